@@ -1,0 +1,1 @@
+"""The bundled controllers: plug-ins that use only the public API."""

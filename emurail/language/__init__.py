@@ -1,0 +1,1 @@
+"""The file language: parsing, checking, building and writing worlds."""

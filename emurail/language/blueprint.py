@@ -1,0 +1,121 @@
+"""A world's files, parsed and checked once, from which any number of worlds can be built."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from emurail.errors import suggestion
+from emurail.language import forms
+from emurail.language.building import build
+from emurail.language.dialect import ALWAYS, dialect_of, registered_laws
+from emurail.language.overrides import Trees, override
+from emurail.language.problems import Problem, Problems, Source, Spot
+from emurail.language.schema import Entry, check
+from emurail.language.sources import locate, read_sources
+from emurail.language.syntax import Couple, parse, spot_of
+from emurail.world.world import World
+
+
+class Blueprint:
+    """`settings` replace couples of the files. `preferences` do too, but only those that the world's laws know."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        settings: Mapping[str, object] | None = None,
+        preferences: Mapping[str, object] | None = None,
+        path: Path | None = None,
+    ) -> None:
+        self.path = path
+        self.warnings: list[Problem] = []
+        problems = Problems()
+        trees = {source: parse(source, problems) for source in sources}
+        problems.raise_any()
+        self.laws = _laws(trees, problems)
+        fields = forms.file_form(dialect_of(name).additions for name in self.laws)
+        names = [each.name for each in fields[0].fields or ()]
+        known = {key: value for key, value in (preferences or {}).items() if key.upper() in names}
+        trees = override(trees, {**known, **(settings or {})}, names)
+        self.files = [check(Entry("", Spot(source)), couples, fields, problems) for source, couples in trees.items()]
+        self._flaws = problems.errors  # Building finds more, and lists these with them.
+
+    @classmethod
+    def read(
+        cls,
+        world: str | os.PathLike[str],
+        settings: Mapping[str, object] | None = None,
+        preferences: Mapping[str, object] | None = None,
+    ) -> "Blueprint":
+        path = locate(world)
+        return cls(read_sources(path), settings, preferences, path)
+
+    @classmethod
+    def from_texts(cls, texts: Mapping[str, str], settings: Mapping[str, object] | None = None) -> "Blueprint":
+        """From files that are in memory, by their paths within the world."""
+        return cls([Source(name, texts[name], Path(name).parts[:-1]) for name in sorted(texts)], settings)
+
+    def blocks(self, name: str) -> list[Entry]:
+        return [item.value for file in self.files for item in file.all(name)]
+
+    def build(self, seed: int | None = None, controllers: Collection[str] | None = None) -> World:
+        """A new world, not yet begun. Raises `WorldError` with every problem in the files."""
+        problems = Problems()
+        problems.errors += self._flaws
+        dialects = {name: dialect_of(name) for name in self.laws}
+        world = build(self.blocks("WORLD")[0], self.files, dialects, seed, controllers, problems)
+        problems.raise_any()
+        self.warnings = problems.warnings
+        return world
+
+
+def _named(couples: Sequence[Couple] | None, name: str) -> list[Couple]:
+    return [couple for couple in couples or () if couple.name.upper() == name]
+
+
+def _laws(trees: Trees, problems: Problems) -> list[str]:
+    """The names of the world's laws. They and the format come first, since they decide what the rest means."""
+    worlds = [
+        (source, couple)
+        for source, couples in trees.items()
+        for couple in _named(couples, "WORLD")
+        if couple.children is not None
+    ]
+    if not worlds:
+        hint = 'Start with WORLD { NAME "My world"  LAWS rail }. If the world has several files, give their folder.'
+        problems.add(Spot(next(iter(trees))), "there is no WORLD block", hint)
+    for source, couple in worlds[1:]:
+        hint = f"The first is at {spot_of(worlds[0][1].name, worlds[0][0])}. One folder holds one world."
+        problems.add(spot_of(couple.name, source), "WORLD is given twice", hint)
+    problems.raise_any()
+
+    source, world = worlds[0]
+    wanted = [*_named(world.children, "FORMAT"), *_named(world.children, "LAWS")]
+    head = check(Entry("WORLD", spot_of(world.name, source)), wanted, forms.WORLD, problems)
+    if head.get("FORMAT", forms.FORMAT) > forms.FORMAT:
+        message = f"this world is in FORMAT {head['FORMAT']}, and this emurail reads up to FORMAT {forms.FORMAT}"
+        problems.add(head.where("FORMAT"), message, "Upgrade emurail.")
+    names = list(dict.fromkeys([ALWAYS, *head.get("LAWS", ())]))
+    for name in names:
+        if name not in registered_laws():
+            problems.add(head.where("LAWS"), f"no laws are registered as {name}", suggestion(name, registered_laws()))
+    if not problems.errors:
+        _check_for_missing_laws(trees, names, problems)
+    problems.raise_any()
+    return names
+
+
+def _check_for_missing_laws(trees: Trees, names: list[str], problems: Problems) -> None:
+    """Say that LAWS is missing, rather than call each of their names unknown."""
+    if names != [ALWAYS]:
+        return
+    known = {each.name for each in (*forms.file_form([]), *forms.ZONE)}
+    for source, couples in trees.items():
+        inner = [child for zone in _named(couples, "ZONE") for child in zone.children or ()]
+        for couple in (*couples, *inner):
+            name = couple.name.upper()
+            for laws in () if name in known else registered_laws():
+                additions = dialect_of(laws).additions
+                if any(each.name == name for holder in ("ZONE", "PARTS") for each in additions.get(holder, ())):
+                    hint = f"Add LAWS {laws} to the WORLD block."
+                    problems.add(spot_of(couple.name, source), f"{name} belongs to the {laws} laws", hint)
+                    return

@@ -1,0 +1,79 @@
+"""Writing a world's folder whole or not at all, and never over an author's files."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from emurail.errors import EmurailError
+from emurail.language.sources import MANIFEST
+
+
+def write_world(folder: Path, files: Mapping[str, str]) -> None:
+    """Write a new world into a folder that is empty or not there yet."""
+    if not _is_vacant(folder):
+        raise EmurailError(f"{folder} exists and is not an empty folder. Choose another.")
+    _write(folder, {name: text.encode() for name, text in files.items()})
+
+
+def write_save(folder: Path, files: Mapping[str, bytes]) -> None:
+    check_save_folder(folder)
+    manifest = json.dumps({"sha256": {name: _checksum(data) for name, data in sorted(files.items())}}, indent=1)
+    _write(folder, {**files, MANIFEST: f"{manifest}\n".encode()})
+
+
+def check_save_folder(folder: Path) -> None:
+    """A save replaces nothing but another save, and that only if nobody has touched it."""
+    if _is_vacant(folder):
+        return
+    try:
+        recorded = dict(json.loads((folder / MANIFEST).read_bytes())["sha256"])
+    except (OSError, ValueError, KeyError, TypeError):
+        raise EmurailError(f"{folder} holds files that are not a save. Choose another folder.") from None
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder).as_posix()
+        if path.is_file() and name != MANIFEST and recorded.get(name) != _checksum(path.read_bytes()):
+            raise EmurailError(f"{path} was edited or added after the save was made. Choose another folder.")
+
+
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _is_vacant(folder: Path) -> bool:
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    target = folder.resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # Beside the target, so that renaming is atomic, and hidden, so that nothing loads it half written.
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=target.parent) as scratch:
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            for name, data in files.items():
+                _write_file(new / name, data)
+            if target == Path.cwd() and _is_vacant(target):  # Replacing it would strand the user's shell.
+                shutil.copytree(new, target, dirs_exist_ok=True)
+                return
+            if target.exists():
+                target.rename(old)
+            try:
+                new.rename(target)
+            except BaseException:
+                if old.exists():
+                    old.rename(target)
+                raise
+    except OSError as error:
+        raise EmurailError(f"{folder} cannot be written: {error.strerror}") from error
+
+
+def _write_file(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())

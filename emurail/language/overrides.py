@@ -1,0 +1,81 @@
+"""Settings given from outside the files, as with `--set KEY=VALUE`."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from emurail.errors import EmurailError, suggestion
+from emurail.language.problems import Problems, Source
+from emurail.language.syntax import Couple, parse
+from emurail.language.writing import value_text
+from emurail.world.structure import folded
+
+Trees = dict[Source, tuple[Couple, ...]]
+
+
+def override(trees: Trees, settings: Mapping[str, object], world_names: Collection[str]) -> Trees:
+    """Replace couples. A key is a path of names within WORLD, or a part's label and a path within the part."""
+    for key, value in settings.items():
+        path = key.strip().split(".")
+        if len(path) == 1 or _name(path[0]) in world_names:
+            trees = _set_in_world(trees, _couple(key, path, value))
+        else:
+            trees = _set_in_part(trees, key, path, value, world_names)
+    return trees
+
+
+def _name(step: str) -> str:
+    return step.upper().replace("_", "-")
+
+
+def _couple(key: str, path: Sequence[str], value: object) -> Couple:
+    """The setting as a file would have it."""
+    text = f"{_name(path[-1])} {value_text(value)}"
+    for step in reversed(path[:-1]):
+        text = f"{_name(step)} {{ {text} }}"
+    source, problems = Source(f"--set {key}", text), Problems()
+    couples = parse(source, problems)
+    problems.raise_any()
+    if len(couples) != 1:
+        raise EmurailError(f"--set {key}: give one value, with double quotes around text that has spaces")
+    return couples[0]._replace(source=source)
+
+
+def _merged(block: Couple, new: Couple) -> Couple:
+    same = [child for child in block.children or () if child.name.upper() == new.name]
+    others = [child for child in block.children or () if child.name.upper() != new.name]
+    if len(same) == 1 and same[0].children is not None and new.children:
+        inner = same[0]
+        for child in new.children:
+            inner = _merged(inner, child._replace(source=new.source))
+        new = inner
+    return block._replace(children=(*others, new))
+
+
+def _set_in_world(trees: Trees, new: Couple) -> Trees:
+    return {
+        source: tuple(_merged(each, new) if each.name.upper() == "WORLD" else each for each in couples)
+        for source, couples in trees.items()
+    }
+
+
+def _set_in_part(trees: Trees, key: str, path: list[str], value: object, world_names: Collection[str]) -> Trees:
+    labels: list[str] = []
+    matches: list[Couple] = []
+
+    def visit(couple: Couple, rest: list[str], depth: int) -> Couple:
+        label = folded(couple.label or "")
+        labels.append(label)
+        if couple.name.upper() == "ZONE" and depth == 0:
+            inner = rest[1:] if label == folded(rest[0]) and len(rest) > 2 else rest
+            return couple._replace(children=tuple(visit(child, inner, 1) for child in couple.children or ()))
+        if label and label == folded(rest[0]):
+            matches.append(couple)
+            return _merged(couple, _couple(key, rest[1:], value))
+        return couple
+
+    trees = {source: tuple(visit(couple, path, 0) for couple in couples) for source, couples in trees.items()}
+    if not matches:
+        hint = suggestion(path[0], [*filter(None, labels), *map(str.lower, world_names)])
+        raise EmurailError(f"--set {key}: {path[0]} is neither a setting nor the label of a part. {hint}".strip())
+    if len(matches) > 1:
+        raise EmurailError(f"--set {key}: several parts are called {path[0]}. Put the zone first: ZONE.{key}")
+    return trees

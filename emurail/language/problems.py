@@ -1,0 +1,79 @@
+"""What is wrong with a world's files, and where."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from emurail.errors import EmurailError
+from emurail.world.perception import UNPRINTABLE
+
+MOST_PROBLEMS = 100
+EXCERPT = 160  # The most characters of a line to show.
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The text of one file."""
+
+    name: str
+    text: str = field(repr=False)
+    folder: tuple[str, ...] = ()  # Where it lies within the world.
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+
+class Spot(NamedTuple):
+    source: Source
+    line: int = 1
+    column: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}"
+
+
+@dataclass(frozen=True)
+class Problem:
+    spot: Spot
+    message: str
+    hint: str = ""
+    warning: bool = False
+
+    def __str__(self) -> str:
+        start = max(0, self.spot.column - 1 - EXCERPT // 2) if self.spot.column > EXCERPT else 0
+        line = self.spot.source.lines[self.spot.line - 1][start : start + EXCERPT]
+        lead = line[: self.spot.column - 1 - start].expandtabs(4)
+        message = f"{self.spot}: {'warning: ' if self.warning else ''}{self.message[:400]}"
+        shown = [message, f"    {line.expandtabs(4)}", f"    {' ' * len(lead)}^", f"    {self.hint}"]
+        return UNPRINTABLE.sub("?", "\n".join(shown).rstrip())
+
+
+class WorldError(EmurailError):
+    """A world cannot be loaded. `problems` lists every reason."""
+
+    def __init__(self, problems: list[Problem]) -> None:
+        self.problems = problems
+        count = f"{len(problems)} problem{'s' * (len(problems) != 1)}"
+        closing = f"Stopped after {count}." if len(problems) >= MOST_PROBLEMS else f"{count}."
+        super().__init__("\n".join([*map(str, problems), closing]))
+
+
+class Problems:
+    """Gathers problems, so that one attempt to load shows them all."""
+
+    def __init__(self) -> None:
+        self.errors: list[Problem] = []
+        self.warnings: list[Problem] = []
+
+    def add(self, spot: Spot, message: str, hint: str = "") -> None:
+        self.errors.append(Problem(spot, message, hint))
+        if len(self.errors) >= MOST_PROBLEMS:
+            self.raise_any()
+
+    def warn(self, spot: Spot, message: str, hint: str = "") -> None:
+        self.warnings.append(Problem(spot, message, hint, warning=True))
+
+    def raise_any(self) -> None:
+        if self.errors:
+            raise WorldError(sorted(self.errors, key=lambda problem: (problem.spot.source.name, *problem.spot[1:])))

@@ -1,0 +1,106 @@
+"""A world half built: its checked entries, and the means to number parts and resolve references."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple, TypeVar
+
+from emurail.errors import suggestion
+from emurail.language.problems import Problems, Spot
+from emurail.language.schema import Entry, Item
+from emurail.world.parts import NUMBERS, Element, Locus, Part, Zone, identifier
+from emurail.world.perception import Event
+from emurail.world.structure import NoSuchPart, folded
+from emurail.world.world import World
+
+P = TypeVar("P", bound=Part)
+
+NO_CONTROL = "none"
+
+
+class Definition(NamedTuple):
+    zone: Zone
+    entry: Entry
+
+
+class Reading:
+    def __init__(self, world: World, settings: Entry, problems: Problems, controllers: Collection[str] | None) -> None:
+        self.world = world
+        self.settings = settings
+        self.problems = problems
+        self.controllers = controllers  # The names that CONTROL may give; any, if None.
+        self.zones: dict[Zone, Entry] = {}
+        self.definitions: defaultdict[str, list[Definition]] = defaultdict(list)  # By path, then in file order.
+        self.spots: dict[int, Spot] = {}
+
+    def new_id(self, kind: type[Part], zone: Zone, entry: Entry) -> int:
+        """The identifier that the entry gives, or else the next free one."""
+        if "ID" in entry:
+            part_id: int = entry["ID"]
+            first = identifier(zone.number, kind.kind, 0)
+            hint = "Remove the ID, and the part gets a new one."
+            if not first < part_id < first + NUMBERS:
+                self.problems.add(entry.where("ID"), f"{part_id} is no ID for a {kind.noun} of {zone.label}", hint)
+            elif part_id in self.spots:
+                self.problems.add(entry.where("ID"), f"{part_id} is the ID of the part at {self.spots[part_id]}", hint)
+            else:
+                return part_id
+        return self.world.parts.new_id(zone, kind)
+
+    def declare(self, kind: type[P], zone: Zone, entry: Entry) -> P:
+        return self.register(kind(self.new_id(kind, zone, entry)), zone, entry)
+
+    def register(self, part: P, zone: Zone, entry: Entry) -> P:
+        """Give a part the label, name and description of its entry, and add it to the world."""
+        if twin := self.world.parts.labelled(entry.label, zone):
+            hint = f"The first is at {self.spots[twin.id]}. Rename one."
+            self.problems.add(entry.spot, f"the label {entry.label} is used twice in zone {zone.label}", hint)
+        else:
+            part.label = entry.label
+        part.name, part.description = entry.get("NAME", ""), entry.get("DESCRIPTION", "")
+        self.spots[part.id] = entry.spot
+        return self.world.parts.add(part)
+
+    def resolve(self, item: Item, zone: Zone | None, kind: type[P], wanted: str = "") -> P | None:
+        """The part that a value refers to; None, with a problem noted, if there is none of that kind."""
+        try:
+            part = self.world.parts.find(item.value, zone, kind)
+        except NoSuchPart as error:
+            problem = error.problem.replace(f"no {kind.noun} called", f"no {wanted or kind.noun} called")
+            self.problems.add(item.spot, problem, error.hint)
+            return None
+        if isinstance(part, kind):
+            return part
+        self.problems.add(item.spot, f"{item.value} is {indefinite(part.noun)}, not {indefinite(wanted or kind.noun)}")
+        return None
+
+    def resolve_locus(self, item: Item, zone: Zone | None) -> Locus | None:
+        """A place to stand in. A container stands for its inside."""
+        part = self.resolve(item, zone, Part, "place")
+        if isinstance(part, Element) and part.inside:
+            return part.inside
+        if isinstance(part, Locus) and part.open_to_all:
+            return part
+        if part:
+            hint = "Give it a CAPACITY to make it a container." if isinstance(part, Element) else "Name a room."
+            self.problems.add(item.spot, f"{item.value} is {indefinite(part.noun)}, which holds no elements", hint)
+        return None
+
+    def activate(self, element: Element, entry: Entry, control: str = "") -> None:
+        """Read the couples that any element may have, whatever its kind."""
+        element.channels = frozenset(entry.get("PERCEIVES", ()))
+        element.busy_until = entry.get("BUSY-UNTIL", 0)
+        control = entry.get("CONTROL", control)
+        if ":" not in control:  # With a colon it records a class given from outside, and loads nothing.
+            control = folded(control)
+            if self.controllers is not None and control not in ("", NO_CONTROL, *self.controllers):
+                hint = suggestion(control, [*self.controllers, NO_CONTROL])
+                self.problems.add(entry.where("CONTROL"), f"no controller is registered as {control}", hint)
+        element.control = "" if control == NO_CONTROL else control
+        for perceived, _ in entry.all("PERCEIVED"):
+            if not perceived.flawed:
+                self.world.perceptions.listen(element)
+                self.world.perceptions.inboxes[element].append(Event(perceived["CHANNEL"], perceived["TEXT"]))
+
+
+def indefinite(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"

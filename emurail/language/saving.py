@@ -1,0 +1,84 @@
+"""From a world to the files that define it as it stands."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from emurail.language.dialect import ALWAYS, dialect_of
+from emurail.language.forms import ARGUMENTS, FORMAT
+from emurail.language.sources import SUFFIX
+from emurail.language.writing import active_rows, block, couple, part_block, quoted, row
+from emurail.world.parts import Element, Exit, Locus, Zone, zone_of
+from emurail.world.scheduler import Queued
+from emurail.world.world import World
+
+
+def world_texts(world: World) -> dict[str, str]:
+    """The text of each file, by its path: `world.emud`, `queue.emud`, and a folder for each zone."""
+    dialects = [dialect_of(name) for name in world.laws]
+    settings = [line for dialect in dialects for line in dialect.write_settings(world)]
+    texts = {f"world{SUFFIX}": block("WORLD", *_settings(world), *settings, tall=True) + "\n"}
+
+    sections: defaultdict[tuple[Zone, str], list[str]] = defaultdict(list)
+    for definitions in (_parts(world), *(dialect.write_parts(world) for dialect in dialects)):
+        for zone, section, text in definitions:
+            sections[zone, section].append(text)
+    for (zone, section), rows in sections.items():
+        if any(rows):
+            # The number keeps apart labels that a file system would confuse or refuse.
+            path = f"{zone.number:03}-{zone.label[:40]}/{section}{SUFFIX}"
+            texts[path] = block("ZONE", *rows, label=zone.label, tall=True) + "\n"
+
+    if queue := world.queue():
+        texts[f"queue{SUFFIX}"] = "".join(_queued(world, queued) + "\n" for queued in queue)
+    return texts
+
+
+def _settings(world: World) -> list[str]:
+    return [
+        couple("NAME", quoted(world.name)),
+        couple("DESCRIPTION", quoted(world.description)),
+        couple("FORMAT", FORMAT),
+        couple("LAWS", [name for name in world.laws if name != ALWAYS], []),
+        couple("SEED", world.seed),
+        couple("TICK", world.tick),
+        couple("LIMIT", world.limit),
+        couple("ENTRANCE", world.parts.reference(world.entrance) if world.entrance else None),
+    ]
+
+
+def _parts(world: World) -> Iterator[tuple[Zone, str, str]]:
+    parts = world.parts
+    for part in parts:
+        zone = parts.zone(part)
+        if type(part) is Zone:
+            naming = row(couple("ID", part.id, 0), couple("NAME", quoted(part.name)))
+            yield zone, "zone", naming
+            yield zone, "zone", couple("DESCRIPTION", quoted(part.description))
+        elif type(part) is Locus:
+            yield zone, "spaces", part_block("ROOM", part)
+        elif type(part) is Exit:
+            ends = (couple(name, parts.reference(end, zone)) for name, end in (("FROM", part.origin), ("TO", part.destination)))
+            yield zone, "exits", part_block("EXIT", part, row(*ends, couple("LENGTH", part.length, 1)))
+        elif type(part) is Element:
+            facts = row(
+                couple("LOCATION", parts.reference(part.held_by, zone) if part.held_by else None),
+                couple("CAPACITY", part.capacity, 0),
+                couple("FIXED", part.fixed, False),
+                couple("VISITOR", part.visitor, False),
+            )
+            yield zone, "elements", part_block("ELEMENT", part, facts, *active_rows(world, part))
+    for last in sorted(parts.last_numbers.values()):
+        if parts.get(last) is None:
+            yield parts.zones.get(zone_of(last), parts.void), "zone", couple("USED-ID", last)
+
+
+def _queued(world: World, queued: Queued) -> str:
+    couples = [couple("AT", queued.due), couple("DO", queued.action.verb)]
+    for field, name in ARGUMENTS.items():
+        value = getattr(queued.action, field)
+        if isinstance(value, str):
+            value = quoted(value) or '""'
+        elif value is not None and field != "duration":
+            value = world.parts.reference(world.parts[value])
+        couples.append(couple(name, value))
+    return block("SCHEDULE", row(*couples))

@@ -1,0 +1,151 @@
+"""Which couples may stand where, and the check that turns couples into typed entries."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, NamedTuple
+
+from emurail.errors import closest, suggestion
+from emurail.language import values
+from emurail.language.problems import Problems, Source, Spot
+from emurail.language.syntax import BadValue, Couple, spot_of
+
+
+class Label(Enum):
+    NONE = "none"
+    OPTIONAL = "optional"
+    REQUIRED = "required"
+
+
+@dataclass(frozen=True)
+class Field:
+    """A name that may stand in a block. It takes a value if it has a reader, and a block if it has fields."""
+
+    name: str
+    reader: values.Reader | None = None
+    fields: "Sequence[Field] | None" = None
+    required: bool = False
+    repeats: bool = False
+    label: Label = Label.NONE
+
+
+class Item(NamedTuple):
+    """A value, or the `Entry` of a block."""
+
+    value: Any
+    spot: Spot
+
+
+@dataclass(eq=False)
+class Entry:
+    """A checked block. A couple that failed its check is missing from it, and makes it `flawed`."""
+
+    name: str
+    spot: Spot
+    label: str = ""
+    items: dict[str, list[Item]] = field(default_factory=dict)
+    flawed: bool = False
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.items
+
+    def __getitem__(self, name: str) -> Any:
+        return self.items[name][0].value
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self.items else default
+
+    def item(self, name: str) -> Item:
+        return self.items[name][0]
+
+    def all(self, name: str) -> list[Item]:
+        return self.items.get(name, [])
+
+    def block(self, name: str) -> "Entry":
+        """A block within this one; an empty one if it is absent."""
+        entry: Entry = self.get(name) or Entry(name, self.spot)
+        return entry
+
+    def where(self, name: str) -> Spot:
+        return self.item(name).spot if name in self.items else self.spot
+
+
+def check(entry: Entry, couples: Iterable[Couple], fields: Sequence[Field], problems: Problems) -> Entry:
+    """Fill an entry from the couples of its block."""
+    known = {each.name: each for each in fields}
+    attempted: dict[str, Spot] = {}
+    misspelt: set[str | None] = set()
+    previous: Couple | None = None
+    for couple in couples:
+        source = couple.source or entry.spot.source
+        name, spot = couple.name.upper(), spot_of(couple.name, source)
+        item = None
+        if name not in known:
+            misspelt.add(closest(name, known))
+            where = f"in {entry.name}" if entry.name else "outside a block"
+            problems.add(spot, f"unknown name {couple.name[:40]} {where}", _hint(couple, previous, known))
+        elif name in attempted and not known[name].repeats:
+            problems.add(spot, f"{name} is given twice", f"The first is at {attempted[name]}. Keep one.")
+        else:
+            attempted.setdefault(name, spot)
+            item = _read(couple, known[name], source, problems)
+        if item:
+            entry.items.setdefault(name, []).append(item)
+        entry.flawed |= item is None or (isinstance(item.value, Entry) and item.value.flawed)
+        previous = couple
+    for each in fields:
+        if each.required and each.name not in attempted:
+            entry.flawed = True
+            if each.name not in misspelt:
+                problems.add(entry.spot, f"{entry.name} {entry.label}".strip() + f" has no {each.name}", "Add one.")
+    return entry
+
+
+def _hint(couple: Couple, previous: Couple | None, known: dict[str, Field]) -> str:
+    if couple.name.startswith(("//", "--", "/*")):
+        return "A comment starts with #."
+    if not closest(couple.name, known) and previous and previous.atoms:
+        last = previous.atoms[-1]
+        if last.type == "WORD" and last.line == couple.name.line and not couple.name.isupper():
+            return f'If this is more of the value of {previous.name}, put the whole value in "quotes".'
+    for holder in known.values():
+        if holder.name in ("WORLD", "ZONE") and any(each.name == couple.name.upper() for each in holder.fields or ()):
+            return f"It belongs inside {holder.name} {{ ... }}."
+    return suggestion(couple.name, known, most=20)
+
+
+def _read(couple: Couple, wanted: Field, source: Source, problems: Problems) -> Item | None:
+    spot = spot_of(couple.name, source)
+    if couple.children is not None and wanted.fields is not None:
+        entry = Entry(wanted.name, spot, _read_label(couple, wanted, source, problems))
+        return Item(check(entry, couple.children, wanted.fields, problems), spot)
+    if wanted.reader is None:
+        shape = "{ ... }" if wanted.label is Label.NONE else "label { ... }"
+        problems.add(spot, f"{wanted.name} takes a block", f"Write {wanted.name} {shape}.")
+    elif couple.children is not None:
+        problems.add(spot, f"{wanted.name} takes a value, not a block", "Remove the braces.")
+    elif not couple.atoms:
+        problems.add(spot, f"{wanted.name} has no value", "A value starts on the same line as its name.")
+    else:
+        spot = spot_of(couple.atoms[0], source)
+        try:
+            return Item(wanted.reader(couple.atoms, source), spot)
+        except BadValue as bad:
+            problems.add(bad.spot or spot, str(bad) if bad.spot else f"{wanted.name} {bad}", bad.hint)
+    return None
+
+
+def _read_label(couple: Couple, wanted: Field, source: Source, problems: Problems) -> str:
+    if couple.label is None:
+        if wanted.label is Label.REQUIRED:
+            hint = f"Write one before the brace: {wanted.name} valley {{."
+            problems.add(spot_of(couple.name, source), f"{wanted.name} needs a label", hint)
+        return ""
+    spot = spot_of(couple.label, source)
+    try:
+        if wanted.label is not Label.NONE:
+            return values.label(couple.label)
+        problems.add(spot, f"{wanted.name} takes no label", f"Remove {couple.label[:40]}.")
+    except BadValue as bad:
+        problems.add(spot, str(bad), bad.hint)
+    return ""

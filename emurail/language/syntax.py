@@ -1,0 +1,160 @@
+"""From text to couples."""
+
+import json
+import os
+import re
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from lark import Lark, Token, Transformer, UnexpectedInput, v_args
+
+from emurail.language.problems import Problems, Source, Spot
+
+
+class Couple(NamedTuple):
+    """`NAME value` has atoms, `NAME label { ... }` has children, and a name with nothing after it has neither."""
+
+    name: Token
+    atoms: tuple[Token, ...] = ()
+    label: Token | None = None
+    children: "tuple[Couple, ...] | None" = None
+    source: Source | None = None  # Set where it does not come from the file of the couple that holds it.
+
+
+class Drawing(NamedTuple):
+    """The lines of a string or block, and the spot of the first character of the first."""
+
+    lines: list[str]
+    spot: Spot
+
+    def at(self, row: int, column: int) -> Spot:
+        source, line, first_column = self.spot
+        return Spot(source, min(line + row, len(source.lines)), first_column + column)
+
+
+class BadValue(Exception):
+    def __init__(self, message: str, hint: str = "", spot: Spot | None = None) -> None:
+        super().__init__(message)
+        self.hint = hint
+        self.spot = spot
+
+
+@v_args(inline=True)
+class _Couples(Transformer[Token, tuple[Couple, ...]]):
+    def start(self, *items: object) -> tuple[object, ...]:
+        return items
+
+    block = value = start
+
+    def valued(self, name: Token, atoms: tuple[Token, ...]) -> Couple:
+        return Couple(name, atoms)
+
+    def labelled(self, name: Token, label: Token, children: tuple[Couple, ...]) -> Couple:
+        return Couple(name, (), label, children)
+
+    def unlabelled(self, name: Token, children: tuple[Couple, ...]) -> Couple:
+        return Couple(name, (), None, children)
+
+    def bare(self, name: Token) -> Couple:
+        return Couple(name)
+
+
+@cache
+def _parser() -> Lark:
+    grammar = files("emurail.grammar").joinpath("world.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", transformer=_Couples())
+
+
+def spot_of(token: Token, source: Source) -> Spot:
+    return Spot(source, token.line or 1, token.column or 1)
+
+
+def parse(source: Source, problems: Problems) -> tuple[Couple, ...]:
+    """The couples of a file; none if its syntax is wrong."""
+    try:
+        couples = _parser().parse(source.text)
+    except UnexpectedInput as error:
+        problems.add(*_explain(error, source))
+        return ()
+    assert isinstance(couples, tuple)
+    return couples
+
+
+_STRAYS = [
+    ('"""', "this block is never closed", 'End it with """.'),
+    ("[“”„‘’«»]", "curly quotes do not make a string", 'Use straight quotes: "like this".'),
+    (r'"(?:[^"\\\n]|\\.)*+(?!")', "this string is never closed", 'End it with " on the same line, or use a """ block.'),
+    ('"', "a name is missing before this string", 'A couple is a name and a value: NAME "Ashby".'),
+    ("=", "a couple has no equals sign", "Write the name, a space and the value: SPEED 1/2."),
+    (";", "a couple needs no semicolon", "Spaces or line breaks separate couples, and # starts a comment."),
+    ("[()]", "brackets cannot stand here", "A cell is written without them: 3,4."),
+    (",", "a value is missing before this comma", ""),
+    ("{", "a name, or a name and a label, must stand before {", "A label is one word without quotes: ROOM hall { }."),
+    ("}", "this } closes nothing", "Remove it, or look above for a block that lacks its {."),
+]
+
+
+def _explain(error: UnexpectedInput, source: Source) -> tuple[Spot, str, str]:
+    token = getattr(error, "token", None)
+    at_end = token is not None and token.type == "$END"
+    before = error.state.value_stack[-1:]
+    if before == [","] and (at_end or token in ("}", "{", ",")):
+        return spot_of(before[0], source), "a value is missing after this comma", "Add one, or remove the comma."
+    if at_end:
+        return _unclosed(source), "this { is never closed", "Add a } where the block ends."
+    spot = Spot(source, error.line, error.column)
+    for pattern, message, hint in _STRAYS:
+        if re.compile(pattern).match(source.text, error.pos_in_stream or 0):
+            return spot, message, hint
+    return spot, "this cannot stand here", "A file is a list of couples: NAME value, or NAME label { ... }."
+
+
+def _unclosed(source: Source) -> Spot:
+    """The brace that lacks its partner. The braces of outer blocks would close it, so go by indentation."""
+    opened: list[tuple[Token, int]] = []  # Each open brace, and the indentation of its line.
+    previous: Token | None = None
+    indent = 0
+    for token in _parser().lex(source.text):
+        if previous is None or token.line != previous.end_line:
+            indent = token.column or 1
+            if opened and previous != "{" and indent < opened[-1][1] + (token != "}"):
+                break
+        if token == "{":
+            opened.append((token, indent))
+        elif token == "}":
+            opened.pop()
+        previous = token
+    return spot_of(opened[-1][0], source) if opened else Spot(source)
+
+
+def unquote(token: Token, source: Source) -> Drawing:
+    """What a word, string or block says."""
+    spot = spot_of(token, source)
+    if token.type == "TEXT":
+        return _dedent(token[3:-3].split("\n"), spot)
+    if token.type == "WORD":
+        return Drawing([str(token)], spot)
+    try:
+        return Drawing(json.loads(token, strict=False).split("\n"), spot._replace(column=spot.column + 1))
+    except json.JSONDecodeError as error:
+        where = spot._replace(column=spot.column + error.pos)
+        raise BadValue("this is not an escape that a string knows", r"Write a backslash as \\.", where) from None
+
+
+def _dedent(raw: list[str], opening: Spot) -> Drawing:
+    lines = [line.rstrip() for line in raw]
+    filled = [row for row, line in enumerate(lines) if line]
+    if not filled:
+        return Drawing([], opening)
+    # Text beside the opening quotes has no indent to share.
+    margins = {row: lines[row][: -len(lines[row].lstrip())] for row in filled if row > 0}
+    common = os.path.commonprefix(list(margins.values()))
+    shortest = min(margins.values(), key=len, default="")
+    for row, margin in margins.items():
+        if not margin.startswith(shortest):
+            spot = Spot(opening.source, opening.line + row, len(common) + 1)
+            raise BadValue("this block's lines mix tabs and spaces unevenly", "Indent them all alike.", spot)
+    lines = [lines[0].lstrip(), *(line[len(common) :] for line in lines[1:])]
+    column = len(common) + 1 if margins else opening.column + 3
+    return Drawing(lines[filled[0] : filled[-1] + 1], Spot(opening.source, opening.line + filled[0], column))

@@ -1,0 +1,120 @@
+"""The types of value. Each reads a couple's atoms, or raises `BadValue`."""
+
+import re
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from lark import Token
+
+from emurail.errors import suggestion
+from emurail.language.problems import Source
+from emurail.language.syntax import BadValue, Drawing, unquote
+from emurail.world.perception import UNPRINTABLE
+from emurail.world.structure import folded
+
+Reader = Callable[[Sequence[Token], Source], object]
+
+LAST_TICK = 10**12
+# Short enough that no number is costly to work with.
+NUMBER = re.compile(r"[+-]?([0-9]{1,30}/[0-9]{1,30}|([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][+-]?[0-9]{1,2})?)")
+NOT_IN_LABEL = re.compile(r"[!-,./:-@\[-^`{-~]")
+
+
+def single(atoms: Sequence[Token]) -> Token:
+    if len(atoms) > 1:
+        raise BadValue("takes one value, not a list", "Couples are not separated by commas.")
+    return atoms[0]
+
+
+def drawing(atoms: Sequence[Token], source: Source) -> Drawing:
+    return unquote(single(atoms), source)
+
+
+def text(atoms: Sequence[Token], source: Source) -> str:
+    said = "\n".join(drawing(atoms, source).lines)
+    if found := UNPRINTABLE.search(said):
+        raise BadValue(f"holds the control character U+{ord(found[0]):04X}", "Remove it.")
+    if atoms[0].startswith("'"):
+        raise BadValue("is in single quotes", 'Use double quotes: "like this".')
+    return said
+
+
+def line(atoms: Sequence[Token], source: Source) -> str:
+    """Text on one line, with single spaces."""
+    return " ".join(text(atoms, source).split())
+
+
+def word(atoms: Sequence[Token], source: Source) -> str:
+    return folded(line(atoms, source))
+
+
+def words(atoms: Sequence[Token], source: Source) -> list[str]:
+    return [word([atom], source) for atom in atoms]
+
+
+def label(token: Token) -> str:
+    if NOT_IN_LABEL.search(token) or UNPRINTABLE.search(token) or len(token) > 100:
+        raise BadValue(f"{token[:100]} cannot be a label", "Use up to 100 letters, digits, hyphens and underscores.")
+    return folded(token)
+
+
+def _number(atoms: Sequence[Token], wanted: str) -> Fraction:
+    if len(atoms) == 2 and all(atom.isdigit() for atom in atoms):
+        raise BadValue(f"takes {wanted}, not a list", "Write numbers without commas: 0.5, 1/2, 1000.")
+    atom = single(atoms)
+    if not NUMBER.fullmatch(atom):
+        raise BadValue(f"takes {wanted}, not {atom[:40]}")
+    try:
+        return Fraction(atom)
+    except ZeroDivisionError:
+        raise BadValue("divides by zero") from None
+
+
+def integer(least: int = 0, most: int = LAST_TICK) -> Reader:
+    def read(atoms: Sequence[Token], source: Source) -> int:
+        value = _number(atoms, "a whole number")
+        if value.denominator != 1:
+            raise BadValue(f"takes a whole number, not {atoms[0]}")
+        if not least <= value <= most:
+            raise BadValue(f"must be at {f'least {least}' if value < least else f'most {most}'}, not {atoms[0]}")
+        return int(value)
+
+    return read
+
+
+def fraction(least: int, most: int, *, above: bool = False) -> Reader:
+    """An exact number within bounds; with `above`, the lower bound itself is out."""
+
+    def read(atoms: Sequence[Token], source: Source) -> Fraction:
+        value = _number(atoms, "a number or a fraction")
+        if not least <= value <= most or (above and value == least):
+            raise BadValue(f"must be {'above' if above else 'at least'} {least} and at most {most}, not {atoms[0]}")
+        return value
+
+    return read
+
+
+def choice(*options: str) -> Reader:
+    def read(atoms: Sequence[Token], source: Source) -> str:
+        chosen = word(atoms, source)
+        if chosen not in options:
+            raise BadValue(f"cannot be {chosen[:40]}", suggestion(chosen, options))
+        return chosen
+
+    return read
+
+
+def list_of(reader: Reader) -> Reader:
+    return lambda atoms, source: [reader([atom], source) for atom in atoms]
+
+
+def flag(atoms: Sequence[Token], source: Source) -> bool:
+    said = word(atoms, source)
+    if said not in ("yes", "on", "true", "no", "off", "false"):
+        raise BadValue(f"takes yes or no, not {said[:40]}")
+    return said in ("yes", "on", "true")
+
+
+def reference(atoms: Sequence[Token], source: Source) -> str:
+    """A label, `zone.label` or an identifier. The builder finds the part."""
+    return line(atoms, source)

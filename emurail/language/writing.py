@@ -1,0 +1,68 @@
+"""From values to the text of couples."""
+
+import json
+import textwrap
+import unicodedata
+from collections.abc import Iterable
+
+from emurail.language.reading import NO_CONTROL
+from emurail.world.parts import Element, Part
+from emurail.world.world import World
+
+WIDTH = 110
+
+
+def quoted(text: str) -> str | None:
+    """A string that reads back as this text; None for no text."""
+    # Files are normalised as they are read, and only escapes come through that unchanged.
+    return json.dumps(text, ensure_ascii=not unicodedata.is_normalized("NFC", text)) if text else None
+
+
+def text_block(lines: Iterable[str]) -> str:
+    return '"""\n' + "".join(f"  {line}\n" for line in lines) + '"""'
+
+
+def value_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(value_text, value))
+    return str(value)
+
+
+def couple(name: str, value: object, default: object = None) -> str:
+    """One couple; nothing if the value is None or the default."""
+    return "" if value is None or value == default else f"{name} {value_text(value)}"
+
+
+def row(*couples: str) -> str:
+    """Couples that belong on one line."""
+    return "  ".join(filter(None, couples))
+
+
+def block(name: str, *rows: str, label: str = "", tall: bool = False) -> str:
+    """A block, on one line if it fits there."""
+    opening = f"{name} {label}".strip()
+    short = f"{opening} {{ {row(*rows)} }}"
+    if len(short) <= WIDTH and "\n" not in short and not tall:
+        return short
+    return f"{opening} {{\n" + textwrap.indent("\n".join(filter(None, rows)), "  ") + "\n}"
+
+
+def part_block(name: str, part: Part, *rows: str) -> str:
+    naming = row(couple("ID", part.id), couple("NAME", quoted(part.name)))
+    return block(name, naming, couple("DESCRIPTION", quoted(part.description)), *rows, label=part.label)
+
+
+def active_rows(world: World, element: Element, default_control: str = "") -> list[str]:
+    """The couples that any element may have, whatever its kind."""
+    control = element.control or (NO_CONTROL if default_control else "")
+    events = world.perceptions.inboxes.get(element, ())
+    return [
+        row(
+            couple("CONTROL", control if control.replace("-", "_").isidentifier() else quoted(control)),
+            couple("PERCEIVES", sorted(element.channels), []),
+            couple("BUSY-UNTIL", element.busy_until, 0),
+        ),
+        *(block("PERCEIVED", couple("CHANNEL", event.channel), couple("TEXT", quoted(event.text))) for event in events),
+    ]

@@ -1,0 +1,1 @@
+"""The bundled laws. Each is registered under the entry-point group `emurail.laws`."""

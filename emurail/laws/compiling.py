@@ -1,0 +1,76 @@
+"""Numba, loaded only when compiled code first runs, with a cache that notices a change to any kernel source."""
+
+import hashlib
+import inspect
+import os
+from collections.abc import Callable
+from functools import cache, cached_property, update_wrapper
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from platformdirs import user_cache_path
+
+F = TypeVar("F", bound=Callable[..., object])
+
+# Each is called with the name of a package when its code has to be compiled, because the cache lacks it.
+compile_watchers: list[Callable[[str], None]] = []
+
+
+def compiled(function: F) -> F:
+    """Compile a function at its first call, and keep the machine code for later runs."""
+    return cast(F, update_wrapper(_Compiled(function), function))
+
+
+class _Compiled:
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._function = function
+
+    def __call__(self, *arguments: object) -> object:
+        return self._dispatcher(*arguments)
+
+    @property
+    def _numba_type_(self) -> object:
+        """What lets one compiled function call another."""
+        return _numba().typeof(self._dispatcher)
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        numba = _numba()
+        usual = numba.config.CACHE_DIR
+        # Numba checks a function's own file only, though it compiles in what that calls from other files.
+        numba.config.CACHE_DIR = str(_cache_folder(Path(inspect.getfile(self._function)).parent))
+        try:
+            return numba.njit(cache=True, nogil=True)(self._function)
+        finally:
+            numba.config.CACHE_DIR = usual
+
+
+@cache
+def _cache_folder(folder: Path) -> Path:
+    """Named after the sources in a function's folder and in the kernels of the laws."""
+    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*/kernel/*.py")})
+    key = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("emurail")) / key
+
+
+@cache
+def _numba() -> Any:
+    import numba
+    from numba.core import event
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, started: event.Event) -> None:
+            _report_compile(started.data["dispatcher"].py_func.__module__.rpartition(".")[0])
+
+        def on_end(self, ended: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
+    return numba
+
+
+@cache
+def _report_compile(package: str) -> None:
+    if package.startswith("emurail."):
+        for watcher in compile_watchers:
+            watcher(package)

@@ -1,0 +1,43 @@
+"""Small turns of English, and picking a part by what someone called it."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from emurail.world.actions import Refusal
+from emurail.world.parts import Part
+from emurail.world.structure import folded
+
+P = TypeVar("P", bound=Part)
+
+ARTICLES = ("a", "an", "the")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def listed(items: Iterable[str], last: str = "and") -> str:
+    *most, final = items
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def pick(said: str, parts: Sequence[P]) -> P | None:
+    """The part with that label or name, or else the one whose name has words that start as those said."""
+    said = folded(said)
+    for part in parts:
+        if said in (part.label, folded(part.title), str(part.id)):
+            return part
+    words = [word for word in said.split() if word not in ARTICLES]
+    matches = [part for part in parts if words and all(_is_called(part, word) for word in words)]
+    titles = list(dict.fromkeys(part.title for part in matches))
+    if len(titles) > 1:
+        raise Refusal(f"Which do you mean: {listed(titles[:8], 'or')}{'?' if len(titles) <= 8 else ', among others?'}")
+    return matches[0] if matches else None
+
+
+def _is_called(part: Part, word: str) -> bool:
+    return any(own.startswith(word) for own in (part.label, *folded(part.title).split()))

@@ -1,0 +1,156 @@
+"""Turning what a tick did into events for cabs and stations, and into lines for the trace."""
+
+import numpy as np
+
+from emurail.laws.prose import counted, listed, sentence
+from emurail.laws.rail import cab
+from emurail.laws.rail.kernel.records import NEVER, News, Order, TrainState
+from emurail.laws.rail.outlook import Outlook, is_at_stop, look_ahead
+from emurail.laws.rail.parts import Station, Train
+from emurail.laws.rail.railway import Railway
+from emurail.world.perception import SELF, SIGHT
+
+REMINDER = 3  # How many cells ahead a wrongly set switch or a stop is called out again.
+CLOSE = 8  # How near a train that is not oncoming must be to be worth a word.
+
+
+class Announcer:
+    def __init__(self, railway: Railway) -> None:
+        self.railway = railway
+        self.world = railway.world
+
+    def tell_cab(self, train: Train, text: str) -> None:
+        for element in (train, *train.contents):
+            self.world.perceptions.tell(element, text, SELF)
+
+    def trace(self, train: Train, text: str) -> None:
+        if self.world.trace:
+            self.world.trace(f"{self.world.parts.reference(train)} {text}")
+
+    def outlooks(self) -> dict[Train, tuple[Outlook, int]]:
+        """What each train that someone listens in sees before the trains move, and its state."""
+        trains = filter(None, map(self.railway.train_of, self.world.perceptions.inboxes))
+        return {train: (look_ahead(train), train["state"]) for train in trains if not train.has_arrived}
+
+    def announce(self, before: dict[Train, tuple[Outlook, int]]) -> None:
+        for train, (outlook, state) in before.items():
+            for line in self._cab_lines(train, outlook, state):
+                self.tell_cab(train, line)
+        watched = any(isinstance(element.held_by, Station) for element in self.world.perceptions.inboxes)
+        if watched or self.world.trace:
+            news = self.railway.trains["news"]
+            for handle in np.flatnonzero((news != News.NONE) & (news != News.ADVANCED)).tolist():
+                self._report(self.railway.fleet[handle])
+
+    def _report(self, train: Train) -> None:
+        railway = self.railway
+        cell = train["place"] // 4
+        at, target = railway.cell_name(cell), railway.leg_name(train["last_leg"])
+        match train["news"]:
+            case News.DEPARTED:
+                traced = seen = f"leaves {at} for {target}"
+            case News.ARRIVED:
+                traced, seen = f"arrives at {cab.arrival(train)}", f"arrives from {railway.cell_name(train['start'] // 4)}"
+            case News.HALTED if is_at_stop(train):
+                traced = seen = f"calls at {at}, on its way to {target}"
+            case News.BLOCKED:
+                traced, seen = f"is blocked at {at} by {self._blocker(train, titled=False)}", ""
+            case News.NO_WAY:
+                traced, seen = f"halts at {at}: its move leads off the track", ""
+            case _:
+                return
+        self.trace(train, traced)
+        if seen:
+            self.world.perceptions.emit(railway.stations.get(cell), SIGHT, sentence(f"{train.title} {seen}."))
+
+    def _blocker(self, train: Train, titled: bool) -> str:
+        other = self.railway.holder(train["next_place"])
+        if other is None:
+            return "an arriving train"
+        return other.title if titled else self.world.parts.reference(other)
+
+    def _cab_lines(self, train: Train, before: Outlook, state_before: int) -> list[str]:
+        if train.has_arrived:
+            return [f"You have arrived at {cab.arrival(train)}.", *self._missed_stops(train)]
+        now = look_ahead(train)
+        lines = self._own_news(train, before, now, state_before)
+        seen, last_seen = now.obstacle, before.obstacle
+        if seen and (seen.oncoming or seen.cells <= CLOSE) and train["news"] != News.BLOCKED:
+            known = last_seen and last_seen.train is seen.train and last_seen.oncoming == seen.oncoming
+            if not known or (last_seen and last_seen.cells > CLOSE >= seen.cells):
+                lines.append(cab.train_ahead(seen))
+        elif not seen and last_seen and (last_seen.oncoming or train["state"] != TrainState.MOVING):
+            lines.append("The line ahead is clear.")
+        if self.railway.legs[train["last_leg"]]["deadline"] == self.world.tick:
+            lines.append(f"The deadline for {self.railway.leg_name(train['last_leg'])} has passed.")
+        return lines
+
+    def _own_news(self, train: Train, before: Outlook, now: Outlook, state_before: int) -> list[str]:
+        railway = self.railway
+        at = railway.cell_name(train.viewpoint // 4)
+        switch = [cab.switch_ahead(train, now.switch, now.leg)] if now.switch else []
+        match train["news"]:
+            case News.DEPARTED:
+                return [f"You pull out of {at}.", *switch]
+            case News.ADVANCED:
+                return self._passage(train, before, now, switch)
+            case News.BLOCKED:
+                return [f"Held at {at}: {self._blocker(train, titled=True)} is in the way."]
+            case News.NO_WAY:
+                return [cab.why(train)]
+            case News.HALTED if is_at_stop(train):
+                departure = railway.legs[train["leg"]]["departure"] - 1
+                wait = f" Wait until tick {departure}." if departure > self.world.tick else " You may go on."
+                return [f"You call at {at}.{wait}", *switch]
+            case News.HALTED:
+                return [f"You stand at {at}.", *(switch if now.switch and now.switch.cells == 0 else [])]
+        if is_at_stop(train) and railway.legs[train["leg"]]["departure"] == self.world.tick + 1:
+            return ["It is time to go on."]
+        if state_before == TrainState.WAITING and train["state"] == TrainState.READY_TO_DEPART:
+            return [f"{sentence(train.title)} may depart now."] if train["order"] in (Order.NONE, Order.STOP) else []
+        return []
+
+    def _passage(self, train: Train, before: Outlook, now: Outlook, switch: list[str]) -> list[str]:
+        """What to say as a train comes into a new cell."""
+        railway, lines = self.railway, []
+        zone = railway.track.zone(train["place"] // 4)
+        if zone != railway.track.zone(before.place // 4):
+            lines.append(f"You cross into {self.world.parts.zones[zone].title}.")
+        if now.leg != before.leg and not railway.calls_in(before.leg)["served"].any():
+            lines.append(f"You have missed the stop at {railway.leg_name(before.leg)}.")
+        if now.distance is None and before.distance is not None:
+            lines.append(f"No way leads from here to {railway.leg_name(now.leg)}. Type withdraw to start again.")
+        elif now.leg != before.leg or now.distance == REMINDER:
+            lines.append(cab.leg_ahead(train, now.leg))
+        elif is_at_stop(train) and before.distance and train["order"] != Order.STOP:
+            lines.append(f"You are at the platform of {railway.leg_name(now.leg)}: stop here.")
+        if now.switch and not (train["order"] == Order.STOP and now.switch.cells == 0):
+            is_new = before.switch is None or before.switch.cells == 0
+            if is_new or (now.switch.cells == REMINDER and now.switch.set_to != now.switch.best):
+                lines += switch
+        return lines
+
+    def _missed_stops(self, train: Train) -> list[str]:
+        legs = range(train["first_leg"], train["last_leg"])
+        missed = [self.railway.leg_name(leg) for leg in legs if not self.railway.calls_in(leg)["served"].any()]
+        return [f"You did not call at {listed(missed)}."] if missed else []
+
+    def breakdown(self, train: Train, duration: int) -> None:
+        if not train.has_arrived and (self.world.trace or self.world.perceptions.inboxes):
+            at, repair = self.railway.cell_name(train.viewpoint // 4), train["broken_until"]
+            self.trace(train, f"breaks down at {at} for {counted(duration, 'tick')}")
+            self.tell_cab(train, f"{sentence(train.title)} has broken down! It will be repaired at tick {repair}.")
+
+    def repair(self, train: Train) -> None:
+        if not train.has_arrived:
+            self.trace(train, "is repaired")
+            self.tell_cab(train, f"{sentence(train.title)} is repaired.")
+
+    def new_working(self, train: Train) -> None:
+        if self.world.trace or self.world.perceptions.inboxes:
+            railway = self.railway
+            deadline = railway.legs[train["last_leg"]]["deadline"]
+            journey = f"from {railway.cell_name(train['start'] // 4)} to {railway.leg_name(train['last_leg'])}"
+            times = f"departing at tick {train['departure']}" + (f", deadline {deadline}" if deadline != NEVER else "")
+            self.trace(train, f"runs next {journey}, {times}")
+            self.tell_cab(train, f"Next journey: {journey}, {times}.")

@@ -1,0 +1,138 @@
+"""The railway in prose: what the cab shows, and what holds a train."""
+
+from emurail.laws.prose import counted, listed, sentence
+from emurail.laws.rail.deadlocks import deadlocked
+from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Order, TrainState
+from emurail.laws.rail.outlook import Obstacle, Outlook, Switch, is_at_stop, look_ahead
+from emurail.laws.rail.parts import Train
+
+
+def cells_ahead(cells: int) -> str:
+    return f"{counted(cells, 'cell')} ahead" if cells else "here"
+
+
+def whereabouts(train: Train) -> str:
+    """What a train is doing, in a few words."""
+    railway = train.railway
+    at = railway.cell_name(train.viewpoint // 4)
+    if train.has_arrived:
+        return f"arrived at {at}"
+    if train["broken_until"]:
+        return f"broken down at {at}"
+    if train.is_on_map:
+        return f"{'moving' if train['state'] == TrainState.MOVING else 'standing'} at {at}"
+    return f"ready at {at}" if train["departure"] <= railway.world.tick else f"due out of {at} at {train['departure']}"
+
+
+def punctuality(late: int) -> str:
+    return f"{counted(late, 'tick')} late" if late > 0 else "on time"
+
+
+def arrival(train: Train) -> str:
+    deadline = int(train.railway.legs[train["last_leg"]]["deadline"])
+    timing = "" if deadline == NEVER else f", {punctuality(train['entered'] - deadline)}"
+    return f"{train.railway.cell_name(train['place'] // 4)} at tick {train['entered']}{timing}"
+
+
+def switch_ahead(train: Train, switch: Switch, leg: int) -> str:
+    railway = train.railway
+    if switch.cells >= railway.distance(leg, train.viewpoint):
+        leg = min(leg + 1, train["last_leg"])
+    goal = railway.leg_name(leg)
+    opening = f"Switch {cells_ahead(switch.cells)}"
+    if switch.best is None:
+        return f"{opening}: {listed(switch.ways, 'or')}. No way leads to {goal}."
+    shortest = railway.distance(leg, switch.ways[switch.best])
+    others = []
+    for way, place in switch.ways.items():
+        distance = railway.distance(leg, place)
+        if way != switch.best:
+            detour = f"is {counted(distance - shortest, 'cell')} longer" if distance > shortest else "is as short"
+            others.append(f"{way} {'does not' if distance == UNREACHABLE else detour}")
+    setting = f"It is set {switch.set_to}." if switch.set_to else "It is not set."
+    return f"{opening}: {'; '.join([f'{switch.best} leads to {goal}', *others])}. {setting}"
+
+
+def train_ahead(obstacle: Obstacle) -> str:
+    other = obstacle.train
+    if other["broken_until"]:
+        doing = f"broken down until tick {other['broken_until']}"
+    elif other["state"] == TrainState.MOVING:
+        doing = "coming towards you" if obstacle.oncoming else "moving on"
+    else:
+        doing = "standing, and facing you" if obstacle.oncoming else "standing"
+    where = cells_ahead(obstacle.cells) if obstacle.cells else "on your starting cell"
+    return sentence(f"{other.title} is {where}, {doing}.")
+
+
+def leg_ahead(train: Train, leg: int) -> str:
+    """The next stop or the target: how far it is, and when it is due."""
+    railway = train.railway
+    record, distance = railway.legs[leg], railway.distance(leg, train.viewpoint)
+    is_stop = leg < train["last_leg"]
+    facts = [railway.leg_name(leg), "out of reach" if distance == UNREACHABLE else cells_ahead(distance)]
+    if record["deadline"] != NEVER:
+        left = int(record["deadline"]) - railway.world.tick
+        facts.append(f"deadline tick {record['deadline']} ({f'{left} to go' if left >= 0 else f'{-left} ago'})")
+    if is_stop and record["departure"] > railway.world.tick:
+        facts.append(f"leave at tick {record['departure']}")
+    return f"{'Next stop' if is_stop else 'Target'}: {', '.join(facts)}."
+
+
+def status(train: Train) -> list[str]:
+    railway = train.railway
+    tick = railway.world.tick
+    if train.has_arrived:
+        return [f"Tick {tick}. {sentence(train.title)} arrived at {arrival(train)}."]
+    lines = [f"Tick {tick}. {sentence(train.title)} is {whereabouts(train)}, heading {train.heading}."]
+    if train["broken_until"]:
+        lines.append(f"It will be repaired at tick {train['broken_until']}.")
+    outlook = look_ahead(train)
+    lines += [leg_ahead(train, leg) for leg in dict.fromkeys([outlook.leg, train["last_leg"]])]
+    if outlook.switch:
+        lines.append(switch_ahead(train, outlook.switch, outlook.leg))
+    lines.append(train_ahead(outlook.obstacle) if outlook.obstacle else "The line ahead is clear.")
+    return lines
+
+
+def why(train: Train) -> str:
+    """What holds a train, if anything."""
+    railway, name = train.railway, sentence(train.title)
+    if train.has_arrived:
+        return f"{name} has finished its journey: it arrived at {arrival(train)}."
+    if others := deadlocked(railway).get(train):
+        way_out = " Type withdraw in its cab to take it off the line." if railway.driver(train) else ""
+        return f"{name} is in a deadlock with {listed(other.title for other in others)}: trains cannot reverse.{way_out}"
+    if train["broken_until"]:
+        return f"{name} has broken down. It will be repaired at tick {train['broken_until']}."
+    if not train.is_on_map and train["departure"] > railway.world.tick:
+        return f"{name} may not depart before tick {train['departure']}."
+    outlook = look_ahead(train)
+    if train["state"] == TrainState.MOVING:
+        return f"Nothing holds {train.title}: it is moving, at a speed of {train.speed}."
+    return f"{name} {_hindrance(train, outlook) or _order(train)}"
+
+
+def _hindrance(train: Train, outlook: Outlook) -> str | None:
+    if outlook.obstacle and outlook.obstacle.cells == int(train.is_on_map):
+        other = outlook.obstacle.train
+        driver = train.railway.driver(other)
+        driven = f", with {driver.title} in the cab" if driver else ""
+        repair = f" until tick {other['broken_until']}" if other["broken_until"] else ""
+        return f"is held by {other.title}, which is {whereabouts(other)}{repair}{driven}."
+    if outlook.next_place == NOWHERE and outlook.distance != 0:
+        if outlook.switch and outlook.switch.ways:
+            return f"stands at a switch with no way straight on. Set it {listed(outlook.switch.ways, 'or')}."
+        return "has come to the end of the track."
+    return None
+
+
+def _order(train: Train) -> str:
+    if train["order"] in (Order.FORWARD, Order.APPROACH):
+        return "is about to move."
+    if driver := train.railway.driver(train):
+        return f"waits for its driver, {driver.title}, to type forward."
+    departure = train.railway.legs[train["leg"]]["departure"]
+    if is_at_stop(train) and departure > train.railway.world.tick:
+        return f"is at a stop, and is due to leave at tick {departure}."
+    return f"is held by its controller, {train.control}." if train.control else "has no driver and no controller."

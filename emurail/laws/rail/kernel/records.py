@@ -1,0 +1,129 @@
+"""The layout of the arrays that the kernel works on, and the codes that they hold."""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Records = NDArray[Any]
+Record = Any  # One row of such an array, whose fields compiled code reads as attributes.
+Integers = NDArray[np.integer[Any]]
+
+NOWHERE = -1  # In place of a place, a resource or a train.
+NEVER = 2**62  # In place of a tick.
+UNREACHABLE = 2**29  # In place of a distance.
+LARGEST_UNIT = 2**61  # Progress plus speed must fit in 64 bits.
+
+
+class TrainState(IntEnum):
+    WAITING = 0
+    READY_TO_DEPART = 1
+    MALFUNCTION_OFF_MAP = 2
+    MOVING = 3
+    STOPPED = 4
+    MALFUNCTION = 5
+    DONE = 6
+
+
+class Move(IntEnum):
+    """A train's action for one tick. The codes are Flatland's."""
+
+    NOTHING = 0
+    LEFT = 1
+    FORWARD = 2
+    RIGHT = 3
+    STOP = 4
+
+
+class Order(IntEnum):
+    """What a train does in the ticks for which it gets no `Move`."""
+
+    NONE = 0
+    FORWARD = 1
+    APPROACH = 2  # Forward, to halt at the next switch or stop.
+    STOP = 3
+
+
+class News(IntEnum):
+    """What the last tick did to a train."""
+
+    NONE = 0
+    DEPARTED = 1
+    ADVANCED = 2
+    ARRIVED = 3
+    HALTED = 4
+    BLOCKED = 5  # It was moving, and its claim was refused.
+    NO_WAY = 6  # It was moving, and its move led off the track.
+
+
+def _record(**fields: Any) -> np.dtype[Any]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+# A place is a cell and the heading with which a train entered it: 4 x cell + heading.
+PLACE = _record(
+    resource=np.int32,  # What a train here holds: its cell, or one level of a bridge.
+    left=np.int32,  # The place that each move leads to.
+    forward=np.int32,
+    right=np.int32,
+    straight=np.bool_,  # Whether forward goes straight on or straight back.
+    switch=np.bool_,  # Whether it has more than one exit.
+)
+
+# A leg of a journey ends at a stop or at the target.
+LEG = _record(
+    goal=np.int32,  # Its row in the table of distances.
+    first_call=np.int32,
+    end_call=np.int32,
+    deadline=np.int64,
+    departure=np.int64,
+)
+
+# One of the places at which a leg may end, and the best visit to it so far.
+CALL = _record(place=np.int32, served=np.bool_, visited=np.bool_, late=np.int64, early=np.int64)
+
+TRAIN = _record(
+    # Speeds and progress are counted in `unit`ths of a cell.
+    unit=np.int64,
+    top_speed=np.int64,
+    acceleration=np.int64,
+    braking=np.int64,
+    # The present journey.
+    departure=np.int64,
+    start=np.int32,
+    first_leg=np.int32,
+    last_leg=np.int32,
+    leg=np.int32,
+    # How it stands. An arrived train keeps its last place.
+    place=np.int32,
+    state=np.int8,
+    order=np.int8,
+    points=np.int8,  # The move to make at the next switch, if left or right.
+    speed=np.int64,
+    progress=np.int64,
+    broken_until=np.int64,  # The tick of its repair; 0 if it is sound.
+    entered=np.int64,  # The tick at which it came into its cell.
+    waited=np.int64,  # Ticks for which it has been stopped there.
+    score=np.float64,
+    # The tick under way.
+    move=np.int8,
+    news=np.int8,
+    granted=np.bool_,
+    next_place=np.int32,
+    claim=np.int32,
+    wanted_speed=np.int64,
+    reward=np.float64,
+)
+
+RESOURCE = _record(holder=np.int32, winner=np.int32)
+
+FACTORS = _record(
+    cancellation=np.float64,
+    cancellation_buffer=np.float64,
+    not_reached=np.float64,
+    stop_missed=np.float64,
+    stop_late=np.float64,
+    stop_early=np.float64,
+    collision=np.float64,
+)

@@ -1,0 +1,87 @@
+"""Flatland's default rewards: a term for the journey, and one for each stop."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emurail.laws.compiling import compiled
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Integers, Record, Records, TrainState
+
+
+@compiled
+def call_at(leg: Record, calls: Records, place: int) -> int:
+    """The call that ends a leg at this place, if any."""
+    for call in range(leg.first_call, leg.end_call):
+        if calls[call].place == place:
+            return call
+    return NOWHERE
+
+
+@compiled
+def _visit_term(late: int, early: int, factors: Record) -> float:
+    return float(-factors.stop_late * late - factors.stop_early * early)
+
+
+@compiled
+def close_visit(train: Record, leg: Record, calls: Records, factors: Record, tick: int) -> None:
+    """A train leaves its place. If the leg's stop is there, keep the visit if it is the best yet."""
+    index = call_at(leg, calls, train.place)
+    if index == NOWHERE:
+        return
+    call = calls[index]
+    late, early = max(0, train.entered - leg.deadline), max(0, leg.departure - tick)
+    if not call.visited or _visit_term(late, early, factors) > _visit_term(call.late, call.early, factors):
+        call.visited, call.late, call.early = True, late, early
+
+
+@compiled
+def _stop_terms(train: Record, legs: Records, calls: Records, factors: Record) -> float:
+    total = 0.0
+    for leg in legs[train.first_leg : train.last_leg]:
+        best = -np.inf
+        for call in calls[leg.first_call : leg.end_call]:
+            if call.served and call.visited:
+                best = max(best, _visit_term(call.late, call.early, factors))
+            if call.served and call.place == train.place:
+                best = max(best, _visit_term(max(0, train.entered - leg.deadline), 0, factors))
+        total += -factors.stop_missed if best == -np.inf else best
+    return total
+
+
+@compiled
+def arrival_reward(train: Record, legs: Records, calls: Records, factors: Record, tick: int) -> float:
+    return float(min(0, legs[train.last_leg].deadline - tick) + _stop_terms(train, legs, calls, factors))
+
+
+@compiled
+def travel_time(cells: int, speed: int, unit: int) -> int:
+    """`cells * unit / speed`, rounded up. The product may not fit in 64 bits, so it is divided as it is built."""
+    whole, rest = unit // speed, unit % speed
+    ticks, remainder = 0, 0
+    for bit in range(31, -1, -1):
+        digit = cells >> bit & 1
+        remainder = 2 * remainder + digit * rest
+        ticks = 2 * ticks + digit * whole + remainder // speed
+        remainder %= speed
+    return ticks + (remainder > 0)
+
+
+@compiled
+def closing_rewards(
+    trains: Records, legs: Records, calls: Records, distances: Integers, all_factors: Records, tick: int
+) -> NDArray[np.float64]:
+    """What each train that has not arrived would get if the episode ended with this tick."""
+    factors = all_factors[0]
+    rewards = np.zeros(len(trains))
+    for handle in range(len(trains)):
+        train = trains[handle]
+        if train.state == TrainState.DONE:
+            continue
+        target = legs[train.last_leg]
+        distance = distances[target.goal, train.start if train.place == NOWHERE else train.place]
+        time = 0 if distance == UNREACHABLE else travel_time(distance + 1, train.top_speed, train.unit)
+        if train.place == NOWHERE:
+            journey = -factors.cancellation * (time + factors.cancellation_buffer)
+        else:
+            journey = min(-factors.not_reached, float(target.deadline - tick - time))
+        rewards[handle] = journey + _stop_terms(train, legs, calls, factors)
+    return rewards

@@ -1,0 +1,1 @@
+"""What the rail laws add to the file language."""

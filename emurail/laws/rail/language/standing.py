@@ -1,0 +1,82 @@
+"""Reading how a train stands now, as a save has it."""
+
+from fractions import Fraction
+
+from emurail.language.schema import Entry
+from emurail.laws.rail.kernel.records import LARGEST_UNIT, NOWHERE, Move, TrainState
+from emurail.laws.rail.language.forms import ORDERS, STATES
+from emurail.laws.rail.language.services import ServiceReader
+from emurail.laws.rail.parts import Train
+from emurail.world.parts import Element, Zone
+
+
+def restore(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None:
+    railway, problems = train.railway, reader.problems
+    if now.get("RETURNING") and len(train.service.workings) == 1:
+        problems.add(now.where("RETURNING"), f"{train.title} has no RETURN")
+        return
+    railway.assign(train, int(now.get("RETURNING", False)), now.get("SHIFT", 0))
+    _restore_motion(reader, train, now)
+    _restore_place(reader, train, zone, now)
+    _restore_visits(reader, train, zone, now)
+    _restore_driver(reader, train, zone, now)
+    train["entered"], train["waited"] = now.get("ENTERED", 0), now.get("WAITED", 0)
+    train["order"], train["points"] = ORDERS[now.get("ORDER", "none")], Move[now.get("POINTS", "nothing").upper()]
+    train.journeys, train.on_time = now.get("JOURNEYS", 0), now.get("ON-TIME", 0)
+    train.record["score"] = float(now.get("SCORE", 0))
+    if now.get("BROKEN-UNTIL", 0) > railway.world.tick:
+        train["broken_until"] = now["BROKEN-UNTIL"]
+
+
+def _restore_motion(reader: ServiceReader, train: Train, now: Entry) -> None:
+    speed, progress = now.get("SPEED", train.service.speed), now.get("PROGRESS", Fraction(0))
+    if progress == 1:
+        reader.problems.add(now.where("PROGRESS"), "PROGRESS must be below 1", "Move the train to the next CELL.")
+    elif train.railway.settings.unit(train.service.speed, speed, progress) > LARGEST_UNIT:
+        reader.problems.add(now.spot, "this SPEED and PROGRESS have too many digits", "Round them.")
+    else:
+        train.railway.set_motion(train, speed, progress)
+
+
+def _place(reader: ServiceReader, zone: Zone, entry: Entry) -> int:
+    places = reader.places(entry.item("CELL"), zone, entry.item("HEADING"))
+    return places[0] if places else NOWHERE
+
+
+def _restore_place(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None:
+    state = STATES[now.get("STATE", "stopped" if "CELL" in now else "waiting")]
+    if state < TrainState.MOVING:
+        if "CELL" in now:
+            reader.problems.add(now.where("CELL"), f"a train that is {now['STATE']} is on no CELL", "Remove one.")
+        train.railway.put(train, state, NOWHERE)
+    elif "CELL" not in now or "HEADING" not in now:
+        reader.problems.add(now.spot, "a train that has departed needs a CELL and a HEADING", "Add what is missing.")
+    elif (place := _place(reader, zone, now)) != NOWHERE:
+        if state != TrainState.DONE and (other := train.railway.holder(place)):
+            reader.problems.add(now.where("CELL"), f"{other.title} stands there already", "Move one of the two.")
+        else:
+            train.railway.put(train, state, place)
+
+
+def _restore_visits(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None:
+    train["leg"] = min(train["first_leg"] + now.get("STOPS-PASSED", 0), train["last_leg"])
+    for visit, spot in now.all("VISIT"):
+        leg, place = train["first_leg"] + visit["STOP"] - 1, _place(reader, zone, visit)
+        calls = train.railway.calls_in(leg) if leg < train["last_leg"] else ()
+        if call := [call for call in calls if call["place"] == place]:
+            call[0]["served"], call[0]["visited"] = visit.get("SERVED", False), visit.get("LEFT", False)
+            call[0]["late"], call[0]["early"] = visit.get("LATE", 0), visit.get("EARLY", 0)
+        elif place != NOWHERE:
+            reader.problems.add(spot, f"this is no place of stop {visit['STOP']} of {train.title}", "Remove the VISIT.")
+
+
+def _restore_driver(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None:
+    reading = reader.atlas.reading
+    if "BOARDED-AT" in now:
+        train.boarded_at = reading.resolve_locus(now.item("BOARDED-AT"), zone)
+    if "DRIVER" in now and (driver := reading.resolve(now.item("DRIVER"), zone, Element)):
+        if driver in train.contents:
+            reading.world.operators[train] = driver
+        else:
+            hint = "Make the train their LOCATION, or remove DRIVER."
+            reader.problems.add(now.where("DRIVER"), f"{driver.title} is not in the cab of {train.title}", hint)

@@ -1,0 +1,158 @@
+"""From a railway to the couples that define it as it stands."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
+
+from emurail.language.writing import active_rows, block, couple, part_block, quoted, row, text_block
+from emurail.laws.rail import tiles
+from emurail.laws.rail.kernel.records import NEVER, NOWHERE, Move, Order
+from emurail.laws.rail.language.forms import STATES, factor_name
+from emurail.laws.rail.parts import Cell, Join, Station, Train
+from emurail.laws.rail.picture import exact_rows
+from emurail.laws.rail.railway import Railway
+from emurail.laws.rail.timetable import DEFAULT_CONTROL, Settings, Working
+from emurail.laws.rail.track import Track
+from emurail.world.parts import Zone
+
+CellName = Callable[[int], str]
+
+
+def settings_rows(settings: Settings) -> list[str]:
+    usual = Settings()
+    factors = [couple(factor_name(name), value, usual.factors[name]) for name, value in settings.factors.items()]
+    law = map(couple, ("RATE", "SHORTEST", "LONGEST"), astuple(settings.breakdowns))
+    return [
+        couple("RULES", quoted(settings.rules)),
+        couple("ALLOW", sorted(settings.allowed), []),
+        block("BREAKDOWNS", *law) if settings.breakdowns != usual.breakdowns else "",
+        row(couple("ACCELERATION", settings.acceleration, 1), couple("BRAKING", settings.braking, 1)),
+        block("REWARDS", *factors) if any(factors) else "",
+        row(couple("REPEAT", settings.repeat, False), couple("PATIENCE", settings.patience, usual.patience)),
+    ]
+
+
+def map_couple(track: Track, zone: int) -> str:
+    return couple("MAP", text_block(exact_rows(track, zone)))
+
+
+def cell_couples(track: Track, cell: int) -> str:
+    """What a map's character cannot say of a cell."""
+    code, bridge = int(track.codes[cell]), bool(track.bridges[cell])
+    return row(
+        "" if code in tiles.CHARACTERS else couple("TILE", f"{code:04X}"),
+        couple("BRIDGE", bridge and code != tiles.CROSSING, False),
+    )
+
+
+def place_couples(name: str, places: Sequence[int], track: Track, cell_name: CellName) -> list[str]:
+    """A cell alone where any heading will do, and otherwise the cells of each heading."""
+    whole = [cell for cell in dict.fromkeys(place // 4 for place in places) if {*track.places_in(cell)} <= {*places}]
+    couples = [couple(name, cell_name(cell)) for cell in whole]
+    for heading, word in enumerate(tiles.HEADINGS):
+        if cells := [place // 4 for place in places if place % 4 == heading and place // 4 not in whole]:
+            couples.append(block(name, *(couple("CELL", cell_name(cell)) for cell in cells), couple("HEADING", word)))
+    return couples
+
+
+def working_rows(working: Working, start: str, places: Callable[[str, Sequence[int]], list[str]]) -> list[str]:
+    *stops, target = working.legs
+    return [
+        row(couple("START", start), couple("HEADING", tiles.HEADINGS[working.start % 4]), couple("DEPART", working.departure, 0)),
+        *(
+            block("STOP", *places("AT", stop.places), row(couple("DEADLINE", stop.deadline, NEVER), couple("DEPART", stop.departure, 0)))
+            for stop in stops
+        ),
+        row(*places("TARGET", target.places), couple("DEADLINE", target.deadline, NEVER)),
+    ]
+
+
+def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
+    parts, track = railway.world.parts, railway.track
+    for number in track.sizes:
+        zone = parts.zones[number]
+        yield zone, "zone", map_couple(track, number)
+        for cell in track.cells_of(number):
+            part, more = railway.cell(cell), cell_couples(track, cell)
+            if more or part.label or part.name or part.description:
+                yield zone, "spaces", _cell(part, more)
+    for station in parts.of_type(Station):
+        zone = parts.zone(station)
+        platforms = (couple("PLATFORM", railway.cell_reference(cell, zone)) for cell in station.platforms)
+        yield zone, "spaces", part_block("STATION", station, row(*platforms))
+    for join in parts.of_type(Join):
+        zone = parts.zone(join)
+        origin, destination = (railway.cell_reference(end.cell, zone) for end in join.ends)
+        ends = row(couple("FROM", origin), couple("TO", destination), couple("HEADING", tiles.HEADINGS[join.ends[0].side]))
+        yield zone, "exits", part_block("EXIT", join, ends)
+    for train in railway.fleet:
+        yield parts.zone(train), "elements", _train(train, parts.zone(train))
+
+
+def _cell(cell: Cell, more: str) -> str:
+    naming = couple("NAME", quoted(cell.name)), couple("DESCRIPTION", quoted(cell.description))
+    return block("CELL", couple("AT", "{},{}".format(*cell.position)), more, *naming, label=cell.label)
+
+
+def _train(train: Train, zone: Zone) -> str:
+    railway = train.railway
+
+    def cell_name(cell: int) -> str:
+        return railway.cell_reference(cell, zone)
+
+    def places(name: str, wanted: Sequence[int]) -> list[str]:
+        station = railway.stations.get(wanted[0] // 4) if wanted else None
+        if station and {*wanted} == {place for cell in station.platforms for place in railway.track.places_in(cell)}:
+            return [couple(name, railway.world.parts.reference(station, zone))]
+        return place_couples(name, wanted, railway.track, cell_name)
+
+    outward, *back = (working_rows(each, cell_name(each.start // 4), places) for each in train.service.workings)
+    return part_block(
+        "TRAIN",
+        train,
+        row(couple("HANDLE", train.handle), couple("SPEED", train.service.speed, 1), couple("PERIOD", train.service.period)),
+        *outward,
+        *(block("RETURN", *rows) for rows in back),
+        *active_rows(railway.world, train, DEFAULT_CONTROL),
+        block("NOW", *_now(train, zone, cell_name)),
+    )
+
+
+def _place(place: int, cell_name: CellName) -> str:
+    return row(couple("CELL", cell_name(place // 4)), couple("HEADING", tiles.HEADINGS[place % 4]))
+
+
+def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
+    railway, parts = train.railway, train.railway.world.parts
+    driver = railway.driver(train)
+    yield row(
+        couple("STATE", list(STATES)[train["state"]]),
+        "" if train["place"] == NOWHERE else _place(train["place"], cell_name),
+        couple("SPEED", train.speed, train.service.speed),
+        couple("PROGRESS", train.progress, 0),
+    )
+    yield row(
+        couple("ENTERED", train["entered"], 0),
+        couple("WAITED", train["waited"], 0),
+        couple("BROKEN-UNTIL", train["broken_until"], 0),
+    )
+    yield row(
+        couple("ORDER", Order(train["order"]).name.lower(), "none"),
+        couple("POINTS", Move(train["points"]).name.lower(), "nothing"),
+        couple("DRIVER", parts.reference(driver, zone) if driver else None),
+        couple("BOARDED-AT", parts.reference(train.boarded_at, zone) if train.boarded_at else None),
+    )
+    yield row(
+        couple("RETURNING", bool(train.working), False),
+        couple("SHIFT", train.shift, 0),
+        couple("STOPS-PASSED", train["leg"] - train["first_leg"], 0),
+    )
+    for number, leg in enumerate(range(train["first_leg"], train["last_leg"]), start=1):
+        for place, served, visited, late, early in railway.calls_in(leg).tolist():
+            if served or visited:
+                facts = couple("SERVED", served, False), couple("LEFT", visited, False)
+                yield block("VISIT", row(couple("STOP", number), _place(place, cell_name), *facts, couple("LATE", late, 0), couple("EARLY", early, 0)))
+    yield row(
+        couple("JOURNEYS", train.journeys, 0),
+        couple("ON-TIME", train.on_time, 0),
+        couple("SCORE", float(train.record["score"]), 0),
+    )

@@ -1,0 +1,126 @@
+"""The rail laws as the world model sees them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+
+import numpy as np
+
+from emurail.laws.prose import counted
+from emurail.laws.rail import boards, cab, outlook, picture, questions
+from emurail.laws.rail.driving import Driving
+from emurail.laws.rail.kernel.records import Move, Order
+from emurail.laws.rail.metrics import metrics
+from emurail.laws.rail.panel import TrainTeam, is_move
+from emurail.laws.rail.parts import Station, Train
+from emurail.laws.rail.railway import Railway
+from emurail.laws.rail.timetable import Settings
+from emurail.laws.rail.traffic import Traffic
+from emurail.world.actions import Action, Phase, Question, Rule, Screen
+from emurail.world.laws import Laws
+from emurail.world.parts import Element, Locus, State
+from emurail.world.world import World
+
+
+class RailLaws(Laws):
+    def __init__(self, railway: Railway) -> None:
+        self.railway = railway
+        self.endless = railway.settings.repeat
+        self._traffic = traffic = Traffic(railway)
+        self._driving = Driving(railway, traffic)
+        self._digested = railway.trains.copy()
+        self.rules = [
+            Rule("repair", traffic.repair, Phase.RESTORE, {"on": Train}),
+            Rule("turn-round", traffic.turn_round, Phase.RESTORE, {"on": Train}),
+            Rule("breakdown", traffic.break_down, Phase.BEFALL, {"on": Train, "duration": int}),
+            Rule("random-breakdown", traffic.break_down, Phase.CHANCE, derived=True),
+            *self._driving.rules,
+            Rule("move-trains", traffic.move, Phase.MOVE, derived=True),
+            Rule("draw-breakdowns", traffic.draw, Phase.REVIEW, derived=True),
+            Rule("patrol", traffic.patrol, Phase.REVIEW, derived=True),
+        ]
+        self.commands = self._driving.commands
+        self.questions = [
+            Question("trains", "trains", "List the trains.", partial(questions.trains, railway), drawn=True),
+            Question("status", "status [TRAIN]", "Where a train is, and what is ahead.", partial(questions.status, railway)),
+            Question("why", "why [TRAIN]", "What holds a train.", partial(questions.why, railway)),
+            Question(
+                "map",
+                "map [PLACE] [ascii]",
+                "Draw the track around you, a train, a station or a zone.",
+                partial(questions.show_map, railway),
+                aliases=("m",),
+                drawn=True,
+            ),
+        ]
+
+    def begin(self) -> None:
+        self._traffic.begin()
+
+    def ending(self) -> str | None:
+        everyone_home = 0 < self.railway.arrived == len(self.railway.fleet)
+        return "every train has arrived" if everyone_home and not self.endless else None
+
+    def metrics(self) -> dict[str, float]:
+        return metrics(self.railway)
+
+    def senses(self, element: Element) -> dict[str, object]:
+        train = self.railway.train_of(element)
+        return outlook.senses(train) if train else {}
+
+    def describe(self, locus: Locus) -> list[str]:
+        if isinstance(locus, Station):
+            return boards.station_board(self.railway, locus)
+        train = getattr(locus, "container", None)
+        return [*filter(None, [train.description]), *cab.status(train)] if isinstance(train, Train) else []
+
+    def picture(self, screen: Screen) -> list[str]:
+        return picture.overview(self.railway, screen)
+
+    def summary(self) -> list[str]:
+        railway = self.railway
+        counts = {"zone": len(railway.track.sizes), "track cell": len(railway.track.ids)}
+        counts |= {"station": len(set(railway.stations.values())), "train": len(railway.fleet)}
+        return [counted(count, noun) for noun, count in counts.items()]
+
+    def interpret(self, element: Element, answer: object) -> Action | None:
+        if isinstance(element, Train) and is_move(answer):
+            return Action("move", by=element.id, text=Move(answer).name.lower())
+        return None
+
+    def can_team(self, element: Element) -> bool:
+        return isinstance(element, Train)
+
+    def team(self, members: Sequence[Element]) -> TrainTeam:
+        return TrainTeam(self.railway, [member for member in members if isinstance(member, Train)])
+
+    def hold(self, element: Element) -> None:
+        if isinstance(element, Train) and not element.has_arrived:
+            element["order"] = Order.STOP
+
+    def release(self, operator: Element) -> None:
+        self._driving.step_down(operator)
+
+    def state(self) -> State:
+        railway = self.railway
+        for handle in np.flatnonzero(railway.trains != self._digested).tolist():
+            railway.world.parts.touch(railway.fleet[handle])
+        self._digested = railway.trains.copy()
+        return {"track": railway.track.fingerprint, **_changed(asdict(railway.settings), asdict(Settings()))}
+
+
+def railway_of(world: World) -> Railway:
+    return next(laws.railway for laws in world.laws.values() if isinstance(laws, RailLaws))
+
+
+def _changed(settings: dict[str, object], defaults: dict[str, object]) -> State:
+    changed: State = {}
+    for name, value in settings.items():
+        default = defaults[name]
+        if value == default:
+            continue
+        if isinstance(value, dict) and isinstance(default, dict):
+            changed[name] = _changed(value, default)
+        else:
+            changed[name] = sorted(value) if isinstance(value, frozenset) else str(value)
+    return changed

@@ -1,0 +1,31 @@
+"""How well a railway has done."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emurail.laws.rail.deadlocks import deadlocked
+from emurail.laws.rail.kernel import rewards
+from emurail.laws.rail.kernel.records import TrainState
+from emurail.laws.rail.railway import Railway
+
+
+def closing_rewards(railway: Railway) -> NDArray[np.float64]:
+    """What each train that has not arrived gets if the episode ends now."""
+    arrays = (railway.trains, railway.legs, railway.calls, railway.distances, railway.factors)
+    return rewards.closing_rewards(*arrays, railway.world.tick)
+
+
+def metrics(railway: Railway) -> dict[str, float]:
+    tick, trains = railway.world.tick, railway.trains
+    costs = np.where(trains["state"] == TrainState.DONE.value, trains["entered"], tick)
+    horizon = railway.world.last_tick or max(tick, 1)
+    totals = np.maximum(trains["score"] + closing_rewards(railway), -horizon)
+    return {
+        "trains": len(trains),
+        "arrived": sum(train.journeys for train in railway.fleet),
+        "on_time": sum(train.on_time for train in railway.fleet),
+        "deadlocked": len(deadlocked(railway)),
+        "sum_of_costs": int(costs.sum()),
+        "makespan": int(costs.max(initial=0)),
+        "normalized_reward": 1 + float(totals.sum()) / (horizon * max(len(trains), 1)),
+    }

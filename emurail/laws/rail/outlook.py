@@ -1,0 +1,121 @@
+"""What lies ahead of a train."""
+
+from dataclasses import dataclass
+
+from emurail.laws.rail.kernel.movement import place_after
+from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Move, TrainState
+from emurail.laws.rail.kernel.routes import shortest_move
+from emurail.laws.rail.parts import Train
+
+SIGHT = 40  # How many cells ahead other trains can be seen.
+WAYS = {Move.LEFT: "left", Move.FORWARD: "straight", Move.RIGHT: "right"}
+
+
+@dataclass(frozen=True)
+class Switch:
+    place: int
+    cells: int  # 0 if the train stands on it.
+    ways: dict[str, int]  # The place to which each way leads.
+    best: str | None  # The shortest way to the next stop or the target.
+    set_to: str | None  # The way that the train would take; None if it would halt.
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    train: Train
+    cells: int
+    oncoming: bool
+
+
+@dataclass(frozen=True)
+class Outlook:
+    place: int
+    leg: int  # The leg to the next stop that can still be reached, or to the target.
+    distance: int | None  # To the end of that leg.
+    switch: Switch | None
+    obstacle: Obstacle | None
+    next_place: int
+
+
+def next_leg(train: Train) -> int:
+    legs = range(train["leg"], train["last_leg"])
+    return next((leg for leg in legs if train.railway.distance(leg, train.viewpoint) != UNREACHABLE), legs.stop)
+
+
+def is_at_stop(train: Train) -> bool:
+    return train.is_on_map and train["leg"] < train["last_leg"] and train.railway.distance(train["leg"], train["place"]) == 0
+
+
+def look_ahead(train: Train) -> Outlook:
+    """Follow the line: at the next switch as it is set, if the train is driven by orders, and then by the best way."""
+    railway = train.railway
+    places, last_leg = railway.track.places, train["last_leg"]
+    leg = aim = next_leg(train)
+    place = train.viewpoint
+    route: list[int] = []
+    switch = None
+    while place != NOWHERE and (len(route) <= SIGHT or not switch) and len(route) <= len(railway.track.ids):
+        route.append(place)
+        if railway.distance(last_leg, place) == 0:
+            break
+        if railway.distance(aim, place) == 0:
+            aim += 1
+        move = shortest_move(places, railway.distances, int(railway.legs[aim]["goal"]), place)
+        if places["switch"][place] and not switch:
+            switch = _switch(train, place, len(route) - 1, aim, move)
+            if railway.driver(train) or train["order"] or train["points"]:
+                move = train["points"] or Move.FORWARD.value
+        place = place_after(places[place], move)
+    distance = railway.distance(leg, train.viewpoint)
+    next_place = route[1] if len(route) > 1 else NOWHERE
+    reach = None if distance == UNREACHABLE else distance
+    return Outlook(route[0], leg, reach, switch, _obstacle(train, route), next_place)
+
+
+def _switch(train: Train, place: int, cells: int, leg: int, best_move: int) -> Switch:
+    railway = train.railway
+    record = railway.track.places[place]
+    ways = {WAYS[move]: place_after(record, move.value) for move in WAYS}
+    ways = {way: to for way, to in ways.items() if to != NOWHERE and (way == "straight" or to != ways["straight"])}
+    best = place_after(record, best_move)
+    chosen = place_after(record, train["points"])
+    names = {to: way for way, to in ways.items()}
+    leads = best != NOWHERE and railway.distance(leg, best) != UNREACHABLE
+    return Switch(place, cells, ways, names[best] if leads else None, names.get(chosen))
+
+
+def _obstacle(train: Train, route: list[int]) -> Obstacle | None:
+    railway = train.railway
+    for cells, place in enumerate(route[: SIGHT + 1]):
+        other = railway.holder(place)
+        if other and other is not train:
+            towards = (railway.track.exits[other["place"]] // 4).tolist()
+            oncoming = route[cells - 1] // 4 in towards if cells else other["place"] != place
+            return Obstacle(other, cells, oncoming)
+    return None
+
+
+def senses(train: Train) -> dict[str, object]:
+    """What the cab shows, as plain values."""
+    railway, outlook = train.railway, look_ahead(train)
+    deadline = int(railway.legs[train["last_leg"]]["deadline"])
+    switch, obstacle = outlook.switch, outlook.obstacle
+    return {
+        "state": TrainState(train["state"]),
+        "cell": railway.track.position(train["place"] // 4) if train.is_on_map else None,
+        "zone": railway.world.parts.zones[railway.track.zone(train.viewpoint // 4)].label,
+        "heading": train.heading,
+        "speed": train.speed,
+        "broken": train.downtime,
+        "departure": train["departure"],
+        "deadline": None if deadline == NEVER else deadline,
+        "distance": outlook.distance,
+        "at_stop": is_at_stop(train),
+        "switch": switch.cells if switch else None,
+        "ways": tuple(switch.ways) if switch else (),
+        "set_to": switch.set_to if switch else None,
+        "best_way": switch.best if switch else None,
+        "train_ahead": obstacle.cells if obstacle else None,
+        "oncoming": bool(obstacle and obstacle.oncoming),
+        "score": float(train.record["score"]),
+    }

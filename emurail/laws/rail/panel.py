@@ -1,0 +1,125 @@
+"""What a team controller sees of a railway, and how its answer reaches the trains."""
+
+import reprlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emurail.laws.rail.kernel.records import Integers, Move, Records
+from emurail.laws.rail.kernel.routes import shortest_moves
+from emurail.laws.rail.parts import Train
+from emurail.laws.rail.railway import Railway
+from emurail.world import chance
+from emurail.world.actions import UnknownCommand
+
+A = TypeVar("A", bound=NDArray[Any])
+
+SHOWN = [
+    *("unit", "top_speed", "acceleration", "braking", "departure", "start", "first_leg", "last_leg", "leg"),
+    *("place", "state", "speed", "progress", "broken_until", "entered", "waited", "score", "reward"),
+]
+
+
+def _read_only(array: A) -> A:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """The percept of a team of trains. The arrays are read-only views that follow the world; copy what you keep."""
+
+    trains: Records  # By handle.
+    mine: NDArray[np.bool_]  # By handle: the trains that obey this controller now.
+    labels: tuple[str, ...]  # By handle.
+    legs: Records
+    calls: Records
+    places: Records
+    distances: Integers  # [goal, place]
+    _railway: Railway
+
+    def __len__(self) -> int:
+        return len(self.trains)
+
+    @property
+    def tick(self) -> int:
+        """The last tick that has passed."""
+        return self._railway.world.tick
+
+    @property
+    def limit(self) -> int | None:
+        return self._railway.world.last_tick
+
+    @property
+    def random(self) -> Random:
+        """A new generator, seeded by the world's seed, this team and the tick."""
+        first = self._railway.fleet[int(self.mine.argmax())]
+        return chance.generator(self._railway.world.seed, "team", first.id, self.tick)
+
+    def shortest_moves(self) -> Integers:
+        """Each train's next move on a shortest route to its target."""
+        return shortest_moves(self._railway.trains, self._railway.legs, self._railway.track.places, self._railway.distances)
+
+    def place_name(self, place: int) -> str:
+        return self._railway.cell_name(place // 4)
+
+
+class TrainTeam:
+    def __init__(self, railway: Railway, members: Sequence[Train]) -> None:
+        self._railway = railway
+        self._members = np.zeros(len(railway.fleet), bool)
+        self._members[[train.handle for train in members]] = True
+        self._mine = self._members.copy()
+        self._taken = False
+        self._moves = railway.trains["move"]
+        self._panel = Panel(
+            _read_only(railway.trains[SHOWN]),
+            _read_only(self._mine),
+            tuple(railway.world.parts.reference(train) for train in railway.fleet),
+            _read_only(railway.legs),
+            _read_only(railway.calls),
+            _read_only(railway.track.places),
+            _read_only(railway.distances),
+            railway,
+        )
+
+    def percept(self) -> Panel:
+        self._note_drivers()
+        return self._panel
+
+    def _note_drivers(self) -> None:
+        operators = self._railway.world.operators
+        if operators or self._taken:
+            self._taken = bool(operators)
+            self._mine[:] = self._members
+            self._mine[[train.handle for train in operators if isinstance(train, Train)]] = False
+
+    def read(self, answer: object) -> Integers | None:
+        if answer is None:
+            return None
+        moves = np.asarray(answer, dtype=None if isinstance(answer, np.ndarray) else object)
+        if moves.shape != self._mine.shape:
+            raise UnknownCommand(f"expected a code for each of the {len(self._mine)} trains, got {reprlib.repr(answer)}")
+        if moves.dtype.kind in "iu" and moves.min() >= 0 and moves.max() <= Move.STOP.value:
+            return moves
+        for label, code, mine in zip(self._panel.labels, moves.tolist(), self._mine, strict=True):
+            if mine and not is_move(code):
+                raise UnknownCommand(f"unknown command {reprlib.repr(code)} for {label}. A train's codes are 0 to 4.")
+        return np.where(self._mine, moves, 0).astype(np.int8)
+
+    def obey(self, orders: Any) -> None:
+        if orders is not None:
+            self._note_drivers()
+            np.copyto(self._moves, orders, casting="unsafe", where=self._mine)
+
+    def hold(self) -> None:
+        self.obey([Move.STOP if train.is_on_map else Move.NOTHING for train in self._railway.fleet])
+
+
+def is_move(code: object) -> bool:
+    return isinstance(code, int | np.integer) and not isinstance(code, bool) and 0 <= int(code) <= Move.STOP

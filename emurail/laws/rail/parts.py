@@ -1,0 +1,182 @@
+"""Cells, stations and trains as parts. Cells and trains are views of the railway's arrays."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from emurail.laws.rail.kernel.records import NOWHERE, Record, TrainState
+from emurail.laws.rail.tiles import HEADINGS
+from emurail.laws.rail.timetable import Service
+from emurail.laws.rail.track import CELL_KIND, ROW, End
+from emurail.world.parts import NUMBERS, Element, Exit, Locus, Part, State, identifier, kind_of, zone_of
+
+if TYPE_CHECKING:
+    from emurail.laws.rail.railway import Railway
+
+CAB_SEATS = 4
+
+
+class Cell(Locus):
+    """A square of track. Only those with a label or a name are kept; the rest are made when asked for."""
+
+    kind = CELL_KIND
+    noun = "cell"
+    open_to_all = False
+    railway: "Railway"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Cell) and other.id == self.id
+
+    def __hash__(self) -> int:
+        return self.id
+
+    @property
+    def position(self) -> tuple[int, int]:
+        return divmod(self.id % NUMBERS, ROW)
+
+    @property
+    def index(self) -> int:
+        index = self.railway.track.cell(self.id)
+        assert index is not None
+        return index
+
+    @property
+    def title(self) -> str:
+        return self.name or self.label or "{},{}".format(*self.position)
+
+    @property
+    def elements(self) -> "Sequence[Train]":
+        holders = {self.railway.holder(place) for place in range(4 * self.index, 4 * self.index + 4)}
+        return sorted((train for train in holders if train), key=lambda train: train.id)
+
+    @property
+    def exits(self) -> "Sequence[Transition]":
+        ways = (self.transition(side) for side in range(4))
+        return [way for way in ways if way]
+
+    def transition(self, side: int) -> "Transition | None":
+        exits = self.railway.track.exits[4 * self.index : 4 * self.index + 4, side].tolist()
+        if max(exits) == NOWHERE:
+            return None
+        way = Transition(identifier(zone_of(self.id), Transition.kind + side, self.id % NUMBERS), name=HEADINGS[side])
+        way.origin, way.destination = self, self.railway.cell(max(exits) // 4)
+        way.headings = tuple(HEADINGS[heading] for heading, place in enumerate(exits) if place != NOWHERE)
+        return way
+
+
+class Transition(Exit):
+    """The way out of a cell by one side, for trains with certain headings."""
+
+    kind = 10  # And the next three: one kind for each side.
+    noun = "transition"
+    headings: tuple[str, ...]
+
+
+def track_part(railway: "Railway", part_id: int) -> Part | None:
+    """The cell or transition with this identifier."""
+    kind = kind_of(part_id)
+    index = railway.track.cell(part_id + (CELL_KIND - kind) * NUMBERS)
+    if index is not None and kind == CELL_KIND:
+        return railway.cell(index)
+    if index is not None and 0 <= kind - Transition.kind < 4:
+        return railway.cell(index).transition(kind - Transition.kind)
+    return None
+
+
+class Join(Part):
+    """An exit that carries track from one cell to another, both ways."""
+
+    kind = 7
+    noun = "track exit"
+    ends: tuple[End, End]
+
+
+class Station(Locus):
+    kind = 5
+    noun = "station"
+    platforms: tuple[int, ...] = ()  # Cells, by index.
+
+    def state(self) -> State:
+        return super().state() | {"platforms": self.platforms}
+
+
+class Train(Element):
+    """What changes every tick is in its `record`; what changes once a journey is here."""
+
+    kind = 6
+    noun = "train"
+    fixed = True
+    railway: "Railway"
+    handle: int
+    service: Service
+    working = 0  # Which of the service's workings it is on.
+    shift = 0  # By how much that working's times are moved.
+    journeys = 0
+    on_time = 0
+    boarded_at: Locus | None = None  # Where its driver came from.
+
+    @property
+    def record(self) -> Record:
+        return self.railway.trains[self.handle]
+
+    def __getitem__(self, field: str) -> int:
+        return int(self.railway.trains[field][self.handle])
+
+    def __setitem__(self, field: str, value: int) -> None:
+        self.railway.trains[field][self.handle] = value
+
+    @property
+    def is_on_map(self) -> bool:
+        return TrainState.MOVING <= self["state"] <= TrainState.MALFUNCTION
+
+    @property
+    def has_arrived(self) -> bool:
+        return self["state"] == TrainState.DONE
+
+    @property
+    def viewpoint(self) -> int:
+        return self["start"] if self["place"] == NOWHERE else self["place"]
+
+    @property
+    def location(self) -> Cell | None:
+        return self.railway.cell(self["place"] // 4) if self.is_on_map else None
+
+    @property
+    def heading(self) -> str:
+        return HEADINGS[self.viewpoint % 4]
+
+    @property
+    def speed(self) -> Fraction:
+        return Fraction(self["speed"], self["unit"])
+
+    @property
+    def progress(self) -> Fraction:
+        return Fraction(self["progress"], self["unit"])
+
+    @property
+    def downtime(self) -> int:
+        """For how many of the coming ticks it will be broken."""
+        return max(0, self["broken_until"] - self.railway.world.tick - 1)
+
+    def state(self) -> State:
+        service = self.service
+        workings = [
+            (working.start, working.departure, [(leg.places, leg.deadline, leg.departure) for leg in working.legs])
+            for working in service.workings
+        ]
+        fields = ("state", "order", "points", "broken_until", "entered", "waited")
+        return (
+            super().state()
+            | {field: self[field] for field in fields}
+            | {
+                "handle": self.handle,
+                "service": (str(service.speed), workings, service.period),
+                "journey": (self.working, self.shift, self.journeys, self.on_time),
+                "boarded_at": self.boarded_at.id if self.boarded_at else None,
+                "place": self["place"] + 1,
+                "leg": self["leg"] - self["first_leg"],
+                "motion": (str(self.speed), str(self.progress)),
+                "score": float(self.record["score"]),
+                "calls": self.railway.calls_of(self).tolist(),
+            }
+        )

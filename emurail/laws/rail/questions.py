@@ -1,0 +1,70 @@
+"""The questions that a visitor may ask of a railway."""
+
+from dataclasses import replace
+
+from emurail.laws.rail import boards, cab, picture
+from emurail.laws.rail.driving import find_train
+from emurail.laws.rail.parts import Station
+from emurail.laws.rail.railway import Railway
+from emurail.world.actions import Refusal, Screen
+from emurail.world.parts import Element, Locus
+from emurail.world.structure import NoSuchPart
+
+FAR = 100  # How many rooms to search for a station on which to centre a map.
+
+
+def trains(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
+    return "\n".join([f"Tick {railway.world.tick}.", *boards.fleet_table(railway)])
+
+
+def status(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
+    if train := find_train(railway, said) if said else railway.train_of(asker):
+        return "\n".join(cab.status(train))
+    on_line = sum(train.is_on_map for train in railway.fleet)
+    broken = sum(bool(train["broken_until"]) for train in railway.fleet)
+    return (
+        f"Tick {railway.world.tick}. Trains on the line: {on_line} of {len(railway.fleet)}. Broken down: {broken}.\n"
+        "You are not driving. Type status TRAIN to ask after one."
+    )
+
+
+def why(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
+    if train := find_train(railway, said) if said else railway.train_of(asker):
+        return cab.why(train)
+    return "You are not driving. Type why TRAIN to learn what holds one."
+
+
+def show_map(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
+    words = said.split()
+    if "ascii" in map(str.casefold, words):
+        screen = replace(screen, ascii=True, colour=False)
+    wanted = " ".join(word for word in words if word.casefold() != "ascii")
+    parts, own = railway.world.parts, railway.train_of(asker)
+    if not railway.track.sizes:
+        raise Refusal("This world has no track.")
+    centre = own.viewpoint // 4 if own else _nearest_platform(asker.held_by)
+    if wanted:
+        try:
+            part = parts.find(wanted)
+        except NoSuchPart:
+            raise Refusal(f"Name a train, a station or a zone: {', '.join(parts.zones[n].label for n in railway.track.sizes)}.") from None
+        train = railway.train_of(part) if isinstance(part, Element) else None
+        centre = train.viewpoint // 4 if train else _nearest_platform(part if isinstance(part, Locus) else None)
+        number = parts.zone(part).number
+    else:
+        number = parts.zone(asker.held_by or asker).number
+    if centre is not None:
+        number = railway.track.zone(centre)
+    elif number not in railway.track.sizes:
+        number = min(railway.track.sizes)
+    return "\n".join(picture.draw(railway, parts.zones[number], centre, own, screen))
+
+
+def _nearest_platform(start: Locus | None) -> int | None:
+    reached = [start] if start else []
+    for locus in reached:
+        if isinstance(locus, Station) and locus.platforms:
+            return locus.platforms[0]
+        if len(reached) < FAR:
+            reached += [way.destination for way in locus.exits if way.destination not in reached]
+    return None

@@ -1,0 +1,83 @@
+"""What a train is meant to do, and the settings that all trains share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from math import lcm
+
+from emurail.laws.rail.kernel.records import NEVER
+
+RULES = "flatland-4.3"
+DEFAULT_CONTROL = "planner"
+DEFAULT_FACTORS = {
+    "cancellation": Fraction(1),
+    "cancellation_buffer": Fraction(0),
+    "not_reached": Fraction(0),
+    "stop_missed": Fraction(1),
+    "stop_late": Fraction(1, 5),
+    "stop_early": Fraction(1, 2),
+    "collision": Fraction(0),
+}
+
+
+@dataclass(frozen=True)
+class Breakdowns:
+    """In each tick each train breaks down with the chance 1 - exp(-rate)."""
+
+    rate: Fraction = Fraction(0)
+    shortest: int = 10
+    longest: int = 30
+
+
+@dataclass(frozen=True)
+class Settings:
+    rules: str = RULES
+    acceleration: Fraction = Fraction(1)
+    braking: Fraction = Fraction(1)
+    breakdowns: Breakdowns = field(default_factory=Breakdowns)
+    factors: Mapping[str, Fraction] = field(default_factory=DEFAULT_FACTORS.copy)
+    repeat: bool = False
+    patience: int = 150
+    allowed: frozenset[str] = frozenset()
+
+    def unit(self, *speeds: Fraction) -> int:
+        """Into how many parts a cell must be cut for these speeds, and all that come of them, to be whole."""
+        return lcm(*(speed.denominator for speed in (self.acceleration, self.braking, *speeds)))
+
+
+@dataclass(frozen=True)
+class Leg:
+    """A stretch of a journey, which ends at any one of some places."""
+
+    places: tuple[int, ...]
+    deadline: int = NEVER
+    departure: int = 0
+
+
+@dataclass(frozen=True)
+class Working:
+    """One journey: the last leg ends at the target, the others at stops."""
+
+    start: int
+    departure: int
+    legs: tuple[Leg, ...]
+
+
+@dataclass(frozen=True)
+class Service:
+    """The outward working, perhaps a return, and how often they repeat."""
+
+    speed: Fraction
+    workings: tuple[Working, ...]
+    period: int | None = None
+
+    def after(self, working: int, shift: int, tick: int) -> tuple[int, int]:
+        """Which working follows one that ended at `tick`, and by how much its times are shifted."""
+        following = (working + 1) % len(self.workings)
+        if self.period is None:
+            return following, shift if following else tick
+        if following == 0:
+            shift += self.period
+        # A train that is more than half a period late waits for a later slot, or it would never catch up.
+        overdue = tick - (self.workings[following].departure + shift) - self.period // 2
+        return following, shift + max(0, -(-overdue // self.period)) * self.period

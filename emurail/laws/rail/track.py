@@ -1,0 +1,153 @@
+"""The track of a whole world as one graph, indexed by track cell rather than by grid square."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emurail.laws.rail.kernel.records import NOWHERE, PLACE, UNREACHABLE, Integers, Records
+from emurail.laws.rail.tiles import OFFSETS, opposite, transition
+from emurail.world.parts import NUMBERS, identifier, zone_of
+
+CELL_KIND = 4
+LARGEST_SIDE = 2500
+ROW = 3000  # A cell's number is row x ROW + column, so it keeps it when track is added.
+
+
+def cell_id(zone: int, row: int, column: int) -> int:
+    return identifier(zone, CELL_KIND, row * ROW + column)
+
+
+def find_cells(ids: Integers, wanted: Integers) -> Integers:
+    """The index of each wanted identifier in the sorted `ids`, or NOWHERE."""
+    if not len(ids):
+        return np.full(np.shape(wanted), NOWHERE)
+    found = np.minimum(np.searchsorted(ids, wanted), len(ids) - 1)
+    return np.where(ids[found] == wanted, found, NOWHERE)
+
+
+def neighbours(ids: Integers) -> Integers:
+    """`[cell, side]`: the cell on that side, or NOWHERE."""
+    return find_cells(ids, ids[:, None] + [row * ROW + column for row, column in OFFSETS])
+
+
+class End(NamedTuple):
+    """One side of one cell."""
+
+    cell: int
+    side: int
+
+
+class Track:
+    """Cells are sorted by identifier. A place is 4 x cell + the heading with which a train entered it."""
+
+    def __init__(
+        self,
+        ids: Integers,
+        codes: Integers,
+        bridges: NDArray[np.bool_],
+        joins: Sequence[tuple[End, End]],
+        sizes: dict[int, tuple[int, int]],
+    ) -> None:
+        self.ids = ids
+        self.codes = codes
+        self.bridges = bridges
+        self.joins = joins
+        self.sizes = sizes  # Rows and columns, by zone number.
+        bits = np.array([[transition(heading, side) for side in range(4)] for heading in range(4)])
+        self.has_exit: NDArray[np.bool_] = (codes[:, None, None] & bits != 0).reshape(-1, 4)  # [place, side]
+        self.on_track: NDArray[np.bool_] = self.has_exit.any(axis=1)
+        self.exits = self._exits()  # [place, side]: the next place, or NOWHERE.
+        self.places = self._places()
+
+    def _exits(self) -> Integers:
+        beside = neighbours(self.ids)
+        entered = np.where(beside == NOWHERE, NOWHERE, 4 * beside + np.arange(4))
+        for one, other in self.joins:
+            entered[one] = 4 * other.cell + opposite(other.side)
+            entered[other] = 4 * one.cell + opposite(one.side)
+        entered = np.where((entered != NOWHERE) & self.on_track[entered], entered, NOWHERE)
+        return np.where(self.has_exit, entered.repeat(4, axis=0), NOWHERE).astype(np.int32)
+
+    def _places(self) -> Records:
+        """Where each move leads. A lone exit is always taken; a turn that is not there becomes straight on."""
+        index = np.arange(len(self.exits))
+        heading = index % 4
+        lone = self.has_exit.sum(axis=1) == 1
+        ahead = np.where(lone, self.has_exit.argmax(axis=1), heading)
+        places = np.zeros(len(index), PLACE)
+        places["forward"] = self.exits[index, ahead]
+        for move, side in (("left", (heading + 3) % 4), ("right", (heading + 1) % 4)):
+            places[move] = self.exits[index, np.where(self.has_exit[index, side], side, ahead)]
+        places["straight"] = ahead % 2 == heading % 2
+        places["switch"] = self.on_track & ~lone
+        upper_level = len(self.ids) + np.cumsum(self.bridges) - 1
+        cell = index // 4
+        places["resource"] = np.where(self.bridges[cell] & (heading % 2 == 1), upper_level[cell], cell)
+        return places
+
+    @property
+    def resource_count(self) -> int:
+        return len(self.ids) + int(self.bridges.sum())
+
+    def cell(self, part_id: int) -> int | None:
+        found = int(np.searchsorted(self.ids, part_id))
+        return found if found < len(self.ids) and self.ids[found] == part_id else None
+
+    def cells_of(self, zone: int) -> range:
+        first = cell_id(zone, 0, 0)
+        return range(*np.searchsorted(self.ids, [first, first + NUMBERS]))
+
+    def zone(self, cell: int) -> int:
+        return zone_of(int(self.ids[cell]))
+
+    def position(self, cell: int) -> tuple[int, int]:
+        """Row and column within its zone."""
+        return divmod(int(self.ids[cell]) % NUMBERS, ROW)
+
+    def places_in(self, cell: int) -> list[int]:
+        return [place for place in range(4 * cell, 4 * cell + 4) if self.on_track[place]]
+
+    def open_ends(self) -> list[End]:
+        """Where a train could leave a cell and find no track."""
+        loose = (self.has_exit & (self.exits == NOWHERE)).reshape(-1, 4, 4).any(axis=1)
+        return [End(cell, side) for cell, side in np.argwhere(loose).tolist()]
+
+    @cached_property
+    def _entrances(self) -> Integers:
+        """`[place, k]`: the places that lead to it, padded with NOWHERE."""
+        before, side = np.nonzero(self.exits != NOWHERE)
+        after = self.exits[before, side]
+        order = np.argsort(after, kind="stable")
+        before, after = before[order], after[order]
+        rank = np.arange(len(after)) - np.searchsorted(after, after)
+        table = np.full((len(self.exits), rank.max(initial=0) + 1), NOWHERE)
+        table[after, rank] = before
+        return table
+
+    def distances(self, goals: Sequence[Sequence[int]]) -> NDArray[np.int32]:
+        """`[goal, place]`: the fewest moves to any of the goal's places. All goals are searched at once."""
+        count = len(self.exits)
+        table = np.full(len(goals) * count, UNREACHABLE, np.int32)
+        frontier = np.array([row * count + place for row, goal in enumerate(goals) for place in goal], np.int64)
+        distance = 0
+        while len(frontier):
+            table[frontier] = distance
+            place = frontier % count
+            before = self._entrances[place]
+            frontier = (before + (frontier - place)[:, None])[before != NOWHERE]
+            frontier = frontier[table[frontier] == UNREACHABLE]
+            # Of the copies of one entry, only the last to write its mark reads it back.
+            marks = np.arange(len(frontier))
+            table[frontier] = marks
+            frontier = frontier[table[frontier] == marks]
+            distance += 1
+        return table.reshape(len(goals), count)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        columns = np.stack([self.ids, self.codes, self.bridges]).astype("<i8")
+        return hashlib.blake2b(columns.tobytes() + repr(sorted(self.joins)).encode(), digest_size=16).hexdigest()

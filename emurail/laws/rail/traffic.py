@@ -1,0 +1,123 @@
+"""The running railway: the kernel's tick, breakdowns and repairs, and what trains do after a journey."""
+
+import math
+
+import numpy as np
+
+from emurail.laws.rail.announcer import Announcer
+from emurail.laws.rail.kernel.breakdowns import break_train, draw_breakdowns, repair_train
+from emurail.laws.rail.kernel.movement import move_trains
+from emurail.laws.rail.kernel.records import News, TrainState
+from emurail.laws.rail.outlook import is_at_stop
+from emurail.laws.rail.parts import Train
+from emurail.laws.rail.railway import Railway
+from emurail.world import chance
+from emurail.world.actions import Action
+
+DRAWN_AHEAD = 100  # Random breakdowns are queued for this many ticks at a time.
+PATROL = 5  # Ticks between two searches for a train that has stood too long.
+
+
+class Traffic:
+    def __init__(self, railway: Railway) -> None:
+        self.railway = railway
+        self.world = railway.world
+        self.announcer = Announcer(railway)
+        self._lucks = np.array([chance.key(self.world.seed, "breakdown", train.id) for train in railway.fleet], np.int64)
+
+    def begin(self) -> None:
+        self.world.schedule(Action("move-trains"))
+        if self.railway.settings.breakdowns.rate:
+            self.draw(Action("draw-breakdowns"))
+        if self.railway.settings.repeat:
+            self.world.schedule(Action("patrol"), PATROL - self.world.tick % PATROL)
+        # A world edited by hand, or newly set to repeat, may lack the actions that its trains wait for.
+        queued = {(each.action.verb, each.action.on, each.due) for each in self.world.queue()}
+        turning = {on for verb, on, _ in queued if verb == "turn-round"}
+        for train in self.railway.fleet:
+            if train["broken_until"] and ("repair", train.id, train["broken_until"]) not in queued:
+                self.world.schedule(Action("repair", on=train.id), train["broken_until"] - self.world.tick)
+            if train.has_arrived and self.railway.settings.repeat and train.id not in turning:
+                self.world.schedule(Action("turn-round", on=train.id))
+
+    def move(self, action: Action) -> None:
+        railway, world = self.railway, self.world
+        heard = bool(world.perceptions.inboxes or world.trace)
+        before = self.announcer.outlooks() if heard else {}
+        arrivals = move_trains(
+            railway.trains,
+            railway.legs,
+            railway.calls,
+            railway.track.places,
+            railway.resources,
+            railway.factors,
+            world.tick,
+        )
+        if arrivals:
+            for handle in np.flatnonzero(railway.trains["news"] == News.ARRIVED.value).tolist():
+                self._finish_journey(railway.fleet[handle])
+        if heard:
+            self.announcer.announce(before)
+        world.schedule(action)
+
+    def _finish_journey(self, train: Train) -> None:
+        railway = self.railway
+        railway.arrived += 1
+        train.journeys += 1
+        train.on_time += self.world.tick <= int(railway.legs["deadline"][train["last_leg"]])
+        if railway.settings.repeat:
+            self.world.schedule(Action("turn-round", on=train.id))
+
+    def draw(self, action: Action) -> None:
+        law = self.railway.settings.breakdowns
+        durations = np.empty((DRAWN_AHEAD, len(self._lucks)), np.int64)
+        draw_breakdowns(self._lucks, self.world.tick + 1, -math.expm1(-law.rate), law.shortest, law.longest, durations)
+        for row, handle in np.argwhere(durations).tolist():
+            breakdown = Action("random-breakdown", on=self.railway.fleet[handle].id, duration=int(durations[row, handle]))
+            self.world.schedule(breakdown, row + 1)
+        self.world.schedule(action, DRAWN_AHEAD)
+
+    def break_down(self, action: Action) -> None:
+        train, duration = self.world.part(action.on, Train), action.duration or 1
+        if break_train(self.railway.trains, train.handle, self.world.tick, duration):
+            self.world.schedule(Action("repair", on=train.id), duration)
+            self.announcer.breakdown(train, duration)
+
+    def repair(self, action: Action) -> None:
+        train = self.world.part(action.on, Train)
+        due = train["broken_until"]
+        if due > self.world.tick:  # Repaired early: the repair that was to come must not mend a later breakdown.
+            self.world.scheduler.cancel(lambda queued: queued.due == due and queued.action == action)
+        if due:
+            repair_train(self.railway.trains, train.handle)
+            self.announcer.repair(train)
+
+    def turn_round(self, action: Action) -> None:
+        train = self.world.part(action.on, Train)
+        if train.has_arrived and self.railway.settings.repeat:
+            self._start_next_working(train)
+
+    def _start_next_working(self, train: Train) -> None:
+        self.railway.assign(train, *train.service.after(train.working, train.shift, self.world.tick))
+        self.announcer.new_working(train)
+
+    def withdraw(self, train: Train, reason: str) -> None:
+        """Haul a train off the line. It starts its working again, or the next one if the timetable repeats."""
+        self.announcer.trace(train, f"is hauled off the line {reason}")
+        self.announcer.tell_cab(train, f"The train is hauled off the line {reason}.")
+        if self.railway.settings.repeat and train.service.period:
+            self._start_next_working(train)
+        else:
+            self.railway.assign(train, train.working, train.shift)
+            self.announcer.new_working(train)
+
+    def patrol(self, action: Action) -> None:
+        """Withdraw the train that has stood longest past the world's patience. The others may just be behind it."""
+        railway, patience = self.railway, self.railway.settings.patience
+        waited = np.where(railway.trains["state"] == TrainState.STOPPED.value, railway.trains["waited"], 0)
+        for handle in sorted(np.flatnonzero(waited >= patience).tolist(), key=lambda handle: -waited[handle]):
+            train = railway.fleet[handle]
+            if not is_at_stop(train) or self.world.tick >= railway.legs[train["leg"]]["departure"] + patience:
+                self.withdraw(train, f"after standing for {waited[handle]} ticks")
+                break
+        self.world.schedule(action, PATROL)

@@ -1,0 +1,10 @@
+"""The laws that every world has: walking, taking, dropping, speaking and looking."""
+
+from emurail.language.dialect import Dialect
+from emurail.language.reading import Reading
+from emurail.laws.rooms.laws import RoomLaws
+
+
+class RoomsDialect(Dialect):
+    def connect(self, reading: Reading) -> RoomLaws:
+        return RoomLaws(reading.world)

@@ -1,0 +1,78 @@
+"""What a set of laws gives a world."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from emurail.world.actions import Action, Command, Question, Rule, Screen
+from emurail.world.parts import Element, Locus, State
+
+
+class Team(Protocol):
+    """Elements that one controller drives through arrays."""
+
+    def percept(self) -> object: ...
+
+    def read(self, answer: object) -> object:
+        """Check a controller's answer and return it as `obey` takes it. Raises `UnknownCommand`."""
+
+    def obey(self, orders: object) -> None: ...
+
+    def hold(self) -> None:
+        """Keep the members safe for a tick in which their controller gave no answer."""
+
+
+class Laws:
+    """The laws of one world. Each method has a default that adds nothing."""
+
+    rules: Sequence[Rule] = ()
+    commands: Sequence[Command] = ()
+    questions: Sequence[Question] = ()
+    channels: Sequence[str] = ()
+    endless = False  # Whether the world's limit is set aside.
+
+    def begin(self) -> None:
+        """Queue the derived actions. Called once before the world first runs, also when it comes from a save."""
+
+    def ending(self) -> str | None:
+        """Why the run is over, if it is."""
+        return None
+
+    def metrics(self) -> dict[str, float]:
+        return {}
+
+    def senses(self, element: Element) -> dict[str, object]:
+        """What an element can tell of itself and its surroundings, as plain values."""
+        return {}
+
+    def describe(self, locus: Locus) -> list[str]:
+        """Lines to add when someone looks around a locus."""
+        return []
+
+    def picture(self, screen: Screen) -> list[str]:
+        """Lines that show the whole world."""
+        return []
+
+    def summary(self) -> list[str]:
+        """How many of what the world has, such as `2 trains`."""
+        return []
+
+    def interpret(self, element: Element, answer: object) -> Action | None:
+        """The action meant by an answer that is no command, such as a code or the bare name of an exit."""
+        return None
+
+    def can_team(self, element: Element) -> bool:
+        return False
+
+    def team(self, members: Sequence[Element]) -> Team:
+        """A team of elements for which `can_team` holds."""
+        raise NotImplementedError
+
+    def hold(self, element: Element) -> None:
+        """Keep an element safe whose controller has failed."""
+
+    def release(self, operator: Element) -> None:
+        """Hand back whatever an element operates."""
+
+    def state(self) -> State:
+        """Touch the parts that changed unseen, and give what else the digest covers, without defaults."""
+        return {}

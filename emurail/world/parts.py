@@ -1,0 +1,147 @@
+"""What a world is made of: spaces (zones and loci), exits and elements."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+# An identifier reads, in decimal, as zone, two digits of kind and seven of number.
+NUMBERS = 10**7
+KINDS = 100
+INSIDE = 50  # The locus within an element has the element's number, and its kind plus this.
+
+State = dict[str, object]
+
+
+def identifier(zone: int, kind: int, number: int) -> int:
+    return (zone * KINDS + kind) * NUMBERS + number
+
+
+def zone_of(part_id: int) -> int:
+    return part_id // (KINDS * NUMBERS)
+
+
+def kind_of(part_id: int) -> int:
+    return part_id // NUMBERS % KINDS
+
+
+class Part:
+    kind: ClassVar[int]
+    noun: ClassVar[str] = "part"
+
+    def __init__(self, part_id: int, label: str = "", name: str = "", description: str = "") -> None:
+        self.id = part_id
+        self.label = label
+        self.name = name
+        self.description = description
+
+    @property
+    def title(self) -> str:
+        """What prose calls it."""
+        return self.name or self.label or f"{self.noun} {self.id}"
+
+    def state(self) -> State:
+        """Everything that the digest covers, as plain data. Empty values count as absent."""
+        return {"label": self.label, "name": self.name, "description": self.description}
+
+    def __repr__(self) -> str:
+        return f"<{self.noun} {self.label or self.id}>"
+
+
+class Zone(Part):
+    """A space that groups others. Zone 0 is the void, which holds the rest."""
+
+    kind = 0
+    noun = "zone"
+
+    @property
+    def number(self) -> int:
+        return zone_of(self.id)
+
+
+class Locus(Part):
+    """A space that holds elements."""
+
+    kind = 1
+    noun = "room"
+    open_to_all = True  # False where only its own laws put elements in it.
+
+    def __init__(self, part_id: int, label: str = "", name: str = "", description: str = "") -> None:
+        super().__init__(part_id, label, name, description)
+        self.contents: dict[int, Element] = {}
+        self.ways_out: dict[int, Exit] = {}
+
+    @property
+    def elements(self) -> "Sequence[Element]":
+        """In order of identifier, so that the order of their coming leaves no trace."""
+        return [self.contents[key] for key in sorted(self.contents)]
+
+    @property
+    def exits(self) -> "Sequence[Exit]":
+        return [self.ways_out[key] for key in sorted(self.ways_out)]
+
+
+class Inside(Locus):
+    """The locus within a container."""
+
+    noun = "inside"
+
+    def __init__(self, container: "Element") -> None:
+        super().__init__(container.id + INSIDE * NUMBERS, name=container.title)
+        self.container = container
+
+
+class Exit(Part):
+    """A path from one locus to another, `length` ticks long."""
+
+    kind = 2
+    noun = "exit"
+    origin: Locus
+    destination: Locus
+    length = 1
+
+    def state(self) -> State:
+        return super().state() | {"from": self.origin.id, "to": self.destination.id, "length": self.length}
+
+
+class Element(Part):
+    """A thing, active or not. One with an `inside` is a container."""
+
+    kind = 3
+    noun = "element"
+    inside: Inside | None = None
+    capacity = 0
+    fixed = False
+    visitor = False
+    channels: frozenset[str] = frozenset()
+    control = ""  # The name of its controller.
+    busy_until = 0  # It can give no command before this tick has passed.
+    held_by: Locus | None = None
+
+    @property
+    def location(self) -> Locus | None:
+        return self.held_by
+
+    @property
+    def contents(self) -> "Sequence[Element]":
+        return self.inside.elements if self.inside else []
+
+    def make_container(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.inside = Inside(self)
+
+    def encloses(self, other: "Element") -> bool:
+        """Whether `other` is this element or lies within it, at any depth."""
+        while other is not self:
+            if not isinstance(other.held_by, Inside):
+                return False
+            other = other.held_by.container
+        return True
+
+    def state(self) -> State:
+        return super().state() | {
+            "location": self.held_by.id if self.held_by else None,
+            "capacity": self.capacity,
+            "fixed": self.fixed,
+            "visitor": self.visitor,
+            "channels": sorted(self.channels),
+            "busy_until": self.busy_until,
+        }
