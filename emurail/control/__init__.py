@@ -1,0 +1,1 @@
+"""Controllers, and the running of a world under them."""

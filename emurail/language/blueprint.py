@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from emurail.errors import suggestion
+from emurail.errors import EmurailError, suggestion
 from emurail.language import forms
 from emurail.language.building import build
 from emurail.language.dialect import ALWAYS, dialect_of, registered_laws
@@ -56,6 +56,13 @@ class Blueprint:
 
     def blocks(self, name: str) -> list[Entry]:
         return [item.value for file in self.files for item in file.all(name)]
+
+    def attachment(self, name: str) -> bytes:
+        """A file that lies beside the world's own, at the top of its folder."""
+        folder = self.path.resolve() if self.path and self.path.is_dir() else None
+        if folder is None or (folder / name).resolve().parent != folder or not (folder / name).is_file():
+            raise EmurailError(f"the world's folder has no file {name}")
+        return (folder / name).read_bytes()
 
     def build(self, seed: int | None = None, controllers: Collection[str] | None = None) -> World:
         """A new world, not yet begun. Raises `WorldError` with every problem in the files."""

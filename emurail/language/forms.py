@@ -75,7 +75,7 @@ PARTS = [
 ZONE = [*NAMED, Field("USED-ID", IDENTIFIER, repeats=True)]
 CONTROLLER = [
     Field("CONTROL", values.line, required=True),
-    Field("OF", values.reference),
+    Field("OF", values.word, required=True),
     Field("STATE", values.text),
     Field("ARRAYS", values.line),
 ]

@@ -31,7 +31,12 @@ class _Compiled:
     @property
     def _numba_type_(self) -> object:
         """What lets one compiled function call another."""
-        return _numba().typeof(self._dispatcher)
+        return _numba().typeof(self._subroutine)
+
+    @cached_property
+    def _subroutine(self) -> Any:
+        """Without an entrance for Python it compiles in half the time. Its callers' caches hold its code."""
+        return _numba().njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)(self._function)
 
     @cached_property
     def _dispatcher(self) -> Any:
@@ -40,7 +45,7 @@ class _Compiled:
         # Numba checks a function's own file only, though it compiles in what that calls from other files.
         numba.config.CACHE_DIR = str(_cache_folder(Path(inspect.getfile(self._function)).parent))
         try:
-            return numba.njit(cache=True, nogil=True)(self._function)
+            return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True)(self._function)
         finally:
             numba.config.CACHE_DIR = usual
 

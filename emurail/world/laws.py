@@ -60,6 +60,10 @@ class Laws:
         """The action meant by an answer that is no command, such as a code or the bare name of an exit."""
         return None
 
+    def is_finished(self, element: Element) -> bool:
+        """Whether an element has nothing left to decide, so that its controller need not be asked."""
+        return False
+
     def can_team(self, element: Element) -> bool:
         return False
 

@@ -37,8 +37,9 @@ class Perceptions:
 
     def take(self, element: Element) -> tuple[Event, ...]:
         """Empty an element's inbox."""
-        events = tuple(self.inboxes[element])
-        self.inboxes[element].clear()
+        inbox = self.inboxes.get(element, [])
+        events = tuple(inbox)
+        inbox.clear()
         return events
 
     def tell(self, element: Element, text: str, channel: str = SELF) -> None:

@@ -88,6 +88,9 @@ class RailLaws(Laws):
             return Action("move", by=element.id, text=Move(answer).name.lower())
         return None
 
+    def is_finished(self, element: Element) -> bool:
+        return isinstance(element, Train) and element.has_arrived
+
     def can_team(self, element: Element) -> bool:
         return isinstance(element, Train)
 

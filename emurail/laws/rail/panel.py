@@ -46,6 +46,10 @@ class Panel:
     def __len__(self) -> int:
         return len(self.trains)
 
+    def __deepcopy__(self, memo: object) -> "Panel":
+        """A view is not copied. A controller that is copied gets its own world's panel at its next tick."""
+        return self
+
     @property
     def tick(self) -> int:
         """The last tick that has passed."""

@@ -1,0 +1,104 @@
+"""Finding controllers: by registered name, or as `FILE.py:Class`."""
+
+import hashlib
+import importlib.util
+import inspect
+import sys
+import traceback
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from types import ModuleType
+
+from emurail.control.controller import BaseController, Controller, TeamController
+from emurail.errors import ControllerError, suggestion
+from emurail.language.reading import NO_CONTROL
+
+Choice = str | type[BaseController] | BaseController
+
+
+@dataclass(frozen=True, eq=False)
+class Plugin:
+    name: str  # What CONTROL says. It has a colon if the class is not registered.
+    kind: type[BaseController]
+    instance: BaseController | None = None  # The caller's own object, if it gave one.
+
+
+@cache
+def registered() -> dict[str, EntryPoint]:
+    return {entry.name.casefold(): entry for entry in sorted(entry_points(group="emurail.controllers"))}
+
+
+def find(choice: Choice) -> Plugin | None:
+    """None stands for no controller."""
+    if not isinstance(choice, str):
+        kind = _checked(choice if isinstance(choice, type) else type(choice), repr(choice))
+        return Plugin(_name_of(kind), kind, None if isinstance(choice, type) else choice)
+    if choice.casefold() == NO_CONTROL:
+        return None
+    if choice.casefold() in registered():
+        return _registered(choice.casefold())
+    file, colon, class_name = choice.rpartition(":")
+    if colon and file.lower().endswith(".py"):
+        return _from_file(Path(file).resolve(), class_name)
+    if choice.lower().endswith(".py"):
+        raise ControllerError(f"{choice}: name the class too, as {choice}:Class")
+    hint = f"{suggestion(choice, registered())} Your own is given as FILE.py:Class."
+    raise ControllerError(f"no controller is registered as {choice}. {hint.strip()}")
+
+
+def describe_failure(error: BaseException) -> str:
+    """An exception, and the last line of the controller's own code that led to it."""
+    ours = Path(__file__).parent.parent
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if ours not in Path(frame.filename).parents and frame.filename[0] != "<"]
+    own = [frame for frame in theirs if frame.filename == theirs[0].filename]
+    return f"{type(error).__name__}: {error}" + (f" ({own[-1].filename}:{own[-1].lineno})" if own else "")
+
+
+def _name_of(kind: type[BaseController]) -> str:
+    for name, entry in registered().items():
+        if (entry.module, entry.attr) == (kind.__module__, kind.__name__):
+            return name
+    file = getattr(inspect.getmodule(kind), "__file__", None)
+    return f"{Path(file).name if file else kind.__module__}:{kind.__name__}"
+
+
+def _checked(kind: object, name: str) -> type[BaseController]:
+    if isinstance(kind, type) and issubclass(kind, Controller | TeamController):
+        return kind
+    raise ControllerError(f"{name} is not a subclass of emurail.Controller or emurail.TeamController")
+
+
+@cache
+def _registered(name: str) -> Plugin:
+    try:
+        kind = registered()[name].load()
+    except Exception as error:
+        raise ControllerError(f"the controller {name} cannot be loaded: {describe_failure(error)}") from error
+    return Plugin(name, _checked(kind, name))
+
+
+def _from_file(path: Path, class_name: str) -> Plugin:
+    if not path.is_file():
+        raise ControllerError(f"{path}: there is no such file")
+    module = _import_file(path, hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12])
+    if not hasattr(module, class_name):
+        own = [name for name, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
+        raise ControllerError(f"{path} has no class {class_name}. {suggestion(class_name, own)}".strip())
+    return Plugin(f"{path.name}:{class_name}", _checked(getattr(module, class_name), class_name))
+
+
+@cache
+def _import_file(path: Path, version: str) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"_controller_{version}", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # So that it can import the files beside it.
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise ControllerError(f"{path} cannot be loaded: {describe_failure(error)}") from error
+    return module
