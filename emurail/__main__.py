@@ -1,0 +1,3 @@
+from emurail.cli import main
+
+main()

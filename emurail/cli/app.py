@@ -1,0 +1,42 @@
+"""The list of commands. Each imports what it needs when it runs, so that --help answers at once."""
+
+from typing import Annotated
+
+import typer
+
+from emurail.cli import running, serving, worlds
+from emurail.cli.console import show
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        show(f"emurail {version('emurail')}")
+        raise typer.Exit
+
+
+@app.callback()
+def emurail(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """A world server: railways and rooms written as text, driven by programs or by telnet."""
+
+
+app.command()(serving.serve)
+app.command()(running.run)
+app.command()(worlds.check)
+app.command("show")(worlds.draw)
+app.command()(worlds.new)
+app.command("list")(worlds.catalogue)
+app.command("import")(worlds.import_flatland)

@@ -1,0 +1,52 @@
+"""Writing to the terminal. Results go to standard output, and everything else to standard error."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from emurail.world.perception import harmless
+
+
+def show(text: str) -> None:
+    print(harmless(text), flush=True)
+
+
+def tell(text: str) -> None:
+    print(harmless(text), file=sys.stderr, flush=True)
+
+
+def warn(warnings: Iterable[object]) -> None:
+    for warning in warnings:
+        tell(str(warning))
+
+
+def announce_compiling() -> None:
+    from emurail.laws.compiling import compile_watchers
+
+    def announce(package: str) -> None:
+        name = package.removeprefix("emurail.").removesuffix(".kernel").rpartition(".")[2]
+        tell(f"Compiling the {name} code for this machine. This happens once, and takes up to half a minute.")
+
+    compile_watchers.append(announce)
+
+
+@contextmanager
+def progress_bar(title: str, total: float, wanted: bool = True) -> Iterator[Callable[[float], None]]:
+    """Gives a function that takes how much is done. The bar shows on a terminal only, and is wiped at the end."""
+    if not (wanted and sys.stderr.isatty()):
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+    columns = (title, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task, shown = bar.add_task(title, total=total), 0.0
+
+        def advance(done: float) -> None:
+            nonlocal shown
+            if done - shown > total / 500:  # Rich takes longer over an update than a tick does.
+                shown = done
+                bar.update(task, completed=done)
+
+        yield advance

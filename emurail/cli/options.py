@@ -1,0 +1,55 @@
+"""The arguments that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+World = Annotated[
+    str, typer.Argument(metavar="WORLD", help="A world's file or folder, a save, or the name of a bundled world.")
+]
+Controllers = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--controller",
+        metavar="[ELEMENT=]C",
+        help="Replace the world's controllers, or one element's, with a registered name or FILE.py:Class. May repeat.",
+    ),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Replace a value in the files, such as limit=200, breakdowns.rate=1/100 or down.speed=1/2. May repeat.",
+    ),
+]
+Seed = Annotated[int | None, typer.Option(metavar="N", min=0, max=2**62, help="In place of the world's SEED.")]
+
+
+def settings_of(flags: list[str] | None) -> dict[str, str]:
+    settings = {}
+    for flag in flags or ():
+        key, _, value = flag.partition("=")
+        if not (key.strip() and value.strip()):
+            raise typer.BadParameter(f"{flag!r} is not KEY=VALUE", param_hint="--set")
+        settings[key] = value
+    return settings
+
+
+def choices_of(flags: list[str] | None) -> dict[str, str]:
+    """The controller that each element gets."""
+    from emurail.control.seating import EVERY
+
+    choices: dict[str, str] = {}
+    for flag in flags or ():
+        element, equals, choice = flag.partition("=")
+        if not equals or "/" in element:  # A path may hold an equals sign.
+            element, choice = EVERY, flag
+        element, choice = element.strip().casefold(), choice.strip()
+        if not (element and choice):
+            raise typer.BadParameter(f"{flag!r} is neither C nor ELEMENT=C", param_hint="--controller")
+        if choices.setdefault(element, choice) != choice:
+            whom = "every element" if element == EVERY else element
+            message = f"both {choices[element]} and {choice} are given for {whom}. ELEMENT=C names one element."
+            raise typer.BadParameter(message, param_hint="--controller")
+    return choices

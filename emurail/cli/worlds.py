@@ -1,0 +1,117 @@
+"""The commands that make, check and draw worlds."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from emurail.cli import options
+from emurail.cli.console import show, tell, warn
+
+if TYPE_CHECKING:
+    from emurail.language.blueprint import Blueprint
+    from emurail.world.world import World
+
+TEMPLATE = "first"
+
+
+def _built(blueprint: "Blueprint") -> "World":
+    from emurail.control.plugins import registered
+
+    world = blueprint.build(controllers=registered())
+    warn(blueprint.warnings)
+    return world
+
+
+def _summary(world: "World") -> str:
+    from emurail.laws.prose import listed
+
+    counts = [count for laws in reversed(world.laws.values()) for count in laws.summary()]
+    return listed(counts) if counts else "no parts"
+
+
+def check(world: options.World, settings: options.Settings = None) -> None:
+    """List every problem in a world's files."""
+    from emurail.language.blueprint import Blueprint
+    from emurail.laws.prose import counted
+
+    blueprint = Blueprint.read(world, options.settings_of(settings))
+    built = _built(blueprint)
+    verdict = f"No errors, {counted(len(blueprint.warnings), 'warning')}." if blueprint.warnings else "No problems."
+    show(f"{built.name or world}: {_summary(built)}. {verdict}")
+
+
+def draw(
+    world: options.World,
+    ascii_only: Annotated[bool, typer.Option("--ascii", help="Draw track with - | and + alone.")] = False,
+    settings: options.Settings = None,
+) -> None:
+    """Draw a world's maps, and list its trains and places."""
+    from emurail.language.blueprint import Blueprint
+    from emurail.world.actions import Screen
+
+    built = _built(Blueprint.read(world, options.settings_of(settings)))
+    heading = [f"{built.name or world}{f', at tick {built.tick}' if built.tick else ''}", built.description]
+    pictures = [line for laws in reversed(built.laws.values()) for line in laws.picture(Screen(ascii=ascii_only))]
+    show("\n".join([*filter(None, heading), "", *pictures]).rstrip())
+
+
+def new(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that is empty or not there yet.")],
+    like: Annotated[str, typer.Option(metavar="WORLD", help="The world to start from.")] = TEMPLATE,
+) -> None:
+    """Start a world of your own, as a copy of a small one."""
+    from emurail.language.folders import write_world
+    from emurail.language.sources import locate, read_sources
+
+    sources = read_sources(locate(like))
+    write_world(folder, {Path(*each.folder, Path(each.name).name).as_posix(): each.text for each in sources})
+    quoted = shlex.quote(str(folder))
+    show(f"Started a world in {folder}. Edit its files, then:")
+    show("\n".join(f"  emurail {command} {quoted}" for command in ("check", "run", "serve")))
+
+
+def catalogue() -> None:
+    """List the bundled worlds and the registered controllers."""
+    from emurail.control import plugins
+    from emurail.language.blueprint import Blueprint
+    from emurail.language.sources import bundled_worlds
+
+    worlds = {name: Blueprint.read(path).blocks("WORLD")[0] for name, path in bundled_worlds().items()}
+    sections = {
+        "Worlds": {name: entry.get("DESCRIPTION", entry.get("NAME", "")) for name, entry in worlds.items()},
+        "Controllers": {name: plugins.describe(name) for name in plugins.registered()},
+    }
+    width = max(len(name) for rows in sections.values() for name in rows)
+    for heading, rows in sections.items():
+        show(heading)
+        for name, text in rows.items():
+            show(f"  {name:<{width}}  {' '.join(text.split()).partition('. ')[0].removesuffix('.')}")
+
+
+def import_flatland(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .pkl or .mpk file that Flatland saved.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A folder that is empty or not there yet.")],
+    random_breakdowns: Annotated[
+        bool,
+        typer.Option("--random-breakdowns", help="Write the file's breakdown rate, not the breakdowns that it fixes."),
+    ] = False,
+) -> None:
+    """Make a world of a Flatland file."""
+    from emurail.flatland.importing import world_texts
+    from emurail.flatland.scenario import read_scenario
+    from emurail.language.blueprint import Blueprint
+    from emurail.language.folders import write_world
+    from emurail.laws.prose import counted
+
+    scenario = read_scenario(file)
+    texts = world_texts(scenario, file.stem, draw_afresh=random_breakdowns)
+    blueprint = Blueprint.from_texts(texts)
+    world = blueprint.build()
+    write_world(out, texts)
+    if scenario.under_way:
+        tell(f"{file} was saved in the middle of an episode. The world starts that episode from its beginning.")
+    if blueprint.warnings:
+        tell(f"emurail check {shlex.quote(str(out))} lists {counted(len(blueprint.warnings), 'warning')}.")
+    show(f"Wrote {out}: {_summary(world)}.")
