@@ -49,7 +49,8 @@ def serve(
     from emurail.server.serving import serve_until_signal
 
     choices, changes = options.choices_of(controllers), options.settings_of(settings)
-    with Saves.claim(state, world or DEFAULT_WORLD, keep, show) as saves:
+    saves = Saves(world or DEFAULT_WORLD, state, keep, show)
+    with saves.claimed():
         blueprint = saves.opening(changes, fresh, named=world is not None)
         announce_compiling()
         simulation = Simulation(blueprint, seed, choices)

@@ -48,6 +48,14 @@ def find(choice: Choice) -> Plugin | None:
     raise ControllerError(f"no controller is registered as {choice}. {hint.strip()}")
 
 
+def describe(name: str) -> str:
+    """What a registered controller says of itself, or why it cannot be loaded."""
+    try:
+        return (_registered(name).kind.__doc__ or "").strip().partition("\n")[0]
+    except ControllerError as error:
+        return str(error)
+
+
 def describe_failure(error: BaseException) -> str:
     """An exception, and the last line of the controller's own code that led to it."""
     ours = Path(__file__).parent.parent

@@ -15,7 +15,6 @@ from emurail.errors import ControllerError
 from emurail.language.blueprint import Blueprint
 from emurail.language.folders import write_save
 from emurail.language.saving import world_texts
-from emurail.world.parts import Element
 
 Decisions = list[tuple[Seat, object]]
 Trace = Callable[[int, str], None]
@@ -86,8 +85,11 @@ class Simulation:
             if self.world.ending():
                 self.finish()
 
-    def think(self, on_fault: Callable[[ControllerError], None] | None = None) -> Decisions:
-        """The first half of a tick, in which no part changes. With `on_fault`, a failed controller's elements are held."""
+    def think(self, on_fault: Callable[[str, ControllerError], None] | None = None) -> Decisions:
+        """The first half of a tick, in which no part changes.
+
+        With `on_fault`, which is given a controller's name and its fault, its elements are held and the tick goes on.
+        """
         decisions: Decisions = []
         for seat in self.seats:
             try:
@@ -95,7 +97,7 @@ class Simulation:
             except ControllerError as fault:
                 if on_fault is None:
                     raise
-                on_fault(fault)
+                on_fault(seat.name, fault)
                 decisions.append((seat, fault))
         return decisions
 
@@ -149,6 +151,3 @@ class Simulation:
         twin._build(None)
         twin._finished = self._finished
         return twin
-
-    def visitors(self) -> list[Element]:
-        return [element for element in self.world.parts.of_type(Element) if element.visitor]

@@ -33,7 +33,7 @@ def run_trials(
     progress: Callable[[float], None],
     at_end: Callable[[], None],
 ) -> Iterator[Trial]:
-    """Run trials with consecutive seeds. `at_end` is called after the last, before the controllers learn of its end."""
+    """Run trials with consecutive seeds. `at_end` is called when the last has stopped."""
     first_seed = simulation.world.seed
     for number in range(trials):
         if number:

@@ -25,6 +25,13 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Aligned columns. One that is empty below its first row is left out."""
+    columns = [column for column in zip(*rows, strict=True) if any(column[1:] or column)]
+    widths = [max(map(len, column)) for column in columns]
+    return ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in zip(*columns, strict=True)]
+
+
 def pick(said: str, parts: Sequence[P]) -> P | None:
     """The part with that label or name, or else the one whose name has words that start as those said."""
     said = folded(said)

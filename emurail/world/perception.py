@@ -13,9 +13,14 @@ SELF = "self"  # The outcome of an element's own actions. Every element has this
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def harmless(text: str) -> str:
+    """The text with nothing in it that a terminal would act on."""
+    return UNPRINTABLE.sub("", text)
+
+
 def printable(text: str) -> str:
-    """The text on one line, with nothing in it that a terminal would act on."""
-    return " ".join(UNPRINTABLE.sub("", text).split())
+    """Harmless, and on one line."""
+    return " ".join(harmless(text).split())
 
 
 class Event(NamedTuple):

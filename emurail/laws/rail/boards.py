@@ -1,20 +1,12 @@
 """Lists of trains: the whole fleet, and a station's board."""
 
-from collections.abc import Sequence
-
+from emurail.laws.prose import table
 from emurail.laws.rail.cab import whereabouts
 from emurail.laws.rail.kernel.records import NEVER
 from emurail.laws.rail.parts import Station, Train
 from emurail.laws.rail.railway import Railway
 
 BOARD_LINES = 6
-
-
-def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Aligned columns. One that is empty below its heading is left out."""
-    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-    return ["  ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
 
 
 def _time(tick: int) -> str:
@@ -32,7 +24,9 @@ def fleet_table(railway: Railway) -> list[str]:
             whereabouts(train),
         ]
 
-    return table([["Train", "To", "By", "Driver", "Now"], *map(line, railway.fleet)]) or ["There are no trains."]
+    if not railway.fleet:
+        return ["There are no trains."]
+    return table([["Train", "To", "By", "Driver", "Now"], *map(line, railway.fleet)])
 
 
 def station_board(railway: Railway, station: Station) -> list[str]:

@@ -1,0 +1,105 @@
+"""The clock of a served world, and what happens between its ticks."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from emurail.control.simulation import Decisions, Simulation
+from emurail.errors import ControllerError, EmurailError
+from emurail.server.saves import Occasion, Saves
+from emurail.server.visits import Visit, Visits
+
+SAVES_A_MINUTE = 10  # On command, from all visitors together.
+QUIET = 60  # Seconds in which a controller's further faults are not reported.
+
+
+class Host:
+    def __init__(
+        self, simulation: Simulation, saves: Saves, pace: float, save_every: float, log: Callable[[str], None]
+    ) -> None:
+        self.simulation = simulation
+        self.world = simulation.world
+        self.saves = saves
+        self.pace = pace  # Seconds to a tick.
+        self.log = log
+        self.visits = Visits(self.world)
+        self.stopping = asyncio.Event()
+        self.ticked = asyncio.Event()  # Set when the next tick has passed, and then replaced.
+        self._save_every = save_every
+        self._between_ticks = asyncio.Lock()
+        self._commanded_saves: deque[float] = deque(maxlen=SAVES_A_MINUTE)
+        self._faults: dict[str, float] = {}  # When each controller's last one was reported.
+        simulation.release_visitors()
+
+    async def run(self) -> None:
+        """Tick until `stopping` is set. A tick that overruns delays the next: lost time is not made up."""
+        due = saved = time.monotonic()
+        while not await self._is_stopped_before(due := max(due + self.pace, time.monotonic())):
+            async with self._between_ticks:
+                self._act(await asyncio.to_thread(self.simulation.think, self._report_fault))
+            if self._save_every and time.monotonic() >= saved + self._save_every:
+                with suppress(EmurailError):  # It is in the log, and the next may succeed.
+                    await self.save(Occasion.INTERVAL)
+                saved = time.monotonic()
+
+    async def _is_stopped_before(self, moment: float) -> bool:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.stopping.wait(), moment - time.monotonic())
+        return self.stopping.is_set()
+
+    def _act(self, decisions: Decisions) -> None:
+        for visit in self.visits.present.values():
+            visit.act()
+        self.simulation.act(decisions)
+        self.visits.give_up_on_the_absent()
+        self._report()
+        self.ticked.set()
+        self.ticked = asyncio.Event()
+
+    def _report(self) -> None:
+        for visit in self.visits.present.values():
+            visit.report()
+
+    def _report_fault(self, controller: str, fault: ControllerError) -> None:
+        now = time.monotonic()
+        if now >= self._faults.get(controller, now - QUIET) + QUIET:
+            self._faults[controller] = now
+            self.log(f"{fault}\nIts elements are held while it fails. It is reported at most once a minute.")
+
+    async def admit(self, name: str, tell: Callable[[str], None]) -> Visit:
+        async with self._between_ticks:
+            visit = self.visits.admit(name, tell)
+            self._report()
+        self.log(f"{visit.element.title} has come, at tick {self.world.tick}.")
+        return visit
+
+    async def dismiss(self, visit: Visit) -> None:
+        visit.waiting.clear()
+        async with self._between_ticks:
+            self.visits.dismiss(visit)
+            self._report()
+        self.log(f"{visit.element.title} has gone, at tick {self.world.tick}.")
+
+    async def save_on_command(self) -> Path:
+        recent, now = self._commanded_saves, time.monotonic()
+        if len(recent) == SAVES_A_MINUTE and now < recent[0] + 60:
+            raise EmurailError(f"There have been {SAVES_A_MINUTE} saves in the last minute. Try again later.")
+        recent.append(now)
+        try:
+            return await self.save(Occasion.COMMAND)
+        except EmurailError:
+            raise EmurailError("The world could not be saved. The server's log says why.") from None
+
+    async def save(self, occasion: Occasion) -> Path:
+        async with self._between_ticks:
+            try:
+                path = await asyncio.to_thread(lambda: self.saves.write(self.simulation.files(), occasion))
+            except EmurailError as error:
+                if occasion is not Occasion.SHUTDOWN:
+                    self.log(f"Tick {self.world.tick} was not saved: {error}")
+                raise
+        self.log(f"Saved tick {self.world.tick} in {path}.")
+        return path
