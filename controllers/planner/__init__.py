@@ -109,7 +109,11 @@ def _restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> bool:
         visits[field] = saved[field]
     visits["train"], visits["resource"] = np.repeat(np.arange(len(panel)), lengths), panel.places["resource"][places]
     for train, route in enumerate(np.split(visits, np.cumsum(lengths)[:-1])):
-        if plan.conflicts(train, route) or (route["leave"] <= route["enter"]).any() or (route["leave"][:-1] != route["enter"][1:]).any():
+        if (
+            plan.conflicts(train, route)
+            or (route["leave"] <= route["enter"]).any()
+            or (route["leave"][:-1] != route["enter"][1:]).any()
+        ):
             for booked in range(train):
                 plan.cancel(booked)
             return False
@@ -127,6 +131,8 @@ def _describe(plan: Plan, panel: Panel, train: int) -> str:
     first, last = route[0], route[-1]
     late = last["enter"] - panel.legs["deadline"][panel.trains["last_leg"][train]]
     start = "goes on from" if plan.routes["on_map"][train] else f"leaves at {first['enter']} from"
-    calls = "".join(f", calls at {panel.place_name(int(v['place']))} at {v['enter']}" for v in route if v["stop"] != NOWHERE)
+    calls = "".join(
+        f", calls at {panel.place_name(int(v['place']))} at {v['enter']}" for v in route if v["stop"] != NOWHERE
+    )
     end = f"reaches {panel.place_name(int(last['place']))} at {last['enter']}{f', {late} late' if late > 0 else ''}"
     return f"{'plan' if panel.mine[train] else 'forecast'}: {label} {start} {panel.place_name(int(first['place']))}{calls} and {end}"

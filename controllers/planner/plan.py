@@ -81,7 +81,9 @@ class Plan:
         return execution.follow(self.routes, self.visits, self.heads, panel.trains, panel.legs, panel.calls, panel.tick)
 
     def moves(self, panel: Panel) -> Integers:
-        return execution.choose_moves(self.routes, self.visits, panel.trains, panel.legs, panel.calls, panel.places, panel.tick)
+        return execution.choose_moves(
+            self.routes, self.visits, panel.trains, panel.legs, panel.calls, panel.places, panel.tick
+        )
 
     def booked(self) -> Integers:
         """The indices of all visits, train by train."""

@@ -155,5 +155,7 @@ class Revision:
                 for member in group:
                     plan.book(member, old[member])
                 return False
-        self.changed.update(train for train in group if not np.array_equal(old[train]["enter"], plan.route(train)["enter"]))
+        self.changed.update(
+            train for train in group if not np.array_equal(old[train]["enter"], plan.route(train)["enter"])
+        )
         return True

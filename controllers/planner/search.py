@@ -76,7 +76,9 @@ def search(
             while count < len(nodes):
                 enter = earliest if before == NOWHERE else max(earliest, visits[before].leave)
                 leave = enter + 1 if arrives else earliest_leave(enter, stop, legs, pace)
-                arrival = max(leave - (1 if arrives else pace) + cells * pace + rest[leg - first_leg], floor[leg - first_leg])
+                arrival = max(
+                    leave - (1 if arrives else pace) + cells * pace + rest[leg - first_leg], floor[leg - first_leg]
+                )
                 if enter > latest or enter >= NEVER or arrival > horizon:
                     break
                 fits = bound == NOWHERE or leave <= visits[bound].enter

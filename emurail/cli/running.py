@@ -25,7 +25,9 @@ def run(
     ticks: Annotated[int | None, typer.Option(metavar="N", min=0, help="Stop after N more ticks.")] = None,
     trials: Annotated[int, typer.Option(metavar="N", min=1, help="Run N times, with consecutive seeds.")] = 1,
     settings: options.Settings = None,
-    save: Annotated[Path | None, typer.Option(metavar="DIR", help="Save the world as the last trial leaves it.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save the world as the last trial leaves it.")
+    ] = None,
     trace: Annotated[bool, typer.Option("--trace", help="Tell what happens, tick by tick.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON, and nothing else.")] = False,
 ) -> None:

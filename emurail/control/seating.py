@@ -30,7 +30,9 @@ def seat_controllers(world: World, choices: Mapping[str, Choice], hired: Hired) 
     for element, inbox in world.perceptions.inboxes.items():
         inbox += inboxes.get(element, ())
     if len({id(seat.controller) for seat in seats}) < len(seats):
-        raise ControllerError("one Controller object cannot control several elements. Give its class, or name one element.")
+        raise ControllerError(
+            "one Controller object cannot control several elements. Give its class, or name one element."
+        )
     return seats
 
 
@@ -49,7 +51,9 @@ def _assign(world: World, choices: Mapping[str, Choice]) -> dict[Element, Plugin
         plugin = plugins.find(choices[EVERY])
         chosen = {element: plugin for element in controlled if _suits(world, plugin, element)}
         if plugin and not chosen:
-            raise ControllerError(f"this world has no element for {plugin.name} to control. Name one: ELEMENT={plugin.name}")
+            raise ControllerError(
+                f"this world has no element for {plugin.name} to control. Name one: ELEMENT={plugin.name}"
+            )
     for reference, choice in choices.items():
         if reference != EVERY:
             element = world.parts.find(reference, kind=Element)

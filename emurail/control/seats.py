@@ -38,7 +38,9 @@ class Seat:
     def fault(self, what: str) -> ControllerError:
         labels = [self.world.parts.reference(element) for element in self.elements[:3]]
         more = f" and {len(self.elements) - 3} more" if len(self.elements) > 3 else ""
-        return ControllerError(f"controller {self.name} of {', '.join(labels)}{more}, at tick {self.world.tick}: {what}")
+        return ControllerError(
+            f"controller {self.name} of {', '.join(labels)}{more}, at tick {self.world.tick}: {what}"
+        )
 
     def call(self, method: Callable[..., T], *arguments: object) -> T:
         """Run the controller's own code."""

@@ -146,7 +146,9 @@ class Simulation:
         twin.blueprint, twin._trace = Blueprint.from_texts(world_texts(self.world)), None
         twin._hired = copy.deepcopy(self._hired)
         twin._choices = {
-            str(element.id): twin._hired[seat.name, seat.elements[0].id] for seat in self.seats for element in seat.elements
+            str(element.id): twin._hired[seat.name, seat.elements[0].id]
+            for seat in self.seats
+            for element in seat.elements
         }
         twin._build(None)
         twin._finished = self._finished

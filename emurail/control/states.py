@@ -25,7 +25,9 @@ def state_files(seats: Sequence[Seat]) -> dict[str, bytes]:
         if arrays:
             files[name] = arrays
         if plain or arrays:
-            whose = row(couple("CONTROL", quoted(seat.name)), couple("OF", seat.world.parts.reference(seat.elements[0])))
+            whose = row(
+                couple("CONTROL", quoted(seat.name)), couple("OF", seat.world.parts.reference(seat.elements[0]))
+            )
             state = couple("STATE", text_block([plain]) if plain else None)
             blocks.append(block("CONTROLLER", whose, state, couple("ARRAYS", quoted(name) if arrays else None)) + "\n")
     return files | ({f"controllers{SUFFIX}": "".join(blocks).encode()} if blocks else {})

@@ -106,7 +106,9 @@ class _Importer:
         unreachable = any(
             distances[leg.places][list(origins)].min(initial=UNREACHABLE) == UNREACHABLE
             for working in self.workings
-            for origins, leg in zip([(working.start,), *(leg.places for leg in working.legs)], working.legs, strict=False)
+            for origins, leg in zip(
+                [(working.start,), *(leg.places for leg in working.legs)], working.legs, strict=False
+            )
         )
         return frozenset([OPEN_ENDS] * bool(self.track.open_ends()) + [UNREACHABLE_TARGETS] * unreachable)
 
@@ -123,7 +125,9 @@ class _Importer:
 
     def spaces(self) -> list[str]:
         view = "Windows on every side look down on the tracks, and lamps on a long panel show where the trains are."
-        rows = [block("ROOM", couple("NAME", quoted("Signal box")), couple("DESCRIPTION", quoted(view)), label=ENTRANCE)]
+        rows = [
+            block("ROOM", couple("NAME", quoted("Signal box")), couple("DESCRIPTION", quoted(view)), label=ENTRANCE)
+        ]
         for cell, label in self.stations.items():
             name = quoted(label.upper().replace("STATION-", "Station "))
             rows.append(block("STATION", couple("NAME", name), couple("PLATFORM", self._position(cell)), label=label))

@@ -67,7 +67,9 @@ class DistanceMap:
         distances = railway.distances[railway.legs["goal"][railway.trains["last_leg"]]]
         rows, columns = np.array([track.position(cell) for cell in range(len(track.ids))], int).reshape(-1, 2).T
         table = np.full((len(railway.fleet), *track.sizes[ZONE_NUMBER], 4), np.inf)
-        table[:, rows, columns] = np.where(distances == UNREACHABLE, np.inf, distances).reshape(len(table), len(rows), 4)
+        table[:, rows, columns] = np.where(distances == UNREACHABLE, np.inf, distances).reshape(
+            len(table), len(rows), 4
+        )
         return table
 
 

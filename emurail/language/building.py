@@ -65,7 +65,11 @@ def _element(reading: Reading, zone: Zone, entry: Entry) -> Element:
 def _place(reading: Reading, element: Element, zone: Zone, location: Item) -> None:
     locus = reading.resolve_locus(location, zone)
     container = getattr(locus, "container", None)
-    if container and (container is element or (element.inside and element.inside.contents)) and element.encloses(container):
+    if (
+        container
+        and (container is element or (element.inside and element.inside.contents))
+        and element.encloses(container)
+    ):
         reading.problems.add(location.spot, f"{element.title} would be inside itself", "Put it in a room.")
     elif container and len(container.inside.contents) >= container.capacity:
         hint = f"Its CAPACITY is {container.capacity}."

@@ -57,7 +57,10 @@ def _parts(world: World) -> Iterator[tuple[Zone, str, str]]:
         elif type(part) is Locus:
             yield zone, "spaces", part_block("ROOM", part)
         elif type(part) is Exit:
-            ends = (couple(name, parts.reference(end, zone)) for name, end in (("FROM", part.origin), ("TO", part.destination)))
+            ends = (
+                couple(name, parts.reference(end, zone))
+                for name, end in (("FROM", part.origin), ("TO", part.destination))
+            )
             yield zone, "exits", part_block("EXIT", part, row(*ends, couple("LENGTH", part.length, 1)))
         elif type(part) is Element:
             facts = row(

@@ -45,7 +45,9 @@ class Saves:
             self.folder.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         except Timeout:
-            raise EmurailError(f"another server is using {self.folder}. Stop it, or give this one --state DIR.") from None
+            raise EmurailError(
+                f"another server is using {self.folder}. Stop it, or give this one --state DIR."
+            ) from None
         except OSError as error:
             raise EmurailError(f"{self.folder} cannot hold saves: {error.strerror}. Give another --state.") from error
         try:

@@ -68,7 +68,13 @@ class Session:
         self.terminal = terminal
         self.visit = visit
         self.element = visit.element
-        replies = {"who": self._who, "save": self._save, "colour": self._colour, "ascii": self._ascii, "help": self._help}
+        replies = {
+            "who": self._who,
+            "save": self._save,
+            "colour": self._colour,
+            "ascii": self._ascii,
+            "help": self._help,
+        }
         self._asides: dict[str, Callable[[str], Awaitable[None]]] = {
             word: replies[topic.verb]
             for topic in help.ASIDES

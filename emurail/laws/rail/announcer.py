@@ -50,7 +50,10 @@ class Announcer:
             case News.DEPARTED:
                 traced = seen = f"leaves {at} for {target}"
             case News.ARRIVED:
-                traced, seen = f"arrives at {cab.arrival(train)}", f"arrives from {railway.cell_name(train['start'] // 4)}"
+                traced, seen = (
+                    f"arrives at {cab.arrival(train)}",
+                    f"arrives from {railway.cell_name(train['start'] // 4)}",
+                )
             case News.HALTED if is_at_stop(train):
                 traced = seen = f"calls at {at}, on its way to {target}"
             case News.BLOCKED:

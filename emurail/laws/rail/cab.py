@@ -102,7 +102,9 @@ def why(train: Train) -> str:
         return f"{name} has finished its journey: it arrived at {arrival(train)}."
     if others := deadlocked(railway).get(train):
         way_out = " Type withdraw in its cab to take it off the line." if railway.driver(train) else ""
-        return f"{name} is in a deadlock with {listed(other.title for other in others)}: trains cannot reverse.{way_out}"
+        return (
+            f"{name} is in a deadlock with {listed(other.title for other in others)}: trains cannot reverse.{way_out}"
+        )
     if train["broken_until"]:
         return f"{name} has broken down. It will be repaired at tick {train['broken_until']}."
     if not train.is_on_map and train["departure"] > railway.world.tick:

@@ -37,7 +37,11 @@ def _ways(railway: Railway, train: Train) -> list[tuple[Train, int]] | None:
     for place in exits[train["place"]].tolist():
         via, seen = train["place"] // 4, set()
         while place != NOWHERE and (other := railway.holder(place)) is None:
-            if railway.track.places["switch"][place] or railway.distance(train["last_leg"], place) == 0 or place in seen:
+            if (
+                railway.track.places["switch"][place]
+                or railway.distance(train["last_leg"], place) == 0
+                or place in seen
+            ):
                 return None
             seen.add(place)
             via, place = place // 4, int(exits[place].max())

@@ -104,7 +104,11 @@ class Driving:
         self.world.parts.touch(train)
         self.traffic.announcer.trace(train, f"is taken over by {person.title}")
         if person in perceptions.inboxes:
-            hint = "" if train.has_arrived else "\nType forward to go and stop to halt; left and right set the next switch."
+            hint = (
+                ""
+                if train.has_arrived
+                else "\nType forward to go and stop to halt; left and right set the next switch."
+            )
             perceptions.tell(person, surroundings(self.world, person) + hint)
 
     def _leave(self, action: Action) -> None:
@@ -120,7 +124,9 @@ class Driving:
         station: Locus | None = self.railway.stations.get(train.viewpoint // 4)
         destination = station if station and station.exits else train.boarded_at or self.world.entrance
         self.world.parts.move(person, destination)
-        self.world.perceptions.emit(destination, SIGHT, sentence(f"{person.title} steps down from {train.title}."), person)
+        self.world.perceptions.emit(
+            destination, SIGHT, sentence(f"{person.title} steps down from {train.title}."), person
+        )
         if self.railway.driver(train) is person:
             del self.world.operators[train]
             train["order"], train["points"], train.boarded_at = Order.NONE, Move.NOTHING, None
@@ -140,7 +146,9 @@ class Driving:
         train["order"] = ORDERS[action.verb][0]
         if element is train:
             return
-        reply = {"forward": "Forward.", "approach": "Forward, to the next switch or stop.", "stop": "Brakes on."}[action.verb]
+        reply = {"forward": "Forward.", "approach": "Forward, to the next switch or stop.", "stop": "Brakes on."}[
+            action.verb
+        ]
         if action.verb != "stop" and train["broken_until"]:
             reply += f" The train will move when it is repaired, at tick {train['broken_until']}."
         elif action.verb != "stop" and not train.is_on_map and train["departure"] >= self.world.tick:

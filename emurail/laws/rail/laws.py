@@ -42,7 +42,9 @@ class RailLaws(Laws):
         self.commands = self._driving.commands
         self.questions = [
             Question("trains", "trains", "List the trains.", partial(questions.trains, railway), drawn=True),
-            Question("status", "status [TRAIN]", "Where a train is, and what is ahead.", partial(questions.status, railway)),
+            Question(
+                "status", "status [TRAIN]", "Where a train is, and what is ahead.", partial(questions.status, railway)
+            ),
             Question("why", "why [TRAIN]", "What holds a train.", partial(questions.why, railway)),
             Question(
                 "map",

@@ -43,7 +43,11 @@ def next_leg(train: Train) -> int:
 
 
 def is_at_stop(train: Train) -> bool:
-    return train.is_on_map and train["leg"] < train["last_leg"] and train.railway.distance(train["leg"], train["place"]) == 0
+    return (
+        train.is_on_map
+        and train["leg"] < train["last_leg"]
+        and train.railway.distance(train["leg"], train["place"]) == 0
+    )
 
 
 def look_ahead(train: Train) -> Outlook:

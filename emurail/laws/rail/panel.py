@@ -67,7 +67,9 @@ class Panel:
 
     def shortest_moves(self) -> Integers:
         """Each train's next move on a shortest route to its target."""
-        return shortest_moves(self._railway.trains, self._railway.legs, self._railway.track.places, self._railway.distances)
+        return shortest_moves(
+            self._railway.trains, self._railway.legs, self._railway.track.places, self._railway.distances
+        )
 
     def place_name(self, place: int) -> str:
         return self._railway.cell_name(place // 4)
@@ -108,7 +110,9 @@ class TrainTeam:
             return None
         moves = np.asarray(answer, dtype=None if isinstance(answer, np.ndarray) else object)
         if moves.shape != self._mine.shape:
-            raise UnknownCommand(f"expected a code for each of the {len(self._mine)} trains, got {reprlib.repr(answer)}")
+            raise UnknownCommand(
+                f"expected a code for each of the {len(self._mine)} trains, got {reprlib.repr(answer)}"
+            )
         if moves.dtype.kind in "iu" and moves.min() >= 0 and moves.max() <= Move.STOP.value:
             return moves
         for label, code, mine in zip(self._panel.labels, moves.tolist(), self._mine, strict=True):

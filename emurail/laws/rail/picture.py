@@ -68,7 +68,10 @@ def overview(railway: Railway, screen: Screen) -> list[str]:
     track, parts, lines = railway.track, railway.world.parts, []
     for number, (_, columns) in track.sizes.items():
         zone = parts.zones[number]
-        lines += [f"{zone.title} ({zone.label})", "     " + "".join(f"{ten:<10}" for ten in range(0, columns, 10)).rstrip()]
+        lines += [
+            f"{zone.title} ({zone.label})",
+            "     " + "".join(f"{ten:<10}" for ten in range(0, columns, 10)).rstrip(),
+        ]
         for row, text in enumerate(exact_rows(track, number)):
             if screen.ascii:
                 text = "".join(tiles.keyboard_character(tiles.CODES[c]) if c in tiles.CODES else c for c in text)

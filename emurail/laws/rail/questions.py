@@ -47,7 +47,9 @@ def show_map(railway: Railway, asker: Element, said: str, screen: Screen) -> str
         try:
             part = parts.find(wanted)
         except NoSuchPart:
-            raise Refusal(f"Name a train, a station or a zone: {', '.join(parts.zones[n].label for n in railway.track.sizes)}.") from None
+            raise Refusal(
+                f"Name a train, a station or a zone: {', '.join(parts.zones[n].label for n in railway.track.sizes)}."
+            ) from None
         train = railway.train_of(part) if isinstance(part, Element) else None
         centre = train.viewpoint // 4 if train else _nearest_platform(part if isinstance(part, Locus) else None)
         number = parts.zone(part).number

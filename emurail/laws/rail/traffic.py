@@ -23,7 +23,9 @@ class Traffic:
         self.railway = railway
         self.world = railway.world
         self.announcer = Announcer(railway)
-        self._lucks = np.array([chance.key(self.world.seed, "breakdown", train.id) for train in railway.fleet], np.int64)
+        self._lucks = np.array(
+            [chance.key(self.world.seed, "breakdown", train.id) for train in railway.fleet], np.int64
+        )
 
     def begin(self) -> None:
         self.world.schedule(Action("move-trains"))
@@ -73,7 +75,9 @@ class Traffic:
         durations = np.empty((DRAWN_AHEAD, len(self._lucks)), np.int64)
         draw_breakdowns(self._lucks, self.world.tick + 1, -math.expm1(-law.rate), law.shortest, law.longest, durations)
         for row, handle in np.argwhere(durations).tolist():
-            breakdown = Action("random-breakdown", on=self.railway.fleet[handle].id, duration=int(durations[row, handle]))
+            breakdown = Action(
+                "random-breakdown", on=self.railway.fleet[handle].id, duration=int(durations[row, handle])
+            )
             self.world.schedule(breakdown, row + 1)
         self.world.schedule(action, DRAWN_AHEAD)
 

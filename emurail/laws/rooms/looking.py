@@ -54,7 +54,9 @@ def look(world: World, element: Element, said: str) -> str:
     if thing:
         lines = [thing.description or f"You see {thing.title}."]
         if thing.inside and not is_alive(thing):
-            lines.append(f"It holds {listed(held.title for held in thing.contents)}." if thing.contents else "It is empty.")
+            lines.append(
+                f"It holds {listed(held.title for held in thing.contents)}." if thing.contents else "It is empty."
+            )
         elif thing.contents:
             lines.append(f"Carried: {listed(held.title for held in thing.contents)}.")
         return "\n".join(lines)

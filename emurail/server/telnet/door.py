@@ -68,7 +68,9 @@ class Door:
         except (OSError, UnicodeError) as error:
             number = getattr(error, "errno", None) or 0
             reason = os.strerror(number) if number > 0 else "That is no address of this machine"
-            raise EmurailError(f"cannot listen on {address} port {port}. {reason}. Try another --port or --host.") from None
+            raise EmurailError(
+                f"cannot listen on {address} port {port}. {reason}. Try another --port or --host."
+            ) from None
         return int(self._server.sockets[0].getsockname()[1])
 
     def let_in(self, terminal: TelnetTerminal) -> None:

@@ -121,5 +121,7 @@ class Atlas:
             hint = f"Cells are row,column, from 0,0 to {rows - 1},{columns - 1}."
             if max(row, column) < LARGEST_SIDE and self.index(cell_id(number, column, row)) >= 0:
                 hint += f" Did you mean {column},{row}?"
-            self.problems.add(spot, f"there is no track at {position}" if inside else f"{position} is off the map", hint)
+            self.problems.add(
+                spot, f"there is no track at {position}" if inside else f"{position} is off the map", hint
+            )
         return ()

@@ -33,7 +33,9 @@ class RailDialect(Dialect):
         track = layer.lay(OPEN_ENDS in self.settings.allowed)
         trusted = not layer.faulty and not atlas.unread
         self.reader = ServiceReader(atlas, track, UNREACHABLE_TARGETS in self.settings.allowed, trusted)
-        self.trains = [(_declare_train(reading, zone, entry), zone, entry) for zone, entry in reading.definitions["TRAIN"]]
+        self.trains = [
+            (_declare_train(reading, zone, entry), zone, entry) for zone, entry in reading.definitions["TRAIN"]
+        ]
         self.trains.sort(key=lambda declared: declared[2].get("HANDLE", NEVER))
 
     def connect(self, reading: Reading) -> RailLaws:

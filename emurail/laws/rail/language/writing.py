@@ -57,9 +57,17 @@ def place_couples(name: str, places: Sequence[int], track: Track, cell_name: Cel
 def working_rows(working: Working, start: str, places: Callable[[str, Sequence[int]], list[str]]) -> list[str]:
     *stops, target = working.legs
     return [
-        row(couple("START", start), couple("HEADING", tiles.HEADINGS[working.start % 4]), couple("DEPART", working.departure, 0)),
+        row(
+            couple("START", start),
+            couple("HEADING", tiles.HEADINGS[working.start % 4]),
+            couple("DEPART", working.departure, 0),
+        ),
         *(
-            block("STOP", *places("AT", stop.places), row(couple("DEADLINE", stop.deadline, NEVER), couple("DEPART", stop.departure, 0)))
+            block(
+                "STOP",
+                *places("AT", stop.places),
+                row(couple("DEADLINE", stop.deadline, NEVER), couple("DEPART", stop.departure, 0)),
+            )
             for stop in stops
         ),
         row(*places("TARGET", target.places), couple("DEADLINE", target.deadline, NEVER)),
@@ -82,7 +90,9 @@ def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
     for join in parts.of_type(Join):
         zone = parts.zone(join)
         origin, destination = (railway.cell_reference(end.cell, zone) for end in join.ends)
-        ends = row(couple("FROM", origin), couple("TO", destination), couple("HEADING", tiles.HEADINGS[join.ends[0].side]))
+        ends = row(
+            couple("FROM", origin), couple("TO", destination), couple("HEADING", tiles.HEADINGS[join.ends[0].side])
+        )
         yield zone, "exits", part_block("EXIT", join, ends)
     for train in railway.fleet:
         yield parts.zone(train), "elements", _train(train, parts.zone(train))
@@ -109,7 +119,11 @@ def _train(train: Train, zone: Zone) -> str:
     return part_block(
         "TRAIN",
         train,
-        row(couple("HANDLE", train.handle), couple("SPEED", train.service.speed, 1), couple("PERIOD", train.service.period)),
+        row(
+            couple("HANDLE", train.handle),
+            couple("SPEED", train.service.speed, 1),
+            couple("PERIOD", train.service.period),
+        ),
         *outward,
         *(block("RETURN", *rows) for rows in back),
         *active_rows(railway.world, train, DEFAULT_CONTROL),
@@ -150,7 +164,16 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
         for place, served, visited, late, early in railway.calls_in(leg).tolist():
             if served or visited:
                 facts = couple("SERVED", served, False), couple("LEFT", visited, False)
-                yield block("VISIT", row(couple("STOP", number), _place(place, cell_name), *facts, couple("LATE", late, 0), couple("EARLY", early, 0)))
+                yield block(
+                    "VISIT",
+                    row(
+                        couple("STOP", number),
+                        _place(place, cell_name),
+                        *facts,
+                        couple("LATE", late, 0),
+                        couple("EARLY", early, 0),
+                    ),
+                )
     yield row(
         couple("JOURNEYS", train.journeys, 0),
         couple("ON-TIME", train.on_time, 0),
