@@ -16,6 +16,7 @@ from .revision import Revision
 
 CALM = 5  # The fewest ticks between two revisions that could wait.
 HESITATION = (5, 60)  # The least and most ticks for which a standing stranger is expected to stay.
+FIRST_SHARES = 20  # However many trains are late, the first plan makes only as many tries as these would get.
 SAVED = ("enter", "leave", "place", "stop")
 
 
@@ -59,7 +60,10 @@ class Planner(TeamController):
         plan.retime(panel)
         revision = Revision(plan, bare, panel)
         revision.settle(train for train in revision.active.tolist() if not len(plan.route(train)))
-        revision.improve(self.effort if self._revised < 0 else -(-self.effort // 10))
+        if self._revised < 0:
+            revision.improve(self.effort, self.effort * FIRST_SHARES)
+        else:
+            revision.improve(-(-self.effort // 10), self.effort // 2)
         self._revised, self._stale = panel.tick, False
         if self.trace:
             for train in sorted(revision.changed):
@@ -135,4 +139,5 @@ def _describe(plan: Plan, panel: Panel, train: int) -> str:
         f", calls at {panel.place_name(int(v['place']))} at {v['enter']}" for v in route if v["stop"] != NOWHERE
     )
     end = f"reaches {panel.place_name(int(last['place']))} at {last['enter']}{f', {late} late' if late > 0 else ''}"
-    return f"{'plan' if panel.mine[train] else 'forecast'}: {label} {start} {panel.place_name(int(first['place']))}{calls} and {end}"
+    kind = "plan" if panel.mine[train] else "forecast"
+    return f"{kind}: {label} {start} {panel.place_name(int(first['place']))}{calls} and {end}"

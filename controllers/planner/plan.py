@@ -89,7 +89,8 @@ class Plan:
         """The indices of all visits, train by train."""
         lengths = self.routes["end"] - self.routes["first"]
         offsets = self.routes["first"] - (np.cumsum(lengths) - lengths)
-        return np.arange(lengths.sum()) + np.repeat(offsets, lengths)
+        indices: Integers = np.arange(lengths.sum()) + np.repeat(offsets, lengths)
+        return indices
 
     def retime(self, panel: Panel) -> None:
         indices = self.booked()

@@ -120,12 +120,18 @@ class Revision:
         route = self.plan.route(train)
         return self._penalty(train) + EARLINESS * (int(route["enter"][-1]) - self.panel.tick if len(route) else 0)
 
-    def improve(self, effort: int) -> None:
-        """Large-neighbourhood search: route a late train and some in its way again, and keep what is better."""
+    def improve(self, effort: int, most: int) -> None:
+        """Large-neighbourhood search: route a late train and some in its way again, and keep what is better.
+
+        Each late train gets `effort` tries, and all together get `most`.
+        """
         chance = self.panel.random
         penalties = {train: self._penalty(train) for train in self.active.tolist() if self.panel.mine[train]}
         tries: Counter[int] = Counter()
-        while late := [train for train, penalty in penalties.items() if penalty and tries[train] < effort]:
+        for _ in range(most):
+            late = [train for train, penalty in penalties.items() if penalty and tries[train] < effort]
+            if not late:
+                break
             train = chance.choice(late)
             tries[train] += 1
             delay = 0 if self.on_map[train] else chance.randint(0, max(0, min(self._slack(train), self.failure)))

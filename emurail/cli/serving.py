@@ -45,6 +45,7 @@ def serve(
 
     from emurail.control.simulation import Simulation
     from emurail.server.host import Host
+    from emurail.server.rehearsal import rehearse
     from emurail.server.saves import Saves
     from emurail.server.serving import serve_until_signal
 
@@ -55,4 +56,5 @@ def serve(
         announce_compiling()
         simulation = Simulation(blueprint, seed, choices)
         warn(blueprint.warnings[:3])
+        rehearse(blueprint, choices)
         asyncio.run(serve_until_signal(Host(simulation, saves, tick, save_every, show), host, port))

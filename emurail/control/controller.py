@@ -63,4 +63,4 @@ class Controller(BaseController):
 
 
 class TeamController(BaseController):
-    """Controls many elements with one call a tick. For trains, `process` takes a `Panel` and returns a code for each."""
+    """Controls many elements with one call a tick. For trains, `process` takes a `Panel` and returns their codes."""

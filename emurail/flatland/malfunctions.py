@@ -1,7 +1,7 @@
 """Flatland's random stream, expanded into the breakdowns that it brings."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,10 +23,11 @@ def fixed_breakdowns(scenario: Scenario, steps: int) -> list[Breakdown]:
     law, trains = scenario.malfunctions, len(scenario.agents)
     generator = np.random.RandomState()
     try:
-        name, keys, position, *gauss = scenario.random_state or ()
+        state: Any = tuple(scenario.random_state or ())
+        _, keys, position, *_ = state
         if not 0 <= position <= len(keys):
             raise ValueError(position)
-        generator.set_state((name, keys, position, *gauss))  # type: ignore[arg-type]
+        generator.set_state(state)
     except (ValueError, TypeError, IndexError, OverflowError) as error:
         raise EmurailError("its random state is damaged. Import it with --random-breakdowns.") from error
     hits = np.flatnonzero(np.roll(generator.rand(POOL), -1) < 1 - math.exp(-law.rate)).tolist()

@@ -127,10 +127,10 @@ def _agent(agent: Any) -> Agent:
     speed = exact_speed(counter["speed"] if "speed" in counter else counter["_speed"])
     top_speed = exact_speed(counter.get("max_speed") or speed)
     under_way = bool(fields[14].state["_state"])
-    groups = fields[16] if len(fields) > 16 and fields[16] else None
+    groups = fields[16] if len(fields) > 16 and fields[16] else ()
     stops = [
         Waypoint(_group(groups[index]), _deadline(fields[18][index]), int(fields[17][index] or 0))
-        for index in (range(1, len(groups) - 1) if groups else ())
+        for index in range(1, len(groups) - 1)
     ]
     target = Waypoint(_group(groups[-1]) if groups else _targets(fields[3]), _deadline(fields[6]))
     speed = top_speed if under_way else speed

@@ -149,7 +149,7 @@ def _dedent(raw: list[str], opening: Spot) -> Drawing:
         return Drawing([], opening)
     # Text beside the opening quotes has no indent to share.
     margins = {row: lines[row][: -len(lines[row].lstrip())] for row in filled if row > 0}
-    common = os.path.commonprefix(list(margins.values()))
+    common = os.path.commonprefix(list(margins.values()))  # noqa: RUF071 (These are no paths.)
     shortest = min(margins.values(), key=len, default="")
     for row, margin in margins.items():
         if not margin.startswith(shortest):

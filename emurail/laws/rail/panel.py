@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,5 +129,5 @@ class TrainTeam:
         self.obey([Move.STOP if train.is_on_map else Move.NOTHING for train in self._railway.fleet])
 
 
-def is_move(code: object) -> bool:
+def is_move(code: object) -> TypeGuard[int]:
     return isinstance(code, int | np.integer) and not isinstance(code, bool) and 0 <= int(code) <= Move.STOP

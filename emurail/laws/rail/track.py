@@ -31,7 +31,7 @@ def find_cells(ids: Integers, wanted: Integers) -> Integers:
 
 def neighbours(ids: Integers) -> Integers:
     """`[cell, side]`: the cell on that side, or NOWHERE."""
-    return find_cells(ids, ids[:, None] + [row * ROW + column for row, column in OFFSETS])
+    return find_cells(ids, np.add.outer(ids, [row * ROW + column for row, column in OFFSETS]))
 
 
 class End(NamedTuple):

@@ -51,7 +51,6 @@ class TelnetTerminal:
         if not (self._unread and self.is_open):
             return None
         line = self._unread.popleft()
-        # A person's Enter has moved the cursor on. Nothing has where the line was sent ahead of the prompt.
         self._prompt = ""
         if line is None:
             self.show(f"That line is dropped: it has more than {LONGEST_LINE:,} characters.")
@@ -65,8 +64,9 @@ class TelnetTerminal:
         self._send(over_prompt + "\r\n".join([*lines, self._prompt]))
 
     def prompt(self, text: str) -> None:
-        self._prompt = text
-        self._send(text)
+        if not self._unread:  # No Enter would follow it, and the answer would start on its line.
+            self._prompt = text
+            self._send(text)
 
     def _send(self, text: str) -> None:
         if self.is_open:
@@ -76,8 +76,8 @@ class TelnetTerminal:
 
     def close(self, last_words: str = "") -> None:
         if last_words:
+            self._send("\r\n" * bool(self._prompt))
+            self._prompt = ""
             self.show(last_words)
-        if self._prompt:
-            self._send("\r\n")
         self._transport.close()
         asyncio.get_running_loop().call_later(LINGER, self._transport.abort)

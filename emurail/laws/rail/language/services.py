@@ -107,7 +107,7 @@ class ServiceReader:
         speed, name = entry.get("SPEED", Fraction(1)), entry.label or "this train"
         workings, free_at = [], 0
         for draft in drafts:
-            start = min(draft.starts, key=lambda place: self._distance(draft.legs[0], [place]))  # noqa: B023
+            start = min(draft.starts, key=lambda place: self._distance(draft.legs[0], [place]))
             working = Working(start, draft.entry.get("DEPART", 0), tuple(draft.legs))
             workings.append(working)
             if self.trusted:
@@ -134,7 +134,7 @@ class ServiceReader:
             distance = self._distance(leg, origins)
             if distance == UNREACHABLE:
                 if not self.lenient:
-                    hint = f"Trains turn only at dead ends: check its HEADING and the track, or ALLOW {UNREACHABLE_TARGETS}."
+                    hint = f"Trains turn only at dead ends: check HEADING and track, or ALLOW {UNREACHABLE_TARGETS}."
                     self.problems.add(source.spot, f"{name} cannot reach {goal}", hint)
                 return 0
             tick += distance / speed
