@@ -1,0 +1,77 @@
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import emurail
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+LOOP = Path(__file__).parent / "worlds/passing-loop"
+LOOP_TEXT = (LOOP / "world.emud").read_text(encoding="utf-8")
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(path, text):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text), encoding="utf-8")
+    return path
+
+
+def load_text(text, **options):
+    return emurail.load(write("world.emud", text), **options)
+
+
+def edited(*changes):
+    """The passing loop, with each old piece of text replaced by the one after it."""
+    text = LOOP_TEXT
+    for old, new in zip(changes[::2], changes[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new, 1)
+    return text
+
+
+def step(simulation, ticks):
+    for _ in range(ticks):
+        simulation.step()
+    return simulation
+
+
+def finish(simulation):
+    while not simulation.ended:
+        simulation.step()
+    return simulation.metrics()
+
+
+def command(*words):
+    words = [sys.executable, "-m", "emurail", *map(str, words)]
+    done = subprocess.run(words, capture_output=True, encoding="utf-8", timeout=300)
+    assert "Traceback" not in done.stderr
+    return done
+
+
+class Script(emurail.Controller):
+    """Gives these answers, one a tick, and keeps what it perceives."""
+
+    def __init__(self, *answers):
+        self.answers = list(answers)
+        self.percepts = []
+
+    def process(self, percept):
+        self.percepts.append(percept)
+        return self.answers.pop(0) if self.answers else None
+
+    @property
+    def heard(self):
+        return [event.text for percept in self.percepts for event in percept.events]

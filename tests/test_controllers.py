@@ -1,0 +1,102 @@
+"""Controllers as plug-ins: how they are found, asked, saved and blamed."""
+
+import numpy as np
+import pytest
+from conftest import LOOP, Script, edited, finish, load_text, step, write
+
+import emurail
+
+COUNTER = """
+import numpy as np
+import emurail
+
+class Counter(emurail.Controller):
+    def reset(self):
+        self.count, self.weights = 0, np.zeros(2)
+
+    def process(self, percept):
+        self.count += 1
+        self.weights += 0.1
+        return "forward"
+
+    def save_state(self):
+        return {"count": self.count, "weights": self.weights, "motto": '\"\"\" \\\\'}
+
+    def load_state(self, state):
+        self.count, self.weights, self.motto = state["count"], state["weights"], state["motto"]
+"""
+
+
+def test_a_controller_is_reset_asked_and_told_of_the_end():
+    calls = []
+
+    class Eager(emurail.Controller):
+        def reset(self):
+            calls.append("reset")
+
+        def process(self, percept):
+            calls.append(percept.tick)
+            return "forward"
+
+        def done(self):
+            calls.append("done")
+
+    finish(emurail.load(LOOP, controller={"down": Eager}, settings={"limit": 3}))
+    assert calls == ["reset", 0, 1, 2, "done"]
+
+
+def test_a_code_moves_a_train_as_a_command_does():
+    worded, coded = (emurail.load(LOOP, controller={"down": Script(*[answer] * 4)}) for answer in ("forward", 2))
+    assert [step(each, 4).part("down").location.position for each in (worded, coded)] == [(1, 3), (1, 3)]
+
+
+def test_an_unknown_command_names_the_controller_the_element_and_the_tick():
+    with pytest.raises(emurail.ControllerError, match=r"Script of up, at tick 1: unknown command 'forwrd'.*forward"):
+        finish(emurail.load(LOOP, controller={"up": Script(None, "forwrd")}))
+
+
+def test_an_exception_is_reported_with_its_line():
+    write(
+        "mine.py", "import emurail\nclass Bad(emurail.Controller):\n  def process(self, percept):\n    return 1 / 0\n"
+    )
+    with pytest.raises(emurail.ControllerError, match=r"mine.py:Bad of down, at tick 0: ZeroDivisionError.*mine.py:4"):
+        finish(emurail.load(LOOP, controller="mine.py:Bad"))
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [([2], "a code for each of the 2 trains"), ([2, 7], "unknown command 7 for up"), ("forward", "a code for each")],
+)
+def test_a_teams_wrong_answer_is_explained(answer, message):
+    class Team(emurail.TeamController):
+        def process(self, percept):
+            return answer
+
+    with pytest.raises(emurail.ControllerError, match=message):
+        emurail.load(LOOP, controller=Team).step()
+
+
+def test_a_team_cannot_write_to_the_world():
+    class Cheat(emurail.TeamController):
+        def process(self, percept):
+            percept.trains["place"] = 0
+
+    with pytest.raises(emurail.ControllerError, match="read-only"):
+        emurail.load(LOOP, controller=Cheat).step()
+
+
+def test_a_save_keeps_a_controllers_state_and_asks_for_its_file_again():
+    write("mine.py", COUNTER)
+    step(emurail.load(LOOP, controller="mine.py:Counter"), 5).save("save")
+    with pytest.raises(emurail.ControllerError, match=r"--controller mine\.py:Counter"):
+        emurail.load("save")
+    counter = step(emurail.load("save", controller="mine.py:Counter"), 1).seats[0].controller
+    assert (counter.count, counter.motto) == (6, '""" \\')
+    assert np.allclose(counter.weights, 0.6)
+
+
+def test_a_world_file_cannot_run_code(tmp_path):
+    write("mine.py", "open('ran', 'w')")
+    with pytest.raises(emurail.EmurailError, match="never run code"):
+        load_text(edited("CONTROL planner", 'CONTROL "mine.py:Any"'))
+    assert not (tmp_path / "ran").exists()
