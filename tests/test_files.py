@@ -55,28 +55,28 @@ def test_meaning_does_change_it(change):
 
 
 MISTAKES = [
-    (("DEADLINE 45", "DEADLNE 45"), "25:5", "unknown name DEADLNE", "Did you mean DEADLINE?"),
+    (("DEADLINE 45", "DEADLNE 45"), "24:5", "unknown name DEADLNE", "Did you mean DEADLINE?"),
     (("SEED 7", "SEED 7  SEED 8"), "7:11", "SEED is given twice", "world.emud:7:3"),
-    (("TARGET birch", "TARGET brich"), "24:39", "called brich", "Did you mean birch?"),
-    (("planner\n  }", "planner\n"), "23:14", "this { is never closed", "Add a }"),
-    (('"Ashby"', '"Ashby'), "20:24", "this string is never closed", ""),
-    (('"Ashby"', "“Ashby”"), "20:24", "curly quotes", "straight quotes"),
-    (("SPEED 1/2", "SPEED = 1/2"), "30:11", "no equals sign", ""),
-    (("SPEED 1/2", "SPEED 2"), "30:11", "SPEED", ""),
-    (("SPEED 1/2", "SPEED 1/0"), "30:11", "SPEED", ""),
+    (("TARGET birch", "TARGET brich"), "23:39", "called brich", "Did you mean birch?"),
+    (("planner\n  }", "planner\n"), "22:14", "this { is never closed", "Add a }"),
+    (('"Ashby"', '"Ashby'), "19:24", "this string is never closed", ""),
+    (('"Ashby"', "“Ashby”"), "19:24", "curly quotes", "straight quotes"),
+    (("SPEED 1/2", "SPEED = 1/2"), "29:11", "no equals sign", ""),
+    (("SPEED 1/2", "SPEED 2"), "29:11", "SPEED", ""),
+    (("SPEED 1/2", "SPEED 1/0"), "29:11", "SPEED", ""),
     (("LIMIT 120", "LIMIT"), "8:3", "LIMIT has no value", ""),
-    (("─────╴", "──────"), "17:21", "leads nowhere to the east", "dead end"),
-    (("┌───┐", "┌─x─┐"), "16:13", "x", ""),
-    (("PLATFORM 1,1 ", "PLATFORM 0,0 "), "20:42", "0,0", ""),
-    (("HEADING east", "HEADING north"), "24:26", "no train can head north", "east or west"),
-    (("STATION birch", "STATION ashby"), "21:3", "the label ashby is used twice", ""),
-    (("CONTROL planner", "CONTROL planer"), "26:13", "no controller is registered as planer", "Did you mean planner?"),
+    (("─────╴", "──────"), "16:21", "leads nowhere to the east", "dead end"),
+    (("┌───┐", "┌─x─┐"), "15:13", "x", ""),
+    (("PLATFORM 1,1 ", "PLATFORM 0,0 "), "19:42", "0,0", ""),
+    (("HEADING east", "HEADING north"), "23:26", "no train can head north", "east or west"),
+    (("STATION birch", "STATION ashby"), "20:3", "the label ashby is used twice", ""),
+    (("CONTROL planner", "CONTROL planer"), "25:13", "no controller is registered as planer", "Did you mean planner?"),
     (("FORMAT 1", "FORMAT 99"), "4:10", "FORMAT 99", "Upgrade"),
     (("flatland-4.3", "flatland-9"), "6:9", "flatland-9", ""),
-    (("LAWS rail", ""), "15:3", "belongs to the rail laws", "Add LAWS rail"),
-    (("DO breakdown", "DO brakedown"), "33:23", "no action called brakedown", "Did you mean breakdown?"),
-    (("LOCATION hall", "LOCATION trunk"), "40:52", "inside itself", ""),
-    (('"Ashby"', '"\\u001b[2J"'), "20:24", "control character U+001B", ""),
+    (("LAWS rail", ""), "14:3", "belongs to the rail laws", "Add LAWS rail"),
+    (("DO breakdown", "DO brakedown"), "32:23", "no action called brakedown", "Did you mean breakdown?"),
+    (("LOCATION hall", "LOCATION trunk"), "39:52", "inside itself", ""),
+    (('"Ashby"', '"\\u001b[2J"'), "19:24", "control character U+001B", ""),
 ]
 
 
@@ -96,7 +96,7 @@ def test_a_mistake_is_reported_with_its_place_and_cause(change, place, cause, hi
 def test_every_problem_is_listed_at_once():
     with pytest.raises(emurail.WorldError) as caught:
         load_text(edited("SEED", "SEAD", "TARGET birch", "TARGET brich", "LOCATION trunk", "LOCATION trunc"))
-    assert [problem.spot.line for problem in caught.value.problems] == [7, 24, 41]
+    assert [problem.spot.line for problem in caught.value.problems] == [7, 23, 40]
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])

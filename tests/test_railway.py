@@ -92,7 +92,8 @@ def test_a_repeating_service_runs_there_and_back_past_the_limit():
 def test_a_repeating_railway_clears_its_deadlocks():
     simulation = emurail.load(LOOP, controller="greedy", settings={"repeat": True, "patience": 20})
     assert step(simulation, 25).metrics()["deadlocked"] == 2
-    assert step(simulation, 60).metrics()["arrived"] > 0
+    assert step(simulation, 10).metrics()["deadlocked"] == 2
+    assert step(simulation, 5).metrics()["deadlocked"] == 0
 
 
 def test_the_default_world_keeps_its_timetable_for_long():
@@ -126,5 +127,5 @@ def test_a_controller_can_drive_by_what_the_cab_shows():
 
 def test_the_trace_tells_of_plans_breakdowns_and_blocking():
     assert "0 plan: up leaves at 4 from Bürchfield and reaches Ashby at 32" in traced(LOOP)
-    assert {"5 down breaks down at 1,4 for 6 ticks", "11 down is repaired"} <= set(traced(LOOP))
+    assert {"5 down breaks down at Ashby for 6 ticks", "11 down is repaired"} <= set(traced(LOOP))
     assert any("down is blocked at" in text and text.endswith("by up") for text in traced(LOOP, controller="greedy"))

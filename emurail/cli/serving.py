@@ -1,5 +1,6 @@
 """`emurail serve`."""
 
+import gc
 import math
 from pathlib import Path
 from typing import Annotated
@@ -41,6 +42,7 @@ def serve(
     settings: options.Settings = None,
 ) -> None:
     """Run a world for telnet, from its newest save if it has one."""
+    gc.disable()  # Starting makes many objects and little garbage. Looking for it would add a sixth to the wait.
     import asyncio
 
     from emurail.control.simulation import Simulation
@@ -57,4 +59,5 @@ def serve(
         simulation = Simulation(blueprint, seed, choices)
         warn(blueprint.warnings[:3])
         rehearse(blueprint, choices)
+        gc.enable()
         asyncio.run(serve_until_signal(Host(simulation, saves, tick, save_every, show), host, port))

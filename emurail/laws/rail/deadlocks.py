@@ -1,18 +1,19 @@
 """Which trains can never move on."""
 
-from emurail.laws.rail.kernel.records import NOWHERE
+from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
 
 
-def deadlocked(railway: Railway) -> dict[Train, list[Train]]:
+def deadlocked(railway: Railway, obstinate: bool = False) -> dict[Train, list[Train]]:
     """Each train that is stuck for good, with the trains in its way.
 
     Those are trains that face each other with no switch between them by which either could turn aside, and
     trains whose every way is barred by a stuck one. A full ring of trains is not stuck: it can rotate.
+    With `obstinate`, two that have just tried to enter each other's cells count too, though one might turn aside.
     """
     ways = {train: _ways(railway, train) for train in railway.fleet if train.is_on_map}
-    stuck: dict[Train, list[Train]] = {}
+    stuck = _standoffs(railway) if obstinate else {}
     doubtful = {train: met for train, met in ways.items() if met is not None}
 
     def is_barred(train: Train, other: Train, via: int) -> bool:
@@ -28,6 +29,12 @@ def deadlocked(railway: Railway) -> dict[Train, list[Train]]:
     }:
         stuck |= newly
     return stuck
+
+
+def _standoffs(railway: Railway) -> dict[Train, list[Train]]:
+    refused = [train for train in railway.fleet if train["state"] == TrainState.STOPPED and train["claim"] != NOWHERE]
+    blockers = {train: railway.holder(train["next_place"]) for train in refused}
+    return {train: [other] for train, other in blockers.items() if other and blockers.get(other) is train}
 
 
 def _ways(railway: Railway, train: Train) -> list[tuple[Train, int]] | None:

@@ -24,7 +24,7 @@ def metrics(railway: Railway) -> dict[str, float]:
         "trains": len(trains),
         "arrived": sum(train.journeys for train in railway.fleet),
         "on_time": sum(train.on_time for train in railway.fleet),
-        "deadlocked": len(deadlocked(railway)),
+        "deadlocked": len(deadlocked(railway, obstinate=True)),
         "sum_of_costs": int(costs.sum()),
         "makespan": int(costs.max(initial=0)),
         "normalized_reward": 1 + float(totals.sum()) / (horizon * max(len(trains), 1)),

@@ -49,6 +49,7 @@ class Railway:
         self.resources = np.empty(track.resource_count, RESOURCE)
         self.resources[:] = NOWHERE, NOWHERE
         self.trains = np.zeros(len(fleet), TRAIN)
+        self.trains["claim"] = NOWHERE
         self._lay_out_legs(goals)
         for handle, train in enumerate(fleet):
             train.railway, train.handle = self, handle
