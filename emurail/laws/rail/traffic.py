@@ -105,15 +105,16 @@ class Traffic:
         self.railway.assign(train, *train.service.after(train.working, train.shift, self.world.tick))
         self.announcer.new_working(train)
 
-    def withdraw(self, train: Train, reason: str) -> None:
-        """Haul a train off the line. It starts its working again, or the next one if the timetable repeats."""
+    def withdraw(self, train: Train, reason: str, pause: int = 0) -> None:
+        """Haul a train off the line. It takes its next slot if it has a period, or else starts again after `pause`."""
         self.announcer.trace(train, f"is hauled off the line {reason}")
         self.announcer.tell_cab(train, f"The train is hauled off the line {reason}.")
         if self.railway.settings.repeat and train.service.period:
             self._start_next_working(train)
-        else:
-            self.railway.assign(train, train.working, train.shift)
-            self.announcer.new_working(train)
+            return
+        restart = self.world.tick + pause - train.service.workings[train.working].departure
+        self.railway.assign(train, train.working, max(restart, 0) if self.railway.settings.repeat else train.shift)
+        self.announcer.new_working(train)
 
     def patrol(self, action: Action) -> None:
         """Withdraw the train that has stood longest past the world's patience. The others may just be behind it."""
@@ -122,6 +123,6 @@ class Traffic:
         for handle in sorted(np.flatnonzero(waited >= patience).tolist(), key=lambda handle: -waited[handle]):
             train = railway.fleet[handle]
             if not is_at_stop(train) or self.world.tick >= railway.legs[train["leg"]]["departure"] + patience:
-                self.withdraw(train, f"after standing for {waited[handle]} ticks")
+                self.withdraw(train, f"after standing for {waited[handle]} ticks", pause=patience)
                 break
         self.world.schedule(action, PATROL)
