@@ -77,7 +77,9 @@ class Announcer:
             return [f"You have arrived at {cab.arrival(train)}.", *self._missed_stops(train)]
         now = look_ahead(train)
         lines = self._own_news(train, before, now, state_before)
-        seen, last_seen = now.obstacle, before.obstacle
+        seen, last_seen = (now.obstacle, before.obstacle) if train.is_on_map else (None, None)
+        if train["news"] == News.DEPARTED:
+            last_seen = None
         if seen and (seen.oncoming or seen.cells <= CLOSE) and train["news"] != News.BLOCKED:
             known = last_seen and last_seen.train is seen.train and last_seen.oncoming == seen.oncoming
             if not known or (last_seen and last_seen.cells > CLOSE >= seen.cells):
