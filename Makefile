@@ -8,7 +8,7 @@ serve: .venv/.serves
 	@exec $(BIN)/emurail serve $(ARGS)
 
 test: .venv/.tests
-	$(BIN)/pytest -q $(ARGS)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
 
 lint: .venv/.tests
 	$(BIN)/ruff check .

@@ -33,6 +33,7 @@ def test_a_run_in_two_halves_ends_as_the_whole_one():
     command("run", "junction", "--ticks", 77, "--save", "half")
     halves, whole = (json.loads(command("run", world, "--json").stdout) for world in ("half", "junction"))
     assert halves == whole
+    assert command("new", "copy", "--like", "half").returncode == command("run", "copy").returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -44,6 +45,7 @@ def test_a_run_in_two_halves_ends_as_the_whole_one():
         (["run", "first", "--set", "limt=5"], 1, "Did you mean LIMIT?"),
         (["run", "first", "--set", "limit"], 2, "KEY=VALUE"),
         (["run", "first", "--trials", "0"], 2, "--trials"),
+        (["check", "a" * 300], 1, "File name too long"),
         (["serve", "--tick", "nan"], 2, "--tick"),
     ],
 )

@@ -100,3 +100,10 @@ def test_a_world_file_cannot_run_code(tmp_path):
     with pytest.raises(emurail.EmurailError, match="never run code"):
         load_text(edited("CONTROL planner", 'CONTROL "mine.py:Any"'))
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_seed_is_any_whole_number_from_0():
+    assert emurail.load(LOOP, np.int64(3)).digest() == emurail.load(LOOP, 3).digest()
+    for seed in (-1, "1", 1.5):
+        with pytest.raises(emurail.EmurailError, match="a seed is a whole number"):
+            emurail.load(LOOP, seed)

@@ -123,11 +123,12 @@ def test_an_unreachable_target_is_an_error_unless_it_is_allowed():
     [
         (("DEADLINE 45", "DEADLINE 9"), "down cannot reach its target birch by tick 9"),
         (("DEADLINE 45", "PERIOD 5"), "down cannot repeat every 5 ticks"),
+        (("TARGET birch", "STOP birch  TARGET ashby"), "down starts on its target"),
         (("LIMIT 120", "LIMIT 20"), "the LIMIT is 20"),
     ],
 )
 def test_a_timetable_that_no_train_could_keep_gets_a_warning(change, warning):
-    assert [warning in each.message for each in load_text(edited(*change)).blueprint.warnings] == [True]
+    assert warning in load_text(edited(*change)).blueprint.warnings[0].message
 
 
 @pytest.mark.parametrize("name", bundled_worlds())
@@ -169,10 +170,11 @@ def test_a_part_is_found_by_label_by_zone_and_by_identifier():
     simulation = emurail.load(LOOP)
     lamp = simulation.part("lamp")
     assert simulation.part("Valley.LAMP") is simulation.part(lamp.id) is lamp
+    assert simulation.part("valley.1,3").position == (1, 3)
 
 
 def test_settings_replace_values_as_an_edit_would():
-    changed = emurail.load(LOOP, settings={"limit": 99, "up.speed": "1/3"})
+    changed = emurail.load(LOOP, settings={"limit": 99, "up.speed": 1 / 3})
     assert changed.digest() == load_text(edited("120", "99", "1/2", "1/3")).digest()
 
 

@@ -6,6 +6,7 @@ import pytest
 from conftest import LOOP, Script, edited, finish, load_text, step
 
 import emurail
+from emurail.laws.rail import cab
 from emurail.rail import TrainState
 
 
@@ -128,3 +129,8 @@ def test_the_trace_tells_of_plans_breakdowns_and_blocking():
     assert "0 plan: up leaves at 4 from Bürchfield and reaches Ashby at 32" in traced(LOOP)
     assert {"5 down breaks down at Ashby for 6 ticks", "11 down is repaired"} <= set(traced(LOOP))
     assert any("down is blocked at" in text and text.endswith("by up") for text in traced(LOOP, controller="greedy"))
+
+
+def test_why_names_the_train_for_which_the_planner_holds_one():
+    simulation = load_text(line(train("a", "0,1", "0,10", control="planner"), train("b", "0,10", "0,1", "", "planner")))
+    assert cab.why(step(simulation, 4).part("b")).startswith("B is held by planner for a, which goes first")

@@ -166,8 +166,10 @@ def test_a_signal_saves_the_world_and_the_next_server_resumes_it(serve, how):
     again.await_log(f"Resuming from saves/passing-loop/000001(?s:.*)at tick {tick}\\.")
     again.visit("ada").say("i\ntrains", r"You carry a signal lamp.*down [^\n]* planner ")
     again.stop()
-    serve(LOOP, "--fresh", tick=3600).await_log("is open, at tick 0")
-    assert saves("saves/passing-loop") == ["000001", "000002"]
+    fresh = serve(LOOP, "--fresh", tick=3600)
+    fresh.await_log("Saved tick 0 in saves/passing-loop/000003")
+    fresh.stop(signal.SIGKILL)
+    serve("saves/passing-loop/000001", tick=3600).await_log(f"Saved tick {tick} in saves/passing-loop/000004")
 
 
 def test_only_the_saves_made_at_intervals_are_pruned(serve):
@@ -188,7 +190,8 @@ def test_a_second_server_is_kept_off_the_state_folder_and_the_port(serve):
 def test_resuming_says_when_the_files_have_changed_and_refuses_another_world(serve):
     first = serve(write("mine.emud", edited()), "--state", "state")
     assert first.port and first.stop() == 0
-    assert "holds saves of mine, not of first" in command("serve", "first", "--state", "state", "--port", 0).stderr
+    namesake = write("other/mine.emud", SIDING)
+    assert "state holds saves of" in command("serve", namesake, "--state", "state", "--port", 0).stderr
     serve(write("mine.emud", edited("Ashby", "Ash")), "--state", "state").await_log("files have changed")
 
 
@@ -198,3 +201,23 @@ def test_a_failing_controller_is_reported_once_and_the_world_goes_on(serve):
     server.visit("Ada").say("platform", "Down leaves Ashby")
     server.stop()
     assert server.log.count("controller mine.py:Bad of up, at tick") == 1
+
+
+def test_a_state_that_cannot_be_saved_does_not_cost_the_world(serve):
+    write(
+        "mine.py",
+        "from emurail.controllers.random import Random\nclass Odd(Random):\n  save_state = lambda _: {'a': {1}}",
+    )
+    server = serve(LOOP, "--controller", "up=mine.py:Odd")
+    assert server.port and server.stop() == 0
+    assert "saved without that controller's state" in server.log
+    assert saves("saves/passing-loop") == ["000001"]
+
+
+def test_the_map_takes_the_names_that_it_shows(serve):
+    serve(tick=3600).visit("Ada").say("map Gull Harbour\nmap milk train", "The Coast.*The Hills")
+
+
+def test_map_status_and_why_work_in_a_world_without_track(serve):
+    ada = serve(write("w.emud", "WORLD { } ROOM a { } ROOM b { } EXIT { FROM a  TO b }"), tick=3600).visit("Ada")
+    ada.say("map\nstatus\nwhy", "b -> b.*You are in a.*Nothing holds you")

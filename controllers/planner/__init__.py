@@ -46,7 +46,9 @@ class Planner(TeamController):
         self._journeys = journeys
         if upset.any() or (percept.tick >= self._revised + CALM and (self._stale or plan.routes["parked"].any())):
             self._revise(percept, upset)
-        return plan.moves(percept)
+        moves = plan.moves(percept)
+        plan.explain(percept, moves)
+        return moves
 
     def _revise(self, panel: Panel, upset: NDArray[np.bool_]) -> None:
         assert self._plans
@@ -75,7 +77,8 @@ class Planner(TeamController):
         self._railway = _fingerprint(panel)
         saved, self._saved = self._saved, {}
         # A save that was edited by hand may have other track or trains, and then its plan is of no use.
-        if saved.get("railway") == self._railway and _restore(self._plans[0], panel, saved):
+        is_whole = saved.keys() >= {*SAVED, "lengths", "on_map", "journeys", "revised", "stale"}
+        if is_whole and saved.get("railway") == self._railway and _restore(self._plans[0], panel, saved):
             self._journeys, self._revised, self._stale = saved["journeys"], int(saved["revised"]), bool(saved["stale"])
 
     def save_state(self) -> Mapping[str, Any]:

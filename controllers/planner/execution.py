@@ -97,6 +97,22 @@ def choose_moves(
 
 
 @compiled
+def name_awaited(routes: Records, visits: Records, moves: Integers, mine: NDArray[np.bool_], out: Integers) -> None:
+    """For each train that is held, the first other one that its route has to let by."""
+    for handle in range(len(routes)):
+        route, awaited = routes[handle], NOWHERE
+        if moves[handle] == Move.STOP or moves[handle] == Move.NOTHING:
+            for index in range(route.first + route.on_map, route.end):
+                earlier = visits[index].earlier
+                is_next = index == route.first + route.on_map
+                if earlier != NOWHERE and (is_next or visits[earlier].leave >= visits[index].enter):
+                    awaited = visits[earlier].train
+                    break
+        if mine[handle]:
+            out[handle] = awaited
+
+
+@compiled
 def _must_halt(visit: Record, legs: Records, calls: Records) -> bool:
     return bool(visit.stop != NOWHERE and not _is_served(legs[visit.stop], calls))
 

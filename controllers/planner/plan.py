@@ -85,6 +85,9 @@ class Plan:
             self.routes, self.visits, panel.trains, panel.legs, panel.calls, panel.places, panel.tick
         )
 
+    def explain(self, panel: Panel, moves: Integers) -> None:
+        execution.name_awaited(self.routes, self.visits, moves, panel.mine, panel.waits_for)
+
     def booked(self) -> Integers:
         """The indices of all visits, train by train."""
         lengths = self.routes["end"] - self.routes["first"]

@@ -1,6 +1,7 @@
 """`emurail run`."""
 
 import json
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext, redirect_stdout
@@ -42,6 +43,7 @@ def run(
 
     def write_save() -> None:
         if save:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # The work is done, and a save is not left half written.
             simulation.save(save)
 
     choices = options.choices_of(controllers)

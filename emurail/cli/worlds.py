@@ -63,9 +63,11 @@ def new(
 ) -> None:
     """Start a world of your own, as a copy of a small one."""
     from emurail.language.folders import write_world
-    from emurail.language.sources import locate, read_sources
+    from emurail.language.sources import MANIFEST, STATES, locate, read_sources
 
-    sources = read_sources(locate(like))
+    path = locate(like)
+    # A save's controllers start afresh: their arrays are not world files.
+    sources = [each for each in read_sources(path) if not (path / MANIFEST).exists() or Path(each.name).name != STATES]
     write_world(folder, {Path(*each.folder, Path(each.name).name).as_posix(): each.text for each in sources})
     quoted = shlex.quote(str(folder))
     show(f"Started a world in {folder}. Edit its files, then:")

@@ -1,19 +1,21 @@
 """A world under its controllers."""
 
 import copy
+import operator
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 
 from emurail.control import plugins
 from emurail.control.plugins import Choice
 from emurail.control.seating import EVERY, Hired, seat_controllers
 from emurail.control.seats import Seat
 from emurail.control.states import restore_states, state_files
-from emurail.errors import ControllerError
+from emurail.errors import ControllerError, EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.folders import write_save
+from emurail.language.forms import LARGEST_SEED
 from emurail.language.saving import world_texts
 
 Decisions = list[tuple[Seat, object]]
@@ -38,6 +40,12 @@ def load(
     return Simulation(Blueprint.read(world, settings), seed, choices, trace)
 
 
+def _checked_seed(seed: object) -> int:
+    if isinstance(seed, SupportsIndex) and 0 <= operator.index(seed) <= LARGEST_SEED:
+        return operator.index(seed)
+    raise EmurailError(f"a seed is a whole number from 0 up, with at most 30 digits, not {seed!r}")
+
+
 class Simulation:
     def __init__(
         self,
@@ -54,7 +62,7 @@ class Simulation:
 
     def reset(self, seed: int | None = None) -> None:
         """Begin a new trial from the files, with the same controller objects."""
-        self._build(seed)
+        self._build(None if seed is None else _checked_seed(seed))
         for seat in self.seats:
             seat.call(seat.controller.reset)
         restore_states(self.blueprint, self.seats)
@@ -119,9 +127,9 @@ class Simulation:
 
     def release_visitors(self) -> None:
         """Hand back what visitors operate. In a world that comes from a save, nobody is at their keyboards."""
-        for operator in list(self.world.operators.values()):
-            if operator.visitor:
-                self.world.release(operator)
+        for person in list(self.world.operators.values()):
+            if person.visitor:
+                self.world.release(person)
 
     def part(self, reference: str | int) -> Any:
         """A part, by its label, `zone.label` or identifier."""
@@ -133,9 +141,10 @@ class Simulation:
     def digest(self) -> str:
         return self.world.digest()
 
-    def files(self) -> dict[str, bytes]:
-        """What a save would hold, by path."""
-        return {path: text.encode() for path, text in world_texts(self.world).items()} | state_files(self.seats)
+    def files(self, on_fault: Callable[[ControllerError], None] | None = None) -> dict[str, bytes]:
+        """What a save would hold, by path. With `on_fault`, a controller's state that cannot be saved is left out."""
+        texts = world_texts(self.world)
+        return {path: text.encode() for path, text in texts.items()} | state_files(self.seats, on_fault)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         write_save(Path(folder), self.files())

@@ -1,7 +1,7 @@
 """Controllers' states in saves: JSON in the file language, and arrays beside it as safetensors."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,18 +9,24 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from emurail.control.seats import Seat
-from emurail.errors import EmurailError
+from emurail.errors import ControllerError, EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.problems import Problems
 from emurail.language.schema import Entry
-from emurail.language.sources import SUFFIX
+from emurail.language.sources import STATES
 from emurail.language.writing import block, couple, quoted, row, text_block
 
 
-def state_files(seats: Sequence[Seat]) -> dict[str, bytes]:
+def state_files(seats: Sequence[Seat], on_fault: Callable[[ControllerError], None] | None) -> dict[str, bytes]:
     files, blocks = {}, []
     for seat in seats:
-        plain, arrays = _encode(seat)
+        try:
+            plain, arrays = _encode(seat)
+        except ControllerError as fault:
+            if on_fault is None:
+                raise
+            on_fault(fault)
+            continue
         name = f"controller-{seat.elements[0].id}.safetensors"
         if arrays:
             files[name] = arrays
@@ -30,7 +36,7 @@ def state_files(seats: Sequence[Seat]) -> dict[str, bytes]:
             )
             state = couple("STATE", text_block([plain]) if plain else None)
             blocks.append(block("CONTROLLER", whose, state, couple("ARRAYS", quoted(name) if arrays else None)) + "\n")
-    return files | ({f"controllers{SUFFIX}": "".join(blocks).encode()} if blocks else {})
+    return files | ({STATES: "".join(blocks).encode()} if blocks else {})
 
 
 def _encode(seat: Seat) -> tuple[str, bytes]:

@@ -46,7 +46,7 @@ def run_trials(
                 break
             simulation.step()
             progress(number + done / most)
-        stopped = f"{most} ticks were run" + (", and the world has no limit" if ticks is None else ", as asked")
+        stopped = f"{most} ticks were run" + (", and nothing else would end the run" if ticks is None else ", as asked")
         ended = world.ending() or stopped
         if world.trace:
             world.trace(f"the run ends: {ended}")

@@ -62,8 +62,7 @@ def read_scenario(path: Path) -> Scenario:
     except EmurailError as error:
         raise EmurailError(f"{path}: {error}") from error
     except Exception as error:  # Data of any shape can stand where a number or a list should.
-        cause = f"{type(error).__name__}: {str(error)[:200]}"
-        raise EmurailError(f"{path}: this is not a Flatland environment, or it is damaged ({cause!r})") from error
+        raise EmurailError(f"{path}: this is not a Flatland environment, or it is damaged") from error
 
 
 def exact_speed(speed: Any) -> Fraction:

@@ -7,6 +7,7 @@ from emurail.language import values
 from emurail.language.schema import Field, Label
 
 FORMAT = 1
+LARGEST_SEED = 10**30 - 1
 IDENTIFIER = values.integer(0, 10**15)
 TICK = values.integer()
 
@@ -36,7 +37,7 @@ WORLD = [
     Field("DESCRIPTION", values.text),
     Field("FORMAT", values.integer(1)),
     Field("LAWS", values.words),
-    Field("SEED", values.integer(0, 10**30 - 1)),
+    Field("SEED", values.integer(0, LARGEST_SEED)),
     Field("LIMIT", values.integer(1)),
     Field("ENTRANCE", values.reference),
     Field("TICK", TICK),

@@ -15,6 +15,7 @@ from emurail.world.world import World
 P = TypeVar("P", bound=Part)
 
 NO_CONTROL = "none"
+MOST_HINTS = 20  # In a large world each takes a while.
 
 
 class Definition(NamedTuple):
@@ -66,7 +67,7 @@ class Reading:
             part = self.world.parts.find(item.value, zone, kind)
         except NoSuchPart as error:
             problem = error.problem.replace(f"no {kind.noun} called", f"no {wanted or kind.noun} called")
-            self.problems.add(item.spot, problem, error.hint)
+            self.problems.add(item.spot, problem, error.hint() if len(self.problems.errors) < MOST_HINTS else "")
             return None
         if isinstance(part, kind):
             return part

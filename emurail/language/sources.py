@@ -10,6 +10,7 @@ from emurail.language.problems import Problems, Source, Spot
 
 SUFFIX = ".emud"
 MANIFEST = "save.json"  # Marks a folder as a save.
+STATES = f"controllers{SUFFIX}"  # Where a save keeps its controllers' states.
 LARGEST_FILE = 64 * 2**20
 
 

@@ -1,9 +1,11 @@
 """From values to the text of couples."""
 
 import json
+import math
 import textwrap
 import unicodedata
 from collections.abc import Iterable
+from fractions import Fraction
 
 from emurail.language.reading import NO_CONTROL
 from emurail.world.parts import Element, Part
@@ -25,6 +27,9 @@ def text_block(lines: Iterable[str]) -> str:
 def value_text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float) and math.isfinite(value):
+        short = Fraction(value).limit_denominator(1000)  # As 1/3, which no decimal spells.
+        return str(short if float(short) == value and len(str(value)) > 12 else value)
     if isinstance(value, list | tuple):
         return ", ".join(map(value_text, value))
     return str(value)

@@ -36,6 +36,8 @@ class Host:
 
     async def run(self) -> None:
         """Tick until `stopping` is set. A tick that overruns delays the next: lost time is not made up."""
+        if self.saves.is_behind:  # Or a crash would bring back the world that was given up.
+            await self.save(Occasion.START)
         due = saved = time.monotonic()
         while not await self._is_stopped_before(due := max(due + self.pace, time.monotonic())):
             async with self._between_ticks:
@@ -69,6 +71,9 @@ class Host:
             self._faults[controller] = now
             self.log(f"{fault}\nIts elements are held while it fails. It is reported at most once a minute.")
 
+    def _report_unsaved(self, fault: ControllerError) -> None:
+        self.log(f"{fault}\nThe world is saved without that controller's state.")
+
     async def admit(self, name: str, tell: Callable[[str], None]) -> Visit:
         async with self._between_ticks:
             visit = self.visits.admit(name, tell)
@@ -96,7 +101,8 @@ class Host:
     async def save(self, occasion: Occasion) -> Path:
         async with self._between_ticks:
             try:
-                path = await asyncio.to_thread(lambda: self.saves.write(self.simulation.files(), occasion))
+                files = await asyncio.to_thread(self.simulation.files, self._report_unsaved)
+                path = await asyncio.to_thread(self.saves.write, files, occasion)
             except EmurailError as error:
                 if occasion is not Occasion.SHUTDOWN:
                     self.log(f"Tick {self.world.tick} was not saved: {error}")

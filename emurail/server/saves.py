@@ -2,38 +2,52 @@
 
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.folders import check_save_folder, write_save
-from emurail.language.sources import MANIFEST, locate, read_sources
+from emurail.language.sources import MANIFEST, bundled_worlds, locate, read_sources, world_files
 
 NOTE = "served.json"  # In each save: the world that it grew from, and why it was made.
-PREFERENCES = {"repeat": True}
+WHEN_SERVED = {"repeat": True}
 
 
 class Occasion(StrEnum):
+    START = "start"
     COMMAND = "command"
     INTERVAL = "interval"
     SHUTDOWN = "shutdown"
+
+
+class Origin(NamedTuple):
+    """The world that a save grew from."""
+
+    world: str  # Its path, or its name if it is bundled.
+    sha256: str
 
 
 class Saves:
     def __init__(self, world: str, folder: Path | None, keep: int, log: Callable[[str], None]) -> None:
         self._path = locate(world)
         self._sources = read_sources(self._path)
-        text = "\0".join(source.text for source in self._sources)
-        self._origin = {"world": _name_of(self._path), "sha256": hashlib.sha256(text.encode()).hexdigest()}
         self._keep = keep
         self._log = log
-        self.folder = folder or Path("saves", self._origin["world"])
+        path = self._path.resolve()
+        is_numbered = path.name.isdecimal() and (path / NOTE).exists()
+        self.folder = folder or (Path(os.path.relpath(path.parent)) if is_numbered else Path("saves", _name_of(path)))
+        self._going_back = is_numbered and path.parent == self.folder.resolve()
+        checksum = hashlib.sha256("\0".join(source.text for source in self._sources).encode()).hexdigest()
+        self._origin = Origin(path.name if self._path in bundled_worlds().values() else str(path), checksum)
+        self.is_behind = False  # Whether the world that is opened is older than the newest save.
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -61,30 +75,36 @@ class Saves:
         return sorted(paths, key=lambda path: int(path.name))
 
     def opening(self, settings: Mapping[str, object], fresh: bool, named: bool) -> Blueprint:
-        """What to serve: the newest save, or else the world's files. `named` says that the user chose the world."""
-        saves = [] if fresh else self.numbered()
-        if not saves:
-            return Blueprint(self._sources, settings, PREFERENCES, self._path)
-        newest, note = saves[-1], _note(saves[-1])
-        origin = {key: note.get(key, ours) for key, ours in self._origin.items()}
-        renamed, changed = (origin[key] != self._origin[key] for key in ("world", "sha256"))
-        if named and renamed and changed:
+        """What to serve: the newest save, or else the world as given. `named` says that the user chose the world."""
+        saves = [path for path in self.numbered() if world_files(path)]
+        if self._going_back:
+            self._origin = self._origin_of(self._path)
+        if fresh or self._going_back or not saves:
+            self.is_behind = bool(saves)
+            return Blueprint(self._sources, settings, WHEN_SERVED, self._path)
+        theirs, ours = self._origin_of(saves[-1]), self._origin
+        if named and theirs.world != ours.world and theirs.sha256 != ours.sha256:
             raise EmurailError(
-                f"{self.folder} holds saves of {origin['world']}, not of {self._origin['world']}. "
-                "Give another --state, or --fresh to start anew beside them."
+                f"{self.folder} holds saves of {theirs.world}, not of {ours.world}. "
+                f"Give another --state, or --fresh to start anew beside them. To resume them, serve {saves[-1]}."
             )
-        self._log(f"Resuming from {newest}. To start from the world's files, add --fresh.")
-        if changed and not renamed:
+        self._log(f"Resuming from {saves[-1]}. To start from the world's files, add --fresh.")
+        if theirs.world == ours.world and theirs.sha256 != ours.sha256:
             self._log("The world's files have changed since. The save does not have those changes.")
-        self._origin = origin
-        return Blueprint.read(newest, settings, PREFERENCES)
+        self._origin = ours if theirs.sha256 == ours.sha256 else theirs
+        return Blueprint.read(saves[-1], settings, WHEN_SERVED)
+
+    def _origin_of(self, save: Path) -> Origin:
+        note = _note(save)
+        return Origin(note.get("world", self._origin.world), note.get("sha256", self._origin.sha256))
 
     def write(self, files: Mapping[str, bytes], occasion: Occasion) -> Path:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             earlier = self.numbered()
             path = self.folder / f"{int(earlier[-1].name) + 1 if earlier else 1:06}"
-            write_save(path, {**files, NOTE: f"{json.dumps({**self._origin, 'occasion': occasion})}\n".encode()})
+            note = json.dumps({**self._origin._asdict(), "occasion": occasion})
+            write_save(path, {**files, NOTE: f"{note}\n".encode()})
             if occasion is Occasion.INTERVAL:
                 self._prune()
         except OSError as error:
@@ -103,10 +123,9 @@ class Saves:
 
 
 def _name_of(world: Path) -> str:
-    path = world.resolve()
-    if path.is_file():
-        return path.parent.name if path.stem.casefold() == "world" else path.stem
-    return f"{path.parent.name}-{path.name}" if path.name.isdecimal() else path.name
+    if world.is_file():
+        return world.parent.name if world.stem.casefold() == "world" else world.stem
+    return world.name
 
 
 def _note(save: Path) -> dict[str, str]:

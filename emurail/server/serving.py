@@ -10,7 +10,7 @@ from emurail.server.session import converse
 from emurail.server.telnet.door import Door
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-PATIENCE = 5  # Seconds in which further signals are ignored: they often come in pairs.
+DEAF = 5  # Seconds in which further signals are ignored: they often come in pairs.
 
 
 async def serve_until_signal(host: Host, address: str, port: int) -> None:
@@ -19,7 +19,7 @@ async def serve_until_signal(host: Host, address: str, port: int) -> None:
     def stop() -> None:
         if not host.stopping.is_set():
             host.stopping.set()
-            loop.call_later(PATIENCE, lose_patience)
+            loop.call_later(DEAF, lose_patience)
 
     def lose_patience() -> None:
         host.log("The last tick or its save is still under way. Another Ctrl-C will stop the server without it.")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from emurail.errors import EmurailError
 from emurail.server.help import not_understood
-from emurail.world.actions import Action, Refusal, UnknownCommand
+from emurail.world.actions import Action, Refusal, UnknownCommand, split_command
 from emurail.world.parts import Element, Locus
 from emurail.world.perception import SIGHT, SOUND
 from emurail.world.structure import folded
@@ -33,6 +33,8 @@ class Visit:
         try:
             return self.world.read(self.element, line)
         except UnknownCommand:
+            if split_command(line)[0] in self.world.commands:
+                raise
             raise Refusal(not_understood(self.world, self.element, line)) from None
 
     def act(self) -> None:

@@ -54,6 +54,11 @@ def anyone(element: Element) -> bool:
     return True
 
 
+def unlisted(element: Element) -> Sequence[str]:
+    """The options of a command that percepts do not offer, though it can be given."""
+    return ()
+
+
 @dataclass(frozen=True)
 class Command:
     """What a controller may say. `read` turns the words after the verb into an action, and changes nothing."""

@@ -1,6 +1,5 @@
 """The discrete clock and its queue of delayed actions."""
 
-import heapq
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -19,8 +18,12 @@ class Queued(NamedTuple):
 class Scheduler:
     def __init__(self, tick: int = 0) -> None:
         self._tick = tick
-        self._queue: list[Queued] = []
+        self._slots: dict[int, list[Queued]] = {}  # By tick.
         self._serial = 0
+        self._waiting = 0
+
+    def __len__(self) -> int:
+        return self._waiting
 
     @property
     def tick(self) -> int:
@@ -31,18 +34,28 @@ class Scheduler:
         if delay < 1:
             raise ValueError(f"{action.verb} needs a delay of at least one tick, not {delay}")
         self._serial += 1
-        heapq.heappush(self._queue, Queued(self._tick + delay, phase, self._serial, action))
+        self._waiting += 1
+        due = self._tick + delay
+        self._slots.setdefault(due, []).append(Queued(due, phase, self._serial, action))
 
     def pending(self) -> list[Queued]:
         """All waiting actions, in the order in which they will run."""
-        return sorted(self._queue)
+        return sorted(queued for slot in self._slots.values() for queued in slot)
 
-    def cancel(self, unwanted: Callable[[Queued], bool]) -> None:
-        self._queue[:] = [queued for queued in self._queue if not unwanted(queued)]
-        heapq.heapify(self._queue)
+    def cancel(self, unwanted: Callable[[Action], bool], due: int | None = None) -> None:
+        """Drop actions: of one tick, which is quick, or of any."""
+        for slot in self._slots.values() if due is None else [self._slots.get(due, [])]:
+            kept = [queued for queued in slot if not unwanted(queued.action)]
+            self._waiting -= len(slot) - len(kept)
+            slot[:] = kept
 
     def advance(self) -> Iterator[Action]:
         """Begin the next tick and give out its actions."""
         self._tick += 1
-        while self._queue and self._queue[0].due <= self._tick:
-            yield heapq.heappop(self._queue).action
+        if self._tick in self._slots:
+            slot = self._slots[self._tick]
+            slot.sort(reverse=True)
+            while slot:
+                self._waiting -= 1
+                yield slot.pop().action
+            del self._slots[self._tick]

@@ -13,10 +13,15 @@ P = TypeVar("P", bound=Part)
 
 
 class NoSuchPart(EmurailError, LookupError):
-    def __init__(self, problem: str, hint: str = "") -> None:
-        super().__init__(f"{problem}. {hint}".strip())
+    """Its hint is worked out only when it is read, since that searches every label."""
+
+    def __init__(self, problem: str, hint: Callable[[], str] = str) -> None:
+        super().__init__(problem)
         self.problem = problem
         self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.problem}. {self.hint()}".strip()
 
 
 def folded(word: str) -> str:
@@ -34,6 +39,7 @@ class Structure:
         self.zones: dict[int, Zone] = {}
         self.last_numbers: dict[int, int] = {}  # The highest identifier ever given, by zone and kind.
         self.views: list[Callable[[int], Part | None]] = []  # Laws may make parts on demand.
+        self.named_views: list[Callable[[str], Part | None]] = []
         self._parts: dict[int, Part] = {}
         self._labels: dict[str, dict[int, Part]] = {}
         self._zone_labels: dict[str, Zone] = {}
@@ -66,7 +72,7 @@ class Structure:
         if zone := self._zone_labels.get(folded(label)):
             return zone
         known = [zone.label for zone in self.zones.values() if zone is not self.void]
-        raise NoSuchPart(f"there is no zone called {label}", suggestion(label, known))
+        raise NoSuchPart(f"there is no zone called {label}", lambda: suggestion(label, known))
 
     def find(self, reference: str | int, home: Zone | None = None, kind: type[Part] = Part) -> Part:
         """The part meant by an identifier, `zone.label`, or a label that is in `home` or in one zone only."""
@@ -82,13 +88,18 @@ class Structure:
             return next(iter(matches.values()))
         if matches:
             options = " or ".join(f"{self.zones[number].label}.{label}" for number in matches)
-            raise NoSuchPart(f"several zones have a part called {label}", f"Write {options}.")
+            raise NoSuchPart(f"several zones have a part called {label}", lambda: f"Write {options}.")
         if text in self._zone_labels:
             return self._zone_labels[text]
         if text.isascii() and text.isdigit() and len(text) < 20:
             return self[int(text)]
-        known = (self.reference(part, home) for part in self._parts.values() if part.label and isinstance(part, kind))
-        raise NoSuchPart(f"there is no {kind.noun} called {reference}", suggestion(text, known))
+        if viewed := next(filter(None, (view(text) for view in self.named_views)), None):
+            return viewed
+        raise NoSuchPart(f"there is no {kind.noun} called {reference}", lambda: self._suggest(text, home, kind))
+
+    def _suggest(self, text: str, home: Zone | None, kind: type[Part]) -> str:
+        labelled = (part for parts in self._labels.values() for part in parts.values())
+        return suggestion(text, (self.reference(part, home) for part in labelled if isinstance(part, kind)))
 
     def reference(self, part: Part, home: Zone | None = None) -> str:
         """The shortest text that `find` takes for this part. From `home`, other zones are always named."""

@@ -105,7 +105,7 @@ class World:
 
     def remove(self, element: Element) -> None:
         self.release(element)
-        self.scheduler.cancel(lambda queued: element.id in (queued.action.by, queued.action.on, queued.action.to))
+        self.scheduler.cancel(lambda action: element.id in (action.by, action.on, action.to))
         self.perceptions.ignore(element)
         self.parts.remove(element)
 

@@ -10,7 +10,7 @@ from emurail.laws.rail.parts import Station, Train
 from emurail.laws.rail.railway import Railway
 from emurail.world.perception import SELF, SIGHT
 
-REMINDER = 3  # How many cells ahead a wrongly set switch or a stop is called out again.
+REMINDER = 5  # How many cells ahead a wrongly set switch or a stop is called out again.
 CLOSE = 8  # How near a train that is not oncoming must be to be worth a word.
 
 
@@ -126,7 +126,8 @@ class Announcer:
         if now.distance is None and before.distance is not None:
             lines.append(f"No way leads from here to {railway.leg_name(now.leg)}. Type withdraw to start again.")
         elif now.leg != before.leg or now.distance == REMINDER:
-            lines.append(cab.leg_ahead(train, now.leg))
+            runs_through = now.leg < train["last_leg"] and train["order"] == Order.FORWARD
+            lines.append(cab.leg_ahead(train, now.leg) + " Type approach to halt there." * runs_through)
         elif is_at_stop(train) and before.distance and train["order"] != Order.STOP:
             lines.append(f"You are at the platform of {railway.leg_name(now.leg)}: stop here.")
         if now.switch and not (train["order"] == Order.STOP and now.switch.cells == 0):

@@ -6,6 +6,8 @@ from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Order,
 from emurail.laws.rail.outlook import Obstacle, Outlook, Switch, is_at_stop, look_ahead
 from emurail.laws.rail.parts import Train
 
+NO_TIME = 3  # Cells.
+
 
 def cells_ahead(cells: int) -> str:
     return f"{counted(cells, 'cell')} ahead" if cells else "here"
@@ -50,7 +52,22 @@ def switch_ahead(train: Train, switch: Switch, leg: int) -> str:
             detour = f"is {counted(distance - shortest, 'cell')} longer" if distance > shortest else "is as short"
             others.append(f"{way} {'does not' if distance == UNREACHABLE else detour}")
     setting = f"It is set {switch.set_to}." if switch.set_to else "It is not set."
-    return f"{opening}: {'; '.join([f'{switch.best} leads to {goal}', *others])}. {setting}"
+    warning = " Another follows at once: type approach." if _turns_soon(train, switch.ways[switch.best], leg) else ""
+    return f"{opening}: {'; '.join([f'{switch.best} leads to {goal}', *others])}. {setting}{warning}"
+
+
+def _turns_soon(train: Train, place: int, leg: int) -> bool:
+    """Whether a switch that has to be set lies so near a place that there would be no time to type."""
+    railway = train.railway
+    for _ in range(NO_TIME):
+        if place == NOWHERE or railway.distance(leg, place) == 0:
+            break
+        record = railway.track.places[place]
+        ahead = int(record["forward"])
+        if record["switch"]:
+            return ahead == NOWHERE or railway.distance(leg, ahead) >= railway.distance(leg, place)
+        place = ahead
+    return False
 
 
 def train_ahead(obstacle: Obstacle) -> str:
@@ -58,10 +75,10 @@ def train_ahead(obstacle: Obstacle) -> str:
     if other["broken_until"]:
         doing = f"broken down until tick {other['broken_until']}"
     elif other["state"] == TrainState.MOVING:
-        doing = "coming towards you" if obstacle.oncoming else "moving on"
+        doing = "coming the other way" if obstacle.oncoming else "moving on"
     else:
-        doing = "standing, and facing you" if obstacle.oncoming else "standing"
-    where = cells_ahead(obstacle.cells) if obstacle.cells else "on your starting cell"
+        doing = "standing, and facing the other way" if obstacle.oncoming else "standing"
+    where = cells_ahead(obstacle.cells) if obstacle.cells else "on the starting cell"
     return sentence(f"{other.title} is {where}, {doing}.")
 
 
@@ -110,6 +127,8 @@ def why(train: Train) -> str:
     if not train.is_on_map and train["departure"] > railway.world.tick:
         return f"{name} may not depart before tick {train['departure']}."
     outlook = look_ahead(train)
+    if train["state"] == TrainState.MOVING and train["order"] == Order.STOP:
+        return f"{name} has its brakes on, and is coming to a halt."
     if train["state"] == TrainState.MOVING:
         return f"Nothing holds {train.title}: it is moving, at a speed of {train.speed}."
     return f"{name} {_hindrance(train, outlook) or _order(train)}"
@@ -130,11 +149,15 @@ def _hindrance(train: Train, outlook: Outlook) -> str | None:
 
 
 def _order(train: Train) -> str:
+    railway = train.railway
     if train["order"] in (Order.FORWARD, Order.APPROACH):
         return "is about to move."
-    if driver := train.railway.driver(train):
+    if driver := railway.driver(train):
         return f"waits for its driver, {driver.title}, to type forward."
-    departure = train.railway.legs[train["leg"]]["departure"]
-    if is_at_stop(train) and departure > train.railway.world.tick:
+    departure = railway.legs[train["leg"]]["departure"]
+    if is_at_stop(train) and departure > railway.world.tick:
         return f"is at a stop, and is due to leave at tick {departure}."
+    if 0 <= (handle := int(railway.waits_for[train.handle])) < len(railway.fleet):
+        other = railway.fleet[handle]
+        return f"is held by {train.control} for {other.title}, which goes first and is {whereabouts(other)}."
     return f"is held by its controller, {train.control}." if train.control else "has no driver and no controller."

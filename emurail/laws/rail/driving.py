@@ -8,7 +8,7 @@ from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.traffic import Traffic
 from emurail.laws.rooms.looking import surroundings
-from emurail.world.actions import Action, Command, Refusal, Rule
+from emurail.world.actions import Action, Command, Refusal, Rule, UnknownCommand, unlisted
 from emurail.world.parts import Element, Locus
 from emurail.world.perception import SIGHT
 from emurail.world.structure import NoSuchPart
@@ -18,6 +18,10 @@ ORDERS = {
     "approach": (Order.APPROACH, "Go as far as the next switch or stop, and halt there."),
     "stop": (Order.STOP, "Halt, and stay halted until told otherwise."),
 }
+HINT = (
+    "The brakes are on. Type forward to go and stop to halt; left and right set the next switch. "
+    "Type approach to halt at the next switch or stop."
+)
 POINTS = {"left": Move.LEFT, "straight": Move.NOTHING, "right": Move.RIGHT}
 
 
@@ -52,18 +56,18 @@ class Driving:
             Rule("move", self._move, needs={"by": Train, "text": str}),
         ]
         self.commands = [
-            Command("drive", "drive TRAIN", "Take over a train.", self._read_drive, _is_person, lambda _: []),
+            Command("drive", "drive TRAIN", "Take over a train.", self._read_drive, _is_person, unlisted),
             *(self._cab_command(verb, help_text) for verb, (_, help_text) in ORDERS.items()),
             *(self._cab_command(verb, f"Set the next switch {verb}.") for verb in POINTS),
             self._cab_command("withdraw", "Have the train hauled off the line, to start again.", offered=False),
-            Command("leave", "leave", "Hand the train back.", self._read_leave, _is_person, lambda _: []),
+            Command("leave", "leave", "Hand the train back.", self._read_leave, _is_person, unlisted),
         ]
 
     def _cab_command(self, verb: str, help_text: str, offered: bool = True) -> Command:
         def read(element: Element, said: str) -> Action:
             self._driven_by(element)
             if said:
-                raise Refusal(f"Type {verb} alone.")
+                raise UnknownCommand(f"Type {verb} alone.")
             return Action(verb, by=element.id)
 
         def options(element: Element) -> list[str]:
@@ -104,11 +108,7 @@ class Driving:
         self.world.parts.touch(train)
         self.traffic.announcer.trace(train, f"is taken over by {person.title}")
         if person in perceptions.inboxes:
-            hint = (
-                ""
-                if train.has_arrived
-                else "\nType forward to go and stop to halt; left and right set the next switch."
-            )
+            hint = "" if train.has_arrived else f"\n{HINT}"
             perceptions.tell(person, surroundings(self.world, person) + hint)
 
     def _leave(self, action: Action) -> None:

@@ -7,7 +7,7 @@ from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Move, 
 from emurail.laws.rail.kernel.routes import shortest_move
 from emurail.laws.rail.parts import Train
 
-SIGHT = 40  # How many cells ahead other trains can be seen.
+VIEW = 40  # How many cells ahead other trains can be seen.
 WAYS = {Move.LEFT: "left", Move.FORWARD: "straight", Move.RIGHT: "right"}
 
 
@@ -58,7 +58,7 @@ def look_ahead(train: Train) -> Outlook:
     place = train.viewpoint
     route: list[int] = []
     switch = None
-    while place != NOWHERE and (len(route) <= SIGHT or not switch) and len(route) <= len(railway.track.ids):
+    while place != NOWHERE and (len(route) <= VIEW or not switch) and len(route) <= len(railway.track.ids):
         route.append(place)
         if railway.distance(last_leg, place) == 0:
             break
@@ -90,7 +90,7 @@ def _switch(train: Train, place: int, cells: int, leg: int, best_move: int) -> S
 
 def _obstacle(train: Train, route: list[int]) -> Obstacle | None:
     railway = train.railway
-    for cells, place in enumerate(route[: SIGHT + 1]):
+    for cells, place in enumerate(route[: VIEW + 1]):
         other = railway.holder(place)
         if other and other is not train:
             towards = (railway.track.exits[other["place"]] // 4).tolist()

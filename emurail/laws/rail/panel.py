@@ -41,6 +41,7 @@ class Panel:
     calls: Records
     places: Records
     distances: Integers  # [goal, place]
+    waits_for: Integers  # By handle, and writable: the train for which each is held, or NOWHERE. `why` tells of it.
     _railway: Railway
 
     def __len__(self) -> int:
@@ -91,6 +92,7 @@ class TrainTeam:
             _read_only(railway.calls),
             _read_only(railway.track.places),
             _read_only(railway.distances),
+            railway.waits_for,
             railway,
         )
 

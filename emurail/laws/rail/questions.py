@@ -1,13 +1,15 @@
 """The questions that a visitor may ask of a railway."""
 
+from contextlib import suppress
 from dataclasses import replace
 
+from emurail.laws.prose import pick
 from emurail.laws.rail import boards, cab, picture
 from emurail.laws.rail.driving import find_train
 from emurail.laws.rail.parts import Station
 from emurail.laws.rail.railway import Railway
 from emurail.world.actions import Refusal, Screen
-from emurail.world.parts import Element, Locus
+from emurail.world.parts import Element, Locus, Part
 from emurail.world.structure import NoSuchPart
 
 FAR = 100  # How many rooms to search for a station on which to centre a map.
@@ -44,12 +46,7 @@ def show_map(railway: Railway, asker: Element, said: str, screen: Screen) -> str
         raise Refusal("This world has no track.")
     centre = own.viewpoint // 4 if own else _nearest_platform(asker.held_by)
     if wanted:
-        try:
-            part = parts.find(wanted)
-        except NoSuchPart:
-            raise Refusal(
-                f"Name a train, a station or a zone: {', '.join(parts.zones[n].label for n in railway.track.sizes)}."
-            ) from None
+        part = _find_place(railway, wanted)
         train = railway.train_of(part) if isinstance(part, Element) else None
         centre = train.viewpoint // 4 if train else _nearest_platform(part if isinstance(part, Locus) else None)
         number = parts.zone(part).number
@@ -60,6 +57,16 @@ def show_map(railway: Railway, asker: Element, said: str, screen: Screen) -> str
     elif number not in railway.track.sizes:
         number = min(railway.track.sizes)
     return "\n".join(picture.draw(railway, parts.zones[number], centre, own, screen))
+
+
+def _find_place(railway: Railway, said: str) -> Part:
+    parts = railway.world.parts
+    zones = [parts.zones[number] for number in railway.track.sizes]
+    with suppress(NoSuchPart):
+        return parts.find(said)
+    if part := pick(said, [*zones, *dict.fromkeys(railway.stations.values()), *railway.fleet]):
+        return part
+    raise Refusal(f"Name a train, a station or a zone: {', '.join(zone.label for zone in zones)}.")
 
 
 def _nearest_platform(start: Locus | None) -> int | None:

@@ -1,5 +1,6 @@
 """One world's track and trains, in the arrays that the kernel works on."""
 
+import re
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import accumulate
@@ -22,7 +23,7 @@ from emurail.laws.rail.kernel.records import (
 )
 from emurail.laws.rail.parts import Cell, Station, Train, track_part
 from emurail.laws.rail.timetable import Settings
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import ROW, Track, cell_id
 from emurail.world.parts import Element, Zone
 from emurail.world.world import World
 
@@ -44,12 +45,14 @@ class Railway:
         for cell in self._named.values():
             cell.railway = self
         world.parts.views.append(lambda part_id: track_part(self, part_id))
+        world.parts.named_views.append(self._cell_called)
 
         self.factors = np.array([tuple(float(settings.factors[name]) for name in FACTORS.names or ())], FACTORS)
         self.resources = np.empty(track.resource_count, RESOURCE)
         self.resources[:] = NOWHERE, NOWHERE
         self.trains = np.zeros(len(fleet), TRAIN)
         self.trains["claim"] = NOWHERE
+        self.waits_for = np.full(len(fleet), NOWHERE, np.int32)  # What controllers say for `why`; not state.
         self._lay_out_legs(goals)
         for handle, train in enumerate(fleet):
             train.railway, train.handle = self, handle
@@ -123,6 +126,15 @@ class Railway:
         cell = self._named.get(part_id) or Cell(part_id)
         cell.railway = self
         return cell
+
+    def _cell_called(self, text: str) -> Cell | None:
+        """The cell that `cell_reference` gives this text for."""
+        found = re.fullmatch(r"(?:(.+)\.)?([0-9]{1,4}),([0-9]{1,4})", text)
+        if not found or not (found[1] or len(self.track.sizes) == 1) or max(int(found[2]), int(found[3])) >= ROW:
+            return None
+        zone = self.world.parts.find_zone(found[1]).number if found[1] else min(self.track.sizes)
+        index = self.track.cell(cell_id(zone, int(found[2]), int(found[3])))
+        return None if index is None else self.cell(index)
 
     def train_of(self, element: Element) -> Train | None:
         """The train that an element is, or sits in."""

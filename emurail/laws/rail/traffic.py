@@ -91,7 +91,7 @@ class Traffic:
         train = self.world.part(action.on, Train)
         due = train["broken_until"]
         if due > self.world.tick:  # Repaired early: the repair that was to come must not mend a later breakdown.
-            self.world.scheduler.cancel(lambda queued: queued.due == due and queued.action == action)
+            self.world.scheduler.cancel(lambda other: other == action, due)
         if due:
             repair_train(self.railway.trains, train.handle)
             self.announcer.repair(train)

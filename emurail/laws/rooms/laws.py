@@ -3,8 +3,17 @@
 from collections.abc import Callable, Sequence
 
 from emurail.laws.prose import counted, listed, pick, sentence
-from emurail.laws.rooms.looking import exits_of, inventory, is_alive, look, neighbours, surroundings, within_reach
-from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen
+from emurail.laws.rooms.looking import (
+    exits_of,
+    inventory,
+    is_alive,
+    look,
+    neighbours,
+    surroundings,
+    ways_around,
+    within_reach,
+)
+from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen, unlisted
 from emurail.world.laws import Laws
 from emurail.world.parts import Element, Exit, Locus
 from emurail.world.perception import SIGHT, SOUND, printable
@@ -57,12 +66,15 @@ class RoomLaws(Laws):
             Command("go", "go EXIT", "Walk through an exit; its name alone will do.", _read_go, _walks, _exit_names),
             Command("take", "take THING", "Pick something up.", _read_take, _has_hands, _takeable, ("get",)),
             Command("drop", "drop THING", "Put something down.", _read_drop, _has_hands, _droppable),
-            Command("put", "put THING in BOX", "Put something into a container.", _read_put, _has_hands, _unlisted),
-            Command("say", "say WORDS", "Speak to those in the same place.", _read_say, options=_unlisted),
+            Command("put", "put THING in BOX", "Put something into a container.", _read_put, _has_hands, unlisted),
+            Command("say", "say WORDS", "Speak to those in the same place.", _read_say, options=unlisted),
         ]
         self.questions = [
             Question("look", "look [THING]", "Look around, or at something.", self._look, ("l", "examine", "read")),
             Question("inventory", "inventory", "List what you carry.", lambda asker, *_: inventory(asker), ("i",)),
+            Question("status", "status", "The tick, and where you are.", self._status),
+            Question("why", "why", "What holds you.", self._why),
+            Question("map", "map", "Show the ways from here.", lambda asker, *_: ways_around(asker), ("m",), True),
         ]
 
     def interpret(self, element: Element, answer: object) -> Action | None:
@@ -97,6 +109,12 @@ class RoomLaws(Laws):
 
     def _look(self, asker: Element, said: str, screen: Screen) -> str:
         return look(self.world, asker, said)
+
+    def _status(self, asker: Element, said: str, screen: Screen) -> str:
+        return f"Tick {self.world.tick}. You are in {asker.held_by.title if asker.held_by else 'the void'}."
+
+    def _why(self, asker: Element, said: str, screen: Screen) -> str:
+        return f"You are busy until tick {asker.busy_until}." if self.world.is_busy(asker) else "Nothing holds you."
 
     def _report(self, actor: Element, own: str, seen: str, channel: str = SIGHT) -> None:
         """Tell the actor what it did, and those beside it what they perceived."""
@@ -172,10 +190,6 @@ def _check_fit(thing: Element, container: Element) -> None:
         raise Refusal(sentence(f"{thing.title} cannot go inside itself."))
     if len(container.contents) >= container.capacity:
         raise Refusal(f"There is no room in {container.title}.")
-
-
-def _unlisted(element: Element) -> list[str]:
-    return []
 
 
 def _choose(said: str, things: Sequence[Element], ask: str, missing: Callable[[str], str]) -> Element:

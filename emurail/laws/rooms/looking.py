@@ -67,3 +67,14 @@ def look(world: World, element: Element, said: str) -> str:
 
 def inventory(element: Element) -> str:
     return f"You carry {listed(thing.title for thing in element.contents) if element.contents else 'nothing'}."
+
+
+def ways_around(element: Element) -> str:
+    """The exits from here, and from the places that they lead to."""
+    here = element.held_by
+    lines = [sentence(here.title) if here else "The void"]
+    for way in exits_of(element):
+        lines.append(f"  {way.name} -> {way.destination.title}")
+        onward = (next_way for next_way in way.destination.exits if next_way.destination is not here)
+        lines += [f"    {next_way.name} -> {next_way.destination.title}" for next_way in onward]
+    return "\n".join(lines)

@@ -104,7 +104,7 @@ class Atlas:
             try:
                 number = self.reading.world.parts.find_zone(position.zone).number
             except NoSuchPart as error:
-                self.problems.add(spot, error.problem, error.hint)
+                self.problems.add(spot, error.problem, error.hint())
                 return ()
         elif number not in self.sizes and len(self.sizes) == 1 and number not in self.unread:
             number = next(iter(self.sizes))

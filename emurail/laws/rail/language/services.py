@@ -134,9 +134,13 @@ class ServiceReader:
             distance = self._distance(leg, origins)
             if distance == UNREACHABLE:
                 if not self.lenient:
-                    hint = f"Trains turn only at dead ends: check HEADING and track, or ALLOW {UNREACHABLE_TARGETS}."
+                    hint = "Trains turn only at dead ends, and cross between zones only by an EXIT. "
+                    hint += f"Check its HEADING and the track, or ALLOW {UNREACHABLE_TARGETS}."
                     self.problems.add(source.spot, f"{name} cannot reach {goal}", hint)
                 return 0
+            if leg is working.legs[-1] and len(working.legs) > 1 and working.start in leg.places:
+                hint = "A journey ends as soon as it touches its target. For a round trip, give it a RETURN."
+                self.problems.warn(source.spot, f"{name} starts on its target, and will make no stop", hint)
             tick += distance / speed
             if math.ceil(tick) > leg.deadline:
                 message = f"{name} cannot reach {goal} by tick {leg.deadline}"
