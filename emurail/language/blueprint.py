@@ -7,7 +7,7 @@ from pathlib import Path
 from emurail.errors import EmurailError, suggestion
 from emurail.language import forms
 from emurail.language.building import build
-from emurail.language.dialect import ALWAYS, dialect_of, registered_laws
+from emurail.language.dialect import FIRST, LAST, dialect_of, registered_laws
 from emurail.language.overrides import Trees, override
 from emurail.language.problems import Problem, Problems, Source, Spot
 from emurail.language.schema import Entry, check
@@ -101,7 +101,7 @@ def _laws(trees: Trees, problems: Problems) -> list[str]:
     if head.get("FORMAT", forms.FORMAT) > forms.FORMAT:
         message = f"this world is in FORMAT {head['FORMAT']}, and this emurail reads up to FORMAT {forms.FORMAT}"
         problems.add(head.where("FORMAT"), message, "Upgrade emurail.")
-    names = list(dict.fromkeys([ALWAYS, *head.get("LAWS", ())]))
+    names = [FIRST, *(name for name in dict.fromkeys(head.get("LAWS", ())) if name not in (FIRST, LAST)), LAST]
     for name in names:
         if name not in registered_laws():
             problems.add(head.where("LAWS"), f"no laws are registered as {name}", suggestion(name, registered_laws()))
@@ -113,9 +113,9 @@ def _laws(trees: Trees, problems: Problems) -> list[str]:
 
 def _check_for_missing_laws(trees: Trees, names: list[str], problems: Problems) -> None:
     """Say that LAWS is missing, rather than call each of their names unknown."""
-    if names != [ALWAYS]:
+    if names != [FIRST, LAST]:
         return
-    known = {each.name for each in (*forms.file_form([]), *forms.ZONE)}
+    known = {each.name for each in (*forms.file_form(dialect_of(name).additions for name in names), *forms.ZONE)}
     for source, couples in trees.items():
         inner = [child for zone in _named(couples, "ZONE") for child in zone.children or ()]
         for couple in (*couples, *inner):

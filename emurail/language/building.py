@@ -4,11 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from emurail.errors import suggestion
+from emurail.language.attributes import read_values
 from emurail.language.dialect import Dialect
+from emurail.language.elements import check_abilities, enclose, place, read_attributes, read_elements, read_templates
 from emurail.language.forms import ARGUMENTS
 from emurail.language.problems import Problems
 from emurail.language.reading import Reading
-from emurail.language.schema import Entry, Item
+from emurail.language.schema import Entry
 from emurail.language.zones import gather_zones
 from emurail.world.actions import Action
 from emurail.world.parts import Element, Exit, Locus, Part, Zone
@@ -26,56 +28,75 @@ def build(
 ) -> World:
     world = World(settings.get("SEED", 0) if seed is None else seed, settings.get("TICK", 0), settings.get("LIMIT"))
     world.name, world.description = settings.get("NAME", ""), settings.get("DESCRIPTION", "")
+    world.is_set_up, world.ended = settings.get("SET-UP", world.tick > 0), settings.get("ENDED", "")
     reading = Reading(world, settings, problems, controllers)
     gather_zones(reading, files)
+    world.parts.void.attributes = read_values(reading, settings.block("ATTRIBUTES"), None, plain=True)
+    reading.attributed.append((world.parts.void, None, settings))
 
-    for zone, entry in reading.definitions["ROOM"]:
-        reading.declare(Locus, zone, entry)
-    elements = [_element(reading, zone, entry) for zone, entry in reading.definitions["ELEMENT"]]
+    rooms = [_room(reading, zone, entry) for zone, entry in reading.definitions["ROOM"]]
+    read_templates(reading)
+    elements = read_elements(reading)
     for dialect in dialects.values():
         dialect.declare(reading)
 
     names: set[tuple[int, str]] = set()
     for zone, entry in reading.definitions["EXIT"]:
         _exit(reading, zone, entry, names)
+    read_attributes(reading)
+    for room, (zone, entry) in zip(rooms, reading.definitions["ROOM"], strict=True):
+        if "WITHIN" in entry:
+            enclose(reading, room, zone, entry.item("WITHIN"))
     for element, (zone, entry) in zip(elements, reading.definitions["ELEMENT"], strict=True):
-        if "LOCATION" in entry:
-            _place(reading, element, zone, entry.item("LOCATION"))
-    if "ENTRANCE" in settings:
-        world.entrance = reading.resolve_locus(settings.item("ENTRANCE"), None)
+        if "LOCATION" in entry and (locus := reading.resolve_locus(entry.item("LOCATION"), zone)):
+            place(reading, element, locus, entry)
+        if "PLAYED-BY" in entry and (person := reading.resolve(entry.item("PLAYED-BY"), zone, Element)):
+            world.operators[element] = person
+    _welcome(reading, settings)
     for name, dialect in dialects.items():
         world.adopt(name, dialect.connect(reading))
 
-    _check_channels(reading)
+    check_abilities(reading)
+    _check_attributes(reading)
     for zone, entry in reading.definitions["SCHEDULE"]:
         if not entry.flawed:
             _schedule(reading, zone, entry)
     return world
 
 
-def _element(reading: Reading, zone: Zone, entry: Entry) -> Element:
-    element = reading.declare(Element, zone, entry)
-    element.fixed, element.visitor = entry.get("FIXED", False), entry.get("VISITOR", False)
-    if entry.get("CAPACITY"):
-        element.make_container(entry["CAPACITY"])
-    reading.activate(element, entry)
-    return element
+def _room(reading: Reading, zone: Zone, entry: Entry) -> Locus:
+    room = reading.declare(Locus, zone, entry)
+    room.capacity, room.positions = entry.get("CAPACITY"), tuple(entry.get("POSITIONS", ()))
+    return room
 
 
-def _place(reading: Reading, element: Element, zone: Zone, location: Item) -> None:
-    locus = reading.resolve_locus(location, zone)
-    container = getattr(locus, "container", None)
-    if (
-        container
-        and (container is element or (element.inside and element.inside.contents))
-        and element.encloses(container)
-    ):
-        reading.problems.add(location.spot, f"{element.title} would be inside itself", "Put it in a room.")
-    elif container and len(container.inside.contents) >= container.capacity:
-        hint = f"Its CAPACITY is {container.capacity}."
-        reading.problems.add(location.spot, f"{container.title} has no room for {element.title}", hint)
-    elif locus:
-        reading.world.parts.move(element, locus)
+def _welcome(reading: Reading, settings: Entry) -> None:
+    """What becomes of visitors."""
+    world = reading.world
+    if "ENTRANCE" in settings:
+        world.entrance = reading.resolve_locus(settings.item("ENTRANCE"), None)
+    if "PLAYER" in settings:
+        world.player = reading.resolve(settings.item("PLAYER"), None, Element)
+    if "VISITORS" in settings:
+        world.newcomer = reading.template(settings.item("VISITORS"))
+
+
+def _check_attributes(reading: Reading) -> None:
+    """Let the laws take up the attributes that they heed, and refuse the names that they keep for themselves."""
+    every = reading.world.laws.values()
+    kept = [each for laws in every for each in laws.properties]
+    for part, _, entry in reading.attributed:
+        for name in part.attributes:
+            spot = entry.block("ATTRIBUTES").where(name.upper())
+            if any(each.name == name and isinstance(part, each.of) for each in kept):
+                message = f"every {part.noun} has a {name} already, so no attribute can be called that"
+                reading.problems.add(spot, message, "Choose another name.")
+            try:
+                for laws in every:
+                    if name in laws.heeds:
+                        laws.notice(part, name)
+            except ValueError as error:
+                reading.problems.add(spot, str(error))
 
 
 def _exit(reading: Reading, zone: Zone, entry: Entry, names: set[tuple[int, str]]) -> None:
@@ -87,6 +108,7 @@ def _exit(reading: Reading, zone: Zone, entry: Entry, names: set[tuple[int, str]
     ways = [(reading.declare(Exit, zone, entry), origin, destination, entry.where("NAME"))]
     if "BACK" in entry:
         back = parts.add(Exit(parts.new_id(zone, Exit), name=entry["BACK"]))
+        reading.attributed.append((back, zone, entry))
         ways.append((back, destination, origin, entry.where("BACK")))
     for way, start, end, spot in ways:
         way.name = folded(way.name or way.label or end.label or end.title)
@@ -97,22 +119,14 @@ def _exit(reading: Reading, zone: Zone, entry: Entry, names: set[tuple[int, str]
         parts.connect(way, start, end)
 
 
-def _check_channels(reading: Reading) -> None:
-    known = [channel for laws in reading.world.laws.values() for channel in laws.channels]
-    for definitions in reading.definitions.values():
-        for _, entry in definitions:
-            for channel in entry.get("PERCEIVES", ()):
-                if channel not in known:
-                    hint = suggestion(channel, known)
-                    reading.problems.add(entry.where("PERCEIVES"), f"there is no channel called {channel}", hint)
-
-
 def _schedule(reading: Reading, zone: Zone, entry: Entry) -> None:
     world, problems = reading.world, reading.problems
     verb = entry["DO"]
     rule = world.rules.get(verb)
     if rule is None or rule.derived:
-        hint = suggestion(verb, (each.verb for each in world.rules.values() if not each.derived), most=30)
+        hint = suggestion(
+            verb, (each.verb for each in world.rules.values() if not each.derived and "/" not in each.verb), most=30
+        )
         problems.add(entry.where("DO"), f"there is no action called {verb}", hint)
         return
     errors = len(problems.errors)
@@ -126,7 +140,10 @@ def _schedule(reading: Reading, zone: Zone, entry: Entry) -> None:
             if name in entry:
                 problems.add(entry.where(name), f"{verb} takes no {name}", takes)
         elif name not in entry:
-            problems.add(entry.where("DO"), f"{verb} needs {name}", takes)
+            if field not in rule.optional:
+                problems.add(entry.where("DO"), f"{verb} needs {name}", takes)
+        elif kind is dict:
+            arguments[field] = read_values(reading, entry[name], zone) or None
         elif not issubclass(kind, Part):
             arguments[field] = entry[name]
         elif part := reading.resolve(entry.item(name), zone, kind):

@@ -12,7 +12,7 @@ from emurail.world.laws import Laws
 from emurail.world.parts import Zone
 from emurail.world.world import World
 
-ALWAYS = "rooms"  # The laws that every world has.
+FIRST, LAST = "rooms", "written"  # The laws that every world has, before and after those that it names.
 
 
 class Dialect:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from emurail.language import values
+from emurail.language import expressions, values
 from emurail.language.schema import Field, Label
 
 FORMAT = 1
@@ -13,10 +13,27 @@ TICK = values.integer()
 
 Additions = Mapping[str, Sequence[Field]]  # More fields, by the name of the block that takes them.
 
-NAMED = [Field("ID", IDENTIFIER), Field("NAME", values.line), Field("DESCRIPTION", values.text)]
-ACTIVE = [
+
+def values_form(name: str) -> Field:
+    """A block of named values, in which the author chooses the names."""
+    return Field(name, fields=[], others=expressions.constant)
+
+
+DESCRIBED = [Field("NAME", values.line), Field("DESCRIPTION", values.text), values_form("ATTRIBUTES")]
+NAMED = [Field("ID", IDENTIFIER), *DESCRIBED]
+ABILITIES = [
     Field("CONTROL", values.line),
+    values_form("PARAMETERS"),
     Field("PERCEIVES", values.words),
+    Field("SKILLS", values.words),
+]
+BODY = [
+    Field("CAPACITY", values.integer()),
+    Field("SIZE", values.integer()),
+    *(Field(name, values.flag) for name in ("FIXED", "HIDDEN", "ENTERABLE")),
+]
+ACTIVE = [
+    *ABILITIES,
     Field("BUSY-UNTIL", TICK),
     Field(
         "PERCEIVED",
@@ -24,8 +41,9 @@ ACTIVE = [
         repeats=True,
     ),
 ]
+FLAGS = ("FIXED", "HIDDEN", "ENTERABLE", "VISITOR", "FINISHED")  # Of an element, under the same names.
 # The name of each field of an action.
-ARGUMENTS = {"by": "BY", "on": "ON", "to": "TO", "duration": "FOR", "text": "TEXT"}
+ARGUMENTS = {"by": "BY", "on": "ON", "to": "TO", "duration": "FOR", "text": "TEXT", "values": "WITH"}
 
 
 def part_form(name: str, *fields: Field) -> Field:
@@ -40,10 +58,19 @@ WORLD = [
     Field("SEED", values.integer(0, LARGEST_SEED)),
     Field("LIMIT", values.integer(1)),
     Field("ENTRANCE", values.reference),
+    Field("PLAYER", values.reference),
+    Field("VISITORS", values.word),
+    values_form("ATTRIBUTES"),
     Field("TICK", TICK),
+    Field("SET-UP", values.flag),
+    Field("ENDED", values.text),
 ]
 PARTS = [
-    part_form("ROOM"),
+    part_form(
+        "ROOM", Field("CAPACITY", values.integer()), Field("POSITIONS", values.words), Field("WITHIN", values.reference)
+    ),
+    Field("TEMPLATE", fields=[*DESCRIBED, *BODY, *ABILITIES], repeats=True, label=Label.REQUIRED),
+    Field("PROFICIENCY", fields=[Field("SKILLS", values.words, required=True)], repeats=True, label=Label.REQUIRED),
     part_form(
         "EXIT",
         Field("FROM", values.reference, required=True),
@@ -54,10 +81,15 @@ PARTS = [
     part_form(
         "ELEMENT",
         Field("LOCATION", values.reference),
-        Field("CAPACITY", values.integer()),
-        Field("FIXED", values.flag),
-        Field("VISITOR", values.flag),
+        Field("POSITION", values.word),
+        Field("LIKE", values.word),
+        *BODY,
         *ACTIVE,
+        Field("MADE-LIKE", values.word),
+        Field("VISITOR", values.flag),
+        Field("PLAYED-BY", values.reference),
+        Field("FINISHED", values.flag),
+        Field("SCORE", values.fraction(-expressions.LARGEST_NUMBER, expressions.LARGEST_NUMBER)),
     ),
     Field(
         "SCHEDULE",
@@ -69,6 +101,7 @@ PARTS = [
             Field("TO", values.reference),
             Field("FOR", values.integer(1, values.LAST_TICK // 1000)),
             Field("TEXT", values.line),
+            values_form("WITH"),
         ],
         repeats=True,
     ),
@@ -79,6 +112,8 @@ CONTROLLER = [
     Field("OF", values.word, required=True),
     Field("STATE", values.text),
     Field("ARRAYS", values.line),
+    Field("LEARNING", values.line),
+    Field("HISTORY", values.line),
 ]
 
 

@@ -15,11 +15,19 @@ def override(trees: Trees, settings: Mapping[str, object], world_names: Collecti
     """Replace couples. A key is a path of names within WORLD, or a part's label and a path within the part."""
     for key, value in settings.items():
         path = key.strip().split(".")
+        if len(path) == 1 and _name(path[0]) not in world_names and _name(path[0]) in _world_attributes(trees):
+            path = ["ATTRIBUTES", *path]
         if len(path) == 1 or _name(path[0]) in world_names:
             trees = _set_in_world(trees, _couple(key, path, value))
         else:
             trees = _set_in_part(trees, key, path, value, world_names)
     return trees
+
+
+def _world_attributes(trees: Trees) -> set[str]:
+    worlds = (couple for couples in trees.values() for couple in couples if couple.name.upper() == "WORLD")
+    blocks = (child for world in worlds for child in world.children or () if child.name.upper() == "ATTRIBUTES")
+    return {_name(couple.name) for block in blocks for couple in block.children or ()}
 
 
 def _name(step: str) -> str:

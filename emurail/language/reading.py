@@ -1,7 +1,8 @@
 """A world half built: its checked entries, and the means to number parts and resolve references."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from emurail.errors import suggestion
@@ -32,6 +33,38 @@ class Reading:
         self.zones: dict[Zone, Entry] = {}
         self.definitions: defaultdict[str, list[Definition]] = defaultdict(list)  # By path, then in file order.
         self.spots: dict[int, Spot] = {}
+        self.templates: dict[str, Element] = {}  # An element like each, which is not in the world.
+        self.attributed: list[tuple[Part, Zone | None, Entry]] = []  # Their values are read once all parts exist.
+        self._labelled: dict[str, dict[str, Entry]] = {}
+
+    def labelled(self, name: str) -> dict[str, Entry]:
+        """The definitions of one sort whose labels are unique in the whole world, such as templates."""
+        if name not in self._labelled:
+            entries = self._labelled[name] = {}
+            for _, entry in self.definitions[name]:
+                if entry.label and (first := entries.setdefault(entry.label, entry)) is not entry:
+                    hint = f"The first is at {first.spot}. Rename one."
+                    self.problems.add(entry.spot, f"{name} {entry.label} is defined twice", hint)
+        return self._labelled[name]
+
+    @cached_property
+    def proficiencies(self) -> dict[str, frozenset[str]]:
+        """The skills that each stands for. One may name those that are defined above it."""
+        skills: dict[str, frozenset[str]] = {}
+        for label, entry in self.labelled("PROFICIENCY").items():
+            skills[label] = frozenset().union(*(skills.get(word, {word}) for word in entry.get("SKILLS", ())))
+            if later := skills[label] & self.labelled("PROFICIENCY").keys() - {label}:
+                self.problems.add(entry.where("SKILLS"), f"{min(later)} is defined below {label}", "Move it up.")
+        return skills
+
+    def skills(self, words: Iterable[str]) -> frozenset[str]:
+        return frozenset().union(*(self.proficiencies.get(word, {word}) for word in words))
+
+    def template(self, item: Item) -> Element | None:
+        if item.value not in self.templates:
+            hint = suggestion(item.value, self.templates) or f"Define it: TEMPLATE {item.value} {{ ... }}."
+            self.problems.add(item.spot, f"there is no template called {item.value}", hint)
+        return self.templates.get(item.value)
 
     def new_id(self, kind: type[Part], zone: Zone, entry: Entry) -> int:
         """The identifier that the entry gives, or else the next free one."""
@@ -59,6 +92,8 @@ class Reading:
             part.label = entry.label
         part.name, part.description = entry.get("NAME", ""), entry.get("DESCRIPTION", "")
         self.spots[part.id] = entry.spot
+        if "ATTRIBUTES" in entry or "PARAMETERS" in entry:
+            self.attributed.append((part, zone, entry))
         return self.world.parts.add(part)
 
     def resolve(self, item: Item, zone: Zone | None, kind: type[P], wanted: str = "") -> P | None:
@@ -89,12 +124,21 @@ class Reading:
     def activate(self, element: Element, entry: Entry, control: str = "") -> None:
         """Read the couples that any element may have, whatever its kind."""
         element.channels = frozenset(entry.get("PERCEIVES", ()))
+        if self.world.parts.holds(element):
+            self.world.parts.add(element)  # Now that it has its channels.
+        if "SKILLS" in entry:
+            element.skills = self.skills(entry["SKILLS"])
         element.busy_until = entry.get("BUSY-UNTIL", 0)
         control = entry.get("CONTROL", control)
         if ":" not in control:  # With a colon it records a class given from outside, and loads nothing.
             control = folded(control)
-            if self.controllers is not None and control not in ("", NO_CONTROL, *self.controllers):
-                hint = suggestion(control, [*self.controllers, NO_CONTROL])
+            own = self.labelled("BEHAVIOUR")
+            if (
+                self.controllers is not None
+                and control not in own
+                and control not in ("", NO_CONTROL, *self.controllers)
+            ):
+                hint = suggestion(control, [*own, *self.controllers, NO_CONTROL])
                 self.problems.add(entry.where("CONTROL"), f"no controller is registered as {control}", hint)
         element.control = "" if control == NO_CONTROL else control
         for perceived, _ in entry.all("PERCEIVED"):

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from emurail.language.dialect import ALWAYS, dialect_of
-from emurail.language.forms import ARGUMENTS, FORMAT
+from emurail.language.dialect import FIRST, LAST, dialect_of
+from emurail.language.forms import ARGUMENTS, FLAGS, FORMAT
 from emurail.language.sources import SUFFIX
-from emurail.language.writing import active_rows, block, couple, part_block, quoted, row
+from emurail.language.writing import active_rows, block, couple, part_block, quoted, row, values_block
 from emurail.world.parts import Element, Exit, Locus, Zone, zone_of
 from emurail.world.scheduler import Queued
 from emurail.world.world import World
@@ -38,11 +38,16 @@ def _settings(world: World) -> list[str]:
         couple("NAME", quoted(world.name)),
         couple("DESCRIPTION", quoted(world.description)),
         couple("FORMAT", FORMAT),
-        couple("LAWS", [name for name in world.laws if name != ALWAYS], []),
+        couple("LAWS", [name for name in world.laws if name not in (FIRST, LAST)], []),
         couple("SEED", world.seed),
         couple("TICK", world.tick),
         couple("LIMIT", world.limit),
         couple("ENTRANCE", world.parts.reference(world.entrance) if world.entrance else None),
+        couple("PLAYER", world.parts.reference(world.player) if world.player else None),
+        couple("VISITORS", world.newcomer.template if world.newcomer else None),
+        values_block("ATTRIBUTES", world.parts.void.attributes),
+        couple("SET-UP", world.is_set_up and not world.tick, False),
+        couple("ENDED", quoted(world.ended)),
     ]
 
 
@@ -54,8 +59,11 @@ def _parts(world: World) -> Iterator[tuple[Zone, str, str]]:
             naming = row(couple("ID", part.id, 0), couple("NAME", quoted(part.name)))
             yield zone, "zone", naming
             yield zone, "zone", couple("DESCRIPTION", quoted(part.description))
+            yield zone, "zone", values_block("ATTRIBUTES", None if part is parts.void else part.attributes)
         elif type(part) is Locus:
-            yield zone, "spaces", part_block("ROOM", part)
+            within = couple("WITHIN", parts.reference(part.container, zone) if part.container else None)
+            positions = couple("POSITIONS", [quoted(position) for position in part.positions], [])
+            yield zone, "spaces", part_block("ROOM", part, row(within, couple("CAPACITY", part.capacity), positions))
         elif type(part) is Exit:
             ends = (
                 couple(name, parts.reference(end, zone))
@@ -65,9 +73,13 @@ def _parts(world: World) -> Iterator[tuple[Zone, str, str]]:
         elif type(part) is Element:
             facts = row(
                 couple("LOCATION", parts.reference(part.held_by, zone) if part.held_by else None),
+                couple("POSITION", quoted(part.position)),
+                couple("MADE-LIKE", part.template, ""),
                 couple("CAPACITY", part.capacity, 0),
-                couple("FIXED", part.fixed, False),
-                couple("VISITOR", part.visitor, False),
+                couple("SIZE", part.size, 1),
+                *(couple(name, getattr(part, name.lower()), False) for name in FLAGS),
+                couple("SCORE", str(part.score), "0"),
+                couple("PLAYED-BY", parts.reference(world.operators[part]) if part in world.operators else None),
             )
             yield zone, "elements", part_block("ELEMENT", part, facts, *active_rows(world, part))
     for last in sorted(parts.last_numbers.values()):
@@ -79,9 +91,12 @@ def _queued(world: World, queued: Queued) -> str:
     couples = [couple("AT", queued.due), couple("DO", queued.action.verb)]
     for field, name in ARGUMENTS.items():
         value = getattr(queued.action, field)
+        if field == "values":
+            couples.append(values_block(name, value))
+            continue
         if isinstance(value, str):
             value = quoted(value) or '""'
         elif value is not None and field != "duration":
             value = world.parts.reference(world.parts[value])
         couples.append(couple(name, value))
-    return block("SCHEDULE", row(*couples))
+    return block("SCHEDULE", *couples)

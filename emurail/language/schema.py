@@ -10,6 +10,8 @@ from emurail.language import values
 from emurail.language.problems import Problems, Source, Spot
 from emurail.language.syntax import BadValue, Couple, spot_of
 
+DEEPEST = 30
+
 
 class Label(Enum):
     NONE = "none"
@@ -27,6 +29,7 @@ class Field:
     required: bool = False
     repeats: bool = False
     label: Label = Label.NONE
+    others: values.Reader | None = None  # Makes it a block in which the author chooses the names.
 
 
 class Item(NamedTuple):
@@ -66,11 +69,18 @@ class Entry:
         entry: Entry = self.get(name) or Entry(name, self.spot)
         return entry
 
+    def in_order(self) -> list[tuple[str, Item]]:
+        """Every couple, as the file has them."""
+        couples = ((name, item) for name, items in self.items.items() for item in items)
+        return sorted(couples, key=lambda couple: couple[1].spot[1:])
+
     def where(self, name: str) -> Spot:
         return self.item(name).spot if name in self.items else self.spot
 
 
-def check(entry: Entry, couples: Iterable[Couple], fields: Sequence[Field], problems: Problems) -> Entry:
+def check(
+    entry: Entry, couples: Iterable[Couple], fields: Sequence[Field], problems: Problems, depth: int = 0
+) -> Entry:
     """Fill an entry from the couples of its block."""
     known = {each.name: each for each in fields}
     attempted: dict[str, Spot] = {}
@@ -88,7 +98,7 @@ def check(entry: Entry, couples: Iterable[Couple], fields: Sequence[Field], prob
             problems.add(spot, f"{name} is given twice", f"The first is at {attempted[name]}. Keep one.")
         else:
             attempted.setdefault(name, spot)
-            item = _read(couple, known[name], source, problems)
+            item = _read(couple, known[name], source, problems, depth)
         if item:
             entry.items.setdefault(name, []).append(item)
         entry.flawed |= item is None or (isinstance(item.value, Entry) and item.value.flawed)
@@ -114,11 +124,19 @@ def _hint(couple: Couple, previous: Couple | None, known: dict[str, Field]) -> s
     return suggestion(couple.name, known, most=20)
 
 
-def _read(couple: Couple, wanted: Field, source: Source, problems: Problems) -> Item | None:
+def _own_fields(couples: Sequence[Couple], reader: values.Reader) -> list[Field]:
+    return [Field(couple.name.upper(), reader) for couple in couples]
+
+
+def _read(couple: Couple, wanted: Field, source: Source, problems: Problems, depth: int) -> Item | None:
     spot = spot_of(couple.name, source)
+    if depth > DEEPEST:
+        problems.add(spot, f"blocks may nest at most {DEEPEST} deep")
+        return None
     if couple.children is not None and wanted.fields is not None:
         entry = Entry(wanted.name, spot, _read_label(couple, wanted, source, problems))
-        return Item(check(entry, couple.children, wanted.fields, problems), spot)
+        fields = _own_fields(couple.children, wanted.others) if wanted.others else wanted.fields
+        return Item(check(entry, couple.children, fields, problems, depth + 1), spot)
     if wanted.reader is None:
         shape = "{ ... }" if wanted.label is Label.NONE else "label { ... }"
         problems.add(spot, f"{wanted.name} takes a block", f"Write {wanted.name} {shape}.")

@@ -11,6 +11,8 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from emurail.language.problems import Problems, Source, Spot
 
+MOST_BRACKETS = 16
+
 
 class Couple(NamedTuple):
     """`NAME value` has atoms, `NAME label { ... }` has children, and a name with nothing after it has neither."""
@@ -63,7 +65,10 @@ class _Couples(Transformer[Token, tuple[Couple, ...]]):
 @cache
 def _parser() -> Lark:
     grammar = files("emurail.grammar").joinpath("world.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", transformer=_Couples())
+    plain, nested = r'[^()"#{}]++|"(?:[^"\\\n]|\\.)*+"|#[^\n]*+', ""
+    for _ in range(MOST_BRACKETS):
+        nested = rf"|\((?:{plain}{nested})*+\)"
+    return Lark(f"{grammar}\nEXPRESSION: /{nested[1:]}/", parser="lalr", transformer=_Couples())
 
 
 def spot_of(token: Token, source: Source) -> Spot:
@@ -88,7 +93,7 @@ _STRAYS = [
     ('"', "a name is missing before this string", 'A couple is a name and a value: NAME "Ashby".'),
     ("=", "a couple has no equals sign", "Write the name, a space and the value: SPEED 1/2."),
     (";", "a couple needs no semicolon", "Spaces or line breaks separate couples, and # starts a comment."),
-    ("[()]", "brackets cannot stand here", "A cell is written without them: 3,4."),
+    ("[)]", "this ) closes nothing", "Remove it, or add the ( that it needs."),
     (",", "a value is missing before this comma", ""),
     ("{", "a name, or a name and a label, must stand before {", "A label is one word without quotes: ROOM hall { }."),
     ("}", "this } closes nothing", "Remove it, or look above for a block that lacks its {."),
@@ -104,6 +109,10 @@ def _explain(error: UnexpectedInput, source: Source) -> tuple[Spot, str, str]:
     if at_end:
         return _unclosed(source), "this { is never closed", "Add a } where the block ends."
     spot = Spot(source, error.line, error.column)
+    if token is not None and token.type == "EXPRESSION":
+        return spot, "a name is missing before this (", "An expression is one value, all in brackets: THAT (has(a, b))."
+    if source.text.startswith("(", error.pos_in_stream or 0):
+        return spot, "this ( is never closed", f"Add a ). Brackets may nest {MOST_BRACKETS} deep."
     for pattern, message, hint in _STRAYS:
         if re.compile(pattern).match(source.text, error.pos_in_stream or 0):
             return spot, message, hint

@@ -20,7 +20,9 @@ NUMBER = re.compile(r"[+-]?([0-9]{1,30}/[0-9]{1,30}|([0-9]{1,30}\.?[0-9]{0,30}|\
 NOT_IN_LABEL = re.compile(r"[!-,./:-@\[-^`{-~]")
 
 
-def single(atoms: Sequence[Token]) -> Token:
+def single(atoms: Sequence[Token], expression: bool = False) -> Token:
+    if atoms[0].type == "EXPRESSION" and not expression:
+        raise BadValue("takes a plain value, not an expression", "Remove the brackets.")
     if len(atoms) > 1:
         raise BadValue("takes one value, not a list", "Couples are not separated by commas.")
     return atoms[0]
@@ -116,5 +118,7 @@ def flag(atoms: Sequence[Token], source: Source) -> bool:
 
 
 def reference(atoms: Sequence[Token], source: Source) -> str:
-    """A label, `zone.label` or an identifier. The builder finds the part."""
+    """A label, `zone.label`, `row,column` or an identifier. The builder finds the part."""
+    if len(atoms) == 2 and re.fullmatch(r"(.+\.)?[0-9]+,[0-9]+", position := ",".join(atoms)):
+        return position
     return line(atoms, source)

@@ -4,11 +4,11 @@ import json
 import math
 import textwrap
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 from emurail.language.reading import NO_CONTROL
-from emurail.world.parts import Element, Part
+from emurail.world.parts import Element, Part, Ref, Stored
 from emurail.world.world import World
 
 WIDTH = 110
@@ -54,9 +54,31 @@ def block(name: str, *rows: str, label: str = "", tall: bool = False) -> str:
     return f"{opening} {{\n" + textwrap.indent("\n".join(filter(None, rows)), "  ") + "\n}"
 
 
+def _stored_text(value: Stored, within: bool = False) -> str:
+    """`within` an expression, a part needs no brackets of its own and a brace is doubled."""
+    if isinstance(value, Ref):
+        return f"part({value.id})" if within else f"(part({value.id}))"
+    if isinstance(value, tuple):
+        if len(value) > 1:
+            return ", ".join(map(_stored_text, value))
+        return f"([{''.join(_stored_text(item, within=True) for item in value)}])"
+    if isinstance(value, str):
+        return quoted(value.replace("{", "{{").replace("}", "}}") if within else value) or '""'
+    return str(value).lower()
+
+
+def values_block(name: str, values: Mapping[str, Stored] | None) -> str:
+    rows = [f"{key} {_stored_text(value)}" for key, value in sorted((values or {}).items())]
+    return block(name, *rows) if rows else ""
+
+
+def described_rows(part: Part) -> list[str]:
+    return [couple("DESCRIPTION", quoted(part.description)), values_block("ATTRIBUTES", part.attributes)]
+
+
 def part_block(name: str, part: Part, *rows: str) -> str:
     naming = row(couple("ID", part.id), couple("NAME", quoted(part.name)))
-    return block(name, naming, couple("DESCRIPTION", quoted(part.description)), *rows, label=part.label)
+    return block(name, naming, *described_rows(part), *rows, label=part.label)
 
 
 def active_rows(world: World, element: Element, default_control: str = "") -> list[str]:
@@ -67,7 +89,9 @@ def active_rows(world: World, element: Element, default_control: str = "") -> li
         row(
             couple("CONTROL", control if control.replace("-", "_").isidentifier() else quoted(control)),
             couple("PERCEIVES", sorted(element.channels), []),
+            couple("SKILLS", sorted(element.skills) or ["wait"], sorted(Element.skills)),
             couple("BUSY-UNTIL", element.busy_until, 0),
         ),
+        values_block("PARAMETERS", element.parameters),
         *(block("PERCEIVED", couple("CHANNEL", event.channel), couple("TEXT", quoted(event.text))) for event in events),
     ]

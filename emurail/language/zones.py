@@ -35,8 +35,7 @@ def gather_zones(reading: Reading, files: Sequence[Entry]) -> None:
 
 
 def _blocks(holder: Entry) -> Iterator[Entry]:
-    items = [item for items in holder.items.values() for item in items if isinstance(item.value, Entry)]
-    return (item.value for item in sorted(items, key=lambda item: item.spot[1:]))
+    return (item.value for name, item in holder.in_order() if isinstance(item.value, Entry) and name != "ATTRIBUTES")
 
 
 def _define(reading: Reading, zone: Zone, entry: Entry) -> None:
@@ -51,7 +50,7 @@ def _merge(reading: Reading, zone: Entry, more: Entry) -> None:
         if name == "USED-ID":
             for item in items:
                 reading.world.parts.reserve(item.value)
-        elif isinstance(items[0].value, Entry):
+        elif isinstance(items[0].value, Entry) and name != "ATTRIBUTES":
             continue
         elif name in zone:
             hint = f"The first is at {zone.where(name)}. Keep one."
@@ -75,6 +74,7 @@ def _number(reading: Reading, entries: dict[str, Entry]) -> dict[str, Zone]:
         zone.name, zone.description = entry.get("NAME", ""), entry.get("DESCRIPTION", "")
         zones[label] = zone
         reading.zones[zone] = entry
+        reading.attributed.append((zone, zone, entry))
     return zones
 
 

@@ -1,12 +1,12 @@
 """Actions, the rules that carry them out, and the commands that ask for them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
 from emurail.errors import EmurailError
-from emurail.world.parts import Element
+from emurail.world.parts import Element, Stored
 
 
 class Refusal(EmurailError):
@@ -15,6 +15,14 @@ class Refusal(EmurailError):
 
 class UnknownCommand(Refusal):
     """No law gives this element such a command."""
+
+
+class RuleError(EmurailError):
+    """A law that a world's files define cannot be carried out."""
+
+    def __init__(self, rule: str, message: str) -> None:
+        super().__init__(message)
+        self.rule = rule
 
 
 class Action(NamedTuple):
@@ -26,6 +34,7 @@ class Action(NamedTuple):
     to: int | None = None
     duration: int | None = None
     text: str | None = None
+    values: Mapping[str, Stored] | None = None  # For actions that a world's files define.
 
 
 class Phase(IntEnum):
@@ -34,9 +43,10 @@ class Phase(IntEnum):
     RESTORE = 0  # Things that wear off, such as a breakdown.
     BEFALL = 1  # Things that happen to elements.
     CHANCE = 2  # The same, when drawn at random.
-    ACT = 3  # What elements do.
-    MOVE = 4  # The laws' own motion.
-    REVIEW = 5  # What follows from the tick as a whole.
+    ROUTINE = 3  # What the laws do every so many ticks.
+    ACT = 4  # What elements do.
+    MOVE = 5  # The laws' own motion.
+    REVIEW = 6  # What follows from the tick as a whole.
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,7 @@ class Rule:
     apply: Callable[[Action], None]
     phase: Phase = Phase.ACT
     needs: Mapping[str, type] = field(default_factory=dict)  # Fields of the action, and the type of each.
+    optional: Collection[str] = ()  # Those of them that may be left out.
     derived: bool = False  # The laws queue it afresh at every load, so saves and digests leave it out.
 
 
@@ -70,6 +81,8 @@ class Command:
     skilled: Callable[[Element], bool] = anyone
     options: Callable[[Element], Sequence[str]] | None = None  # What may follow the verb now, if that is countable.
     aliases: tuple[str, ...] = ()
+    special: bool = False  # Only elements that name it among their skills have it.
+    innate: bool = False  # It needs no skill.
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """What a set of laws gives a world."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from emurail.world.actions import Action, Command, Question, Rule, Screen
-from emurail.world.parts import Element, Locus, State
+from emurail.world.parts import Element, Locus, Part, State
 
 
 class Team(Protocol):
@@ -21,6 +21,15 @@ class Team(Protocol):
         """Keep the members safe for a tick in which their controller gave no answer."""
 
 
+class Property(NamedTuple):
+    """What an expression can ask of a kind of part, as if it were an attribute. `set` may raise `ValueError`."""
+
+    name: str
+    of: type[Part]
+    get: Callable[[Any], object]
+    set: Callable[[Any, object], None] | None = None
+
+
 class Laws:
     """The laws of one world. Each method has a default that adds nothing."""
 
@@ -28,7 +37,20 @@ class Laws:
     commands: Sequence[Command] = ()
     questions: Sequence[Question] = ()
     channels: Sequence[str] = ()
+    happenings: Mapping[str, Sequence[str]] = {}  # What they tell `World.happen` of, with the values besides the actor.
+    properties: Sequence[Property] = ()
+    heeds: Collection[str] = ()  # The attributes that they are to `notice`.
+    sensed: Collection[str] = ()  # The names that `senses` may give.
+    unsteady: Collection[str] = ()  # The senses that are no part of a discrete observation.
     endless = False  # Whether the world's limit is set aside.
+    episodic = False  # Whether a served world is to start a new trial when one ends.
+    rewinds = False  # Whether all that they change is in the world's parts and queue, which a checkpoint restores.
+
+    def set_up(self) -> None:
+        """Arrange the start of a trial. Not called for a world that comes from a save."""
+
+    def notice(self, part: Part, attribute: str) -> None:
+        """An attribute of a part has changed. Raises `ValueError` for a value that will not do."""
 
     def begin(self) -> None:
         """Queue the derived actions. Called once before the world first runs, also when it comes from a save."""
@@ -40,12 +62,20 @@ class Laws:
     def metrics(self) -> dict[str, float]:
         return {}
 
+    def closing_scores(self) -> Mapping[Element, float]:
+        """What is added to elements' scores if the trial ends now."""
+        return {}
+
     def senses(self, element: Element) -> dict[str, object]:
         """What an element can tell of itself and its surroundings, as plain values."""
         return {}
 
     def describe(self, locus: Locus) -> list[str]:
         """Lines to add when someone looks around a locus."""
+        return []
+
+    def feelings(self, element: Element) -> list[str]:
+        """What an element's senses tell it, in words."""
         return []
 
     def picture(self, screen: Screen) -> list[str]:
@@ -62,6 +92,10 @@ class Laws:
 
     def is_finished(self, element: Element) -> bool:
         """Whether an element has nothing left to decide, so that its controller need not be asked."""
+        return False
+
+    def is_turning_round(self, element: Element) -> bool:
+        """Whether an element has just finished one trial of its own, in a world that goes on to give it another."""
         return False
 
     def can_team(self, element: Element) -> bool:

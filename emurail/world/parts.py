@@ -1,6 +1,7 @@
 """What a world is made of: spaces (zones and loci), exits and elements."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 # An identifier reads, in decimal, as zone, two digits of kind and seven of number.
@@ -8,7 +9,19 @@ NUMBERS = 10**7
 KINDS = 100
 INSIDE = 50  # The locus within an element has the element's number, and its kind plus this.
 
+COMMON = "common"  # As a skill: every command that is not special.
+
 State = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A part, as a value that is kept. It outlives the part, whose identifier is never given again."""
+
+    id: int
+
+
+Stored = bool | int | float | str | Ref | tuple["Stored", ...] | None
 
 
 def identifier(zone: int, kind: int, number: int) -> int:
@@ -26,6 +39,8 @@ def kind_of(part_id: int) -> int:
 class Part:
     kind: ClassVar[int]
     noun: ClassVar[str] = "part"
+    is_view: ClassVar[bool] = False  # Its laws make it on demand, and it counts only while it has some state.
+    attributes: Mapping[str, Stored] = {}  # Replaced, never changed, so that copies can share it.
 
     def __init__(self, part_id: int, label: str = "", name: str = "", description: str = "") -> None:
         self.id = part_id
@@ -40,7 +55,7 @@ class Part:
 
     def state(self) -> State:
         """Everything that the digest covers, as plain data. Empty values count as absent."""
-        return {"label": self.label, "name": self.name, "description": self.description}
+        return {"label": self.label, "name": self.name, "description": self.description, "attributes": self.attributes}
 
     def __repr__(self) -> str:
         return f"<{self.noun} {self.label or self.id}>"
@@ -63,6 +78,11 @@ class Locus(Part):
     kind = 1
     noun = "room"
     open_to_all = True  # False where only its own laws put elements in it.
+    is_landmark = False  # Whether a list of the world's places has it, though it is no plain room.
+    container: "Element | None" = None  # The element that it lies within.
+    capacity: int | None = None  # For the sum of its elements' sizes.
+    load = 0
+    positions: tuple[str, ...] = ()
 
     def __init__(self, part_id: int, label: str = "", name: str = "", description: str = "") -> None:
         super().__init__(part_id, label, name, description)
@@ -78,15 +98,28 @@ class Locus(Part):
     def exits(self) -> "Sequence[Exit]":
         return [self.ways_out[key] for key in sorted(self.ways_out)]
 
+    def has_room_for(self, element: "Element") -> bool:
+        return self.capacity is None or element.held_by is self or self.load + element.size <= self.capacity
+
+    def state(self) -> State:
+        container = self.container.id if self.container else None
+        return super().state() | {
+            "within": container,
+            "capacity": [self.capacity] if self.capacity is not None else None,
+            "positions": self.positions,
+        }
+
 
 class Inside(Locus):
     """The locus within a container."""
 
     noun = "inside"
+    container: "Element"
 
     def __init__(self, container: "Element") -> None:
         super().__init__(container.id + INSIDE * NUMBERS, name=container.title)
         self.container = container
+        self.capacity = container.capacity
 
 
 class Exit(Part):
@@ -108,8 +141,18 @@ class Element(Part):
     kind = 3
     noun = "element"
     inside: Inside | None = None
+    rooms: tuple[Locus, ...] = ()  # Further spaces within it.
+    template = ""  # What it was made like.
     capacity = 0
+    size = 1
+    position = ""  # Within its locus.
     fixed = False
+    hidden = False
+    enterable = False
+    skills = frozenset({COMMON})
+    finished = False  # It gives no more commands in this trial.
+    parameters: Mapping[str, Stored] = {}  # For its controller.
+    _score: float = 0
     visitor = False
     channels: frozenset[str] = frozenset()
     control = ""  # The name of its controller.
@@ -124,6 +167,18 @@ class Element(Part):
     def contents(self) -> "Sequence[Element]":
         return self.inside.elements if self.inside else []
 
+    @property
+    def score(self) -> float:
+        return self._score
+
+    @score.setter
+    def score(self, score: float) -> None:
+        self._score = score
+
+    @property
+    def spaces(self) -> tuple[Locus, ...]:
+        return (self.inside, *self.rooms) if self.inside else self.rooms
+
     def make_container(self, capacity: int) -> None:
         self.capacity = capacity
         self.inside = Inside(self)
@@ -131,7 +186,7 @@ class Element(Part):
     def encloses(self, other: "Element") -> bool:
         """Whether `other` is this element or lies within it, at any depth."""
         while other is not self:
-            if not isinstance(other.held_by, Inside):
+            if other.held_by is None or other.held_by.container is None:
                 return False
             other = other.held_by.container
         return True
@@ -144,4 +199,12 @@ class Element(Part):
             "visitor": self.visitor,
             "channels": sorted(self.channels),
             "busy_until": self.busy_until,
+            "template": self.template,
+            "size": self.size - 1,
+            "position": self.position,
+            "hidden": self.hidden,
+            "enterable": self.enterable,
+            "skills": self.skills != Element.skills and sorted(self.skills or ["wait"]),
+            "finished": self.finished,
+            "score": self.score,
         }

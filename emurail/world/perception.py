@@ -1,9 +1,12 @@
 """Events, and who gets to perceive them."""
 
+import heapq
 import re
+from collections.abc import Callable, Iterator
+from itertools import count
 from typing import NamedTuple
 
-from emurail.world.parts import Element, Locus
+from emurail.world.parts import Element, Locus, Part
 
 SIGHT = "sight"
 SOUND = "sound"
@@ -33,6 +36,7 @@ class Perceptions:
 
     def __init__(self) -> None:
         self.inboxes: dict[Element, list[Event]] = {}
+        self.reflexes: dict[str, Callable[[Element, str, str, Element | None], None]] = {}  # By channel.
 
     def listen(self, element: Element) -> None:
         self.inboxes.setdefault(element, [])
@@ -42,7 +46,9 @@ class Perceptions:
 
     def take(self, element: Element) -> tuple[Event, ...]:
         """Empty an element's inbox."""
-        inbox = self.inboxes.get(element, [])
+        inbox = self.inboxes.get(element)
+        if not inbox:
+            return ()
         events = tuple(inbox)
         inbox.clear()
         return events
@@ -55,6 +61,39 @@ class Perceptions:
         """Let an event reach every element in a locus but its source."""
         if locus is None:
             return
-        for element in self.inboxes if len(self.inboxes) < len(locus.contents) else locus.contents.values():
+        few = channel not in self.reflexes and len(self.inboxes) < len(locus.contents)
+        for element in self.inboxes if few else locus.elements:
             if element.held_by is locus and element is not source:
-                self.tell(element, text, channel)
+                self.reach(element, channel, text, source)
+
+    def reach(self, element: Element, channel: str, text: str, source: Element | None) -> None:
+        """Let an event reach one element, which may react to it."""
+        self.tell(element, text, channel)
+        if channel in self.reflexes and channel in element.channels:
+            self.reflexes[channel](element, channel, text, source)
+
+
+def spread(
+    origin: Locus, reach: float, by_exits: bool, by_containers: bool, passes: Callable[[Part], bool]
+) -> Iterator[tuple[Locus, int]]:
+    """The loci that an event gets to, nearest first, each with its distance.
+
+    An exit is as far as it is long, and the wall of a container is no distance. `passes` is asked of both.
+    """
+    frontier, seen = [(0, origin.id, 0, origin)], set()
+    serials = count(1)
+    while frontier:
+        distance, _, _, locus = heapq.heappop(frontier)
+        if locus.id in seen:
+            continue
+        seen.add(locus.id)
+        yield locus, distance
+        ways: list[tuple[Part, Locus | None, int]] = []
+        if by_exits and distance < reach:
+            ways += [(way, way.destination, way.length) for way in locus.exits]
+        if by_containers:
+            ways += [(element, space, 0) for element in locus.elements for space in element.spaces]
+            ways += [(locus.container, locus.container.location, 0)] if locus.container else []
+        for barrier, beyond, length in ways:
+            if beyond and beyond.id not in seen and distance + length <= reach and passes(barrier):
+                heapq.heappush(frontier, (distance + length, beyond.id, next(serials), beyond))

@@ -11,6 +11,8 @@ from emurail.world.parts import NUMBERS, Element, Exit, Inside, Locus, Part, Zon
 
 P = TypeVar("P", bound=Part)
 
+_JSON = json.JSONEncoder(sort_keys=True, default=vars, check_circular=False)
+
 
 class NoSuchPart(EmurailError, LookupError):
     """Its hint is worked out only when it is read, since that searches every label."""
@@ -31,7 +33,7 @@ def folded(word: str) -> str:
 
 def fingerprint(data: object) -> int:
     """A hash of plain data that is the same in every process."""
-    return int.from_bytes(hashlib.blake2b(json.dumps(data, sort_keys=True).encode(), digest_size=16).digest())
+    return int.from_bytes(hashlib.blake2b(_JSON.encode(data).encode(), digest_size=16).digest())
 
 
 class Structure:
@@ -40,6 +42,11 @@ class Structure:
         self.last_numbers: dict[int, int] = {}  # The highest identifier ever given, by zone and kind.
         self.views: list[Callable[[int], Part | None]] = []  # Laws may make parts on demand.
         self.named_views: list[Callable[[str], Part | None]] = []
+        self.made_like: dict[str, dict[int, Element]] = {}  # By template.
+        self.perceivers: dict[int, Element] = {}  # The elements that have any channel.
+        self.journal: set[int] | None = None  # What has changed, come or gone, if someone has asked to know.
+        self.recast: list[Element] = []  # Elements with controllers that have come or gone, until this is cleared.
+        self._rooms: dict[Zone | None, tuple[Locus, ...]] = {}
         self._parts: dict[int, Part] = {}
         self._labels: dict[str, dict[int, Part]] = {}
         self._zone_labels: dict[str, Zone] = {}
@@ -59,8 +66,19 @@ class Structure:
     def get(self, part_id: int) -> Part | None:
         return self._parts.get(part_id) or next(filter(None, (view(part_id) for view in self.views)), None)
 
+    def holds(self, part: Part) -> bool:
+        """False for a part that has been removed, and for a view."""
+        return self._parts.get(part.id) is part
+
     def of_type(self, kind: type[P]) -> list[P]:
         return [part for part in self if isinstance(part, kind)]
+
+    def rooms(self, zone: Zone | None = None) -> tuple[Locus, ...]:
+        """The loci that any element may be in: those of one zone, or all."""
+        if zone not in self._rooms:
+            loci = (locus for locus in self.of_type(Locus) if locus.open_to_all)
+            self._rooms[zone] = tuple(locus for locus in loci if zone is None or self.zone(locus) is zone)
+        return self._rooms[zone]
 
     def zone(self, part: Part) -> Zone:
         return self.zones[zone_of(part.id)]
@@ -130,6 +148,13 @@ class Structure:
             self.zones[part.number] = self._zone_labels[part.label] = part
         elif part.label:
             self._labels.setdefault(part.label, {})[zone_of(part.id)] = part
+        if isinstance(part, Element):
+            if part.template:
+                self.made_like.setdefault(part.template, {})[part.id] = part
+            if part.channels:
+                self.perceivers[part.id] = part
+        elif isinstance(part, Locus) and part.open_to_all:
+            self._rooms.clear()
         self.touch(part)
         return part
 
@@ -138,36 +163,43 @@ class Structure:
         origin.ways_out[way.id] = way
         self.touch(way)
 
-    def move(self, element: Element, destination: Locus | None) -> None:
+    def move(self, element: Element, destination: Locus | None, position: str = "") -> None:
         if element.held_by:
             del element.held_by.contents[element.id]
-        element.held_by = destination
+            element.held_by.load -= element.size
+        element.held_by, element.position = destination, position
         if destination:
+            destination.load += element.size
             destination.contents[element.id] = element
         self.touch(element)
 
     def remove(self, element: Element) -> None:
         """Take an element out of the world. What it held stays behind."""
         for held in element.contents:
-            self.move(held, element.held_by)
+            self.move(held, element.held_by, element.position)
         self.move(element, None)
         del self._parts[element.id]
         if element.label:
             del self._labels[element.label][zone_of(element.id)]
             if not self._labels[element.label]:
                 del self._labels[element.label]
+        self.made_like.get(element.template, {}).pop(element.id, None)
+        self.perceivers.pop(element.id, None)
         self._changed.discard(element.id)
         self._total ^= self._fingerprints.pop(element.id, 0)
 
     def touch(self, part: Part) -> None:
         """Note that a part's state has changed."""
         self._changed.add(part.id)
+        if self.journal is not None:
+            self.journal.add(part.id)
 
     def fingerprint(self) -> int:
         """A hash of all parts, at the cost of those that have changed since the last one."""
         for part_id in self._changed:
-            state = {key: value for key, value in self._parts[part_id].state().items() if value}
-            new = fingerprint([part_id, state])
+            part = self._parts[part_id]
+            state = {key: value for key, value in part.state().items() if value}
+            new = fingerprint([part_id, state]) if state or not part.is_view else 0
             self._total ^= self._fingerprints.get(part_id, 0) ^ new
             self._fingerprints[part_id] = new
         self._changed.clear()

@@ -1,13 +1,14 @@
 """A world: its parts, its clock, and the laws that change it."""
 
+import copy
 import reprlib
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from emurail.errors import suggestion
-from emurail.world.actions import Action, Command, Question, Refusal, Rule, UnknownCommand, split_command
+from emurail.world.actions import Action, Command, Question, Refusal, Rule, RuleError, UnknownCommand, split_command
 from emurail.world.laws import Laws
-from emurail.world.parts import Element, Locus, Part
+from emurail.world.parts import COMMON, Element, Locus, Part, Stored, Zone
 from emurail.world.perception import Perceptions
 from emurail.world.scheduler import Queued, Scheduler
 from emurail.world.structure import Structure, fingerprint
@@ -22,6 +23,10 @@ class World:
         self.seed = seed
         self.limit = limit
         self.entrance: Locus | None = None
+        self.player: Element | None = None  # The element that a visitor plays.
+        self.newcomer: Element | None = None  # What visitors are made like.
+        self.is_set_up = False
+        self.ended = ""  # Why an action has ended the trial.
         self.parts = Structure()
         self.scheduler = Scheduler(tick)
         self.perceptions = Perceptions()
@@ -30,6 +35,9 @@ class World:
         self.rules: dict[str, Rule] = {}
         self.commands: dict[str, Command] = {}
         self.questions: dict[str, Question] = {}
+        self._skills: dict[frozenset[str], dict[str, Command]] = {}
+        self.reactions: dict[str, list[Callable[[dict[str, Any]], None]]] = {}  # By happening.
+        self._removed: set[int | None] | None = None  # In the tick under way, so that the queue is searched once.
         self.trace: Callable[[str], None] | None = None
 
     @property
@@ -44,10 +52,23 @@ class World:
     def adopt(self, name: str, laws: Laws) -> None:
         self.laws[name] = laws
         self.rules |= {rule.verb: rule for rule in laws.rules}
-        self.commands |= {word: command for command in laws.commands for word in (command.verb, *command.aliases)}
         self.questions |= {word: asked for asked in laws.questions for word in (asked.verb, *asked.aliases)}
+        for command in laws.commands:  # Later laws have the last word.
+            replaced = self.commands.get(command.verb)
+            inherited = replaced.aliases if replaced and replaced.verb == command.verb else ()
+            for word in (command.verb, *command.aliases, *inherited):
+                self.commands[word] = command
+                self.questions.pop(word, None)
+        self._skills.clear()
+
+    def set_up(self) -> None:
+        if not self.is_set_up:
+            for laws in self.laws.values():
+                laws.set_up()
+            self.is_set_up = True
 
     def begin(self) -> None:
+        self.set_up()
         for laws in self.laws.values():
             laws.begin()
 
@@ -66,18 +87,39 @@ class World:
         return [queued for queued in self.scheduler.pending() if not self.rules[queued.action.verb].derived]
 
     def skills(self, element: Element) -> list[Command]:
-        return [command for verb, command in self.commands.items() if verb == command.verb and command.skilled(element)]
+        return [command for command in self._repertoire(element.skills).values() if command.skilled(element)]
+
+    def _repertoire(self, skills: frozenset[str]) -> dict[str, Command]:
+        if skills not in self._skills:
+            self._skills[skills] = {
+                verb: command
+                for verb, command in self.commands.items()
+                if verb == command.verb
+                and (verb in skills or command.innate or (COMMON in skills and not command.special))
+            }
+        return self._skills[skills]
+
+    def skills_without(self, element: Element, lost: frozenset[str]) -> frozenset[str]:
+        """To lose one of the common skills, an element has to have the others by name."""
+        common = {each.verb for each in self._repertoire(element.skills & {COMMON}).values() if each.skilled(element)}
+        return (element.skills - {COMMON} | common) - lost if common & lost else element.skills - lost
+
+    def can(self, element: Element, verb: str) -> bool:
+        command = self._repertoire(element.skills).get(verb)
+        return command is not None and command.skilled(element)
 
     def read(self, element: Element, answer: object) -> Action:
         """The action that a controller's answer asks for. Raises `Refusal`, and changes nothing."""
         verb, rest = split_command(answer) if isinstance(answer, str) else ("", "")
         command = self.commands.get(verb)
-        if command and command.skilled(element):
+        if command and self.can(element, command.verb):
             return command.read(element, rest)
         for laws in self.laws.values():
             if action := laws.interpret(element, answer):
                 return action
         hint = suggestion(verb, (command.verb for command in self.skills(element)))
+        if command:
+            raise UnknownCommand(f"{element.title} lacks the skill {command.verb}. {hint}".strip())
         raise UnknownCommand(f"unknown command {reprlib.repr(answer)}. {hint}".strip())
 
     def is_busy(self, element: Element) -> bool:
@@ -89,28 +131,82 @@ class World:
         if self.trace:
             self.trace(f"{self.parts.reference(element) if element else 'an action'} was refused: {refusal}")
 
-    def act(self) -> None:
-        """Run one tick's actions."""
-        for action in self.scheduler.advance():
-            try:
-                self.rules[action.verb].apply(action)
-            except Refusal as refusal:
-                actor = None if action.by is None else self.parts.get(action.by)
-                self.refuse(actor if isinstance(actor, Element) else None, refusal)
+    def happen(self, happening: str, actor: Element, **values: object) -> None:
+        """Let the world's reactions know of something that has happened."""
+        for react in self.reactions.get(happening, ()):
+            react({"actor": actor, **values})
+
+    def set_attribute(self, part: Part, name: str, value: Stored) -> None:
+        """None takes it away. Raises `ValueError` if some laws cannot have that value."""
+        before = part.attributes
+        part.attributes = {key: kept for key, kept in {**before, name: value}.items() if kept is not None}
+        try:
+            for laws in self.laws.values():
+                if name in laws.heeds:
+                    laws.notice(part, name)
+        except ValueError:
+            part.attributes = before
+            raise
+        if part.is_view:
+            self.parts.add(part)
+        self.parts.touch(part)
+
+    def act(self, on_fault: Callable[[RuleError], None] | None = None) -> None:
+        """Run one tick's actions. With `on_fault`, a rule that fails is broken off and the tick goes on."""
+        removed = self._removed = set[int | None]()
+        try:
+            for action in self.scheduler.advance():
+                try:
+                    if not removed or removed.isdisjoint((action.by, action.on, action.to)):
+                        self.rules[action.verb].apply(action)
+                except Refusal as refusal:
+                    actor = None if action.by is None else self.parts.get(action.by)
+                    self.refuse(actor if isinstance(actor, Element) else None, refusal)
+                except RuleError as fault:
+                    if on_fault is None:
+                        raise
+                    on_fault(fault)
+        finally:
+            self._removed = None
+            if removed:
+                self._cancel_for(removed)
+
+    def _cancel_for(self, removed: set[int | None]) -> None:
+        self.scheduler.cancel(lambda action: not removed.isdisjoint((action.by, action.on, action.to)))
 
     def release(self, operator: Element) -> None:
         """Hand whatever an element operates back to its controller."""
         for laws in self.laws.values():
             laws.release(operator)
+        for element in [element for element, person in self.operators.items() if person is operator]:
+            del self.operators[element]
+
+    def create(self, model: Element, zone: Zone) -> Element:
+        """A new element, as yet nowhere, that is like one which is not in the world."""
+        element = copy.copy(model)
+        element.id = self.parts.new_id(zone, Element)
+        if element.capacity:
+            element.make_container(element.capacity)
+        if element.control:
+            self.parts.recast.append(element)
+        return self.parts.add(element)
 
     def remove(self, element: Element) -> None:
         self.release(element)
-        self.scheduler.cancel(lambda action: element.id in (action.by, action.on, action.to))
+        if self._removed is None:
+            self._cancel_for({element.id})
+        else:
+            self._removed.add(element.id)
         self.perceptions.ignore(element)
+        self.operators.pop(element, None)
         self.parts.remove(element)
+        if element.control:
+            self.parts.recast.append(element)
 
     def ending(self) -> str | None:
         """Why the run is over, if it is."""
+        if self.ended:
+            return self.ended
         for laws in self.laws.values():
             if reason := laws.ending():
                 return reason
@@ -120,6 +216,13 @@ class World:
 
     def metrics(self) -> dict[str, float]:
         return {name: value for laws in self.laws.values() for name, value in laws.metrics().items()}
+
+    def closing_scores(self) -> dict[Element, float]:
+        return {element: score for laws in self.laws.values() for element, score in laws.closing_scores().items()}
+
+    @property
+    def is_episodic(self) -> bool:
+        return any(laws.episodic for laws in self.laws.values())
 
     def digest(self) -> str:
         """A hash of the world's state. Controllers, and settings at their defaults, are left out."""
@@ -131,6 +234,9 @@ class World:
             "tick": self.tick,
             "limit": self.limit,
             "entrance": self.entrance.id if self.entrance else None,
+            "player": self.player.id if self.player else None,
+            "newcomer": self.newcomer.template if self.newcomer else None,
+            "ended": self.ended,
             "laws": laws,
             "parts": self.parts.fingerprint(),
             "numbers": sorted(self.parts.last_numbers.values()),

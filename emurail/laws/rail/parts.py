@@ -94,6 +94,7 @@ class Join(Part):
 class Station(Locus):
     kind = 5
     noun = "station"
+    is_landmark = True
     platforms: tuple[int, ...] = ()  # Cells, by index.
 
     def state(self) -> State:

@@ -1,10 +1,11 @@
-"""What an element sees around it."""
+"""What an element sees around it, and what others see of it."""
 
 from collections.abc import Sequence
 
 from emurail.laws.prose import counted, listed, pick, sentence
 from emurail.world.actions import Refusal
-from emurail.world.parts import Element, Exit
+from emurail.world.parts import Element, Exit, Locus
+from emurail.world.perception import SIGHT, printable
 from emurail.world.world import World
 
 
@@ -13,14 +14,45 @@ def is_alive(element: Element) -> bool:
 
 
 def neighbours(element: Element) -> list[Element]:
-    return [other for other in element.held_by.elements if other is not element] if element.held_by else []
+    others = element.held_by.elements if element.held_by else ()
+    return [other for other in others if other is not element and not other.hidden]
 
 
 def within_reach(element: Element) -> list[Element]:
     """What lies beside an element, and in the containers that lie there or that it carries."""
     beside = neighbours(element)
     containers = [other for other in (*beside, *element.contents) if not is_alive(other)]
-    return [*beside, *(thing for container in containers for thing in container.contents)]
+    return [*beside, *(thing for container in containers for thing in _showing(container))]
+
+
+def _showing(container: Element) -> list[Element]:
+    return [] if container.attributes.get("closed") else [thing for thing in container.contents if not thing.hidden]
+
+
+def choose(said: str, things: Sequence[Element], ask: str, missing: str) -> Element:
+    if not said:
+        raise Refusal(ask)
+    if thing := pick(said, things):
+        return thing
+    raise Refusal(missing.format(printable(said)))
+
+
+def check_fit(thing: Element, locus: Locus) -> None:
+    if locus.container and thing.encloses(locus.container):
+        raise Refusal(sentence(f"{thing.title} cannot go inside itself."))
+    if not locus.has_room_for(thing):
+        raise Refusal(f"There is no room in {locus.title}.")
+
+
+def report(world: World, actor: Element, own: str, seen: str, channel: str = SIGHT) -> None:
+    """Tell the actor what it did, and those beside it what they perceived."""
+    world.perceptions.tell(actor, f"You {own}")
+    if channel != SIGHT or not actor.hidden:
+        world.perceptions.emit(actor.held_by, channel, sentence(f"{actor.title} {seen}"), actor)
+
+
+def _placed(element: Element) -> str:
+    return f"{element.title} at the {element.position}" if element.position else element.title
 
 
 def exits_of(element: Element) -> Sequence[Exit]:
@@ -33,17 +65,24 @@ def surroundings(world: World, element: Element) -> str:
         return "You are in the void."
     lines = [sentence(locus.title), locus.description]
     lines += [line for laws in world.laws.values() for line in laws.describe(locus)]
-    if things := [other.title for other in neighbours(element) if not other.visitor]:
+    lines += [line for laws in world.laws.values() for line in laws.feelings(element)]
+    if element.position:
+        lines.append(f"You stand at the {element.position}.")
+    if things := [_placed(other) for other in neighbours(element) if not other.visitor]:
         lines.append(f"You see {listed(things)}.")
     if people := [other.title for other in neighbours(element) if other.visitor]:
         lines.append(f"{listed(people)} {'is' if len(people) == 1 else 'are'} here.")
-    if locus.exits:
+    if locus.positions:
+        lines.append(f"You can go to: {', '.join(locus.positions)}.")
+    if locus.exits and world.can(element, "go"):
         lines.append(f"Exits: {', '.join(map(_signpost, locus.exits))}.")
     return "\n".join(filter(None, lines))
 
 
 def _signpost(way: Exit) -> str:
-    return way.name if way.name == way.destination.title.casefold() else f"{way.name} ({way.destination.title})"
+    notes = [way.destination.title] * (way.destination.title.casefold() not in (way.name, way.origin.title.casefold()))
+    notes += ["closed"] * bool(way.attributes.get("closed"))
+    return f"{way.name} ({', '.join(notes)})" if notes else way.name
 
 
 def look(world: World, element: Element, said: str) -> str:
@@ -53,12 +92,13 @@ def look(world: World, element: Element, said: str) -> str:
     thing = element if said == "me" else pick(said, [*element.contents, *within_reach(element)])
     if thing:
         lines = [thing.description or f"You see {thing.title}."]
-        if thing.inside and not is_alive(thing):
-            lines.append(
-                f"It holds {listed(held.title for held in thing.contents)}." if thing.contents else "It is empty."
-            )
-        elif thing.contents:
-            lines.append(f"Carried: {listed(held.title for held in thing.contents)}.")
+        held = [each.title for each in _showing(thing)]
+        if thing.attributes.get("closed"):
+            lines.append("It is closed.")
+        elif thing.inside and not is_alive(thing):
+            lines.append(f"It holds {listed(held)}." if held else "It is empty.")
+        elif held:
+            lines.append(f"Carried: {listed(held)}.")
         return "\n".join(lines)
     if way := pick(said, exits_of(element)):
         return way.description or f"It leads to {way.destination.title}, {counted(way.length, 'tick')} away."

@@ -1,0 +1,39 @@
+"""Blocks of named values, such as ATTRIBUTES."""
+
+import re
+
+from emurail.language.expressions import Node
+from emurail.language.reading import Reading
+from emurail.language.schema import Entry, Item
+from emurail.world.parts import Part, Ref, Stored, Zone
+from emurail.world.structure import folded
+
+NAME = re.compile(r"[^\W\d]\w*(-\w+)*")
+
+
+def read_values(reading: Reading, block: Entry, zone: Zone | None, plain: bool = False) -> dict[str, Stored]:
+    """With `plain`, only those that name no part, so that they can be read before the parts are there."""
+    values = {}
+    for name, (item, *_) in block.items.items():
+        root: Node = item.value.root
+        if not NAME.fullmatch(name):
+            reading.problems.add(item.spot, f"{name.lower()[:40]} cannot be a name", "Start it with a letter.")
+        elif not plain or root.kind == "constant":
+            values[folded(name)] = _stored(reading, root, zone)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _stored(reading: Reading, node: Node, zone: Zone | None) -> Stored:
+    if node.kind == "constant":
+        value: Stored = node.word
+        return value
+    if node.kind == "list" and all(item.kind != "list" for item in node.operands):
+        return tuple(_stored(reading, item, zone) for item in node.operands)
+    if (node.kind, node.word) == ("call", "part") and [type(each.word) for each in node.operands] == [int]:
+        return Ref(node.operands[0].word)
+    if node.path:
+        part = reading.resolve(Item(node.path, node.spot), zone, Part)
+        return Ref(part.id) if part else None
+    hint = "Give a number, a word, a text, a (label) or a list of them. SETUP can work a value out."
+    reading.problems.add(node.spot, "this value cannot be worked out while the world loads", hint)
+    return None

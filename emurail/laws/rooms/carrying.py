@@ -1,0 +1,109 @@
+"""Taking, dropping, and putting things into others."""
+
+from collections.abc import Sequence
+
+from emurail.laws.prose import sentence
+from emurail.laws.rooms.looking import check_fit, choose, is_alive, neighbours, report, within_reach
+from emurail.world.actions import Action, Command, Refusal, Rule, unlisted
+from emurail.world.parts import Element
+from emurail.world.world import World
+
+UNSEEN, UNHELD = "You see no {} here.", "You carry no {}."
+
+
+def has_hands(element: Element) -> bool:
+    return type(element) is Element
+
+
+def names(things: Sequence[Element]) -> list[str]:
+    return [thing.label or str(thing.id) for thing in things]
+
+
+def _is_portable(thing: Element) -> bool:
+    return not thing.fixed and not is_alive(thing)
+
+
+def _takeable(element: Element) -> list[str]:
+    return names([thing for thing in within_reach(element) if _is_portable(thing)]) if element.inside else []
+
+
+def _read_take(actor: Element, said: str) -> Action:
+    return Action(
+        "take", by=actor.id, on=choose(said.partition(" from ")[0], within_reach(actor), "Take what?", UNSEEN).id
+    )
+
+
+def _read_drop(actor: Element, said: str) -> Action:
+    return Action("drop", by=actor.id, on=choose(said, actor.contents, "Drop what?", UNHELD).id)
+
+
+def _read_put(actor: Element, said: str) -> Action:
+    what, _, where = said.replace(" into ", " in ").partition(" in ")
+    thing = choose(what, actor.contents, "Put what in what?", UNHELD)
+    container = choose(where, [*neighbours(actor), *actor.contents], "Put it in what?", UNSEEN)
+    return Action("put", by=actor.id, on=thing.id, to=container.id)
+
+
+def _check_near(actor: Element, thing: Element) -> None:
+    """What lies at a position, or in something that does, can be reached only from there."""
+    outermost = thing
+    while outermost.held_by and outermost.held_by is not actor.held_by and outermost.held_by.container:
+        outermost = outermost.held_by.container
+    if outermost.position and outermost.position != actor.position:
+        raise Refusal(sentence(f"{thing.title} is at the {outermost.position}. Go there first."))
+
+
+class Carrying:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.rules = [
+            Rule("take", self._take, needs={"by": Element, "on": Element}),
+            Rule("drop", self._drop, needs={"by": Element, "on": Element}),
+            Rule("put", self._put, needs={"by": Element, "on": Element, "to": Element}),
+        ]
+        self.commands = [
+            Command("take", "take THING", "Pick something up.", _read_take, has_hands, _takeable, ("get",)),
+            Command("drop", "drop THING", "Put something down.", _read_drop, has_hands, lambda it: names(it.contents)),
+            Command("put", "put THING in BOX", "Put something into a container.", _read_put, has_hands, unlisted),
+        ]
+
+    def _take(self, action: Action) -> None:
+        actor, thing = self.world.part(action.by, Element), self.world.part(action.on, Element)
+        if thing not in within_reach(actor):
+            raise Refusal(sentence(f"{thing.title} is out of reach."))
+        if not _is_portable(thing):
+            raise Refusal(f"You cannot take {thing.title}.")
+        _check_near(actor, thing)
+        if not (actor.inside and actor.inside.has_room_for(thing)):
+            too_large = 0 < actor.capacity < thing.size
+            raise Refusal(sentence(f"{thing.title} is too large.") if too_large else "You cannot carry any more.")
+        self.world.parts.move(thing, actor.inside)
+        report(self.world, actor, f"take {thing.title}.", f"takes {thing.title}.")
+        self.world.happen("take", actor, thing=thing)
+
+    def _carried(self, action: Action) -> tuple[Element, Element]:
+        actor, thing = self.world.part(action.by, Element), self.world.part(action.on, Element)
+        if thing not in actor.contents:
+            raise Refusal(f"You do not carry {thing.title}.")
+        return actor, thing
+
+    def _drop(self, action: Action) -> None:
+        actor, thing = self._carried(action)
+        if actor.held_by:
+            check_fit(thing, actor.held_by)
+        self.world.parts.move(thing, actor.held_by, actor.position)
+        report(self.world, actor, f"drop {thing.title}.", f"drops {thing.title}.")
+        self.world.happen("drop", actor, thing=thing)
+
+    def _put(self, action: Action) -> None:
+        actor, thing = self._carried(action)
+        box = self.world.part(action.to, Element)
+        if box not in (*actor.contents, *neighbours(actor)) or is_alive(box) or not box.inside:
+            raise Refusal(f"You cannot put anything in {box.title}.")
+        if box.attributes.get("closed"):
+            raise Refusal(sentence(f"{box.title} is closed."))
+        _check_near(actor, box)
+        check_fit(thing, box.inside)
+        self.world.parts.move(thing, box.inside)
+        report(self.world, actor, f"put {thing.title} in {box.title}.", f"puts {thing.title} in {box.title}.")
+        self.world.happen("put", actor, thing=thing, box=box)

@@ -1,0 +1,117 @@
+"""Actions that files define. Each is a command for people and controllers, and a rule that carries it out."""
+
+from collections.abc import Sequence
+from itertools import islice, takewhile
+
+from emurail.language.schema import Entry
+from emurail.laws.prose import counted
+from emurail.laws.written import values
+from emurail.laws.written.arguments import Argument, Variables, read_arguments, spellings
+from emurail.laws.written.changes import check_constant, expression
+from emurail.laws.written.effects import LONGEST_DELAY, compile_effects, effects_of
+from emurail.laws.written.evaluating import is_drawn
+from emurail.laws.written.frames import Frame
+from emurail.laws.written.queueing import perform
+from emurail.laws.written.scopes import Book
+from emurail.world.actions import Action, Command, Refusal, Rule, unlisted
+from emurail.world.parts import Element
+
+MOST_OPTIONS = 1_000  # That a percept lists for one action.
+ACTING = ("actor", "here")
+
+
+def acting(actor: Element | None) -> Variables:
+    return {"actor": actor, "here": values.place(actor.location) if actor else None}
+
+
+class WrittenAction:
+    def __init__(self, entry: Entry, book: Book) -> None:
+        self.world, self.name, self.spot = book.world, entry.label, entry.spot
+        self.verb = f"own.{self.name}" if self.name in self.world.rules else self.name
+        scope = book.scope(f"ACTION {self.name}", entry.spot, ACTING, self.verb)
+        self.account = scope.account
+        self.arguments = [Argument(item.value, scope) for item in entry.all("ARGUMENT")]
+        self._delay = expression(entry, "DELAY", scope) if "DELAY" in entry else None
+        check_constant(entry, "DELAY", scope, 1, LONGEST_DELAY)
+        effects = effects_of(entry)
+        self._effects = compile_effects(effects, scope.within())
+        conditions = [] if book.problems.errors else takewhile(_is_steady_condition, effects)
+        self._conditions = compile_effects(conditions if self._delay else [], scope.within())
+        self._changeable = [each for each in self.arguments if each.is_countable and each.words is None]
+
+        needs = {"by": Element, "values": dict}
+        self.rules = [Rule(self.verb, self._begin if self._delay else self._complete, needs=needs, optional=needs)]
+        if self._delay:
+            self.rules.append(Rule(f"{self.verb}/0", self._complete, needs=needs, optional=needs))
+        self.bare_words = (self.arguments[0].words or ()) if len(self.arguments) == 1 else ()
+        is_fixed = all(each.words is not None for each in self.arguments)
+        self.command = Command(
+            self.name,
+            " ".join([self.name, *(argument.usage for argument in self.arguments)]),
+            entry.get("HELP", ""),
+            self.read,
+            lambda element: type(element) is Element or self.name in element.skills,
+            None
+            if not self.arguments
+            else self._options
+            if all(each.is_countable for each in self.arguments)
+            else unlisted,
+            tuple(entry.get("ALIAS", ())),
+            entry.get("SPECIAL", False),
+        )
+        self._fixed_options = (
+            list(islice(spellings(self.arguments, {}), MOST_OPTIONS)) if is_fixed and self.arguments else None
+        )
+
+    def _options(self, actor: Element) -> Sequence[str]:
+        return self._fixed_options or list(islice(spellings(self.arguments, acting(actor)), MOST_OPTIONS))
+
+    def read(self, actor: Element, said: str) -> Action:
+        if not self.arguments:
+            if said:
+                raise Refusal(f"Type {self.name} alone.")
+            return Action(self.verb, actor.id)
+        variables = acting(actor)
+        read_arguments(self.arguments, said, variables)
+        return Action(
+            self.verb, actor.id, values={each.name: values.stored(variables[each.name]) for each in self.arguments}
+        )
+
+    def _variables(self, action: Action) -> Variables:
+        variables = acting(None if action.by is None else self.world.part(action.by, Element))
+        for argument in self.arguments:
+            variables[argument.name] = values.revived((action.values or {}).get(argument.name), self.world.parts)
+        for argument in self._changeable if action.by else ():
+            argument.check(variables)
+        return variables
+
+    def _begin(self, action: Action) -> None:
+        """The first tick of an action that takes time. One that is bound to be refused is refused now."""
+        world, variables, ticks = self.world, self._variables(action), 1
+
+        def measure(frame: Frame) -> None:
+            nonlocal ticks
+            assert self._delay
+            self._conditions(frame)
+            ticks = values.whole(self._delay(frame), 1, LONGEST_DELAY)
+
+        if not perform(self.account, measure, variables, self.spot, "begins"):
+            return
+        if ticks == 1:
+            self._complete(action)
+            return
+        if actor := variables["actor"]:
+            actor.busy_until = max(actor.busy_until, world.tick + ticks - 1)
+            world.parts.touch(actor)
+            world.perceptions.tell(actor, f"You begin. It takes {counted(ticks, 'tick')}.")
+        world.schedule(action._replace(verb=f"{self.verb}/0"), ticks - 1)
+
+    def _complete(self, action: Action) -> None:
+        variables = self._variables(action)
+        if perform(self.account, self._effects, variables, self.spot):
+            for react in self.world.reactions.get(self.name, ()):
+                react(variables)
+
+
+def _is_steady_condition(effect: Entry) -> bool:
+    return effect.name == "REQUIRE" and not is_drawn(effect["THAT"].root)

@@ -1,0 +1,135 @@
+"""The words after the verb of an action that a file defines."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from emurail.language.expressions import LARGEST_NUMBER, tidy
+from emurail.language.schema import Entry
+from emurail.language.values import NUMBER as NUMERAL
+from emurail.laws.prose import listed, pick
+from emurail.laws.rooms.looking import within_reach
+from emurail.laws.written import values
+from emurail.laws.written.changes import expression
+from emurail.laws.written.effects import declare
+from emurail.laws.written.forms import NUMBER, TEXT, THING
+from emurail.laws.written.scopes import Scope
+from emurail.laws.written.values import Value
+from emurail.world.actions import Refusal
+from emurail.world.parts import Part
+from emurail.world.perception import printable
+from emurail.world.structure import folded
+
+Variables = dict[str, Value]
+
+
+class Argument:
+    def __init__(self, entry: Entry, scope: Scope) -> None:
+        self.name, self.account = entry.label, scope.account
+        self.lead: str = entry.get("AFTER", "")
+        self.kind: str = entry.get("TAKES", "")
+        if ("AMONG" in entry) == ("TAKES" in entry) and not entry.flawed:
+            hint = f"Give AMONG and a list of choices, or TAKES and {THING}, {NUMBER} or {TEXT}."
+            scope.complain(entry.spot, f"ARGUMENT {self.name} needs either AMONG or TAKES", hint)
+        if self.name in scope.variables - {"actor", "here"}:
+            scope.complain(entry.spot, f"there are two arguments called {self.name}", "Rename one.")
+        self._among = expression(entry, "AMONG", scope)
+        self._refusal = expression(entry, "ELSE", scope)
+        root = entry["AMONG"].root if "AMONG" in entry else None
+        is_fixed = root and root.kind == "list" and all(each.kind == "constant" for each in root.operands)
+        self.words = {_word(each.word): each.word for each in root.operands} if root and is_fixed else None
+        declare(scope, self.name, entry)
+
+    @property
+    def is_countable(self) -> bool:
+        return self.kind not in (NUMBER, TEXT)
+
+    @property
+    def usage(self) -> str:
+        few = self.words and len("|".join(self.words)) <= 24
+        return f"{self.lead} {'|'.join(self.words or ()) if few else self.name.upper()}".strip()
+
+    def choices(self, variables: Variables) -> Sequence[Value]:
+        if self.words is not None:
+            return list(self.words.values())
+        if self.kind == THING:
+            actor = variables["actor"]
+            return [*(thing for thing in actor.contents if not thing.hidden), *within_reach(actor)]
+        return [each for each in values.items(self.account.ask(self._among, variables)) if each is not None]
+
+    def read(self, said: str, variables: Variables) -> Value:
+        if self.words and said in self.words:
+            return self.words[said]
+        said = printable(said)
+        if self.kind == TEXT and said:
+            return said
+        if self.kind == NUMBER and (number := _number(said)) is not None:
+            return number
+        if self.is_countable and said and (chosen := _choose(said, self.choices(variables))) is not None:
+            return chosen
+        raise self.refusal(said, variables)
+
+    def check(self, variables: Variables) -> None:
+        """What could be chosen when the command was given may be gone by the time that it is carried out."""
+        if self.is_countable and self.words is None and variables[self.name] not in self.choices(variables):
+            raise Refusal("That is not there any more.")
+
+    def refusal(self, said: str, variables: Variables) -> Refusal:
+        if (own := self.account.ask(self._refusal, variables)) is not None:
+            return Refusal(values.in_words(own))
+        if self.kind == THING and said:
+            return Refusal(f"You see no {said} here.")
+        if not self.is_countable:
+            return Refusal(f"Give the {self.name}{', as a number' * (self.kind == NUMBER and self.name != NUMBER)}.")
+        choices = [values.in_words(each) for each in self.choices(variables)]
+        if not choices:
+            return Refusal(f"There is no {self.name} to choose.")
+        return Refusal(f"Choose the {self.name}: {listed([*choices[:12], *['another'] * (len(choices) > 12)], 'or')}.")
+
+
+def _word(choice: Value) -> str:
+    """What is typed for a choice."""
+    if isinstance(choice, Part):
+        return choice.label or str(choice.id)
+    return folded(values.in_words(choice))
+
+
+def _number(said: str) -> float | None:
+    try:
+        number = Fraction(said) if NUMERAL.fullmatch(said) else None
+    except ZeroDivisionError:
+        return None
+    if number is None or abs(number) > LARGEST_NUMBER:
+        return None
+    return int(number) if number.denominator == 1 else tidy(float(number))
+
+
+def _choose(said: str, choices: Sequence[Value]) -> Value:
+    plain = {_word(choice): choice for choice in choices if not isinstance(choice, Part)}
+    if folded(said) in plain:
+        return plain[folded(said)]
+    begun = [choice for word, choice in plain.items() if isinstance(choice, str) and word.startswith(folded(said))]
+    shortest = min(begun, key=len, default=None)  # So that n is north, though northeast starts with it too.
+    if shortest is not None and all(choice.startswith(shortest) for choice in begun):
+        return shortest
+    return pick(said, [choice for choice in choices if isinstance(choice, Part)])
+
+
+def read_arguments(arguments: Sequence[Argument], said: str, variables: Variables) -> None:
+    """Each takes one word, or all up to the word that the next comes AFTER. The last takes the rest."""
+    words = said.split()
+    for argument, following in zip(arguments, [*arguments[1:], None], strict=False):
+        if words and argument.lead and folded(words[0]) == argument.lead:
+            del words[0]
+        count = len(words) if following is None else 1
+        if following and following.lead in (spelt := [folded(word) for word in words]):
+            count = spelt.index(following.lead)
+        variables[argument.name] = argument.read(" ".join(words[:count]), variables)
+        del words[:count]
+
+
+def spellings(arguments: Sequence[Argument], variables: Variables) -> Iterator[str]:
+    """Everything that could follow the verb."""
+    argument, *rest = arguments
+    for choice in argument.choices(variables):
+        own = f"{argument.lead} {_word(choice)}".strip()
+        yield from (f"{own} {more}" for more in spellings(rest, variables | {argument.name: choice})) if rest else [own]

@@ -1,0 +1,66 @@
+"""What can be checked only once all of a world's rules have been compiled."""
+
+from emurail.errors import suggestion
+from emurail.language.reading import Reading
+from emurail.laws.written.laws import WrittenLaws
+from emurail.world.actions import split_command
+from emurail.world.parts import COMMON, Exit
+
+SERVERS_OWN = ("help", "quit")
+
+
+def check_rules(reading: Reading, laws: WrittenLaws) -> None:
+    _check_names(reading, laws)
+    _check_commands(reading, laws)
+    # In a save, the last part with some attribute may be gone.
+    if laws.book.read and not reading.world.is_set_up:
+        _check_attributes(reading, laws)
+
+
+def _check_names(reading: Reading, laws: WrittenLaws) -> None:
+    problems, owners = reading.problems, {action.name: action for action in laws.actions}
+    for action in laws.actions:
+        for word in (action.name, *action.command.aliases):
+            if word in (*SERVERS_OWN, COMMON) or len(word.split()) != 1:
+                problems.add(action.spot, f"an action cannot be called {word}", "Choose another word.")
+            elif (other := owners.setdefault(word, action)) is not action:
+                problems.add(action.spot, f"{word} stands for {other.name} already", "Choose another ALIAS.")
+    for name, entry in reading.labelled("SENSE").items():
+        if name in laws.book.channels:
+            problems.add(entry.spot, f"{name} is a channel, so no sense can be called that", "Choose another label.")
+    for name, entry in reading.labelled("PROFICIENCY").items():
+        if name in owners and name not in entry.get("SKILLS", ()):
+            problems.add(entry.spot, f"{name} is an action, so no proficiency can be called that", "Rename one.")
+
+
+def _check_commands(reading: Reading, laws: WrittenLaws) -> None:
+    world, book = reading.world, laws.book
+    commands = [*world.commands.values(), *laws.commands]
+    verbs = dict.fromkeys(command.verb for command in commands)
+    for skill, spot in book.skills:
+        if skill not in (*verbs, COMMON):
+            reading.problems.add(spot, f"there is no skill called {skill}", suggestion(skill, verbs, most=20))
+    if not book.commands:
+        return
+    words = {*verbs, *(alias for command in commands for alias in command.aliases)}
+    words |= {word for action in laws.actions for word in action.bare_words}
+    words |= {split_command(way.name)[0] for way in world.parts.of_type(Exit)}
+    words |= {direction for grid in laws.grids for direction in grid.directions}
+    for root in book.commands:
+        if root.kind == "constant" and (verb := split_command(str(root.word))[0]) not in words:
+            hint = suggestion(verb, verbs, most=20) or "To work a command out, put it in brackets."
+            reading.problems.add(root.spot, f"there is no command called {verb}", hint)
+
+
+def _check_attributes(reading: Reading, laws: WrittenLaws) -> None:
+    book, world = laws.book, reading.world
+    known = {*book.properties, *book.written, *(name for each in world.laws.values() for name in each.heeds)}
+    known |= {name for part in (*world.parts, *book.templates.values()) for name in part.attributes}
+    known |= {name.lower() for _, _, entry in reading.attributed for name in entry.block("ATTRIBUTES").items}
+    known |= {name for grid in laws.grids for look in grid.legend.values() for name in look.attributes}
+    for name, spot in dict(reversed(book.read)).items():
+        if name not in known:
+            hint = suggestion(name, sorted(known), most=0) or f"Give it to a part: ATTRIBUTES {{ {name} 0 }}."
+            if name.rpartition("-")[0] in known and name.rpartition("-")[2].isdigit():
+                hint = "A name may hold hyphens, so put spaces around a minus sign."
+            reading.problems.add(spot, f"no part has an attribute called {name}, and no rule sets one", hint)

@@ -1,0 +1,154 @@
+"""Blocks of effects, and the effects that steer them: conditions, variables, loops and what happens later."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from emurail.language.expressions import Node
+from emurail.language.schema import Entry, Item
+from emurail.language.values import LAST_TICK
+from emurail.laws.written import changes, events, values
+from emurail.laws.written.changes import expression, trace
+from emurail.laws.written.evaluating import compile_node, explainer
+from emurail.laws.written.forms import EFFECTS
+from emurail.laws.written.frames import Frame
+from emurail.laws.written.queueing import Effect, Unmet, where
+from emurail.laws.written.scopes import Scope
+from emurail.laws.written.values import Fault, quoted
+
+LONGEST_DELAY = LAST_TICK // 1000
+KEPT = ("actor", "here", "tick", "world", "it")  # Names that no rule may give to anything else.
+_FORMS = {each.name: each for each in EFFECTS}
+
+
+def effects_of(entry: Entry) -> list[Entry]:
+    """A block's effects in order, each as a block. The value of a short form is under its first field's name."""
+    return [_spelt_out(name, item) for name, item in entry.in_order() if name in _FORMS]
+
+
+def _spelt_out(name: str, item: Item) -> Entry:
+    if isinstance(item.value, Entry):
+        return item.value
+    fields = _FORMS[name].fields
+    return Entry(name, item.spot, items={fields[0].name if fields else name: [item]})
+
+
+def compile_effects(entries: Iterable[Entry], scope: Scope) -> Effect:
+    steps = [(_COMPILERS[entry.name](entry, scope), entry.spot) for entry in entries]
+
+    def run(frame: Frame) -> None:
+        for step, spot in steps:
+            try:
+                frame.spend(1)
+                step(frame)
+            except Fault as fault:
+                raise fault.at(spot) from None
+
+    return run
+
+
+def declare(scope: Scope, name: str, entry: Entry) -> None:
+    if name in KEPT:
+        scope.complain(entry.spot, f"{name} has a meaning of its own", "Choose another name.")
+    scope.variables.add(name)
+
+
+def _require(entry: Entry, scope: Scope) -> Effect:
+    holds, refusal = expression(entry, "THAT", scope), expression(entry, "ELSE", scope, "You cannot do that now.")
+    world, condition = scope.book.world, entry.get("THAT")
+    explain = condition and explainer(condition.root, scope)
+
+    def run(frame: Frame) -> None:
+        if not holds(frame):
+            unmet = Unmet(values.in_words(refusal(frame)))
+            if world.trace:
+                unmet.cause = f"({where(entry.where('THAT'))}), for want of {condition.text}{explain(frame)}"
+            raise unmet
+
+    return run
+
+
+def _let(entry: Entry, scope: Scope) -> Effect:
+    root: Node = entry["LET"].root
+    target = root.operands[0]
+    if target.kind != "name":
+        scope.complain(target.spot, "LET gives a value a name, and changes no part", "Use SET.")
+    elif root.word != "=":
+        return changes.assignment(root, scope)
+    value, name = compile_node(root.operands[1], scope), target.word
+    declare(scope, name, entry)
+
+    def run(frame: Frame) -> None:
+        frame[name] = value(frame)
+        if scope.book.world.trace:
+            trace(scope, entry, f"{name} = {quoted(frame[name])}")
+
+    return run
+
+
+def _if(entry: Entry, scope: Scope) -> Effect:
+    holds = expression(entry, "THAT", scope)
+    then = compile_effects(effects_of(entry), scope.within())
+    otherwise = compile_effects(effects_of(entry.block("ELSE")), scope.within())
+    return lambda frame: then(frame) if holds(frame) else otherwise(frame)
+
+
+def _each(entry: Entry, scope: Scope) -> Effect:
+    source, inner, name = expression(entry, "OF", scope), scope.within(), entry.label
+    declare(inner, name, entry)
+    body = compile_effects(effects_of(entry), inner)
+
+    def run(frame: Frame) -> None:
+        listed, outer = values.items(source(frame)), frame.get(name)
+        frame.spend(len(listed))
+        for frame[name] in listed:
+            body(frame)
+        frame[name] = outer
+
+    return run
+
+
+def postponed(entry: Entry, scope: Scope, doing: str) -> Effect:
+    """Queues the effects of a block, to run AFTER some ticks with the variables that they use."""
+    follower, delay = scope.book.follower, expression(entry, "AFTER", scope, 1)
+    changes.check_constant(entry, "AFTER", scope, 1, LONGEST_DELAY)
+    verb, inner = follower.verb(scope.verb), replace(scope.within(), used={"actor"})
+    body = compile_effects(effects_of(entry), inner)
+    kept = inner.used & scope.variables
+    scope.used |= kept
+    queue = follower.later(verb, scope.account, body, kept, entry.spot, doing)
+    return lambda frame: queue(frame, values.whole(delay(frame), 1, LONGEST_DELAY))
+
+
+def _temporarily(entry: Entry, scope: Scope) -> Effect:
+    duration = expression(entry, "FOR", scope)
+    changes.check_constant(entry, "FOR", scope, 1, LONGEST_DELAY)
+    steps = [changes.temporary(item.value.root, scope) for item in entry.all("SET")]
+
+    def run(frame: Frame) -> None:
+        ticks = values.whole(duration(frame), 1, LONGEST_DELAY)
+        for step in steps:
+            step(frame, ticks)
+
+    return run
+
+
+_COMPILERS: dict[str, Callable[[Entry, Scope], Effect]] = {
+    "REQUIRE": _require,
+    "LET": _let,
+    "IF": _if,
+    "EACH": _each,
+    "THEN": lambda entry, scope: postponed(entry, scope, "goes on"),
+    "TEMPORARILY": _temporarily,
+    "SET": lambda entry, scope: changes.assignment(entry["SET"].root, scope),
+    "MOVE": changes.move,
+    "CREATE": changes.create,
+    "DESTROY": changes.destroy,
+    "REWARD": changes.reward,
+    "LEARN": changes.teach,
+    "FORGET": changes.teach,
+    "FINISH": changes.finish,
+    "END": changes.end,
+    "DO": changes.order,
+    "TELL": events.tell,
+    "EMIT": events.emit,
+}

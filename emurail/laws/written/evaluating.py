@@ -1,0 +1,323 @@
+"""From the tree of an expression to a function that works it out. Names are checked here, once."""
+
+import operator
+from collections.abc import Callable, Iterator
+
+from emurail.errors import suggestion
+from emurail.language.expressions import Node
+from emurail.laws.written import values
+from emurail.laws.written.frames import Evaluator, Frame
+from emurail.laws.written.functions import FUNCTIONS
+from emurail.laws.written.properties import getter
+from emurail.laws.written.scopes import Scope
+from emurail.laws.written.values import Fault, Value, bounded, items, number, quoted
+from emurail.world.parts import Element, Part, Zone
+from emurail.world.structure import NoSuchPart
+
+Operation = Callable[[Value, Value], Value]
+
+
+def _add(left: Value, right: Value) -> Value:
+    if type(left) is tuple or type(right) is tuple:
+        return values.flattened([items(left), items(right)])
+    if isinstance(left, str) and isinstance(right, str):
+        return values.text(left + right)
+    return bounded(number(left) + number(right))
+
+
+def _subtract(left: Value, right: Value) -> Value:
+    if type(left) is tuple:
+        unwanted = set(items(right))
+        return tuple(item for item in left if item not in unwanted)
+    return bounded(number(left) - number(right))
+
+
+def _dividing(divide: Operation) -> Operation:
+    def operate(left: Value, right: Value) -> Value:
+        if not number(right):
+            raise Fault(f"{quoted(left)} cannot be divided by zero")
+        return bounded(divide(number(left), number(right)))
+
+    return operate
+
+
+def _ordering(compare: Operation) -> Operation:
+    return lambda left, right: compare(number(left), number(right))
+
+
+def _is_in(left: Value, right: Value) -> bool:
+    return left in right if isinstance(left, str) and isinstance(right, str) else left in items(right)
+
+
+OPERATIONS: dict[str, Operation] = {
+    "+": _add,
+    "-": _subtract,
+    "*": lambda left, right: bounded(number(left) * number(right)),
+    "/": _dividing(operator.truediv),
+    "%": _dividing(operator.mod),
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": _ordering(operator.lt),
+    "<=": _ordering(operator.le),
+    ">": _ordering(operator.gt),
+    ">=": _ordering(operator.ge),
+    "in": _is_in,
+}
+
+
+def compile_node(node: Node, scope: Scope) -> Evaluator:
+    return _COMPILERS[node.kind](node, scope)
+
+
+def _nothing(frame: Frame) -> None:
+    return None
+
+
+def _operands(node: Node, scope: Scope) -> list[Evaluator]:
+    return [compile_node(operand, scope) for operand in node.operands]
+
+
+def _constant(node: Node, scope: Scope) -> Evaluator:
+    value = node.word
+    return lambda frame: value
+
+
+def _name(node: Node, scope: Scope) -> Evaluator:
+    name, world = node.word, scope.book.world
+    if name in scope.variables:
+        scope.used.add(name)
+        return operator.itemgetter(name)
+    if name == "tick":
+        return lambda frame: world.tick
+    if scope.blind:
+        hint = suggestion(name, sorted(scope.variables), most=0) or "A behaviour knows only its senses and its MEMORY."
+        scope.complain(node.spot, f"there is no sense or memory called {name}", _hint(name, scope, hint))
+        return _nothing
+    if name == "world":
+        return lambda frame: world.parts.void
+    try:
+        return _mention(name, scope)
+    except NoSuchPart as error:
+        if error.problem.startswith("several"):
+            scope.complain(node.spot, error.problem, error.hint())
+        elif name in scope.book.templates:
+            return _constant(node, scope)
+        else:
+            known = suggestion(name, [*scope.variables, *scope.book.templates, "tick", "world"], most=0)
+            hint = known or (error.hint() if error.hint().startswith("Did") else f'A text takes quotes: "{name}".')
+            scope.complain(node.spot, f"nothing is called {name} here", _hint(name, scope, hint))
+        return _nothing
+
+
+def _hint(name: str, scope: Scope, otherwise: str) -> str:
+    if "-" in name and name.partition("-")[0] in (*scope.variables, "tick"):
+        return "A name may hold hyphens, so put spaces around a minus sign."
+    if name in FUNCTIONS:
+        return f"It is a function: {FUNCTIONS[name].usage}."
+    if name in scope.book.world.parts.void.attributes and not scope.blind:
+        return f"Did you mean world.{name}?"
+    return otherwise
+
+
+def _mention(reference: str, scope: Scope) -> Evaluator:
+    """A part by its label. Once it is destroyed, the label stands for none."""
+    mentions, parts = scope.book.mentions, scope.book.world.parts
+    part = mentions[reference] = mentions[reference] if reference in mentions else parts.find(reference)
+    if isinstance(part, Element):
+        return lambda frame: part if parts.holds(part) else None
+    return lambda frame: part
+
+
+def _is_zoned_label(node: Node, scope: Scope) -> bool:
+    """Whether `a.b` is the part b of the zone a."""
+    owner, parts = node.operands[0], scope.book.world.parts
+    if owner.kind != "name" or owner.word in scope.variables or scope.blind:
+        return False
+    zone = next((zone for zone in parts.zones.values() if zone.label == owner.word), None)
+    return node.path in scope.book.mentions or (zone is not None and parts.labelled(node.word, zone) is not None)
+
+
+def _attribute(node: Node, scope: Scope) -> Evaluator:
+    if _is_zoned_label(node, scope):
+        return _mention(str(node.path), scope)
+    book, spot = scope.book, node.spot
+    book.read.append((node.word, spot))
+    (owner,) = _operands(node, scope)
+    get = getter(book.world, node.word, book.properties.get(node.word, ()))
+
+    def evaluate(frame: Frame) -> Value:
+        try:
+            value = get(owner(frame))
+            if type(value) is tuple:
+                frame.spend(len(value))
+            return value
+        except Fault as fault:
+            raise fault.at(spot) from None
+
+    return evaluate
+
+
+def _guarded(node: Node, work: Evaluator) -> Evaluator:
+    """See that a fault names this node's place."""
+
+    def evaluate(frame: Frame) -> Value:
+        try:
+            return work(frame)
+        except Fault as fault:
+            raise fault.at(node.spot) from None
+
+    return evaluate
+
+
+def _text(node: Node, scope: Scope) -> Evaluator:
+    pieces = _operands(node, scope)
+
+    def work(frame: Frame) -> str:
+        text = ""
+        for piece in pieces:
+            text = values.text(text + values.in_words(piece(frame)))
+        frame.spend(len(text) // 100)
+        return text
+
+    return _guarded(node, work)
+
+
+def _list(node: Node, scope: Scope) -> Evaluator:
+    if all(operand.kind == "constant" for operand in node.operands):
+        return _constant(node._replace(word=tuple(operand.word for operand in node.operands)), scope)
+    operands = _operands(node, scope)
+
+    def work(frame: Frame) -> Value:
+        listed = values.flattened([operand(frame) for operand in operands])
+        frame.spend(len(listed))
+        return listed
+
+    return _guarded(node, work)
+
+
+def _call(node: Node, scope: Scope) -> Evaluator:
+    name, spot, operands = node.word, node.spot, _operands(node, scope)
+    if name not in FUNCTIONS:
+        scope.complain(spot, f"there is no function called {name}", suggestion(name, FUNCTIONS, most=40))
+        return _nothing
+    function = FUNCTIONS[name]
+    if not function.least <= len(operands) <= function.most:
+        scope.complain(
+            spot, f"{name} does not take {len(operands)} value{'s' * (len(operands) != 1)}", f"Write {function.usage}."
+        )
+    elif function.worldly and scope.blind:
+        scope.complain(spot, f"a behaviour cannot use {name}: it knows only its senses", "Define a SENSE for this.")
+    run = function.run
+
+    def evaluate(frame: Frame) -> Value:
+        try:
+            return run(frame, *[operand(frame) for operand in operands])
+        except Fault as fault:
+            raise fault.at(spot) from None
+
+    return evaluate
+
+
+def _operate(node: Node, scope: Scope) -> Evaluator:
+    (left, right), operate, spot = _operands(node, scope), OPERATIONS[node.word], node.spot
+    if node.word not in ("==", "!=", "in", "+") and any(_is_text(operand) for operand in node.operands[:1]):
+        scope.complain(spot, f"{node.word} takes numbers, not a text")
+
+    def evaluate(frame: Frame) -> Value:
+        try:
+            first, second = left(frame), right(frame)
+            if type(first) is tuple or type(second) is tuple:
+                frame.spend(len(items(first)) + len(items(second)))
+            return operate(first, second)
+        except Fault as fault:
+            raise fault.at(spot) from None
+
+    return evaluate
+
+
+def _is_text(node: Node) -> bool:
+    return node.kind == "text" or (node.kind == "constant" and isinstance(node.word, str))
+
+
+def _where(node: Node, scope: Scope) -> Evaluator:
+    source, keeps = compile_node(node.operands[0], scope), compile_node(node.operands[1], scope.within("it"))
+
+    def work(frame: Frame) -> Value:
+        listed, outer, kept = items(source(frame)), frame.get("it"), []
+        frame.spend(len(listed))
+        for frame["it"] in listed:
+            if keeps(frame):
+                kept.append(frame["it"])
+        frame["it"] = outer
+        return tuple(kept)
+
+    return _guarded(node, work)
+
+
+def _choose(node: Node, scope: Scope) -> Evaluator:
+    value, condition, otherwise = _operands(node, scope)
+    return lambda frame: value(frame) if condition(frame) else otherwise(frame)
+
+
+def _either(node: Node, scope: Scope) -> Evaluator:
+    left, right = _operands(node, scope)
+    return lambda frame: left(frame) or right(frame)
+
+
+def _both(node: Node, scope: Scope) -> Evaluator:
+    left, right = _operands(node, scope)
+    return lambda frame: left(frame) and right(frame)
+
+
+def _deny(node: Node, scope: Scope) -> Evaluator:
+    (operand,) = _operands(node, scope)
+    return lambda frame: not operand(frame)
+
+
+_COMPILERS: dict[str, Callable[[Node, Scope], Evaluator]] = {
+    compiler.__name__.removeprefix("_"): compiler
+    for compiler in (
+        _constant,
+        _name,
+        _attribute,
+        _text,
+        _list,
+        _call,
+        _operate,
+        _where,
+        _choose,
+        _either,
+        _both,
+        _deny,
+    )
+}
+
+
+def is_drawn(node: Node) -> bool:
+    return any(each.kind == "call" and each.word in FUNCTIONS and FUNCTIONS[each.word].drawn for each in node.walk())
+
+
+def explainer(node: Node, scope: Scope) -> Callable[[Frame], str]:
+    """Gives the values that an expression names, for the trace. Call it once the expression has been compiled."""
+    paths = {} if scope.book.problems.errors else {each.path: compile_node(each, scope) for each in _paths(node)}
+
+    def explain(frame: Frame) -> str:
+        aside, told = frame.account.aside(frame), []
+        for path, evaluate in paths.items():
+            try:
+                value = evaluate(aside)
+            except Fault:
+                continue
+            if path not in (value, isinstance(value, Part) and value.label) and not isinstance(value, Zone):
+                told.append(f"{path} = {quoted(value)}")
+        return f", with {', '.join(told)}" if told else ""
+
+    return explain
+
+
+def _paths(node: Node) -> Iterator[Node]:
+    if node.path is None:
+        for operand in node.operands:
+            yield from _paths(operand)
+    elif node.path.partition(".")[0] != "it":
+        yield node

@@ -1,0 +1,96 @@
+"""The effects that elements perceive."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from emurail.errors import suggestion
+from emurail.language.schema import Entry
+from emurail.laws.prose import counted, sentence
+from emurail.laws.written import values
+from emurail.laws.written.changes import check_constant, expression, subject, subjects, trace
+from emurail.laws.written.forms import CONTAINERS, EXITS
+from emurail.laws.written.frames import Frame
+from emurail.laws.written.queueing import Effect
+from emurail.laws.written.scopes import Scope
+from emurail.laws.written.values import Fault, Value, quoted
+from emurail.world.parts import Element, Locus, Part, Zone
+from emurail.world.perception import spread
+
+FARTHEST = 10**9
+
+
+def tell(entry: Entry, scope: Scope) -> Effect:
+    hearers, text = subjects(entry, "WHO", scope), expression(entry, "TEXT", scope)
+    perceptions = scope.book.world.perceptions
+
+    def run(frame: Frame) -> None:
+        said = sentence(values.in_words(text(frame)))
+        for hearer in hearers(frame):
+            perceptions.tell(hearer, said)
+
+    return run
+
+
+def emit(entry: Entry, scope: Scope) -> Effect:
+    return _Emission(entry, scope).run
+
+
+class _Emission:
+    def __init__(self, entry: Entry, scope: Scope) -> None:
+        self.entry, self.scope, self.world = entry, scope, scope.book.world
+        self.channel: str = entry.get("CHANNEL", "")
+        if self.channel and self.channel not in scope.book.channels:
+            hint = f"{suggestion(self.channel, scope.book.channels)} Define a new one: CHANNEL {self.channel} {{ }}."
+            scope.complain(entry.where("CHANNEL"), f"there is no channel called {self.channel}", hint)
+        check_constant(entry, "RANGE", scope, 0, FARTHEST)
+        self.text, self.far = expression(entry, "TEXT", scope), expression(entry, "FAR", scope)
+        self.origins, self.reach = subject(entry, "AT", scope, "here"), expression(entry, "RANGE", scope, 0)
+        self.spared = expression(entry, "EXCEPT", scope)
+        self.passes = expression(entry, "PASSES", scope.within("it")) if "PASSES" in entry else None
+        self.through = entry.get("THROUGH", [EXITS])
+
+    def run(self, frame: Frame) -> None:
+        near = sentence(values.in_words(self.text(frame)))
+        far = sentence(values.in_words(self.far(frame))) if "FAR" in self.entry else near
+        spared, source = set(values.elements(self.spared(frame))), frame.get("actor")
+        is_far: dict[Element, bool] = {}
+        for origin in values.items(self.origins(frame)):
+            for element, distant in self._reached(frame, origin):
+                if self.channel in element.channels and element not in spared:
+                    is_far[element] = is_far.get(element, True) and distant
+        for element, distant in is_far.items():
+            self.world.perceptions.reach(element, self.channel, far if distant else near, source)
+        if self.world.trace:
+            trace(self.scope, self.entry, f"{self.channel} {quoted(near)} reaches {counted(len(is_far), 'element')}")
+
+    def _reached(self, frame: Frame, origin: Value) -> Iterator[tuple[Element, bool]]:
+        """Each element within reach, and whether it is in another place."""
+        parts = self.world.parts
+        if isinstance(origin, Zone):
+            frame.spend(len(parts.perceivers))
+            for _, element in sorted(parts.perceivers.items()):
+                if origin is parts.void or ((place := _outermost(element)) and parts.zone(place) is origin):
+                    yield element, False
+        elif origin is not None:
+            if not isinstance(origin, Locus | Element):
+                raise Fault(f"{quoted(origin)} is not a place, an element or a zone")
+            start = origin if isinstance(origin, Locus) else origin.inside or origin.location
+            reach, passes = values.whole(self.reach(frame), 0, FARTHEST), partial(self._passes, frame)
+            for locus, _ in (
+                spread(start, reach, EXITS in self.through, CONTAINERS in self.through, passes) if start else ()
+            ):
+                frame.spend(1 + len(locus.contents))
+                yield from ((element, locus is not start) for element in locus.elements)
+
+    def _passes(self, frame: Frame, barrier: Part) -> bool:
+        if self.passes is None:
+            return not barrier.attributes.get("closed")
+        frame["it"] = barrier
+        return bool(self.passes(frame))
+
+
+def _outermost(element: Element) -> Locus | None:
+    place = element.location
+    while place and place.container and place.container.location:
+        place = place.container.location
+    return place

@@ -1,0 +1,253 @@
+"""The functions of expressions. Each takes the frame and then its arguments."""
+
+import inspect
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from emurail.laws.rooms import looking
+from emurail.laws.written import values
+from emurail.laws.written.frames import Frame
+from emurail.laws.written.grids import DIRECTIONS, Square
+from emurail.laws.written.values import Fault, Value, items, number, quoted
+from emurail.world.parts import Element, Locus, Part, Zone
+from emurail.world.structure import NoSuchPart, folded
+
+List = tuple[Value, ...]
+
+
+class Function(NamedTuple):
+    run: Callable[..., Value]
+    least: int  # Arguments.
+    most: float
+    usage: str
+    worldly: bool  # It finds parts, which a behaviour may not.
+    drawn: bool  # It uses chance.
+
+
+FUNCTIONS: dict[str, Function] = {}
+
+
+def function(worldly: bool = False, drawn: bool = False) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
+    def register(run: Callable[..., Value]) -> Callable[..., Value]:
+        _, *parameters = inspect.signature(run).parameters.values()
+        many = any(each.kind is each.VAR_POSITIONAL for each in parameters)
+        least = sum(each.default is each.empty for each in parameters)
+        name = run.__name__.strip("_")
+        usage = f"{name}({', '.join(each.name for each in parameters)}{', ...' * many})"
+        FUNCTIONS[name] = Function(run, least, math.inf if many else len(parameters), usage, worldly, drawn)
+        return run
+
+    return register
+
+
+def _counted(frame: Frame, value: Value) -> List:
+    listed = items(value)
+    frame.spend(len(listed))
+    return listed
+
+
+@function()
+def _count(frame: Frame, list: Value) -> int:
+    return len(list) if isinstance(list, str) else len(items(list))
+
+
+@function()
+def _first(frame: Frame, list: Value) -> Value:
+    return next(iter(items(list)), None)
+
+
+@function()
+def _item(frame: Frame, list: Value, index: Value) -> Value:
+    listed, at = items(list), values.whole(index, -values.LONGEST_LIST)
+    return listed[at] if -len(listed) <= at < len(listed) else None
+
+
+@function()
+def _range(frame: Frame, least: Value, most: Value) -> List:
+    start, stop = (values.whole(end, -(10**18)) for end in (least, most))
+    frame.spend(max(0, stop - start))
+    if stop - start >= values.LONGEST_LIST:
+        raise Fault(f"a list may have at most {values.LONGEST_LIST:,} items")
+    return tuple(range(start, stop + 1))
+
+
+@function()
+def _join(frame: Frame, list: Value, between: Value = "") -> str:
+    pieces = [values.in_words(item) for item in _counted(frame, list) if item is not None]
+    if sum(map(len, pieces)) + len(pieces) * len(values.text(between)) > values.LONGEST_TEXT:
+        raise Fault(f"a text has grown past {values.LONGEST_TEXT:,} characters")
+    return str(between.join(pieces))
+
+
+def _numbers(frame: Frame, given: List) -> list[float]:
+    return [number(item) for each in given for item in _counted(frame, each)]
+
+
+@function()
+def _sum(frame: Frame, *numbers: Value) -> float:
+    return values.bounded(sum(_numbers(frame, numbers)))
+
+
+@function()
+def _min(frame: Frame, *numbers: Value) -> float | None:
+    return min(_numbers(frame, numbers), default=None)
+
+
+@function()
+def _max(frame: Frame, *numbers: Value) -> float | None:
+    return max(_numbers(frame, numbers), default=None)
+
+
+@function()
+def _abs(frame: Frame, n: Value) -> float:
+    return abs(number(n))
+
+
+@function()
+def _floor(frame: Frame, n: Value) -> int:
+    return math.floor(number(n))
+
+
+@function()
+def _round(frame: Frame, n: Value) -> int:
+    return math.floor(number(n) + 0.5)
+
+
+@function()
+def _lower(frame: Frame, text: Value) -> str:
+    return folded(values.text(text))
+
+
+@function()
+def _turned(frame: Frame, direction: Value, degrees: Value) -> str:
+    if direction not in DIRECTIONS:
+        raise Fault(f"{quoted(direction)} is not a direction. They are: {', '.join(DIRECTIONS)}")
+    if number(degrees) % 45:
+        raise Fault(f"{quoted(degrees)} degrees is not a multiple of 45")
+    return DIRECTIONS[(DIRECTIONS.index(direction) + int(number(degrees)) // 45) % 8]
+
+
+@function(drawn=True)
+def _chance(frame: Frame, probability: Value) -> bool:
+    if not 0 <= number(probability) <= 1:
+        raise Fault(f"{quoted(probability)} is not a probability, from 0 to 1")
+    return frame.random.random() < number(probability)
+
+
+@function(drawn=True)
+def _pick(frame: Frame, list: Value) -> Value:
+    return frame.random.choice(listed) if (listed := items(list)) else None
+
+
+@function(drawn=True)
+def _roll(frame: Frame, least: Value, most: Value) -> int:
+    start = values.whole(least, -(10**18))
+    return frame.random.randint(start, values.whole(most, start))
+
+
+def _held(frame: Frame, places: Value, what: Value) -> list[Element]:
+    found = []
+    for holder in items(places):
+        if holder is not None:
+            held = holder.contents if isinstance(holder, Element) else values.locus(holder).elements
+            frame.spend(len(held) + 1)
+            found += [element for element in held if values.is_like(element, what)]
+    return found
+
+
+@function(worldly=True)
+def _has(frame: Frame, place: Value, what: Value) -> bool:
+    return bool(_held(frame, place, what))
+
+
+@function(worldly=True)
+def _find(frame: Frame, place: Value, what: Value) -> Element | None:
+    return next(iter(_held(frame, place, what)), None)
+
+
+@function(worldly=True)
+def _holds(frame: Frame, place: Value, what: Value) -> bool:
+    holders = list(items(place))
+    for holder in filter(None, holders):  # It grows on the way.
+        spaces = holder.spaces if isinstance(holder, Element) else [values.locus(holder)]
+        held = [element for space in spaces for element in space.elements]
+        frame.spend(len(held) + 1)
+        if any(values.is_like(element, what) for element in held):
+            return True
+        holders += held
+    return False
+
+
+@function(worldly=True)
+def _is(frame: Frame, element: Value, what: Value) -> bool:
+    return element is not None and values.is_like(element, what)
+
+
+@function(worldly=True)
+def _all(frame: Frame, template: Value) -> List:
+    name = template.template if isinstance(template, Element) else values.text(template or "")
+    made = frame.account.world.parts.made_like.get(name, {})
+    frame.spend(len(made))
+    return tuple(made[key] for key in sorted(made))
+
+
+@function(worldly=True)
+def _neighbours(frame: Frame, element: Value) -> List:
+    return _counted(frame, tuple(other for each in values.elements(element) for other in looking.neighbours(each)))
+
+
+@function(worldly=True)
+def _beside(frame: Frame, place: Value) -> List:
+    ways = _counted(frame, tuple(values.locus(place).exits)) if place else ()
+    return tuple(dict.fromkeys(values.place(way.destination) for way in ways))
+
+
+@function(worldly=True)
+def _beyond(frame: Frame, place: Value, exit: Value) -> Part | None:
+    if type(place) is Square and exit in place.beyond:
+        return place.beyond[exit]
+    ways = _counted(frame, tuple(values.locus(place).exits)) if place else ()
+    return next((values.place(way.destination) for way in ways if way.name == exit), None)
+
+
+@function(worldly=True)
+def _line(frame: Frame, place: Value, exit: Value) -> List:
+    passed = {place: None}
+    while (place := _beyond(frame, place, exit)) and place not in passed:
+        frame.spend(1)
+        passed[place] = None
+    return tuple(passed)[1:]
+
+
+@function(worldly=True)
+def _around(frame: Frame, square: Value) -> List:
+    if square is not None and type(square) is not Square:
+        raise Fault(f"{quoted(square)} is not a square of a grid")
+    return tuple(square.around.values()) if square else ()
+
+
+@function(worldly=True)
+def _rooms(frame: Frame, zone: Value = None) -> List:
+    if zone is not None and not isinstance(zone, Zone):
+        raise Fault(f"{quoted(zone)} is not a zone")
+    return _counted(frame, frame.account.world.parts.rooms(zone))
+
+
+@function(worldly=True)
+def _square(frame: Frame, row: Value, column: Value, zone: Value = None) -> Locus | None:
+    if zone is not None and not isinstance(zone, Zone):
+        raise Fault(f"{quoted(zone)} is not a zone")
+    at = ",".join(str(values.whole(each, -(10**18))) for each in (row, column))
+    found = _part(frame, f"{zone.label}.{at}" if zone else at)
+    return found if isinstance(found, Locus) else None
+
+
+@function(worldly=True)
+def _part(frame: Frame, reference: Value) -> Part | None:
+    try:
+        return frame.account.world.parts.find(reference if type(reference) is int else values.text(reference))
+    except NoSuchPart as error:
+        if error.problem.startswith("several"):
+            raise Fault(f"{error.problem}. Give the zone too") from None
+        return None

@@ -1,0 +1,129 @@
+"""Grids of rooms. The squares are parts; the exits between them are made when they are asked for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from emurail.world.parts import NUMBERS, Element, Exit, Locus, Part, State, Stored, Zone, identifier, kind_of, zone_of
+from emurail.world.structure import fingerprint
+
+DIRECTIONS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
+STEPS = dict(zip(DIRECTIONS, [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)], strict=True))
+PLAIN = "."
+
+
+@dataclass
+class Look:
+    """What a character of the map stands for."""
+
+    name: str = ""
+    description: str = ""
+    attributes: Mapping[str, Stored] = field(default_factory=dict)
+    wall: bool = False
+    holds: Sequence[str] = ()  # Templates, or the labels of elements.
+
+
+class Way(Exit):
+    kind = 20  # And the next seven: one kind for each direction.
+    noun = "way between squares"
+
+
+class Square(Locus):
+    kind = 8
+    noun = "square"
+
+    def __init__(self, grid: "Grid", row: int, column: int) -> None:
+        self.grid, self.row, self.column, self.key = grid, row, column, grid.lines[row][column]
+        look = grid.legend[self.key]
+        number = row * grid.columns + column + 1
+        super().__init__(
+            identifier(grid.zone.number, self.kind, number), f"{row},{column}", look.name, look.description
+        )
+        self.wall = look.wall
+        self.open_to_all = not look.wall
+
+    @cached_property
+    def around(self) -> "dict[str, Square | None]":
+        """Clockwise from the north, walls included."""
+        return {
+            way: self.grid.at(self.row + STEPS[way][0], self.column + STEPS[way][1]) for way in self.grid.directions
+        }
+
+    @cached_property
+    def beyond(self) -> "dict[str, Square]":
+        return {way: square for way, square in self.around.items() if square and not (square.wall or self.wall)}
+
+    @cached_property
+    def ways(self) -> list[Way]:
+        ways = []
+        for direction, square in self.beyond.items():
+            ways.append(Way(self.id + (Way.kind + DIRECTIONS.index(direction) - self.kind) * NUMBERS, name=direction))
+            ways[-1].origin, ways[-1].destination = self, square
+        return ways
+
+    @property
+    def exits(self) -> Sequence[Exit]:
+        return [*self.ways, *super().exits]
+
+
+class Grid:
+    def __init__(self, zone: Zone, lines: Sequence[str], legend: dict[str, Look], neighbours: int, wraps: bool) -> None:
+        self.zone, self.lines, self.legend, self.wraps = zone, lines, legend, wraps
+        self.rows, self.columns = len(lines), len(lines[0])
+        self.directions = DIRECTIONS[:: 8 // neighbours]
+        self.squares = [Square(self, row, column) for row in range(self.rows) for column in range(self.columns)]
+
+    def at(self, row: int, column: int) -> Square | None:
+        if self.wraps:
+            row, column = row % self.rows, column % self.columns
+        return (
+            self.squares[row * self.columns + column] if 0 <= row < self.rows and 0 <= column < self.columns else None
+        )
+
+    def way(self, part_id: int) -> Part | None:
+        index = part_id % NUMBERS - 1
+        if zone_of(part_id) != self.zone.number or kind_of(part_id) < Way.kind or not 0 <= index < len(self.squares):
+            return None
+        return next((way for way in self.squares[index].ways if way.id == part_id), None)
+
+    def state(self) -> State:
+        """What the squares' own states leave out."""
+        walls = sorted(key for key, look in self.legend.items() if look.wall)
+        return {"map": fingerprint(self.lines), "walls": walls, "ways": len(self.directions), "wraps": self.wraps}
+
+    def picture(self, viewer: Element | None = None, rows: int = NUMBERS, columns: int = NUMBERS) -> list[str]:
+        """The part around a viewer, who does not see what is hidden; or all of it, with nothing hidden."""
+        centre = viewer.held_by if viewer and isinstance(viewer.held_by, Square) else self.squares[0]
+        top = max(0, min(centre.row - rows // 2, self.rows - rows))
+        left = max(0, min(centre.column - columns // 2, self.columns - columns))
+        meanings: dict[str, str] = {}
+        lines = [
+            " ".join(self._symbol(square, viewer, meanings) for square in self._row(row)[left : left + columns])
+            for row in range(top, min(top + rows, self.rows))
+        ]
+        key = "   ".join(f"{symbol} {meaning}" for symbol, meaning in meanings.items() if meaning)
+        return [*lines, "", key] if key else lines
+
+    def _row(self, row: int) -> list[Square]:
+        return self.squares[row * self.columns : (row + 1) * self.columns]
+
+    def _symbol(self, square: Square, viewer: Element | None, meanings: dict[str, str]) -> str:
+        seen = [each for each in square.elements if not (viewer and each.hidden)]
+        if viewer and viewer.held_by is square:
+            symbol, meaning = "@", "you"
+        elif seen:
+            element = max(seen, key=lambda each: bool(each.control or each.visitor))
+            symbol, meaning = self._symbol_of(element), element.title
+        elif self.legend[square.key].holds:
+            symbol, meaning = PLAIN, ""
+        else:
+            symbol, meaning = square.key, square.name * (square.key != PLAIN)
+        meanings.setdefault(symbol, meaning)
+        return symbol
+
+    def _symbol_of(self, element: Element) -> str:
+        keys = (
+            key for key, look in self.legend.items() if element.template in look.holds or element.label in look.holds
+        )
+        own = str(element.attributes.get("symbol", "")).strip()
+        return (own or next(keys, "") or (element.label or element.template or element.title).upper())[0]

@@ -1,0 +1,149 @@
+"""A world's own laws as the world model sees them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from emurail.language.reading import Reading
+from emurail.language.schema import Entry
+from emurail.laws.prose import counted
+from emurail.laws.written import values
+from emurail.laws.written.actions import WrittenAction
+from emurail.laws.written.behaviours import Behaviour
+from emurail.laws.written.changes import ending_text, expression
+from emurail.laws.written.effects import compile_effects, effects_of
+from emurail.laws.written.forms import RULES
+from emurail.laws.written.frames import DEFAULT_BUDGET, Account, Evaluator
+from emurail.laws.written.grids import Grid, Square
+from emurail.laws.written.queueing import perform
+from emurail.laws.written.reactions import Reactions
+from emurail.laws.written.scopes import Book
+from emurail.laws.written.senses import Sense
+from emurail.laws.written.writing import meaning, template_blocks
+from emurail.world.actions import Action, Question, Screen
+from emurail.world.laws import Laws
+from emurail.world.parts import Element, State
+from emurail.world.structure import fingerprint, folded
+
+
+class WrittenLaws(Laws):
+    rewinds = True
+
+    def __init__(self, reading: Reading, book: Book, grids: Sequence[Grid]) -> None:
+        self.world, self.book, self.grids = reading.world, book, grids
+        self.definitions = [entry for form in RULES for _, entry in reading.definitions[form.name]]
+        earlier = list(self.world.laws.values())
+        own_channels = reading.labelled("CHANNEL")
+        book.channels = [*(channel for laws in earlier for channel in laws.channels), *own_channels]
+        for laws in earlier:
+            book.add_properties(laws.properties)
+
+        self.actions = [WrittenAction(entry, book) for entry in reading.labelled("ACTION").values()]
+        happenings = {name: given for laws in earlier for name, given in laws.happenings.items()}
+        happenings |= {action.name: [each.name for each in action.arguments] for action in self.actions}
+        self._reactions = Reactions(reading.labelled("REACTION"), book, happenings)
+        self._senses = [Sense(entry, book) for _, entry in sorted(reading.labelled("SENSE").items())]
+        self.sensed = [sense.name for sense in self._senses]
+        sensed = [name for laws in (*earlier, self) for name in laws.sensed]
+        self.behaviours = {
+            name: Behaviour(entry, reading, book, sensed) for name, entry in reading.labelled("BEHAVIOUR").items()
+        }
+        self._setups = []
+        for number, (_, entry) in enumerate(reading.definitions["SETUP"]):
+            scope = book.scope(f"SETUP {number + 1}" if number else "SETUP", entry.spot, verb="setup.all")
+            self._setups.append((scope.account, compile_effects(effects_of(entry), scope)))
+        self._metrics = {name: _question(book, entry, "VALUE") for name, entry in reading.labelled("METRIC").items()}
+        self._endings = [
+            (_question(book, entry, "WHEN"), _question(book, entry, "TEXT"))
+            for _, entry in reading.definitions["ENDING"]
+        ]
+
+        self.episodic = bool(book.ends or self._endings)
+        self.channels = [*own_channels, *self.sensed]
+        self.unsteady = [sense.name for sense in self._senses if not sense.is_discrete]
+        self.commands = [action.command for action in self.actions]
+        own_rules = (rule for action in self.actions for rule in action.rules)
+        self.rules = [*own_rules, *book.follower.rules, book.undoer.rule, self._reactions.rule]
+        if grids:
+            self._other_map = self.world.questions["map"]
+            self.questions = [
+                Question("map", self._other_map.usage, "Draw what is around you.", self._map, ("m",), True)
+            ]
+
+    def set_up(self) -> None:
+        self._renew()
+        for account, effects in self._setups:
+            perform(account, effects, {}, account.spot)
+
+    def begin(self) -> None:
+        self._renew()
+        self._reactions.begin()
+
+    def _renew(self) -> None:
+        self.book.undoer.begin()
+        for account in self.book.accounts:
+            account.tick = -1
+
+    def ending(self) -> str | None:
+        for (account, holds), (_, reason) in self._endings:
+            if account.ask(holds, {}):
+                return ending_text(account.ask(reason, {}))
+        return None
+
+    def metrics(self) -> dict[str, float]:
+        return {
+            name: account.ask(lambda frame, value=value: values.number(value(frame)), {})  # type: ignore[misc]
+            for name, (account, value) in self._metrics.items()
+        }
+
+    def senses(self, element: Element) -> dict[str, object]:
+        return {sense.name: sense.value(element) for sense in self._senses if sense.name in element.channels}
+
+    def feelings(self, element: Element) -> list[str]:
+        felt = (sense.feeling(element) for sense in self._senses if sense.name in element.channels)
+        return list(filter(None, felt))
+
+    def interpret(self, element: Element, answer: object) -> Action | None:
+        """A choice stands for its action, if no other has it: north for move north."""
+        word = folded(answer.strip()) if isinstance(answer, str) else None
+        meant = [
+            action for action in self.actions if word in action.bare_words and self.world.can(element, action.name)
+        ]
+        return meant[0].read(element, word) if word and len(meant) == 1 else None
+
+    def _map(self, asker: Element, said: str, screen: Screen) -> str:
+        if said or not isinstance(asker.held_by, Square):
+            return self._other_map.answer(asker, said, screen)
+        return "\n".join(asker.held_by.grid.picture(asker, max(3, screen.rows - 4), max(3, screen.columns // 2)))
+
+    def picture(self, screen: Screen) -> list[str]:
+        lines = []
+        for grid in self.grids:
+            title = "The grid" if grid.zone is self.world.parts.void else grid.zone.title
+            lines += [f"{title} ({grid.rows} by {grid.columns}{', wrapping' * grid.wraps})", *grid.picture(), ""]
+        return lines
+
+    def summary(self) -> list[str]:
+        names = [entry.name.lower() for entry in self.definitions]
+        counts = {"square": sum(len(grid.squares) for grid in self.grids)}
+        counts |= {name: names.count(name) for name in ("action", "reaction", "sense", "behaviour")}
+        return [counted(count, noun) for noun, count in counts.items() if count]
+
+    def state(self) -> State:
+        return self._state
+
+    @cached_property
+    def _state(self) -> State:
+        book = self.book
+        facts = {
+            "rules": list(map(meaning, self.definitions)),
+            "templates": list(template_blocks(self.world, book.templates.values())),
+            "proficiencies": {name: sorted(skills) for name, skills in book.proficiencies.items()},
+            "grids": {grid.zone.id: grid.state() for grid in self.grids},
+            "budget": book.budget != DEFAULT_BUDGET and book.budget,
+        }
+        return {"laws": fingerprint(facts)} if any(facts.values()) else {}
+
+
+def _question(book: Book, entry: Entry, name: str) -> tuple[Account, Evaluator]:
+    scope = book.scope(f"{entry.name} {entry.label}".strip(), entry.spot)
+    return scope.account, expression(entry, name, scope)

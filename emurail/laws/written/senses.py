@@ -1,0 +1,35 @@
+"""Senses that files define."""
+
+from emurail.language.schema import Entry
+from emurail.laws.prose import sentence
+from emurail.laws.written import values
+from emurail.laws.written.actions import ACTING, acting
+from emurail.laws.written.changes import expression
+from emurail.laws.written.scopes import Book
+from emurail.laws.written.values import Value
+from emurail.world.parts import Element, Part
+
+
+class Sense:
+    def __init__(self, entry: Entry, book: Book) -> None:
+        scope = book.scope(f"SENSE {entry.label}", entry.spot, ACTING)
+        self.name, self.is_discrete = entry.label, entry.get("DISCRETE", True)
+        self._account, self._parts = scope.account, book.world.parts
+        self._value = expression(entry, "VALUE", scope)
+        self._text = expression(entry, "TEXT", scope.within("value")) if "TEXT" in entry else None
+
+    def value(self, element: Element) -> object:
+        """Parts are given by name, so that a controller gets no hold on the world."""
+        return self._named(self._account.ask(self._value, acting(element)))
+
+    def _named(self, value: Value) -> object:
+        if type(value) is tuple:
+            return tuple(map(self._named, value))
+        return self._parts.reference(value) if isinstance(value, Part) else value
+
+    def feeling(self, element: Element) -> str:
+        """The sense in words; nothing if it has no text, or its value is false, none or empty."""
+        value = self._text and self._account.ask(self._value, acting(element))
+        if self._text is None or value is None or value is False or value in ("", ()):
+            return ""
+        return sentence(values.in_words(self._account.ask(self._text, acting(element) | {"value": value})))

@@ -1,0 +1,59 @@
+"""Temporary changes, which may overlap."""
+
+from collections.abc import Callable, Mapping
+
+from emurail.laws.written import values
+from emurail.laws.written.values import Fault, Value, quoted
+from emurail.world.actions import Action, Phase, Rule, RuleError
+from emurail.world.parts import Part, Stored
+from emurail.world.world import World
+
+UNDO = "undo/change"
+
+Layer = Mapping[str, Stored]  # One temporary change: its name, value and number, and the value from before them all.
+
+
+class Undoer:
+    """While changes to one value overlap, the latest of them holds. When the last ends, the first value is back."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.rule = Rule(UNDO, self._undo, Phase.RESTORE, {"on": Part, "values": dict})
+        self.setters: dict[str, Callable[[Value, Value], None]] = {}  # By attribute.
+        self._layers: dict[tuple[int | None, Stored], list[Layer]] = {}  # By part and attribute; all are in the queue.
+
+    def begin(self) -> None:
+        self._layers = {}
+        for *_, action in self.world.scheduler.pending() if self.setters else ():
+            if action.verb == UNDO and action.values:
+                self._layers.setdefault((action.on, action.values.get("name")), []).append(action.values)
+
+    def action(self, part: Part, name: str, before: Value, value: Value) -> Action:
+        """What is to be queued to undo a change that has just been made."""
+        layers = self._layers.setdefault((part.id, name), [])
+        original = layers[0].get("original") if layers else values.stored(before)
+        number = max(map(_number, layers), default=0) + 1
+        layer = {"name": name, "value": values.stored(value), "original": original, "layer": number}
+        layers.append({key: kept for key, kept in layer.items() if kept is not None})
+        return Action(UNDO, on=part.id, values=layers[-1])
+
+    def _undo(self, action: Action) -> None:
+        part, layer = self.world.part(action.on, Part), action.values or {}
+        name = str(layer.get("name"))
+        others = [other for other in self._layers.pop((part.id, name), ()) if other != layer]
+        if others:
+            self._layers[part.id, name] = others
+        kept = max(others, key=_number).get("value") if others else layer.get("original")
+        value = values.revived(kept, self.world.parts)
+        try:
+            if name in self.setters:
+                self.setters[name](part, value)
+        except Fault as fault:
+            raise RuleError(UNDO, f"a change to {quoted(part)}.{name} cannot be undone: {fault}.") from None
+        if self.world.trace:
+            self.world.trace(f"a change wears off: {quoted(part)}.{name} = {quoted(value)}")
+
+
+def _number(layer: Layer) -> int:
+    number = layer.get("layer")
+    return number if isinstance(number, int) else 0

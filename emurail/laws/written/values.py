@@ -1,0 +1,131 @@
+"""The values that expressions work with: numbers, truths, texts, parts, none, and flat lists of those."""
+
+from typing import Any
+
+from emurail.language.expressions import LARGEST_NUMBER, tidy
+from emurail.language.problems import Spot
+from emurail.laws.prose import listed
+from emurail.world.parts import Element, Inside, Locus, Part, Ref, Stored
+from emurail.world.structure import Structure
+
+Value = Any
+
+LONGEST_TEXT = 100_000
+LONGEST_LIST = 1_000_000
+
+
+class Fault(Exception):
+    """A rule asks for what cannot be done. Whatever knows the place in the file fills in `spot`."""
+
+    spot: Spot | None = None
+
+    def at(self, spot: Spot) -> "Fault":
+        self.spot = self.spot or spot
+        return self
+
+
+def in_words(value: Value) -> str:
+    """As a text shows it."""
+    if isinstance(value, Part):
+        return value.title
+    if isinstance(value, tuple):
+        return listed(map(in_words, value)) if value else "nothing"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return "nothing" if value is None else ("no", "yes")[value] if isinstance(value, bool) else str(value)
+
+
+def quoted(value: Value) -> str:
+    """As a trace or an error shows it: in short, and so that its type can be told."""
+    if isinstance(value, Part):
+        return value.label or f"{getattr(value, 'template', '') or value.name or value.noun}#{value.id}"
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(quoted, value[:8]))}{', ...' * (len(value) > 8)}]"
+    return f'"{value[:60]}{"..." * (len(value) > 60)}"' if isinstance(value, str) else str(value).lower()
+
+
+def number(value: Value) -> float:
+    """What was never set counts as 0, and a truth as 1 or 0."""
+    if isinstance(value, int | float):
+        return value + 0
+    if value is None:
+        return 0
+    raise Fault(f"{quoted(value)} is not a number")
+
+
+def whole(value: Value, least: int, most: int = LARGEST_NUMBER) -> int:
+    amount = number(value)
+    if amount != int(amount) or not least <= amount <= most:
+        bounds = f"from {least:,} " + ("up" if most == LARGEST_NUMBER else f"to {most:,}")
+        raise Fault(f"{quoted(value)} is not a whole number {bounds}")
+    return int(amount)
+
+
+def bounded(amount: float) -> float:
+    if not -LARGEST_NUMBER <= amount <= LARGEST_NUMBER:
+        raise Fault("a number has grown past 10^18")
+    return tidy(amount) if type(amount) is float else amount
+
+
+def text(value: Value) -> str:
+    if not isinstance(value, str):
+        raise Fault(f"{quoted(value)} is not a text")
+    if len(value) > LONGEST_TEXT:
+        raise Fault(f"a text has grown past {LONGEST_TEXT:,} characters")
+    return value
+
+
+def items(value: Value) -> tuple[Value, ...]:
+    """Where a list is wanted, one value counts as a list of one, and none as an empty one."""
+    return value if type(value) is tuple else () if value is None else (value,)
+
+
+def flattened(values: list[Value]) -> tuple[Value, ...]:
+    flat: list[Value] = []
+    for value in values:
+        flat += value if type(value) is tuple else (value,)
+        if len(flat) > LONGEST_LIST:
+            raise Fault(f"a list has grown past {LONGEST_LIST:,} items")
+    return tuple(flat)
+
+
+def elements(value: Value) -> tuple[Element, ...]:
+    given = [item for item in items(value) if item is not None]
+    for item in given:
+        if not isinstance(item, Element):
+            raise Fault(f"{quoted(item)} is not an element")
+    return tuple(given)
+
+
+def place(locus: Locus | None) -> Part | None:
+    """A locus as a value. A container stands for its own inside."""
+    return locus.container if type(locus) is Inside else locus
+
+
+def locus(value: Value) -> Locus:
+    if isinstance(value, Locus):
+        return value
+    if isinstance(value, Element) and value.inside:
+        return value.inside
+    raise Fault(f"{quoted(value)} is not a place" + ": it has no CAPACITY" * isinstance(value, Element))
+
+
+def is_like(value: Value, what: Value) -> bool:
+    """Whether a value is `what`, is made like that template, or is so for any of a list."""
+    if type(what) is tuple:
+        return any(is_like(value, each) for each in what)
+    return bool(value == what or (isinstance(value, Element) and value.template == what))
+
+
+def stored(value: Value) -> Stored:
+    if isinstance(value, Part):
+        return Ref(value.id)
+    kept: Stored = tuple(map(stored, value)) if type(value) is tuple else value
+    return kept
+
+
+def revived(kept: Stored, parts: Structure) -> Value:
+    """A part that is no longer in the world comes back as none."""
+    if type(kept) is Ref:
+        return parts.get(kept.id)
+    return tuple(revived(item, parts) for item in kept) if type(kept) is tuple else kept
