@@ -1,5 +1,6 @@
 """The arguments that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,22 +24,35 @@ Settings = Annotated[
         help="Replace a value in the files, such as limit=200, breakdowns.rate=1/100 or down.speed=1/2. May repeat.",
     ),
 ]
+Parameters = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--param",
+        metavar="[ELEMENT.]NAME=VALUE",
+        help="Give a parameter to each controller that takes it, or to one element's, such as rate=0.1. May repeat.",
+    ),
+]
+Learnt = Annotated[
+    Path | None,
+    typer.Option("--load-learning", metavar="PATH", help="Start learners from what an export or a save holds."),
+]
+Frozen = Annotated[bool, typer.Option("--freeze", help="Have learners neither learn nor explore.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", min=0, max=2**62, help="In place of the world's SEED.")]
 
 
-def settings_of(flags: list[str] | None) -> dict[str, str]:
+def settings_of(flags: list[str] | None, option: str = "--set") -> dict[str, str]:
     settings = {}
     for flag in flags or ():
         key, _, value = flag.partition("=")
         if not (key.strip() and value.strip()):
-            raise typer.BadParameter(f"{flag!r} is not KEY=VALUE", param_hint="--set")
+            raise typer.BadParameter(f"{flag!r} is not KEY=VALUE", param_hint=option)
         settings[key] = value
     return settings
 
 
 def choices_of(flags: list[str] | None) -> dict[str, str]:
     """The controller that each element gets."""
-    from emurail.control.seating import EVERY
+    from emurail.control.casting import EVERY
 
     choices: dict[str, str] = {}
     for flag in flags or ():

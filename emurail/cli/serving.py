@@ -27,6 +27,7 @@ def serve(
     host: Annotated[str, typer.Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="0 takes any free port.")] = 4000,
     tick: Annotated[float, typer.Option(metavar="SECONDS", min=0.001, callback=_seconds, help="A tick's length.")] = 1,
+    turns: Annotated[bool, typer.Option("--turns", help="Let time pass only when someone gives a command.")] = False,
     state: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder of numbered saves. Default: saves/ and the world.")
     ] = None,
@@ -40,6 +41,9 @@ def serve(
     controllers: options.Controllers = None,
     seed: options.Seed = None,
     settings: options.Settings = None,
+    parameters: options.Parameters = None,
+    learnt: options.Learnt = None,
+    frozen: options.Frozen = False,
 ) -> None:
     """Run a world for telnet, from its newest save if it has one."""
     gc.disable()  # Starting makes many objects and little garbage. Looking for it would add a sixth to the wait.
@@ -52,12 +56,13 @@ def serve(
     from emurail.server.serving import serve_until_signal
 
     choices, changes = options.choices_of(controllers), options.settings_of(settings)
+    given = options.settings_of(parameters, "--param")
     saves = Saves(world or DEFAULT_WORLD, state, keep, show)
     with saves.claimed():
         blueprint = saves.opening(changes, fresh, named=world is not None)
         announce_compiling()
-        simulation = Simulation(blueprint, seed, choices)
+        simulation = Simulation(blueprint, seed, choices, parameters=given, learnt=learnt, frozen=frozen)
         warn(blueprint.warnings[:3])
         rehearse(blueprint, choices)
         gc.enable()
-        asyncio.run(serve_until_signal(Host(simulation, saves, tick, save_every, show), host, port))
+        asyncio.run(serve_until_signal(Host(simulation, saves, tick, save_every, show, turns), host, port))

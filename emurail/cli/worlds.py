@@ -21,6 +21,7 @@ def _built(blueprint: "Blueprint") -> "World":
 
     world = blueprint.build(controllers=registered())
     warn(blueprint.warnings)
+    world.set_up()
     return world
 
 

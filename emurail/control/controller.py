@@ -1,6 +1,7 @@
 """The classes that controllers are made from."""
 
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random
@@ -20,7 +21,11 @@ class Percept:
     events: tuple[Event, ...]  # Since the last percept.
     commands: tuple[str, ...]  # Whole commands that it could give now.
     senses: Mapping[str, Any]
+    score: float = 0
+    reward: float = 0  # What the score has gained since the last percept.
+    finished: bool = False  # The rules have ended its trial. One that was cut short at a limit is not finished.
     _luck: tuple[int, int] = field(default=(0, 0), repr=False)  # The world's seed, and the element's identifier.
+    _unsteady: Collection[str] = field(default=(), repr=False, compare=False)
 
     @cached_property
     def random(self) -> Random:
@@ -28,16 +33,35 @@ class Percept:
         seed, element = self._luck
         return chance.generator(seed, "controller", element, self.tick)
 
+    @property
+    def observation(self) -> str:
+        """The discrete senses as one text: a key for a learner's table that means the same in every run and world."""
+        return " ".join(f"{name}={value!s}" for name, value in self.senses.items() if name not in self._unsteady)
+
     def __getattr__(self, name: str) -> Any:
         senses = vars(self).get("senses", {})
-        if name in senses:
-            return senses[name]
+        for spelling in (name, name.replace("_", "-")):
+            if spelling in senses:
+                return senses[spelling]
         raise AttributeError(f"this percept has no sense called {name}. {suggestion(name, senses, most=30)}".strip())
+
+
+class History:
+    """The latest percepts and actions of the trial under way, the oldest first."""
+
+    def __init__(self, length: int) -> None:
+        self.percepts: deque[Percept] = deque(maxlen=length)  # During `process`, the last is the present one.
+        self.actions: deque[Any] = deque(maxlen=length)
+
+    def clear(self) -> None:
+        self.percepts.clear()
+        self.actions.clear()
 
 
 class BaseController:
     percept: Any = None  # When `done` is called: how the trial ended.
     trace: Callable[[str], None] | None = None  # Takes a line for the trace, if one is kept.
+    frozen = False  # It is to use what it has learnt, and neither learn nor explore.
 
     def reset(self) -> None:
         """A trial begins."""
@@ -55,11 +79,23 @@ class BaseController:
     def load_state(self, state: Mapping[str, Any]) -> None:
         """Take up what `save_state` gave. Called after `reset` when a world comes from a save."""
 
+    def save_learning(self) -> Mapping[str, Any]:
+        """As `save_state`, for what outlasts a trial and could serve in another world."""
+        return {}
+
+    def load_learning(self, learning: Mapping[str, Any]) -> None:
+        """Take up what `save_learning` gave. Called once, before the first `reset`."""
+
 
 class Controller(BaseController):
     """Controls one element. `process` takes a `Percept`, and returns what a person would type, or None."""
 
     uses_senses = True  # If not, percepts come without them, which is quicker.
+    history_length = 1_000
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.history_length)
 
 
 class TeamController(BaseController):

@@ -5,6 +5,7 @@ import importlib.util
 import inspect
 import sys
 import traceback
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -14,6 +15,7 @@ from types import ModuleType
 from emurail.control.controller import BaseController, Controller, TeamController
 from emurail.errors import ControllerError, suggestion
 from emurail.language.reading import NO_CONTROL
+from emurail.world.parts import Stored
 
 Choice = str | type[BaseController] | BaseController
 
@@ -23,6 +25,7 @@ class Plugin:
     name: str  # What CONTROL says. It has a colon if the class is not registered.
     kind: type[BaseController]
     instance: BaseController | None = None  # The caller's own object, if it gave one.
+    memory: Mapping[str, Stored] | None = None  # What it starts with, if it is a BEHAVIOUR.
 
 
 @cache
@@ -30,8 +33,8 @@ def registered() -> dict[str, EntryPoint]:
     return {entry.name.casefold(): entry for entry in sorted(entry_points(group="emurail.controllers"))}
 
 
-def find(choice: Choice) -> Plugin | None:
-    """None stands for no controller."""
+def find(choice: Choice, behaviours: Collection[str] = ()) -> Plugin | None:
+    """None stands for no controller. `behaviours` are for the hint."""
     if not isinstance(choice, str):
         kind = _checked(choice if isinstance(choice, type) else type(choice), repr(choice))
         return Plugin(_name_of(kind), kind, None if isinstance(choice, type) else choice)
@@ -44,7 +47,7 @@ def find(choice: Choice) -> Plugin | None:
         return _from_file(Path(file).resolve(), class_name)
     if choice.lower().endswith(".py"):
         raise ControllerError(f"{choice}: name the class too, as {choice}:Class")
-    hint = f"{suggestion(choice, registered())} Your own is given as FILE.py:Class."
+    hint = f"{suggestion(choice, [*behaviours, *registered()], most=12)} Your own is given as FILE.py:Class."
     raise ControllerError(f"no controller is registered as {choice}. {hint.strip()}")
 
 

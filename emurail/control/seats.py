@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from emurail.control.controller import BaseController, Percept
+from emurail.control.controller import BaseController, Controller, History, Percept
 from emurail.control.plugins import describe_failure
 from emurail.errors import ControllerError
 from emurail.world.actions import Action, Refusal, UnknownCommand
@@ -21,8 +21,15 @@ class Seat:
         self.controller = controller
         self.elements = elements
 
-    def percept(self) -> object:
+    def begin(self) -> None:
+        """A trial begins."""
+        self.call(self.controller.reset)
+
+    def end(self) -> None:
         raise NotImplementedError
+
+    def take_over(self, other: "Seat") -> None:
+        """Go on from where the same seat in a twin world is."""
 
     def think(self) -> object:
         """Ask the controller. Changes no part."""
@@ -51,41 +58,81 @@ class Seat:
 
 
 class SoloSeat(Seat):
-    def __init__(self, world: World, name: str, controller: BaseController, element: Element) -> None:
+    def __init__(self, world: World, name: str, controller: Controller, element: Element) -> None:
         super().__init__(world, name, controller, [element])
         self.element = element
-        self.uses_senses = getattr(controller, "uses_senses", True)
+        self.uses_senses = controller.uses_senses
+        # A controller may keep something of its own under that name.
+        self.history = controller.history if isinstance(controller.history, History) else History(0)
+        self.known_score = element.score  # As of the last percept.
+        self.unsteady = frozenset(name for laws in world.laws.values() for name in laws.unsteady)
         if self.uses_senses:
             world.perceptions.listen(element)
 
-    def percept(self) -> Percept:
+    def begin(self) -> None:
+        self.history.clear()
+        self.known_score = self.element.score
+        super().begin()
+
+    def end(self) -> None:
         world, element = self.world, self.element
-        commands = [
-            f"{command.verb} {option}".strip()
-            for command in world.skills(element)
-            for option in (command.options(element) if command.options else [""])
-        ]
-        events = world.perceptions.take(element)
-        senses = {}
-        if self.uses_senses:
-            senses = {name: value for laws in world.laws.values() for name, value in laws.senses(element).items()}
-        label = world.parts.reference(element)
-        return Percept(world.tick, label, events, tuple(commands), senses, (world.seed, element.id))
+        if element not in world.operators:
+            is_over = world.is_finished(element) or not world.parts.holds(element) or bool(world.outcome())
+            self.controller.percept = self._perceive(world.closing_scores().get(element, 0), is_over)
+            self.call(self.controller.done)
+
+    def take_over(self, other: Seat) -> None:
+        assert isinstance(other, SoloSeat)
+        self.known_score = other.known_score
+
+    def senses(self) -> dict[str, object]:
+        return self.world.senses(self.element) if self.uses_senses else {}
+
+    def _perceive(self, closing_score: float = 0, finished: bool = False) -> Percept:
+        world, element = self.world, self.element
+        score = element.score + closing_score
+        percept = Percept(
+            world.tick,
+            world.parts.reference(element),
+            world.perceptions.take(element),
+            world.open_commands(element),
+            self.senses(),
+            score,
+            score - self.known_score,
+            finished,
+            (world.seed, element.id),
+            self.unsteady,
+        )
+        self.known_score = score
+        self.history.percepts.append(percept)
+        return percept
 
     def think(self) -> Action | Refusal | None:
         world, element = self.world, self.element
         if element in world.operators:
             world.perceptions.take(element)
+            self.known_score = element.score
             return None
-        if world.is_busy(element) or any(laws.is_finished(element) for laws in world.laws.values()):
+        if world.is_finished(element):
+            if any(laws.is_turning_round(element) for laws in world.laws.values()):
+                self.end()
+                self.begin()
+            else:
+                world.perceptions.forget_old(element)
             return None
-        answer = self.call(self.controller.process, self.percept())
+        if world.is_busy(element):
+            return None
+        answer = self.ask(self._perceive())
+        self.history.actions.append(answer)
         try:
             return None if answer is None else world.read(element, answer)
         except UnknownCommand as unknown:
             raise self.fault(str(unknown)) from None
         except Refusal as refusal:
             return refusal
+
+    def ask(self, percept: Percept) -> object:
+        return self.call(self.controller.process, percept)
 
     def act(self, decision: Action | Refusal | None) -> None:
         if isinstance(decision, Refusal):
@@ -105,8 +152,9 @@ class TeamSeat(Seat):
         super().__init__(world, name, controller, elements)
         self.team = team
 
-    def percept(self) -> object:
-        return self.team.percept()
+    def end(self) -> None:
+        self.controller.percept = self.team.percept()
+        self.call(self.controller.done)
 
     def think(self) -> object:
         answer = self.call(self.controller.process, self.team.percept())

@@ -7,42 +7,56 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, SupportsIndex
 
-from emurail.control import plugins
+from emurail.control import learning, plugins
+from emurail.control.casting import EVERY, Casting
+from emurail.control.company import Company
 from emurail.control.plugins import Choice
-from emurail.control.seating import EVERY, Hired, seat_controllers
 from emurail.control.seats import Seat
 from emurail.control.states import restore_states, state_files
 from emurail.errors import ControllerError, EmurailError
+from emurail.language.attributes import plain_value
 from emurail.language.blueprint import Blueprint
-from emurail.language.folders import write_save
+from emurail.language.folders import write_file, write_save
 from emurail.language.forms import LARGEST_SEED
 from emurail.language.saving import world_texts
+from emurail.language.sources import MANIFEST, START
+from emurail.world.actions import RuleError
+from emurail.world.checkpoint import Checkpoint
+from emurail.world.parts import Element
 
 Decisions = list[tuple[Seat, object]]
 Trace = Callable[[int, str], None]
+OnFault = Callable[[str, EmurailError], None]  # Takes the name of the controller or rule that failed, and the fault.
+FilePath = str | os.PathLike[str]
 
 
 def load(
-    world: str | os.PathLike[str],
+    world: FilePath,
     seed: int | None = None,
     *,
     controller: Choice | Mapping[str, Choice] | None = None,
     settings: Mapping[str, object] | None = None,
     trace: Trace | None = None,
+    parameters: Mapping[str, object] | None = None,
+    learnt: FilePath | None = None,
+    frozen: bool = False,
 ) -> "Simulation":
     """Load a world or a save, by its path or its bundled name.
 
     `controller` replaces those that the world names. It is a registered name, `FILE.py:Class`, a class or an object;
-    or a dict of these by element, in which "*" stands for the rest. `settings` are as for `--set`.
+    or a dict of these by element, in which "*" stands for the rest. `settings` are as for `--set`, `parameters` as
+    for `--param`, `learnt` as for `--load-learning` and `frozen` as for `--freeze`.
     `trace` is called with a tick and a line of text.
     """
     choices = controller if isinstance(controller, Mapping) else {} if controller is None else {EVERY: controller}
-    return Simulation(Blueprint.read(world, settings), seed, choices, trace)
+    return Simulation(
+        Blueprint.read(world, settings), seed, choices, trace, parameters=parameters, learnt=learnt, frozen=frozen
+    )
 
 
-def _checked_seed(seed: object) -> int:
-    if isinstance(seed, SupportsIndex) and 0 <= operator.index(seed) <= LARGEST_SEED:
-        return operator.index(seed)
+def _checked_seed(seed: object) -> int | None:
+    if seed is None or (isinstance(seed, SupportsIndex) and 0 <= operator.index(seed) <= LARGEST_SEED):
+        return None if seed is None else operator.index(seed)
     raise EmurailError(f"a seed is a whole number from 0 up, with at most 30 digits, not {seed!r}")
 
 
@@ -53,29 +67,65 @@ class Simulation:
         seed: int | None = None,
         choices: Mapping[str, Choice] | None = None,
         trace: Trace | None = None,
+        *,
+        parameters: Mapping[str, object] | None = None,
+        learnt: FilePath | None = None,
+        frozen: bool = False,
     ) -> None:
         self.blueprint = blueprint
-        self._choices = dict(choices or {})
         self._trace = trace
-        self._hired: Hired = {}
-        self.reset(seed)
+        given = {key: plain_value(f"--param {key}", value) for key, value in (parameters or {}).items()}
+        kept = blueprint.optional_attachment(learning.LEARNING)
+        saved = learning.unpacked(kept, f"{blueprint.path}/{learning.LEARNING}") if kept is not None else []
+        loaded = [] if learnt is None else learning.read_lessons(Path(learnt))
+        self._company = Company(Casting(dict(choices or {}), given), saved, loaded, frozen)
+        self._start = blueprint.start() or blueprint  # What new trials are built from.
+        self._start_files: dict[str, bytes] = {}
+        self._checkpoint: Checkpoint | None = None
+        self._build(blueprint, _checked_seed(seed))
+        self._company.check_learners()
+        self._begin_trial(blueprint)
 
     def reset(self, seed: int | None = None) -> None:
         """Begin a new trial from the files, with the same controller objects."""
-        self._build(None if seed is None else _checked_seed(seed))
-        for seat in self.seats:
-            seat.call(seat.controller.reset)
-        restore_states(self.blueprint, self.seats)
+        seed = _checked_seed(seed)
+        if self._checkpoint:
+            self._checkpoint.restore(self._start.seed if seed is None else seed)
+            self.seats = self._first_seats
+            self._begin_world()
+        else:
+            self._build(self._start, seed)
+        self._begin_trial(self._start)
 
-    def _build(self, seed: int | None) -> None:
-        self.world = world = self.blueprint.build(seed, plugins.registered())
-        self.seats = seat_controllers(world, self._choices, self._hired)
-        self._finished = False
+    def _build(self, blueprint: Blueprint, seed: int | None) -> None:
+        self.world = world = blueprint.build(seed, plugins.registered())
         if trace := self._trace:
             world.trace = lambda line: trace(world.tick, line)
+        self.seats = self._first_seats = self._company.seat(world)
+        rewinds = blueprint is self._start and world.is_episodic and all(laws.rewinds for laws in world.laws.values())
+        self._checkpoint = Checkpoint(world) if rewinds else None
+        self._begin_world()
+
+    def _begin_world(self) -> None:
+        self.world.begin()
+        self._finished = False
+        if self.world.parts.recast:
+            self._reseat()
+
+    def _begin_trial(self, blueprint: Blueprint) -> None:
         for seat in self.seats:
-            seat.controller.trace = world.trace
-        world.begin()
+            seat.begin()
+        restore_states(blueprint, self.seats)
+        # The controllers in a save of an ended trial have been told of its end.
+        self._finished = bool(self.world.tick and self.world.ending())
+
+    def _reseat(self) -> tuple[list[Seat], list[Seat]]:
+        come, gone = self._company.reseat(self.world, self.seats)
+        leaving = set(gone)
+        self.seats = sorted(
+            (seat for seat in (*self.seats, *come) if seat not in leaving), key=lambda seat: seat.elements[0].id
+        )
+        return come, gone
 
     @property
     def tick(self) -> int:
@@ -89,46 +139,61 @@ class Simulation:
     def step(self) -> None:
         """Run one tick. Once the run is over, this does nothing."""
         if not self.world.ending():
-            self.act(self.think())
-            if self.world.ending():
-                self.finish()
+            self.advance()
 
-    def think(self, on_fault: Callable[[str, ControllerError], None] | None = None) -> Decisions:
+    def advance(self) -> str | None:
+        """Run one tick of a run that is not over, and say why it is over now, if it is."""
+        self.act(self.think())
+        if ending := self.world.ending():
+            self.finish()
+        return ending
+
+    def think(self, on_fault: OnFault | None = None) -> Decisions:
         """The first half of a tick, in which no part changes.
 
-        With `on_fault`, which is given a controller's name and its fault, its elements are held and the tick goes on.
+        With `on_fault`, the elements of a controller that fails are held, and the tick goes on.
         """
         decisions: Decisions = []
         for seat in self.seats:
             try:
                 decisions.append((seat, seat.think()))
-            except ControllerError as fault:
+            except (ControllerError, RuleError) as fault:
                 if on_fault is None:
                     raise
-                on_fault(seat.name, fault)
+                on_fault(fault.rule if isinstance(fault, RuleError) else seat.name, fault)
                 decisions.append((seat, fault))
         return decisions
 
-    def act(self, decisions: Decisions) -> None:
+    def act(self, decisions: Decisions, on_fault: OnFault | None = None) -> None:
         for seat, decision in decisions:
-            if isinstance(decision, ControllerError):
+            if isinstance(decision, ControllerError | RuleError):
                 seat.hold()
             else:
                 seat.act(decision)
-        self.world.act()
+        self.world.act(on_fault and (lambda fault: on_fault(fault.rule, fault)))
+        if self.world.parts.recast:
+            try:
+                come, gone = self._reseat()
+                for seat in gone:
+                    seat.end()
+                for seat in come:
+                    seat.begin()
+            except (ControllerError, RuleError) as fault:
+                if on_fault is None:
+                    raise
+                on_fault("", fault)
 
     def finish(self) -> None:
         """Tell the controllers that the trial is over. `step` does so by itself when the run ends."""
         if not self._finished:
             self._finished = True
             for seat in self.seats:
-                seat.controller.percept = seat.percept()
-                seat.call(seat.controller.done)
+                seat.end()
 
-    def release_visitors(self) -> None:
+    def release_visitors(self, but: Element | None = None) -> None:
         """Hand back what visitors operate. In a world that comes from a save, nobody is at their keyboards."""
         for person in list(self.world.operators.values()):
-            if person.visitor:
+            if person.visitor and person is not but:
                 self.world.release(person)
 
     def part(self, reference: str | int) -> Any:
@@ -138,27 +203,58 @@ class Simulation:
     def metrics(self) -> dict[str, float]:
         return self.world.metrics()
 
+    def scores(self) -> dict[str, float]:
+        """The score of each element that has a controller and is not hidden, if the trial ended now."""
+        closing, name = self.world.closing_scores(), self.world.parts.reference
+        elements = (element for seat in self.seats for element in seat.elements if not element.hidden)
+        return {name(element): element.score + closing.get(element, 0) for element in elements}
+
     def digest(self) -> str:
         return self.world.digest()
 
     def files(self, on_fault: Callable[[ControllerError], None] | None = None) -> dict[str, bytes]:
         """What a save would hold, by path. With `on_fault`, a controller's state that cannot be saved is left out."""
-        texts = world_texts(self.world)
-        return {path: text.encode() for path, text in texts.items()} | state_files(self.seats, on_fault)
+        files = {path: text.encode() for path, text in world_texts(self.world).items()}
+        if lessons := self._company.lessons(on_fault):
+            files[learning.LEARNING] = learning.packed(lessons)
+        return files | state_files(self.seats, on_fault) | self._files_of_the_start()
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+    def _files_of_the_start(self) -> dict[str, bytes]:
+        """A world of many trials keeps its start in its saves, as a save within the save."""
+        if self.world.is_episodic and not self._start_files:
+            start = self._start.build(controllers=plugins.registered())
+            self._company.casting.cast(start)
+            texts = {**world_texts(start), MANIFEST: "{}\n"}
+            self._start_files = {f"{START}/{path}": text.encode() for path, text in texts.items()}
+        return self._start_files
+
+    def save(self, folder: FilePath) -> None:
         write_save(Path(folder), self.files())
 
+    def check_export(self, file: FilePath) -> None:
+        """An export replaces nothing but another."""
+        if not self._company.learners:
+            raise ControllerError("no controller here learns, so there is nothing to export")
+        if Path(file).exists():
+            try:
+                learning.unpacked(Path(file).read_bytes(), "")
+            except (EmurailError, OSError):
+                raise EmurailError(f"{file} exists, and is no export of learning. Choose another file.") from None
+
+    def export_learning(self, file: FilePath) -> None:
+        """Write what the controllers have learnt, for `learnt` to load into this world or another."""
+        self.check_export(file)
+        write_file(Path(file), learning.packed(self._company.lessons()))
+
     def copy(self) -> "Simulation":
-        """An independent twin, controllers included. It keeps no trace, and `reset` takes it back to this tick."""
+        """An independent twin, controllers included. It keeps no trace."""
         twin = copy.copy(self)
         twin.blueprint, twin._trace = Blueprint.from_texts(world_texts(self.world)), None
-        twin._hired = copy.deepcopy(self._hired)
-        twin._choices = {
-            str(element.id): twin._hired[seat.name, seat.elements[0].id]
-            for seat in self.seats
-            for element in seat.elements
-        }
-        twin._build(None)
+        twin._start = self._start if self.world.is_episodic else twin.blueprint
+        twin._company = copy.deepcopy(self._company)
+        twin._company.casting.is_lenient = True
+        twin._build(twin.blueprint, None)
+        for seat, original in zip(twin.seats, self.seats, strict=True):
+            seat.take_over(original)
         twin._finished = self._finished
         return twin

@@ -1,14 +1,15 @@
-"""Controllers' states in saves: JSON in the file language, and arrays beside it as safetensors."""
+"""Controllers' states in saves: JSON in the file language, and arrays and histories in files beside it."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from emurail.control.seats import Seat
+from emurail.control.encoding import UNSAVABLE, split_state
+from emurail.control.histories import history_text, restore_history
+from emurail.control.seats import Seat, SoloSeat
 from emurail.errors import ControllerError, EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.problems import Problems
@@ -16,56 +17,49 @@ from emurail.language.schema import Entry
 from emurail.language.sources import STATES
 from emurail.language.writing import block, couple, quoted, row, text_block
 
+MEND = "Mend it, or remove this CONTROLLER block to let the controller start afresh."
+
 
 def state_files(seats: Sequence[Seat], on_fault: Callable[[ControllerError], None] | None) -> dict[str, bytes]:
-    files, blocks = {}, []
+    files: dict[str, bytes] = {}
+    blocks = []
     for seat in seats:
         try:
-            plain, arrays = _encode(seat)
+            rows = _state_rows(seat, files)
         except ControllerError as fault:
             if on_fault is None:
                 raise
             on_fault(fault)
             continue
-        name = f"controller-{seat.elements[0].id}.safetensors"
-        if arrays:
-            files[name] = arrays
-        if plain or arrays:
-            whose = row(
-                couple("CONTROL", quoted(seat.name)), couple("OF", seat.world.parts.reference(seat.elements[0]))
-            )
-            state = couple("STATE", text_block([plain]) if plain else None)
-            blocks.append(block("CONTROLLER", whose, state, couple("ARRAYS", quoted(name) if arrays else None)) + "\n")
-    return files | ({STATES: "".join(blocks).encode()} if blocks else {})
+        if any(rows):
+            element = seat.world.parts.reference(seat.elements[0])
+            blocks.append(block("CONTROLLER", row(couple("CONTROL", quoted(seat.name)), couple("OF", element)), *rows))
+    return files | ({STATES: "".join(f"{each}\n" for each in blocks).encode()} if blocks else {})
 
 
-def _encode(seat: Seat) -> tuple[str, bytes]:
-    state = seat.call(seat.controller.save_state) or {}
-    if not isinstance(state, Mapping):
-        raise seat.fault(f"save_state must return a dict, not a {type(state).__name__}")
-    arrays = {key: np.array(value, order="C") for key, value in state.items() if isinstance(value, np.ndarray)}
-    plain = {key: value for key, value in state.items() if key not in arrays}
+def _state_rows(seat: Seat, files: dict[str, bytes]) -> list[str]:
+    """Adds to `files` those that the rows name."""
+
+    def attach(name: str, suffix: str, data: bytes) -> str:
+        path = f"controller-{seat.elements[0].id}.{suffix}"
+        files[path] = data
+        return couple(name, quoted(path))
+
+    state = seat.call(seat.controller.save_state)
     try:
-        # A quote inside a string is spelt as an escape, so that three in a row cannot end the block.
-        text = json.dumps(plain, default=_plain).replace("\\\\", "\\u005c").replace('\\"', "\\u0022")
-        _check_keys(plain)
-        return text if plain else "", safetensors.numpy.save(arrays) if arrays else b""
-    except (TypeError, ValueError, KeyError, RecursionError, SafetensorError) as error:
+        plain, arrays = split_state(state)
+    except UNSAVABLE as error:
         raise seat.fault(f"its state cannot be saved: {error}") from error
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, np.generic):
-        return value.item()
-    raise TypeError(f"a {type(value).__name__} is neither something that JSON can hold nor an array at the top level")
-
-
-def _check_keys(value: object) -> None:
-    """JSON would turn other keys into text, and the resumed controller would silently miss them."""
-    if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
-        raise TypeError("the keys of its dicts must be strings")
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ():
-        _check_keys(inner)
+    # A quote inside a string is spelt as an escape, so that three in a row cannot end the block.
+    plain = plain.replace("\\\\", "\\u005c").replace('\\"', "\\u0022")
+    rows = [couple("STATE", text_block([plain]))] if plain else []
+    if arrays:
+        rows.append(attach("ARRAYS", "safetensors", safetensors.numpy.save(arrays)))
+    if isinstance(seat, SoloSeat):
+        rows.append(couple("KNOWN-SCORE", str(seat.known_score), str(seat.element.score)))
+        if seat.history.percepts:
+            rows.append(attach("HISTORY", "json", history_text(seat).encode()))
+    return rows
 
 
 def restore_states(blueprint: Blueprint, seats: Sequence[Seat]) -> None:
@@ -75,21 +69,28 @@ def restore_states(blueprint: Blueprint, seats: Sequence[Seat]) -> None:
         first, parts = seat.elements[0], seat.world.parts
         spellings = (parts.reference(first), f"{parts.zone(first).label}.{first.label}", first.label, str(first.id))
         if entry := next(filter(None, (saved.get((seat.name, spelling)) for spelling in spellings)), None):
-            seat.call(seat.controller.load_state, _decode(blueprint, entry))
+            _restore(blueprint, seat, entry)
 
 
-def _decode(blueprint: Blueprint, entry: Entry) -> dict[str, Any]:
+def _restore(blueprint: Blueprint, seat: Seat, entry: Entry) -> None:
     problems = Problems()
-    hint = "Mend it, or remove this CONTROLLER block to let the controller start afresh."
     state: dict[str, Any] = {}
     try:
         state |= json.loads(entry.get("STATE", "{}"))
     except (ValueError, TypeError, RecursionError) as error:
-        problems.add(entry.where("STATE"), f"STATE is not a JSON object: {error}", hint)
+        problems.add(entry.where("STATE"), f"STATE is not a JSON object: {error}", MEND)
     if "ARRAYS" in entry:
         try:
             state |= safetensors.numpy.load(blueprint.attachment(entry["ARRAYS"]))
         except (EmurailError, SafetensorError, KeyError) as error:
-            problems.add(entry.where("ARRAYS"), f"the arrays cannot be read: {error}", hint)
+            problems.add(entry.where("ARRAYS"), f"the arrays cannot be read: {error}", MEND)
+    if isinstance(seat, SoloSeat):
+        seat.known_score = entry.get("KNOWN-SCORE", seat.known_score)
+        try:
+            if "HISTORY" in entry:
+                restore_history(seat, blueprint.attachment(entry["HISTORY"]))
+        except (EmurailError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+            problems.add(entry.where("HISTORY"), f"the history cannot be read: {error}", MEND)
     problems.raise_any()
-    return state
+    if state:
+        seat.call(seat.controller.load_state, state)

@@ -1,12 +1,15 @@
 """Running trials, and the statistics of their results."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from emurail.control.simulation import Simulation
 
 ENDLESS_TICKS = 10_000  # How long to run a world that has no limit.
+
+Summary = dict[str, dict[str, float]]
 
 
 class Trial(TypedDict):
@@ -15,6 +18,7 @@ class Trial(TypedDict):
     digest: str
     ended: str
     metrics: dict[str, float]
+    scores: dict[str, float]  # By element.
 
 
 def ticks_ahead(simulation: Simulation, ticks: int | None) -> int:
@@ -35,30 +39,43 @@ def run_trials(
 ) -> Iterator[Trial]:
     """Run trials with consecutive seeds. `at_end` is called when the last has stopped."""
     first_seed = simulation.world.seed
+    if trials > 1 and simulation.world.is_episodic and simulation.tick and simulation.ended:
+        first_seed += 1  # The save is of a trial that is over, and so has been counted.
+        simulation.reset(first_seed)
     for number in range(trials):
         if number:
             simulation.reset(first_seed + number)
         world, most = simulation.world, ticks_ahead(simulation, ticks)
-        for done in range(most):
-            if not done:
-                simulation.release_visitors()
-            if world.ending():
-                break
-            simulation.step()
+        ended = world.ending()
+        if most:
+            simulation.release_visitors()
+        for done in range(0 if ended else most):
             progress(number + done / most)
-        stopped = f"{most} ticks were run" + (", and nothing else would end the run" if ticks is None else ", as asked")
-        ended = world.ending() or stopped
+            if ended := simulation.advance():
+                break
+        reason = ", and nothing else would end the run" if ticks is None else ", as asked"
+        ended = ended or f"{most} ticks were run{reason}"
         if world.trace:
             world.trace(f"the run ends: {ended}")
         if number == trials - 1:
             at_end()
         simulation.finish()
-        yield Trial(seed=world.seed, tick=world.tick, digest=world.digest(), ended=ended, metrics=world.metrics())
+        yield Trial(
+            seed=world.seed,
+            tick=world.tick,
+            digest=world.digest(),
+            ended=ended,
+            metrics=world.metrics(),
+            scores=simulation.scores(),
+        )
 
 
-def summarise(trials: Sequence[Trial]) -> dict[str, dict[str, float]]:
-    """Each metric's mean, sample standard deviation, least and greatest value."""
-    columns = {name: [trial["metrics"][name] for trial in trials] for name in trials[0]["metrics"]}
+def summarise(trials: Sequence[Trial], what: Literal["metrics", "scores"] = "metrics") -> Summary:
+    """The mean, sample standard deviation, least and greatest value of each metric, or of each element's score."""
+    columns: defaultdict[str, list[float]] = defaultdict(list)
+    for trial in trials:
+        for name, value in trial[what].items():
+            columns[name].append(value)
     return {
         name: {
             "mean": statistics.fmean(values),

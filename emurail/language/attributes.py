@@ -1,10 +1,14 @@
 """Blocks of named values, such as ATTRIBUTES."""
 
 import re
+from numbers import Real
 
-from emurail.language.expressions import Node
+from emurail.errors import EmurailError
+from emurail.language.expressions import Node, constant
+from emurail.language.problems import Problems, Source, Spot
 from emurail.language.reading import Reading
-from emurail.language.schema import Entry, Item
+from emurail.language.schema import Entry, Field, Item, check
+from emurail.language.syntax import parse
 from emurail.world.parts import Part, Ref, Stored, Zone
 from emurail.world.structure import folded
 
@@ -21,6 +25,23 @@ def read_values(reading: Reading, block: Entry, zone: Zone | None, plain: bool =
         elif not plain or root.kind == "constant":
             values[folded(name)] = _stored(reading, root, zone)
     return {name: value for name, value in values.items() if value is not None}
+
+
+def plain_value(origin: str, value: object) -> Stored:
+    """A value from outside the files. A text is read as a file would have it, and is itself if no file could."""
+    if isinstance(value, list | tuple):
+        return tuple(plain_value(origin, item) for item in value)
+    if value is None or isinstance(value, bool):
+        return value
+    if not isinstance(value, str | Real):
+        raise EmurailError(f"{origin}: give a number, a text, a flag or a list, not a {type(value).__name__}")
+    source, problems = Source(origin, f"VALUE {value}"), Problems()
+    entry = check(Entry("", Spot(source)), parse(source, problems), [Field("VALUE", constant)], problems)
+    nodes = [] if problems.errors else [node for node in entry["VALUE"].root.walk() if node.kind != "list"]
+    if len(nodes) > 1 and all(node.kind == "constant" for node in nodes):
+        return tuple(node.word for node in nodes)
+    is_word = not nodes or nodes[0].kind != "constant" or nodes[0].word == folded(str(value))
+    return str(value) if is_word else nodes[0].word
 
 
 def _stored(reading: Reading, node: Node, zone: Zone | None) -> Stored:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from emurail.errors import EmurailError, suggestion
@@ -11,7 +12,7 @@ from emurail.language.dialect import FIRST, LAST, dialect_of, registered_laws
 from emurail.language.overrides import Trees, override
 from emurail.language.problems import Problem, Problems, Source, Spot
 from emurail.language.schema import Entry, check
-from emurail.language.sources import locate, read_sources
+from emurail.language.sources import MANIFEST, START, locate, read_sources
 from emurail.language.syntax import Couple, parse, spot_of
 from emurail.world.world import World
 
@@ -27,6 +28,7 @@ class Blueprint:
         path: Path | None = None,
     ) -> None:
         self.path = path
+        self._given = settings, preferences
         self.warnings: list[Problem] = []
         problems = Problems()
         trees = {source: parse(source, problems) for source in sources}
@@ -57,12 +59,27 @@ class Blueprint:
     def blocks(self, name: str) -> list[Entry]:
         return [item.value for file in self.files for item in file.all(name)]
 
-    def attachment(self, name: str) -> bytes:
+    @cached_property
+    def seed(self) -> int:
+        seed: int = self.blocks("WORLD")[0].get("SEED", 0)
+        return seed
+
+    def start(self) -> "Blueprint | None":
+        """The world that a save's later trials begin from, if it has one."""
+        folder = self.path / START if self.path else None
+        return Blueprint.read(folder, *self._given) if folder and (folder / MANIFEST).is_file() else None
+
+    def optional_attachment(self, name: str) -> bytes | None:
         """A file that lies beside the world's own, at the top of its folder."""
         folder = self.path.resolve() if self.path and self.path.is_dir() else None
         if folder is None or (folder / name).resolve().parent != folder or not (folder / name).is_file():
-            raise EmurailError(f"the world's folder has no file {name}")
+            return None
         return (folder / name).read_bytes()
+
+    def attachment(self, name: str) -> bytes:
+        if (data := self.optional_attachment(name)) is None:
+            raise EmurailError(f"the world's folder has no file {name}")
+        return data
 
     def build(self, seed: int | None = None, controllers: Collection[str] | None = None) -> World:
         """A new world, not yet begun. Raises `WorldError` with every problem in the files."""

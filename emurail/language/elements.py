@@ -52,7 +52,7 @@ def _fill(reading: Reading, element: Element, entry: Entry) -> None:
     elif element.enterable:
         reading.problems.add(entry.where("ENTERABLE"), "there is nothing to enter", "Give it a CAPACITY.")
     if "SCORE" in entry:
-        element.score = int(entry["SCORE"]) if entry["SCORE"].denominator == 1 else float(entry["SCORE"])
+        element.score = entry["SCORE"]
     reading.activate(element, entry)
 
 

@@ -25,6 +25,16 @@ def write_save(folder: Path, files: Mapping[str, bytes]) -> None:
     _write(folder, {**files, MANIFEST: f"{manifest}\n".encode()})
 
 
+def write_file(path: Path, data: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.parent) as scratch:
+            _write_file(Path(scratch, "new"), data)
+            Path(scratch, "new").replace(path)
+    except OSError as error:
+        raise EmurailError(f"{path} cannot be written: {error.strerror}") from error
+
+
 def check_save_folder(folder: Path) -> None:
     """A save replaces nothing but another save, and that only if nobody has touched it."""
     if _is_vacant(folder):

@@ -2,8 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
+
+from lark import Token
 
 from emurail.language import expressions, values
+from emurail.language.problems import Source
 from emurail.language.schema import Field, Label
 
 FORMAT = 1
@@ -12,6 +16,11 @@ IDENTIFIER = values.integer(0, 10**15)
 TICK = values.integer()
 
 Additions = Mapping[str, Sequence[Field]]  # More fields, by the name of the block that takes them.
+
+
+def score(atoms: Sequence[Token], source: Source) -> object:
+    exact: Any = values.fraction(-(10**30), 10**30)(atoms, source)
+    return int(exact) if exact.denominator == 1 else float(exact)
 
 
 def values_form(name: str) -> Field:
@@ -89,7 +98,7 @@ PARTS = [
         Field("VISITOR", values.flag),
         Field("PLAYED-BY", values.reference),
         Field("FINISHED", values.flag),
-        Field("SCORE", values.fraction(-expressions.LARGEST_NUMBER, expressions.LARGEST_NUMBER)),
+        Field("SCORE", score),
     ),
     Field(
         "SCHEDULE",
@@ -112,7 +121,7 @@ CONTROLLER = [
     Field("OF", values.word, required=True),
     Field("STATE", values.text),
     Field("ARRAYS", values.line),
-    Field("LEARNING", values.line),
+    Field("KNOWN-SCORE", score),
     Field("HISTORY", values.line),
 ]
 

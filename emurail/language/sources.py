@@ -11,6 +11,7 @@ from emurail.language.problems import Problems, Source, Spot
 SUFFIX = ".emud"
 MANIFEST = "save.json"  # Marks a folder as a save.
 STATES = f"controllers{SUFFIX}"  # Where a save keeps its controllers' states.
+START = "start"  # The folder in which a save keeps the world that new trials begin from.
 LARGEST_FILE = 64 * 2**20
 
 

@@ -21,6 +21,10 @@ def listed(items: Iterable[str], last: str = "and") -> str:
     return f"{', '.join(most)} {last} {final}" if most else final
 
 
+def figure(value: float) -> str:
+    return f"{value:.0f}" if value == int(value) else f"{value:.4f}".rstrip("0").removesuffix(".")
+
+
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 

@@ -25,18 +25,38 @@ ASIDES = (
     Topic("help", "help [COMMAND]", "List the commands, or explain one.", ("?",)),
     Topic("quit", "quit", "Disconnect."),
 )
+# In a world with a PLAYER.
+SEATING = (
+    Topic("play", "play", "Take the player over, if nobody else has it."),
+    Topic("watch", "watch", "Hand the player to its controller, and look on."),
+    Topic("say", "say WORDS", "Speak to everyone who is connected."),
+)
+
+
+def asides(world: World, element: Element) -> dict[str, Topic]:
+    """By each of their words. A command of the world's own goes before them."""
+    topics = (*SEATING * bool(world.player), *ASIDES)
+    words = ((word, topic) for topic in topics for word in (topic.verb, *topic.aliases))
+    return {
+        word: topic
+        for word, topic in words
+        if word not in world.commands or not world.can(element, world.commands[word].verb)
+    }
 
 
 def _sections(world: World, element: Element) -> dict[str, list[Command | Question | Topic]]:
     return {
         "Each of these takes a tick:": list(world.skills(element)),
-        "These take no time:": [*{each.verb: each for each in world.questions.values()}.values(), *ASIDES],
+        "These take no time:": [
+            *{each.verb: each for each in world.questions.values()}.values(),
+            *dict.fromkeys(asides(world, element).values()),
+        ],
     }
 
 
 def _topics(world: World, element: Element) -> dict[str, Command | Question | Topic]:
     topics = (topic for section in _sections(world, element).values() for topic in section)
-    return {word: topic for topic in topics for word in (topic.verb, *topic.aliases)}
+    return {word: topic for topic in topics for word in (*topic.aliases, topic.verb)}
 
 
 def overview(world: World, element: Element) -> str:
@@ -55,6 +75,6 @@ def explain(world: World, element: Element, said: str) -> str:
 
 def not_understood(world: World, element: Element, line: str) -> str:
     verb = split_command(line)[0][:40]
-    exits = [way.name for way in element.held_by.exits] if element.held_by else []
+    exits = [way.name for way in element.held_by.exits] if element.held_by and world.can(element, "go") else []
     match = closest(verb, [*(word for word in _topics(world, element) if len(word) > 1), *exits])
     return f'There is no command "{verb}". {f"Did you mean {match}?" if match else "Type help for a list."}'

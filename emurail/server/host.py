@@ -7,86 +7,97 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from emurail.control.simulation import Decisions, Simulation
+from emurail.control.simulation import Simulation
 from emurail.errors import ControllerError, EmurailError
 from emurail.server.saves import Occasion, Saves
-from emurail.server.visits import Visit, Visits
+from emurail.server.stage import Stage
+from emurail.server.visits import Visit
+from emurail.world.actions import RuleError
+from emurail.world.world import World
 
 SAVES_A_MINUTE = 10  # On command, from all visitors together.
-QUIET = 60  # Seconds in which a controller's further faults are not reported.
+QUIET = 60  # Seconds in which the further faults of a controller or a rule are not reported.
+TURN = 0.02  # Seconds between two looks for a command, in a world that goes by turns.
 
 
 class Host:
     def __init__(
-        self, simulation: Simulation, saves: Saves, pace: float, save_every: float, log: Callable[[str], None]
+        self,
+        simulation: Simulation,
+        saves: Saves,
+        pace: float,
+        save_every: float,
+        log: Callable[[str], None],
+        by_turns: bool = False,
     ) -> None:
+        """With `by_turns`, time passes only while someone has a command under way."""
         self.simulation = simulation
-        self.world = simulation.world
         self.saves = saves
-        self.pace = pace  # Seconds to a tick.
+        self.pace = min(pace, TURN) if by_turns else pace  # Seconds to a tick.
         self.log = log
-        self.visits = Visits(self.world)
         self.stopping = asyncio.Event()
         self.ticked = asyncio.Event()  # Set when the next tick has passed, and then replaced.
         self._save_every = save_every
         self._between_ticks = asyncio.Lock()
         self._commanded_saves: deque[float] = deque(maxlen=SAVES_A_MINUTE)
-        self._faults: dict[str, float] = {}  # When each controller's last one was reported.
-        simulation.release_visitors()
+        self._faults: dict[str, float] = {}  # When the last one of each controller or rule was reported.
+        self.stage = Stage(simulation, by_turns, self._report_fault)
+
+    @property
+    def world(self) -> World:
+        return self.simulation.world
 
     async def run(self) -> None:
         """Tick until `stopping` is set. A tick that overruns delays the next: lost time is not made up."""
         if self.saves.is_behind:  # Or a crash would bring back the world that was given up.
             await self.save(Occasion.START)
         due = saved = time.monotonic()
+        is_unsaved = False
         while not await self._is_stopped_before(due := max(due + self.pace, time.monotonic())):
             async with self._between_ticks:
-                self._act(await asyncio.to_thread(self.simulation.think, self._report_fault))
-            if self._save_every and time.monotonic() >= saved + self._save_every:
+                if self._is_due():
+                    self.stage.tick(await asyncio.to_thread(self.simulation.think, self._report_fault))
+                    is_unsaved = True
+            self.ticked.set()
+            self.ticked = asyncio.Event()
+            if is_unsaved and self._save_every and time.monotonic() >= saved + self._save_every:
                 with suppress(EmurailError):  # It is in the log, and the next may succeed.
                     await self.save(Occasion.INTERVAL)
-                saved = time.monotonic()
+                saved, is_unsaved = time.monotonic(), False
 
     async def _is_stopped_before(self, moment: float) -> bool:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.stopping.wait(), moment - time.monotonic())
         return self.stopping.is_set()
 
-    def _act(self, decisions: Decisions) -> None:
-        for visit in self.visits.present.values():
-            visit.act()
-        self.simulation.act(decisions)
-        self.visits.give_up_on_the_absent()
-        self._report()
-        self.ticked.set()
-        self.ticked = asyncio.Event()
+    def _is_due(self) -> bool:
+        return not self.stage.by_turns or any(not visit.is_idle for visit in self.stage.visits.present.values())
 
-    def _report(self) -> None:
-        for visit in self.visits.present.values():
-            visit.report()
-
-    def _report_fault(self, controller: str, fault: ControllerError) -> None:
+    def _report_fault(self, culprit: str, fault: EmurailError) -> None:
         now = time.monotonic()
-        if now >= self._faults.get(controller, now - QUIET) + QUIET:
-            self._faults[controller] = now
-            self.log(f"{fault}\nIts elements are held while it fails. It is reported at most once a minute.")
+        if now >= self._faults.get(culprit, now - QUIET) + QUIET:
+            self._faults[culprit] = now
+            outcome = "The rule is broken off" if isinstance(fault, RuleError) else "Its elements are held"
+            self.log(f"{fault}\n{outcome} while it fails. It is reported at most once a minute.")
 
     def _report_unsaved(self, fault: ControllerError) -> None:
         self.log(f"{fault}\nThe world is saved without that controller's state.")
 
     async def admit(self, name: str, tell: Callable[[str], None]) -> Visit:
         async with self._between_ticks:
-            visit = self.visits.admit(name, tell)
-            self._report()
-        self.log(f"{visit.element.title} has come, at tick {self.world.tick}.")
+            visit = self.stage.admit(name, tell)
+        self.log(f"{visit.person.title} has come, at tick {self.world.tick}.")
         return visit
 
     async def dismiss(self, visit: Visit) -> None:
         visit.waiting.clear()
         async with self._between_ticks:
-            self.visits.dismiss(visit)
-            self._report()
-        self.log(f"{visit.element.title} has gone, at tick {self.world.tick}.")
+            self.stage.dismiss(visit)
+        self.log(f"{visit.person.title} has gone, at tick {self.world.tick}.")
+
+    async def between_ticks(self, change: Callable[[Visit], None], visit: Visit) -> None:
+        async with self._between_ticks:
+            change(visit)
 
     async def save_on_command(self) -> Path:
         recent, now = self._commanded_saves, time.monotonic()

@@ -1,9 +1,11 @@
 """Getting compiled code ready before the first visitor needs it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from emurail.control.plugins import registered
 from emurail.control.simulation import Simulation
+from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.reading import NO_CONTROL
 from emurail.world.parts import Element
@@ -13,7 +15,8 @@ def rehearse(blueprint: Blueprint, choices: Mapping[str, str]) -> None:
     """Run a tick in a world that is then thrown away. Controllers from the user's own files take no part."""
     cast = {element: name if name.casefold() in registered() else NO_CONTROL for element, name in choices.items()}
     simulation = Simulation(blueprint, choices=cast)
-    simulation.act(simulation.think(on_fault=lambda name, fault: None))
-    for element in simulation.world.parts.of_type(Element):
-        for laws in simulation.world.laws.values():
-            laws.senses(element)
+    with suppress(EmurailError):  # The real run reports it.
+        simulation.act(simulation.think(on_fault=lambda name, fault: None))
+        simulation.world.closing_scores()
+        for element in simulation.world.parts.of_type(Element):
+            simulation.world.senses(element)

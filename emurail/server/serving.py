@@ -31,13 +31,14 @@ async def serve_until_signal(host: Host, address: str, port: int) -> None:
     for number in SIGNALS:
         if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
             loop.add_signal_handler(number, stop)
-    world = host.world
-    host.log(f"{world.name or 'The world'} is open, at tick {world.tick}. Ctrl-C saves it and stops. To visit:")
+    host.log(
+        f"{host.world.name or 'The world'} is open, at tick {host.world.tick}. Ctrl-C saves it and stops. To visit:"
+    )
     host.log(f"  telnet {address} {port}")
     last_words = "The server is stopping."
     try:
         await host.run()
         await host.save(Occasion.SHUTDOWN)
-        last_words += f" The world is saved at tick {world.tick}."
+        last_words += f" The world is saved at tick {host.world.tick}."
     finally:
         await door.close(last_words)

@@ -7,11 +7,13 @@ from typing import Protocol
 
 from emurail.errors import EmurailError
 from emurail.laws.prose import table
-from emurail.laws.rooms.looking import surroundings
 from emurail.server import help
 from emurail.server.host import Host
 from emurail.server.visits import Visit
 from emurail.world.actions import Refusal, Screen, split_command
+from emurail.world.parts import Element
+from emurail.world.perception import printable
+from emurail.world.world import World
 
 PROMPT = "> "
 MOST_WAITING = 100  # Commands typed ahead.
@@ -64,28 +66,31 @@ async def _sign_in(host: Host, terminal: Terminal) -> Visit | None:
 class Session:
     def __init__(self, host: Host, terminal: Terminal, visit: Visit) -> None:
         self.host = host
-        self.world = host.world
         self.terminal = terminal
         self.visit = visit
-        self.element = visit.element
-        replies = {
+        self._replies: dict[str, Callable[[str], Awaitable[None]]] = {
+            "play": lambda said: host.between_ticks(host.stage.play, visit),
+            "watch": lambda said: host.between_ticks(host.stage.watch, visit),
+            "say": self._say,
             "who": self._who,
             "save": self._save,
             "colour": self._colour,
             "ascii": self._ascii,
             "help": self._help,
         }
-        self._asides: dict[str, Callable[[str], Awaitable[None]]] = {
-            word: replies[topic.verb]
-            for topic in help.ASIDES
-            if topic.verb in replies
-            for word in (topic.verb, *topic.aliases)
-        }
+
+    @property
+    def world(self) -> World:
+        return self.host.world
+
+    @property
+    def element(self) -> Element:
+        return self.visit.element
 
     async def run(self) -> None:
         terminal = self.terminal
-        terminal.show(f"Welcome, {self.element.title}. Type help for the commands.\n")
-        terminal.show(surroundings(self.world, self.element))
+        terminal.show(f"Welcome, {self.visit.person.title}. {self._role()}Type help for the commands.\n")
+        terminal.show(self.host.stage.view(self.visit))
         terminal.prompt(PROMPT)
         while (line := await terminal.read_line()) is not None and split_command(line)[0] != "quit":
             try:
@@ -96,11 +101,18 @@ class Session:
         await self._catch_up()
         terminal.show("Goodbye.")
 
+    def _role(self) -> str:
+        role = ""
+        if playing := self.host.stage.playing:
+            role = "You play" if playing is self.visit else f"You watch {playing.person.title} play"
+            role += f" {self.element.title}. "
+        return role + "Time passes only with commands. " * self.host.stage.by_turns
+
     async def _take(self, line: str) -> None:
         verb, said = split_command(line)
-        if aside := self._asides.get(verb):
+        if aside := help.asides(self.world, self.element).get(verb):
             await self._catch_up()
-            await aside(said)
+            await self._replies[aside.verb](said)
         elif question := self.world.questions.get(verb):
             await self._catch_up()
             self.terminal.show(question.answer(self.element, said, self.terminal.screen), question.drawn)
@@ -133,9 +145,14 @@ class Session:
         return ticked.is_set()
 
     async def _who(self, said: str) -> None:
-        people = [visit.element for visit in self.host.visits.present.values()]
-        rows = [[person.title, person.held_by.title if person.held_by else "the void"] for person in people]
+        rows = [[visit.person.title, _whereabouts(visit)] for visit in self.host.stage.visits.present.values()]
         self.terminal.show("\n".join(table([["Who", "Where"], *rows])), drawn=True)
+
+    async def _say(self, said: str) -> None:
+        if not (words := printable(said)):
+            raise Refusal("Say what?")
+        self.terminal.show(f'You say, "{words}"')
+        self.host.stage.tell_all(f'{self.visit.person.title} says, "{words}"', but=self.visit)
 
     async def _save(self, said: str) -> None:
         path = await self.host.save_on_command()
@@ -154,6 +171,12 @@ class Session:
             self.terminal.show(help.explain(self.world, self.element, said))
         else:
             self.terminal.show(help.overview(self.world, self.element), drawn=True)
+
+
+def _whereabouts(visit: Visit) -> str:
+    if visit.element is not visit.person:
+        return "watching" if visit.is_watching else "playing"
+    return visit.person.held_by.title if visit.person.held_by else "the void"
 
 
 def _switched(said: str, now: bool) -> bool:

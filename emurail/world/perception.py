@@ -11,6 +11,7 @@ from emurail.world.parts import Element, Locus, Part
 SIGHT = "sight"
 SOUND = "sound"
 SELF = "self"  # The outcome of an element's own actions. Every element has this channel.
+LATEST = 100  # Events.
 
 # Control characters, lone surrogates, and the marks that reorder or break lines.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -52,6 +53,10 @@ class Perceptions:
         events = tuple(inbox)
         inbox.clear()
         return events
+
+    def forget_old(self, element: Element) -> None:
+        """For an element whose inbox may not be emptied for a long time."""
+        del self.inboxes.get(element, [])[:-LATEST]
 
     def tell(self, element: Element, text: str, channel: str = SELF) -> None:
         if element in self.inboxes and (channel == SELF or channel in element.channels):

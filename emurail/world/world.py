@@ -122,6 +122,23 @@ class World:
             raise UnknownCommand(f"{element.title} lacks the skill {command.verb}. {hint}".strip())
         raise UnknownCommand(f"unknown command {reprlib.repr(answer)}. {hint}".strip())
 
+    def open_commands(self, element: Element) -> tuple[str, ...]:
+        """The whole commands that an element could give now, as far as they can be listed."""
+        return tuple(
+            f"{command.verb} {option}" if option else command.verb
+            for command in self.skills(element)
+            for option in (command.options(element) if command.options else [""])
+        )
+
+    def senses(self, element: Element) -> dict[str, object]:
+        return {name: value for laws in self.laws.values() for name, value in laws.senses(element).items()}
+
+    def feelings(self, element: Element) -> list[str]:
+        return [line for laws in self.laws.values() for line in laws.feelings(element)]
+
+    def is_finished(self, element: Element) -> bool:
+        return element.finished or any(laws.is_finished(element) for laws in self.laws.values())
+
     def is_busy(self, element: Element) -> bool:
         return element.busy_until > self.tick
 
@@ -203,13 +220,19 @@ class World:
         if element.control:
             self.parts.recast.append(element)
 
-    def ending(self) -> str | None:
-        """Why the run is over, if it is."""
+    def outcome(self) -> str | None:
+        """How the rules have ended the trial, if they have."""
         if self.ended:
             return self.ended
         for laws in self.laws.values():
             if reason := laws.ending():
                 return reason
+        return None
+
+    def ending(self) -> str | None:
+        """Why the run is over, if it is."""
+        if outcome := self.outcome():
+            return outcome
         if self.limit is not None and self.tick >= self.limit and self.last_tick is not None:
             return f"the limit of {self.limit} ticks was reached"
         return None

@@ -65,7 +65,7 @@ def surroundings(world: World, element: Element) -> str:
         return "You are in the void."
     lines = [sentence(locus.title), locus.description]
     lines += [line for laws in world.laws.values() for line in laws.describe(locus)]
-    lines += [line for laws in world.laws.values() for line in laws.feelings(element)]
+    lines += world.feelings(element)
     if element.position:
         lines.append(f"You stand at the {element.position}.")
     if things := [_placed(other) for other in neighbours(element) if not other.visitor]:

@@ -2,11 +2,13 @@
 
 from emurail.errors import suggestion
 from emurail.language.reading import Reading
+from emurail.laws.written.behaviours import GIVEN
 from emurail.laws.written.laws import WrittenLaws
 from emurail.world.actions import split_command
 from emurail.world.parts import COMMON, Exit
 
 SERVERS_OWN = ("help", "quit")
+IN_EVERY_PERCEPT = (*GIVEN, "tick", "element", "events", "senses", "random", "finished", "observation")
 
 
 def check_rules(reading: Reading, laws: WrittenLaws) -> None:
@@ -28,6 +30,8 @@ def _check_names(reading: Reading, laws: WrittenLaws) -> None:
     for name, entry in reading.labelled("SENSE").items():
         if name in laws.book.channels:
             problems.add(entry.spot, f"{name} is a channel, so no sense can be called that", "Choose another label.")
+        elif name in IN_EVERY_PERCEPT:
+            problems.add(entry.spot, f"every controller is told its {name} already", "Choose another label.")
     for name, entry in reading.labelled("PROFICIENCY").items():
         if name in owners and name not in entry.get("SKILLS", ()):
             problems.add(entry.spot, f"{name} is an action, so no proficiency can be called that", "Rename one.")

@@ -1,0 +1,118 @@
+"""Deciding which controller takes which element."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from emurail.control import parameters, plugins
+from emurail.control.behaving import Memory
+from emurail.control.controller import TeamController
+from emurail.control.plugins import Choice, Plugin
+from emurail.errors import ControllerError
+from emurail.laws.written.dialect import written_laws
+from emurail.world.laws import Laws
+from emurail.world.parts import Element, Stored
+from emurail.world.structure import NoSuchPart, folded
+from emurail.world.world import World
+
+EVERY = "*"  # In place of an element: the PLAYER, or else all that the world gives a controller and does not hide.
+
+Cast = dict[Element, Plugin]
+
+
+@dataclass
+class Casting:
+    """What is asked for from outside a world's files. Its methods write the outcome into the elements."""
+
+    choices: Mapping[str, Choice] = field(default_factory=dict)
+    parameters: Mapping[str, Stored] = field(default_factory=dict)
+    is_lenient: bool = False  # Whether to pass over the elements that are named and have since been destroyed.
+    _found: dict[str, Plugin | None] = field(default_factory=dict)
+
+    def cast(self, world: World) -> Cast:
+        named: dict[Element, Choice] = {}
+        for reference, choice in self.choices.items():
+            if reference != EVERY and self._heeds(world, reference):
+                element = world.parts.find(reference, kind=Element)
+                if not isinstance(element, Element):
+                    raise ControllerError(f"{reference} is no element, so it can have no controller")
+                named[element] = choice
+        elements = [each for each in world.parts.of_type(Element) if each.control or each in named]
+        if world.player and world.player not in elements:
+            elements = sorted([*elements, world.player], key=lambda each: each.id)
+        plugin = self._find(world, self.choices[EVERY]) if EVERY in self.choices else None
+        if plugin and not self.is_lenient and not any(self._is_replaced(world, each) for each in elements):
+            hint = f"Name one: ELEMENT={plugin.name}"
+            raise ControllerError(f"this world has no element for {plugin.name} to control. {hint}")
+        cast = self._assign(world, elements, named)
+        for key, value in sorted(self.parameters.items(), key=lambda pair: "." in pair[0]):
+            reference, _, name = key.rpartition(".")
+            if not reference or self._heeds(world, reference):
+                part = world.parts.find(reference, kind=Element) if reference else None
+                asked = {element: plugin for element, plugin in cast.items() if part in (None, element)}
+                if not parameters.offer(name, value, asked) and not self.is_lenient:
+                    raise parameters.untaken(key, asked)
+        return cast
+
+    def _heeds(self, world: World, reference: str) -> bool:
+        try:
+            return not self.is_lenient or bool(world.parts.find(reference))
+        except NoSuchPart:
+            return False
+
+    def cast_newcomers(self, world: World, elements: Iterable[Element]) -> Cast:
+        """For elements that have been made while the world runs."""
+        cast = self._assign(world, elements, {})
+        for key, value in self.parameters.items():
+            if "." not in key:
+                parameters.offer(key, value, cast)
+        return cast
+
+    def _assign(self, world: World, elements: Iterable[Element], named: Mapping[Element, Choice]) -> Cast:
+        cast = {}
+        for element in elements:
+            if element in named or self._is_replaced(world, element):
+                plugin = self._find(world, named[element] if element in named else self.choices[EVERY])
+            elif ":" in element.control:
+                raise _not_given(world, element)
+            else:
+                plugin = self._find(world, element.control) if element.control else None
+            if not _suits(world, plugin, element):
+                assert plugin
+                raise ControllerError(f"{plugin.name} drives teams of trains, and cannot control {element.title}")
+            if plugin is None or plugin.name != element.control or plugin.instance is not None:
+                element.parameters = {}  # They were meant for another.
+            element.control = plugin.name if plugin else ""
+            if plugin:
+                cast[element] = plugin
+        return cast
+
+    def _is_replaced(self, world: World, element: Element) -> bool:
+        is_meant = element is world.player if world.player else not element.hidden
+        return EVERY in self.choices and is_meant and _suits(world, self._find(world, self.choices[EVERY]), element)
+
+    def _find(self, world: World, choice: Choice) -> Plugin | None:
+        if not isinstance(choice, str):
+            return plugins.find(choice)
+        if choice not in self._found:
+            behaviours = written_laws(world).behaviours
+            if own := behaviours.get(folded(choice)):
+                self._found[choice] = Plugin(own.name, Memory, memory=own.memory)
+            else:
+                self._found[choice] = plugins.find(choice, behaviours)
+        return self._found[choice]
+
+
+def team_laws(world: World, element: Element) -> Laws | None:
+    return next((laws for laws in world.laws.values() if laws.can_team(element)), None)
+
+
+def _suits(world: World, plugin: Plugin | None, element: Element) -> bool:
+    return plugin is None or not issubclass(plugin.kind, TeamController) or team_laws(world, element) is not None
+
+
+def _not_given(world: World, element: Element) -> ControllerError:
+    label = world.parts.reference(element)
+    return ControllerError(
+        f"{label} is controlled by {element.control}, and a world's files never run code. "
+        f"Give it again: --controller {element.control}, or --controller {label}={element.control}"
+    )

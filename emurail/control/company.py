@@ -1,0 +1,78 @@
+"""The controllers of a run. They live through all its trials, and so can learn."""
+
+from collections.abc import Callable, Sequence
+
+from emurail.control import learning
+from emurail.control.casting import Cast, Casting
+from emurail.control.learning import Lesson
+from emurail.control.seating import Hired, Post, seat_controllers
+from emurail.control.seats import Seat
+from emurail.errors import ControllerError
+from emurail.world.world import World
+
+
+class Company:
+    """`saved` is what was learnt in the save that is resumed. `loaded` comes from elsewhere, and goes before it."""
+
+    def __init__(self, casting: Casting, saved: Sequence[Lesson], loaded: Sequence[Lesson], frozen: bool) -> None:
+        self.casting = casting
+        self.frozen = frozen
+        self._saved = {lesson.post: lesson for lesson in saved}  # Until their controllers are made.
+        self._loaded = loaded
+        self._hired: Hired = {}
+
+    def seat(self, world: World) -> list[Seat]:
+        # Events from a save are kept only for a controller that will read them.
+        inboxes, world.perceptions.inboxes = world.perceptions.inboxes, {}
+        seats = self._seat(world, self.casting.cast(world))
+        for element, inbox in world.perceptions.inboxes.items():
+            inbox += inboxes.get(element, ())
+        world.parts.recast.clear()
+        return seats
+
+    def reseat(self, world: World, seats: Sequence[Seat]) -> tuple[list[Seat], list[Seat]]:
+        """The seats of the elements that have been made, and of those that have been destroyed."""
+        changed, world.parts.recast = dict.fromkeys(world.parts.recast), []
+        gone = [seat for seat in seats if seat.elements[0] in changed]
+        for seat in gone if not world.is_episodic else ():  # Otherwise a later trial may have it again.
+            del self._hired[Post.of(seat.name, seat.elements[0])]
+        return self._seat(world, self.casting.cast_newcomers(world, filter(world.parts.holds, changed))), gone
+
+    def _seat(self, world: World, cast: Cast) -> list[Seat]:
+        known = {Post.of(plugin.name, element) for element, plugin in cast.items()} & self._hired.keys()
+        seats = seat_controllers(world, cast, self._hired)
+        for seat in seats:
+            post, controller = Post.of(seat.name, seat.elements[0]), seat.controller
+            controller.trace = world.trace
+            if post not in known and learning.learns(controller):
+                saved = self._saved.pop(post, None)
+                if lesson := learning.lesson_for(post, self._loaded) or saved:
+                    learning.teach(post, controller, lesson)
+                if self.frozen:
+                    controller.frozen = True
+        return seats
+
+    @property
+    def learners(self) -> Hired:
+        return {post: controller for post, controller in self._hired.items() if learning.learns(controller)}
+
+    def check_learners(self) -> None:
+        """See that what was asked of learners has not gone unheeded."""
+        names = {post.controller for post in self.learners}
+        if self._loaded and names.isdisjoint(lesson.post.controller for lesson in self._loaded):
+            name = self._loaded[0].post.controller
+            raise ControllerError(f"{name} learnt this, and controls nothing here. Add --controller {name}")
+        if self.frozen and not names:
+            raise ControllerError("no controller here learns, so there is none to freeze")
+
+    def lessons(self, on_fault: Callable[[ControllerError], None] | None = None) -> list[Lesson]:
+        """What a controller learnt before it was replaced is among them, so that no save loses it."""
+        lessons = []
+        for post, controller in self.learners.items():
+            try:
+                lessons.append(learning.lesson_of(post, controller))
+            except ControllerError as fault:
+                if on_fault is None:
+                    raise
+                on_fault(fault)
+        return [*lessons, *self._saved.values()]

@@ -1,0 +1,104 @@
+"""What controllers have learnt, as one safetensors file that holds no code."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from emurail.control.controller import BaseController
+from emurail.control.encoding import UNSAVABLE, split_state
+from emurail.control.plugins import describe_failure
+from emurail.control.seating import Post
+from emurail.errors import ControllerError, EmurailError
+
+LEARNING = "learning.safetensors"  # Its name in a save.
+INDEX = "learners"  # JSON, as an array of bytes. Each learner's arrays are under its number, a slash and their names.
+FORMAT = 1
+
+
+class Lesson(NamedTuple):
+    post: Post
+    plain: str  # As JSON, so that no two pupils share what they go on to change.
+    arrays: dict[str, Any]
+
+
+def learns(controller: BaseController) -> bool:
+    return type(controller).save_learning is not BaseController.save_learning
+
+
+def _whose(post: Post) -> str:
+    return f"controller {post.controller} of {post.label or post.id}"
+
+
+def lesson_of(post: Post, controller: BaseController) -> Lesson:
+    try:
+        learning = controller.save_learning()
+    except Exception as error:
+        raise ControllerError(f"{_whose(post)}: {describe_failure(error)}") from error
+    try:
+        return Lesson(post, *split_state(learning))
+    except UNSAVABLE as error:
+        raise ControllerError(f"{_whose(post)}: what it has learnt cannot be saved: {error}") from error
+
+
+def teach(post: Post, controller: BaseController, lesson: Lesson) -> None:
+    try:
+        arrays = {name: array.copy() for name, array in lesson.arrays.items()}
+        controller.load_learning(json.loads(lesson.plain or "{}") | arrays)
+    except Exception as error:
+        raise ControllerError(f"{_whose(post)} cannot take up what was learnt: {describe_failure(error)}") from error
+
+
+def lesson_for(post: Post, lessons: Sequence[Lesson]) -> Lesson | None:
+    """That of the same controller at the same post, or else of an element with that label, or else its only one."""
+    own = [lesson for lesson in lessons if lesson.post.controller == post.controller]
+    for fitting in (
+        [lesson for lesson in own if lesson.post == post],
+        [lesson for lesson in own if post.label and lesson.post.label == post.label],
+        own,
+    ):
+        if len(fitting) == 1:
+            return fitting[0]
+    if own:
+        labels = ", ".join(lesson.post.label or str(lesson.post.id) for lesson in own[:8])
+        raise ControllerError(f"{_whose(post)}: several have learnt ({labels}), and none has this element's label")
+    return None
+
+
+def packed(lessons: Iterable[Lesson]) -> bytes:
+    learners, arrays = [], dict[str, Any]()
+    for number, lesson in enumerate(lessons):
+        learners.append({**lesson.post._asdict(), "learning": lesson.plain})
+        arrays |= {f"{number}/{name}": array for name, array in lesson.arrays.items()}
+    index = json.dumps({"format": FORMAT, "learners": learners}).encode()
+    return safetensors.numpy.save({INDEX: np.frombuffer(index, np.uint8), **arrays})
+
+
+def read_lessons(path: Path) -> list[Lesson]:
+    """From a file that was exported, or from a save."""
+    file = path / LEARNING if path.is_dir() else path
+    if not file.is_file():
+        raise EmurailError(f"{path}: {'nothing learnt is saved here' if path.is_dir() else 'there is no such file'}")
+    return unpacked(file.read_bytes(), str(file))
+
+
+def unpacked(data: bytes, name: str) -> list[Lesson]:
+    try:
+        arrays = safetensors.numpy.load(data)
+        index = json.loads(arrays.pop(INDEX).tobytes())
+        if index["format"] > FORMAT:
+            raise EmurailError(f"{name} is in format {index['format']}, which is newer than this emurail. Upgrade it.")
+        lessons = [
+            Lesson(Post(str(each["controller"]), str(each["label"]), int(each["id"])), str(each["learning"]), {})
+            for each in index["learners"]
+        ]
+        for key, array in arrays.items():
+            number, _, own_name = key.partition("/")
+            lessons[int(number)].arrays[own_name] = array
+    except (SafetensorError, LookupError, ValueError, TypeError, RecursionError):
+        raise EmurailError(f"{name} is damaged, or is not what a controller has learnt") from None
+    return lessons
