@@ -33,10 +33,11 @@ class Company:
     def reseat(self, world: World, seats: Sequence[Seat]) -> tuple[list[Seat], list[Seat]]:
         """The seats of the elements that have been made, and of those that have been destroyed."""
         changed, world.parts.recast = dict.fromkeys(world.parts.recast), []
+        come = [element for element in changed if element.control and world.parts.holds(element)]
         gone = [seat for seat in seats if seat.elements[0] in changed]
         for seat in gone if not world.is_episodic else ():  # Otherwise a later trial may have it again.
             del self._hired[Post.of(seat.name, seat.elements[0])]
-        return self._seat(world, self.casting.cast_newcomers(world, filter(world.parts.holds, changed))), gone
+        return self._seat(world, self.casting.cast_newcomers(world, come)), gone
 
     def _seat(self, world: World, cast: Cast) -> list[Seat]:
         known = {Post.of(plugin.name, element) for element, plugin in cast.items()} & self._hired.keys()

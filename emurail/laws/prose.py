@@ -52,3 +52,14 @@ def pick(said: str, parts: Sequence[P]) -> P | None:
 
 def _is_called(part: Part, word: str) -> bool:
     return any(own.startswith(word) for own in (part.label, *folded(part.title).split()))
+
+
+def in_words(value: object) -> str:
+    """A value as a text shows it."""
+    if isinstance(value, Part):
+        return value.title
+    if isinstance(value, tuple):
+        return listed(map(in_words, value)) if value else "nothing"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return "nothing" if value is None else ("no", "yes")[value] if isinstance(value, bool) else str(value)

@@ -33,7 +33,7 @@ class Host:
         """With `by_turns`, time passes only while someone has a command under way."""
         self.simulation = simulation
         self.saves = saves
-        self.pace = min(pace, TURN) if by_turns else pace  # Seconds to a tick.
+        self._pace = pace
         self.log = log
         self.stopping = asyncio.Event()
         self.ticked = asyncio.Event()  # Set when the next tick has passed, and then replaced.
@@ -46,6 +46,17 @@ class Host:
     @property
     def world(self) -> World:
         return self.simulation.world
+
+    @property
+    def pace(self) -> float:
+        """Seconds to a tick."""
+        return min(self._pace, TURN) if self._waits_for_commands else self._pace
+
+    @property
+    def _waits_for_commands(self) -> bool:
+        """Those who only watch a controller see it run at the usual pace."""
+        visits = self.stage.visits.present.values()
+        return self.stage.by_turns and not (visits and all(visit.is_watching for visit in visits))
 
     async def run(self) -> None:
         """Tick until `stopping` is set. A tick that overruns delays the next: lost time is not made up."""
@@ -71,7 +82,7 @@ class Host:
         return self.stopping.is_set()
 
     def _is_due(self) -> bool:
-        return not self.stage.by_turns or any(not visit.is_idle for visit in self.stage.visits.present.values())
+        return not self._waits_for_commands or any(not visit.is_idle for visit in self.stage.visits.present.values())
 
     def _report_fault(self, culprit: str, fault: EmurailError) -> None:
         now = time.monotonic()

@@ -31,9 +31,8 @@ async def serve_until_signal(host: Host, address: str, port: int) -> None:
     for number in SIGNALS:
         if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
             loop.add_signal_handler(number, stop)
-    host.log(
-        f"{host.world.name or 'The world'} is open, at tick {host.world.tick}. Ctrl-C saves it and stops. To visit:"
-    )
+    name = host.world.name or "The world"
+    host.log(f"{name} is open, at tick {host.world.tick}. Ctrl-C saves it and stops. To visit:")
     host.log(f"  telnet {address} {port}")
     last_words = "The server is stopping."
     try:

@@ -92,7 +92,8 @@ class Visits:
             raise EmurailError(f"A name has a letter or digit in it, and at most {LONGEST_NAME} characters.")
         if key in self.present:
             raise EmurailError(f"Someone called {self.present[key].person.title} is here already.")
-        visit = self.present[key] = Visit(world, self._absent.pop(key, None) or self._newcomer(name), tell)
+        person = self._absent.pop(key) if key in self._absent else self._newcomer(name)
+        visit = self.present[key] = Visit(world, person, tell)
         world.perceptions.listen(visit.element)
         return visit
 

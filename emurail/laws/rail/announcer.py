@@ -1,7 +1,5 @@
 """Turning what a tick did into events for cabs and stations, and into lines for the trace."""
 
-import numpy as np
-
 from emurail.laws.prose import counted, listed, sentence
 from emurail.laws.rail import cab
 from emurail.laws.rail.kernel.records import NEVER, News, Order, TrainState
@@ -37,10 +35,9 @@ class Announcer:
             for line in self._cab_lines(train, outlook, state):
                 self.tell_cab(train, line)
         watched = any(isinstance(element.held_by, Station) for element in self.world.perceptions.inboxes)
-        if watched or self.world.trace:
-            news = self.railway.trains["news"]
-            for handle in np.flatnonzero((news != News.NONE) & (news != News.ADVANCED)).tolist():
-                self._report(self.railway.fleet[handle])
+        if watched or self.world.trace or SIGHT in self.world.perceptions.reflexes:
+            for train in self.railway.newsworthy():
+                self._report(train)
 
     def _report(self, train: Train) -> None:
         railway = self.railway
@@ -68,6 +65,8 @@ class Announcer:
 
     def _blocker(self, train: Train, titled: bool) -> str:
         other = self.railway.holder(train["next_place"])
+        if self.railway.is_closed(train["next_place"]):
+            return "closed track"
         if other is None:
             return "an arriving train"
         return other.title if titled else self.world.parts.reference(other)
@@ -86,7 +85,7 @@ class Announcer:
                 lines.append(cab.train_ahead(seen))
         elif not seen and last_seen and (last_seen.oncoming or train["state"] != TrainState.MOVING):
             lines.append("The line ahead is clear.")
-        if self.railway.legs[train["last_leg"]]["deadline"] == self.world.tick:
+        if train.deadline == self.world.tick:
             lines.append(f"The deadline for {self.railway.leg_name(train['last_leg'])} has passed.")
         return lines
 
@@ -155,7 +154,7 @@ class Announcer:
     def new_working(self, train: Train) -> None:
         if self.world.trace or self.world.perceptions.inboxes:
             railway = self.railway
-            deadline = railway.legs[train["last_leg"]]["deadline"]
+            deadline = train.deadline
             journey = f"from {railway.cell_name(train['start'] // 4)} to {railway.leg_name(train['last_leg'])}"
             times = f"departing at tick {train['departure']}" + (f", deadline {deadline}" if deadline != NEVER else "")
             self.trace(train, f"runs next {journey}, {times}")

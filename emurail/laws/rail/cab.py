@@ -31,8 +31,7 @@ def punctuality(late: int) -> str:
 
 
 def arrival(train: Train) -> str:
-    deadline = int(train.railway.legs[train["last_leg"]]["deadline"])
-    timing = "" if deadline == NEVER else f", {punctuality(train['entered'] - deadline)}"
+    timing = "" if train.deadline == NEVER else f", {punctuality(train.lateness)}"
     return f"{train.railway.cell_name(train['place'] // 4)} at tick {train['entered']}{timing}"
 
 
@@ -129,12 +128,17 @@ def why(train: Train) -> str:
     outlook = look_ahead(train)
     if train["state"] == TrainState.MOVING and train["order"] == Order.STOP:
         return f"{name} has its brakes on, and is coming to a halt."
+    if train["state"] == TrainState.MOVING and train.slowness > 1:
+        return f"{name} is slowed here: it moves in one tick of {train.slowness}."
     if train["state"] == TrainState.MOVING:
         return f"Nothing holds {train.title}: it is moving, at a speed of {train.speed}."
     return f"{name} {_hindrance(train, outlook) or _order(train)}"
 
 
 def _hindrance(train: Train, outlook: Outlook) -> str | None:
+    wanted = outlook.next_place if train.is_on_map else outlook.place
+    if wanted != NOWHERE and train.railway.is_closed(wanted):
+        return f"is held, as the track at {train.railway.cell_name(wanted // 4)} is closed."
     if outlook.obstacle and outlook.obstacle.cells == int(train.is_on_map):
         other = outlook.obstacle.train
         driver = train.railway.driver(other)

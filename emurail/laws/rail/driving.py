@@ -95,7 +95,7 @@ class Driving:
         person, train = self.world.part(action.by, Element), self.world.part(action.on, Train)
         if driver := self.railway.driver(train):
             raise Refusal(f"{'You are' if driver is person else f'{driver.title} is'} driving {train.title} already.")
-        if person.fixed or (len(train.contents) >= train.capacity and person not in train.contents):
+        if person.fixed or not (train.inside and train.inside.has_room_for(person)):
             raise Refusal(f"There is no room in the cab of {train.title}.")
         self.step_down(person)
         perceptions = self.world.perceptions
@@ -122,7 +122,7 @@ class Driving:
         if train is None or train is person:
             return None
         station: Locus | None = self.railway.stations.get(train.viewpoint // 4)
-        destination = station if station and station.exits else train.boarded_at or self.world.entrance
+        destination = station if station and station.exits else train.way_back or self.world.entrance
         self.world.parts.move(person, destination)
         self.world.perceptions.emit(
             destination, SIGHT, sentence(f"{person.title} steps down from {train.title}."), person

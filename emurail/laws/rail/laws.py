@@ -7,22 +7,28 @@ from functools import partial
 import numpy as np
 
 from emurail.laws.prose import counted
-from emurail.laws.rail import boards, cab, outlook, picture, questions
+from emurail.laws.rail import boards, cab, conditions, outlook, picture, questions
 from emurail.laws.rail.driving import Driving
 from emurail.laws.rail.kernel.records import Move, Order
-from emurail.laws.rail.metrics import metrics
+from emurail.laws.rail.metrics import closing_rewards, metrics
 from emurail.laws.rail.panel import TrainTeam, is_move
 from emurail.laws.rail.parts import Station, Train
+from emurail.laws.rail.properties import properties
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.timetable import Settings
-from emurail.laws.rail.traffic import Traffic
+from emurail.laws.rail.traffic import HAPPENINGS, Traffic
 from emurail.world.actions import Action, Phase, Question, Rule, Screen
 from emurail.world.laws import Laws
-from emurail.world.parts import Element, Locus, State
+from emurail.world.parts import Element, Locus, Part, State
 from emurail.world.world import World
 
 
 class RailLaws(Laws):
+    happenings = HAPPENINGS
+    heeds = (conditions.CLOSED, conditions.SLOWNESS)
+    sensed = outlook.SENSED
+    unsteady = outlook.UNSTEADY
+
     def __init__(self, railway: Railway) -> None:
         self.railway = railway
         self.endless = railway.settings.repeat
@@ -40,6 +46,7 @@ class RailLaws(Laws):
             Rule("patrol", traffic.patrol, Phase.REVIEW, derived=True),
         ]
         self.commands = self._driving.commands
+        self.properties = properties(railway, traffic)
         self.questions = [
             Question("trains", "trains", "List the trains.", partial(questions.trains, railway), drawn=True),
             Question(
@@ -56,6 +63,9 @@ class RailLaws(Laws):
             ),
         ]
 
+    def notice(self, part: Part, attribute: str) -> None:
+        conditions.notice(self.railway, part, attribute)
+
     def begin(self) -> None:
         self._traffic.begin()
 
@@ -65,6 +75,9 @@ class RailLaws(Laws):
 
     def metrics(self) -> dict[str, float]:
         return metrics(self.railway)
+
+    def closing_scores(self) -> dict[Element, float]:
+        return dict(zip(self.railway.fleet, closing_rewards(self.railway).tolist(), strict=True))
 
     def senses(self, element: Element) -> dict[str, object]:
         train = self.railway.train_of(element)
@@ -92,6 +105,9 @@ class RailLaws(Laws):
 
     def is_finished(self, element: Element) -> bool:
         return isinstance(element, Train) and element.has_arrived
+
+    def is_turning_round(self, element: Element) -> bool:
+        return self.endless and self.is_finished(element)
 
     def can_team(self, element: Element) -> bool:
         return isinstance(element, Train)

@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 
 from emurail.laws.rail.kernel.movement import place_after
-from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Move, TrainState
+from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Move, Order, TrainState
 from emurail.laws.rail.kernel.routes import shortest_move
 from emurail.laws.rail.parts import Train
 
 VIEW = 40  # How many cells ahead other trains can be seen.
+SENSED = (
+    *("state", "cell", "zone", "heading", "speed", "order", "broken", "departure", "deadline", "distance", "at_stop"),
+    *("switch", "ways", "set_to", "best_way", "train_ahead", "oncoming"),
+)
+UNSTEADY = ("broken", "departure", "deadline")
 WAYS = {Move.LEFT: "left", Move.FORWARD: "straight", Move.RIGHT: "right"}
 
 
@@ -102,7 +107,6 @@ def _obstacle(train: Train, route: list[int]) -> Obstacle | None:
 def senses(train: Train) -> dict[str, object]:
     """What the cab shows, as plain values."""
     railway, outlook = train.railway, look_ahead(train)
-    deadline = int(railway.legs[train["last_leg"]]["deadline"])
     switch, obstacle = outlook.switch, outlook.obstacle
     return {
         "state": TrainState(train["state"]),
@@ -110,9 +114,10 @@ def senses(train: Train) -> dict[str, object]:
         "zone": railway.world.parts.zones[railway.track.zone(train.viewpoint // 4)].label,
         "heading": train.heading,
         "speed": train.speed,
+        "order": Order(train["order"]).name.lower(),
         "broken": train.downtime,
         "departure": train["departure"],
-        "deadline": None if deadline == NEVER else deadline,
+        "deadline": None if train.deadline == NEVER else train.deadline,
         "distance": outlook.distance,
         "at_stop": is_at_stop(train),
         "switch": switch.cells if switch else None,
@@ -121,5 +126,4 @@ def senses(train: Train) -> dict[str, object]:
         "best_way": switch.best if switch else None,
         "train_ahead": obstacle.cells if obstacle else None,
         "oncoming": bool(obstacle and obstacle.oncoming),
-        "score": float(train.record["score"]),
     }

@@ -17,11 +17,12 @@ CAB_SEATS = 4
 
 
 class Cell(Locus):
-    """A square of track. Only those with a label or a name are kept; the rest are made when asked for."""
+    """A square of track. Only those with a label, a name or attributes are kept; the rest are made when asked for."""
 
     kind = CELL_KIND
     noun = "cell"
     open_to_all = False
+    is_view = True
     railway: "Railway"
 
     def __eq__(self, other: object) -> bool:
@@ -143,6 +144,12 @@ class Train(Element):
         return self.railway.cell(self["place"] // 4) if self.is_on_map else None
 
     @property
+    def way_back(self) -> Locus | None:
+        """Where its driver came from, unless that was within something that is gone."""
+        container = self.boarded_at.container if self.boarded_at else None
+        return self.boarded_at if container is None or self.railway.world.parts.holds(container) else None
+
+    @property
     def heading(self) -> str:
         return HEADINGS[self.viewpoint % 4]
 
@@ -153,6 +160,28 @@ class Train(Element):
     @property
     def progress(self) -> Fraction:
         return Fraction(self["progress"], self["unit"])
+
+    @property
+    def score(self) -> float:
+        return float(self.record["score"])
+
+    @score.setter
+    def score(self, score: float) -> None:
+        self.record["score"] = score
+
+    @property
+    def deadline(self) -> int:
+        return int(self.railway.legs["deadline"][self["last_leg"]])
+
+    @property
+    def lateness(self) -> int:
+        return max(0, (self["entered"] if self.has_arrived else self.railway.world.tick) - self.deadline)
+
+    @property
+    def slowness(self) -> int:
+        """Its own, or that of the track under it."""
+        resource = self.railway.track.places["resource"][self.viewpoint]
+        return max(self["slowness"], int(self.railway.resources["slowness"][resource]))
 
     @property
     def downtime(self) -> int:
@@ -173,11 +202,10 @@ class Train(Element):
                 "handle": self.handle,
                 "service": (str(service.speed), workings, service.period),
                 "journey": (self.working, self.shift, self.journeys, self.on_time),
-                "boarded_at": self.boarded_at.id if self.boarded_at else None,
+                "boarded_at": self.way_back.id if self.way_back else None,
                 "place": self["place"] + 1,
                 "leg": self["leg"] - self["first_leg"],
                 "motion": (str(self.speed), str(self.progress)),
-                "score": float(self.record["score"]),
                 "calls": self.railway.calls_of(self).tolist(),
             }
         )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import accumulate
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from emurail.laws.rail.kernel.records import (
     TRAIN,
     Integers,
     Move,
+    News,
     Order,
     Records,
     TrainState,
@@ -41,15 +43,16 @@ class Railway:
         self.distances = distances
         self.arrived = 0  # How many trains are done.
         self.stations = {cell: station for station in world.parts.of_type(Station) for cell in station.platforms}
-        self._named = {cell.id: cell for cell in world.parts.of_type(Cell)}
-        for cell in self._named.values():
+        # One object for each cell while anything refers to it, so that no change to it is lost.
+        self._cells = WeakValueDictionary({cell.id: cell for cell in world.parts.of_type(Cell)})
+        for cell in self._cells.values():
             cell.railway = self
         world.parts.views.append(lambda part_id: track_part(self, part_id))
         world.parts.named_views.append(self._cell_called)
 
         self.factors = np.array([tuple(float(settings.factors[name]) for name in FACTORS.names or ())], FACTORS)
         self.resources = np.empty(track.resource_count, RESOURCE)
-        self.resources[:] = NOWHERE, NOWHERE
+        self.resources[:] = NOWHERE, NOWHERE, 0, False
         self.trains = np.zeros(len(fleet), TRAIN)
         self.trains["claim"] = NOWHERE
         self.waits_for = np.full(len(fleet), NOWHERE, np.int32)  # What controllers say for `why`; not state.
@@ -111,6 +114,12 @@ class Railway:
         handle = int(self.resources["holder"][self.track.places["resource"][place]])
         return None if handle == NOWHERE else self.fleet[handle]
 
+    def newsworthy(self) -> list[Train]:
+        """The trains that did more in the last tick than stand or run on."""
+        news = self.trains["news"]
+        handles = np.flatnonzero((news != News.NONE.value) & (news != News.ADVANCED.value)).tolist()
+        return [self.fleet[handle] for handle in handles]
+
     def calls_of(self, train: Train) -> Records:
         """The records of the places at which a train's present working has stops."""
         return self.calls[self.legs[train["first_leg"]]["first_call"] : self.legs[train["last_leg"]]["first_call"]]
@@ -123,9 +132,17 @@ class Railway:
 
     def cell(self, index: int) -> Cell:
         part_id = int(self.track.ids[index])
-        cell = self._named.get(part_id) or Cell(part_id)
-        cell.railway = self
+        if (cell := self._cells.get(part_id)) is None:
+            cell = self._cells[part_id] = Cell(part_id)
+            cell.railway = self
         return cell
+
+    def cells_in_use(self) -> list[Cell]:
+        """Among them are all that have a name or an attribute."""
+        return list(self._cells.values())
+
+    def is_closed(self, place: int) -> bool:
+        return bool(self.resources["closed"][self.track.places["resource"][place]])
 
     def _cell_called(self, text: str) -> Cell | None:
         """The cell that `cell_reference` gives this text for."""

@@ -14,6 +14,13 @@ from emurail.laws.rail.railway import Railway
 from emurail.world import chance
 from emurail.world.actions import Action
 
+HAPPENINGS = {
+    "departure": ["station"],
+    "call": ["station"],
+    "arrival": ["station", "late"],
+    "breakdown": ["ticks"],
+    "repair": [],
+}
 DRAWN_AHEAD = 100  # Random breakdowns are queued for this many ticks at a time.
 PATROL = 5  # Ticks between two searches for a train that has stood too long.
 
@@ -44,7 +51,8 @@ class Traffic:
 
     def move(self, action: Action) -> None:
         railway, world = self.railway, self.world
-        heard = bool(world.perceptions.inboxes or world.trace)
+        world.schedule(action)
+        heard = bool(world.perceptions.inboxes or world.trace or world.perceptions.reflexes)
         before = self.announcer.outlooks() if heard else {}
         arrivals = move_trains(
             railway.trains,
@@ -60,13 +68,25 @@ class Traffic:
                 self._finish_journey(railway.fleet[handle])
         if heard:
             self.announcer.announce(before)
-        world.schedule(action)
+        if world.reactions:
+            self._tell_reactions()
+
+    def _tell_reactions(self) -> None:
+        railway = self.railway
+        for train in railway.newsworthy():
+            station, news = railway.stations.get(train["place"] // 4), train["news"]
+            if news == News.DEPARTED:
+                self.world.happen("departure", train, station=station)
+            elif news == News.ARRIVED:
+                self.world.happen("arrival", train, station=station, late=train.lateness)
+            elif news == News.HALTED and is_at_stop(train):
+                self.world.happen("call", train, station=station)
 
     def _finish_journey(self, train: Train) -> None:
         railway = self.railway
         railway.arrived += 1
         train.journeys += 1
-        train.on_time += self.world.tick <= int(railway.legs["deadline"][train["last_leg"]])
+        train.on_time += not train.lateness
         if railway.settings.repeat:
             self.world.schedule(Action("turn-round", on=train.id))
 
@@ -86,6 +106,8 @@ class Traffic:
         if break_train(self.railway.trains, train.handle, self.world.tick, duration):
             self.world.schedule(Action("repair", on=train.id), duration)
             self.announcer.breakdown(train, duration)
+            if not train.has_arrived:
+                self.world.happen("breakdown", train, ticks=duration)
 
     def repair(self, action: Action) -> None:
         train = self.world.part(action.on, Train)
@@ -95,6 +117,8 @@ class Traffic:
         if due:
             repair_train(self.railway.trains, train.handle)
             self.announcer.repair(train)
+            if not train.has_arrived:
+                self.world.happen("repair", train)
 
     def turn_round(self, action: Action) -> None:
         train = self.world.part(action.on, Train)

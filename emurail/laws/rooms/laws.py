@@ -1,6 +1,6 @@
 """The laws of rooms as the world model sees them, with speaking and waiting."""
 
-from emurail.laws.prose import counted, listed
+from emurail.laws.prose import counted, in_words, listed, sentence
 from emurail.laws.rooms.carrying import Carrying, has_hands, names
 from emurail.laws.rooms.looking import inventory, look, neighbours, report, ways_around
 from emurail.laws.rooms.walking import Walking, exit_names
@@ -79,7 +79,10 @@ class RoomLaws(Laws):
         return look(self.world, asker, said)
 
     def _status(self, asker: Element, said: str, screen: Screen) -> str:
-        return f"Tick {self.world.tick}. You are in {asker.held_by.title if asker.held_by else 'the void'}."
+        facts = [f"score {in_words(asker.score)}"] if asker.score else []
+        facts += [f"{name} {in_words(now)}" for name, now in self.world.senses(asker).items() if name in asker.channels]
+        where = f"Tick {self.world.tick}. You are in {asker.held_by.title if asker.held_by else 'the void'}."
+        return f"{where}\n{sentence(', '.join(facts))}." if facts else where
 
     def _why(self, asker: Element, said: str, screen: Screen) -> str:
         return f"You are busy until tick {asker.busy_until}." if self.world.is_busy(asker) else "Nothing holds you."

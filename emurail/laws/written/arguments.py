@@ -6,7 +6,7 @@ from fractions import Fraction
 from emurail.language.expressions import LARGEST_NUMBER, tidy
 from emurail.language.schema import Entry
 from emurail.language.values import NUMBER as NUMERAL
-from emurail.laws.prose import listed, pick
+from emurail.laws.prose import in_words, listed, pick
 from emurail.laws.rooms.looking import within_reach
 from emurail.laws.written import values
 from emurail.laws.written.changes import expression
@@ -75,12 +75,12 @@ class Argument:
 
     def refusal(self, said: str, variables: Variables) -> Refusal:
         if (own := self.account.ask(self._refusal, variables)) is not None:
-            return Refusal(values.in_words(own))
+            return Refusal(in_words(own))
         if self.kind == THING and said:
             return Refusal(f"You see no {said} here.")
         if not self.is_countable:
             return Refusal(f"Give the {self.name}{', as a number' * (self.kind == NUMBER and self.name != NUMBER)}.")
-        choices = [values.in_words(each) for each in self.choices(variables)]
+        choices = [in_words(each) for each in self.choices(variables)]
         if not choices:
             return Refusal(f"There is no {self.name} to choose.")
         return Refusal(f"Choose the {self.name}: {listed([*choices[:12], *['another'] * (len(choices) > 12)], 'or')}.")
@@ -90,7 +90,7 @@ def _word(choice: Value) -> str:
     """What is typed for a choice."""
     if isinstance(choice, Part):
         return choice.label or str(choice.id)
-    return folded(values.in_words(choice))
+    return folded(in_words(choice))
 
 
 def _number(said: str) -> float | None:

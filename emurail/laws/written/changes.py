@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from emurail.errors import suggestion
 from emurail.language.expressions import Node
 from emurail.language.schema import Entry
+from emurail.laws.prose import in_words
 from emurail.laws.rooms.looking import check_fit
 from emurail.laws.written import values
 from emurail.laws.written.evaluating import OPERATIONS, compile_node
@@ -203,7 +204,7 @@ def destroy(entry: Entry, scope: Scope) -> Effect:
     def run(frame: Frame) -> None:
         for thing in things(frame):
             if type(thing) is not Element or thing.visitor or thing is book.world.player:
-                raise Fault(f"{quoted(thing)} cannot be destroyed: a person or other laws rely on it. FINISH stops it")
+                raise Fault(f"{quoted(thing)} cannot be destroyed: a person or other laws rely on it")
             if thing.id in book.anchors:
                 raise Fault(f"{quoted(thing)} cannot be destroyed: it has rooms, exits or the entrance within it")
             book.world.remove(thing)
@@ -246,6 +247,8 @@ def finish(entry: Entry, scope: Scope) -> Effect:
 
     def run(frame: Frame) -> None:
         for element in finishers(frame):
+            if type(element) is not Element:
+                raise Fault(f"{quoted(element)} is a {element.noun}, which finishes by its own laws")
             element.finished = True
             scope.book.world.parts.touch(element)
             trace(scope, entry, f"{quoted(element)} is finished")
@@ -266,7 +269,7 @@ def end(entry: Entry, scope: Scope) -> Effect:
 
 
 def ending_text(reason: Value) -> str:
-    return printable(values.in_words(reason)).removesuffix(".") or "a rule ended it"
+    return printable(in_words(reason)).removesuffix(".") or "a rule ended it"
 
 
 def order(entry: Entry, scope: Scope) -> Effect:

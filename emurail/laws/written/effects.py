@@ -6,6 +6,7 @@ from dataclasses import replace
 from emurail.language.expressions import Node
 from emurail.language.schema import Entry, Item
 from emurail.language.values import LAST_TICK
+from emurail.laws.prose import in_words
 from emurail.laws.written import changes, events, values
 from emurail.laws.written.changes import expression, trace
 from emurail.laws.written.evaluating import compile_node, explainer
@@ -59,7 +60,7 @@ def _require(entry: Entry, scope: Scope) -> Effect:
 
     def run(frame: Frame) -> None:
         if not holds(frame):
-            unmet = Unmet(values.in_words(refusal(frame)))
+            unmet = Unmet(in_words(refusal(frame)))
             if world.trace:
                 unmet.cause = f"({where(entry.where('THAT'))}), for want of {condition.text}{explain(frame)}"
             raise unmet

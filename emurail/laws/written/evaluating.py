@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from emurail.errors import suggestion
 from emurail.language.expressions import Node
+from emurail.laws.prose import in_words
 from emurail.laws.written import values
 from emurail.laws.written.frames import Evaluator, Frame
 from emurail.laws.written.functions import FUNCTIONS
@@ -175,7 +176,7 @@ def _text(node: Node, scope: Scope) -> Evaluator:
     def work(frame: Frame) -> str:
         text = ""
         for piece in pieces:
-            text = values.text(text + values.in_words(piece(frame)))
+            text = values.text(text + in_words(piece(frame)))
         frame.spend(len(text) // 100)
         return text
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from emurail.errors import suggestion
 from emurail.language.schema import Entry
-from emurail.laws.prose import counted, sentence
+from emurail.laws.prose import counted, in_words, sentence
 from emurail.laws.written import values
 from emurail.laws.written.changes import check_constant, expression, subject, subjects, trace
 from emurail.laws.written.forms import CONTAINERS, EXITS
@@ -24,7 +24,7 @@ def tell(entry: Entry, scope: Scope) -> Effect:
     perceptions = scope.book.world.perceptions
 
     def run(frame: Frame) -> None:
-        said = sentence(values.in_words(text(frame)))
+        said = sentence(in_words(text(frame)))
         for hearer in hearers(frame):
             perceptions.tell(hearer, said)
 
@@ -50,8 +50,8 @@ class _Emission:
         self.through = entry.get("THROUGH", [EXITS])
 
     def run(self, frame: Frame) -> None:
-        near = sentence(values.in_words(self.text(frame)))
-        far = sentence(values.in_words(self.far(frame))) if "FAR" in self.entry else near
+        near = sentence(in_words(self.text(frame)))
+        far = sentence(in_words(self.far(frame))) if "FAR" in self.entry else near
         spared, source = set(values.elements(self.spared(frame))), frame.get("actor")
         is_far: dict[Element, bool] = {}
         for origin in values.items(self.origins(frame)):

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from emurail.laws.prose import in_words
 from emurail.laws.rooms import looking
 from emurail.laws.written import values
 from emurail.laws.written.frames import Frame
@@ -74,7 +75,7 @@ def _range(frame: Frame, least: Value, most: Value) -> List:
 
 @function()
 def _join(frame: Frame, list: Value, between: Value = "") -> str:
-    pieces = [values.in_words(item) for item in _counted(frame, list) if item is not None]
+    pieces = [in_words(item) for item in _counted(frame, list) if item is not None]
     if sum(map(len, pieces)) + len(pieces) * len(values.text(between)) > values.LONGEST_TEXT:
         raise Fault(f"a text has grown past {values.LONGEST_TEXT:,} characters")
     return str(between.join(pieces))

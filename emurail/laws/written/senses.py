@@ -1,8 +1,7 @@
 """Senses that files define."""
 
 from emurail.language.schema import Entry
-from emurail.laws.prose import sentence
-from emurail.laws.written import values
+from emurail.laws.prose import in_words, sentence
 from emurail.laws.written.actions import ACTING, acting
 from emurail.laws.written.changes import expression
 from emurail.laws.written.scopes import Book
@@ -32,4 +31,4 @@ class Sense:
         value = self._text and self._account.ask(self._value, acting(element))
         if self._text is None or value is None or value is False or value in ("", ()):
             return ""
-        return sentence(values.in_words(self._account.ask(self._text, acting(element) | {"value": value})))
+        return sentence(in_words(self._account.ask(self._text, acting(element) | {"value": value})))

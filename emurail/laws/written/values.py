@@ -4,7 +4,6 @@ from typing import Any
 
 from emurail.language.expressions import LARGEST_NUMBER, tidy
 from emurail.language.problems import Spot
-from emurail.laws.prose import listed
 from emurail.world.parts import Element, Inside, Locus, Part, Ref, Stored
 from emurail.world.structure import Structure
 
@@ -22,17 +21,6 @@ class Fault(Exception):
     def at(self, spot: Spot) -> "Fault":
         self.spot = self.spot or spot
         return self
-
-
-def in_words(value: Value) -> str:
-    """As a text shows it."""
-    if isinstance(value, Part):
-        return value.title
-    if isinstance(value, tuple):
-        return listed(map(in_words, value)) if value else "nothing"
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return "nothing" if value is None else ("no", "yes")[value] if isinstance(value, bool) else str(value)
 
 
 def quoted(value: Value) -> str:

@@ -11,7 +11,7 @@ def move_trains(
 ) -> int:
     """Carry out each train's `move`, or else its standing order. Returns the number of trains that arrived."""
     for handle in range(len(trains)):
-        _decide(trains[handle], places, tick)
+        _decide(trains[handle], places, resources, tick)
     _grant_claims(trains, places, resources)
 
     arrivals = 0
@@ -59,17 +59,19 @@ def _goes(train: Record) -> bool:
 
 @compiled
 def _is_crossing(train: Record) -> bool:
-    return bool(train.progress + train.wanted_speed >= train.unit)
+    return bool(train.progress + train.wanted_speed >= train.unit and not train.resting)
 
 
 @compiled
-def _decide(train: Record, places: Records, tick: int) -> None:
+def _decide(train: Record, places: Records, resources: Records, tick: int) -> None:
     """Work out a train's next place, wanted speed and claim, from the state before the tick alone."""
     train.claim = NOWHERE
     train.granted = False
     if train.state == TrainState.DONE:
         return
     here = places[viewpoint(train)]
+    slowness = max(train.slowness, resources[here.resource].slowness)
+    train.resting = slowness > 1 and tick % slowness != 0
     if train.move == Move.NOTHING and train.order != Order.NONE:
         train.move = _ordered_move(train, here)
     train.next_place = place_after(here, train.move)
@@ -112,14 +114,14 @@ def _claims(train: Record, tick: int) -> bool:
 
 @compiled
 def _grant_claims(trains: Records, places: Records, resources: Records) -> None:
-    """The lowest handle wins a resource, unless it would swap with the holder or the holder stays."""
+    """The lowest handle wins a resource, unless it is closed, it would swap with the holder, or the holder stays."""
     for handle in range(len(trains)):
         train = trains[handle]
         if train.claim != NOWHERE and resources[train.claim].winner == NOWHERE:
             resources[train.claim].winner = handle
             holder = resources[train.claim].holder
             head_on = holder != NOWHERE and is_on_map(train) and trains[holder].claim == _held(train, places)
-            train.granted = not head_on
+            train.granted = not (head_on or resources[train.claim].closed)
 
     for handle in range(len(trains)):
         stayer = trains[handle]
@@ -180,7 +182,7 @@ def _advance(train: Record, legs: Records, calls: Records, places: Records, fact
 @compiled
 def _roll(train: Record, legs: Records, calls: Records, places: Records, factors: Record, tick: int) -> None:
     train.speed = train.wanted_speed
-    train.progress += train.speed
+    train.progress += 0 if train.resting else train.speed
     if train.progress < train.unit:
         return
     train.progress -= train.unit

@@ -106,17 +106,19 @@ TRAIN = _record(
     entered=np.int64,  # The tick at which it came into its cell.
     waited=np.int64,  # Ticks for which it has been stopped there.
     score=np.float64,
+    slowness=np.int32,  # Above 1, it moves in one tick of so many.
     # The tick under way.
     move=np.int8,
     news=np.int8,
     granted=np.bool_,
+    resting=np.bool_,  # It is slowed, and this is not its tick to move.
     next_place=np.int32,
     claim=np.int32,
     wanted_speed=np.int64,
     reward=np.float64,
 )
 
-RESOURCE = _record(holder=np.int32, winner=np.int32)
+RESOURCE = _record(holder=np.int32, winner=np.int32, slowness=np.int32, closed=np.bool_)
 
 FACTORS = _record(
     cancellation=np.float64,

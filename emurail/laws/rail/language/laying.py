@@ -42,7 +42,7 @@ class TrackLayer:
                 continue
             if cell is not None and self.atlas.zone(cell) != zone.number:
                 zone = self.reading.world.parts.zones[self.atlas.zone(cell)]
-            if entry.label or "NAME" in entry or "DESCRIPTION" in entry:
+            if entry.label or any(name in entry for name in ("NAME", "DESCRIPTION", "ATTRIBUTES")):
                 self.reading.register(Cell(part_id), zone, entry)
             self.reading.spots[part_id] = entry.spot
             if cell is not None and "TILE" in entry:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
 
-from emurail.language.writing import active_rows, block, couple, part_block, quoted, row, text_block
+from emurail.language.writing import active_rows, block, couple, described_rows, part_block, quoted, row, text_block
 from emurail.laws.rail import tiles
 from emurail.laws.rail.kernel.records import NEVER, NOWHERE, Move, Order
 from emurail.laws.rail.language.forms import STATES, factor_name
@@ -81,7 +81,7 @@ def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
         yield zone, "zone", map_couple(track, number)
         for cell in track.cells_of(number):
             part, more = railway.cell(cell), cell_couples(track, cell)
-            if more or part.label or part.name or part.description:
+            if more or part.label or part.name or part.description or part.attributes:
                 yield zone, "spaces", _cell(part, more)
     for station in parts.of_type(Station):
         zone = parts.zone(station)
@@ -99,7 +99,7 @@ def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
 
 
 def _cell(cell: Cell, more: str) -> str:
-    naming = couple("NAME", quoted(cell.name)), couple("DESCRIPTION", quoted(cell.description))
+    naming = couple("NAME", quoted(cell.name)), *described_rows(cell)
     return block("CELL", couple("AT", "{},{}".format(*cell.position)), more, *naming, label=cell.label)
 
 
@@ -153,7 +153,7 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
         couple("ORDER", Order(train["order"]).name.lower(), "none"),
         couple("POINTS", Move(train["points"]).name.lower(), "nothing"),
         couple("DRIVER", parts.reference(driver, zone) if driver else None),
-        couple("BOARDED-AT", parts.reference(train.boarded_at, zone) if train.boarded_at else None),
+        couple("BOARDED-AT", parts.reference(train.way_back, zone) if train.way_back else None),
     )
     yield row(
         couple("RETURNING", bool(train.working), False),
@@ -177,5 +177,5 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
     yield row(
         couple("JOURNEYS", train.journeys, 0),
         couple("ON-TIME", train.on_time, 0),
-        couple("SCORE", float(train.record["score"]), 0),
+        couple("SCORE", train.score, 0),
     )

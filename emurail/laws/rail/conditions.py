@@ -1,0 +1,56 @@
+"""The attributes that the kernel heeds: track that is closed, and track and trains that are slowed."""
+
+from collections.abc import Iterable
+
+from emurail.laws.rail.parts import Cell, Join, Station, Train
+from emurail.laws.rail.railway import Railway
+from emurail.world.parts import Part, Zone
+
+CLOSED, SLOWNESS = "closed", "slowness"
+SLOWEST = 1_000_000
+
+
+def notice(railway: Railway, part: Part, attribute: str) -> None:
+    """Raises `ValueError` for a value that will not do."""
+    if isinstance(part, Join):
+        raise ValueError(f"{attribute} does nothing on a track exit. Give it to the cell at one end")
+    if isinstance(part, Train):
+        part["slowness"] = _slowness(part)
+    elif isinstance(part, Cell):
+        _refresh(railway, [part.index])
+    elif isinstance(part, Station):
+        _refresh(railway, part.platforms)
+    elif isinstance(part, Zone):
+        _slowness(part)
+        for number in railway.track.sizes:
+            if part.number in (0, number):
+                _refresh_zone(railway, railway.world.parts.zones[number])
+
+
+def _slowness(part: Part) -> int:
+    value = part.attributes.get(SLOWNESS, 0)
+    if type(value) is not int or not 0 <= value <= SLOWEST:
+        raise ValueError(f"{SLOWNESS} is a whole number up to {SLOWEST:,}: with 3, a train moves in one tick of three")
+    return value
+
+
+def _apply(railway: Railway, cells: range, parts: Iterable[Part | None]) -> None:
+    """The worst of the conditions of the parts that the cells lie in holds."""
+    over = [railway.world.parts.void, *filter(None, parts)]
+    resources = railway.track.places["resource"][4 * cells.start : 4 * cells.stop]
+    railway.resources["slowness"][resources] = max(map(_slowness, over))
+    railway.resources["closed"][resources] = any(part.attributes.get(CLOSED) for part in over)
+
+
+def _refresh(railway: Railway, cells: Iterable[int]) -> None:
+    for index in cells:
+        cell = railway.cell(index)
+        _apply(railway, range(index, index + 1), [railway.world.parts.zone(cell), railway.stations.get(index), cell])
+
+
+def _refresh_zone(railway: Railway, zone: Zone) -> None:
+    cells = railway.track.cells_of(zone.number)
+    _apply(railway, cells, [zone])
+    platforms = (cell for cell, station in railway.stations.items() if station.attributes)
+    marked = (cell.index for cell in railway.cells_in_use() if cell.attributes)
+    _refresh(railway, [cell for cell in (*platforms, *marked) if cell in cells])

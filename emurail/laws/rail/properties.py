@@ -1,0 +1,56 @@
+"""What the rules in a world's files can ask of trains and track."""
+
+from emurail.laws.rail.kernel.records import NEVER, TrainState
+from emurail.laws.rail.parts import Cell, Station, Train
+from emurail.laws.rail.railway import Railway
+from emurail.laws.rail.traffic import Traffic
+from emurail.world.actions import Action
+from emurail.world.laws import Property
+from emurail.world.parts import Locus, Zone
+
+LONGEST_BREAKDOWN = 10**9
+
+
+def properties(railway: Railway, traffic: Traffic) -> list[Property]:
+    def break_down(train: Train, ticks: object) -> None:
+        if ticks not in (None, False) and (type(ticks) is not int or not 0 <= ticks <= LONGEST_BREAKDOWN):
+            raise ValueError("broken is a whole number of ticks, and 0 repairs the train")
+        traffic.repair(Action("repair", on=train.id))
+        if isinstance(ticks, int) and ticks:
+            traffic.break_down(Action("breakdown", on=train.id, duration=ticks))
+
+    def trains_in(zone: Zone) -> tuple[Train, ...]:
+        if zone is railway.world.parts.void:
+            return tuple(railway.fleet)
+        cells = railway.track.cells_of(zone.number)
+        return tuple(train for train in railway.fleet if train.is_on_map and train["place"] // 4 in cells)
+
+    def platforms(station: Station) -> tuple[Cell, ...]:
+        return tuple(map(railway.cell, station.platforms))
+
+    return [
+        Property("state", Train, lambda train: TrainState(train["state"]).name.lower().replace("_", "-")),
+        Property("speed", Train, lambda train: float(train.speed) if train["state"] == TrainState.MOVING else 0),
+        Property("heading", Train, lambda train: train.heading),
+        Property("broken", Train, lambda train: max(0, train["broken_until"] - railway.world.tick), break_down),
+        Property("station", Train, lambda train: railway.stations.get(train.viewpoint // 4)),
+        Property("target", Train, _target),
+        Property("departure", Train, lambda train: train["departure"]),
+        Property("deadline", Train, lambda train: None if train.deadline == NEVER else train.deadline),
+        Property("late", Train, lambda train: train.lateness),
+        Property("driver", Train, railway.driver),
+        Property("trains", Zone, trains_in),
+        Property(
+            "trains", Station, lambda station: tuple(each for cell in platforms(station) for each in cell.elements)
+        ),
+        Property("platforms", Station, platforms),
+        Property("station", Cell, lambda cell: railway.stations.get(cell.index)),
+        Property("row", Cell, lambda cell: cell.position[0]),
+        Property("column", Cell, lambda cell: cell.position[1]),
+    ]
+
+
+def _target(train: Train) -> Locus | None:
+    railway = train.railway
+    cells = (railway.calls_in(train["last_leg"])["place"] // 4).tolist()
+    return railway.stations.get(cells[0]) or railway.cell(cells[0]) if cells else None
