@@ -12,7 +12,7 @@ from emurail.world import chance
 from emurail.world.perception import Event
 
 
-@dataclass(frozen=True)
+@dataclass
 class Percept:
     """What one element knows at one tick. Each of its `senses` can be read as an attribute too."""
 
@@ -27,11 +27,14 @@ class Percept:
     _luck: tuple[int, int] = field(default=(0, 0), repr=False)  # The world's seed, and the element's identifier.
     _unsteady: Collection[str] = field(default=(), repr=False, compare=False)
 
-    @cached_property
+    @property
     def random(self) -> Random:
         """A generator seeded by the world's seed, the element and the tick. Runs that use it repeat and resume."""
-        seed, element = self._luck
-        return chance.generator(seed, "controller", element, self.tick)
+        kept = vars(self)  # As cached_property would, whose lock costs more than the generator.
+        if "_random" not in kept:
+            kept["_random"] = chance.generator(self._luck[0], "controller", self._luck[1], self.tick)
+        generator: Random = kept["_random"]
+        return generator
 
     @property
     def observation(self) -> str:

@@ -77,7 +77,7 @@ class SoloSeat(Seat):
     def end(self) -> None:
         world, element = self.world, self.element
         if element not in world.operators:
-            is_over = world.is_finished(element) or not world.parts.holds(element) or bool(world.outcome())
+            is_over = element.is_done or not world.parts.holds(element) or bool(world.outcome())
             self.controller.percept = self._perceive(world.closing_scores().get(element, 0), is_over)
             self.call(self.controller.done)
 
@@ -113,7 +113,7 @@ class SoloSeat(Seat):
             world.perceptions.take(element)
             self.known_score = element.score
             return None
-        if world.is_finished(element):
+        if element.is_done:
             if any(laws.is_turning_round(element) for laws in world.laws.values()):
                 self.end()
                 self.begin()

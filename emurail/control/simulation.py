@@ -28,6 +28,7 @@ Decisions = list[tuple[Seat, object]]
 Trace = Callable[[int, str], None]
 OnFault = Callable[[str, EmurailError], None]  # Takes the name of the controller or rule that failed, and the fault.
 FilePath = str | os.PathLike[str]
+HOLD = object()  # In place of the decision of a controller that has failed.
 
 
 def load(
@@ -161,12 +162,12 @@ class Simulation:
                 if on_fault is None:
                     raise
                 on_fault(fault.rule if isinstance(fault, RuleError) else seat.name, fault)
-                decisions.append((seat, fault))
+                decisions.append((seat, HOLD))
         return decisions
 
     def act(self, decisions: Decisions, on_fault: OnFault | None = None) -> None:
         for seat, decision in decisions:
-            if isinstance(decision, ControllerError | RuleError):
+            if decision is HOLD:
                 seat.hold()
             else:
                 seat.act(decision)

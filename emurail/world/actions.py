@@ -83,6 +83,7 @@ class Command:
     aliases: tuple[str, ...] = ()
     special: bool = False  # Only elements that name it among their skills have it.
     innate: bool = False  # It needs no skill.
+    steady: bool = False  # Who can give it, and its options, follow from an element's kind and skills alone.
 
 
 @dataclass(frozen=True)

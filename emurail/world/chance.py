@@ -19,23 +19,29 @@ def generator(seed: int, purpose: str, part_id: int, tick: int) -> Random:
 class _Draws(Random):
     """Hashes its key and a count. Most generators give one or two numbers, and the usual one is slow to seed."""
 
+    gauss_next = None
+    _hashes = _bits = _left = 0  # How many hashes it has made; what is unused of them, and how many bits that is.
+
     def __init__(self, seed: object = 0) -> None:
-        self._key, self._count, self.gauss_next = seed, 0, None
+        self._key = seed
 
     def seed(self, a: object = 0, version: int = 2) -> None:
-        self.setstate((a, 0))
+        self.setstate((a, 0, 0, 0, None))
 
     def getstate(self) -> tuple[Any, ...]:
-        return self._key, self._count
+        return self._key, self._hashes, self._bits, self._left, self.gauss_next
 
     def setstate(self, state: tuple[Any, ...]) -> None:
-        (self._key, self._count), self.gauss_next = state, None
+        self._key, self._hashes, self._bits, self._left, self.gauss_next = state
 
     def getrandbits(self, k: int, /) -> int:
-        if k > 512:
-            return self.getrandbits(k - 512) << 512 | self.getrandbits(512)
-        self._count += 1
-        return int.from_bytes(blake2b(f"{self._key} {self._count}".encode()).digest()) >> 512 - k
+        bits, left = self._bits, self._left
+        while left < k:
+            self._hashes += 1
+            bits |= int.from_bytes(blake2b(f"{self._key} {self._hashes}".encode()).digest()) << left
+            left += 512
+        self._bits, self._left = bits >> k, left - k
+        return bits & (1 << k) - 1
 
     def random(self) -> float:
         return self.getrandbits(53) / 2**53

@@ -90,10 +90,6 @@ class Laws:
         """The action meant by an answer that is no command, such as a code or the bare name of an exit."""
         return None
 
-    def is_finished(self, element: Element) -> bool:
-        """Whether an element has nothing left to decide, so that its controller need not be asked."""
-        return False
-
     def is_turning_round(self, element: Element) -> bool:
         """Whether an element has just finished one trial of its own, in a world that goes on to give it another."""
         return False

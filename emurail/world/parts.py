@@ -176,6 +176,11 @@ class Element(Part):
         self._score = score
 
     @property
+    def is_done(self) -> bool:
+        """Whether it has nothing left to decide, so that its controller need not be asked."""
+        return self.finished
+
+    @property
     def spaces(self) -> tuple[Locus, ...]:
         return (self.inside, *self.rooms) if self.inside else self.rooms
 

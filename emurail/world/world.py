@@ -36,6 +36,7 @@ class World:
         self.commands: dict[str, Command] = {}
         self.questions: dict[str, Question] = {}
         self._skills: dict[frozenset[str], dict[str, Command]] = {}
+        self._open: dict[tuple[type, frozenset[str]], tuple[str, ...]] = {}
         self.reactions: dict[str, list[Callable[[dict[str, Any]], None]]] = {}  # By happening.
         self._removed: set[int | None] | None = None  # In the tick under way, so that the queue is searched once.
         self.trace: Callable[[str], None] | None = None
@@ -60,6 +61,7 @@ class World:
                 self.commands[word] = command
                 self.questions.pop(word, None)
         self._skills.clear()
+        self._open.clear()
 
     def set_up(self) -> None:
         if not self.is_set_up:
@@ -124,20 +126,22 @@ class World:
 
     def open_commands(self, element: Element) -> tuple[str, ...]:
         """The whole commands that an element could give now, as far as they can be listed."""
-        return tuple(
+        if (known := self._open.get((type(element), element.skills))) is not None:
+            return known
+        commands = tuple(
             f"{command.verb} {option}" if option else command.verb
             for command in self.skills(element)
             for option in (command.options(element) if command.options else [""])
         )
+        if all(command.steady for command in self._repertoire(element.skills).values()):
+            self._open[type(element), element.skills] = commands
+        return commands
 
     def senses(self, element: Element) -> dict[str, object]:
         return {name: value for laws in self.laws.values() for name, value in laws.senses(element).items()}
 
     def feelings(self, element: Element) -> list[str]:
         return [line for laws in self.laws.values() for line in laws.feelings(element)]
-
-    def is_finished(self, element: Element) -> bool:
-        return element.finished or any(laws.is_finished(element) for laws in self.laws.values())
 
     def is_busy(self, element: Element) -> bool:
         return element.busy_until > self.tick

@@ -103,11 +103,8 @@ class RailLaws(Laws):
             return Action("move", by=element.id, text=Move(answer).name.lower())
         return None
 
-    def is_finished(self, element: Element) -> bool:
-        return isinstance(element, Train) and element.has_arrived
-
     def is_turning_round(self, element: Element) -> bool:
-        return self.endless and self.is_finished(element)
+        return self.endless and isinstance(element, Train) and element.has_arrived
 
     def can_team(self, element: Element) -> bool:
         return isinstance(element, Train)

@@ -136,6 +136,10 @@ class Train(Element):
         return self["state"] == TrainState.DONE
 
     @property
+    def is_done(self) -> bool:
+        return self.has_arrived
+
+    @property
     def viewpoint(self) -> int:
         return self["start"] if self["place"] == NOWHERE else self["place"]
 

@@ -34,7 +34,7 @@ class RoomLaws(Laws):
             *walking.commands,
             *carrying.commands,
             Command("say", "say WORDS", "Speak to those in the same place.", _read_say, options=unlisted),
-            Command("wait", "wait", "Let a tick go by.", _read_wait, options=unlisted, innate=True),
+            Command("wait", "wait", "Let a tick go by.", _read_wait, options=unlisted, innate=True, steady=True),
         ]
         self.questions = [
             Question("look", "look [THING]", "Look around, or at something.", self._look, ("l", "examine", "read")),

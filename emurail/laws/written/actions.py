@@ -43,7 +43,7 @@ class WrittenAction:
         self.rules = [Rule(self.verb, self._begin if self._delay else self._complete, needs=needs, optional=needs)]
         if self._delay:
             self.rules.append(Rule(f"{self.verb}/0", self._complete, needs=needs, optional=needs))
-        self.bare_words = (self.arguments[0].words or ()) if len(self.arguments) == 1 else ()
+        self.bare_words = (self.arguments[0].words or {}) if len(self.arguments) == 1 else {}
         is_fixed = all(each.words is not None for each in self.arguments)
         self.command = Command(
             self.name,
@@ -58,6 +58,7 @@ class WrittenAction:
             else unlisted,
             tuple(entry.get("ALIAS", ())),
             entry.get("SPECIAL", False),
+            steady=is_fixed,
         )
         self._fixed_options = (
             list(islice(spellings(self.arguments, {}), MOST_OPTIONS)) if is_fixed and self.arguments else None
@@ -71,6 +72,8 @@ class WrittenAction:
             if said:
                 raise Refusal(f"Type {self.name} alone.")
             return Action(self.verb, actor.id)
+        if said in self.bare_words:
+            return Action(self.verb, actor.id, values={self.arguments[0].name: self.bare_words[said]})
         variables = acting(actor)
         read_arguments(self.arguments, said, variables)
         return Action(

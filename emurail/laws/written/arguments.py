@@ -6,7 +6,7 @@ from fractions import Fraction
 from emurail.language.expressions import LARGEST_NUMBER, tidy
 from emurail.language.schema import Entry
 from emurail.language.values import NUMBER as NUMERAL
-from emurail.laws.prose import in_words, listed, pick
+from emurail.laws.prose import in_words, listed, pick, sentence
 from emurail.laws.rooms.looking import within_reach
 from emurail.laws.written import values
 from emurail.laws.written.changes import expression
@@ -75,7 +75,7 @@ class Argument:
 
     def refusal(self, said: str, variables: Variables) -> Refusal:
         if (own := self.account.ask(self._refusal, variables)) is not None:
-            return Refusal(in_words(own))
+            return Refusal(sentence(in_words(own)))
         if self.kind == THING and said:
             return Refusal(f"You see no {said} here.")
         if not self.is_countable:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 
 from emurail.language.problems import Spot
+from emurail.laws.prose import sentence
 from emurail.laws.written import values
 from emurail.laws.written.frames import Account, Frame
 from emurail.laws.written.values import Fault, Value, quoted
@@ -38,7 +39,7 @@ def perform(account: Account, effect: Effect, variables: dict[str, Value], spot:
         raise account.error(fault) from None
     except Refusal as refusal:
         if isinstance(actor := variables.get("actor"), Element) and str(refusal):
-            world.perceptions.tell(actor, str(refusal))
+            world.perceptions.tell(actor, sentence(str(refusal)))
         if world.trace:
             cause = refusal.cause if isinstance(refusal, Unmet) else f"({where(spot)})"
             world.trace(f"{account.name} is refused {cause}: {refusal}".removesuffix(": "))
