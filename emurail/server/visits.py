@@ -69,7 +69,7 @@ class Visit:
                 self.world.perceptions.tell(self.element, str(refusal))
 
     def report(self, news: list[str]) -> None:
-        """Tell what was perceived. Senses are told when they change, and in a world with a PLAYER after each command."""
+        """Tell what was perceived. Senses are told when they change, and to a PLAYER after each command."""
         felt, told = [] if self.world.ended else self.world.feelings(self.element), "\n".join(news).splitlines()
         stale = () if self.has_acted and self.world.player else self.felt
         lines = [*news, *(line for line in felt if line not in (*told, *stale))]
