@@ -19,6 +19,7 @@ lint: .venv/.tests
 bench: .venv/.serves .venv-flatland/.ready
 	$(BIN)/python benchmarks/tick.py $(ARGS)
 	$(BIN)/python benchmarks/start.py
+	$(BIN)/python benchmarks/worlds.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "emurail needs Python 3.11 or later. Try make PYTHON=python3.11")'

@@ -1,17 +1,28 @@
-"""The manual's whole examples work as they are printed."""
+"""The manual's examples work as they are printed, and its reference says what the code does."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
-from conftest import load_text, step
+from conftest import command, load_text, step, write
+from serving import Server
 
-PAGES = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
+import emurail
+from emurail.language import forms
+from emurail.language.dialect import dialect_of, registered_laws
+from emurail.laws.written import forms as written
+from emurail.laws.written.functions import FUNCTIONS
+from emurail.laws.written.properties import PROPERTIES
+
+PAGES = {page.stem: page.read_text("utf-8") for page in sorted((Path(__file__).parents[1] / "docs").glob("*.md"))}
+NAME = r"[A-Z][A-Z-]+(?![\w.=])"
+NOT_COUPLES = {"WORLD", "FILE", "DIR", "PATH", "NOWHERE", "UNREACHABLE", "METRIC", "THING", "BOX", "WORDS", "PLACE"}
 
 
 def examples(language):
-    found = ((page, re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)) for page in PAGES)
-    return [pytest.param(text, id=page.stem) for page, texts in found for text in texts]
+    found = ((name, re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)) for name, text in PAGES.items())
+    return [pytest.param(text, id=name) for name, texts in found for text in texts if name != "tutorial"]
 
 
 @pytest.mark.parametrize("text", examples("emud"))
@@ -26,3 +37,77 @@ def test_a_program_runs_its_world_to_the_end(text):
     names = {"__name__": "example"}
     exec(text, names)
     assert names["world"].ended
+
+
+def dialogue(text, prompt):
+    """Each line that is typed, with the lines that answer it."""
+    return [turn.rstrip("\n").split("\n") for turn in re.split(f"^{prompt} ", text, flags=re.MULTILINE)[1:]]
+
+
+def test_the_tutorial_can_be_followed_from_start_to_end():
+    text, kinds = PAGES["tutorial"], set()
+    for found in re.finditer(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        kind, body, before = *found.groups(), text[: found.start()]
+        kinds.add(kind)
+        if kind == "emud":
+            write(re.findall(r"`(tower/\S+)`", before)[-1], body)
+        for typed, *answers in dialogue(body, r"\$") if kind == "console" else ():
+            output = command(*shlex.split(typed)[1:]).stdout
+            assert "\n".join(answers) in output
+        if kind == "telnet":
+            server = Server(*re.findall(r"`emurail serve (.*?)`", before)[-1].split())
+            try:
+                visitor = server.visit("Ada")
+                for typed, *answers in dialogue(body, ">"):
+                    visitor.say(typed, ".*".join(map(re.escape, answers)))
+            finally:
+                server.stop()
+                server.clients[0].socket.close()
+    assert kinds == {"emud", "console", "telnet"}
+
+
+def blocks(fields, seen):
+    for field in fields:
+        if id(field) not in seen:
+            seen.add(id(field))
+            yield field
+            yield from blocks(field.fields or (), seen)
+
+
+def names_in(text):
+    return {name for code in re.findall(r"`([^`\n]+)`", text) for name in re.findall(rf"(?<![\w-]){NAME}", code)}
+
+
+def test_the_manual_names_every_couple_of_the_schema_and_no_other():
+    schema = forms.file_form(dialect_of(name).additions for name in registered_laws())
+    known = {field.name for field in blocks(schema, set())}
+    language = ("worlds", "laws", "expressions", "railways", "serving")
+    told = set().union(*(names_in(PAGES[name]) for name in language))
+    assert known - told == set()
+    assert told - known - NOT_COUPLES == set()
+
+
+LAW_BLOCKS = [field for field in blocks([*written.RULES, written.GRID], set()) if field.fields and field.name != "ELSE"]
+
+
+@pytest.mark.parametrize("field", LAW_BLOCKS, ids=lambda field: field.name)
+def test_a_block_of_the_laws_has_a_row_with_exactly_its_couples(field):
+    (row,) = re.findall(rf"^\| `{field.name}(?: \w+)?` \|(.*)", PAGES["laws"], re.MULTILINE)
+    has_effects = all(effect in field.fields for effect in written.EFFECTS[:1])
+    own = {each.name for each in field.fields if not (has_effects and any(each is one for one in written.EFFECTS))}
+    assert names_in(row) == own
+    assert ("effects" in row.lower().split(".")[-1] or row.startswith(" effects")) >= has_effects
+
+
+def test_the_manual_has_each_function_property_and_happening():
+    page, rail = PAGES["expressions"], emurail.load("first").world.laws
+    functions, properties = page.partition("## Functions")[2].split("## Properties")
+    listed = {usage for row in re.findall(r"^\| (`.*?) \|", functions, re.MULTILINE) for usage in row.split("`")[1::2]}
+    assert listed == {function.usage for function in FUNCTIONS.values()}
+    assert set(re.findall(r"`([a-z]+)`", properties)) - {"world"} == {
+        each.name for each in (*PROPERTIES, *rail["rail"].properties)
+    }
+    for laws in rail.values():
+        for happening, given in laws.happenings.items():
+            (row,) = re.findall(rf"^\| [^|]*`{happening}`.*", PAGES["laws"], re.MULTILINE)
+            assert all(f"`{name}`" in row for name in given)

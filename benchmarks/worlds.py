@@ -1,0 +1,95 @@
+"""The speed of worlds that are written in text, in CPU time, beside a plain Python loop in the same run."""
+
+import random
+import statistics
+import time
+from collections.abc import Callable
+
+import emurail
+from emurail.control.trials import run_trials
+from emurail.language.blueprint import Blueprint
+
+ROUNDS = 5
+WOODS = [".....", ".....", "OOF..", "OOO..", "OOO.."]
+AROUND = [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)]
+BUSY = """
+WORLD { }
+ROOM hall { }  ROOM yard { }  ROOM store { }
+EXIT { FROM hall  TO yard  NAME out  BACK in }
+TEMPLATE crate { }
+ELEMENT porter { LOCATION hall  PERCEIVES sight, sound  CONTROL random }
+ACTION ring { SET (here.rung += 1)  EMIT { CHANNEL sound  RANGE 1  TEXT "A bell rings." } }
+REACTION clock { EVERY 1  SET (world.hours += 1) }
+"""
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def bare_woods(steps: int) -> None:
+    """The same walk with nothing around it: no percept, scheduler, score or digest."""
+    luck, row, column = random.Random(0), 0, 0
+    for _ in range(steps):
+        down, across = luck.choice(AROUND)
+        goal = (row + down) % 5, (column + across) % 5
+        if WOODS[goal[0]][goal[1]] != "O":
+            row, column = (0, 0) if WOODS[goal[0]][goal[1]] == "F" else goal
+
+
+def steps_a_second(world: str, controller: str, trials: int) -> float:
+    """With the set-up, the digest and the metrics of each trial."""
+    simulation, results = emurail.load(world, controller=controller), []
+    taken = seconds(lambda: results.extend(run_trials(simulation, trials, None, lambda done: None, lambda: None)))
+    return sum(trial["tick"] for trial in results) / taken
+
+
+def idle_world(parts: int) -> emurail.Simulation:
+    """Half of the idle parts are rooms, and half are elements in them."""
+    idle = (f"ROOM r{n} {{ }}  ELEMENT {{ LIKE crate  LOCATION r{n} }}\n" for n in range(parts // 2))
+    return emurail.Simulation(Blueprint.from_texts({"world.emud": BUSY + "".join(idle)}))
+
+
+def tick_cost(simulation: emurail.Simulation, ticks: int = 20_000) -> float:
+    return seconds(lambda: [simulation.step() for _ in range(ticks)]) / ticks
+
+
+def load_time(rooms: int) -> float:
+    """Each room has a description, and exits both ways to the next."""
+    text = "WORLD { }\n" + "".join(
+        f'ROOM r{n} {{ NAME "Room {n}"  DESCRIPTION "Bare boards." }}\n'
+        f"EXIT {{ FROM r{n}  TO r{(n + 1) % rooms}  NAME on  BACK back }}\n"
+        for n in range(rooms)
+    )
+    return seconds(lambda: emurail.Simulation(Blueprint.from_texts({"world.emud": text})))
+
+
+def main() -> None:
+    bare = statistics.median(200_000 / seconds(lambda: bare_woods(200_000)) for _ in range(ROUNDS))
+    print(f"a bare loop         {bare:10,.0f} steps a second")
+    for world, controller, trials in (
+        ("woods1", "random", 2000),
+        ("maze4", "qlearning", 2000),
+        ("wumpus", "hunter", 1000),
+        ("santa-fe", "koza", 20),
+    ):
+        rate = statistics.median(steps_a_second(world, controller, trials) for _ in range(ROUNDS))
+        print(f"{f'{world}, {controller}':19} {rate:10,.0f} steps a second  1/{bare / rate:.0f} of the bare loop")
+
+    few, many = idle_world(1_000), idle_world(100_000)
+    costs = [(tick_cost(few), tick_cost(many)) for _ in range(ROUNDS)]
+    small, large = map(statistics.median, zip(*costs, strict=True))
+    print(
+        f"a tick among 1,000 idle parts {small * 1e6:.1f} µs; among 100,000 {large * 1e6:.1f} µs: {large / small:.2f} x"
+    )
+    del few, many
+
+    times = [(load_time(1_000), load_time(10_000)) for _ in range(ROUNDS)]
+    small, large = map(statistics.median, zip(*times, strict=True))
+    print(f"1,000 rooms load in {small:.2f} s; 10,000 in {large:.2f} s: {large / small:.1f} x")
+
+
+if __name__ == "__main__":
+    main()
