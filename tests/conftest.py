@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from serving import Server
 
 import emurail
 
@@ -75,3 +76,18 @@ class Script(emurail.Controller):
     @property
     def heard(self):
         return [event.text for percept in self.percepts for event in percept.events]
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(*words, tick=0.02):
+        servers.append(Server(*words, "--tick", tick))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+        for client in server.clients:
+            client.socket.close()

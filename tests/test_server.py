@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 from conftest import LOOP, command, edited, write
-from serving import Server
 
 import emurail
 from emurail.server.telnet.lines import Lines
@@ -23,21 +22,6 @@ ZONE z {
   TRAIN goods { START home  TARGET quarry  DEADLINE 100000  CONTROL none }
 }
 """
-
-
-@pytest.fixture
-def serve():
-    servers = []
-
-    def start(*words, tick=0.02):
-        servers.append(Server(*words, "--tick", tick))
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        server.stop()
-        for client in server.clients:
-            client.socket.close()
 
 
 def saves(folder):

@@ -1,6 +1,6 @@
 """Small turns of English, and picking a part by what someone called it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import TypeVar
 
 from emurail.world.actions import Refusal
@@ -10,6 +10,10 @@ from emurail.world.structure import folded
 P = TypeVar("P", bound=Part)
 
 ARTICLES = ("a", "an", "the")
+SHORT_WAYS = {
+    **{way[0]: way for way in ("north", "east", "south", "west", "up", "down")},
+    **{first[0] + second[0]: first + second for first in ("north", "south") for second in ("east", "west")},
+}
 
 
 def counted(number: int, noun: str) -> str:
@@ -34,6 +38,12 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     columns = [column for column in zip(*rows, strict=True) if any(column[1:] or column)]
     widths = [max(map(len, column)) for column in columns]
     return ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in zip(*columns, strict=True)]
+
+
+def spelt_out(said: str, choices: Container[str]) -> str | None:
+    """The choice that was said, in full or as the short form of a way: ne for northeast."""
+    said = folded(said.strip())
+    return next((word for word in (said, SHORT_WAYS.get(said)) if word and word in choices), None)
 
 
 def pick(said: str, parts: Sequence[P]) -> P | None:

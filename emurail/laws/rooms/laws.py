@@ -1,6 +1,6 @@
 """The laws of rooms as the world model sees them, with speaking and waiting."""
 
-from emurail.laws.prose import counted, in_words, listed, sentence
+from emurail.laws.prose import counted, in_words, listed, sentence, spelt_out
 from emurail.laws.rooms.carrying import Carrying, has_hands, names
 from emurail.laws.rooms.looking import inventory, look, neighbours, report, ways_around
 from emurail.laws.rooms.walking import Walking, exit_names
@@ -8,7 +8,6 @@ from emurail.world.actions import Action, Command, Question, Refusal, Rule, Scre
 from emurail.world.laws import Laws
 from emurail.world.parts import Element, Locus
 from emurail.world.perception import SIGHT, SOUND, printable
-from emurail.world.structure import folded
 from emurail.world.world import World
 
 HAPPENINGS = {"entering": ["origin"], "take": ["thing"], "drop": ["thing"], "put": ["thing", "box"], "say": ["text"]}
@@ -45,9 +44,8 @@ class RoomLaws(Laws):
         ]
 
     def interpret(self, element: Element, answer: object) -> Action | None:
-        if isinstance(answer, str) and self.world.can(element, "go") and folded(answer.strip()) in exit_names(element):
-            return self.world.commands["go"].read(element, answer.strip())
-        return None
+        way = isinstance(answer, str) and self.world.can(element, "go") and spelt_out(answer, exit_names(element))
+        return self.world.commands["go"].read(element, way) if way else None
 
     def senses(self, element: Element) -> dict[str, object]:
         if not has_hands(element):

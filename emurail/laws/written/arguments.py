@@ -6,7 +6,7 @@ from fractions import Fraction
 from emurail.language.expressions import LARGEST_NUMBER, tidy
 from emurail.language.schema import Entry
 from emurail.language.values import NUMBER as NUMERAL
-from emurail.laws.prose import in_words, listed, pick, sentence
+from emurail.laws.prose import in_words, listed, pick, sentence, spelt_out
 from emurail.laws.rooms.looking import within_reach
 from emurail.laws.written import values
 from emurail.laws.written.changes import expression
@@ -105,10 +105,10 @@ def _number(said: str) -> float | None:
 
 def _choose(said: str, choices: Sequence[Value]) -> Value:
     plain = {_word(choice): choice for choice in choices if not isinstance(choice, Part)}
-    if folded(said) in plain:
-        return plain[folded(said)]
+    if whole := spelt_out(said, plain):
+        return plain[whole]
     begun = [choice for word, choice in plain.items() if isinstance(choice, str) and word.startswith(folded(said))]
-    shortest = min(begun, key=len, default=None)  # So that n is north, though northeast starts with it too.
+    shortest = min(begun, key=len, default=None)  # So that nor is north, though northeast starts with it too.
     if shortest is not None and all(choice.startswith(shortest) for choice in begun):
         return shortest
     return pick(said, [choice for choice in choices if isinstance(choice, Part)])

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from emurail.language.reading import Reading
 from emurail.language.schema import Entry
-from emurail.laws.prose import counted
+from emurail.laws.prose import counted, spelt_out
 from emurail.laws.written import values
 from emurail.laws.written.actions import WrittenAction
 from emurail.laws.written.behaviours import Behaviour
@@ -22,7 +22,7 @@ from emurail.laws.written.writing import meaning, template_blocks
 from emurail.world.actions import Action, Question, Screen
 from emurail.world.laws import Laws
 from emurail.world.parts import Element, State
-from emurail.world.structure import fingerprint, folded
+from emurail.world.structure import fingerprint
 
 
 class WrittenLaws(Laws):
@@ -104,11 +104,14 @@ class WrittenLaws(Laws):
 
     def interpret(self, element: Element, answer: object) -> Action | None:
         """A choice stands for its action, if no other has it: north for move north."""
-        word = folded(answer.strip()) if isinstance(answer, str) else None
         meant = [
-            action for action in self.actions if word in action.bare_words and self.world.can(element, action.name)
+            (action, word)
+            for action in self.actions
+            if isinstance(answer, str)
+            and (word := spelt_out(answer, action.bare_words))
+            and self.world.can(element, action.name)
         ]
-        return meant[0].read(element, word) if word and len(meant) == 1 else None
+        return meant[0][0].read(element, meant[0][1]) if len(meant) == 1 else None
 
     def _map(self, asker: Element, said: str, screen: Screen) -> str:
         if said or not isinstance(asker.held_by, Square):
