@@ -15,7 +15,7 @@ class QLearning(Controller):
         self, rate: float = 0.5, discount: float = 0.95, explore: float = 1, cost: float = 1, replay: int = 2
     ) -> None:
         if not (0 < rate <= 1 and 0 <= discount <= 1 and explore >= 0 and replay >= 0):
-            raise ValueError("rate and discount lie between 0 and 1, and explore and replay are 0 or more")
+            raise ValueError("rate is above 0 and up to 1, discount is 0 to 1, and explore and replay are 0 or more")
         self.rate = rate
         self.discount = discount
         self.explore = explore  # At its nth visit it acts at random with the chance explore / n.

@@ -182,7 +182,7 @@ def test_the_trace_gives_the_rule_its_place_and_its_values():
         ('SET (world.log += world.log + "ab")', "a text has grown past 100,000"),
         ("SET (box.n = (box.n + 2) * 1000)", "grown past 10"),
         ("SET (box.n = 1 / (tick - 3))", "at tick 3: 1 cannot be divided by zero"),
-        ('SET (box.n = "a" + 1)', '"a" is not a number'),
+        ('SET (box.n = "a" + 1)', '"a" and 1 cannot be added'),
         ("MOVE { WHAT box  TO key }", "key is not a place: it has no CAPACITY"),
     ],
 )
@@ -264,3 +264,53 @@ def test_the_offices_cash_takes_the_lift_a_skill_and_the_right_position():
     simulation, clerk, _ = office(*way.split(", "), *["crack"] * 5, "open safe", "take tin", "open tin", "take cash")
     assert {"A typewriter is at the desk. Go there first.", "Go to the safe first."} <= set(clerk.heard)
     assert simulation.scores()["ann"] == 100
+
+
+def test_a_controlled_element_can_be_destroyed():
+    simulation, ada = play("ACTION vanish { DESTROY actor }", "vanish")
+    assert (ada.percept.element, ada.percept.finished, simulation.seats) == ("ada", True, [])
+
+
+def test_searching_a_long_list_counts_against_the_budget():
+    with pytest.raises(emurail.EmurailError, match="budget"):
+        play("SETUP { LET (many = range(1, 100000))  EACH n { OF many  LET (found = is(ada, many)) } }")
+
+
+def test_listing_an_actions_options_gives_up_when_none_is_complete():
+    arguments = "ARGUMENT a { AMONG (range(1, 5000)) }  ARGUMENT b { AMONG (range(1, 5000)) }"
+    _, ada = play(f"ACTION cast {{ {arguments}  ARGUMENT c {{ AMONG (actor.contents) }} }}")
+    assert not [line for line in ada.percepts[0].commands if line.startswith("cast")]
+
+
+def test_a_choice_of_several_words_can_come_before_another_argument():
+    arguments = 'ARGUMENT fruit { AMONG (["red", "red apple"]) }  ARGUMENT n { AMONG ([1, 2]) }'
+    _, ada = play(f'ACTION buy {{ {arguments}  TELL "{{n}} {{fruit}}." }}', "buy red apple 2", "buy red 1")
+    assert ada.heard == ["2 red apple.", "1 red."]
+
+
+def test_what_was_never_set_equals_0_and_only_that_equals_none():
+    told = "{actor.age == 0} {actor.age != 0} {actor.age == none} {0 == none}"
+    _, ada = play(f'ACTION ask {{ TELL ("{told}") }}', "ask")
+    assert ada.heard[0].lower().rstrip(".") == "yes no yes no"
+
+
+def test_temporary_sums_are_taken_back_and_leave_other_changes():
+    laws = "ACTION boost { TEMPORARILY { FOR 3  SET (actor.n += 10) } }  ACTION train { SET (actor.n += 1) }"
+    simulation, _ = play(laws, "boost", "boost", "train")
+    assert simulation.part("ada").attributes["n"] == 11
+    assert step(simulation, 1).part("ada").attributes["n"] == 1
+
+
+@pytest.mark.parametrize(
+    ("laws", "message"),
+    [
+        ('SETUP { REQUIRE { THAT false  ELSE "The house is too small." } }', "SETUP failed .* too small"),
+        ("ACTION x { LET (v = 1)  IF { THAT true  LET (v = 2) } }", "there is a v already"),
+        ("ACTION x { CREATE actor { LIKE mouse } }", "actor has a meaning of its own"),
+        ("ELEMENT rock { ATTRIBUTES { size 7 } }", "every element has a size already"),
+        ("ACTION x { ARGUMENT colour { AMONG red, green } }", "A list stands in brackets"),
+    ],
+)
+def test_what_would_silently_do_something_else_is_refused(laws, message):
+    with pytest.raises(emurail.EmurailError, match=message):
+        play(laws)

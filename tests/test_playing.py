@@ -91,3 +91,19 @@ def test_a_railway_whose_rules_end_trials_carries_its_visitors_into_the_next(ser
     ada.say("drive goods", "The cab")
     ada.say("resign", "Ada resigned.*A new trial begins.*Halt")
     ada.say("drive goods", "The cab")
+
+
+def test_a_rule_that_fails_as_people_come_in_keeps_nobody_out(serve):
+    text = """WORLD { }  ROOM hall { NAME "The hall" }  ACTION win { END "{actor} won" }
+    REACTION greet { ON entering  WHEN (1 / 0)  TELL "Hello." }"""
+    ada = serve(write("hall.emud", text)).visit("Ada")
+    ada.say("win", "A new trial begins.*The hall")
+
+
+def test_after_a_resume_the_trial_waits_for_its_player(serve):
+    server = serve("wumpus", "--turns")
+    server.visit("Ada").say("shoot", "The arrow flies")
+    server.stop()
+    server = serve("wumpus", "--turns")
+    server.visit("Bo").say("shoot", "You are watching")
+    server.visit("Ada").say("status", "arrows 0")

@@ -150,7 +150,7 @@ def test_parameters_come_from_the_file_and_then_from_outside():
     [
         ("--param rat=1", "qlearning has no parameter rat. Did you mean rate?"),
         ("--param rate=fast", 'qlearning of animat takes a number for rate, not "fast"'),
-        ("--param rate=7", "rate and discount lie between 0 and 1"),
+        ("--param rate=7", "rate is above 0 and up to 1"),
         ("--param cat.rate=1", "there is no element called cat"),
         ("--controller random --freeze", "no controller here learns"),
         ("--controller random --export-learning out", "nothing to export"),

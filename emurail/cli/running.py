@@ -59,6 +59,8 @@ def run(
         )
         if export:
             simulation.check_export(export)
+        if simulation.is_frozen_untaught:
+            tell("The learners are frozen before they have learnt anything. --load-learning gives them a start.")
         warn(blueprint.warnings[:3])
         if len(blueprint.warnings) > 3:
             tell(f"emurail check lists all {len(blueprint.warnings)} warnings.")

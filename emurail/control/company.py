@@ -17,6 +17,7 @@ class Company:
     def __init__(self, casting: Casting, saved: Sequence[Lesson], loaded: Sequence[Lesson], frozen: bool) -> None:
         self.casting = casting
         self.frozen = frozen
+        self.has_taught = False  # Whether any learner has started from what was learnt before.
         self._saved = {lesson.post: lesson for lesson in saved}  # Until their controllers are made.
         self._loaded = loaded
         self._hired: Hired = {}
@@ -49,6 +50,7 @@ class Company:
                 saved = self._saved.pop(post, None)
                 if lesson := learning.lesson_for(post, self._loaded) or saved:
                     learning.teach(post, controller, lesson)
+                    self.has_taught = True
                 if self.frozen:
                     controller.frozen = True
         return seats

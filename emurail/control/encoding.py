@@ -18,8 +18,8 @@ def split_state(state: object) -> tuple[str, dict[str, Any]]:
         raise TypeError(f"it must be a dict, not a {type(state).__name__}")
     arrays = {key: np.array(value, order="C") for key, value in state.items() if isinstance(value, np.ndarray)}
     plain = {key: value for key, value in state.items() if key not in arrays}
-    text = json.dumps(plain, default=_plain)
     _check_keys(dict(state))
+    text = json.dumps(plain, default=_plain)
     safetensors.numpy.save({key: array.reshape(-1)[:1] for key, array in arrays.items()})  # Are their types known?
     return text if plain else "", arrays
 

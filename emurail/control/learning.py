@@ -46,6 +46,8 @@ def lesson_of(post: Post, controller: BaseController) -> Lesson:
 
 
 def teach(post: Post, controller: BaseController, lesson: Lesson) -> None:
+    if type(controller).load_learning is BaseController.load_learning:
+        raise ControllerError(f"{_whose(post)} cannot take up what was learnt: it has no load_learning method")
     try:
         arrays = {name: array.copy() for name, array in lesson.arrays.items()}
         controller.load_learning(json.loads(lesson.plain or "{}") | arrays)

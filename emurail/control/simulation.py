@@ -133,6 +133,10 @@ class Simulation:
         return self.world.tick
 
     @property
+    def is_frozen_untaught(self) -> bool:
+        return self._company.frozen and not self._company.has_taught
+
+    @property
     def ended(self) -> str | None:
         """Why the run is over; None while it goes on."""
         return self.world.ending()
@@ -236,6 +240,8 @@ class Simulation:
         """An export replaces nothing but another."""
         if not self._company.learners:
             raise ControllerError("no controller here learns, so there is nothing to export")
+        if self.is_frozen_untaught:
+            raise ControllerError("the learners are frozen and have learnt nothing, so there is nothing to export")
         if Path(file).exists():
             try:
                 learning.unpacked(Path(file).read_bytes(), "")

@@ -128,6 +128,9 @@ _STRAYS = {
     "|": "Write: or.",
     "!": "Write: not.",
     "'": 'Text takes double quotes: "like this".',
+    "[": "For one item of a list, write item(list, index).",
+    "not": "Write: not (a in b).",
+    **dict.fromkeys(("<", "<=", ">", ">="), "Join two comparisons with: and."),
     ",": "A list stands in [square brackets]. A cell of track is written without brackets: 3,4.",
 }
 
@@ -173,7 +176,9 @@ def _value(root: Node) -> Node:
 
 
 def _read(atoms: Sequence[Token], source: Source) -> Expression:
-    atom = values.single(atoms, expression=True)
+    if len(atoms) > 1:
+        raise BadValue("takes one expression", 'A list stands in brackets: (["red", "green"]).')
+    atom = atoms[0]
     spot = spot_of(atom, source)
     if atom.type in ("STRING", "TEXT"):
         text = values.text(atoms, source)

@@ -17,6 +17,9 @@ def override(trees: Trees, settings: Mapping[str, object], world_names: Collecti
         path = key.strip().split(".")
         if len(path) == 1 and _name(path[0]) not in world_names and _name(path[0]) in _world_attributes(trees):
             path = ["ATTRIBUTES", *path]
+        elif len(path) == 1 and _name(path[0]) not in world_names and (own := _world_attributes(trees)):
+            hint = suggestion(path[0], map(str.lower, [*sorted(own), *world_names]), most=40)
+            raise EmurailError(f"--set {key}: this world has no such setting. {hint}")
         if len(path) == 1 or _name(path[0]) in world_names:
             trees = _set_in_world(trees, _couple(key, path, value))
         else:

@@ -114,6 +114,8 @@ def check(
 def _hint(couple: Couple, previous: Couple | None, known: dict[str, Field]) -> str:
     if couple.name.startswith(("//", "--", "/*")):
         return "A comment starts with #."
+    if couple.name.upper() == "ELSE" and previous and previous.children is not None:
+        return f"Put it inside the {previous.name} block."
     if not closest(couple.name, known) and previous and previous.atoms:
         last = previous.atoms[-1]
         if last.type == "WORD" and last.line == couple.name.line and not couple.name.isupper():

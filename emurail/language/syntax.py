@@ -91,7 +91,7 @@ _STRAYS = [
     ("[“”„‘’«»]", "curly quotes do not make a string", 'Use straight quotes: "like this".'),
     (r'"(?:[^"\\\n]|\\.)*+(?!")', "this string is never closed", 'End it with " on the same line, or use a """ block.'),
     ('"', "a name is missing before this string", 'A couple is a name and a value: NAME "Ashby".'),
-    ("=", "a couple has no equals sign", "Write the name, a space and the value: SPEED 1/2."),
+    ("=", "a couple has no equals sign", "Write SPEED 1/2. An expression stands in brackets: SET (actor.n = 1)."),
     (";", "a couple needs no semicolon", "Spaces or line breaks separate couples, and # starts a comment."),
     ("[)]", "this ) closes nothing", "Remove it, or add the ( that it needs."),
     (",", "a value is missing before this comma", ""),
@@ -112,7 +112,7 @@ def _explain(error: UnexpectedInput, source: Source) -> tuple[Spot, str, str]:
     if token is not None and token.type == "EXPRESSION":
         return spot, "a name is missing before this (", "An expression is one value, all in brackets: THAT (has(a, b))."
     if source.text.startswith("(", error.pos_in_stream or 0):
-        return spot, "this ( is never closed", f"Add a ). Brackets may nest {MOST_BRACKETS} deep."
+        return spot, f"this ( is never closed, or brackets nest more than {MOST_BRACKETS} deep", "Add a )."
     for pattern, message, hint in _STRAYS:
         if re.compile(pattern).match(source.text, error.pos_in_stream or 0):
             return spot, message, hint

@@ -20,8 +20,8 @@ NUMBER = re.compile(r"[+-]?([0-9]{1,30}/[0-9]{1,30}|([0-9]{1,30}\.?[0-9]{0,30}|\
 NOT_IN_LABEL = re.compile(r"[!-,./:-@\[-^`{-~]")
 
 
-def single(atoms: Sequence[Token], expression: bool = False) -> Token:
-    if atoms[0].type == "EXPRESSION" and not expression:
+def single(atoms: Sequence[Token]) -> Token:
+    if atoms[0].type == "EXPRESSION":
         raise BadValue("takes a plain value, not an expression", "Remove the brackets.")
     if len(atoms) > 1:
         raise BadValue("takes one value, not a list", "Couples are not separated by commas.")

@@ -106,6 +106,8 @@ class Session:
         if playing := self.host.stage.playing:
             role = "You play" if playing is self.visit else f"You watch {playing.person.title} play"
             role += f" {self.element.title}. "
+        elif self.visit and self.visit.is_watching:
+            role = "This trial is kept for the person who was playing it. Type play to start your own. "
         return role + "Time passes only with commands. " * self.host.stage.by_turns
 
     async def _take(self, line: str) -> None:

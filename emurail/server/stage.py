@@ -21,7 +21,7 @@ class Stage:
         self.simulation = simulation
         self.by_turns = by_turns
         self.on_fault = on_fault
-        self.visits = Visits(self.world)
+        self.visits = Visits(self.world, self._faults_reported)
         self._told = 0  # How many events in the PLAYER's inbox have been shown, and wait for its controller.
         simulation.release_visitors(but=self._operator)
         with self._faults_reported():
@@ -116,7 +116,8 @@ class Stage:
 
     def admit(self, name: str, tell: Callable[[str], None]) -> Visit:
         visit = self.visits.admit(name, tell)
-        if self.world.player and not self.playing:
+        # After a resume, the trial is kept for whoever was playing it.
+        if self.world.player and not self._operator:
             self._hand_over(visit, unseen_by=visit)
         self.view(visit)
         self.report()

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from emurail.errors import EmurailError
 from emurail.server.help import not_understood
@@ -81,8 +82,9 @@ class Visit:
 class Visits:
     """Its changes to the world belong between ticks."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, faults_reported: Callable[[], AbstractContextManager[None]]) -> None:
         self.world = world
+        self._faults_reported = faults_reported  # Rules may react to people who come and go, and may fail.
         self.present: dict[str, Visit] = {}
         self._absent = {folded(each.title): each for each in world.parts.of_type(Element) if each.visitor}
         self._last_call = world.tick + GRACE
@@ -106,8 +108,9 @@ class Visits:
             person.inside.name = name
         if not world.player:
             parts.move(person, world.entrance or next(iter(parts.rooms()), None))
-            world.perceptions.emit(person.held_by, SIGHT, f"{name} comes in.", person)
-            world.happen("entering", person, origin=None)
+            with self._faults_reported():
+                world.perceptions.emit(person.held_by, SIGHT, f"{name} comes in.", person)
+                world.happen("entering", person, origin=None)
         return person
 
     def carry_over(self, world: World) -> None:
@@ -129,7 +132,8 @@ class Visits:
 
     def _remove(self, person: Element) -> None:
         self.world.release(person)
-        self.world.perceptions.emit(person.held_by, SIGHT, f"{person.title} goes home.", person)
+        with self._faults_reported():
+            self.world.perceptions.emit(person.held_by, SIGHT, f"{person.title} goes home.", person)
         self.world.remove(person)
 
 

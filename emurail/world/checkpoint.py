@@ -15,6 +15,7 @@ class Checkpoint:
         self._operators = dict(world.operators)
         self._inboxes = {element: tuple(inbox) for element, inbox in world.perceptions.inboxes.items()}
         self._numbers = dict(world.parts.last_numbers)
+        # A shallow copy will do, since a part's attributes are replaced and never changed in place.
         self._parts = {part.id: (part, dict(vars(part))) for part in world.parts}
         self._journal = world.parts.journal = set[int]()
 

@@ -126,7 +126,7 @@ class Structure:
         if not part.label or isinstance(part, Zone):
             return str(part.id)
         zone = self.zone(part)
-        plain = zone is home if home else len(self._labels[part.label]) == 1
+        plain = zone is home if home else self._labels.get(part.label, {}).keys() <= {zone.number}
         return part.label if plain else f"{zone.label}.{part.label}"
 
     def new_id(self, zone: Zone, kind: type[Part]) -> int:

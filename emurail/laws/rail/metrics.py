@@ -19,7 +19,7 @@ def metrics(railway: Railway) -> dict[str, float]:
     tick, trains = railway.world.tick, railway.trains
     costs = np.where(trains["state"] == TrainState.DONE.value, trains["entered"], tick)
     horizon = railway.world.last_tick or max(tick, 1)
-    totals = np.maximum(trains["score"] + closing_rewards(railway), -horizon)
+    totals = np.clip(trains["score"] + closing_rewards(railway), -horizon, 0)
     return {
         "trains": len(trains),
         "arrived": sum(train.journeys for train in railway.fleet),

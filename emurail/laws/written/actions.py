@@ -1,13 +1,13 @@
 """Actions that files define. Each is a command for people and controllers, and a rule that carries it out."""
 
 from collections.abc import Sequence
-from itertools import islice, takewhile
+from itertools import takewhile
 
 from emurail.language.schema import Entry
 from emurail.laws.prose import counted
 from emurail.laws.written import values
 from emurail.laws.written.arguments import Argument, Variables, read_arguments, spellings
-from emurail.laws.written.changes import check_constant, expression
+from emurail.laws.written.couples import check_constant, expression
 from emurail.laws.written.effects import LONGEST_DELAY, compile_effects, effects_of
 from emurail.laws.written.evaluating import is_drawn
 from emurail.laws.written.frames import Frame
@@ -16,7 +16,6 @@ from emurail.laws.written.scopes import Book
 from emurail.world.actions import Action, Command, Refusal, Rule, unlisted
 from emurail.world.parts import Element
 
-MOST_OPTIONS = 1_000  # That a percept lists for one action.
 ACTING = ("actor", "here")
 
 
@@ -37,7 +36,7 @@ class WrittenAction:
         self._effects = compile_effects(effects, scope.within())
         conditions = [] if book.problems.errors else takewhile(_is_steady_condition, effects)
         self._conditions = compile_effects(conditions if self._delay else [], scope.within())
-        self._changeable = [each for each in self.arguments if each.is_countable and each.words is None]
+        self._changeable = [each for each in self.arguments if each.is_changeable]
 
         needs = {"by": Element, "values": dict}
         self.rules = [Rule(self.verb, self._begin if self._delay else self._complete, needs=needs, optional=needs)]
@@ -45,27 +44,22 @@ class WrittenAction:
             self.rules.append(Rule(f"{self.verb}/0", self._complete, needs=needs, optional=needs))
         self.bare_words = (self.arguments[0].words or {}) if len(self.arguments) == 1 else {}
         is_fixed = all(each.words is not None for each in self.arguments)
+        options = self._options if all(each.is_countable for each in self.arguments) else unlisted
         self.command = Command(
             self.name,
             " ".join([self.name, *(argument.usage for argument in self.arguments)]),
             entry.get("HELP", ""),
             self.read,
             lambda element: type(element) is Element or self.name in element.skills,
-            None
-            if not self.arguments
-            else self._options
-            if all(each.is_countable for each in self.arguments)
-            else unlisted,
+            options if self.arguments else None,
             tuple(entry.get("ALIAS", ())),
             entry.get("SPECIAL", False),
             steady=is_fixed,
         )
-        self._fixed_options = (
-            list(islice(spellings(self.arguments, {}), MOST_OPTIONS)) if is_fixed and self.arguments else None
-        )
+        self._fixed_options = spellings(self.arguments, {}) if is_fixed and self.arguments else None
 
     def _options(self, actor: Element) -> Sequence[str]:
-        return self._fixed_options or list(islice(spellings(self.arguments, acting(actor)), MOST_OPTIONS))
+        return self._fixed_options or spellings(self.arguments, acting(actor))
 
     def read(self, actor: Element, said: str) -> Action:
         if not self.arguments:
@@ -91,6 +85,8 @@ class WrittenAction:
     def _begin(self, action: Action) -> None:
         """The first tick of an action that takes time. One that is bound to be refused is refused now."""
         world, variables, ticks = self.world, self._variables(action), 1
+        if variables["actor"] and world.is_busy(variables["actor"]):
+            raise Refusal("You are busy.")
 
         def measure(frame: Frame) -> None:
             nonlocal ticks

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import islice
 
 from emurail.language.expressions import LARGEST_NUMBER, tidy
 from emurail.language.schema import Entry
@@ -9,8 +10,8 @@ from emurail.language.values import NUMBER as NUMERAL
 from emurail.laws.prose import in_words, listed, pick, sentence, spelt_out
 from emurail.laws.rooms.looking import within_reach
 from emurail.laws.written import values
-from emurail.laws.written.changes import expression
-from emurail.laws.written.effects import declare
+from emurail.laws.written.couples import expression
+from emurail.laws.written.evaluating import is_drawn
 from emurail.laws.written.forms import NUMBER, TEXT, THING
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import Value
@@ -18,6 +19,8 @@ from emurail.world.actions import Refusal
 from emurail.world.parts import Part
 from emurail.world.perception import printable
 from emurail.world.structure import folded
+
+MOST_OPTIONS = 1_000  # That a percept lists for one action.
 
 Variables = dict[str, Value]
 
@@ -37,7 +40,8 @@ class Argument:
         root = entry["AMONG"].root if "AMONG" in entry else None
         is_fixed = root and root.kind == "list" and all(each.kind == "constant" for each in root.operands)
         self.words = {_word(each.word): each.word for each in root.operands} if root and is_fixed else None
-        declare(scope, self.name, entry)
+        self.is_changeable = self.is_countable and not is_fixed and not (root and is_drawn(root))
+        scope.declare(self.name, entry.spot)
 
     @property
     def is_countable(self) -> bool:
@@ -56,6 +60,12 @@ class Argument:
             return [*(thing for thing in actor.contents if not thing.hidden), *within_reach(actor)]
         return [each for each in values.items(self.account.ask(self._among, variables)) if each is not None]
 
+    def length(self, words: Sequence[str], variables: Variables) -> int:
+        """How many of the first words make up a choice."""
+        said = folded(" ".join(words)) + " "
+        spelt = map(_word, self.choices(variables)) if self.is_countable else ()
+        return max((len(word.split()) for word in spelt if said.startswith(f"{word} ")), default=1)
+
     def read(self, said: str, variables: Variables) -> Value:
         if self.words and said in self.words:
             return self.words[said]
@@ -70,11 +80,12 @@ class Argument:
 
     def check(self, variables: Variables) -> None:
         """What could be chosen when the command was given may be gone by the time that it is carried out."""
-        if self.is_countable and self.words is None and variables[self.name] not in self.choices(variables):
+        if variables[self.name] not in self.choices(variables):
             raise Refusal("That is not there any more.")
 
     def refusal(self, said: str, variables: Variables) -> Refusal:
-        if (own := self.account.ask(self._refusal, variables)) is not None:
+        is_left_out = not said and self.is_countable and self.choices(variables)
+        if not is_left_out and (own := self.account.ask(self._refusal, variables)) is not None:
             return Refusal(sentence(in_words(own)))
         if self.kind == THING and said:
             return Refusal(f"You see no {said} here.")
@@ -115,21 +126,30 @@ def _choose(said: str, choices: Sequence[Value]) -> Value:
 
 
 def read_arguments(arguments: Sequence[Argument], said: str, variables: Variables) -> None:
-    """Each takes one word, or all up to the word that the next comes AFTER. The last takes the rest."""
+    """Each takes a word or a choice, or all up to the word that the next comes AFTER. The last takes the rest."""
     words = said.split()
     for argument, following in zip(arguments, [*arguments[1:], None], strict=False):
         if words and argument.lead and folded(words[0]) == argument.lead:
             del words[0]
-        count = len(words) if following is None else 1
+        count = len(words) if following is None else argument.length(words, variables)
         if following and following.lead in (spelt := [folded(word) for word in words]):
             count = spelt.index(following.lead)
         variables[argument.name] = argument.read(" ".join(words[:count]), variables)
         del words[:count]
 
 
-def spellings(arguments: Sequence[Argument], variables: Variables) -> Iterator[str]:
-    """Everything that could follow the verb."""
+def spellings(arguments: Sequence[Argument], variables: Variables) -> list[str]:
+    """What could follow the verb, as far as the first so many tries go."""
+    return list(filter(None, islice(_spellings(arguments, variables), MOST_OPTIONS)))
+
+
+def _spellings(arguments: Sequence[Argument], variables: Variables) -> Iterator[str]:
+    """A try that comes to nothing gives an empty text, so that it counts."""
     argument, *rest = arguments
-    for choice in argument.choices(variables):
+    choices = argument.choices(variables)
+    for choice in choices:
         own = f"{argument.lead} {_word(choice)}".strip()
-        yield from (f"{own} {more}" for more in spellings(rest, variables | {argument.name: choice})) if rest else [own]
+        endings = _spellings(rest, variables | {argument.name: choice}) if rest else ()
+        yield from (more and f"{own} {more}" for more in endings) if rest else [own]
+    if not choices:
+        yield ""

@@ -11,11 +11,11 @@ from emurail.language.expressions import tidy
 from emurail.language.reading import Reading
 from emurail.language.schema import Entry
 from emurail.laws.written import values
-from emurail.laws.written.changes import assignment, expression
-from emurail.laws.written.effects import KEPT
+from emurail.laws.written.changes import assignment
+from emurail.laws.written.couples import expression
 from emurail.laws.written.evaluating import explainer
 from emurail.laws.written.queueing import where
-from emurail.laws.written.scopes import Book, Scope
+from emurail.laws.written.scopes import KEPT, Book, Scope
 from emurail.laws.written.values import Fault, Value
 from emurail.world.parts import Stored
 

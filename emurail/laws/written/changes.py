@@ -8,11 +8,12 @@ from emurail.language.schema import Entry
 from emurail.laws.prose import in_words
 from emurail.laws.rooms.looking import check_fit
 from emurail.laws.written import values
+from emurail.laws.written.couples import expression, subject, subjects, trace
 from emurail.laws.written.evaluating import OPERATIONS, compile_node
 from emurail.laws.written.frames import Evaluator, Frame
 from emurail.laws.written.grids import Square
 from emurail.laws.written.properties import getter, setter
-from emurail.laws.written.queueing import Effect, where
+from emurail.laws.written.queueing import Effect
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import Fault, Value, quoted
 from emurail.world.actions import Refusal, UnknownCommand
@@ -20,47 +21,6 @@ from emurail.world.parts import Element, Locus, Part
 from emurail.world.perception import printable
 
 MOST_ALIKE = 100_000  # Elements made like one template.
-
-
-def expression(entry: Entry, name: str, scope: Scope, default: Value = None) -> Evaluator:
-    return compile_node(entry[name].root, scope) if name in entry else lambda frame: default
-
-
-def subject(entry: Entry, name: str, scope: Scope, default: str) -> Evaluator:
-    """A couple that stands for the variable `default` when it is left out."""
-    if name not in entry and default not in scope.variables:
-        if not entry.flawed:
-            scope.complain(entry.spot, f"{entry.name} needs {name} here, as there is no {default}", f"Add {name}.")
-        return lambda frame: None
-    return compile_node(entry[name].root if name in entry else Node("name", default, (), entry.spot, 1), scope)
-
-
-def subjects(entry: Entry, name: str, scope: Scope) -> Callable[[Frame], list[Element]]:
-    """The elements that an effect is on: the actor, unless others are named."""
-    given, holds = subject(entry, name, scope, "actor"), scope.book.world.parts.holds
-
-    def evaluate(frame: Frame) -> list[Element]:
-        value = given(frame)
-        if type(value) is Element:
-            return [value] if holds(value) else []
-        frame.spend(len(values.items(value)))
-        return [element for element in dict.fromkeys(values.elements(value)) if holds(element)]
-
-    return evaluate
-
-
-def check_constant(entry: Entry, name: str, scope: Scope, least: int, most: int) -> None:
-    """A count that is wrong on the face of it need not wait for the rule to run."""
-    if name in entry and entry[name].root.kind == "constant":
-        try:
-            values.whole(entry[name].root.word, least, most)
-        except Fault as fault:
-            scope.complain(entry.where(name), f"{name}: {fault}")
-
-
-def trace(scope: Scope, entry: Entry | Node, text: str) -> None:
-    if scope.book.world.trace:
-        scope.book.world.trace(f"  {text} ({where(entry.spot)})")
 
 
 def _changes(root: Node, scope: Scope) -> Callable[[Frame], Iterator[tuple[Part, Value, Value]]]:
@@ -109,7 +69,11 @@ def assignment(root: Node, scope: Scope) -> Effect:
         scope.complain(target.spot, f"{name} is not a variable that can be set", hint)
         return lambda frame: None
     source = root.operands[1] if root.word == "=" else root._replace(kind="operate", word=root.word[0])
-    value = compile_node(source, scope)
+    return variable_change(root, compile_node(source, scope), scope)
+
+
+def variable_change(root: Node, value: Evaluator, scope: Scope) -> Effect:
+    name = root.operands[0].word
 
     def change_variable(frame: Frame) -> None:
         frame[name] = value(frame)
@@ -126,11 +90,14 @@ def temporary(root: Node, scope: Scope) -> Callable[[Frame, int], None]:
         return lambda frame, ticks: None
     changes, name = _changes(root, scope), target.word
     book.undoer.setters[name] = setter(book.world, name, book.properties.get(name, ()))
+    book.undoer.getters[name] = getter(book.world, name, book.properties.get(name, ()))
 
     def run(frame: Frame, ticks: int) -> None:
         for part, before, after in changes(frame):
             if book.world.parts.get(part.id):
-                book.follower.schedule(book.undoer.action(part, name, before, after), ticks)
+                is_sum = root.word != "=" and isinstance(after, int | float)
+                undo = book.undoer.taking_back if is_sum else book.undoer.restoring
+                book.follower.schedule(undo(part, name, before, after), ticks)
 
     return run
 
@@ -174,12 +141,12 @@ def create(entry: Entry, scope: Scope) -> Effect:
     if named is None or named in scope.variables:
         template = expression(entry, "LIKE", scope)
     else:
-        template = expression(entry, "", scope, named)
+        template = compile_node(like.root._replace(kind="constant"), scope)
         if named not in templates:
             scope.complain(
                 entry.where("LIKE"), f"there is no template called {named}", suggestion(str(named), templates)
             )
-    scope.variables.add(entry.label)
+    scope.declare(entry.label, entry.spot)
 
     def run(frame: Frame) -> None:
         name = template(frame)

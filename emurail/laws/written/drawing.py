@@ -8,7 +8,7 @@ from emurail.language.schema import Entry, Item
 from emurail.language.syntax import Drawing
 from emurail.language.writing import block, couple, quoted, row, text_block, values_block
 from emurail.laws.written import values
-from emurail.laws.written.changes import expression
+from emurail.laws.written.couples import expression
 from emurail.laws.written.grids import PLAIN, Grid, Look, Square
 from emurail.laws.written.scopes import Book
 from emurail.laws.written.values import Fault

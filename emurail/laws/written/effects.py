@@ -8,16 +8,15 @@ from emurail.language.schema import Entry, Item
 from emurail.language.values import LAST_TICK
 from emurail.laws.prose import in_words
 from emurail.laws.written import changes, events, values
-from emurail.laws.written.changes import expression, trace
+from emurail.laws.written.couples import check_constant, expression
 from emurail.laws.written.evaluating import compile_node, explainer
 from emurail.laws.written.forms import EFFECTS
 from emurail.laws.written.frames import Frame
 from emurail.laws.written.queueing import Effect, Unmet, where
 from emurail.laws.written.scopes import Scope
-from emurail.laws.written.values import Fault, quoted
+from emurail.laws.written.values import Fault
 
 LONGEST_DELAY = LAST_TICK // 1000
-KEPT = ("actor", "here", "tick", "world", "it")  # Names that no rule may give to anything else.
 _FORMS = {each.name: each for each in EFFECTS}
 
 
@@ -47,12 +46,6 @@ def compile_effects(entries: Iterable[Entry], scope: Scope) -> Effect:
     return run
 
 
-def declare(scope: Scope, name: str, entry: Entry) -> None:
-    if name in KEPT:
-        scope.complain(entry.spot, f"{name} has a meaning of its own", "Choose another name.")
-    scope.variables.add(name)
-
-
 def _require(entry: Entry, scope: Scope) -> Effect:
     holds, refusal = expression(entry, "THAT", scope), expression(entry, "ELSE", scope, "You cannot do that now.")
     world, condition = scope.book.world, entry.get("THAT")
@@ -75,15 +68,11 @@ def _let(entry: Entry, scope: Scope) -> Effect:
         scope.complain(target.spot, "LET gives a value a name, and changes no part", "Use SET.")
     elif root.word != "=":
         return changes.assignment(root, scope)
-    value, name = compile_node(root.operands[1], scope), target.word
-    declare(scope, name, entry)
-
-    def run(frame: Frame) -> None:
-        frame[name] = value(frame)
-        if scope.book.world.trace:
-            trace(scope, entry, f"{name} = {quoted(frame[name])}")
-
-    return run
+    elif target.word in scope.variables - {"actor", "here"}:
+        scope.complain(target.spot, f"there is a {target.word} already", "Change it with SET, or rename this.")
+    value = compile_node(root.operands[1], scope)
+    scope.declare(target.word, entry.spot)
+    return changes.variable_change(root, value, scope)
 
 
 def _if(entry: Entry, scope: Scope) -> Effect:
@@ -95,7 +84,7 @@ def _if(entry: Entry, scope: Scope) -> Effect:
 
 def _each(entry: Entry, scope: Scope) -> Effect:
     source, inner, name = expression(entry, "OF", scope), scope.within(), entry.label
-    declare(inner, name, entry)
+    inner.declare(name, entry.spot)
     body = compile_effects(effects_of(entry), inner)
 
     def run(frame: Frame) -> None:
@@ -111,7 +100,7 @@ def _each(entry: Entry, scope: Scope) -> Effect:
 def postponed(entry: Entry, scope: Scope, doing: str) -> Effect:
     """Queues the effects of a block, to run AFTER some ticks with the variables that they use."""
     follower, delay = scope.book.follower, expression(entry, "AFTER", scope, 1)
-    changes.check_constant(entry, "AFTER", scope, 1, LONGEST_DELAY)
+    check_constant(entry, "AFTER", scope, 1, LONGEST_DELAY)
     verb, inner = follower.verb(scope.verb), replace(scope.within(), used={"actor"})
     body = compile_effects(effects_of(entry), inner)
     kept = inner.used & scope.variables
@@ -122,7 +111,7 @@ def postponed(entry: Entry, scope: Scope, doing: str) -> Effect:
 
 def _temporarily(entry: Entry, scope: Scope) -> Effect:
     duration = expression(entry, "FOR", scope)
-    changes.check_constant(entry, "FOR", scope, 1, LONGEST_DELAY)
+    check_constant(entry, "FOR", scope, 1, LONGEST_DELAY)
     steps = [changes.temporary(item.value.root, scope) for item in entry.all("SET")]
 
     def run(frame: Frame) -> None:

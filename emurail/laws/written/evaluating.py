@@ -23,6 +23,8 @@ def _add(left: Value, right: Value) -> Value:
         return values.flattened([items(left), items(right)])
     if isinstance(left, str) and isinstance(right, str):
         return values.text(left + right)
+    if isinstance(left, str) or isinstance(right, str):
+        raise Fault(f"{quoted(left)} and {quoted(right)} cannot be added. Within a text, a value stands in {{braces}}")
     return bounded(number(left) + number(right))
 
 
@@ -46,6 +48,10 @@ def _ordering(compare: Operation) -> Operation:
     return lambda left, right: compare(number(left), number(right))
 
 
+def _equal(left: Value, right: Value) -> bool:
+    return bool(left == right or (left is None and right == 0) or (left == 0 and right is None))
+
+
 def _is_in(left: Value, right: Value) -> bool:
     return left in right if isinstance(left, str) and isinstance(right, str) else left in items(right)
 
@@ -56,8 +62,8 @@ OPERATIONS: dict[str, Operation] = {
     "*": lambda left, right: bounded(number(left) * number(right)),
     "/": _dividing(operator.truediv),
     "%": _dividing(operator.mod),
-    "==": operator.eq,
-    "!=": operator.ne,
+    "==": _equal,
+    "!=": lambda left, right: not _equal(left, right),
     "<": _ordering(operator.lt),
     "<=": _ordering(operator.le),
     ">": _ordering(operator.gt),
@@ -223,6 +229,9 @@ def _operate(node: Node, scope: Scope) -> Evaluator:
     (left, right), operate, spot = _operands(node, scope), OPERATIONS[node.word], node.spot
     if node.word not in ("==", "!=", "in", "+") and any(_is_text(operand) for operand in node.operands[:1]):
         scope.complain(spot, f"{node.word} takes numbers, not a text")
+    constants = [operand.word for operand in node.operands if operand.kind == "constant"]
+    if node.word in ("==", "!=") and None in constants:  # Whoever writes none means none, and not 0.
+        operate = operator.is_ if node.word == "==" else operator.is_not
 
     def evaluate(frame: Frame) -> Value:
         try:
@@ -276,21 +285,18 @@ def _deny(node: Node, scope: Scope) -> Evaluator:
 
 
 _COMPILERS: dict[str, Callable[[Node, Scope], Evaluator]] = {
-    compiler.__name__.removeprefix("_"): compiler
-    for compiler in (
-        _constant,
-        _name,
-        _attribute,
-        _text,
-        _list,
-        _call,
-        _operate,
-        _where,
-        _choose,
-        _either,
-        _both,
-        _deny,
-    )
+    "constant": _constant,
+    "name": _name,
+    "attribute": _attribute,
+    "text": _text,
+    "list": _list,
+    "call": _call,
+    "operate": _operate,
+    "where": _where,
+    "choose": _choose,
+    "either": _either,
+    "both": _both,
+    "deny": _deny,
 }
 
 

@@ -7,7 +7,7 @@ from emurail.errors import suggestion
 from emurail.language.schema import Entry
 from emurail.laws.prose import counted, in_words, sentence
 from emurail.laws.written import values
-from emurail.laws.written.changes import check_constant, expression, subject, subjects, trace
+from emurail.laws.written.couples import check_constant, expression, subject, subjects, trace
 from emurail.laws.written.forms import CONTAINERS, EXITS
 from emurail.laws.written.frames import Frame
 from emurail.laws.written.queueing import Effect

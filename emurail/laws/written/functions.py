@@ -148,12 +148,12 @@ def _roll(frame: Frame, least: Value, most: Value) -> int:
 
 
 def _held(frame: Frame, places: Value, what: Value) -> list[Element]:
-    found = []
+    found, is_wanted = list[Element](), values.likeness(_counted(frame, what))
     for holder in items(places):
         if holder is not None:
             held = holder.contents if isinstance(holder, Element) else values.locus(holder).elements
             frame.spend(len(held) + 1)
-            found += [element for element in held if values.is_like(element, what)]
+            found += filter(is_wanted, held)
     return found
 
 
@@ -169,12 +169,12 @@ def _find(frame: Frame, place: Value, what: Value) -> Element | None:
 
 @function(worldly=True)
 def _holds(frame: Frame, place: Value, what: Value) -> bool:
-    holders = list(items(place))
+    holders, is_wanted = list(items(place)), values.likeness(_counted(frame, what))
     for holder in filter(None, holders):  # It grows on the way.
         spaces = holder.spaces if isinstance(holder, Element) else [values.locus(holder)]
         held = [element for space in spaces for element in space.elements]
         frame.spend(len(held) + 1)
-        if any(values.is_like(element, what) for element in held):
+        if any(map(is_wanted, held)):
             return True
         holders += held
     return False
@@ -182,7 +182,7 @@ def _holds(frame: Frame, place: Value, what: Value) -> bool:
 
 @function(worldly=True)
 def _is(frame: Frame, element: Value, what: Value) -> bool:
-    return element is not None and values.is_like(element, what)
+    return element is not None and values.likeness(_counted(frame, what))(element)
 
 
 @function(worldly=True)

@@ -9,17 +9,19 @@ from emurail.laws.prose import counted, spelt_out
 from emurail.laws.written import values
 from emurail.laws.written.actions import WrittenAction
 from emurail.laws.written.behaviours import Behaviour
-from emurail.laws.written.changes import ending_text, expression
+from emurail.laws.written.changes import ending_text
+from emurail.laws.written.couples import expression
 from emurail.laws.written.effects import compile_effects, effects_of
 from emurail.laws.written.forms import RULES
-from emurail.laws.written.frames import DEFAULT_BUDGET, Account, Evaluator
+from emurail.laws.written.frames import DEFAULT_BUDGET, Account, Evaluator, Frame
 from emurail.laws.written.grids import Grid, Square
-from emurail.laws.written.queueing import perform
+from emurail.laws.written.properties import PROPERTIES
+from emurail.laws.written.queueing import Effect, perform
 from emurail.laws.written.reactions import Reactions
 from emurail.laws.written.scopes import Book
 from emurail.laws.written.senses import Sense
 from emurail.laws.written.writing import meaning, template_blocks
-from emurail.world.actions import Action, Question, Screen
+from emurail.world.actions import Action, Question, Refusal, Screen
 from emurail.world.laws import Laws
 from emurail.world.parts import Element, State
 from emurail.world.structure import fingerprint
@@ -27,6 +29,7 @@ from emurail.world.structure import fingerprint
 
 class WrittenLaws(Laws):
     rewinds = True
+    properties = PROPERTIES
 
     def __init__(self, reading: Reading, book: Book, grids: Sequence[Grid]) -> None:
         self.world, self.book, self.grids = reading.world, book, grids
@@ -50,7 +53,7 @@ class WrittenLaws(Laws):
         self._setups = []
         for number, (_, entry) in enumerate(reading.definitions["SETUP"]):
             scope = book.scope(f"SETUP {number + 1}" if number else "SETUP", entry.spot, verb="setup.all")
-            self._setups.append((scope.account, compile_effects(effects_of(entry), scope)))
+            self._setups.append((scope.account, _insisting(compile_effects(effects_of(entry), scope))))
         self._metrics = {name: _question(book, entry, "VALUE") for name, entry in reading.labelled("METRIC").items()}
         self._endings = [
             (_question(book, entry, "WHEN"), _question(book, entry, "TEXT"))
@@ -145,6 +148,18 @@ class WrittenLaws(Laws):
             "budget": book.budget != DEFAULT_BUDGET and book.budget,
         }
         return {"laws": fingerprint(facts)} if any(facts.values()) else {}
+
+
+def _insisting(effects: Effect) -> Effect:
+    """A refusal has no actor to go to, and would leave the world half set up."""
+
+    def run(frame: Frame) -> None:
+        try:
+            effects(frame)
+        except Refusal as refusal:
+            raise values.Fault(str(refusal).removesuffix(".")) from None
+
+    return run
 
 
 def _question(book: Book, entry: Entry, name: str) -> tuple[Account, Evaluator]:

@@ -7,7 +7,7 @@ from emurail.language.schema import Entry
 from emurail.laws.written import values
 from emurail.laws.written.actions import ACTING, acting
 from emurail.laws.written.arguments import Variables
-from emurail.laws.written.changes import expression
+from emurail.laws.written.couples import expression
 from emurail.laws.written.effects import compile_effects, effects_of, postponed
 from emurail.laws.written.frames import Frame
 from emurail.laws.written.queueing import perform
@@ -43,7 +43,7 @@ class Reaction:
         frame = self.account.frame(variables)
         try:
             frame.spend(1)
-            if (self._who is None or values.is_like(given["actor"], self._who(frame))) and self._when(frame):
+            if (self._who is None or values.likeness(self._who(frame))(given["actor"])) and self._when(frame):
                 self._effects(frame)
         except Fault as fault:
             raise self.account.error(fault) from None
@@ -54,7 +54,8 @@ class Reaction:
                 if actor is None or self.world.parts.holds(actor):
                     variables = acting(actor) if actor else {}
                     if self._when(self.account.frame(variables)):
-                        perform(self.account, self._effects, variables, self.spot, "fires" * self._is_prompt)
+                        doing = "fires" if self._is_prompt else ""  # Postponed effects are traced when they run.
+                        perform(self.account, self._effects, variables, self.spot, doing)
         except Fault as fault:
             raise self.account.error(fault) from None
 

@@ -13,6 +13,8 @@ from emurail.laws.written.undoing import Undoer
 from emurail.world.laws import Property
 from emurail.world.parts import Part
 
+KEPT = ("actor", "here", "tick", "world", "it")  # Names that no rule may give to anything else.
+
 
 class Book:
     """The rules of one world."""
@@ -59,6 +61,11 @@ class Scope:
     def within(self, *variables: str) -> "Scope":
         """For a block, whose own variables end with it."""
         return replace(self, variables={*self.variables, *variables})
+
+    def declare(self, name: str, spot: Spot) -> None:
+        if name in KEPT:
+            self.complain(spot, f"{name} has a meaning of its own", "Choose another name.")
+        self.variables.add(name)
 
     def complain(self, spot: Spot, message: str, hint: str = "") -> None:
         self.book.problems.add(spot, message, hint)

@@ -3,7 +3,7 @@
 from emurail.language.schema import Entry
 from emurail.laws.prose import in_words, sentence
 from emurail.laws.written.actions import ACTING, acting
-from emurail.laws.written.changes import expression
+from emurail.laws.written.couples import expression
 from emurail.laws.written.scopes import Book
 from emurail.laws.written.values import Value
 from emurail.world.parts import Element, Part

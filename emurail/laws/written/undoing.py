@@ -20,15 +20,20 @@ class Undoer:
         self.world = world
         self.rule = Rule(UNDO, self._undo, Phase.RESTORE, {"on": Part, "values": dict})
         self.setters: dict[str, Callable[[Value, Value], None]] = {}  # By attribute.
+        self.getters: dict[str, Callable[[Value], Value]] = {}
         self._layers: dict[tuple[int | None, Stored], list[Layer]] = {}  # By part and attribute; all are in the queue.
 
     def begin(self) -> None:
         self._layers = {}
         for *_, action in self.world.scheduler.pending() if self.setters else ():
-            if action.verb == UNDO and action.values:
+            if action.verb == UNDO and action.values and "added" not in action.values:
                 self._layers.setdefault((action.on, action.values.get("name")), []).append(action.values)
 
-    def action(self, part: Part, name: str, before: Value, value: Value) -> Action:
+    def taking_back(self, part: Part, name: str, before: Value, value: Value) -> Action:
+        """What is to be queued to undo a sum, whatever else has been added by then."""
+        return Action(UNDO, on=part.id, values={"name": name, "added": values.bounded(value - values.number(before))})
+
+    def restoring(self, part: Part, name: str, before: Value, value: Value) -> Action:
         """What is to be queued to undo a change that has just been made."""
         layers = self._layers.setdefault((part.id, name), [])
         original = layers[0].get("original") if layers else values.stored(before)
@@ -47,6 +52,8 @@ class Undoer:
         value = values.revived(kept, self.world.parts)
         try:
             if name in self.setters:
+                if "added" in layer:
+                    value = values.bounded(values.number(self.getters[name](part)) - values.number(layer["added"]))
                 self.setters[name](part, value)
         except Fault as fault:
             raise RuleError(UNDO, f"a change to {quoted(part)}.{name} cannot be undone: {fault}.") from None

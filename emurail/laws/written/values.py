@@ -1,5 +1,6 @@
 """The values that expressions work with: numbers, truths, texts, parts, none, and flat lists of those."""
 
+from collections.abc import Callable
 from typing import Any
 
 from emurail.language.expressions import LARGEST_NUMBER, tidy
@@ -98,11 +99,10 @@ def locus(value: Value) -> Locus:
     raise Fault(f"{quoted(value)} is not a place" + ": it has no CAPACITY" * isinstance(value, Element))
 
 
-def is_like(value: Value, what: Value) -> bool:
-    """Whether a value is `what`, is made like that template, or is so for any of a list."""
-    if type(what) is tuple:
-        return any(is_like(value, each) for each in what)
-    return bool(value == what or (isinstance(value, Element) and value.template == what))
+def likeness(what: Value) -> Callable[[Value], bool]:
+    """Tells whether a value is `what`, is made like that template, or is so for any of a list."""
+    wanted = frozenset(items(what))
+    return lambda value: value in wanted or (isinstance(value, Element) and value.template in wanted)
 
 
 def stored(value: Value) -> Stored:
