@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from emurail.control.controller import Controller, Percept, TeamController
     from emurail.control.simulation import Simulation, load
+    from emurail.envs.batches import batch_env
+    from emurail.envs.parallel import parallel_env
+    from emurail.envs.single import gym_env
     from emurail.errors import ControllerError, EmurailError
+    from emurail.generator.railways import generate
     from emurail.language.problems import WorldError
 
 __all__ = [
@@ -17,15 +21,28 @@ __all__ = [
     "Simulation",
     "TeamController",
     "WorldError",
+    "batch_env",
+    "generate",
+    "gym_env",
     "load",
+    "parallel_env",
 ]
 
-_HOMES = ("errors", "language.problems", "control.controller", "control.simulation")
+_HOMES = {
+    "errors": ("ControllerError", "EmurailError"),
+    "language.problems": ("WorldError",),
+    "control.controller": ("Controller", "Percept", "TeamController"),
+    "control.simulation": ("Simulation", "load"),
+    "envs.batches": ("batch_env",),
+    "envs.parallel": ("parallel_env",),
+    "envs.single": ("gym_env",),
+    "generator.railways": ("generate",),
+}
 
 
 def __getattr__(name: str) -> object:
     """Import a name when it is first used, so that the command line starts quickly."""
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := import_module(f"emurail.{home}"), name):
-            return getattr(module, name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"emurail.{home}"), name)
     raise AttributeError(f"module 'emurail' has no attribute {name!r}")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from emurail.cli import running, serving, worlds
+from emurail.cli import railways, running, serving, worlds
 from emurail.cli.console import show
 
 app = typer.Typer(
@@ -39,4 +39,6 @@ app.command()(worlds.check)
 app.command("show")(worlds.draw)
 app.command()(worlds.new)
 app.command("list")(worlds.catalogue)
-app.command("import")(worlds.import_flatland)
+app.command()(railways.generate)
+app.command("import")(railways.import_flatland)
+app.command("export")(railways.export_flatland)

@@ -25,7 +25,7 @@ def _built(blueprint: "Blueprint") -> "World":
     return world
 
 
-def _summary(world: "World") -> str:
+def summary(world: "World") -> str:
     from emurail.laws.prose import listed
 
     counts = [count for laws in reversed(world.laws.values()) for count in laws.summary()]
@@ -40,7 +40,7 @@ def check(world: options.World, settings: options.Settings = None) -> None:
     blueprint = Blueprint.read(world, options.settings_of(settings))
     built = _built(blueprint)
     verdict = f"No errors, {counted(len(blueprint.warnings), 'warning')}." if blueprint.warnings else "No problems."
-    show(f"{built.name or world}: {_summary(built)}. {verdict}")
+    show(f"{built.name or world}: {summary(built)}. {verdict}")
 
 
 def draw(
@@ -54,8 +54,7 @@ def draw(
 
     built = _built(Blueprint.read(world, options.settings_of(settings)))
     heading = [f"{built.name or world}{f', at tick {built.tick}' if built.tick else ''}", built.description]
-    pictures = [line for laws in reversed(built.laws.values()) for line in laws.picture(Screen(ascii=ascii_only))]
-    show("\n".join([*filter(None, heading), "", *pictures]).rstrip())
+    show("\n".join([*filter(None, heading), "", *built.picture(Screen(ascii=ascii_only))]).rstrip())
 
 
 def new(
@@ -91,30 +90,3 @@ def catalogue() -> None:
         show(heading)
         for name, text in rows.items():
             show(f"  {name:<{width}}  {' '.join(text.split()).partition('. ')[0].removesuffix('.')}")
-
-
-def import_flatland(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .pkl or .mpk file that Flatland saved.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A folder that is empty or not there yet.")],
-    random_breakdowns: Annotated[
-        bool,
-        typer.Option("--random-breakdowns", help="Write the file's breakdown rate, not the breakdowns that it fixes."),
-    ] = False,
-) -> None:
-    """Make a world of a Flatland file."""
-    from emurail.flatland.importing import world_texts
-    from emurail.flatland.scenario import read_scenario
-    from emurail.language.blueprint import Blueprint
-    from emurail.language.folders import write_world
-    from emurail.laws.prose import counted
-
-    scenario = read_scenario(file)
-    texts = world_texts(scenario, file.stem, draw_afresh=random_breakdowns)
-    blueprint = Blueprint.from_texts(texts)
-    world = blueprint.build()
-    write_world(out, texts)
-    if scenario.under_way:
-        tell(f"{file} was saved in the middle of an episode. The world starts that episode from its beginning.")
-    if blueprint.warnings:
-        tell(f"emurail check {shlex.quote(str(out))} lists {counted(len(blueprint.warnings), 'warning')}.")
-    show(f"Wrote {out}: {_summary(world)}.")

@@ -32,7 +32,7 @@ HOLD = object()  # In place of the decision of a controller that has failed.
 
 
 def load(
-    world: FilePath,
+    world: FilePath | Blueprint,
     seed: int | None = None,
     *,
     controller: Choice | Mapping[str, Choice] | None = None,
@@ -55,7 +55,7 @@ def load(
     )
 
 
-def _checked_seed(seed: object) -> int | None:
+def checked_seed(seed: object) -> int | None:
     if seed is None or (isinstance(seed, SupportsIndex) and 0 <= operator.index(seed) <= LARGEST_SEED):
         return None if seed is None else operator.index(seed)
     raise EmurailError(f"a seed is a whole number from 0 up, with at most 30 digits, not {seed!r}")
@@ -83,13 +83,13 @@ class Simulation:
         self._start = blueprint.start() or blueprint  # What new trials are built from.
         self._start_files: dict[str, bytes] = {}
         self._checkpoint: Checkpoint | None = None
-        self._build(blueprint, _checked_seed(seed))
+        self._build(blueprint, checked_seed(seed))
         self._company.check_learners()
         self._begin_trial(blueprint)
 
     def reset(self, seed: int | None = None) -> None:
         """Begin a new trial from the files, with the same controller objects."""
-        seed = _checked_seed(seed)
+        seed = checked_seed(seed)
         if self._checkpoint:
             self._checkpoint.restore(self._start.seed if seed is None else seed)
             self.seats = self._first_seats
@@ -253,11 +253,14 @@ class Simulation:
         self.check_export(file)
         write_file(Path(file), learning.packed(self._company.lessons()))
 
-    def copy(self) -> "Simulation":
-        """An independent twin, controllers included. It keeps no trace."""
+    def copy(self, keep_start: bool = False) -> "Simulation":
+        """An independent twin, controllers included. It keeps no trace.
+
+        Its `reset` goes back to this moment; with `keep_start`, or in a world of many trials, to where this one's does.
+        """
         twin = copy.copy(self)
         twin.blueprint, twin._trace = Blueprint.from_texts(world_texts(self.world)), None
-        twin._start = self._start if self.world.is_episodic else twin.blueprint
+        twin._start = self._start if keep_start or self.world.is_episodic else twin.blueprint
         twin._company = copy.deepcopy(self._company)
         twin._company.casting.is_lenient = True
         twin._build(twin.blueprint, None)

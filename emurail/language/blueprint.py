@@ -9,11 +9,13 @@ from emurail.errors import EmurailError, suggestion
 from emurail.language import forms
 from emurail.language.building import build
 from emurail.language.dialect import FIRST, LAST, dialect_of, registered_laws
+from emurail.language.folders import write_world
 from emurail.language.overrides import Trees, override
 from emurail.language.problems import Problem, Problems, Source, Spot
 from emurail.language.schema import Entry, check
 from emurail.language.sources import MANIFEST, START, locate, read_sources
 from emurail.language.syntax import Couple, parse, spot_of
+from emurail.world.structure import fingerprint
 from emurail.world.world import World
 
 
@@ -28,6 +30,7 @@ class Blueprint:
         path: Path | None = None,
     ) -> None:
         self.path = path
+        self._sources = sources
         self._given = settings, preferences
         self.warnings: list[Problem] = []
         problems = Problems()
@@ -44,10 +47,15 @@ class Blueprint:
     @classmethod
     def read(
         cls,
-        world: str | os.PathLike[str],
+        world: "str | os.PathLike[str] | Blueprint",
         settings: Mapping[str, object] | None = None,
         preferences: Mapping[str, object] | None = None,
     ) -> "Blueprint":
+        if isinstance(world, Blueprint):
+            if not (settings or preferences):
+                return world
+            given, preferred = ({**(each or {})} for each in world._given)
+            return cls(world._sources, {**given, **(settings or {})}, {**preferred, **(preferences or {})}, world.path)
         path = locate(world)
         return cls(read_sources(path), settings, preferences, path)
 
@@ -56,6 +64,11 @@ class Blueprint:
         """From files that are in memory, by their paths within the world."""
         return cls([Source(name, texts[name], Path(name).parts[:-1]) for name in sorted(texts)], settings)
 
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        """Write the files, without the settings, into a folder that is empty or not there yet."""
+        texts = {Path(*each.folder, Path(each.name).name).as_posix(): each.text for each in self._sources}
+        write_world(Path(folder), texts)
+
     def blocks(self, name: str) -> list[Entry]:
         return [item.value for file in self.files for item in file.all(name)]
 
@@ -63,6 +76,11 @@ class Blueprint:
     def seed(self) -> int:
         seed: int = self.blocks("WORLD")[0].get("SEED", 0)
         return seed
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """The same for the same texts and settings."""
+        return fingerprint([[each.text for each in self._sources], repr(self._given)])
 
     def start(self) -> "Blueprint | None":
         """The world that a save's later trials begin from, if it has one."""

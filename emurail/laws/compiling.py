@@ -21,9 +21,18 @@ def compiled(function: F) -> F:
     return cast(F, update_wrapper(_Compiled(function), function))
 
 
+def lean(function: F) -> F:
+    """As `compiled`, for a function that makes no array and never divides by zero.
+
+    It counts no references to arrays. That would cost more than moving a train, and threads would queue for the counts.
+    """
+    return cast(F, update_wrapper(_Compiled(function, _nrt=False, error_model="numpy", forceinline=True), function))
+
+
 class _Compiled:
-    def __init__(self, function: Callable[..., object]) -> None:
+    def __init__(self, function: Callable[..., object], **options: object) -> None:
         self._function = function
+        self._options = {"no_cfunc_wrapper": True, **options}
 
     def __call__(self, *arguments: object) -> object:
         return self._dispatcher(*arguments)
@@ -36,7 +45,7 @@ class _Compiled:
     @cached_property
     def _subroutine(self) -> Any:
         """Without an entrance for Python it compiles in half the time. Its callers' caches hold its code."""
-        return _numba().njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)(self._function)
+        return _numba().njit(no_cpython_wrapper=True, **self._options)(self._function)
 
     @cached_property
     def _dispatcher(self) -> Any:
@@ -45,7 +54,7 @@ class _Compiled:
         # Numba checks a function's own file only, though it compiles in what that calls from other files.
         numba.config.CACHE_DIR = str(_cache_folder(Path(inspect.getfile(self._function)).parent))
         try:
-            return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True)(self._function)
+            return numba.njit(cache=True, nogil=True, **self._options)(self._function)
         finally:
             numba.config.CACHE_DIR = usual
 

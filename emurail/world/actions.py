@@ -84,6 +84,7 @@ class Command:
     special: bool = False  # Only elements that name it among their skills have it.
     innate: bool = False  # It needs no skill.
     steady: bool = False  # Who can give it, and its options, follow from an element's kind and skills alone.
+    every_option: Callable[[], Sequence[str]] | None = None  # All that could ever follow the verb, if that is known.
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,13 @@ class Property(NamedTuple):
     set: Callable[[Any, object], None] | None = None
 
 
+class Form(NamedTuple):
+    """What is known beforehand of the values that a sense can have."""
+
+    words: Sequence[object] | None = None  # It is one of these, or a list of some.
+    length: int | None = None  # It is at most so many numbers.
+
+
 class Laws:
     """The laws of one world. Each method has a default that adds nothing."""
 
@@ -68,6 +75,10 @@ class Laws:
 
     def senses(self, element: Element) -> dict[str, object]:
         """What an element can tell of itself and its surroundings, as plain values."""
+        return {}
+
+    def forms(self) -> Mapping[str, Form]:
+        """By sense, for those who need senses as numbers."""
         return {}
 
     def describe(self, locus: Locus) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from emurail.errors import suggestion
-from emurail.world.actions import Action, Command, Question, Refusal, Rule, RuleError, UnknownCommand, split_command
+from emurail.world.actions import Action, Command, Question, Refusal, Rule, RuleError, Screen, UnknownCommand, split_command
 from emurail.world.laws import Laws
 from emurail.world.parts import COMMON, Element, Locus, Part, Stored, Zone
 from emurail.world.perception import Perceptions
@@ -142,6 +142,9 @@ class World:
 
     def feelings(self, element: Element) -> list[str]:
         return [line for laws in self.laws.values() for line in laws.feelings(element)]
+
+    def picture(self, screen: Screen) -> list[str]:
+        return [line for laws in reversed(self.laws.values()) for line in laws.picture(screen)]
 
     def is_busy(self, element: Element) -> bool:
         return element.busy_until > self.tick

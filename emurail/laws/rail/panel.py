@@ -24,7 +24,7 @@ SHOWN = [
 ]
 
 
-def _read_only(array: A) -> A:
+def read_only(array: A) -> A:
     view = array.view()
     view.flags.writeable = False
     return view
@@ -85,13 +85,13 @@ class TrainTeam:
         self._taken = False
         self._moves = railway.trains["move"]
         self._panel = Panel(
-            _read_only(railway.trains[SHOWN]),
-            _read_only(self._mine),
+            read_only(railway.trains[SHOWN]),
+            read_only(self._mine),
             tuple(railway.world.parts.reference(train) for train in railway.fleet),
-            _read_only(railway.legs),
-            _read_only(railway.calls),
-            _read_only(railway.track.places),
-            _read_only(railway.distances),
+            read_only(railway.legs),
+            read_only(railway.calls),
+            read_only(railway.track.places),
+            read_only(railway.distances),
             railway.waits_for,
             railway,
         )

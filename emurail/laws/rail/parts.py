@@ -210,6 +210,6 @@ class Train(Element):
                 "place": self["place"] + 1,
                 "leg": self["leg"] - self["first_leg"],
                 "motion": (str(self.speed), str(self.progress)),
-                "calls": self.railway.calls_of(self).tolist(),
+                "calls": self.railway.calls_of(self.handle).tolist(),
             }
         )

@@ -44,6 +44,7 @@ CODES = {
     "┴": joining(NORTH, EAST, WEST),
 }
 CHARACTERS = {code: character for character, code in CODES.items() if character != BRIDGE}
+TRIANGLES = frozenset(CODES[character] for character in "├┤┬┴")
 # The sides by which a keyboard character may meet its neighbours.
 KEYBOARD = {"-": (EAST, WEST), "|": (NORTH, SOUTH), "+": (NORTH, EAST, SOUTH, WEST)}
 EMPTY = "."

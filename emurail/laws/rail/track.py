@@ -1,7 +1,7 @@
 """The track of a whole world as one graph, indexed by track cell rather than by grid square."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from emurail.laws.rail.tiles import OFFSETS, opposite, transition
 from emurail.world.parts import NUMBERS, identifier, zone_of
 
 CELL_KIND = 4
+ONLY_ZONE = 1  # The number of the zone of a railway that has one.
 LARGEST_SIDE = 2500
 ROW = 3000  # A cell's number is row x ROW + column, so it keeps it when track is added.
 
@@ -62,6 +63,41 @@ class Track:
         self.on_track: NDArray[np.bool_] = self.has_exit.any(axis=1)
         self.exits = self._exits()  # [place, side]: the next place, or NOWHERE.
         self.places = self._places()
+
+    @classmethod
+    def from_grid(cls, grid: Integers, bridges: Collection[tuple[int, int]] = ()) -> "Track":
+        """The track of a single zone, from the code of each square."""
+        rows, columns = np.nonzero(grid)
+        ids = cell_id(ONLY_ZONE, 0, 0) + rows.astype(np.int64) * ROW + columns
+        raised = np.isin(ids, [cell_id(ONLY_ZONE, 0, 0) + row * ROW + column for row, column in bridges])
+        return cls(ids, grid[rows, columns].astype(np.int64), raised, [], {ONLY_ZONE: (len(grid), len(grid[0]))})
+
+    @cached_property
+    def squares(self) -> Integers:
+        """`[cell]`: row and column on one sheet, on which each zone's map lies below the one before."""
+        rows, columns = np.divmod(self.ids % NUMBERS, ROW)
+        top = 0
+        for zone, (height, _) in sorted(self.sizes.items()):
+            rows[self.cells_of(zone)] += top
+            top += height
+        return np.stack([rows, columns], axis=1).astype(np.int32)
+
+    @cached_property
+    def sheet(self) -> Integers:
+        """`[row, column]`: the cell on that square of the sheet, or NOWHERE."""
+        heights, widths = zip(*self.sizes.values(), (0, 0), strict=True)
+        sheet = np.full((sum(heights), max(widths)), NOWHERE, np.int32)
+        sheet[tuple(self.squares.T)] = np.arange(len(self.ids))
+        return sheet
+
+    def grid(self) -> NDArray[np.uint16]:
+        """The code of each square of the sheet."""
+        return np.append(self.codes, 0).astype(np.uint16)[self.sheet]
+
+    def cell_at(self, square: tuple[int, int]) -> int:
+        """The cell on a square of the sheet, or NOWHERE."""
+        (row, column), (rows, columns) = square, self.sheet.shape
+        return int(self.sheet[row, column]) if 0 <= row < rows and 0 <= column < columns else NOWHERE
 
     def _exits(self) -> Integers:
         beside = neighbours(self.ids)

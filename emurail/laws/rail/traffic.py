@@ -1,6 +1,5 @@
 """The running railway: the kernel's tick, breakdowns and repairs, and what trains do after a journey."""
 
-import math
 
 import numpy as np
 
@@ -25,14 +24,17 @@ DRAWN_AHEAD = 100  # Random breakdowns are queued for this many ticks at a time.
 PATROL = 5  # Ticks between two searches for a train that has stood too long.
 
 
+def luck_of(seed: int) -> int:
+    """What the draws of breakdowns are keyed by, besides the train and the tick."""
+    return chance.key(seed, "breakdown", 0)
+
+
 class Traffic:
     def __init__(self, railway: Railway) -> None:
         self.railway = railway
         self.world = railway.world
         self.announcer = Announcer(railway)
-        self._lucks = np.array(
-            [chance.key(self.world.seed, "breakdown", train.id) for train in railway.fleet], np.int64
-        )
+        self._ids = np.array([train.id for train in railway.fleet], np.int64)
 
     def begin(self) -> None:
         self.world.schedule(Action("move-trains"))
@@ -91,9 +93,8 @@ class Traffic:
             self.world.schedule(Action("turn-round", on=train.id))
 
     def draw(self, action: Action) -> None:
-        law = self.railway.settings.breakdowns
-        durations = np.empty((DRAWN_AHEAD, len(self._lucks)), np.int64)
-        draw_breakdowns(self._lucks, self.world.tick + 1, -math.expm1(-law.rate), law.shortest, law.longest, durations)
+        durations = np.empty((DRAWN_AHEAD, len(self._ids)), np.int64)
+        draw_breakdowns(luck_of(self.world.seed), self._ids, self.world.tick + 1, self.railway.breakdown_law, durations)
         for row, handle in np.argwhere(durations).tolist():
             breakdown = Action(
                 "random-breakdown", on=self.railway.fleet[handle].id, duration=int(durations[row, handle])

@@ -3,9 +3,9 @@
 from emurail.laws.prose import counted, in_words, listed, sentence, spelt_out
 from emurail.laws.rooms.carrying import Carrying, has_hands, names
 from emurail.laws.rooms.looking import inventory, look, neighbours, report, ways_around
-from emurail.laws.rooms.walking import Walking, exit_names
+from emurail.laws.rooms.walking import Walking, all_exit_names, all_positions, exit_names
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen, unlisted
-from emurail.world.laws import Laws
+from emurail.world.laws import Form, Laws
 from emurail.world.parts import Element, Locus
 from emurail.world.perception import SIGHT, SOUND, printable
 from emurail.world.world import World
@@ -57,6 +57,17 @@ class RoomLaws(Laws):
             senses["exits"] = tuple(exit_names(element))
             senses["things"] = tuple(names(neighbours(element)))
         return senses
+
+    def forms(self) -> dict[str, Form]:
+        parts = self.world.parts
+        things = Form(names(parts.of_type(Element)))
+        return {
+            "carrying": things,
+            "things": things,
+            "location": Form([parts.reference(locus) for locus in parts.of_type(Locus)]),
+            "position": Form(all_positions(self.world)),
+            "exits": Form(all_exit_names(self.world)),
+        }
 
     def summary(self) -> list[str]:
         kinds = [type(part) for part in self.world.parts]

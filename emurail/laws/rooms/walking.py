@@ -17,6 +17,14 @@ def exit_names(element: Element) -> list[str]:
     return [way.name for way in exits_of(element)]
 
 
+def all_exit_names(world: World) -> list[str]:
+    return list({way.name: None for locus in world.parts.of_type(Locus) for way in locus.exits})
+
+
+def all_positions(world: World) -> list[str]:
+    return list({position: None for locus in world.parts.of_type(Locus) for position in locus.positions})
+
+
 def _goals(element: Element) -> list[str]:
     positions = element.held_by.positions if element.held_by else ()
     return [*exit_names(element), *(position for position in positions if position != element.position)]
@@ -60,7 +68,13 @@ class Walking:
         ]
         self.commands = [
             Command(
-                "go", "go EXIT", "Walk through an exit (its name will do), or to a position.", read_go, walks, _goals
+                "go",
+                "go EXIT",
+                "Walk through an exit (its name will do), or to a position.",
+                read_go,
+                walks,
+                _goals,
+                every_option=lambda: [*all_exit_names(world), *all_positions(world)],
             ),
             Command("enter", "enter THING", "Get into something.", _read_enter, walks, _enterable),
             Command(
@@ -70,6 +84,7 @@ class Walking:
                 lambda walker, _: Action("exit", by=walker.id),
                 walks,
                 lambda walker: [""] if _way_out(walker) else [],
+                every_option=lambda: [""],
             ),
         ]
 

@@ -102,7 +102,14 @@ RULES = [
     ),
     _definition("SETUP", *EFFECTS, label=Label.NONE),
     _definition("CHANNEL"),
-    _definition("SENSE", _value("VALUE", True), _value("TEXT"), Field("DISCRETE", values.flag)),
+    _definition(
+        "SENSE",
+        _value("VALUE", True),
+        _value("TEXT"),
+        Field("DISCRETE", values.flag),
+        _value("AMONG"),
+        Field("LENGTH", values.integer(1, 100_000)),
+    ),
     _definition("METRIC", _value("VALUE", True)),
     _definition("ENDING", _value("WHEN", True), _value("TEXT", True), label=Label.NONE),
     _definition(

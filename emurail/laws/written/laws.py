@@ -22,7 +22,7 @@ from emurail.laws.written.scopes import Book
 from emurail.laws.written.senses import Sense
 from emurail.laws.written.writing import meaning, template_blocks
 from emurail.world.actions import Action, Question, Refusal, Screen
-from emurail.world.laws import Laws
+from emurail.world.laws import Form, Laws
 from emurail.world.parts import Element, State
 from emurail.world.structure import fingerprint
 
@@ -100,6 +100,9 @@ class WrittenLaws(Laws):
 
     def senses(self, element: Element) -> dict[str, object]:
         return {sense.name: sense.value(element) for sense in self._senses if sense.name in element.channels}
+
+    def forms(self) -> dict[str, Form]:
+        return {sense.name: sense.form() for sense in self._senses}
 
     def feelings(self, element: Element) -> list[str]:
         felt = (sense.feeling(element) for sense in self._senses if sense.name in element.channels)

@@ -5,7 +5,8 @@ from emurail.laws.prose import in_words, sentence
 from emurail.laws.written.actions import ACTING, acting
 from emurail.laws.written.couples import expression
 from emurail.laws.written.scopes import Book
-from emurail.laws.written.values import Value
+from emurail.laws.written.values import Value, items
+from emurail.world.laws import Form
 from emurail.world.parts import Element, Part
 
 
@@ -16,6 +17,12 @@ class Sense:
         self._account, self._parts = scope.account, book.world.parts
         self._value = expression(entry, "VALUE", scope)
         self._text = expression(entry, "TEXT", scope.within("value")) if "TEXT" in entry else None
+        self._length = entry.get("LENGTH")
+        self._among = expression(entry, "AMONG", book.scope(f"SENSE {entry.label}", entry.spot))
+
+    def form(self) -> Form:
+        among = self._account.ask(self._among, {})
+        return Form(None if among is None else [self._named(each) for each in items(among)], self._length)
 
     def value(self, element: Element) -> object:
         """Parts are given by name, so that a controller gets no hold on the world."""

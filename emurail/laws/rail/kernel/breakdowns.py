@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from emurail.laws.compiling import compiled
-from emurail.laws.rail.kernel.records import Integers, Records
+from emurail.laws.compiling import lean
+from emurail.laws.rail.kernel.records import Integers, Record, Records
 
 
-@compiled
+@lean
 def _scramble(bits: np.uint64) -> np.uint64:
     """The finaliser of SplitMix64."""
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -14,32 +14,46 @@ def _scramble(bits: np.uint64) -> np.uint64:
     return bits ^ bits >> np.uint64(31)
 
 
-@compiled
-def draw_breakdown(luck: int, tick: int, chance: float, shortest: int, longest: int) -> int:
+@lean
+def draw_breakdown(luck: int, train_id: int, tick: int, law: Record) -> int:
     """For how long a train breaks down at this tick: mostly 0. It depends on nothing but the arguments."""
-    bits = _scramble(np.uint64(luck) + np.uint64(tick) * np.uint64(0x9E3779B97F4A7C15))
-    if (bits >> np.uint64(11)) * 2.0**-53 >= chance:
+    key = np.uint64(luck) + np.uint64(train_id) * np.uint64(0xD1B54A32D192ED03)
+    bits = _scramble(key + np.uint64(tick) * np.uint64(0x9E3779B97F4A7C15))
+    if np.int64(bits >> np.uint64(11)) >= law.odds:
         return 0
-    return shortest + int(np.int64(_scramble(bits) % np.uint64(longest - shortest + 1)))
+    return int(law.shortest + np.int64(_scramble(bits) % np.uint64(law.longest - law.shortest + 1)))
 
 
-@compiled
-def draw_breakdowns(lucks: Integers, first: int, chance: float, shortest: int, longest: int, out: Integers) -> None:
+@lean
+def draw_breakdowns(luck: int, train_ids: Integers, first: int, law: Records, out: Integers) -> None:
     """Fill `out[tick - first, handle]` with the draws."""
     for row in range(len(out)):
-        for handle in range(len(lucks)):
-            out[row, handle] = draw_breakdown(lucks[handle], first + row, chance, shortest, longest)
+        for handle in range(len(train_ids)):
+            out[row, handle] = draw_breakdown(luck, train_ids[handle], first + row, law[0])
 
 
-@compiled
+@lean
 def break_train(trains: Records, handle: int, tick: int, duration: int) -> bool:
     """A breakdown that strikes a broken train is lost."""
-    if trains[handle].broken_until:
+    if trains[handle].broken_until > tick:
         return False
     trains[handle].broken_until = tick + duration
     return True
 
 
-@compiled
+@lean
 def repair_train(trains: Records, handle: int) -> None:
     trains[handle].broken_until = 0
+
+
+@lean
+def repair_if_due(trains: Records, handle: int, tick: int) -> None:
+    """For those who have no queue for the repair to wait in."""
+    if trains[handle].broken_until == tick:
+        repair_train(trains, handle)
+
+
+@lean
+def downtime(train: Record, tick: int) -> int:
+    """For how many of the ticks after this one a train will be broken."""
+    return int(max(0, train.broken_until - tick - 1))

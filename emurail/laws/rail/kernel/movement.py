@@ -1,11 +1,11 @@
 """One tick of all the trains of one world."""
 
-from emurail.laws.compiling import compiled
+from emurail.laws.compiling import lean
 from emurail.laws.rail.kernel.records import NOWHERE, Move, News, Order, Record, Records, TrainState
 from emurail.laws.rail.kernel.rewards import arrival_reward, call_at, close_visit
 
 
-@compiled
+@lean
 def move_trains(
     trains: Records, legs: Records, calls: Records, places: Records, resources: Records, factors: Records, tick: int
 ) -> int:
@@ -31,38 +31,38 @@ def move_trains(
     return arrivals
 
 
-@compiled
+@lean
 def is_on_map(train: Record) -> bool:
     return bool(TrainState.MOVING <= train.state <= TrainState.MALFUNCTION)
 
 
-@compiled
+@lean
 def viewpoint(train: Record) -> int:
     """A train's place, or its start until it has one."""
     return int(train.start if train.place == NOWHERE else train.place)
 
 
-@compiled
+@lean
 def place_after(place: Record, move: int) -> int:
     return int(place.left if move == Move.LEFT else place.right if move == Move.RIGHT else place.forward)
 
 
-@compiled
+@lean
 def _held(train: Record, places: Records) -> int:
     return int(places[train.place].resource) if is_on_map(train) else NOWHERE
 
 
-@compiled
+@lean
 def _goes(train: Record) -> bool:
     return bool(Move.LEFT <= train.move <= Move.RIGHT)
 
 
-@compiled
+@lean
 def _is_crossing(train: Record) -> bool:
     return bool(train.progress + train.wanted_speed >= train.unit and not train.resting)
 
 
-@compiled
+@lean
 def _decide(train: Record, places: Records, resources: Records, tick: int) -> None:
     """Work out a train's next place, wanted speed and claim, from the state before the tick alone."""
     train.claim = NOWHERE
@@ -80,7 +80,7 @@ def _decide(train: Record, places: Records, resources: Records, tick: int) -> No
         train.claim = places[train.next_place].resource if is_on_map(train) else here.resource
 
 
-@compiled
+@lean
 def _ordered_move(train: Record, here: Record) -> int:
     if train.order == Order.STOP:
         # Off the map, stop can put a train on it.
@@ -88,7 +88,7 @@ def _ordered_move(train: Record, here: Record) -> int:
     return int(train.points) if here.switch and train.points != Move.NOTHING else Move.FORWARD.value
 
 
-@compiled
+@lean
 def _wanted_speed(train: Record, here: Record) -> int:
     if train.next_place == NOWHERE:
         return 0
@@ -101,7 +101,7 @@ def _wanted_speed(train: Record, here: Record) -> int:
     return int(max(0, min(speed, train.top_speed)))
 
 
-@compiled
+@lean
 def _claims(train: Record, tick: int) -> bool:
     if train.state == TrainState.READY_TO_DEPART:
         return _goes(train)  # Even if broken: it can shut out a rival and then not enter.
@@ -112,7 +112,7 @@ def _claims(train: Record, tick: int) -> bool:
     return _is_crossing(train) and (train.state == TrainState.MOVING or _goes(train))
 
 
-@compiled
+@lean
 def _grant_claims(trains: Records, places: Records, resources: Records) -> None:
     """The lowest handle wins a resource, unless it is closed, it would swap with the holder, or the holder stays."""
     for handle in range(len(trains)):
@@ -133,7 +133,7 @@ def _grant_claims(trains: Records, places: Records, resources: Records) -> None:
             stayer.granted = False
 
 
-@compiled
+@lean
 def _next_state(train: Record, allowed: bool, tick: int) -> TrainState:
     if train.broken_until:
         return TrainState.MALFUNCTION if is_on_map(train) else TrainState.MALFUNCTION_OFF_MAP
@@ -149,7 +149,7 @@ def _next_state(train: Record, allowed: bool, tick: int) -> TrainState:
     return TrainState.READY_TO_DEPART
 
 
-@compiled
+@lean
 def _advance(train: Record, legs: Records, calls: Records, places: Records, factors: Record, tick: int) -> None:
     was_on_map, was_moving = is_on_map(train), train.state == TrainState.MOVING
     allowed = train.next_place != NOWHERE and (train.granted or (was_on_map and not _is_crossing(train)))
@@ -179,7 +179,7 @@ def _advance(train: Record, legs: Records, calls: Records, places: Records, fact
     train.speed = 0
 
 
-@compiled
+@lean
 def _roll(train: Record, legs: Records, calls: Records, places: Records, factors: Record, tick: int) -> None:
     train.speed = train.wanted_speed
     train.progress += 0 if train.resting else train.speed
@@ -198,12 +198,12 @@ def _roll(train: Record, legs: Records, calls: Records, places: Records, factors
         train.order = Order.STOP
 
 
-@compiled
+@lean
 def _is_at_stop(train: Record, legs: Records, calls: Records) -> bool:
     return call_at(legs[train.leg], calls, train.place) != NOWHERE
 
 
-@compiled
+@lean
 def _stand(train: Record, legs: Records, calls: Records) -> None:
     train.waited += 1
     for leg in range(train.first_leg, train.last_leg):
@@ -212,7 +212,7 @@ def _stand(train: Record, legs: Records, calls: Records) -> None:
             calls[call].served = True
 
 
-@compiled
+@lean
 def _update_holder(resources: Records, handle: int, old: int, new: int) -> None:
     # A follower with a lower handle has taken the old resource over already.
     if old != NOWHERE and resources[old].holder == handle:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Records = NDArray[Any]
 Record = Any  # One row of such an array, whose fields compiled code reads as attributes.
 Integers = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
 
 NOWHERE = -1  # In place of a place, a resource or a train.
 NEVER = 2**62  # In place of a tick.
@@ -24,6 +26,15 @@ class TrainState(IntEnum):
     STOPPED = 4
     MALFUNCTION = 5
     DONE = 6
+
+    def is_off_map_state(self) -> bool:
+        return self < TrainState.MOVING
+
+    def is_on_map_state(self) -> bool:
+        return TrainState.MOVING <= self <= TrainState.MALFUNCTION
+
+    def is_malfunction_state(self) -> bool:
+        return self in (TrainState.MALFUNCTION_OFF_MAP, TrainState.MALFUNCTION)
 
 
 class Move(IntEnum):
@@ -57,12 +68,12 @@ class News(IntEnum):
     NO_WAY = 6  # It was moving, and its move led off the track.
 
 
-def _record(**fields: Any) -> np.dtype[Any]:
+def record_of(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
 # A place is a cell and the heading with which a train entered it: 4 x cell + heading.
-PLACE = _record(
+PLACE = record_of(
     resource=np.int32,  # What a train here holds: its cell, or one level of a bridge.
     left=np.int32,  # The place that each move leads to.
     forward=np.int32,
@@ -72,7 +83,7 @@ PLACE = _record(
 )
 
 # A leg of a journey ends at a stop or at the target.
-LEG = _record(
+LEG = record_of(
     goal=np.int32,  # Its row in the table of distances.
     first_call=np.int32,
     end_call=np.int32,
@@ -81,9 +92,9 @@ LEG = _record(
 )
 
 # One of the places at which a leg may end, and the best visit to it so far.
-CALL = _record(place=np.int32, served=np.bool_, visited=np.bool_, late=np.int64, early=np.int64)
+CALL = record_of(place=np.int32, served=np.bool_, visited=np.bool_, late=np.int64, early=np.int64)
 
-TRAIN = _record(
+TRAIN = record_of(
     # Speeds and progress are counted in `unit`ths of a cell.
     unit=np.int64,
     top_speed=np.int64,
@@ -118,9 +129,9 @@ TRAIN = _record(
     reward=np.float64,
 )
 
-RESOURCE = _record(holder=np.int32, winner=np.int32, slowness=np.int32, closed=np.bool_)
+RESOURCE = record_of(holder=np.int32, winner=np.int32, slowness=np.int32, closed=np.bool_)
 
-FACTORS = _record(
+FACTORS = record_of(
     cancellation=np.float64,
     cancellation_buffer=np.float64,
     not_reached=np.float64,
@@ -129,3 +140,6 @@ FACTORS = _record(
     stop_early=np.float64,
     collision=np.float64,
 )
+
+# In each tick, a train breaks down with the chance odds / 2^53.
+BREAKDOWN_LAW = record_of(odds=np.int64, shortest=np.int64, longest=np.int64)

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.compiling import compiled
+from emurail.laws.compiling import compiled, lean
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Integers, Record, Records, TrainState
 
 
-@compiled
+@lean
 def call_at(leg: Record, calls: Records, place: int) -> int:
     """The call that ends a leg at this place, if any."""
     for call in range(leg.first_call, leg.end_call):
@@ -16,12 +16,12 @@ def call_at(leg: Record, calls: Records, place: int) -> int:
     return NOWHERE
 
 
-@compiled
+@lean
 def _visit_term(late: int, early: int, factors: Record) -> float:
     return float(-factors.stop_late * late - factors.stop_early * early)
 
 
-@compiled
+@lean
 def close_visit(train: Record, leg: Record, calls: Records, factors: Record, tick: int) -> None:
     """A train leaves its place. If the leg's stop is there, keep the visit if it is the best yet."""
     index = call_at(leg, calls, train.place)
@@ -33,7 +33,7 @@ def close_visit(train: Record, leg: Record, calls: Records, factors: Record, tic
         call.visited, call.late, call.early = True, late, early
 
 
-@compiled
+@lean
 def _stop_terms(train: Record, legs: Records, calls: Records, factors: Record) -> float:
     total = 0.0
     for leg in legs[train.first_leg : train.last_leg]:
@@ -47,12 +47,12 @@ def _stop_terms(train: Record, legs: Records, calls: Records, factors: Record) -
     return total
 
 
-@compiled
+@lean
 def arrival_reward(train: Record, legs: Records, calls: Records, factors: Record, tick: int) -> float:
     return float(min(0, legs[train.last_leg].deadline - tick) + _stop_terms(train, legs, calls, factors))
 
 
-@compiled
+@lean
 def travel_time(cells: int, speed: int, unit: int) -> int:
     """`cells * unit / speed`, rounded up. The product may not fit in 64 bits, so it is divided as it is built."""
     whole, rest = unit // speed, unit % speed
@@ -65,23 +65,28 @@ def travel_time(cells: int, speed: int, unit: int) -> int:
     return ticks + (remainder > 0)
 
 
+@lean
+def closing_reward(
+    train: Record, legs: Records, calls: Records, distances: Integers, factors: Record, tick: int
+) -> float:
+    """What a train would get if the episode ended with this tick: nothing, if it has arrived."""
+    if train.state == TrainState.DONE:
+        return 0.0
+    target = legs[train.last_leg]
+    distance = distances[target.goal, train.start if train.place == NOWHERE else train.place]
+    time = 0 if distance == UNREACHABLE else travel_time(distance + 1, train.top_speed, train.unit)
+    if train.place == NOWHERE:
+        journey = -factors.cancellation * (time + factors.cancellation_buffer)
+    else:
+        journey = min(-factors.not_reached, float(target.deadline - tick - time))
+    return float(journey + _stop_terms(train, legs, calls, factors))
+
+
 @compiled
 def closing_rewards(
-    trains: Records, legs: Records, calls: Records, distances: Integers, all_factors: Records, tick: int
+    trains: Records, legs: Records, calls: Records, distances: Integers, factors: Records, tick: int
 ) -> NDArray[np.float64]:
-    """What each train that has not arrived would get if the episode ended with this tick."""
-    factors = all_factors[0]
     rewards = np.zeros(len(trains))
     for handle in range(len(trains)):
-        train = trains[handle]
-        if train.state == TrainState.DONE:
-            continue
-        target = legs[train.last_leg]
-        distance = distances[target.goal, train.start if train.place == NOWHERE else train.place]
-        time = 0 if distance == UNREACHABLE else travel_time(distance + 1, train.top_speed, train.unit)
-        if train.place == NOWHERE:
-            journey = -factors.cancellation * (time + factors.cancellation_buffer)
-        else:
-            journey = min(-factors.not_reached, float(target.deadline - tick - time))
-        rewards[handle] = journey + _stop_terms(train, legs, calls, factors)
+        rewards[handle] = closing_reward(trains[handle], legs, calls, distances, factors[0], tick)
     return rewards

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from emurail.laws.compiling import compiled
+from emurail.laws.compiling import compiled, lean
 from emurail.laws.rail.kernel.movement import place_after, viewpoint
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Integers, Move, Records
 
 
-@compiled
+@lean
 def shortest_move(places: Records, distances: Integers, goal: int, place: int) -> int:
     """The move from a place that leads nearest to a goal. Ties go to forward, then to left."""
     best, least = Move.FORWARD.value, UNREACHABLE + 1

@@ -10,13 +10,11 @@ from emurail.language.schema import Entry, Item
 from emurail.laws.rail.kernel.records import NEVER, UNREACHABLE, Integers
 from emurail.laws.rail.language.atlas import Atlas
 from emurail.laws.rail.language.forms import UNREACHABLE_TARGETS
-from emurail.laws.rail.railway import Goals
+from emurail.laws.rail.stock import LARGEST_TABLE, Goals
 from emurail.laws.rail.tiles import HEADINGS
 from emurail.laws.rail.timetable import Leg, Service, Working
 from emurail.laws.rail.track import Track
 from emurail.world.parts import Zone
-
-LARGEST_TABLE = 2**29  # Entries in the table of distances.
 
 
 @dataclass

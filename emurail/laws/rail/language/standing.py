@@ -35,7 +35,7 @@ def _restore_motion(reader: ServiceReader, train: Train, now: Entry) -> None:
     elif train.railway.settings.unit(train.service.speed, speed, progress) > LARGEST_UNIT:
         reader.problems.add(now.spot, "this SPEED and PROGRESS have too many digits", "Round them.")
     else:
-        train.railway.set_motion(train, speed, progress)
+        train.railway.set_motion(train.handle, speed, progress)
 
 
 def _place(reader: ServiceReader, zone: Zone, entry: Entry) -> int:

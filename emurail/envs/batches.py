@@ -1,0 +1,235 @@
+"""Many worlds, stepped together into arrays."""
+
+import math
+import reprlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from emurail.control.simulation import checked_seed
+from emurail.envs.engine import ActionError, Engine
+from emurail.envs.making import WorldSource, engine_of, setting_of
+from emurail.envs.threads import cores
+from emurail.errors import EmurailError
+from emurail.language.forms import LARGEST_SEED
+from emurail.laws.rail.kernel.records import Flags, Floats, Integers
+
+Function = Callable[[Any], ArrayLike]  # Takes a batch's state.
+Seeds = int | Sequence[int] | None
+
+MOST_AGENTS = 2**26  # In all worlds together.
+LARGEST_OBSERVATIONS = 2**34  # Bytes.
+
+
+def batch_env(
+    world: WorldSource | Sequence[WorldSource],
+    size: int,
+    observation: object = "default",
+    seed: Seeds = None,
+    *,
+    reward: Function | None = None,
+    settings: Mapping[str, object] | None = None,
+    agents: Sequence[str] | None = None,
+    rail_only: bool = False,
+    scheduled: bool = False,
+    threads: int | None = None,
+) -> "Batch":
+    """`size` copies of a world, or of a list of worlds in turn, that step together and start again by themselves.
+
+    `observation` is "tree" (the default for trains), "raw-tree", "global" or "window"; a `Tree` or a `Window`;
+    "senses" for other agents; None; or, like `reward`, a function of the batch's `state`.
+    """
+    sources = list(world) if isinstance(world, list | tuple) else [world]
+    for name, count in {"size": size, "threads": 1 if threads is None else threads}.items():
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise EmurailError(f"{name} must be a whole number from 1 up, not {count!r}")
+    if not sources:
+        raise EmurailError("a batch needs at least one world")
+    maps = [setting_of(source, settings, agents) for source in sources]  # type: ignore[arg-type]
+    if (total := int(size) * max(len(each.agents) for each in maps)) > MOST_AGENTS:
+        raise EmurailError(f"a batch may have {MOST_AGENTS:,} agents in all, and this one would have {total:,}")
+    engine = engine_of(maps, int(size), min(int(threads or cores()), int(size)), scheduled, rail_only)
+    return Batch(engine, [each.blueprint.fingerprint for each in maps], observation, reward, maps[0].world.seed if seed is None else seed)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A batch at one moment. It can be restored any number of times."""
+
+    kind: tuple[object, ...]
+    worlds: Any
+    seeds: list[int]
+    rounds: list[int]
+
+
+class Batch:
+    """The arrays that it returns are written anew by each call, so copy what you keep."""
+
+    def __init__(self, engine: Engine, maps: Sequence[int], observation: object, reward: Function | None, seed: Seeds) -> None:
+        self._engine, self._reward = engine, reward
+        self._maps = tuple(maps)  # The fingerprint of each.
+        self.size, self.agents = engine.size, engine.agents
+        self.action_names = dict(zip(self.agents, engine.actions, strict=True))
+        shape = (self.size, len(self.agents))
+        self._counts = np.array([len(names) for names in engine.actions])
+        self._actions = np.zeros(shape, np.int8 if self._counts.max() < 128 else np.int32)
+        self._masks = np.zeros((*shape, self._counts.max()), bool)
+        self._rewards = np.zeros(shape, np.float32) if reward else engine.outcomes.rewards
+        self._all = np.arange(self.size)
+        self._own_observation = observation if callable(observation) and not isinstance(observation, type) else None
+        self.observer = None if observation is None or self._own_observation else engine.observer(observation)
+        self.observations: Any = None
+        self.info: dict[str, Any] = {
+            "active": np.zeros(shape, bool),
+            "ended": engine.outcomes.ended,
+            "final_observation": None,
+            "final_score": np.zeros(shape),
+            "final_tick": np.zeros(self.size, np.int64),
+        }
+        if self.observer:
+            self._make_room((*shape, *self.observer.shape), np.float32)
+        self._sow(seed)
+        self._has_begun = False
+
+    def __len__(self) -> int:
+        return self.size
+
+    @property
+    def state(self) -> Any:
+        """Read-only arrays that follow the worlds."""
+        return self._engine.state
+
+    @property
+    def seeds(self) -> list[int]:
+        """Of the episodes under way."""
+        return [self._seed(world) for world in range(self.size)]
+
+    def _make_room(self, shape: tuple[int, ...], dtype: Any) -> None:
+        if (needed := math.prod(shape) * np.dtype(dtype).itemsize) > LARGEST_OBSERVATIONS:
+            raise EmurailError(
+                f"observations of the shape {shape} would take {needed / 2**30:,.0f} GB, and may take "
+                f"{LARGEST_OBSERVATIONS // 2**30}. Use fewer worlds, or a smaller observation."
+            )
+        self.observations, self.info["final_observation"] = np.zeros(shape, dtype), np.zeros(shape, dtype)
+
+    def _sow(self, seed: Seeds) -> None:
+        if isinstance(seed, Sequence | np.ndarray) and not isinstance(seed, str):
+            if len(seed) != self.size:
+                raise EmurailError(f"give one seed, or one for each of the {self.size} worlds, not {len(seed)}")
+            self._first_seeds = [checked_seed(each) or 0 for each in seed]
+        else:
+            first = checked_seed(seed) or 0
+            self._first_seeds = list(range(first, first + self.size))
+        self._rounds = [-1] * self.size  # How many episodes each world has had before this one.
+
+    def _seed(self, world: int) -> int:
+        return (self._first_seeds[world] + max(0, self._rounds[world]) * self.size) % (LARGEST_SEED + 1)
+
+    def _start(self, worlds: Integers) -> None:
+        """With more maps than worlds, they take turns. Otherwise each world keeps its own."""
+        for world in worlds.tolist():
+            self._rounds[world] += 1
+            turn = world + self._rounds[world] * self.size * (len(self._maps) > self.size)
+            self._engine.start(world, turn % len(self._maps), self._seed(world))
+        self._take_stock(worlds)
+
+    def _take_stock(self, worlds: Integers) -> None:
+        for world in worlds.tolist():
+            self.info["active"][world] = self._engine.active(world)
+        self._observe(worlds)
+
+    def _observe(self, worlds: Integers) -> None:
+        if self.observer:
+            self.observer.see(worlds, self.observations)
+        elif self._own_observation:
+            seen = np.asarray(self._own_observation(self.state))
+            if self.observations is None and seen.shape[:1] == (self.size,):
+                self._make_room(seen.shape, seen.dtype)
+            if self.observations is None or seen.shape != self.observations.shape:
+                wanted = f"({self.size}, ...)" if self.observations is None else self.observations.shape
+                raise EmurailError(f"the observation function must give an array of the shape {wanted}, not {seen.shape}")
+            self.observations[worlds] = seen[worlds]
+
+    def reset(self, seed: Seeds = None) -> Any:
+        """Begin every world's next episode or, given a seed, its first. Returns the observations."""
+        if seed is not None:
+            self._sow(seed)
+        self._engine.outcomes.ended[:] = False
+        self._start(self._all)
+        self._has_begun = True
+        return self.observations
+
+    def step(self, actions: ArrayLike) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
+        """`actions[world, agent]` are codes. Returns observations, rewards, terminated, truncated and info."""
+        self.advance(actions)
+        engine, info = self._engine, self.info
+        if len(ended := np.flatnonzero(engine.outcomes.ended)):
+            for world in ended.tolist():
+                info["final_score"][world], info["final_tick"][world] = engine.scores(world), self.state.tick[world]
+                if self.observations is not None:
+                    info["final_observation"][world] = self.observations[world]
+            self._start(ended)
+        return self.observations, self._rewards, engine.outcomes.terminated, engine.outcomes.truncated, info
+
+    def advance(self, actions: ArrayLike) -> Floats:
+        """A step that starts no world again. Returns the rewards."""
+        self._check_begun()
+        self._read(actions)
+        self._engine.step(self._actions)
+        np.logical_not(self._engine.outcomes.terminated, out=self.info["active"])
+        if self._reward:
+            if (given := np.asarray(self._reward(self.state))).shape != self._rewards.shape:
+                wanted = self._rewards.shape
+                raise EmurailError(f"the reward function must give an array of the shape {wanted}, not {given.shape}")
+            self._rewards[...] = given
+        self._observe(self._all)
+        return self._rewards
+
+    def _check_begun(self) -> None:
+        if not self._has_begun:
+            raise EmurailError("call reset first")
+
+    def _read(self, actions: ArrayLike) -> None:
+        try:
+            codes: NDArray[Any] = np.asarray(actions)
+        except ValueError:
+            raise ActionError(f"actions must be an array, not {reprlib.repr(actions)}") from None
+        if codes.shape != self._actions.shape or codes.dtype.kind not in "iu":
+            raise ActionError(
+                f"actions must be integers in the shape {self._actions.shape}, not {codes.dtype} in {codes.shape}"
+            )
+        # Read without a sign, a code below 0 is a very large one.
+        unsigned = codes.view(codes.dtype.str.replace("i", "u"))
+        if unsigned.max() >= self._counts.min() and (wrong := np.argwhere(unsigned >= self._counts)).size:
+            world, agent = wrong[0]
+            raise ActionError(
+                f"{self.agents[agent]} in world {world} has the actions 0 to {self._counts[agent] - 1}, "
+                f"not {codes[world, agent]}"
+            )
+        np.copyto(self._actions, codes, casting="unsafe")
+
+    def action_masks(self) -> Flags:
+        """`[world, agent, code]`: the actions that are open. Code 0 always is."""
+        self._check_begun()
+        self._engine.mask(self._masks)
+        return self._masks
+
+    def snapshot(self) -> Snapshot:
+        self._check_begun()
+        return Snapshot(self._kind(), self._engine.snapshot(), list(self._first_seeds), list(self._rounds))
+
+    def restore(self, snapshot: Snapshot) -> Any:
+        """Go back to a snapshot of this batch, or of one like it. Returns the observations."""
+        if not isinstance(snapshot, Snapshot) or snapshot.kind != self._kind():
+            raise EmurailError("this is no snapshot of a batch of this size and of these worlds")
+        self._engine.restore(snapshot.worlds)
+        self._first_seeds, self._rounds, self._has_begun = list(snapshot.seeds), list(snapshot.rounds), True
+        self._engine.outcomes.ended[:] = False
+        self._take_stock(self._all)
+        return self.observations
+
+    def _kind(self) -> tuple[object, ...]:
+        return type(self._engine).__name__, self.size, self._maps

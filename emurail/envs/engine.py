@@ -1,0 +1,82 @@
+"""What an environment needs of the worlds behind it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emurail.errors import EmurailError
+from emurail.laws.rail.kernel.episodes import Outcomes
+from emurail.laws.rail.kernel.records import Flags, Floats, Integers
+
+
+class ActionError(EmurailError, ValueError):
+    """An action, or an agent, that an environment does not have."""
+
+
+class Bounds(NamedTuple):
+    """The least and the greatest of each value in one agent's observation."""
+
+    low: Floats
+    high: Floats
+
+
+class Observer:
+    """Writes the observations of some worlds into `out[world, agent]`."""
+
+    shape: tuple[int, ...]  # Of the largest.
+
+    def bounds(self, agent: int) -> Bounds:
+        raise NotImplementedError
+
+    def see(self, worlds: Integers, out: Floats) -> None:
+        raise NotImplementedError
+
+
+class Engine:
+    """Worlds that step together. A world with fewer agents than the rest has the others finished from the start."""
+
+    agents: tuple[str, ...]
+    actions: Sequence[tuple[str, ...]]  # By agent: what each code stands for.
+    state: Any  # Read-only arrays, for users' own functions.
+
+    def __init__(self, size: int, agents: Sequence[str]) -> None:
+        self.size = size
+        self.agents = tuple(agents)
+        flags = (np.zeros((size, len(agents)), bool) for _ in range(2))
+        self.outcomes = Outcomes(np.zeros((size, len(agents)), np.float32), *flags, np.zeros(size, bool))  # type: ignore[call-arg]
+
+    def observer(self, observation: object) -> Observer:
+        raise NotImplementedError
+
+    def start(self, world: int, on: int, seed: int) -> None:
+        """Begin an episode in one world, on one of the maps."""
+        raise NotImplementedError
+
+    def step(self, actions: Integers) -> None:
+        """Fills in `outcomes`. Every action is one that its agent has."""
+        raise NotImplementedError
+
+    def active(self, world: int) -> Flags:
+        """By agent: those that have not finished."""
+        raise NotImplementedError
+
+    def scores(self, world: int) -> Floats:
+        raise NotImplementedError
+
+    def mask(self, out: Flags) -> None:
+        raise NotImplementedError
+
+    def overview(self, world: int) -> Floats:
+        """A whole world as one vector, for a central critic."""
+        raise NotImplementedError
+
+    def details(self, world: int, agent: int) -> dict[str, Any]:
+        """What else an agent is told."""
+        return {}
+
+    def snapshot(self) -> Any:
+        raise NotImplementedError
+
+    def restore(self, snapshot: Any) -> None:
+        raise NotImplementedError

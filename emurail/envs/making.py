@@ -1,0 +1,77 @@
+"""From worlds' files to the engine that suits them."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from emurail.control import plugins
+from emurail.envs.engine import Engine
+from emurail.envs.scheduled import Elements, ScheduledTrains, Setting
+from emurail.envs.trains import Trains, beyond_the_kernel, start_of
+from emurail.errors import EmurailError
+from emurail.language.blueprint import Blueprint
+from emurail.laws.prose import listed
+from emurail.laws.rail.parts import Train
+from emurail.world.parts import Element
+from emurail.world.world import World
+
+WorldSource = str | os.PathLike[str] | Blueprint
+
+
+def setting_of(source: WorldSource, settings: Mapping[str, object] | None, agents: Sequence[str] | None) -> Setting:
+    blueprint = Blueprint.read(source, settings, {"repeat": False})
+    world = blueprint.build(controllers=plugins.registered())
+    if ending := world.tick and world.ending():
+        raise EmurailError(f"{_name(world)} is over before it starts: {ending}")
+    chosen = _agents(world) if agents is None else _named(world, [agents] if isinstance(agents, str) else agents)
+    if not chosen:
+        raise EmurailError(f"{_name(world)} has no PLAYER, train or element with a CONTROL. Name some with agents=[...]")
+    return Setting(blueprint, world, chosen)
+
+
+def _name(world: World) -> str:
+    return world.name or "this world"
+
+
+def _fleet(world: World) -> list[Element]:
+    return sorted(world.parts.of_type(Train), key=lambda train: train.handle)  # type: ignore[attr-defined]
+
+
+def _agents(world: World) -> list[Element]:
+    if world.player:
+        return [world.player]
+    return _fleet(world) or [each for each in world.parts.of_type(Element) if each.control and not each.hidden]
+
+
+def _named(world: World, labels: Sequence[str]) -> list[Element]:
+    parts = dict.fromkeys(world.parts.find(label, kind=Element) for label in labels)
+    if strangers := [part.title for part in parts if not isinstance(part, Element)]:
+        raise EmurailError(f"{strangers[0]} is no element, so it cannot be an agent")
+    return [part for part in parts if isinstance(part, Element)]
+
+
+def is_fleet(setting: Setting) -> bool:
+    """Whether the agents are the world's trains, all of them."""
+    return list(setting.agents) == _fleet(setting.world)
+
+
+def engine_of(
+    settings: Sequence[Setting], size: int, threads: int, scheduled: bool = False, rail_only: bool = False
+) -> Engine:
+    fullest = max(settings, key=lambda each: len(each.agents))
+    agents = [fullest.world.parts.reference(element) for element in fullest.agents]
+    if not any(map(is_fleet, settings)):
+        for each in settings:
+            each.world.set_up()
+        return Elements(settings, agents, size)
+    if not all(map(is_fleet, settings)):
+        raise EmurailError("some of these worlds are railways and some are not, so they make no batch")
+    if scheduled:
+        return ScheduledTrains(settings, agents, size, threads)
+    for each in () if rail_only else settings:
+        if extras := beyond_the_kernel(each.world):
+            more = [f"{len(extras) - 8} more"] * (len(extras) > 8)
+            raise EmurailError(
+                f"{_name(each.world)} has {listed([*extras[:8], *more])}, which a compiled batch cannot run. Give "
+                "rail_only=True to run its trains alone, or scheduled=True to run all of it, more slowly."
+            )
+    return Trains([start_of(each.world) for each in settings], agents, size, threads)

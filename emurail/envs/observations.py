@@ -1,0 +1,100 @@
+"""What trains observe, as arrays of a fixed shape."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emurail.envs.engine import Bounds, Observer
+from emurail.envs.threads import share
+from emurail.errors import EmurailError, suggestion
+from emurail.laws.rail.batching import Maps
+from emurail.laws.rail.kernel.episodes import Railways
+from emurail.laws.rail.kernel.records import Floats, Integers
+from emurail.laws.rail.kernel.sights import CHANNELS, see_pictures, see_trees
+from emurail.laws.rail.kernel.trees import FEATURES
+
+DEEPEST_TREE = 6
+LARGEST = float(np.finfo(np.float32).max)
+
+
+def _check(name: str, value: object, most: int) -> None:
+    if not (isinstance(value, int | np.integer) and 0 <= value <= most):
+        raise EmurailError(f"{name} must be a whole number from 0 to {most:,}, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Flatland's tree, flat. Conflicts are foreseen `horizon` ticks ahead; with 0, not at all."""
+
+    depth: int = 2
+    normalised: bool = True
+    horizon: int = 30
+
+    def __post_init__(self) -> None:
+        _check("the depth of a tree", self.depth, DEEPEST_TREE)
+        _check("the horizon of a tree", self.horizon, 1_000)
+
+
+@dataclass(frozen=True)
+class Global:
+    """The whole map, as channels."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """The same channels, within so many squares of the train."""
+
+    radius: int = 5
+
+    def __post_init__(self) -> None:
+        _check("the radius of a window", self.radius, 1_000)
+
+
+NAMED = {"tree": Tree(), "raw-tree": Tree(normalised=False), "global": Global(), "window": Window()}
+
+
+def rail_observer(observation: object, maps: Maps, railways: Railways, threads: int) -> Observer:
+    name = "tree" if observation == "default" else observation
+    kind = NAMED.get(name.casefold().replace("_", "-")) if isinstance(name, str) else name
+    if isinstance(kind, Tree):
+        return _Trees(kind, maps, railways, threads)
+    if isinstance(kind, Global | Window):
+        return _Pictures(kind, maps, railways, threads)
+    raise EmurailError(f"trains have no observation {observation!r}. {suggestion(str(observation), NAMED)}")
+
+
+class _Trees(Observer):
+    def __init__(self, tree: Tree, maps: Maps, railways: Railways, threads: int) -> None:
+        nodes = (4 ** (tree.depth + 1) - 1) // 3
+        self.shape = (nodes * FEATURES,)
+        self._tree, self._threads = tree, threads
+        self._arguments = (railways, maps.ways, int(tree.depth), int(tree.horizon), bool(tree.normalised))
+        self._desks = [maps.desk(tree.horizon, nodes) for _ in range(threads)]
+
+    def bounds(self, agent: int) -> Bounds:
+        high = np.full(self.shape, 1 if self._tree.normalised else np.inf, np.float32)
+        return Bounds(-high, high)
+
+    def see(self, worlds: Integers, out: Floats) -> None:
+        def work(thread: int, first: int, end: int) -> None:
+            see_trees(*self._arguments, self._desks[thread], worlds[first:end], out)
+
+        share(work, len(worlds), out[0].size, self._threads)
+
+
+class _Pictures(Observer):
+    def __init__(self, kind: Global | Window, maps: Maps, railways: Railways, threads: int) -> None:
+        sides = (2 * kind.radius + 1,) * 2 if isinstance(kind, Window) else maps.sheets.shape[1:]
+        self.shape = (*sides, CHANNELS)
+        self._threads = threads
+        self._arguments = (railways, maps.ways, maps.sheets, maps.squares, maps.codes, isinstance(kind, Window))
+        self._desks = [maps.desk() for _ in range(threads)]
+
+    def bounds(self, agent: int) -> Bounds:
+        return Bounds(np.full(self.shape, -1, np.float32), np.full(self.shape, LARGEST, np.float32))
+
+    def see(self, worlds: Integers, out: Floats) -> None:
+        def work(thread: int, first: int, end: int) -> None:
+            see_pictures(*self._arguments, self._desks[thread], worlds[first:end], out)
+
+        share(work, len(worlds), out[0].size, self._threads)

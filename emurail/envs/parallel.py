@@ -1,0 +1,161 @@
+"""Any world as a PettingZoo parallel environment."""
+
+import operator
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from emurail.envs.batches import Batch, Function
+from emurail.envs.engine import ActionError
+from emurail.envs.making import WorldSource, engine_of, is_fleet, setting_of
+from emurail.envs.observations import LARGEST
+from emurail.envs.scheduled import Elements, ScheduledTrains
+from emurail.envs.trains import beyond_the_kernel
+from emurail.errors import EmurailError, suggestion
+from emurail.laws.rail.kernel.records import Floats
+from emurail.world.actions import Screen
+
+Observations = dict[str, Floats]
+Infos = dict[str, dict[str, Any]]
+
+
+def parallel_env(
+    world: WorldSource,
+    observation: object = "default",
+    seed: int | None = None,
+    *,
+    reward: Function | None = None,
+    settings: Mapping[str, object] | None = None,
+    agents: Sequence[str] | None = None,
+    keep_finished: bool = False,
+    render_mode: str | None = None,
+) -> "WorldEnv":
+    """A world for PettingZoo. The arguments are those of `batch_env`.
+
+    With `keep_finished`, an agent that has finished stays until the episode ends, with one action and no reward.
+    """
+    return WorldEnv(world, observation, seed, reward, settings, agents, keep_finished, render_mode)
+
+
+class WorldEnv(ParallelEnv):  # type: ignore[misc]
+    metadata: ClassVar[dict[str, Any]] = {"name": "emurail", "render_modes": ["ansi"], "render_fps": 4}
+
+    def __init__(
+        self,
+        world: WorldSource,
+        observation: object,
+        seed: int | None,
+        reward: Function | None,
+        settings: Mapping[str, object] | None,
+        agents: Sequence[str] | None,
+        keep_finished: bool,
+        render_mode: str | None,
+    ) -> None:
+        if render_mode not in (None, "ansi"):
+            raise EmurailError(f'the render mode is "ansi" or None, not {render_mode!r}')
+        if observation is None:
+            raise EmurailError("PettingZoo's agents need an observation. Only a batch can do without.")
+        self.render_mode, self._keep_finished = render_mode, keep_finished
+        setting = setting_of(world, settings, agents)
+        scheduled = bool(render_mode) or (is_fleet(setting) and bool(beyond_the_kernel(setting.world)))
+        self._engine = engine_of([setting], 1, 1, scheduled)
+        first = setting.world.seed if seed is None else seed
+        self._batch = batch = Batch(self._engine, [0], observation, reward, first)
+        self.possible_agents, self.agents = list(batch.agents), list[str]()
+        self.action_names = batch.action_names
+        self._index = {agent: index for index, agent in enumerate(batch.agents)}
+
+        batch.reset()  # To learn the shapes. The first episode is still to come.
+        self._first_seed: int | None = first
+        self.observation_spaces = {agent: self._space(index) for agent, index in self._index.items()}
+        self.action_spaces = {agent: spaces.Discrete(len(names)) for agent, names in self.action_names.items()}
+        self.state_space = spaces.Box(-LARGEST, LARGEST, self.state().shape, np.float32)
+
+    def _space(self, index: int) -> spaces.Box:
+        if observer := self._batch.observer:
+            return spaces.Box(*observer.bounds(index), dtype=np.float32)
+        shape = self._batch.observations.shape
+        if len(shape) < 3 or shape[1] != len(self.possible_agents):
+            raise EmurailError(f"the observation function must give an array [world, agent, ...], not {shape}")
+        return spaces.Box(-np.inf, np.inf, shape[2:], np.float32)
+
+    def _known(self, agent: object) -> int:
+        if not isinstance(agent, str) or agent not in self._index:
+            raise ActionError(f"there is no agent {agent!r}. {suggestion(str(agent), self._index)}".strip())
+        return self._index[agent]
+
+    def observation_space(self, agent: str) -> spaces.Box:
+        self._known(agent)
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
+        self._known(agent)
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
+        """Without a seed, the episode has the one after the last."""
+        self._batch.reset(self._first_seed if seed is None else seed)
+        self._first_seed = None
+        active = self._batch.info["active"][0]
+        self.agents = [agent for agent in self.possible_agents if self._keep_finished or active[self._index[agent]]]
+        return self._observations(), self._infos()
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        """An agent that is given no action does nothing."""
+        if not self.agents:
+            raise EmurailError("no episode is under way. Call reset.")
+        if not isinstance(actions, Mapping):
+            raise ActionError(f"actions must be a dict by agent, not {reprlib.repr(actions)}")
+        codes = np.zeros((1, len(self.possible_agents)), np.int64)
+        for agent, action in actions.items():
+            codes[0, self._known(agent)] = self._code(agent, action)
+        was_active = self._batch.info["active"][0].copy()
+        rewards = np.where(was_active, self._batch.advance(codes)[0], 0)
+
+        outcomes = self._engine.outcomes
+        is_told = outcomes.ended[0] or not self._keep_finished
+        terminated, truncated = self._by_agent(outcomes.terminated[0] & is_told), self._by_agent(outcomes.truncated[0])
+        result = self._observations(), self._by_agent(rewards), terminated, truncated, self._infos()
+        self.agents = [agent for agent in self.agents if not (terminated[agent] or truncated[agent])]
+        return result
+
+    def _code(self, agent: str, action: Any) -> int:
+        count = len(self.action_names[self.possible_agents[self._known(agent)]])
+        try:
+            code = -1 if isinstance(action, bool | np.bool_) else operator.index(action)
+        except TypeError:
+            code = -1
+        if not 0 <= code < count:
+            raise ActionError(f"{agent} has the actions 0 to {count - 1}, not {reprlib.repr(action)}")
+        return code
+
+    def _by_agent(self, values: np.typing.NDArray[Any]) -> dict[str, Any]:
+        listed = values.tolist()
+        return {agent: listed[self._index[agent]] for agent in self.agents}
+
+    def _observations(self) -> Observations:
+        seen = self._batch.observations[0].astype(np.float32)
+        return {agent: seen[self._index[agent], : self.observation_spaces[agent].shape[0]] for agent in self.agents}
+
+    def _infos(self) -> Infos:
+        masks, infos = self._batch.action_masks()[0].astype(np.int8), {}
+        for agent in self.agents:
+            index = self._index[agent]
+            infos[agent] = {"action_mask": masks[index, : len(self.action_names[agent])], **self._engine.details(0, index)}
+        return infos
+
+    def state(self) -> Floats:
+        return self._engine.overview(0)
+
+    def render(self) -> str | None:
+        if not self.render_mode:
+            return None
+        assert isinstance(self._engine, Elements | ScheduledTrains)
+        world = self._engine.runs[0].world
+        return "\n".join([f"Tick {world.tick}", *world.picture(Screen())]).rstrip()

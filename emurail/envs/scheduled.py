@@ -1,0 +1,255 @@
+"""Worlds that run under their schedulers, so that all their laws hold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from emurail.control.controller import Controller, Percept
+from emurail.control.plugins import Choice
+from emurail.control.simulation import Simulation
+from emurail.envs.engine import Bounds, Engine, Observer
+from emurail.envs.senses import Senses
+from emurail.envs.skills import Skills
+from emurail.envs.trains import Trains, start_of
+from emurail.errors import EmurailError
+from emurail.language.blueprint import Blueprint
+from emurail.language.reading import NO_CONTROL
+from emurail.laws.rail.kernel.episodes import Outcomes
+from emurail.laws.rail.kernel.records import Flags, Floats, Integers
+from emurail.laws.rail.laws import railway_of
+from emurail.laws.rail.metrics import closing_rewards
+from emurail.laws.rail.panel import read_only
+from emurail.world.actions import Refusal
+from emurail.world.parts import Element
+from emurail.world.world import World
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One map of an environment: its files, a world built from them, and the agents in that."""
+
+    blueprint: Blueprint
+    world: World
+    agents: Sequence[Element]
+
+
+class Agent(Controller):
+    """Holds an element's seat. Its commands come from outside."""
+
+    uses_senses = False
+    history_length = 0
+
+    def process(self, percept: Percept) -> None:
+        return None
+
+
+class Runs:
+    """A simulation for each world."""
+
+    def __init__(self, settings: Sequence[Setting], controller: Choice) -> None:
+        self._maps = [
+            (each.blueprint, {str(element.id): controller for element in each.agents}) for each in settings
+        ]
+        self._runs: dict[int, tuple[int, Simulation]] = {}
+
+    def __getitem__(self, world: int) -> Simulation:
+        return self._runs[world][1]
+
+    def start(self, world: int, on: int, seed: int) -> None:
+        if world in self._runs and self._runs[world][0] == on:
+            self[world].finish()
+            self[world].reset(seed)
+        else:
+            blueprint, choices = self._maps[on]
+            self._runs[world] = on, Simulation(blueprint, seed, choices)
+
+    def snapshot(self) -> dict[int, tuple[int, Simulation]]:
+        return _copies(self._runs)
+
+    def restore(self, snapshot: Mapping[int, tuple[int, Simulation]]) -> None:
+        self._runs = _copies(snapshot)
+
+
+def _copies(runs: Mapping[int, tuple[int, Simulation]]) -> dict[int, tuple[int, Simulation]]:
+    return {world: (on, simulation.copy(keep_start=True)) for world, (on, simulation) in runs.items()}
+
+
+def _report(outcomes: Outcomes, index: int, world: World, finished: Flags) -> bool:
+    """Note who has finished, and say whether the episode is over."""
+    outcomes.terminated[index] = finished | bool(world.outcome())
+    ended = outcomes.ended[index] = bool(world.ending()) or bool(finished.all())
+    outcomes.truncated[index] = ended & ~outcomes.terminated[index]
+    return ended
+
+
+class ScheduledTrains(Trains):
+    """After each tick the railways are copied into the arrays of a batch, for the same observations to read."""
+
+    def __init__(self, settings: Sequence[Setting], agents: Sequence[str], size: int, threads: int) -> None:
+        super().__init__([start_of(each.world) for each in settings], agents, size, threads)
+        self.runs = Runs(settings, NO_CONTROL)
+
+    def start(self, world: int, on: int, seed: int) -> None:
+        super().start(world, on, seed)
+        self.runs.start(world, on, seed)
+        self._mirror(world)
+
+    def _mirror(self, world: int) -> None:
+        railway = railway_of(self.runs[world].world)
+        self.railways.episodes["tick"][world] = railway.world.tick
+        for copies, own in zip(self.railways[1:4], (railway.trains, railway.calls, railway.resources), strict=True):
+            copies[world, : len(own)].view(np.uint8)[:] = own.view(np.uint8)
+
+    def step(self, actions: Integers) -> None:
+        for world in range(self.size):
+            simulation, before = self.runs[world], self.scores(world).copy()
+            railway = railway_of(simulation.world)
+            decisions = simulation.think()
+            railway.trains["move"] = actions[world, : len(railway.trains)]
+            simulation.act(decisions)
+            self._mirror(world)
+            if _report(self.outcomes, world, simulation.world, ~self.active(world)):
+                self.scores(world)[: len(railway.trains)] += closing_rewards(railway)
+            self.outcomes.rewards[world] = self.scores(world) - before
+
+    def snapshot(self) -> Any:
+        return super().snapshot(), self.runs.snapshot()
+
+    def restore(self, snapshot: Any) -> None:
+        super().restore(snapshot[0])
+        self.runs.restore(snapshot[1])
+
+
+@dataclass(frozen=True, eq=False)
+class SenseState:
+    """Read-only views that follow a batch of worlds whose agents have senses."""
+
+    tick: Integers
+    map: Integers
+    senses: Floats
+    scores: Floats
+    finished: Flags
+    rewards: Floats
+
+
+class Elements(Engine, Observer):
+    """Agents that observe their senses and act by their skills."""
+
+    def __init__(self, settings: Sequence[Setting], agents: Sequence[str], size: int) -> None:
+        super().__init__(size, agents)
+        self.runs = Runs(settings, Agent)
+        self._ids = [[element.id for element in each.agents] for each in settings]
+        self._senses = [[Senses(each.world, element) for element in each.agents] for each in settings]
+        self._skills = [[Skills(each.world, element) for element in each.agents] for each in settings]
+        kinds = [
+            [(senses.names, skills.names) for senses, skills in zip(*each, strict=True)]
+            for each in zip(self._senses, self._skills, strict=True)
+        ]
+        fullest = max(range(len(settings)), key=lambda on: len(kinds[on]))
+        if any(kind != kinds[fullest][: len(kind)] for kind in kinds):
+            raise EmurailError("the agents of these worlds differ in their senses or skills, so they make no batch")
+        self._bounds = [senses.bounds for senses in self._senses[fullest]]
+        self.actions = [skills.names for skills in self._skills[fullest]]
+        self.features = [senses.names for senses in self._senses[fullest]]
+        self.shape = (max(map(len, self.features)),)
+        self._now = SenseState(
+            np.zeros(size, np.int64),
+            np.zeros(size, np.int32),
+            np.zeros((size, len(agents), *self.shape), np.float32),
+            np.zeros((size, len(agents))),
+            np.zeros((size, len(agents)), bool),
+            self.outcomes.rewards,
+        )
+        self.state = SenseState(*map(read_only, vars(self._now).values()))
+        self._felt: list[list[dict[str, object]]] = [[] for _ in range(size)]
+
+    def _elements(self, world: int) -> list[Element | None]:
+        """The agents; None for one that has been destroyed."""
+        parts = self.runs[world].world.parts
+        return [part if isinstance(part := parts.get(each), Element) else None for each in self._ids[self._now.map[world]]]
+
+    def observer(self, observation: object) -> Observer:
+        if observation not in ("default", "senses"):
+            raise EmurailError(f'these agents are no trains, so their observation is "senses", not {observation!r}')
+        return self
+
+    def bounds(self, agent: int) -> Bounds:
+        return self._bounds[agent]
+
+    def see(self, worlds: Integers, out: Floats) -> None:
+        out[worlds] = self._now.senses[worlds]
+
+    def start(self, world: int, on: int, seed: int) -> None:
+        self.runs.start(world, on, seed)
+        self._now.map[world], self._now.scores[world], self._now.senses[world] = on, 0, 0
+        self._now.finished[world] = True
+        self._take_stock(world, self._elements(world))
+
+    def _take_stock(self, index: int, elements: Sequence[Element | None]) -> None:
+        """An agent that has been destroyed keeps its last senses."""
+        world, now = self.runs[index].world, self._now
+        now.tick[index], self._felt[index] = world.tick, [{} for _ in elements]
+        for agent, element in enumerate(elements):
+            is_there = element is not None and world.parts.holds(element)
+            if element:
+                now.scores[index, agent], now.finished[index, agent] = element.score, element.is_done or not is_there
+            if element and is_there:
+                felt = self._felt[index][agent] = world.senses(element)
+                values = self._senses[now.map[index]][agent].encode(felt)
+                now.senses[index, agent, : len(values)] = values
+
+    def step(self, actions: Integers) -> None:
+        now = self._now
+        for index, codes in enumerate(actions.tolist()):
+            simulation, elements = self.runs[index], self._elements(index)
+            world, before, was_active = simulation.world, now.scores[index].copy(), ~now.finished[index]
+            decisions = simulation.think()
+            for element, skills, code in zip(elements, self._skills[now.map[index]], codes, strict=False):
+                if element and (line := skills.command(world, element, code)):
+                    try:
+                        world.schedule(world.read(element, line))
+                    except Refusal as refusal:
+                        world.refuse(element, refusal)
+            simulation.act(decisions)
+            self._take_stock(index, elements)
+            if _report(self.outcomes, index, world, now.finished[index]) and (closing := world.closing_scores()):
+                now.scores[index, : len(elements)] += [closing.get(each, 0) if each else 0 for each in elements]
+            self.outcomes.rewards[index] = (now.scores[index] - before) * was_active
+
+    def active(self, world: int) -> Flags:
+        return np.logical_not(self._now.finished[world])
+
+    def scores(self, world: int) -> Floats:
+        scores: Floats = self._now.scores[world]
+        return scores
+
+    def mask(self, out: Flags) -> None:
+        out[:] = False
+        out[:, :, 0] = True
+        for index in range(self.size):
+            for agent, element in enumerate(self._elements(index)):
+                if element:
+                    lines = self._skills[self._now.map[index]][agent].commands(self.runs[index].world, element)
+                    out[index, agent, : len(lines)] = [line is not None for line in lines]
+
+    def overview(self, world: int) -> Floats:
+        now = self._now
+        columns = np.column_stack([now.senses[world], now.scores[world], now.finished[world]])
+        return np.append(now.tick[world], columns).astype(np.float32)
+
+    def details(self, world: int, agent: int) -> dict[str, Any]:
+        element, skills = self._elements(world)[agent], self._skills[self._now.map[world]][agent]
+        lines = skills.commands(self.runs[world].world, element) if element else [""]
+        return {"senses": self._felt[world][agent], "commands": tuple(line or "" for line in lines)}
+
+    def snapshot(self) -> Any:
+        return [array.copy() for array in vars(self._now).values()], list(self._felt), self.runs.snapshot()
+
+    def restore(self, snapshot: Any) -> None:
+        arrays, felt, runs = snapshot
+        for array, kept in zip(vars(self._now).values(), arrays, strict=True):
+            array[...] = kept
+        self._felt = list(felt)
+        self.runs.restore(runs)

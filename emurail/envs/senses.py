@@ -1,0 +1,106 @@
+"""An element's senses as a vector of numbers. Each sense takes the form of its value at the start."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+
+import numpy as np
+
+from emurail.envs.engine import Bounds
+from emurail.errors import EmurailError
+from emurail.language.expressions import LARGEST_NUMBER
+from emurail.world.laws import Form
+from emurail.world.parts import Element
+from emurail.world.structure import fingerprint
+from emurail.world.world import World
+
+ABSENT = -1  # In place of a number that is none, or of one past the end of a list.
+BITS = 16
+MOST_WORDS = 1_000  # A sense with more is given as bits.
+
+
+class _Code:
+    names: list[str]
+    low, high = 0, 1
+
+    def encode(self, value: object) -> Sequence[float] | None:
+        """None for a value that does not fit."""
+        raise NotImplementedError
+
+
+class _Numbers(_Code):
+    """A number or a truth, a list of them, or a text of digits."""
+
+    low, high = -LARGEST_NUMBER, LARGEST_NUMBER
+
+    def __init__(self, name: str, length: int) -> None:
+        self.names = [name] if length == 1 else [f"{name}[{index}]" for index in range(length)]
+
+    def encode(self, value: object) -> Sequence[float] | None:
+        numbers = _numbers(value)
+        if numbers is None or len(numbers) > len(self.names):
+            return None
+        return [*numbers, *[ABSENT] * (len(self.names) - len(numbers))]
+
+
+class _Words(_Code):
+    """A 1 for each word that the value is or holds, and in the last place for any other."""
+
+    def __init__(self, name: str, words: Sequence[object]) -> None:
+        self._places = {word: place for place, word in enumerate(dict.fromkeys(words))}
+        self.names = [f"{name}={word}" for word in (*self._places, "?")]
+
+    def encode(self, value: object) -> Sequence[float]:
+        marks = [0] * len(self.names)
+        for word in value if isinstance(value, tuple) else () if value in (None, "") else (value,):
+            marks[self._places.get(word, -1)] = 1
+        return marks
+
+
+class _Bits(_Code):
+    """Anything else: bits of a hash, which tell values apart and say no more."""
+
+    def __init__(self, name: str) -> None:
+        self.names = [f"{name}#{bit}" for bit in range(BITS)]
+
+    def encode(self, value: object) -> Sequence[float]:
+        bits = 0 if value is None else fingerprint(repr(value))
+        return [bits >> bit & 1 for bit in range(BITS)]
+
+
+def _numbers(value: object) -> list[float] | None:
+    if isinstance(value, str):
+        return list(map(float, value)) if not value.strip("0123456789") else None
+    items = value if isinstance(value, tuple) else (value,)
+    if not all(item is None or isinstance(item, Real) for item in items):
+        return None
+    return [ABSENT if item is None else float(item) for item in items]
+
+
+def _code(name: str, value: object, form: Form) -> _Code:
+    if form.words is not None and len(form.words) <= MOST_WORDS:
+        return _Words(name, form.words)
+    length = form.length or (0 if value is None or form.words is not None else len(_numbers(value) or ()))
+    return _Numbers(name, length) if length else _Bits(name)
+
+
+class Senses:
+    def __init__(self, world: World, element: Element) -> None:
+        forms = {name: form for laws in world.laws.values() for name, form in laws.forms().items()}
+        felt = world.senses(element)
+        self._codes = {name: _code(name, value, forms.get(name, Form())) for name, value in felt.items()}
+        codes = list(self._codes.values())
+        # A space cannot be empty.
+        self.names = tuple(name for code in codes for name in code.names) or ("nothing",)
+        limits = [(code.low, code.high) for code in codes for _ in code.names] or [(0, 1)]
+        self.bounds = Bounds(*np.array(limits, np.float32).T)
+
+    def encode(self, felt: Mapping[str, object]) -> list[float]:
+        vector: list[float] = []
+        for name, code in self._codes.items():
+            if (numbers := code.encode(felt.get(name))) is None:
+                raise EmurailError(
+                    f"the sense {name} began as {len(code.names)} of numbers, and is now {felt[name]!r:.80}. Give the "
+                    "SENSE a LENGTH, the most numbers that it can have, or AMONG and a list of all its values."
+                )
+            vector += numbers
+        return vector

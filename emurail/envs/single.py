@@ -1,0 +1,56 @@
+"""A world with one agent as a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from emurail.envs.making import WorldSource
+from emurail.envs.parallel import WorldEnv, parallel_env
+from emurail.errors import EmurailError
+from emurail.laws.rail.kernel.records import Flags, Floats
+
+
+def gym_env(world: WorldSource, observation: object = "default", seed: int | None = None, **options: Any) -> "AgentEnv":
+    """The arguments are those of `parallel_env`. In a world with several agents, `agents=[label]` picks one."""
+    env = AgentEnv(world, observation, seed, **options)
+    given = {"world": world, "observation": observation, "seed": seed, **options}
+    env.spec = EnvSpec("emurail/World-v0", f"{__name__}:{AgentEnv.__name__}", kwargs=given)
+    return env
+
+
+class AgentEnv(gymnasium.Env[Floats, np.int64]):
+    metadata = WorldEnv.metadata
+
+    def __init__(
+        self, world: WorldSource, observation: object = "default", seed: int | None = None, **options: Any
+    ) -> None:
+        self._env = env = parallel_env(world, observation, seed, **options)
+        if len(env.possible_agents) != 1:
+            raise EmurailError(
+                f"this world has {len(env.possible_agents)} agents, and Gymnasium takes one. "
+                f'Use parallel_env, or pick one: agents=["{env.possible_agents[0]}"]'
+            )
+        (self.agent,) = env.possible_agents
+        self.render_mode, self.action_names = env.render_mode, env.action_names[self.agent]
+        self.observation_space, self.action_space = env.observation_space(self.agent), env.action_space(self.agent)
+        self._mask = np.ones(len(self.action_names), bool)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:
+        super().reset(seed=seed)
+        observations, infos = self._env.reset(seed)
+        self._mask = infos[self.agent]["action_mask"].astype(bool)
+        return observations[self.agent], infos[self.agent]
+
+    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        observations, rewards, terminated, truncated, infos = self._env.step({self.agent: action})
+        agent = self.agent
+        self._mask = infos[agent]["action_mask"].astype(bool)
+        return observations[agent], rewards[agent], terminated[agent], truncated[agent], infos[agent]
+
+    def action_masks(self) -> Flags:
+        return self._mask
+
+    def render(self) -> Any:
+        return self._env.render()

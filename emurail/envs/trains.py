@@ -1,0 +1,150 @@
+"""Railways as the worlds of an environment: their state, and stepping them in compiled code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from emurail.envs.engine import Engine, Observer
+from emurail.envs.observations import rail_observer
+from emurail.envs.threads import share
+from emurail.laws.rail.batching import Maps, Start
+from emurail.laws.rail.kernel.episodes import step_worlds
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Flags, Floats, Integers, Move, Records, TrainState
+from emurail.laws.rail.kernel.sights import open_moves
+from emurail.laws.rail.laws import railway_of
+from emurail.laws.rail.panel import SHOWN, read_only
+from emurail.laws.written.dialect import written_laws
+from emurail.world.parts import Element
+from emurail.world.world import World
+
+MOVES = tuple(move.name.lower() for move in Move)
+TRAIN_STEP = 15  # Nanoseconds, roughly.
+FAR_OFF = 10**6  # In an overview, in place of a deadline that a train does not have.
+
+
+@dataclass(frozen=True, eq=False)
+class RailState:
+    """Read-only views that follow a batch of railways. The manual's page on environments says what they hold."""
+
+    tick: Integers
+    limit: Integers
+    map: Integers
+    train_count: Integers
+    trains: Records
+    calls: Records
+    holders: Integers
+    rewards: Floats
+    legs: Records
+    places: Records
+    distances: Integers
+    squares: Integers
+    codes: Integers
+
+    def viewpoints(self) -> Integers:
+        """`[world, train]`: its place, or its start until it has one."""
+        return np.where(self.trains["place"] == NOWHERE, self.trains["start"], self.trains["place"])
+
+    def targets(self) -> Records:
+        """`[world, train]`: the record of its last leg."""
+        return self.legs[self.map[:, None], self.trains["last_leg"]]
+
+    def distances_to_target(self) -> Integers:
+        """`[world, train]`: the fewest moves, or `UNREACHABLE`."""
+        return self.distances[self.map[:, None], self.targets()["goal"], self.viewpoints()]
+
+
+def beyond_the_kernel(world: World) -> list[str]:
+    """What a railway has that only the scheduler can run, by name."""
+    fleet, reference = set(railway_of(world).fleet), world.parts.reference
+    rules = [each for each in written_laws(world).definitions if each.name in ("ACTION", "REACTION", "SETUP", "ENDING")]
+    others = [each for each in world.parts.of_type(Element) if each.control and each not in fleet]
+    verbs = {queued.action.verb for queued in world.queue()} - {"breakdown", "repair", "turn-round"}
+    return [
+        *(f"{entry.name} {entry.label}".strip() for entry in rules),
+        *(f"the controller of {reference(element)}" for element in others),
+        *(f"the scheduled {verb}" for verb in sorted(verbs)),
+    ]
+
+
+def start_of(world: World) -> Start:
+    railway = railway_of(world)
+    handles = {train.id: train.handle for train in railway.fleet}
+    incidents = [
+        (queued.due, 0 if action.verb == "repair" else action.duration or 1, handles[action.on])
+        for queued in world.queue()
+        if (action := queued.action).verb in ("breakdown", "repair") and action.on in handles
+    ]
+    return Start(railway, world.tick, world.limit, list(handles), incidents)
+
+
+class Trains(Engine):
+    """Without a scheduler: every world is a row of the same arrays."""
+
+    def __init__(self, starts: Sequence[Start], agents: Sequence[str], size: int, threads: int) -> None:
+        super().__init__(size, agents)
+        self.actions = [MOVES] * len(agents)
+        self.maps, self.threads = Maps(starts), threads
+        self.railways = self.maps.room_for(size)
+
+    @cached_property
+    def state(self) -> RailState:  # type: ignore[override]
+        railways, episodes = self.railways, self.railways.episodes
+        arrays = [
+            *(episodes[field] for field in ("tick", "limit", "map", "trains")),
+            *(railways.trains[SHOWN], railways.calls, railways.resources["holder"], self.outcomes.rewards),
+            *(railways.legs, railways.places, railways.distances, self.maps.squares, self.maps.codes),
+        ]
+        return RailState(*map(read_only, arrays))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy needs views of its own arrays."""
+        return {name: value for name, value in vars(self).items() if name != "state"}
+
+    def observer(self, observation: object) -> Observer:
+        return rail_observer(observation, self.maps, self.railways, self.threads)
+
+    def start(self, world: int, on: int, seed: int) -> None:
+        self.maps.start(self.railways, world, on, seed)
+
+    def step(self, actions: Integers) -> None:
+        def work(thread: int, first: int, end: int) -> None:
+            step_worlds(self.railways, actions, self.outcomes, first, end)
+
+        share(work, self.size, TRAIN_STEP * len(self.agents), self.threads)
+
+    def active(self, world: int) -> Flags:
+        present = np.arange(len(self.agents)) < self.railways.episodes["trains"][world]
+        active: Flags = present & (self.railways.trains["state"][world] != TrainState.DONE.value)
+        return active
+
+    def scores(self, world: int) -> Floats:
+        scores: Floats = self.railways.trains["score"][world]
+        return scores
+
+    def mask(self, out: Flags) -> None:
+        open_moves(self.railways, out)
+
+    def overview(self, world: int) -> Floats:
+        state = self.state
+        trains, tick, place = state.trains[world], state.tick[world], state.viewpoints()[world]
+        distance = state.distances_to_target()[world]
+        columns = [
+            trains["state"],
+            *state.squares[state.map[world], place // 4].T,
+            place % 4,
+            *(trains[field] / np.maximum(trains["unit"], 1) for field in ("speed", "progress")),
+            np.maximum(0, trains["broken_until"] - tick - 1),
+            np.where(distance == UNREACHABLE, -1, distance),
+            np.minimum(state.targets()["deadline"][world] - tick, FAR_OFF),
+        ]
+        return np.append(tick, np.stack(columns, axis=1)).astype(np.float32)
+
+    def snapshot(self) -> Any:
+        return [array.view(np.uint8).copy() for array in self.railways[:4]]
+
+    def restore(self, snapshot: Any) -> None:
+        for array, kept in zip(self.railways, snapshot, strict=False):
+            array.view(np.uint8)[...] = kept

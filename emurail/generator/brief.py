@@ -1,0 +1,93 @@
+"""What a railway is to be like, and the presets."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from emurail.errors import EmurailError, suggestion
+from emurail.language.forms import LARGEST_SEED
+from emurail.laws.rail.track import LARGEST_SIDE
+
+RANGES = {
+    "width": (1, LARGEST_SIDE),
+    "height": (1, LARGEST_SIDE),
+    "cities": (2, 2_000),
+    "trains": (1, 100_000),
+    "platforms": (2, 16),
+    "rails": (1, 2),
+    "stops": (0, 100),
+    "breakdown_interval": (0, 10**9),
+    "seed": (0, LARGEST_SEED),
+}
+
+
+@dataclass(frozen=True)
+class Brief:
+    width: int = 40
+    height: int = 30
+    cities: int = 4
+    trains: int = 12
+    platforms: int = 4  # At most, in one city.
+    rails: int = 2  # Between two cities.
+    speeds: Sequence[Any] = ("1", "1/2", "1/3", "1/4")  # Equally likely.
+    stops: int = 0  # At most, on one journey.
+    exact_platforms: bool = False
+    bridges: float = 0  # The share of crossings that are level-free.
+    breakdown_interval: int = 0  # Mean ticks between one train's breakdowns; 0 for none.
+    seed: int = 0
+
+
+# Flatland 3's second round: trains, width, height, cities and the interval of breakdowns.
+_TESTS = [
+    *[(7, 30, 30, 2, 540), (10, 30, 30, 2, 900), (20, 30, 30, 3, 1800), (50, 30, 35, 3, 4500), (80, 35, 30, 5, 7200)],
+    *[(80, 45, 35, 7, 7200), (80, 40, 60, 9, 7200), (80, 60, 40, 13, 7200), (80, 60, 60, 17, 7200)],
+    *[(100, 80, 120, 21, 9000), (100, 100, 80, 25, 9000), (200, 100, 100, 29, 18000), (200, 150, 150, 33, 18000)],
+    *[(400, 150, 150, 37, 36000), (425, 158, 158, 41, 36000)],
+]
+PRESETS = [
+    Brief(width, height, cities, trains, breakdown_interval=interval)
+    for trains, width, height, cities, interval in _TESTS
+]
+
+
+def brief_of(preset: int | str | None, given: dict[str, Any]) -> Brief:
+    """A preset, or the usual brief, with what is given in place of its own values. All is checked."""
+    for name in given.keys() - vars(Brief()).keys():
+        raise EmurailError(f"a railway has no {name} to choose. {suggestion(name, vars(Brief()), most=20)}")
+    given = {name: value for name, value in given.items() if value is not None}
+    brief = replace(Brief() if preset is None else _preset(preset), **given)
+    brief = replace(brief, **{name: _whole(name, getattr(brief, name)) for name in RANGES})
+    if preset is None and "cities" not in given:
+        brief = replace(brief, cities=max(2, int((brief.width * brief.height) ** 0.5 / 7)))
+    if brief.platforms % 2:
+        raise EmurailError(f"platforms come in pairs, so there cannot be {brief.platforms}")
+    if not (isinstance(brief.bridges, int | float) and 0 <= brief.bridges <= 1):
+        raise EmurailError(f"bridges is a share from 0 to 1, not {brief.bridges!r}")
+    return replace(brief, speeds=_speeds(brief.speeds))
+
+
+def _preset(name: int | str) -> Brief:
+    number = str(name).casefold().removeprefix("test").lstrip("-_ ")
+    if not (number.isdecimal() and len(number) <= 2 and int(number) < len(PRESETS)):
+        raise EmurailError(f"there is no preset {name}. They are test0 to test{len(PRESETS) - 1}.")
+    return PRESETS[int(number)]
+
+
+def _whole(name: str, value: Any) -> int:
+    least, most = RANGES[name]
+    if not (hasattr(value, "__index__") and least <= operator.index(value) <= most):
+        raise EmurailError(f"{name.replace('_', ' ')} must be a whole number from {least} to {most:,}, not {value!r}")
+    return operator.index(value)
+
+
+def _speeds(given: Any) -> list[Fraction]:
+    texts = [str(each).strip() for each in (given if isinstance(given, list | tuple) else str(given).split(","))]
+    try:
+        speeds = [Fraction(text).limit_denominator(10**6) if "e" not in text.lower() else Fraction() for text in texts]
+    except (ValueError, ZeroDivisionError):
+        speeds = []
+    if not speeds or not all(Fraction(1, 1000) <= speed <= 1 for speed in speeds):
+        raise EmurailError(f"speeds are numbers from 1/1000 to 1, such as 1,1/2,0.25, not {','.join(texts)[:60]!r}")
+    return speeds

@@ -1,0 +1,139 @@
+"""Cities: where they stand, in what order a ring visits them, and the track within them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+from numpy.random import RandomState
+
+from emurail.laws.rail.tiles import EAST, NORTH, OFFSETS, SOUTH, WEST, opposite
+
+Square = tuple[int, int]  # Row and column.
+
+APPROACH = 2  # Squares kept free beyond each end of a city, for its lines to turn in.
+
+
+def _reach(pairs: int) -> int:
+    """From a city's middle to its end: a square for each outer pair of platforms to join in, and two crossovers."""
+    return pairs + 1
+
+
+def _footprint(pairs: int) -> tuple[int, int]:
+    """The length and the breadth that a city needs."""
+    return 2 * (_reach(pairs) + APPROACH) + 1, 2 * pairs + 2
+
+
+@dataclass(frozen=True)
+class City:
+    """Parallel platforms. The two in the middle are the through lines."""
+
+    middle: Square  # The left through platform.
+    heading: int  # The way that the ring runs through it.
+    pairs: int  # Of platforms.
+    stretch: int  # Squares of plain track on either side of the platforms.
+
+    @property
+    def reach(self) -> int:
+        return _reach(self.pairs) + self.stretch
+
+    @property
+    def roads(self) -> range:
+        return range(1 - self.pairs, self.pairs + 1)
+
+    def square(self, along: int, road: int) -> Square:
+        (row, column), ahead, right = self.middle, OFFSETS[self.heading], OFFSETS[(self.heading + 1) % 4]
+        return row + along * ahead[0] + road * right[0], column + along * ahead[1] + road * right[1]
+
+    def platforms(self) -> list[Square]:
+        return sorted(self.square(0, road) for road in self.roads)
+
+    def ground(self) -> list[Square]:
+        """What no line may cross."""
+        return [self.square(along, road) for along in range(-self.reach, self.reach + 1) for road in self.roads]
+
+    def gates(self, end: int, rails: int) -> list[tuple[Square, int]]:
+        """The first square outside, and the heading out, for each rail at the end ahead (1) or behind (-1)."""
+        heading = self.heading if end == 1 else opposite(self.heading)
+        return [(self.square(end * (self.reach + 1), road), heading) for road in range(rails)]
+
+    def ways(self, rails: int) -> Iterator[list[Square]]:
+        """From each platform to each gate. The first and the last square only say where the track points."""
+        for end in (1, -1):
+            for road in self.roads:
+                for gate in range(rails):
+                    yield [self.square(end * along, across) for along, across in self._way(road, gate)]
+
+    def _way(self, road: int, gate: int) -> Iterator[tuple[int, int]]:
+        through = int(road > 0)
+        for along in range(-1, self.reach + 2):
+            yield along, road
+            if road != through and through != -1 and along == self.reach - 1 - abs(road - through):
+                road += 1 if road < through else -1
+                yield along, road
+            elif road != gate and along == self.reach - road:
+                road, through = gate, -1
+                yield along, road
+
+
+def most_cities(height: int, width: int) -> int:
+    length, breadth = _footprint(1)
+    return max((height // length) * (width // breadth), (height // breadth) * (width // length))
+
+
+def _plots(height: int, width: int, count: int) -> tuple[int, int]:
+    """Into how many rows and columns to cut the map, for plots that hold a city and are as square as can be."""
+    length, breadth = _footprint(1)
+    sides = {(rows, ceil(count / rows)): (height // rows, width // ceil(count / rows)) for rows in range(1, count + 1)}
+    roomy = [cut for cut, plot in sides.items() if max(plot) >= length and min(plot) >= breadth]
+    return max(roomy, key=lambda cut: (min(sides[cut]), max(sides[cut])))
+
+
+def place_cities(height: int, width: int, count: int, most_pairs: int, regular: bool, draws: RandomState) -> list[City]:
+    """One to a plot, in the order of the ring. There may be `most_cities`."""
+    rows, columns = _plots(height, width, count)
+    plot = np.array([height // rows, width // columns])
+    snake = [(row, columns - 1 - column if row % 2 else column) for row in range(rows) for column in range(columns)]
+    corners = np.array(snake)[np.sort(draws.permutation(len(snake))[:count])] * plot
+    shares = np.full((count, 2), 0.5) if regular else draws.rand(count, 2)
+    spots = corners + shares * plot
+    ring = _ring(spots)
+    courses = np.roll(spots[ring], -1, axis=0) - np.roll(spots[ring], 1, axis=0)
+    if count == 2:  # Side by side, so that the ring is a loop and not a figure of eight.
+        courses = (spots[1] - spots[0])[::-1] * [[1, -1], [-1, 1]]
+    return [
+        _fit(corners[index].tolist(), plot.tolist(), shares[index].tolist(), course, draws.randint(most_pairs) + 1)
+        for index, course in zip(ring, courses.tolist(), strict=True)
+    ]
+
+
+def _ring(spots: np.typing.NDArray[np.float64]) -> list[int]:
+    """A short round trip: any stretch of it is reversed that makes it shorter."""
+    order, improved = np.arange(len(spots)), True
+    while improved:
+        improved = False
+        for first in range(len(spots) - 2):
+            here, after = spots[order], spots[np.roll(order, -1)]
+            steps = np.abs(here - after).sum(axis=1)
+            gains = steps[first] + steps - np.abs(here - here[first]).sum(1) - np.abs(after - after[first]).sum(1)
+            last = first + 2 + int(gains[first + 2 :].argmax())
+            if gains[last] > 1e-6:
+                order[first + 1 : last + 1], improved = order[last:first:-1].copy(), True
+    return [int(index) for index in order]
+
+
+def _fit(corner: list[int], plot: list[int], shares: list[float], course: list[float], pairs: int) -> City:
+    """A city along the ring's course if its plot allows, and with as many of its platforms as there is room for."""
+    axis = int(abs(course[1]) > abs(course[0]))
+    if plot[axis] < _footprint(1)[0]:
+        axis = 1 - axis
+    while _footprint(pairs)[0] > plot[axis] or _footprint(pairs)[1] > plot[1 - axis]:
+        pairs -= 1
+    length, breadth = _footprint(pairs)
+    stretch = int(plot[axis] >= length + 4)
+    size = [breadth, breadth]
+    size[axis] = length + 2 * stretch
+    heading = ((NORTH, SOUTH), (WEST, EAST))[axis][course[axis] >= 0]
+    row, column = (corner[k] + int(shares[k] * (plot[k] - size[k] + 1)) + (size[k] - 1) // 2 for k in (0, 1))
+    # The left platform lies on the far side of the middle for these headings.
+    return City((row + (heading == WEST), column + (heading == SOUTH)), heading, pairs, stretch)

@@ -1,0 +1,51 @@
+"""A whole random railway, as the files of a world."""
+
+from fractions import Fraction
+from typing import Any
+
+from numpy.random import MT19937, RandomState
+
+from emurail.generator.brief import Brief, brief_of
+from emurail.generator.journeys import draw_journeys, draw_timetable
+from emurail.generator.names import station_names
+from emurail.generator.network import lay_network
+from emurail.language.blueprint import Blueprint
+from emurail.laws.prose import counted
+from emurail.laws.rail.language.sketch import Sketch
+from emurail.laws.rail.timetable import Breakdowns, Service, Settings
+from emurail.laws.rail.track import Track
+
+DOWNTIME = (21, 51)  # The shortest and the longest breakdown, as in Flatland's contests.
+
+
+def generate(preset: int | str | None = None, **choices: Any) -> Blueprint:
+    """A random railway, for `load`, `batch_env` or `parallel_env` to take, or to `write` into a folder.
+
+    `preset` is one of "test0" to "test14". The choices are the options of `emurail generate`: `width`, `height`,
+    `cities`, `trains`, `platforms`, `rails`, `speeds`, `stops`, `exact_platforms`, `bridges`, `breakdown_interval`
+    and `seed`.
+    """
+    return Blueprint.from_texts(_sketch(brief_of(preset, choices)).texts())
+
+
+def _sketch(brief: Brief) -> Sketch:
+    draws = RandomState(MT19937(brief.seed))  # NumPy keeps this generator's numbers the same in every release.
+    network = lay_network(
+        brief.height, brief.width, brief.cities, brief.platforms // 2, brief.rails, brief.bridges, False, draws
+    )
+    track = Track.from_grid(network.grid, network.bridges)
+    platforms = [[track.cell_at(square) for square in city.platforms()] for city in network.cities]
+    speeds = [brief.speeds[index] for index in draws.randint(len(brief.speeds), size=brief.trains)]
+    journeys = draw_journeys(track, platforms, brief.trains, brief.stops, brief.exact_platforms, draws)
+    workings, limit = draw_timetable(track, journeys, speeds, draws)
+    stations = dict(zip(station_names(brief.cities, draws), platforms, strict=True))
+    interval = brief.breakdown_interval
+    return Sketch(
+        name=f"The {next(iter(stations))} railway",
+        description=f"Generated from seed {brief.seed}: {brief.cities:,} cities and {counted(brief.trains, 'train')}.",
+        track=track,
+        stations=stations,
+        services=[Service(speed, (working,)) for speed, working in zip(speeds, workings, strict=True)],
+        settings=Settings(breakdowns=Breakdowns(Fraction(1, interval), *DOWNTIME) if interval else Breakdowns()),
+        limit=limit,
+    )

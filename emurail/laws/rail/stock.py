@@ -1,0 +1,108 @@
+"""A railway's arrays, laid out from its services. They know of no world."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import accumulate
+
+import numpy as np
+
+from emurail.laws.rail.kernel.records import (
+    BREAKDOWN_LAW,
+    CALL,
+    FACTORS,
+    LEG,
+    NEVER,
+    NOWHERE,
+    RESOURCE,
+    TRAIN,
+    Integers,
+    Move,
+    Order,
+    Records,
+    TrainState,
+)
+from emurail.laws.rail.timetable import Service, Settings
+from emurail.laws.rail.track import Track
+
+Goals = dict[tuple[int, ...], int]  # The row in the table of distances of each set of places.
+
+LARGEST_TABLE = 2**29  # Entries in the table of distances.
+
+
+class Stock:
+    """Each train starts out waiting for its first working."""
+
+    def __init__(
+        self, settings: Settings, track: Track, services: Sequence[Service], goals: Goals, distances: Integers
+    ) -> None:
+        self.settings = settings
+        self.track = track
+        self.services = services  # By handle.
+        self.distances = distances
+        law = settings.breakdowns
+        self.breakdown_law = np.array([(-math.expm1(-law.rate) * 2**53, law.shortest, law.longest)], BREAKDOWN_LAW)
+        self.factors = np.array([tuple(float(settings.factors[name]) for name in FACTORS.names or ())], FACTORS)
+        self.resources = np.empty(track.resource_count, RESOURCE)
+        self.resources[:] = NOWHERE, NOWHERE, 0, False
+        self.trains = np.zeros(len(services), TRAIN)
+        self.trains["claim"] = NOWHERE
+        self._lay_out_legs(goals)
+        for handle in range(len(services)):
+            self.prepare(handle, 0, 0)
+
+    def _lay_out_legs(self, goals: Goals) -> None:
+        """Give every leg of every working its records, so that a change of working moves nothing."""
+        legs = [leg for service in self.services for working in service.workings for leg in working.legs]
+        self.legs = np.zeros(len(legs), LEG)
+        self.legs["goal"] = [goals[leg.places] for leg in legs]
+        bounds = list(accumulate((len(leg.places) for leg in legs), initial=0))
+        self.legs["first_call"], self.legs["end_call"] = bounds[:-1], bounds[1:]
+        self.calls = np.zeros(bounds[-1], CALL)
+        self.calls["place"] = [place for leg in legs for place in leg.places]
+        counts = (sum(len(working.legs) for working in service.workings) for service in self.services)
+        self._first_legs = list(accumulate(counts, initial=0))
+
+    def prepare(self, handle: int, working_index: int, shift: int) -> None:
+        """Take a train off the map, to wait for the start of a working."""
+        service, record = self.services[handle], self.trains[handle]
+        self._hold(handle, NOWHERE)
+        *earlier, working = service.workings[: working_index + 1]
+        first = self._first_legs[handle] + sum(len(each.legs) for each in earlier)
+        for times, leg in zip(self.legs[first:], working.legs, strict=False):
+            times["deadline"], times["departure"] = min(leg.deadline + shift, NEVER), leg.departure + shift
+        record["start"], record["departure"] = working.start, working.departure + shift
+        record["first_leg"], record["leg"], record["last_leg"] = first, first, first + len(working.legs) - 1
+        record["state"], record["place"], record["entered"], record["waited"] = TrainState.WAITING, NOWHERE, 0, 0
+        record["order"], record["points"] = Order.NONE, Move.NOTHING
+        self.set_motion(handle, service.speed, Fraction(0))
+        for field in ("served", "visited", "late", "early") if len(working.legs) > 1 else ():
+            self.calls_of(handle)[field] = 0
+
+    def set_motion(self, handle: int, speed: Fraction, progress: Fraction) -> None:
+        settings, top, record = self.settings, self.services[handle].speed, self.trains[handle]
+        unit = record["unit"] = settings.unit(top, speed, progress)
+        amounts = {"top_speed": top, "acceleration": settings.acceleration, "braking": -settings.braking}
+        for field, amount in (amounts | {"speed": speed, "progress": progress}).items():
+            record[field] = amount.numerator * unit // amount.denominator
+
+    def stand(self, handle: int, state: int, place: int) -> None:
+        """Put a train that is off the map into any state."""
+        self.trains[handle]["state"], self.trains[handle]["place"] = state, place
+        self._hold(handle, handle)
+
+    def _hold(self, handle: int, holder: int) -> None:
+        record = self.trains[handle]
+        if TrainState(record["state"]).is_on_map_state():
+            self.resources["holder"][self.track.places["resource"][record["place"]]] = holder
+
+    def calls_of(self, handle: int) -> Records:
+        """The records of the places at which a train's present working has stops."""
+        record, firsts = self.trains[handle], self.legs["first_call"]
+        return self.calls[firsts[record["first_leg"]] : firsts[record["last_leg"]]]
+
+    def calls_in(self, leg: int) -> Records:
+        return self.calls[self.legs[leg]["first_call"] : self.legs[leg]["end_call"]]
+
+    def distance(self, leg: int, place: int) -> int:
+        return int(self.distances[self.legs[leg]["goal"], place])
