@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PEER := .venv-flatland/bin
 
-.PHONY: serve test lint bench
+.PHONY: serve test test-flatland lint bench
 
 # Arguments go in ARGS: make serve ARGS="first --tick 0.5"
 serve: .venv/.serves
@@ -10,6 +11,10 @@ serve: .venv/.serves
 test: .venv/.tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
 
+# The tests that need flatland-rl itself, and with them the environments under NumPy 1.26.
+test-flatland: .venv-flatland/.ready
+	$(PEER)/pytest -q tests/test_beside_flatland.py tests/test_batches.py $(ARGS)
+
 lint: .venv/.tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -17,7 +22,9 @@ lint: .venv/.tests
 	$(BIN)/lint-imports
 
 bench: .venv/.serves .venv-flatland/.ready
-	$(BIN)/python benchmarks/tick.py $(ARGS)
+	$(PEER)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/tick.py
 	$(BIN)/python benchmarks/start.py
 	$(BIN)/python benchmarks/worlds.py
 
@@ -35,7 +42,7 @@ $(BIN)/python:
 	@touch $@ .venv/.serves
 
 # Flatland pins old libraries, so it has an environment of its own.
-.venv-flatland/.ready:
+.venv-flatland/.ready: pyproject.toml
 	$(PYTHON) -m venv .venv-flatland
-	.venv-flatland/bin/pip install -q --disable-pip-version-check flatland-rl==4.3.0
+	$(PEER)/pip install -q --disable-pip-version-check flatland-rl==4.3.0 pytest hypothesis -e .
 	@touch $@

@@ -62,7 +62,7 @@ def import_flatland(
 ) -> None:
     """Make a world of a Flatland file."""
     from emurail.flatland.importing import blueprint_of
-    from emurail.flatland.scenario import read_scenario
+    from emurail.flatland.reading import read_scenario
     from emurail.laws.prose import counted
 
     scenario = read_scenario(file)
@@ -71,6 +71,8 @@ def import_flatland(
     blueprint.write(out)
     if scenario.under_way:
         tell(f"{file} was saved in the middle of an episode. The world starts that episode from its beginning.")
+    if scenario.effects:
+        tell(f"Its effects generators are left out: {', '.join(scenario.effects)}.")
     if blueprint.warnings:
         tell(f"emurail check {shlex.quote(str(out))} lists {counted(len(blueprint.warnings), 'warning')}.")
     show(f"Wrote {out}: {summary(world)}.")
@@ -79,7 +81,9 @@ def import_flatland(
 def export_flatland(
     world: options.World,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .pkl file that is not there yet.")],
-    lossy: Annotated[bool, typer.Option("--lossy", help="Leave out what Flatland cannot express, if it can be.")] = False,
+    lossy: Annotated[
+        bool, typer.Option("--lossy", help="Leave out what Flatland cannot express, if it can be.")
+    ] = False,
     seed: options.Seed = None,
     settings: options.Settings = None,
 ) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from emurail.cli import options
-from emurail.cli.console import show, tell, warn
+from emurail.cli.console import show, warn
 
 if TYPE_CHECKING:
     from emurail.language.blueprint import Blueprint

@@ -52,7 +52,13 @@ def batch_env(
     if (total := int(size) * max(len(each.agents) for each in maps)) > MOST_AGENTS:
         raise EmurailError(f"a batch may have {MOST_AGENTS:,} agents in all, and this one would have {total:,}")
     engine = engine_of(maps, int(size), min(int(threads or cores()), int(size)), scheduled, rail_only)
-    return Batch(engine, [each.blueprint.fingerprint for each in maps], observation, reward, maps[0].world.seed if seed is None else seed)
+    return Batch(
+        engine,
+        [each.blueprint.fingerprint for each in maps],
+        observation,
+        reward,
+        maps[0].world.seed if seed is None else seed,
+    )
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,9 @@ class Snapshot:
 class Batch:
     """The arrays that it returns are written anew by each call, so copy what you keep."""
 
-    def __init__(self, engine: Engine, maps: Sequence[int], observation: object, reward: Function | None, seed: Seeds) -> None:
+    def __init__(
+        self, engine: Engine, maps: Sequence[int], observation: object, reward: Function | None, seed: Seeds
+    ) -> None:
         self._engine, self._reward = engine, reward
         self._maps = tuple(maps)  # The fingerprint of each.
         self.size, self.agents = engine.size, engine.agents
@@ -150,7 +158,9 @@ class Batch:
                 self._make_room(seen.shape, seen.dtype)
             if self.observations is None or seen.shape != self.observations.shape:
                 wanted = f"({self.size}, ...)" if self.observations is None else self.observations.shape
-                raise EmurailError(f"the observation function must give an array of the shape {wanted}, not {seen.shape}")
+                raise EmurailError(
+                    f"the observation function must give an array of the shape {wanted}, not {seen.shape}"
+                )
             self.observations[worlds] = seen[worlds]
 
     def reset(self, seed: Seeds = None) -> Any:

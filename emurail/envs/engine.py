@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from emurail.errors import EmurailError
-from emurail.laws.rail.kernel.episodes import Outcomes
+from emurail.laws.rail.batching import outcomes_for
 from emurail.laws.rail.kernel.records import Flags, Floats, Integers
 
 
@@ -43,8 +41,7 @@ class Engine:
     def __init__(self, size: int, agents: Sequence[str]) -> None:
         self.size = size
         self.agents = tuple(agents)
-        flags = (np.zeros((size, len(agents)), bool) for _ in range(2))
-        self.outcomes = Outcomes(np.zeros((size, len(agents)), np.float32), *flags, np.zeros(size, bool))  # type: ignore[call-arg]
+        self.outcomes = outcomes_for(size, len(agents))
 
     def observer(self, observation: object) -> Observer:
         raise NotImplementedError

@@ -24,7 +24,9 @@ def setting_of(source: WorldSource, settings: Mapping[str, object] | None, agent
         raise EmurailError(f"{_name(world)} is over before it starts: {ending}")
     chosen = _agents(world) if agents is None else _named(world, [agents] if isinstance(agents, str) else agents)
     if not chosen:
-        raise EmurailError(f"{_name(world)} has no PLAYER, train or element with a CONTROL. Name some with agents=[...]")
+        raise EmurailError(
+            f"{_name(world)} has no PLAYER, train or element with a CONTROL. Name some with agents=[...]"
+        )
     return Setting(blueprint, world, chosen)
 
 

@@ -147,7 +147,10 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         masks, infos = self._batch.action_masks()[0].astype(np.int8), {}
         for agent in self.agents:
             index = self._index[agent]
-            infos[agent] = {"action_mask": masks[index, : len(self.action_names[agent])], **self._engine.details(0, index)}
+            infos[agent] = {
+                "action_mask": masks[index, : len(self.action_names[agent])],
+                **self._engine.details(0, index),
+            }
         return infos
 
     def state(self) -> Floats:

@@ -49,9 +49,7 @@ class Runs:
     """A simulation for each world."""
 
     def __init__(self, settings: Sequence[Setting], controller: Choice) -> None:
-        self._maps = [
-            (each.blueprint, {str(element.id): controller for element in each.agents}) for each in settings
-        ]
+        self._maps = [(each.blueprint, {str(element.id): controller for element in each.agents}) for each in settings]
         self._runs: dict[int, tuple[int, Simulation]] = {}
 
     def __getitem__(self, world: int) -> Simulation:
@@ -168,7 +166,9 @@ class Elements(Engine, Observer):
     def _elements(self, world: int) -> list[Element | None]:
         """The agents; None for one that has been destroyed."""
         parts = self.runs[world].world.parts
-        return [part if isinstance(part := parts.get(each), Element) else None for each in self._ids[self._now.map[world]]]
+        return [
+            part if isinstance(part := parts.get(each), Element) else None for each in self._ids[self._now.map[world]]
+        ]
 
     def observer(self, observation: object) -> Observer:
         if observation not in ("default", "senses"):
@@ -219,7 +219,8 @@ class Elements(Engine, Observer):
             self.outcomes.rewards[index] = (now.scores[index] - before) * was_active
 
     def active(self, world: int) -> Flags:
-        return np.logical_not(self._now.finished[world])
+        active: Flags = ~self._now.finished[world]
+        return active
 
     def scores(self, world: int) -> Floats:
         scores: Floats = self._now.scores[world]

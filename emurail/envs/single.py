@@ -20,7 +20,7 @@ def gym_env(world: WorldSource, observation: object = "default", seed: int | Non
     return env
 
 
-class AgentEnv(gymnasium.Env[Floats, np.int64]):
+class AgentEnv(gymnasium.Env[Any, np.int64]):
     metadata = WorldEnv.metadata
 
     def __init__(

@@ -17,7 +17,9 @@ class Skills:
         for verb, command in world.commands.items():
             if verb == command.verb and verb in own:
                 self._actions += _actions(command, element)
-        self.names = tuple(each or "wait" if isinstance(each, str) else f"{each[0]} #{each[1] + 1}" for each in self._actions)
+        self.names = tuple(
+            each or "wait" if isinstance(each, str) else f"{each[0]} #{each[1] + 1}" for each in self._actions
+        )
 
     def commands(self, world: World, element: Element) -> list[str | None]:
         """What each action stands for now; None for one that is not open."""

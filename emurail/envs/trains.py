@@ -49,11 +49,11 @@ class RailState:
 
     def targets(self) -> Records:
         """`[world, train]`: the record of its last leg."""
-        return self.legs[self.map[:, None], self.trains["last_leg"]]
+        return np.asarray(self.legs[self.map[:, None], self.trains["last_leg"]])
 
     def distances_to_target(self) -> Integers:
         """`[world, train]`: the fewest moves, or `UNREACHABLE`."""
-        return self.distances[self.map[:, None], self.targets()["goal"], self.viewpoints()]
+        return np.asarray(self.distances[self.map[:, None], self.targets()["goal"], self.viewpoints()])
 
 
 def beyond_the_kernel(world: World) -> list[str]:
@@ -90,7 +90,7 @@ class Trains(Engine):
         self.railways = self.maps.room_for(size)
 
     @cached_property
-    def state(self) -> RailState:  # type: ignore[override]
+    def state(self) -> RailState:
         railways, episodes = self.railways, self.railways.episodes
         arrays = [
             *(episodes[field] for field in ("tick", "limit", "map", "trains")),

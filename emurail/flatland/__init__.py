@@ -1,6 +1,103 @@
 """Flatland's files, and its `RailEnv` interface over emurail's rail laws."""
 
-from emurail.flatland.rail_env import RailEnv, RailEnvActions
+from emurail.flatland.actions import (
+    Grid4TransitionsEnum,
+    RailEnvActions,
+    fast_argmax,
+    fast_count_nonzero,
+    fast_position_equal,
+    get_new_position,
+)
+from emurail.flatland.agents import EnvAgent, MalfunctionHandler, SpeedCounter, virtual_configuration
+from emurail.flatland.generators import (
+    Line,
+    SparseLineGen,
+    SparseRailGen,
+    Timetable,
+    line_from_file,
+    rail_from_file,
+    rail_from_grid_transition_map,
+    sparse_line_generator,
+    sparse_rail_generator,
+    timetable_from_file,
+    timetable_generator,
+    ttgen_flatland2,
+)
+from emurail.flatland.making import RailEnvPersister, RenderTool, env_generator
+from emurail.flatland.malfunctions import (
+    FileMalfunctionGen,
+    NoMalfunctionGen,
+    ParamMalfunctionGen,
+    malfunction_from_params,
+    no_malfunction_generator,
+)
+from emurail.flatland.maps import DistanceMap, RailGridTransitionMap
+from emurail.flatland.observations import (
+    DummyObservationBuilder,
+    GlobalObsForRailEnv,
+    Node,
+    ObservationBuilder,
+    PredictionBuilder,
+    ShortestPathPredictorForRailEnv,
+    TreeObsForRailEnv,
+)
+from emurail.flatland.paths import add_paths
+from emurail.flatland.rail_env import RailEnv
+from emurail.flatland.rewards import DefaultRewards, ECML2026Rewards
+from emurail.flatland.scenario import MalfunctionParameters, Waypoint
 from emurail.laws.rail.kernel.records import TrainState
 
-__all__ = ["RailEnv", "RailEnvActions", "TrainState"]
+GridTransitionMap = RailGridTransitionMap
+MalfunctionProcessData = MalfunctionParameters
+
+__all__ = [
+    "DefaultRewards",
+    "DistanceMap",
+    "DummyObservationBuilder",
+    "ECML2026Rewards",
+    "EnvAgent",
+    "FileMalfunctionGen",
+    "GlobalObsForRailEnv",
+    "Grid4TransitionsEnum",
+    "GridTransitionMap",
+    "Line",
+    "MalfunctionHandler",
+    "MalfunctionParameters",
+    "MalfunctionProcessData",
+    "NoMalfunctionGen",
+    "Node",
+    "ObservationBuilder",
+    "ParamMalfunctionGen",
+    "PredictionBuilder",
+    "RailEnv",
+    "RailEnvActions",
+    "RailEnvPersister",
+    "RailGridTransitionMap",
+    "RenderTool",
+    "ShortestPathPredictorForRailEnv",
+    "SparseLineGen",
+    "SparseRailGen",
+    "SpeedCounter",
+    "Timetable",
+    "TrainState",
+    "TreeObsForRailEnv",
+    "Waypoint",
+    "env_generator",
+    "fast_argmax",
+    "fast_count_nonzero",
+    "fast_position_equal",
+    "get_new_position",
+    "line_from_file",
+    "malfunction_from_params",
+    "no_malfunction_generator",
+    "rail_from_file",
+    "rail_from_grid_transition_map",
+    "sparse_line_generator",
+    "sparse_rail_generator",
+    "timetable_from_file",
+    "timetable_generator",
+    "ttgen_flatland2",
+    "virtual_configuration",
+]
+
+add_paths(__name__, {name: globals()[name] for name in __all__})

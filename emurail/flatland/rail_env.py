@@ -1,133 +1,317 @@
-"""Flatland's `RailEnv`, over a world with the rail laws."""
+"""Flatland's `RailEnv`, over emurail's rail laws."""
 
+import hashlib
+import operator
 import os
-from collections.abc import Hashable, Iterable, Mapping
-from enum import IntEnum
+import secrets
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.random import RandomState
 
 from emurail.errors import EmurailError
-from emurail.flatland.importing import ZONE_NUMBER, world_texts
-from emurail.flatland.scenario import Cell, read_scenario
-from emurail.language.blueprint import Blueprint
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainState
-from emurail.laws.rail.laws import railway_of
-from emurail.laws.rail.metrics import closing_rewards
-from emurail.laws.rail.parts import Train
-from emurail.laws.rail.railway import Railway
-from emurail.world.world import World
+from emurail.flatland import generators
+from emurail.flatland.actions import CODES
+from emurail.flatland.agents import EnvAgent
+from emurail.flatland.episode import Episode
+from emurail.flatland.exporting import scenario_of
+from emurail.flatland.layout import service_of, stand
+from emurail.flatland.malfunctions import NoMalfunctionGen, ParamMalfunctionGen, generator_in
+from emurail.flatland.maps import DistanceMap, RailGridTransitionMap
+from emurail.flatland.observations import DummyObservationBuilder, GlobalObsForRailEnv, attach, builder_like
+from emurail.flatland.reading import live_scenario, read_scenario
+from emurail.flatland.rewards import DefaultRewards, factors_of
+from emurail.flatland.scenario import Agent, Scenario, Waypoint, exact_speed
+from emurail.laws.rail.kernel.records import Integers, TrainState
+from emurail.laws.rail.stock import Stock, measure
+from emurail.laws.rail.timetable import Settings
 
-
-class RailEnvActions(IntEnum):
-    DO_NOTHING = 0
-    MOVE_LEFT = 1
-    MOVE_FORWARD = 2
-    MOVE_RIGHT = 3
-    STOP_MOVING = 4
-
-
-# Every spelling that Flatland takes for an action. It takes anything else for DO_NOTHING.
-_CODES: dict[Hashable, int] = {
-    spelling: action.value
-    for action in RailEnvActions
-    for spelling in (action.value, str(action.value), action.name, f"RailEnvActions.{action.name}")
-}
-
-
-class EnvAgent:
-    def __init__(self, train: Train, remove_at_target: bool) -> None:
-        self.handle = train.handle
-        self._train = train
-        self._remove_at_target = remove_at_target
-
-    @property
-    def state(self) -> TrainState:
-        return TrainState(self._train["state"])
-
-    @property
-    def current_configuration(self) -> tuple[Cell, int] | None:
-        """`((row, column), heading)`, or None off the map."""
-        train = self._train
-        if train["place"] == NOWHERE or (train.has_arrived and self._remove_at_target):
-            return None
-        return train.railway.track.position(train["place"] // 4), train["place"] % 4
-
-
-class DistanceMap:
-    def __init__(self, railway: Railway) -> None:
-        self._railway = railway
-
-    def get(self) -> NDArray[np.float64]:
-        """`[train, row, column, heading]`: the fewest moves to the train's target."""
-        railway, track = self._railway, self._railway.track
-        distances = railway.distances[railway.legs["goal"][railway.trains["last_leg"]]]
-        rows, columns = np.array([track.position(cell) for cell in range(len(track.ids))], int).reshape(-1, 2).T
-        table = np.full((len(railway.fleet), *track.sizes[ZONE_NUMBER], 4), np.inf)
-        table[:, rows, columns] = np.where(distances == UNREACHABLE, np.inf, distances).reshape(
-            len(table), len(rows), 4
-        )
-        return table
+Info = dict[str, dict[int, Any]]
+GLOBAL: Any = object()  # In place of a new GlobalObsForRailEnv.
+RULES = ("acceleration_delta", "braking_delta", "rewards")
 
 
 class RailEnv:
-    """One episode of a Flatland file. Make one with `load`."""
-
-    def __init__(self, *, world: World, remove_agents_at_target: bool = True) -> None:
-        self._world = world
-        self._railway = railway_of(world)
-        self.height, self.width = self._railway.track.sizes[ZONE_NUMBER]
-        self.agents = [EnvAgent(train, remove_agents_at_target) for train in self._railway.fleet]
-        self.distance_map = DistanceMap(self._railway)
-        self.dones: dict[int | str, bool] = dict.fromkeys([*range(len(self.agents)), "__all__"], False)
+    def __init__(
+        self,
+        width: int,
+        height: int,
+        rail_generator: Any = None,
+        line_generator: Any = None,
+        number_of_agents: int = 2,
+        obs_builder_object: Any = GLOBAL,
+        malfunction_generator_and_process_data: Any = None,
+        malfunction_generator: Any = None,
+        remove_agents_at_target: bool = True,
+        random_seed: int | None = None,
+        record_steps: bool = False,
+        timetable_generator: Callable[..., Any] = generators.timetable_generator,
+        acceleration_delta: Fraction | float = 1.0,
+        braking_delta: Fraction | float = -1.0,
+        rewards: Any = None,
+        effects_generator: None = None,
+    ) -> None:
+        if effects_generator is not None:
+            raise EmurailError(
+                "effects generators are not covered. To break a train, set its malfunction_down_counter."
+            )
+        self.width, self.height, self.number_of_agents = width, height, number_of_agents
+        self.rail_generator = rail_generator or generators.sparse_rail_generator()
+        self.line_generator = line_generator or generators.sparse_line_generator()
+        self.timetable_generator = timetable_generator
+        builder = GlobalObsForRailEnv() if obs_builder_object is GLOBAL else obs_builder_object
+        self.obs_builder: Any = builder or DummyObservationBuilder()
+        self.malfunction_generator = _stream((malfunction_generator_and_process_data or [malfunction_generator])[0])
+        self.remove_agents_at_target, self.record_steps = remove_agents_at_target, record_steps
+        self.acceleration_delta, self.braking_delta = acceleration_delta, braking_delta
+        self.rewards = rewards or DefaultRewards()
+        self._given_settings()  # To refuse at once what will not do.
+        self._seed(random_seed)
+        self._script: dict[int, list[tuple[int, int]]] | None = None  # Breakdowns by step, in place of random ones.
+        self._hints: Any = None
+        self._limit: int | None = None
+        self.episode: Episode | None = None
+        self.rail: RailGridTransitionMap | None = None
+        self.agents: list[EnvAgent] = []
+        self.dones: dict[int | str, bool] = {}
+        self.action_space, self.num_resets = [5], 0
+        self.obs_dict: dict[int, Any] = {}
+        self.rewards_dict: dict[int, float] = {}
+        self.cur_episode: list[list[list[int | None]]] = []
+        self.dev_obs_dict: dict[int, Any] = {}  # Builders leave notes here for Flatland's renderer.
+        self.dev_pred_dict: dict[int, Any] = {}
 
     @classmethod
     def load(
         cls,
-        path: str | os.PathLike[str],
+        source: Any,
         breakdowns: Iterable[tuple[int, int, int]] | None = None,
-        obs_builder_object: None = None,
-        acceleration_delta: Fraction | float = 1,
-        braking_delta: Fraction | float = -1,
-        remove_agents_at_target: bool = True,
+        obs_builder_object: Any = None,
+        **settings: Any,
     ) -> "RailEnv":
-        """An environment at step 0. `breakdowns`, each `(step, handle, duration)`, replace the file's own."""
-        if obs_builder_object is not None:
-            raise EmurailError("emurail.flatland.RailEnv takes no observation builder")
-        texts = world_texts(read_scenario(Path(path)), "Flatland", breakdowns)
-        settings = {"acceleration": min(acceleration_delta, 1), "braking": min(-braking_delta, 1)}
-        world = Blueprint.from_texts(texts, settings).build()
-        world.begin()
-        return cls(world=world, remove_agents_at_target=remove_agents_at_target)
+        """From a Flatland file or a live environment, as that stands, and with the breakdowns that it would draw.
+
+        `breakdowns`, each `(step, handle, duration)`, replace those. `settings` are arguments of the constructor.
+        """
+        if isinstance(source, str | os.PathLike):
+            scenario = read_scenario(source)
+        else:
+            scenario = source.scenario() if isinstance(source, RailEnv) else live_scenario(source)
+            settings = {name: getattr(source, name) for name in (*RULES, "remove_agents_at_target")} | settings
+            obs_builder_object = obs_builder_object or builder_like(source.obs_builder)
+        env = cls(scenario.grid.shape[1], len(scenario.grid), obs_builder_object=obs_builder_object, **settings)
+        env.take_up(scenario)
+        if breakdowns is not None:
+            env._script = _script(breakdowns, len(env.agents))
+        return env
+
+    def take_up(self, scenario: Scenario) -> None:
+        """Carry on from a scenario, and start from it again at every reset."""
+        if scenario.effects:
+            warnings.warn(f"These effects generators are left out: {', '.join(scenario.effects)}", stacklevel=3)
+        self.rail_generator = generators.rail_from_file(scenario)
+        self.line_generator = generators.line_from_file(scenario)
+        self.timetable_generator = generators.timetable_from_file(scenario)
+        self.malfunction_generator, self._script = ParamMalfunctionGen.resuming(scenario.luck), None
+        if scenario.luck.state:
+            self.np_random: RandomState = generator_in(scenario.luck.state)
+        self.number_of_agents, self._limit = len(scenario.agents), scenario.limit
+        self._lay_rail()
+        episode = self._begin(scenario.agents, scenario.step)
+        arrived = [state is TrainState.DONE for state in episode.states]
+        self._note_dones(arrived, bool(scenario.step) and (all(arrived) or scenario.step == scenario.limit))
+        attach(self.obs_builder, self)
+
+    def scenario(self) -> Scenario:
+        episode, luck = self._under_way(), self.malfunction_generator.luck(self.np_random)
+        return scenario_of(episode.stock, episode.step, self._limit, luck, episode.malfunctions)
+
+    def clone_from(self, env: Any, obs_builder: Any = None) -> None:
+        self.obs_builder = obs_builder or DummyObservationBuilder()
+        self.take_up(env.scenario() if isinstance(env, RailEnv) else live_scenario(env))
+
+    def _seed(self, seed: int | None) -> None:
+        """As Flatland does, so that a file that is reset with a seed has the same breakdowns in both."""
+        if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
+            raise EmurailError(f"a seed is a whole number from 0 up, not {seed!r}")
+        self.random_seed = secrets.randbits(64) if seed is None else int(seed) % 2**64
+        self.np_random = RandomState(np.frombuffer(hashlib.sha512(b"%d" % self.random_seed).digest()[:8], "<u4"))
+
+    def reset(
+        self, regenerate_rail: bool = True, regenerate_schedule: bool = True, *, random_seed: int | None = None
+    ) -> tuple[dict[int, Any], Info]:
+        if random_seed is not None:
+            self._seed(random_seed)
+        if regenerate_rail or self.rail is None:
+            self._lay_rail()
+        if regenerate_rail or regenerate_schedule or self.episode is None:
+            self._draw_agents()
+        else:  # As in Flatland, each train starts with the speed that it last had.
+            self._begin([replace(each.plan, speed=each.speed_counter.speed, standing=None) for each in self.agents])
+        self.num_resets += 1
+        attach(self.obs_builder, self)
+        return self._get_observations(), self.get_info_dict()
+
+    def _lay_rail(self) -> None:
+        generate = self.rail_generator if callable(self.rail_generator) else self.rail_generator.generate
+        rail, more = generate(self.width, self.height, self.number_of_agents, self.num_resets, self.np_random)
+        self.height, self.width = rail.grid.shape
+        self.rail, self._hints = RailGridTransitionMap(self.width, self.height), (more or {}).get("agents_hints")
+        self.rail.grid = rail.grid.copy()
+        self.rail.grid.flags.writeable = False
+        self.rail.lay((more or {}).get("level_free_positions", ()))
+
+    def _draw_agents(self) -> None:
+        line = self.line_generator(self.rail, self.number_of_agents, self._hints, self.num_resets, self.np_random)
+        plans = []
+        for handle in range(len(line.agent_waypoints)):
+            groups = [[Waypoint(each.position, each.direction) for each in one] for one in line.agent_waypoints[handle]]
+            speed = exact_speed(1 if line.agent_speeds is None else line.agent_speeds[handle])
+            plans.append(Agent(groups, speed, speed))
+        self._begin(plans)
+        times = self.timetable_generator(self.agents, self.distance_map, self._hints, self.np_random)
+        self._max_episode_steps = times.max_episode_steps
+        for agent in self.agents:
+            agent.retime(times.earliest_departures[agent.handle], times.latest_arrivals[agent.handle])
+
+    def _begin(self, plans: Sequence[Agent], step: int = 0) -> Episode:
+        assert self.rail
+        track = self.rail.track
+        services = [service_of(track, handle, plan) for handle, plan in enumerate(plans)]
+        self._rules = self._given_rules()
+        stock = Stock(self._given_settings(), track, services, *measure(track, services))
+        for handle, plan in enumerate(plans):
+            stand(stock, handle, plan, step)
+        counts = [plan.standing.malfunctions if plan.standing else 0 for plan in plans]
+        self.episode = episode = Episode(stock, step, self._limit, counts)
+        self.agents = [EnvAgent(episode, handle, plan, self.lingering) for handle, plan in enumerate(plans)]
+        self.distance_map, self._handles = DistanceMap(episode, self.rail), list(range(len(plans)))
+        self.dones, self.cur_episode, self._arrived = dict.fromkeys([*self._handles, "__all__"], False), [], 0
+        return episode
+
+    def _given_rules(self) -> tuple[object, ...]:
+        """What a script may change at any time."""
+        return self.acceleration_delta, self.braking_delta, self.rewards, *vars(self.rewards).values()
+
+    def _given_settings(self) -> Settings:
+        up, down = (Fraction(str(delta)).limit_denominator(10**9) for delta in self._given_rules()[:2])
+        if up < 0 or down > 0:
+            raise EmurailError(f"acceleration_delta is 0 or more and braking_delta 0 or less, not {up} and {down}")
+        whole = Fraction(1)
+        return Settings(acceleration=min(up, whole), braking=min(-down, whole), factors=factors_of(self.rewards))
 
     def step(
         self, action_dict: Mapping[Any, Any]
-    ) -> tuple[dict[int, None], dict[int, float], dict[int | str, bool], dict[str, dict[int, Any]]]:
+    ) -> tuple[dict[int, Any], dict[int, float], dict[int | str, bool], Info]:
         """Returns observations, rewards, dones and info, each by handle."""
+        episode, handles = self._under_way(), self._handles
         if self.dones["__all__"]:
-            raise EmurailError("the episode has ended, so there is no further step")
-        trains, handles = self._railway.trains, range(len(self.agents))
-        trains["move"] = [_CODES.get(action_dict.get(handle), 0) for handle in handles]
-        self._world.act()
+            raise EmurailError("the episode has ended, so there is no further step. Call reset.")
+        codes = bytearray(map(CODES.__getitem__, map(action_dict.get, handles)))
+        if self._rules != self._given_rules():
+            episode.adopt(self._given_settings())
+            self._rules = self._given_rules()
+        if self._script is None:
+            breakdowns = self.malfunction_generator.draw(len(handles), self.np_random)
+        else:
+            breakdowns = self._script.get(episode.step + 1, [])
+        for handle, duration in breakdowns:
+            episode.break_down(handle, duration)
 
-        ended = self._world.ending() is not None
-        rewards = trains["reward"] + (closing_rewards(self._railway) if ended else 0)
-        self.dones |= enumerate(((trains["state"] == TrainState.DONE.value) | ended).tolist())
-        self.dones["__all__"] = ended
-        return dict.fromkeys(handles), dict(enumerate(rewards.tolist())), self.dones, self._info()
+        rewards, ended = episode.advance(codes)
+        self.rewards_dict = dict(enumerate(rewards))
+        if ended or episode.states.count(TrainState.DONE) > self._arrived:
+            self._note_dones([state is TrainState.DONE for state in episode.states], ended)
+        if self.record_steps:
+            self.cur_episode.append(list(map(_record, self.agents)))
+        return self._get_observations(), self.rewards_dict, self.dones, episode.info()
 
-    def _info(self) -> dict[str, dict[int, Any]]:
-        fleet = self._railway.fleet
-        return {
-            "state": {agent.handle: agent.state for agent in self.agents},
-            "speed": {train.handle: train.speed for train in fleet},
-            "malfunction": {train.handle: train.downtime for train in fleet},
-            "action_required": {
-                train.handle: train["state"] == TrainState.READY_TO_DEPART
-                or (train.is_on_map and train["progress"] + train["top_speed"] >= train["unit"])
-                for train in fleet
-            },
-        }
+    def _note_dones(self, arrived: list[bool], ended: bool) -> None:
+        self.dones |= enumerate([True] * len(arrived) if ended else arrived)
+        self.dones["__all__"], self._arrived = ended, sum(arrived)
+
+    def _under_way(self) -> Episode:
+        if self.episode is None:
+            raise EmurailError("call reset first")
+        return self.episode
+
+    def _get_observations(self) -> dict[int, Any]:
+        observations: dict[int, Any] = self.obs_builder.get_many(self._handles.copy())
+        self.obs_dict = observations
+        return observations
+
+    def get_info_dict(self) -> Info:
+        return self._under_way().info()
+
+    def get_num_agents(self) -> int:
+        return len(self.agents)
+
+    def get_agent_handles(self) -> list[int]:
+        return list(range(len(self.agents)))
+
+    @staticmethod
+    def action_required(agent_state: TrainState, is_cell_entry: bool) -> bool:
+        return agent_state == TrainState.READY_TO_DEPART or (agent_state.is_on_map_state() and is_cell_entry)
+
+    @property
+    def lingering(self) -> bool:
+        return not self.remove_agents_at_target
+
+    @property
+    def malfunction_process_data(self) -> tuple[float, int, int]:
+        return self.malfunction_generator.get_process_data()
+
+    @property
+    def agent_positions(self) -> Integers:
+        """`[row, column]`: the handle of the train there, or -1."""
+        handles = np.full((self.height, self.width), -1)
+        for agent in self.agents:
+            if position := agent.position:
+                handles[position] = agent.handle
+        return handles
+
+    @property
+    def _elapsed_steps(self) -> int:
+        return self.episode.step if self.episode else 0
+
+    @property
+    def _max_episode_steps(self) -> int | None:
+        return self._limit
+
+    @_max_episode_steps.setter
+    def _max_episode_steps(self, limit: int | None) -> None:
+        self._limit = limit
+        if self.episode:
+            self.episode.limit = limit
+
+
+def _stream(given: Any) -> ParamMalfunctionGen:
+    """Flatland's own generators stand for their parameters."""
+    is_flatlands = type(given).__module__ == "flatland.envs.malfunction_generators"
+    if given is None or is_flatlands:
+        return ParamMalfunctionGen(given.get_process_data()) if given else NoMalfunctionGen()
+    if not isinstance(given, ParamMalfunctionGen) or hasattr(given, "generate"):
+        raise EmurailError(
+            f"the malfunction generator is a ParamMalfunctionGen, not {given!r:.80}. "
+            "To break a train by a rule of your own, set its malfunction_down_counter."
+        )
+    return given
+
+
+def _script(breakdowns: Iterable[tuple[int, int, int]], trains: int) -> dict[int, list[tuple[int, int]]]:
+    script: dict[int, list[tuple[int, int]]] = {}
+    for breakdown in breakdowns:
+        step, handle, duration = map(operator.index, breakdown)
+        if step < 1 or not 0 <= handle < trains or not 0 < duration < 10**9:
+            raise EmurailError(f"{breakdown} is no (step from 1, handle below {trains}, duration from 1)")
+        script.setdefault(step, []).append((handle, duration))
+    return script
+
+
+def _record(agent: EnvAgent) -> list[int | None]:
+    (row, column), heading = agent.current_configuration or ((None, None), None)
+    return [row, column, heading, agent.malfunction_handler.malfunction_down_counter, agent.state.value, 0]

@@ -117,11 +117,14 @@ def _numpy_value(packed: dict[Any, Any]) -> Any:
     return _number(packed[b"type"], packed[b"data"]) if packed.get(b"nd") is False else packed
 
 
-def unpack(path: Path) -> Any:
-    """Goes by content, since many old `.pkl` files are MessagePack."""
+def read_file(path: Path) -> Any:
     if path.stat().st_size > LARGEST_FILE:
         raise EmurailError(f"it is larger than {LARGEST_FILE // 2**20} MB")
-    data = path.read_bytes()
+    return unpack(path.read_bytes())
+
+
+def unpack(data: bytes) -> Any:
+    """Goes by content, since many old `.pkl` files are MessagePack."""
     if data.startswith(pickle.PROTO):
         _check_memo(data)
         return _Unpickler(io.BytesIO(data)).load()

@@ -58,7 +58,8 @@ def brief_of(preset: int | str | None, given: dict[str, Any]) -> Brief:
         raise EmurailError(f"a railway has no {name} to choose. {suggestion(name, vars(Brief()), most=20)}")
     given = {name: value for name, value in given.items() if value is not None}
     brief = replace(Brief() if preset is None else _preset(preset), **given)
-    brief = replace(brief, **{name: _whole(name, getattr(brief, name)) for name in RANGES})
+    wholes: dict[str, Any] = {name: _whole(name, getattr(brief, name)) for name in RANGES}
+    brief = replace(brief, **wholes)
     if preset is None and "cities" not in given:
         brief = replace(brief, cities=max(2, int((brief.width * brief.height) ** 0.5 / 7)))
     if brief.platforms % 2:

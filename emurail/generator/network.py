@@ -24,6 +24,10 @@ PLAIN_TILES = frozenset(tiles.CHARACTERS) - tiles.TRIANGLES
 Gate = tuple[Square, int]
 
 
+class Crowded(EmurailError, ValueError):
+    """The cities do not fit on the map."""
+
+
 @dataclass(frozen=True)
 class Network:
     grid: Integers  # Tile codes.
@@ -37,7 +41,7 @@ def lay_network(
     """A ring runs through all cities, so a train can reach every platform from anywhere, whichever way it faces."""
     if cities > (most := most_cities(height, width)):
         room = f"There is room for {most:,}" if most > 1 else "Two need 12 by 9"
-        raise EmurailError(f"{cities:,} cities do not fit on a map {width} wide and {height} high. {room}.")
+        raise Crowded(f"{cities:,} cities do not fit on a map {width} wide and {height} high. {room}.")
     for _ in range(ATTEMPTS):
         placed = place_cities(height, width, cities, pairs, regular, draws)
         ground = _Ground(height, width, placed, rails)
@@ -46,7 +50,7 @@ def lay_network(
                 ground.link(one, _end_facing(one, other), other, _end_facing(other, one))
             crossings = sorted(square for square, code in ground.codes.items() if code == tiles.CROSSING)
             return Network(ground.grid(), {square for square in crossings if draws.rand() < bridges}, placed)
-    raise EmurailError(
+    raise Crowded(
         f"{cities:,} cities leave no room for their lines on a map {width} wide and {height} high. "
         "Ask for fewer cities, or for a larger map."
     )

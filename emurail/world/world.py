@@ -6,7 +6,17 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from emurail.errors import suggestion
-from emurail.world.actions import Action, Command, Question, Refusal, Rule, RuleError, Screen, UnknownCommand, split_command
+from emurail.world.actions import (
+    Action,
+    Command,
+    Question,
+    Refusal,
+    Rule,
+    RuleError,
+    Screen,
+    UnknownCommand,
+    split_command,
+)
 from emurail.world.laws import Laws
 from emurail.world.parts import COMMON, Element, Locus, Part, Stored, Zone
 from emurail.world.perception import Perceptions

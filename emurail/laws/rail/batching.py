@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.rail.kernel.episodes import EPISODE, INCIDENT, Railways
+from emurail.laws.rail.kernel.episodes import EPISODE, INCIDENT, Outcomes, Railways
 from emurail.laws.rail.kernel.marks import MARK, VISIT
 from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Integers, Records, TrainState
 from emurail.laws.rail.kernel.sights import Desk
@@ -37,6 +37,11 @@ def stacked(arrays: Sequence[NDArray[Any]], padding: int = 0) -> NDArray[Any]:
     for layer, array in zip(stack, arrays, strict=True):
         layer[tuple(map(slice, array.shape))] = array
     return stack
+
+
+def outcomes_for(worlds: int, agents: int) -> Outcomes:
+    shape = (worlds, agents)
+    return Outcomes(np.zeros(shape, np.float32), np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(worlds, bool))
 
 
 class Maps:
@@ -76,7 +81,7 @@ class Maps:
     def room_for(self, worlds: int) -> Railways:
         """Worlds that are yet to be started."""
         changing = (np.zeros((worlds, *array.shape[1:]), array.dtype) for array in self.starts[:4])
-        return Railways(*changing, *self.starts[4:])
+        return Railways._make([*changing, *self.starts[4:]])
 
     def start(self, railways: Railways, world: int, on: int, seed: int) -> None:
         for changing, first in zip(railways[:4], self.starts, strict=False):

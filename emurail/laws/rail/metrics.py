@@ -15,11 +15,15 @@ def closing_rewards(railway: Railway) -> NDArray[np.float64]:
     return rewards.closing_rewards(*arrays, railway.world.tick)
 
 
+def normalized_reward(totals: NDArray[np.float64], limit: int) -> float:
+    """From 0 to 1, of each train's total."""
+    return 1 + float(np.clip(totals, -limit, 0).sum()) / (limit * max(len(totals), 1))
+
+
 def metrics(railway: Railway) -> dict[str, float]:
     tick, trains = railway.world.tick, railway.trains
     costs = np.where(trains["state"] == TrainState.DONE.value, trains["entered"], tick)
     horizon = railway.world.last_tick or max(tick, 1)
-    totals = np.clip(trains["score"] + closing_rewards(railway), -horizon, 0)
     return {
         "trains": len(trains),
         "arrived": sum(train.journeys for train in railway.fleet),
@@ -27,5 +31,5 @@ def metrics(railway: Railway) -> dict[str, float]:
         "deadlocked": len(deadlocked(railway, obstinate=True)),
         "sum_of_costs": int(costs.sum()),
         "makespan": int(costs.max(initial=0)),
-        "normalized_reward": 1 + float(totals.sum()) / (horizon * max(len(trains), 1)),
+        "normalized_reward": normalized_reward(trains["score"] + closing_rewards(railway), horizon),
     }

@@ -19,15 +19,20 @@ from emurail.laws.rail.kernel.records import (
     Integers,
     Move,
     Order,
+    Record,
     Records,
     TrainState,
 )
-from emurail.laws.rail.timetable import Service, Settings
+from emurail.laws.rail.timetable import Service, Settings, Working
 from emurail.laws.rail.track import Track
 
 Goals = dict[tuple[int, ...], int]  # The row in the table of distances of each set of places.
 
-LARGEST_TABLE = 2**29  # Entries in the table of distances.
+
+def measure(track: Track, services: Sequence[Service]) -> tuple[Goals, Integers]:
+    """The distances to the ends of all legs."""
+    ends = {leg.places: None for service in services for working in service.workings for leg in working.legs}
+    return {places: row for row, places in enumerate(ends)}, track.distances(list(ends))
 
 
 class Stock:
@@ -36,13 +41,10 @@ class Stock:
     def __init__(
         self, settings: Settings, track: Track, services: Sequence[Service], goals: Goals, distances: Integers
     ) -> None:
-        self.settings = settings
+        self.adopt(settings)
         self.track = track
-        self.services = services  # By handle.
+        self.services = list(services)  # By handle.
         self.distances = distances
-        law = settings.breakdowns
-        self.breakdown_law = np.array([(-math.expm1(-law.rate) * 2**53, law.shortest, law.longest)], BREAKDOWN_LAW)
-        self.factors = np.array([tuple(float(settings.factors[name]) for name in FACTORS.names or ())], FACTORS)
         self.resources = np.empty(track.resource_count, RESOURCE)
         self.resources[:] = NOWHERE, NOWHERE, 0, False
         self.trains = np.zeros(len(services), TRAIN)
@@ -50,6 +52,12 @@ class Stock:
         self._lay_out_legs(goals)
         for handle in range(len(services)):
             self.prepare(handle, 0, 0)
+
+    def adopt(self, settings: Settings) -> None:
+        """A train takes up the acceleration and the braking when its motion is next set."""
+        self.settings, law = settings, settings.breakdowns
+        self.breakdown_law = np.array([(-math.expm1(-law.rate) * 2**53, law.shortest, law.longest)], BREAKDOWN_LAW)
+        self.factors = np.array([tuple(float(settings.factors[name]) for name in FACTORS.names or ())], FACTORS)
 
     def _lay_out_legs(self, goals: Goals) -> None:
         """Give every leg of every working its records, so that a change of working moves nothing."""
@@ -69,15 +77,24 @@ class Stock:
         self._hold(handle, NOWHERE)
         *earlier, working = service.workings[: working_index + 1]
         first = self._first_legs[handle] + sum(len(each.legs) for each in earlier)
-        for times, leg in zip(self.legs[first:], working.legs, strict=False):
-            times["deadline"], times["departure"] = min(leg.deadline + shift, NEVER), leg.departure + shift
-        record["start"], record["departure"] = working.start, working.departure + shift
         record["first_leg"], record["leg"], record["last_leg"] = first, first, first + len(working.legs) - 1
+        record["start"] = working.start
+        self._set_times(record, working, shift)
         record["state"], record["place"], record["entered"], record["waited"] = TrainState.WAITING, NOWHERE, 0, 0
         record["order"], record["points"] = Order.NONE, Move.NOTHING
         self.set_motion(handle, service.speed, Fraction(0))
         for field in ("served", "visited", "late", "early") if len(working.legs) > 1 else ():
             self.calls_of(handle)[field] = 0
+
+    def _set_times(self, record: Record, working: Working, shift: int) -> None:
+        record["departure"] = working.departure + shift
+        for times, leg in zip(self.legs[record["first_leg"] :], working.legs, strict=False):
+            times["deadline"], times["departure"] = min(leg.deadline + shift, NEVER), leg.departure + shift
+
+    def retime(self, handle: int, service: Service) -> None:
+        """Give a train that is on its first working the same service with other times."""
+        self.services[handle] = service
+        self._set_times(self.trains[handle], service.workings[0], 0)
 
     def set_motion(self, handle: int, speed: Fraction, progress: Fraction) -> None:
         settings, top, record = self.settings, self.services[handle].speed, self.trains[handle]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from emurail.errors import EmurailError
 from emurail.laws.rail.kernel.records import NOWHERE, PLACE, UNREACHABLE, Integers, Records
 from emurail.laws.rail.tiles import OFFSETS, opposite, transition
 from emurail.world.parts import NUMBERS, identifier, zone_of
@@ -15,6 +16,7 @@ from emurail.world.parts import NUMBERS, identifier, zone_of
 CELL_KIND = 4
 ONLY_ZONE = 1  # The number of the zone of a railway that has one.
 LARGEST_SIDE = 2500
+LARGEST_TABLE = 2**29  # Entries in a table of distances.
 ROW = 3000  # A cell's number is row x ROW + column, so it keeps it when track is added.
 
 
@@ -33,6 +35,10 @@ def find_cells(ids: Integers, wanted: Integers) -> Integers:
 def neighbours(ids: Integers) -> Integers:
     """`[cell, side]`: the cell on that side, or NOWHERE."""
     return find_cells(ids, np.add.outer(ids, [row * ROW + column for row, column in OFFSETS]))
+
+
+class TooManyGoals(EmurailError):
+    """A table of distances would be too large."""
 
 
 class End(NamedTuple):
@@ -167,6 +173,11 @@ class Track:
     def distances(self, goals: Sequence[Sequence[int]]) -> NDArray[np.int32]:
         """`[goal, place]`: the fewest moves to any of the goal's places. All goals are searched at once."""
         count = len(self.exits)
+        if len(goals) * count > LARGEST_TABLE:
+            raise TooManyGoals(
+                f"{len(goals):,} different stops and targets on {len(self.ids):,} cells are too many. "
+                f"The product of the two may be at most {LARGEST_TABLE // 4:,}."
+            )
         table = np.full(len(goals) * count, UNREACHABLE, np.int32)
         frontier = np.array([row * count + place for row, goal in enumerate(goals) for place in goal], np.int64)
         distance = 0

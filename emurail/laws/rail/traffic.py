@@ -1,6 +1,5 @@
 """The running railway: the kernel's tick, breakdowns and repairs, and what trains do after a journey."""
 
-
 import numpy as np
 
 from emurail.laws.rail.announcer import Announcer

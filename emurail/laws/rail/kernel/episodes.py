@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from emurail.laws.compiling import lean
-from emurail.laws.rail.kernel.breakdowns import break_train, draw_breakdown, repair_if_due, repair_train
-from emurail.laws.rail.kernel.movement import move_trains
+from emurail.laws.rail.kernel.breakdowns import break_train, downtime, draw_breakdown, repair_if_due, repair_train
+from emurail.laws.rail.kernel.movement import is_on_map, move_trains
 from emurail.laws.rail.kernel.records import Flags, Floats, Integers, Record, Records, TrainState, record_of
 from emurail.laws.rail.kernel.rewards import closing_reward
+
+REPORT_ROWS = 5
 
 # The episode under way in one world.
 EPISODE = record_of(
@@ -95,3 +97,13 @@ def _befall(episode: Record, trains: Records, incidents: Records, train_ids: Int
         duration = draw_breakdown(luck, train_ids[handle], tick, law) if law.odds else 0
         if duration:
             break_train(trains, handle, tick, duration)
+
+
+@lean
+def report_trains(trains: Records, tick: int, out: Integers) -> None:
+    """A row each of states, places, speeds, downtimes, and whether the next move decides where a train goes."""
+    for handle in range(len(trains)):
+        train = trains[handle]
+        at_exit = is_on_map(train) and train.progress + train.top_speed >= train.unit
+        out[0, handle], out[1, handle], out[2, handle] = train.state, train.place, train.speed
+        out[3, handle], out[4, handle] = downtime(train, tick), at_exit or train.state == TrainState.READY_TO_DEPART

@@ -3,7 +3,7 @@
 import numpy as np
 
 from emurail.laws.compiling import lean
-from emurail.laws.rail.kernel.movement import is_on_map
+from emurail.laws.rail.kernel.movement import is_on_map, viewpoint
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Integers, Record, Records, TrainState, record_of
 
 # Trains and visits are counted from 1 here, so that a cell with nothing on it is all zeros.
@@ -66,6 +66,14 @@ def next_on_route(place: int, places: Records, distances: Integers) -> int:
 
 
 @lean
+def follow_route(place: int, places: Records, distances: Integers, out: Integers) -> None:
+    """The first places of the shortest route, which must have so many."""
+    for index in range(len(out)):
+        out[index] = place
+        place = next_on_route(place, places, distances)
+
+
+@lean
 def foresee(
     trains: Records, legs: Records, places: Records, distances: Integers, horizon: int, marks: Records, visits: Records
 ) -> None:
@@ -75,7 +83,7 @@ def foresee(
         train = trains[handle]
         if not is_on_map(train):
             continue
-        place, pace, first = np.int64(train.place), ticks_a_cell(train), 0
+        place, pace, first = viewpoint(train), ticks_a_cell(train), 0
         to_target = distances[legs[train.last_leg].goal]
         while place != NOWHERE and first <= horizon:
             count += 1
@@ -106,7 +114,7 @@ def predict(
     for handle in range(len(trains)):
         train, moves = trains[handle], 0
         target = legs[train.last_leg]
-        place = np.int64(train.start if train.place == NOWHERE else train.place)
+        place = viewpoint(train)
         out[handle, 0, 0], out[handle, 0, 1] = place, False
         for ahead in range(1, horizon + 1):
             after = next_on_route(place, places, distances[target.goal])

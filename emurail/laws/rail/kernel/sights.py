@@ -54,8 +54,18 @@ def see_trees(
 
 
 @lean
-def paint_cell(scene: Scene, handle: int, cell: int, out: Floats) -> None:
-    """The channels of one cell that are not the rail's, over a background of -1 for the first four and else 0."""
+def grow_forest(railways: Railways, ways: Records, depth: int, horizon: int, lingering: bool, desk: Desk) -> int:
+    """The trees of the first world, one after another on the desk. Returns their end, or NOWHERE if it is full."""
+    scene, end = scene_of(railways, ways, 0, horizon, lingering, desk), 0
+    for handle in range(len(scene.trains)):
+        if end != NOWHERE:
+            end = grow_tree(scene, handle, depth, desk.nodes, end)
+    return end
+
+
+@lean
+def _paint_cell(scene: Scene, handle: int, cell: int, out: Floats, targets: Floats) -> None:
+    """The channels of trains, over a background of -1 for the first four, and the two of targets."""
     train, mark = scene.trains[handle], scene.marks[cell]
     if viewpoint(train) >> 2 == cell:
         out[OWN_HEADING] = viewpoint(train) & 3
@@ -65,8 +75,19 @@ def paint_cell(scene: Scene, handle: int, cell: int, out: Floats) -> None:
     if mark.train and is_on_map(scene.trains[mark.train - 1]):
         holder = scene.trains[mark.train - 1]
         out[DOWNTIME], out[SPEED] = downtime(holder, scene.tick), holder.speed / holder.unit
-    out[WAITING], out[ANY_TARGET] = mark.waiting, mark.awaited
-    out[OWN_TARGET] = mark.target and is_target(scene.legs[train.last_leg], scene.calls, cell)
+    out[WAITING] = mark.waiting
+    targets[0], targets[1] = mark.target and is_target(scene.legs[train.last_leg], scene.calls, cell), mark.awaited
+
+
+@lean
+def paint_map(
+    railways: Railways, ways: Records, squares: Integers, desk: Desk, handle: int, trains: Floats, targets: Floats
+) -> None:
+    """One train's view of the first world, as Flatland lays it out."""
+    scene = scene_of(railways, ways, 0, 0, False, desk)
+    for cell in range(squares.shape[1]):
+        row, column = squares[0, cell, 0], squares[0, cell, 1]
+        _paint_cell(scene, handle, cell, trains[row, column], targets[row, column])
 
 
 @lean
@@ -77,7 +98,7 @@ def _paint_square(scene: Scene, handle: int, cell: int, codes: Integers, out: Fl
     for channel in range(len(more)):
         more[channel] = -1 if channel <= SPEED or channel == TO_TARGET else 0
     if cell != NOWHERE:
-        paint_cell(scene, handle, cell, more)
+        _paint_cell(scene, handle, cell, more, more[OWN_TARGET:])
         distances, least = scene.distances[scene.legs[scene.trains[handle].last_leg].goal], UNREACHABLE
         for place in range(4 * cell, 4 * cell + 4):
             least = min(least, distances[place])

@@ -10,10 +10,10 @@ from emurail.language.schema import Entry, Item
 from emurail.laws.rail.kernel.records import NEVER, UNREACHABLE, Integers
 from emurail.laws.rail.language.atlas import Atlas
 from emurail.laws.rail.language.forms import UNREACHABLE_TARGETS
-from emurail.laws.rail.stock import LARGEST_TABLE, Goals
+from emurail.laws.rail.stock import Goals
 from emurail.laws.rail.tiles import HEADINGS
 from emurail.laws.rail.timetable import Leg, Service, Working
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import TooManyGoals, Track
 from emurail.world.parts import Zone
 
 
@@ -95,11 +95,11 @@ class ServiceReader:
         draft.deadlines.append(entry.where("DEADLINE"))
 
     def measure(self, spot: Spot) -> None:
-        if len(self.goals) * len(self.track.places) > LARGEST_TABLE:
-            message = f"{len(self.goals):,} different stops and targets on {len(self.track.ids):,} cells are too many"
-            self.problems.add(spot, message, f"The product of the two may be at most {LARGEST_TABLE // 4:,}.")
+        try:
+            self.distances = self.track.distances(list(self.goals))
+        except TooManyGoals as error:
+            self.problems.add(spot, *str(error).split(". "))
             self.problems.raise_any()
-        self.distances = self.track.distances(list(self.goals))
 
     def finish(self, entry: Entry, drafts: list[Draft], limit: int | None) -> Service:
         speed, name = entry.get("SPEED", Fraction(1)), entry.label or "this train"

@@ -71,7 +71,9 @@ class Sketch:
         return [writing.map_couple(self.track, ONLY_ZONE), *cells]
 
     def _spaces(self) -> list[str]:
-        rows = [block("ROOM", couple("NAME", quoted("Signal box")), couple("DESCRIPTION", quoted(VIEW)), label=ENTRANCE)]
+        rows = [
+            block("ROOM", couple("NAME", quoted("Signal box")), couple("DESCRIPTION", quoted(VIEW)), label=ENTRANCE)
+        ]
         for name, cells in self.stations.items():
             platforms = row(*(couple("PLATFORM", self._position(cell)) for cell in cells))
             rows.append(block("STATION", couple("NAME", quoted(name)), platforms, label=_label(name)))

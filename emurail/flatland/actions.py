@@ -1,0 +1,79 @@
+"""Flatland's actions and headings, and its small helpers for them."""
+
+from collections.abc import Hashable, Sequence
+from enum import IntEnum
+from typing import Any
+
+from emurail.flatland.scenario import Cell
+from emurail.laws.rail.tiles import OFFSETS
+
+
+class RailEnvActions(IntEnum):
+    DO_NOTHING = 0
+    MOVE_LEFT = 1
+    MOVE_FORWARD = 2
+    MOVE_RIGHT = 3
+    STOP_MOVING = 4
+
+    @classmethod
+    def from_value(cls, value: Any) -> "RailEnvActions":
+        return cls(CODES[value])
+
+    @staticmethod
+    def to_char(action: int) -> str:
+        return "BLFRS"[action]
+
+    @classmethod
+    def is_action_valid(cls, action: Any) -> bool:
+        return action in range(len(cls))
+
+    @classmethod
+    def is_moving_action(cls, value: Any) -> bool:
+        return cls.MOVE_LEFT <= CODES[value] <= cls.MOVE_RIGHT
+
+    @classmethod
+    def is_left_right_action(cls, value: Any) -> bool:
+        return CODES[value] in (cls.MOVE_LEFT, cls.MOVE_RIGHT)
+
+
+class _Codes(dict[Hashable, int]):
+    """Every spelling that Flatland takes for an action. It takes anything else for DO_NOTHING."""
+
+    def __missing__(self, action: Any) -> int:
+        return int(action.value) if type(action).__name__ == RailEnvActions.__name__ else 0  # Flatland's own enum.
+
+
+CODES = _Codes({None: 0})
+CODES.update(
+    (spelling, action.value)
+    for action in RailEnvActions
+    for spelling in (action.value, str(action.value), action.name, f"RailEnvActions.{action.name}")
+)
+
+
+class Grid4TransitionsEnum(IntEnum):
+    NORTH = 0
+    EAST = 1
+    SOUTH = 2
+    WEST = 3
+
+    @staticmethod
+    def to_char(heading: int) -> str:
+        return "NESW"[heading]
+
+
+def get_new_position(position: Cell, movement: int) -> Cell:
+    return position[0] + OFFSETS[movement][0], position[1] + OFFSETS[movement][1]
+
+
+def fast_count_nonzero(possible_transitions: Sequence[int]) -> int:
+    return sum(possible_transitions)
+
+
+def fast_argmax(possible_transitions: Sequence[int]) -> int:
+    """The first exit; 3 if there is none."""
+    return next((side for side in range(3) if possible_transitions[side]), 3)
+
+
+def fast_position_equal(pos_1: Cell | None, pos_2: Cell | None) -> bool:
+    return pos_1 == pos_2 if pos_1 is None or pos_2 is None else tuple(pos_1) == tuple(pos_2)

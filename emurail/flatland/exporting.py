@@ -1,0 +1,101 @@
+"""From a world to a file that Flatland plays alike."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.random import MT19937, RandomState
+
+from emurail.envs.trains import beyond_the_kernel
+from emurail.errors import EmurailError
+from emurail.flatland.layout import agents_of
+from emurail.flatland.pickling import pickled
+from emurail.flatland.scenario import Luck, MalfunctionParameters, Scenario
+from emurail.language.folders import write_file
+from emurail.laws.prose import counted, listed
+from emurail.laws.rail import tiles
+from emurail.laws.rail.language.forms import factor_name
+from emurail.laws.rail.laws import RailLaws, railway_of
+from emurail.laws.rail.railway import Railway
+from emurail.laws.rail.stock import Stock
+from emurail.laws.rail.timetable import Settings
+from emurail.laws.rail.track import Track
+from emurail.world.world import World
+
+
+def scenario_of(stock: Stock, step: int, limit: int | None, luck: Luck, malfunctions: list[int]) -> Scenario:
+    track = stock.track
+    bridges = {(row, column) for row, column in track.squares[track.bridges].tolist()}
+    return Scenario(track.grid(), bridges, agents_of(stock, step, malfunctions), limit, luck, step, bool(step))
+
+
+def export(world: World, file: Path, lossy: bool) -> list[str]:
+    """Returns what the user should know of the file."""
+    if file.suffix != ".pkl":
+        raise EmurailError(f"Flatland goes by the name of a file, so {file} must end in .pkl")
+    if file.exists():
+        raise EmurailError(f"{file} exists. Choose another file.")
+    if not any(isinstance(laws, RailLaws) and laws.railway.fleet for laws in world.laws.values()):
+        raise EmurailError(f"{world.name or 'this world'} has no trains, and Flatland knows nothing else")
+    railway = railway_of(world)
+    obstacles, losses = _obstacles(railway), _losses(railway)
+    if obstacles or (losses and not lossy):
+        advice = "" if obstacles else "\nGive --lossy to export the rest."
+        raise EmurailError("Flatland cannot express:" + "".join(f"\n  {each}" for each in obstacles + losses) + advice)
+
+    law = railway.settings.breakdowns
+    parameters = MalfunctionParameters(float(law.rate), law.shortest - 1, law.longest - 1)
+    luck = Luck(parameters, tuple(RandomState(MT19937(world.seed)).get_state()))
+    write_file(file, pickled(scenario_of(railway, world.tick, world.limit, luck, [])))
+    remarks = [f"Left out: {loss}." for loss in losses]
+    if law.rate:
+        remarks.append("Flatland draws its own breakdowns, at the same rate and of the same lengths.")
+    if not tiles.TRIANGLES.isdisjoint(railway.track.codes.tolist()):
+        remarks.append("Flatland runs trains over triangles as emurail does, but cannot draw them.")
+    return remarks
+
+
+def _some(names: list[str]) -> str:
+    return listed([*names[:6], *[f"{len(names) - 6:,} more"] * (len(names) > 6)])
+
+
+def _obstacles(railway: Railway) -> list[str]:
+    """What cannot be left out."""
+    track = railway.track
+    if np.array_equal(Track.from_grid(track.grid()).exits, track.exits):
+        return []
+    joins = [" to ".join(railway.cell_reference(end.cell) for end in ends) for ends in track.joins]
+    return [f"track that an EXIT joins: {_some(joins)}" if joins else "open ends of track in several zones"]
+
+
+def _losses(railway: Railway) -> list[str]:
+    world, settings, usual, fleet = railway.world, railway.settings, Settings(), railway.fleet
+    changed = [
+        name for name in ("acceleration", "braking", "repeat") if getattr(settings, name) != getattr(usual, name)
+    ]
+    factors = [factor_name(name) for name, value in settings.factors.items() if value != usual.factors[name]]
+    scheduled = [each for each in world.queue() if each.action.verb == "breakdown"]
+    early = [
+        each
+        for each in world.queue()
+        if each.action.verb == "repair" and any(t.id == each.action.on and t["broken_until"] != each.due for t in fleet)
+    ]
+    trains = {
+        "the RETURN of": [train for train in fleet if len(train.service.workings) > 1 and settings.repeat],
+        "the slowness of": [train for train in fleet if train["slowness"] > 1],
+        "the stops that have been made by": [each for each in fleet if railway.calls_of(each.handle)["served"].any()],
+    }
+    resources = railway.resources[: len(railway.track.ids)]
+    cells = {"closed track at": resources["closed"], "slow track at": resources["slowness"] > 1}
+    return [
+        *(name.upper() for name in changed),
+        *[f"REWARDS: {listed(factors)}"] * bool(factors),
+        *[counted(len(scheduled), "scheduled breakdown")] * bool(scheduled),
+        *[counted(len(early), "scheduled repair")] * bool(early),
+        *(f"{what} {_some([*map(world.parts.reference, found)])}" for what, found in trains.items() if found),
+        *(
+            f"{what} {_some([*map(railway.cell_reference, np.flatnonzero(marks).tolist())])}"
+            for what, marks in cells.items()
+            if marks.any()
+        ),
+        *beyond_the_kernel(world),
+    ]

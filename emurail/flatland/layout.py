@@ -1,0 +1,112 @@
+"""Between Flatland's grid and agents, and emurail's track and services."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from emurail.errors import EmurailError
+from emurail.flatland.scenario import Agent, Configuration, Standing, Times, Waypoint
+from emurail.language.values import LAST_TICK
+from emurail.laws.rail.kernel.records import LARGEST_UNIT, NEVER, NOWHERE, TrainState
+from emurail.laws.rail.stock import Stock
+from emurail.laws.rail.timetable import Leg, Service, Working
+from emurail.laws.rail.track import Track
+
+
+def places_of(track: Track, waypoints: Iterable[Waypoint]) -> tuple[int, ...]:
+    """Those that are on track. No train can be on the others."""
+    found = {
+        place
+        for waypoint in waypoints
+        if (cell := track.cell_at(waypoint.position)) != NOWHERE
+        for place in track.places_in(cell)
+        if waypoint.direction in (None, place % 4)
+    }
+    return tuple(sorted(found))
+
+
+def configuration_of(track: Track, place: int) -> Configuration:
+    row, column = track.squares[place // 4].tolist()
+    return (row, column), place % 4
+
+
+def waypoints_of(track: Track, working: Working) -> list[list[Waypoint]]:
+    groups = [(working.start,), *(leg.places for leg in working.legs)]
+    return [[Waypoint(*configuration_of(track, place)) for place in places] for places in groups]
+
+
+def times_of(working: Working) -> tuple[list[int | None], list[int | None]]:
+    """The earliest departure from each waypoint, and the latest arrival at it."""
+    departures = [working.departure, *(leg.departure for leg in working.legs[:-1]), None]
+    return departures, [None, *(sys.maxsize if leg.deadline == NEVER else leg.deadline for leg in working.legs)]
+
+
+def _time(times: Times, index: int, otherwise: int) -> int:
+    time = times[index] if -len(times) <= index < len(times) else None
+    return otherwise if time is None else NEVER if time > LAST_TICK else max(0, int(time))
+
+
+def service_of(track: Track, handle: int, agent: Agent) -> Service:
+    (start, *_), *stops, target = agent.waypoints
+    if not (starts := places_of(track, [start])):
+        raise EmurailError(f"train {handle} starts at {start.position} with heading {start.direction}, off the track")
+    if not 0 <= agent.speed <= agent.top_speed <= 1 or not agent.top_speed:
+        raise EmurailError(f"train {handle} has the speed {agent.top_speed}. A speed is above 0, and at most 1.")
+    legs = [
+        Leg(places_of(track, group), _time(agent.arrivals, stop, NEVER), _time(agent.departures, stop, 0))
+        for stop, group in enumerate(stops, 1)
+    ]
+    legs.append(Leg(places_of(track, target), _time(agent.arrivals, -1, NEVER)))
+    return Service(agent.top_speed, (Working(starts[0], _time(agent.departures, 0, 0), tuple(legs)),))
+
+
+def set_motion(stock: Stock, handle: int, speed: Fraction, progress: Fraction) -> None:
+    if not 0 <= progress < 1 or stock.settings.unit(stock.services[handle].speed, speed, progress) > LARGEST_UNIT:
+        raise EmurailError(f"the speed and progress of train {handle} cannot be kept exactly. Give them as fractions.")
+    stock.set_motion(handle, speed, progress)
+
+
+def stand(stock: Stock, handle: int, agent: Agent, step: int) -> None:
+    """Put a train that is waiting for its start as its agent stands."""
+    now, record = agent.standing, stock.trains[handle]
+    set_motion(stock, handle, agent.speed, now.progress if now else Fraction(0))
+    if now is None:
+        return
+    places = places_of(stock.track, [Waypoint(*now.place)]) if now.place else ()
+    if now.state == TrainState.DONE:  # Old files do not say where it arrived.
+        places = (*places, *stock.services[handle].workings[0].legs[-1].places, int(record["start"]))
+    holders = stock.resources["holder"][stock.track.places["resource"][list(places)]]
+    if now.state.is_on_map_state() and holders.tolist() != [NOWHERE]:
+        raise EmurailError(f"train {handle} is at {now.place}, which is off the track or has another train on it")
+    stock.stand(handle, now.state, places[0] if places else NOWHERE)
+    record["entered"] = step if now.arrival is None else now.arrival
+    record["broken_until"] = now.downtime and step + now.downtime + 1
+
+
+def agents_of(stock: Stock, step: int, malfunctions: Sequence[int] = ()) -> list[Agent]:
+    """Each train's present working, with the times that it has now, and how it stands."""
+    agents = []
+    for handle, (service, train) in enumerate(zip(stock.services, stock.trains, strict=True)):
+        legs = [
+            Leg(tuple(stock.calls_in(leg)["place"].tolist()), *stock.legs[["deadline", "departure"]][leg].item())
+            for leg in range(train["first_leg"], train["last_leg"] + 1)
+        ]
+        working = Working(int(train["start"]), int(train["departure"]), tuple(legs))
+        speed, progress = (Fraction(int(train[name]), int(train["unit"])) for name in ("speed", "progress"))
+        state, place = TrainState(train["state"]), int(train["place"])
+        standing = Standing(
+            state,
+            None if place == NOWHERE else configuration_of(stock.track, place),
+            progress,
+            max(0, int(train["broken_until"]) - step - 1),
+            malfunctions[handle] if malfunctions else 0,
+            int(train["entered"]) if state == TrainState.DONE else None,
+        )
+        agents.append(Agent(waypoints_of(stock.track, working), service.speed, speed, *times_of(working), standing))
+    return agents
+
+
+def from_the_start(agent: Agent) -> Agent:
+    has_begun = agent.standing and agent.standing.state
+    return replace(agent, speed=agent.top_speed if has_begun else agent.speed, standing=None)

@@ -1,0 +1,88 @@
+"""Flatland's other ways to an environment: from a file and back, and from a few numbers."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from emurail.errors import EmurailError
+from emurail.flatland.generators import sparse_line_generator, sparse_rail_generator
+from emurail.flatland.malfunctions import ParamMalfunctionGen
+from emurail.flatland.observations import DummyObservationBuilder, ShortestPathPredictorForRailEnv, TreeObsForRailEnv
+from emurail.flatland.pickling import pickled
+from emurail.flatland.rail_env import Info, RailEnv
+from emurail.flatland.reading import read_scenario
+from emurail.language.folders import write_file
+
+FilePath = str | os.PathLike[str]
+
+
+class RailEnvPersister:
+    @staticmethod
+    def save(env: RailEnv, filename: FilePath, save_distance_maps: bool = False) -> None:
+        """A file that flatland-rl loads too. Distances are never saved: both work them out again."""
+        if Path(filename).suffix != ".pkl":
+            raise EmurailError(f"Flatland 4.3 saves pickles only, so {filename} must end in .pkl")
+        write_file(Path(filename), pickled(env.scenario()))
+
+    @staticmethod
+    def load(env: RailEnv, filename: FilePath, obs_builder: Any = None) -> None:
+        env.obs_builder = obs_builder or DummyObservationBuilder()
+        env.take_up(read_scenario(filename))
+
+    @staticmethod
+    def load_new(filename: FilePath, *, obs_builder: Any = None, **settings: Any) -> tuple[RailEnv, dict[str, Any]]:
+        """The environment, and the chief entries of the file."""
+        env = RailEnv.load(filename, obs_builder_object=obs_builder, **settings)
+        assert env.rail
+        entries = {"grid": env.rail.grid.tolist(), "agents": env.agents, "malfunction": env.malfunction_process_data}
+        return env, entries | {"max_episode_steps": env._max_episode_steps, "elapsed_steps": env._elapsed_steps}
+
+
+def env_generator(
+    n_agents: int = 7,
+    x_dim: int = 30,
+    y_dim: int = 30,
+    n_cities: int = 2,
+    max_rail_pairs_in_city: int = 4,
+    grid_mode: bool = False,
+    max_rails_between_cities: int = 2,
+    p_level_free: float = 0,
+    malfunction_duration_min: int = 20,
+    malfunction_duration_max: int = 50,
+    malfunction_interval: float | None = 540,
+    speed_ratios: Mapping[Any, float] | None = None,
+    line_length: int = 2,
+    seed: int | None = None,
+    post_seed: int | None = None,
+    obs_builder_object: Any = None,
+    **settings: Any,
+) -> tuple[RailEnv, dict[int, Any], Info]:
+    """An environment that has been reset, with its observations and info."""
+    rate = 1 / malfunction_interval if malfunction_interval else 0
+    env = RailEnv(
+        x_dim,
+        y_dim,
+        sparse_rail_generator(
+            n_cities, grid_mode, max_rails_between_cities, max_rail_pairs_in_city, None, p_level_free
+        ),
+        sparse_line_generator(speed_ratios or dict.fromkeys([1, 1 / 2, 1 / 3, 1 / 4], 0.25), None, line_length),
+        n_agents,
+        obs_builder_object or TreeObsForRailEnv(3, ShortestPathPredictorForRailEnv(50)),
+        malfunction_generator=ParamMalfunctionGen((rate, malfunction_duration_min, malfunction_duration_max)),
+        random_seed=seed,
+        **settings,
+    )
+    observations, info = env.reset()
+    if post_seed is not None:
+        observations, info = env.reset(False, False, random_seed=post_seed)
+    return env, observations, info
+
+
+class RenderTool:
+    """It can be imported, so that a script that draws only when asked to still runs."""
+
+    def __init__(self, *arguments: Any, **named: Any) -> None:
+        raise EmurailError(
+            "Flatland's renderer is not covered. Save with RailEnvPersister.save, and draw the file there."
+        )

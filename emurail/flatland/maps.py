@@ -1,0 +1,108 @@
+"""Flatland's views of the track: its transitions, and distances along it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emurail.flatland.actions import CODES
+from emurail.flatland.episode import Episode
+from emurail.flatland.layout import configuration_of, places_of
+from emurail.flatland.reading import checked_grid
+from emurail.flatland.scenario import Cell, Configuration, Waypoint
+from emurail.laws.rail import tiles
+from emurail.laws.rail.kernel.marks import follow_route
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Integers, Move
+from emurail.laws.rail.track import Track
+
+_EXITS = [tuple(bits >> 3 - side & 1 for side in range(4)) for bits in range(16)]
+_FIELDS = {Move.LEFT.value: "left", Move.RIGHT.value: "right"}
+
+
+class RailGridTransitionMap:
+    """Set `grid` before an environment is reset with it. The episode does not follow later changes."""
+
+    def __init__(self, width: int, height: int, transitions: object = None, grid: Integers | None = None) -> None:
+        self.width, self.height = width, height
+        self.grid: Integers = np.zeros((height, width), np.uint16) if grid is None else grid
+        self._track: Track | None = None
+
+    def lay(self, bridges: Any = ()) -> Track:
+        self._track = Track.from_grid(checked_grid(self.grid), bridges)
+        return self._track
+
+    @property
+    def track(self) -> Track:
+        return self._track or self.lay()
+
+    def get_full_transitions(self, row: int, column: int) -> int:
+        return int(self.grid[row, column])
+
+    def get_transitions(self, configuration: Any, *rest: int) -> tuple[int, ...]:
+        """1 or 0 for each side. Takes `((row, column), heading)`, or the three numbers as before Flatland 4.2."""
+        (row, column), heading = ((configuration, rest[0]), rest[1]) if rest else configuration
+        return _EXITS[self.grid.item(row, column) >> 12 - 4 * heading & 15]
+
+    def get_transition(self, configuration: Configuration, transition_index: int) -> int:
+        return self.get_transitions(configuration)[transition_index]
+
+    def check_bounds(self, position: Cell) -> bool:
+        return bool(0 <= position[0] < self.grid.shape[0] and 0 <= position[1] < self.grid.shape[1])
+
+    def is_valid_configuration(self, configuration: Configuration) -> bool:
+        return self.check_bounds(configuration[0]) and any(self.get_transitions(configuration))
+
+    def is_dead_end(self, position: Cell) -> bool:
+        return self.get_full_transitions(*position).bit_count() == 1
+
+    def is_simple_turn(self, position: Cell) -> bool:
+        return tiles.character(self.get_full_transitions(*position)) in "┌┐└┘"
+
+    def get_valid_directions_on_grid(self, row: int, col: int) -> list[bool]:
+        """For each heading, whether a train can have it here."""
+        return [any(self.get_transitions(((row, col), heading))) for heading in range(4)]
+
+    def apply_action_independent(self, action: Any, configuration: Configuration) -> tuple[Configuration, bool] | None:
+        """Where an action leads, and whether that is straight on or straight back."""
+        for place in places_of(self.track, [Waypoint(*configuration)]):
+            if (after := int(self.track.places[place][_FIELDS.get(CODES[action], "forward")])) != NOWHERE:
+                return configuration_of(self.track, after), after % 2 == place % 2
+        return None
+
+    def get_successor_configurations(self, configuration: Configuration) -> list[Configuration]:
+        moves = (self.apply_action_independent(move, configuration) for move in (Move.LEFT, Move.FORWARD, Move.RIGHT))
+        return list({move[0]: None for move in moves if move})
+
+
+class DistanceMap:
+    def __init__(self, episode: Episode, rail: RailGridTransitionMap) -> None:
+        self.episode, self.rail = episode, rail
+        self.env_height, self.env_width = rail.grid.shape
+        self._table: NDArray[np.float64] | None = None
+
+    def get(self) -> NDArray[np.float64]:
+        """`[train, row, column, heading]`: the fewest moves to the train's target."""
+        if self._table is None:
+            stock = self.episode.stock
+            self._table = np.full((len(stock.trains), *self.rail.grid.shape, 4), np.inf)
+            for table, goal in zip(self._table, stock.legs["goal"][stock.trains["last_leg"]], strict=True):
+                distances = stock.distances[goal].reshape(-1, 4)
+                table[tuple(stock.track.squares.T)] = np.where(distances == UNREACHABLE, np.inf, distances)
+        return self._table
+
+    def get_shortest_paths(
+        self, max_depth: int | None = None, agent_handle: int | None = None
+    ) -> dict[int, list[Waypoint] | None]:
+        """From where each train is, or starts, to its target; None if there is no way."""
+        handles = range(len(self.episode.places)) if agent_handle is None else [agent_handle]
+        return {handle: self._path(handle, max_depth) for handle in handles}
+
+    def _path(self, handle: int, most: int | None) -> list[Waypoint] | None:
+        stock, place = self.episode.stock, self.episode.places[handle]
+        train = stock.trains[handle]
+        place, leg = int(train["start"]) if place == NOWHERE else place, int(train["last_leg"])
+        if (distance := stock.distance(leg, place)) == UNREACHABLE:
+            return None
+        route = np.empty(distance + 1 if most is None else min(distance + 1, most), np.int64)
+        follow_route(place, stock.track.places, stock.distances[stock.legs[leg]["goal"]], route)
+        return [Waypoint(*self.episode.configurations[each]) for each in route.tolist()]

@@ -1,0 +1,190 @@
+"""Flatland's observation builders and its predictor, over the compiled observations."""
+
+import inspect
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emurail.errors import EmurailError
+from emurail.flatland.actions import RailEnvActions
+from emurail.flatland.episode import Episode
+from emurail.laws.rail.kernel import sights
+from emurail.laws.rail.kernel.marks import predict
+from emurail.laws.rail.kernel.records import NOWHERE
+from emurail.laws.rail.kernel.trees import NODE
+
+Array = NDArray[np.float64]
+
+BRANCHES = "LFRB"
+NO_BRANCHES = dict.fromkeys(BRANCHES, -math.inf)
+MOST_NODES = 2**22  # In the trees of all trains together.
+
+
+class _Builder:
+    env: Any = None
+
+    def set_env(self, env: Any) -> None:
+        self.env = env
+
+    def reset(self, env: Any = None) -> None:
+        self.env = self.env if env is None else env
+
+
+def attach(builder: Any, env: Any) -> None:
+    """Before Flatland 4.3, a builder was given its environment by `set_env`, and `reset` took nothing."""
+    if hasattr(builder, "set_env"):
+        builder.set_env(env)
+    builder.reset(*[env][: len(inspect.signature(builder.reset).parameters)])
+
+
+class ObservationBuilder(_Builder):
+    """Override `get`, and perhaps `get_many` and `reset`."""
+
+    def __class_getitem__(cls, types: object) -> type:
+        return cls
+
+    def get_many(self, handles: Sequence[int] | None = None) -> dict[int, Any]:
+        return {handle: self.get(handle) for handle in handles or ()}
+
+    def get(self, handle: int = 0) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} has no get method")
+
+
+class DummyObservationBuilder(ObservationBuilder):
+    def get_many(self, handles: Sequence[int] | None = None) -> dict[int, Any]:
+        is_plain = type(self).get is DummyObservationBuilder.get
+        return dict.fromkeys(handles or (), True) if is_plain else super().get_many(handles)
+
+    def get(self, handle: int = 0) -> bool:
+        return True
+
+
+class PredictionBuilder(_Builder):
+    def __init__(self, max_depth: int = 20) -> None:
+        self.max_depth = max_depth
+
+
+class ShortestPathPredictorForRailEnv(PredictionBuilder):
+    def get(self, handle: int | None = None) -> dict[int, Array]:
+        """By handle: a row `[step, row, column, heading, action]` for now, and for each step ahead."""
+        stock = _episode(self).stock
+        ahead = np.empty((len(stock.trains), self.max_depth + 1, 2), np.int64)
+        predict(stock.trains, stock.legs, stock.calls, stock.track.places, stock.distances, ahead)
+        rows = np.empty((*ahead.shape[:2], 5))
+        rows[..., 0], rows[..., 1:3] = np.arange(self.max_depth + 1), stock.track.squares[ahead[..., 0] // 4]
+        rows[..., 3], rows[..., 4] = ahead[..., 0] % 4, ahead[..., 1] * RailEnvActions.STOP_MOVING.value
+        return {handle: rows[handle]} if handle else dict(enumerate(rows))  # As in Flatland, 0 stands for all.
+
+
+def _episode(builder: _Builder) -> Episode:
+    if not isinstance(episode := getattr(builder.env, "episode", None), Episode):
+        raise EmurailError(f"this {type(builder).__name__} has no RailEnv of emurail's. Call its reset(env) first.")
+    return episode
+
+
+class GlobalObsForRailEnv(ObservationBuilder):
+    """Three arrays `[row, column, channel]`: the track, the trains and the targets."""
+
+    def reset(self, env: Any = None) -> None:
+        super().reset(env)
+        bits = np.arange(sights.RAIL_CHANNELS)[::-1]
+        self.rail_obs: Array = (self.env.rail.grid[..., None] >> bits & 1).astype(float)
+        self._desk = _episode(self).maps.desk()
+
+    def get(self, handle: int = 0) -> tuple[Array, Array, Array]:
+        episode = _episode(self)
+        trains, targets = (np.zeros((*self.rail_obs.shape[:2], channels)) for channels in (5, 2))
+        trains[..., : sights.WAITING] = -1
+        handle = range(len(episode.places))[handle]
+        sights.paint_map(episode.railways, episode.maps.ways, episode.maps.squares, self._desk, handle, trains, targets)
+        return self.rail_obs, trains, targets
+
+
+class Node(NamedTuple):
+    dist_own_target_encountered: float
+    dist_other_target_encountered: float
+    dist_other_agent_encountered: float
+    dist_potential_conflict: float
+    dist_unusable_switch: float
+    dist_to_next_branch: float
+    dist_min_to_target: float
+    num_agents_same_direction: float
+    num_agents_opposite_direction: float
+    num_agents_malfunctioning: float
+    speed_min_fractional: float
+    num_agents_ready_to_depart: float
+    childs: dict[str, Any]
+
+
+class TreeObsForRailEnv(ObservationBuilder):
+    """Flatland 4.3.0 never finds a conflict. With `mend_conflicts` they are foreseen, as far as the predictor looks."""
+
+    tree_explored_actions_char: ClassVar[list[str]] = list(BRANCHES)
+    observation_dim = 11  # As Flatland has it, though a node has 12 features.
+
+    def __init__(self, max_depth: int, predictor: Any = None, mend_conflicts: bool = False) -> None:
+        if not (isinstance(max_depth, int | np.integer) and 0 <= max_depth <= 30):
+            raise EmurailError(f"max_depth must be a whole number from 0 to 30, not {max_depth!r}")
+        if mend_conflicts and type(predictor) is not ShortestPathPredictorForRailEnv:
+            raise EmurailError("mend_conflicts needs predictor=ShortestPathPredictorForRailEnv(steps)")
+        self.max_depth, self.predictor = int(max_depth), predictor
+        self._horizon = int(predictor.max_depth) if mend_conflicts else 0
+
+    def reset(self, env: Any = None) -> None:
+        super().reset(env)
+        if self.predictor:
+            attach(self.predictor, self.env)
+        self._desk = _episode(self).maps.desk(self._horizon, 8 * len(self.env.agents))
+        self._version, self._trees = -1, list[Node]()
+
+    def get_many(self, handles: Sequence[int] | None = None) -> dict[int, Any]:
+        if type(self).get is not TreeObsForRailEnv.get:
+            return super().get_many(handles)
+        trees = self._current_trees()
+        return {handle: trees[handle] for handle in handles or ()}
+
+    def get(self, handle: int = 0) -> Any:
+        return self._current_trees()[handle]
+
+    def _current_trees(self) -> list[Node]:
+        episode = _episode(self)
+        if self._version != episode.version:
+            self._version, self._trees = episode.version, _trees(self._grow(episode))
+        return self._trees
+
+    def _grow(self, episode: Episode) -> NDArray[Any]:
+        arguments = (episode.railways, episode.maps.ways, self.max_depth, self._horizon, self.env.lingering)
+        while (count := sights.grow_forest(*arguments, self._desk)) == NOWHERE:
+            if len(self._desk.nodes) >= MOST_NODES:
+                raise EmurailError(f"trees of depth {self.max_depth} have more than {MOST_NODES:,} nodes on this map")
+            self._desk = self._desk._replace(nodes=np.zeros(2 * len(self._desk.nodes), NODE))
+        return self._desk.nodes[:count]
+
+    def util_print_obs_subtree(self, tree: Node, label: str = "root", indent: str = "") -> None:
+        print(f"{indent}Direction {label}:", ", ".join(map(str, tree[:-1])) if isinstance(tree, Node) else tree)
+        for branch, child in tree.childs.items() if isinstance(tree, Node) else ():
+            self.util_print_obs_subtree(child, branch, indent + "\t")
+
+
+def _trees(nodes: NDArray[Any]) -> list[Node]:
+    """A node comes after its parent. A node with no levels below it has no branches, not even missing ones."""
+    childs: list[dict[str, Any]] = [NO_BRANCHES.copy() if below else {} for below in nodes["below"].tolist()]
+    made = map(tuple.__new__, [Node] * len(nodes), zip(*nodes["features"].T.tolist(), childs, strict=True))
+    roots = []
+    for node, parent, branch in zip(made, nodes["parent"].tolist(), nodes["branch"].tolist(), strict=True):
+        if parent == NOWHERE:
+            roots.append(node)
+        else:
+            childs[parent][BRANCHES[branch]] = node
+    return roots
+
+
+def builder_like(builder: Any) -> ObservationBuilder | None:
+    """A new one of ours for a tree or a global builder, be that Flatland's or ours."""
+    if type(builder).__name__ == TreeObsForRailEnv.__name__:
+        predictor = builder.predictor and ShortestPathPredictorForRailEnv(builder.predictor.max_depth)
+        return TreeObsForRailEnv(builder.max_depth, predictor, bool(getattr(builder, "_horizon", 0)))
+    return GlobalObsForRailEnv() if type(builder).__name__ == GlobalObsForRailEnv.__name__ else None

@@ -1,0 +1,28 @@
+"""Flatland's module paths below this package, so that porting an import is putting `emurail.` before it."""
+
+import sys
+from collections.abc import Mapping
+from types import ModuleType
+
+PATHS = {
+    "core": "env_observation_builder env_prediction_builder transition_map grid",
+    "core.grid": "grid4 grid4_utils",
+    "env_generation": "env_generator",
+    "envs": """agent_utils distance_map fast_methods line_generators malfunction_generators observations persistence
+        predictions rail_env rail_env_action rail_generators rail_grid_transition_map rail_trainrun_data_structures
+        rewards timetable_generators timetable_utils step_utils grid""",
+    "envs.grid": "distance_map",
+    "envs.step_utils": "malfunction_handler speed_counter states",
+    "utils": "rendertools",
+}
+
+
+def add_paths(package: str, names: Mapping[str, object]) -> None:
+    """Every module has all the names, as scripts import them from wherever their release of Flatland had them."""
+    for folder, modules in PATHS.items():
+        for path in (folder, *(f"{folder}.{module}" for module in modules.split())):
+            if (name := f"{package}.{path}") not in sys.modules:
+                module = sys.modules[name] = ModuleType(name)
+                vars(module).update(names, __path__=[])
+                parent, _, own = name.rpartition(".")
+                setattr(sys.modules[parent], own, module)

@@ -1,0 +1,99 @@
+"""Writing a scenario as flatland-rl 4.3.0 saves one. Its classes are only named, so it need not be installed."""
+
+import pickle
+from typing import Any, NamedTuple
+
+from emurail.flatland.scenario import Agent, GeneratorState, Scenario, Waypoint
+from emurail.laws.rail.kernel.records import TrainState
+
+SIGNALS = [
+    *("in_malfunction", "earliest_departure_reached", "stop_action_given", "movement_action_given"),
+    *("target_reached", "movement_allowed", "new_speed_zero"),
+]
+
+
+class _Made(NamedTuple):
+    """An object of a class in `flatland.envs`."""
+
+    name: str
+    arguments: tuple[Any, ...] = ()
+    state: dict[str, Any] | None = None
+    making: bytes = pickle.NEWOBJ
+
+
+def pickled(scenario: Scenario) -> bytes:
+    luck, finished = scenario.luck, [bool(each.standing and each.standing.arrival) for each in scenario.agents]
+    is_over = bool(scenario.step) and (all(finished) or scenario.step >= (scenario.limit or scenario.step + 1))
+    law = (float(luck.law.malfunction_rate), int(luck.law.min_duration), int(luck.law.max_duration))
+    data = {
+        "grid": scenario.grid.tolist(),
+        "level_free_positions": scenario.bridges,
+        "agents": [_agent(handle, agent) for handle, agent in enumerate(scenario.agents)],
+        "malfunction": _Made("malfunction_generators.MalfunctionProcessData", law),
+        "malfunction_cached_random_state": _plain(luck.pool_state),
+        "malfunction_rand_idx": luck.drawn,
+        "np_random_state": _plain(luck.state),
+        "max_episode_steps": scenario.limit,
+        "elapsed_steps": scenario.step,
+        "dones": dict([*enumerate(done or is_over for done in finished), ("__all__", is_over)]),
+    }
+    return pickle.PROTO + bytes([4]) + _opcodes(data) + pickle.STOP
+
+
+def _plain(state: GeneratorState | None) -> GeneratorState | None:
+    return state and (state[0], tuple(map(int, state[1])), *state[2:])
+
+
+def _state(state: TrainState) -> _Made:
+    return _Made("step_utils.states.TrainState", (state.value,), making=pickle.REDUCE)
+
+
+def _waypoint(waypoint: Waypoint) -> _Made:
+    return _Made("rail_trainrun_data_structures.Waypoint", state=waypoint._asdict())
+
+
+def _agent(handle: int, agent: Agent) -> _Made:
+    now = agent.standing
+    assert now
+    cell, heading = now.place if now.place and not now.arrival else (None, None)
+    speeds: dict[str, Any] = {"speed": agent.speed, "max_speed": agent.top_speed, "distance": now.progress}
+    speeds["is_cell_entry"] = now.place is None or now.progress < agent.speed
+    signals = _Made("step_utils.states.StateTransitionSignals", state=dict.fromkeys(SIGNALS, False))
+    states = {"_initial_state": _state(TrainState.WAITING), "_state": _state(now.state), "st_signals": signals}
+    malfunctions = {"_malfunction_down_counter": now.downtime, "num_malfunctions": now.malfunctions}
+    fields = (
+        *(*agent.waypoints[0][0], heading, tuple(map(tuple, agent.waypoints[-1])), False),
+        *(agent.departures[0], agent.arrivals[-1], handle, cell, now.arrival, None, None),
+        _Made("step_utils.speed_counter.SpeedCounter", state=speeds),
+        _Made("step_utils.action_saver.ActionSaver", state={"saved_action": None}),
+        _Made(
+            "step_utils.state_machine.TrainStateMachine", state=states | {"next_state": None, "previous_state": None}
+        ),
+        _Made("step_utils.malfunction_handler.MalfunctionHandler", state=malfunctions),
+        [list(map(_waypoint, group)) for group in agent.waypoints],
+        *(list(agent.departures), list(agent.arrivals)),
+        *(now.place if now.place and now.arrival else (None, None)),
+    )
+    return _Made("agent_utils.Agent", fields)
+
+
+def _opcodes(value: Any) -> bytes:
+    """The pickle module writes only classes that it can import, so it is left with what holds none of Flatland's."""
+    match value:
+        case _Made(name, arguments, state, making):
+            module, _, kind = name.rpartition(".")
+            made = pickle.GLOBAL + f"flatland.envs.{module}\n{kind}\n".encode() + _opcodes(arguments) + making
+            return made + _opcodes(state) + pickle.BUILD if state else made
+        case dict():
+            return _marked([each for pair in value.items() for each in pair]) + pickle.DICT
+        case set():
+            return pickle.EMPTY_SET + _marked(sorted(value)) + pickle.ADDITEMS
+        case tuple():
+            return _marked(value) + pickle.TUPLE
+        case list() if not all(type(each) is int for each in value):
+            return _marked(value) + pickle.LIST
+    return pickle.dumps(value, 2)[2:-1]
+
+
+def _marked(items: Any) -> bytes:
+    return pickle.MARK + b"".join(map(_opcodes, items))

@@ -1,0 +1,198 @@
+"""What a Flatland file says, whichever release wrote it, and what a live environment would."""
+
+import operator
+import os
+import pickle
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emurail.errors import EmurailError
+from emurail.flatland.scenario import (
+    Agent,
+    Cell,
+    Configuration,
+    GeneratorState,
+    Luck,
+    MalfunctionParameters,
+    Scenario,
+    Standing,
+    Waypoint,
+    exact_speed,
+)
+from emurail.flatland.unpacking import Inert, read_file, unpack
+from emurail.language.values import LAST_TICK
+from emurail.laws.rail.kernel.records import Integers, TrainState
+from emurail.laws.rail.track import LARGEST_SIDE
+
+KNOWN_EFFECTS = ("", "MultiEffectsGeneratorWrapped", "MalfunctionEffectsGenerator", "RecordStepsEffectsGenerator")
+
+
+def read_scenario(path: str | os.PathLike[str]) -> Scenario:
+    try:
+        return _scenario(read_file(Path(path)))
+    except OSError as error:
+        raise EmurailError(f"{path}: {error.strerror}") from error
+    except EmurailError as error:
+        raise EmurailError(f"{path}: {error}") from error
+    except Exception as error:  # Data of any shape can stand where a number or a list should.
+        raise EmurailError(f"{path}: this is not a Flatland environment, or it is damaged") from error
+
+
+def live_scenario(env: Any) -> Scenario:
+    """Of an environment of flatland-rl, which is left as it is."""
+    if getattr(env, "rail", None) is None or not hasattr(env, "effects_generator"):
+        raise EmurailError(f"expected a file, or a RailEnv of flatland-rl 4.3 that has been reset, not {env!r:.80}")
+    agents = [agent.to_agent()._replace(targets=tuple(agent.targets)) for agent in env.agents]
+    return _scenario(
+        {
+            "grid": env.rail.grid,
+            "level_free_positions": env.resource_map.level_free_positions,
+            "agents": unpack(pickle.dumps(agents)),
+            "effects_generator": env.effects_generator.__getstate__(),
+            "np_random_state": env.np_random.get_state(),
+            "max_episode_steps": env._max_episode_steps,
+            "elapsed_steps": env._elapsed_steps,
+        }
+    )
+
+
+def checked_grid(rows: Any) -> Integers:
+    if max(len(rows), *map(len, rows)) > LARGEST_SIDE:
+        raise EmurailError(f"a side of its grid is longer than {LARGEST_SIDE}")
+    grid = np.array(rows if len(set(map(len, rows))) == 1 else [])
+    if grid.ndim != 2 or grid.dtype.kind not in "iu" or grid.min() < 0 or grid.max() >= 2**16:
+        raise EmurailError("its grid is not a rectangle of 16-bit codes")
+    return grid.astype(np.uint16)
+
+
+def checked_law(rate: float, least: int, most: int) -> MalfunctionParameters:
+    if not (0 <= least <= most < 10**9 and rate <= 100):
+        raise EmurailError(f"the malfunction parameters {rate}, {least}, {most} make no sense")
+    return MalfunctionParameters(rate, least, most)
+
+
+def _scenario(data: Any) -> Scenario:
+    if not isinstance(data, dict) or "grid" not in data:
+        raise EmurailError("this is not a Flatland environment: it has no grid")
+    is_oldest = "agents_static" in data
+    rows = data["agents_static"] if is_oldest else [getattr(each, "arguments", each) for each in data["agents"]]
+    agents = [_static_agent(fields) if is_oldest else _agent(fields) for fields in rows]
+    step, limit = range(LAST_TICK).index(data.get("elapsed_steps") or 0), data.get("max_episode_steps")
+    has_left = any(fields[8] for fields in rows if len(fields) == 12)
+    effects = list(_effects(data.get("effects_generator") or {}, depth=8))
+    names = (str(each.get("cls", "")).rpartition(".")[2] for each in effects)
+    return Scenario(
+        grid=checked_grid(data["grid"]),
+        bridges={_cell(cell) for cell in data.get("level_free_positions") or ()},
+        agents=agents,
+        limit=int(limit) if limit and limit <= LAST_TICK else None,
+        luck=_luck(data, effects),
+        step=step,
+        under_way=bool(step or has_left or any(agent.standing and agent.standing.state for agent in agents)),
+        effects=[name[:80] for name in names if name not in (*KNOWN_EFFECTS, "EffectsGenerator")],
+    )
+
+
+def _cell(pair: Any) -> Cell:
+    row, column = pair
+    return operator.index(row), operator.index(column)
+
+
+def _place(cell: Any, heading: Any) -> Configuration:
+    return _cell(cell), range(4).index(heading)
+
+
+def _waypoint(cell: Any, heading: Any) -> Waypoint:
+    return Waypoint(_cell(cell), None) if heading is None else Waypoint(*_place(cell, heading))
+
+
+def _time(tick: Any) -> int | None:
+    return None if tick is None else int(tick)
+
+
+def _static_agent(fields: Any) -> Agent:
+    speed = exact_speed(fields[4]["speed"] if len(fields) == 6 else 1)
+    return Agent([[Waypoint(*_place(*fields[:2]))], [_waypoint(fields[2], None)]], speed, speed)
+
+
+def _agent(fields: Any) -> Agent:
+    start = [Waypoint(*_place(*fields[:2]))]
+    if len(fields) == 12:
+        speed = exact_speed(fields[5]["speed"])
+        return Agent([start, _targets(fields[3])], speed, speed)
+
+    counter = fields[12].state
+    speed = exact_speed(counter["speed"] if "speed" in counter else counter["_speed"])
+    groups = fields[16] if len(fields) > 16 and fields[16] else ()
+    stops = range(1, len(groups) - 1)
+    return Agent(
+        waypoints=[start, *map(_group, groups[1:])] if len(groups) > 1 else [start, _targets(fields[3])],
+        top_speed=exact_speed(counter.get("max_speed") or speed),
+        speed=speed,
+        departures=[_time(fields[5] or 0), *(_time(fields[17][stop]) for stop in stops), None],
+        arrivals=[None, *(_time(fields[18][stop]) for stop in stops), _time(fields[6])],
+        standing=_standing(fields, speed),
+    )
+
+
+def _standing(fields: Any, speed: Fraction) -> Standing:
+    counter, state, handler = fields[12].state, TrainState(fields[14].state["_state"]), fields[15].state
+    cell, heading = fields[19:21] if state == TrainState.DONE and len(fields) > 20 else (fields[8], fields[2])
+    return Standing(
+        state,
+        None if state.is_off_map_state() or cell is None or heading is None else _place(cell, heading),
+        counter["counter"] * speed if "counter" in counter else exact_speed(counter["distance"]),
+        range(LAST_TICK).index(handler["_malfunction_down_counter"]),
+        int(handler["num_malfunctions"]),
+        None if fields[9] is None else range(LAST_TICK).index(fields[9]),
+    )
+
+
+def _targets(target: Any) -> list[Waypoint]:
+    is_cell = len(target) == 2 and isinstance(target[0], int)
+    return [_waypoint(target, None)] if is_cell else [_waypoint(*place) for place in target]
+
+
+def _group(group: Any) -> list[Waypoint]:
+    return [
+        _waypoint(*(each.arguments or (each.state["position"], each.state["direction"])))
+        for each in (group if isinstance(group, list) else [group])
+    ]
+
+
+def _effects(generator: Any, depth: int) -> Iterator[dict[str, Any]]:
+    """Generators nest. Their classes are only names here, and are never imported."""
+    if generator:
+        yield generator
+        for inner in (generator.get("specs") or {}).get("args", ())[:4] if depth else ():
+            yield from _effects(inner, depth - 1) if isinstance(inner, dict) else ()
+
+
+def _luck(data: dict[Any, Any], effects: list[dict[str, Any]]) -> Luck:
+    """Effects generators, where there are any, override the file's own parameters."""
+    if effects:
+        specs = ((each.get("specs") or {}).get("kwargs", {}) for each in effects)
+        source: Any = next((each for each in specs if each.get("param_malfunction_gen")), {})
+        given = source and [source["param_malfunction_gen"][name] for name in MalfunctionParameters._fields]
+    else:
+        source, given = data, getattr(data.get("malfunction"), "arguments", data.get("malfunction"))
+    state = _generator_state(data.get("np_random_state"))
+    match given:
+        case (float() | int() as rate, int() as least, int() as most) if rate > 0:
+            pool_state = _generator_state(source.get("malfunction_cached_random_state"))
+            drawn = operator.index(source.get("malfunction_rand_idx") or 0)
+            return Luck(checked_law(rate, least, most), state, pool_state, drawn)
+    return Luck(MalfunctionParameters(), state)
+
+
+def _generator_state(state: Any) -> GeneratorState | None:
+    if not state:
+        return None
+    kind, keys, *rest = state
+    if isinstance(keys, Inert):  # An array, whose state ends with its bytes.
+        keys = np.frombuffer(keys.state[-1], "<u4")
+    return kind, keys, *rest

@@ -1,0 +1,53 @@
+"""The factors of Flatland's default rewards."""
+
+from dataclasses import dataclass, fields
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from emurail.errors import EmurailError
+from emurail.laws.rail.metrics import normalized_reward
+from emurail.laws.rail.timetable import DEFAULT_FACTORS
+
+_USUAL = {name: float(factor) for name, factor in DEFAULT_FACTORS.items()}
+
+
+@dataclass
+class DefaultRewards:
+    cancellation_factor: float = _USUAL["cancellation"]
+    cancellation_time_buffer: float = _USUAL["cancellation_buffer"]
+    target_not_reached_minimum_penalty: float = _USUAL["not_reached"]
+    intermediate_not_served_penalty: float = _USUAL["stop_missed"]
+    intermediate_late_arrival_penalty_factor: float = _USUAL["stop_late"]
+    intermediate_early_departure_penalty_factor: float = _USUAL["stop_early"]
+    collision_factor: float = _USUAL["collision"]
+
+    def empty(self) -> float:
+        return 0
+
+    def cumulate(self, *rewards: float) -> float:
+        return sum(rewards)
+
+    def normalize(self, *rewards: float, num_agents: int, max_episode_steps: int) -> float:
+        """Takes each agent's total, or the rewards of all agents for one step after another."""
+        return normalized_reward(np.reshape(rewards, (-1, num_agents)).sum(axis=0), max_episode_steps)
+
+
+class ECML2026Rewards(DefaultRewards):
+    def __init__(self) -> None:
+        super().__init__(5, 0, 100, 50, 0.5, 0.5, 250)
+
+
+def factors_of(rewards: Any) -> dict[str, Fraction]:
+    """Of one of the two classes above, or of Flatland's own with their names."""
+    is_flatlands = type(rewards).__module__ == "flatland.envs.rewards"
+    is_known = is_flatlands and type(rewards).__name__ in (DefaultRewards.__name__, ECML2026Rewards.__name__)
+    has_own_rules = hasattr(rewards, "step_reward") or hasattr(rewards, "end_of_episode_reward")
+    if not is_known and (has_own_rules or not isinstance(rewards, DefaultRewards)):
+        raise EmurailError(
+            f"the rewards are DefaultRewards with any factors, not {type(rewards).__name__}. "
+            "Work out your own from what step returns, or give emurail.batch_env a reward function."
+        )
+    values = (Fraction(float(getattr(rewards, field.name))) for field in fields(DefaultRewards))
+    return dict(zip(DEFAULT_FACTORS, values, strict=True))
