@@ -16,6 +16,7 @@ from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Flags, Floats
 from emurail.laws.rail.kernel.sights import open_moves
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.panel import SHOWN, read_only
+from emurail.laws.rail.stock import lists_for
 from emurail.laws.written.dialect import written_laws
 from emurail.world.parts import Element
 from emurail.world.world import World
@@ -88,6 +89,7 @@ class Trains(Engine):
         self.actions = [MOVES] * len(agents)
         self.maps, self.threads = Maps(starts), threads
         self.railways = self.maps.room_for(size)
+        self._lists = [lists_for(len(agents)) for _ in range(threads)]
 
     @cached_property
     def state(self) -> RailState:
@@ -111,7 +113,7 @@ class Trains(Engine):
 
     def step(self, actions: Integers) -> None:
         def work(thread: int, first: int, end: int) -> None:
-            step_worlds(self.railways, actions, self.outcomes, first, end)
+            step_worlds(self.railways, actions, self.outcomes, self._lists[thread], first, end)
 
         share(work, self.size, TRAIN_STEP * len(self.agents), self.threads)
 

@@ -1,9 +1,8 @@
-"""One episode on the arrays of a batch, with what Flatland's interface reports kept as plain lists."""
+"""One episode on the arrays of a batch, with what Flatland's interface reports kept as plain values."""
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
-from operator import getitem
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,13 +10,13 @@ import numpy as np
 from emurail.flatland.layout import configuration_of, set_motion
 from emurail.laws.rail.batching import Maps, Start, outcomes_for
 from emurail.laws.rail.kernel.breakdowns import break_train
-from emurail.laws.rail.kernel.episodes import REPORT_ROWS, report_trains, step_worlds
-from emurail.laws.rail.kernel.records import NEVER, TrainState
-from emurail.laws.rail.stock import Stock
+from emurail.laws.rail.kernel.episodes import REPORT, report_changes, step_worlds
+from emurail.laws.rail.kernel.records import NEVER, NOWHERE, TrainState
+from emurail.laws.rail.stock import Stock, lists_for
 from emurail.laws.rail.timetable import Settings
 
 V = TypeVar("V")
-STATES = tuple(TrainState)
+STATES, DONE = tuple(TrainState), TrainState.DONE.value
 
 
 class Memo(dict[int, V]):
@@ -35,11 +34,15 @@ class Episode:
     def __init__(self, stock: Stock, step: int, limit: int | None, malfunctions: Sequence[int]) -> None:
         self.stock, self.step, self._limit = stock, step, limit
         self.malfunctions = list(malfunctions)  # How many each train has had.
-        self.places: list[int] = []
+        self.states: dict[int, TrainState] = {}  # By handle, as are the next three.
+        self.speeds: dict[int, Fraction] = {}
+        self.downtimes: dict[int, int] = {}
+        self._deciding: dict[int, bool] = {}
+        self.arrivals: list[int] = []  # The handles of the trains that are done.
         self.version = 0  # It rises with every change, so that observations know when they are out of date.
         self._lay_out()
         self.take_stock()
-        self.old_places = [-1] * len(self.places)
+        self.old_places = [NOWHERE] * len(self.places)
 
     def _lay_out(self) -> None:
         """The batch is a view of the stock's own arrays."""
@@ -47,8 +50,9 @@ class Episode:
         self.maps = Maps([Start(self.stock, self.step, self._limit, range(len(trains)))])
         self.railways, self._outcomes = self.maps.starts, outcomes_for(1, len(trains))
         self.configurations = Memo(partial(configuration_of, self.stock.track))
-        self._report = np.zeros((REPORT_ROWS, len(trains)), np.int64)
-        self._rewards = trains["reward"]
+        self._known, self._changes = np.full(len(trains), NOWHERE, REPORT), np.zeros(len(trains), REPORT)
+        self._places, self._no_rewards = trains["place"], dict.fromkeys(range(len(trains)), 0.0)
+        self._rewards, self._lists = trains["reward"], lists_for(len(trains))
         units = trains["unit"].tolist()
         fractions = {unit: Memo(partial(Fraction, denominator=unit)) for unit in set(units)}
         self._fractions = [fractions[unit] for unit in units]
@@ -59,10 +63,13 @@ class Episode:
         self._lay_out()
 
     def take_stock(self) -> None:
-        report_trains(self.stock.trains, self.step, self._report)
-        states, self.places, speeds, self.downtimes, self._deciding = self._report.tolist()
-        self.states = [STATES[state] for state in states]
-        self.speeds: list[Fraction] = list(map(getitem, self._fractions, speeds))
+        count = report_changes(self.stock.trains, self.step, self._known, self._changes)
+        for handle, state, speed, downtime, deciding in self._changes[:count].tolist():
+            if state == DONE and self.states.get(handle) != DONE:
+                self.arrivals.append(handle)
+            self.states[handle], self.speeds[handle] = STATES[state], self._fractions[handle][speed]
+            self.downtimes[handle], self._deciding[handle] = downtime, deciding
+        self.places: list[int] = self._places.tolist()
         self.version += 1
 
     @property
@@ -77,7 +84,7 @@ class Episode:
         """Carry on with another acceleration, braking or reward factors."""
         progresses = [self.progress(handle) for handle in range(len(self.speeds))]
         self.stock.adopt(settings)
-        for handle, (speed, progress) in enumerate(zip(self.speeds, progresses, strict=True)):
+        for handle, (speed, progress) in enumerate(zip(self.speeds.values(), progresses, strict=True)):
             set_motion(self.stock, handle, speed, progress)
         self._lay_out()
 
@@ -88,18 +95,19 @@ class Episode:
         """From the next step on."""
         self.malfunctions[handle] += break_train(self.stock.trains, handle, self.step + 1, duration)
 
-    def advance(self, codes: bytearray) -> tuple[list[float], bool]:
+    def advance(self, codes: bytearray) -> tuple[dict[int, float], bool]:
         """One step. Returns the rewards, and whether the episode has ended."""
-        step_worlds(self.railways, np.frombuffer(codes, np.int8)[None], self._outcomes, 0, 1)
+        step_worlds(self.railways, np.frombuffer(codes, np.int8)[None], self._outcomes, self._lists, 0, 1)
         self.step += 1
         self.old_places = self.places
         self.take_stock()
-        return self._rewards.tolist(), bool(self._outcomes.ended[0])
+        rewards = self._rewards.tolist()
+        return dict(enumerate(rewards)) if any(rewards) else self._no_rewards.copy(), bool(self._outcomes.ended[0])
 
     def info(self) -> dict[str, dict[int, Any]]:
         return {
-            "action_required": dict(enumerate(map(bool, self._deciding))),
-            "malfunction": dict(enumerate(self.downtimes)),
-            "speed": dict(enumerate(self.speeds)),
-            "state": dict(enumerate(self.states)),
+            "action_required": self._deciding.copy(),
+            "malfunction": self.downtimes.copy(),
+            "speed": self.speeds.copy(),
+            "state": self.states.copy(),
         }

@@ -53,7 +53,8 @@ class ParamMalfunctionGen:
 
     def _fill_pool(self, generator: RandomState) -> None:
         self._pool_state = tuple(generator.get_state())
-        self._hits = np.flatnonzero(generator.rand(POOL) < 1 - math.exp(-self.MFP.malfunction_rate)).tolist()
+        chance, piece = 1 - math.exp(-self.MFP.malfunction_rate), POOL // 100  # Pieces that stay in the cache.
+        self._hits = np.flatnonzero([generator.rand(piece) < chance for _ in range(0, POOL, piece)]).tolist()
 
     def draw(self, count: int, generator: RandomState) -> list[tuple[int, int]]:
         """Which of the next so many draws are breakdowns, and how long each lasts."""

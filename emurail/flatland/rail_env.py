@@ -122,8 +122,8 @@ class RailEnv:
         self.number_of_agents, self._limit = len(scenario.agents), scenario.limit
         self._lay_rail()
         episode = self._begin(scenario.agents, scenario.step)
-        arrived = [state is TrainState.DONE for state in episode.states]
-        self._note_dones(arrived, bool(scenario.step) and (all(arrived) or scenario.step == scenario.limit))
+        is_over = len(episode.arrivals) == len(self.agents) or scenario.step == scenario.limit
+        self._note_dones(episode.arrivals, bool(scenario.step) and is_over)
         attach(self.obs_builder, self)
 
     def scenario(self) -> Scenario:
@@ -190,7 +190,7 @@ class RailEnv:
         self.episode = episode = Episode(stock, step, self._limit, counts)
         self.agents = [EnvAgent(episode, handle, plan, self.lingering) for handle, plan in enumerate(plans)]
         self.distance_map, self._handles = DistanceMap(episode, self.rail), list(range(len(plans)))
-        self.dones, self.cur_episode, self._arrived = dict.fromkeys([*self._handles, "__all__"], False), [], 0
+        self.dones, self.cur_episode = dict.fromkeys([*self._handles, "__all__"], False), []
         return episode
 
     def _given_rules(self) -> tuple[object, ...]:
@@ -222,17 +222,16 @@ class RailEnv:
         for handle, duration in breakdowns:
             episode.break_down(handle, duration)
 
-        rewards, ended = episode.advance(codes)
-        self.rewards_dict = dict(enumerate(rewards))
-        if ended or episode.states.count(TrainState.DONE) > self._arrived:
-            self._note_dones([state is TrainState.DONE for state in episode.states], ended)
+        arrived = len(episode.arrivals)
+        self.rewards_dict, ended = episode.advance(codes)
+        self._note_dones(episode.arrivals[arrived:], ended)
         if self.record_steps:
             self.cur_episode.append(list(map(_record, self.agents)))
         return self._get_observations(), self.rewards_dict, self.dones, episode.info()
 
-    def _note_dones(self, arrived: list[bool], ended: bool) -> None:
-        self.dones |= enumerate([True] * len(arrived) if ended else arrived)
-        self.dones["__all__"], self._arrived = ended, sum(arrived)
+    def _note_dones(self, arrivals: list[int], ended: bool) -> None:
+        for key in self.dones if ended else arrivals:
+            self.dones[key] = True
 
     def _under_way(self) -> Episode:
         if self.episode is None:

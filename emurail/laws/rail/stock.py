@@ -29,6 +29,11 @@ from emurail.laws.rail.track import Track
 Goals = dict[tuple[int, ...], int]  # The row in the table of distances of each set of places.
 
 
+def lists_for(trains: int) -> Integers:
+    """The room that the kernel needs to move so many."""
+    return np.zeros((3, trains), np.uint32)
+
+
 def measure(track: Track, services: Sequence[Service]) -> tuple[Goals, Integers]:
     """The distances to the ends of all legs."""
     ends = {leg.places: None for service in services for working in service.workings for leg in working.legs}
@@ -48,7 +53,7 @@ class Stock:
         self.resources = np.empty(track.resource_count, RESOURCE)
         self.resources[:] = NOWHERE, NOWHERE, 0, False
         self.trains = np.zeros(len(services), TRAIN)
-        self.trains["claim"] = NOWHERE
+        self.trains["claim"] = self.trains["held"] = NOWHERE
         self._lay_out_legs(goals)
         for handle in range(len(services)):
             self.prepare(handle, 0, 0)
@@ -111,7 +116,8 @@ class Stock:
     def _hold(self, handle: int, holder: int) -> None:
         record = self.trains[handle]
         if TrainState(record["state"]).is_on_map_state():
-            self.resources["holder"][self.track.places["resource"][record["place"]]] = holder
+            resource = self.track.places["resource"][record["place"]]
+            self.resources["holder"][resource], record["held"] = holder, NOWHERE if holder == NOWHERE else resource
 
     def calls_of(self, handle: int) -> Records:
         """The records of the places at which a train's present working has stops."""

@@ -9,6 +9,7 @@ from emurail.laws.rail.kernel.records import News, TrainState
 from emurail.laws.rail.outlook import is_at_stop
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
+from emurail.laws.rail.stock import lists_for
 from emurail.world import chance
 from emurail.world.actions import Action
 
@@ -33,6 +34,7 @@ class Traffic:
         self.railway = railway
         self.world = railway.world
         self.announcer = Announcer(railway)
+        self._lists = lists_for(len(railway.fleet))
         self._ids = np.array([train.id for train in railway.fleet], np.int64)
 
     def begin(self) -> None:
@@ -63,6 +65,7 @@ class Traffic:
             railway.resources,
             railway.factors,
             world.tick,
+            self._lists,
         )
         if arrivals:
             for handle in np.flatnonzero(railway.trains["news"] == News.ARRIVED.value).tolist():

@@ -10,8 +10,6 @@ from emurail.laws.rail.kernel.movement import is_on_map, move_trains
 from emurail.laws.rail.kernel.records import Flags, Floats, Integers, Record, Records, TrainState, record_of
 from emurail.laws.rail.kernel.rewards import closing_reward
 
-REPORT_ROWS = 5
-
 # The episode under way in one world.
 EPISODE = record_of(
     tick=np.int64,  # The last that has passed.
@@ -25,6 +23,10 @@ EPISODE = record_of(
 
 # A breakdown that is scheduled; without a duration, a repair. Each map's list ends with one that is never due.
 INCIDENT = record_of(tick=np.int64, duration=np.int64, handle=np.int32)
+
+
+# What Flatland's interface tells of a train after every step. It is `deciding` if its next move says where it goes.
+REPORT = record_of(handle=np.int64, state=np.int64, speed=np.int64, downtime=np.int64, deciding=np.bool_)
 
 
 class Railways(NamedTuple):
@@ -53,7 +55,7 @@ class Outcomes(NamedTuple):
 
 
 @lean
-def step_worlds(railways: Railways, moves: Integers, outcomes: Outcomes, first: int, end: int) -> None:
+def step_worlds(railways: Railways, moves: Integers, outcomes: Outcomes, lists: Integers, first: int, end: int) -> None:
     """One tick of each of a range of worlds."""
     for world in range(first, end):
         episode = railways.episodes[world]
@@ -61,29 +63,33 @@ def step_worlds(railways: Railways, moves: Integers, outcomes: Outcomes, first: 
         trains, on = railways.trains[world, : episode.trains], episode.map
         _befall(episode, trains, railways.incidents[on], railways.train_ids[on], railways.laws[on, 0])
         for handle in range(len(trains)):
+            repair_if_due(trains, handle, episode.tick)
             trains[handle].move = moves[world, handle]
         legs, calls, factors = railways.legs[on], railways.calls[world], railways.factors[on]
         places, resources = railways.places[on], railways.resources[world]
-        episode.arrived += move_trains(trains, legs, calls, places, resources, factors, episode.tick)
+        episode.arrived += move_trains(trains, legs, calls, places, resources, factors, episode.tick, lists)
 
         ended = outcomes.ended[world] = episode.arrived == episode.trains or episode.tick >= episode.limit
-        for handle in range(len(trains)):
-            train = trains[handle]
-            if ended:
-                closing = closing_reward(train, legs, calls, railways.distances[on], factors[0], episode.tick)
-                train.reward += closing
-                train.score += closing
-            outcomes.rewards[world, handle] = train.reward
-            outcomes.terminated[world, handle] = train.state == TrainState.DONE
-            outcomes.truncated[world, handle] = ended and train.state != TrainState.DONE
-        for absent in range(len(trains), moves.shape[1]):
-            outcomes.rewards[world, absent] = 0
-            outcomes.terminated[world, absent], outcomes.truncated[world, absent] = True, False
+        for train in trains[: len(trains) * ended]:
+            closing = closing_reward(train, legs, calls, railways.distances[on], factors[0], episode.tick)
+            train.reward += closing
+            train.score += closing
+        _tell(trains, ended, outcomes.rewards[world], outcomes.terminated[world], outcomes.truncated[world])
+
+
+@lean
+def _tell(trains: Records, ended: bool, rewards: Floats, terminated: Flags, truncated: Flags) -> None:
+    for handle in range(len(trains)):
+        has_arrived = trains[handle].state == TrainState.DONE
+        rewards[handle], terminated[handle] = trains[handle].reward, has_arrived
+        truncated[handle] = ended & (not has_arrived)
+    for absent in range(len(trains), len(rewards)):
+        rewards[absent], terminated[absent], truncated[absent] = 0, True, False
 
 
 @lean
 def _befall(episode: Record, trains: Records, incidents: Records, train_ids: Integers, law: Record) -> None:
-    """Repairs, then scheduled breakdowns, then random ones, as the scheduler has them."""
+    """Scheduled breakdowns and repairs, then random breakdowns, as the scheduler has them."""
     tick, luck = episode.tick, episode.luck
     while incidents[episode.incident].tick <= tick:
         incident = incidents[episode.incident]
@@ -92,18 +98,22 @@ def _befall(episode: Record, trains: Records, incidents: Records, train_ids: Int
         else:
             repair_train(trains, incident.handle)
         episode.incident += 1
-    for handle in range(len(trains)):
-        repair_if_due(trains, handle, tick)
-        duration = draw_breakdown(luck, train_ids[handle], tick, law) if law.odds else 0
+    for handle in range(len(trains) if law.odds else 0):
+        duration = draw_breakdown(luck, train_ids[handle], tick, law)
         if duration:
             break_train(trains, handle, tick, duration)
 
 
 @lean
-def report_trains(trains: Records, tick: int, out: Integers) -> None:
-    """A row each of states, places, speeds, downtimes, and whether the next move decides where a train goes."""
+def report_changes(trains: Records, tick: int, known: Records, changes: Records) -> int:
+    """Bring a `REPORT` of each train up to date. Copies those that change into `changes`, and returns how many."""
+    count = 0
     for handle in range(len(trains)):
-        train = trains[handle]
+        train, report = trains[handle], known[handle]
         at_exit = is_on_map(train) and train.progress + train.top_speed >= train.unit
-        out[0, handle], out[1, handle], out[2, handle] = train.state, train.place, train.speed
-        out[3, handle], out[4, handle] = downtime(train, tick), at_exit or train.state == TrainState.READY_TO_DEPART
+        now = (train.state, train.speed, downtime(train, tick), at_exit or train.state == TrainState.READY_TO_DEPART)
+        if report.handle != handle or now != (report.state, report.speed, report.downtime, report.deciding):
+            report.handle, (report.state, report.speed, report.downtime, report.deciding) = handle, now
+            changes[count] = report
+            count += 1
+    return count

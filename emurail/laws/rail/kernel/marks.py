@@ -3,37 +3,43 @@
 import numpy as np
 
 from emurail.laws.compiling import lean
+from emurail.laws.rail.kernel.breakdowns import downtime
 from emurail.laws.rail.kernel.movement import is_on_map, viewpoint
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Integers, Record, Records, TrainState, record_of
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Integers, Record, Records, TrainState, at, record_of
 
 # Trains and visits are counted from 1 here, so that a cell with nothing on it is all zeros.
 MARK = record_of(
     train=np.int32,  # On a bridge with two, the one with the higher handle.
     other_train=np.int32,
+    place=np.int32,  # Of the first, as are the next two.
+    downtime=np.int32,
+    speed=np.float64,
     waiting=np.int32,  # How many trains that are off the map start here.
-    visit=np.int32,  # The latest in a chain of foreseen visits.
     target=np.bool_,  # Of any train.
     awaited=np.bool_,  # It is the target of a train that has not arrived.
+    visits=(np.int32, 4),  # By heading: the latest in a chain of foreseen visits.
+    times=(np.uint32, 4),  # By heading: the `_ticks` of all those visits.
 )
 
 # A train is foreseen on a place from so many ticks ahead until so many.
-VISIT = record_of(handle=np.int32, place=np.int32, first=np.int32, last=np.int32, earlier=np.int32)
+VISIT = record_of(handle=np.int32, first=np.int32, last=np.int32, earlier=np.int32)
 
 
 @lean
-def mark_trains(trains: Records, legs: Records, calls: Records, lingering: bool, marks: Records) -> None:
+def mark_trains(trains: Records, legs: Records, calls: Records, tick: int, lingering: bool, marks: Records) -> None:
     """With `lingering`, trains that have arrived are still seen."""
     marks.view(np.uint8)[:] = 0
     for handle in range(len(trains)):
         train = trains[handle]
         if train.place == NOWHERE:
-            marks[train.start >> 2].waiting += 1
+            at(marks, train.start >> 2).waiting += 1
         elif lingering or train.state != TrainState.DONE:
-            mark = marks[train.place >> 2]
+            mark = at(marks, train.place >> 2)
             mark.train, mark.other_train = handle + 1, mark.train
-        target = legs[train.last_leg]
+            mark.place, mark.downtime, mark.speed = train.place, downtime(train, tick), train.speed / train.unit
+        target = at(legs, train.last_leg)
         for call in range(target.first_call, target.end_call):
-            mark = marks[calls[call].place >> 2]
+            mark = at(marks, at(calls, call).place >> 2)
             mark.target = True
             mark.awaited |= train.state != TrainState.DONE
 
@@ -42,7 +48,7 @@ def mark_trains(trains: Records, legs: Records, calls: Records, lingering: bool,
 def is_target(target: Record, calls: Records, cell: int) -> bool:
     """Whether a leg may end on a cell. Observations take no heed of the heading."""
     for call in range(target.first_call, target.end_call):  # noqa: SIM110 (Numba has no generators.)
-        if calls[call].place >> 2 == cell:
+        if at(calls, call).place >> 2 == cell:
             return True
     return False
 
@@ -55,14 +61,14 @@ def ticks_a_cell(train: Record) -> int:
 @lean
 def next_on_route(place: int, places: Records, distances: Integers) -> int:
     """Where the shortest route leads from a place, if it goes on. Ties go to left, then to forward."""
-    if distances[place] == 0 or distances[place] == UNREACHABLE:
+    here, distance = at(places, place), at(distances, place)
+    if distance == 0 or distance == UNREACHABLE:  # noqa: SIM109 (Numba would loop.)
         return NOWHERE
-    here = places[place]
-    if here.switch:
-        for after in (here.left, here.forward, here.right):
-            if after != NOWHERE and distances[after] < distances[place]:
-                return int(after)
-    return int(here.forward)
+    if not here.switch:
+        return int(here.forward)
+    if here.left != NOWHERE and at(distances, here.left) < distance:
+        return int(here.left)
+    return int(here.forward if here.forward != NOWHERE and at(distances, here.forward) < distance else here.right)
 
 
 @lean
@@ -84,24 +90,38 @@ def foresee(
         if not is_on_map(train):
             continue
         place, pace, first = viewpoint(train), ticks_a_cell(train), 0
-        to_target = distances[legs[train.last_leg].goal]
+        to_target = distances[at(legs, train.last_leg).goal]
         while place != NOWHERE and first <= horizon:
             count += 1
-            visit, mark = visits[count], marks[place >> 2]
-            visit.handle, visit.place, visit.first, visit.last = handle, place, first, first + pace - 1
-            visit.earlier, mark.visit = mark.visit, count
+            visit, mark, heading = at(visits, count), at(marks, place >> 2), place & 3
+            visit.handle, visit.first, visit.last = handle, first, min(first + pace - 1, horizon)
+            visit.earlier, mark.visits[heading] = mark.visits[heading], count
+            mark.times[heading] |= _ticks(visit.first, visit.last)
             place, first = next_on_route(place, places, to_target), first + pace
 
 
 @lean
-def is_contested(visits: Records, latest: int, places: Records, handle: int, place: int, first: int, last: int) -> bool:
+def _ticks(first: int, last: int) -> int:
+    """A bit for each tick of a span. The last bit stands for all later ticks too."""
+    return (2 << min(last, 31)) - (1 << min(first, 31))
+
+
+@lean
+def is_contested(
+    mark: Record, visits: Records, places: Records, handle: int, place: int, first: int, last: int
+) -> bool:
     """Whether another train is foreseen coming into a place's cell another way, within a tick of these ticks."""
-    while latest:
-        visit = visits[latest]
-        meets = visit.first <= last + 1 and visit.last >= first - 1 and visit.place != place and visit.handle != handle
-        if meets and places[visit.place].resource == places[place].resource:
-            return True
-        latest = visit.earlier
+    near = _ticks(first - 1, last + 1)
+    if not near & (mark.times[(place + 1) & 3] | mark.times[(place + 2) & 3] | mark.times[(place + 3) & 3]):
+        return False
+    for other in (place ^ 2, place ^ 1, place ^ 3):
+        is_near = near & mark.times[other & 3] and at(places, other).resource == at(places, place).resource
+        latest = mark.visits[other & 3] if is_near else 0
+        while latest:
+            visit = at(visits, latest)
+            if (visit.first <= last + 1) & (visit.last >= first - 1) & (visit.handle != handle):
+                return True
+            latest = visit.earlier
     return False
 
 

@@ -1,30 +1,45 @@
-"""One tick of all the trains of one world."""
+"""One tick of all the trains of one world.
+
+Moves can be random, and a branch that the processor mispredicts costs as much as the rest of a train's tick. So what
+depends on a move is worked out with `&` and `|`, and later passes go through lists of the trains that they concern.
+"""
 
 from emurail.laws.compiling import lean
-from emurail.laws.rail.kernel.records import NOWHERE, Move, News, Order, Record, Records, TrainState
+from emurail.laws.rail.kernel.records import NOWHERE, Integers, Move, News, Order, Record, Records, TrainState, at
 from emurail.laws.rail.kernel.rewards import arrival_reward, call_at, close_visit
 
 
 @lean
 def move_trains(
-    trains: Records, legs: Records, calls: Records, places: Records, resources: Records, factors: Records, tick: int
+    trains: Records,
+    legs: Records,
+    calls: Records,
+    places: Records,
+    resources: Records,
+    factors: Records,
+    tick: int,
+    lists: Integers,
 ) -> int:
-    """Carry out each train's `move`, or else its standing order. Returns the number of trains that arrived."""
-    for handle in range(len(trains)):
+    """Carry out each train's `move`, or else its standing order. Returns the number of trains that arrived.
+
+    `lists` is room for three lists of handles.
+    """
+    busy = lists[0, : _list_busy(trains, tick, lists[0])]
+    claimants, count = lists[1], 0
+    for handle in busy:
         _decide(trains[handle], places, resources, tick)
-    _grant_claims(trains, places, resources)
+        claimants[count] = handle
+        count += trains[handle].claim != NOWHERE
+    _grant_claims(trains, claimants[:count], lists[2], resources)
 
     arrivals = 0
-    for handle in range(len(trains)):
+    for handle in busy:
         train = trains[handle]
-        train.reward = 0.0
-        train.news = News.NONE
-        if train.claim != NOWHERE:
-            resources[train.claim].winner = NOWHERE
-        if train.state != TrainState.DONE:
-            held = _held(train, places)
+        if _stays_stopped(train):
+            _stand(train, legs, calls)
+        else:
             _advance(train, legs, calls, places, factors[0], tick)
-            _update_holder(resources, handle, held, _held(train, places))
+            _update_holder(train, handle, places, resources)
             train.score += train.reward
             arrivals += train.news == News.ARRIVED
         train.move = Move.NOTHING
@@ -33,7 +48,7 @@ def move_trains(
 
 @lean
 def is_on_map(train: Record) -> bool:
-    return bool(TrainState.MOVING <= train.state <= TrainState.MALFUNCTION)
+    return bool((train.state >= TrainState.MOVING) & (train.state <= TrainState.MALFUNCTION))
 
 
 @lean
@@ -44,40 +59,51 @@ def viewpoint(train: Record) -> int:
 
 @lean
 def place_after(place: Record, move: int) -> int:
-    return int(place.left if move == Move.LEFT else place.right if move == Move.RIGHT else place.forward)
-
-
-@lean
-def _held(train: Record, places: Records) -> int:
-    return int(places[train.place].resource) if is_on_map(train) else NOWHERE
+    to_left, to_right = place.left - place.forward, place.right - place.forward
+    return int(place.forward + (move == Move.LEFT) * to_left + (move == Move.RIGHT) * to_right)
 
 
 @lean
 def _goes(train: Record) -> bool:
-    return bool(Move.LEFT <= train.move <= Move.RIGHT)
+    return bool((train.move >= Move.LEFT) & (train.move <= Move.RIGHT))
 
 
 @lean
 def _is_crossing(train: Record) -> bool:
-    return bool(train.progress + train.wanted_speed >= train.unit and not train.resting)
+    return bool((train.progress + train.wanted_speed >= train.unit) & (not train.resting))
+
+
+@lean
+def _list_busy(trains: Records, tick: int, room: Integers) -> int:
+    """Clear away the last tick, and list the trains that anything can happen to in this one. Returns how many."""
+    count = 0
+    for handle in range(len(trains)):
+        train = trains[handle]
+        train.reward, train.news, train.claim, train.granted = 0.0, News.NONE, NOWHERE, False
+        is_sound = train.broken_until == 0
+        is_early = is_sound & (train.state == TrainState.WAITING) & (tick < train.departure)
+        has_stood = is_sound & (train.state == TrainState.STOPPED) & (train.waited > 0)
+        stands_on = has_stood & (train.order == Order.NONE) & (not _goes(train))
+        is_busy = not (is_early | stands_on | (train.state == TrainState.DONE))
+        train.waited += stands_on
+        train.move *= is_busy
+        room[count] = handle
+        count += is_busy
+    return count
 
 
 @lean
 def _decide(train: Record, places: Records, resources: Records, tick: int) -> None:
     """Work out a train's next place, wanted speed and claim, from the state before the tick alone."""
-    train.claim = NOWHERE
-    train.granted = False
-    if train.state == TrainState.DONE:
-        return
-    here = places[viewpoint(train)]
-    slowness = max(train.slowness, resources[here.resource].slowness)
+    here = at(places, viewpoint(train))
+    slowness = max(train.slowness, at(resources, here.resource).slowness)
     train.resting = slowness > 1 and tick % slowness != 0
-    if train.move == Move.NOTHING and train.order != Order.NONE:
-        train.move = _ordered_move(train, here)
+    if train.order != Order.NONE:
+        train.move = train.move or _ordered_move(train, here)
     train.next_place = place_after(here, train.move)
     train.wanted_speed = _wanted_speed(train, here)
-    if train.next_place != NOWHERE and _claims(train, tick):
-        train.claim = places[train.next_place].resource if is_on_map(train) else here.resource
+    wanted = at(places, max(0, train.next_place)).resource if is_on_map(train) else here.resource
+    train.claim = NOWHERE + ((train.next_place != NOWHERE) & _claims(train, tick)) * (wanted - NOWHERE)
 
 
 @lean
@@ -90,47 +116,61 @@ def _ordered_move(train: Record, here: Record) -> int:
 
 @lean
 def _wanted_speed(train: Record, here: Record) -> int:
-    if train.next_place == NOWHERE:
-        return 0
-    standing = train.state == TrainState.STOPPED or train.state == TrainState.MALFUNCTION
-    speed = train.speed
-    if (standing and _goes(train)) or (train.move == Move.FORWARD and here.straight):
-        speed += train.acceleration
-    elif train.move == Move.STOP:
-        speed += train.braking
-    return int(max(0, min(speed, train.top_speed)))
+    standing = (train.state == TrainState.STOPPED) | (train.state == TrainState.MALFUNCTION)
+    accelerates = (standing & _goes(train)) | ((train.move == Move.FORWARD) & here.straight)
+    speed = train.speed + accelerates * train.acceleration + (train.move == Move.STOP) * train.braking
+    return int(max(0, min(speed, train.top_speed)) * (train.next_place != NOWHERE))
 
 
 @lean
 def _claims(train: Record, tick: int) -> bool:
-    if train.state == TrainState.READY_TO_DEPART:
-        return _goes(train)  # Even if broken: it can shut out a rival and then not enter.
-    if train.broken_until or train.state == TrainState.WAITING:
-        return False
+    if is_on_map(train):
+        return bool(
+            (train.broken_until == 0) & _is_crossing(train) & ((train.state == TrainState.MOVING) | _goes(train))
+        )
     if train.state == TrainState.MALFUNCTION_OFF_MAP:
-        return bool(tick >= train.departure and train.move != Move.NOTHING)
-    return _is_crossing(train) and (train.state == TrainState.MOVING or _goes(train))
+        return bool(not train.broken_until and tick >= train.departure and train.move != Move.NOTHING)
+    # Even if broken: it can shut out a rival and then not enter.
+    return bool((train.state == TrainState.READY_TO_DEPART) & _goes(train))
 
 
 @lean
-def _grant_claims(trains: Records, places: Records, resources: Records) -> None:
+def _grant_claims(trains: Records, claimants: Integers, followers: Integers, resources: Records) -> None:
     """The lowest handle wins a resource, unless it is closed, it would swap with the holder, or the holder stays."""
-    for handle in range(len(trains)):
+    count = 0
+    for handle in claimants:
         train = trains[handle]
-        if train.claim != NOWHERE and resources[train.claim].winner == NOWHERE:
-            resources[train.claim].winner = handle
-            holder = resources[train.claim].holder
-            head_on = holder != NOWHERE and is_on_map(train) and trains[holder].claim == _held(train, places)
-            train.granted = not (head_on or resources[train.claim].closed)
+        resource = at(resources, train.claim)
+        ahead = at(trains, max(0, resource.holder)).claim  # It counts only if there is a holder.
+        is_held = resource.holder != NOWHERE
+        is_barred = resource.closed | (is_held & ((ahead == NOWHERE) | (ahead == train.held)))
+        train.granted = (resource.winner == NOWHERE) & (not is_barred)
+        resource.winner = handle if resource.winner == NOWHERE else resource.winner
+        followers[count] = handle
+        count += train.granted & is_held
 
-    for handle in range(len(trains)):
-        stayer = trains[handle]
-        while is_on_map(stayer) and not stayer.granted:
-            follower = resources[_held(stayer, places)].winner
+    for handle in followers[:count]:
+        stayer = trains[resources[trains[handle].claim].holder]
+        while stayer.held != NOWHERE and not stayer.granted:
+            follower = resources[stayer.held].winner
             if follower == NOWHERE or not trains[follower].granted:
                 break
             stayer = trains[follower]
             stayer.granted = False
+    for handle in claimants:
+        at(resources, trains[handle].claim).winner = NOWHERE
+
+
+@lean
+def _is_allowed(train: Record) -> bool:
+    return bool((train.next_place != NOWHERE) & (train.granted | (is_on_map(train) & (not _is_crossing(train)))))
+
+
+@lean
+def _stays_stopped(train: Record) -> bool:
+    """The commonest case of `_next_state`."""
+    starts = _is_allowed(train) & _goes(train)
+    return bool((train.state == TrainState.STOPPED) & (train.broken_until == 0) & (not starts))
 
 
 @lean
@@ -151,8 +191,7 @@ def _next_state(train: Record, allowed: bool, tick: int) -> TrainState:
 
 @lean
 def _advance(train: Record, legs: Records, calls: Records, places: Records, factors: Record, tick: int) -> None:
-    was_on_map, was_moving = is_on_map(train), train.state == TrainState.MOVING
-    allowed = train.next_place != NOWHERE and (train.granted or (was_on_map and not _is_crossing(train)))
+    was_on_map, was_moving, allowed = is_on_map(train), train.state == TrainState.MOVING, _is_allowed(train)
     train.state = _next_state(train, allowed, tick)
     if not is_on_map(train):
         return
@@ -163,7 +202,7 @@ def _advance(train: Record, legs: Records, calls: Records, places: Records, fact
     if train.state == TrainState.MOVING:
         if was_on_map:
             _roll(train, legs, calls, places, factors, tick)
-        if call_at(legs[train.last_leg], calls, train.place) != NOWHERE:
+        if call_at(at(legs, train.last_leg), calls, train.place) != NOWHERE:
             train.state, train.news = TrainState.DONE, News.ARRIVED
             train.entered = tick
             train.order, train.points = Order.NONE, Move.NOTHING
@@ -171,11 +210,11 @@ def _advance(train: Record, legs: Records, calls: Records, places: Records, fact
         return
 
     if train.state == TrainState.STOPPED:
-        _stand(train, legs, calls)
         if was_moving:
             train.news = News.HALTED if allowed else News.NO_WAY if train.next_place == NOWHERE else News.BLOCKED
             if not allowed:
                 train.reward -= factors.collision * train.speed / train.unit
+        _stand(train, legs, calls)
     train.speed = 0
 
 
@@ -190,7 +229,7 @@ def _roll(train: Record, legs: Records, calls: Records, places: Records, factors
         close_visit(train, legs[leg], calls, factors, tick)
     if train.leg < train.last_leg and _is_at_stop(train, legs, calls):
         train.leg += call_at(legs[train.leg], calls, train.next_place) == NOWHERE
-    if places[train.place].switch:
+    if at(places, train.place).switch:
         train.points = Move.NOTHING
     train.place, train.entered, train.waited = train.next_place, tick, 0
     train.news = News.ADVANCED
@@ -205,7 +244,7 @@ def _is_at_stop(train: Record, legs: Records, calls: Records) -> bool:
 
 @lean
 def _stand(train: Record, legs: Records, calls: Records) -> None:
-    train.waited += 1
+    train.speed, train.waited = 0, train.waited + 1
     for leg in range(train.first_leg, train.last_leg):
         call = call_at(legs[leg], calls, train.place)
         if call != NOWHERE:
@@ -213,9 +252,11 @@ def _stand(train: Record, legs: Records, calls: Records) -> None:
 
 
 @lean
-def _update_holder(resources: Records, handle: int, old: int, new: int) -> None:
+def _update_holder(train: Record, handle: int, places: Records, resources: Records) -> None:
     # A follower with a lower handle has taken the old resource over already.
-    if old != NOWHERE and resources[old].holder == handle:
-        resources[old].holder = NOWHERE
-    if new != NOWHERE:
-        resources[new].holder = handle
+    if train.held != NOWHERE and at(resources, train.held).holder == handle:
+        at(resources, train.held).holder = NOWHERE
+    train.held = NOWHERE
+    if is_on_map(train):
+        train.held = at(places, train.place).resource
+        at(resources, train.held).holder = handle

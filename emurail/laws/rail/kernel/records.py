@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from emurail.laws.compiling import lean
+
 Records = NDArray[Any]
 Record = Any  # One row of such an array, whose fields compiled code reads as attributes.
 Integers = NDArray[np.integer[Any]]
@@ -72,6 +74,12 @@ def record_of(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
+@lean
+def at(records: Records, index: int) -> Record:
+    """For an index that is not below 0. Plain indexing looks for one that is, and that adds up in the inner loops."""
+    return records[np.uintp(index)]
+
+
 # A place is a cell and the heading with which a train entered it: 4 x cell + heading.
 PLACE = record_of(
     resource=np.int32,  # What a train here holds: its cell, or one level of a bridge.
@@ -108,9 +116,7 @@ TRAIN = record_of(
     leg=np.int32,
     # How it stands. An arrived train keeps its last place.
     place=np.int32,
-    state=np.int8,
-    order=np.int8,
-    points=np.int8,  # The move to make at the next switch, if left or right.
+    held=np.int32,  # Its resource, while it is on the map.
     speed=np.int64,
     progress=np.int64,
     broken_until=np.int64,  # The tick of its repair; 0 if it is sound.
@@ -118,11 +124,14 @@ TRAIN = record_of(
     waited=np.int64,  # Ticks for which it has been stopped there.
     score=np.float64,
     slowness=np.int32,  # Above 1, it moves in one tick of so many.
+    state=np.int8,
+    order=np.int8,
+    points=np.int8,  # The move to make at the next switch, if left or right.
     # The tick under way.
-    move=np.int8,
     news=np.int8,
-    granted=np.bool_,
+    move=np.int32,  # As a byte, it would be read back too soon after it is written.
     resting=np.bool_,  # It is slowed, and this is not its tick to move.
+    granted=np.bool_,
     next_place=np.int32,
     claim=np.int32,
     wanted_speed=np.int64,

@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail.laws.compiling import compiled, lean
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Integers, Record, Records, TrainState
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Integers, Record, Records, TrainState, at
 
 
 @lean
 def call_at(leg: Record, calls: Records, place: int) -> int:
     """The call that ends a leg at this place, if any."""
     for call in range(leg.first_call, leg.end_call):
-        if calls[call].place == place:
+        if at(calls, call).place == place:
             return call
     return NOWHERE
 

@@ -29,10 +29,10 @@ def scene_of(railways: Railways, ways: Records, world: int, horizon: int, linger
     episode = railways.episodes[world]
     trains, calls, on = railways.trains[world, : episode.trains], railways.calls[world], episode.map
     legs, places, distances = railways.legs[on], railways.places[on], railways.distances[on]
-    mark_trains(trains, legs, calls, lingering, desk.marks)
+    mark_trains(trains, legs, calls, episode.tick, lingering, desk.marks)
     if horizon:
         foresee(trains, legs, places, distances, horizon, desk.marks, desk.visits)
-    return Scene(trains, legs, calls, places, distances, ways[on], desk.marks, desk.visits, episode.tick)
+    return Scene(trains, legs, calls, places, distances, ways[on], desk.marks, desk.visits, episode.tick, horizon)
 
 
 @lean
@@ -72,9 +72,8 @@ def _paint_cell(scene: Scene, handle: int, cell: int, out: Floats, targets: Floa
     other = mark.other_train if mark.train == handle + 1 else mark.train
     if other:
         out[OTHER_HEADING] = scene.trains[other - 1].place & 3
-    if mark.train and is_on_map(scene.trains[mark.train - 1]):
-        holder = scene.trains[mark.train - 1]
-        out[DOWNTIME], out[SPEED] = downtime(holder, scene.tick), holder.speed / holder.unit
+    if mark.train:
+        out[DOWNTIME], out[SPEED] = mark.downtime, mark.speed
     out[WAITING] = mark.waiting
     targets[0], targets[1] = mark.target and is_target(scene.legs[train.last_leg], scene.calls, cell), mark.awaited
 

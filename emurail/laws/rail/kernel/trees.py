@@ -8,7 +8,7 @@ from emurail.laws.compiling import lean
 from emurail.laws.rail.kernel.breakdowns import downtime
 from emurail.laws.rail.kernel.marks import is_contested, is_target, ticks_a_cell
 from emurail.laws.rail.kernel.movement import viewpoint
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Floats, Integers, Record, Records, record_of
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Floats, Integers, Record, Records, at, record_of
 
 FEATURES = 12
 (OWN_TARGET, OTHER_TARGET, OTHER_TRAIN, CONFLICT, UNUSABLE_SWITCH, LENGTH) = range(6)
@@ -18,9 +18,11 @@ FAR, MANY, LONG = 20, 1, 20  # The distance, the count and the downtime that are
 
 # What a walk needs to know of a place.
 WAY = record_of(
-    branches=(np.int32, 4),  # Left, forward, right and back. A lone exit is forward.
+    starts=(np.int32, 4),  # The place behind each exit.
+    to_unusable=np.float32,  # How far a walk that begins here goes to a switch for other headings only.
+    branches=(np.int8, 4),  # Whether each is left, forward, right or back. A lone exit is forward.
+    exits=np.int8,  # How many it has.
     forks=np.bool_,  # It is a switch or a dead end, at which a walk ends and others begin.
-    unusable=np.bool_,  # It is a switch for trains with another heading only.
     on_loop=np.bool_,  # A walk would come back to it.
 )
 
@@ -47,6 +49,7 @@ class Scene(NamedTuple):
     marks: Records
     visits: Records
     tick: int
+    horizon: int  # For how many ticks visits are foreseen.
 
 
 @lean
@@ -60,84 +63,86 @@ def grow_tree(scene: Scene, handle: int, depth: int, nodes: Records, root: int) 
     """Write a train's tree into `nodes` from `root` on, level by level. Returns its end, or NOWHERE if it is full."""
     if root == len(nodes):
         return NOWHERE
-    train, node = scene.trains[handle], nodes[root]
+    train, node = scene.trains[handle], at(nodes, root)
+    target = at(scene.legs, train.last_leg)
+    to_target, pace = scene.distances[target.goal], ticks_a_cell(train) if scene.horizon else 1
     for feature in range(FEATURES):
         node.features[feature] = 0
-    node.features[TO_TARGET] = _to_target(scene, train, viewpoint(train))
+    node.features[TO_TARGET] = _distance(to_target, viewpoint(train))
     node.features[DOWNTIME], node.features[LEAST_SPEED] = downtime(train, scene.tick), train.speed / train.unit
     node.parent, node.below, node.slot = NOWHERE, depth, 0
-    index, end, fork = root, root + 1, viewpoint(train)
+    index, end, fork, walked = root, root + 1, viewpoint(train), 0
     while index < end:
-        node = nodes[index]
+        node = at(nodes, index)
         if index > root:
-            fork = _walk(scene, handle, node)
-        if fork != NOWHERE and node.below:
-            for branch in range(4):
-                start = scene.ways[fork].branches[branch]
-                if start != NOWHERE:
-                    if end == len(nodes):
-                        return NOWHERE
-                    child = nodes[end]
-                    child.start, child.walked, child.parent, child.branch = start, node.features[LENGTH], index, branch
-                    child.below, child.slot = node.below - 1, node.slot + 1 + branch * full_size(node.below - 1)
-                    end += 1
+            fork, walked = _walk(scene, handle, pace, target, to_target, node)
+        if node.below and fork != NOWHERE:
+            way = at(scene.ways, fork)
+            if end + way.exits > len(nodes):
+                return NOWHERE
+            for number in range(way.exits):
+                child = at(nodes, end + number)
+                child.start, child.walked, child.parent = way.starts[number], walked, index
+                child.branch, child.below = way.branches[number], node.below - 1
+                child.slot = node.slot + 1 + child.branch * full_size(child.below)
+            end += way.exits
         index += 1
     return end
 
 
 @lean
-def _to_target(scene: Scene, train: Record, place: int) -> float:
-    distance = scene.distances[scene.legs[train.last_leg].goal, place]
-    return np.inf if distance == UNREACHABLE else float(distance)
+def _distance(distances: Integers, place: int) -> float:
+    return np.inf if at(distances, place) == UNREACHABLE else float(at(distances, place))
 
 
 @lean
-def _walk(scene: Scene, handle: int, node: Record) -> int:
-    """Fill in a node's features. Returns the place from which its branches go on, if any."""
-    train, features = scene.trains[handle], node.features
+def _walk(scene: Scene, handle: int, pace: int, target: Record, to_target: Integers, node: Record) -> tuple[int, int]:
+    """Fill in a node's features. Returns the place from which its branches go on, if any, and how far that is."""
+    features = node.features
     for feature in range(FEATURES):
         features[feature] = np.inf if feature <= TO_TARGET else feature == LEAST_SPEED
     place, distance, loop_start = node.start, node.walked, NOWHERE
+    if place != OFF_THE_TRACK:
+        features[UNUSABLE_SWITCH] = distance + at(scene.ways, place).to_unusable
+    foresight = scene.horizon + 1 if scene.horizon else 0  # No visit is foreseen within a tick of any later.
     while place != OFF_THE_TRACK:
         distance += 1
-        mark, way = scene.marks[place >> 2], scene.ways[place]
+        mark, way = at(scene.marks, place >> 2), at(scene.ways, place)
         if mark.train:
-            _meet(scene.trains[mark.train - 1], place, distance, scene.tick, features)
-            features[WAITING] += mark.waiting  # As in Flatland, they count only while a train stands on their start.
-        if mark.visit and features[CONFLICT] == np.inf:
-            pace = ticks_a_cell(train)
-            first = distance * pace
-            if is_contested(scene.visits, mark.visit, scene.places, handle, place, first, first + pace - 1):
-                features[CONFLICT] = distance
+            _meet(mark, place, distance, features)
+        first = distance * pace
+        if first <= foresight and is_contested(
+            mark, scene.visits, scene.places, handle, place, first, first + pace - 1
+        ):
+            features[CONFLICT], foresight = distance, 0
         if mark.target:
-            if is_target(scene.legs[train.last_leg], scene.calls, place >> 2):
+            if is_target(target, scene.calls, place >> 2):
                 features[OWN_TARGET] = features[LENGTH] = distance
                 features[TO_TARGET] = 0
-                return NOWHERE
+                if features[UNUSABLE_SWITCH] >= distance:
+                    features[UNUSABLE_SWITCH] = np.inf
+                break
             features[OTHER_TARGET] = min(features[OTHER_TARGET], distance)
         if way.forks or place == loop_start:
-            features[TO_TARGET] = _to_target(scene, train, place)
+            features[TO_TARGET] = _distance(to_target, place)
             if place == loop_start:
-                return NOWHERE
+                break
             features[LENGTH] = distance
-            return int(place)
-        if way.unusable:
-            features[UNUSABLE_SWITCH] = min(features[UNUSABLE_SWITCH], distance)
+            return place, distance
         if way.on_loop and loop_start == NOWHERE:
             loop_start = place
-        place = way.branches[1]
-    return NOWHERE
+        place = way.starts[0]
+    return NOWHERE, distance
 
 
 @lean
-def _meet(other: Record, place: int, distance: int, tick: int, features: Floats) -> None:
+def _meet(mark: Record, place: int, distance: int, features: Floats) -> None:
+    is_along = mark.place == place
     features[OTHER_TRAIN] = min(features[OTHER_TRAIN], distance)
-    features[DOWNTIME] = max(features[DOWNTIME], downtime(other, tick))
-    if other.place == place:
-        features[SAME_WAY] += 1
-        features[LEAST_SPEED] = min(features[LEAST_SPEED], other.speed / other.unit)
-    else:
-        features[OTHER_WAY] += 1
+    features[DOWNTIME] = max(features[DOWNTIME], mark.downtime)
+    features[SAME_WAY if is_along else OTHER_WAY] += 1
+    features[LEAST_SPEED] = min(features[LEAST_SPEED], mark.speed + (not is_along))
+    features[WAITING] += mark.waiting  # As in Flatland, they count only while a train stands on their start.
 
 
 @lean
@@ -146,17 +151,17 @@ def flatten_tree(nodes: Records, count: int, normalised: bool, out: Floats) -> N
     out[:] = -1 if normalised else -np.inf
     shortest = nodes[0].features[TO_TARGET]
     for index in range(count):
-        features, first = nodes[index].features, FEATURES * nodes[index].slot
+        features, slot = at(nodes, index).features, out[FEATURES * at(nodes, index).slot :]
         if not normalised:
             for feature in range(FEATURES):
-                out[first + feature] = features[feature]
+                slot[feature] = features[feature]
             continue
         for feature in range(FEATURES):
             half = FAR if feature <= TO_TARGET else LONG if feature == DOWNTIME else MANY
-            out[first + feature] = squash(features[feature], half)
-        out[first + LEAST_SPEED] = features[LEAST_SPEED]
+            slot[feature] = squash(features[feature], half)
+        slot[LEAST_SPEED] = features[LEAST_SPEED]
         if index and shortest < np.inf:  # Far from the target, only the detour would still tell branches apart.
-            out[first + TO_TARGET] = squash(max(0, features[LENGTH] + features[TO_TARGET] - shortest), FAR)
+            slot[TO_TARGET] = squash(max(0, features[LENGTH] + features[TO_TARGET] - shortest), FAR)
 
 
 @lean
