@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from emurail.control.simulation import checked_seed
 from emurail.envs.engine import ActionError, Engine
 from emurail.envs.making import WorldSource, engine_of, setting_of
-from emurail.envs.threads import cores
+from emurail.envs.threads import cores, share
 from emurail.errors import EmurailError
 from emurail.language.forms import LARGEST_SEED
 from emurail.laws.rail.kernel.records import Flags, Floats, Integers
@@ -83,12 +83,14 @@ class Batch:
         self.action_names = dict(zip(self.agents, engine.actions, strict=True))
         shape = (self.size, len(self.agents))
         self._counts = np.array([len(names) for names in engine.actions])
+        self._fewest = int(self._counts.min())
         self._actions = np.zeros(shape, np.int8 if self._counts.max() < 128 else np.int32)
         self._masks = np.zeros((*shape, self._counts.max()), bool)
         self._rewards = np.zeros(shape, np.float32) if reward else engine.outcomes.rewards
         self._all = np.arange(self.size)
         self._own_observation = observation if callable(observation) and not isinstance(observation, type) else None
         self.observer = None if observation is None or self._own_observation else engine.observer(observation)
+        self._cost = engine.cost + (self.observer.cost if self.observer else 0)
         self.observations: Any = None
         self.info: dict[str, Any] = {
             "active": np.zeros(shape, bool),
@@ -109,6 +111,11 @@ class Batch:
     def state(self) -> Any:
         """Read-only arrays that follow the worlds."""
         return self._engine.state
+
+    @property
+    def feature_names(self) -> dict[str, tuple[str, ...]]:
+        """By agent: what the values along the last axis of its observation are."""
+        return {agent: self.observer.names(index) if self.observer else () for index, agent in enumerate(self.agents)}
 
     @property
     def seeds(self) -> list[int]:
@@ -150,8 +157,12 @@ class Batch:
         self._observe(worlds)
 
     def _observe(self, worlds: Integers) -> None:
-        if self.observer:
-            self.observer.see(worlds, self.observations)
+        if observer := self.observer:
+
+            def see(thread: int, first: int, end: int) -> None:
+                observer.see(worlds[first:end], self.observations, thread)
+
+            share(see, len(worlds), observer.cost, self._engine.threads)
         elif self._own_observation:
             seen = np.asarray(self._own_observation(self.state))
             if self.observations is None and seen.shape[:1] == (self.size,):
@@ -176,7 +187,7 @@ class Batch:
         """`actions[world, agent]` are codes. Returns observations, rewards, terminated, truncated and info."""
         self.advance(actions)
         engine, info = self._engine, self.info
-        if len(ended := np.flatnonzero(engine.outcomes.ended)):
+        if len(ended := engine.outcomes.ended.nonzero()[0]):
             for world in ended.tolist():
                 info["final_score"][world], info["final_tick"][world] = engine.scores(world), self.state.tick[world]
                 if self.observations is not None:
@@ -188,15 +199,21 @@ class Batch:
         """A step that starts no world again. Returns the rewards."""
         self._check_begun()
         self._read(actions)
-        self._engine.step(self._actions)
+        share(self._step_some, self.size, self._cost, self._engine.threads)
         np.logical_not(self._engine.outcomes.terminated, out=self.info["active"])
         if self._reward:
             if (given := np.asarray(self._reward(self.state))).shape != self._rewards.shape:
                 wanted = self._rewards.shape
                 raise EmurailError(f"the reward function must give an array of the shape {wanted}, not {given.shape}")
             self._rewards[...] = given
-        self._observe(self._all)
+        if self._own_observation:
+            self._observe(self._all)
         return self._rewards
+
+    def _step_some(self, thread: int, first: int, end: int) -> None:
+        self._engine.step(self._actions, thread, first, end)
+        if self.observer:
+            self.observer.see(self._all[first:end], self.observations, thread)
 
     def _check_begun(self) -> None:
         if not self._has_begun:
@@ -213,7 +230,7 @@ class Batch:
             )
         # Read without a sign, a code below 0 is a very large one.
         unsigned = codes.view(codes.dtype.str.replace("i", "u"))
-        if unsigned.max() >= self._counts.min() and (wrong := np.argwhere(unsigned >= self._counts)).size:
+        if unsigned.max() >= self._fewest and (wrong := np.argwhere(unsigned >= self._counts)).size:
             world, agent = wrong[0]
             raise ActionError(
                 f"{self.agents[agent]} in world {world} has the actions 0 to {self._counts[agent] - 1}, "

@@ -23,11 +23,16 @@ class Observer:
     """Writes the observations of some worlds into `out[world, agent]`."""
 
     shape: tuple[int, ...]  # Of the largest.
+    cost = 0  # Nanoseconds a world, roughly.
 
     def bounds(self, agent: int) -> Bounds:
         raise NotImplementedError
 
-    def see(self, worlds: Integers, out: Floats) -> None:
+    def names(self, agent: int) -> tuple[str, ...]:
+        """What the values along the last axis are."""
+        raise NotImplementedError
+
+    def see(self, worlds: Integers, out: Floats, thread: int) -> None:
         raise NotImplementedError
 
 
@@ -36,6 +41,7 @@ class Engine:
 
     agents: tuple[str, ...]
     actions: Sequence[tuple[str, ...]]  # By agent: what each code stands for.
+    threads, cost = 1, 0  # How many may step it at once, and roughly how many nanoseconds a world takes.
     state: Any  # Read-only arrays, for users' own functions.
 
     def __init__(self, size: int, agents: Sequence[str]) -> None:
@@ -50,8 +56,8 @@ class Engine:
         """Begin an episode in one world, on one of the maps."""
         raise NotImplementedError
 
-    def step(self, actions: Integers) -> None:
-        """Fills in `outcomes`. Every action is one that its agent has."""
+    def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
+        """Step a range of worlds, and fill in their `outcomes`. Every action is one that its agent has."""
         raise NotImplementedError
 
     def active(self, world: int) -> Flags:

@@ -68,7 +68,7 @@ def engine_of(
     if not all(map(is_fleet, settings)):
         raise EmurailError("some of these worlds are railways and some are not, so they make no batch")
     if scheduled:
-        return ScheduledTrains(settings, agents, size, threads)
+        return ScheduledTrains(settings, agents, size)
     for each in () if rail_only else settings:
         if extras := beyond_the_kernel(each.world):
             more = [f"{len(extras) - 8} more"] * (len(extras) > 8)

@@ -1,20 +1,29 @@
 """What trains observe, as arrays of a fixed shape."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from emurail.envs.engine import Bounds, Observer
-from emurail.envs.threads import share
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.rail.batching import Maps
 from emurail.laws.rail.kernel.episodes import Railways
 from emurail.laws.rail.kernel.records import Floats, Integers
 from emurail.laws.rail.kernel.sights import CHANNELS, see_pictures, see_trees
 from emurail.laws.rail.kernel.trees import FEATURES
+from emurail.laws.rail.tiles import HEADINGS
 
 DEEPEST_TREE = 6
 LARGEST = float(np.finfo(np.float32).max)
+FEATURE_NAMES = (
+    *("own_target", "other_target", "other_train", "conflict", "unusable_switch", "length", "to_target"),
+    *("same_way", "other_way", "downtime", "least_speed", "waiting"),
+)
+CHANNEL_NAMES = (
+    *(f"{heading}_to_{side}" for heading in HEADINGS for side in HEADINGS),
+    *("own_heading", "other_heading", "downtime", "speed", "waiting", "own_target", "any_target", "to_target"),
+)
 
 
 def _check(name: str, value: object, most: int) -> None:
@@ -63,11 +72,15 @@ def rail_observer(observation: object, maps: Maps, railways: Railways, threads: 
     raise EmurailError(f"trains have no observation {observation!r}. {suggestion(str(observation), NAMED)}")
 
 
+def _paths(node: str, depth: int) -> list[str]:
+    return [node, *(path for branch in "LFRB" if depth for path in _paths(f"{node}.{branch}", depth - 1))]
+
+
 class _Trees(Observer):
     def __init__(self, tree: Tree, maps: Maps, railways: Railways, threads: int) -> None:
         nodes = (4 ** (tree.depth + 1) - 1) // 3
         self.shape = (nodes * FEATURES,)
-        self._tree, self._threads = tree, threads
+        self._tree, self.cost = tree, maps.most_trains * nodes * FEATURES
         self._arguments = (railways, maps.ways, int(tree.depth), int(tree.horizon), bool(tree.normalised))
         self._desks = [maps.desk(tree.horizon, nodes) for _ in range(threads)]
 
@@ -75,26 +88,26 @@ class _Trees(Observer):
         high = np.full(self.shape, 1 if self._tree.normalised else np.inf, np.float32)
         return Bounds(-high, high)
 
-    def see(self, worlds: Integers, out: Floats) -> None:
-        def work(thread: int, first: int, end: int) -> None:
-            see_trees(*self._arguments, self._desks[thread], worlds[first:end], out)
+    def names(self, agent: int) -> tuple[str, ...]:
+        return tuple(f"{node}.{feature}" for node in _paths("tree", self._tree.depth) for feature in FEATURE_NAMES)
 
-        share(work, len(worlds), out[0].size, self._threads)
+    def see(self, worlds: Integers, out: Floats, thread: int) -> None:
+        see_trees(*self._arguments, self._desks[thread], worlds, out)
 
 
 class _Pictures(Observer):
     def __init__(self, kind: Global | Window, maps: Maps, railways: Railways, threads: int) -> None:
         sides = (2 * kind.radius + 1,) * 2 if isinstance(kind, Window) else maps.sheets.shape[1:]
         self.shape = (*sides, CHANNELS)
-        self._threads = threads
+        self.cost = maps.most_trains * math.prod(self.shape)
         self._arguments = (railways, maps.ways, maps.sheets, maps.squares, maps.codes, isinstance(kind, Window))
         self._desks = [maps.desk() for _ in range(threads)]
 
     def bounds(self, agent: int) -> Bounds:
         return Bounds(np.full(self.shape, -1, np.float32), np.full(self.shape, LARGEST, np.float32))
 
-    def see(self, worlds: Integers, out: Floats) -> None:
-        def work(thread: int, first: int, end: int) -> None:
-            see_pictures(*self._arguments, self._desks[thread], worlds[first:end], out)
+    def names(self, agent: int) -> tuple[str, ...]:
+        return CHANNEL_NAMES
 
-        share(work, len(worlds), out[0].size, self._threads)
+    def see(self, worlds: Integers, out: Floats, thread: int) -> None:
+        see_pictures(*self._arguments, self._desks[thread], worlds, out)

@@ -83,6 +83,10 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
             raise EmurailError(f"the observation function must give an array [world, agent, ...], not {shape}")
         return spaces.Box(-np.inf, np.inf, shape[2:], np.float32)
 
+    @property
+    def feature_names(self) -> dict[str, tuple[str, ...]]:
+        return self._batch.feature_names
+
     def _known(self, agent: object) -> int:
         if not isinstance(agent, str) or agent not in self._index:
             raise ActionError(f"there is no agent {agent!r}. {suggestion(str(agent), self._index)}".strip())

@@ -85,8 +85,8 @@ def _report(outcomes: Outcomes, index: int, world: World, finished: Flags) -> bo
 class ScheduledTrains(Trains):
     """After each tick the railways are copied into the arrays of a batch, for the same observations to read."""
 
-    def __init__(self, settings: Sequence[Setting], agents: Sequence[str], size: int, threads: int) -> None:
-        super().__init__([start_of(each.world) for each in settings], agents, size, threads)
+    def __init__(self, settings: Sequence[Setting], agents: Sequence[str], size: int) -> None:
+        super().__init__([start_of(each.world) for each in settings], agents, size, threads=1)
         self.runs = Runs(settings, NO_CONTROL)
 
     def start(self, world: int, on: int, seed: int) -> None:
@@ -100,8 +100,8 @@ class ScheduledTrains(Trains):
         for copies, own in zip(self.railways[1:4], (railway.trains, railway.calls, railway.resources), strict=True):
             copies[world, : len(own)].view(np.uint8)[:] = own.view(np.uint8)
 
-    def step(self, actions: Integers) -> None:
-        for world in range(self.size):
+    def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
+        for world in range(first, end):
             simulation, before = self.runs[world], self.scores(world).copy()
             railway = railway_of(simulation.world)
             decisions = simulation.think()
@@ -150,8 +150,8 @@ class Elements(Engine, Observer):
             raise EmurailError("the agents of these worlds differ in their senses or skills, so they make no batch")
         self._bounds = [senses.bounds for senses in self._senses[fullest]]
         self.actions = [skills.names for skills in self._skills[fullest]]
-        self.features = [senses.names for senses in self._senses[fullest]]
-        self.shape = (max(map(len, self.features)),)
+        self._features = [senses.names for senses in self._senses[fullest]]
+        self.shape = (max(map(len, self._features)),)
         self._now = SenseState(
             np.zeros(size, np.int64),
             np.zeros(size, np.int32),
@@ -178,7 +178,10 @@ class Elements(Engine, Observer):
     def bounds(self, agent: int) -> Bounds:
         return self._bounds[agent]
 
-    def see(self, worlds: Integers, out: Floats) -> None:
+    def names(self, agent: int) -> tuple[str, ...]:
+        return self._features[agent]
+
+    def see(self, worlds: Integers, out: Floats, thread: int) -> None:
         out[worlds] = self._now.senses[worlds]
 
     def start(self, world: int, on: int, seed: int) -> None:
@@ -200,9 +203,9 @@ class Elements(Engine, Observer):
                 values = self._senses[now.map[index]][agent].encode(felt)
                 now.senses[index, agent, : len(values)] = values
 
-    def step(self, actions: Integers) -> None:
+    def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
         now = self._now
-        for index, codes in enumerate(actions.tolist()):
+        for index, codes in enumerate(actions[first:end].tolist(), first):
             simulation, elements = self.runs[index], self._elements(index)
             world, before, was_active = simulation.world, now.scores[index].copy(), ~now.finished[index]
             decisions = simulation.think()

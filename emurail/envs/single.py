@@ -35,6 +35,7 @@ class AgentEnv(gymnasium.Env[Any, np.int64]):
         (self.agent,) = env.possible_agents
         self.render_mode, self.action_names = env.render_mode, env.action_names[self.agent]
         self.observation_space, self.action_space = env.observation_space(self.agent), env.action_space(self.agent)
+        self.feature_names = env.feature_names[self.agent]
         self._mask = np.ones(len(self.action_names), bool)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:

@@ -2,10 +2,14 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
+from functools import cache, lru_cache, partial
+from itertools import pairwise
+from queue import SimpleQueue
+from threading import Thread
 
-WORTH_A_THREAD = 100_000  # Nanoseconds of work, roughly. Less is done before another thread would wake.
+Task = tuple[Callable[[], None], SimpleQueue[BaseException | None]]
+
+WORTH_A_THREAD = 40_000  # Nanoseconds of work, roughly. Less is done before another thread would wake.
 
 
 def cores() -> int:
@@ -13,22 +17,56 @@ def cores() -> int:
 
 
 @cache
-def _helpers(process: int, count: int) -> ThreadPoolExecutor:
-    """A forked process needs threads of its own."""
-    return ThreadPoolExecutor(count, "emurail")
+def _helpers(process: int, count: int) -> SimpleQueue[Task]:
+    """A forked process needs threads of its own. An executor's futures would cost as much as a small batch's step."""
+    tasks = SimpleQueue[Task]()
+    for _ in range(count):
+        Thread(target=_help, args=[tasks], name="emurail", daemon=True).start()
+    return tasks
+
+
+def _help(tasks: SimpleQueue[Task]) -> None:
+    while True:
+        _run(*tasks.get())
+
+
+def _run(work: Callable[[], None], results: SimpleQueue[BaseException | None]) -> None:
+    try:
+        work()
+    except BaseException as fault:
+        results.put(fault)
+    else:
+        results.put(None)
 
 
 def share(work: Callable[[int, int, int], None], count: int, cost: int, threads: int) -> None:
     """Call `work(thread, first, end)` for ranges that cover `count` worlds, each of which takes `cost` nanoseconds."""
-    used = max(1, min(threads, count, count * cost // WORTH_A_THREAD))
-    if used == 1:
+    least = -(-WORTH_A_THREAD // max(cost, 1))
+    used = min(threads, count // least)
+    if used <= 1:
         work(0, 0, count)
         return
-    helpers = _helpers(os.getpid(), threads - 1)
-    tasks = [helpers.submit(work, each, count * each // used, count * (each + 1) // used) for each in range(1, used)]
+    ranges = iter(_ranges(count, used, least))
+
+    def take_turns(thread: int) -> None:
+        for first, end in ranges:
+            work(thread, first, end)
+
+    tasks, results = _helpers(os.getpid(), threads - 1), SimpleQueue[BaseException | None]()
+    for thread in range(1, used):
+        tasks.put((partial(take_turns, thread), results))
     try:
-        work(0, 0, count // used)
+        take_turns(0)
     finally:
-        wait(tasks)
-    for task in tasks:
-        task.result()
+        faults = [results.get() for _ in range(1, used)]
+    for fault in filter(None, faults):
+        raise fault
+
+
+@lru_cache(64)
+def _ranges(count: int, threads: int, least: int) -> list[tuple[int, int]]:
+    """Smaller and smaller, so that threads finish together, however late one starts or slowly it runs."""
+    ends = [0]
+    while ends[-1] < count:
+        ends.append(min(count, ends[-1] + max(least, (count - ends[-1]) * 2 // (3 * threads))))
+    return list(pairwise(ends))

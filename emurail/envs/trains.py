@@ -9,7 +9,6 @@ import numpy as np
 
 from emurail.envs.engine import Engine, Observer
 from emurail.envs.observations import rail_observer
-from emurail.envs.threads import share
 from emurail.laws.rail.batching import Maps, Start
 from emurail.laws.rail.kernel.episodes import step_worlds
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Flags, Floats, Integers, Move, Records, TrainState
@@ -22,7 +21,7 @@ from emurail.world.parts import Element
 from emurail.world.world import World
 
 MOVES = tuple(move.name.lower() for move in Move)
-TRAIN_STEP = 15  # Nanoseconds, roughly.
+TRAIN_STEP = 25  # Nanoseconds, roughly.
 FAR_OFF = 10**6  # In an overview, in place of a deadline that a train does not have.
 
 
@@ -88,6 +87,7 @@ class Trains(Engine):
         super().__init__(size, agents)
         self.actions = [MOVES] * len(agents)
         self.maps, self.threads = Maps(starts), threads
+        self.cost = TRAIN_STEP * len(agents)
         self.railways = self.maps.room_for(size)
         self._lists = [lists_for(len(agents)) for _ in range(threads)]
 
@@ -111,11 +111,8 @@ class Trains(Engine):
     def start(self, world: int, on: int, seed: int) -> None:
         self.maps.start(self.railways, world, on, seed)
 
-    def step(self, actions: Integers) -> None:
-        def work(thread: int, first: int, end: int) -> None:
-            step_worlds(self.railways, actions, self.outcomes, self._lists[thread], first, end)
-
-        share(work, self.size, TRAIN_STEP * len(self.agents), self.threads)
+    def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
+        step_worlds(self.railways, actions, self.outcomes, self._lists[thread], first, end)
 
     def active(self, world: int) -> Flags:
         present = np.arange(len(self.agents)) < self.railways.episodes["trains"][world]
