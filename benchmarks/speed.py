@@ -20,6 +20,7 @@ from flatland.envs.predictions import ShortestPathPredictorForRailEnv
 
 import emurail
 import emurail.flatland as ours
+from emurail.envs import Tree
 from emurail.flatland.importing import blueprint_of
 from emurail.flatland.reading import read_scenario
 from emurail.generator.brief import PRESETS
@@ -98,7 +99,7 @@ def rail_env(file: Path, reference: Reference, with_tree: bool) -> float:
     return seconds
 
 
-def batch(file: Path, reference: Reference, observation: str | None, size: int) -> float:
+def batch(file: Path, reference: Reference, observation: object, size: int) -> float:
     """For one world. The first has Flatland's actions, and the others random ones of their own."""
     worlds = emurail.batch_env(blueprint_of(read_scenario(file), "benchmark"), size, observation, threads=1)
     worlds.reset()
@@ -127,6 +128,7 @@ def compare(file: Path, arguments: argparse.Namespace) -> None:
     paths: dict[str, Callable[[], float]] = {
         "batch": lambda: batch(file, theirs, None, size),
         "batch, tree": lambda: batch(file, theirs, "tree", size),
+        "batch, tree, horizon 0": lambda: batch(file, theirs, Tree(horizon=0), size),
         "RailEnv": lambda: rail_env(file, theirs, False),
         "RailEnv, tree": lambda: rail_env(file, theirs, True),
     }

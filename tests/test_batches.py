@@ -9,6 +9,7 @@ from conftest import LOOP, edited, write
 
 import emurail
 from emurail.envs import ActionError, Tree, Window
+from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.laws import railway_of
 from emurail.rail import TrainState
 
@@ -26,7 +27,7 @@ ZONE line {
 
 @pytest.fixture(scope="module")
 def busy():
-    return emurail.generate(trains=14, stops=1, bridges=0.5, breakdown_interval=60, seed=3)
+    return emurail.generate(trains=14, stops=1, bridges=0.5, breakdown_interval=200, seed=3)
 
 
 def random_actions(batch, draws):
@@ -60,7 +61,7 @@ SCHEDULE { AT 9  DO breakdown  ON t1  FOR 3 }   SCHEDULE { AT 12  DO breakdown  
 def test_a_world_in_a_batch_and_under_the_scheduler_agree_at_every_tick(busy, ticks_before):
     busy.write("busy")
     write("busy/railway/more.emud", SCHEDULED)
-    first = emurail.load("busy", controller="greedy")
+    first = emurail.load("busy")
     for _ in range(ticks_before):
         first.step()
     first.save("start")
@@ -70,7 +71,12 @@ def test_a_world_in_a_batch_and_under_the_scheduler_agree_at_every_tick(busy, ti
     worlds = [emurail.load("start", seed, controller=driver) for seed, driver in zip(batch.seeds, drivers, strict=True)]
     totals, states = np.array(batch.state.trains["score"]), set()
     while not worlds[0].ended:
+        state = batch.state
         actions = random_actions(batch, draws)
+        # Random moves alone bring no train home.
+        actions[0] = shortest_moves(
+            railway_of(worlds[0].world).trains, state.legs[0], state.places[0], state.distances[0]
+        )
         totals += batch.advance(actions)
         for index, (world, driver) in enumerate(zip(worlds, drivers, strict=True)):
             driver.moves = actions[index]

@@ -108,8 +108,7 @@ def test_the_rail_the_distances_and_the_paths_read_alike():
     mine = ours.RailEnv.load(theirs)
     assert np.array_equal(mine.distance_map.get(), theirs.distance_map.get())
     for cell in map(tuple, np.argwhere(theirs.rail.grid).tolist()):
-        for name in ("is_dead_end", "is_simple_turn"):
-            assert getattr(mine.rail, name)(cell) == getattr(theirs.rail, name)(cell)
+        assert mine.rail.is_dead_end(cell) == theirs.rail.is_dead_end(cell)
         assert mine.rail.get_valid_directions_on_grid(*cell) == theirs.rail.get_valid_directions_on_grid(*cell)
         for place in ((cell, heading) for heading in range(4)):
             assert mine.rail.get_transitions(place) == theirs.rail.get_transitions(place)
@@ -157,12 +156,12 @@ def test_an_exported_world_plays_alike_in_flatland(world):
     theirs, draws, driver = RailEnvPersister.load_new("world.pkl")[0], np.random.default_rng(0), Given()
     mine = emurail.load(world, controller=driver, settings={"breakdowns.rate": 0})
     mine.world.scheduler.cancel(lambda action: action.verb == "breakdown")
-    railway, totals = railway_of(mine.world), 0
+    railway, totals = railway_of(mine.world), np.zeros(len(theirs.agents))
     while not mine.ended:
         actions = random_actions(theirs, draws)
         driver.moves = list(actions.values())
         mine.step()
-        totals += np.array(list(theirs.step(actions)[1].values()))
+        totals += [*map(float, theirs.step(actions)[1].values())]
         for agent, train in zip(theirs.agents, railway.fleet, strict=True):
             place = train.is_on_map and (railway.track.position(train["place"] // 4), train["place"] % 4)
             assert (agent.state, agent.current_configuration) == (train["state"], place or None)

@@ -1,5 +1,7 @@
 """Worlds for PettingZoo and Gymnasium."""
 
+import pickle
+
 import numpy as np
 import pytest
 from conftest import LOOP, Script, write
@@ -129,8 +131,8 @@ SENSES = """
 WORLD { PLAYER me  LIMIT 9 }
 ROOM hall { }
 ELEMENT me { LOCATION hall  PERCEIVES mood, path  SKILLS grow  ATTRIBUTES { size-now 1 } }
-SENSE mood { VALUE (if(actor.size-now > 1, "glad", "sad"))  AMONG (["sad", "glad"]) }
-SENSE path { VALUE (if(actor.size-now > 1, [4, 5], [3]))  %s }
+SENSE mood { VALUE ("glad" if actor.size-now > 1 else "sad")  AMONG (["sad", "glad"]) }
+SENSE path { VALUE ([4, 5] if actor.size-now > 1 else [3])  %s }
 ACTION grow { SET (actor.size-now = 2) }
 """
 
@@ -147,3 +149,17 @@ def test_a_sense_that_outgrows_its_form_says_what_to_add():
     env.reset()
     with pytest.raises(emurail.EmurailError, match="Give the SENSE a LENGTH"):
         env.step(1)
+
+
+@pytest.mark.parametrize("world", ["junction", "office", "santa-fe", "wumpus"])
+def test_an_environment_can_be_pickled_for_another_process(world):
+    env = emurail.parallel_env(world, render_mode="ansi")
+    env.reset(seed=3)
+    env.step(dict.fromkeys(env.agents, 2))
+    twin = pickle.loads(pickle.dumps(env))
+    for each in (env, twin):
+        each.step(dict.fromkeys(each.agents, 1))
+    assert (twin.render(), twin.state().tolist()) == (env.render(), env.state().tolist())
+    for each in (env, twin):
+        each.reset()
+    assert (twin.render(), twin.state().tolist()) == (env.render(), env.state().tolist())

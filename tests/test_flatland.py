@@ -8,7 +8,7 @@ from pathlib import Path
 import msgpack
 import numpy as np
 import pytest
-from conftest import LOOP, command, edited, finish, write
+from conftest import LOOP, command, finish
 
 import emurail
 from emurail import flatland
@@ -239,15 +239,11 @@ def test_an_export_imports_as_the_same_railway():
     [
         ("junction", ["--lossy"], "track that an EXIT joins: "),
         ("wumpus", [], "has no trains"),
-        (LOOP, ["--set", "acceleration=1/2", "--set", "rewards.collision=3"], "ACCELERATION\n  REWARDS: COLLISION"),
-        ("scheduled.emud", [], "1 scheduled breakdown"),
+        (LOOP, ["--set", "acceleration=1/2", "--set", "rewards.collision=3"], "ACCELERATION\n  REWARDS COLLISION"),
+        (LOOP, [], "1 scheduled breakdown"),
     ],
 )
 def test_export_refuses_by_name_what_flatland_cannot_express(world, words, named):
-    write(
-        "scheduled.emud",
-        edited() + f"SCHEDULE {{ AT 3  DO breakdown  ON {emurail.batch_env(LOOP, 1, None).agents[0]}  FOR 4 }}",
-    )
     done = command("export", world, "--out", "out.pkl", *words)
     assert (done.returncode, Path("out.pkl").exists()) == (1, False)
     assert named in done.stderr

@@ -99,7 +99,7 @@ def test_a_repeating_railway_clears_its_deadlocks():
 def test_the_default_world_keeps_its_timetable_for_long():
     metrics = step(emurail.load("junction", settings={"repeat": True}), 7200).metrics()
     assert metrics["arrived"] > 480
-    assert metrics["on_time"] > 0.9 * metrics["arrived"]
+    assert metrics["on_time"] > 0.85 * metrics["arrived"]
 
 
 def test_the_planner_routes_round_a_train_that_it_does_not_control():

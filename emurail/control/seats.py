@@ -28,9 +28,6 @@ class Seat:
     def end(self) -> None:
         raise NotImplementedError
 
-    def take_over(self, other: "Seat") -> None:
-        """Go on from where the same seat in a twin world is."""
-
     def think(self) -> object:
         """Ask the controller. Changes no part."""
         raise NotImplementedError
@@ -80,10 +77,6 @@ class SoloSeat(Seat):
             is_over = element.is_done or not world.parts.holds(element) or bool(world.outcome())
             self.controller.percept = self._perceive(world.closing_scores().get(element, 0), is_over)
             self.call(self.controller.done)
-
-    def take_over(self, other: Seat) -> None:
-        assert isinstance(other, SoloSeat)
-        self.known_score = other.known_score
 
     def senses(self) -> dict[str, object]:
         return self.world.senses(self.element) if self.uses_senses else {}

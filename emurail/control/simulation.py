@@ -11,7 +11,7 @@ from emurail.control import learning, plugins
 from emurail.control.casting import EVERY, Casting
 from emurail.control.company import Company
 from emurail.control.plugins import Choice
-from emurail.control.seats import Seat
+from emurail.control.seats import Seat, SoloSeat
 from emurail.control.states import restore_states, state_files
 from emurail.errors import ControllerError, EmurailError
 from emurail.language.attributes import plain_value
@@ -253,18 +253,27 @@ class Simulation:
         self.check_export(file)
         write_file(Path(file), learning.packed(self._company.lessons()))
 
-    def copy(self, keep_start: bool = False) -> "Simulation":
+    def copy(self) -> "Simulation":
         """An independent twin, controllers included. It keeps no trace.
 
-        Its `reset` goes back to this moment; with `keep_start`, or in a world of many trials, to where this one's does.
+        Its `reset` goes back to this moment; in a world of many trials, to where this one's does.
         """
-        twin = copy.copy(self)
-        twin.blueprint, twin._trace = Blueprint.from_texts(world_texts(self.world)), None
-        twin._start = self._start if keep_start or self.world.is_episodic else twin.blueprint
-        twin._company = copy.deepcopy(self._company)
-        twin._company.casting.is_lenient = True
-        twin._build(twin.blueprint, None)
-        for seat, original in zip(twin.seats, self.seats, strict=True):
-            seat.take_over(original)
-        twin._finished = self._finished
+        twin = copy.deepcopy(self)
+        if not self.world.is_episodic:
+            twin._start = twin.blueprint
         return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For copies and pickles. Compiled rules are closures, so the world goes as its text."""
+        scores = [seat.known_score for seat in self.seats if isinstance(seat, SoloSeat)]
+        kept = {name: vars(self)[name] for name in ("_company", "_start", "_start_files", "_finished")}
+        return {"texts": world_texts(self.world), "known_scores": scores, "kept": kept}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state["kept"], blueprint=Blueprint.from_texts(state["texts"]), _trace=None)
+        self._company.casting.is_lenient = True
+        self._build(self.blueprint, None)
+        self._finished = state["kept"]["_finished"]
+        solos = [seat for seat in self.seats if isinstance(seat, SoloSeat)]
+        for seat, score in zip(solos, state["known_scores"], strict=True):
+            seat.known_score = score

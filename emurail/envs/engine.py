@@ -49,6 +49,10 @@ class Engine:
         self.agents = tuple(agents)
         self.outcomes = outcomes_for(size, len(agents))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy needs views of its own arrays."""
+        return {name: value for name, value in vars(self).items() if name != "state"}
+
     def observer(self, observation: object) -> Observer:
         raise NotImplementedError
 

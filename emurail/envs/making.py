@@ -9,7 +9,7 @@ from emurail.envs.scheduled import Elements, ScheduledTrains, Setting
 from emurail.envs.trains import Trains, beyond_the_kernel, start_of
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
-from emurail.laws.prose import listed
+from emurail.laws.prose import some
 from emurail.laws.rail.parts import Train
 from emurail.world.parts import Element
 from emurail.world.world import World
@@ -71,9 +71,8 @@ def engine_of(
         return ScheduledTrains(settings, agents, size)
     for each in () if rail_only else settings:
         if extras := beyond_the_kernel(each.world):
-            more = [f"{len(extras) - 8} more"] * (len(extras) > 8)
             raise EmurailError(
-                f"{_name(each.world)} has {listed([*extras[:8], *more])}, which a compiled batch cannot run. Give "
+                f"{_name(each.world)} has {some(extras)}, which a compiled batch cannot run. Give "
                 "rail_only=True to run its trains alone, or scheduled=True to run all of it, more slowly."
             )
     return Trains([start_of(each.world) for each in settings], agents, size, threads)

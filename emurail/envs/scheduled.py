@@ -1,7 +1,9 @@
 """Worlds that run under their schedulers, so that all their laws hold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -64,14 +66,10 @@ class Runs:
             self._runs[world] = on, Simulation(blueprint, seed, choices)
 
     def snapshot(self) -> dict[int, tuple[int, Simulation]]:
-        return _copies(self._runs)
+        return deepcopy(self._runs)
 
-    def restore(self, snapshot: Mapping[int, tuple[int, Simulation]]) -> None:
-        self._runs = _copies(snapshot)
-
-
-def _copies(runs: Mapping[int, tuple[int, Simulation]]) -> dict[int, tuple[int, Simulation]]:
-    return {world: (on, simulation.copy(keep_start=True)) for world, (on, simulation) in runs.items()}
+    def restore(self, snapshot: dict[int, tuple[int, Simulation]]) -> None:
+        self._runs = deepcopy(snapshot)
 
 
 def _report(outcomes: Outcomes, index: int, world: World, finished: Flags) -> bool:
@@ -160,8 +158,11 @@ class Elements(Engine, Observer):
             np.zeros((size, len(agents)), bool),
             self.outcomes.rewards,
         )
-        self.state = SenseState(*map(read_only, vars(self._now).values()))
         self._felt: list[list[dict[str, object]]] = [[] for _ in range(size)]
+
+    @cached_property
+    def state(self) -> SenseState:
+        return SenseState(*map(read_only, vars(self._now).values()))
 
     def _elements(self, world: int) -> list[Element | None]:
         """The agents; None for one that has been destroyed."""

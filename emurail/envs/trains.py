@@ -101,10 +101,6 @@ class Trains(Engine):
         ]
         return RailState(*map(read_only, arrays))
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy needs views of its own arrays."""
-        return {name: value for name, value in vars(self).items() if name != "state"}
-
     def observer(self, observation: object) -> Observer:
         return rail_observer(observation, self.maps, self.railways, self.threads)
 

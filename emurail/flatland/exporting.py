@@ -11,7 +11,7 @@ from emurail.flatland.layout import agents_of
 from emurail.flatland.pickling import pickled
 from emurail.flatland.scenario import Luck, MalfunctionParameters, Scenario
 from emurail.language.folders import write_file
-from emurail.laws.prose import counted, listed
+from emurail.laws.prose import counted, some
 from emurail.laws.rail import tiles
 from emurail.laws.rail.language.forms import factor_name
 from emurail.laws.rail.laws import RailLaws, railway_of
@@ -54,17 +54,13 @@ def export(world: World, file: Path, lossy: bool) -> list[str]:
     return remarks
 
 
-def _some(names: list[str]) -> str:
-    return listed([*names[:6], *[f"{len(names) - 6:,} more"] * (len(names) > 6)])
-
-
 def _obstacles(railway: Railway) -> list[str]:
     """What cannot be left out."""
     track = railway.track
     if np.array_equal(Track.from_grid(track.grid()).exits, track.exits):
         return []
     joins = [" to ".join(railway.cell_reference(end.cell) for end in ends) for ends in track.joins]
-    return [f"track that an EXIT joins: {_some(joins)}" if joins else "open ends of track in several zones"]
+    return [f"track that an EXIT joins: {some(joins)}" if joins else "open ends of track in several zones"]
 
 
 def _losses(railway: Railway) -> list[str]:
@@ -74,11 +70,8 @@ def _losses(railway: Railway) -> list[str]:
     ]
     factors = [factor_name(name) for name, value in settings.factors.items() if value != usual.factors[name]]
     scheduled = [each for each in world.queue() if each.action.verb == "breakdown"]
-    early = [
-        each
-        for each in world.queue()
-        if each.action.verb == "repair" and any(t.id == each.action.on and t["broken_until"] != each.due for t in fleet)
-    ]
+    due = {(train.id, train["broken_until"]) for train in fleet}
+    early = [each for each in world.queue() if each.action.verb == "repair" and (each.action.on, each.due) not in due]
     trains = {
         "the RETURN of": [train for train in fleet if len(train.service.workings) > 1 and settings.repeat],
         "the slowness of": [train for train in fleet if train["slowness"] > 1],
@@ -88,12 +81,12 @@ def _losses(railway: Railway) -> list[str]:
     cells = {"closed track at": resources["closed"], "slow track at": resources["slowness"] > 1}
     return [
         *(name.upper() for name in changed),
-        *[f"REWARDS: {listed(factors)}"] * bool(factors),
+        *(f"REWARDS {name}" for name in factors),
         *[counted(len(scheduled), "scheduled breakdown")] * bool(scheduled),
         *[counted(len(early), "scheduled repair")] * bool(early),
-        *(f"{what} {_some([*map(world.parts.reference, found)])}" for what, found in trains.items() if found),
+        *(f"{what} {some([*map(world.parts.reference, found)])}" for what, found in trains.items() if found),
         *(
-            f"{what} {_some([*map(railway.cell_reference, np.flatnonzero(marks).tolist())])}"
+            f"{what} {some([*map(railway.cell_reference, np.flatnonzero(marks).tolist())])}"
             for what, marks in cells.items()
             if marks.any()
         ),

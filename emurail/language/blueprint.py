@@ -64,6 +64,12 @@ class Blueprint:
         """From files that are in memory, by their paths within the world."""
         return cls([Source(name, texts[name], Path(name).parts[:-1]) for name in sorted(texts)], settings)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Blueprint, (self._sources, *self._given, self.path)
+
+    def __deepcopy__(self, memo: object) -> "Blueprint":
+        return self
+
     def write(self, folder: str | os.PathLike[str]) -> None:
         """Write the files, without the settings, into a folder that is empty or not there yet."""
         texts = {Path(*each.folder, Path(each.name).name).as_posix(): each.text for each in self._sources}

@@ -25,6 +25,11 @@ def listed(items: Iterable[str], last: str = "and") -> str:
     return f"{', '.join(most)} {last} {final}" if most else final
 
 
+def some(items: Sequence[str], most: int = 8) -> str:
+    """A list that is cut short if it is long."""
+    return listed(items if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"])
+
+
 def figure(value: float) -> str:
     return f"{value:.0f}" if value == int(value) else f"{value:.4f}".rstrip("0").removesuffix(".")
 

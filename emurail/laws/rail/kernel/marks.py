@@ -62,7 +62,7 @@ def ticks_a_cell(train: Record) -> int:
 def next_on_route(place: int, places: Records, distances: Integers) -> int:
     """Where the shortest route leads from a place, if it goes on. Ties go to left, then to forward."""
     here, distance = at(places, place), at(distances, place)
-    if distance == 0 or distance == UNREACHABLE:  # noqa: SIM109 (Numba would loop.)
+    if distance == 0 or distance == UNREACHABLE:
         return NOWHERE
     if not here.switch:
         return int(here.forward)
