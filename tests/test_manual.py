@@ -33,10 +33,10 @@ def test_a_world_loads_without_warnings_and_runs(text):
 
 
 @pytest.mark.parametrize("text", examples("python"))
-def test_a_program_runs_its_world_to_the_end(text):
+def test_a_program_runs_its_world_to_the_end_or_checks_itself(text):
     names = {"__name__": "example"}
     exec(text, names)
-    assert names["world"].ended
+    assert names["world"].ended if "world" in names else "\nassert " in text
 
 
 def dialogue(text, prompt):

@@ -6,9 +6,12 @@ import numpy as np
 
 from emurail.laws.compiling import lean
 from emurail.laws.rail.kernel.breakdowns import break_train, downtime, draw_breakdown, repair_if_due, repair_train
+from emurail.laws.rail.kernel.jams import mark_jams
 from emurail.laws.rail.kernel.movement import is_on_map, move_trains
 from emurail.laws.rail.kernel.records import Flags, Floats, Integers, Record, Records, TrainState, record_of
 from emurail.laws.rail.kernel.rewards import closing_reward
+
+JAM_SEARCH = 8  # Ticks between two.
 
 # The episode under way in one world.
 EPISODE = record_of(
@@ -68,6 +71,8 @@ def step_worlds(railways: Railways, moves: Integers, outcomes: Outcomes, lists: 
         legs, calls, factors = railways.legs[on], railways.calls[world], railways.factors[on]
         places, resources = railways.places[on], railways.resources[world]
         episode.arrived += move_trains(trains, legs, calls, places, resources, factors, episode.tick, lists)
+        if episode.tick % JAM_SEARCH == 0:
+            mark_jams(trains, places, resources)
 
         ended = outcomes.ended[world] = episode.arrived == episode.trains or episode.tick >= episode.limit
         for train in trains[: len(trains) * ended]:

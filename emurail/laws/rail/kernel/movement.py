@@ -83,7 +83,7 @@ def _list_busy(trains: Records, tick: int, room: Integers) -> int:
         is_sound = train.broken_until == 0
         is_early = is_sound & (train.state == TrainState.WAITING) & (tick < train.departure)
         has_stood = is_sound & (train.state == TrainState.STOPPED) & (train.waited > 0)
-        stands_on = has_stood & (train.order == Order.NONE) & (not _goes(train))
+        stands_on = has_stood & (train.order == Order.NONE) & (train.jammed | (not _goes(train)))
         is_busy = not (is_early | stands_on | (train.state == TrainState.DONE))
         train.waited += stands_on
         train.move *= is_busy

@@ -132,6 +132,7 @@ TRAIN = record_of(
     move=np.int32,  # As a byte, it would be read back too soon after it is written.
     resting=np.bool_,  # It is slowed, and this is not its tick to move.
     granted=np.bool_,
+    jammed=np.bool_,  # No move will ever shift it. Only a batch finds that out.
     next_place=np.int32,
     claim=np.int32,
     wanted_speed=np.int64,

@@ -1,0 +1,41 @@
+"""Trains that no move can shift any more. Under untrained drivers most are such, and a batch need not try their moves.
+
+Only a batch marks them. Under the scheduler, a train can be hauled away or reversed.
+"""
+
+from emurail.laws.compiling import lean
+from emurail.laws.rail.kernel.records import NOWHERE, Record, Records, TrainState
+
+
+@lean
+def mark_jams(trains: Records, places: Records, resources: Records) -> None:
+    """Mark those at the end of a cell whose every exit is blocked for good. A queue is marked a part at a time."""
+    for handle in range(len(trains)):
+        train = trains[handle]
+        if not train.jammed and _stands_at_exit(train, resources):
+            here, jammed = places[train.place], True
+            for place in (here.left, here.forward, here.right):
+                jammed = jammed and (place == NOWHERE or _is_blocked(place, handle, trains, places, resources))
+            train.jammed = jammed
+
+
+@lean
+def _stands_at_exit(train: Record, resources: Records) -> bool:
+    if train.state != TrainState.STOPPED:
+        return False
+    is_slowed = max(train.slowness, resources[train.held].slowness) > 1
+    return bool(train.progress + min(train.acceleration, train.top_speed) >= train.unit and not is_slowed)
+
+
+@lean
+def _is_blocked(place: int, handle: int, trains: Records, places: Records, resources: Records) -> bool:
+    """Whether a place is held by a train that is jammed, or that has no way out but through the one that asks."""
+    holder = resources[places[place].resource].holder
+    if holder == NOWHERE:
+        return False
+    there, is_shut_in = places[trains[holder].place], _stands_at_exit(trains[holder], resources)
+    for after in (there.left, there.forward, there.right):
+        if after != NOWHERE:
+            beyond = resources[places[after].resource].holder
+            is_shut_in &= beyond == handle or (beyond != NOWHERE and trains[beyond].jammed)
+    return bool(is_shut_in or trains[holder].jammed)
