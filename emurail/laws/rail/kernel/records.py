@@ -103,40 +103,40 @@ LEG = record_of(
 CALL = record_of(place=np.int32, served=np.bool_, visited=np.bool_, late=np.int64, early=np.int64)
 
 TRAIN = record_of(
+    # All that a tick needs of an idle train lies together, to be fetched from memory at once.
+    departure=np.int64,
+    broken_until=np.int64,  # The tick of its repair; 0 if it is sound.
+    waited=np.int64,  # Ticks for which it has been stopped in its cell.
+    reward=np.float64,  # Of the tick under way, as are the next four.
+    move=np.int32,  # As a byte, it would be read back too soon after it is written.
+    claim=np.int32,
+    granted=np.bool_,
+    news=np.int8,
+    state=np.int8,
+    order=np.int8,
+    jammed=np.bool_,  # No move will ever shift it. Only a batch finds that out.
+    # How it stands. An arrived train keeps its last place.
+    points=np.int8,  # The move to make at the next switch, if left or right.
+    resting=np.bool_,  # It is slowed, and this is not its tick to move.
+    place=np.int32,
+    held=np.int32,  # Its resource, while it is on the map.
+    next_place=np.int32,
+    slowness=np.int32,  # Above 1, it moves in one tick of so many.
     # Speeds and progress are counted in `unit`ths of a cell.
     unit=np.int64,
     top_speed=np.int64,
     acceleration=np.int64,
     braking=np.int64,
+    speed=np.int64,
+    wanted_speed=np.int64,
+    progress=np.int64,
     # The present journey.
-    departure=np.int64,
     start=np.int32,
     first_leg=np.int32,
     last_leg=np.int32,
     leg=np.int32,
-    # How it stands. An arrived train keeps its last place.
-    place=np.int32,
-    held=np.int32,  # Its resource, while it is on the map.
-    speed=np.int64,
-    progress=np.int64,
-    broken_until=np.int64,  # The tick of its repair; 0 if it is sound.
     entered=np.int64,  # The tick at which it came into its cell.
-    waited=np.int64,  # Ticks for which it has been stopped there.
     score=np.float64,
-    slowness=np.int32,  # Above 1, it moves in one tick of so many.
-    state=np.int8,
-    order=np.int8,
-    points=np.int8,  # The move to make at the next switch, if left or right.
-    # The tick under way.
-    news=np.int8,
-    move=np.int32,  # As a byte, it would be read back too soon after it is written.
-    resting=np.bool_,  # It is slowed, and this is not its tick to move.
-    granted=np.bool_,
-    jammed=np.bool_,  # No move will ever shift it. Only a batch finds that out.
-    next_place=np.int32,
-    claim=np.int32,
-    wanted_speed=np.int64,
-    reward=np.float64,
 )
 
 RESOURCE = record_of(holder=np.int32, winner=np.int32, slowness=np.int32, closed=np.bool_)
