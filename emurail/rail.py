@@ -1,23 +1,46 @@
 """What a controller of trains needs: the panel, its codes, and helpers that compiled code can call too."""
 
-from emurail.laws.compiling import compiled
-from emurail.laws.rail.kernel.movement import is_on_map, place_after
-from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Integers, Move, Record, Records, TrainState
+from emurail.laws.compiling import compiled, lean
+from emurail.laws.rail.kernel.breakdowns import scramble
+from emurail.laws.rail.kernel.claims import opposed_section
+from emurail.laws.rail.kernel.movement import cells_to_halt, is_on_map, place_after
+from emurail.laws.rail.kernel.records import (
+    NEVER,
+    NOWHERE,
+    REVERSE,
+    UNREACHABLE,
+    Floats,
+    Integers,
+    Move,
+    Record,
+    Records,
+    TrainState,
+    at,
+    record_of,
+)
 from emurail.laws.rail.kernel.routes import shortest_move
 from emurail.laws.rail.panel import Panel
 
 __all__ = [
     "NEVER",
     "NOWHERE",
+    "REVERSE",
     "UNREACHABLE",
+    "Floats",
     "Integers",
     "Move",
     "Panel",
     "Record",
     "Records",
     "TrainState",
+    "at",
+    "cells_to_halt",
     "compiled",
     "is_on_map",
+    "lean",
+    "opposed_section",
     "place_after",
+    "record_of",
+    "scramble",
     "shortest_move",
 ]

@@ -43,6 +43,26 @@ def edited(*changes):
     return text
 
 
+def line(*trains, drawing="╶──────────╴", world=""):
+    return f'WORLD {{ LAWS rail  LIMIT 60  {world} }}\nZONE z {{ MAP """\n{drawing}\n"""\n{" ".join(trains)} }}'
+
+
+def train(label, start, target, more="", control="greedy"):
+    return f"TRAIN {label} {{ START {start}  TARGET {target}  CONTROL {control}  {more} }}"
+
+
+def at(simulation, label):
+    cell = simulation.part(label).location
+    return cell and cell.position
+
+
+def resumes_alike(simulation, ticks):
+    """Whether a save goes on as the world itself does."""
+    simulation.save("kept")
+    twin = emurail.load("kept")
+    return twin.digest() == simulation.digest() and step(twin, ticks).digest() == step(simulation, ticks).digest()
+
+
 def step(simulation, ticks):
     for _ in range(ticks):
         simulation.step()

@@ -3,19 +3,11 @@
 from fractions import Fraction
 
 import pytest
-from conftest import LOOP, Script, edited, finish, load_text, step
+from conftest import LOOP, Script, edited, finish, line, load_text, step, train
 
 import emurail
 from emurail.laws.rail import cab
 from emurail.rail import TrainState
-
-
-def line(*trains, drawing="╶──────────╴", world=""):
-    return f'WORLD {{ LAWS rail  LIMIT 60  {world} }}\nZONE z {{ MAP """\n{drawing}\n"""\n{" ".join(trains)} }}'
-
-
-def train(label, start, target, more="", control="greedy"):
-    return f"TRAIN {label} {{ START {start}  TARGET {target}  CONTROL {control}  {more} }}"
 
 
 def columns(simulation, label, ticks):

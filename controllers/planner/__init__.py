@@ -1,6 +1,7 @@
 """The default controller of trains."""
 
-import hashlib
+import copy
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,129 +9,148 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail import TeamController
-from emurail.rail import NOWHERE, Integers, Panel, TrainState
+from emurail.rail import NEVER, NOWHERE, Integers, Panel, TrainState
 
-from .plan import Plan
-from .records import VISIT
-from .revision import Revision
+from . import saving
+from .bookings import cancel
+from .execution import choose_moves, follow
+from .improving import improve
+from .plan import empty_plan, guide, retime, route_of
+from .records import Plan
+from .settling import Settlement
+
+TUNE = dict(
+    toll=0,
+    prior=4,
+    rounds=3,
+    greed=0.5,
+    tollslack=1e9,
+    timeslack=1e9,
+    failure=1,
+    early=0.01,
+    heat=2,
+    bias=0.5,
+    tight=1,
+    near=0,
+    group=6,
+    mapfirst=0.3,
+    x=1e9,
+    y=0,
+    caution=0.05,
+    opening=0.4,
+    patience=3,
+)
+TUNE |= eval("dict(" + os.environ.get("TUNE", "") + ")")
 
 CALM = 5  # The fewest ticks between two revisions that could wait.
+LEISURE = 20  # Ticks between two revisions when nothing has happened.
+OPENING = 20  # Ticks over which the first plan is improved.
 HESITATION = (5, 60)  # The least and most ticks for which a standing stranger is expected to stay.
-FIRST_SHARES = 20  # However many trains are late, the first plan makes only as many tries as these would get.
-SAVED = ("enter", "leave", "place", "stop")
+CLOSURE = 200  # For how long track that is closed without an end is expected to stay so.
+STEPS = 10**6  # Of search, for each unit of effort.
+ENDLESS = 100_000  # Ticks over which the effort is spread in a world without a limit.
 
 
 class Planner(TeamController):
     """Plans all trains around each other, and keeps each cell's planned order of visitors when they run late."""
 
-    def __init__(self, effort: int = 20) -> None:
-        self.effort = effort  # How many tries each late train gets in the first plan; a tenth of it in later ones.
+    def __init__(self, effort: float = 100) -> None:
+        if isinstance(effort, bool) or not isinstance(effort, int | float) or not 0 <= effort <= 10**6:
+            raise ValueError(f"effort is a number from 0 to 1,000,000, not {effort!r}")
+        self.effort = effort  # Millions of steps of search, in a run to its limit.
         self.reset()
 
     def reset(self) -> None:
         self._plans: tuple[Plan, Plan] | None = None
         self._saved: Mapping[str, Any] = {}
-        self._journeys = np.zeros((0, 0), np.int64)  # What each train was doing when it was last planned for.
-        self._revised = -1  # The tick of the last revision.
-        self._stale = False
+        self._memory = saving.Memory()
 
-    def process(self, percept: Panel) -> Integers:
-        if self._plans is None:
-            self._begin(percept)
-        assert self._plans
-        plan = self._plans[0]
-        self._stale |= plan.follow(percept)
-        trains = percept.trains
-        journeys = np.stack([trains["start"], trains["departure"], trains["last_leg"], percept.mine], axis=1)
-        upset = plan.routes["astray"] | (journeys != self._journeys).any(axis=1)
-        self._journeys = journeys
-        if upset.any() or (percept.tick >= self._revised + CALM and (self._stale or plan.routes["parked"].any())):
-            self._revise(percept, upset)
-        moves = plan.moves(percept)
-        plan.explain(percept, moves)
-        return moves
-
-    def _revise(self, panel: Panel, upset: NDArray[np.bool_]) -> None:
-        assert self._plans
-        plan, bare = self._plans
-        routes = plan.routes
-        standing = ~panel.mine & (panel.trains["state"] == TrainState.STOPPED)
-        routes["ready"] += np.where(standing, np.clip(panel.trains["waited"], *HESITATION), 0)
-        for train in np.flatnonzero(upset | routes["parked"]).tolist():
-            plan.cancel(train)
-        routes["astray"] = False
-        plan.retime(panel)
-        revision = Revision(plan, bare, panel)
-        revision.settle(train for train in revision.active.tolist() if not len(plan.route(train)))
-        if self._revised < 0:
-            revision.improve(self.effort, self.effort * FIRST_SHARES)
-        else:
-            revision.improve(-(-self.effort // 10), self.effort // 2)
-        self._revised, self._stale = panel.tick, False
-        if self.trace:
-            for train in sorted(revision.changed):
-                self.trace(_describe(plan, panel, train))
-
-    def _begin(self, panel: Panel) -> None:
-        self._plans = Plan.sized_for(panel), Plan.sized_for(panel)
-        self._journeys = np.full((len(panel), 4), NOWHERE, np.int64)
-        self._railway = _fingerprint(panel)
-        saved, self._saved = self._saved, {}
-        # A save that was edited by hand may have other track or trains, and then its plan is of no use.
-        is_whole = saved.keys() >= {*SAVED, "lengths", "on_map", "journeys", "revised", "stale"}
-        if is_whole and saved.get("railway") == self._railway and _restore(self._plans[0], panel, saved):
-            self._journeys, self._revised, self._stale = saved["journeys"], int(saved["revised"]), bool(saved["stale"])
+    def __getstate__(self) -> dict[str, Any]:
+        """A plan has views of its world's arrays, so a copy goes by way of the saved state."""
+        return vars(self) | {"_plans": None, "_saved": copy.deepcopy(self.save_state())}
 
     def save_state(self) -> Mapping[str, Any]:
-        if self._plans is None:
-            return self._saved
-        plan = self._plans[0]
-        visits = plan.visits[plan.booked()]
-        return {field: visits[field] for field in SAVED} | {
-            "lengths": plan.routes["end"] - plan.routes["first"],
-            "on_map": plan.routes["on_map"],
-            "journeys": self._journeys,
-            "railway": self._railway,
-            "revised": self._revised,
-            "stale": self._stale,
-        }
+        return saving.state_of(self._plans[0], self._memory) if self._plans else self._saved
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         self._saved = state
 
+    def process(self, percept: Panel) -> Integers:
+        plan, bare = self._plans or self._begin(percept)
+        memory, tick = self._memory, percept.tick
+        plan.terms["tick"], plan.routes["mine"] = tick, percept.mine
+        memory.stale |= follow(plan, percept.trains) | _note_track(plan, percept, memory)
+        trains = percept.trains
+        journeys = np.stack([trains["start"], trains["departure"], trains["last_leg"], percept.mine], axis=1)
+        upset = plan.routes["astray"] | (journeys != memory.journeys).any(axis=1)
+        memory.journeys = journeys
+        if upset.any() or tick >= memory.revised + self._pause(plan, tick):
+            self._revise(plan, bare, percept, upset)
+        return choose_moves(plan, trains, percept.waits_for)
 
-def _fingerprint(panel: Panel) -> str:
-    columns = [panel.places[field] for field in ("resource", "left", "forward", "right")]
-    columns += [panel.calls["place"], panel.legs["end_call"], np.array([len(panel)])]
-    return hashlib.sha256(np.concatenate(columns).astype("<i8").tobytes()).hexdigest()[:16]
+    def _begin(self, panel: Panel) -> tuple[Plan, Plan]:
+        plan, bare = empty_plan(panel), empty_plan(panel)
+        saved, self._saved = self._saved, {}
+        self._memory = saving.restore(plan, saved) or saving.Memory()
+        if self._memory.revised == NOWHERE:
+            plan = empty_plan(panel)
+            self._memory = saving.Memory(np.full((len(panel), 4), NOWHERE), began=panel.tick)
+        plan.terms["tune"], plan.terms["caution"] = list(TUNE.values())[:16], TUNE["caution"]
+        self._plans = plan, bare
+        return self._plans
+
+    def _pause(self, plan: Plan, tick: int) -> int:
+        memory = self._memory
+        if memory.hopeful and tick <= memory.began + OPENING:
+            return 1
+        return CALM if memory.stale or plan.routes["parked"].any() else LEISURE if memory.hopeful else NEVER
+
+    def _revise(self, plan: Plan, bare: Plan, panel: Panel, upset: NDArray[np.bool_]) -> None:
+        routes, memory = plan.routes, self._memory
+        if memory.revised == NOWHERE:
+            guide(plan)
+        plan.terms["limit"], plan.terms["luck"] = panel.limit or NEVER, panel.random.getrandbits(64)
+        standing = ~panel.mine & (panel.trains["state"] == TrainState.STOPPED)
+        routes["ready"] += np.where(standing, np.clip(panel.trains["waited"], *HESITATION), 0)
+        lost = np.flatnonzero(upset | routes["parked"]).tolist()
+        for train in lost:
+            cancel(plan, train)
+        if lost or memory.stale:
+            routes["tries"] //= 2
+        routes["astray"] = routes["changed"] = False
+        retime(plan)
+        if lost:
+            Settlement(plan, bare).settle(train for train in lost if routes["active"][train])
+            if memory.revised != NOWHERE:
+                retime(plan)
+        before, steps = int(plan.terms["steps"][0]), self._allowance(panel)
+        memory.hopeful = improve(plan, steps, int(TUNE["patience"] * self.effort))
+        memory.spent += int(plan.terms["steps"][0]) - before
+        memory.revised, memory.stale = panel.tick, False
+        for train in np.flatnonzero(routes["changed"]).tolist() if self.trace else ():
+            self.trace(_describe(plan, panel, train))  # type: ignore[misc]
+
+    def _allowance(self, panel: Panel) -> int:
+        """The steps of search that have been earned by now, and not spent."""
+        memory, whole = self._memory, self.effort * STEPS
+        age = panel.tick - memory.began
+        opening = TUNE["opening"] * min(1, (age + 0.1) / OPENING)
+        later = (1 - TUNE["opening"]) * age / (max(1, panel.limit - memory.began) * 0.8 if panel.limit else ENDLESS)
+        return int(min(whole * (opening + later) - memory.spent, whole / OPENING))
 
 
-def _restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> bool:
-    """Compiled code checks no index, so those from a file are checked here."""
-    lengths, places, stops = saved["lengths"], saved["place"], saved["stop"]
-    bounded = [(lengths, 0, plan.stride + 1), (places, 0, len(panel.places)), (stops, NOWHERE, len(panel.legs))]
-    if len(lengths) != len(panel) or not all(((least <= v) & (v < end)).all() for v, least, end in bounded):
+def _note_track(plan: Plan, panel: Panel, memory: saving.Memory) -> bool:
+    """Returns whether it has changed."""
+    opens = np.where(panel.reopening == NEVER, (panel.tick // CLOSURE + 2) * CLOSURE, panel.reopening)
+    slowness = np.maximum(1, panel.resources["slowness"])
+    if np.array_equal(opens, plan.books["opens"]) and np.array_equal(slowness, plan.books["slowness"]):
         return False
-    visits = np.zeros(lengths.sum(), VISIT)
-    for field in SAVED:
-        visits[field] = saved[field]
-    visits["train"], visits["resource"] = np.repeat(np.arange(len(panel)), lengths), panel.places["resource"][places]
-    for train, route in enumerate(np.split(visits, np.cumsum(lengths)[:-1])):
-        if (
-            plan.conflicts(train, route)
-            or (route["leave"] <= route["enter"]).any()
-            or (route["leave"][:-1] != route["enter"][1:]).any()
-        ):
-            for booked in range(train):
-                plan.cancel(booked)
-            return False
-        plan.book(train, route)
-    plan.routes["on_map"] = saved["on_map"]
+    plan.books["opens"], plan.books["slowness"] = opens, slowness
     return True
 
 
 def _describe(plan: Plan, panel: Panel, train: int) -> str:
-    route, label = plan.route(train), panel.labels[train]
+    route, label = route_of(plan, train), panel.labels[train]
     if plan.routes["parked"][train]:
         return f"plan: {label} has no way to its target, and stays at {panel.place_name(int(route['place'][0]))}"
     if not len(route):

@@ -3,187 +3,151 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.rail import NOWHERE, Integers, Move, Record, Records, TrainState, compiled, is_on_map, place_after
+from emurail.rail import (
+    NOWHERE,
+    REVERSE,
+    Integers,
+    Move,
+    Record,
+    Records,
+    TrainState,
+    cells_to_halt,
+    compiled,
+    is_on_map,
+    lean,
+    place_after,
+)
 
-from .bookings import cancel, unchain
-from .search import earliest_leave
-
-SLACK = 3  # How many ticks ahead of its times a train may get before they are worth revising.
+from .bookings import cancel, slot_of, strike
+from .records import Plan
 
 
 @compiled
-def follow(
-    routes: Records,
-    visits: Records,
-    heads: Integers,
-    trains: Records,
-    legs: Records,
-    calls: Records,
-    tick: int,
-) -> bool:
-    """Bring the routes up to where the trains are. Returns whether a train is off its planned times."""
-    off_time = False
+def follow(plan: Plan, trains: Records) -> bool:
+    """Bring the routes up to where the trains are. Returns whether a train is behind its planned times."""
     for handle in range(len(trains)):
-        train, route = trains[handle], routes[handle]
-        route.pace = -(-train.unit // train.top_speed)
-        route.ready = _ready(train, legs, calls, tick)
-        following = route.first + route.on_map
-        if not is_on_map(train):
-            if route.on_map or train.state == TrainState.DONE:
-                cancel(routes, visits, heads, handle)
-                route.astray = train.state != TrainState.DONE  # It was hauled off the line.
-        elif following < route.end and visits[following].place == train.place:
-            if route.on_map:
-                unchain(visits, heads, visits[route.first])
-            route.first = following
-            off_time |= visits[following].enter > tick + SLACK
-        elif not route.on_map or route.first == route.end or visits[route.first].place != train.place:
-            route.astray = True
+        train, route = trains[handle], plan.routes[handle]
+        route.pace, route.slowness = -(-train.unit // train.top_speed), max(1, train.slowness)
+        route.ready, route.leg, route.last_leg = _ready(plan, train), train.leg, train.last_leg
+        if is_on_map(train):
+            _catch_up(plan, route, train.place)
+        elif route.on_map or train.state == TrainState.DONE:
+            cancel(plan, handle)
+            route.astray = train.state != TrainState.DONE  # It was hauled off the line.
         route.on_map = is_on_map(train)
+        route.origin = train.place if route.on_map else train.start
+        route.active = route.on_map or (route.mine and train.state != TrainState.DONE)
 
-    for handle in range(len(trains)):
-        route = routes[handle]
+    is_late = False
+    for route in plan.routes:
         if route.first < route.end and not route.astray:
-            visit = visits[route.first]
-            route.astray = route.on_map and visit.earlier != NOWHERE
-            off_time |= route.ready > (visit.leave if route.on_map else visit.enter)
-    return off_time
+            visit = plan.visits[route.first]
+            route.astray = route.on_map and plan.slots[plan.books[visit.resource].first].visit != route.first
+            is_late |= route.ready > (visit.leave if route.on_map else visit.enter)
+    return is_late
 
 
-@compiled
-def _is_served(leg: Record, calls: Records) -> bool:
+@lean
+def _catch_up(plan: Plan, route: Record, place: int) -> None:
+    following = route.first + route.on_map
+    if following < route.end and plan.visits[following].place == place:
+        if route.on_map:
+            strike(plan, route.first)
+        route.first = following
+    elif not route.on_map or route.first == route.end:
+        route.astray = True
+    elif plan.visits[route.first].place != place:
+        visit = plan.visits[route.first]
+        if visit.reverses and plan.places[visit.place].back == place:
+            visit.place, visit.reverses = place, False
+        else:
+            route.astray = True
+
+
+@lean
+def _is_served(plan: Plan, leg: Record) -> bool:
     served = False
     for call in range(leg.first_call, leg.end_call):
-        served |= calls[call].served
+        served |= plan.calls[call].served
     return served
 
 
-@compiled
-def _ready(train: Record, legs: Records, calls: Records, tick: int) -> int:
-    start = max(tick + 1, train.broken_until)
+@lean
+def _ready(plan: Plan, train: Record) -> int:
+    start = max(plan.terms[0].tick + 1, train.broken_until, train.held_until)
     if not is_on_map(train):
         waiting = train.state == TrainState.WAITING
         return int(max(start + (waiting and not train.broken_until), train.departure + 1))
     ready = start - 1 - (train.progress - train.unit) // train.top_speed
-    leg = legs[train.leg]
-    for call in range(leg.first_call, leg.end_call if train.leg < train.last_leg else 0):
-        if calls[call].place == train.place:
-            ready = max(ready + (not _is_served(leg, calls)), leg.departure)
+    leg = plan.legs[train.leg]
+    if train.leg < train.last_leg and plan.distances[leg.goal, train.place] == 0:
+        ready = max(ready + (0 if _is_served(plan, leg) else max(1, leg.dwell)), leg.departure)
     return int(ready)
 
 
 @compiled
-def choose_moves(
-    routes: Records, visits: Records, trains: Records, legs: Records, calls: Records, places: Records, tick: int
-) -> NDArray[np.int8]:
+def choose_moves(plan: Plan, trains: Records, waits_for: Integers) -> NDArray[np.int8]:
+    """Also notes, for each train that is held, the first other one that its route has to let by."""
     moves = np.empty(len(trains), np.int8)
     for handle in range(len(trains)):
-        train, route = trains[handle], routes[handle]
+        route = plan.routes[handle]
+        has_way, awaited = route.first < route.end and not route.parked, NOWHERE
         moves[handle] = Move.STOP if route.on_map else Move.NOTHING
-        if route.first == route.end or route.parked:
-            continue
-        if route.on_map:
-            ahead = min(route.first + _cells_to_halt(train), route.end - 1)
-            clear = not _must_halt(visits[route.first], legs, calls)
-            for index in range(route.first, ahead):
-                stop = visits[index].stop
-                due = stop == NOWHERE or (index == route.first and tick + 1 >= legs[stop].departure)
-                clear = clear and due and _has_turn(routes, visits, index + 1)
-        else:
-            clear = tick + 1 >= visits[route.first].enter and _has_turn(routes, visits, route.first)
-        if clear:
-            moves[handle] = _move_along(visits, places, route)
+        if has_way and route.on_map and plan.visits[route.first].reverses:
+            if trains[handle].state == TrainState.STOPPED and trains[handle].held_until <= plan.terms[0].tick + 1:
+                moves[handle] = REVERSE
+        elif has_way and _may_go(plan, route, trains[handle]):
+            moves[handle] = _move_along(plan, route)
+        elif has_way and trains[handle].state != TrainState.WAITING:
+            awaited = _awaited(plan, route)
+        if route.mine:
+            waits_for[handle] = awaited
     return moves
 
 
-@compiled
-def name_awaited(routes: Records, visits: Records, moves: Integers, mine: NDArray[np.bool_], out: Integers) -> None:
-    """For each train that is held, the first other one that its route has to let by."""
-    for handle in range(len(routes)):
-        route, awaited = routes[handle], NOWHERE
-        if moves[handle] == Move.STOP or moves[handle] == Move.NOTHING:
-            for index in range(route.first + route.on_map, route.end):
-                earlier = visits[index].earlier
-                is_next = index == route.first + route.on_map
-                if earlier != NOWHERE and (is_next or visits[earlier].leave >= visits[index].enter):
-                    awaited = visits[earlier].train
-                    break
-        if mine[handle]:
-            out[handle] = awaited
+@lean
+def _may_go(plan: Plan, route: Record, train: Record) -> bool:
+    tick, present = plan.terms[0].tick, plan.visits[route.first]
+    if not route.on_map:
+        return tick + 1 >= present.enter and _has_turn(plan, route.first)
+    if present.stop != NOWHERE and not _is_served(plan, plan.legs[present.stop]):
+        return False
+    for index in range(route.first, min(route.first + cells_to_halt(train), route.end - 1)):
+        stop = plan.visits[index].stop
+        is_due = stop == NOWHERE or (index == route.first and tick + 1 >= plan.legs[stop].departure)
+        if not is_due or plan.visits[index].reverses or not _has_turn(plan, index + 1):
+            return False
+    return True
 
 
-@compiled
-def _must_halt(visit: Record, legs: Records, calls: Records) -> bool:
-    return bool(visit.stop != NOWHERE and not _is_served(legs[visit.stop], calls))
-
-
-@compiled
-def _cells_to_halt(train: Record) -> int:
-    """How many more cells a train would enter if it went for one tick and then braked."""
-    speed = min(train.top_speed, train.speed + train.acceleration)
-    crossings, progress = divmod(train.progress + speed, train.unit)
-    if speed <= -train.braking or train.braking == 0:
-        return int(crossings)
-    return int(crossings + (progress + speed / -train.braking * speed / 2) / train.unit)
-
-
-@compiled
-def _has_turn(routes: Records, visits: Records, index: int) -> bool:
+@lean
+def _has_turn(plan: Plan, index: int) -> bool:
     """If the last visitor before it is there already, the rules themselves make a train wait."""
-    earlier = visits[index].earlier
-    if earlier == NOWHERE:
+    first = plan.books[plan.visits[index].resource].first
+    earliest = plan.slots[first].visit
+    if earliest == index:
         return True
-    route = routes[visits[earlier].train]
-    return bool(route.on_map and route.first == earlier)
+    route = plan.routes[plan.visits[earliest].train]
+    return bool(route.on_map and route.first == earliest and plan.slots[first + 1].visit == index)
 
 
-@compiled
-def _move_along(visits: Records, places: Records, route: Record) -> int:
+@lean
+def _awaited(plan: Plan, route: Record) -> int:
+    for index in range(route.first + route.on_map, route.end):
+        visit, slot = plan.visits[index], slot_of(plan, index)
+        if slot > plan.books[visit.resource].first:
+            earlier = plan.slots[slot - 1]
+            if (route.on_map and index == route.first + 1) or earlier.leave >= visit.enter:
+                return int(plan.visits[earlier.visit].train)
+    return NOWHERE
+
+
+@lean
+def _move_along(plan: Plan, route: Record) -> int:
+    here = plan.places[plan.visits[route.first].place]
     if route.first + 1 < route.end:
         for move in (Move.FORWARD.value, Move.LEFT.value, Move.RIGHT.value):
-            if place_after(places[visits[route.first].place], move) == visits[route.first + 1].place:
+            if place_after(here, move) == plan.visits[route.first + 1].place:
                 return move
-    # It starts on its target, and any move that is valid there will do.
-    return Move.LEFT.value if places[visits[route.first].place].left != NOWHERE else Move.RIGHT.value
-
-
-@compiled
-def retime(routes: Records, visits: Records, legs: Records, order: Integers, tick: int) -> None:
-    """Give every visit the earliest time that the planned order allows. `order` lists them by their old times."""
-    start = 0
-    while start < len(order):
-        end = start
-        while end < len(order) and visits[order[end]].enter == visits[order[start]].enter:
-            end += 1
-        # Visits that began in the same tick may wait for each other, as in a queue or a ring.
-        for at in range(start, end):
-            _set_enter(routes, visits, order[at], _own_time(routes, visits, legs, order[at], tick))
-        settled = False
-        while not settled:
-            settled = True
-            for at in range(start, end):
-                visit = visits[order[at]]
-                if visit.earlier != NOWHERE and visits[visit.earlier].leave > visit.enter:
-                    _set_enter(routes, visits, order[at], visits[visit.earlier].leave)
-                    settled = False
-        start = end
-
-
-@compiled
-def _own_time(routes: Records, visits: Records, legs: Records, index: int, tick: int) -> int:
-    route = routes[visits[index].train]
-    if index == route.first:
-        return tick if route.on_map else int(max(visits[index].enter, route.ready))
-    if index == route.first + 1 and route.on_map:
-        return int(route.ready)
-    return earliest_leave(visits[index - 1].enter, visits[index - 1].stop, legs, route.pace)
-
-
-@compiled
-def _set_enter(routes: Records, visits: Records, index: int, enter: int) -> None:
-    route = routes[visits[index].train]
-    visits[index].enter = enter
-    if index > route.first:
-        visits[index - 1].leave = enter
-    if index == route.end - 1 and not route.parked:
-        visits[index].leave = enter + 1
+    # It starts on its target, or reverses there, and any move that is valid will do.
+    return Move.LEFT.value if here.left != NOWHERE else Move.RIGHT.value

@@ -1,48 +1,101 @@
 """The layout of a plan.
 
 A route is a run of visits. A visit holds its place's resource from the tick `enter` up to the tick `leave`, in which
-the next train may come in. The visits to each resource are chained in order of time.
+the next train may come in. Each resource has a book with a slot for each of its visits, in order of time. A gap is
+the time between two slots, and goes by the index of the later one.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-VISIT = np.dtype(
-    [
-        ("enter", np.int64),
-        ("leave", np.int64),
-        ("place", np.int32),
-        ("stop", np.int32),  # The leg whose stop is made here, or NOWHERE.
-        ("train", np.int32),
-        ("resource", np.int32),
-        ("earlier", np.int32),
-        ("later", np.int32),
-    ],
-    align=True,
+from emurail.rail import Floats, Integers, Records, record_of
+
+VISIT = record_of(
+    enter=np.int64,
+    leave=np.int64,
+    place=np.int32,
+    resource=np.int32,
+    stop=np.int32,  # The leg whose stop is made here, or NOWHERE.
+    reverses=np.bool_,  # The train leaves the way it came.
+    train=np.int32,
+    earlier=np.int32,  # While times are revised: the visit before it in its book.
 )
 
-ROUTE = np.dtype(
-    [
-        ("first", np.int32),  # The visit under way, or else the first to come.
-        ("end", np.int32),
-        ("on_map", np.bool_),  # Whether the first visit is under way.
-        ("parked", np.bool_),  # It has no way to its target, and holds its place for good.
-        ("astray", np.bool_),  # The train has left the route, or gone out of turn.
-        ("pace", np.int64),  # Ticks to a cell.
-        ("ready", np.int64),  # The first tick at which it can enter another place.
-    ],
-    align=True,
+SLOT = record_of(enter=np.int64, leave=np.int64, visit=np.int32, onward=np.int32)  # Its train goes on to `onward`.
+
+BOOK = record_of(
+    first=np.int32,  # Its slots.
+    end=np.int32,
+    room=np.int32,  # The last index that it may use, which is for the gap after all slots.
+    slowness=np.int32,
+    opens=np.int64,  # No train can enter before this tick.
 )
 
-# A state of the search: a place, reached within one of the gaps between the visits to its resource.
-NODE = np.dtype(
-    [
-        ("enter", np.int64),
-        ("place", np.int32),
-        ("leg", np.int32),  # The leg that the train is on when it leaves.
-        ("stop", np.int32),
-        ("bound", np.int32),  # The visit that ends the gap.
-        ("parent", np.int32),
-        ("sibling", np.int32),  # The previous node at the same place.
-    ],
-    align=True,
+ROUTE = record_of(
+    first=np.int32,  # The visit under way, or else the first to come.
+    end=np.int32,
+    origin=np.int32,  # Where the train is, or starts.
+    leg=np.int32,  # From which it is planned.
+    last_leg=np.int32,
+    slowness=np.int32,
+    pace=np.int64,  # Ticks to a cell.
+    ready=np.int64,  # The first tick at which it can enter another place.
+    cost=np.float64,
+    least_cost=np.float64,  # If it were alone.
+    tries=np.int32,  # To improve it, since it last got better or was delayed.
+    mine=np.bool_,
+    active=np.bool_,  # It is to have a route.
+    on_map=np.bool_,  # Whether the first visit is under way.
+    parked=np.bool_,  # It has no way to its target, and holds its place for good.
+    astray=np.bool_,  # The train has left the route, or gone out of turn.
+    changed=np.bool_,  # For the trace.
 )
+
+# A state of the search: a place, reached within a gap.
+NODE = record_of(
+    enter=np.int64,
+    toll=np.float32,  # Paid so far.
+    place=np.int32,
+    gap=np.int32,
+    leg=np.int32,  # The leg that the train is on when it leaves.
+    stop=np.int32,
+    parent=np.int32,
+    sibling=np.int32,  # The previous node at the same place and gap.
+    reversed=np.bool_,  # At its parent.
+)
+
+QUEUED = record_of(key=np.float64, node=np.int64)
+
+TERMS = record_of(
+    tick=np.int64,
+    limit=np.int64,
+    headway=np.int64,  # Ticks for which a cell stays empty after a train: 1 where trains move in turn.
+    reversing=np.int64,  # Ticks that it takes, or NOWHERE.
+    stride=np.int64,  # The room for each route.
+    slots_used=np.int64,
+    steps=np.int64,  # Of all searches so far.
+    luck=np.uint64,
+    caution=np.float64,  # The share of a train's remaining time that it is expected to lose.
+    tune=(np.float64, 16),
+)
+
+
+class Plan(NamedTuple):
+    """A route for each train, none of which clash; the railway; and room to search in."""
+
+    terms: Records  # One record.
+    routes: Records
+    visits: Records
+    books: Records
+    slots: Records
+    places: Records
+    legs: Records
+    calls: Records
+    distances: Integers
+    tolls: Floats  # By place.
+    guides: Floats  # As the distances, with the tolls on the way.
+    nodes: Records
+    queue: Records
+    newest: Integers  # `[gap, heading]`: the last node made there, if that is of this search.
+    found: Records  # The route that the last search found.

@@ -1,159 +1,194 @@
-"""Safe-interval path planning: the earliest way for one train through the gaps that the others leave."""
+"""Safe-interval path planning: an early way for one train through the gaps that the others leave."""
 
-import heapq
+from typing import NamedTuple
 
 import numpy as np
 
-from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Integers, Move, Records, compiled, place_after, shortest_move
+from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Integers, Record, at, compiled, lean, place_after, shortest_move
 
-from .bookings import would_swap
+from .bookings import gap_at, would_swap
+from .heap import pop, push
+from .records import Plan
+from .timing import earliest_leave, outlook
+
+
+class Quest(NamedTuple):
+    route: Record
+    ready: int
+    horizon: int  # The last tick at which it may arrive.
+    alone: bool  # The other trains' visits are no obstacle.
+    may_reverse: bool
+    rest: Integers  # By leg from the route's first: see `outlook`.
+    floor: Integers
 
 
 @compiled
-def search(
-    routes: Records,
-    visits: Records,
-    heads: Integers,
-    places: Records,
-    legs: Records,
-    calls: Records,
-    distances: Integers,
-    nodes: Records,
-    newest: Integers,
-    train: int,
-    origin: int,
-    first_leg: int,
-    last_leg: int,
-    tick: int,
-    ready: int,
-    horizon: int,
-    steered: bool,
-    out: Records,
-) -> int:
-    """Write a route into `out` and return its length; 0 if none arrives by `horizon`.
+def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_reverse: bool) -> int:
+    """Write a route into `found` for a train that has none booked, and return its length; 0 if there is none.
 
-    It is A* over (place, leg, gap). A `steered` train may wait, but keeps to its shortest route.
-    `newest` holds the last node made at each place, and is left as it was found: all NOWHERE.
+    It is A* over (place, leg, gap), by arrival and tolls. A train that others drive keeps to its shortest route.
     """
-    pace, on_map = routes[train].pace, routes[train].on_map
-    rest, floor = _outlook(legs, calls, distances, first_leg, last_leg, pace)
+    route = plan.routes[train]
+    rest, floor = outlook(plan, route)
+    found = _explore(plan, Quest(route, route.ready + delay, horizon, alone, may_reverse, rest, floor))
+    return 0 if found == NOWHERE else _write_route(plan, train, found, alone)
+
+
+@lean
+def _explore(plan: Plan, quest: Quest) -> int:
     # Node 0 is where the train is now. Off the map that is no place, and the origin is its one exit.
-    root = nodes[0]
-    root.place, root.enter, root.leg, root.stop = origin, tick, first_leg, NOWHERE
-    root.parent, root.sibling, root.bound = NOWHERE, NOWHERE, NOWHERE
-    if on_map:
-        root.bound = heads[places[origin].resource]
-        if first_leg < last_leg and distances[legs[first_leg].goal, origin] == 0:
-            root.leg, root.stop = first_leg + 1, first_leg
-    queue = [(0, 0, 0)]
-    count, found = 1, NOWHERE
-
-    while queue and count < len(nodes):
-        index = heapq.heappop(queue)[2]
-        node = nodes[index]
-        is_placed = on_map or index > 0
-        if index > 0 and distances[legs[last_leg].goal, node.place] == 0:
-            found = index
-            break
-        earliest = ready if index == 0 else earliest_leave(node.enter, node.stop, legs, pace)
-        latest = NEVER if node.bound == NOWHERE else visits[node.bound].enter
-
-        for move in (Move.FORWARD.value, Move.LEFT.value, Move.RIGHT.value):
-            place = place_after(places[node.place], move) if is_placed else origin
-            if place == NOWHERE or (move != Move.FORWARD and (not is_placed or place == places[node.place].forward)):
-                continue
-            if steered and is_placed and move != shortest_move(places, distances, legs[node.leg].goal, node.place):
-                continue
-            leg, stop = node.leg, NOWHERE
-            if leg < last_leg and distances[legs[leg].goal, place] == 0:
-                leg, stop = leg + 1, leg
-            cells = distances[legs[leg].goal, place]
-            arrives = distances[legs[last_leg].goal, place] == 0
-            if cells == UNREACHABLE or (arrives and leg < last_leg):
-                continue
-
-            before, bound = NOWHERE, heads[places[place].resource]
-            while count < len(nodes):
-                enter = earliest if before == NOWHERE else max(earliest, visits[before].leave)
-                leave = enter + 1 if arrives else earliest_leave(enter, stop, legs, pace)
-                arrival = max(
-                    leave - (1 if arrives else pace) + cells * pace + rest[leg - first_leg], floor[leg - first_leg]
-                )
-                if enter > latest or enter >= NEVER or arrival > horizon:
-                    break
-                fits = bound == NOWHERE or leave <= visits[bound].enter
-                if fits and is_placed and before != NOWHERE:
-                    fits = not would_swap(routes, visits, before, places[node.place].resource, enter)
-                if fits and _is_new(nodes, newest[place], leg, bound, enter):
-                    new = nodes[count]
-                    new.place, new.enter, new.leg, new.stop = place, enter, leg, stop
-                    new.bound, new.parent, new.sibling = bound, index, newest[place]
-                    newest[place] = count
-                    heapq.heappush(queue, (arrival, cells * pace + rest[leg - first_leg], count))
-                    count += 1
-                if bound == NOWHERE:
-                    break
-                before, bound = bound, visits[bound].later
-
-    for index in range(1, count):
-        newest[nodes[index].place] = NOWHERE
-    return 0 if found == NOWHERE else _write_route(nodes, found, visits, places, train, pace, on_map, out)
+    route, root = quest.route, plan.nodes[0]
+    root.place, root.enter, root.leg, root.stop = route.origin, plan.terms[0].tick, route.leg, NOWHERE
+    root.parent, root.toll, root.gap = NOWHERE, 0, plan.books[plan.places[route.origin].resource].first
+    if route.on_map and route.leg < route.last_leg and plan.distances[plan.legs[route.leg].goal, route.origin] == 0:
+        root.leg, root.stop = route.leg + 1, route.leg
+    to_target = plan.distances[plan.legs[route.last_leg].goal]
+    index, count, queued = 0, 1, 0
+    while index == 0 or at(to_target, at(plan.nodes, index).place):
+        first, count = count, _expand(plan, quest, index, count)
+        # Along a free line the one successor is the best of all, and need not go through the queue.
+        index, least = NOWHERE, plan.queue[0].key if queued else np.inf
+        for new in range(first, count):
+            key = _key(plan, quest, at(plan.nodes, new))
+            if new == count - 1 and key <= least:
+                index = new
+            else:
+                push(plan.queue, queued, key, new)
+                queued, least = queued + 1, min(least, key)
+        if index == NOWHERE:
+            if not queued or count == len(plan.nodes) or count > plan.terms[0].tune[5] * (to_target[route.origin] + 20):
+                break
+            queued -= 1
+            index = pop(plan.queue, queued)
+    plan.terms[0].steps += count
+    return index
 
 
-@compiled
-def earliest_leave(enter: int, stop: int, legs: Records, pace: int) -> int:
-    """A stop costs the tick of the halt, and lasts until its departure time."""
-    return enter + pace if stop == NOWHERE else int(max(enter + pace + 1, legs[stop].departure))
+@lean
+def _key(plan: Plan, quest: Quest, node: Record) -> float:
+    guide = at(plan.guides[at(plan.legs, node.leg).goal], node.place)
+    if guide == np.inf:  # It will have to reverse.
+        guide = plan.terms[0].stride
+    ahead, stage = guide * quest.route.pace, node.leg - quest.route.leg
+    arrival = max(node.enter + ahead + quest.rest[stage], quest.floor[stage]) - plan.terms[0].tick
+    return float(arrival + node.toll * quest.route.pace + plan.terms[0].tune[3] * (ahead + quest.rest[stage]))
 
 
-@compiled
-def _outlook(
-    legs: Records, calls: Records, distances: Integers, first_leg: int, last_leg: int, pace: int
-) -> tuple[Integers, Integers]:
-    """For each leg: the fewest ticks from its end to the target, and the earliest arrival that the stops allow."""
-    rest, floor = np.zeros(last_leg - first_leg + 1, np.int64), np.zeros(last_leg - first_leg + 1, np.int64)
-    for leg in range(last_leg - 1, first_leg - 1, -1):
-        cells = UNREACHABLE
-        for call in range(legs[leg].first_call, legs[leg].end_call):
-            cells = min(cells, distances[legs[leg + 1].goal, calls[call].place])
-        at = leg - first_leg
-        rest[at] = rest[at + 1] + cells * pace + 1
-        floor[at] = max(floor[at + 1], legs[leg].departure - pace - 1 + rest[at])
-    return rest, floor
+@lean
+def _expand(plan: Plan, quest: Quest, index: int, count: int) -> int:
+    """Make a node's successors from `count` on. Returns their end."""
+    route, node = quest.route, at(plan.nodes, index)
+    here = at(plan.places, node.place)
+    is_placed = route.on_map or index > 0
+    earliest = earliest_leave(plan, route, node.enter, here.resource, node.stop) if index else quest.ready
+    latest = NEVER
+    if is_placed and not quest.alone and node.gap < at(plan.books, here.resource).end:
+        latest = at(plan.slots, node.gap).enter - plan.terms[0].headway
+    for way in range(6 if quest.may_reverse and is_placed and route.mine else 3 if here.switch and is_placed else 1):
+        place, reverses = _exit(plan, quest, node, way) if is_placed else route.origin, way >= 3
+        if place != NOWHERE:
+            soonest = earliest + reverses * (plan.terms[0].reversing + route.pace)
+            count = _enter_gaps(plan, quest, index, place, reverses, soonest, latest, count)
+    return count
 
 
-@compiled
-def _is_new(nodes: Records, index: int, leg: int, bound: int, enter: int) -> bool:
-    while index != NOWHERE:
-        node = nodes[index]
-        if node.leg == leg and node.bound == bound and node.enter <= enter:
-            return False
-        index = node.sibling
-    return True
+@lean
+def _exit(plan: Plan, quest: Quest, node: Record, way: int) -> int:
+    """Forward, left and right; then the same after reversing. NOWHERE for one that is not open, or is another."""
+    origin = node.place if way < 3 else plan.places[node.place].back
+    if origin == NOWHERE:
+        return NOWHERE
+    here = at(plan.places, origin)
+    place = here.forward if way % 3 == 0 else here.left if way % 3 == 1 else here.right
+    if place == NOWHERE or (way % 3 and place == here.forward):
+        return NOWHERE
+    if here.switch and not quest.route.mine:
+        shortest = shortest_move(plan.places, plan.distances, plan.legs[node.leg].goal, origin)
+        return int(place) if place == place_after(here, shortest) else NOWHERE
+    return NOWHERE if at(plan.places, place).no_entry and not quest.may_reverse else int(place)
 
 
-@compiled
-def _write_route(
-    nodes: Records, found: int, visits: Records, places: Records, train: int, pace: int, on_map: bool, out: Records
+@lean
+def _enter_gaps(
+    plan: Plan, quest: Quest, parent: int, place: int, reverses: bool, earliest: int, latest: int, count: int
 ) -> int:
+    """Make a node for each gap at a place that can be entered between two ticks."""
+    route, node, slots = quest.route, at(plan.nodes, parent), plan.slots
+    leg, stop = node.leg, NOWHERE
+    if leg < route.last_leg and plan.distances[plan.legs[leg].goal, place] == 0:
+        leg, stop = leg + 1, leg
+    cells = at(plan.distances[at(plan.legs, leg).goal], place)
+    arrives = cells == 0 if leg == route.last_leg else plan.distances[plan.legs[route.last_leg].goal, place] == 0
+    if (cells == UNREACHABLE and not quest.may_reverse) or (arrives and leg < route.last_leg):
+        return count
+    ahead = (0 if quest.may_reverse else cells * route.pace) + quest.rest[leg - route.leg]
+    resource, toll = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place))
+    book, left = at(plan.books, resource), at(plan.places, node.place).resource
+    enter, latest = max(earliest, book.opens), min(latest, quest.horizon - ahead)
+    for gap in range(book.end if quest.alone else gap_at(slots, book, enter), book.end + 1):
+        follows = gap > book.first and not quest.alone
+        if follows:
+            enter = max(enter, at(slots, gap - 1).leave)
+        if enter > latest or enter >= NEVER or count == len(plan.nodes):
+            break
+        leave = enter + 1 if arrives else earliest_leave(plan, route, enter, resource, stop)
+        if gap < book.end and leave + plan.terms[0].headway > at(slots, gap).enter:
+            continue
+        if follows and (parent > 0 or route.on_map) and would_swap(at(slots, gap - 1), left, enter):
+            continue
+        sibling = _newest(plan, gap, place, count)
+        if not _is_outdone(plan, sibling, leg, enter, toll):
+            new = at(plan.nodes, count)
+            new.place, new.enter, new.leg, new.stop, new.toll = place, enter, leg, stop, toll
+            new.gap, new.parent, new.sibling, new.reversed = gap, parent, sibling, reverses
+            plan.newest[gap, place & 3] = count
+            count += 1
+    return count
+
+
+@lean
+def _newest(plan: Plan, gap: int, place: int, count: int) -> int:
+    """The table is never cleared, so an entry counts only if its node bears it out."""
+    index = plan.newest[gap, place & 3]
+    is_there = 0 < index < count and at(plan.nodes, index).gap == gap and at(plan.nodes, index).place == place
+    return int(index) if is_there else NOWHERE
+
+
+@lean
+def _is_outdone(plan: Plan, index: int, leg: int, enter: int, toll: float) -> bool:
+    tune = plan.terms[0].tune
+    while index != NOWHERE:
+        node = at(plan.nodes, index)
+        if node.leg == leg and node.enter <= enter and node.toll <= toll + tune[4]:
+            return True
+        index = node.sibling
+    return False
+
+
+@lean
+def _write_route(plan: Plan, train: int, found: int, alone: bool) -> int:
     """A train that has not left does its waiting off the map where it can, and there it is in nobody's way."""
-    length, first_call, index = int(on_map), found, found
+    route, nodes = plan.routes[train], plan.nodes
+    length, first_call, index = int(route.on_map), found, found
     while index > 0:
         length += 1
-        if nodes[index].stop != NOWHERE:
-            first_call = index
+        first_call = index if nodes[index].stop != NOWHERE else first_call
+        first_call = nodes[index].parent if nodes[index].reversed else first_call
         index = nodes[index].parent
-    if length > len(out):
+    if length > len(plan.found):
         return 0
 
-    index, leave, defer = found, nodes[found].enter + 1, False
+    index, leave, reverses, defer = found, nodes[found].enter + 1, False, False
     for step in range(length - 1, -1, -1):
-        node, visit = nodes[index], out[step]
-        visit.place, visit.resource, visit.stop, visit.train = node.place, places[node.place].resource, node.stop, train
-        visit.enter, visit.leave = node.enter, leave
-        if defer:
-            bound = nodes[node.parent].bound
-            visit.enter = leave - pace if bound == NOWHERE else min(leave - pace, visits[bound].enter)
-        defer = defer or (index == first_call and not on_map)
-        index, leave = node.parent, visit.enter
+        node, visit = nodes[index], plan.found[step]
+        visit.place, visit.resource, visit.stop = node.place, plan.places[node.place].resource, node.stop
+        visit.enter, visit.leave, visit.reverses, visit.train = node.enter, leave, reverses, train
+        if defer and not alone:
+            visit.enter = leave - earliest_leave(plan, route, 0, visit.resource, NOWHERE)
+        if not (route.on_map or alone) and step > 0 and (defer or index == first_call):
+            before = nodes[node.parent]
+            if before.gap < plan.books[plan.places[before.place].resource].end:
+                visit.enter = min(visit.enter, plan.slots[before.gap].enter - plan.terms[0].headway)
+        defer = defer or (index == first_call and not route.on_map)
+        index, leave, reverses = node.parent, visit.enter, node.reversed
     return length

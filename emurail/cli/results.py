@@ -18,11 +18,13 @@ def report(name: str, results: Sequence[Trial]) -> list[str]:
         rows = [[metric, figure(value)] for metric, value in first["metrics"].items()]
         rows += [[f"score of {element}", figure(first["scores"][element])] for element in scores]
         heading = f"{name}, seed {first['seed']}: ended at tick {first['tick']}, as {first['ended']}."
-        return [heading, *(f"  {line}" for line in table([*rows, ["digest", first["digest"]]]))]
+        figures = [f"  {line}" for line in table([*rows, ["digest", first["digest"]]])]
+        return [heading, *figures, *(alarm["text"] for alarm in first["alarms"])]
     lines = [f"{name}: {len(results)} trials, with seeds {first['seed']} to {results[-1]['seed']}."]
     if len(results) <= MOST_ROWS:
         rows = [[str(each["seed"]), str(each["tick"]), *map(figure, each["metrics"].values())] for each in results]
         lines += ["", *table([["seed", "tick", *first["metrics"]], *rows])]
+        lines += [f"Seed {each['seed']}. {alarm['text']}" for each in results for alarm in each["alarms"]][:MOST_ROWS]
     late = results[-(len(results) // 10) :] if len(results) >= LEARNING_TRIALS else []
     lines += _statistics("metric", metrics, summarise(late), len(late))
     return lines + _statistics("score of", scores, summarise(late, "scores"), len(late))

@@ -3,7 +3,7 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from emurail.control.simulation import Simulation
 
@@ -19,6 +19,7 @@ class Trial(TypedDict):
     ended: str
     metrics: dict[str, float]
     scores: dict[str, float]  # By element.
+    alarms: list[dict[str, Any]]
 
 
 def ticks_ahead(simulation: Simulation, ticks: int | None) -> int:
@@ -67,6 +68,7 @@ def run_trials(
             ended=ended,
             metrics=world.metrics(),
             scores=simulation.scores(),
+            alarms=world.alarms(),
         )
 
 

@@ -58,13 +58,17 @@ class RailState:
 
 def beyond_the_kernel(world: World) -> list[str]:
     """What a railway has that only the scheduler can run, by name."""
-    fleet, reference = set(railway_of(world).fleet), world.parts.reference
+    railway = railway_of(world)
+    fleet, reference, settings = set(railway.fleet), world.parts.reference, railway.settings
     rules = [each for each in written_laws(world).definitions if each.name in ("ACTION", "REACTION", "SETUP", "ENDING")]
     others = [each for each in world.parts.of_type(Element) if each.control and each not in fleet]
     verbs = {queued.action.verb for queued in world.queue()} - {"breakdown", "repair", "turn-round"}
     return [
         *(f"{entry.name} {entry.label}".strip() for entry in rules),
         *(f"the controller of {reference(element)}" for element in others),
+        *["FAILURES"] * bool(settings.failures.rate or settings.failures.switch_rate or railway.failures),
+        *["DEADLOCK-ENDS"] * settings.deadlock_ends,
+        *(f"the order to {reference(train)}" for train in railway.orders),
         *(f"the scheduled {verb}" for verb in sorted(verbs)),
     ]
 

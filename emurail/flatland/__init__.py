@@ -42,6 +42,7 @@ from emurail.flatland.observations import (
     TreeObsForRailEnv,
 )
 from emurail.flatland.paths import add_paths
+from emurail.flatland.policy import ControllerPolicy
 from emurail.flatland.rail_env import RailEnv
 from emurail.flatland.rewards import DefaultRewards, ECML2026Rewards
 from emurail.flatland.scenario import MalfunctionParameters, Waypoint
@@ -51,6 +52,7 @@ GridTransitionMap = RailGridTransitionMap
 MalfunctionProcessData = MalfunctionParameters
 
 __all__ = [
+    "ControllerPolicy",
     "DefaultRewards",
     "DistanceMap",
     "DummyObservationBuilder",

@@ -13,7 +13,7 @@ from emurail.flatland.scenario import Luck, MalfunctionParameters, Scenario
 from emurail.language.folders import write_file
 from emurail.laws.prose import counted, some
 from emurail.laws.rail import tiles
-from emurail.laws.rail.language.forms import factor_name
+from emurail.laws.rail.language.forms import couple_name
 from emurail.laws.rail.laws import RailLaws, railway_of
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.stock import Stock
@@ -65,22 +65,32 @@ def _obstacles(railway: Railway) -> list[str]:
 
 def _losses(railway: Railway) -> list[str]:
     world, settings, usual, fleet = railway.world, railway.settings, Settings(), railway.fleet
-    changed = [
-        name for name in ("acceleration", "braking", "repeat") if getattr(settings, name) != getattr(usual, name)
-    ]
-    factors = [factor_name(name) for name, value in settings.factors.items() if value != usual.factors[name]]
+    names = (
+        "acceleration",
+        "braking",
+        "repeat",
+        "in_turn",
+        "interlock",
+        "keep_right",
+        "fleet_score",
+        "dwell",
+        "reversing",
+    )
+    changed = [name for name in names if getattr(settings, name) != getattr(usual, name)]
+    factors = [couple_name(name) for name, value in settings.factors.items() if value != usual.factors[name]]
     scheduled = [each for each in world.queue() if each.action.verb == "breakdown"]
     due = {(train.id, train["broken_until"]) for train in fleet}
     early = [each for each in world.queue() if each.action.verb == "repair" and (each.action.on, each.due) not in due]
     trains = {
         "the RETURN of": [train for train in fleet if len(train.service.workings) > 1 and settings.repeat],
+        "the DWELL of": [train for train in fleet if any(leg.dwell for leg in train.service.workings[0].legs)],
         "the slowness of": [train for train in fleet if train["slowness"] > 1],
         "the stops that have been made by": [each for each in fleet if railway.calls_of(each.handle)["served"].any()],
     }
     resources = railway.resources[: len(railway.track.ids)]
     cells = {"closed track at": resources["closed"], "slow track at": resources["slowness"] > 1}
     return [
-        *(name.upper() for name in changed),
+        *(couple_name(name) for name in changed),
         *(f"REWARDS {name}" for name in factors),
         *[counted(len(scheduled), "scheduled breakdown")] * bool(scheduled),
         *[counted(len(early), "scheduled repair")] * bool(early),

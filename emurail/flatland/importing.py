@@ -11,7 +11,7 @@ from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language.forms import OPEN_ENDS, UNREACHABLE_TARGETS
 from emurail.laws.rail.language.sketch import Sketch
 from emurail.laws.rail.stock import measure
-from emurail.laws.rail.timetable import Breakdowns, Service, Settings
+from emurail.laws.rail.timetable import Breakdowns, Service, Settings, limit_for
 from emurail.laws.rail.track import Track
 
 
@@ -19,7 +19,7 @@ def blueprint_of(scenario: Scenario, name: str, draw_afresh: bool = False) -> Bl
     """The breakdowns are those that the file fixes, unless `draw_afresh`; or else its rate."""
     track, agents = Track.from_grid(scenario.grid, scenario.bridges), [*map(from_the_start, scenario.agents)]
     services = [service_of(track, handle, agent) for handle, agent in enumerate(agents)]
-    limit = scenario.limit or 8 * (sum(scenario.grid.shape) + 20)
+    limit = scenario.limit or limit_for(scenario.grid.shape)
     rate, least, most = scenario.luck.law
     is_fixed = rate and scenario.luck.state and not (draw_afresh or scenario.under_way)
     law = Breakdowns(_tidy(rate), least + 1, most + 1) if rate and not is_fixed else Breakdowns()

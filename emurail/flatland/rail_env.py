@@ -100,7 +100,7 @@ class RailEnv:
         if isinstance(source, str | os.PathLike):
             scenario = read_scenario(source)
         else:
-            scenario = source.scenario() if isinstance(source, RailEnv) else live_scenario(source)
+            scenario = scenario_in(source)
             settings = {name: getattr(source, name) for name in (*RULES, "remove_agents_at_target")} | settings
             obs_builder_object = obs_builder_object or builder_like(source.obs_builder)
         env = cls(scenario.grid.shape[1], len(scenario.grid), obs_builder_object=obs_builder_object, **settings)
@@ -132,7 +132,7 @@ class RailEnv:
 
     def clone_from(self, env: Any, obs_builder: Any = None) -> None:
         self.obs_builder = obs_builder or DummyObservationBuilder()
-        self.take_up(env.scenario() if isinstance(env, RailEnv) else live_scenario(env))
+        self.take_up(scenario_in(env))
 
     def _seed(self, seed: int | None) -> None:
         """As Flatland does, so that a file that is reset with a seed has the same breakdowns in both."""
@@ -198,11 +198,8 @@ class RailEnv:
         return self.acceleration_delta, self.braking_delta, self.rewards, *vars(self.rewards).values()
 
     def _given_settings(self) -> Settings:
-        up, down = (Fraction(str(delta)).limit_denominator(10**9) for delta in self._given_rules()[:2])
-        if up < 0 or down > 0:
-            raise EmurailError(f"acceleration_delta is 0 or more and braking_delta 0 or less, not {up} and {down}")
-        whole = Fraction(1)
-        return Settings(acceleration=min(up, whole), braking=min(-down, whole), factors=factors_of(self.rewards))
+        acceleration, braking = changes_of_speed(self)
+        return Settings(acceleration=acceleration, braking=braking, factors=factors_of(self.rewards))
 
     def step(
         self, action_dict: Mapping[Any, Any]
@@ -286,6 +283,19 @@ class RailEnv:
         self._limit = limit
         if self.episode:
             self.episode.limit = limit
+
+
+def scenario_in(env: Any) -> Scenario:
+    """Of an environment of ours or of Flatland's."""
+    return env.scenario() if isinstance(env, RailEnv) else live_scenario(env)
+
+
+def changes_of_speed(env: Any) -> tuple[Fraction, Fraction]:
+    """The acceleration and the braking, each from 0 to 1."""
+    up, down = (Fraction(str(delta)).limit_denominator(10**9) for delta in (env.acceleration_delta, env.braking_delta))
+    if up < 0 or down > 0:
+        raise EmurailError(f"acceleration_delta is 0 or more and braking_delta 0 or less, not {up} and {down}")
+    return min(up, Fraction(1)), min(-down, Fraction(1))
 
 
 def _stream(given: Any) -> ParamMalfunctionGen:

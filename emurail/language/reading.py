@@ -114,7 +114,7 @@ class Reading:
         part = self.resolve(item, zone, Part, "place")
         if isinstance(part, Element) and part.inside:
             return part.inside
-        if isinstance(part, Locus) and part.open_to_all:
+        if isinstance(part, Locus) and (part.open_to_all or part.has_standing_room):
             return part
         if part:
             hint = "Give it a CAPACITY to make it a container." if isinstance(part, Element) else "Name a room."

@@ -69,6 +69,10 @@ class Laws:
     def metrics(self) -> dict[str, float]:
         return {}
 
+    def alarms(self) -> list[dict[str, Any]]:
+        """What has gone wrong for good, as plain data. Each has a `text`."""
+        return []
+
     def closing_scores(self) -> Mapping[Element, float]:
         """What is added to elements' scores if the trial ends now."""
         return {}

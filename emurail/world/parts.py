@@ -78,6 +78,7 @@ class Locus(Part):
     kind = 1
     noun = "room"
     open_to_all = True  # False where only its own laws put elements in it.
+    has_standing_room = False  # Though it is not open to all, an element may be there from the start.
     is_landmark = False  # Whether a list of the world's places has it, though it is no plain room.
     container: "Element | None" = None  # The element that it lies within.
     capacity: int | None = None  # For the sum of its elements' sizes.

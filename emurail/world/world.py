@@ -257,6 +257,9 @@ class World:
     def metrics(self) -> dict[str, float]:
         return {name: value for laws in self.laws.values() for name, value in laws.metrics().items()}
 
+    def alarms(self) -> list[dict[str, Any]]:
+        return [alarm for laws in self.laws.values() for alarm in laws.alarms()]
+
     def closing_scores(self) -> dict[Element, float]:
         return {element: score for laws in self.laws.values() for element, score in laws.closing_scores().items()}
 

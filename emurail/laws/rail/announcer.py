@@ -2,9 +2,10 @@
 
 from emurail.laws.prose import counted, listed, sentence
 from emurail.laws.rail import cab
+from emurail.laws.rail.deadlocks import ALARM, Deadlock, Waiting, has_just_stood
 from emurail.laws.rail.kernel.records import NEVER, News, Order, TrainState
 from emurail.laws.rail.outlook import Outlook, is_at_stop, look_ahead
-from emurail.laws.rail.parts import Station, Train
+from emurail.laws.rail.parts import Desk, Station, Train
 from emurail.laws.rail.railway import Railway
 from emurail.world.perception import SELF, SIGHT
 
@@ -38,6 +39,22 @@ class Announcer:
         if watched or self.world.trace or SIGHT in self.world.perceptions.reflexes:
             for train in self.railway.newsworthy():
                 self._report(train)
+        for deadlock in Waiting(self.railway).deadlocks() if has_just_stood(self.railway, ALARM) else ():
+            if deadlock.age == ALARM:
+                self._sound_alarm(deadlock)
+
+    def tell_dispatcher(self, desk: Desk | None, text: str) -> None:
+        if holder := self.railway.holder_of(desk):
+            self.world.perceptions.tell(holder, text, SELF)
+
+    def _sound_alarm(self, deadlock: Deadlock) -> None:
+        text = f"Deadlock: {cab.ring_text(deadlock)}."
+        if self.world.trace:
+            self.world.trace(text)
+        for train in deadlock.ring:
+            self.tell_cab(train, text)
+        for desk in self.railway.desks:
+            self.tell_dispatcher(desk, text)
 
     def _report(self, train: Train) -> None:
         railway = self.railway
@@ -68,7 +85,10 @@ class Announcer:
         if self.railway.is_closed(train["next_place"]):
             return "closed track"
         if other is None:
-            return "an arriving train"
+            opponent = (
+                Waiting(self.railway).opponent(train, train["next_place"]) if self.railway.settings.interlock else None
+            )
+            return "the interlock" if opponent else "an arriving train"
         return other.title if titled else self.world.parts.reference(other)
 
     def _cab_lines(self, train: Train, before: Outlook, state_before: int) -> list[str]:
@@ -103,7 +123,7 @@ class Announcer:
             case News.NO_WAY:
                 return [cab.why(train)]
             case News.HALTED if is_at_stop(train):
-                departure = railway.legs[train["leg"]]["departure"] - 1
+                departure = max(railway.legs[train["leg"]]["departure"], train["held_until"]) - 1
                 wait = f" Wait until tick {departure}." if departure > self.world.tick else " You may go on."
                 return [f"You call at {at}.{wait}", *switch]
             case News.HALTED:

@@ -66,6 +66,7 @@ class Maps:
             places=stacked([track.places for track in self.tracks]),
             distances=stacked([stock.distances for stock in stocks], UNREACHABLE),
             factors=stacked([stock.factors for stock in stocks]),
+            signalling=stacked([stock.signalling for stock in stocks]),
             laws=stacked([stock.breakdown_law for stock in stocks]),
             incidents=stacked([np.array([*start.incidents, (NEVER, 0, 0)], INCIDENT) for start in starts]),
             train_ids=stacked([np.array(start.train_ids, np.int64) for start in starts]),

@@ -15,7 +15,7 @@ def _time(tick: int) -> str:
 
 def fleet_table(railway: Railway) -> list[str]:
     def line(train: Train) -> list[str]:
-        driver = railway.driver(train)
+        driver = railway.driver(train) or railway.holder_of(train.desk)
         return [
             railway.world.parts.reference(train),
             railway.leg_name(train["last_leg"]),

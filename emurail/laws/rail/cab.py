@@ -1,10 +1,11 @@
 """The railway in prose: what the cab shows, and what holds a train."""
 
 from emurail.laws.prose import counted, listed, sentence
-from emurail.laws.rail.deadlocks import deadlocked
+from emurail.laws.rail.deadlocks import Deadlock, Waiting
 from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Order, TrainState
-from emurail.laws.rail.outlook import Obstacle, Outlook, Switch, is_at_stop, look_ahead
+from emurail.laws.rail.outlook import Obstacle, Outlook, Switch, has_reached, is_at_stop, look_ahead
 from emurail.laws.rail.parts import Train
+from emurail.laws.rail.railway import Railway
 
 NO_TIME = 3  # Cells.
 
@@ -116,15 +117,17 @@ def why(train: Train) -> str:
     railway, name = train.railway, sentence(train.title)
     if train.has_arrived:
         return f"{name} has finished its journey: it arrived at {arrival(train)}."
-    if others := deadlocked(railway).get(train):
-        way_out = " Type withdraw in its cab to take it off the line." if railway.driver(train) else ""
-        return (
-            f"{name} is in a deadlock with {listed(other.title for other in others)}: trains cannot reverse.{way_out}"
-        )
+    waiting = Waiting(railway)
+    for deadlock in waiting.deadlocks():
+        if train in (*deadlock.ring, *deadlock.behind):
+            where = "in" if train in deadlock.ring else "queued behind"
+            return f"{name} is {where} a deadlock: {ring_text(deadlock)}.{_way_out(train, deadlock)}"
     if train["broken_until"]:
         return f"{name} has broken down. It will be repaired at tick {train['broken_until']}."
     if not train.is_on_map and train["departure"] > railway.world.tick:
         return f"{name} may not depart before tick {train['departure']}."
+    if train["held_until"] > railway.world.tick + 1:
+        return f"{name} {'dwells' if is_at_stop(train) else 'is reversing'}, and can go at tick {train['held_until']}."
     outlook = look_ahead(train)
     if train["state"] == TrainState.MOVING and train["order"] == Order.STOP:
         return f"{name} has its brakes on, and is coming to a halt."
@@ -132,19 +135,53 @@ def why(train: Train) -> str:
         return f"{name} is slowed here: it moves in one tick of {train.slowness}."
     if train["state"] == TrainState.MOVING:
         return f"Nothing holds {train.title}: it is moving, at a speed of {train.speed}."
-    return f"{name} {_hindrance(train, outlook) or _order(train)}"
+    return f"{name} {_hindrance(train, outlook, waiting) or _order(train)}"
 
 
-def _hindrance(train: Train, outlook: Outlook) -> str | None:
-    wanted = outlook.next_place if train.is_on_map else outlook.place
-    if wanted != NOWHERE and train.railway.is_closed(wanted):
-        return f"is held, as the track at {train.railway.cell_name(wanted // 4)} is closed."
-    if outlook.obstacle and outlook.obstacle.cells == int(train.is_on_map):
-        other = outlook.obstacle.train
-        driver = train.railway.driver(other)
+def ring_text(deadlock: Deadlock) -> str:
+    first, *others = (f"{train.title} at {train.railway.cell_name(train['place'] // 4)}" for train in deadlock.ring)
+    return f"{first} waits for {', which waits for '.join([*others, deadlock.ring[0].title])}"
+
+
+def _way_out(train: Train, deadlock: Deadlock) -> str:
+    if deadlock.outlets:
+        return f" {sentence(listed((each.title for each in deadlock.outlets), 'or'))} could take another way."
+    if train.railway.settings.reversing is not None:
+        return " One of them has to reverse."
+    return " Trains cannot reverse here." + " Type withdraw to take yours off the line." * bool(
+        train.railway.driver(train)
+    )
+
+
+def closure(railway: Railway, cell: int) -> str:
+    at, repair = railway.cell_name(cell), railway.failures.get(cell)
+    return f"the track at {at} {f'has failed, until tick {repair}' if repair else 'is closed'}"
+
+
+def _queue(first: Train, waiting: Waiting) -> str:
+    """A train in the way, and what holds that in turn."""
+    railway, head = first.railway, waiting.queue_from(first)[-1]
+
+    def told(train: Train) -> str:
+        driver = railway.driver(train)
+        repair = f" until tick {train['broken_until']}" if train["broken_until"] else ""
         driven = f", with {driver.title} in the cab" if driver else ""
-        repair = f" until tick {other['broken_until']}" if other["broken_until"] else ""
-        return f"is held by {other.title}, which is {whereabouts(other)}{repair}{driven}."
+        return f"{train.title}, which is {whereabouts(train)}{repair}{driven}"
+
+    if head in waiting.awaited:  # A ring that can move as one.
+        head = next((train for train in waiting.queue_from(first) if train["broken_until"]), first)
+    return f"{told(first)}." + f" It is no deadlock, but a queue behind {told(head)}." * (head is not first)
+
+
+def _hindrance(train: Train, outlook: Outlook, waiting: Waiting) -> str | None:
+    wanted = outlook.next_place if train.is_on_map else outlook.place
+    if train.is_on_map and train["claim"] != NOWHERE:
+        wanted = train["next_place"]
+    if wanted != NOWHERE and train.railway.is_closed(wanted):
+        return f"is held, as {closure(train.railway, wanted // 4)}."
+    if wanted != NOWHERE and (other := waiting.barrier(train, wanted)):
+        means = "" if other is train.railway.holder(wanted) else "the interlock for "
+        return f"is held by {means}{_queue(other, waiting)}"
     if outlook.next_place == NOWHERE and outlook.distance != 0:
         if outlook.switch and outlook.switch.ways:
             return f"stands at a switch with no way straight on. Set it {listed(outlook.switch.ways, 'or')}."
@@ -156,11 +193,15 @@ def _order(train: Train) -> str:
     railway = train.railway
     if train["order"] in (Order.FORWARD, Order.APPROACH):
         return "is about to move."
-    if driver := railway.driver(train):
+    if (order := railway.orders.get(train)) and (order.verb == "hold" or has_reached(train, order)):
+        return f"stands as ordered: {order}."
+    if (driver := railway.driver(train)) and not order:
         return f"waits for its driver, {driver.title}, to type forward."
     departure = railway.legs[train["leg"]]["departure"]
     if is_at_stop(train) and departure > railway.world.tick:
         return f"is at a stop, and is due to leave at tick {departure}."
+    if order:
+        return "is about to move."
     if 0 <= (handle := int(railway.waits_for[train.handle])) < len(railway.fleet):
         other = railway.fleet[handle]
         return f"is held by {train.control} for {other.title}, which goes first and is {whereabouts(other)}."

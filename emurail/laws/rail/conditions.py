@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from emurail.laws.rail.kernel.records import NEVER
 from emurail.laws.rail.parts import Cell, Join, Station, Train
 from emurail.laws.rail.railway import Railway
 from emurail.world.parts import Part, Zone
@@ -17,9 +18,9 @@ def notice(railway: Railway, part: Part, attribute: str) -> None:
     if isinstance(part, Train):
         part["slowness"] = _slowness(part)
     elif isinstance(part, Cell):
-        _refresh(railway, [part.index])
+        refresh(railway, [part.index])
     elif isinstance(part, Station):
-        _refresh(railway, part.platforms)
+        refresh(railway, part.platforms)
     elif isinstance(part, Zone):
         _slowness(part)
         for number in railway.track.sizes:
@@ -39,10 +40,12 @@ def _apply(railway: Railway, cells: range, parts: Iterable[Part | None]) -> None
     over = [railway.world.parts.void, *filter(None, parts)]
     resources = railway.track.places["resource"][4 * cells.start : 4 * cells.stop]
     railway.resources["slowness"][resources] = max(map(_slowness, over))
-    railway.resources["closed"][resources] = any(part.attributes.get(CLOSED) for part in over)
+    is_closed = any(part.attributes.get(CLOSED) for part in over)
+    railway.reopening[resources] = NEVER if is_closed else railway.failures.get(cells[0], 0) if len(cells) == 1 else 0
+    railway.resources["closed"][resources] = railway.reopening[resources] > 0
 
 
-def _refresh(railway: Railway, cells: Iterable[int]) -> None:
+def refresh(railway: Railway, cells: Iterable[int]) -> None:
     for index in cells:
         cell = railway.cell(index)
         _apply(railway, range(index, index + 1), [railway.world.parts.zone(cell), railway.stations.get(index), cell])
@@ -53,4 +56,4 @@ def _refresh_zone(railway: Railway, zone: Zone) -> None:
     _apply(railway, cells, [zone])
     platforms = (cell for cell, station in railway.stations.items() if station.attributes)
     marked = (cell.index for cell in railway.cells_in_use() if cell.attributes)
-    _refresh(railway, [cell for cell in (*platforms, *marked) if cell in cells])
+    refresh(railway, [cell for cell in (*platforms, *marked, *railway.failures) if cell in cells])

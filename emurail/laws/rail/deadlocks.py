@@ -1,40 +1,149 @@
-"""Which trains can never move on."""
+"""Who waits for whom, and which trains will never move on."""
 
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
 
+ALARM = 3  # Ticks for which a ring stands before it is announced.
+OBSTINACY = 10  # Ticks after which one counts as lasting, though a train in it could turn aside.
 
-def deadlocked(railway: Railway, obstinate: bool = False) -> dict[Train, list[Train]]:
-    """Each train that is stuck for good, with the trains in its way.
 
-    Those are trains that face each other with no switch between them by which either could turn aside, and
-    trains whose every way is barred by a stuck one. A full ring of trains is not stuck: it can rotate.
-    With `obstinate`, two that have just tried to enter each other's cells count too, though one might turn aside.
-    """
-    ways = {train: _ways(railway, train) for train in railway.fleet if train.is_on_map}
-    stuck = _standoffs(railway) if obstinate else {}
-    doubtful = {train: met for train, met in ways.items() if met is not None}
+class Deadlock(NamedTuple):
+    ring: list[Train]  # Each waits for the next, and the last for the first.
+    behind: list[Train]  # Those that queue for it.
+    outlets: list[Train]  # Those in the ring that have another way, and insist on this one.
+
+    @property
+    def age(self) -> int:
+        return min(train["waited"] for train in self.ring)
+
+
+class Waiting:
+    """The railway at one moment. `awaited` has the train in the way of each that cannot move."""
+
+    def __init__(self, railway: Railway) -> None:
+        self.railway = railway
+        running = [train for train in railway.fleet if train.is_on_map]
+        self._sections: defaultdict[int, list[Train]] = defaultdict(list)
+        for train in running if railway.settings.interlock else ():
+            self._sections[int(railway.track.places["section"][train["place"]])].append(train)
+        self._doomed = _doomed(railway, running)
+        self.awaited = {train: other for train in running if (other := self._in_the_way(train))}
+
+    def _in_the_way(self, train: Train) -> Train | None:
+        barriers = {place: self.barrier(train, place) for place in _exits(self.railway, train)}
+        if train["state"] != TrainState.MOVING:
+            if train["claim"] != NOWHERE and train["next_place"] in barriers:
+                return barriers[train["next_place"]]
+            if barriers and all(barriers.values()):
+                return next(iter(barriers.values()))
+        return next(iter(self._doomed.get(train, ())), None)
+
+    def barrier(self, train: Train, place: int) -> Train | None:
+        """The train that keeps another out of a place, by standing on it or through the interlock."""
+        return self.railway.holder(place) or self.opponent(train, place)
+
+    def opponent(self, train: Train, place: int) -> Train | None:
+        """The first that will come out of the section which a place leads into."""
+        places = self.railway.track.places
+        section = opposed_section(places, train["place"], place) if self._sections else NOWHERE
+        opponents = self._sections.get(section) if section != NOWHERE else None
+        own = places["section"][place]
+        for _ in range(len(places)) if opponents else ():
+            if place == NOWHERE or places["section"][place] != own:
+                break
+            if (other := self.railway.holder(place)) in (opponents or ()):
+                return other
+            place = int(places["forward"][place])
+        return opponents[0] if opponents else None
+
+    def queue_from(self, train: Train) -> list[Train]:
+        """A train, the one that it waits for, and so on, each once."""
+        queue = {train: None}
+        while (other := self.awaited.get(train)) and other not in queue:
+            queue[train := other] = None
+        return list(queue)
+
+    def deadlocks(self) -> list[Deadlock]:
+        heads: dict[Train, Train] = {}  # For each, the one train that stands for the end of its queue.
+        rings: dict[Train, list[Train]] = {}
+        for first in self.awaited:
+            queue: dict[Train, None] = {}
+            train: Train | None = first
+            while train and train not in heads and train not in queue:
+                queue[train], train = None, self.awaited.get(train)
+            if train in queue and train:
+                rings[train] = self.queue_from(min(self.queue_from(train), key=lambda each: each.handle))
+            heads |= dict.fromkeys(queue, heads.get(train, train) if train else first)
+        return [
+            Deadlock(
+                ring,
+                [train for train in self.awaited if heads[train] is head and train not in ring],
+                [train for train in ring if self._has_outlet(train)],
+            )
+            for head, ring in rings.items()
+            if not self._can_rotate(ring)
+        ]
+
+    def _has_outlet(self, train: Train) -> bool:
+        is_free = (not self.barrier(train, place) for place in _exits(self.railway, train))
+        return train not in self._doomed and any(is_free)
+
+    def _can_rotate(self, ring: list[Train]) -> bool:
+        """Where trains move together, more than two that stand nose to tail can all move at once."""
+        railway = self.railway
+        return (
+            len(ring) > 2
+            and not railway.settings.in_turn
+            and all(self.awaited[train] in map(railway.holder, _exits(railway, train)) for train in ring)
+            and not any(self.opponent(train, self.awaited[train]["place"]) for train in ring)
+        )
+
+
+def deadlocked(railway: Railway) -> set[Train]:
+    return {train for each in Waiting(railway).deadlocks() for train in (*each.ring, *each.behind)}
+
+
+def has_just_stood(railway: Railway, *ticks: int) -> bool:
+    """Whether a ring may have come to one of these ages. It is far quicker than looking for one."""
+    waited = railway.trains["waited"]
+    return any((waited == each).any() for each in ticks) and np.count_nonzero(waited >= min(ticks)) > 1
+
+
+def lasting_deadlock(railway: Railway) -> Deadlock | None:
+    found = Waiting(railway).deadlocks() if has_just_stood(railway, ALARM, OBSTINACY) else []
+    return next((each for each in found if each.age >= (OBSTINACY if each.outlets else ALARM)), None)
+
+
+def _exits(railway: Railway, train: Train) -> list[int]:
+    return [place for place in railway.track.exits[train["place"]].tolist() if place != NOWHERE]
+
+
+def _doomed(railway: Railway, running: list[Train]) -> dict[Train, list[Train]]:
+    """Trains that face each other, however far apart, with no switch between them by which either could turn aside;
+    and trains whose every way is barred by such a one. Each with the trains in its way."""
+    doubtful = {train: met for train in running if (met := _ways(railway, train)) is not None}
+    doomed: dict[Train, list[Train]] = {}
 
     def is_barred(train: Train, other: Train, via: int) -> bool:
-        if other in stuck:
+        if other in doomed:
             return True
         facing = via in (railway.track.exits[other["place"]] // 4).tolist()
-        return facing and other in doubtful and all(met is train or met in stuck for met, _ in doubtful[other])
+        return facing and other in doubtful and all(met is train or met in doomed for met, _ in doubtful[other])
 
     while newly := {
         train: [other for other, _ in met]
         for train, met in doubtful.items()
-        if train not in stuck and all(is_barred(train, other, via) for other, via in met)
+        if train not in doomed and all(is_barred(train, other, via) for other, via in met)
     }:
-        stuck |= newly
-    return stuck
-
-
-def _standoffs(railway: Railway) -> dict[Train, list[Train]]:
-    refused = [train for train in railway.fleet if train["state"] == TrainState.STOPPED and train["claim"] != NOWHERE]
-    blockers = {train: railway.holder(train["next_place"]) for train in refused}
-    return {train: [other] for train, other in blockers.items() if other and blockers.get(other) is train}
+        doomed |= newly
+    return doomed
 
 
 def _ways(railway: Railway, train: Train) -> list[tuple[Train, int]] | None:

@@ -36,7 +36,7 @@ def find_train(railway: Railway, said: str) -> Train:
     raise Refusal(f"There is no train called {said}. {hint or 'Type trains for a list.'}")
 
 
-def _is_person(element: Element) -> bool:
+def is_person(element: Element) -> bool:
     return not element.fixed
 
 
@@ -53,14 +53,16 @@ class Driving:
             Rule("withdraw", self._withdraw, needs={"by": Element}),
             *(Rule(verb, self._order, needs={"by": Element}) for verb in ORDERS),
             *(Rule(verb, self._set_points, needs={"by": Element}) for verb in POINTS),
+            Rule("reverse", self._reverse, needs={"by": Element}),
             Rule("move", self._move, needs={"by": Train, "text": str}),
         ]
         self.commands = [
-            Command("drive", "drive TRAIN", "Take over a train.", self._read_drive, _is_person, unlisted),
+            Command("drive", "drive TRAIN", "Take over a train.", self._read_drive, is_person, unlisted),
             *(self._cab_command(verb, help_text) for verb, (_, help_text) in ORDERS.items()),
             *(self._cab_command(verb, f"Set the next switch {verb}.") for verb in POINTS),
+            self._cab_command("reverse", "Turn a standing train round, where the world allows it.", offered=False),
             self._cab_command("withdraw", "Have the train hauled off the line, to start again.", offered=False),
-            Command("leave", "leave", "Hand the train back.", self._read_leave, _is_person, unlisted),
+            Command("leave", "leave", "Hand the train back.", self._read_leave, is_person, unlisted),
         ]
 
     def _cab_command(self, verb: str, help_text: str, offered: bool = True) -> Command:
@@ -95,6 +97,8 @@ class Driving:
         person, train = self.world.part(action.by, Element), self.world.part(action.on, Train)
         if driver := self.railway.driver(train):
             raise Refusal(f"{'You are' if driver is person else f'{driver.title} is'} driving {train.title} already.")
+        if (holder := self.railway.holder_of(train.desk)) not in (None, person, train.desk):
+            raise Refusal(f"{sentence(train.title)} is one of {holder and holder.title}'s trains.")
         if person.fixed or not (train.inside and train.inside.has_room_for(person)):
             raise Refusal(f"There is no room in the cab of {train.title}.")
         self.step_down(person)
@@ -105,6 +109,7 @@ class Driving:
         self.world.operators[train] = person
         # A moving train would run on through switches and stops before its new driver had read a line.
         train["order"], train["points"] = Order.NONE if train.has_arrived else Order.STOP, Move.NOTHING
+        self.railway.give_order(train, None)
         self.world.parts.touch(train)
         self.traffic.announcer.trace(train, f"is taken over by {person.title}")
         if person in perceptions.inboxes:
@@ -130,6 +135,7 @@ class Driving:
         if self.railway.driver(train) is person:
             del self.world.operators[train]
             train["order"], train["points"], train.boarded_at = Order.NONE, Move.NOTHING, None
+            self.railway.give_order(train, None)
             self.world.parts.touch(train)
             self.traffic.announcer.trace(train, f"is handed back by {person.title}")
         return train
@@ -143,7 +149,7 @@ class Driving:
 
     def _order(self, action: Action) -> None:
         element, train = self._in_service(action)
-        train["order"] = ORDERS[action.verb][0]
+        self._take_in_hand(train, ORDERS[action.verb][0])
         if element is train:
             return
         reply = {"forward": "Forward.", "approach": "Forward, to the next switch or stop.", "stop": "Brakes on."}[
@@ -175,10 +181,20 @@ class Driving:
             raise Refusal(f"{sentence(train.title)} is not on the line.")
         self.traffic.withdraw(train, "at its driver's wish")
 
+    def _reverse(self, action: Action) -> None:
+        self.traffic.reverse(self._in_service(action)[1])
+
     def _move(self, action: Action) -> None:
         """A `Move` for this tick alone. It ends any standing order."""
         train = self._driven_by(self.world.part(action.by, Train))
         name = (action.text or "").upper()
         if name not in Move.__members__:
             raise Refusal(f"There is no move called {action.text}.")
-        train["move"], train["order"] = Move[name], Order.NONE
+        train["move"] = Move[name]
+        self._take_in_hand(train, Order.NONE)
+
+    def _take_in_hand(self, train: Train, order: Order) -> None:
+        """This ends a dispatcher's order too, unless it comes from the controller of a train whose seat is held."""
+        train["order"] = order
+        if self.railway.driver(train) or not self.railway.holder_of(train.desk):
+            self.railway.give_order(train, None)

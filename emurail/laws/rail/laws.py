@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from emurail.laws.prose import counted
+from emurail.laws.prose import counted, listed
 from emurail.laws.rail import boards, cab, conditions, outlook, picture, questions
+from emurail.laws.rail.deadlocks import Waiting, lasting_deadlock
+from emurail.laws.rail.dispatching import Dispatching
 from emurail.laws.rail.driving import Driving
 from emurail.laws.rail.kernel.records import Move, Order
-from emurail.laws.rail.metrics import closing_rewards, metrics
+from emurail.laws.rail.lineside import Lineside
+from emurail.laws.rail.metrics import closing_rewards, fleet_score, metrics
 from emurail.laws.rail.panel import TrainTeam, is_move
-from emurail.laws.rail.parts import Station, Train
+from emurail.laws.rail.parts import Cell, Desk, Instruction, Station, Train
 from emurail.laws.rail.properties import properties
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.timetable import Settings
@@ -32,8 +36,9 @@ class RailLaws(Laws):
     def __init__(self, railway: Railway) -> None:
         self.railway = railway
         self.endless = railway.settings.repeat
-        self._traffic = traffic = Traffic(railway)
+        self.traffic = traffic = Traffic(railway)
         self._driving = Driving(railway, traffic)
+        self._dispatching, self._lineside = Dispatching(railway, traffic), Lineside(railway)
         self._digested = railway.trains.copy()
         self.rules = [
             Rule("repair", traffic.repair, Phase.RESTORE, {"on": Train}),
@@ -41,11 +46,13 @@ class RailLaws(Laws):
             Rule("breakdown", traffic.break_down, Phase.BEFALL, {"on": Train, "duration": int}),
             Rule("random-breakdown", traffic.break_down, Phase.CHANCE, derived=True),
             *self._driving.rules,
+            *self._dispatching.rules,
+            *self._lineside.rules,
             Rule("move-trains", traffic.move, Phase.MOVE, derived=True),
             Rule("draw-breakdowns", traffic.draw, Phase.REVIEW, derived=True),
             Rule("patrol", traffic.patrol, Phase.REVIEW, derived=True),
         ]
-        self.commands = self._driving.commands
+        self.commands = [*self._driving.commands, *self._dispatching.commands, *self._lineside.commands]
         self.properties = properties(railway, traffic)
         self.questions = [
             Question("trains", "trains", "List the trains.", partial(questions.trains, railway), drawn=True),
@@ -53,6 +60,9 @@ class RailLaws(Laws):
                 "status", "status [TRAIN]", "Where a train is, and what is ahead.", partial(questions.status, railway)
             ),
             Question("why", "why [TRAIN]", "What holds a train.", partial(questions.why, railway)),
+            Question("alarm", "alarm", "Name every deadlock.", partial(questions.alarm, railway)),
+            *self._dispatching.questions,
+            *self._lineside.questions,
             Question(
                 "map",
                 "map [PLACE] [ascii]",
@@ -67,9 +77,12 @@ class RailLaws(Laws):
         conditions.notice(self.railway, part, attribute)
 
     def begin(self) -> None:
-        self._traffic.begin()
+        self.traffic.begin()
+        self._lineside.begin()
 
     def ending(self) -> str | None:
+        if self.railway.settings.deadlock_ends and (deadlock := lasting_deadlock(self.railway)):
+            return f"there is a deadlock of {listed(train.title for train in deadlock.ring)}"
         everyone_home = 0 < self.railway.arrived == len(self.railway.fleet)
         return "every train has arrived" if everyone_home and not self.endless else None
 
@@ -77,15 +90,36 @@ class RailLaws(Laws):
         return metrics(self.railway)
 
     def closing_scores(self) -> dict[Element, float]:
-        return dict(zip(self.railway.fleet, closing_rewards(self.railway).tolist(), strict=True))
+        railway = self.railway
+        scores: dict[Element, float] = dict(zip(railway.fleet, closing_rewards(railway).tolist(), strict=True))
+        for desk in railway.desks:
+            earned = sum(train.score + scores[train] for train in desk.trains)
+            scores[desk] = fleet_score(railway, desk.trains) if railway.settings.fleet_score else earned
+        return scores
+
+    def alarms(self) -> list[dict[str, Any]]:
+        railway = self.railway
+        return [
+            {
+                "text": f"Deadlock: {cab.ring_text(deadlock)}.",
+                "trains": [railway.world.parts.reference(train) for train in deadlock.ring],
+                "cells": [railway.cell_reference(train["place"] // 4) for train in deadlock.ring],
+                "behind": [railway.world.parts.reference(train) for train in deadlock.behind],
+            }
+            for deadlock in Waiting(railway).deadlocks()
+        ]
 
     def senses(self, element: Element) -> dict[str, object]:
+        if isinstance(element, Desk):
+            return self._dispatching.senses(element)
         train = self.railway.train_of(element)
-        return outlook.senses(train) if train else {}
+        return outlook.senses(train) if train else self._lineside.senses(element)
 
     def describe(self, locus: Locus) -> list[str]:
         if isinstance(locus, Station):
             return boards.station_board(self.railway, locus)
+        if isinstance(locus, Cell):
+            return self._lineside.describe(locus)
         train = getattr(locus, "container", None)
         return [*filter(None, [train.description]), *cab.status(train)] if isinstance(train, Train) else []
 
@@ -115,20 +149,32 @@ class RailLaws(Laws):
     def hold(self, element: Element) -> None:
         if isinstance(element, Train) and not element.has_arrived:
             element["order"] = Order.STOP
+        for train in element.trains if isinstance(element, Desk) else ():
+            self.railway.give_order(train, Instruction("hold"))
 
     def release(self, operator: Element) -> None:
         self._driving.step_down(operator)
+        self._dispatching.stand_up(operator)
 
     def state(self) -> State:
         railway = self.railway
         for handle in np.flatnonzero(railway.trains != self._digested).tolist():
             railway.world.parts.touch(railway.fleet[handle])
         self._digested = railway.trains.copy()
-        return {"track": railway.track.fingerprint, **_changed(asdict(railway.settings), asdict(Settings()))}
+        failures = {"failed": sorted(railway.failures.items())} if railway.failures else {}
+        return {
+            "track": railway.track.fingerprint,
+            **failures,
+            **_changed(asdict(railway.settings), asdict(Settings())),
+        }
+
+
+def rail_laws(world: World) -> RailLaws:
+    return next(laws for laws in world.laws.values() if isinstance(laws, RailLaws))
 
 
 def railway_of(world: World) -> Railway:
-    return next(laws.railway for laws in world.laws.values() if isinstance(laws, RailLaws))
+    return rail_laws(world).railway
 
 
 def _changed(settings: dict[str, object], defaults: dict[str, object]) -> State:

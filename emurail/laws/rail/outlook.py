@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from emurail.laws.rail.kernel.movement import place_after
 from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Move, Order, TrainState
 from emurail.laws.rail.kernel.routes import shortest_move
-from emurail.laws.rail.parts import Train
+from emurail.laws.rail.parts import Instruction, Train
 
 VIEW = 40  # How many cells ahead other trains can be seen.
 SENSED = (
@@ -53,6 +53,10 @@ def is_at_stop(train: Train) -> bool:
         and train["leg"] < train["last_leg"]
         and train.railway.distance(train["leg"], train["place"]) == 0
     )
+
+
+def has_reached(train: Train, order: Instruction) -> bool:
+    return train.is_on_map and order.place is not None and train["place"] // 4 in order.place.cells
 
 
 def look_ahead(train: Train) -> Outlook:

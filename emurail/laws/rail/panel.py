@@ -9,18 +9,31 @@ from typing import Any, TypeGuard, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.rail.kernel.records import Integers, Move, Records
+from emurail.laws.rail.kernel.records import REVERSE, Integers, Move, Records
 from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
+from emurail.laws.rail.timetable import Settings
 from emurail.world import chance
-from emurail.world.actions import UnknownCommand
+from emurail.world.actions import Action, UnknownCommand
 
 A = TypeVar("A", bound=NDArray[Any])
 
 SHOWN = [
     *("unit", "top_speed", "acceleration", "braking", "departure", "start", "first_leg", "last_leg", "leg"),
-    *("place", "state", "speed", "progress", "broken_until", "entered", "waited", "score", "reward"),
+    *(
+        "place",
+        "state",
+        "speed",
+        "progress",
+        "broken_until",
+        "held_until",
+        "slowness",
+        "entered",
+        "waited",
+        "score",
+        "reward",
+    ),
 ]
 
 
@@ -41,6 +54,8 @@ class Panel:
     calls: Records
     places: Records
     distances: Integers  # [goal, place]
+    resources: Records
+    reopening: Integers  # By resource: the tick at which one that is closed opens again, or NEVER.
     waits_for: Integers  # By handle, and writable: the train for which each is held, or NOWHERE. `why` tells of it.
     _railway: Railway
 
@@ -59,6 +74,10 @@ class Panel:
     @property
     def limit(self) -> int | None:
         return self._railway.world.last_tick
+
+    @property
+    def settings(self) -> Settings:
+        return self._railway.settings
 
     @property
     def random(self) -> Random:
@@ -83,6 +102,7 @@ class TrainTeam:
         self._members[[train.handle for train in members]] = True
         self._mine = self._members.copy()
         self._taken = False
+        self._last_code = Move.STOP.value if railway.settings.reversing is None else REVERSE
         self._moves = railway.trains["move"]
         self._panel = Panel(
             read_only(railway.trains[SHOWN]),
@@ -92,6 +112,8 @@ class TrainTeam:
             read_only(railway.calls),
             read_only(railway.track.places),
             read_only(railway.distances),
+            read_only(railway.resources[["holder", "closed", "slowness"]]),
+            read_only(railway.reopening),
             railway.waits_for,
             railway,
         )
@@ -101,11 +123,11 @@ class TrainTeam:
         return self._panel
 
     def _note_drivers(self) -> None:
-        operators = self._railway.world.operators
-        if operators or self._taken:
-            self._taken = bool(operators)
+        taken = self._railway.taken()
+        if taken or self._taken:
+            self._taken = bool(taken)
             self._mine[:] = self._members
-            self._mine[[train.handle for train in operators if isinstance(train, Train)]] = False
+            self._mine[taken] = False
 
     def read(self, answer: object) -> Integers | None:
         if answer is None:
@@ -115,21 +137,25 @@ class TrainTeam:
             raise UnknownCommand(
                 f"expected a code for each of the {len(self._mine)} trains, got {reprlib.repr(answer)}"
             )
-        if moves.dtype.kind in "iu" and moves.min() >= 0 and moves.max() <= Move.STOP.value:
+        if moves.dtype.kind in "iu" and moves.min() >= 0 and moves.max() <= self._last_code:
             return moves
         for label, code, mine in zip(self._panel.labels, moves.tolist(), self._mine, strict=True):
-            if mine and not is_move(code):
-                raise UnknownCommand(f"unknown command {reprlib.repr(code)} for {label}. A train's codes are 0 to 4.")
+            if mine and not is_move(code, self._last_code):
+                codes = f"A train's codes are 0 to {self._last_code}."
+                raise UnknownCommand(f"unknown command {reprlib.repr(code)} for {label}. {codes}")
         return np.where(self._mine, moves, 0).astype(np.int8)
 
     def obey(self, orders: Any) -> None:
         if orders is not None:
             self._note_drivers()
             np.copyto(self._moves, orders, casting="unsafe", where=self._mine)
+            for handle in np.flatnonzero(self._moves == REVERSE).tolist() if self._last_code == REVERSE else ():
+                self._moves[handle] = Move.STOP
+                self._railway.world.schedule(Action("reverse", by=self._railway.fleet[handle].id))
 
     def hold(self) -> None:
         self.obey([Move.STOP if train.is_on_map else Move.NOTHING for train in self._railway.fleet])
 
 
-def is_move(code: object) -> TypeGuard[int]:
-    return isinstance(code, int | np.integer) and not isinstance(code, bool) and 0 <= int(code) <= Move.STOP
+def is_move(code: object, last: int = Move.STOP) -> TypeGuard[int]:
+    return isinstance(code, int | np.integer) and not isinstance(code, bool) and 0 <= int(code) <= last

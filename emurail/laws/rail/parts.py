@@ -1,8 +1,9 @@
 """Cells, stations and trains as parts. Cells and trains are views of the railway's arrays."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from emurail.laws.rail.kernel.records import NOWHERE, Record, TrainState
 from emurail.laws.rail.tiles import HEADINGS
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from emurail.laws.rail.railway import Railway
 
 CAB_SEATS = 4
+VERBS = ("run", "hold", "siding", "route")  # Of a dispatcher. The last two name a place.
 
 
 class Cell(Locus):
@@ -22,6 +24,7 @@ class Cell(Locus):
     kind = CELL_KIND
     noun = "cell"
     open_to_all = False
+    has_standing_room = True
     is_view = True
     railway: "Railway"
 
@@ -46,7 +49,16 @@ class Cell(Locus):
         return self.name or self.label or "{},{}".format(*self.position)
 
     @property
-    def elements(self) -> "Sequence[Train]":
+    def elements(self) -> Sequence[Element]:
+        """People stand beside the line, and are in no train's way."""
+        return [*super().elements, *self.trains]
+
+    @property
+    def cells(self) -> tuple[int, ...]:
+        return (self.index,)
+
+    @property
+    def trains(self) -> "Sequence[Train]":
         holders = {self.railway.holder(place) for place in range(4 * self.index, 4 * self.index + 4)}
         return sorted((train for train in holders if train), key=lambda train: train.id)
 
@@ -98,8 +110,22 @@ class Station(Locus):
     is_landmark = True
     platforms: tuple[int, ...] = ()  # Cells, by index.
 
+    @property
+    def cells(self) -> tuple[int, ...]:
+        return self.platforms
+
     def state(self) -> State:
         return super().state() | {"platforms": self.platforms}
+
+
+class Instruction(NamedTuple):
+    """A dispatcher's order."""
+
+    verb: str
+    place: "Cell | Station | None" = None
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.place.title}" if self.place else self.verb
 
 
 class Train(Element):
@@ -115,6 +141,7 @@ class Train(Element):
     shift = 0  # By how much that working's times are moved.
     journeys = 0
     on_time = 0
+    desk: "Desk | None" = None
     boarded_at: Locus | None = None  # Where its driver came from.
 
     @property
@@ -195,10 +222,10 @@ class Train(Element):
     def state(self) -> State:
         service = self.service
         workings = [
-            (working.start, working.departure, [(leg.places, leg.deadline, leg.departure) for leg in working.legs])
-            for working in service.workings
+            (working.start, working.departure, [astuple(leg) for leg in working.legs]) for working in service.workings
         ]
-        fields = ("state", "order", "points", "broken_until", "entered", "waited")
+        fields = ("state", "order", "points", "broken_until", "held_until", "entered", "waited")
+        order = self.railway.orders.get(self)
         return (
             super().state()
             | {field: self[field] for field in fields}
@@ -207,9 +234,22 @@ class Train(Element):
                 "service": (str(service.speed), workings, service.period),
                 "journey": (self.working, self.shift, self.journeys, self.on_time),
                 "boarded_at": self.way_back.id if self.way_back else None,
+                "instruction": order and (order.verb, order.place and order.place.id),
                 "place": self["place"] + 1,
                 "leg": self["leg"] - self["first_leg"],
                 "motion": (str(self.speed), str(self.progress)),
                 "calls": self.railway.calls_of(self.handle).tolist(),
             }
         )
+
+
+class Desk(Element):
+    """A dispatcher's seat. Whoever holds it gives its trains their orders."""
+
+    kind = 8
+    noun = "seat"
+    fixed = True
+    trains: Sequence[Train] = ()
+
+    def state(self) -> State:
+        return super().state() | {"trains": [train.id for train in self.trains]}

@@ -40,11 +40,10 @@ def properties(railway: Railway, traffic: Traffic) -> list[Property]:
         Property("late", Train, lambda train: train.lateness),
         Property("driver", Train, railway.driver),
         Property("trains", Zone, trains_in),
-        Property(
-            "trains", Station, lambda station: tuple(each for cell in platforms(station) for each in cell.elements)
-        ),
+        Property("trains", Station, lambda station: tuple(each for cell in platforms(station) for each in cell.trains)),
         Property("platforms", Station, platforms),
         Property("station", Cell, lambda cell: railway.stations.get(cell.index)),
+        Property("failed", Cell, lambda cell: max(0, railway.failures.get(cell.index, 0) - railway.world.tick)),
         Property("row", Cell, lambda cell: cell.position[0]),
         Property("column", Cell, lambda cell: cell.position[1]),
     ]

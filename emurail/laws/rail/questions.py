@@ -3,10 +3,11 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from emurail.laws.prose import pick
+from emurail.laws.prose import pick, some
 from emurail.laws.rail import boards, cab, picture
+from emurail.laws.rail.deadlocks import Waiting
 from emurail.laws.rail.driving import find_train
-from emurail.laws.rail.parts import Station
+from emurail.laws.rail.parts import Cell, Station
 from emurail.laws.rail.railway import Railway
 from emurail.world.actions import Refusal, Screen
 from emurail.world.parts import Element, Locus, Part
@@ -34,6 +35,14 @@ def why(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
     if train := find_train(railway, said) if said else railway.train_of(asker):
         return cab.why(train)
     return "You are not driving. Type why TRAIN to learn what holds one."
+
+
+def alarm(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
+    lines = []
+    for deadlock in Waiting(railway).deadlocks():
+        behind = f" Behind it: {some([train.title for train in deadlock.behind])}." if deadlock.behind else ""
+        lines.append(f"Deadlock: {cab.ring_text(deadlock)}.{behind}")
+    return "\n".join(lines) or "There is no deadlock."
 
 
 def show_map(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
@@ -72,8 +81,8 @@ def _find_place(railway: Railway, said: str) -> Part:
 def _nearest_platform(start: Locus | None) -> int | None:
     reached = [start] if start else []
     for locus in reached:
-        if isinstance(locus, Station) and locus.platforms:
-            return locus.platforms[0]
+        if isinstance(locus, Station | Cell) and locus.cells:
+            return locus.cells[0]
         if len(reached) < FAR:
             reached += [way.destination for way in locus.exits if way.destination not in reached]
     return None

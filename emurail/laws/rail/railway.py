@@ -11,7 +11,7 @@ from emurail.laws.rail.kernel.records import (
     Integers,
     News,
 )
-from emurail.laws.rail.parts import Cell, Station, Train, track_part
+from emurail.laws.rail.parts import Cell, Desk, Instruction, Station, Train, track_part
 from emurail.laws.rail.stock import Goals, Stock
 from emurail.laws.rail.timetable import Settings
 from emurail.laws.rail.track import ROW, Track, cell_id
@@ -26,6 +26,9 @@ class Railway(Stock):
         super().__init__(settings, track, [train.service for train in fleet], goals, distances)
         self.world = world
         self.fleet = fleet  # By handle.
+        self.desks = world.parts.of_type(Desk)
+        self.orders: dict[Train, Instruction] = {}
+        self.failures: dict[int, int] = {}  # The tick of its repair, by cell.
         self.arrived = 0  # How many trains are done.
         self.stations = {cell: station for station in world.parts.of_type(Station) for cell in station.platforms}
         # One object for each cell while anything refers to it, so that no change to it is lost.
@@ -45,6 +48,8 @@ class Railway(Stock):
         self.arrived -= train.has_arrived
         train.working, train.shift = working_index, shift
         self.prepare(train.handle, working_index, shift)
+        if train in self.orders and self.orders[train].place:
+            self.orders[train] = Instruction("run")
         self.world.parts.touch(train)
 
     def put(self, train: Train, state: int, place: int) -> None:
@@ -92,6 +97,21 @@ class Railway(Stock):
 
     def driver(self, train: Train) -> Element | None:
         return self.world.operators.get(train)
+
+    def holder_of(self, desk: Desk | None) -> Element | None:
+        """The person in a seat, or else the seat itself if it has a controller."""
+        return desk and (self.world.operators.get(desk) or (desk if desk.control else None))
+
+    def give_order(self, train: Train, order: Instruction | None) -> None:
+        if order:
+            self.orders[train] = order
+        elif self.orders.pop(train, None) is None:
+            return
+        self.world.parts.touch(train)
+
+    def taken(self) -> list[int]:
+        """The handles of the trains that obey a driver or a dispatcher, and not their team."""
+        return [train.handle for train in (*self.world.operators, *self.orders) if isinstance(train, Train)]
 
     def cell_name(self, cell: int) -> str:
         """A cell as prose calls it: by its station, its name, or its row and column."""

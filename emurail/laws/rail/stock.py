@@ -15,6 +15,7 @@ from emurail.laws.rail.kernel.records import (
     NEVER,
     NOWHERE,
     RESOURCE,
+    SIGNALLING,
     TRAIN,
     Integers,
     Move,
@@ -23,7 +24,7 @@ from emurail.laws.rail.kernel.records import (
     Records,
     TrainState,
 )
-from emurail.laws.rail.timetable import Service, Settings, Working
+from emurail.laws.rail.timetable import Breakdowns, Service, Settings, Working
 from emurail.laws.rail.track import Track
 
 Goals = dict[tuple[int, ...], int]  # The row in the table of distances of each set of places.
@@ -32,6 +33,10 @@ Goals = dict[tuple[int, ...], int]  # The row in the table of distances of each 
 def lists_for(trains: int) -> Integers:
     """The room that the kernel needs to move so many."""
     return np.zeros((3, trains), np.uint32)
+
+
+def law_of(rate: Fraction, lengths: Breakdowns) -> Records:
+    return np.array([(-math.expm1(-rate) * 2**53, lengths.shortest, lengths.longest)], BREAKDOWN_LAW)
 
 
 def measure(track: Track, services: Sequence[Service]) -> tuple[Goals, Integers]:
@@ -50,8 +55,9 @@ class Stock:
         self.track = track
         self.services = list(services)  # By handle.
         self.distances = distances
-        self.resources = np.empty(track.resource_count, RESOURCE)
-        self.resources[:] = NOWHERE, NOWHERE, 0, False
+        self.resources = np.zeros(track.resource_count, RESOURCE)
+        self.resources["holder"] = self.resources["winner"] = NOWHERE
+        self.reopening = np.zeros(track.resource_count, np.int64)  # The tick, for one that is closed; or NEVER.
         self.trains = np.zeros(len(services), TRAIN)
         self.trains["claim"] = self.trains["held"] = NOWHERE
         self._lay_out_legs(goals)
@@ -61,7 +67,8 @@ class Stock:
     def adopt(self, settings: Settings) -> None:
         """A train takes up the acceleration and the braking when its motion is next set."""
         self.settings, law = settings, settings.breakdowns
-        self.breakdown_law = np.array([(-math.expm1(-law.rate) * 2**53, law.shortest, law.longest)], BREAKDOWN_LAW)
+        self.breakdown_law = law_of(law.rate, law)
+        self.signalling = np.array([(settings.in_turn, settings.interlock)], SIGNALLING)
         self.factors = np.array([tuple(float(settings.factors[name]) for name in FACTORS.names or ())], FACTORS)
 
     def _lay_out_legs(self, goals: Goals) -> None:
@@ -69,6 +76,7 @@ class Stock:
         legs = [leg for service in self.services for working in service.workings for leg in working.legs]
         self.legs = np.zeros(len(legs), LEG)
         self.legs["goal"] = [goals[leg.places] for leg in legs]
+        self.legs["dwell"] = [self.settings.dwell if leg.dwell is None else leg.dwell for leg in legs]
         bounds = list(accumulate((len(leg.places) for leg in legs), initial=0))
         self.legs["first_call"], self.legs["end_call"] = bounds[:-1], bounds[1:]
         self.calls = np.zeros(bounds[-1], CALL)
@@ -86,7 +94,7 @@ class Stock:
         record["start"] = working.start
         self._set_times(record, working, shift)
         record["state"], record["place"], record["entered"], record["waited"] = TrainState.WAITING, NOWHERE, 0, 0
-        record["order"], record["points"] = Order.NONE, Move.NOTHING
+        record["order"], record["points"], record["held_until"] = Order.NONE, Move.NOTHING, 0
         self.set_motion(handle, service.speed, Fraction(0))
         for field in ("served", "visited", "late", "early") if len(working.legs) > 1 else ():
             self.calls_of(handle)[field] = 0

@@ -1,13 +1,14 @@
 """What a train is meant to do, and the settings that all trains share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from math import lcm
 
 from emurail.laws.rail.kernel.records import NEVER
 
-RULES = "flatland-4.3"
+RULES, PORT_RULES = "flatland-4.3", "flatland-port"
+PORT_SWITCHES = ("in_turn", "interlock", "keep_right", "limit_by_size", "fleet_score")
 DEFAULT_CONTROL = "planner"
 DEFAULT_FACTORS = {
     "cancellation": Fraction(1),
@@ -30,6 +31,13 @@ class Breakdowns:
 
 
 @dataclass(frozen=True)
+class Failures(Breakdowns):
+    """The same for each cell of plain track, and at a rate of its own for each switch."""
+
+    switch_rate: Fraction = Fraction(0)
+
+
+@dataclass(frozen=True)
 class Settings:
     rules: str = RULES
     acceleration: Fraction = Fraction(1)
@@ -39,6 +47,19 @@ class Settings:
     repeat: bool = False
     patience: int = 150
     allowed: frozenset[str] = frozenset()
+    in_turn: bool = False
+    interlock: bool = False
+    keep_right: bool = False
+    limit_by_size: bool = False
+    fleet_score: bool = False
+    failures: Failures = field(default_factory=Failures)
+    dwell: int = 0
+    reversing: int | None = None  # How many ticks it takes, where trains can.
+    deadlock_ends: bool = False
+
+    @classmethod
+    def under(cls, rules: str) -> "Settings":
+        return cls(rules, **dict.fromkeys(PORT_SWITCHES, rules == PORT_RULES))  # type: ignore[arg-type]
 
     def unit(self, *speeds: Fraction) -> int:
         """Into how many parts a cell must be cut for these speeds, and all that come of them, to be whole."""
@@ -52,6 +73,7 @@ class Leg:
     places: tuple[int, ...]
     deadline: int = NEVER
     departure: int = 0
+    dwell: int | None = None  # In place of the world's.
 
 
 @dataclass(frozen=True)
@@ -81,3 +103,8 @@ class Service:
         # A train that is more than half a period late waits for a later slot, or it would never catch up.
         overdue = tick - (self.workings[following].departure + shift) - self.period // 2
         return following, shift + max(0, -(-overdue // self.period)) * self.period
+
+
+def limit_for(shape: Sequence[int]) -> int:
+    """The step limit of Flatland 2 and of the port, for a map of so many rows and columns."""
+    return 8 * (sum(shape) + 20)

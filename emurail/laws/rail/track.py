@@ -124,6 +124,10 @@ class Track:
         places["forward"] = self.exits[index, ahead]
         for move, side in (("left", (heading + 3) % 4), ("right", (heading + 1) % 4)):
             places[move] = self.exits[index, np.where(self.has_exit[index, side], side, ahead)]
+        leaving = np.where(self.has_exit[index, ahead], ahead, self.has_exit.argmax(axis=1))
+        back = index - heading + (leaving + 2) % 4
+        places["back"] = np.where(self.on_track & self.on_track[back] & (back != index), back, NOWHERE)
+        places["section"] = NOWHERE
         places["straight"] = ahead % 2 == heading % 2
         places["switch"] = self.on_track & ~lone
         upper_level = len(self.ids) + np.cumsum(self.bridges) - 1
@@ -160,8 +164,8 @@ class Track:
 
     @cached_property
     def _entrances(self) -> Integers:
-        """`[place, k]`: the places that lead to it, padded with NOWHERE."""
-        before, side = np.nonzero(self.exits != NOWHERE)
+        """`[place, k]`: the places from which a route can lead to it, padded with NOWHERE."""
+        before, side = np.nonzero((self.exits != NOWHERE) & ~self.places["no_entry"][self.exits])
         after = self.exits[before, side]
         order = np.argsort(after, kind="stable")
         before, after = before[order], after[order]

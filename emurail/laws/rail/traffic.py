@@ -2,16 +2,18 @@
 
 import numpy as np
 
+from emurail.laws.prose import sentence
 from emurail.laws.rail.announcer import Announcer
 from emurail.laws.rail.kernel.breakdowns import break_train, draw_breakdowns, repair_train
-from emurail.laws.rail.kernel.movement import move_trains
-from emurail.laws.rail.kernel.records import News, TrainState
+from emurail.laws.rail.kernel.movement import _ordered_move, move_trains
+from emurail.laws.rail.kernel.records import NOWHERE, Move, News, TrainState
 from emurail.laws.rail.outlook import is_at_stop
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
+from emurail.laws.rail.steering import Steering
 from emurail.laws.rail.stock import lists_for
 from emurail.world import chance
-from emurail.world.actions import Action
+from emurail.world.actions import Action, Refusal
 
 HAPPENINGS = {
     "departure": ["station"],
@@ -34,6 +36,7 @@ class Traffic:
         self.railway = railway
         self.world = railway.world
         self.announcer = Announcer(railway)
+        self.steering = Steering(railway, self.announcer)
         self._lists = lists_for(len(railway.fleet))
         self._ids = np.array([train.id for train in railway.fleet], np.int64)
 
@@ -53,8 +56,21 @@ class Traffic:
                 self.world.schedule(Action("turn-round", on=train.id))
 
     def move(self, action: Action) -> None:
+        self.world.schedule(action)
+        self.steering.steer()
+        self.move_trains()
+
+    def intended_moves(self) -> list[int]:
+        """What each train is to do in this tick, by its own move or by its orders."""
+        self.steering.steer()
+        trains, places = self.railway.trains, self.railway.track.places
+        moves: list[int] = trains["move"].tolist()
+        for handle in np.flatnonzero(trains["order"]).tolist():
+            moves[handle] = moves[handle] or _ordered_move(trains[handle], places[self.railway.fleet[handle].viewpoint])
+        return moves
+
+    def move_trains(self) -> None:
         railway, world = self.railway, self.world
-        world.schedule(action)
         heard = bool(world.perceptions.inboxes or world.trace or world.perceptions.reflexes)
         before = self.announcer.outlooks() if heard else {}
         arrivals = move_trains(
@@ -64,12 +80,14 @@ class Traffic:
             railway.track.places,
             railway.resources,
             railway.factors,
+            railway.signalling,
             world.tick,
             self._lists,
         )
         if arrivals:
             for handle in np.flatnonzero(railway.trains["news"] == News.ARRIVED.value).tolist():
                 self._finish_journey(railway.fleet[handle])
+        self.steering.report()
         if heard:
             self.announcer.announce(before)
         if world.reactions:
@@ -142,6 +160,21 @@ class Traffic:
         restart = self.world.tick + pause - train.service.workings[train.working].departure
         self.railway.assign(train, train.working, max(restart, 0) if self.railway.settings.repeat else train.shift)
         self.announcer.new_working(train)
+
+    def reverse(self, train: Train) -> None:
+        railway, name = self.railway, sentence(train.title)
+        if railway.settings.reversing is None:
+            raise Refusal("Trains cannot reverse in this world.")
+        if train["state"] != TrainState.STOPPED or train["broken_until"] or train["held_until"] > self.world.tick:
+            raise Refusal(f"{name} can reverse only when it stands on the line, and is sound and free to go.")
+        if (back := int(railway.track.places["back"][train["place"]])) == NOWHERE:
+            raise Refusal(f"{name} has only one way to go from here.")
+        train["place"], train["progress"], train["waited"], train["points"] = back, 0, 0, Move.NOTHING
+        train["held_until"] = self.world.tick + railway.settings.reversing
+        self.announcer.trace(train, f"reverses at {railway.cell_name(back // 4)}")
+        self.announcer.tell_cab(
+            train, f"{name} reverses, to head {train.heading}. It can go at tick {train['held_until']}."
+        )
 
     def patrol(self, action: Action) -> None:
         """Withdraw the train that has stood longest past the world's patience. The others may just be behind it."""

@@ -43,6 +43,7 @@ class Railways(NamedTuple):
     places: Records
     distances: Integers
     factors: Records
+    signalling: Records
     laws: Records  # Of breakdowns.
     incidents: Records
     train_ids: Integers
@@ -69,9 +70,9 @@ def step_worlds(railways: Railways, moves: Integers, outcomes: Outcomes, lists: 
             repair_if_due(trains, handle, episode.tick)
             trains[handle].move = moves[world, handle]
         legs, calls, factors = railways.legs[on], railways.calls[world], railways.factors[on]
-        places, resources = railways.places[on], railways.resources[world]
-        episode.arrived += move_trains(trains, legs, calls, places, resources, factors, episode.tick, lists)
-        if episode.tick % JAM_SEARCH == 0:
+        places, resources, signalling = railways.places[on], railways.resources[world], railways.signalling[on]
+        episode.arrived += move_trains(trains, legs, calls, places, resources, factors, signalling, episode.tick, lists)
+        if episode.tick % JAM_SEARCH == 0 and not signalling[0].interlock:  # There, even a vain claim locks a section.
             mark_jams(trains, places, resources)
 
         ended = outcomes.ended[world] = episode.arrived == episode.trains or episode.tick >= episode.limit

@@ -66,9 +66,10 @@ def next_on_route(place: int, places: Records, distances: Integers) -> int:
         return NOWHERE
     if not here.switch:
         return int(here.forward)
-    if here.left != NOWHERE and at(distances, here.left) < distance:
-        return int(here.left)
-    return int(here.forward if here.forward != NOWHERE and at(distances, here.forward) < distance else here.right)
+    for after in (here.left, here.forward):
+        if after != NOWHERE and at(distances, after) < distance and not at(places, after).no_entry:
+            return int(after)
+    return int(here.right)
 
 
 @lean

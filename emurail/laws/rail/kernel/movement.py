@@ -5,6 +5,7 @@ depends on a move is worked out with `&` and `|`, and later passes go through li
 """
 
 from emurail.laws.compiling import lean
+from emurail.laws.rail.kernel.claims import grant_in_turn, grant_together, interlock
 from emurail.laws.rail.kernel.records import NOWHERE, Integers, Move, News, Order, Record, Records, TrainState, at
 from emurail.laws.rail.kernel.rewards import arrival_reward, call_at, close_visit
 
@@ -17,6 +18,7 @@ def move_trains(
     places: Records,
     resources: Records,
     factors: Records,
+    signalling: Records,
     tick: int,
     lists: Integers,
 ) -> int:
@@ -30,13 +32,18 @@ def move_trains(
         _decide(trains[handle], places, resources, tick)
         claimants[count] = handle
         count += trains[handle].claim != NOWHERE
-    _grant_claims(trains, claimants[:count], lists[2], resources)
+    if signalling[0].interlock:
+        count = interlock(trains, claimants[:count], places, resources)
+    if signalling[0].in_turn:
+        grant_in_turn(trains, claimants[:count], resources)
+    else:
+        grant_together(trains, claimants[:count], lists[2], resources)
 
     arrivals = 0
     for handle in busy:
         train = trains[handle]
         if _stays_stopped(train):
-            _stand(train, legs, calls)
+            _stand(train, legs, calls, tick)
         else:
             _advance(train, legs, calls, places, factors[0], tick)
             _update_holder(train, handle, places, resources)
@@ -61,6 +68,16 @@ def viewpoint(train: Record) -> int:
 def place_after(place: Record, move: int) -> int:
     to_left, to_right = place.left - place.forward, place.right - place.forward
     return int(place.forward + (move == Move.LEFT) * to_left + (move == Move.RIGHT) * to_right)
+
+
+@lean
+def cells_to_halt(train: Record) -> int:
+    """How many more cells a train would enter if it went for one tick and then braked."""
+    speed = min(train.top_speed, train.speed + train.acceleration)
+    crossings, progress = divmod(train.progress + speed, train.unit)
+    if speed <= -train.braking or train.braking == 0:
+        return int(crossings)
+    return int(crossings + (progress + speed / -train.braking * speed / 2) / train.unit)
 
 
 @lean
@@ -100,6 +117,8 @@ def _decide(train: Record, places: Records, resources: Records, tick: int) -> No
     train.resting = slowness > 1 and tick % slowness != 0
     if train.order != Order.NONE:
         train.move = train.move or _ordered_move(train, here)
+    if tick < train.held_until:
+        train.move = Move.STOP
     train.next_place = place_after(here, train.move)
     train.wanted_speed = _wanted_speed(train, here)
     wanted = at(places, max(0, train.next_place)).resource if is_on_map(train) else here.resource
@@ -132,33 +151,6 @@ def _claims(train: Record, tick: int) -> bool:
         return bool(not train.broken_until and tick >= train.departure and train.move != Move.NOTHING)
     # Even if broken: it can shut out a rival and then not enter.
     return bool((train.state == TrainState.READY_TO_DEPART) & _goes(train))
-
-
-@lean
-def _grant_claims(trains: Records, claimants: Integers, followers: Integers, resources: Records) -> None:
-    """The lowest handle wins a resource, unless it is closed, it would swap with the holder, or the holder stays."""
-    count = 0
-    for handle in claimants:
-        train = trains[handle]
-        resource = at(resources, train.claim)
-        ahead = at(trains, max(0, resource.holder)).claim  # It counts only if there is a holder.
-        is_held = resource.holder != NOWHERE
-        is_barred = resource.closed | (is_held & ((ahead == NOWHERE) | (ahead == train.held)))
-        train.granted = (resource.winner == NOWHERE) & (not is_barred)
-        resource.winner = handle if resource.winner == NOWHERE else resource.winner
-        followers[count] = handle
-        count += train.granted & is_held
-
-    for handle in followers[:count]:
-        stayer = trains[resources[trains[handle].claim].holder]
-        while stayer.held != NOWHERE and not stayer.granted:
-            follower = resources[stayer.held].winner
-            if follower == NOWHERE or not trains[follower].granted:
-                break
-            stayer = trains[follower]
-            stayer.granted = False
-    for handle in claimants:
-        at(resources, trains[handle].claim).winner = NOWHERE
 
 
 @lean
@@ -214,7 +206,7 @@ def _advance(train: Record, legs: Records, calls: Records, places: Records, fact
             train.news = News.HALTED if allowed else News.NO_WAY if train.next_place == NOWHERE else News.BLOCKED
             if not allowed:
                 train.reward -= factors.collision * train.speed / train.unit
-        _stand(train, legs, calls)
+        _stand(train, legs, calls, tick)
     train.speed = 0
 
 
@@ -243,12 +235,12 @@ def _is_at_stop(train: Record, legs: Records, calls: Records) -> bool:
 
 
 @lean
-def _stand(train: Record, legs: Records, calls: Records) -> None:
+def _stand(train: Record, legs: Records, calls: Records, tick: int) -> None:
     train.speed, train.waited = 0, train.waited + 1
     for leg in range(train.first_leg, train.last_leg):
         call = call_at(legs[leg], calls, train.place)
-        if call != NOWHERE:
-            calls[call].served = True
+        if call != NOWHERE and not calls[call].served:
+            calls[call].served, train.held_until = True, max(train.held_until, tick + legs[leg].dwell)
 
 
 @lean

@@ -49,6 +49,9 @@ class Move(IntEnum):
     STOP = 4
 
 
+REVERSE = 5  # A team's code beside the moves, in a world that allows it.
+
+
 class Order(IntEnum):
     """What a train does in the ticks for which it gets no `Move`."""
 
@@ -86,6 +89,9 @@ PLACE = record_of(
     left=np.int32,  # The place that each move leads to.
     forward=np.int32,
     right=np.int32,
+    back=np.int32,  # The place that a train here is on when it has reversed.
+    section=np.int32,  # Under the interlock: 2 x one of its resources + its direction.
+    no_entry=np.bool_,  # A road begins here that routes may not take this way.
     straight=np.bool_,  # Whether forward goes straight on or straight back.
     switch=np.bool_,  # Whether it has more than one exit.
 )
@@ -97,6 +103,7 @@ LEG = record_of(
     end_call=np.int32,
     deadline=np.int64,
     departure=np.int64,
+    dwell=np.int64,  # For how long a train that halts at its stop is held.
 )
 
 # One of the places at which a leg may end, and the best visit to it so far.
@@ -122,6 +129,7 @@ TRAIN = record_of(
     held=np.int32,  # Its resource, while it is on the map.
     next_place=np.int32,
     slowness=np.int32,  # Above 1, it moves in one tick of so many.
+    held_until=np.int64,  # Before this tick it stands whatever it is told, as it dwells or reverses.
     # Speeds and progress are counted in `unit`ths of a cell.
     unit=np.int64,
     top_speed=np.int64,
@@ -139,7 +147,10 @@ TRAIN = record_of(
     score=np.float64,
 )
 
-RESOURCE = record_of(holder=np.int32, winner=np.int32, slowness=np.int32, closed=np.bool_)
+# Within a tick, `winner` is who gets it, and `locks` are the directions of its section that are in use.
+RESOURCE = record_of(holder=np.int32, winner=np.int32, slowness=np.int32, closed=np.bool_, locks=(np.uint8, 2))
+
+SIGNALLING = record_of(in_turn=np.bool_, interlock=np.bool_)
 
 FACTORS = record_of(
     cancellation=np.float64,

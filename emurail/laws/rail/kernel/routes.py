@@ -13,7 +13,7 @@ def shortest_move(places: Records, distances: Integers, goal: int, place: int) -
     best, least = Move.FORWARD.value, UNREACHABLE + 1
     for move in (Move.FORWARD.value, Move.LEFT.value, Move.RIGHT.value):
         after = place_after(places[place], move)
-        if after != NOWHERE and distances[goal, after] < least:
+        if after != NOWHERE and not places[after].no_entry and distances[goal, after] < least:
             best, least = move, distances[goal, after]
     return best
 

@@ -143,7 +143,7 @@ def open_moves(railways: Railways, out: Flags) -> None:
             moves[Move.NOTHING.value] = True
             is_due = episode.tick + 1 >= train.departure or train.state != TrainState.MALFUNCTION_OFF_MAP
             is_out = handle < episode.trains and TrainState.WAITING < train.state < TrainState.DONE
-            if is_out and is_due and not downtime(train, episode.tick):
+            if is_out and is_due and episode.tick + 1 >= train.held_until and not downtime(train, episode.tick):
                 here = railways.places[episode.map, viewpoint(train)]
                 moves[Move.FORWARD.value] = here.forward != NOWHERE
                 moves[Move.LEFT.value] = here.left != NOWHERE and here.left != here.forward

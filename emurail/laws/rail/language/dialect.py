@@ -5,19 +5,20 @@ from fractions import Fraction
 
 from emurail.language.dialect import Dialect
 from emurail.language.reading import Reading
-from emurail.language.schema import Entry
+from emurail.language.schema import Entry, Item
+from emurail.laws.rail import roads
 from emurail.laws.rail.kernel.records import LARGEST_UNIT, NEVER
 from emurail.laws.rail.language import writing
 from emurail.laws.rail.language.atlas import Atlas
-from emurail.laws.rail.language.forms import ADDITIONS, OPEN_ENDS, UNREACHABLE_TARGETS, factor_name
+from emurail.laws.rail.language.forms import ADDITIONS, OPEN_ENDS, SWITCHES, UNREACHABLE_TARGETS, couple_name
 from emurail.laws.rail.language.laying import TrackLayer
 from emurail.laws.rail.language.services import ServiceReader
-from emurail.laws.rail.language.standing import restore
+from emurail.laws.rail.language.standing import restore, restore_failures
 from emurail.laws.rail.laws import RailLaws, railway_of
-from emurail.laws.rail.parts import CAB_SEATS, Station, Train
+from emurail.laws.rail.parts import CAB_SEATS, Desk, Station, Train
 from emurail.laws.rail.railway import Railway
-from emurail.laws.rail.timetable import DEFAULT_CONTROL, Breakdowns, Settings
-from emurail.world.parts import Zone
+from emurail.laws.rail.timetable import DEFAULT_CONTROL, Breakdowns, Failures, Settings, limit_for
+from emurail.world.parts import Element, Zone
 from emurail.world.world import World
 
 
@@ -31,11 +32,18 @@ class RailDialect(Dialect):
         layer.read_cells()
         _declare_stations(atlas)
         track = layer.lay(OPEN_ENDS in self.settings.allowed)
+        if self.settings.interlock:
+            roads.mark_sections(track)
+        if self.settings.keep_right:
+            roads.keep_right(track)
+        if self.settings.limit_by_size and reading.world.limit is None:
+            reading.world.limit = limit_for(track.sheet.shape)
         trusted = not layer.faulty and not atlas.unread
         self.reader = ServiceReader(atlas, track, UNREACHABLE_TARGETS in self.settings.allowed, trusted)
         self.trains = [
             (_declare_train(reading, zone, entry), zone, entry) for zone, entry in reading.definitions["TRAIN"]
         ]
+        self.desks = [(_declare_desk(reading, zone, entry), zone, entry) for zone, entry in reading.definitions["SEAT"]]
         self.trains.sort(key=lambda declared: declared[2].get("HANDLE", NEVER))
 
     def connect(self, reading: Reading) -> RailLaws:
@@ -55,6 +63,9 @@ class RailDialect(Dialect):
         for train, zone, entry in sound:
             if "NOW" in entry:
                 restore(reader, train, zone, entry["NOW"])
+        for desk, zone, entry in self.desks:
+            _seat_trains(reading, desk, zone, entry)
+        restore_failures(reader, railway)
         return RailLaws(railway)
 
     def write_settings(self, world: World) -> list[str]:
@@ -64,21 +75,30 @@ class RailDialect(Dialect):
         return writing.definitions(railway_of(world))
 
 
-def _settings(reading: Reading, entry: Entry) -> Settings:
-    usual, law = Settings(), entry.block("BREAKDOWNS")
-    shortest = law.get("SHORTEST", min(usual.breakdowns.shortest, law.get("LONGEST", NEVER)))
-    longest = law.get("LONGEST", max(usual.breakdowns.longest, shortest))
+def _law(reading: Reading, law: Entry) -> tuple[Fraction, int, int]:
+    usual = Breakdowns()
+    shortest = law.get("SHORTEST", min(usual.shortest, law.get("LONGEST", NEVER)))
+    longest = law.get("LONGEST", max(usual.longest, shortest))
     if longest < shortest:
         reading.problems.add(law.where("LONGEST"), f"LONGEST is below SHORTEST, which is {shortest}")
+    return law.get("RATE", usual.rate), shortest, longest
+
+
+def _settings(reading: Reading, entry: Entry) -> Settings:
+    usual, failures = Settings.under(entry.get("RULES", Settings.rules)), entry.block("FAILURES")
     return Settings(
-        rules=entry.get("RULES", usual.rules),
+        rules=usual.rules,
         acceleration=entry.get("ACCELERATION", usual.acceleration),
         braking=entry.get("BRAKING", usual.braking),
-        breakdowns=Breakdowns(law.get("RATE", usual.breakdowns.rate), shortest, longest),
-        factors={name: entry.block("REWARDS").get(factor_name(name), value) for name, value in usual.factors.items()},
+        breakdowns=Breakdowns(*_law(reading, entry.block("BREAKDOWNS"))),
+        failures=Failures(*_law(reading, failures), failures.get("SWITCH-RATE", failures.get("RATE", Fraction(0)))),
+        factors={name: entry.block("REWARDS").get(couple_name(name), value) for name, value in usual.factors.items()},
         repeat=entry.get("REPEAT", usual.repeat),
         patience=entry.get("PATIENCE", usual.patience),
         allowed=frozenset(entry.get("ALLOW", ())),
+        dwell=entry.get("DWELL", usual.dwell),
+        reversing=entry.get("REVERSING"),
+        **{name: entry.get(couple_name(name), getattr(usual, name)) for name in SWITCHES},
     )
 
 
@@ -101,3 +121,19 @@ def _declare_train(reading: Reading, zone: Zone, entry: Entry) -> Train:
     train.inside.name = f"the cab of {train.title}"
     reading.activate(train, entry, DEFAULT_CONTROL)
     return train
+
+
+def _declare_desk(reading: Reading, zone: Zone, entry: Entry) -> Desk:
+    desk = reading.declare(Desk, zone, entry)
+    reading.activate(desk, entry)
+    return desk
+
+
+def _seat_trains(reading: Reading, desk: Desk, zone: Zone, entry: Entry) -> None:
+    for label in entry.get("TRAINS", ()):
+        if train := reading.resolve(Item(label, entry.where("TRAINS")), zone, Train):
+            if train.desk:
+                reading.problems.add(entry.where("TRAINS"), f"{label} belongs to the seat {train.desk.title} already")
+            train.desk, desk.trains = desk, [*desk.trains, train]
+    if "HELD-BY" in entry and (person := reading.resolve(entry.item("HELD-BY"), zone, Element)):
+        reading.world.operators[desk] = person

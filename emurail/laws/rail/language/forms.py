@@ -13,10 +13,12 @@ from emurail.language.schema import Field
 from emurail.language.syntax import BadValue
 from emurail.laws.rail import tiles
 from emurail.laws.rail.kernel.records import Order, TrainState
-from emurail.laws.rail.timetable import DEFAULT_FACTORS, RULES
+from emurail.laws.rail.parts import VERBS
+from emurail.laws.rail.timetable import DEFAULT_FACTORS, PORT_RULES, PORT_SWITCHES, RULES
 
 OPEN_ENDS, UNREACHABLE_TARGETS = "open-ends", "unreachable-targets"
 STATES = {state.name.lower().replace("_", "-"): state for state in TrainState}
+SWITCHES = (*PORT_SWITCHES, "deadlock_ends")
 ORDERS = {order.name.lower(): order for order in Order}
 
 
@@ -60,8 +62,8 @@ def tile(atoms: Sequence[Token], source: Source) -> tuple[int, bool]:
     raise BadValue(f"cannot be {said[:40]}", 'Give an exact track character, such as "┵", or a code, such as 0C11.')
 
 
-def factor_name(factor: str) -> str:
-    return factor.upper().replace("_", "-")
+def couple_name(setting: str) -> str:
+    return setting.upper().replace("_", "-")
 
 
 def _places(name: str, required: bool = False) -> Field:
@@ -70,8 +72,11 @@ def _places(name: str, required: bool = False) -> Field:
 
 
 _SPEED = values.fraction(0, 1, above=True)
+_RATE = values.fraction(0, 100)
+_LENGTHS = [Field("SHORTEST", values.integer(1, 10**9)), Field("LONGEST", values.integer(1, 10**9))]
+_DWELL = Field("DWELL", values.integer(0, 10**9))
 _TIMES = [Field("DEADLINE", TICK), Field("DEPART", TICK)]
-_STOP = Field("STOP", position_or_part, [_places("AT"), *_TIMES], repeats=True)
+_STOP = Field("STOP", position_or_part, [_places("AT"), *_TIMES, _DWELL], repeats=True)
 _JOURNEY = [Field("HEADING", heading), _places("TARGET"), _STOP, *_TIMES]
 _VISIT = [
     Field("STOP", values.integer(1), required=True),
@@ -92,6 +97,8 @@ _NOW = [
     Field("WAITED", TICK),
     Field("BROKEN-UNTIL", values.integer(0, 2 * values.LAST_TICK)),
     Field("ORDER", values.choice(*ORDERS)),
+    Field("HELD-UNTIL", values.integer(0, 2 * values.LAST_TICK)),
+    Field("DISPATCHED", fields=[Field("ORDER", values.choice(*VERBS), required=True), Field("AT", position_or_part)]),
     Field("POINTS", values.choice("left", "right")),
     Field("DRIVER", values.reference),
     Field("BOARDED-AT", values.reference),
@@ -106,19 +113,16 @@ _NOW = [
 
 ADDITIONS: Additions = {
     "WORLD": [
-        Field("RULES", values.choice(RULES)),
+        Field("RULES", values.choice(RULES, PORT_RULES)),
         Field("ALLOW", values.list_of(values.choice(OPEN_ENDS, UNREACHABLE_TARGETS))),
-        Field(
-            "BREAKDOWNS",
-            fields=[
-                Field("RATE", values.fraction(0, 100), required=True),
-                Field("SHORTEST", values.integer(1, 10**9)),
-                Field("LONGEST", values.integer(1, 10**9)),
-            ],
-        ),
+        Field("BREAKDOWNS", fields=[Field("RATE", _RATE, required=True), *_LENGTHS]),
+        Field("FAILURES", fields=[Field("RATE", _RATE), Field("SWITCH-RATE", _RATE), *_LENGTHS]),
+        *(Field(couple_name(name), values.flag) for name in SWITCHES),
+        _DWELL,
+        Field("REVERSING", values.integer(1, 10**9)),
         Field("ACCELERATION", values.fraction(0, 1)),
         Field("BRAKING", values.fraction(0, 1)),
-        Field("REWARDS", fields=[Field(factor_name(name), values.fraction(0, 10**9)) for name in DEFAULT_FACTORS]),
+        Field("REWARDS", fields=[Field(couple_name(name), values.fraction(0, 10**9)) for name in DEFAULT_FACTORS]),
         Field("REPEAT", values.flag),
         Field("PATIENCE", values.integer(1)),
     ],
@@ -129,7 +133,19 @@ ADDITIONS: Additions = {
         Field("HEADING", heading),
     ],
     "PARTS": [
-        part_form("CELL", Field("AT", position, required=True), Field("TILE", tile), Field("BRIDGE", values.flag)),
+        part_form(
+            "CELL",
+            Field("AT", position, required=True),
+            Field("TILE", tile),
+            Field("BRIDGE", values.flag),
+            Field("FAILED-UNTIL", values.integer(0, 2 * values.LAST_TICK)),
+        ),
+        part_form(
+            "SEAT",
+            Field("TRAINS", values.list_of(values.reference), required=True),
+            Field("HELD-BY", values.reference),
+            *ACTIVE,
+        ),
         part_form("STATION", Field("PLATFORM", position_or_part, required=True, repeats=True)),
         part_form(
             "TRAIN",

@@ -90,7 +90,7 @@ class ServiceReader:
             self.problems.add(entry.spot, f"{entry.name} {entry.label}".strip() + f" has no {name}", "Add one.")
         places = tuple(sorted({place for item in items for place in self.places(item, zone)}))
         self.goals.setdefault(places, len(self.goals))
-        draft.legs.append(Leg(places, entry.get("DEADLINE", NEVER), departure))
+        draft.legs.append(Leg(places, entry.get("DEADLINE", NEVER), departure, entry.get("DWELL")))
         draft.sources.append(items[0] if items else Item("nowhere", entry.spot))
         draft.deadlines.append(entry.where("DEADLINE"))
 
@@ -133,6 +133,7 @@ class ServiceReader:
             if distance == UNREACHABLE:
                 if not self.lenient:
                     hint = "Trains turn only at dead ends, and cross between zones only by an EXIT. "
+                    hint += "They keep to the right-hand road of a pair. " * bool(self.track.places["no_entry"].any())
                     hint += f"Check its HEADING and the track, or ALLOW {UNREACHABLE_TARGETS}."
                     self.problems.add(source.spot, f"{name} cannot reach {goal}", hint)
                 return 0

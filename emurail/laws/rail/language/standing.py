@@ -3,10 +3,12 @@
 from fractions import Fraction
 
 from emurail.language.schema import Entry
+from emurail.laws.rail import conditions
 from emurail.laws.rail.kernel.records import LARGEST_UNIT, NOWHERE, Move, TrainState
 from emurail.laws.rail.language.forms import ORDERS, STATES
 from emurail.laws.rail.language.services import ServiceReader
-from emurail.laws.rail.parts import Train
+from emurail.laws.rail.parts import Instruction, Train
+from emurail.laws.rail.railway import Railway
 from emurail.world.parts import Element, Zone
 
 
@@ -22,6 +24,9 @@ def restore(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None
     _restore_driver(reader, train, zone, now)
     train["entered"], train["waited"] = now.get("ENTERED", 0), now.get("WAITED", 0)
     train["order"], train["points"] = ORDERS[now.get("ORDER", "none")], Move[now.get("POINTS", "nothing").upper()]
+    train["held_until"] = now.get("HELD-UNTIL", 0) if train.is_on_map else 0
+    if "DISPATCHED" in now and not now["DISPATCHED"].flawed:
+        _restore_order(reader, train, zone, now["DISPATCHED"])
     train.journeys, train.on_time = now.get("JOURNEYS", 0), now.get("ON-TIME", 0)
     train.record["score"] = float(now.get("SCORE", 0))
     if now.get("BROKEN-UNTIL", 0) > railway.world.tick:
@@ -80,3 +85,23 @@ def _restore_driver(reader: ServiceReader, train: Train, zone: Zone, now: Entry)
         else:
             hint = "Make the train their LOCATION, or remove DRIVER."
             reader.problems.add(now.where("DRIVER"), f"{driver.title} is not in the cab of {train.title}", hint)
+
+
+def _restore_order(reader: ServiceReader, train: Train, zone: Zone, entry: Entry) -> None:
+    railway, verb = train.railway, entry["ORDER"]
+    if ("AT" in entry) != (verb in ("siding", "route")):
+        reader.problems.add(entry.spot, f"the order {verb} {'takes no' if 'AT' in entry else 'needs an'} AT")
+    elif "AT" not in entry:
+        railway.give_order(train, Instruction(verb))
+    elif cells := reader.atlas.cells(entry.item("AT"), zone):
+        station = railway.stations.get(cells[0])
+        is_station = station and station.cells == cells and isinstance(entry["AT"], str)
+        railway.give_order(train, Instruction(verb, station if is_station else railway.cell(cells[0])))
+
+
+def restore_failures(reader: ServiceReader, railway: Railway) -> None:
+    for zone, entry in reader.atlas.reading.definitions["CELL"]:
+        if entry.get("FAILED-UNTIL", 0) > railway.world.tick and not entry.flawed:
+            for cell in reader.atlas.cells(entry.item("AT"), zone):
+                railway.failures[cell] = entry["FAILED-UNTIL"]
+    conditions.refresh(railway, railway.failures)

@@ -6,7 +6,7 @@ from dataclasses import astuple
 from emurail.language.writing import active_rows, block, couple, described_rows, part_block, quoted, row, text_block
 from emurail.laws.rail import tiles
 from emurail.laws.rail.kernel.records import NEVER, NOWHERE, Move, Order
-from emurail.laws.rail.language.forms import STATES, factor_name
+from emurail.laws.rail.language.forms import STATES, SWITCHES, couple_name
 from emurail.laws.rail.parts import Cell, Join, Station, Train
 from emurail.laws.rail.picture import exact_rows
 from emurail.laws.rail.railway import Railway
@@ -18,13 +18,17 @@ CellName = Callable[[int], str]
 
 
 def settings_rows(settings: Settings) -> list[str]:
-    usual = Settings()
-    factors = [couple(factor_name(name), value, usual.factors[name]) for name, value in settings.factors.items()]
+    usual = Settings.under(settings.rules)
+    factors = [couple(couple_name(name), value, usual.factors[name]) for name, value in settings.factors.items()]
     law = map(couple, ("RATE", "SHORTEST", "LONGEST"), astuple(settings.breakdowns))
+    failures = map(couple, ("RATE", "SHORTEST", "LONGEST", "SWITCH-RATE"), astuple(settings.failures))
     return [
         couple("RULES", quoted(settings.rules)),
         couple("ALLOW", sorted(settings.allowed), []),
         block("BREAKDOWNS", *law) if settings.breakdowns != usual.breakdowns else "",
+        block("FAILURES", *failures) if settings.failures != usual.failures else "",
+        row(*(couple(couple_name(name), getattr(settings, name), getattr(usual, name)) for name in SWITCHES)),
+        row(couple("DWELL", settings.dwell, 0), couple("REVERSING", settings.reversing)),
         row(couple("ACCELERATION", settings.acceleration, 1), couple("BRAKING", settings.braking, 1)),
         block("REWARDS", *factors) if any(factors) else "",
         row(couple("REPEAT", settings.repeat, False), couple("PATIENCE", settings.patience, usual.patience)),
@@ -66,7 +70,11 @@ def working_rows(working: Working, start: str, places: Callable[[str, Sequence[i
             block(
                 "STOP",
                 *places("AT", stop.places),
-                row(couple("DEADLINE", stop.deadline, NEVER), couple("DEPART", stop.departure, 0)),
+                row(
+                    couple("DEADLINE", stop.deadline, NEVER),
+                    couple("DEPART", stop.departure, 0),
+                    couple("DWELL", stop.dwell),
+                ),
             )
             for stop in stops
         ),
@@ -80,8 +88,11 @@ def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
         zone = parts.zones[number]
         yield zone, "zone", map_couple(track, number)
         for cell in track.cells_of(number):
-            part, more = railway.cell(cell), cell_couples(track, cell)
-            if more or part.label or part.name or part.description or part.attributes:
+            part, more = (
+                railway.cell(cell),
+                row(cell_couples(track, cell), couple("FAILED-UNTIL", railway.failures.get(cell))),
+            )
+            if more or part.contents or part.label or part.name or part.description or part.attributes:
                 yield zone, "spaces", _cell(part, more)
     for station in parts.of_type(Station):
         zone = parts.zone(station)
@@ -96,6 +107,11 @@ def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
         yield zone, "exits", part_block("EXIT", join, ends)
     for train in railway.fleet:
         yield parts.zone(train), "elements", _train(train, parts.zone(train))
+    for desk in railway.desks:
+        zone, person = parts.zone(desk), railway.world.operators.get(desk)
+        trains = couple("TRAINS", [parts.reference(train, zone) for train in desk.trains])
+        held = couple("HELD-BY", parts.reference(person, zone) if person else None)
+        yield zone, "elements", part_block("SEAT", desk, trains, held, *active_rows(railway.world, desk))
 
 
 def _cell(cell: Cell, more: str) -> str:
@@ -148,7 +164,12 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
         couple("ENTERED", train["entered"], 0),
         couple("WAITED", train["waited"], 0),
         couple("BROKEN-UNTIL", train["broken_until"], 0),
+        couple("HELD-UNTIL", train["held_until"], 0),
     )
+    if order := railway.orders.get(train):
+        place = order.place
+        at = cell_name(place.index) if isinstance(place, Cell) else place and parts.reference(place, zone)
+        yield block("DISPATCHED", couple("ORDER", order.verb), couple("AT", at))
     yield row(
         couple("ORDER", Order(train["order"]).name.lower(), "none"),
         couple("POINTS", Move(train["points"]).name.lower(), "nothing"),

@@ -1,0 +1,25 @@
+"""A priority queue in an array. Numba's own is a list, which costs several times as much."""
+
+from emurail.rail import Records, at, lean
+
+
+@lean
+def push(queue: Records, size: int, key: float, node: int) -> None:
+    while size and at(queue, (size - 1) >> 1).key > key:
+        queue[size] = at(queue, (size - 1) >> 1)
+        size = (size - 1) >> 1
+    at(queue, size).key, at(queue, size).node = key, node
+
+
+@lean
+def pop(queue: Records, size: int) -> int:
+    """`size` is what is left afterwards."""
+    best, last, hole, child = at(queue, 0).node, at(queue, size), 0, 1
+    while child < size:
+        child += at(queue, child + 1).key < at(queue, child).key
+        if at(queue, child).key >= last.key:
+            break
+        queue[hole] = at(queue, child)
+        hole, child = child, 2 * child + 1
+    queue[hole] = last
+    return int(best)

@@ -1,0 +1,103 @@
+"""Any controller as a policy for a live environment, which keeps the score itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from emurail.control.plugins import Choice
+from emurail.control.simulation import load
+from emurail.errors import EmurailError
+from emurail.flatland.importing import blueprint_of
+from emurail.flatland.layout import stand
+from emurail.flatland.rail_env import changes_of_speed, scenario_in
+from emurail.flatland.scenario import Luck, MalfunctionParameters
+from emurail.laws.rail.kernel.records import NOWHERE, TrainState
+from emurail.laws.rail.laws import rail_laws
+from emurail.world.actions import Action
+
+BROKEN = (TrainState.MALFUNCTION.value, TrainState.MALFUNCTION_OFF_MAP.value)
+
+
+class ControllerPolicy:
+    """`controller`, `seed` and `parameters` are as for `emurail.load`. Each episode is a new run of the controller."""
+
+    def __init__(
+        self, controller: Choice = "planner", seed: int = 0, parameters: Mapping[str, object] | None = None
+    ) -> None:
+        self._options: dict[str, Any] = {"controller": controller, "seed": seed, "parameters": parameters}
+        self._twin: _Twin | None = None
+
+    def act(self, env: Any) -> dict[int, int]:
+        """The actions for the environment's next step, by handle."""
+        if getattr(env, "rail", None) is None or not hasattr(env, "_elapsed_steps"):
+            raise EmurailError(f"a policy acts in a RailEnv that has been reset or loaded, not in {env!r:.80}")
+        if not (self._twin and self._twin.follows(env)):
+            if self._twin:
+                self._twin.simulation.finish()
+            self._twin = _Twin(env, self._options)
+        return self._twin.actions()
+
+    def act_many(self, handles: Sequence[int], observations: Sequence[Any], **unused: Any) -> dict[int, int]:
+        """For Flatland's runners, where each observation is the environment itself."""
+        actions = self.act(observations[0])
+        return {handle: actions[handle] for handle in handles}
+
+
+class _Twin:
+    """A world like the environment. Each of its ticks breaks off before the trains move, and is finished when the
+    environment has stepped. So it learns of a breakdown only once that has happened."""
+
+    def __init__(self, env: Any, options: Mapping[str, Any]) -> None:
+        self._env, self._resets = env, env.num_resets
+        scenario = replace(scenario_in(env), luck=Luck(MalfunctionParameters()))
+        settings = dict(zip(("acceleration", "braking"), map(str, changes_of_speed(env)), strict=True))
+        self.simulation = load(
+            blueprint_of(scenario, "Flatland"), settings={"tick": scenario.step, **settings}, **options
+        )
+        self._world, self._traffic = self.simulation.world, rail_laws(self.simulation.world).traffic
+        self._world.scheduler.cancel(lambda action: action.verb == "move-trains")
+        self._railway, self._moves = self._traffic.railway, list[int]()
+        self._squares = list(map(tuple, self._railway.track.squares.tolist()))
+
+    def follows(self, env: Any) -> bool:
+        steps = (self._world.tick - 1, self._world.tick)
+        return env is self._env and env.num_resets == self._resets and env._elapsed_steps in steps
+
+    def actions(self) -> dict[int, int]:
+        if self._env._elapsed_steps == self._world.tick:
+            if self._moves:
+                self._note_breakdowns()
+                self._traffic.move_trains()
+            self._agree()
+            self.simulation.act(self.simulation.think())
+            self._moves = self._traffic.intended_moves()
+        return dict(enumerate(self._moves))
+
+    def _note_breakdowns(self) -> None:
+        for agent, train in zip(self._env.agents, self._railway.fleet, strict=True):
+            if agent.state in BROKEN:
+                duration = agent.malfunction_handler.malfunction_down_counter + 1
+                self._traffic.break_down(Action("breakdown", on=train.id, duration=int(duration)))
+
+    def _agree(self) -> None:
+        """Put right the trains that stand otherwise, as the episode was under way or they were given other actions."""
+        railway, differing = self._railway, []
+        records = railway.trains[["state", "place", "progress", "unit"]].tolist()
+        for agent, train, (state, place, progress, unit) in zip(self._env.agents, railway.fleet, records, strict=True):
+            is_alike = agent.state == state
+            if is_alike and place != NOWHERE and state != TrainState.DONE.value:
+                distance = agent.speed_counter.distance
+                is_alike = agent.current_configuration == (self._squares[place // 4], place % 4)
+                is_alike = is_alike and distance.numerator * unit == progress * distance.denominator
+            if not is_alike:
+                differing.append((train, train["leg"], railway.calls_of(train.handle).copy()))
+        agents = scenario_in(self._env).agents if differing else ()
+        for train, _, _ in differing:
+            self._traffic.repair(Action("repair", on=train.id))
+            railway.assign(train, 0, 0)
+        for train, leg, calls in differing:
+            stand(railway, train.handle, agents[train.handle], self._world.tick)
+            railway.arrived += train.has_arrived
+            train["leg"], railway.calls_of(train.handle)[:] = leg, calls
+            if train["broken_until"]:
+                self._world.schedule(Action("repair", on=train.id), train["broken_until"] - self._world.tick)

@@ -1,0 +1,203 @@
+"""Dispatchers: taking a seat, and giving orders to its trains."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from emurail.errors import suggestion
+from emurail.laws.prose import listed, pick, sentence, table
+from emurail.laws.rail import cab
+from emurail.laws.rail.deadlocks import Waiting
+from emurail.laws.rail.driving import find_train, is_person
+from emurail.laws.rail.kernel.records import NEVER, TrainState
+from emurail.laws.rail.outlook import has_reached
+from emurail.laws.rail.parts import VERBS, Cell, Desk, Instruction, Station, Train
+from emurail.laws.rail.railway import Railway
+from emurail.laws.rail.traffic import Traffic
+from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen, unlisted
+from emurail.world.parts import Element, Locus
+from emurail.world.perception import printable
+from emurail.world.structure import NoSuchPart
+
+HELP = {
+    "run": ("run [TRAIN]", "Order a train to its target, calling at its stops."),
+    "hold": ("hold [TRAIN]", "Order a train to stand, or not to depart."),
+    "siding": ("siding [TRAIN] PLACE", "Order a train to a station or a cell, to stand there."),
+    "route": ("route [TRAIN] PLACE", "Order a train to its target by way of a station or a cell."),
+}
+ALL = "all"
+
+
+def find_place(railway: Railway, said: str) -> Cell | Station:
+    named: list[Cell | Station] = [*dict.fromkeys(railway.stations.values())]
+    named += sorted((cell for cell in railway.cells_in_use() if cell.label or cell.name), key=lambda cell: cell.id)
+    try:
+        part = railway.world.parts.find(said.replace(", ", ","), kind=Locus)
+    except NoSuchPart:
+        part = None
+    if place := part if isinstance(part, Cell | Station) else pick(said, named):
+        return place
+    hint = suggestion(said, map(railway.world.parts.reference, named)) or "Give one as row,column."
+    raise Refusal(f"There is no station or cell called {printable(said)}. {hint}")
+
+
+class Dispatching:
+    """Orders come from a train's controller, from its cab, or from whoever holds its seat."""
+
+    def __init__(self, railway: Railway, traffic: Traffic) -> None:
+        self.railway, self.world, self.traffic = railway, railway.world, traffic
+        needs = {"by": Element, "on": Element, "to": Locus}
+        self.rules = [
+            *(Rule(verb, self._order, needs=needs, optional=["to"]) for verb in VERBS),
+            Rule("dispatch", self._sit, needs={"by": Element, "on": Desk}),
+            Rule("resign", self._resign, needs={"by": Element}),
+        ]
+        self.commands = [Command(verb, *HELP[verb], partial(self._read, verb), options=unlisted) for verb in VERBS]
+        self.questions = []
+        if railway.desks:
+            self.commands += [
+                Command("dispatch", "dispatch SEAT", "Take a dispatcher's seat.", self._read_seat, is_person, unlisted),
+                Command("resign", "resign", "Give the seat up.", self._read_resign, is_person, unlisted),
+            ]
+            self.questions += [
+                Question("seats", "seats", "List the dispatchers' seats.", self._seats, drawn=True),
+                Question("orders", "orders [SEAT]", "Each train's order, and its outcome.", self._orders, drawn=True),
+            ]
+
+    def _desk_of(self, element: Element) -> Desk | None:
+        return next((desk for desk in self.railway.desks if self.railway.holder_of(desk) is element), None)
+
+    def _charges(self, element: Element) -> list[Train]:
+        """The trains that take an element's orders, the one that it is or drives first."""
+        railway, desk = self.railway, self._desk_of(element)
+        own = railway.train_of(element)
+        is_own = own and (railway.driver(own) or railway.holder_of(own.desk) or own) is element
+        seated = (train for train in (desk.trains if desk else ()) if not railway.driver(train))
+        if trains := [*([own] if own and is_own else []), *seated]:
+            return trains
+        ways = "dispatch SEAT or drive TRAIN" if railway.desks else "drive TRAIN"
+        raise Refusal(f"No train takes your orders. Type {ways} first.")
+
+    def _read(self, verb: str, element: Element, said: str) -> Action:
+        charges, desk, words = self._charges(element), self._desk_of(element), said.split()
+        takes_place = verb in ("siding", "route")
+        is_named = len(words) > takes_place and not (takes_place and not desk and not self._is_train(words[0]))
+        if not is_named and self.railway.train_of(element) is not charges[0]:
+            raise Refusal(f"Name a train: {HELP[verb][0].replace('[TRAIN]', self.world.parts.reference(charges[0]))}")
+        name = (words.pop(0) if takes_place else said) if is_named else ""
+        subject: Element = (
+            desk if desk and name.casefold() == ALL else find_train(self.railway, name) if name else charges[0]
+        )
+        if not takes_place:
+            return Action(verb, by=element.id, on=subject.id)
+        if not (where := " ".join(words).removeprefix("via ")):
+            raise Refusal(f"Name a station or a cell: {HELP[verb][0]}")
+        return Action(verb, by=element.id, on=subject.id, to=find_place(self.railway, where).id)
+
+    def _is_train(self, word: str) -> bool:
+        return any(word.casefold() in (train.label, self.world.parts.reference(train)) for train in self.railway.fleet)
+
+    def _order(self, action: Action) -> None:
+        """An order that is refused leaves the last one in force."""
+        element, subject = self.world.part(action.by, Element), self.world.part(action.on, Element)
+        place = None if action.verb in ("run", "hold") else self.world.part(action.to, Locus)
+        if not isinstance(place, Cell | Station | None):
+            raise Refusal("That is no station or cell.")
+        charges, order = self._charges(element), Instruction(action.verb, place)
+        if not (isinstance(subject, Desk) or subject in charges):
+            raise Refusal(f"{sentence(subject.title)} does not take your orders.")
+        trains = [train for train in charges if train is subject or (train.desk is subject and not train.has_arrived)]
+        for train in trains:
+            self.traffic.steering.check(train, order)
+        for train in trains:
+            if self.railway.orders.get(train) != order:
+                self.traffic.announcer.trace(train, f"is ordered: {order}")
+            self.railway.give_order(train, order)
+        if element is not subject and trains:
+            self.world.perceptions.tell(element, sentence(f"{listed(train.title for train in trains)}: {order}."))
+
+    def _find_desk(self, said: str) -> Desk:
+        if desk := pick(said, self.railway.desks):
+            return desk
+        raise Refusal(f"Name a seat: {listed(map(self.world.parts.reference, self.railway.desks), 'or')}.")
+
+    def _read_seat(self, person: Element, said: str) -> Action:
+        return Action("dispatch", by=person.id, on=self._find_desk(said).id)
+
+    def _read_resign(self, person: Element, said: str) -> Action:
+        return Action("resign", by=person.id)
+
+    def _sit(self, action: Action) -> None:
+        person, desk = self.world.part(action.by, Element), self.world.part(action.on, Desk)
+        if holder := self.world.operators.get(desk):
+            raise Refusal(f"{'You hold' if holder is person else f'{holder.title} holds'} {desk.title} already.")
+        self.stand_up(person)
+        self.world.operators[desk] = person
+        hint = "Each runs by its shortest way, heedless of the others, until you order otherwise."
+        lines = [f"You take {desk.title}, with {listed(map(self.world.parts.reference, desk.trains))}.", hint]
+        lines.append("Type run TRAIN, hold TRAIN, siding TRAIN PLACE or route TRAIN PLACE; orders shows how they fare.")
+        self.world.perceptions.tell(person, " ".join(lines))
+
+    def _resign(self, action: Action) -> None:
+        person = self.world.part(action.by, Element)
+        if not (desk := self.stand_up(person)):
+            raise Refusal("You hold no seat.")
+        self.world.perceptions.tell(person, f"You give up {desk.title}.")
+
+    def stand_up(self, person: Element) -> Desk | None:
+        """The orders stand if the seat has a controller. If not, the trains go back to their own."""
+        desk = self._desk_of(person)
+        if desk is None or desk is person:
+            return None
+        del self.world.operators[desk]
+        for train in () if desk.control else desk.trains:
+            if not self.railway.driver(train):
+                self.railway.give_order(train, None)
+        return desk
+
+    def _seats(self, asker: Element, said: str, screen: Screen) -> str:
+        def line(desk: Desk) -> list[str]:
+            person, controls = self.world.operators.get(desk), {train.control: None for train in desk.trains}
+            holder = person.title if person else desk.control or ", ".join(filter(None, controls)) or "nobody"
+            return [self.world.parts.reference(desk), holder, " ".join(map(self.world.parts.reference, desk.trains))]
+
+        return "\n".join(table([["Seat", "Held by", "Trains"], *map(line, self.railway.desks)]))
+
+    def _orders(self, asker: Element, said: str, screen: Screen) -> str:
+        desk = (None if said else self._desk_of(asker)) or self._find_desk(said)
+        rows = [
+            [name, self.railway.leg_name(train["last_leg"]), order, outcome, cab.whereabouts(train)]
+            for train, (name, order, outcome) in zip(desk.trains, self._outcomes(desk.trains), strict=True)
+        ]
+        return "\n".join([f"Tick {self.world.tick}.", *table([["Train", "To", "Order", "Outcome", "Now"], *rows])])
+
+    def _outcomes(self, trains: Sequence[Train]) -> list[tuple[str, str, str]]:
+        railway, waiting = self.railway, Waiting(self.railway)
+        stuck = {train for each in waiting.deadlocks() for train in (*each.ring, *each.behind)}
+
+        def outcome(train: Train, order: Instruction | None) -> str:
+            cases = {
+                "arrived": train.has_arrived,
+                "deadlocked": train in stuck,
+                "broken": bool(train["broken_until"]),
+                "done": bool(order and (order.verb == "hold" or has_reached(train, order)))
+                and train["state"] != TrainState.MOVING,
+                "waiting": not train.is_on_map,
+                "blocked": train["state"] == TrainState.STOPPED and train["claim"] >= 0,
+            }
+            return next((case for case, holds in cases.items() if holds), "running")
+
+        orders = ((train, railway.orders.get(train)) for train in trains)
+        return [(self.world.parts.reference(train), str(order or ""), outcome(train, order)) for train, order in orders]
+
+    def senses(self, desk: Desk) -> dict[str, object]:
+        """Each has an entry for each of the seat's trains."""
+        railway, trains = self.railway, desk.trains
+        names, orders, outcomes = zip(*self._outcomes(trains), strict=True)
+        return {
+            **{"trains": names, "orders": orders, "outcomes": outcomes},
+            "cells": tuple(railway.cell_reference(train.viewpoint // 4) for train in trains),
+            "headings": tuple(train.heading for train in trains),
+            "targets": tuple(railway.leg_name(train["last_leg"]) for train in trains),
+            "departures": tuple(train["departure"] for train in trains),
+            "deadlines": tuple(None if train.deadline == NEVER else train.deadline for train in trains),
+        }

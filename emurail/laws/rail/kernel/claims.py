@@ -1,0 +1,86 @@
+"""Who gets the cell that it claims."""
+
+from emurail.laws.compiling import lean
+from emurail.laws.rail.kernel.records import NOWHERE, Integers, Records, at
+
+
+@lean
+def grant_together(trains: Records, claimants: Integers, followers: Integers, resources: Records) -> None:
+    """The lowest handle wins a resource, unless it is closed, it would swap with the holder, or the holder stays."""
+    count = 0
+    for handle in claimants:
+        train = trains[handle]
+        resource = at(resources, train.claim)
+        ahead = at(trains, max(0, resource.holder)).claim  # It counts only if there is a holder.
+        is_held = resource.holder != NOWHERE
+        is_barred = resource.closed | (is_held & ((ahead == NOWHERE) | (ahead == train.held)))
+        train.granted = (resource.winner == NOWHERE) & (not is_barred)
+        resource.winner = handle if resource.winner == NOWHERE else resource.winner
+        followers[count] = handle
+        count += train.granted & is_held
+
+    for handle in followers[:count]:
+        stayer = trains[resources[trains[handle].claim].holder]
+        while stayer.held != NOWHERE and not stayer.granted:
+            follower = resources[stayer.held].winner
+            if follower == NOWHERE or not trains[follower].granted:
+                break
+            stayer = trains[follower]
+            stayer.granted = False
+    _forget_winners(trains, claimants, resources)
+
+
+@lean
+def grant_in_turn(trains: Records, claimants: Integers, resources: Records) -> None:
+    """In order of handle, each train gets a resource that is empty by then."""
+    for handle in claimants:
+        train = trains[handle]
+        resource = resources[train.claim]
+        is_empty = resource.winner == NOWHERE and (resource.holder == NOWHERE or trains[resource.holder].granted)
+        train.granted = is_empty and not resource.closed
+        if train.granted:
+            resource.winner = handle
+    _forget_winners(trains, claimants, resources)
+
+
+@lean
+def _forget_winners(trains: Records, claimants: Integers, resources: Records) -> None:
+    for handle in claimants:
+        at(resources, trains[handle].claim).winner = NOWHERE
+
+
+@lean
+def opposed_section(places: Records, place: int, wanted: int) -> int:
+    """The directed section that has to be empty for a move, if any. `place` is NOWHERE for a train that departs."""
+    section, own = places[wanted].section, NOWHERE if place == NOWHERE else places[place].section
+    return NOWHERE if section == NOWHERE or section >> 1 == own >> 1 else int(section ^ 1)
+
+
+@lean
+def interlock(trains: Records, claimants: Integers, places: Records, resources: Records) -> int:
+    """Strike from the list the trains that would enter a section against another. Returns how many are left."""
+    for train in trains:
+        if train.held != NOWHERE:
+            _lock(places, resources, train.place, True)
+    count = 0
+    for handle in claimants:
+        train = trains[handle]
+        wanted = train.start if train.held == NOWHERE else train.next_place
+        opposed = opposed_section(places, train.place, wanted)
+        if opposed == NOWHERE or not resources[opposed >> 1].locks[opposed & 1]:
+            _lock(places, resources, wanted, True)
+            claimants[count] = handle
+            count += 1
+    for train in trains:
+        if train.held != NOWHERE:
+            _lock(places, resources, train.place, False)
+        if train.claim != NOWHERE:
+            _lock(places, resources, train.start if train.held == NOWHERE else train.next_place, False)
+    return count
+
+
+@lean
+def _lock(places: Records, resources: Records, place: int, locked: bool) -> None:
+    section = places[place].section
+    if section != NOWHERE:
+        resources[section >> 1].locks[section & 1] = locked
