@@ -50,7 +50,9 @@ def test_only_those_on_the_spot_can_mend():
     assert "No track has failed here. Type failures for a list." in script.heard
 
 
-@pytest.mark.parametrize(("law", "switches"), [("RATE 0  SWITCH-RATE 1/20", {True}), ("RATE 1/20  SWITCH-RATE 0", {False})])
+@pytest.mark.parametrize(
+    ("law", "switches"), [("RATE 0  SWITCH-RATE 1/20", {True}), ("RATE 1/20  SWITCH-RATE 0", {False})]
+)
 def test_switches_and_plain_track_fail_at_their_own_rates(law, switches):
     simulation, failed = on_the_loop(control="none", world=f"FAILURES {{ {law} }}"), set()
     railway = railway_of(simulation.world)
@@ -98,7 +100,9 @@ def test_the_planner_reverses_out_of_a_deadlock(world, arrived, rules):
 
 def test_the_planner_backs_out_of_the_way_of_a_train_that_will_not():
     trains = face_to_face("a", 10, "east", "1,14"), face_to_face("b", 11, "west", "1,1")
-    assert finish(load_text(line(*trains, drawing=LOOP, world="REVERSING 3"), controller={"b": "greedy"}))["arrived"] == 2
+    assert (
+        finish(load_text(line(*trains, drawing=LOOP, world="REVERSING 3"), controller={"b": "greedy"}))["arrived"] == 2
+    )
 
 
 def test_a_compiled_batch_refuses_failures_by_name():

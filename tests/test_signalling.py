@@ -20,7 +20,9 @@ def under(settings, *trains, drawing=LOOPS):
     return load_text(line(*trains, drawing=drawing, world=settings))
 
 
-@pytest.mark.parametrize(("settings", "follower", "column"), [("", "a", 2), ("IN-TURN yes", "a", 1), ("IN-TURN yes", "c", 2)])
+@pytest.mark.parametrize(
+    ("settings", "follower", "column"), [("", "a", 2), ("IN-TURN yes", "a", 1), ("IN-TURN yes", "c", 2)]
+)
 def test_in_turn_only_a_higher_handle_can_follow_at_once(settings, follower, column):
     trains = sorted([train(follower, "0,1", "0,9"), train("b", "0,2", "0,10")])
     assert at(step(under(settings, *trains, drawing="╶──────────╴"), 3), follower) == (0, column)
@@ -106,7 +108,9 @@ def test_a_ring_of_two_is_named_with_its_cells_and_its_queue():
     simulation = step(under("", *trains, drawing="╶──────────╴"), 12)
     (alarm,) = simulation.world.alarms()
     assert (alarm["trains"], alarm["cells"], alarm["behind"]) == (["a", "b"], ["0,5", "0,6"], ["c"])
-    assert cab.why(simulation.part("a")).startswith("A is in a deadlock: a at 0,5 waits for b at 0,6, which waits for a.")
+    assert cab.why(simulation.part("a")).startswith(
+        "A is in a deadlock: a at 0,5 waits for b at 0,6, which waits for a."
+    )
     assert cab.why(simulation.part("c")).startswith("C is queued behind a deadlock")
 
 

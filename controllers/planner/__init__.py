@@ -9,18 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail import TeamController
-from emurail.rail import NEVER, NOWHERE, Integers, Panel, TrainState
+from emurail.rail import NEVER, NOWHERE, Integers, Panel, TrainState, opposed_section
 
 from . import saving
 from .bookings import cancel
 from .execution import choose_moves, follow
-from .improving import improve
-from .plan import empty_plan, guide, retime, route_of
+from .guidance import Guidance
+from .improving import improve, scratch_for
+from .plan import empty_plan, retime, route_of
 from .records import Plan
 from .settling import Settlement
 
 TUNE = dict(
-    toll=0,
+    toll=3,
     prior=4,
     rounds=3,
     greed=0.5,
@@ -28,14 +29,14 @@ TUNE = dict(
     timeslack=1e9,
     failure=1,
     early=0.01,
-    heat=2,
+    heat=0.03,
     bias=0.5,
     tight=1,
-    near=0,
+    near=12,
     group=6,
     mapfirst=0.3,
-    x=1e9,
-    y=0,
+    x=10,
+    y=1,
     caution=0.05,
     opening=0.4,
     patience=3,
@@ -46,6 +47,7 @@ CALM = 5  # The fewest ticks between two revisions that could wait.
 LEISURE = 20  # Ticks between two revisions when nothing has happened.
 OPENING = 20  # Ticks over which the first plan is improved.
 HESITATION = (5, 60)  # The least and most ticks for which a standing stranger is expected to stay.
+YIELDING = 20  # Ticks for which a train that the interlock holds lets others go first.
 CLOSURE = 200  # For how long track that is closed without an end is expected to stay so.
 STEPS = 10**6  # Of search, for each unit of effort.
 ENDLESS = 100_000  # Ticks over which the effort is spread in a world without a limit.
@@ -82,11 +84,16 @@ class Planner(TeamController):
         memory.stale |= follow(plan, percept.trains) | _note_track(plan, percept, memory)
         trains = percept.trains
         journeys = np.stack([trains["start"], trains["departure"], trains["last_leg"], percept.mine], axis=1)
+        locked_out = _locked_out(plan, percept) if percept.settings.interlock else []
+        plan.routes["ready"][locked_out] += YIELDING
+        plan.routes["astray"][locked_out] = True
         upset = plan.routes["astray"] | (journeys != memory.journeys).any(axis=1)
         memory.journeys = journeys
         if upset.any() or tick >= memory.revised + self._pause(plan, tick):
             self._revise(plan, bare, percept, upset)
-        return choose_moves(plan, trains, percept.waits_for)
+        moves = np.empty(len(trains), np.int8)
+        choose_moves(plan, trains, moves, percept.waits_for)
+        return moves
 
     def _begin(self, panel: Panel) -> tuple[Plan, Plan]:
         plan, bare = empty_plan(panel), empty_plan(panel)
@@ -108,7 +115,7 @@ class Planner(TeamController):
     def _revise(self, plan: Plan, bare: Plan, panel: Panel, upset: NDArray[np.bool_]) -> None:
         routes, memory = plan.routes, self._memory
         if memory.revised == NOWHERE:
-            guide(plan)
+            Guidance(plan).set_tolls()
         plan.terms["limit"], plan.terms["luck"] = panel.limit or NEVER, panel.random.getrandbits(64)
         standing = ~panel.mine & (panel.trains["state"] == TrainState.STOPPED)
         routes["ready"] += np.where(standing, np.clip(panel.trains["waited"], *HESITATION), 0)
@@ -124,7 +131,7 @@ class Planner(TeamController):
             if memory.revised != NOWHERE:
                 retime(plan)
         before, steps = int(plan.terms["steps"][0]), self._allowance(panel)
-        memory.hopeful = improve(plan, steps, int(TUNE["patience"] * self.effort))
+        memory.hopeful = improve(plan, scratch_for(plan), steps, int(TUNE["patience"] * self.effort))
         memory.spent += int(plan.terms["steps"][0]) - before
         memory.revised, memory.stale = panel.tick, False
         for train in np.flatnonzero(routes["changed"]).tolist() if self.trace else ():
@@ -137,6 +144,27 @@ class Planner(TeamController):
         opening = TUNE["opening"] * min(1, (age + 0.1) / OPENING)
         later = (1 - TUNE["opening"]) * age / (max(1, panel.limit - memory.began) * 0.8 if panel.limit else ENDLESS)
         return int(min(whole * (opening + later) - memory.spent, whole / OPENING))
+
+
+def _locked_out(plan: Plan, panel: Panel) -> list[int]:
+    """The trains whose turn it is, but that the interlock keeps out for one that is waiting too.
+
+    A plan keeps trains from meeting. It does not keep them out of one section where they start or end within it.
+    """
+    routes, standing = plan.routes, panel.trains["state"] == TrainState.STOPPED
+    taken = set(plan.places["section"][panel.trains["place"][standing]].tolist()) - {NOWHERE}
+    nexts = routes["first"] + routes["on_map"]
+    found = []
+    for train in np.flatnonzero(routes["mine"] & (nexts < routes["end"])).tolist() if taken else ():
+        visit, place = plan.visits[nexts[train]], int(panel.trains["place"][train])
+        is_due = plan.slots["visit"][plan.books["first"][visit["resource"]]] == nexts[train]
+        if (
+            is_due
+            and visit["enter"] <= panel.tick + 1
+            and opposed_section(plan.places, place, int(visit["place"])) in taken
+        ):
+            found.append(train)
+    return found
 
 
 def _note_track(plan: Plan, panel: Panel, memory: saving.Memory) -> bool:

@@ -1,8 +1,5 @@
 """Keeping each resource's book of visits."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from emurail.rail import NEVER, NOWHERE, Record, Records, at, compiled, lean
 
 from .records import Plan
@@ -28,7 +25,7 @@ def book(plan: Plan, train: int, route: Records) -> None:
     needed = 0
     for visit in route:
         needed += _room_for(plan.books[visit.resource])
-    if terms.slots_used + needed > len(plan.slots):
+    if terms.slots_used + needed > len(plan.slots) * 3 // 4:
         _pack(plan.books, plan.slots, terms)
     own.end += len(route)
     own.parked = len(route) == 1 and route[0].leave == NEVER
@@ -44,26 +41,28 @@ def _room_for(book: Record) -> int:
 
 
 @lean
-def _move(book: Record, source: Records, slots: Records, terms: Record, room: int) -> None:
+def _move(book: Record, slots: Records, terms: Record, room: int) -> None:
     """To the free end of the slots."""
     count, first = book.end - book.first, terms.slots_used
     for index in range(count):
-        slots[first + index] = source[book.first + index]
+        slots[first + index] = slots[book.first + index]
     book.first, book.end, book.room = first, first + count, first + room - 1
     terms.slots_used += room
 
 
-@compiled
+@lean
 def _pack(books: Records, slots: Records, terms: Record) -> None:
-    old, terms.slots_used = slots[: terms.slots_used].copy(), 0
-    for each in books:
-        _move(each, old, slots, terms, each.end - each.first + 1)
+    """By way of the far end of the slots, which is kept free for this."""
+    for start in (terms.slots_used, 0):
+        terms.slots_used = start
+        for each in books:
+            _move(each, slots, terms, each.end - each.first + 1)
 
 
 @lean
 def _enter(book: Record, slots: Records, terms: Record, visit: Record, index: int, onward: int) -> None:
     if book.end == book.room:
-        _move(book, slots, slots, terms, _room_for(book))
+        _move(book, slots, terms, _room_for(book))
     place = book.end
     while place > book.first and at(slots, place - 1).enter > visit.enter:
         slots[place] = at(slots, place - 1)
@@ -115,13 +114,18 @@ def would_swap(slot: Record, resource: int, tick: int) -> bool:
 
 
 @compiled
-def mark_conflicts(plan: Plan, route: Records, out: NDArray[np.bool_]) -> None:
-    """Mark the trains whose bookings clash with a route."""
+def mark_conflicts(plan: Plan, route: Records, delay: int) -> None:
+    """Mark the trains whose bookings would clash with a route if that ran so much later, and no others."""
+    for other in plan.routes:
+        other.marked = False
     for step in range(len(route)):
-        wanted, book = route[step], plan.books[route[step].resource]
-        for index in range(gap_at(plan.slots, book, wanted.leave + plan.terms[0].headway - 1) - 1, book.first - 1, -1):
+        enter, book = route[step].enter + delay, plan.books[route[step].resource]
+        last = gap_at(plan.slots, book, route[step].leave + delay + plan.terms[0].headway - 1) - 1
+        for index in range(last, book.first - 1, -1):
             slot = plan.slots[index]
-            if slot.leave < wanted.enter:
+            if slot.leave < enter:
                 break
-            if slot.leave > wanted.enter or (step > 0 and would_swap(slot, route[step - 1].resource, wanted.enter)):
-                out[plan.visits[slot.visit].train] = True
+            if slot.leave > enter or (step > 0 and would_swap(slot, route[step - 1].resource, enter)):
+                plan.routes[plan.visits[slot.visit].train].marked = True
+    if len(route):
+        plan.routes[route[0].train].marked = False

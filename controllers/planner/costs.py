@@ -1,9 +1,8 @@
 """What a route costs: roughly what the rewards would take, and more if it may not arrive at all."""
 
-from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Record, compiled, lean
+from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Record, lean
 
 from .records import Plan
-from .timing import outlook
 
 EARLINESS = 0.01  # The cost of arriving a tick later, however early that is.
 STOP_LATENESS = 0.2
@@ -30,7 +29,8 @@ def _expected(excess: int, margin: float) -> float:
     """By how much a time is overrun, if a delay of up to `margin` is added, and mostly a small one."""
     if excess >= 0:
         return excess + margin / 3
-    return float(max(0.0, excess + margin) ** 3 / (3 * margin**2))
+    share = max(0.0, 1 + excess / margin)
+    return margin * share * share * share / 3
 
 
 @lean
@@ -51,13 +51,6 @@ def absence_cost(plan: Plan, route: Record) -> float:
     """Of a train that has no route."""
     cells = plan.distances[plan.legs[route.last_leg].goal, route.origin] % UNREACHABLE
     return float(_failure(plan) + cells * route.pace * (1 + plan.terms[0].tune[7]))
-
-
-@compiled
-def earliest_arrival(plan: Plan, route: Record) -> int:
-    rest, floor = outlook(plan, route)
-    cells = plan.distances[plan.legs[route.leg].goal, route.origin] % UNREACHABLE
-    return int(max(route.ready + (cells - route.on_map) * route.pace + rest[0], floor[0]))
 
 
 @lean

@@ -1,8 +1,5 @@
 """Carrying a plan out. Times may slip, but each resource sees its visitors in the planned order, so none deadlock."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from emurail.rail import (
     NOWHERE,
     REVERSE,
@@ -85,10 +82,9 @@ def _ready(plan: Plan, train: Record) -> int:
     return int(ready)
 
 
-@compiled
-def choose_moves(plan: Plan, trains: Records, waits_for: Integers) -> NDArray[np.int8]:
+@lean
+def choose_moves(plan: Plan, trains: Records, moves: Integers, waits_for: Integers) -> None:
     """Also notes, for each train that is held, the first other one that its route has to let by."""
-    moves = np.empty(len(trains), np.int8)
     for handle in range(len(trains)):
         route = plan.routes[handle]
         has_way, awaited = route.first < route.end and not route.parked, NOWHERE
@@ -102,7 +98,6 @@ def choose_moves(plan: Plan, trains: Records, waits_for: Integers) -> NDArray[np
             awaited = _awaited(plan, route)
         if route.mine:
             waits_for[handle] = awaited
-    return moves
 
 
 @lean

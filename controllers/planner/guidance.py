@@ -6,72 +6,89 @@ long as it is there. Here each goal's trains in turn take the cheapest way, wher
 
 import numpy as np
 
-from emurail.rail import NOWHERE, UNREACHABLE, Floats, Integers, Records, compiled, lean
+from emurail.rail import NOWHERE, UNREACHABLE, Floats, Integers, lean
 
 from .records import Plan
 
 ROUNDS = 3
 
 
-def entrances_of(places: Records) -> tuple[Integers, Integers]:
-    """The places that lead to place `p` are `before[bounds[p] : bounds[p + 1]]`."""
-    after = np.stack([places[move] for move in ("left", "forward", "right")], axis=1).astype(np.int64)
-    is_way = (after != NOWHERE) & ~places["no_entry"][after]
-    ways = np.unique((after * len(places) + np.arange(len(places))[:, None])[is_way])
-    return ways % len(places), np.searchsorted(ways // len(places), np.arange(len(places) + 1))
+class Guidance:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, places, count = plan, plan.places, len(plan.places)
+        after = np.stack([places[move] for move in ("left", "forward", "right")], axis=1).astype(np.int64)
+        ways = np.unique((after * count + np.arange(count)[:, None])[(after != NOWHERE) & ~places["no_entry"][after]])
+        # The places that lead to place p are before[bounds[p] : bounds[p + 1]].
+        self._before, self._bounds = ways % count, np.searchsorted(ways // count, np.arange(count + 1))
+        self._onward, self._waiting = np.zeros(count, np.int32), np.zeros((2, count + 1), np.int32)
 
+    def _measure(self, goal: int) -> None:
+        guide = self.plan.guides[goal]
+        guide[:] = np.where(self.plan.distances[goal] == 0, 0, np.inf)
+        _spread(guide, self.plan.tolls, self._before, self._bounds, self._onward, *self._waiting)
 
-@compiled
-def set_tolls(plan: Plan, before: Integers, bounds: Integers) -> None:
-    flows, onward = np.zeros(len(plan.places)), np.zeros(len(plan.places), np.int32)
-    taken = np.zeros((len(plan.routes), plan.terms[0].stride), np.int32)
-    lengths = np.zeros(len(plan.routes), np.int64)
-    goals = np.array([plan.legs[route.last_leg].goal if route.active else NOWHERE for route in plan.routes])
-    tune = plan.terms[0].tune
-    for turn in range(int(tune[2]) * len(plan.guides)):
-        goal = turn % len(plan.guides)
-        trains = np.flatnonzero(goals == goal)
-        for train in trains:
-            _add_flow(plan, flows, taken[train, : lengths[train]], -plan.routes[train].pace)
-        if len(trains):
-            measure(plan, before, bounds, goal, onward)
-        for train in trains:
-            place, lengths[train] = plan.routes[train].origin, 0
-            while plan.distances[goal, place] % UNREACHABLE and lengths[train] < taken.shape[1]:
-                taken[train, lengths[train]], place = place, onward[place]
-                lengths[train] += 1
-            _add_flow(plan, flows, taken[train, : lengths[train]], plan.routes[train].pace)
+    def measure_all(self) -> None:
+        for goal in range(len(self.plan.guides)):
+            self._measure(goal)
+
+    def set_tolls(self) -> None:
+        """For the trains as they stand."""
+        plan, routes, tune = self.plan, self.plan.routes, self.plan.terms[0]["tune"]
+        goals = np.where(routes["active"], plan.legs["goal"][routes["last_leg"]], NOWHERE)
+        flows, backs = np.zeros(len(plan.places) + 1), plan.places["back"]
+        ways: dict[int, Integers] = {}
+        for goal in np.unique(goals[goals != NOWHERE]).tolist() * int(tune[2]):
+            trains = np.flatnonzero(goals == goal).tolist()
+            for train in filter(ways.__contains__, trains):
+                self._add(flows, backs, ways[train], -routes["pace"][train])
+            self._measure(goal)
+            for train in trains:
+                origin, way = int(routes["origin"][train]), np.zeros(len(plan.found), np.int32)
+                is_open = plan.distances[goal, origin] != UNREACHABLE
+                ways[train] = way[: _trace(origin, plan.guides[goal], self._onward, way) if is_open else 0]
+                self._add(flows, backs, ways[train], routes["pace"][train])
+        self.measure_all()
+
+    def _add(self, flows: Floats, backs: Integers, way: Integers, weight: int) -> None:
+        tune = self.plan.terms[0]["tune"]
+        flows[way] += weight
+        way = way[backs[way] != NOWHERE]
+        along, against = flows[way], flows[backs[way]]
+        both = along + against + tune[1]
+        self.plan.tolls[way], self.plan.tolls[backs[way]] = tune[0] * against / both, tune[0] * along / both
 
 
 @lean
-def _add_flow(plan: Plan, flows: Floats, route: Integers, weight: int) -> None:
-    tune = plan.terms[0].tune
-    for place in route:
-        flows[place] += weight
-        back = plan.places[place].back
-        if back != NOWHERE:
-            both = flows[place] + flows[back] + tune[1]
-            plan.tolls[place], plan.tolls[back] = tune[0] * flows[back] / both, tune[0] * flows[place] / both
+def _trace(place: int, guide: Floats, onward: Integers, out: Integers) -> int:
+    length = 0
+    while guide[place] and length < len(out):
+        out[length], place, length = place, onward[place], length + 1
+    return length
 
 
-@compiled
-def measure(plan: Plan, before: Integers, bounds: Integers, goal: int, onward: Integers) -> None:
-    """Fill in one goal's guide, and where the cheapest way leads from each place. Tolls are small, so this is a
-    search by breadth that goes over a place again if it finds a cheaper way."""
-    guide, count = plan.guides[goal], len(plan.places)
-    waiting, is_waiting = np.empty(count + 1, np.int32), plan.distances[goal] == 0
+@lean
+def _spread(
+    guide: Floats,
+    tolls: Floats,
+    before: Integers,
+    bounds: Integers,
+    onward: Integers,
+    waiting: Integers,
+    is_waiting: Integers,
+) -> None:
+    """From the places whose guide is 0: a search by breadth, which goes over a place again if it finds a cheaper way."""
     head = tail = 0
-    for place in range(count):
-        guide[place] = 0 if is_waiting[place] else np.inf
-        waiting[tail] = place
+    for place in range(len(guide)):
+        waiting[tail], is_waiting[place] = place, guide[place] == 0
         tail += is_waiting[place]
     while head != tail:
-        place, head = waiting[head], (head + 1) % len(waiting)
+        place, head = waiting[head], head + 1 if head + 1 < len(waiting) else 0
         is_waiting[place] = False
-        cost = np.float32(guide[place] + 1 + plan.tolls[place])
+        cost = np.float32(guide[place] + 1 + tolls[place])
         for index in range(bounds[place], bounds[place + 1]):
             earlier = before[index]
             if cost < guide[earlier]:
                 guide[earlier], onward[earlier] = cost, place
                 if not is_waiting[earlier]:
-                    waiting[tail], tail, is_waiting[earlier] = earlier, (tail + 1) % len(waiting), True
+                    waiting[tail], is_waiting[earlier] = earlier, True
+                    tail = tail + 1 if tail + 1 < len(waiting) else 0

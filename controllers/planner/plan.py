@@ -4,8 +4,8 @@ import numpy as np
 
 from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Integers, Panel, Records
 
-from . import bookings, guidance, timing
-from .records import BOOK, NODE, QUEUED, ROUTE, SLOT, TERMS, VISIT, Plan
+from . import bookings, timing
+from .records import BOOK, NODE, QUEUED, ROUTE, SLOT, STAGE, TERMS, VISIT, Plan
 
 DETOUR = 100  # How many cells a route may be longer than the longest shortest one.
 LEAST_NODES = 200_000
@@ -19,13 +19,14 @@ def empty_plan(panel: Panel) -> Plan:
     terms["reversing"] = NOWHERE if reversing is None else reversing
     routes["first"] = routes["end"] = np.arange(trains) * stride
     books["first"] = books["end"] = books["room"] = np.arange(resources)
-    # When they are packed, there is still room to move the books of any one route.
-    slots, nodes = 4 * (trains + 2) * stride + 2 * resources, max(LEAST_NODES, 4 * len(panel.places))
+    # Packed, they fill at most a quarter. So there is room to move the books of any one route, and to pack again.
+    slots, nodes = 6 * (trains + 2) * stride + 8 * resources, max(LEAST_NODES, 4 * len(panel.places))
     return Plan(
         *(terms, routes, np.zeros(trains * stride, VISIT), books, np.zeros(slots, SLOT)),
         *(panel.places, panel.legs, panel.calls, panel.distances),
         *(np.zeros(len(panel.places), np.float32), np.zeros(panel.distances.shape, np.float32)),
-        *(np.zeros(nodes, NODE), np.zeros(nodes, QUEUED), np.zeros((slots, 4), np.int32), np.zeros(stride, VISIT)),
+        *(np.zeros(nodes, NODE), np.zeros(nodes, QUEUED), np.zeros((slots, 4), np.int32)),
+        *(np.zeros(len(panel.legs), STAGE), np.zeros(stride, VISIT)),
     )
 
 
@@ -37,17 +38,6 @@ def _stride(panel: Panel) -> int:
     return int((totals[2:] - totals[:-2]).max()) + DETOUR
 
 
-def guide(plan: Plan, tolls: np.ndarray | None = None) -> None:
-    """Take these tolls, or set them for the trains as they stand."""
-    entrances, onward = guidance.entrances_of(plan.places), np.zeros(len(plan.places), np.int32)
-    if tolls is None:
-        guidance.set_tolls(plan, *entrances)
-    else:
-        plan.tolls[:] = tolls
-    for goal in range(len(plan.guides)):
-        guidance.measure(plan, *entrances, goal, onward)
-
-
 def route_of(plan: Plan, train: int) -> Records:
     return plan.visits[plan.routes["first"][train] : plan.routes["end"][train]]
 
@@ -56,12 +46,10 @@ def foothold_of(plan: Plan, train: int, parked: bool = False) -> Records:
     return plan.found[: bookings.foothold(plan, train, NEVER if parked else 0)].copy()
 
 
-def conflicts(plan: Plan, train: int, route: Records) -> list[int]:
+def conflicts(plan: Plan, route: Records) -> list[int]:
     """The other trains whose routes clash with this one."""
-    marked = np.zeros(len(plan.routes), bool)
-    bookings.mark_conflicts(plan, route, marked)
-    marked[train] = False
-    return [int(other) for other in np.flatnonzero(marked)]
+    bookings.mark_conflicts(plan, route, 0)
+    return [int(other) for other in np.flatnonzero(plan.routes["marked"])]
 
 
 def booked(plan: Plan) -> Integers:

@@ -49,6 +49,7 @@ ROUTE = record_of(
     on_map=np.bool_,  # Whether the first visit is under way.
     parked=np.bool_,  # It has no way to its target, and holds its place for good.
     astray=np.bool_,  # The train has left the route, or gone out of turn.
+    marked=np.bool_,  # As being in some route's way.
     changed=np.bool_,  # For the trace.
 )
 
@@ -63,6 +64,11 @@ NODE = record_of(
     parent=np.int32,
     sibling=np.int32,  # The previous node at the same place and gap.
     reversed=np.bool_,  # At its parent.
+)
+
+STAGE = record_of(
+    rest=np.int64,  # The fewest ticks from the leg's end to the target.
+    floor=np.int64,  # The earliest arrival that the stops from there on allow.
 )
 
 QUEUED = record_of(key=np.float64, node=np.int64)
@@ -98,4 +104,5 @@ class Plan(NamedTuple):
     nodes: Records
     queue: Records
     newest: Integers  # `[gap, heading]`: the last node made there, if that is of this search.
+    stages: Records  # By leg, for the train that is being routed.
     found: Records  # The route that the last search found.

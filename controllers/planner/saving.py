@@ -10,7 +10,8 @@ import numpy as np
 from emurail.rail import NOWHERE, Integers
 
 from .bookings import book
-from .plan import booked, conflicts, guide
+from .guidance import Guidance
+from .plan import booked, conflicts
 from .records import VISIT, Plan
 
 OF_VISITS = ("enter", "leave", "place", "stop", "reverses")
@@ -64,11 +65,12 @@ def restore(plan: Plan, saved: Mapping[str, Any]) -> Memory | None:
     visits["train"], visits["resource"] = np.repeat(np.arange(len(lengths)), lengths), plan.places["resource"][places]
     for train, route in enumerate(np.split(visits, np.cumsum(lengths)[:-1])):
         is_whole = (route["leave"] > route["enter"]).all() and (route["leave"][:-1] == route["enter"][1:]).all()
-        if not is_whole or conflicts(plan, train, route):
+        if not is_whole or conflicts(plan, route):
             return None
         book(plan, train, route)
     for records, names in ((plan.routes, OF_ROUTES), (plan.books, OF_BOOKS)):
         for name in names:
             records[name] = saved[name]
-    guide(plan, saved["tolls"])
+    plan.tolls[:] = saved["tolls"]
+    Guidance(plan).measure_all()
     return Memory(**{each.name: saved[each.name] for each in fields(Memory)})

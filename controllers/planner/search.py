@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Integers, Record, at, compiled, lean, place_after, shortest_move
+from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Record, at, compiled, lean, place_after, shortest_move
 
 from .bookings import gap_at, would_swap
 from .heap import pop, push
 from .records import Plan
-from .timing import earliest_leave, outlook
+from .timing import earliest_arrival, earliest_leave
 
 
 class Quest(NamedTuple):
@@ -18,8 +18,6 @@ class Quest(NamedTuple):
     horizon: int  # The last tick at which it may arrive.
     alone: bool  # The other trains' visits are no obstacle.
     may_reverse: bool
-    rest: Integers  # By leg from the route's first: see `outlook`.
-    floor: Integers
 
 
 @compiled
@@ -29,8 +27,8 @@ def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_re
     It is A* over (place, leg, gap), by arrival and tolls. A train that others drive keeps to its shortest route.
     """
     route = plan.routes[train]
-    rest, floor = outlook(plan, route)
-    found = _explore(plan, Quest(route, route.ready + delay, horizon, alone, may_reverse, rest, floor))
+    earliest_arrival(plan, train)
+    found = _explore(plan, Quest(route, route.ready + delay, horizon, alone, may_reverse))
     return 0 if found == NOWHERE else _write_route(plan, train, found, alone)
 
 
@@ -56,7 +54,7 @@ def _explore(plan: Plan, quest: Quest) -> int:
                 push(plan.queue, queued, key, new)
                 queued, least = queued + 1, min(least, key)
         if index == NOWHERE:
-            if not queued or count == len(plan.nodes) or count > plan.terms[0].tune[5] * (to_target[route.origin] + 20):
+            if not queued or count == len(plan.nodes):
                 break
             queued -= 1
             index = pop(plan.queue, queued)
@@ -69,9 +67,9 @@ def _key(plan: Plan, quest: Quest, node: Record) -> float:
     guide = at(plan.guides[at(plan.legs, node.leg).goal], node.place)
     if guide == np.inf:  # It will have to reverse.
         guide = plan.terms[0].stride
-    ahead, stage = guide * quest.route.pace, node.leg - quest.route.leg
-    arrival = max(node.enter + ahead + quest.rest[stage], quest.floor[stage]) - plan.terms[0].tick
-    return float(arrival + node.toll * quest.route.pace + plan.terms[0].tune[3] * (ahead + quest.rest[stage]))
+    ahead, stage = guide * quest.route.pace, at(plan.stages, node.leg)
+    arrival = max(node.enter + ahead + stage.rest, stage.floor) - plan.terms[0].tick
+    return float(arrival + node.toll * quest.route.pace + plan.terms[0].tune[3] * (ahead + stage.rest))
 
 
 @lean
@@ -121,7 +119,7 @@ def _enter_gaps(
     arrives = cells == 0 if leg == route.last_leg else plan.distances[plan.legs[route.last_leg].goal, place] == 0
     if (cells == UNREACHABLE and not quest.may_reverse) or (arrives and leg < route.last_leg):
         return count
-    ahead = (0 if quest.may_reverse else cells * route.pace) + quest.rest[leg - route.leg]
+    ahead = (0 if quest.may_reverse else cells * route.pace) + at(plan.stages, leg).rest
     resource, toll = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place))
     book, left = at(plan.books, resource), at(plan.places, node.place).resource
     enter, latest = max(earliest, book.opens), min(latest, quest.horizon - ahead)
@@ -155,7 +153,7 @@ def _newest(plan: Plan, gap: int, place: int, count: int) -> int:
 
 
 @lean
-def _is_outdone(plan: Plan, index: int, leg: int, enter: int, toll: float) -> bool:
+def _is_outdone(plan: Plan, index: int, leg: int, enter: int, toll: np.float32) -> bool:
     tune = plan.terms[0].tune
     while index != NOWHERE:
         node = at(plan.nodes, index)

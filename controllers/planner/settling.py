@@ -8,10 +8,10 @@ import numpy as np
 from emurail.rail import NEVER, NOWHERE, Records
 
 from .bookings import book, cancel
-from .costs import earliest_arrival
 from .plan import conflicts, foothold_of, route_of
 from .records import Plan
 from .search import search
+from .timing import earliest_arrival
 
 FORCINGS = 2  # How often in one revision a train on the map may push others out of the plan.
 HEAD_START = 2_000  # Ticks for others to get out of a train's way. Only the order counts, as the plan is then retimed.
@@ -51,7 +51,7 @@ class Settlement:
 
     def _force(self, train: int, route: Records) -> list[int]:
         """Book a route whatever is in its way. Returns the trains that lost theirs."""
-        evicted = conflicts(self.plan, train, route)
+        evicted = conflicts(self.plan, route)
         for other in evicted:
             self._book(other, foothold_of(self.plan, other))
         self._book(train, route)
@@ -76,7 +76,7 @@ class Settlement:
 
     def _priority(self, train: int) -> tuple[bool, bool, int, int, int]:
         route = self.plan.routes[train]
-        slack = int(self.plan.legs["deadline"][route["last_leg"]]) - earliest_arrival(self.plan, route)
+        slack = int(self.plan.legs["deadline"][route["last_leg"]]) - earliest_arrival(self.plan, train)
         return self.mine[train], not self.on_map[train], int(route["pace"]), slack, train
 
     def _route(self, train: int, turn: int) -> Records:
@@ -105,7 +105,7 @@ class Settlement:
         """Let a parked train through, if those that stand in its way can back out of it."""
         plan = self.plan
         way = plan.found[: search(plan, train, HEAD_START, NEVER, True, False)].copy()
-        others = conflicts(plan, train, way)
+        others = conflicts(plan, way)
         if not len(way) or not all(self.mine[other] for other in others):
             return
         old = {each: route_of(plan, each).copy() for each in (train, *others)}
@@ -125,4 +125,3 @@ class Settlement:
                 return
             book(plan, other, route)
         plan.routes["changed"][list(old)] = True
-        self.untangled = True

@@ -1,8 +1,6 @@
 """How long things take, and giving a plan its times again when trains have run early or late."""
 
-import numpy as np
-
-from emurail.rail import NOWHERE, UNREACHABLE, Integers, Record, at, compiled, lean
+from emurail.rail import NOWHERE, UNREACHABLE, Integers, Record, at, lean
 
 from .records import Plan
 
@@ -14,22 +12,23 @@ def earliest_leave(plan: Plan, route: Record, enter: int, resource: int, stop: i
     return int(leave if stop == NOWHERE else max(leave + max(1, plan.legs[stop].dwell), plan.legs[stop].departure))
 
 
-@compiled
-def outlook(plan: Plan, route: Record) -> tuple[Integers, Integers]:
-    """For each leg: the fewest ticks from its end to the target, and the earliest arrival that the stops allow."""
-    legs, count = plan.legs, route.last_leg - route.leg + 1
-    rest, floor = np.zeros(count, np.int64), np.zeros(count, np.int64)
-    for stage in range(count - 2, -1, -1):
-        leg, cells = legs[route.leg + stage], UNREACHABLE
-        for call in plan.calls[leg.first_call : leg.end_call]:
-            cells = min(cells, plan.distances[legs[route.leg + stage + 1].goal, call.place])
+@lean
+def earliest_arrival(plan: Plan, train: int) -> int:
+    """If it were alone. This fills in the stages of its legs."""
+    route, legs, stages = plan.routes[train], plan.legs, plan.stages
+    stages[route.last_leg].rest = stages[route.last_leg].floor = 0
+    for index in range(route.last_leg - 1, route.leg - 1, -1):
+        leg, stage, cells = legs[index], stages[index], UNREACHABLE
+        for call in range(leg.first_call, leg.end_call):
+            cells = min(cells, plan.distances[legs[index + 1].goal, plan.calls[call].place])
         halt = max(1, leg.dwell)
-        rest[stage] = rest[stage + 1] + cells % UNREACHABLE * route.pace + halt
-        floor[stage] = max(floor[stage + 1], leg.departure - route.pace - halt + rest[stage])
-    return rest, floor
+        stage.rest = stages[index + 1].rest + cells % UNREACHABLE * route.pace + halt
+        stage.floor = max(stages[index + 1].floor, leg.departure - route.pace - halt + stage.rest)
+    cells = plan.distances[legs[route.leg].goal, route.origin] % UNREACHABLE
+    return int(max(route.ready + (cells - route.on_map) * route.pace + stages[route.leg].rest, stages[route.leg].floor))
 
 
-@compiled
+@lean
 def retime(plan: Plan, order: Integers) -> None:
     """Give every visit the earliest time that the planned order allows. `order` lists them by their old times."""
     visits, headway = plan.visits, plan.terms[0].headway

@@ -40,12 +40,12 @@ class _Compiled:
     @property
     def _numba_type_(self) -> object:
         """What lets one compiled function call another."""
-        return _numba().typeof(self._subroutine)
+        return _numba().typeof(self._subroutine if self._options.get("forceinline") else self._dispatcher)
 
     @cached_property
     def _subroutine(self) -> Any:
         """Without an entrance for Python it compiles in half the time. Its callers' caches hold its code."""
-        return _numba().njit(no_cpython_wrapper=True, **self._options)(self._function)
+        return _widening(_numba().njit(no_cpython_wrapper=True, **self._options)(self._function))
 
     @cached_property
     def _dispatcher(self) -> Any:
@@ -54,9 +54,20 @@ class _Compiled:
         # Numba checks a function's own file only, though it compiles in what that calls from other files.
         numba.config.CACHE_DIR = str(_cache_folder(Path(inspect.getfile(self._function)).parent))
         try:
-            return numba.njit(cache=True, nogil=True, **self._options)(self._function)
+            return _widening(numba.njit(cache=True, nogil=True, **self._options)(self._function))
         finally:
             numba.config.CACHE_DIR = usual
+
+
+def _widening(dispatcher: Any) -> Any:
+    """Left alone, Numba compiles a function anew for each constant, and each width of integer, that it is given."""
+    types, usual = _numba().types, dispatcher.get_call_template
+
+    def widened(kind: Any) -> Any:
+        return types.int64 if isinstance(kind, types.Integer) and kind.signed else types.unliteral(kind)
+
+    dispatcher.get_call_template = lambda arguments, named: usual(tuple(map(widened, arguments)), named)
+    return dispatcher
 
 
 @cache

@@ -3,8 +3,6 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-import numpy as np
-
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.parts import Train
@@ -113,7 +111,7 @@ def deadlocked(railway: Railway) -> set[Train]:
 def has_just_stood(railway: Railway, *ticks: int) -> bool:
     """Whether a ring may have come to one of these ages. It is far quicker than looking for one."""
     waited = railway.trains["waited"]
-    return any((waited == each).any() for each in ticks) and np.count_nonzero(waited >= min(ticks)) > 1
+    return any((waited == each).any() for each in ticks) and int((waited >= min(ticks)).sum()) > 1
 
 
 def lasting_deadlock(railway: Railway) -> Deadlock | None:

@@ -5,7 +5,7 @@ import numpy as np
 from emurail.laws.prose import sentence
 from emurail.laws.rail.announcer import Announcer
 from emurail.laws.rail.kernel.breakdowns import break_train, draw_breakdowns, repair_train
-from emurail.laws.rail.kernel.movement import _ordered_move, move_trains
+from emurail.laws.rail.kernel.movement import move_trains, ordered_move
 from emurail.laws.rail.kernel.records import NOWHERE, Move, News, TrainState
 from emurail.laws.rail.outlook import is_at_stop
 from emurail.laws.rail.parts import Train
@@ -66,7 +66,7 @@ class Traffic:
         trains, places = self.railway.trains, self.railway.track.places
         moves: list[int] = trains["move"].tolist()
         for handle in np.flatnonzero(trains["order"]).tolist():
-            moves[handle] = moves[handle] or _ordered_move(trains[handle], places[self.railway.fleet[handle].viewpoint])
+            moves[handle] = moves[handle] or ordered_move(trains[handle], places[self.railway.fleet[handle].viewpoint])
         return moves
 
     def move_trains(self) -> None:

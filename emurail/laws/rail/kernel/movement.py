@@ -74,7 +74,7 @@ def place_after(place: Record, move: int) -> int:
 def cells_to_halt(train: Record) -> int:
     """How many more cells a train would enter if it went for one tick and then braked."""
     speed = min(train.top_speed, train.speed + train.acceleration)
-    crossings, progress = divmod(train.progress + speed, train.unit)
+    crossings, progress = (train.progress + speed) // train.unit, (train.progress + speed) % train.unit
     if speed <= -train.braking or train.braking == 0:
         return int(crossings)
     return int(crossings + (progress + speed / -train.braking * speed / 2) / train.unit)
@@ -116,7 +116,7 @@ def _decide(train: Record, places: Records, resources: Records, tick: int) -> No
     slowness = max(train.slowness, at(resources, here.resource).slowness)
     train.resting = slowness > 1 and tick % slowness != 0
     if train.order != Order.NONE:
-        train.move = train.move or _ordered_move(train, here)
+        train.move = train.move or ordered_move(train, here)
     if tick < train.held_until:
         train.move = Move.STOP
     train.next_place = place_after(here, train.move)
@@ -126,7 +126,7 @@ def _decide(train: Record, places: Records, resources: Records, tick: int) -> No
 
 
 @lean
-def _ordered_move(train: Record, here: Record) -> int:
+def ordered_move(train: Record, here: Record) -> int:
     if train.order == Order.STOP:
         # Off the map, stop can put a train on it.
         return Move.STOP.value if is_on_map(train) else Move.NOTHING.value
