@@ -115,20 +115,21 @@ def batch(file: Path, reference: Reference, observation: object, size: int) -> f
 
 
 def median(rounds: int, measure: Callable[[], float]) -> float:
-    """After a round in which code is compiled or loaded."""
-    return statistics.median([measure() for _ in range(rounds + 1)][1:])
+    """The first round may have to compile or load code."""
+    return statistics.median_low([measure() for _ in range(rounds)])
 
 
 def compare(file: Path, arguments: argparse.Namespace) -> None:
-    theirs, size = flatlands_episode(file, arguments.seconds), arguments.worlds
+    theirs = flatlands_episode(file, arguments.seconds)
+    size = max(1, arguments.trains // len(theirs.outcome))
     train_steps = len(theirs.actions) * len(theirs.outcome)
     print(f"\n{file.stem}: {len(theirs.outcome)} trains, {len(theirs.actions):,} steps. Train-steps per CPU-second:")
     for name, seconds in {"": theirs.bare, ", tree": theirs.tree, ", tree, predictor": theirs.predicting_tree}.items():
         print(f"  {'Flatland' + name:<26}{train_steps / seconds:>12,.0f}")
     paths: dict[str, Callable[[], float]] = {
         "batch": lambda: batch(file, theirs, None, size),
-        "batch, tree": lambda: batch(file, theirs, "tree", size),
-        "batch, tree, horizon 0": lambda: batch(file, theirs, Tree(horizon=0), size),
+        "batch, tree": lambda: batch(file, theirs, "tree", -(-size // 4)),
+        "batch, tree, horizon 0": lambda: batch(file, theirs, Tree(horizon=0), -(-size // 4)),
         "RailEnv": lambda: rail_env(file, theirs, False),
         "RailEnv, tree": lambda: rail_env(file, theirs, True),
     }
@@ -163,8 +164,8 @@ def compare_generators(rounds: int) -> None:
 def main(scratch: Path) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="by default Flatland generates its tests 3, 10 and 14")
-    parser.add_argument("--worlds", type=int, default=256, help="in a batch")
-    parser.add_argument("--seconds", type=float, default=30, help="to spend on each of Flatland's two trees, roughly")
+    parser.add_argument("--trains", type=int, default=8000, help="in a batch; with the tree, a quarter as many")
+    parser.add_argument("--seconds", type=float, default=10, help="to spend on each of Flatland's two trees, roughly")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-generators", action="store_true")
     arguments = parser.parse_args()

@@ -268,3 +268,31 @@ def test_a_world_of_written_laws_has_the_same_interface():
         assert np.array_equal(rewards > 0, terminated)
         meals += info["ended"].sum()
     assert meals > 10
+
+
+@pytest.mark.parametrize(("world", "options"), [("first", {}), ("first", {"scheduled": True}), ("wumpus", {})])
+def test_a_world_that_has_ended_stays_as_it_is_and_a_new_episode_has_no_old_rewards(world, options):
+    batch = emurail.batch_env(world, 1, settings={"limit": 40}, **options)
+    batch.reset()
+    idle = np.zeros((1, len(batch.agents)), int)
+    rewards = [batch.advance(idle).copy() for _ in range(43)]
+    assert (batch.state.tick[0], np.any(rewards[40:]), batch.info["ended"][0]) == (40, False, True)
+    batch.reset()
+    for _ in range(40):
+        batch.step(idle)
+    assert not batch.state.rewards.any()
+
+
+def test_the_trains_that_a_map_lacks_are_done(busy):
+    batch = emurail.batch_env([LOOP, busy], 2, None)
+    batch.reset()
+    assert (batch.state.trains["state"][0, 2:] == TrainState.DONE).all()
+    assert batch.state.trains["unit"].all()
+
+
+def test_trains_that_are_passed_over_as_jammed_do_as_they_would_have(busy):
+    batches = [emurail.batch_env(busy, 2, "raw-tree", scheduled=scheduled) for scheduled in (False, True)]
+    for batch in batches:
+        batch.reset()
+    assert same(*([step[:1] for step in run(batch, int(batch.state.limit[0]) - 1)] for batch in batches))
+    assert batches[0]._engine.railways.trains["jammed"].sum() > 4

@@ -173,3 +173,42 @@ def test_an_export_draws_the_same_breakdowns_in_both():
     emurail.generate(breakdown_interval=50).write("world")
     assert "draws its own breakdowns" in command("export", "world", "--out", "world.pkl").stderr
     assert play_alike(RailEnvPersister.load_new("world.pkl")[0], ours.RailEnv.load("world.pkl"))
+
+
+class Driver(emurail.Controller):
+    def process(self, percept):
+        return percept.best_way if percept.best_way not in (None, percept.set_to) else "forward"
+
+
+@pytest.mark.parametrize("controller", ["planner", "greedy", Driver])
+def test_a_policy_does_in_flatland_what_its_controller_does_in_emurail(controller):
+    theirs, policy = theirs_generated(malfunction_interval=150, line_length=3), ours.ControllerPolicy(controller)
+    mine, totals = emurail.load(ours.world_of(theirs, False), 0, controller=controller), np.zeros(8)
+    while not theirs.dones["__all__"]:
+        totals += [*map(float, theirs.step(policy.act(theirs))[1].values())]
+        mine.step()
+        assert [agent.state for agent in theirs.agents] == railway_of(mine.world).trains["state"].tolist()
+    assert totals == pytest.approx(list(mine.scores().values()))
+
+
+def test_a_policy_takes_up_an_episode_under_way_and_bears_being_overruled_and_reset():
+    theirs, policy = theirs_generated(malfunction_interval=None), ours.ControllerPolicy()
+    for _ in range(2):
+        theirs._max_episode_steps = 2000
+        while not theirs.agents[0].state.is_on_map_state():
+            theirs.step({0: 2})
+        while not theirs.dones["__all__"]:
+            overruled = {1: 4} if theirs._elapsed_steps % 7 == 0 and theirs.agents[1].state.is_on_map_state() else {}
+            theirs.step(policy.act(theirs) | overruled)
+        assert all(agent.arrival_time for agent in theirs.agents)
+        theirs.reset(False, False)
+
+
+def test_the_helpers_for_directions_agree():
+    from flatland.core.grid import grid4_utils, grid_utils
+
+    for towards in ((0, 3), (5, 3), (2, 0), (2, 9), (0, 0)):
+        assert ours.get_direction((2, 3), towards) == grid4_utils.get_direction((2, 3), towards)
+    assert ours.coordinate_to_position(7, [(1, 2), (6, 0)]) == list(
+        grid_utils.coordinate_to_position(7, [(1, 2), (6, 0)])
+    )

@@ -163,3 +163,9 @@ def test_an_environment_can_be_pickled_for_another_process(world):
     for each in (env, twin):
         each.reset()
     assert (twin.render(), twin.state().tolist()) == (env.render(), env.state().tolist())
+
+
+def test_one_train_has_a_few_plain_actions_and_senses():
+    env = emurail.gym_env("junction", agents=["lark"])
+    assert {"forward", "stop", "left", "right"} < set(env.action_names)
+    assert not any("#" in name for name in (*env.action_names, *env.feature_names))

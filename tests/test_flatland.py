@@ -247,3 +247,18 @@ def test_export_refuses_by_name_what_flatland_cannot_express(world, words, named
     done = command("export", world, "--out", "out.pkl", *words)
     assert (done.returncode, Path("out.pkl").exists()) == (1, False)
     assert named in done.stderr
+
+
+def test_a_seed_or_a_law_that_is_given_to_load_decides_the_breakdowns():
+    emurail.generate(breakdown_interval=30).write("net")
+    command("export", "net", "--out", "net.pkl")
+
+    def downtimes(**settings):
+        env = RailEnv.load("net.pkl", **settings)
+        return [sum(env.step({})[3]["malfunction"].values()) for _ in range(30)]
+
+    assert downtimes(random_seed=1) == downtimes(random_seed=1) != downtimes(random_seed=2)
+    assert not any(downtimes(malfunction_generator=emurail.flatland.NoMalfunctionGen()))
+    with pytest.raises(emurail.EmurailError, match="number_of_agents comes from what is loaded"):
+        downtimes(number_of_agents=3)
+    assert emurail.batch_env(emurail.flatland.world_of("net.pkl"), 2).reset().shape == (2, 12, 252)

@@ -22,21 +22,22 @@ from .settling import Settlement
 
 TUNE = dict(
     toll=3,
-    prior=4,
-    rounds=3,
-    greed=0.5,
+    prior=10,
+    rounds=2,
+    greed=1.2,
     tollslack=1e9,
     timeslack=1e9,
-    failure=1,
+    failure=0.5,
     early=0.01,
     heat=0.03,
     bias=0.5,
-    tight=1,
+    tight=2,
     near=12,
-    group=6,
+    group=15,
     mapfirst=0.3,
     x=10,
     y=1,
+    dyn=0, window=100, strict=0.5, hold=1, cap=1e9, u1=0,u2=0,u3=0,
     caution=0.05,
     opening=0.4,
     patience=3,
@@ -102,7 +103,7 @@ class Planner(TeamController):
         if self._memory.revised == NOWHERE:
             plan = empty_plan(panel)
             self._memory = saving.Memory(np.full((len(panel), 4), NOWHERE), began=panel.tick)
-        plan.terms["tune"], plan.terms["caution"] = list(TUNE.values())[:16], TUNE["caution"]
+        plan.terms["tune"], plan.terms["caution"] = list(TUNE.values())[:24], TUNE["caution"]
         self._plans = plan, bare
         return self._plans
 

@@ -76,7 +76,7 @@ def _spread(
     waiting: Integers,
     is_waiting: Integers,
 ) -> None:
-    """From the places whose guide is 0: a search by breadth, which goes over a place again if it finds a cheaper way."""
+    """A search by breadth from where the guide is 0. It goes over a place again if it finds a cheaper way."""
     head = tail = 0
     for place in range(len(guide)):
         waiting[tail], is_waiting[place] = place, guide[place] == 0

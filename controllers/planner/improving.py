@@ -55,7 +55,7 @@ def improve(plan: Plan, group: Group, steps: int, patience: int) -> bool:
         terms.steps += len(plan.routes) // 8
         _mark_obstacles(plan, train)
         size = _gather(plan.routes, plan.terms, train, group.trains)
-        _reroute(plan, group, size, terms.tune[8] * min(200.0, route.cost - route.least_cost) * _chance(plan.terms))
+        _reroute(plan, group, size, train, terms.tune[8] * min(200.0, route.cost - route.least_cost) * _chance(plan.terms))
     return True
 
 
@@ -122,8 +122,9 @@ def _goes_before(routes: Records, one: int, other: int, by_pace: bool) -> bool:
 
 
 @lean
-def _reroute(plan: Plan, group: Group, size: int, allowance: float) -> None:
+def _reroute(plan: Plan, group: Group, size: int, target: int, allowance: float) -> None:
     """Route a group again, in its order, and keep the result unless it costs more than the allowance more."""
+    strict = _chance(plan.terms) < plan.terms[0].tune[18]
     for member in range(size):
         train = group.trains[member]
         route = plan.routes[train]
@@ -132,11 +133,16 @@ def _reroute(plan: Plan, group: Group, size: int, allowance: float) -> None:
             group.routes[member, step] = plan.visits[route.first + step]
         allowance += route.cost - route.least_cost
         plan.terms[0].steps += route.end - route.first
-        book(plan, train, plan.found[: foothold(plan, train, group.routes[member, 0].leave)])
+        book(plan, train, plan.found[: foothold(plan, train, int(group.routes[member, 0].leave * plan.terms[0].tune[19]))])
     for train in group.trains[:size]:
         route = plan.routes[train]
         cancel(plan, train)
-        length = search(plan, train, 0, latest_arrival(plan, route, route.least_cost + allowance), False, False)
+        most = route.least_cost + allowance
+        if train == target and strict:
+            most = min(most, route.cost - 0.05)
+        length = search(plan, train, 0, latest_arrival(plan, route, most), False, False)
+        if train == target and strict and not length:
+            allowance = -1e18
         book(plan, train, plan.found[:length])
         allowance -= route_cost(plan, train) - route.least_cost
         if allowance < 0 or (route.on_map and not length):

@@ -83,7 +83,7 @@ TERMS = record_of(
     steps=np.int64,  # Of all searches so far.
     luck=np.uint64,
     caution=np.float64,  # The share of a train's remaining time that it is expected to lose.
-    tune=(np.float64, 16),
+    tune=(np.float64, 24),
 )
 
 

@@ -120,7 +120,7 @@ def _enter_gaps(
     if (cells == UNREACHABLE and not quest.may_reverse) or (arrives and leg < route.last_leg):
         return count
     ahead = (0 if quest.may_reverse else cells * route.pace) + at(plan.stages, leg).rest
-    resource, toll = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place))
+    resource, base = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place))
     book, left = at(plan.books, resource), at(plan.places, node.place).resource
     enter, latest = max(earliest, book.opens), min(latest, quest.horizon - ahead)
     for gap in range(book.end if quest.alone else gap_at(slots, book, enter), book.end + 1):
@@ -134,6 +134,12 @@ def _enter_gaps(
             continue
         if follows and (parent > 0 or route.on_map) and would_swap(at(slots, gap - 1), left, enter):
             continue
+        tune = plan.terms[0].tune
+        toll = base
+        if follows and at(slots, gap - 1).onward == left and enter - at(slots, gap - 1).leave < tune[17]:
+            toll += np.float32(tune[16])
+        if gap < book.end and at(slots, gap).onward == left and at(slots, gap).enter - enter < tune[17]:
+            toll += np.float32(tune[16])
         sibling = _newest(plan, gap, place, count)
         if not _is_outdone(plan, sibling, leg, enter, toll):
             new = at(plan.nodes, count)

@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from emurail.control.simulation import checked_seed
 from emurail.envs.engine import ActionError, Engine
-from emurail.envs.making import WorldSource, engine_of, setting_of
+from emurail.envs.making import WorldSource, engine_of, stage_of
 from emurail.envs.threads import cores, share
 from emurail.errors import EmurailError
 from emurail.language.forms import LARGEST_SEED
@@ -42,13 +42,13 @@ def batch_env(
     `observation` is "tree" (the default for trains), "raw-tree", "global" or "window"; a `Tree` or a `Window`;
     "senses" for other agents; None; or, like `reward`, a function of the batch's `state`.
     """
-    sources = list(world) if isinstance(world, list | tuple) else [world]
+    sources = list(world) if isinstance(world, list | tuple | Iterator) else [world]
     for name, count in {"size": size, "threads": 1 if threads is None else threads}.items():
         if not isinstance(count, int | np.integer) or count < 1:
             raise EmurailError(f"{name} must be a whole number from 1 up, not {count!r}")
     if not sources:
         raise EmurailError("a batch needs at least one world")
-    maps = [setting_of(source, settings, agents) for source in sources]  # type: ignore[arg-type]
+    maps = [stage_of(source, settings, agents) for source in sources]  # type: ignore[arg-type]
     if (total := int(size) * max(len(each.agents) for each in maps)) > MOST_AGENTS:
         raise EmurailError(f"a batch may have {MOST_AGENTS:,} agents in all, and this one would have {total:,}")
     engine = engine_of(maps, int(size), min(int(threads or cores()), int(size)), scheduled, rail_only)
@@ -77,6 +77,8 @@ class Batch:
     def __init__(
         self, engine: Engine, maps: Sequence[int], observation: object, reward: Function | None, seed: Seeds
     ) -> None:
+        if not (reward is None or callable(reward)):
+            raise EmurailError(f"reward is a function of the batch's state, not {reward!r:.80}")
         self._engine, self._reward = engine, reward
         self._maps = tuple(maps)  # The fingerprint of each.
         self.size, self.agents = engine.size, engine.agents
@@ -164,13 +166,19 @@ class Batch:
 
             share(see, len(worlds), observer.cost, self._engine.threads)
         elif self._own_observation:
-            seen = np.asarray(self._own_observation(self.state))
+            if isinstance(given := self._own_observation(self.state), tuple | dict):
+                raise EmurailError(f"the observation function must give one array, not a {type(given).__name__}")
+            seen = np.asarray(given)
             if self.observations is None and seen.shape[:1] == (self.size,):
                 self._make_room(seen.shape, seen.dtype)
             if self.observations is None or seen.shape != self.observations.shape:
                 wanted = f"({self.size}, ...)" if self.observations is None else self.observations.shape
                 raise EmurailError(
                     f"the observation function must give an array of the shape {wanted}, not {seen.shape}"
+                )
+            if not np.can_cast(seen.dtype, self.observations.dtype, "same_kind"):
+                raise EmurailError(
+                    f"the observation function gave {self.observations.dtype}, and now {seen.dtype}"
                 )
             self.observations[worlds] = seen[worlds]
 
@@ -196,7 +204,7 @@ class Batch:
         return self.observations, self._rewards, engine.outcomes.terminated, engine.outcomes.truncated, info
 
     def advance(self, actions: ArrayLike) -> Floats:
-        """A step that starts no world again. Returns the rewards."""
+        """A step that starts no world again: one that has ended stays as it is. Returns the rewards."""
         self._check_begun()
         self._read(actions)
         share(self._step_some, self.size, self._cost, self._engine.threads)

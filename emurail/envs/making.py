@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from emurail.control import plugins
 from emurail.envs.engine import Engine
-from emurail.envs.scheduled import Elements, ScheduledTrains, Setting
+from emurail.envs.scheduled import Elements, ScheduledTrains, Stage
 from emurail.envs.trains import Trains, beyond_the_kernel, start_of
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
@@ -17,7 +17,14 @@ from emurail.world.world import World
 WorldSource = str | os.PathLike[str] | Blueprint
 
 
-def setting_of(source: WorldSource, settings: Mapping[str, object] | None, agents: Sequence[str] | None) -> Setting:
+def stage_of(source: WorldSource, settings: Mapping[str, object] | None, agents: Sequence[str] | None) -> Stage:
+    if not isinstance(source, str | os.PathLike | Blueprint):
+        raise EmurailError(
+            f"a world is a path, a bundled name, or what emurail.generate or emurail.flatland.world_of returns, "
+            f"not {type(source).__name__}. Only a batch takes a list of them."
+        )
+    if agents is not None and not len(agents):
+        raise EmurailError("agents must name at least one element")
     blueprint = Blueprint.read(source, settings, {"repeat": False})
     world = blueprint.build(controllers=plugins.registered())
     if ending := world.tick and world.ending():
@@ -27,7 +34,7 @@ def setting_of(source: WorldSource, settings: Mapping[str, object] | None, agent
         raise EmurailError(
             f"{_name(world)} has no PLAYER, train or element with a CONTROL. Name some with agents=[...]"
         )
-    return Setting(blueprint, world, chosen)
+    return Stage(blueprint, world, _fleet(world) if {*chosen} == {*_fleet(world)} else chosen)
 
 
 def _name(world: World) -> str:
@@ -51,28 +58,28 @@ def _named(world: World, labels: Sequence[str]) -> list[Element]:
     return [part for part in parts if isinstance(part, Element)]
 
 
-def is_fleet(setting: Setting) -> bool:
+def is_fleet(stage: Stage) -> bool:
     """Whether the agents are the world's trains, all of them."""
-    return list(setting.agents) == _fleet(setting.world)
+    return list(stage.agents) == _fleet(stage.world)
 
 
 def engine_of(
-    settings: Sequence[Setting], size: int, threads: int, scheduled: bool = False, rail_only: bool = False
+    stages: Sequence[Stage], size: int, threads: int, scheduled: bool = False, rail_only: bool = False
 ) -> Engine:
-    fullest = max(settings, key=lambda each: len(each.agents))
+    fullest = max(stages, key=lambda each: len(each.agents))
     agents = [fullest.world.parts.reference(element) for element in fullest.agents]
-    if not any(map(is_fleet, settings)):
-        for each in settings:
+    if not any(map(is_fleet, stages)):
+        for each in stages:
             each.world.set_up()
-        return Elements(settings, agents, size)
-    if not all(map(is_fleet, settings)):
+        return Elements(stages, agents, size)
+    if not all(map(is_fleet, stages)):
         raise EmurailError("some of these worlds are railways and some are not, so they make no batch")
     if scheduled:
-        return ScheduledTrains(settings, agents, size)
-    for each in () if rail_only else settings:
+        return ScheduledTrains(stages, agents, size)
+    for each in () if rail_only else stages:
         if extras := beyond_the_kernel(each.world):
             raise EmurailError(
                 f"{_name(each.world)} has {some(extras)}, which a compiled batch cannot run. Give "
                 "rail_only=True to run its trains alone, or scheduled=True to run all of it, more slowly."
             )
-    return Trains([start_of(each.world) for each in settings], agents, size, threads)
+    return Trains([start_of(each.world) for each in stages], agents, size, threads)

@@ -78,7 +78,7 @@ def _paths(node: str, depth: int) -> list[str]:
 
 class _Trees(Observer):
     def __init__(self, tree: Tree, maps: Maps, railways: Railways, threads: int) -> None:
-        nodes = (4 ** (tree.depth + 1) - 1) // 3
+        nodes = len(_paths("tree", tree.depth))
         self.shape = (nodes * FEATURES,)
         self._tree, self.cost = tree, maps.most_trains * nodes * FEATURES
         self._arguments = (railways, maps.ways, int(tree.depth), int(tree.horizon), bool(tree.normalised))

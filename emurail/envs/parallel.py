@@ -11,7 +11,7 @@ from pettingzoo import ParallelEnv
 
 from emurail.envs.batches import Batch, Function
 from emurail.envs.engine import ActionError
-from emurail.envs.making import WorldSource, engine_of, is_fleet, setting_of
+from emurail.envs.making import WorldSource, engine_of, is_fleet, stage_of
 from emurail.envs.observations import LARGEST
 from emurail.envs.scheduled import Elements, ScheduledTrains
 from emurail.envs.trains import beyond_the_kernel
@@ -60,10 +60,10 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         if observation is None:
             raise EmurailError("PettingZoo's agents need an observation. Only a batch can do without.")
         self.render_mode, self._keep_finished = render_mode, keep_finished
-        setting = setting_of(world, settings, agents)
-        scheduled = bool(render_mode) or (is_fleet(setting) and bool(beyond_the_kernel(setting.world)))
-        self._engine = engine_of([setting], 1, 1, scheduled)
-        first = setting.world.seed if seed is None else seed
+        stage = stage_of(world, settings, agents)
+        scheduled = bool(render_mode) or (is_fleet(stage) and bool(beyond_the_kernel(stage.world)))
+        self._engine = engine_of([stage], 1, 1, scheduled)
+        first = stage.world.seed if seed is None else seed
         self._batch = batch = Batch(self._engine, [0], observation, reward, first)
         self.possible_agents, self.agents = list(batch.agents), list[str]()
         self.action_names = batch.action_names

@@ -29,7 +29,7 @@ from emurail.world.world import World
 
 
 @dataclass(frozen=True)
-class Setting:
+class Stage:
     """One map of an environment: its files, a world built from them, and the agents in that."""
 
     blueprint: Blueprint
@@ -50,8 +50,8 @@ class Agent(Controller):
 class Runs:
     """A simulation for each world."""
 
-    def __init__(self, settings: Sequence[Setting], controller: Choice) -> None:
-        self._maps = [(each.blueprint, {str(element.id): controller for element in each.agents}) for each in settings]
+    def __init__(self, stages: Sequence[Stage], controller: Choice) -> None:
+        self._maps = [(each.blueprint, {str(element.id): controller for element in each.agents}) for each in stages]
         self._runs: dict[int, tuple[int, Simulation]] = {}
 
     def __getitem__(self, world: int) -> Simulation:
@@ -83,9 +83,9 @@ def _report(outcomes: Outcomes, index: int, world: World, finished: Flags) -> bo
 class ScheduledTrains(Trains):
     """After each tick the railways are copied into the arrays of a batch, for the same observations to read."""
 
-    def __init__(self, settings: Sequence[Setting], agents: Sequence[str], size: int) -> None:
-        super().__init__([start_of(each.world) for each in settings], agents, size, threads=1)
-        self.runs = Runs(settings, NO_CONTROL)
+    def __init__(self, stages: Sequence[Stage], agents: Sequence[str], size: int) -> None:
+        super().__init__([start_of(each.world) for each in stages], agents, size, threads=1)
+        self.runs = Runs(stages, NO_CONTROL)
 
     def start(self, world: int, on: int, seed: int) -> None:
         super().start(world, on, seed)
@@ -95,20 +95,25 @@ class ScheduledTrains(Trains):
     def _mirror(self, world: int) -> None:
         railway = railway_of(self.runs[world].world)
         self.railways.episodes["tick"][world] = railway.world.tick
-        for copies, own in zip(self.railways[1:4], (railway.trains, railway.calls, railway.resources), strict=True):
-            copies[world, : len(own)].view(np.uint8)[:] = own.view(np.uint8)
+        for name in ("trains", "calls", "resources"):
+            own = getattr(railway, name)
+            getattr(self.railways, name)[world, : len(own)].view(np.uint8)[:] = own.view(np.uint8)
 
     def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
         for world in range(first, end):
             simulation, before = self.runs[world], self.scores(world).copy()
             railway = railway_of(simulation.world)
+            if simulation.tick and simulation.ended:
+                self.outcomes.rewards[world] = self.railways.trains["reward"][world] = 0
+                _report(self.outcomes, world, simulation.world, ~self.active(world))
+                continue
             decisions = simulation.think()
             railway.trains["move"] = actions[world, : len(railway.trains)]
             simulation.act(decisions)
             self._mirror(world)
             if _report(self.outcomes, world, simulation.world, ~self.active(world)):
                 self.scores(world)[: len(railway.trains)] += closing_rewards(railway)
-            self.outcomes.rewards[world] = self.scores(world) - before
+            self.outcomes.rewards[world] = self.railways.trains["reward"][world] = self.scores(world) - before
 
     def snapshot(self) -> Any:
         return super().snapshot(), self.runs.snapshot()
@@ -133,17 +138,17 @@ class SenseState:
 class Elements(Engine, Observer):
     """Agents that observe their senses and act by their skills."""
 
-    def __init__(self, settings: Sequence[Setting], agents: Sequence[str], size: int) -> None:
+    def __init__(self, stages: Sequence[Stage], agents: Sequence[str], size: int) -> None:
         super().__init__(size, agents)
-        self.runs = Runs(settings, Agent)
-        self._ids = [[element.id for element in each.agents] for each in settings]
-        self._senses = [[Senses(each.world, element) for element in each.agents] for each in settings]
-        self._skills = [[Skills(each.world, element) for element in each.agents] for each in settings]
+        self.runs = Runs(stages, Agent)
+        self._ids = [[element.id for element in each.agents] for each in stages]
+        self._senses = [[Senses(each.world, element) for element in each.agents] for each in stages]
+        self._skills = [[Skills(each.world, element) for element in each.agents] for each in stages]
         kinds = [
             [(senses.names, skills.names) for senses, skills in zip(*each, strict=True)]
             for each in zip(self._senses, self._skills, strict=True)
         ]
-        fullest = max(range(len(settings)), key=lambda on: len(kinds[on]))
+        fullest = max(range(len(stages)), key=lambda on: len(kinds[on]))
         if any(kind != kinds[fullest][: len(kind)] for kind in kinds):
             raise EmurailError("the agents of these worlds differ in their senses or skills, so they make no batch")
         self._bounds = [senses.bounds for senses in self._senses[fullest]]
@@ -156,7 +161,7 @@ class Elements(Engine, Observer):
             np.zeros((size, len(agents), *self.shape), np.float32),
             np.zeros((size, len(agents))),
             np.zeros((size, len(agents)), bool),
-            self.outcomes.rewards,
+            np.zeros((size, len(agents))),
         )
         self._felt: list[list[dict[str, object]]] = [[] for _ in range(size)]
 
@@ -173,7 +178,9 @@ class Elements(Engine, Observer):
 
     def observer(self, observation: object) -> Observer:
         if observation not in ("default", "senses"):
-            raise EmurailError(f'these agents are no trains, so their observation is "senses", not {observation!r}')
+            raise EmurailError(
+                f'the observation {observation!r} is for a railway with all its trains as agents. These have "senses".'
+            )
         return self
 
     def bounds(self, agent: int) -> Bounds:
@@ -188,7 +195,7 @@ class Elements(Engine, Observer):
     def start(self, world: int, on: int, seed: int) -> None:
         self.runs.start(world, on, seed)
         self._now.map[world], self._now.scores[world], self._now.senses[world] = on, 0, 0
-        self._now.finished[world] = True
+        self._now.finished[world], self._now.rewards[world] = True, 0
         self._take_stock(world, self._elements(world))
 
     def _take_stock(self, index: int, elements: Sequence[Element | None]) -> None:
@@ -209,6 +216,10 @@ class Elements(Engine, Observer):
         for index, codes in enumerate(actions[first:end].tolist(), first):
             simulation, elements = self.runs[index], self._elements(index)
             world, before, was_active = simulation.world, now.scores[index].copy(), ~now.finished[index]
+            if simulation.tick and (simulation.ended or not was_active.any()):
+                self.outcomes.rewards[index] = now.rewards[index] = 0
+                _report(self.outcomes, index, world, now.finished[index])
+                continue
             decisions = simulation.think()
             for element, skills, code in zip(elements, self._skills[now.map[index]], codes, strict=False):
                 if element and (line := skills.command(world, element, code)):
@@ -220,7 +231,7 @@ class Elements(Engine, Observer):
             self._take_stock(index, elements)
             if _report(self.outcomes, index, world, now.finished[index]) and (closing := world.closing_scores()):
                 now.scores[index, : len(elements)] += [closing.get(each, 0) if each else 0 for each in elements]
-            self.outcomes.rewards[index] = (now.scores[index] - before) * was_active
+            self.outcomes.rewards[index] = now.rewards[index] = (now.scores[index] - before) * was_active
 
     def active(self, world: int) -> Flags:
         active: Flags = ~self._now.finished[world]

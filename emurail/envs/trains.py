@@ -9,7 +9,7 @@ import numpy as np
 
 from emurail.envs.engine import Engine, Observer
 from emurail.envs.observations import rail_observer
-from emurail.laws.rail.batching import Maps, Start
+from emurail.laws.rail.batching import Maps, Start, bytes_by_world
 from emurail.laws.rail.kernel.episodes import step_worlds
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Flags, Floats, Integers, Move, Records, TrainState
 from emurail.laws.rail.kernel.sights import open_moves
@@ -98,12 +98,17 @@ class Trains(Engine):
     @cached_property
     def state(self) -> RailState:
         railways, episodes = self.railways, self.railways.episodes
-        arrays = [
-            *(episodes[field] for field in ("tick", "limit", "map", "trains")),
-            *(railways.trains[SHOWN], railways.calls, railways.resources["holder"], self.outcomes.rewards),
-            *(railways.legs, railways.places, railways.distances, self.maps.squares, self.maps.codes),
-        ]
-        return RailState(*map(read_only, arrays))
+        arrays = {
+            **{name: episodes[name] for name in ("tick", "limit", "map")},
+            **{name: getattr(railways, name) for name in ("calls", "legs", "places", "distances")},
+            **{
+                "train_count": episodes["trains"],
+                "trains": railways.trains[SHOWN],
+                "rewards": railways.trains["reward"],
+            },
+            **{"holders": railways.resources["holder"], "squares": self.maps.squares, "codes": self.maps.codes},
+        }
+        return RailState(**{name: read_only(array) for name, array in arrays.items()})
 
     def observer(self, observation: object) -> Observer:
         return rail_observer(observation, self.maps, self.railways, self.threads)
@@ -115,8 +120,7 @@ class Trains(Engine):
         step_worlds(self.railways, actions, self.outcomes, self._lists[thread], first, end)
 
     def active(self, world: int) -> Flags:
-        present = np.arange(len(self.agents)) < self.railways.episodes["trains"][world]
-        active: Flags = present & (self.railways.trains["state"][world] != TrainState.DONE.value)
+        active: Flags = self.railways.trains["state"][world] != TrainState.DONE.value
         return active
 
     def scores(self, world: int) -> Floats:
@@ -134,7 +138,7 @@ class Trains(Engine):
             trains["state"],
             *state.squares[state.map[world], place // 4].T,
             place % 4,
-            *(trains[field] / np.maximum(trains["unit"], 1) for field in ("speed", "progress")),
+            *(trains[field] / trains["unit"] for field in ("speed", "progress")),
             np.maximum(0, trains["broken_until"] - tick - 1),
             np.where(distance == UNREACHABLE, -1, distance),
             np.minimum(state.targets()["deadline"][world] - tick, FAR_OFF),
@@ -142,8 +146,8 @@ class Trains(Engine):
         return np.append(tick, np.stack(columns, axis=1)).astype(np.float32)
 
     def snapshot(self) -> Any:
-        return [array.view(np.uint8).copy() for array in self.railways[:4]]
+        return [array.copy() for array in bytes_by_world(self.railways)]
 
     def restore(self, snapshot: Any) -> None:
-        for array, kept in zip(self.railways, snapshot, strict=False):
-            array.view(np.uint8)[...] = kept
+        for array, kept in zip(bytes_by_world(self.railways), snapshot, strict=True):
+            array[...] = kept

@@ -3,13 +3,17 @@
 from emurail.flatland.actions import (
     Grid4TransitionsEnum,
     RailEnvActions,
+    coordinate_to_position,
     fast_argmax,
     fast_count_nonzero,
     fast_position_equal,
+    get_direction,
     get_new_position,
+    mirror,
 )
 from emurail.flatland.agents import EnvAgent, MalfunctionHandler, SpeedCounter, virtual_configuration
 from emurail.flatland.generators import (
+    BaseLineGen,
     Line,
     SparseLineGen,
     SparseRailGen,
@@ -23,7 +27,7 @@ from emurail.flatland.generators import (
     timetable_generator,
     ttgen_flatland2,
 )
-from emurail.flatland.making import RailEnvPersister, RenderTool, env_generator
+from emurail.flatland.making import AgentRenderVariant, RailEnvPersister, RenderTool, env_generator, world_of
 from emurail.flatland.malfunctions import (
     FileMalfunctionGen,
     NoMalfunctionGen,
@@ -48,16 +52,20 @@ from emurail.flatland.rewards import DefaultRewards, ECML2026Rewards
 from emurail.flatland.scenario import MalfunctionParameters, Waypoint
 from emurail.laws.rail.kernel.records import TrainState
 
+Environment = RailEnv
 GridTransitionMap = RailGridTransitionMap
 MalfunctionProcessData = MalfunctionParameters
 
 __all__ = [
+    "AgentRenderVariant",
+    "BaseLineGen",
     "ControllerPolicy",
     "DefaultRewards",
     "DistanceMap",
     "DummyObservationBuilder",
     "ECML2026Rewards",
     "EnvAgent",
+    "Environment",
     "FileMalfunctionGen",
     "GlobalObsForRailEnv",
     "Grid4TransitionsEnum",
@@ -84,13 +92,16 @@ __all__ = [
     "TrainState",
     "TreeObsForRailEnv",
     "Waypoint",
+    "coordinate_to_position",
     "env_generator",
     "fast_argmax",
     "fast_count_nonzero",
     "fast_position_equal",
+    "get_direction",
     "get_new_position",
     "line_from_file",
     "malfunction_from_params",
+    "mirror",
     "no_malfunction_generator",
     "rail_from_file",
     "rail_from_grid_transition_map",
@@ -100,6 +111,7 @@ __all__ = [
     "timetable_generator",
     "ttgen_flatland2",
     "virtual_configuration",
+    "world_of",
 ]
 
 add_paths(__name__, {name: globals()[name] for name in __all__})

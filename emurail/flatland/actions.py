@@ -1,11 +1,13 @@
 """Flatland's actions and headings, and its small helpers for them."""
 
+import math
 from collections.abc import Hashable, Sequence
 from enum import IntEnum
 from typing import Any
 
+from emurail.errors import EmurailError
 from emurail.flatland.scenario import Cell
-from emurail.laws.rail.tiles import OFFSETS
+from emurail.laws.rail.tiles import OFFSETS, opposite
 
 
 class RailEnvActions(IntEnum):
@@ -77,3 +79,19 @@ def fast_argmax(possible_transitions: Sequence[int]) -> int:
 
 def fast_position_equal(pos_1: Cell | None, pos_2: Cell | None) -> bool:
     return pos_1 == pos_2 if pos_1 is None or pos_2 is None else tuple(pos_1) == tuple(pos_2)
+
+
+def mirror(direction: int) -> int:
+    return opposite(direction)
+
+
+def get_direction(position: Sequence[int], towards: Sequence[int]) -> Grid4TransitionsEnum:
+    """Rows count before columns."""
+    down, across = towards[0] - position[0], towards[1] - position[1]
+    if not (down or across):
+        raise EmurailError(f"no direction leads from {position} to itself")
+    return Grid4TransitionsEnum(1 + (1 if down > 0 else -1) if down else 1 if across > 0 else 3)
+
+
+def coordinate_to_position(depth: int, coords: Sequence[Sequence[int]]) -> list[int]:
+    return [-1 if math.isnan(row) else int(column * depth + row) for row, column in coords]

@@ -17,6 +17,8 @@ from emurail.laws.rail.timetable import Service
 
 class SpeedCounter:
     def __init__(self, agent: "EnvAgent") -> None:
+        if not isinstance(agent, EnvAgent):
+            raise EmurailError("a SpeedCounter cannot be made or replaced. Give speeds through the line generator.")
         self._agent = agent
 
     @property
@@ -111,6 +113,10 @@ class EnvAgent:
         return self._configuration(self.episode.places[self.handle]) if self.state is TrainState.DONE else None
 
     @property
+    def moving(self) -> bool:
+        return self.state is TrainState.MOVING
+
+    @property
     def arrival_time(self) -> int | None:
         return int(self.episode.stock.trains[self.handle]["entered"]) if self.state is TrainState.DONE else None
 
@@ -120,7 +126,7 @@ class EnvAgent:
 
     @property
     def waypoints(self) -> list[list[Waypoint]]:
-        return self._waypoints
+        return [list(group) for group in self._waypoints]
 
     @property
     def targets(self) -> set[Any]:

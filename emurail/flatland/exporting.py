@@ -49,6 +49,8 @@ def export(world: World, file: Path, lossy: bool) -> list[str]:
     remarks = [f"Left out: {loss}." for loss in losses]
     if law.rate:
         remarks.append("Flatland draws its own breakdowns, at the same rate and of the same lengths.")
+    if railway.track.bridges.any():
+        remarks.append("Flatland 4.3.0 makes plain crossings of the bridges when it is reset. Step it as it is loaded.")
     if not tiles.TRIANGLES.isdisjoint(railway.track.codes.tolist()):
         remarks.append("Flatland runs trains over triangles as emurail does, but cannot draw them.")
     return remarks

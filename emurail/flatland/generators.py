@@ -80,12 +80,14 @@ class SparseRailGen(_Generator):
 
 
 @dataclass
-class SparseLineGen(_Generator):
-    """A journey has up to `line_length - 2` stops, at stations on its way."""
-
+class BaseLineGen(_Generator):
     speed_ratio_map: Mapping[Any, float] | None = None
     seed: int | None = None
     line_length: int = 2
+
+
+class SparseLineGen(BaseLineGen):
+    """A journey has up to `line_length - 2` stops, at stations on its way."""
 
     def generate(
         self,

@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Mapping
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 from emurail.errors import EmurailError
 from emurail.flatland.generators import sparse_line_generator, sparse_rail_generator
+from emurail.flatland.importing import blueprint_of
 from emurail.flatland.malfunctions import ParamMalfunctionGen
 from emurail.flatland.observations import DummyObservationBuilder, ShortestPathPredictorForRailEnv, TreeObsForRailEnv
 from emurail.flatland.pickling import pickled
-from emurail.flatland.rail_env import Info, RailEnv
+from emurail.flatland.rail_env import Info, RailEnv, scenario_in
 from emurail.flatland.reading import read_scenario
+from emurail.language.blueprint import Blueprint
 from emurail.language.folders import write_file
 
 FilePath = str | os.PathLike[str]
@@ -77,6 +80,21 @@ def env_generator(
     if post_seed is not None:
         observations, info = env.reset(False, False, random_seed=post_seed)
     return env, observations, info
+
+
+def world_of(source: Any, random_breakdowns: bool = True) -> Blueprint:
+    """A file or a live environment as a world, as `emurail import` makes it, for `load` or a batch to take."""
+    is_file = isinstance(source, str | os.PathLike)
+    scenario = read_scenario(source) if is_file else scenario_in(source)
+    return blueprint_of(scenario, Path(source).stem if is_file else "Flatland", random_breakdowns)
+
+
+class AgentRenderVariant(IntEnum):
+    BOX_ONLY = 0
+    ONE_STEP_BEHIND = 1
+    AGENT_SHOWS_OPTIONS = 2
+    ONE_STEP_BEHIND_AND_BOX = 3
+    AGENT_SHOWS_OPTIONS_AND_BOX = 4
 
 
 class RenderTool:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from types import ModuleType
 
 PATHS = {
-    "core": "env_observation_builder env_prediction_builder transition_map grid",
-    "core.grid": "grid4 grid4_utils",
+    "core": "env env_observation_builder env_prediction_builder transition_map grid",
+    "core.grid": "grid4 grid4_utils grid_utils",
     "env_generation": "env_generator",
     "envs": """agent_utils distance_map fast_methods line_generators malfunction_generators observations persistence
         predictions rail_env rail_env_action rail_generators rail_grid_transition_map rail_trainrun_data_structures

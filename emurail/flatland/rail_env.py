@@ -32,6 +32,7 @@ from emurail.laws.rail.timetable import Settings
 
 Info = dict[str, dict[int, Any]]
 GLOBAL: Any = object()  # In place of a new GlobalObsForRailEnv.
+FROM_THE_FILE = {"width", "height", "number_of_agents", "rail_generator", "line_generator", "timetable_generator"}
 RULES = ("acceleration_delta", "braking_delta", "rewards")
 
 
@@ -97,14 +98,27 @@ class RailEnv:
 
         `breakdowns`, each `(step, handle, duration)`, replace those. `settings` are arguments of the constructor.
         """
+        if fixed := sorted(settings.keys() & FROM_THE_FILE):
+            raise EmurailError(f"{fixed[0]} comes from what is loaded, and cannot be given too")
         if isinstance(source, str | os.PathLike):
             scenario = read_scenario(source)
         else:
             scenario = scenario_in(source)
             settings = {name: getattr(source, name) for name in (*RULES, "remove_agents_at_target")} | settings
             obs_builder_object = obs_builder_object or builder_like(source.obs_builder)
+            if obs_builder_object is None and type(source.obs_builder).__name__ != DummyObservationBuilder.__name__:
+                lost = type(source.obs_builder).__name__
+                warnings.warn(f"{lost} is not taken over. Give a new one as obs_builder_object.", stacklevel=2)
         env = cls(scenario.grid.shape[1], len(scenario.grid), obs_builder_object=obs_builder_object, **settings)
+        given = env.malfunction_generator
         env.take_up(scenario)
+        if settings.keys() & {"malfunction_generator", "malfunction_generator_and_process_data"}:
+            env.malfunction_generator = given
+        elif isinstance(source, RailEnv):
+            env._script = source._script
+        if settings.get("random_seed") is not None:
+            env._seed(settings["random_seed"])
+            env.malfunction_generator = ParamMalfunctionGen(env.malfunction_process_data)
         if breakdowns is not None:
             env._script = _script(breakdowns, len(env.agents))
         return env
@@ -208,6 +222,8 @@ class RailEnv:
         episode, handles = self._under_way(), self._handles
         if self.dones["__all__"]:
             raise EmurailError("the episode has ended, so there is no further step. Call reset.")
+        if not hasattr(action_dict, "get") or len(self.agents) != len(handles):
+            raise EmurailError("step takes a dict of actions by handle, and env.agents must stay as reset left it")
         codes = bytearray(map(CODES.__getitem__, map(action_dict.get, handles)))
         if self._rules != self._given_rules():
             episode.adopt(self._given_settings())

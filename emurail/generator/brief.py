@@ -1,9 +1,10 @@
 """What a railway is to be like, and the presets."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from numbers import Real
 from typing import Any
 
 from emurail.errors import EmurailError, suggestion
@@ -64,7 +65,7 @@ def brief_of(preset: int | str | None, given: dict[str, Any]) -> Brief:
         brief = replace(brief, cities=max(2, int((brief.width * brief.height) ** 0.5 / 7)))
     if brief.platforms % 2:
         raise EmurailError(f"platforms come in pairs, so there cannot be {brief.platforms}")
-    if not (isinstance(brief.bridges, int | float) and 0 <= brief.bridges <= 1):
+    if not (isinstance(brief.bridges, Real) and 0 <= float(brief.bridges) <= 1):
         raise EmurailError(f"bridges is a share from 0 to 1, not {brief.bridges!r}")
     return replace(brief, speeds=_speeds(brief.speeds))
 
@@ -84,7 +85,10 @@ def _whole(name: str, value: Any) -> int:
 
 
 def _speeds(given: Any) -> list[Fraction]:
-    texts = [str(each).strip() for each in (given if isinstance(given, list | tuple) else str(given).split(","))]
+    texts = [
+        str(each).strip()
+        for each in (given if isinstance(given, Iterable) and not isinstance(given, str) else str(given).split(","))
+    ]
     try:
         speeds = [Fraction(text).limit_denominator(10**6) if "e" not in text.lower() else Fraction() for text in texts]
     except (ValueError, ZeroDivisionError):

@@ -40,7 +40,7 @@ def lay_network(
 ) -> Network:
     """A ring runs through all cities, so a train can reach every platform from anywhere, whichever way it faces."""
     if cities > (most := most_cities(height, width)):
-        room = f"There is room for {most:,}" if most > 1 else "Two need 12 by 9"
+        room = f"There is room for {most:,}" if most > 1 else "Two fit on 12 by 9"
         raise Crowded(f"{cities:,} cities do not fit on a map {width} wide and {height} high. {room}.")
     for _ in range(ATTEMPTS):
         placed = place_cities(height, width, cities, pairs, regular, draws)

@@ -43,7 +43,10 @@ def world_files(root: Path) -> list[Path]:
 
 def read_sources(root: Path) -> list[Source]:
     if root.suffix.lower() in (".pkl", ".mpk") and root.is_file():
-        raise EmurailError(f"{root} is a Flatland file. Make a world of it first: emurail import {root} --out DIR")
+        raise EmurailError(
+            f"{root} is a Flatland file. Make a world of it first: emurail import {root} --out DIR, "
+            "or in Python emurail.flatland.world_of"
+        )
     paths = world_files(root) if root.is_dir() else [root]
     if not paths:
         raise EmurailError(f"{root}: this folder has no {SUFFIX} files")

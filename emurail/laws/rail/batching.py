@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.rail.kernel.episodes import EPISODE, INCIDENT, Outcomes, Railways
+from emurail.laws.rail.kernel.episodes import BY_WORLD, EPISODE, INCIDENT, Outcomes, Railways
 from emurail.laws.rail.kernel.marks import MARK, VISIT
 from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Integers, Records, TrainState
 from emurail.laws.rail.kernel.sights import Desk
@@ -37,6 +37,12 @@ def stacked(arrays: Sequence[NDArray[Any]], padding: int = 0) -> NDArray[Any]:
     for layer, array in zip(stack, arrays, strict=True):
         layer[tuple(map(slice, array.shape))] = array
     return stack
+
+
+def bytes_by_world(railways: Railways) -> list[Integers]:
+    """Views of the arrays that change. NumPy copies records field by field, and bytes at once."""
+    arrays = (getattr(railways, name) for name in BY_WORLD)
+    return [array.reshape(len(array), array[0].size).view(np.uint8) for array in arrays]
 
 
 def outcomes_for(worlds: int, agents: int) -> Outcomes:
@@ -71,9 +77,9 @@ class Maps:
             incidents=stacked([np.array([*start.incidents, (NEVER, 0, 0)], INCIDENT) for start in starts]),
             train_ids=stacked([np.array(start.train_ids, np.int64) for start in starts]),
         )
-
-    def __len__(self) -> int:
-        return len(self.tracks)
+        for trains, stock in zip(self.starts.trains, stocks, strict=True):
+            absent = trains[len(stock.trains) :]
+            absent["state"], absent["place"], absent["unit"], absent["top_speed"] = TrainState.DONE, NOWHERE, 1, 1
 
     @property
     def most_trains(self) -> int:
@@ -81,13 +87,12 @@ class Maps:
 
     def room_for(self, worlds: int) -> Railways:
         """Worlds that are yet to be started."""
-        changing = (np.zeros((worlds, *array.shape[1:]), array.dtype) for array in self.starts[:4])
-        return Railways._make([*changing, *self.starts[4:]])
+        firsts = {name: getattr(self.starts, name) for name in BY_WORLD}
+        return self.starts._replace(**{name: np.zeros((worlds, *a.shape[1:]), a.dtype) for name, a in firsts.items()})
 
     def start(self, railways: Railways, world: int, on: int, seed: int) -> None:
-        for changing, first in zip(railways[:4], self.starts, strict=False):
-            # NumPy copies records field by field, and bytes at once.
-            changing[world : world + 1].view(np.uint8)[...] = first[on : on + 1].view(np.uint8)
+        for changing, first in zip(bytes_by_world(railways), bytes_by_world(self.starts), strict=True):
+            changing[world] = first[on]
         railways.episodes["luck"][world] = luck_of(seed)
 
     def desk(self, horizon: int = 0, nodes: int = 0) -> Desk:

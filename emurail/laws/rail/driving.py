@@ -75,7 +75,8 @@ class Driving:
         def options(element: Element) -> list[str]:
             return [""] if offered and self.railway.train_of(element) else []
 
-        return Command(verb, verb, help_text, read, options=options, aliases=("f",) if verb == "forward" else ())
+        aliases, every = ("f",) * (verb == "forward"), [""] * offered
+        return Command(verb, verb, help_text, read, options=options, aliases=aliases, every_option=every.copy)
 
     def _driven_by(self, element: Element) -> Train:
         train = self.railway.train_of(element)

@@ -22,7 +22,7 @@ from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.timetable import Settings
 from emurail.laws.rail.traffic import HAPPENINGS, Traffic
 from emurail.world.actions import Action, Phase, Question, Rule, Screen
-from emurail.world.laws import Laws
+from emurail.world.laws import Form, Laws
 from emurail.world.parts import Element, Locus, Part, State
 from emurail.world.world import World
 
@@ -114,6 +114,10 @@ class RailLaws(Laws):
             return self._dispatching.senses(element)
         train = self.railway.train_of(element)
         return outlook.senses(train) if train else self._lineside.senses(element)
+
+    def forms(self) -> dict[str, Form]:
+        zones = [self.railway.world.parts.zones[number].label for number in self.railway.track.sizes]
+        return {**outlook.FORMS, "zone": Form(zones)}
 
     def describe(self, locus: Locus) -> list[str]:
         if isinstance(locus, Station):

@@ -6,6 +6,8 @@ from emurail.laws.rail.kernel.movement import place_after
 from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Move, Order, TrainState
 from emurail.laws.rail.kernel.routes import shortest_move
 from emurail.laws.rail.parts import Instruction, Train
+from emurail.laws.rail.tiles import HEADINGS
+from emurail.world.laws import Form
 
 VIEW = 40  # How many cells ahead other trains can be seen.
 SENSED = (
@@ -14,6 +16,11 @@ SENSED = (
 )
 UNSTEADY = ("broken", "departure", "deadline")
 WAYS = {Move.LEFT: "left", Move.FORWARD: "straight", Move.RIGHT: "right"}
+FORMS = {
+    **dict.fromkeys(("deadline", "distance", "switch", "train_ahead"), Form(length=1)),
+    **dict.fromkeys(("ways", "set_to", "best_way"), Form(tuple(WAYS.values()))),
+    **{"cell": Form(length=2), "heading": Form(HEADINGS), "order": Form([order.name.lower() for order in Order])},
+}
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ class Stock:
     def set_motion(self, handle: int, speed: Fraction, progress: Fraction) -> None:
         settings, top, record = self.settings, self.services[handle].speed, self.trains[handle]
         unit = record["unit"] = settings.unit(top, speed, progress)
-        record["jammed"] = False
+        record["jammed"] = False  # With another acceleration it might creep on.
         amounts = {"top_speed": top, "acceleration": settings.acceleration, "braking": -settings.braking}
         for field, amount in (amounts | {"speed": speed, "progress": progress}).items():
             record[field] = amount.numerator * unit // amount.denominator

@@ -32,8 +32,11 @@ INCIDENT = record_of(tick=np.int64, duration=np.int64, handle=np.int32)
 REPORT = record_of(handle=np.int64, state=np.int64, speed=np.int64, downtime=np.int64, deciding=np.bool_)
 
 
+BY_WORLD = ("episodes", "trains", "calls", "resources")
+
+
 class Railways(NamedTuple):
-    """The state of a batch. The first four arrays are by world, the others by map. All are padded to the largest."""
+    """The state of a batch. The arrays in `BY_WORLD` change; the others are by map. All are padded to the largest."""
 
     episodes: Records
     trains: Records
@@ -60,11 +63,17 @@ class Outcomes(NamedTuple):
 
 @lean
 def step_worlds(railways: Railways, moves: Integers, outcomes: Outcomes, lists: Integers, first: int, end: int) -> None:
-    """One tick of each of a range of worlds."""
+    """One tick of each of a range of worlds. One whose episode has ended stays as it is."""
     for world in range(first, end):
         episode = railways.episodes[world]
-        episode.tick += 1
         trains, on = railways.trains[world, : episode.trains], episode.map
+        if _has_ended(episode):
+            for train in trains:
+                train.reward = 0
+            _tell(trains, True, outcomes.rewards[world], outcomes.terminated[world], outcomes.truncated[world])
+            outcomes.ended[world] = True
+            continue
+        episode.tick += 1
         _befall(episode, trains, railways.incidents[on], railways.train_ids[on], railways.laws[on, 0])
         for handle in range(len(trains)):
             repair_if_due(trains, handle, episode.tick)
@@ -75,12 +84,17 @@ def step_worlds(railways: Railways, moves: Integers, outcomes: Outcomes, lists: 
         if episode.tick % JAM_SEARCH == 0 and not signalling[0].interlock:  # There, even a vain claim locks a section.
             mark_jams(trains, places, resources)
 
-        ended = outcomes.ended[world] = episode.arrived == episode.trains or episode.tick >= episode.limit
+        ended = outcomes.ended[world] = _has_ended(episode)
         for train in trains[: len(trains) * ended]:
             closing = closing_reward(train, legs, calls, railways.distances[on], factors[0], episode.tick)
             train.reward += closing
             train.score += closing
         _tell(trains, ended, outcomes.rewards[world], outcomes.terminated[world], outcomes.truncated[world])
+
+
+@lean
+def _has_ended(episode: Record) -> bool:
+    return bool(episode.tick and (episode.arrived == episode.trains or episode.tick >= episode.limit))
 
 
 @lean
