@@ -1,7 +1,6 @@
 """The default controller of trains."""
 
 import copy
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,33 +19,12 @@ from .plan import empty_plan, retime, route_of
 from .records import Plan
 from .settling import Settlement
 
-TUNE = dict(
-    toll=3,
-    prior=10,
-    rounds=2,
-    greed=1.2,
-    tollslack=1e9,
-    timeslack=1e9,
-    failure=0.5,
-    early=0.01,
-    heat=0.03,
-    bias=0.5,
-    tight=2,
-    near=12,
-    group=15,
-    mapfirst=0.3,
-    x=10,
-    y=1,
-    dyn=0, window=100, strict=0.5, hold=1, cap=1e9, u1=0,u2=0,u3=0,
-    caution=0.05,
-    opening=0.4,
-    patience=3,
-)
-TUNE |= eval("dict(" + os.environ.get("TUNE", "") + ")")
-
 CALM = 5  # The fewest ticks between two revisions that could wait.
 LEISURE = 20  # Ticks between two revisions when nothing has happened.
 OPENING = 20  # Ticks over which the first plan is improved.
+OPENING_SHARE, LARGEST_SHARE = 0.2, 0.03  # Of the effort: for those ticks, and the most for any one.
+USEFUL_SHARE = 0.85  # Of a run, in which the rest is spent. Later there is little left to decide.
+PATIENCE = 0.4  # Tries in vain that a train gets, for each unit of effort and each train.
 HESITATION = (5, 60)  # The least and most ticks for which a standing stranger is expected to stay.
 YIELDING = 20  # Ticks for which a train that the interlock holds lets others go first.
 CLOSURE = 200  # For how long track that is closed without an end is expected to stay so.
@@ -97,14 +75,10 @@ class Planner(TeamController):
         return moves
 
     def _begin(self, panel: Panel) -> tuple[Plan, Plan]:
-        plan, bare = empty_plan(panel), empty_plan(panel)
-        saved, self._saved = self._saved, {}
-        self._memory = saving.restore(plan, saved) or saving.Memory()
-        if self._memory.revised == NOWHERE:
-            plan = empty_plan(panel)
-            self._memory = saving.Memory(np.full((len(panel), 4), NOWHERE), began=panel.tick)
-        plan.terms["tune"], plan.terms["caution"] = list(TUNE.values())[:24], TUNE["caution"]
-        self._plans = plan, bare
+        plan, saved, self._saved = empty_plan(panel), self._saved, {}
+        memory = saving.restore(plan, saved)
+        self._memory = memory or saving.Memory(np.full((len(panel), 4), NOWHERE), began=panel.tick)
+        self._plans = plan if memory else empty_plan(panel), empty_plan(panel)
         return self._plans
 
     def _pause(self, plan: Plan, tick: int) -> int:
@@ -120,7 +94,8 @@ class Planner(TeamController):
         plan.terms["limit"], plan.terms["luck"] = panel.limit or NEVER, panel.random.getrandbits(64)
         standing = ~panel.mine & (panel.trains["state"] == TrainState.STOPPED)
         routes["ready"] += np.where(standing, np.clip(panel.trains["waited"], *HESITATION), 0)
-        lost = np.flatnonzero(upset | routes["parked"]).tolist()
+        shut_out = routes["active"] & (routes["first"] == routes["end"]) & (panel.limit is None)
+        lost = np.flatnonzero(upset | routes["parked"] | shut_out).tolist()
         for train in lost:
             cancel(plan, train)
         if lost or memory.stale:
@@ -129,22 +104,22 @@ class Planner(TeamController):
         retime(plan)
         if lost:
             Settlement(plan, bare).settle(train for train in lost if routes["active"][train])
-            if memory.revised != NOWHERE:
-                retime(plan)
+            retime(plan)
         before, steps = int(plan.terms["steps"][0]), self._allowance(panel)
-        memory.hopeful = improve(plan, scratch_for(plan), steps, int(TUNE["patience"] * self.effort))
+        memory.hopeful = improve(plan, scratch_for(plan), steps, int(PATIENCE * self.effort * routes["active"].sum()))
         memory.spent += int(plan.terms["steps"][0]) - before
         memory.revised, memory.stale = panel.tick, False
-        for train in np.flatnonzero(routes["changed"]).tolist() if self.trace else ():
-            self.trace(_describe(plan, panel, train))  # type: ignore[misc]
+        if self.trace:
+            for train in np.flatnonzero(routes["changed"]).tolist():
+                self.trace(_describe(plan, panel, train))
 
     def _allowance(self, panel: Panel) -> int:
         """The steps of search that have been earned by now, and not spent."""
         memory, whole = self._memory, self.effort * STEPS
         age = panel.tick - memory.began
-        opening = TUNE["opening"] * min(1, (age + 0.1) / OPENING)
-        later = (1 - TUNE["opening"]) * age / (max(1, panel.limit - memory.began) * 0.8 if panel.limit else ENDLESS)
-        return int(min(whole * (opening + later) - memory.spent, whole / OPENING))
+        later = min(1, age / (USEFUL_SHARE * max(1, panel.limit - memory.began))) if panel.limit else age / ENDLESS
+        earned = OPENING_SHARE * min(1, (age + 0.1) / OPENING) + (1 - OPENING_SHARE) * later
+        return int(min(whole * earned - memory.spent, whole * LARGEST_SHARE))
 
 
 def _locked_out(plan: Plan, panel: Panel) -> list[int]:

@@ -6,22 +6,24 @@ from .records import Plan
 
 EARLINESS = 0.01  # The cost of arriving a tick later, however early that is.
 STOP_LATENESS = 0.2
-HOPELESS = 10**6  # The cost of not arriving, in a world without a limit.
+CAUTION = 0.07  # The share of its remaining time that a train may lose to delays.
+FAILURE = 0.5  # The cost of not arriving, as a share of the limit.
+HOPELESS = 10**6  # The same, in a world without a limit.
 
 
 @lean
 def _failure(plan: Plan) -> float:
-    return float(HOPELESS if plan.terms[0].limit == NEVER else plan.terms[0].limit * plan.terms[0].tune[6])
+    return float(HOPELESS if plan.terms[0].limit == NEVER else plan.terms[0].limit * FAILURE)
 
 
 @lean
 def arrival_cost(plan: Plan, route: Record, arrival: int) -> float:
     """It rises with the arrival, and begins to do so early enough to leave time for delays."""
     terms, deadline = plan.terms[0], plan.legs[route.last_leg].deadline
-    margin = 1 + terms.caution * (arrival - terms.tick)
+    margin = 1 + CAUTION * (arrival - terms.tick)
     lateness = _expected(arrival - deadline, margin)
     risk = min(1.0, _expected(arrival - terms.limit, margin) / margin + (arrival > terms.limit))
-    return float(lateness + _failure(plan) * risk + plan.terms[0].tune[7] * (arrival - terms.tick))
+    return float(lateness + _failure(plan) * risk + EARLINESS * (arrival - terms.tick))
 
 
 @lean
@@ -50,7 +52,7 @@ def route_cost(plan: Plan, train: int) -> float:
 def absence_cost(plan: Plan, route: Record) -> float:
     """Of a train that has no route."""
     cells = plan.distances[plan.legs[route.last_leg].goal, route.origin] % UNREACHABLE
-    return float(_failure(plan) + cells * route.pace * (1 + plan.terms[0].tune[7]))
+    return float(_failure(plan) + cells * route.pace * (1 + EARLINESS))
 
 
 @lean

@@ -10,7 +10,9 @@ from emurail.rail import NOWHERE, UNREACHABLE, Floats, Integers, lean
 
 from .records import Plan
 
-ROUNDS = 3
+ROUNDS = 2
+TOLL = 3  # The most that a cell can cost beside itself, in cells.
+LIGHT_TRAFFIC = 10  # The flow against a train that brings half the toll. A train's flow is its pace.
 
 
 class Guidance:
@@ -33,11 +35,11 @@ class Guidance:
 
     def set_tolls(self) -> None:
         """For the trains as they stand."""
-        plan, routes, tune = self.plan, self.plan.routes, self.plan.terms[0]["tune"]
+        plan, routes = self.plan, self.plan.routes
         goals = np.where(routes["active"], plan.legs["goal"][routes["last_leg"]], NOWHERE)
-        flows, backs = np.zeros(len(plan.places) + 1), plan.places["back"]
+        flows, backs = np.zeros(len(plan.places)), plan.places["back"]
         ways: dict[int, Integers] = {}
-        for goal in np.unique(goals[goals != NOWHERE]).tolist() * int(tune[2]):
+        for goal in np.unique(goals[goals != NOWHERE]).tolist() * ROUNDS:
             trains = np.flatnonzero(goals == goal).tolist()
             for train in filter(ways.__contains__, trains):
                 self._add(flows, backs, ways[train], -routes["pace"][train])
@@ -50,12 +52,11 @@ class Guidance:
         self.measure_all()
 
     def _add(self, flows: Floats, backs: Integers, way: Integers, weight: int) -> None:
-        tune = self.plan.terms[0]["tune"]
         flows[way] += weight
         way = way[backs[way] != NOWHERE]
         along, against = flows[way], flows[backs[way]]
-        both = along + against + tune[1]
-        self.plan.tolls[way], self.plan.tolls[backs[way]] = tune[0] * against / both, tune[0] * along / both
+        both = along + against + LIGHT_TRAFFIC
+        self.plan.tolls[way], self.plan.tolls[backs[way]] = TOLL * against / both, TOLL * along / both
 
 
 @lean

@@ -1,5 +1,6 @@
 """Large-neighbourhood search: route a late train and some in its way again, and keep what is better."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +8,16 @@ import numpy as np
 from emurail.rail import NEVER, NOWHERE, Integers, Records, compiled, lean, scramble
 
 from .bookings import book, cancel, foothold, mark_conflicts
-from .costs import arrival_cost, latest_arrival, route_cost
+from .costs import EARLINESS, arrival_cost, latest_arrival, route_cost
 from .records import VISIT, Plan
 from .search import search
 from .timing import earliest_arrival
 
 LARGEST_GROUP = 16
+LOOKS = 12  # At most so many times are compared for a train's way, to find the one with the fewest trains on it.
+HEAT = 0.03  # A result may be worse by this share of what the train could gain, lest the search stick.
+LARGEST_HEAT = 6.0
+TRIES_A_TICK = 10  # A train gets at least so many for each tick that it could gain, until its patience is used up.
 
 
 class Group(NamedTuple):
@@ -53,9 +58,11 @@ def improve(plan: Plan, group: Group, steps: int, patience: int) -> bool:
         route = plan.routes[train]
         route.tries += 1
         terms.steps += len(plan.routes) // 8
-        _mark_obstacles(plan, train)
+        if not _mark_obstacles(plan, train):
+            route.tries = patience
         size = _gather(plan.routes, plan.terms, train, group.trains)
-        _reroute(plan, group, size, train, terms.tune[8] * min(200.0, route.cost - route.least_cost) * _chance(plan.terms))
+        allowance = min(HEAT * (route.cost - route.least_cost), LARGEST_HEAT) * _chance(plan.terms)
+        _reroute(plan, group, size, train if _chance(plan.terms) < 0.5 else NOWHERE, allowance)
     return True
 
 
@@ -65,23 +72,23 @@ def _pick(routes: Records, terms: Records, patience: int) -> int:
     picked, total = NOWHERE, 0.0
     for train in range(len(routes)):
         gain = routes[train].cost - routes[train].least_cost
-        if routes[train].tries + 1 <= min(patience, gain * terms[0].tune[14]):
-            weight = gain ** terms[0].tune[9]
+        if routes[train].tries + 1 <= min(patience, gain * max(TRIES_A_TICK, patience / 100)):
+            weight = math.sqrt(gain)
             total += weight
             picked = train if _chance(terms) * total < weight else picked
     return picked
 
 
 @lean
-def _mark_obstacles(plan: Plan, train: int) -> None:
-    """Those that it would meet on a way of its own, at the quietest of a few times that are earlier than its route."""
-    route, tune = plan.routes[train], plan.terms[0].tune
+def _mark_obstacles(plan: Plan, train: int) -> bool:
+    """Those that it would meet on a way of its own, at a quiet time. Returns whether it has such a way."""
+    route = plan.routes[train]
     arrival = plan.visits[route.end - 1].enter if route.first < route.end else plan.terms[0].limit
     way = plan.found[: search(plan, train, 0, NEVER, True, False)]
     leeway = max(0, min(arrival - way[-1].enter, 10**6)) if len(way) else 0
     fewest, quietest = len(plan.routes), 0
-    for _ in range(int(_chance(plan.terms) * tune[11]) + 1):
-        delay, count = int(_chance(plan.terms) ** tune[10] * leeway), 0
+    for _ in range(int(_chance(plan.terms) * LOOKS) + 1):
+        delay, count = int(_chance(plan.terms) * _chance(plan.terms) * leeway), 0
         mark_conflicts(plan, way, delay)
         plan.terms[0].steps += len(way) // 4
         for other in plan.routes:
@@ -89,13 +96,13 @@ def _mark_obstacles(plan: Plan, train: int) -> None:
         if count < fewest:
             fewest, quietest = count, delay
     mark_conflicts(plan, way, quietest)
+    return len(way) > 0
 
 
 @lean
 def _gather(routes: Records, terms: Records, train: int, group: Integers) -> int:
     """A train and a sample of the marked ones, in the order in which they are to be routed. Returns how many."""
-    tune = terms[0].tune
-    most, seen = 1 + int(_chance(terms) * tune[12]), 0
+    most, seen = 1 + int(_chance(terms) * (LARGEST_GROUP - 1)), 0
     group[0] = train
     for other in range(len(routes)):
         if routes[other].marked and routes[other].mine and not routes[other].parked:
@@ -105,9 +112,9 @@ def _gather(routes: Records, terms: Records, train: int, group: Integers) -> int
                 group[seen] = group[place]
             if place <= most:
                 group[place] = other
-    size, first, by_pace = 1 + min(seen, most), int(_chance(terms) >= tune[13]), _chance(terms) < tune[15]
+    size, first = 1 + min(seen, most), int(_chance(terms) >= 0.15)  # Mostly, the train itself stays the first.
     for index in range(first + 1, size):
-        while index > first and _goes_before(routes, group[index], group[index - 1], by_pace and index > 1):
+        while index > first and _goes_before(routes, group[index], group[index - 1], index > 1):
             group[index], group[index - 1] = group[index - 1], group[index]
             index -= 1
     return size
@@ -122,9 +129,11 @@ def _goes_before(routes: Records, one: int, other: int, by_pace: bool) -> bool:
 
 
 @lean
-def _reroute(plan: Plan, group: Group, size: int, target: int, allowance: float) -> None:
-    """Route a group again, in its order, and keep the result unless it costs more than the allowance more."""
-    strict = _chance(plan.terms) < plan.terms[0].tune[18]
+def _reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float) -> None:
+    """Route a group again, in its order, and keep the result unless it costs more than the allowance more.
+
+    If there is a `gainer`, that train has to be the better for it.
+    """
     for member in range(size):
         train = group.trains[member]
         route = plan.routes[train]
@@ -133,19 +142,15 @@ def _reroute(plan: Plan, group: Group, size: int, target: int, allowance: float)
             group.routes[member, step] = plan.visits[route.first + step]
         allowance += route.cost - route.least_cost
         plan.terms[0].steps += route.end - route.first
-        book(plan, train, plan.found[: foothold(plan, train, int(group.routes[member, 0].leave * plan.terms[0].tune[19]))])
+        book(plan, train, plan.found[: foothold(plan, train, group.routes[member, 0].leave)])
     for train in group.trains[:size]:
         route = plan.routes[train]
         cancel(plan, train)
-        most = route.least_cost + allowance
-        if train == target and strict:
-            most = min(most, route.cost - 0.05)
+        most = min(route.least_cost + allowance, route.cost - EARLINESS if train == gainer else np.inf)
         length = search(plan, train, 0, latest_arrival(plan, route, most), False, False)
-        if train == target and strict and not length:
-            allowance = -1e18
         book(plan, train, plan.found[:length])
         allowance -= route_cost(plan, train) - route.least_cost
-        if allowance < 0 or (route.on_map and not length):
+        if allowance < 0 or (not length and (route.on_map or train == gainer)):
             for member in range(size):
                 cancel(plan, group.trains[member])
             for member in range(size):

@@ -82,8 +82,6 @@ TERMS = record_of(
     slots_used=np.int64,
     steps=np.int64,  # Of all searches so far.
     luck=np.uint64,
-    caution=np.float64,  # The share of a train's remaining time that it is expected to lose.
-    tune=(np.float64, 24),
 )
 
 

@@ -11,6 +11,8 @@ from .heap import pop, push
 from .records import Plan
 from .timing import earliest_arrival, earliest_leave
 
+HASTE = 1.2  # By how much the way that is left is overrated. A good route is then found far sooner than the best.
+
 
 class Quest(NamedTuple):
     route: Record
@@ -69,7 +71,7 @@ def _key(plan: Plan, quest: Quest, node: Record) -> float:
         guide = plan.terms[0].stride
     ahead, stage = guide * quest.route.pace, at(plan.stages, node.leg)
     arrival = max(node.enter + ahead + stage.rest, stage.floor) - plan.terms[0].tick
-    return float(arrival + node.toll * quest.route.pace + plan.terms[0].tune[3] * (ahead + stage.rest))
+    return float(arrival + node.toll * quest.route.pace + HASTE * (ahead + stage.rest))
 
 
 @lean
@@ -120,7 +122,7 @@ def _enter_gaps(
     if (cells == UNREACHABLE and not quest.may_reverse) or (arrives and leg < route.last_leg):
         return count
     ahead = (0 if quest.may_reverse else cells * route.pace) + at(plan.stages, leg).rest
-    resource, base = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place))
+    resource, toll = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place))
     book, left = at(plan.books, resource), at(plan.places, node.place).resource
     enter, latest = max(earliest, book.opens), min(latest, quest.horizon - ahead)
     for gap in range(book.end if quest.alone else gap_at(slots, book, enter), book.end + 1):
@@ -134,14 +136,8 @@ def _enter_gaps(
             continue
         if follows and (parent > 0 or route.on_map) and would_swap(at(slots, gap - 1), left, enter):
             continue
-        tune = plan.terms[0].tune
-        toll = base
-        if follows and at(slots, gap - 1).onward == left and enter - at(slots, gap - 1).leave < tune[17]:
-            toll += np.float32(tune[16])
-        if gap < book.end and at(slots, gap).onward == left and at(slots, gap).enter - enter < tune[17]:
-            toll += np.float32(tune[16])
         sibling = _newest(plan, gap, place, count)
-        if not _is_outdone(plan, sibling, leg, enter, toll):
+        if not _is_outdone(plan, sibling, leg, enter):
             new = at(plan.nodes, count)
             new.place, new.enter, new.leg, new.stop, new.toll = place, enter, leg, stop, toll
             new.gap, new.parent, new.sibling, new.reversed = gap, parent, sibling, reverses
@@ -159,11 +155,10 @@ def _newest(plan: Plan, gap: int, place: int, count: int) -> int:
 
 
 @lean
-def _is_outdone(plan: Plan, index: int, leg: int, enter: int, toll: np.float32) -> bool:
-    tune = plan.terms[0].tune
+def _is_outdone(plan: Plan, index: int, leg: int, enter: int) -> bool:
     while index != NOWHERE:
         node = at(plan.nodes, index)
-        if node.leg == leg and node.enter <= enter and node.toll <= toll + tune[4]:
+        if node.leg == leg and node.enter <= enter:
             return True
         index = node.sibling
     return False

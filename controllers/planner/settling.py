@@ -8,7 +8,7 @@ import numpy as np
 from emurail.rail import NEVER, NOWHERE, Records
 
 from .bookings import book, cancel
-from .plan import conflicts, foothold_of, route_of
+from .plan import conflicts, foothold_of, retime, route_of
 from .records import Plan
 from .search import search
 from .timing import earliest_arrival
@@ -31,17 +31,16 @@ class Settlement:
             bare.routes[field] = plan.routes[field]
         for field in ("opens", "slowness"):
             bare.books[field] = plan.books[field]
-        for field in ("tick", "tune"):
-            bare.terms[field] = plan.terms[field]
+        bare.terms["tick"] = plan.terms["tick"]
         for train in np.flatnonzero(self.on_map).tolist():
             book(self.bare, train, foothold_of(plan, train))
 
-    def _search(self, plan: Plan, train: int, delay: int = 0, reversing: bool = False) -> Records:
+    def _search(self, plan: Plan, train: int, reversing: bool = False) -> Records:
         """The best route for a train among the others in a plan, which is left as it was."""
         horizon = NEVER if self.on_map[train] else int(self.plan.terms["limit"][0])
         held = route_of(plan, train).copy()
         cancel(plan, train)
-        route = plan.found[: search(plan, train, delay, horizon, False, reversing)].copy()
+        route = plan.found[: search(plan, train, 0, horizon, False, reversing)].copy()
         book(plan, train, held)
         return route
 
@@ -115,13 +114,17 @@ class Settlement:
         # Those further from the train have to go first.
         order = {resource: step for step, resource in enumerate(way["resource"].tolist())}
         here = plan.places["resource"][plan.routes["origin"]].tolist()
-        for other in sorted(others, key=lambda other: -order.get(here[other], NOWHERE)):
-            route = self._search(plan, other, reversing=self.on_map[other])
-            if self.on_map[other] and not len(route):
+        for other in sorted(
+            filter(self.on_map.__getitem__, others), key=lambda other: -order.get(here[other], NOWHERE)
+        ):
+            if not len(route := self._search(plan, other, reversing=True)):
                 for each in old:
                     cancel(plan, each)
                 for each, route in old.items():
                     book(plan, each, route)
                 return
             book(plan, other, route)
+        retime(plan)
+        for other in (other for other in others if not self.on_map[other]):
+            book(plan, other, self._search(plan, other))
         plan.routes["changed"][list(old)] = True

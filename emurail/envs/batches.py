@@ -177,9 +177,7 @@ class Batch:
                     f"the observation function must give an array of the shape {wanted}, not {seen.shape}"
                 )
             if not np.can_cast(seen.dtype, self.observations.dtype, "same_kind"):
-                raise EmurailError(
-                    f"the observation function gave {self.observations.dtype}, and now {seen.dtype}"
-                )
+                raise EmurailError(f"the observation function gave {self.observations.dtype}, and now {seen.dtype}")
             self.observations[worlds] = seen[worlds]
 
     def reset(self, seed: Seeds = None) -> Any:
