@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from emurail.cli import railways, running, serving, worlds
+from emurail.cli import course, railways, running, serving, worlds
 from emurail.cli.console import show
 
 app = typer.Typer(
@@ -42,3 +42,4 @@ app.command("list")(worlds.catalogue)
 app.command()(railways.generate)
 app.command("import")(railways.import_flatland)
 app.command("export")(railways.export_flatland)
+app.command()(course.course)

@@ -8,6 +8,7 @@ import typer
 
 from emurail.cli import options
 from emurail.cli.console import show, tell
+from emurail.cli.course import generate_cases
 from emurail.cli.worlds import summary
 
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="A folder that is empty or not there yet.")]
@@ -41,9 +42,16 @@ def generate(
     ] = None,
     breakdown_interval: Annotated[int | None, _count("Mean ticks between a train's breakdowns; 0 for none.")] = None,
     seed: Annotated[int | None, _count("The same seed and options give the same railway. 0 by default.")] = None,
+    level: Annotated[int | None, _count("Make cases for emurail course instead, of a level from 0 to 6.")] = None,
+    tests: Annotated[int | None, _count("How many cases of that level. 8 by default.")] = None,
 ) -> None:
-    """Make a random railway."""
-    choices = {name: value for name, value in locals().items() if name != "out"}
+    """Make a random railway, or cases for the course."""
+    choices = {name: value for name, value in locals().items() if name not in ("out", "level", "tests")}
+    if level is not None:
+        generate_cases(out, level, tests, choices)
+        return
+    if tests is not None:
+        raise typer.BadParameter("--tests goes with --level")
     from emurail.generator import railways
 
     blueprint = railways.generate(**choices)

@@ -43,6 +43,9 @@ def find(choice: Choice, behaviours: Collection[str] = ()) -> Plugin | None:
     if choice.casefold() in registered():
         return _registered(choice.casefold())
     file, colon, class_name = choice.rpartition(":")
+    if colon and (adapters := entry_points(group="emurail.adapters", name=class_name)):
+        # For a file that has functions in place of a class. The name keeps its colon, so no world can ask for it.
+        return Plugin(f"{Path(file).name}:{class_name}", _checked(adapters[class_name].load()(file), choice))
     if colon and file.lower().endswith(".py"):
         return _from_file(Path(file).resolve(), class_name)
     if choice.lower().endswith(".py"):

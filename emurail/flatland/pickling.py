@@ -12,7 +12,7 @@ SIGNALS = [
 ]
 
 
-class _Made(NamedTuple):
+class Made(NamedTuple):
     """An object of a class in `flatland.envs`."""
 
     name: str
@@ -29,7 +29,7 @@ def pickled(scenario: Scenario) -> bytes:
         "grid": scenario.grid.tolist(),
         "level_free_positions": scenario.bridges,
         "agents": [_agent(handle, agent) for handle, agent in enumerate(scenario.agents)],
-        "malfunction": _Made("malfunction_generators.MalfunctionProcessData", law),
+        "malfunction": Made("malfunction_generators.MalfunctionProcessData", law),
         "malfunction_cached_random_state": _plain(luck.pool_state),
         "malfunction_rand_idx": luck.drawn,
         "np_random_state": _plain(luck.state),
@@ -37,53 +37,51 @@ def pickled(scenario: Scenario) -> bytes:
         "elapsed_steps": scenario.step,
         "dones": dict([*enumerate(done or is_over for done in finished), ("__all__", is_over)]),
     }
-    return pickle.PROTO + bytes([4]) + _opcodes(data) + pickle.STOP
+    return pickle.PROTO + bytes([4]) + opcodes(data) + pickle.STOP
 
 
 def _plain(state: GeneratorState | None) -> GeneratorState | None:
     return state and (state[0], tuple(map(int, state[1])), *state[2:])
 
 
-def _state(state: TrainState) -> _Made:
-    return _Made("step_utils.states.TrainState", (state.value,), making=pickle.REDUCE)
+def _state(state: TrainState) -> Made:
+    return Made("step_utils.states.TrainState", (state.value,), making=pickle.REDUCE)
 
 
-def _waypoint(waypoint: Waypoint) -> _Made:
-    return _Made("rail_trainrun_data_structures.Waypoint", state=waypoint._asdict())
+def _waypoint(waypoint: Waypoint) -> Made:
+    return Made("rail_trainrun_data_structures.Waypoint", state=waypoint._asdict())
 
 
-def _agent(handle: int, agent: Agent) -> _Made:
+def _agent(handle: int, agent: Agent) -> Made:
     now = agent.standing
     assert now
     cell, heading = now.place if now.place and not now.arrival else (None, None)
     speeds: dict[str, Any] = {"speed": agent.speed, "max_speed": agent.top_speed, "distance": now.progress}
     speeds["is_cell_entry"] = now.place is None or now.progress < agent.speed
-    signals = _Made("step_utils.states.StateTransitionSignals", state=dict.fromkeys(SIGNALS, False))
+    signals = Made("step_utils.states.StateTransitionSignals", state=dict.fromkeys(SIGNALS, False))
     states = {"_initial_state": _state(TrainState.WAITING), "_state": _state(now.state), "st_signals": signals}
     malfunctions = {"_malfunction_down_counter": now.downtime, "num_malfunctions": now.malfunctions}
     fields = (
         *(*agent.waypoints[0][0], heading, tuple(map(tuple, agent.waypoints[-1])), False),
         *(agent.departures[0], agent.arrivals[-1], handle, cell, now.arrival, None, None),
-        _Made("step_utils.speed_counter.SpeedCounter", state=speeds),
-        _Made("step_utils.action_saver.ActionSaver", state={"saved_action": None}),
-        _Made(
-            "step_utils.state_machine.TrainStateMachine", state=states | {"next_state": None, "previous_state": None}
-        ),
-        _Made("step_utils.malfunction_handler.MalfunctionHandler", state=malfunctions),
+        Made("step_utils.speed_counter.SpeedCounter", state=speeds),
+        Made("step_utils.action_saver.ActionSaver", state={"saved_action": None}),
+        Made("step_utils.state_machine.TrainStateMachine", state=states | {"next_state": None, "previous_state": None}),
+        Made("step_utils.malfunction_handler.MalfunctionHandler", state=malfunctions),
         [list(map(_waypoint, group)) for group in agent.waypoints],
         *(list(agent.departures), list(agent.arrivals)),
         *(now.place if now.place and now.arrival else (None, None)),
     )
-    return _Made("agent_utils.Agent", fields)
+    return Made("agent_utils.Agent", fields)
 
 
-def _opcodes(value: Any) -> bytes:
+def opcodes(value: Any) -> bytes:
     """The pickle module writes only classes that it can import, so it is left with what holds none of Flatland's."""
     match value:
-        case _Made(name, arguments, state, making):
+        case Made(name, arguments, state, making):
             module, _, kind = name.rpartition(".")
-            made = pickle.GLOBAL + f"flatland.envs.{module}\n{kind}\n".encode() + _opcodes(arguments) + making
-            return made + _opcodes(state) + pickle.BUILD if state else made
+            made = pickle.GLOBAL + f"flatland.envs.{module}\n{kind}\n".encode() + opcodes(arguments) + making
+            return made + opcodes(state) + pickle.BUILD if state else made
         case dict():
             return _marked([each for pair in value.items() for each in pair]) + pickle.DICT
         case set():
@@ -96,4 +94,4 @@ def _opcodes(value: Any) -> bytes:
 
 
 def _marked(items: Any) -> bytes:
-    return pickle.MARK + b"".join(map(_opcodes, items))
+    return pickle.MARK + b"".join(map(opcodes, items))

@@ -1,0 +1,179 @@
+"""`emurail course`, and the part of `emurail generate` that makes its cases."""
+
+import json
+import math
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TextIO
+
+import typer
+
+from emurail.cli.console import announce_compiling, progress_bar, show, tell
+from emurail.errors import EmurailError
+
+if TYPE_CHECKING:
+    from emurail.flatland.course.marking import Exam, Standing
+
+RANKING = Path("ranking.csv")
+SECONDS, MEGABYTES = 600, 2048
+
+
+def _seconds(value: float | None) -> float | None:
+    if value is not None and math.isnan(value):
+        raise typer.BadParameter(f"{value} is not a number of seconds")
+    return value
+
+
+def course(
+    planner: Annotated[
+        str,
+        typer.Argument(
+            metavar="PLANNER",
+            help="A .py file with get_path; reference, for the bundled solution; or a folder of submissions.",
+        ),
+    ],
+    cases: Annotated[
+        list[str] | None, typer.Argument(metavar="CASE...", help=".pkl files, or folders of them.")
+    ] = None,
+    question: Annotated[
+        int | None,
+        typer.Option("--question", "-q", metavar="N", min=1, max=3, help="1: one train. 2: each in turn. 3: all."),
+    ] = None,
+    limit: Annotated[
+        str,
+        typer.Option(
+            metavar="RULE",
+            help="Of timesteps: evaluator, which is 8 x (width + height); handout, 1.5 x width x height; or a number.",
+        ),
+    ] = "evaluator",
+    debug: Annotated[bool, typer.Option("--debug", help="Explain each conflict and illegal step.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the rows as JSON, and nothing else.")] = False,
+    as_main: Annotated[
+        bool, typer.Option("--main", help="Run the file's own __main__ block. Its arguments follow --.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help=f"For submissions: the ranked CSV. {RANKING} by default.")
+    ] = None,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            min=0.001,
+            max=10**6,
+            callback=_seconds,
+            help=f"For each submission, on all the cases together. {SECONDS} by default.",
+        ),
+    ] = None,
+    memory_limit: Annotated[
+        int | None, typer.Option(metavar="MB", min=16, max=2**24, help=f"For each submission. {MEGABYTES} by default.")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=256, help="Submissions to run at once. 1 by default.")
+    ] = None,
+) -> None:
+    """Score a student's planner on the cases of the FIT5222 course, or rank a folder of them."""
+    is_folder = planner != "reference" and Path(planner).is_dir()
+    if is_folder:
+        _refuse("is for one planner, not for a folder of submissions", debug=debug, main=as_main)
+    else:
+        _refuse("is for a folder of submissions", out=out, time_limit=time_limit, memory_limit=memory_limit, jobs=jobs)
+    if as_main:
+        reason = "does not go with --main, under which the file chooses"
+        _refuse(reason, question=question, limit=limit != "evaluator", debug=debug, json=as_json)
+    elif not (cases and question):
+        raise typer.BadParameter("give --question and at least one CASE, or --main to let the file choose them")
+    from emurail.flatland.course.cases import find_cases, read_case
+    from emurail.flatland.course.evaluator import tabulate
+    from emurail.flatland.course.marking import Exam
+    from emurail.flatland.course.programs import Program
+
+    announce_compiling()
+    if question is None:
+        Program(planner).run_as_main(cases or [])
+        return
+    files = find_cases(cases or [])
+    if is_folder:
+        exam = Exam(question, list(map(str, files)), limit, time_limit or SECONDS, memory_limit or MEGABYTES)
+        _mark(Path(planner), exam, jobs or 1, out or RANKING, as_json)
+        return
+    program, read = Program(planner), [read_case(file, question, limit) for file in files]
+    with _take_standard_output() as results:
+        rows = tabulate(program.planner(question), read, None if as_json else results, debug)
+        if as_json:
+            print(json.dumps(rows, indent=1), file=results)
+
+
+def _refuse(reason: str, **options: object) -> None:
+    for name, value in options.items():
+        if value:
+            raise typer.BadParameter(f"--{name.replace('_', '-')} {reason}")
+
+
+def _take_standard_output() -> TextIO:
+    """For the results alone. What a planner prints, by any means and until the process ends, goes to standard error."""
+    results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return results
+
+
+def _mark(folder: Path, exam: "Exam", jobs: int, out: Path, as_json: bool) -> None:
+    from emurail.flatland.course.marking import find_submissions, mark
+    from emurail.flatland.course.scores import HEADINGS
+    from emurail.flatland.course.spreadsheet import csv_of
+    from emurail.language.folders import write_file
+    from emurail.laws.prose import counted, table
+    from emurail.world.perception import printable
+
+    def marked(standing: "Standing") -> None:
+        outcome = standing["first_failure"] or f"score {standing['p_score']}"
+        tell(printable(f"{standing['submission']}: {outcome}"))
+
+    submissions = find_submissions(folder)
+    _check_ranking(out)
+    standings = mark(submissions, exam, jobs, marked)
+    write_file(out, csv_of(standings))
+    if as_json:
+        print(json.dumps(standings, indent=1))
+    else:
+        headings = {"rank": "rank", "submission": "submission", "cases_failed": "cases failed", **HEADINGS}
+        rows = [[printable(str(standing[column])) for column in headings] for standing in standings]
+        show("\n".join(table([list(headings.values()), *rows])))
+    tell(f"Wrote {out}: {counted(len(standings), 'submission')}.")
+
+
+def _check_ranking(out: Path) -> None:
+    """Before hours of marking, not after."""
+    if out.exists():
+        with out.open("rb") as file:
+            if not file.readline(100).startswith(b'"rank","submission",'):
+                raise EmurailError(f"{out} exists and is not a ranking. Choose another with --out.")
+    folder = next(parent for parent in out.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise EmurailError(f"{out} cannot be written, as {folder} is no folder that you may write in")
+
+
+def generate_cases(out: Path, level: int, tests: int | None, choices: dict[str, object]) -> None:
+    """`choices` are the other options of `generate`."""
+    from emurail.flatland.course.generating import TESTS, case_files
+    from emurail.language.folders import write_file
+    from emurail.laws.prose import counted
+
+    seed, trains = choices.pop("seed") or 0, choices.pop("trains")
+    _refuse(
+        "does not go with --level",
+        **{name: value is not None and value is not False for name, value in choices.items()},
+    )
+    assert isinstance(seed, int) and isinstance(trains, int | None)
+    files: dict[str, bytes] = {}
+    tests = TESTS if tests is None else tests
+    if taken := next(out.glob(f"level{level}_test_*"), None):  # Other levels may share the folder.
+        raise EmurailError(f"{taken} exists already. Choose another folder.")
+    with progress_bar("Generating", tests) as progress:
+        for done, case in enumerate(case_files(level, seed, tests, trains), 1):
+            files |= case
+            progress(done)
+    for name, data in files.items():
+        write_file(out / name, data)
+    show(f"Wrote {counted(tests, 'case')} of level {level}, with deadlines, in {out}.")

@@ -1,0 +1,78 @@
+"""The process in which one submission is marked. Its report has a line of JSON for each case: a row, or a failure."""
+
+import json
+import mmap
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from emurail.errors import EmurailError
+from emurail.flatland.course.cases import Case, read_case
+from emurail.flatland.course.marking import Exam
+from emurail.flatland.course.programs import Program
+from emurail.flatland.course.running import Run, warm_up
+from emurail.flatland.course.scores import Row
+
+
+def main(file: Path, report: Path) -> None:
+    exam = Exam(**json.loads(sys.stdin.readline()))
+    cases = [read_case(Path(each), exam.question, exam.limit) for each in exam.files]
+    warm_up(cases[0])
+    threading.Thread(target=_end_with_marker, args=[os.dup(0)], daemon=True).start()
+    print(flush=True)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    os.chdir(file.parent)
+    with report.open("w", buffering=1) as lines:
+        _limit_memory(exam.megabytes)
+        for answer in _answers(file, exam, cases):
+            print(json.dumps(answer), file=lines)
+    os._exit(0)  # Without waiting for threads that the planner has left running.
+
+
+def _answers(file: Path, exam: Exam, cases: Sequence[Case]) -> Iterator[Row | str]:
+    try:
+        planner = Program(file).planner(exam.question)
+    except (EmurailError, MemoryError) as error:
+        yield from [_failure(error, exam)] * len(cases)
+        return
+    for case in cases:
+        try:
+            answer: Row | str = Run(case, planner).finish()
+        except (EmurailError, MemoryError) as error:
+            answer = _failure(error, exam)
+        yield answer
+
+
+def _failure(error: BaseException, exam: Exam) -> str:
+    if isinstance(error, MemoryError) or isinstance(error.__cause__, MemoryError):
+        return f"the memory limit of {exam.megabytes:,} MB ran out"
+    return str(error).partition("\n")[0]
+
+
+def _limit_memory(megabytes: int) -> None:
+    """On top of what Python and the kernel have taken. Only Linux both tells that and enforces a limit."""
+    if sys.platform == "linux":
+        import resource
+
+        taken = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
+        with suppress(ValueError):  # A lower limit is in force already.
+            resource.setrlimit(resource.RLIMIT_AS, (taken + megabytes * 2**20,) * 2)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def _end_with_marker(pipe: int) -> None:
+    """The pipe closes if the marking is interrupted, and then nobody would stop an endless loop."""
+    os.read(pipe, 1)
+    if sys.platform != "win32":
+        os.killpg(os.getpid(), signal.SIGKILL)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main(*(Path(word).absolute() for word in sys.argv[1:3]))

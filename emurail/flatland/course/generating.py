@@ -1,0 +1,101 @@
+"""New cases for the course's levels, in the course's files."""
+
+import pickle
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import MT19937, RandomState
+
+from emurail.errors import EmurailError
+from emurail.flatland.course import reference
+from emurail.flatland.course.cases import Journey, step_limit
+from emurail.flatland.course.layouts import lay_track
+from emurail.flatland.course.views import EnvAgent, GridTransitionMap, malfunction_data, speed_data
+from emurail.flatland.pickling import Made, opcodes
+from emurail.flatland.scenario import MalfunctionParameters
+from emurail.language.forms import LARGEST_SEED
+from emurail.laws.rail.kernel.records import Integers
+from emurail.laws.rail.track import Track
+
+
+class Level(NamedTuple):
+    side: int
+    trains: int
+    cells: int  # Of track, about.
+
+
+LEVELS = [
+    *(Level(10, 5, 50), Level(25, 12, 250), Level(50, 25, 900), Level(75, 37, 1700)),
+    *(Level(100, 50, 2800), Level(150, 75, 5500), Level(150, 150, 8500)),
+]
+TESTS = 8  # Of a level. The later half have breakdowns.
+MOST_TESTS = 1000
+DOWNTIME = (5, 15)  # As the files have it: a breakdown lasts one timestep more.
+MOST_SLACK = 2  # A deadline is at most so many times a train's shortest route, unless other trains hold it up.
+
+
+def case_files(level: int, seed: int = 0, tests: int = TESTS, trains: int | None = None) -> Iterator[dict[str, bytes]]:
+    """The `.pkl` and the `.ddl` of each test, by name."""
+    if level not in range(len(LEVELS)):
+        raise EmurailError(f"the levels are 0 to {len(LEVELS) - 1}, not {level}")
+    size = LEVELS[level]
+    trains = size.trains if trains is None else trains
+    ranges = {"seed": (seed, 0, LARGEST_SEED), "tests": (tests, 1, MOST_TESTS), "trains": (trains, 1, size.trains)}
+    for name, (value, least, most) in ranges.items():
+        if not least <= value <= most:
+            raise EmurailError(f"at level {level}, {name} must be a whole number from {least} to {most:,}, not {value}")
+    for test in range(tests):
+        grid, journeys, deadlines = _draw(size._replace(trains=trains), RandomState(MT19937([seed, level, test])))
+        has_breakdowns = test % TESTS >= TESTS // 2
+        law = MalfunctionParameters(1 / (10 * trains), *DOWNTIME) if has_breakdowns else MalfunctionParameters()
+        name = f"level{level}_test_{test}"
+        yield {f"{name}.pkl": pickled_case(grid, journeys, law), f"{name}.ddl": pickle.dumps(deadlines, 4)}
+
+
+def _draw(size: Level, draws: RandomState) -> tuple[Integers, list[Journey], list[int]]:
+    """Until the reference solution has a plan, which then shows that all the deadlines can be met together."""
+    limit = step_limit("evaluator", size.side, size.side)
+    while True:
+        grid = lay_track(size.side, size.cells, draws)
+        track = Track.from_grid(grid)
+        if len(track.ids) < 4 * size.trains:
+            continue
+        starts, targets = draws.permutation(len(track.ids))[: 2 * size.trains].reshape(2, -1).tolist()
+        places = [int(draws.choice(track.places_in(cell))) for cell in starts]
+        lengths = track.distances([track.places_in(cell) for cell in targets])[np.arange(size.trains), places].tolist()
+        journeys = [
+            Journey(track.position(place // 4), place % 4, track.position(target))
+            for place, target in zip(places, targets, strict=True)
+        ]
+        agents = [
+            EnvAgent(each.start, each.heading, each.heading, each.target, handle=handle, deadline=int(length * slack))
+            for handle, (each, length, slack) in enumerate(
+                zip(journeys, lengths, draws.uniform(1, MOST_SLACK, size.trains), strict=True)
+            )
+        ]
+        paths = reference.get_path_q3(agents, GridTransitionMap.copy_of(grid), limit // 2)  # The rest is for delays.
+        if all(paths):
+            return grid, journeys, [max(each.deadline or 0, len(paths[each.handle]) - 1) for each in agents]
+
+
+def pickled_case(grid: Integers, journeys: list[Journey], law: MalfunctionParameters) -> bytes:
+    """As the course's fork of Flatland saves one."""
+    ready = Made("agent_utils.RailAgentStatus", (0,), making=pickle.REDUCE)
+    agents = [
+        Made(
+            "agent_utils.Agent",
+            (
+                *(each.start, each.heading, each.heading, each.target, False, speed_data(), malfunction_data()),
+                *(handle, ready, None, None, None),
+            ),
+        )
+        for handle, each in enumerate(journeys)
+    ]
+    data = {
+        "grid": grid.tolist(),
+        "agents": agents,
+        "malfunction": Made("malfunction_generators.MalfunctionProcessData", tuple(law)),
+        "max_episode_steps": step_limit("evaluator", *grid.shape),
+    }
+    return pickle.PROTO + bytes([4]) + opcodes(data) + pickle.STOP

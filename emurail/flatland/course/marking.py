@@ -1,0 +1,140 @@
+"""A folder of submissions: each is run in a process of its own, and all are ranked."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from emurail.errors import EmurailError
+from emurail.flatland.course.cases import Case, read_case
+from emurail.flatland.course.running import warm_up
+from emurail.flatland.course.scores import HEADINGS, Row, totals, worst_score
+
+LARGEST_REPORT = 2**26
+LONGEST_FAILURE = 500
+
+Standing = dict[str, Any]  # One row of the ranking.
+
+
+@dataclass(frozen=True)
+class Exam:
+    question: int
+    files: Sequence[str]
+    limit: str | int
+    seconds: float  # For each submission, on all the cases together.
+    megabytes: int
+
+
+def find_submissions(folder: Path) -> list[Path]:
+    """Each `.py` file in the folder, and each folder in it."""
+    entries = (path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "__")))
+    found = [path for path in entries if path.is_dir() or path.suffix.lower() == ".py"]
+    if not found:
+        raise EmurailError(f"{folder} has no submissions in it. Each is a .py file, or a folder.")
+    return found
+
+
+def planner_file(submission: Path, question: int) -> Path:
+    """Of a folder: the least deep `questionN.py` in it, or else its only `.py` file."""
+    if not submission.is_dir():
+        return submission
+    named = sorted(submission.rglob(f"question{question}.py"), key=lambda path: (len(path.parts), path))
+    if len(files := named[:1] or list(submission.glob("*.py"))) != 1:
+        raise EmurailError(f"it has no question{question}.py")
+    return files[0]
+
+
+def mark(submissions: Sequence[Path], exam: Exam, jobs: int, marked: Callable[[Standing], None]) -> list[Standing]:
+    """The best first: by the sum of the scores, and then of the final costs. Equals share a rank."""
+    cases = [read_case(Path(file), exam.question, exam.limit) for file in exam.files]
+    warm_up(cases[0])
+    standings = []
+    with ThreadPoolExecutor(jobs) as threads:
+        for standing in threads.map(lambda submission: _mark_one(submission, exam, cases), submissions):
+            marked(standing)
+            standings.append(standing)
+    standings.sort(key=_merit)
+    merits = [_merit(standing) for standing in standings]
+    return [{"rank": merits.index(_merit(standing)) + 1, **standing} for standing in standings]
+
+
+def _merit(standing: Standing) -> tuple[int, int, int]:
+    return standing["p_score"], standing["final_sic"], standing["cases_failed"]
+
+
+def _mark_one(submission: Path, exam: Exam, cases: Sequence[Case]) -> Standing:
+    """A case without a result counts as one in which no train arrives."""
+    try:
+        answers, ending, seconds = _examine(planner_file(submission, exam.question), exam)
+    except (EmurailError, OSError) as error:
+        answers, ending, seconds = [], str(error), 0.0
+    rows: list[Row] = []
+    failures = []
+    answers += [ending] * len(cases)
+    for case, answer in zip(cases, answers, strict=False):
+        is_row = isinstance(answer, dict) and all(type(answer.get(column)) is int for column in HEADINGS)
+        rows.append(answer if is_row else worst_score(case))
+        if not is_row:
+            failures.append(f"{case.name}: {answer}"[:LONGEST_FAILURE])
+    return {
+        "submission": submission.name,
+        "cases": len(cases),
+        "cases_failed": len(failures),
+        **totals(rows),
+        "seconds": round(seconds, 2),
+        "first_failure": failures[0] if failures else "",
+    }
+
+
+def _examine(file: Path, exam: Exam) -> tuple[list[Any], str, float]:
+    """The row or the failure of each case that the process got through, why it went no further, and its time."""
+    with tempfile.TemporaryDirectory(prefix="emurail-", ignore_cleanup_errors=True) as scratch:
+        report = Path(scratch, "report")
+        report.touch()
+        words = [sys.executable, "-B", "-P", "-m", "emurail.flatland.course.candidate", str(file), str(report)]
+        settings = os.environ | {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"}
+        pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+        with subprocess.Popen(words, 0, None, pipe, pipe, nowhere, env=settings, start_new_session=True) as process:
+            assert process.stdin and process.stdout
+            process.stdin.write(f"{json.dumps(asdict(exam))}\n".encode())
+            process.stdout.readline()  # It has read the cases and loaded the kernel, and its time begins.
+            began = time.perf_counter()
+            try:
+                ending = _ending(process.wait(exam.seconds))
+            except subprocess.TimeoutExpired:
+                ending = f"the time limit of {exam.seconds:g} seconds ran out"
+            finally:
+                seconds = time.perf_counter() - began
+                _end(process)
+        return _answers(report), ending, seconds
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    """With whatever it has started."""
+    process.kill()
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def _ending(status: int) -> str:
+    if status < 0:
+        return f"its process was ended by a signal: {signal.strsignal(-status)}"
+    return f"its process ended early, with status {status}"
+
+
+def _answers(report: Path) -> list[Any]:
+    answers = []
+    with suppress(OSError, ValueError, RecursionError), report.open("rb") as file:  # The last line may be cut short.
+        for line in file.read(LARGEST_REPORT).splitlines():
+            answers.append(json.loads(line))
+    return answers

@@ -1,0 +1,137 @@
+"""One planner on one case. The paths become moves, and the rail kernel moves the trains."""
+
+from collections.abc import Callable
+from fractions import Fraction
+
+from emurail.flatland.course.cases import Case
+from emurail.flatland.course.explaining import Explainer
+from emurail.flatland.course.planners import Paths, Planner
+from emurail.flatland.course.scores import Row, score
+from emurail.flatland.course.steering import move_toward
+from emurail.flatland.course.views import EnvAgent, RailAgentStatus, malfunction_data
+from emurail.flatland.episode import Episode
+from emurail.flatland.layout import service_of
+from emurail.flatland.scenario import Agent, Cell, Configuration, Waypoint
+from emurail.laws.rail.kernel.records import NOWHERE, Move, TrainState
+from emurail.laws.rail.stock import Stock, measure
+from emurail.laws.rail.timetable import Settings
+from emurail.laws.rail.track import Track
+
+
+def episode_of(case: Case) -> Episode:
+    """With every train ready to enter at the first step."""
+    track, speed = Track.from_grid(case.grid), Fraction(1)
+    ends = ([[Waypoint(each.start, each.heading)], [Waypoint(each.target, None)]] for each in case.journeys)
+    services = [service_of(track, handle, Agent(each, speed, speed)) for handle, each in enumerate(ends)]
+    stock = Stock(Settings(), track, services, *measure(track, services))
+    for handle in range(len(services)):
+        stock.stand(handle, TrainState.READY_TO_DEPART, NOWHERE)
+    return Episode(stock, 0, None, [0] * len(services))
+
+
+def warm_up(case: Case) -> None:
+    """Have the kernel compiled or loaded, so that no planner's allowance pays for that."""
+    episode = episode_of(case)
+    episode.break_down(0, 1)
+    episode.advance(bytearray(len(case.journeys)))
+
+
+class Run:
+    def __init__(self, case: Case, planner: Planner, debug: Callable[[str], None] | None = None) -> None:
+        self._case, self._planner = case, planner
+        self._episode = episode_of(case)
+        self._explainer = Explainer(case, debug) if debug else None
+        self._breakdowns = case.breakdowns()
+        self._early = next(self._breakdowns)  # Those drawn before planning.
+        self._handles = range(len(case.journeys))
+        self._arrivals: list[int | None] = [None] * len(case.journeys)
+        self._places: dict[int, Configuration] = {}  # Of the trains on the map.
+        self._old_places: dict[int, Configuration] = {}
+        # Those that go on past the end of their paths. Unlike the kernel, the course counts a blocked train as one.
+        self._moving: set[int] = set()
+        self._replans = 0
+
+    def finish(self) -> Row:
+        paths = self._planner.plan(self._agents(), self._case.grid, self._case.limit)
+        for timestep in range(self._case.limit):
+            paths, has_path = self._step(timestep, paths)
+            if None not in self._arrivals or not has_path:
+                break
+        if self._explainer:
+            self._explainer.ending(timestep, self._agents())
+        return score(self._case, self._arrivals, timestep, self._replans)
+
+    def _step(self, timestep: int, paths: Paths) -> tuple[Paths, bool]:
+        """Returns the paths to go on with, and whether any unfinished train had some path left."""
+        unfinished = [handle for handle in self._handles if self._arrivals[handle] is None]
+        wanted = {handle: cell for handle in unfinished if (cell := paths.at(handle, timestep))}
+        struck = self._break_down(timestep)
+        moves = bytearray(len(self._handles))
+        for handle in self._places if timestep else wanted:
+            moves[handle] = self._steer(handle, wanted.get(handle), handle in struck) if timestep else Move.FORWARD
+        self._advance(timestep, moves)
+
+        stray = [h for h, (cell, _) in self._places.items() if timestep and wanted.get(h, cell) != cell]
+        broken = [h for h in struck if timestep > 1 and self._arrivals[h] is None and self._episode.downtimes[h]]
+        if self._explainer:
+            self._explainer.timestep(timestep, paths, wanted, struck, self._agents())
+        if self._case.question == 3 and (stray or broken):
+            failed = stray + [h for h in unfinished if h not in wanted and self._arrivals[h] is None]
+            if self._explainer:
+                self._explainer.replanning(timestep, broken, failed)
+            case, self._replans = self._case, self._replans + 1
+            paths = self._planner.replan(self._agents(), case.grid, timestep, paths, case.limit, broken, failed)
+        return paths, bool(wanted) or not timestep
+
+    def _break_down(self, timestep: int) -> dict[int, int]:
+        struck = next(self._breakdowns)
+        if timestep == 1:  # A train that broke down before planning has entered all the same, and stands from now on.
+            struck = {handle: steps - 2 for handle, steps in self._early.items() if steps > 2}
+        for handle, steps in struck.items():
+            self._episode.break_down(handle, steps)
+        return struck
+
+    def _steer(self, handle: int, wanted: Cell | None, is_struck: bool) -> Move:
+        if is_struck or self._episode.downtimes[handle]:
+            return Move.STOP
+        if wanted is None:
+            move = Move.FORWARD if handle in self._moving else Move.STOP
+        else:
+            move = move_toward(*self._places[handle], wanted) or Move.STOP
+        place = self._episode.stock.track.places[self._episode.places[handle]]
+        if move == Move.STOP or place[move.name.lower()] == NOWHERE:
+            self._moving.discard(handle)
+        else:
+            self._moving.add(handle)
+        return move
+
+    def _advance(self, timestep: int, moves: bytearray) -> None:
+        episode, known = self._episode, len(self._episode.arrivals)
+        episode.advance(moves)
+        for handle in episode.arrivals[known:]:
+            self._arrivals[handle] = timestep
+            self._moving.discard(handle)
+        self._old_places = self._places
+        self._places = {
+            handle: episode.configurations[place]
+            for handle, place in enumerate(episode.places)
+            if place != NOWHERE and self._arrivals[handle] is None
+        }
+
+    def _agents(self) -> list[EnvAgent]:
+        return [self._agent(handle) for handle in self._handles]
+
+    def _agent(self, handle: int) -> EnvAgent:
+        episode, journey = self._episode, self._case.journeys[handle]
+        agent = EnvAgent(journey.start, journey.heading, journey.heading, journey.target, handle in self._moving)
+        agent.handle, agent.deadline = handle, self._case.deadlines[handle]
+        agent.malfunction_data = malfunction_data(episode.downtimes[handle], episode.malfunctions[handle])
+        if episode.step < 2 and handle in self._early:
+            agent.malfunction_data = malfunction_data(max(0, self._early[handle] - 1 - episode.step), 1)
+        agent.old_position, agent.old_direction = self._old_places.get(handle, (None, None))
+        if handle in self._places:
+            agent.status, (agent.position, agent.direction) = RailAgentStatus.ACTIVE, self._places[handle]
+        elif self._arrivals[handle] is not None:
+            agent.status, agent.old_position = RailAgentStatus.DONE_REMOVED, None
+            agent.direction = episode.places[handle] % 4
+        return agent
