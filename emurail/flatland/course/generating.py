@@ -46,32 +46,34 @@ def case_files(level: int, seed: int = 0, tests: int = TESTS, trains: int | None
         if not least <= value <= most:
             raise EmurailError(f"at level {level}, {name} must be a whole number from {least} to {most:,}, not {value}")
     for test in range(tests):
-        grid, journeys, deadlines = _draw(size._replace(trains=trains), RandomState(MT19937([seed, level, test])))
+        grid, journeys, deadlines = _draw(size, trains, RandomState(MT19937([seed, level, test])))
         has_breakdowns = test % TESTS >= TESTS // 2
         law = MalfunctionParameters(1 / (10 * trains), *DOWNTIME) if has_breakdowns else MalfunctionParameters()
         name = f"level{level}_test_{test}"
         yield {f"{name}.pkl": pickled_case(grid, journeys, law), f"{name}.ddl": pickle.dumps(deadlines, 4)}
 
 
-def _draw(size: Level, draws: RandomState) -> tuple[Integers, list[Journey], list[int]]:
+def _draw(size: Level, trains: int, draws: RandomState) -> tuple[Integers, list[Journey], list[int]]:
     """Until the reference solution has a plan, which then shows that all the deadlines can be met together."""
     limit = step_limit("evaluator", size.side, size.side)
     while True:
-        grid = lay_track(size.side, size.cells, draws)
+        grid = lay_track(size.side, size.cells, 2 * size.trains, draws)
         track = Track.from_grid(grid)
-        if len(track.ids) < 4 * size.trains:
+        ends = [track.places_in(cell) for cell, code in enumerate(track.codes.tolist()) if code.bit_count() == 1]
+        if len(ends) < 2 * trains:
             continue
-        starts, targets = draws.permutation(len(track.ids))[: 2 * size.trains].reshape(2, -1).tolist()
-        places = [int(draws.choice(track.places_in(cell))) for cell in starts]
-        lengths = track.distances([track.places_in(cell) for cell in targets])[np.arange(size.trains), places].tolist()
+        starts, targets = draws.permutation(np.ravel(ends))[: 2 * trains].reshape(2, -1).tolist()
+        lengths = track.distances([[target] for target in targets])[np.arange(trains), starts].tolist()
+        if max(lengths) > limit:
+            continue
         journeys = [
-            Journey(track.position(place // 4), place % 4, track.position(target))
-            for place, target in zip(places, targets, strict=True)
+            Journey(track.position(place // 4), place % 4, track.position(target // 4))
+            for place, target in zip(starts, targets, strict=True)
         ]
         agents = [
             EnvAgent(each.start, each.heading, each.heading, each.target, handle=handle, deadline=int(length * slack))
             for handle, (each, length, slack) in enumerate(
-                zip(journeys, lengths, draws.uniform(1, MOST_SLACK, size.trains), strict=True)
+                zip(journeys, lengths, draws.uniform(1, MOST_SLACK, trains), strict=True)
             )
         ]
         paths = reference.get_path_q3(agents, GridTransitionMap.copy_of(grid), limit // 2)  # The rest is for delays.

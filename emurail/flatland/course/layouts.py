@@ -1,4 +1,4 @@
-"""Track like the course's: no cities, only lines that wander over the whole map, with dead ends here and there."""
+"""Track like the course's: no cities, only lines all over the map, and a dead end for each start and target."""
 
 import numpy as np
 from numpy.random import RandomState
@@ -10,30 +10,31 @@ from emurail.laws.rail import tiles
 from emurail.laws.rail.kernel.records import Integers
 
 STRAIGHTS = {tiles.joining(tiles.NORTH, tiles.SOUTH): tiles.NORTH, tiles.joining(tiles.EAST, tiles.WEST): tiles.EAST}
-SPURS = 0.15  # Their share of all lines.
-LONGEST_SPUR = 4
+LONGEST_SPUR = 3
 TRIES = 20  # For each cell that is wanted.
 
 Pieces = list[tuple[Cell, int]]  # Each square of a line, and the code that the line alone would give it.
 
 
-def lay_track(side: int, cells: int, draws: RandomState) -> Integers:
-    """Rings, each of which runs along an earlier one for a while. So every cell can be reached from anywhere."""
-    longest, codes = max(7, side // 2), dict[Cell, int]()
-    straights, heading = [(side // 2, side // 2)], tiles.EAST
+def lay_track(side: int, cells: int, ends: int, draws: RandomState) -> Integers:
+    """Rings, each of which runs along an earlier one for a while, and then spurs. There may be no room for all."""
+    longest, codes, spurs = max(7, side // 2), dict[Cell, int](), 0
+    straights = [(side // 2, side // 2)]
     for _ in range(TRIES * cells):
         square = straights[draws.randint(len(straights))]
         if codes and codes[square] not in STRAIGHTS:
             continue
         heading = (STRAIGHTS[codes[square]] if codes else tiles.EAST) + 2 * draws.randint(2)
-        is_spur = bool(codes) and draws.rand() < SPURS
+        is_spur = len(codes) >= cells - 2 * ends
         pieces = _spur(square, heading, draws) if is_spur else _ring(square, heading, longest, draws)
         laid = {square: codes.get(square, 0) | piece for square, piece in pieces}
-        if all(0 <= row < side and 0 <= column < side for row, column in laid) and {*laid.values()} <= PLAIN_TILES:
-            new = [square for square, code in laid.items() if square not in codes and code in STRAIGHTS]
-            straights, codes = [*straights, *new], codes | laid
-        if len(codes) >= cells:
-            break
+        is_on_map = all(0 <= row < side and 0 <= column < side for row, column in laid)
+        if is_on_map and PLAIN_TILES.issuperset(laid.values()) and not (is_spur and pieces[-1][0] in codes):
+            straights += [square for square, code in laid.items() if square not in codes and code in STRAIGHTS]
+            codes |= laid
+            spurs += is_spur
+            if spurs == ends:
+                break
     grid = np.zeros((side, side), np.uint16)
     for square, code in codes.items():
         grid[square] = code

@@ -20,7 +20,7 @@ Route = list[tuple[Cell, int]]  # Each cell, and the timestep at which it is ent
 
 OFFSETS = ((-1, 0), (0, 1), (1, 0), (0, -1))
 FOREVER = 10**9
-TRIES = 40  # For each train, at fitting all in.
+TRIES, MORE_TRIES = 4, 200  # At fitting all trains in: for each of them, and on top.
 GROUP = 4  # The most trains that are routed again together.
 FIRST_GROUPS, LATER_GROUPS = 300, 10  # How many groups are tried: in the first plan, and after each breakdown.
 
@@ -152,7 +152,7 @@ class Plan:
             self.hold(handle)
         possible = (handle for handle in self.trains if self.alone(handle) < self.limit)
         queue, setbacks = deque(sorted(possible, key=self.alone)), dict.fromkeys(self.trains, 0)
-        for _ in range(TRIES * len(self.trains) + 1000):
+        for _ in range(TRIES * len(self.trains) + MORE_TRIES):
             if not queue:
                 break
             handle = queue.popleft()
