@@ -58,7 +58,7 @@ class PathFollower(TeamController):
     def _adopt(self, routes: Routes, out: set[int]) -> None:
         """A route begins where its train is, or, unless that is `out` on the map, where it is to enter."""
         self._routes, self._out = {handle: list(route) for handle, route in routes.items()}, out & routes.keys()
-        self._itinerary = Itinerary(_to_come(routes, out))
+        self._itinerary, self._is_sound = Itinerary(_to_come(routes, out)), _can_be_kept(routes, out)
 
     def process(self, percept: Panel) -> Integers:
         if self._sheet is None:
@@ -70,7 +70,7 @@ class PathFollower(TeamController):
         ready = self._ready(percept, set(trains["place"][on_map].tolist()))
         repairs = trains["broken_until"].tolist()
         broken = {h for h in self._out if self._repairs and self._repairs[h] != repairs[h] and _downtime(percept, h)}
-        if (out.union(ready) - self._routes.keys()) and percept.tick >= self._next_try:
+        if (out.union(ready) - self._routes.keys() or not self._is_sound) and percept.tick >= self._next_try:
             self._plan(percept, out, ready)
         elif broken and self._round and self._out == self._routes.keys():
             self._replan(percept, self._round, broken)
@@ -125,9 +125,9 @@ class PathFollower(TeamController):
         self._round, self._next_try = None, panel.tick + PAUSE + len(handles) // TRAINS_A_TICK
         admitted = {handle: routes[handle] for handle in out & routes.keys()}
         if not (out <= routes.keys() and _can_be_kept(admitted, out)):
-            if self._out == out:
+            if self._out == out and self._is_sound:
                 self._tell("the trains on the map keep their old paths, as the new ones would not bring them all home")
-            else:
+            else:  # Some have been put off their paths. There is nothing better to follow until the next try.
                 self._adopt(admitted, out)
             return
         if _can_be_kept(routes, out):
