@@ -17,7 +17,8 @@ class RailAgentStatus(IntEnum):
 
 
 def malfunction_data(steps: int = 0, count: int = 0) -> dict[str, int]:
-    return {"malfunction": steps, "malfunction_rate": 0, "next_malfunction": 0, "nr_malfunctions": count}
+    unused = {"malfunction_rate": 0, "next_malfunction": 0, "moving_before_malfunction": False}
+    return {"malfunction": steps, "nr_malfunctions": count, **unused}
 
 
 def speed_data(speed: float = 1.0) -> dict[str, float]:
