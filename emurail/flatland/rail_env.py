@@ -32,6 +32,7 @@ from emurail.laws.rail.timetable import Settings
 
 Info = dict[str, dict[int, Any]]
 GLOBAL: Any = object()  # In place of a new GlobalObsForRailEnv.
+FROM_THE_FILE = {"width", "height", "number_of_agents", "rail_generator", "line_generator", "timetable_generator"}
 RULES = ("acceleration_delta", "braking_delta", "rewards")
 
 
@@ -97,14 +98,27 @@ class RailEnv:
 
         `breakdowns`, each `(step, handle, duration)`, replace those. `settings` are arguments of the constructor.
         """
+        if fixed := sorted(settings.keys() & FROM_THE_FILE):
+            raise EmurailError(f"{fixed[0]} comes from what is loaded, and cannot be given too")
         if isinstance(source, str | os.PathLike):
             scenario = read_scenario(source)
         else:
-            scenario = source.scenario() if isinstance(source, RailEnv) else live_scenario(source)
+            scenario = scenario_in(source)
             settings = {name: getattr(source, name) for name in (*RULES, "remove_agents_at_target")} | settings
             obs_builder_object = obs_builder_object or builder_like(source.obs_builder)
+            if obs_builder_object is None and type(source.obs_builder).__name__ != DummyObservationBuilder.__name__:
+                lost = type(source.obs_builder).__name__
+                warnings.warn(f"{lost} is not taken over. Give a new one as obs_builder_object.", stacklevel=2)
         env = cls(scenario.grid.shape[1], len(scenario.grid), obs_builder_object=obs_builder_object, **settings)
+        given = env.malfunction_generator
         env.take_up(scenario)
+        if settings.keys() & {"malfunction_generator", "malfunction_generator_and_process_data"}:
+            env.malfunction_generator = given
+        elif isinstance(source, RailEnv):
+            env._script = source._script
+        if settings.get("random_seed") is not None:
+            env._seed(settings["random_seed"])
+            env.malfunction_generator = ParamMalfunctionGen(env.malfunction_process_data)
         if breakdowns is not None:
             env._script = _script(breakdowns, len(env.agents))
         return env
@@ -132,7 +146,7 @@ class RailEnv:
 
     def clone_from(self, env: Any, obs_builder: Any = None) -> None:
         self.obs_builder = obs_builder or DummyObservationBuilder()
-        self.take_up(env.scenario() if isinstance(env, RailEnv) else live_scenario(env))
+        self.take_up(scenario_in(env))
 
     def _seed(self, seed: int | None) -> None:
         """As Flatland does, so that a file that is reset with a seed has the same breakdowns in both."""
@@ -198,11 +212,8 @@ class RailEnv:
         return self.acceleration_delta, self.braking_delta, self.rewards, *vars(self.rewards).values()
 
     def _given_settings(self) -> Settings:
-        up, down = (Fraction(str(delta)).limit_denominator(10**9) for delta in self._given_rules()[:2])
-        if up < 0 or down > 0:
-            raise EmurailError(f"acceleration_delta is 0 or more and braking_delta 0 or less, not {up} and {down}")
-        whole = Fraction(1)
-        return Settings(acceleration=min(up, whole), braking=min(-down, whole), factors=factors_of(self.rewards))
+        acceleration, braking = changes_of_speed(self)
+        return Settings(acceleration=acceleration, braking=braking, factors=factors_of(self.rewards))
 
     def step(
         self, action_dict: Mapping[Any, Any]
@@ -211,6 +222,8 @@ class RailEnv:
         episode, handles = self._under_way(), self._handles
         if self.dones["__all__"]:
             raise EmurailError("the episode has ended, so there is no further step. Call reset.")
+        if not hasattr(action_dict, "get") or len(self.agents) != len(handles):
+            raise EmurailError("step takes a dict of actions by handle, and env.agents must stay as reset left it")
         codes = bytearray(map(CODES.__getitem__, map(action_dict.get, handles)))
         if self._rules != self._given_rules():
             episode.adopt(self._given_settings())
@@ -286,6 +299,19 @@ class RailEnv:
         self._limit = limit
         if self.episode:
             self.episode.limit = limit
+
+
+def scenario_in(env: Any) -> Scenario:
+    """Of an environment of ours or of Flatland's."""
+    return env.scenario() if isinstance(env, RailEnv) else live_scenario(env)
+
+
+def changes_of_speed(env: Any) -> tuple[Fraction, Fraction]:
+    """The acceleration and the braking, each from 0 to 1."""
+    up, down = (Fraction(str(delta)).limit_denominator(10**9) for delta in (env.acceleration_delta, env.braking_delta))
+    if up < 0 or down > 0:
+        raise EmurailError(f"acceleration_delta is 0 or more and braking_delta 0 or less, not {up} and {down}")
+    return min(up, Fraction(1)), min(-down, Fraction(1))
 
 
 def _stream(given: Any) -> ParamMalfunctionGen:

@@ -1,0 +1,157 @@
+"""Large-neighbourhood search: route a late train and some in its way again, and keep what is better."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emurail.rail import NEVER, NOWHERE, Integers, Records, compiled, lean, scramble
+
+from .bookings import book, cancel, foothold, mark_conflicts
+from .costs import arrival_cost, latest_arrival, route_cost
+from .records import VISIT, Plan
+from .search import search
+from .timing import earliest_arrival
+
+LARGEST_GROUP = 16
+
+
+class Group(NamedTuple):
+    """The trains that are routed again together, and their old routes."""
+
+    trains: Integers
+    routes: Records
+    lengths: Integers
+
+
+def scratch_for(plan: Plan) -> Group:
+    trains, lengths = np.zeros((2, LARGEST_GROUP), np.int64)
+    return Group(trains, np.empty((LARGEST_GROUP, len(plan.found)), VISIT), lengths)
+
+
+@lean
+def _chance(terms: Records) -> float:
+    """From 0 up to 1."""
+    terms[0].luck += np.uint64(0x9E3779B97F4A7C15)
+    return float(scramble(terms[0].luck) >> np.uint64(11)) / 9007199254740992.0
+
+
+@compiled
+def improve(plan: Plan, group: Group, steps: int, patience: int) -> bool:
+    """For so many steps of search. Returns whether a train is left that is worth another try."""
+    terms = plan.terms[0]
+    for train in range(len(plan.routes)):
+        route = plan.routes[train]
+        route.cost = route.least_cost = 0
+        if route.active and route.mine and not route.parked:
+            route.cost = route_cost(plan, train)
+            route.least_cost = min(route.cost, arrival_cost(plan, route, earliest_arrival(plan, train)))
+    end = terms.steps + steps
+    while terms.steps < end:
+        train = _pick(plan.routes, plan.terms, patience)
+        if train == NOWHERE:
+            return False
+        route = plan.routes[train]
+        route.tries += 1
+        terms.steps += len(plan.routes) // 8
+        _mark_obstacles(plan, train)
+        size = _gather(plan.routes, plan.terms, train, group.trains)
+        _reroute(plan, group, size, train, terms.tune[8] * min(200.0, route.cost - route.least_cost) * _chance(plan.terms))
+    return True
+
+
+@lean
+def _pick(routes: Records, terms: Records, patience: int) -> int:
+    """The more a train could gain, the likelier it is, and the more tries it gets."""
+    picked, total = NOWHERE, 0.0
+    for train in range(len(routes)):
+        gain = routes[train].cost - routes[train].least_cost
+        if routes[train].tries + 1 <= min(patience, gain * terms[0].tune[14]):
+            weight = gain ** terms[0].tune[9]
+            total += weight
+            picked = train if _chance(terms) * total < weight else picked
+    return picked
+
+
+@lean
+def _mark_obstacles(plan: Plan, train: int) -> None:
+    """Those that it would meet on a way of its own, at the quietest of a few times that are earlier than its route."""
+    route, tune = plan.routes[train], plan.terms[0].tune
+    arrival = plan.visits[route.end - 1].enter if route.first < route.end else plan.terms[0].limit
+    way = plan.found[: search(plan, train, 0, NEVER, True, False)]
+    leeway = max(0, min(arrival - way[-1].enter, 10**6)) if len(way) else 0
+    fewest, quietest = len(plan.routes), 0
+    for _ in range(int(_chance(plan.terms) * tune[11]) + 1):
+        delay, count = int(_chance(plan.terms) ** tune[10] * leeway), 0
+        mark_conflicts(plan, way, delay)
+        plan.terms[0].steps += len(way) // 4
+        for other in plan.routes:
+            count += other.marked
+        if count < fewest:
+            fewest, quietest = count, delay
+    mark_conflicts(plan, way, quietest)
+
+
+@lean
+def _gather(routes: Records, terms: Records, train: int, group: Integers) -> int:
+    """A train and a sample of the marked ones, in the order in which they are to be routed. Returns how many."""
+    tune = terms[0].tune
+    most, seen = 1 + int(_chance(terms) * tune[12]), 0
+    group[0] = train
+    for other in range(len(routes)):
+        if routes[other].marked and routes[other].mine and not routes[other].parked:
+            seen += 1
+            place = 1 + int(_chance(terms) * seen)
+            if seen <= most:
+                group[seen] = group[place]
+            if place <= most:
+                group[place] = other
+    size, first, by_pace = 1 + min(seen, most), int(_chance(terms) >= tune[13]), _chance(terms) < tune[15]
+    for index in range(first + 1, size):
+        while index > first and _goes_before(routes, group[index], group[index - 1], by_pace and index > 1):
+            group[index], group[index - 1] = group[index - 1], group[index]
+            index -= 1
+    return size
+
+
+@lean
+def _goes_before(routes: Records, one: int, other: int, by_pace: bool) -> bool:
+    """A train on the map has fewer ways left, and a slow one needs longer gaps."""
+    if routes[one].on_map != routes[other].on_map:
+        return bool(routes[one].on_map)
+    return bool(by_pace and routes[one].pace > routes[other].pace)
+
+
+@lean
+def _reroute(plan: Plan, group: Group, size: int, target: int, allowance: float) -> None:
+    """Route a group again, in its order, and keep the result unless it costs more than the allowance more."""
+    strict = _chance(plan.terms) < plan.terms[0].tune[18]
+    for member in range(size):
+        train = group.trains[member]
+        route = plan.routes[train]
+        group.lengths[member] = route.end - route.first
+        for step in range(route.end - route.first):
+            group.routes[member, step] = plan.visits[route.first + step]
+        allowance += route.cost - route.least_cost
+        plan.terms[0].steps += route.end - route.first
+        book(plan, train, plan.found[: foothold(plan, train, int(group.routes[member, 0].leave * plan.terms[0].tune[19]))])
+    for train in group.trains[:size]:
+        route = plan.routes[train]
+        cancel(plan, train)
+        most = route.least_cost + allowance
+        if train == target and strict:
+            most = min(most, route.cost - 0.05)
+        length = search(plan, train, 0, latest_arrival(plan, route, most), False, False)
+        if train == target and strict and not length:
+            allowance = -1e18
+        book(plan, train, plan.found[:length])
+        allowance -= route_cost(plan, train) - route.least_cost
+        if allowance < 0 or (route.on_map and not length):
+            for member in range(size):
+                cancel(plan, group.trains[member])
+            for member in range(size):
+                book(plan, group.trains[member], group.routes[member, : group.lengths[member]])
+            return
+    for train in group.trains[:size]:
+        route, cost = plan.routes[train], route_cost(plan, train)
+        route.changed |= cost != route.cost
+        route.cost = cost
