@@ -17,7 +17,20 @@ from emurail.laws.written.properties import PROPERTIES
 
 PAGES = {page.stem: page.read_text("utf-8") for page in sorted((Path(__file__).parents[1] / "docs").glob("*.md"))}
 NAME = r"[A-Z][A-Z-]+(?![\w.=])"
-NOT_COUPLES = {"WORLD", "FILE", "DIR", "PATH", "NOWHERE", "UNREACHABLE", "METRIC", "THING", "BOX", "WORDS", "PLACE"}
+NOT_COUPLES = {
+    "WORLD",
+    "FILE",
+    "DIR",
+    "PATH",
+    "NOWHERE",
+    "REVERSE",
+    "UNREACHABLE",
+    "METRIC",
+    "THING",
+    "BOX",
+    "WORDS",
+    "PLACE",
+}
 
 
 def examples(language):

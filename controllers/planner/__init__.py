@@ -22,7 +22,7 @@ from .settling import Settlement
 CALM = 5  # The fewest ticks between two revisions that could wait.
 LEISURE = 20  # Ticks between two revisions when nothing has happened.
 OPENING = 20  # Ticks over which the first plan is improved.
-OPENING_SHARE, LARGEST_SHARE = 0.2, 0.03  # Of the effort: for those ticks, and the most for any one.
+OPENING_SHARE, LARGEST_SHARE = 0.12, 0.03  # Of the effort: for those ticks, and the most for any one.
 USEFUL_SHARE = 0.85  # Of a run, in which the rest is spent. Later there is little left to decide.
 PATIENCE = 0.4  # Tries in vain that a train gets, for each unit of effort and each train.
 HESITATION = (5, 60)  # The least and most ticks for which a standing stranger is expected to stay.

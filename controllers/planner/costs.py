@@ -7,7 +7,7 @@ from .records import Plan
 EARLINESS = 0.01  # The cost of arriving a tick later, however early that is.
 STOP_LATENESS = 0.2
 CAUTION = 0.07  # The share of its remaining time that a train may lose to delays.
-FAILURE = 0.5  # The cost of not arriving, as a share of the limit.
+FAILURE = 0.8  # The cost of not arriving, as a share of the limit.
 HOPELESS = 10**6  # The same, in a world without a limit.
 
 

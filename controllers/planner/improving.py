@@ -16,6 +16,7 @@ from .timing import earliest_arrival
 LARGEST_GROUP = 16
 LOOKS = 12  # At most so many times are compared for a train's way, to find the one with the fewest trains on it.
 HEAT = 0.03  # A result may be worse by this share of what the train could gain, lest the search stick.
+FRESH, SOON = 20, 100  # The tries in vain, and the ticks to its departure, that halve a train's chance.
 LARGEST_HEAT = 6.0
 TRIES_A_TICK = 10  # A train gets at least so many for each tick that it could gain, until its patience is used up.
 
@@ -68,12 +69,13 @@ def improve(plan: Plan, group: Group, steps: int, patience: int) -> bool:
 
 @lean
 def _pick(routes: Records, terms: Records, patience: int) -> int:
-    """The more a train could gain, the likelier it is, and the more tries it gets."""
+    """A train is the likelier the more it could gain, the sooner it is due, and the fewer tries it has had."""
     picked, total = NOWHERE, 0.0
     for train in range(len(routes)):
         gain = routes[train].cost - routes[train].least_cost
         if routes[train].tries + 1 <= min(patience, gain * max(TRIES_A_TICK, patience / 100)):
-            weight = math.sqrt(gain)
+            wait = max(0, routes[train].ready - terms[0].tick)
+            weight = math.sqrt(gain) / (1 + routes[train].tries / FRESH) / (1 + wait / SOON)
             total += weight
             picked = train if _chance(terms) * total < weight else picked
     return picked
@@ -102,7 +104,8 @@ def _mark_obstacles(plan: Plan, train: int) -> bool:
 @lean
 def _gather(routes: Records, terms: Records, train: int, group: Integers) -> int:
     """A train and a sample of the marked ones, in the order in which they are to be routed. Returns how many."""
-    most, seen = 1 + int(_chance(terms) * (LARGEST_GROUP - 1)), 0
+    is_quick = _chance(terms) < 0.4  # After a delay, a train often needs no more than to be routed again.
+    most, seen = int(_chance(terms) * (3 if is_quick else LARGEST_GROUP)), 0
     group[0] = train
     for other in range(len(routes)):
         if routes[other].marked and routes[other].mine and not routes[other].parked:

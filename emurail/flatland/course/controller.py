@@ -216,7 +216,7 @@ class PathFollower(TeamController):
             self.trace(f"paths: {line}")
 
     def _begin(self, panel: Panel) -> None:
-        track = panel._railway.track  # A panel has no rows and columns.
+        track = panel.track
         self._sheet, self._track = Sheet(track), track.fingerprint
         saved, self._saved = self._saved, {}
         if saved.get("track") == self._track and saved.get("trains") == len(panel):  # A save can be edited.

@@ -14,6 +14,7 @@ from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.timetable import Settings
+from emurail.laws.rail.track import Track
 from emurail.world import chance
 from emurail.world.actions import Action, UnknownCommand
 
@@ -74,6 +75,10 @@ class Panel:
     @property
     def limit(self) -> int | None:
         return self._railway.world.last_tick
+
+    @property
+    def track(self) -> Track:
+        return self._railway.track
 
     @property
     def settings(self) -> Settings:

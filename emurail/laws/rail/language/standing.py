@@ -24,7 +24,7 @@ def restore(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None
     _restore_driver(reader, train, zone, now)
     train["entered"], train["waited"] = now.get("ENTERED", 0), now.get("WAITED", 0)
     train["order"], train["points"] = ORDERS[now.get("ORDER", "none")], Move[now.get("POINTS", "nothing").upper()]
-    train["held_until"] = now.get("HELD-UNTIL", 0) if train.is_on_map else 0
+    train["held_until"] = now.get("HELD-UNTIL", 0) if train["place"] != NOWHERE else 0
     if "DISPATCHED" in now and not now["DISPATCHED"].flawed:
         _restore_order(reader, train, zone, now["DISPATCHED"])
     train.journeys, train.on_time = now.get("JOURNEYS", 0), now.get("ON-TIME", 0)
