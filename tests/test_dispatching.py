@@ -102,3 +102,28 @@ def test_a_visitor_takes_a_seat_from_the_planner_and_gives_it_back(serve):
     ada.say("orders", r"n5 .*siding Norbury loop +waiting.*n6 .*hold +done")
     ada.say("resign", "You give up the north desk")
     bo.say("seats", r"north +planner")
+
+
+def test_the_planner_overtakes_a_train_that_is_ordered_into_a_siding():
+    follower = train("b", "1,1", "1,14", "HEADING east  DEPART 3", "planner")
+    simulation, _ = ordered("siding 1,6", others=follower)
+    finish(simulation)
+    assert (at(simulation, "a"), simulation.part("b").has_arrived) == ((1, 6), True)
+
+
+def test_a_ring_that_closes_among_trains_that_have_long_stood_ends_the_run():
+    scripts = {label: Script(f"siding 1,{column}", *[None] * 30, "run") for label, column in (("a", 7), ("b", 8))}
+    simulation = load_text(line(EAST, WEST, drawing=LOOP, world="DEADLOCK-ENDS yes"), controller=scripts)
+    finish(simulation)
+    assert simulation.ended == "there is a deadlock of a and b"
+
+
+def test_a_train_that_stands_as_ordered_is_not_hauled_off():
+    text = line(EAST, PLACES, drawing=LOOP, world="REPEAT yes  PATIENCE 10")
+    assert at(step(load_text(text, controller=Script("siding loop")), 60), "a") == (0, 6)
+
+
+def test_a_seat_can_reverse_its_train():
+    script = Script(*[None] * 4, "hold a", "reverse a")
+    text = line(EAST, "SEAT box { TRAINS a }", drawing=LOOP, world="REVERSING 2")
+    assert step(load_text(text, controller={"box": script}), 8).part("a").heading == "west"

@@ -108,3 +108,17 @@ def test_the_planner_backs_out_of_the_way_of_a_train_that_will_not():
 def test_a_compiled_batch_refuses_failures_by_name():
     with pytest.raises(emurail.EmurailError, match="FAILURES"):
         emurail.batch_env("first", 1, settings={"failures.rate": "1/100"})
+
+
+def test_the_planner_backs_a_whole_queue_out():
+    trains = (
+        face_to_face("a", 11, "east", "1,14"),
+        face_to_face("b", 10, "east", "1,15"),
+        face_to_face("s", 12, "west", "1,9"),
+    )
+    simulation = load_text(line(*trains, drawing=LOOP, world="REVERSING 2"), controller={"s": "greedy"})
+    assert finish(simulation)["arrived"] == 3
+
+
+def test_the_cab_shows_failed_track_ahead():
+    assert "Ahead, the track at weak has failed, until tick 42." in cab.status(step(on_the_loop(FAILURE), 3).part("a"))

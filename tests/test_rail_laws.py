@@ -35,10 +35,17 @@ def test_a_rule_slows_or_breaks_a_train(change, tick):
     assert arrival(f"SETUP {{ SET ({change}) }}") == tick
 
 
-@pytest.mark.parametrize("controller", ["greedy", "planner"])
-def test_a_train_waits_before_closed_track_until_it_opens(controller):
-    laws = 'SETUP { TEMPORARILY { FOR 30  SET (part("0,7").closed = true) } }'
-    simulation = step(load_text(LINE + laws, controller=controller), 20)
+CLOSURE = 'SETUP { TEMPORARILY { FOR 30  SET (part("0,7").closed = true) } }'
+
+
+def test_the_planner_keeps_a_train_off_the_line_until_its_only_way_opens():
+    simulation = step(load_text(LINE + CLOSURE, controller="planner"), 20)
+    assert simulation.part("goods").location is None
+    assert finish(simulation)["makespan"] == 40
+
+
+def test_a_train_waits_before_closed_track_until_it_opens():
+    simulation = step(load_text(LINE + CLOSURE, controller="greedy"), 20)
     assert simulation.part("goods").location.position == (0, 6)
     assert cab.why(simulation.part("goods")) == "Goods is held, as the track at 0,7 is closed."
     simulation.save("save")

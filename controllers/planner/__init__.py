@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail import TeamController
-from emurail.rail import NEVER, NOWHERE, Integers, Panel, TrainState, opposed_section
+from emurail.rail import NEVER, NOWHERE, Integers, Panel, TrainState
 
 from . import saving
 from .bookings import cancel
+from .describing import describe
 from .execution import choose_moves, follow
 from .guidance import Guidance
+from .heeding import heed_halts, heed_interlock, heed_track
 from .improving import improve, scratch_for
-from .plan import empty_plan, retime, route_of
+from .plan import empty_plan, retime
 from .records import Plan
 from .settling import Settlement
 
@@ -26,8 +28,6 @@ OPENING_SHARE, LARGEST_SHARE = 0.12, 0.03  # Of the effort: for those ticks, and
 USEFUL_SHARE = 0.85  # Of a run, in which the rest is spent. Later there is little left to decide.
 PATIENCE = 0.4  # Tries in vain that a train gets, for each unit of effort and each train.
 HESITATION = (5, 60)  # The least and most ticks for which a standing stranger is expected to stay.
-YIELDING = 20  # Ticks for which a train that the interlock holds lets others go first.
-CLOSURE = 200  # For how long track that is closed without an end is expected to stay so.
 STEPS = 10**6  # Of search, for each unit of effort.
 ENDLESS = 100_000  # Ticks over which the effort is spread in a world without a limit.
 
@@ -45,6 +45,7 @@ class Planner(TeamController):
         self._plans: tuple[Plan, Plan] | None = None
         self._saved: Mapping[str, Any] = {}
         self._memory = saving.Memory()
+        self._told: dict[int, str] = {}  # The last line of the trace about each train.
 
     def __getstate__(self) -> dict[str, Any]:
         """A plan has views of its world's arrays, so a copy goes by way of the saved state."""
@@ -60,12 +61,11 @@ class Planner(TeamController):
         plan, bare = self._plans or self._begin(percept)
         memory, tick = self._memory, percept.tick
         plan.terms["tick"], plan.routes["mine"] = tick, percept.mine
-        memory.stale |= follow(plan, percept.trains) | _note_track(plan, percept, memory)
+        memory.stale |= follow(plan, percept.trains) | heed_track(plan, percept)
         trains = percept.trains
         journeys = np.stack([trains["start"], trains["departure"], trains["last_leg"], percept.mine], axis=1)
-        locked_out = _locked_out(plan, percept) if percept.settings.interlock else []
-        plan.routes["ready"][locked_out] += YIELDING
-        plan.routes["astray"][locked_out] = True
+        heed_interlock(plan, percept)
+        heed_halts(plan, percept)
         upset = plan.routes["astray"] | (journeys != memory.journeys).any(axis=1)
         memory.journeys = journeys
         if upset.any() or tick >= memory.revised + self._pause(plan, tick):
@@ -111,7 +111,9 @@ class Planner(TeamController):
         memory.revised, memory.stale = panel.tick, False
         if self.trace:
             for train in np.flatnonzero(routes["changed"]).tolist():
-                self.trace(_describe(plan, panel, train))
+                if self._told.get(train) != (line := describe(plan, panel, train)):
+                    self._told[train] = line
+                    self.trace(line)
 
     def _allowance(self, panel: Panel) -> int:
         """The steps of search that have been earned by now, and not spent."""
@@ -120,51 +122,3 @@ class Planner(TeamController):
         later = min(1, age / (USEFUL_SHARE * max(1, panel.limit - memory.began))) if panel.limit else age / ENDLESS
         earned = OPENING_SHARE * min(1, (age + 0.1) / OPENING) + (1 - OPENING_SHARE) * later
         return int(min(whole * earned - memory.spent, whole * LARGEST_SHARE))
-
-
-def _locked_out(plan: Plan, panel: Panel) -> list[int]:
-    """The trains whose turn it is, but that the interlock keeps out for one that is waiting too.
-
-    A plan keeps trains from meeting. It does not keep them out of one section where they start or end within it.
-    """
-    routes, standing = plan.routes, panel.trains["state"] == TrainState.STOPPED
-    taken = set(plan.places["section"][panel.trains["place"][standing]].tolist()) - {NOWHERE}
-    nexts = routes["first"] + routes["on_map"]
-    found = []
-    for train in np.flatnonzero(routes["mine"] & (nexts < routes["end"])).tolist() if taken else ():
-        visit, place = plan.visits[nexts[train]], int(panel.trains["place"][train])
-        is_due = plan.slots["visit"][plan.books["first"][visit["resource"]]] == nexts[train]
-        if (
-            is_due
-            and visit["enter"] <= panel.tick + 1
-            and opposed_section(plan.places, place, int(visit["place"])) in taken
-        ):
-            found.append(train)
-    return found
-
-
-def _note_track(plan: Plan, panel: Panel, memory: saving.Memory) -> bool:
-    """Returns whether it has changed."""
-    opens = np.where(panel.reopening == NEVER, (panel.tick // CLOSURE + 2) * CLOSURE, panel.reopening)
-    slowness = np.maximum(1, panel.resources["slowness"])
-    if np.array_equal(opens, plan.books["opens"]) and np.array_equal(slowness, plan.books["slowness"]):
-        return False
-    plan.books["opens"], plan.books["slowness"] = opens, slowness
-    return True
-
-
-def _describe(plan: Plan, panel: Panel, train: int) -> str:
-    route, label = route_of(plan, train), panel.labels[train]
-    if plan.routes["parked"][train]:
-        return f"plan: {label} has no way to its target, and stays at {panel.place_name(int(route['place'][0]))}"
-    if not len(route):
-        return f"plan: {label} stays off the map: it has no way to its target{' in time' if panel.limit else ''}"
-    first, last = route[0], route[-1]
-    late = last["enter"] - panel.legs["deadline"][panel.trains["last_leg"][train]]
-    start = "goes on from" if plan.routes["on_map"][train] else f"leaves at {first['enter']} from"
-    calls = "".join(
-        f", calls at {panel.place_name(int(v['place']))} at {v['enter']}" for v in route if v["stop"] != NOWHERE
-    )
-    end = f"reaches {panel.place_name(int(last['place']))} at {last['enter']}{f', {late} late' if late > 0 else ''}"
-    kind = "plan" if panel.mine[train] else "forecast"
-    return f"{kind}: {label} {start} {panel.place_name(int(first['place']))}{calls} and {end}"

@@ -30,6 +30,7 @@ BOOK = record_of(
     room=np.int32,  # The last index that it may use, which is for the gap after all slots.
     slowness=np.int32,
     opens=np.int64,  # No train can enter before this tick.
+    shuts=np.int64,  # From this tick on, a train that others have ordered to stand there may be in the way for good.
 )
 
 ROUTE = record_of(
@@ -47,6 +48,7 @@ ROUTE = record_of(
     mine=np.bool_,
     active=np.bool_,  # It is to have a route.
     on_map=np.bool_,  # Whether the first visit is under way.
+    halted=np.bool_,  # Others have ordered it to stand where it is.
     parked=np.bool_,  # It has no way to its target, and holds its place for good.
     astray=np.bool_,  # The train has left the route, or gone out of turn.
     marked=np.bool_,  # As being in some route's way.

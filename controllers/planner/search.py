@@ -124,7 +124,7 @@ def _enter_gaps(
     ahead = (0 if quest.may_reverse else cells * route.pace) + at(plan.stages, leg).rest
     resource, toll = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place))
     book, left = at(plan.books, resource), at(plan.places, node.place).resource
-    enter, latest = max(earliest, book.opens), min(latest, quest.horizon - ahead)
+    enter, latest = max(earliest, book.opens), min(latest, quest.horizon - ahead, book.shuts if route.mine else NEVER)
     for gap in range(book.end if quest.alone else gap_at(slots, book, enter), book.end + 1):
         follows = gap > book.first and not quest.alone
         if follows:

@@ -29,18 +29,18 @@ class Settlement:
             cancel(self.bare, train)
         for field in ("on_map", "mine", "pace", "slowness", "ready", "origin", "leg", "last_leg"):
             bare.routes[field] = plan.routes[field]
-        for field in ("opens", "slowness"):
+        for field in ("opens", "shuts", "slowness"):
             bare.books[field] = plan.books[field]
         bare.terms["tick"] = plan.terms["tick"]
         for train in np.flatnonzero(self.on_map).tolist():
             book(self.bare, train, foothold_of(plan, train))
 
-    def _search(self, plan: Plan, train: int, reversing: bool = False) -> Records:
+    def _search(self, plan: Plan, train: int, reversing: bool = False, delay: int = 0) -> Records:
         """The best route for a train among the others in a plan, which is left as it was."""
         horizon = NEVER if self.on_map[train] else int(self.plan.terms["limit"][0])
         held = route_of(plan, train).copy()
         cancel(plan, train)
-        route = plan.found[: search(plan, train, 0, horizon, False, reversing)].copy()
+        route = plan.found[: search(plan, train, delay, horizon, False, reversing)].copy()
         book(plan, train, held)
         return route
 
@@ -70,7 +70,7 @@ class Settlement:
                 if other not in queue:
                     (queue.appendleft if self.on_map[other] else queue.append)(other)
         for train in np.flatnonzero(self.plan.routes["parked"]).tolist() if self.may_reverse else ():
-            if self.plan.routes["parked"][train]:
+            if self.plan.routes["parked"][train] and not self.plan.routes["halted"][train]:
                 self._untangle(train)
 
     def _priority(self, train: int) -> tuple[bool, bool, int, int, int]:
@@ -79,6 +79,8 @@ class Settlement:
         return self.mine[train], not self.on_map[train], int(route["pace"]), slack, train
 
     def _route(self, train: int, turn: int) -> Records:
+        if self.plan.routes["halted"][train]:
+            return self._parking(train)
         self._give_up_stops(train)
         # A train under someone else's control will not make way, so it is given its way first.
         insists = not self.mine[train] and turn == 1
@@ -89,6 +91,9 @@ class Settlement:
             return route
         if self.may_reverse and len(route := self._search(self.plan, train, reversing=True)):
             return route
+        return self._parking(train)
+
+    def _parking(self, train: int) -> Records:
         route = foothold_of(self.plan, train, parked=True)
         book(self.bare, train, route)
         return route
@@ -111,13 +116,13 @@ class Settlement:
         for other in others:
             book(plan, other, foothold_of(plan, other))
         book(plan, train, way)
-        # Those further from the train have to go first.
+        # Each gives a head start to those beyond it, which have to get out of its way in turn.
         order = {resource: step for step, resource in enumerate(way["resource"].tolist())}
         here = plan.places["resource"][plan.routes["origin"]].tolist()
-        for other in sorted(
-            filter(self.on_map.__getitem__, others), key=lambda other: -order.get(here[other], NOWHERE)
-        ):
-            if not len(route := self._search(plan, other, reversing=True)):
+        queue = sorted(filter(self.on_map.__getitem__, others), key=lambda other: order.get(here[other], len(way)))
+        for rank, other in enumerate(queue, 1):
+            delay = HEAD_START * (len(queue) - rank) // len(queue) if here[other] in order else 0
+            if not len(route := self._search(plan, other, reversing=True, delay=delay)):
                 for each in old:
                     cancel(plan, each)
                 for each, route in old.items():

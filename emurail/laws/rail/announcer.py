@@ -2,7 +2,7 @@
 
 from emurail.laws.prose import counted, listed, sentence
 from emurail.laws.rail import cab
-from emurail.laws.rail.deadlocks import ALARM, Deadlock, Waiting, has_just_stood
+from emurail.laws.rail.deadlocks import Deadlock, Waiting, standing_deadlocks
 from emurail.laws.rail.kernel.records import NEVER, News, Order, TrainState
 from emurail.laws.rail.outlook import Outlook, is_at_stop, look_ahead
 from emurail.laws.rail.parts import Desk, Station, Train
@@ -17,6 +17,7 @@ class Announcer:
     def __init__(self, railway: Railway) -> None:
         self.railway = railway
         self.world = railway.world
+        self._alarms: dict[Train, list[tuple[int, int]]] = {}  # By a ring's first train: how it stood when announced.
 
     def tell_cab(self, train: Train, text: str) -> None:
         for element in (train, *train.contents):
@@ -39,8 +40,10 @@ class Announcer:
         if watched or self.world.trace or SIGHT in self.world.perceptions.reflexes:
             for train in self.railway.newsworthy():
                 self._report(train)
-        for deadlock in Waiting(self.railway).deadlocks() if has_just_stood(self.railway, ALARM) else ():
-            if deadlock.age == ALARM:
+        for deadlock in standing_deadlocks(self.railway):
+            sign = [(train["place"], train["entered"]) for train in deadlock.ring]
+            if self._alarms.get(deadlock.ring[0]) != sign:
+                self._alarms[deadlock.ring[0]] = sign
                 self._sound_alarm(deadlock)
 
     def tell_dispatcher(self, desk: Desk | None, text: str) -> None:
@@ -88,7 +91,7 @@ class Announcer:
             opponent = (
                 Waiting(self.railway).opponent(train, train["next_place"]) if self.railway.settings.interlock else None
             )
-            return "the interlock" if opponent else "an arriving train"
+            return "the interlock" if opponent else "another train"
         return other.title if titled else self.world.parts.reference(other)
 
     def _cab_lines(self, train: Train, before: Outlook, state_before: int) -> list[str]:
@@ -103,8 +106,15 @@ class Announcer:
             known = last_seen and last_seen.train is seen.train and last_seen.oncoming == seen.oncoming
             if not known or (last_seen and last_seen.cells > CLOSE >= seen.cells):
                 lines.append(cab.train_ahead(seen))
-        elif not seen and last_seen and (last_seen.oncoming or train["state"] != TrainState.MOVING):
+        elif (
+            not seen
+            and last_seen
+            and now.closure is None
+            and (last_seen.oncoming or train["state"] != TrainState.MOVING)
+        ):
             lines.append("The line ahead is clear.")
+        if now.closure is not None and now.closure != before.closure:
+            lines.append(f"Ahead, {cab.closure(self.railway, now.closure)}.")
         if train.deadline == self.world.tick:
             lines.append(f"The deadline for {self.railway.leg_name(train['last_leg'])} has passed.")
         return lines

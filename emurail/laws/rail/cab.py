@@ -3,7 +3,7 @@
 from emurail.laws.prose import counted, listed, sentence
 from emurail.laws.rail.deadlocks import Deadlock, Waiting
 from emurail.laws.rail.kernel.records import NEVER, NOWHERE, UNREACHABLE, Order, TrainState
-from emurail.laws.rail.outlook import Obstacle, Outlook, Switch, has_reached, is_at_stop, look_ahead
+from emurail.laws.rail.outlook import Obstacle, Outlook, Switch, is_at_stop, look_ahead, stands_as_ordered
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
 
@@ -108,8 +108,9 @@ def status(train: Train) -> list[str]:
     lines += [leg_ahead(train, leg) for leg in dict.fromkeys([outlook.leg, train["last_leg"]])]
     if outlook.switch:
         lines.append(switch_ahead(train, outlook.switch, outlook.leg))
-    lines.append(train_ahead(outlook.obstacle) if outlook.obstacle else "The line ahead is clear.")
-    return lines
+    hazards = [train_ahead(outlook.obstacle)] if outlook.obstacle else []
+    hazards += [] if outlook.closure is None else [f"Ahead, {closure(railway, outlook.closure)}."]
+    return lines + (hazards or ["The line ahead is clear."])
 
 
 def why(train: Train) -> str:
@@ -193,7 +194,8 @@ def _order(train: Train) -> str:
     railway = train.railway
     if train["order"] in (Order.FORWARD, Order.APPROACH):
         return "is about to move."
-    if (order := railway.orders.get(train)) and (order.verb == "hold" or has_reached(train, order)):
+    order = railway.orders.get(train)
+    if stands_as_ordered(train):
         return f"stands as ordered: {order}."
     if (driver := railway.driver(train)) and not order:
         return f"waits for its driver, {driver.title}, to type forward."

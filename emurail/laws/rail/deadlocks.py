@@ -108,15 +108,18 @@ def deadlocked(railway: Railway) -> set[Train]:
     return {train for each in Waiting(railway).deadlocks() for train in (*each.ring, *each.behind)}
 
 
-def has_just_stood(railway: Railway, *ticks: int) -> bool:
-    """Whether a ring may have come to one of these ages. It is far quicker than looking for one."""
-    waited = railway.trains["waited"]
-    return any((waited == each).any() for each in ticks) and int((waited >= min(ticks)).sum()) > 1
+def standing_deadlocks(railway: Railway) -> list[Deadlock]:
+    """Those that are old enough for the alarm. It looks only when a train has just come to such an age, and from
+    time to time while one is refused its way, as a ring can also close among trains that have stood for long."""
+    waited, trains = railway.trains["waited"], railway.trains
+    is_refused = (trains["claim"] != NOWHERE) & ~trains["granted"] & (waited >= ALARM)
+    is_due = ((waited == ALARM) | (waited == OBSTINACY)).any() or (railway.world.tick % ALARM == 0 and is_refused.any())
+    found = Waiting(railway).deadlocks() if is_due and (waited >= ALARM).sum() > 1 else []
+    return [each for each in found if each.age >= ALARM]
 
 
 def lasting_deadlock(railway: Railway) -> Deadlock | None:
-    found = Waiting(railway).deadlocks() if has_just_stood(railway, ALARM, OBSTINACY) else []
-    return next((each for each in found if each.age >= (OBSTINACY if each.outlets else ALARM)), None)
+    return next((each for each in standing_deadlocks(railway) if not each.outlets or each.age >= OBSTINACY), None)
 
 
 def _exits(railway: Railway, train: Train) -> list[int]:

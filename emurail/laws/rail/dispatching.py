@@ -3,41 +3,27 @@
 from collections.abc import Sequence
 from functools import partial
 
-from emurail.errors import suggestion
 from emurail.laws.prose import listed, pick, sentence, table
 from emurail.laws.rail import cab
-from emurail.laws.rail.deadlocks import Waiting
-from emurail.laws.rail.driving import find_train, is_person
+from emurail.laws.rail.deadlocks import deadlocked
+from emurail.laws.rail.driving import is_person
 from emurail.laws.rail.kernel.records import NEVER, TrainState
-from emurail.laws.rail.outlook import has_reached
+from emurail.laws.rail.naming import find_place, find_train
+from emurail.laws.rail.outlook import stands_as_ordered
 from emurail.laws.rail.parts import VERBS, Cell, Desk, Instruction, Station, Train
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.traffic import Traffic
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen, unlisted
 from emurail.world.parts import Element, Locus
-from emurail.world.perception import printable
-from emurail.world.structure import NoSuchPart
 
 HELP = {
     "run": ("run [TRAIN]", "Order a train to its target, calling at its stops."),
     "hold": ("hold [TRAIN]", "Order a train to stand, or not to depart."),
     "siding": ("siding [TRAIN] PLACE", "Order a train to a station or a cell, to stand there."),
     "route": ("route [TRAIN] PLACE", "Order a train to its target by way of a station or a cell."),
+    "reverse": ("reverse [TRAIN]", "Turn a standing train round, where the world allows it."),
 }
 ALL = "all"
-
-
-def find_place(railway: Railway, said: str) -> Cell | Station:
-    named: list[Cell | Station] = [*dict.fromkeys(railway.stations.values())]
-    named += sorted((cell for cell in railway.cells_in_use() if cell.label or cell.name), key=lambda cell: cell.id)
-    try:
-        part = railway.world.parts.find(said.replace(", ", ","), kind=Locus)
-    except NoSuchPart:
-        part = None
-    if place := part if isinstance(part, Cell | Station) else pick(said, named):
-        return place
-    hint = suggestion(said, map(railway.world.parts.reference, named)) or "Give one as row,column."
-    raise Refusal(f"There is no station or cell called {printable(said)}. {hint}")
 
 
 class Dispatching:
@@ -48,10 +34,11 @@ class Dispatching:
         needs = {"by": Element, "on": Element, "to": Locus}
         self.rules = [
             *(Rule(verb, self._order, needs=needs, optional=["to"]) for verb in VERBS),
+            Rule("reverse", self._reverse, needs={"by": Element, "on": Train}),
             Rule("dispatch", self._sit, needs={"by": Element, "on": Desk}),
             Rule("resign", self._resign, needs={"by": Element}),
         ]
-        self.commands = [Command(verb, *HELP[verb], partial(self._read, verb), options=unlisted) for verb in VERBS]
+        self.commands = [Command(verb, *HELP[verb], partial(self._read, verb), options=unlisted) for verb in HELP]
         self.questions = []
         if railway.desks:
             self.commands += [
@@ -80,12 +67,17 @@ class Dispatching:
     def _read(self, verb: str, element: Element, said: str) -> Action:
         charges, desk, words = self._charges(element), self._desk_of(element), said.split()
         takes_place = verb in ("siding", "route")
-        is_named = len(words) > takes_place and not (takes_place and not desk and not self._is_train(words[0]))
-        if not is_named and self.railway.train_of(element) is not charges[0]:
+        in_cab = self.railway.train_of(element) is charges[0]
+        is_named = len(words) > takes_place and not (takes_place and in_cab and not self._is_train(words[0]))
+        if not (is_named or in_cab):
             raise Refusal(f"Name a train: {HELP[verb][0].replace('[TRAIN]', self.world.parts.reference(charges[0]))}")
         name = (words.pop(0) if takes_place else said) if is_named else ""
         subject: Element = (
-            desk if desk and name.casefold() == ALL else find_train(self.railway, name) if name else charges[0]
+            desk
+            if desk and name.casefold() == ALL and verb in VERBS
+            else find_train(self.railway, name)
+            if name
+            else charges[0]
         )
         if not takes_place:
             return Action(verb, by=element.id, on=subject.id)
@@ -114,6 +106,12 @@ class Dispatching:
             self.railway.give_order(train, order)
         if element is not subject and trains:
             self.world.perceptions.tell(element, sentence(f"{listed(train.title for train in trains)}: {order}."))
+
+    def _reverse(self, action: Action) -> None:
+        element, train = self.world.part(action.by, Element), self.world.part(action.on, Train)
+        if train not in self._charges(element):
+            raise Refusal(f"{sentence(train.title)} does not take your orders.")
+        self.traffic.reverse(train)
 
     def _find_desk(self, said: str) -> Desk:
         if desk := pick(said, self.railway.desks):
@@ -171,23 +169,21 @@ class Dispatching:
         return "\n".join([f"Tick {self.world.tick}.", *table([["Train", "To", "Order", "Outcome", "Now"], *rows])])
 
     def _outcomes(self, trains: Sequence[Train]) -> list[tuple[str, str, str]]:
-        railway, waiting = self.railway, Waiting(self.railway)
-        stuck = {train for each in waiting.deadlocks() for train in (*each.ring, *each.behind)}
+        railway, stuck = self.railway, deadlocked(self.railway)
 
-        def outcome(train: Train, order: Instruction | None) -> str:
+        def outcome(train: Train) -> str:
             cases = {
                 "arrived": train.has_arrived,
                 "deadlocked": train in stuck,
                 "broken": bool(train["broken_until"]),
-                "done": bool(order and (order.verb == "hold" or has_reached(train, order)))
-                and train["state"] != TrainState.MOVING,
+                "done": stands_as_ordered(train),
                 "waiting": not train.is_on_map,
                 "blocked": train["state"] == TrainState.STOPPED and train["claim"] >= 0,
             }
             return next((case for case, holds in cases.items() if holds), "running")
 
         orders = ((train, railway.orders.get(train)) for train in trains)
-        return [(self.world.parts.reference(train), str(order or ""), outcome(train, order)) for train, order in orders]
+        return [(self.world.parts.reference(train), str(order or ""), outcome(train)) for train, order in orders]
 
     def senses(self, desk: Desk) -> dict[str, object]:
         """Each has an entry for each of the seat's trains."""

@@ -1,9 +1,9 @@
 """Taking a train, giving it orders, and handing it back."""
 
-from emurail.errors import suggestion
-from emurail.laws.prose import pick, sentence
+from emurail.laws.prose import sentence
 from emurail.laws.rail import cab, outlook
 from emurail.laws.rail.kernel.records import Move, Order
+from emurail.laws.rail.naming import find_train
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.traffic import Traffic
@@ -11,7 +11,6 @@ from emurail.laws.rooms.looking import surroundings
 from emurail.world.actions import Action, Command, Refusal, Rule, UnknownCommand, unlisted
 from emurail.world.parts import Element, Locus
 from emurail.world.perception import SIGHT
-from emurail.world.structure import NoSuchPart
 
 ORDERS = {
     "forward": (Order.FORWARD, "Go, and keep going until told otherwise."),
@@ -23,17 +22,6 @@ HINT = (
     "Type approach to halt at the next switch or stop."
 )
 POINTS = {"left": Move.LEFT, "straight": Move.NOTHING, "right": Move.RIGHT}
-
-
-def find_train(railway: Railway, said: str) -> Train:
-    try:
-        part = railway.world.parts.find(said, kind=Train)
-    except NoSuchPart:
-        part = None
-    if train := part if isinstance(part, Train) else pick(said, railway.fleet):
-        return train
-    hint = suggestion(said, (railway.world.parts.reference(train) for train in railway.fleet))
-    raise Refusal(f"There is no train called {said}. {hint or 'Type trains for a list.'}")
 
 
 def is_person(element: Element) -> bool:
@@ -53,14 +41,12 @@ class Driving:
             Rule("withdraw", self._withdraw, needs={"by": Element}),
             *(Rule(verb, self._order, needs={"by": Element}) for verb in ORDERS),
             *(Rule(verb, self._set_points, needs={"by": Element}) for verb in POINTS),
-            Rule("reverse", self._reverse, needs={"by": Element}),
             Rule("move", self._move, needs={"by": Train, "text": str}),
         ]
         self.commands = [
             Command("drive", "drive TRAIN", "Take over a train.", self._read_drive, is_person, unlisted),
             *(self._cab_command(verb, help_text) for verb, (_, help_text) in ORDERS.items()),
             *(self._cab_command(verb, f"Set the next switch {verb}.") for verb in POINTS),
-            self._cab_command("reverse", "Turn a standing train round, where the world allows it.", offered=False),
             self._cab_command("withdraw", "Have the train hauled off the line, to start again.", offered=False),
             Command("leave", "leave", "Hand the train back.", self._read_leave, is_person, unlisted),
         ]
@@ -136,7 +122,8 @@ class Driving:
         if self.railway.driver(train) is person:
             del self.world.operators[train]
             train["order"], train["points"], train.boarded_at = Order.NONE, Move.NOTHING, None
-            self.railway.give_order(train, None)
+            if not self.railway.holder_of(train.desk):
+                self.railway.give_order(train, None)
             self.world.parts.touch(train)
             self.traffic.announcer.trace(train, f"is handed back by {person.title}")
         return train
@@ -181,9 +168,6 @@ class Driving:
         if not train.is_on_map:
             raise Refusal(f"{sentence(train.title)} is not on the line.")
         self.traffic.withdraw(train, "at its driver's wish")
-
-    def _reverse(self, action: Action) -> None:
-        self.traffic.reverse(self._in_service(action)[1])
 
     def _move(self, action: Action) -> None:
         """A `Move` for this tick alone. It ends any standing order."""

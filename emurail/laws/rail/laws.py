@@ -148,7 +148,9 @@ class RailLaws(Laws):
         return isinstance(element, Train)
 
     def team(self, members: Sequence[Element]) -> TrainTeam:
-        return TrainTeam(self.railway, [member for member in members if isinstance(member, Train)])
+        return TrainTeam(
+            self.railway, self.traffic.steering, [member for member in members if isinstance(member, Train)]
+        )
 
     def hold(self, element: Element) -> None:
         if isinstance(element, Train) and not element.has_arrived:

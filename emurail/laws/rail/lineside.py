@@ -6,10 +6,10 @@ import numpy as np
 
 from emurail.laws.prose import counted, sentence
 from emurail.laws.rail import cab, conditions
-from emurail.laws.rail.dispatching import find_place
 from emurail.laws.rail.driving import is_person
 from emurail.laws.rail.kernel.breakdowns import draw_breakdowns
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
+from emurail.laws.rail.naming import find_place
 from emurail.laws.rail.parts import Cell, Station
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.stock import law_of

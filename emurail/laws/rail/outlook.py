@@ -47,6 +47,7 @@ class Outlook:
     switch: Switch | None
     obstacle: Obstacle | None
     next_place: int
+    closure: int | None  # The first cell ahead that is closed.
 
 
 def next_leg(train: Train) -> int:
@@ -64,6 +65,11 @@ def is_at_stop(train: Train) -> bool:
 
 def has_reached(train: Train, order: Instruction) -> bool:
     return train.is_on_map and order.place is not None and train["place"] // 4 in order.place.cells
+
+
+def stands_as_ordered(train: Train) -> bool:
+    order = train.railway.orders.get(train)
+    return bool(order and train["state"] != TrainState.MOVING and (order.verb == "hold" or has_reached(train, order)))
 
 
 def look_ahead(train: Train) -> Outlook:
@@ -89,7 +95,8 @@ def look_ahead(train: Train) -> Outlook:
     distance = railway.distance(leg, train.viewpoint)
     next_place = route[1] if len(route) > 1 else NOWHERE
     reach = None if distance == UNREACHABLE else distance
-    return Outlook(route[0], leg, reach, switch, _obstacle(train, route), next_place)
+    closure = next((place // 4 for place in route[1 : VIEW + 1] if railway.is_closed(place)), None)
+    return Outlook(route[0], leg, reach, switch, _obstacle(train, route), next_place, closure)
 
 
 def _switch(train: Train, place: int, cells: int, leg: int, best_move: int) -> Switch:

@@ -13,6 +13,7 @@ from emurail.laws.rail.kernel.records import REVERSE, Integers, Move, Records
 from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
+from emurail.laws.rail.steering import Steering
 from emurail.laws.rail.timetable import Settings
 from emurail.laws.rail.track import Track
 from emurail.world import chance
@@ -59,6 +60,7 @@ class Panel:
     reopening: Integers  # By resource: the tick at which one that is closed opens again, or NEVER.
     waits_for: Integers  # By handle, and writable: the train for which each is held, or NOWHERE. `why` tells of it.
     _railway: Railway
+    _steering: Steering
 
     def __len__(self) -> int:
         return len(self.trains)
@@ -96,12 +98,16 @@ class Panel:
             self._railway.trains, self._railway.legs, self._railway.track.places, self._railway.distances
         )
 
+    def halts(self) -> dict[int, tuple[int, int]]:
+        """For each train that is ordered to stand on the line: the place, and how many cells it has still to go."""
+        return self._steering.halts()
+
     def place_name(self, place: int) -> str:
         return self._railway.cell_name(place // 4)
 
 
 class TrainTeam:
-    def __init__(self, railway: Railway, members: Sequence[Train]) -> None:
+    def __init__(self, railway: Railway, steering: Steering, members: Sequence[Train]) -> None:
         self._railway = railway
         self._members = np.zeros(len(railway.fleet), bool)
         self._members[[train.handle for train in members]] = True
@@ -121,6 +127,7 @@ class TrainTeam:
             read_only(railway.reopening),
             railway.waits_for,
             railway,
+            steering,
         )
 
     def percept(self) -> Panel:
@@ -155,8 +162,8 @@ class TrainTeam:
             self._note_drivers()
             np.copyto(self._moves, orders, casting="unsafe", where=self._mine)
             for handle in np.flatnonzero(self._moves == REVERSE).tolist() if self._last_code == REVERSE else ():
-                self._moves[handle] = Move.STOP
-                self._railway.world.schedule(Action("reverse", by=self._railway.fleet[handle].id))
+                self._moves[handle], train = Move.STOP, self._railway.fleet[handle]
+                self._railway.world.schedule(Action("reverse", by=train.id, on=train.id))
 
     def hold(self) -> None:
         self.obey([Move.STOP if train.is_on_map else Move.NOTHING for train in self._railway.fleet])

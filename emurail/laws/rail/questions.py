@@ -6,7 +6,7 @@ from dataclasses import replace
 from emurail.laws.prose import pick, some
 from emurail.laws.rail import boards, cab, picture
 from emurail.laws.rail.deadlocks import Waiting
-from emurail.laws.rail.driving import find_train
+from emurail.laws.rail.naming import find_train
 from emurail.laws.rail.parts import Cell, Station
 from emurail.laws.rail.railway import Railway
 from emurail.world.actions import Refusal, Screen

@@ -41,10 +41,24 @@ class Steering:
         distances, place, target = self._distances(train, order), train.viewpoint, railway.leg_name(train["last_leg"])
         if distances[0, place] == UNREACHABLE:
             raise Refusal(f"No way leads {train.title} to {order.place.title} and on to {target}.")
-        while distances[0, place]:
-            if not railway.distance(train["last_leg"], place):
-                raise Refusal(f"{name} would arrive at {target} before it came to {order.place.title}.")
-            place = place_after(railway.track.places[place], shortest_move(railway.track.places, distances, 0, place))
+        if not all(railway.distance(train["last_leg"], each) for each in self._way(train, order)[:-1]):
+            raise Refusal(f"{name} would arrive at {target} before it came to {order.place.title}.")
+
+    def _way(self, train: Train, order: Instruction) -> list[int]:
+        """From where a train is to the place that its order names. Without a way there, it ends at once."""
+        places, distances, way = self.railway.track.places, self._distances(train, order), [train.viewpoint]
+        while distances[0, way[-1]] % UNREACHABLE:
+            way.append(place_after(places[way[-1]], shortest_move(places, distances, 0, way[-1])))
+        return way
+
+    def halts(self) -> dict[int, tuple[int, int]]:
+        orders = self.railway.orders.items()
+        ways = {
+            train: self._way(train, order)
+            for train, order in orders
+            if order.verb == "siding" or (order.verb == "hold" and train.is_on_map)
+        }
+        return {train.handle: (way[-1], len(way) - 1) for train, way in ways.items() if not train.has_arrived}
 
     def steer(self) -> None:
         """Before the trains move."""

@@ -7,7 +7,7 @@ from emurail.laws.rail.announcer import Announcer
 from emurail.laws.rail.kernel.breakdowns import break_train, draw_breakdowns, repair_train
 from emurail.laws.rail.kernel.movement import move_trains, ordered_move
 from emurail.laws.rail.kernel.records import NOWHERE, Move, News, TrainState
-from emurail.laws.rail.outlook import is_at_stop
+from emurail.laws.rail.outlook import is_at_stop, look_ahead, stands_as_ordered
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.steering import Steering
@@ -172,9 +172,15 @@ class Traffic:
         train["place"], train["progress"], train["waited"], train["points"] = back, 0, 0, Move.NOTHING
         train["held_until"] = self.world.tick + railway.settings.reversing
         self.announcer.trace(train, f"reverses at {railway.cell_name(back // 4)}")
-        self.announcer.tell_cab(
-            train, f"{name} reverses, to head {train.heading}. It can go at tick {train['held_until']}."
+        self.steering.tell(train, f"{name} reverses, to head {train.heading}. It can go at tick {train['held_until']}.")
+
+    def _has_leave_to_stand(self, train: Train) -> bool:
+        railway = self.railway
+        is_calling = (
+            is_at_stop(train) and self.world.tick < railway.legs[train["leg"]]["departure"] + railway.settings.patience
         )
+        awaits_repair = look_ahead(train).closure in railway.failures
+        return is_calling or awaits_repair or stands_as_ordered(train) or train["held_until"] > self.world.tick
 
     def patrol(self, action: Action) -> None:
         """Withdraw the train that has stood longest past the world's patience. The others may just be behind it."""
@@ -182,7 +188,7 @@ class Traffic:
         waited = np.where(railway.trains["state"] == TrainState.STOPPED.value, railway.trains["waited"], 0)
         for handle in sorted(np.flatnonzero(waited >= patience).tolist(), key=lambda handle: -waited[handle]):
             train = railway.fleet[handle]
-            if not is_at_stop(train) or self.world.tick >= railway.legs[train["leg"]]["departure"] + patience:
+            if not self._has_leave_to_stand(train):
                 self.withdraw(train, f"after standing for {waited[handle]} ticks", pause=patience)
                 break
         self.world.schedule(action, PATROL)

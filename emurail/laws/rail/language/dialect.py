@@ -126,6 +126,8 @@ def _declare_train(reading: Reading, zone: Zone, entry: Entry) -> Train:
 def _declare_desk(reading: Reading, zone: Zone, entry: Entry) -> Desk:
     desk = reading.declare(Desk, zone, entry)
     reading.activate(desk, entry)
+    if not entry.label:
+        reading.problems.add(entry.spot, "a SEAT needs a label", "As in SEAT north { ... }.")
     return desk
 
 

@@ -1,0 +1,24 @@
+"""A route in words, for the trace."""
+
+from emurail.rail import NOWHERE, Panel
+
+from .plan import route_of
+from .records import Plan
+
+
+def describe(plan: Plan, panel: Panel, train: int) -> str:
+    route, label = route_of(plan, train), panel.labels[train]
+    kind = "plan" if panel.mine[train] else "forecast"
+    if plan.routes["parked"][train]:
+        reason = "" if plan.routes["halted"][train] else "has no way to its target, and "
+        return f"{kind}: {label} {reason}stays at {panel.place_name(int(route['place'][0]))}"
+    if not len(route):
+        return f"plan: {label} stays off the map: it has no way to its target{' in time' if panel.limit else ''}"
+    first, last = route[0], route[-1]
+    late = last["enter"] - panel.legs["deadline"][panel.trains["last_leg"][train]]
+    start = "goes on from" if plan.routes["on_map"][train] else f"leaves at {first['enter']} from"
+    calls = "".join(
+        f", calls at {panel.place_name(int(v['place']))} at {v['enter']}" for v in route if v["stop"] != NOWHERE
+    )
+    end = f"reaches {panel.place_name(int(last['place']))} at {last['enter']}{f', {late} late' if late > 0 else ''}"
+    return f"{kind}: {label} {start} {panel.place_name(int(first['place']))}{calls} and {end}"
