@@ -23,7 +23,9 @@ lint: .venv/.tests
 
 bench: .venv/.serves .venv-flatland/.ready
 	$(PEER)/python benchmarks/speed.py
+	$(PEER)/python benchmarks/planning.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/endurance.py
 	$(BIN)/python benchmarks/tick.py
 	$(BIN)/python benchmarks/start.py
 	$(BIN)/python benchmarks/worlds.py
