@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emurail.errors import EmurailError
+from emurail.language.forms import FORMAT
 
-FORMAT = 1
 OPENING = b'{"recording":'  # How an entry starts that begins a chain.
 LINK, LINK_DIGITS = b',"chain":"', 16
 LONGEST_ENTRY = 2**28  # Bytes. One may hold a whole world.

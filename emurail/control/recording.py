@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from emurail.control.interventions import KEYWORDS, Intervention, Trial, plain_action
-from emurail.control.journal import FORMAT, Journal, is_recording
+from emurail.control.journal import Journal, is_recording
 from emurail.control.seats import HOLD, Decisions, Seat, TeamSeat
 from emurail.errors import EmurailError
+from emurail.language.forms import FORMAT
 from emurail.language.saving import world_texts
 from emurail.world.actions import Action, Refusal
 

@@ -59,6 +59,8 @@ class Replay:
             try:
                 if "world" in entry.fields:
                     self._open(entry.fields)
+                if entry.is_opening:
+                    self.simulation.follow_format(entry.fields["recording"])
                 if self.simulation.digest() != entry.fields["digest"]:
                     self._diverge(entry, on_divergence)
                 self.checked += 1

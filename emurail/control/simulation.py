@@ -70,6 +70,7 @@ def checked_seed(seed: object) -> int | None:
 
 class Simulation:
     thinking: Seat | None = None  # Whose answer is awaited.
+    _recorded_format: int | None = None
 
     def __init__(
         self,
@@ -124,7 +125,7 @@ class Simulation:
 
     def _build(self, blueprint: Blueprint, seed: int | None) -> None:
         self.world = world = blueprint.build(seed, self.casting.may_name())
-        world.on_credit = self.results.credit
+        world.on_credit, world.recorded_format = self.results.credit, self._recorded_format
         if trace := self._trace:
             world.trace = lambda line: trace(world.tick, line)
         self.seats = self._first_seats = self._company.seat(world)
@@ -172,6 +173,10 @@ class Simulation:
     def twin_of(self, blueprint: Blueprint) -> "Simulation":
         """Another world under the controllers that it names, which may be those that were given to this one."""
         return Simulation(blueprint, frozen=self._company.frozen, casting=self.casting.settled())
+
+    def follow_format(self, recorded_format: int | None) -> None:
+        """Use the rules with which a recording of this format was made, in later trials too. None means today's."""
+        self._recorded_format = self.world.recorded_format = recorded_format
 
     def intervene(self, intervention: Intervention, on_fault: OnFault = unheeded) -> Any:
         if self.recorder:

@@ -10,7 +10,7 @@ from emurail.language import expressions, values
 from emurail.language.problems import Source
 from emurail.language.schema import Field, Label
 
-FORMAT = 1
+FORMAT = 2
 LARGEST_SEED = 10**30 - 1
 LAST_ZONE = 999_999
 IDENTIFIER = values.integer(0, 10**15)

@@ -42,6 +42,7 @@ class World:
         self.newcomer: Element | None = None  # What visitors are made like.
         self.is_set_up = False
         self.ended = ""  # Why an action has ended the trial.
+        self.recorded_format: int | None = None  # The format of the recording that it is following, if any.
         self.parts = Structure()
         self.scheduler = Scheduler(tick)
         self.perceptions = Perceptions()

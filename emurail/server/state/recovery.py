@@ -83,4 +83,5 @@ def _follow(
         log(f"{error}\nThe world goes on from before it.")
         if isinstance(error, Unfollowable) and followed:
             return _follow(state, number, save, load, log, followed - 1)
+    replay.simulation.follow_format(None)
     return replay.simulation
