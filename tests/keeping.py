@@ -1,4 +1,4 @@
-"""Keep what today's code writes, for `test_promises.py` to open ever after. Run it when a format gets a new version."""
+"""Keep what today's code writes, for `test_kept.py` to open ever after. Run it when a format gets a new version."""
 
 import shutil
 import signal

@@ -1,0 +1,58 @@
+"""What each format wrote keeps opening. `tests/kept` has a folder for each, made by `keeping.py` and never changed."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from conftest import command, finish, step
+
+import emurail
+
+KEPT = Path(__file__).with_name("kept")
+WORLDS = sorted(path.parent for path in KEPT.glob("*/*/digest"))
+LEARNT = sorted(KEPT.glob("*/*.safetensors"))
+STATES = sorted(KEPT.glob("*/state"))
+
+
+def name_of(path):
+    return f"{path.parent.name}-{path.stem}"
+
+
+def test_every_format_has_worlds_learning_and_a_state_folder():
+    formats = set(KEPT.glob("format-*"))
+    assert KEPT / "format-1" in formats
+    for kept in (WORLDS, LEARNT, STATES):
+        assert {path.parent for path in kept} == formats
+
+
+@pytest.mark.parametrize("folder", WORLDS, ids=name_of)
+class TestAKeptWorld:
+    def test_its_save_opens_whole_and_goes_on(self, folder):
+        simulation = emurail.load(folder / "save")
+        assert simulation.digest() == (folder / "digest").read_text() and not simulation.blueprint.warnings
+        tick = simulation.tick
+        assert step(simulation, 3).tick == tick + 3
+
+    def test_its_recording_replays_with_every_digest(self, folder):
+        done = command("replay", folder / "recording.jsonl", "--json")
+        assert done.returncode == 0, done.stderr
+        assert json.loads(done.stdout)["digest"] == (folder / "digest").read_text()
+
+
+@pytest.mark.parametrize("file", LEARNT, ids=name_of)
+def test_what_a_learner_learnt_still_finds_the_food(file):
+    simulation = emurail.load("woods1", controller=file.stem, learnt=file, frozen=True)
+    steps = []
+    for seed in range(20):
+        simulation.reset(seed)
+        steps.append(finish(simulation)["steps"])
+    assert sum(steps) / len(steps) < 4  # At random it takes some 27.
+
+
+@pytest.mark.parametrize("state", STATES, ids=name_of)
+def test_the_folder_of_a_killed_server_resumes_with_accounts_and_journal(state, serve):
+    shutil.copytree(state, "state")
+    server = serve("first", "--state", "state", "--paused")
+    assert "Recovered up to tick 12 from the journal" in server.await_log(r"(?s).*telnet")[0]
+    server.sign_in("Tess").say("results", r"Tess +7 ")
