@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from emurail.control.trials import Summary, Trial, summarise
 from emurail.laws.prose import figure, table
 
-MOST_ROWS = 20  # Past this many trials, only their statistics are shown; past this many elements, no scores.
+MOST_ROWS = 20  # Past this many trials, only their statistics are shown.
 LEARNING_TRIALS = 100  # From this many on, the last tenth has a mean of its own, to show what has been learnt.
 
 
 def report(name: str, results: Sequence[Trial]) -> list[str]:
     first, metrics = results[0], summarise(results)
-    scores = {element: each for element, each in summarise(results, "scores").items() if each["min"] or each["max"]}
-    if len(scores) > MOST_ROWS or [*scores.values()] == [metrics.get("score")]:
+    scores = summarise(results, "scores")
+    if [*scores.values()] == [metrics.get("score")]:  # The only agent has its row already, as that metric.
         scores = {}
     if len(results) == 1:
         rows = [[metric, figure(value)] for metric, value in first["metrics"].items()]
@@ -22,12 +22,16 @@ def report(name: str, results: Sequence[Trial]) -> list[str]:
         return [heading, *figures, *(alarm["text"] for alarm in first["alarms"])]
     lines = [f"{name}: {len(results)} trials, with seeds {first['seed']} to {results[-1]['seed']}."]
     if len(results) <= MOST_ROWS:
-        rows = [[str(each["seed"]), str(each["tick"]), *map(figure, each["metrics"].values())] for each in results]
-        lines += ["", *table([["seed", "tick", *first["metrics"]], *rows])]
+        lines += ["", *table([["seed", "tick", *metrics], *(_row(each, metrics) for each in results)])]
         lines += [f"Seed {each['seed']}. {alarm['text']}" for each in results for alarm in each["alarms"]][:MOST_ROWS]
     late = results[-(len(results) // 10) :] if len(results) >= LEARNING_TRIALS else []
     lines += _statistics("metric", metrics, summarise(late), len(late))
     return lines + _statistics("score of", scores, summarise(late, "scores"), len(late))
+
+
+def _row(trial: Trial, metrics: Summary) -> list[str]:
+    figures = (figure(trial["metrics"][name]) if name in trial["metrics"] else "" for name in metrics)
+    return [str(trial["seed"]), str(trial["tick"]), *figures]
 
 
 def _statistics(heading: str, summary: Summary, lately: Summary, late_trials: int) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, TypedDict
 
 from emurail.control.simulation import Simulation
+from emurail.world.parts import Element
 from emurail.world.world import World
 
 ENDLESS_TICKS = 10_000  # How long to run a world that has no limit.
@@ -33,6 +34,12 @@ def ticks_ahead(simulation: Simulation, ticks: int | None) -> int:
     return left if ticks is None else min(left, ticks)
 
 
+def _agents(simulation: Simulation) -> dict[str, Element]:
+    """The elements that have a score in the results, by name. One that is destroyed later keeps its last score."""
+    name = simulation.world.parts.reference
+    return {name(element): element for seat in simulation.seats for element in seat.elements if not element.hidden}
+
+
 def run_trials(
     simulation: Simulation,
     trials: int,
@@ -54,6 +61,7 @@ def run_trials(
             simulation.reset(first_seed + number)
         world, most = simulation.world, ticks_ahead(simulation, ticks)
         ended = world.ending()
+        starters = _agents(simulation)
         if most:
             simulation.release_visitors()
         if watch:
@@ -78,7 +86,7 @@ def run_trials(
             digest=world.digest(),
             ended=ended,
             metrics=world.metrics(),
-            scores=simulation.scores(),
+            scores={name: agent.score for name, agent in starters.items()} | simulation.scores(),
             alarms=world.alarms(),
         )
 

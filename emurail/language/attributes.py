@@ -1,6 +1,7 @@
 """Blocks of named values, such as ATTRIBUTES."""
 
 import re
+from collections.abc import Mapping
 from numbers import Real
 
 from emurail.errors import EmurailError
@@ -30,6 +31,14 @@ def read_values(reading: Reading, block: Entry, zone: Zone | None, plain: bool =
                 reading.problems.warn(item.spot, f"{found[0][:40]} is read as two numbers", NO_COMMAS)
             values[folded(name)] = _stored(reading, root, zone)
     return {name: value for name, value in values.items() if value is not None}
+
+
+def merged_values(
+    reading: Reading, inherited: Mapping[str, Stored], block: Entry, zone: Zone | None
+) -> dict[str, Stored]:
+    """The inherited values, overridden by those of the block. A value of `none` removes the inherited one."""
+    given = {folded(name) for name in block.items}
+    return {name: value for name, value in inherited.items() if name not in given} | read_values(reading, block, zone)
 
 
 def plain_value(origin: str, value: object) -> Stored:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from emurail.errors import suggestion
+from emurail.language import doors
 from emurail.language.attributes import read_values
 from emurail.language.dialect import Dialect, laws_of
 from emurail.language.elements import check_abilities, enclose, place, read_attributes, read_elements, read_templates
@@ -41,9 +42,10 @@ def build(
         dialect.declare(reading)
 
     names: set[tuple[int, str]] = set()
-    for zone, entry in reading.definitions["EXIT"]:
-        _exit(reading, zone, entry, names)
+    exits = {entry: way for zone, entry in reading.definitions["EXIT"] if (way := _exit(reading, zone, entry, names))}
     read_attributes(reading)
+    if len(exits) == len(reading.definitions["EXIT"]):  # Otherwise a side may be missing, which has been reported.
+        doors.join_doors(reading, exits)
     for room, (zone, entry) in zip(rooms, reading.definitions["ROOM"], strict=True):
         if "WITHIN" in entry:
             enclose(reading, room, zone, entry.item("WITHIN"))
@@ -99,18 +101,20 @@ def _check_attributes(reading: Reading) -> None:
                 reading.problems.add(spot, str(error))
 
 
-def _exit(reading: Reading, zone: Zone, entry: Entry, names: set[tuple[int, str]]) -> None:
+def _exit(reading: Reading, zone: Zone, entry: Entry, names: set[tuple[int, str]]) -> Exit | None:
     ends = [reading.resolve_locus(entry.item(name), zone) if name in entry else None for name in ("FROM", "TO")]
     origin, destination = ends
     if origin is None or destination is None:
-        return
+        return None
     if origin.is_view or destination.is_view:
         reading.problems.add(entry.spot, "an exit that is walked cannot start or end at a cell", "Name a station.")
-        return
+        return None
     parts = reading.world.parts
-    ways = [(reading.declare(Exit, zone, entry), origin, destination, entry.where("NAME"))]
+    front = reading.declare(Exit, zone, entry)
+    ways = [(front, origin, destination, entry.where("NAME"))]
     if "BACK" in entry:
         back = parts.add(Exit(parts.new_id(zone, Exit), name=entry["BACK"]))
+        doors.join(front, back)
         reading.attributed.append((back, zone, entry))
         ways.append((back, destination, origin, entry.where("BACK")))
     for way, start, end, spot in ways:
@@ -120,6 +124,7 @@ def _exit(reading: Reading, zone: Zone, entry: Entry, names: set[tuple[int, str]
             reading.problems.add(spot, f"{start.title} has two exits called {way.name}", "Give one another NAME.")
         names.add((start.id, way.name))
         parts.connect(way, start, end)
+    return front
 
 
 def _schedule(reading: Reading, zone: Zone, entry: Entry) -> None:

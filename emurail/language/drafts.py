@@ -23,6 +23,7 @@ class Clause:
     children: "list[Clause] | None" = None
     firm: bool = False  # The edit asks for it, so a fault in it is reported and never mended.
     spots: tuple[Spot, ...] = ()  # Of its name and of each word after that, if someone typed it.
+    is_edited: bool = False  # A builder is changing the couples within it.
 
     @classmethod
     def of(cls, couple: Couple, typed: Source | None = None) -> "Clause":

@@ -87,6 +87,7 @@ PARTS = [
         Field("FROM", values.reference, required=True),
         Field("TO", values.reference, required=True),
         Field("BACK", values.line),
+        Field("BACK-OF", values.reference),
         Field("LENGTH", values.integer(1)),
     ),
     part_form(

@@ -78,7 +78,9 @@ def _rows(world: World, part: Part) -> Iterator[str]:
         places = {"FROM": parts.reference(part.origin, zone), "TO": parts.reference(part.destination, zone)}
         # Without quotes, a railway would take a square of a grid for a cell of track.
         ends = (couple(name, quoted(place) if "," in place else place) for name, place in places.items())
-        yield part_block("EXIT", part, row(*ends, couple("LENGTH", part.length, 1)))
+        front = part.sides[0]
+        back_of = couple("BACK-OF", None if front is part else parts.reference(front, zone))
+        yield part_block("EXIT", part, row(*ends, couple("LENGTH", part.length, 1), back_of))
     elif type(part) is Element:
         facts = row(
             couple("LOCATION", parts.reference(part.held_by, zone) if part.held_by else None),

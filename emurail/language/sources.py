@@ -106,7 +106,7 @@ def _read(path: Path, folder: tuple[str, ...], problems: Problems) -> Source:
     except OSError as error:
         raise EmurailError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        before = LINE_END.split(error.object[: error.start].decode())
+        before = LINE_END.sub("\n", error.object[: error.start].decode()).split("\n")
         source = Source(str(path), LINE_END.sub("\n", error.object.decode(errors="replace")))
         problems.add(Spot(source, len(before), len(before[-1]) + 1), "this file is not in UTF-8", hint)
         return source

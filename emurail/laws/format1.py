@@ -6,6 +6,7 @@ that follows one keeps the old rules. Every other world has today's, whatever `F
 
 from enum import Enum
 
+from emurail.language.schema import Entry
 from emurail.world.world import World
 
 
@@ -16,3 +17,8 @@ class OldRule(Enum):
 
     def holds_in(self, world: World) -> bool:
         return world.recorded_format == 1
+
+
+def lists_whole_squares(settings: Entry, grid: Entry) -> bool:
+    """Whether a GRID is from a save of format 1, where a SQUARE's attributes replace those of its legend."""
+    return bool(settings.get("FORMAT") == 1 and grid.get("FILLED"))

@@ -61,6 +61,11 @@ class Part:
         """Nothing passes a closed exit, or the wall of a closed container."""
         return bool(self.attributes.get(CLOSED))
 
+    @property
+    def sides(self) -> "tuple[Part, ...]":
+        """The parts that share this one's attributes, itself included, in order of identifier. A door has two."""
+        return (self,)
+
     def state(self) -> State:
         """Everything that the digest covers, as plain data. Empty values count as absent."""
         return {"label": self.label, "name": self.name, "description": self.description, "attributes": self.attributes}
@@ -147,6 +152,14 @@ class Exit(Part):
     origin: Locus
     destination: Locus
     length = 1
+    other_side: "Exit | None" = None  # The exit back, if the two are one door.
+
+    @property
+    def sides(self) -> "tuple[Exit, ...]":
+        other = self.other_side
+        if other is None:
+            return (self,)
+        return (self, other) if self.id < other.id else (other, self)
 
     def state(self) -> State:
         return super().state() | {"from": self.origin.id, "to": self.destination.id, "length": self.length}

@@ -230,7 +230,11 @@ class World:
             laws.hold(element)
 
     def set_attribute(self, part: Part, name: str, value: Stored) -> None:
-        """None takes it away. Raises `ValueError` if some laws cannot have that value."""
+        """Set an attribute, on both sides of a door. None removes it. Raises `ValueError` if some laws refuse it."""
+        for side in part.sides:
+            self._set_attribute(side, name, value)
+
+    def _set_attribute(self, part: Part, name: str, value: Stored) -> None:
         before = part.attributes
         part.attributes = {key: kept for key, kept in {**before, name: value}.items() if kept is not None}
         try:

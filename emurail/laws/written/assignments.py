@@ -11,9 +11,19 @@ from emurail.laws.written.properties import getter, setter
 from emurail.laws.written.queueing import Effect
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import Value, shown
-from emurail.world.parts import Part
+from emurail.world.parts import Exit, Part
 
 _INSTEAD = {"location": "MOVE", "score": "REWARD", "skills": "LEARN or FORGET", "finished": "FINISH"}
+
+
+def _one_side_each(owners: tuple[Value, ...]) -> tuple[Value, ...]:
+    """Leave out the second side of each door that is listed twice, so that `+=` adds once."""
+    if len(owners) < 2:
+        return owners
+    listed = set(owners)
+    return tuple(
+        each for each in owners if type(each) is not Exit or each.sides[0] is each or each.sides[0] not in listed
+    )
 
 
 def _changes(root: Node, scope: Scope) -> Callable[[Frame], Iterator[tuple[Part, Value, Value]]]:
@@ -24,13 +34,15 @@ def _changes(root: Node, scope: Scope) -> Callable[[Frame], Iterator[tuple[Part,
     owners, value = compile_node(target.operands[0], scope), compile_node(source, scope)
     get, change = getter(book.world, name, properties), setter(book.world, name, properties)
     combine = OPERATIONS.get(root.word[0]) if root.word != "=" else None
+    is_shared = not any(issubclass(Exit, each.of) for each in properties)  # A property is each side's own.
     is_world = target.operands[0].path == "world"
     if properties and not is_world and not any(each.set for each in properties) and name in _INSTEAD:
         scope.complain(target.spot, f"{name} cannot be set", f"Use {_INSTEAD[name]}.")
 
     def run(frame: Frame) -> Iterator[tuple[Part, Value, Value]]:
         given = value(frame)
-        for owner in values.items(owners(frame)):
+        listed = values.items(owners(frame))
+        for owner in _one_side_each(listed) if is_shared else listed:
             if owner is not None:
                 before = get(owner)
                 after = combine(before, given) if combine else given
@@ -38,7 +50,8 @@ def _changes(root: Node, scope: Scope) -> Callable[[Frame], Iterator[tuple[Part,
                 change(owner, after)
                 if book.world.trace:
                     trace(scope, root, f"{'world' if is_world else shown(owner)}.{name} = {shown(after)}")
-                yield owner, before, after
+                # Temporary changes that overlap have to be kept under one side of a door.
+                yield owner.sides[0] if is_shared else owner, before, after
 
     return run
 

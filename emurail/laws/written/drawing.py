@@ -1,19 +1,20 @@
 """Reading a GRID, and writing it as it stands."""
 
 from emurail.errors import suggestion
-from emurail.language.attributes import read_values
+from emurail.language.attributes import merged_values, read_values
 from emurail.language.characters import named
 from emurail.language.elements import place
 from emurail.language.reading import Reading
 from emurail.language.schema import Entry, Item
 from emurail.language.syntax import Drawing
 from emurail.language.writing import block, couple, quoted, row, text_block, values_block
+from emurail.laws.format1 import lists_whole_squares
 from emurail.laws.written import values
 from emurail.laws.written.couples import expression
-from emurail.laws.written.grids import PLAIN, Grid, Look, Square
+from emurail.laws.written.grids import PLAIN, SPACE, Grid, Look, Square
 from emurail.laws.written.scopes import Book
 from emurail.laws.written.values import Fault
-from emurail.world.parts import Element, Zone
+from emurail.world.parts import Element, Stored, Zone
 
 MOST_SQUARES = 250_000
 EMPTY = '""'
@@ -39,9 +40,9 @@ class GridReader:
     def _legend(self) -> dict[str, Look]:
         for entry, _ in self.entry.all("LEGEND"):
             key = entry.get("KEY", PLAIN)
-            if len(key) != 1 or key.isspace():
+            if len(key) != 1 or (key.isspace() and key != SPACE):
                 hint = 'For example: KEY "#".' if key.isascii() else f"This is {', '.join(map(named, key[:4]))}."
-                self.problems.add(entry.where("KEY"), "a KEY is one character, and no space", hint)
+                self.problems.add(entry.where("KEY"), "a KEY is one character", hint)
             elif "KEY" in entry and (first := self.entries.setdefault(key, entry)) is not entry:
                 self.problems.add(entry.where("KEY"), f"{key} is in the legend twice", f"The first is at {first.spot}.")
             elif entry.get("WALL") and entry.get("HOLDS"):
@@ -59,6 +60,9 @@ class GridReader:
 
     def _drawn(self, drawing: Drawing, legend: dict[str, Look]) -> list[str]:
         lines, reported = drawing.lines, set[str]()
+        if SPACE in legend:  # A block loses the spaces at the ends of its lines.
+            width = max(map(len, lines), default=0)
+            lines = [line.replace("\xa0", SPACE).ljust(width) for line in lines]
         for name in ("ROWS", "COLUMNS"):
             if name in self.entry:
                 self.problems.add(self.entry.where(name), f"a GRID with a MAP takes no {name}", "Remove one of them.")
@@ -70,14 +74,17 @@ class GridReader:
         for number, line in enumerate(lines):
             for key in sorted(set(line) - legend.keys() - reported):
                 reported.add(key)
-                hint = f"A plain square is a {PLAIN}" if key.isspace() else f"Add LEGEND {{ KEY {quoted(key)} ... }}."
+                hint = f"Add LEGEND {{ KEY {quoted(key)} ... }}."
+                if key.isspace():
+                    hint = f'A plain square is a {PLAIN} For squares that are drawn as spaces, add LEGEND {{ KEY " " }}.'
                 what = "a space or tab" if key.isspace() else key if key.isascii() else f"{key} ({named(key)})"
                 cell = number, line.index(key)
                 self.problems.add(drawing.at(*cell), f"{what} is not in the legend", hint, drawing.pin(*cell))
             if len(line) != usual:
                 message = f"this row has {len(line)} squares, and others have {usual}"
                 cell = number, min(len(line), usual)
-                self.problems.add(drawing.at(*cell), message, "A grid is a rectangle.", drawing.pin(*cell))
+                hint = 'A grid is a rectangle. With LEGEND { KEY " " }, short rows are filled up with spaces.'
+                self.problems.add(drawing.at(*cell), message, hint, drawing.pin(*cell))
         return lines
 
     def _measured(self) -> list[str]:
@@ -105,7 +112,7 @@ class GridReader:
         assert grid
         shared = read_values(reading, self.entry.block("ATTRIBUTES"), self.zone)
         for key, entry in self.entries.items():
-            grid.legend[key].attributes = shared | read_values(reading, entry.block("ATTRIBUTES"), self.zone)
+            grid.legend[key].attributes = merged_values(reading, shared, entry.block("ATTRIBUTES"), self.zone)
         for square in grid.squares:
             square.attributes = grid.legend[square.key].attributes
         for entry, _ in self.entry.all("SQUARE"):
@@ -115,7 +122,8 @@ class GridReader:
                     entry.get("DESCRIPTION", found.description),
                 )
                 if "ATTRIBUTES" in entry:
-                    found.attributes = read_values(reading, entry["ATTRIBUTES"], self.zone)
+                    inherited = {} if lists_whole_squares(reading.settings, self.entry) else found.attributes
+                    found.attributes = merged_values(reading, inherited, entry["ATTRIBUTES"], self.zone)
         if not self.entry.get("FILLED"):
             self._fill(grid)
         return grid
@@ -138,37 +146,54 @@ class GridReader:
                         self.problems.add(item.spot, f"{word} is one element, and cannot be in two places", hint)
                     elif squares:
                         place(reading, element, squares[0], entry, "HOLDS")
+                    else:
+                        message = f"{key} is not on the map, so {word} starts nowhere"
+                        self.problems.warn(item.spot, message, f"Draw {key} where it is to start.")
+
+
+def own_attributes(square: Square) -> dict[str, Stored]:
+    """The attributes in which a square differs from its legend, with None for each that it has lost."""
+    own, inherited = square.attributes, square.grid.legend[square.key].attributes
+    if own is inherited:
+        return {}
+    # By repr, since True == 1.
+    return {name: own.get(name) for name in (*own, *inherited) if repr(own.get(name)) != repr(inherited.get(name))}
+
+
+def _text_couple(name: str, text: str) -> str:
+    return f"{name} {quoted(text) or EMPTY}"
+
+
+def _square_block(square: Square) -> str:
+    """What a square has of its own. Empty if it is just as its legend says."""
+    look = square.grid.legend[square.key]
+    rows = [
+        _text_couple("NAME", square.name) if square.name != look.name else "",
+        _text_couple("DESCRIPTION", square.description) if square.description != look.description else "",
+        values_block("ATTRIBUTES", own_attributes(square)),
+    ]
+    return block("SQUARE", couple("AT", square.label), *rows) if any(rows) else ""
 
 
 def grid_block(grid: Grid) -> str:
-    def described(each: Look | Square) -> list[str]:
-        naming = [
-            f"{name} {quoted(text) or EMPTY}" for name, text in (("NAME", each.name), ("DESCRIPTION", each.description))
-        ]
-        return [*naming, values_block("ATTRIBUTES", each.attributes) or "ATTRIBUTES { }"]
-
-    def differs(square: Square) -> bool:
-        look = grid.legend[square.key]
-        return (square.name, square.description, repr(square.attributes)) != (
-            look.name,
-            look.description,
-            repr(look.attributes),
-        )
-
-    has_quotes = any('"' in line for line in grid.lines)
+    """The definition of a grid as it stands."""
+    # A block cannot hold every map: it loses the spaces at the ends of its rows.
+    fits_block = not any('"' in line or line != line.strip() for line in grid.lines)
     return block(
         "GRID",
-        couple("MAP", quoted("\n".join(grid.lines)) if has_quotes else text_block(grid.lines)),
+        couple("MAP", text_block(grid.lines) if fits_block else quoted("\n".join(grid.lines))),
         row(couple("NEIGHBOURS", len(grid.directions)), couple("WRAP", grid.wraps), couple("FILLED", True)),
         *(
             block(
                 "LEGEND",
                 couple("KEY", quoted(key)),
-                *described(look),
+                _text_couple("NAME", look.name),
+                _text_couple("DESCRIPTION", look.description),
+                values_block("ATTRIBUTES", look.attributes),
                 couple("WALL", look.wall, False),
                 couple("HOLDS", list(look.holds), []),
             )
             for key, look in grid.legend.items()
         ),
-        *(block("SQUARE", couple("AT", square.label), *described(square)) for square in filter(differs, grid.squares)),
+        *map(_square_block, grid.squares),
     )

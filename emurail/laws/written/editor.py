@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import ClassVar
 
+from emurail.language.characters import capitals
+from emurail.language.doors import align_doors
 from emurail.language.drafts import Clause, Draft, Flaw, text_clause
 from emurail.language.editors import Editor, Sort
 from emurail.language.writing import quoted
@@ -10,6 +12,25 @@ from emurail.laws.written.grids import Square
 from emurail.laws.written.laws import written_laws
 from emurail.world.parts import Element, Part
 from emurail.world.world import World
+
+
+def _attributes(definition: Clause | None) -> list[Clause]:
+    block = definition.get("ATTRIBUTES") if definition else None
+    return list(block.children or ()) if block else []
+
+
+class _SquareAttributes(Clause):
+    """The ATTRIBUTES of a square that a builder is changing, with those that it has from its legend."""
+
+    @classmethod
+    def showing(cls, legend: Clause, square: Clause) -> "_SquareAttributes":
+        merged = {each.name: each for each in (*_attributes(legend), *_attributes(square))}
+        return cls("ATTRIBUTES", children=list(merged.values()))
+
+    def unset(self, *names: str) -> None:
+        """Left out, an attribute of the legend would come back."""
+        for name in names:
+            self.set(name, "none")
 
 
 class WrittenEditor(Editor):
@@ -23,23 +44,29 @@ class WrittenEditor(Editor):
         if not isinstance(part, Square):
             return None
         (grid,), at = draft.zone_of(part).all("GRID"), draft.reference(part)
-        for square in grid.all("SQUARE"):
-            if square.value("AT") == at:
-                return square
-        # A square's attributes replace those of its legend, so it starts with them.
+        square = next((each for each in grid.all("SQUARE") if each.value("AT") == at), None)
+        if square is None:
+            grid.add(square := Clause("SQUARE", children=[Clause("AT", [at])]))
         (legend,) = (each for each in grid.all("LEGEND") if each.value("KEY") == quoted(part.key))
-        shared = (Clause(each.name, [], "", list(each.children or ())) for each in legend.all("ATTRIBUTES"))
-        grid.add(square := Clause("SQUARE", children=[Clause("AT", [at]), *shared]))
+        square.put("ATTRIBUTES", [_SquareAttributes.showing(legend, square)])
         return square
 
+    def changing(self, definition: Clause, names: Collection[str]) -> None:
+        definition.is_edited = True
+
     def carry(self, draft: Draft, old: Clause, new: Clause) -> None:
-        """Squares keep the attributes that rules have given them, while the map is the same."""
-        if new.name == "GRID" and draft.world.is_set_up and old.value("MAP") == new.value("MAP"):
-            written = {name.upper() for name in self.attributes_set(draft.world)}
-            defined = {square.value("AT") for square in new.all("SQUARE")}
-            for square in old.all("SQUARE"):
-                if square.value("AT") not in defined and any(each.all(*written) for each in square.all("ATTRIBUTES")):
-                    new.add(square)
+        """Squares keep the attributes that rules have set or removed, while the map is the same."""
+        if new.name != "GRID" or not draft.world.is_set_up or old.value("MAP") != new.value("MAP"):
+            return
+        written = {capitals(name) for name in self.attributes_set(draft.world)}
+        live, filed = ({each.value("AT"): each for each in grid.all("SQUARE")} for grid in (old, new))
+        for at in live | filed:
+            kept = [each for each in _attributes(live.get(at)) if each.name in written]
+            kept += [each for each in _attributes(filed.get(at)) if each.name not in written]
+            if at not in filed and kept:
+                new.add(filed.setdefault(at, Clause("SQUARE", children=live[at].all("AT"))))
+            if at in filed:
+                filed[at].put("ATTRIBUTES", [Clause("ATTRIBUTES", children=kept)] if kept else [])
 
     def is_spent(self, live: Clause, filed: Clause, definition: Clause) -> bool:
         """What a map lays out, such as food, is laid out again only if the map has changed."""
@@ -51,6 +78,10 @@ class WrittenEditor(Editor):
         )
 
     def prepare(self, draft: Draft) -> None:
+        align_doors(draft)
+        self._note_gone(draft)
+
+    def _note_gone(self, draft: Draft) -> None:
         """Rules may go on naming an element that is gone, as they do when one of them destroys it."""
         labels = {
             spelling

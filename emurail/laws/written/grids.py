@@ -9,6 +9,7 @@ from emurail.world.parts import NUMBERS, Element, Exit, Locus, Part, State, Stor
 from emurail.world.structure import fingerprint
 
 PLAIN = "."
+SPACE = " "
 
 
 @dataclass
@@ -112,12 +113,27 @@ class Grid:
         elif seen:
             element = max(seen, key=lambda each: bool(each.control or each.visitor))
             symbol, meaning = self._symbol_of(element), element.title
-        elif self.legend[square.key].holds:
-            symbol, meaning = PLAIN, ""
         else:
-            symbol, meaning = square.key, square.name * (square.key != PLAIN)
+            symbol = self.bare_key(square.key)
+            meaning = "" if symbol == self.floor_key else square.name
         meanings.setdefault(symbol, meaning)
         return symbol
+
+    @property
+    def floor_key(self) -> str:
+        """The key of a plain square: a space if the map has spaces, and otherwise a dot."""
+        return SPACE if SPACE in self.legend else PLAIN
+
+    def bare_key(self, key: str) -> str:
+        """The key by which a square is drawn without what it holds: one that has the same look, or the floor's."""
+        own = self.legend[key]
+        if not own.holds:
+            return key
+        if own.attributes != self.legend[self.floor_key].attributes:
+            for other, look in self.legend.items():
+                if not (look.holds or look.wall) and (look.name, look.attributes) == (own.name, own.attributes):
+                    return other
+        return self.floor_key
 
     def _symbol_of(self, element: Element) -> str:
         keys = (

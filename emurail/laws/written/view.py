@@ -6,7 +6,7 @@ from itertools import groupby
 
 from emurail.laws.looks import about, colour_for, colour_in, figure_of, gathered, legend_of, symbol_in
 from emurail.laws.prose import in_words, sentence
-from emurail.laws.written.grids import PLAIN, Grid, Square
+from emurail.laws.written.grids import Grid, Square
 from emurail.world.parts import Element
 from emurail.world.view import (
     FAINT,
@@ -39,13 +39,13 @@ class GridView(View):
         self._colours = {key: self._colour(key) for key in grid.legend}
 
     def _colour(self, key: str) -> str:
-        look = self.grid.legend[key]
-        usual = WALL if look.wall else WHITE if look.holds or key == PLAIN else colour_for(look.name or key)
+        look, bare = self.grid.legend[key], self.grid.bare_key(key)
+        usual = WALL if look.wall else WHITE if bare == self.grid.floor_key else colour_for(look.name or bare)
         return colour_in(look.attributes) or usual
 
     def _letter(self, key: str) -> str:
-        look = self.grid.legend[key]
-        return symbol_in(look.attributes) or ("" if look.wall or look.holds or key == PLAIN else key)
+        look, bare = self.grid.legend[key], self.grid.bare_key(key)
+        return symbol_in(look.attributes) or ("" if look.wall or bare == self.grid.floor_key else bare)
 
     def scenery(self) -> Scenery:
         grid, runs = self.grid, dict[str, list[tuple[float, float, str]]]()
