@@ -161,6 +161,8 @@ def test_a_mistake_in_the_settings_is_named_with_its_line(text, message):
         "name,password,role\nZoë Ng,,builder\nBob,a long secret,\n",
         '\ufeffE-mail;Role; Name ;PASSWORD\r\nz@x;Builder;"Zoe\u0308 Ng";\r\n;;;\r\nb@x;;Bob ;a long secret',
         "username\tname\tpassword\trole\rZoë Ng\tZ\t\tbuilder\rBob\tB\ta long secret\r",
+        "\ufeffsep=;\r\nname;password;role\r\nZoë Ng;;builder\r\nBob;a long secret;\r\n",
+        'Class "7b, autumn, room 4\n# Exported: today\n;;\n"Name";Password;Role\nZoë Ng;;builder\nBob;a long secret',
     ],
 )
 def test_a_class_list_is_read_as_spreadsheets_save_it(data):
@@ -172,7 +174,10 @@ def test_a_class_list_is_read_as_spreadsheets_save_it(data):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b"Ada\nBob\n", "class.csv:1: the first line must name the columns"),
+        (b"Ada\nBob\n", "class.csv:1: a line above the names must name the columns"),
+        (b"Class 7\n\nname,pasword\nAda,a long secret", "class.csv:3: the column pasword"),
+        (b"sep=;\nname;role\nAda;\nBob;pupil", "class.csv:4: There is no role called pupil"),
+        (b"Group A\nname\nAda\nGroup B\nname\nBob", "class.csv:5: It names the columns, as line 2 does"),
         (b"name,pasword\nAda,a long secret", "class.csv:1: the column pasword would be passed over"),
         (b"name\nAda\nada\n", "class.csv:3: ada is on line 2 too"),
         (
@@ -192,7 +197,8 @@ def test_a_mistake_in_a_class_list_is_named_with_its_line(data, message):
 def test_accounts_are_made_from_a_class_list_while_the_server_runs(hall):
     server = hall()
     write("class.csv", f"name,role,password\nTess,operator,{PASSWORD}\nAda,,")
-    (ada,) = csv.DictReader(io.StringIO(command("accounts", "import", "class.csv", "--state", "state").stdout))
+    printed = command("accounts", "import", "class.csv", "--state", "state").stdout
+    (ada,) = csv.DictReader(io.StringIO(printed.removeprefix("\ufeff")))
     server.sign_in(ada["name"], ada["password"])
     write("state/more.csv", "name\nAda\nBob")
     tess = server.sign_in("Tess")

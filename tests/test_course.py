@@ -107,7 +107,7 @@ def explained(planner, question, file):
 
 
 def read_csv(path):
-    with Path(path).open(encoding="utf-8", newline="") as file:
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 

@@ -119,12 +119,12 @@ def test_each_drivers_results_are_exported_and_outlast_a_crash(serve):
     driver.say("leave", "You hand back")
     server.sign_in("Tess").say("results\nresults export", "=cmd +\\d+ +15 .*Wrote 2 rows")
     server.stop(signal.SIGKILL)
-    exported = Path("state/results.csv").read_text()
+    exported = Path("state/results.csv").read_text(encoding="utf-8-sig")
     rows = {
         row["name"]: (row["arrivals"], row["on_time"], row["cells"]) for row in csv.DictReader(exported.splitlines())
     }
     assert rows == {"'=cmd": ("1", "1", "15"), "Ada": ("0", "0", "0")}
-    assert command("results", "--state", "state").stdout == exported
+    assert command("results", "--state", "state").stdout == f"\ufeff{exported}"
 
 
 def test_what_is_built_is_there_for_all_and_after_a_crash_and_a_bad_edit_changes_nothing(hall):

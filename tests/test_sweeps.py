@@ -70,7 +70,7 @@ def begun():
 
 
 def rows(path):
-    return list(csv.DictReader(Path(path).read_text(encoding="utf-8").splitlines()))
+    return list(csv.DictReader(Path(path).read_text(encoding="utf-8-sig").splitlines()))
 
 
 def tables(folder):

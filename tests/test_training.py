@@ -27,7 +27,7 @@ FEW = {"set.rescuers": 2, "set.victims": 4, "set.limit": 120, "worlds": 16, "epi
 
 
 def log(folder="training"):
-    return list(csv.DictReader(Path(folder, "log.csv").read_text().splitlines()))
+    return list(csv.DictReader(Path(folder, "log.csv").read_text(encoding="utf-8-sig").splitlines()))
 
 
 def weights(folder):

@@ -1,5 +1,7 @@
 """`emurail accounts`. It works while the server runs."""
 
+import os
+import stat
 import sys
 from getpass import getpass
 from pathlib import Path
@@ -40,6 +42,12 @@ def _new_hash(made_up: bool) -> str:
     return passwords.hashed(password)
 
 
+def _is_appending() -> bool:
+    """Whether standard output is a file that has something in it already."""
+    status = os.fstat(sys.stdout.fileno())
+    return stat.S_ISREG(status.st_mode) and status.st_size > 0
+
+
 @app.command()
 def add(
     name: Name,
@@ -67,7 +75,9 @@ def import_roster(file: Annotated[Path, typer.Argument(metavar="FILE")], state: 
 
     added, made_up, known = rosters.enrol(_accounts(state), rosters.read_roster(file, Role.OPERATOR))
     if made_up:
-        sys.stdout.buffer.write(csv_of([{"name": name, "password": password} for name, password in made_up.items()]))
+        data = csv_of([{"name": name, "password": password} for name, password in made_up.items()])
+        # After `>> passwords.csv`, a second byte-order mark and heading would stand in the middle of the table.
+        sys.stdout.buffer.write(data.partition(b"\n")[2] if _is_appending() else data)
     tell(f"Made {counted(len(added), 'account')} in {state}." + (f" Known already: {some(known)}." if known else ""))
 
 

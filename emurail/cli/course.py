@@ -139,10 +139,10 @@ def _mark(folder: Path, exam: "Exam", jobs: int, out: Path, as_json: bool) -> No
 
 def _check_ranking(out: Path) -> None:
     """Before hours of marking, not after."""
-    if out.exists():
-        with out.open("rb") as file:
-            if not file.readline(100).startswith(b'"rank","submission",'):
-                raise EmurailError(f"{out} exists and is not a ranking. Choose another with --out.")
+    from emurail.control.spreadsheet import starts_with_columns
+
+    if out.exists() and not starts_with_columns(out, "rank", "submission"):
+        raise EmurailError(f"{out} exists and is not a ranking. Choose another with --out.")
     folder = next(parent for parent in out.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise EmurailError(f"{out} cannot be written, as {folder} is no folder that you may write in")

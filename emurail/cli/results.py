@@ -11,13 +11,12 @@ from emurail.cli.options import USUAL_STATE, State
 from emurail.errors import EmurailError
 
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="In place of standard output.")]
-HEADING = b'"name","account"'  # How a table of results starts.
 
 
 def results(state: State = USUAL_STATE, out: Out = None) -> None:
     """Write what each driver on a server has done, as CSV."""
     from emurail.control.replaying import uncontrolled
-    from emurail.control.spreadsheet import csv_of
+    from emurail.control.spreadsheet import csv_of, starts_with_columns
     from emurail.language.blueprint import Blueprint
     from emurail.language.folders import write_file
     from emurail.server.accounts.store import Accounts
@@ -32,7 +31,7 @@ def results(state: State = USUAL_STATE, out: Out = None) -> None:
     data = csv_of(result_rows((later or uncontrolled(Blueprint.read(save))).results, Accounts(state)))
     if out is None:
         sys.stdout.buffer.write(data)
-    elif out.is_file() and out.read_bytes()[: len(HEADING)] not in (b"", HEADING):
+    elif out.is_file() and out.stat().st_size and not starts_with_columns(out, "name", "account"):
         raise EmurailError(f"{out} exists, and is no table of results. Choose another file.")
     else:
         write_file(out, data)

@@ -4,11 +4,13 @@ import json
 import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from emurail.errors import EmurailError
+from emurail.language.folders import make_folder, sync_folder
 from emurail.language.forms import FORMAT
 
 OPENING = b'{"recording":'  # How an entry starts that begins a chain.
@@ -43,9 +45,11 @@ class Journal:
         self.path = path
         self._chain = b""
         self._unwritten = bytearray()
+        self._synced_size = 0
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(path.parent)
             self._file = path.open("a+b" if append else "wb", buffering=0)
+            sync_folder(path.parent)
             if append and self._file.tell():
                 self._file.seek(-1, os.SEEK_END)
                 if self._file.read(1) != b"\n":  # A crash has torn the last line.
@@ -72,6 +76,7 @@ class Journal:
             self._chain = chain
             self._unwritten.clear()
             self._file.truncate(self._file.seek(size))
+            self._synced_size = 0
             raise
 
     def flush(self) -> None:
@@ -85,11 +90,15 @@ class Journal:
     def sync(self) -> None:
         """Have them outlive a power cut too."""
         try:
-            os.fsync(self._file.fileno())
+            if (size := self._file.tell()) != self._synced_size:
+                os.fsync(self._file.fileno())
+                self._synced_size = size
         except OSError as error:
             raise self._failure(error) from error
 
     def close(self) -> None:
+        with suppress(EmurailError, ValueError):  # The disk has failed, or the file is closed already.
+            self.sync()
         self._file.close()
 
 

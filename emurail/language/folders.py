@@ -1,10 +1,12 @@
 """Writing a world's folder whole or not at all, and never over an author's files."""
 
 import codecs
+import errno
 import hashlib
 import json
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -31,12 +33,37 @@ def write_save(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def write_file(path: Path, data: bytes) -> None:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=path.parent) as scratch:
             _write_file(Path(scratch, "new"), data)
             Path(scratch, "new").replace(path)
+            sync_folder(path.parent)
     except OSError as error:
         raise EmurailError(f"{path} cannot be written: {error.strerror}") from error
+
+
+def make_folder(folder: Path, mode: int = 0o777) -> None:
+    """Create a folder and its missing parents so that they survive a power cut. `mode` is for the folder alone."""
+    missing = [each for each in (folder, *folder.parents) if not each.exists()]
+    folder.mkdir(mode, parents=True, exist_ok=True)
+    for each in missing:
+        sync_folder(each.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Write a folder's entries to disk. Syncing a file keeps its contents, but not its name: see fsync(2)."""
+    if sys.platform == "win32":  # It cannot open a folder as a file.
+        return
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        # A drop folder may be written but not read, and some network file systems cannot sync folders.
+        if error.errno not in (errno.EACCES, errno.EINVAL, errno.ENOTSUP):
+            raise
 
 
 def check_save_folder(folder: Path) -> None:
@@ -52,9 +79,20 @@ def check_save_folder(folder: Path) -> None:
 
 def is_untouched(save: Path) -> bool:
     try:
-        return _recorded(save) == _checksums(save)
+        return not changed_files(save)
     except OSError:
         return False
+
+
+def changed_files(save: Path) -> list[str]:
+    """The files of a save that were changed, added or removed since it was written, by their paths within it.
+
+    If its list of checksums cannot be read, that list is the only one named.
+    """
+    if (recorded := _recorded(save)) is None:
+        return [MANIFEST]
+    found = _checksums(save)
+    return sorted(name for name in {*recorded, *found} if recorded.get(name) != found.get(name))
 
 
 def lost_files(save: Path) -> list[Path]:
@@ -98,14 +136,13 @@ def _is_vacant(folder: Path) -> bool:
 def _write(folder: Path, files: Mapping[str, bytes]) -> None:
     target = folder.resolve()
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(target.parent)
         # Beside the target, so that renaming is atomic, and hidden, so that nothing loads it half written.
         with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=target.parent) as scratch:
             new, old = Path(scratch, "new"), Path(scratch, "old")
-            for name, data in files.items():
-                _write_file(new / name, data)
+            _write_files(new, files)
             if target == Path.cwd() and _is_vacant(target):  # Replacing it would strand the user's shell.
-                shutil.copytree(new, target, dirs_exist_ok=True)
+                _write_files(target, files)
                 return
             if target.exists():
                 target.rename(old)
@@ -115,8 +152,16 @@ def _write(folder: Path, files: Mapping[str, bytes]) -> None:
                 if old.exists():
                     old.rename(target)
                 raise
+            sync_folder(target.parent)  # Before the old one is deleted with the scratch folder.
     except OSError as error:
         raise EmurailError(f"{folder} cannot be written: {error.strerror}") from error
+
+
+def _write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, data in files.items():
+        _write_file(folder / name, data)
+    for inner in {parent for name in files for parent in Path(name).parents}:
+        sync_folder(folder / inner)
 
 
 def _write_file(path: Path, data: bytes) -> None:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
+from emurail.language.folders import sync_folder
 from emurail.server.accounts.store import Accounts
 from emurail.server.alerts import Alerts
 from emurail.server.clock import Clock
@@ -158,15 +159,17 @@ class Host:
             self._start(self.save(Occasion.INTERVAL))
         if now >= self._tended + min(1, self.settings.idle / 4 or 1):
             self._tended = now
-            self._start(asyncio.to_thread(self._sync))
             if self.settings.idle and not self.clock.is_paused:
                 self._start(self._run_errand(lambda: self.stage.relieve(self.settings.idle, self.clock.running_since)))
 
-    def _sync(self) -> None:
-        try:
-            self.keeper.sync()
-        except EmurailError as error:
-            self.alerts.tell_seldom("disk", f"{error}\nA power cut could lose the latest ticks.")
+    async def keep_synced(self) -> None:
+        """Sync the journal every second, also while the world is paused or its ticks are slow, until cancelled."""
+        while True:
+            await asyncio.sleep(1)
+            try:
+                await asyncio.to_thread(self.keeper.sync)
+            except EmurailError as error:
+                self.alerts.tell_seldom("disk", f"{error}\nA power cut could lose the latest ticks.")
 
     def _start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
@@ -246,6 +249,7 @@ class Host:
                 marker.touch()
             else:
                 marker.unlink(missing_ok=True)
+            sync_folder(marker.parent)
 
     async def save(self, occasion: Occasion) -> Path:
         async with self.saving:

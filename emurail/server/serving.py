@@ -51,7 +51,7 @@ async def serve_until_stopped(simulation: Simulation, keeper: Keeper, settings: 
         host.log(f"To look on: {site.address}")
     host.log(f"To visit{', with a client that speaks TLS' * bool(settings.tls_cert)}:\n  telnet {settings.host} {port}")
     last_words = "The server is stopping."
-    exhibiting = asyncio.create_task(exhibit(host, gallery))
+    background = [asyncio.create_task(work) for work in (exhibit(host, gallery), host.keep_synced())]
     try:
         await host.run()
         door.stop_listening()
@@ -60,7 +60,8 @@ async def serve_until_stopped(simulation: Simulation, keeper: Keeper, settings: 
     finally:
         gate.close()
         await door.close(last_words)
-        exhibiting.cancel()
+        for task in background:
+            task.cancel()
         await site.close()
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 DEFAULT_WORLD = "junction"
 SHORTEST_TICK, LONGEST_TICK = 0.001, 10**9
+PRIVATE = 0o700  # The mode of a new state folder, which holds speech, results and class lists.
 
 
 @dataclass(frozen=True)

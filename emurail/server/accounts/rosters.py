@@ -11,6 +11,7 @@ from emurail.server.accounts.store import MOST_ACCOUNTS, Account, Accounts, Role
 
 LARGEST_FILE = 8 * 2**20
 MOST_PROBLEMS = 20
+DELIMITERS = ",;\t"
 NAME_COLUMNS = ("username", "user name", "name")  # The first that the file has.
 
 
@@ -40,29 +41,43 @@ def _text_of(path: Path) -> str:
     return text
 
 
+def _find_heading(path: Path, lines: list[str]) -> tuple[int, str]:
+    """The index of the first line that has a column of names, and its delimiter.
+
+    What stands above it, such as a title or Excel's `sep=;` line, is no part of the table.
+    """
+    for index, line in enumerate(lines):
+        delimiter = max(DELIMITERS, key=line.count)
+        if any(name_key(cell.strip().strip('"')) in NAME_COLUMNS for cell in line.split(delimiter)):
+            return index, delimiter
+    raise EmurailError(f"{path}:1: a line above the names must name the columns, as in: name,password,role")
+
+
 def read_roster(path: Path, highest: Role) -> list[Pupil]:
-    """Its first line names the columns: name, and optionally password and role. Others are passed over."""
-    text = _text_of(path)
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    """Read a class list. Its heading names the columns: name, and optionally password and role. Others are ignored."""
+    text = io.StringIO(_text_of(path)).readlines()
+    skipped, delimiter = _find_heading(path, text)
+    reader = csv.reader(text[skipped:], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        rows = [(reader.line_num, row) for row in reader if any(cell.strip() for cell in row)]
+        rows = [(skipped + reader.line_num, row) for row in reader if any(cell.strip() for cell in row)]
     except csv.Error as error:
-        raise EmurailError(f"{path}:{reader.line_num}: this is not CSV: {error}") from None
-    columns = [name_key(cell) for cell in rows[0][1]] if rows else []
+        raise EmurailError(f"{path}:{skipped + reader.line_num}: this is not CSV: {error}") from None
+    heading, columns = f"{path}:{skipped + 1}", [name_key(cell) for cell in rows[0][1]]
     naming = next((column for column in NAME_COLUMNS if column in columns), None)
     if naming is None:
-        raise EmurailError(f"{path}:1: the first line must name the columns, as in: name,password,role")
+        raise EmurailError(f"{heading}: this line must name the columns, as in: name,password,role")
     for column in columns:
         if (meant := closest(column, ["password", "role"])) and meant not in columns:
             raise EmurailError(
-                f"{path}:1: the column {column[:40]} would be passed over. Call it {meant}, or remove it."
+                f"{heading}: the column {column[:40]} would be passed over. Call it {meant}, or remove it."
             )
     if len(rows) > MOST_ACCOUNTS:
         raise EmurailError(f"{path}: a server can have at most {MOST_ACCOUNTS:,} accounts")
     pupils, lines, problems = [], dict[str, int](), []
     for line, row in rows[1:]:
         try:
+            if any(name_key(cell) == naming for cell in row):
+                raise EmurailError(f"It names the columns, as line {skipped + 1} does. Keep only one such line.")
             if any(cell.strip() for cell in row[len(columns) :]):
                 raise EmurailError(f'It has more cells than columns. Put "quotes" around one that holds "{delimiter}".')
             pupil = _pupil(dict(zip(columns, row, strict=False)), naming, highest)

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emurail.errors import EmurailError, suggestion
+from emurail.language.folders import make_folder
+from emurail.server.settings import PRIVATE
 from emurail.world.perception import printable
 
 FILE = "accounts.sqlite"
@@ -43,9 +45,9 @@ class Account(NamedTuple):
 
 def role_called(word: str) -> Role:
     roles = {str(role): role for role in Role}
-    if word.strip().casefold() not in roles:
+    if name_key(word) not in roles:
         raise EmurailError(f"There is no role called {word[:40]}. {suggestion(word, roles)}")
-    return roles[word.strip().casefold()]
+    return roles[name_key(word)]
 
 
 def name_key(name: str) -> str:
@@ -88,11 +90,12 @@ class Accounts:
 
     def _write(self, statement: str, rows: Iterable[tuple[str, ...]]) -> int:
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(self.path.parent, PRIVATE)
             self.path.touch(mode=0o600)
         except OSError as error:
             raise EmurailError(f"{self.path} cannot be written: {error.strerror}") from error
         with self._database() as database:
+            database.execute("PRAGMA synchronous = EXTRA")  # Only this level syncs the folder after a commit.
             try:
                 return database.executemany(statement, rows).rowcount
             except sqlite3.IntegrityError:

@@ -13,8 +13,9 @@ from filelock import FileLock, Timeout
 
 from emurail.control.journal import BrokenJournal, Entry, read_entries
 from emurail.errors import EmurailError
-from emurail.language.folders import SCRATCH, is_untouched, write_save
+from emurail.language.folders import SCRATCH, is_untouched, make_folder, sync_folder, write_save
 from emurail.language.sources import MANIFEST
+from emurail.server.settings import PRIVATE
 
 NOTE = "served.json"  # In each save: the world that it grew from, and why and when it was made.
 JOURNALS = "journal"
@@ -79,7 +80,7 @@ class StateFolder:
         """Keep other servers out of the folder."""
         lock = FileLock(self.path / ".lock", timeout=0, thread_local=False)
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
+            make_folder(self.path, PRIVATE)
             lock.acquire()
         except Timeout:
             raise EmurailError(f"another server is using {self.path}. Stop it, or give this one --state DIR.") from None
@@ -141,7 +142,9 @@ class StateFolder:
         for number in times.keys() - kept:
             if is_untouched(saves[number]):
                 # Renamed first, so that a crash leaves no half of a save.
-                shutil.rmtree(saves.pop(number).rename(self.path / f"{SCRATCH}{number}"))
+                removed = saves.pop(number).rename(self.path / f"{SCRATCH}{number}")
+                sync_folder(self.path)
+                shutil.rmtree(removed)
         needed_from = min([*recent, *list(saves)[-2:]], default=0)
         for number, path in self.journals().items():
             if number not in saves and number < needed_from:

@@ -11,7 +11,7 @@ from emurail.control.replaying import Divergence, Load, Replay, Unfollowable
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
-from emurail.language.folders import is_untouched, lost_files
+from emurail.language.folders import changed_files, is_untouched, lost_files
 from emurail.server.state.folder import Occasion, StateFolder, note_of
 
 Log = Callable[[str], None]
@@ -28,9 +28,9 @@ def recover(state: StateFolder, load: Load, log: Log) -> Recovered:
         has_gone_on, note = state.has_gone_on(number), note_of(save)
         if not is_untouched(save) or (has_gone_on and not note):
             if damage := _damage(save, load, has_gone_on):
-                log(f"{save} is damaged, and is passed over. {damage}")
+                log(f"{save} is damaged, and is passed over. {damage}{_differences(save)}")
                 continue
-            log(f"{save} is not as it was written. It is taken as edited.")
+            log(f"{save} is not as it was written. It is taken as edited.{_differences(save)}")
         if "flags" in note and note.get("occasion") != Occasion.RECOVERY and number not in state.journals():
             log(f"{state.journal(number)} is missing. Whatever happened after {save} is lost.")
         is_past = has_gone_on or number != max(saves)
@@ -39,6 +39,15 @@ def recover(state: StateFolder, load: Load, log: Log) -> Recovered:
         if _holds_a_world(journal):
             return Recovered(journal, _follow(state, number, None, load, log))
     raise EmurailError(f"no save in {state.path} can be loaded. Mend one, or add --fresh to start from the files.")
+
+
+def _differences(save: Path) -> str:
+    """Lines for the log that name the files which no longer match their checksums."""
+    try:
+        names = changed_files(save)
+    except OSError as error:
+        return f"\n{error.filename} cannot be read: {error.strerror}."
+    return "".join(f"\n  {save / name} differs from what was written." for name in names)
 
 
 def _holds_a_world(journal: Path) -> bool:
