@@ -39,7 +39,10 @@ Learnt = Annotated[
     Path | None,
     typer.Option("--load-learning", metavar="PATH", help="Start learners from what an export or a save holds."),
 ]
-Frozen = Annotated[bool, typer.Option("--freeze", help="Have learners neither learn nor explore.")]
+Frozen = Annotated[
+    bool | None,
+    typer.Option("--freeze/--no-freeze", help="Have learners neither learn nor explore. Default: as in the save."),
+]
 Seed = Annotated[int | None, typer.Option(metavar="N", min=0, max=2**62, help="In place of the world's SEED.")]
 View = Annotated[
     str | None,

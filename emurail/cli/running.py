@@ -22,7 +22,7 @@ def run(
     settings: options.Settings = None,
     parameters: options.Parameters = None,
     learnt: options.Learnt = None,
-    frozen: options.Frozen = False,
+    frozen: options.Frozen = None,
     export: Annotated[
         Path | None, typer.Option("--export-learning", metavar="FILE", help="Write what has been learnt, at the end.")
     ] = None,
@@ -38,10 +38,10 @@ def run(
 ) -> None:
     """Run a world without a server, and report the results."""
     from emurail.cli.reports import report
+    from emurail.control.outputs import OutputGuard, check_paths
     from emurail.control.simulation import Simulation
     from emurail.control.trials import run_trials, summarise
     from emurail.language.blueprint import Blueprint
-    from emurail.language.folders import check_save_folder
 
     def write_save() -> None:
         if save:
@@ -50,8 +50,7 @@ def run(
 
     choices, given = options.choices_of(controllers), options.settings_of(parameters, "--param")
     blueprint = Blueprint.read(world, options.settings_of(settings))
-    if save:
-        check_save_folder(save)
+    check_paths(save, export, record)
     announce_compiling()
     with window_on(watch, web_port, pace) as window:
         # The trace, and whatever controllers print, must not get into the JSON.
@@ -61,20 +60,25 @@ def run(
             )
             if export:
                 simulation.check_export(export)
-            if simulation.is_frozen_untaught:
-                tell("The learners are frozen before they have learnt anything. --load-learning gives them a start.")
+            if notice := simulation.frozen_notice():
+                tell(notice)
             warn(blueprint.warnings[:3])
             if len(blueprint.warnings) > 3:
                 tell(f"emurail check lists all {len(blueprint.warnings)} warnings.")
             recording = simulation.record(record) if record else nullcontext()
-            with recording, progress_bar("Running", trials, wanted=not (trace or watch)) as progress:
-                running = run_trials(simulation, trials, ticks, progress, write_save, window.tick if window else None)
-                results = [next(running)]
-                if trials > 1 and (export or save):  # Or a fault in it would show only after all the training.
-                    simulation.check_learning()
-                results += running
-            if export:
-                simulation.export_learning(export)
+            with OutputGuard(simulation, saves=bool(save), exports=bool(export)) as guard:
+                with recording, progress_bar("Running", trials, wanted=not (trace or watch)) as progress:
+
+                    def before_tick(done: float) -> None:
+                        guard.before_tick()
+                        progress(done)
+
+                    results, on_tick = [], window.tick if window else None
+                    for trial in run_trials(simulation, trials, ticks, before_tick, write_save, on_tick):
+                        results.append(trial)
+                        guard.after_trial()
+                if export:
+                    simulation.export_learning(export)
         if as_json:
             summaries = {"summary": summarise(results), "scores": summarise(results, "scores")}
             print(json.dumps({"trials": results, **summaries}, indent=1))

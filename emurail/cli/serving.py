@@ -87,7 +87,7 @@ def serve(
     settings: options.Settings = None,
     parameters: options.Parameters = None,
     learnt: options.Learnt = None,
-    frozen: options.Frozen = False,
+    frozen: options.Frozen = None,
 ) -> None:
     """Run a world for telnet and the browser, from where it last was."""
     gc.disable()  # Starting makes many objects and little garbage. Looking for it would add a sixth to the wait.
@@ -127,6 +127,8 @@ def serve(
         simulation = opening.simulation(fresh)
         keeper = Keeper(opening.state, opening.origin, running.keep, record, _log)
         warn(simulation.blueprint.warnings[:3])
+        if notice := simulation.frozen_notice():
+            _log(notice)
         rehearse(simulation.blueprint, flags.choices)
         gc.freeze()  # Or each full collection would go through the compiler's objects, and hold up every answer.
         gc.set_threshold(*COLLECTING)

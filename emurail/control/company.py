@@ -7,7 +7,7 @@ from typing import Any
 from emurail.control import learning
 from emurail.control.casting import Cast, Casting
 from emurail.control.faults import OnFault, reported
-from emurail.control.learning import Lesson
+from emurail.control.learning import LearningFile, Lesson
 from emurail.control.seating import Hired, Post, seat_controllers
 from emurail.control.seats import Seat, TeamSeat
 from emurail.errors import ControllerError
@@ -15,13 +15,17 @@ from emurail.world.world import World
 
 
 class Company:
-    """`saved` is what was learnt in the save that is resumed. `loaded` comes from elsewhere, and goes before it."""
+    """`saved` is what was learnt in the save that is resumed. `loaded` comes from elsewhere, and goes before it.
 
-    def __init__(self, casting: Casting, saved: Sequence[Lesson], loaded: Sequence[Lesson], frozen: bool) -> None:
+    `frozen` is True for `--freeze`, False for `--no-freeze`, and None to leave the learners as the save has them.
+    """
+
+    def __init__(self, casting: Casting, saved: LearningFile, loaded: Sequence[Lesson], frozen: bool | None) -> None:
         self.casting = casting
-        self.frozen = frozen
+        self.freeze_option = frozen
+        self.frozen = bool(saved.frozen if frozen is None else frozen)
         self.has_taught = False  # Whether any learner has started from what was learnt before.
-        self._saved = {lesson.post: lesson for lesson in saved}  # Until their controllers are made.
+        self._saved = {lesson.post: lesson for lesson in saved.lessons}  # Until their controllers are made.
         self._loaded = loaded
         self._hired: Hired = {}
         self._terms: dict[Post, object] = {}  # What each was made with.
@@ -70,13 +74,20 @@ class Company:
             post, controller = Post.of(seat.name, seat.elements[0]), seat.controller
             controller.trace = world.trace
             if post not in known and learning.learns(controller):
+                # An object that its owner has frozen stays so. One that an earlier run froze does not.
+                if self.frozen or self.freeze_option is False or controller._frozen_by_run:
+                    controller.frozen = controller._frozen_by_run = self.frozen
                 saved = self._saved.pop(post, None)
                 if lesson := learning.lesson_for(post, self._loaded) or saved:
                     learning.teach(post, controller, lesson)
                     self.has_taught = True
-                if self.frozen:
-                    controller.frozen = True
         return seats
+
+    def set_frozen(self, frozen: bool) -> None:
+        """Freeze or unfreeze the learners, and those that are made later."""
+        self.frozen = frozen
+        for controller in self.learners.values():
+            controller.frozen = controller._frozen_by_run = frozen
 
     def _dismiss_the_outdated(self, cast: Cast) -> None:
         """A builder may change a controller's parameters. What it has learnt goes to its successor."""
@@ -100,7 +111,7 @@ class Company:
         if self._loaded and not any(learning.lessons_of(name, self._loaded) for name in names):
             name = self._loaded[0].post.controller
             raise ControllerError(f"{name} learnt this, and controls nothing here. Add --controller {name}")
-        if self.frozen and not names:
+        if self.freeze_option and not names:
             raise ControllerError("no controller here learns, so there is none to freeze")
 
     def lessons(self, on_fault: Callable[[ControllerError], None] | None = None) -> list[Lesson]:

@@ -71,6 +71,7 @@ class BaseController:
     percept: Any = None  # When `done` is called: how the trial ended.
     trace: Callable[[str], None] | None = None  # Takes a line for the trace, if one is kept.
     frozen = False  # It is to use what it has learnt, and neither learn nor explore.
+    _frozen_by_run = False  # Whether a run set `frozen`, and not the object's owner.
 
     def reset(self) -> None:
         """A trial begins."""

@@ -15,6 +15,7 @@ from emurail.control.plugins import as_file
 from emurail.control.seating import Post
 from emurail.errors import ControllerError, EmurailError
 from emurail.failures import describe_failure
+from emurail.language.blueprint import Blueprint
 
 LEARNING = "learning.safetensors"  # Its name in a save.
 POLICY = "policy.safetensors"  # And in the folder of a training.
@@ -30,6 +31,13 @@ class Lesson(NamedTuple):
     def contents(self) -> dict[str, Any]:
         """A copy of what `save_learning` gave."""
         return {**json.loads(self.plain or "{}"), **{name: array.copy() for name, array in self.arrays.items()}}
+
+
+class LearningFile(NamedTuple):
+    """The contents of an export, or of the learning file in a save."""
+
+    lessons: list[Lesson]
+    frozen: bool | None  # Whether the learners were frozen. None if the file does not say.
 
 
 def learns(controller: BaseController) -> bool:
@@ -82,13 +90,22 @@ def lesson_for(post: Post, lessons: Sequence[Lesson]) -> Lesson | None:
     return None
 
 
-def packed(lessons: Iterable[Lesson]) -> bytes:
+def packed(lessons: Iterable[Lesson], frozen: bool | None = None) -> bytes:
+    """The bytes of a learning file. Only a save gives `frozen`: an export freezes nobody who loads it."""
     learners, arrays = [], dict[str, Any]()
     for number, lesson in enumerate(lessons):
         learners.append({**lesson.post._asdict(), "learning": lesson.plain})
         arrays |= {f"{number}/{name}": array for name, array in lesson.arrays.items()}
-    index = json.dumps({"format": FORMAT, "learners": learners}).encode()
-    return safetensors.numpy.save({INDEX: np.frombuffer(index, np.uint8), **arrays})
+    index: dict[str, object] = {"format": FORMAT, "learners": learners}
+    if frozen is not None:
+        index["frozen"] = frozen
+    return safetensors.numpy.save({INDEX: np.frombuffer(json.dumps(index).encode(), np.uint8), **arrays})
+
+
+def saved_in(blueprint: Blueprint) -> LearningFile:
+    """The learning in a save. It is empty for any other world."""
+    data = blueprint.optional_attachment(LEARNING)
+    return LearningFile([], None) if data is None else unpacked(data, f"{blueprint.path}/{LEARNING}")
 
 
 def read_lessons(path: Path) -> list[Lesson]:
@@ -96,10 +113,10 @@ def read_lessons(path: Path) -> list[Lesson]:
     file = next((path / name for name in (LEARNING, POLICY) if (path / name).is_file()), path)
     if not file.is_file():
         raise EmurailError(f"{path}: {'nothing learnt is saved here' if path.is_dir() else 'there is no such file'}")
-    return unpacked(file.read_bytes(), str(file))
+    return unpacked(file.read_bytes(), str(file)).lessons
 
 
-def unpacked(data: bytes, name: str) -> list[Lesson]:
+def unpacked(data: bytes, name: str) -> LearningFile:
     try:
         arrays = safetensors.numpy.load(data)
         index = json.loads(arrays.pop(INDEX).tobytes())
@@ -116,4 +133,4 @@ def unpacked(data: bytes, name: str) -> list[Lesson]:
             lessons[int(number)].arrays[own_name] = array
     except (SafetensorError, LookupError, ValueError, TypeError, AttributeError, RecursionError):
         raise EmurailError(f"{name} is damaged, or is not what a controller has learnt") from None
-    return lessons
+    return LearningFile(lessons, bool(index["frozen"]) if "frozen" in index else None)

@@ -51,6 +51,8 @@ class Recorder:
         if with_world:
             origin |= {"world": world_texts(simulation.world), "results": simulation.results.packed().decode()}
             origin |= {"start": simulation.start_texts()} if simulation.world.is_episodic else {}
+        if simulation.has_learners:  # A recovery runs them again.
+            origin["frozen"] = simulation.frozen
         journal.add({"recording": FORMAT, **self._moment(), **origin})
         self._teams.clear()
 

@@ -61,6 +61,7 @@ class Replay:
                     self._open(entry.fields)
                 if entry.is_opening:
                     self.simulation.follow_format(entry.fields["recording"])
+                    self.simulation.frozen = bool(entry.fields.get("frozen", self.simulation.frozen))
                 if self.simulation.digest() != entry.fields["digest"]:
                     self._diverge(entry, on_divergence)
                 self.checked += 1

@@ -17,6 +17,7 @@ from emurail.control.journal import Journal
 from emurail.control.plugins import Choice, registered
 from emurail.control.recording import Recorder, check_recording_file
 from emurail.control.results import RESULTS, Results
+from emurail.control.seating import Hired
 from emurail.control.seats import HOLD, Decisions, Seat, SoloSeat, begin_all, end_all
 from emurail.control.states import restore_states, state_files
 from emurail.errors import ControllerError, EmurailError
@@ -45,14 +46,14 @@ def load(
     trace: Trace | None = None,
     parameters: Mapping[str, object] | None = None,
     learnt: FilePath | None = None,
-    frozen: bool = False,
+    frozen: bool | None = None,
 ) -> "Simulation":
     """Load a world or a save, by its path or its bundled name.
 
     `controller` replaces those that the world names. It is a registered name, `FILE.py:Class`, a class or an object;
     or a dict of these by element, in which "*" stands for the rest. `settings` are as for `--set`, `parameters` as
-    for `--param`, `learnt` as for `--load-learning` and `frozen` as for `--freeze`.
-    `trace` is called with a tick and a line of text.
+    for `--param`, and `learnt` as for `--load-learning`. `frozen` is True for `--freeze` and False for `--no-freeze`;
+    by default learners are frozen if they were when the save was made. `trace` is called with a tick and a line of text.
     """
     choices = controller if isinstance(controller, Mapping) else {} if controller is None else {EVERY: controller}
     return Simulation(
@@ -81,7 +82,7 @@ class Simulation:
         *,
         parameters: Mapping[str, object] | None = None,
         learnt: FilePath | None = None,
-        frozen: bool = False,
+        frozen: bool | None = None,
         casting: Casting | None = None,
         start: Blueprint | None = None,
     ) -> None:
@@ -92,8 +93,7 @@ class Simulation:
         self.results.load(blueprint.optional_attachment(RESULTS) or "", f"{blueprint.path}/{RESULTS}")
         self._trace = trace
         given = {key: plain_value(f"--param {key}", value) for key, value in (parameters or {}).items()}
-        kept = blueprint.optional_attachment(learning.LEARNING)
-        saved = learning.unpacked(kept, f"{blueprint.path}/{learning.LEARNING}") if kept is not None else []
+        saved = learning.saved_in(blueprint)
         loaded = [] if learnt is None else learning.read_lessons(Path(learnt))
         self._company = Company(casting or Casting(dict(choices or {}), given), saved, loaded, frozen)
         self._start = start or blueprint.start() or blueprint  # What new trials are built from.
@@ -172,7 +172,8 @@ class Simulation:
 
     def twin_of(self, blueprint: Blueprint) -> "Simulation":
         """Another world under the controllers that it names, which may be those that were given to this one."""
-        return Simulation(blueprint, frozen=self._company.frozen, casting=self.casting.settled())
+        frozen = self.frozen or self._company.freeze_option
+        return Simulation(blueprint, frozen=frozen, casting=self.casting.settled())
 
     def follow_format(self, recorded_format: int | None) -> None:
         """Use the rules with which a recording of this format was made, in later trials too. None means today's."""
@@ -207,8 +208,29 @@ class Simulation:
         return self.world.tick
 
     @property
+    def frozen(self) -> bool:
+        """Whether the learners neither learn nor explore."""
+        return self._company.frozen
+
+    @frozen.setter
+    def frozen(self, frozen: bool) -> None:
+        self._company.set_frozen(frozen)
+
+    @property
+    def has_learners(self) -> bool:
+        return bool(self._company.learners)
+
+    @property
     def is_frozen_untaught(self) -> bool:
-        return self._company.frozen and not self._company.has_taught
+        return self.frozen and self.has_learners and not self._company.has_taught
+
+    def frozen_notice(self) -> str | None:
+        """What to tell a user who may not expect the learners to be frozen, or to be untrained."""
+        if self.frozen and self.has_learners and self._company.freeze_option is None:
+            return "The learners are frozen, as they were in the save. --no-freeze lets them learn."
+        if self.is_frozen_untaught:
+            return "The learners are frozen before they have learnt anything. --load-learning gives them a start."
+        return None
 
     @property
     def ended(self) -> str | None:
@@ -303,8 +325,9 @@ class Simulation:
     def files(self, on_fault: Callable[[ControllerError], None] | None = None) -> dict[str, bytes]:
         """What a save would hold, by path. With `on_fault`, a controller's state that cannot be saved is left out."""
         files = {path: text.encode() for path, text in world_texts(self.world).items()}
-        if lessons := self._company.lessons(on_fault):
-            files[learning.LEARNING] = learning.packed(lessons)
+        lessons = self._company.lessons(on_fault)
+        if lessons or (self.frozen and self.has_learners):
+            files[learning.LEARNING] = learning.packed(lessons, self.frozen)
         if self.results:
             files[RESULTS] = self.results.packed()
         if self.world.is_episodic:  # It keeps its start, as a save within the save.
@@ -332,7 +355,7 @@ class Simulation:
 
     def check_export(self, file: FilePath) -> None:
         """An export replaces nothing but another."""
-        if not self._company.learners:
+        if not self.has_learners:
             raise ControllerError("no controller here learns, so there is nothing to export")
         if self.is_frozen_untaught:
             raise ControllerError("the learners are frozen and have learnt nothing, so there is nothing to export")
@@ -345,6 +368,13 @@ class Simulation:
     def check_learning(self) -> None:
         """Raise now what a save or an export would raise about what has been learnt."""
         self._company.lessons()
+
+    def check_states(self) -> None:
+        """Raise now what a save would raise about the controllers' states."""
+        state_files(self.seats, None)
+
+    def learners(self) -> Hired:
+        return self._company.learners
 
     def export_learning(self, file: FilePath) -> None:
         """Write what the controllers have learnt, for `learnt` to load into this world or another."""

@@ -35,7 +35,7 @@ class Run:
     last: int | None = field(default=None, metadata={"least": 1})  # How many of the trials count.
     ticks: int | None = field(default=None, metadata={"least": 0})
     load_learning: Path | None = None
-    freeze: bool = False
+    freeze: bool | None = None  # By default as in the save.
 
     def __post_init__(self) -> None:
         if "seed" in map(spelt, self.set):

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from emurail.control import plugins
+from emurail.control import learning, plugins
 from emurail.control.casting import Casting, Seats
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
@@ -35,7 +35,7 @@ class Flags(NamedTuple):
 
 
 class Opening:
-    def __init__(self, world: str | None, folder: Path | None, flags: Flags, frozen: bool, log: Log) -> None:
+    def __init__(self, world: str | None, folder: Path | None, flags: Flags, frozen: bool | None, log: Log) -> None:
         self._is_named, self._flags, self._frozen, self._log = world is not None, flags, frozen, log
         self._path, self._sources = Path(world or DEFAULT_WORLD), list[Source]()
         self._unreadable: EmurailError | None = None  # A resume can do without the files.
@@ -73,10 +73,13 @@ class Opening:
         return simulation
 
     def _as_it_ran(self, blueprint: Blueprint, start: Blueprint | None, is_lenient: bool = True) -> Simulation:
+        frozen = self._frozen
+        if is_lenient and (as_saved := learning.saved_in(blueprint).frozen) is not None:
+            frozen = as_saved  # A recovery repeats the past. The flag applies from then on.
         found = (plugins.find(choice) for choice in self._flags.choices.values() if ":" in choice)
         given = {plugin.name: plugin for plugin in found if plugin}
         casting = Casting(given=given, seats=Seats.KNOWN if is_lenient else Seats.ALL)
-        return Simulation(blueprint, frozen=self._frozen, casting=casting, start=start)
+        return Simulation(blueprint, frozen=frozen, casting=casting, start=start)
 
     def _resumed(self, theirs: Origin) -> Simulation:
         self._take_origin(theirs)
