@@ -95,6 +95,18 @@ def test_an_episode_under_way_carries_on_alike(way):
     assert play_alike(theirs, mine, seed=1)
 
 
+@pytest.mark.parametrize("steps", [30, 60, 90, 120])
+def test_a_live_environment_is_taken_up_with_the_stops_that_its_trains_have_made(steps):
+    theirs = theirs_generated(line_length=4, n_agents=4, obs_builder_object=GlobalObsForRailEnv(), seed=6)
+    policy = ours.ControllerPolicy("planner")
+    for _ in range(steps):
+        theirs.step(policy.act(theirs))
+    mine = ours.RailEnv.load(theirs)
+    assert steps < 90 or any(agent.has_reached_a_stop for agent in mine.scenario().agents)
+    assert [each.old_configuration for each in mine.agents] == [each.old_configuration for each in theirs.agents]
+    play_alike(theirs, mine)
+
+
 def test_resets_and_their_seeds_give_the_same_breakdowns():
     RailEnvPersister.save(theirs_generated(), "level.pkl")
     theirs, mine = RailEnvPersister.load_new("level.pkl")[0], ours.RailEnvPersister.load_new("level.pkl")[0]

@@ -87,3 +87,38 @@ def test_a_served_world_takes_paths(serve):
     visitor = serve("first", "--controller", "reference:get_path", tick=0.005).visit("Ada")
     visitor.say("platform")
     visitor.expect("(?i)arrives")
+
+
+# Its `replan` depends on what earlier calls have left in the file's variables, and notes all that it is given.
+NOTING = """
+    first, again = get_path_q3, replan
+    def get_path_q3(agents, rail, limit):
+        global calls
+        calls = [repr(agents)]
+        return first(agents, rail, limit)
+    def replan(agents, rail, *more):
+        calls.append(repr((agents, more)))
+        with open("calls.txt", "a") as notes:
+            print(calls, file=notes)
+        return again(agents, rail, *more)
+"""
+
+
+def calls_of_replan(simulation, ticks):
+    write("calls.txt", "")
+    step(simulation, ticks)
+    return Path("calls.txt").read_text("utf-8").splitlines()
+
+
+@pytest.mark.parametrize(("world", "tick"), [("first", 8), ("first", 9), ("first", 17), ("junction", 45)])
+def test_replan_is_called_after_a_save_or_a_copy_as_in_the_unbroken_run(world, tick):
+    Path("noting.py").write_text(SOLUTION + write("more.py", NOTING).read_text(), "utf-8")
+    options = {"controller": "noting.py:get_path", "settings": {"breakdowns.rate": "1/15", "breakdowns.longest": 3}}
+    unbroken = step(emurail.load(world, **options), tick)
+    unbroken.save("kept")
+    twins = [unbroken.copy(), emurail.load("kept", controller=options["controller"])]
+    expected = calls_of_replan(unbroken, 8)
+    assert expected
+    for twin in twins:
+        assert calls_of_replan(twin, 8)[-len(expected) :] == expected
+        assert twin.digest() == unbroken.digest()

@@ -97,7 +97,7 @@ def import_flatland(
     ] = False,
 ) -> None:
     """Make a world of a Flatland file."""
-    from emurail.flatland.importing import blueprint_of
+    from emurail.flatland.importing import blueprint_of, losses_of_import
     from emurail.flatland.reading import read_scenario
     from emurail.laws.prose import counted
 
@@ -105,10 +105,8 @@ def import_flatland(
     blueprint = blueprint_of(scenario, file.stem, random_breakdowns)
     world = blueprint.build()
     blueprint.write(out)
-    if scenario.under_way:
-        tell(f"{file} was saved in the middle of an episode. The world starts that episode from its beginning.")
-    if scenario.effects:
-        tell(f"Its effects generators are left out: {', '.join(scenario.effects)}.")
+    for loss in losses_of_import(scenario, str(file)):
+        tell(loss)
     if blueprint.warnings:
         tell(f"emurail check {shlex.quote(str(out))} lists {counted(len(blueprint.warnings), 'warning')}.")
     show(f"Wrote {out}: {summary(world)}.")

@@ -9,7 +9,7 @@ from emurail.envs.trains import beyond_the_kernel
 from emurail.errors import EmurailError
 from emurail.flatland.layout import scenario_of
 from emurail.flatland.pickling import pickled
-from emurail.flatland.scenario import Luck, MalfunctionParameters
+from emurail.flatland.scenario import Luck, MalfunctionParameters, Scenario
 from emurail.language.folders import write_file
 from emurail.language.schema import couple_name
 from emurail.laws.prose import counted, some
@@ -30,15 +30,16 @@ def export(world: World, file: Path, lossy: bool) -> list[str]:
     if not any(isinstance(laws, RailLaws) and laws.railway.fleet for laws in world.laws.values()):
         raise EmurailError(f"{world.name or 'this world'} has no trains, and Flatland knows nothing else")
     railway = railway_of(world)
-    obstacles, losses = _obstacles(railway), _losses(railway)
+    law = railway.settings.breakdowns
+    parameters = MalfunctionParameters(float(law.rate), law.shortest - 1, law.longest - 1)
+    luck = Luck(parameters, tuple(RandomState(MT19937(world.seed)).get_state()))
+    scenario = scenario_of(railway, world.tick, world.limit, luck)
+    obstacles, losses = _obstacles(railway), _losses(railway, scenario)
     if obstacles or (losses and not lossy):
         advice = "" if obstacles else "\nGive --lossy to export the rest."
         raise EmurailError("Flatland cannot express:" + "".join(f"\n  {each}" for each in obstacles + losses) + advice)
 
-    law = railway.settings.breakdowns
-    parameters = MalfunctionParameters(float(law.rate), law.shortest - 1, law.longest - 1)
-    luck = Luck(parameters, tuple(RandomState(MT19937(world.seed)).get_state()))
-    write_file(file, pickled(scenario_of(railway, world.tick, world.limit, luck, [])))
+    write_file(file, pickled(scenario))
     remarks = [f"Left out: {loss}." for loss in losses]
     if law.rate:
         remarks.append("Flatland draws its own breakdowns, at the same rate and of the same lengths.")
@@ -58,7 +59,7 @@ def _obstacles(railway: Railway) -> list[str]:
     return [f"track that an EXIT joins: {some(joins)}" if joins else "open ends of track in several zones"]
 
 
-def _losses(railway: Railway) -> list[str]:
+def _losses(railway: Railway, scenario: Scenario) -> list[str]:
     world, settings, usual, fleet = railway.world, railway.settings, Settings(), railway.fleet
     names = (
         "acceleration",
@@ -80,7 +81,7 @@ def _losses(railway: Railway) -> list[str]:
         "the RETURN of": [train for train in fleet if len(train.service.workings) > 1 and settings.repeat],
         "the DWELL of": [train for train in fleet if any(leg.dwell for leg in train.service.workings[0].legs)],
         "the slowness of": [train for train in fleet if train["slowness"] > 1],
-        "the stops that have been made by": [each for each in fleet if railway.calls_of(each.handle)["served"].any()],
+        "the stops that have been made by": [each for each in fleet if scenario.agents[each.handle].has_reached_a_stop],
     }
     resources = railway.resources[: len(railway.track.ids)]
     cells = {"closed track at": resources["closed"], "slow track at": resources["slowness"] > 1}

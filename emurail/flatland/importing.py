@@ -1,6 +1,7 @@
 """From a Flatland scenario to the files of a world that a person can read and edit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 from emurail.flatland.layout import from_the_start, service_of
@@ -9,20 +10,28 @@ from emurail.flatland.scenario import Scenario
 from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language.forms import OPEN_ENDS, UNREACHABLE_TARGETS
-from emurail.laws.rail.language.sketch import Sketch
+from emurail.laws.rail.language.sketch import Breakdown, Sketch
 from emurail.laws.rail.stock import measure
 from emurail.laws.rail.timetable import Breakdowns, Service, Settings, limit_for
 from emurail.laws.rail.track import Track
 
 
-def blueprint_of(scenario: Scenario, name: str, draw_afresh: bool = False) -> Blueprint:
-    """The breakdowns are those that the file fixes, unless `draw_afresh`; or else its rate."""
+def blueprint_of(
+    scenario: Scenario, name: str, draw_afresh: bool = False, settings: Settings | None = None
+) -> Blueprint:
+    """The breakdowns are the scenario's script; or those that its random state fixes, unless `draw_afresh`; or its rate."""
     track, agents = Track.from_grid(scenario.grid, scenario.bridges), [*map(from_the_start, scenario.agents)]
     services = [service_of(track, handle, agent) for handle, agent in enumerate(agents)]
     limit = scenario.limit or limit_for(scenario.grid.shape)
     rate, least, most = scenario.luck.law
     is_fixed = rate and scenario.luck.state and not (draw_afresh or scenario.under_way)
-    law = Breakdowns(_tidy(rate), least + 1, most + 1) if rate and not is_fixed else Breakdowns()
+    law, scheduled = Breakdowns(), []
+    if scenario.script is not None:
+        scheduled = [Breakdown(step, *each) for step, struck in sorted(scenario.script.items()) for each in struck]
+    elif is_fixed:
+        scheduled = fixed_breakdowns(scenario, limit)
+    elif rate:
+        law = Breakdowns(short_fraction(rate), least + 1, most + 1)
     # Flatland names no stations, so each cell at which a journey ends becomes one.
     ends = sorted({place // 4 for service in services for place in service.workings[0].legs[-1].places})
     sketch = Sketch(
@@ -30,18 +39,28 @@ def blueprint_of(scenario: Scenario, name: str, draw_afresh: bool = False) -> Bl
         track=track,
         stations={f"Station {_letters(number)}": [cell] for number, cell in enumerate(ends)},
         services=services,
-        settings=Settings(breakdowns=law, allowed=_allowances(track, services)),
+        settings=replace(settings or Settings(), breakdowns=law, allowed=_allowances(track, services)),
         limit=limit,
-        breakdowns=fixed_breakdowns(scenario, limit) if is_fixed else (),
+        breakdowns=scheduled,
         speeds={handle: agent.speed for handle, agent in enumerate(agents) if agent.speed != agent.top_speed},
     )
     return Blueprint.from_texts(sketch.texts())
 
 
-def _tidy(rate: float) -> Fraction:
+def losses_of_import(scenario: Scenario, source: str) -> list[str]:
+    """What the world of a scenario lacks, in sentences."""
+    losses = []
+    if scenario.under_way:
+        losses.append(f"{source} is in the middle of an episode. The world starts that episode from its beginning.")
+    if scenario.effects:
+        losses.append(f"Its effects generators are left out: {', '.join(scenario.effects)}.")
+    return losses
+
+
+def short_fraction(number: float) -> Fraction:
     """A short fraction, such as 1/540, that is the same float."""
-    short = Fraction(rate).limit_denominator(10**9)
-    return short if float(short) == rate else Fraction(rate).limit_denominator(10**25)
+    short = Fraction(number).limit_denominator(10**9)
+    return short if float(short) == number else Fraction(number).limit_denominator(10**25)
 
 
 def _letters(number: int) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from emurail.errors import EmurailError
-from emurail.flatland.scenario import Agent, Configuration, Luck, Scenario, Standing, Times, Waypoint
+from emurail.flatland.scenario import Agent, Call, Configuration, Luck, Scenario, Standing, StopRecord, Times, Waypoint
 from emurail.language.values import LAST_TICK
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import LARGEST_UNIT, NOWHERE, TrainState
@@ -83,9 +83,34 @@ def stand(stock: Stock, handle: int, agent: Agent, step: int) -> None:
     stock.stand(handle, now.state, places[0] if places else NOWHERE)
     record["entered"] = step if now.arrival is None else now.arrival
     record["broken_until"] = now.downtime and step + now.downtime + 1
+    if now.stops:
+        _restore_stops(stock, handle, now.stops)
 
 
-def _agents_of(stock: Stock, step: int, malfunctions: Sequence[int] = ()) -> list[Agent]:
+def _restore_stops(stock: Stock, handle: int, stops: StopRecord) -> None:
+    train = stock.trains[handle]
+    train["leg"] = train["first_leg"] + stops.passed
+    if train["state"] != TrainState.DONE:
+        train["entered"] = stops.entered
+    made = {(call.stop, call.place): call for call in stops.calls}
+    for stop, leg in enumerate(range(train["first_leg"], train["last_leg"])):
+        for record in stock.calls_in(leg):
+            if call := made.get((stop, configuration_of(stock.track, int(record["place"])))):
+                record["served"], record["visited"] = call.served, call.visited
+                record["late"], record["early"] = call.late, call.early
+
+
+def _stop_record(stock: Stock, handle: int) -> StopRecord:
+    train = stock.trains[handle]
+    calls = [
+        Call(stop, configuration_of(stock.track, place), *visit)
+        for stop, leg in enumerate(range(train["first_leg"], train["last_leg"]))
+        for place, *visit in stock.calls_in(leg)[["place", "served", "visited", "late", "early"]].tolist()
+    ]
+    return StopRecord(calls, int(train["leg"] - train["first_leg"]), int(train["entered"]))
+
+
+def _agents_of(stock: Stock, step: int, malfunctions: Sequence[int], old_places: Sequence[int]) -> list[Agent]:
     """Each train's present working, with the times that it has now, and how it stands."""
     agents = []
     for handle, (service, train) in enumerate(zip(stock.services, stock.trains, strict=True)):
@@ -96,6 +121,7 @@ def _agents_of(stock: Stock, step: int, malfunctions: Sequence[int] = ()) -> lis
         working = Working(int(train["start"]), int(train["departure"]), tuple(legs))
         speed, progress = (Fraction(int(train[name]), int(train["unit"])) for name in ("speed", "progress"))
         state, place = TrainState(train["state"]), int(train["place"])
+        old_place = old_places[handle] if old_places else NOWHERE
         standing = Standing(
             state,
             None if place == NOWHERE else configuration_of(stock.track, place),
@@ -103,15 +129,26 @@ def _agents_of(stock: Stock, step: int, malfunctions: Sequence[int] = ()) -> lis
             max(0, int(train["broken_until"]) - step - 1),
             malfunctions[handle] if malfunctions else 0,
             int(train["entered"]) if state == TrainState.DONE else None,
+            None if old_place == NOWHERE else configuration_of(stock.track, old_place),
+            _stop_record(stock, handle),
         )
         agents.append(Agent(waypoints_of(stock.track, working), service.speed, speed, *times_of(working), standing))
     return agents
 
 
-def scenario_of(stock: Stock, step: int, limit: int | None, luck: Luck, malfunctions: list[int]) -> Scenario:
+def scenario_of(
+    stock: Stock,
+    step: int,
+    limit: int | None,
+    luck: Luck,
+    malfunctions: Sequence[int] = (),
+    old_places: Sequence[int] = (),
+) -> Scenario:
+    """A railway as it stands. By handle, `malfunctions` counts breakdowns and `old_places` are from a step ago."""
     track = stock.track
     bridges = {(row, column) for row, column in track.squares[track.bridges].tolist()}
-    return Scenario(track.grid(), bridges, _agents_of(stock, step, malfunctions), limit, luck, step, bool(step))
+    agents = _agents_of(stock, step, malfunctions, old_places)
+    return Scenario(track.grid(), bridges, agents, limit, luck, step, bool(step))
 
 
 def from_the_start(agent: Agent) -> Agent:

@@ -1,21 +1,26 @@
 """Flatland's other ways to an environment: from a file and back, and from a few numbers."""
 
 import os
+import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 from emurail.errors import EmurailError
 from emurail.flatland.generators import sparse_line_generator, sparse_rail_generator
-from emurail.flatland.importing import blueprint_of
+from emurail.flatland.importing import blueprint_of, losses_of_import, short_fraction
 from emurail.flatland.malfunctions import ParamMalfunctionGen
 from emurail.flatland.observations import DummyObservationBuilder, ShortestPathPredictorForRailEnv, TreeObsForRailEnv
 from emurail.flatland.pickling import pickled
-from emurail.flatland.rail_env import Info, RailEnv, scenario_in
+from emurail.flatland.rail_env import Info, RailEnv, changes_of_speed, differing_rules, scenario_in
 from emurail.flatland.reading import read_scenario
+from emurail.flatland.rewards import factors_of, has_default_rules
 from emurail.language.blueprint import Blueprint
 from emurail.language.folders import write_file
+from emurail.laws.prose import listed, some
+from emurail.laws.rail.timetable import Settings
 
 FilePath = str | os.PathLike[str]
 
@@ -26,7 +31,16 @@ class RailEnvPersister:
         """A file that flatland-rl loads too. Distances are never saved: both work them out again."""
         if Path(filename).suffix != ".pkl":
             raise EmurailError(f"Flatland 4.3 saves pickles only, so {filename} must end in .pkl")
-        write_file(Path(filename), pickled(env.scenario()))
+        scenario, losses = scenario_in(env), []
+        write_file(Path(filename), pickled(scenario))
+        if called := [str(handle) for handle, agent in enumerate(scenario.agents) if agent.has_reached_a_stop]:
+            losses.append(f"the stops that have been made by agents {some(called)}")
+        if scenario.script is not None:
+            losses.append("the list of breakdowns")
+        losses += [*scenario.effects, *differing_rules(env, RailEnv(1, 1))]
+        if losses:
+            message = f"A Flatland file cannot hold {listed(losses)}. To keep everything, pickle the environment."
+            warnings.warn(message, stacklevel=2)
 
     @staticmethod
     def load(env: RailEnv, filename: FilePath, obs_builder: Any = None) -> None:
@@ -86,7 +100,18 @@ def world_of(source: Any, random_breakdowns: bool = True) -> Blueprint:
     """A file or a live environment as a world, as `emurail import` makes it, for `load` or a batch to take."""
     is_file = isinstance(source, str | os.PathLike)
     scenario = read_scenario(source) if is_file else scenario_in(source)
-    return blueprint_of(scenario, Path(source).stem if is_file else "Flatland", random_breakdowns)
+    settings, losses = Settings(), losses_of_import(scenario, str(source) if is_file else "The environment")
+    if not is_file:
+        acceleration, braking = changes_of_speed(source)
+        settings = replace(settings, acceleration=acceleration, braking=braking)
+        if has_default_rules(source.rewards):
+            factors = {name: short_fraction(float(factor)) for name, factor in factors_of(source.rewards).items()}
+            settings = replace(settings, factors=factors)
+        else:
+            losses.append(f"{type(source.rewards).__name__} is left out. The world has the default rewards.")
+    for loss in losses:
+        warnings.warn(loss, stacklevel=2)
+    return blueprint_of(scenario, Path(source).stem if is_file else "Flatland", random_breakdowns, settings)
 
 
 class AgentRenderVariant(IntEnum):

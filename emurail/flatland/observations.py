@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
@@ -120,16 +121,27 @@ class Node(NamedTuple):
 
 
 class TreeObsForRailEnv(ObservationBuilder):
-    """Flatland 4.3.0 never finds a conflict. With `mend_conflicts` they are foreseen, as far as the predictor looks."""
+    """Flatland's tree of the routes ahead of a train.
+
+    That of Flatland 4.3.0 never finds a conflict. With `mend_conflicts=True` they are foreseen, as far as the predictor
+    looks. A tree that has a predictor warns unless `mend_conflicts` is given.
+    """
 
     tree_explored_actions_char: ClassVar[list[str]] = list(BRANCHES)
     observation_dim = 11  # As Flatland has it, though a node has 12 features.
 
-    def __init__(self, max_depth: int, predictor: Any = None, mend_conflicts: bool = False) -> None:
+    def __init__(self, max_depth: int, predictor: Any = None, mend_conflicts: bool | None = None) -> None:
         if not (isinstance(max_depth, int | np.integer) and 0 <= max_depth <= 30):
             raise EmurailError(f"max_depth must be a whole number from 0 to 30, not {max_depth!r}")
         if mend_conflicts and type(predictor) is not ShortestPathPredictorForRailEnv:
             raise EmurailError("mend_conflicts needs predictor=ShortestPathPredictorForRailEnv(steps)")
+        if mend_conflicts is None and predictor is not None:
+            warnings.warn(
+                "As in flatland-rl 4.3.0, this tree finds no conflicts, so its predictor has no effect. Give "
+                "TreeObsForRailEnv mend_conflicts=True to have them foreseen, or mend_conflicts=False to keep "
+                "Flatland's values without this warning.",
+                stacklevel=2,
+            )
         self.max_depth, self.predictor = int(max_depth), predictor
         self._horizon = int(predictor.max_depth) if mend_conflicts else 0
 
@@ -186,5 +198,6 @@ def builder_like(builder: Any) -> ObservationBuilder | None:
     """A new one of ours for a tree or a global builder, be that Flatland's or ours."""
     if type(builder).__name__ == TreeObsForRailEnv.__name__:
         predictor = builder.predictor and ShortestPathPredictorForRailEnv(builder.predictor.max_depth)
-        return TreeObsForRailEnv(builder.max_depth, predictor, bool(getattr(builder, "_horizon", 0)))
+        mend_conflicts = bool(builder._horizon) if isinstance(builder, TreeObsForRailEnv) else None
+        return TreeObsForRailEnv(builder.max_depth, predictor, mend_conflicts)
     return GlobalObsForRailEnv() if type(builder).__name__ == GlobalObsForRailEnv.__name__ else None

@@ -60,6 +60,7 @@ def _agent(handle: int, agent: Agent) -> Made:
     now = agent.standing
     assert now
     cell, heading = now.place if now.place and not now.arrival else (None, None)
+    old_cell, old_heading = now.previous or (None, None)
     speeds: dict[str, Any] = {"speed": agent.speed, "max_speed": agent.top_speed, "distance": now.progress}
     speeds["is_cell_entry"] = now.place is None or now.progress < agent.speed
     signals = Made("step_utils.states.StateTransitionSignals", state=dict.fromkeys(SIGNALS, False))
@@ -67,7 +68,7 @@ def _agent(handle: int, agent: Agent) -> Made:
     malfunctions = {"_malfunction_down_counter": now.downtime, "num_malfunctions": now.malfunctions}
     fields = (
         *(*agent.waypoints[0][0], heading, tuple(map(tuple, agent.waypoints[-1])), False),
-        *(agent.departures[0], agent.arrivals[-1], handle, cell, now.arrival, None, None),
+        *(agent.departures[0], agent.arrivals[-1], handle, cell, now.arrival, old_heading, old_cell),
         Made("step_utils.speed_counter.SpeedCounter", state=speeds),
         Made("step_utils.action_saver.ActionSaver", state={"saved_action": None}),
         Made("step_utils.state_machine.TrainStateMachine", state=states | {"next_state": None, "previous_state": None}),

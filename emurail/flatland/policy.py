@@ -59,7 +59,7 @@ class _Twin:
 
     def __init__(self, env: Any, options: Mapping[str, Any]) -> None:
         self._env, self._resets = env, env.num_resets
-        scenario = replace(scenario_in(env), luck=Luck(MalfunctionParameters()))
+        scenario = replace(scenario_in(env), luck=Luck(MalfunctionParameters()), script=None)
         settings = dict(zip(("acceleration", "braking"), map(str, changes_of_speed(env)), strict=True))
         self.simulation = load(
             blueprint_of(scenario, "Flatland"), settings={"tick": scenario.step, **settings}, **options
@@ -106,8 +106,9 @@ class _Twin:
             self._traffic.repair(Action("repair", on=train.id))
             railway.assign(train, 0, 0)
         for train, leg, calls in differing:
+            # The stops that this world has seen, unless the environment has its own record of them.
+            train["leg"], railway.calls_of(train.handle)[:] = leg, calls
             stand(railway, train.handle, agents[train.handle], self._world.tick)
             railway.arrived += train.has_arrived
-            train["leg"], railway.calls_of(train.handle)[:] = leg, calls
             if train["broken_until"]:
                 self._world.schedule(Action("repair", on=train.id), train["broken_until"] - self._world.tick)

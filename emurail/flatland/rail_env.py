@@ -1,5 +1,6 @@
 """Flatland's `RailEnv`, over emurail's rail laws."""
 
+import copy
 import hashlib
 import operator
 import os
@@ -18,14 +19,15 @@ from emurail.flatland import generators
 from emurail.flatland.actions import CODES
 from emurail.flatland.agents import EnvAgent
 from emurail.flatland.episode import Episode
-from emurail.flatland.layout import scenario_of, service_of, stand
+from emurail.flatland.layout import places_of, scenario_of, service_of, stand
 from emurail.flatland.malfunctions import NoMalfunctionGen, ParamMalfunctionGen, generator_in
 from emurail.flatland.maps import DistanceMap, RailGridTransitionMap
 from emurail.flatland.observations import DummyObservationBuilder, GlobalObsForRailEnv, attach, builder_like
 from emurail.flatland.reading import live_scenario, read_scenario
-from emurail.flatland.rewards import DefaultRewards, factors_of
-from emurail.flatland.scenario import Agent, Scenario, Waypoint, exact_speed
+from emurail.flatland.rewards import DefaultRewards, factors_of, has_default_rules
+from emurail.flatland.scenario import Agent, Scenario, Script, Waypoint, exact_speed
 from emurail.laws.arrays import Integers
+from emurail.laws.prose import listed, some
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.stock import Stock, measure
 from emurail.laws.rail.timetable import Settings
@@ -33,7 +35,7 @@ from emurail.laws.rail.timetable import Settings
 Info = dict[str, dict[int, Any]]
 GLOBAL: Any = object()  # In place of a new GlobalObsForRailEnv.
 FROM_THE_FILE = {"width", "height", "number_of_agents", "rail_generator", "line_generator", "timetable_generator"}
-RULES = ("acceleration_delta", "braking_delta", "rewards")
+RULES = ("acceleration_delta", "braking_delta", "rewards", "remove_agents_at_target")
 
 
 class RailEnv:
@@ -72,7 +74,7 @@ class RailEnv:
         self.rewards = rewards or DefaultRewards()
         self._given_settings()  # To refuse at once what will not do.
         self._seed(random_seed)
-        self._script: dict[int, list[tuple[int, int]]] | None = None  # Breakdowns by step, in place of random ones.
+        self._script: Script | None = None  # Breakdowns in place of random ones.
         self._hints: Any = None
         self._limit: int | None = None
         self.episode: Episode | None = None
@@ -104,7 +106,7 @@ class RailEnv:
             scenario = read_scenario(source)
         else:
             scenario = scenario_in(source)
-            settings = {name: getattr(source, name) for name in (*RULES, "remove_agents_at_target")} | settings
+            settings = {name: copy.copy(getattr(source, name)) for name in (*RULES, "record_steps")} | settings
             obs_builder_object = obs_builder_object or builder_like(source.obs_builder)
             if obs_builder_object is None and type(source.obs_builder).__name__ != DummyObservationBuilder.__name__:
                 lost = type(source.obs_builder).__name__
@@ -113,9 +115,9 @@ class RailEnv:
         given = env.malfunction_generator
         env.take_up(scenario)
         if settings.keys() & {"malfunction_generator", "malfunction_generator_and_process_data"}:
-            env.malfunction_generator = given
-        elif isinstance(source, RailEnv):
-            env._script = source._script
+            env.malfunction_generator, env._script = given, None
+        if env.record_steps:
+            env.cur_episode = copy.deepcopy(getattr(source, "cur_episode", []))
         if settings.get("random_seed") is not None:
             env._seed(settings["random_seed"])
             env.malfunction_generator = ParamMalfunctionGen(env.malfunction_process_data)
@@ -127,10 +129,21 @@ class RailEnv:
         """Carry on from a scenario, and start from it again at every reset."""
         if scenario.effects:
             warnings.warn(f"These effects generators are left out: {', '.join(scenario.effects)}", stacklevel=3)
+        unknown = [
+            str(handle)
+            for handle, agent in enumerate(scenario.agents)
+            if agent.stops and agent.is_on_map and agent.standing and not agent.standing.stops
+        ]
+        if unknown:
+            warnings.warn(
+                f"What is loaded does not say which stops its trains have made. Those of agents {some(unknown)} "
+                "count as missed, if they lie behind them.",
+                stacklevel=3,
+            )
         self.rail_generator = generators.rail_from_file(scenario)
         self.line_generator = generators.line_from_file(scenario)
         self.timetable_generator = generators.timetable_from_file(scenario)
-        self.malfunction_generator, self._script = ParamMalfunctionGen.resuming(scenario.luck), None
+        self.malfunction_generator, self._script = ParamMalfunctionGen.resuming(scenario.luck), scenario.script
         if scenario.luck.state:
             self.np_random: RandomState = generator_in(scenario.luck.state)
         self.number_of_agents, self._limit = len(scenario.agents), scenario.limit
@@ -142,11 +155,18 @@ class RailEnv:
 
     def scenario(self) -> Scenario:
         episode, luck = self._under_way(), self.malfunction_generator.luck(self.np_random)
-        return scenario_of(episode.stock, episode.step, self._limit, luck, episode.malfunctions)
+        scenario = scenario_of(episode.stock, episode.step, self._limit, luck, episode.malfunctions, episode.old_places)
+        return replace(scenario, script=self._script)
 
     def clone_from(self, env: Any, obs_builder: Any = None) -> None:
+        """Carry on from how another environment stands. As in Flatland, this one keeps its own rules."""
         self.obs_builder = obs_builder or DummyObservationBuilder()
         self.take_up(scenario_in(env))
+        if differing := differing_rules(self, env):
+            warnings.warn(
+                f"The clone keeps its own {listed(differing)}. RailEnv.load(env) takes over the rules too.",
+                stacklevel=2,
+            )
 
     def _seed(self, seed: int | None) -> None:
         """As Flatland does, so that a file that is reset with a seed has the same breakdowns in both."""
@@ -202,6 +222,10 @@ class RailEnv:
             stand(stock, handle, plan, step)
         counts = [plan.standing.malfunctions if plan.standing else 0 for plan in plans]
         self.episode = episode = Episode(stock, step, self._limit, counts)
+        for handle, plan in enumerate(plans):
+            if plan.standing and plan.standing.previous:
+                for place in places_of(track, [Waypoint(*plan.standing.previous)]):
+                    episode.old_places[handle] = place
         self.agents = [EnvAgent(episode, handle, plan, self.lingering) for handle, plan in enumerate(plans)]
         self.distance_map, self._handles = DistanceMap(episode, self.rail), list(range(len(plans)))
         self.dones, self.cur_episode = dict.fromkeys([*self._handles, "__all__"], False), []
@@ -228,6 +252,7 @@ class RailEnv:
         if self._rules != self._given_rules():
             episode.adopt(self._given_settings())
             self._rules = self._given_rules()
+        breakdowns: Sequence[tuple[int, int]]
         if self._script is None:
             breakdowns = self.malfunction_generator.draw(len(handles), self.np_random)
         else:
@@ -306,6 +331,16 @@ def scenario_in(env: Any) -> Scenario:
     return env.scenario() if isinstance(env, RailEnv) else live_scenario(env)
 
 
+def differing_rules(one: Any, other: Any) -> list[str]:
+    """The names of the constructor's arguments by which two environments would play one episode differently."""
+
+    def rules(env: Any) -> tuple[object, ...]:
+        rewards = factors_of(env.rewards) if has_default_rules(env.rewards) else type(env.rewards)
+        return *changes_of_speed(env), rewards, bool(env.remove_agents_at_target)
+
+    return [name for name, mine, theirs in zip(RULES, rules(one), rules(other), strict=True) if mine != theirs]
+
+
 def changes_of_speed(env: Any) -> tuple[Fraction, Fraction]:
     """The acceleration and the braking, each from 0 to 1."""
     up, down = (Fraction(str(delta)).limit_denominator(10**9) for delta in (env.acceleration_delta, env.braking_delta))
@@ -327,7 +362,7 @@ def _stream(given: Any) -> ParamMalfunctionGen:
     return given
 
 
-def _script(breakdowns: Iterable[tuple[int, int, int]], trains: int) -> dict[int, list[tuple[int, int]]]:
+def _script(breakdowns: Iterable[tuple[int, int, int]], trains: int) -> Script:
     script: dict[int, list[tuple[int, int]]] = {}
     for breakdown in breakdowns:
         step, handle, duration = map(operator.index, breakdown)

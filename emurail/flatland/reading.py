@@ -4,6 +4,7 @@ import operator
 import os
 import pickle
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 from emurail.errors import EmurailError
 from emurail.flatland.scenario import (
     Agent,
+    Call,
     Cell,
     Configuration,
     GeneratorState,
@@ -20,6 +22,7 @@ from emurail.flatland.scenario import (
     MalfunctionParameters,
     Scenario,
     Standing,
+    StopRecord,
     Waypoint,
     exact_speed,
 )
@@ -48,7 +51,7 @@ def live_scenario(env: Any) -> Scenario:
     if getattr(env, "rail", None) is None or not hasattr(env, "effects_generator"):
         raise EmurailError(f"expected a file, or a RailEnv of flatland-rl 4.3 that has been reset, not {env!r:.80}")
     agents = [agent.to_agent()._replace(targets=tuple(agent.targets)) for agent in env.agents]
-    return _scenario(
+    scenario = _scenario(
         {
             "grid": env.rail.grid,
             "level_free_positions": env.resource_map.level_free_positions,
@@ -59,6 +62,44 @@ def live_scenario(env: Any) -> Scenario:
             "elapsed_steps": env._elapsed_steps,
         }
     )
+    effects, generator = list(scenario.effects), type(env.malfunction_generator)
+    if generator.__module__ != "flatland.envs.malfunction_generators":
+        effects.append(generator.__name__)
+    rewards = getattr(env.rewards, "_proxy", env.rewards)
+    if hasattr(rewards, "arrivals"):  # Rewards of the user's own may keep no record of stops.
+        plans = [_with_stop_record(agent, handle, rewards) for handle, agent in enumerate(scenario.agents)]
+        scenario = replace(scenario, agents=plans)
+    return replace(scenario, effects=effects)
+
+
+def _with_stop_record(agent: Agent, handle: int, rewards: Any) -> Agent:
+    """Add what Flatland's `BaseDefaultRewards` has noted of an agent: its arrivals, departures and states by place."""
+    now = agent.standing
+    if now is None or now.place is None:
+        return agent
+    arrivals, departures, states = (
+        getattr(rewards, name).get(handle, {}) for name in ("arrivals", "departures", "states")
+    )
+    late_factor = rewards.intermediate_late_arrival_penalty_factor
+    early_factor = rewards.intermediate_early_departure_penalty_factor
+    calls, passed = [], 0
+    for stop, waypoints in enumerate(agent.stops):
+        latest, earliest = agent.arrivals[stop + 1], agent.departures[stop + 1] or 0
+        places = [place for place in map(tuple, waypoints) if arrivals.get(place)]
+        for place in places:
+            visits = [
+                (0 if latest is None else max(0, arrival - latest), max(0, earliest - departure))
+                for arrival, departure in zip(arrivals[place], departures.get(place, ()), strict=False)
+            ]
+            late, early = min(
+                visits, key=lambda visit: visit[0] * late_factor + visit[1] * early_factor, default=(0, 0)
+            )
+            served = TrainState.STOPPED.value in states.get(place, ())
+            calls.append(Call(stop, _place(*place), served, bool(visits), late, early))
+        if passed == stop and places and now.place not in places:
+            passed += 1
+    entered = max(arrivals.get(now.place, ()), default=0)
+    return replace(agent, standing=replace(now, stops=StopRecord(calls, passed, entered)))
 
 
 def checked_grid(rows: Any) -> Integers:
@@ -156,6 +197,7 @@ def _standing(fields: Any, speed: Fraction) -> Standing:
         _steps(handler["_malfunction_down_counter"]),
         int(handler["num_malfunctions"]),
         None if fields[9] is None else _steps(fields[9]),
+        None if fields[10] is None or fields[11] is None else _place(fields[11], fields[10]),
     )
 
 

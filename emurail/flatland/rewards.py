@@ -39,12 +39,16 @@ class ECML2026Rewards(DefaultRewards):
         super().__init__(5, 0, 100, 50, 0.5, 0.5, 250)
 
 
-def factors_of(rewards: Any) -> dict[str, Fraction]:
-    """Of one of the two classes above, or of Flatland's own with their names."""
+def has_default_rules(rewards: Any) -> bool:
+    """Whether these are one of the two classes above, or Flatland's own with their names."""
     is_flatlands = type(rewards).__module__ == "flatland.envs.rewards"
     is_known = is_flatlands and type(rewards).__name__ in (DefaultRewards.__name__, ECML2026Rewards.__name__)
     has_own_rules = hasattr(rewards, "step_reward") or hasattr(rewards, "end_of_episode_reward")
-    if not is_known and (has_own_rules or not isinstance(rewards, DefaultRewards)):
+    return is_known or (isinstance(rewards, DefaultRewards) and not has_own_rules)
+
+
+def factors_of(rewards: Any) -> dict[str, Fraction]:
+    if not has_default_rules(rewards):
         raise EmurailError(
             f"the rewards are DefaultRewards with any factors, not {type(rewards).__name__}. "
             "Work out your own from what step returns, or give emurail.batch_env a reward function."

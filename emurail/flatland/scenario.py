@@ -1,6 +1,6 @@
 """A railway in Flatland's terms: a grid of codes, and agents with waypoints."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -12,11 +12,32 @@ Cell = tuple[int, int]
 Configuration = tuple[Cell, int]  # A cell and a heading.
 Times = Sequence[int | None]  # By waypoint.
 GeneratorState = tuple[Any, ...]  # Of a NumPy `RandomState`.
+Script = Mapping[int, Sequence[tuple[int, int]]]  # The handle and the duration of each breakdown, by step.
 
 
 class Waypoint(NamedTuple):
     position: Cell
     direction: int | None  # Without one, any will do.
+
+
+class Call(NamedTuple):
+    """What a train has done at one of the places of a stop. The times are those of its best visit that is over."""
+
+    stop: int  # From 0.
+    place: Configuration
+    served: bool  # It has halted there.
+    visited: bool  # It has left the place.
+    late: int
+    early: int
+
+
+@dataclass(frozen=True)
+class StopRecord:
+    """What the rewards need to know of a train's stops so far. No Flatland file holds it."""
+
+    calls: Sequence[Call]
+    passed: int  # How many of its stops lie behind it.
+    entered: int  # The step at which it came into its cell.
 
 
 @dataclass(frozen=True)
@@ -29,6 +50,8 @@ class Standing:
     downtime: int
     malfunctions: int
     arrival: int | None
+    previous: Configuration | None = None  # Its place before the last step.
+    stops: StopRecord | None = None  # None if that is not known.
 
 
 @dataclass(frozen=True)
@@ -39,6 +62,22 @@ class Agent:
     departures: Times = ()
     arrivals: Times = ()
     standing: Standing | None = None
+
+    @property
+    def stops(self) -> Sequence[Sequence[Waypoint]]:
+        return self.waypoints[1:-1]
+
+    @property
+    def is_on_map(self) -> bool:
+        return self.standing is not None and self.standing.state.is_on_map_state()
+
+    @property
+    def has_reached_a_stop(self) -> bool:
+        """Whether its reward will depend on its `StopRecord`: it is under way, and has made a stop or is at one."""
+        if not (self.is_on_map and self.standing and self.standing.stops):
+            return False
+        is_at_stop = any(self.standing.place in stop for stop in self.stops)
+        return is_at_stop or any(call.served for call in self.standing.stops.calls)
 
 
 class MalfunctionParameters(NamedTuple):
@@ -69,6 +108,7 @@ class Scenario:
     step: int = 0
     under_way: bool = False
     effects: Sequence[str] = ()  # The names of Flatland's effects generators that it has, and emurail has not.
+    script: Script | None = None  # Breakdowns in place of the random ones.
 
 
 def exact_speed(speed: Any) -> Fraction:

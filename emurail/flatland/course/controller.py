@@ -6,7 +6,6 @@ asked anew whenever trains are ready to leave, for them and for those on the map
 
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,9 +15,9 @@ from emurail.flatland.course.cases import step_limit
 from emurail.flatland.course.itinerary import Itinerary, Routes, Visit, route_along, soonest, visit_of
 from emurail.flatland.course.planners import Paths, Planner
 from emurail.flatland.course.programs import Program
+from emurail.flatland.course.rounds import Replan, Round
 from emurail.flatland.course.sheet import Sheet
 from emurail.flatland.course.views import EnvAgent, RailAgentStatus, malfunction_data, speed_data
-from emurail.flatland.scenario import Cell
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainState
 from emurail.laws.rail.panel import Panel
@@ -33,16 +32,6 @@ def controller_of(file: str) -> type["PathFollower"]:
     return type(PathFollower.__name__, (PathFollower,), {"planner": Program(file).planner(3)})
 
 
-@dataclass
-class _Round:
-    """One call of `get_path`, which `replan` goes on from."""
-
-    began: int
-    handles: list[int]  # By agent, as are the others.
-    agents: list[EnvAgent]
-    pasts: list[list[Cell]]  # Where each has been at every timestep.
-
-
 class PathFollower(TeamController):
     """Sends trains along a planner's paths, and keeps each cell's order of visitors."""
 
@@ -51,7 +40,7 @@ class PathFollower(TeamController):
     def reset(self) -> None:
         self._sheet: Sheet | None = None
         self._saved: Mapping[str, Any] = {}
-        self._round: _Round | None = None
+        self._round: Round | None = None
         self._repairs: list[int] = []  # By handle, as of the last tick.
         self._next_try = 0
         self._adopt({}, set())
@@ -121,7 +110,8 @@ class PathFollower(TeamController):
     def _plan(self, panel: Panel, out: set[int], ready: list[int]) -> None:
         handles = sorted([*out, *ready])
         agents = [self._agent(panel, handle, index) for index, handle in enumerate(handles)]
-        paths = self.planner.plan(deepcopy(agents), self.sheet.grid, self._limit)
+        round_ = Round(panel.tick, handles, agents)
+        paths = round_.plan(self.planner, self.sheet.grid, self._limit)
         routes = self._read(panel, paths, handles, set(handles), 0)
         self._round, self._next_try = None, panel.tick + PAUSE + len(handles) // TRAINS_A_TICK
         admitted = {handle: routes[handle] for handle in out & routes.keys()}
@@ -139,11 +129,11 @@ class PathFollower(TeamController):
             else:
                 self._tell(f"{panel.labels[handle]} stays off the map, as its path would end in a deadlock")
         self._adopt(admitted, out)
-        pasts = [[admitted[handle][0].square] if handle in admitted else [] for handle in handles]
-        self._round = _Round(panel.tick, handles, agents, pasts)
+        round_.pasts = [[admitted[handle][0].square] if handle in admitted else [] for handle in handles]
+        self._round = round_
         self._next_try -= PAUSE * (len(admitted) == len(handles))
 
-    def _replan(self, panel: Panel, round_: _Round, broken: set[int]) -> None:
+    def _replan(self, panel: Panel, round_: Round, broken: set[int]) -> None:
         """The paths that `replan` is given have the times that the trains could keep, but for the new breakdowns."""
         now, ahead = panel.tick - round_.began, {handle: route[1:] for handle, route in self._routes.items()}
         delays = {handle: min(_downtime(panel, handle), self._limit) for handle in self._out - broken}
@@ -160,7 +150,7 @@ class PathFollower(TeamController):
             elif path:
                 agent.status = RailAgentStatus.DONE_REMOVED
         newly = [index for index, handle in enumerate(round_.handles) if handle in broken]
-        paths = self.planner.replan(agents, self.sheet.grid, now, paths, now + self._limit, newly, [])
+        paths = round_.replan(self.planner, self.sheet.grid, self._limit, Replan(now, agents, paths.cells, newly))
         routes = self._read(panel, paths, round_.handles, self._out, now)
         if routes.keys() == self._out and _can_be_kept(routes, self._out):
             self._adopt(routes, self._out)
@@ -226,18 +216,27 @@ class PathFollower(TeamController):
                 for handle, route in saved["routes"]
             }
             self._adopt(routes, set(saved["out"]))
-            self._next_try = saved["next_try"]
+            self._next_try, self._repairs = saved["next_try"], list(saved.get("repairs", ()))
+            self._is_sound = self._is_sound and saved.get("is_sound", True)
+            self._round = Round.from_state(saved["round"]) if saved.get("round") else None
 
     def save_state(self) -> Mapping[str, Any]:
-        """Without the round: what the planner remembers of it cannot be saved."""
         if self._sheet is None:
             return self._saved
         routes = [
-            [handle, [[visit.timestep, *visit.square, visit.place % 4] for visit in route if visit.place != NOWHERE]]
+            [handle, [[visit.timestep, *visit.square, visit.heading] for visit in route]]
             for handle, route in self._routes.items()
         ]
-        railway = {"track": self._track, "trains": len(self._repairs)}
-        return railway | {"routes": routes, "out": sorted(self._out), "next_try": self._next_try}
+        return {
+            "track": self._track,
+            "trains": len(self._repairs),
+            "routes": routes,
+            "out": sorted(self._out),
+            "next_try": self._next_try,
+            "repairs": self._repairs,
+            "is_sound": self._is_sound,
+            "round": self._round.state() if self._round else None,
+        }
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         self._saved = state

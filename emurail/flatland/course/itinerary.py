@@ -19,13 +19,14 @@ class Visit(NamedTuple):
     square: Cell
     place: int  # NOWHERE on a line that is only drawn.
     resource: int
+    heading: int
 
 
 Routes = Mapping[int, Sequence[Visit]]  # By handle.
 
 
 def visit_of(sheet: Sheet, timestep: int, handle: int, at: Configuration) -> Visit:
-    return Visit(timestep, handle, at[0], sheet.places.get(at, NOWHERE), sheet.resource(at))
+    return Visit(timestep, handle, at[0], sheet.places.get(at, NOWHERE), sheet.resource(at), at[1])
 
 
 def route_along(sheet: Sheet, paths: Paths, agent: int, first: Visit, targets: Collection[int]) -> list[Visit] | str:

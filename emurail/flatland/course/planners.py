@@ -78,6 +78,7 @@ class Planner:
             _check_arguments(replan, "question 3 calls replan", REPLAN)
         self._question, self._get_path, self._replan, self._setting = question, get_path, replan, setting
         self.seconds = 0.0  # Spent in the functions so far.
+        self.latest_round: object = None  # The `Round` that called them last, if any.
 
     def plan(self, agents: list[EnvAgent], grid: Integers, limit: int) -> Paths:
         if self._question == 3:
