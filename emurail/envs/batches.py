@@ -2,23 +2,20 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from emurail.control.simulation import checked_seed
 from emurail.envs.engine import ActionError, Engine, check_room
+from emurail.envs.functions import Function, picklable
 from emurail.envs.making import WorldSource, engine_of, stage_of
+from emurail.envs.seeding import Seeds, episode_seed, first_seeds, random_seed
 from emurail.envs.threads import cores, share
 from emurail.errors import EmurailError
-from emurail.language.forms import LARGEST_SEED
-from emurail.laws.arrays import Flags, Floats, Integers
-
-Function = Callable[[Any], ArrayLike]  # Takes a batch's state.
-Seeds = int | Sequence[int] | None
+from emurail.laws.arrays import A, Flags, Floats, Integers
 
 MOST_AGENTS = 2**26  # In all worlds together.
 
@@ -35,11 +32,13 @@ def batch_env(
     rail_only: bool = False,
     scheduled: bool = False,
     threads: int | None = None,
+    copy: bool = True,
 ) -> "Batch":
     """`size` copies of a world, or of a list of worlds in turn, that step together and start again by themselves.
 
     `observation` is "tree" (the default for trains), "raw-tree", "global" or "window"; a `Tree` or a `Window`;
     "senses" for other agents; None; or, like `reward`, a function of the batch's `state`.
+    With `copy=False`, the batch returns the same arrays from every call and overwrites them, which is faster.
     """
     sources = list(world) if isinstance(world, list | tuple | Iterator) else [world]
     for name, count in {"size": size, "threads": 1 if threads is None else threads}.items():
@@ -50,10 +49,10 @@ def batch_env(
     maps = [stage_of(source, settings, agents) for source in sources]  # type: ignore[arg-type]
     if (total := int(size) * max(len(each.agents) for each in maps)) > MOST_AGENTS:
         raise EmurailError(f"a batch may have {MOST_AGENTS:,} agents in all, and this one would have {total:,}")
-    fingerprints, first = [each.blueprint.fingerprint for each in maps], maps[0].world.seed if seed is None else seed
+    fingerprints = [each.blueprint.fingerprint for each in maps]
     try:
         engine = engine_of(maps, int(size), min(int(threads or cores()), int(size)), scheduled, rail_only)
-        return Batch(engine, fingerprints, observation, reward, first)
+        return Batch(engine, fingerprints, observation, reward, seed, copy)
     except MemoryError:
         raise EmurailError(f"there is not enough memory for {size:,} of these worlds. Use fewer.") from None
 
@@ -65,18 +64,25 @@ class Snapshot:
     kind: tuple[object, ...]
     worlds: Any
     seeds: list[int]
-    rounds: list[int]
+    episodes: list[int]
+    is_over: Flags
 
 
 class Batch:
-    """The arrays that it returns are written anew by each call, so copy what you keep."""
+    """Worlds that step together. What it returns is the caller's to keep, unless it was made with `copy=False`."""
 
     def __init__(
-        self, engine: Engine, maps: Sequence[int], observation: object, reward: Function | None, seed: Seeds
+        self,
+        engine: Engine,
+        maps: Sequence[int],
+        observation: object,
+        reward: Function | None,
+        seed: Seeds,
+        copy: bool,
     ) -> None:
         if not (reward is None or callable(reward)):
             raise EmurailError(f"reward is a function of the batch's state, not {reward!r:.80}")
-        self._engine, self._reward = engine, reward
+        self._engine, self._reward, self._copy = engine, picklable(reward), copy
         self._maps = tuple(maps)  # The fingerprint of each.
         self.size, self.agents = engine.size, engine.agents
         self.action_names = dict(zip(self.agents, engine.actions, strict=True))
@@ -90,7 +96,9 @@ class Batch:
         self._masks = np.zeros((*shape, self._counts.max()), bool)
         self._rewards = np.zeros(shape, np.float32) if reward else engine.outcomes.rewards
         self._all = np.arange(self.size)
-        self._own_observation = observation if callable(observation) and not isinstance(observation, type) else None
+        self._is_over = np.zeros(self.size, bool)  # By world: its episode has ended, and no other has begun.
+        is_function = callable(observation) and not isinstance(observation, type)
+        self._own_observation: Function | None = picklable(observation) if is_function else None
         self.observer = None if observation is None or self._own_observation else engine.observer(observation)
         self._cost = engine.cost + (self.observer.cost if self.observer else 0)
         self.observations: Any = None
@@ -104,7 +112,9 @@ class Batch:
         }
         if self.observer:
             self._make_room((*shape, *self.observer.shape), np.float32)
-        self._sow(seed)
+        # Without a seed, one is drawn only at the first reset, so that copies made before then differ.
+        self._first_seeds = [] if seed is None else first_seeds(seed, self.size)
+        self._episodes = [-1] * self.size  # How many each world has had before this one.
         self._has_begun = False
 
     def __len__(self) -> int:
@@ -122,33 +132,40 @@ class Batch:
 
     @property
     def seeds(self) -> list[int]:
-        """Of the episodes under way."""
-        return [self._seed(world) for world in range(self.size)]
+        """The world seeds of the episodes under way."""
+        if not self._first_seeds:
+            self._check_begun()
+        return [episode_seed(first, max(0, n)) for first, n in zip(self._first_seeds, self._episodes, strict=True)]
 
     def _make_room(self, shape: tuple[int, ...], dtype: Any) -> None:
         needed = math.prod(shape) * np.dtype(dtype).itemsize
         check_room(f"observations of the shape {shape}", needed, "Use fewer worlds, or a smaller observation.")
         self.observations, self.info["final_observation"] = np.zeros(shape, dtype), np.zeros(shape, dtype)
 
-    def _sow(self, seed: Seeds) -> None:
-        if isinstance(seed, Sequence | np.ndarray) and not isinstance(seed, str):
-            if len(seed) != self.size:
-                raise EmurailError(f"give one seed, or one for each of the {self.size} worlds, not {len(seed)}")
-            self._first_seeds = [checked_seed(each) or 0 for each in seed]
-        else:
-            first = checked_seed(seed) or 0
-            self._first_seeds = list(range(first, first + self.size))
-        self._rounds = [-1] * self.size  # How many episodes each world has had before this one.
+    def _result(self, array: A) -> A:
+        """One of the batch's own arrays, as it is handed to the caller."""
+        return array.copy() if self._copy else array
 
-    def _seed(self, world: int) -> int:
-        return (self._first_seeds[world] + max(0, self._rounds[world]) * self.size) % (LARGEST_SEED + 1)
+    def _renew_observations(self) -> None:
+        """Before every world is observed: leave the last array to the caller. That is quicker than copying it."""
+        if self._copy and self.observations is not None:
+            self.observations = np.empty_like(self.observations)
+
+    def _renew_final_info(self) -> None:
+        """Leave the last step's results of ended episodes to the caller."""
+        info = self.info
+        for name in ("final_observation", "final_score", "final_tick"):
+            if info[name] is not None:
+                info[name] = np.zeros(info[name].shape, info[name].dtype)
+        info["final_metrics"] = {name: np.zeros(self.size) for name in info["final_metrics"]}
 
     def _start(self, worlds: Integers) -> None:
         """With more maps than worlds, they take turns. Otherwise each world keeps its own."""
         for world in worlds.tolist():
-            self._rounds[world] += 1
-            turn = world + self._rounds[world] * self.size * (len(self._maps) > self.size)
-            self._engine.start(world, turn % len(self._maps), self._seed(world))
+            episode = self._episodes[world] = self._episodes[world] + 1
+            turn = world + episode * self.size * (len(self._maps) > self.size)
+            self._engine.start(world, turn % len(self._maps), episode_seed(self._first_seeds[world], episode))
+        self._is_over[worlds] = False
         self._take_stock(worlds)
 
     def _take_stock(self, worlds: Integers) -> None:
@@ -180,8 +197,16 @@ class Batch:
 
     def reset(self, seed: Seeds = None) -> Any:
         """Begin every world's next episode or, given a seed, its first. Returns the observations."""
-        if seed is not None:
-            self._sow(seed)
+        return self.begin_episodes(seed, forget=seed is not None)
+
+    def begin_episodes(self, seed: Seeds, forget: bool) -> Any:
+        """As `reset`. With `forget`, the controllers of other elements lose what they learnt in earlier episodes."""
+        if seed is not None or not self._first_seeds:
+            self._first_seeds = first_seeds(random_seed() if seed is None else seed, self.size)
+            self._episodes = [-1] * self.size
+        if forget:
+            self._engine.forget()
+        self._renew_observations()
         self._engine.outcomes.ended[:] = False
         self._start(self._all)
         self._has_begun = True
@@ -192,16 +217,20 @@ class Batch:
 
         Returns observations, rewards, terminated, truncated and info.
         """
-        self.advance(actions)
-        engine, info = self._engine, self.info
-        if len(ended := engine.outcomes.ended.nonzero()[0]):
+        rewards = self.advance(actions)
+        engine, info, outcomes = self._engine, self.info, self._engine.outcomes
+        if self._copy:
+            self._renew_final_info()
+        if len(ended := outcomes.ended.nonzero()[0]):
             for world in ended.tolist():
                 info["final_score"][world], info["final_tick"][world] = engine.scores(world), self.state.tick[world]
                 self._note_metrics(world)
                 if self.observations is not None:
                     info["final_observation"][world] = self.observations[world]
             self._start(ended)
-        return self.observations, self._rewards, engine.outcomes.terminated, engine.outcomes.truncated, info
+        if self._copy:
+            info = info | {name: info[name].copy() for name in ("active", "ended", "final_metrics")}
+        return self.observations, rewards, self._result(outcomes.terminated), self._result(outcomes.truncated), info
 
     def _note_metrics(self, world: int) -> None:
         columns = self.info["final_metrics"]
@@ -214,16 +243,19 @@ class Batch:
         """A step that starts no world again: one that has ended stays as it is. Returns the rewards."""
         self._check_begun()
         self._read(actions)
+        self._renew_observations()
+        was_active = self.info["active"] & ~self._is_over[:, None] if self._reward else None
         share(self._step_some, self.size, self._cost, self._engine.threads)
         np.logical_not(self._engine.outcomes.terminated, out=self.info["active"])
-        if self._reward:
+        self._is_over[:] = self._engine.outcomes.ended
+        if self._reward and was_active is not None:
             if (given := np.asarray(self._reward(self.state))).shape != self._rewards.shape:
                 wanted = self._rewards.shape
                 raise EmurailError(f"the reward function must give an array of the shape {wanted}, not {given.shape}")
-            self._rewards[...] = given
+            self._rewards[...] = np.where(was_active, given, 0)
         if self._own_observation:
             self._observe(self._all)
-        return self._rewards
+        return self._result(self._rewards)
 
     def _step_some(self, thread: int, first: int, end: int) -> None:
         self._engine.step(self._actions, thread, first, end)
@@ -271,19 +303,21 @@ class Batch:
         """`[world, agent, code]`: the actions that are open. Code 0 always is, and so is every continuous axis."""
         self._check_begun()
         self._engine.mask(self._masks)
-        return self._masks
+        return self._result(self._masks)
 
     def snapshot(self) -> Snapshot:
         self._check_begun()
-        return Snapshot(self._kind(), self._engine.snapshot(), list(self._first_seeds), list(self._rounds))
+        seeds, episodes = list(self._first_seeds), list(self._episodes)
+        return Snapshot(self._kind(), self._engine.snapshot(), seeds, episodes, self._is_over.copy())
 
     def restore(self, snapshot: Snapshot) -> Any:
         """Go back to a snapshot of this batch, or of one like it. Returns the observations."""
         if not isinstance(snapshot, Snapshot) or snapshot.kind != self._kind():
             raise EmurailError("this is no snapshot of a batch of this size and of these worlds")
         self._engine.restore(snapshot.worlds)
-        self._first_seeds, self._rounds, self._has_begun = list(snapshot.seeds), list(snapshot.rounds), True
-        self._engine.outcomes.ended[:] = False
+        self._first_seeds, self._episodes, self._has_begun = list(snapshot.seeds), list(snapshot.episodes), True
+        self._engine.outcomes.ended[:], self._is_over[:] = False, snapshot.is_over
+        self._renew_observations()
         self._take_stock(self._all)
         return self.observations
 

@@ -103,6 +103,9 @@ class Elements(Engine, Observer):
         self._now.finished[world], self._now.rewards[world] = True, 0
         self._take_stock(world, self._elements(world))
 
+    def forget(self) -> None:
+        self.runs.drop_learners()
+
     def _take_stock(self, index: int, elements: Sequence[Element | None]) -> None:
         """An agent that has been destroyed keeps its last senses."""
         world, now = self.runs[index].world, self._now
@@ -166,7 +169,7 @@ class Elements(Engine, Observer):
     def details(self, world: int, agent: int) -> dict[str, Any]:
         element, skills = self._elements(world)[agent], self._skills[self._now.map[world]][agent]
         lines = skills.commands(self.runs[world].world, element) if element else [""]
-        return {"senses": self._felt[world][agent], "commands": tuple(line or "" for line in lines)}
+        return {"senses": dict(self._felt[world][agent]), "commands": tuple(line or "" for line in lines)}
 
     def snapshot(self) -> Any:
         return [array.copy() for array in vars(self._now).values()], list(self._felt), self.runs.snapshot()

@@ -89,6 +89,9 @@ class Engine:
         """Begin an episode in one world, on one of the maps."""
         raise NotImplementedError
 
+    def forget(self) -> None:
+        """Drop what earlier episodes have left behind, so that the next depend on their seeds alone."""
+
     def step(self, actions: NDArray[Any], thread: int, first: int, end: int) -> None:
         """Step a range of worlds, and fill in their `outcomes`. Every action is one that its agent has."""
         raise NotImplementedError

@@ -11,12 +11,15 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from emurail.envs.batches import Batch, Function
+from emurail.control.simulation import checked_seed
+from emurail.envs.batches import Batch
 from emurail.envs.elements import Elements
 from emurail.envs.engine import ActionError
+from emurail.envs.functions import Function
 from emurail.envs.making import WorldSource, engine_of, needs_scheduler, stage_of
 from emurail.envs.observations import LARGEST
 from emurail.envs.scheduled import Mirrored
+from emurail.envs.seeding import random_seed
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats
 from emurail.laws.prose import listed
@@ -69,14 +72,13 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         stage = stage_of(world, settings, agents)
         scheduled = bool(render_mode or needs_scheduler(stage))
         self._engine = engine_of([stage], 1, 1, scheduled)
-        first = stage.world.seed if seed is None else seed
-        self._batch = batch = Batch(self._engine, [0], observation, reward, first)
+        self._first_seed, self._has_begun = checked_seed(seed), False
+        self._batch = batch = Batch(self._engine, [0], observation, reward, stage.world.seed, copy=False)
         self.possible_agents, self.agents = list(batch.agents), list[str]()
         self.action_names = batch.action_names
         self._index = {agent: index for index, agent in enumerate(batch.agents)}
 
         batch.reset()  # To learn the shapes. The first episode is still to come.
-        self._first_seed: int | None = first
         self.observation_spaces = {agent: self._space(index) for agent, index in self._index.items()}
         self.action_spaces = {agent: self._action_space(len(names)) for agent, names in self.action_names.items()}
         self.state_space = spaces.Box(-LARGEST, LARGEST, self.state().shape, np.float32)
@@ -96,6 +98,11 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
     def feature_names(self) -> dict[str, tuple[str, ...]]:
         return self._batch.feature_names
 
+    @property
+    def episode_seed(self) -> int | None:
+        """The world seed of the episode that was begun last; None before the first."""
+        return self._batch.seeds[0] if self._has_begun else None
+
     def _known(self, agent: object) -> int:
         if not isinstance(agent, str) or agent not in self._index:
             raise ActionError(f"there is no agent {agent!r}. {suggestion(str(agent), self._index)}".strip())
@@ -110,9 +117,15 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
-        """Without a seed, the episode has the one after the last."""
-        self._batch.reset(self._first_seed if seed is None else seed)
-        self._first_seed = None
+        """Begin an episode with this world seed, or else with one drawn from the last that was given."""
+        if seed is None and not self._has_begun:
+            seed = random_seed() if self._first_seed is None else self._first_seed
+        return self.begin_episode(seed, forget=seed is not None)
+
+    def begin_episode(self, seed: int | None, forget: bool) -> tuple[Observations, Infos]:
+        """As `Batch.begin_episodes`."""
+        self._batch.begin_episodes(checked_seed(seed), forget)
+        self._has_begun = True
         active = self._batch.info["active"][0]
         self.agents = [agent for agent in self.possible_agents if self._keep_finished or active[self._index[agent]]]
         return self._observations(), self._infos()

@@ -46,6 +46,10 @@ class Runs:
             blueprint, choices = self._maps[on]
             self._runs[world] = on, Simulation(blueprint, seed, choices)
 
+    def drop_learners(self) -> None:
+        """Have the next episodes start with controllers that have learnt only what the world's files give them."""
+        self._runs = {world: run for world, run in self._runs.items() if not run[1].has_learners}
+
     def snapshot(self) -> dict[int, tuple[int, Simulation]]:
         return deepcopy(self._runs)
 
@@ -85,6 +89,9 @@ class Mirrored(Engine):
         super().start(world, on, seed)
         self.runs.start(world, on, seed)
         self._mirror(world)
+
+    def forget(self) -> None:
+        self.runs.drop_learners()
 
     def metrics(self, world: int) -> dict[str, float]:
         return self.runs[world].metrics()

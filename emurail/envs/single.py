@@ -1,13 +1,17 @@
 """A world with one agent as a Gymnasium environment."""
 
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from emurail.control.simulation import checked_seed
+from emurail.envs.functions import picklable
 from emurail.envs.making import WorldSource
 from emurail.envs.parallel import WorldEnv, parallel_env
+from emurail.envs.seeding import draw_seed
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats
 
@@ -45,10 +49,27 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         self.observation_space, self.action_space = env.observation_space(self.agent), env.action_space(self.agent)
         self.feature_names = env.feature_names[self.agent]
         self._mask = np.ones(len(self.action_names), bool)
+        self._first_seed = seed
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The spec holds the arguments, and so the user's functions."""
+        if self.spec is None:
+            return vars(self)
+        arguments = {name: picklable(value) for name, value in self.spec.kwargs.items()}
+        return vars(self) | {"spec": replace(self.spec, kwargs=arguments)}
+
+    @property
+    def episode_seed(self) -> int | None:
+        """The world seed of the episode that was begun last; None before the first."""
+        return self._env.episode_seed
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:
+        """Begin an episode with this world seed, or else with one drawn from `np_random`."""
+        is_first = self.episode_seed is None
+        seed = checked_seed(self._first_seed if seed is None and is_first else seed)
         super().reset(seed=seed)
-        observations, infos = self._env.reset(seed)
+        world_seed = draw_seed(self.np_random.bit_generator) if seed is None else seed
+        observations, infos = self._env.begin_episode(world_seed, forget=is_first or seed is not None)
         return observations[self.agent], self._noted(infos[self.agent])
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
@@ -63,7 +84,7 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         return info
 
     def action_masks(self) -> Flags:
-        return self._mask
+        return self._mask.copy()
 
     def render(self) -> Any:
         return self._env.render()

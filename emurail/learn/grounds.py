@@ -61,6 +61,7 @@ class Grounds:
             rail_only=training.rail_only,
             scheduled=training.scheduled,
             threads=training.threads,
+            copy=False,
         )
 
     def sample_batch(self) -> Batch:
