@@ -18,7 +18,8 @@ class Workshop:
     """A copy of a world's files, running, with a visitor called Ada at its entrance."""
 
     def __init__(self, name="loop", ticks=0, **options):
-        self.files = Path(shutil.copytree(LOOP if name == "loop" else bundled_worlds()[name], name))
+        source = name if isinstance(name, Path) else LOOP if name == "loop" else bundled_worlds()[name]
+        self.files = Path(shutil.copytree(source, "copy" if isinstance(name, Path) else name))
         self.simulation = emurail.load(self.files, **options)
         model = self.world.newcomer or Element(0)
         person = self.world.create(model, self.world.parts.void)

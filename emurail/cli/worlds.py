@@ -66,6 +66,7 @@ def catalogue() -> None:
     from emurail.control import plugins
     from emurail.language.blueprint import Blueprint
     from emurail.language.sources import bundled_worlds
+    from emurail.laws.columns import padded, width
 
     worlds = {name: Blueprint.read(path).blocks("WORLD")[0] for name, path in bundled_worlds().items()}
     sections = {
@@ -74,8 +75,8 @@ def catalogue() -> None:
     }
     for shelf in ("trainings", "sweeps"):
         sections[shelf.title()] = {name: description_of(path) for name, path in bundled_configs(shelf).items()}
-    width = max(len(name) for rows in sections.values() for name in rows)
+    widest = max(width(name) for rows in sections.values() for name in rows)
     for heading, rows in sections.items():
         show(heading)
         for name, text in rows.items():
-            show(f"  {name:<{width}}  {' '.join(text.split()).partition('. ')[0].removesuffix('.')}")
+            show(f"  {padded(name, widest)}  {' '.join(text.split()).partition('. ')[0].removesuffix('.')}")

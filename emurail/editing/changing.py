@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from emurail.editing.drafting import editors_of, fields_of, forms_of
-from emurail.editing.finding import all_laws, exact_part, find_laws, find_part, is_world
+from emurail.editing.finding import all_laws, find_laws, find_part, is_world
 from emurail.editing.phrasing import PIECE, REMOVE, admit, complaint, names_changed, read_couples
 from emurail.editing.sites import Site
 from emurail.errors import EmurailError, suggestion
 from emurail.language.drafts import Clause, Draft
 from emurail.language.editors import Editor
 from emurail.language.schema import Field
+from emurail.laws.names import MOST_SPLITS
 from emurail.laws.prose import some
 from emurail.world.parts import Zone, outward
 
@@ -70,16 +71,18 @@ def change(site: Site, draft: Draft, said: str) -> None:
 
 
 def _split(site: Site, said: str, names: set[str]) -> tuple[str, str]:
-    """The part's name ends where the name of a couple begins, or else with its first word."""
+    """Divide a line into the name of a part and the couples, the first of which should have one of these names."""
     pieces = list(PIECE.finditer(said))
     if len(pieces) < 2:
         raise EmurailError(f"Say what to change: {CHANGE}")
-    starts = [piece for piece in pieces[1:] if piece[0].upper() in names or piece[0] == "{"]
-    for piece in starts:  # A word such as "stop" may be in a part's name too.
-        if _names_something(site, said[: piece.start()]) and not _names_something(site, said[: piece.end()]):
+    ends = pieces[1 : MOST_SPLITS + 1]
+    starts = [piece for piece in ends if piece[0].upper() in names or piece[0] == "{"]
+    # The longest name first, since a word such as "stop" may be in a name too. A misspelt couple is in no `starts`.
+    before_couples = [piece for piece in ends if not starts or piece.start() < starts[0].start()]
+    for piece in (*reversed(starts), *reversed(before_couples)):
+        if _names_something(site, said[: piece.start()]):
             return said[: piece.start()], said[piece.start() :]
-    is_named = is_world(pieces[0][0]) or exact_part(site.world, site.here, pieces[0][0])
-    start = (starts[0] if starts and not is_named else pieces[1]).start()
+    start = (starts or ends)[0].start()
     return said[:start], said[start:]
 
 

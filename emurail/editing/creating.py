@@ -5,11 +5,12 @@ from itertools import count
 
 from emurail.editing.drafting import fields_of, forms_of
 from emurail.editing.finding import all_laws, exact_part, find_part
-from emurail.editing.phrasing import PIECE, admit, complaint, place_here, read_couples, unquoted
+from emurail.editing.phrasing import PIECE, admit, complaint, place_here, read_couples
 from emurail.editing.sites import Site, locus_at, zone_at
 from emurail.errors import EmurailError
 from emurail.language.drafts import Clause, Draft, text_clause
 from emurail.language.schema import Field
+from emurail.laws.names import unquoted
 from emurail.laws.prose import ARTICLES, SHORT_WAYS
 from emurail.world.parts import Element, Exit, Locus, Part
 from emurail.world.structure import folded

@@ -8,7 +8,8 @@ from emurail.editing.sites import locus_at, zone_at
 from emurail.errors import EmurailError, suggestion
 from emurail.language.dialect import Law, dialect_of
 from emurail.language.saving import part_text, settings_text
-from emurail.laws.prose import pick, sentence, some, spelt_out
+from emurail.laws.names import Match, best_matches, closeness, has_ordinal, pick, unquoted
+from emurail.laws.prose import sentence, some, spelt_out
 from emurail.world.parts import Element, Exit, Locus, Part, Zone, outward
 from emurail.world.structure import NoSuchPart, folded
 from emurail.world.world import World
@@ -17,7 +18,7 @@ WORLD = "world"
 
 
 def _tidied(said: str) -> str:
-    return folded(re.sub(r"(?<=[0-9]) ?, ?(?=[0-9])", ",", " ".join(said.split())).strip('"'))
+    return folded(unquoted(re.sub(r"(?<=[0-9]) ?, ?(?=[0-9])", ",", " ".join(said.split()))))
 
 
 def find_part(world: World, here: int | None, said: str) -> Part:
@@ -25,22 +26,48 @@ def find_part(world: World, here: int | None, said: str) -> Part:
     said = _tidied(said)
     if not said:
         raise EmurailError("Which part? Give its label, its name, or here.")
-    if part := exact_part(world, here, said):
+    exact = exact_part(world, here, said)
+    if part := _nearer_than(exact, world, here, said) or exact:
         return part
+    near, home = _near(world, here), zone_at(world, here)
     parts = [part for part in world.parts if not isinstance(part, Exit) and (part.label or part.name)]
+    searches = [(said, near, parts)]
     noun, _, rest = said.partition(" ")
-    of_sort = [part for part in world.parts if part.noun == noun] if rest else []
-    if part := pick(said, _near(world, here)) or pick(rest, [each for each in _near(world, here) if each in of_sort]):
-        return part
-    home = zone_at(world, here)
-    for words, among in ((rest, of_sort), (said, parts)):
-        if part := _only(world, words, among, home):
+    if of_sort := [part for part in world.parts if part.noun == noun and rest]:  # As in: train lark.
+        searches.insert(0, (rest, [each for each in near if each.noun == noun], of_sort))
+    for words, nearby, _ in reversed(searches):
+        if not has_ordinal(words) and (part := pick(words, nearby)):
+            return part
+    for words, nearby, among in searches:
+        if part := _only(world, words, list(dict.fromkeys([*nearby, *among])), nearby, home):
             return part
     try:
         return world.parts.find(said, home)
     except NoSuchPart as error:
         hint = error.hint() or suggestion(said, (part.title for part in parts), most=0)
         raise EmurailError(f"{sentence(error.problem[:200])}. {hint}".strip()) from None
+
+
+def _nearer_than(labelled: Part | None, world: World, here: int | None, said: str) -> Part | None:
+    """What is near and has these whole words in its name, and so goes before a law, or before a label elsewhere.
+
+    A place's label gives way only to a whole name, so that the yard can be named beside a yard broom.
+    """
+    near, locus = _near(world, here), locus_at(world, here)
+    is_reference = labelled is not None and labelled.label != said
+    if is_reference or labelled in near or (labelled and labelled is locus) or POSITION.fullmatch(said):
+        return None
+    if has_ordinal(said):
+        return None
+    candidates = [part for part in near if not (isinstance(part, Exit) and part.destination is labelled)]
+    match = closeness(said, candidates)
+    if match is Match.WHOLE:
+        return pick(said, candidates)
+    if isinstance(labelled, Locus | Zone):
+        return None
+    if match is Match.WORDS:
+        return pick(said, candidates)
+    return next((part for part in near if isinstance(part, Element) and part.template == said), None)
 
 
 def exact_part(world: World, here: int | None, said: str) -> Part | None:
@@ -75,10 +102,11 @@ def _near(world: World, here: int | None) -> list[Part]:
     return [*things, *(locus.exits if locus else ())]
 
 
-def _only(world: World, said: str, among: Sequence[Part], home: Zone) -> Part | None:
-    """A whole name goes before the first words of one, and the builder's zone before the others."""
-    whole = [part for part in among if said in (part.label, folded(part.name))]
-    matches = whole or [part for part in among if pick(said, [part])]
+def _only(world: World, said: str, among: Sequence[Part], near: Sequence[Part], home: Zone) -> Part | None:
+    """The one part that fits best. The builder's zone goes before the others."""
+    # Trains come and go, so they are counted as their drivers and dispatchers count them.
+    counted_first = {part for part in near if type(part) is Element or isinstance(part, Exit)}
+    matches = best_matches(said, among, counted_first)
     matches = [part for part in matches if world.parts.zone(part) is home] or matches
     if len(matches) > 1:
         options = [f"{world.parts.reference(part)} ({part.title})" for part in matches]
@@ -91,15 +119,18 @@ def all_laws(world: World) -> list[Law]:
 
 
 def find_laws(world: World, here: int | None, said: str, laws: Sequence[Law]) -> list[Law]:
-    """By sort and label, by sort and number, by label, or by sort. A part's own label goes before the last two."""
+    """By sort and label, by sort and number, by label, or by sort. A part's label, and what is near, go before
+    the last two.
+    """
     said = _tidied(said)
     name, _, label = said.partition(" ")
     of_sort = [law for law in laws if law.name == name.upper()]
     if found := [law for number, law in enumerate(of_sort, 1) if label == (law.label or str(number))]:
         return found
-    if said and not label and not exact_part(world, here, said):
-        return [law for law in laws if law.label == said] or of_sort
-    return []
+    found = [] if label or not said else [law for law in laws if law.label == said] or of_sort
+    if found and (exact_part(world, here, said) or _nearer_than(None, world, here, said)):
+        return []
+    return found
 
 
 def is_world(said: str) -> bool:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 
 from emurail.editing.drafting import VALUES, editors_of, fields_of, references
-from emurail.editing.finding import exact_part
+from emurail.editing.finding import exact_part, find_part
 from emurail.editing.proofs import at_words, typing_error
 from emurail.editing.sites import Site, locus_at
 from emurail.errors import EmurailError
@@ -31,10 +31,6 @@ def one_line(said: str) -> str:
     if found := UNPRINTABLE.search(said):
         raise EmurailError(f"That holds the control character U+{ord(found[0]):04X}.")
     return said
-
-
-def unquoted(said: str) -> str:
-    return said[1:-1] if len(said) > 1 and said[0] == said[-1] == '"' and said.count('"') == 2 else said
 
 
 def read_couples(said: str, form: Field) -> list[Clause]:
@@ -101,14 +97,20 @@ def complaint(clause: Clause, message: str, hint: str = "") -> EmurailError:
 
 
 def admit(site: Site, draft: Draft, block: Clause) -> None:
-    """Refuse the couples that are the server's to give, and let `here` stand for a part."""
+    """Refuse the couples that are the server's to give, and let `here` or a name in quotes stand for a part."""
     reserved = {*RESERVED, *(name for editor in editors_of(site.world) for name in editor.reserved)}
     _check(block, reserved)
     for clause in references(site.world, [block]):
         if [atom.casefold() for atom in clause.atoms] == ["here"]:
             clause.atoms = [place_here(site, draft)]
+        elif any(" " in atom for atom in clause.atoms):  # No label has a space, so these are names.
+            clause.atoms = [_reference_for(site, draft, atom) for atom in clause.atoms]
         elif clause.name == "LOCATION" and (part := exact_part(site.world, site.here, ",".join(clause.atoms))):
             clause.atoms = [_standing_room(draft, part)] if part.is_view else clause.atoms
+
+
+def _reference_for(site: Site, draft: Draft, atom: str) -> str:
+    return _standing_room(draft, find_part(site.world, site.here, atom)) if " " in atom else atom
 
 
 def _check(block: Clause, reserved: Collection[str]) -> None:

@@ -11,6 +11,7 @@ from emurail.editing.sites import Revision, Site, zone_at
 from emurail.errors import EmurailError, suggestion
 from emurail.language.blueprint import Blueprint
 from emurail.language.drafts import Clause, Draft
+from emurail.laws.names import pick
 from emurail.laws.prose import listed, some
 from emurail.world.structure import folded
 
@@ -36,6 +37,9 @@ def reload(site: Site, said: str) -> Revision:
 
 
 def _labels(site: Site, draft: Draft, filed: Draft, said: str) -> list[str]:
+    zones = list(site.world.parts.zones.values())
+    if folded(said) not in (*filed.zones, *VOID, "all", "here", "zone") and (zone := pick(said, zones)):
+        said = zone.label
     labels = []
     for word in folded(said).replace(",", " ").split() or ["here"]:
         if word in filed.zones:

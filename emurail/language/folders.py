@@ -5,7 +5,6 @@ import errno
 import hashlib
 import json
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Mapping

@@ -4,16 +4,25 @@ Format 2 corrected some rules. A recording of format 1 has to replay with the di
 that follows one keeps the old rules. Every other world has today's, whatever `FORMAT` its files declare.
 """
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import Enum
+from typing import TypeVar
 
 from emurail.language.schema import Entry
+from emurail.world.parts import Part
+from emurail.world.structure import folded
 from emurail.world.world import World
+
+P = TypeVar("P", bound=Part)
 
 
 class OldRule(Enum):
     """A rule of format 1 that has since been corrected. Search for a member to find the line that it switches."""
 
     INSTANT_TURNAROUND = "A train starts its next journey without waiting for DWELL and REVERSING."
+    LOOSE_NAMES = "In a command that a rule gives, names have no ordinals, and a line is split at its first chance."
 
     def holds_in(self, world: World) -> bool:
         return world.recorded_format == 1
@@ -22,3 +31,31 @@ class OldRule(Enum):
 def lists_whole_squares(settings: Entry, grid: Entry) -> bool:
     """Whether a GRID is from a save of format 1, where a SQUARE's attributes replace those of its legend."""
     return bool(settings.get("FORMAT") == 1 and grid.get("FILLED"))
+
+
+_loose_names = ContextVar("loose_names", default=False)
+
+
+@contextmanager
+def name_rules_of(world: World) -> Iterator[None]:
+    """Read a rule's command under `OldRule.LOOSE_NAMES`, if that holds. The code that reads names is given no world."""
+    token = _loose_names.set(OldRule.LOOSE_NAMES.holds_in(world))
+    try:
+        yield
+    finally:
+        _loose_names.reset(token)
+
+
+def has_loose_names() -> bool:
+    return _loose_names.get()
+
+
+def loose_matches(said: str, parts: Sequence[P]) -> list[P]:
+    """The first part with that label, title or identifier, or else all that have words that start as those said."""
+    said = folded(said)
+    whole = [part for part in parts if said in (part.label, folded(part.title), str(part.id))]
+    words = [word for word in said.split() if word not in ("a", "an", "the")]
+    if whole or not words:
+        return whole[:1]
+    own = {part: (part.label, *folded(part.title).split()) for part in parts}
+    return [part for part in parts if all(any(each.startswith(word) for each in own[part]) for word in words)]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from emurail.laws.columns import characters
 from emurail.laws.prose import listed, sentence
 from emurail.world.parts import Element, Stored
 from emurail.world.view import BLUE, GREEN, Figure, Key
@@ -35,7 +36,7 @@ def colour_in(attributes: Mapping[str, Stored]) -> str:
 
 
 def symbol_in(attributes: Mapping[str, Stored]) -> str:
-    return str(attributes.get("symbol", "")).strip()[:1]
+    return "".join(characters(str(attributes.get("symbol", "")).strip())[:1])
 
 
 def colour_for(name: str) -> str:

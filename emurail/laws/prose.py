@@ -1,13 +1,10 @@
-"""Small turns of English, and picking a part by what someone called it."""
+"""Small turns of English: counts, lists, sentences and tables."""
 
 from collections.abc import Container, Iterable, Sequence
-from typing import TypeVar
 
-from emurail.world.actions import Refusal
+from emurail.laws.columns import padded, width
 from emurail.world.parts import Part
 from emurail.world.structure import folded
-
-P = TypeVar("P", bound=Part)
 
 ARTICLES = ("a", "an", "the")
 SHORT_WAYS = {
@@ -25,9 +22,9 @@ def listed(items: Iterable[str], last: str = "and") -> str:
     return f"{', '.join(most)} {last} {final}" if most else final
 
 
-def some(items: Sequence[str], most: int = 8) -> str:
+def some(items: Sequence[str], most: int = 8, last: str = "and") -> str:
     """A list that is cut short if it is long."""
-    return listed(items if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"])
+    return listed(items if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"], last)
 
 
 def figure(value: float) -> str:
@@ -39,10 +36,10 @@ def sentence(text: str) -> str:
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Aligned columns. One that is empty below its first row is left out."""
+    """The lines of a table, aligned on a screen. A column that is empty below its first row is left out."""
     columns = [column for column in zip(*rows, strict=True) if any(column[1:] or column)]
-    widths = [max(map(len, column)) for column in columns]
-    return ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in zip(*columns, strict=True)]
+    widths = [max(map(width, column)) for column in columns]
+    return ["  ".join(map(padded, cells, widths)).rstrip() for cells in zip(*columns, strict=True)]
 
 
 def spelt_out(said: str, choices: Container[str]) -> str | None:
@@ -52,26 +49,8 @@ def spelt_out(said: str, choices: Container[str]) -> str | None:
 
 
 def word_for(part: Part) -> str:
-    """What `pick` is sure to take for a part."""
+    """The word that names a part beyond doubt in any command."""
     return part.label or str(part.id)
-
-
-def pick(said: str, parts: Sequence[P]) -> P | None:
-    """The part with that label or name, or else the one whose name has words that start as those said."""
-    said = folded(said)
-    for part in parts:
-        if said in (part.label, folded(part.title), str(part.id)):
-            return part
-    words = [word for word in said.split() if word not in ARTICLES]
-    matches = [part for part in parts if words and all(_is_called(part, word) for word in words)]
-    titles = list(dict.fromkeys(part.title for part in matches))
-    if len(titles) > 1:
-        raise Refusal(f"Which do you mean: {listed(titles[:8], 'or')}{'?' if len(titles) <= 8 else ', among others?'}")
-    return matches[0] if matches else None
-
-
-def _is_called(part: Part, word: str) -> bool:
-    return any(own.startswith(word) for own in (part.label, *folded(part.title).split()))
 
 
 def in_words(value: object) -> str:

@@ -4,7 +4,8 @@ from typing import Any
 
 from emurail.control.results import Results
 from emurail.errors import EmurailError
-from emurail.server.accounts.store import Accounts, Role, name_key
+from emurail.laws.names import name_key
+from emurail.server.accounts.store import Accounts, Role
 
 
 def result_rows(results: Results, accounts: Accounts) -> list[dict[str, Any]]:

@@ -3,8 +3,9 @@
 from dataclasses import fields
 
 from emurail.errors import EmurailError
+from emurail.laws.names import name_key
 from emurail.server.accounts.gate import Gate
-from emurail.server.accounts.store import checked_name, name_key
+from emurail.server.accounts.store import checked_name
 from emurail.server.clients import Client, Preferences
 from emurail.server.commands.help import not_understood
 from emurail.server.host import Host

@@ -9,6 +9,7 @@ from typing import Any
 from emurail.configs.documents import spelt
 from emurail.control.spreadsheet import csv_of
 from emurail.language.folders import write_file
+from emurail.laws.columns import width as screen_width
 from emurail.laws.prose import figure, table
 from emurail.sweeps.intervals import Estimate, estimate
 from emurail.sweeps.jobs import Condition, Job
@@ -93,7 +94,7 @@ class Results:
         columns: list[list[str]] = []
         for name in names:
             column = [name, *(_with_margin(row["metrics"][name]) for row in rows)]
-            if columns and max(map(len, lines([*columns, column]))) > width:
+            if columns and max(map(screen_width, lines([*columns, column]))) > width:
                 yield lines(columns)
                 columns = []
             columns.append(column)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from emurail.flatland.course.cases import Case
+from emurail.laws.columns import padded, width
 
 
 class Row(TypedDict):
@@ -69,7 +70,7 @@ class Table:
     """Its lines can be printed as the cases finish, since the widths are known before."""
 
     def __init__(self, cases: Sequence[Case]) -> None:
-        self._width = max(len(name) for name in ("total", *(case.name for case in cases)))
+        self._width = max(width(name) for name in ("total", *(case.name for case in cases)))
 
     def heading(self) -> str:
         return self._line("case", list(HEADINGS.values()), "seconds")
@@ -80,4 +81,4 @@ class Table:
 
     def _line(self, name: str, cells: Sequence[str], seconds: str) -> str:
         figures = (cell.rjust(max(len(heading), 5)) for cell, heading in zip(cells, HEADINGS.values(), strict=True))
-        return "  ".join([name.ljust(self._width), *figures, seconds.rjust(len("seconds"))])
+        return "  ".join([padded(name, self._width), *figures, seconds.rjust(len("seconds"))])

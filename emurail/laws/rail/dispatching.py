@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
+from emurail.laws import format1
 from emurail.laws.arrays import NEVER
-from emurail.laws.prose import listed, pick, sentence, table
+from emurail.laws.names import pick, read_pair, referenced, splits, without_preposition
+from emurail.laws.prose import listed, sentence, table
 from emurail.laws.rail import cab
 from emurail.laws.rail.deadlocks import deadlocked
 from emurail.laws.rail.kernel.records import TrainState
-from emurail.laws.rail.naming import find_place, find_train
+from emurail.laws.rail.naming import find_place, find_train, named_places
 from emurail.laws.rail.outlook import stands_as_ordered
 from emurail.laws.rail.parts import VERBS, VERBS_WITH_PLACE, Cell, Desk, Instruction, Station, Train
 from emurail.laws.rail.railway import Railway
@@ -66,25 +68,30 @@ class Dispatching:
         raise Refusal(f"No train takes your orders. Type {ways} first.")
 
     def _read(self, verb: str, element: Element, said: str) -> Action:
-        charges, desk, words = self._charges(element), self._desk_of(element), said.split()
-        takes_place = verb in VERBS_WITH_PLACE
+        """Read an order. From a cab, the train may be left out."""
+        charges, desk, usage = self._charges(element), self._desk_of(element), HELP[verb][0]
         in_cab = self.railway.train_of(element) is charges[0]
-        is_named = len(words) > takes_place and not (takes_place and in_cab and not self._is_train(words[0]))
-        if not (is_named or in_cab):
-            raise Refusal(f"Name a train: {HELP[verb][0].replace('[TRAIN]', self.world.parts.reference(charges[0]))}")
-        name = (words.pop(0) if takes_place else said) if is_named else ""
-        if desk and name.casefold() == ALL and verb in VERBS:
-            subject: Element = desk
-        else:
-            subject = find_train(self.railway, name) if name else charges[0]
-        if not takes_place:
-            return Action(verb, by=element.id, on=subject.id)
-        if not (where := " ".join(words).removeprefix("via ")):
-            raise Refusal(f"Name a station or a cell: {HELP[verb][0]}")
-        return Action(verb, by=element.id, on=subject.id, to=find_place(self.railway, where).id)
 
-    def _is_train(self, word: str) -> bool:
-        return any(word.casefold() in (train.label, self.world.parts.reference(train)) for train in self.railway.fleet)
+        def subject(name: str) -> Element:
+            if desk and name.casefold() == ALL and verb in VERBS:
+                return desk
+            return find_train(self.railway, name) if name else charges[0]
+
+        def place(name: str) -> Cell | Station:
+            if not name:
+                raise Refusal(f"Name a station or a cell: {usage}")
+            return find_place(self.railway, without_preposition(name, ("via", "to"), named_places(self.railway)))
+
+        takes_place = verb in VERBS_WITH_PLACE
+        divided = [(name, rest) for name, rest in splits(said) if rest] if takes_place else []
+        if not (in_cab or (divided if takes_place else said)):
+            raise Refusal(f"Name a train: {usage.replace('[TRAIN]', self.world.parts.reference(charges[0]))}")
+        if not takes_place:
+            return Action(verb, by=element.id, on=subject(said).id)
+        if format1.has_loose_names():
+            divided = [each for each in divided[:1] if not in_cab or referenced(self.world.parts, each[0])]
+        train, where = read_pair([("", said), *divided] if in_cab else divided, subject, place)
+        return Action(verb, by=element.id, on=train.id, to=where.id)
 
     def _order(self, action: Action) -> None:
         """An order that is refused leaves the last one in force."""
@@ -112,7 +119,8 @@ class Dispatching:
         self.traffic.reverse(train)
 
     def _find_desk(self, said: str) -> Desk:
-        if desk := pick(said, self.railway.desks):
+        part = referenced(self.world.parts, said)
+        if desk := part if isinstance(part, Desk) else pick(said, self.railway.desks):
             return desk
         raise Refusal(f"Name a seat: {listed(map(self.world.parts.reference, self.railway.desks), 'or')}.")
 

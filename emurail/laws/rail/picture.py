@@ -1,8 +1,10 @@
 """Drawing a zone's track in characters, with its stations and trains."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from emurail.laws.columns import characters, truncated, width
 from emurail.laws.prose import sentence
 from emurail.laws.rail import tiles
 from emurail.laws.rail.boards import fleet_table
@@ -31,15 +33,16 @@ class Canvas:
 
     def write_near(self, text: str, positions: list[tuple[int, int]]) -> None:
         """Put a name in the nearest empty stretch, if there is one."""
+        cells = _cells_of(text)
         rows, columns = zip(*positions, strict=True)
-        centred = (min(columns) + max(columns) - len(text) + 1) // 2
-        centred = max(self.columns.start, min(centred, self.columns.stop - len(text)))
+        centred = (min(columns) + max(columns) - len(cells) + 1) // 2
+        centred = max(self.columns.start, min(centred, self.columns.stop - len(cells)))
         spots = [(row, centred + nudge) for nudge in (0, 1, -1, 2, -2, 3, -3) for row in (min(rows) - 1, max(rows) + 1)]
-        spots += [(rows[0], max(columns) + 2), (rows[0], min(columns) - 1 - len(text))]
+        spots += [(rows[0], max(columns) + 2), (rows[0], min(columns) - 1 - len(cells))]
         for row, column in spots:
-            stretch = [(row, column + offset) for offset in range(-1, len(text) + 1)]
+            stretch = [(row, column + offset) for offset in range(-1, len(cells) + 1)]
             if all(map(self.shows, stretch[1:-1])) and not any(position in self.marks for position in stretch):
-                self.marks |= {position: (letter, NAME) for position, letter in zip(stretch[1:], text, strict=False)}
+                self.marks |= {position: (cell, NAME) for position, cell in zip(stretch[1:-1], cells, strict=True)}
                 return
 
     def lines(self, colour: bool) -> list[str]:
@@ -53,6 +56,15 @@ class Canvas:
                 line += character
             lines.append(line.rstrip() + ("\x1b[0m" if current else ""))
         return lines
+
+
+def _cells_of(text: str) -> list[str]:
+    """One entry for each column that the text takes. A wide character is followed by an empty one."""
+    cells: list[str] = []
+    for character in characters(text):
+        if columns := width(character):
+            cells += [character, *[""] * (columns - 1)]
+    return cells
 
 
 def exact_rows(track: Track, zone: int) -> list[str]:
@@ -139,15 +151,20 @@ def _train_mark(train: Train, own: Train | None, screen: Screen) -> tuple[str, s
 
 def _names(railway: Railway, screen: Screen) -> Iterator[tuple[str, tuple[int, ...]]]:
     for station in dict.fromkeys(railway.stations.values()):
-        # Wide and combining characters would push the track beside them out of line.
-        narrow = all(letter < ("\x80" if screen.ascii else "\u0300") for letter in station.title)
-        if narrow or station.label.isascii():
-            yield station.title if narrow else station.label, station.platforms
+        if name := next((each for each in (station.title, station.label) if _can_show(each, screen)), ""):
+            yield name, station.platforms
     for join in railway.track.joins:
         for here, there in (join, join[::-1]):
             label = railway.world.parts.zones[railway.track.zone(there.cell)].label
-            if label.isascii():
+            if _can_show(label, screen):
                 yield f"({label})", (here.cell,)
+
+
+def _can_show(name: str, screen: Screen) -> bool:
+    """A terminal may reverse a whole line for text that is written from right to left, and the track with it."""
+    if screen.ascii:
+        return name.isascii()
+    return not any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in name)
 
 
 def _bearing(position: tuple[int, int], centre: tuple[int, int]) -> str:
@@ -188,6 +205,6 @@ def _legend(shown: list[Train], own: Train | None, centre: tuple[int, int], scre
     lines = []
     for train in _nearest_first(shown, own, centre)[:LEGEND_LINES]:
         mark, style = _train_mark(train, own, screen)
-        text = f"{train.title}{' (you)' if train is own else ''}, {whereabouts(train)}"[: screen.columns - 3]
+        text = truncated(f"{train.title}{' (you)' if train is own else ''}, {whereabouts(train)}", screen.columns - 3)
         lines.append(f"\x1b[{style}m{mark}\x1b[0m {text}" if screen.colour else f"{mark} {text}")
     return [*lines, f"{'#' if screen.ascii else '■'} platform" + ("  * your target" if own else "")]

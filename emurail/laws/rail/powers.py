@@ -1,15 +1,18 @@
 """What the operator of a server can do to a railway."""
 
+import re
 from functools import partial
 
-from emurail.laws.prose import sentence
-from emurail.laws.rail.naming import find_place, find_train
-from emurail.laws.rail.parts import Cell, Train
+from emurail.laws.names import closeness, read_pair, referenced
+from emurail.laws.prose import listed, sentence
+from emurail.laws.rail.naming import find_place, find_train, named_places
+from emurail.laws.rail.parts import Cell, Station, Train
 from emurail.laws.rail.railway import Railway
 from emurail.world.actions import Action, Command, Phase, Refusal, Rule
 from emurail.world.parts import Element, Part
 
 USUAL_TICKS, LONGEST_BREAK = 30, 10**6
+WITH_TICKS = re.compile(r"(?P<name>.*?[^, ])(?: for)? (?P<ticks>-?[0-9]{1,20})(?: ticks?)?", re.IGNORECASE)
 
 
 def powers(railway: Railway) -> list[Command]:
@@ -43,13 +46,19 @@ def sparing(railway: Railway) -> Rule:
 def _subject(railway: Railway, said: str) -> Train | Cell:
     if not said:
         raise Refusal("Name a train, or a cell as row,column.")
-    try:
+    part = referenced(railway.world.parts, said)
+    if isinstance(part, Train):
+        return part
+    as_train, as_place = closeness(said, railway.fleet), closeness(said, named_places(railway))
+    if not (isinstance(part, Cell | Station) or as_place > as_train or ("," in said and not as_train)):
         return find_train(railway, said)
-    except Refusal:
-        if "," not in said and not any(cell.label == said.casefold() for cell in railway.cells_in_use()):
-            raise
     place = find_place(railway, said)
-    return place if isinstance(place, Cell) else railway.cell(place.cells[0])
+    if isinstance(place, Cell):
+        return place
+    if len(place.cells) > 1:
+        cells = listed(map(railway.cell_reference, place.cells), "or")
+        raise Refusal(sentence(f"{place.title} has several platforms. Name one: {cells}."))
+    return railway.cell(place.cells[0])
 
 
 def _repair_due(railway: Railway, subject: Train | Cell) -> int:
@@ -57,10 +66,10 @@ def _repair_due(railway: Railway, subject: Train | Cell) -> int:
 
 
 def _read_break(railway: Railway, operator: Element, said: str) -> Action:
-    name, _, last = said.removesuffix(" ticks").rpartition(" ")
-    has_length = bool(name) and last.removeprefix("-").isdecimal() and not name.endswith(",")
-    subject = _subject(railway, name.removesuffix(" for") if has_length else said)
-    ticks = int(last) if has_length else USUAL_TICKS
+    found = WITH_TICKS.fullmatch(said)
+    divided = [(found["name"], found["ticks"])] if found else []
+    # The number may be the end of a name, as in "Express 2".
+    subject, ticks = read_pair([*divided, (said, str(USUAL_TICKS))], partial(_subject, railway), int)
     if not 1 <= ticks <= LONGEST_BREAK:
         raise Refusal(f"A breakdown lasts from 1 to {LONGEST_BREAK:,} ticks.")
     if due := _repair_due(railway, subject):

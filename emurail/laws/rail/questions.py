@@ -1,17 +1,16 @@
 """The questions that a visitor may ask of a railway."""
 
-from contextlib import suppress
 from dataclasses import replace
 
-from emurail.laws.prose import pick, some
+from emurail.laws.names import Match, closeness, pick, referenced, split_words
+from emurail.laws.prose import some
 from emurail.laws.rail import boards, cab, picture
 from emurail.laws.rail.deadlocks import waiting_now
-from emurail.laws.rail.naming import find_train
+from emurail.laws.rail.naming import find_train, named_places
 from emurail.laws.rail.parts import Cell, Station
 from emurail.laws.rail.railway import Railway
 from emurail.world.actions import Refusal, Screen
 from emurail.world.parts import Element, Locus, Part
-from emurail.world.structure import NoSuchPart
 
 FAR = 100  # How many rooms to search for a station on which to centre a map.
 
@@ -48,10 +47,10 @@ def alarm(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
 
 
 def show_map(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
-    words = said.split()
-    if "ascii" in map(str.casefold, words):
+    wanted, words = said, split_words(said)
+    if "ascii" in map(str.casefold, words) and closeness(said, _mapped(railway)) is not Match.WHOLE:
         screen = replace(screen, ascii=True, colour=False)
-    wanted = " ".join(word for word in words if word.casefold() != "ascii")
+        wanted = " ".join(word for word in words if word.casefold() != "ascii")
     parts, own = railway.world.parts, railway.train_of(asker)
     if not railway.track.sizes:
         raise Refusal("This world has no track.")
@@ -71,14 +70,18 @@ def show_map(railway: Railway, asker: Element, said: str, screen: Screen) -> str
     return railway.world.recall(("map", *view), lambda: "\n".join(picture.draw(railway, *view)))
 
 
+def _mapped(railway: Railway) -> list[Part]:
+    """All that has a name and lies on a map."""
+    zones = [railway.world.parts.zones[number] for number in railway.track.sizes]
+    return [*zones, *named_places(railway), *railway.fleet]
+
+
 def _find_place(railway: Railway, said: str) -> Part:
     parts = railway.world.parts
-    zones = [parts.zones[number] for number in railway.track.sizes]
-    with suppress(NoSuchPart):
-        return parts.find(said)
-    if part := pick(said, [*zones, *dict.fromkeys(railway.stations.values()), *railway.fleet]):
+    if part := referenced(parts, said) or pick(said, _mapped(railway)) or pick(said, parts.rooms()):
         return part
-    raise Refusal(f"Name a train, a station or a zone: {', '.join(zone.label for zone in zones)}.")
+    labels = ", ".join(parts.zones[number].label for number in railway.track.sizes)
+    raise Refusal(f"Name a train, a station or a zone: {labels}.")
 
 
 def _nearest_platform(start: Locus | None) -> int | None:

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from emurail.laws.prose import pick, sentence
+from emurail.laws.names import closeness, pick
+from emurail.laws.prose import sentence
 from emurail.laws.rescue import pushes, telling
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import WAYS
 from emurail.laws.rescue.parts import NO_PUSH, Push, Rescuer
+from emurail.laws.rooms.looking import within_reach
 from emurail.laws.rooms.walking import walks
 from emurail.world.actions import Action, Command, Refusal, Rule, UnknownCommand, unlisted
 from emurail.world.parts import Element
@@ -68,7 +70,8 @@ class Guiding:
         return replace(usual, read=lambda who, said: (read if is_meant(who, said) else usual.read)(who, said))
 
     def _names_a_rescuer(self, person: Element, said: str) -> bool:
-        return Rescuer.noun in said.casefold() or any(said.casefold() == each.label for each in self.arena.rescuers)
+        fits_best = closeness(said, self.arena.rescuers) > closeness(said, within_reach(person))
+        return fits_best or Rescuer.noun in said.casefold()
 
     def _guided_by(self, element: Element) -> Rescuer:
         if rescuer := self.arena.rescuer_of(element):

@@ -6,7 +6,8 @@ from typing import TypeGuard
 
 import numpy as np
 
-from emurail.laws.prose import pick, spelt_out
+from emurail.laws.names import best_matches
+from emurail.laws.prose import spelt_out
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import PUSHES, WAYS
 from emurail.laws.rescue.parts import Push, Rescuer
@@ -88,7 +89,7 @@ def _direction(arena: Arena, rescuer: Rescuer, words: list[str]) -> Push:
     if way := spelt_out(said.replace(" ", "").replace("-", ""), DIRECTIONS):
         return DIRECTIONS[way]
     seen = things_in_sight(arena, rescuer)
-    if not (said and any(pick(said, [thing]) for thing in arena.things)):
+    if not best_matches(said, arena.things):
         raise UnknownCommand("Which way? Say north or ne, to victim 3, or an x and a y such as 0.5 -1.")
     if not (thing := nearest_called(arena, said, seen)):
         raise Refusal(f"You see no {printable(said)[:40]} from here.")

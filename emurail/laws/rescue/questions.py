@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from emurail.laws.prose import pick
+from emurail.laws.names import best_matches, pick, without_preposition
 from emurail.laws.rescue import picture, telling
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.senses import nearest_called, things_in_sight
@@ -23,14 +23,14 @@ class Questions:
         ]
 
     def _look(self, asker: Element, said: str, screen: Screen) -> str:
-        arena, called = self.arena, said.removeprefix("at ")
-        named = [thing for thing in arena.things if pick(called, [thing])]
-        if not (called and named):
+        arena = self.arena
+        called = without_preposition(said, ["at"], arena.things)
+        if not best_matches(called, arena.things):
             return self._usual_look.answer(asker, said, screen)
         if rescuer := arena.rescuer_of(asker):
             thing = nearest_called(arena, called, [*things_in_sight(arena, rescuer), rescuer])
         else:
-            thing = pick(called, named)
+            thing = pick(called, arena.things)
         if thing is None:
             raise Refusal(f"You see no {printable(called)[:40]} from here.")
         return telling.about(arena, thing)

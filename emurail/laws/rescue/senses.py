@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from emurail.laws.prose import pick
+from emurail.laws import format1
+from emurail.laws.names import best_matches
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel import sight
 from emurail.laws.rescue.kernel.motion import CROWDED, FOLLOW
 from emurail.laws.rescue.parts import Charger, Rescuer, SafeZone, Thing, Tree, Victim
 from emurail.world.laws import Form
-from emurail.world.structure import folded
 
 COMPASS = ("east", "northeast", "north", "northwest", "west", "southwest", "south", "southeast")
 LOW = 0.25  # Of a full charge.
@@ -85,8 +85,9 @@ def things_in_sight(arena: Arena, rescuer: Rescuer) -> dict[Thing, Sighting]:
 
 def nearest_called(arena: Arena, said: str, in_sight: Iterable[Thing]) -> Thing | None:
     """`victim` is the nearest victim, and `victim 1` is never victim 10."""
-    named = [thing for thing in arena.things if pick(said, [thing])]
-    meant = [thing for thing in named if folded(said).split()[-1] in (thing.label, str(thing.index))] or named
+    meant = best_matches(said, arena.things)
+    if format1.has_loose_names():
+        meant = [thing for thing in meant if said.split()[-1] in (thing.label, str(thing.index))] or meant
     return next((thing for thing in in_sight if thing in meant), None)
 
 

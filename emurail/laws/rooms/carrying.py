@@ -1,9 +1,12 @@
 """Taking, dropping, and putting things into others."""
 
+from emurail.laws import format1
+from emurail.laws.names import closeness, pick, read_pair, splits
 from emurail.laws.prose import sentence
 from emurail.laws.rooms.looking import check_fit, choose, names, neighbours, report, within_reach
 from emurail.world.actions import Action, Command, Refusal, Rule, unlisted
 from emurail.world.parts import Element
+from emurail.world.perception import printable
 from emurail.world.world import World
 
 UNHELD = "You carry no {}."
@@ -22,8 +25,22 @@ def _takeable(element: Element) -> list[str]:
 
 
 def _read_take(actor: Element, said: str) -> Action:
-    what, _, _ = said.partition(" from ")
-    return Action("take", by=actor.id, on=choose(what, within_reach(actor), "Take what?").id)
+    """Read `take THING`, or `take THING from BOX`. A name may have "from" in it too."""
+    things, what, source = within_reach(actor), said, ""
+    if divided := splits(said, ["from"]):
+        if format1.has_loose_names():
+            what = divided[0][0]
+        elif not closeness(said, things):
+            what, source = next((each for each in reversed(divided) if closeness(each[0], things)), divided[0])
+    # Anything else that it comes from, such as the floor, does not narrow the choice.
+    containers = [each for each in (*neighbours(actor), *actor.contents) if each.inside and not each.is_alive]
+    if source and (box := pick(source, containers)):
+        if box.is_closed:
+            raise Refusal(sentence(f"{box.title} is closed."))
+        things = box.visible_contents
+        if not closeness(what, things):
+            raise Refusal(f"You see no {printable(what)} in {box.title}.")
+    return Action("take", by=actor.id, on=choose(what, things, "Take what?").id)
 
 
 def _read_drop(actor: Element, said: str) -> Action:
@@ -31,9 +48,11 @@ def _read_drop(actor: Element, said: str) -> Action:
 
 
 def _read_put(actor: Element, said: str) -> Action:
-    what, _, where = said.replace(" into ", " in ").partition(" in ")
-    thing = choose(what, actor.contents, "Put what in what?", UNHELD)
-    container = choose(where, [*neighbours(actor), *actor.contents], "Put it in what?")
+    thing, container = read_pair(
+        splits(said, ["in", "into"]) or [(said, "")],
+        lambda what: choose(what, actor.contents, "Put what in what?", UNHELD),
+        lambda where: choose(where, [*neighbours(actor), *actor.contents], "Put it in what?"),
+    )
     return Action("put", by=actor.id, on=thing.id, to=container.id)
 
 

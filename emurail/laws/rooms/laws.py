@@ -1,5 +1,6 @@
 """The laws of rooms as the world model sees them, with speaking and waiting."""
 
+from emurail.laws.names import unquoted
 from emurail.laws.prose import counted, in_words, listed, sentence, spelt_out
 from emurail.laws.rooms.carrying import Carrying, has_hands
 from emurail.laws.rooms.looking import inventory, look, names, neighbours, report, ways_around
@@ -27,7 +28,11 @@ class RoomLaws(Laws):
         Topic(
             "moving", "Each of these takes a tick. Those typed ahead wait their turn.", ("go", "enter", "exit", "wait")
         ),
-        Topic("things", "A thing is named by any of its first words.", ("take", "drop", "put")),
+        Topic(
+            "things",
+            "Any words of a name will do. To choose among several: take second ticket.",
+            ("take", "drop", "put"),
+        ),
         Topic("talking", "Only say takes a tick.", ("say",)),
     )
 
@@ -56,7 +61,9 @@ class RoomLaws(Laws):
         ]
 
     def interpret(self, element: Element, answer: object) -> Action | None:
-        way = isinstance(answer, str) and self.world.can(element, "go") and spelt_out(answer, exit_names(element))
+        if not (isinstance(answer, str) and self.world.can(element, "go")):
+            return None
+        way = spelt_out(unquoted(answer), exit_names(element))
         return self.world.commands["go"].read(element, way) if way else None
 
     def senses(self, element: Element) -> dict[str, object]:

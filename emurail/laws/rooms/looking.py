@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from emurail.laws.prose import counted, listed, pick, sentence, word_for
+from emurail.laws import format1
+from emurail.laws.names import closeness, pick, referenced, unquoted, without_preposition
+from emurail.laws.prose import counted, listed, sentence, spelt_out, word_for
 from emurail.world.actions import Refusal
 from emurail.world.parts import Element, Exit, Locus
 from emurail.world.perception import SIGHT, printable
@@ -61,6 +63,19 @@ def exits_of(element: Element) -> Sequence[Exit]:
     return element.held_by.exits if element.held_by else []
 
 
+def find_exit(said: str, ways: Sequence[Exit]) -> Exit | None:
+    """The exit that is meant by its name, by a short form such as `ne`, or by the name of where it leads."""
+    by_name = {way.name: way for way in ways}
+    if (name := spelt_out(unquoted(said), by_name)) and not format1.has_loose_names():
+        return by_name[name]
+    destinations = {way.destination: way for way in reversed(ways)}
+    places = list(dict.fromkeys(way.destination for way in ways))
+    if closeness(said, ways) >= closeness(said, places) and (way := pick(said, ways)):
+        return way
+    place = pick(said, places)
+    return destinations[place] if place else None
+
+
 def _company(locus: Locus) -> tuple[list[Element], dict[Element, None]]:
     """The things and the people that can be seen."""
     seen = [element for element in locus.elements if not element.hidden]
@@ -97,11 +112,11 @@ def _signpost(way: Exit) -> str:
 
 
 def look(world: World, element: Element, said: str) -> str:
-    said = said.removeprefix("at ").removeprefix("in ")
     if not said:
         return surroundings(world, element)
-    thing = element if said == "me" else pick(said, [*element.contents, *within_reach(element)])
-    if thing:
+    things, ways = [*element.contents, *within_reach(element)], exits_of(element)
+    said = without_preposition(said, ("at", "in"), [*things, *ways])
+    if thing := _looked_at(world, element, said, things):
         lines = [thing.description or f"You see {thing.title}."]
         held = [each.title for each in thing.visible_contents]
         if thing.is_closed:
@@ -111,9 +126,19 @@ def look(world: World, element: Element, said: str) -> str:
         elif held:
             lines.append(f"Carried: {listed(held)}.")
         return "\n".join(lines)
-    if way := pick(said, exits_of(element)):
+    if way := find_exit(said, ways):
         return way.description or f"It leads to {way.destination.title}, {counted(way.length, 'tick')} away."
     raise Refusal(UNSEEN.format(said))
+
+
+def _looked_at(world: World, element: Element, said: str, things: Sequence[Element]) -> Element | None:
+    """The thing that is meant, unless the words fit an exit better."""
+    if said.casefold() == "me":
+        return element
+    part = referenced(world.parts, said) if "." in said else None
+    if isinstance(part, Element) and part in things:
+        return part
+    return pick(said, things) if closeness(said, things) >= closeness(said, exits_of(element)) else None
 
 
 def inventory(element: Element) -> str:

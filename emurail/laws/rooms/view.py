@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from emurail.laws.columns import width
 from emurail.laws.looks import about, colour_in, figure_of, gathered
 from emurail.laws.prose import sentence, some
 from emurail.laws.rooms.floorplan import floorplan
@@ -134,12 +135,12 @@ def _signpost(way: Exit, start: Point, bend: Point) -> Label:
     across, down = _step(start, bend)
     reach = 1.4 if abs(across) > 0.9 else 0.55
     text = way.name if way.length == 1 else f"{way.name} ({way.length})"
-    aside = min(1.45, 0.15 + 0.15 * len(text)) * down
+    aside = min(1.45, 0.15 + 0.15 * width(text)) * down
     return Label(
         start[0] + reach * across + aside,
         start[1] + reach * down - 0.32 * across,
         text,
         11,
         GREY,
-        span=min(2.7, 0.3 * len(text)),
+        span=min(2.7, 0.3 * width(text)),
     )

@@ -1,7 +1,8 @@
 """Walking: through exits, to positions within a room, and into and out of elements."""
 
-from emurail.laws.prose import pick, sentence
-from emurail.laws.rooms.looking import check_fit, choose, exits_of, names, neighbours, report, surroundings
+from emurail.laws.names import unquoted, without_preposition
+from emurail.laws.prose import sentence
+from emurail.laws.rooms.looking import check_fit, choose, exits_of, find_exit, names, neighbours, report, surroundings
 from emurail.world.actions import Action, Command, Refusal, Rule
 from emurail.world.parts import Element, Exit, Locus
 from emurail.world.perception import SIGHT
@@ -40,12 +41,12 @@ def _way_out(element: Element) -> Locus | None:
 
 
 def read_go(walker: Element, said: str) -> Action:
-    ways, said = exits_of(walker), said.removeprefix("to ")
-    if walker.held_by and folded(said).removeprefix("the ") in walker.held_by.positions:
-        return Action("step", by=walker.id, text=folded(said).removeprefix("the "))
-    way = pick(said, ways)
-    if way is None and (destination := pick(said, [way.destination for way in ways])):
-        way = next(way for way in ways if way.destination is destination)
+    ways = exits_of(walker)
+    said = without_preposition(said, ["to"], [*ways, *(way.destination for way in ways)])
+    position = folded(unquoted(said)).removeprefix("the ")
+    if walker.held_by and position in walker.held_by.positions:
+        return Action("step", by=walker.id, text=position)
+    way = find_exit(said, ways)
     if way is None:
         goals = _goals(walker)
         raise Refusal(f"You can go: {', '.join(goals)}." if goals else "There is no way out on foot.")

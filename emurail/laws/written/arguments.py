@@ -7,7 +7,9 @@ from itertools import islice
 from emurail.language.expressions import LARGEST_NUMBER, tidy
 from emurail.language.schema import Entry
 from emurail.language.values import NUMBER as NUMERAL
-from emurail.laws.prose import in_words, listed, pick, sentence, spelt_out, word_for
+from emurail.laws import format1
+from emurail.laws.names import Match, closeness, likeliest_first, pick, splits, unquoted
+from emurail.laws.prose import in_words, listed, sentence, spelt_out, word_for
 from emurail.laws.rooms.looking import UNSEEN, within_reach
 from emurail.laws.written import values
 from emurail.laws.written.couples import expression
@@ -21,6 +23,7 @@ from emurail.world.perception import printable
 from emurail.world.structure import folded
 
 MOST_OPTIONS = 1_000  # That a percept lists for one action.
+MOST_READINGS = 4  # That are tried for one argument. They multiply with those of the others.
 
 Variables = dict[str, Value]
 
@@ -60,11 +63,35 @@ class Argument:
             return [*(thing for thing in actor.contents if not thing.hidden), *within_reach(actor)]
         return [each for each in values.items(self.account.ask(self._among, variables)) if each is not None]
 
-    def length(self, words: Sequence[str], variables: Variables) -> int:
-        """How many of the first words make up a choice."""
-        said = folded(" ".join(words)) + " "
-        spelt = map(_word, self.choices(variables)) if self.is_countable else ()
-        return max((len(word.split()) for word in spelt if said.startswith(f"{word} ")), default=1)
+    def divide(self, said: str, next_lead: str, variables: Variables) -> list[tuple[str, str]]:
+        """The ways to divide a line into this argument and those after it, the likeliest first."""
+        if not self.is_countable:  # In a text, quotes are characters like any other.
+            words = said.split()
+            spelt = [folded(word) for word in words]
+            count = spelt.index(next_lead) if next_lead in spelt else 1
+            return [(" ".join(words[:count]), " ".join(words[count:]))]
+        at_leads = splits(said, [next_lead]) if next_lead else []
+        divided = [(name, f"{next_lead} {rest}") for name, rest in at_leads] or splits(said)
+        if likely := self._likeliest(divided, variables):
+            return likely
+        is_left_out = not divided or folded(said.split()[0]) == next_lead
+        return [("", said)] if is_left_out else divided[:1]
+
+    def _likeliest(self, divided: list[tuple[str, str]], variables: Variables) -> list[tuple[str, str]]:
+        choices = self.choices(variables)
+        parts = [choice for choice in choices if isinstance(choice, Part)]
+        spelt = set(map(_word, choices))
+        if format1.has_loose_names():
+            return [each for each in divided if folded(each[0]) in spelt][-1:]
+
+        def fit(name: str) -> Match:
+            word = folded(unquoted(name))
+            if word in spelt:
+                return Match.WHOLE
+            is_begun = any(each.startswith(word) for each in spelt) or spelt_out(word, spelt)
+            return closeness(name, parts) or (Match.PREFIXES if is_begun else Match.NONE)
+
+        return likeliest_first(divided, fit)
 
     def read(self, said: str, variables: Variables) -> Value:
         if self.words and said in self.words:
@@ -113,6 +140,7 @@ def _number(said: str) -> float | None:
 
 
 def _choose(said: str, choices: Sequence[Value]) -> Value:
+    said = unquoted(said)
     plain = {_word(choice): choice for choice in choices if not isinstance(choice, Part)}
     if whole := spelt_out(said, plain):
         return plain[whole]
@@ -124,16 +152,28 @@ def _choose(said: str, choices: Sequence[Value]) -> Value:
 
 
 def read_arguments(arguments: Sequence[Argument], said: str, variables: Variables) -> None:
-    """Each takes a word or a choice, or all up to the word that the next comes AFTER. The last takes the rest."""
+    """Read a line into `variables`.
+
+    Each argument takes a name, a word, or all up to the word that the next comes AFTER. The last takes the rest.
+    """
+    argument, *others = arguments
     words = said.split()
-    for argument, following in zip(arguments, [*arguments[1:], None], strict=False):
-        if words and argument.lead and folded(words[0]) == argument.lead:
-            del words[0]
-        count = len(words) if following is None else argument.length(words, variables)
-        if following and following.lead in (spelt := [folded(word) for word in words]):
-            count = spelt.index(following.lead)
-        variables[argument.name] = argument.read(" ".join(words[:count]), variables)
-        del words[:count]
+    if words and argument.lead and folded(words[0]) == argument.lead:
+        del words[0]
+    said = " ".join(words)
+    if not others:
+        variables[argument.name] = argument.read(said, variables)
+        return
+    refusals = []
+    for own, rest in argument.divide(said, others[0].lead, variables)[:MOST_READINGS]:
+        try:
+            variables[argument.name] = argument.read(own, variables)
+            read_arguments(others, rest, variables)
+        except Refusal as refusal:
+            refusals.append(refusal)
+        else:
+            return
+    raise refusals[0]
 
 
 def spellings(arguments: Sequence[Argument], variables: Variables) -> list[str]:

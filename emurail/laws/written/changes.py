@@ -2,6 +2,7 @@
 
 from emurail.errors import suggestion
 from emurail.language.schema import Entry
+from emurail.laws.format1 import name_rules_of
 from emurail.laws.prose import in_words
 from emurail.laws.rooms.looking import check_fit
 from emurail.laws.written import values
@@ -164,7 +165,9 @@ def order(entry: Entry, scope: Scope) -> Effect:
         line = values.text(command(frame))
         for doer in doers(frame):
             try:
-                book.follower.schedule(book.world.read(doer, line), 1)
+                with name_rules_of(book.world):
+                    action = book.world.read(doer, line)
+                book.follower.schedule(action, 1)
             except UnknownCommand as unknown:
                 raise Fault(str(unknown).removesuffix(".")) from None
             except Refusal as refusal:

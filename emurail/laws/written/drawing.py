@@ -76,7 +76,9 @@ class GridReader:
                 reported.add(key)
                 hint = f"Add LEGEND {{ KEY {quoted(key)} ... }}."
                 if key.isspace():
-                    hint = f'A plain square is a {PLAIN} For squares that are drawn as spaces, add LEGEND {{ KEY " " }}.'
+                    hint = (
+                        f'A plain square is a {PLAIN} For squares that are drawn as spaces, add LEGEND {{ KEY " " }}.'
+                    )
                 what = "a space or tab" if key.isspace() else key if key.isascii() else f"{key} ({named(key)})"
                 cell = number, line.index(key)
                 self.problems.add(drawing.at(*cell), f"{what} is not in the legend", hint, drawing.pin(*cell))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from emurail.laws.columns import padded
 from emurail.laws.looks import COMPASS, STEPS, symbol_in
 from emurail.world.parts import NUMBERS, Element, Exit, Locus, Part, State, Stored, Zone, identifier, kind_of, zone_of
 from emurail.world.structure import fingerprint
@@ -97,7 +98,9 @@ class Grid:
         left = max(0, min(centre.column - columns // 2, self.columns - columns))
         meanings: dict[str, str] = {}
         lines = [
-            " ".join(self._symbol(square, viewer, meanings) for square in self._row(row)[left : left + columns])
+            "".join(
+                padded(self._symbol(square, viewer, meanings), 2) for square in self._row(row)[left : left + columns]
+            ).removesuffix(" ")
             for row in range(top, min(top + rows, self.rows))
         ]
         key = "   ".join(f"{symbol} {meaning}" for symbol, meaning in meanings.items() if meaning)
@@ -140,4 +143,4 @@ class Grid:
             key for key, look in self.legend.items() if element.template in look.holds or element.label in look.holds
         )
         own = symbol_in(element.attributes)
-        return (own or next(keys, "") or (element.label or element.template or element.title).upper())[0]
+        return own or (next(keys, "") or (element.label or element.template or element.title).upper())[0]

@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 from emurail.errors import EmurailError
+from emurail.laws.names import name_key
 from emurail.laws.prose import counted
 from emurail.server.accounts import passwords
-from emurail.server.accounts.store import Account, Accounts, name_key
+from emurail.server.accounts.store import Account, Accounts
 
 T = TypeVar("T")
 

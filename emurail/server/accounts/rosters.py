@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emurail.errors import EmurailError, closest
+from emurail.laws.names import name_key
 from emurail.server.accounts import passwords
-from emurail.server.accounts.store import MOST_ACCOUNTS, Account, Accounts, Role, checked_name, name_key, role_called
+from emurail.server.accounts.store import MOST_ACCOUNTS, Account, Accounts, Role, checked_name, role_called
 
 LARGEST_FILE = 8 * 2**20
 MOST_PROBLEMS = 20

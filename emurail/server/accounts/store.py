@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from emurail.errors import EmurailError, suggestion
 from emurail.language.folders import make_folder
+from emurail.laws.names import name_key
 from emurail.server.settings import PRIVATE
 from emurail.world.perception import printable
 
@@ -48,12 +49,6 @@ def role_called(word: str) -> Role:
     if name_key(word) not in roles:
         raise EmurailError(f"There is no role called {word[:40]}. {suggestion(word, roles)}")
     return roles[name_key(word)]
-
-
-def name_key(name: str) -> str:
-    """The same for names that differ only in case, in width or in what cannot be seen."""
-    visible = "".join(letter for letter in name if unicodedata.category(letter) != "Cf")
-    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
 
 
 def checked_name(name: str) -> str:

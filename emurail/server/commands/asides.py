@@ -1,12 +1,16 @@
 """How a command to the server is declared: its usage, its role, and its docstring as its help."""
 
+import sys
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
 from emurail.errors import suggestion
-from emurail.server.accounts.store import LONGEST_NAME, Role, name_key
+from emurail.laws.names import best_matches, closeness, likeliest_first, name_key, splits, unquoted
+from emurail.laws.prose import some
+from emurail.server.accounts.store import Role
 from emurail.world.actions import Refusal
+from emurail.world.parts import Part
 from emurail.world.world import World
 
 if TYPE_CHECKING:
@@ -64,26 +68,32 @@ class Chapter:
 
 
 def leading_name(said: str, known: Mapping[str, T]) -> tuple[T | None, str]:
-    """Whom some words start with, and the rest. `known` is by the key of each name, which may have spaces."""
-    words = said.split()
-    for count in range(min(len(words), LONGEST_NAME // 2), 0, -1):
-        if named := known.get(name_key(" ".join(words[:count]).strip('"')[: 2 * LONGEST_NAME])):
-            return named, " ".join(words[count:])
+    """Whose whole name a line starts with, and the rest. `known` is by the key of each name, which may have spaces."""
+    for name, rest in reversed(splits(said)):
+        if named := known.get(name_key(name)) or known.get(name_key(unquoted(name))):
+            return named, rest
     return None, said
 
 
 def visit_named(session: "Session", said: str, exactly: bool = False) -> tuple["Visit", str]:
-    """Someone who is connected, and the words after their name."""
+    """Someone who is connected, and the words after their name. Unless `exactly`, part of the name will do."""
     present = session.host.stage.visits.present
     visit, rest = leading_name(said, present)
-    first, _, others = said.partition(" ")
-    if visit is None and (start := name_key(first)) and not exactly:
-        begun = [each for key, each in present.items() if key.startswith(start)]
-        visit, rest = (begun[0], others) if len(begun) == 1 else (None, "")
-    if visit is None:
-        hint = suggestion(first, (each.name for each in present.values()), most=0) or "Type who for a list."
-        raise Refusal(f"Nobody called {first[:40]} is here. {hint}" if first else f"Name someone. {hint}")
-    return visit, rest
+    if visit:
+        return visit, rest
+    # Only the names may match. A person's element may have a label, and has no identifier until the next tick.
+    people = {Part(each.person.id or sys.maxsize, name=each.name): each for each in present.values()}
+    divided = splits(said)
+    for name, rest in likeliest_first(divided, lambda name: closeness(name, [*people]))[:1]:
+        found = [people[each] for each in best_matches(name, [*people])]
+        if len(found) == 1 and not exactly:
+            return found[0], rest
+        raise Refusal(f"Give the whole name of whom you mean: {some([each.name for each in found], last='or')}.")
+    if not divided:
+        raise Refusal("Name someone. Type who for a list.")
+    first = unquoted(divided[0][0])
+    hint = suggestion(first, (each.name for each in present.values()), most=0) or "Type who for a list."
+    raise Refusal(f"Nobody called {first[:40]} is here. {hint}")
 
 
 def whole_number(said: str, least: int, most: int, what: str) -> int:

@@ -12,6 +12,7 @@ from emurail.control.interventions import Teleport
 from emurail.control.seating import Post
 from emurail.control.visitors import locus_id
 from emurail.language.sources import read_sources
+from emurail.laws.names import read_pair, splits
 from emurail.laws.prose import sentence
 from emurail.server.accounts.store import Role
 from emurail.server.commands.asides import Aside, Chapter, whole_number
@@ -44,27 +45,34 @@ def examine(session: "Session", said: str) -> str:
 async def learnt(session: "Session", said: str) -> str:
     """List what the controllers have learnt, or one element's: the first 20 rows, or as many as you say."""
     whom, _, last = said.rpartition(" ")
-    has_count = last.isdigit() and len(last) < IDENTIFIER_DIGITS
-    most = whole_number(last, 1, MOST_ROWS, "a number of rows") if has_count else USUAL_ROWS
-    whom = whom if has_count else said
+    divided = [(whom, last)] if last.isdigit() and len(last) < IDENTIFIER_DIGITS else []
+    if whom or not divided:  # The number may be the end of a name, as in "Robot 2".
+        divided.append((said, str(USUAL_ROWS)))
 
-    def lessons() -> list[tuple[learning.Lesson, type[BaseController]]]:
-        element = editing.find_part(session.host.world, _here(session), _meant(session, whom)) if whom else None
+    def lessons() -> tuple[list[tuple[learning.Lesson, type[BaseController]]], int]:
+        element, rows = read_pair(divided, lambda name: _part_named(session, name) if name else None, str)
+        most = whole_number(rows, 1, MOST_ROWS, "a number of rows")
         seats = [seat for seat in session.host.simulation.seats if element is None or element in seat.elements]
         if not (seats := [seat for seat in seats if learning.learns(seat.controller)]):
             raise Refusal(f"No controller {f'of {element.title}' if element else 'here'} learns.")
         return [
             (learning.lesson_of(Post.of(seat.name, seat.elements[0]), seat.controller), type(seat.controller))
             for seat in seats
-        ]
+        ], most
 
-    copies = await session.host.between_ticks(lessons)
+    copies, most = await session.host.between_ticks(lessons)
     return await asyncio.to_thread(lambda: "\n\n".join(as_text(described(*copy), most) for copy in copies))
 
 
 def _meant(session: "Session", said: str) -> str:
+    """The line, with the builder's identifier in place of a leading "me"."""
     first, space, rest = said.partition(" ")
     return f"{session.element.id}{space}{rest}" if first.casefold() == "me" else said
+
+
+def _part_named(session: "Session", said: str) -> Part:
+    """The part that a builder means, from where they stand."""
+    return editing.find_part(session.host.world, _here(session), _meant(session, said))
 
 
 def _place_for(world: World, part: Part) -> Locus:
@@ -85,15 +93,20 @@ def _place_for(world: World, part: Part) -> Locus:
 @BUILDING.command("teleport [THING to] PLACE", "tp", "goto")
 async def teleport(session: "Session", said: str) -> str:
     """Go at once to a room, a station, a cell or wherever something is. Or send a thing or a person there."""
-    what, _, where = said.removeprefix("to ").rpartition(" to ")
-    if not where:
+    if not said:
         raise Refusal("Teleport where?")
     stage = session.host.stage
+    divided = [("", said), *splits(said, ["to"])]  # A name may have "to" in it too.
+    if said.casefold().startswith("to "):
+        divided.insert(1, ("", said[len("to ") :]))
 
     def move() -> str:
-        world, here = stage.world, _here(session)
-        element = editing.find_part(world, here, _meant(session, what)) if what else session.element
-        place = _place_for(world, editing.find_part(world, here, _meant(session, where)))
+        element, destination = read_pair(
+            divided,
+            lambda what: _part_named(session, what) if what else session.element,
+            lambda where: _part_named(session, where),
+        )
+        place = _place_for(stage.world, destination)
         if type(element) is not Element or element.is_away:
             raise Refusal(sentence(f"{element.title} cannot be teleported."))
         if place.container and element.encloses(place.container):

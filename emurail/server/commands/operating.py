@@ -88,10 +88,11 @@ async def control(session: "Session", said: str) -> str:
     who, _, name = said.rpartition(" ")
     if not who:
         raise Refusal("Name an element, or all, and a controller, as in: control all greedy")
-    casting = session.host.simulation.casting
+    casting, place = session.host.simulation.casting, session.element.held_by
+    here = place.id if place else None
 
     def swap(world: World) -> tuple[dict[str, str], str]:
-        element = None if who.casefold() == "all" else find_part(world, None, who)
+        element = None if who.casefold() == "all" else find_part(world, here, who)
         if not isinstance(element, Element | None) or (element and element.visitor):
             raise Refusal(f"{who} can have no controller.")
         texts, elements = recast_texts(world, casting, element, name)

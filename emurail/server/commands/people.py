@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from emurail.control.spreadsheet import csv_of
 from emurail.language.folders import write_file
+from emurail.laws.names import name_key, splits, unquoted
 from emurail.laws.prose import counted, figure, some, table
 from emurail.server.accounts import passwords, rosters
-from emurail.server.accounts.store import Account, Role, checked_name, name_key, role_called
+from emurail.server.accounts.store import Account, Role, checked_name, role_called
 from emurail.server.commands.asides import Chapter, leading_name, visit_named
 from emurail.server.marks import result_rows
 from emurail.server.visits import Going, Visit
@@ -67,7 +68,8 @@ async def ban(session: "Session", said: str) -> str:
     names = [*(each.name for each in gate.accounts.all()), *(each.name for each in present)]
     name, reason = leading_name(said, {name_key(each): each for each in names})
     if name is None:
-        name, _, reason = said.partition(" ")
+        name, reason = splits(said)[0]
+        name = unquoted(name)
         with suppress(ValueError):
             name = str(ip_address(name))
     banned = [visit for visit in present if name in (visit.name, visit.client.address)]
@@ -83,8 +85,9 @@ async def ban(session: "Session", said: str) -> str:
 @PEOPLE.command("unban NAME|ADDRESS")
 async def unban(session: "Session", said: str) -> str:
     """Lift a ban."""
-    await session.gate.in_worker(lambda: session.gate.accounts.unban(said))
-    return f"{said} may come back."
+    name = said if name_key(said) in map(name_key, session.gate.accounts.bans()) else unquoted(said)
+    await session.gate.in_worker(lambda: session.gate.accounts.unban(name))
+    return f"{name} may come back."
 
 
 @PEOPLE.command("accounts", logged=False)
@@ -98,7 +101,7 @@ async def enrol(session: "Session", said: str) -> str:
     """Make an account, or one for each row of a class list that lies in the state folder. It shows new passwords."""
     gate, folder = session.gate, session.host.keeper.state.path
     if not said.casefold().endswith(".csv"):
-        pupils = [rosters.Pupil(checked_name(said), Role.VISITOR, "")]
+        pupils = [rosters.Pupil(checked_name(unquoted(said)), Role.VISITOR, "")]
     elif Path(said).name == said and len(said) < 100:
         pupils = await gate.in_worker(lambda: rosters.read_roster(folder / said, Role.BUILDER))
     else:
@@ -110,7 +113,7 @@ async def enrol(session: "Session", said: str) -> str:
 
 
 def _lesser_account(session: "Session", name: str) -> Account:
-    account = session.gate.accounts.find(name)
+    account = session.gate.accounts.get(name) or session.gate.accounts.find(unquoted(name))
     if account.role is Role.OPERATOR:
         raise Refusal(PEOPLE.text)
     return account

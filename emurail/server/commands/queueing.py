@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from emurail.control.interventions import Cancel, Schedule, plain_action
+from emurail.laws.names import name_key, unquoted
 from emurail.laws.prose import table
 from emurail.server.accounts.store import Role
 from emurail.server.commands.asides import Aside, Chapter
@@ -24,7 +25,7 @@ def queue(session: "Session", said: str) -> str:
     """List the actions that wait in the scheduler, or those with a word in them."""
     world = session.host.world
     listed = [(each, told(world, each.action)) for each in waiting(world)]
-    if not (listed := [(each, text) for each, text in listed if said.casefold() in text.casefold()]):
+    if not (listed := [(each, text) for each, text in listed if name_key(unquoted(said)) in name_key(text)]):
         return f"Tick {world.tick}. Nothing {'like that ' * bool(said)}is queued."
     session.listed = {str(number): each for number, (each, _) in enumerate(listed[:MOST_ROWS], start=1)}
     rows = [[number, str(each.due), text] for number, (each, text) in zip(session.listed, listed, strict=False)]

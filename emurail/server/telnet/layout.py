@@ -3,9 +3,12 @@
 import re
 import textwrap
 import unicodedata
+from contextlib import suppress
 from functools import lru_cache
 
 from wcwidth import wrap
+
+from emurail.laws import columns
 
 COLUMN_GAP = re.compile(r"(?<=\S)  +")
 LOOK_ALIKES = str.maketrans(
@@ -17,7 +20,7 @@ LOOK_ALIKES = str.maketrans(
 def _wrapped(line: str, width: int) -> str:
     """A row of a table goes on under its last column, if that leaves room."""
     margin = len(line) - len(line.lstrip())
-    column = max((gap.end() for gap in COLUMN_GAP.finditer(line)), default=margin)
+    column = max((columns.width(line[: gap.end()]) for gap in COLUMN_GAP.finditer(line)), default=margin)
     indent = column if column <= width // 2 else min(margin + 4, width // 2)
     fold = textwrap.wrap if line.isascii() else wrap
     return "\n".join(fold(line, width, subsequent_indent=" " * indent))
@@ -30,13 +33,35 @@ def wrapped(text: str, width: int) -> str:
     return "\n".join(line if fit else _wrapped(line, width) for line, fit in zip(lines, fits, strict=True))
 
 
-def in_ascii(text: str) -> str:
-    bare = (
-        letter
-        for letter in unicodedata.normalize("NFKD", text.translate(LOOK_ALIKES))
-        if not unicodedata.combining(letter)
-    )
-    return "".join(bare).encode("ascii", "replace").decode()
+def in_charset(text: str, encoding: str) -> str:
+    """The text in the characters that an encoding has, with the columns of its tables still aligned."""
+    if text.isascii() or encoding.casefold() == "utf-8":
+        return text
+    return "\n".join(_line_in_charset(line, encoding) for line in text.split("\n"))
+
+
+def _line_in_charset(line: str, encoding: str) -> str:
+    """A cell that has grown, as Straße does, takes the room from the gap after it."""
+    done, start = "", 0
+    for gap in COLUMN_GAP.finditer(line):
+        done += _substituted(line[start : gap.start()], encoding)
+        done, start = columns.padded(f"{done} ", columns.width(line[: gap.end()])), gap.end()
+    return done + _substituted(line[start:], encoding)
+
+
+def _substituted(text: str, encoding: str) -> str:
+    return "".join(_substitute(character, encoding) for character in columns.characters(text))
+
+
+@lru_cache(4096)
+def _substitute(character: str, encoding: str) -> str:
+    """The character if the encoding has it, or else one that looks like it, or else a ? for each of its columns."""
+    decomposed = unicodedata.normalize("NFKD", character.translate(LOOK_ALIKES))
+    bare = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
+    for candidate in (unicodedata.normalize("NFC", character), bare):
+        with suppress(UnicodeEncodeError):
+            return candidate.encode(encoding).decode(encoding)
+    return "?" * columns.width(character)
 
 
 def spoken(text: str) -> str:

@@ -113,10 +113,9 @@ class Terminal(Connection):
 
     def _laid_out(self, text: str) -> str:
         wanted = self.preferences
-        if wanted.ascii and not text.isascii():
-            text = layout.in_ascii(text)
         if wanted.reader:
             text = layout.spoken(text)
+        text = layout.in_charset(text, "ascii" if wanted.ascii else self.encoding)
         width = wanted.width or (self._window[0] if self._window and not wanted.reader else 0)
         return layout.wrapped(text, width - 1) if width else text
 
