@@ -8,18 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail import TeamController
-from emurail.rail import NEVER, NOWHERE, Integers, Panel, TrainState
+from emurail.rail import NEVER, NOWHERE, Integers, Panel
 
 from . import saving
 from .bookings import cancel
 from .describing import describe
 from .execution import choose_moves, follow
 from .guidance import Guidance
-from .heeding import heed_halts, heed_interlock, heed_track
-from .improving import improve, scratch_for
-from .plan import empty_plan, retime
+from .improving import improve
+from .plan import empty_plan, read_railway, retime
 from .records import Plan
 from .settling import Settlement
+from .strangers import Strangers
 
 CALM = 5  # The fewest ticks between two revisions that could wait.
 LEISURE = 20  # Ticks between two revisions when nothing has happened.
@@ -28,7 +28,6 @@ OPENING_SHARE, LARGEST_SHARE = 0.12, 0.03  # Of the effort: for those ticks, and
 LIVE_SHARE = 0.004  # The most for one tick in a world without a limit, whose clock may be a server's.
 USEFUL_SHARE = 0.85  # Of a run, in which the rest is spent. Later there is little left to decide.
 PATIENCE = 0.4  # Tries in vain that a train gets, for each unit of effort and each train.
-HESITATION = (5, 60)  # The least and most ticks for which a standing stranger is expected to stay.
 STEPS = 10**6  # Of search, for each unit of effort.
 ENDLESS = 100_000  # Ticks over which the effort is spread in a world without a limit.
 
@@ -43,60 +42,68 @@ class Planner(TeamController):
         self.reset()
 
     def reset(self) -> None:
-        self._plans: tuple[Plan, Plan] | None = None
+        self._plan: Plan | None = None
+        self._panel: Panel | None = None
         self._saved: Mapping[str, Any] = {}
         self._memory = saving.Memory()
         self._told: dict[int, str] = {}  # The last line of the trace about each train.
 
     def __getstate__(self) -> dict[str, Any]:
         """A plan has views of its world's arrays, so a copy goes by way of the saved state."""
-        return vars(self) | {"_plans": None, "_saved": copy.deepcopy(self.save_state())}
+        return vars(self) | {"_plan": None, "_panel": None, "_saved": copy.deepcopy(self.save_state())}
 
     def save_state(self) -> Mapping[str, Any]:
-        return saving.state_of(self._plans[0], self._memory) if self._plans else self._saved
+        if self._plan is None or self._panel is None:
+            return self._saved
+        return saving.state_of(self._plan, self._panel, self._memory)
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         self._saved = state
 
     def process(self, percept: Panel) -> Integers:
-        plan, bare = self._plans or self._begin(percept)
-        memory, tick = self._memory, percept.tick
-        plan.terms["tick"], plan.routes["mine"] = tick, percept.mine
-        memory.stale |= follow(plan, percept.trains) | heed_track(plan, percept)
-        trains = percept.trains
+        plan, trains, strangers = self._plan or self._begin(percept), percept.trains, Strangers(percept)
+        memory, intentions = self._memory, strangers.intentions()
+        memory.stale |= read_railway(plan, percept) | follow(plan, trains)
+        strangers.expect_departures(plan, intentions)
+        strangers.keep_clear_of_halts(plan)
         journeys = np.stack([trains["start"], trains["departure"], trains["last_leg"], percept.mine], axis=1)
-        heed_interlock(plan, percept)
-        heed_halts(plan, percept)
-        upset = plan.routes["astray"] | (journeys != memory.journeys).any(axis=1)
-        memory.journeys = journeys
-        if upset.any() or tick >= memory.revised + self._pause(plan, tick):
-            self._revise(plan, bare, percept, upset)
+        is_changed = (journeys != memory.journeys).any(axis=1) | (intentions != memory.intentions)
+        upset = plan.routes["astray"] | np.resize(is_changed, len(plan.routes))  # A next journey changes with it.
+        memory.journeys, memory.intentions = journeys, intentions
+        if upset.any() or percept.tick >= memory.revised + self._pause(plan, strangers):
+            plan = self._revised(plan, percept, strangers, upset)
+        self._plan, self._panel = plan, percept
         moves = np.empty(len(trains), np.int8)
         choose_moves(plan, trains, moves, percept.waits_for)
         return moves
 
-    def _begin(self, panel: Panel) -> tuple[Plan, Plan]:
-        plan, saved, self._saved = empty_plan(panel), self._saved, {}
-        memory = saving.restore(plan, saved)
-        self._memory = memory or saving.Memory(np.full((len(panel), 4), NOWHERE), began=panel.tick)
-        self._plans = plan if memory else empty_plan(panel), empty_plan(panel)
-        return self._plans
+    def _begin(self, panel: Panel) -> Plan:
+        saved, self._saved = self._saved, {}
+        if saved and (restored := saving.restore(empty_plan(panel), panel, saved)):
+            plan, self._memory = restored
+            return plan
+        journeys, intentions = np.full((len(panel), 4), NOWHERE), np.zeros(len(panel), np.int64)
+        self._memory = saving.Memory(journeys, intentions, began=panel.tick)
+        return empty_plan(panel)
 
-    def _pause(self, plan: Plan, tick: int) -> int:
+    def _pause(self, plan: Plan, strangers: Strangers) -> int:
+        """The ticks from the last revision to the next, unless a train upsets the plan."""
         memory = self._memory
-        if memory.hopeful and tick <= memory.began + OPENING:
+        is_opening = memory.hopeful and plan.terms["tick"][0] <= memory.began + OPENING
+        if is_opening or (memory.stale and strangers.running):
             return 1
         return CALM if memory.stale or plan.routes["parked"].any() else LEISURE if memory.hopeful else NEVER
 
-    def _revise(self, plan: Plan, bare: Plan, panel: Panel, upset: NDArray[np.bool_]) -> None:
+    def _revised(self, plan: Plan, panel: Panel, strangers: Strangers, upset: NDArray[np.bool_]) -> Plan:
+        """Give the plan new times, route the trains that have lost their way, and improve it."""
         routes, memory = plan.routes, self._memory
         if memory.revised == NOWHERE:
             Guidance(plan).set_tolls()
         plan.terms["limit"], plan.terms["luck"] = panel.limit or NEVER, panel.random.getrandbits(64)
-        standing = ~panel.mine & (panel.trains["state"] == TrainState.STOPPED)
-        routes["ready"] += np.where(standing, np.clip(panel.trains["waited"], *HESITATION), 0)
-        shut_out = routes["active"] & (routes["first"] == routes["end"]) & (panel.limit is None)
-        lost = np.flatnonzero(upset | routes["parked"] | shut_out).tolist()
+        plan = strangers.prepare(plan)
+        has_route = routes["first"] < routes["end"]
+        shut_out = routes["active"] & ~has_route & (panel.limit is None)
+        lost = np.flatnonzero(upset | routes["parked"] | shut_out | (has_route & ~routes["active"])).tolist()
         for train in lost:
             cancel(plan, train)
         if lost or memory.stale:
@@ -104,17 +111,23 @@ class Planner(TeamController):
         routes["astray"] = routes["changed"] = False
         retime(plan)
         if lost:
-            Settlement(plan, bare).settle(train for train in lost if routes["active"][train])
-            retime(plan)
-        before, steps = int(plan.terms["steps"][0]), self._allowance(panel)
-        memory.hopeful = improve(plan, scratch_for(plan), steps, int(PATIENCE * self.effort * routes["active"].sum()))
+            settlement, journeys = Settlement(plan, strangers), strangers.next_journeys()
+            settlement.settle(train for train in lost if routes["active"][train] or train in journeys)
+            retime(plan := settlement.plan)
+        if strangers.running and (lost or memory.stale):
+            settlement = Settlement(plan, strangers)
+            settlement.forecast_again([*strangers.running, *strangers.next_journeys()])
+            retime(plan := settlement.plan)
+        before, patience = int(plan.terms["steps"][0]), int(PATIENCE * self.effort * routes["active"].sum())
+        plan, memory.hopeful = improve(plan, self._allowance(panel), patience)
         memory.spent += int(plan.terms["steps"][0]) - before
         memory.revised, memory.stale = panel.tick, False
         if self.trace:
-            for train in np.flatnonzero(routes["changed"]).tolist():
+            for train in np.flatnonzero((routes["changed"] & routes["active"])[: len(panel)]).tolist():
                 if self._told.get(train) != (line := describe(plan, panel, train)):
                     self._told[train] = line
                     self.trace(line)
+        return plan
 
     def _allowance(self, panel: Panel) -> int:
         """The steps of search that have been earned by now, and not spent."""

@@ -3,17 +3,32 @@
 from emurail.rail import NEVER, NOWHERE, Record, Records, at, compiled, lean
 
 from .records import Plan
+from .sections import mark_opponents
+from .slots import gap_at, insert, pack, slots_for
+
+LARGEST_GROUP = 16  # Of routes that are booked anew between two checks for room.
+SLOTS_A_VISIT = 6  # Packed, they fill at most a quarter. So there is room to move a route's books, and to pack again.
 
 
 @lean
-def gap_at(slots: Records, book: Record, tick: int) -> int:
-    """The first slot that begins after a tick."""
-    low, count = book.first, book.end - book.first
-    while count > 1:
-        half = count >> 1
-        low += half * (at(slots, low + half - 1).enter <= tick)
-        count -= half
-    return int(low + (count == 1 and at(slots, low).enter <= tick))
+def _visits_for(length: int) -> int:
+    """A route gets room to grow, or it would be moved too often."""
+    return length + length // 4 + 8
+
+
+@lean
+def room_needed(plan: Plan) -> tuple[int, int]:
+    """How many visits and slots a plan must have, to book any `LARGEST_GROUP` routes and every train's foothold."""
+    visits = (
+        plan.terms[0].visits_used + LARGEST_GROUP * _visits_for(len(plan.found)) + _visits_for(1) * len(plan.routes)
+    )
+    return visits, SLOTS_A_VISIT * visits + 8 * len(plan.books)
+
+
+@lean
+def has_room(plan: Plan) -> bool:
+    visits, slots = room_needed(plan)
+    return visits <= len(plan.visits) and slots <= len(plan.slots)
 
 
 @compiled
@@ -21,55 +36,21 @@ def book(plan: Plan, train: int, route: Records) -> None:
     """Give a train this route in place of its old one."""
     cancel(plan, train)
     terms, own = plan.terms[0], plan.routes[train]
-    own.first = own.end = train * terms.stride
+    if len(route) > own.room:
+        own.base, own.room = terms.visits_used, _visits_for(len(route))
+        terms.visits_used += own.room
+    own.first = own.end = own.base
     needed = 0
     for visit in route:
-        needed += _room_for(plan.books[visit.resource])
+        needed += slots_for(plan.books[visit.resource])
     if terms.slots_used + needed > len(plan.slots) * 3 // 4:
-        _pack(plan.books, plan.slots, terms)
+        pack(plan.books, plan.slots, terms)
     own.end += len(route)
     own.parked = len(route) == 1 and route[0].leave == NEVER
     for step in range(len(route)):
         plan.visits[own.first + step] = route[step]
         onward = route[step + 1].resource if step + 1 < len(route) else NOWHERE
-        _enter(plan.books[route[step].resource], plan.slots, terms, route[step], own.first + step, onward)
-
-
-@lean
-def _room_for(book: Record) -> int:
-    return int(2 * (book.end - book.first) + 4)
-
-
-@lean
-def _move(book: Record, slots: Records, terms: Record, room: int) -> None:
-    """To the free end of the slots."""
-    count, first = book.end - book.first, terms.slots_used
-    for index in range(count):
-        slots[first + index] = slots[book.first + index]
-    book.first, book.end, book.room = first, first + count, first + room - 1
-    terms.slots_used += room
-
-
-@lean
-def _pack(books: Records, slots: Records, terms: Record) -> None:
-    """By way of the far end of the slots, which is kept free for this."""
-    for start in (terms.slots_used, 0):
-        terms.slots_used = start
-        for each in books:
-            _move(each, slots, terms, each.end - each.first + 1)
-
-
-@lean
-def _enter(book: Record, slots: Records, terms: Record, visit: Record, index: int, onward: int) -> None:
-    if book.end == book.room:
-        _move(book, slots, terms, _room_for(book))
-    place = book.end
-    while place > book.first and at(slots, place - 1).enter > visit.enter:
-        slots[place] = at(slots, place - 1)
-        place -= 1
-    book.end += 1
-    slot = slots[place]
-    slot.enter, slot.leave, slot.visit, slot.onward = visit.enter, visit.leave + terms.headway, index, onward
+        insert(plan.books[route[step].resource], plan.slots, terms, route[step], own.first + step, onward)
 
 
 @lean
@@ -128,4 +109,6 @@ def mark_conflicts(plan: Plan, route: Records, delay: int) -> None:
             if slot.leave > enter or (step > 0 and would_swap(slot, route[step - 1].resource, enter)):
                 plan.routes[plan.visits[slot.visit].train].marked = True
     if len(route):
+        if plan.terms[0].interlock:
+            mark_opponents(plan, route, delay)
         plan.routes[route[0].train].marked = False

@@ -13,7 +13,7 @@ def describe(plan: Plan, panel: Panel, train: int) -> str:
         reason = "" if plan.routes["halted"][train] else "has no way to its target, and "
         return f"{kind}: {label} {reason}stays at {panel.place_name(int(route['place'][0]))}"
     if not len(route):
-        return f"plan: {label} stays off the map: it has no way to its target{' in time' if panel.limit else ''}"
+        return f"{kind}: {label} stays off the map: it has no way to its target{' in time' if panel.limit else ''}"
     first, last = route[0], route[-1]
     late = last["enter"] - panel.legs["deadline"][panel.trains["last_leg"][train]]
     start = "goes on from" if plan.routes["on_map"][train] else f"leaves at {first['enter']} from"

@@ -3,6 +3,7 @@
 from emurail.rail import (
     NOWHERE,
     REVERSE,
+    UNREACHABLE,
     Integers,
     Move,
     Record,
@@ -17,6 +18,8 @@ from emurail.rail import (
 
 from .bookings import cancel, slot_of, strike
 from .records import Plan
+from .sections import opponent_before
+from .timing import after_motion, slowness_at
 
 
 @compiled
@@ -24,8 +27,11 @@ def follow(plan: Plan, trains: Records) -> bool:
     """Bring the routes up to where the trains are. Returns whether a train is behind its planned times."""
     for handle in range(len(trains)):
         train, route = trains[handle], plan.routes[handle]
-        route.pace, route.slowness = -(-train.unit // train.top_speed), max(1, train.slowness)
-        route.ready, route.leg, route.last_leg = _ready(plan, train), train.leg, train.last_leg
+        route.speed, route.pace, route.slowness = train.top_speed, train.unit / train.top_speed, max(1, train.slowness)
+        route.whole_ticks, route.remainder = divmod(train.unit, train.top_speed)
+        route.progress = (train.progress - train.unit) % train.top_speed if is_on_map(train) else 0
+        route.leg, route.last_leg = _next_leg(plan, train), train.last_leg
+        route.ready = _ready(plan, route, train)
         if is_on_map(train):
             _catch_up(plan, route, train.place)
         elif route.on_map or train.state == TrainState.DONE:
@@ -36,7 +42,7 @@ def follow(plan: Plan, trains: Records) -> bool:
         route.active = route.on_map or (route.mine and train.state != TrainState.DONE)
 
     is_late = False
-    for route in plan.routes:
+    for route in plan.routes[: len(trains)]:
         if route.first < route.end and not route.astray:
             visit = plan.visits[route.first]
             route.astray = route.on_map and plan.slots[plan.books[visit.resource].first].visit != route.first
@@ -48,6 +54,7 @@ def follow(plan: Plan, trains: Records) -> bool:
 def _catch_up(plan: Plan, route: Record, place: int) -> None:
     following = route.first + route.on_map
     if following < route.end and plan.visits[following].place == place:
+        route.astray |= plan.terms[0].interlock and opponent_before(plan, following) != NOWHERE
         if route.on_map:
             strike(plan, route.first)
         route.first = following
@@ -70,16 +77,36 @@ def _is_served(plan: Plan, leg: Record) -> bool:
 
 
 @lean
-def _ready(plan: Plan, train: Record) -> int:
+def _next_leg(plan: Plan, train: Record) -> int:
+    """A train's own leg stays at a stop that it has gone past on another track, though it has made later ones."""
+    for leg in range(train.last_leg - 1, train.leg, -1):
+        if _is_served(plan, plan.legs[leg]) and _has_called_before(plan, train, leg):
+            return leg + (plan.distances[plan.legs[leg].goal, train.place] != 0)
+    return int(train.leg)
+
+
+@lean
+def _has_called_before(plan: Plan, train: Record, leg: int) -> bool:
+    """Whether every stop before a leg's has been made, or is out of reach."""
+    behind = True
+    for earlier in plan.legs[train.leg : leg]:
+        behind &= _is_served(plan, earlier) or plan.distances[earlier.goal, train.place] == UNREACHABLE
+    return behind
+
+
+@lean
+def _ready(plan: Plan, route: Record, train: Record) -> int:
+    """The first tick at which a train can enter another place."""
     start = max(plan.terms[0].tick + 1, train.broken_until, train.held_until)
     if not is_on_map(train):
         waiting = train.state == TrainState.WAITING
         return int(max(start + (waiting and not train.broken_until), train.departure + 1))
-    ready = start - 1 - (train.progress - train.unit) // train.top_speed
-    leg = plan.legs[train.leg]
-    if train.leg < train.last_leg and plan.distances[leg.goal, train.place] == 0:
-        ready = max(ready + (0 if _is_served(plan, leg) else max(1, leg.dwell)), leg.departure)
-    return int(ready)
+    leg, ticks = plan.legs[route.leg], -((train.progress - train.unit) // train.top_speed)
+    slowness = slowness_at(plan, route, plan.places[train.place].resource)
+    if route.leg == route.last_leg or plan.distances[leg.goal, train.place]:
+        return after_motion(start - 1, ticks, slowness)
+    halt = 0 if _is_served(plan, leg) else max(1, leg.dwell)
+    return max(after_motion(start - 1 + halt, ticks, slowness), after_motion(leg.departure - 1, 1, slowness))
 
 
 @lean
@@ -95,9 +122,9 @@ def choose_moves(plan: Plan, trains: Records, moves: Integers, waits_for: Intege
         elif has_way and _may_go(plan, route, trains[handle]):
             moves[handle] = _move_along(plan, route)
         elif has_way and trains[handle].state != TrainState.WAITING:
-            awaited = _awaited(plan, route)
+            awaited = _awaited(plan, route, trains[handle])
         if route.mine:
-            waits_for[handle] = awaited
+            waits_for[handle] = awaited if awaited == NOWHERE else awaited % len(trains)
 
 
 @lean
@@ -118,6 +145,8 @@ def _may_go(plan: Plan, route: Record, train: Record) -> bool:
 @lean
 def _has_turn(plan: Plan, index: int) -> bool:
     """If the last visitor before it is there already, the rules themselves make a train wait."""
+    if plan.terms[0].interlock and opponent_before(plan, index) != NOWHERE:
+        return False
     first = plan.books[plan.visits[index].resource].first
     earliest = plan.slots[first].visit
     if earliest == index:
@@ -127,14 +156,32 @@ def _has_turn(plan: Plan, index: int) -> bool:
 
 
 @lean
-def _awaited(plan: Plan, route: Record) -> int:
-    for index in range(route.first + route.on_map, route.end):
+def _awaited(plan: Plan, route: Record, train: Record) -> int:
+    """The train that has its turn first, or else one that the route is timed to let by further on.
+
+    The second kind counts only if it moves sooner. The alarm would take a circle of such waits for a deadlock.
+    """
+    following = route.first + route.on_map
+    needed = following + (max(1, cells_to_halt(train)) if route.on_map else 1)
+    for index in range(following, route.end):
         visit, slot = plan.visits[index], slot_of(plan, index)
-        if slot > plan.books[visit.resource].first:
-            earlier = plan.slots[slot - 1]
-            if (route.on_map and index == route.first + 1) or earlier.leave >= visit.enter:
-                return int(plan.visits[earlier.visit].train)
+        opponent = opponent_before(plan, index) if plan.terms[0].interlock and index < needed else NOWHERE
+        if opponent != NOWHERE:
+            return opponent
+        if slot == plan.books[visit.resource].first:
+            continue
+        other = plan.visits[plan.slots[slot - 1].visit].train
+        if index < needed and (index == following or not _has_turn(plan, index)):
+            return int(other)
+        if plan.slots[slot - 1].leave >= visit.enter and _next_move(plan, other) < plan.visits[following].enter:
+            return int(other)
     return NOWHERE
+
+
+@lean
+def _next_move(plan: Plan, train: int) -> int:
+    route = plan.routes[train]
+    return int(plan.visits[route.first].leave if route.on_map else plan.visits[route.first].enter)
 
 
 @lean

@@ -51,7 +51,7 @@ class Guidance:
                 self._add(flows, backs, ways[train], routes["pace"][train])
         self.measure_all()
 
-    def _add(self, flows: Floats, backs: Integers, way: Integers, weight: int) -> None:
+    def _add(self, flows: Floats, backs: Integers, way: Integers, weight: float) -> None:
         flows[way] += weight
         way = way[backs[way] != NOWHERE]
         along, against = flows[way], flows[backs[way]]

@@ -7,13 +7,13 @@ import numpy as np
 
 from emurail.rail import NEVER, NOWHERE, Integers, Records, compiled, lean, scramble
 
-from .bookings import book, cancel, foothold, mark_conflicts
+from .bookings import LARGEST_GROUP, book, cancel, foothold, has_room, mark_conflicts
 from .costs import EARLINESS, arrival_cost, latest_arrival, route_cost
+from .plan import with_room
 from .records import VISIT, Plan
 from .search import search
 from .timing import earliest_arrival
 
-LARGEST_GROUP = 16
 LOOKS = 12  # At most so many times are compared for a train's way, to find the one with the fewest trains on it.
 HEAT = 0.03  # A result may be worse by this share of what the train could gain, lest the search stick.
 FRESH, SOON = 20, 100  # The tries in vain, and the ticks to its departure, that halve a train's chance.
@@ -29,9 +29,16 @@ class Group(NamedTuple):
     lengths: Integers
 
 
-def scratch_for(plan: Plan) -> Group:
+def improve(plan: Plan, steps: int, patience: int) -> tuple[Plan, bool]:
+    """Search for so many steps. Returns the plan, and whether a train is left that is worth another try."""
     trains, lengths = np.zeros((2, LARGEST_GROUP), np.int64)
-    return Group(trains, np.empty((LARGEST_GROUP, len(plan.found)), VISIT), lengths)
+    group = Group(trains, np.empty((LARGEST_GROUP, len(plan.found)), VISIT), lengths)
+    end, is_hopeful = int(plan.terms["steps"][0]) + steps, True
+    _assess(plan)
+    while is_hopeful and plan.terms["steps"][0] < end:
+        plan = with_room(plan)
+        is_hopeful = _improve(plan, group, end, patience)
+    return plan, is_hopeful
 
 
 @lean
@@ -42,17 +49,20 @@ def _chance(terms: Records) -> float:
 
 
 @compiled
-def improve(plan: Plan, group: Group, steps: int, patience: int) -> bool:
-    """For so many steps of search. Returns whether a train is left that is worth another try."""
-    terms = plan.terms[0]
+def _assess(plan: Plan) -> None:
     for train in range(len(plan.routes)):
         route = plan.routes[train]
         route.cost = route.least_cost = 0
         if route.active and route.mine and not route.parked:
             route.cost = route_cost(plan, train)
             route.least_cost = min(route.cost, arrival_cost(plan, route, earliest_arrival(plan, train)))
-    end = terms.steps + steps
-    while terms.steps < end:
+
+
+@compiled
+def _improve(plan: Plan, group: Group, end: int, patience: int) -> bool:
+    """Until the count of steps comes to `end`, or the plan needs more room. Returns False if nothing is left to try."""
+    terms = plan.terms[0]
+    while terms.steps < end and has_room(plan):
         train = _pick(plan.routes, plan.terms, patience)
         if train == NOWHERE:
             return False

@@ -3,6 +3,8 @@
 A route is a run of visits. A visit holds its place's resource from the tick `enter` up to the tick `leave`, in which
 the next train may come in. Each resource has a book with a slot for each of its visits, in order of time. A gap is
 the time between two slots, and goes by the index of the later one.
+
+There is a route for each train, by handle. Under repetition as many follow, for the trains' next journeys.
 """
 
 from typing import NamedTuple
@@ -19,7 +21,8 @@ VISIT = record_of(
     stop=np.int32,  # The leg whose stop is made here, or NOWHERE.
     reverses=np.bool_,  # The train leaves the way it came.
     train=np.int32,
-    earlier=np.int32,  # While times are revised: the visit before it in its book.
+    earlier=np.int32,  # While times are revised: the visit before it in its book,
+    ticks=np.int64,  # and the ticks of motion that it takes.
 )
 
 SLOT = record_of(enter=np.int64, leave=np.int64, visit=np.int32, onward=np.int32)  # Its train goes on to `onward`.
@@ -36,11 +39,20 @@ BOOK = record_of(
 ROUTE = record_of(
     first=np.int32,  # The visit under way, or else the first to come.
     end=np.int32,
+    base=np.int32,  # Its share of the plan's visits: the first, and how many.
+    room=np.int32,
+    way_first=np.int32,  # The places in `ways` that it is ordered to take, if any.
+    way_end=np.int32,
     origin=np.int32,  # Where the train is, or starts.
     leg=np.int32,  # From which it is planned.
     last_leg=np.int32,
     slowness=np.int32,
-    pace=np.int64,  # Ticks to a cell.
+    pace=np.float64,  # Ticks to a cell, on average.
+    # Exactly, a cell is `whole_ticks` x `speed` + `remainder` long. What a train overshoots counts for the next cell.
+    whole_ticks=np.int64,
+    speed=np.int64,
+    remainder=np.int64,
+    progress=np.int64,  # How far into its next cell it will come.
     ready=np.int64,  # The first tick at which it can enter another place.
     cost=np.float64,
     least_cost=np.float64,  # If it were alone.
@@ -58,14 +70,24 @@ ROUTE = record_of(
 # A state of the search: a place, reached within a gap.
 NODE = record_of(
     enter=np.int64,
+    until=np.int64,  # The last tick at which it may leave its section.
+    progress=np.int64,  # With which it comes in.
     toll=np.float32,  # Paid so far.
+    step=np.int32,  # How many cells it has come.
     place=np.int32,
     gap=np.int32,
     leg=np.int32,  # The leg that the train is on when it leaves.
     stop=np.int32,
     parent=np.int32,
-    sibling=np.int32,  # The previous node at the same place and gap.
+    sibling=np.int32,  # The previous node in the same gap.
     reversed=np.bool_,  # At its parent.
+)
+
+SECTION = record_of(
+    first=np.int32,  # Its resources, in `section_resources`.
+    end=np.int32,
+    cleared=np.int64,  # While times are revised: the first tick at which the trains so far have left it,
+    entered=np.int64,  # and the first after they have all come in.
 )
 
 STAGE = record_of(
@@ -79,7 +101,8 @@ TERMS = record_of(
     limit=np.int64,
     headway=np.int64,  # Ticks for which a cell stays empty after a train: 1 where trains move in turn.
     reversing=np.int64,  # Ticks that it takes, or NOWHERE.
-    stride=np.int64,  # The room for each route.
+    interlock=np.bool_,
+    visits_used=np.int64,
     slots_used=np.int64,
     steps=np.int64,  # Of all searches so far.
     luck=np.uint64,
@@ -94,14 +117,17 @@ class Plan(NamedTuple):
     visits: Records
     books: Records
     slots: Records
+    sections: Records
+    section_resources: Integers
     places: Records
-    legs: Records
+    legs: Records  # The railway's; under repetition, followed by those of the next journeys.
     calls: Records
     distances: Integers
     tolls: Floats  # By place.
     guides: Floats  # As the distances, with the tolls on the way.
+    ways: Integers
     nodes: Records
     queue: Records
-    newest: Integers  # `[gap, heading]`: the last node made there, if that is of this search.
+    newest: Integers  # By gap: the last node made there, if that is of this search.
     stages: Records  # By leg, for the train that is being routed.
     found: Records  # The route that the last search found.

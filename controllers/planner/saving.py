@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from emurail.rail import NOWHERE, Integers
+from emurail.rail import NOWHERE, Integers, Panel
 
 from .bookings import book
 from .guidance import Guidance
-from .plan import booked, conflicts
+from .plan import booked, conflicts, with_room
 from .records import VISIT, Plan
 
 OF_VISITS = ("enter", "leave", "place", "stop", "reverses")
@@ -24,6 +24,7 @@ class Memory:
     """What a planner keeps beside its plan."""
 
     journeys: Integers = field(default_factory=lambda: np.zeros((0, 4), np.int64))  # What each train was last doing.
+    intentions: Integers = field(default_factory=lambda: np.zeros(0, np.int64))  # And what was expected of it.
     began: int = 0
     revised: int = NOWHERE  # The tick of the last revision.
     spent: int = 0  # Steps of search.
@@ -31,46 +32,60 @@ class Memory:
     hopeful: bool = True  # More search might improve the plan.
 
 
-def state_of(plan: Plan, memory: Memory) -> dict[str, Any]:
+def state_of(plan: Plan, panel: Panel, memory: Memory) -> dict[str, Any]:
     visits = plan.visits[booked(plan)]
     return {
         **{name: visits[name] for name in OF_VISITS},
         **{name: plan.routes[name] for name in OF_ROUTES},
         **{name: plan.books[name] for name in OF_BOOKS},
-        **{"lengths": plan.routes["end"] - plan.routes["first"], "tolls": plan.tolls, "railway": _fingerprint(plan)},
+        **{
+            "lengths": plan.routes["end"] - plan.routes["first"],
+            "tolls": plan.tolls,
+        },
+        "railway": _fingerprint(plan, panel),
         **vars(memory),
     }
 
 
-def _fingerprint(plan: Plan) -> str:
+def _fingerprint(plan: Plan, panel: Panel) -> str:
     columns = [plan.places[name] for name in ("resource", "left", "forward", "right", "no_entry")]
-    columns += [plan.calls["place"], plan.legs["end_call"], np.array([len(plan.routes)])]
+    columns += [plan.calls["place"], panel.legs["end_call"], np.array([len(panel)])]
     columns += [plan.terms["headway"], plan.terms["reversing"]]
     return hashlib.sha256(np.concatenate(columns).astype("<i8").tobytes()).hexdigest()[:16]
 
 
-def restore(plan: Plan, saved: Mapping[str, Any]) -> Memory | None:
-    """None if the state is of no use, as when a save has been given other track or trains by hand."""
-    if saved.keys() != state_of(plan, Memory()).keys() or saved["railway"] != _fingerprint(plan):
+def restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> tuple[Plan, Memory] | None:
+    """Fill an empty plan. None if the state is of no use, as when a save has been given other track or trains."""
+    saved = {"intentions": np.zeros(len(panel), np.int64), **saved}  # Format 1 has none.
+    if saved.keys() != state_of(plan, panel, Memory()).keys() or saved["railway"] != _fingerprint(plan, panel):
         return None
     # Compiled code checks no index, so those from a file are checked here.
     lengths, places, stops = saved["lengths"], saved["place"], saved["stop"]
-    bounded = [(lengths, 0, len(plan.found) + 1), (places, 0, len(plan.places)), (stops, NOWHERE, len(plan.legs))]
+    bounded = [(lengths, 0, len(plan.found) + 1), (places, 0, len(plan.places)), (stops, NOWHERE, 2 * len(panel.legs))]
     bounded.append((saved["tolls"], 0, 100))
-    if len(lengths) != len(plan.routes) or not all(((least <= v) & (v < end)).all() for v, least, end in bounded):
+    if len(lengths) not in (len(panel), 2 * len(panel)):
+        return None
+    if not all(((least <= values) & (values < end)).all() for values, least, end in bounded):
         return None
     visits = np.zeros(lengths.sum(), VISIT)
     for name in OF_VISITS:
         visits[name] = saved[name]
     visits["train"], visits["resource"] = np.repeat(np.arange(len(lengths)), lengths), plan.places["resource"][places]
-    for train, route in enumerate(np.split(visits, np.cumsum(lengths)[:-1])):
+    count = min(len(lengths), len(plan.routes))  # Repetition may have been turned on or off since.
+    for name in OF_ROUTES:
+        plan.routes[name][:count] = saved[name][:count]
+    for name in OF_BOOKS:
+        plan.books[name] = saved[name]
+    for train, route in enumerate(np.split(visits, np.cumsum(lengths)[:-1])[:count]):
         is_whole = (route["leave"] > route["enter"]).all() and (route["leave"][:-1] == route["enter"][1:]).all()
-        if not is_whole or conflicts(plan, route):
+        has_no_way_back = (plan.places["back"][route["place"][route["reverses"]]] == NOWHERE).any()
+        if not is_whole or has_no_way_back or (route["stop"] >= len(plan.legs)).any():
             return None
-        book(plan, train, route)
-    for records, names in ((plan.routes, OF_ROUTES), (plan.books, OF_BOOKS)):
-        for name in names:
-            records[name] = saved[name]
+        plan = with_room(plan)
+        if conflicts(plan, route):  # As when the interlock has been turned on since.
+            plan.routes["astray"][train] = True
+        else:
+            book(plan, train, route)
     plan.tolls[:] = saved["tolls"]
     Guidance(plan).measure_all()
-    return Memory(**{each.name: saved[each.name] for each in fields(Memory)})
+    return plan, Memory(**{each.name: saved[each.name] for each in fields(Memory)})

@@ -4,16 +4,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Record, at, compiled, lean, place_after, pop, push, shortest_move
+from emurail.rail import (
+    NEVER,
+    NOWHERE,
+    UNREACHABLE,
+    Record,
+    at,
+    compiled,
+    lean,
+    opposed_section,
+    place_after,
+    pop,
+    push,
+    shortest_move,
+)
 
-from .bookings import gap_at, would_swap
+from .bookings import would_swap
 from .records import Plan
-from .timing import earliest_arrival, earliest_leave
+from .sections import empty_from, last_tick_in
+from .slots import gap_at
+from .timing import (
+    earliest_arrival,
+    earliest_leave,
+    least_ticks,
+    progress_after,
+    reversing_ticks,
+    slowness_at,
+    ticks_in_cell,
+)
 
 HASTE = 1.2  # By how much the way that is left is overrated. A good route is then found far sooner than the best.
 
 
 class Quest(NamedTuple):
+    """What one search is for."""
+
     route: Record
     ready: int
     horizon: int  # The last tick at which it may arrive.
@@ -21,11 +46,24 @@ class Quest(NamedTuple):
     may_reverse: bool
 
 
+class Step(NamedTuple):
+    """A move from a node into the next place."""
+
+    parent: int
+    origin: int  # The place that it leaves: the parent's, the one back from there, or NOWHERE from off the map.
+    place: int
+    earliest: int
+    latest: int
+    until: int  # As the node's, if it stays in its section.
+    progress: int
+    reverses: bool
+
+
 @compiled
 def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_reverse: bool) -> int:
     """Write a route into `found` for a train that has none booked, and return its length; 0 if there is none.
 
-    It is A* over (place, leg, gap), by arrival and tolls. A train that others drive keeps to its shortest route.
+    It is A* over (place, leg, gap), by arrival and tolls. A train that others drive keeps to its shortest or ordered way.
     """
     route = plan.routes[train]
     earliest_arrival(plan, train)
@@ -39,6 +77,9 @@ def _explore(plan: Plan, quest: Quest) -> int:
     route, root = quest.route, plan.nodes[0]
     root.place, root.enter, root.leg, root.stop = route.origin, plan.terms[0].tick, route.leg, NOWHERE
     root.parent, root.toll, root.gap = NOWHERE, 0, plan.books[plan.places[route.origin].resource].first
+    root.step, root.until = route.on_map - 1, NEVER
+    if route.on_map and plan.terms[0].interlock and not quest.alone:
+        root.until = last_tick_in(plan, plan.places[route.origin].section, root.enter)
     if route.on_map and route.leg < route.last_leg and plan.distances[plan.legs[route.leg].goal, route.origin] == 0:
         root.leg, root.stop = route.leg + 1, route.leg
     to_target = plan.distances[plan.legs[route.last_leg].goal]
@@ -67,7 +108,7 @@ def _explore(plan: Plan, quest: Quest) -> int:
 def _key(plan: Plan, quest: Quest, node: Record) -> float:
     guide = at(plan.guides[at(plan.legs, node.leg).goal], node.place)
     if guide == np.inf:  # It will have to reverse.
-        guide = plan.terms[0].stride
+        guide = len(plan.found)
     ahead, stage = guide * quest.route.pace, at(plan.stages, node.leg)
     arrival = max(node.enter + ahead + stage.rest, stage.floor) - plan.terms[0].tick
     return float(arrival + node.toll * quest.route.pace + HASTE * (ahead + stage.rest))
@@ -79,16 +120,31 @@ def _expand(plan: Plan, quest: Quest, index: int, count: int) -> int:
     route, node = quest.route, at(plan.nodes, index)
     here = at(plan.places, node.place)
     is_placed = route.on_map or index > 0
-    earliest = earliest_leave(plan, route, node.enter, here.resource, node.stop) if index else quest.ready
-    latest = NEVER
+    earliest, progress, latest = quest.ready, route.progress, node.until
+    if index:
+        earliest = earliest_leave(
+            plan, route, node.enter, ticks_in_cell(route, node.progress), here.resource, node.stop
+        )
+        progress = progress_after(route, node.progress)
     if is_placed and not quest.alone and node.gap < at(plan.books, here.resource).end:
-        latest = at(plan.slots, node.gap).enter - plan.terms[0].headway
+        latest = min(latest, at(plan.slots, node.gap).enter - plan.terms[0].headway)
     for way in range(6 if quest.may_reverse and is_placed and route.mine else 3 if here.switch and is_placed else 1):
-        place, reverses = _exit(plan, quest, node, way) if is_placed else route.origin, way >= 3
-        if place != NOWHERE:
-            soonest = earliest + reverses * (plan.terms[0].reversing + route.pace)
-            count = _enter_gaps(plan, quest, index, place, reverses, soonest, latest, count)
+        place = _exit(plan, quest, node, way) if is_placed else int(route.origin)
+        if place == NOWHERE:
+            continue
+        origin = int(node.place) if is_placed else NOWHERE
+        step = Step(index, origin, place, earliest, latest, node.until, progress, False)
+        count = _enter_gaps(plan, quest, step if way < 3 else _after_reversing(plan, quest, step), count)
     return count
+
+
+@lean
+def _after_reversing(plan: Plan, quest: Quest, step: Step) -> Step:
+    back, until = np.int64(plan.places[step.origin].back), NEVER
+    if plan.terms[0].interlock and not quest.alone:
+        until = last_tick_in(plan, plan.places[back].section, plan.nodes[step.parent].enter - 1)
+    earliest, progress = step.earliest + reversing_ticks(plan, quest.route), progress_after(quest.route, 0)
+    return Step(step.parent, back, step.place, earliest, min(step.latest, until), until, progress, True)
 
 
 @lean
@@ -102,17 +158,18 @@ def _exit(plan: Plan, quest: Quest, node: Record, way: int) -> int:
     if place == NOWHERE or (way % 3 and place == here.forward):
         return NOWHERE
     if here.switch and not quest.route.mine:
+        ordered = quest.route.way_first + node.step + 1
+        if ordered < quest.route.way_end:
+            return int(place) if place == plan.ways[ordered] else NOWHERE
         shortest = shortest_move(plan.places, plan.distances, plan.legs[node.leg].goal, origin)
         return int(place) if place == place_after(here, shortest) else NOWHERE
     return NOWHERE if at(plan.places, place).no_entry and not quest.may_reverse else int(place)
 
 
 @lean
-def _enter_gaps(
-    plan: Plan, quest: Quest, parent: int, place: int, reverses: bool, earliest: int, latest: int, count: int
-) -> int:
-    """Make a node for each gap at a place that can be entered between two ticks."""
-    route, node, slots = quest.route, at(plan.nodes, parent), plan.slots
+def _enter_gaps(plan: Plan, quest: Quest, step: Step, count: int) -> int:
+    """Make a node for each gap that a step can enter, and under the interlock for each free spell of its section."""
+    route, node, slots, place = quest.route, at(plan.nodes, step.parent), plan.slots, step.place
     leg, stop = node.leg, NOWHERE
     if leg < route.last_leg and plan.distances[plan.legs[leg].goal, place] == 0:
         leg, stop = leg + 1, leg
@@ -120,44 +177,58 @@ def _enter_gaps(
     arrives = cells == 0 if leg == route.last_leg else plan.distances[plan.legs[route.last_leg].goal, place] == 0
     if (cells == UNREACHABLE and not quest.may_reverse) or (arrives and leg < route.last_leg):
         return count
-    ahead = (0 if quest.may_reverse else cells * route.pace) + at(plan.stages, leg).rest
+    ahead = (0 if quest.may_reverse else least_ticks(route, cells)) + at(plan.stages, leg).rest
     resource, toll = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place))
     book, left = at(plan.books, resource), at(plan.places, node.place).resource
-    enter, latest = max(earliest, book.opens), min(latest, quest.horizon - ahead, book.shuts if route.mine else NEVER)
-    for gap in range(book.end if quest.alone else gap_at(slots, book, enter), book.end + 1):
+    enter = max(step.earliest, book.opens)
+    latest = min(step.latest, quest.horizon - ahead, book.shuts if route.mine else NEVER)
+    section, opposed, until = at(plan.places, place).section, NOWHERE, NEVER
+    if section != NOWHERE and not quest.alone:
+        opposed, until = opposed_section(plan.places, step.origin, place), step.until
+    gap = book.end if quest.alone else gap_at(slots, book, enter)
+    while gap <= book.end:
         follows = gap > book.first and not quest.alone
         if follows:
             enter = max(enter, at(slots, gap - 1).leave)
+        if opposed != NOWHERE and enter <= latest:
+            enter = empty_from(plan, opposed, enter)
+            until = last_tick_in(plan, section, enter)
         if enter > latest or enter >= NEVER or count == len(plan.nodes):
             break
-        leave = enter + 1 if arrives else earliest_leave(plan, route, enter, resource, stop)
-        if gap < book.end and leave + plan.terms[0].headway > at(slots, gap).enter:
-            continue
-        if follows and (parent > 0 or route.on_map) and would_swap(at(slots, gap - 1), left, enter):
-            continue
-        sibling = _newest(plan, gap, place, count)
-        if not _is_outdone(plan, sibling, leg, enter):
+        ticks = ticks_in_cell(route, step.progress)
+        leave = enter + 1 if arrives else earliest_leave(plan, route, enter, ticks, resource, stop)
+        gap_end = at(slots, gap).enter if gap < book.end else NEVER
+        swaps = follows and step.origin != NOWHERE and would_swap(at(slots, gap - 1), left, enter)
+        if leave <= min(gap_end - plan.terms[0].headway, until) and not swaps:
             new = at(plan.nodes, count)
-            new.place, new.enter, new.leg, new.stop, new.toll = place, enter, leg, stop, toll
-            new.gap, new.parent, new.sibling, new.reversed = gap, parent, sibling, reverses
-            plan.newest[gap, place & 3] = count
-            count += 1
+            new.place, new.enter, new.until, new.leg, new.gap = place, enter, until, leg, gap
+            new.step, new.sibling = node.step + 1, _newest(plan, gap, count)
+            if not _is_outdone(plan, new, route.way_end > 0):
+                new.stop, new.toll, new.progress = stop, toll, step.progress
+                new.parent, new.reversed, plan.newest[gap] = step.parent, step.reverses, count
+                count += 1
+        if opposed != NOWHERE and until < gap_end - 1:
+            enter = until + 1
+        else:
+            gap += 1
     return count
 
 
 @lean
-def _newest(plan: Plan, gap: int, place: int, count: int) -> int:
+def _newest(plan: Plan, gap: int, count: int) -> int:
     """The table is never cleared, so an entry counts only if its node bears it out."""
-    index = plan.newest[gap, place & 3]
-    is_there = 0 < index < count and at(plan.nodes, index).gap == gap and at(plan.nodes, index).place == place
-    return int(index) if is_there else NOWHERE
+    index = plan.newest[gap]
+    return int(index) if 0 < index < count and at(plan.nodes, index).gap == gap else NOWHERE
 
 
 @lean
-def _is_outdone(plan: Plan, index: int, leg: int, enter: int) -> bool:
+def _is_outdone(plan: Plan, new: Record, is_ordered: bool) -> bool:
+    """An ordered way may pass a place twice, and each pass counts by itself."""
+    index = new.sibling
     while index != NOWHERE:
         node = at(plan.nodes, index)
-        if node.leg == leg and node.enter <= enter:
+        is_same = node.place == new.place and node.leg == new.leg and (node.step == new.step or not is_ordered)
+        if is_same and node.enter <= new.enter and node.until >= new.until:
             return True
         index = node.sibling
     return False
@@ -182,9 +253,11 @@ def _write_route(plan: Plan, train: int, found: int, alone: bool) -> int:
         visit.place, visit.resource, visit.stop = node.place, plan.places[node.place].resource, node.stop
         visit.enter, visit.leave, visit.reverses, visit.train = node.enter, leave, reverses, train
         if defer and not alone:
-            visit.enter = leave - earliest_leave(plan, route, 0, visit.resource, NOWHERE)
+            ticks = ticks_in_cell(route, node.progress) * slowness_at(plan, route, visit.resource)
+            visit.enter = max(node.enter, leave - ticks)
         if not (route.on_map or alone) and step > 0 and (defer or index == first_call):
             before = nodes[node.parent]
+            visit.enter = min(visit.enter, before.until)
             if before.gap < plan.books[plan.places[before.place].resource].end:
                 visit.enter = min(visit.enter, plan.slots[before.gap].enter - plan.terms[0].headway)
         defer = defer or (index == first_call and not route.on_map)

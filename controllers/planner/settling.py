@@ -8,36 +8,41 @@ import numpy as np
 from emurail.rail import NEVER, NOWHERE, Records
 
 from .bookings import book, cancel
-from .plan import conflicts, foothold_of, retime, route_of
+from .plan import conflicts, foothold_of, retime, route_of, with_room, without_routes
 from .records import Plan
 from .search import search
+from .strangers import Strangers
 from .timing import earliest_arrival
 
 FORCINGS = 2  # How often in one revision a train on the map may push others out of the plan.
 HEAD_START = 2_000  # Ticks for others to get out of a train's way. Only the order counts, as the plan is then retimed.
+MOTION = [
+    *("on_map", "mine", "ready", "origin", "leg", "last_leg", "way_first", "way_end"),
+    *("pace", "whole_ticks", "speed", "remainder", "progress", "slowness"),
+]
+CONDITIONS = ["opens", "shuts", "slowness"]
 
 
 class Settlement:
-    """`bare` is a second plan, which holds only the footholds: it shows what a train could do if all made way."""
+    """One revision's routing. Take the `plan` from it afterwards, as that may have grown.
 
-    def __init__(self, plan: Plan, bare: Plan) -> None:
-        self.plan, self.bare = plan, bare._replace(tolls=plan.tolls, guides=plan.guides)
+    `bare` is a second plan, which holds only the footholds: it shows what a train could do if all made way.
+    """
+
+    def __init__(self, plan: Plan, strangers: Strangers) -> None:
+        self.plan, self.bare, self.strangers = plan, without_routes(plan), strangers
         self.on_map: list[bool] = plan.routes["on_map"].tolist()
         self.mine: list[bool] = plan.routes["mine"].tolist()
+        self.next_journeys = set(strangers.next_journeys())
         self.may_reverse = bool(plan.terms["reversing"][0] != NOWHERE)
-        for train in np.flatnonzero(bare.routes["first"] < bare.routes["end"]).tolist():
-            cancel(self.bare, train)
-        for field in ("on_map", "mine", "pace", "slowness", "ready", "origin", "leg", "last_leg"):
-            bare.routes[field] = plan.routes[field]
-        for field in ("opens", "shuts", "slowness"):
-            bare.books[field] = plan.books[field]
-        bare.terms["tick"] = plan.terms["tick"]
+        self.bare.routes[MOTION] = plan.routes[MOTION]
+        self.bare.books[CONDITIONS] = plan.books[CONDITIONS]
         for train in np.flatnonzero(self.on_map).tolist():
             book(self.bare, train, foothold_of(plan, train))
 
     def _search(self, plan: Plan, train: int, reversing: bool = False, delay: int = 0) -> Records:
         """The best route for a train among the others in a plan, which is left as it was."""
-        horizon = NEVER if self.on_map[train] else int(self.plan.terms["limit"][0])
+        horizon = NEVER if self.on_map[train] or not self.mine[train] else int(self.plan.terms["limit"][0])
         held = route_of(plan, train).copy()
         cancel(plan, train)
         route = plan.found[: search(plan, train, delay, horizon, False, reversing)].copy()
@@ -45,6 +50,7 @@ class Settlement:
         return route
 
     def _book(self, train: int, route: Records) -> None:
+        self.plan = with_room(self.plan)
         book(self.plan, train, route)
         self.plan.routes["changed"][train] = True
 
@@ -73,14 +79,36 @@ class Settlement:
             if self.plan.routes["parked"][train] and not self.plan.routes["halted"][train]:
                 self._untangle(train)
 
-    def _priority(self, train: int) -> tuple[bool, bool, int, int, int]:
+    def forecast_again(self, strangers: list[int]) -> None:
+        """Route these trains anew, as they wait for nobody's turn. Keep the old plan if that would park a train."""
+        old = [route_of(self.plan, train).copy() for train in range(len(self.on_map))]
+        was_parked, was_changed = self.plan.routes["parked"].sum(), self.plan.routes["changed"].copy()
+        for train in strangers:
+            cancel(self.plan, train)
+        self.settle(strangers)
+        if self.plan.routes["parked"].sum() > was_parked:
+            self._put_back(dict(enumerate(old)))
+            self.plan.routes["changed"] = was_changed
+
+    def _put_back(self, old: dict[int, Records]) -> None:
+        for train in old:
+            cancel(self.plan, train)
+        for train, route in old.items():
+            book(self.plan, train, route)
+
+    def _priority(self, train: int) -> tuple[bool, bool, bool, float, int, int]:
         route = self.plan.routes[train]
         slack = int(self.plan.legs["deadline"][route["last_leg"]]) - earliest_arrival(self.plan, train)
-        return self.mine[train], not self.on_map[train], int(route["pace"]), slack, train
+        return self.mine[train], train in self.next_journeys, not self.on_map[train], float(route["pace"]), slack, train
 
     def _route(self, train: int, turn: int) -> Records:
         if self.plan.routes["halted"][train]:
             return self._parking(train)
+        if train in self.next_journeys:
+            self.strangers.foresee(self.plan, train)
+            self.bare.routes[MOTION][train] = self.plan.routes[MOTION][train]
+        if not self.plan.routes["active"][train]:
+            return self.plan.found[:0]
         self._give_up_stops(train)
         # A train under someone else's control will not make way, so it is given its way first.
         insists = not self.mine[train] and turn == 1
@@ -107,29 +135,26 @@ class Settlement:
 
     def _untangle(self, train: int) -> None:
         """Let a parked train through, if those that stand in its way can back out of it."""
-        plan = self.plan
-        way = plan.found[: search(plan, train, HEAD_START, NEVER, True, False)].copy()
-        others = conflicts(plan, way)
+        way = self.plan.found[: search(self.plan, train, HEAD_START, NEVER, True, False)].copy()
+        others = conflicts(self.plan, way)
         if not len(way) or not all(self.mine[other] for other in others):
             return
-        old = {each: route_of(plan, each).copy() for each in (train, *others)}
+        old = {each: route_of(self.plan, each).copy() for each in (train, *others)}
+        was_changed = self.plan.routes["changed"].copy()
         for other in others:
-            book(plan, other, foothold_of(plan, other))
-        book(plan, train, way)
+            self._book(other, foothold_of(self.plan, other))
+        self._book(train, way)
         # Each gives a head start to those beyond it, which have to get out of its way in turn.
         order = {resource: step for step, resource in enumerate(way["resource"].tolist())}
-        here = plan.places["resource"][plan.routes["origin"]].tolist()
+        here = self.plan.places["resource"][self.plan.routes["origin"]].tolist()
         queue = sorted(filter(self.on_map.__getitem__, others), key=lambda other: order.get(here[other], len(way)))
         for rank, other in enumerate(queue, 1):
             delay = HEAD_START * (len(queue) - rank) // len(queue) if here[other] in order else 0
-            if not len(route := self._search(plan, other, reversing=True, delay=delay)):
-                for each in old:
-                    cancel(plan, each)
-                for each, route in old.items():
-                    book(plan, each, route)
+            if not len(route := self._search(self.plan, other, reversing=True, delay=delay)):
+                self._put_back(old)
+                self.plan.routes["changed"] = was_changed
                 return
-            book(plan, other, route)
-        retime(plan)
+            self._book(other, route)
+        retime(self.plan)
         for other in (other for other in others if not self.on_map[other]):
-            book(plan, other, self._search(plan, other))
-        plan.routes["changed"][list(old)] = True
+            self._book(other, self._search(self.plan, other))

@@ -18,6 +18,7 @@ from emurail.errors import EmurailError
 from emurail.language.forms import FORMAT
 from emurail.language.saving import world_texts
 from emurail.world.actions import Action, Refusal
+from emurail.world.laws import TeamWithWaits
 
 if TYPE_CHECKING:
     from emurail.control.simulation import Simulation
@@ -35,7 +36,7 @@ class Recorder:
     def __init__(self, simulation: "Simulation") -> None:
         self.simulation = simulation
         self.journals: list[Journal] = []
-        self._teams: set[Seat] = set()  # Those whose members have been written out.
+        self._teams: dict[Seat, object] = {}  # Those whose members have been written out, with their last waits.
 
     def _moment(self) -> dict[str, object]:
         return {"tick": self.simulation.tick, "digest": self.simulation.digest()}
@@ -85,21 +86,22 @@ class Recorder:
         self._add(self.journals, {"do": "tick", "commands": [*map(plain_action, given), *self._commands(decisions)]})
 
     def _commands(self, decisions: Decisions) -> Iterator[dict[str, object]]:
-        teams = set()
+        teams: dict[Seat, object] = {}
         for seat, decision in decisions:
             first = seat.elements[0].id
             if isinstance(seat, TeamSeat):
-                teams.add(seat)
+                teams[seat] = waits = seat.team.waits() if isinstance(seat.team, TeamWithWaits) else []
+                new_waits = {} if waits == self._teams.get(seat, []) else {"waits": waits}
                 members = {} if seat in self._teams else {"members": [element.id for element in seat.elements]}
                 orders = {"held": True} if decision is HOLD else {"orders": np.asarray(decision).tolist()}
-                yield {"team": first, **members, **orders}
+                yield {"team": first, **members, **orders, **new_waits}
             elif isinstance(decision, Action):
                 yield plain_action(decision)
             elif isinstance(decision, Refusal):
                 yield {"element": first, "refused": str(decision)}
             elif decision is HOLD:
                 yield {"element": first, "held": True}
-        self._teams = set[Seat](teams)
+        self._teams = teams
 
     def flush(self) -> None:
         for journal in self.journals:

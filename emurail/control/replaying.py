@@ -13,7 +13,7 @@ from emurail.control.trials import Watch
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.world.actions import Refusal
-from emurail.world.laws import Team
+from emurail.world.laws import Team, TeamWithWaits
 from emurail.world.parts import Element
 
 
@@ -39,6 +39,7 @@ class Replay:
         self._simulation = simulation
         self._load = load
         self._teams: dict[int, Team] = {}  # By first member.
+        self._waits: dict[int, list[list[int]]] = {}  # Likewise. A recording gives them only when they change.
         self._last = "at the start"
         self.ticks = 0  # How many have been followed.
         self.checked = 0  # Digests.
@@ -153,9 +154,13 @@ class Replay:
             if (laws := team_laws(world, members[0])) is None:
                 raise EmurailError(f"{members[0].title} can be in no team")
             self._teams[command["team"]] = laws.team(members)
+            self._waits[command["team"]] = []
         team = self._teams[command["team"]]
         if "held" in command:
             team.hold()
         else:
             team.percept()  # It notes which members obey it now.
             team.obey(team.read(command["orders"]))
+        if isinstance(team, TeamWithWaits):
+            waits = self._waits[command["team"]] = command.get("waits", self._waits[command["team"]])
+            team.set_waits(waits)

@@ -29,7 +29,7 @@ from emurail.flatland.scenario import Agent, Scenario, Script, Waypoint, exact_s
 from emurail.laws.arrays import Integers
 from emurail.laws.prose import listed, some
 from emurail.laws.rail.kernel.records import TrainState
-from emurail.laws.rail.stock import Stock, measure
+from emurail.laws.rail.stock import Stock, measure, without_repeated_calls
 from emurail.laws.rail.timetable import Settings
 
 Info = dict[str, dict[int, Any]]
@@ -218,6 +218,7 @@ class RailEnv:
         services = [service_of(track, handle, plan) for handle, plan in enumerate(plans)]
         self._rules = self._given_rules()
         stock = Stock(self._given_settings(), track, services, *measure(track, services))
+        stock.legs = without_repeated_calls(stock.legs)
         for handle, plan in enumerate(plans):
             stand(stock, handle, plan, step)
         counts = [plan.standing.malfunctions if plan.standing else 0 for plan in plans]

@@ -22,6 +22,10 @@ class OldRule(Enum):
     """A rule of format 1 that has since been corrected. Search for a member to find the line that it switches."""
 
     INSTANT_TURNAROUND = "A train starts its next journey without waiting for DWELL and REVERSING."
+    ONE_HALT_FOR_ALL_CALLS = "One halt at a station serves every call that a journey makes there."
+    CALL_AT_EVERY_HALT = "`ON call` fires whenever a train halts at its stop, and only then."
+    ORDERS_SKIP_STOPS = "Under `route` and `siding`, a train calls only at the stops on its shortest way to the place."
+    HAULING_THE_PATIENT = "`PATIENCE` hauls off a train that only waits for another, and its journey costs nothing."
     LOOSE_NAMES = "In a command that a rule gives, names have no ordinals, and a line is split at its first chance."
 
     def holds_in(self, world: World) -> bool:

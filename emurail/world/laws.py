@@ -1,7 +1,7 @@
 """What a set of laws gives a world."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from emurail.world.actions import Action, Command, Question, Rule, Screen
 from emurail.world.parts import Element, Locus, Part, State
@@ -20,6 +20,16 @@ class Team(Protocol):
 
     def hold(self) -> None:
         """Keep the members safe for a tick in which their controller gave no answer."""
+
+
+@runtime_checkable
+class TeamWithWaits(Protocol):
+    """A team whose controller can say which element waits for which. The laws heed that, so recordings keep it."""
+
+    def waits(self) -> list[list[int]]:
+        """Pairs of a member and the element that it waits for, by the laws' own numbers."""
+
+    def set_waits(self, waits: Sequence[Sequence[int]]) -> None: ...
 
 
 class Property(NamedTuple):

@@ -3,15 +3,22 @@
 from emurail.laws.arrays import NEVER
 from emurail.laws.prose import counted, listed, sentence
 from emurail.laws.rail import cab
-from emurail.laws.rail.deadlocks import Deadlock, Waiting, standing_deadlocks
+from emurail.laws.rail.deadlocks import ALARM, Deadlock, Waiting, alarming_deadlocks
 from emurail.laws.rail.kernel.records import News, Order, TrainState
-from emurail.laws.rail.outlook import Outlook, is_at_stop, look_ahead
+from emurail.laws.rail.outlook import Outlook, has_called, is_at_stop, look_ahead
 from emurail.laws.rail.parts import Desk, Station, Train
 from emurail.laws.rail.railway import Railway
 from emurail.world.perception import SELF, SIGHT
 
 REMINDER = 5  # How many cells ahead a wrongly set switch or a stop is called out again.
 CLOSE = 8  # How near a train that is not oncoming must be to be worth a word.
+
+
+Ring = frozenset[tuple[int, int]]  # The handle of each train in a deadlock, and the tick at which it last moved.
+
+
+def _ring_of(deadlock: Deadlock) -> Ring:
+    return frozenset((train.handle, train["entered"]) for train in deadlock.ring)
 
 
 def _switch_lines(train: Train, now: Outlook) -> list[str]:
@@ -22,7 +29,7 @@ class Announcer:
     def __init__(self, railway: Railway) -> None:
         self.railway = railway
         self.world = railway.world
-        self._alarms: dict[Train, list[tuple[int, int]]] = {}  # By a ring's first train: how it stood when announced.
+        self._announced: set[Ring] | None = None  # The deadlocks that stood after the last tick.
 
     def tell_cab(self, train: Train, text: str) -> None:
         for element in (train, *train.contents):
@@ -40,6 +47,8 @@ class Announcer:
 
     def outlooks(self) -> dict[Train, tuple[Outlook, int]]:
         """What each train that someone listens in sees before the trains move, and its state."""
+        if self._announced is None:  # Those in a save were announced before it was made.
+            self._announced = {_ring_of(each) for each in Waiting(self.railway).deadlocks if each.age > ALARM}
         trains = filter(None, map(self.railway.train_of, self.world.perceptions.inboxes))
         return {train: (look_ahead(train), train["state"]) for train in trains if not train.has_arrived}
 
@@ -51,11 +60,11 @@ class Announcer:
         if watched or self.world.trace or self.world.on_news or SIGHT in self.world.perceptions.reflexes:
             for train in self.railway.newsworthy():
                 self._report(train)
-        for deadlock in standing_deadlocks(self.railway):
-            sign = [(train["place"], train["entered"]) for train in deadlock.ring]
-            if self._alarms.get(deadlock.ring[0]) != sign:
-                self._alarms[deadlock.ring[0]] = sign
+        standing = {_ring_of(deadlock): deadlock for deadlock in alarming_deadlocks(self.railway)}
+        for ring, deadlock in standing.items():
+            if ring not in (self._announced or ()):
                 self._sound_alarm(deadlock)
+        self._announced = set(standing)
 
     def tell_dispatcher(self, desk: Desk | None, text: str) -> None:
         if holder := self.railway.holder_of(desk):
@@ -72,10 +81,8 @@ class Announcer:
             self.tell_dispatcher(desk, text)
 
     def _report(self, train: Train) -> None:
-        railway, news = self.railway, train["news"]
-        if not (
-            news in (News.DEPARTED, News.ARRIVED) or self.world.trace or (news == News.HALTED and is_at_stop(train))
-        ):
+        railway, news, calls = self.railway, train["news"], has_called(train)
+        if not (news in (News.DEPARTED, News.ARRIVED) or self.world.trace or calls):
             return
         cell = train["place"] // 4
         at, target = railway.cell_name(cell), railway.leg_name(train["last_leg"])
@@ -87,7 +94,7 @@ class Announcer:
                     f"arrives at {cab.arrival(train)}",
                     f"arrives from {railway.cell_name(train['start'] // 4)}",
                 )
-            case News.HALTED if is_at_stop(train):
+            case _ if calls:
                 traced = seen = f"calls at {at}, on its way to {target}"
             case News.BLOCKED:
                 traced, seen = f"is blocked at {at} by {self._blocker(train, titled=False)}", ""
@@ -150,7 +157,7 @@ class Announcer:
                 return [f"Held at {at}: {self._blocker(train, titled=True)} is in the way."]
             case News.NO_WAY:
                 return [cab.why(train)]
-            case News.HALTED if is_at_stop(train):
+            case News.HALTED if has_called(train) and is_at_stop(train):
                 departure = max(railway.legs[train["leg"]]["departure"], train["held_until"]) - 1
                 wait = f" Wait until tick {departure}." if departure > self.world.tick else " You may go on."
                 return [f"You call at {at}.{wait}", *switch]

@@ -25,7 +25,8 @@ def whereabouts(train: Train) -> str:
         return f"broken down at {at}"
     if train.is_on_map:
         return f"{'moving' if train['state'] == TrainState.MOVING else 'standing'} at {at}"
-    return f"ready at {at}" if train["departure"] <= railway.world.tick else f"due out of {at} at {train['departure']}"
+    departure = max(train["departure"], train["held_until"] - 1)
+    return f"ready at {at}" if departure <= railway.world.tick else f"due out of {at} at {departure}"
 
 
 def punctuality(late: int) -> str:
@@ -129,7 +130,8 @@ def why(train: Train) -> str:
     if not train.is_on_map and train["departure"] > railway.world.tick:
         return f"{name} may not depart before tick {train['departure']}."
     if train["held_until"] > railway.world.tick + 1:
-        return f"{name} {'dwells' if is_at_stop(train) else 'is reversing'}, and can go at tick {train['held_until']}."
+        doing = "dwells" if is_at_stop(train) else "is reversing" if train.is_on_map else "is turning round"
+        return f"{name} {doing}, and can go at tick {train['held_until']}."
     outlook = look_ahead(train)
     if train["state"] == TrainState.MOVING and train["order"] == Order.STOP:
         return f"{name} has its brakes on, and is coming to a halt."
@@ -141,7 +143,9 @@ def why(train: Train) -> str:
 
 
 def ring_text(deadlock: Deadlock) -> str:
-    first, *others = (f"{train.title} at {train.railway.cell_name(train['place'] // 4)}" for train in deadlock.ring)
+    first, *others = (f"{train.title} at {train.railway.cell_name(train.viewpoint // 4)}" for train in deadlock.ring)
+    if not others:
+        return f"{first} has come to the end of the track"
     return f"{first} waits for {', which waits for '.join([*others, deadlock.ring[0].title])}"
 
 
@@ -150,6 +154,8 @@ def alarm(deadlock: Deadlock) -> str:
 
 
 def _way_out(train: Train, deadlock: Deadlock) -> str:
+    if deadlock.held:
+        return f" {sentence(deadlock.held[0].title)} is held by {deadlock.held[0].control}, and an order can move it."
     if deadlock.outlets:
         return f" {sentence(listed((each.title for each in deadlock.outlets), 'or'))} could take another way."
     if train.railway.settings.reversing is not None:
@@ -180,9 +186,9 @@ def _queue(first: Train, waiting: Waiting) -> str:
 
 
 def _hindrance(train: Train, outlook: Outlook, waiting: Waiting) -> str | None:
-    wanted = outlook.next_place if train.is_on_map else outlook.place
-    if train.is_on_map and train["claim"] != NOWHERE:
-        wanted = train["next_place"]
+    wanted = train.wanted
+    if wanted is None:
+        wanted = outlook.next_place if train.is_on_map else outlook.place
     if wanted != NOWHERE and train.railway.is_closed(wanted):
         return f"is held, as {closure(train.railway, wanted // 4)}."
     if wanted != NOWHERE and (other := waiting.barrier(train, wanted)):
@@ -209,7 +215,6 @@ def _order(train: Train) -> str:
         return f"is at a stop, and is due to leave at tick {departure}."
     if order:
         return "is about to move."
-    if 0 <= (handle := int(railway.waits_for[train.handle])) < len(railway.fleet):
-        other = railway.fleet[handle]
+    if other := railway.awaited_by(train):
         return f"is held by {train.control} for {other.title}, which goes first and is {whereabouts(other)}."
     return f"is held by its controller, {train.control}." if train.control else "has no driver and no controller."

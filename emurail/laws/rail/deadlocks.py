@@ -1,4 +1,9 @@
-"""Who waits for whom, and which trains will never move on."""
+"""Which train waits for which, and which trains can never move again.
+
+A train is *stuck* if each way that it may take is barred by a stuck train, or if its controller holds it for one. All
+standing trains are first taken to be stuck, and those that do not fit that rule are struck off until none is left to
+strike. What remains are rings of trains that wait for each other, and the queues behind them.
+"""
 
 from collections import defaultdict
 from functools import cached_property
@@ -12,194 +17,249 @@ from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
 
 ALARM = 3  # Ticks for which a ring stands before it is announced.
-OBSTINACY = 10  # Ticks after which one counts as lasting, though a train in it could turn aside.
+INSISTENCE = 10  # A train that has been refused one way so often in a row is not expected to try another.
+
+Barriers = list[list[Train]]  # For each way that a train may take, the trains that bar it.
 
 
 class Deadlock(NamedTuple):
+    """A ring of stuck trains. A train at the end of the track is a ring of one."""
+
     ring: list[Train]  # Each waits for the next, and the last for the first.
     behind: list[Train]  # Those that queue for it.
     outlets: list[Train]  # Those in the ring that have another way, and insist on this one.
+    held: list[Train]  # Those in the ring that their controller holds.
 
     @property
     def age(self) -> int:
-        return min(train["waited"] for train in self.ring)
+        """For how many ticks no train in the ring has come into another cell."""
+        since = max(train["entered" if train.is_on_map else "departure"] for train in self.ring)
+        return self.ring[0].railway.world.tick - since
 
 
 class Waiting:
-    """The railway at one moment."""
+    """Who waits for whom on a railway, at one moment."""
 
     def __init__(self, railway: Railway) -> None:
         self.railway = railway
-        running = [train for train in railway.fleet if train.is_on_map]
-        self._sections: defaultdict[int, list[Train]] = defaultdict(list)
-        for train in running if railway.settings.interlock else ():
-            self._sections[int(railway.track.places["section"][train["place"]])].append(train)
-        self._running = running
-
-    @cached_property
-    def _doomed(self) -> dict[Train, list[Train]]:
-        return _doomed(self.railway, self._running)
+        trains = railway.trains
+        is_standing = (trains["held"] != NOWHERE) & (trains["state"] != TrainState.MOVING.value)
+        is_waiting = (trains["refusals"] > 0) | (railway.waits_for != NOWHERE)
+        self._standing = [railway.fleet[handle] for handle in np.flatnonzero(is_standing | is_waiting).tolist()]
 
     @cached_property
     def awaited(self) -> dict[Train, Train]:
-        """The train in the way of each that cannot move."""
-        return {train: other for train in self._running if (other := self._in_the_way(train))}
+        """For each train that waits for another, that other."""
+        return {train: other for train in self._standing if (other := self._awaited_by(train))}
 
-    def _in_the_way(self, train: Train) -> Train | None:
-        barriers = {place: self.barrier(train, place) for place in _exits(self.railway, train)}
-        if train["state"] != TrainState.MOVING:
-            if train["claim"] != NOWHERE and train["next_place"] in barriers:
-                return barriers[train["next_place"]]
-            if barriers and all(barriers.values()):
-                return next(iter(barriers.values()))
-        return next(iter(self._doomed.get(train, ())), None)
+    def _awaited_by(self, train: Train) -> Train | None:
+        if train.wanted is not None:
+            return self.barrier(train, train.wanted)
+        if other := self.railway.awaited_by(train):
+            return other
+        barriers = [self.barrier(train, place) for place in self._exits(train)]
+        return barriers[0] if barriers and all(barriers) else None
+
+    def queue_from(self, train: Train) -> list[Train]:
+        """A train, the one that it waits for, and so on, each once."""
+        return _chain(train, self.awaited)
 
     def barrier(self, train: Train, place: int) -> Train | None:
         """The train that keeps another out of a place, by standing on it or through the interlock."""
         return self.railway.holder(place) or self.opponent(train, place)
 
     def opponent(self, train: Train, place: int) -> Train | None:
-        """The first that will come out of the section which a place leads into."""
-        places = self.railway.track.places
-        section = opposed_section(places, train["place"], place) if self._sections else NOWHERE
-        opponents = self._sections.get(section) if section != NOWHERE else None
+        """The first train that will come out of the section which a place leads into."""
+        opponents, places = self._opponents(train, place), self.railway.track.places
         own = places["section"][place]
-        for _ in range(len(places)) if opponents else ():
+        for _ in range(len(places)) if len(opponents) > 1 else ():
             if place == NOWHERE or places["section"][place] != own:
                 break
-            if (other := self.railway.holder(place)) in (opponents or ()):
+            if (other := self.railway.holder(place)) in opponents:
                 return other
             place = int(places["forward"][place])
         return opponents[0] if opponents else None
 
-    def queue_from(self, train: Train) -> list[Train]:
-        """A train, the one that it waits for, and so on, each once."""
-        queue = {train: None}
-        while (other := self.awaited.get(train)) and other not in queue:
-            queue[train := other] = None
-        return list(queue)
+    def _opposed_section(self, train: Train, place: int) -> int:
+        if not self.railway.settings.interlock:
+            return NOWHERE
+        return opposed_section(self.railway.track.places, train["place"], place)
+
+    def _opponents(self, train: Train, place: int) -> list[Train]:
+        section = self._opposed_section(train, place)
+        return [] if section == NOWHERE else self._trains_by_section[section]
+
+    @cached_property
+    def _trains_by_section(self) -> defaultdict[int, list[Train]]:
+        found, sections = defaultdict[int, list[Train]](list), self.railway.track.places["section"]
+        for train in self.railway.fleet:
+            if train.is_on_map:
+                found[sections.item(train["place"])].append(train)
+        return found
+
+    @cached_property
+    def _claimants_by_section(self) -> defaultdict[int, list[Train]]:
+        """The trains whose claims lock a section in every tick, though they are refused the cell itself."""
+        found, sections = defaultdict[int, list[Train]](list), self.railway.track.places["section"]
+        for train in self._standing:
+            if (place := train.wanted) is None or self._ways(train) != [place] or self._opponents(train, place):
+                continue
+            # A train on the map claims nothing while it is broken, and that lets the others by.
+            if not (train.is_on_map and self.railway.settings.breakdowns.rate):
+                found[sections.item(place)].append(train)
+        return found
+
+    def _exits(self, train: Train) -> list[int]:
+        if not train.is_on_map:
+            return []
+        here = self.railway.track.places[train["place"]]
+        return [
+            place for place in dict.fromkeys(int(here[move]) for move in ("forward", "left", "right")) if place >= 0
+        ]
+
+    def _ways(self, train: Train) -> list[int]:
+        """The places that a train may yet try to enter, with the one that it wants first."""
+        if train.wanted is None:
+            return self._exits(train)
+        others = self._exits(train) if train["refusals"] < INSISTENCE else []
+        return list(dict.fromkeys([train.wanted, *others]))
+
+    def _barriers(self, train: Train) -> Barriers | None:
+        """None for a train that is free to move, whatever the others do."""
+        if other := self.railway.awaited_by(train):
+            return [[other]]
+        if not (ways := self._ways(train)):
+            return [] if train.is_on_map and self.railway.settings.reversing is None else None
+        barriers = []
+        for place in ways:
+            if not (barring := self._barring(train, place)):
+                return None
+            barriers.append(barring)
+        return barriers
+
+    def _barring(self, train: Train, place: int) -> list[Train]:
+        holder, section = self.railway.holder(place), self._opposed_section(train, place)
+        barring = [holder] if holder else []
+        if section != NOWHERE:
+            barring += self._trains_by_section[section]
+            barring += [other for other in self._claimants_by_section[section] if other.handle < train.handle]
+        return barring or self._oncoming(train, place)
+
+    def _oncoming(self, train: Train, place: int) -> list[Train]:
+        """For a train that stands of its own accord: the one that faces it further on, with no way round it."""
+        railway = self.railway
+        if train.wanted is not None or train["state"] == TrainState.MOVING or railway.settings.reversing is not None:
+            return []
+        is_switch, forward = railway.track.places["switch"].item, railway.track.places["forward"].item
+        to_target = railway.distances[railway.legs["goal"][train["last_leg"]]].item
+        cell, seen = train["place"] // 4, set()
+        while place != NOWHERE and (other := railway.holder(place)) is None:
+            if is_switch(place) or to_target(place) == 0 or place in seen:
+                return []
+            seen.add(place)
+            cell, place = place // 4, forward(place)
+        if place == NOWHERE or other is None or other is train:
+            return []
+        return [other] if any(way // 4 == cell for way in self._exits(other)) else []
+
+    @cached_property
+    def _stuck(self) -> dict[Train, Barriers]:
+        stuck = {train: barriers for train in self._standing if (barriers := self._barriers(train)) is not None}
+        _strike_off_the_free(stuck)
+        while rotating := self._rotating(stuck):
+            for train in rotating:
+                del stuck[train]
+            _strike_off_the_free(stuck)
+        return stuck
+
+    def _rotating(self, stuck: dict[Train, Barriers]) -> list[Train]:
+        """Where trains move together, more than two that stand nose to tail in a circle can all move at once."""
+        railway = self.railway
+        if railway.settings.in_turn:
+            return []
+        ahead: dict[Train, set[Train]] = {}
+        taken = set()  # A cell goes to the lowest handle that claims it, even if that train then cannot move.
+        for train in (train for train in stuck if not railway.awaited_by(train)):
+            ways, ahead[train] = self._ways(train), set()
+            for place, barring in zip(ways, stuck[train], strict=True):
+                holder = railway.holder(place)
+                if holder and not any(other in stuck for other in barring[1:]):
+                    if holder not in taken:
+                        ahead[train].add(holder)
+                    if ways == [train.wanted] and not (train.is_on_map and railway.settings.breakdowns.rate):
+                        taken.add(holder)
+        # Two trains cannot swap, so the one ahead has to be able to follow a third.
+        while dead_ends := [
+            (train, other) for train in ahead for other in ahead[train] if not ahead.get(other, set()) - {train}
+        ]:
+            for train, other in dead_ends:
+                ahead[train].remove(other)
+        return [train for train in ahead if ahead[train]]
 
     @cached_property
     def deadlocks(self) -> list[Deadlock]:
-        heads: dict[Train, Train] = {}  # For each, the one train that stands for the end of its queue.
-        rings: dict[Train, list[Train]] = {}
-        for first in self.awaited:
-            queue: dict[Train, None] = {}
-            train: Train | None = first
-            while train and train not in heads and train not in queue:
-                queue[train], train = None, self.awaited.get(train)
-            if train in queue and train:
-                rings[train] = self.queue_from(min(self.queue_from(train), key=lambda each: each.handle))
-            heads |= dict.fromkeys(queue, heads.get(train, train) if train else first)
-        return [
-            Deadlock(
-                ring,
-                [train for train in self.awaited if heads[train] is head and train not in ring],
-                [train for train in ring if self._has_outlet(train)],
-            )
-            for head, ring in rings.items()
-            if not self._can_rotate(ring)
-        ]
+        """In order of handle. A ring in which a controller holds a train counts once it has stood for `ALARM` ticks."""
+        stuck = self._stuck
+        awaited = {
+            train: next(other for other in barriers[0] if other in stuck) if barriers else train
+            for train, barriers in stuck.items()
+        }
+        ring_of: dict[Train, Train] = {}  # For each, the train with the lowest handle in the ring that it waits for.
+        for first in stuck:
+            queue, train = dict[Train, None](), first
+            while train not in ring_of and train not in queue:
+                queue[train], train = None, awaited[train]
+            lowest = ring_of.get(train) or min(_chain(train, awaited), key=lambda each: each.handle)
+            ring_of |= dict.fromkeys(queue, lowest)
+        queues = defaultdict[Train, list[Train]](list)
+        for train in stuck:
+            queues[ring_of[train]].append(train)
+        found = (
+            self._deadlock(_chain(lowest, awaited), queues[lowest]) for lowest in stuck if ring_of[lowest] is lowest
+        )
+        return [each for each in found if not each.held or each.age >= ALARM]
 
-    def _has_outlet(self, train: Train) -> bool:
-        is_free = (not self.barrier(train, place) for place in _exits(self.railway, train))
-        return train not in self._doomed and any(is_free)
-
-    def _can_rotate(self, ring: list[Train]) -> bool:
-        """Where trains move together, more than two that stand nose to tail can all move at once."""
-        railway = self.railway
-        return (
-            len(ring) > 2
-            and not railway.settings.in_turn
-            and all(self.awaited[train] in map(railway.holder, _exits(railway, train)) for train in ring)
-            and not any(self.opponent(train, self.awaited[train]["place"]) for train in ring)
+    def _deadlock(self, ring: list[Train], queue: list[Train]) -> Deadlock:
+        insisting = [train for train in ring if train["refusals"] >= INSISTENCE]
+        return Deadlock(
+            ring,
+            [train for train in queue if train not in ring and train.is_on_map],
+            [train for train in insisting if not all(self.barrier(train, place) for place in self._exits(train))],
+            [train for train in ring if self.railway.awaited_by(train)],
         )
 
 
+def _chain(train: Train, awaited: dict[Train, Train]) -> list[Train]:
+    chain = {train: None}
+    while (other := awaited.get(train)) and other not in chain:
+        chain[train := other] = None
+    return list(chain)
+
+
+def _strike_off_the_free(stuck: dict[Train, Barriers]) -> None:
+    """Remove each train that has a way which no stuck train bars, and then those that it barred, and so on."""
+    barred_by = defaultdict[Train, list[Train]](list)
+    for train, barriers in stuck.items():
+        for other in (other for barring in barriers for other in barring):
+            barred_by[other].append(train)
+    doubtful = list(stuck)
+    while doubtful:
+        train = doubtful.pop()
+        if train in stuck and not all(any(other in stuck for other in barring) for barring in stuck[train]):
+            del stuck[train]
+            doubtful += barred_by[train]
+
+
 def waiting_now(railway: Railway) -> Waiting:
+    """As `Waiting`, shared by all who ask between two ticks."""
     return railway.world.recall("waiting", lambda: Waiting(railway))
 
 
 def deadlocked(railway: Railway) -> set[Train]:
+    """The trains in all deadlocks, and those that queue behind them."""
     return {train for each in Waiting(railway).deadlocks for train in (*each.ring, *each.behind)}
-
-
-def may_be_deadlocked(railway: Railway) -> bool:
-    """False if no ring can be old enough for the alarm. Of the trains that have stood so long, it drops each that
-    has none of the others next along the line, until a ring or nothing is left. That is far quicker than `Waiting`."""
-    stood = {railway.fleet[handle] for handle in np.flatnonzero(railway.trains["waited"] >= ALARM).tolist()}
-    if railway.settings.interlock:
-        return len(stood) > 1
-    ahead = {train: _next_along(railway, train) for train in stood if train.is_on_map}
-    while free := [train for train, others in ahead.items() if not any(other in ahead for other in others)]:
-        for train in free:
-            del ahead[train]
-    return bool(ahead)
-
-
-def _next_along(railway: Railway, train: Train) -> list[Train | None]:
-    beside = [railway.holder(place) for place in _exits(railway, train)]
-    return [*beside, *(other for other, _ in _ways(railway, train) or ())]
 
 
 def alarming_deadlocks(railway: Railway) -> list[Deadlock]:
     """Those that are old enough for the alarm."""
-    found = Waiting(railway).deadlocks if may_be_deadlocked(railway) else []
-    return [each for each in found if each.age >= ALARM]
-
-
-def standing_deadlocks(railway: Railway) -> list[Deadlock]:
-    """The same, for each tick of a run. It looks only when a train has just come to such an age, and from
-    time to time while one is refused its way, as a ring can also close among trains that have stood for long."""
-    waited, trains = railway.trains["waited"], railway.trains
-    is_refused = (trains["claim"] != NOWHERE) & ~trains["granted"] & (waited >= ALARM)
-    is_due = ((waited == ALARM) | (waited == OBSTINACY)).any() or (railway.world.tick % ALARM == 0 and is_refused.any())
-    return alarming_deadlocks(railway) if is_due else []
-
-
-def lasting_deadlock(railway: Railway) -> Deadlock | None:
-    return next((each for each in standing_deadlocks(railway) if not each.outlets or each.age >= OBSTINACY), None)
-
-
-def _exits(railway: Railway, train: Train) -> list[int]:
-    return [place for place in railway.track.exits[train["place"]].tolist() if place != NOWHERE]
-
-
-def _doomed(railway: Railway, running: list[Train]) -> dict[Train, list[Train]]:
-    """Trains that face each other, however far apart, with no switch between them by which either could turn aside;
-    and trains whose every way is barred by such a one. Each with the trains in its way."""
-    doubtful = {train: met for train in running if (met := _ways(railway, train)) is not None}
-    doomed: dict[Train, list[Train]] = {}
-
-    def is_barred(train: Train, other: Train, via: int) -> bool:
-        if other in doomed:
-            return True
-        facing = via in (railway.track.exits[other["place"]] // 4).tolist()
-        return facing and other in doubtful and all(met is train or met in doomed for met, _ in doubtful[other])
-
-    while newly := {
-        train: [other for other, _ in met]
-        for train, met in doubtful.items()
-        if train not in doomed and all(is_barred(train, other, via) for other, via in met)
-    }:
-        doomed |= newly
-    return doomed
-
-
-def _ways(railway: Railway, train: Train) -> list[tuple[Train, int]] | None:
-    """For each exit, the train that it runs into and the cell before it. None if some exit is clear."""
-    places, met = railway.track.places, []
-    is_switch, forward = places["switch"].item, places["forward"].item
-    to_target = railway.distances[railway.legs["goal"][train["last_leg"]]].item
-    for place in _exits(railway, train):
-        via, seen = train["place"] // 4, set()
-        while place != NOWHERE and (other := railway.holder(place)) is None:
-            if is_switch(place) or to_target(place) == 0 or place in seen:
-                return None
-            seen.add(place)
-            via, place = place // 4, forward(place)
-        if place != NOWHERE:
-            if other is None or other is train:
-                return None
-            met.append((other, via))
-    return met
+    return [each for each in Waiting(railway).deadlocks if each.age >= ALARM]

@@ -24,6 +24,7 @@ HELP = {
     "hold": ("hold [TRAIN]", "Order a train to stand, or not to depart."),
     "siding": ("siding [TRAIN] PLACE", "Order a train to a station or a cell, to stand there."),
     "route": ("route [TRAIN] PLACE", "Order a train to its target by way of a station or a cell."),
+    "auto": ("auto [TRAIN]", "End a train's order, and hand it back to its own controller."),
     "reverse": ("reverse [TRAIN]", "Turn a standing train round, where the world allows it."),
 }
 ALL = "all"
@@ -106,7 +107,7 @@ class Dispatching:
         for train in trains:
             self.traffic.steering.check(train, order)
         for train in trains:
-            if self.railway.orders.get(train) != order:
+            if self.railway.order_of(train) != order:
                 self.traffic.announcer.trace(train, f"is ordered: {order}")
             self.railway.give_order(train, order)
         if element is not subject and trains:
@@ -184,11 +185,11 @@ class Dispatching:
                 "broken": bool(train["broken_until"]),
                 "done": stands_as_ordered(train),
                 "waiting": not train.is_on_map,
-                "blocked": train["state"] == TrainState.STOPPED and train["claim"] >= 0,
+                "blocked": train["state"] == TrainState.STOPPED and train.wanted is not None,
             }
             return next((case for case, holds in cases.items() if holds), "running")
 
-        orders = ((train, railway.orders.get(train)) for train in trains)
+        orders = ((train, railway.order_of(train)) for train in trains)
         return [(self.world.parts.reference(train), str(order or ""), outcome(train)) for train, order in orders]
 
     def senses(self, desk: Desk) -> dict[str, object]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from emurail.laws.prose import counted, listed
 from emurail.laws.rail import boards, cab, conditions, outlook, picture, questions
-from emurail.laws.rail.deadlocks import Waiting, lasting_deadlock
+from emurail.laws.rail.deadlocks import Waiting, alarming_deadlocks
 from emurail.laws.rail.dispatching import Dispatching
 from emurail.laws.rail.driving import ORDERS, POINTS, Driving
 from emurail.laws.rail.kernel.records import Move, Order
@@ -102,8 +102,8 @@ class RailLaws(Laws):
         self._lineside.begin()
 
     def ending(self) -> str | None:
-        if self.railway.settings.deadlock_ends and (deadlock := lasting_deadlock(self.railway)):
-            return f"there is a deadlock of {listed(train.title for train in deadlock.ring)}"
+        if self.railway.settings.deadlock_ends and (deadlocks := alarming_deadlocks(self.railway)):
+            return f"there is a deadlock of {listed(train.title for train in deadlocks[0].ring)}"
         everyone_home = 0 < self.railway.arrived == len(self.railway.fleet)
         return "every train has arrived" if everyone_home and not self.endless else None
 
@@ -124,7 +124,7 @@ class RailLaws(Laws):
             {
                 "text": cab.alarm(deadlock),
                 "trains": [railway.world.parts.reference(train) for train in deadlock.ring],
-                "cells": [railway.cell_reference(train["place"] // 4) for train in deadlock.ring],
+                "cells": [railway.cell_reference(train.viewpoint // 4) for train in deadlock.ring],
                 "behind": [railway.world.parts.reference(train) for train in deadlock.behind],
             }
             for deadlock in Waiting(railway).deadlocks

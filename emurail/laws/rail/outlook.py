@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from emurail.laws.arrays import NEVER, Integers, Records
+from emurail.laws.format1 import OldRule
 from emurail.laws.rail.kernel.movement import place_after
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, Order, TrainState
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, News, Order, TrainState
 from emurail.laws.rail.kernel.routes import shortest_move
 from emurail.laws.rail.parts import Instruction, Train
 from emurail.laws.rail.railway import Railway
@@ -65,6 +66,13 @@ def is_at_stop(train: Train) -> bool:
         and train["leg"] < train["last_leg"]
         and train.railway.distance(train["leg"], train["place"]) == 0
     )
+
+
+def has_called(train: Train) -> bool:
+    """Whether it has made one of its stops in this tick."""
+    if OldRule.CALL_AT_EVERY_HALT.holds_in(train.railway.world):
+        return train["news"] == News.HALTED and is_at_stop(train)
+    return train["called_at"] == train.railway.world.tick
 
 
 def has_reached(train: Train, order: Instruction) -> bool:

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail.laws.arrays import Integers, Records, read_only
-from emurail.laws.rail.kernel.records import REVERSE, Move
+from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, Move
 from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.parts import Train
-from emurail.laws.rail.railway import Railway
+from emurail.laws.rail.railway import Journey, Railway
 from emurail.laws.rail.steering import Steering
 from emurail.laws.rail.timetable import Settings
 from emurail.laws.rail.track import Track
@@ -84,6 +84,18 @@ class Panel:
         """For each train that is ordered to stand on the line: the place, and how many cells it has still to go."""
         return self._steering.halts()
 
+    def orders(self) -> dict[int, str]:
+        """Each train's order, such as "route Mill", by handle."""
+        return {train.handle: str(order) for train, order in self._railway.orders.items()}
+
+    def ordered_way(self, handle: int) -> list[int]:
+        """The places by which a train under an order will go to its target, from where it is or starts."""
+        return self._steering.way_to_target(self._railway.fleet[handle])
+
+    def next_journey(self, handle: int, arrival: int, place: int) -> Journey:
+        """Under repetition, what a train will do after it has arrived at a place at a tick."""
+        return self._railway.next_journey(self._railway.fleet[handle], arrival, place)
+
     def place_name(self, place: int) -> str:
         return self._railway.cell_name(place // 4)
 
@@ -146,6 +158,17 @@ class TrainTeam:
             for handle in np.flatnonzero(self._moves == REVERSE).tolist() if self._last_code == REVERSE else ():
                 self._moves[handle], train = Move.STOP, self._railway.fleet[handle]
                 self._railway.world.schedule(Action("reverse", by=train.id, on=train.id))
+
+    def waits(self) -> list[list[int]]:
+        waits_for = self._railway.waits_for
+        handles = np.flatnonzero(self._members & (waits_for != NOWHERE))
+        pairs: list[list[int]] = np.stack([handles, waits_for[handles]], axis=1).tolist()
+        return pairs
+
+    def set_waits(self, waits: Sequence[Sequence[int]]) -> None:
+        self._railway.waits_for[self._members] = NOWHERE
+        for handle, other in waits:
+            self._railway.waits_for[handle] = other
 
     def hold(self) -> None:
         self.obey([Move.STOP if train.is_on_map else Move.NOTHING for train in self._railway.fleet])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 CAB_SEATS = 4
 VERBS_WITH_PLACE = ("siding", "route")
-VERBS = ("run", "hold", *VERBS_WITH_PLACE)  # Of a dispatcher.
+VERBS = ("run", "hold", *VERBS_WITH_PLACE, "auto")  # Of a dispatcher.
 
 
 class Cell(Locus):
@@ -130,6 +130,7 @@ class Instruction(NamedTuple):
 
 
 RUN = Instruction("run")
+AUTO = Instruction("auto")  # The train obeys its own controller again.
 
 
 class Train(Element):
@@ -218,6 +219,11 @@ class Train(Element):
         return [leg for leg in range(self["first_leg"], self["last_leg"]) if not self.railway.is_served(leg)]
 
     @property
+    def wanted(self) -> int | None:
+        """The place that it is trying to enter, and has been refused."""
+        return self["wanted"] if self["refusals"] else None
+
+    @property
     def slowness(self) -> int:
         """Its own, or that of the track under it."""
         resource = self.railway.track.places["resource"][self.viewpoint]
@@ -239,7 +245,7 @@ class Train(Element):
             for working in service.workings
         ]
         fields = ("state", "order", "points", "broken_until", "held_until", "entered", "waited")
-        order = self.railway.orders.get(self)
+        order = self.railway.order_of(self)
         return (
             super().state()
             | {field: self[field] for field in fields}

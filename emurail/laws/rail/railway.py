@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from emurail.laws.arrays import Integers
-from emurail.laws.rail.kernel.records import NOWHERE, News
-from emurail.laws.rail.parts import RUN, Cell, Desk, Instruction, Station, Train, track_part
-from emurail.laws.rail.stock import Goals, Stock
+from emurail.laws.arrays import Integers, Records
+from emurail.laws.format1 import OldRule
+from emurail.laws.rail.kernel.records import NOWHERE, News, TrainState
+from emurail.laws.rail.parts import AUTO, RUN, Cell, Desk, Instruction, Station, Train, track_part
+from emurail.laws.rail.stock import Goals, Stock, set_times
 from emurail.laws.rail.timetable import Settings
 from emurail.laws.rail.track import ROW, Track, cell_id
 from emurail.world.parts import Element, Zone
@@ -20,7 +22,21 @@ if TYPE_CHECKING:
     from emurail.laws.rail.outlook import Route
 
 
+class Journey(NamedTuple):
+    """A train's next journey, under repetition."""
+
+    working: int
+    shift: int  # By how much the working's times are moved.
+    held_until: int  # The tick at which its turnaround is over.
+    start: int
+    departure: int
+    first_leg: int
+    legs: Records  # A copy, with this journey's times.
+
+
 class Railway(Stock):
+    """A world's track and trains, with their orders and failures."""
+
     def __init__(
         self, world: World, settings: Settings, track: Track, fleet: Sequence[Train], goals: Goals, distances: Integers
     ) -> None:
@@ -29,6 +45,7 @@ class Railway(Stock):
         self.fleet = fleet  # By handle.
         self.desks = world.parts.of_type(Desk)
         self.orders: dict[Train, Instruction] = {}
+        self.automatic: set[Train] = set()  # Those that obey their own controllers, though their seat is held.
         self.failures: dict[int, int] = {}  # The tick of its repair, by cell.
         self.routes: dict[object, Route] = {}  # What `look_ahead` remembers.
         self.columns = {field: self.trains[field] for field in self.trains.dtype.names or ()}  # Quicker to index.
@@ -39,10 +56,11 @@ class Railway(Stock):
         self._cells = WeakValueDictionary({cell.id: cell for cell in world.parts.of_type(Cell)})
         for cell in self._cells.values():
             cell.railway = self
-        world.parts.views.append(lambda part_id: track_part(self, part_id))
+        world.parts.views.append(partial(track_part, self))
         world.parts.named_views.append(self._cell_called)
 
-        self.waits_for = np.full(len(fleet), NOWHERE, np.int32)  # What controllers say for `why`; not state.
+        # By handle: the train for which its controller holds it. Saves keep this, and the digest leaves it out.
+        self.waits_for = np.full(len(fleet), NOWHERE, np.int32)
         for handle, train in enumerate(fleet):
             train.railway, train.handle = self, handle
             world.parts.touch(train)
@@ -52,9 +70,24 @@ class Railway(Stock):
         self.arrived -= train.has_arrived
         train.working, train.shift = working_index, shift
         self.prepare(train.handle, working_index, shift)
+        self.waits_for[train.handle] = NOWHERE
         if train in self.orders and self.orders[train].place:
             self.orders[train] = RUN
         self.world.parts.touch(train)
+
+    def next_journey(self, train: Train, arrival: int, place: int) -> Journey:
+        """What follows a journey that ends at this tick and place. `place` is NOWHERE if the train was hauled off."""
+        service, held_until = train.service, 0
+        working = service.workings[(train.working + 1) % len(service.workings)]
+        if len(service.workings) > 1 and place != NOWHERE and not OldRule.INSTANT_TURNAROUND.holds_in(self.world):
+            held_until = arrival + self.settings.turnaround(self.track.reverses_between(place, working.start))
+        free = max(self.world.tick, arrival + (place != NOWHERE), held_until - 1)
+        index, shift = service.after(train.working, train.shift, free)
+        first = self.first_leg_of(train.handle, index)
+        legs = self.legs[first : first + len(working.legs)].copy()
+        set_times(legs, working, shift)
+        held_until *= held_until > arrival + 1  # It takes that long to come back onto the map in any case.
+        return Journey(index, shift, held_until, working.start, working.departure + shift, first, legs)
 
     def put(self, train: Train, state: int, place: int) -> None:
         self.stand(train.handle, state, place)
@@ -66,9 +99,9 @@ class Railway(Stock):
         return None if handle == NOWHERE else self.fleet[handle]
 
     def newsworthy(self) -> list[Train]:
-        """The trains that did more in the last tick than stand or run on."""
-        news = self.trains["news"]
-        handles = np.flatnonzero((news != News.NONE.value) & (news != News.ADVANCED.value)).tolist()
+        """The trains that did more in this tick than stand or run on."""
+        news, has_called = self.trains["news"], self.trains["called_at"] == self.world.tick
+        handles = np.flatnonzero(has_called | ((news != News.NONE.value) & (news != News.ADVANCED.value))).tolist()
         return [self.fleet[handle] for handle in handles]
 
     def cell(self, index: int) -> Cell:
@@ -111,11 +144,29 @@ class Railway(Stock):
         return self.driver(train) or self.holder_of(train.desk)
 
     def give_order(self, train: Train, order: Instruction | None) -> None:
-        if order:
+        """Replace a train's order. None takes it away, and so does `auto`, which also lasts while its seat is held."""
+        before = self.order_of(train)
+        self.automatic.discard(train)
+        if order and order != AUTO:
             self.orders[train] = order
-        elif self.orders.pop(train, None) is None:
-            return
-        self.world.parts.touch(train)
+        else:
+            self.orders.pop(train, None)
+        if order == AUTO and self.holder_of(train.desk):
+            self.automatic.add(train)
+        if self.order_of(train) != before:
+            self.world.parts.touch(train)
+
+    def order_of(self, train: Train) -> Instruction | None:
+        return AUTO if train in self.automatic else self.orders.get(train)
+
+    def awaited_by(self, train: Train) -> Train | None:
+        """The train for which a controller says that it holds this one."""
+        handle = int(self.waits_for[train.handle])
+        is_held = train["state"] not in (TrainState.MOVING, TrainState.DONE) and not train["refusals"]
+        obeys_controller = train not in self.orders and not self.driver(train)
+        if is_held and obeys_controller and 0 <= handle < len(self.fleet) and handle != train.handle:
+            return self.fleet[handle]
+        return None
 
     def taken(self) -> list[int]:
         """The handles of the trains that obey a driver or a dispatcher, and not their team."""

@@ -42,6 +42,19 @@ def measure(track: Track, services: Sequence[Service]) -> tuple[Goals, Integers]
     return {places: row for row, places in enumerate(ends)}, track.distances(list(ends))
 
 
+def without_repeated_calls(legs: Records) -> Records:
+    """A copy of the legs in which one halt serves every call at a station, as in Flatland."""
+    legs = legs.copy()
+    legs["repeats"], legs["is_repeated"] = 0, False
+    return legs
+
+
+def set_times(legs: Records, working: Working, shift: int) -> None:
+    """Give the first of these records the times of a working's legs."""
+    for times, leg in zip(legs, working.legs, strict=False):
+        times["deadline"], times["departure"] = min(leg.deadline + shift, NEVER), leg.departure + shift
+
+
 class Stock:
     """Each train starts out waiting for its first working."""
 
@@ -80,26 +93,42 @@ class Stock:
         self.calls["place"] = [place for leg in legs for place in leg.places]
         counts = (sum(len(working.legs) for working in service.workings) for service in self.services)
         self._first_legs = list(accumulate(counts, initial=0))
+        first = 0
+        for working in (working for service in self.services for working in service.workings):
+            if len(working.legs) > 2:
+                self._link_repeated_calls(working, first)
+            first += len(working.legs)
+
+    def _link_repeated_calls(self, working: Working, first: int) -> None:
+        last_call: dict[int, int] = {}  # The latest leg so far that can end at each place.
+        for index, leg in enumerate(working.legs[:-1], start=first):
+            if earlier := {last_call[place] for place in leg.places if place in last_call}:
+                self.legs["repeats"][index] = index - max(earlier)
+                self.legs["is_repeated"][list(earlier)] = True
+            last_call |= dict.fromkeys(leg.places, index)
+
+    def first_leg_of(self, handle: int, working_index: int) -> int:
+        earlier = self.services[handle].workings[:working_index]
+        return self._first_legs[handle] + sum(len(working.legs) for working in earlier)
 
     def prepare(self, handle: int, working_index: int, shift: int) -> None:
         """Take a train off the map, to wait for the start of a working."""
         service, record = self.services[handle], self.trains[handle]
         self._hold(handle, NOWHERE)
-        *earlier, working = service.workings[: working_index + 1]
-        first = self._first_legs[handle] + sum(len(each.legs) for each in earlier)
+        working, first = service.workings[working_index], self.first_leg_of(handle, working_index)
         record["first_leg"], record["leg"], record["last_leg"] = first, first, first + len(working.legs) - 1
         record["start"] = working.start
         self._set_times(record, working, shift)
         record["state"], record["place"], record["entered"], record["waited"] = TrainState.WAITING, NOWHERE, 0, 0
         record["order"], record["points"], record["held_until"] = Order.NONE, Move.NOTHING, 0
+        record["refusals"] = 0
         self.set_motion(handle, service.speed, Fraction(0))
         for field in ("served", "visited", "late", "early") if len(working.legs) > 1 else ():
             self.calls_of(handle)[field] = 0
 
     def _set_times(self, record: Record, working: Working, shift: int) -> None:
         record["departure"] = working.departure + shift
-        for times, leg in zip(self.legs[record["first_leg"] :], working.legs, strict=False):
-            times["deadline"], times["departure"] = min(leg.deadline + shift, NEVER), leg.departure + shift
+        set_times(self.legs[record["first_leg"] :], working, shift)
 
     def retime(self, handle: int, service: Service) -> None:
         """Give a train that is on its first working the same service with other times."""

@@ -65,6 +65,12 @@ class Settings:
         """Into how many parts a cell must be cut for these speeds, and all that come of them, to be whole."""
         return lcm(*(speed.denominator for speed in (self.acceleration, self.braking, *speeds)))
 
+    def turnaround(self, reverses: bool) -> int:
+        """The fewest ticks from a train's arrival until it is on the map again for its journey back."""
+        if reverses and self.reversing:
+            return self.dwell + self.reversing
+        return self.dwell
+
 
 @dataclass(frozen=True)
 class Leg:

@@ -168,6 +168,11 @@ class Track:
     def places_in(self, cell: int) -> list[int]:
         return [place for place in range(4 * cell, 4 * cell + 4) if self.on_track[place]]
 
+    def reverses_between(self, arrival: int, start: int) -> bool:
+        """Whether a train that has arrived at one place has to change direction to leave from another."""
+        heading = arrival % 4
+        return start % 4 != heading or bool(self.has_exit[start, opposite(heading)])
+
     def open_ends(self) -> list[End]:
         """Where a train could leave a cell and find no track."""
         loose = (self.has_exit & (self.exits == NOWHERE)).reshape(-1, 4, 4).any(axis=1)

@@ -2,17 +2,22 @@
 
 import numpy as np
 
+from emurail.laws.format1 import OldRule
 from emurail.laws.prose import sentence
 from emurail.laws.rail.announcer import Announcer
+from emurail.laws.rail.deadlocks import Waiting
 from emurail.laws.rail.kernel.breakdowns import break_train, draw_breakdowns, repair_train
+from emurail.laws.rail.kernel.claims import note_refusals
 from emurail.laws.rail.kernel.movement import move_trains, ordered_move
-from emurail.laws.rail.kernel.records import NOWHERE, Move, News, TrainState
-from emurail.laws.rail.outlook import is_at_stop, look_ahead, stands_as_ordered
+from emurail.laws.rail.kernel.records import NOWHERE, News, TrainState
+from emurail.laws.rail.kernel.reversing import can_reverse, is_free_to_reverse, reverse_train
+from emurail.laws.rail.metrics import cancellation_reward
+from emurail.laws.rail.outlook import has_called, is_at_stop, look_ahead, stands_as_ordered, way_ahead
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.powers import LONGEST_BREAK, put_off
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.steering import Steering
-from emurail.laws.rail.stock import lists_for
+from emurail.laws.rail.stock import lists_for, without_repeated_calls
 from emurail.world import chance
 from emurail.world.actions import Action, Refusal
 from emurail.world.parts import Element
@@ -75,9 +80,10 @@ class Traffic:
         railway, world = self.railway, self.world
         heard = bool(world.perceptions.inboxes or world.trace or world.on_news or world.perceptions.reflexes)
         before = self.announcer.outlooks() if heard else {}
+        is_old = OldRule.ONE_HALT_FOR_ALL_CALLS.holds_in(world)
         arrivals = move_trains(
             railway.trains,
-            railway.legs,
+            without_repeated_calls(railway.legs) if is_old else railway.legs,
             railway.calls,
             railway.track.places,
             railway.resources,
@@ -86,6 +92,7 @@ class Traffic:
             world.tick,
             self._lists,
         )
+        note_refusals(railway.trains, world.tick)
         if arrivals:
             for handle in np.flatnonzero(railway.trains["news"] == News.ARRIVED.value).tolist():
                 self._finish_journey(railway.fleet[handle])
@@ -121,7 +128,7 @@ class Traffic:
                 self.world.happen("departure", train, station=station)
             elif news == News.ARRIVED:
                 self.world.happen("arrival", train, station=station, late=train.lateness)
-            elif news == News.HALTED and is_at_stop(train):
+            if has_called(train):
                 self.world.happen("call", train, station=station)
 
     def _finish_journey(self, train: Train) -> None:
@@ -177,10 +184,12 @@ class Traffic:
     def turn_round(self, action: Action) -> None:
         train = self.world.part(action.on, Train)
         if train.has_arrived and self.railway.settings.repeat:
-            self._start_next_working(train)
+            self._start_next_working(train, train["entered"], train["place"])
 
-    def _start_next_working(self, train: Train) -> None:
-        self.railway.assign(train, *train.service.after(train.working, train.shift, self.world.tick))
+    def _start_next_working(self, train: Train, arrival: int, place: int) -> None:
+        journey = self.railway.next_journey(train, arrival, place)
+        self.railway.assign(train, journey.working, journey.shift)
+        train["held_until"] = journey.held_until * (journey.held_until > self.world.tick)
         self.announcer.new_working(train)
 
     def withdraw(self, train: Train, reason: str, pause: int = 0) -> None:
@@ -189,41 +198,55 @@ class Traffic:
             self._credit(driver, train, hauled_off=True)
         self.announcer.tell_all(train, f"is hauled off the line {reason}")
         self.announcer.tell_cab(train, f"The train is hauled off the line {reason}.")
+        if self.railway.settings.repeat and not OldRule.HAULING_THE_PATIENT.holds_in(self.world):
+            self._charge_cancellation(train)
         if self.railway.settings.repeat and train.service.period:
-            self._start_next_working(train)
+            self._start_next_working(train, self.world.tick, NOWHERE)
             return
         restart = self.world.tick + pause - train.service.workings[train.working].departure
         self.railway.assign(train, train.working, max(restart, 0) if self.railway.settings.repeat else train.shift)
         self.announcer.new_working(train)
 
+    def _charge_cancellation(self, train: Train) -> None:
+        self.railway.assign(train, train.working, train.shift)
+        penalty = cancellation_reward(train)
+        train.record["reward"] += penalty
+        train.score += penalty
+
     def reverse(self, train: Train) -> None:
         railway, name = self.railway, sentence(train.title)
         if railway.settings.reversing is None:
             raise Refusal("Trains cannot reverse in this world.")
-        if train["state"] != TrainState.STOPPED or train["broken_until"] or train["held_until"] > self.world.tick:
+        if not is_free_to_reverse(train.record, self.world.tick):
             raise Refusal(f"{name} can reverse only when it stands on the line, and is sound and free to go.")
-        if (back := int(railway.track.places["back"][train["place"]])) == NOWHERE:
+        if not can_reverse(train.record, railway.track.places, self.world.tick):
             raise Refusal(f"{name} has only one way to go from here.")
-        train["place"], train["progress"], train["waited"], train["points"] = back, 0, 0, Move.NOTHING
-        train["held_until"] = self.world.tick + railway.settings.reversing
-        self.announcer.tell_all(train, f"reverses at {railway.cell_name(back // 4)}")
+        reverse_train(train.record, railway.track.places, self.world.tick, railway.settings.reversing)
+        self.announcer.tell_all(train, f"reverses at {railway.cell_name(train['place'] // 4)}")
         self.steering.tell(train, f"{name} reverses, to head {train.heading}. It can go at tick {train['held_until']}.")
 
-    def _has_leave_to_stand(self, train: Train) -> bool:
+    def _has_reason_to_stand(self, train: Train, waiting: Waiting) -> bool:
+        """Whether it calls, dwells, stands as ordered, or waits for a repair or for a train that will move on."""
         railway = self.railway
         is_calling = (
             is_at_stop(train) and self.world.tick < railway.legs[train["leg"]]["departure"] + railway.settings.patience
         )
         awaits_repair = look_ahead(train).closure in railway.failures
-        return is_calling or awaits_repair or stands_as_ordered(train) or train["held_until"] > self.world.tick
+        if is_calling or awaits_repair or stands_as_ordered(train) or train["held_until"] > self.world.tick:
+            return True
+        if OldRule.HAULING_THE_PATIENT.holds_in(self.world) or any(train in each.ring for each in waiting.deadlocks):
+            return False
+        ahead = way_ahead(train) if train.wanted is None else [train.wanted]
+        return train in waiting.awaited or any(place // 4 in railway.failures for place in ahead)
 
     def patrol(self, action: Action) -> None:
-        """Withdraw the train that has stood longest past the world's patience. The others may just be behind it."""
+        """Withdraw the train that has stood longest past the world's patience, without a reason to."""
         railway, patience = self.railway, self.railway.settings.patience
         waited = np.where(railway.trains["state"] == TrainState.STOPPED.value, railway.trains["waited"], 0)
+        waiting = Waiting(railway)
         for handle in sorted(np.flatnonzero(waited >= patience).tolist(), key=lambda handle: -waited[handle]):
             train = railway.fleet[handle]
-            if not self._has_leave_to_stand(train):
+            if not self._has_reason_to_stand(train, waiting):
                 self.withdraw(train, f"after standing for {waited[handle]} ticks", pause=patience)
                 break
         self.world.schedule(action, PATROL)

@@ -163,7 +163,9 @@ class RailView(View):
                     *self.plot.centre(cell), 0, "halo", 1.8, RED, caption="failed", is_notable=True
                 )
         for deadlock in deadlocks:
-            ring = [figures[str(train.id)] for train in deadlock.ring]
+            ring = [figures[str(train.id)] for train in deadlock.ring if str(train.id) in figures]
+            if not ring:  # All are off the map, behind others that are due out before them.
+                continue
             figures |= {f"{each.part} locked": Figure(each.x, each.y, 0, "halo", 1.8, PURPLE) for each in ring}
             steps = [step for each in ring for step in ("L", each.x, each.y)]
             shapes[f"ring {ring[0].part}"] = Shape([outline("M", *steps[1:], "Z")], [Coat(PURPLE, 0.3, 4, opacity=0.6)])

@@ -8,7 +8,7 @@ from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.compiling import lean
 from emurail.laws.rail.kernel.claims import grant_in_turn, grant_together, interlock
 from emurail.laws.rail.kernel.records import NOWHERE, Move, News, Order, TrainState, at
-from emurail.laws.rail.kernel.rewards import arrival_reward, call_at, close_visit
+from emurail.laws.rail.kernel.rewards import arrival_reward, call_at, close_visit, counts_for, is_served
 
 
 @lean
@@ -119,7 +119,7 @@ def _decide(train: Record, places: Records, resources: Records, tick: int) -> No
     if train.order != Order.NONE:
         train.move = train.move or ordered_move(train, here)
     if tick < train.held_until:
-        train.move = Move.STOP
+        train.move = _standing_move(train)
     train.next_place = place_after(here, train.move)
     train.wanted_speed = _wanted_speed(train, here)
     wanted = at(places, max(0, train.next_place)).resource if is_on_map(train) else here.resource
@@ -127,10 +127,15 @@ def _decide(train: Record, places: Records, resources: Records, tick: int) -> No
 
 
 @lean
+def _standing_move(train: Record) -> int:
+    """The move that keeps a train where it is. Off the map, stop can put a train on it."""
+    return Move.STOP.value if is_on_map(train) else Move.NOTHING.value
+
+
+@lean
 def ordered_move(train: Record, here: Record) -> int:
     if train.order == Order.STOP:
-        # Off the map, stop can put a train on it.
-        return Move.STOP.value if is_on_map(train) else Move.NOTHING.value
+        return _standing_move(train)
     return int(train.points) if here.switch and train.points != Move.NOTHING else Move.FORWARD.value
 
 
@@ -219,7 +224,8 @@ def _roll(train: Record, legs: Records, calls: Records, places: Records, factors
         return
     train.progress -= train.unit
     for leg in range(train.first_leg, train.last_leg):
-        close_visit(train, legs[leg], calls, factors, tick)
+        if counts_for(train, legs, leg):
+            close_visit(train, legs[leg], calls, factors, tick)
     if train.leg < train.last_leg and _is_at_stop(train, legs, calls):
         train.leg += call_at(legs[train.leg], calls, train.next_place) == NOWHERE
     if at(places, train.place).switch:
@@ -240,7 +246,9 @@ def _stand(train: Record, legs: Records, calls: Records, tick: int) -> None:
     train.speed, train.waited = 0, train.waited + 1
     for leg in range(train.first_leg, train.last_leg):
         call = call_at(legs[leg], calls, train.place)
-        if call != NOWHERE and not calls[call].served:
+        if call != NOWHERE and not calls[call].served and counts_for(train, legs, leg):
+            if not is_served(legs[leg], calls):
+                train.called_at = tick
             calls[call].served, train.held_until = True, max(train.held_until, tick + legs[leg].dwell)
 
 

@@ -92,6 +92,9 @@ LEG = record_of(
     deadline=np.int64,
     departure=np.int64,
     dwell=np.int64,  # For how long a train that halts at its stop is held.
+    # A journey may call at one station several times, and each call needs a halt of its own.
+    repeats=np.int32,  # How many legs back it last called there, or 0.
+    is_repeated=np.bool_,  # Whether it calls there again later.
 )
 
 # One of the places at which a leg may end, and the best visit to it so far.
@@ -117,7 +120,7 @@ TRAIN = record_of(
     held=np.int32,  # Its resource, while it is on the map.
     next_place=np.int32,
     slowness=np.int32,  # Above 1, it moves in one tick of so many.
-    held_until=np.int64,  # Before this tick it stands whatever it is told, as it dwells or reverses.
+    held_until=np.int64,  # Before this tick it stands whatever it is told, as it dwells or turns round.
     # Speeds and progress are counted in `unit`ths of a cell.
     unit=np.int64,
     top_speed=np.int64,
@@ -132,7 +135,11 @@ TRAIN = record_of(
     last_leg=np.int32,
     leg=np.int32,
     entered=np.int64,  # The tick at which it came into its cell.
+    called_at=np.int64,  # The last tick in which it made one of its stops.
     score=np.float64,
+    # Only `note_refusals` keeps these up.
+    refusals=np.int64,  # How often in a row it has been refused one place. At 0 it is not trying to enter any.
+    wanted=np.int32,  # That place.
 )
 
 # Within a tick, `winner` is who gets it, and `locks` are the directions of its section that are in use.

@@ -21,4 +21,4 @@ def can_reverse(train: Record, places: Records, tick: int) -> bool:
 def reverse_train(train: Record, places: Records, tick: int, duration: int) -> None:
     """Turn round a train that can reverse, and hold it for `duration` ticks."""
     train.place, train.progress, train.waited, train.points = places[train.place].back, 0, 0, Move.NOTHING
-    train.held_until = tick + duration
+    train.held_until, train.refusals = tick + duration, 0

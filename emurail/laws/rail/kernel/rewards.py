@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.arrays import Floats, Integers, Record, Records
+from emurail.laws.arrays import NEVER, Floats, Integers, Record, Records
 from emurail.laws.compiling import compiled, lean
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainState, at
 
@@ -15,6 +15,23 @@ def call_at(leg: Record, calls: Records, place: int) -> int:
         if at(calls, call).place == place:
             return call
     return NOWHERE
+
+
+@lean
+def counts_for(train: Record, legs: Records, leg: int) -> bool:
+    """Whether a visit to a leg's stop would now count for that leg, and not for another call at the same station."""
+    is_too_soon = legs[leg].repeats > 0 and train.leg <= leg - legs[leg].repeats
+    is_over = legs[leg].is_repeated and train.leg > leg
+    return not (is_too_soon or is_over)
+
+
+@lean
+def is_served(leg: Record, calls: Records) -> bool:
+    """Whether the train has halted at the stop that ends a leg."""
+    served = False
+    for call in range(leg.first_call, leg.end_call):
+        served |= at(calls, call).served
+    return served
 
 
 @lean
@@ -37,12 +54,12 @@ def close_visit(train: Record, leg: Record, calls: Records, factors: Record, tic
 @lean
 def _stop_terms(train: Record, legs: Records, calls: Records, factors: Record) -> float:
     total = 0.0
-    for leg in legs[train.first_leg : train.last_leg]:
-        best = -np.inf
+    for index in range(train.first_leg, train.last_leg):
+        leg, best = legs[index], -np.inf
         for call in calls[leg.first_call : leg.end_call]:
             if call.served and call.visited:
                 best = max(best, _visit_term(call.late, call.early, factors))
-            if call.served and call.place == train.place:
+            if call.served and call.place == train.place and counts_for(train, legs, index):
                 best = max(best, _visit_term(max(0, train.entered - leg.deadline), 0, factors))
         total += -factors.stop_missed if best == -np.inf else best
     return total
@@ -67,19 +84,26 @@ def travel_time(cells: int, speed: int, unit: int) -> int:
 
 
 @lean
+def time_to_target(train: Record, legs: Records, distances: Integers) -> int:
+    """The ticks that a train needs for its shortest route, as Flatland counts them: 0 if there is none."""
+    distance = distances[legs[train.last_leg].goal, train.start if train.place == NOWHERE else train.place]
+    return 0 if distance == UNREACHABLE else travel_time(distance + 1, train.top_speed, train.unit)
+
+
+@lean
 def closing_reward(
     train: Record, legs: Records, calls: Records, distances: Integers, factors: Record, tick: int
 ) -> float:
     """What a train would get if the episode ended with this tick: nothing, if it has arrived."""
     if train.state == TrainState.DONE:
         return 0.0
-    target = legs[train.last_leg]
-    distance = distances[target.goal, train.start if train.place == NOWHERE else train.place]
-    time = 0 if distance == UNREACHABLE else travel_time(distance + 1, train.top_speed, train.unit)
+    deadline, time = legs[train.last_leg].deadline, time_to_target(train, legs, distances)
+    if deadline == NEVER:  # Then it is due by the end of the episode. With no route left, it loses the whole episode.
+        deadline, time = tick, time or tick
     if train.place == NOWHERE:
         journey = -factors.cancellation * (time + factors.cancellation_buffer)
     else:
-        journey = min(-factors.not_reached, float(target.deadline - tick - time))
+        journey = min(-factors.not_reached, float(deadline - tick - time))
     return float(journey + _stop_terms(train, legs, calls, factors))
 
 

@@ -95,6 +95,8 @@ _NOW = [
     Field("BROKEN-UNTIL", DUE),
     Field("ORDER", values.choice(*ORDERS)),
     Field("HELD-UNTIL", DUE),
+    Field("WAITS-FOR", values.reference),
+    Field("REFUSED", fields=[Field("WAY", heading), Field("TIMES", DUE, required=True)]),
     Field("DISPATCHED", fields=[Field("ORDER", values.choice(*VERBS), required=True), Field("AT", position_or_part)]),
     Field("POINTS", values.choice("left", "right")),
     Field("DRIVER", values.reference),
@@ -106,6 +108,7 @@ _NOW = [
     Field("JOURNEYS", DUE),
     Field("ON-TIME", DUE),
     Field("SCORE", values.fraction(-(10**30), 10**30)),
+    Field("LAST-REWARD", values.fraction(-(10**30), 10**30)),
 ]
 
 ADDITIONS: Additions = {

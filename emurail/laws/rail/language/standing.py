@@ -28,11 +28,12 @@ def restore(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None
     _restore_driver(reader, train, zone, now)
     train["entered"], train["waited"] = now.get("ENTERED", 0), now.get("WAITED", 0)
     train["order"], train["points"] = ORDERS[now.get("ORDER", "none")], Move[now.get("POINTS", "nothing").upper()]
-    train["held_until"] = now.get("HELD-UNTIL", 0) if train["place"] != NOWHERE else 0
+    train["held_until"] = now.get("HELD-UNTIL", 0)
+    _restore_waiting(reader, train, zone, now)
     if "DISPATCHED" in now and not now["DISPATCHED"].flawed:
         _restore_order(reader, train, zone, now["DISPATCHED"])
     train.journeys, train.on_time = now.get("JOURNEYS", 0), now.get("ON-TIME", 0)
-    train.record["score"] = float(now.get("SCORE", 0))
+    train.record["score"], train.record["reward"] = float(now.get("SCORE", 0)), float(now.get("LAST-REWARD", 0))
     if now.get("BROKEN-UNTIL", 0) > railway.world.tick:
         train["broken_until"] = now["BROKEN-UNTIL"]
 
@@ -77,6 +78,18 @@ def _restore_visits(reader: ServiceReader, train: Train, zone: Zone, now: Entry)
             call[0]["late"], call[0]["early"] = visit.get("LATE", 0), visit.get("EARLY", 0)
         elif place != NOWHERE:
             reader.problems.add(spot, f"this is no place of stop {visit['STOP']} of {train.title}", "Remove the VISIT.")
+
+
+def _restore_waiting(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None:
+    railway = train.railway
+    if "WAITS-FOR" in now and (other := reader.atlas.reading.resolve(now.item("WAITS-FOR"), zone, Train)):
+        railway.waits_for[train.handle] = other.handle if other in railway.fleet else NOWHERE
+    if "REFUSED" in now and not now["REFUSED"].flawed:
+        # A side, and not a cell, so that the save still loads when the train or the track is edited.
+        side = now["REFUSED"].get("WAY")
+        wanted = train["start"] if side is None else int(railway.track.exits[train.viewpoint, side])
+        if wanted != NOWHERE and train.is_on_map == (side is not None):
+            train["wanted"], train["refusals"] = wanted, now["REFUSED"]["TIMES"]
 
 
 def _restore_driver(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None:

@@ -184,7 +184,13 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
         couple("BROKEN-UNTIL", train["broken_until"], 0),
         couple("HELD-UNTIL", train["held_until"], 0),
     )
-    if order := railway.orders.get(train):
+    if awaited := railway.awaited_by(train):
+        yield couple("WAITS-FOR", parts.reference(awaited, zone))
+    if train.wanted is not None:
+        sides = railway.track.exits[train.viewpoint].tolist()
+        way = tiles.HEADINGS[sides.index(train.wanted)] if train.is_on_map else None
+        yield block("REFUSED", couple("WAY", way), couple("TIMES", train["refusals"]))
+    if order := railway.order_of(train):
         place = order.place
         at = cell_name(place.index) if isinstance(place, Cell) else place and parts.reference(place, zone)
         yield block("DISPATCHED", couple("ORDER", order.verb), couple("AT", at))
@@ -217,4 +223,5 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
         couple("JOURNEYS", train.journeys, 0),
         couple("ON-TIME", train.on_time, 0),
         couple("SCORE", train.score, 0),
+        couple("LAST-REWARD", float(train.record["reward"]), 0),
     )
