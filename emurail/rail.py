@@ -2,6 +2,7 @@
 
 from emurail.laws.arrays import NEVER, Floats, Integers, Record, Records, record_of, scramble
 from emurail.laws.compiling import compiled, lean
+from emurail.laws.rail.kernel.braking import MOST_TURNS, cells_run, halts_at_once, move_within, next_speed
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.heap import QUEUED, pop, push
 from emurail.laws.rail.kernel.movement import cells_to_halt, is_on_map, place_after, viewpoint
@@ -10,6 +11,7 @@ from emurail.laws.rail.kernel.routes import shortest_move
 from emurail.laws.rail.panel import Panel
 
 __all__ = [
+    "MOST_TURNS",
     "NEVER",
     "NOWHERE",
     "QUEUED",
@@ -23,10 +25,14 @@ __all__ = [
     "Records",
     "TrainState",
     "at",
+    "cells_run",
     "cells_to_halt",
     "compiled",
+    "halts_at_once",
     "is_on_map",
     "lean",
+    "move_within",
+    "next_speed",
     "opposed_section",
     "place_after",
     "pop",

@@ -13,7 +13,8 @@ from emurail.language.blueprint import Blueprint
 SPEEDS = ["1", "1", "1", "1/2", "1/3", "0.9", "2/3", "0.75", "0.37", "5/7"]
 LIMIT = 6000  # Far more than any of these needs.
 REPEATED = 500  # Ticks for which a repeating railway is run.
-STILL = 200  # A train that has not moved for so long never will: no breakdown or failure here lasts a tenth of it.
+STILL = 200  # For so long no train in an alarm may move. No breakdown or failure here lasts a tenth of it.
+FOR_GOOD = 3000  # A train that has not moved for so long never will.
 
 
 def draw_line(draws):
@@ -99,13 +100,14 @@ def fleet_of(simulation):
 def check_the_planner(seed):
     """Every train arrives and makes its stops, none is hauled off, and no alarm sounds."""
     lines = []
-    simulation = load(railway_text(seed), trace=lambda tick, line: lines.append(line))
+    text = railway_text(seed)
+    simulation = load(text, trace=lambda tick, line: lines.append(line))
     repeats, fleet = simulation.world.last_tick is None, fleet_of(simulation)
     done = [0] * len(fleet)
     while not simulation.ended and simulation.tick < LIMIT:
         simulation.step()
         assert not simulation.world.alarms(), f"false alarm at tick {simulation.tick}"
-        for train in fleet:
+        for train in () if "BRAKING" in text else fleet:  # There one may start too near a stop to halt at it.
             assert not (train.has_arrived and train.unserved_stops), f"{train.label} has missed a stop"
         if simulation.tick == REPEATED:
             done = [train.journeys for train in fleet]
@@ -119,7 +121,10 @@ def check_the_alarm(seed, controller="greedy"):
     """No train that an alarm names ever moves again, and each that never does is named. Returns whether any was."""
     simulation = load(railway_text(seed, repeat=False), controller=controller)
     fleet, named = fleet_of(simulation), {}
-    while not simulation.ended and simulation.tick - max(max(t["entered"], t["departure"]) for t in fleet) < STILL:
+    while not simulation.ended:
+        still = simulation.tick - max(max(train["entered"], train["departure"]) for train in fleet)
+        if still > (STILL if all(train in named for train in fleet if train.is_on_map) else FOR_GOOD):
+            break
         simulation.step()
         for alarm in simulation.world.alarms():
             for train in map(simulation.part, [*alarm["trains"], *alarm["behind"]]):

@@ -1,6 +1,7 @@
 """Carrying a plan out. Times may slip, but each resource sees its visitors in the planned order, so none deadlock."""
 
 from emurail.rail import (
+    MOST_TURNS,
     NOWHERE,
     REVERSE,
     UNREACHABLE,
@@ -9,10 +10,13 @@ from emurail.rail import (
     Record,
     Records,
     TrainState,
-    cells_to_halt,
+    cells_run,
     compiled,
+    halts_at_once,
     is_on_map,
     lean,
+    move_within,
+    next_speed,
     place_after,
 )
 
@@ -113,33 +117,102 @@ def _ready(plan: Plan, route: Record, train: Record) -> int:
 def choose_moves(plan: Plan, trains: Records, moves: Integers, waits_for: Integers) -> None:
     """Also notes, for each train that is held, the first other one that its route has to let by."""
     for handle in range(len(trains)):
-        route = plan.routes[handle]
-        has_way, awaited = route.first < route.end and not route.parked, NOWHERE
+        route, train = plan.routes[handle], trains[handle]
         moves[handle] = Move.STOP if route.on_map else Move.NOTHING
-        if has_way and route.on_map and plan.visits[route.first].reverses:
-            if trains[handle].state == TrainState.STOPPED and trains[handle].held_until <= plan.terms[0].tick + 1:
+        if not route.mine:
+            continue
+        waits_for[handle] = _next_on_the_line(plan, route.origin) if _is_shut_in(plan, route) else NOWHERE
+        if route.first == route.end or route.parked:
+            continue
+        if route.on_map and plan.visits[route.first].reverses:
+            if train.state == TrainState.STOPPED and train.held_until <= plan.terms[0].tick + 1:
                 moves[handle] = REVERSE
-        elif has_way and _may_go(plan, route, trains[handle]):
+            continue
+        if route.on_map:
+            moves[handle] = _drive(plan, trains, handle)
+        elif plan.terms[0].tick + 1 >= plan.visits[route.first].enter and _has_turn(plan, route.first):
             moves[handle] = _move_along(plan, route)
-        elif has_way and trains[handle].state != TrainState.WAITING:
-            awaited = _awaited(plan, route, trains[handle])
-        if route.mine:
-            waits_for[handle] = awaited if awaited == NOWHERE else awaited % len(trains)
+        is_held = moves[handle] == (Move.STOP if route.on_map else Move.NOTHING)
+        other = _awaited(plan, route, train) if is_held and train.state != TrainState.WAITING else NOWHERE
+        if other != NOWHERE:
+            waits_for[handle] = other % len(trains)
 
 
 @lean
-def _may_go(plan: Plan, route: Record, train: Record) -> bool:
-    tick, present = plan.terms[0].tick, plan.visits[route.first]
-    if not route.on_map:
-        return tick + 1 >= present.enter and _has_turn(plan, route.first)
+def _is_shut_in(plan: Plan, route: Record) -> bool:
+    """Whether a train is parked for other trains, and not because no track leads to its target."""
+    return bool(route.parked and plan.distances[plan.legs[route.last_leg].goal, route.origin] != UNREACHABLE)
+
+
+@lean
+def _next_on_the_line(plan: Plan, place: int) -> int:
+    """The first train that stands ahead of a place, up to the next switch."""
+    for _ in range(len(plan.places)):
+        place = plan.places[place].forward
+        if place == NOWHERE:
+            break
+        book = plan.books[plan.places[place].resource]
+        if book.first < book.end:
+            index = plan.slots[book.first].visit
+            route = plan.routes[plan.visits[index].train]
+            if route.on_map and route.first == index:
+                return int(plan.visits[index].train)
+        if plan.places[place].switch:
+            break
+    return NOWHERE
+
+
+@lean
+def _drive(plan: Plan, trains: Records, handle: int) -> int:
+    """The move of a train on the map: as fast as lets it halt at its stops, and before a cell that is not yet its."""
+    route, train = plan.routes[handle], trains[handle]
+    present, turns = plan.visits[route.first], _turns(plan, route, train)
     if present.stop != NOWHERE and not _is_served(plan, plan.legs[present.stop]):
-        return False
-    for index in range(route.first, min(route.first + cells_to_halt(train), route.end - 1)):
-        stop = plan.visits[index].stop
-        is_due = stop == NOWHERE or (index == route.first and tick + 1 >= plan.legs[stop].departure)
-        if not is_due or plan.visits[index].reverses or not _has_turn(plan, index + 1):
-            return False
-    return True
+        return Move.STOP.value
+    reach, move = cells_run(train, next_speed(train), turns), _move_along(plan, route)
+    to_halt, free = _cells_to_next_halt(plan, route, reach), _free_cells(plan, route, reach)
+    # A train that stands so near to where it should halt that it will overrun that cell cannot stand for good.
+    if train.state != TrainState.MOVING and min(to_halt, free) > 0:
+        return move if free == reach or _waits_for_itself(plan, trains, handle) else Move.STOP.value
+    return move_within(train, move, min(to_halt, free), turns)
+
+
+@lean
+def _turns(plan: Plan, route: Record, train: Record) -> int:
+    turns = 0
+    for bit in range(0 if halts_at_once(train) else min(MOST_TURNS, route.end - route.first - 1)):
+        here, after = plan.visits[route.first + bit].place, plan.visits[route.first + bit + 1].place
+        turns |= (plan.places[here].forward != after) << bit
+    return turns
+
+
+@lean
+def _cells_to_next_halt(plan: Plan, route: Record, most: int) -> int:
+    for cells in range(min(most, route.end - route.first - 1)):
+        visit = plan.visits[route.first + cells]
+        is_over = visit.stop == NOWHERE or (cells == 0 and plan.terms[0].tick + 1 >= plan.legs[visit.stop].departure)
+        if visit.reverses or not is_over:
+            return cells
+    return most
+
+
+@lean
+def _free_cells(plan: Plan, route: Record, most: int) -> int:
+    """How many of the next cells it is a train's turn to enter."""
+    for cells in range(min(most, route.end - route.first - 1)):
+        if not _has_turn(plan, route.first + cells + 1):
+            return cells
+    return most
+
+
+@lean
+def _waits_for_itself(plan: Plan, trains: Records, handle: int) -> bool:
+    other = handle
+    for _ in range(len(trains)):
+        other = _awaited(plan, plan.routes[other], trains[other])
+        if other == handle or not 0 <= other < len(trains):
+            break
+    return other == handle
 
 
 @lean
@@ -162,7 +235,8 @@ def _awaited(plan: Plan, route: Record, train: Record) -> int:
     The second kind counts only if it moves sooner. The alarm would take a circle of such waits for a deadlock.
     """
     following = route.first + route.on_map
-    needed = following + (max(1, cells_to_halt(train)) if route.on_map else 1)
+    reach = cells_run(train, next_speed(train), _turns(plan, route, train)) if route.on_map else 0
+    needed = following + max(1, reach)
     for index in range(following, route.end):
         visit, slot = plan.visits[index], slot_of(plan, index)
         opponent = opponent_before(plan, index) if plan.terms[0].interlock and index < needed else NOWHERE

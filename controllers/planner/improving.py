@@ -142,11 +142,24 @@ def _goes_before(routes: Records, one: int, other: int, by_pace: bool) -> bool:
 
 
 @lean
+def _may_reverse(plan: Plan, train: int) -> bool:
+    """Where trains can, one on the map is tried backwards too if it would wait for closed track, or reverses anyway."""
+    route = plan.routes[train]
+    if plan.terms[0].reversing == NOWHERE or not route.on_map:
+        return False
+    for visit in plan.visits[route.first : route.end]:
+        if visit.reverses or plan.books[visit.resource].opens >= visit.enter > plan.terms[0].tick:
+            return _chance(plan.terms) < 0.5
+    return False
+
+
+@lean
 def _reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float) -> None:
     """Route a group again, in its order, and keep the result unless it costs more than the allowance more.
 
     If there is a `gainer`, that train has to be the better for it.
     """
+    reverser = group.trains[0] if _may_reverse(plan, group.trains[0]) else NOWHERE
     for member in range(size):
         train = group.trains[member]
         route = plan.routes[train]
@@ -160,7 +173,7 @@ def _reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float)
         route = plan.routes[train]
         cancel(plan, train)
         most = min(route.least_cost + allowance, route.cost - EARLINESS if train == gainer else np.inf)
-        length = search(plan, train, 0, latest_arrival(plan, route, most), False, False)
+        length = search(plan, train, 0, latest_arrival(plan, route, most), False, train == reverser)
         book(plan, train, plan.found[:length])
         allowance -= route_cost(plan, train) - route.least_cost
         if allowance < 0 or (not length and (route.on_map or train == gainer)):

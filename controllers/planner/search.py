@@ -63,7 +63,7 @@ class Step(NamedTuple):
 def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_reverse: bool) -> int:
     """Write a route into `found` for a train that has none booked, and return its length; 0 if there is none.
 
-    It is A* over (place, leg, gap), by arrival and tolls. A train that others drive keeps to its shortest or ordered way.
+    It is A* over (place, leg, gap), by arrival and tolls. Someone else's train keeps to its shortest or ordered way.
     """
     route = plan.routes[train]
     earliest_arrival(plan, train)
@@ -106,8 +106,11 @@ def _explore(plan: Plan, quest: Quest) -> int:
 
 @lean
 def _key(plan: Plan, quest: Quest, node: Record) -> float:
-    guide = at(plan.guides[at(plan.legs, node.leg).goal], node.place)
-    if guide == np.inf:  # It will have to reverse.
+    guides, back = plan.guides[at(plan.legs, node.leg).goal], at(plan.places, node.place).back
+    guide = at(guides, node.place)
+    if quest.may_reverse and back != NOWHERE:
+        guide = min(guide, at(guides, back) + plan.terms[0].reversing / quest.route.pace)
+    if guide == np.inf:  # It will have to reverse further on.
         guide = len(plan.found)
     ahead, stage = guide * quest.route.pace, at(plan.stages, node.leg)
     arrival = max(node.enter + ahead + stage.rest, stage.floor) - plan.terms[0].tick

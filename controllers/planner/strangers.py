@@ -53,7 +53,7 @@ class Strangers:
             routes["astray"][shut_out] |= routes["mine"][shut_out]
 
     def prepare(self, plan: Plan) -> Plan:
-        """Before a revision, fill in how each is expected to run. Returns the plan, with the ways of those on orders."""
+        """Before a revision, fill in how each is expected to run. Returns the plan with their ordered ways."""
         panel, routes = self._panel, plan.routes[: len(self._panel)]
         is_hesitant = ~panel.mine & (panel.trains["state"] == TrainState.STOPPED.value)
         is_hesitant[self.running] = False

@@ -53,7 +53,8 @@ def load(
     `controller` replaces those that the world names. It is a registered name, `FILE.py:Class`, a class or an object;
     or a dict of these by element, in which "*" stands for the rest. `settings` are as for `--set`, `parameters` as
     for `--param`, and `learnt` as for `--load-learning`. `frozen` is True for `--freeze` and False for `--no-freeze`;
-    by default learners are frozen if they were when the save was made. `trace` is called with a tick and a line of text.
+    by default learners are frozen if they were when the save was made.
+    `trace` is called with a tick and a line of text.
     """
     choices = controller if isinstance(controller, Mapping) else {} if controller is None else {EVERY: controller}
     return Simulation(

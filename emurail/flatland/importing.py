@@ -19,7 +19,10 @@ from emurail.laws.rail.track import Track
 def blueprint_of(
     scenario: Scenario, name: str, draw_afresh: bool = False, settings: Settings | None = None
 ) -> Blueprint:
-    """The breakdowns are the scenario's script; or those that its random state fixes, unless `draw_afresh`; or its rate."""
+    """A scenario as a world.
+
+    Its breakdowns are the scenario's script; or those that its random state fixes, unless `draw_afresh`; or its rate.
+    """
     track, agents = Track.from_grid(scenario.grid, scenario.bridges), [*map(from_the_start, scenario.agents)]
     services = [service_of(track, handle, agent) for handle, agent in enumerate(agents)]
     limit = scenario.limit or limit_for(scenario.grid.shape)

@@ -25,6 +25,7 @@ class OldRule(Enum):
     ONE_HALT_FOR_ALL_CALLS = "One halt at a station serves every call that a journey makes there."
     CALL_AT_EVERY_HALT = "`ON call` fires whenever a train halts at its stop, and only then."
     ORDERS_SKIP_STOPS = "Under `route` and `siding`, a train calls only at the stops on its shortest way to the place."
+    BRAKING_TOO_SOON = "Where braking is slow, a train under an order may halt short of its stop and stay there."
     HAULING_THE_PATIENT = "`PATIENCE` hauls off a train that only waits for another, and its journey costs nothing."
     LOOSE_NAMES = "In a command that a rule gives, names have no ordinals, and a line is split at its first chance."
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
+from emurail.laws.rail.outlook import is_at_stop
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
 
@@ -102,12 +103,14 @@ class Waiting:
         """The trains whose claims lock a section in every tick, though they are refused the cell itself."""
         found, sections = defaultdict[int, list[Train]](list), self.railway.track.places["section"]
         for train in self._standing:
-            if (place := train.wanted) is None or self._ways(train) != [place] or self._opponents(train, place):
-                continue
-            # A train on the map claims nothing while it is broken, and that lets the others by.
-            if not (train.is_on_map and self.railway.settings.breakdowns.rate):
-                found[sections.item(place)].append(train)
+            if self._always_claims(train) and not self._opponents(train, train["wanted"]):
+                found[sections.item(train["wanted"])].append(train)
         return found
+
+    def _always_claims(self, train: Train) -> bool:
+        """Whether it will claim one place in every tick. One that is slowed or breaks down lets others by at times."""
+        is_steady = not self.railway.settings.breakdowns.rate and (train.slowness <= 1 or not train.is_on_map)
+        return is_steady and self._ways(train) == [train.wanted]
 
     def _exits(self, train: Train) -> list[int]:
         if not train.is_on_map:
@@ -128,10 +131,10 @@ class Waiting:
         """None for a train that is free to move, whatever the others do."""
         if other := self.railway.awaited_by(train):
             return [[other]]
-        if not (ways := self._ways(train)):
-            return [] if train.is_on_map and self.railway.settings.reversing is None else None
+        if train.wanted is None and not (train.is_on_map and self.railway.settings.reversing is None):
+            return None  # It may be about to reverse.
         barriers = []
-        for place in ways:
+        for place in self._ways(train):
             if not (barring := self._barring(train, place)):
                 return None
             barriers.append(barring)
@@ -148,7 +151,10 @@ class Waiting:
     def _oncoming(self, train: Train, place: int) -> list[Train]:
         """For a train that stands of its own accord: the one that faces it further on, with no way round it."""
         railway = self.railway
-        if train.wanted is not None or train["state"] == TrainState.MOVING or railway.settings.reversing is not None:
+        tick, stop = railway.world.tick, railway.legs[train["leg"]]
+        is_calling = train["held_until"] >= tick or (is_at_stop(train) and stop["departure"] >= tick)
+        has_settled = train["waited"] >= ALARM and train["state"] != TrainState.MOVING and not is_calling
+        if train.wanted is not None or not has_settled:
             return []
         is_switch, forward = railway.track.places["switch"].item, railway.track.places["forward"].item
         to_target = railway.distances[railway.legs["goal"][train["last_leg"]]].item
@@ -180,13 +186,13 @@ class Waiting:
         ahead: dict[Train, set[Train]] = {}
         taken = set()  # A cell goes to the lowest handle that claims it, even if that train then cannot move.
         for train in (train for train in stuck if not railway.awaited_by(train)):
-            ways, ahead[train] = self._ways(train), set()
-            for place, barring in zip(ways, stuck[train], strict=True):
+            ahead[train] = set()
+            for place, barring in zip(self._ways(train), stuck[train], strict=True):
                 holder = railway.holder(place)
                 if holder and not any(other in stuck for other in barring[1:]):
                     if holder not in taken:
                         ahead[train].add(holder)
-                    if ways == [train.wanted] and not (train.is_on_map and railway.settings.breakdowns.rate):
+                    if self._always_claims(train):
                         taken.add(holder)
         # Two trains cannot swap, so the one ahead has to be able to follow a third.
         while dead_ends := [

@@ -1,14 +1,16 @@
 """The driver who carries out dispatchers' orders. It takes the shortest way, and heeds no other train."""
 
 from functools import lru_cache
+from itertools import pairwise
 
 from emurail.laws.arrays import Integers
 from emurail.laws.format1 import OldRule
 from emurail.laws.prose import sentence
 from emurail.laws.rail import cab
 from emurail.laws.rail.announcer import Announcer
+from emurail.laws.rail.kernel.braking import MOST_TURNS, halts_at_once, move_within
 from emurail.laws.rail.kernel.movement import cells_to_halt
-from emurail.laws.rail.kernel.records import UNREACHABLE, Move, News, Order
+from emurail.laws.rail.kernel.records import UNREACHABLE, Move, News, Order, TrainState
 from emurail.laws.rail.kernel.routes import shortest_move
 from emurail.laws.rail.outlook import has_reached, is_at_stop, next_leg, shortest_way
 from emurail.laws.rail.parts import AUTO, RUN, Instruction, Train
@@ -124,9 +126,21 @@ class Steering:
             and not (own[0, place] and self._way_to_stop(train, order, place, leg))
         ):
             distances, goal, halts = own, 0, order.verb == "siding"
-        if halts and train.is_on_map and distances[goal, place] < max(1, cells_to_halt(train.record)):
+        move = shortest_move(railway.track.places, distances, goal, place)
+        return self._approach(train, move, distances, goal) if halts and train.is_on_map else move
+
+    def _approach(self, train: Train, move: int, distances: Integers, goal: int) -> int:
+        """The move towards a goal at which a train is to halt."""
+        places, cells = self.railway.track.places, int(distances[goal, train["place"]])
+        if OldRule.BRAKING_TOO_SOON.holds_in(self.railway.world):
+            return Move.STOP if cells < max(1, cells_to_halt(train.record)) else move
+        if cells == 0:
             return Move.STOP
-        return shortest_move(railway.track.places, distances, goal, place)
+        if halts_at_once(train.record) or train["state"] != TrainState.MOVING:  # It has to start, however near it is.
+            return move
+        way = shortest_way(places, distances, goal, train["place"])[: MOST_TURNS + 1]
+        turns = sum(int(places["forward"][here] != after) << bit for bit, (here, after) in enumerate(pairwise(way)))
+        return move_within(train.record, move, cells, turns)
 
     def report(self) -> None:
         """After they have moved."""
