@@ -6,9 +6,11 @@
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from random import Random
+from tempfile import TemporaryDirectory
 
 import emurail
 from emurail.language.blueprint import Blueprint
+from emurail.world.actions import Screen
 
 SPEEDS = ["1", "1", "1", "1/2", "1/3", "0.9", "2/3", "0.75", "0.37", "5/7"]
 LIMIT = 6000  # Far more than any of these needs.
@@ -135,12 +137,59 @@ def check_the_alarm(seed, controller="greedy"):
     return bool(stuck)
 
 
+def check_the_timetable(seed):
+    """A lone train under the planner keeps a timetable that has no warning, and does not keep one that has."""
+    draws, text = Random(seed), railway_text(seed, trains=(1, 1), disturbed=False, repeat=False)
+    text = text.replace(f"LIMIT {LIMIT}", f"LIMIT {draws.choice([LIMIT, draws.randint(20, 150)])}")
+    simulation = load(text)
+    is_kept = finish(simulation)["on_time"] == 1 and simulation.scores()["t0"] == 0
+    assert is_kept == (not simulation.blueprint.warnings), f"kept: {is_kept}, {simulation.blueprint.warnings}"
+    return is_kept
+
+
+def finish(simulation):
+    while not simulation.ended:
+        simulation.step()
+    return simulation.metrics()
+
+
+def everything_asked(simulation):
+    world, fleet = simulation.world, fleet_of(simulation)
+    questions = ["trains", "alarm", "failures", "status"]
+    questions += [f"{verb} {train.label}" for verb in ("why", "status") for train in fleet]
+    answers = [
+        world.questions[verb].answer(fleet[0], said, Screen()) for verb, _, said in (q.partition(" ") for q in questions)
+    ]
+    return simulation.digest(), simulation.metrics(), simulation.scores(), simulation.ended, world.alarms(), answers
+
+
+def check_a_save(seed, folder):
+    """Every metric, answer and flag is the same after loading, and stays so."""
+    draws = Random(seed)
+    settings = {"deadlock-ends": draws.random() < 0.3}
+    simulation = load(railway_text(seed), controller=draws.choice(["planner", "greedy", "random"]), settings=settings)
+    for _ in range(draws.randint(1, 120)):
+        if not simulation.ended:
+            simulation.step()
+    simulation.save(folder)
+    twin = emurail.load(folder)
+    for _ in range(40):
+        assert everything_asked(twin) == everything_asked(simulation), f"differs at tick {simulation.tick}"
+        if simulation.ended:
+            break
+        simulation.step()
+        twin.step()
+
+
 def check(seed):
     try:
         check_the_planner(seed)
+        check_the_timetable(seed)
+        with TemporaryDirectory() as folder:
+            check_a_save(seed, folder)
         return check_the_alarm(seed)
     except (AssertionError, emurail.EmurailError) as error:
-        print(f"seed {seed}: {error}", flush=True)
+        print(f"seed {seed}: {error!s:.300}", flush=True)
         return None
 
 

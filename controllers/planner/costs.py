@@ -8,6 +8,7 @@ EARLINESS = 0.01  # The cost of arriving a tick later, however early that is.
 STOP_LATENESS = 0.2
 CAUTION = 0.07  # The share of its remaining time that a train may lose to delays.
 FAILURE = 0.8  # The cost of not arriving, as a share of the limit.
+LONG_WAIT = 100  # After so many ticks, a tick more of waiting costs as much as one of lateness.
 HOPELESS = 10**6  # The same, in a world without a limit.
 
 
@@ -23,7 +24,9 @@ def arrival_cost(plan: Plan, route: Record, arrival: int) -> float:
     margin = 1 + CAUTION * (arrival - terms.tick)
     lateness = _expected(arrival - deadline, margin)
     risk = min(1.0, _expected(arrival - terms.limit, margin) / margin + (arrival > terms.limit))
-    return float(lateness + _failure(plan) * risk + EARLINESS * (arrival - terms.tick))
+    # Where trains repeat for ever, some other would always have more to gain, so a train's wait adds to its weight.
+    urgency = (route.waited / LONG_WAIT) ** 2 if terms.limit == NEVER else 0.0
+    return float(lateness + _failure(plan) * risk + (EARLINESS + urgency) * (arrival - terms.tick))
 
 
 @lean

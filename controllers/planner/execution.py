@@ -35,6 +35,7 @@ def follow(plan: Plan, trains: Records) -> bool:
         route.whole_ticks, route.remainder = divmod(train.unit, train.top_speed)
         route.progress = (train.progress - train.unit) % train.top_speed if is_on_map(train) else 0
         route.leg, route.last_leg = _next_leg(plan, train), train.last_leg
+        route.waited = train.waited if is_on_map(train) else max(0, plan.terms[0].tick - train.departure)
         route.ready = _ready(plan, route, train)
         if is_on_map(train):
             _catch_up(plan, route, train.place)

@@ -54,6 +54,7 @@ ROUTE = record_of(
     remainder=np.int64,
     progress=np.int64,  # How far into its next cell it will come.
     ready=np.int64,  # The first tick at which it can enter another place.
+    waited=np.int64,  # Ticks for which it has stood in its cell, or been overdue at its start.
     cost=np.float64,
     least_cost=np.float64,  # If it were alone.
     tries=np.int32,  # To improve it, since it last got better or was delayed.

@@ -33,11 +33,13 @@ def summary(world: "World") -> str:
 
 def check(world: options.World, settings: options.Settings = None) -> None:
     """List every problem in a world's files."""
+    from emurail.control.casting import check_controllers
     from emurail.language.blueprint import Blueprint
     from emurail.laws.prose import counted
 
     blueprint = Blueprint.read(world, options.settings_of(settings))
     built = set_up(blueprint)
+    check_controllers(blueprint, built)
     warn(blueprint.warnings)
     verdict = f"No errors, {counted(len(blueprint.warnings), 'warning')}." if blueprint.warnings else "No problems."
     show(f"{built.name or world}: {summary(built)}. {verdict}")

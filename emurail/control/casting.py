@@ -1,6 +1,6 @@
 """Deciding which controller takes which element."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -9,6 +9,9 @@ from emurail.control.behaving import Memory
 from emurail.control.controller import Controller, TeamController
 from emurail.control.plugins import Choice, Plugin
 from emurail.errors import ControllerError
+from emurail.language.blueprint import Blueprint
+from emurail.language.problems import Problem, Problems
+from emurail.language.schema import Entry, Item
 from emurail.laws.written.laws import written_laws
 from emurail.world.laws import Laws
 from emurail.world.parts import Element, Stored
@@ -136,6 +139,30 @@ class Casting:
             else:
                 self._found[choice] = plugins.find(choice, behaviours)
         return self._found[choice]
+
+
+def check_controllers(blueprint: Blueprint, world: World) -> None:
+    """Raise what running a world with no flags would raise about the controllers that its files name."""
+    problems = Problems()
+    for control in (each for file in blueprint.files for each in _controls_in(file) if ":" in each.value):
+        message = f"a world's files never run code, so CONTROL cannot load {control.value[:100]}"
+        if world.is_set_up:  # A save records the class that it was run with.
+            blueprint.warnings.append(Problem(control.spot, message, f"Give --controller {control.value}", True))
+        else:
+            hint = f"Remove it, and give --controller {control.value} to run or serve. Or register it by name."
+            problems.add(control.spot, message, hint)
+    problems.raise_any()
+    for element, plugin in Casting(seats=Seats.KNOWN).cast(world).items():
+        if element.parameters:
+            parameters.arguments(world, plugin, [element], is_complete=False)
+
+
+def _controls_in(entry: Entry) -> Iterator[Item]:
+    for name, item in entry.in_order():
+        if isinstance(item.value, Entry):
+            yield from _controls_in(item.value)
+        elif name == "CONTROL" and isinstance(item.value, str):
+            yield item
 
 
 def team_laws(world: World, element: Element) -> Laws | None:

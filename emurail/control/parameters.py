@@ -57,8 +57,8 @@ def untaken(key: str, cast: Mapping[Element, Plugin]) -> ControllerError:
     return ControllerError(f"the controller {plugin.name} has no parameter {name}. {_choices(plugin, name)}")
 
 
-def arguments(world: World, plugin: Plugin, elements: Sequence[Element]) -> dict[str, Any]:
-    """For the constructor of the controller of these elements."""
+def arguments(world: World, plugin: Plugin, elements: Sequence[Element], is_complete: bool = True) -> dict[str, Any]:
+    """For the constructor of the controller of these elements. Unless `is_complete`, some may be yet to come."""
     accepted = _accepted(plugin)
     own_names, found = {spelt(name): name for name in accepted}, dict[str, Any]()
     for element in elements:
@@ -73,7 +73,7 @@ def arguments(world: World, plugin: Plugin, elements: Sequence[Element]) -> dict
             if found.setdefault(name, value) != value:
                 raise ControllerError(f"{whose} drives a team, whose members give different values for {written}")
     for name, default in accepted.items():
-        if default is NO_DEFAULT and name not in (*found, ANY_NAME):
+        if is_complete and default is NO_DEFAULT and name not in (*found, ANY_NAME):
             raise ControllerError(f"the controller {plugin.name} needs a parameter. Give --param {spelt(name)}=VALUE")
     return {**(plugin.memory or {}), **found}
 

@@ -12,7 +12,7 @@ from emurail.language.dialect import FIRST, LAST, dialect_of, registered_laws
 from emurail.language.folders import write_world
 from emurail.language.overrides import Trees, override
 from emurail.language.problems import Problem, Problems, Source, Spot
-from emurail.language.schema import Entry, check
+from emurail.language.schema import Entry, check, homes_in
 from emurail.language.sources import MANIFEST, START, locate, read_sources, warn_of_copies
 from emurail.language.syntax import Couple, parse, spot_of
 from emurail.world.structure import fingerprint
@@ -32,7 +32,7 @@ class Blueprint:
         self.path = path
         self._sources = sources
         self._given = settings, preferences
-        self.warnings: list[Problem] = []
+        self._last_build = Problems()
         problems = Problems()
         trees = {source: parse(source, problems) for source in sources}
         problems.raise_any()
@@ -41,7 +41,9 @@ class Blueprint:
         names = [each.name for each in fields[0].fields or ()]
         known = {key: value for key, value in (preferences or {}).items() if key.upper() in names}
         trees = override(trees, {**known, **(settings or {})}, names)
+        problems.homes = homes_in(fields)
         self.files = [check(Entry("", Spot(source)), couples, fields, problems) for source, couples in trees.items()]
+        self._preferred = {key.upper() for key in known} - {key.upper() for key in settings or {}}
         self._flaws = problems.errors  # Building finds more, and lists these with them.
 
     @classmethod
@@ -74,6 +76,11 @@ class Blueprint:
         """Write the files, without the settings, into a folder that is empty or not there yet."""
         texts = {Path(*each.folder, Path(each.name).name).as_posix(): each.text for each in self._sources}
         write_world(Path(folder), texts)
+
+    @property
+    def warnings(self) -> list[Problem]:
+        """Those of the last world that was built."""
+        return self._last_build.all_warnings()
 
     def blocks(self, name: str) -> list[Entry]:
         return [item.value for file in self.files for item in file.all(name)]
@@ -110,11 +117,12 @@ class Blueprint:
         """A new world, not yet begun. Raises `WorldError` with every problem in the files."""
         problems = Problems()
         problems.errors += self._flaws
+        problems.preferred = self._preferred
         warn_of_copies(self._sources, problems)
         dialects = {name: dialect_of(name) for name in self.laws}
         world = build(self.blocks("WORLD")[0], self.files, dialects, seed, controllers, problems)
         problems.raise_any()
-        self.warnings = problems.warnings
+        self._last_build = problems
         return world
 
 

@@ -63,6 +63,8 @@ def build(
     for zone, entry in reading.definitions["SCHEDULE"]:
         if not entry.flawed:
             _schedule(reading, zone, entry)
+    for dialect in () if problems.errors else dialects.values():
+        dialect.review(reading)
     return world
 
 

@@ -40,6 +40,9 @@ class Dialect:
         """Resolve references between parts, and return the laws."""
         raise NotImplementedError
 
+    def review(self, reading: Reading) -> None:
+        """Look for what deserves a warning, now that the whole world is built and has no errors."""
+
     def write_settings(self, world: World) -> list[str]:
         """Couples for the WORLD block."""
         return []

@@ -125,13 +125,16 @@ def _parser() -> Lark:
 
 _STRAYS = {
     "=": "To compare, write ==.",
+    "//": "For a whole quotient, write floor(a / b). A comment starts with #.",
+    **dict.fromkeys(("**", "^"), "There are no powers. Multiply: n * n."),
+    "?": "To choose between two values, write: a if condition else b.",
     "&": "Write: and.",
     "|": "Write: or.",
     "!": "Write: not.",
     "'": 'Text takes double quotes: "like this".',
-    "[": "For one item of a list, write item(list, index).",
+    "[": "For one item of a list, write item(list, 0), which is the first.",
     "not": "Write: not (a in b).",
-    **dict.fromkeys(("<", "<=", ">", ">="), "Join two comparisons with: and."),
+    **dict.fromkeys(("<", "<=", ">", ">="), "Join two comparisons with and, as in: 1 < n and n < 3."),
     ",": "A list stands in [square brackets]. A cell of track is written without brackets: 3,4.",
 }
 
@@ -149,7 +152,8 @@ def _parse(text: str, origin: Spot, exact: bool = True) -> Node:
         if token is not None and token.type == "$END":
             raise BadValue("this expression ends too soon", "A value is missing at its end.", origin) from None
         found = str(token) if token is not None else text[error.pos_in_stream or 0]
-        hint = _STRAYS.get(found, "Look for a missing operator, comma or bracket before it.")
+        pair = text[max(0, (error.pos_in_stream or 0) - 1) :][:2]
+        hint = _STRAYS.get(pair) or _STRAYS.get(found, "Look for a missing operator, comma or bracket before it.")
         raise BadValue(f"{found[:40]} cannot stand here in an expression", hint, nodes.spot(error)) from None
 
 

@@ -1,7 +1,7 @@
 """What is wrong with a world's files, and where."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -85,6 +85,14 @@ class Problems:
     def __init__(self) -> None:
         self.errors: list[Problem] = []
         self.warnings: list[Problem] = []
+        self.preferred: Collection[str] = ()  # Couples that the program has set, and the user is not to blame for.
+        self.homes: Mapping[str, Sequence[str]] = {}  # For hints: the blocks in which each couple may stand.
+        self.slow_checks: list[Callable[[Problems], None]] = []  # They only warn, and run if anyone asks for warnings.
+
+    def all_warnings(self) -> list[Problem]:
+        while self.slow_checks:
+            self.slow_checks.pop(0)(self)
+        return self.warnings
 
     def add(self, spot: Spot, message: str, hint: str = "", pin: Pin | None = None) -> None:
         # Of a map only the one cell is at fault. A text in quotes may hold anything.

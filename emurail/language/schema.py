@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 from emurail.errors import closest, suggestion
 from emurail.language import values
 from emurail.language.characters import capitals
+from emurail.language.expressions import expression
 from emurail.language.problems import Problems, Source, Spot
 from emurail.language.syntax import DEEPEST, BadValue, Couple, spot_of
+
+LOOPS = ("WHILE", "FOR", "FOREACH", "LOOP", "REPEAT", "UNTIL")  # As other languages call them.
 
 
 class Label(Enum):
@@ -97,12 +100,12 @@ def check(
         if name not in known:
             misspelt.add(closest(name, known))
             where = f"in {entry.name}" if entry.name else "outside a block"
-            problems.add(spot, f"unknown name {couple.name[:40]} {where}", _hint(couple, previous, known))
+            problems.add(spot, f"unknown name {couple.name[:40]} {where}", _hint(couple, previous, known, problems))
         elif name in attempted and not known[name].repeats:
             problems.add(spot, f"{name} is given twice", f"The first is at {attempted[name]}. Keep one.")
         else:
             attempted.setdefault(name, spot)
-            item = _read(couple, known[name], source, problems, depth)
+            item = _read(couple, known[name], entry.name, source, problems, depth)
         if item:
             entry.items.setdefault(name, []).append(item)
         entry.flawed |= item is None or (isinstance(item.value, Entry) and item.value.flawed)
@@ -115,11 +118,26 @@ def check(
     return entry
 
 
-def _hint(couple: Couple, previous: Couple | None, known: dict[str, Field]) -> str:
+def homes_in(fields: Sequence[Field]) -> dict[str, list[str]]:
+    """For each name, the blocks that it may stand in, the outermost first."""
+    homes: dict[str, list[str]] = {}
+    holders, seen = list(fields), set()
+    for holder in holders:  # It grows on the way.
+        if id(holder) not in seen:
+            seen.add(id(holder))
+            holders += holder.fields or ()
+            for each in holder.fields or ():
+                homes[each.name] = list(dict.fromkeys([*homes.get(each.name, ()), holder.name]))
+    return homes
+
+
+def _hint(couple: Couple, previous: Couple | None, known: dict[str, Field], problems: Problems) -> str:
     if couple.name.startswith(("//", "--", "/*")):
         return "A comment starts with #."
     if couple.name.upper() == "ELSE" and previous and previous.children is not None:
-        return f"Put it inside the {previous.name} block."
+        return f"Put it inside the {previous.name} block: {previous.name} {{ THAT (...)  ...  ELSE {{ ... }} }}."
+    if couple.name.upper() in LOOPS and "EACH" in known:
+        return "A loop runs over a list: EACH n { OF (range(1, 10))  ... }. To go on in later ticks, write a REACTION."
     if not closest(couple.name, known) and previous and previous.atoms:
         last = previous.atoms[-1]
         if last[-1].isdigit() and last.line == couple.name.line and couple.name[0] in "0123456789/%":
@@ -129,6 +147,9 @@ def _hint(couple: Couple, previous: Couple | None, known: dict[str, Field]) -> s
     for holder in known.values():
         if holder.name in ("WORLD", "ZONE") and any(each.name == couple.name.upper() for each in holder.fields or ()):
             return f"It belongs inside {holder.name} {{ ... }}."
+    homes = problems.homes.get(capitals(couple.name), ())
+    if homes and not closest(couple.name, known, likeness=0.85):
+        return f"It belongs inside {' or '.join(f'{home} {{ ... }}' for home in homes[:3])}."
     return suggestion(couple.name, known, most=20)
 
 
@@ -136,7 +157,7 @@ def _own_fields(couples: Sequence[Couple], reader: values.Reader) -> list[Field]
     return [Field(capitals(couple.name), reader) for couple in couples]
 
 
-def _read(couple: Couple, wanted: Field, source: Source, problems: Problems, depth: int) -> Item | None:
+def _read(couple: Couple, wanted: Field, holder: str, source: Source, problems: Problems, depth: int) -> Item | None:
     spot = spot_of(couple.name, source)
     if depth > DEEPEST:
         problems.add(spot, f"blocks may nest at most {DEEPEST} deep")
@@ -157,8 +178,32 @@ def _read(couple: Couple, wanted: Field, source: Source, problems: Problems, dep
         try:
             return Item(wanted.reader(couple.atoms, source), spot)
         except BadValue as bad:
-            problems.add(bad.spot or spot, str(bad) if bad.spot else f"{wanted.name} {bad}", bad.hint)
+            message, hint = str(bad) if bad.spot else f"{wanted.name} {bad}", bad.hint
+            if _is_list_of_singles(couple, wanted.reader, source):
+                message, hint = f"{wanted.name} takes one value, not a list", _hint_for_list(couple, wanted, holder)
+            problems.add(bad.spot or spot, message, hint)
     return None
+
+
+def _is_list_of_singles(couple: Couple, reader: values.Reader, source: Source) -> bool:
+    """Whether the value is a list of names, each of which would do by itself."""
+    if len(couple.atoms) < 2 or reader is expression:
+        return False
+    try:
+        for atom in couple.atoms:
+            reader([atom], source)
+    except BadValue:
+        return False
+    return not any(atom.isupper() or values.NUMBER.fullmatch(atom) for atom in couple.atoms)
+
+
+def _hint_for_list(couple: Couple, wanted: Field, holder: str) -> str:
+    singles = [f"{wanted.name} {atom[:40]}" for atom in couple.atoms[:2]]
+    if wanted.repeats:
+        return f"Repeat the couple: {'  '.join(singles)}."
+    if holder in ("SCHEDULE", "REACTION"):
+        return f"Write a {holder} for each: one with {', and one with '.join(singles)}."
+    return 'Keep one. If they are all one text, put it in "quotes".'
 
 
 def _read_label(couple: Couple, wanted: Field, source: Source, problems: Problems) -> str:

@@ -144,11 +144,23 @@ def _explain(error: UnexpectedInput, source: Source) -> tuple[Spot, str, str]:
     if spot.rest.startswith(("(", '"')) and spot.rest.count('"') % 2 and re.search("[“”]", spot.rest):
         return spot, "straight and curly quotes are mixed on this line", 'Use straight quotes: "like this".'
     if source.text.startswith("(", error.pos_in_stream or 0):
-        return spot, f"this ( is never closed, or brackets nest more than {MOST_BRACKETS} deep", "Add a )."
+        if _is_nested_too_deep(source.text[error.pos_in_stream or 0 :]):
+            hint = "Work out an inner part first, as in LET (n = ...), and use its name."
+            return spot, f"brackets may nest at most {MOST_BRACKETS} deep", hint
+        return spot, "this ( is never closed", "Add a )."
     for pattern, message, hint in _STRAYS:
         if re.compile(pattern).match(source.text, error.pos_in_stream or 0):
             return spot, message, hint
     return spot, "this cannot stand here", "A file is a list of couples: NAME value, or NAME label { ... }."
+
+
+def _is_nested_too_deep(expression: str) -> bool:
+    depth = 0
+    for found in re.finditer(f"[(){{}}]|{COMMENT}|{QUOTED}", expression):
+        depth += (found[0] == "(") - (found[0] == ")")
+        if not 0 < depth <= MOST_BRACKETS or found[0] in "{}":
+            break
+    return depth > MOST_BRACKETS
 
 
 def _unclosed(source: Source) -> Spot:

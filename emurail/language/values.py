@@ -27,7 +27,9 @@ NOT_IN_LABEL = re.compile(r"[!-,./:-@\[-^`{-~]")
 
 def single(atoms: Sequence[Token]) -> Token:
     if atoms[0].type == "EXPRESSION":
-        raise BadValue("takes a plain value, not an expression", "Remove the brackets.")
+        is_plain = NUMBER.fullmatch(inner := atoms[0][1:-1].strip()) or not re.search(r"[\s+*/%(]|^[0-9]", inner)
+        hint = "Remove the brackets." if is_plain else "Only rules can calculate. Work it out, and write the result."
+        raise BadValue("takes a plain value, not an expression", hint)
     if len(atoms) > 1:
         raise BadValue("takes one value, not a list", "Couples are not separated by commas.")
     return atoms[0]

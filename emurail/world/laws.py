@@ -67,6 +67,7 @@ class Laws:
     channels: Sequence[str] = ()
     happenings: Mapping[str, Sequence[str]] = {}  # What they tell `World.happen` of, with the values besides the actor.
     properties: Sequence[Property] = ()
+    directions: Collection[str] = ()  # The names of the exits that they make on demand.
     heeds: Collection[str] = ()  # The attributes that they are to `notice`.
     sensed: Collection[str] = ()  # The names that `senses` may give.
     unsteady: Collection[str] = ()  # The senses that are no part of a discrete observation.

@@ -21,6 +21,7 @@ from emurail.laws.rail.parts import VERBS, Cell, Desk, Instruction, Station, Tra
 from emurail.laws.rail.powers import powers, spare, sparing
 from emurail.laws.rail.properties import properties
 from emurail.laws.rail.railway import Railway
+from emurail.laws.rail.tiles import HEADINGS
 from emurail.laws.rail.timetable import Settings
 from emurail.laws.rail.traffic import HAPPENINGS, Traffic
 from emurail.laws.rail.view import RailView
@@ -39,6 +40,7 @@ DRIVING = (
 class RailLaws(Laws):
     happenings = HAPPENINGS
     heeds = (conditions.CLOSED, conditions.SLOWNESS)
+    directions = HEADINGS
     sensed = outlook.SENSED
     unsteady = outlook.UNSTEADY
     topics = (

@@ -6,6 +6,7 @@ from emurail.laws.written.behaviours import GIVEN
 from emurail.laws.written.laws import WrittenLaws
 from emurail.world.actions import split_command
 from emurail.world.parts import COMMON, Exit
+from emurail.world.structure import folded
 
 SERVERS_OWN = ("help", "quit")
 IN_EVERY_PERCEPT = (*GIVEN, "tick", "element", "events", "senses", "random", "finished", "observation")
@@ -14,7 +15,9 @@ IN_EVERY_PERCEPT = (*GIVEN, "tick", "element", "events", "senses", "random", "fi
 def check_rules(reading: Reading, laws: WrittenLaws) -> None:
     _check_names(reading, laws)
     _check_commands(reading, laws)
-    # In a save, the last part with some attribute may be gone.
+    # In a save, the last part with some attribute, or the last exit with some name, may be gone.
+    if laws.book.directions and not reading.world.is_set_up:
+        _check_directions(reading, laws)
     if (laws.book.read or laws.book.written) and not reading.world.is_set_up:
         _check_attributes(reading, laws)
 
@@ -54,6 +57,15 @@ def _check_commands(reading: Reading, laws: WrittenLaws) -> None:
         if root.kind == "constant" and (verb := split_command(str(root.word))[0]) not in words:
             hint = suggestion(verb, verbs, most=20) or "To work a command out, put it in brackets."
             reading.problems.add(root.spot, f"there is no command called {verb}", hint)
+
+
+def _check_directions(reading: Reading, laws: WrittenLaws) -> None:
+    names = {way.name: None for way in reading.world.parts.of_type(Exit)}
+    names |= {direction: None for grid in laws.grids for direction in grid.directions}
+    names |= {name: None for each in reading.world.laws.values() for name in each.directions}
+    for node in laws.book.directions:
+        if folded(node.word) not in names:
+            reading.problems.add(node.spot, f"no exit is called {node.word[:40]}", suggestion(node.word, names))
 
 
 def _check_attributes(reading: Reading, laws: WrittenLaws) -> None:

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterator
 
 from emurail.errors import suggestion
 from emurail.language.expressions import Node
+from emurail.laws.looks import COMPASS
 from emurail.laws.prose import counted, in_words
 from emurail.laws.written import values
 from emurail.laws.written.frames import Evaluator, Frame
-from emurail.laws.written.functions import FUNCTIONS
+from emurail.laws.written.functions import FUNCTIONS, INSTEAD
 from emurail.laws.written.properties import getter
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import Fault, Value, bounded, items, number, shown
 from emurail.world.parts import Element, Part, Zone
-from emurail.world.structure import NoSuchPart, SeveralParts
+from emurail.world.structure import NoSuchPart, SeveralParts, folded
 
 Operation = Callable[[Value, Value], Value]
 
@@ -204,13 +205,16 @@ def _list(node: Node, scope: Scope) -> Evaluator:
 def _call(node: Node, scope: Scope) -> Evaluator:
     name, spot, operands = node.word, node.spot, _operands(node, scope)
     if name not in FUNCTIONS:
-        scope.complain(spot, f"there is no function called {name}", suggestion(name, FUNCTIONS, most=40))
+        hint = INSTEAD.get(name) or suggestion(name, FUNCTIONS, most=40)
+        scope.complain(spot, f"there is no function called {name}", hint)
         return _nothing
     function = FUNCTIONS[name]
     if not function.least <= len(operands) <= function.most:
         scope.complain(spot, f"{name} does not take {counted(len(operands), 'value')}", f"Write {function.usage}.")
     elif function.worldly and scope.blind:
         scope.complain(spot, f"a behaviour cannot use {name}: it knows only its senses", "Define a SENSE for this.")
+    else:
+        _check_arguments(node, scope)
     run = function.run
 
     def evaluate(frame: Frame) -> Value:
@@ -220,6 +224,34 @@ def _call(node: Node, scope: Scope) -> Evaluator:
             raise fault.at(spot) from None
 
     return evaluate
+
+
+def _check_arguments(call: Node, scope: Scope) -> None:
+    """Note what can be told to be wrong without running a call."""
+    if call.word in ("beyond", "line"):
+        scope.book.directions += _literals(call.operands[1])
+    elif call.word == "turned":
+        for node in _literals(call.operands[0]):
+            if folded(node.word) not in COMPASS:
+                scope.complain(node.spot, f"{node.word[:40]} is not a direction", suggestion(node.word, COMPASS))
+    elif call.word in ("sum", "min", "max") and (parts := next(filter(_lists_parts, call.operands), None)):
+        hint = f"Give it an attribute of each, as in {call.word}((all(box) where it.n > 0).n). To count them: count()."
+        scope.book.problems.warn(parts.spot, f"{call.word} takes numbers, and this is a list of parts", hint)
+
+
+def _literals(node: Node) -> list[Node]:
+    """The texts that an expression can be seen to give."""
+    if node.kind == "choose":
+        return [*_literals(node.operands[0]), *_literals(node.operands[2])]
+    if node.kind == "list" or (node.kind == "call" and node.word == "pick"):
+        return [literal for operand in node.operands for literal in _literals(operand)]
+    return [node] if node.kind == "constant" and isinstance(node.word, str) else []
+
+
+def _lists_parts(node: Node) -> bool:
+    if node.kind == "where":
+        return _lists_parts(node.operands[0])
+    return node.kind == "call" and node.word in ("all", "neighbours", "beside", "line", "around", "rooms")
 
 
 def _operate(node: Node, scope: Scope) -> Evaluator:

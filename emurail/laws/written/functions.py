@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from emurail.laws.format1 import OldRule
 from emurail.laws.looks import COMPASS
 from emurail.laws.prose import in_words
 from emurail.laws.rooms import looking
@@ -28,6 +29,13 @@ class Function(NamedTuple):
 
 
 FUNCTIONS: dict[str, Function] = {}
+INSTEAD = {  # What to write for a function that authors expect, and that does not exist.
+    "distance": "Between two squares a and b, write abs(a.row - b.row) + abs(a.column - b.column).",
+    **dict.fromkeys(("len", "length", "size"), "Write count(list)."),
+    **dict.fromkeys(("random", "rand", "randint"), "Write roll(1, 6), pick(list) or chance(0.5)."),
+    "any": "Write count(list where condition) > 0.",
+    "ceil": "Write -floor(-n).",
+}
 
 
 def function(worldly: bool = False, drawn: bool = False) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
@@ -41,6 +49,13 @@ def function(worldly: bool = False, drawn: bool = False) -> Callable[[Callable[.
         return run
 
     return register
+
+
+def _name_in(frame: Frame, value: Value) -> Value:
+    """A text as the name of an exit or a template, in which letter case does not count."""
+    if type(value) is str and not value.islower() and not OldRule.CASE_IN_NAMES.holds_in(frame.account.world):
+        return folded(value)
+    return value
 
 
 def _counted(frame: Frame, value: Value) -> List:
@@ -123,7 +138,7 @@ def _lower(frame: Frame, text: Value) -> str:
 
 @function()
 def _turned(frame: Frame, direction: Value, degrees: Value) -> str:
-    if direction not in COMPASS:
+    if (direction := _name_in(frame, direction)) not in COMPASS:
         raise Fault(f"{shown(direction)} is not a direction. They are: {', '.join(COMPASS)}")
     if number(degrees) % 45:
         raise Fault(f"{shown(degrees)} degrees is not a multiple of 45")
@@ -148,8 +163,13 @@ def _roll(frame: Frame, least: Value, most: Value) -> int:
     return frame.random.randint(start, values.whole(most, start))
 
 
+def _likeness(frame: Frame, what: Value) -> Callable[[Value], bool]:
+    wanted = _counted(frame, what)
+    return values.likeness((*wanted, *(_name_in(frame, each) for each in wanted if type(each) is str)))
+
+
 def _held(frame: Frame, places: Value, what: Value) -> list[Element]:
-    found, is_wanted = list[Element](), values.likeness(_counted(frame, what))
+    found, is_wanted = list[Element](), _likeness(frame, what)
     for holder in items(places):
         if holder is not None:
             held = holder.contents if isinstance(holder, Element) else values.locus(holder).elements
@@ -170,7 +190,7 @@ def _find(frame: Frame, place: Value, what: Value) -> Element | None:
 
 @function(worldly=True)
 def _holds(frame: Frame, place: Value, what: Value) -> bool:
-    holders, is_wanted = list(items(place)), values.likeness(_counted(frame, what))
+    holders, is_wanted = list(items(place)), _likeness(frame, what)
     for holder in filter(None, holders):  # It grows on the way.
         spaces = holder.spaces if isinstance(holder, Element) else [values.locus(holder)]
         held = [element for space in spaces for element in space.elements]
@@ -183,12 +203,12 @@ def _holds(frame: Frame, place: Value, what: Value) -> bool:
 
 @function(worldly=True)
 def _is(frame: Frame, element: Value, what: Value) -> bool:
-    return element is not None and values.likeness(_counted(frame, what))(element)
+    return element is not None and _likeness(frame, what)(element)
 
 
 @function(worldly=True)
 def _all(frame: Frame, template: Value) -> List:
-    name = template.template if isinstance(template, Element) else values.text(template or "")
+    name = template.template if isinstance(template, Element) else values.text(_name_in(frame, template) or "")
     made = frame.account.world.parts.alike(name)
     frame.spend(len(made))
     return tuple(made)
@@ -207,6 +227,7 @@ def _beside(frame: Frame, place: Value) -> List:
 
 @function(worldly=True)
 def _beyond(frame: Frame, place: Value, exit: Value) -> Part | None:
+    exit = _name_in(frame, exit)
     if type(place) is Square and exit in place.beyond:
         return place.beyond[exit]
     ways = _counted(frame, tuple(values.locus(place).exits)) if place else ()

@@ -33,6 +33,7 @@ class Book:
         self.written: dict[str, Spot] = {}  # Those that they set, and where first.
         self.skills: list[tuple[str, Spot]] = []  # Those that rules grant or take away.
         self.commands: list[Node] = []  # Those that rules give.
+        self.directions: list[Node] = []  # The names of exits that they spell out.
         self.ends = False  # Whether any rule can end a trial.
         self.anchors: set[int] = set()  # The elements that the world's layout depends on.
         self.follower = Follower(self.world)

@@ -4,22 +4,27 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from emurail.language.dialect import Dialect
+from emurail.language.problems import Problems
 from emurail.language.reading import Reading
 from emurail.language.schema import Entry, Item, couple_name
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail import roads
+from emurail.laws.rail.conditions import CLOSED, SLOWNESS
 from emurail.laws.rail.kernel.records import LARGEST_UNIT
 from emurail.laws.rail.language import writing
 from emurail.laws.rail.language.atlas import Atlas
 from emurail.laws.rail.language.editor import RailEditor
+from emurail.laws.rail.language.feasibility import Draft, Timetable
 from emurail.laws.rail.language.forms import ADDITIONS, OPEN_ENDS, SWITCHES, UNREACHABLE_TARGETS
 from emurail.laws.rail.language.laying import TrackLayer
 from emurail.laws.rail.language.services import ServiceReader
 from emurail.laws.rail.language.standing import restore, restore_failures
 from emurail.laws.rail.laws import RailLaws, railway_of
+from emurail.laws.rail.lone_run import LoneRuns
 from emurail.laws.rail.parts import CAB_SEATS, Desk, Station, Train
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.timetable import DEFAULT_CONTROL, Breakdowns, Failures, Settings, limit_for
+from emurail.laws.written.laws import written_laws
 from emurail.world.parts import Element, Part, Zone
 from emurail.world.world import World
 
@@ -55,13 +60,14 @@ class RailDialect(Dialect):
         reader = self.reader
         drafts = [reader.draft(zone, entry) for _, zone, entry in self.trains]
         reader.measure(reading.settings.spot)
-        sound = []
+        sound, self.drafts = [], dict[Train, list[Draft]]()
         for (train, zone, entry), drafted in zip(self.trains, drafts, strict=True):
             if self.settings.unit(entry.get("SPEED", Fraction(1))) > LARGEST_UNIT:
                 message = "this speed, with the world's ACCELERATION and BRAKING, has too many digits"
                 reading.problems.add(entry.where("SPEED"), message, "Round it, or write a fraction such as 2/3.")
             elif drafted:
-                train.service = reader.finish(entry, drafted, None if self.settings.repeat else reading.world.limit)
+                train.service = reader.finish(entry, drafted)
+                self.drafts[train] = drafted
                 sound.append((train, zone, entry))
         fleet = [train for train, _, _ in sound]
         self.trains = sound
@@ -76,6 +82,32 @@ class RailDialect(Dialect):
             _seat_trains(reading, desk, zone, entry)
         restore_failures(reader, railway)
         return RailLaws(railway)
+
+    def review(self, reading: Reading) -> None:
+        world, railway, entry = reading.world, self.railway, reading.settings
+        is_authors = not world.is_set_up and "REPEAT" not in reading.problems.preferred
+        if self.settings.repeat and "LIMIT" in entry and is_authors:
+            hint = "Remove one of the two. To end a repeating run, give --ticks."
+            reading.problems.warn(entry.where("LIMIT"), "LIMIT is ignored, since REPEAT is yes", hint)
+        if not self.reader.trusted:
+            return
+        # Conditions that rules change may be over by the time that a train comes.
+        lasting = {CLOSED, SLOWNESS} - set(written_laws(world).book.written)
+        slowness = railway.resources["slowness"] * (SLOWNESS in lasting)
+        closed = (railway.reopening == NEVER) & (CLOSED in lasting)
+        timetables = [
+            Timetable(entry, self.drafts[train], train.service, train["slowness"] * (SLOWNESS in lasting))
+            for train, _, entry in self.trains
+        ]
+        arrays = railway.track, self.reader.goals, railway.distances, slowness, closed
+        settings, limit = self.settings, None if self.settings.repeat else world.limit
+
+        def check_timetables(problems: Problems) -> None:
+            runs = LoneRuns(settings, *arrays)
+            for timetable in timetables:
+                timetable.check(runs, limit, problems)
+
+        reading.problems.slow_checks.append(check_timetables)
 
     def write_settings(self, world: World) -> list[str]:
         return writing.settings_rows(railway_of(world).settings)

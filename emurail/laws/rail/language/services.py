@@ -1,8 +1,6 @@
-"""From TRAIN couples to services, and the checks of their timetables."""
+"""From TRAIN couples to services."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 from emurail.language.problems import Spot
@@ -10,23 +8,13 @@ from emurail.language.schema import Entry, Item
 from emurail.laws.arrays import NEVER, Integers
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language.atlas import Atlas
+from emurail.laws.rail.language.feasibility import Draft, find_gap
 from emurail.laws.rail.language.forms import UNREACHABLE_TARGETS
 from emurail.laws.rail.stock import Goals
 from emurail.laws.rail.tiles import HEADINGS
 from emurail.laws.rail.timetable import Leg, Service, Working
 from emurail.laws.rail.track import TooManyGoals, Track
 from emurail.world.parts import Zone
-
-
-@dataclass
-class Draft:
-    """A working whose start is not yet chosen from the places that its START and HEADING leave open."""
-
-    entry: Entry
-    starts: Sequence[int]
-    legs: list[Leg]
-    sources: list[Item]  # What gave each leg its places.
-    deadlines: list[Spot]
 
 
 class ServiceReader:
@@ -104,51 +92,32 @@ class ServiceReader:
             self.problems.add(spot, message, hint)
             self.problems.raise_any()
 
-    def finish(self, entry: Entry, drafts: list[Draft], limit: int | None) -> Service:
-        speed, name = entry.get("SPEED", Fraction(1)), entry.label or "this train"
-        workings, free_at = [], 0
+    def finish(self, entry: Entry, drafts: list[Draft]) -> Service:
+        workings = []
         for draft in drafts:
             start = min(draft.starts, key=lambda place: self._distance(draft.legs[0], [place]))
-            working = Working(start, draft.entry.get("DEPART", 0), tuple(draft.legs))
-            workings.append(working)
-            if self.trusted:
-                free_at = self._check(name, draft, working, speed, free_at)
-            if limit is not None and free_at > limit and draft is drafts[0]:
-                message = f"{name} cannot arrive before tick {free_at}, and the LIMIT is {limit}"
-                self.problems.warn(draft.sources[-1].spot, message)
-        period = entry.get("PERIOD")
-        if period and period < (needed := free_at - workings[0].departure):
-            message = f"{name} cannot repeat every {period} ticks: it is under way for at least {needed}"
-            self.problems.warn(entry.where("PERIOD"), message, "Lengthen the PERIOD, or add a second train.")
-        return Service(speed, tuple(workings), period)
+            workings.append(Working(start, draft.entry.get("DEPART", 0), tuple(draft.legs)))
+            if self.trusted and not self.lenient:
+                self._check_track(entry.label or "this train", draft, start)
+        return Service(entry.get("SPEED", Fraction(1)), tuple(workings), entry.get("PERIOD"))
 
     def _distance(self, leg: Leg, origins: Sequence[int]) -> int:
         return int(self.distances[self.goals[leg.places], list(origins)].min(initial=UNREACHABLE))
 
-    def _check(self, name: str, draft: Draft, working: Working, speed: Fraction, free_at: int) -> int:
-        """Run a working alone on the line, to see whether it can be kept. Returns its earliest arrival."""
-        tick = Fraction(max(working.departure, free_at + 1) + 1)
-        origins: Sequence[int] = [working.start]
-        for leg, source, deadline in zip(working.legs, draft.sources, draft.deadlines, strict=True):
-            goal = "its target" if leg is working.legs[-1] else "its stop"
-            goal += "" if isinstance(source.value, Entry) else f" {source.value}"
-            distance = self._distance(leg, origins)
-            if distance == UNREACHABLE:
-                if not self.lenient:
-                    hint = "Trains turn only at dead ends, and cross between zones only by an EXIT. "
-                    hint += "They keep to the right-hand road of a pair. " * bool(self.track.places["no_entry"].any())
-                    hint += f"Check its HEADING and the track, or ALLOW {UNREACHABLE_TARGETS}."
-                    pin = self.atlas.pin(leg.places[0] // 4) if leg.places else None
-                    self.problems.add(source.spot, f"{name} cannot reach {goal}", hint, pin)
-                return 0
-            if leg is working.legs[-1] and len(working.legs) > 1 and working.start in leg.places:
-                hint = "A journey ends as soon as it touches its target. For a round trip, give it a RETURN."
-                self.problems.warn(source.spot, f"{name} starts on its target, and will make no stop", hint)
-            tick += distance / speed
-            if math.ceil(tick) > leg.deadline:
-                message = f"{name} cannot reach {goal} by tick {leg.deadline}"
-                self.problems.warn(deadline, message, f"Alone on the line, it gets there at tick {math.ceil(tick)}.")
-            if leg is not working.legs[-1]:
-                tick = max(tick + 1, leg.departure - 1 / speed)
+    def _check_track(self, name: str, draft: Draft, start: int) -> None:
+        """Refuse the first leg that no track leads along."""
+        origins: Sequence[int] = [start]
+        for index, leg in enumerate(draft.legs):
+            if self._distance(leg, origins) == UNREACHABLE:
+                message, spot = f"{name} cannot reach {draft.goal_name(index)}", draft.sources[index].spot
+                if gap := find_gap(self.track, origins, self.distances[self.goals[leg.places]]):
+                    end, beyond = map(self.atlas.position, gap)
+                    hint = f"Draw track from there to {beyond}, or ALLOW {UNREACHABLE_TARGETS}."
+                    self.problems.add(spot, f"{message}: the track runs out at {end}", hint, self.atlas.pin(gap.end))
+                    return
+                hint = "Trains turn only at dead ends, and cross between zones only by an EXIT. "
+                hint += "They keep to the right-hand road of a pair. " * bool(self.track.places["no_entry"].any())
+                hint += f"Check its HEADING and the track, or ALLOW {UNREACHABLE_TARGETS}."
+                self.problems.add(spot, message, hint, self.atlas.pin(leg.places[0] // 4) if leg.places else None)
+                return
             origins = leg.places
-        return math.ceil(tick)

@@ -1,0 +1,124 @@
+"""Why a train cannot make its journey: a gap in the track, or a timetable that it could not keep even alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from emurail.language.problems import Problems, Spot
+from emurail.language.schema import Entry, Item
+from emurail.laws.arrays import Integers
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
+from emurail.laws.rail.lone_run import LoneRuns, Run
+from emurail.laws.rail.tiles import OFFSETS
+from emurail.laws.rail.timetable import Leg, Service, Working
+from emurail.laws.rail.track import Track
+
+FIRST_ENTRY = 2  # No train is on the map before this tick.
+WIDEST_GAP = 3  # Squares across which track that is still joined in some other way is taken to be broken.
+
+
+@dataclass
+class Draft:
+    """A working whose start is not yet chosen from the places that its START and HEADING leave open."""
+
+    entry: Entry
+    starts: Sequence[int]
+    legs: list[Leg]
+    sources: list[Item]  # What gave each leg its places.
+    deadlines: list[Spot]
+
+    def goal_name(self, index: int) -> str:
+        """The end of a leg, as a message calls it."""
+        kind, value = "its target" if index == len(self.legs) - 1 else "its stop", self.sources[index].value
+        return kind if isinstance(value, Entry) else f"{kind} {value}"
+
+
+class Gap(NamedTuple):
+    end: int  # The cell at which the track runs out.
+    beyond: int  # The nearest on the other side.
+
+
+def find_gap(track: Track, origins: Sequence[int], to_goal: Integers) -> Gap | None:
+    """Where the track that a train can reach comes nearest to track that leads to its goal, at an end of either."""
+    reached, frontier = np.zeros(len(track.places), bool), np.array(origins, np.int64)
+    while len(frontier):
+        reached[frontier] = True
+        frontier = np.unique(track.exits[frontier])
+        frontier = frontier[(frontier != NOWHERE) & ~reached[frontier]]
+    near = reached.reshape(-1, 4).any(axis=1)
+    far = (to_goal != UNREACHABLE).reshape(-1, 4).any(axis=1) & ~near
+    is_joined = near[track.exits[far.repeat(4)][track.exits[far.repeat(4)] != NOWHERE] // 4].any()
+    # At a dead end a train leaves the way it came, and at an open end it does not leave at all.
+    places = np.arange(len(track.places))
+    turns_round = track.has_exit[places, (places + 2) % 4] & ~track.places["switch"]
+    ends = places[track.on_track & (turns_round | (track.exits == NOWHERE).all(axis=1))]
+    gaps = []
+    for own, other in ((near, far), (far, near)):
+        for place in ends[own[ends // 4]].tolist():
+            zone = track.cells_of(track.zone(place // 4))
+            if len(cells := zone.start + np.flatnonzero(other[zone.start : zone.stop])):
+                widths = np.abs(track.squares[cells] - track.squares[place // 4] - OFFSETS[place % 4]).sum(axis=1)
+                gaps.append((int(widths.min()), own is far, Gap(place // 4, int(cells[widths.argmin()]))))
+    return min(gaps)[2] if gaps and (not is_joined or min(gaps)[0] <= WIDEST_GAP) else None
+
+
+@dataclass
+class Timetable:
+    """A train's service, with the couples that it was read from."""
+
+    entry: Entry
+    drafts: list[Draft]
+    service: Service
+    slowness: int
+
+    def check(self, runs: LoneRuns, limit: int | None, problems: Problems) -> None:
+        """Warn of each stop, deadline, limit and period that the train could not keep alone on the line."""
+        name, workings = self.entry.label or "this train", self.service.workings
+        entry = first_entry = max(workings[0].departure + 1, FIRST_ENTRY)
+        for index, (draft, working) in enumerate(zip(self.drafts, workings, strict=True)):
+            run = runs.run(self.service, working, self.slowness, max(entry, working.departure + 1))
+            for leg, arrival in enumerate(run.arrivals):
+                if arrival > (deadline := working.legs[leg].deadline):
+                    message = f"{name} cannot reach {draft.goal_name(leg)} by tick {deadline}"
+                    problems.warn(draft.deadlines[leg], message, f"Alone on the line, it gets there at tick {arrival}.")
+            if len(run.arrivals) < len(working.legs):
+                if _has_track(runs, working):  # If not, that is an error, unless the world allows it.
+                    message, hint = _hindrance(runs, draft, working, run)
+                    problems.warn(draft.sources[len(run.arrivals)].spot, f"{name} {message}", hint)
+                return
+            if limit is not None and run.arrivals[-1] > limit and index == 0:
+                message = f"{name} cannot arrive before tick {run.arrivals[-1]}, and the LIMIT is {limit}"
+                problems.warn(draft.sources[-1].spot, message)
+            start = workings[(index + 1) % len(workings)].start
+            turnaround = runs.settings.turnaround(runs.track.reverses_between(run.place, start))
+            entry = run.arrivals[-1] + max(FIRST_ENTRY, turnaround * (len(workings) > 1))
+        if (period := self.service.period) and period < entry - first_entry:
+            message = f"{name} cannot repeat every {period} ticks: it needs at least {entry - first_entry}"
+            problems.warn(self.entry.where("PERIOD"), message, "Lengthen the PERIOD, or add a second train.")
+
+
+def _has_track(runs: LoneRuns, working: Working) -> bool:
+    origins = [(working.start,), *(leg.places for leg in working.legs)]
+    return all(
+        runs.distances[runs.goals[leg.places], list(places)].min(initial=UNREACHABLE) != UNREACHABLE
+        for places, leg in zip(origins, working.legs, strict=False)
+    )
+
+
+def _hindrance(runs: LoneRuns, draft: Draft, working: Working, run: Run) -> tuple[str, str]:
+    """Why a run has ended early: a message and a hint."""
+    goal = draft.goal_name(len(run.arrivals))
+    if run.overruns:
+        return f"cannot brake in time for {goal}", "Raise BRAKING, or lower its SPEED."
+    if len(run.ways) == len(working.legs):
+        return f"never gets to {goal}", "Raise ACCELERATION."
+    if len(working.legs) > 1 and working.start in working.legs[-1].places:
+        hint = "A journey ends as soon as it touches its target. For a round trip, give it a RETURN."
+        return "starts on its target, and will make no stop", hint
+    if len(runs.opened().run(Service(Fraction(1), (working,)), working, 0, FIRST_ENTRY).ways) > len(run.ways):
+        return f"cannot reach {goal}, as track on its way is closed", "No rule opens it."
+    hint = "A journey ends as soon as it touches its target. Check the order of its stops, and its HEADING."
+    return f"cannot call at {goal} and then go on to its target", hint

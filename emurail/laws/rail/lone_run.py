@@ -1,0 +1,167 @@
+"""The earliest times that a train can keep when it is alone on the line, and nothing breaks down."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from emurail.laws.arrays import Flags, Integers
+from emurail.laws.rail.kernel.braking import MOST_TURNS, move_within
+from emurail.laws.rail.kernel.movement import move_trains
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainState
+from emurail.laws.rail.stock import Goals, Stock, lists_for
+from emurail.laws.rail.timetable import Leg, Service, Settings, Working
+from emurail.laws.rail.track import Track
+
+DETOUR = 8  # By how many cells a way by another platform may be longer, and still be tried.
+LONGEST_DRIVE = 100_000  # Ticks for which a train that gathers or loses speed slowly is followed.
+
+Way = Sequence[int]  # Places, from the one that a train is in.
+
+
+class Run(NamedTuple):
+    """A train's journey so far, which has brought it to the end of a leg."""
+
+    arrivals: tuple[int, ...]  # By leg.
+    ways: tuple[Way, ...]
+    place: int
+    progress: int  # With which it came into that place.
+    overruns: bool = False  # It cannot brake in time for the stop of the next leg.
+
+
+class LoneRuns:
+    """Times journeys on one railway. `slowness` and `closed` are by resource."""
+
+    def __init__(
+        self, settings: Settings, track: Track, goals: Goals, distances: Integers, slowness: Integers, closed: Flags
+    ) -> None:
+        self.settings, self.track, self.goals, self.distances = settings, track, goals, distances
+        self._by_resource = slowness
+        self._slowness = np.maximum(1, slowness)[track.places["resource"]]
+        self._is_barred = closed[track.places["resource"]] | track.places["no_entry"]
+        self._closed = closed[track.places["resource"]]
+        self._is_uniform = not (closed.any() or (slowness > 1).any())
+        self._known_ways: dict[tuple[int, int, int, int], list[Way]] = {}
+
+    def opened(self) -> "LoneRuns":
+        """The same railway with no track closed."""
+        nothing = np.zeros(len(self._by_resource), bool)
+        return LoneRuns(self.settings, self.track, self.goals, self.distances, self._by_resource, nothing)
+
+    def run(self, service: Service, working: Working, slowness: int, entry: int) -> Run:
+        """The best run of a train that can come onto the map at the tick `entry`. It ends early if no way goes on."""
+        is_gradual = min(self.settings.acceleration, self.settings.braking) < service.speed
+        runs = [Run((), (), working.start, 0)]
+        for index, leg in enumerate(() if self._closed[working.start] else working.legs):
+            onward: dict[int, Run] = {}
+            for run in runs:
+                for way in self._ways(run.place, working.legs, index, is_gradual):
+                    longer = self._extended(run, way, service, working, slowness, entry)
+                    onward[longer.place] = min(longer, onward.get(longer.place, longer), key=_last_arrival)
+            if not onward:
+                break
+            runs = [run for run in onward.values() if run.arrivals[-1] <= leg.deadline] or list(onward.values())
+        best = min(runs, key=_last_arrival)
+        if is_gradual and len(best.ways) == len(working.legs):
+            return self._driven(best, replace(service, workings=(working,)), slowness, entry)
+        return best
+
+    def _ways(self, origin: int, legs: Sequence[Leg], index: int, in_full: bool) -> list[Way]:
+        goal, target = self.goals[legs[index].places], self.goals[legs[-1].places]
+        if index == len(legs) - 1 and self._is_uniform and not in_full and not self.settings.reversing:
+            cells = int(self.distances[goal, origin])  # Then only its length and its end count.
+            return [] if cells == UNREACHABLE else [[origin] * cells + [legs[index].places[0]]]
+        key = origin, goal, self.goals[legs[min(index + 1, len(legs) - 1)].places], target
+        if key not in self._known_ways:
+            self._known_ways[key] = self._search(*key)
+        return self._known_ways[key]
+
+    def _search(self, origin: int, goal: int, following: int, target: int) -> list[Way]:
+        """The quickest way to each platform of a goal that is worth trying. None of them passes the target."""
+        to_goal, to_following, to_target = (self.distances[row].item for row in (goal, following, target))
+        exits = [self.track.places[move].item for move in ("forward", "left", "right")]
+        queue, before = [(to_goal(origin), 0, origin, NOWHERE)], dict[int, int]()
+        ends, longest = list[int](), UNREACHABLE - 1
+        while queue and queue[0][0] <= longest:
+            _, gained, place, previous = heapq.heappop(queue)
+            if place in before:
+                continue
+            before[place] = previous
+            if to_goal(place) == 0:
+                if to_following(place) != UNREACHABLE and (to_target(place) or goal == target):
+                    ends.append(place)
+                    longest = min(longest, -gained + (to_following(place) + DETOUR) * (goal != following))
+            elif to_target(place):
+                cost = self._slowness.item(place) - gained
+                for after in {each(place) for each in exits} - {NOWHERE}:
+                    if not self._is_barred.item(after):
+                        heapq.heappush(queue, (cost + to_goal(after), -cost, after, place))
+        return [_traced_back(end, before) for end in ends]
+
+    def _extended(self, run: Run, way: Way, service: Service, working: Working, slowness: int, entry: int) -> Run:
+        """A run with one more leg, for a train that starts and halts at once."""
+        speed, unit = service.speed.numerator, service.speed.denominator
+        tick, progress, departure = entry, run.progress, 0
+        if run.arrivals:
+            stop = working.legs[len(run.arrivals) - 1]
+            tick = run.arrivals[-1] + max(1, self.settings.dwell if stop.dwell is None else stop.dwell)
+            departure = stop.departure
+        is_even = self._is_uniform and slowness <= 1
+        # On even track all the cells after the first can be timed together.
+        stretches = (
+            [(way[0], 1), (way[0], len(way) - 2)][: len(way) - 1] if is_even else [(each, 1) for each in way[:-1]]
+        )
+        for place, cells in stretches:
+            moves, period = -((progress - cells * unit) // speed), max(slowness, self._slowness.item(place))
+            tick = max(tick // period + moves, -(-departure // period)) * period
+            progress += moves * speed - cells * unit
+        return Run((*run.arrivals, tick), (*run.ways, way), way[-1], progress)
+
+    def _driven(self, run: Run, service: Service, slowness: int, entry: int) -> Run:
+        """The same ways under the kernel itself, for a train that takes several ticks to gather or lose speed."""
+        stock = Stock(self.settings, self.track, [service], self.goals, self.distances)
+        train, places, lists = stock.trains[0], self.track.places, lists_for(1)
+        stock.resources["slowness"], train["slowness"], train["departure"] = self._by_resource, slowness, entry - 1
+        way = [service.workings[0].start, *(place for each in run.ways for place in each[1:])]
+        ends = np.cumsum([len(each) - 1 for each in run.ways]).tolist()  # By leg, as indices into the way.
+        moves = [_move_between(places[here], after) for here, after in pairwise(way)] + [Move.FORWARD]
+        turns = sum((move != Move.FORWARD) << bit for bit, move in enumerate(moves))
+        at, arrivals = -1, list[int]()
+        for tick in range(entry - 1, entry + LONGEST_DRIVE):
+            leg, move = max(0, len(arrivals) - 1), moves[max(at, 0)]
+            is_calling = bool(arrivals) and at == ends[leg]
+            if is_calling and not stock.is_served(leg):
+                move = Move.STOP
+            elif at >= 0:
+                cells = 0 if is_calling and tick < stock.legs["departure"][leg] else ends[len(arrivals)] - at
+                is_free = cells and (train["state"] != TrainState.MOVING or len(arrivals) == len(ends) - 1)
+                move = move if is_free else Move(move_within(train, move, cells, (turns >> at) % 2**MOST_TURNS))
+            train["move"] = move
+            arrays = stock.trains, stock.legs, stock.calls, places, stock.resources, stock.factors, stock.signalling
+            move_trains(*arrays, tick, lists)
+            if train["entered"] == tick and train["place"] != NOWHERE:
+                if is_calling and not stock.is_served(leg):
+                    return run._replace(arrivals=tuple(arrivals[:-1]), overruns=True)
+                at += 1
+                arrivals += [tick] * ends.count(at)
+                if len(arrivals) == len(ends):
+                    break
+        return run._replace(arrivals=tuple(arrivals))
+
+
+def _last_arrival(run: Run) -> tuple[int, ...]:
+    return (*run.arrivals[-1:], -run.progress)
+
+
+def _traced_back(place: int, before: dict[int, int]) -> Way:
+    way = [place]
+    while (place := before[place]) != NOWHERE:
+        way.append(place)
+    return way[::-1]
+
+
+def _move_between(here: np.void, after: int) -> Move:
+    return Move.FORWARD if here["forward"] == after else Move.LEFT if here["left"] == after else Move.RIGHT
