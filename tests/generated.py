@@ -158,7 +158,8 @@ def everything_asked(simulation):
     questions = ["trains", "alarm", "failures", "status"]
     questions += [f"{verb} {train.label}" for verb in ("why", "status") for train in fleet]
     answers = [
-        world.questions[verb].answer(fleet[0], said, Screen()) for verb, _, said in (q.partition(" ") for q in questions)
+        world.questions[verb].answer(fleet[0], said, Screen())
+        for verb, _, said in (q.partition(" ") for q in questions)
     ]
     return simulation.digest(), simulation.metrics(), simulation.scores(), simulation.ended, world.alarms(), answers
 

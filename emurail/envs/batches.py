@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from emurail.control.simulation import checked_seed
 from emurail.envs.engine import ActionError, Engine, check_room
 from emurail.envs.functions import Function, picklable
 from emurail.envs.making import WorldSource, engine_of, stage_of
-from emurail.envs.seeding import Seeds, episode_seed, first_seeds, random_seed
 from emurail.envs.threads import cores, share
 from emurail.errors import EmurailError
+from emurail.language.forms import LARGEST_SEED
 from emurail.laws.arrays import A, Flags, Floats, Integers
+
+Seeds = int | Sequence[int] | None
 
 MOST_AGENTS = 2**26  # In all worlds together.
 
@@ -49,10 +52,10 @@ def batch_env(
     maps = [stage_of(source, settings, agents) for source in sources]  # type: ignore[arg-type]
     if (total := int(size) * max(len(each.agents) for each in maps)) > MOST_AGENTS:
         raise EmurailError(f"a batch may have {MOST_AGENTS:,} agents in all, and this one would have {total:,}")
-    fingerprints = [each.blueprint.fingerprint for each in maps]
+    fingerprints, first = [each.blueprint.fingerprint for each in maps], maps[0].world.seed if seed is None else seed
     try:
         engine = engine_of(maps, int(size), min(int(threads or cores()), int(size)), scheduled, rail_only)
-        return Batch(engine, fingerprints, observation, reward, seed, copy)
+        return Batch(engine, fingerprints, observation, reward, first, copy)
     except MemoryError:
         raise EmurailError(f"there is not enough memory for {size:,} of these worlds. Use fewer.") from None
 
@@ -112,9 +115,7 @@ class Batch:
         }
         if self.observer:
             self._make_room((*shape, *self.observer.shape), np.float32)
-        # Without a seed, one is drawn only at the first reset, so that copies made before then differ.
-        self._first_seeds = [] if seed is None else first_seeds(seed, self.size)
-        self._episodes = [-1] * self.size  # How many each world has had before this one.
+        self._set_seeds(seed)
         self._has_begun = False
 
     def __len__(self) -> int:
@@ -133,9 +134,20 @@ class Batch:
     @property
     def seeds(self) -> list[int]:
         """The world seeds of the episodes under way."""
-        if not self._first_seeds:
-            self._check_begun()
-        return [episode_seed(first, max(0, n)) for first, n in zip(self._first_seeds, self._episodes, strict=True)]
+        return [self._seed(world) for world in range(self.size)]
+
+    def _set_seeds(self, seed: Seeds) -> None:
+        if isinstance(seed, Sequence | np.ndarray) and not isinstance(seed, str):
+            if len(seed) != self.size:
+                raise EmurailError(f"give one seed, or one for each of the {self.size} worlds, not {len(seed)}")
+            self._first_seeds = [checked_seed(each) or 0 for each in seed]
+        else:
+            first = checked_seed(seed) or 0
+            self._first_seeds = list(range(first, first + self.size))
+        self._episodes = [-1] * self.size  # How many each world has had before this one.
+
+    def _seed(self, world: int) -> int:
+        return (self._first_seeds[world] + max(0, self._episodes[world]) * self.size) % (LARGEST_SEED + 1)
 
     def _make_room(self, shape: tuple[int, ...], dtype: Any) -> None:
         needed = math.prod(shape) * np.dtype(dtype).itemsize
@@ -164,7 +176,7 @@ class Batch:
         for world in worlds.tolist():
             episode = self._episodes[world] = self._episodes[world] + 1
             turn = world + episode * self.size * (len(self._maps) > self.size)
-            self._engine.start(world, turn % len(self._maps), episode_seed(self._first_seeds[world], episode))
+            self._engine.start(world, turn % len(self._maps), self._seed(world))
         self._is_over[worlds] = False
         self._take_stock(worlds)
 
@@ -201,9 +213,8 @@ class Batch:
 
     def begin_episodes(self, seed: Seeds, forget: bool) -> Any:
         """As `reset`. With `forget`, the controllers of other elements lose what they learnt in earlier episodes."""
-        if seed is not None or not self._first_seeds:
-            self._first_seeds = first_seeds(random_seed() if seed is None else seed, self.size)
-            self._episodes = [-1] * self.size
+        if seed is not None:
+            self._set_seeds(seed)
         if forget:
             self._engine.forget()
         self._renew_observations()

@@ -19,7 +19,7 @@ from emurail.envs.functions import Function
 from emurail.envs.making import WorldSource, engine_of, needs_scheduler, stage_of
 from emurail.envs.observations import LARGEST
 from emurail.envs.scheduled import Mirrored
-from emurail.envs.seeding import random_seed
+from emurail.envs.seeding import draw_seed
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats
 from emurail.laws.prose import listed
@@ -73,6 +73,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         scheduled = bool(render_mode or needs_scheduler(stage))
         self._engine = engine_of([stage], 1, 1, scheduled)
         self._first_seed, self._has_begun = checked_seed(seed), False
+        self._seeds: np.random.Generator | None = None  # Made at the first reset, so that copies made before it differ.
         self._batch = batch = Batch(self._engine, [0], observation, reward, stage.world.seed, copy=False)
         self.possible_agents, self.agents = list(batch.agents), list[str]()
         self.action_names = batch.action_names
@@ -118,13 +119,15 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
         """Begin an episode with this world seed, or else with one drawn from the last that was given."""
-        if seed is None and not self._has_begun:
-            seed = random_seed() if self._first_seed is None else self._first_seed
-        return self.begin_episode(seed, forget=seed is not None)
+        seed = checked_seed(self._first_seed if seed is None and not self._has_begun else seed)
+        is_new_series = seed is not None or self._seeds is None
+        if seed is not None or self._seeds is None:
+            self._seeds = np.random.default_rng(seed)
+        return self.begin_episode(draw_seed(self._seeds) if seed is None else seed, forget=is_new_series)
 
-    def begin_episode(self, seed: int | None, forget: bool) -> tuple[Observations, Infos]:
+    def begin_episode(self, seed: int, forget: bool) -> tuple[Observations, Infos]:
         """As `Batch.begin_episodes`."""
-        self._batch.begin_episodes(checked_seed(seed), forget)
+        self._batch.begin_episodes(seed, forget)
         self._has_begun = True
         active = self._batch.info["active"][0]
         self.agents = [agent for agent in self.possible_agents if self._keep_finished or active[self._index[agent]]]

@@ -68,7 +68,7 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         is_first = self.episode_seed is None
         seed = checked_seed(self._first_seed if seed is None and is_first else seed)
         super().reset(seed=seed)
-        world_seed = draw_seed(self.np_random.bit_generator) if seed is None else seed
+        world_seed = draw_seed(self.np_random) if seed is None else seed
         observations, infos = self._env.begin_episode(world_seed, forget=is_first or seed is not None)
         return observations[self.agent], self._noted(infos[self.agent])
 

@@ -19,7 +19,7 @@ from emurail.laws.rail.kernel.rewards import normalized_reward
 from emurail.laws.rail.kernel.sights import open_moves
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.metrics import closing_rewards
-from emurail.laws.rail.panel import SHOWN
+from emurail.laws.rail.panel import SHOWN, schedule_reversals
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.stock import lists_for, viewpoints
 from emurail.world.parts import Element
@@ -100,7 +100,8 @@ class Trains(Engine):
 
     def __init__(self, starts: Sequence[Start], agents: Sequence[str], size: int, threads: int) -> None:
         super().__init__(size, agents)
-        self.actions = [MOVES] * len(agents)
+        can_reverse = any(start.stock.settings.reversing for start in starts)
+        self.actions = [(*MOVES, "reverse") if can_reverse else MOVES] * len(agents)
         self.maps, self.threads = Maps(starts), threads
         self.cost = TRAIN_STEP * len(agents)
         check_room(f"{size:,} of these worlds", size * sum(rows[0].nbytes for rows in bytes_by_world(self.maps.starts)))
@@ -193,6 +194,7 @@ class ScheduledTrains(Mirrored, Trains):
                 continue
             decisions = simulation.think()
             railway.trains["move"] = actions[world, : len(railway.trains)]
+            schedule_reversals(railway)
             simulation.act(decisions)
             self._mirror(world)
             if report(self.outcomes, world, simulation.world, ~self.active(world)):

@@ -111,10 +111,8 @@ class LoneRuns:
             departure = stop.departure
         is_even = self._is_uniform and slowness <= 1
         # On even track all the cells after the first can be timed together.
-        stretches = (
-            [(way[0], 1), (way[0], len(way) - 2)][: len(way) - 1] if is_even else [(each, 1) for each in way[:-1]]
-        )
-        for place, cells in stretches:
+        together = [(way[0], 1), (way[0], len(way) - 2)][: len(way) - 1]
+        for place, cells in together if is_even else [(place, 1) for place in way[:-1]]:
             moves, period = -((progress - cells * unit) // speed), max(slowness, self._slowness.item(place))
             tick = max(tick // period + moves, -(-departure // period)) * period
             progress += moves * speed - cells * unit

@@ -155,9 +155,8 @@ class TrainTeam:
         if orders is not None:
             self._note_drivers()
             np.copyto(self._moves, orders, casting="unsafe", where=self._mine)
-            for handle in np.flatnonzero(self._moves == REVERSE).tolist() if self._last_code == REVERSE else ():
-                self._moves[handle], train = Move.STOP, self._railway.fleet[handle]
-                self._railway.world.schedule(Action("reverse", by=train.id, on=train.id))
+            if self._last_code == REVERSE:
+                schedule_reversals(self._railway)
 
     def waits(self) -> list[list[int]]:
         waits_for = self._railway.waits_for
@@ -172,6 +171,14 @@ class TrainTeam:
 
     def hold(self) -> None:
         self.obey([Move.STOP if train.is_on_map else Move.NOTHING for train in self._railway.fleet])
+
+
+def schedule_reversals(railway: Railway) -> None:
+    """Replace each train's move of `REVERSE` with the action, which the kernel knows nothing of."""
+    for handle in np.flatnonzero(railway.trains["move"] == REVERSE).tolist():
+        train = railway.fleet[handle]
+        train["move"] = Move.STOP
+        railway.world.schedule(Action("reverse", by=train.id, on=train.id))
 
 
 def is_move(code: object, last: int = Move.STOP) -> TypeGuard[int]:

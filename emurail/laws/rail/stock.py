@@ -78,7 +78,7 @@ class Stock:
         """A train takes up the acceleration and the braking when its motion is next set."""
         self.settings, law = settings, settings.breakdowns
         self.breakdown_law = law_of(law.rate, law)
-        self.signalling = np.array([(settings.in_turn, settings.interlock)], SIGNALLING)
+        self.signalling = np.array([(settings.in_turn, settings.interlock, settings.reversing or 0)], SIGNALLING)
         self.factors = np.array([tuple(float(settings.factors[name]) for name in FACTORS.names or ())], FACTORS)
 
     def _lay_out_legs(self, goals: Goals) -> None:

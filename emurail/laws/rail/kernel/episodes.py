@@ -9,7 +9,8 @@ from emurail.laws.compiling import lean
 from emurail.laws.rail.kernel.breakdowns import break_train, downtime, draw_breakdown, repair_if_due, repair_train
 from emurail.laws.rail.kernel.jams import mark_jams
 from emurail.laws.rail.kernel.movement import is_on_map, move_trains
-from emurail.laws.rail.kernel.records import TrainState
+from emurail.laws.rail.kernel.records import REVERSE, Move, TrainState
+from emurail.laws.rail.kernel.reversing import can_reverse, reverse_train
 from emurail.laws.rail.kernel.rewards import closing_reward
 
 JAM_SEARCH = 8  # Ticks between two.
@@ -72,8 +73,12 @@ def step_worlds(railways: Railways, moves: Integers, outcomes: Outcomes, lists: 
             trains[handle].move = moves[world, handle]
         legs, calls, factors = railways.legs[on], railways.calls[world], railways.factors[on]
         places, resources, signalling = railways.places[on], railways.resources[world], railways.signalling[on]
+        for train in trains:
+            if train.move == REVERSE:
+                _reverse_if_able(train, places, episode.tick, signalling[0].reversing)
         episode.arrived += move_trains(trains, legs, calls, places, resources, factors, signalling, episode.tick, lists)
-        if episode.tick % JAM_SEARCH == 0 and not signalling[0].interlock:  # There, even a vain claim locks a section.
+        # Under the interlock even a vain claim locks a section, and a train that can reverse is never jammed.
+        if episode.tick % JAM_SEARCH == 0 and not (signalling[0].interlock or signalling[0].reversing):
             mark_jams(trains, places, resources)
 
         ended = outcomes.ended[world] = _has_ended(episode)
@@ -82,6 +87,13 @@ def step_worlds(railways: Railways, moves: Integers, outcomes: Outcomes, lists: 
             train.reward += closing
             train.score += closing
         _tell(trains, ended, outcomes.rewards[world], outcomes.terminated[world], outcomes.truncated[world])
+
+
+@lean
+def _reverse_if_able(train: Record, places: Records, tick: int, duration: int) -> None:
+    train.move = Move.STOP
+    if duration and can_reverse(train, places, tick):
+        reverse_train(train, places, tick, duration)
 
 
 @lean

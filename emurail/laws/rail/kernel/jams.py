@@ -1,6 +1,6 @@
 """Trains that no move can shift any more. Under untrained drivers most are such, and a batch need not try their moves.
 
-Only `step_worlds` marks them. Under the scheduler, a train can be hauled away or reversed.
+Only `step_worlds` marks them. Under the scheduler, a train can be hauled away.
 """
 
 from emurail.laws.arrays import Record, Records

@@ -145,7 +145,8 @@ TRAIN = record_of(
 # Within a tick, `winner` is who gets it, and `locks` are the directions of its section that are in use.
 RESOURCE = record_of(holder=np.int32, winner=np.int32, slowness=np.int32, closed=np.bool_, locks=(np.uint8, 2))
 
-SIGNALLING = record_of(in_turn=np.bool_, interlock=np.bool_)
+# `reversing` is the ticks that it takes, or 0 where trains cannot.
+SIGNALLING = record_of(in_turn=np.bool_, interlock=np.bool_, reversing=np.int64)
 
 FACTORS = record_of(
     cancellation=np.float64,
