@@ -1,29 +1,41 @@
 """The first learner, and the one to copy."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from emurail import Controller, Percept
 
+SEARCH = 4  # Until a reward comes, each command is tried so many times the square root of the visits.
+DOUBT = 0.5  # Afterwards: the width of the confidence bound on a command's worth, by the spread of the outcomes.
+SETTLED = 20  # After so many tries with one outcome, another is taken for a change in the world.
+
 
 class QLearning(Controller):
-    """Learns what each command is worth, by Q-learning with replay, in any world with discrete senses."""
+    """Learns what each command is worth, by Q-learning with replay, in any world with discrete senses.
+
+    It counts the outcomes of each command, and replays their average, so chance does not mislead it.
+    """
 
     history_length = 0
 
     def __init__(
-        self, rate: float = 0.5, discount: float = 0.95, explore: float = 1, cost: float = 1, replay: int = 2
+        self, rate: float = 0.5, discount: float = 0.95, explore: float = 1, cost: float | None = None, replay: int = 2
     ) -> None:
         if not (0 < rate <= 1 and 0 <= discount <= 1 and explore >= 0 and replay >= 0):
             raise ValueError("rate is above 0 and up to 1, discount is 0 to 1, and explore and replay are 0 or more")
+        if not isinstance(cost, int | float | None):
+            raise ValueError(f"cost is a number, not {cost!r}")
         self.rate = rate
         self.discount = discount
         self.explore = explore  # At its nth visit it acts at random with the chance explore / n.
-        self.cost = cost  # What it charges itself for a step, so that it hurries where no reward says so.
+        self.cost = cost  # What it charges itself for a step, so that it hurries. By default 1, until a reward comes.
         self.replay = int(replay)  # How many observations it goes over again at each step.
         self.worth: dict[str, dict[str, float]] = {}  # By observation and command.
-        self.outcomes: dict[str, dict[str, Any]] = {}  # The same way: the last reward, and what was seen next.
+        # The same way: for each observation that followed, or None at the end, how often and with what total reward.
+        self.outcomes: dict[str, dict[str, list[list[Any]]]] = {}
         self.visits: dict[str, int] = {}
+        self.is_rewarded = False  # Whether the world has ever given a reward or a penalty.
 
     def reset(self) -> None:
         self.last: list[str] = []  # The observation and the command that wait for their outcome.
@@ -38,10 +50,30 @@ class QLearning(Controller):
         untried = [command for command in percept.commands if command not in worth]
         if not tried or (not self.frozen and (untried or luck.random() * self.visits[seen] < self.explore)):
             command = luck.choice(untried or tried)
+        elif not self.frozen and (doubtful := self._doubtful(seen, tried)):
+            command = luck.choice(doubtful)
         else:
             command = max(tried, key=worth.__getitem__)
         self.last = [seen, command]
         return command
+
+    def _doubtful(self, seen: str, commands: list[str]) -> list[str]:
+        """Where outcomes vary: the commands that may be better than their tries so far make them seem."""
+        outcomes, worth, visits = self.outcomes[seen], self.worth[seen], self.visits[seen]
+        if all(len(each) == 1 for each in outcomes.values()):
+            return []
+        tries = {command: sum(count for _, count, _ in outcomes[command]) for command in commands}
+        if not self.is_rewarded:  # Then nothing tells them apart yet.
+            return [command for command in commands if tries[command] < self.explore * SEARCH * math.sqrt(visits)]
+        values = ([self._value(*outcome) for outcome in each] for each in outcomes.values())
+        margin = self.explore * DOUBT * max(max(each) - min(each) for each in values) * math.sqrt(math.log(visits))
+        return [max(commands, key=lambda command: worth[command] + margin / math.sqrt(tries[command]))]
+
+    def _value(self, following: str | None, count: int, rewards: float) -> float:
+        """What one outcome of a command is worth."""
+        return rewards / count + self.discount * (
+            0 if following is None else max(self.worth.get(following, {}).values(), default=0)
+        )
 
     def done(self) -> None:
         if self.percept.finished:  # No command is to blame for a limit.
@@ -52,7 +84,7 @@ class QLearning(Controller):
             return
         seen, command = self.last
         self.visits[seen] = self.visits.get(seen, 0) + 1
-        self.outcomes.setdefault(seen, {})[command] = percept.reward, None if percept.finished else percept.observation
+        self._count(seen, command, None if percept.finished else percept.observation, percept.reward)
         self._update(seen, command)
         for _ in range(self.replay):
             seen = next(iter(self.outcomes))
@@ -60,9 +92,26 @@ class QLearning(Controller):
             for command in self.outcomes[seen]:
                 self._update(seen, command)
 
+    def _count(self, seen: str, command: str, following: str | None, reward: float) -> None:
+        if reward and not self.is_rewarded:
+            self.is_rewarded = True
+            if self.cost is None:  # What it has charged itself so far no longer counts.
+                self.worth = {each: dict.fromkeys(worth, 0.0) for each, worth in self.worth.items()}
+        outcomes = self.outcomes.setdefault(seen, {}).setdefault(command, [])
+        outcome = next((each for each in outcomes if each[0] == following), None)
+        if outcome is None:
+            if len(outcomes) == 1 and outcomes[0][1] > SETTLED:
+                outcomes[0][1:] = 1, outcomes[0][2] / outcomes[0][1]
+            outcomes.append(outcome := [following, 0, 0.0])
+        outcome[1] += 1
+        outcome[2] += reward
+
     def _update(self, seen: str, command: str) -> None:
-        reward, following = self.outcomes[seen][command]
-        target = reward - self.cost + self.discount * max(self.worth.get(following, {}).values(), default=0)
+        tries = total = 0.0
+        for following, count, rewards in self.outcomes[seen][command]:
+            tries += count
+            total += count * self._value(following, count, rewards)
+        target = total / tries - ((not self.is_rewarded) if self.cost is None else self.cost)
         old = self.worth.setdefault(seen, {}).get(command, target)
         self.worth[seen][command] = old + self.rate * (target - old)
 
@@ -73,10 +122,16 @@ class QLearning(Controller):
         self.last = state["last"]
 
     def save_learning(self) -> Mapping[str, Any]:
-        return {"worth": self.worth, "outcomes": self.outcomes, "visits": self.visits}
+        return {"worth": self.worth, "outcomes": self.outcomes, "visits": self.visits, "is_rewarded": self.is_rewarded}
 
     def load_learning(self, learning: Mapping[str, Any]) -> None:
         self.worth, self.outcomes, self.visits = learning["worth"], learning["outcomes"], learning["visits"]
+        for by_command in self.outcomes.values():
+            for command, outcomes in by_command.items():
+                if not isinstance(outcomes[0], list):  # Format 1 has only the last reward, and what followed.
+                    by_command[command] = [[outcomes[1], 1, outcomes[0]]]
+        rewards = (each[2] for by_command in self.outcomes.values() for own in by_command.values() for each in own)
+        self.is_rewarded = learning.get("is_rewarded", any(rewards))
 
     @staticmethod
     def describe_learning(learning: Mapping[str, Any]) -> Iterable[Mapping[str, Any]]:

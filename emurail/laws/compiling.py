@@ -3,8 +3,10 @@
 import hashlib
 import inspect
 import os
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from enum import EnumMeta
 from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -40,6 +42,7 @@ class _Compiled:
         # Now, as the files may be others by the first call. A user's may also be imported again.
         is_ours = str(function.__module__).startswith("emurail.")
         self._sources = (_own_digest if is_ours else _digest)(Path(inspect.getfile(function)).parent)
+        self._is_ours = is_ours
 
     def __call__(self, *arguments: object) -> object:
         return self._dispatcher(*arguments)
@@ -60,7 +63,9 @@ class _Compiled:
             return self._function
         dispatcher = _numba().njit(nogil=True, **self._options)(self._function)
         with suppress(RuntimeError):  # No folder can be written to, or the function has no file. It runs uncached.
-            dispatcher._cache = _cache_of(self._function, self._sources)
+            dispatcher._cache = _cache_of(
+                self._function, self._sources, "" if self._is_ours else _frozen(self._function)
+            )
         return _widening(dispatcher)
 
 
@@ -85,7 +90,45 @@ def _digest(folder: Path) -> str:
 _own_digest = cache(_digest)
 
 
-def _cache_of(function: Callable[..., object], sources: str) -> Any:
+def _frozen(function: Any) -> str:
+    """A digest of what Numba builds into a function's code: the values and the functions that it names, from anywhere."""
+    digest, waiting, seen = hashlib.sha256(), [function], dict[int, object]()
+    for value in waiting:  # It grows on the way.
+        value = value._function if isinstance(value, _Compiled) else getattr(value, "py_func", value)
+        if inspect.isfunction(value):
+            if id(value) not in seen and not str(value.__module__).startswith(("emurail.", "numpy", "numba")):
+                seen[id(value)] = value
+                waiting += [*_named_by(value), value.__defaults__]
+        elif isinstance(value, tuple):
+            waiting += [repr(getattr(value, "_fields", len(value))), *value]
+        elif isinstance(value, EnumMeta):
+            digest.update(repr(list(value)).encode())
+        elif not inspect.ismodule(value):
+            with suppress(Exception):  # What cannot be pickled is no constant to Numba.
+                digest.update(pickle.dumps(getattr(value, "_fields", value)))
+    return digest.hexdigest()
+
+
+def _named_by(function: Any) -> list[object]:
+    """A function's code and literals, and the values of the globals, module attributes and free variables in it."""
+    codes, found = [function.__code__], list[object]()
+    for code in codes:
+        codes += filter(inspect.iscode, code.co_consts)
+        found += [code.co_code, code.co_names]
+        found += [repr(sorted(map(repr, each))) if isinstance(each, frozenset) else each for each in code.co_consts]
+    names = list(dict.fromkeys(name for code in codes for name in code.co_names))
+    found = [each for each in found if not inspect.iscode(each)]
+    found += [cell.cell_contents for cell in function.__closure__ or ()]
+    found += [function.__globals__[name] for name in names if name in function.__globals__]
+    modules = []
+    for value in found:
+        if inspect.ismodule(value) and value not in modules:
+            modules.append(value)
+            found += [vars(value)[name] for name in names if name in vars(value)]
+    return found
+
+
+def _cache_of(function: Callable[..., object], sources: str, constants: str) -> Any:
     """Numba checks a function's own file only, though it compiles in what that calls from other files."""
     import numpy
     from numba import __version__, config
@@ -96,7 +139,7 @@ def _cache_of(function: Callable[..., object], sources: str) -> Any:
     class Cache(FunctionCache):  # type: ignore[misc]
         def _index_key(self, *arguments: object) -> object:
             """Where the key's folder cannot be made, Numba takes one that all keys share."""
-            return key, super()._index_key(*arguments)
+            return key, constants, super()._index_key(*arguments)
 
         def load_overload(self, *arguments: object) -> object:
             with suppress(Exception):  # Unpickling a damaged file can raise anything.

@@ -51,13 +51,15 @@ def claimed(out: Path) -> Iterator[None]:
         raise EmurailError(f"another training is at work in {out}") from None
 
 
-def write_checkpoint(out: Path, training: Training, progress: Progress, arrays: Mapping[str, Any]) -> None:
-    about = json.dumps({"format": FORMAT, "settings": config_values(training), "progress": vars(progress)}).encode()
+def write_checkpoint(out: Path, training: Training, world: str, progress: Progress, arrays: Mapping[str, Any]) -> None:
+    """`world` is a checksum of what is trained on."""
+    fields = {"format": FORMAT, "settings": config_values(training), "world": world, "progress": vars(progress)}
+    about = json.dumps(fields).encode()
     write_file(out / CHECKPOINT, safetensors.numpy.save({"about": np.frombuffer(about, np.uint8), **arrays}))
 
 
 @contextmanager
-def checkpoint_in(out: Path, training: Training) -> Iterator[tuple[Progress, dict[str, Any]]]:
+def checkpoint_in(out: Path, training: Training, world: str) -> Iterator[tuple[Progress, dict[str, Any]]]:
     """What goes wrong with the arrays meanwhile is laid to the file."""
     try:
         arrays = safetensors.numpy.load((out / CHECKPOINT).read_bytes())
@@ -68,6 +70,8 @@ def checkpoint_in(out: Path, training: Training) -> Iterator[tuple[Progress, dic
             if name not in MAY_CHANGE and (former := about["settings"].get(name, value)) != value:
                 was, now = json.dumps(former), json.dumps(value)
                 raise EmurailError(f"{out} holds a training whose {name} is {was}, not {now}. {AFRESH}")
+        if about.get("world", world) != world:
+            raise EmurailError(f"the world {training.world} has changed since the training in {out} began. {AFRESH}")
         yield Progress(**about["progress"]), arrays
     except (SafetensorError, LookupError, ValueError, TypeError, AttributeError):
         raise EmurailError(f"{out / CHECKPOINT} is damaged, or its world has changed. {AFRESH}") from None

@@ -14,6 +14,8 @@ from emurail.language.blueprint import Blueprint
 from emurail.learn.lenses import lens_for
 from emurail.learn.lenses.lens import Lens
 from emurail.learn.settings import Training
+from emurail.world.parts import Element
+from emurail.world.structure import fingerprint
 
 SEEDS = 10**12  # Evaluation has the seeds below this. Each training's own seed has as many more, for its practice.
 LIMIT = 200  # For a world that has none.
@@ -38,6 +40,12 @@ class Grounds:
         self.sample: Stage = stage_of(self._world(self._first_seed), self._settings, training.agents or None)
         if self.sample.world.limit is None:
             self._settings["limit"] = self.sample.world.tick + LIMIT
+
+    def checksum(self) -> str:
+        """Of the world and its elements' controllers, however its files are spelt."""
+        world = self.sample.blueprint.build()
+        controls = [(each.id, each.control, repr(each.parameters)) for each in world.parts.of_type(Element)]
+        return f"{world.digest()} {fingerprint(controls)}"
 
     def _world(self, seed: int) -> str | Blueprint:
         """Where a choice of the generator is a list, each map draws one of its values."""

@@ -30,6 +30,7 @@ class Trainer:
     def __init__(self, training: Training) -> None:
         self.training, self.progress, self._since = training, Progress(), time.process_time()
         self._stages = [Grounds(training, changes) for changes in training.stages]
+        self._world = self._stages[0].checksum() if training.world else ""
         self.lens = shared_lens(self._stages)
         draws, inputs = self._draws(START, 0), self.lens.features
         actor = new_weights([inputs, *training.layers, self.lens.outputs], 0.01, draws)
@@ -49,7 +50,7 @@ class Trainer:
         return Policy(self.lens, self.learner.actor, self.training.greedy, config_text(self.training))
 
     def resume(self, out: Path) -> None:
-        with folder.checkpoint_in(out, self.training) as (self.progress, arrays):
+        with folder.checkpoint_in(out, self.training, self._world) as (self.progress, arrays):
             self.learner.restore(arrays)
 
     def practise(self) -> Row:
@@ -83,7 +84,7 @@ class Trainer:
 
     def save(self, out: Path) -> None:
         self._count_time()
-        folder.write_checkpoint(out, self.training, self.progress, self.learner.state())
+        folder.write_checkpoint(out, self.training, self._world, self.progress, self.learner.state())
         self.policy.write(out / POLICY)
         write_file(out / folder.SETTINGS, config_text(self.training).encode())
         write_reports(out, self.progress, self.lens.headline)

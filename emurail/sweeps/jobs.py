@@ -18,6 +18,7 @@ from emurail.control import plugins
 from emurail.errors import EmurailError
 from emurail.failures import describe_failure
 from emurail.sweeps import runs, trainings
+from emurail.sweeps.code import code_checksum
 from emurail.sweeps.parcels import Parcel, Sort, opened, renamed
 from emurail.sweeps.plans import Combination, Label, Sweep, combinations, title_of
 
@@ -37,12 +38,13 @@ class Condition:
     is_training: bool
     settings: dict[str, Any]  # Of a run or a training, as plain data.
     parcels: Sequence[Parcel]
+    code: str  # The checksum of what it runs that lies in no parcel, such as a registered controller.
 
     @cached_property
     def identity(self) -> str:
         """All that decides the results, but for the seed."""
         sums = {each.name: each.checksum for each in self.parcels if Path(each.name).is_absolute()}
-        whole = [own_version(), renamed(self.settings, sums), [each.checksum for each in self.parcels]]
+        whole = [own_version(), renamed(self.settings, sums), [each.checksum for each in self.parcels], self.code]
         return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()
 
     @contextmanager
@@ -61,6 +63,7 @@ class Condition:
 
 def conditions_of(sweep: Sweep) -> list[Condition]:
     parcel: Callable[[str, Sort], Parcel] = cache(Parcel.of)
+    checksum = cache(code_checksum)
 
     def condition(combination: Combination) -> Condition:
         labels, changes = combination
@@ -74,7 +77,13 @@ def conditions_of(sweep: Sweep) -> list[Condition]:
             parcels = [parcel(*each) for each in files] + [parcel(str(each), "data") for each in sweep.files]
         except EmurailError as error:
             raise EmurailError(f"{title_of(labels)}: {error}") from None
-        return Condition(labels, "train" in changes, settings, parcels)
+        worlds = [
+            data.decode(errors="replace") for each in parcels if each.sort == "world" for data in each.files.values()
+        ]
+        controllers = json.dumps(settings.get("controller", {})) if "train" not in changes else ""
+        own_code = tuple(path for each in parcels if each.sort == "code" for path in each.files)
+        code = checksum(" ".join([controllers, *map(str, settings["set"].values()), *worlds]), own_code)
+        return Condition(labels, "train" in changes, settings, parcels, code)
 
     return [condition(each) for each in combinations(sweep)]
 

@@ -1,6 +1,5 @@
 """The user's files that a job needs. They travel with it, and their contents are part of what it is."""
 
-import ast
 import hashlib
 import os
 import tempfile
@@ -14,6 +13,7 @@ from typing import Any, Literal
 from emurail.errors import EmurailError
 from emurail.language.paths import is_litter
 from emurail.language.sources import MANIFEST, locate, world_files
+from emurail.sweeps.code import imported_names
 
 LARGEST_PARCEL = 256 * 2**20
 
@@ -84,20 +84,10 @@ def _with_imports(file: Path) -> set[Path]:
     while waiting:
         if (path := waiting.pop()) not in found and path.is_file():
             found.add(path)
-            for name in _imported(path):
+            for name in imported_names(path):
                 waiting += [file.parent / f"{name}.py"]
                 waiting += [each for each in _files_under(file.parent / name) if each.suffix == ".py"]
     return found
-
-
-def _imported(path: Path) -> set[str]:
-    try:
-        nodes = list(ast.walk(ast.parse(path.read_bytes())))
-    except (SyntaxError, ValueError):  # Loading it will say what is wrong.
-        return set()
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level]
-    return {name.partition(".")[0] for name in names} - {"emurail"}
 
 
 def renamed(value: Any, names: Mapping[str, str]) -> Any:

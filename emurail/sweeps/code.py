@@ -1,0 +1,67 @@
+"""Checksums of the Python code that a job runs, so that editing a controller has its jobs done again."""
+
+import ast
+import hashlib
+import re
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+
+from emurail.control import plugins
+from emurail.language.dialect import registered_laws
+from emurail.laws.rail.timetable import DEFAULT_CONTROL
+
+LIBRARIES = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+
+
+def code_checksum(text: str, files: Iterable[Path]) -> str:
+    """Of the registered controllers and laws that a text names, and of the user's own modules that they import.
+
+    The imports of `files` count too. Installed libraries do not, apart from the one that a registered name lies in.
+    """
+    words = {DEFAULT_CONTROL, *re.findall(r"[\w-]+", text.casefold())}
+    entries = [entry for name, entry in (*plugins.registered().items(), *registered_laws().items()) if name in words]
+    modules = {entry.module if _is_bundled(entry.module) else entry.module.partition(".")[0] for entry in entries}
+    waiting = [
+        *files,
+        *(file for module in modules if not module.startswith("emurail.laws") for file in _files(module)),
+    ]
+    contents: dict[Path, bytes] = {}
+    while waiting:
+        if (path := waiting.pop()) not in contents:
+            contents[path] = path.read_bytes()
+            for name in imported_names(path) - modules:
+                modules.add(name)
+                waiting += _files(name, own_only=True)
+    return hashlib.sha256(b"".join(sorted(hashlib.sha256(data).digest() for data in contents.values()))).hexdigest()
+
+
+def _is_bundled(module: str) -> bool:
+    return module.startswith("emurail.")
+
+
+def _files(module: str, own_only: bool = False) -> list[Path]:
+    """The source of a module, or all the source of a package."""
+    try:
+        spec = None if module in sys.stdlib_module_names else find_spec(module)
+    except (ImportError, ValueError):  # Running it will say what is wrong.
+        return []
+    places = [] if spec is None else list(spec.submodule_search_locations or filter(None, [spec.origin]))
+    paths = [Path(place) for place in places]
+    if own_only:
+        paths = [path for path in paths if not any(map(path.is_relative_to, LIBRARIES))]
+    return [file for path in paths for file in (path.rglob("*.py") if path.is_dir() else [path]) if file.is_file()]
+
+
+def imported_names(path: Path) -> set[str]:
+    """The top-level modules that a Python file imports, other than emurail."""
+    try:
+        nodes = list(ast.walk(ast.parse(path.read_bytes())))
+    except (SyntaxError, ValueError):  # Loading it will say what is wrong.
+        return set()
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level]
+    return {name.partition(".")[0] for name in names} - {"emurail"}
