@@ -15,7 +15,7 @@ from launching import launch
 from emurail.server.accounts import passwords
 from emurail.server.accounts.store import Account, Accounts, role_called
 
-NEGOTIATION = re.compile(rb"\xff[\xfb-\xfe].|\xff\xfa.*?\xff\xf0", re.DOTALL)
+NEGOTIATION = re.compile(rb"\xff[\xef\xf9]|\xff[\xfb-\xfe].|\xff\xfa.*?\xff\xf0", re.DOTALL)
 PATIENCE = int(os.environ.get("PATIENCE", "180"))  # Seconds. The first server on a machine compiles the rules.
 PASSWORD = "points and signals"
 

@@ -65,7 +65,7 @@ def test_guesses_are_throttled_across_connections_until_an_operator_steps_in(hal
 
 
 def test_guests_come_in_by_default_only_where_the_server_listens_on_loopback(hall):
-    server = hall("--host", "0.0.0.0")
+    server = hall("--host", "0.0.0.0", "--allow-plaintext")
     server.await_log("Nobody can come in yet(?s:.*)unencrypted")
     ada = server.connect()
     ada.say("Ada", "Password: ")

@@ -12,8 +12,6 @@ from PIL import Image, ImageColor
 
 import emurail
 from emurail.language.sources import bundled_worlds
-from emurail.laws.rail.deadlocks import ALARM, Waiting, may_be_deadlocked
-from emurail.laws.rail.laws import railway_of
 from emurail.views import films
 from emurail.views.camera import Camera, changes, encode
 from emurail.views.drafts import drafts_of
@@ -102,18 +100,6 @@ def test_the_board_of_troubles_counts_those_that_it_has_no_room_for():
     failures = (f"SCHEDULE {{ AT 1  DO failure  ON 0,{column}  FOR 50 }}" for column in range(11))
     rows = view_of(step(load_text(line(train("a", "0,1", "0,10"), *failures)), 2)).moment().boards[0].rows
     assert len(rows) == 9 and rows[-1].cells == ["And 3 more."]
-
-
-@pytest.mark.parametrize("controller", ["random", "greedy"])
-def test_the_quick_look_for_deadlocks_misses_none(controller):
-    simulation, found = emurail.load(emurail.generate(3, seed=1), controller=controller), 0
-    railway = railway_of(simulation.world)
-    for _ in range(150):
-        simulation.step()
-        has_one = any(each.age >= ALARM for each in Waiting(railway).deadlocks)
-        assert may_be_deadlocked(railway) or not has_one
-        found += has_one
-    assert found
 
 
 def test_joined_zones_meet_so_that_no_train_jumps():

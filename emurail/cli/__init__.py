@@ -2,6 +2,7 @@
 
 import io
 import os
+import select
 import signal
 import sys
 
@@ -17,6 +18,17 @@ def _interrupted(number: int, frame: object) -> None:
     os._exit(128 + number)
 
 
+def _comes_of_closed_output(error: BaseException) -> bool:
+    """Whether a controller or a rule has failed only because it wrote to standard output, which nobody reads."""
+    while error.__cause__ and not isinstance(error, BrokenPipeError):
+        error = error.__cause__
+    if sys.platform == "win32" or not isinstance(error, BrokenPipeError):
+        return isinstance(error, BrokenPipeError)
+    output = select.poll()
+    output.register(sys.stdout, select.POLLERR | select.POLLHUP)
+    return bool(output.poll(0))
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, _interrupted)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -26,11 +38,11 @@ def main() -> None:
             app(prog_name="emurail")
         finally:
             sys.stdout.flush()
-    except EmurailError as error:
-        tell(str(error))
-        sys.exit(1)
-    except BrokenPipeError:  # The reader, such as `head`, has all it wants.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (EmurailError, BrokenPipeError) as error:
+        if isinstance(error, EmurailError) and not _comes_of_closed_output(error):
+            tell(str(error))
+            sys.exit(1)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # The reader, such as `head`, has all it wants.
     except OSError as error:
         tell(f"{error.filename or 'emurail'}: {error.strerror}")
         sys.exit(1)

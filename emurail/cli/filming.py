@@ -14,14 +14,14 @@ STILL = 0.1  # Seconds for which a GIF shows each.
 
 
 class Studio:
-    def __init__(self, html: Path | None, gif: Path | None, first: int, view: str | None) -> None:
+    def __init__(self, html: Path | None, gif: Path | None, first: int, view: str | None, shows_speech: bool) -> None:
         # The endings also keep a slip from writing over the recording.
         if html and html.suffix.lower() not in (".html", ".htm"):
             raise EmurailError(f"{html}: the name of a page ends in .html")
         if gif and gif.suffix.lower() != ".gif":
             raise EmurailError(f"{gif}: the name of an animation ends in .gif")
         self._html, self._gif, self._first = html, gif, first
-        self._film, self._album = Film(), Album(view)
+        self._film, self._album = Film(shows_speech), Album(view)
         self._ticks = 0
 
     def take(self, world: World, trial: int) -> None:

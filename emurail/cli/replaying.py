@@ -66,6 +66,7 @@ def replay(
         int | None, typer.Option("--from", metavar="N", min=0, help="Start the page or the animation at tick N.")
     ] = None,
     view: options.View = None,
+    speech: Annotated[bool, typer.Option("--speech", help="Let the page show what was said.")] = False,
 ) -> None:
     """Run a recording again without its controllers, and check every digest."""
     from emurail.language.folders import check_save_folder
@@ -73,6 +74,7 @@ def replay(
 
     options.only_with("--html or --gif", html or gif, from_=first)
     options.only_with("--gif", gif, view=view)
+    options.only_with("--html", html, speech=speech or None)
     if first and tick is not None and first > tick:
         raise typer.BadParameter(f"tick {first} comes after --tick {tick}, where the replay stops", param_hint="--from")
     if save:
@@ -81,7 +83,7 @@ def replay(
     if html or gif:
         from emurail.cli.filming import Studio
 
-        studio = Studio(html, gif, first or 0, view)
+        studio = Studio(html, gif, first or 0, view, speech)
     announce_compiling()
     with redirect_stdout(sys.stderr) if as_json else nullcontext():
         run, entries, is_journal = _opened(file, show_trace if trace else None)

@@ -57,6 +57,9 @@ def serve(
     ] = None,
     tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="Speak only TLS, with this PEM chain.")] = None,
     tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
+    allow_plaintext: Annotated[
+        bool, typer.Option("--allow-plaintext", help="Let other machines connect without TLS.")
+    ] = False,
     guests: Annotated[
         bool | None,
         typer.Option("--guests/--no-guests", help="Let people in without an account. Default: on loopback."),
@@ -93,6 +96,7 @@ def serve(
     gc.disable()  # Starting makes many objects and little garbage. Looking for it would add a sixth to the wait.
     import asyncio
 
+    from emurail.server.door import check_encryption
     from emurail.server.rehearsal import rehearse
     from emurail.server.serving import serve_until_stopped
     from emurail.server.state.keeper import Keeper
@@ -108,6 +112,7 @@ def serve(
         web_names=tuple(web_names or ()),
         tls_cert=tls_cert,
         tls_key=tls_key,
+        allow_plaintext=allow_plaintext,
         guests=guests,
         tick=tick,
         turns=turns,
@@ -119,6 +124,7 @@ def serve(
         connections=connections,
         rate=rate,
     )
+    check_encryption(running)
     changes, given = options.settings_of(settings), options.settings_of(parameters, "--param")
     flags = Flags(changes, options.choices_of(controllers), given, seed, learnt)
     opening = Opening(world, state, flags, frozen, _log)

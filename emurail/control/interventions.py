@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from emurail.control import visitors
 from emurail.control.faults import OnFault, reported
 from emurail.language.blueprint import Blueprint
+from emurail.laws.format1 import OldRule
 from emurail.laws.prose import sentence
 from emurail.world.actions import Action, filled_fields
 from emurail.world.parts import Element, Ref, Stored
@@ -59,11 +60,22 @@ class Come(Intervention):
     def apply(self, simulation: "Simulation", on_fault: OnFault) -> Element:
         world = simulation.world
         person = visitors.create(world, self.name) if self.person is None else world.part(self.person, Element)
-        if self.has_account:
-            simulation.results.keep(self.name)
+        if self.has_account and OldRule.RESULTS_BY_NAME.holds_in(world):
+            simulation.results.register(self.name)
+        simulation.results.admit(self.name, self.has_account)
         with reported(on_fault):
             visitors.bring_in(world, person)
         return person
+
+
+@dataclass
+class Register(Intervention):
+    """A guest makes an account of their name."""
+
+    name: str
+
+    def apply(self, simulation: "Simulation", on_fault: OnFault) -> None:
+        simulation.results.register(self.name)
 
 
 @dataclass
@@ -201,6 +213,7 @@ class Rebuild(Intervention):
 # By what a recording calls each.
 INTERVENTIONS: dict[str, type[Intervention]] = {
     "come": Come,
+    "register": Register,
     "leave": Leave,
     "forget": Forget,
     "release": Release,

@@ -1,8 +1,8 @@
 """What each person has achieved in a world, as its laws have credited it."""
 
 import json
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from emurail.errors import EmurailError
 from emurail.world.parts import Element
@@ -21,6 +21,7 @@ class Results:
     def __init__(self) -> None:
         self._members: dict[str, Tally] = {}  # Those with accounts, by folded name.
         self._guests: dict[str, Tally] = {}
+        self._namesakes: set[str] = set()  # Members whose name a guest has used since they last came.
 
     def __bool__(self) -> bool:
         return bool(self._members or self._guests)
@@ -32,37 +33,45 @@ class Results:
             for key, table in (("members", self._members), ("guests", self._guests)):
                 for name, totals in tables.get(key, {}).items():
                     table[folded(name)] = Tally(name, {figure: value + 0 for figure, value in totals.items()})
+            self._namesakes |= set(map(folded, tables.get("namesakes", ())))
         except (ValueError, TypeError, AttributeError, RecursionError):
             raise EmurailError(f"{place} is not a table of results in JSON. Mend it, or remove it.") from None
 
-    @property
-    def totals(self) -> dict[str, dict[str, float]]:
-        """Of those who have done anything, by name."""
-        return {name: totals for name, totals in (*self._guests.values(), *self._members.values()) if totals}
+    def tallies(self) -> list[tuple[Tally, bool]]:
+        """Of those who have done anything, each with whether they had an account."""
+        tables = (self._members, True), (self._guests, False)
+        return [(tally, is_member) for table, is_member in tables for tally in table.values() if tally.totals]
 
-    def keep(self, name: str) -> None:
-        """Never drop this person's."""
+    def admit(self, name: str, has_account: bool) -> None:
+        """Someone comes in. A guest and an account of one name are two people, with results of their own."""
         key = folded(name)
-        self._members.setdefault(key, Tally(name, self._guests.pop(key).totals if key in self._guests else {}))
+        if has_account:
+            self._members.setdefault(key, Tally(name, {}))
+            self._namesakes.discard(key)
+        elif key in self._members:
+            self._namesakes.add(key)
+
+    def register(self, name: str) -> None:
+        """A guest makes an account, to which their results pass."""
+        self.admit(name, has_account=True)
+        if guest := self._guests.pop(folded(name), None):
+            _add(self._members[folded(name)], guest.totals)
 
     def credit(self, person: Element, figures: Mapping[str, float]) -> None:
         key = folded(person.title)
-        if (tally := self._members.get(key)) is None:
+        if key in self._namesakes or (tally := self._members.get(key)) is None:
             tally = self._guests[key] = self._guests.pop(key, Tally(person.title, {}))
-        for figure, value in figures.items():
-            tally.totals[figure] = tally.totals.get(figure, 0) + value
+        _add(tally, figures)
         if len(self._guests) > MOST_GUESTS:
             del self._guests[next(iter(self._guests))]
 
-    def rows(self, also: Iterable[str] = ()) -> list[dict[str, Any]]:
-        """One for each person who has done anything, and each in `also`: by name, and all with the same columns."""
-        people = self.totals
-        columns = list({figure: None for totals in people.values() for figure in totals})
-        return [
-            {"name": name, **{figure: people.get(name, {}).get(figure, 0) for figure in columns}}
-            for name in sorted({*people, *also}, key=str.casefold)
-        ]
-
     def packed(self) -> bytes:
-        tables = {"members": dict(self._members.values()), "guests": dict(self._guests.values())}
+        tables: dict[str, object] = {"members": dict(self._members.values()), "guests": dict(self._guests.values())}
+        if self._namesakes:
+            tables["namesakes"] = sorted(self._namesakes)
         return f"{json.dumps(tables)}\n".encode()
+
+
+def _add(tally: Tally, figures: Mapping[str, float]) -> None:
+    for figure, value in figures.items():
+        tally.totals[figure] = tally.totals.get(figure, 0) + value

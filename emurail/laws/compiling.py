@@ -91,7 +91,7 @@ _own_digest = cache(_digest)
 
 
 def _frozen(function: Any) -> str:
-    """A digest of what Numba builds into a function's code: the values and the functions that it names, from anywhere."""
+    """A digest of what Numba builds into a function's code: the values and functions that it names, from any file."""
     digest, waiting, seen = hashlib.sha256(), [function], dict[int, object]()
     for value in waiting:  # It grows on the way.
         value = value._function if isinstance(value, _Compiled) else getattr(value, "py_func", value)

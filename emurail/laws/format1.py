@@ -28,6 +28,7 @@ class OldRule(Enum):
     BRAKING_TOO_SOON = "Where braking is slow, a train under an order may halt short of its stop and stay there."
     HAULING_THE_PATIENT = "`PATIENCE` hauls off a train that only waits for another, and its journey costs nothing."
     CASE_IN_NAMES = 'In a rule, "East" names no exit and "Box" no template.'
+    RESULTS_BY_NAME = "A guest's results pass to an account of the same name when that signs in."
     LOOSE_NAMES = "In a command that a rule gives, names have no ordinals, and a line is split at its first chance."
 
     def holds_in(self, world: World) -> bool:

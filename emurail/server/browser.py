@@ -84,7 +84,7 @@ class Console(Connection):
             self._end()
 
     def tell(self, text: str) -> None:
-        text = layout.in_ascii(text) if self.preferences.ascii else text
+        text = layout.in_charset(text, "ascii") if self.preferences.ascii else text
         self._say(text=harmless(text).strip("\n"))
 
     async def read_line(self, prompt: str, above: str = "", is_secret: bool = False) -> str | None:
@@ -99,8 +99,11 @@ class Console(Connection):
             except Dropped as dropped:
                 above = str(dropped)
 
+    async def read_secret(self, prompt: str, above: str = "") -> str | None:
+        return await self.read_line(prompt, above, is_secret=True)
+
     async def ask_secret(self, question: str) -> str:
-        if (secret := await self.read_line(question, is_secret=True)) is None:
+        if (secret := await self.read_secret(question)) is None:
             raise Refusal("No password was given.")
         return secret
 

@@ -21,6 +21,7 @@ class Preferences:
 
 class Client(Protocol):
     preferences: Preferences
+    line_came_at: float  # When the line that was read last had arrived, by `time.monotonic`.
 
     @property
     def address(self) -> str: ...

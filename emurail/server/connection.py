@@ -34,7 +34,8 @@ class Connection(asyncio.BufferedProtocol):
         self.door = door
         self.preferences = Preferences()
         self.address = ""
-        self.unread: deque[bytes | None] = deque()
+        self.unread: deque[tuple[bytes | None, float]] = deque()  # Lines, each with the time at which it came.
+        self.line_came_at = 0.0
         self._loop = asyncio.get_running_loop()
         self._buffer = bytearray(CHUNK)
         self._lines = Lines()
@@ -56,7 +57,7 @@ class Connection(asyncio.BufferedProtocol):
 
     def eof_received(self) -> bool:
         """A client that has sent all its commands still gets their answers, but for TLS, which cannot do that."""
-        self.unread += self._lines.finish()
+        self.unread += ((line, time.monotonic()) for line in self._lines.finish())
         self._end()
         return self.transport.can_write_eof()
 
@@ -91,7 +92,8 @@ class Connection(asyncio.BufferedProtocol):
 
     def receive(self, data: bytes) -> None:
         if lines := self._lines.feed(data):
-            self.unread += lines
+            now = time.monotonic()
+            self.unread += ((line, now) for line in lines)
             if len(self.unread) > MOST_UNREAD:
                 self.transport.pause_reading()
             self._wake()
@@ -111,7 +113,7 @@ class Connection(asyncio.BufferedProtocol):
         if not (self.unread and self.is_open):
             return None
         self._count_line()
-        data = self.unread.popleft()
+        data, self.line_came_at = self.unread.popleft()
         if data is None or len(line := data.decode(self.encoding, "replace")) > LONGEST_LINE:
             raise Dropped(f"That line is dropped: it has more than {LONGEST_LINE:,} characters.")
         return line

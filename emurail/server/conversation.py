@@ -4,12 +4,15 @@ import asyncio
 from typing import Protocol
 
 from emurail.errors import EmurailError
-from emurail.server.accounts.gate import Barred
+from emurail.server.accounts.gate import Barred, WrongPassword
 from emurail.server.clients import Client
 from emurail.server.reception import SIGNING_IN, Reception
 from emurail.server.session import Session
 
-PROMPT = "> "
+PROMPT, ASK_NAME, ASK_PASSWORD = "> ", "What is your name? ", "Password: "
+LEAVING = ("quit", "exit", "logout")
+# Commands that people try at the prompt for a name. On other MUDs, a password follows some of them.
+MISTAKEN = ("help", "?", "who", "look", "connect", "create", "register", "login")
 MOST_WORDS = 6  # Of a name after connect.
 TRIES = 3  # Wrong passwords on one connection.
 
@@ -20,6 +23,9 @@ class Teletype(Client, Protocol):
     session: Session | None
 
     async def read_line(self, prompt: str, above: str = "") -> str | None: ...
+
+    async def read_secret(self, prompt: str, above: str = "") -> str | None:
+        """As `read_line`, without showing what is typed."""
 
 
 async def converse(reception: Reception, terminal: Teletype) -> None:
@@ -49,22 +55,49 @@ def _credentials(reception: Reception, words: list[str]) -> tuple[str, str | Non
 
 
 async def _sign_in(reception: Reception, terminal: Teletype) -> Session | None:
+    """Ask for a name, and for its password until that is right. A second try is never taken for a name."""
     world, wrong = reception.host.world, 0
     above = "\n".join(filter(None, [world.name or "emurail", world.description])) + "\n"
-    while (name := await terminal.read_line("What is your name? ", above)) is not None and name.casefold() != "quit":
-        verb, *words = name.split() or [""]
-        password = None
-        if verb.casefold() == "connect" and words:  # As on other MUDs, and from their clients' scripts.
-            name, password = _credentials(reception, words)
+    name: str | None = None  # Whose password is being asked for.
+    while True:
+        line = await (terminal.read_secret(ASK_PASSWORD, above) if name else terminal.read_line(ASK_NAME, above))
+        if line is None:
+            return None
+        verb, *words = line.casefold().split() or [""]
+        password, above = None, ""
+        if verb == "connect" and words and (not name or _is_connecting(reception, line)):
+            name, password = _credentials(reception, line.split()[1:])  # As on other MUDs, and from their clients.
+        elif name:
+            name, password = (name, line) if line else (None, None)
+        elif verb in LEAVING and not words:
+            return None
+        elif verb in MISTAKEN:
+            above = _explanation(reception)
+        else:
+            name = line
         try:
-            above = ""
-            if name:
-                if password is None and reception.needs_password(name):
-                    password = await terminal.ask_secret("Password: ")
+            if name and (password is not None or not reception.needs_password(name)):
                 return await reception.sign_in(terminal, name, password)
         except EmurailError as error:
             wrong += password is not None
             if isinstance(error, Barred) or wrong >= TRIES:
                 raise
-            above = str(error)
-    return None
+            if isinstance(error, WrongPassword):
+                above = f"{error} Try again, or press Enter to give another name."
+            else:
+                name, above = None, str(error)
+
+
+def _is_connecting(reception: Reception, line: str) -> bool:
+    """Whether a line at the prompt for a password is a client's `connect NAME PASSWORD`."""
+    name, password = _credentials(reception, line.split()[1:])
+    return bool(password and reception.gate.accounts.get(name))
+
+
+def _explanation(reception: Reception) -> str:
+    lines = ["Type your name. If it has an account, you are then asked for its password."]
+    if reception.gate.takes_guests:
+        lines.append("Any other name lets you in as a guest. Everyone sees it, and register then makes it an account.")
+    else:
+        lines.append("This server takes no guests. Its operator makes the accounts.")
+    return "\n".join([*lines, "Once you are in, help lists the commands. To leave now, type quit."])

@@ -1,6 +1,7 @@
 """Listening for clients, and seeing them off."""
 
 import asyncio
+import socket
 import ssl
 from collections import Counter, deque
 from collections.abc import Callable
@@ -22,6 +23,21 @@ def is_loopback(address: str) -> bool:
         return ip_address(address).is_loopback
     except ValueError:
         return False
+
+
+def check_encryption(settings: Settings) -> None:
+    """Refuse to take passwords from other machines without TLS, unless that is asked for."""
+    hosts = {"--host": settings.host} | ({"--web-host": settings.web_host} if settings.web else {})
+    for flag, host in () if settings.tls_cert or settings.allow_plaintext else hosts.items():
+        try:
+            addresses = socket.getaddrinfo(host or None, 0, flags=socket.AI_PASSIVE)
+        except (OSError, UnicodeError):  # Listening will say what is wrong with it.
+            continue
+        if not all(is_loopback(str(address[4][0])) for address in addresses):
+            raise EmurailError(
+                f"with {flag} {host}, passwords would cross the network unencrypted. Give --tls-cert and --tls-key, "
+                "or --allow-plaintext if you trust the network."
+            )
 
 
 def tls_context(certificate: Path | None, key: Path | None) -> ssl.SSLContext | None:
@@ -113,6 +129,12 @@ class Door:
             self._with_post.popleft().send()
         if self._with_post:
             asyncio.get_running_loop().call_soon(self._deliver)
+
+    def turn_out(self, address: str, last_words: str) -> None:
+        """Close every connection from an address, whether or not it has signed in."""
+        for connection in list(self._conversations):
+            if connection.address == address:
+                connection.close(last_words)
 
     def stop_listening(self) -> None:
         for server in self._servers:

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from emurail.control.interventions import Register
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.folders import sync_folder
@@ -234,6 +235,10 @@ class Host:
         self.stage.visits.expect(visit)
         self.log(f"{visit.name} has come, at tick {self.world.tick}.")
         return self._errand(lambda: self.stage.seat(visit))
+
+    def register(self, visit: Visit) -> None:
+        """A guest has made an account, and keeps their results."""
+        self._errand(lambda: self.stage.intervene(Register(visit.name)))
 
     def dismiss(self, visit: Visit, going: Going) -> None:
         if not self.clock.is_stopped and self.stage.visits.see_off(visit):

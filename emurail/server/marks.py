@@ -11,9 +11,15 @@ from emurail.server.accounts.store import Accounts, Role
 def result_rows(results: Results, accounts: Accounts) -> list[dict[str, Any]]:
     """Every visitor with an account has a row, so that those who have done nothing are seen too."""
     known = {name_key(account.name): account for account in accounts.all()}
-    credited = set(map(name_key, results.totals))
-    idle = [each.name for key, each in known.items() if each.role is Role.VISITOR and key not in credited]
-    if not credited:
+    people = [(name, is_member and name_key(name) in known, totals) for (name, totals), is_member in results.tallies()]
+    if not people:
         raise EmurailError("There are no results yet.")
-    rows = results.rows(idle)
-    return [{"name": row["name"], "account": "yes" if name_key(row["name"]) in known else "no", **row} for row in rows]
+    credited = {name_key(name) for name, has_account, _ in people if has_account}
+    people += [
+        (each.name, True, {}) for key, each in known.items() if each.role is Role.VISITOR and key not in credited
+    ]
+    columns = list({figure: None for _, _, totals in people for figure in totals})
+    return [
+        {"name": name, "account": "yes" if has_account else "no", **{each: totals.get(each, 0) for each in columns}}
+        for name, has_account, totals in sorted(people, key=lambda person: (person[0].casefold(), not person[1]))
+    ]

@@ -14,6 +14,7 @@ from emurail.server.door import Door
 from emurail.server.host import Host
 from emurail.server.programs import Program
 from emurail.server.reception import Reception
+from emurail.server.session import watch_accounts
 from emurail.server.settings import Settings
 from emurail.server.state.keeper import Keeper
 from emurail.server.telnet.terminal import Terminal
@@ -37,6 +38,7 @@ async def serve_until_stopped(simulation: Simulation, keeper: Keeper, settings: 
         await site.open(settings.web_port, settings.web_host, door.tls)
     is_private = door.is_private and site.is_private
     gate = Gate(accounts, is_private if settings.guests is None else settings.guests, keeper.log)
+    gate.on_ban += [door.turn_out, site.turn_out]
     reception = Reception(host, gate)
     _make_room_for(settings.connections)
     _stop_on_signals(host)
@@ -51,7 +53,8 @@ async def serve_until_stopped(simulation: Simulation, keeper: Keeper, settings: 
         host.log(f"To look on: {site.address}")
     host.log(f"To visit{', with a client that speaks TLS' * bool(settings.tls_cert)}:\n  telnet {settings.host} {port}")
     last_words = "The server is stopping."
-    background = [asyncio.create_task(work) for work in (exhibit(host, gallery), host.keep_synced())]
+    chores = exhibit(host, gallery), host.keep_synced(), watch_accounts(host, gate)
+    background = [asyncio.create_task(chore) for chore in chores]
     try:
         await host.run()
         door.stop_listening()

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
 from emurail.errors import EmurailError
@@ -19,6 +19,7 @@ from emurail.world.parts import Element
 from emurail.world.scheduler import Queued
 from emurail.world.world import World
 
+COARSEST_TIME = 2 * 10**9  # Nanoseconds between two times that any file system can tell apart.
 MOST_WAITING = 100  # Commands typed ahead.
 BRISK = 2  # The longest tick, in seconds, for which it is better to answer in order than at once.
 SHORT_WALK = 3
@@ -31,7 +32,33 @@ class Answer(NamedTuple):
     is_refusal: bool = False
 
 
+def close_if_revoked(host: Host, gate: Gate, visit: Visit) -> bool:
+    """Disconnect someone whose account has been removed or given a new password. Returns whether that was so."""
+    changed_at = gate.accounts.changed_at()
+    # A file's time is coarse, so a second change within a moment may not alter it.
+    is_settled = changed_at == visit.accounts_checked and time.time_ns() - changed_at > COARSEST_TIME
+    if visit.account is None or visit.is_changing_password or is_settled:
+        return False
+    visit.accounts_checked = changed_at
+    if is_revoked := gate.is_revoked(visit.account):
+        host.dismiss(visit, Going.ON_PURPOSE)
+        visit.client.close("Your account has been removed, or has a new password.")
+    return is_revoked
+
+
+async def watch_accounts(host: Host, gate: Gate) -> None:
+    """Look every second for accounts that the command line has changed, until cancelled."""
+    while True:
+        await asyncio.sleep(1)
+        for visit in list(host.stage.visits.present.values()):
+            with suppress(EmurailError):  # The file cannot be read just now.
+                close_if_revoked(host, gate, visit)
+            await asyncio.sleep(0)
+
+
 class Session:
+    """One person's or program's commands, from signing in to leaving."""
+
     def __init__(self, host: Host, gate: Gate, visit: Visit, coming: "asyncio.Task[None] | None" = None) -> None:
         self.host, self.gate, self.visit, self.client = host, gate, visit, visit.client
         self.has_quit = False
@@ -49,7 +76,7 @@ class Session:
 
     @property
     def role(self) -> Role:
-        """Read anew each time, so that a change holds at once. It is lost with the password that signed in."""
+        """Read anew each time, so that a change holds at once."""
         if mine := self.visit.account:
             known = self.gate.accounts.get(mine.name)
             self.visit.account = mine._replace(role=known.role if known and known.hash == mine.hash else Role.VISITOR)
@@ -81,6 +108,8 @@ class Session:
     async def answer(self, line: str) -> Answer:
         self.visit.last_heard = time.monotonic()
         try:
+            if close_if_revoked(self.host, self.gate, self.visit):
+                return Answer("", is_refusal=True)
             return Answer(await self._take(vocabulary.unaliased(line, self.client.preferences.aliases)))
         except EmurailError as error:
             return Answer(str(error), is_refusal=True)
@@ -135,6 +164,8 @@ class Session:
 
     async def _command(self, line: str) -> str:
         visit, host = self.visit, self.host
+        if visit.is_for_the_last_trial(line, self.client.line_came_at, is_typed=not self.answers_at_once):
+            raise Refusal("That was meant for the last trial, so it is dropped.")
         if visit.is_idle:
             try:
                 visit.read(line)  # What cannot be done is refused now, and costs no tick.

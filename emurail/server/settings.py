@@ -17,6 +17,7 @@ class Settings:
     json_port: int | None = None
     tls_cert: Path | None = None
     tls_key: Path | None = None
+    allow_plaintext: bool = False
     guests: bool | None = None
     tick: float = 1
     turns: bool = False

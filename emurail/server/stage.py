@@ -122,6 +122,8 @@ class Stage:
             lines += [", ".join(f"{name} {figure(value)}" for name, value in self.world.metrics().items())]
         self.tell_all("\n".join(filter(None, map(sentence, lines))))
         self.world.publish(" ".join(filter(None, map(sentence, lines))))
+        for visit in self.visits.seated.values():
+            visit.trial_ended_at = time.monotonic()
         self._new_trial(self.playing)
 
     def _new_trial(self, player: Visit | None, unseen_by: Visit | None = None) -> None:

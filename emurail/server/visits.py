@@ -1,5 +1,6 @@
 """People in a served world: their elements, and the commands that they have given."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from emurail.world.parts import Element
 from emurail.world.world import World
 
 GRACE = 600  # For how many ticks a guest who is cut off is waited for.
+DOUBLE_CLICK = 0.5  # Seconds.
 MOST_AWAY = 1000  # Guests.
 
 
@@ -42,6 +44,19 @@ class Visit:
         self.warned_at = 0.0  # Of being idle.
         self.is_awaited = False  # In lock-step: it has not answered the last tick.
         self.last_teller = ""
+        self.accounts_checked = 0  # The time of the accounts' file when this one was last compared with it.
+        self.is_changing_password = False
+        self.trial_ended_at = 0.0  # When the rules last ended a trial.
+        self._last_line, self._last_line_at = "", 0.0
+
+    def is_for_the_last_trial(self, line: str, came_at: float, is_typed: bool) -> bool:
+        """Whether a command was sent before the trial ended, or at once repeats the last, as in a double click."""
+        is_repeat = is_typed and line == self._last_line and came_at - self._last_line_at < DOUBLE_CLICK
+        is_stale = came_at < self.trial_ended_at or (is_repeat and self._last_line_at < self.trial_ended_at)
+        self._last_line, self._last_line_at = line, came_at
+        if is_stale:  # A key that is held down goes on repeating.
+            self.trial_ended_at = max(self.trial_ended_at, math.nextafter(came_at, math.inf))
+        return is_stale
 
     def tell(self, text: str) -> None:
         self.client.tell(text)

@@ -18,6 +18,8 @@ from emurail.world.view import Board, Figure, Moment, Row, Scenery, View
 from emurail.world.world import World
 
 MOST_NEWS = 40  # Lines in a frame.
+MOST_SPEECH = 200  # Sayings that are remembered, to be kept out of the news.
+TELLING = 6  # Characters, from which a saying is not expected in other news.
 
 # By section, and then by key. The sections are status, sheets, legends, boards, queue and news; and for each
 # sheet its figures and its shapes. A frame is never changed once it is made.
@@ -43,8 +45,10 @@ def changes(before: Frame, after: Frame) -> dict[str, dict[str, Any]]:
 class Camera:
     """It follows one world after another, and keeps their latest news."""
 
-    def __init__(self) -> None:
+    def __init__(self, shows_speech: bool = True) -> None:
         self.world = World()
+        self._shows_speech = shows_speech
+        self._speech: deque[tuple[int, str]] = deque(maxlen=MOST_SPEECH)  # What is left out, with its tick.
         self._views: list[View] = []
         self._sheets: dict[str, Scenery] = {}
         self._notices: list[Board] = []
@@ -65,14 +69,23 @@ class Camera:
             is_broken = any(not problem.warning for problem in problems or ())
             self._views = [*drafts, *self._views] if is_broken else [*self._views, *drafts]
             self._sheets = {str(number): view.scenery() for number, view in enumerate(self._views)}
-        world.on_news = self.note
+        world.on_news, world.on_speech = self.note, None if self._shows_speech else self._note_speech
 
     def look_away(self) -> None:
         """A world that nobody looks at makes no news."""
         self.world.on_news = None
 
     def note(self, news: str) -> None:
-        self._news.append((next(self._serials), (self.world.tick, news)))
+        if not self._quotes_speech(news):
+            self._news.append((next(self._serials), (self.world.tick, news)))
+
+    def _note_speech(self, said: str) -> None:
+        self._speech.append((self.world.tick, said.casefold()))
+
+    def _quotes_speech(self, news: str) -> bool:
+        """Rules may repeat what was said in later ticks. A short word would then match other news by chance."""
+        text, now = news.casefold(), self.world.tick
+        return any(said in text and (tick == now or len(said) >= TELLING) for tick, said in self._speech)
 
     def _moment(self, view: View) -> Moment:
         try:
@@ -87,7 +100,7 @@ class Camera:
             "status": {"name": world.name or "emurail", "tick": world.tick, **status},
             "sheets": self._sheets,
             "boards": {str(number): board for number, board in enumerate(boards)},
-            "queue": {"0": queue_board(world, sees_all)},
+            "queue": {"0": queue_board(world, sees_all, self._shows_speech)},
             "news": dict(self._news),
             "legends": (legends := {}),
         }

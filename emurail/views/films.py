@@ -18,8 +18,8 @@ MOST_STILLS = 400
 class Film:
     """Every tick, as its changes."""
 
-    def __init__(self) -> None:
-        self._camera = Camera()
+    def __init__(self, shows_speech: bool = False) -> None:
+        self._camera = Camera(shows_speech)
         self._last: Frame = {}
         self._packed = io.BytesIO()
         self._text = gzip.GzipFile(fileobj=self._packed, mode="wb", compresslevel=6, mtime=0)

@@ -48,11 +48,11 @@ def _is_public(world: World, queued: Queued) -> bool:
     return not is_hidden and (is_under_way or queued.phase == Phase.RESTORE)
 
 
-def queue_board(world: World, sees_all: bool) -> Board:
+def queue_board(world: World, sees_all: bool, shows_speech: bool = True) -> Board:
     shown = [each for each in waiting(world) if sees_all or _is_public(world, each)]
     rows = []
     for due, phase, _, action in shown[:MOST_ROWS]:
-        text = told(world, action if sees_all else action._replace(text=None, values=None))
+        text = told(world, action if sees_all and shows_speech else action._replace(text=None, values=None))
         rows.append(Row([str(due), text], colour=RED * (phase in MISHAPS)))
     rows += [Row(["", f"and {len(shown) - MOST_ROWS:,} more"])] * (len(shown) > MOST_ROWS)
     return Board("Queued actions", ("Tick", "Action"), rows)

@@ -41,6 +41,15 @@ def _local_address(request: web.Request) -> str:
     return str(request.get_extra_info("sockname", [""])[0]).removeprefix("::ffff:")
 
 
+def _remote_address(request: web.Request) -> str:
+    return (request.remote or "unknown").removeprefix("::ffff:")
+
+
+async def _refuse(socket: web.WebSocketResponse, reason: str) -> None:
+    cut = reason.encode()[:120].decode(errors="ignore")  # All that a closing frame holds.
+    await socket.close(code=WSCloseCode.POLICY_VIOLATION, message=cut.encode())
+
+
 class Site:
     """`welcome` makes the page of a client at some address, or raises `EmurailError`."""
 
@@ -50,6 +59,7 @@ class Site:
         self._names = {"localhost", *map(_name_in, names)} - {""}
         self._page = page("emurail", ("console", "live"))
         self._sockets: dict[web.WebSocketResponse, web.Request] = {}
+        self._closings: set[asyncio.Task[None]] = set()
         app = web.Application(middlewares=[self._guard], client_max_size=LONGEST_REQUEST)
         app.add_routes([web.get("/", self._serve_page), web.get("/socket", self._serve_socket)])
         silent = logging.Logger("emurail.web", logging.CRITICAL)  # Or any stranger's bad request prints a traceback.
@@ -96,10 +106,9 @@ class Site:
         try:
             if len(self._sockets) >= MOST_PAGES:
                 raise EmurailError(f"The server shows no more than {MOST_PAGES} pages at once.")
-            shown = self._welcome((request.remote or "unknown").removeprefix("::ffff:"))
+            shown = self._welcome(_remote_address(request))
         except EmurailError as error:
-            reason = str(error).encode()[:120].decode(errors="ignore")  # All that a closing frame holds.
-            await socket.close(code=WSCloseCode.POLICY_VIOLATION, message=reason.encode())
+            await _refuse(socket, str(error))
             return socket
         self._sockets[socket] = request
         feeding = asyncio.create_task(self._feed(shown, socket))
@@ -127,6 +136,14 @@ class Site:
                 return
             await shown.take(request)
             await asyncio.sleep(PAUSE)
+
+    def turn_out(self, address: str, reason: str) -> None:
+        """Close every page that is open at an address."""
+        for socket, request in self._sockets.items():
+            if _remote_address(request) == address:
+                closing = asyncio.create_task(_refuse(socket, reason))
+                self._closings.add(closing)
+                closing.add_done_callback(self._closings.discard)
 
     async def close(self) -> None:
         await asyncio.sleep(0.05 * bool(self._sockets))  # For the last words.

@@ -58,6 +58,7 @@ class World:
         self.trace: Callable[[str], None] | None = None
         self.on_news: Callable[[str], None] | None = None  # For onlookers. Unlike the trace, it gets no secrets.
         self._recalled: tuple[object, dict[Hashable, Any]] = None, {}  # The moment for which it holds.
+        self.on_speech: Callable[[str], None] | None = None  # Takes what someone says, before any news of it.
         self.on_credit: Callable[[Element, Mapping[str, float]], None] | None = None
 
     @property

@@ -134,6 +134,8 @@ class RoomLaws(Laws):
 
     def _say(self, action: Action) -> None:
         speaker = self.world.part(action.by, Element)
+        if self.world.on_speech:
+            self.world.on_speech(action.text or "")
         report(self.world, speaker, f'say, "{action.text}"', f'says, "{action.text}"', SOUND)
         self.world.happen("say", speaker, text=action.text)
 

@@ -10,6 +10,7 @@ from emurail.laws.written.arguments import Argument, Variables, read_arguments, 
 from emurail.laws.written.couples import check_constant, expression
 from emurail.laws.written.effects import LONGEST_DELAY, compile_effects, effects_of
 from emurail.laws.written.evaluating import is_drawn
+from emurail.laws.written.forms import TEXT
 from emurail.laws.written.frames import Frame
 from emurail.laws.written.queueing import perform
 from emurail.laws.written.scopes import Book
@@ -78,6 +79,8 @@ class WrittenAction:
         variables = acting(None if action.by is None else self.world.part(action.by, Element))
         for argument in self.arguments:
             variables[argument.name] = values.revived((action.values or {}).get(argument.name), self.world.parts)
+            if self.world.on_speech and argument.kind == TEXT:
+                self.world.on_speech(str(variables[argument.name]))
         for argument in self._changeable if action.by else ():
             argument.check(variables)
         return variables

@@ -24,6 +24,10 @@ class Barred(EmurailError):
     """There is no use in trying again now."""
 
 
+class WrongPassword(EmurailError):
+    """A name and a password do not match."""
+
+
 class Guess(NamedTuple):
     time: float
     key: str
@@ -33,6 +37,7 @@ class Gate:
     def __init__(self, accounts: Accounts, takes_guests: bool, log: Callable[[str], None]) -> None:
         self.accounts, self.takes_guests, self._log = accounts, takes_guests, log
         self._guesses: dict[str, deque[Guess]] = {}  # By address.
+        self.on_ban: list[Callable[[str, str], None]] = []  # Each is given a banned address, and the words for it.
         self._worker = ThreadPoolExecutor(1, "accounts")
 
     async def in_worker(self, work: Callable[[], T]) -> T:
@@ -43,6 +48,11 @@ class Gate:
         """Of a name, or of an address."""
         if (reason := self.accounts.ban_on(name)) is not None:
             raise Barred(f"You are banned from this server{f': {reason}' if reason else '.'}")
+
+    def is_revoked(self, account: Account) -> bool:
+        """Whether an account has been removed, or given another password, since it was read."""
+        known = self.accounts.get(account.name)
+        return known is None or known.hash != account.hash
 
     def is_guest(self, name: str) -> bool:
         return self.takes_guests and self.accounts.get(name) is None
@@ -77,7 +87,7 @@ class Gate:
         ):
             # A name that is no account's may be a password, typed a line too early.
             self._log(f"A wrong password for {account.name if account else 'an unknown name'}, from {address}.")
-            raise EmurailError("That name and password do not match.")
+            raise WrongPassword("That name and password do not match.")
         if guess in self._guesses.get(address, ()):
             self._guesses[address].remove(guess)
         return account

@@ -103,6 +103,13 @@ class Accounts:
     def all(self) -> list[Account]:
         return self._accounts("ORDER BY key")
 
+    def changed_at(self) -> int:
+        """When the file was last written, in nanoseconds. It is far quicker to ask for than an account."""
+        try:
+            return self.path.stat().st_mtime_ns
+        except OSError:
+            return 0
+
     def get(self, name: str) -> Account | None:
         return next(iter(self._accounts("WHERE key = ?", name_key(name))), None)
 

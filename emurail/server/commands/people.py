@@ -79,6 +79,8 @@ async def ban(session: "Session", said: str) -> str:
     await gate.in_worker(lambda: gate.accounts.ban(name[:60], reason))
     for visit in banned:
         _throw_out(session, visit, "You are banned from this server", reason)
+    for turn_out in gate.on_ban:
+        turn_out(name, f"You are banned from this server{f': {reason}' if reason else '.'}")
     return f"{name[:60]} is banned." + " Nobody is connected or has an account as that." * (not banned and not account)
 
 
@@ -142,6 +144,9 @@ async def new_password(session: "Session", said: str) -> str:
     account, password, gate = _lesser_account(session, said), passwords.made_up(), session.gate
     await gate.in_worker(lambda: gate.accounts.set_hash(account.name, passwords.hashed(password)))
     gate.forgive(account.name)
+    if visit := session.host.stage.visits.present.get(name_key(account.name)):
+        if visit.account:
+            _throw_out(session, visit, "Your account has a new password", "")
     session.host.log(f"{session.visit.name}: newpassword {account.name}")
     return f"The password of {account.name} is now: {password}"
 
@@ -157,5 +162,8 @@ async def results(session: "Session", said: str) -> str:
         await session.gate.in_worker(lambda: write_file(path, csv_of(rows)))
         return f"Wrote {counted(len(rows), 'row')} to {path}."
     columns = [column for column in rows[0] if column != "account" and any(row[column] for row in rows)]
+    members = {name_key(row["name"]) for row in rows if row["account"] == "yes"}
+    for row in rows:
+        row["name"] += " (guest)" * (row["account"] == "no" and name_key(row["name"]) in members)
     cells = [[row["name"], *(figure(row[column]) for column in columns[1:])] for row in rows]
     return "\n".join(table([columns, *cells]))

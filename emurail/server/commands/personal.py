@@ -112,6 +112,7 @@ async def register(session: "Session", said: str) -> str:
     account = Account(visit.name, Role.VISITOR, await _new_hash(session), asdict(session.client.preferences))
     await gate.in_worker(lambda: gate.accounts.add(account))
     visit.account = account
+    session.host.register(visit)
     session.host.log(f"{visit.name} has registered.")
     return f"The name {visit.name} is yours now."
 
@@ -125,8 +126,14 @@ async def change_password(session: "Session", said: str) -> str:
         raise Refusal("You are a guest. Type register to make an account.")
     await gate.verify(visit.name, await session.client.ask_secret("Present password: "), session.client.address)
     hashed = await _new_hash(session)
-    await gate.in_worker(lambda: gate.accounts.set_hash(visit.name, hashed))
-    visit.account = visit.account._replace(hash=hashed)
+    if gate.is_revoked(visit.account):
+        raise Refusal("Your account has been changed meanwhile. Sign in again.")
+    visit.is_changing_password = True
+    try:
+        await gate.in_worker(lambda: gate.accounts.set_hash(visit.name, hashed))
+        visit.account = visit.account._replace(hash=hashed)
+    finally:
+        visit.is_changing_password = False
     return "Your password is changed."
 
 

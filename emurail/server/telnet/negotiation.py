@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections import deque
 from collections.abc import Callable
 from typing import cast
@@ -10,14 +11,19 @@ from telnetlib3 import TelnetReaderUnicode, TelnetServer, TelnetWriterUnicode
 from telnetlib3.telopt import (
     BINARY,
     CHARSET,
+    CMD_EOR,
     DO,
     DONT,
     ECHO,
+    EOR,
+    GA,
     GMCP,
     IAC,
     LOGOUT,
     NAWS,
     NEW_ENVIRON,
+    SB,
+    SE,
     SGA,
     TM,
     TTYPE,
@@ -30,10 +36,32 @@ CHARSETS = ("UTF-8", "ISO-8859-1", "LATIN1", "WINDOWS-1252", "CP1252", "ISO-8859
 
 # The options that each side may turn on. With the server's SGA, or with LINEMODE, telnet would stop editing lines.
 # With MXP or MSP, a client would take what others type for markup.
-SERVERS = {BINARY, CHARSET, GMCP, LOGOUT, TM}
+SERVERS = {BINARY, CHARSET, EOR, GMCP, LOGOUT, TM}
 CLIENTS = {BINARY, CHARSET, NAWS, NEW_ENVIRON, SGA, TTYPE}
 
 logging.getLogger("telnetlib3").setLevel(logging.CRITICAL)  # It warns of every odd client.
+
+
+class WindowSizes:
+    """Escapes the byte 255 in a window's size. RFC 1073 requires that, and some clients forget it."""
+
+    WHOLE = re.compile(rb"\xff\xff|\xff\xfa\x1f(....)\xff\xf0", re.DOTALL)
+    BEGUN = re.compile(rb"\xff(?:\xfa(?:\x1f(?:(?!\xff\xf0).){0,5})?)?\Z", re.DOTALL)
+
+    def __init__(self) -> None:
+        self._begun = b""  # What may be the start of one, from the end of the last packet.
+
+    def mended(self, data: bytes) -> bytes:
+        if not (self._begun or IAC in data):
+            return data
+        data = self._begun + data
+        begun = self.BEGUN.search(data, max(0, len(data) - 8))
+        data, self._begun = (data[: begun.start()], begun[0]) if begun else (data, b"")
+        return self.WHOLE.sub(self._escaped, data)
+
+    @staticmethod
+    def _escaped(found: re.Match[bytes]) -> bytes:
+        return found[0] if found[1] is None else IAC + SB + NAWS + found[1].replace(IAC, IAC + IAC) + IAC + SE
 
 
 class _Forwarder(TelnetReaderUnicode):
@@ -48,6 +76,7 @@ class _Options(TelnetWriterUnicode):
     """telnetlib3 agrees to options that nothing here carries out, and omits answers that RFC 1143 requires."""
 
     is_hiding = False
+    _has_offered_charsets = False
 
     def hide_typing(self, is_hiding: bool) -> None:
         """A client that is told that the server will echo stops doing so. Its answer may come late, or never."""
@@ -55,18 +84,32 @@ class _Options(TelnetWriterUnicode):
         self.send_iac(IAC + (WILL if is_hiding else WONT) + ECHO)
 
     def handle_do(self, opt: bytes) -> bool:
+        if opt == CHARSET:
+            self.local_option[opt] = super().handle_do(opt)
+            self.request_charset()
+            return True
         if opt in SERVERS:
             return super().handle_do(opt)
         if not (opt == ECHO and self.is_hiding):
             self.iac(WONT, opt)
         return False
 
+    def request_charset(self) -> bool:
+        """Once, and only when the client has said DO, as RFC 2066 requires."""
+        if self._has_offered_charsets or not self.local_option.enabled(CHARSET):
+            return False
+        self._has_offered_charsets = True
+        return super().request_charset()
+
     def handle_will(self, opt: bytes) -> None:
         if opt not in CLIENTS:
             self.send_iac(IAC + DONT + opt)
         elif not self.remote_option.enabled(opt):
             self.iac(DO, opt)  # Which sends nothing if the server has asked.
-            super().handle_will(opt)
+            if opt == CHARSET:  # telnetlib3 would take that for leave to send a request itself.
+                self.remote_option[opt] = True
+            else:
+                super().handle_will(opt)
 
     def handle_dont(self, opt: bytes) -> None:
         if self.local_option.enabled(opt):
@@ -118,6 +161,8 @@ class Negotiation(TelnetServer):
             self._has_asked = True
             for option in (NAWS, CHARSET):
                 self.writer.iac(DO, option)
+            for option in (CHARSET, EOR):
+                self.writer.iac(WILL, option)
         super().data_received(data)
 
     def on_request_environ(self) -> list[str | bytes]:
@@ -134,6 +179,13 @@ class Negotiation(TelnetServer):
 
     def begin_shell(self, future: asyncio.Future[None]) -> None:
         self.settled.set()
+
+    @property
+    def prompt_marker(self) -> bytes:
+        """End of Record if that is agreed, or else Go Ahead (RFC 858). Nothing for a client that speaks no telnet."""
+        if self.writer.local_option.enabled(EOR):
+            return IAC + CMD_EOR
+        return IAC + GA if self._has_asked else b""
 
     @property
     def charset(self) -> str:

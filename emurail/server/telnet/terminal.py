@@ -14,7 +14,7 @@ from emurail.server.lines import typed
 from emurail.server.reception import Reception
 from emurail.server.session import Session
 from emurail.server.telnet import layout
-from emurail.server.telnet.negotiation import Negotiation
+from emurail.server.telnet.negotiation import Negotiation, WindowSizes
 from emurail.world.actions import Refusal, Screen
 
 TALLEST = 500  # Rows.
@@ -27,6 +27,7 @@ class Terminal(Connection):
         self._reception = reception
         self._prompt = ""  # The one that the client shows now.
         self._has_cursor = False
+        self._window_sizes = WindowSizes()
         self._window: tuple[int, int] | None = None  # Columns and rows.
         self._takes_data = False
         self._sent: dict[str, object] = {}  # The last of each GMCP package.
@@ -47,7 +48,9 @@ class Terminal(Connection):
         self._telnet.settled.set()
 
     def receive(self, data: bytes) -> None:
-        telnet = self._telnet
+        telnet, data = self._telnet, self._window_sizes.mended(data)
+        if not data:
+            return
         if IAC not in data and not telnet.writer.is_oob:
             super().receive(data)
             return
@@ -87,15 +90,17 @@ class Terminal(Connection):
             finally:
                 self._prompt = ""
 
-    async def ask_secret(self, question: str) -> str:
+    async def read_secret(self, prompt: str, above: str = "") -> str | None:
         self._telnet.writer.hide_typing(True)
         try:
-            secret = await self.read_line(question)
+            return await self.read_line(prompt, above)
         finally:
             self.send()
             self._telnet.writer.hide_typing(False)
             self.send(b"\r\n")
-        if secret is None:
+
+    async def ask_secret(self, question: str) -> str:
+        if (secret := await self.read_secret(question)) is None:
             raise Refusal("No password was given.")
         return secret
 
@@ -109,7 +114,8 @@ class Terminal(Connection):
             over_prompt = "\n" if self.preferences.reader else f"\r{wipe}"
         self._prompt = prompt
         whole = f"{over_prompt}{self._laid_out(text)}\n{prompt}" if text else over_prompt + prompt
-        return whole.replace("\n", "\r\n").encode(self.encoding, "replace").replace(IAC, IAC + IAC)
+        data = whole.replace("\n", "\r\n").encode(self.encoding, "replace").replace(IAC, IAC + IAC)
+        return data + self._telnet.prompt_marker if prompt else data
 
     def _laid_out(self, text: str) -> str:
         wanted = self.preferences

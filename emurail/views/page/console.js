@@ -18,6 +18,9 @@ class Console {
   you = null;
   #interrupted = "";
   #queued = "";
+  #name = ""; // The last that was given, until it has signed in.
+  #isCutOff = false; // The connection ended at the prompt for that name's password.
+  #isPrivate = false; // The transcript is of someone who was signed in.
   #history = [];
   #recalled = 0;
   #pressedAt = null;
@@ -35,9 +38,9 @@ class Console {
 
   // After a break, it gives the same name again. A password is never kept.
   reopen() {
-    const name = this.you?.name ?? this.#interrupted;
-    this.#interrupted = "";
+    const name = (this.#interrupted ||= this.you?.name ?? "");
     this.take({ you: null, prompt: "" });
+    this.#interrupted = "";
     if (name) this.#type(name);
   }
 
@@ -52,15 +55,36 @@ class Console {
   take(message) {
     if (message.text) this.#write(message.text);
     if (message.is_stopping) this.#interrupted ||= this.you?.name ?? "";
-    if ("prompt" in message) this.#ask(message.prompt, message.is_secret);
+    const hasLeft = this.you && message.you === null && !this.#interrupted;
+    if (this.#isPrivate && (hasLeft || (message.is_secret && !this.you))) this.#clear(hasLeft);
+    if ("prompt" in message) {
+      // What is typed next is still meant as the password, and must not be sent as a name.
+      this.#isCutOff = !message.prompt && this.#isSecret && !this.you && Boolean(this.#name);
+      if (this.#isCutOff) this.#ask(`Password of ${this.#name}, or Enter for another name`, true);
+      else this.#ask(message.prompt, message.is_secret);
+    }
     if ("you" in message) this.#become(message.you);
   }
 
+  // The next person at this computer is not to see what the last one typed or was told, such as new passwords.
+  #clear(keepsLastWords) {
+    byId("transcript").replaceChildren(...(keepsLastWords ? [byId("transcript").lastChild] : []));
+    this.#history = [];
+    this.#recalled = 0;
+    this.#isPrivate = false;
+  }
+
   #type(line) {
+    if (this.#isCutOff && !line) {
+      this.#isCutOff = false;
+      return this.#ask("");
+    }
+    if (this.#isCutOff) line = `connect ${this.#name} ${line}`;
+    else if (!this.you && !this.#isSecret) this.#name = line.replace(/^\s*connect\s+(\S+).*/i, "$1");
     const isCommand = this.you && !this.#isSecret && line;
     if (isCommand && line !== this.#history.at(-1)) this.#history.push(line);
     this.#recalled = this.#history.length;
-    const shown = this.#isSecret ? "…" : this.you ? line : line.replace(/^(\s*connect\s+\S+)\s.*/i, "$1 …");
+    const shown = this.#isSecret ? "…" : this.you ? line : line.replace(/^(\s*(?:connect|create|login|register)\s+\S+)\s.*/i, "$1 …");
     const columns = Math.floor((byId("console").clientWidth - 40) / (0.61 * parseFloat(getComputedStyle(byId("transcript")).fontSize)));
     this.#write(this.send({ line, columns }) ? `> ${shown}` : "That was not sent: there is no connection.", "typed");
   }
@@ -87,6 +111,7 @@ class Console {
   #become(you) {
     const before = this.you;
     this.you = you;
+    if (you) [this.#name, this.#isPrivate] = ["", true];
     const buttons = Object.entries(you?.keys ?? {}).map(([way, line]) => {
       const [, arrow, row, column] = WAYS[way];
       const label = Object.keys(you.keys).length > 5 ? arrow : `${arrow} ${line.split(" ").at(-1)}`;
