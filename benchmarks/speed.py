@@ -99,9 +99,9 @@ def rail_env(file: Path, reference: Reference, with_tree: bool) -> float:
     return seconds
 
 
-def batch(file: Path, reference: Reference, observation: object, size: int) -> float:
+def batch(file: Path, reference: Reference, observation: object, size: int, copy: bool = True) -> float:
     """For one world. The first has Flatland's actions, and the others random ones of their own."""
-    worlds = emurail.batch_env(blueprint_of(read_scenario(file), "benchmark"), size, observation, threads=1)
+    worlds = emurail.batch_env(blueprint_of(read_scenario(file), "benchmark"), size, observation, threads=1, copy=copy)
     worlds.reset()
     draws, seconds = np.random.default_rng(1), 0.0
     for first in reference.actions:

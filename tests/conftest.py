@@ -18,6 +18,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 LOOP = Path(__file__).parent / "worlds/passing-loop"
+FAULTS = Path(__file__).parent / "worlds/faults"
 LOOP_TEXT = (LOOP / "world.emud").read_text(encoding="utf-8")
 
 
@@ -46,6 +47,12 @@ def write(path, text):
 
 def load_text(text, **options):
     return emurail.load(write("world.emud", text), **options)
+
+
+def traced(world, **options):
+    """A simulation, and the list that its trace goes into."""
+    lines = []
+    return emurail.load(world, trace=lambda tick, line: lines.append(line), **options), lines
 
 
 def edited(*changes):

@@ -9,6 +9,7 @@ import stat
 import subprocess
 import sys
 import tempfile
+import tomllib
 import urllib.request
 from pathlib import Path
 
@@ -21,6 +22,25 @@ TRIALS = [
     ("woods1", "xcs"),
     ("woods1", "random"),
 ]
+# What uses the dependencies that no command above does.
+LIBRARY = """
+import pathlib, pickle, emurail
+from emurail.flatland import RailEnv
+from emurail.learn.folder import claimed
+from emurail.server.accounts import passwords
+env = emurail.gym_env("woods1", reward=lambda state: state.rewards)
+env.reset()
+pickle.loads(pickle.dumps(env)).step(1)
+assert emurail.parallel_env("first").reset()[0]
+assert passwords.matches("points and signals", passwords.hashed("points and signals"))
+with claimed(pathlib.Path("training")):
+    pass
+"""
+
+
+def write_sweep():
+    Path("sweep.yaml").write_text("worlds: [woods1]\nseeds: [1, 2]\n", "utf-8")
+    return "sweep.yaml"
 
 
 def output_of(*words):
@@ -37,6 +57,12 @@ def package(source):
     output_of(sys.executable, "-m", "build", "--outdir", "dist", ROOT)
     (file,) = Path("dist").glob("*.whl" if source == "wheel" else "*.tar.gz")
     return file
+
+
+def lowest_versions():
+    """Each dependency, pinned to the least version that the project claims to work with."""
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    return ["{}=={}".format(*re.match(r"([\w-]+)>=([\d.]+)", each).groups()) for each in dependencies]
 
 
 def files_in(folder):
@@ -63,6 +89,9 @@ def run_everything(emurail):
     output_of(emurail, "run", "kept/junction", "--ticks", 30, "--record", "run.jsonl")
     output_of(emurail, "replay", "run.jsonl", "--html", "run.html")
     output_of(emurail, "show", "first", "--out", "first.png")
+    output_of(emurail, "run", "--help")
+    output_of(emurail, "sweep", write_sweep(), "--workers", 1)
+    output_of(emurail.with_name("python"), "-c", LIBRARY)
     output_of(emurail, "new", "my world")
     Path("my world/world.emud").open("a").close()
     print(f"{len(worlds)} worlds and {len(listed(catalogue, 'Controllers'))} controllers run.")
@@ -93,6 +122,7 @@ def main():
     parser.add_argument("--source", choices=["wheel", "archive", "git"], default="wheel", help="git: the last commit")
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--numpy", metavar="VERSION", help="such as 1.26; by default the newest")
+    parser.add_argument("--lowest", action="store_true", help="with the least version of every dependency")
     asked = parser.parse_args()
     os.environ.pop("PYTHONPATH", None)
     with tempfile.TemporaryDirectory(prefix="a stranger ") as folder:
@@ -100,8 +130,8 @@ def main():
         os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "cache"))
         output_of(asked.python, "-m", "venv", "env")
         scripts = Path(folder, "env", "Scripts" if sys.platform == "win32" else "bin")
-        numpy = [f"numpy=={asked.numpy}.*"] if asked.numpy else []
-        output_of(scripts / "python", "-m", "pip", "install", package(asked.source), *numpy)
+        pins = lowest_versions() if asked.lowest else [f"numpy=={asked.numpy}.*"] if asked.numpy else []
+        output_of(scripts / "python", "-m", "pip", "install", package(asked.source), *pins)
         telling = "import sys, numpy, emurail; print(sys.version.split()[0], numpy.__version__, emurail.__path__[0])"
         python, version, home = output_of(scripts / "python", "-c", telling).strip().split(" ", 2)
         print(f"Installed from {asked.source}, on Python {python} with NumPy {version}.", flush=True)

@@ -257,3 +257,27 @@ def test_a_replay_of_many_trials_of_a_grid_has_them_all_and_no_diagram(browse):
     page.press("#slider", "End")
     expect(page.locator("#tick")).to_contain_text("Trial 3")
     expect(page.locator("#graph")).to_be_hidden()
+
+
+def test_quitting_clears_the_transcript_and_the_history(hall, browse):
+    enrol(Tess="operator")
+    page = browse(hall().address)
+    enter(page, f"connect Tess {PASSWORD}", "Welcome")
+    enter(page, "enrol Cy", "1 account made")
+    enter(page, "quit", "Goodbye")
+    expect(page.locator("#transcript")).to_have_text("Goodbye.")
+    page.press("#line", "ArrowUp")
+    assert page.input_value("#line") == ""
+
+
+def test_a_password_is_no_name_after_a_wrong_one_or_a_dropped_connection(hall, browse):
+    enrol(Ada="visitor")
+    server = hall()
+    page = browse(server.address)
+    enter(page, "Ada", "Ada")
+    expect(page.locator("#line")).to_have_attribute("type", "password")
+    enter(page, "a wrong one", "do not match")
+    page.evaluate("socket.close()")
+    expect(page.locator("#line")).to_have_attribute("placeholder", "Password of Ada, or Enter for another name")
+    enter(page, PASSWORD, "Welcome, Ada")
+    assert PASSWORD not in page.inner_text("#transcript") + server.log

@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+import time
 import zlib
 
 import pexpect
@@ -11,6 +12,8 @@ from telnetlib3.telopt import (
     ACCEPTED,
     AYT,
     CHARSET,
+    CMD_EOR,
+    GA,
     DM,
     DO,
     DONT,
@@ -48,7 +51,7 @@ def answers(client, data):
     start = len(client.raw)
     client.socket.sendall(data)
     client.say("i", "You carry nothing.\r\n> ")
-    return NEGOTIATION.findall(client.raw[start:])
+    return [each for each in NEGOTIATION.findall(client.raw[start:]) if each not in (IAC + GA, IAC + CMD_EOR)]
 
 
 @pytest.fixture
@@ -59,7 +62,7 @@ def ada(hall):
 
 
 def test_what_the_server_does_not_do_is_refused_each_time(ada):
-    for option in (ECHO, SGA, EOR, MSSP, MXP, b"c") * 2:
+    for option in (ECHO, SGA, MSSP, MXP, b"c") * 2:
         assert answers(ada, IAC + DO + option) == [IAC + WONT + option]
     for option in (ECHO, LINEMODE, STATUS, TM, TSPEED, b"c") * 2:
         assert answers(ada, IAC + WILL + option) == [IAC + DONT + option]
@@ -98,6 +101,38 @@ def test_a_client_may_ask_for_a_charset(ada):
     ada.socket.sendall(b"say \xe9\xff\xff\r\n")
     ada.expect("You say.*> ")
     assert b'"\xe9\xff\xff"' in ada.raw
+
+
+def test_charsets_are_offered_only_once_the_client_has_said_do(ada):
+    assert not [each for each in answers(ada, IAC + WILL + CHARSET) if each.startswith(IAC + SB)]
+    (request,) = answers(ada, IAC + DO + CHARSET)
+    assert request.startswith(IAC + SB + CHARSET + REQUEST + b" UTF-8")
+
+
+@pytest.mark.parametrize(("answer", "marker"), [(DO, CMD_EOR), (DONT, GA)])
+def test_prompts_and_nothing_else_end_with_the_negotiated_marker(ada, answer, marker):
+    assert IAC + WILL + EOR in ada.raw
+    answers(ada, IAC + answer + EOR)
+    start = len(ada.raw)
+    ada.say("wait", "You wait.*> ")
+    ada.say("quit", "Goodbye")
+    *marked, rest = ada.raw[start:].split(IAC + marker)
+    assert marked and all(each.endswith(b"> ") for each in marked[start > 0 :]) and b"> " not in rest
+    assert ada.raw[start:].count(IAC) == len(marked)
+
+
+def test_a_client_that_speaks_no_telnet_gets_no_markers(hall):
+    assert IAC + GA not in hall().visit("Ada").raw
+
+
+@pytest.mark.parametrize("size", [b"\0\xff\0\x18", b"\0\xff\0\xff", b"\0\xff\xff\0\xff\xff"])
+@pytest.mark.parametrize("split", [0, 1, 4, 7, 8])
+def test_a_window_size_of_255_is_taken_escaped_or_not(ada, size, split):
+    answers(ada, IAC + WILL + NAWS)
+    ada.socket.sendall(sub(NAWS, size)[:split])
+    time.sleep(0.02)
+    answers(ada, sub(NAWS, size)[split:])
+    ada.say("width", "The width is 255")
 
 
 def test_the_keys_of_the_virtual_terminal_work(ada):

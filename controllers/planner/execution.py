@@ -86,7 +86,7 @@ def _next_leg(plan: Plan, train: Record) -> int:
     """A train's own leg stays at a stop that it has gone past on another track, though it has made later ones."""
     for leg in range(train.last_leg - 1, train.leg, -1):
         if _is_served(plan, plan.legs[leg]) and _has_called_before(plan, train, leg):
-            return leg + (plan.distances[plan.legs[leg].goal, train.place] != 0)
+            return int(leg + (plan.distances[plan.legs[leg].goal, train.place] != 0))
     return int(train.leg)
 
 

@@ -26,7 +26,7 @@ class Strangers:
         panel, trains = self._panel, self._panel.trains
         is_overdue = (trains["state"] == TrainState.READY_TO_DEPART.value) & ~panel.mine
         is_overdue &= panel.tick > np.maximum(np.maximum(trains["departure"], trains["held_until"]), 1)
-        intentions = is_overdue * np.int64(OVERDUE)
+        intentions: Integers = is_overdue * np.int64(OVERDUE)
         for train, order in self._orders.items():
             intentions[train] = OVERDUE + 1 + zlib.crc32(order.encode(errors="replace"))
         return intentions

@@ -4,6 +4,7 @@ import asyncio
 from typing import Protocol
 
 from emurail.errors import EmurailError
+from emurail.laws.names import name_key
 from emurail.server.accounts.gate import Barred, WrongPassword
 from emurail.server.clients import Client
 from emurail.server.reception import SIGNING_IN, Reception
@@ -67,8 +68,10 @@ async def _sign_in(reception: Reception, terminal: Teletype) -> Session | None:
         password, above = None, ""
         if verb == "connect" and words and (not name or _is_connecting(reception, line)):
             name, password = _credentials(reception, line.split()[1:])  # As on other MUDs, and from their clients.
+        elif name and line:
+            password = None if name_key(line) == name_key(name) else line  # Some start again with their name.
         elif name:
-            name, password = (name, line) if line else (None, None)
+            name = None
         elif verb in LEAVING and not words:
             return None
         elif verb in MISTAKEN:

@@ -90,4 +90,5 @@ def _agent_state(agent: EnvAgent) -> dict[str, Any]:
 
 def _agent(state: Mapping[str, Any]) -> EnvAgent:
     fields: dict[str, Any] = {name: tuple(value) if isinstance(value, list) else value for name, value in state.items()}
-    return EnvAgent(**fields | {"status": RailAgentStatus(state["status"])})
+    fields["status"] = RailAgentStatus(state["status"])
+    return EnvAgent(**fields)

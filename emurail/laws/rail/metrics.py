@@ -31,7 +31,7 @@ def closing_rewards(railway: Railway) -> NDArray[np.float64]:
     """What each train that has not arrived gets if the run ends now."""
     if railway.settings.repeat:  # A journey is always under way or to come, so only its delay so far is a fault.
         is_unfinished = railway.trains["state"] != TrainState.DONE.value
-        return (-np.array(boards.delays(railway), np.int64) * is_unfinished).astype(np.float64)
+        return np.array(-np.array(boards.delays(railway), np.int64) * is_unfinished, np.float64)
     arrays = (railway.trains, railway.legs, railway.calls, railway.distances, railway.factors)
     return rewards.closing_rewards(*arrays, horizon(railway))
 

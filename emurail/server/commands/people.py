@@ -144,9 +144,8 @@ async def new_password(session: "Session", said: str) -> str:
     account, password, gate = _lesser_account(session, said), passwords.made_up(), session.gate
     await gate.in_worker(lambda: gate.accounts.set_hash(account.name, passwords.hashed(password)))
     gate.forgive(account.name)
-    if visit := session.host.stage.visits.present.get(name_key(account.name)):
-        if visit.account:
-            _throw_out(session, visit, "Your account has a new password", "")
+    if (visit := session.host.stage.visits.present.get(name_key(account.name))) and visit.account:
+        _throw_out(session, visit, "Your account has a new password", "")
     session.host.log(f"{session.visit.name}: newpassword {account.name}")
     return f"The password of {account.name} is now: {password}"
 

@@ -48,9 +48,10 @@ def find_gap(track: Track, origins: Sequence[int], to_goal: Integers) -> Gap | N
         reached[frontier] = True
         frontier = np.unique(track.exits[frontier])
         frontier = frontier[(frontier != NOWHERE) & ~reached[frontier]]
-    near = reached.reshape(-1, 4).any(axis=1)
-    far = (to_goal != UNREACHABLE).reshape(-1, 4).any(axis=1) & ~near
-    is_joined = near[track.exits[far.repeat(4)][track.exits[far.repeat(4)] != NOWHERE] // 4].any()
+    near = np.asarray(reached.reshape(-1, 4).any(axis=1))
+    far = np.asarray((to_goal != UNREACHABLE).reshape(-1, 4).any(axis=1) & ~near)
+    from_far = track.exits[far.repeat(4)]
+    is_joined = near[from_far[from_far != NOWHERE] // 4].any()
     # At a dead end a train leaves the way it came, and at an open end it does not leave at all.
     places = np.arange(len(track.places))
     turns_round = track.has_exit[places, (places + 2) % 4] & ~track.places["switch"]
