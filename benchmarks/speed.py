@@ -128,6 +128,8 @@ def compare(file: Path, arguments: argparse.Namespace) -> None:
         print(f"  {'Flatland' + name:<26}{train_steps / seconds:>12,.0f}")
     paths: dict[str, Callable[[], float]] = {
         "batch": lambda: batch(file, theirs, None, size),
+        "batch, copy=False": lambda: batch(file, theirs, None, size, copy=False),
+        "batch, tree, copy=False": lambda: batch(file, theirs, "tree", -(-size // 4), copy=False),
         "batch, tree": lambda: batch(file, theirs, "tree", -(-size // 4)),
         "batch, tree, horizon 0": lambda: batch(file, theirs, Tree(horizon=0), -(-size // 4)),
         "RailEnv": lambda: rail_env(file, theirs, False),

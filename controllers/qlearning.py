@@ -6,7 +6,7 @@ from typing import Any
 
 from emurail import Controller, Percept
 
-SEARCH = 4  # Until a reward comes, each command is tried so many times the square root of the visits.
+SEARCH = 4  # Until a reward or a penalty comes, each command is tried so many times the square root of the visits.
 DOUBT = 0.5  # Afterwards: the width of the confidence bound on a command's worth, by the spread of the outcomes.
 SETTLED = 20  # After so many tries with one outcome, another is taken for a change in the world.
 
@@ -35,7 +35,7 @@ class QLearning(Controller):
         # The same way: for each observation that followed, or None at the end, how often and with what total reward.
         self.outcomes: dict[str, dict[str, list[list[Any]]]] = {}
         self.visits: dict[str, int] = {}
-        self.is_rewarded = False  # Whether the world has ever given a reward or a penalty.
+        self.least_reward = self.most_reward = 0.0  # Of all that the world has given.
 
     def reset(self) -> None:
         self.last: list[str] = []  # The observation and the command that wait for their outcome.
@@ -63,7 +63,7 @@ class QLearning(Controller):
         if all(len(each) == 1 for each in outcomes.values()):
             return []
         tries = {command: sum(count for _, count, _ in outcomes[command]) for command in commands}
-        if not self.is_rewarded:  # Then nothing tells them apart yet.
+        if self.least_reward == self.most_reward:  # Then nothing tells them apart yet.
             return [command for command in commands if tries[command] < self.explore * SEARCH * math.sqrt(visits)]
         values = ([self._value(*outcome) for outcome in each] for each in outcomes.values())
         margin = self.explore * DOUBT * max(max(each) - min(each) for each in values) * math.sqrt(math.log(visits))
@@ -93,10 +93,9 @@ class QLearning(Controller):
                 self._update(seen, command)
 
     def _count(self, seen: str, command: str, following: str | None, reward: float) -> None:
-        if reward and not self.is_rewarded:
-            self.is_rewarded = True
-            if self.cost is None:  # What it has charged itself so far no longer counts.
-                self.worth = {each: dict.fromkeys(worth, 0.0) for each, worth in self.worth.items()}
+        if self.cost is None and reward > 0 == self.most_reward:  # What it has charged itself no longer counts.
+            self.worth = {each: dict.fromkeys(worth, 0.0) for each, worth in self.worth.items()}
+        self.least_reward, self.most_reward = min(self.least_reward, reward), max(self.most_reward, reward)
         outcomes = self.outcomes.setdefault(seen, {}).setdefault(command, [])
         outcome = next((each for each in outcomes if each[0] == following), None)
         if outcome is None:
@@ -111,7 +110,8 @@ class QLearning(Controller):
         for following, count, rewards in self.outcomes[seen][command]:
             tries += count
             total += count * self._value(following, count, rewards)
-        target = total / tries - ((not self.is_rewarded) if self.cost is None else self.cost)
+        default_cost = 0 if self.most_reward > 0 else 1
+        target = total / tries - (default_cost if self.cost is None else self.cost)
         old = self.worth.setdefault(seen, {}).get(command, target)
         self.worth[seen][command] = old + self.rate * (target - old)
 
@@ -122,7 +122,8 @@ class QLearning(Controller):
         self.last = state["last"]
 
     def save_learning(self) -> Mapping[str, Any]:
-        return {"worth": self.worth, "outcomes": self.outcomes, "visits": self.visits, "is_rewarded": self.is_rewarded}
+        rewards = [self.least_reward, self.most_reward]
+        return {"worth": self.worth, "outcomes": self.outcomes, "visits": self.visits, "rewards": rewards}
 
     def load_learning(self, learning: Mapping[str, Any]) -> None:
         self.worth, self.outcomes, self.visits = learning["worth"], learning["outcomes"], learning["visits"]
@@ -130,8 +131,9 @@ class QLearning(Controller):
             for command, outcomes in by_command.items():
                 if not isinstance(outcomes[0], list):  # Format 1 has only the last reward, and what followed.
                     by_command[command] = [[outcomes[1], 1, outcomes[0]]]
-        rewards = (each[2] for by_command in self.outcomes.values() for own in by_command.values() for each in own)
-        self.is_rewarded = learning.get("is_rewarded", any(rewards))
+        seen = (each[2] for by_command in self.outcomes.values() for own in by_command.values() for each in own)
+        rewards = learning.get("rewards") or [0.0, *seen]
+        self.least_reward, self.most_reward = min(rewards), max(rewards)
 
     @staticmethod
     def describe_learning(learning: Mapping[str, Any]) -> Iterable[Mapping[str, Any]]:

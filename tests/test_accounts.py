@@ -33,7 +33,7 @@ def test_an_operator_is_made_from_the_command_line_and_never_by_being_first(hall
     tess.say("pause", "pause is for operators")
     command("accounts", "remove", "First", "--state", "state")
     enrol(First="operator")
-    first.say("pause", "pause is for operators")
+    first.say("pause", "has been removed")
     server.connect().say(f"connect first {PASSWORD}", "You are an operator")
 
 

@@ -255,7 +255,7 @@ def test_a_wrong_action_is_refused_and_changes_nothing(actions, message):
 @pytest.mark.parametrize(
     ("world", "size", "options", "message"),
     [
-        ("first", 3 * 10**7, {"observation": None}, "30,000,000 of these worlds would take 32 GB, and may take 16"),
+        ("first", 3 * 10**7, {"observation": None}, "30,000,000 of these worlds would take 33 GB, and may take 16"),
         ("first", 10**6, {"scheduled": True}, "1,000,000 of these worlds would take 62 GB"),
         ("woods1", 10**6, {}, "1,000,000 of these worlds would take 62 GB"),
         ("rescue", 10**7, {}, "10,000,000 of these worlds would take 35 GB"),

@@ -113,7 +113,8 @@ def calls_of_replan(simulation, ticks):
 @pytest.mark.parametrize(("world", "tick"), [("first", 8), ("first", 9), ("first", 17), ("junction", 45)])
 def test_replan_is_called_after_a_save_or_a_copy_as_in_the_unbroken_run(world, tick):
     Path("noting.py").write_text(SOLUTION + write("more.py", NOTING).read_text(), "utf-8")
-    options = {"controller": "noting.py:get_path", "settings": {"breakdowns.rate": "1/15", "breakdowns.longest": 3}}
+    settings = {"breakdowns.rate": "1/15", "breakdowns.shortest": 1, "breakdowns.longest": 3}
+    options = {"controller": "noting.py:get_path", "settings": settings}
     unbroken = step(emurail.load(world, **options), tick)
     unbroken.save("kept")
     twins = [unbroken.copy(), emurail.load("kept", controller=options["controller"])]

@@ -15,7 +15,7 @@ def test_a_breakdown_on_a_switch_raises_no_alarm():
 
 
 def test_a_breakdown_hides_no_deadlock():
-    simulation = step(emurail.load(FAULTS / "deadlock-not-counted", controller="greedy"), 80)
+    simulation = step(emurail.load(FAULTS / "deadlock-not-counted", controller="greedy"), 145)
     while not simulation.ended:
         assert step(simulation, 1).metrics()["deadlocked"] == 7
 

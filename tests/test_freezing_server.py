@@ -25,7 +25,7 @@ def session(serve):
         server = serve("maze4", "--state", "state", "--paused", "--load-learning", "learnt", *flags)
         server.await_log("telnet")
         if ticks:
-            server.sign_in("Tess").say(f"step {ticks}", "is paused at tick")
+            server.sign_in("Tess").say(f"watch\r\nstep {ticks}", "is paused at tick")
         server.stop(how)
         return server.log
 

@@ -196,7 +196,11 @@ def test_a_trains_name_works_in_every_order_and_question(name):
     (power,) = (each for each in shop.world.laws["rail"].powers if each.verb == "break")
     assert power.read(shop.ada, name) == power.read(shop.ada, train.label)
     assert power.read(shop.ada, f"{name} 7") == power.read(shop.ada, f"{train.label} for 7 ticks")
-    assert shop.find(name) is train
+    if name == "night mail":  # A builder's change is never made to a guess.
+        with pytest.raises(EmurailError, match="Several parts are called that: t1 .* and t2"):
+            shop.find(name)
+    else:
+        assert shop.find(name) is train
 
 
 def test_a_driver_may_leave_the_train_out_of_an_order():
@@ -258,7 +262,8 @@ def test_tables_are_aligned_on_the_screen(serve):
 
 def test_wide_names_and_symbols_leave_a_map_in_line():
     shown = command("show", write("rail.emud", RAILWAY.replace("Night Halt", "夜站"))).stdout
-    grid = 'GRID { MAP """\n..#\n..#\n"""  LEGEND "#" { WALL yes } }\nELEMENT { NAME "猫"  LOCATION 0,0 }'
+    grid = 'WORLD { }  GRID { MAP """\n..#\n..#\n"""  LEGEND { KEY "#"  WALL yes } }'
+    grid += 'ELEMENT { NAME "猫"  LOCATION 0,0 }'
     rows = [row for row in command("show", write("grid.emud", grid)).stdout.splitlines() if row.endswith("#")]
     assert "猫" in rows[0] and wcswidth(rows[0]) == wcswidth(rows[1])
     assert "夜站" in shown

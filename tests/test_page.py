@@ -145,7 +145,7 @@ def test_markup_in_names_and_speech_is_text_in_the_page_and_in_the_replay(serve,
     expect(page.locator("#picked")).to_have_text(MARKUP)
     expect(page.locator("#news")).to_contain_text(MARKUP)
     server.stop()
-    assert command("replay", "run.jsonl", "--html", "run.html").returncode == 0
+    assert command("replay", "run.jsonl", "--html", "run.html", "--speech").returncode == 0
     replay = browse(Path("run.html").resolve().as_uri())
     replay.press("#slider", "End")
     for each in (page, replay):

@@ -114,7 +114,7 @@ def test_a_guest_who_registers_keeps_the_results_across_a_crash(serve):
 @pytest.mark.parametrize(("flags", "is_shown"), [([], False), (["--speech"], True)])
 def test_a_replay_page_holds_speech_only_if_that_is_asked_for(flags, is_shown):
     rules = """
-        ELEMENT ada { LOCATION hall  CONTROL random }
+        ELEMENT ada { LOCATION hall  CONTROL random  CAPACITY 1 }
         ACTION shout { ARGUMENT words { TAKES text }  DELAY 3  EMIT { CHANNEL sound  TEXT "Someone shouts: {words}" } }
         REACTION echo { ON say  AFTER 2  EMIT { CHANNEL sound  AT hall  TEXT "An echo: {text}" } }
     """
@@ -142,7 +142,7 @@ def test_a_command_does_not_carry_over_into_a_new_trial(serve, between):
         ada.socket.sendall(b"climb\r\n")
         time.sleep(0.15)
     ada.say("climb" if between is None else f"climb\r\n{between}climb", "A new trial begins")
-    ada.say("turn left", "You turn|You face")
+    ada.say("left", "You turn|You face")
     assert ada.text.count("The trial is over") == 1
 
 

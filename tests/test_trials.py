@@ -118,8 +118,8 @@ def test_each_journey_is_a_trial_for_a_trains_controller():
     line = Path(__file__).parent / "worlds/blocked-line"
     simulation = emurail.load(line, settings={"repeat": True, "patience": 15, "wreck.control": "greedy"})
     step(simulation, 3000)
-    worth = simulation.seats[0].controller.outcomes
-    assert any(following is None for outcomes in worth.values() for _, following in outcomes.values())
+    learnt = simulation.seats[0].controller.outcomes.values()
+    assert None in [following for by_command in learnt for own in by_command.values() for following, _, _ in own]
     assert simulation.part("pupil").journeys > 50
 
 

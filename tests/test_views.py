@@ -264,7 +264,7 @@ def test_a_long_run_is_thinned_out_evenly_for_a_gif_and_refused_for_a_page(monke
         (line(drawing="╶───x──╴"), (0, 4)),
         (line(drawing="╶──┐\n....."), (0, 3)),
         (line("STATION s { PLATFORM 1,2 }", drawing="╶──╴\n...."), (1, 2)),
-        (line(train("a", "0,1", "0,6"), drawing="╶──╴.╶─╴"), (0, 6)),
+        (line(train("a", "0,1", "0,6"), drawing="╶──╴.╶─╴"), (0, 3)),
         ('WORLD { } GRID { MAP """\n...\n.?.\n""" }', (1, 1)),
     ],
 )

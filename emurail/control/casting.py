@@ -146,7 +146,7 @@ def check_controllers(blueprint: Blueprint, world: World) -> None:
     problems = Problems()
     for control in (each for file in blueprint.files for each in _controls_in(file) if ":" in each.value):
         message = f"a world's files never run code, so CONTROL cannot load {control.value[:100]}"
-        if world.is_set_up:  # A save records the class that it was run with.
+        if "TICK" in blueprint.blocks("WORLD")[0]:  # A save records the class that it was run with.
             blueprint.warnings.append(Problem(control.spot, message, f"Give --controller {control.value}", True))
         else:
             hint = f"Remove it, and give --controller {control.value} to run or serve. Or register it by name."

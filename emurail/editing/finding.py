@@ -58,7 +58,9 @@ def _nearer_than(labelled: Part | None, world: World, here: int | None, said: st
     if is_reference or labelled in near or (labelled and labelled is locus) or POSITION.fullmatch(said):
         return None
     if has_ordinal(said):
-        return None
+        ordinal, _, template = said.rpartition(" ")
+        made = [part for part in near if isinstance(part, Element) and part.template == template]
+        return pick(f"{ordinal} {made[0].title}", made) if made and not closeness(said, near) else None
     candidates = [part for part in near if not (isinstance(part, Exit) and part.destination is labelled)]
     match = closeness(said, candidates)
     if match is Match.WHOLE:

@@ -45,6 +45,8 @@ class Stage:
     def replace(self, simulation: Simulation, news: str) -> None:
         self.simulation = simulation
         self.open()
+        for visit in self.visits.present.values():
+            visit.trial_ended_at = 0.0
         self._show_all(news)
         self._send_data()
 

@@ -51,6 +51,10 @@ class Panel:
         """A view is not copied. A controller that is copied gets its own world's panel at its next tick."""
         return self
 
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        """Nor is it pickled: it comes back as None."""
+        return type(None), ()
+
     @property
     def tick(self) -> int:
         """The last tick that has passed."""

@@ -108,6 +108,8 @@ class ServiceReader:
         """Refuse the first leg that no track leads along."""
         origins: Sequence[int] = [start]
         for index, leg in enumerate(draft.legs):
+            if not leg.places and self.problems.errors:  # Its station has a fault of its own.
+                return
             if self._distance(leg, origins) == UNREACHABLE:
                 message, spot = f"{name} cannot reach {draft.goal_name(index)}", draft.sources[index].spot
                 if gap := find_gap(self.track, origins, self.distances[self.goals[leg.places]]):
