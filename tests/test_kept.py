@@ -8,6 +8,9 @@ import pytest
 from conftest import command, finish, step
 
 import emurail
+from emurail.control.journal import read_entries
+from emurail.control.replaying import Divergence, Replay
+from emurail.laws.format1 import OldRule
 
 KEPT = Path(__file__).with_name("kept")
 WORLDS = sorted(path.parent for path in KEPT.glob("*/*/digest"))
@@ -56,3 +59,22 @@ def test_the_folder_of_a_killed_server_resumes_with_accounts_and_journal(state, 
     server = serve("first", "--state", "state", "--paused")
     assert "Recovered up to tick 12 from the journal" in server.await_log(r"(?s).*telnet")[0]
     server.sign_in("Tess").say("results", r"Tess +7 ")
+
+
+@pytest.mark.parametrize(
+    ("rule", "name"),
+    [
+        (OldRule.INSTANT_TURNAROUND, "turnaround"),
+        (OldRule.ONE_HALT_FOR_ALL_CALLS, "second-call"),
+        (OldRule.CALL_AT_EVERY_HALT, "call-event"),
+        (OldRule.ORDERS_SKIP_STOPS, "route-past-a-stop"),
+        (OldRule.BRAKING_TOO_SOON, "slow-braking"),
+        (OldRule.HAULING_THE_PATIENT, "hauling"),
+        (OldRule.CASE_IN_NAMES, "names-in-rules"),
+        (OldRule.LOOSE_NAMES, "names-in-rules"),
+    ],
+)
+def test_a_kept_recording_depends_on_each_old_rule(rule, name, monkeypatch):
+    monkeypatch.setattr(OldRule, "holds_in", lambda self, world: world.recorded_format == 1 and self is not rule)
+    with pytest.raises(Divergence):
+        list(Replay().follow(read_entries(KEPT / "format-1" / name / "recording.jsonl")))

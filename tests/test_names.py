@@ -197,7 +197,7 @@ def test_a_trains_name_works_in_every_order_and_question(name):
     assert power.read(shop.ada, name) == power.read(shop.ada, train.label)
     assert power.read(shop.ada, f"{name} 7") == power.read(shop.ada, f"{train.label} for 7 ticks")
     if name == "night mail":  # A builder's change is never made to a guess.
-        with pytest.raises(EmurailError, match="Several parts are called that: t1 .* and t2"):
+        with pytest.raises(EmurailError, match=r"Several parts are called that: t1 .* and t2"):
             shop.find(name)
     else:
         assert shop.find(name) is train
