@@ -6,15 +6,20 @@ from typing import Any
 
 from emurail import Controller, Percept
 
-SEARCH = 4  # Until a reward or a penalty comes, each command is tried so many times the square root of the visits.
-DOUBT = 0.5  # Afterwards: the width of the confidence bound on a command's worth, by the spread of the outcomes.
-SETTLED = 20  # After so many tries with one outcome, another is taken for a change in the world.
+TRIES_FACTOR = (
+    4  # Until a reward or a penalty comes, each command is tried so many times the square root of the visits.
+)
+CONFIDENCE_WIDTH = (
+    0.5  # Afterwards: the width of the confidence bound on a command's worth, by the spread of the outcomes.
+)
+TRIES_UNTIL_CERTAIN = 20  # After so many tries with one outcome, another is taken for a change in the world.
+MOST_REWARDS = 4  # Different rewards that it tells apart on the way to one observation.
 
 
 class QLearning(Controller):
     """Learns what each command is worth, by Q-learning with replay, in any world with discrete senses.
 
-    It counts the outcomes of each command, and replays their average, so chance does not mislead it.
+    It counts the outcomes of each command, and replays their average. Where they vary, it tries commands again.
     """
 
     history_length = 0
@@ -32,7 +37,7 @@ class QLearning(Controller):
         self.cost = cost  # What it charges itself for a step, so that it hurries. By default 1, until a reward comes.
         self.replay = int(replay)  # How many observations it goes over again at each step.
         self.worth: dict[str, dict[str, float]] = {}  # By observation and command.
-        # The same way: for each observation that followed, or None at the end, how often and with what total reward.
+        # The same way: lists of the observation that followed (None at the end), how often, and the total reward.
         self.outcomes: dict[str, dict[str, list[list[Any]]]] = {}
         self.visits: dict[str, int] = {}
         self.least_reward = self.most_reward = 0.0  # Of all that the world has given.
@@ -64,9 +69,14 @@ class QLearning(Controller):
             return []
         tries = {command: sum(count for _, count, _ in outcomes[command]) for command in commands}
         if self.least_reward == self.most_reward:  # Then nothing tells them apart yet.
-            return [command for command in commands if tries[command] < self.explore * SEARCH * math.sqrt(visits)]
+            return [command for command in commands if tries[command] < self.explore * TRIES_FACTOR * math.sqrt(visits)]
         values = ([self._value(*outcome) for outcome in each] for each in outcomes.values())
-        margin = self.explore * DOUBT * max(max(each) - min(each) for each in values) * math.sqrt(math.log(visits))
+        margin = (
+            self.explore
+            * CONFIDENCE_WIDTH
+            * max(max(each) - min(each) for each in values)
+            * math.sqrt(math.log(visits))
+        )
         return [max(commands, key=lambda command: worth[command] + margin / math.sqrt(tries[command]))]
 
     def _value(self, following: str | None, count: int, rewards: float) -> float:
@@ -93,13 +103,17 @@ class QLearning(Controller):
                 self._update(seen, command)
 
     def _count(self, seen: str, command: str, following: str | None, reward: float) -> None:
-        if self.cost is None and reward > 0 == self.most_reward:  # What it has charged itself no longer counts.
+        is_first_reward = reward > 0 and self.most_reward == 0
+        if self.cost is None and is_first_reward:  # What it has charged itself no longer counts.
             self.worth = {each: dict.fromkeys(worth, 0.0) for each, worth in self.worth.items()}
         self.least_reward, self.most_reward = min(self.least_reward, reward), max(self.most_reward, reward)
         outcomes = self.outcomes.setdefault(seen, {}).setdefault(command, [])
-        outcome = next((each for each in outcomes if each[0] == following), None)
+        alike = [each for each in outcomes if each[0] == following]
+        outcome = min(alike, key=lambda each: abs(each[2] / each[1] - reward), default=None)
+        if outcome and len(alike) < MOST_REWARDS and not math.isclose(outcome[2] / outcome[1], reward):
+            outcome = None
         if outcome is None:
-            if len(outcomes) == 1 and outcomes[0][1] > SETTLED:
+            if len(outcomes) == 1 and outcomes[0][1] > TRIES_UNTIL_CERTAIN:
                 outcomes[0][1:] = 1, outcomes[0][2] / outcomes[0][1]
             outcomes.append(outcome := [following, 0, 0.0])
         outcome[1] += 1

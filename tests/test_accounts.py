@@ -179,6 +179,8 @@ def test_a_class_list_is_read_as_spreadsheets_save_it(data):
         (b"sep=;\nname;role\nAda;\nBob;pupil", "class.csv:4: There is no role called pupil"),
         (b"Group A\nname\nAda\nGroup B\nname\nBob", "class.csv:5: It names the columns, as line 2 does"),
         (b"name,pasword\nAda,a long secret", "class.csv:1: the column pasword would be passed over"),
+        (b"Ada,visitor\nname,role\nBob,visitor", "class.csv:1: this looks like a pupil"),
+        (b"Ada\nBob\nname\nZed", "class.csv:2: this looks like a pupil"),
         (b"name\nAda\nada\n", "class.csv:3: ada is on line 2 too"),
         (
             b"name,password\nAda,short\nNg, Zoe,a long secret",

@@ -52,6 +52,13 @@ def test_a_train_that_waits_for_its_turn_is_not_hauled_off():
     assert not [each for each in lines if "hauled off" in each]
 
 
+def test_trains_that_could_reverse_and_stay_nose_to_nose_are_hauled_off():
+    trains = train("a", "0,1", "0,10"), train("b", "0,10", "0,1")
+    drivers = {label: Script(*["forward"] * 5, *["stop"] * 40) for label in "ab"}
+    simulation = step(load_text(line(*trains, world="REPEAT yes  PATIENCE 10  REVERSING 5"), controller=drivers), 25)
+    assert min(simulation.scores().values()) < 0
+
+
 def test_a_journey_that_is_hauled_off_costs_as_a_cancellation():
     trains = train("a", "0,1", "0,10"), train("b", "0,10", "0,1")
     simulation = step(load_text(line(*trains, world="REPEAT yes  PATIENCE 10")), 21)

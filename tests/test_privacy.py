@@ -33,6 +33,14 @@ def test_after_a_wrong_password_the_next_line_is_a_password_too(hall, first_try)
     assert PASSWORD not in ada.text and PASSWORD.encode() not in everything_kept(server)
 
 
+@pytest.mark.parametrize("name", ["Help Desk", "Exit", "Connect Four"])
+def test_an_account_whose_name_starts_like_a_command_is_asked_for_its_password(hall, name):
+    enrol(**{name: "visitor"})
+    person = hall().connect()
+    person.say(name, "Password: ")
+    person.say(PASSWORD, f"Welcome, {name}")
+
+
 def test_an_empty_password_goes_back_to_the_name(hall):
     enrol(Ada="visitor")
     bob = hall().connect()

@@ -8,8 +8,8 @@ EARLINESS = 0.01  # The cost of arriving a tick later, however early that is.
 STOP_LATENESS = 0.2
 CAUTION = 0.07  # The share of its remaining time that a train may lose to delays.
 FAILURE = 0.8  # The cost of not arriving, as a share of the limit.
+HOPELESS = 10**6  # The cost of not arriving, in a world without a limit.
 LONG_WAIT = 100  # After so many ticks, a tick more of waiting costs as much as one of lateness.
-HOPELESS = 10**6  # The same, in a world without a limit.
 
 
 @lean

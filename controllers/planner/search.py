@@ -143,7 +143,7 @@ def _expand(plan: Plan, quest: Quest, index: int, count: int) -> int:
 
 @lean
 def _after_reversing(plan: Plan, quest: Quest, step: Step) -> Step:
-    back, until = plan.places[step.origin].back + 0, NEVER  # The sum has the width that a step has.
+    back, until = plan.places[step.origin].back + 0, NEVER  # Adding 0 widens it to the int64 that a Step holds.
     if plan.terms[0].interlock and not quest.alone:
         until = last_tick_in(plan, plan.places[back].section, plan.nodes[step.parent].enter - 1)
     earliest, progress = step.earliest + reversing_ticks(plan, quest.route), progress_after(quest.route, 0)

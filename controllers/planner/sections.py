@@ -120,7 +120,7 @@ def mark_opponents(plan: Plan, route: Records, delay: int) -> None:
 
 @lean
 def _mark(plan: Plan, section: int, first: int, last: int, entering: bool) -> None:
-    """Those that are in a section, or else that enter it, at some tick from the first to the last."""
+    """Mark the trains that occupy a section between two ticks; with `entering`, those that enter it."""
     if section == NOWHERE:
         return
     for cell in _cells(plan, section):

@@ -31,7 +31,7 @@ def _move(book: Record, slots: Records, terms: Record, room: int) -> None:
 
 @lean
 def pack(books: Records, slots: Records, terms: Record) -> None:
-    """By way of the far end of the slots, which is kept free for this."""
+    """Compact all books, using the free end of the array as scratch space."""
     for start in (terms.slots_used, 0):
         terms.slots_used = start
         for each in books:

@@ -96,8 +96,9 @@ def retime(plan: Plan, order: Integers) -> None:
                 if visit.earlier != NOWHERE and visits[visit.earlier].leave + headway > visit.enter:
                     _set_enter(plan, index, visits[visit.earlier].leave + headway)
                     settled = False
-        for index in order[start : end if plan.terms[0].interlock else start]:
-            _note_sections(plan, index)
+        if plan.terms[0].interlock:
+            for index in order[start:end]:
+                _note_sections(plan, index)
         start = end
     for book in plan.books:
         for slot in plan.slots[book.first : book.end]:

@@ -120,8 +120,8 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
         """Begin an episode with this world seed, or else with one drawn from the last that was given."""
         seed = checked_seed(self._first_seed if seed is None and not self._has_begun else seed)
-        is_new_series = seed is not None or self._seeds is None
-        if seed is not None or self._seeds is None:
+        is_new_series = seed is not None or not self._has_begun
+        if is_new_series or self._seeds is None:
             self._seeds = np.random.default_rng(seed)
         return self.begin_episode(draw_seed(self._seeds) if seed is None else seed, forget=is_new_series)
 

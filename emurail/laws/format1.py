@@ -26,7 +26,9 @@ class OldRule(Enum):
     CALL_AT_EVERY_HALT = "`ON call` fires whenever a train halts at its stop, and only then."
     ORDERS_SKIP_STOPS = "Under `route` and `siding`, a train calls only at the stops on its shortest way to the place."
     BRAKING_TOO_SOON = "Where braking is slow, a train under an order may halt short of its stop and stay there."
-    HAULING_THE_PATIENT = "`PATIENCE` hauls off a train that only waits for another, and its journey costs nothing."
+    WAITING_TRAINS_HAULED_OFF = (
+        "`PATIENCE` hauls off a train that only waits for another, and its journey costs nothing."
+    )
     CASE_IN_NAMES = 'In a rule, "East" names no exit and "Box" no template.'
     RESULTS_BY_NAME = "A guest's results pass to an account of the same name when that signs in."
     LOOSE_NAMES = "In a command that a rule gives, names have no ordinals, and a line is split at its first chance."

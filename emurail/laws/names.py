@@ -146,7 +146,8 @@ def _match(words: tuple[str, ...], part: Part) -> Match:
         return Match.NONE
     unused = [*own] if part.label in own else [*own, part.label]
     match = Match.WORDS
-    for word in [*(word for word in words[:-1] if word not in ARTICLES), words[-1]]:
+    typed = [*(word for word in words[:-1] if word not in ARTICLES), words[-1]]
+    for word in sorted(typed, key=len, reverse=True):  # A short prefix must not use up the word of a longer one.
         if word in unused:
             unused.remove(word)
             continue

@@ -66,12 +66,15 @@ async def _sign_in(reception: Reception, terminal: Teletype) -> Session | None:
             return None
         verb, *words = line.casefold().split() or [""]
         password, above = None, ""
-        if verb == "connect" and words and (not name or _is_connecting(reception, line)):
+        is_connect = verb == "connect" and words and not reception.gate.accounts.get(line)
+        if is_connect and (not name or _is_connecting(reception, line)):
             name, password = _credentials(reception, line.split()[1:])  # As on other MUDs, and from their clients.
         elif name and line:
             password = None if name_key(line) == name_key(name) else line  # Some start again with their name.
         elif name:
             name = None
+        elif reception.gate.accounts.get(line):
+            name = line
         elif verb in LEAVING and not words:
             return None
         elif verb in MISTAKEN:

@@ -130,7 +130,7 @@ class Door:
         if self._with_post:
             asyncio.get_running_loop().call_soon(self._deliver)
 
-    def turn_out(self, address: str, last_words: str) -> None:
+    def disconnect_address(self, address: str, last_words: str) -> None:
         """Close every connection from an address, whether or not it has signed in."""
         for connection in list(self._conversations):
             if connection.address == address:

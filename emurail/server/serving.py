@@ -38,7 +38,7 @@ async def serve_until_stopped(simulation: Simulation, keeper: Keeper, settings: 
         await site.open(settings.web_port, settings.web_host, door.tls)
     is_private = door.is_private and site.is_private
     gate = Gate(accounts, is_private if settings.guests is None else settings.guests, keeper.log)
-    gate.on_ban += [door.turn_out, site.turn_out]
+    gate.on_ban += [door.disconnect_address, site.disconnect_address]
     reception = Reception(host, gate)
     _make_room_for(settings.connections)
     _stop_on_signals(host)

@@ -39,8 +39,9 @@ def close_if_revoked(host: Host, gate: Gate, visit: Visit) -> bool:
     is_settled = changed_at == visit.accounts_checked and time.time_ns() - changed_at > COARSEST_TIME
     if visit.account is None or visit.is_changing_password or is_settled:
         return False
-    visit.accounts_checked = changed_at
-    if is_revoked := gate.is_revoked(visit.account):
+    is_revoked = gate.is_revoked(visit.account)
+    visit.accounts_checked = changed_at  # Only now, as the file may have been unreadable.
+    if is_revoked:
         host.dismiss(visit, Going.ON_PURPOSE)
         visit.client.close("Your account has been removed, or has a new password.")
     return is_revoked

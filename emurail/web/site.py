@@ -137,7 +137,7 @@ class Site:
             await shown.take(request)
             await asyncio.sleep(PAUSE)
 
-    def turn_out(self, address: str, reason: str) -> None:
+    def disconnect_address(self, address: str, reason: str) -> None:
         """Close every page that is open at an address."""
         for socket, request in self._sockets.items():
             if _remote_address(request) == address:

@@ -86,16 +86,16 @@ class LoneRuns:
         queue, before = [(to_goal(origin), 0, origin, NOWHERE)], dict[int, int]()
         ends, longest = list[int](), UNREACHABLE - 1
         while queue and queue[0][0] <= longest:
-            _, gained, place, previous = heapq.heappop(queue)
+            _, negated_cost, place, previous = heapq.heappop(queue)  # Negated, so that ties go to the longer way.
             if place in before:
                 continue
             before[place] = previous
             if to_goal(place) == 0:
                 if to_following(place) != UNREACHABLE and (to_target(place) or goal == target):
                     ends.append(place)
-                    longest = min(longest, -gained + (to_following(place) + DETOUR) * (goal != following))
+                    longest = min(longest, -negated_cost + (to_following(place) + DETOUR) * (goal != following))
             elif to_target(place):
-                cost = self._slowness.item(place) - gained
+                cost = self._slowness.item(place) - negated_cost
                 for after in {each(place) for each in exits} - {NOWHERE}:
                     if not self._is_barred.item(after):
                         heapq.heappush(queue, (cost + to_goal(after), -cost, after, place))

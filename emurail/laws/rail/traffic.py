@@ -198,7 +198,7 @@ class Traffic:
             self._credit(driver, train, hauled_off=True)
         self.announcer.tell_all(train, f"is hauled off the line {reason}")
         self.announcer.tell_cab(train, f"The train is hauled off the line {reason}.")
-        if self.railway.settings.repeat and not OldRule.HAULING_THE_PATIENT.holds_in(self.world):
+        if self.railway.settings.repeat and not OldRule.WAITING_TRAINS_HAULED_OFF.holds_in(self.world):
             self._charge_cancellation(train)
         if self.railway.settings.repeat and train.service.period:
             self._start_next_working(train, self.world.tick, NOWHERE)
@@ -234,7 +234,11 @@ class Traffic:
         awaits_repair = look_ahead(train).closure in railway.failures
         if is_calling or awaits_repair or stands_as_ordered(train) or train["held_until"] > self.world.tick:
             return True
-        if OldRule.HAULING_THE_PATIENT.holds_in(self.world) or any(train in each.ring for each in waiting.deadlocks):
+        if OldRule.WAITING_TRAINS_HAULED_OFF.holds_in(self.world) or any(
+            train in each.ring for each in waiting.deadlocks
+        ):
+            return False
+        if waiting.awaited.get(waiting.queue_from(train)[-1]) is train:  # They could reverse, but have not.
             return False
         ahead = way_ahead(train) if train.wanted is None else [train.wanted]
         return train in waiting.awaited or any(place // 4 in railway.failures for place in ahead)

@@ -33,6 +33,11 @@ class Guess(NamedTuple):
     key: str
 
 
+def ban_notice(reason: str) -> str:
+    """What someone who is banned is told."""
+    return f"You are banned from this server: {reason}" if reason else "You are banned from this server."
+
+
 class Gate:
     def __init__(self, accounts: Accounts, takes_guests: bool, log: Callable[[str], None]) -> None:
         self.accounts, self.takes_guests, self._log = accounts, takes_guests, log
@@ -47,7 +52,7 @@ class Gate:
     def check_ban(self, name: str) -> None:
         """Of a name, or of an address."""
         if (reason := self.accounts.ban_on(name)) is not None:
-            raise Barred(f"You are banned from this server{f': {reason}' if reason else '.'}")
+            raise Barred(ban_notice(reason))
 
     def is_revoked(self, account: Account) -> bool:
         """Whether an account has been removed, or given another password, since it was read."""

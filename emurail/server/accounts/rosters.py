@@ -54,6 +54,17 @@ def _find_heading(path: Path, lines: list[str]) -> tuple[int, str]:
     raise EmurailError(f"{path}:1: a line above the names must name the columns, as in: name,password,role")
 
 
+def _has_pupil_above(lines: list[str], heading: int, delimiter: str, columns: list[str], naming: str) -> bool:
+    """Whether the line just above the heading is a pupil and no title, as when a sheet is sorted with its heading."""
+    cells = [cell.strip().strip('"') for cell in lines[heading - 1].split(delimiter)] if heading else []
+    try:
+        _pupil(dict(zip(columns, cells, strict=False)), naming, Role.OPERATOR)
+    except EmurailError:
+        return False
+    filled = [line.casefold() for line in lines if line.strip()]
+    return sum(map(bool, cells)) > 1 or filled == sorted(filled)
+
+
 def read_roster(path: Path, highest: Role) -> list[Pupil]:
     """Read a class list. Its heading names the columns: name, and optionally password and role. Others are ignored."""
     text = io.StringIO(_text_of(path)).readlines()
@@ -67,6 +78,11 @@ def read_roster(path: Path, highest: Role) -> list[Pupil]:
     naming = next((column for column in NAME_COLUMNS if column in columns), None)
     if naming is None:
         raise EmurailError(f"{heading}: this line must name the columns, as in: name,password,role")
+    if _has_pupil_above(text, skipped, delimiter, columns, naming):
+        raise EmurailError(
+            f"{path}:{skipped}: this looks like a pupil, but it is above the line that names the columns. "
+            "Move that line to the top, or put an empty line under a title."
+        )
     for column in columns:
         if (meant := closest(column, ["password", "role"])) and meant not in columns:
             raise EmurailError(

@@ -10,6 +10,7 @@ from emurail.language.folders import write_file
 from emurail.laws.names import name_key, splits, unquoted
 from emurail.laws.prose import counted, figure, some, table
 from emurail.server.accounts import passwords, rosters
+from emurail.server.accounts.gate import ban_notice
 from emurail.server.accounts.store import Account, Role, checked_name, role_called
 from emurail.server.commands.asides import Chapter, leading_name, visit_named
 from emurail.server.marks import result_rows
@@ -79,8 +80,8 @@ async def ban(session: "Session", said: str) -> str:
     await gate.in_worker(lambda: gate.accounts.ban(name[:60], reason))
     for visit in banned:
         _throw_out(session, visit, "You are banned from this server", reason)
-    for turn_out in gate.on_ban:
-        turn_out(name, f"You are banned from this server{f': {reason}' if reason else '.'}")
+    for disconnect_address in gate.on_ban:
+        disconnect_address(name, ban_notice(reason))
     return f"{name[:60]} is banned." + " Nobody is connected or has an account as that." * (not banned and not account)
 
 

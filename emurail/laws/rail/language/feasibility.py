@@ -84,7 +84,8 @@ class Timetable:
             for leg, arrival in enumerate(run.arrivals):
                 if arrival > (deadline := working.legs[leg].deadline):
                     message = f"{name} cannot reach {draft.goal_name(leg)} by tick {deadline}"
-                    problems.warn(draft.deadlines[leg], message, f"Alone on the line, it gets there at tick {arrival}.")
+                    how = "Alone on the line, and without reversing" if runs.settings.reversing else "Alone on the line"
+                    problems.warn(draft.deadlines[leg], message, f"{how}, it gets there at tick {arrival}.")
             if len(run.arrivals) < len(working.legs):
                 if _has_track(runs, working):  # If not, that is an error, unless the world allows it.
                     message, hint = _hindrance(runs, draft, working, run)
