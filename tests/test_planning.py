@@ -94,3 +94,52 @@ def test_memory_follows_the_lengths_of_the_routes():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     address_space, memory = (int(kilobytes) / 1000 for kilobytes in done.stdout.split())
     assert memory < 600 and address_space < 3000
+
+
+def three_loops(*trains, world=""):
+    return f'''WORLD {{ LAWS rail  {world} }}
+    ZONE z {{
+      MAP """
+        ╶───┐.......┌────┐.......┌────┐......┌───╴
+        ╶───┶───────┵────┶───────┵────┶──────┵───╴
+      """
+      STATION w {{ PLATFORM 0,1  PLATFORM 1,1 }}
+      STATION b {{ PLATFORM 0,14  PLATFORM 1,14 }}
+      STATION h {{ PLATFORM 1,21 }}
+      STATION c {{ PLATFORM 0,28  PLATFORM 1,28 }}
+      STATION e {{ PLATFORM 0,40  PLATFORM 1,40 }}
+      {" ".join(f"TRAIN t{number} {{ {each} }}" for number, each in enumerate(trains))}
+    }}'''
+
+
+def test_a_plan_whose_tolls_were_rounded_below_zero_is_resumed():
+    text = three_loops(
+        "START e  DEPART 14  SPEED 3/7  STOP h  TARGET b",
+        "START e  DEPART 25  SPEED 1/2  STOP h  TARGET b",
+        "START w  DEPART 5  SPEED 0.7  STOP b  STOP h  STOP c  TARGET e",
+        "START w  DEPART 16  SPEED 3/7  STOP h  STOP c  TARGET e",
+        world="LIMIT 2000",
+    )
+    assert resumes_alike(step(load_text(text), 52), 70)
+
+
+@pytest.mark.parametrize(
+    ("trains", "world"),
+    [
+        (["START e  DEPART 3  SPEED 0.9  TARGET h  RETURN { }", "START e  DEPART 3  SPEED 0.7  TARGET h"], ""),
+        (["START e  TARGET b", "START c  DEPART 22  TARGET e"], "SCHEDULE { AT 10  DO breakdown  ON t0  FOR 40 }"),
+    ],
+    ids=["moving", "departing"],
+)
+def test_no_train_is_planned_to_wait_within_its_braking_distance(trains, world):
+    simulation = load_text(three_loops(*trains, world="REPEAT yes  BRAKING 1/5") + world)
+    for _ in range(150):
+        assert not step(simulation, 1).world.alarms()
+    assert simulation.metrics()["arrived"] > 4
+
+
+@pytest.mark.parametrize("stops", ["STOP h  STOP h", "STOP e"])
+def test_a_call_that_cannot_be_made_is_warned_of_and_given_up(stops):
+    simulation = load_text(three_loops(f"START w  {stops}  TARGET e", world="LIMIT 200"))
+    assert "cannot call at" in str(simulation.blueprint.warnings)
+    assert finish(simulation)["arrived"] == 1 and simulation.scores() == {"t0": -1}

@@ -41,6 +41,14 @@ def test_an_account_whose_name_starts_like_a_command_is_asked_for_its_password(h
     person.say(PASSWORD, f"Welcome, {name}")
 
 
+@pytest.mark.parametrize("start", ["Ada", "conect Ada"])
+def test_a_password_that_is_typed_after_a_name_becomes_no_guests_name(hall, start):
+    enrol(Ada="visitor")
+    server = hall()
+    server.connect().say(f"{start} {PASSWORD}", "Type only your name.*What is your name")
+    assert PASSWORD.encode() not in everything_kept(server)
+
+
 def test_an_empty_password_goes_back_to_the_name(hall):
     enrol(Ada="visitor")
     bob = hall().connect()
@@ -52,7 +60,7 @@ def test_an_empty_password_goes_back_to_the_name(hall):
 @pytest.mark.parametrize("line", ["help", "HELP me", "?", "who", f"create Bob {PASSWORD}"])
 def test_a_command_at_the_prompt_for_a_name_gets_an_explanation(hall, line):
     bob = hall().connect()
-    bob.say(line, "Type your name.*guest.*What is your name")
+    bob.say(line, "Type only your name.*guest.*What is your name")
     bob.say("Bob", "Welcome, Bob")
 
 

@@ -52,7 +52,31 @@ def follow(plan: Plan, trains: Records) -> bool:
             visit = plan.visits[route.first]
             route.astray = route.on_map and plan.slots[plan.books[visit.resource].first].visit != route.first
             is_late |= route.ready > (visit.leave if route.on_map else visit.enter)
+    for handle in range(len(trains)):
+        plan.routes[handle].committed = _committed_cells(plan, plan.routes[handle], trains[handle])
     return is_late
+
+
+@lean
+def _braking_distance(plan: Plan, route: Record, train: Record) -> int:
+    """How many cells a train enters if it brakes from now on. One that is off the map comes onto it at full speed."""
+    if halts_at_once(train):
+        return 0
+    turns = _turns(plan, route, train)
+    return cells_run(train, train.speed if turns & 1 else max(0, train.speed + train.braking), turns)
+
+
+@lean
+def _committed_cells(plan: Plan, route: Record, train: Record) -> int:
+    """The cells of a train's braking distance, as far as no other train is due in them first."""
+    if train.state != TrainState.MOVING or route.astray or not route.mine:
+        return 0
+    free = _free_cells(plan, route, _braking_distance(plan, route, train))
+    for cells in range(min(free, route.end - route.first - 1)):
+        index = route.first + cells + 1
+        if plan.slots[plan.books[plan.visits[index].resource].first].visit != index:
+            return cells
+    return free
 
 
 @lean
@@ -131,12 +155,22 @@ def choose_moves(plan: Plan, trains: Records, moves: Integers, waits_for: Intege
             continue
         if route.on_map:
             moves[handle] = _drive(plan, trains, handle)
-        elif plan.terms[0].tick + 1 >= plan.visits[route.first].enter and _has_turn(plan, route.first):
+        elif _may_depart(plan, trains, handle):
             moves[handle] = _move_along(plan, route)
         is_held = moves[handle] == (Move.STOP if route.on_map else Move.NOTHING)
         other = _awaited(plan, route, train) if is_held and train.state != TrainState.WAITING else NOWHERE
         if other != NOWHERE:
             waits_for[handle] = other % len(trains)
+
+
+@lean
+def _may_depart(plan: Plan, trains: Records, handle: int) -> bool:
+    """Whether a train is due, and has its turn at its start and over its braking distance."""
+    route = plan.routes[handle]
+    if plan.terms[0].tick + 1 < plan.visits[route.first].enter or not _has_turn(plan, route.first):
+        return False
+    cells = _braking_distance(plan, route, trains[handle])
+    return _free_cells(plan, route, cells) == cells or _waits_for_itself(plan, trains, handle)
 
 
 @lean
@@ -168,7 +202,8 @@ def _drive(plan: Plan, trains: Records, handle: int) -> int:
     """The move of a train on the map: as fast as lets it halt at its stops, and before a cell that is not yet its."""
     route, train = plan.routes[handle], trains[handle]
     present, turns = plan.visits[route.first], _turns(plan, route, train)
-    if present.stop != NOWHERE and not _is_served(plan, plan.legs[present.stop]):
+    # The halt may have counted for another call at this station, so it is not tried twice.
+    if present.stop != NOWHERE and not _is_served(plan, plan.legs[present.stop]) and not train.waited:
         return Move.STOP.value
     reach, move = cells_run(train, next_speed(train), turns), _move_along(plan, route)
     to_halt, free = _cells_to_next_halt(plan, route, reach), _free_cells(plan, route, reach)
@@ -236,8 +271,10 @@ def _awaited(plan: Plan, route: Record, train: Record) -> int:
     The second kind counts only if it moves sooner. The alarm would take a circle of such waits for a deadlock.
     """
     following = route.first + route.on_map
-    reach = cells_run(train, next_speed(train), _turns(plan, route, train)) if route.on_map else 0
-    needed = following + max(1, reach)
+    if route.on_map:
+        needed = following + max(1, cells_run(train, next_speed(train), _turns(plan, route, train)))
+    else:
+        needed = following + 1 + _braking_distance(plan, route, train)
     for index in range(following, route.end):
         visit, slot = plan.visits[index], slot_of(plan, index)
         opponent = opponent_before(plan, index) if plan.terms[0].interlock and index < needed else NOWHERE

@@ -54,6 +54,7 @@ ROUTE = record_of(
     remainder=np.int64,
     progress=np.int64,  # How far into its next cell it will come.
     ready=np.int64,  # The first tick at which it can enter another place.
+    committed=np.int32,  # How many cells it will enter even if it brakes now. It cannot wait for a turn in those.
     waited=np.int64,  # Ticks for which it has stood in its cell, or been overdue at its start.
     cost=np.float64,
     least_cost=np.float64,  # If it were alone.

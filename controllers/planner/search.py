@@ -131,7 +131,8 @@ def _expand(plan: Plan, quest: Quest, index: int, count: int) -> int:
         progress = progress_after(route, node.progress)
     if is_placed and not quest.alone and node.gap < at(plan.books, here.resource).end:
         latest = min(latest, at(plan.slots, node.gap).enter - plan.terms[0].headway)
-    for way in range(6 if quest.may_reverse and is_placed and route.mine else 3 if here.switch and is_placed else 1):
+    may_reverse = quest.may_reverse and is_placed and route.mine and node.step >= route.committed
+    for way in range(6 if may_reverse else 3 if here.switch and is_placed else 1):
         place = _exit(plan, quest, node, way) if is_placed else int(route.origin)
         if place == NOWHERE:
             continue
@@ -180,6 +181,8 @@ def _enter_gaps(plan: Plan, quest: Quest, step: Step, count: int) -> int:
     arrives = cells == 0 if leg == route.last_leg else plan.distances[plan.legs[route.last_leg].goal, place] == 0
     if (cells == UNREACHABLE and not quest.may_reverse) or (arrives and leg < route.last_leg):
         return count
+    if arrives:  # The journey ends here, so there is no halt.
+        stop = NOWHERE
     ahead = (0 if quest.may_reverse else least_ticks(route, cells)) + at(plan.stages, leg).rest
     resource, toll = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place))
     book, left = at(plan.books, resource), at(plan.places, node.place).resource
@@ -189,6 +192,10 @@ def _enter_gaps(plan: Plan, quest: Quest, step: Step, count: int) -> int:
     if section != NOWHERE and not quest.alone:
         opposed, until = opposed_section(plan.places, step.origin, place), step.until
     gap = book.end if quest.alone else gap_at(slots, book, enter)
+    if 0 <= node.step < route.committed and not quest.alone:
+        if gap > book.first or (opposed != NOWHERE and empty_from(plan, opposed, plan.terms[0].tick) > enter):
+            return count
+        latest = min(latest, enter)
     while gap <= book.end:
         follows = gap > book.first and not quest.alone
         if follows:

@@ -18,7 +18,7 @@ FORCINGS = 2  # How often in one revision a train on the map may push others out
 HEAD_START = 2_000  # Ticks for others to get out of a train's way. Only the order counts, as the plan is then retimed.
 MOTION = [
     *("on_map", "mine", "ready", "origin", "leg", "last_leg", "way_first", "way_end"),
-    *("pace", "whole_ticks", "speed", "remainder", "progress", "slowness"),
+    *("pace", "whole_ticks", "speed", "remainder", "progress", "slowness", "committed"),
 ]
 CONDITIONS = ["opens", "shuts", "slowness"]
 

@@ -6,6 +6,7 @@ from typing import Protocol
 from emurail.errors import EmurailError
 from emurail.laws.names import name_key
 from emurail.server.accounts.gate import Barred, WrongPassword
+from emurail.server.accounts.passwords import SHORTEST
 from emurail.server.clients import Client
 from emurail.server.reception import SIGNING_IN, Reception
 from emurail.server.session import Session
@@ -77,7 +78,7 @@ async def _sign_in(reception: Reception, terminal: Teletype) -> Session | None:
             name = line
         elif verb in LEAVING and not words:
             return None
-        elif verb in MISTAKEN:
+        elif verb in MISTAKEN or _may_hold_a_password(reception, line):
             above = _explanation(reception)
         else:
             name = line
@@ -100,8 +101,15 @@ def _is_connecting(reception: Reception, line: str) -> bool:
     return bool(password and reception.gate.accounts.get(name))
 
 
+def _may_hold_a_password(reception: Reception, line: str) -> bool:
+    """Whether a line is an account's name, perhaps after a mistyped `connect`, and then enough for a password."""
+    words = line.split()
+    readings = (_credentials(reception, words[skipped:]) for skipped in (0, 1))
+    return any(len(rest or "") >= SHORTEST and reception.gate.accounts.get(name) for name, rest in readings)
+
+
 def _explanation(reception: Reception) -> str:
-    lines = ["Type your name. If it has an account, you are then asked for its password."]
+    lines = ["Type only your name. If it has an account, you are then asked for its password."]
     if reception.gate.takes_guests:
         lines.append("Any other name lets you in as a guest. Everyone sees it, and register then makes it an account.")
     else:

@@ -44,7 +44,7 @@ class LoneRuns:
         self._is_barred = closed[track.places["resource"]] | track.places["no_entry"]
         self._closed = closed[track.places["resource"]]
         self._is_uniform = not (closed.any() or (slowness > 1).any())
-        self._known_ways: dict[tuple[int, int, int, int], list[Way]] = {}
+        self._known_ways: dict[tuple[int, int, int, int, bool, bool], list[Way]] = {}
 
     def opened(self) -> "LoneRuns":
         """The same railway with no track closed."""
@@ -74,26 +74,30 @@ class LoneRuns:
         if index == len(legs) - 1 and self._is_uniform and not in_full and not self.settings.reversing:
             cells = int(self.distances[goal, origin])  # Then only its length and its end count.
             return [] if cells == UNREACHABLE else [[origin] * cells + [legs[index].places[0]]]
-        key = origin, goal, self.goals[legs[min(index + 1, len(legs) - 1)].places], target
+        following = self.goals[legs[min(index + 1, len(legs) - 1)].places]
+        key = origin, goal, following, target, index == 0, index == len(legs) - 1
         if key not in self._known_ways:
             self._known_ways[key] = self._search(*key)
         return self._known_ways[key]
 
-    def _search(self, origin: int, goal: int, following: int, target: int) -> list[Way]:
+    def _search(self, origin: int, goal: int, following: int, target: int, is_first: bool, is_last: bool) -> list[Way]:
         """The quickest way to each platform of a goal that is worth trying. None of them passes the target."""
         to_goal, to_following, to_target = (self.distances[row].item for row in (goal, following, target))
         exits = [self.track.places[move].item for move in ("forward", "left", "right")]
         queue, before = [(to_goal(origin), 0, origin, NOWHERE)], dict[int, int]()
         ends, longest = list[int](), UNREACHABLE - 1
+        leaving = {NOWHERE}  # A second call at a station counts only when the train has left it in between.
         while queue and queue[0][0] <= longest:
             _, negated_cost, place, previous = heapq.heappop(queue)  # Negated, so that ties go to the longer way.
             if place in before:
                 continue
             before[place] = previous
-            if to_goal(place) == 0:
-                if to_following(place) != UNREACHABLE and (to_target(place) or goal == target):
+            if not is_first and to_goal(place) == 0 and previous in leaving:
+                leaving.add(place)
+            if to_goal(place) == 0 and place not in leaving:
+                if to_following(place) != UNREACHABLE and (to_target(place) or is_last):
                     ends.append(place)
-                    longest = min(longest, -negated_cost + (to_following(place) + DETOUR) * (goal != following))
+                    longest = min(longest, -negated_cost + (to_following(place) + DETOUR) * (not is_last))
             elif to_target(place):
                 cost = self._slowness.item(place) - negated_cost
                 for after in {each(place) for each in exits} - {NOWHERE}:
