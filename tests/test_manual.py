@@ -18,6 +18,7 @@ from emurail.laws.written.properties import PROPERTIES
 PAGES = {page.stem: page.read_text("utf-8") for page in sorted((Path(__file__).parents[1] / "docs").glob("*.md"))}
 NAME = r"[A-Z][A-Z-]+(?![\w.=])"
 NOT_COUPLES = {
+    "EOR",
     "WORLD",
     "FILE",
     "DIR",
