@@ -5,9 +5,10 @@ from emurail.laws.compiling import compiled, lean
 from emurail.laws.rail.kernel.braking import MOST_TURNS, cells_run, halts_at_once, move_within, next_speed
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.heap import QUEUED, pop, push
-from emurail.laws.rail.kernel.movement import cells_to_halt, is_on_map, place_after, viewpoint
-from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, UNREACHABLE, Move, TrainState, at
+from emurail.laws.rail.kernel.movement import cells_to_halt, place_after
+from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, UNREACHABLE, Move, TrainState, at, is_on_map, viewpoint
 from emurail.laws.rail.kernel.routes import shortest_move
+from emurail.laws.rail.kernel.stops import halt_ticks, is_served
 from emurail.laws.rail.panel import Panel
 
 __all__ = [
@@ -28,8 +29,10 @@ __all__ = [
     "cells_run",
     "cells_to_halt",
     "compiled",
+    "halt_ticks",
     "halts_at_once",
     "is_on_map",
+    "is_served",
     "lean",
     "move_within",
     "next_speed",

@@ -3,10 +3,13 @@
 `python tests/generated.py 5000` checks that many, from seed 0, and prints the seed of each that fails.
 """
 
+import re
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from random import Random
 from tempfile import TemporaryDirectory
+
+import numpy as np
 
 import emurail
 from emurail.language.blueprint import Blueprint
@@ -182,10 +185,51 @@ def check_a_save(seed, folder):
         twin.step()
 
 
+def orders_for(draws, text):
+    """The same railway with dispatchers' orders for some trains, and scheduled faults and repairs."""
+    stations, columns = text.count("STATION"), len(text.splitlines()[3])
+
+    def dispatched(found):
+        verb = draws.choice(["run", "hold", "siding", "route", "route", None, None])
+        at = f"AT s{draws.randrange(stations)}" if verb in ("siding", "route") else ""
+        return f"{found[0]} NOW {{ DISPATCHED {{ ORDER {verb}  {at} }} }}" if verb else found[0]
+
+    text = re.sub(r"TRAIN t\d+ \{", dispatched, text)
+    for subject, fault, repair in (("t0", "breakdown", "repair"), ("faulty", "failure", "repair-track")):
+        start = draws.randint(1, 60)
+        text += f"\nSCHEDULE {{ AT {start}  DO {fault}  ON {subject}  FOR {draws.randint(1, 30)} }}"
+        text += f"\nSCHEDULE {{ AT {start + draws.randint(0, 30)}  DO {repair}  ON {subject} }}"
+    cell = f"CELL faulty {{ AT 1,{draws.randrange(1, columns - 1)} }}  STATION s0"
+    return re.sub(r"CELL slow .*", "", text).replace("STATION s0", cell, 1)
+
+
+def check_a_batch(seed):
+    """A compiled batch and the scheduler agree step for step, and on every metric. Returns the metrics."""
+    draws = Random(seed)
+    text = orders_for(draws, railway_text(seed, repeat=False)).replace(f"LIMIT {LIMIT}", "LIMIT 150")
+    blueprint = Blueprint.from_texts({"world.emud": text}, {"fleet-score": draws.random() < 0.3})
+    batches = [emurail.batch_env(blueprint, 1, None, seed, scheduled=scheduled) for scheduled in (False, True)]
+    for batch in batches:
+        batch.reset()
+    codes = [2, 2, 2, 2, 1, 3, 0, 4, len(batches[0].action_names["t0"]) - 1]
+    while True:
+        actions = [[draws.choice(codes) for _ in batches[0].agents]]
+        (_, rewards, *flags, info), (_, due_rewards, *due_flags, due_info) = (each.step(actions) for each in batches)
+        compiled, scheduled = (each.state for each in batches)
+        for field in compiled.trains.dtype.names:
+            assert np.allclose(compiled.trains[field], scheduled.trains[field], 0), f"{field} at {compiled.tick}"
+        assert np.allclose(rewards, due_rewards) and np.array_equal(flags, due_flags), f"at tick {compiled.tick}"
+        if info["ended"][0]:
+            metrics, due = ({k: v.item() for k, v in each["final_metrics"].items()} for each in (info, due_info))
+            assert metrics.keys() == due.keys() and np.allclose([*metrics.values()], [*due.values()]), (metrics, due)
+            return metrics
+
+
 def check(seed):
     try:
         check_the_planner(seed)
         check_the_timetable(seed)
+        check_a_batch(seed)
         with TemporaryDirectory() as folder:
             check_a_save(seed, folder)
         return check_the_alarm(seed)

@@ -1,7 +1,7 @@
 """Failures of the track, dwelling and reversing, and how the planner copes with them."""
 
 import pytest
-from conftest import Script, at, finish, line, load_text, resumes_alike, step, train
+from conftest import Script, at, finish, line, load_text, resumes_alike, step, train, write
 from test_dispatching import LOOP
 
 import emurail
@@ -105,9 +105,13 @@ def test_the_planner_backs_out_of_the_way_of_a_train_that_will_not():
     )
 
 
-def test_a_compiled_batch_refuses_failures_by_name():
-    with pytest.raises(emurail.EmurailError, match="FAILURES"):
-        emurail.batch_env("first", 1, settings={"failures.rate": "1/100"})
+def test_a_compiled_batch_of_several_maps_fails_only_the_track_that_can_fail():
+    texts = [line(train("a", "0,1", "0,10"), world=world) for world in ("FAILURES { RATE 1/20 }", "")]
+    batch = emurail.batch_env([write(f"{n}.emud", text) for n, text in enumerate(texts)], 2, None, seed=1)
+    batch.reset()
+    while not (info := batch.step([[2], [2]])[-1])["ended"].any():
+        pass
+    assert info["ended"].tolist() == [False, True]
 
 
 def test_the_planner_backs_a_whole_queue_out():

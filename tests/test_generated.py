@@ -24,3 +24,8 @@ def test_a_save_at_any_tick_changes_no_metric_answer_or_flag(seed):
 def test_a_lone_train_keeps_a_timetable_if_and_only_if_check_passes_it():
     outcomes = [generated.check_the_timetable(seed) for seed in range(150)]
     assert 30 < sum(outcomes) < len(outcomes) - 30
+
+
+def test_a_compiled_batch_agrees_with_the_scheduler_under_failures_dwelling_orders_and_reversing():
+    outcomes = [generated.check_a_batch(seed) for seed in range(60)]
+    assert all(any(metrics[name] for metrics in outcomes) for name in ("arrived", "on_time", "deadlocked"))

@@ -12,8 +12,10 @@ from emurail.rail import (
     TrainState,
     cells_run,
     compiled,
+    halt_ticks,
     halts_at_once,
     is_on_map,
+    is_served,
     lean,
     move_within,
     next_speed,
@@ -98,18 +100,10 @@ def _catch_up(plan: Plan, route: Record, place: int) -> None:
 
 
 @lean
-def _is_served(plan: Plan, leg: Record) -> bool:
-    served = False
-    for call in range(leg.first_call, leg.end_call):
-        served |= plan.calls[call].served
-    return served
-
-
-@lean
 def _next_leg(plan: Plan, train: Record) -> int:
     """A train's own leg stays at a stop that it has gone past on another track, though it has made later ones."""
     for leg in range(train.last_leg - 1, train.leg, -1):
-        if _is_served(plan, plan.legs[leg]) and _has_called_before(plan, train, leg):
+        if is_served(plan.legs[leg], plan.calls) and _has_called_before(plan, train, leg):
             return int(leg + (plan.distances[plan.legs[leg].goal, train.place] != 0))
     return int(train.leg)
 
@@ -119,7 +113,7 @@ def _has_called_before(plan: Plan, train: Record, leg: int) -> bool:
     """Whether every stop before a leg's has been made, or is out of reach."""
     behind = True
     for earlier in plan.legs[train.leg : leg]:
-        behind &= _is_served(plan, earlier) or plan.distances[earlier.goal, train.place] == UNREACHABLE
+        behind &= is_served(earlier, plan.calls) or plan.distances[earlier.goal, train.place] == UNREACHABLE
     return behind
 
 
@@ -134,7 +128,7 @@ def _ready(plan: Plan, route: Record, train: Record) -> int:
     slowness = slowness_at(plan, route, plan.places[train.place].resource)
     if route.leg == route.last_leg or plan.distances[leg.goal, train.place]:
         return after_motion(start - 1, ticks, slowness)
-    halt = 0 if _is_served(plan, leg) else max(1, leg.dwell)
+    halt = 0 if is_served(leg, plan.calls) else halt_ticks(leg)
     return max(after_motion(start - 1 + halt, ticks, slowness), after_motion(leg.departure - 1, 1, slowness))
 
 
@@ -203,7 +197,7 @@ def _drive(plan: Plan, trains: Records, handle: int) -> int:
     route, train = plan.routes[handle], trains[handle]
     present, turns = plan.visits[route.first], _turns(plan, route, train)
     # The halt may have counted for another call at this station, so it is not tried twice.
-    if present.stop != NOWHERE and not _is_served(plan, plan.legs[present.stop]) and not train.waited:
+    if present.stop != NOWHERE and not is_served(plan.legs[present.stop], plan.calls) and not train.waited:
         return Move.STOP.value
     reach, move = cells_run(train, next_speed(train), turns), _move_along(plan, route)
     to_halt, free = _cells_to_next_halt(plan, route, reach), _free_cells(plan, route, reach)

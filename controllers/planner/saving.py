@@ -61,8 +61,12 @@ def restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> tuple[Plan, M
         return None
     # Compiled code checks no index, so those from a file are checked here.
     lengths, places, stops = saved["lengths"], saved["place"], saved["stop"]
-    bounded = [(lengths, 0, len(plan.found) + 1), (places, 0, len(plan.places)), (stops, NOWHERE, 2 * len(panel.legs))]
-    bounded.append((saved["tolls"], -0.001, 100))  # Rounding can leave a toll just below 0.
+    bounded = [
+        (lengths, 0, len(plan.found) + 1),
+        (places, 0, len(plan.places)),
+        (stops, NOWHERE, 2 * len(panel.legs)),
+        (saved["tolls"], -0.001, 100),  # Rounding can leave a toll just below 0.
+    ]
     if len(lengths) not in (len(panel), 2 * len(panel)):
         return None
     if not all(((least <= values) & (values < end)).all() for values, least, end in bounded):

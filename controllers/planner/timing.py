@@ -1,6 +1,6 @@
 """How long things take, and giving a plan its times again when trains have run early or late."""
 
-from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Integers, Record, at, lean
+from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Integers, Record, at, halt_ticks, lean
 
 from .records import Plan
 from .sections import exit_place, opposed_at
@@ -42,7 +42,7 @@ def earliest_leave(plan: Plan, route: Record, enter: int, ticks: int, resource: 
     if stop == NOWHERE:
         return after_motion(enter, ticks, slowness)
     leg = plan.legs[stop]
-    leave = after_motion(enter + max(1, leg.dwell), ticks, slowness)
+    leave = after_motion(enter + halt_ticks(leg), ticks, slowness)
     return max(leave, after_motion(leg.departure - 1, 1, slowness))
 
 
@@ -61,7 +61,7 @@ def earliest_arrival(plan: Plan, train: int) -> int:
         leg, stage, cells = legs[index], stages[index], UNREACHABLE
         for call in range(leg.first_call, leg.end_call):
             cells = min(cells, plan.distances[legs[index + 1].goal, plan.calls[call].place])
-        halt = max(1, leg.dwell)
+        halt = halt_ticks(leg)
         stage.rest = stages[index + 1].rest + least_ticks(route, cells % UNREACHABLE) + halt
         stage.floor = max(stages[index + 1].floor, leg.departure - ticks_in_cell(route, 0) - halt + stage.rest)
     cells = plan.distances[legs[route.leg].goal, route.origin] % UNREACHABLE

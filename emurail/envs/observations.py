@@ -9,8 +9,8 @@ from emurail.envs.engine import Bounds, Observer
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats, Integers
 from emurail.laws.rail.batching import Maps
-from emurail.laws.rail.kernel.episodes import Railways
 from emurail.laws.rail.kernel.sights import CHANNELS, see_pictures, see_trees
+from emurail.laws.rail.kernel.state import Railways
 from emurail.laws.rail.kernel.trees import FEATURES
 from emurail.laws.rail.tiles import HEADINGS
 

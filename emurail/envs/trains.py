@@ -12,20 +12,21 @@ from emurail.envs.observations import rail_observer
 from emurail.envs.scheduled import Mirrored, Runs, Stage, metric_names, report
 from emurail.language.reading import NO_CONTROL
 from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Records, read_only
-from emurail.laws.rail.batching import Maps, Start, bytes_by_world
-from emurail.laws.rail.kernel.episodes import step_worlds
+from emurail.laws.rail.batching import Incident, Maps, Start, bytes_by_world, deadlock_scratch, workspace_for
+from emurail.laws.rail.kernel.episodes import METRICS, measure_episode, step_worlds
 from emurail.laws.rail.kernel.records import UNREACHABLE, Move, TrainState
-from emurail.laws.rail.kernel.rewards import normalized_reward
 from emurail.laws.rail.kernel.sights import open_moves
 from emurail.laws.rail.laws import railway_of
-from emurail.laws.rail.metrics import closing_rewards
-from emurail.laws.rail.panel import SHOWN, schedule_reversals
-from emurail.laws.rail.parts import Train
-from emurail.laws.rail.stock import lists_for, viewpoints
-from emurail.world.parts import Element
+from emurail.laws.rail.metrics import closing_rewards, named_metrics, seats_of
+from emurail.laws.rail.panel import SHOWN
+from emurail.laws.rail.parts import Cell, Train
+from emurail.laws.rail.stock import viewpoints
+from emurail.laws.rail.track import heading_of
+from emurail.world.parts import Element, Part
 from emurail.world.world import World
 
 MOVES = tuple(move.name.lower() for move in Move)
+FAULTS, REPAIRS = ("breakdown", "failure"), ("repair", "repair-track")  # The queued actions that a batch can run.
 TRAIN_STEP = 25  # Nanoseconds, roughly.
 FAR_OFF = 10**6  # In an overview, in place of a deadline that a train does not have.
 
@@ -73,30 +74,33 @@ def is_fleet(stage: Stage) -> bool:
 def beyond_the_kernel(world: World) -> list[str]:
     """What a railway has that only the scheduler can run, by name."""
     railway = railway_of(world)
-    reference, settings = world.parts.reference, railway.settings
-    return [
-        *beyond_any_kernel(world, railway.fleet, {"breakdown", "repair", "turn-round"}),
-        *["FAILURES"] * bool(settings.failures.rate or settings.failures.switch_rate or railway.failures),
-        *["DEADLOCK-ENDS"] * settings.deadlock_ends,
-        *(f"the order to {reference(train)}" for train in railway.orders),
-    ]
+    extras = beyond_any_kernel(world, railway.fleet, {*FAULTS, *REPAIRS, "turn-round"})
+    return [*extras, "DEADLOCK-ENDS"] if railway.settings.deadlock_ends else extras
 
 
 def start_of(world: World) -> Start:
-    railway = railway_of(world)
-    handles = {train.id: train.handle for train in railway.fleet}
-    incidents = [
-        (queued.due, 0 if action.verb == "repair" else action.duration or 1, handles[action.on])
-        for queued in world.queue()
-        if (action := queued.action).verb in ("breakdown", "repair") and action.on in handles
-    ]
-    return Start(railway, world.tick, world.limit, list(handles), incidents)
+    """How a world's episodes begin, with the faults and repairs in its queue."""
+    railway, incidents = railway_of(world), []
+    for queued in world.queue():
+        action = queued.action
+        if action.verb not in (*FAULTS, *REPAIRS):
+            continue
+        subject = world.part(action.on, Part)
+        if isinstance(subject, Train):
+            index, is_track, repaired_at = subject.handle, False, subject["broken_until"]
+        else:
+            index = world.part(action.on, Cell).index
+            is_track, repaired_at = True, railway.failures.get(index, 0)
+        if action.verb in FAULTS:
+            incidents.append(Incident(queued.due, action.duration or 1, index, is_track))
+        elif queued.due != repaired_at:  # The kernel ends a fault by itself, unless it has been repaired early.
+            incidents.append(Incident(queued.due, 0, index, is_track))
+    train_ids = [train.id for train in railway.fleet]
+    return Start(railway, world.tick, world.limit, train_ids, incidents, seats_of(railway))
 
 
 class Trains(Engine):
     """Without a scheduler: every world is a row of the same arrays."""
-
-    metric_names: Sequence[str] = ("trains", "arrived", "normalized_reward")
 
     def __init__(self, starts: Sequence[Start], agents: Sequence[str], size: int, threads: int) -> None:
         super().__init__(size, agents)
@@ -106,7 +110,12 @@ class Trains(Engine):
         self.cost = TRAIN_STEP * len(agents)
         check_room(f"{size:,} of these worlds", size * sum(rows[0].nbytes for rows in bytes_by_world(self.maps.starts)))
         self.railways = self.maps.room_for(size)
-        self._lists = [lists_for(len(agents)) for _ in range(threads)]
+        self._workspaces = [workspace_for(self.railways) for _ in range(threads)]
+        self._deadlock_scratch = deadlock_scratch(self.railways)
+        self._scoring = [(start.stock.settings, start.seats) for start in starts]  # By map.
+        blank, trains = [0] * len(METRICS), self.maps.starts.trains[0]
+        names = (name for settings, seats in self._scoring for name in named_metrics(blank, settings, trains, seats))
+        self.metric_names = list(dict.fromkeys(names))
 
     @cached_property
     def state(self) -> RailState:
@@ -130,7 +139,7 @@ class Trains(Engine):
         self.maps.start(self.railways, world, on, seed)
 
     def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
-        step_worlds(self.railways, actions, self.outcomes, self._lists[thread], first, end)
+        step_worlds(self.railways, actions, self.outcomes, self._workspaces[thread], first, end)
 
     def active(self, world: int) -> Flags:
         active: Flags = self.railways.trains["state"][world] != TrainState.DONE.value
@@ -141,9 +150,10 @@ class Trains(Engine):
         return scores
 
     def metrics(self, world: int) -> dict[str, float]:
-        tick, limit, _, _, trains, arrived, _ = self.railways.episodes[world].item()
-        reward = normalized_reward(self.scores(world)[:trains], tick if limit == NEVER else limit)
-        return {"trains": trains, "arrived": arrived, "normalized_reward": reward}
+        tick, limit = self.state.tick.item(world), self.state.limit.item(world)
+        horizon, (settings, seats) = tick if limit == NEVER else limit, self._scoring[self.state.map.item(world)]
+        values = measure_episode(self.railways, world, *self._deadlock_scratch, self.scores(world).copy(), horizon)
+        return named_metrics(values, settings, self.railways.trains[world], seats)
 
     def mask(self, out: Flags) -> None:
         open_moves(self.railways, out)
@@ -154,8 +164,8 @@ class Trains(Engine):
         distance = state.distances_to_target()[world]
         columns = [
             trains["state"],
-            *state.squares[state.map[world], place // 4].T,
-            place % 4,
+            *state.squares[state.map[world], state.places["cell"][state.map[world], place]].T,
+            heading_of(place),
             *(trains[field] / trains["unit"] for field in ("speed", "progress")),
             np.maximum(0, trains["broken_until"] - tick - 1),
             np.where(distance == UNREACHABLE, -1, distance),
@@ -194,7 +204,6 @@ class ScheduledTrains(Mirrored, Trains):
                 continue
             decisions = simulation.think()
             railway.trains["move"] = actions[world, : len(railway.trains)]
-            schedule_reversals(railway)
             simulation.act(decisions)
             self._mirror(world)
             if report(self.outcomes, world, simulation.world, ~self.active(world)):

@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from emurail.flatland.layout import configuration_of, set_motion
+from emurail.flatland.layout import set_motion
 from emurail.laws.arrays import NEVER, outcomes_for
-from emurail.laws.rail.batching import Maps, Start
-from emurail.laws.rail.kernel.breakdowns import break_train
+from emurail.laws.rail.batching import Maps, Start, workspace_for
 from emurail.laws.rail.kernel.episodes import REPORT, report_changes, step_worlds
+from emurail.laws.rail.kernel.faults import break_train
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
-from emurail.laws.rail.stock import Stock, lists_for
+from emurail.laws.rail.stock import Stock
 from emurail.laws.rail.timetable import Settings
 
 V = TypeVar("V")
@@ -50,10 +50,10 @@ class Episode:
         trains = self.stock.trains
         self.maps = Maps([Start(self.stock, self.step, self._limit, range(len(trains)))])
         self.railways, self._outcomes = self.maps.starts, outcomes_for(1, len(trains))
-        self.configurations = Memo(partial(configuration_of, self.stock.track))
+        self.configurations = Memo(self.stock.track.square_and_heading)
         self._known, self._changes = np.full(len(trains), NOWHERE, REPORT), np.zeros(len(trains), REPORT)
         self._places, self._no_rewards = trains["place"], dict.fromkeys(range(len(trains)), 0.0)
-        self._rewards, self._lists = trains["reward"], lists_for(len(trains))
+        self._rewards, self._workspace = trains["reward"], workspace_for(self.railways)
         units = trains["unit"].tolist()
         fractions = {unit: Memo(partial(Fraction, denominator=unit)) for unit in set(units)}
         self._fractions = [fractions[unit] for unit in units]
@@ -98,7 +98,7 @@ class Episode:
 
     def advance(self, codes: bytearray) -> tuple[dict[int, float], bool]:
         """One step. Returns the rewards, and whether the episode has ended."""
-        step_worlds(self.railways, np.frombuffer(codes, np.int8)[None], self._outcomes, self._lists, 0, 1)
+        step_worlds(self.railways, np.frombuffer(codes, np.int8)[None], self._outcomes, self._workspace, 0, 1)
         self.step += 1
         self.old_places = self.places
         self.take_stock()

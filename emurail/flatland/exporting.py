@@ -17,7 +17,7 @@ from emurail.laws.rail import tiles
 from emurail.laws.rail.laws import RailLaws, railway_of
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.timetable import Settings
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout
 from emurail.world.world import World
 
 
@@ -53,7 +53,7 @@ def export(world: World, file: Path, lossy: bool) -> list[str]:
 def _obstacles(railway: Railway) -> list[str]:
     """What cannot be left out."""
     track = railway.track
-    if np.array_equal(Track.from_grid(track.grid()).exits, track.exits):
+    if np.array_equal(GridLayout.from_grid(track.grid()).exits, track.exits):
         return []
     joins = [" to ".join(railway.cell_reference(end.cell) for end in ends) for ends in track.joins]
     return [f"track that an EXIT joins: {some(joins)}" if joins else "open ends of track in several zones"]

@@ -13,7 +13,7 @@ from emurail.laws.rail.language.forms import OPEN_ENDS, UNREACHABLE_TARGETS
 from emurail.laws.rail.language.sketch import Breakdown, Sketch
 from emurail.laws.rail.stock import measure
 from emurail.laws.rail.timetable import Breakdowns, Service, Settings, limit_for
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout
 
 
 def blueprint_of(
@@ -23,7 +23,7 @@ def blueprint_of(
 
     Its breakdowns are the scenario's script; or those that its random state fixes, unless `draw_afresh`; or its rate.
     """
-    track, agents = Track.from_grid(scenario.grid, scenario.bridges), [*map(from_the_start, scenario.agents)]
+    track, agents = GridLayout.from_grid(scenario.grid, scenario.bridges), [*map(from_the_start, scenario.agents)]
     services = [service_of(track, handle, agent) for handle, agent in enumerate(agents)]
     limit = scenario.limit or limit_for(scenario.grid.shape)
     rate, least, most = scenario.luck.law
@@ -71,7 +71,7 @@ def _letters(number: int) -> str:
     return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
 
 
-def _allowances(track: Track, services: Sequence[Service]) -> frozenset[str]:
+def _allowances(track: GridLayout, services: Sequence[Service]) -> frozenset[str]:
     goals, distances = measure(track, services)
     unreachable = any(
         distances[goals[leg.places], list(origins)].min(initial=UNREACHABLE) == UNREACHABLE

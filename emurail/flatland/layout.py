@@ -6,35 +6,30 @@ from dataclasses import replace
 from fractions import Fraction
 
 from emurail.errors import EmurailError
-from emurail.flatland.scenario import Agent, Call, Configuration, Luck, Scenario, Standing, StopRecord, Times, Waypoint
+from emurail.flatland.scenario import Agent, Call, Luck, Scenario, Standing, StopRecord, Times, Waypoint
 from emurail.language.values import LAST_TICK
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import LARGEST_UNIT, NOWHERE, TrainState
 from emurail.laws.rail.stock import Stock
 from emurail.laws.rail.timetable import Leg, Service, Working
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout
 
 
-def places_of(track: Track, waypoints: Iterable[Waypoint]) -> tuple[int, ...]:
+def places_of(track: GridLayout, waypoints: Iterable[Waypoint]) -> tuple[int, ...]:
     """Those that are on track. No train can be on the others."""
     found = {
         place
         for waypoint in waypoints
         if (cell := track.cell_at(waypoint.position)) != NOWHERE
-        for place in track.places_in(cell)
+        for place in track.network.places_in(cell)
         if waypoint.direction in (None, place % 4)
     }
     return tuple(sorted(found))
 
 
-def configuration_of(track: Track, place: int) -> Configuration:
-    row, column = track.squares[place // 4].tolist()
-    return (row, column), place % 4
-
-
-def waypoints_of(track: Track, working: Working) -> list[list[Waypoint]]:
+def waypoints_of(track: GridLayout, working: Working) -> list[list[Waypoint]]:
     groups = [(working.start,), *(leg.places for leg in working.legs)]
-    return [[Waypoint(*configuration_of(track, place)) for place in places] for places in groups]
+    return [[Waypoint(*track.square_and_heading(place)) for place in places] for places in groups]
 
 
 def times_of(working: Working) -> tuple[list[int | None], list[int | None]]:
@@ -48,7 +43,7 @@ def _time(times: Times, index: int, otherwise: int) -> int:
     return otherwise if time is None else NEVER if time > LAST_TICK else max(0, int(time))
 
 
-def service_of(track: Track, handle: int, agent: Agent) -> Service:
+def service_of(track: GridLayout, handle: int, agent: Agent) -> Service:
     (start, *_), *stops, target = agent.waypoints
     if not (starts := places_of(track, [start])):
         raise EmurailError(f"train {handle} starts at {start.position} with heading {start.direction}, off the track")
@@ -77,7 +72,7 @@ def stand(stock: Stock, handle: int, agent: Agent, step: int) -> None:
     places = places_of(stock.track, [Waypoint(*now.place)]) if now.place else ()
     if now.state == TrainState.DONE:  # Old files do not say where it arrived.
         places = (*places, *stock.services[handle].workings[0].legs[-1].places, int(record["start"]))
-    holders = stock.resources["holder"][stock.track.places["resource"][list(places)]]
+    holders = stock.resources["holder"][stock.network.places["resource"][list(places)]]
     if now.state.is_on_map_state() and holders.tolist() != [NOWHERE]:
         raise EmurailError(f"train {handle} is at {now.place}, which is off the track or has another train on it")
     stock.stand(handle, now.state, places[0] if places else NOWHERE)
@@ -95,7 +90,7 @@ def _restore_stops(stock: Stock, handle: int, stops: StopRecord) -> None:
     made = {(call.stop, call.place): call for call in stops.calls}
     for stop, leg in enumerate(range(train["first_leg"], train["last_leg"])):
         for record in stock.calls_in(leg):
-            if call := made.get((stop, configuration_of(stock.track, int(record["place"])))):
+            if call := made.get((stop, stock.track.square_and_heading(int(record["place"])))):
                 record["served"], record["visited"] = call.served, call.visited
                 record["late"], record["early"] = call.late, call.early
 
@@ -103,7 +98,7 @@ def _restore_stops(stock: Stock, handle: int, stops: StopRecord) -> None:
 def _stop_record(stock: Stock, handle: int) -> StopRecord:
     train = stock.trains[handle]
     calls = [
-        Call(stop, configuration_of(stock.track, place), *visit)
+        Call(stop, stock.track.square_and_heading(place), *visit)
         for stop, leg in enumerate(range(train["first_leg"], train["last_leg"]))
         for place, *visit in stock.calls_in(leg)[["place", "served", "visited", "late", "early"]].tolist()
     ]
@@ -124,12 +119,12 @@ def _agents_of(stock: Stock, step: int, malfunctions: Sequence[int], old_places:
         old_place = old_places[handle] if old_places else NOWHERE
         standing = Standing(
             state,
-            None if place == NOWHERE else configuration_of(stock.track, place),
+            None if place == NOWHERE else stock.track.square_and_heading(place),
             progress,
             max(0, int(train["broken_until"]) - step - 1),
             malfunctions[handle] if malfunctions else 0,
             int(train["entered"]) if state == TrainState.DONE else None,
-            None if old_place == NOWHERE else configuration_of(stock.track, old_place),
+            None if old_place == NOWHERE else stock.track.square_and_heading(old_place),
             _stop_record(stock, handle),
         )
         agents.append(Agent(waypoints_of(stock.track, working), service.speed, speed, *times_of(working), standing))

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from emurail.flatland.actions import CODES
 from emurail.flatland.episode import Episode
-from emurail.flatland.layout import configuration_of, places_of
+from emurail.flatland.layout import places_of
 from emurail.flatland.reading import checked_grid
 from emurail.flatland.scenario import Cell, Configuration, Waypoint
 from emurail.laws.arrays import Integers
 from emurail.laws.rail import tiles
-from emurail.laws.rail.kernel.marks import follow_route
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, viewpoint
+from emurail.laws.rail.kernel.routes import LEFT_FIRST, trace_route
+from emurail.laws.rail.track import GridLayout
 
 _EXITS = [tuple(bits >> 3 - side & 1 for side in range(4)) for bits in range(16)]
 _FIELDS = {Move.LEFT.value: "left", Move.RIGHT.value: "right"}
@@ -26,14 +26,14 @@ class RailGridTransitionMap:
     def __init__(self, width: int, height: int, transitions: object = None, grid: Integers | None = None) -> None:
         self.width, self.height = width, height
         self.grid: Integers = np.zeros((height, width), np.uint16) if grid is None else grid
-        self._track: Track | None = None
+        self._track: GridLayout | None = None
 
-    def lay(self, bridges: Any = ()) -> Track:
-        self._track = Track.from_grid(checked_grid(self.grid), bridges)
+    def lay(self, bridges: Any = ()) -> GridLayout:
+        self._track = GridLayout.from_grid(checked_grid(self.grid), bridges)
         return self._track
 
     @property
-    def track(self) -> Track:
+    def track(self) -> GridLayout:
         return self._track or self.lay()
 
     def get_full_transitions(self, row: int, column: int) -> int:
@@ -66,8 +66,8 @@ class RailGridTransitionMap:
     def apply_action_independent(self, action: Any, configuration: Configuration) -> tuple[Configuration, bool] | None:
         """Where an action leads, and whether that is straight on or straight back."""
         for place in places_of(self.track, [Waypoint(*configuration)]):
-            if (after := int(self.track.places[place][_FIELDS.get(CODES[action], "forward")])) != NOWHERE:
-                return configuration_of(self.track, after), after % 2 == place % 2
+            if (after := int(self.track.network.places[place][_FIELDS.get(CODES[action], "forward")])) != NOWHERE:
+                return self.track.square_and_heading(after), after % 2 == place % 2
         return None
 
     def get_successor_configurations(self, configuration: Configuration) -> list[Configuration]:
@@ -99,11 +99,10 @@ class DistanceMap:
         return {handle: self._path(handle, max_depth) for handle in handles}
 
     def _path(self, handle: int, most: int | None) -> list[Waypoint] | None:
-        stock, place = self.episode.stock, self.episode.places[handle]
-        train = stock.trains[handle]
-        place, leg = int(train["start"]) if place == NOWHERE else place, int(train["last_leg"])
+        stock = self.episode.stock
+        place, leg = viewpoint(stock.trains[handle]), int(stock.trains[handle]["last_leg"])
         if (distance := stock.distance(leg, place)) == UNREACHABLE:
             return None
         route = np.empty(distance + 1 if most is None else min(distance + 1, most), np.int64)
-        follow_route(place, stock.track.places, stock.distances[stock.legs[leg]["goal"]], route)
-        return [Waypoint(*self.episode.configurations[each]) for each in route.tolist()]
+        length = trace_route(stock.network.places, stock.distances[stock.legs[leg]["goal"]], place, LEFT_FIRST, route)
+        return [Waypoint(*self.episode.configurations[each]) for each in route[:length].tolist()]

@@ -73,7 +73,7 @@ class ShortestPathPredictorForRailEnv(PredictionBuilder):
         """By handle: a row `[step, row, column, heading, action]` for now, and for each step ahead."""
         stock = _episode(self).stock
         ahead = np.empty((len(stock.trains), self.max_depth + 1, 2), np.int64)
-        predict(stock.trains, stock.legs, stock.calls, stock.track.places, stock.distances, ahead)
+        predict(stock.trains, stock.legs, stock.calls, stock.network.places, stock.distances, ahead)
         rows = np.empty((*ahead.shape[:2], 5))
         rows[..., 0], rows[..., 1:3] = np.arange(self.max_depth + 1), stock.track.squares[ahead[..., 0] // 4]
         rows[..., 3], rows[..., 4] = ahead[..., 0] % 4, ahead[..., 1] * RailEnvActions.STOP_MOVING.value

@@ -12,7 +12,7 @@ from emurail.errors import EmurailError
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
 from emurail.laws.rail.timetable import Leg, Working
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout
 
 ROUNDS = 12  # Of drawing again those journeys that cannot be made, or that pass too few stations.
 SLACK = 1.3  # A train is given so many times its running time, and a share of the mean running time on top.
@@ -22,7 +22,7 @@ LAST_SHARE = 0.95  # Of the limit, by which all trains are due.
 HALT = 2  # Ticks that a stop costs.
 
 
-def _follow(track: Track, distances: Integers, goals: Integers, places: Integers) -> Iterator[Integers]:
+def _follow(track: GridLayout, distances: Integers, goals: Integers, places: Integers) -> Iterator[Integers]:
     """Where each of many trains is after every move on a shortest route. Those with none stay where they are."""
     places = places.copy()
     while len(going := np.flatnonzero(distances[goals, places] % UNREACHABLE)):
@@ -33,7 +33,7 @@ def _follow(track: Track, distances: Integers, goals: Integers, places: Integers
 
 
 def draw_journeys(
-    track: Track, stations: Sequence[Sequence[int]], count: int, stops: int, exact: bool, draws: RandomState
+    track: GridLayout, stations: Sequence[Sequence[int]], count: int, stops: int, exact: bool, draws: RandomState
 ) -> list[Working]:
     """Journeys without times between stations, which are lists of cells. Stops are at stations on the way."""
     if len(stations) < 2:
@@ -42,9 +42,9 @@ def draw_journeys(
     platforms, firsts = np.concatenate(stations), np.cumsum(sizes) - sizes
     station_at = np.full(len(track.ids), NOWHERE)
     station_at[platforms] = np.repeat(np.arange(len(stations)), sizes)
-    whole = [tuple(place for cell in sorted(cells) for place in track.places_in(cell)) for cells in stations]
-    targets = [tuple(track.places_in(cell)) for cell in platforms.tolist()] if exact else whole
-    distances = track.distances(targets)
+    whole = [tuple(place for cell in sorted(cells) for place in track.network.places_in(cell)) for cells in stations]
+    targets = [tuple(track.network.places_in(cell)) for cell in platforms.tolist()] if exact else whole
+    distances = track.network.distances(targets)
 
     best: dict[int, Working] = {}
     wanted = list(range(count))
@@ -76,10 +76,10 @@ def _some(stations: list[int], count: int, draws: RandomState) -> list[int]:
     return [stations[index] for index in sorted(draws.permutation(len(stations))[:count])]
 
 
-def _lengths(track: Track, workings: Sequence[Working]) -> list[list[int]]:
+def _lengths(track: GridLayout, workings: Sequence[Working]) -> list[list[int]]:
     """How many cells each leg is long, from where the one before it ends. 0 if it cannot be made."""
     rows = {places: row for row, places in enumerate({leg.places: 0 for each in workings for leg in each.legs})}
-    distances = track.distances(list(rows))
+    distances = track.network.distances(list(rows))
     places = np.array([working.start for working in workings])
     lengths: list[list[int]] = [[] for _ in workings]
     for leg in range(max((len(working.legs) for working in workings), default=0)):
@@ -94,7 +94,7 @@ def _lengths(track: Track, workings: Sequence[Working]) -> list[list[int]]:
 
 
 def draw_timetable(
-    track: Track, workings: Sequence[Working], speeds: Sequence[Fraction], draws: RandomState
+    track: GridLayout, workings: Sequence[Working], speeds: Sequence[Fraction], draws: RandomState
 ) -> tuple[list[Working], int]:
     """The workings with times that each train could keep alone on the line, and a limit for the episode."""
     # A train that is due out at tick 0 is on the map at tick 2.

@@ -13,7 +13,7 @@ from emurail.language.blueprint import Blueprint
 from emurail.laws.prose import counted
 from emurail.laws.rail.language.sketch import Sketch
 from emurail.laws.rail.timetable import Breakdowns, Service, Settings
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout
 
 DOWNTIME = (21, 51)  # The shortest and the longest breakdown, as in Flatland's contests.
 
@@ -32,7 +32,7 @@ def _sketch(brief: Brief) -> Sketch:
     draws = RandomState(MT19937(brief.seed))  # NumPy keeps this generator's numbers the same in every release.
     sizes = brief.height, brief.width, brief.cities, brief.platforms // 2, brief.rails
     network = lay_network(*sizes, brief.bridges, False, draws, brief.single_track)
-    track = Track.from_grid(network.grid, network.bridges)
+    track = GridLayout.from_grid(network.grid, network.bridges)
     platforms = [[track.cell_at(square) for square in city.platforms()] for city in network.cities]
     speeds = [brief.speeds[index] for index in draws.randint(len(brief.speeds), size=brief.trains)]
     journeys = draw_journeys(track, platforms, brief.trains, brief.stops, brief.exact_platforms, draws)

@@ -19,7 +19,7 @@ from emurail.flatland.course.rounds import Replan, Round
 from emurail.flatland.course.sheet import Sheet
 from emurail.flatland.course.views import EnvAgent, RailAgentStatus, malfunction_data, speed_data
 from emurail.laws.arrays import Integers
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainState
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainState, viewpoint
 from emurail.laws.rail.panel import Panel
 
 PAUSE = 5  # Ticks before `get_path` is asked again for a train that it had no way for.
@@ -163,7 +163,7 @@ class PathFollower(TeamController):
         routes = {}
         for index, handle in enumerate(handles):
             if handle in wanted:
-                first = visit_of(self.sheet, now, handle, self.sheet.configuration(_viewpoint(panel, handle)))
+                first = visit_of(self.sheet, now, handle, self.sheet.configuration(viewpoint(panel.trains[handle])))
                 targets = _calls(panel, panel.trains["last_leg"][handle])
                 if isinstance(route := route_along(self.sheet, paths, index, first, targets), str):
                     self._tell(f"{panel.labels[handle]}, agent {index}, has no route: {route}")
@@ -173,7 +173,7 @@ class PathFollower(TeamController):
 
     def _agent(self, panel: Panel, handle: int, index: int) -> EnvAgent:
         """Its target is the nearest of the world's, and its deadline counts from now."""
-        train, place = panel.trains[handle], _viewpoint(panel, handle)
+        train, place = panel.trains[handle], viewpoint(panel.trains[handle])
         start, heading = self.sheet.configuration(place)
         while left := _distance(panel, handle, place) % UNREACHABLE:
             exits = (int(panel.places[place][way]) for way in GOING)
@@ -252,11 +252,6 @@ def _holding(routes: Routes, out: set[int]) -> dict[int, int]:
 
 def _can_be_kept(routes: Routes, out: set[int]) -> bool:
     return soonest(_to_come(routes, out), _holding(routes, out), {}) is not None
-
-
-def _viewpoint(panel: Panel, handle: int) -> int:
-    train = panel.trains[handle]
-    return int(train["start"] if train["place"] == NOWHERE else train["place"])
 
 
 def _distance(panel: Panel, handle: int, place: int) -> int:

@@ -16,7 +16,7 @@ from emurail.flatland.pickling import Made, pickle_of
 from emurail.flatland.scenario import MalfunctionParameters
 from emurail.language.forms import LARGEST_SEED
 from emurail.laws.arrays import Integers
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout
 
 
 class Level(NamedTuple):
@@ -58,12 +58,14 @@ def _draw(size: Level, trains: int, draws: RandomState) -> tuple[Integers, list[
     limit = step_limit("evaluator", size.side, size.side)
     while True:
         grid = lay_track(size.side, size.cells, 2 * size.trains, draws)
-        track = Track.from_grid(grid)
-        ends = [track.places_in(cell) for cell, code in enumerate(track.codes.tolist()) if code.bit_count() == 1]
+        track = GridLayout.from_grid(grid)
+        ends = [
+            track.network.places_in(cell) for cell, code in enumerate(track.codes.tolist()) if code.bit_count() == 1
+        ]
         if len(ends) < 2 * trains:
             continue
         starts, targets = draws.permutation(np.ravel(ends))[: 2 * trains].reshape(2, -1).tolist()
-        lengths = track.distances([[target] for target in targets])[np.arange(trains), starts].tolist()
+        lengths = track.network.distances([[target] for target in targets])[np.arange(trains), starts].tolist()
         if max(lengths) > limit:
             continue
         journeys = [

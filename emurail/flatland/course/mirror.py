@@ -7,6 +7,7 @@ from emurail.flatland.course.cases import Case
 from emurail.flatland.episode import Episode
 from emurail.language.blueprint import Blueprint
 from emurail.laws.arrays import NEVER
+from emurail.laws.rail.announcer import Event
 from emurail.laws.rail.language.forms import OPEN_ENDS, UNREACHABLE_TARGETS
 from emurail.laws.rail.language.sketch import Sketch
 from emurail.laws.rail.laws import rail_laws
@@ -49,5 +50,6 @@ class Mirror:
         self._world.scheduler = Scheduler(episode.step)
         for handle in struck:
             announcer.breakdown(railway.fleet[handle], episode.downtimes[handle] + 1)
-        announcer.announce({})
+        events = [Event(train["event"], train, train["place"]) for train in railway.fleet if train["event"]]
+        announcer.announce({}, events)
         self._show(self._world)

@@ -15,14 +15,14 @@ from emurail.flatland.scenario import Agent, Cell, Configuration, Waypoint
 from emurail.laws.rail.kernel.records import NOWHERE, Move, TrainState
 from emurail.laws.rail.stock import Stock, measure
 from emurail.laws.rail.timetable import Settings
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout
 
 Watch = Callable[[Case, Episode], None]  # It is called once the paths are planned, and after each timestep.
 
 
 def episode_of(case: Case) -> Episode:
     """With every train ready to enter at the first step."""
-    track, speed = Track.from_grid(case.grid), Fraction(1)
+    track, speed = GridLayout.from_grid(case.grid), Fraction(1)
     ends = ([[Waypoint(each.start, each.heading)], [Waypoint(each.target, None)]] for each in case.journeys)
     services = [service_of(track, handle, Agent(each, speed, speed)) for handle, each in enumerate(ends)]
     stock = Stock(Settings(), track, services, *measure(track, services))
@@ -104,7 +104,7 @@ class Run:
             move = Move.FORWARD if handle in self._moving else Move.STOP
         else:
             move = move_toward(*self._places[handle], wanted) or Move.STOP
-        place = self._episode.stock.track.places[self._episode.places[handle]]
+        place = self._episode.stock.network.places[self._episode.places[handle]]
         if move == Move.STOP or place[move.name.lower()] == NOWHERE:
             self._moving.discard(handle)
         else:

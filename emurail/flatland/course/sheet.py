@@ -9,7 +9,7 @@ from emurail.flatland.actions import get_new_position
 from emurail.flatland.scenario import Cell, Configuration
 from emurail.laws.rail import tiles
 from emurail.laws.rail.kernel.records import NOWHERE
-from emurail.laws.rail.track import End, Track
+from emurail.laws.rail.track import End, GridLayout
 
 MOST_SQUARES = 2**26
 
@@ -17,7 +17,7 @@ MOST_SQUARES = 2**26
 class Sheet:
     """Zones are laid edge to edge. Where a join's ends do not meet, a line is drawn that the world does not have."""
 
-    def __init__(self, track: Track) -> None:
+    def __init__(self, track: GridLayout) -> None:
         self._track, self._margin = track, 2 + 2 * len(track.joins)
         self._squares: dict[int, Cell] = {}  # By cell.
         self._lay_zones()
@@ -37,7 +37,7 @@ class Sheet:
         self.grid = np.zeros((height, width), np.uint16)
         self.grid[tuple((squares[1:] - (top, left)).T)] = list(self._codes.values())
         self._squares = {cell: (row - top, column - left) for cell, (row, column) in self._squares.items()}
-        self.places = {self.configuration(place): place for place in np.flatnonzero(track.on_track).tolist()}
+        self.places = {self.configuration(place): place for place in np.flatnonzero(track.network.on_track).tolist()}
 
     def configuration(self, place: int) -> Configuration:
         return self._squares[place // 4], place % 4
@@ -45,7 +45,7 @@ class Sheet:
     def resource(self, configuration: Configuration) -> int:
         """What a train there holds. On a line that is only drawn, it is below 0."""
         if configuration in self.places:
-            return int(self._track.places["resource"][self.places[configuration]])
+            return int(self._track.network.places["resource"][self.places[configuration]])
         (row, column), _ = configuration
         return -1 - row * len(self.grid[0]) - column
 
@@ -80,7 +80,7 @@ class Sheet:
         return row - within[0], column - within[1]
 
     def _laid(self, zone: int, corner: Cell) -> dict[int, Cell]:
-        positions = ((cell, self._track.position(cell)) for cell in self._track.cells_of(zone))
+        positions = ((cell, self._track.position(cell)) for cell in self._track.cells_in_zone(zone))
         return {cell: (corner[0] + row, corner[1] + column) for cell, (row, column) in positions}
 
     def _connect(self, one: End, other: End) -> None:

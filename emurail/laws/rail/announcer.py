@@ -1,10 +1,14 @@
 """Turning what a tick did into events for cabs and stations, and into lines for the trace."""
 
+from functools import partial
+from typing import NamedTuple
+
 from emurail.laws.arrays import NEVER
 from emurail.laws.prose import counted, listed, sentence
 from emurail.laws.rail import cab
-from emurail.laws.rail.deadlocks import ALARM, Deadlock, Waiting, alarming_deadlocks
-from emurail.laws.rail.kernel.records import News, Order, TrainState
+from emurail.laws.rail.deadlocks import Deadlock, WaitGraph, alarming_deadlocks
+from emurail.laws.rail.kernel.deadlocks import ALARM
+from emurail.laws.rail.kernel.records import Order, TrainEvent, TrainState
 from emurail.laws.rail.outlook import Outlook, has_called, is_at_stop, look_ahead
 from emurail.laws.rail.parts import Desk, Station, Train
 from emurail.laws.rail.railway import Railway
@@ -15,6 +19,15 @@ CLOSE = 8  # How near a train that is not oncoming must be to be worth a word.
 
 
 Ring = frozenset[tuple[int, int]]  # The handle of each train in a deadlock, and the tick at which it last moved.
+
+
+class Event(NamedTuple):
+    """Something that a tick did to a train."""
+
+    kind: int  # A `TrainEvent`.
+    train: Train
+    place: int
+    value: int = 0
 
 
 def _ring_of(deadlock: Deadlock) -> Ring:
@@ -48,18 +61,19 @@ class Announcer:
     def outlooks(self) -> dict[Train, tuple[Outlook, int]]:
         """What each train that someone listens in sees before the trains move, and its state."""
         if self._announced is None:  # Those in a save were announced before it was made.
-            self._announced = {_ring_of(each) for each in Waiting(self.railway).deadlocks if each.age > ALARM}
+            self._announced = {_ring_of(each) for each in WaitGraph(self.railway).deadlocks if each.age > ALARM}
         trains = filter(None, map(self.railway.train_of, self.world.perceptions.inboxes))
         return {train: (look_ahead(train), train["state"]) for train in trains if not train.has_arrived}
 
-    def announce(self, before: dict[Train, tuple[Outlook, int]]) -> None:
+    def announce(self, before: dict[Train, tuple[Outlook, int]], events: list[Event]) -> None:
+        """Tell cabs, stations and the trace what a tick did, and sound the alarm for new deadlocks."""
         for train, (outlook, state) in before.items():
             for line in self._cab_lines(train, outlook, state):
                 self.tell_cab(train, line)
         watched = any(isinstance(element.held_by, Station) for element in self.world.perceptions.inboxes)
         if watched or self.world.trace or self.world.on_news or SIGHT in self.world.perceptions.reflexes:
-            for train in self.railway.newsworthy():
-                self._report(train)
+            for event in events:
+                self._report(event)
         standing = {_ring_of(deadlock): deadlock for deadlock in alarming_deadlocks(self.railway)}
         for ring, deadlock in standing.items():
             if ring not in (self._announced or ()):
@@ -80,33 +94,25 @@ class Announcer:
         for desk in self.railway.desks:
             self.tell_dispatcher(desk, text)
 
-    def _report(self, train: Train) -> None:
-        railway, news, calls = self.railway, train["news"], has_called(train)
-        if not (news in (News.DEPARTED, News.ARRIVED) or self.world.trace or calls):
-            return
-        cell = train["place"] // 4
-        at, target = railway.cell_name(cell), railway.leg_name(train["last_leg"])
-        match news:
-            case News.DEPARTED:
-                traced = seen = f"leaves {at} for {target}"
-            case News.ARRIVED:
-                traced, seen = (
-                    f"arrives at {cab.arrival(train)}",
-                    f"arrives from {railway.cell_name(train['start'] // 4)}",
-                )
-            case _ if calls:
-                traced = seen = f"calls at {at}, on its way to {target}"
-            case News.BLOCKED:
-                traced, seen = f"is blocked at {at} by {self._blocker(train, titled=False)}", ""
-            case News.NO_WAY:
-                traced, seen = f"halts at {at}: its move leads off the track", ""
-            case _:
-                return
-        if not seen:
-            self.trace(train, traced)
-        else:
-            self.tell_all(train, traced)
-            self.world.perceptions.emit(railway.stations.get(cell), SIGHT, sentence(f"{train.title} {seen}."))
+    def _report(self, event: Event) -> None:
+        railway, train, at = self.railway, event.train, partial(self.railway.place_name, event.place)
+        if event.kind == TrainEvent.DEPARTED:
+            self._show(event, f"leaves {at()} for {railway.leg_name(train['last_leg'])}")
+        elif event.kind == TrainEvent.ARRIVED:
+            self._show(event, f"arrives at {cab.arrival(train)}", f"arrives from {railway.place_name(train['start'])}")
+        elif event.kind == TrainEvent.CALLED:
+            self._show(event, f"calls at {at()}, on its way to {railway.leg_name(train['last_leg'])}")
+        elif self.world.trace and not has_called(train):
+            if event.kind == TrainEvent.BLOCKED:
+                self.trace(train, f"is blocked at {at()} by {self._blocker(train, titled=False)}")
+            elif event.kind == TrainEvent.NO_WAY:
+                self.trace(train, f"halts at {at()}: its move leads off the track")
+
+    def _show(self, event: Event, text: str, at_station: str = "") -> None:
+        """Tell onlookers and the trace, and those at the event's station, perhaps in other words."""
+        self.tell_all(event.train, text)
+        seen = sentence(f"{event.train.title} {at_station or text}.")
+        self.world.perceptions.emit(self.railway.station_at(event.place), SIGHT, seen)
 
     def _blocker(self, train: Train, titled: bool) -> str:
         other = self.railway.holder(train["next_place"])
@@ -114,7 +120,9 @@ class Announcer:
             return "closed track"
         if other is None:
             opponent = (
-                Waiting(self.railway).opponent(train, train["next_place"]) if self.railway.settings.interlock else None
+                WaitGraph(self.railway).opponent(train, train["next_place"])
+                if self.railway.settings.interlock
+                else None
             )
             return "the interlock" if opponent else "another train"
         return other.title if titled else self.world.parts.reference(other)
@@ -125,9 +133,9 @@ class Announcer:
         now = look_ahead(train)
         lines = self._own_news(train, before, now, state_before)
         seen, last_seen = (now.obstacle, before.obstacle) if train.is_on_map else (None, None)
-        if train["news"] == News.DEPARTED:
+        if train["event"] == TrainEvent.DEPARTED:
             last_seen = None
-        if seen and (seen.oncoming or seen.cells <= CLOSE) and train["news"] != News.BLOCKED:
+        if seen and (seen.oncoming or seen.cells <= CLOSE) and train["event"] != TrainEvent.BLOCKED:
             known = last_seen and last_seen.train is seen.train and last_seen.oncoming == seen.oncoming
             if not known or (last_seen and last_seen.cells > CLOSE >= seen.cells):
                 lines.append(cab.train_ahead(seen))
@@ -146,22 +154,22 @@ class Announcer:
 
     def _own_news(self, train: Train, before: Outlook, now: Outlook, state_before: int) -> list[str]:
         railway = self.railway
-        at = railway.cell_name(train.viewpoint // 4) if train["news"] not in (News.NONE, News.ADVANCED) else ""
+        at = railway.place_name(train.viewpoint) if train["event"] not in (TrainEvent.NONE, TrainEvent.ADVANCED) else ""
         switch = _switch_lines(train, now) if at else []
-        match train["news"]:
-            case News.DEPARTED:
+        match train["event"]:
+            case TrainEvent.DEPARTED:
                 return [f"You pull out of {at}.", *switch]
-            case News.ADVANCED:
+            case TrainEvent.ADVANCED:
                 return self._passage(train, before, now)
-            case News.BLOCKED:
+            case TrainEvent.BLOCKED:
                 return [f"Held at {at}: {self._blocker(train, titled=True)} is in the way."]
-            case News.NO_WAY:
+            case TrainEvent.NO_WAY:
                 return [cab.why(train)]
-            case News.HALTED if has_called(train) and is_at_stop(train):
+            case TrainEvent.HALTED if has_called(train) and is_at_stop(train):
                 departure = max(railway.legs[train["leg"]]["departure"], train["held_until"]) - 1
                 wait = f" Wait until tick {departure}." if departure > self.world.tick else " You may go on."
                 return [f"You call at {at}.{wait}", *switch]
-            case News.HALTED:
+            case TrainEvent.HALTED:
                 return [f"You stand at {at}.", *(switch if now.switch and now.switch.cells == 0 else [])]
         if is_at_stop(train) and railway.legs[train["leg"]]["departure"] == self.world.tick + 1:
             return ["It is time to go on."]
@@ -172,8 +180,8 @@ class Announcer:
     def _passage(self, train: Train, before: Outlook, now: Outlook) -> list[str]:
         """What to say as a train comes into a new cell."""
         railway, lines = self.railway, []
-        zone = railway.track.zone(train["place"] // 4)
-        if zone != railway.track.zone(before.place // 4):
+        zone = railway.track.zone(train.cell_index)
+        if zone != railway.track.zone(railway.network.cell_of(before.place)):
             lines.append(f"You cross into {self.world.parts.zones[zone].title}.")
         if now.leg != before.leg and not railway.is_served(before.leg):
             lines.append(f"You have missed the stop at {railway.leg_name(before.leg)}.")
@@ -196,7 +204,7 @@ class Announcer:
 
     def breakdown(self, train: Train, duration: int) -> None:
         if not train.has_arrived and (self.world.trace or self.world.on_news or self.world.perceptions.inboxes):
-            at, repair = self.railway.cell_name(train.viewpoint // 4), train["broken_until"]
+            at, repair = self.railway.place_name(train.viewpoint), train["broken_until"]
             self.tell_all(train, f"breaks down at {at} for {counted(duration, 'tick')}")
             self.tell_cab(train, f"{sentence(train.title)} has broken down! It will be repaired at tick {repair}.")
 
@@ -211,7 +219,7 @@ class Announcer:
         if self.world.trace or self.world.perceptions.inboxes:
             railway = self.railway
             deadline = train.deadline
-            journey = f"from {railway.cell_name(train['start'] // 4)} to {railway.leg_name(train['last_leg'])}"
+            journey = f"from {railway.place_name(train['start'])} to {railway.leg_name(train['last_leg'])}"
             times = f"departing at tick {train['departure']}" + (f", deadline {deadline}" if deadline != NEVER else "")
             self.trace(train, f"runs next {journey}, {times}")
             self.tell_cab(train, f"Next journey: {journey}, {times}.")

@@ -41,11 +41,11 @@ def station_board(railway: Railway, station: Station) -> list[str]:
         if train.has_arrived:
             continue
         name, target = railway.world.parts.reference(train), railway.leg_name(train["last_leg"])
-        if not train.is_on_map and train["start"] // 4 in station.platforms:
+        if not train.is_on_map and railway.network.cell_of(train["start"]) in station.platforms:
             notices.append((train["departure"], f"{name} leaves for {target}", "at"))
         for leg in range(train["leg"], train["last_leg"] + 1):
-            if any(place // 4 in station.platforms for place in railway.calls_in(leg)["place"].tolist()):
-                origin = railway.cell_name(train["start"] // 4)
+            if any(cell in station.platforms for cell in railway.cells_of_leg(leg)):
+                origin = railway.place_name(train["start"])
                 what = f"arrives from {origin}" if leg == train["last_leg"] else f"calls, for {target}"
                 notices.append((int(railway.legs[leg]["deadline"]), f"{name} {what}", "by"))
     lines = [f"- {text}{f' ({word} {tick})' * (tick != NEVER)}" for tick, text, word in sorted(notices)[:BOARD_LINES]]
@@ -77,7 +77,7 @@ def departures(railway: Railway, delays: list[int]) -> Board:
             note, colour = f"+{delays[handle]}", AMBER
         else:
             note, colour = "ready" * (train["departure"] <= railway.world.tick), ""
-        journey = railway.cell_name(train["start"] // 4), railway.leg_name(train["last_leg"])
+        journey = railway.place_name(train["start"]), railway.leg_name(train["last_leg"])
         rows.append(Row([str(train["departure"]), short_name(train), *journey, note], train.id, colour))
     return Board("Departures", ("Tick", "Train", "From", "To", ""), rows)
 
@@ -89,7 +89,7 @@ def short_name(train: Train) -> str:
 def timetable(train: Train) -> Board:
     railway = train.railway
     has_left = train.is_on_map or train.has_arrived
-    rows = [Row([railway.cell_name(train["start"] // 4), "", str(train["departure"]), "left" * has_left])]
+    rows = [Row([railway.place_name(train["start"]), "", str(train["departure"]), "left" * has_left])]
     for leg in range(train["first_leg"], train["last_leg"] + 1):
         record, is_stop = railway.legs[leg], leg < train["last_leg"]
         if is_stop:

@@ -2,7 +2,7 @@
 
 from emurail.laws.arrays import NEVER
 from emurail.laws.prose import counted, listed, sentence
-from emurail.laws.rail.deadlocks import Deadlock, Waiting, waiting_now
+from emurail.laws.rail.deadlocks import Deadlock, WaitGraph, current_waits
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Order, TrainState
 from emurail.laws.rail.outlook import Obstacle, Outlook, Switch, is_at_stop, look_ahead, stands_as_ordered
 from emurail.laws.rail.parts import Train
@@ -18,7 +18,7 @@ def cells_ahead(cells: int) -> str:
 def whereabouts(train: Train) -> str:
     """What a train is doing, in a few words."""
     railway = train.railway
-    at = railway.cell_name(train.viewpoint // 4)
+    at = railway.place_name(train.viewpoint)
     if train.has_arrived:
         return f"arrived at {at}"
     if train["broken_until"]:
@@ -35,7 +35,7 @@ def punctuality(late: int) -> str:
 
 def arrival(train: Train) -> str:
     timing = "" if train.deadline == NEVER else f", {punctuality(train.lateness)}"
-    return f"{train.railway.cell_name(train['place'] // 4)} at tick {train['entered']}{timing}"
+    return f"{train.railway.place_name(train['place'])} at tick {train['entered']}{timing}"
 
 
 def switch_ahead(train: Train, switch: Switch, leg: int) -> str:
@@ -64,7 +64,7 @@ def _turns_soon(train: Train, place: int, leg: int) -> bool:
     for _ in range(NO_TIME):
         if place == NOWHERE or railway.distance(leg, place) == 0:
             break
-        record = railway.track.places[place]
+        record = railway.network.places[place]
         ahead = int(record["forward"])
         if record["switch"]:
             return ahead == NOWHERE or railway.distance(leg, ahead) >= railway.distance(leg, place)
@@ -120,7 +120,7 @@ def why(train: Train) -> str:
     railway, name = train.railway, sentence(train.title)
     if train.has_arrived:
         return f"{name} has finished its journey: it arrived at {arrival(train)}."
-    waiting = waiting_now(railway)
+    waiting = current_waits(railway)
     for deadlock in waiting.deadlocks:
         if train in (*deadlock.ring, *deadlock.behind):
             where = "in" if train in deadlock.ring else "queued behind"
@@ -143,7 +143,7 @@ def why(train: Train) -> str:
 
 
 def ring_text(deadlock: Deadlock) -> str:
-    first, *others = (f"{train.title} at {train.railway.cell_name(train.viewpoint // 4)}" for train in deadlock.ring)
+    first, *others = (f"{train.title} at {train.railway.place_name(train.viewpoint)}" for train in deadlock.ring)
     if not others:
         return f"{first} has come to the end of the track"
     return f"{first} waits for {', which waits for '.join([*others, deadlock.ring[0].title])}"
@@ -170,7 +170,7 @@ def closure(railway: Railway, cell: int) -> str:
     return f"the track at {at} {f'has failed, until tick {repair}' if repair else 'is closed'}"
 
 
-def _queue(first: Train, waiting: Waiting) -> str:
+def _queue(first: Train, waiting: WaitGraph) -> str:
     """A train in the way, and what holds that in turn."""
     railway, head = first.railway, waiting.queue_from(first)[-1]
 
@@ -180,17 +180,17 @@ def _queue(first: Train, waiting: Waiting) -> str:
         driven = f", with {driver.title} in the cab" if driver else ""
         return f"{train.title}, which is {whereabouts(train)}{repair}{driven}"
 
-    if head in waiting.awaited:  # A ring that can move as one.
+    if waiting.awaited_by(head):  # A ring that can move as one.
         head = next((train for train in waiting.queue_from(first) if train["broken_until"]), first)
     return f"{told(first)}." + f" It is no deadlock, but a queue behind {told(head)}." * (head is not first)
 
 
-def _hindrance(train: Train, outlook: Outlook, waiting: Waiting) -> str | None:
+def _hindrance(train: Train, outlook: Outlook, waiting: WaitGraph) -> str | None:
     wanted = train.wanted
     if wanted is None:
         wanted = outlook.next_place if train.is_on_map else outlook.place
     if wanted != NOWHERE and train.railway.is_closed(wanted):
-        return f"is held, as {closure(train.railway, wanted // 4)}."
+        return f"is held, as {closure(train.railway, train.railway.network.cell_of(wanted))}."
     if wanted != NOWHERE and (other := waiting.barrier(train, wanted)):
         means = "" if other is train.railway.holder(wanted) else "the interlock for "
         return f"is held by {means}{_queue(other, waiting)}"
@@ -215,6 +215,6 @@ def _order(train: Train) -> str:
         return f"is at a stop, and is due to leave at tick {departure}."
     if order:
         return "is about to move."
-    if other := railway.awaited_by(train):
+    if other := railway.held_for(train):
         return f"is held by {train.control} for {other.title}, which goes first and is {whereabouts(other)}."
     return f"is held by its controller, {train.control}." if train.control else "has no driver and no controller."

@@ -38,10 +38,11 @@ def _slowness(part: Part) -> int:
 def _apply(railway: Railway, cells: range, parts: Iterable[Part | None]) -> None:
     """The worst of the conditions of the parts that the cells lie in holds."""
     over = [railway.world.parts.void, *filter(None, parts)]
-    resources = railway.track.places["resource"][4 * cells.start : 4 * cells.stop]
+    resources = railway.network.places["resource"][railway.network.place_range(cells[0], cells[-1])]
     railway.resources["slowness"][resources] = max(map(_slowness, over))
     is_closed = any(part.attributes.get(CLOSED) for part in over)
-    railway.reopening[resources] = NEVER if is_closed else railway.failures.get(cells[0], 0) if len(cells) == 1 else 0
+    repair = railway.failures.get(cells[0], 0) if len(cells) == 1 else 0
+    railway.resources["barred"][resources], railway.reopening[resources] = is_closed, NEVER if is_closed else repair
     railway.resources["closed"][resources] = railway.reopening[resources] > 0
 
 
@@ -52,8 +53,9 @@ def refresh(railway: Railway, cells: Iterable[int]) -> None:
 
 
 def _refresh_zone(railway: Railway, zone: Zone) -> None:
-    cells = railway.track.cells_of(zone.number)
-    _apply(railway, cells, [zone])
+    cells = railway.track.cells_in_zone(zone.number)
+    if cells:
+        _apply(railway, cells, [zone])
     platforms = (cell for cell, station in railway.stations.items() if station.attributes)
     marked = (cell.index for cell in railway.cells_in_use() if cell.attributes)
     refresh(railway, [cell for cell in (*platforms, *marked, *railway.failures) if cell in cells])

@@ -198,7 +198,7 @@ class Dispatching:
         names, orders, outcomes = zip(*self._outcomes(trains), strict=True)
         return {
             **{"trains": names, "orders": orders, "outcomes": outcomes},
-            "cells": tuple(railway.cell_reference(train.viewpoint // 4) for train in trains),
+            "cells": tuple(railway.cell_reference(train.cell_index) for train in trains),
             "headings": tuple(train.heading for train in trains),
             "targets": tuple(railway.leg_name(train["last_leg"]) for train in trains),
             "departures": tuple(train["departure"] for train in trains),

@@ -112,7 +112,7 @@ class Driving:
         train = self.railway.train_of(person)
         if train is None or train is person:
             return None
-        station: Locus | None = self.railway.stations.get(train.viewpoint // 4)
+        station: Locus | None = self.railway.station_at(train.viewpoint)
         destination = station if station and station.exits else train.way_back or self.world.entrance
         self.world.parts.move(person, destination)
         self.world.perceptions.emit(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from emurail.laws.prose import counted, listed
 from emurail.laws.rail import boards, cab, conditions, outlook, picture, questions
-from emurail.laws.rail.deadlocks import Waiting, alarming_deadlocks
+from emurail.laws.rail.deadlocks import WaitGraph, alarming_deadlocks
 from emurail.laws.rail.dispatching import Dispatching
 from emurail.laws.rail.driving import ORDERS, POINTS, Driving
 from emurail.laws.rail.kernel.records import Move, Order
@@ -117,7 +117,8 @@ class RailLaws(Laws):
         scores: dict[Element, float] = dict(zip(railway.fleet, closing_rewards(railway).tolist(), strict=True))
         for desk in railway.desks:
             earned = sum(train.score + scores[train] for train in desk.trains)
-            scores[desk] = fleet_score(railway, desk.trains) if railway.settings.fleet_score else earned
+            handles = [train.handle for train in desk.trains]
+            scores[desk] = fleet_score(railway.trains, handles) if railway.settings.fleet_score else earned
         return scores
 
     def alarms(self) -> list[dict[str, Any]]:
@@ -126,10 +127,10 @@ class RailLaws(Laws):
             {
                 "text": cab.alarm(deadlock),
                 "trains": [railway.world.parts.reference(train) for train in deadlock.ring],
-                "cells": [railway.cell_reference(train.viewpoint // 4) for train in deadlock.ring],
+                "cells": [railway.cell_reference(train.cell_index) for train in deadlock.ring],
                 "behind": [railway.world.parts.reference(train) for train in deadlock.behind],
             }
-            for deadlock in Waiting(railway).deadlocks
+            for deadlock in WaitGraph(railway).deadlocks
         ]
 
     def senses(self, element: Element) -> dict[str, object]:

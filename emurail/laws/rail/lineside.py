@@ -6,16 +6,15 @@ import numpy as np
 
 from emurail.laws.prose import counted, sentence
 from emurail.laws.rail import cab, conditions
-from emurail.laws.rail.kernel.breakdowns import draw_breakdowns
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
+from emurail.laws.rail.batching import failure_key
+from emurail.laws.rail.kernel.faults import draw_failures, fail_track, set_failure
+from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.naming import find_place
 from emurail.laws.rail.parts import Cell, Station
 from emurail.laws.rail.powers import LONGEST_BREAK, put_off, spare
 from emurail.laws.rail.railway import Railway
-from emurail.laws.rail.stock import law_of
 from emurail.laws.rooms.looking import report, surroundings
 from emurail.laws.rooms.walking import walks
-from emurail.world import chance
 from emurail.world.actions import Action, Command, Phase, Question, Refusal, Rule, Screen, unlisted
 from emurail.world.parts import Element, Locus
 
@@ -27,7 +26,7 @@ MENDING = 3  # Ticks of work, which halve the time that is left.
 class Lineside:
     def __init__(self, railway: Railway) -> None:
         self.railway, self.world = railway, railway.world
-        self._distances = lru_cache(64)(lambda cell: railway.track.distances([railway.track.places_in(cell)])[0])
+        self._distances = lru_cache(64)(lambda cell: railway.network.distances([railway.network.places_in(cell)])[0])
         self.rules = [
             Rule("failure", self._fail, Phase.BEFALL, {"on": Cell, "duration": int}),
             Rule("repair-track", self._repair, Phase.RESTORE, {"on": Cell}, on_cancel=self._put_off),
@@ -59,29 +58,26 @@ class Lineside:
 
     def _draw(self, action: Action) -> None:
         """As breakdowns are, by seed, cell and tick."""
-        world, law, track = self.world, self.railway.settings.failures, self.railway.track
-        ids, is_switch = track.ids, track.places["switch"].reshape(-1, 4).any(axis=1)
-        ticks, luck = 1 + DRAWS_AHEAD // max(len(ids), 500), chance.key(world.seed, "failure", 0)
-        for cells, rate in ((ids[~is_switch], law.rate), (ids[is_switch], law.switch_rate)):
-            durations = np.empty((ticks, len(cells)), np.int64)
-            draw_breakdowns(luck, cells, world.tick + 1, law_of(rate, law), durations)
-            for row, index in np.argwhere(durations).tolist():
-                world.schedule(
-                    Action("random-failure", on=int(cells[index]), duration=int(durations[row, index])), row + 1
-                )
+        world, cells = self.world, self.railway.network.cells
+        ticks = 1 + DRAWS_AHEAD // max(len(cells), 500)
+        durations = np.empty((ticks, len(cells)), np.int64)
+        draw_failures(failure_key(world.seed), cells, world.tick + 1, self.railway.rules, durations)
+        # Within a tick, plain track fails before switches. Digests depend on that order.
+        for row, cell in sorted(np.argwhere(durations).tolist(), key=lambda drawn: cells["has_switch"].item(drawn[1])):
+            failure = Action("random-failure", on=int(cells["id"][cell]), duration=int(durations[row, cell]))
+            world.schedule(failure, row + 1)
         world.schedule(action, ticks)
 
     def _fail(self, action: Action) -> None:
-        """A failure that strikes failed track is lost."""
-        cell = self.world.part(action.on, Cell).index
-        if cell not in self.railway.failures:
-            self._repair_at(cell, self.world.tick + (action.duration or 1))
-            self._announce(cell, cab.closure(self.railway, cell))
+        railway, cell = self.railway, self.world.part(action.on, Cell).index
+        if fail_track(railway.as_view(), railway.failed_until, cell, self.world.tick, action.duration or 1):
+            self._repair_at(cell, int(railway.failed_until[cell]))
+            self._announce(cell, cab.closure(railway, cell))
 
     def _repair(self, action: Action) -> None:
         cell = self.world.part(action.on, Cell).index
         if cell in self.railway.failures:
-            self._repair_at(cell, None)
+            self._repair_at(cell, 0)
             self._announce(cell, f"the track at {self.railway.cell_name(cell)} is repaired")
 
     def _put_off(self, action: Action, due: int) -> str:
@@ -91,13 +87,15 @@ class Lineside:
         self._repair_at(cell.index, self.world.tick + LONGEST_BREAK)
         return put_off(cell)
 
-    def _repair_at(self, cell: int, tick: int | None) -> None:
+    def _repair_at(self, cell: int, tick: int) -> None:
+        """Move a failed cell's repair to another tick. With 0, it is repaired now."""
         repair, world = self._repair_of(cell), self.world
         if (due := self.railway.failures.pop(cell, 0)) > world.tick:
             world.scheduler.cancel(lambda other: other == repair, due)
         if tick:
             self.railway.failures[cell] = tick
             world.schedule(repair, tick - world.tick)
+        set_failure(self.railway.as_view(), self.railway.failed_until, cell, tick)
         conditions.refresh(self.railway, [cell])
 
     def _announce(self, cell: int, text: str) -> None:
@@ -120,15 +118,13 @@ class Lineside:
     def _within_reach(self, element: Element) -> list[int]:
         """The cells of where it stands; from a train, its own and the next."""
         if train := self.railway.train_of(element):
-            places = [train["place"], *self.railway.track.exits[train["place"]].tolist()] if train.is_on_map else []
-            return [place // 4 for place in places if place != NOWHERE]
+            return [train.cell_index, *self.railway.network.cells_after(train["place"])] if train.is_on_map else []
         return list(element.held_by.cells) if isinstance(element.held_by, Cell | Station) else []
 
     def _ride(self, origin: int, destination: int) -> int:
         """Ticks by trolley, which can run either way and needs no free line."""
-        there, back = (
-            self._distances(a)[4 * b : 4 * b + 4].min() for a, b in ((destination, origin), (origin, destination))
-        )
+        there = self._distances(destination)[self.railway.network.place_range(origin)].min()
+        back = self._distances(origin)[self.railway.network.place_range(destination)].min()
         cells = min(there, back) if min(there, back) < UNREACHABLE else len(self.railway.track.ids)
         return max(1, -(-int(cells) // TROLLEY_SPEED))
 

@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from emurail.laws.arrays import Flags, Integers
+from emurail.laws.rail.batching import Maps, Start, workspace_for
 from emurail.laws.rail.kernel.braking import MOST_TURNS, move_within
-from emurail.laws.rail.kernel.movement import move_trains
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainState
-from emurail.laws.rail.stock import Goals, Stock, lists_for
+from emurail.laws.rail.kernel.tick import tick_railway
+from emurail.laws.rail.stock import Goals, Stock
 from emurail.laws.rail.timetable import Leg, Service, Settings, Working
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout
 
 DETOUR = 8  # By how many cells a way by another platform may be longer, and still be tried.
 LONGEST_DRIVE = 100_000  # Ticks for which a train that gathers or loses speed slowly is followed.
@@ -36,13 +37,19 @@ class LoneRuns:
     """Times journeys on one railway. `slowness` and `closed` are by resource."""
 
     def __init__(
-        self, settings: Settings, track: Track, goals: Goals, distances: Integers, slowness: Integers, closed: Flags
+        self,
+        settings: Settings,
+        track: GridLayout,
+        goals: Goals,
+        distances: Integers,
+        slowness: Integers,
+        closed: Flags,
     ) -> None:
         self.settings, self.track, self.goals, self.distances = settings, track, goals, distances
         self._by_resource = slowness
-        self._slowness = np.maximum(1, slowness)[track.places["resource"]]
-        self._is_barred = closed[track.places["resource"]] | track.places["no_entry"]
-        self._closed = closed[track.places["resource"]]
+        self._slowness = np.maximum(1, slowness)[track.network.places["resource"]]
+        self._is_barred = closed[track.network.places["resource"]] | track.network.places["no_entry"]
+        self._closed = closed[track.network.places["resource"]]
         self._is_uniform = not (closed.any() or (slowness > 1).any())
         self._known_ways: dict[tuple[int, int, int, int, bool, bool], list[Way]] = {}
 
@@ -83,7 +90,7 @@ class LoneRuns:
     def _search(self, origin: int, goal: int, following: int, target: int, is_first: bool, is_last: bool) -> list[Way]:
         """The quickest way to each platform of a goal that is worth trying. None of them passes the target."""
         to_goal, to_following, to_target = (self.distances[row].item for row in (goal, following, target))
-        exits = [self.track.places[move].item for move in ("forward", "left", "right")]
+        exits = [self.track.network.places[move].item for move in ("forward", "left", "right")]
         queue, before = [(to_goal(origin), 0, origin, NOWHERE)], dict[int, int]()
         ends, longest = list[int](), UNREACHABLE - 1
         leaving = {NOWHERE}  # A second call at a station counts only when the train has left it in between.
@@ -125,7 +132,8 @@ class LoneRuns:
     def _driven(self, run: Run, service: Service, slowness: int, entry: int) -> Run:
         """The same ways under the kernel itself, for a train that takes several ticks to gather or lose speed."""
         stock = Stock(self.settings, self.track, [service], self.goals, self.distances)
-        train, places, lists = stock.trains[0], self.track.places, lists_for(1)
+        railways = Maps([Start(stock, entry - 2, is_scheduled=True)]).starts
+        train, places, workspace = stock.trains[0], stock.network.places, workspace_for(railways)
         stock.resources["slowness"], train["slowness"], train["departure"] = self._by_resource, slowness, entry - 1
         way = [service.workings[0].start, *(place for each in run.ways for place in each[1:])]
         ends = np.cumsum([len(each) - 1 for each in run.ways]).tolist()  # By leg, as indices into the way.
@@ -142,8 +150,7 @@ class LoneRuns:
                 is_free = cells and (train["state"] != TrainState.MOVING or len(arrivals) == len(ends) - 1)
                 move = move if is_free else Move(move_within(train, move, cells, (turns >> at) % 2**MOST_TURNS))
             train["move"] = move
-            arrays = stock.trains, stock.legs, stock.calls, places, stock.resources, stock.factors, stock.signalling
-            move_trains(*arrays, tick, lists)
+            tick_railway(railways, 0, workspace)
             if train["entered"] == tick and train["place"] != NOWHERE:
                 if is_calling and not stock.is_served(leg):
                     return run._replace(arrivals=tuple(arrivals[:-1]), overruns=True)

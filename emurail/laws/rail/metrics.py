@@ -1,18 +1,21 @@
 """How well a railway has done."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.arrays import NEVER
+from emurail.laws.arrays import NEVER, Records
 from emurail.laws.rail import boards
-from emurail.laws.rail.deadlocks import deadlocked
+from emurail.laws.rail.deadlocks import scratch_with_holds
 from emurail.laws.rail.kernel import rewards
+from emurail.laws.rail.kernel.episodes import METRICS, measure_episode
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Railway
-from emurail.laws.rail.timetable import limit_for
+from emurail.laws.rail.timetable import Settings, limit_for
+
+Seats = Mapping[str, Sequence[int]]  # The handles of the trains of each dispatcher's seat, by its label.
 
 
 def horizon(railway: Railway) -> int:
@@ -32,40 +35,41 @@ def closing_rewards(railway: Railway) -> NDArray[np.float64]:
     if railway.settings.repeat:  # A journey is always under way or to come, so only its delay so far is a fault.
         is_unfinished = railway.trains["state"] != TrainState.DONE.value
         return np.array(-np.array(boards.delays(railway), np.int64) * is_unfinished, np.float64)
-    arrays = (railway.trains, railway.legs, railway.calls, railway.distances, railway.factors)
+    arrays = (railway.trains, railway.legs, railway.calls, railway.distances, railway.rules)
     return rewards.closing_rewards(*arrays, horizon(railway))
 
 
 def cancellation_reward(train: Train) -> float:
     """What a train that is off the map gets if its journey is not made."""
     railway = train.railway
-    arrays = (railway.legs, railway.calls, railway.distances, railway.factors[0])
+    arrays = (railway.legs, railway.calls, railway.distances, railway.rules[0])
     return rewards.closing_reward(train.record, *arrays, railway.world.tick)
 
 
 def metrics(railway: Railway) -> dict[str, float]:
-    trains, end = railway.trains, horizon(railway)
-    found: dict[str, float] = {
-        "trains": len(trains),
-        "arrived": sum(train.journeys for train in railway.fleet),
-        "on_time": sum(train.on_time for train in railway.fleet),
-        "deadlocked": len(deadlocked(railway)),
-    }
-    if not railway.settings.repeat:
-        costs = np.where(trains["state"] == TrainState.DONE.value, trains["entered"], end)
-        found |= {"sum_of_costs": int(costs.sum()), "makespan": int(costs.max(initial=0))}
-    found["normalized_reward"] = rewards.normalized_reward(trains["score"] + closing_rewards(railway), end)
-    return found | (_fleet_metrics(railway) if railway.settings.fleet_score else {})
+    """A railway's metrics if the run ended now."""
+    totals = railway.trains["score"] + closing_rewards(railway)
+    values = measure_episode(railway.as_batch(), 0, *scratch_with_holds(railway), totals, horizon(railway))
+    return named_metrics(values, railway.settings, railway.trains, seats_of(railway))
 
 
-def fleet_score(railway: Railway, own: Iterable[Train] = ()) -> int:
-    """The port's score, for a dispatcher with these trains."""
-    shared = sum(1000 * train.on_time + 10 * train.journeys for train in railway.fleet)
-    return shared + sum(train.on_time for train in own)
+def named_metrics(values: Sequence[float], settings: Settings, trains: Records, seats: Seats) -> dict[str, float]:
+    """The values of `measure_episode` by name, as far as they apply under these settings, and the port's scores."""
+    found = dict(zip(METRICS, values, strict=True))
+    if settings.repeat:
+        del found["sum_of_costs"], found["makespan"]
+    if settings.fleet_score:
+        found["score"] = fleet_score(trains, [] if seats else range(len(trains)))
+        found |= {f"score_{label}": fleet_score(trains, handles) for label, handles in seats.items()}
+    return found
 
 
-def _fleet_metrics(railway: Railway) -> dict[str, float]:
-    seats = {
-        f"score_{railway.world.parts.reference(desk)}": fleet_score(railway, desk.trains) for desk in railway.desks
-    }
-    return {"score": fleet_score(railway, () if seats else railway.fleet), **seats}
+def seats_of(railway: Railway) -> Seats:
+    """The trains of each dispatcher's seat."""
+    return {railway.world.parts.reference(desk): [train.handle for train in desk.trains] for desk in railway.desks}
+
+
+def fleet_score(trains: Records, own: Sequence[int]) -> int:
+    """The port's score, for a dispatcher whose trains have these handles."""
+    on_time = trains["on_time"]
+    return int(1000 * on_time.sum() + 10 * trains["journeys"].sum() + on_time[list(own)].sum())

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from emurail.laws.arrays import NEVER, Integers, Records
+import numpy as np
+
+from emurail.laws.arrays import NEVER, Integers
 from emurail.laws.format1 import OldRule
 from emurail.laws.rail.kernel.movement import place_after
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, News, Order, TrainState
-from emurail.laws.rail.kernel.routes import shortest_move
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, Order, TrainEvent, TrainState
+from emurail.laws.rail.kernel.routes import FORWARD_FIRST, next_reachable_leg, shortest_move, trace_route
 from emurail.laws.rail.parts import Instruction, Train
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.tiles import HEADINGS
@@ -56,8 +58,8 @@ class Outlook:
 
 
 def next_leg(train: Train) -> int:
-    legs = range(train["leg"], train["last_leg"])
-    return next((leg for leg in legs if train.railway.distance(leg, train.viewpoint) != UNREACHABLE), legs.stop)
+    """The leg to a train's next stop that it can still reach, or else to its target."""
+    return next_reachable_leg(train.record, train.railway.legs, train.railway.distances)
 
 
 def is_at_stop(train: Train) -> bool:
@@ -71,12 +73,12 @@ def is_at_stop(train: Train) -> bool:
 def has_called(train: Train) -> bool:
     """Whether it has made one of its stops in this tick."""
     if OldRule.CALL_AT_EVERY_HALT.holds_in(train.railway.world):
-        return train["news"] == News.HALTED and is_at_stop(train)
+        return train["event"] == TrainEvent.HALTED and is_at_stop(train)
     return train["called_at"] == train.railway.world.tick
 
 
 def has_reached(train: Train, order: Instruction) -> bool:
-    return train.is_on_map and order.place is not None and train["place"] // 4 in order.place.cells
+    return train.is_on_map and order.place is not None and train.cell_index in order.place.cells
 
 
 def stands_as_ordered(train: Train) -> bool:
@@ -109,13 +111,13 @@ def look_ahead(train: Train) -> Outlook:
         route.switch,
         _obstacle(train, route),
         ahead[1] if len(ahead) > 1 else NOWHERE,
-        ahead[closed[0] + 1] // 4 if len(closed) else None,
+        railway.network.cell_of(ahead[closed[0] + 1]) if len(closed) else None,
     )
 
 
 def _route(railway: Railway, place: int, aim: int, last_leg: int, points: int, is_set: bool) -> Route:
     """Follow the line: at the next switch as it is set, if the train is driven by orders, and then by the best way."""
-    places = railway.track.places
+    places = railway.network.places
     route: list[int] = []
     switch = None
     # Plain track is followed without a call into the kernel.
@@ -139,30 +141,23 @@ def _route(railway: Railway, place: int, aim: int, last_leg: int, points: int, i
     return Route(route[: VIEW + 1], places["resource"][route[: VIEW + 1]], switch)
 
 
-def shortest_way(places: Records, distances: Integers, goal: int, place: int) -> list[int]:
-    """The places from one to a goal. It ends short of the goal if no moves lead there.
-
-    Distances do not tell that for sure: they count a way back out of a switch, which a TILE can have and no move takes.
-    """
-    way = {place: None}
-    while distances[goal, place] % UNREACHABLE:
-        place = place_after(places[place], shortest_move(places, distances, goal, place))
-        if place == NOWHERE or place in way:
-            break
-        way[place] = None
-    return list(way)
+def shortest_way(railway: Railway, distances: Integers, place: int) -> list[int]:
+    """The places from one to the goal that has this row of distances. It ends short if no moves lead there."""
+    route = np.empty(len(distances), np.int32)
+    way: list[int] = route[: trace_route(railway.network.places, distances, place, FORWARD_FIRST, route)].tolist()
+    return way
 
 
 def way_ahead(train: Train) -> list[int]:
     """The places of the shortest way to its target, by the stops that it can still make."""
     railway, way = train.railway, [train.viewpoint]
     for goal in railway.legs["goal"][train["leg"] : train["last_leg"] + 1].tolist():
-        way += shortest_way(railway.track.places, railway.distances, goal, way[-1])[1:]
+        way += shortest_way(railway, railway.distances[goal], way[-1])[1:]
     return way
 
 
 def _switch(railway: Railway, place: int, cells: int, leg: int, best_move: int, points: int) -> Switch:
-    record = railway.track.places[place]
+    record = railway.network.places[place]
     ways = {WAYS[move]: place_after(record, move.value) for move in WAYS}
     ways = {way: to for way, to in ways.items() if to != NOWHERE and (way == "straight" or to != ways["straight"])}
     best = place_after(record, best_move)
@@ -177,8 +172,8 @@ def _obstacle(train: Train, route: Route) -> Obstacle | None:
     for cells, handle in enumerate(railway.resources["holder"][route.resources].tolist()):
         if handle not in (NOWHERE, train.handle):
             other = railway.fleet[handle]
-            towards = (railway.track.exits[other["place"]] // 4).tolist()
-            oncoming = places[cells - 1] // 4 in towards if cells else other["place"] != places[0]
+            towards = railway.network.cells_after(other["place"])
+            oncoming = railway.network.cell_of(places[cells - 1]) in towards if cells else other["place"] != places[0]
             return Obstacle(other, cells, oncoming)
     return None
 
@@ -189,8 +184,8 @@ def senses(train: Train) -> dict[str, object]:
     switch, obstacle = outlook.switch, outlook.obstacle
     return {
         "state": TrainState(train["state"]),
-        "cell": railway.track.position(train["place"] // 4) if train.is_on_map else None,
-        "zone": railway.world.parts.zones[railway.track.zone(train.viewpoint // 4)].label,
+        "cell": railway.track.position(train.cell_index) if train.is_on_map else None,
+        "zone": railway.world.parts.zones[railway.track.zone(train.cell_index)].label,
         "heading": train.heading,
         "speed": train.speed,
         "order": Order(train["order"]).name.lower(),

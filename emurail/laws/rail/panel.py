@@ -16,9 +16,9 @@ from emurail.laws.rail.parts import Train
 from emurail.laws.rail.railway import Journey, Railway
 from emurail.laws.rail.steering import Steering
 from emurail.laws.rail.timetable import Settings
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout
 from emurail.world import chance
-from emurail.world.actions import Action, UnknownCommand
+from emurail.world.actions import UnknownCommand
 
 SHOWN = [
     *("unit", "top_speed", "acceleration", "braking", "departure", "start", "first_leg", "last_leg", "leg"),
@@ -65,7 +65,7 @@ class Panel:
         return self._railway.world.last_tick
 
     @property
-    def track(self) -> Track:
+    def track(self) -> GridLayout:
         return self._railway.track
 
     @property
@@ -81,7 +81,7 @@ class Panel:
     def shortest_moves(self) -> Integers:
         """Each train's next move on a shortest route to its target."""
         return shortest_moves(
-            self._railway.trains, self._railway.legs, self._railway.track.places, self._railway.distances
+            self._railway.trains, self._railway.legs, self._railway.track.network.places, self._railway.distances
         )
 
     def halts(self) -> dict[int, tuple[int, int]]:
@@ -101,7 +101,7 @@ class Panel:
         return self._railway.next_journey(self._railway.fleet[handle], arrival, place)
 
     def place_name(self, place: int) -> str:
-        return self._railway.cell_name(place // 4)
+        return self._railway.place_name(place)
 
 
 class TrainTeam:
@@ -119,7 +119,7 @@ class TrainTeam:
             tuple(railway.world.parts.reference(train) for train in railway.fleet),
             read_only(railway.legs),
             read_only(railway.calls),
-            read_only(railway.track.places),
+            read_only(railway.network.places),
             read_only(railway.distances),
             read_only(railway.resources[["holder", "closed", "slowness"]]),
             read_only(railway.reopening),
@@ -159,8 +159,6 @@ class TrainTeam:
         if orders is not None:
             self._note_drivers()
             np.copyto(self._moves, orders, casting="unsafe", where=self._mine)
-            if self._last_code == REVERSE:
-                schedule_reversals(self._railway)
 
     def waits(self) -> list[list[int]]:
         waits_for = self._railway.waits_for
@@ -175,14 +173,6 @@ class TrainTeam:
 
     def hold(self) -> None:
         self.obey([Move.STOP if train.is_on_map else Move.NOTHING for train in self._railway.fleet])
-
-
-def schedule_reversals(railway: Railway) -> None:
-    """Replace each train's move of `REVERSE` with the action, which the kernel knows nothing of."""
-    for handle in np.flatnonzero(railway.trains["move"] == REVERSE).tolist():
-        train = railway.fleet[handle]
-        train["move"] = Move.STOP
-        railway.world.schedule(Action("reverse", by=train.id, on=train.id))
 
 
 def is_move(code: object, last: int = Move.STOP) -> TypeGuard[int]:

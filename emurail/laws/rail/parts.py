@@ -8,7 +8,7 @@ from emurail.laws.arrays import Record
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.tiles import HEADINGS
 from emurail.laws.rail.timetable import Service
-from emurail.laws.rail.track import CELL_KIND, ROW, End
+from emurail.laws.rail.track import CELL_KIND, ROW, End, heading_of
 from emurail.world.parts import NUMBERS, Element, Exit, Locus, Part, State, identifier, kind_of, zone_of
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Cell(Locus):
 
     @property
     def trains(self) -> "Sequence[Train]":
-        holders = {self.railway.holder(place) for place in range(4 * self.index, 4 * self.index + 4)}
+        holders = {self.railway.holder(place) for place in self.railway.network.places_in(self.index)}
         return sorted((train for train in holders if train), key=lambda train: train.id)
 
     @property
@@ -69,11 +69,11 @@ class Cell(Locus):
         return [way for way in ways if way]
 
     def transition(self, side: int) -> "Transition | None":
-        exits = self.railway.track.exits[4 * self.index : 4 * self.index + 4, side].tolist()
+        exits = self.railway.track.exits[self.railway.network.place_range(self.index), side].tolist()
         if max(exits) == NOWHERE:
             return None
         way = Transition(identifier(zone_of(self.id), Transition.kind + side, self.id % NUMBERS), name=HEADINGS[side])
-        way.origin, way.destination = self, self.railway.cell(max(exits) // 4)
+        way.origin, way.destination = self, self.railway.cell(self.railway.network.cell_of(max(exits)))
         way.headings = tuple(HEADINGS[heading] for heading, place in enumerate(exits) if place != NOWHERE)
         return way
 
@@ -144,8 +144,6 @@ class Train(Element):
     service: Service
     working = 0  # Which of the service's workings it is on.
     shift = 0  # By how much that working's times are moved.
-    journeys = 0
-    on_time = 0
     desk: "Desk | None" = None
     boarded_at: Locus | None = None  # Where its driver came from.
 
@@ -176,8 +174,28 @@ class Train(Element):
         return self["start"] if self["place"] == NOWHERE else self["place"]
 
     @property
+    def cell_index(self) -> int:
+        """The cell that it is in, or in which it starts."""
+        return self.railway.network.cell_of(self.viewpoint)
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether it is on the map, and stopped or broken."""
+        return self.is_on_map and self["state"] != TrainState.MOVING
+
+    @property
+    def journeys(self) -> int:
+        """How many journeys it has finished."""
+        return self["journeys"]
+
+    @property
+    def on_time(self) -> int:
+        """How many journeys it has finished by their deadlines."""
+        return self["on_time"]
+
+    @property
     def location(self) -> Cell | None:
-        return self.railway.cell(self["place"] // 4) if self.is_on_map else None
+        return self.railway.cell(self.cell_index) if self.is_on_map else None
 
     @property
     def way_back(self) -> Locus | None:
@@ -187,7 +205,7 @@ class Train(Element):
 
     @property
     def heading(self) -> str:
-        return HEADINGS[self.viewpoint % 4]
+        return HEADINGS[heading_of(self.viewpoint)]
 
     @property
     def speed(self) -> Fraction:
@@ -226,7 +244,7 @@ class Train(Element):
     @property
     def slowness(self) -> int:
         """Its own, or that of the track under it."""
-        resource = self.railway.track.places["resource"][self.viewpoint]
+        resource = self.railway.network.places["resource"][self.viewpoint]
         return max(self["slowness"], int(self.railway.resources["slowness"][resource]))
 
     @property

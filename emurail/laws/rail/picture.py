@@ -11,7 +11,7 @@ from emurail.laws.rail.boards import fleet_table
 from emurail.laws.rail.cab import whereabouts
 from emurail.laws.rail.parts import Station, Train
 from emurail.laws.rail.railway import Railway
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout, heading_of
 from emurail.world.actions import Screen
 from emurail.world.parts import Zone
 
@@ -67,11 +67,11 @@ def _cells_of(text: str) -> list[str]:
     return cells
 
 
-def exact_rows(track: Track, zone: int) -> list[str]:
+def exact_rows(track: GridLayout, zone: int) -> list[str]:
     """A zone's map as a file has it."""
     rows, columns = track.sizes[zone]
     grid = [[tiles.EMPTY] * columns for _ in range(rows)]
-    for cell in track.cells_of(zone):
+    for cell in track.cells_in_zone(zone):
         row, column = track.position(cell)
         grid[row][column] = tiles.character(int(track.codes[cell]), bool(track.bridges[cell]))
     return ["".join(row) for row in grid]
@@ -105,7 +105,7 @@ def draw(railway: Railway, zone: Zone, centre: int | None, own: Train | None, sc
     row, column = (rows // 2, columns // 2) if centre is None else track.position(centre)
     canvas = Canvas(_window(row, rows, screen.rows - LEGEND_LINES - 4), _window(column, columns, screen.columns - 1))
     cells = track.window(zone.number, canvas.rows, canvas.columns)
-    targets = (railway.calls_in(own["last_leg"])["place"] // 4).tolist() if own else []
+    targets = railway.cells_of_leg(own["last_leg"]) if own else []
     for cell, position in cells.items():
         code = int(track.codes[cell])
         character = tiles.keyboard_character(code) if screen.ascii else tiles.character(code, bool(track.bridges[cell]))
@@ -119,11 +119,11 @@ def draw(railway: Railway, zone: Zone, centre: int | None, own: Train | None, sc
     near = (
         train
         for train, place in zip(railway.fleet, railway.columns["place"].tolist(), strict=True)
-        if train is own or place // 4 in cells
+        if train is own or railway.network.cell_of(place) in cells
     )
-    shown = [train for train in near if (train.is_on_map or train is own) and train.viewpoint // 4 in cells]
+    shown = [train for train in near if (train.is_on_map or train is own) and train.cell_index in cells]
     for train in sorted(shown, key=lambda train: train is own):
-        canvas.marks[cells[train.viewpoint // 4]] = _train_mark(train, own, screen)
+        canvas.marks[cells[train.cell_index]] = _train_mark(train, own, screen)
     for name, named in _names(railway, screen):
         if positions := [cells[cell] for cell in named if cell in cells]:
             canvas.write_near(name, positions)
@@ -143,7 +143,7 @@ def _window(centre: int, size: int, room: int) -> range:
 
 
 def _train_mark(train: Train, own: Train | None, screen: Screen) -> tuple[str, str]:
-    arrow = (ASCII_ARROWS if screen.ascii else ARROWS)[train.viewpoint % 4]
+    arrow = (ASCII_ARROWS if screen.ascii else ARROWS)[heading_of(train.viewpoint)]
     if train is own:
         return arrow if screen.colour else "@", OWN
     return (arrow if screen.colour else "!", BROKEN) if train["broken_until"] else (arrow, OTHER)
@@ -189,13 +189,13 @@ def _in_words(
         lines.append(f"Station {railway.cell_name(cell)}: {_bearing(cells[cell], centre)}.")
     for train in _nearest_first(shown, own, centre)[:SPOKEN_LINES]:
         doing = f"{whereabouts(train)}, heading {train.heading}"
-        lines.append(sentence(f"{train.title}: {_bearing(cells[train.viewpoint // 4], centre)}, {doing}."))
+        lines.append(sentence(f"{train.title}: {_bearing(cells[train.cell_index], centre)}, {doing}."))
     return lines
 
 
 def _nearest_first(shown: list[Train], own: Train | None, centre: tuple[int, int]) -> list[Train]:
     def remoteness(train: Train) -> tuple[bool, int]:
-        row, column = train.railway.track.position(train.viewpoint // 4)
+        row, column = train.railway.track.position(train.cell_index)
         return train is not own, abs(row - centre[0]) + abs(column - centre[1])
 
     return sorted(shown, key=remoteness)

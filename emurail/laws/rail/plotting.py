@@ -9,7 +9,7 @@ import numpy as np
 from emurail.laws.looks import gathered
 from emurail.laws.rail import tiles
 from emurail.laws.rail.kernel.records import NOWHERE
-from emurail.laws.rail.track import ROW, End, Track
+from emurail.laws.rail.track import ROW, End, GridLayout, heading_of
 from emurail.world.parts import NUMBERS
 from emurail.world.view import box, outline
 
@@ -32,7 +32,7 @@ def _overlap(one: Box, other: Box) -> bool:
     return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
 
 
-def _arranged(track: Track) -> dict[int, Box]:
+def _arranged(track: GridLayout) -> dict[int, Box]:
     """Each zone lies against one that it is joined to, where there is room; or else below the rest."""
     ends: dict[int, list[tuple[End, End]]] = {zone: [] for zone in track.sizes}
     for join in track.joins:
@@ -61,13 +61,13 @@ def _arranged(track: Track) -> dict[int, Box]:
 
 
 class Plot:
-    def __init__(self, track: Track) -> None:
+    def __init__(self, track: GridLayout) -> None:
         self.track = track
         self.zones = _arranged(track)
         rows, columns = np.divmod(track.ids % NUMBERS, ROW)
         self.centres = np.stack([columns, rows], axis=1) + 0.5  # [cell]: x and y.
         for zone, (left, top, _, _) in self.zones.items():
-            cells = track.cells_of(zone)
+            cells = track.cells_in_zone(zone)
             self.centres[cells.start : cells.stop] += left, top
 
     @property
@@ -83,7 +83,7 @@ class Plot:
 
     def clearing(self, zone: int) -> tuple[float, float]:
         """For a zone's name: of some points along its top and its bottom, the furthest from the track."""
-        (left, top, right, bottom), cells = self.zones[zone], self.track.cells_of(zone)
+        (left, top, right, bottom), cells = self.zones[zone], self.track.cells_in_zone(zone)
         inset = min(7, (right - left) / 2)
         spots = np.array([(x, y) for y in (top + 1, bottom - 1) for x in np.linspace(left + inset, right - inset, 5)])
         gaps = np.abs(spots[:, None] - self.centres[cells.start : cells.stop]) / (5, 1)
@@ -174,11 +174,11 @@ class Plot:
 
     def route(self, places: Sequence[int]) -> str:
         """From the centre of the first to that of the last."""
-        steps: list[str | float] = ["M", *self.centre(places[0] // 4)]
+        steps: list[str | float] = ["M", *self.centre(self.track.network.cell_of(places[0]))]
         for place, following in zip(places, [*places[1:], NOWHERE], strict=True):
-            cell, exits = place // 4, self.track.exits[place].tolist()
+            cell, exits = self.track.network.cell_of(place), self.track.exits[place].tolist()
             if len(steps) > 3:
-                steps += ["M", *self._edge(End(cell, tiles.opposite(place % 4)))]
+                steps += ["M", *self._edge(End(cell, tiles.opposite(heading_of(place))))]
             if following == NOWHERE:
                 steps += ["L", *self.centre(cell)]
             else:

@@ -23,8 +23,8 @@ def properties(railway: Railway, traffic: Traffic) -> list[Property]:
     def trains_in(zone: Zone) -> tuple[Train, ...]:
         if zone is railway.world.parts.void:
             return tuple(railway.fleet)
-        cells = railway.track.cells_of(zone.number)
-        return tuple(train for train in railway.fleet if train.is_on_map and train["place"] // 4 in cells)
+        cells = railway.track.cells_in_zone(zone.number)
+        return tuple(train for train in railway.fleet if train.is_on_map and train.cell_index in cells)
 
     def platforms(station: Station) -> tuple[Cell, ...]:
         return tuple(map(railway.cell, station.platforms))
@@ -34,7 +34,7 @@ def properties(railway: Railway, traffic: Traffic) -> list[Property]:
         Property("speed", Train, lambda train: float(train.speed) if train["state"] == TrainState.MOVING else 0),
         Property("heading", Train, lambda train: train.heading),
         Property("broken", Train, lambda train: max(0, train["broken_until"] - railway.world.tick), break_down),
-        Property("station", Train, lambda train: railway.stations.get(train.viewpoint // 4)),
+        Property("station", Train, lambda train: railway.station_at(train.viewpoint)),
         Property("target", Train, _target),
         Property("departure", Train, lambda train: train["departure"]),
         Property("deadline", Train, lambda train: None if train.deadline == NEVER else train.deadline),
@@ -52,5 +52,5 @@ def properties(railway: Railway, traffic: Traffic) -> list[Property]:
 
 def _target(train: Train) -> Locus | None:
     railway = train.railway
-    cells = (railway.calls_in(train["last_leg"])["place"] // 4).tolist()
+    cells = railway.cells_of_leg(train["last_leg"])
     return railway.stations.get(cells[0]) or railway.cell(cells[0]) if cells else None

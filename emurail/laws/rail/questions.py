@@ -5,7 +5,7 @@ from dataclasses import replace
 from emurail.laws.names import Match, closeness, pick, referenced, split_words
 from emurail.laws.prose import some
 from emurail.laws.rail import boards, cab, picture
-from emurail.laws.rail.deadlocks import waiting_now
+from emurail.laws.rail.deadlocks import current_waits
 from emurail.laws.rail.naming import find_train, named_places
 from emurail.laws.rail.parts import Cell, Station
 from emurail.laws.rail.railway import Railway
@@ -40,7 +40,7 @@ def why(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
 
 def alarm(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
     lines = []
-    for deadlock in waiting_now(railway).deadlocks:
+    for deadlock in current_waits(railway).deadlocks:
         behind = f" Behind it: {some([train.title for train in deadlock.behind])}." if deadlock.behind else ""
         lines.append(cab.alarm(deadlock) + behind)
     return "\n".join(lines) or "There is no deadlock."
@@ -54,11 +54,11 @@ def show_map(railway: Railway, asker: Element, said: str, screen: Screen) -> str
     parts, own = railway.world.parts, railway.train_of(asker)
     if not railway.track.sizes:
         raise Refusal("This world has no track.")
-    centre = own.viewpoint // 4 if own else _nearest_platform(asker.held_by)
+    centre = own.cell_index if own else _nearest_platform(asker.held_by)
     if wanted:
         part = _find_place(railway, wanted)
         train = railway.train_of(part) if isinstance(part, Element) else None
-        centre = train.viewpoint // 4 if train else _nearest_platform(part if isinstance(part, Locus) else None)
+        centre = train.cell_index if train else _nearest_platform(part if isinstance(part, Locus) else None)
         number = parts.zone(part).number
     else:
         number = parts.zone(asker.held_by or asker).number

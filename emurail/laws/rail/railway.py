@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
+from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -10,11 +11,13 @@ import numpy as np
 
 from emurail.laws.arrays import Integers, Records
 from emurail.laws.format1 import OldRule
-from emurail.laws.rail.kernel.records import NOWHERE, News, TrainState
+from emurail.laws.rail.batching import Maps, Start
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Dispatch, TrainState
+from emurail.laws.rail.kernel.state import Railways, RailwayView
 from emurail.laws.rail.parts import AUTO, RUN, Cell, Desk, Instruction, Station, Train, track_part
 from emurail.laws.rail.stock import Goals, Stock, set_times
 from emurail.laws.rail.timetable import Settings
-from emurail.laws.rail.track import ROW, Track, cell_id
+from emurail.laws.rail.track import ROW, GridLayout, cell_id
 from emurail.world.parts import Element, Zone
 from emurail.world.world import World
 
@@ -38,7 +41,13 @@ class Railway(Stock):
     """A world's track and trains, with their orders and failures."""
 
     def __init__(
-        self, world: World, settings: Settings, track: Track, fleet: Sequence[Train], goals: Goals, distances: Integers
+        self,
+        world: World,
+        settings: Settings,
+        track: GridLayout,
+        fleet: Sequence[Train],
+        goals: Goals,
+        distances: Integers,
     ) -> None:
         super().__init__(settings, track, [train.service for train in fleet], goals, distances)
         self.world = world
@@ -46,10 +55,13 @@ class Railway(Stock):
         self.desks = world.parts.of_type(Desk)
         self.orders: dict[Train, Instruction] = {}
         self.automatic: set[Train] = set()  # Those that obey their own controllers, though their seat is held.
-        self.failures: dict[int, int] = {}  # The tick of its repair, by cell.
+        self.failures: dict[int, int] = {}  # The entries of `failed_until` that are not 0.
+        self._destination_rows: dict[tuple[int, ...], int] = {}  # In `destinations`, by the places that they lead to.
+        self._distances_to = lru_cache(256)(lambda places: self.network.distances([places])[0])
+        self._batch: Railways | None = None
         self.routes: dict[object, Route] = {}  # What `look_ahead` remembers.
         self.columns = {field: self.trains[field] for field in self.trains.dtype.names or ()}  # Quicker to index.
-        self._holders, self._resource_of = self.resources["holder"], track.places["resource"]
+        self._holders, self._resource_of = self.resources["holder"], self.network.places["resource"]
         self.arrived = 0  # How many trains are done.
         self.stations = {cell: station for station in world.parts.of_type(Station) for cell in station.platforms}
         # One object for each cell while anything refers to it, so that no change to it is lost.
@@ -65,6 +77,19 @@ class Railway(Stock):
             train.railway, train.handle = self, handle
             world.parts.touch(train)
 
+    def as_batch(self) -> Railways:
+        """This railway's own arrays as a batch of one, for the kernel, with its clock set to the world's."""
+        if self._batch is None:
+            self._batch = Maps([Start(self, is_scheduled=True)]).starts
+        self._batch.episodes["tick"] = self.world.tick
+        return self._batch
+
+    def as_view(self) -> RailwayView:
+        """The same arrays, for the kernel's functions that work on one world."""
+        batch = self.as_batch()
+        arrays = (getattr(batch, name)[0] for name in RailwayView._fields[1:])
+        return RailwayView(batch.episodes, *arrays)
+
     def assign(self, train: Train, working_index: int, shift: int) -> None:
         """Take a train off the map, to wait for the start of a working."""
         self.arrived -= train.has_arrived
@@ -72,7 +97,7 @@ class Railway(Stock):
         self.prepare(train.handle, working_index, shift)
         self.waits_for[train.handle] = NOWHERE
         if train in self.orders and self.orders[train].place:
-            self.orders[train] = RUN
+            self.give_order(train, RUN)
         self.world.parts.touch(train)
 
     def next_journey(self, train: Train, arrival: int, place: int) -> Journey:
@@ -98,12 +123,6 @@ class Railway(Stock):
         handle = self._holders.item(self._resource_of.item(place))
         return None if handle == NOWHERE else self.fleet[handle]
 
-    def newsworthy(self) -> list[Train]:
-        """The trains that did more in this tick than stand or run on."""
-        news, has_called = self.trains["news"], self.trains["called_at"] == self.world.tick
-        handles = np.flatnonzero(has_called | ((news != News.NONE.value) & (news != News.ADVANCED.value))).tolist()
-        return [self.fleet[handle] for handle in handles]
-
     def cell(self, index: int) -> Cell:
         part_id = int(self.track.ids[index])
         if (cell := self._cells.get(part_id)) is None:
@@ -116,7 +135,7 @@ class Railway(Stock):
         return list(self._cells.values())
 
     def is_closed(self, place: int) -> bool:
-        return bool(self.resources["closed"][self.track.places["resource"][place]])
+        return bool(self.resources["closed"][self.network.places["resource"][place]])
 
     def _cell_called(self, text: str) -> Cell | None:
         """The cell that `cell_reference` gives this text for."""
@@ -153,13 +172,39 @@ class Railway(Stock):
             self.orders.pop(train, None)
         if order == AUTO and self.holder_of(train.desk):
             self.automatic.add(train)
+        order = self.orders.get(train)
+        train["dispatch"] = Dispatch[order.verb.upper()] if order else Dispatch.NONE
+        train["destination"] = self._destination_row(train, order.place) if order and order.place else NOWHERE
         if self.order_of(train) != before:
             self.world.parts.touch(train)
+
+    def _useful_places(self, train: Train, destination: Cell | Station) -> tuple[int, ...]:
+        """The places at a destination from which a train could go on to its target."""
+        places = (place for cell in destination.cells for place in self.network.places_in(cell))
+        return tuple(place for place in places if self.distance(train["last_leg"], place) != UNREACHABLE)
+
+    def distances_to(self, train: Train, destination: Cell | Station) -> Integers:
+        """By place: the fewest moves to where an order would send a train."""
+        distances: Integers = self._distances_to(self._useful_places(train, destination))
+        return distances
+
+    def _destination_row(self, train: Train, destination: Cell | Station) -> int:
+        """The row of `destinations` for an order. A new one takes a row that no train uses, or enlarges the table."""
+        places = self._useful_places(train, destination)
+        if places not in self._destination_rows:
+            in_use = set(self.trains["destination"].tolist())
+            self._destination_rows = {key: row for key, row in self._destination_rows.items() if row in in_use}
+            row = next(row for row in count() if row not in in_use)
+            if row == len(self.destinations):
+                self.destinations = np.resize(self.destinations, (2 * row + 1, len(self.network.places)))
+                self._batch = None
+            self.destinations[row], self._destination_rows[places] = self._distances_to(places), row
+        return self._destination_rows[places]
 
     def order_of(self, train: Train) -> Instruction | None:
         return AUTO if train in self.automatic else self.orders.get(train)
 
-    def awaited_by(self, train: Train) -> Train | None:
+    def held_for(self, train: Train) -> Train | None:
         """The train for which a controller says that it holds this one."""
         handle = int(self.waits_for[train.handle])
         is_held = train["state"] not in (TrainState.MOVING, TrainState.DONE) and not train["refusals"]
@@ -181,6 +226,18 @@ class Railway(Stock):
             return part.title
         return f"{part.title} in {self.world.parts.zone(part).title}"
 
+    def place_name(self, place: int) -> str:
+        """The name of the cell that a place lies in."""
+        return self.cell_name(self.network.cell_of(place))
+
+    def station_at(self, place: int) -> Station | None:
+        """The station that has a platform at a place."""
+        return self.stations.get(self.network.cell_of(place))
+
+    def cells_of_leg(self, leg: int) -> list[int]:
+        """The cells at which a leg may end."""
+        return list(dict.fromkeys(self.network.cells_of(self.calls_in(leg)["place"]).tolist()))
+
     def cell_reference(self, cell: int, home: Zone | None = None) -> str:
         """A cell as files give it: `row,column`, after its zone unless that is `home` or has the only map."""
         zone = self.world.parts.zones[self.track.zone(cell)]
@@ -189,4 +246,4 @@ class Railway(Stock):
 
     def leg_name(self, leg: int) -> str:
         places = self.calls_in(leg)["place"]
-        return self.cell_name(int(places[0]) // 4) if len(places) else "nowhere"
+        return self.place_name(int(places[0])) if len(places) else "nowhere"

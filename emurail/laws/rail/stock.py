@@ -9,37 +9,31 @@ import numpy as np
 
 from emurail.laws.arrays import NEVER, Integers, Record, Records
 from emurail.laws.rail.kernel.records import (
-    BREAKDOWN_LAW,
     CALL,
-    FACTORS,
     LEG,
     NOWHERE,
     RESOURCE,
-    SIGNALLING,
+    RULES,
     TRAIN,
     Move,
     Order,
     TrainState,
 )
 from emurail.laws.rail.timetable import Breakdowns, Service, Settings, Working
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout
 
 Goals = dict[tuple[int, ...], int]  # The row in the table of distances of each set of places.
 
 
-def lists_for(trains: int) -> Integers:
-    """The room that the kernel needs to move so many."""
-    return np.zeros((3, trains), np.uint32)
+def fault_rate(rate: Fraction, lengths: Breakdowns) -> tuple[int, int, int]:
+    """The fields of a `FAULT_RATE` record."""
+    return int(-math.expm1(-rate) * 2**53), lengths.shortest, lengths.longest
 
 
-def law_of(rate: Fraction, lengths: Breakdowns) -> Records:
-    return np.array([(-math.expm1(-rate) * 2**53, lengths.shortest, lengths.longest)], BREAKDOWN_LAW)
-
-
-def measure(track: Track, services: Sequence[Service]) -> tuple[Goals, Integers]:
+def measure(track: GridLayout, services: Sequence[Service]) -> tuple[Goals, Integers]:
     """The distances to the ends of all legs."""
     ends = {leg.places: None for service in services for working in service.workings for leg in working.legs}
-    return {places: row for row, places in enumerate(ends)}, track.distances(list(ends))
+    return {places: row for row, places in enumerate(ends)}, track.network.distances(list(ends))
 
 
 def without_repeated_calls(legs: Records) -> Records:
@@ -59,27 +53,37 @@ class Stock:
     """Each train starts out waiting for its first working."""
 
     def __init__(
-        self, settings: Settings, track: Track, services: Sequence[Service], goals: Goals, distances: Integers
+        self, settings: Settings, track: GridLayout, services: Sequence[Service], goals: Goals, distances: Integers
     ) -> None:
         self.adopt(settings)
-        self.track = track
+        self.track, self.network = track, track.network
         self.services = list(services)  # By handle.
         self.distances = distances
-        self.resources = np.zeros(track.resource_count, RESOURCE)
+        self.resources = np.zeros(track.network.resource_count, RESOURCE)
         self.resources["holder"] = self.resources["winner"] = NOWHERE
-        self.reopening = np.zeros(track.resource_count, np.int64)  # The tick, for one that is closed; or NEVER.
+        self.reopening = np.zeros(track.network.resource_count, np.int64)  # The tick, for one that is closed; or NEVER.
         self.trains = np.zeros(len(services), TRAIN)
-        self.trains["claim"] = self.trains["held"] = NOWHERE
+        self.trains["claim"] = self.trains["held"] = self.trains["destination"] = NOWHERE
+        self.failed_until = np.zeros(len(self.network.cells), np.int64)  # By cell: the tick of its repair, or 0.
+        self.destinations = np.zeros((0, len(self.network.places)), np.int32)  # Distances, for orders with a place.
         self._lay_out_legs(goals)
         for handle in range(len(services)):
             self.prepare(handle, 0, 0)
 
     def adopt(self, settings: Settings) -> None:
         """A train takes up the acceleration and the braking when its motion is next set."""
-        self.settings, law = settings, settings.breakdowns
-        self.breakdown_law = law_of(law.rate, law)
-        self.signalling = np.array([(settings.in_turn, settings.interlock, settings.reversing or 0)], SIGNALLING)
-        self.factors = np.array([tuple(float(settings.factors[name]) for name in FACTORS.names or ())], FACTORS)
+        self.settings, self.rules = settings, np.zeros(1, RULES)
+        fields = {
+            "in_turn": settings.in_turn,
+            "interlock": settings.interlock,
+            "reversing": settings.reversing or 0,
+            "breakdowns": fault_rate(settings.breakdowns.rate, settings.breakdowns),
+            "failures": fault_rate(settings.failures.rate, settings.failures),
+            "switch_failures": fault_rate(settings.failures.switch_rate, settings.failures),
+            **{name: float(factor) for name, factor in settings.factors.items()},
+        }
+        for name, value in fields.items():
+            self.rules[name] = value
 
     def _lay_out_legs(self, goals: Goals) -> None:
         """Give every leg of every working its records, so that a change of working moves nothing."""
@@ -151,7 +155,7 @@ class Stock:
     def _hold(self, handle: int, holder: int) -> None:
         record = self.trains[handle]
         if TrainState(record["state"]).is_on_map_state():
-            resource = self.track.places["resource"][record["place"]]
+            resource = self.network.places["resource"][record["place"]]
             self.resources["holder"][resource], record["held"] = holder, NOWHERE if holder == NOWHERE else resource
 
     def calls_of(self, handle: int) -> Records:

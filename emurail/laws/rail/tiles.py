@@ -5,10 +5,11 @@ Square = tuple[int, int]  # Row and column.
 NORTH, EAST, SOUTH, WEST = range(4)
 HEADINGS = ("north", "east", "south", "west")
 OFFSETS = ((-1, 0), (0, 1), (1, 0), (0, -1))
+OPPOSITES = (SOUTH, WEST, NORTH, EAST)
 
 
 def opposite(side: int) -> int:
-    return (side + 2) % 4
+    return OPPOSITES[side % 4]
 
 
 def beside(square: Square, side: int) -> Square:

@@ -1,23 +1,24 @@
-"""The track of a whole world as one graph, indexed by track cell rather than by grid square."""
+"""Track that is drawn on grids: its cells' rows, columns and tiles, and the `Network` that they make."""
 
 import hashlib
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.errors import EmurailError
 from emurail.laws.arrays import Integers, Records
-from emurail.laws.rail.kernel.records import NOWHERE, PLACE, UNREACHABLE
+from emurail.laws.rail.kernel.records import CELL, NOWHERE, PLACE
+from emurail.laws.rail.network import Network
 from emurail.laws.rail.tiles import OFFSETS, opposite, transition
 from emurail.world.parts import NUMBERS, identifier, zone_of
+
+P = TypeVar("P", int, Integers)
 
 CELL_KIND = 4
 ONLY_ZONE = 1  # The number of the zone of a railway that has one.
 LARGEST_SIDE = 2500
-LARGEST_TABLE = 2**29  # Entries in a table of distances.
 ROW = 3000  # A cell's number is row x ROW + column, so it keeps it when track is added.
 
 
@@ -38,8 +39,9 @@ def neighbours(ids: Integers) -> Integers:
     return find_cells(ids, np.add.outer(ids, [row * ROW + column for row, column in OFFSETS]))
 
 
-class TooManyGoals(EmurailError):
-    """A table of distances would be too large."""
+def heading_of(place: P) -> P:
+    """The heading with which a train has entered a place of a grid: 0 to 3 for north, east, south and west."""
+    return place % 4
 
 
 class End(NamedTuple):
@@ -49,8 +51,11 @@ class End(NamedTuple):
     side: int
 
 
-class Track:
-    """Cells are sorted by identifier. A place is 4 x cell + the heading with which a train entered it."""
+class GridLayout:
+    """The drawn track of all of a world's zones.
+
+    Cells are sorted by identifier. In its `network`, a place is 4 x cell + the heading with which a train entered it.
+    """
 
     def __init__(
         self,
@@ -67,12 +72,13 @@ class Track:
         self.sizes = sizes  # Rows and columns, by zone number.
         bits = np.array([[transition(heading, side) for side in range(4)] for heading in range(4)])
         self.has_exit: NDArray[np.bool_] = (codes[:, None, None] & bits != 0).reshape(-1, 4)  # [place, side]
-        self.on_track: NDArray[np.bool_] = self.has_exit.any(axis=1)
+        self._on_track: NDArray[np.bool_] = self.has_exit.any(axis=1)
         self.exits = self._exits()  # [place, side]: the next place, or NOWHERE.
-        self.places = self._places()
+        places = self._places()
+        self.network = Network(self._cells(places), places, self.exits, self._on_track)
 
     @classmethod
-    def from_grid(cls, grid: Integers, bridges: Collection[tuple[int, int]] = ()) -> "Track":
+    def from_grid(cls, grid: Integers, bridges: Collection[tuple[int, int]] = ()) -> "GridLayout":
         """The track of a single zone, from the code of each square."""
         rows, columns = np.nonzero(grid)
         ids = cell_id(ONLY_ZONE, 0, 0) + rows.astype(np.int64) * ROW + columns
@@ -85,7 +91,7 @@ class Track:
         rows, columns = np.divmod(self.ids % NUMBERS, ROW)
         top = 0
         for zone, (height, _) in sorted(self.sizes.items()):
-            rows[self.cells_of(zone)] += top
+            rows[self.cells_in_zone(zone)] += top
             top += height
         return np.stack([rows, columns], axis=1).astype(np.int32)
 
@@ -112,7 +118,7 @@ class Track:
         for one, other in self.joins:
             entered[one] = 4 * other.cell + opposite(other.side)
             entered[other] = 4 * one.cell + opposite(one.side)
-        entered = np.where((entered != NOWHERE) & self.on_track[entered], entered, NOWHERE)
+        entered = np.where((entered != NOWHERE) & self._on_track[entered], entered, NOWHERE)
         return np.where(self.has_exit, entered.repeat(4, axis=0), NOWHERE).astype(np.int32)
 
     def _places(self) -> Records:
@@ -127,24 +133,27 @@ class Track:
             places[move] = self.exits[index, np.where(self.has_exit[index, side], side, ahead)]
         leaving = np.where(self.has_exit[index, ahead], ahead, self.has_exit.argmax(axis=1))
         back = index - heading + (leaving + 2) % 4
-        places["back"] = np.where(self.on_track & self.on_track[back] & (back != index), back, NOWHERE)
+        places["back"] = np.where(self._on_track & self._on_track[back] & (back != index), back, NOWHERE)
         places["section"] = NOWHERE
         places["straight"] = ahead % 2 == heading % 2
-        places["switch"] = self.on_track & ~lone
+        places["switch"] = self._on_track & ~lone
         upper_level = len(self.ids) + np.cumsum(self.bridges) - 1
-        cell = index // 4
+        cell = places["cell"] = index // 4
         places["resource"] = np.where(self.bridges[cell] & (heading % 2 == 1), upper_level[cell], cell)
         return places
 
-    @property
-    def resource_count(self) -> int:
-        return len(self.ids) + int(self.bridges.sum())
+    def _cells(self, places: Records) -> Records:
+        cells = np.zeros(len(self.ids), CELL)
+        cells["id"], cells["has_switch"] = self.ids, places["switch"].reshape(-1, 4).any(axis=1)
+        cells["first_place"] = 4 * np.arange(len(cells))
+        cells["end_place"] = cells["first_place"] + 4
+        return cells
 
     def cell(self, part_id: int) -> int | None:
         found = int(np.searchsorted(self.ids, part_id))
         return found if found < len(self.ids) and self.ids[found] == part_id else None
 
-    def cells_of(self, zone: int) -> range:
+    def cells_in_zone(self, zone: int) -> range:
         first = cell_id(zone, 0, 0)
         return range(*np.searchsorted(self.ids, [first, first + NUMBERS]))
 
@@ -165,54 +174,20 @@ class Track:
         """Row and column within its zone."""
         return divmod(int(self.ids[cell]) % NUMBERS, ROW)
 
-    def places_in(self, cell: int) -> list[int]:
-        return [place for place in range(4 * cell, 4 * cell + 4) if self.on_track[place]]
+    def square_and_heading(self, place: int) -> tuple[tuple[int, int], int]:
+        """A place as Flatland gives it: its row and column on the sheet, and its heading."""
+        row, column = self.squares[self.network.cell_of(place)].tolist()
+        return (row, column), heading_of(place)
 
     def reverses_between(self, arrival: int, start: int) -> bool:
         """Whether a train that has arrived at one place has to change direction to leave from another."""
-        heading = arrival % 4
-        return start % 4 != heading or bool(self.has_exit[start, opposite(heading)])
+        heading = heading_of(arrival)
+        return heading_of(start) != heading or bool(self.has_exit[start, opposite(heading)])
 
     def open_ends(self) -> list[End]:
         """Where a train could leave a cell and find no track."""
         loose = (self.has_exit & (self.exits == NOWHERE)).reshape(-1, 4, 4).any(axis=1)
         return [End(cell, side) for cell, side in np.argwhere(loose).tolist()]
-
-    @cached_property
-    def _entrances(self) -> Integers:
-        """`[place, k]`: the places from which a route can lead to it, padded with NOWHERE."""
-        before, side = np.nonzero((self.exits != NOWHERE) & ~self.places["no_entry"][self.exits])
-        after = self.exits[before, side]
-        order = np.argsort(after, kind="stable")
-        before, after = before[order], after[order]
-        rank = np.arange(len(after)) - np.searchsorted(after, after)
-        table = np.full((len(self.exits), rank.max(initial=0) + 1), NOWHERE)
-        table[after, rank] = before
-        return table
-
-    def distances(self, goals: Sequence[Sequence[int]]) -> NDArray[np.int32]:
-        """`[goal, place]`: the fewest moves to any of the goal's places. All goals are searched at once."""
-        count = len(self.exits)
-        if len(goals) * count > LARGEST_TABLE:
-            raise TooManyGoals(
-                f"{len(goals):,} different stops and targets on {len(self.ids):,} cells are too many. "
-                f"The product of the two may be at most {LARGEST_TABLE // 4:,}."
-            )
-        table = np.full(len(goals) * count, UNREACHABLE, np.int32)
-        frontier = np.array([row * count + place for row, goal in enumerate(goals) for place in goal], np.int64)
-        distance = 0
-        while len(frontier):
-            table[frontier] = distance
-            place = frontier % count
-            before = self._entrances[place]
-            frontier = (before + (frontier - place)[:, None])[before != NOWHERE]
-            frontier = frontier[table[frontier] == UNREACHABLE]
-            # Of the copies of one entry, only the last to write its mark reads it back.
-            marks = np.arange(len(frontier))
-            table[frontier] = marks
-            frontier = frontier[table[frontier] == marks]
-            distance += 1
-        return table.reshape(len(goals), count)
 
     @cached_property
     def fingerprint(self) -> str:

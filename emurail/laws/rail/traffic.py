@@ -4,21 +4,21 @@ import numpy as np
 
 from emurail.laws.format1 import OldRule
 from emurail.laws.prose import sentence
-from emurail.laws.rail.announcer import Announcer
-from emurail.laws.rail.deadlocks import Waiting
-from emurail.laws.rail.kernel.breakdowns import break_train, draw_breakdowns, repair_train
-from emurail.laws.rail.kernel.claims import note_refusals
-from emurail.laws.rail.kernel.movement import move_trains, ordered_move
-from emurail.laws.rail.kernel.records import NOWHERE, News, TrainState
-from emurail.laws.rail.kernel.reversing import can_reverse, is_free_to_reverse, reverse_train
+from emurail.laws.rail.announcer import Announcer, Event
+from emurail.laws.rail.batching import breakdown_key, workspace_for
+from emurail.laws.rail.deadlocks import WaitGraph
+from emurail.laws.rail.kernel.faults import break_train, draw_breakdowns, repair_train
+from emurail.laws.rail.kernel.records import NOWHERE, TrainEvent, TrainState
+from emurail.laws.rail.kernel.reversing import Reversal, try_to_reverse
+from emurail.laws.rail.kernel.state import Railways
+from emurail.laws.rail.kernel.tick import apply_orders, tick_railway
 from emurail.laws.rail.metrics import cancellation_reward
 from emurail.laws.rail.outlook import has_called, is_at_stop, look_ahead, stands_as_ordered, way_ahead
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.powers import LONGEST_BREAK, put_off
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.steering import Steering
-from emurail.laws.rail.stock import lists_for, without_repeated_calls
-from emurail.world import chance
+from emurail.laws.rail.stock import without_repeated_calls
 from emurail.world.actions import Action, Refusal
 from emurail.world.parts import Element
 
@@ -33,18 +33,13 @@ DRAWN_AHEAD = 100  # Random breakdowns are queued for this many ticks at a time.
 PATROL = 5  # Ticks between two searches for a train that has stood too long.
 
 
-def luck_of(seed: int) -> int:
-    """What the draws of breakdowns are keyed by, besides the train and the tick."""
-    return chance.key(seed, "breakdown", 0)
-
-
 class Traffic:
     def __init__(self, railway: Railway) -> None:
         self.railway = railway
         self.world = railway.world
         self.announcer = Announcer(railway)
         self.steering = Steering(railway, self.announcer)
-        self._lists = lists_for(len(railway.fleet))
+        self._workspace = workspace_for(railway.as_batch(), keeps_events=True)
         self._ids = np.array([train.id for train in railway.fleet], np.int64)
 
     def begin(self) -> None:
@@ -63,56 +58,74 @@ class Traffic:
                 self.world.schedule(Action("turn-round", on=train.id))
 
     def move(self, action: Action) -> None:
+        """The recurring action that runs the kernel's tick."""
         self.world.schedule(action)
-        self.steering.steer()
         self.move_trains()
 
     def intended_moves(self) -> list[int]:
         """What each train is to do in this tick, by its own move or by its orders."""
-        self.steering.steer()
-        trains, places = self.railway.trains, self.railway.track.places
-        moves: list[int] = trains["move"].tolist()
-        for handle in np.flatnonzero(trains["order"]).tolist():
-            moves[handle] = moves[handle] or ordered_move(trains[handle], places[self.railway.fleet[handle].viewpoint])
+        self.steering.give_default_orders()
+        apply_orders(self.railway.as_batch(), 0, self._workspace)
+        moves: list[int] = self.railway.trains["move"].tolist()
         return moves
 
     def move_trains(self) -> None:
-        railway, world = self.railway, self.world
-        heard = bool(world.perceptions.inboxes or world.trace or world.on_news or world.perceptions.reflexes)
-        before = self.announcer.outlooks() if heard else {}
-        is_old = OldRule.ONE_HALT_FOR_ALL_CALLS.holds_in(world)
-        arrivals = move_trains(
-            railway.trains,
-            without_repeated_calls(railway.legs) if is_old else railway.legs,
-            railway.calls,
-            railway.track.places,
-            railway.resources,
-            railway.factors,
-            railway.signalling,
-            world.tick,
-            self._lists,
-        )
-        note_refusals(railway.trains, world.tick)
-        if arrivals:
-            for handle in np.flatnonzero(railway.trains["news"] == News.ARRIVED.value).tolist():
-                self._finish_journey(railway.fleet[handle])
-        self.steering.report()
-        for train, driver in world.operators.items():
-            if isinstance(train, Train):
-                self._credit(driver, train)
-        if heard:
-            self.announcer.announce(before)
+        """Run the kernel's tick, and pass its events on to dispatchers, results, onlookers and reactions."""
+        world = self.world
+        self.steering.give_default_orders()
+        is_heard = bool(world.perceptions.inboxes or world.trace or world.on_news or world.perceptions.reflexes)
+        before = self.announcer.outlooks() if is_heard else {}
+        events = self._run_kernel()
+        for kind, train, _, value in events:
+            if kind == TrainEvent.ARRIVED:
+                self._finish_journey(train)
+            elif kind == TrainEvent.REVERSAL:
+                try:
+                    self._report_reversal(train, value)
+                except Refusal as refusal:
+                    world.refuse(train, refusal)
+            self.steering.report(kind, train)
+        for driven, driver in world.operators.items():
+            if isinstance(driven, Train):
+                self._credit(driver, driven)
+        if is_heard:
+            self.announcer.announce(before, events)
         if world.reactions:
-            self._tell_reactions()
+            self._tell_reactions(events)
+
+    def _run_kernel(self) -> list[Event]:
+        railways = self.railway.as_batch()
+        railways.episodes["tick"] = self.world.tick - 1  # The scheduler has begun this tick already.
+        if self.world.recorded_format == 1:
+            railways = self._with_old_rules(railways)
+        count = tick_railway(railways, 0, self._workspace)
+        fleet = self.railway.fleet
+        events = [
+            Event(kind, fleet[handle], place, value)
+            for kind, handle, place, value in self._workspace.events[:count].tolist()
+        ]
+        if OldRule.CALL_AT_EVERY_HALT.holds_in(self.world):
+            kept = (event for event in events if event.kind != TrainEvent.CALLED)
+            return [each._replace(kind=TrainEvent.CALLED) if has_called(each.train) else each for each in kept]
+        return events
+
+    def _with_old_rules(self, railways: Railways) -> Railways:
+        rules = railways.rules.copy()
+        rules["orders_skip_stops"] = OldRule.ORDERS_SKIP_STOPS.holds_in(self.world)
+        rules["brakes_too_soon"] = OldRule.BRAKING_TOO_SOON.holds_in(self.world)
+        is_merged = OldRule.ONE_HALT_FOR_ALL_CALLS.holds_in(self.world)
+        return railways._replace(
+            rules=rules, legs=without_repeated_calls(railways.legs) if is_merged else railways.legs
+        )
 
     def _credit(self, driver: Element, train: Train, hauled_off: bool = False) -> None:
-        news = News.NONE if hauled_off else train["news"]
-        arrives = news == News.ARRIVED
+        news = TrainEvent.NONE if hauled_off else train["event"]
+        arrives = news == TrainEvent.ARRIVED
         self.world.credit(
             driver,
             ticks_driven=not hauled_off and (train.is_on_map or arrives),
-            cells=train["entered"] == self.world.tick and news not in (News.NONE, News.DEPARTED),
-            departures=news == News.DEPARTED,
+            cells=train["entered"] == self.world.tick and news not in (TrainEvent.NONE, TrainEvent.DEPARTED),
+            departures=news == TrainEvent.DEPARTED,
             arrivals=arrives,
             on_time=arrives and not train.lateness,
             ticks_late=arrives and train.lateness,
@@ -120,28 +133,23 @@ class Traffic:
             hauled_off=hauled_off,
         )
 
-    def _tell_reactions(self) -> None:
-        railway = self.railway
-        for train in railway.newsworthy():
-            station, news = railway.stations.get(train["place"] // 4), train["news"]
-            if news == News.DEPARTED:
-                self.world.happen("departure", train, station=station)
-            elif news == News.ARRIVED:
-                self.world.happen("arrival", train, station=station, late=train.lateness)
-            if has_called(train):
-                self.world.happen("call", train, station=station)
+    def _tell_reactions(self, events: list[Event]) -> None:
+        for kind, train, place, _ in events:
+            if kind == TrainEvent.DEPARTED:
+                self.world.happen("departure", train, station=self.railway.station_at(place))
+            elif kind == TrainEvent.ARRIVED:
+                self.world.happen("arrival", train, station=self.railway.station_at(place), late=train.lateness)
+            elif kind == TrainEvent.CALLED:
+                self.world.happen("call", train, station=self.railway.station_at(place))
 
     def _finish_journey(self, train: Train) -> None:
-        railway = self.railway
-        railway.arrived += 1
-        train.journeys += 1
-        train.on_time += not train.lateness
-        if railway.settings.repeat:
+        self.railway.arrived += 1
+        if self.railway.settings.repeat:
             self.world.schedule(Action("turn-round", on=train.id))
 
     def draw(self, action: Action) -> None:
         durations = np.empty((DRAWN_AHEAD, len(self._ids)), np.int64)
-        draw_breakdowns(luck_of(self.world.seed), self._ids, self.world.tick + 1, self.railway.breakdown_law, durations)
+        draw_breakdowns(breakdown_key(self.world.seed), self._ids, self.world.tick + 1, self.railway.rules, durations)
         for row, handle in np.argwhere(durations).tolist():
             breakdown = Action(
                 "random-breakdown", on=self.railway.fleet[handle].id, duration=int(durations[row, handle])
@@ -214,18 +222,23 @@ class Traffic:
         train.score += penalty
 
     def reverse(self, train: Train) -> None:
-        railway, name = self.railway, sentence(train.title)
-        if railway.settings.reversing is None:
+        """Turn a train round now, or raise `Refusal`."""
+        railway = self.railway
+        duration = railway.settings.reversing or 0
+        self._report_reversal(train, try_to_reverse(train.record, railway.network.places, self.world.tick, duration))
+
+    def _report_reversal(self, train: Train, outcome: int) -> None:
+        name = sentence(train.title)
+        if outcome == Reversal.FORBIDDEN:
             raise Refusal("Trains cannot reverse in this world.")
-        if not is_free_to_reverse(train.record, self.world.tick):
+        if outcome == Reversal.NOT_FREE:
             raise Refusal(f"{name} can reverse only when it stands on the line, and is sound and free to go.")
-        if not can_reverse(train.record, railway.track.places, self.world.tick):
+        if outcome == Reversal.NO_WAY_BACK:
             raise Refusal(f"{name} has only one way to go from here.")
-        reverse_train(train.record, railway.track.places, self.world.tick, railway.settings.reversing)
-        self.announcer.tell_all(train, f"reverses at {railway.cell_name(train['place'] // 4)}")
+        self.announcer.tell_all(train, f"reverses at {self.railway.place_name(train['place'])}")
         self.steering.tell(train, f"{name} reverses, to head {train.heading}. It can go at tick {train['held_until']}.")
 
-    def _has_reason_to_stand(self, train: Train, waiting: Waiting) -> bool:
+    def _has_reason_to_stand(self, train: Train, waiting: WaitGraph) -> bool:
         """Whether it calls, dwells, stands as ordered, or waits for a repair or for a train that will move on."""
         railway = self.railway
         is_calling = (
@@ -238,16 +251,16 @@ class Traffic:
             train in each.ring for each in waiting.deadlocks
         ):
             return False
-        if waiting.awaited.get(waiting.queue_from(train)[-1]) is train:  # They could reverse, but have not.
+        if waiting.awaited_by(waiting.queue_from(train)[-1]) is train:  # They could reverse, but have not.
             return False
         ahead = way_ahead(train) if train.wanted is None else [train.wanted]
-        return train in waiting.awaited or any(place // 4 in railway.failures for place in ahead)
+        return bool(waiting.awaited_by(train)) or any(railway.network.cell_of(p) in railway.failures for p in ahead)
 
     def patrol(self, action: Action) -> None:
         """Withdraw the train that has stood longest past the world's patience, without a reason to."""
         railway, patience = self.railway, self.railway.settings.patience
         waited = np.where(railway.trains["state"] == TrainState.STOPPED.value, railway.trains["waited"], 0)
-        waiting = Waiting(railway)
+        waiting = WaitGraph(railway)
         for handle in sorted(np.flatnonzero(waited >= patience).tolist(), key=lambda handle: -waited[handle]):
             train = railway.fleet[handle]
             if not self._has_reason_to_stand(train, waiting):

@@ -16,6 +16,7 @@ from emurail.laws.rail.outlook import way_ahead
 from emurail.laws.rail.parts import Train
 from emurail.laws.rail.plotting import STEPS, Plot
 from emurail.laws.rail.railway import Railway
+from emurail.laws.rail.track import heading_of
 from emurail.world.parts import Element
 from emurail.world.view import (
     AMBER,
@@ -104,7 +105,7 @@ class RailView(View):
 
     def _poses(self, places: Integers) -> Floats:
         """`[train]`: x, y and turn. One that is ready to leave its cell is at the centre, so no two overlap."""
-        trains, track, heading = self.railway.trains, self.railway.track, places % 4
+        trains, track, heading = self.railway.trains, self.railway.track, heading_of(places)
         ways = track.has_exit[places]
         side = np.where(
             (ways.sum(axis=1) == 1) & ~ways[np.arange(len(ways)), heading ^ 2], ways.argmax(axis=1), heading
@@ -112,14 +113,18 @@ class RailView(View):
         ahead = (trains["progress"] + trains["top_speed"]) / trains["unit"]
         done = np.where(trains["place"] == NOWHERE, 0.5, np.clip(ahead - 0.5, -0.4, 0.5))[:, None]
         bent, inward, outward = np.maximum(done, 0), np.array(STEPS)[heading], np.array(STEPS)[side]
-        points = self.plot.centres[places // 4] + (2 * (done - bent) - (1 - bent) ** 2) * inward + bent**2 * outward
+        points = (
+            self.plot.centres[track.network.cells_of(places)]
+            + (2 * (done - bent) - (1 - bent) ** 2) * inward
+            + bent**2 * outward
+        )
         across, down = ((1 - bent) * inward + bent * outward).T
         return np.column_stack([points.round(2), np.degrees(np.arctan2(across, -down)).round() % 360])
 
     def _shown(self) -> list[int]:
         """Those on the line, those with drivers, and at each start the next to go."""
         trains, waiting = self.railway.trains, self.railway.due_out()
-        firsts = waiting[np.unique(trains["start"][waiting] // 4, return_index=True)[1]]
+        firsts = waiting[np.unique(self.railway.network.cells_of(trains["start"][waiting]), return_index=True)[1]]
         running = np.flatnonzero(
             (trains["state"] >= TrainState.MOVING.value) & (trains["state"] < TrainState.DONE.value)
         )

@@ -6,12 +6,12 @@ from emurail.laws.arrays import Records
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.kernel.trees import OFF_THE_TRACK, WAY
 from emurail.laws.rail.tiles import CROSSING
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout
 
 
-def ways_of(track: Track) -> Records:
+def ways_of(track: GridLayout) -> Records:
     """A `WAY` for each place."""
-    index = np.arange(len(track.places))
+    index = np.arange(len(track.network.places))
     beyond = np.where(track.has_exit & (track.exits == NOWHERE), OFF_THE_TRACK, track.exits)
     lone = track.has_exit.sum(axis=1) == 1
     transitions = track.has_exit.reshape(-1, 16).sum(axis=1).repeat(4)

@@ -2,7 +2,7 @@
 
 from emurail.laws.arrays import Integers, Records
 from emurail.laws.compiling import lean
-from emurail.laws.rail.kernel.records import NOWHERE, News, TrainState, at
+from emurail.laws.rail.kernel.records import NOWHERE, at
 
 
 @lean
@@ -48,24 +48,6 @@ def grant_in_turn(trains: Records, claimants: Integers, resources: Records) -> N
 def _forget_winners(trains: Records, claimants: Integers, resources: Records) -> None:
     for handle in claimants:
         at(resources, trains[handle].claim).winner = NOWHERE
-
-
-@lean
-def note_refusals(trains: Records, tick: int) -> None:
-    """After a tick, update which place each train keeps trying to enter.
-
-    A train that cannot ask in this tick, because it is broken, dwelling or still crossing its cell, keeps its record.
-    """
-    for train in trains:
-        if train.claim != NOWHERE and not train.granted:
-            wanted = train.start if train.held == NOWHERE else train.next_place
-            train.refusals = train.refusals + 1 if wanted == train.wanted else 1
-            train.wanted = wanted
-        elif train.refusals:
-            has_moved = train.news == News.DEPARTED or train.news == News.ADVANCED or train.news == News.ARRIVED
-            is_idle = train.state == TrainState.STOPPED or train.state == TrainState.READY_TO_DEPART
-            if has_moved or (is_idle and tick >= train.held_until):
-                train.refusals = 0
 
 
 @lean

@@ -1,6 +1,7 @@
-"""Trains that no move can shift any more. Under untrained drivers most are such, and a batch need not try their moves.
+"""A shortcut for batches: marking trains that no move can shift any more, so that their moves need not be tried.
 
-Only `step_worlds` marks them. Under the scheduler, a train can be hauled away.
+Under untrained drivers most trains are jammed. This finds only the plainest cases, cheaply, and changes no result. Only
+`step_worlds` marks them, since under the scheduler a train can be hauled away.
 """
 
 from emurail.laws.arrays import Record, Records

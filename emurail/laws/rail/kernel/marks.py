@@ -4,9 +4,9 @@ import numpy as np
 
 from emurail.laws.arrays import Integers, Record, Records, record_of
 from emurail.laws.compiling import lean
-from emurail.laws.rail.kernel.breakdowns import downtime
-from emurail.laws.rail.kernel.movement import is_on_map, viewpoint
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainState, at
+from emurail.laws.rail.kernel.faults import downtime
+from emurail.laws.rail.kernel.records import NOWHERE, TrainState, at, is_on_map, viewpoint
+from emurail.laws.rail.kernel.routes import LEFT_FIRST, next_place
 
 # Trains and visits are counted from 1 here, so that a cell with nothing on it is all zeros.
 MARK = record_of(
@@ -60,28 +60,6 @@ def ticks_a_cell(train: Record) -> int:
 
 
 @lean
-def next_on_route(place: int, places: Records, distances: Integers) -> int:
-    """Where the shortest route leads from a place, if it goes on. Ties go to left, then to forward."""
-    here, distance = at(places, place), at(distances, place)
-    if distance == 0 or distance == UNREACHABLE:
-        return NOWHERE
-    if not here.switch:
-        return int(here.forward)
-    for after in (here.left, here.forward):
-        if after != NOWHERE and at(distances, after) < distance and not at(places, after).no_entry:
-            return int(after)
-    return int(here.right)
-
-
-@lean
-def follow_route(place: int, places: Records, distances: Integers, out: Integers) -> None:
-    """The first places of the shortest route, which must have so many."""
-    for index in range(len(out)):
-        out[index] = place
-        place = next_on_route(place, places, distances)
-
-
-@lean
 def foresee(
     trains: Records, legs: Records, places: Records, distances: Integers, horizon: int, marks: Records, visits: Records
 ) -> None:
@@ -99,7 +77,7 @@ def foresee(
             visit.handle, visit.first, visit.last = handle, first, min(first + pace - 1, horizon)
             visit.earlier, mark.visits[heading] = mark.visits[heading], count
             mark.times[heading] |= _ticks(visit.first, visit.last)
-            place, first = next_on_route(place, places, to_target), first + pace
+            place, first = next_place(places, to_target, place, LEFT_FIRST), first + pace
 
 
 @lean
@@ -139,7 +117,7 @@ def predict(
         place = viewpoint(train)
         out[handle, 0, 0], out[handle, 0, 1] = place, False
         for ahead in range(1, horizon + 1):
-            after = next_on_route(place, places, distances[target.goal])
+            after = next_place(places, distances[target.goal], place, LEFT_FIRST)
             stays = after == NOWHERE or moves == horizon - 1 or is_target(target, calls, place >> 2)
             if not stays and ahead % ticks_a_cell(train) == 0:
                 place, moves = after, moves + 1

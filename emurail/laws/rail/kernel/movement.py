@@ -7,8 +7,9 @@ depends on a move is worked out with `&` and `|`, and later passes go through li
 from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.compiling import lean
 from emurail.laws.rail.kernel.claims import grant_in_turn, grant_together, interlock
-from emurail.laws.rail.kernel.records import NOWHERE, Move, News, Order, TrainState, at
-from emurail.laws.rail.kernel.rewards import arrival_reward, call_at, close_visit, counts_for, is_served
+from emurail.laws.rail.kernel.records import NOWHERE, Move, Order, TrainEvent, TrainState, at, is_on_map, viewpoint
+from emurail.laws.rail.kernel.rewards import arrival_reward, close_visit
+from emurail.laws.rail.kernel.stops import call_at, counts_for, serve_stops
 
 
 @lean
@@ -18,8 +19,7 @@ def move_trains(
     calls: Records,
     places: Records,
     resources: Records,
-    factors: Records,
-    signalling: Records,
+    rules: Record,
     tick: int,
     lists: Integers,
 ) -> int:
@@ -33,9 +33,9 @@ def move_trains(
         _decide(trains[handle], places, resources, tick)
         claimants[count] = handle
         count += trains[handle].claim != NOWHERE
-    if signalling[0].interlock:
+    if rules.interlock:
         count = interlock(trains, claimants[:count], places, resources)
-    if signalling[0].in_turn:
+    if rules.in_turn:
         grant_in_turn(trains, claimants[:count], resources)
     else:
         grant_together(trains, claimants[:count], lists[2], resources)
@@ -46,23 +46,13 @@ def move_trains(
         if _stays_stopped(train):
             _stand(train, legs, calls, tick)
         else:
-            _advance(train, legs, calls, places, factors[0], tick)
+            _advance(train, legs, calls, places, rules, tick)
             _update_holder(train, handle, places, resources)
             train.score += train.reward
-            arrivals += train.news == News.ARRIVED
+            arrivals += train.event == TrainEvent.ARRIVED
+        _note_refusal(train, tick)
         train.move = Move.NOTHING
     return arrivals
-
-
-@lean
-def is_on_map(train: Record) -> bool:
-    return bool((train.state >= TrainState.MOVING) & (train.state <= TrainState.MALFUNCTION))
-
-
-@lean
-def viewpoint(train: Record) -> int:
-    """A train's place, or its start until it has one."""
-    return int(train.start if train.place == NOWHERE else train.place)
 
 
 @lean
@@ -97,13 +87,14 @@ def _list_busy(trains: Records, tick: int, room: Integers) -> int:
     count = 0
     for handle in range(len(trains)):
         train = trains[handle]
-        train.reward, train.news, train.claim, train.granted = 0.0, News.NONE, NOWHERE, False
+        train.reward, train.event, train.claim, train.granted = 0.0, TrainEvent.NONE, NOWHERE, False
         is_sound = train.broken_until == 0
         is_early = is_sound & (train.state == TrainState.WAITING) & (tick < train.departure)
         has_stood = is_sound & (train.state == TrainState.STOPPED) & (train.waited > 0)
         stands_on = has_stood & (train.order == Order.NONE) & (train.jammed | (not _goes(train)))
         is_busy = not (is_early | stands_on | (train.state == TrainState.DONE))
         train.waited += stands_on
+        train.refusals *= not (stands_on & (tick >= train.held_until))
         train.move *= is_busy
         room[count] = handle
         count += is_busy
@@ -188,36 +179,44 @@ def _next_state(train: Record, allowed: bool, tick: int) -> TrainState:
 
 
 @lean
-def _advance(train: Record, legs: Records, calls: Records, places: Records, factors: Record, tick: int) -> None:
+def _advance(train: Record, legs: Records, calls: Records, places: Records, rules: Record, tick: int) -> None:
     was_on_map, was_moving, allowed = is_on_map(train), train.state == TrainState.MOVING, _is_allowed(train)
     train.state = _next_state(train, allowed, tick)
     if not is_on_map(train):
         return
     if not was_on_map:
         train.place, train.entered, train.progress, train.waited = train.start, tick, 0, 0
-        train.news = News.DEPARTED
+        train.event = TrainEvent.DEPARTED
 
     if train.state == TrainState.MOVING:
         if was_on_map:
-            _roll(train, legs, calls, places, factors, tick)
+            _roll(train, legs, calls, places, rules, tick)
         if call_at(at(legs, train.last_leg), calls, train.place) != NOWHERE:
-            train.state, train.news = TrainState.DONE, News.ARRIVED
+            train.state, train.event = TrainState.DONE, TrainEvent.ARRIVED
             train.entered = tick
+            train.journeys += 1
+            train.on_time += tick <= at(legs, train.last_leg).deadline
             train.order, train.points = Order.NONE, Move.NOTHING
-            train.reward = arrival_reward(train, legs, calls, factors, tick)
+            train.reward = arrival_reward(train, legs, calls, rules, tick)
         return
 
     if train.state == TrainState.STOPPED:
         if was_moving:
-            train.news = News.HALTED if allowed else News.NO_WAY if train.next_place == NOWHERE else News.BLOCKED
+            train.event = (
+                TrainEvent.HALTED
+                if allowed
+                else TrainEvent.NO_WAY
+                if train.next_place == NOWHERE
+                else TrainEvent.BLOCKED
+            )
             if not allowed:
-                train.reward -= factors.collision * train.speed / train.unit
+                train.reward -= rules.collision * train.speed / train.unit
         _stand(train, legs, calls, tick)
     train.speed = 0
 
 
 @lean
-def _roll(train: Record, legs: Records, calls: Records, places: Records, factors: Record, tick: int) -> None:
+def _roll(train: Record, legs: Records, calls: Records, places: Records, rules: Record, tick: int) -> None:
     train.speed = train.wanted_speed
     train.progress += 0 if train.resting else train.speed
     if train.progress < train.unit:
@@ -225,13 +224,13 @@ def _roll(train: Record, legs: Records, calls: Records, places: Records, factors
     train.progress -= train.unit
     for leg in range(train.first_leg, train.last_leg):
         if counts_for(train, legs, leg):
-            close_visit(train, legs[leg], calls, factors, tick)
+            close_visit(train, legs[leg], calls, rules, tick)
     if train.leg < train.last_leg and _is_at_stop(train, legs, calls):
         train.leg += call_at(legs[train.leg], calls, train.next_place) == NOWHERE
     if at(places, train.place).switch:
         train.points = Move.NOTHING
     train.place, train.entered, train.waited = train.next_place, tick, 0
-    train.news = News.ADVANCED
+    train.event = TrainEvent.ADVANCED
     if train.order == Order.APPROACH and (places[train.place].switch or _is_at_stop(train, legs, calls)):
         train.order = Order.STOP
 
@@ -244,12 +243,23 @@ def _is_at_stop(train: Record, legs: Records, calls: Records) -> bool:
 @lean
 def _stand(train: Record, legs: Records, calls: Records, tick: int) -> None:
     train.speed, train.waited = 0, train.waited + 1
-    for leg in range(train.first_leg, train.last_leg):
-        call = call_at(legs[leg], calls, train.place)
-        if call != NOWHERE and not calls[call].served and counts_for(train, legs, leg):
-            if not is_served(legs[leg], calls):
-                train.called_at = tick
-            calls[call].served, train.held_until = True, max(train.held_until, tick + legs[leg].dwell)
+    serve_stops(train, legs, calls, tick)
+
+
+@lean
+def _note_refusal(train: Record, tick: int) -> None:
+    """Update which place a train keeps trying to enter.
+
+    A train that cannot ask in this tick, because it is broken, dwelling or still crossing its cell, keeps its record.
+    """
+    is_refused = (train.claim != NOWHERE) & (not train.granted)
+    wanted = train.start if train.held == NOWHERE else train.next_place
+    has_moved = (train.event >= TrainEvent.DEPARTED) & (train.event <= TrainEvent.ARRIVED)
+    is_idle = (train.state == TrainState.STOPPED) | (train.state == TrainState.READY_TO_DEPART)
+    has_given_up = has_moved | (is_idle & (tick >= train.held_until))
+    goes_on = (wanted == train.wanted) if is_refused else not has_given_up
+    train.refusals = train.refusals * goes_on + is_refused
+    train.wanted = wanted if is_refused else train.wanted
 
 
 @lean

@@ -45,7 +45,7 @@ REVERSE = 5  # A team's code beside the moves, in a world that allows it.
 
 
 class Order(IntEnum):
-    """What a train does in the ticks for which it gets no `Move`."""
+    """A standing order from the cab: what a train does in the ticks for which it gets no `Move`."""
 
     NONE = 0
     FORWARD = 1
@@ -53,8 +53,18 @@ class Order(IntEnum):
     STOP = 3
 
 
-class News(IntEnum):
-    """What the last tick did to a train."""
+class Dispatch(IntEnum):
+    """The verb of a dispatcher's order. It overrides both a train's move and its cab's standing order."""
+
+    NONE = 0
+    RUN = 1
+    HOLD = 2
+    SIDING = 3
+    ROUTE = 4
+
+
+class TrainEvent(IntEnum):
+    """What a tick did to a train. A train's `event` is one of the first seven."""
 
     NONE = 0
     DEPARTED = 1
@@ -63,6 +73,12 @@ class News(IntEnum):
     HALTED = 4
     BLOCKED = 5  # It was moving, and its claim was refused.
     NO_WAY = 6  # It was moving, and its move led off the track.
+    CALLED = 7  # It made one of its stops.
+    REVERSAL = 8  # It was told to reverse. The event's value is a `Reversal`.
+    ROUTE_FINISHED = 9  # It came to the place that its `route` order named.
+
+
+EVENT = record_of(kind=np.int32, train=np.int32, place=np.int32, value=np.int32)
 
 
 @lean
@@ -71,8 +87,23 @@ def at(records: Records, index: int) -> Record:
     return records[np.uintp(index)]
 
 
-# A place is a cell and the heading with which a train entered it: 4 x cell + heading.
+@lean
+def is_on_map(train: Record) -> bool:
+    """Whether a train has departed and has not arrived."""
+    return bool((train.state >= TrainState.MOVING) & (train.state <= TrainState.MALFUNCTION))
+
+
+@lean
+def viewpoint(train: Record) -> int:
+    """A train's place, or its start until it has one."""
+    return int(train.start if train.place == NOWHERE else train.place)
+
+
+CELL = record_of(id=np.int64, first_place=np.int32, end_place=np.int32, has_switch=np.bool_)
+
+# A place is a cell with one direction of travel.
 PLACE = record_of(
+    cell=np.int32,
     resource=np.int32,  # What a train here holds: its cell, or one level of a bridge.
     left=np.int32,  # The place that each move leads to.
     forward=np.int32,
@@ -104,14 +135,17 @@ TRAIN = record_of(
     # All that a tick needs of an idle train lies together, to be fetched from memory at once.
     departure=np.int64,
     broken_until=np.int64,  # The tick of its repair; 0 if it is sound.
+    held_until=np.int64,  # Before this tick it stands whatever it is told, as it dwells or turns round.
     waited=np.int64,  # Ticks for which it has been stopped in its cell.
+    refusals=np.int64,  # How often in a row it has been refused `wanted`. At 0 it is not trying to enter any place.
     reward=np.float64,  # Of the tick under way, as are the next four.
     move=np.int32,  # As a byte, it would be read back too soon after it is written.
     claim=np.int32,
     granted=np.bool_,
-    news=np.int8,
+    event=np.int8,
     state=np.int8,
     order=np.int8,
+    dispatch=np.int8,
     jammed=np.bool_,  # No move will ever shift it. Only a batch finds that out.
     # How it stands. An arrived train keeps its last place.
     points=np.int8,  # The move to make at the next switch, if left or right.
@@ -120,7 +154,8 @@ TRAIN = record_of(
     held=np.int32,  # Its resource, while it is on the map.
     next_place=np.int32,
     slowness=np.int32,  # Above 1, it moves in one tick of so many.
-    held_until=np.int64,  # Before this tick it stands whatever it is told, as it dwells or turns round.
+    wanted=np.int32,
+    destination=np.int32,  # Under `siding` and `route`: its row in the table of destinations. Otherwise NOWHERE.
     # Speeds and progress are counted in `unit`ths of a cell.
     unit=np.int64,
     top_speed=np.int64,
@@ -137,18 +172,31 @@ TRAIN = record_of(
     entered=np.int64,  # The tick at which it came into its cell.
     called_at=np.int64,  # The last tick in which it made one of its stops.
     score=np.float64,
-    # Only `note_refusals` keeps these up.
-    refusals=np.int64,  # How often in a row it has been refused one place. At 0 it is not trying to enter any.
-    wanted=np.int32,  # That place.
+    journeys=np.int64,  # How many it has finished, and how many of those by their deadlines.
+    on_time=np.int64,
 )
 
-# Within a tick, `winner` is who gets it, and `locks` are the directions of its section that are in use.
-RESOURCE = record_of(holder=np.int32, winner=np.int32, slowness=np.int32, closed=np.bool_, locks=(np.uint8, 2))
+RESOURCE = record_of(
+    holder=np.int32,
+    winner=np.int32,  # Within a tick: who gets it.
+    slowness=np.int32,
+    closed=np.bool_,  # It is barred, or its cell has failed.
+    barred=np.bool_,  # By the attribute `closed`.
+    locks=(np.uint8, 2),  # Within a tick: the directions of its section that are in use.
+)
 
-# `reversing` is the ticks that it takes, or 0 where trains cannot.
-SIGNALLING = record_of(in_turn=np.bool_, interlock=np.bool_, reversing=np.int64)
+# How often something fails, and for how long: in each tick, with the chance odds / 2^53.
+FAULT_RATE = record_of(odds=np.int64, shortest=np.int64, longest=np.int64)
 
-FACTORS = record_of(
+# A world's settings.
+RULES = record_of(
+    in_turn=np.bool_,
+    interlock=np.bool_,
+    reversing=np.int64,  # The ticks that it takes, or 0 where trains cannot.
+    breakdowns=FAULT_RATE,
+    failures=FAULT_RATE,
+    switch_failures=FAULT_RATE,
+    # The factors of the rewards.
     cancellation=np.float64,
     cancellation_buffer=np.float64,
     not_reached=np.float64,
@@ -156,7 +204,24 @@ FACTORS = record_of(
     stop_late=np.float64,
     stop_early=np.float64,
     collision=np.float64,
+    # See `OldRule`.
+    orders_skip_stops=np.bool_,
+    brakes_too_soon=np.bool_,
 )
 
-# In each tick, a train breaks down with the chance odds / 2^53.
-BREAKDOWN_LAW = record_of(odds=np.int64, shortest=np.int64, longest=np.int64)
+# The episode under way in one world.
+EPISODE = record_of(
+    tick=np.int64,  # The last that has passed.
+    limit=np.int64,
+    breakdown_key=np.int64,  # What the random draws are keyed by.
+    failure_key=np.int64,
+    map=np.int32,
+    trains=np.int32,  # How many it has.
+    cells=np.int32,
+    arrived=np.int32,
+    incident=np.int32,  # The next to come.
+    is_scheduled=np.bool_,  # A scheduler brings its faults and repairs.
+)
+
+# A scheduled fault of a train or a cell; without a duration, a repair. Each map's list ends with one that is never due.
+INCIDENT = record_of(tick=np.int64, duration=np.int64, subject=np.int32, is_track=np.bool_)

@@ -5,69 +5,44 @@ from numpy.typing import NDArray
 
 from emurail.laws.arrays import NEVER, Floats, Integers, Record, Records
 from emurail.laws.compiling import compiled, lean
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainState, at
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainState, viewpoint
+from emurail.laws.rail.kernel.stops import call_at, counts_for
 
 
 @lean
-def call_at(leg: Record, calls: Records, place: int) -> int:
-    """The call that ends a leg at this place, if any."""
-    for call in range(leg.first_call, leg.end_call):
-        if at(calls, call).place == place:
-            return call
-    return NOWHERE
+def _visit_term(late: int, early: int, rules: Record) -> float:
+    return float(-rules.stop_late * late - rules.stop_early * early)
 
 
 @lean
-def counts_for(train: Record, legs: Records, leg: int) -> bool:
-    """Whether a visit to a leg's stop would now count for that leg, and not for another call at the same station."""
-    is_too_soon = legs[leg].repeats > 0 and train.leg <= leg - legs[leg].repeats
-    is_over = legs[leg].is_repeated and train.leg > leg
-    return not (is_too_soon or is_over)
-
-
-@lean
-def is_served(leg: Record, calls: Records) -> bool:
-    """Whether the train has halted at the stop that ends a leg."""
-    served = False
-    for call in range(leg.first_call, leg.end_call):
-        served |= at(calls, call).served
-    return served
-
-
-@lean
-def _visit_term(late: int, early: int, factors: Record) -> float:
-    return float(-factors.stop_late * late - factors.stop_early * early)
-
-
-@lean
-def close_visit(train: Record, leg: Record, calls: Records, factors: Record, tick: int) -> None:
+def close_visit(train: Record, leg: Record, calls: Records, rules: Record, tick: int) -> None:
     """A train leaves its place. If the leg's stop is there, keep the visit if it is the best yet."""
     index = call_at(leg, calls, train.place)
     if index == NOWHERE:
         return
     call = calls[index]
     late, early = max(0, train.entered - leg.deadline), max(0, leg.departure - tick)
-    if not call.visited or _visit_term(late, early, factors) > _visit_term(call.late, call.early, factors):
+    if not call.visited or _visit_term(late, early, rules) > _visit_term(call.late, call.early, rules):
         call.visited, call.late, call.early = True, late, early
 
 
 @lean
-def _stop_terms(train: Record, legs: Records, calls: Records, factors: Record) -> float:
+def _stop_terms(train: Record, legs: Records, calls: Records, rules: Record) -> float:
     total = 0.0
     for index in range(train.first_leg, train.last_leg):
         leg, best = legs[index], -np.inf
         for call in calls[leg.first_call : leg.end_call]:
             if call.served and call.visited:
-                best = max(best, _visit_term(call.late, call.early, factors))
+                best = max(best, _visit_term(call.late, call.early, rules))
             if call.served and call.place == train.place and counts_for(train, legs, index):
-                best = max(best, _visit_term(max(0, train.entered - leg.deadline), 0, factors))
-        total += -factors.stop_missed if best == -np.inf else best
+                best = max(best, _visit_term(max(0, train.entered - leg.deadline), 0, rules))
+        total += -rules.stop_missed if best == -np.inf else best
     return total
 
 
 @lean
-def arrival_reward(train: Record, legs: Records, calls: Records, factors: Record, tick: int) -> float:
-    return float(min(0, legs[train.last_leg].deadline - tick) + _stop_terms(train, legs, calls, factors))
+def arrival_reward(train: Record, legs: Records, calls: Records, rules: Record, tick: int) -> float:
+    return float(min(0, legs[train.last_leg].deadline - tick) + _stop_terms(train, legs, calls, rules))
 
 
 @lean
@@ -86,13 +61,13 @@ def travel_time(cells: int, speed: int, unit: int) -> int:
 @lean
 def time_to_target(train: Record, legs: Records, distances: Integers) -> int:
     """The ticks that a train needs for its shortest route, as Flatland counts them: 0 if there is none."""
-    distance = distances[legs[train.last_leg].goal, train.start if train.place == NOWHERE else train.place]
+    distance = distances[legs[train.last_leg].goal, viewpoint(train)]
     return 0 if distance == UNREACHABLE else travel_time(distance + 1, train.top_speed, train.unit)
 
 
 @lean
 def closing_reward(
-    train: Record, legs: Records, calls: Records, distances: Integers, factors: Record, tick: int
+    train: Record, legs: Records, calls: Records, distances: Integers, rules: Record, tick: int
 ) -> float:
     """What a train would get if the episode ended with this tick: nothing, if it has arrived."""
     if train.state == TrainState.DONE:
@@ -101,19 +76,19 @@ def closing_reward(
     if deadline == NEVER:  # Then it is due by the end of the episode. With no route left, it loses the whole episode.
         deadline, time = tick, time or tick
     if train.place == NOWHERE:
-        journey = -factors.cancellation * (time + factors.cancellation_buffer)
+        journey = -rules.cancellation * (time + rules.cancellation_buffer)
     else:
-        journey = min(-factors.not_reached, float(deadline - tick - time))
-    return float(journey + _stop_terms(train, legs, calls, factors))
+        journey = min(-rules.not_reached, float(deadline - tick - time))
+    return float(journey + _stop_terms(train, legs, calls, rules))
 
 
 @compiled
 def closing_rewards(
-    trains: Records, legs: Records, calls: Records, distances: Integers, factors: Records, tick: int
+    trains: Records, legs: Records, calls: Records, distances: Integers, rules: Records, tick: int
 ) -> NDArray[np.float64]:
     rewards = np.zeros(len(trains))
     for handle in range(len(trains)):
-        rewards[handle] = closing_reward(trains[handle], legs, calls, distances, factors[0], tick)
+        rewards[handle] = closing_reward(trains[handle], legs, calls, distances, rules[0], tick)
     return rewards
 
 

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 from emurail.laws.arrays import Flags, Floats, Integers, Records
 from emurail.laws.compiling import lean
-from emurail.laws.rail.kernel.breakdowns import downtime
-from emurail.laws.rail.kernel.episodes import Railways
+from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.marks import foresee, is_target, mark_trains
-from emurail.laws.rail.kernel.movement import is_on_map, viewpoint
-from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, UNREACHABLE, Move, TrainState
-from emurail.laws.rail.kernel.reversing import can_reverse
+from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, UNREACHABLE, Move, TrainState, is_on_map, viewpoint
+from emurail.laws.rail.kernel.reversing import Reversal, check_reversal
+from emurail.laws.rail.kernel.state import Railways
 from emurail.laws.rail.kernel.trees import Scene, flatten_tree, grow_tree
 
 RAIL_CHANNELS = 16  # The bits of a tile's code, the highest first. These follow them:
@@ -151,5 +150,6 @@ def open_moves(railways: Railways, out: Flags) -> None:
                 moves[Move.LEFT.value] = here.left != NOWHERE and here.left != here.forward
                 moves[Move.RIGHT.value] = here.right != NOWHERE and here.right != here.forward
                 moves[Move.STOP.value] = is_on_map(train)
-                if railways.signalling[episode.map, 0].reversing:
-                    moves[REVERSE] = can_reverse(train, railways.places[episode.map], episode.tick + 1)
+                places, duration = railways.places[episode.map], railways.rules[episode.map, 0].reversing
+                if check_reversal(train, places, episode.tick + 1, duration) == Reversal.POSSIBLE:
+                    moves[REVERSE] = True

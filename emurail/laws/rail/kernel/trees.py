@@ -6,10 +6,9 @@ import numpy as np
 
 from emurail.laws.arrays import Floats, Integers, Record, Records, record_of
 from emurail.laws.compiling import lean
-from emurail.laws.rail.kernel.breakdowns import downtime
+from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.marks import is_contested, is_target, ticks_a_cell
-from emurail.laws.rail.kernel.movement import viewpoint
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, at
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, at, viewpoint
 
 FEATURES = 12
 (OWN_TARGET, OTHER_TARGET, OTHER_TRAIN, CONFLICT, UNUSABLE_SWITCH, LENGTH) = range(6)

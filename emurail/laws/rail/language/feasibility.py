@@ -12,9 +12,9 @@ from emurail.language.schema import Entry, Item
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
 from emurail.laws.rail.lone_run import LoneRuns, Run
-from emurail.laws.rail.tiles import OFFSETS
+from emurail.laws.rail.tiles import OFFSETS, OPPOSITES
 from emurail.laws.rail.timetable import Leg, Service, Working
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout, heading_of
 
 FIRST_ENTRY = 2  # No train is on the map before this tick.
 WIDEST_GAP = 3  # Squares across which track that is still joined in some other way is taken to be broken.
@@ -41,28 +41,30 @@ class Gap(NamedTuple):
     beyond: int  # The nearest on the other side.
 
 
-def find_gap(track: Track, origins: Sequence[int], to_goal: Integers) -> Gap | None:
+def find_gap(track: GridLayout, origins: Sequence[int], to_goal: Integers) -> Gap | None:
     """Where the track that a train can reach comes nearest to track that leads to its goal, at an end of either."""
-    reached, frontier = np.zeros(len(track.places), bool), np.array(origins, np.int64)
+    network = track.network
+    reached, frontier = np.zeros(len(track.network.places), bool), np.array(origins, np.int64)
     while len(frontier):
         reached[frontier] = True
         frontier = np.unique(track.exits[frontier])
         frontier = frontier[(frontier != NOWHERE) & ~reached[frontier]]
-    near = np.asarray(reached.reshape(-1, 4).any(axis=1))
-    far = np.asarray((to_goal != UNREACHABLE).reshape(-1, 4).any(axis=1) & ~near)
-    from_far = track.exits[far.repeat(4)]
-    is_joined = near[from_far[from_far != NOWHERE] // 4].any()
+    near = network.by_cell(reached)
+    far = network.by_cell(to_goal != UNREACHABLE) & ~near
+    from_far = track.exits[far[network.places["cell"]]]
+    is_joined = near[network.cells_of(from_far[from_far != NOWHERE])].any()
     # At a dead end a train leaves the way it came, and at an open end it does not leave at all.
-    places = np.arange(len(track.places))
-    turns_round = track.has_exit[places, (places + 2) % 4] & ~track.places["switch"]
-    ends = places[track.on_track & (turns_round | (track.exits == NOWHERE).all(axis=1))]
+    places = np.arange(len(track.network.places))
+    turns_round = track.has_exit[places, np.take(OPPOSITES, heading_of(places))] & ~track.network.places["switch"]
+    ends = places[track.network.on_track & (turns_round | (track.exits == NOWHERE).all(axis=1))]
     gaps = []
     for own, other in ((near, far), (far, near)):
-        for place in ends[own[ends // 4]].tolist():
-            zone = track.cells_of(track.zone(place // 4))
+        for place in ends[own[network.cells_of(ends)]].tolist():
+            end = network.cell_of(place)
+            zone = track.cells_in_zone(track.zone(end))
             if len(cells := zone.start + np.flatnonzero(other[zone.start : zone.stop])):
-                widths = np.abs(track.squares[cells] - track.squares[place // 4] - OFFSETS[place % 4]).sum(axis=1)
-                gaps.append((int(widths.min()), own is far, Gap(place // 4, int(cells[widths.argmin()]))))
+                widths = np.abs(track.squares[cells] - track.squares[end] - OFFSETS[heading_of(place)]).sum(axis=1)
+                gaps.append((int(widths.min()), own is far, Gap(end, int(cells[widths.argmin()]))))
     return min(gaps)[2] if gaps and (not is_joined or min(gaps)[0] <= WIDEST_GAP) else None
 
 

@@ -9,7 +9,7 @@ from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.language.atlas import Atlas
 from emurail.laws.rail.language.forms import OPEN_ENDS, Position
 from emurail.laws.rail.parts import Cell, Join
-from emurail.laws.rail.track import End, Track, neighbours
+from emurail.laws.rail.track import End, GridLayout, neighbours
 from emurail.world.parts import Zone, kind_of
 from emurail.world.structure import NoSuchPart
 
@@ -52,7 +52,7 @@ class TrackLayer:
             if cell is not None and "BRIDGE" in entry:
                 self.bridges[cell] = entry["BRIDGE"]
 
-    def lay(self, allow_open_ends: bool) -> Track:
+    def lay(self, allow_open_ends: bool) -> GridLayout:
         reach = self._reach()
         beside = neighbours(self.atlas.ids)
         met = reach & (beside != NOWHERE) & reach[beside, (SIDES + 2) % 4]
@@ -61,7 +61,7 @@ class TrackLayer:
         for cell in np.flatnonzero(self.codes == 0).tolist():
             self._check_keyboard_cell(cell, met[cell].tolist(), beside[cell].tolist())
         codes = np.where(self.codes == 0, KEYBOARD_TILES[met @ (1 << SIDES)], self.codes)
-        track = Track(self.atlas.ids, codes, self.bridges, joins, self.atlas.sizes)
+        track = GridLayout(self.atlas.ids, codes, self.bridges, joins, self.atlas.sizes)
         for cell, side in [] if allow_open_ends else track.open_ends():
             hint = f"Continue it, end it with a dead end, join it with an EXIT, or write ALLOW {OPEN_ENDS} in WORLD."
             self._fault(cell, f"leads nowhere to the {tiles.HEADINGS[side]}", hint)

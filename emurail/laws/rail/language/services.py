@@ -10,39 +10,40 @@ from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language.atlas import Atlas
 from emurail.laws.rail.language.feasibility import Draft, find_gap
 from emurail.laws.rail.language.forms import UNREACHABLE_TARGETS
+from emurail.laws.rail.network import TooManyGoals
 from emurail.laws.rail.stock import Goals
 from emurail.laws.rail.tiles import HEADINGS
 from emurail.laws.rail.timetable import Leg, Service, Working
-from emurail.laws.rail.track import TooManyGoals, Track
+from emurail.laws.rail.track import GridLayout, heading_of
 from emurail.world.parts import Zone
 
 
 class ServiceReader:
     """First drafts all workings, then measures the distances to all their goals at once, then finishes them."""
 
-    def __init__(self, atlas: Atlas, track: Track, lenient: bool, trusted: bool) -> None:
+    def __init__(self, atlas: Atlas, track: GridLayout, lenient: bool, trusted: bool) -> None:
         self.atlas = atlas
         self.problems = atlas.problems
         self.track = track
         self.lenient = lenient  # The world allows targets that cannot be reached.
         self.trusted = trusted  # The track has no fault, which would make every route seem one.
         self.goals: Goals = {}
-        self.distances: Integers = track.distances([])
+        self.distances: Integers = track.network.distances([])
 
     def places(self, item: Item, zone: Zone, heading: Item | None = None) -> list[int]:
         """The places on track that a station, a cell, or a block of cells and a heading stands for."""
         if isinstance(item.value, Entry):
             heading = item.value.item("HEADING") if "HEADING" in item.value else None
             return [place for cell in item.value.all("CELL") for place in self.places(cell, zone, heading)]
-        places = [place for cell in self.atlas.cells(item, zone) for place in self.track.places_in(cell)]
+        places = [place for cell in self.atlas.cells(item, zone) for place in self.track.network.places_in(cell)]
         if heading is None:
             return places
-        facing = [place for place in places if place % 4 == heading.value]
+        facing = [place for place in places if heading_of(place) == heading.value]
         if places and not facing and self.trusted:
-            options = " or ".join(dict.fromkeys(HEADINGS[place % 4] for place in places))
+            options = " or ".join(dict.fromkeys(HEADINGS[heading_of(place)] for place in places))
             hint = f"A heading is the one with which a train enters a cell. Here it can be {options}."
             message = f"no train can head {HEADINGS[heading.value]} at {item.value}"
-            self.problems.add(heading.spot, message, hint, self.atlas.pin(places[0] // 4))
+            self.problems.add(heading.spot, message, hint, self.atlas.pin(self.track.network.cell_of(places[0])))
         return facing
 
     def draft(self, zone: Zone, entry: Entry) -> list[Draft]:
@@ -51,7 +52,7 @@ class ServiceReader:
         drafts = [self._draft(zone, entry, entry.all("START"), [])]
         if "RETURN" in entry and drafts[0].starts and drafts[0].legs[-1].places:
             back = entry["RETURN"]
-            cells = dict.fromkeys(place // 4 for place in drafts[0].legs[-1].places)
+            cells = dict.fromkeys(self.track.network.cell_of(place) for place in drafts[0].legs[-1].places)
             drafts.append(self._draft(zone, back, back.all("START"), entry.all("START"), list(cells)))
         sound = not entry.flawed and len(self.problems.errors) == errors and all(each.starts for each in drafts)
         return drafts if sound else []
@@ -62,8 +63,8 @@ class ServiceReader:
         heading = entry.item("HEADING") if "HEADING" in entry else None
         starts = [place for item in start for place in self.places(item, zone, heading)]
         if not start:
-            starts = [place for cell in usual_start for place in self.track.places_in(cell)]
-            starts = [place for place in starts if heading is None or place % 4 == heading.value]
+            starts = [place for cell in usual_start for place in self.track.network.places_in(cell)]
+            starts = [place for place in starts if heading is None or heading_of(place) == heading.value]
             if heading and usual_start and not starts:
                 self.problems.add(heading.spot, f"no train can head {HEADINGS[heading.value]} where the return starts")
         draft = Draft(entry, starts, [], [], [])
@@ -86,7 +87,7 @@ class ServiceReader:
 
     def measure(self, spot: Spot) -> None:
         try:
-            self.distances = self.track.distances(list(self.goals))
+            self.distances = self.track.network.distances(list(self.goals))
         except TooManyGoals as error:
             message, _, hint = str(error).partition(". ")
             self.problems.add(spot, message, hint)
@@ -118,8 +119,15 @@ class ServiceReader:
                     self.problems.add(spot, f"{message}: the track runs out at {end}", hint, self.atlas.pin(gap.end))
                     return
                 hint = "Trains turn only at dead ends, and cross between zones only by an EXIT. "
-                hint += "They keep to the right-hand road of a pair. " * bool(self.track.places["no_entry"].any())
+                hint += "They keep to the right-hand road of a pair. " * bool(
+                    self.track.network.places["no_entry"].any()
+                )
                 hint += f"Check its HEADING and the track, or ALLOW {UNREACHABLE_TARGETS}."
-                self.problems.add(spot, message, hint, self.atlas.pin(leg.places[0] // 4) if leg.places else None)
+                self.problems.add(
+                    spot,
+                    message,
+                    hint,
+                    self.atlas.pin(self.track.network.cell_of(leg.places[0])) if leg.places else None,
+                )
                 return
             origins = leg.places

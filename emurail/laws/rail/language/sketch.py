@@ -10,7 +10,7 @@ from emurail.language.forms import FORMAT
 from emurail.language.writing import block, couple, quoted, row
 from emurail.laws.rail.language import writing
 from emurail.laws.rail.timetable import DEFAULT_CONTROL, Service, Settings
-from emurail.laws.rail.track import ONLY_ZONE, Track
+from emurail.laws.rail.track import ONLY_ZONE, GridLayout
 
 ZONE = "railway"
 ENTRANCE = "signal-box"
@@ -26,7 +26,7 @@ class Breakdown(NamedTuple):
 @dataclass
 class Sketch:
     name: str
-    track: Track
+    track: GridLayout
     stations: Mapping[str, Sequence[int]]  # The cells of each, by its name.
     services: Sequence[Service]
     settings: Settings
@@ -60,8 +60,8 @@ class Sketch:
         return self._labels.get((cell,)) or self._position(cell)
 
     def _places(self, name: str, places: Sequence[int]) -> list[str]:
-        cells = tuple(dict.fromkeys(place // 4 for place in places))
-        if cells in self._labels and len(places) == sum(len(self.track.places_in(cell)) for cell in cells):
+        cells = tuple(dict.fromkeys(self.track.network.cell_of(place) for place in places))
+        if cells in self._labels and len(places) == sum(len(self.track.network.places_in(cell)) for cell in cells):
             return [couple(name, self._labels[cells])]
         return writing.place_couples(name, places, self.track, self._cell_name)
 
@@ -84,7 +84,7 @@ class Sketch:
         (working,) = service.workings
         return block(
             "TRAIN",
-            *writing.working_rows(working, self._cell_name(working.start // 4), self._places),
+            *writing.working_rows(working, self._cell_name(self.track.network.cell_of(working.start)), self._places),
             row(couple("SPEED", service.speed, 1), couple("CONTROL", DEFAULT_CONTROL)),
             block("NOW", couple("SPEED", self.speeds[handle])) if handle in self.speeds else "",
             label=f"t{handle}",

@@ -32,7 +32,7 @@ def restore(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None
     _restore_waiting(reader, train, zone, now)
     if "DISPATCHED" in now and not now["DISPATCHED"].flawed:
         _restore_order(reader, train, zone, now["DISPATCHED"])
-    train.journeys, train.on_time = now.get("JOURNEYS", 0), now.get("ON-TIME", 0)
+    train["journeys"], train["on_time"] = now.get("JOURNEYS", 0), now.get("ON-TIME", 0)
     train.record["score"], train.record["reward"] = float(now.get("SCORE", 0)), float(now.get("LAST-REWARD", 0))
     if now.get("BROKEN-UNTIL", 0) > railway.world.tick:
         train["broken_until"] = now["BROKEN-UNTIL"]
@@ -120,5 +120,5 @@ def restore_failures(reader: ServiceReader, railway: Railway) -> None:
     for zone, entry in reader.atlas.reading.definitions["CELL"]:
         if entry.get("FAILED-UNTIL", 0) > railway.world.tick and not entry.flawed:
             for cell in reader.atlas.cells(entry.item("AT"), zone):
-                railway.failures[cell] = entry["FAILED-UNTIL"]
+                railway.failures[cell] = railway.failed_until[cell] = entry["FAILED-UNTIL"]
     conditions.refresh(railway, railway.failures)

@@ -13,7 +13,7 @@ from emurail.laws.rail.parts import Cell, Desk, Join, Station, Train
 from emurail.laws.rail.picture import exact_rows
 from emurail.laws.rail.railway import Railway
 from emurail.laws.rail.timetable import DEFAULT_CONTROL, Settings, Working
-from emurail.laws.rail.track import Track
+from emurail.laws.rail.track import GridLayout, heading_of
 from emurail.world.parts import Part, Zone
 
 CellName = Callable[[int], str]
@@ -37,11 +37,11 @@ def settings_rows(settings: Settings) -> list[str]:
     ]
 
 
-def map_couple(track: Track, zone: int) -> str:
+def map_couple(track: GridLayout, zone: int) -> str:
     return couple("MAP", text_block(exact_rows(track, zone)))
 
 
-def cell_couples(track: Track, cell: int) -> str:
+def cell_couples(track: GridLayout, cell: int) -> str:
     """What a map's character cannot say of a cell."""
     code, bridge = int(track.codes[cell]), bool(track.bridges[cell])
     return row(
@@ -50,12 +50,15 @@ def cell_couples(track: Track, cell: int) -> str:
     )
 
 
-def place_couples(name: str, places: Sequence[int], track: Track, cell_name: CellName) -> list[str]:
+def place_couples(name: str, places: Sequence[int], track: GridLayout, cell_name: CellName) -> list[str]:
     """A cell alone where any heading will do, and otherwise the cells of each heading."""
-    whole = [cell for cell in dict.fromkeys(place // 4 for place in places) if {*track.places_in(cell)} <= {*places}]
+    cell_of = track.network.cell_of
+    whole = [cell for cell in dict.fromkeys(map(cell_of, places)) if {*track.network.places_in(cell)} <= {*places}]
     couples = [couple(name, cell_name(cell)) for cell in whole]
     for heading, word in enumerate(tiles.HEADINGS):
-        if cells := [place // 4 for place in places if place % 4 == heading and place // 4 not in whole]:
+        if cells := [
+            cell_of(place) for place in places if heading_of(place) == heading and cell_of(place) not in whole
+        ]:
             couples.append(block(name, *(couple("CELL", cell_name(cell)) for cell in cells), couple("HEADING", word)))
     return couples
 
@@ -65,7 +68,7 @@ def working_rows(working: Working, start: str, places: Callable[[str, Sequence[i
     return [
         row(
             couple("START", start),
-            couple("HEADING", tiles.HEADINGS[working.start % 4]),
+            couple("HEADING", tiles.HEADINGS[heading_of(working.start)]),
             couple("DEPART", working.departure, 0),
         ),
         *(
@@ -89,7 +92,7 @@ def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
     for number in track.sizes:
         zone = parts.zones[number]
         yield zone, "zone", map_couple(track, number)
-        for cell in track.cells_of(number):
+        for cell in track.cells_in_zone(number):
             part, more = railway.cell(cell), _cell_facts(railway, cell)
             if more or part.contents or part.label or part.name or part.description or part.attributes:
                 yield zone, "spaces", _cell(part, more)
@@ -144,12 +147,14 @@ def _train(train: Train, zone: Zone) -> str:
         return railway.cell_reference(cell, zone)
 
     def places(name: str, wanted: Sequence[int]) -> list[str]:
-        station = railway.stations.get(wanted[0] // 4) if wanted else None
-        if station and {*wanted} == {place for cell in station.platforms for place in railway.track.places_in(cell)}:
+        station = railway.station_at(wanted[0]) if wanted else None
+        if station and {*wanted} == {place for cell in station.platforms for place in railway.network.places_in(cell)}:
             return [couple(name, railway.world.parts.reference(station, zone))]
         return place_couples(name, wanted, railway.track, cell_name)
 
-    outward, *back = (working_rows(each, cell_name(each.start // 4), places) for each in train.service.workings)
+    outward, *back = (
+        working_rows(each, cell_name(railway.network.cell_of(each.start)), places) for each in train.service.workings
+    )
     return part_block(
         "TRAIN",
         train,
@@ -165,8 +170,10 @@ def _train(train: Train, zone: Zone) -> str:
     )
 
 
-def _place(place: int, cell_name: CellName) -> str:
-    return row(couple("CELL", cell_name(place // 4)), couple("HEADING", tiles.HEADINGS[place % 4]))
+def _place(railway: Railway, place: int, cell_name: CellName) -> str:
+    return row(
+        couple("CELL", cell_name(railway.network.cell_of(place))), couple("HEADING", tiles.HEADINGS[heading_of(place)])
+    )
 
 
 def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
@@ -174,7 +181,7 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
     driver = railway.driver(train)
     yield row(
         couple("STATE", list(STATES)[train["state"]]),
-        "" if train["place"] == NOWHERE else _place(train["place"], cell_name),
+        "" if train["place"] == NOWHERE else _place(railway, train["place"], cell_name),
         couple("SPEED", train.speed, train.service.speed),
         couple("PROGRESS", train.progress, 0),
     )
@@ -184,7 +191,7 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
         couple("BROKEN-UNTIL", train["broken_until"], 0),
         couple("HELD-UNTIL", train["held_until"], 0),
     )
-    if awaited := railway.awaited_by(train):
+    if awaited := railway.held_for(train):
         yield couple("WAITS-FOR", parts.reference(awaited, zone))
     if train.wanted is not None:
         sides = railway.track.exits[train.viewpoint].tolist()
@@ -213,7 +220,7 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
                     "VISIT",
                     row(
                         couple("STOP", number),
-                        _place(place, cell_name),
+                        _place(railway, place, cell_name),
                         *facts,
                         couple("LATE", late, 0),
                         couple("EARLY", early, 0),

@@ -1,0 +1,290 @@
+"""Finding the trains that can never move again.
+
+A train is *stuck* if each way that it may take is barred by a stuck train, or if its controller holds it for one. All
+standing trains are first taken to be stuck, and those that do not fit that rule are struck off until none is left to
+strike. What remains are rings of trains that wait for each other, and the queues behind them.
+"""
+
+import numpy as np
+
+from emurail.laws.arrays import Integers, Record, Records, record_of
+from emurail.laws.compiling import lean
+from emurail.laws.rail.kernel.claims import opposed_section
+from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map
+from emurail.laws.rail.kernel.state import Railways, RailwayView, view_of
+
+ALARM = 3  # Ticks for which a ring stands before it is announced.
+INSISTENCE = 10  # A train that has been refused one way so often in a row is not expected to try another.
+MOST_WAYS = 4  # The place that a train wants, and its three exits.
+OCCUPANT, CLAIMANT = 0, 1  # The rows of `sections`: the lowest handle in a section, and that claims it.
+
+# What one train waits for.
+WAIT = record_of(
+    held_for=np.int32,  # Given by the caller: the train for which its controller holds it, or NOWHERE.
+    # The result.
+    is_deadlocked=np.bool_,  # It is in a ring, or queues for one on the map.
+    in_ring=np.bool_,
+    awaited=np.int32,  # The stuck train that it waits for. At the end of the track, that is itself.
+    ring=np.int32,  # The lowest handle in the ring that it is in or waits for.
+    age=np.int64,  # Of that ring: for how many ticks none of its trains has come into another cell.
+    # Used on the way.
+    is_stuck=np.bool_,
+    is_certain=np.bool_,  # Whether its ring counts yet.
+    always_claims=np.bool_,  # It will claim one and the same place in every tick.
+    locks_section=np.bool_,  # Its claim locks a section, though it is refused the cell itself.
+    is_followed=np.bool_,
+    seen_from=np.int32,
+    ways=np.int32,  # How many it may yet try. The next fields are by way, with the one that it wants first.
+    place=(np.int32, MOST_WAYS),
+    blocker=(np.int32, MOST_WAYS),  # The train on that place, or oncoming.
+    opposed=(np.int32, MOST_WAYS),  # The section that has to be empty.
+    followed=(np.int32, MOST_WAYS),  # The train whose cell it could enter as that one leaves.
+)
+
+
+@lean
+def find_deadlocks(railways: Railways, world: int, waits: Records, sections: Integers) -> int:
+    """Fill in a `WAIT` for each train of one world. Returns how many trains are deadlocked.
+
+    `sections` is scratch space: two rows by directed section, which are all NOWHERE before and after.
+    """
+    view = view_of(railways, world)
+    waits = waits[: len(view.trains)]
+    for handle in range(len(waits)):
+        _list_ways(view, view.trains[handle], waits[handle])
+    _index_sections(view, waits, sections)
+    for wait in waits:
+        if wait.always_claims:
+            wait.locks_section = wait.opposed[0] == NOWHERE or sections[OCCUPANT, wait.opposed[0]] == NOWHERE
+    _index_sections(view, waits, sections)
+    for handle in range(len(waits)):
+        _find_blockers(view, handle, waits[handle], sections)
+
+    _strike_off_the_free(view, waits, sections)
+    while not view.rules[0].in_turn and _strike_off_rotations(view, waits, sections):
+        _strike_off_the_free(view, waits, sections)
+    count = _label_rings(view, waits, sections)
+    _clear_sections(view, sections)
+    return count
+
+
+@lean
+def _list_ways(view: RailwayView, train: Record, wait: Record) -> None:
+    """Start a train's record, with the places that it may yet try to enter."""
+    wait.ways, wait.is_stuck, wait.locks_section = 0, True, False
+    if train.refusals:
+        _add_way(view, train, wait, train.wanted)
+    if is_on_map(train) and train.refusals < INSISTENCE:
+        here = view.places[train.place]
+        for place in (here.forward, here.left, here.right):
+            _add_way(view, train, wait, place)
+    # One that is slowed, or may break down, lets others by at times.
+    is_slowed = is_on_map(train) and max(train.slowness, view.resources[train.held].slowness) > 1
+    wait.always_claims = train.refusals > 0 and wait.ways == 1 and not (is_slowed or view.rules[0].breakdowns.odds)
+
+
+@lean
+def _add_way(view: RailwayView, train: Record, wait: Record, place: int) -> None:
+    for way in range(wait.ways):
+        if wait.place[way] == place:
+            return
+    if place != NOWHERE:
+        wait.place[wait.ways], wait.opposed[wait.ways] = place, opposed_section(view.places, train.place, place)
+        wait.ways += 1
+
+
+@lean
+def _find_blockers(view: RailwayView, handle: int, wait: Record, sections: Integers) -> None:
+    """Note who is in each of a train's ways, and strike it off if it can move whatever the others do."""
+    train = view.trains[handle]
+    if wait.held_for != NOWHERE:
+        wait.ways, wait.blocker[0], wait.opposed[0] = 1, wait.held_for, NOWHERE
+        return
+    is_standing = is_on_map(train) and train.state != TrainState.MOVING
+    # Where trains can reverse, one that asks for no cell may be about to.
+    wait.is_stuck = train.refusals > 0 or (is_standing and not view.rules[0].reversing)
+    if wait.is_stuck:
+        for way in range(wait.ways):
+            wait.blocker[way] = _holder(view, wait.place[way])
+            if wait.blocker[way] == NOWHERE and _section_blocker(sections, wait.opposed[way], handle) == NOWHERE:
+                wait.blocker[way] = _oncoming(view, handle, wait.place[way])
+
+
+@lean
+def _holder(view: RailwayView, place: int) -> int:
+    return int(view.resources[view.places[place].resource].holder)
+
+
+@lean
+def _oncoming(view: RailwayView, handle: int, place: int) -> int:
+    """For a train that stands of its own accord: the one that faces it further on, with no way round it."""
+    train, places, tick = view.trains[handle], view.places, view.episodes[0].tick
+    if train.refusals or train.waited < ALARM or train.held_until >= tick:
+        return NOWHERE
+    leg = view.legs[train.leg]
+    if train.leg < train.last_leg and view.distances[leg.goal, train.place] == 0 and leg.departure >= tick:
+        return NOWHERE
+    to_target, last_cell = view.distances[view.legs[train.last_leg].goal], places[train.place].cell
+    for _ in range(len(places)):
+        if place == NOWHERE:
+            break
+        other = _holder(view, place)
+        if other != NOWHERE:
+            return other if other != handle and _leads_into(places, view.trains[other].place, last_cell) else NOWHERE
+        if places[place].switch or to_target[place] == 0:
+            break
+        last_cell, place = places[place].cell, places[place].forward
+    return NOWHERE
+
+
+@lean
+def _leads_into(places: Records, place: int, cell: int) -> bool:
+    found = False
+    for after in (places[place].forward, places[place].left, places[place].right):
+        found |= after != NOWHERE and places[after].cell == cell
+    return found
+
+
+@lean
+def _index_sections(view: RailwayView, waits: Records, sections: Integers) -> None:
+    """Note the first of the stuck trains that is in each section, and the first that locks it by a claim."""
+    if not view.rules[0].interlock:
+        return
+    _clear_sections(view, sections)
+    for handle in range(len(waits) - 1, -1, -1):
+        train, wait = view.trains[handle], waits[handle]
+        if wait.is_stuck and is_on_map(train):
+            _note_section(sections[OCCUPANT], view.places[train.place], handle)
+        if wait.is_stuck and wait.locks_section:
+            _note_section(sections[CLAIMANT], view.places[train.wanted], handle)
+
+
+@lean
+def _clear_sections(view: RailwayView, sections: Integers) -> None:
+    for train in view.trains:
+        if is_on_map(train):
+            _note_section(sections[OCCUPANT], view.places[train.place], NOWHERE)
+        if train.refusals:
+            _note_section(sections[CLAIMANT], view.places[train.wanted], NOWHERE)
+
+
+@lean
+def _note_section(by_section: Integers, place: Record, handle: int) -> None:
+    if place.section != NOWHERE:
+        by_section[place.section] = handle
+
+
+@lean
+def _section_blocker(sections: Integers, opposed: int, handle: int) -> int:
+    """The train that keeps another out through the interlock. Claims are granted in order of handle."""
+    if opposed == NOWHERE:
+        return NOWHERE
+    if sections[OCCUPANT, opposed] != NOWHERE:
+        return int(sections[OCCUPANT, opposed])
+    return int(sections[CLAIMANT, opposed]) if sections[CLAIMANT, opposed] < handle else NOWHERE
+
+
+@lean
+def _stuck_blocker(waits: Records, sections: Integers, handle: int, way: int) -> int:
+    """The stuck train that bars one of a train's ways, or NOWHERE."""
+    blocker = waits[handle].blocker[way]
+    if blocker != NOWHERE and waits[blocker].is_stuck:
+        return int(blocker)
+    return _section_blocker(sections, waits[handle].opposed[way], handle)
+
+
+@lean
+def _strike_off_the_free(view: RailwayView, waits: Records, sections: Integers) -> None:
+    """Strike off each train that has a way which no stuck train bars, then those that it barred, and so on."""
+    has_changed, is_backwards = True, False
+    while has_changed:
+        _index_sections(view, waits, sections)
+        has_changed = False
+        for index in range(len(waits)):
+            handle = len(waits) - 1 - index if is_backwards else index
+            for way in range(waits[handle].ways):
+                if waits[handle].is_stuck and _stuck_blocker(waits, sections, handle, way) == NOWHERE:
+                    waits[handle].is_stuck, has_changed = False, True
+        is_backwards = not is_backwards  # A queue in either order of handles is then cleared in two rounds.
+
+
+@lean
+def _strike_off_rotations(view: RailwayView, waits: Records, sections: Integers) -> bool:
+    """Strike off trains that stand nose to tail in a circle, and so can all move at once. Returns whether any did."""
+    for wait in waits:
+        wait.is_followed = False
+    for handle in range(len(waits)):
+        wait = waits[handle]
+        wait.followed[:] = NOWHERE
+        if not wait.is_stuck or wait.held_for != NOWHERE:
+            continue
+        for way in range(wait.ways):
+            holder = _holder(view, wait.place[way])
+            if holder != NOWHERE and _section_blocker(sections, wait.opposed[way], handle) == NOWHERE:
+                # A cell goes to the lowest handle that claims it, even if that train then cannot move.
+                wait.followed[way] = NOWHERE if waits[holder].is_followed else holder
+                waits[holder].is_followed |= wait.always_claims
+
+    has_changed = True
+    while has_changed:  # Two trains cannot swap, so the one ahead has to be able to follow a third.
+        has_changed = False
+        for handle in range(len(waits)):
+            followed = waits[handle].followed
+            for way in range(MOST_WAYS):
+                if followed[way] != NOWHERE and not _follows_any_but(waits[followed[way]], handle):
+                    followed[way], has_changed = NOWHERE, True
+
+    found = False
+    for wait in waits:
+        if _follows_any_but(wait, NOWHERE):
+            wait.is_stuck, found = False, True
+    return found
+
+
+@lean
+def _follows_any_but(wait: Record, handle: int) -> bool:
+    found = False
+    for way in range(MOST_WAYS):
+        found |= wait.followed[way] != NOWHERE and wait.followed[way] != handle
+    return found
+
+
+@lean
+def _label_rings(view: RailwayView, waits: Records, sections: Integers) -> int:
+    """Give each stuck train the ring that it waits for. Returns how many trains are deadlocked."""
+    for handle in range(len(waits)):
+        wait = waits[handle]
+        wait.ring, wait.seen_from, wait.in_ring, wait.is_deadlocked = NOWHERE, NOWHERE, False, False
+        wait.awaited = _stuck_blocker(waits, sections, handle, 0) if wait.is_stuck and wait.ways else handle
+    count = 0
+    for first in range(len(waits)):
+        if not waits[first].is_stuck:
+            continue
+        last = first
+        while waits[last].ring == NOWHERE and waits[last].seen_from != first:
+            waits[last].seen_from, last = first, waits[last].awaited
+        if waits[last].ring == NOWHERE:
+            _label_ring(view, waits, last)
+        handle, label = first, waits[last]
+        while waits[handle].ring == NOWHERE:
+            wait = waits[handle]
+            wait.ring, wait.age, wait.is_certain, handle = label.ring, label.age, label.is_certain, wait.awaited
+        wait = waits[first]
+        wait.is_deadlocked = wait.is_certain and (wait.in_ring or is_on_map(view.trains[first]))
+        count += wait.is_deadlocked
+    return count
+
+
+@lean
+def _label_ring(view: RailwayView, waits: Records, member: int) -> None:
+    """Label a ring's trains. If a controller holds one of them, the ring counts once it is `ALARM` ticks old."""
+    handle, lowest, since, is_held = member, member, 0, False
+    while not waits[handle].in_ring:
+        train, wait = view.trains[handle], waits[handle]
+        lowest, since = min(lowest, handle), max(since, train.entered if is_on_map(train) else train.departure)
+        is_held |= wait.held_for != NOWHERE
+        wait.in_ring, handle = True, wait.awaited
+    age = view.episodes[0].tick - since
+    while waits[handle].ring == NOWHERE:
+        wait = waits[handle]
+        wait.ring, wait.age, wait.is_certain, handle = lowest, age, age >= ALARM or not is_held, wait.awaited

@@ -1,0 +1,117 @@
+"""Breakdowns of trains and failures of track: drawing them at random, their start, and their repair.
+
+The scheduler's queued actions call the small functions here. A batch has no queue, and calls them by `apply_faults`.
+"""
+
+import numpy as np
+
+from emurail.laws.arrays import Integers, Record, Records, draw_bits, scramble
+from emurail.laws.compiling import lean
+from emurail.laws.rail.kernel.state import RailwayView
+
+
+@lean
+def draw_fault(key: int, part_id: int, tick: int, rate: Record) -> int:
+    """For how many ticks a train or a cell fails at this tick: mostly 0. It depends on nothing but the arguments."""
+    bits = draw_bits(key, part_id, tick)
+    if np.int64(bits >> np.uint64(11)) >= rate.odds:
+        return 0
+    return int(rate.shortest + np.int64(scramble(bits) % np.uint64(rate.longest - rate.shortest + 1)))
+
+
+@lean
+def draw_breakdowns(key: int, train_ids: Integers, first: int, rules: Records, out: Integers) -> None:
+    """Fill `out[tick - first, handle]` with the draws for the trains."""
+    for row in range(len(out)):
+        for handle in range(len(train_ids)):
+            out[row, handle] = draw_fault(key, train_ids[handle], first + row, rules[0].breakdowns)
+
+
+@lean
+def _draw_failure(key: int, cell: Record, tick: int, rules: Record) -> int:
+    return draw_fault(key, cell.id, tick, rules.switch_failures if cell.has_switch else rules.failures)
+
+
+@lean
+def draw_failures(key: int, cells: Records, first: int, rules: Records, out: Integers) -> None:
+    """Fill `out[tick - first, cell]` with the draws for the track."""
+    for row in range(len(out)):
+        for cell in range(len(cells)):
+            out[row, cell] = _draw_failure(key, cells[cell], first + row, rules[0])
+
+
+@lean
+def break_train(trains: Records, handle: int, tick: int, duration: int) -> bool:
+    """Break a train down, unless it is broken already. Returns whether it broke down."""
+    if trains[handle].broken_until > tick:
+        return False
+    trains[handle].broken_until = tick + duration
+    return True
+
+
+@lean
+def repair_train(trains: Records, handle: int) -> None:
+    """End a train's breakdown, if it has one."""
+    trains[handle].broken_until = 0
+
+
+@lean
+def downtime(train: Record, tick: int) -> int:
+    """For how many of the ticks after this one a train will be broken."""
+    return int(max(0, train.broken_until - tick - 1))
+
+
+@lean
+def set_failure(view: RailwayView, failed_until: Integers, cell: int, until: int) -> None:
+    """Close a cell until the tick of its repair. With 0, open it, unless an attribute keeps it closed."""
+    failed_until[cell] = until
+    for place in range(view.cells[cell].first_place, view.cells[cell].end_place):
+        resource = view.resources[view.places[place].resource]
+        resource.closed = resource.barred or until > 0
+
+
+@lean
+def fail_track(view: RailwayView, failed_until: Integers, cell: int, tick: int, duration: int) -> bool:
+    """Make a cell fail, unless it has failed already. Returns whether it failed."""
+    if failed_until[cell] > tick:
+        return False
+    set_failure(view, failed_until, cell, tick + duration)
+    return True
+
+
+@lean
+def apply_faults(view: RailwayView, failed_until: Integers, incidents: Records, train_ids: Integers) -> None:
+    """Apply this tick's scheduled faults and repairs, then the random faults, and then the repairs that are due."""
+    episode, trains, rules, tick = view.episodes[0], view.trains, view.rules[0], view.episodes[0].tick
+    while incidents[episode.incident].tick <= tick:
+        _apply_incident(view, failed_until, incidents[episode.incident])
+        episode.incident += 1
+
+    if rules.breakdowns.odds:
+        for handle in range(len(trains)):
+            duration = draw_fault(episode.breakdown_key, train_ids[handle], tick, rules.breakdowns)
+            if duration:
+                break_train(trains, handle, tick, duration)
+    for handle in range(len(trains)):
+        if trains[handle].broken_until == tick:
+            repair_train(trains, handle)
+
+    is_random = rules.failures.odds or rules.switch_failures.odds
+    for cell in range(min(episode.cells, len(failed_until))):
+        duration = _draw_failure(episode.failure_key, view.cells[cell], tick, rules) if is_random else 0
+        if duration:
+            fail_track(view, failed_until, cell, tick, duration)
+        if failed_until[cell] == tick:
+            set_failure(view, failed_until, cell, 0)
+
+
+@lean
+def _apply_incident(view: RailwayView, failed_until: Integers, incident: Record) -> None:
+    if incident.is_track and incident.duration:
+        fail_track(view, failed_until, incident.subject, view.episodes[0].tick, incident.duration)
+    elif incident.is_track:
+        set_failure(view, failed_until, incident.subject, 0)
+    elif incident.duration:
+        break_train(view.trains, incident.subject, view.episodes[0].tick, incident.duration)
+    else:
+        repair_train(view.trains, incident.subject)

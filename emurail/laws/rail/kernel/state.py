@@ -1,0 +1,72 @@
+"""The bundles of arrays that the kernel's functions are given."""
+
+from typing import NamedTuple
+
+from emurail.laws.arrays import Integers, Records
+from emurail.laws.compiling import lean
+
+BY_WORLD = ("episodes", "trains", "calls", "resources", "failed_until")
+
+
+class Railways(NamedTuple):
+    """The state of a batch of railways. A world that is run or served is a batch of one.
+
+    The arrays in `BY_WORLD` change, and have a row for each world. The others have a row for each map. Rows are padded
+    to the largest.
+    """
+
+    episodes: Records
+    trains: Records
+    calls: Records
+    resources: Records
+    failed_until: Integers  # By cell: the tick of its repair, or 0. Empty if no track in the batch can fail.
+    legs: Records
+    cells: Records
+    places: Records
+    distances: Integers  # [goal, place]
+    destinations: Integers  # [destination, place]: the distances to where dispatchers have sent trains.
+    rules: Records
+    incidents: Records
+    train_ids: Integers
+
+
+class RailwayView(NamedTuple):
+    """The rows of `Railways` that belong to one world."""
+
+    episodes: Records  # One record, as is `rules`. Numba cannot return a bare record in a tuple.
+    trains: Records
+    calls: Records
+    resources: Records
+    legs: Records
+    cells: Records
+    places: Records
+    distances: Integers
+    destinations: Integers
+    rules: Records
+
+
+class Workspace(NamedTuple):
+    """Scratch arrays for one thread, since the kernel allocates nothing."""
+
+    lists: Integers  # Three lists of handles.
+    routes: Integers  # Two routes, and a row of flags that are all 0 between calls.
+    events: Records  # What the last tick did. Empty where nobody reads them.
+
+
+@lean
+def view_of(railways: Railways, world: int) -> RailwayView:
+    """One world of a batch."""
+    episode = railways.episodes[world]
+    on = episode.map
+    return RailwayView(
+        railways.episodes[world : world + 1],
+        railways.trains[world, : episode.trains],
+        railways.calls[world],
+        railways.resources[world],
+        railways.legs[on],
+        railways.cells[on],
+        railways.places[on],
+        railways.distances[on],
+        railways.destinations[on],
+        railways.rules[on],
+    )

@@ -1,0 +1,73 @@
+"""One tick of one railway: the same for a run, a server, a batch and the Flatland interface."""
+
+from emurail.laws.arrays import Record, Records
+from emurail.laws.compiling import lean
+from emurail.laws.rail.kernel.faults import apply_faults
+from emurail.laws.rail.kernel.movement import move_trains, ordered_move
+from emurail.laws.rail.kernel.orders import finish_route_order, steer
+from emurail.laws.rail.kernel.records import REVERSE, Dispatch, Move, Order, TrainEvent, viewpoint
+from emurail.laws.rail.kernel.reversing import try_to_reverse
+from emurail.laws.rail.kernel.state import Railways, Workspace, view_of
+
+MOST_EVENTS = 4  # For one train in one tick.
+
+
+@lean
+def tick_railway(railways: Railways, world: int, workspace: Workspace) -> int:
+    """Advance one world by a tick: faults and repairs, reversals, dispatchers' orders, and then movement.
+
+    Each train's `move` has been set by the caller. Returns how many events it has written to `workspace.events`.
+    """
+    view, events, count = view_of(railways, world), workspace.events, 0
+    episode, trains = view.episodes[0], view.trains
+    episode.tick += 1
+    # Under the scheduler these are actions in its queue, which operators can list and cancel, and they have run.
+    if not episode.is_scheduled:
+        on = episode.map
+        apply_faults(view, railways.failed_until[world], railways.incidents[on], railways.train_ids[on])
+
+    has_orders = False
+    for handle in range(len(trains)):
+        train = trains[handle]
+        if train.move == REVERSE:
+            train.move = Move.STOP
+            outcome = try_to_reverse(train, view.places, episode.tick, view.rules[0].reversing)
+            count = _note(events, count, TrainEvent.REVERSAL.value, handle, train, outcome)
+        if train.dispatch != Dispatch.NONE:
+            steer(view, train, workspace.routes)
+            has_orders = True
+
+    episode.arrived += move_trains(
+        trains, view.legs, view.calls, view.places, view.resources, view.rules[0], episode.tick, workspace.lists
+    )
+
+    if has_orders or len(events):
+        for handle in range(len(trains)):
+            train = trains[handle]
+            if train.event != TrainEvent.NONE and train.event != TrainEvent.ADVANCED:
+                count = _note(events, count, train.event, handle, train, 0)
+            if train.called_at == episode.tick:
+                count = _note(events, count, TrainEvent.CALLED.value, handle, train, 0)
+            if finish_route_order(view, train):
+                count = _note(events, count, TrainEvent.ROUTE_FINISHED.value, handle, train, 0)
+    return count
+
+
+@lean
+def _note(events: Records, count: int, kind: int, handle: int, train: Record, value: int) -> int:
+    """Append an event, if there is room for events. Returns how many there are then."""
+    if count == len(events):
+        return count
+    event = events[count]
+    event.kind, event.train, event.place, event.value = kind, handle, train.place, value
+    return count + 1
+
+
+@lean
+def apply_orders(railways: Railways, world: int, workspace: Workspace) -> None:
+    """Give each train, ahead of the tick, the move that its dispatcher's order or its cab's standing order makes."""
+    view = view_of(railways, world)
+    for train in view.trains:
+        steer(view, train, workspace.routes)
+        if train.order != Order.NONE and train.move == Move.NOTHING:
+            train.move = ordered_move(train, view.places[viewpoint(train)])
