@@ -8,7 +8,7 @@ from emurail.language import forms
 from emurail.language.dialect import dialect_of, registered_laws
 from emurail.language.problems import Problems, Source, WorldError
 from emurail.language.syntax import BadValue, parse
-from emurail.laws.rail import tiles
+from emurail.laws.rail.model import tiles
 from emurail.laws.written.functions import FUNCTIONS
 
 TOKEN = re.compile(r'#[^\n]*|"""[\s\S]*?"""|"(?:[^"\\\n]|\\.)*"|[{}(),]|[^\s{}(),"#]+')

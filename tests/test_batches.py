@@ -271,7 +271,7 @@ def test_a_batch_that_the_system_has_no_memory_for_is_refused(monkeypatch):
     def room_for(maps, worlds):
         raise MemoryError
 
-    monkeypatch.setattr("emurail.laws.rail.batching.Maps.room_for", room_for)
+    monkeypatch.setattr("emurail.laws.rail.model.batch.Maps.room_for", room_for)
     with pytest.raises(emurail.EmurailError, match="not enough memory for 1,000 of these worlds"):
         emurail.batch_env("first", 1000)
 

@@ -18,7 +18,7 @@ from emurail.flatland.course.cases import Journey, read_case
 from emurail.flatland.course.generating import LEVELS, case_files, pickled_case
 from emurail.flatland.course.running import episode_of
 from emurail.flatland.scenario import MalfunctionParameters
-from emurail.laws.rail.tiles import CODES, EAST, WEST
+from emurail.laws.rail.model.tiles import CODES, EAST, WEST
 
 COURSE = Path(__file__).parents[2] / "shared/planning/course"
 real = pytest.mark.skipif(not COURSE.is_dir(), reason="The course's own files are not in the repository")

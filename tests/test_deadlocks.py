@@ -4,7 +4,7 @@ import pytest
 from conftest import FAULTS, command, finish, line, load_text, step, traced, train, write
 
 import emurail
-from emurail.laws.rail import cab
+from emurail.laws.rail.display import status_text
 
 
 def test_a_breakdown_on_a_switch_raises_no_alarm():
@@ -25,7 +25,7 @@ def test_trains_that_pass_normally_are_never_said_to_be_in_a_deadlock():
     (view,) = (each for each in simulation.world.views() if each.details(simulation.part("red")))
     while not simulation.ended:
         simulation.step()
-        assert "deadlock" not in str(view.details(simulation.part("red"))) + cab.why(simulation.part("blue"))
+        assert "deadlock" not in str(view.details(simulation.part("red"))) + status_text.why(simulation.part("blue"))
 
 
 def test_the_count_is_the_same_after_a_save():

@@ -4,7 +4,7 @@ import pytest
 from conftest import Script, at, finish, line, load_text, resumes_alike, step, train
 
 import emurail
-from emurail.laws.rail import cab
+from emurail.laws.rail.display import status_text
 
 LOOP = """
 ....┌───┐.......
@@ -33,7 +33,7 @@ def test_hold_stands_until_it_is_replaced():
     simulation, script = ordered("run", None, None, "hold", *[None] * 16, "run")
     assert at(step(simulation, 20), "a") == (1, 2)
     assert "A stands at 1,2, as ordered." in script.heard
-    assert cab.why(simulation.part("a")) == "A stands as ordered: hold."
+    assert status_text.why(simulation.part("a")) == "A stands as ordered: hold."
     assert finish(simulation)["arrived"] == 1
 
 

@@ -5,7 +5,7 @@ from conftest import Script, at, finish, line, load_text, resumes_alike, step, t
 from test_dispatching import LOOP
 
 import emurail
-from emurail.laws.rail import cab
+from emurail.laws.rail.display import status_text
 from emurail.laws.rail.laws import railway_of
 
 FAILURE = "CELL weak { AT 1,6 }  SCHEDULE { AT 2  DO failure  ON weak  FOR 40 }"
@@ -23,7 +23,7 @@ def on_the_loop(*more, control="greedy", world="", **options):
 def test_a_failure_holds_trains_until_its_scheduled_repair():
     simulation = step(on_the_loop(FAILURE), 10)
     assert [(queued.due, queued.action.verb) for queued in simulation.world.queue()] == [(42, "repair-track")]
-    assert cab.why(simulation.part("a")) == "A is held, as the track at weak has failed, until tick 42."
+    assert status_text.why(simulation.part("a")) == "A is held, as the track at weak has failed, until tick 42."
     assert (arrival(on_the_loop()), arrival(simulation)) == (13, 48)
 
 
@@ -72,7 +72,7 @@ def test_a_train_dwells_at_its_stop(world, stop, tick, control):
 def test_no_driver_can_cut_a_dwell_short():
     text = line(train("a", "0,1", "0,9", "STOP 0,4"), world="DWELL 9")
     simulation = step(load_text(text, controller=Script("approach", *[None] * 6, "forward")), 12)
-    assert cab.why(simulation.part("a")) == "A dwells, and can go at tick 15."
+    assert status_text.why(simulation.part("a")) == "A dwells, and can go at tick 15."
 
 
 @pytest.mark.parametrize(("world", "place"), [("", (0, 3)), ("REVERSING 4", (0, 2))])
@@ -125,4 +125,6 @@ def test_the_planner_backs_a_whole_queue_out():
 
 
 def test_the_cab_shows_failed_track_ahead():
-    assert "Ahead, the track at weak has failed, until tick 42." in cab.status(step(on_the_loop(FAILURE), 3).part("a"))
+    assert "Ahead, the track at weak has failed, until tick 42." in status_text.status(
+        step(on_the_loop(FAILURE), 3).part("a")
+    )

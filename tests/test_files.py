@@ -8,12 +8,12 @@ from conftest import LOOP, LOOP_TEXT, edited, finish, load_text, write
 
 import emurail
 from emurail.language.sources import bundled_worlds
-from emurail.laws.rail import picture
+from emurail.laws.rail.display import text_map
 from emurail.laws.rail.laws import railway_of
 
 
 def drawn(simulation, zone=1):
-    return picture.exact_rows(railway_of(simulation.world).track, zone)
+    return text_map.exact_rows(railway_of(simulation.world).track, zone)
 
 
 def track(*rows, more=""):

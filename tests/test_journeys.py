@@ -4,7 +4,7 @@ import pytest
 from conftest import FAULTS, Script, finish, line, load_text, resumes_alike, step, traced, train
 
 import emurail
-from emurail.laws.rail import cab
+from emurail.laws.rail.display import status_text
 
 
 def test_a_slow_train_calls_once_at_a_stop():
@@ -36,12 +36,12 @@ def test_an_ordered_train_calls_at_the_stops_on_its_way(orders):
 
 def test_an_order_to_the_track_beside_a_stop_is_obeyed():
     simulation = step(emurail.load(FAULTS / "route-skips-stop.emud", controller=Script("siding 1,6")), 20)
-    assert cab.why(simulation.part("up")) == "Up stands as ordered: siding 1,6."
+    assert status_text.why(simulation.part("up")) == "Up stands as ordered: siding 1,6."
 
 
 def test_a_return_journey_waits_for_dwelling_and_reversing():
     simulation = step(emurail.load(FAULTS / "turnaround-takes-no-time.emud"), 20)
-    assert cab.why(simulation.part("t")) == "T is turning round, and can go at tick 41."
+    assert status_text.why(simulation.part("t")) == "T is turning round, and can go at tick 41."
     assert resumes_alike(simulation, 20) and not simulation.part("t").is_on_map
     assert step(simulation, 1).part("t").is_on_map
 

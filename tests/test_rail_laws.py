@@ -4,7 +4,7 @@ import pytest
 from conftest import Script, finish, load_text, step, write
 
 import emurail
-from emurail.laws.rail import cab
+from emurail.laws.rail.display import status_text
 
 LINE = """
 WORLD { LAWS rail  LIMIT 100  ATTRIBUTES { log "" } }
@@ -47,7 +47,7 @@ def test_the_planner_keeps_a_train_off_the_line_until_its_only_way_opens():
 def test_a_train_waits_before_closed_track_until_it_opens():
     simulation = step(load_text(LINE + CLOSURE, controller="greedy"), 20)
     assert simulation.part("goods").location.position == (0, 6)
-    assert cab.why(simulation.part("goods")) == "Goods is held, as the track at 0,7 is closed."
+    assert status_text.why(simulation.part("goods")) == "Goods is held, as the track at 0,7 is closed."
     simulation.save("save")
     assert finish(simulation)["makespan"] == finish(emurail.load("save"))["makespan"] == 33
 

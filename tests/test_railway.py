@@ -6,7 +6,7 @@ import pytest
 from conftest import LOOP, Script, edited, finish, line, load_text, step, train
 
 import emurail
-from emurail.laws.rail import cab
+from emurail.laws.rail.display import status_text
 from emurail.rail import TrainState
 
 
@@ -125,7 +125,7 @@ def test_the_trace_tells_of_plans_breakdowns_and_blocking():
 
 def test_why_names_the_train_for_which_the_planner_holds_one():
     simulation = load_text(line(train("a", "0,1", "0,10", control="planner"), train("b", "0,10", "0,1", "", "planner")))
-    assert cab.why(step(simulation, 4).part("b")).startswith("B is held by planner for a, which goes first")
+    assert status_text.why(step(simulation, 4).part("b")).startswith("B is held by planner for a, which goes first")
 
 
 def test_a_start_that_only_looks_like_an_identifier_is_a_problem_of_the_file():

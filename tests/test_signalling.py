@@ -7,7 +7,7 @@ import pytest
 from conftest import at, command, finish, line, load_text, resumes_alike, step, train, write
 
 import emurail
-from emurail.laws.rail import cab
+from emurail.laws.rail.display import status_text
 from emurail.laws.rail.laws import railway_of
 
 LOOPS = """
@@ -39,7 +39,9 @@ def test_the_interlock_stops_a_head_on_in_one_section(settings, arrived):
 def test_why_names_the_train_for_which_the_interlock_holds_one():
     simulation = step(under("INTERLOCK yes", *FACING), 7)
     assert at(simulation, "west") == (0, 16)
-    assert cab.why(simulation.part("west")).startswith("West is held by the interlock for east, which is moving")
+    assert status_text.why(simulation.part("west")).startswith(
+        "West is held by the interlock for east, which is moving"
+    )
 
 
 def test_a_ring_over_two_sections_stays_possible():
@@ -108,10 +110,10 @@ def test_a_ring_of_two_is_named_with_its_cells_and_its_queue():
     simulation = step(under("", *trains, drawing="╶──────────╴"), 12)
     (alarm,) = simulation.world.alarms()
     assert (alarm["trains"], alarm["cells"], alarm["behind"]) == (["a", "b"], ["0,5", "0,6"], ["c"])
-    assert cab.why(simulation.part("a")).startswith(
+    assert status_text.why(simulation.part("a")).startswith(
         "A is in a deadlock: a at 0,5 waits for b at 0,6, which waits for a."
     )
-    assert cab.why(simulation.part("c")).startswith("C is queued behind a deadlock")
+    assert status_text.why(simulation.part("c")).startswith("C is queued behind a deadlock")
 
 
 @pytest.mark.parametrize("size", [4, 6])
@@ -122,7 +124,7 @@ def test_a_full_circle_is_a_deadlock_only_where_trains_move_in_turn(size):
     assert len(set(alarm["cells"])) == size
     broken = step(under("", *trains, "SCHEDULE { AT 3  DO breakdown  ON t2  FOR 9 }", drawing=drawing), 5)
     assert broken.world.alarms() == []
-    assert "no deadlock, but a queue behind t2, which is broken down" in cab.why(broken.part("t0"))
+    assert "no deadlock, but a queue behind t2, which is broken down" in status_text.why(broken.part("t0"))
     assert finish(broken)["arrived"] == size
 
 
@@ -138,7 +140,9 @@ def test_a_queue_behind_a_breakdown_is_no_ring():
     breakdown = "SCHEDULE { AT 4  DO breakdown  ON c  FOR 30 }"
     simulation = step(under("DEADLOCK-ENDS yes", *trains, breakdown, drawing="╶──────────╴"), 20)
     assert (simulation.world.alarms(), simulation.ended) == ([], None)
-    assert cab.why(simulation.part("a")).endswith("a queue behind c, which is broken down at 0,4 until tick 34.")
+    assert status_text.why(simulation.part("a")).endswith(
+        "a queue behind c, which is broken down at 0,4 until tick 34."
+    )
 
 
 def test_a_run_can_end_at_a_deadlock_and_reports_it():

@@ -8,11 +8,11 @@ import numpy as np
 from emurail.envs.engine import Bounds, Observer
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats, Integers
-from emurail.laws.rail.batching import Maps
-from emurail.laws.rail.kernel.sights import CHANNELS, see_pictures, see_trees
+from emurail.laws.rail.kernel.observations import CHANNELS, observe_images, observe_trees
 from emurail.laws.rail.kernel.state import Railways
-from emurail.laws.rail.kernel.trees import FEATURES
-from emurail.laws.rail.tiles import HEADINGS
+from emurail.laws.rail.kernel.tree_observation import FEATURES
+from emurail.laws.rail.model.batch import BatchMaps
+from emurail.laws.rail.model.tiles import HEADINGS
 
 DEEPEST_TREE = 6
 LARGEST = float(np.finfo(np.float32).max)
@@ -62,7 +62,7 @@ class Window:
 NAMED = {"tree": Tree(), "raw-tree": Tree(normalised=False), "global": Global(), "window": Window()}
 
 
-def rail_observer(observation: object, maps: Maps, railways: Railways, threads: int) -> Observer:
+def rail_observer(observation: object, maps: BatchMaps, railways: Railways, threads: int) -> Observer:
     name = "tree" if observation == "default" else observation
     kind = NAMED.get(name.casefold().replace("_", "-")) if isinstance(name, str) else name
     if isinstance(kind, Tree):
@@ -77,7 +77,7 @@ def _paths(node: str, depth: int) -> list[str]:
 
 
 class _Trees(Observer):
-    def __init__(self, tree: Tree, maps: Maps, railways: Railways, threads: int) -> None:
+    def __init__(self, tree: Tree, maps: BatchMaps, railways: Railways, threads: int) -> None:
         nodes = len(_paths("tree", tree.depth))
         self.shape = (nodes * FEATURES,)
         self._tree, self.cost = tree, maps.most_trains * nodes * FEATURES
@@ -92,11 +92,11 @@ class _Trees(Observer):
         return tuple(f"{node}.{feature}" for node in _paths("tree", self._tree.depth) for feature in FEATURE_NAMES)
 
     def see(self, worlds: Integers, out: Floats, thread: int) -> None:
-        see_trees(*self._arguments, self._desks[thread], worlds, out)
+        observe_trees(*self._arguments, self._desks[thread], worlds, out)
 
 
 class _Pictures(Observer):
-    def __init__(self, kind: Global | Window, maps: Maps, railways: Railways, threads: int) -> None:
+    def __init__(self, kind: Global | Window, maps: BatchMaps, railways: Railways, threads: int) -> None:
         sides = (2 * kind.radius + 1,) * 2 if isinstance(kind, Window) else maps.sheets.shape[1:]
         self.shape = (*sides, CHANNELS)
         self.cost = maps.most_trains * math.prod(self.shape)
@@ -110,4 +110,4 @@ class _Pictures(Observer):
         return CHANNEL_NAMES
 
     def see(self, worlds: Integers, out: Floats, thread: int) -> None:
-        see_pictures(*self._arguments, self._desks[thread], worlds, out)
+        observe_images(*self._arguments, self._desks[thread], worlds, out)

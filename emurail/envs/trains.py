@@ -12,16 +12,23 @@ from emurail.envs.observations import rail_observer
 from emurail.envs.scheduled import Mirrored, Runs, Stage, metric_names, report
 from emurail.language.reading import NO_CONTROL
 from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Records, read_only
-from emurail.laws.rail.batching import Incident, Maps, Start, bytes_by_world, deadlock_scratch, workspace_for
 from emurail.laws.rail.kernel.episodes import METRICS, measure_episode, step_worlds
+from emurail.laws.rail.kernel.observations import open_moves
 from emurail.laws.rail.kernel.records import UNREACHABLE, Move, TrainState
-from emurail.laws.rail.kernel.sights import open_moves
 from emurail.laws.rail.laws import railway_of
-from emurail.laws.rail.metrics import closing_rewards, named_metrics, seats_of
-from emurail.laws.rail.panel import SHOWN
-from emurail.laws.rail.parts import Cell, Train
-from emurail.laws.rail.stock import viewpoints
-from emurail.laws.rail.track import heading_of
+from emurail.laws.rail.model.arrays import viewpoints
+from emurail.laws.rail.model.batch import (
+    BatchMaps,
+    EpisodeStart,
+    Incident,
+    bytes_by_world,
+    deadlock_scratch,
+    workspace_for,
+)
+from emurail.laws.rail.model.grid import heading_of
+from emurail.laws.rail.model.railway import Cell, Train
+from emurail.laws.rail.operations.metrics import closing_rewards, named_metrics, seats_of
+from emurail.laws.rail.operations.panel import SHOWN
 from emurail.world.parts import Element, Part
 from emurail.world.world import World
 
@@ -78,7 +85,7 @@ def beyond_the_kernel(world: World) -> list[str]:
     return [*extras, "DEADLOCK-ENDS"] if railway.settings.deadlock_ends else extras
 
 
-def start_of(world: World) -> Start:
+def start_of(world: World) -> EpisodeStart:
     """How a world's episodes begin, with the faults and repairs in its queue."""
     railway, incidents = railway_of(world), []
     for queued in world.queue():
@@ -96,17 +103,17 @@ def start_of(world: World) -> Start:
         elif queued.due != repaired_at:  # The kernel ends a fault by itself, unless it has been repaired early.
             incidents.append(Incident(queued.due, 0, index, is_track))
     train_ids = [train.id for train in railway.fleet]
-    return Start(railway, world.tick, world.limit, train_ids, incidents, seats_of(railway))
+    return EpisodeStart(railway, world.tick, world.limit, train_ids, incidents, seats_of(railway))
 
 
 class Trains(Engine):
     """Without a scheduler: every world is a row of the same arrays."""
 
-    def __init__(self, starts: Sequence[Start], agents: Sequence[str], size: int, threads: int) -> None:
+    def __init__(self, starts: Sequence[EpisodeStart], agents: Sequence[str], size: int, threads: int) -> None:
         super().__init__(size, agents)
         can_reverse = any(start.stock.settings.reversing for start in starts)
         self.actions = [(*MOVES, "reverse") if can_reverse else MOVES] * len(agents)
-        self.maps, self.threads = Maps(starts), threads
+        self.maps, self.threads = BatchMaps(starts), threads
         self.cost = TRAIN_STEP * len(agents)
         check_room(f"{size:,} of these worlds", size * sum(rows[0].nbytes for rows in bytes_by_world(self.maps.starts)))
         self.railways = self.maps.room_for(size)

@@ -7,7 +7,7 @@ from typing import Any
 
 from emurail.errors import EmurailError
 from emurail.flatland.scenario import Cell
-from emurail.laws.rail.tiles import OFFSETS, opposite
+from emurail.laws.rail.model.tiles import OFFSETS, opposite
 
 
 class RailEnvActions(IntEnum):

@@ -12,7 +12,7 @@ from emurail.flatland.layout import service_of, waypoints_of
 from emurail.flatland.maps import DistanceMap
 from emurail.flatland.scenario import Agent, Cell, Configuration, Times, Waypoint
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
-from emurail.laws.rail.timetable import Service
+from emurail.laws.rail.model.timetable import Service
 
 
 class SpeedCounter:

@@ -9,12 +9,12 @@ import numpy as np
 
 from emurail.flatland.layout import set_motion
 from emurail.laws.arrays import NEVER, outcomes_for
-from emurail.laws.rail.batching import Maps, Start, workspace_for
 from emurail.laws.rail.kernel.episodes import REPORT, report_changes, step_worlds
 from emurail.laws.rail.kernel.faults import break_train
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
-from emurail.laws.rail.stock import Stock
-from emurail.laws.rail.timetable import Settings
+from emurail.laws.rail.model.arrays import RailArrays
+from emurail.laws.rail.model.batch import BatchMaps, EpisodeStart, workspace_for
+from emurail.laws.rail.model.timetable import RailSettings
 
 V = TypeVar("V")
 STATES, DONE = tuple(TrainState), TrainState.DONE.value
@@ -32,7 +32,7 @@ class Memo(dict[int, V]):
 
 
 class Episode:
-    def __init__(self, stock: Stock, step: int, limit: int | None, malfunctions: Sequence[int]) -> None:
+    def __init__(self, stock: RailArrays, step: int, limit: int | None, malfunctions: Sequence[int]) -> None:
         self.stock, self.step, self._limit = stock, step, limit
         self.malfunctions = list(malfunctions)  # How many each train has had.
         self.states: dict[int, TrainState] = {}  # By handle, as are the next three.
@@ -48,7 +48,7 @@ class Episode:
     def _lay_out(self) -> None:
         """The batch is a view of the stock's own arrays."""
         trains = self.stock.trains
-        self.maps = Maps([Start(self.stock, self.step, self._limit, range(len(trains)))])
+        self.maps = BatchMaps([EpisodeStart(self.stock, self.step, self._limit, range(len(trains)))])
         self.railways, self._outcomes = self.maps.starts, outcomes_for(1, len(trains))
         self.configurations = Memo(self.stock.track.square_and_heading)
         self._known, self._changes = np.full(len(trains), NOWHERE, REPORT), np.zeros(len(trains), REPORT)
@@ -81,7 +81,7 @@ class Episode:
     def limit(self, limit: int | None) -> None:
         self._limit, self.railways.episodes["limit"] = limit, NEVER if limit is None else min(limit, NEVER)
 
-    def adopt(self, settings: Settings) -> None:
+    def adopt(self, settings: RailSettings) -> None:
         """Carry on with another acceleration, braking or reward factors."""
         progresses = [self.progress(handle) for handle in range(len(self.speeds))]
         self.stock.adopt(settings)

@@ -13,11 +13,11 @@ from emurail.flatland.scenario import Luck, MalfunctionParameters, Scenario
 from emurail.language.folders import write_file
 from emurail.language.schema import couple_name
 from emurail.laws.prose import counted, some
-from emurail.laws.rail import tiles
 from emurail.laws.rail.laws import RailLaws, railway_of
-from emurail.laws.rail.railway import Railway
-from emurail.laws.rail.timetable import Settings
-from emurail.laws.rail.track import GridLayout
+from emurail.laws.rail.model import tiles
+from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.railway import Railway
+from emurail.laws.rail.model.timetable import RailSettings
 from emurail.world.world import World
 
 
@@ -60,7 +60,7 @@ def _obstacles(railway: Railway) -> list[str]:
 
 
 def _losses(railway: Railway, scenario: Scenario) -> list[str]:
-    world, settings, usual, fleet = railway.world, railway.settings, Settings(), railway.fleet
+    world, settings, usual, fleet = railway.world, railway.settings, RailSettings(), railway.fleet
     names = (
         "acceleration",
         "braking",

@@ -9,15 +9,15 @@ from emurail.flatland.malfunctions import fixed_breakdowns
 from emurail.flatland.scenario import Scenario
 from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.kernel.records import UNREACHABLE
-from emurail.laws.rail.language.forms import OPEN_ENDS, UNREACHABLE_TARGETS
-from emurail.laws.rail.language.sketch import Breakdown, Sketch
-from emurail.laws.rail.stock import measure
-from emurail.laws.rail.timetable import Breakdowns, Service, Settings, limit_for
-from emurail.laws.rail.track import GridLayout
+from emurail.laws.rail.language.fields import OPEN_ENDS, UNREACHABLE_TARGETS
+from emurail.laws.rail.language.generated_railway import GeneratedRailway, ScheduledBreakdown
+from emurail.laws.rail.model.arrays import measure_goals
+from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, Service, limit_for
 
 
 def blueprint_of(
-    scenario: Scenario, name: str, draw_afresh: bool = False, settings: Settings | None = None
+    scenario: Scenario, name: str, draw_afresh: bool = False, settings: RailSettings | None = None
 ) -> Blueprint:
     """A scenario as a world.
 
@@ -30,19 +30,21 @@ def blueprint_of(
     is_fixed = rate and scenario.luck.state and not (draw_afresh or scenario.under_way)
     law, scheduled = Breakdowns(), []
     if scenario.script is not None:
-        scheduled = [Breakdown(step, *each) for step, struck in sorted(scenario.script.items()) for each in struck]
+        scheduled = [
+            ScheduledBreakdown(step, *each) for step, struck in sorted(scenario.script.items()) for each in struck
+        ]
     elif is_fixed:
         scheduled = fixed_breakdowns(scenario, limit)
     elif rate:
         law = Breakdowns(short_fraction(rate), least + 1, most + 1)
     # Flatland names no stations, so each cell at which a journey ends becomes one.
     ends = sorted({place // 4 for service in services for place in service.workings[0].legs[-1].places})
-    sketch = Sketch(
+    sketch = GeneratedRailway(
         name=name,
         track=track,
         stations={f"Station {_letters(number)}": [cell] for number, cell in enumerate(ends)},
         services=services,
-        settings=replace(settings or Settings(), breakdowns=law, allowed=_allowances(track, services)),
+        settings=replace(settings or RailSettings(), breakdowns=law, allowed=_allowances(track, services)),
         limit=limit,
         breakdowns=scheduled,
         speeds={handle: agent.speed for handle, agent in enumerate(agents) if agent.speed != agent.top_speed},
@@ -72,7 +74,7 @@ def _letters(number: int) -> str:
 
 
 def _allowances(track: GridLayout, services: Sequence[Service]) -> frozenset[str]:
-    goals, distances = measure(track, services)
+    goals, distances = measure_goals(track, services)
     unreachable = any(
         distances[goals[leg.places], list(origins)].min(initial=UNREACHABLE) == UNREACHABLE
         for (working,) in (service.workings for service in services)

@@ -10,9 +10,9 @@ from emurail.flatland.scenario import Agent, Call, Luck, Scenario, Standing, Sto
 from emurail.language.values import LAST_TICK
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import LARGEST_UNIT, NOWHERE, TrainState
-from emurail.laws.rail.stock import Stock
-from emurail.laws.rail.timetable import Leg, Service, Working
-from emurail.laws.rail.track import GridLayout
+from emurail.laws.rail.model.arrays import RailArrays
+from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.timetable import Leg, Service, Trip
 
 
 def places_of(track: GridLayout, waypoints: Iterable[Waypoint]) -> tuple[int, ...]:
@@ -27,12 +27,12 @@ def places_of(track: GridLayout, waypoints: Iterable[Waypoint]) -> tuple[int, ..
     return tuple(sorted(found))
 
 
-def waypoints_of(track: GridLayout, working: Working) -> list[list[Waypoint]]:
+def waypoints_of(track: GridLayout, working: Trip) -> list[list[Waypoint]]:
     groups = [(working.start,), *(leg.places for leg in working.legs)]
     return [[Waypoint(*track.square_and_heading(place)) for place in places] for places in groups]
 
 
-def times_of(working: Working) -> tuple[list[int | None], list[int | None]]:
+def times_of(working: Trip) -> tuple[list[int | None], list[int | None]]:
     """The earliest departure from each waypoint, and the latest arrival at it."""
     departures = [working.departure, *(leg.departure for leg in working.legs[:-1]), None]
     return departures, [None, *(sys.maxsize if leg.deadline == NEVER else leg.deadline for leg in working.legs)]
@@ -54,16 +54,16 @@ def service_of(track: GridLayout, handle: int, agent: Agent) -> Service:
         for stop, group in enumerate(stops, 1)
     ]
     legs.append(Leg(places_of(track, target), _time(agent.arrivals, -1, NEVER)))
-    return Service(agent.top_speed, (Working(starts[0], _time(agent.departures, 0, 0), tuple(legs)),))
+    return Service(agent.top_speed, (Trip(starts[0], _time(agent.departures, 0, 0), tuple(legs)),))
 
 
-def set_motion(stock: Stock, handle: int, speed: Fraction, progress: Fraction) -> None:
+def set_motion(stock: RailArrays, handle: int, speed: Fraction, progress: Fraction) -> None:
     if not 0 <= progress < 1 or stock.settings.unit(stock.services[handle].speed, speed, progress) > LARGEST_UNIT:
         raise EmurailError(f"the speed and progress of train {handle} cannot be kept exactly. Give them as fractions.")
     stock.set_motion(handle, speed, progress)
 
 
-def stand(stock: Stock, handle: int, agent: Agent, step: int) -> None:
+def stand(stock: RailArrays, handle: int, agent: Agent, step: int) -> None:
     """Put a train that is waiting for its start as its agent stands."""
     now, record = agent.standing, stock.trains[handle]
     set_motion(stock, handle, agent.speed, now.progress if now else Fraction(0))
@@ -82,7 +82,7 @@ def stand(stock: Stock, handle: int, agent: Agent, step: int) -> None:
         _restore_stops(stock, handle, now.stops)
 
 
-def _restore_stops(stock: Stock, handle: int, stops: StopRecord) -> None:
+def _restore_stops(stock: RailArrays, handle: int, stops: StopRecord) -> None:
     train = stock.trains[handle]
     train["leg"] = train["first_leg"] + stops.passed
     if train["state"] != TrainState.DONE:
@@ -95,7 +95,7 @@ def _restore_stops(stock: Stock, handle: int, stops: StopRecord) -> None:
                 record["late"], record["early"] = call.late, call.early
 
 
-def _stop_record(stock: Stock, handle: int) -> StopRecord:
+def _stop_record(stock: RailArrays, handle: int) -> StopRecord:
     train = stock.trains[handle]
     calls = [
         Call(stop, stock.track.square_and_heading(place), *visit)
@@ -105,7 +105,7 @@ def _stop_record(stock: Stock, handle: int) -> StopRecord:
     return StopRecord(calls, int(train["leg"] - train["first_leg"]), int(train["entered"]))
 
 
-def _agents_of(stock: Stock, step: int, malfunctions: Sequence[int], old_places: Sequence[int]) -> list[Agent]:
+def _agents_of(stock: RailArrays, step: int, malfunctions: Sequence[int], old_places: Sequence[int]) -> list[Agent]:
     """Each train's present working, with the times that it has now, and how it stands."""
     agents = []
     for handle, (service, train) in enumerate(zip(stock.services, stock.trains, strict=True)):
@@ -113,7 +113,7 @@ def _agents_of(stock: Stock, step: int, malfunctions: Sequence[int], old_places:
             Leg(tuple(stock.calls_in(leg)["place"].tolist()), *stock.legs[["deadline", "departure"]][leg].item())
             for leg in range(train["first_leg"], train["last_leg"] + 1)
         ]
-        working = Working(int(train["start"]), int(train["departure"]), tuple(legs))
+        working = Trip(int(train["start"]), int(train["departure"]), tuple(legs))
         speed, progress = (Fraction(int(train[name]), int(train["unit"])) for name in ("speed", "progress"))
         state, place = TrainState(train["state"]), int(train["place"])
         old_place = old_places[handle] if old_places else NOWHERE
@@ -132,7 +132,7 @@ def _agents_of(stock: Stock, step: int, malfunctions: Sequence[int], old_places:
 
 
 def scenario_of(
-    stock: Stock,
+    stock: RailArrays,
     step: int,
     limit: int | None,
     luck: Luck,

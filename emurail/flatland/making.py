@@ -20,7 +20,7 @@ from emurail.flatland.rewards import factors_of, has_default_rules
 from emurail.language.blueprint import Blueprint
 from emurail.language.folders import write_file
 from emurail.laws.prose import listed, some
-from emurail.laws.rail.timetable import Settings
+from emurail.laws.rail.model.timetable import RailSettings
 
 FilePath = str | os.PathLike[str]
 
@@ -100,7 +100,7 @@ def world_of(source: Any, random_breakdowns: bool = True) -> Blueprint:
     """A file or a live environment as a world, as `emurail import` makes it, for `load` or a batch to take."""
     is_file = isinstance(source, str | os.PathLike)
     scenario = read_scenario(source) if is_file else scenario_in(source)
-    settings, losses = Settings(), losses_of_import(scenario, str(source) if is_file else "The environment")
+    settings, losses = RailSettings(), losses_of_import(scenario, str(source) if is_file else "The environment")
     if not is_file:
         acceleration, braking = changes_of_speed(source)
         settings = replace(settings, acceleration=acceleration, braking=braking)

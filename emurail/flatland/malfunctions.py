@@ -11,7 +11,7 @@ from numpy.random import RandomState
 from emurail.errors import EmurailError
 from emurail.flatland.reading import checked_law, read_scenario
 from emurail.flatland.scenario import GeneratorState, Luck, MalfunctionParameters, Scenario
-from emurail.laws.rail.language.sketch import Breakdown
+from emurail.laws.rail.language.generated_railway import ScheduledBreakdown
 
 POOL = 1_000_000  # Flatland draws this many numbers once, and goes round them.
 MOST_BREAKDOWNS = 1_000_000
@@ -91,7 +91,7 @@ def no_malfunction_generator() -> tuple[ParamMalfunctionGen, MalfunctionParamete
     return malfunction_from_params(MalfunctionParameters())
 
 
-def fixed_breakdowns(scenario: Scenario, steps: int) -> list[Breakdown]:
+def fixed_breakdowns(scenario: Scenario, steps: int) -> list[ScheduledBreakdown]:
     """Those that take effect in the first `steps` steps."""
     luck, trains = scenario.luck, len(scenario.agents)
     if steps * trains * max(-math.expm1(-luck.law.malfunction_rate), 1 / POOL) > MOST_BREAKDOWNS:
@@ -101,5 +101,5 @@ def fixed_breakdowns(scenario: Scenario, steps: int) -> list[Breakdown]:
         step, handle = draw // trains + 1, draw % trains
         if step >= sound_from[handle]:
             sound_from[handle] = step + duration
-            breakdowns.append(Breakdown(step, handle, duration))
+            breakdowns.append(ScheduledBreakdown(step, handle, duration))
     return breakdowns

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from emurail.errors import EmurailError
 from emurail.flatland.actions import RailEnvActions
 from emurail.flatland.episode import Episode
-from emurail.laws.rail.kernel import sights
-from emurail.laws.rail.kernel.marks import predict
+from emurail.laws.rail.kernel import observations
+from emurail.laws.rail.kernel.occupancy import predict
 from emurail.laws.rail.kernel.records import NOWHERE
-from emurail.laws.rail.kernel.trees import NODE
+from emurail.laws.rail.kernel.tree_observation import NODE
 
 Array = NDArray[np.float64]
 
@@ -91,16 +91,18 @@ class GlobalObsForRailEnv(ObservationBuilder):
 
     def reset(self, env: Any = None) -> None:
         super().reset(env)
-        bits = np.arange(sights.RAIL_CHANNELS)[::-1]
+        bits = np.arange(observations.RAIL_CHANNELS)[::-1]
         self.rail_obs: Array = (self.env.rail.grid[..., None] >> bits & 1).astype(float)
         self._desk = _episode(self).maps.desk()
 
     def get(self, handle: int = 0) -> tuple[Array, Array, Array]:
         episode = _episode(self)
         trains, targets = (np.zeros((*self.rail_obs.shape[:2], channels)) for channels in (5, 2))
-        trains[..., : sights.WAITING] = -1
+        trains[..., : observations.WAITING] = -1
         handle = range(len(episode.places))[handle]
-        sights.paint_map(episode.railways, episode.maps.ways, episode.maps.squares, self._desk, handle, trains, targets)
+        observations.paint_map(
+            episode.railways, episode.maps.ways, episode.maps.squares, self._desk, handle, trains, targets
+        )
         return self.rail_obs, trains, targets
 
 
@@ -169,7 +171,7 @@ class TreeObsForRailEnv(ObservationBuilder):
 
     def _grow(self, episode: Episode) -> NDArray[Any]:
         arguments = (episode.railways, episode.maps.ways, self.max_depth, self._horizon, self.env.lingering)
-        while (count := sights.grow_forest(*arguments, self._desk)) == NOWHERE:
+        while (count := observations.build_all_trees(*arguments, self._desk)) == NOWHERE:
             if len(self._desk.nodes) >= MOST_NODES:
                 raise EmurailError(f"trees of depth {self.max_depth} have more than {MOST_NODES:,} nodes on this map")
             self._desk = self._desk._replace(nodes=np.zeros(2 * len(self._desk.nodes), NODE))

@@ -29,8 +29,8 @@ from emurail.flatland.scenario import Agent, Scenario, Script, Waypoint, exact_s
 from emurail.laws.arrays import Integers
 from emurail.laws.prose import listed, some
 from emurail.laws.rail.kernel.records import TrainState
-from emurail.laws.rail.stock import Stock, measure, without_repeated_calls
-from emurail.laws.rail.timetable import Settings
+from emurail.laws.rail.model.arrays import RailArrays, measure_goals, without_repeated_calls
+from emurail.laws.rail.model.timetable import RailSettings
 
 Info = dict[str, dict[int, Any]]
 GLOBAL: Any = object()  # In place of a new GlobalObsForRailEnv.
@@ -217,7 +217,7 @@ class RailEnv:
         track = self.rail.track
         services = [service_of(track, handle, plan) for handle, plan in enumerate(plans)]
         self._rules = self._given_rules()
-        stock = Stock(self._given_settings(), track, services, *measure(track, services))
+        stock = RailArrays(self._given_settings(), track, services, *measure_goals(track, services))
         stock.legs = without_repeated_calls(stock.legs)
         for handle, plan in enumerate(plans):
             stand(stock, handle, plan, step)
@@ -236,9 +236,9 @@ class RailEnv:
         """What a script may change at any time."""
         return self.acceleration_delta, self.braking_delta, self.rewards, *vars(self.rewards).values()
 
-    def _given_settings(self) -> Settings:
+    def _given_settings(self) -> RailSettings:
         acceleration, braking = changes_of_speed(self)
-        return Settings(acceleration=acceleration, braking=braking, factors=factors_of(self.rewards))
+        return RailSettings(acceleration=acceleration, braking=braking, factors=factors_of(self.rewards))
 
     def step(
         self, action_dict: Mapping[Any, Any]

@@ -8,7 +8,7 @@ import numpy as np
 
 from emurail.errors import EmurailError
 from emurail.laws.rail.kernel.rewards import normalized_reward
-from emurail.laws.rail.timetable import DEFAULT_FACTORS
+from emurail.laws.rail.model.timetable import DEFAULT_FACTORS
 
 _USUAL = {name: float(factor) for name, factor in DEFAULT_FACTORS.items()}
 

@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 from numpy.random import RandomState
 
-from emurail.laws.rail.tiles import EAST, NORTH, OFFSETS, SOUTH, WEST, Square, opposite
+from emurail.laws.rail.model.tiles import EAST, NORTH, OFFSETS, SOUTH, WEST, Square, opposite
 
 APPROACH = 2  # Squares kept free beyond each end of a city, for its lines to turn in.
 

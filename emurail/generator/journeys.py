@@ -11,8 +11,8 @@ from numpy.random import RandomState
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
-from emurail.laws.rail.timetable import Leg, Working
-from emurail.laws.rail.track import GridLayout
+from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.timetable import Leg, Trip
 
 ROUNDS = 12  # Of drawing again those journeys that cannot be made, or that pass too few stations.
 SLACK = 1.3  # A train is given so many times its running time, and a share of the mean running time on top.
@@ -34,7 +34,7 @@ def _follow(track: GridLayout, distances: Integers, goals: Integers, places: Int
 
 def draw_journeys(
     track: GridLayout, stations: Sequence[Sequence[int]], count: int, stops: int, exact: bool, draws: RandomState
-) -> list[Working]:
+) -> list[Trip]:
     """Journeys without times between stations, which are lists of cells. Stops are at stations on the way."""
     if len(stations) < 2:
         raise EmurailError("trains need at least two stations to run between")
@@ -46,7 +46,7 @@ def draw_journeys(
     targets = [tuple(track.network.places_in(cell)) for cell in platforms.tolist()] if exact else whole
     distances = track.network.distances(targets)
 
-    best: dict[int, Working] = {}
+    best: dict[int, Trip] = {}
     wanted = list(range(count))
     for _ in range(ROUNDS):
         origins = draws.randint(len(stations), size=len(wanted))
@@ -62,7 +62,7 @@ def draw_journeys(
         for handle, start, goal, on_the_way in zip(wanted, starts.tolist(), goals.tolist(), passed, strict=True):
             calls = [whole[station] for station in _some(list(dict.fromkeys(on_the_way)), stops, draws)]
             if distances[goal, start] != UNREACHABLE and (handle not in best or len(calls) >= len(best[handle].legs)):
-                best[handle] = Working(start, 0, tuple(map(Leg, [*calls, targets[goal]])))
+                best[handle] = Trip(start, 0, tuple(map(Leg, [*calls, targets[goal]])))
         if not (wanted := [each for each in wanted if each not in best or len(best[each].legs) <= stops]):
             break
     if len(best) < count:
@@ -76,7 +76,7 @@ def _some(stations: list[int], count: int, draws: RandomState) -> list[int]:
     return [stations[index] for index in sorted(draws.permutation(len(stations))[:count])]
 
 
-def _lengths(track: GridLayout, workings: Sequence[Working]) -> list[list[int]]:
+def _lengths(track: GridLayout, workings: Sequence[Trip]) -> list[list[int]]:
     """How many cells each leg is long, from where the one before it ends. 0 if it cannot be made."""
     rows = {places: row for row, places in enumerate({leg.places: 0 for each in workings for leg in each.legs})}
     distances = track.network.distances(list(rows))
@@ -94,8 +94,8 @@ def _lengths(track: GridLayout, workings: Sequence[Working]) -> list[list[int]]:
 
 
 def draw_timetable(
-    track: GridLayout, workings: Sequence[Working], speeds: Sequence[Fraction], draws: RandomState
-) -> tuple[list[Working], int]:
+    track: GridLayout, workings: Sequence[Trip], speeds: Sequence[Fraction], draws: RandomState
+) -> tuple[list[Trip], int]:
     """The workings with times that each train could keep alone on the line, and a limit for the episode."""
     # A train that is due out at tick 0 is on the map at tick 2.
     reached = [
@@ -113,5 +113,5 @@ def draw_timetable(
             Leg(leg.places, departure + most, departure + least)
             for leg, least, most in zip(working.legs, times, allowed, strict=True)
         ]
-        timed.append(Working(working.start, departure, (*legs[:-1], replace(legs[-1], departure=0))))
+        timed.append(Trip(working.start, departure, (*legs[:-1], replace(legs[-1], departure=0))))
     return timed, limit

@@ -11,8 +11,8 @@ from numpy.random import RandomState
 from emurail.errors import EmurailError
 from emurail.generator.cities import City, most_cities, place_cities
 from emurail.laws.arrays import Integers
-from emurail.laws.rail import tiles
-from emurail.laws.rail.tiles import OFFSETS, Square, beside, opposite, towards
+from emurail.laws.rail.model import tiles
+from emurail.laws.rail.model.tiles import OFFSETS, Square, beside, opposite, towards
 
 ATTEMPTS = 30
 TURN, MEETING, SHARING = 2, 3, 4  # What each adds to the cost of a square of line, which is 1.

@@ -11,9 +11,9 @@ from emurail.generator.names import station_names
 from emurail.generator.network import lay_network
 from emurail.language.blueprint import Blueprint
 from emurail.laws.prose import counted
-from emurail.laws.rail.language.sketch import Sketch
-from emurail.laws.rail.timetable import Breakdowns, Service, Settings
-from emurail.laws.rail.track import GridLayout
+from emurail.laws.rail.language.generated_railway import GeneratedRailway
+from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, Service
 
 DOWNTIME = (21, 51)  # The shortest and the longest breakdown, as in Flatland's contests.
 
@@ -28,7 +28,7 @@ def generate(preset: int | str | None = None, **choices: Any) -> Blueprint:
     return Blueprint.from_texts(_sketch(brief_of(preset, choices)).texts())
 
 
-def _sketch(brief: Brief) -> Sketch:
+def _sketch(brief: Brief) -> GeneratedRailway:
     draws = RandomState(MT19937(brief.seed))  # NumPy keeps this generator's numbers the same in every release.
     sizes = brief.height, brief.width, brief.cities, brief.platforms // 2, brief.rails
     network = lay_network(*sizes, brief.bridges, False, draws, brief.single_track)
@@ -39,12 +39,12 @@ def _sketch(brief: Brief) -> Sketch:
     workings, limit = draw_timetable(track, journeys, speeds, draws)
     stations = dict(zip(station_names(brief.cities, draws), platforms, strict=True))
     interval = brief.breakdown_interval
-    return Sketch(
+    return GeneratedRailway(
         name=f"The {next(iter(stations))} railway",
         description=f"Generated from seed {brief.seed}: {brief.cities:,} cities and {counted(brief.trains, 'train')}.",
         track=track,
         stations=stations,
         services=[Service(speed, (working,)) for speed, working in zip(speeds, workings, strict=True)],
-        settings=Settings(breakdowns=Breakdowns(Fraction(1, interval), *DOWNTIME) if interval else Breakdowns()),
+        settings=RailSettings(breakdowns=Breakdowns(Fraction(1, interval), *DOWNTIME) if interval else Breakdowns()),
         limit=limit,
     )

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from emurail.control import plugins
 from emurail.language.dialect import registered_laws
-from emurail.laws.rail.timetable import DEFAULT_CONTROL
+from emurail.laws.rail.model.timetable import DEFAULT_CONTROL
 
 LIBRARIES = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
 

@@ -20,7 +20,7 @@ from emurail.flatland.course.sheet import Sheet
 from emurail.flatland.course.views import EnvAgent, RailAgentStatus, malfunction_data, speed_data
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainState, viewpoint
-from emurail.laws.rail.panel import Panel
+from emurail.laws.rail.operations.panel import Panel
 
 PAUSE = 5  # Ticks before `get_path` is asked again for a train that it had no way for.
 TRAINS_A_TICK = 8  # A large plan is kept for a tick longer for every so many trains.

@@ -8,7 +8,7 @@ from emurail.flatland.course.planners import Paths
 from emurail.flatland.course.views import EnvAgent, GridTransitionMap, RailAgentStatus
 from emurail.flatland.scenario import Cell
 from emurail.laws.prose import counted
-from emurail.laws.rail.tiles import HEADINGS
+from emurail.laws.rail.model.tiles import HEADINGS
 
 
 class Explainer:

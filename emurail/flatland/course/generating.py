@@ -16,7 +16,7 @@ from emurail.flatland.pickling import Made, pickle_of
 from emurail.flatland.scenario import MalfunctionParameters
 from emurail.language.forms import LARGEST_SEED
 from emurail.laws.arrays import Integers
-from emurail.laws.rail.track import GridLayout
+from emurail.laws.rail.model.grid import GridLayout
 
 
 class Level(NamedTuple):

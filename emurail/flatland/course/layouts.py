@@ -7,7 +7,7 @@ from emurail.flatland.actions import get_new_position
 from emurail.flatland.scenario import Cell
 from emurail.generator.network import PLAIN_TILES
 from emurail.laws.arrays import Integers
-from emurail.laws.rail import tiles
+from emurail.laws.rail.model import tiles
 
 STRAIGHTS = {tiles.joining(tiles.NORTH, tiles.SOUTH): tiles.NORTH, tiles.joining(tiles.EAST, tiles.WEST): tiles.EAST}
 LONGEST_SPUR = 3

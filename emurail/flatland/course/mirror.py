@@ -7,9 +7,9 @@ from emurail.flatland.course.cases import Case
 from emurail.flatland.episode import Episode
 from emurail.language.blueprint import Blueprint
 from emurail.laws.arrays import NEVER
-from emurail.laws.rail.announcer import Event
-from emurail.laws.rail.language.forms import OPEN_ENDS, UNREACHABLE_TARGETS
-from emurail.laws.rail.language.sketch import Sketch
+from emurail.laws.rail.display.announcer import TickEvent
+from emurail.laws.rail.language.fields import OPEN_ENDS, UNREACHABLE_TARGETS
+from emurail.laws.rail.language.generated_railway import GeneratedRailway
 from emurail.laws.rail.laws import rail_laws
 from emurail.world.scheduler import Scheduler
 from emurail.world.world import World
@@ -19,7 +19,7 @@ def _world_of(case: Case, episode: Episode) -> World:
     stock = episode.stock
     settings = replace(stock.settings, allowed=frozenset({OPEN_ENDS, UNREACHABLE_TARGETS}))
     world = Blueprint.from_texts(
-        Sketch(case.name, stock.track, {}, stock.services, settings, case.limit).texts()
+        GeneratedRailway(case.name, stock.track, {}, stock.services, settings, case.limit).texts()
     ).build()
     railway = rail_laws(world).railway
     # The course counts its timesteps from 0, so each is one behind its tick.
@@ -50,6 +50,6 @@ class Mirror:
         self._world.scheduler = Scheduler(episode.step)
         for handle in struck:
             announcer.breakdown(railway.fleet[handle], episode.downtimes[handle] + 1)
-        events = [Event(train["event"], train, train["place"]) for train in railway.fleet if train["event"]]
+        events = [TickEvent(train["event"], train, train["place"]) for train in railway.fleet if train["event"]]
         announcer.announce({}, events)
         self._show(self._world)

@@ -13,9 +13,9 @@ from emurail.flatland.episode import Episode
 from emurail.flatland.layout import service_of
 from emurail.flatland.scenario import Agent, Cell, Configuration, Waypoint
 from emurail.laws.rail.kernel.records import NOWHERE, Move, TrainState
-from emurail.laws.rail.stock import Stock, measure
-from emurail.laws.rail.timetable import Settings
-from emurail.laws.rail.track import GridLayout
+from emurail.laws.rail.model.arrays import RailArrays, measure_goals
+from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.timetable import RailSettings
 
 Watch = Callable[[Case, Episode], None]  # It is called once the paths are planned, and after each timestep.
 
@@ -25,7 +25,7 @@ def episode_of(case: Case) -> Episode:
     track, speed = GridLayout.from_grid(case.grid), Fraction(1)
     ends = ([[Waypoint(each.start, each.heading)], [Waypoint(each.target, None)]] for each in case.journeys)
     services = [service_of(track, handle, Agent(each, speed, speed)) for handle, each in enumerate(ends)]
-    stock = Stock(Settings(), track, services, *measure(track, services))
+    stock = RailArrays(RailSettings(), track, services, *measure_goals(track, services))
     for handle in range(len(services)):
         stock.stand(handle, TrainState.READY_TO_DEPART, NOWHERE)
     return Episode(stock, 0, None, [0] * len(services))

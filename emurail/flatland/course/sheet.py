@@ -7,9 +7,9 @@ import numpy as np
 from emurail.errors import EmurailError
 from emurail.flatland.actions import get_new_position
 from emurail.flatland.scenario import Cell, Configuration
-from emurail.laws.rail import tiles
 from emurail.laws.rail.kernel.records import NOWHERE
-from emurail.laws.rail.track import End, GridLayout
+from emurail.laws.rail.model import tiles
+from emurail.laws.rail.model.grid import CellSide, GridLayout
 
 MOST_SQUARES = 2**26
 
@@ -74,7 +74,7 @@ class Sheet:
             self._squares |= self._laid(zone, corner)
             zones.remove(zone)
 
-    def _corner(self, laid: End, new: End) -> Cell:
+    def _corner(self, laid: CellSide, new: CellSide) -> Cell:
         """Where the zone of a new end must have its first square, for that end to meet one that is laid."""
         (row, column), within = get_new_position(self._squares[laid.cell], laid.side), self._track.position(new.cell)
         return row - within[0], column - within[1]
@@ -83,7 +83,7 @@ class Sheet:
         positions = ((cell, self._track.position(cell)) for cell in self._track.cells_in_zone(zone))
         return {cell: (corner[0] + row, corner[1] + column) for cell, (row, column) in positions}
 
-    def _connect(self, one: End, other: End) -> None:
+    def _connect(self, one: CellSide, other: CellSide) -> None:
         """By the shortest line. It may share a square with other track, but no side of one."""
         first = get_new_position(self._squares[one.cell], one.side), one.side
         last = self._squares[other.cell], tiles.opposite(other.side)

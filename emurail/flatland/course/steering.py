@@ -2,7 +2,7 @@
 
 from emurail.flatland.scenario import Cell
 from emurail.laws.rail.kernel.records import Move
-from emurail.laws.rail.tiles import EAST, NORTH, SOUTH, WEST
+from emurail.laws.rail.model.tiles import EAST, NORTH, SOUTH, WEST
 
 TURNS = (Move.FORWARD, Move.RIGHT, Move.FORWARD, Move.LEFT)  # Forward takes a train out of a dead end too.
 

@@ -9,22 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail.laws.prose import counted, listed
-from emurail.laws.rail import boards, cab, conditions, outlook, picture, questions
-from emurail.laws.rail.deadlocks import WaitGraph, alarming_deadlocks
-from emurail.laws.rail.dispatching import Dispatching
-from emurail.laws.rail.driving import ORDERS, POINTS, Driving
+from emurail.laws.rail.display import boards, questions, status_text, text_map
+from emurail.laws.rail.display.view import RailView
 from emurail.laws.rail.kernel.records import Move, Order
-from emurail.laws.rail.lineside import Lineside
-from emurail.laws.rail.metrics import closing_rewards, fleet_score, metrics
-from emurail.laws.rail.panel import TrainTeam, is_move
-from emurail.laws.rail.parts import VERBS, Cell, Desk, Instruction, Station, Train
-from emurail.laws.rail.powers import powers, spare, sparing
-from emurail.laws.rail.properties import properties
-from emurail.laws.rail.railway import Railway
-from emurail.laws.rail.tiles import HEADINGS
-from emurail.laws.rail.timetable import Settings
-from emurail.laws.rail.traffic import HAPPENINGS, Traffic
-from emurail.laws.rail.view import RailView
+from emurail.laws.rail.model import closures
+from emurail.laws.rail.model.railway import VERBS, Cell, DispatcherSeat, DispatchOrder, Railway, Station, Train
+from emurail.laws.rail.model.tiles import HEADINGS
+from emurail.laws.rail.model.timetable import RailSettings
+from emurail.laws.rail.operations import lookahead
+from emurail.laws.rail.operations.deadlocks import WaitGraph, alarming_deadlocks
+from emurail.laws.rail.operations.dispatcher_commands import DispatcherCommands
+from emurail.laws.rail.operations.driver_commands import ORDERS, POINTS, DriverCommands
+from emurail.laws.rail.operations.metrics import closing_rewards, fleet_score, metrics
+from emurail.laws.rail.operations.operator_commands import cancel_random_fault, cancellation_rule, operator_commands
+from emurail.laws.rail.operations.panel import TrainTeam, is_move
+from emurail.laws.rail.operations.properties import properties
+from emurail.laws.rail.operations.track_failures import TrackFailures
+from emurail.laws.rail.operations.traffic import HAPPENINGS, Traffic
 from emurail.world.actions import Action, Phase, Question, Rule, Screen
 from emurail.world.laws import Form, Laws, Topic
 from emurail.world.parts import Element, Locus, Part, State
@@ -39,10 +40,10 @@ DRIVING = (
 
 class RailLaws(Laws):
     happenings = HAPPENINGS
-    heeds = (conditions.CLOSED, conditions.SLOWNESS)
+    heeds = (closures.CLOSED, closures.SLOWNESS)
     directions = HEADINGS
-    sensed = outlook.SENSED
-    unsteady = outlook.UNSTEADY
+    sensed = lookahead.SENSED
+    unsteady = lookahead.UNSTEADY
     topics = (
         Topic("driving", DRIVING, ("trains", "drive", *ORDERS, *POINTS, "reverse", "withdraw", "leave")),
         Topic(
@@ -57,16 +58,22 @@ class RailLaws(Laws):
         self.railway = railway
         self.endless = railway.settings.repeat
         self.traffic = traffic = Traffic(railway)
-        self._driving = Driving(railway, traffic)
-        self._dispatching, self._lineside = Dispatching(railway, traffic), Lineside(railway)
+        self._driving = DriverCommands(railway, traffic)
+        self._dispatching, self._lineside = DispatcherCommands(railway, traffic), TrackFailures(railway)
         self._digested = self._records()
-        self._compared: tuple[Settings | None, State] = None, {}
+        self._compared: tuple[RailSettings | None, State] = None, {}
         self.rules = [
             Rule("repair", traffic.repair, Phase.RESTORE, {"on": Train}, on_cancel=traffic.put_off_repair),
             Rule("turn-round", traffic.turn_round, Phase.RESTORE, {"on": Train}, on_cancel=traffic.insist),
             Rule("breakdown", traffic.break_down, Phase.BEFALL, {"on": Train, "duration": int}),
-            Rule("random-breakdown", traffic.break_down, Phase.CHANCE, derived=True, on_cancel=partial(spare, railway)),
-            sparing(railway),
+            Rule(
+                "random-breakdown",
+                traffic.break_down,
+                Phase.CHANCE,
+                derived=True,
+                on_cancel=partial(cancel_random_fault, railway),
+            ),
+            cancellation_rule(railway),
             *self._driving.rules,
             *self._dispatching.rules,
             *self._lineside.rules,
@@ -75,7 +82,7 @@ class RailLaws(Laws):
             Rule("patrol", traffic.patrol, Phase.REVIEW, derived=True),
         ]
         self.commands = [*self._driving.commands, *self._dispatching.commands, *self._lineside.commands]
-        self.powers = powers(railway)
+        self.powers = operator_commands(railway)
         self.properties = properties(railway, traffic)
         self.questions = [
             Question("trains", "trains", "List the trains.", partial(questions.trains, railway), drawn=True),
@@ -97,7 +104,7 @@ class RailLaws(Laws):
         ]
 
     def notice(self, part: Part, attribute: str) -> None:
-        conditions.notice(self.railway, part, attribute)
+        closures.notice(self.railway, part, attribute)
 
     def begin(self) -> None:
         self.traffic.begin()
@@ -125,7 +132,7 @@ class RailLaws(Laws):
         railway = self.railway
         return [
             {
-                "text": cab.alarm(deadlock),
+                "text": status_text.alarm(deadlock),
                 "trains": [railway.world.parts.reference(train) for train in deadlock.ring],
                 "cells": [railway.cell_reference(train.cell_index) for train in deadlock.ring],
                 "behind": [railway.world.parts.reference(train) for train in deadlock.behind],
@@ -134,14 +141,14 @@ class RailLaws(Laws):
         ]
 
     def senses(self, element: Element) -> dict[str, object]:
-        if isinstance(element, Desk):
+        if isinstance(element, DispatcherSeat):
             return self._dispatching.senses(element)
         train = self.railway.train_of(element)
-        return outlook.senses(train) if train else self._lineside.senses(element)
+        return lookahead.senses(train) if train else self._lineside.senses(element)
 
     def forms(self) -> dict[str, Form]:
         zones = [self.railway.world.parts.zones[number].label for number in self.railway.track.sizes]
-        return {**outlook.FORMS, "zone": Form(zones)}
+        return {**lookahead.FORMS, "zone": Form(zones)}
 
     def describe(self, locus: Locus) -> list[str]:
         if isinstance(locus, Station):
@@ -149,10 +156,10 @@ class RailLaws(Laws):
         if isinstance(locus, Cell):
             return self._lineside.describe(locus)
         train = getattr(locus, "container", None)
-        return [*filter(None, [train.description]), *cab.status(train)] if isinstance(train, Train) else []
+        return [*filter(None, [train.description]), *status_text.status(train)] if isinstance(train, Train) else []
 
     def picture(self, screen: Screen) -> list[str]:
-        return picture.overview(self.railway, screen)
+        return text_map.overview(self.railway, screen)
 
     def views(self) -> list[View]:
         return [RailView(self.railway)] if len(self.railway.track.ids) else []
@@ -182,21 +189,21 @@ class RailLaws(Laws):
     def hold(self, element: Element) -> None:
         if isinstance(element, Train) and not element.has_arrived:
             element["order"] = Order.STOP
-        for train in element.trains if isinstance(element, Desk) else ():
-            self.railway.give_order(train, Instruction("hold"))
+        for train in element.trains if isinstance(element, DispatcherSeat) else ():
+            self.railway.give_order(train, DispatchOrder("hold"))
 
     def release(self, operator: Element) -> None:
         self._driving.step_down(operator)
         self._dispatching.stand_up(operator)
 
     def command_to_take(self, element: Element) -> str | None:
-        verb = "drive" if isinstance(element, Train) else "dispatch" if isinstance(element, Desk) else None
+        verb = "drive" if isinstance(element, Train) else "dispatch" if isinstance(element, DispatcherSeat) else None
         return verb and f"{verb} {self.railway.world.parts.reference(element)}"
 
     @property
     def _unusual_settings(self) -> State:
         if self._compared[0] is not self.railway.settings:
-            self._compared = self.railway.settings, _changed(asdict(self.railway.settings), asdict(Settings()))
+            self._compared = self.railway.settings, _changed(asdict(self.railway.settings), asdict(RailSettings()))
         return self._compared[1]
 
     def _records(self) -> NDArray[np.uint8]:

@@ -8,7 +8,7 @@ import numpy as np
 from emurail.envs import Batch
 from emurail.errors import ControllerError
 from emurail.laws.arrays import Flags
-from emurail.laws.rail.tiles import OFFSETS, transition
+from emurail.laws.rail.model.tiles import OFFSETS, transition
 from emurail.learn.kernel.choosing import make_moves, show_choices
 from emurail.learn.kernel.features import FEATURES, OVERVIEW
 from emurail.learn.kernel.records import LABEL, MARK, PATIENCE, SPOT, VIEW, WAY, WAYS, Desk, Lines

@@ -8,22 +8,21 @@ from emurail.language.problems import Problems
 from emurail.language.reading import Reading
 from emurail.language.schema import Entry, Item, couple_name
 from emurail.laws.arrays import NEVER
-from emurail.laws.rail import roads
-from emurail.laws.rail.conditions import CLOSED, SLOWNESS
 from emurail.laws.rail.kernel.records import LARGEST_UNIT
-from emurail.laws.rail.language import writing
-from emurail.laws.rail.language.atlas import Atlas
+from emurail.laws.rail.language import serializer
 from emurail.laws.rail.language.editor import RailEditor
-from emurail.laws.rail.language.feasibility import Draft, Timetable
-from emurail.laws.rail.language.forms import ADDITIONS, OPEN_ENDS, SWITCHES, UNREACHABLE_TARGETS
-from emurail.laws.rail.language.laying import TrackLayer
-from emurail.laws.rail.language.services import ServiceReader
-from emurail.laws.rail.language.standing import restore, restore_failures
+from emurail.laws.rail.language.feasibility import TimetableCheck, TripDraft
+from emurail.laws.rail.language.fields import ADDITIONS, OPEN_ENDS, SWITCHES, UNREACHABLE_TARGETS
+from emurail.laws.rail.language.map_index import MapIndex
+from emurail.laws.rail.language.service_reader import ServiceReader
+from emurail.laws.rail.language.state_reader import restore, restore_failures
+from emurail.laws.rail.language.track_reader import TrackReader
 from emurail.laws.rail.laws import RailLaws, railway_of
-from emurail.laws.rail.lone_run import LoneRuns
-from emurail.laws.rail.parts import CAB_SEATS, Desk, Station, Train
-from emurail.laws.rail.railway import Railway
-from emurail.laws.rail.timetable import DEFAULT_CONTROL, Breakdowns, Failures, Settings, limit_for
+from emurail.laws.rail.model import roads
+from emurail.laws.rail.model.closures import CLOSED, SLOWNESS
+from emurail.laws.rail.model.railway import CAB_SEATS, DispatcherSeat, Railway, Station, Train
+from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, Breakdowns, Failures, RailSettings, limit_for
+from emurail.laws.rail.operations.running_times import RunningTimes
 from emurail.laws.written.laws import written_laws
 from emurail.world.parts import Element, Part, Zone
 from emurail.world.world import World
@@ -35,8 +34,8 @@ class RailDialect(Dialect):
 
     def declare(self, reading: Reading) -> None:
         self.settings = _settings(reading, reading.settings)
-        atlas = Atlas(reading)
-        layer = TrackLayer(atlas)
+        atlas = MapIndex(reading)
+        layer = TrackReader(atlas)
         layer.read_cells()
         _declare_stations(atlas)
         track = layer.lay(OPEN_ENDS in self.settings.allowed)
@@ -60,7 +59,7 @@ class RailDialect(Dialect):
         reader = self.reader
         drafts = [reader.draft(zone, entry) for _, zone, entry in self.trains]
         reader.measure(reading.settings.spot)
-        sound, self.drafts = [], dict[Train, list[Draft]]()
+        sound, self.drafts = [], dict[Train, list[TripDraft]]()
         for (train, zone, entry), drafted in zip(self.trains, drafts, strict=True):
             if self.settings.unit(entry.get("SPEED", Fraction(1))) > LARGEST_UNIT:
                 message = "this speed, with the world's ACCELERATION and BRAKING, has too many digits"
@@ -96,27 +95,27 @@ class RailDialect(Dialect):
         slowness = railway.resources["slowness"] * (SLOWNESS in lasting)
         closed = (railway.reopening == NEVER) & (CLOSED in lasting)
         timetables = [
-            Timetable(entry, self.drafts[train], train.service, train["slowness"] * (SLOWNESS in lasting))
+            TimetableCheck(entry, self.drafts[train], train.service, train["slowness"] * (SLOWNESS in lasting))
             for train, _, entry in self.trains
         ]
         arrays = railway.track, self.reader.goals, railway.distances, slowness, closed
         settings, limit = self.settings, None if self.settings.repeat else world.limit
 
         def check_timetables(problems: Problems) -> None:
-            runs = LoneRuns(settings, *arrays)
+            runs = RunningTimes(settings, *arrays)
             for timetable in timetables:
                 timetable.check(runs, limit, problems)
 
         reading.problems.slow_checks.append(check_timetables)
 
     def write_settings(self, world: World) -> list[str]:
-        return writing.settings_rows(railway_of(world).settings)
+        return serializer.settings_rows(railway_of(world).settings)
 
     def write_parts(self, world: World) -> Iterator[tuple[Zone, str, str]]:
-        return writing.definitions(railway_of(world))
+        return serializer.definitions(railway_of(world))
 
     def write_part(self, world: World, part: Part) -> str:
-        return writing.definition(railway_of(world), part)
+        return serializer.definition(railway_of(world), part)
 
 
 def _law(reading: Reading, law: Entry) -> tuple[Fraction, int, int]:
@@ -128,9 +127,9 @@ def _law(reading: Reading, law: Entry) -> tuple[Fraction, int, int]:
     return law.get("RATE", usual.rate), shortest, longest
 
 
-def _settings(reading: Reading, entry: Entry) -> Settings:
-    usual, failures = Settings.under(entry.get("RULES", Settings.rules)), entry.block("FAILURES")
-    return Settings(
+def _settings(reading: Reading, entry: Entry) -> RailSettings:
+    usual, failures = RailSettings.under(entry.get("RULES", RailSettings.rules)), entry.block("FAILURES")
+    return RailSettings(
         rules=usual.rules,
         acceleration=entry.get("ACCELERATION", usual.acceleration),
         braking=entry.get("BRAKING", usual.braking),
@@ -146,7 +145,7 @@ def _settings(reading: Reading, entry: Entry) -> Settings:
     )
 
 
-def _declare_stations(atlas: Atlas) -> None:
+def _declare_stations(atlas: MapIndex) -> None:
     owners: dict[int, Station] = {}
     for zone, entry in atlas.reading.definitions["STATION"]:
         platforms = {atlas.cell(item, zone): item for item in entry.all("PLATFORM")}
@@ -167,15 +166,15 @@ def _declare_train(reading: Reading, zone: Zone, entry: Entry) -> Train:
     return train
 
 
-def _declare_desk(reading: Reading, zone: Zone, entry: Entry) -> Desk:
-    desk = reading.declare(Desk, zone, entry)
+def _declare_desk(reading: Reading, zone: Zone, entry: Entry) -> DispatcherSeat:
+    desk = reading.declare(DispatcherSeat, zone, entry)
     reading.activate(desk, entry)
     if not entry.label:
         reading.problems.add(entry.spot, "a SEAT needs a label", "As in SEAT north { ... }.")
     return desk
 
 
-def _seat_trains(reading: Reading, desk: Desk, zone: Zone, entry: Entry) -> None:
+def _seat_trains(reading: Reading, desk: DispatcherSeat, zone: Zone, entry: Entry) -> None:
     for label in entry.get("TRAINS", ()):
         if train := reading.resolve(Item(label, entry.where("TRAINS")), zone, Train):
             if train.desk:

@@ -7,10 +7,10 @@ from emurail.errors import EmurailError
 from emurail.language.drafts import Clause, Draft, Flaw
 from emurail.language.editors import Editor, Sort
 from emurail.laws.rail.kernel.records import UNREACHABLE
-from emurail.laws.rail.language import platelaying
-from emurail.laws.rail.language.forms import ADDITIONS, position_or_part
+from emurail.laws.rail.language import track_editor
+from emurail.laws.rail.language.fields import ADDITIONS, position_or_part
 from emurail.laws.rail.laws import RailLaws, railway_of
-from emurail.laws.rail.parts import Cell, Train
+from emurail.laws.rail.model.railway import Cell, Train
 from emurail.world.parts import Part
 from emurail.world.world import World
 
@@ -22,7 +22,7 @@ _ACTIVE = ("BUSY-UNTIL", "PERCEIVED")
 
 
 class RailEditor(Editor):
-    edits = platelaying.EDITS
+    edits = track_editor.EDITS
     sorts: ClassVar = {
         "WORLD": Sort(given=("REPEAT",)),
         "CELL": Sort(state=("FAILED-UNTIL",), is_view=True),
@@ -59,13 +59,13 @@ class RailEditor(Editor):
             definition.unset("HEADING")
 
     def prepare(self, draft: Draft) -> None:
-        platelaying.open_ends(draft)
+        track_editor.open_ends(draft)
 
     def mend_definition(self, draft: Draft, flaw: Flaw) -> bool:
         definition, why = flaw.definition, f"as {flaw.problem.message}"
         match flaw.names:
             case ("ZONE", "MAP"):
-                return platelaying.close_ends(draft, flaw.zone)
+                return track_editor.close_ends(draft, flaw.zone)
             case ("TRAIN", "NOW" | "SKILLS" | "PERCEIVES" | "CONTROL", *_):
                 return False
             case ("TRAIN", "RETURN", "STOP", *_):

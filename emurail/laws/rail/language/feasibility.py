@@ -11,17 +11,17 @@ from emurail.language.problems import Problems, Spot
 from emurail.language.schema import Entry, Item
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
-from emurail.laws.rail.lone_run import LoneRuns, Run
-from emurail.laws.rail.tiles import OFFSETS, OPPOSITES
-from emurail.laws.rail.timetable import Leg, Service, Working
-from emurail.laws.rail.track import GridLayout, heading_of
+from emurail.laws.rail.model.grid import GridLayout, heading_of
+from emurail.laws.rail.model.tiles import OFFSETS, OPPOSITES
+from emurail.laws.rail.model.timetable import Leg, Service, Trip
+from emurail.laws.rail.operations.running_times import RunningTimes, TimedRun
 
 FIRST_ENTRY = 2  # No train is on the map before this tick.
 WIDEST_GAP = 3  # Squares across which track that is still joined in some other way is taken to be broken.
 
 
 @dataclass
-class Draft:
+class TripDraft:
     """A working whose start is not yet chosen from the places that its START and HEADING leave open."""
 
     entry: Entry
@@ -69,15 +69,15 @@ def find_gap(track: GridLayout, origins: Sequence[int], to_goal: Integers) -> Ga
 
 
 @dataclass
-class Timetable:
+class TimetableCheck:
     """A train's service, with the couples that it was read from."""
 
     entry: Entry
-    drafts: list[Draft]
+    drafts: list[TripDraft]
     service: Service
     slowness: int
 
-    def check(self, runs: LoneRuns, limit: int | None, problems: Problems) -> None:
+    def check(self, runs: RunningTimes, limit: int | None, problems: Problems) -> None:
         """Warn of each stop, deadline, limit and period that the train could not keep alone on the line."""
         name, workings = self.entry.label or "this train", self.service.workings
         entry = first_entry = max(workings[0].departure + 1, FIRST_ENTRY)
@@ -104,7 +104,7 @@ class Timetable:
             problems.warn(self.entry.where("PERIOD"), message, "Lengthen the PERIOD, or add a second train.")
 
 
-def _has_track(runs: LoneRuns, working: Working) -> bool:
+def _has_track(runs: RunningTimes, working: Trip) -> bool:
     origins = [(working.start,), *(leg.places for leg in working.legs)]
     return all(
         runs.distances[runs.goals[leg.places], list(places)].min(initial=UNREACHABLE) != UNREACHABLE
@@ -112,7 +112,7 @@ def _has_track(runs: LoneRuns, working: Working) -> bool:
     )
 
 
-def _hindrance(runs: LoneRuns, draft: Draft, working: Working, run: Run) -> tuple[str, str]:
+def _hindrance(runs: RunningTimes, draft: TripDraft, working: Trip, run: TimedRun) -> tuple[str, str]:
     """Why a run has ended early: a message and a hint."""
     goal = draft.goal_name(len(run.arrivals))
     if run.overruns:

@@ -1,0 +1,1 @@
+"""A railway as people see it: messages, tables, text maps and the page's view."""

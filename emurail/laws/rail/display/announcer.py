@@ -1,0 +1,226 @@
+"""Turning what a tick did into events for cabs and stations, and into lines for the trace."""
+
+from functools import partial
+from typing import NamedTuple
+
+from emurail.laws.arrays import NEVER
+from emurail.laws.prose import counted, listed, sentence
+from emurail.laws.rail.display import status_text
+from emurail.laws.rail.kernel.deadlocks import ALARM
+from emurail.laws.rail.kernel.records import Order, TrainEvent, TrainState
+from emurail.laws.rail.model.railway import DispatcherSeat, Railway, Station, Train
+from emurail.laws.rail.operations.deadlocks import Deadlock, WaitGraph, alarming_deadlocks
+from emurail.laws.rail.operations.lookahead import Lookahead, has_called, is_at_stop, look_ahead
+from emurail.world.perception import SELF, SIGHT
+
+REMINDER = 5  # How many cells ahead a wrongly set switch or a stop is called out again.
+CLOSE = 8  # How near a train that is not oncoming must be to be worth a word.
+
+
+Ring = frozenset[tuple[int, int]]  # The handle of each train in a deadlock, and the tick at which it last moved.
+
+
+class TickEvent(NamedTuple):
+    """Something that a tick did to a train."""
+
+    kind: int  # A `TrainEvent`.
+    train: Train
+    place: int
+    value: int = 0
+
+
+def _ring_of(deadlock: Deadlock) -> Ring:
+    return frozenset((train.handle, train["entered"]) for train in deadlock.ring)
+
+
+def _switch_lines(train: Train, now: Lookahead) -> list[str]:
+    return [status_text.switch_ahead(train, now.switch, now.leg)] if now.switch else []
+
+
+class Announcer:
+    def __init__(self, railway: Railway) -> None:
+        self.railway = railway
+        self.world = railway.world
+        self._announced: set[Ring] | None = None  # The deadlocks that stood after the last tick.
+
+    def tell_cab(self, train: Train, text: str) -> None:
+        for element in (train, *train.contents):
+            self.world.perceptions.tell(element, text, SELF)
+
+    def tell_all(self, train: Train, text: str) -> None:
+        """Onlookers, and the trace."""
+        if self.world.on_news:
+            self.world.publish(sentence(f"{train.title} {text}."))
+        self.trace(train, text)
+
+    def trace(self, train: Train, text: str) -> None:
+        if self.world.trace:
+            self.world.trace(f"{self.world.parts.reference(train)} {text}")
+
+    def outlooks(self) -> dict[Train, tuple[Lookahead, int]]:
+        """What each train that someone listens in sees before the trains move, and its state."""
+        if self._announced is None:  # Those in a save were announced before it was made.
+            self._announced = {_ring_of(each) for each in WaitGraph(self.railway).deadlocks if each.age > ALARM}
+        trains = filter(None, map(self.railway.train_of, self.world.perceptions.inboxes))
+        return {train: (look_ahead(train), train["state"]) for train in trains if not train.has_arrived}
+
+    def announce(self, before: dict[Train, tuple[Lookahead, int]], events: list[TickEvent]) -> None:
+        """Tell cabs, stations and the trace what a tick did, and sound the alarm for new deadlocks."""
+        for train, (outlook, state) in before.items():
+            for line in self._cab_lines(train, outlook, state):
+                self.tell_cab(train, line)
+        watched = any(isinstance(element.held_by, Station) for element in self.world.perceptions.inboxes)
+        if watched or self.world.trace or self.world.on_news or SIGHT in self.world.perceptions.reflexes:
+            for event in events:
+                self._report(event)
+        standing = {_ring_of(deadlock): deadlock for deadlock in alarming_deadlocks(self.railway)}
+        for ring, deadlock in standing.items():
+            if ring not in (self._announced or ()):
+                self._sound_alarm(deadlock)
+        self._announced = set(standing)
+
+    def tell_dispatcher(self, desk: DispatcherSeat | None, text: str) -> None:
+        if holder := self.railway.holder_of(desk):
+            self.world.perceptions.tell(holder, text, SELF)
+
+    def _sound_alarm(self, deadlock: Deadlock) -> None:
+        text = status_text.alarm(deadlock)
+        self.world.publish(text)
+        if self.world.trace:
+            self.world.trace(text)
+        for train in deadlock.ring:
+            self.tell_cab(train, text)
+        for desk in self.railway.desks:
+            self.tell_dispatcher(desk, text)
+
+    def _report(self, event: TickEvent) -> None:
+        railway, train, at = self.railway, event.train, partial(self.railway.place_name, event.place)
+        if event.kind == TrainEvent.DEPARTED:
+            self._show(event, f"leaves {at()} for {railway.leg_name(train['last_leg'])}")
+        elif event.kind == TrainEvent.ARRIVED:
+            self._show(
+                event, f"arrives at {status_text.arrival(train)}", f"arrives from {railway.place_name(train['start'])}"
+            )
+        elif event.kind == TrainEvent.CALLED:
+            self._show(event, f"calls at {at()}, on its way to {railway.leg_name(train['last_leg'])}")
+        elif self.world.trace and not has_called(train):
+            if event.kind == TrainEvent.BLOCKED:
+                self.trace(train, f"is blocked at {at()} by {self._blocker(train, titled=False)}")
+            elif event.kind == TrainEvent.NO_WAY:
+                self.trace(train, f"halts at {at()}: its move leads off the track")
+
+    def _show(self, event: TickEvent, text: str, at_station: str = "") -> None:
+        """Tell onlookers and the trace, and those at the event's station, perhaps in other words."""
+        self.tell_all(event.train, text)
+        seen = sentence(f"{event.train.title} {at_station or text}.")
+        self.world.perceptions.emit(self.railway.station_at(event.place), SIGHT, seen)
+
+    def _blocker(self, train: Train, titled: bool) -> str:
+        other = self.railway.holder(train["next_place"])
+        if self.railway.is_closed(train["next_place"]):
+            return "closed track"
+        if other is None:
+            opponent = (
+                WaitGraph(self.railway).opponent(train, train["next_place"])
+                if self.railway.settings.interlock
+                else None
+            )
+            return "the interlock" if opponent else "another train"
+        return other.title if titled else self.world.parts.reference(other)
+
+    def _cab_lines(self, train: Train, before: Lookahead, state_before: int) -> list[str]:
+        if train.has_arrived:
+            return [f"You have arrived at {status_text.arrival(train)}.", *self._missed_stops(train)]
+        now = look_ahead(train)
+        lines = self._own_news(train, before, now, state_before)
+        seen, last_seen = (now.obstacle, before.obstacle) if train.is_on_map else (None, None)
+        if train["event"] == TrainEvent.DEPARTED:
+            last_seen = None
+        if seen and (seen.oncoming or seen.cells <= CLOSE) and train["event"] != TrainEvent.BLOCKED:
+            known = last_seen and last_seen.train is seen.train and last_seen.oncoming == seen.oncoming
+            if not known or (last_seen and last_seen.cells > CLOSE >= seen.cells):
+                lines.append(status_text.train_ahead(seen))
+        elif (
+            not seen
+            and last_seen
+            and now.closure is None
+            and (last_seen.oncoming or train["state"] != TrainState.MOVING)
+        ):
+            lines.append("The line ahead is clear.")
+        if now.closure is not None and now.closure != before.closure:
+            lines.append(f"Ahead, {status_text.closure(self.railway, now.closure)}.")
+        if train.deadline == self.world.tick:
+            lines.append(f"The deadline for {self.railway.leg_name(train['last_leg'])} has passed.")
+        return lines
+
+    def _own_news(self, train: Train, before: Lookahead, now: Lookahead, state_before: int) -> list[str]:
+        railway = self.railway
+        at = railway.place_name(train.viewpoint) if train["event"] not in (TrainEvent.NONE, TrainEvent.ADVANCED) else ""
+        switch = _switch_lines(train, now) if at else []
+        match train["event"]:
+            case TrainEvent.DEPARTED:
+                return [f"You pull out of {at}.", *switch]
+            case TrainEvent.ADVANCED:
+                return self._passage(train, before, now)
+            case TrainEvent.BLOCKED:
+                return [f"Held at {at}: {self._blocker(train, titled=True)} is in the way."]
+            case TrainEvent.NO_WAY:
+                return [status_text.why(train)]
+            case TrainEvent.HALTED if has_called(train) and is_at_stop(train):
+                departure = max(railway.legs[train["leg"]]["departure"], train["held_until"]) - 1
+                wait = f" Wait until tick {departure}." if departure > self.world.tick else " You may go on."
+                return [f"You call at {at}.{wait}", *switch]
+            case TrainEvent.HALTED:
+                return [f"You stand at {at}.", *(switch if now.switch and now.switch.cells == 0 else [])]
+        if is_at_stop(train) and railway.legs[train["leg"]]["departure"] == self.world.tick + 1:
+            return ["It is time to go on."]
+        if state_before == TrainState.WAITING and train["state"] == TrainState.READY_TO_DEPART:
+            return [f"{sentence(train.title)} may depart now."] if train["order"] in (Order.NONE, Order.STOP) else []
+        return []
+
+    def _passage(self, train: Train, before: Lookahead, now: Lookahead) -> list[str]:
+        """What to say as a train comes into a new cell."""
+        railway, lines = self.railway, []
+        zone = railway.track.zone(train.cell_index)
+        if zone != railway.track.zone(railway.network.cell_of(before.place)):
+            lines.append(f"You cross into {self.world.parts.zones[zone].title}.")
+        if now.leg != before.leg and not railway.is_served(before.leg):
+            lines.append(f"You have missed the stop at {railway.leg_name(before.leg)}.")
+        if now.distance is None and before.distance is not None:
+            lines.append(f"No way leads from here to {railway.leg_name(now.leg)}. Type withdraw to start again.")
+        elif now.leg != before.leg or now.distance == REMINDER:
+            runs_through = now.leg < train["last_leg"] and train["order"] == Order.FORWARD
+            lines.append(status_text.leg_ahead(train, now.leg) + " Type approach to halt there." * runs_through)
+        elif is_at_stop(train) and before.distance and train["order"] != Order.STOP:
+            lines.append(f"You are at the platform of {railway.leg_name(now.leg)}: stop here.")
+        if now.switch and not (train["order"] == Order.STOP and now.switch.cells == 0):
+            is_new = before.switch is None or before.switch.cells == 0
+            if is_new or (now.switch.cells == REMINDER and now.switch.set_to != now.switch.best):
+                lines += _switch_lines(train, now)
+        return lines
+
+    def _missed_stops(self, train: Train) -> list[str]:
+        missed = [self.railway.leg_name(leg) for leg in train.unserved_stops]
+        return [f"You did not call at {listed(missed)}."] if missed else []
+
+    def breakdown(self, train: Train, duration: int) -> None:
+        if not train.has_arrived and (self.world.trace or self.world.on_news or self.world.perceptions.inboxes):
+            at, repair = self.railway.place_name(train.viewpoint), train["broken_until"]
+            self.tell_all(train, f"breaks down at {at} for {counted(duration, 'tick')}")
+            self.tell_cab(train, f"{sentence(train.title)} has broken down! It will be repaired at tick {repair}.")
+
+    def repair(self, train: Train) -> None:
+        if not train.has_arrived:
+            self.tell_all(train, "is repaired")
+            # A breakdown can hide a halt, and with it the word to go on.
+            waits = train.is_on_map and self.railway.driver(train) and train["order"] in (Order.NONE, Order.STOP)
+            self.tell_cab(train, f"{sentence(train.title)} is repaired." + " Type forward to go on." * bool(waits))
+
+    def new_working(self, train: Train) -> None:
+        if self.world.trace or self.world.perceptions.inboxes:
+            railway = self.railway
+            deadline = train.deadline
+            journey = f"from {railway.place_name(train['start'])} to {railway.leg_name(train['last_leg'])}"
+            times = f"departing at tick {train['departure']}" + (f", deadline {deadline}" if deadline != NEVER else "")
+            self.trace(train, f"runs next {journey}, {times}")
+            self.tell_cab(train, f"Next journey: {journey}, {times}.")

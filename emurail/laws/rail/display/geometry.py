@@ -1,0 +1,186 @@
+"""The track as a plan: where each zone lies, and the line that each cell draws."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+
+import numpy as np
+
+from emurail.laws.looks import gathered
+from emurail.laws.rail.kernel.records import NOWHERE
+from emurail.laws.rail.model import tiles
+from emurail.laws.rail.model.grid import ROW, CellSide, GridLayout, heading_of
+from emurail.world.parts import NUMBERS
+from emurail.world.view import box, outline
+
+GAP = 3  # Rows between two zones that do not meet.
+STEPS = tuple((column / 2, row / 2) for row, column in tiles.OFFSETS)  # From a cell's centre to each side.
+BUFFER = 0.6  # How far past the centre a dead end goes, in those steps.
+
+Piece = tuple[float, float, str]  # A point, and an outline near it.
+Box = tuple[int, int, int, int]  # Left, top, right and bottom.
+
+
+@cache
+def _pairs(code: int) -> frozenset[tuple[int, int]]:
+    """The sides that a tile joins, the lesser first. A dead end joins a side to itself."""
+    ways = ((tiles.opposite(h), side) for h in range(4) for side in range(4) if code & tiles.transition(h, side))
+    return frozenset((min(way), max(way)) for way in ways)
+
+
+def _overlap(one: Box, other: Box) -> bool:
+    return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
+
+
+def _arranged(track: GridLayout) -> dict[int, Box]:
+    """Each zone lies against one that it is joined to, where there is room; or else below the rest."""
+    ends: dict[int, list[tuple[CellSide, CellSide]]] = {zone: [] for zone in track.sizes}
+    for join in track.joins:
+        for here, there in (join, join[::-1]):
+            ends[track.zone(here.cell)].append((here, there))
+    boxes: dict[int, Box] = {}
+
+    def put(zone: int, left: int, top: int) -> bool:
+        rows, columns = track.sizes[zone]
+        wanted = left, top, left + columns, top + rows
+        is_free = not any(_overlap(wanted, each) for each in boxes.values())
+        return is_free and bool(boxes.setdefault(zone, wanted))
+
+    for first in (zone for zone in sorted(track.sizes) if zone not in boxes):
+        put(first, 0, max((each[3] + GAP for each in boxes.values()), default=0))
+        reached = deque([first])
+        while reached:
+            zone = reached.popleft()
+            for here, there in ends[zone]:
+                (row, column), (down, across) = track.position(here.cell), tiles.OFFSETS[here.side]
+                other, (other_row, other_column) = track.zone(there.cell), track.position(there.cell)
+                left, top = boxes[zone][0] + column + across - other_column, boxes[zone][1] + row + down - other_row
+                if other not in boxes and there.side == tiles.opposite(here.side) and put(other, left, top):
+                    reached.append(other)
+    return boxes
+
+
+class TrackGeometry:
+    def __init__(self, track: GridLayout) -> None:
+        self.track = track
+        self.zones = _arranged(track)
+        rows, columns = np.divmod(track.ids % NUMBERS, ROW)
+        self.centres = np.stack([columns, rows], axis=1) + 0.5  # [cell]: x and y.
+        for zone, (left, top, _, _) in self.zones.items():
+            cells = track.cells_in_zone(zone)
+            self.centres[cells.start : cells.stop] += left, top
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """Of the track, since a map may have wide empty margins."""
+        points = self.centres if len(self.centres) else np.zeros((1, 2))
+        (left, top), (right, bottom) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+        return left - 1, top - 1.5, right + 1, bottom + 1
+
+    def centre(self, cell: int) -> tuple[float, float]:
+        x, y = self.centres[cell].tolist()
+        return x, y
+
+    def clearing(self, zone: int) -> tuple[float, float]:
+        """For a zone's name: of some points along its top and its bottom, the furthest from the track."""
+        (left, top, right, bottom), cells = self.zones[zone], self.track.cells_in_zone(zone)
+        inset = min(7, (right - left) / 2)
+        spots = np.array([(x, y) for y in (top + 1, bottom - 1) for x in np.linspace(left + inset, right - inset, 5)])
+        gaps = np.abs(spots[:, None] - self.centres[cells.start : cells.stop]) / (5, 1)
+        x, y = spots[gaps.max(axis=2).min(axis=1, initial=3).argmax()].tolist()
+        return x, y
+
+    @cached_property
+    def _points(self) -> set[tuple[float, float]]:
+        return {(x, y) for x, y in self.centres.tolist()}
+
+    def beside(self, cells: Sequence[int]) -> tuple[float, float, bool]:
+        """For the name of some cells: a point above or below them, where there is less track, and whether above."""
+        xs, ys = self.centres[list(cells)].T.tolist()
+        middle = sum(xs) / len(xs)
+
+        def crowding(y: float, step: int) -> int:
+            around = ((middle // 1 + 0.5 + across, y + step * rows) for across in range(-3, 4) for rows in (1, 2))
+            return sum(point in self._points for point in around)
+
+        is_above = crowding(min(ys), -1) <= crowding(max(ys), 1)
+        return middle, min(ys) - 0.6 if is_above else max(ys) + 0.6, is_above
+
+    def _edge(self, end: CellSide, reach: float = 1) -> tuple[float, float]:
+        (x, y), (across, down) = self.centre(end.cell), STEPS[end.side]
+        return x + reach * across, y + reach * down
+
+    def rails(self) -> list[str]:
+        return gathered([*self._straights(tiles.NORTH), *self._straights(tiles.EAST), *self._bends()])
+
+    def _straights(self, side: int) -> Iterator[Piece]:
+        """Each run of cells as one line."""
+        codes = [code for code in set(self.track.codes.tolist()) if (side, side + 2) in _pairs(code)]
+        points = self.centres[np.isin(self.track.codes, codes)]
+        along = np.abs(STEPS[side])
+        points = points[np.lexsort(points.T if side == tiles.EAST else points.T[::-1])]
+        starts = np.flatnonzero((np.diff(points, axis=0) != 2 * along).any(axis=1)) + 1
+        for run in np.split(points, starts) if len(points) else ():
+            (x, y), last = (run[0] - along).tolist(), (run[-1] + along).tolist()
+            yield x, y, outline("M", x, y, "L", *last)
+
+    def _ways(self) -> Iterator[tuple[CellSide, CellSide]]:
+        """All but the straight ones."""
+        plain = np.isin(self.track.codes, [tiles.CODES["─"], tiles.CODES["│"], tiles.CROSSING])
+        for cell in np.flatnonzero(~plain).tolist():
+            pairs = sorted(_pairs(int(self.track.codes[cell])))
+            yield from ((CellSide(cell, one), CellSide(cell, other)) for one, other in pairs if other - one != 2)
+
+    def _bends(self) -> Iterator[Piece]:
+        for one, other in self._ways():
+            centre = self.centre(one.cell)
+            onward = ("L", *self._edge(one, -BUFFER)) if one == other else ("Q", *centre, *self._edge(other))
+            yield *centre, outline("M", *self._edge(one), *onward)
+
+    def buffers(self) -> list[str]:
+        pieces = []
+        for end, other in self._ways():
+            if end == other:
+                (x, y), (down, across) = self._edge(end, -BUFFER), np.multiply(STEPS[end.side], 0.6).tolist()
+                pieces.append((x, y, outline("M", x - across, y - down, "L", x + across, y + down)))
+        return gathered(pieces)
+
+    def links(self) -> list[str]:
+        """The joins whose ends lie apart."""
+        return [
+            outline("M", *self._edge(one), "C", *self._edge(one, 7), *self._edge(other, 7), *self._edge(other))
+            for one, other in self.track.joins
+            if self._edge(one) != self._edge(other)
+        ]
+
+    def bridges(self) -> tuple[list[str], list[str], list[str]]:
+        """Their decks, their parapets, and the upper line, which runs east and west."""
+        decks, parapets, lines = [], [], []
+        for x, y in self.centres[self.track.bridges].tolist():
+            decks.append((x, y, box(x - 0.5, y - 0.36, x + 0.5, y + 0.36)))
+            lines.append((x, y, outline("M", x - 0.5, y, "L", x + 0.5, y)))
+            for edge, wing in ((y - 0.36, y - 0.54), (y + 0.36, y + 0.54)):
+                steps = "M", x - 0.68, wing, "L", x - 0.5, edge, "L", x + 0.5, edge, "L", x + 0.68, wing
+                parapets.append((x, y, outline(*steps)))
+        return gathered(decks), gathered(parapets), gathered(lines)
+
+    def platform(self, cell: int) -> Piece:
+        """It lies along the track, and is longer than a cell."""
+        x, y = self.centre(cell)
+        pairs = _pairs(int(self.track.codes[cell]))
+        is_upright, is_level = (all(side % 2 == axis for pair in pairs for side in pair) for axis in (0, 1))
+        wide, high = 0.95 if is_level else 0.48, 0.95 if is_upright else 0.48
+        return x, y, box(x - wide, y - high, x + wide, y + high, 0.15)
+
+    def route(self, places: Sequence[int]) -> str:
+        """From the centre of the first to that of the last."""
+        steps: list[str | float] = ["M", *self.centre(self.track.network.cell_of(places[0]))]
+        for place, following in zip(places, [*places[1:], NOWHERE], strict=True):
+            cell, exits = self.track.network.cell_of(place), self.track.exits[place].tolist()
+            if len(steps) > 3:
+                steps += ["M", *self._edge(CellSide(cell, tiles.opposite(heading_of(place))))]
+            if following == NOWHERE:
+                steps += ["L", *self.centre(cell)]
+            else:
+                steps += ["Q", *self.centre(cell), *self._edge(CellSide(cell, exits.index(following)))]
+        return outline(*steps)

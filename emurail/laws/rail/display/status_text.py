@@ -1,0 +1,226 @@
+"""The railway in prose: what the cab shows, and what holds a train."""
+
+from emurail.laws.arrays import NEVER
+from emurail.laws.prose import counted, listed, sentence
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Order, TrainState
+from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.operations.deadlocks import Deadlock, WaitGraph, current_waits
+from emurail.laws.rail.operations.lookahead import (
+    Lookahead,
+    Obstacle,
+    Switch,
+    is_at_stop,
+    look_ahead,
+    stands_as_ordered,
+)
+
+NO_TIME = 3  # Cells.
+
+
+def cells_ahead(cells: int) -> str:
+    return f"{counted(cells, 'cell')} ahead" if cells else "here"
+
+
+def whereabouts(train: Train) -> str:
+    """What a train is doing, in a few words."""
+    railway = train.railway
+    at = railway.place_name(train.viewpoint)
+    if train.has_arrived:
+        return f"arrived at {at}"
+    if train["broken_until"]:
+        return f"broken down at {at}"
+    if train.is_on_map:
+        return f"{'moving' if train['state'] == TrainState.MOVING else 'standing'} at {at}"
+    departure = max(train["departure"], train["held_until"] - 1)
+    return f"ready at {at}" if departure <= railway.world.tick else f"due out of {at} at {departure}"
+
+
+def punctuality(late: int) -> str:
+    return f"{counted(late, 'tick')} late" if late > 0 else "on time"
+
+
+def arrival(train: Train) -> str:
+    timing = "" if train.deadline == NEVER else f", {punctuality(train.lateness)}"
+    return f"{train.railway.place_name(train['place'])} at tick {train['entered']}{timing}"
+
+
+def switch_ahead(train: Train, switch: Switch, leg: int) -> str:
+    railway = train.railway
+    if switch.cells >= railway.distance(leg, train.viewpoint):
+        leg = min(leg + 1, train["last_leg"])
+    goal = railway.leg_name(leg)
+    opening = f"Switch {cells_ahead(switch.cells)}"
+    if switch.best is None:
+        return f"{opening}: {listed(switch.ways, 'or')}. No way leads to {goal}."
+    shortest = railway.distance(leg, switch.ways[switch.best])
+    others = []
+    for way, place in switch.ways.items():
+        distance = railway.distance(leg, place)
+        if way != switch.best:
+            detour = f"is {counted(distance - shortest, 'cell')} longer" if distance > shortest else "is as short"
+            others.append(f"{way} {'does not' if distance == UNREACHABLE else detour}")
+    setting = f"It is set {switch.set_to}." if switch.set_to else "It is not set."
+    warning = " Another follows at once: type approach." if _turns_soon(train, switch.ways[switch.best], leg) else ""
+    return f"{opening}: {'; '.join([f'{switch.best} leads to {goal}', *others])}. {setting}{warning}"
+
+
+def _turns_soon(train: Train, place: int, leg: int) -> bool:
+    """Whether a switch that has to be set lies so near a place that there would be no time to type."""
+    railway = train.railway
+    for _ in range(NO_TIME):
+        if place == NOWHERE or railway.distance(leg, place) == 0:
+            break
+        record = railway.network.places[place]
+        ahead = int(record["forward"])
+        if record["switch"]:
+            return ahead == NOWHERE or railway.distance(leg, ahead) >= railway.distance(leg, place)
+        place = ahead
+    return False
+
+
+def train_ahead(obstacle: Obstacle) -> str:
+    other = obstacle.train
+    if other["broken_until"]:
+        doing = f"broken down until tick {other['broken_until']}"
+    elif other["state"] == TrainState.MOVING:
+        doing = "coming the other way" if obstacle.oncoming else "moving on"
+    else:
+        doing = "standing, and facing the other way" if obstacle.oncoming else "standing"
+    where = cells_ahead(obstacle.cells) if obstacle.cells else "on the starting cell"
+    return sentence(f"{other.title} is {where}, {doing}.")
+
+
+def leg_ahead(train: Train, leg: int) -> str:
+    """The next stop or the target: how far it is, and when it is due."""
+    railway = train.railway
+    record, distance = railway.legs[leg], railway.distance(leg, train.viewpoint)
+    is_stop = leg < train["last_leg"]
+    facts = [railway.leg_name(leg), "out of reach" if distance == UNREACHABLE else cells_ahead(distance)]
+    if record["deadline"] != NEVER:
+        left = int(record["deadline"]) - railway.world.tick
+        facts.append(f"deadline tick {record['deadline']} ({f'{left} to go' if left >= 0 else f'{-left} ago'})")
+    if is_stop and record["departure"] > railway.world.tick:
+        facts.append(f"leave at tick {record['departure']}")
+    return f"{'Next stop' if is_stop else 'Target'}: {', '.join(facts)}."
+
+
+def status(train: Train) -> list[str]:
+    railway = train.railway
+    tick = railway.world.tick
+    if train.has_arrived:
+        return [f"Tick {tick}. {sentence(train.title)} arrived at {arrival(train)}."]
+    lines = [f"Tick {tick}. {sentence(train.title)} is {whereabouts(train)}, heading {train.heading}."]
+    if train["broken_until"]:
+        lines.append(f"It will be repaired at tick {train['broken_until']}.")
+    outlook = look_ahead(train)
+    lines += [leg_ahead(train, leg) for leg in dict.fromkeys([outlook.leg, train["last_leg"]])]
+    if outlook.switch:
+        lines.append(switch_ahead(train, outlook.switch, outlook.leg))
+    hazards = [train_ahead(outlook.obstacle)] if outlook.obstacle else []
+    hazards += [] if outlook.closure is None else [f"Ahead, {closure(railway, outlook.closure)}."]
+    return lines + (hazards or ["The line ahead is clear."])
+
+
+def why(train: Train) -> str:
+    """What holds a train, if anything."""
+    railway, name = train.railway, sentence(train.title)
+    if train.has_arrived:
+        return f"{name} has finished its journey: it arrived at {arrival(train)}."
+    waiting = current_waits(railway)
+    for deadlock in waiting.deadlocks:
+        if train in (*deadlock.ring, *deadlock.behind):
+            where = "in" if train in deadlock.ring else "queued behind"
+            return f"{name} is {where} a deadlock: {ring_text(deadlock)}.{_way_out(train, deadlock)}"
+    if train["broken_until"]:
+        return f"{name} has broken down. It will be repaired at tick {train['broken_until']}."
+    if not train.is_on_map and train["departure"] > railway.world.tick:
+        return f"{name} may not depart before tick {train['departure']}."
+    if train["held_until"] > railway.world.tick + 1:
+        doing = "dwells" if is_at_stop(train) else "is reversing" if train.is_on_map else "is turning round"
+        return f"{name} {doing}, and can go at tick {train['held_until']}."
+    outlook = look_ahead(train)
+    if train["state"] == TrainState.MOVING and train["order"] == Order.STOP:
+        return f"{name} has its brakes on, and is coming to a halt."
+    if train["state"] == TrainState.MOVING and train.slowness > 1:
+        return f"{name} is slowed here: it moves in one tick of {train.slowness}."
+    if train["state"] == TrainState.MOVING:
+        return f"Nothing holds {train.title}: it is moving, at a speed of {train.speed}."
+    return f"{name} {_hindrance(train, outlook, waiting) or _order(train)}"
+
+
+def ring_text(deadlock: Deadlock) -> str:
+    first, *others = (f"{train.title} at {train.railway.place_name(train.viewpoint)}" for train in deadlock.ring)
+    if not others:
+        return f"{first} has come to the end of the track"
+    return f"{first} waits for {', which waits for '.join([*others, deadlock.ring[0].title])}"
+
+
+def alarm(deadlock: Deadlock) -> str:
+    return f"Deadlock: {ring_text(deadlock)}."
+
+
+def _way_out(train: Train, deadlock: Deadlock) -> str:
+    if deadlock.held:
+        return f" {sentence(deadlock.held[0].title)} is held by {deadlock.held[0].control}, and an order can move it."
+    if deadlock.outlets:
+        return f" {sentence(listed((each.title for each in deadlock.outlets), 'or'))} could take another way."
+    if train.railway.settings.reversing is not None:
+        return " One of them has to reverse."
+    return " Trains cannot reverse here." + " Type withdraw to take yours off the line." * bool(
+        train.railway.driver(train)
+    )
+
+
+def closure(railway: Railway, cell: int) -> str:
+    at, repair = railway.cell_name(cell), railway.failures.get(cell)
+    return f"the track at {at} {f'has failed, until tick {repair}' if repair else 'is closed'}"
+
+
+def _queue(first: Train, waiting: WaitGraph) -> str:
+    """A train in the way, and what holds that in turn."""
+    railway, head = first.railway, waiting.queue_from(first)[-1]
+
+    def told(train: Train) -> str:
+        driver = railway.driver(train)
+        repair = f" until tick {train['broken_until']}" if train["broken_until"] else ""
+        driven = f", with {driver.title} in the cab" if driver else ""
+        return f"{train.title}, which is {whereabouts(train)}{repair}{driven}"
+
+    if waiting.awaited_by(head):  # A ring that can move as one.
+        head = next((train for train in waiting.queue_from(first) if train["broken_until"]), first)
+    return f"{told(first)}." + f" It is no deadlock, but a queue behind {told(head)}." * (head is not first)
+
+
+def _hindrance(train: Train, outlook: Lookahead, waiting: WaitGraph) -> str | None:
+    wanted = train.wanted
+    if wanted is None:
+        wanted = outlook.next_place if train.is_on_map else outlook.place
+    if wanted != NOWHERE and train.railway.is_closed(wanted):
+        return f"is held, as {closure(train.railway, train.railway.network.cell_of(wanted))}."
+    if wanted != NOWHERE and (other := waiting.barrier(train, wanted)):
+        means = "" if other is train.railway.holder(wanted) else "the interlock for "
+        return f"is held by {means}{_queue(other, waiting)}"
+    if outlook.next_place == NOWHERE and outlook.distance != 0:
+        if outlook.switch and outlook.switch.ways:
+            return f"stands at a switch with no way straight on. Set it {listed(outlook.switch.ways, 'or')}."
+        return "has come to the end of the track."
+    return None
+
+
+def _order(train: Train) -> str:
+    railway = train.railway
+    if train["order"] in (Order.FORWARD, Order.APPROACH):
+        return "is about to move."
+    order = railway.orders.get(train)
+    if stands_as_ordered(train):
+        return f"stands as ordered: {order}."
+    if (driver := railway.driver(train)) and not order:
+        return f"waits for its driver, {driver.title}, to type forward."
+    departure = railway.legs[train["leg"]]["departure"]
+    if is_at_stop(train) and departure > railway.world.tick:
+        return f"is at a stop, and is due to leave at tick {departure}."
+    if order:
+        return "is about to move."
+    if other := railway.held_for(train):
+        return f"is held by {train.control} for {other.title}, which goes first and is {whereabouts(other)}."
+    return f"is held by its controller, {train.control}." if train.control else "has no driver and no controller."

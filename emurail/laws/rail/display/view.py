@@ -1,0 +1,204 @@
+"""The railway on a page or in a picture."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from emurail.errors import EmurailError
+from emurail.laws.arrays import Floats, Integers
+from emurail.laws.looks import colour_in, gathered
+from emurail.laws.prose import counted, listed, sentence
+from emurail.laws.rail.display import boards, status_text
+from emurail.laws.rail.display.geometry import STEPS, TrackGeometry
+from emurail.laws.rail.kernel.records import NOWHERE, TrainState
+from emurail.laws.rail.model.grid import heading_of
+from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.operations.deadlocks import alarming_deadlocks
+from emurail.laws.rail.operations.lookahead import way_ahead
+from emurail.world.parts import Element
+from emurail.world.view import (
+    AMBER,
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    PURPLE,
+    RED,
+    Board,
+    Coat,
+    Details,
+    Figure,
+    Key,
+    Label,
+    Landmark,
+    Moment,
+    Row,
+    Scenery,
+    Shape,
+    View,
+    box,
+    outline,
+)
+
+MOST_CELLS = 250_000
+MOST_MARKS = 500  # Of closed cells.
+MOST_TROUBLES = 8
+GROUND, PLATFORM = "#eef1e6", "#e6cf9c"
+NEAR = 26  # Pixels to a cell, from which rails and sleepers are drawn.
+TRACK = (
+    Coat("#b9ad9b", 0.42, dash=(0.2, 0.395), zoom=NEAR),
+    Coat("#56626e", 0.22, 1.2),
+    Coat("#e9e4d8", 0.13, zoom=NEAR),
+)
+LEGEND = (
+    Key("train", BLUE, "on time"),
+    Key("train", AMBER, "late"),
+    Key("stricken", RED, "broken down"),
+    Key("train", GREEN, "has a driver"),
+    Key("waiting", BLUE, "due out"),
+    Key("halo", PURPLE, "deadlock"),
+    Key("cross", RED, "failed or closed track"),
+)
+
+
+class RailView(View):
+    def __init__(self, railway: Railway) -> None:
+        self.railway, self.world = railway, railway.world
+        if len(railway.track.ids) > MOST_CELLS:
+            raise EmurailError(f"a railway of more than {MOST_CELLS:,} cells is too large to draw")
+        self.plot = TrackGeometry(railway.track)
+
+    def scenery(self) -> Scenery:
+        plot, railway = self.plot, self.railway
+        decks, parapets, upper = plot.bridges()
+        zones = plot.zones if len(plot.zones) > 1 else {}
+        shapes = [
+            Shape([box(*edges) for edges in zones.values()], [Coat(GROUND), Coat("#d9dfcc", least=1)]),
+            Shape(gathered(map(plot.platform, railway.stations)), [Coat(PLATFORM), Coat(PLATFORM, least=3)]),
+            Shape(plot.links(), [Coat(GREY, 0.1, 1.2, (3, 3))]),
+            Shape(plot.rails(), TRACK),
+            Shape(plot.buffers(), [Coat(INK, 0.12, 1.2)]),
+            Shape(decks, [Coat("#f7f4ea")]),
+            Shape(upper, TRACK),
+            Shape(parapets, [Coat(INK, 0.07, 1)]),
+        ]
+        stations = dict.fromkeys(railway.stations.values())
+        cells = sorted((cell for cell in railway.cells_in_use() if cell.name or cell.label), key=lambda cell: cell.id)
+        labels = [
+            *(self._sign(station.platforms, station.title, 13, INK) for station in stations if station.platforms),
+            *(self._sign(cell.cells, cell.title, 10, GREY) for cell in cells),
+            *(
+                Label(*plot.clearing(zone), self.world.parts.zones[zone].title.upper(), 11, "#7f8c6c", 14)
+                for zone in zones
+            ),
+        ]
+        landmarks = [Landmark(*plot.centre(cell), station.title) for cell, station in railway.stations.items()]
+        bounds = np.array([plot.bounds, *zones.values()], float)
+        (left, top), (right, bottom) = bounds[:, :2].min(axis=0).tolist(), bounds[:, 2:].max(axis=0).tolist()
+        return Scenery("Railway", (left, top, right, bottom), shapes, labels, landmarks, closest=48)
+
+    def _sign(self, cells: Sequence[int], text: str, size: float, colour: str) -> Label:
+        x, y, is_above = self.plot.beside(cells)
+        return Label(x, y, text, size, colour, rise=0.8 if is_above else -0.8)
+
+    def _poses(self, places: Integers) -> Floats:
+        """`[train]`: x, y and turn. One that is ready to leave its cell is at the centre, so no two overlap."""
+        trains, track, heading = self.railway.trains, self.railway.track, heading_of(places)
+        ways = track.has_exit[places]
+        side = np.where(
+            (ways.sum(axis=1) == 1) & ~ways[np.arange(len(ways)), heading ^ 2], ways.argmax(axis=1), heading
+        )
+        ahead = (trains["progress"] + trains["top_speed"]) / trains["unit"]
+        done = np.where(trains["place"] == NOWHERE, 0.5, np.clip(ahead - 0.5, -0.4, 0.5))[:, None]
+        bent, inward, outward = np.maximum(done, 0), np.array(STEPS)[heading], np.array(STEPS)[side]
+        points = (
+            self.plot.centres[track.network.cells_of(places)]
+            + (2 * (done - bent) - (1 - bent) ** 2) * inward
+            + bent**2 * outward
+        )
+        across, down = ((1 - bent) * inward + bent * outward).T
+        return np.column_stack([points.round(2), np.degrees(np.arctan2(across, -down)).round() % 360])
+
+    def _shown(self) -> list[int]:
+        """Those on the line, those with drivers, and at each start the next to go."""
+        trains, waiting = self.railway.trains, self.railway.due_out()
+        firsts = waiting[np.unique(self.railway.network.cells_of(trains["start"][waiting]), return_index=True)[1]]
+        running = np.flatnonzero(
+            (trains["state"] >= TrainState.MOVING.value) & (trains["state"] < TrainState.DONE.value)
+        )
+        driven = (train.handle for train in self.world.operators if isinstance(train, Train))
+        return list(dict.fromkeys([*running.tolist(), *firsts.tolist(), *driven]))
+
+    @cached_property
+    def _names(self) -> list[tuple[str, str]]:
+        """The key and the caption of each train."""
+        return [(str(train.id), boards.short_name(train)) for train in self.railway.fleet]
+
+    def _trains(self, delays: list[int]) -> Iterator[tuple[str, Figure]]:
+        railway, trains = self.railway, self.railway.trains
+        poses = self._poses(railway.viewpoints()).tolist()
+        states, breakdowns = trains["state"].tolist(), trains["broken_until"].tolist()
+        for handle in self._shown():
+            train, (key, caption), (x, y, turn) = railway.fleet[handle], self._names[handle], poses[handle]
+            colour = AMBER if delays[handle] else (train.attributes and colour_in(train.attributes)) or BLUE
+            is_out = TrainState.MOVING <= states[handle] <= TrainState.MALFUNCTION
+            if driver := self.world.operators.get(train):
+                colour, caption = GREEN, f"{caption} · {driver.title}"
+            if delays[handle]:
+                caption += f" +{delays[handle]}"
+            glyph = "train" if is_out else "waiting"
+            if breakdowns[handle] and states[handle] != TrainState.DONE:
+                glyph, colour = "stricken" if is_out else glyph, RED
+            caption *= is_out or bool(driver)
+            yield key, Figure(x, y, int(turn), glyph, 1, colour, "", caption, train.id, is_notable=bool(driver))
+
+    def _closed_cells(self) -> list[int]:
+        closed = self.railway.resources["closed"][: len(self.railway.track.ids)]
+        return [*dict.fromkeys([*self.railway.failures, *np.flatnonzero(closed)[:MOST_MARKS].tolist()])]
+
+    def moment(self) -> Moment:
+        railway, deadlocks, delays = self.railway, alarming_deadlocks(self.railway), boards.delays(self.railway)
+        figures, shapes = dict(self._trains(delays)), {}
+        for cell in self._closed_cells():
+            figures[f"closed {cell}"] = Figure(*self.plot.centre(cell), 0, "cross", 1, RED)
+            if cell in railway.failures:
+                figures[f"failed {cell}"] = Figure(
+                    *self.plot.centre(cell), 0, "halo", 1.8, RED, caption="failed", is_notable=True
+                )
+        for deadlock in deadlocks:
+            ring = [figures[str(train.id)] for train in deadlock.ring if str(train.id) in figures]
+            if not ring:  # All are off the map, behind others that are due out before them.
+                continue
+            figures |= {f"{each.part} locked": Figure(each.x, each.y, 0, "halo", 1.8, PURPLE) for each in ring}
+            steps = [step for each in ring for step in ("L", each.x, each.y)]
+            shapes[f"ring {ring[0].part}"] = Shape([outline("M", *steps[1:], "Z")], [Coat(PURPLE, 0.3, 4, opacity=0.6)])
+        troubles = [
+            *(
+                Row([f"Deadlock of {listed(train.title for train in each.ring)}."], each.ring[0].id)
+                for each in deadlocks
+            ),
+            *(Row([f"{sentence(status_text.closure(railway, cell))}."]) for cell in sorted(railway.failures)),
+        ]
+        if len(troubles) > MOST_TROUBLES:
+            troubles[MOST_TROUBLES:] = [Row([f"And {len(troubles) - MOST_TROUBLES:,} more."])]
+        alarms = [Board("Trouble", (), troubles, is_alarm=True)] if troubles else []
+        return Moment(figures, shapes, [*alarms, boards.departures(railway, delays)], LEGEND)
+
+    def details(self, element: Element) -> Details | None:
+        if not isinstance(element, Train):
+            return None
+        train, railway = element, self.railway
+        driver = railway.in_charge(train)
+        delay = boards.delays(railway)[train.handle]
+        lines = [
+            train.description,
+            f"{sentence(status_text.whereabouts(train))}, heading {train.heading}.",
+            f"Driven by {driver.title if driver else train.control or 'nobody'}.",
+            f"It will be at least {counted(delay, 'tick')} late." * bool(delay and not train.has_arrived),
+            status_text.why(train),
+        ]
+        way = [] if train.has_arrived else way_ahead(train)
+        route = [Shape([self.plot.route(way)], [Coat(BLUE, 0.55, 6, opacity=0.3)])] if way else []
+        lines.append(f"The map marks its shortest way, of {counted(len(way) - 1, 'cell')}." * (len(way) > 1))
+        return Details([line for line in lines if line], [boards.timetable(train)], route)

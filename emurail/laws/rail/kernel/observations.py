@@ -1,0 +1,165 @@
+"""What trains see: pictures of the map, the moves that are open, and all observations for ranges of worlds."""
+
+from typing import NamedTuple
+
+from emurail.laws.arrays import Flags, Floats, Integers, Records
+from emurail.laws.compiling import lean
+from emurail.laws.rail.kernel.faults import downtime
+from emurail.laws.rail.kernel.occupancy import is_target, note_occupancy, predict_visits
+from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, UNREACHABLE, Move, TrainState, is_on_map, viewpoint
+from emurail.laws.rail.kernel.reversing import Reversal, check_reversal
+from emurail.laws.rail.kernel.state import Railways
+from emurail.laws.rail.kernel.tree_observation import TreeInputs, build_tree, flatten_tree
+
+RAIL_CHANNELS = 16  # The bits of a tile's code, the highest first. These follow them:
+(OWN_HEADING, OTHER_HEADING, DOWNTIME, SPEED, WAITING, OWN_TARGET, ANY_TARGET, TO_TARGET) = range(8)
+CHANNELS = RAIL_CHANNELS + 8
+
+
+class ObservationScratch(NamedTuple):
+    """Room for one thread to work in."""
+
+    marks: Records
+    visits: Records
+    nodes: Records
+
+
+@lean
+def tree_inputs_of(
+    railways: Railways, ways: Records, world: int, horizon: int, lingering: bool, desk: ObservationScratch
+) -> TreeInputs:
+    """With a horizon, the trains' routes are foreseen for so many ticks."""
+    episode = railways.episodes[world]
+    trains, calls, on = railways.trains[world, : episode.trains], railways.calls[world], episode.map
+    legs, places, distances = railways.legs[on], railways.places[on], railways.distances[on]
+    note_occupancy(trains, legs, calls, episode.tick, lingering, desk.marks)
+    if horizon:
+        predict_visits(trains, legs, places, distances, horizon, desk.marks, desk.visits)
+    return TreeInputs(trains, legs, calls, places, distances, ways[on], desk.marks, desk.visits, episode.tick, horizon)
+
+
+@lean
+def observe_trees(
+    railways: Railways,
+    ways: Records,
+    depth: int,
+    horizon: int,
+    normalised: bool,
+    desk: ObservationScratch,
+    worlds: Integers,
+    out: Floats,
+) -> None:
+    for world in worlds:
+        scene = tree_inputs_of(railways, ways, world, horizon, False, desk)
+        for handle in range(out.shape[1]):
+            count = build_tree(scene, handle, depth, desk.nodes, 0) if handle < len(scene.trains) else 0
+            flatten_tree(desk.nodes, count, normalised, out[world, handle])
+
+
+@lean
+def build_all_trees(
+    railways: Railways, ways: Records, depth: int, horizon: int, lingering: bool, desk: ObservationScratch
+) -> int:
+    """The trees of the first world, one after another on the desk. Returns their end, or NOWHERE if it is full."""
+    scene, end = tree_inputs_of(railways, ways, 0, horizon, lingering, desk), 0
+    for handle in range(len(scene.trains)):
+        if end != NOWHERE:
+            end = build_tree(scene, handle, depth, desk.nodes, end)
+    return end
+
+
+@lean
+def _paint_cell(scene: TreeInputs, handle: int, cell: int, out: Floats, targets: Floats) -> None:
+    """The channels of trains, over a background of -1 for the first four, and the two of targets."""
+    train, mark = scene.trains[handle], scene.marks[cell]
+    if viewpoint(train) >> 2 == cell:
+        out[OWN_HEADING] = viewpoint(train) & 3
+    other = mark.other_train if mark.train == handle + 1 else mark.train
+    if other:
+        out[OTHER_HEADING] = scene.trains[other - 1].place & 3
+    if mark.train:
+        out[DOWNTIME], out[SPEED] = mark.downtime, mark.speed
+    out[WAITING] = mark.waiting
+    targets[0], targets[1] = mark.target and is_target(scene.legs[train.last_leg], scene.calls, cell), mark.awaited
+
+
+@lean
+def paint_map(
+    railways: Railways,
+    ways: Records,
+    squares: Integers,
+    desk: ObservationScratch,
+    handle: int,
+    trains: Floats,
+    targets: Floats,
+) -> None:
+    """One train's view of the first world, as Flatland lays it out."""
+    scene = tree_inputs_of(railways, ways, 0, 0, False, desk)
+    for cell in range(squares.shape[1]):
+        row, column = squares[0, cell, 0], squares[0, cell, 1]
+        _paint_cell(scene, handle, cell, trains[row, column], targets[row, column])
+
+
+@lean
+def _paint_square(scene: TreeInputs, handle: int, cell: int, codes: Integers, out: Floats) -> None:
+    code, more = 0 if cell == NOWHERE else codes[cell], out[RAIL_CHANNELS:]
+    for bit in range(RAIL_CHANNELS):
+        out[bit] = code >> RAIL_CHANNELS - 1 - bit & 1
+    for channel in range(len(more)):
+        more[channel] = -1 if channel <= SPEED or channel == TO_TARGET else 0
+    if cell != NOWHERE:
+        _paint_cell(scene, handle, cell, more, more[OWN_TARGET:])
+        distances, least = scene.distances[scene.legs[scene.trains[handle].last_leg].goal], UNREACHABLE
+        for place in range(4 * cell, 4 * cell + 4):
+            least = min(least, distances[place])
+        more[TO_TARGET] = -1 if least == UNREACHABLE else least
+
+
+@lean
+def observe_images(
+    railways: Railways,
+    ways: Records,
+    sheets: Integers,
+    squares: Integers,
+    codes: Integers,
+    centred: bool,
+    desk: ObservationScratch,
+    worlds: Integers,
+    out: Floats,
+) -> None:
+    """`out[world, handle, row, column, channel]`: the map from its corner, or `centred` on the train."""
+    rows, columns = out.shape[2:4]
+    for world in worlds:
+        scene, on = tree_inputs_of(railways, ways, world, 0, False, desk), railways.episodes[world].map
+        for handle in range(out.shape[1]):
+            is_there, top, left = handle < len(scene.trains), 0, 0
+            if centred and is_there:
+                middle = squares[on, viewpoint(scene.trains[handle]) >> 2]
+                top, left = middle[0] - rows // 2, middle[1] - columns // 2
+            for row in range(top, top + rows):
+                for column in range(left, left + columns):
+                    on_sheet = is_there and 0 <= row < sheets.shape[1] and 0 <= column < sheets.shape[2]
+                    cell = sheets[on, row, column] if on_sheet else NOWHERE
+                    _paint_square(scene, handle, cell, codes[on], out[world, handle, row - top, column - left])
+
+
+@lean
+def open_moves(railways: Railways, out: Flags) -> None:
+    """`out[world, handle, move]`: doing nothing, and each move that leads somewhere and that a train would heed."""
+    for world in range(len(out)):
+        episode = railways.episodes[world]
+        for handle in range(out.shape[1]):
+            train, moves = railways.trains[world, handle], out[world, handle]
+            moves[:] = False
+            moves[Move.NOTHING.value] = True
+            is_due = episode.tick + 1 >= train.departure or train.state != TrainState.MALFUNCTION_OFF_MAP
+            is_out = handle < episode.trains and TrainState.WAITING < train.state < TrainState.DONE
+            if is_out and is_due and episode.tick + 1 >= train.held_until and not downtime(train, episode.tick):
+                here = railways.places[episode.map, viewpoint(train)]
+                moves[Move.FORWARD.value] = here.forward != NOWHERE
+                moves[Move.LEFT.value] = here.left != NOWHERE and here.left != here.forward
+                moves[Move.RIGHT.value] = here.right != NOWHERE and here.right != here.forward
+                moves[Move.STOP.value] = is_on_map(train)
+                places, duration = railways.places[episode.map], railways.rules[episode.map, 0].reversing
+                if check_reversal(train, places, episode.tick + 1, duration) == Reversal.POSSIBLE:
+                    moves[REVERSE] = True

@@ -1,0 +1,172 @@
+"""The tree observation: from a train along the track to the next switch, and from there along each branch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emurail.laws.arrays import Floats, Integers, Record, Records, record_of
+from emurail.laws.compiling import lean
+from emurail.laws.rail.kernel.faults import downtime
+from emurail.laws.rail.kernel.occupancy import is_contested, is_target, ticks_a_cell
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, at, viewpoint
+
+FEATURES = 12
+(OWN_TARGET, OTHER_TARGET, OTHER_TRAIN, CONFLICT, UNUSABLE_SWITCH, LENGTH) = range(6)
+(TO_TARGET, SAME_WAY, OTHER_WAY, DOWNTIME, LEAST_SPEED, WAITING) = range(6, FEATURES)
+OFF_THE_TRACK = -2  # In place of the place behind an exit that leads nowhere.
+FAR, MANY, LONG = 20, 1, 20  # The distance, the count and the downtime that are normalised to a half.
+
+# What a walk needs to know of a place.
+WAY = record_of(
+    starts=(np.int32, 4),  # The place behind each exit.
+    to_unusable=np.float32,  # How far a walk that begins here goes to a switch for other headings only.
+    branches=(np.int8, 4),  # Whether each is left, forward, right or back. A lone exit is forward.
+    exits=np.int8,  # How many it has.
+    forks=np.bool_,  # It is a switch or a dead end, at which a walk ends and others begin.
+    on_loop=np.bool_,  # A walk would come back to it.
+)
+
+NODE = record_of(
+    features=(np.float64, FEATURES),
+    start=np.int32,  # Where its walk begins.
+    walked=np.int32,  # The distance before that.
+    parent=np.int32,
+    branch=np.int32,
+    below=np.int32,  # How many levels may lie below it.
+    slot=np.int32,  # Its place in a full tree, depth first.
+)
+
+
+class TreeInputs(NamedTuple):
+    """One world at one tick, with its marks made."""
+
+    trains: Records
+    legs: Records
+    calls: Records
+    places: Records
+    distances: Integers
+    ways: Records
+    marks: Records
+    visits: Records
+    tick: int
+    horizon: int  # For how many ticks visits are foreseen.
+
+
+@lean
+def full_size(depth: int) -> int:
+    """The nodes of a tree in which each has four branches."""
+    return ((4 << 2 * depth) - 1) // 3
+
+
+@lean
+def build_tree(scene: TreeInputs, handle: int, depth: int, nodes: Records, root: int) -> int:
+    """Write a train's tree into `nodes` from `root` on, level by level. Returns its end, or NOWHERE if it is full."""
+    if root == len(nodes):
+        return NOWHERE
+    train, node = scene.trains[handle], at(nodes, root)
+    target = at(scene.legs, train.last_leg)
+    to_target, pace = scene.distances[target.goal], ticks_a_cell(train) if scene.horizon else 1
+    for feature in range(FEATURES):
+        node.features[feature] = 0
+    node.features[TO_TARGET] = _distance(to_target, viewpoint(train))
+    node.features[DOWNTIME], node.features[LEAST_SPEED] = downtime(train, scene.tick), train.speed / train.unit
+    node.parent, node.below, node.slot = NOWHERE, depth, 0
+    index, end, fork, walked = root, root + 1, viewpoint(train), 0
+    while index < end:
+        node = at(nodes, index)
+        if index > root:
+            fork, walked = _walk(scene, handle, pace, target, to_target, node)
+        if node.below and fork != NOWHERE:
+            way = at(scene.ways, fork)
+            if end + way.exits > len(nodes):
+                return NOWHERE
+            for number in range(way.exits):
+                child = at(nodes, end + number)
+                child.start, child.walked, child.parent = way.starts[number], walked, index
+                child.branch, child.below = way.branches[number], node.below - 1
+                child.slot = node.slot + 1 + child.branch * full_size(child.below)
+            end += way.exits
+        index += 1
+    return end
+
+
+@lean
+def _distance(distances: Integers, place: int) -> float:
+    return np.inf if at(distances, place) == UNREACHABLE else float(at(distances, place))
+
+
+@lean
+def _walk(
+    scene: TreeInputs, handle: int, pace: int, target: Record, to_target: Integers, node: Record
+) -> tuple[int, int]:
+    """Fill in a node's features. Returns the place from which its branches go on, if any, and how far that is."""
+    features = node.features
+    for feature in range(FEATURES):
+        features[feature] = np.inf if feature <= TO_TARGET else feature == LEAST_SPEED
+    place, distance, loop_start = node.start, node.walked, NOWHERE
+    if place != OFF_THE_TRACK:
+        features[UNUSABLE_SWITCH] = distance + at(scene.ways, place).to_unusable
+    foresight = scene.horizon + 1 if scene.horizon else 0  # No visit is foreseen within a tick of any later.
+    while place != OFF_THE_TRACK:
+        distance += 1
+        mark, way = at(scene.marks, place >> 2), at(scene.ways, place)
+        if mark.train:
+            _meet(mark, place, distance, features)
+        first = distance * pace
+        if first <= foresight and is_contested(
+            mark, scene.visits, scene.places, handle, place, first, first + pace - 1
+        ):
+            features[CONFLICT], foresight = distance, 0
+        if mark.target:
+            if is_target(target, scene.calls, place >> 2):
+                features[OWN_TARGET] = features[LENGTH] = distance
+                features[TO_TARGET] = 0
+                if features[UNUSABLE_SWITCH] >= distance:
+                    features[UNUSABLE_SWITCH] = np.inf
+                break
+            features[OTHER_TARGET] = min(features[OTHER_TARGET], distance)
+        if way.forks or place == loop_start:
+            features[TO_TARGET] = _distance(to_target, place)
+            if place == loop_start:
+                break
+            features[LENGTH] = distance
+            return place, distance
+        if way.on_loop and loop_start == NOWHERE:
+            loop_start = place
+        place = way.starts[0]
+    return NOWHERE, distance
+
+
+@lean
+def _meet(mark: Record, place: int, distance: int, features: Floats) -> None:
+    is_along = mark.place == place
+    features[OTHER_TRAIN] = min(features[OTHER_TRAIN], distance)
+    features[DOWNTIME] = max(features[DOWNTIME], mark.downtime)
+    features[SAME_WAY if is_along else OTHER_WAY] += 1
+    features[LEAST_SPEED] = min(features[LEAST_SPEED], mark.speed + (not is_along))
+    features[WAITING] += mark.waiting  # As in Flatland, they count only while a train stands on their start.
+
+
+@lean
+def flatten_tree(nodes: Records, count: int, normalised: bool, out: Floats) -> None:
+    """Each node in its slot. The slots of branches that are not there are -1 if normalised, and else -inf."""
+    out[:] = -1 if normalised else -np.inf
+    shortest = nodes[0].features[TO_TARGET]
+    for index in range(count):
+        features, slot = at(nodes, index).features, out[FEATURES * at(nodes, index).slot :]
+        if not normalised:
+            for feature in range(FEATURES):
+                slot[feature] = features[feature]
+            continue
+        for feature in range(FEATURES):
+            half = FAR if feature <= TO_TARGET else LONG if feature == DOWNTIME else MANY
+            slot[feature] = squash(features[feature], half)
+        slot[LEAST_SPEED] = features[LEAST_SPEED]
+        if index and shortest < np.inf:  # Far from the target, only the detour would still tell branches apart.
+            slot[TO_TARGET] = squash(max(0, features[LENGTH] + features[TO_TARGET] - shortest), FAR)
+
+
+@lean
+def squash(value: float, half: int) -> np.float32:
+    """`value / (value + half)`, which is 1 for infinity."""
+    return np.float32(1) - np.float32(half) / (np.float32(value) + np.float32(half))

@@ -1,0 +1,101 @@
+"""A railway of one zone that a program has made, as the files of a world that a person can read and edit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+from emurail.language.forms import FORMAT
+from emurail.language.writing import block, couple, quoted, row
+from emurail.laws.rail.language import serializer
+from emurail.laws.rail.model.grid import ONLY_ZONE, GridLayout
+from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, RailSettings, Service
+
+ZONE = "railway"
+ENTRANCE = "signal-box"
+VIEW = "Windows on every side look down on the tracks, and lamps on a long panel show where the trains are."
+
+
+class ScheduledBreakdown(NamedTuple):
+    step: int
+    handle: int
+    duration: int
+
+
+@dataclass
+class GeneratedRailway:
+    name: str
+    track: GridLayout
+    stations: Mapping[str, Sequence[int]]  # The cells of each, by its name.
+    services: Sequence[Service]
+    settings: RailSettings
+    limit: int
+    description: str = ""
+    breakdowns: Sequence[ScheduledBreakdown] = ()
+    speeds: Mapping[int, Fraction] = field(default_factory=dict)  # By handle, of those that start below top speed.
+
+    def texts(self) -> dict[str, str]:
+        world = [couple("NAME", quoted(self.name)), couple("DESCRIPTION", quoted(self.description))]
+        world += [couple("FORMAT", FORMAT), couple("LAWS", "rail"), *serializer.settings_rows(self.settings)]
+        world += [couple("LIMIT", self.limit), couple("ENTRANCE", ENTRANCE)]
+        texts = {
+            "world.emud": block("WORLD", *world, tall=True),
+            f"{ZONE}/zone.emud": block("ZONE", couple("NAME", quoted(self.name)), *self._zone_rows(), label=ZONE),
+            f"{ZONE}/stations.emud": "\n".join(self._spaces()),
+            f"{ZONE}/trains.emud": "\n".join(map(self._train, range(len(self.services)))),
+            f"{ZONE}/breakdowns.emud": "\n".join(map(_scheduled, self.breakdowns)),
+        }
+        return {path: text + "\n" for path, text in texts.items() if text}
+
+    @cached_property
+    def _labels(self) -> dict[tuple[int, ...], str]:
+        """Of the stations, by their cells."""
+        return {tuple(cells): _label(name) for name, cells in self.stations.items()}
+
+    def _position(self, cell: int) -> str:
+        return "{},{}".format(*self.track.position(cell))
+
+    def _cell_name(self, cell: int) -> str:
+        return self._labels.get((cell,)) or self._position(cell)
+
+    def _places(self, name: str, places: Sequence[int]) -> list[str]:
+        cells = tuple(dict.fromkeys(self.track.network.cell_of(place) for place in places))
+        if cells in self._labels and len(places) == sum(len(self.track.network.places_in(cell)) for cell in cells):
+            return [couple(name, self._labels[cells])]
+        return serializer.place_couples(name, places, self.track, self._cell_name)
+
+    def _zone_rows(self) -> list[str]:
+        odd = {cell: more for cell in range(len(self.track.ids)) if (more := serializer.cell_couples(self.track, cell))}
+        cells = [block("CELL", couple("AT", self._position(cell)), more) for cell, more in odd.items()]
+        return [serializer.map_couple(self.track, ONLY_ZONE), *cells]
+
+    def _spaces(self) -> list[str]:
+        rows = [
+            block("ROOM", couple("NAME", quoted("Signal box")), couple("DESCRIPTION", quoted(VIEW)), label=ENTRANCE)
+        ]
+        for name, cells in self.stations.items():
+            platforms = row(*(couple("PLATFORM", self._position(cell)) for cell in cells))
+            rows.append(block("STATION", couple("NAME", quoted(name)), platforms, label=_label(name)))
+        return rows
+
+    def _train(self, handle: int) -> str:
+        service = self.services[handle]
+        (working,) = service.workings
+        return block(
+            "TRAIN",
+            *serializer.working_rows(working, self._cell_name(self.track.network.cell_of(working.start)), self._places),
+            row(couple("SPEED", service.speed, 1), couple("CONTROL", DEFAULT_CONTROL)),
+            block("NOW", couple("SPEED", self.speeds[handle])) if handle in self.speeds else "",
+            label=f"t{handle}",
+            tall=True,
+        )
+
+
+def _label(name: str) -> str:
+    return name.lower().replace(" ", "-")
+
+
+def _scheduled(breakdown: ScheduledBreakdown) -> str:
+    couples = {"AT": breakdown.step, "DO": "breakdown", "ON": f"t{breakdown.handle}", "FOR": breakdown.duration}
+    return block("SCHEDULE", *(couple(name, value) for name, value in couples.items()))

@@ -1,0 +1,233 @@
+"""From a railway to the couples that define it as it stands."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
+
+from emurail.language.schema import couple_name
+from emurail.language.writing import active_rows, block, couple, described_rows, part_block, quoted, row, text_block
+from emurail.laws.arrays import NEVER
+from emurail.laws.rail.display.text_map import exact_rows
+from emurail.laws.rail.kernel.records import NOWHERE, Move, Order
+from emurail.laws.rail.language.fields import STATES, SWITCHES
+from emurail.laws.rail.model import tiles
+from emurail.laws.rail.model.grid import GridLayout, heading_of
+from emurail.laws.rail.model.railway import Cell, DispatcherSeat, Railway, Station, TrackExit, Train
+from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, RailSettings, Trip
+from emurail.world.parts import Part, Zone
+
+CellName = Callable[[int], str]
+
+
+def settings_rows(settings: RailSettings) -> list[str]:
+    usual = RailSettings.under(settings.rules)
+    factors = [couple(couple_name(name), value, usual.factors[name]) for name, value in settings.factors.items()]
+    law = map(couple, ("RATE", "SHORTEST", "LONGEST"), astuple(settings.breakdowns))
+    failures = map(couple, ("RATE", "SHORTEST", "LONGEST", "SWITCH-RATE"), astuple(settings.failures))
+    return [
+        couple("RULES", quoted(settings.rules)),
+        couple("ALLOW", sorted(settings.allowed), []),
+        block("BREAKDOWNS", *law) if settings.breakdowns != usual.breakdowns else "",
+        block("FAILURES", *failures) if settings.failures != usual.failures else "",
+        row(*(couple(couple_name(name), getattr(settings, name), getattr(usual, name)) for name in SWITCHES)),
+        row(couple("DWELL", settings.dwell, 0), couple("REVERSING", settings.reversing)),
+        row(couple("ACCELERATION", settings.acceleration, 1), couple("BRAKING", settings.braking, 1)),
+        block("REWARDS", *factors) if any(factors) else "",
+        row(couple("REPEAT", settings.repeat, False), couple("PATIENCE", settings.patience, usual.patience)),
+    ]
+
+
+def map_couple(track: GridLayout, zone: int) -> str:
+    return couple("MAP", text_block(exact_rows(track, zone)))
+
+
+def cell_couples(track: GridLayout, cell: int) -> str:
+    """What a map's character cannot say of a cell."""
+    code, bridge = int(track.codes[cell]), bool(track.bridges[cell])
+    return row(
+        "" if code in tiles.CHARACTERS else couple("TILE", f"{code:04X}"),
+        couple("BRIDGE", bridge and code != tiles.CROSSING, False),
+    )
+
+
+def place_couples(name: str, places: Sequence[int], track: GridLayout, cell_name: CellName) -> list[str]:
+    """A cell alone where any heading will do, and otherwise the cells of each heading."""
+    cell_of = track.network.cell_of
+    whole = [cell for cell in dict.fromkeys(map(cell_of, places)) if {*track.network.places_in(cell)} <= {*places}]
+    couples = [couple(name, cell_name(cell)) for cell in whole]
+    for heading, word in enumerate(tiles.HEADINGS):
+        if cells := [
+            cell_of(place) for place in places if heading_of(place) == heading and cell_of(place) not in whole
+        ]:
+            couples.append(block(name, *(couple("CELL", cell_name(cell)) for cell in cells), couple("HEADING", word)))
+    return couples
+
+
+def working_rows(working: Trip, start: str, places: Callable[[str, Sequence[int]], list[str]]) -> list[str]:
+    *stops, target = working.legs
+    return [
+        row(
+            couple("START", start),
+            couple("HEADING", tiles.HEADINGS[heading_of(working.start)]),
+            couple("DEPART", working.departure, 0),
+        ),
+        *(
+            block(
+                "STOP",
+                *places("AT", stop.places),
+                row(
+                    couple("DEADLINE", stop.deadline, NEVER),
+                    couple("DEPART", stop.departure, 0),
+                    couple("DWELL", stop.dwell),
+                ),
+            )
+            for stop in stops
+        ),
+        row(*places("TARGET", target.places), couple("DEADLINE", target.deadline, NEVER)),
+    ]
+
+
+def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
+    parts, track = railway.world.parts, railway.track
+    for number in track.sizes:
+        zone = parts.zones[number]
+        yield zone, "zone", map_couple(track, number)
+        for cell in track.cells_in_zone(number):
+            part, more = railway.cell(cell), _cell_facts(railway, cell)
+            if more or part.contents or part.label or part.name or part.description or part.attributes:
+                yield zone, "spaces", _cell(part, more)
+    sections: dict[str, Sequence[Part]] = {
+        "spaces": parts.of_type(Station),
+        "exits": parts.of_type(TrackExit),
+        "elements": [*railway.fleet, *railway.desks],
+    }
+    for section, members in sections.items():
+        for member in members:
+            yield parts.zone(member), section, definition(railway, member)
+
+
+def definition(railway: Railway, part: Part) -> str:
+    """Of a zone, its map. Empty for a part that is not the railway's."""
+    parts = railway.world.parts
+    zone = parts.zone(part)
+    if isinstance(part, Zone) and part.number in railway.track.sizes:
+        return map_couple(railway.track, part.number)
+    if isinstance(part, Cell):
+        track, cell = railway.track, part.index
+        drawn = tiles.character(int(track.codes[cell]), bool(track.bridges[cell]))  # A save leaves this to the map.
+        return _cell(part, row(couple("TILE", quoted(drawn), '"+"'), _cell_facts(railway, cell)))
+    if isinstance(part, Station):
+        platforms = (couple("PLATFORM", railway.cell_reference(cell, zone)) for cell in part.platforms)
+        return part_block("STATION", part, row(*platforms))
+    if isinstance(part, TrackExit):
+        origin, destination = (railway.cell_reference(end.cell, zone) for end in part.ends)
+        heading = couple("HEADING", tiles.HEADINGS[part.ends[0].side])
+        return part_block("EXIT", part, row(couple("FROM", origin), couple("TO", destination), heading))
+    if isinstance(part, DispatcherSeat):
+        person = railway.world.operators.get(part)
+        trains = couple("TRAINS", [parts.reference(train, zone) for train in part.trains])
+        held = couple("HELD-BY", parts.reference(person, zone) if person else None)
+        return part_block("SEAT", part, trains, held, *active_rows(railway.world, part))
+    return _train(part, zone) if isinstance(part, Train) else ""
+
+
+def _cell_facts(railway: Railway, cell: int) -> str:
+    return row(cell_couples(railway.track, cell), couple("FAILED-UNTIL", railway.failures.get(cell)))
+
+
+def _cell(cell: Cell, more: str) -> str:
+    naming = couple("NAME", quoted(cell.name)), *described_rows(cell)
+    return block("CELL", couple("AT", "{},{}".format(*cell.position)), more, *naming, label=cell.label)
+
+
+def _train(train: Train, zone: Zone) -> str:
+    railway = train.railway
+
+    def cell_name(cell: int) -> str:
+        return railway.cell_reference(cell, zone)
+
+    def places(name: str, wanted: Sequence[int]) -> list[str]:
+        station = railway.station_at(wanted[0]) if wanted else None
+        if station and {*wanted} == {place for cell in station.platforms for place in railway.network.places_in(cell)}:
+            return [couple(name, railway.world.parts.reference(station, zone))]
+        return place_couples(name, wanted, railway.track, cell_name)
+
+    outward, *back = (
+        working_rows(each, cell_name(railway.network.cell_of(each.start)), places) for each in train.service.workings
+    )
+    return part_block(
+        "TRAIN",
+        train,
+        row(
+            couple("HANDLE", train.handle),
+            couple("SPEED", train.service.speed, 1),
+            couple("PERIOD", train.service.period),
+        ),
+        *outward,
+        *(block("RETURN", *rows) for rows in back),
+        *active_rows(railway.world, train, DEFAULT_CONTROL),
+        block("NOW", *_now(train, zone, cell_name)),
+    )
+
+
+def _place(railway: Railway, place: int, cell_name: CellName) -> str:
+    return row(
+        couple("CELL", cell_name(railway.network.cell_of(place))), couple("HEADING", tiles.HEADINGS[heading_of(place)])
+    )
+
+
+def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
+    railway, parts = train.railway, train.railway.world.parts
+    driver = railway.driver(train)
+    yield row(
+        couple("STATE", list(STATES)[train["state"]]),
+        "" if train["place"] == NOWHERE else _place(railway, train["place"], cell_name),
+        couple("SPEED", train.speed, train.service.speed),
+        couple("PROGRESS", train.progress, 0),
+    )
+    yield row(
+        couple("ENTERED", train["entered"], 0),
+        couple("WAITED", train["waited"], 0),
+        couple("BROKEN-UNTIL", train["broken_until"], 0),
+        couple("HELD-UNTIL", train["held_until"], 0),
+    )
+    if awaited := railway.held_for(train):
+        yield couple("WAITS-FOR", parts.reference(awaited, zone))
+    if train.wanted is not None:
+        sides = railway.track.exits[train.viewpoint].tolist()
+        way = tiles.HEADINGS[sides.index(train.wanted)] if train.is_on_map else None
+        yield block("REFUSED", couple("WAY", way), couple("TIMES", train["refusals"]))
+    if order := railway.order_of(train):
+        place = order.place
+        at = cell_name(place.index) if isinstance(place, Cell) else place and parts.reference(place, zone)
+        yield block("DISPATCHED", couple("ORDER", order.verb), couple("AT", at))
+    yield row(
+        couple("ORDER", Order(train["order"]).name.lower(), "none"),
+        couple("POINTS", Move(train["points"]).name.lower(), "nothing"),
+        couple("DRIVER", parts.reference(driver, zone) if driver else None),
+        couple("BOARDED-AT", parts.reference(train.way_back, zone) if train.way_back else None),
+    )
+    yield row(
+        couple("RETURNING", bool(train.working), False),
+        couple("SHIFT", train.shift, 0),
+        couple("STOPS-PASSED", train["leg"] - train["first_leg"], 0),
+    )
+    for number, leg in enumerate(range(train["first_leg"], train["last_leg"]), start=1):
+        for place, served, visited, late, early in railway.calls_in(leg).tolist():
+            if served or visited:
+                facts = couple("SERVED", served, False), couple("LEFT", visited, False)
+                yield block(
+                    "VISIT",
+                    row(
+                        couple("STOP", number),
+                        _place(railway, place, cell_name),
+                        *facts,
+                        couple("LATE", late, 0),
+                        couple("EARLY", early, 0),
+                    ),
+                )
+    yield row(
+        couple("JOURNEYS", train.journeys, 0),
+        couple("ON-TIME", train.on_time, 0),
+        couple("SCORE", train.score, 0),
+        couple("LAST-REWARD", float(train.record["reward"]), 0),
+    )

@@ -1,0 +1,187 @@
+"""A railway's arrays, laid out from its services. They know of no world."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import accumulate
+
+import numpy as np
+
+from emurail.laws.arrays import NEVER, Integers, Record, Records
+from emurail.laws.rail.kernel.records import (
+    CALL,
+    LEG,
+    NOWHERE,
+    RESOURCE,
+    RULES,
+    TRAIN,
+    Move,
+    Order,
+    TrainState,
+)
+from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, Service, Trip
+
+Goals = dict[tuple[int, ...], int]  # The row in the table of distances of each set of places.
+
+
+def fault_rate(rate: Fraction, lengths: Breakdowns) -> tuple[int, int, int]:
+    """The fields of a `FAULT_RATE` record."""
+    return int(-math.expm1(-rate) * 2**53), lengths.shortest, lengths.longest
+
+
+def measure_goals(track: GridLayout, services: Sequence[Service]) -> tuple[Goals, Integers]:
+    """The distances to the ends of all legs."""
+    ends = {leg.places: None for service in services for working in service.workings for leg in working.legs}
+    return {places: row for row, places in enumerate(ends)}, track.network.distances(list(ends))
+
+
+def without_repeated_calls(legs: Records) -> Records:
+    """A copy of the legs in which one halt serves every call at a station, as in Flatland."""
+    legs = legs.copy()
+    legs["repeats"], legs["is_repeated"] = 0, False
+    return legs
+
+
+def set_times(legs: Records, working: Trip, shift: int) -> None:
+    """Give the first of these records the times of a working's legs."""
+    for times, leg in zip(legs, working.legs, strict=False):
+        times["deadline"], times["departure"] = min(leg.deadline + shift, NEVER), leg.departure + shift
+
+
+class RailArrays:
+    """Each train starts out waiting for its first working."""
+
+    def __init__(
+        self, settings: RailSettings, track: GridLayout, services: Sequence[Service], goals: Goals, distances: Integers
+    ) -> None:
+        self.adopt(settings)
+        self.track, self.network = track, track.network
+        self.services = list(services)  # By handle.
+        self.distances = distances
+        self.resources = np.zeros(track.network.resource_count, RESOURCE)
+        self.resources["holder"] = self.resources["winner"] = NOWHERE
+        self.reopening = np.zeros(track.network.resource_count, np.int64)  # The tick, for one that is closed; or NEVER.
+        self.trains = np.zeros(len(services), TRAIN)
+        self.trains["claim"] = self.trains["held"] = self.trains["destination"] = NOWHERE
+        self.failed_until = np.zeros(len(self.network.cells), np.int64)  # By cell: the tick of its repair, or 0.
+        self.destinations = np.zeros((0, len(self.network.places)), np.int32)  # Distances, for orders with a place.
+        self._lay_out_legs(goals)
+        for handle in range(len(services)):
+            self.prepare(handle, 0, 0)
+
+    def adopt(self, settings: RailSettings) -> None:
+        """A train takes up the acceleration and the braking when its motion is next set."""
+        self.settings, self.rules = settings, np.zeros(1, RULES)
+        fields = {
+            "in_turn": settings.in_turn,
+            "interlock": settings.interlock,
+            "reversing": settings.reversing or 0,
+            "breakdowns": fault_rate(settings.breakdowns.rate, settings.breakdowns),
+            "failures": fault_rate(settings.failures.rate, settings.failures),
+            "switch_failures": fault_rate(settings.failures.switch_rate, settings.failures),
+            **{name: float(factor) for name, factor in settings.factors.items()},
+        }
+        for name, value in fields.items():
+            self.rules[name] = value
+
+    def _lay_out_legs(self, goals: Goals) -> None:
+        """Give every leg of every working its records, so that a change of working moves nothing."""
+        legs = [leg for service in self.services for working in service.workings for leg in working.legs]
+        self.legs = np.zeros(len(legs), LEG)
+        self.legs["goal"] = [goals[leg.places] for leg in legs]
+        self.legs["dwell"] = [self.settings.dwell if leg.dwell is None else leg.dwell for leg in legs]
+        bounds = list(accumulate((len(leg.places) for leg in legs), initial=0))
+        self.legs["first_call"], self.legs["end_call"] = bounds[:-1], bounds[1:]
+        self.calls = np.zeros(bounds[-1], CALL)
+        self.calls["place"] = [place for leg in legs for place in leg.places]
+        counts = (sum(len(working.legs) for working in service.workings) for service in self.services)
+        self._first_legs = list(accumulate(counts, initial=0))
+        first = 0
+        for working in (working for service in self.services for working in service.workings):
+            if len(working.legs) > 2:
+                self._link_repeated_calls(working, first)
+            first += len(working.legs)
+
+    def _link_repeated_calls(self, working: Trip, first: int) -> None:
+        last_call: dict[int, int] = {}  # The latest leg so far that can end at each place.
+        for index, leg in enumerate(working.legs[:-1], start=first):
+            if earlier := {last_call[place] for place in leg.places if place in last_call}:
+                self.legs["repeats"][index] = index - max(earlier)
+                self.legs["is_repeated"][list(earlier)] = True
+            last_call |= dict.fromkeys(leg.places, index)
+
+    def first_leg_of(self, handle: int, working_index: int) -> int:
+        earlier = self.services[handle].workings[:working_index]
+        return self._first_legs[handle] + sum(len(working.legs) for working in earlier)
+
+    def prepare(self, handle: int, working_index: int, shift: int) -> None:
+        """Take a train off the map, to wait for the start of a working."""
+        service, record = self.services[handle], self.trains[handle]
+        self._hold(handle, NOWHERE)
+        working, first = service.workings[working_index], self.first_leg_of(handle, working_index)
+        record["first_leg"], record["leg"], record["last_leg"] = first, first, first + len(working.legs) - 1
+        record["start"] = working.start
+        self._set_times(record, working, shift)
+        record["state"], record["place"], record["entered"], record["waited"] = TrainState.WAITING, NOWHERE, 0, 0
+        record["order"], record["points"], record["held_until"] = Order.NONE, Move.NOTHING, 0
+        record["refusals"] = 0
+        self.set_motion(handle, service.speed, Fraction(0))
+        for field in ("served", "visited", "late", "early") if len(working.legs) > 1 else ():
+            self.calls_of(handle)[field] = 0
+
+    def _set_times(self, record: Record, working: Trip, shift: int) -> None:
+        record["departure"] = working.departure + shift
+        set_times(self.legs[record["first_leg"] :], working, shift)
+
+    def retime(self, handle: int, service: Service) -> None:
+        """Give a train that is on its first working the same service with other times."""
+        self.services[handle] = service
+        self._set_times(self.trains[handle], service.workings[0], 0)
+
+    def set_motion(self, handle: int, speed: Fraction, progress: Fraction) -> None:
+        settings, top, record = self.settings, self.services[handle].speed, self.trains[handle]
+        unit = record["unit"] = settings.unit(top, speed, progress)
+        record["jammed"] = False  # With another acceleration it might creep on.
+        amounts = {"top_speed": top, "acceleration": settings.acceleration, "braking": -settings.braking}
+        for field, amount in (amounts | {"speed": speed, "progress": progress}).items():
+            record[field] = amount.numerator * unit // amount.denominator
+
+    def stand(self, handle: int, state: int, place: int) -> None:
+        """Put a train that is off the map into any state."""
+        self.trains[handle]["state"], self.trains[handle]["place"] = state, place
+        self._hold(handle, handle)
+
+    def _hold(self, handle: int, holder: int) -> None:
+        record = self.trains[handle]
+        if TrainState(record["state"]).is_on_map_state():
+            resource = self.network.places["resource"][record["place"]]
+            self.resources["holder"][resource], record["held"] = holder, NOWHERE if holder == NOWHERE else resource
+
+    def calls_of(self, handle: int) -> Records:
+        """The records of the places at which a train's present working has stops."""
+        record, firsts = self.trains[handle], self.legs["first_call"]
+        return self.calls[firsts[record["first_leg"]] : firsts[record["last_leg"]]]
+
+    def calls_in(self, leg: int) -> Records:
+        return self.calls[self.legs[leg]["first_call"] : self.legs[leg]["end_call"]]
+
+    def is_served(self, leg: int) -> bool:
+        """Whether its train has halted at the stop that a leg ends at."""
+        return bool(self.calls_in(leg)["served"].any())
+
+    def viewpoints(self) -> Integers:
+        return viewpoints(self.trains)
+
+    def due_out(self) -> Integers:
+        """The handles of the trains that have not departed, the next to go first."""
+        waiting = np.flatnonzero(self.trains["state"] < TrainState.MOVING.value)
+        return waiting[np.argsort(self.trains["departure"][waiting], kind="stable")]
+
+    def distance(self, leg: int, place: int) -> int:
+        return int(self.distances[self.legs[leg]["goal"], place])
+
+
+def viewpoints(trains: Records) -> Integers:
+    """Each train's place, or its start until it has one."""
+    return np.where(trains["place"] == NOWHERE, trains["start"], trains["place"])

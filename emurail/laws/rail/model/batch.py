@@ -1,0 +1,192 @@
+"""Laying railways side by side in the arrays of a batch, with the tables that their observations need."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from emurail.laws.arrays import NEVER, Integers, Records, bytes_by_row, stacked
+from emurail.laws.rail.kernel.deadlocks import WAIT
+from emurail.laws.rail.kernel.observations import ObservationScratch
+from emurail.laws.rail.kernel.occupancy import OCCUPANCY, VISIT
+from emurail.laws.rail.kernel.records import EPISODE, EVENT, INCIDENT, NOWHERE, UNREACHABLE, TrainState
+from emurail.laws.rail.kernel.state import BY_WORLD, Railways, Workspace
+from emurail.laws.rail.kernel.tick import MOST_EVENTS
+from emurail.laws.rail.kernel.tree_observation import NODE, OFF_THE_TRACK, WAY
+from emurail.laws.rail.model.arrays import RailArrays
+from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.tiles import CROSSING
+from emurail.world import chance
+
+
+class Incident(NamedTuple):
+    """A scheduled fault of a train or a cell. Without a duration it is a repair."""
+
+    tick: int
+    duration: int
+    subject: int  # A train's handle, or a cell's index.
+    is_track: bool
+
+
+@dataclass(frozen=True)
+class EpisodeStart:
+    """How the episodes on one map begin."""
+
+    stock: RailArrays
+    tick: int = 0
+    limit: int | None = None
+    train_ids: Sequence[int] = ()
+    incidents: Sequence[Incident] = ()  # In order.
+    seats: Mapping[str, Sequence[int]] = field(default_factory=dict)  # The handles of each dispatcher's trains.
+    is_scheduled: bool = False  # A scheduler brings its faults and repairs.
+
+    @property
+    def can_fail(self) -> bool:
+        """Whether any of its track has failed, or may."""
+        failures = self.stock.settings.failures
+        is_random = failures.rate or failures.switch_rate
+        is_foreseen = any(incident.is_track for incident in self.incidents) or self.stock.failed_until.any()
+        return bool(self.is_scheduled or is_random or is_foreseen)
+
+
+def breakdown_key(seed: int) -> int:
+    """What the draws of breakdowns are keyed by, besides the train and the tick."""
+    return chance.key(seed, "breakdown", 0)
+
+
+def failure_key(seed: int) -> int:
+    """What the draws of track failures are keyed by, besides the cell and the tick."""
+    return chance.key(seed, "failure", 0)
+
+
+def workspace_for(railways: Railways, keeps_events: bool = False) -> Workspace:
+    """The scratch arrays with which one thread can step these railways."""
+    trains, places = railways.trains.shape[1], railways.places.shape[1]
+    return Workspace(
+        lists=np.zeros((3, trains), np.uint32),
+        routes=route_scratch(places),
+        events=np.zeros(MOST_EVENTS * trains if keeps_events else 0, EVENT),
+    )
+
+
+def route_scratch(places: int) -> Integers:
+    """The scratch array for working out ordered routes on a network with so many places."""
+    return np.zeros((3, 2 * places), np.int32)
+
+
+def deadlock_scratch(railways: Railways) -> tuple[Records, Integers]:
+    """The two arrays that `find_deadlocks` needs, for trains that no controller holds."""
+    waits = np.zeros(railways.trains.shape[1], WAIT)
+    waits["held_for"] = NOWHERE
+    sections = 2 * railways.resources.shape[1] if railways.rules["interlock"].any() else 0
+    return waits, np.full((2, sections), NOWHERE, np.int32)
+
+
+def bytes_by_world(railways: Railways) -> list[Integers]:
+    """Views of the arrays that change, as bytes."""
+    return [bytes_by_row(array) for name in BY_WORLD if (array := getattr(railways, name)).size]
+
+
+class BatchMaps:
+    """What stays the same on each of a batch's maps. What only observations need is made when they first do."""
+
+    def __init__(self, starts: Sequence[EpisodeStart]) -> None:
+        stocks = [start.stock for start in starts]
+        self.tracks = [stock.track for stock in stocks]
+        self._can_fail = any(start.can_fail for start in starts)
+        episodes = np.zeros(len(starts), EPISODE)
+        episodes["map"] = np.arange(len(starts))
+        episodes["tick"] = [start.tick for start in starts]
+        episodes["limit"] = [NEVER if start.limit is None else start.limit for start in starts]
+        episodes["trains"] = [len(stock.trains) for stock in stocks]
+        episodes["cells"] = [len(stock.network.cells) for stock in stocks]
+        episodes["is_scheduled"] = [start.is_scheduled for start in starts]
+        episodes["arrived"] = [(stock.trains["state"] == TrainState.DONE.value).sum() for stock in stocks]
+        # One world on each map, as it starts. With one map, these are the very arrays of its stock.
+        self.starts = Railways(
+            episodes,
+            trains=stacked([stock.trains for stock in stocks]),
+            calls=stacked([stock.calls for stock in stocks]),
+            resources=stacked([stock.resources for stock in stocks]),
+            failed_until=stacked(
+                [stock.failed_until if self._can_fail else stock.failed_until[:0] for stock in stocks]
+            ),
+            legs=stacked([stock.legs for stock in stocks]),
+            cells=stacked([stock.network.cells for stock in stocks]),
+            places=stacked([stock.network.places for stock in stocks]),
+            distances=stacked([stock.distances for stock in stocks], UNREACHABLE),
+            destinations=stacked([stock.destinations for stock in stocks], UNREACHABLE),
+            rules=stacked([stock.rules for stock in stocks]),
+            incidents=stacked([np.array([*start.incidents, (NEVER, 0, 0, False)], INCIDENT) for start in starts]),
+            train_ids=stacked([np.array(start.train_ids, np.int64) for start in starts]),
+        )
+        for trains, stock in zip(self.starts.trains, stocks, strict=True):
+            absent = trains[len(stock.trains) :]
+            absent["state"], absent["place"], absent["unit"], absent["top_speed"] = TrainState.DONE, NOWHERE, 1, 1
+
+    @property
+    def most_trains(self) -> int:
+        return int(self.starts.trains.shape[1])
+
+    def room_for(self, worlds: int) -> Railways:
+        """Worlds that are yet to be started."""
+        firsts = {name: getattr(self.starts, name) for name in BY_WORLD}
+        return self.starts._replace(**{name: np.zeros((worlds, *a.shape[1:]), a.dtype) for name, a in firsts.items()})
+
+    def start(self, railways: Railways, world: int, on: int, seed: int) -> None:
+        for changing, first in zip(bytes_by_world(railways), bytes_by_world(self.starts), strict=True):
+            changing[world] = first[on]
+        railways.episodes["breakdown_key"][world] = breakdown_key(seed)
+        if self._can_fail:
+            railways.episodes["failure_key"][world] = failure_key(seed)
+
+    def desk(self, horizon: int = 0, nodes: int = 0) -> ObservationScratch:
+        visits = np.zeros(1 + self.most_trains * (horizon + 1), VISIT)
+        return ObservationScratch(np.zeros(self.starts.cells.shape[1], OCCUPANCY), visits, np.zeros(nodes, NODE))
+
+    @cached_property
+    def ways(self) -> Records:
+        return stacked([ways_of(track) for track in self.tracks])
+
+    @cached_property
+    def sheets(self) -> Integers:
+        """`[map, row, column]`: the cell there, or NOWHERE."""
+        return stacked([track.sheet for track in self.tracks], NOWHERE)
+
+    @cached_property
+    def squares(self) -> Integers:
+        """`[map, cell]`: its row and column."""
+        return stacked([track.squares for track in self.tracks])
+
+    @cached_property
+    def codes(self) -> Integers:
+        return stacked([track.codes for track in self.tracks])
+
+
+def ways_of(track: GridLayout) -> Records:
+    """A `WAY` for each place."""
+    index = np.arange(len(track.network.places))
+    beyond = np.where(track.has_exit & (track.exits == NOWHERE), OFF_THE_TRACK, track.exits)
+    lone = track.has_exit.sum(axis=1) == 1
+    transitions = track.has_exit.reshape(-1, 16).sum(axis=1).repeat(4)
+
+    ways = np.zeros(len(index), WAY)
+    sides = (index[:, None] + np.arange(-1, 3)) % 4
+    branches = np.argsort(~np.take_along_axis(track.has_exit, sides, axis=1), kind="stable")
+    ways["starts"] = np.take_along_axis(beyond, np.take_along_axis(sides, branches, axis=1), axis=1)
+    ways["branches"], ways["exits"] = np.where(lone[:, None], 1, branches), track.has_exit.sum(axis=1)
+    ways["forks"] = ~lone | (transitions == 1)
+    is_unusable = lone & (transitions > 2) & (track.codes != CROSSING).repeat(4)
+
+    # Each round doubles the steps. After more than there are places, a walk is at its end, which is the last index,
+    # or is going round a loop.
+    onward = ways["starts"][:, 0]
+    reached = np.append(np.where(ways["forks"] | (onward < 0), len(index), onward), len(index))
+    to_unusable = np.append(np.where(is_unusable, 1, np.inf), np.inf)
+    for doubling in range(len(index).bit_length()):
+        to_unusable, reached = np.minimum(to_unusable, 2**doubling + to_unusable[reached]), reached[reached]
+    ways["to_unusable"] = to_unusable[:-1]
+    ways["on_loop"][reached[reached < len(index)]] = True
+    return ways

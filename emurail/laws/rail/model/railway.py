@@ -1,0 +1,528 @@
+"""One world's railway, and its cells, stations, trains and seats as parts.
+
+Cells and trains are views of the arrays that the kernel works on.
+"""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import lru_cache, partial
+from itertools import count
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from emurail.laws.arrays import Integers, Record, Records
+from emurail.laws.format1 import OldRule
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Dispatch, TrainState
+from emurail.laws.rail.kernel.state import Railways, RailwayView
+from emurail.laws.rail.model.arrays import Goals, RailArrays, set_times
+from emurail.laws.rail.model.batch import BatchMaps, EpisodeStart
+from emurail.laws.rail.model.grid import CELL_KIND, ROW, CellSide, GridLayout, cell_id, heading_of
+from emurail.laws.rail.model.tiles import HEADINGS
+from emurail.laws.rail.model.timetable import RailSettings, Service
+from emurail.world.parts import NUMBERS, Element, Exit, Locus, Part, State, Zone, identifier, kind_of, zone_of
+from emurail.world.world import World
+
+CAB_SEATS = 4
+VERBS_WITH_PLACE = ("siding", "route")
+VERBS = ("run", "hold", *VERBS_WITH_PLACE, "auto")  # Of a dispatcher.
+
+
+class Cell(Locus):
+    """A square of track. Only those with a label, a name or attributes are kept; the rest are made when asked for."""
+
+    kind = CELL_KIND
+    noun = "cell"
+    open_to_all = False
+    has_standing_room = True
+    is_view = True
+    railway: "Railway"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Cell) and other.id == self.id
+
+    def __hash__(self) -> int:
+        return self.id
+
+    @property
+    def position(self) -> tuple[int, int]:
+        return divmod(self.id % NUMBERS, ROW)
+
+    @property
+    def index(self) -> int:
+        index = self.railway.track.cell(self.id)
+        assert index is not None
+        return index
+
+    @property
+    def title(self) -> str:
+        return self.name or self.label or "{},{}".format(*self.position)
+
+    @property
+    def elements(self) -> Sequence[Element]:
+        """People stand beside the line, and are in no train's way."""
+        return [*super().elements, *self.trains]
+
+    @property
+    def cells(self) -> tuple[int, ...]:
+        return (self.index,)
+
+    @property
+    def trains(self) -> "Sequence[Train]":
+        holders = {self.railway.holder(place) for place in self.railway.network.places_in(self.index)}
+        return sorted((train for train in holders if train), key=lambda train: train.id)
+
+    @property
+    def exits(self) -> "Sequence[Transition]":
+        ways = (self.transition(side) for side in range(4))
+        return [way for way in ways if way]
+
+    def transition(self, side: int) -> "Transition | None":
+        exits = self.railway.track.exits[self.railway.network.place_range(self.index), side].tolist()
+        if max(exits) == NOWHERE:
+            return None
+        way = Transition(identifier(zone_of(self.id), Transition.kind + side, self.id % NUMBERS), name=HEADINGS[side])
+        way.origin, way.destination = self, self.railway.cell(self.railway.network.cell_of(max(exits)))
+        way.headings = tuple(HEADINGS[heading] for heading, place in enumerate(exits) if place != NOWHERE)
+        return way
+
+
+class Transition(Exit):
+    """The way out of a cell by one side, for trains with certain headings."""
+
+    kind = 10  # And the next three: one kind for each side.
+    noun = "transition"
+    headings: tuple[str, ...]
+
+
+def track_part(railway: "Railway", part_id: int) -> Part | None:
+    """The cell or transition with this identifier."""
+    kind = kind_of(part_id)
+    index = railway.track.cell(part_id + (CELL_KIND - kind) * NUMBERS)
+    if index is not None and kind == CELL_KIND:
+        return railway.cell(index)
+    if index is not None and 0 <= kind - Transition.kind < 4:
+        return railway.cell(index).transition(kind - Transition.kind)
+    return None
+
+
+class TrackExit(Part):
+    """An exit that carries track from one cell to another, both ways."""
+
+    kind = 7
+    noun = "track exit"
+    ends: tuple[CellSide, CellSide]
+
+
+class Station(Locus):
+    kind = 5
+    noun = "station"
+    is_landmark = True
+    platforms: tuple[int, ...] = ()  # Cells, by index.
+
+    @property
+    def cells(self) -> tuple[int, ...]:
+        return self.platforms
+
+    def state(self) -> State:
+        return super().state() | {"platforms": self.platforms}
+
+
+class DispatchOrder(NamedTuple):
+    """A dispatcher's order."""
+
+    verb: str
+    place: "Cell | Station | None" = None
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.place.title}" if self.place else self.verb
+
+
+RUN = DispatchOrder("run")
+AUTO = DispatchOrder("auto")  # The train obeys its own controller again.
+
+
+class Train(Element):
+    """What changes every tick is in its `record`; what changes once a journey is here."""
+
+    kind = 6
+    noun = "train"
+    fixed = True
+    railway: "Railway"
+    handle: int
+    service: Service
+    working = 0  # Which of the service's workings it is on.
+    shift = 0  # By how much that working's times are moved.
+    desk: "DispatcherSeat | None" = None
+    boarded_at: Locus | None = None  # Where its driver came from.
+
+    @property
+    def record(self) -> Record:
+        return self.railway.trains[self.handle]
+
+    def __getitem__(self, field: str) -> int:
+        return int(self.railway.columns[field].item(self.handle))
+
+    def __setitem__(self, field: str, value: int) -> None:
+        self.railway.columns[field][self.handle] = value
+
+    @property
+    def is_on_map(self) -> bool:
+        return TrainState.MOVING <= self["state"] <= TrainState.MALFUNCTION
+
+    @property
+    def has_arrived(self) -> bool:
+        return self["state"] == TrainState.DONE
+
+    @property
+    def is_done(self) -> bool:
+        return self.has_arrived
+
+    @property
+    def viewpoint(self) -> int:
+        return self["start"] if self["place"] == NOWHERE else self["place"]
+
+    @property
+    def cell_index(self) -> int:
+        """The cell that it is in, or in which it starts."""
+        return self.railway.network.cell_of(self.viewpoint)
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether it is on the map, and stopped or broken."""
+        return self.is_on_map and self["state"] != TrainState.MOVING
+
+    @property
+    def journeys(self) -> int:
+        """How many journeys it has finished."""
+        return self["journeys"]
+
+    @property
+    def on_time(self) -> int:
+        """How many journeys it has finished by their deadlines."""
+        return self["on_time"]
+
+    @property
+    def location(self) -> Cell | None:
+        return self.railway.cell(self.cell_index) if self.is_on_map else None
+
+    @property
+    def way_back(self) -> Locus | None:
+        """Where its driver came from, unless that was within something that is gone."""
+        container = self.boarded_at.container if self.boarded_at else None
+        return self.boarded_at if container is None or self.railway.world.parts.holds(container) else None
+
+    @property
+    def heading(self) -> str:
+        return HEADINGS[heading_of(self.viewpoint)]
+
+    @property
+    def speed(self) -> Fraction:
+        return Fraction(self["speed"], self["unit"])
+
+    @property
+    def progress(self) -> Fraction:
+        return Fraction(self["progress"], self["unit"])
+
+    @property
+    def score(self) -> float:
+        return float(self.record["score"])
+
+    @score.setter
+    def score(self, score: float) -> None:
+        self.record["score"] = score
+
+    @property
+    def deadline(self) -> int:
+        return int(self.railway.legs["deadline"][self["last_leg"]])
+
+    @property
+    def lateness(self) -> int:
+        return max(0, (self["entered"] if self.has_arrived else self.railway.world.tick) - self.deadline)
+
+    @property
+    def unserved_stops(self) -> list[int]:
+        """As legs."""
+        return [leg for leg in range(self["first_leg"], self["last_leg"]) if not self.railway.is_served(leg)]
+
+    @property
+    def wanted(self) -> int | None:
+        """The place that it is trying to enter, and has been refused."""
+        return self["wanted"] if self["refusals"] else None
+
+    @property
+    def slowness(self) -> int:
+        """Its own, or that of the track under it."""
+        resource = self.railway.network.places["resource"][self.viewpoint]
+        return max(self["slowness"], int(self.railway.resources["slowness"][resource]))
+
+    @property
+    def downtime(self) -> int:
+        """For how many of the coming ticks it will be broken."""
+        return max(0, self["broken_until"] - self.railway.world.tick - 1)
+
+    def state(self) -> State:
+        service = self.service
+        workings = [
+            (
+                working.start,
+                working.departure,
+                [(leg.places, leg.deadline, leg.departure, leg.dwell) for leg in working.legs],
+            )
+            for working in service.workings
+        ]
+        fields = ("state", "order", "points", "broken_until", "held_until", "entered", "waited")
+        order = self.railway.order_of(self)
+        return (
+            super().state()
+            | {field: self[field] for field in fields}
+            | {
+                "handle": self.handle,
+                "service": (str(service.speed), workings, service.period),
+                "journey": (self.working, self.shift, self.journeys, self.on_time),
+                "boarded_at": self.way_back.id if self.way_back else None,
+                "instruction": order and (order.verb, order.place and order.place.id),
+                "place": self["place"] + 1,
+                "leg": self["leg"] - self["first_leg"],
+                "motion": (str(self.speed), str(self.progress)),
+                "calls": self.railway.calls_of(self.handle).tolist(),
+            }
+        )
+
+
+class DispatcherSeat(Element):
+    """A dispatcher's seat. Whoever holds it gives its trains their orders."""
+
+    kind = 8
+    noun = "seat"
+    fixed = True
+    trains: Sequence[Train] = ()
+
+    def state(self) -> State:
+        return super().state() | {"trains": [train.id for train in self.trains]}
+
+
+class NextJourney(NamedTuple):
+    """A train's next journey, under repetition."""
+
+    working: int
+    shift: int  # By how much the working's times are moved.
+    held_until: int  # The tick at which its turnaround is over.
+    start: int
+    departure: int
+    first_leg: int
+    legs: Records  # A copy, with this journey's times.
+
+
+class Railway(RailArrays):
+    """A world's track and trains, with their orders and failures."""
+
+    def __init__(
+        self,
+        world: World,
+        settings: RailSettings,
+        track: GridLayout,
+        fleet: Sequence[Train],
+        goals: Goals,
+        distances: Integers,
+    ) -> None:
+        super().__init__(settings, track, [train.service for train in fleet], goals, distances)
+        self.world = world
+        self.fleet = fleet  # By handle.
+        self.desks = world.parts.of_type(DispatcherSeat)
+        self.orders: dict[Train, DispatchOrder] = {}
+        self.automatic: set[Train] = set()  # Those that obey their own controllers, though their seat is held.
+        self.failures: dict[int, int] = {}  # The entries of `failed_until` that are not 0.
+        self._destination_rows: dict[tuple[int, ...], int] = {}  # In `destinations`, by the places that they lead to.
+        self._distances_to = lru_cache(256)(lambda places: self.network.distances([places])[0])
+        self._batch: Railways | None = None
+        self.routes: dict[object, Any] = {}  # What `look_ahead` remembers.
+        self.columns = {field: self.trains[field] for field in self.trains.dtype.names or ()}  # Quicker to index.
+        self._holders, self._resource_of = self.resources["holder"], self.network.places["resource"]
+        self.arrived = 0  # How many trains are done.
+        self.stations = {cell: station for station in world.parts.of_type(Station) for cell in station.platforms}
+        # One object for each cell while anything refers to it, so that no change to it is lost.
+        self._cells = WeakValueDictionary({cell.id: cell for cell in world.parts.of_type(Cell)})
+        for cell in self._cells.values():
+            cell.railway = self
+        world.parts.views.append(partial(track_part, self))
+        world.parts.named_views.append(self._cell_called)
+
+        # By handle: the train for which its controller holds it. Saves keep this, and the digest leaves it out.
+        self.waits_for = np.full(len(fleet), NOWHERE, np.int32)
+        for handle, train in enumerate(fleet):
+            train.railway, train.handle = self, handle
+            world.parts.touch(train)
+
+    def as_batch(self) -> Railways:
+        """This railway's own arrays as a batch of one, for the kernel, with its clock set to the world's."""
+        if self._batch is None:
+            self._batch = BatchMaps([EpisodeStart(self, is_scheduled=True)]).starts
+        self._batch.episodes["tick"] = self.world.tick
+        return self._batch
+
+    def as_view(self) -> RailwayView:
+        """The same arrays, for the kernel's functions that work on one world."""
+        batch = self.as_batch()
+        arrays = (getattr(batch, name)[0] for name in RailwayView._fields[1:])
+        return RailwayView(batch.episodes, *arrays)
+
+    def assign(self, train: Train, working_index: int, shift: int) -> None:
+        """Take a train off the map, to wait for the start of a working."""
+        self.arrived -= train.has_arrived
+        train.working, train.shift = working_index, shift
+        self.prepare(train.handle, working_index, shift)
+        self.waits_for[train.handle] = NOWHERE
+        if train in self.orders and self.orders[train].place:
+            self.give_order(train, RUN)
+        self.world.parts.touch(train)
+
+    def next_journey(self, train: Train, arrival: int, place: int) -> NextJourney:
+        """What follows a journey that ends at this tick and place. `place` is NOWHERE if the train was hauled off."""
+        service, held_until = train.service, 0
+        working = service.workings[(train.working + 1) % len(service.workings)]
+        if len(service.workings) > 1 and place != NOWHERE and not OldRule.INSTANT_TURNAROUND.holds_in(self.world):
+            held_until = arrival + self.settings.turnaround(self.track.reverses_between(place, working.start))
+        free = max(self.world.tick, arrival + (place != NOWHERE), held_until - 1)
+        index, shift = service.after(train.working, train.shift, free)
+        first = self.first_leg_of(train.handle, index)
+        legs = self.legs[first : first + len(working.legs)].copy()
+        set_times(legs, working, shift)
+        held_until *= held_until > arrival + 1  # It takes that long to come back onto the map in any case.
+        return NextJourney(index, shift, held_until, working.start, working.departure + shift, first, legs)
+
+    def put(self, train: Train, state: int, place: int) -> None:
+        self.stand(train.handle, state, place)
+        self.arrived += train.has_arrived
+
+    def holder(self, place: int) -> Train | None:
+        """The train that keeps others out of a place."""
+        handle = self._holders.item(self._resource_of.item(place))
+        return None if handle == NOWHERE else self.fleet[handle]
+
+    def cell(self, index: int) -> Cell:
+        part_id = int(self.track.ids[index])
+        if (cell := self._cells.get(part_id)) is None:
+            cell = self._cells[part_id] = Cell(part_id)
+            cell.railway = self
+        return cell
+
+    def cells_in_use(self) -> list[Cell]:
+        """Among them are all that have a name or an attribute."""
+        return list(self._cells.values())
+
+    def is_closed(self, place: int) -> bool:
+        return bool(self.resources["closed"][self.network.places["resource"][place]])
+
+    def _cell_called(self, text: str) -> Cell | None:
+        """The cell that `cell_reference` gives this text for."""
+        found = re.fullmatch(r"(?:(.+)\.)?([0-9]{1,4}),([0-9]{1,4})", text)
+        if not found or not (found[1] or len(self.track.sizes) == 1) or max(int(found[2]), int(found[3])) >= ROW:
+            return None
+        zone = self.world.parts.find_zone(found[1]).number if found[1] else min(self.track.sizes)
+        index = self.track.cell(cell_id(zone, int(found[2]), int(found[3])))
+        return None if index is None else self.cell(index)
+
+    def train_of(self, element: Element) -> Train | None:
+        """The train that an element is, or sits in."""
+        container = element if isinstance(element, Train) else getattr(element.held_by, "container", None)
+        return container if isinstance(container, Train) else None
+
+    def driver(self, train: Train) -> Element | None:
+        return self.world.operators.get(train)
+
+    def holder_of(self, desk: DispatcherSeat | None) -> Element | None:
+        """The person in a seat, or else the seat itself if it has a controller."""
+        return desk and (self.world.operators.get(desk) or (desk if desk.control else None))
+
+    def in_charge(self, train: Train) -> Element | None:
+        """Its driver, or else whoever holds its seat."""
+        return self.driver(train) or self.holder_of(train.desk)
+
+    def give_order(self, train: Train, order: DispatchOrder | None) -> None:
+        """Replace a train's order. None takes it away, and so does `auto`, which also lasts while its seat is held."""
+        before = self.order_of(train)
+        self.automatic.discard(train)
+        if order and order != AUTO:
+            self.orders[train] = order
+        else:
+            self.orders.pop(train, None)
+        if order == AUTO and self.holder_of(train.desk):
+            self.automatic.add(train)
+        order = self.orders.get(train)
+        train["dispatch"] = Dispatch[order.verb.upper()] if order else Dispatch.NONE
+        train["destination"] = self._destination_row(train, order.place) if order and order.place else NOWHERE
+        if self.order_of(train) != before:
+            self.world.parts.touch(train)
+
+    def _useful_places(self, train: Train, destination: Cell | Station) -> tuple[int, ...]:
+        """The places at a destination from which a train could go on to its target."""
+        places = (place for cell in destination.cells for place in self.network.places_in(cell))
+        return tuple(place for place in places if self.distance(train["last_leg"], place) != UNREACHABLE)
+
+    def distances_to(self, train: Train, destination: Cell | Station) -> Integers:
+        """By place: the fewest moves to where an order would send a train."""
+        distances: Integers = self._distances_to(self._useful_places(train, destination))
+        return distances
+
+    def _destination_row(self, train: Train, destination: Cell | Station) -> int:
+        """The row of `destinations` for an order. A new one takes a row that no train uses, or enlarges the table."""
+        places = self._useful_places(train, destination)
+        if places not in self._destination_rows:
+            in_use = set(self.trains["destination"].tolist())
+            self._destination_rows = {key: row for key, row in self._destination_rows.items() if row in in_use}
+            row = next(row for row in count() if row not in in_use)
+            if row == len(self.destinations):
+                self.destinations = np.resize(self.destinations, (2 * row + 1, len(self.network.places)))
+                self._batch = None
+            self.destinations[row], self._destination_rows[places] = self._distances_to(places), row
+        return self._destination_rows[places]
+
+    def order_of(self, train: Train) -> DispatchOrder | None:
+        return AUTO if train in self.automatic else self.orders.get(train)
+
+    def held_for(self, train: Train) -> Train | None:
+        """The train for which a controller says that it holds this one."""
+        handle = int(self.waits_for[train.handle])
+        is_held = train["state"] not in (TrainState.MOVING, TrainState.DONE) and not train["refusals"]
+        obeys_controller = train not in self.orders and not self.driver(train)
+        if is_held and obeys_controller and 0 <= handle < len(self.fleet) and handle != train.handle:
+            return self.fleet[handle]
+        return None
+
+    def taken(self) -> list[int]:
+        """The handles of the trains that obey a driver or a dispatcher, and not their team."""
+        return [train.handle for train in (*self.world.operators, *self.orders) if isinstance(train, Train)]
+
+    def cell_name(self, cell: int) -> str:
+        """A cell as prose calls it: by its station, its name, or its row and column."""
+        if cell in self.stations:
+            return self.stations[cell].title
+        part = self.cell(cell)
+        if part.name or part.label or len(self.track.sizes) == 1:
+            return part.title
+        return f"{part.title} in {self.world.parts.zone(part).title}"
+
+    def place_name(self, place: int) -> str:
+        """The name of the cell that a place lies in."""
+        return self.cell_name(self.network.cell_of(place))
+
+    def station_at(self, place: int) -> Station | None:
+        """The station that has a platform at a place."""
+        return self.stations.get(self.network.cell_of(place))
+
+    def cells_of_leg(self, leg: int) -> list[int]:
+        """The cells at which a leg may end."""
+        return list(dict.fromkeys(self.network.cells_of(self.calls_in(leg)["place"]).tolist()))
+
+    def cell_reference(self, cell: int, home: Zone | None = None) -> str:
+        """A cell as files give it: `row,column`, after its zone unless that is `home` or has the only map."""
+        zone = self.world.parts.zones[self.track.zone(cell)]
+        prefix = "" if zone is home or len(self.track.sizes) == 1 else f"{zone.label}."
+        return "{}{},{}".format(prefix, *self.track.position(cell))
+
+    def leg_name(self, leg: int) -> str:
+        places = self.calls_in(leg)["place"]
+        return self.place_name(int(places[0])) if len(places) else "nowhere"

@@ -1,0 +1,134 @@
+"""Which train waits for which, for alarms and for the answers to `why`. The kernel finds the deadlocks."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from emurail.laws.arrays import Integers, Records
+from emurail.laws.rail.kernel.claims import opposed_section
+from emurail.laws.rail.kernel.deadlocks import ALARM, INSISTENCE, find_deadlocks
+from emurail.laws.rail.kernel.records import NOWHERE
+from emurail.laws.rail.model.batch import deadlock_scratch
+from emurail.laws.rail.model.railway import Railway, Train
+
+
+class Deadlock(NamedTuple):
+    """A ring of trains that can never move again. A train at the end of the track is a ring of one."""
+
+    ring: list[Train]  # Each waits for the next, and the last for the first.
+    behind: list[Train]  # Those that queue for it.
+    outlets: list[Train]  # Those in the ring that have another way, and insist on this one.
+    held: list[Train]  # Those in the ring that their controller holds.
+    age: int  # For how many ticks no train in the ring has come into another cell.
+
+
+class WaitGraph:
+    """Who waits for whom on a railway, at one moment."""
+
+    def __init__(self, railway: Railway) -> None:
+        self.railway = railway
+
+    def awaited_by(self, train: Train) -> Train | None:
+        """The train that this one waits for, if it waits for any."""
+        if train.wanted is not None:
+            return self.barrier(train, train.wanted)
+        if other := self.railway.held_for(train):
+            return other
+        if not train.is_standing:
+            return None
+        barriers = [self.barrier(train, place) for place in self._exits(train)]
+        return barriers[0] if barriers and all(barriers) else None
+
+    def queue_from(self, train: Train) -> list[Train]:
+        """A train, the one that it waits for, and so on, each once."""
+        queue = {train: None}
+        while (other := self.awaited_by(train)) and other not in queue:
+            queue[other], train = None, other
+        return list(queue)
+
+    def barrier(self, train: Train, place: int) -> Train | None:
+        """The train that keeps another out of a place, by standing on it or through the interlock."""
+        return self.railway.holder(place) or self.opponent(train, place)
+
+    def opponent(self, train: Train, place: int) -> Train | None:
+        """Under the interlock, the first train that will come out of the section which a place leads into."""
+        places = self.railway.network.places
+        if not self.railway.settings.interlock:
+            return None
+        opponents = self._trains_by_section[opposed_section(places, train["place"], place)]
+        if len(opponents) <= 1:
+            return opponents[0] if opponents else None
+        own = places["section"][place]
+        for _ in range(len(places)):
+            if place == NOWHERE or places["section"][place] != own:
+                break
+            if (other := self.railway.holder(place)) in opponents:
+                return other
+            place = int(places["forward"][place])
+        return opponents[0]
+
+    @cached_property
+    def _trains_by_section(self) -> defaultdict[int, list[Train]]:
+        found, sections = defaultdict[int, list[Train]](list), self.railway.network.places["section"]
+        for train in self.railway.fleet:
+            if train.is_on_map and (section := sections.item(train["place"])) != NOWHERE:
+                found[section].append(train)
+        return found
+
+    def _exits(self, train: Train) -> list[int]:
+        here = self.railway.network.places[train["place"]]
+        return [place for move in ("forward", "left", "right") if (place := int(here[move])) != NOWHERE]
+
+    @cached_property
+    def deadlocks(self) -> list[Deadlock]:
+        """In order of handle. A ring in which a controller holds a train counts once it has stood for `ALARM` ticks."""
+        waits, sections = scratch_with_holds(self.railway)
+        if not find_deadlocks(self.railway.as_batch(), 0, waits, sections):
+            return []
+        members = defaultdict[int, list[int]](list)
+        for handle in np.flatnonzero(waits["is_deadlocked"]).tolist():
+            members[waits["ring"].item(handle)].append(handle)
+        return [self._deadlock(waits, lowest, members[lowest]) for lowest in sorted(members)]
+
+    def _deadlock(self, waits: Records, lowest: int, members: list[int]) -> Deadlock:
+        fleet, awaited, in_ring = self.railway.fleet, waits["awaited"].item, waits["in_ring"].item
+        ring = [fleet[lowest]]
+        while awaited(ring[-1].handle) != lowest:
+            ring.append(fleet[awaited(ring[-1].handle)])
+        insisting = [train for train in ring if train["refusals"] >= INSISTENCE and train.is_on_map]
+        return Deadlock(
+            ring,
+            [fleet[handle] for handle in members if not in_ring(handle)],
+            [train for train in insisting if not all(self.barrier(train, place) for place in self._exits(train))],
+            [train for train in ring if self.railway.held_for(train)],
+            waits["age"].item(lowest),
+        )
+
+
+def scratch_with_holds(railway: Railway) -> tuple[Records, Integers]:
+    """The arrays for `find_deadlocks`, with the waits that controllers impose filled in.
+
+    They are new each time, since a server answers questions while its controllers think in another thread.
+    """
+    waits, sections = deadlock_scratch(railway.as_batch())
+    for handle in np.flatnonzero(railway.waits_for != NOWHERE).tolist():
+        if other := railway.held_for(railway.fleet[handle]):
+            waits["held_for"][handle] = other.handle
+    return waits, sections
+
+
+def current_waits(railway: Railway) -> WaitGraph:
+    """A `WaitGraph` that is shared by all who ask between two ticks."""
+    return railway.world.recall("waiting", lambda: WaitGraph(railway))
+
+
+def deadlocked(railway: Railway) -> set[Train]:
+    """The trains in all deadlocks, and those that queue behind them."""
+    return {train for each in WaitGraph(railway).deadlocks for train in (*each.ring, *each.behind)}
+
+
+def alarming_deadlocks(railway: Railway) -> list[Deadlock]:
+    """The deadlocks that are old enough for the alarm."""
+    return [each for each in WaitGraph(railway).deadlocks if each.age >= ALARM]

@@ -1,0 +1,214 @@
+"""Dispatchers: taking a seat, and giving orders to its trains."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from emurail.laws import format1
+from emurail.laws.arrays import NEVER
+from emurail.laws.names import pick, read_pair, referenced, splits, without_preposition
+from emurail.laws.prose import listed, sentence, table
+from emurail.laws.rail.display import status_text
+from emurail.laws.rail.kernel.records import TrainState
+from emurail.laws.rail.model.railway import (
+    VERBS,
+    VERBS_WITH_PLACE,
+    Cell,
+    DispatcherSeat,
+    DispatchOrder,
+    Railway,
+    Station,
+    Train,
+)
+from emurail.laws.rail.operations.deadlocks import deadlocked
+from emurail.laws.rail.operations.lookahead import stands_as_ordered
+from emurail.laws.rail.operations.name_lookup import find_place, find_train, named_places
+from emurail.laws.rail.operations.traffic import Traffic
+from emurail.laws.rooms.walking import walks
+from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen, unlisted
+from emurail.world.parts import Element, Locus
+
+HELP = {
+    "run": ("run [TRAIN]", "Order a train to its target, calling at its stops."),
+    "hold": ("hold [TRAIN]", "Order a train to stand, or not to depart."),
+    "siding": ("siding [TRAIN] PLACE", "Order a train to a station or a cell, to stand there."),
+    "route": ("route [TRAIN] PLACE", "Order a train to its target by way of a station or a cell."),
+    "auto": ("auto [TRAIN]", "End a train's order, and hand it back to its own controller."),
+    "reverse": ("reverse [TRAIN]", "Turn a standing train round, where the world allows it."),
+}
+ALL = "all"
+
+
+class DispatcherCommands:
+    """Orders come from a train's controller, from its cab, or from whoever holds its seat."""
+
+    def __init__(self, railway: Railway, traffic: Traffic) -> None:
+        self.railway, self.world, self.traffic = railway, railway.world, traffic
+        needs = {"by": Element, "on": Element, "to": Locus}
+        self.rules = [
+            *(Rule(verb, self._order, needs=needs, optional=["to"]) for verb in VERBS),
+            Rule("reverse", self._reverse, needs={"by": Element, "on": Train}),
+            Rule("dispatch", self._sit, needs={"by": Element, "on": DispatcherSeat}),
+            Rule("resign", self._resign, needs={"by": Element}),
+        ]
+        self.commands = [Command(verb, *HELP[verb], partial(self._read, verb), options=unlisted) for verb in HELP]
+        self.questions = []
+        if railway.desks:
+            self.commands += [
+                Command("dispatch", "dispatch SEAT", "Take a dispatcher's seat.", self._read_seat, walks, unlisted),
+                Command("resign", "resign", "Give the seat up.", self._read_resign, walks, unlisted),
+            ]
+            self.questions += [
+                Question("seats", "seats", "List the dispatchers' seats.", self._seats, drawn=True),
+                Question("orders", "orders [SEAT]", "Each train's order, and its outcome.", self._orders, drawn=True),
+            ]
+
+    def _desk_of(self, element: Element) -> DispatcherSeat | None:
+        return next((desk for desk in self.railway.desks if self.railway.holder_of(desk) is element), None)
+
+    def _charges(self, element: Element) -> list[Train]:
+        """The trains that take an element's orders, the one that it is or drives first."""
+        railway, desk = self.railway, self._desk_of(element)
+        own = railway.train_of(element)
+        is_own = own and (railway.in_charge(own) or own) is element
+        seated = (train for train in (desk.trains if desk else ()) if not railway.driver(train))
+        if trains := [*([own] if own and is_own else []), *seated]:
+            return trains
+        ways = "dispatch SEAT or drive TRAIN" if railway.desks else "drive TRAIN"
+        raise Refusal(f"No train takes your orders. Type {ways} first.")
+
+    def _read(self, verb: str, element: Element, said: str) -> Action:
+        """Read an order. From a cab, the train may be left out."""
+        charges, desk, usage = self._charges(element), self._desk_of(element), HELP[verb][0]
+        in_cab = self.railway.train_of(element) is charges[0]
+
+        def subject(name: str) -> Element:
+            if desk and name.casefold() == ALL and verb in VERBS:
+                return desk
+            return find_train(self.railway, name) if name else charges[0]
+
+        def place(name: str) -> Cell | Station:
+            if not name:
+                raise Refusal(f"Name a station or a cell: {usage}")
+            return find_place(self.railway, without_preposition(name, ("via", "to"), named_places(self.railway)))
+
+        takes_place = verb in VERBS_WITH_PLACE
+        divided = [(name, rest) for name, rest in splits(said) if rest] if takes_place else []
+        if not (in_cab or (divided if takes_place else said)):
+            raise Refusal(f"Name a train: {usage.replace('[TRAIN]', self.world.parts.reference(charges[0]))}")
+        if not takes_place:
+            return Action(verb, by=element.id, on=subject(said).id)
+        if format1.has_loose_names():
+            divided = [each for each in divided[:1] if not in_cab or referenced(self.world.parts, each[0])]
+        train, where = read_pair([("", said), *divided] if in_cab else divided, subject, place)
+        return Action(verb, by=element.id, on=train.id, to=where.id)
+
+    def _order(self, action: Action) -> None:
+        """An order that is refused leaves the last one in force."""
+        element, subject = self.world.part(action.by, Element), self.world.part(action.on, Element)
+        place = self.world.part(action.to, Locus) if action.verb in VERBS_WITH_PLACE else None
+        if not isinstance(place, Cell | Station | None):
+            raise Refusal("That is no station or cell.")
+        charges, order = self._charges(element), DispatchOrder(action.verb, place)
+        if not (isinstance(subject, DispatcherSeat) or subject in charges):
+            raise Refusal(f"{sentence(subject.title)} does not take your orders.")
+        trains = [train for train in charges if train is subject or (train.desk is subject and not train.has_arrived)]
+        for train in trains:
+            self.traffic.steering.check(train, order)
+        for train in trains:
+            if self.railway.order_of(train) != order:
+                self.traffic.announcer.trace(train, f"is ordered: {order}")
+            self.railway.give_order(train, order)
+        if element is not subject and trains:
+            self.world.perceptions.tell(element, sentence(f"{listed(train.title for train in trains)}: {order}."))
+
+    def _reverse(self, action: Action) -> None:
+        element, train = self.world.part(action.by, Element), self.world.part(action.on, Train)
+        if train not in self._charges(element):
+            raise Refusal(f"{sentence(train.title)} does not take your orders.")
+        self.traffic.reverse(train)
+
+    def _find_desk(self, said: str) -> DispatcherSeat:
+        part = referenced(self.world.parts, said)
+        if desk := part if isinstance(part, DispatcherSeat) else pick(said, self.railway.desks):
+            return desk
+        raise Refusal(f"Name a seat: {listed(map(self.world.parts.reference, self.railway.desks), 'or')}.")
+
+    def _read_seat(self, person: Element, said: str) -> Action:
+        return Action("dispatch", by=person.id, on=self._find_desk(said).id)
+
+    def _read_resign(self, person: Element, said: str) -> Action:
+        return Action("resign", by=person.id)
+
+    def _sit(self, action: Action) -> None:
+        person, desk = self.world.part(action.by, Element), self.world.part(action.on, DispatcherSeat)
+        if holder := self.world.operators.get(desk):
+            raise Refusal(f"{'You hold' if holder is person else f'{holder.title} holds'} {desk.title} already.")
+        self.stand_up(person)
+        self.world.operators[desk] = person
+        hint = "Each runs by its shortest way, heedless of the others, until you order otherwise."
+        lines = [f"You take {desk.title}, with {listed(map(self.world.parts.reference, desk.trains))}.", hint]
+        lines.append("Type run TRAIN, hold TRAIN, siding TRAIN PLACE or route TRAIN PLACE; orders shows how they fare.")
+        self.world.perceptions.tell(person, " ".join(lines))
+
+    def _resign(self, action: Action) -> None:
+        person = self.world.part(action.by, Element)
+        if not (desk := self.stand_up(person)):
+            raise Refusal("You hold no seat.")
+        self.world.perceptions.tell(person, f"You give up {desk.title}.")
+
+    def stand_up(self, person: Element) -> DispatcherSeat | None:
+        """The orders stand if the seat has a controller. If not, the trains go back to their own."""
+        desk = self._desk_of(person)
+        if desk is None or desk is person:
+            return None
+        del self.world.operators[desk]
+        for train in () if desk.control else desk.trains:
+            if not self.railway.driver(train):
+                self.railway.give_order(train, None)
+        return desk
+
+    def _seats(self, asker: Element, said: str, screen: Screen) -> str:
+        def line(desk: DispatcherSeat) -> list[str]:
+            person, controls = self.world.operators.get(desk), {train.control: None for train in desk.trains}
+            holder = person.title if person else desk.control or ", ".join(filter(None, controls)) or "nobody"
+            return [self.world.parts.reference(desk), holder, " ".join(map(self.world.parts.reference, desk.trains))]
+
+        return "\n".join(table([["Seat", "Held by", "Trains"], *map(line, self.railway.desks)]))
+
+    def _orders(self, asker: Element, said: str, screen: Screen) -> str:
+        desk = (None if said else self._desk_of(asker)) or self._find_desk(said)
+        rows = [
+            [name, self.railway.leg_name(train["last_leg"]), order, outcome, status_text.whereabouts(train)]
+            for train, (name, order, outcome) in zip(desk.trains, self._outcomes(desk.trains), strict=True)
+        ]
+        return "\n".join([f"Tick {self.world.tick}.", *table([["Train", "To", "Order", "Outcome", "Now"], *rows])])
+
+    def _outcomes(self, trains: Sequence[Train]) -> list[tuple[str, str, str]]:
+        railway, stuck = self.railway, deadlocked(self.railway)
+
+        def outcome(train: Train) -> str:
+            cases = {
+                "arrived": train.has_arrived,
+                "deadlocked": train in stuck,
+                "broken": bool(train["broken_until"]),
+                "done": stands_as_ordered(train),
+                "waiting": not train.is_on_map,
+                "blocked": train["state"] == TrainState.STOPPED and train.wanted is not None,
+            }
+            return next((case for case, holds in cases.items() if holds), "running")
+
+        orders = ((train, railway.order_of(train)) for train in trains)
+        return [(self.world.parts.reference(train), str(order or ""), outcome(train)) for train, order in orders]
+
+    def senses(self, desk: DispatcherSeat) -> dict[str, object]:
+        """Each has an entry for each of the seat's trains."""
+        railway, trains = self.railway, desk.trains
+        names, orders, outcomes = zip(*self._outcomes(trains), strict=True)
+        return {
+            **{"trains": names, "orders": orders, "outcomes": outcomes},
+            "cells": tuple(railway.cell_reference(train.cell_index) for train in trains),
+            "headings": tuple(train.heading for train in trains),
+            "targets": tuple(railway.leg_name(train["last_leg"]) for train in trains),
+            "departures": tuple(train["departure"] for train in trains),
+            "deadlines": tuple(None if train.deadline == NEVER else train.deadline for train in trains),
+        }

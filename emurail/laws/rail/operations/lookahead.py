@@ -1,0 +1,202 @@
+"""What lies ahead of a train."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from emurail.laws.arrays import NEVER, Integers
+from emurail.laws.format1 import OldRule
+from emurail.laws.rail.kernel.movement import place_after
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, Order, TrainEvent, TrainState
+from emurail.laws.rail.kernel.routes import FORWARD_FIRST, next_reachable_leg, shortest_move, trace_route
+from emurail.laws.rail.model.railway import DispatchOrder, Railway, Train
+from emurail.laws.rail.model.tiles import HEADINGS
+from emurail.world.laws import Form
+
+VIEW = 40  # How many cells ahead other trains can be seen.
+MOST_ROUTES = 2000  # That a railway remembers.
+SENSED = (
+    *("state", "cell", "zone", "heading", "speed", "order", "broken", "departure", "deadline", "distance", "at_stop"),
+    *("switch", "ways", "set_to", "best_way", "train_ahead", "oncoming"),
+)
+UNSTEADY = ("broken", "departure", "deadline")
+WAYS = {Move.LEFT: "left", Move.FORWARD: "straight", Move.RIGHT: "right"}
+FORMS = {
+    **dict.fromkeys(("deadline", "distance", "switch", "train_ahead"), Form(length=1)),
+    **dict.fromkeys(("ways", "set_to", "best_way"), Form(tuple(WAYS.values()))),
+    **{"cell": Form(length=2), "heading": Form(HEADINGS), "order": Form([order.name.lower() for order in Order])},
+}
+
+
+@dataclass(frozen=True)
+class Switch:
+    place: int
+    cells: int  # 0 if the train stands on it.
+    ways: dict[str, int]  # The place to which each way leads.
+    best: str | None  # The shortest way to the next stop or the target.
+    set_to: str | None  # The way that the train would take; None if it would halt.
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    train: Train
+    cells: int
+    oncoming: bool
+
+
+@dataclass(frozen=True)
+class Lookahead:
+    place: int
+    leg: int  # The leg to the next stop that can still be reached, or to the target.
+    distance: int | None  # To the end of that leg.
+    switch: Switch | None
+    obstacle: Obstacle | None
+    next_place: int
+    closure: int | None  # The first cell ahead that is closed.
+
+
+def next_leg(train: Train) -> int:
+    """The leg to a train's next stop that it can still reach, or else to its target."""
+    return next_reachable_leg(train.record, train.railway.legs, train.railway.distances)
+
+
+def is_at_stop(train: Train) -> bool:
+    return (
+        train.is_on_map
+        and train["leg"] < train["last_leg"]
+        and train.railway.distance(train["leg"], train["place"]) == 0
+    )
+
+
+def has_called(train: Train) -> bool:
+    """Whether it has made one of its stops in this tick."""
+    if OldRule.CALL_AT_EVERY_HALT.holds_in(train.railway.world):
+        return train["event"] == TrainEvent.HALTED and is_at_stop(train)
+    return train["called_at"] == train.railway.world.tick
+
+
+def has_reached(train: Train, order: DispatchOrder) -> bool:
+    return train.is_on_map and order.place is not None and train.cell_index in order.place.cells
+
+
+def stands_as_ordered(train: Train) -> bool:
+    order = train.railway.orders.get(train)
+    return bool(order and train["state"] != TrainState.MOVING and (order.verb == "hold" or has_reached(train, order)))
+
+
+class Route(NamedTuple):
+    """The line ahead, as far as the track alone decides it."""
+
+    places: list[int]  # Those in view.
+    resources: Integers  # Of each.
+    switch: Switch | None
+
+
+def look_ahead(train: Train) -> Lookahead:
+    railway, leg, place = train.railway, next_leg(train), train.viewpoint
+    is_set = bool(train["points"] or train["order"] or railway.driver(train))
+    key = place, leg, train["last_leg"], train["points"], is_set
+    if (route := railway.routes.get(key)) is None:  # Each driver looks ahead twice a tick, mostly along a known line.
+        if len(railway.routes) >= MOST_ROUTES:
+            railway.routes.clear()
+        route = railway.routes[key] = _route(railway, *key)
+    distance, ahead = railway.distance(leg, place), route.places
+    closed = railway.resources["closed"][route.resources[1:]].nonzero()[0]
+    return Lookahead(
+        place,
+        leg,
+        None if distance == UNREACHABLE else distance,
+        route.switch,
+        _obstacle(train, route),
+        ahead[1] if len(ahead) > 1 else NOWHERE,
+        railway.network.cell_of(ahead[closed[0] + 1]) if len(closed) else None,
+    )
+
+
+def _route(railway: Railway, place: int, aim: int, last_leg: int, points: int, is_set: bool) -> Route:
+    """Follow the line: at the next switch as it is set, if the train is driven by orders, and then by the best way."""
+    places = railway.network.places
+    route: list[int] = []
+    switch = None
+    # Plain track is followed without a call into the kernel.
+    is_switch, forward = places["switch"].item, places["forward"].item
+    goals, distance_to = railway.legs["goal"].item, railway.distances.item
+    while place != NOWHERE and (len(route) <= VIEW or not switch) and len(route) <= len(railway.track.ids):
+        route.append(place)
+        if distance_to(goals(last_leg), place) == 0:
+            break
+        if distance_to(goals(aim), place) == 0:
+            aim += 1
+        if not is_switch(place):
+            place = forward(place)
+            continue
+        move = shortest_move(places, railway.distances, goals(aim), place)
+        if not switch:
+            switch = _switch(railway, place, len(route) - 1, aim, move, points)
+            if is_set:
+                move = points or Move.FORWARD.value
+        place = place_after(places[place], move)
+    return Route(route[: VIEW + 1], places["resource"][route[: VIEW + 1]], switch)
+
+
+def shortest_way(railway: Railway, distances: Integers, place: int) -> list[int]:
+    """The places from one to the goal that has this row of distances. It ends short if no moves lead there."""
+    route = np.empty(len(distances), np.int32)
+    way: list[int] = route[: trace_route(railway.network.places, distances, place, FORWARD_FIRST, route)].tolist()
+    return way
+
+
+def way_ahead(train: Train) -> list[int]:
+    """The places of the shortest way to its target, by the stops that it can still make."""
+    railway, way = train.railway, [train.viewpoint]
+    for goal in railway.legs["goal"][train["leg"] : train["last_leg"] + 1].tolist():
+        way += shortest_way(railway, railway.distances[goal], way[-1])[1:]
+    return way
+
+
+def _switch(railway: Railway, place: int, cells: int, leg: int, best_move: int, points: int) -> Switch:
+    record = railway.network.places[place]
+    ways = {WAYS[move]: place_after(record, move.value) for move in WAYS}
+    ways = {way: to for way, to in ways.items() if to != NOWHERE and (way == "straight" or to != ways["straight"])}
+    best = place_after(record, best_move)
+    chosen = place_after(record, points)
+    names = {to: way for way, to in ways.items()}
+    leads = best != NOWHERE and railway.distance(leg, best) != UNREACHABLE
+    return Switch(place, cells, ways, names[best] if leads else None, names.get(chosen))
+
+
+def _obstacle(train: Train, route: Route) -> Obstacle | None:
+    railway, places = train.railway, route.places
+    for cells, handle in enumerate(railway.resources["holder"][route.resources].tolist()):
+        if handle not in (NOWHERE, train.handle):
+            other = railway.fleet[handle]
+            towards = railway.network.cells_after(other["place"])
+            oncoming = railway.network.cell_of(places[cells - 1]) in towards if cells else other["place"] != places[0]
+            return Obstacle(other, cells, oncoming)
+    return None
+
+
+def senses(train: Train) -> dict[str, object]:
+    """What the cab shows, as plain values."""
+    railway, outlook = train.railway, look_ahead(train)
+    switch, obstacle = outlook.switch, outlook.obstacle
+    return {
+        "state": TrainState(train["state"]),
+        "cell": railway.track.position(train.cell_index) if train.is_on_map else None,
+        "zone": railway.world.parts.zones[railway.track.zone(train.cell_index)].label,
+        "heading": train.heading,
+        "speed": train.speed,
+        "order": Order(train["order"]).name.lower(),
+        "broken": train.downtime,
+        "departure": train["departure"],
+        "deadline": None if train.deadline == NEVER else train.deadline,
+        "distance": outlook.distance,
+        "at_stop": is_at_stop(train),
+        "switch": switch.cells if switch else None,
+        "ways": tuple(switch.ways) if switch else (),
+        "set_to": switch.set_to if switch else None,
+        "best_way": switch.best if switch else None,
+        "train_ahead": obstacle.cells if obstacle else None,
+        "oncoming": bool(obstacle and obstacle.oncoming),
+    }

@@ -1,0 +1,74 @@
+"""How well a railway has done."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emurail.laws.arrays import NEVER, Records
+from emurail.laws.rail.display import boards
+from emurail.laws.rail.kernel import rewards
+from emurail.laws.rail.kernel.episodes import METRICS, measure_episode
+from emurail.laws.rail.kernel.records import TrainState
+from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.timetable import RailSettings, limit_for
+from emurail.laws.rail.operations.deadlocks import scratch_with_holds
+
+Seats = Mapping[str, Sequence[int]]  # The handles of the trains of each dispatcher's seat, by its label.
+
+
+def horizon(railway: Railway) -> int:
+    """The tick up to which a train that has not arrived is charged, however early the run ends."""
+    world = railway.world
+    if world.last_tick is not None:
+        return max(world.tick, world.last_tick)
+    if railway.settings.repeat or railway.arrived == len(railway.fleet):
+        return max(world.tick, 1)
+    deadlines = railway.legs["deadline"][railway.trains["last_leg"]]
+    due = max(deadlines[deadlines != NEVER].max(initial=0), railway.trains["departure"].max(initial=0))
+    return max(world.tick, int(due) + limit_for(railway.track.sheet.shape))
+
+
+def closing_rewards(railway: Railway) -> NDArray[np.float64]:
+    """What each train that has not arrived gets if the run ends now."""
+    if railway.settings.repeat:  # A journey is always under way or to come, so only its delay so far is a fault.
+        is_unfinished = railway.trains["state"] != TrainState.DONE.value
+        return np.array(-np.array(boards.delays(railway), np.int64) * is_unfinished, np.float64)
+    arrays = (railway.trains, railway.legs, railway.calls, railway.distances, railway.rules)
+    return rewards.closing_rewards(*arrays, horizon(railway))
+
+
+def cancellation_reward(train: Train) -> float:
+    """What a train that is off the map gets if its journey is not made."""
+    railway = train.railway
+    arrays = (railway.legs, railway.calls, railway.distances, railway.rules[0])
+    return rewards.closing_reward(train.record, *arrays, railway.world.tick)
+
+
+def metrics(railway: Railway) -> dict[str, float]:
+    """A railway's metrics if the run ended now."""
+    totals = railway.trains["score"] + closing_rewards(railway)
+    values = measure_episode(railway.as_batch(), 0, *scratch_with_holds(railway), totals, horizon(railway))
+    return named_metrics(values, railway.settings, railway.trains, seats_of(railway))
+
+
+def named_metrics(values: Sequence[float], settings: RailSettings, trains: Records, seats: Seats) -> dict[str, float]:
+    """The values of `measure_episode` by name, as far as they apply under these settings, and the port's scores."""
+    found = dict(zip(METRICS, values, strict=True))
+    if settings.repeat:
+        del found["sum_of_costs"], found["makespan"]
+    if settings.fleet_score:
+        found["score"] = fleet_score(trains, [] if seats else range(len(trains)))
+        found |= {f"score_{label}": fleet_score(trains, handles) for label, handles in seats.items()}
+    return found
+
+
+def seats_of(railway: Railway) -> Seats:
+    """The trains of each dispatcher's seat."""
+    return {railway.world.parts.reference(desk): [train.handle for train in desk.trains] for desk in railway.desks}
+
+
+def fleet_score(trains: Records, own: Sequence[int]) -> int:
+    """The port's score, for a dispatcher whose trains have these handles."""
+    on_time = trains["on_time"]
+    return int(1000 * on_time.sum() + 10 * trains["journeys"].sum() + on_time[list(own)].sum())

@@ -1,0 +1,55 @@
+"""What the rules in a world's files can ask of trains and track."""
+
+from emurail.laws.arrays import NEVER
+from emurail.laws.rail.kernel.records import TrainState
+from emurail.laws.rail.model.railway import Cell, Railway, Station, Train
+from emurail.laws.rail.operations.traffic import Traffic
+from emurail.world.actions import Action
+from emurail.world.laws import Property
+from emurail.world.parts import Locus, Zone
+
+LONGEST_BREAKDOWN = 10**9
+
+
+def properties(railway: Railway, traffic: Traffic) -> list[Property]:
+    def break_down(train: Train, ticks: object) -> None:
+        if ticks not in (None, False) and (type(ticks) is not int or not 0 <= ticks <= LONGEST_BREAKDOWN):
+            raise ValueError("broken is a whole number of ticks, and 0 repairs the train")
+        traffic.repair(Action("repair", on=train.id))
+        if isinstance(ticks, int) and ticks:
+            traffic.break_down(Action("breakdown", on=train.id, duration=ticks))
+
+    def trains_in(zone: Zone) -> tuple[Train, ...]:
+        if zone is railway.world.parts.void:
+            return tuple(railway.fleet)
+        cells = railway.track.cells_in_zone(zone.number)
+        return tuple(train for train in railway.fleet if train.is_on_map and train.cell_index in cells)
+
+    def platforms(station: Station) -> tuple[Cell, ...]:
+        return tuple(map(railway.cell, station.platforms))
+
+    return [
+        Property("state", Train, lambda train: TrainState(train["state"]).name.lower().replace("_", "-")),
+        Property("speed", Train, lambda train: float(train.speed) if train["state"] == TrainState.MOVING else 0),
+        Property("heading", Train, lambda train: train.heading),
+        Property("broken", Train, lambda train: max(0, train["broken_until"] - railway.world.tick), break_down),
+        Property("station", Train, lambda train: railway.station_at(train.viewpoint)),
+        Property("target", Train, _target),
+        Property("departure", Train, lambda train: train["departure"]),
+        Property("deadline", Train, lambda train: None if train.deadline == NEVER else train.deadline),
+        Property("late", Train, lambda train: train.lateness),
+        Property("driver", Train, railway.driver),
+        Property("trains", Zone, trains_in),
+        Property("trains", Station, lambda station: tuple(each for cell in platforms(station) for each in cell.trains)),
+        Property("platforms", Station, platforms),
+        Property("station", Cell, lambda cell: railway.stations.get(cell.index)),
+        Property("failed", Cell, lambda cell: max(0, railway.failures.get(cell.index, 0) - railway.world.tick)),
+        Property("row", Cell, lambda cell: cell.position[0]),
+        Property("column", Cell, lambda cell: cell.position[1]),
+    ]
+
+
+def _target(train: Train) -> Locus | None:
+    railway = train.railway
+    cells = railway.cells_of_leg(train["last_leg"])
+    return railway.stations.get(cells[0]) or railway.cell(cells[0]) if cells else None

@@ -1,0 +1,178 @@
+"""The earliest times that a train can keep when it is alone on the line, and nothing breaks down."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from emurail.laws.arrays import Flags, Integers
+from emurail.laws.rail.kernel.braking import MOST_TURNS, move_within
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainState
+from emurail.laws.rail.kernel.tick import tick_railway
+from emurail.laws.rail.model.arrays import Goals, RailArrays
+from emurail.laws.rail.model.batch import BatchMaps, EpisodeStart, workspace_for
+from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.timetable import Leg, RailSettings, Service, Trip
+
+DETOUR = 8  # By how many cells a way by another platform may be longer, and still be tried.
+LONGEST_DRIVE = 100_000  # Ticks for which a train that gathers or loses speed slowly is followed.
+
+Way = Sequence[int]  # Places, from the one that a train is in.
+
+
+class TimedRun(NamedTuple):
+    """A train's journey so far, which has brought it to the end of a leg."""
+
+    arrivals: tuple[int, ...]  # By leg.
+    ways: tuple[Way, ...]
+    place: int
+    progress: int  # With which it came into that place.
+    overruns: bool = False  # It cannot brake in time for the stop of the next leg.
+
+
+class RunningTimes:
+    """Times journeys on one railway. `slowness` and `closed` are by resource."""
+
+    def __init__(
+        self,
+        settings: RailSettings,
+        track: GridLayout,
+        goals: Goals,
+        distances: Integers,
+        slowness: Integers,
+        closed: Flags,
+    ) -> None:
+        self.settings, self.track, self.goals, self.distances = settings, track, goals, distances
+        self._by_resource = slowness
+        self._slowness = np.maximum(1, slowness)[track.network.places["resource"]]
+        self._is_barred = closed[track.network.places["resource"]] | track.network.places["no_entry"]
+        self._closed = closed[track.network.places["resource"]]
+        self._is_uniform = not (closed.any() or (slowness > 1).any())
+        self._known_ways: dict[tuple[int, int, int, int, bool, bool], list[Way]] = {}
+
+    def opened(self) -> "RunningTimes":
+        """The same railway with no track closed."""
+        nothing = np.zeros(len(self._by_resource), bool)
+        return RunningTimes(self.settings, self.track, self.goals, self.distances, self._by_resource, nothing)
+
+    def run(self, service: Service, working: Trip, slowness: int, entry: int) -> TimedRun:
+        """The best run of a train that can come onto the map at the tick `entry`. It ends early if no way goes on."""
+        is_gradual = min(self.settings.acceleration, self.settings.braking) < service.speed
+        runs = [TimedRun((), (), working.start, 0)]
+        for index, leg in enumerate(() if self._closed[working.start] else working.legs):
+            onward: dict[int, TimedRun] = {}
+            for run in runs:
+                for way in self._ways(run.place, working.legs, index, is_gradual):
+                    longer = self._extended(run, way, service, working, slowness, entry)
+                    onward[longer.place] = min(longer, onward.get(longer.place, longer), key=_last_arrival)
+            if not onward:
+                break
+            runs = [run for run in onward.values() if run.arrivals[-1] <= leg.deadline] or list(onward.values())
+        best = min(runs, key=_last_arrival)
+        if is_gradual and len(best.ways) == len(working.legs):
+            return self._driven(best, replace(service, workings=(working,)), slowness, entry)
+        return best
+
+    def _ways(self, origin: int, legs: Sequence[Leg], index: int, in_full: bool) -> list[Way]:
+        goal, target = self.goals[legs[index].places], self.goals[legs[-1].places]
+        if index == len(legs) - 1 and self._is_uniform and not in_full and not self.settings.reversing:
+            cells = int(self.distances[goal, origin])  # Then only its length and its end count.
+            return [] if cells == UNREACHABLE else [[origin] * cells + [legs[index].places[0]]]
+        following = self.goals[legs[min(index + 1, len(legs) - 1)].places]
+        key = origin, goal, following, target, index == 0, index == len(legs) - 1
+        if key not in self._known_ways:
+            self._known_ways[key] = self._search(*key)
+        return self._known_ways[key]
+
+    def _search(self, origin: int, goal: int, following: int, target: int, is_first: bool, is_last: bool) -> list[Way]:
+        """The quickest way to each platform of a goal that is worth trying. None of them passes the target."""
+        to_goal, to_following, to_target = (self.distances[row].item for row in (goal, following, target))
+        exits = [self.track.network.places[move].item for move in ("forward", "left", "right")]
+        queue, before = [(to_goal(origin), 0, origin, NOWHERE)], dict[int, int]()
+        ends, longest = list[int](), UNREACHABLE - 1
+        leaving = {NOWHERE}  # A second call at a station counts only when the train has left it in between.
+        while queue and queue[0][0] <= longest:
+            _, negated_cost, place, previous = heapq.heappop(queue)  # Negated, so that ties go to the longer way.
+            if place in before:
+                continue
+            before[place] = previous
+            if not is_first and to_goal(place) == 0 and previous in leaving:
+                leaving.add(place)
+            if to_goal(place) == 0 and place not in leaving:
+                if to_following(place) != UNREACHABLE and (to_target(place) or is_last):
+                    ends.append(place)
+                    longest = min(longest, -negated_cost + (to_following(place) + DETOUR) * (not is_last))
+            elif to_target(place):
+                cost = self._slowness.item(place) - negated_cost
+                for after in {each(place) for each in exits} - {NOWHERE}:
+                    if not self._is_barred.item(after):
+                        heapq.heappush(queue, (cost + to_goal(after), -cost, after, place))
+        return [_traced_back(end, before) for end in ends]
+
+    def _extended(
+        self, run: TimedRun, way: Way, service: Service, working: Trip, slowness: int, entry: int
+    ) -> TimedRun:
+        """A run with one more leg, for a train that starts and halts at once."""
+        speed, unit = service.speed.numerator, service.speed.denominator
+        tick, progress, departure = entry, run.progress, 0
+        if run.arrivals:
+            stop = working.legs[len(run.arrivals) - 1]
+            tick = run.arrivals[-1] + max(1, self.settings.dwell if stop.dwell is None else stop.dwell)
+            departure = stop.departure
+        is_even = self._is_uniform and slowness <= 1
+        # On even track all the cells after the first can be timed together.
+        together = [(way[0], 1), (way[0], len(way) - 2)][: len(way) - 1]
+        for place, cells in together if is_even else [(place, 1) for place in way[:-1]]:
+            moves, period = -((progress - cells * unit) // speed), max(slowness, self._slowness.item(place))
+            tick = max(tick // period + moves, -(-departure // period)) * period
+            progress += moves * speed - cells * unit
+        return TimedRun((*run.arrivals, tick), (*run.ways, way), way[-1], progress)
+
+    def _driven(self, run: TimedRun, service: Service, slowness: int, entry: int) -> TimedRun:
+        """The same ways under the kernel itself, for a train that takes several ticks to gather or lose speed."""
+        stock = RailArrays(self.settings, self.track, [service], self.goals, self.distances)
+        railways = BatchMaps([EpisodeStart(stock, entry - 2, is_scheduled=True)]).starts
+        train, places, workspace = stock.trains[0], stock.network.places, workspace_for(railways)
+        stock.resources["slowness"], train["slowness"], train["departure"] = self._by_resource, slowness, entry - 1
+        way = [service.workings[0].start, *(place for each in run.ways for place in each[1:])]
+        ends = np.cumsum([len(each) - 1 for each in run.ways]).tolist()  # By leg, as indices into the way.
+        moves = [_move_between(places[here], after) for here, after in pairwise(way)] + [Move.FORWARD]
+        turns = sum((move != Move.FORWARD) << bit for bit, move in enumerate(moves))
+        at, arrivals = -1, list[int]()
+        for tick in range(entry - 1, entry + LONGEST_DRIVE):
+            leg, move = max(0, len(arrivals) - 1), moves[max(at, 0)]
+            is_calling = bool(arrivals) and at == ends[leg]
+            if is_calling and not stock.is_served(leg):
+                move = Move.STOP
+            elif at >= 0:
+                cells = 0 if is_calling and tick < stock.legs["departure"][leg] else ends[len(arrivals)] - at
+                is_free = cells and (train["state"] != TrainState.MOVING or len(arrivals) == len(ends) - 1)
+                move = move if is_free else Move(move_within(train, move, cells, (turns >> at) % 2**MOST_TURNS))
+            train["move"] = move
+            tick_railway(railways, 0, workspace)
+            if train["entered"] == tick and train["place"] != NOWHERE:
+                if is_calling and not stock.is_served(leg):
+                    return run._replace(arrivals=tuple(arrivals[:-1]), overruns=True)
+                at += 1
+                arrivals += [tick] * ends.count(at)
+                if len(arrivals) == len(ends):
+                    break
+        return run._replace(arrivals=tuple(arrivals))
+
+
+def _last_arrival(run: TimedRun) -> tuple[int, ...]:
+    return (*run.arrivals[-1:], -run.progress)
+
+
+def _traced_back(place: int, before: dict[int, int]) -> Way:
+    way = [place]
+    while (place := before[place]) != NOWHERE:
+        way.append(place)
+    return way[::-1]
+
+
+def _move_between(here: np.void, after: int) -> Move:
+    return Move.FORWARD if here["forward"] == after else Move.LEFT if here["left"] == after else Move.RIGHT

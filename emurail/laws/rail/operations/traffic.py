@@ -1,0 +1,268 @@
+"""The running railway: the kernel's tick, breakdowns and repairs, and what trains do after a journey."""
+
+import numpy as np
+
+from emurail.laws.format1 import OldRule
+from emurail.laws.prose import sentence
+from emurail.laws.rail.display.announcer import Announcer, TickEvent
+from emurail.laws.rail.kernel.faults import break_train, draw_breakdowns, repair_train
+from emurail.laws.rail.kernel.records import NOWHERE, TrainEvent, TrainState
+from emurail.laws.rail.kernel.reversing import Reversal, try_to_reverse
+from emurail.laws.rail.kernel.state import Railways
+from emurail.laws.rail.kernel.tick import apply_orders, tick_railway
+from emurail.laws.rail.model.arrays import without_repeated_calls
+from emurail.laws.rail.model.batch import breakdown_key, workspace_for
+from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.operations.deadlocks import WaitGraph
+from emurail.laws.rail.operations.lookahead import has_called, is_at_stop, look_ahead, stands_as_ordered, way_ahead
+from emurail.laws.rail.operations.metrics import cancellation_reward
+from emurail.laws.rail.operations.operator_commands import LONGEST_BREAK, postponed_repair_notice
+from emurail.laws.rail.operations.orders import Orders
+from emurail.world.actions import Action, Refusal
+from emurail.world.parts import Element
+
+HAPPENINGS = {
+    "departure": ["station"],
+    "call": ["station"],
+    "arrival": ["station", "late"],
+    "breakdown": ["ticks"],
+    "repair": [],
+}
+DRAWN_AHEAD = 100  # Random breakdowns are queued for this many ticks at a time.
+PATROL = 5  # Ticks between two searches for a train that has stood too long.
+
+
+class Traffic:
+    def __init__(self, railway: Railway) -> None:
+        self.railway = railway
+        self.world = railway.world
+        self.announcer = Announcer(railway)
+        self.steering = Orders(railway, self.announcer)
+        self._workspace = workspace_for(railway.as_batch(), keeps_events=True)
+        self._ids = np.array([train.id for train in railway.fleet], np.int64)
+
+    def begin(self) -> None:
+        self.world.schedule(Action("move-trains"))
+        if self.railway.settings.breakdowns.rate:
+            self.draw(Action("draw-breakdowns"))
+        if self.railway.settings.repeat:
+            self.world.schedule(Action("patrol"), PATROL - self.world.tick % PATROL)
+        # A world edited by hand, or newly set to repeat, may lack the actions that its trains wait for.
+        queued = {(each.action.verb, each.action.on, each.due) for each in self.world.queue()}
+        turning = {on for verb, on, _ in queued if verb == "turn-round"}
+        for train in self.railway.fleet:
+            if train["broken_until"] and ("repair", train.id, train["broken_until"]) not in queued:
+                self.world.schedule(Action("repair", on=train.id), train["broken_until"] - self.world.tick)
+            if train.has_arrived and self.railway.settings.repeat and train.id not in turning:
+                self.world.schedule(Action("turn-round", on=train.id))
+
+    def move(self, action: Action) -> None:
+        """The recurring action that runs the kernel's tick."""
+        self.world.schedule(action)
+        self.move_trains()
+
+    def intended_moves(self) -> list[int]:
+        """What each train is to do in this tick, by its own move or by its orders."""
+        self.steering.give_default_orders()
+        apply_orders(self.railway.as_batch(), 0, self._workspace)
+        moves: list[int] = self.railway.trains["move"].tolist()
+        return moves
+
+    def move_trains(self) -> None:
+        """Run the kernel's tick, and pass its events on to dispatchers, results, onlookers and reactions."""
+        world = self.world
+        self.steering.give_default_orders()
+        is_heard = bool(world.perceptions.inboxes or world.trace or world.on_news or world.perceptions.reflexes)
+        before = self.announcer.outlooks() if is_heard else {}
+        events = self._run_kernel()
+        for kind, train, _, value in events:
+            if kind == TrainEvent.ARRIVED:
+                self._finish_journey(train)
+            elif kind == TrainEvent.REVERSAL:
+                try:
+                    self._report_reversal(train, value)
+                except Refusal as refusal:
+                    world.refuse(train, refusal)
+            self.steering.report(kind, train)
+        for driven, driver in world.operators.items():
+            if isinstance(driven, Train):
+                self._credit(driver, driven)
+        if is_heard:
+            self.announcer.announce(before, events)
+        if world.reactions:
+            self._tell_reactions(events)
+
+    def _run_kernel(self) -> list[TickEvent]:
+        railways = self.railway.as_batch()
+        railways.episodes["tick"] = self.world.tick - 1  # The scheduler has begun this tick already.
+        if self.world.recorded_format == 1:
+            railways = self._with_old_rules(railways)
+        count = tick_railway(railways, 0, self._workspace)
+        fleet = self.railway.fleet
+        events = [
+            TickEvent(kind, fleet[handle], place, value)
+            for kind, handle, place, value in self._workspace.events[:count].tolist()
+        ]
+        if OldRule.CALL_AT_EVERY_HALT.holds_in(self.world):
+            kept = (event for event in events if event.kind != TrainEvent.CALLED)
+            return [each._replace(kind=TrainEvent.CALLED) if has_called(each.train) else each for each in kept]
+        return events
+
+    def _with_old_rules(self, railways: Railways) -> Railways:
+        rules = railways.rules.copy()
+        rules["orders_skip_stops"] = OldRule.ORDERS_SKIP_STOPS.holds_in(self.world)
+        rules["brakes_too_soon"] = OldRule.BRAKING_TOO_SOON.holds_in(self.world)
+        is_merged = OldRule.ONE_HALT_FOR_ALL_CALLS.holds_in(self.world)
+        return railways._replace(
+            rules=rules, legs=without_repeated_calls(railways.legs) if is_merged else railways.legs
+        )
+
+    def _credit(self, driver: Element, train: Train, hauled_off: bool = False) -> None:
+        news = TrainEvent.NONE if hauled_off else train["event"]
+        arrives = news == TrainEvent.ARRIVED
+        self.world.credit(
+            driver,
+            ticks_driven=not hauled_off and (train.is_on_map or arrives),
+            cells=train["entered"] == self.world.tick and news not in (TrainEvent.NONE, TrainEvent.DEPARTED),
+            departures=news == TrainEvent.DEPARTED,
+            arrivals=arrives,
+            on_time=arrives and not train.lateness,
+            ticks_late=arrives and train.lateness,
+            stops_missed=arrives and len(train.unserved_stops),
+            hauled_off=hauled_off,
+        )
+
+    def _tell_reactions(self, events: list[TickEvent]) -> None:
+        for kind, train, place, _ in events:
+            if kind == TrainEvent.DEPARTED:
+                self.world.happen("departure", train, station=self.railway.station_at(place))
+            elif kind == TrainEvent.ARRIVED:
+                self.world.happen("arrival", train, station=self.railway.station_at(place), late=train.lateness)
+            elif kind == TrainEvent.CALLED:
+                self.world.happen("call", train, station=self.railway.station_at(place))
+
+    def _finish_journey(self, train: Train) -> None:
+        self.railway.arrived += 1
+        if self.railway.settings.repeat:
+            self.world.schedule(Action("turn-round", on=train.id))
+
+    def draw(self, action: Action) -> None:
+        durations = np.empty((DRAWN_AHEAD, len(self._ids)), np.int64)
+        draw_breakdowns(breakdown_key(self.world.seed), self._ids, self.world.tick + 1, self.railway.rules, durations)
+        for row, handle in np.argwhere(durations).tolist():
+            breakdown = Action(
+                "random-breakdown", on=self.railway.fleet[handle].id, duration=int(durations[row, handle])
+            )
+            self.world.schedule(breakdown, row + 1)
+        self.world.schedule(action, DRAWN_AHEAD)
+
+    def break_down(self, action: Action) -> None:
+        train, duration = self.world.part(action.on, Train), action.duration or 1
+        if break_train(self.railway.trains, train.handle, self.world.tick, duration):
+            self.world.schedule(Action("repair", on=train.id), duration)
+            self.announcer.breakdown(train, duration)
+            if not train.has_arrived:
+                self.world.happen("breakdown", train, ticks=duration)
+
+    def repair(self, action: Action) -> None:
+        train = self.world.part(action.on, Train)
+        due = train["broken_until"]
+        if due > self.world.tick:  # Repaired early: the repair that was to come must not mend a later breakdown.
+            self.world.scheduler.cancel(lambda other: other == action, due)
+        if due:
+            repair_train(self.railway.trains, train.handle)
+            self.announcer.repair(train)
+            if not train.has_arrived:
+                self.world.happen("repair", train)
+
+    def put_off_repair(self, action: Action, due: int) -> str:
+        train = self.world.part(action.on, Train)
+        if train["broken_until"] != due:
+            return ""
+        train["broken_until"] = self.world.tick + LONGEST_BREAK
+        self.world.schedule(action, LONGEST_BREAK)
+        self.world.parts.touch(train)
+        return postponed_repair_notice(train)
+
+    def insist(self, action: Action, due: int) -> str:
+        self.world.schedule(action, due - self.world.tick)
+        return "The timetable repeats, so it is queued again."
+
+    def turn_round(self, action: Action) -> None:
+        train = self.world.part(action.on, Train)
+        if train.has_arrived and self.railway.settings.repeat:
+            self._start_next_working(train, train["entered"], train["place"])
+
+    def _start_next_working(self, train: Train, arrival: int, place: int) -> None:
+        journey = self.railway.next_journey(train, arrival, place)
+        self.railway.assign(train, journey.working, journey.shift)
+        train["held_until"] = journey.held_until * (journey.held_until > self.world.tick)
+        self.announcer.new_working(train)
+
+    def withdraw(self, train: Train, reason: str, pause: int = 0) -> None:
+        """Haul a train off the line. It takes its next slot if it has a period, or else starts again after `pause`."""
+        if driver := self.railway.driver(train):
+            self._credit(driver, train, hauled_off=True)
+        self.announcer.tell_all(train, f"is hauled off the line {reason}")
+        self.announcer.tell_cab(train, f"The train is hauled off the line {reason}.")
+        if self.railway.settings.repeat and not OldRule.WAITING_TRAINS_HAULED_OFF.holds_in(self.world):
+            self._charge_cancellation(train)
+        if self.railway.settings.repeat and train.service.period:
+            self._start_next_working(train, self.world.tick, NOWHERE)
+            return
+        restart = self.world.tick + pause - train.service.workings[train.working].departure
+        self.railway.assign(train, train.working, max(restart, 0) if self.railway.settings.repeat else train.shift)
+        self.announcer.new_working(train)
+
+    def _charge_cancellation(self, train: Train) -> None:
+        self.railway.assign(train, train.working, train.shift)
+        penalty = cancellation_reward(train)
+        train.record["reward"] += penalty
+        train.score += penalty
+
+    def reverse(self, train: Train) -> None:
+        """Turn a train round now, or raise `Refusal`."""
+        railway = self.railway
+        duration = railway.settings.reversing or 0
+        self._report_reversal(train, try_to_reverse(train.record, railway.network.places, self.world.tick, duration))
+
+    def _report_reversal(self, train: Train, outcome: int) -> None:
+        name = sentence(train.title)
+        if outcome == Reversal.FORBIDDEN:
+            raise Refusal("Trains cannot reverse in this world.")
+        if outcome == Reversal.NOT_FREE:
+            raise Refusal(f"{name} can reverse only when it stands on the line, and is sound and free to go.")
+        if outcome == Reversal.NO_WAY_BACK:
+            raise Refusal(f"{name} has only one way to go from here.")
+        self.announcer.tell_all(train, f"reverses at {self.railway.place_name(train['place'])}")
+        self.steering.tell(train, f"{name} reverses, to head {train.heading}. It can go at tick {train['held_until']}.")
+
+    def _has_reason_to_stand(self, train: Train, waiting: WaitGraph) -> bool:
+        """Whether it calls, dwells, stands as ordered, or waits for a repair or for a train that will move on."""
+        railway = self.railway
+        is_calling = (
+            is_at_stop(train) and self.world.tick < railway.legs[train["leg"]]["departure"] + railway.settings.patience
+        )
+        awaits_repair = look_ahead(train).closure in railway.failures
+        if is_calling or awaits_repair or stands_as_ordered(train) or train["held_until"] > self.world.tick:
+            return True
+        if OldRule.WAITING_TRAINS_HAULED_OFF.holds_in(self.world) or any(
+            train in each.ring for each in waiting.deadlocks
+        ):
+            return False
+        if waiting.awaited_by(waiting.queue_from(train)[-1]) is train:  # They could reverse, but have not.
+            return False
+        ahead = way_ahead(train) if train.wanted is None else [train.wanted]
+        return bool(waiting.awaited_by(train)) or any(railway.network.cell_of(p) in railway.failures for p in ahead)
+
+    def patrol(self, action: Action) -> None:
+        """Withdraw the train that has stood longest past the world's patience, without a reason to."""
+        railway, patience = self.railway, self.railway.settings.patience
+        waited = np.where(railway.trains["state"] == TrainState.STOPPED.value, railway.trains["waited"], 0)
+        waiting = WaitGraph(railway)
+        for handle in sorted(np.flatnonzero(waited >= patience).tolist(), key=lambda handle: -waited[handle]):
+            train = railway.fleet[handle]
+            if not self._has_reason_to_stand(train, waiting):
+                self.withdraw(train, f"after standing for {waited[handle]} ticks", pause=patience)
+                break
+        self.world.schedule(action, PATROL)
