@@ -12,7 +12,7 @@ from typing import Any
 from emurail.errors import EmurailError
 from emurail.language.characters import INVISIBLE, OTHER_QUOTES, remark
 from emurail.language.values import NO_COMMAS
-from emurail.world.structure import folded
+from emurail.world.part_registry import folded
 
 LARGEST_FILE = 2**16
 MOST_VALUES = 100_000  # With every alias spelt out.

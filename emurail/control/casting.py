@@ -14,8 +14,8 @@ from emurail.language.problems import Problem, Problems
 from emurail.language.schema import Entry, Item
 from emurail.laws.written.laws import written_laws
 from emurail.world.laws import Laws
+from emurail.world.part_registry import NoSuchPart, folded
 from emurail.world.parts import Element, Stored
-from emurail.world.structure import NoSuchPart, folded
 from emurail.world.world import World
 
 EVERY = "*"  # In place of an element: the PLAYER, or else all that the world gives a controller and does not hide.

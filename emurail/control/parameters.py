@@ -7,8 +7,8 @@ from typing import Any
 from emurail.control.plugins import Plugin
 from emurail.errors import ControllerError, suggestion
 from emurail.laws.written.values import named, revived, shown
+from emurail.world.part_registry import folded
 from emurail.world.parts import Element, Stored
-from emurail.world.structure import folded
 from emurail.world.world import World
 
 ANY_NAME = "**"

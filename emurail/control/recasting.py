@@ -7,8 +7,8 @@ from emurail.language.blueprint import Blueprint
 from emurail.language.reading import NO_CONTROL
 from emurail.language.saving import world_texts
 from emurail.laws.written.laws import written_laws
+from emurail.world.part_registry import folded
 from emurail.world.parts import Element
-from emurail.world.structure import folded
 from emurail.world.world import World
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from emurail.errors import EmurailError
+from emurail.world.part_registry import folded
 from emurail.world.parts import Element
-from emurail.world.structure import folded
 
 RESULTS = "results.json"  # In a save.
 MOST_GUESTS = 500  # Past this, the one who has been credited with nothing for longest is dropped.

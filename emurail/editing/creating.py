@@ -12,8 +12,8 @@ from emurail.language.drafts import Clause, Draft, text_clause
 from emurail.language.schema import Field
 from emurail.laws.names import unquoted
 from emurail.laws.prose import ARTICLES, SHORT_WAYS
+from emurail.world.part_registry import folded
 from emurail.world.parts import Element, Exit, Locus, Part
-from emurail.world.structure import folded
 
 CREATE = "create a brass lamp | create ELEMENT label { NAME value ... }"
 DIG = "dig WAY[/WAY-BACK] [to] [NAME OF A NEW ROOM | PLACE]"

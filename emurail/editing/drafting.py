@@ -11,8 +11,8 @@ from emurail.language.forms import file_form
 from emurail.language.problems import Source
 from emurail.language.saving import world_texts
 from emurail.language.schema import Field
+from emurail.world.part_registry import NoSuchPart
 from emurail.world.parts import Zone
-from emurail.world.structure import NoSuchPart
 from emurail.world.world import World
 
 POSITION = re.compile(r"(.+\.)?[0-9]+,[0-9]+")

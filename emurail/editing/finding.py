@@ -10,8 +10,8 @@ from emurail.language.dialect import Law, dialect_of
 from emurail.language.saving import part_text, settings_text
 from emurail.laws.names import Match, best_matches, closeness, has_ordinal, pick, unquoted
 from emurail.laws.prose import sentence, some, spelt_out
+from emurail.world.part_registry import NoSuchPart, folded
 from emurail.world.parts import Element, Exit, Locus, Part, Zone, outward
-from emurail.world.structure import NoSuchPart, folded
 from emurail.world.world import World
 
 WORLD = "world"

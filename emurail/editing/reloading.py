@@ -13,7 +13,7 @@ from emurail.language.blueprint import Blueprint
 from emurail.language.drafts import Clause, Draft
 from emurail.laws.names import pick
 from emurail.laws.prose import listed, some
-from emurail.world.structure import folded
+from emurail.world.part_registry import folded
 
 RELOAD = "reload [ZONE ... | laws | all]"
 VOID = ("laws", "world")  # The void holds the laws, and the settings go with it.

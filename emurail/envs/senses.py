@@ -10,8 +10,8 @@ from emurail.errors import EmurailError
 from emurail.language.expressions import LARGEST_NUMBER
 from emurail.laws.prose import counted
 from emurail.world.laws import Form
+from emurail.world.part_registry import fingerprint
 from emurail.world.parts import Element
-from emurail.world.structure import fingerprint
 from emurail.world.world import World
 
 ABSENT = -1  # In place of a number that is none, or of one past the end of a list.

@@ -12,8 +12,8 @@ from emurail.language.reading import Reading
 from emurail.language.schema import Entry, Field, Item, check
 from emurail.language.syntax import parse
 from emurail.language.values import COMMA_IN_NUMBER, NO_COMMAS
+from emurail.world.part_registry import folded
 from emurail.world.parts import Part, Ref, Stored, Zone
-from emurail.world.structure import folded
 
 NAME = re.compile(characters.NAME)
 

@@ -15,7 +15,7 @@ from emurail.language.problems import Problem, Problems, Source, Spot
 from emurail.language.schema import Entry, check, homes_in
 from emurail.language.sources import MANIFEST, START, locate, read_sources, warn_of_copies
 from emurail.language.syntax import Couple, parse, spot_of
-from emurail.world.structure import fingerprint
+from emurail.world.part_registry import fingerprint
 from emurail.world.world import World
 
 

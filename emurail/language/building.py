@@ -14,8 +14,8 @@ from emurail.language.reading import Reading
 from emurail.language.schema import Entry
 from emurail.language.zones import gather_zones
 from emurail.world.actions import Action
+from emurail.world.part_registry import folded
 from emurail.world.parts import Element, Exit, Locus, Part, Zone
-from emurail.world.structure import folded
 from emurail.world.world import World
 
 

@@ -8,8 +8,8 @@ from emurail.language.characters import capitals
 from emurail.language.problems import Problem, Problems, Source, Spot
 from emurail.language.syntax import Couple, parse, spot_of
 from emurail.language.writing import quoted
+from emurail.world.part_registry import folded
 from emurail.world.parts import NUMBERS, Inside, Part, Zone, identifier, zone_of
-from emurail.world.structure import folded
 from emurail.world.world import World
 
 

@@ -15,8 +15,8 @@ from emurail.language import values
 from emurail.language.characters import NAME, as_typed
 from emurail.language.problems import Source, Spot
 from emurail.language.syntax import BadValue, spot_of
+from emurail.world.part_registry import folded
 from emurail.world.perception import UNPRINTABLE
-from emurail.world.structure import folded
 
 LONGEST = 100_000  # Characters.
 DEEPEST = 60  # Operations within operations.

@@ -8,7 +8,7 @@ from emurail.language.problems import Problems, Source
 from emurail.language.syntax import Couple, parse, spot_of
 from emurail.language.values import COMMA_IN_NUMBER, NO_COMMAS, NUMBER
 from emurail.language.writing import value_text
-from emurail.world.structure import folded
+from emurail.world.part_registry import folded
 
 Trees = dict[Source, tuple[Couple, ...]]
 

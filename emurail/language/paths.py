@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from emurail.errors import EmurailError
-from emurail.world.structure import folded
+from emurail.world.part_registry import folded
 
 LITTER = re.compile(r"thumbs\.db|desktop\.ini|\.ds_store|__macosx|\._.*|~\$.*", re.IGNORECASE)
 

@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeVar
 from emurail.errors import suggestion
 from emurail.language.problems import Problems, Spot
 from emurail.language.schema import Entry, Item
+from emurail.world.part_registry import NoSuchPart, folded
 from emurail.world.parts import NUMBERS, Element, Locus, Part, Zone, identifier
 from emurail.world.perception import Event
-from emurail.world.structure import NoSuchPart, folded
 from emurail.world.world import World
 
 P = TypeVar("P", bound=Part)

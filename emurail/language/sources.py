@@ -11,7 +11,7 @@ from emurail.errors import EmurailError, suggestion
 from emurail.language.characters import LINE_END, remark, tidied
 from emurail.language.paths import as_found, exists, is_litter, typed_path
 from emurail.language.problems import Problems, Source, Spot
-from emurail.world.structure import folded
+from emurail.world.part_registry import folded
 
 SUFFIX = ".emud"
 MANIFEST = "save.json"  # Marks a folder as a save.

@@ -11,8 +11,8 @@ from emurail.language.characters import INVISIBLE, OTHER_COMMAS, OTHER_QUOTES
 from emurail.language.problems import Source
 from emurail.language.syntax import BadValue, Drawing, unquote
 from emurail.world import scheduler
+from emurail.world.part_registry import folded
 from emurail.world.perception import UNPRINTABLE
-from emurail.world.structure import folded
 
 Reader = Callable[[Sequence[Token], Source], object]
 

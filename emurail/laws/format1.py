@@ -11,8 +11,8 @@ from enum import Enum
 from typing import TypeVar
 
 from emurail.language.schema import Entry
+from emurail.world.part_registry import folded
 from emurail.world.parts import Part
-from emurail.world.structure import folded
 from emurail.world.world import World
 
 P = TypeVar("P", bound=Part)

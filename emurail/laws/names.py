@@ -15,8 +15,8 @@ from emurail.errors import EmurailError
 from emurail.laws import format1
 from emurail.laws.prose import ARTICLES, listed
 from emurail.world.actions import Refusal
+from emurail.world.part_registry import NoSuchPart, PartRegistry, folded
 from emurail.world.parts import Part
-from emurail.world.structure import NoSuchPart, Structure, folded
 
 P = TypeVar("P", bound=Part)
 A = TypeVar("A")
@@ -75,7 +75,7 @@ def closeness(said: str, parts: Sequence[Part]) -> Match:
     return _look_up(said, parts, ())[0]
 
 
-def referenced(structure: Structure, said: str) -> Part | None:
+def referenced(structure: PartRegistry, said: str) -> Part | None:
     """The part anywhere in the world that has this label, `zone.label`, `row,column` or identifier."""
     try:
         return structure.find(re.sub(r" ?, ?", ",", unquoted(said)))

@@ -3,8 +3,8 @@
 from collections.abc import Container, Iterable, Sequence
 
 from emurail.laws.columns import padded, width
+from emurail.world.part_registry import folded
 from emurail.world.parts import Part
-from emurail.world.structure import folded
 
 ARTICLES = ("a", "an", "the")
 SHORT_WAYS = {

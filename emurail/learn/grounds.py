@@ -14,8 +14,8 @@ from emurail.language.blueprint import Blueprint
 from emurail.learn.lenses import lens_for
 from emurail.learn.lenses.lens import Lens
 from emurail.learn.settings import Training
+from emurail.world.part_registry import fingerprint
 from emurail.world.parts import Element
-from emurail.world.structure import fingerprint
 
 SEEDS = 10**12  # Evaluation has the seeds below this. Each training's own seed has as many more, for its practice.
 LIMIT = 200  # For a world that has none.

@@ -14,13 +14,13 @@ from emurail.world.view import (
     RED,
     WHITE,
     Board,
-    Coat,
     Figure,
     Label,
     Moment,
     Row,
     Scenery,
     Shape,
+    Style,
     View,
     box,
     outline,
@@ -68,9 +68,9 @@ class Draft(View):
         labels += [Label(column + 0.5, rows.start - 0.5, str(column), 11) for column in columns if column % 5 == 0]
         labels += [Label(columns.start - 0.8, row + 0.5, str(row), 11) for row in rows if row % 5 == 0]
         shapes = [
-            Shape([box(columns.start, rows.start, columns.stop, rows.stop)], [Coat(WHITE), Coat(FAINT, least=1)]),
-            Shape(rules, [Coat(FAINT, least=0.5, zoom=6)]),
-            Shape([" ".join(lines)] if lines else [], [Coat(INK, 0.12, 1.2)]),
+            Shape([box(columns.start, rows.start, columns.stop, rows.stop)], [Style(WHITE), Style(FAINT, least=1)]),
+            Shape(rules, [Style(FAINT, least=0.5, zoom=6)]),
+            Shape([" ".join(lines)] if lines else [], [Style(INK, 0.12, 1.2)]),
         ]
         bounds = columns.start - 1.5, rows.start - 1.2, columns.stop + 1, rows.stop + 1
         return Scenery(f"{Path(self._start.source.name).name}:{self._start.line}", bounds, shapes, labels, closest=48)

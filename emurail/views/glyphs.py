@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from emurail.world.view import WHITE, Coat, Shape, box
+from emurail.world.view import WHITE, Shape, Style, box
 
 OWN = ""  # As the colour of a coat: that of the figure.
 
@@ -27,21 +27,21 @@ _ROUND = "C .276 -.5 .5 -.276 .5 0 C .5 .276 .276 .5 0 .5 C -.276 .5 -.5 .276 -.
 _CIRCLE = [f"M 0 -.5 {_ROUND} Z"]
 _DROP = ["M 0 -.68 L .34 -.27 C .62 .05 .38 .45 0 .45 C -.38 .45 -.62 .05 -.34 -.27 Z"]
 _TRAIN = ["M 0 -.54 L .27 -.2 L .27 .42 L -.27 .42 L -.27 -.2 Z"]
-_SOLID = (Coat(WHITE, 0.14), Coat(OWN))
+_SOLID = (Style(WHITE, 0.14), Style(OWN))
 
 GLYPHS = {
-    "tile": Glyph([Shape([box(-0.5, -0.5, 0.5, 0.5, 0.1)], [Coat(OWN)])]),
-    "area": Glyph([Shape(_CIRCLE, [Coat(OWN, opacity=0.18), Coat(OWN, least=1.5)])], layer=1),
-    "range": Glyph([Shape(_CIRCLE, [Coat(OWN, opacity=0.05), Coat(OWN, least=1, opacity=0.35)])], layer=1),
-    "halo": Glyph([Shape(_CIRCLE, [Coat(OWN, opacity=0.25), Coat(OWN, 0.06)])], 28, 2),
-    "ring": Glyph([Shape(_CIRCLE, [Coat(OWN, least=2)])], layer=2),
+    "tile": Glyph([Shape([box(-0.5, -0.5, 0.5, 0.5, 0.1)], [Style(OWN)])]),
+    "area": Glyph([Shape(_CIRCLE, [Style(OWN, opacity=0.18), Style(OWN, least=1.5)])], layer=1),
+    "range": Glyph([Shape(_CIRCLE, [Style(OWN, opacity=0.05), Style(OWN, least=1, opacity=0.35)])], layer=1),
+    "halo": Glyph([Shape(_CIRCLE, [Style(OWN, opacity=0.25), Style(OWN, 0.06)])], 28, 2),
+    "ring": Glyph([Shape(_CIRCLE, [Style(OWN, least=2)])], layer=2),
     "cross": Glyph(
-        [Shape(["M -.35 -.35 L .35 .35 M .35 -.35 L -.35 .35"], [Coat(WHITE, 0.36), Coat(OWN, 0.2)])], 14, 3
+        [Shape(["M -.35 -.35 L .35 .35 M .35 -.35 L -.35 .35"], [Style(WHITE, 0.36), Style(OWN, 0.2)])], 14, 3
     ),
     "disc": Glyph([Shape(_CIRCLE, _SOLID)], 6, 4),
     "token": Glyph([Shape(_CIRCLE, _SOLID)], 5, 4, is_listed=True),
-    "waiting": Glyph([Shape(_TRAIN, [Coat(WHITE), Coat(OWN, 0.09)])], 14, 4),
+    "waiting": Glyph([Shape(_TRAIN, [Style(WHITE), Style(OWN, 0.09)])], 14, 4),
     "pointer": Glyph([Shape(_DROP, _SOLID)], 10, 5),
     "train": Glyph([Shape(_TRAIN, _SOLID)], 16, 5, is_vehicle=True),
-    "stricken": Glyph([Shape(_CIRCLE, [Coat(OWN, 0.5, opacity=0.3)]), Shape(_TRAIN, _SOLID)], 16, 5, is_vehicle=True),
+    "stricken": Glyph([Shape(_CIRCLE, [Style(OWN, 0.5, opacity=0.3)]), Shape(_TRAIN, _SOLID)], 16, 5, is_vehicle=True),
 }

@@ -14,7 +14,7 @@ from matplotlib.transforms import Affine2D
 
 from emurail.views.glyphs import GLYPHS, shrinking
 from emurail.world.perception import printable
-from emurail.world.view import INK, WHITE, Coat, Figure, Label, Moment, Scenery, Shape
+from emurail.world.view import INK, WHITE, Figure, Label, Moment, Scenery, Shape, Style
 
 PAPER = "#fbfaf5"
 LETTER = 0.6  # The mean width of a letter, for its height.
@@ -74,7 +74,7 @@ class Painter:
             artists += self._caption(figure, taken)
         return sorted(artists, key=Artist.get_zorder)
 
-    def _coated(self, paths: Sequence[Path], coat: Coat, width: float, order: float) -> PathCollection:
+    def _coated(self, paths: Sequence[Path], coat: Style, width: float, order: float) -> PathCollection:
         """`width` is that of a cell for this coat, in pixels."""
         stroke = max(coat.width * width, coat.least)
         paint = PathCollection(paths, facecolors="none", edgecolors="none", zorder=order, linewidths=stroke)
@@ -153,5 +153,5 @@ class Painter:
         return True
 
 
-def _colour(paint: PathCollection, coat: Coat, colours: Sequence[tuple[str, float]]) -> None:
+def _colour(paint: PathCollection, coat: Style, colours: Sequence[tuple[str, float]]) -> None:
     paint.set(**{"edgecolor" if coat.width or coat.least else "facecolor": colours})

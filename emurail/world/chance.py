@@ -4,7 +4,7 @@ from hashlib import blake2b
 from random import Random
 from typing import Any
 
-from emurail.world.structure import fingerprint
+from emurail.world.part_registry import fingerprint
 
 
 def key(seed: int, purpose: str, part_id: int) -> int:

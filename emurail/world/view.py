@@ -13,7 +13,7 @@ INK, GREY, FAINT, WHITE = "#22303c", "#6b7785", "#d5d9d6", "#ffffff"
 BLUE, GREEN, AMBER, RED, PURPLE = "#1f6fd0", "#11904f", "#e08a00", "#d7263d", "#9b30c9"
 
 
-class Coat(NamedTuple):
+class Style(NamedTuple):
     """One layer of paint."""
 
     colour: str
@@ -26,7 +26,7 @@ class Coat(NamedTuple):
 
 class Shape(NamedTuple):
     outlines: Sequence[str]  # Those that are out of sight cost nothing.
-    coats: Sequence[Coat]
+    coats: Sequence[Style]
 
 
 class Label(NamedTuple):

@@ -19,10 +19,10 @@ from emurail.world.actions import (
     split_command,
 )
 from emurail.world.laws import Laws
+from emurail.world.part_registry import PartRegistry, fingerprint
 from emurail.world.parts import COMMON, Element, Locus, Part, Stored, Zone
 from emurail.world.perception import Perceptions
 from emurail.world.scheduler import LAST_TICK, Queued, Scheduler
-from emurail.world.structure import Structure, fingerprint
 from emurail.world.view import View
 
 P = TypeVar("P", bound=Part)
@@ -43,7 +43,7 @@ class World:
         self.is_set_up = False
         self.ended = ""  # Why an action has ended the trial.
         self.recorded_format: int | None = None  # The format of the recording that it is following, if any.
-        self.parts = Structure()
+        self.parts = PartRegistry()
         self.scheduler = Scheduler(tick)
         self.perceptions = Perceptions()
         self.operators: dict[Element, Element] = {}  # Elements taken from their controllers, and by whom.

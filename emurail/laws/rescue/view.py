@@ -17,7 +17,6 @@ from emurail.world.view import (
     GREY,
     RED,
     Board,
-    Coat,
     Details,
     Figure,
     Key,
@@ -25,6 +24,7 @@ from emurail.world.view import (
     Row,
     Scenery,
     Shape,
+    Style,
     View,
     box,
     outline,
@@ -58,7 +58,7 @@ class RescueView(View):
 
     def scenery(self) -> Scenery:
         edge = SCALE * WALL
-        ground = Shape([box(-edge, -edge, edge, edge)], [Coat("#f1f4e8"), Coat(GREY, least=2)])
+        ground = Shape([box(-edge, -edge, edge, edge)], [Style("#f1f4e8"), Style(GREY, least=2)])
         return Scenery("Wood", (-edge - 0.5, -edge - 0.5, edge + 0.5, edge + 0.5), [ground], stride=2, closest=42)
 
     def _things(self) -> Iterator[tuple[Thing, Figure]]:
@@ -89,7 +89,7 @@ class RescueView(View):
         followers = (each for each in arena.all(Victim) if each["leader"] != NOBODY and not each["saved"])
         leads = [outline("M", *drawn[each][:2], "L", *drawn[arena.rescuers[each["leader"]]][:2]) for each in followers]
         board = Board(telling.progress(arena).removesuffix("."), ("Rescuer", "Energy", "Leads", "Run by"), self._rows())
-        return Moment(figures, {"leads": Shape(leads, [Coat(GREY, least=1, dash=(3, 3))])}, [board], LEGEND)
+        return Moment(figures, {"leads": Shape(leads, [Style(GREY, least=1, dash=(3, 3))])}, [board], LEGEND)
 
     def _rows(self) -> list[Row]:
         arena, rows = self.arena, []

@@ -15,7 +15,6 @@ from emurail.world.view import (
     GREY,
     RED,
     WHITE,
-    Coat,
     Details,
     Figure,
     Key,
@@ -23,6 +22,7 @@ from emurail.world.view import (
     Moment,
     Scenery,
     Shape,
+    Style,
     View,
     box,
     outline,
@@ -71,10 +71,10 @@ class RoomsView(View):
         joined = {(way.origin, way.destination) for way in exits}
         arrows = (_arrow(*course[1:]) for way, course in exits.items() if (way.destination, way.origin) not in joined)
         shapes = [
-            Shape(gathered(lines), [Coat("#aab2ba", 0.08, 1.2)]),
-            Shape(gathered(arrows), [Coat(GREY)]),
+            Shape(gathered(lines), [Style("#aab2ba", 0.08, 1.2)]),
+            Shape(gathered(arrows), [Style(GREY)]),
             *(
-                Shape(gathered(pieces), [Coat(WHITE), Coat(colour, opacity=0.3), Coat(GREY, 0.04, 1)])
+                Shape(gathered(pieces), [Style(WHITE), Style(colour, opacity=0.3), Style(GREY, 0.04, 1)])
                 for colour, pieces in floors.items()
             ),
         ]

@@ -4,9 +4,9 @@ from emurail.laws.names import unquoted, without_preposition
 from emurail.laws.prose import sentence
 from emurail.laws.rooms.looking import check_fit, choose, exits_of, find_exit, names, neighbours, report, surroundings
 from emurail.world.actions import Action, Command, Refusal, Rule
+from emurail.world.part_registry import folded
 from emurail.world.parts import Element, Exit, Locus
 from emurail.world.perception import SIGHT
-from emurail.world.structure import folded
 from emurail.world.world import World
 
 

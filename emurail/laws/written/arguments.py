@@ -18,9 +18,9 @@ from emurail.laws.written.forms import NUMBER, TEXT, THING
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import Value
 from emurail.world.actions import Refusal
+from emurail.world.part_registry import folded
 from emurail.world.parts import Part
 from emurail.world.perception import printable
-from emurail.world.structure import folded
 
 MOST_OPTIONS = 1_000  # That a percept lists for one action.
 MOST_READINGS = 4  # That are tried for one argument. They multiply with those of the others.

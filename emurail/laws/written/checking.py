@@ -5,8 +5,8 @@ from emurail.language.reading import Reading
 from emurail.laws.written.behaviours import GIVEN
 from emurail.laws.written.laws import WrittenLaws
 from emurail.world.actions import split_command
+from emurail.world.part_registry import folded
 from emurail.world.parts import COMMON, Exit
-from emurail.world.structure import folded
 
 SERVERS_OWN = ("help", "quit")
 IN_EVERY_PERCEPT = (*GIVEN, "tick", "element", "events", "senses", "random", "finished", "observation")

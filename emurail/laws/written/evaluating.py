@@ -13,8 +13,8 @@ from emurail.laws.written.functions import FUNCTIONS, INSTEAD
 from emurail.laws.written.properties import getter
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import Fault, Value, bounded, items, number, shown
+from emurail.world.part_registry import NoSuchPart, SeveralParts, folded
 from emurail.world.parts import Element, Part, Zone
-from emurail.world.structure import NoSuchPart, SeveralParts, folded
 
 Operation = Callable[[Value, Value], Value]
 

@@ -13,8 +13,8 @@ from emurail.laws.written import values
 from emurail.laws.written.frames import Frame
 from emurail.laws.written.grids import Square
 from emurail.laws.written.values import Fault, Value, items, number, shown
+from emurail.world.part_registry import NoSuchPart, SeveralParts, folded
 from emurail.world.parts import Element, Locus, Part
-from emurail.world.structure import NoSuchPart, SeveralParts, folded
 
 List = tuple[Value, ...]
 

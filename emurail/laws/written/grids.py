@@ -6,8 +6,8 @@ from functools import cached_property
 
 from emurail.laws.columns import padded
 from emurail.laws.looks import COMPASS, STEPS, symbol_in
+from emurail.world.part_registry import fingerprint
 from emurail.world.parts import NUMBERS, Element, Exit, Locus, Part, State, Stored, Zone, identifier, kind_of, zone_of
-from emurail.world.structure import fingerprint
 
 PLAIN = "."
 SPACE = " "

@@ -25,8 +25,8 @@ from emurail.laws.written.view import GridView
 from emurail.laws.written.writing import meaning, template_blocks
 from emurail.world.actions import Action, Question, Refusal, Screen
 from emurail.world.laws import Form, Laws
+from emurail.world.part_registry import fingerprint
 from emurail.world.parts import Element, State
-from emurail.world.structure import fingerprint
 from emurail.world.view import View
 from emurail.world.world import World
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from emurail.language.expressions import LARGEST_NUMBER, tidy
 from emurail.language.problems import Spot
+from emurail.world.part_registry import PartRegistry
 from emurail.world.parts import Element, Inside, Locus, Part, Ref, Stored, Zone
-from emurail.world.structure import Structure
 
 Value = Any
 
@@ -118,14 +118,14 @@ def stored(value: Value) -> Stored:
     return kept
 
 
-def revived(kept: Stored, parts: Structure) -> Value:
+def revived(kept: Stored, parts: PartRegistry) -> Value:
     """A part that is no longer in the world comes back as none."""
     if type(kept) is Ref:
         return parts.get(kept.id)
     return tuple(revived(item, parts) for item in kept) if type(kept) is tuple else kept
 
 
-def named(value: Value, parts: Structure) -> Value:
+def named(value: Value, parts: PartRegistry) -> Value:
     """As a controller is given it: parts by name, so that it gets no hold on the world."""
     if type(value) is tuple:
         return tuple(named(item, parts) for item in value)

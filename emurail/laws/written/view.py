@@ -13,7 +13,6 @@ from emurail.world.view import (
     GREY,
     WHITE,
     Board,
-    Coat,
     Details,
     Figure,
     Key,
@@ -22,6 +21,7 @@ from emurail.world.view import (
     Row,
     Scenery,
     Shape,
+    Style,
     View,
     box,
     outline,
@@ -60,10 +60,10 @@ class GridView(View):
         rules += [outline("M", column, 0, "L", column, grid.rows) for column in range(1, grid.columns)]
         whole = [box(0, 0, grid.columns, grid.rows)]
         shapes = [
-            Shape(whole, [Coat(WHITE)]),
-            *(Shape(gathered(pieces), [Coat(colour)]) for colour, pieces in runs.items()),
-            Shape(rules, [Coat(FAINT, least=1, zoom=6)]),
-            Shape(whole, [Coat(GREY, least=2, dash=(3, 3) if grid.wraps else ())]),
+            Shape(whole, [Style(WHITE)]),
+            *(Shape(gathered(pieces), [Style(colour)]) for colour, pieces in runs.items()),
+            Shape(rules, [Style(FAINT, least=1, zoom=6)]),
+            Shape(whole, [Style(GREY, least=2, dash=(3, 3) if grid.wraps else ())]),
         ]
         letters = {key: letter for key in grid.legend if (letter := self._letter(key))}
         lettered = [square for square in grid.squares if square.key in letters]

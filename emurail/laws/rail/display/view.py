@@ -26,7 +26,6 @@ from emurail.world.view import (
     PURPLE,
     RED,
     Board,
-    Coat,
     Details,
     Figure,
     Key,
@@ -36,6 +35,7 @@ from emurail.world.view import (
     Row,
     Scenery,
     Shape,
+    Style,
     View,
     box,
     outline,
@@ -47,9 +47,9 @@ MOST_TROUBLES = 8
 GROUND, PLATFORM = "#eef1e6", "#e6cf9c"
 NEAR = 26  # Pixels to a cell, from which rails and sleepers are drawn.
 TRACK = (
-    Coat("#b9ad9b", 0.42, dash=(0.2, 0.395), zoom=NEAR),
-    Coat("#56626e", 0.22, 1.2),
-    Coat("#e9e4d8", 0.13, zoom=NEAR),
+    Style("#b9ad9b", 0.42, dash=(0.2, 0.395), zoom=NEAR),
+    Style("#56626e", 0.22, 1.2),
+    Style("#e9e4d8", 0.13, zoom=NEAR),
 )
 LEGEND = (
     Key("train", BLUE, "on time"),
@@ -74,14 +74,14 @@ class RailView(View):
         decks, parapets, upper = plot.bridges()
         zones = plot.zones if len(plot.zones) > 1 else {}
         shapes = [
-            Shape([box(*edges) for edges in zones.values()], [Coat(GROUND), Coat("#d9dfcc", least=1)]),
-            Shape(gathered(map(plot.platform, railway.stations)), [Coat(PLATFORM), Coat(PLATFORM, least=3)]),
-            Shape(plot.links(), [Coat(GREY, 0.1, 1.2, (3, 3))]),
+            Shape([box(*edges) for edges in zones.values()], [Style(GROUND), Style("#d9dfcc", least=1)]),
+            Shape(gathered(map(plot.platform, railway.stations)), [Style(PLATFORM), Style(PLATFORM, least=3)]),
+            Shape(plot.links(), [Style(GREY, 0.1, 1.2, (3, 3))]),
             Shape(plot.rails(), TRACK),
-            Shape(plot.buffers(), [Coat(INK, 0.12, 1.2)]),
-            Shape(decks, [Coat("#f7f4ea")]),
+            Shape(plot.buffers(), [Style(INK, 0.12, 1.2)]),
+            Shape(decks, [Style("#f7f4ea")]),
             Shape(upper, TRACK),
-            Shape(parapets, [Coat(INK, 0.07, 1)]),
+            Shape(parapets, [Style(INK, 0.07, 1)]),
         ]
         stations = dict.fromkeys(railway.stations.values())
         cells = sorted((cell for cell in railway.cells_in_use() if cell.name or cell.label), key=lambda cell: cell.id)
@@ -172,7 +172,9 @@ class RailView(View):
                 continue
             figures |= {f"{each.part} locked": Figure(each.x, each.y, 0, "halo", 1.8, PURPLE) for each in ring}
             steps = [step for each in ring for step in ("L", each.x, each.y)]
-            shapes[f"ring {ring[0].part}"] = Shape([outline("M", *steps[1:], "Z")], [Coat(PURPLE, 0.3, 4, opacity=0.6)])
+            shapes[f"ring {ring[0].part}"] = Shape(
+                [outline("M", *steps[1:], "Z")], [Style(PURPLE, 0.3, 4, opacity=0.6)]
+            )
         troubles = [
             *(
                 Row([f"Deadlock of {listed(train.title for train in each.ring)}."], each.ring[0].id)
@@ -199,6 +201,6 @@ class RailView(View):
             status_text.why(train),
         ]
         way = [] if train.has_arrived else way_ahead(train)
-        route = [Shape([self.plot.route(way)], [Coat(BLUE, 0.55, 6, opacity=0.3)])] if way else []
+        route = [Shape([self.plot.route(way)], [Style(BLUE, 0.55, 6, opacity=0.3)])] if way else []
         lines.append(f"The map marks its shortest way, of {counted(len(way) - 1, 'cell')}." * (len(way) > 1))
         return Details([line for line in lines if line], [boards.timetable(train)], route)

@@ -12,8 +12,8 @@ from emurail.laws.rail.language.fields import Position
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import LARGEST_SIDE, ROW, cell_id, find_cells
 from emurail.laws.rail.model.railway import Cell, Station
+from emurail.world.part_registry import NoSuchPart
 from emurail.world.parts import NUMBERS, Part, Zone, zone_of
-from emurail.world.structure import NoSuchPart
 
 MOST_CELLS = 2**21
 BLANKS = ". \xa0"

@@ -15,8 +15,8 @@ from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import LARGEST_SIDE, cell_id
 from emurail.laws.rail.model.railway import TrackExit
 from emurail.laws.rail.model.tiles import Square, arms, beside, joining, opposite, towards
+from emurail.world.part_registry import folded
 from emurail.world.parts import Zone, zone_of
-from emurail.world.structure import folded
 
 
 def _with_arm(code: int, side: int, toe: int | None = None) -> int:

@@ -10,8 +10,8 @@ from emurail.laws.rail.language.map_index import MapIndex
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import CellSide, GridLayout, neighbours
 from emurail.laws.rail.model.railway import Cell, TrackExit
+from emurail.world.part_registry import NoSuchPart
 from emurail.world.parts import Zone, kind_of
-from emurail.world.structure import NoSuchPart
 
 SIDES = np.arange(4)
 # The tile that a keyboard character becomes, by the set of sides on which it is met, as bits.

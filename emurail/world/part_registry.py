@@ -40,7 +40,7 @@ def fingerprint(data: object) -> int:
     return int.from_bytes(hashlib.blake2b(_JSON.encode(data).encode(), digest_size=16).digest())
 
 
-class Structure:
+class PartRegistry:
     def __init__(self) -> None:
         self.zones: dict[int, Zone] = {}
         self.last_numbers: dict[int, int] = {}  # The highest identifier ever given, by zone and kind.
