@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from emurail.envs.single import gym_env
     from emurail.errors import ControllerError, EmurailError
     from emurail.generator.railways import generate
-    from emurail.language.problems import WorldError
+    from emurail.language.diagnostics import WorldError
     from emurail.laws.compiling import compiled, lean
     from emurail.sweeps.sweeping import sweep
 
@@ -35,7 +35,7 @@ __all__ = [
 
 _HOMES = {
     "errors": ("ControllerError", "EmurailError"),
-    "language.problems": ("WorldError",),
+    "language.diagnostics": ("WorldError",),
     "laws.compiling": ("compiled", "lean"),
     "control.controller": ("Controller", "Percept", "TeamController"),
     "control.simulation": ("Simulation", "load"),

@@ -9,7 +9,7 @@ import emurail
 from emurail.control import plugins
 from emurail.editing import Site, definition, find_part, tools
 from emurail.language.blueprint import Blueprint
-from emurail.language.saving import world_texts
+from emurail.language.serializer import world_texts
 from emurail.language.sources import bundled_worlds
 from emurail.world.parts import Element
 

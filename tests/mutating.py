@@ -4,10 +4,10 @@ import json
 import re
 from functools import cache
 
-from emurail.language import forms
+from emurail.language import world_fields
+from emurail.language.diagnostics import Problems, Source, WorldError
 from emurail.language.dialect import dialect_of, registered_laws
-from emurail.language.problems import Problems, Source, WorldError
-from emurail.language.syntax import BadValue, parse
+from emurail.language.parser import BadValue, parse
 from emurail.laws.rail.model import tiles
 from emurail.laws.written.functions import FUNCTIONS
 
@@ -144,7 +144,7 @@ def odd_value(random):
 
 @cache
 def _file_form():
-    return forms.file_form(dialect_of(name).additions for name in sorted(registered_laws()))
+    return world_fields.file_form(dialect_of(name).additions for name in sorted(registered_laws()))
 
 
 def couple(random, field, words, depth=0):

@@ -10,7 +10,7 @@ from serving import enrol
 
 import emurail
 from emurail.control.journal import Journal
-from emurail.language.folders import write_file, write_world
+from emurail.language.save_folder import write_file, write_world
 from emurail.server.state.folder import StateFolder
 
 

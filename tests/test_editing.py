@@ -7,7 +7,7 @@ from editing import Workshop
 
 from emurail.editing import tools
 from emurail.errors import EmurailError
-from emurail.language.saving import world_texts
+from emurail.language.serializer import world_texts
 from emurail.world.actions import Action
 from emurail.world.parts import Ref
 

@@ -11,7 +11,7 @@ from emurail.control import plugins
 from emurail.editing import Site, tools
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
-from emurail.language.saving import world_texts
+from emurail.language.serializer import world_texts
 from emurail.world.actions import Action
 from emurail.world.parts import Element, Ref
 

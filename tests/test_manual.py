@@ -9,7 +9,7 @@ import pytest
 from conftest import load_text, step, write
 
 import emurail
-from emurail.language import forms
+from emurail.language import world_fields
 from emurail.language.dialect import dialect_of, registered_laws
 from emurail.laws.written import forms as written
 from emurail.laws.written.functions import FUNCTIONS
@@ -91,7 +91,7 @@ def names_in(text):
 
 
 def test_the_manual_names_every_couple_of_the_schema_and_no_other():
-    schema = [field for name in registered_laws() for field in forms.file_form([dialect_of(name).additions])]
+    schema = [field for name in registered_laws() for field in world_fields.file_form([dialect_of(name).additions])]
     known = {field.name for field in blocks(schema, set())}
     language = ("worlds", "laws", "expressions", "railways", "serving", "saves", "dispatching", "rescue")
     told = set().union(*(names_in(PAGES[name]) for name in language)) - TELNET_OPTIONS

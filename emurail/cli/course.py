@@ -116,7 +116,7 @@ def _mark(folder: Path, exam: "Exam", jobs: int, out: Path, as_json: bool) -> No
     from emurail.control.spreadsheet import csv_of
     from emurail.flatland.course.marking import find_submissions, mark
     from emurail.flatland.course.scores import HEADINGS
-    from emurail.language.folders import write_file
+    from emurail.language.save_folder import write_file
     from emurail.laws.prose import counted, table
     from emurail.world.perception import printable
 

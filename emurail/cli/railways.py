@@ -66,7 +66,7 @@ def generate(
 def _generate_cases(out: Path, level: int, tests: int | None, choices: dict[str, object]) -> None:
     """`choices` are the other options of `generate`."""
     from emurail.flatland.course.generating import TESTS, case_files
-    from emurail.language.folders import write_file
+    from emurail.language.save_folder import write_file
     from emurail.laws.prose import counted
 
     seed, trains = choices.pop("seed") or 0, choices.pop("trains")

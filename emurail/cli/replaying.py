@@ -69,7 +69,7 @@ def replay(
     speech: Annotated[bool, typer.Option("--speech", help="Let the page show what was said.")] = False,
 ) -> None:
     """Run a recording again without its controllers, and check every digest."""
-    from emurail.language.folders import check_save_folder
+    from emurail.language.save_folder import check_save_folder
     from emurail.laws.prose import counted, figure, table
 
     options.only_with("--html or --gif", html or gif, from_=first)

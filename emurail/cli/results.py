@@ -18,7 +18,7 @@ def results(state: State = USUAL_STATE, out: Out = None) -> None:
     from emurail.control.replaying import uncontrolled
     from emurail.control.spreadsheet import csv_of, starts_with_columns
     from emurail.language.blueprint import Blueprint
-    from emurail.language.folders import write_file
+    from emurail.language.save_folder import write_file
     from emurail.server.accounts.store import Accounts
     from emurail.server.marks import result_rows
     from emurail.server.state.folder import StateFolder

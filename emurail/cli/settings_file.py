@@ -6,8 +6,7 @@ import typer
 
 from emurail.configs.documents import Given, by_name, read_file
 from emurail.errors import EmurailError, suggestion
-from emurail.language.paths import as_found, exists, typed_path
-from emurail.language.sources import bundled_worlds
+from emurail.language.sources import as_found, bundled_worlds, exists, typed_path
 
 PATHS = ("world", "state", "tls-cert", "tls-key", "record", "load-learning")  # They count from the file's folder.
 INPUTS = ("world", "tls-cert", "tls-key", "load-learning")

@@ -14,7 +14,7 @@ from emurail.cli.console import announce_compiling, show, tell, warn
 from emurail.errors import EmurailError
 
 if TYPE_CHECKING:
-    from emurail.language.problems import Problem
+    from emurail.language.diagnostics import Problem
     from emurail.views.pictures import Still
     from emurail.world.world import World
 
@@ -75,7 +75,7 @@ class _Easel:
             show("\n".join([*filter(None, heading), "", *world.picture(Screen(ascii=self.ascii_only))]).rstrip())
 
     def _write(self, still: "Still") -> None:
-        from emurail.language.folders import write_file
+        from emurail.language.save_folder import write_file
         from emurail.views.pictures import picture
 
         assert self.out
@@ -95,7 +95,7 @@ class _Easel:
             self._write(Still(f"Problem 1: {problems[0].message[:60]}", drafts[0].scenery(), drafts[0].moment()))
 
     def watch(self, port: int | None) -> None:
-        from emurail.language.problems import WorldError
+        from emurail.language.diagnostics import WorldError
         from emurail.language.sources import locate
         from emurail.laws.prose import counted
         from emurail.web.window import Window

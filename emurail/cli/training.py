@@ -86,7 +86,7 @@ def _refuse_a_world(config: str) -> None:
 
 
 def _use_of(training: "Training", policy: Path) -> str:
-    from emurail.language.writing import value_text
+    from emurail.language.formatting import value_text
 
     words = ["emurail", "run", training.world or "WORLD"]
     for seat in [f"{agent}=mappo" for agent in training.agents] or ["mappo"]:

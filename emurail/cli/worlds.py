@@ -50,7 +50,7 @@ def new(
     like: Annotated[str, typer.Option(metavar="WORLD", help="The world to start from.")] = TEMPLATE,
 ) -> None:
     """Start a world of your own, as a copy of a small one."""
-    from emurail.language.folders import write_world
+    from emurail.language.save_folder import write_world
     from emurail.language.sources import MANIFEST, STATES, locate, read_sources
 
     path = locate(like)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from emurail.errors import EmurailError
-from emurail.language.characters import INVISIBLE, OTHER_QUOTES, remark
+from emurail.language.lookalike_characters import INVISIBLE, OTHER_QUOTES, remark
 from emurail.language.values import NO_COMMAS
 from emurail.world.part_registry import folded
 

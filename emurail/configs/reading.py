@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin, get_type_h
 from emurail.configs.documents import Given, Pairs, by_name, flattened, from_python, read_file, read_text, spelt
 from emurail.configs.values import value_of
 from emurail.errors import EmurailError, suggestion
-from emurail.language.characters import remark
-from emurail.language.paths import as_found, exists, typed_path
+from emurail.language.lookalike_characters import remark
+from emurail.language.sources import as_found, exists, typed_path
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance

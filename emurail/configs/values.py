@@ -11,8 +11,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from emurail.configs.documents import LEADING_ZERO, Given, by_name, flattened, spelt
 from emurail.errors import EmurailError, suggestion
-from emurail.language.paths import as_found, exists, typed_path
-from emurail.language.sources import bundled_worlds, locate, world_files
+from emurail.language.sources import as_found, bundled_worlds, exists, locate, typed_path, world_files
 from emurail.language.values import GROUPED, NO_COMMAS
 
 NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.IGNORECASE | re.ASCII)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from emurail.configs.documents import BULLETS, spelt
 from emurail.configs.values import free_scalar
-from emurail.language.characters import OTHER_QUOTES
+from emurail.language.lookalike_characters import OTHER_QUOTES
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance

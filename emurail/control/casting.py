@@ -10,7 +10,7 @@ from emurail.control.controller import Controller, TeamController
 from emurail.control.plugins import Choice, Plugin
 from emurail.errors import ControllerError
 from emurail.language.blueprint import Blueprint
-from emurail.language.problems import Problem, Problems
+from emurail.language.diagnostics import Problem, Problems
 from emurail.language.schema import Entry, Item
 from emurail.laws.written.laws import written_laws
 from emurail.world.laws import Laws

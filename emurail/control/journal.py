@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emurail.errors import EmurailError
-from emurail.language.folders import make_folder, sync_folder
-from emurail.language.forms import FORMAT
+from emurail.language.save_folder import make_folder, sync_folder
+from emurail.language.world_fields import FORMAT
 
 OPENING = b'{"recording":'  # How an entry starts that begins a chain.
 LINK, LINK_DIGITS = b',"chain":"', 16

@@ -9,7 +9,7 @@ from typing import Self
 
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
-from emurail.language.folders import SCRATCH, check_save_folder, write_file
+from emurail.language.save_folder import SCRATCH, check_save_folder, write_file
 
 WORTH_KEEPING = 100  # Ticks. A shorter training is simply run again.
 

@@ -15,7 +15,7 @@ from types import ModuleType
 from emurail.control.controller import BaseController, Controller, TeamController
 from emurail.errors import ControllerError, suggestion
 from emurail.failures import describe_failure
-from emurail.language.reading import NO_CONTROL
+from emurail.language.load_context import NO_CONTROL
 from emurail.world.parts import Stored
 
 

@@ -4,8 +4,8 @@ from emurail.control import plugins
 from emurail.control.casting import EVERY, Casting, Seats
 from emurail.errors import ControllerError, suggestion
 from emurail.language.blueprint import Blueprint
-from emurail.language.reading import NO_CONTROL
-from emurail.language.saving import world_texts
+from emurail.language.load_context import NO_CONTROL
+from emurail.language.serializer import world_texts
 from emurail.laws.written.laws import written_laws
 from emurail.world.part_registry import folded
 from emurail.world.parts import Element

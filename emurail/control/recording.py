@@ -15,8 +15,8 @@ from emurail.control.interventions import KEYWORDS, Intervention, Trial, plain_a
 from emurail.control.journal import Journal, is_recording
 from emurail.control.seats import HOLD, Decisions, Seat, TeamSeat
 from emurail.errors import EmurailError
-from emurail.language.forms import FORMAT
-from emurail.language.saving import world_texts
+from emurail.language.serializer import world_texts
+from emurail.language.world_fields import FORMAT
 from emurail.world.actions import Action, Refusal
 from emurail.world.laws import TeamWithWaits
 

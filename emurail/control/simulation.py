@@ -23,11 +23,11 @@ from emurail.control.states import restore_states, state_files
 from emurail.errors import ControllerError, EmurailError
 from emurail.language.attributes import plain_value
 from emurail.language.blueprint import Blueprint
-from emurail.language.folders import write_file, write_save
-from emurail.language.forms import LARGEST_SEED
-from emurail.language.problems import Problem
-from emurail.language.saving import world_texts
+from emurail.language.diagnostics import Problem
+from emurail.language.save_folder import write_file, write_save
+from emurail.language.serializer import world_texts
 from emurail.language.sources import MANIFEST, START
+from emurail.language.world_fields import LARGEST_SEED
 from emurail.world.actions import RuleError
 from emurail.world.checkpoint import Checkpoint
 from emurail.world.parts import Element

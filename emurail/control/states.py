@@ -12,10 +12,10 @@ from emurail.control.histories import history_text, restore_history
 from emurail.control.seats import Seat, SoloSeat
 from emurail.errors import ControllerError, EmurailError
 from emurail.language.blueprint import Blueprint
-from emurail.language.problems import Problems
+from emurail.language.diagnostics import Problems
+from emurail.language.formatting import block, couple, quoted, row, text_block
 from emurail.language.schema import Entry
 from emurail.language.sources import STATES
-from emurail.language.writing import block, couple, quoted, row, text_block
 
 MEND = "Mend it, or remove this CONTROLLER block to let the controller start afresh."
 

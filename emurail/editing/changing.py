@@ -7,8 +7,8 @@ from emurail.editing.finding import all_laws, find_laws, find_part, is_world
 from emurail.editing.phrasing import PIECE, REMOVE, admit, complaint, names_changed, read_couples
 from emurail.editing.sites import Site
 from emurail.errors import EmurailError, suggestion
-from emurail.language.drafts import Clause, Draft
-from emurail.language.editors import Editor
+from emurail.language.document import Clause, WorldDraft
+from emurail.language.editor import Editor
 from emurail.language.schema import Field
 from emurail.laws.names import MOST_SPLITS
 from emurail.laws.prose import some
@@ -19,7 +19,7 @@ DESTROY = "destroy PART"
 OF_A_PERSON = ("NAME", "CONTROL", "LIKE")
 
 
-def target(site: Site, draft: Draft, said: str) -> tuple[Clause, Clause]:
+def target(site: Site, draft: WorldDraft, said: str) -> tuple[Clause, Clause]:
     """The definition that the words stand for, after the block that holds it."""
     world = site.world
     if is_world(said):
@@ -43,7 +43,7 @@ def target(site: Site, draft: Draft, said: str) -> tuple[Clause, Clause]:
     raise EmurailError(f"The {part.noun} {part.title} follows from the map, and has no definition of its own.")
 
 
-def change(site: Site, draft: Draft, said: str) -> None:
+def change(site: Site, draft: WorldDraft, said: str) -> None:
     forms = forms_of(site.world)
     forms |= {each.name: each for form in forms.values() for each in form.fields or () if each.name == "SQUARE"}
     subject, couples = _split(site, said, {REMOVE, *(name for form in forms.values() for name in fields_of(form))})
@@ -121,7 +121,7 @@ def _remove(definition: Clause, removal: Clause) -> None:
         definition.unset(name)
 
 
-def destroy(site: Site, draft: Draft, said: str) -> None:
+def destroy(site: Site, draft: WorldDraft, said: str) -> None:
     zone, definition = target(site, draft, said)
     draft.may_drop = True
     if definition in (draft.settings, draft.void):

@@ -8,7 +8,7 @@ from emurail.editing.finding import all_laws, exact_part, find_part
 from emurail.editing.phrasing import PIECE, admit, complaint, place_here, read_couples
 from emurail.editing.sites import Site, locus_at, zone_at
 from emurail.errors import EmurailError
-from emurail.language.drafts import Clause, Draft, text_clause
+from emurail.language.document import Clause, WorldDraft, text_clause
 from emurail.language.schema import Field
 from emurail.laws.names import unquoted
 from emurail.laws.prose import ARTICLES, SHORT_WAYS
@@ -22,7 +22,7 @@ OPPOSITES = {one: other for pair in _PAIRS.split(", ") for one, other in (pair.s
 SPECIAL = ("here", "zone", "world", "actor", "it", "tick", "me")  # Words that no label should hide.
 
 
-def create(site: Site, draft: Draft, said: str) -> None:
+def create(site: Site, draft: WorldDraft, said: str) -> None:
     if not said:
         raise EmurailError(f"Create what? {CREATE}")
     forms = {name: form for name, form in forms_of(site.world).items() if name != "WORLD"}
@@ -66,7 +66,7 @@ def _thing(site: Site, name: str) -> Clause:
     return Clause("ELEMENT", children=[text_clause("LIKE" if is_template else "NAME", name)], firm=True)
 
 
-def _place(site: Site, draft: Draft, zone: Clause, clause: Clause) -> None:
+def _place(site: Site, draft: WorldDraft, zone: Clause, clause: Clause) -> None:
     zone.add(clause)
     if not clause.is_definition:
         return
@@ -80,7 +80,7 @@ def _place(site: Site, draft: Draft, zone: Clause, clause: Clause) -> None:
     draft.notes.append(f"Created {draft.called(clause)}{f' in {place}' * is_part}.")
 
 
-def dig(site: Site, draft: Draft, said: str) -> None:
+def dig(site: Site, draft: WorldDraft, said: str) -> None:
     found = re.fullmatch(r'("[^"]+"|[^\s",/]+)(?: *[,/] *("[^"]+"|[^\s",/]+))?(?: +(to(?= |$))? *(.*))?', said, re.I)
     if not found or (found[3] and not found[4]):
         raise EmurailError(f"Dig which way? {DIG}")

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from emurail.language import values
+from emurail.language.diagnostics import Source
 from emurail.language.dialect import dialect_of
-from emurail.language.drafts import Clause, Draft, clauses_of
-from emurail.language.editors import Editor
-from emurail.language.forms import file_form
-from emurail.language.problems import Source
-from emurail.language.saving import world_texts
+from emurail.language.document import Clause, WorldDraft, clauses_of
+from emurail.language.editor import Editor
 from emurail.language.schema import Field
+from emurail.language.serializer import world_texts
+from emurail.language.world_fields import file_form
 from emurail.world.part_registry import NoSuchPart
 from emurail.world.parts import Zone
 from emurail.world.world import World
@@ -56,9 +56,9 @@ def kept_values(top: Clause) -> Iterator[tuple[Clause, Clause]]:
             yield from ((block, value) for value in block.children or ())
 
 
-def draft_of(world: World) -> Draft:
+def draft_of(world: World) -> WorldDraft:
     texts = world_texts(world)
-    draft = Draft(world, [clause for name in sorted(texts) for clause in clauses_of(Source(name, texts[name]))])
+    draft = WorldDraft(world, [clause for name in sorted(texts) for clause in clauses_of(Source(name, texts[name]))])
     for top in (draft.settings, draft.queue, *draft.zones.values()):
         home = None if top in (draft.settings, draft.queue) else world.parts.find_zone(top.label)
         for clause in references(world, [top]):

@@ -7,7 +7,7 @@ from emurail.editing.drafting import POSITION
 from emurail.editing.sites import locus_at, zone_at
 from emurail.errors import EmurailError, suggestion
 from emurail.language.dialect import Law, dialect_of
-from emurail.language.saving import part_text, settings_text
+from emurail.language.serializer import part_text, settings_text
 from emurail.laws.names import Match, best_matches, closeness, has_ordinal, pick, unquoted
 from emurail.laws.prose import sentence, some, spelt_out
 from emurail.world.part_registry import NoSuchPart, folded

@@ -6,16 +6,16 @@ from functools import partial
 
 from emurail.editing.drafting import KEPT_PART, editors_of, kept_values, references
 from emurail.editing.mending import strike_parts
-from emurail.language.drafts import Clause, Draft
-from emurail.language.editors import Sort
+from emurail.language.document import Clause, WorldDraft
+from emurail.language.editor import CreatableKind
 from emurail.world.parts import INSIDE, NUMBERS, identifier, kind_of, zone_of
 from emurail.world.world import World
 
 SORTS = {
-    "WORLD": Sort(given=("SEED", "TICK", "SET-UP", "ENDED")),
-    "ROOM": Sort(traits=(("NAME", "DESCRIPTION"), ("NAME",))),
-    "EXIT": Sort(traits=(("FROM", "NAME", "TO"), ("FROM", "NAME"), ("FROM", "TO"))),
-    "ELEMENT": Sort(
+    "WORLD": CreatableKind(given=("SEED", "TICK", "SET-UP", "ENDED")),
+    "ROOM": CreatableKind(traits=(("NAME", "DESCRIPTION"), ("NAME",))),
+    "EXIT": CreatableKind(traits=(("FROM", "NAME", "TO"), ("FROM", "NAME"), ("FROM", "TO"))),
+    "ELEMENT": CreatableKind(
         traits=(("NAME", "MADE-LIKE", "LOCATION"), ("NAME", "MADE-LIKE")),
         state=("LOCATION", "POSITION", "SCORE", "FINISHED", "BUSY-UNTIL", "PERCEIVED", "PLAYED-BY"),
         given=("CONTROL",),
@@ -23,9 +23,9 @@ SORTS = {
 }
 
 
-def sorts_of(*worlds: World) -> Mapping[str, Sort]:
+def sorts_of(*worlds: World) -> Mapping[str, CreatableKind]:
     """What the laws say of each sort of definition, taken together."""
-    sorts = defaultdict(Sort, SORTS)
+    sorts = defaultdict(CreatableKind, SORTS)
     for editor in (editor for world in worlds for editor in editors_of(world)):
         for name, more in editor.sorts.items():
             first = sorts.setdefault(name, more)
@@ -37,7 +37,7 @@ def _traits(names: Sequence[str], clause: Clause) -> Hashable:
     return tuple(tuple(map(str, clause.all(name))) for name in names)
 
 
-def match(old: Clause, new: Clause, sorts: Mapping[str, Sort]) -> dict[Clause, Clause]:
+def match(old: Clause, new: Clause, sorts: Mapping[str, CreatableKind]) -> dict[Clause, Clause]:
     """The live definition of each in a zone of the files that has one. A number in the files says nothing."""
     pairs: dict[Clause, Clause] = {}
     for name in dict.fromkeys(clause.name for clause in new.children or () if clause.is_definition):
@@ -66,7 +66,7 @@ def _pair(
             pairs[clause] = alike.pop()
 
 
-def renumber(draft: Draft, filed: Draft, pairs: Mapping[Clause, Clause], labels: Sequence[str]) -> None:
+def renumber(draft: WorldDraft, filed: WorldDraft, pairs: Mapping[Clause, Clause], labels: Sequence[str]) -> None:
     """Give the files' definitions, and what refers to them, the identifiers of the running world."""
     ids: dict[int, int | None] = {}
     for label, zone in filed.zones.items():

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from emurail.editing.drafting import KEPT_PART, POSITION, kept_values
-from emurail.language.drafts import Clause, Draft, Flaw
-from emurail.language.editors import Editor
+from emurail.language.document import Clause, DraftError, WorldDraft
+from emurail.language.editor import Editor
 from emurail.world.parts import Element
 from emurail.world.world import World
 
@@ -18,7 +18,7 @@ class Mender(Editor):
         self._refuges: dict[Clause, Iterator[str]] = {}  # Those that each homeless element has yet to try.
         self._moves: dict[Clause, str] = {}  # The note on each.
 
-    def mend_definition(self, draft: Draft, flaw: Flaw) -> bool:
+    def mend_definition(self, draft: WorldDraft, flaw: DraftError) -> bool:
         match flaw.names:
             case ("EXIT", "FROM" | "TO" | "HEADING"):
                 draft.drop(flaw.zone, flaw.definition, f"as {flaw.problem.message}")
@@ -30,7 +30,7 @@ class Mender(Editor):
                 return False
         return True
 
-    def mend_state(self, draft: Draft, flaw: Flaw) -> bool:
+    def mend_state(self, draft: WorldDraft, flaw: DraftError) -> bool:
         match flaw.names:
             case ("SCHEDULE", *_):
                 draft.drop(draft.queue, flaw.definition, f"as {flaw.problem.message}")
@@ -42,7 +42,7 @@ class Mender(Editor):
                 return False
         return True
 
-    def _move(self, draft: Draft, element: Clause) -> None:
+    def _move(self, draft: WorldDraft, element: Clause) -> None:
         refuge = next(self._refuges.setdefault(element, _refuges(draft, element)), None)
         element.unset("LOCATION", "POSITION")
         if refuge:
@@ -53,7 +53,7 @@ class Mender(Editor):
         self._moves[element] = f"Moved {draft.called(element)} {where}."
         draft.notes.append(self._moves[element])
 
-    def review(self, draft: Draft, built: World) -> bool:
+    def review(self, draft: WorldDraft, built: World) -> bool:
         """Parts that are kept as values. The loader lets these dangle."""
 
         def is_gone(atom: str) -> bool:
@@ -95,12 +95,12 @@ def strike_parts(block: Clause, value: Clause, gone: list[str]) -> None:
         value.atoms = [f"([{''.join(left).replace('{', '{{').replace('}', '}}')}])"]
 
 
-def _strike(draft: Draft, flaw: Flaw) -> None:
+def _strike(draft: WorldDraft, flaw: DraftError) -> None:
     flaw.definition.remove(flaw.path[0])
     draft.notes.append(f"Took {flaw.path[0]} from {draft.called(flaw.definition)}, as {flaw.problem.message}.")
 
 
-def _forget(draft: Draft, flaw: Flaw) -> bool:
+def _forget(draft: WorldDraft, flaw: DraftError) -> bool:
     """A skill or a sense whose law is gone."""
     clause = flaw.path[0]
     lost = [word for word in clause.atoms if flaw.problem.message.endswith(f" {word}")]
@@ -113,7 +113,7 @@ def _forget(draft: Draft, flaw: Flaw) -> bool:
     return bool(lost)
 
 
-def _refuges(draft: Draft, element: Clause) -> Iterator[str]:
+def _refuges(draft: WorldDraft, element: Clause) -> Iterator[str]:
     """Where an element may go, best first: out of a container, back to where the files put it, or to the entrance."""
     places = []
     live = draft.world.parts.get(element.id or 0)

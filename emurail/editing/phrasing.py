@@ -9,11 +9,11 @@ from emurail.editing.finding import exact_part, find_part
 from emurail.editing.proofs import at_words, typing_error
 from emurail.editing.sites import Site, locus_at
 from emurail.errors import EmurailError
-from emurail.language.drafts import Clause, Draft, clauses_of
-from emurail.language.problems import Problem, Source, WorldError
+from emurail.language.diagnostics import Problem, Source, WorldError
+from emurail.language.document import Clause, WorldDraft, clauses_of
+from emurail.language.formatting import quoted
+from emurail.language.parser import DEEPEST
 from emurail.language.schema import Field
-from emurail.language.syntax import DEEPEST
-from emurail.language.writing import quoted
 from emurail.world.parts import Part
 from emurail.world.perception import UNPRINTABLE
 
@@ -96,7 +96,7 @@ def complaint(clause: Clause, message: str, hint: str = "") -> EmurailError:
     return EmurailError(at_words(Problem(clause.spots[0], message, hint)))
 
 
-def admit(site: Site, draft: Draft, block: Clause) -> None:
+def admit(site: Site, draft: WorldDraft, block: Clause) -> None:
     """Refuse the couples that are the server's to give, and let `here` or a name in quotes stand for a part."""
     reserved = {*RESERVED, *(name for editor in editors_of(site.world) for name in editor.reserved)}
     _check(block, reserved)
@@ -109,7 +109,7 @@ def admit(site: Site, draft: Draft, block: Clause) -> None:
             clause.atoms = [_standing_room(draft, part)] if part.is_view else clause.atoms
 
 
-def _reference_for(site: Site, draft: Draft, atom: str) -> str:
+def _reference_for(site: Site, draft: WorldDraft, atom: str) -> str:
     return _standing_room(draft, find_part(site.world, site.here, atom)) if " " in atom else atom
 
 
@@ -124,14 +124,14 @@ def _check(block: Clause, reserved: Collection[str]) -> None:
             _check(clause, reserved)
 
 
-def place_here(site: Site, draft: Draft) -> str:
+def place_here(site: Site, draft: WorldDraft) -> str:
     locus = locus_at(site.world, site.here)
     if locus is None:
         raise EmurailError("You are nowhere, so name the place that you mean.")
     return _standing_room(draft, locus)
 
 
-def _standing_room(draft: Draft, part: Part) -> str:
+def _standing_room(draft: WorldDraft, part: Part) -> str:
     """A part that its laws make on demand can hold an element only if it is defined."""
     for editor in editors_of(draft.world) if part.is_view else ():
         editor.define(draft, part)

@@ -5,8 +5,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 from emurail.errors import EmurailError
-from emurail.language.drafts import Clause, Draft, Flaw
-from emurail.language.problems import Problem, Spot, WorldError
+from emurail.language.diagnostics import Problem, SourceLocation, WorldError
+from emurail.language.document import Clause, DraftError, WorldDraft
 from emurail.laws.prose import sentence
 
 NAME = "draft.emud"
@@ -18,7 +18,7 @@ WIDTH = 72  # Of an excerpt, so that a terminal does not part it from its caret.
 class Proof:
     """One couple to a line, so that a line stands for a couple."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: WorldDraft) -> None:
         self.draft = draft
         self._rows: list[str] = []
         self._lines: list[int] = []  # On which each row starts.
@@ -50,10 +50,10 @@ class Proof:
             return top, path[0], tuple(path[1:])
         return top, top, tuple(path)
 
-    def flaw(self, problem: Problem) -> Flaw:
-        return Flaw(problem, *self._at(problem.spot.line))
+    def flaw(self, problem: Problem) -> DraftError:
+        return DraftError(problem, *self._at(problem.spot.line))
 
-    def explain(self, flaw: Flaw) -> str:
+    def explain(self, flaw: DraftError) -> str:
         """At the builder's own words if they are at fault, and otherwise by the definition's name."""
         problem, clause = flaw.problem, at_fault(flaw)
         hint = MENTION.sub(self._mention, problem.hint)
@@ -67,17 +67,17 @@ class Proof:
         _, definition, path = self._at(int(found[2]))
         return f"{'in ' * bool(path and found[1])}{self.draft.called(definition)}"
 
-    def refusal(self, flaws: Sequence[Flaw]) -> EmurailError:
+    def refusal(self, flaws: Sequence[DraftError]) -> EmurailError:
         told = list(dict.fromkeys(map(self.explain, flaws)))
         more = [f"And {len(told) - MOST_SHOWN} more."] * (len(told) > MOST_SHOWN)
         return EmurailError("\n".join([*told[:MOST_SHOWN], *more]))
 
 
-def at_fault(flaw: Flaw) -> Clause:
+def at_fault(flaw: DraftError) -> Clause:
     return flaw.path[-1] if flaw.path else flaw.definition
 
 
-def _typed_spot(clause: Clause, column: int) -> Spot:
+def _typed_spot(clause: Clause, column: int) -> SourceLocation:
     spot, start = clause.spots[0], len(clause.name) + 2
     for word, typed in zip(clause.atoms or [clause.label], clause.spots[1:], strict=False):
         if column >= start:

@@ -10,7 +10,7 @@ from emurail.editing.settling import settle
 from emurail.editing.sites import Revision, Site, zone_at
 from emurail.errors import EmurailError, suggestion
 from emurail.language.blueprint import Blueprint
-from emurail.language.drafts import Clause, Draft
+from emurail.language.document import Clause, WorldDraft
 from emurail.laws.names import pick
 from emurail.laws.prose import listed, some
 from emurail.world.part_registry import folded
@@ -36,7 +36,7 @@ def reload(site: Site, said: str) -> Revision:
         raise EmurailError(f"{error}\n{hint}" if len(labels) < len(filed.zones) else str(error)) from None
 
 
-def _labels(site: Site, draft: Draft, filed: Draft, said: str) -> list[str]:
+def _labels(site: Site, draft: WorldDraft, filed: WorldDraft, said: str) -> list[str]:
     zones = list(site.world.parts.zones.values())
     if folded(said) not in (*filed.zones, *VOID, "all", "here", "zone") and (zone := pick(said, zones)):
         said = zone.label
@@ -59,7 +59,7 @@ def _labels(site: Site, draft: Draft, filed: Draft, said: str) -> list[str]:
 
 
 class _Reload:
-    def __init__(self, draft: Draft, filed: Draft) -> None:
+    def __init__(self, draft: WorldDraft, filed: WorldDraft) -> None:
         self.draft, self.filed = draft, filed
         self.sorts = sorts_of(draft.world, filed.world)
         self.editors = editors_of(draft.world)

@@ -10,16 +10,16 @@ from emurail.editing.proofs import Proof, at_fault
 from emurail.editing.sites import Revision, Site
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
-from emurail.language.drafts import Draft, Flaw
-from emurail.language.editors import Editor
-from emurail.language.problems import WorldError
-from emurail.language.saving import world_texts
+from emurail.language.diagnostics import WorldError
+from emurail.language.document import DraftError, WorldDraft
+from emurail.language.editor import Editor
+from emurail.language.serializer import world_texts
 from emurail.world.parts import Element
 
-Mend = Callable[[Draft, Flaw], bool]
+Mend = Callable[[WorldDraft, DraftError], bool]
 
 
-def settle(site: Site, draft: Draft) -> Revision:
+def settle(site: Site, draft: WorldDraft) -> Revision:
     editors: list[Editor] = [*editors_of(site.world), Mender()]
     controllers = _controllers(site)
     # A definition that is dropped may take much with it, so nothing is moved until the definitions stand.
@@ -49,7 +49,7 @@ def settle(site: Site, draft: Draft) -> Revision:
     return Revision(texts, "\n".join(told))
 
 
-def _mend(draft: Draft, flaws: Sequence[Flaw], mends: Sequence[Mend]) -> bool:
+def _mend(draft: WorldDraft, flaws: Sequence[DraftError], mends: Sequence[Mend]) -> bool:
     """Whether anything was mended. Each couple is mended once in a round, however many faults it has."""
     loose = {at_fault(flaw): flaw for flaw in reversed(flaws)}
     mended = False

@@ -8,11 +8,11 @@ from emurail.editing.drafting import draft_of, editors_of
 from emurail.editing.phrasing import one_line
 from emurail.editing.settling import settle
 from emurail.editing.sites import Revision, Site, Tool, zone_at
-from emurail.language.drafts import Draft
-from emurail.language.editors import Edit
+from emurail.language.document import WorldDraft
+from emurail.language.editor import Edit
 from emurail.world.world import World
 
-Revise = Callable[[Site, Draft, str], None]
+Revise = Callable[[Site, WorldDraft, str], None]
 
 
 def _use(revise: Revise, site: Site, said: str) -> Revision:
@@ -22,7 +22,7 @@ def _use(revise: Revise, site: Site, said: str) -> Revision:
     return settle(site, draft)
 
 
-def _apply(edit: Edit, site: Site, draft: Draft, said: str) -> None:
+def _apply(edit: Edit, site: Site, draft: WorldDraft, said: str) -> None:
     edit.apply(draft, zone_at(site.world, site.here), said)
 
 

@@ -15,7 +15,7 @@ from emurail.envs.functions import Function, picklable
 from emurail.envs.making import WorldSource, engine_of, stage_of
 from emurail.envs.threads import cores, share
 from emurail.errors import EmurailError
-from emurail.language.forms import LARGEST_SEED
+from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.arrays import A, Flags, Floats, Integers
 
 Seeds = int | Sequence[int] | None

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from emurail.envs.engine import Bounds, Engine, Observer, check_room
 from emurail.envs.scheduled import Mirrored, Runs, Stage, metric_names, report
 from emurail.errors import EmurailError
-from emurail.language.reading import NO_CONTROL
+from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import Flags, Floats, Integers, Records, bytes_by_row, read_only, stacked
 from emurail.laws.rescue.arena import luck_of, metrics_of
 from emurail.laws.rescue.kernel.draws import scatter

@@ -10,7 +10,7 @@ import numpy as np
 from emurail.envs.engine import Engine, Observer, beyond_any_kernel, check_room
 from emurail.envs.observations import rail_observer
 from emurail.envs.scheduled import Mirrored, Runs, Stage, metric_names, report
-from emurail.language.reading import NO_CONTROL
+from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Records, read_only
 from emurail.laws.rail.kernel.episodes import METRICS, measure_episode, step_worlds
 from emurail.laws.rail.kernel.observations import open_moves

@@ -10,7 +10,7 @@ from emurail.errors import EmurailError
 from emurail.flatland.layout import scenario_of
 from emurail.flatland.pickling import pickled
 from emurail.flatland.scenario import Luck, MalfunctionParameters, Scenario
-from emurail.language.folders import write_file
+from emurail.language.save_folder import write_file
 from emurail.language.schema import couple_name
 from emurail.laws.prose import counted, some
 from emurail.laws.rail.laws import RailLaws, railway_of

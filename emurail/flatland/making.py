@@ -18,7 +18,7 @@ from emurail.flatland.rail_env import Info, RailEnv, changes_of_speed, differing
 from emurail.flatland.reading import read_scenario
 from emurail.flatland.rewards import factors_of, has_default_rules
 from emurail.language.blueprint import Blueprint
-from emurail.language.folders import write_file
+from emurail.language.save_folder import write_file
 from emurail.laws.prose import listed, some
 from emurail.laws.rail.model.timetable import RailSettings
 

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from emurail.errors import EmurailError, suggestion
-from emurail.language.forms import LARGEST_SEED
+from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.rail.model.grid import LARGEST_SIDE
 
 RANGES = {

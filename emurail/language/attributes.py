@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from numbers import Real
 
 from emurail.errors import EmurailError
-from emurail.language import characters
+from emurail.language import lookalike_characters
+from emurail.language.diagnostics import Problems, Source, SourceLocation
 from emurail.language.expressions import Node, constant, is_disguised
-from emurail.language.problems import Problems, Source, Spot
-from emurail.language.reading import Reading
+from emurail.language.load_context import Reading
+from emurail.language.parser import parse
 from emurail.language.schema import Entry, Field, Item, check
-from emurail.language.syntax import parse
 from emurail.language.values import COMMA_IN_NUMBER, NO_COMMAS
 from emurail.world.part_registry import folded
 from emurail.world.parts import Part, Ref, Stored, Zone
 
-NAME = re.compile(characters.NAME)
+NAME = re.compile(lookalike_characters.NAME)
 
 
 def read_values(reading: Reading, block: Entry, zone: Zone | None, plain: bool = False) -> dict[str, Stored]:
@@ -24,7 +24,7 @@ def read_values(reading: Reading, block: Entry, zone: Zone | None, plain: bool =
     for name, (item, *_) in block.items.items():
         root: Node = item.value.root
         if not NAME.fullmatch(name):
-            hint = f"{characters.remark(name)} Start it with a letter, and use letters, digits, - and _ only."
+            hint = f"{lookalike_characters.remark(name)} Start it with a letter, and use letters, digits, - and _ only."
             reading.problems.add(item.spot, f"{name.lower()[:40]} cannot be a name", hint.strip())
         elif not plain or root.kind == "constant":
             if root.kind == "list" and (found := COMMA_IN_NUMBER.match(item.spot.rest)):
@@ -49,11 +49,11 @@ def plain_value(origin: str, value: object) -> Stored:
         return value
     if not isinstance(value, str | Real):
         raise EmurailError(f"{origin}: give a number, a text, a flag or a list, not a {type(value).__name__}")
-    said = characters.tidied(str(value)).strip()
-    if is_disguised(said) or said.startswith(characters.OTHER_QUOTES):
-        raise EmurailError(f"{origin}: {characters.remark(said)}")
+    said = lookalike_characters.tidied(str(value)).strip()
+    if is_disguised(said) or said.startswith(lookalike_characters.OTHER_QUOTES):
+        raise EmurailError(f"{origin}: {lookalike_characters.remark(said)}")
     source, problems = Source(origin, f"VALUE {said}"), Problems()
-    entry = check(Entry("", Spot(source)), parse(source, problems), [Field("VALUE", constant)], problems)
+    entry = check(Entry("", SourceLocation(source)), parse(source, problems), [Field("VALUE", constant)], problems)
     nodes = [] if problems.errors else [node for node in entry["VALUE"].root.walk() if node.kind != "list"]
     if len(nodes) > 1 and all(node.kind == "constant" for node in nodes):
         return tuple(node.word for node in nodes)

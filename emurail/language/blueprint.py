@@ -6,15 +6,15 @@ from functools import cached_property
 from pathlib import Path
 
 from emurail.errors import EmurailError, suggestion
-from emurail.language import forms
-from emurail.language.building import build
+from emurail.language import world_fields
+from emurail.language.diagnostics import Problem, Problems, Source, SourceLocation
 from emurail.language.dialect import FIRST, LAST, dialect_of, registered_laws
-from emurail.language.folders import write_world
+from emurail.language.loader import build
 from emurail.language.overrides import Trees, override
-from emurail.language.problems import Problem, Problems, Source, Spot
+from emurail.language.parser import Couple, parse, spot_of
+from emurail.language.save_folder import write_world
 from emurail.language.schema import Entry, check, homes_in
 from emurail.language.sources import MANIFEST, START, locate, read_sources, warn_of_copies
-from emurail.language.syntax import Couple, parse, spot_of
 from emurail.world.part_registry import fingerprint
 from emurail.world.world import World
 
@@ -37,12 +37,14 @@ class Blueprint:
         trees = {source: parse(source, problems) for source in sources}
         problems.raise_any()
         self.laws = _laws(trees, problems)
-        fields = forms.file_form(dialect_of(name).additions for name in self.laws)
+        fields = world_fields.file_form(dialect_of(name).additions for name in self.laws)
         names = [each.name for each in fields[0].fields or ()]
         known = {key: value for key, value in (preferences or {}).items() if key.upper() in names}
         trees = override(trees, {**known, **(settings or {})}, names)
         problems.homes = homes_in(fields)
-        self.files = [check(Entry("", Spot(source)), couples, fields, problems) for source, couples in trees.items()]
+        self.files = [
+            check(Entry("", SourceLocation(source)), couples, fields, problems) for source, couples in trees.items()
+        ]
         self._preferred = {key.upper() for key in known} - {key.upper() for key in settings or {}}
         self._flaws = problems.errors  # Building finds more, and lists these with them.
 
@@ -140,7 +142,7 @@ def _laws(trees: Trees, problems: Problems) -> list[str]:
     ]
     if not worlds:
         hint = 'Start with WORLD { NAME "My world"  LAWS rail }. If the world has several files, give their folder.'
-        problems.add(Spot(next(iter(trees))), "there is no WORLD block", hint)
+        problems.add(SourceLocation(next(iter(trees))), "there is no WORLD block", hint)
     for source, couple in worlds[1:]:
         hint = f"The first is at {spot_of(worlds[0][1].name, worlds[0][0])}. One folder holds one world."
         problems.add(spot_of(couple.name, source), "WORLD is given twice", hint)
@@ -148,9 +150,9 @@ def _laws(trees: Trees, problems: Problems) -> list[str]:
 
     source, world = worlds[0]
     wanted = [*_named(world.children, "FORMAT"), *_named(world.children, "LAWS")]
-    head = check(Entry("WORLD", spot_of(world.name, source)), wanted, forms.WORLD, problems)
-    if head.get("FORMAT", forms.FORMAT) > forms.FORMAT:
-        message = f"this world is in FORMAT {head['FORMAT']}, and this emurail reads up to FORMAT {forms.FORMAT}"
+    head = check(Entry("WORLD", spot_of(world.name, source)), wanted, world_fields.WORLD, problems)
+    if head.get("FORMAT", world_fields.FORMAT) > world_fields.FORMAT:
+        message = f"this world is in FORMAT {head['FORMAT']}, and this emurail reads up to FORMAT {world_fields.FORMAT}"
         problems.add(head.where("FORMAT"), message, "Upgrade emurail.")
     names = [FIRST, *(name for name in dict.fromkeys(head.get("LAWS", ())) if name not in (FIRST, LAST)), LAST]
     for name in names:
@@ -166,7 +168,10 @@ def _check_for_missing_laws(trees: Trees, names: list[str], problems: Problems) 
     """Say that LAWS is missing, rather than call each of their names unknown."""
     if names != [FIRST, LAST]:
         return
-    known = {each.name for each in (*forms.file_form(dialect_of(name).additions for name in names), *forms.ZONE)}
+    known = {
+        each.name
+        for each in (*world_fields.file_form(dialect_of(name).additions for name in names), *world_fields.ZONE)
+    }
     for source, couples in trees.items():
         inner = [child for zone in _named(couples, "ZONE") for child in zone.children or ()]
         for couple in (*couples, *inner):

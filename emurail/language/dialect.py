@@ -8,9 +8,9 @@ from typing import ClassVar, NamedTuple
 
 from emurail.errors import EmurailError
 from emurail.failures import describe_failure
-from emurail.language.editors import Editor
-from emurail.language.forms import Additions
-from emurail.language.reading import Reading
+from emurail.language.editor import Editor
+from emurail.language.load_context import Reading
+from emurail.language.world_fields import Additions
 from emurail.world.actions import Action, Rule, RuleError
 from emurail.world.laws import Laws
 from emurail.world.parts import Part, Zone

@@ -6,8 +6,8 @@ A file makes one with `BACK`. A save defines each side by itself, and joins the 
 import copy
 from collections.abc import Mapping
 
-from emurail.language.drafts import Clause, Draft
-from emurail.language.reading import Reading
+from emurail.language.document import Clause, WorldDraft
+from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
 from emurail.world.parts import Exit
 
@@ -41,7 +41,7 @@ def join_doors(reading: Reading, exits: Mapping[Entry, Exit]) -> None:
             join(front, back)
 
 
-def align_doors(draft: Draft) -> None:
+def align_doors(draft: WorldDraft) -> None:
     """Carry a builder's edit of one side of a door over to the other side."""
     exits = {clause.id: (zone, clause) for zone, clause in draft.definitions("EXIT")}
     for zone, clause in exits.values():

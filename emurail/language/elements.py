@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from emurail.errors import suggestion
 from emurail.language.attributes import read_values
-from emurail.language.forms import FLAGS
-from emurail.language.reading import Definition, Reading
+from emurail.language.load_context import Definition, Reading
 from emurail.language.schema import Entry, Item
+from emurail.language.world_fields import FLAGS
 from emurail.world.parts import COMMON, Element, Locus, Zone
 
 

@@ -12,9 +12,9 @@ from lark.exceptions import VisitError
 from lark.visitors import Transformer_NonRecursive
 
 from emurail.language import values
-from emurail.language.characters import NAME, as_typed
-from emurail.language.problems import Source, Spot
-from emurail.language.syntax import BadValue, spot_of
+from emurail.language.diagnostics import Source, SourceLocation
+from emurail.language.lookalike_characters import NAME, as_typed
+from emurail.language.parser import BadValue, spot_of
 from emurail.world.part_registry import folded
 from emurail.world.perception import UNPRINTABLE
 
@@ -30,7 +30,7 @@ class Node(NamedTuple):
     kind: str
     word: Any  # A name, an operator, or a constant's value.
     operands: "tuple[Node, ...]"
-    spot: Spot
+    spot: SourceLocation
     depth: int
 
     def walk(self) -> "Iterator[Node]":
@@ -51,7 +51,7 @@ class Expression(NamedTuple):
     text: str  # As a file would have it, whatever the spacing and the letter case.
 
 
-def _node(kind: str, word: object, operands: Sequence[Node], spot: Spot) -> Node:
+def _node(kind: str, word: object, operands: Sequence[Node], spot: SourceLocation) -> Node:
     depth = 1 + max((operand.depth for operand in operands), default=0)
     if depth > DEEPEST:
         raise BadValue(f"this expression has more than {DEEPEST} operations in a chain", "Split it with LET.", spot)
@@ -67,15 +67,15 @@ def tidy(number: float) -> float:
 class _Nodes(Transformer_NonRecursive[Token, Node]):
     """`origin` is where the parsed text starts. Within a string, whose escapes shift the columns, it stands for all."""
 
-    def __init__(self, origin: Spot, exact: bool) -> None:
+    def __init__(self, origin: SourceLocation, exact: bool) -> None:
         super().__init__(visit_tokens=False)
         self.origin = origin
         self.exact = exact
 
-    def spot(self, token: Token | UnexpectedInput) -> Spot:
+    def spot(self, token: Token | UnexpectedInput) -> SourceLocation:
         source, line, column = self.origin
         row, across = max(token.line or 1, 1), max(token.column or 1, 1)
-        return Spot(source, line + row - 1, across + (column - 1) * (row == 1)) if self.exact else self.origin
+        return SourceLocation(source, line + row - 1, across + (column - 1) * (row == 1)) if self.exact else self.origin
 
     def number(self, token: Token) -> Node:
         if len(token) > 40 or float(token) > LARGEST_NUMBER:
@@ -139,7 +139,7 @@ _STRAYS = {
 }
 
 
-def _parse(text: str, origin: Spot, exact: bool = True) -> Node:
+def _parse(text: str, origin: SourceLocation, exact: bool = True) -> Node:
     if len(text) > LONGEST:
         raise BadValue(f"an expression may have at most {LONGEST:,} characters", "Split it with LET.", origin)
     nodes = _Nodes(origin, exact)
@@ -157,7 +157,7 @@ def _parse(text: str, origin: Spot, exact: bool = True) -> Node:
         raise BadValue(f"{found[:40]} cannot stand here in an expression", hint, nodes.spot(error)) from None
 
 
-def _template(text: str, spot: Spot) -> Node:
+def _template(text: str, spot: SourceLocation) -> Node:
     """A text, with the value of each {expression} in it."""
     if found := UNPRINTABLE.search(text):
         raise BadValue(f"this text holds the control character U+{ord(found[0]):04X}", "Remove it.", spot)

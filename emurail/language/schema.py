@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from emurail.errors import closest, suggestion
 from emurail.language import values
-from emurail.language.characters import capitals
+from emurail.language.diagnostics import Problems, Source, SourceLocation
 from emurail.language.expressions import expression
-from emurail.language.problems import Problems, Source, Spot
-from emurail.language.syntax import DEEPEST, BadValue, Couple, spot_of
+from emurail.language.lookalike_characters import capitals
+from emurail.language.parser import DEEPEST, BadValue, Couple, spot_of
 
 LOOPS = ("WHILE", "FOR", "FOREACH", "LOOP", "REPEAT", "UNTIL")  # As other languages call them.
 
@@ -38,7 +38,7 @@ class Item(NamedTuple):
     """A value, or the `Entry` of a block."""
 
     value: Any
-    spot: Spot
+    spot: SourceLocation
 
 
 @dataclass(eq=False)
@@ -46,7 +46,7 @@ class Entry:
     """A checked block. A couple that failed its check is missing from it, and makes it `flawed`."""
 
     name: str
-    spot: Spot
+    spot: SourceLocation
     label: str = ""
     items: dict[str, list[Item]] = field(default_factory=dict)
     flawed: bool = False
@@ -76,7 +76,7 @@ class Entry:
         couples = ((name, item) for name, items in self.items.items() for item in items)
         return sorted(couples, key=lambda couple: couple[1].spot[1:])
 
-    def where(self, name: str) -> Spot:
+    def where(self, name: str) -> SourceLocation:
         return self.item(name).spot if name in self.items else self.spot
 
 
@@ -90,7 +90,7 @@ def check(
 ) -> Entry:
     """Fill an entry from the couples of its block."""
     known = {each.name: each for each in fields}
-    attempted: dict[str, Spot] = {}
+    attempted: dict[str, SourceLocation] = {}
     misspelt: set[str | None] = set()
     previous: Couple | None = None
     for couple in couples:

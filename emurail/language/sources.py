@@ -1,17 +1,61 @@
-"""Finding and reading a world's files."""
+"""Finding and reading a world's files, from paths as people type them."""
 
 import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
 from emurail.errors import EmurailError, suggestion
-from emurail.language.characters import LINE_END, remark, tidied
-from emurail.language.paths import as_found, exists, is_litter, typed_path
-from emurail.language.problems import Problems, Source, Spot
+from emurail.language.diagnostics import Problems, Source, SourceLocation
+from emurail.language.lookalike_characters import LINE_END, remark, tidied
 from emurail.world.part_registry import folded
+
+LITTER = re.compile(r"thumbs\.db|desktop\.ini|\.ds_store|__macosx|\._.*|~\$.*", re.IGNORECASE)
+
+
+def is_litter(name: str) -> bool:
+    """Whether a file manager, an archiver or an office program made this file or folder for its own use."""
+    return bool(LITTER.fullmatch(name))
+
+
+def exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110  Path.exists raises for a name that is too long.
+
+
+def typed_path(text: str, folder: Path = Path()) -> Path:
+    """A path that counts from the folder, and may have been written on Windows."""
+    if re.search("[\x00-\x1f]", text):
+        raise EmurailError(f"{text[:80]!r} cannot be a path. In double quotes, \\ starts an escape: write / for it.")
+    if os.sep == "/" and not exists(folder / text):
+        if re.match(r"[A-Za-z]:[\\/]|\\\\", text):
+            raise EmurailError(
+                f"{text[:80]} is a Windows path, and this machine has no such drive. Give its path here."
+            )
+        text = text if text.startswith("/") else text.replace("\\", "/")
+    try:
+        return folder / Path(text).expanduser()
+    except RuntimeError:  # There is no such user, so the ~ is part of a name.
+        return folder / text
+
+
+def as_found(path: Path) -> Path:
+    """The path to read. Windows and macOS take names for the same that differ in case, or in how accents are stored."""
+    if exists(path):
+        return path
+    found = Path()
+    for name in path.parts:
+        alike = [found / name]
+        if not exists(found / name):
+            with suppress(OSError, ValueError):
+                alike = [each for each in found.iterdir() if folded(each.name) == folded(name)]
+        if len(alike) != 1:
+            return path
+        (found,) = alike
+    return found if exists(found) else path
+
 
 SUFFIX = ".emud"
 MANIFEST = "save.json"  # Marks a folder as a save.
@@ -74,7 +118,7 @@ def warn_of_copies(sources: Sequence[Source], problems: Problems) -> None:
     for (folder, stem), source in stems.items():
         if (first := stems.get((folder, COPIED.sub("", stem)), source)) is not source:
             message = f"this file is named like a copy of {Path(first.name).name}, and both are read"
-            problems.warn(Spot(source), message, "Move it out of the folder, or rename it.")
+            problems.warn(SourceLocation(source), message, "Move it out of the folder, or rename it.")
 
 
 def read_sources(root: Path) -> list[Source]:
@@ -108,11 +152,11 @@ def _read(path: Path, folder: tuple[str, ...], problems: Problems) -> Source:
     except UnicodeDecodeError as error:
         before = LINE_END.sub("\n", error.object[: error.start].decode()).split("\n")
         source = Source(str(path), LINE_END.sub("\n", error.object.decode(errors="replace")))
-        problems.add(Spot(source, len(before), len(before[-1]) + 1), "this file is not in UTF-8", hint)
+        problems.add(SourceLocation(source, len(before), len(before[-1]) + 1), "this file is not in UTF-8", hint)
         return source
     source = Source(str(path), tidied(text), folder)
     if "\0" in text:
-        problems.add(Spot(source), "this file is not in UTF-8: it holds zero bytes, as UTF-16 does", hint)
+        problems.add(SourceLocation(source), "this file is not in UTF-8: it holds zero bytes, as UTF-16 does", hint)
     elif text.startswith("{\\rtf"):
-        problems.add(Spot(source), "this file is in Rich Text Format", "Save it as plain text, in UTF-8.")
+        problems.add(SourceLocation(source), "this file is in Rich Text Format", "Save it as plain text, in UTF-8.")
     return source

@@ -7,9 +7,9 @@ from fractions import Fraction
 from lark import Token
 
 from emurail.errors import suggestion
-from emurail.language.characters import INVISIBLE, OTHER_COMMAS, OTHER_QUOTES
-from emurail.language.problems import Source
-from emurail.language.syntax import BadValue, Drawing, unquote
+from emurail.language.diagnostics import Source
+from emurail.language.lookalike_characters import INVISIBLE, OTHER_COMMAS, OTHER_QUOTES
+from emurail.language.parser import BadValue, Drawing, unquote
 from emurail.world import scheduler
 from emurail.world.part_registry import folded
 from emurail.world.perception import UNPRINTABLE

@@ -11,7 +11,7 @@ from emurail.control import learning
 from emurail.control.encoding import split_state
 from emurail.control.seating import Post
 from emurail.errors import EmurailError
-from emurail.language.folders import write_file
+from emurail.language.save_folder import write_file
 from emurail.laws.arrays import Flags, Floats
 from emurail.learn.lenses import LENSES
 from emurail.learn.lenses.lens import Choices, Lens, Sight

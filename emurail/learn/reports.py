@@ -9,7 +9,7 @@ from matplotlib.ticker import EngFormatter
 from torch.utils.tensorboard import SummaryWriter
 
 from emurail.control.spreadsheet import csv_of
-from emurail.language.folders import write_file
+from emurail.language.save_folder import write_file
 from emurail.laws.arrays import Floats
 from emurail.learn.folder import BOARD, CURVE, LOG, Progress, Row
 

@@ -10,7 +10,7 @@ import numpy as np
 from emurail.configs import config_text
 from emurail.control.learning import POLICY
 from emurail.errors import EmurailError
-from emurail.language.folders import write_file
+from emurail.language.save_folder import write_file
 from emurail.learn import folder
 from emurail.learn.episodes import play
 from emurail.learn.folder import Progress, Row

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from emurail.control.interventions import Register
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
-from emurail.language.folders import sync_folder
+from emurail.language.save_folder import sync_folder
 from emurail.server.accounts.store import Accounts
 from emurail.server.alerts import Alerts
 from emurail.server.clock import Clock

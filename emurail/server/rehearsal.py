@@ -9,7 +9,7 @@ from emurail.control.plugins import find, registered
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
-from emurail.language.reading import NO_CONTROL
+from emurail.language.load_context import NO_CONTROL
 from emurail.laws.written.laws import written_laws
 from emurail.world.parts import Element
 from emurail.world.world import World

@@ -9,7 +9,7 @@ from emurail.control.faults import OnFault, reported
 from emurail.control.interventions import Abandon, Finish, Intervention, Play, Release, Trial
 from emurail.control.seats import Decisions
 from emurail.control.simulation import Simulation
-from emurail.language.forms import LARGEST_SEED
+from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.prose import counted, figure, listed, sentence
 from emurail.laws.rooms.looking import surroundings
 from emurail.server.visits import Going, Visit, Visits

@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from emurail.errors import EmurailError
-from emurail.language.folders import write_file
-from emurail.language.paths import is_litter
+from emurail.language.save_folder import write_file
+from emurail.language.sources import is_litter
 from emurail.sweeps import trainings
 from emurail.sweeps.jobs import Job, Outcome
 

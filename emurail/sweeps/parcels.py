@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from emurail.errors import EmurailError
-from emurail.language.paths import is_litter
-from emurail.language.sources import MANIFEST, locate, world_files
+from emurail.language.sources import MANIFEST, is_litter, locate, world_files
 from emurail.sweeps.code import imported_names
 
 LARGEST_PARCEL = 256 * 2**20

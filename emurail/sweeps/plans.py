@@ -10,7 +10,7 @@ from typing import NamedTuple
 from emurail.configs.documents import Given, spelt
 from emurail.configs.values import free_value
 from emurail.errors import EmurailError
-from emurail.language.writing import value_text
+from emurail.language.formatting import value_text
 
 SHELF = "sweeps"
 MOST_JOBS = 100_000

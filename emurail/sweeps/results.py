@@ -8,7 +8,7 @@ from typing import Any
 
 from emurail.configs.documents import spelt
 from emurail.control.spreadsheet import csv_of
-from emurail.language.folders import write_file
+from emurail.language.save_folder import write_file
 from emurail.laws.columns import width as screen_width
 from emurail.laws.prose import figure, table
 from emurail.sweeps.intervals import Estimate, estimate

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 
 from emurail.errors import EmurailError
-from emurail.language.problems import Problem
+from emurail.language.diagnostics import Problem
 from emurail.laws.prose import in_words, sentence
 from emurail.laws.written.values import revived
 from emurail.views.drafts import drafts_of, problem_board

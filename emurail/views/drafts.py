@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from emurail.language.problems import Pin, Problem, Spot
+from emurail.language.diagnostics import MapPosition, Problem, SourceLocation
 from emurail.world.perception import UNPRINTABLE
 from emurail.world.view import (
     AMBER,
@@ -39,7 +39,7 @@ def _arms(character: str) -> list[tuple[int, int]]:
 
 
 class Draft(View):
-    def __init__(self, marks: Sequence[tuple[int, Problem, Pin]]) -> None:
+    def __init__(self, marks: Sequence[tuple[int, Problem, MapPosition]]) -> None:
         self._marks = marks
         self._lines, self._start, row, column = marks[0][2]
         self._rows = range(max(0, row - REACH), min(len(self._lines), row + REACH))
@@ -98,7 +98,7 @@ class Draft(View):
 
 
 def drafts_of(problems: Sequence[Problem]) -> list[Draft]:
-    marks: defaultdict[Spot, list[tuple[int, Problem, Pin]]] = defaultdict(list)
+    marks: defaultdict[SourceLocation, list[tuple[int, Problem, MapPosition]]] = defaultdict(list)
     for number, problem in enumerate(problems, 1):
         if problem.pin:
             marks[problem.pin.start].append((number, problem, problem.pin))

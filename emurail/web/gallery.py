@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from emurail.language.problems import Problem
+from emurail.language.diagnostics import Problem
 from emurail.views.camera import Camera, Frame, changes, encode
 from emurail.world.world import World
 

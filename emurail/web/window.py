@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from emurail.language.problems import Problem
+from emurail.language.diagnostics import Problem
 from emurail.laws.prose import sentence
 from emurail.web.gallery import Gallery, Page
 from emurail.web.site import Site

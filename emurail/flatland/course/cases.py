@@ -13,7 +13,7 @@ from emurail.errors import EmurailError
 from emurail.flatland.reading import read_scenario
 from emurail.flatland.scenario import Cell, MalfunctionParameters, Scenario
 from emurail.flatland.unpacking import read_file
-from emurail.language.paths import is_litter
+from emurail.language.sources import is_litter
 from emurail.laws.arrays import Integers
 
 QUESTIONS = (1, 2, 3)

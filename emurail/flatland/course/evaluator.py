@@ -15,7 +15,7 @@ from emurail.flatland.course.cases import Case, find_cases, read_case
 from emurail.flatland.course.planners import Function, Planner, PlannerError
 from emurail.flatland.course.running import Run, Watch
 from emurail.flatland.course.scores import Row, Table, totals
-from emurail.language.folders import write_file
+from emurail.language.save_folder import write_file
 from emurail.world.perception import harmless
 
 

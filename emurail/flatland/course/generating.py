@@ -14,7 +14,7 @@ from emurail.flatland.course.layouts import lay_track
 from emurail.flatland.course.views import EnvAgent, GridTransitionMap, malfunction_data, speed_data
 from emurail.flatland.pickling import Made, pickle_of
 from emurail.flatland.scenario import MalfunctionParameters
-from emurail.language.forms import LARGEST_SEED
+from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.model.grid import GridLayout
 

@@ -1,7 +1,7 @@
 """The laws that every world has: walking, taking, dropping, speaking and looking."""
 
 from emurail.language.dialect import Dialect
-from emurail.language.reading import Reading
+from emurail.language.load_context import Reading
 from emurail.laws.rooms.laws import RoomLaws
 
 

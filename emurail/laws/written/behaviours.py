@@ -8,7 +8,7 @@ from random import Random
 
 from emurail.language.attributes import read_values
 from emurail.language.expressions import tidy
-from emurail.language.reading import Reading
+from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
 from emurail.laws.written import values
 from emurail.laws.written.assignments import assignment

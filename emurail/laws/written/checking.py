@@ -1,7 +1,7 @@
 """What can be checked only once all of a world's rules have been compiled."""
 
 from emurail.errors import closest, suggestion
-from emurail.language.reading import Reading
+from emurail.language.load_context import Reading
 from emurail.laws.written.behaviours import GIVEN
 from emurail.laws.written.laws import WrittenLaws
 from emurail.world.actions import split_command

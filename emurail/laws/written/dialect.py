@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from emurail.language.dialect import Dialect, Law
-from emurail.language.reading import Reading
-from emurail.language.writing import block, couple, described_rows, quoted
+from emurail.language.formatting import block, couple, described_rows, quoted
+from emurail.language.load_context import Reading
 from emurail.laws.written.checking import check_rules
 from emurail.laws.written.drawing import GridReader, grid_block
 from emurail.laws.written.editor import WrittenEditor

@@ -2,12 +2,12 @@
 
 from emurail.errors import suggestion
 from emurail.language.attributes import merged_values, read_values
-from emurail.language.characters import named
 from emurail.language.elements import place
-from emurail.language.reading import Reading
+from emurail.language.formatting import block, couple, quoted, row, text_block, values_block
+from emurail.language.load_context import Reading
+from emurail.language.lookalike_characters import named
+from emurail.language.parser import Drawing
 from emurail.language.schema import Entry, Item
-from emurail.language.syntax import Drawing
-from emurail.language.writing import block, couple, quoted, row, text_block, values_block
 from emurail.laws.format1 import lists_whole_squares
 from emurail.laws.written import values
 from emurail.laws.written.couples import expression

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import ClassVar
 
-from emurail.language.characters import capitals
+from emurail.language.document import Clause, DraftError, WorldDraft, text_clause
 from emurail.language.doors import align_doors
-from emurail.language.drafts import Clause, Draft, Flaw, text_clause
-from emurail.language.editors import Editor, Sort
-from emurail.language.writing import quoted
+from emurail.language.editor import CreatableKind, Editor
+from emurail.language.formatting import quoted
+from emurail.language.lookalike_characters import capitals
 from emurail.laws.written.grids import Square
 from emurail.laws.written.laws import written_laws
 from emurail.world.parts import Element, Part
@@ -34,13 +34,13 @@ class _SquareAttributes(Clause):
 
 
 class WrittenEditor(Editor):
-    sorts: ClassVar = {"WORLD": Sort(given=("GONE",)), "GRID": Sort(traits=((),))}
+    sorts: ClassVar = {"WORLD": CreatableKind(given=("GONE",)), "GRID": CreatableKind(traits=((),))}
     reserved = ("GONE", "FILLED")
 
     def attributes_set(self, world: World) -> Collection[str]:
         return written_laws(world).book.written
 
-    def define(self, draft: Draft, part: Part) -> Clause | None:
+    def define(self, draft: WorldDraft, part: Part) -> Clause | None:
         if not isinstance(part, Square):
             return None
         (grid,), at = draft.zone_of(part).all("GRID"), draft.reference(part)
@@ -54,7 +54,7 @@ class WrittenEditor(Editor):
     def changing(self, definition: Clause, names: Collection[str]) -> None:
         definition.is_edited = True
 
-    def carry(self, draft: Draft, old: Clause, new: Clause) -> None:
+    def carry(self, draft: WorldDraft, old: Clause, new: Clause) -> None:
         """Squares keep the attributes that rules have set or removed, while the map is the same."""
         if new.name != "GRID" or not draft.world.is_set_up or old.value("MAP") != new.value("MAP"):
             return
@@ -77,11 +77,11 @@ class WrittenEditor(Editor):
             definition.value("MADE-LIKE") in holds.atoms for key in old.all("LEGEND") for holds in key.all("HOLDS")
         )
 
-    def prepare(self, draft: Draft) -> None:
+    def prepare(self, draft: WorldDraft) -> None:
         align_doors(draft)
         self._note_gone(draft)
 
-    def _note_gone(self, draft: Draft) -> None:
+    def _note_gone(self, draft: WorldDraft) -> None:
         """Rules may go on naming an element that is gone, as they do when one of them destroys it."""
         labels = {
             spelling
@@ -98,7 +98,7 @@ class WrittenEditor(Editor):
                     draft.notes.append(note)
         draft.settings.put("GONE", [Clause("GONE", gone)] if gone else [])
 
-    def mend_state(self, draft: Draft, flaw: Flaw) -> bool:
+    def mend_state(self, draft: WorldDraft, flaw: DraftError) -> bool:
         if flaw.names[:2] != ("GRID", "SQUARE"):
             return False
         flaw.definition.remove(flaw.path[0])

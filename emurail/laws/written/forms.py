@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from lark import Token
 
 from emurail.language import expressions, values
+from emurail.language.diagnostics import Source
 from emurail.language.expressions import Expression
-from emurail.language.forms import DESCRIBED, Additions, values_form
-from emurail.language.problems import Source
 from emurail.language.schema import Field, Label
+from emurail.language.world_fields import DESCRIBED, Additions, values_form
 
 EXITS, CONTAINERS = "exits", "containers"
 THING, NUMBER, TEXT = "thing", "number", "text"

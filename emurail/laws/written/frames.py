@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from random import Random
 
-from emurail.language.problems import Spot
+from emurail.language.diagnostics import SourceLocation
 from emurail.laws.written.values import Fault, Value
 from emurail.world import chance
 from emurail.world.actions import RuleError
@@ -39,7 +39,7 @@ class Account:
 
     __slots__ = ("budget", "draws", "left", "name", "spot", "tick", "world")
 
-    def __init__(self, world: World, name: str, spot: Spot, budget: int) -> None:
+    def __init__(self, world: World, name: str, spot: SourceLocation, budget: int) -> None:
         self.world, self.name, self.spot, self.budget = world, name, spot, budget
         self.renew()
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from emurail.language.dialect import LAST
-from emurail.language.reading import Reading
+from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
 from emurail.laws.prose import counted, spelt_out
 from emurail.laws.written import values

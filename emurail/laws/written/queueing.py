@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection
 
-from emurail.language.problems import Spot
+from emurail.language.diagnostics import SourceLocation
 from emurail.laws.prose import sentence
 from emurail.laws.written import values
 from emurail.laws.written.frames import Account, Frame
@@ -23,11 +23,13 @@ class Unmet(Refusal):
     cause = ""
 
 
-def where(spot: Spot) -> str:
+def where(spot: SourceLocation) -> str:
     return f"{spot.source.name}:{spot.line}"
 
 
-def perform(account: Account, effect: Effect, variables: dict[str, Value], spot: Spot, doing: str = "fires") -> bool:
+def perform(
+    account: Account, effect: Effect, variables: dict[str, Value], spot: SourceLocation, doing: str = "fires"
+) -> bool:
     """Whether the effects ran to their end. A refusal goes to the actor, and a fault is raised as a `RuleError`."""
     world = account.world
     if world.trace and doing:
@@ -61,7 +63,7 @@ class Follower:
         return f"{stem}/{self._counts[stem]}"
 
     def later(
-        self, verb: str, account: Account, effect: Effect, kept: Collection[str], spot: Spot, doing: str
+        self, verb: str, account: Account, effect: Effect, kept: Collection[str], spot: SourceLocation, doing: str
     ) -> Callable[[dict[str, Value], int], None]:
         """Gives a function that queues the effects with a delay, and with those variables that are to be `kept`."""
         parts, kept = self.world.parts, sorted(kept)

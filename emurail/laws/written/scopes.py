@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
+from emurail.language.diagnostics import SourceLocation
 from emurail.language.expressions import Node
-from emurail.language.problems import Spot
-from emurail.language.reading import Reading
+from emurail.language.load_context import Reading
 from emurail.laws.written.frames import DEFAULT_BUDGET, Account
 from emurail.laws.written.properties import PROPERTIES
 from emurail.laws.written.queueing import Follower
@@ -29,9 +29,9 @@ class Book:
         self.add_properties(PROPERTIES)
         self.channels: list[str] = []
         self.mentions: dict[str, Part | None] = dict.fromkeys(reading.settings.get("GONE", ()))  # By their spelling.
-        self.read: list[tuple[str, Spot]] = []  # The attributes that rules ask for.
-        self.written: dict[str, Spot] = {}  # Those that they set, and where first.
-        self.skills: list[tuple[str, Spot]] = []  # Those that rules grant or take away.
+        self.read: list[tuple[str, SourceLocation]] = []  # The attributes that rules ask for.
+        self.written: dict[str, SourceLocation] = {}  # Those that they set, and where first.
+        self.skills: list[tuple[str, SourceLocation]] = []  # Those that rules grant or take away.
         self.commands: list[Node] = []  # Those that rules give.
         self.directions: list[Node] = []  # The names of exits that they spell out.
         self.ends = False  # Whether any rule can end a trial.
@@ -44,7 +44,7 @@ class Book:
         for each in properties:
             self.properties.setdefault(each.name, []).insert(0, each)
 
-    def scope(self, name: str, spot: Spot, variables: Collection[str] = (), verb: str = "") -> "Scope":
+    def scope(self, name: str, spot: SourceLocation, variables: Collection[str] = (), verb: str = "") -> "Scope":
         """For a new rule. `verb` is what the actions that it queues are called after."""
         self.accounts.append(Account(self.world, name, spot, self.budget))
         return Scope(self, self.accounts[-1], verb, set(variables))
@@ -63,10 +63,10 @@ class Scope:
         """For a block, whose own variables end with it."""
         return replace(self, variables={*self.variables, *variables})
 
-    def declare(self, name: str, spot: Spot) -> None:
+    def declare(self, name: str, spot: SourceLocation) -> None:
         if name in KEPT:
             self.complain(spot, f"{name} has a meaning of its own", "Choose another name.")
         self.variables.add(name)
 
-    def complain(self, spot: Spot, message: str, hint: str = "") -> None:
+    def complain(self, spot: SourceLocation, message: str, hint: str = "") -> None:
         self.book.problems.add(spot, message, hint)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from emurail.language.diagnostics import SourceLocation
 from emurail.language.expressions import LARGEST_NUMBER, tidy
-from emurail.language.problems import Spot
 from emurail.world.part_registry import PartRegistry
 from emurail.world.parts import Element, Inside, Locus, Part, Ref, Stored, Zone
 
@@ -17,9 +17,9 @@ LONGEST_LIST = 1_000_000
 class Fault(Exception):
     """A rule asks for what cannot be done. Whatever knows the place in the file fills in `spot`."""
 
-    spot: Spot | None = None
+    spot: SourceLocation | None = None
 
-    def at(self, spot: Spot) -> "Fault":
+    def at(self, spot: SourceLocation) -> "Fault":
         self.spot = self.spot or spot
         return self
 

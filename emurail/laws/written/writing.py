@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from emurail.language.expressions import Expression, Node
-from emurail.language.forms import BODY
+from emurail.language.formatting import active_rows, block, couple, described_rows, quoted, row, value_text
 from emurail.language.schema import Entry
-from emurail.language.writing import active_rows, block, couple, described_rows, quoted, row, value_text
+from emurail.language.world_fields import BODY
 from emurail.laws.written.forms import EFFECTS
 from emurail.world.parts import Element
 from emurail.world.world import World

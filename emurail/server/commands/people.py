@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from emurail.control.spreadsheet import csv_of
-from emurail.language.folders import write_file
+from emurail.language.save_folder import write_file
 from emurail.laws.names import name_key, splits, unquoted
 from emurail.laws.prose import counted, figure, some, table
 from emurail.server.accounts import passwords, rosters

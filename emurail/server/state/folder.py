@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from emurail.control.journal import BrokenJournal, Entry, read_entries
 from emurail.errors import EmurailError
-from emurail.language.folders import SCRATCH, is_untouched, make_folder, sync_folder, write_save
+from emurail.language.save_folder import SCRATCH, is_untouched, make_folder, sync_folder, write_save
 from emurail.language.sources import MANIFEST
 from emurail.server.settings import PRIVATE
 

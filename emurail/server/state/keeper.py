@@ -9,7 +9,7 @@ from emurail.control.journal import Journal
 from emurail.control.recording import Recorder, check_recording_file
 from emurail.control.simulation import Simulation
 from emurail.errors import ControllerError, EmurailError
-from emurail.language.folders import holds_exactly
+from emurail.language.save_folder import holds_exactly
 from emurail.server.state.folder import NOTE, Occasion, Origin, StateFolder
 from emurail.server.state.recovery import Log
 

@@ -11,7 +11,7 @@ from emurail.control.casting import Casting, Seats
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
-from emurail.language.problems import Source
+from emurail.language.diagnostics import Source
 from emurail.language.sources import bundled_worlds, locate, read_sources
 from emurail.server.settings import DEFAULT_WORLD
 from emurail.server.state.folder import Occasion, Origin, StateFolder, is_numbered, note_of, origin_of, usual_folder

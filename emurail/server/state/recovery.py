@@ -11,7 +11,7 @@ from emurail.control.replaying import Divergence, Load, Replay, Unfollowable
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
-from emurail.language.folders import changed_files, is_untouched, lost_files
+from emurail.language.save_folder import changed_files, is_untouched, lost_files
 from emurail.server.state.folder import Occasion, StateFolder, note_of
 
 Log = Callable[[str], None]

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
+from emurail.language.diagnostics import Problems
 from emurail.language.dialect import Dialect
-from emurail.language.problems import Problems
-from emurail.language.reading import Reading
+from emurail.language.load_context import Reading
 from emurail.language.schema import Entry, Item, couple_name
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import LARGEST_UNIT

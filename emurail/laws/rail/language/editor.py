@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import ClassVar
 
 from emurail.errors import EmurailError
-from emurail.language.drafts import Clause, Draft, Flaw
-from emurail.language.editors import Editor, Sort
+from emurail.language.document import Clause, DraftError, WorldDraft
+from emurail.language.editor import CreatableKind, Editor
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language import track_editor
 from emurail.laws.rail.language.fields import ADDITIONS, position_or_part
@@ -24,11 +24,11 @@ _ACTIVE = ("BUSY-UNTIL", "PERCEIVED")
 class RailEditor(Editor):
     edits = track_editor.EDITS
     sorts: ClassVar = {
-        "WORLD": Sort(given=("REPEAT",)),
-        "CELL": Sort(state=("FAILED-UNTIL",), is_view=True),
-        "STATION": Sort(traits=(("NAME", "PLATFORM"), ("PLATFORM",), ("NAME",))),
-        "SEAT": Sort(state=("HELD-BY", *_ACTIVE), given=("CONTROL",)),
-        "TRAIN": Sort(
+        "WORLD": CreatableKind(given=("REPEAT",)),
+        "CELL": CreatableKind(state=("FAILED-UNTIL",), is_view=True),
+        "STATION": CreatableKind(traits=(("NAME", "PLATFORM"), ("PLATFORM",), ("NAME",))),
+        "SEAT": CreatableKind(state=("HELD-BY", *_ACTIVE), given=("CONTROL",)),
+        "TRAIN": CreatableKind(
             traits=(("NAME", "START", "DEPART", "TARGET"), ("NAME", "START", "TARGET"), ("NAME", "START")),
             state=("NOW", *_ACTIVE),
             given=("HANDLE", "CONTROL"),
@@ -37,7 +37,7 @@ class RailEditor(Editor):
     references = (position_or_part, *_TRAINS)
     reserved = ("HANDLE", "DRIVER", "HELD-BY")
 
-    def define(self, draft: Draft, part: Part) -> Clause | None:
+    def define(self, draft: WorldDraft, part: Part) -> Clause | None:
         if not isinstance(part, Cell):
             return None
         zone, at = draft.zone_of(part), "{},{}".format(*part.position)
@@ -58,10 +58,10 @@ class RailEditor(Editor):
         if definition.name == "RETURN" and "START" in names:
             definition.unset("HEADING")
 
-    def prepare(self, draft: Draft) -> None:
+    def prepare(self, draft: WorldDraft) -> None:
         track_editor.open_ends(draft)
 
-    def mend_definition(self, draft: Draft, flaw: Flaw) -> bool:
+    def mend_definition(self, draft: WorldDraft, flaw: DraftError) -> bool:
         definition, why = flaw.definition, f"as {flaw.problem.message}"
         match flaw.names:
             case ("ZONE", "MAP"):
@@ -88,7 +88,7 @@ class RailEditor(Editor):
                 return False
         return True
 
-    def mend_state(self, draft: Draft, flaw: Flaw) -> bool:
+    def mend_state(self, draft: WorldDraft, flaw: DraftError) -> bool:
         definition = flaw.definition
         match flaw.names:
             case ("CELL", "AT"):
@@ -114,7 +114,7 @@ class RailEditor(Editor):
                 return False
         return True
 
-    def review(self, draft: Draft, built: World) -> bool:
+    def review(self, draft: WorldDraft, built: World) -> bool:
         if not any(isinstance(laws, RailLaws) for laws in built.laws.values()):
             return False
         lost = [
@@ -137,20 +137,20 @@ def _is_lost(train: Train) -> bool:
     return train.is_on_map and bool((railway.distances[goals, train["place"]] == UNREACHABLE).any())
 
 
-def _cut(draft: Draft, definition: Clause, holder: Clause, clause: Clause, what: str) -> None:
+def _cut(draft: WorldDraft, definition: Clause, holder: Clause, clause: Clause, what: str) -> None:
     if clause in (holder.children or ()):
         holder.remove(clause)
         draft.notes.append(f"Took from {draft.called(definition)} {what}.")
 
 
-def _send_back(draft: Draft, train: Clause, why: str) -> None:
+def _send_back(draft: WorldDraft, train: Clause, why: str) -> None:
     for now in train.all("NOW"):
         if now.get("STATE"):
             draft.notes.append(f"Sent {draft.called(train)} back to wait at its start, as {why}.")
         now.children = now.all(*LASTING)
 
 
-def _mend_seat(draft: Draft, flaw: Flaw) -> bool:
+def _mend_seat(draft: WorldDraft, flaw: DraftError) -> bool:
     trains = flaw.path[0]
     gone = [name for name in trains.atoms if not (found := draft.find(name)) or found.name != "TRAIN"]
     trains.atoms = [name for name in trains.atoms if name not in gone]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emurail.language.problems import Problems, Spot
+from emurail.language.diagnostics import Problems, SourceLocation
 from emurail.language.schema import Entry, Item
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
@@ -28,7 +28,7 @@ class TripDraft:
     starts: Sequence[int]
     legs: list[Leg]
     sources: list[Item]  # What gave each leg its places.
-    deadlines: list[Spot]
+    deadlines: list[SourceLocation]
 
     def goal_name(self, index: int) -> str:
         """The end of a leg, as a message calls it."""

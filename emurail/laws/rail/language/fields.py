@@ -7,10 +7,10 @@ from typing import NamedTuple
 from lark import Token
 
 from emurail.language import values
-from emurail.language.forms import ACTIVE, DUE, TICK, Additions, part_form
-from emurail.language.problems import Source
+from emurail.language.diagnostics import Source
+from emurail.language.parser import BadValue
 from emurail.language.schema import Field, couple_name
-from emurail.language.syntax import BadValue
+from emurail.language.world_fields import ACTIVE, DUE, TICK, Additions, part_form
 from emurail.laws.rail.kernel.records import Order, TrainState
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.railway import VERBS

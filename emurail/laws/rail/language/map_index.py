@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from emurail.language.problems import Pin, Spot
-from emurail.language.reading import Reading, indefinite
+from emurail.language.diagnostics import MapPosition, SourceLocation
+from emurail.language.load_context import Reading, indefinite
+from emurail.language.parser import Drawing
 from emurail.language.schema import Item
-from emurail.language.syntax import Drawing
 from emurail.laws.rail.language.fields import Position
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import LARGEST_SIDE, ROW, cell_id, find_cells
@@ -66,7 +66,7 @@ class MapIndex:
                     self._reject(found[0], drawing.at(row, found.start()), drawing.pin(row, found.start()))
                     self.unread.add(zone.number)
 
-    def _reject(self, character: str, spot: Spot, pin: Pin) -> None:
+    def _reject(self, character: str, spot: SourceLocation, pin: MapPosition) -> None:
         if character == "\t":
             self.problems.add(spot, "a tab inside a map has no fixed width", "Use dots or spaces for empty cells.", pin)
         else:
@@ -82,10 +82,10 @@ class MapIndex:
     def position(self, cell: int) -> Position:
         return Position("", *divmod(int(self.ids[cell]) % NUMBERS, ROW))
 
-    def spot(self, cell: int) -> Spot:
+    def spot(self, cell: int) -> SourceLocation:
         return self.drawings[self.zone(cell)].at(*self.position(cell)[1:])
 
-    def pin(self, cell: int) -> Pin:
+    def pin(self, cell: int) -> MapPosition:
         return self.drawings[self.zone(cell)].pin(*self.position(cell)[1:])
 
     def cell(self, item: Item, home: Zone) -> int | None:
@@ -110,7 +110,7 @@ class MapIndex:
             self.problems.add(item.spot, f"{item.value} is {indefinite(part.noun)}, not a station or a cell")
         return ()
 
-    def _at(self, position: Position, spot: Spot, home: Zone) -> tuple[int, ...]:
+    def _at(self, position: Position, spot: SourceLocation, home: Zone) -> tuple[int, ...]:
         number = home.number
         if position.zone:
             try:

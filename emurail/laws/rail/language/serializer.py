@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
 
+from emurail.language.formatting import active_rows, block, couple, described_rows, part_block, quoted, row, text_block
 from emurail.language.schema import couple_name
-from emurail.language.writing import active_rows, block, couple, described_rows, part_block, quoted, row, text_block
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.display.text_map import exact_rows
 from emurail.laws.rail.kernel.records import NOWHERE, Move, Order

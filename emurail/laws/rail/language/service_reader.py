@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from emurail.language.problems import Spot
+from emurail.language.diagnostics import SourceLocation
 from emurail.language.schema import Entry, Item
 from emurail.laws.arrays import NEVER, Integers
 from emurail.laws.rail.kernel.records import UNREACHABLE
@@ -87,7 +87,7 @@ class ServiceReader:
         draft.sources.append(items[0] if items else Item("nowhere", entry.spot))
         draft.deadlines.append(entry.where("DEADLINE"))
 
-    def measure(self, spot: Spot) -> None:
+    def measure(self, spot: SourceLocation) -> None:
         try:
             self.distances = self.track.network.distances(list(self.goals))
         except TooManyGoals as error:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from emurail.errors import EmurailError
-from emurail.language.drafts import Clause, Draft
-from emurail.language.editors import Edit
-from emurail.language.writing import text_block
+from emurail.language.document import Clause, WorldDraft
+from emurail.language.editor import Edit
+from emurail.language.formatting import text_block
 from emurail.laws.prose import counted
 from emurail.laws.rail.language.fields import POSITION
 from emurail.laws.rail.laws import railway_of
@@ -157,7 +157,7 @@ LIFT = "lift ROW,COLUMN [to ROW,COLUMN ...]"
 TILES = {**tiles.CODES, "-": tiles.CODES["─"], "|": tiles.CODES["│"], "+": tiles.CROSSING, "bridge": tiles.CROSSING}
 
 
-def _lay(draft: Draft, home: Zone, said: str) -> None:
+def _lay(draft: WorldDraft, home: Zone, said: str) -> None:
     plan, corners, rest = _read(draft, home, said, LAY)
     if len(corners) == 1 and len(rest) == 1:
         plan.set_tile(corners[0], _tile(rest[0]), rest[0] in (tiles.BRIDGE, "bridge"))
@@ -168,7 +168,7 @@ def _lay(draft: Draft, home: Zone, said: str) -> None:
     _finish(draft, plan, "That track is there already.")
 
 
-def _lift(draft: Draft, home: Zone, said: str) -> None:
+def _lift(draft: WorldDraft, home: Zone, said: str) -> None:
     plan, corners, rest = _read(draft, home, said, LIFT)
     if rest:
         raise EmurailError(f"{rest[0][:40]} is no cell. Type {LIFT}")
@@ -176,7 +176,7 @@ def _lift(draft: Draft, home: Zone, said: str) -> None:
     _finish(draft, plan, "There is no track there.")
 
 
-def _read(draft: Draft, home: Zone, said: str, usage: str) -> tuple[EditableMap, list[Square], list[str]]:
+def _read(draft: WorldDraft, home: Zone, said: str, usage: str) -> tuple[EditableMap, list[Square], list[str]]:
     """The map that is meant, the cells, and any other words."""
     words = [
         word
@@ -228,7 +228,7 @@ def _run(corners: list[Square]) -> list[Square]:
     return run
 
 
-def _finish(draft: Draft, plan: EditableMap, unchanged: str) -> None:
+def _finish(draft: WorldDraft, plan: EditableMap, unchanged: str) -> None:
     changed, railway = plan.changed(), railway_of(draft.world)
     if not changed:
         raise EmurailError(unchanged)
@@ -252,7 +252,7 @@ def _finish(draft: Draft, plan: EditableMap, unchanged: str) -> None:
     draft.notes += ["{},{} is now {}.".format(*square, plan.character(square)) for square in switches]
 
 
-def open_ends(draft: Draft) -> None:
+def open_ends(draft: WorldDraft) -> None:
     """Take away the buffers at the dead ends that a builder's new exit joins."""
     mapped = [zone for zone in draft.zones.values() if zone.get("MAP")]
     for home, way in draft.definitions("EXIT"):
@@ -265,7 +265,7 @@ def open_ends(draft: Draft) -> None:
                     plan.write()
 
 
-def close_ends(draft: Draft, zone: Clause) -> bool:
+def close_ends(draft: WorldDraft, zone: Clause) -> bool:
     """End the lines of a zone whose exits to other track are gone."""
     track, plan = railway_of(draft.world).track, EditableMap(zone)
     joined = {way.value(end) for _, way in draft.definitions("EXIT") for end in ("FROM", "TO")}

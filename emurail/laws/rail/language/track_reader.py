@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emurail.language.reading import Definition
+from emurail.language.load_context import Definition
 from emurail.language.schema import Entry, Item
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.language.fields import OPEN_ENDS, Position

@@ -6,8 +6,8 @@ from itertools import count
 from typing import ClassVar
 
 from emurail.language.dialect import Dialect
-from emurail.language.editors import Editor, Sort
-from emurail.language.reading import Definition, Reading
+from emurail.language.editor import CreatableKind, Editor
+from emurail.language.load_context import Definition, Reading
 from emurail.language.schema import Entry, Item, couple_name
 from emurail.laws.prose import counted
 from emurail.laws.rescue.arena import Arena
@@ -24,7 +24,7 @@ from emurail.world.world import World
 
 
 class RescueEditor(Editor):
-    sorts: ClassVar = {"RESCUER": Sort(given=("CONTROL",))}
+    sorts: ClassVar = {"RESCUER": CreatableKind(given=("CONTROL",))}
     reserved = ("GUIDED-BY",)
 
 

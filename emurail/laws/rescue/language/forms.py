@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from lark import Token
 
 from emurail.language import values
-from emurail.language.forms import ACTIVE, Additions, part_form, score
-from emurail.language.problems import Source
+from emurail.language.diagnostics import Source
+from emurail.language.parser import BadValue
 from emurail.language.schema import Field, couple_name
-from emurail.language.syntax import BadValue
+from emurail.language.world_fields import ACTIVE, Additions, part_form, score
 from emurail.laws.rescue.kernel.records import CELLS, FASTEST, TALLIES, WALL, WEIGHTS
 from emurail.laws.rescue.parts import Charger, Rescuer, SafeZone, Thing, Tree, Victim
 from emurail.laws.rescue.settings import CONTINUOUS, DISCRETE

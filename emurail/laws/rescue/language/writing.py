@@ -1,7 +1,7 @@
 """From an arena to the couples that define it as it stands."""
 
+from emurail.language.formatting import active_rows, block, couple, part_block, row, text_block
 from emurail.language.schema import couple_name
-from emurail.language.writing import active_rows, block, couple, part_block, row, text_block
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY, TALLIES, UNDRAWN
 from emurail.laws.rescue.language.forms import BLOCKS, COVERED, UNCOVERED

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from emurail.language.characters import capitals
-from emurail.language.problems import Problem, Problems, Source, Spot
-from emurail.language.syntax import Couple, parse, spot_of
-from emurail.language.writing import quoted
+from emurail.language.diagnostics import Problem, Problems, Source, SourceLocation
+from emurail.language.formatting import quoted
+from emurail.language.lookalike_characters import capitals
+from emurail.language.parser import Couple, parse, spot_of
 from emurail.world.part_registry import folded
 from emurail.world.parts import NUMBERS, Inside, Part, Zone, identifier, zone_of
 from emurail.world.world import World
@@ -22,7 +22,7 @@ class Clause:
     label: str = ""
     children: "list[Clause] | None" = None
     firm: bool = False  # The edit asks for it, so a fault in it is reported and never mended.
-    spots: tuple[Spot, ...] = ()  # Of its name and of each word after that, if someone typed it.
+    spots: tuple[SourceLocation, ...] = ()  # Of its name and of each word after that, if someone typed it.
     is_edited: bool = False  # A builder is changing the couples within it.
 
     @classmethod
@@ -95,7 +95,7 @@ def clauses_of(source: Source, typed: bool = False) -> list[Clause]:
     return [Clause.of(couple, source if typed else None) for couple in couples]
 
 
-class Flaw(NamedTuple):
+class DraftError(NamedTuple):
     """A problem with a draft. `path` leads from within the definition down to the couple at fault."""
 
     problem: Problem
@@ -108,7 +108,7 @@ class Flaw(NamedTuple):
         return tuple(clause.name for clause in (self.definition, *self.path))
 
 
-class Draft:
+class WorldDraft:
     """What a world is to become. The world itself is only read."""
 
     def __init__(self, world: World, clauses: Iterable[Clause]) -> None:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from emurail.language.dialect import FIRST, LAST, dialect_of
-from emurail.language.forms import ARGUMENTS, FLAGS, FORMAT
+from emurail.language.formatting import active_rows, block, couple, part_block, quoted, row, values_block
 from emurail.language.sources import SUFFIX
-from emurail.language.writing import active_rows, block, couple, part_block, quoted, row, values_block
+from emurail.language.world_fields import ARGUMENTS, FLAGS, FORMAT
 from emurail.world.parts import Element, Exit, Locus, Part, Zone, zone_of
 from emurail.world.scheduler import Queued
 from emurail.world.world import World

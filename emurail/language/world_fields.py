@@ -7,7 +7,7 @@ from typing import Any
 from lark import Token
 
 from emurail.language import expressions, values
-from emurail.language.problems import Source
+from emurail.language.diagnostics import Source
 from emurail.language.schema import Field, Label
 
 FORMAT = 2

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
-from emurail.language.reading import NO_CONTROL
+from emurail.language.load_context import NO_CONTROL
 from emurail.world.parts import Element, Part, Ref, Stored
 from emurail.world.world import World
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from emurail.errors import suggestion
-from emurail.language.problems import Problems, Spot
+from emurail.language.diagnostics import Problems, SourceLocation
 from emurail.language.schema import Entry, Item
 from emurail.world.part_registry import NoSuchPart, folded
 from emurail.world.parts import NUMBERS, Element, Locus, Part, Zone, identifier
@@ -32,7 +32,7 @@ class Reading:
         self.controllers = controllers  # The names that CONTROL may give; any, if None.
         self.zones: dict[Zone, Entry] = {}
         self.definitions: defaultdict[str, list[Definition]] = defaultdict(list)  # By path, then in file order.
-        self.spots: dict[int, Spot] = {}
+        self.spots: dict[int, SourceLocation] = {}
         self.templates: dict[str, Element] = {}  # An element like each, which is not in the world.
         self.attributed: list[tuple[Part, Zone | None, Entry]] = []  # Their values are read once all parts exist.
         self._labelled: dict[str, dict[str, Entry]] = {}

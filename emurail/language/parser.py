@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
-from emurail.language.characters import COMMENT, QUOTED, remark, unquoted_match
-from emurail.language.problems import Pin, Problems, Source, Spot
+from emurail.language.diagnostics import MapPosition, Problems, Source, SourceLocation
+from emurail.language.lookalike_characters import COMMENT, QUOTED, remark, unquoted_match
 
 MOST_BRACKETS = 16
 DEEPEST = 30  # Blocks within blocks.
@@ -32,25 +32,25 @@ class Drawing(NamedTuple):
     """The lines of a string or block, and the spot of the first character of the first."""
 
     lines: list[str]
-    spot: Spot
+    spot: SourceLocation
 
-    def at(self, row: int, column: int) -> Spot:
+    def at(self, row: int, column: int) -> SourceLocation:
         source, line, first_column = self.spot
-        return Spot(source, min(line + row, len(source.lines)), first_column + column)
+        return SourceLocation(source, min(line + row, len(source.lines)), first_column + column)
 
-    def pin(self, row: int, column: int) -> Pin:
-        return Pin(self.lines, self.spot, row, column)
+    def pin(self, row: int, column: int) -> MapPosition:
+        return MapPosition(self.lines, self.spot, row, column)
 
 
 class BadValue(Exception):
-    def __init__(self, message: str, hint: str = "", spot: Spot | None = None) -> None:
+    def __init__(self, message: str, hint: str = "", spot: SourceLocation | None = None) -> None:
         super().__init__(message)
         self.hint = hint
         self.spot = spot
 
 
 @v_args(inline=True)
-class _Couples(Transformer[Token, tuple[Couple, ...]]):
+class _CoupleBuilder(Transformer[Token, tuple[Couple, ...]]):
     def start(self, *items: object) -> tuple[object, ...]:
         return items
 
@@ -75,11 +75,11 @@ def _parser() -> Lark:
     plain, nested = r'[^()"#{}]++|"(?:[^"\\\n]|\\.)*+"|#[^\n]*+', ""
     for _ in range(MOST_BRACKETS):
         nested = rf"|\((?:{plain}{nested})*+\)"
-    return Lark(f"{grammar}\nEXPRESSION: /{nested[1:]}/", parser="lalr", transformer=_Couples())
+    return Lark(f"{grammar}\nEXPRESSION: /{nested[1:]}/", parser="lalr", transformer=_CoupleBuilder())
 
 
-def spot_of(token: Token, source: Source) -> Spot:
-    return Spot(source, token.line or 1, token.column or 1)
+def spot_of(token: Token, source: Source) -> SourceLocation:
+    return SourceLocation(source, token.line or 1, token.column or 1)
 
 
 def parse(source: Source, problems: Problems) -> tuple[Couple, ...]:
@@ -96,7 +96,7 @@ def parse(source: Source, problems: Problems) -> tuple[Couple, ...]:
     return couples
 
 
-def _far_too_deep(source: Source) -> Spot | None:
+def _far_too_deep(source: Source) -> SourceLocation | None:
     """Spares parsing a file that is bound to be refused. The schema draws the exact line."""
     depth = 0
     for found in BRACES.finditer(source.text):
@@ -106,11 +106,11 @@ def _far_too_deep(source: Source) -> Spot | None:
     return None
 
 
-def _spot_at(index: int, source: Source) -> Spot:
-    return Spot(source, source.text.count("\n", 0, index) + 1, index - source.text.rfind("\n", 0, index))
+def _spot_at(index: int, source: Source) -> SourceLocation:
+    return SourceLocation(source, source.text.count("\n", 0, index) + 1, index - source.text.rfind("\n", 0, index))
 
 
-def _full_width(source: Source) -> tuple[Spot, str, str] | None:
+def _full_width(source: Source) -> tuple[SourceLocation, str, str] | None:
     """It passes for a letter, so the parser stumbles only further on."""
     found = unquoted_match(FULL_WIDTH, source.text)
     return found and (_spot_at(found.start(), source), "full-width punctuation means nothing here", remark(found[0]))
@@ -130,7 +130,7 @@ _STRAYS = [
 ]
 
 
-def _explain(error: UnexpectedInput, source: Source) -> tuple[Spot, str, str]:
+def _explain(error: UnexpectedInput, source: Source) -> tuple[SourceLocation, str, str]:
     token = getattr(error, "token", None)
     at_end = token is not None and token.type == "$END"
     before = error.state.value_stack[-1:]
@@ -138,7 +138,7 @@ def _explain(error: UnexpectedInput, source: Source) -> tuple[Spot, str, str]:
         return spot_of(before[0], source), "a value is missing after this comma", "Add one, or remove the comma."
     if at_end:
         return _unclosed(source), "this { is never closed", "Add a } where the block ends."
-    spot = Spot(source, error.line, error.column)
+    spot = SourceLocation(source, error.line, error.column)
     if token is not None and token.type == "EXPRESSION":
         return spot, "a name is missing before this (", "An expression is one value, all in brackets: THAT (has(a, b))."
     if spot.rest.startswith(("(", '"')) and spot.rest.count('"') % 2 and re.search("[“”]", spot.rest):
@@ -163,7 +163,7 @@ def _is_nested_too_deep(expression: str) -> bool:
     return depth > MOST_BRACKETS
 
 
-def _unclosed(source: Source) -> Spot:
+def _unclosed(source: Source) -> SourceLocation:
     """The brace that lacks its partner. The braces of outer blocks would close it, so go by indentation."""
     opened: list[tuple[Token, int]] = []  # Each open brace, and the indentation of its line.
     previous: Token | None = None
@@ -178,7 +178,7 @@ def _unclosed(source: Source) -> Spot:
         elif token == "}":
             opened.pop()
         previous = token
-    return spot_of(opened[-1][0], source) if opened else Spot(source)
+    return spot_of(opened[-1][0], source) if opened else SourceLocation(source)
 
 
 def unquote(token: Token, source: Source) -> Drawing:
@@ -195,7 +195,7 @@ def unquote(token: Token, source: Source) -> Drawing:
         raise BadValue("this is not an escape that a string knows", r"Write a backslash as \\.", where) from None
 
 
-def _dedent(raw: list[str], opening: Spot) -> Drawing:
+def _dedent(raw: list[str], opening: SourceLocation) -> Drawing:
     lines = [line.rstrip() for line in raw]
     filled = [row for row, line in enumerate(lines) if line]
     if not filled:
@@ -206,8 +206,8 @@ def _dedent(raw: list[str], opening: Spot) -> Drawing:
     shortest = min(margins.values(), key=len, default="")
     for row, margin in margins.items():
         if not margin.startswith(shortest):
-            spot = Spot(opening.source, opening.line + row, len(common) + 1)
+            spot = SourceLocation(opening.source, opening.line + row, len(common) + 1)
             raise BadValue("this block's lines mix tabs and spaces unevenly", "Indent them all alike.", spot)
     lines = [lines[0].lstrip(), *(line[len(common) :] for line in lines[1:])]
     column = len(common) + 1 if margins else opening.column + 3
-    return Drawing(lines[filled[0] : filled[-1] + 1], Spot(opening.source, opening.line + filled[0], column))
+    return Drawing(lines[filled[0] : filled[-1] + 1], SourceLocation(opening.source, opening.line + filled[0], column))

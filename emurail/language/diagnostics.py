@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from emurail.errors import EmurailError
-from emurail.language.characters import remark
+from emurail.language.lookalike_characters import remark
 from emurail.world.perception import UNPRINTABLE
 
 MOST_PROBLEMS = 100
@@ -27,7 +27,7 @@ class Source:
         return self.text.split("\n")
 
 
-class Spot(NamedTuple):
+class SourceLocation(NamedTuple):
     source: Source
     line: int = 1
     column: int = 1
@@ -41,22 +41,22 @@ class Spot(NamedTuple):
         return "".join(self.source.lines[self.line - 1 : self.line])[self.column - 1 : self.column + EXCERPT]
 
 
-class Pin(NamedTuple):
+class MapPosition(NamedTuple):
     """The cell of a map that a problem is about."""
 
     lines: Sequence[str]
-    start: Spot  # Of the map.
+    start: SourceLocation  # Of the map.
     row: int
     column: int
 
 
 @dataclass(frozen=True)
 class Problem:
-    spot: Spot
+    spot: SourceLocation
     message: str
     hint: str = ""
     warning: bool = False
-    pin: Pin | None = field(default=None, repr=False, compare=False)
+    pin: MapPosition | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
         from wcwidth import wcswidth
@@ -94,7 +94,7 @@ class Problems:
             self.slow_checks.pop(0)(self)
         return self.warnings
 
-    def add(self, spot: Spot, message: str, hint: str = "", pin: Pin | None = None) -> None:
+    def add(self, spot: SourceLocation, message: str, hint: str = "", pin: MapPosition | None = None) -> None:
         # Of a map only the one cell is at fault. A text in quotes may hold anything.
         suspect = spot.rest[:1] if pin else re.split(r'[\s"]', spot.rest)[0]
         if (odd := remark(suspect)) not in hint and "quotes" not in message:
@@ -103,7 +103,7 @@ class Problems:
         if len(self.errors) >= MOST_PROBLEMS:
             self.raise_any()
 
-    def warn(self, spot: Spot, message: str, hint: str = "", pin: Pin | None = None) -> None:
+    def warn(self, spot: SourceLocation, message: str, hint: str = "", pin: MapPosition | None = None) -> None:
         self.warnings.append(Problem(spot, message, hint, warning=True, pin=pin))
 
     def raise_any(self) -> None:
