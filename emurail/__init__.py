@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from emurail.errors import ControllerError, EmurailError
     from emurail.generator.railways import generate
     from emurail.language.diagnostics import WorldError
-    from emurail.laws.compiling import compiled, lean
+    from emurail.laws.jit import compiled, lean
     from emurail.sweeps.sweeping import sweep
 
 __all__ = [
@@ -36,7 +36,7 @@ __all__ = [
 _HOMES = {
     "errors": ("ControllerError", "EmurailError"),
     "language.diagnostics": ("WorldError",),
-    "laws.compiling": ("compiled", "lean"),
+    "laws.jit": ("compiled", "lean"),
     "control.controller": ("Controller", "Percept", "TeamController"),
     "control.simulation": ("Simulation", "load"),
     "envs.batches": ("batch_env",),

@@ -1,7 +1,7 @@
 """What a controller of trains needs: the panel, its codes, and helpers that compiled code can call too."""
 
 from emurail.laws.arrays import NEVER, Floats, Integers, Record, Records, record_of, scramble
-from emurail.laws.compiling import compiled, lean
+from emurail.laws.jit import compiled, lean
 from emurail.laws.rail.kernel.braking import MOST_TURNS, cells_run, halts_at_once, move_within, next_speed
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.heap import QUEUED, pop, push

@@ -69,7 +69,7 @@ def add(
 def import_roster(file: Annotated[Path, typer.Argument(metavar="FILE")], state: State = USUAL_STATE) -> None:
     """Make accounts from a CSV with the columns name, password and role. Passwords that it makes up are printed."""
     from emurail.control.spreadsheet import csv_of
-    from emurail.laws.prose import counted, some
+    from emurail.laws.text import counted, some
     from emurail.server.accounts import rosters
     from emurail.server.accounts.store import Role
 
@@ -84,7 +84,7 @@ def import_roster(file: Annotated[Path, typer.Argument(metavar="FILE")], state: 
 @app.command("list")
 def list_accounts(state: State = USUAL_STATE) -> None:
     """List the accounts and the bans."""
-    from emurail.laws.prose import table
+    from emurail.laws.text import table
 
     accounts = _accounts(state)
     lines = table([[each.name, str(each.role)] for each in accounts.all()]) or [f"{state} has no accounts."]

@@ -30,7 +30,7 @@ def warn(warnings: Iterable[object]) -> None:
 
 
 def announce_compiling() -> None:
-    from emurail.laws.compiling import compile_watchers
+    from emurail.laws.jit import compile_watchers
 
     def announce(package: str) -> None:
         home, _, name = package.removeprefix("emurail.").removesuffix(".kernel").partition(".")

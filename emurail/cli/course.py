@@ -117,7 +117,7 @@ def _mark(folder: Path, exam: "Exam", jobs: int, out: Path, as_json: bool) -> No
     from emurail.flatland.course.marking import find_submissions, mark
     from emurail.flatland.course.scores import HEADINGS
     from emurail.language.save_folder import write_file
-    from emurail.laws.prose import counted, table
+    from emurail.laws.text import counted, table
     from emurail.world.perception import printable
 
     def marked(standing: "Standing") -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from emurail.cli.console import progress_bar, tell
 from emurail.errors import EmurailError
 from emurail.language.save_folder import write_file
-from emurail.laws.prose import counted
+from emurail.laws.text import counted
 from emurail.views.films import Album, Film
 from emurail.views.pictures import animation
 from emurail.world.world import World

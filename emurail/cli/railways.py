@@ -67,7 +67,7 @@ def _generate_cases(out: Path, level: int, tests: int | None, choices: dict[str,
     """`choices` are the other options of `generate`."""
     from emurail.flatland.course.generating import TESTS, case_files
     from emurail.language.save_folder import write_file
-    from emurail.laws.prose import counted
+    from emurail.laws.text import counted
 
     seed, trains = choices.pop("seed") or 0, choices.pop("trains")
     options.refuse(
@@ -99,7 +99,7 @@ def import_flatland(
     """Make a world of a Flatland file."""
     from emurail.flatland.importing import blueprint_of, losses_of_import
     from emurail.flatland.reading import read_scenario
-    from emurail.laws.prose import counted
+    from emurail.laws.text import counted
 
     scenario = read_scenario(file)
     blueprint = blueprint_of(scenario, file.stem, random_breakdowns)

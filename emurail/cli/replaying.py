@@ -70,7 +70,7 @@ def replay(
 ) -> None:
     """Run a recording again without its controllers, and check every digest."""
     from emurail.language.save_folder import check_save_folder
-    from emurail.laws.prose import counted, figure, table
+    from emurail.laws.text import counted, figure, table
 
     options.only_with("--html or --gif", html or gif, from_=first)
     options.only_with("--gif", gif, view=view)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from emurail.control.trials import Summary, Trial, summarise
-from emurail.laws.prose import figure, table
+from emurail.laws.text import figure, table
 
 MOST_ROWS = 20  # Past this many trials, only their statistics are shown.
 LEARNING_TRIALS = 100  # From this many on, the last tenth has a mean of its own, to show what has been learnt.

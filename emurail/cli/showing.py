@@ -97,7 +97,7 @@ class _Easel:
     def watch(self, port: int | None) -> None:
         from emurail.language.diagnostics import WorldError
         from emurail.language.sources import locate
-        from emurail.laws.prose import counted
+        from emurail.laws.text import counted
         from emurail.web.window import Window
         from emurail.world.world import World
 

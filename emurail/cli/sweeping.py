@@ -53,7 +53,7 @@ def sweep(
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON, and nothing else.")] = False,
 ) -> None:
     """Compare many runs or trainings. A sweep that was interrupted goes on where it stopped."""
-    from emurail.laws.prose import counted
+    from emurail.laws.text import counted
     from emurail.sweeps import sweeping
     from emurail.sweeps.results import RESULTS, SUMMARY
 

@@ -32,7 +32,7 @@ def train(
     """Train a policy by MAPPO. Ctrl-C stops it, and the same command goes on."""
     from emurail import learn
     from emurail.control.learning import POLICY
-    from emurail.laws.prose import figure
+    from emurail.laws.text import figure
     from emurail.learn.folder import CHECKPOINT, CURVE, RESULTS
 
     _refuse_a_world(config)

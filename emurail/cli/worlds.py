@@ -25,7 +25,7 @@ def set_up(blueprint: "Blueprint") -> "World":
 
 
 def summary(world: "World") -> str:
-    from emurail.laws.prose import listed
+    from emurail.laws.text import listed
 
     counts = [count for laws in reversed(world.laws.values()) for count in laws.summary()]
     return listed(counts) if counts else "no parts"
@@ -35,7 +35,7 @@ def check(world: options.World, settings: options.Settings = None) -> None:
     """List every problem in a world's files."""
     from emurail.control.casting import check_controllers
     from emurail.language.blueprint import Blueprint
-    from emurail.laws.prose import counted
+    from emurail.laws.text import counted
 
     blueprint = Blueprint.read(world, options.settings_of(settings))
     built = set_up(blueprint)
@@ -68,7 +68,7 @@ def catalogue() -> None:
     from emurail.control import plugins
     from emurail.language.blueprint import Blueprint
     from emurail.language.sources import bundled_worlds
-    from emurail.laws.columns import padded, width
+    from emurail.laws.text import padded, width
 
     worlds = {name: Blueprint.read(path).blocks("WORLD")[0] for name, path in bundled_worlds().items()}
     sections = {

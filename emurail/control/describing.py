@@ -9,7 +9,7 @@ from emurail.control.learning import Lesson, whose
 from emurail.control.seating import Post
 from emurail.errors import ControllerError
 from emurail.failures import describe_failure
-from emurail.laws.prose import counted, in_words, table
+from emurail.laws.text import counted, in_words, table
 from emurail.world.perception import printable
 
 USUAL_ROWS = 20

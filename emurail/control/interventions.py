@@ -9,7 +9,7 @@ from emurail.control import visitors
 from emurail.control.faults import OnFault, reported
 from emurail.language.blueprint import Blueprint
 from emurail.laws.format1 import OldRule
-from emurail.laws.prose import sentence
+from emurail.laws.text import sentence
 from emurail.world.actions import Action, filled_fields
 from emurail.world.parts import Element, Ref, Stored
 from emurail.world.perception import SIGHT

@@ -10,8 +10,8 @@ from emurail.errors import EmurailError, suggestion
 from emurail.language.document import Clause, WorldDraft
 from emurail.language.editor import Editor
 from emurail.language.schema import Field
-from emurail.laws.names import MOST_SPLITS
-from emurail.laws.prose import some
+from emurail.laws.name_matching import MOST_SPLITS
+from emurail.laws.text import some
 from emurail.world.parts import Zone, outward
 
 CHANGE = "change PART NAME value ... | change PART NO NAME"

@@ -10,8 +10,8 @@ from emurail.editing.sites import Site, locus_at, zone_at
 from emurail.errors import EmurailError
 from emurail.language.document import Clause, WorldDraft, text_clause
 from emurail.language.schema import Field
-from emurail.laws.names import unquoted
-from emurail.laws.prose import ARTICLES, SHORT_WAYS
+from emurail.laws.name_matching import unquoted
+from emurail.laws.text import ARTICLES, SHORT_WAYS
 from emurail.world.part_registry import folded
 from emurail.world.parts import Element, Exit, Locus, Part
 

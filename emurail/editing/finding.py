@@ -8,8 +8,8 @@ from emurail.editing.sites import locus_at, zone_at
 from emurail.errors import EmurailError, suggestion
 from emurail.language.dialect import Law, dialect_of
 from emurail.language.serializer import part_text, settings_text
-from emurail.laws.names import Match, best_matches, closeness, has_ordinal, pick, unquoted
-from emurail.laws.prose import sentence, some, spelt_out
+from emurail.laws.name_matching import Match, best_matches, closeness, has_ordinal, pick, unquoted
+from emurail.laws.text import sentence, some, spelt_out
 from emurail.world.part_registry import NoSuchPart, folded
 from emurail.world.parts import Element, Exit, Locus, Part, Zone, outward
 from emurail.world.world import World

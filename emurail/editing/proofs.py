@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from emurail.errors import EmurailError
 from emurail.language.diagnostics import Problem, SourceLocation, WorldError
 from emurail.language.document import Clause, DraftError, WorldDraft
-from emurail.laws.prose import sentence
+from emurail.laws.text import sentence
 
 NAME = "draft.emud"
 MENTION = re.compile(rf"(at )?{re.escape(NAME)}:([0-9]+):[0-9]+")

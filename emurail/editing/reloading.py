@@ -11,8 +11,8 @@ from emurail.editing.sites import Revision, Site, zone_at
 from emurail.errors import EmurailError, suggestion
 from emurail.language.blueprint import Blueprint
 from emurail.language.document import Clause, WorldDraft
-from emurail.laws.names import pick
-from emurail.laws.prose import listed, some
+from emurail.laws.name_matching import pick
+from emurail.laws.text import listed, some
 from emurail.world.part_registry import folded
 
 RELOAD = "reload [ZONE ... | laws | all]"

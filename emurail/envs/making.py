@@ -11,7 +11,7 @@ from emurail.envs.scheduled import Stage
 from emurail.envs.trains import ScheduledTrains, Trains, beyond_the_kernel, fleet_of, is_fleet, start_of
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
-from emurail.laws.prose import some
+from emurail.laws.text import some
 from emurail.world.parts import Element
 from emurail.world.world import World
 

@@ -22,7 +22,7 @@ from emurail.envs.scheduled import Mirrored
 from emurail.envs.seeding import draw_seed
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats
-from emurail.laws.prose import listed
+from emurail.laws.text import listed
 from emurail.world.actions import Screen
 
 if TYPE_CHECKING:

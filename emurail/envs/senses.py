@@ -8,7 +8,7 @@ import numpy as np
 from emurail.envs.engine import Bounds
 from emurail.errors import EmurailError
 from emurail.language.expressions import LARGEST_NUMBER
-from emurail.laws.prose import counted
+from emurail.laws.text import counted
 from emurail.world.laws import Form
 from emurail.world.part_registry import fingerprint
 from emurail.world.parts import Element

@@ -12,12 +12,12 @@ from emurail.flatland.pickling import pickled
 from emurail.flatland.scenario import Luck, MalfunctionParameters, Scenario
 from emurail.language.save_folder import write_file
 from emurail.language.schema import couple_name
-from emurail.laws.prose import counted, some
 from emurail.laws.rail.laws import RailLaws, railway_of
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import GridLayout
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.timetable import RailSettings
+from emurail.laws.text import counted, some
 from emurail.world.world import World
 
 

@@ -19,8 +19,8 @@ from emurail.flatland.reading import read_scenario
 from emurail.flatland.rewards import factors_of, has_default_rules
 from emurail.language.blueprint import Blueprint
 from emurail.language.save_folder import write_file
-from emurail.laws.prose import listed, some
 from emurail.laws.rail.model.timetable import RailSettings
+from emurail.laws.text import listed, some
 
 FilePath = str | os.PathLike[str]
 

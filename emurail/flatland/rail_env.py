@@ -27,10 +27,10 @@ from emurail.flatland.reading import live_scenario, read_scenario
 from emurail.flatland.rewards import DefaultRewards, factors_of, has_default_rules
 from emurail.flatland.scenario import Agent, Scenario, Script, Waypoint, exact_speed
 from emurail.laws.arrays import Integers
-from emurail.laws.prose import listed, some
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.arrays import RailArrays, measure_goals, without_repeated_calls
 from emurail.laws.rail.model.timetable import RailSettings
+from emurail.laws.text import listed, some
 
 Info = dict[str, dict[int, Any]]
 GLOBAL: Any = object()  # In place of a new GlobalObsForRailEnv.

@@ -10,10 +10,10 @@ from emurail.generator.journeys import draw_journeys, draw_timetable
 from emurail.generator.names import station_names
 from emurail.generator.network import lay_network
 from emurail.language.blueprint import Blueprint
-from emurail.laws.prose import counted
 from emurail.laws.rail.language.generated_railway import GeneratedRailway
 from emurail.laws.rail.model.grid import GridLayout
 from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, Service
+from emurail.laws.text import counted
 
 DOWNTIME = (21, 51)  # The shortest and the longest breakdown, as in Flatland's contests.
 

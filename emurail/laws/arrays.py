@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 
 Records = NDArray[Any]
 Record = Any  # One row of such an array, whose fields compiled code reads as attributes.

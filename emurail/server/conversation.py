@@ -4,7 +4,7 @@ import asyncio
 from typing import Protocol
 
 from emurail.errors import EmurailError
-from emurail.laws.names import name_key
+from emurail.laws.name_matching import name_key
 from emurail.server.accounts.gate import Barred, WrongPassword
 from emurail.server.accounts.passwords import SHORTEST
 from emurail.server.clients import Client

@@ -4,7 +4,7 @@ from typing import Any
 
 from emurail.control.results import Results
 from emurail.errors import EmurailError
-from emurail.laws.names import name_key
+from emurail.laws.name_matching import name_key
 from emurail.server.accounts.store import Accounts, Role
 
 

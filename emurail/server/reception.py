@@ -3,7 +3,7 @@
 from dataclasses import fields
 
 from emurail.errors import EmurailError
-from emurail.laws.names import name_key
+from emurail.laws.name_matching import name_key
 from emurail.server.accounts.gate import Gate
 from emurail.server.accounts.store import checked_name
 from emurail.server.clients import Client, Preferences

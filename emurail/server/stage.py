@@ -10,8 +10,8 @@ from emurail.control.interventions import Abandon, Finish, Intervention, Play, R
 from emurail.control.seats import Decisions
 from emurail.control.simulation import Simulation
 from emurail.language.world_fields import LARGEST_SEED
-from emurail.laws.prose import counted, figure, listed, sentence
-from emurail.laws.rooms.looking import surroundings
+from emurail.laws.rooms.descriptions import surroundings
+from emurail.laws.text import counted, figure, listed, sentence
 from emurail.server.visits import Going, Visit, Visits
 from emurail.world.actions import Action, Refusal, RuleError
 from emurail.world.parts import Element

@@ -9,7 +9,7 @@ from enum import Enum
 from emurail.control import visitors
 from emurail.control.interventions import Come, Forget, Intervention, Leave
 from emurail.errors import EmurailError
-from emurail.laws.names import name_key
+from emurail.laws.name_matching import name_key
 from emurail.server.accounts.store import Account, Role
 from emurail.server.clients import Client
 from emurail.world.actions import Action, Refusal, UnknownCommand, split_command

@@ -9,8 +9,8 @@ from typing import Any
 from emurail.configs.documents import spelt
 from emurail.control.spreadsheet import csv_of
 from emurail.language.save_folder import write_file
-from emurail.laws.columns import width as screen_width
-from emurail.laws.prose import figure, table
+from emurail.laws.text import figure, table
+from emurail.laws.text import width as screen_width
 from emurail.sweeps.intervals import Estimate, estimate
 from emurail.sweeps.jobs import Condition, Job
 from emurail.world.perception import printable

@@ -9,7 +9,7 @@ from emurail.configs import Overrides, Source, locate_config, read_config
 from emurail.configs.documents import spelt
 from emurail.envs.threads import cores
 from emurail.errors import EmurailError, suggestion
-from emurail.laws.prose import counted
+from emurail.laws.text import counted
 from emurail.sweeps import trainings
 from emurail.sweeps.clusters import Cluster
 from emurail.sweeps.dispatching import Dispatcher

@@ -8,7 +8,7 @@ from typing import Any
 
 from emurail.errors import EmurailError
 from emurail.language.diagnostics import Problem
-from emurail.laws.prose import in_words, sentence
+from emurail.laws.text import in_words, sentence
 from emurail.laws.written.values import revived
 from emurail.views.drafts import drafts_of, problem_board
 from emurail.views.queue import queue_board

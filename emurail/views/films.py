@@ -5,7 +5,7 @@ import gzip
 import io
 
 from emurail.errors import EmurailError
-from emurail.laws.prose import sentence
+from emurail.laws.text import sentence
 from emurail.views.camera import Camera, Frame, changes, encode
 from emurail.views.pages import page
 from emurail.views.pictures import Still, Tripod

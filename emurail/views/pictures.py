@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from emurail.errors import EmurailError, suggestion
-from emurail.laws.prose import sentence
+from emurail.laws.text import sentence
 from emurail.views.painting import LETTER, PAPER, Painter, shortened
 from emurail.world.view import GREY, INK, Figure, Key, Moment, Scenery, View
 from emurail.world.world import World

@@ -1,6 +1,6 @@
 """The scheduler's queue, as people are shown it."""
 
-from emurail.laws.prose import in_words
+from emurail.laws.text import in_words
 from emurail.world.actions import Action, Phase
 from emurail.world.parts import Element, Ref, Stored
 from emurail.world.scheduler import Queued

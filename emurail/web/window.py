@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from emurail.language.diagnostics import Problem
-from emurail.laws.prose import sentence
+from emurail.laws.text import sentence
 from emurail.web.gallery import Gallery, Page
 from emurail.web.site import Site
 from emurail.world.world import World

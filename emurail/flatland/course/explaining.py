@@ -7,8 +7,8 @@ from emurail.flatland.course.cases import Case
 from emurail.flatland.course.planners import Paths
 from emurail.flatland.course.views import EnvAgent, GridTransitionMap, RailAgentStatus
 from emurail.flatland.scenario import Cell
-from emurail.laws.prose import counted
 from emurail.laws.rail.model.tiles import HEADINGS
+from emurail.laws.text import counted
 
 
 class Explainer:

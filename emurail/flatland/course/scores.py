@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from emurail.flatland.course.cases import Case
-from emurail.laws.columns import padded, width
+from emurail.laws.text import padded, width
 
 
 class Row(TypedDict):

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.prose import counted, listed
 from emurail.laws.rail.display import boards, questions, status_text, text_map
 from emurail.laws.rail.display.view import RailView
 from emurail.laws.rail.kernel.records import Move, Order
@@ -26,6 +25,7 @@ from emurail.laws.rail.operations.panel import TrainTeam, is_move
 from emurail.laws.rail.operations.properties import properties
 from emurail.laws.rail.operations.track_failures import TrackFailures
 from emurail.laws.rail.operations.traffic import HAPPENINGS, Traffic
+from emurail.laws.text import counted, listed
 from emurail.world.actions import Action, Phase, Question, Rule, Screen
 from emurail.world.laws import Form, Laws, Topic
 from emurail.world.parts import Element, Locus, Part, State

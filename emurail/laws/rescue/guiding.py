@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from emurail.laws.names import closeness, pick
-from emurail.laws.prose import sentence
+from emurail.laws.name_matching import closeness, pick
 from emurail.laws.rescue import pushes, telling
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import WAYS
 from emurail.laws.rescue.parts import NO_PUSH, Push, Rescuer
-from emurail.laws.rooms.looking import within_reach
-from emurail.laws.rooms.walking import walks
+from emurail.laws.rooms.descriptions import within_reach
+from emurail.laws.rooms.movement import walks
+from emurail.laws.text import sentence
 from emurail.world.actions import Action, Command, Refusal, Rule, UnknownCommand, unlisted
 from emurail.world.parts import Element
 from emurail.world.perception import SIGHT, printable

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from emurail.laws.prose import counted
 from emurail.laws.rescue import picture, senses, telling
 from emurail.laws.rescue.arena import Arena, metrics_of
 from emurail.laws.rescue.briefing import RescueTeam
@@ -15,6 +14,7 @@ from emurail.laws.rescue.parts import KINDS, NO_PUSH, Rescuer, Victim
 from emurail.laws.rescue.properties import properties
 from emurail.laws.rescue.questions import Questions
 from emurail.laws.rescue.view import RescueView
+from emurail.laws.text import counted
 from emurail.world.actions import Action, Phase, Rule, Screen
 from emurail.world.laws import Form, Laws, Topic
 from emurail.world.parts import Element, Locus, State

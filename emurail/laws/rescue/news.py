@@ -1,11 +1,11 @@
 """What a tick has changed, for those who listen and for the world's own reactions."""
 
-from emurail.laws.prose import sentence
 from emurail.laws.rescue import telling
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY
 from emurail.laws.rescue.parts import Rescuer, Victim
 from emurail.laws.rescue.senses import Sighting, sightings
+from emurail.laws.text import sentence
 from emurail.world.perception import SOUND
 
 HAPPENINGS = {"rescue": ["zone"]}

@@ -6,12 +6,12 @@ from typing import TypeGuard
 
 import numpy as np
 
-from emurail.laws.names import best_matches
-from emurail.laws.prose import spelt_out
+from emurail.laws.name_matching import best_matches
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import PUSHES, WAYS
 from emurail.laws.rescue.parts import Push, Rescuer
 from emurail.laws.rescue.senses import COMPASS, nearest_called, things_in_sight
+from emurail.laws.text import spelt_out
 from emurail.world.actions import Refusal, UnknownCommand
 from emurail.world.perception import printable
 

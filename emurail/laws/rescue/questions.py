@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from emurail.laws.names import best_matches, pick, without_preposition
+from emurail.laws.name_matching import best_matches, pick, without_preposition
 from emurail.laws.rescue import picture, telling
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.senses import nearest_called, things_in_sight

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from emurail.laws import format1
-from emurail.laws.names import best_matches
+from emurail.laws.name_matching import best_matches
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel import sight
 from emurail.laws.rescue.kernel.motion import CROWDED, FOLLOW

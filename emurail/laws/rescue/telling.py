@@ -2,11 +2,11 @@
 
 import math
 
-from emurail.laws.prose import counted, listed, sentence, some, table
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import CHARGER_RADIUS, NOBODY, ZONE_RADIUS
 from emurail.laws.rescue.parts import NO_PUSH, Push, Rescuer, SafeZone, Thing, Tree, Victim
 from emurail.laws.rescue.senses import Sighting, sightings, way_of
+from emurail.laws.text import counted, listed, sentence, some, table
 
 STILL = 0.005  # A speed that would be shown as 0.00.
 

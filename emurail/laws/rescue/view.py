@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from emurail.laws.looks import PALETTE, colour_in
-from emurail.laws.prose import sentence
+from emurail.laws.appearance import PALETTE, colour_in
 from emurail.laws.rescue import telling
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import CHARGER_RADIUS, NOBODY, TREE_RADIUS, WALL, ZONE_RADIUS
 from emurail.laws.rescue.parts import Charger, SafeZone, Thing, Tree, Victim
+from emurail.laws.text import sentence
 from emurail.world.parts import Element
 from emurail.world.view import (
     AMBER,

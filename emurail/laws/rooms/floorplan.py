@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from emurail.laws.looks import STEPS
+from emurail.laws.appearance import STEPS
 from emurail.world.parts import Locus
 
 Slot = tuple[int, int]  # Column and row.

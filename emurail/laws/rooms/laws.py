@@ -1,11 +1,11 @@
 """The laws of rooms as the world model sees them, with speaking and waiting."""
 
-from emurail.laws.names import unquoted
-from emurail.laws.prose import counted, in_words, listed, sentence, spelt_out
-from emurail.laws.rooms.carrying import Carrying, has_hands
-from emurail.laws.rooms.looking import inventory, look, names, neighbours, report, ways_around
+from emurail.laws.name_matching import unquoted
+from emurail.laws.rooms.descriptions import inventory, look, names, neighbours, report, ways_around
+from emurail.laws.rooms.inventory import InventoryCommands, has_hands
+from emurail.laws.rooms.movement import MovementCommands, all_exit_names, all_positions, exit_names
 from emurail.laws.rooms.view import RoomsView
-from emurail.laws.rooms.walking import Walking, all_exit_names, all_positions, exit_names
+from emurail.laws.text import counted, in_words, listed, sentence, spelt_out
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen, unlisted
 from emurail.world.laws import Form, Laws, Topic
 from emurail.world.parts import CLOSED, Element, Locus
@@ -38,7 +38,7 @@ class RoomLaws(Laws):
 
     def __init__(self, world: World) -> None:
         self.world = world
-        walking, carrying = Walking(world), Carrying(world)
+        walking, carrying = MovementCommands(world), InventoryCommands(world)
         self.rules = [
             *walking.rules,
             *carrying.rules,

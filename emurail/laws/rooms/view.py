@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from emurail.laws.columns import width
-from emurail.laws.looks import about, colour_in, figure_of, gathered
-from emurail.laws.prose import sentence, some
+from emurail.laws.appearance import about, colour_in, figure_of, gathered
 from emurail.laws.rooms.floorplan import floorplan
+from emurail.laws.text import sentence, some, width
 from emurail.world.parts import Element, Exit, Locus
 from emurail.world.view import (
     BLUE,

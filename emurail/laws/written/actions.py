@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from emurail.language.schema import Entry
-from emurail.laws.prose import counted
+from emurail.laws.text import counted
 from emurail.laws.written import values
 from emurail.laws.written.arguments import Argument, Variables, read_arguments, spellings
 from emurail.laws.written.couples import check_constant, expression

@@ -8,9 +8,9 @@ from emurail.language.expressions import LARGEST_NUMBER, tidy
 from emurail.language.schema import Entry
 from emurail.language.values import NUMBER as NUMERAL
 from emurail.laws import format1
-from emurail.laws.names import Match, closeness, likeliest_first, pick, splits, unquoted
-from emurail.laws.prose import in_words, listed, sentence, spelt_out, word_for
-from emurail.laws.rooms.looking import UNSEEN, within_reach
+from emurail.laws.name_matching import Match, closeness, likeliest_first, pick, splits, unquoted
+from emurail.laws.rooms.descriptions import UNSEEN, within_reach
+from emurail.laws.text import in_words, listed, sentence, spelt_out, word_for
 from emurail.laws.written import values
 from emurail.laws.written.couples import expression
 from emurail.laws.written.evaluating import is_drawn

@@ -3,8 +3,8 @@
 from emurail.errors import suggestion
 from emurail.language.schema import Entry
 from emurail.laws.format1 import name_rules_of
-from emurail.laws.prose import in_words
-from emurail.laws.rooms.looking import check_fit
+from emurail.laws.rooms.descriptions import check_fit
+from emurail.laws.text import in_words
 from emurail.laws.written import values
 from emurail.laws.written.couples import expression, subject, subjects, trace
 from emurail.laws.written.evaluating import compile_node

@@ -6,7 +6,7 @@ from dataclasses import replace
 from emurail.language.expressions import Node
 from emurail.language.schema import Entry, Item
 from emurail.language.values import LAST_TICK
-from emurail.laws.prose import in_words
+from emurail.laws.text import in_words
 from emurail.laws.written import assignments, changes, events, values
 from emurail.laws.written.couples import check_constant, expression
 from emurail.laws.written.evaluating import compile_node, explainer

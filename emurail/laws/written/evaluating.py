@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 from emurail.errors import suggestion
 from emurail.language.expressions import Node
-from emurail.laws.looks import COMPASS
-from emurail.laws.prose import counted, in_words
+from emurail.laws.appearance import COMPASS
+from emurail.laws.text import counted, in_words
 from emurail.laws.written import values
 from emurail.laws.written.frames import Evaluator, Frame
 from emurail.laws.written.functions import FUNCTIONS, INSTEAD

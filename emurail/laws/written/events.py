@@ -5,7 +5,7 @@ from functools import partial
 
 from emurail.errors import suggestion
 from emurail.language.schema import Entry
-from emurail.laws.prose import counted, in_words, sentence
+from emurail.laws.text import counted, in_words, sentence
 from emurail.laws.written import values
 from emurail.laws.written.couples import check_constant, expression, subject, subjects, trace
 from emurail.laws.written.forms import CONTAINERS, EXITS

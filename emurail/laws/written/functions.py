@@ -5,10 +5,10 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from emurail.laws.appearance import COMPASS
 from emurail.laws.format1 import OldRule
-from emurail.laws.looks import COMPASS
-from emurail.laws.prose import in_words
-from emurail.laws.rooms import looking
+from emurail.laws.rooms import descriptions
+from emurail.laws.text import in_words
 from emurail.laws.written import values
 from emurail.laws.written.frames import Frame
 from emurail.laws.written.grids import Square
@@ -216,7 +216,7 @@ def _all(frame: Frame, template: Value) -> List:
 
 @function(worldly=True)
 def _neighbours(frame: Frame, element: Value) -> List:
-    return _counted(frame, tuple(other for each in values.elements(element) for other in looking.neighbours(each)))
+    return _counted(frame, tuple(other for each in values.elements(element) for other in descriptions.neighbours(each)))
 
 
 @function(worldly=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 from emurail.language.dialect import LAST
 from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
-from emurail.laws.prose import counted, spelt_out
+from emurail.laws.text import counted, spelt_out
 from emurail.laws.written import values
 from emurail.laws.written.actions import WrittenAction
 from emurail.laws.written.behaviours import Behaviour

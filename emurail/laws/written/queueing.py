@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 
 from emurail.language.diagnostics import SourceLocation
-from emurail.laws.prose import sentence
+from emurail.laws.text import sentence
 from emurail.laws.written import values
 from emurail.laws.written.frames import Account, Frame
 from emurail.laws.written.values import Fault, Value, shown

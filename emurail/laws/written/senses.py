@@ -1,7 +1,7 @@
 """Senses that files define."""
 
 from emurail.language.schema import Entry
-from emurail.laws.prose import in_words, sentence
+from emurail.laws.text import in_words, sentence
 from emurail.laws.written.actions import ACTING, acting
 from emurail.laws.written.couples import expression
 from emurail.laws.written.scopes import Book

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from itertools import groupby
 
-from emurail.laws.looks import about, colour_for, colour_in, figure_of, gathered, legend_of, symbol_in
-from emurail.laws.prose import in_words, sentence
+from emurail.laws.appearance import about, colour_for, colour_in, figure_of, gathered, legend_of, symbol_in
+from emurail.laws.text import in_words, sentence
 from emurail.laws.written.grids import Grid, Square
 from emurail.world.parts import Element
 from emurail.world.view import (

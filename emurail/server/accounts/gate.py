@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 from emurail.errors import EmurailError
-from emurail.laws.names import name_key
-from emurail.laws.prose import counted
+from emurail.laws.name_matching import name_key
+from emurail.laws.text import counted
 from emurail.server.accounts import passwords
 from emurail.server.accounts.store import Account, Accounts
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emurail.errors import EmurailError, closest
-from emurail.laws.names import name_key
+from emurail.laws.name_matching import name_key
 from emurail.server.accounts import passwords
 from emurail.server.accounts.store import MOST_ACCOUNTS, Account, Accounts, Role, checked_name, role_called
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from emurail.errors import EmurailError, suggestion
 from emurail.language.save_folder import make_folder
-from emurail.laws.names import name_key
+from emurail.laws.name_matching import name_key
 from emurail.server.settings import PRIVATE
 from emurail.world.perception import printable
 

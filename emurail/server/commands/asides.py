@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
 from emurail.errors import suggestion
-from emurail.laws.names import best_matches, closeness, likeliest_first, name_key, splits, unquoted
-from emurail.laws.prose import some
+from emurail.laws.name_matching import best_matches, closeness, likeliest_first, name_key, splits, unquoted
+from emurail.laws.text import some
 from emurail.server.accounts.store import Role
 from emurail.world.actions import Refusal
 from emurail.world.parts import Part

@@ -12,8 +12,8 @@ from emurail.control.interventions import Teleport
 from emurail.control.seating import Post
 from emurail.control.visitors import locus_id
 from emurail.language.sources import read_sources
-from emurail.laws.names import read_pair, splits
-from emurail.laws.prose import sentence
+from emurail.laws.name_matching import read_pair, splits
+from emurail.laws.text import sentence
 from emurail.server.accounts.store import Role
 from emurail.server.commands.asides import Aside, Chapter, whole_number
 from emurail.server.replacing import revise

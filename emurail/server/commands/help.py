@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from emurail.errors import closest
-from emurail.laws.prose import SHORT_WAYS, listed, table
+from emurail.laws.text import SHORT_WAYS, listed, table
 from emurail.server.accounts.store import Role
 from emurail.server.commands.vocabulary import FORCE, Entry, chapters, entries, exit_names
 from emurail.server.visits import Visit

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from emurail.control.recasting import recast_texts
 from emurail.editing import find_part
-from emurail.laws.prose import some
+from emurail.laws.text import some
 from emurail.server.accounts.store import Role
 from emurail.server.commands.asides import Chapter, whole_number
 from emurail.server.replacing import revise

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from emurail.control.spreadsheet import csv_of
 from emurail.language.save_folder import write_file
-from emurail.laws.names import name_key, splits, unquoted
-from emurail.laws.prose import counted, figure, some, table
+from emurail.laws.name_matching import name_key, splits, unquoted
+from emurail.laws.text import counted, figure, some, table
 from emurail.server.accounts import passwords, rosters
 from emurail.server.accounts.gate import ban_notice
 from emurail.server.accounts.store import Account, Role, checked_name, role_called

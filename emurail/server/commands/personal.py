@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from emurail.laws.prose import table
+from emurail.laws.text import table
 from emurail.server.accounts import passwords
 from emurail.server.accounts.store import Account, Role
 from emurail.server.clients import NARROWEST, WIDEST

@@ -4,8 +4,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from emurail.control.interventions import Cancel, Schedule, plain_action
-from emurail.laws.names import name_key, unquoted
-from emurail.laws.prose import table
+from emurail.laws.name_matching import name_key, unquoted
+from emurail.laws.text import table
 from emurail.server.accounts.store import Role
 from emurail.server.commands.asides import Aside, Chapter
 from emurail.views.queue import told, waiting

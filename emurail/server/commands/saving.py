@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from emurail.errors import EmurailError
-from emurail.laws.prose import table
+from emurail.laws.text import table
 from emurail.server import replacing
 from emurail.server.accounts.store import Role
 from emurail.server.commands.asides import Chapter

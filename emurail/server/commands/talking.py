@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from emurail.laws.names import name_key
-from emurail.laws.prose import table
+from emurail.laws.name_matching import name_key
+from emurail.laws.text import table
 from emurail.server.accounts.store import Role
 from emurail.server.commands.asides import Chapter, visit_named
 from emurail.server.visits import Visit

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from emurail.laws.prose import SHORT_WAYS, listed
-from emurail.laws.rooms import walking
+from emurail.laws.rooms import movement
+from emurail.laws.text import SHORT_WAYS, listed
 from emurail.server.accounts.store import Role
 from emurail.server.commands import building, operating, people, personal, queueing, saving, talking
 from emurail.server.commands.asides import Aside, Chapter
@@ -88,7 +88,7 @@ def unaliased(line: str, aliases: Mapping[str, str]) -> str:
 
 
 def exit_names(visit: Visit) -> list[str]:
-    return walking.exit_names(visit.element) if visit.world.can(visit.element, "go") else []
+    return movement.exit_names(visit.element) if visit.world.can(visit.element, "go") else []
 
 
 def is_bare_word(visit: Visit, line: str) -> bool:

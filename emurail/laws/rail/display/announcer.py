@@ -4,13 +4,13 @@ from functools import partial
 from typing import NamedTuple
 
 from emurail.laws.arrays import NEVER
-from emurail.laws.prose import counted, listed, sentence
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.kernel.deadlocks import ALARM
 from emurail.laws.rail.kernel.records import Order, TrainEvent, TrainState
 from emurail.laws.rail.model.railway import DispatcherSeat, Railway, Station, Train
 from emurail.laws.rail.operations.deadlocks import Deadlock, WaitGraph, alarming_deadlocks
 from emurail.laws.rail.operations.lookahead import Lookahead, has_called, is_at_stop, look_ahead
+from emurail.laws.text import counted, listed, sentence
 from emurail.world.perception import SELF, SIGHT
 
 REMINDER = 5  # How many cells ahead a wrongly set switch or a stop is called out again.

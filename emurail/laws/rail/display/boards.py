@@ -3,10 +3,10 @@
 import numpy as np
 
 from emurail.laws.arrays import NEVER
-from emurail.laws.prose import sentence, table
 from emurail.laws.rail.display.status_text import whereabouts
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainState
 from emurail.laws.rail.model.railway import Railway, Station, Train
+from emurail.laws.text import sentence, table
 from emurail.world.view import AMBER, RED, Board, Row
 
 BOARD_LINES = 6

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from emurail.laws.looks import gathered
+from emurail.laws.appearance import gathered
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import ROW, CellSide, GridLayout, heading_of

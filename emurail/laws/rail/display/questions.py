@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from emurail.laws.names import Match, closeness, pick, referenced, split_words
-from emurail.laws.prose import some
+from emurail.laws.name_matching import Match, closeness, pick, referenced, split_words
 from emurail.laws.rail.display import boards, status_text, text_map
 from emurail.laws.rail.model.railway import Cell, Railway, Station
 from emurail.laws.rail.operations.deadlocks import current_waits
 from emurail.laws.rail.operations.name_lookup import find_train, named_places
+from emurail.laws.text import some
 from emurail.world.actions import Refusal, Screen
 from emurail.world.parts import Element, Locus, Part
 

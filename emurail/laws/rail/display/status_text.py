@@ -1,7 +1,6 @@
 """The railway in prose: what the cab shows, and what holds a train."""
 
 from emurail.laws.arrays import NEVER
-from emurail.laws.prose import counted, listed, sentence
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Order, TrainState
 from emurail.laws.rail.model.railway import Railway, Train
 from emurail.laws.rail.operations.deadlocks import Deadlock, WaitGraph, current_waits
@@ -13,6 +12,7 @@ from emurail.laws.rail.operations.lookahead import (
     look_ahead,
     stands_as_ordered,
 )
+from emurail.laws.text import counted, listed, sentence
 
 NO_TIME = 3  # Cells.
 

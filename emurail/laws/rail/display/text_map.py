@@ -4,13 +4,12 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from emurail.laws.columns import characters, truncated, width
-from emurail.laws.prose import sentence
 from emurail.laws.rail.display.boards import fleet_table
 from emurail.laws.rail.display.status_text import whereabouts
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import GridLayout, heading_of
 from emurail.laws.rail.model.railway import Railway, Station, Train
+from emurail.laws.text import characters, sentence, truncated, width
 from emurail.world.actions import Screen
 from emurail.world.parts import Zone
 

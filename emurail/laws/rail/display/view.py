@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from emurail.errors import EmurailError
+from emurail.laws.appearance import colour_in, gathered
 from emurail.laws.arrays import Floats, Integers
-from emurail.laws.looks import colour_in, gathered
-from emurail.laws.prose import counted, listed, sentence
 from emurail.laws.rail.display import boards, status_text
 from emurail.laws.rail.display.geometry import STEPS, TrackGeometry
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
@@ -16,6 +15,7 @@ from emurail.laws.rail.model.grid import heading_of
 from emurail.laws.rail.model.railway import Railway, Train
 from emurail.laws.rail.operations.deadlocks import alarming_deadlocks
 from emurail.laws.rail.operations.lookahead import way_ahead
+from emurail.laws.text import counted, listed, sentence
 from emurail.world.parts import Element
 from emurail.world.view import (
     AMBER,

@@ -5,7 +5,7 @@ right. A train that brakes goes straight on, so it has to coast out of such a ce
 """
 
 from emurail.laws.arrays import Record
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.records import Move, TrainState
 
 MOST_TURNS = 62  # The cells that `turns` has bits for.

@@ -1,7 +1,7 @@
 """Who gets the cell that it claims."""
 
 from emurail.laws.arrays import Integers, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.records import NOWHERE, at
 
 

@@ -8,7 +8,7 @@ strike. What remains are rings of trains that wait for each other, and the queue
 import numpy as np
 
 from emurail.laws.arrays import Integers, Record, Records, record_of
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map
 from emurail.laws.rail.kernel.state import Railways, RailwayView, view_of

@@ -3,7 +3,7 @@
 import numpy as np
 
 from emurail.laws.arrays import Flags, Floats, Integers, Outcomes, Record, Records, record_of
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.deadlocks import find_deadlocks
 from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.jams import mark_jams

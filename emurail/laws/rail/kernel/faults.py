@@ -6,7 +6,7 @@ The scheduler's queued actions call the small functions here. A batch has no que
 import numpy as np
 
 from emurail.laws.arrays import Integers, Record, Records, draw_bits, scramble
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.state import RailwayView
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from emurail.laws.arrays import Records, record_of
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.records import at
 
 QUEUED = record_of(key=np.float64, node=np.int64)

@@ -5,7 +5,7 @@ Under untrained drivers most trains are jammed. This finds only the plainest cas
 """
 
 from emurail.laws.arrays import Record, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 
 

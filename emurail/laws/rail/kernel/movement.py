@@ -5,7 +5,7 @@ depends on a move is worked out with `&` and `|`, and later passes go through li
 """
 
 from emurail.laws.arrays import Integers, Record, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.claims import grant_in_turn, grant_together, interlock
 from emurail.laws.rail.kernel.records import NOWHERE, Move, Order, TrainEvent, TrainState, at, is_on_map, viewpoint
 from emurail.laws.rail.kernel.rewards import arrival_reward, close_visit

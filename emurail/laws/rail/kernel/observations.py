@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from emurail.laws.arrays import Flags, Floats, Integers, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.occupancy import is_target, note_occupancy, predict_visits
 from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, UNREACHABLE, Move, TrainState, is_on_map, viewpoint

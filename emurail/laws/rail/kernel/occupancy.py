@@ -3,7 +3,7 @@
 import numpy as np
 
 from emurail.laws.arrays import Integers, Record, Records, record_of
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState, at, is_on_map, viewpoint
 from emurail.laws.rail.kernel.routes import LEFT_FIRST, next_place

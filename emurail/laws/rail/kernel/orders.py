@@ -1,7 +1,7 @@
 """Driving a train under a dispatcher's order. It takes the shortest way, and takes no account of other trains."""
 
 from emurail.laws.arrays import Integers, Record, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.braking import MOST_TURNS, halts_at_once, move_within
 from emurail.laws.rail.kernel.movement import cells_to_halt
 from emurail.laws.rail.kernel.records import (

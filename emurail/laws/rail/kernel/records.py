@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from emurail.laws.arrays import Record, Records, record_of
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 
 NOWHERE = -1  # In place of a place, a resource or a train.
 UNREACHABLE = 2**29  # In place of a distance.

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from emurail.laws.arrays import Record, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.records import NOWHERE, Move, TrainState
 
 

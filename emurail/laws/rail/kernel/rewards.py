@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail.laws.arrays import NEVER, Floats, Integers, Record, Records
-from emurail.laws.compiling import compiled, lean
+from emurail.laws.jit import compiled, lean
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainState, viewpoint
 from emurail.laws.rail.kernel.stops import call_at, counts_for
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from emurail.laws.arrays import Integers, Record, Records
-from emurail.laws.compiling import compiled, lean
+from emurail.laws.jit import compiled, lean
 from emurail.laws.rail.kernel.movement import place_after
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, at, viewpoint
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from emurail.laws.arrays import Integers, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 
 BY_WORLD = ("episodes", "trains", "calls", "resources", "failed_until")
 

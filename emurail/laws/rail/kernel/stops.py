@@ -1,7 +1,7 @@
 """Calling at stops: when a halt counts as a call, and when the train may go on."""
 
 from emurail.laws.arrays import Record, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.records import NOWHERE, at
 
 

@@ -1,7 +1,7 @@
 """One tick of one railway: the same for a run, a server, a batch and the Flatland interface."""
 
 from emurail.laws.arrays import Record, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.faults import apply_faults
 from emurail.laws.rail.kernel.movement import move_trains, ordered_move
 from emurail.laws.rail.kernel.orders import finish_route_order, steer

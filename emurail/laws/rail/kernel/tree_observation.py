@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emurail.laws.arrays import Floats, Integers, Record, Records, record_of
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.occupancy import is_contested, is_target, ticks_a_cell
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, at, viewpoint

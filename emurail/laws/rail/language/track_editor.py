@@ -8,13 +8,13 @@ from emurail.errors import EmurailError
 from emurail.language.document import Clause, WorldDraft
 from emurail.language.editor import Edit
 from emurail.language.formatting import text_block
-from emurail.laws.prose import counted
 from emurail.laws.rail.language.fields import POSITION
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import LARGEST_SIDE, cell_id
 from emurail.laws.rail.model.railway import TrackExit
 from emurail.laws.rail.model.tiles import Square, arms, beside, joining, opposite, towards
+from emurail.laws.text import counted
 from emurail.world.part_registry import folded
 from emurail.world.parts import Zone, zone_of
 

@@ -5,8 +5,7 @@ from functools import partial
 
 from emurail.laws import format1
 from emurail.laws.arrays import NEVER
-from emurail.laws.names import pick, read_pair, referenced, splits, without_preposition
-from emurail.laws.prose import listed, sentence, table
+from emurail.laws.name_matching import pick, read_pair, referenced, splits, without_preposition
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.railway import (
@@ -23,7 +22,8 @@ from emurail.laws.rail.operations.deadlocks import deadlocked
 from emurail.laws.rail.operations.lookahead import stands_as_ordered
 from emurail.laws.rail.operations.name_lookup import find_place, find_train, named_places
 from emurail.laws.rail.operations.traffic import Traffic
-from emurail.laws.rooms.walking import walks
+from emurail.laws.rooms.movement import walks
+from emurail.laws.text import listed, sentence, table
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen, unlisted
 from emurail.world.parts import Element, Locus
 

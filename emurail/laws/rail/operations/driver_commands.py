@@ -1,14 +1,14 @@
 """Taking a train, giving it orders, and handing it back."""
 
-from emurail.laws.prose import sentence
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.kernel.records import Move, Order
 from emurail.laws.rail.model.railway import Railway, Train
 from emurail.laws.rail.operations import lookahead
 from emurail.laws.rail.operations.name_lookup import find_train
 from emurail.laws.rail.operations.traffic import Traffic
-from emurail.laws.rooms.looking import surroundings
-from emurail.laws.rooms.walking import walks
+from emurail.laws.rooms.descriptions import surroundings
+from emurail.laws.rooms.movement import walks
+from emurail.laws.text import sentence
 from emurail.world.actions import Action, Command, Refusal, Rule, UnknownCommand, unlisted
 from emurail.world.parts import Element, Locus
 from emurail.world.perception import SIGHT

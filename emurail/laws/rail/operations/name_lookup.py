@@ -1,7 +1,7 @@
 """The train or the place that someone means."""
 
 from emurail.errors import suggestion
-from emurail.laws.names import pick, referenced
+from emurail.laws.name_matching import pick, referenced
 from emurail.laws.rail.model.railway import Cell, Railway, Station, Train
 from emurail.world.actions import Refusal
 from emurail.world.perception import printable

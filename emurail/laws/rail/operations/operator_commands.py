@@ -3,10 +3,10 @@
 import re
 from functools import partial
 
-from emurail.laws.names import closeness, read_pair, referenced
-from emurail.laws.prose import listed, sentence
+from emurail.laws.name_matching import closeness, read_pair, referenced
 from emurail.laws.rail.model.railway import Cell, Railway, Station, Train
 from emurail.laws.rail.operations.name_lookup import find_place, find_train, named_places
+from emurail.laws.text import listed, sentence
 from emurail.world.actions import Action, Command, Phase, Refusal, Rule
 from emurail.world.parts import Element, Part
 

@@ -1,6 +1,5 @@
 """Dispatchers' orders outside the kernel: checking them, forecasting their routes, and reporting on them."""
 
-from emurail.laws.prose import sentence
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.display.announcer import Announcer
 from emurail.laws.rail.kernel.orders import route_to_stop
@@ -8,6 +7,7 @@ from emurail.laws.rail.kernel.records import UNREACHABLE, TrainEvent
 from emurail.laws.rail.model.batch import route_scratch
 from emurail.laws.rail.model.railway import AUTO, RUN, DispatchOrder, Railway, Train
 from emurail.laws.rail.operations.lookahead import next_leg, shortest_way, stands_as_ordered
+from emurail.laws.text import sentence
 from emurail.world.actions import Refusal
 
 

@@ -4,7 +4,6 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from emurail.laws.prose import counted, sentence
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.kernel.faults import draw_failures, fail_track, set_failure
 from emurail.laws.rail.kernel.records import UNREACHABLE
@@ -13,8 +12,9 @@ from emurail.laws.rail.model.batch import failure_key
 from emurail.laws.rail.model.railway import Cell, Railway, Station
 from emurail.laws.rail.operations.name_lookup import find_place
 from emurail.laws.rail.operations.operator_commands import LONGEST_BREAK, cancel_random_fault, postponed_repair_notice
-from emurail.laws.rooms.looking import report, surroundings
-from emurail.laws.rooms.walking import walks
+from emurail.laws.rooms.descriptions import report, surroundings
+from emurail.laws.rooms.movement import walks
+from emurail.laws.text import counted, sentence
 from emurail.world.actions import Action, Command, Phase, Question, Refusal, Rule, Screen, unlisted
 from emurail.world.parts import Element, Locus
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from emurail.laws.format1 import OldRule
-from emurail.laws.prose import sentence
 from emurail.laws.rail.display.announcer import Announcer, TickEvent
 from emurail.laws.rail.kernel.faults import break_train, draw_breakdowns, repair_train
 from emurail.laws.rail.kernel.records import NOWHERE, TrainEvent, TrainState
@@ -18,6 +17,7 @@ from emurail.laws.rail.operations.lookahead import has_called, is_at_stop, look_
 from emurail.laws.rail.operations.metrics import cancellation_reward
 from emurail.laws.rail.operations.operator_commands import LONGEST_BREAK, postponed_repair_notice
 from emurail.laws.rail.operations.orders import Orders
+from emurail.laws.text import sentence
 from emurail.world.actions import Action, Refusal
 from emurail.world.parts import Element
 

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from emurail.laws.arrays import Record, Records, draw_bits, scramble
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rescue.kernel.records import UNDRAWN, Arenas, fixtures
 
 SPREAD, ZONE_SPREAD, CHARGER_SPREAD = 0.8, 0.95, 0.9  # How far from the middle each may start, on each axis.

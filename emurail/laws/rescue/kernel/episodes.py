@@ -1,7 +1,7 @@
 """One tick of one world, and whole episodes of many."""
 
 from emurail.laws.arrays import Flags, Floats, Outcomes, Record, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rescue.kernel import motion, rewards
 from emurail.laws.rescue.kernel.records import CELLS, FASTEST, WALL, Arenas, fixtures, within
 

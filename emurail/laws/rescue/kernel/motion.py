@@ -3,7 +3,7 @@
 import math
 
 from emurail.laws.arrays import Record, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rescue.kernel.draws import Purpose, draw_normal, draw_square
 from emurail.laws.rescue.kernel.records import CHARGER_RADIUS, NOBODY, TREE_RADIUS, WALL, apart, length, within
 from emurail.laws.rescue.kernel.sight import sees_victim

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emurail.laws.arrays import Flags, Record, Records, record_of
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 
 NOBODY = -1  # In place of a leader.
 UNDRAWN = -1  # In place of a victim's type, until the trial is set up.

@@ -7,7 +7,7 @@ stale, and a change of target pays nothing.
 import math
 
 from emurail.laws.arrays import Record, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rescue.kernel.records import NOBODY, ZONE_RADIUS, apart, length
 
 ESCORT_REACH = 0.5  # The distance over which the pay for an escort falls by a factor of e.

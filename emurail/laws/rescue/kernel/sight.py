@@ -1,7 +1,7 @@
 """What a rescuer sees, and its observation."""
 
 from emurail.laws.arrays import Floats, Integers, Record, Records
-from emurail.laws.compiling import lean
+from emurail.laws.jit import lean
 from emurail.laws.rescue.kernel.records import TREE_RADIUS, Arenas, fixtures
 
 SCALE = 0.5  # Of offsets, so that they lie within 1.

@@ -9,7 +9,6 @@ from emurail.language.dialect import Dialect
 from emurail.language.editor import CreatableKind, Editor
 from emurail.language.load_context import Definition, Reading
 from emurail.language.schema import Entry, Item, couple_name
-from emurail.laws.prose import counted
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY, TALLIES, UNDRAWN, WEIGHTS
 from emurail.laws.rescue.language import writing
@@ -18,6 +17,7 @@ from emurail.laws.rescue.laws import RescueLaws, arena_of
 from emurail.laws.rescue.parts import NO_PUSH, Rescuer, SafeZone, Thing, Victim
 from emurail.laws.rescue.pushes import checked
 from emurail.laws.rescue.settings import DEFAULT_CONTROL, Settings
+from emurail.laws.text import counted
 from emurail.world.actions import Refusal
 from emurail.world.parts import Element, Part, Zone
 from emurail.world.world import World

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from emurail.laws import format1
-from emurail.laws.names import closeness, pick, referenced, unquoted, without_preposition
-from emurail.laws.prose import counted, listed, sentence, spelt_out, word_for
+from emurail.laws.name_matching import closeness, pick, referenced, unquoted, without_preposition
+from emurail.laws.text import counted, listed, sentence, spelt_out, word_for
 from emurail.world.actions import Refusal
 from emurail.world.parts import Element, Exit, Locus
 from emurail.world.perception import SIGHT, printable

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from emurail.laws.columns import characters
-from emurail.laws.prose import listed, sentence
+from emurail.laws.text import characters, listed, sentence
 from emurail.world.parts import Element, Stored
 from emurail.world.view import BLUE, GREEN, Figure, Key
 from emurail.world.world import World

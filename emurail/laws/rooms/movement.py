@@ -1,8 +1,17 @@
 """Walking: through exits, to positions within a room, and into and out of elements."""
 
-from emurail.laws.names import unquoted, without_preposition
-from emurail.laws.prose import sentence
-from emurail.laws.rooms.looking import check_fit, choose, exits_of, find_exit, names, neighbours, report, surroundings
+from emurail.laws.name_matching import unquoted, without_preposition
+from emurail.laws.rooms.descriptions import (
+    check_fit,
+    choose,
+    exits_of,
+    find_exit,
+    names,
+    neighbours,
+    report,
+    surroundings,
+)
+from emurail.laws.text import sentence
 from emurail.world.actions import Action, Command, Refusal, Rule
 from emurail.world.part_registry import folded
 from emurail.world.parts import Element, Exit, Locus
@@ -57,7 +66,7 @@ def _read_enter(walker: Element, said: str) -> Action:
     return Action("enter", by=walker.id, on=choose(said, neighbours(walker), "Enter what?").id)
 
 
-class Walking:
+class MovementCommands:
     def __init__(self, world: World) -> None:
         self.world = world
         self.rules = [

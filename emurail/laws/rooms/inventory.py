@@ -1,9 +1,9 @@
 """Taking, dropping, and putting things into others."""
 
 from emurail.laws import format1
-from emurail.laws.names import closeness, pick, read_pair, splits
-from emurail.laws.prose import sentence
-from emurail.laws.rooms.looking import check_fit, choose, names, neighbours, report, within_reach
+from emurail.laws.name_matching import closeness, pick, read_pair, splits
+from emurail.laws.rooms.descriptions import check_fit, choose, names, neighbours, report, within_reach
+from emurail.laws.text import sentence
 from emurail.world.actions import Action, Command, Refusal, Rule, unlisted
 from emurail.world.parts import Element
 from emurail.world.perception import printable
@@ -65,7 +65,7 @@ def _check_near(actor: Element, thing: Element) -> None:
         raise Refusal(sentence(f"{thing.title} is at the {outermost.position}. Go there first."))
 
 
-class Carrying:
+class InventoryCommands:
     def __init__(self, world: World) -> None:
         self.world = world
         self.rules = [

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from emurail.errors import EmurailError
 from emurail.laws import format1
-from emurail.laws.prose import ARTICLES, listed
+from emurail.laws.text import ARTICLES, listed
 from emurail.world.actions import Refusal
 from emurail.world.part_registry import NoSuchPart, PartRegistry, folded
 from emurail.world.parts import Part

@@ -1,10 +1,40 @@
-"""Small turns of English: counts, lists, sentences and tables."""
+"""Helpers for text that people read: counts, lists, sentences, and tables that line up on a screen."""
 
 from collections.abc import Container, Iterable, Sequence
 
-from emurail.laws.columns import padded, width
+import wcwidth
+
 from emurail.world.part_registry import folded
 from emurail.world.parts import Part
+
+
+def width(text: str) -> int:
+    """How many columns one line of text takes."""
+    return len(text) if text.isascii() and text.isprintable() else wcwidth.width(text)
+
+
+def padded(text: str, columns: int) -> str:
+    """The text, followed by spaces up to that many columns."""
+    return text + " " * (columns - width(text))
+
+
+def characters(text: str) -> list[str]:
+    """The characters as a reader sees them: a letter keeps its accents, and a compound emoji stays whole."""
+    return list(text) if text.isascii() else list(wcwidth.iter_graphemes(text))
+
+
+def truncated(text: str, columns: int, ending: str = "") -> str:
+    """As many whole characters as fit that many columns. If some are left out, `ending` takes the last columns."""
+    if width(text) <= columns:
+        return text
+    kept, room = "", columns - width(ending)
+    for character in characters(text):
+        room -= width(character)
+        if room < 0:
+            break
+        kept += character
+    return kept + ending
+
 
 ARTICLES = ("a", "an", "the")
 SHORT_WAYS = {
