@@ -11,8 +11,8 @@ from conftest import load_text, step, write
 import emurail
 from emurail.language import world_fields
 from emurail.language.dialect import dialect_of, registered_laws
-from emurail.laws.written import forms as written
-from emurail.laws.written.functions import FUNCTIONS
+from emurail.laws.written import fields as written
+from emurail.laws.written.builtins import FUNCTIONS
 from emurail.laws.written.properties import PROPERTIES
 
 PAGES = {page.stem: page.read_text("utf-8") for page in sorted((Path(__file__).parents[1] / "docs").glob("*.md"))}

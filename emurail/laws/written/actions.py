@@ -7,13 +7,13 @@ from emurail.language.schema import Entry
 from emurail.laws.text import counted
 from emurail.laws.written import values
 from emurail.laws.written.arguments import Argument, Variables, read_arguments, spellings
-from emurail.laws.written.couples import check_constant, expression
+from emurail.laws.written.common_couples import check_constant, expression
+from emurail.laws.written.effect_runner import perform
 from emurail.laws.written.effects import LONGEST_DELAY, compile_effects, effects_of
-from emurail.laws.written.evaluating import is_drawn
-from emurail.laws.written.forms import TEXT
+from emurail.laws.written.expression_compiler import is_drawn
+from emurail.laws.written.fields import TEXT
 from emurail.laws.written.frames import Frame
-from emurail.laws.written.queueing import perform
-from emurail.laws.written.scopes import Book
+from emurail.laws.written.scopes import CompileContext
 from emurail.world.actions import Action, Command, Refusal, Rule, unlisted
 from emurail.world.parts import Element
 
@@ -25,7 +25,7 @@ def acting(actor: Element | None) -> Variables:
 
 
 class WrittenAction:
-    def __init__(self, entry: Entry, book: Book) -> None:
+    def __init__(self, entry: Entry, book: CompileContext) -> None:
         self.world, self.name, self.spot = book.world, entry.label, entry.spot
         self.verb = f"own.{self.name}" if self.name in self.world.rules else self.name
         scope = book.scope(f"ACTION {self.name}", entry.spot, ACTING, self.verb)

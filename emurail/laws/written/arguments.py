@@ -12,9 +12,9 @@ from emurail.laws.name_matching import Match, closeness, likeliest_first, pick, 
 from emurail.laws.rooms.descriptions import UNSEEN, within_reach
 from emurail.laws.text import in_words, listed, sentence, spelt_out, word_for
 from emurail.laws.written import values
-from emurail.laws.written.couples import expression
-from emurail.laws.written.evaluating import is_drawn
-from emurail.laws.written.forms import NUMBER, TEXT, THING
+from emurail.laws.written.common_couples import expression
+from emurail.laws.written.expression_compiler import is_drawn
+from emurail.laws.written.fields import NUMBER, TEXT, THING
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import Value
 from emurail.world.actions import Refusal

@@ -12,11 +12,11 @@ from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
 from emurail.laws.written import values
 from emurail.laws.written.assignments import assignment
-from emurail.laws.written.couples import expression
-from emurail.laws.written.evaluating import explainer
-from emurail.laws.written.queueing import where
-from emurail.laws.written.scopes import KEPT, Book, Scope
-from emurail.laws.written.values import Fault, Value
+from emurail.laws.written.common_couples import expression
+from emurail.laws.written.effect_runner import where
+from emurail.laws.written.expression_compiler import explainer
+from emurail.laws.written.scopes import KEPT, CompileContext, Scope
+from emurail.laws.written.values import EvaluationError, Value
 from emurail.world.parts import Stored
 
 GIVEN = ("score", "reward", "commands", "heard")  # What every behaviour knows, besides the tick.
@@ -39,7 +39,7 @@ class _Rule:
 
 
 class Behaviour:
-    def __init__(self, entry: Entry, reading: Reading, book: Book, senses: Collection[str]) -> None:
+    def __init__(self, entry: Entry, reading: Reading, book: CompileContext, senses: Collection[str]) -> None:
         self.name, self.world = entry.label, book.world
         block = entry.block("MEMORY")
         self.memory: dict[str, Stored] = dict.fromkeys(name.lower() for name in block.items)
@@ -73,7 +73,7 @@ class Behaviour:
                         break
             memory.update((name, frame[name]) for name in self.memory)
             return None if command is None else values.text(command)
-        except Fault as fault:
+        except EvaluationError as fault:
             raise self._account.error(fault) from None
 
 

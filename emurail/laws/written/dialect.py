@@ -6,15 +6,15 @@ from functools import partial
 from emurail.language.dialect import Dialect, Law
 from emurail.language.formatting import block, couple, described_rows, quoted
 from emurail.language.load_context import Reading
-from emurail.laws.written.checking import check_rules
-from emurail.laws.written.drawing import GridReader, grid_block
 from emurail.laws.written.editor import WrittenEditor
-from emurail.laws.written.forms import ADDITIONS
+from emurail.laws.written.fields import ADDITIONS
 from emurail.laws.written.frames import DEFAULT_BUDGET
+from emurail.laws.written.grid_reader import GridReader, grid_block
 from emurail.laws.written.grids import Square
 from emurail.laws.written.laws import WrittenLaws, written_laws
-from emurail.laws.written.scopes import Book
-from emurail.laws.written.writing import entry_block, template_blocks
+from emurail.laws.written.scopes import CompileContext
+from emurail.laws.written.serializer import entry_block, template_blocks
+from emurail.laws.written.validation import check_rules
 from emurail.world.parts import Exit, Locus, Part, Zone
 from emurail.world.world import World
 
@@ -24,7 +24,7 @@ class WrittenDialect(Dialect):
     editor = WrittenEditor()
 
     def declare(self, reading: Reading) -> None:
-        self.book = Book(reading)
+        self.book = CompileContext(reading)
         self.readers: dict[Zone, GridReader] = {}
         for zone, entry in reading.definitions["GRID"]:
             if zone in self.readers:

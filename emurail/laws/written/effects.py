@@ -7,14 +7,14 @@ from emurail.language.expressions import Node
 from emurail.language.schema import Entry, Item
 from emurail.language.values import LAST_TICK
 from emurail.laws.text import in_words
-from emurail.laws.written import assignments, changes, events, values
-from emurail.laws.written.couples import check_constant, expression
-from emurail.laws.written.evaluating import compile_node, explainer
-from emurail.laws.written.forms import EFFECTS
+from emurail.laws.written import assignments, element_effects, perception_effects, values
+from emurail.laws.written.common_couples import check_constant, expression
+from emurail.laws.written.effect_runner import Effect, UnmetCondition, where
+from emurail.laws.written.expression_compiler import compile_node, explainer
+from emurail.laws.written.fields import EFFECTS
 from emurail.laws.written.frames import Frame
-from emurail.laws.written.queueing import Effect, Unmet, where
 from emurail.laws.written.scopes import Scope
-from emurail.laws.written.values import Fault
+from emurail.laws.written.values import EvaluationError
 
 LONGEST_DELAY = LAST_TICK // 1000
 _FORMS = {each.name: each for each in EFFECTS}
@@ -40,7 +40,7 @@ def compile_effects(entries: Iterable[Entry], scope: Scope) -> Effect:
             try:
                 frame.spend(1)
                 step(frame)
-            except Fault as fault:
+            except EvaluationError as fault:
                 raise fault.at(spot) from None
 
     return run
@@ -53,7 +53,7 @@ def _require(entry: Entry, scope: Scope) -> Effect:
 
     def run(frame: Frame) -> None:
         if not holds(frame):
-            unmet = Unmet(in_words(refusal(frame)))
+            unmet = UnmetCondition(in_words(refusal(frame)))
             if world.trace:
                 unmet.cause = f"({where(entry.where('THAT'))}), for want of {condition.text}{explain(frame)}"
             raise unmet
@@ -130,15 +130,15 @@ _COMPILERS: dict[str, Callable[[Entry, Scope], Effect]] = {
     "THEN": lambda entry, scope: postponed(entry, scope, "goes on"),
     "TEMPORARILY": _temporarily,
     "SET": lambda entry, scope: assignments.assignment(entry["SET"].root, scope),
-    "MOVE": changes.move,
-    "CREATE": changes.create,
-    "DESTROY": changes.destroy,
-    "REWARD": changes.reward,
-    "LEARN": changes.teach,
-    "FORGET": changes.teach,
-    "FINISH": changes.finish,
-    "END": changes.end,
-    "DO": changes.order,
-    "TELL": events.tell,
-    "EMIT": events.emit,
+    "MOVE": element_effects.move,
+    "CREATE": element_effects.create,
+    "DESTROY": element_effects.destroy,
+    "REWARD": element_effects.reward,
+    "LEARN": element_effects.teach,
+    "FORGET": element_effects.teach,
+    "FINISH": element_effects.finish,
+    "END": element_effects.end,
+    "DO": element_effects.order,
+    "TELL": perception_effects.tell,
+    "EMIT": perception_effects.emit,
 }

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from random import Random
 
 from emurail.language.diagnostics import SourceLocation
-from emurail.laws.written.values import Fault, Value
+from emurail.laws.written.values import EvaluationError, Value
 from emurail.world import chance
 from emurail.world.actions import RuleError
 from emurail.world.parts import Part
@@ -15,14 +15,16 @@ DEFAULT_BUDGET = 1_000_000
 
 class Frame(dict[str, Value]):
     __slots__ = ("_random", "account")
-    account: "Account"
+    account: "Budget"
     _random: Random
 
     def spend(self, steps: int) -> None:
         account = self.account
         account.left -= steps
         if account.left < 0:
-            raise Fault(f"it ran past the budget of {account.budget:,} steps in one tick. BUDGET in WORLD sets that")
+            raise EvaluationError(
+                f"it ran past the budget of {account.budget:,} steps in one tick. BUDGET in WORLD sets that"
+            )
 
     @property
     def random(self) -> Random:
@@ -34,7 +36,7 @@ class Frame(dict[str, Value]):
 Evaluator = Callable[[Frame], Value]
 
 
-class Account:
+class Budget:
     """What one rule has used of its steps and of its luck in the present tick."""
 
     __slots__ = ("budget", "draws", "left", "name", "spot", "tick", "world")
@@ -58,7 +60,7 @@ class Account:
     def aside(self, variables: dict[str, Value], luck: Random | None = None) -> Frame:
         """For a run that only asks. However often it is made, it leaves no mark on any other."""
         frame = Frame(variables)
-        frame.account = Account(self.world, self.name, self.spot, self.budget)
+        frame.account = Budget(self.world, self.name, self.spot, self.budget)
         if luck:
             frame._random = luck
         return frame
@@ -66,7 +68,7 @@ class Account:
     def ask(self, evaluate: Evaluator, variables: dict[str, Value]) -> Value:
         try:
             return evaluate(self.aside(variables))
-        except Fault as fault:
+        except EvaluationError as fault:
             raise self.error(fault) from None
 
     def luck(self, actor: object) -> Random:
@@ -74,7 +76,7 @@ class Account:
         count = self.draws[whose] = self.draws.get(whose, 0) + 1
         return chance.generator(self.world.seed, f"{self.name} {count}", whose, self.world.tick)
 
-    def error(self, fault: Fault) -> RuleError:
+    def error(self, fault: EvaluationError) -> RuleError:
         return RuleError(
             self.name, f"{fault.spot or self.spot}: {self.name} failed at tick {self.world.tick}: {fault}."
         )

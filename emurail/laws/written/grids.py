@@ -14,7 +14,7 @@ SPACE = " "
 
 
 @dataclass
-class Look:
+class SquareAppearance:
     """What a character of the map stands for."""
 
     name: str = ""
@@ -24,7 +24,7 @@ class Look:
     holds: Sequence[str] = ()  # Templates, or the labels of elements.
 
 
-class Way(Exit):
+class GridExit(Exit):
     kind = 20  # And the next seven: one kind for each direction.
     noun = "way between squares"
 
@@ -54,10 +54,12 @@ class Square(Locus):
         return {way: square for way, square in self.around.items() if square and not (square.wall or self.wall)}
 
     @cached_property
-    def ways(self) -> list[Way]:
+    def ways(self) -> list[GridExit]:
         ways = []
         for direction, square in self.beyond.items():
-            ways.append(Way(self.id + (Way.kind + COMPASS.index(direction) - self.kind) * NUMBERS, name=direction))
+            ways.append(
+                GridExit(self.id + (GridExit.kind + COMPASS.index(direction) - self.kind) * NUMBERS, name=direction)
+            )
             ways[-1].origin, ways[-1].destination = self, square
         return ways
 
@@ -67,7 +69,9 @@ class Square(Locus):
 
 
 class Grid:
-    def __init__(self, zone: Zone, lines: Sequence[str], legend: dict[str, Look], neighbours: int, wraps: bool) -> None:
+    def __init__(
+        self, zone: Zone, lines: Sequence[str], legend: dict[str, SquareAppearance], neighbours: int, wraps: bool
+    ) -> None:
         self.zone, self.lines, self.legend, self.wraps = zone, lines, legend, wraps
         self.rows, self.columns = len(lines), len(lines[0])
         self.directions = COMPASS[:: 8 // neighbours]
@@ -82,7 +86,11 @@ class Grid:
 
     def way(self, part_id: int) -> Part | None:
         index = part_id % NUMBERS - 1
-        if zone_of(part_id) != self.zone.number or kind_of(part_id) < Way.kind or not 0 <= index < len(self.squares):
+        if (
+            zone_of(part_id) != self.zone.number
+            or kind_of(part_id) < GridExit.kind
+            or not 0 <= index < len(self.squares)
+        ):
             return None
         return next((way for way in self.squares[index].ways if way.id == part_id), None)
 

@@ -10,19 +10,19 @@ from emurail.laws.text import counted, spelt_out
 from emurail.laws.written import values
 from emurail.laws.written.actions import WrittenAction
 from emurail.laws.written.behaviours import Behaviour
-from emurail.laws.written.changes import ending_text
-from emurail.laws.written.couples import expression
+from emurail.laws.written.common_couples import expression
+from emurail.laws.written.effect_runner import Effect, perform
 from emurail.laws.written.effects import compile_effects, effects_of
-from emurail.laws.written.forms import RULES
-from emurail.laws.written.frames import DEFAULT_BUDGET, Account, Evaluator, Frame
+from emurail.laws.written.element_effects import ending_text
+from emurail.laws.written.fields import RULES
+from emurail.laws.written.frames import DEFAULT_BUDGET, Budget, Evaluator, Frame
 from emurail.laws.written.grids import Grid, Square
 from emurail.laws.written.properties import PROPERTIES
-from emurail.laws.written.queueing import Effect, perform
 from emurail.laws.written.reactions import Reactions
-from emurail.laws.written.scopes import Book
+from emurail.laws.written.scopes import CompileContext
 from emurail.laws.written.senses import Sense
+from emurail.laws.written.serializer import meaning, template_blocks
 from emurail.laws.written.view import GridView
-from emurail.laws.written.writing import meaning, template_blocks
 from emurail.world.actions import Action, Question, Refusal, Screen
 from emurail.world.laws import Form, Laws
 from emurail.world.part_registry import fingerprint
@@ -35,7 +35,7 @@ class WrittenLaws(Laws):
     rewinds = True
     properties = PROPERTIES
 
-    def __init__(self, reading: Reading, book: Book, grids: Sequence[Grid]) -> None:
+    def __init__(self, reading: Reading, book: CompileContext, grids: Sequence[Grid]) -> None:
         self.world, self.book, self.grids = reading.world, book, grids
         self.definitions = [entry for form in RULES for _, entry in reading.definitions[form.name]]
         earlier = list(self.world.laws.values())
@@ -174,11 +174,11 @@ def _insisting(effects: Effect) -> Effect:
         try:
             effects(frame)
         except Refusal as refusal:
-            raise values.Fault(str(refusal).removesuffix(".")) from None
+            raise values.EvaluationError(str(refusal).removesuffix(".")) from None
 
     return run
 
 
-def _question(book: Book, entry: Entry, name: str) -> tuple[Account, Evaluator]:
+def _question(book: CompileContext, entry: Entry, name: str) -> tuple[Budget, Evaluator]:
     scope = book.scope(f"{entry.name} {entry.label}".strip(), entry.spot)
     return scope.account, expression(entry, name, scope)

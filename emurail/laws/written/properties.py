@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from emurail.laws.written import values
 from emurail.laws.written.grids import Square
-from emurail.laws.written.values import Fault, Value, shown
+from emurail.laws.written.values import EvaluationError, Value, shown
 from emurail.world.laws import Property
 from emurail.world.parts import Element, Exit, Locus, Part, Ref
 from emurail.world.perception import printable
@@ -72,7 +72,7 @@ def getter(world: World, name: str, properties: Sequence[Property]) -> Callable[
             return values.flattened([get(item) for item in owner])
         if owner is None:
             return None
-        raise Fault(f"{shown(owner)} is not a part, so it has no {name}")
+        raise EvaluationError(f"{shown(owner)} is not a part, so it has no {name}")
 
     return get
 
@@ -80,7 +80,7 @@ def getter(world: World, name: str, properties: Sequence[Property]) -> Callable[
 def setter(world: World, name: str, properties: Sequence[Property]) -> Callable[[Value, Value], None]:
     def change(owner: Value, value: Value) -> None:
         if not isinstance(owner, Part):
-            raise Fault(f"{shown(owner)} is not a part, so it has no {name}")
+            raise EvaluationError(f"{shown(owner)} is not a part, so it has no {name}")
         if isinstance(owner, Element) and not world.parts.holds(owner):
             return
         try:
@@ -94,6 +94,6 @@ def setter(world: World, name: str, properties: Sequence[Property]) -> Callable[
             else:
                 world.set_attribute(owner, name, values.stored(value))
         except ValueError as error:
-            raise Fault(str(error)) from None
+            raise EvaluationError(str(error)) from None
 
     return change

@@ -7,12 +7,12 @@ from emurail.language.schema import Entry
 from emurail.laws.written import values
 from emurail.laws.written.actions import ACTING, acting
 from emurail.laws.written.arguments import Variables
-from emurail.laws.written.couples import expression
+from emurail.laws.written.common_couples import expression
+from emurail.laws.written.effect_runner import perform
 from emurail.laws.written.effects import compile_effects, effects_of, postponed
 from emurail.laws.written.frames import Frame
-from emurail.laws.written.queueing import perform
-from emurail.laws.written.scopes import Book
-from emurail.laws.written.values import Fault
+from emurail.laws.written.scopes import CompileContext
+from emurail.laws.written.values import EvaluationError
 from emurail.world.actions import Action, Phase, Rule, RuleError
 from emurail.world.parts import Element, Locus
 
@@ -21,7 +21,7 @@ PERCEIVED = ("text", "source")  # The values of an event.
 
 
 class Reaction:
-    def __init__(self, entry: Entry, book: Book, given: Sequence[str]) -> None:
+    def __init__(self, entry: Entry, book: CompileContext, given: Sequence[str]) -> None:
         self.world, self.spot, self.period = book.world, entry.spot, entry.get("EVERY", 0)
         is_actorless = self.period and "WHO" not in entry
         scope = book.scope(
@@ -45,7 +45,7 @@ class Reaction:
             frame.spend(1)
             if (self._who is None or values.likeness(self._who(frame))(given["actor"])) and self._when(frame):
                 self._effects(frame)
-        except Fault as fault:
+        except EvaluationError as fault:
             raise self.account.error(fault) from None
 
     def run_routine(self) -> None:
@@ -56,7 +56,7 @@ class Reaction:
                     if self._when(self.account.frame(variables)):
                         doing = "fires" if self._is_prompt else ""  # Postponed effects are traced when they run.
                         perform(self.account, self._effects, variables, self.spot, doing)
-        except Fault as fault:
+        except EvaluationError as fault:
             raise self.account.error(fault) from None
 
     def _actors(self, frame: Frame) -> Sequence[Element | None]:
@@ -69,7 +69,9 @@ class Reaction:
 
 
 class Reactions:
-    def __init__(self, entries: Mapping[str, Entry], book: Book, happenings: Mapping[str, Sequence[str]]) -> None:
+    def __init__(
+        self, entries: Mapping[str, Entry], book: CompileContext, happenings: Mapping[str, Sequence[str]]
+    ) -> None:
         self.world = world = book.world
         self.rule = Rule(CLOCK, self._run_routines, Phase.ROUTINE, derived=True)
         self._routines: list[Reaction] = []

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 from emurail.language.diagnostics import SourceLocation
 from emurail.language.expressions import Node
 from emurail.language.load_context import Reading
-from emurail.laws.written.frames import DEFAULT_BUDGET, Account
+from emurail.laws.written.effect_runner import EffectRunner
+from emurail.laws.written.frames import DEFAULT_BUDGET, Budget
 from emurail.laws.written.properties import PROPERTIES
-from emurail.laws.written.queueing import Follower
-from emurail.laws.written.undoing import Undoer
+from emurail.laws.written.temporary_changes import TemporaryChanges
 from emurail.world.laws import Property
 from emurail.world.parts import Part
 
 KEPT = ("actor", "here", "tick", "world", "it")  # Names that no rule may give to anything else.
 
 
-class Book:
+class CompileContext:
     """The rules of one world."""
 
     def __init__(self, reading: Reading) -> None:
@@ -36,9 +36,9 @@ class Book:
         self.directions: list[Node] = []  # The names of exits that they spell out.
         self.ends = False  # Whether any rule can end a trial.
         self.anchors: set[int] = set()  # The elements that the world's layout depends on.
-        self.follower = Follower(self.world)
-        self.undoer = Undoer(self.world)
-        self.accounts: list[Account] = []
+        self.follower = EffectRunner(self.world)
+        self.undoer = TemporaryChanges(self.world)
+        self.accounts: list[Budget] = []
 
     def add_properties(self, properties: Iterable[Property]) -> None:
         for each in properties:
@@ -46,14 +46,14 @@ class Book:
 
     def scope(self, name: str, spot: SourceLocation, variables: Collection[str] = (), verb: str = "") -> "Scope":
         """For a new rule. `verb` is what the actions that it queues are called after."""
-        self.accounts.append(Account(self.world, name, spot, self.budget))
+        self.accounts.append(Budget(self.world, name, spot, self.budget))
         return Scope(self, self.accounts[-1], verb, set(variables))
 
 
 @dataclass
 class Scope:
-    book: Book
-    account: Account
+    book: CompileContext
+    account: Budget
     verb: str
     variables: set[str]
     used: set[str] = field(default_factory=set)  # The variables that have been asked for.

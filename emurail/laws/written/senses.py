@@ -3,15 +3,15 @@
 from emurail.language.schema import Entry
 from emurail.laws.text import in_words, sentence
 from emurail.laws.written.actions import ACTING, acting
-from emurail.laws.written.couples import expression
-from emurail.laws.written.scopes import Book
+from emurail.laws.written.common_couples import expression
+from emurail.laws.written.scopes import CompileContext
 from emurail.laws.written.values import items, named
 from emurail.world.laws import Form
 from emurail.world.parts import Element
 
 
 class Sense:
-    def __init__(self, entry: Entry, book: Book) -> None:
+    def __init__(self, entry: Entry, book: CompileContext) -> None:
         scope = book.scope(f"SENSE {entry.label}", entry.spot, ACTING)
         self.name, self.is_discrete = entry.label, entry.get("DISCRETE", True)
         self._account, self._parts = scope.account, book.world.parts

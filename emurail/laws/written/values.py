@@ -14,12 +14,12 @@ LONGEST_TEXT = 100_000
 LONGEST_LIST = 1_000_000
 
 
-class Fault(Exception):
+class EvaluationError(Exception):
     """A rule asks for what cannot be done. Whatever knows the place in the file fills in `spot`."""
 
     spot: SourceLocation | None = None
 
-    def at(self, spot: SourceLocation) -> "Fault":
+    def at(self, spot: SourceLocation) -> "EvaluationError":
         self.spot = self.spot or spot
         return self
 
@@ -39,28 +39,28 @@ def number(value: Value) -> float:
         return value + 0
     if value is None:
         return 0
-    raise Fault(f"{shown(value)} is not a number")
+    raise EvaluationError(f"{shown(value)} is not a number")
 
 
 def whole(value: Value, least: int = -LARGEST_NUMBER, most: int = LARGEST_NUMBER) -> int:
     amount = number(value)
     if amount != int(amount) or not least <= amount <= most:
         bounds = f"from {least:,} " + ("up" if most == LARGEST_NUMBER else f"to {most:,}")
-        raise Fault(f"{shown(value)} is not a whole number {bounds}")
+        raise EvaluationError(f"{shown(value)} is not a whole number {bounds}")
     return int(amount)
 
 
 def bounded(amount: float) -> float:
     if not -LARGEST_NUMBER <= amount <= LARGEST_NUMBER:
-        raise Fault("a number has grown past 10^18")
+        raise EvaluationError("a number has grown past 10^18")
     return tidy(amount) if type(amount) is float else amount
 
 
 def text(value: Value) -> str:
     if not isinstance(value, str):
-        raise Fault(f"{shown(value)} is not a text")
+        raise EvaluationError(f"{shown(value)} is not a text")
     if len(value) > LONGEST_TEXT:
-        raise Fault(f"a text has grown past {LONGEST_TEXT:,} characters")
+        raise EvaluationError(f"a text has grown past {LONGEST_TEXT:,} characters")
     return value
 
 
@@ -74,7 +74,7 @@ def flattened(values: list[Value]) -> tuple[Value, ...]:
     for value in values:
         flat += value if type(value) is tuple else (value,)
         if len(flat) > LONGEST_LIST:
-            raise Fault(f"a list has grown past {LONGEST_LIST:,} items")
+            raise EvaluationError(f"a list has grown past {LONGEST_LIST:,} items")
     return tuple(flat)
 
 
@@ -82,7 +82,7 @@ def elements(value: Value) -> tuple[Element, ...]:
     given = [item for item in items(value) if item is not None]
     for item in given:
         if not isinstance(item, Element):
-            raise Fault(f"{shown(item)} is not an element")
+            raise EvaluationError(f"{shown(item)} is not an element")
     return tuple(given)
 
 
@@ -96,13 +96,13 @@ def locus(value: Value) -> Locus:
         return value
     if isinstance(value, Element) and value.inside:
         return value.inside
-    raise Fault(f"{shown(value)} is not a place" + ": it has no CAPACITY" * isinstance(value, Element))
+    raise EvaluationError(f"{shown(value)} is not a place" + ": it has no CAPACITY" * isinstance(value, Element))
 
 
 def zone(value: Value) -> Zone | None:
     if value is None or isinstance(value, Zone):
         return value
-    raise Fault(f"{shown(value)} is not a zone")
+    raise EvaluationError(f"{shown(value)} is not a zone")
 
 
 def likeness(what: Value) -> Callable[[Value], bool]:

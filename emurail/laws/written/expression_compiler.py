@@ -8,11 +8,11 @@ from emurail.language.expressions import Node
 from emurail.laws.appearance import COMPASS
 from emurail.laws.text import counted, in_words
 from emurail.laws.written import values
+from emurail.laws.written.builtins import FUNCTIONS, INSTEAD
 from emurail.laws.written.frames import Evaluator, Frame
-from emurail.laws.written.functions import FUNCTIONS, INSTEAD
 from emurail.laws.written.properties import getter
 from emurail.laws.written.scopes import Scope
-from emurail.laws.written.values import Fault, Value, bounded, items, number, shown
+from emurail.laws.written.values import EvaluationError, Value, bounded, items, number, shown
 from emurail.world.part_registry import NoSuchPart, SeveralParts, folded
 from emurail.world.parts import Element, Part, Zone
 
@@ -25,7 +25,9 @@ def _add(left: Value, right: Value) -> Value:
     if isinstance(left, str) and isinstance(right, str):
         return values.text(left + right)
     if isinstance(left, str) or isinstance(right, str):
-        raise Fault(f"{shown(left)} and {shown(right)} cannot be added. Within a text, a value stands in {{braces}}")
+        raise EvaluationError(
+            f"{shown(left)} and {shown(right)} cannot be added. Within a text, a value stands in {{braces}}"
+        )
     return bounded(number(left) + number(right))
 
 
@@ -39,7 +41,7 @@ def _subtract(left: Value, right: Value) -> Value:
 def _dividing(divide: Operation) -> Operation:
     def operate(left: Value, right: Value) -> Value:
         if not number(right):
-            raise Fault(f"{shown(left)} cannot be divided by zero")
+            raise EvaluationError(f"{shown(left)} cannot be divided by zero")
         return bounded(divide(number(left), number(right)))
 
     return operate
@@ -158,7 +160,7 @@ def _attribute(node: Node, scope: Scope) -> Evaluator:
             if type(value) is tuple:
                 frame.spend(len(value))
             return value
-        except Fault as fault:
+        except EvaluationError as fault:
             raise fault.at(spot) from None
 
     return evaluate
@@ -170,7 +172,7 @@ def _guarded(node: Node, work: Evaluator) -> Evaluator:
     def evaluate(frame: Frame) -> Value:
         try:
             return work(frame)
-        except Fault as fault:
+        except EvaluationError as fault:
             raise fault.at(node.spot) from None
 
     return evaluate
@@ -220,7 +222,7 @@ def _call(node: Node, scope: Scope) -> Evaluator:
     def evaluate(frame: Frame) -> Value:
         try:
             return run(frame, *[operand(frame) for operand in operands])
-        except Fault as fault:
+        except EvaluationError as fault:
             raise fault.at(spot) from None
 
     return evaluate
@@ -268,7 +270,7 @@ def _operate(node: Node, scope: Scope) -> Evaluator:
             if type(first) is tuple or type(second) is tuple:
                 frame.spend(len(items(first)) + len(items(second)))
             return operate(first, second)
-        except Fault as fault:
+        except EvaluationError as fault:
             raise fault.at(spot) from None
 
     return evaluate
@@ -342,7 +344,7 @@ def explainer(node: Node, scope: Scope) -> Callable[[Frame], str]:
         for path, evaluate in paths.items():
             try:
                 value = evaluate(aside)
-            except Fault:
+            except EvaluationError:
                 continue
             if path not in (value, isinstance(value, Part) and value.label) and not isinstance(value, Zone):
                 told.append(f"{path} = {shown(value)}")

@@ -7,12 +7,12 @@ from emurail.errors import suggestion
 from emurail.language.schema import Entry
 from emurail.laws.text import counted, in_words, sentence
 from emurail.laws.written import values
-from emurail.laws.written.couples import check_constant, expression, subject, subjects, trace
-from emurail.laws.written.forms import CONTAINERS, EXITS
+from emurail.laws.written.common_couples import check_constant, expression, subject, subjects, trace
+from emurail.laws.written.effect_runner import Effect
+from emurail.laws.written.fields import CONTAINERS, EXITS
 from emurail.laws.written.frames import Frame
-from emurail.laws.written.queueing import Effect
 from emurail.laws.written.scopes import Scope
-from emurail.laws.written.values import Fault, Value, shown
+from emurail.laws.written.values import EvaluationError, Value, shown
 from emurail.world.parts import Element, Locus, Part, Zone
 from emurail.world.perception import SIGHT, SOUND, spread
 
@@ -75,7 +75,7 @@ class _Emission:
                     yield element, False
         elif origin is not None:
             if not isinstance(origin, Locus | Element):
-                raise Fault(f"{shown(origin)} is not a place, an element or a zone")
+                raise EvaluationError(f"{shown(origin)} is not a place, an element or a zone")
             start = origin if isinstance(origin, Locus) else origin.inside or origin.location
             reach, passes = values.whole(self.reach(frame), 0, FARTHEST), partial(self._passes, frame)
             for locus, _ in (

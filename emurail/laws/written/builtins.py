@@ -12,7 +12,7 @@ from emurail.laws.text import in_words
 from emurail.laws.written import values
 from emurail.laws.written.frames import Frame
 from emurail.laws.written.grids import Square
-from emurail.laws.written.values import Fault, Value, items, number, shown
+from emurail.laws.written.values import EvaluationError, Value, items, number, shown
 from emurail.world.part_registry import NoSuchPart, SeveralParts, folded
 from emurail.world.parts import Element, Locus, Part
 
@@ -85,7 +85,7 @@ def _range(frame: Frame, least: Value, most: Value) -> List:
     start, stop = (values.whole(end) for end in (least, most))
     frame.spend(max(0, stop - start))
     if stop - start >= values.LONGEST_LIST:
-        raise Fault(f"a list may have at most {values.LONGEST_LIST:,} items")
+        raise EvaluationError(f"a list may have at most {values.LONGEST_LIST:,} items")
     return tuple(range(start, stop + 1))
 
 
@@ -93,7 +93,7 @@ def _range(frame: Frame, least: Value, most: Value) -> List:
 def _join(frame: Frame, list: Value, between: Value = "") -> str:
     pieces = [in_words(item) for item in _counted(frame, list) if item is not None]
     if sum(map(len, pieces)) + len(pieces) * len(values.text(between)) > values.LONGEST_TEXT:
-        raise Fault(f"a text has grown past {values.LONGEST_TEXT:,} characters")
+        raise EvaluationError(f"a text has grown past {values.LONGEST_TEXT:,} characters")
     return str(between.join(pieces))
 
 
@@ -139,16 +139,16 @@ def _lower(frame: Frame, text: Value) -> str:
 @function()
 def _turned(frame: Frame, direction: Value, degrees: Value) -> str:
     if (direction := _name_in(frame, direction)) not in COMPASS:
-        raise Fault(f"{shown(direction)} is not a direction. They are: {', '.join(COMPASS)}")
+        raise EvaluationError(f"{shown(direction)} is not a direction. They are: {', '.join(COMPASS)}")
     if number(degrees) % 45:
-        raise Fault(f"{shown(degrees)} degrees is not a multiple of 45")
+        raise EvaluationError(f"{shown(degrees)} degrees is not a multiple of 45")
     return COMPASS[(COMPASS.index(direction) + int(number(degrees)) // 45) % 8]
 
 
 @function(drawn=True)
 def _chance(frame: Frame, probability: Value) -> bool:
     if not 0 <= number(probability) <= 1:
-        raise Fault(f"{shown(probability)} is not a probability, from 0 to 1")
+        raise EvaluationError(f"{shown(probability)} is not a probability, from 0 to 1")
     return frame.random.random() < number(probability)
 
 
@@ -246,7 +246,7 @@ def _line(frame: Frame, place: Value, exit: Value) -> List:
 @function(worldly=True)
 def _around(frame: Frame, square: Value) -> List:
     if square is not None and type(square) is not Square:
-        raise Fault(f"{shown(square)} is not a square of a grid")
+        raise EvaluationError(f"{shown(square)} is not a square of a grid")
     return tuple(square.around.values()) if square else ()
 
 
@@ -268,6 +268,6 @@ def _part(frame: Frame, reference: Value) -> Part | None:
     try:
         return frame.account.world.parts.find(reference if type(reference) is int else values.text(reference))
     except SeveralParts as error:
-        raise Fault(f"{error.problem}. Give the zone too") from None
+        raise EvaluationError(f"{error.problem}. Give the zone too") from None
     except NoSuchPart:
         return None

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection
 from emurail.language.diagnostics import SourceLocation
 from emurail.laws.text import sentence
 from emurail.laws.written import values
-from emurail.laws.written.frames import Account, Frame
-from emurail.laws.written.values import Fault, Value, shown
+from emurail.laws.written.frames import Budget, Frame
+from emurail.laws.written.values import EvaluationError, Value, shown
 from emurail.world.actions import Action, Refusal, Rule
 from emurail.world.parts import Element
 from emurail.world.world import World
@@ -17,7 +17,7 @@ LONGEST_QUEUE = 200_000
 Effect = Callable[[Frame], None]
 
 
-class Unmet(Refusal):
+class UnmetCondition(Refusal):
     """A condition does not hold. `cause` gives its place and its values, if a trace is kept."""
 
     cause = ""
@@ -28,7 +28,7 @@ def where(spot: SourceLocation) -> str:
 
 
 def perform(
-    account: Account, effect: Effect, variables: dict[str, Value], spot: SourceLocation, doing: str = "fires"
+    account: Budget, effect: Effect, variables: dict[str, Value], spot: SourceLocation, doing: str = "fires"
 ) -> bool:
     """Whether the effects ran to their end. A refusal goes to the actor, and a fault is raised as a `RuleError`."""
     world = account.world
@@ -37,25 +37,25 @@ def perform(
         world.trace(f"{account.name} {doing} ({where(spot)}){told and ', with '}{told}")
     try:
         effect(account.frame(variables))
-    except Fault as fault:
+    except EvaluationError as fault:
         raise account.error(fault) from None
     except Refusal as refusal:
         if isinstance(actor := variables.get("actor"), Element) and str(refusal):
             world.perceptions.tell(actor, sentence(str(refusal)))
         if world.trace:
-            cause = refusal.cause if isinstance(refusal, Unmet) else f"({where(spot)})"
+            cause = refusal.cause if isinstance(refusal, UnmetCondition) else f"({where(spot)})"
             world.trace(f"{account.name} is refused {cause}: {refusal}".removesuffix(": "))
         return False
     return True
 
 
-class Follower:
+class EffectRunner:
     """Gives each block of effects that runs later a rule of its own, so that it can wait in the queue as plain data."""
 
     def __init__(self, world: World) -> None:
         self.world = world
         self.rules: list[Rule] = []
-        self._accounts: dict[str, Account] = {}  # By verb.
+        self._accounts: dict[str, Budget] = {}  # By verb.
         self._counts: Counter[str] = Counter()
 
     def verb(self, stem: str) -> str:
@@ -63,7 +63,7 @@ class Follower:
         return f"{stem}/{self._counts[stem]}"
 
     def later(
-        self, verb: str, account: Account, effect: Effect, kept: Collection[str], spot: SourceLocation, doing: str
+        self, verb: str, account: Budget, effect: Effect, kept: Collection[str], spot: SourceLocation, doing: str
     ) -> Callable[[dict[str, Value], int], None]:
         """Gives a function that queues the effects with a delay, and with those variables that are to be `kept`."""
         parts, kept = self.world.parts, sorted(kept)
@@ -85,7 +85,7 @@ class Follower:
         if len(scheduler) >= LONGEST_QUEUE:
             waiting = Counter(self._accounts.get(queued.action.verb) for queued in scheduler.pending())
             culprit = waiting.most_common(1)[0][0]
-            fault = Fault(f"it filled the queue, which holds {LONGEST_QUEUE:,} actions")
+            fault = EvaluationError(f"it filled the queue, which holds {LONGEST_QUEUE:,} actions")
             if culprit is None:
                 raise fault
             # A served world goes on, and should not stay choked.

@@ -10,10 +10,10 @@ from emurail.language.parser import Drawing
 from emurail.language.schema import Entry, Item
 from emurail.laws.format1 import lists_whole_squares
 from emurail.laws.written import values
-from emurail.laws.written.couples import expression
-from emurail.laws.written.grids import PLAIN, SPACE, Grid, Look, Square
-from emurail.laws.written.scopes import Book
-from emurail.laws.written.values import Fault
+from emurail.laws.written.common_couples import expression
+from emurail.laws.written.grids import PLAIN, SPACE, Grid, Square, SquareAppearance
+from emurail.laws.written.scopes import CompileContext
+from emurail.laws.written.values import EvaluationError
 from emurail.world.parts import Element, Stored, Zone
 
 MOST_SQUARES = 250_000
@@ -21,7 +21,7 @@ EMPTY = '""'
 
 
 class GridReader:
-    def __init__(self, reading: Reading, book: Book, zone: Zone, entry: Entry) -> None:
+    def __init__(self, reading: Reading, book: CompileContext, zone: Zone, entry: Entry) -> None:
         self.reading, self.problems, self.book, self.zone, self.entry = reading, reading.problems, book, zone, entry
         self.entries: dict[str, Entry] = {}  # Of the legend, by key.
         self.grid: Grid | None = None
@@ -37,7 +37,7 @@ class GridReader:
             parts.add(square)
         parts.views.append(self.grid.way)
 
-    def _legend(self) -> dict[str, Look]:
+    def _legend(self) -> dict[str, SquareAppearance]:
         for entry, _ in self.entry.all("LEGEND"):
             key = entry.get("KEY", PLAIN)
             if len(key) != 1 or (key.isspace() and key != SPACE):
@@ -49,7 +49,7 @@ class GridReader:
                 self.problems.add(entry.where("HOLDS"), "a wall holds nothing")
         self.entries.setdefault(PLAIN, Entry("LEGEND", self.entry.spot))
         return {
-            key: Look(
+            key: SquareAppearance(
                 name=entry.get("NAME", self.entry.get("NAME", "")),
                 description=entry.get("DESCRIPTION", self.entry.get("DESCRIPTION", "")),
                 wall=entry.get("WALL", False),
@@ -58,7 +58,7 @@ class GridReader:
             for key, entry in self.entries.items()
         }
 
-    def _drawn(self, drawing: Drawing, legend: dict[str, Look]) -> list[str]:
+    def _drawn(self, drawing: Drawing, legend: dict[str, SquareAppearance]) -> list[str]:
         lines, reported = drawing.lines, set[str]()
         if SPACE in legend:  # A block loses the spaces at the ends of its lines.
             width = max(map(len, lines), default=0)
@@ -98,7 +98,7 @@ class GridReader:
             size = expression(entry, name, scope, 1)
             try:
                 sizes.append(values.whole(size(scope.account.aside({})), 1, MOST_SQUARES))
-            except Fault as fault:
+            except EvaluationError as fault:
                 self.problems.add(entry.where(name), f"{name}: {fault}")
                 return []
         self._check_size(sizes[0] * sizes[1])

@@ -6,13 +6,13 @@ from emurail.laws.format1 import name_rules_of
 from emurail.laws.rooms.descriptions import check_fit
 from emurail.laws.text import in_words
 from emurail.laws.written import values
-from emurail.laws.written.couples import expression, subject, subjects, trace
-from emurail.laws.written.evaluating import compile_node
+from emurail.laws.written.common_couples import expression, subject, subjects, trace
+from emurail.laws.written.effect_runner import Effect
+from emurail.laws.written.expression_compiler import compile_node
 from emurail.laws.written.frames import Frame
 from emurail.laws.written.grids import Square
-from emurail.laws.written.queueing import Effect
 from emurail.laws.written.scopes import Scope
-from emurail.laws.written.values import Fault, Value, shown
+from emurail.laws.written.values import EvaluationError, Value, shown
 from emurail.world.actions import Refusal, UnknownCommand
 from emurail.world.parts import Element, Locus
 from emurail.world.perception import printable
@@ -25,9 +25,9 @@ def _destination(value: Value, position: Value) -> tuple[Locus, str]:
     if isinstance(locus, Square) and locus.wall:
         raise Refusal(f"There is no way into {locus.title}.")
     if not locus.open_to_all:
-        raise Fault(f"{shown(value)} is a {locus.noun}, which holds no elements")
+        raise EvaluationError(f"{shown(value)} is a {locus.noun}, which holds no elements")
     if position and position not in locus.positions:
-        raise Fault(f"{shown(value)} has no position called {shown(position)}")
+        raise EvaluationError(f"{shown(value)} has no position called {shown(position)}")
     return locus, position or ""
 
 
@@ -38,7 +38,7 @@ def move(entry: Entry, scope: Scope) -> Effect:
     def run(frame: Frame) -> None:
         for thing in things(frame):
             if type(thing) is not Element:
-                raise Fault(f"{shown(thing)} is a {thing.noun}, which moves by its own laws")
+                raise EvaluationError(f"{shown(thing)} is a {thing.noun}, which moves by its own laws")
             origin, (locus, at) = thing.held_by, _destination(goal(frame), position(frame))
             check_fit(thing, locus)
             if origin and origin.container and world.operators.get(origin.container) is thing:
@@ -69,9 +69,9 @@ def create(entry: Entry, scope: Scope) -> Effect:
     def run(frame: Frame) -> None:
         name = template(frame)
         if (model := templates.get(name)) is None:
-            raise Fault(f"there is no template called {shown(name)}")
+            raise EvaluationError(f"there is no template called {shown(name)}")
         if len(world.parts.made_like.get(name, ())) >= MOST_ALIKE:
-            raise Fault(f"there may be at most {MOST_ALIKE:,} elements like {name}")
+            raise EvaluationError(f"there may be at most {MOST_ALIKE:,} elements like {name}")
         locus, at = _destination(place(frame), position(frame))
         check_fit(model, locus)
         made = frame[entry.label] = world.create(model, world.parts.zone(locus))
@@ -88,9 +88,11 @@ def destroy(entry: Entry, scope: Scope) -> Effect:
     def run(frame: Frame) -> None:
         for thing in things(frame):
             if type(thing) is not Element or thing.visitor or thing is book.world.player:
-                raise Fault(f"{shown(thing)} cannot be destroyed: a person or other laws rely on it")
+                raise EvaluationError(f"{shown(thing)} cannot be destroyed: a person or other laws rely on it")
             if thing.id in book.anchors:
-                raise Fault(f"{shown(thing)} cannot be destroyed: it has rooms, exits or the entrance within it")
+                raise EvaluationError(
+                    f"{shown(thing)} cannot be destroyed: it has rooms, exits or the entrance within it"
+                )
             book.world.remove(thing)
             if book.world.trace:
                 trace(scope, entry, f"{shown(thing)} is destroyed")
@@ -132,7 +134,7 @@ def finish(entry: Entry, scope: Scope) -> Effect:
     def run(frame: Frame) -> None:
         for element in finishers(frame):
             if type(element) is not Element:
-                raise Fault(f"{shown(element)} is a {element.noun}, which finishes by its own laws")
+                raise EvaluationError(f"{shown(element)} is a {element.noun}, which finishes by its own laws")
             element.finished = True
             scope.book.world.parts.touch(element)
             trace(scope, entry, f"{shown(element)} is finished")
@@ -169,7 +171,7 @@ def order(entry: Entry, scope: Scope) -> Effect:
                     action = book.world.read(doer, line)
                 book.follower.schedule(action, 1)
             except UnknownCommand as unknown:
-                raise Fault(str(unknown).removesuffix(".")) from None
+                raise EvaluationError(str(unknown).removesuffix(".")) from None
             except Refusal as refusal:
                 book.world.refuse(doer, refusal)
             else:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from emurail.language.expressions import Node
 from emurail.language.schema import Entry
 from emurail.laws.written import values
-from emurail.laws.written.evaluating import compile_node
+from emurail.laws.written.effect_runner import where
+from emurail.laws.written.expression_compiler import compile_node
 from emurail.laws.written.frames import Evaluator, Frame
-from emurail.laws.written.queueing import where
 from emurail.laws.written.scopes import Scope
-from emurail.laws.written.values import Fault, Value
+from emurail.laws.written.values import EvaluationError, Value
 from emurail.world.parts import Element
 
 
@@ -45,7 +45,7 @@ def check_constant(entry: Entry, name: str, scope: Scope, least: int, most: int)
     if name in entry and entry[name].root.kind == "constant":
         try:
             values.whole(entry[name].root.word, least, most)
-        except Fault as fault:
+        except EvaluationError as fault:
             scope.complain(entry.where(name), f"{name}: {fault}")
 
 

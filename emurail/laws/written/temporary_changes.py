@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from emurail.laws.written import values
-from emurail.laws.written.values import Fault, Value, shown
+from emurail.laws.written.values import EvaluationError, Value, shown
 from emurail.world.actions import Action, Phase, Rule, RuleError
 from emurail.world.parts import Part, Stored
 from emurail.world.world import World
@@ -13,7 +13,7 @@ UNDO = "undo/change"
 Layer = Mapping[str, Stored]  # One temporary change: its name, value and number, and the value from before them all.
 
 
-class Undoer:
+class TemporaryChanges:
     """While changes to one value overlap, the latest of them holds. When the last ends, the first value is back."""
 
     def __init__(self, world: World) -> None:
@@ -55,7 +55,7 @@ class Undoer:
                 if "added" in layer:
                     value = values.bounded(values.number(self.getters[name](part)) - values.number(layer["added"]))
                 self.setters[name](part, value)
-        except Fault as fault:
+        except EvaluationError as fault:
             raise RuleError(UNDO, f"a change to {shown(part)}.{name} cannot be undone: {fault}.") from None
         if self.world.trace:
             self.world.trace(f"a change wears off: {shown(part)}.{name} = {shown(value)}")
