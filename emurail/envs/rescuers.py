@@ -14,12 +14,12 @@ from emurail.errors import EmurailError
 from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import Flags, Floats, Integers, Records, bytes_by_row, read_only, stacked
 from emurail.laws.rescue.arena import luck_of, metrics_of
-from emurail.laws.rescue.kernel.draws import scatter
 from emurail.laws.rescue.kernel.episodes import step_worlds
+from emurail.laws.rescue.kernel.observations import observe_worlds
+from emurail.laws.rescue.kernel.random_draws import scatter
 from emurail.laws.rescue.kernel.records import AXES, PUSHES, WAYS, Arenas
-from emurail.laws.rescue.kernel.sight import observe_worlds
 from emurail.laws.rescue.laws import arena_of
-from emurail.laws.rescue.observing import features_of
+from emurail.laws.rescue.observation_features import features_of
 from emurail.laws.rescue.parts import Rescuer
 from emurail.world.parts import Element
 from emurail.world.world import World

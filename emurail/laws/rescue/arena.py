@@ -6,13 +6,13 @@ from typing import TypeVar, cast
 import numpy as np
 
 from emurail.laws.arrays import NEVER, Floats
-from emurail.laws.rescue.kernel.draws import scatter
 from emurail.laws.rescue.kernel.episodes import step_world
+from emurail.laws.rescue.kernel.observations import observe_worlds
+from emurail.laws.rescue.kernel.random_draws import scatter
 from emurail.laws.rescue.kernel.records import CELLS, EPISODE, RULES, Arenas
-from emurail.laws.rescue.kernel.sight import observe_worlds
-from emurail.laws.rescue.observing import features_of
+from emurail.laws.rescue.observation_features import features_of
 from emurail.laws.rescue.parts import KINDS, NO_PUSH, Push, Rescuer, Thing
-from emurail.laws.rescue.settings import Settings
+from emurail.laws.rescue.settings import RescueSettings
 from emurail.world import chance
 from emurail.world.parts import Element
 from emurail.world.world import World
@@ -43,7 +43,7 @@ def metrics_of(arenas: Arenas, world: int) -> dict[str, float]:
 
 
 class Arena:
-    def __init__(self, world: World, settings: Settings, things: Mapping[type[Thing], Sequence[Thing]]) -> None:
+    def __init__(self, world: World, settings: RescueSettings, things: Mapping[type[Thing], Sequence[Thing]]) -> None:
         self.world, self.settings, self._things = world, settings, things
         records = {kind.array: np.zeros((1, len(things[kind])), kind.layout) for kind in KINDS}
         self.arrays = Arenas(

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from emurail.laws.rescue import picture, senses, telling
+from emurail.laws.rescue import senses, status_text, text_map
+from emurail.laws.rescue.announcer import HAPPENINGS, RescueAnnouncer
 from emurail.laws.rescue.arena import Arena, metrics_of
 from emurail.laws.rescue.briefing import RescueTeam
-from emurail.laws.rescue.guiding import Guiding
+from emurail.laws.rescue.guide_commands import GuideCommands
 from emurail.laws.rescue.kernel.records import AXES, TALLIES
-from emurail.laws.rescue.news import HAPPENINGS, News
 from emurail.laws.rescue.parts import KINDS, NO_PUSH, Rescuer, Victim
 from emurail.laws.rescue.properties import properties
 from emurail.laws.rescue.questions import Questions
@@ -34,7 +34,7 @@ class RescueLaws(Laws):
 
     def __init__(self, arena: Arena) -> None:
         self.arena, self.world = arena, arena.world
-        self._guiding = Guiding(arena)
+        self._guiding = GuideCommands(arena)
         self.rules = [*self._guiding.rules, Rule(MOTION.verb, self._move, Phase.MOVE, derived=True)]
         self.commands = self._guiding.commands
         self.questions = Questions(arena).all
@@ -46,7 +46,7 @@ class RescueLaws(Laws):
 
     def _move(self, action: Action) -> None:
         self.world.schedule(MOTION)
-        news = News(self.arena)
+        news = RescueAnnouncer(self.arena)
         self.arena.step()
         news.tell()
 
@@ -67,16 +67,16 @@ class RescueLaws(Laws):
         return AXES if isinstance(element, Rescuer) and self.arena.settings.is_continuous else ()
 
     def describe(self, locus: Locus) -> list[str]:
-        return [telling.progress(self.arena)] if locus is self.world.entrance else []
+        return [status_text.progress(self.arena)] if locus is self.world.entrance else []
 
     def feelings(self, element: Element) -> list[str]:
         rescuer = self.arena.rescuer_of(element)
-        return telling.outlook(self.arena, rescuer) if rescuer else []
+        return status_text.outlook(self.arena, rescuer) if rescuer else []
 
     def picture(self, screen: Screen) -> list[str]:
         arena = self.arena
         arena.place()
-        return [*picture.overview(arena, screen), telling.progress(arena), "", *telling.roster(arena), ""]
+        return [*text_map.overview(arena, screen), status_text.progress(arena), "", *status_text.roster(arena), ""]
 
     def views(self) -> list[View]:
         return [RescueView(self.arena)]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from emurail.laws.name_matching import best_matches, pick, without_preposition
-from emurail.laws.rescue import picture, telling
+from emurail.laws.rescue import status_text, text_map
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.senses import nearest_called, things_in_sight
 from emurail.world.actions import Question, Refusal, Screen
@@ -33,22 +33,22 @@ class Questions:
             thing = pick(called, arena.things)
         if thing is None:
             raise Refusal(f"You see no {printable(called)[:40]} from here.")
-        return telling.about(arena, thing)
+        return status_text.about(arena, thing)
 
     def _rescuers(self, asker: Element, said: str, screen: Screen) -> str:
-        return "\n".join(telling.roster(self.arena, is_told_all=self.arena.rescuer_of(asker) is None))
+        return "\n".join(status_text.roster(self.arena, is_told_all=self.arena.rescuer_of(asker) is None))
 
     def _status(self, asker: Element, said: str, screen: Screen) -> str:
-        lines = [f"Tick {self.world.tick}. {telling.progress(self.arena)}"]
+        lines = [f"Tick {self.world.tick}. {status_text.progress(self.arena)}"]
         if rescuer := self.arena.rescuer_of(asker):
-            lines += [*telling.status(self.arena, rescuer), f"Score {rescuer.score:z,.1f}."]
+            lines += [*status_text.status(self.arena, rescuer), f"Score {rescuer.score:z,.1f}."]
         return "\n".join(lines)
 
     def _map(self, asker: Element, said: str, screen: Screen) -> str:
         arena, rescuer = self.arena, self.arena.rescuer_of(asker)
         if screen.spoken:
-            everything = (telling.about(arena, thing) for thing in arena.things)
-            return "\n".join(telling.outlook(arena, rescuer) if rescuer else everything)
+            everything = (status_text.about(arena, thing) for thing in arena.things)
+            return "\n".join(status_text.outlook(arena, rescuer) if rescuer else everything)
         if rescuer:
-            return "\n".join(picture.view(arena, rescuer, screen))
-        return self.world.recall(("arena", screen), lambda: "\n".join(picture.overview(arena, screen)))
+            return "\n".join(text_map.view(arena, rescuer, screen))
+        return self.world.recall(("arena", screen), lambda: "\n".join(text_map.overview(arena, screen)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from emurail.laws import format1
 from emurail.laws.name_matching import best_matches
 from emurail.laws.rescue.arena import Arena
-from emurail.laws.rescue.kernel import sight
+from emurail.laws.rescue.kernel import observations
 from emurail.laws.rescue.kernel.motion import CROWDED, FOLLOW
 from emurail.laws.rescue.parts import Charger, Rescuer, SafeZone, Thing, Tree, Victim
 from emurail.world.laws import Form
@@ -52,7 +52,7 @@ def sightings(arena: Arena, rescuer: Rescuer) -> list[Sighting]:
     at = 4 + len(arena.rescuers) + settings.energy
 
     def note(kind: type[Thing], thing: Thing | None, of_type: float | None = None) -> None:
-        dx, dy = values[at] / sight.SCALE, values[at + 1] / sight.SCALE
+        dx, dy = values[at] / observations.SCALE, values[at + 1] / observations.SCALE
         found.append(Sighting(kind, thing, dx, dy, None if of_type is None else int(of_type)))
 
     for _ in range(settings.landmarks):
@@ -60,16 +60,16 @@ def sightings(arena: Arena, rescuer: Rescuer) -> list[Sighting]:
             note(SafeZone, arena.all(SafeZone)[int(values[at + 4])], values[at + 4])
         elif values[at + 2]:
             note(Tree, None)
-        at += sight.LANDMARK
+        at += observations.LANDMARK
     for victim in arena.all(Victim):
         if values[at + 3]:
             note(Victim, victim, values[at + 2])
-        at += sight.VICTIM
+        at += observations.VICTIM
     for other in (*arena.rescuers, *(arena.all(Charger) if settings.see_chargers else ())):
         if other is not rescuer:
             if values[at + 2]:
                 note(type(other), other)
-            at += sight.OTHER
+            at += observations.OTHER
     return sorted(found, key=lambda each: each.distance)
 
 

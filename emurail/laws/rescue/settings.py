@@ -10,7 +10,7 @@ DEFAULT_CONTROL = "rescuer"
 
 
 @dataclass(frozen=True)
-class Settings:
+class RescueSettings:
     vision: float = 0.4
     landmarks: int = 9  # How many an observation has room for.
     actions: str = CONTINUOUS
@@ -26,7 +26,7 @@ class Settings:
 
     def unusual(self) -> dict[str, object]:
         """Those that are not at their defaults, without the rewards."""
-        usual = asdict(Settings())
+        usual = asdict(RescueSettings())
         return {name: value for name, value in asdict(self).items() if value != usual[name] and name != "rewards"}
 
     def unusual_rewards(self) -> dict[str, float]:

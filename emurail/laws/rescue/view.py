@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from emurail.laws.appearance import PALETTE, colour_in
-from emurail.laws.rescue import telling
+from emurail.laws.rescue import status_text
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import CHARGER_RADIUS, NOBODY, TREE_RADIUS, WALL, ZONE_RADIUS
 from emurail.laws.rescue.parts import Charger, SafeZone, Thing, Tree, Victim
@@ -88,17 +88,19 @@ class RescueView(View):
             figures[f"{rescuer.id} sight"] = Figure(x, y, 0, "range", 2 * SCALE * arena.settings.vision, colour)
         followers = (each for each in arena.all(Victim) if each["leader"] != NOBODY and not each["saved"])
         leads = [outline("M", *drawn[each][:2], "L", *drawn[arena.rescuers[each["leader"]]][:2]) for each in followers]
-        board = Board(telling.progress(arena).removesuffix("."), ("Rescuer", "Energy", "Leads", "Run by"), self._rows())
+        board = Board(
+            status_text.progress(arena).removesuffix("."), ("Rescuer", "Energy", "Leads", "Run by"), self._rows()
+        )
         return Moment(figures, {"leads": Shape(leads, [Style(GREY, least=1, dash=(3, 3))])}, [board], LEGEND)
 
     def _rows(self) -> list[Row]:
         arena, rows = self.arena, []
         for rescuer in arena.rescuers[:MOST_ROWS]:
-            guide, led = self.world.operators.get(rescuer), len(telling.followers(arena, rescuer))
+            guide, led = self.world.operators.get(rescuer), len(status_text.followers(arena, rescuer))
             energy = f"{rescuer['energy']:.0%}" * arena.settings.energy
             cells = [sentence(rescuer.title), energy, str(led or ""), guide.title if guide else rescuer.control]
             rows.append(Row(cells, rescuer.id))
         return rows
 
     def details(self, element: Element) -> Details | None:
-        return Details(telling.about(self.arena, element).splitlines()) if isinstance(element, Thing) else None
+        return Details(status_text.about(self.arena, element).splitlines()) if isinstance(element, Thing) else None

@@ -4,9 +4,9 @@ import math
 
 from emurail.laws.arrays import Record, Records
 from emurail.laws.jit import lean
-from emurail.laws.rescue.kernel.draws import Purpose, draw_normal, draw_square
+from emurail.laws.rescue.kernel.observations import sees_victim
+from emurail.laws.rescue.kernel.random_draws import Purpose, draw_normal, draw_square
 from emurail.laws.rescue.kernel.records import CHARGER_RADIUS, NOBODY, TREE_RADIUS, WALL, apart, length, within
-from emurail.laws.rescue.kernel.sight import sees_victim
 
 DAMPING = 0.8  # The share of its velocity that anything keeps from tick to tick.
 THRUST, TOP_SPEED = 0.1, 0.08

@@ -11,12 +11,12 @@ from emurail.language.load_context import Definition, Reading
 from emurail.language.schema import Entry, Item, couple_name
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY, TALLIES, UNDRAWN, WEIGHTS
-from emurail.laws.rescue.language import writing
-from emurail.laws.rescue.language.forms import ADDITIONS, BLOCKS, MOST, NEEDED
+from emurail.laws.rescue.language import serializer
+from emurail.laws.rescue.language.fields import ADDITIONS, BLOCKS, MOST, NEEDED
 from emurail.laws.rescue.laws import RescueLaws, arena_of
 from emurail.laws.rescue.parts import NO_PUSH, Rescuer, SafeZone, Thing, Victim
 from emurail.laws.rescue.pushes import checked
-from emurail.laws.rescue.settings import DEFAULT_CONTROL, Settings
+from emurail.laws.rescue.settings import DEFAULT_CONTROL, RescueSettings
 from emurail.laws.text import counted
 from emurail.world.actions import Refusal
 from emurail.world.parts import Element, Part, Zone
@@ -52,20 +52,20 @@ class RescueDialect(Dialect):
         return RescueLaws(arena)
 
     def write_settings(self, world: World) -> list[str]:
-        return writing.settings_rows(arena_of(world))
+        return serializer.settings_rows(arena_of(world))
 
     def write_parts(self, world: World) -> Iterator[tuple[Zone, str, str]]:
         for thing in arena_of(world).things:
             yield world.parts.zone(thing), "elements", self.write_part(world, thing)
 
     def write_part(self, world: World, part: Part) -> str:
-        return writing.definition(arena_of(world), part) if isinstance(part, Thing) else ""
+        return serializer.definition(arena_of(world), part) if isinstance(part, Thing) else ""
 
 
-def _settings(entry: Entry) -> Settings:
-    given = {name: entry[couple_name(name)] for name in vars(Settings()) if couple_name(name) in entry}
+def _settings(entry: Entry) -> RescueSettings:
+    given = {name: entry[couple_name(name)] for name in vars(RescueSettings()) if couple_name(name) in entry}
     rewards = {name: entry.block("REWARDS").get(couple_name(name), usual) for name, usual in WEIGHTS.items()}
-    return replace(Settings(**given), rewards=rewards)
+    return replace(RescueSettings(**given), rewards=rewards)
 
 
 def _declare_all(reading: Reading, kind: type[Thing]) -> dict[Thing, Definition]:

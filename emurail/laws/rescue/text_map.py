@@ -28,18 +28,20 @@ class Mark(NamedTuple):
 def overview(arena: Arena, screen: Screen) -> list[str]:
     shown = (thing for thing in arena.things if not (isinstance(thing, Victim) and thing["saved"]))
     marks = (Mark(type(each), *each.point, each["type"] if isinstance(each, Victim) else each.index) for each in shown)
-    return [*_Sheet(screen, marks).lines(), LEGEND]
+    return [*_Canvas(screen, marks).lines(), LEGEND]
 
 
 def view(arena: Arena, rescuer: Rescuer, screen: Screen) -> list[str]:
     """Only what a rescuer observes."""
     x, y = rescuer.point
-    sheet = _Sheet(screen, (Mark(each.kind, x + each.dx, y + each.dy, each.type) for each in sightings(arena, rescuer)))
+    sheet = _Canvas(
+        screen, (Mark(each.kind, x + each.dx, y + each.dy, each.type) for each in sightings(arena, rescuer))
+    )
     sheet.write(x, y, YOU)
     return [*sheet.lines(), f"{YOU} you  {LEGEND}"]
 
 
-class _Sheet:
+class _Canvas:
     def __init__(self, screen: Screen, marks: Iterable[Mark]) -> None:
         self.rows = max(FEWEST_ROWS, min(MOST_ROWS, screen.rows - MARGIN, screen.columns // 2 - 2))
         self.columns = 2 * self.rows  # A character is about twice as high as it is wide.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from emurail.laws.name_matching import closeness, pick
-from emurail.laws.rescue import pushes, telling
+from emurail.laws.rescue import pushes, status_text
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import WAYS
 from emurail.laws.rescue.parts import NO_PUSH, Push, Rescuer
@@ -24,7 +24,7 @@ def can_push(element: Element) -> bool:
     return walks(element) or isinstance(element, Rescuer)
 
 
-class Guiding:
+class GuideCommands:
     """A rescuer takes the same commands from its controller as from a person who guides it."""
 
     def __init__(self, arena: Arena) -> None:
@@ -125,7 +125,7 @@ class Guiding:
         self.set_course(rescuer, NO_PUSH)
         world.perceptions.emit(person.held_by, SIGHT, sentence(f"{person.title} takes over {rescuer.title}."), person)
         if person in world.perceptions.inboxes:
-            world.perceptions.tell(person, "\n".join([*telling.outlook(self.arena, rescuer), HINT]))
+            world.perceptions.tell(person, "\n".join([*status_text.outlook(self.arena, rescuer), HINT]))
 
     def _leave(self, action: Action) -> None:
         person = self.world.part(action.by, Element)
@@ -154,7 +154,7 @@ class Guiding:
         if rescuer in world.operators:
             if actor is rescuer and actor is not world.player:
                 return  # Its controller gave this before a person took it over.
-            world.perceptions.tell(actor, telling.effort(self.arena, rescuer, action.verb, push))
+            world.perceptions.tell(actor, status_text.effort(self.arena, rescuer, action.verb, push))
         self.set_course(rescuer, NO_PUSH if action.verb == "push" else push)
         if action.verb == "push":
             self.arena.pushes[rescuer] = push

@@ -1,6 +1,6 @@
 """What a tick has changed, for those who listen and for the world's own reactions."""
 
-from emurail.laws.rescue import telling
+from emurail.laws.rescue import status_text
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY
 from emurail.laws.rescue.parts import Rescuer, Victim
@@ -11,7 +11,7 @@ from emurail.world.perception import SOUND
 HAPPENINGS = {"rescue": ["zone"]}
 
 
-class News:
+class RescueAnnouncer:
     """It is made before the tick's motion, and tells afterwards."""
 
     def __init__(self, arena: Arena) -> None:
@@ -38,7 +38,7 @@ class News:
         for rescuer, known in self._in_sight.items():
             for seen in self._victims_seen(rescuer):
                 if seen.thing and seen.thing not in known and seen.thing["leader"] != rescuer.index:
-                    self._tell(rescuer.index, f"You spot {telling.sighted(arena, seen)}.")
+                    self._tell(rescuer.index, f"You spot {status_text.sighted(arena, seen)}.")
         for index, now in enumerate(arena.arrays.rescuers["energy"][0].tolist()):
             if self._energies[index] and not now:
                 self._tell(index, "Your energy has run out.")
@@ -50,12 +50,12 @@ class News:
                 self._rescued(victim, led_by)
             elif leader != led_by:
                 self._tell(led_by, f"{victim.title} no longer follows you.")
-                self._tell(leader, f"{victim.title} follows you, and needs {telling.haven(arena, victim).title}.")
+                self._tell(leader, f"{victim.title} follows you, and needs {status_text.haven(arena, victim).title}.")
 
     def _rescued(self, victim: Victim, leader: int) -> None:
-        world, zone = self.world, telling.haven(self.arena, victim)
+        world, zone = self.world, status_text.haven(self.arena, victim)
         self._tell(leader, f"You have brought {victim.title} to safety.")
-        text = sentence(f"{victim.title} has reached {zone.title}. {telling.progress(self.arena)}")
+        text = sentence(f"{victim.title} has reached {zone.title}. {status_text.progress(self.arena)}")
         world.perceptions.emit(world.entrance, SOUND, text)
         world.publish(text)
         if world.trace:
