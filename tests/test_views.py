@@ -12,9 +12,9 @@ from PIL import Image, ImageColor
 
 import emurail
 from emurail.language.sources import bundled_worlds
-from emurail.views import films
-from emurail.views.camera import Camera, changes, encode
-from emurail.views.drafts import drafts_of
+from emurail.views import replays
+from emurail.views.frames import FrameBuilder, changes, encode
+from emurail.views.problem_maps import drafts_of
 from emurail.world.view import AMBER, BLUE, PURPLE, RED
 
 
@@ -27,7 +27,7 @@ def figure(simulation, label):
 
 
 def frame_of(simulation, sees_all):
-    camera = Camera()
+    camera = FrameBuilder()
     camera.aim(simulation.world)
     return camera.frame(sees_all)
 
@@ -42,7 +42,7 @@ def texts_in(svg):
 
 @pytest.mark.parametrize("name", bundled_worlds())
 def test_changes_add_up_to_the_frame_and_looking_changes_nothing(name):
-    watched, alone, camera, scene, last = emurail.load(name), emurail.load(name), Camera(), {}, {}
+    watched, alone, camera, scene, last = emurail.load(name), emurail.load(name), FrameBuilder(), {}, {}
     for _ in range(30):
         camera.aim(watched.world)
         frame = camera.frame()
@@ -62,7 +62,7 @@ def test_a_tick_sends_only_what_has_moved():
     simulation = step(
         load_text(line(train("a", "0,1", "0,10", "HEADING east"), train("b", "0,0", "0,9", "DEPART 40"))), 3
     )
-    camera = Camera()
+    camera = FrameBuilder()
     camera.aim(simulation.world)
     before = camera.frame()
     simulation.step()
@@ -131,7 +131,7 @@ def test_visitors_see_nothing_that_is_hidden_and_no_mishap_to_come():
     assert "wumpus" in encode(frame_of(cave, True)["legends"])
     public = frame_of(cave, False)
     assert list(public["figures 0"]) == [str(cave.part("agent").id)] and "wumpus" not in encode(public["legends"])
-    camera = Camera()
+    camera = FrameBuilder()
     camera.aim(cave.world)
     beast = cave.world.parts.alike("wumpus")[0].id
     assert camera.details(beast, True) and not camera.details(beast, False)
@@ -246,9 +246,9 @@ def test_a_gif_has_a_frame_for_each_tick_that_is_asked_for():
 
 
 def test_a_long_run_is_thinned_out_evenly_for_a_gif_and_refused_for_a_page(monkeypatch):
-    monkeypatch.setattr(films, "MOST_STILLS", 10)
-    monkeypatch.setattr(films, "MOST_BYTES", 20_000)
-    simulation, album, film = emurail.load("junction"), films.Album(None), films.Film()
+    monkeypatch.setattr(replays, "MOST_STILLS", 10)
+    monkeypatch.setattr(replays, "MOST_BYTES", 20_000)
+    simulation, album, film = emurail.load("junction"), replays.FrameSampler(None), replays.ReplayPage()
     for _ in range(39):
         album.take(simulation.world, 1)
         simulation.step()

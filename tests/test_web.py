@@ -14,9 +14,9 @@ from browsing import Socket, watching
 from conftest import command, line, train, write
 from serving import PASSWORD, PATIENCE, enrol
 
-from emurail.views.camera import encode
-from emurail.web.gallery import Gallery
-from emurail.web.site import Site
+from emurail.views.frames import encode
+from emurail.web.http_server import HttpServer
+from emurail.web.open_pages import OpenPages
 from emurail.world.world import World
 
 
@@ -122,7 +122,7 @@ def deaf_page(address):
 
 def test_a_page_that_stops_reading_misses_frames_and_holds_nothing_up():
     """The frames come to far more than a system buffers for a socket. One page wakes up, and one never does."""
-    frames, size, world, gallery = 64, 2**20, World(), Gallery()
+    frames, size, world, gallery = 64, 2**20, World(), OpenPages()
 
     def show(number):
         gallery.show(world, note=f"<{number}>".ljust(size))
@@ -137,7 +137,7 @@ def test_a_page_that_stops_reading_misses_frames_and_holds_nothing_up():
         return sorted(set(numbers))
 
     async def run():
-        site = Site(gallery)
+        site = HttpServer(gallery)
         await site.open(0)
         with deaf_page(site.address) as waking, deaf_page(site.address):
             async with aiohttp.ClientSession() as client, client.ws_connect(f"{site.address}socket") as lively:

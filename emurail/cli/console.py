@@ -9,7 +9,7 @@ from emurail.cli import options
 from emurail.world.perception import harmless
 
 if TYPE_CHECKING:
-    from emurail.web.window import Window
+    from emurail.web.run_viewer import RunViewer
 
 
 def show(text: str) -> None:
@@ -63,15 +63,15 @@ def progress_bar(title: str, total: float, wanted: bool = True) -> Iterator[Call
 
 
 @contextmanager
-def window_on(is_wanted: bool, port: int | None, pace: float | None) -> Iterator["Window | None"]:
+def window_on(is_wanted: bool, port: int | None, pace: float | None) -> Iterator["RunViewer | None"]:
     """For --watch. The page lingers once the work is done."""
     options.only_with("--watch", is_wanted, web_port=port, pace=pace)
     if not is_wanted:
         yield None
         return
-    from emurail.web.window import Window
+    from emurail.web.run_viewer import RunViewer
 
-    with Window(port, pace or options.PACE, tell) as window:
+    with RunViewer(port, pace or options.PACE, tell) as window:
         yield window
         sys.stdout.flush()
         window.linger()

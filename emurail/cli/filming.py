@@ -6,8 +6,8 @@ from emurail.cli.console import progress_bar, tell
 from emurail.errors import EmurailError
 from emurail.language.save_folder import write_file
 from emurail.laws.text import counted
-from emurail.views.films import Album, Film
-from emurail.views.pictures import animation
+from emurail.views.images import animation
+from emurail.views.replays import FrameSampler, ReplayPage
 from emurail.world.world import World
 
 STILL = 0.1  # Seconds for which a GIF shows each.
@@ -21,7 +21,7 @@ class Studio:
         if gif and gif.suffix.lower() != ".gif":
             raise EmurailError(f"{gif}: the name of an animation ends in .gif")
         self._html, self._gif, self._first = html, gif, first
-        self._film, self._album = Film(shows_speech), Album(view)
+        self._film, self._album = ReplayPage(shows_speech), FrameSampler(view)
         self._ticks = 0
 
     def take(self, world: World, trial: int) -> None:

@@ -15,7 +15,7 @@ from emurail.errors import EmurailError
 
 if TYPE_CHECKING:
     from emurail.language.diagnostics import Problem
-    from emurail.views.pictures import Still
+    from emurail.views.images import Still
     from emurail.world.world import World
 
 GLANCE = 0.25  # Seconds between two looks at the files.
@@ -52,7 +52,7 @@ class _Easel:
     ) -> None:
         self.name, self.settings, self.ascii_only, self.out, self.view = name, settings, ascii_only, out, view
         if out:
-            from emurail.views.pictures import format_of
+            from emurail.views.images import format_of
 
             self.format = format_of(out)
 
@@ -67,30 +67,30 @@ class _Easel:
         from emurail.world.actions import Screen
 
         if self.out:
-            from emurail.views.pictures import Tripod
+            from emurail.views.images import FrameGrabber
 
-            self._write(Tripod(self.view).still(world))
+            self._write(FrameGrabber(self.view).still(world))
         else:
             heading = [f"{world.name or self.name}{f', at tick {world.tick}' if world.tick else ''}", world.description]
             show("\n".join([*filter(None, heading), "", *world.picture(Screen(ascii=self.ascii_only))]).rstrip())
 
     def _write(self, still: "Still") -> None:
         from emurail.language.save_folder import write_file
-        from emurail.views.pictures import picture
+        from emurail.views.images import picture
 
         assert self.out
         write_file(self.out, picture(still, self.format))
         tell(f"Wrote {self.out}.")
 
     def _mark(self, problems: Sequence["Problem"]) -> None:
-        from emurail.views.drafts import drafts_of
+        from emurail.views.problem_maps import drafts_of
 
         columns, rows = shutil.get_terminal_size()
         for draft in (drafts := drafts_of(problems)):
             show("\n".join([draft.scenery().title, *draft.text(columns, max(5, rows // 2)), ""]))
         show("\n".join(f"[{number}] {problem}" for number, problem in enumerate(problems, 1)))
         if self.out and drafts:
-            from emurail.views.pictures import Still
+            from emurail.views.images import Still
 
             self._write(Still(f"Problem 1: {problems[0].message[:60]}", drafts[0].scenery(), drafts[0].moment()))
 
@@ -98,11 +98,11 @@ class _Easel:
         from emurail.language.diagnostics import WorldError
         from emurail.language.sources import locate
         from emurail.laws.text import counted
-        from emurail.web.window import Window
+        from emurail.web.run_viewer import RunViewer
         from emurail.world.world import World
 
         path, world, seen = locate(self.name), World(), None
-        with Window(port, 0, tell) as window:
+        with RunViewer(port, 0, tell) as window:
             while True:
                 if (stamps := _stamps(path)) != seen:
                     seen, problems = stamps, list["Problem"]()

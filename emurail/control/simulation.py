@@ -313,15 +313,15 @@ class Simulation:
 
     def draw(self, file: FilePath, view: str | None = None) -> None:
         """Write a picture of the world as it is now. The file's name ends in .svg or .png."""
-        from emurail.views.pictures import Tripod, format_of, picture
+        from emurail.views.images import FrameGrabber, format_of, picture
 
-        write_file(Path(file), picture(Tripod(view).still(self.world), format_of(Path(file))))
+        write_file(Path(file), picture(FrameGrabber(view).still(self.world), format_of(Path(file))))
 
     def _repr_svg_(self) -> str:
         """What a notebook shows."""
-        from emurail.views.pictures import Tripod, picture
+        from emurail.views.images import FrameGrabber, picture
 
-        return picture(Tripod().still(self.world), "svg").decode()
+        return picture(FrameGrabber().still(self.world), "svg").decode()
 
     def files(self, on_fault: Callable[[ControllerError], None] | None = None) -> dict[str, bytes]:
         """What a save would hold, by path. With `on_fault`, a controller's state that cannot be saved is left out."""

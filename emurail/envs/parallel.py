@@ -26,7 +26,7 @@ from emurail.laws.text import listed
 from emurail.world.actions import Screen
 
 if TYPE_CHECKING:
-    from emurail.views.pictures import Projector
+    from emurail.views.images import Animator
 
 Observations = dict[str, Floats]
 Infos = dict[str, dict[str, Any]]
@@ -197,10 +197,10 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         return self._engine.overview(0)
 
     @cached_property
-    def _projector(self) -> "Projector":
-        from emurail.views.pictures import Projector
+    def _projector(self) -> "Animator":
+        from emurail.views.images import Animator
 
-        return Projector()
+        return Animator()
 
     def render(self) -> str | np.typing.NDArray[np.uint8] | None:
         if not self.render_mode:

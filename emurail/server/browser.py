@@ -15,8 +15,8 @@ from emurail.server.readings import arrow_keys
 from emurail.server.reception import Reception
 from emurail.server.session import Session
 from emurail.server.telnet import layout
-from emurail.views.camera import encode
-from emurail.web.gallery import Gallery, Page
+from emurail.views.frames import encode
+from emurail.web.open_pages import OpenPages, Page
 from emurail.world.actions import Refusal, Screen
 from emurail.world.perception import harmless
 
@@ -160,7 +160,7 @@ class VisitorPage(Page):
             self._console.close()
 
 
-async def exhibit(host: Host, gallery: Gallery) -> None:
+async def exhibit(host: Host, gallery: OpenPages) -> None:
     """Keep the pages up to date, until it is cancelled."""
     while await gallery.is_visited.wait():
         clock, ticks = host.clock, host.ticks

@@ -18,8 +18,8 @@ from emurail.server.session import watch_accounts
 from emurail.server.settings import Settings
 from emurail.server.state.keeper import Keeper
 from emurail.server.telnet.terminal import Terminal
-from emurail.web.gallery import Gallery
-from emurail.web.site import Site
+from emurail.web.http_server import HttpServer
+from emurail.web.open_pages import OpenPages
 
 PATIENCE = 15  # Seconds that a stopping server waits for a controller.
 SPARE_FILES = 1024  # Besides one for each connection.
@@ -32,8 +32,8 @@ async def serve_until_stopped(simulation: Simulation, keeper: Keeper, settings: 
     json_port = settings.json_port
     if json_port is not None:
         json_port = await door.bind(json_port, lambda: Program(door, reception))
-    gallery = Gallery()
-    site = Site(gallery, lambda address: VisitorPage(door, reception, address), settings.web_names)
+    gallery = OpenPages()
+    site = HttpServer(gallery, lambda address: VisitorPage(door, reception, address), settings.web_names)
     if settings.web:
         await site.open(settings.web_port, settings.web_host, door.tls)
     is_private = door.is_private and site.is_private

@@ -8,7 +8,7 @@ from emurail.laws.name_matching import name_key, unquoted
 from emurail.laws.text import table
 from emurail.server.accounts.store import Role
 from emurail.server.commands.asides import Aside, Chapter
-from emurail.views.queue import told, waiting
+from emurail.views.queue_table import told, waiting
 from emurail.world.actions import Refusal
 from emurail.world.world import World
 

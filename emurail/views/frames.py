@@ -10,8 +10,8 @@ from emurail.errors import EmurailError
 from emurail.language.diagnostics import Problem
 from emurail.laws.text import in_words, sentence
 from emurail.laws.written.values import revived
-from emurail.views.drafts import drafts_of, problem_board
-from emurail.views.queue import queue_board
+from emurail.views.problem_maps import drafts_of, problem_board
+from emurail.views.queue_table import queue_board
 from emurail.world.actions import RuleError
 from emurail.world.parts import Element
 from emurail.world.view import Board, Figure, Moment, Row, Scenery, View
@@ -42,7 +42,7 @@ def changes(before: Frame, after: Frame) -> dict[str, dict[str, Any]]:
     return delta
 
 
-class Camera:
+class FrameBuilder:
     """It follows one world after another, and keeps their latest news."""
 
     def __init__(self, shows_speech: bool = True) -> None:

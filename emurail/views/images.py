@@ -17,7 +17,7 @@ from PIL import Image, ImageOps
 
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.text import sentence
-from emurail.views.painting import LETTER, PAPER, Painter, shortened
+from emurail.views.painter import LETTER, PAPER, Painter, shortened
 from emurail.world.view import GREY, INK, Figure, Key, Moment, Scenery, View
 from emurail.world.world import World
 
@@ -55,7 +55,7 @@ def _chosen_view(views: Sequence[View], name: str | None) -> tuple[View, Scenery
     raise EmurailError(f"this world has no view called {name}. {suggestion(str(name), titles)}")
 
 
-class Tripod:
+class FrameGrabber:
     """Takes stills of one view, and works its scenery out once for each world."""
 
     def __init__(self, view_name: str | None = None) -> None:
@@ -78,7 +78,7 @@ def _styled() -> Iterator[None]:
         yield
 
 
-class Easel:
+class ImageRenderer:
     """Paints the scenery once, and then any number of moments over it."""
 
     def __init__(self, scenery: Scenery, legend: Sequence[Key], widest: int = WIDEST) -> None:
@@ -145,26 +145,26 @@ def _key_places(legend: Sequence[Key], width: int) -> Iterator[tuple[float, int]
 
 
 def picture(still: Still, file_format: str) -> bytes:
-    return Easel(still.scenery, still.moment.legend).file(still, file_format)
+    return ImageRenderer(still.scenery, still.moment.legend).file(still, file_format)
 
 
-class Projector:
+class Animator:
     """Gives the pixels of one still after another, all of the first one's size."""
 
     def __init__(self, widest: int = 800) -> None:
-        self._widest, self._tripod = widest, Tripod()
-        self._easel: Easel | None = None
+        self._widest, self._tripod = widest, FrameGrabber()
+        self._easel: ImageRenderer | None = None
         self._size: tuple[int, int] | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Projector, (self._widest,)
+        return Animator, (self._widest,)
 
     def shoot(self, world: World) -> NDArray[np.uint8]:
         return self.pixels(self._tripod.still(world))
 
     def pixels(self, still: Still) -> NDArray[np.uint8]:
         if self._easel is None or self._easel.scenery is not still.scenery:
-            self._easel = Easel(still.scenery, still.moment.legend, self._widest)
+            self._easel = ImageRenderer(still.scenery, still.moment.legend, self._widest)
         pixels = self._easel.pixels(still)
         self._size = self._size or (pixels.shape[1], pixels.shape[0])
         is_alike = self._size == pixels.shape[1::-1]
@@ -173,7 +173,7 @@ class Projector:
 
 def animation(stills: Sequence[Still], seconds: float, on_progress: Callable[[float], None]) -> bytes:
     """A GIF, with so many seconds to a still."""
-    projector, out = Projector(), io.BytesIO()
+    projector, out = Animator(), io.BytesIO()
 
     def images() -> Iterator[Image.Image]:
         for done, still in enumerate(stills):

@@ -8,8 +8,8 @@ from typing import Any
 
 from emurail.language.diagnostics import Problem
 from emurail.laws.text import sentence
-from emurail.web.gallery import Gallery, Page
-from emurail.web.site import Site
+from emurail.web.http_server import HttpServer
+from emurail.web.open_pages import OpenPages, Page
 from emurail.world.world import World
 
 PATIENCE = 30  # Seconds that a run waits for its first page.
@@ -19,7 +19,7 @@ PACES = 0.001, 60
 
 
 class _Controls(Page):
-    def __init__(self, window: "Window", address: str) -> None:
+    def __init__(self, window: "RunViewer", address: str) -> None:
         super().__init__(address)
         self._window = window
 
@@ -34,19 +34,19 @@ class _Controls(Page):
             window.steps, window.is_paused = window.steps + 1, True
 
 
-class Window:
+class RunViewer:
     def __init__(self, port: int | None, pace: float, tell: Callable[[str], None]) -> None:
         self.pace, self.is_paused, self.steps = pace, False, 0
         self._tell = tell
-        self._loop, self._gallery = asyncio.new_event_loop(), Gallery()
-        self._site = Site(self._gallery, lambda address: _Controls(self, address))
+        self._loop, self._gallery = asyncio.new_event_loop(), OpenPages()
+        self._site = HttpServer(self._gallery, lambda address: _Controls(self, address))
         self._loop.run_until_complete(self._site.open(port))
         self._due: float | None = None  # When the next tick is.
         self._shown: object = None
         self._world, self._trial = World(), 1
         self.address = self._site.address
 
-    def __enter__(self) -> "Window":
+    def __enter__(self) -> "RunViewer":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -14,8 +14,8 @@ from aiohttp import WSCloseCode, WSMsgType, web
 
 from emurail.errors import EmurailError
 from emurail.failures import why_not_listening
-from emurail.views.pages import page
-from emurail.web.gallery import Gallery, Page
+from emurail.views.html_page import page
+from emurail.web.open_pages import OpenPages, Page
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 4080
 MOST_PAGES = 200
@@ -50,10 +50,10 @@ async def _refuse(socket: web.WebSocketResponse, reason: str) -> None:
     await socket.close(code=WSCloseCode.POLICY_VIOLATION, message=cut.encode())
 
 
-class Site:
+class HttpServer:
     """`welcome` makes the page of a client at some address, or raises `EmurailError`."""
 
-    def __init__(self, gallery: Gallery, welcome: Callable[[str], Page] = Page, names: Collection[str] = ()) -> None:
+    def __init__(self, gallery: OpenPages, welcome: Callable[[str], Page] = Page, names: Collection[str] = ()) -> None:
         self.address = ""
         self._gallery, self._welcome = gallery, welcome
         self._names = {"localhost", *map(_name_in, names)} - {""}

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from emurail.language.diagnostics import Problem
-from emurail.views.camera import Camera, Frame, changes, encode
+from emurail.views.frames import Frame, FrameBuilder, changes, encode
 from emurail.world.world import World
 
 SHARE = 0.08  # Of the time, that all pages together may take from the world.
@@ -46,9 +46,9 @@ class Page:
         pass
 
 
-class Gallery:
+class OpenPages:
     def __init__(self) -> None:
-        self.camera = Camera()
+        self.camera = FrameBuilder()
         self.pages: set[Page] = set()
         self.is_visited = asyncio.Event()
         self._status: Mapping[str, object] = {}

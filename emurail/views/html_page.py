@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
-from emurail.views.camera import encode
+from emurail.views.frames import encode
 from emurail.views.glyphs import GLYPHS
 from emurail.world.perception import printable
 

@@ -6,20 +6,20 @@ import io
 
 from emurail.errors import EmurailError
 from emurail.laws.text import sentence
-from emurail.views.camera import Camera, Frame, changes, encode
-from emurail.views.pages import page
-from emurail.views.pictures import Still, Tripod
+from emurail.views.frames import Frame, FrameBuilder, changes, encode
+from emurail.views.html_page import page
+from emurail.views.images import FrameGrabber, Still
 from emurail.world.world import World
 
 MOST_BYTES = 100 * 2**20  # Of JSON. A browser needs several times as much to hold it.
 MOST_STILLS = 400
 
 
-class Film:
+class ReplayPage:
     """Every tick, as its changes."""
 
     def __init__(self, shows_speech: bool = False) -> None:
-        self._camera = Camera(shows_speech)
+        self._camera = FrameBuilder(shows_speech)
         self._last: Frame = {}
         self._packed = io.BytesIO()
         self._text = gzip.GzipFile(fileobj=self._packed, mode="wb", compresslevel=6, mtime=0)
@@ -41,12 +41,12 @@ class Film:
         return page(title, ("diagram", "replay"), base64.b64encode(self._packed.getvalue()).decode()).encode()
 
 
-class Album:
+class FrameSampler:
     """At most `MOST_STILLS` ticks, evenly spaced, and the last."""
 
     def __init__(self, view_name: str | None) -> None:
         self.stride = 1
-        self._tripod, self._count = Tripod(view_name), 0
+        self._tripod, self._count = FrameGrabber(view_name), 0
         self._stills: list[Still] = []
         self._latest: list[Still] = []
 

@@ -38,7 +38,7 @@ def _arms(character: str) -> list[tuple[int, int]]:
     return [arm for word in name.split() if name.startswith("BOX DRAWINGS") for arm in ARMS.get(word, ())]
 
 
-class Draft(View):
+class ProblemMap(View):
     def __init__(self, marks: Sequence[tuple[int, Problem, MapPosition]]) -> None:
         self._marks = marks
         self._lines, self._start, row, column = marks[0][2]
@@ -97,12 +97,12 @@ class Draft(View):
         return [f"{number:>3}  {''.join(line)[left : left + columns - 6]}" for number, line in enumerate(lines, top)]
 
 
-def drafts_of(problems: Sequence[Problem]) -> list[Draft]:
+def drafts_of(problems: Sequence[Problem]) -> list[ProblemMap]:
     marks: defaultdict[SourceLocation, list[tuple[int, Problem, MapPosition]]] = defaultdict(list)
     for number, problem in enumerate(problems, 1):
         if problem.pin:
             marks[problem.pin.start].append((number, problem, problem.pin))
-    return [Draft(each) for each in marks.values()]
+    return [ProblemMap(each) for each in marks.values()]
 
 
 def problem_board(problems: Sequence[Problem]) -> Board:
