@@ -16,7 +16,7 @@ from typing import Any
 from served import PASSWORD, served, ticks_of, visitor
 
 import emurail
-from emurail.control.learning import read_lessons
+from emurail.control.persistence.learned_state import read_learned_states
 
 HERE = Path(__file__).parent
 OPTIMA = {"woods1": 1.6875, "woods2": 1.6875, "maze4": 3.5}
@@ -92,7 +92,7 @@ def steps_per_second(simulation: emurail.Simulation, seeds: Iterator[int], least
 
 
 def population_in(file: Path) -> tuple[int, int]:
-    numerosity = read_lessons(file)[0].arrays["numerosity"]
+    numerosity = read_learned_states(file)[0].arrays["numerosity"]
     return len(numerosity), int(numerosity.sum())
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from conftest import LOOP, step
 
 import emurail
-from emurail.control import plugins
+from emurail.control import registry
 from emurail.editing import Site, definition, find_part, tools
 from emurail.language.blueprint import Blueprint
 from emurail.language.serializer import world_texts
@@ -73,7 +73,7 @@ class Workshop:
         (tool,) = (tool for tool in tools(self.world) if tool.verb == verb)
         before = world_texts(self.world)
         try:
-            revision = tool.use(Site(self.world, self.here, self.files, plugins.registered()), rest)
+            revision = tool.use(Site(self.world, self.here, self.files, registry.registered()), rest)
         finally:
             assert world_texts(self.world) == before
         self.simulation = emurail.load(Blueprint.from_texts(revision.texts))

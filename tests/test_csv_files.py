@@ -8,7 +8,7 @@ from pathlib import Path
 from conftest import command, write
 from launching import launch
 
-from emurail.control.spreadsheet import csv_of, starts_with_columns
+from emurail.control.csv_files import csv_of, starts_with_columns
 
 
 def test_a_table_has_a_byte_order_mark():

@@ -9,7 +9,7 @@ import pytest
 from serving import enrol
 
 import emurail
-from emurail.control.journal import Journal
+from emurail.control.persistence.journal import Journal
 from emurail.language.save_folder import write_file, write_world
 from emurail.server.state.folder import StateFolder
 

@@ -7,14 +7,14 @@ import pytest
 from conftest import command, finish, step, write
 
 import emurail
-from emurail.control.learning import read_lessons
+from emurail.control.persistence.learned_state import read_learned_states
 from emurail.language.blueprint import Blueprint
 
 
 def learnt_in(path):
     return [
         (lesson.plain, {name: each.tolist() for name, each in lesson.arrays.items()})
-        for lesson in read_lessons(Path(path))
+        for lesson in read_learned_states(Path(path))
     ]
 
 

@@ -8,8 +8,8 @@ import pytest
 from conftest import command, finish, step
 
 import emurail
-from emurail.control.journal import read_entries
-from emurail.control.replaying import Divergence, Replay
+from emurail.control.persistence.journal import read_entries
+from emurail.control.persistence.replay import Divergence, Replay
 from emurail.laws.format1 import OldRule
 
 KEPT = Path(__file__).with_name("kept")

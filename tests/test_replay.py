@@ -8,8 +8,8 @@ from conftest import LOOP, command, step, write
 from serving import enrol
 
 import emurail
-from emurail.control.journal import Journal, read_entries
-from emurail.control.replaying import Replay
+from emurail.control.persistence.journal import Journal, read_entries
+from emurail.control.persistence.replay import Replay
 from emurail.errors import EmurailError
 
 DICE = """

@@ -8,7 +8,7 @@ import pytest
 from conftest import command, write
 
 import emurail
-from emurail.control.outputs import OutputGuard, check_paths
+from emurail.control.persistence.output_checks import OutputGuard, check_paths
 
 LEARNER = """
 import emurail

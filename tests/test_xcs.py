@@ -12,8 +12,8 @@ from conftest import command, finish, step, write
 from serving import enrol
 
 import emurail
-from emurail.control.learning import packed, read_lessons
-from emurail.control.plugins import find
+from emurail.control.persistence.learned_state import packed, read_learned_states
+from emurail.control.registry import find
 
 XCS = find("xcs").kind
 
@@ -240,7 +240,7 @@ def test_a_sense_with_too_many_features_is_named_and_the_learner_goes_on():
 )
 def test_damaged_learning_is_refused(name, damage):
     step(emurail.load("maze4", controller="xcs"), 20).export_learning("learnt")
-    (lesson,) = read_lessons(Path("learnt"))
+    (lesson,) = read_learned_states(Path("learnt"))
     array = lesson.arrays.pop(name)
     if damage:
         lesson.arrays[name] = damage(array)

@@ -68,7 +68,7 @@ def add(
 @app.command("import")
 def import_roster(file: Annotated[Path, typer.Argument(metavar="FILE")], state: State = USUAL_STATE) -> None:
     """Make accounts from a CSV with the columns name, password and role. Passwords that it makes up are printed."""
-    from emurail.control.spreadsheet import csv_of
+    from emurail.control.csv_files import csv_of
     from emurail.laws.text import counted, some
     from emurail.server.accounts import rosters
     from emurail.server.accounts.store import Role

@@ -113,7 +113,7 @@ def _take_standard_output() -> TextIO:
 
 
 def _mark(folder: Path, exam: "Exam", jobs: int, out: Path, as_json: bool) -> None:
-    from emurail.control.spreadsheet import csv_of
+    from emurail.control.csv_files import csv_of
     from emurail.flatland.course.marking import find_submissions, mark
     from emurail.flatland.course.scores import HEADINGS
     from emurail.language.save_folder import write_file
@@ -139,7 +139,7 @@ def _mark(folder: Path, exam: "Exam", jobs: int, out: Path, as_json: bool) -> No
 
 def _check_ranking(out: Path) -> None:
     """Before hours of marking, not after."""
-    from emurail.control.spreadsheet import starts_with_columns
+    from emurail.control.csv_files import starts_with_columns
 
     if out.exists() and not starts_with_columns(out, "rank", "submission"):
         raise EmurailError(f"{out} exists and is not a ranking. Choose another with --out.")

@@ -25,17 +25,17 @@ def learnt(
     as_json: Annotated[bool, typer.Option("--json", help="Print the rows as JSON, and nothing else.")] = False,
 ) -> None:
     """List what controllers have learnt."""
-    from emurail.control import plugins
-    from emurail.control.describing import USUAL_ROWS, as_text, described
-    from emurail.control.learning import read_lessons
+    from emurail.control import registry
+    from emurail.control.learning_report import USUAL_ROWS, as_text, described
+    from emurail.control.persistence.learned_state import read_learned_states
 
     with redirect_stdout(sys.stderr):  # Whatever their files print must not get into the JSON.
-        given = {plugin.name: plugin for plugin in map(plugins.find, own or ()) if plugin}
+        given = {plugin.name: plugin for plugin in map(registry.find, own or ()) if plugin}
     descriptions = []
-    for lesson in read_lessons(path):
+    for lesson in read_learned_states(path):
         name = lesson.post.controller
         # Only the user may name a file of code to load.
-        plugin = given.get(name) or (plugins.find(name) if name in plugins.registered() else None)
+        plugin = given.get(name) or (registry.find(name) if name in registry.registered() else None)
         if plugin is None:
             mend = f"Add --controller {name}, with the path to that file" if ":" in name else "Install its package"
             raise ControllerError(f"{path} holds what {name} learnt, and that controller is not registered. {mend}.")

@@ -98,7 +98,7 @@ def settings_of(flags: list[str] | None, option: str = "--set") -> dict[str, str
 
 def choices_of(flags: list[str] | None) -> dict[str, str]:
     """The controller that each element gets."""
-    from emurail.control.casting import EVERY
+    from emurail.control.assignment import EVERY
 
     choices: dict[str, str] = {}
     for flag in flags or ():

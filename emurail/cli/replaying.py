@@ -15,15 +15,15 @@ from emurail.cli.console import announce_compiling, show, show_trace, tell
 from emurail.errors import EmurailError
 
 if TYPE_CHECKING:
-    from emurail.control.journal import Entry
-    from emurail.control.replaying import Replay
+    from emurail.control.persistence.journal import Entry
+    from emurail.control.persistence.replay import Replay
     from emurail.control.simulation import Trace
 
 
 def _opened(file: Path, trace: "Trace | None") -> tuple["Replay", Iterator["Entry"], bool]:
     """A server's journal starts from the save with its number, and goes on in the next. The flag is for that."""
-    from emurail.control.journal import is_recording, read_entries
-    from emurail.control.replaying import Replay, uncontrolled
+    from emurail.control.persistence.journal import is_recording, read_entries
+    from emurail.control.persistence.replay import Replay, uncontrolled
     from emurail.language.blueprint import Blueprint
     from emurail.server.state.folder import StateFolder
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from emurail.control.trials import Summary, Trial, summarise
+from emurail.control.trials import Summary, TrialResult, summarise
 from emurail.laws.text import figure, table
 
 MOST_ROWS = 20  # Past this many trials, only their statistics are shown.
 LEARNING_TRIALS = 100  # From this many on, the last tenth has a mean of its own, to show what has been learnt.
 
 
-def report(name: str, results: Sequence[Trial]) -> list[str]:
+def report(name: str, results: Sequence[TrialResult]) -> list[str]:
     first, metrics = results[0], summarise(results)
     scores = summarise(results, "scores")
     if [*scores.values()] == [metrics.get("score")]:  # The only agent has its row already, as that metric.
@@ -29,7 +29,7 @@ def report(name: str, results: Sequence[Trial]) -> list[str]:
     return lines + _statistics("score of", scores, summarise(late, "scores"), len(late))
 
 
-def _row(trial: Trial, metrics: Summary) -> list[str]:
+def _row(trial: TrialResult, metrics: Summary) -> list[str]:
     figures = (figure(trial["metrics"][name]) if name in trial["metrics"] else "" for name in metrics)
     return [str(trial["seed"]), str(trial["tick"]), *figures]
 

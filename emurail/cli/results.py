@@ -15,8 +15,8 @@ Out = Annotated[Path | None, typer.Option(metavar="FILE", help="In place of stan
 
 def results(state: State = USUAL_STATE, out: Out = None) -> None:
     """Write what each driver on a server has done, as CSV."""
-    from emurail.control.replaying import uncontrolled
-    from emurail.control.spreadsheet import csv_of, starts_with_columns
+    from emurail.control.csv_files import csv_of, starts_with_columns
+    from emurail.control.persistence.replay import uncontrolled
     from emurail.language.blueprint import Blueprint
     from emurail.language.save_folder import write_file
     from emurail.server.accounts.store import Accounts

@@ -38,7 +38,7 @@ def run(
 ) -> None:
     """Run a world without a server, and report the results."""
     from emurail.cli.reports import report
-    from emurail.control.outputs import OutputGuard, check_paths
+    from emurail.control.persistence.output_checks import OutputGuard, check_paths
     from emurail.control.simulation import Simulation
     from emurail.control.trials import run_trials, summarise
     from emurail.language.blueprint import Blueprint

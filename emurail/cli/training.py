@@ -31,7 +31,7 @@ def train(
 ) -> None:
     """Train a policy by MAPPO. Ctrl-C stops it, and the same command goes on."""
     from emurail import learn
-    from emurail.control.learning import POLICY
+    from emurail.control.persistence.learned_state import POLICY
     from emurail.laws.text import figure
     from emurail.learn.folder import CHECKPOINT, CURVE, RESULTS
 

@@ -17,7 +17,7 @@ TEMPLATE = "first"
 
 
 def set_up(blueprint: "Blueprint") -> "World":
-    from emurail.control.plugins import registered
+    from emurail.control.registry import registered
 
     world = blueprint.build(controllers=registered())
     world.set_up()
@@ -33,7 +33,7 @@ def summary(world: "World") -> str:
 
 def check(world: options.World, settings: options.Settings = None) -> None:
     """List every problem in a world's files."""
-    from emurail.control.casting import check_controllers
+    from emurail.control.assignment import check_controllers
     from emurail.language.blueprint import Blueprint
     from emurail.laws.text import counted
 
@@ -65,7 +65,7 @@ def new(
 def catalogue() -> None:
     """List the bundled worlds, trainings and sweeps, and the registered controllers."""
     from emurail.configs import bundled_configs, description_of
-    from emurail.control import plugins
+    from emurail.control import registry
     from emurail.language.blueprint import Blueprint
     from emurail.language.sources import bundled_worlds
     from emurail.laws.text import padded, width
@@ -73,7 +73,7 @@ def catalogue() -> None:
     worlds = {name: Blueprint.read(path).blocks("WORLD")[0] for name, path in bundled_worlds().items()}
     sections = {
         "Worlds": {name: entry.get("DESCRIPTION", entry.get("NAME", "")) for name, entry in worlds.items()},
-        "Controllers": {name: plugins.describe(name) for name in plugins.registered()},
+        "Controllers": {name: registry.describe(name) for name in registry.registered()},
     }
     for shelf in ("trainings", "sweeps"):
         sections[shelf.title()] = {name: description_of(path) for name, path in bundled_configs(shelf).items()}

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from emurail.control import visitors
-from emurail.control.faults import OnFault, reported
+from emurail.control.error_handling import OnFault, reported
 from emurail.language.blueprint import Blueprint
 from emurail.laws.format1 import OldRule
 from emurail.laws.text import sentence

@@ -8,18 +8,17 @@ from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, SupportsIndex
 
-from emurail.control import learning
-from emurail.control.casting import EVERY, Casting
-from emurail.control.company import Company
-from emurail.control.faults import OnFault, report, reported, unheeded
+from emurail.control.assignment import EVERY, ControllerAssignment
+from emurail.control.bindings import HOLD, ControllerBinding, Decisions, ElementBinding, Instances, begin_all, end_all
+from emurail.control.error_handling import OnFault, ignore_fault, report, reported
 from emurail.control.interventions import Intervention, Release
-from emurail.control.journal import Journal
-from emurail.control.plugins import Choice, registered
-from emurail.control.recording import Recorder, check_recording_file
-from emurail.control.results import RESULTS, Results
-from emurail.control.seating import Hired
-from emurail.control.seats import HOLD, Decisions, Seat, SoloSeat, begin_all, end_all
-from emurail.control.states import restore_states, state_files
+from emurail.control.persistence import learned_state
+from emurail.control.persistence.controller_state import restore_states, state_files
+from emurail.control.persistence.journal import Journal
+from emurail.control.persistence.recorder import Recorder, check_recording_file
+from emurail.control.pool import ControllerPool
+from emurail.control.registry import Choice, registered
+from emurail.control.visitor_results import RESULTS, VisitorResults
 from emurail.errors import ControllerError, EmurailError
 from emurail.language.attributes import plain_value
 from emurail.language.blueprint import Blueprint
@@ -71,7 +70,7 @@ def checked_seed(seed: object) -> int | None:
 
 
 class Simulation:
-    thinking: Seat | None = None  # Whose answer is awaited.
+    thinking: ControllerBinding | None = None  # Whose answer is awaited.
     _recorded_format: int | None = None
 
     def __init__(
@@ -84,19 +83,21 @@ class Simulation:
         parameters: Mapping[str, object] | None = None,
         learnt: FilePath | None = None,
         frozen: bool | None = None,
-        casting: Casting | None = None,
+        casting: ControllerAssignment | None = None,
         start: Blueprint | None = None,
     ) -> None:
         """`casting` stands in place of `choices` and `parameters`, and `start` of the one that a save has."""
         self.blueprint = blueprint
         self.recorder: Recorder | None = None
-        self.results = Results()
+        self.results = VisitorResults()
         self.results.load(blueprint.optional_attachment(RESULTS) or "", f"{blueprint.path}/{RESULTS}")
         self._trace = trace
         given = {key: plain_value(f"--param {key}", value) for key, value in (parameters or {}).items()}
-        saved = learning.saved_in(blueprint)
-        loaded = [] if learnt is None else learning.read_lessons(Path(learnt))
-        self._company = Company(casting or Casting(dict(choices or {}), given), saved, loaded, frozen)
+        saved = learned_state.saved_in(blueprint)
+        loaded = [] if learnt is None else learned_state.read_learned_states(Path(learnt))
+        self._company = ControllerPool(
+            casting or ControllerAssignment(dict(choices or {}), given), saved, loaded, frozen
+        )
         self._start = start or blueprint.start() or blueprint  # What new trials are built from.
         if self._start is not blueprint:  # Or its mistakes would show only at the next save or trial.
             self._start.build(controllers=self.casting.may_name())
@@ -146,7 +147,7 @@ class Simulation:
         # The controllers in a save of an ended trial have been told of its end.
         self._finished = bool(self.world.tick and self.world.ending())
 
-    def _reseat(self) -> tuple[list[Seat], list[Seat]]:
+    def _reseat(self) -> tuple[list[ControllerBinding], list[ControllerBinding]]:
         come, gone = self._company.reseat(self.world, self.seats)
         leaving = set(gone)
         self.seats = sorted(
@@ -180,7 +181,7 @@ class Simulation:
         """Use the rules with which a recording of this format was made, in later trials too. None means today's."""
         self._recorded_format = self.world.recorded_format = recorded_format
 
-    def intervene(self, intervention: Intervention, on_fault: OnFault = unheeded) -> Any:
+    def intervene(self, intervention: Intervention, on_fault: OnFault = ignore_fault) -> Any:
         if self.recorder:
             self.recorder.note(intervention)
         return intervention.apply(self, on_fault)
@@ -201,7 +202,7 @@ class Simulation:
                 journal.flush()
 
     @property
-    def casting(self) -> Casting:
+    def casting(self) -> ControllerAssignment:
         return self._company.casting
 
     @property
@@ -328,7 +329,7 @@ class Simulation:
         files = {path: text.encode() for path, text in world_texts(self.world).items()}
         lessons = self._company.lessons(on_fault)
         if lessons or (self.frozen and self.has_learners):
-            files[learning.LEARNING] = learning.packed(lessons, self.frozen)
+            files[learned_state.LEARNING] = learned_state.packed(lessons, self.frozen)
         if self.results:
             files[RESULTS] = self.results.packed()
         if self.world.is_episodic:  # It keeps its start, as a save within the save.
@@ -349,10 +350,10 @@ class Simulation:
     def save(self, folder: FilePath) -> None:
         write_save(Path(folder), self.files())
 
-    def registered_learners(self) -> list[Seat]:
+    def registered_learners(self) -> list[ControllerBinding]:
         """Only a percept tells one whether its policy fits, so these are asked once in a world that is then dropped."""
         seats = () if self.ended else self.seats
-        return [seat for seat in seats if seat.name in registered() and learning.learns(seat.controller)]
+        return [seat for seat in seats if seat.name in registered() and learned_state.learns(seat.controller)]
 
     def check_export(self, file: FilePath) -> None:
         """An export replaces nothing but another."""
@@ -362,7 +363,7 @@ class Simulation:
             raise ControllerError("the learners are frozen and have learnt nothing, so there is nothing to export")
         if Path(file).exists():
             try:
-                learning.unpacked(Path(file).read_bytes(), "")
+                learned_state.unpacked(Path(file).read_bytes(), "")
             except (EmurailError, OSError):
                 raise EmurailError(f"{file} exists, and is no export of learning. Choose another file.") from None
 
@@ -374,13 +375,13 @@ class Simulation:
         """Raise now what a save would raise about the controllers' states."""
         state_files(self.seats, None)
 
-    def learners(self) -> Hired:
+    def learners(self) -> Instances:
         return self._company.learners
 
     def export_learning(self, file: FilePath) -> None:
         """Write what the controllers have learnt, for `learnt` to load into this world or another."""
         self.check_export(file)
-        write_file(Path(file), learning.packed(self._company.lessons()))
+        write_file(Path(file), learned_state.packed(self._company.lessons()))
 
     def copy(self) -> "Simulation":
         """An independent twin, controllers included. It keeps no trace.
@@ -394,7 +395,7 @@ class Simulation:
 
     def __getstate__(self) -> dict[str, Any]:
         """For copies and pickles. Compiled rules are closures, so the world goes as its text."""
-        scores = [seat.known_score for seat in self.seats if isinstance(seat, SoloSeat)]
+        scores = [seat.known_score for seat in self.seats if isinstance(seat, ElementBinding)]
         kept = {name: vars(self)[name] for name in ("_company", "_start", "_start_texts", "_finished", "results")}
         return {"texts": world_texts(self.world), "known_scores": scores, "kept": kept}
 
@@ -403,6 +404,6 @@ class Simulation:
         self._company.casting.is_lenient = True
         self._build(self.blueprint, None)
         self._finished = state["kept"]["_finished"]
-        solos = [seat for seat in self.seats if isinstance(seat, SoloSeat)]
+        solos = [seat for seat in self.seats if isinstance(seat, ElementBinding)]
         for seat, score in zip(solos, state["known_scores"], strict=True):
             seat.known_score = score

@@ -15,7 +15,7 @@ Summary = dict[str, dict[str, float]]
 Watch = Callable[[World, int], None]
 
 
-class Trial(TypedDict):
+class TrialResult(TypedDict):
     seed: int
     tick: int
     digest: str
@@ -47,7 +47,7 @@ def run_trials(
     progress: Callable[[float], None],
     at_end: Callable[[], None],
     watch: Watch | None = None,
-) -> Iterator[Trial]:
+) -> Iterator[TrialResult]:
     """Run trials with consecutive seeds. `at_end` is called when the last has stopped.
 
     `watch` is given the world and the number of its trial, at the start and after each tick.
@@ -80,7 +80,7 @@ def run_trials(
         if number == trials - 1:
             at_end()
         simulation.finish()
-        yield Trial(
+        yield TrialResult(
             seed=world.seed,
             tick=world.tick,
             digest=world.digest(),
@@ -91,7 +91,7 @@ def run_trials(
         )
 
 
-def summarise(trials: Sequence[Trial], what: Literal["metrics", "scores"] = "metrics") -> Summary:
+def summarise(trials: Sequence[TrialResult], what: Literal["metrics", "scores"] = "metrics") -> Summary:
     """The mean, sample standard deviation, least and greatest value of each metric, or of each element's score."""
     columns: defaultdict[str, list[float]] = defaultdict(list)
     for trial in trials:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from emurail.control import plugins
+from emurail.control import registry
 from emurail.envs.elements import Elements
 from emurail.envs.engine import Engine, beyond_any_kernel
 from emurail.envs.rescuers import Rescuers, ScheduledRescuers, is_rescue_party, party_of
@@ -27,7 +27,7 @@ def stage_of(source: WorldSource, settings: Mapping[str, object] | None, agents:
     if agents is not None and not len(agents):
         raise EmurailError("agents must name at least one element")
     blueprint = Blueprint.read(source, settings, {"repeat": False})
-    world = blueprint.build(controllers=plugins.registered())
+    world = blueprint.build(controllers=registry.registered())
     if ending := world.tick and world.ending():
         raise EmurailError(f"{_name(world)} is over before it starts: {ending}")
     chosen = _agents(world) if agents is None else _named(world, [agents] if isinstance(agents, str) else agents)

@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from emurail.control.plugins import Choice
+from emurail.control.registry import Choice
 from emurail.control.simulation import Simulation
 from emurail.envs.engine import Engine, check_room
 from emurail.language.blueprint import Blueprint

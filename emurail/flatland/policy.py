@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from emurail.control.plugins import Choice
+from emurail.control.registry import Choice
 from emurail.control.simulation import load
 from emurail.errors import EmurailError
 from emurail.flatland.importing import blueprint_of

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from emurail.control import learning
-from emurail.control.encoding import split_state
-from emurail.control.seating import Post
+from emurail.control.bindings import ControllerKey
+from emurail.control.persistence import learned_state
+from emurail.control.persistence.learned_state import split_state
 from emurail.errors import EmurailError
 from emurail.language.save_folder import write_file
 from emurail.laws.arrays import Flags, Floats
@@ -17,7 +17,7 @@ from emurail.learn.lenses import LENSES
 from emurail.learn.lenses.lens import Choices, Lens, Sight
 from emurail.learn.network import Weights, ends_of, forward, normal_of
 
-CONTROLLER = Post("mappo", "", 0)
+CONTROLLER = ControllerKey("mappo", "", 0)
 FORMAT = 1
 
 
@@ -77,11 +77,13 @@ class Policy:
 
     def write(self, file: Path) -> None:
         """As `--load-learning` takes it."""
-        write_file(file, learning.packed([learning.Lesson(CONTROLLER, *split_state(self.as_learning()))]))
+        write_file(
+            file, learned_state.packed([learned_state.LearnedState(CONTROLLER, *split_state(self.as_learning()))])
+        )
 
     @classmethod
     def read(cls, file: Path) -> "Policy":
-        lesson = learning.lesson_for(CONTROLLER, learning.read_lessons(Path(file)))
+        lesson = learned_state.learned_state_for(CONTROLLER, learned_state.read_learned_states(Path(file)))
         try:
             return cls.from_learning(lesson.contents() if lesson else {})
         except ValueError as error:

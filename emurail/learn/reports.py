@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 from torch.utils.tensorboard import SummaryWriter
 
-from emurail.control.spreadsheet import csv_of
+from emurail.control.csv_files import csv_of
 from emurail.language.save_folder import write_file
 from emurail.laws.arrays import Floats
 from emurail.learn.folder import BOARD, CURVE, LOG, Progress, Row

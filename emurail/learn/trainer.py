@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from emurail.configs import config_text
-from emurail.control.learning import POLICY
+from emurail.control.persistence.learned_state import POLICY
 from emurail.errors import EmurailError
 from emurail.language.save_folder import write_file
 from emurail.learn import folder

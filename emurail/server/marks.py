@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from emurail.control.results import Results
+from emurail.control.visitor_results import VisitorResults
 from emurail.errors import EmurailError
 from emurail.laws.name_matching import name_key
 from emurail.server.accounts.store import Accounts, Role
 
 
-def result_rows(results: Results, accounts: Accounts) -> list[dict[str, Any]]:
+def result_rows(results: VisitorResults, accounts: Accounts) -> list[dict[str, Any]]:
     """Every visitor with an account has a row, so that those who have done nothing are seen too."""
     known = {name_key(account.name): account for account in accounts.all()}
     people = [(name, is_member and name_key(name) in known, totals) for (name, totals), is_member in results.tallies()]

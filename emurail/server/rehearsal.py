@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from emurail.control.casting import Casting, Seats
-from emurail.control.faults import unheeded
-from emurail.control.plugins import find, registered
+from emurail.control.assignment import BindingPolicy, ControllerAssignment
+from emurail.control.error_handling import ignore_fault
+from emurail.control.registry import find, registered
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
@@ -19,8 +19,10 @@ def rehearse(blueprint: Blueprint, choices: Mapping[str, str]) -> None:
     """Run a tick in a world that is then thrown away. Controllers from the user's own files take no part."""
     cast = {element: name if name.casefold() in registered() else NO_CONTROL for element, name in choices.items()}
     with suppress(EmurailError):  # The real run reports it.
-        simulation = Simulation(blueprint, casting=Casting(cast, is_lenient=True, seats=Seats.KNOWN))
-        simulation.act(simulation.think(unheeded))
+        simulation = Simulation(
+            blueprint, casting=ControllerAssignment(cast, is_lenient=True, seats=BindingPolicy.KNOWN)
+        )
+        simulation.act(simulation.think(ignore_fault))
         simulation.world.closing_scores()
         for element in simulation.world.parts.of_type(Element):
             simulation.world.senses(element)

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from emurail.control.faults import OnFault, reported
+from emurail.control.bindings import Decisions
+from emurail.control.error_handling import OnFault, reported
 from emurail.control.interventions import Abandon, Finish, Intervention, Play, Release, Trial
-from emurail.control.seats import Decisions
 from emurail.control.simulation import Simulation
 from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.rooms.descriptions import surroundings

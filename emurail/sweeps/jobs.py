@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emurail.configs import config_values
-from emurail.control import plugins
+from emurail.control import registry
 from emurail.errors import EmurailError
 from emurail.failures import describe_failure
 from emurail.sweeps import runs, trainings
@@ -52,7 +52,7 @@ class Condition:
         """Gives the settings as they apply on this machine. Controllers' files are imported afresh for each use."""
         with _one_at_a_time, opened(self.parcels) as localised:
             settings = localised(self.settings)
-            with plugins.forgetting([*map(Path, runs.controller_files(settings.get("controller", {})))]):
+            with registry.forgetting([*map(Path, runs.controller_files(settings.get("controller", {})))]):
                 yield settings
 
     def check(self, seed: int) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from emurail.configs.documents import spelt
-from emurail.control.spreadsheet import csv_of
+from emurail.control.csv_files import csv_of
 from emurail.language.save_folder import write_file
 from emurail.laws.text import figure, table
 from emurail.laws.text import width as screen_width

@@ -10,7 +10,7 @@ from pathlib import Path
 from emurail.configs import WORLD, read_config
 from emurail.configs.documents import Given, spelt
 from emurail.configs.values import path_from
-from emurail.control.casting import EVERY
+from emurail.control.assignment import EVERY
 from emurail.control.simulation import Simulation, load
 from emurail.control.trials import run_trials, summarise
 from emurail.errors import EmurailError

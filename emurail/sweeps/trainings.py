@@ -8,7 +8,7 @@ from pathlib import Path
 from emurail.configs import config_text, locate_config
 from emurail.configs.documents import Given
 from emurail.configs.values import path_from
-from emurail.control.learning import POLICY
+from emurail.control.persistence.learned_state import POLICY
 from emurail.errors import EmurailError
 from emurail.learn import Training, read_training, train
 from emurail.learn.folder import CURVE, LOG, RESULTS, SETTINGS

@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TextIO
 
-from emurail.control.spreadsheet import csv_of
+from emurail.control.csv_files import csv_of
 from emurail.errors import EmurailError
 from emurail.flatland.course.cases import Case, find_cases, read_case
 from emurail.flatland.course.planners import Function, Planner, PlannerError

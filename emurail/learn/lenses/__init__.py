@@ -1,6 +1,6 @@
 """How a policy sees each kind of world, and how its choices become actions there."""
 
-from emurail.control.casting import team_laws
+from emurail.control.assignment import team_laws
 from emurail.envs import Batch
 from emurail.envs.rescuers import is_rescue_party
 from emurail.envs.scheduled import Stage

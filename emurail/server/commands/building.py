@@ -5,11 +5,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from emurail import editing
-from emurail.control import learning, plugins
+from emurail.control import registry
+from emurail.control.bindings import ControllerKey
 from emurail.control.controller import BaseController
-from emurail.control.describing import USUAL_ROWS, as_text, described
 from emurail.control.interventions import Teleport
-from emurail.control.seating import Post
+from emurail.control.learning_report import USUAL_ROWS, as_text, described
+from emurail.control.persistence import learned_state
 from emurail.control.visitors import locus_id
 from emurail.language.sources import read_sources
 from emurail.laws.name_matching import read_pair, splits
@@ -49,14 +50,17 @@ async def learnt(session: "Session", said: str) -> str:
     if whom or not divided:  # The number may be the end of a name, as in "Robot 2".
         divided.append((said, str(USUAL_ROWS)))
 
-    def lessons() -> tuple[list[tuple[learning.Lesson, type[BaseController]]], int]:
+    def lessons() -> tuple[list[tuple[learned_state.LearnedState, type[BaseController]]], int]:
         element, rows = read_pair(divided, lambda name: _part_named(session, name) if name else None, str)
         most = whole_number(rows, 1, MOST_ROWS, "a number of rows")
         seats = [seat for seat in session.host.simulation.seats if element is None or element in seat.elements]
-        if not (seats := [seat for seat in seats if learning.learns(seat.controller)]):
+        if not (seats := [seat for seat in seats if learned_state.learns(seat.controller)]):
             raise Refusal(f"No controller {f'of {element.title}' if element else 'here'} learns.")
         return [
-            (learning.lesson_of(Post.of(seat.name, seat.elements[0]), seat.controller), type(seat.controller))
+            (
+                learned_state.learned_state_of(ControllerKey.of(seat.name, seat.elements[0]), seat.controller),
+                type(seat.controller),
+            )
             for seat in seats
         ], most
 
@@ -134,7 +138,7 @@ async def _use(tool: editing.Tool, session: "Session", said: str) -> str:
     files = files_of(session.host.keeper.origin)
 
     def edit(world: World) -> tuple[dict[str, str], str]:
-        return tool.use(editing.Site(world, _here(session), files, plugins.registered()), _meant(session, said))
+        return tool.use(editing.Site(world, _here(session), files, registry.registered()), _meant(session, said))
 
     report = await revise(session.host, edit)
     if files and (tool.verb, said.casefold()) == ("reload", "all"):

@@ -3,7 +3,7 @@
 import time
 from typing import TYPE_CHECKING
 
-from emurail.control.recasting import recast_texts
+from emurail.control.reassignment import recast_texts
 from emurail.editing import find_part
 from emurail.laws.text import some
 from emurail.server.accounts.store import Role

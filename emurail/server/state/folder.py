@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from emurail.control.journal import BrokenJournal, Entry, read_entries
+from emurail.control.persistence.journal import BrokenJournal, Entry, read_entries
 from emurail.errors import EmurailError
 from emurail.language.save_folder import SCRATCH, is_untouched, make_folder, sync_folder, write_save
 from emurail.language.sources import MANIFEST

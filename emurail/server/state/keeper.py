@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from emurail.control.journal import Journal
-from emurail.control.recording import Recorder, check_recording_file
+from emurail.control.persistence.journal import Journal
+from emurail.control.persistence.recorder import Recorder, check_recording_file
 from emurail.control.simulation import Simulation
 from emurail.errors import ControllerError, EmurailError
 from emurail.language.save_folder import holds_exactly

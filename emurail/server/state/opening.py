@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from emurail.control import learning, plugins
-from emurail.control.casting import Casting, Seats
+from emurail.control import registry
+from emurail.control.assignment import BindingPolicy, ControllerAssignment
+from emurail.control.persistence import learned_state
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
@@ -74,11 +75,11 @@ class Opening:
 
     def _as_it_ran(self, blueprint: Blueprint, start: Blueprint | None, is_lenient: bool = True) -> Simulation:
         frozen = self._frozen
-        if is_lenient and (as_saved := learning.saved_in(blueprint).frozen) is not None:
+        if is_lenient and (as_saved := learned_state.saved_in(blueprint).frozen) is not None:
             frozen = as_saved  # A recovery repeats the past. The flag applies from then on.
-        found = (plugins.find(choice) for choice in self._flags.choices.values() if ":" in choice)
+        found = (registry.find(choice) for choice in self._flags.choices.values() if ":" in choice)
         given = {plugin.name: plugin for plugin in found if plugin}
-        casting = Casting(given=given, seats=Seats.KNOWN if is_lenient else Seats.ALL)
+        casting = ControllerAssignment(given=given, seats=BindingPolicy.KNOWN if is_lenient else BindingPolicy.ALL)
         return Simulation(blueprint, frozen=frozen, casting=casting, start=start)
 
     def _resumed(self, theirs: Origin) -> Simulation:

@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from emurail.control.journal import BrokenJournal, Entry, read_entries
-from emurail.control.replaying import Divergence, Load, Replay, Unfollowable
+from emurail.control.persistence.journal import BrokenJournal, Entry, read_entries
+from emurail.control.persistence.replay import Divergence, Load, Replay, ReplayError
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
@@ -90,7 +90,7 @@ def _follow(
                 log(f"{entry.place}: the world is taken from here. Its controllers start afresh, untaught.")
     except BrokenJournal as error:
         log(f"{error}\nThe world goes on from before it.")
-        if isinstance(error, Unfollowable) and followed:
+        if isinstance(error, ReplayError) and followed:
             return _follow(state, number, save, load, log, followed - 1)
     replay.simulation.follow_format(None)
     return replay.simulation

@@ -1,12 +1,17 @@
-"""A controller in charge of its elements: how it is asked, and how its answers reach the world."""
+"""Binding a controller to its elements: how it is made and asked, and how its answers reach the world."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from emurail.control.controller import BaseController, Controller, History, Percept
-from emurail.control.faults import OnFault, reported
+from emurail.control import parameters
+from emurail.control.assignment import Assigned, BehaviourMemory, team_laws
+from emurail.control.controller import BaseController, Controller, History, Percept, TeamController
+from emurail.control.error_handling import OnFault, reported
+from emurail.control.registry import Plugin
 from emurail.errors import ControllerError
 from emurail.failures import describe_failure
+from emurail.laws.written.laws import written_laws
 from emurail.world.actions import Action, Refusal, UnknownCommand
 from emurail.world.laws import Team
 from emurail.world.parts import Element
@@ -14,11 +19,11 @@ from emurail.world.world import World
 
 T = TypeVar("T")
 
-Decisions = list[tuple["Seat", object]]
+Decisions = list[tuple["ControllerBinding", object]]
 HOLD = object()  # In place of the decision of a controller that has failed.
 
 
-class Seat:
+class ControllerBinding:
     def __init__(self, world: World, name: str, controller: BaseController, elements: Sequence[Element]) -> None:
         self.world = world
         self.name = name
@@ -58,20 +63,20 @@ class Seat:
             raise self.fault(describe_failure(error)) from error
 
 
-def begin_all(seats: Sequence[Seat], on_fault: OnFault | None) -> None:
+def begin_all(seats: Sequence[ControllerBinding], on_fault: OnFault | None) -> None:
     """With `on_fault`, a controller that fails keeps no other from being told."""
     for seat in seats:
         with reported(on_fault):
             seat.begin()
 
 
-def end_all(seats: Sequence[Seat], on_fault: OnFault | None) -> None:
+def end_all(seats: Sequence[ControllerBinding], on_fault: OnFault | None) -> None:
     for seat in seats:
         with reported(on_fault):
             seat.end()
 
 
-class SoloSeat(Seat):
+class ElementBinding(ControllerBinding):
     def __init__(self, world: World, name: str, controller: Controller, element: Element) -> None:
         super().__init__(world, name, controller, [element])
         self.element = element
@@ -156,7 +161,7 @@ class SoloSeat(Seat):
         self.world.hold(self.element)
 
 
-class TeamSeat(Seat):
+class TeamBinding(ControllerBinding):
     def __init__(
         self, world: World, name: str, controller: BaseController, elements: Sequence[Element], team: Team
     ) -> None:
@@ -179,3 +184,64 @@ class TeamSeat(Seat):
 
     def hold(self) -> None:
         self.team.hold()
+
+
+class BehaviourBinding(ElementBinding):
+    def __init__(self, world: World, name: str, memory: BehaviourMemory, element: Element) -> None:
+        super().__init__(world, name, memory, element)
+        self._behaviour, self._memory = written_laws(world).behaviours[name], memory
+
+    def ask(self, percept: Percept) -> str | None:
+        heard = tuple(event.text for event in percept.events)
+        given = {"score": percept.score, "reward": percept.reward, "commands": percept.commands, "heard": heard}
+        return self._behaviour.decide(percept.element, {**percept.senses, **given}, self._memory.values, percept.random)
+
+
+class ControllerKey(NamedTuple):
+    """A controller's place, which is the same in every trial: its name, and its first element."""
+
+    controller: str
+    label: str
+    id: int
+
+    @classmethod
+    def of(cls, controller: str, element: Element) -> "ControllerKey":
+        return cls(controller, element.label, element.id)
+
+
+Instances = dict[ControllerKey, BaseController]
+
+
+def bind_controllers(world: World, cast: Assigned, hired: Instances) -> list[ControllerBinding]:
+    """Controllers come from `hired` if they are there, and new ones are added to it."""
+    groups: defaultdict[object, list[Element]] = defaultdict(list)
+    for element, plugin in cast.items():
+        is_team = issubclass(plugin.kind, TeamController) and team_laws(world, element)
+        groups[(plugin.name, id(plugin.instance)) if is_team else element].append(element)
+    return [_seat(world, cast[elements[0]], elements, hired) for elements in groups.values()]
+
+
+def _seat(world: World, plugin: Plugin, elements: list[Element], hired: Instances) -> ControllerBinding:
+    first = elements[0]
+    post = ControllerKey.of(plugin.name, first)
+    if post not in hired:
+        if plugin.instance is not None and any(plugin.instance is other for other in hired.values()):
+            raise ControllerError(
+                "one Controller object cannot control several elements. Give its class, or name one element."
+            )
+        hired[post] = _make(world, plugin, elements) if plugin.instance is None else plugin.instance
+    controller = hired[post]
+    if isinstance(controller, BehaviourMemory):
+        return BehaviourBinding(world, plugin.name, controller, first)
+    if isinstance(controller, TeamController) and (laws := team_laws(world, first)):
+        return TeamBinding(world, plugin.name, controller, elements, laws.team(elements))
+    assert isinstance(controller, Controller)
+    return ElementBinding(world, plugin.name, controller, first)
+
+
+def _make(world: World, plugin: Plugin, elements: list[Element]) -> BaseController:
+    given = parameters.arguments(world, plugin, elements)
+    try:
+        return plugin.kind(**given)
+    except Exception as error:
+        raise ControllerError(f"the controller {plugin.name} cannot be made: {describe_failure(error)}") from error

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from emurail.control.casting import Casting, Seats, team_laws
-from emurail.control.faults import unheeded
+from emurail.control.assignment import BindingPolicy, ControllerAssignment, team_laws
+from emurail.control.error_handling import ignore_fault
 from emurail.control.interventions import INTERVENTIONS, action_of
-from emurail.control.journal import BrokenJournal, Entry
+from emurail.control.persistence.journal import BrokenJournal, Entry
 from emurail.control.simulation import Simulation, Trace
 from emurail.control.trials import Watch
 from emurail.errors import EmurailError
@@ -21,7 +21,7 @@ class Divergence(EmurailError):
     """The world is not as the recording says that it was."""
 
 
-class Unfollowable(BrokenJournal):
+class ReplayError(BrokenJournal):
     """An entry could not be carried out, and may have been in part."""
 
 
@@ -29,7 +29,7 @@ Load = Callable[[Blueprint, Blueprint | None], Simulation]  # Takes a world, and
 
 
 def uncontrolled(blueprint: Blueprint, start: Blueprint | None = None, trace: Trace | None = None) -> Simulation:
-    return Simulation(blueprint, trace=trace, casting=Casting(seats=Seats.NONE), start=start)
+    return Simulation(blueprint, trace=trace, casting=ControllerAssignment(seats=BindingPolicy.NONE), start=start)
 
 
 class Replay:
@@ -72,7 +72,7 @@ class Replay:
                 raise
             except Exception as error:  # The chain is no signature: an entry can hold anything.
                 cause = error if isinstance(error, EmurailError) else f"{type(error).__name__}: {error}"
-                raise Unfollowable(f"{entry.place}: this entry cannot be carried out. {cause}") from error
+                raise ReplayError(f"{entry.place}: this entry cannot be carried out. {cause}") from error
 
     def unbroken(self, entries: Iterable[Entry], on_break: Callable[[Entry], None]) -> Iterator[Entry]:
         """A server's journals, one after another. The world in one is taken only if it does not follow on."""
@@ -129,13 +129,13 @@ class Replay:
         elif kind not in (None, "end"):
             given = {name: value for name, value in fields.items() if name not in ("tick", "digest", "chain")}
             with suppress(Refusal):  # Then it was refused the first time too, or the next digest says otherwise.
-                INTERVENTIONS[kind](**given).apply(self.simulation, unheeded)
+                INTERVENTIONS[kind](**given).apply(self.simulation, ignore_fault)
             self.trial += kind == "trial"
             self._last = f'after the entry "{kind}"'
 
     def _tick(self, commands: Iterable[Mapping[str, Any]]) -> None:
         simulation, world = self.simulation, self.simulation.world
-        simulation.think(unheeded)
+        simulation.think(ignore_fault)
         for command in commands:
             if "team" in command:
                 self._order(command)
@@ -145,7 +145,7 @@ class Replay:
                 world.hold(world.part(command["element"], Element))
             else:
                 world.schedule(action_of(command))
-        simulation.act([], unheeded)
+        simulation.act([], ignore_fault)
 
     def _order(self, command: Mapping[str, Any]) -> None:
         world = self.simulation.world

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
-from emurail.control import parameters, plugins
-from emurail.control.behaving import Memory
+from emurail.control import parameters, registry
 from emurail.control.controller import Controller, TeamController
-from emurail.control.plugins import Choice, Plugin
+from emurail.control.registry import Choice, Plugin
 from emurail.errors import ControllerError
 from emurail.language.blueprint import Blueprint
 from emurail.language.diagnostics import Problem, Problems
@@ -20,10 +20,29 @@ from emurail.world.world import World
 
 EVERY = "*"  # In place of an element: the PLAYER, or else all that the world gives a controller and does not hide.
 
-Cast = dict[Element, Plugin]
+Assigned = dict[Element, Plugin]
 
 
-class Seats(Enum):
+class BehaviourMemory(Controller):
+    """All that a behaviour has of its own for one element. Its rules belong to the world."""
+
+    history_length = 0
+
+    def __init__(self, /, **first: Stored) -> None:
+        self.first = first
+
+    def reset(self) -> None:
+        self.values = dict(self.first)
+
+    def save_state(self) -> Mapping[str, Any]:
+        return self.values
+
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        for name in self.first.keys() & state.keys():
+            self.values[name] = tuple(state[name]) if isinstance(state[name], list) else state[name]
+
+
+class BindingPolicy(Enum):
     """Which of the controllers that a world names are seated. The elements of the others keep the name."""
 
     ALL = auto()  # One that cannot be found is an error.
@@ -32,25 +51,25 @@ class Seats(Enum):
 
 
 @dataclass
-class Casting:
+class ControllerAssignment:
     """What is asked for from outside a world's files. Its methods write the outcome into the elements."""
 
     choices: Mapping[str, Choice] = field(default_factory=dict)
     parameters: Mapping[str, Stored] = field(default_factory=dict)
     is_lenient: bool = False  # Whether to pass over the elements that are named and have since been destroyed.
     given: dict[str, Plugin] = field(default_factory=dict)  # Those that no file could ask for, by name.
-    seats: Seats = Seats.ALL
+    seats: BindingPolicy = BindingPolicy.ALL
     _found: dict[str, Plugin | None] = field(default_factory=dict)
 
-    def settled(self) -> "Casting":
+    def settled(self) -> "ControllerAssignment":
         """For a world whose elements have the outcome of this casting written into them."""
-        return Casting(given=self.given, seats=self.seats)
+        return ControllerAssignment(given=self.given, seats=self.seats)
 
     def may_name(self) -> Collection[str] | None:
         """The controllers that a world's files may name; None for any."""
-        return plugins.registered() if self.seats is Seats.ALL else None
+        return registry.registered() if self.seats is BindingPolicy.ALL else None
 
-    def cast(self, world: World) -> Cast:
+    def cast(self, world: World) -> Assigned:
         found = (self._find(world, choice) for choice in self.choices.values())
         self.given |= {each.name: each for each in found if each and ":" in each.name and each.instance is None}
         named: dict[Element, Choice] = {}
@@ -83,7 +102,7 @@ class Casting:
         except NoSuchPart:
             return False
 
-    def cast_newcomers(self, world: World, elements: Iterable[Element]) -> Cast:
+    def cast_newcomers(self, world: World, elements: Iterable[Element]) -> Assigned:
         """For elements that have been made while the world runs."""
         cast = self._assign(world, elements, {})
         for key, value in self.parameters.items():
@@ -91,7 +110,7 @@ class Casting:
                 parameters.offer(key, value, cast)
         return cast
 
-    def _assign(self, world: World, elements: Iterable[Element], named: Mapping[Element, Choice]) -> Cast:
+    def _assign(self, world: World, elements: Iterable[Element], named: Mapping[Element, Choice]) -> Assigned:
         cast = {}
         for element in elements:
             if element in named or self._is_replaced(world, element):
@@ -116,10 +135,10 @@ class Casting:
         return cast
 
     def _is_left_empty(self, world: World, control: str) -> bool:
-        if self.seats is Seats.KNOWN:
-            known = plugins.registered(), self.given, written_laws(world).behaviours
+        if self.seats is BindingPolicy.KNOWN:
+            known = registry.registered(), self.given, written_laws(world).behaviours
             return not any(control in names for names in known)
-        return self.seats is Seats.NONE
+        return self.seats is BindingPolicy.NONE
 
     def _is_replaced(self, world: World, element: Element) -> bool:
         if EVERY not in self.choices or not (element is world.player if world.player else not element.hidden):
@@ -131,13 +150,13 @@ class Casting:
 
     def _find(self, world: World, choice: Choice) -> Plugin | None:
         if not isinstance(choice, str):
-            return plugins.find(choice)
+            return registry.find(choice)
         if choice not in self._found:
             behaviours = written_laws(world).behaviours
             if own := behaviours.get(folded(choice)):
-                self._found[choice] = Plugin(own.name, Memory, memory=own.memory)
+                self._found[choice] = Plugin(own.name, BehaviourMemory, memory=own.memory)
             else:
-                self._found[choice] = plugins.find(choice, behaviours)
+                self._found[choice] = registry.find(choice, behaviours)
         return self._found[choice]
 
 
@@ -152,7 +171,7 @@ def check_controllers(blueprint: Blueprint, world: World) -> None:
             hint = f"Remove it, and give --controller {control.value} to run or serve. Or register it by name."
             problems.add(control.spot, message, hint)
     problems.raise_any()
-    for element, plugin in Casting(seats=Seats.KNOWN).cast(world).items():
+    for element, plugin in ControllerAssignment(seats=BindingPolicy.KNOWN).cast(world).items():
         if element.parameters:
             parameters.arguments(world, plugin, [element], is_complete=False)
 

@@ -12,15 +12,15 @@ RESULTS = "results.json"  # In a save.
 MOST_GUESTS = 500  # Past this, the one who has been credited with nothing for longest is dropped.
 
 
-class Tally(NamedTuple):
+class ResultTotals(NamedTuple):
     name: str
     totals: dict[str, float]  # By figure.
 
 
-class Results:
+class VisitorResults:
     def __init__(self) -> None:
-        self._members: dict[str, Tally] = {}  # Those with accounts, by folded name.
-        self._guests: dict[str, Tally] = {}
+        self._members: dict[str, ResultTotals] = {}  # Those with accounts, by folded name.
+        self._guests: dict[str, ResultTotals] = {}
         self._namesakes: set[str] = set()  # Members whose name a guest has used since they last came.
 
     def __bool__(self) -> bool:
@@ -32,12 +32,12 @@ class Results:
             tables = json.loads(kept or "{}")
             for key, table in (("members", self._members), ("guests", self._guests)):
                 for name, totals in tables.get(key, {}).items():
-                    table[folded(name)] = Tally(name, {figure: value + 0 for figure, value in totals.items()})
+                    table[folded(name)] = ResultTotals(name, {figure: value + 0 for figure, value in totals.items()})
             self._namesakes |= set(map(folded, tables.get("namesakes", ())))
         except (ValueError, TypeError, AttributeError, RecursionError):
             raise EmurailError(f"{place} is not a table of results in JSON. Mend it, or remove it.") from None
 
-    def tallies(self) -> list[tuple[Tally, bool]]:
+    def tallies(self) -> list[tuple[ResultTotals, bool]]:
         """Of those who have done anything, each with whether they had an account."""
         tables = (self._members, True), (self._guests, False)
         return [(tally, is_member) for table, is_member in tables for tally in table.values() if tally.totals]
@@ -46,7 +46,7 @@ class Results:
         """Someone comes in. A guest and an account of one name are two people, with results of their own."""
         key = folded(name)
         if has_account:
-            self._members.setdefault(key, Tally(name, {}))
+            self._members.setdefault(key, ResultTotals(name, {}))
             self._namesakes.discard(key)
         elif key in self._members:
             self._namesakes.add(key)
@@ -60,7 +60,7 @@ class Results:
     def credit(self, person: Element, figures: Mapping[str, float]) -> None:
         key = folded(person.title)
         if key in self._namesakes or (tally := self._members.get(key)) is None:
-            tally = self._guests[key] = self._guests.pop(key, Tally(person.title, {}))
+            tally = self._guests[key] = self._guests.pop(key, ResultTotals(person.title, {}))
         _add(tally, figures)
         if len(self._guests) > MOST_GUESTS:
             del self._guests[next(iter(self._guests))]
@@ -72,6 +72,6 @@ class Results:
         return f"{json.dumps(tables)}\n".encode()
 
 
-def _add(tally: Tally, figures: Mapping[str, float]) -> None:
+def _add(tally: ResultTotals, figures: Mapping[str, float]) -> None:
     for figure, value in figures.items():
         tally.totals[figure] = tally.totals.get(figure, 0) + value

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from emurail.control.bindings import HOLD, ControllerBinding, Decisions, TeamBinding
 from emurail.control.interventions import KEYWORDS, Intervention, Trial, plain_action
-from emurail.control.journal import Journal, is_recording
-from emurail.control.seats import HOLD, Decisions, Seat, TeamSeat
+from emurail.control.persistence.journal import Journal, is_recording
 from emurail.errors import EmurailError
 from emurail.language.serializer import world_texts
 from emurail.language.world_fields import FORMAT
@@ -36,7 +36,9 @@ class Recorder:
     def __init__(self, simulation: "Simulation") -> None:
         self.simulation = simulation
         self.journals: list[Journal] = []
-        self._teams: dict[Seat, object] = {}  # Those whose members have been written out, with their last waits.
+        self._teams: dict[
+            ControllerBinding, object
+        ] = {}  # Those whose members have been written out, with their last waits.
 
     def _moment(self) -> dict[str, object]:
         return {"tick": self.simulation.tick, "digest": self.simulation.digest()}
@@ -86,10 +88,10 @@ class Recorder:
         self._add(self.journals, {"do": "tick", "commands": [*map(plain_action, given), *self._commands(decisions)]})
 
     def _commands(self, decisions: Decisions) -> Iterator[dict[str, object]]:
-        teams: dict[Seat, object] = {}
+        teams: dict[ControllerBinding, object] = {}
         for seat, decision in decisions:
             first = seat.elements[0].id
-            if isinstance(seat, TeamSeat):
+            if isinstance(seat, TeamBinding):
                 teams[seat] = waits = seat.team.waits() if isinstance(seat.team, TeamWithWaits) else []
                 new_waits = {} if waits == self._teams.get(seat, []) else {"waits": waits}
                 members = {} if seat in self._teams else {"members": [element.id for element in seat.elements]}

@@ -9,7 +9,7 @@ from emurail.world.actions import RuleError
 OnFault = Callable[[str, EmurailError], None]  # Takes the name of the controller or rule that failed, and the fault.
 
 
-def unheeded(culprit: str, fault: EmurailError) -> None:
+def ignore_fault(culprit: str, fault: EmurailError) -> None:
     """For what is run a second time: its faults were reported the first."""
 
 

@@ -1,7 +1,7 @@
 """Giving elements of a running world another controller."""
 
-from emurail.control import plugins
-from emurail.control.casting import EVERY, Casting, Seats
+from emurail.control import registry
+from emurail.control.assignment import EVERY, BindingPolicy, ControllerAssignment
 from emurail.errors import ControllerError, suggestion
 from emurail.language.blueprint import Blueprint
 from emurail.language.load_context import NO_CONTROL
@@ -13,20 +13,20 @@ from emurail.world.world import World
 
 
 def recast_texts(
-    world: World, casting: Casting, element: Element | None, name: str
+    world: World, casting: ControllerAssignment, element: Element | None, name: str
 ) -> tuple[dict[str, str], list[Element]]:
     """A revision with one element recast, or those that `--controller` would, and which they are.
 
     `name` comes over the network, so it can name no file but those that `casting` was given.
     """
-    known = [*written_laws(world).behaviours, *plugins.registered(), *casting.given, NO_CONTROL]
+    known = [*written_laws(world).behaviours, *registry.registered(), *casting.given, NO_CONTROL]
     spelling = next((each for each in known if folded(each) == folded(name)), None)
     if spelling is None:
         raise ControllerError(f"There is no controller called {name[:60]}. {suggestion(name, known, most=20)}".strip())
     twin = Blueprint.from_texts(world_texts(world)).build()
     elements = {each: each.control for each in twin.parts.of_type(Element)}
     choice = casting.given.get(spelling, spelling)
-    Casting({str(element.id) if element else EVERY: choice}, seats=Seats.NONE).cast(twin)
+    ControllerAssignment({str(element.id) if element else EVERY: choice}, seats=BindingPolicy.NONE).cast(twin)
     changed = [each for each, control in elements.items() if each.control != control]
     if not changed:
         raise ControllerError(f"That would change nothing. Name an element that is not under {spelling} yet.")

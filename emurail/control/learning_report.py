@@ -3,10 +3,9 @@
 import json
 from typing import Any, NamedTuple
 
+from emurail.control.bindings import ControllerKey
 from emurail.control.controller import BaseController
-from emurail.control.encoding import UNSAVABLE, split_state
-from emurail.control.learning import Lesson, whose
-from emurail.control.seating import Post
+from emurail.control.persistence.learned_state import UNSAVABLE, LearnedState, split_state, whose
 from emurail.errors import ControllerError
 from emurail.failures import describe_failure
 from emurail.laws.text import counted, in_words, table
@@ -17,11 +16,11 @@ WIDE = 40  # A column of more characters goes last, so that it pushes no other o
 
 
 class Description(NamedTuple):
-    post: Post
+    post: ControllerKey
     rows: list[dict[str, Any]] | None  # None if the controller has no way to tell.
 
 
-def described(lesson: Lesson, kind: type[BaseController]) -> Description:
+def described(lesson: LearnedState, kind: type[BaseController]) -> Description:
     cannot = f"{whose(lesson.post)} cannot describe what was learnt"
     try:
         given = kind.describe_learning(lesson.contents())

@@ -1,0 +1,1 @@
+"""What a run writes and reads back: journals, recordings, controllers' states and what they have learnt."""
