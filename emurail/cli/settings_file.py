@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from emurail.configs.documents import Given, by_name, read_file
+from emurail.configs.documents import ConfigNode, by_name, read_file
 from emurail.errors import EmurailError, suggestion
 from emurail.language.sources import as_found, bundled_worlds, exists, typed_path
 
@@ -14,7 +14,7 @@ PAIRS = ("set", "param", "controller")  # They take a mapping too.
 LISTS = ("web-name",)
 
 
-def _value(name: str, given: Given) -> object:
+def _value(name: str, given: ConfigNode) -> object:
     """As text, for the flag to read as it always does."""
     if name in PAIRS and given.pairs is not None:
         return [f"{key}={each.text.strip()}" for key, each in given.pairs]

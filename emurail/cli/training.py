@@ -73,7 +73,7 @@ def train(
 
 
 def _refuse_a_world(config: str) -> None:
-    from emurail.configs.reading import bundled_configs
+    from emurail.configs.loader import bundled_configs
     from emurail.language.sources import SUFFIX, bundled_worlds, world_files
 
     path, name = Path(config), config.casefold()

@@ -5,9 +5,9 @@ one; `X | tuple[X, ...]`; or `Mapping[str, X]`. `Mapping[str, object]` holds sca
 joined with dots. A field's metadata may give `least` and `most`, or be `WORLD`. Paths come out absolute.
 """
 
-from emurail.configs.reading import Overrides, Source, bundled_configs, description_of, locate_config, read_config
+from emurail.configs.loader import Overrides, Source, bundled_configs, description_of, locate_config, read_config
+from emurail.configs.serializer import config_text, config_values
 from emurail.configs.values import WORLD
-from emurail.configs.writing import config_text, config_values
 
 __all__ = [
     "WORLD",

@@ -25,18 +25,18 @@ COMMAS_IN_NUMBERS = re.compile(r"\[\s*-?\d+(,\d+)?([,;]\s+-?\d+(,\d+)?)+\s*\]")
 LEADING_ZERO = re.compile(r"\d,0\d")
 NOT_PLAIN = "this is not plain text in UTF-8."
 
-Pairs = list[tuple[str, "Given"]]
+Pairs = list[tuple[str, "ConfigNode"]]
 
 
 @dataclass(frozen=True)
-class Given:
+class ConfigNode:
     """A scalar is kept as text, for whoever asked for it to read. So YAML's tags and guesses mean nothing."""
 
     place: str
     folder: Path  # Where a path counts from.
     scalar: str = ""
     is_quoted: bool = False
-    items: "list[Given] | None" = None
+    items: "list[ConfigNode] | None" = None
     pairs: Pairs | None = None
 
     def error(self, message: str) -> EmurailError:
@@ -71,8 +71,8 @@ def spelt(key: str) -> str:
     return folded(key.strip()).replace("_", "-").removeprefix("--")
 
 
-def by_name(pairs: Iterable[tuple[str, Given]]) -> dict[str, Given]:
-    found: dict[str, Given] = {}
+def by_name(pairs: Iterable[tuple[str, ConfigNode]]) -> dict[str, ConfigNode]:
+    found: dict[str, ConfigNode] = {}
     for key, given in pairs:
         if (name := spelt(key)) in found:
             raise given.error(f"{name} is given twice. The first is at {found[name].place}.")
@@ -109,13 +109,13 @@ def _check_margins(text: str, path: Path) -> None:
             raise EmurailError(f"{path}:{number}: tabs and spaces are mixed in the indents. Use spaces.")
 
 
-def read_text(text: str, place: str) -> Given:
+def read_text(text: str, place: str) -> ConfigNode:
     """One value from a command line, where a # starts no comment."""
     given = _parsed(text, Path(), lambda *numbers: place)
     return replace(given, scalar=text.strip()) if given.is_scalar and not given.is_quoted and "#" in text else given
 
 
-def _parsed(text: str, folder: Path, place: Callable[..., str]) -> Given:
+def _parsed(text: str, folder: Path, place: Callable[..., str]) -> ConfigNode:
     import yaml
 
     class Loader(yaml.SafeLoader):
@@ -124,20 +124,20 @@ def _parsed(text: str, folder: Path, place: Callable[..., str]) -> Given:
             character: str = self.buffer[self.pointer + index]
             return " " if character in SPACES else character
 
-    def given(node: Any, line: int, depth: int) -> Given:
+    def given(node: Any, line: int, depth: int) -> ConfigNode:
         _check_size(place(), counter, depth)
         if node.id == "scalar":
             scalar = node.value if node.style else INVISIBLE.sub("", node.value).strip()
-            return Given(place(line), folder, scalar, bool(node.style))
+            return ConfigNode(place(line), folder, scalar, bool(node.style))
         if node.id == "sequence":
             written = text[node.start_mark.index : node.end_mark.index] if node.flow_style else ""
             is_numeric = re.fullmatch(r"[-\d\s.,;\[\]]+", written) and re.search(r"\d,\d", written)
             if is_numeric and (COMMAS_IN_NUMBERS.fullmatch(written) or LEADING_ZERO.search(written)):
                 raise EmurailError(f"{place(_line(node))}: the commas in {written[:40]} are ambiguous. {NO_COMMAS}")
-            return Given(place(line), folder, items=[given(each, _line(each), depth + 1) for each in node.value])
-        return Given(place(line), folder, pairs=[pair(key, value, depth + 1) for key, value in node.value])
+            return ConfigNode(place(line), folder, items=[given(each, _line(each), depth + 1) for each in node.value])
+        return ConfigNode(place(line), folder, pairs=[pair(key, value, depth + 1) for key, value in node.value])
 
-    def pair(key: Any, value: Any, depth: int) -> tuple[str, Given]:
+    def pair(key: Any, value: Any, depth: int) -> tuple[str, ConfigNode]:
         if key.value == "<<":
             raise EmurailError(f"{place(_line(key))}: << does not merge mappings here. Write the settings out.")
         name = given(key, _line(key), depth)
@@ -158,7 +158,7 @@ def _parsed(text: str, folder: Path, place: Callable[..., str]) -> Given:
         raise _not_yaml(error, text, place) from None
     except RecursionError:
         raise EmurailError(f"{place()}: this nests too deep") from None
-    return given(root, _line(root), 0) if root else Given(place(), folder)
+    return given(root, _line(root), 0) if root else ConfigNode(place(), folder)
 
 
 def _not_yaml(error: Any, text: str, place: Callable[..., str]) -> EmurailError:
@@ -189,19 +189,19 @@ def _check_size(place: str, counter: Iterator[int], depth: int) -> None:
         raise EmurailError(f"{place}: there are more than {MOST_VALUES:,} values here, with aliases spelt out")
 
 
-def from_python(root: object, place: str) -> Given:
-    def given(value: object, depth: int) -> Given:
+def from_python(root: object, place: str) -> ConfigNode:
+    def given(value: object, depth: int) -> ConfigNode:
         _check_size(place, counter, depth)
-        if isinstance(value, Given):
+        if isinstance(value, ConfigNode):
             return value
         if isinstance(value, Mapping):
-            return Given(place, Path(), pairs=[(str(key), given(each, depth + 1)) for key, each in value.items()])
+            return ConfigNode(place, Path(), pairs=[(str(key), given(each, depth + 1)) for key, each in value.items()])
         if isinstance(value, list | tuple | range):
-            return Given(place, Path(), items=[given(each, depth + 1) for each in value])
+            return ConfigNode(place, Path(), items=[given(each, depth + 1) for each in value])
         if isinstance(value, str | os.PathLike):
-            return Given(place, Path(), os.fspath(value), is_quoted=True)
+            return ConfigNode(place, Path(), os.fspath(value), is_quoted=True)
         if value is None or isinstance(value, Real):
-            return Given(place, Path(), "" if value is None else str(value))
+            return ConfigNode(place, Path(), "" if value is None else str(value))
         raise EmurailError(f"{place}: give a number, a text, a flag, a list or a mapping, not a {type(value).__name__}")
 
     counter = itertools.count()

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from emurail.configs.documents import LEADING_ZERO, Given, by_name, flattened, spelt
+from emurail.configs.documents import LEADING_ZERO, ConfigNode, by_name, flattened, spelt
 from emurail.errors import EmurailError, suggestion
 from emurail.language.sources import as_found, bundled_worlds, exists, locate, typed_path, world_files
 from emurail.language.values import GROUPED, NO_COMMAS
@@ -54,7 +54,7 @@ def _decimal(text: str) -> Decimal | None:
     return Decimal(text) if is_number else None
 
 
-def value_of(kind: Any, name: str, given: Given, rules: Rules) -> Any:
+def value_of(kind: Any, name: str, given: ConfigNode, rules: Rules) -> Any:
     origin, inner = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         if given.is_nothing and NoneType in inner:
@@ -66,7 +66,7 @@ def value_of(kind: Any, name: str, given: Given, rules: Rules) -> Any:
         return tuple(value_of(inner[0], name, each, rules) for each in _items(inner[0], given))
     if origin is Mapping:
         return _mapping(inner[1], name, given, rules)
-    if kind in (object, Given):
+    if kind in (object, ConfigNode):
         return free_value(given) if kind is object else given
     if given.is_nothing:
         raise given.error(f"{name} has no value")
@@ -79,7 +79,7 @@ def value_of(kind: Any, name: str, given: Given, rules: Rules) -> Any:
         raise given.error(f"{name}: {error.strerror}") from None
 
 
-def _items(kind: Any, given: Given) -> list[Given]:
+def _items(kind: Any, given: ConfigNode) -> list[ConfigNode]:
     if given.items is not None:
         return given.items
     if given.is_scalar and not given.is_quoted and "," in given.scalar and kind in (int, float):
@@ -89,15 +89,15 @@ def _items(kind: Any, given: Given) -> list[Given]:
     return [] if given.is_nothing else [given]
 
 
-def _mapping(kind: Any, name: str, given: Given, rules: Rules) -> dict[str, Any]:
+def _mapping(kind: Any, name: str, given: ConfigNode, rules: Rules) -> dict[str, Any]:
     if given.pairs is None and not given.is_nothing:
         raise given.error(f"{name} takes keys with their values, as in: {name}: {{key: value}}")
-    pairs = flattened(given.pairs or []) if kind in (object, Given) else given.pairs or []
+    pairs = flattened(given.pairs or []) if kind in (object, ConfigNode) else given.pairs or []
     by_name(pairs)
     return {key: value_of(kind, f"{name}.{key}", each, rules) for key, each in pairs}
 
 
-def free_value(given: Given) -> object:
+def free_value(given: ConfigNode) -> object:
     if given.items is not None:
         return [free_value(each) for each in given.items]
     if given.is_nothing or given.pairs == []:

@@ -1,7 +1,7 @@
 """Building on a running world. A tool never changes the world: it gives the texts of a revised one."""
 
-from emurail.editing.finding import definition, find_part
-from emurail.editing.sites import Revision, Site, Tool
-from emurail.editing.toolbox import tools
+from emurail.editing.commands import tools
+from emurail.editing.context import EditContext, Revision, Tool
+from emurail.editing.lookup import definition, find_part
 
-__all__ = ["Revision", "Site", "Tool", "definition", "find_part", "tools"]
+__all__ = ["EditContext", "Revision", "Tool", "definition", "find_part", "tools"]

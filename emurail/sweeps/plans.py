@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from emurail.configs.documents import Given, spelt
+from emurail.configs.documents import ConfigNode, spelt
 from emurail.configs.values import free_value
 from emurail.errors import EmurailError
 from emurail.language.formatting import value_text
@@ -18,26 +18,26 @@ VARIANT = "variant"
 NAMED = ("train", "world", "controller")  # They have a column even if they do not vary.
 
 Label = str | int | float
-Changes = Mapping[str, Given]
+Changes = Mapping[str, ConfigNode]
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """A `Given` is read later, as part of a run or a training, and still knows its line and its folder."""
+    """A `ConfigNode` is read later, as part of a run or a training, and still knows its line and its folder."""
 
-    worlds: tuple[Given, ...] = ()
-    controllers: tuple[Given, ...] = ()
-    train: tuple[Given, ...] = ()
+    worlds: tuple[ConfigNode, ...] = ()
+    controllers: tuple[ConfigNode, ...] = ()
+    train: tuple[ConfigNode, ...] = ()
     set: Changes = field(default_factory=dict)
     param: Changes = field(default_factory=dict)
     overrides: Changes = field(default_factory=dict)
     variants: Mapping[str, Changes] = field(default_factory=dict)
     seeds: int | tuple[int, ...] = field(default=5, metadata={"least": 0, "most": 2**62})
-    trials: tuple[Given, ...] = ()
-    last: tuple[Given, ...] = ()
-    ticks: tuple[Given, ...] = ()
-    load_learning: tuple[Given, ...] = ()
-    freeze: tuple[Given, ...] = ()
+    trials: tuple[ConfigNode, ...] = ()
+    last: tuple[ConfigNode, ...] = ()
+    ticks: tuple[ConfigNode, ...] = ()
+    load_learning: tuple[ConfigNode, ...] = ()
+    freeze: tuple[ConfigNode, ...] = ()
     files: tuple[Path, ...] = ()
     metrics: tuple[str, ...] = ()
 
@@ -56,11 +56,11 @@ class Sweep:
     def seed_list(self) -> Sequence[int]:
         return range(self.seeds) if isinstance(self.seeds, int) else self.seeds
 
-    def axes(self) -> dict[str, Sequence[Given]]:
+    def axes(self) -> dict[str, Sequence[ConfigNode]]:
         """The values to try, by the key that a run or a training has for them."""
         own = {"train": self.train, "world": self.worlds, "controller": self.controllers}
         own |= {spelt(name): getattr(self, name) for name in ("trials", "last", "ticks", "load_learning", "freeze")}
-        axes: dict[str, Sequence[Given]] = {key: values for key, values in own.items() if values}
+        axes: dict[str, Sequence[ConfigNode]] = {key: values for key, values in own.items() if values}
         for prefix, changes in (("set.", self.set), ("param.", self.param), ("", self.overrides)):
             for key, given in changes.items():
                 if given.items == []:
@@ -79,7 +79,7 @@ def _tidy(key: str) -> str:
 
 class Combination(NamedTuple):
     labels: dict[str, Label]  # By column.
-    changes: dict[str, Given]
+    changes: dict[str, ConfigNode]
 
 
 def combinations(sweep: Sweep) -> Iterator[Combination]:
@@ -98,7 +98,7 @@ def combinations(sweep: Sweep) -> Iterator[Combination]:
         yield Combination(labels | ({VARIANT: variant} if sweep.variants else {}), changes)
 
 
-def _check_for_repeats(axes: Mapping[str, Sequence[Given]]) -> None:
+def _check_for_repeats(axes: Mapping[str, Sequence[ConfigNode]]) -> None:
     for key, values in axes.items():
         seen = set[Label]()
         for given in values:
@@ -115,7 +115,7 @@ def _check_for_clashes(variants: Mapping[str, Changes], varied: Sequence[str]) -
                 raise given.error(f"the variant {name} sets {key}, for which the sweep has a list of values too")
 
 
-def label_of(given: Given) -> Label:
+def label_of(given: ConfigNode) -> Label:
     if given.pairs:
         return " ".join(f"{key}={label_of(each)}" for key, each in given.pairs)
     if given.items is not None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from emurail.configs import WORLD, read_config
-from emurail.configs.documents import Given, spelt
+from emurail.configs.documents import ConfigNode, spelt
 from emurail.configs.values import path_from
 from emurail.control.assignment import EVERY
 from emurail.control.simulation import Simulation, load
@@ -42,7 +42,7 @@ class Run:
             raise EmurailError("set.seed would do nothing: a sweep gives each job its seed. Write: seeds: [1, 2, 3]")
 
 
-def read_run(changes: Mapping[str, Given]) -> Run:
+def read_run(changes: Mapping[str, ConfigNode]) -> Run:
     overrides = {}
     for key, given in changes.items():
         if spelt(key) == "controller" and given.is_scalar and not given.is_nothing:
@@ -53,7 +53,7 @@ def read_run(changes: Mapping[str, Given]) -> Run:
     return read_config(Run, {}, overrides, shelf=SHELF)
 
 
-def _as_path(given: Given) -> Given:
+def _as_path(given: ConfigNode) -> ConfigNode:
     """A parameter may name a file, such as a policy's weights."""
     text = given.scalar
     if ("/" in text or "." in text) and text.strip("./~"):

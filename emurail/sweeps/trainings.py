@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from emurail.configs import config_text, locate_config
-from emurail.configs.documents import Given
+from emurail.configs.documents import ConfigNode
 from emurail.configs.values import path_from
 from emurail.control.persistence.learned_state import POLICY
 from emurail.errors import EmurailError
@@ -20,7 +20,7 @@ from emurail.sweeps.parcels import Sort
 FOLDER = "trainings"
 
 
-def read(changes: Mapping[str, Given]) -> Training:
+def read(changes: Mapping[str, ConfigNode]) -> Training:
     given, overrides = changes["train"], {key: each for key, each in changes.items() if key != "train"}
     if "seed" in overrides:
         raise overrides["seed"].error("a sweep gives each training its seed. Write: seeds: [1, 2, 3]")

@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin, get_type_hints
 
-from emurail.configs.documents import Given, Pairs, by_name, flattened, from_python, read_file, read_text, spelt
+from emurail.configs.documents import ConfigNode, Pairs, by_name, flattened, from_python, read_file, read_text, spelt
 from emurail.configs.values import value_of
 from emurail.errors import EmurailError, suggestion
 from emurail.language.lookalike_characters import remark
@@ -62,13 +62,13 @@ def read_config(kind: type[T], source: Source, overrides: Overrides = (), *, she
         path = locate_config(source, shelf)
         origin, pairs = str(path), read_file(path, f"{next(iter(known))}: VALUE")
     by_name(pairs)
-    settings: dict[str, Given] = {}
+    settings: dict[str, ConfigNode] = {}
     for key, given in [*pairs, *_overrides(overrides)]:
         name, dot, inner = key.partition(".")
         if (name := spelt(name)) not in known:
             raise given.error(f"there is no setting called {name[:40]}. {suggestion(name, known, most=40)}")
         if dot:
-            given = Given(given.place, given.folder, pairs=[(inner, given)])
+            given = ConfigNode(given.place, given.folder, pairs=[(inner, given)])
         settings[name] = _merged(types[name], settings.get(name), given, is_dotted=bool(dot))
     values = {
         known[name].name: value_of(types[name], name, each, known[name].metadata) for name, each in settings.items()
@@ -82,7 +82,7 @@ def read_config(kind: type[T], source: Source, overrides: Overrides = (), *, she
         raise EmurailError(f"{origin}: {error}") from None
 
 
-def _overrides(overrides: Overrides) -> Iterator[tuple[str, Given]]:
+def _overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
     if isinstance(overrides, Mapping):
         yield from ((key, from_python(value, f"the override of {key}")) for key, value in overrides.items())
         return
@@ -94,18 +94,18 @@ def _overrides(overrides: Overrides) -> Iterator[tuple[str, Given]]:
         yield key.strip(), read_text(text, override[:80])
 
 
-def _merged(kind: Any, old: Given | None, new: Given, is_dotted: bool) -> Given:
+def _merged(kind: Any, old: ConfigNode | None, new: ConfigNode, is_dotted: bool) -> ConfigNode:
     if get_origin(kind) is not Mapping or not new.pairs or not (old or is_dotted):
         return new
     inner = get_args(kind)[1]
     kept: Pairs = (old.pairs if old else None) or []
     changes = new.pairs
-    if inner in (object, Given):
+    if inner in (object, ConfigNode):
         kept, changes = flattened(kept), flattened(changes)
     for key, given in changes:
         if get_origin(inner) is Mapping and "." in key:
             key, _, rest = key.partition(".")
-            given = Given(given.place, given.folder, pairs=[(rest, given)])
+            given = ConfigNode(given.place, given.folder, pairs=[(rest, given)])
         same = [at for at, (other, _) in enumerate(kept) if spelt(other) == spelt(key)]
         at = same[0] if same else len(kept)
         changed = [] if given.is_nothing else [(key, _merged(inner, kept[at][1] if same else None, given, False))]

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from emurail.editing.drafting import POSITION
-from emurail.editing.sites import locus_at, zone_at
+from emurail.editing.context import locus_at, zone_at
+from emurail.editing.draft_builder import POSITION
 from emurail.errors import EmurailError, suggestion
 from emurail.language.dialect import Law, dialect_of
 from emurail.language.serializer import part_text, settings_text

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from emurail.editing.drafting import editors_of, fields_of, forms_of
-from emurail.editing.finding import all_laws, find_laws, find_part, is_world
-from emurail.editing.phrasing import PIECE, REMOVE, admit, complaint, names_changed, read_couples
-from emurail.editing.sites import Site
+from emurail.editing.command_parser import PIECE, REMOVE, admit, complaint, names_changed, read_couples
+from emurail.editing.context import EditContext
+from emurail.editing.draft_builder import editors_of, fields_of, forms_of
+from emurail.editing.lookup import all_laws, find_laws, find_part, is_world
 from emurail.errors import EmurailError, suggestion
 from emurail.language.document import Clause, WorldDraft
 from emurail.language.editor import Editor
@@ -19,7 +19,7 @@ DESTROY = "destroy PART"
 OF_A_PERSON = ("NAME", "CONTROL", "LIKE")
 
 
-def target(site: Site, draft: WorldDraft, said: str) -> tuple[Clause, Clause]:
+def target(site: EditContext, draft: WorldDraft, said: str) -> tuple[Clause, Clause]:
     """The definition that the words stand for, after the block that holds it."""
     world = site.world
     if is_world(said):
@@ -43,7 +43,7 @@ def target(site: Site, draft: WorldDraft, said: str) -> tuple[Clause, Clause]:
     raise EmurailError(f"The {part.noun} {part.title} follows from the map, and has no definition of its own.")
 
 
-def change(site: Site, draft: WorldDraft, said: str) -> None:
+def change(site: EditContext, draft: WorldDraft, said: str) -> None:
     forms = forms_of(site.world)
     forms |= {each.name: each for form in forms.values() for each in form.fields or () if each.name == "SQUARE"}
     subject, couples = _split(site, said, {REMOVE, *(name for form in forms.values() for name in fields_of(form))})
@@ -70,7 +70,7 @@ def change(site: Site, draft: WorldDraft, said: str) -> None:
     draft.notes.append(f"Changed {called}.")
 
 
-def _split(site: Site, said: str, names: set[str]) -> tuple[str, str]:
+def _split(site: EditContext, said: str, names: set[str]) -> tuple[str, str]:
     """Divide a line into the name of a part and the couples, the first of which should have one of these names."""
     pieces = list(PIECE.finditer(said))
     if len(pieces) < 2:
@@ -86,7 +86,7 @@ def _split(site: Site, said: str, names: set[str]) -> tuple[str, str]:
     return said[:start], said[start:]
 
 
-def _names_something(site: Site, said: str) -> bool:
+def _names_something(site: EditContext, said: str) -> bool:
     world = site.world
     try:
         return bool(
@@ -121,7 +121,7 @@ def _remove(definition: Clause, removal: Clause) -> None:
         definition.unset(name)
 
 
-def destroy(site: Site, draft: WorldDraft, said: str) -> None:
+def destroy(site: EditContext, draft: WorldDraft, said: str) -> None:
     zone, definition = target(site, draft, said)
     draft.may_drop = True
     if definition in (draft.settings, draft.void):

@@ -8,7 +8,7 @@ from emurail.world.parts import INSIDE, NUMBERS, Element, Locus, Zone, kind_of
 from emurail.world.world import World
 
 
-class Site(NamedTuple):
+class EditContext(NamedTuple):
     world: World  # It is only read, and need not have begun.
     here: int | None  # The locus where the builder stands.
     files: Path | None  # The author's file or folder.
@@ -26,7 +26,7 @@ class Tool(NamedTuple):
     verb: str
     usage: str
     help: str
-    use: Callable[[Site, str], Revision]
+    use: Callable[[EditContext, str], Revision]
 
 
 def locus_at(world: World, here: int | None) -> Locus | None:

@@ -3,10 +3,10 @@
 import re
 from itertools import count
 
-from emurail.editing.drafting import fields_of, forms_of
-from emurail.editing.finding import all_laws, exact_part, find_part
-from emurail.editing.phrasing import PIECE, admit, complaint, place_here, read_couples
-from emurail.editing.sites import Site, locus_at, zone_at
+from emurail.editing.command_parser import PIECE, admit, complaint, place_here, read_couples
+from emurail.editing.context import EditContext, locus_at, zone_at
+from emurail.editing.draft_builder import fields_of, forms_of
+from emurail.editing.lookup import all_laws, exact_part, find_part
 from emurail.errors import EmurailError
 from emurail.language.document import Clause, WorldDraft, text_clause
 from emurail.language.schema import Field
@@ -22,7 +22,7 @@ OPPOSITES = {one: other for pair in _PAIRS.split(", ") for one, other in (pair.s
 SPECIAL = ("here", "zone", "world", "actor", "it", "tick", "me")  # Words that no label should hide.
 
 
-def create(site: Site, draft: WorldDraft, said: str) -> None:
+def create(site: EditContext, draft: WorldDraft, said: str) -> None:
     if not said:
         raise EmurailError(f"Create what? {CREATE}")
     forms = {name: form for name, form in forms_of(site.world).items() if name != "WORLD"}
@@ -61,12 +61,12 @@ def _with_braces(said: str, form: Field | None) -> str:
     return said if said[end:].lstrip().startswith("{") else f"{said[:end]} {{{said[end:]} }}"
 
 
-def _thing(site: Site, name: str) -> Clause:
+def _thing(site: EditContext, name: str) -> Clause:
     is_template = any((law.name, law.label) == ("TEMPLATE", folded(name)) for law in all_laws(site.world))
     return Clause("ELEMENT", children=[text_clause("LIKE" if is_template else "NAME", name)], firm=True)
 
 
-def _place(site: Site, draft: WorldDraft, zone: Clause, clause: Clause) -> None:
+def _place(site: EditContext, draft: WorldDraft, zone: Clause, clause: Clause) -> None:
     zone.add(clause)
     if not clause.is_definition:
         return
@@ -80,7 +80,7 @@ def _place(site: Site, draft: WorldDraft, zone: Clause, clause: Clause) -> None:
     draft.notes.append(f"Created {draft.called(clause)}{f' in {place}' * is_part}.")
 
 
-def dig(site: Site, draft: WorldDraft, said: str) -> None:
+def dig(site: EditContext, draft: WorldDraft, said: str) -> None:
     found = re.fullmatch(r'("[^"]+"|[^\s",/]+)(?: *[,/] *("[^"]+"|[^\s",/]+))?(?: +(to(?= |$))? *(.*))?', said, re.I)
     if not found or (found[3] and not found[4]):
         raise EmurailError(f"Dig which way? {DIG}")
@@ -119,7 +119,7 @@ def _check_free(locus: Locus, way: str, hint: str) -> None:
         raise EmurailError(f"There is an exit called {way} from {locus.title} already. {hint}")
 
 
-def _existing(site: Site, name: str, insists: bool) -> Locus | None:
+def _existing(site: EditContext, name: str, insists: bool) -> Locus | None:
     """The place that is named in full, if there is one. After `to`, there has to be one. Quotes make a new room."""
     if not name or (name != unquoted(name) and not insists):
         return None
@@ -141,7 +141,7 @@ def _existing(site: Site, name: str, insists: bool) -> Locus | None:
     return None
 
 
-def _label(site: Site, name: str) -> str:
+def _label(site: EditContext, name: str) -> str:
     """One that no zone has, so that every bare label in the laws keeps its meaning."""
     words = [word for word in re.findall(r"[^\W_]+", folded(name).replace("'", "")) if word not in ARTICLES]
     stem = "-".join(words[:3])[:40]

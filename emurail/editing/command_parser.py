@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
-from emurail.editing.drafting import VALUES, editors_of, fields_of, references
-from emurail.editing.finding import exact_part, find_part
-from emurail.editing.proofs import at_words, typing_error
-from emurail.editing.sites import Site, locus_at
+from emurail.editing.context import EditContext, locus_at
+from emurail.editing.draft_builder import VALUES, editors_of, fields_of, references
+from emurail.editing.lookup import exact_part, find_part
+from emurail.editing.validation import at_words, typing_error
 from emurail.errors import EmurailError
 from emurail.language.diagnostics import Problem, Source, WorldError
 from emurail.language.document import Clause, WorldDraft, clauses_of
@@ -96,7 +96,7 @@ def complaint(clause: Clause, message: str, hint: str = "") -> EmurailError:
     return EmurailError(at_words(Problem(clause.spots[0], message, hint)))
 
 
-def admit(site: Site, draft: WorldDraft, block: Clause) -> None:
+def admit(site: EditContext, draft: WorldDraft, block: Clause) -> None:
     """Refuse the couples that are the server's to give, and let `here` or a name in quotes stand for a part."""
     reserved = {*RESERVED, *(name for editor in editors_of(site.world) for name in editor.reserved)}
     _check(block, reserved)
@@ -109,7 +109,7 @@ def admit(site: Site, draft: WorldDraft, block: Clause) -> None:
             clause.atoms = [_standing_room(draft, part)] if part.is_view else clause.atoms
 
 
-def _reference_for(site: Site, draft: WorldDraft, atom: str) -> str:
+def _reference_for(site: EditContext, draft: WorldDraft, atom: str) -> str:
     return _standing_room(draft, find_part(site.world, site.here, atom)) if " " in atom else atom
 
 
@@ -124,7 +124,7 @@ def _check(block: Clause, reserved: Collection[str]) -> None:
             _check(clause, reserved)
 
 
-def place_here(site: Site, draft: WorldDraft) -> str:
+def place_here(site: EditContext, draft: WorldDraft) -> str:
     locus = locus_at(site.world, site.here)
     if locus is None:
         raise EmurailError("You are nowhere, so name the place that you mean.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from emurail.editing.drafting import KEPT_PART, POSITION, kept_values
+from emurail.editing.draft_builder import KEPT_PART, POSITION, kept_values
 from emurail.language.document import Clause, DraftError, WorldDraft
 from emurail.language.editor import Editor
 from emurail.world.parts import Element
@@ -11,7 +11,7 @@ from emurail.world.world import World
 SERVERS_OWN = ("AWAY-FROM", "OPERATED")  # A visitor's attributes, which the server checks when they come back.
 
 
-class Mender(Editor):
+class ReferenceFixer(Editor):
     """For one edit."""
 
     def __init__(self) -> None:

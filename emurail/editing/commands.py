@@ -1,0 +1,50 @@
+"""The tools that a world gives its builders."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from emurail.editing import change_commands, create_commands, reload
+from emurail.editing.command_parser import one_line
+from emurail.editing.context import EditContext, Revision, Tool, zone_at
+from emurail.editing.draft_builder import draft_of, editors_of
+from emurail.editing.validation import settle
+from emurail.language.document import WorldDraft
+from emurail.language.editor import Edit
+from emurail.world.world import World
+
+Revise = Callable[[EditContext, WorldDraft, str], None]
+
+
+def _use(revise: Revise, site: EditContext, said: str) -> Revision:
+    said = one_line(said)
+    draft = draft_of(site.world)
+    revise(site, draft, said)
+    return settle(site, draft)
+
+
+def _apply(edit: Edit, site: EditContext, draft: WorldDraft, said: str) -> None:
+    edit.apply(draft, zone_at(site.world, site.here), said)
+
+
+def tools(world: World) -> Sequence[Tool]:
+    edits = [edit for editor in editors_of(world) for edit in editor.edits]
+    return [
+        Tool(
+            "dig",
+            create_commands.DIG,
+            "Make a room, or join one, with exits both ways.",
+            partial(_use, create_commands.dig),
+        ),
+        Tool(
+            "create", create_commands.CREATE, "Add a thing, or any definition.", partial(_use, create_commands.create)
+        ),
+        Tool(
+            "change",
+            change_commands.CHANGE,
+            "Set or remove couples of a definition.",
+            partial(_use, change_commands.change),
+        ),
+        Tool("destroy", change_commands.DESTROY, "Remove a part or a law.", partial(_use, change_commands.destroy)),
+        *(Tool(edit.verb, edit.usage, edit.help, partial(_use, partial(_apply, edit))) for edit in edits),
+        Tool("reload", reload.RELOAD, "Read zones or the laws from the files again.", reload.reload),
+    ]
