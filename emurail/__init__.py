@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from emurail.control.controller import Controller, Percept, TeamController
     from emurail.control.simulation import Simulation, load
-    from emurail.envs.batches import batch_env
+    from emurail.envs.batch import batch_env
     from emurail.envs.parallel import parallel_env
     from emurail.envs.single import gym_env
     from emurail.errors import ControllerError, EmurailError
@@ -39,7 +39,7 @@ _HOMES = {
     "laws.jit": ("compiled", "lean"),
     "control.controller": ("Controller", "Percept", "TeamController"),
     "control.simulation": ("Simulation", "load"),
-    "envs.batches": ("batch_env",),
+    "envs.batch": ("batch_env",),
     "envs.parallel": ("parallel_env",),
     "envs.single": ("gym_env",),
     "generator.railways": ("generate",),

@@ -1,10 +1,10 @@
 """Worlds as environments for learners: batches, PettingZoo and Gymnasium."""
 
-from emurail.envs.batches import Batch, Snapshot
-from emurail.envs.elements import SenseState
-from emurail.envs.engine import ActionError
-from emurail.envs.observations import Global, Tree, Window
-from emurail.envs.rescuers import RescueState
-from emurail.envs.trains import RailState
+from emurail.envs.backends.base import ActionError
+from emurail.envs.backends.elements import SenseState
+from emurail.envs.backends.rail import RailState
+from emurail.envs.backends.rescue import RescueState
+from emurail.envs.batch import Batch, Snapshot
+from emurail.envs.rail_observations import Global, Tree, Window
 
 __all__ = ["ActionError", "Batch", "Global", "RailState", "RescueState", "SenseState", "Snapshot", "Tree", "Window"]

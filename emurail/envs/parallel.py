@@ -1,4 +1,9 @@
-"""Any world as a PettingZoo parallel environment."""
+"""The world seeds of a Gymnasium or PettingZoo environment's episodes, by Gymnasium's contract.
+
+A seed that is given is the world seed of that episode. It also seeds a generator, and each later episode takes that
+generator's next number. So copies with the seeds 0 and 1 never play the same episode. Until a seed is given, the
+generator is seeded by the operating system.
+"""
 
 import operator
 import reprlib
@@ -12,14 +17,12 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from emurail.control.simulation import checked_seed
-from emurail.envs.batches import Batch
-from emurail.envs.elements import Elements
-from emurail.envs.engine import ActionError
-from emurail.envs.functions import Function
-from emurail.envs.making import WorldSource, engine_of, needs_scheduler, stage_of
-from emurail.envs.observations import LARGEST
-from emurail.envs.scheduled import Mirrored
-from emurail.envs.seeding import draw_seed
+from emurail.envs.backends.base import ActionError
+from emurail.envs.backends.elements import ElementBackend
+from emurail.envs.backends.factory import WorldSource, backend_of, env_world_of, needs_scheduler
+from emurail.envs.backends.scheduled import ScheduledBackend
+from emurail.envs.batch import Batch, Function
+from emurail.envs.rail_observations import LARGEST
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats
 from emurail.laws.text import listed
@@ -27,6 +30,12 @@ from emurail.world.actions import Screen
 
 if TYPE_CHECKING:
     from emurail.views.images import Animator
+
+
+def draw_seed(generator: np.random.Generator) -> int:
+    """The world seed of the next episode."""
+    return int(generator.integers(2**62))
+
 
 Observations = dict[str, Floats]
 Infos = dict[str, dict[str, Any]]
@@ -69,9 +78,9 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         if observation is None:
             raise EmurailError("PettingZoo's agents need an observation. Only a batch can do without.")
         self.render_mode, self._keep_finished = render_mode, keep_finished
-        stage = stage_of(world, settings, agents)
+        stage = env_world_of(world, settings, agents)
         scheduled = bool(render_mode or needs_scheduler(stage))
-        self._engine = engine_of([stage], 1, 1, scheduled)
+        self._engine = backend_of([stage], 1, 1, scheduled)
         self._first_seed, self._has_begun = checked_seed(seed), False
         self._seeds: np.random.Generator | None = None  # Made at the first reset, so that copies made before it differ.
         self._batch = batch = Batch(self._engine, [0], observation, reward, stage.world.seed, copy=False)
@@ -205,7 +214,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
     def render(self) -> str | np.typing.NDArray[np.uint8] | None:
         if not self.render_mode:
             return None
-        assert isinstance(self._engine, Elements | Mirrored)
+        assert isinstance(self._engine, ElementBackend | ScheduledBackend)
         world = self._engine.runs[0].world
         if self.render_mode == "rgb_array":
             return self._projector.shoot(world)

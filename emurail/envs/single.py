@@ -8,10 +8,9 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from emurail.control.simulation import checked_seed
-from emurail.envs.functions import picklable
-from emurail.envs.making import WorldSource
-from emurail.envs.parallel import WorldEnv, parallel_env
-from emurail.envs.seeding import draw_seed
+from emurail.envs.backends.factory import WorldSource
+from emurail.envs.batch import picklable
+from emurail.envs.parallel import WorldEnv, draw_seed, parallel_env
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import MT19937, RandomState
 
-from emurail.envs.trains import beyond_the_kernel
+from emurail.envs.backends.rail import beyond_the_kernel
 from emurail.errors import EmurailError
 from emurail.flatland.layout import scenario_of
 from emurail.flatland.pickling import pickled

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from random import Random
 
-from emurail.envs.batches import Batch, batch_env
-from emurail.envs.making import stage_of
-from emurail.envs.scheduled import Stage
-from emurail.envs.trains import is_fleet
+from emurail.envs.backends.factory import env_world_of
+from emurail.envs.backends.rail import is_fleet
+from emurail.envs.backends.scheduled import EnvWorld
+from emurail.envs.batch import Batch, batch_env
 from emurail.errors import EmurailError
 from emurail.generator.brief import Brief
 from emurail.generator.railways import generate
@@ -37,7 +37,7 @@ class Grounds:
         self._settings = {**training.set, **{key: value for key, value in changes.items() if key not in own}}
         self._batches: dict[int, Batch] = {}
         self._exams: dict[tuple[int, int], Batch] = {}
-        self.sample: Stage = stage_of(self._world(self._first_seed), self._settings, training.agents or None)
+        self.sample: EnvWorld = env_world_of(self._world(self._first_seed), self._settings, training.agents or None)
         if self.sample.world.limit is None:
             self._settings["limit"] = self.sample.world.tick + LIMIT
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from emurail.configs import Overrides, Source, locate_config, read_config
 from emurail.configs.documents import spelt
-from emurail.envs.threads import cores
+from emurail.envs.thread_pool import cores
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.text import counted
 from emurail.sweeps import trainings

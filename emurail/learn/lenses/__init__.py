@@ -2,9 +2,9 @@
 
 from emurail.control.assignment import team_laws
 from emurail.envs import Batch
-from emurail.envs.rescuers import is_rescue_party
-from emurail.envs.scheduled import Stage
-from emurail.envs.trains import is_fleet
+from emurail.envs.backends.rail import is_fleet
+from emurail.envs.backends.rescue import is_rescue_party
+from emurail.envs.backends.scheduled import EnvWorld
 from emurail.errors import EmurailError
 from emurail.learn.lenses.lens import Lens
 from emurail.learn.lenses.rescuers import RescuerLens
@@ -14,7 +14,7 @@ from emurail.learn.lenses.trains import TrainLens
 LENSES: dict[str, type[Lens]] = {kind.name: kind for kind in (TrainLens, RescuerLens, SenseLens)}
 
 
-def lens_for(stage: Stage, batch: Batch) -> Lens:
+def lens_for(stage: EnvWorld, batch: Batch) -> Lens:
     if is_fleet(stage):
         return TrainLens()
     if is_rescue_party(stage):

@@ -7,9 +7,8 @@ import numpy as np
 
 from emurail.control.controller import Percept
 from emurail.envs import Batch
-from emurail.envs.scheduled import Stage
-from emurail.envs.senses import Senses, forms_of
-from emurail.envs.skills import Skills, lines_in
+from emurail.envs.backends.scheduled import EnvWorld
+from emurail.envs.spaces import Senses, Skills, forms_of, lines_in
 from emurail.errors import ControllerError, EmurailError
 from emurail.laws.arrays import Flags, Floats
 from emurail.learn.lenses.lens import Choices, Lens, Sight
@@ -35,7 +34,7 @@ class SenseLens(Lens):
         self.features, self.choices = len(self._senses.names), len(slots)
 
     @classmethod
-    def of(cls, stage: Stage) -> "SenseLens":
+    def of(cls, stage: EnvWorld) -> "SenseLens":
         world, (first, *others) = stage.world, stage.agents
         world.set_up()
         lens = cls(forms_of(world, first), Skills(world, first).slots)

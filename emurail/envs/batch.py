@@ -1,8 +1,9 @@
-"""Many worlds, stepped together into arrays."""
+"""Batches: many worlds that step together, with their results in arrays."""
 
 import math
+import pickle
 import reprlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +11,42 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from emurail.control.simulation import checked_seed
-from emurail.envs.engine import ActionError, Engine, check_room
-from emurail.envs.functions import Function, picklable
-from emurail.envs.making import WorldSource, engine_of, stage_of
-from emurail.envs.threads import cores, share
+from emurail.envs.backends.base import ActionError, Backend, check_room
+from emurail.envs.backends.factory import WorldSource, backend_of, env_world_of
+from emurail.envs.thread_pool import cores, share
 from emurail.errors import EmurailError
 from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.arrays import A, Flags, Floats, Integers
+
+Function = Callable[[Any], ArrayLike]  # Takes a batch's state.
+
+
+def picklable(value: Any) -> Any:
+    """The value itself, unless it is a lambda or a nested function, which pickle cannot find by its name."""
+    return _PickledByValue(value) if "<" in getattr(value, "__qualname__", "") else value
+
+
+class _PickledByValue:
+    """A function whose code goes into the pickle."""
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+
+    def __call__(self, state: Any) -> ArrayLike:
+        return self._function(state)
+
+    def __deepcopy__(self, memo: object) -> "_PickledByValue":
+        return self  # As `copy` treats any function.
+
+    def __reduce__(self) -> tuple[object, ...]:
+        import cloudpickle
+
+        return _unpickled, (cloudpickle.dumps(self._function),)
+
+
+def _unpickled(data: bytes) -> _PickledByValue:
+    return _PickledByValue(pickle.loads(data))
+
 
 Seeds = int | Sequence[int] | None
 
@@ -49,12 +79,12 @@ def batch_env(
             raise EmurailError(f"{name} must be a whole number from 1 up, not {count!r}")
     if not sources:
         raise EmurailError("a batch needs at least one world")
-    maps = [stage_of(source, settings, agents) for source in sources]  # type: ignore[arg-type]
+    maps = [env_world_of(source, settings, agents) for source in sources]  # type: ignore[arg-type]
     if (total := int(size) * max(len(each.agents) for each in maps)) > MOST_AGENTS:
         raise EmurailError(f"a batch may have {MOST_AGENTS:,} agents in all, and this one would have {total:,}")
     fingerprints, first = [each.blueprint.fingerprint for each in maps], maps[0].world.seed if seed is None else seed
     try:
-        engine = engine_of(maps, int(size), min(int(threads or cores()), int(size)), scheduled, rail_only)
+        engine = backend_of(maps, int(size), min(int(threads or cores()), int(size)), scheduled, rail_only)
         return Batch(engine, fingerprints, observation, reward, first, copy)
     except MemoryError:
         raise EmurailError(f"there is not enough memory for {size:,} of these worlds. Use fewer.") from None
@@ -76,7 +106,7 @@ class Batch:
 
     def __init__(
         self,
-        engine: Engine,
+        engine: Backend,
         maps: Sequence[int],
         observation: object,
         reward: Function | None,

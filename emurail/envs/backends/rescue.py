@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.envs.engine import Bounds, Engine, Observer, check_room
-from emurail.envs.scheduled import Mirrored, Runs, Stage, metric_names, report
+from emurail.envs.backends.base import Backend, Bounds, Observer, check_room
+from emurail.envs.backends.scheduled import EnvWorld, ScheduledBackend, Simulations, metric_names, report
 from emurail.errors import EmurailError
 from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import Flags, Floats, Integers, Records, bytes_by_row, read_only, stacked
@@ -55,15 +55,15 @@ def party_of(world: World) -> list[Element]:
     return list(world.parts.of_type(Rescuer))
 
 
-def is_rescue_party(stage: Stage) -> bool:
+def is_rescue_party(stage: EnvWorld) -> bool:
     """Whether the agents are the world's rescuers, all of them."""
     return list(stage.agents) == party_of(stage.world)
 
 
-class Rescuers(Engine, Observer):
+class RescueBackend(Backend, Observer):
     """Without a scheduler: every world is a row of the same arrays."""
 
-    def __init__(self, stages: Sequence[Stage], agents: Sequence[str], size: int, threads: int) -> None:
+    def __init__(self, stages: Sequence[EnvWorld], agents: Sequence[str], size: int, threads: int) -> None:
         super().__init__(size, agents)
         maps = [arena_of(stage.world) for stage in stages]
         if len({(each.feature_names, each.settings.actions) for each in maps}) > 1:
@@ -155,9 +155,9 @@ class Rescuers(Engine, Observer):
             now[...] = kept
 
 
-class ScheduledRescuers(Mirrored, Rescuers):
-    def __init__(self, stages: Sequence[Stage], agents: Sequence[str], size: int) -> None:
-        self.runs = Runs(stages, NO_CONTROL, size)
+class ScheduledRescueBackend(ScheduledBackend, RescueBackend):
+    def __init__(self, stages: Sequence[EnvWorld], agents: Sequence[str], size: int) -> None:
+        self.runs = Simulations(stages, NO_CONTROL, size)
         super().__init__(stages, agents, size, threads=1)
         self.metric_names = metric_names(stages)
 

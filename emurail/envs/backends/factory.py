@@ -4,11 +4,18 @@ import os
 from collections.abc import Mapping, Sequence
 
 from emurail.control import registry
-from emurail.envs.elements import Elements
-from emurail.envs.engine import Engine, beyond_any_kernel
-from emurail.envs.rescuers import Rescuers, ScheduledRescuers, is_rescue_party, party_of
-from emurail.envs.scheduled import Stage
-from emurail.envs.trains import ScheduledTrains, Trains, beyond_the_kernel, fleet_of, is_fleet, start_of
+from emurail.envs.backends.base import Backend, beyond_any_kernel
+from emurail.envs.backends.elements import ElementBackend
+from emurail.envs.backends.rail import (
+    RailBackend,
+    ScheduledRailBackend,
+    beyond_the_kernel,
+    fleet_of,
+    is_fleet,
+    start_of,
+)
+from emurail.envs.backends.rescue import RescueBackend, ScheduledRescueBackend, is_rescue_party, party_of
+from emurail.envs.backends.scheduled import EnvWorld
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.laws.text import some
@@ -18,7 +25,7 @@ from emurail.world.world import World
 WorldSource = str | os.PathLike[str] | Blueprint
 
 
-def stage_of(source: WorldSource, settings: Mapping[str, object] | None, agents: Sequence[str] | None) -> Stage:
+def env_world_of(source: WorldSource, settings: Mapping[str, object] | None, agents: Sequence[str] | None) -> EnvWorld:
     if not isinstance(source, str | os.PathLike | Blueprint):
         raise EmurailError(
             f"a world is a path, a bundled name, or what emurail.generate or emurail.flatland.world_of returns, "
@@ -36,7 +43,7 @@ def stage_of(source: WorldSource, settings: Mapping[str, object] | None, agents:
             f"{_name(world)} has no PLAYER, train or element with a CONTROL. Name some with agents=[...]"
         )
     wholes = (whole for whole in (fleet_of(world), party_of(world)) if {*chosen} == {*whole})
-    return Stage(blueprint, world, next(wholes, chosen))
+    return EnvWorld(blueprint, world, next(wholes, chosen))
 
 
 def _name(world: World) -> str:
@@ -57,7 +64,7 @@ def _named(world: World, labels: Sequence[str]) -> list[Element]:
     return [part for part in parts if isinstance(part, Element)]
 
 
-def needs_scheduler(stage: Stage) -> list[str]:
+def needs_scheduler(stage: EnvWorld) -> list[str]:
     """What keeps agents that have compiled laws from running in a compiled batch, by name."""
     if is_fleet(stage):
         return beyond_the_kernel(stage.world)
@@ -67,35 +74,35 @@ def needs_scheduler(stage: Stage) -> list[str]:
     return [*beyond_any_kernel(stage.world, stage.agents), *finished]
 
 
-def _check_compilable(stages: Sequence[Stage], remedy: str) -> None:
+def _check_compilable(stages: Sequence[EnvWorld], remedy: str) -> None:
     for each in stages:
         if extras := needs_scheduler(each):
             name = _name(each.world)
             raise EmurailError(f"{name} has {some(extras)}, which a compiled batch cannot run. Give {remedy}.")
 
 
-def engine_of(
-    stages: Sequence[Stage], size: int, threads: int, scheduled: bool = False, rail_only: bool = False
-) -> Engine:
+def backend_of(
+    stages: Sequence[EnvWorld], size: int, threads: int, scheduled: bool = False, rail_only: bool = False
+) -> Backend:
     fullest = max(stages, key=lambda each: len(each.agents))
     agents = [fullest.world.parts.reference(element) for element in fullest.agents]
     if all(map(is_rescue_party, stages)):
         if scheduled:
-            return ScheduledRescuers(stages, agents, size)
+            return ScheduledRescueBackend(stages, agents, size)
         _check_compilable(stages, "scheduled=True to run it more slowly")
-        return Rescuers(stages, agents, size, threads)
+        return RescueBackend(stages, agents, size, threads)
     if any(map(is_rescue_party, stages)):
         raise EmurailError("some of these worlds are rescues and some are not, so they make no batch")
     if not any(map(is_fleet, stages)):
         for each in stages:
             each.world.set_up()
-        return Elements(stages, agents, size)
+        return ElementBackend(stages, agents, size)
     if not all(map(is_fleet, stages)):
         raise EmurailError("some of these worlds are railways and some are not, so they make no batch")
     if scheduled:
-        return ScheduledTrains(stages, agents, size)
+        return ScheduledRailBackend(stages, agents, size)
     if not rail_only:
         _check_compilable(
             stages, "rail_only=True to run its trains alone, or scheduled=True to run all of it, more slowly"
         )
-    return Trains([start_of(each.world) for each in stages], agents, size, threads)
+    return RailBackend([start_of(each.world) for each in stages], agents, size, threads)

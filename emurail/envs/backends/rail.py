@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from emurail.envs.engine import Engine, Observer, beyond_any_kernel, check_room
-from emurail.envs.observations import rail_observer
-from emurail.envs.scheduled import Mirrored, Runs, Stage, metric_names, report
+from emurail.envs.backends.base import Backend, Observer, beyond_any_kernel, check_room
+from emurail.envs.backends.scheduled import EnvWorld, ScheduledBackend, Simulations, metric_names, report
+from emurail.envs.rail_observations import rail_observer
 from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Records, read_only
 from emurail.laws.rail.kernel.episodes import METRICS, measure_episode, step_worlds
@@ -73,7 +73,7 @@ def fleet_of(world: World) -> list[Element]:
     return sorted(world.parts.of_type(Train), key=lambda train: train.handle)  # type: ignore[attr-defined]
 
 
-def is_fleet(stage: Stage) -> bool:
+def is_fleet(stage: EnvWorld) -> bool:
     """Whether the agents are the world's trains, all of them."""
     return list(stage.agents) == fleet_of(stage.world)
 
@@ -106,7 +106,7 @@ def start_of(world: World) -> EpisodeStart:
     return EpisodeStart(railway, world.tick, world.limit, train_ids, incidents, seats_of(railway))
 
 
-class Trains(Engine):
+class RailBackend(Backend):
     """Without a scheduler: every world is a row of the same arrays."""
 
     def __init__(self, starts: Sequence[EpisodeStart], agents: Sequence[str], size: int, threads: int) -> None:
@@ -188,9 +188,9 @@ class Trains(Engine):
             array[...] = kept
 
 
-class ScheduledTrains(Mirrored, Trains):
-    def __init__(self, stages: Sequence[Stage], agents: Sequence[str], size: int) -> None:
-        self.runs = Runs(stages, NO_CONTROL, size)
+class ScheduledRailBackend(ScheduledBackend, RailBackend):
+    def __init__(self, stages: Sequence[EnvWorld], agents: Sequence[str], size: int) -> None:
+        self.runs = Simulations(stages, NO_CONTROL, size)
         super().__init__([start_of(each.world) for each in stages], agents, size, threads=1)
         self.metric_names = metric_names(stages)
 

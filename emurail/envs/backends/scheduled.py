@@ -8,7 +8,7 @@ from typing import Any
 
 from emurail.control.registry import Choice
 from emurail.control.simulation import Simulation
-from emurail.envs.engine import Engine, check_room
+from emurail.envs.backends.base import Backend, check_room
 from emurail.language.blueprint import Blueprint
 from emurail.laws.arrays import Flags, Outcomes
 from emurail.world.actions import RuleError
@@ -19,7 +19,7 @@ SMALLEST_RUN = 2**16  # Bytes, roughly, that a world takes under its scheduler, 
 
 
 @dataclass(frozen=True)
-class Stage:
+class EnvWorld:
     """One map of an environment: its files, a world built from them, and the agents in that."""
 
     blueprint: Blueprint
@@ -27,10 +27,10 @@ class Stage:
     agents: Sequence[Element]
 
 
-class Runs:
+class Simulations:
     """A simulation for each world."""
 
-    def __init__(self, stages: Sequence[Stage], controller: Choice, size: int) -> None:
+    def __init__(self, stages: Sequence[EnvWorld], controller: Choice, size: int) -> None:
         check_room(f"{size:,} of these worlds", size * SMALLEST_RUN)
         self._maps = [(each.blueprint, {str(element.id): controller for element in each.agents}) for each in stages]
         self._runs: dict[int, tuple[int, Simulation]] = {}
@@ -57,7 +57,7 @@ class Runs:
         self._runs = deepcopy(snapshot)
 
 
-def metric_names(stages: Sequence[Stage]) -> list[str]:
+def metric_names(stages: Sequence[EnvWorld]) -> list[str]:
     """As far as they are known beforehand: a written metric may have no value until its episode has run."""
     names: dict[str, float] = {}
     for stage in stages:
@@ -74,13 +74,13 @@ def report(outcomes: Outcomes, index: int, world: World, finished: Flags) -> boo
     return ended
 
 
-class Mirrored(Engine):
+class ScheduledBackend(Backend):
     """Runs the worlds of a compiled engine under their schedulers. It goes before that engine among the bases.
 
     After each tick a world is copied into the arrays of the batch, for the same observations to read.
     """
 
-    runs: Runs
+    runs: Simulations
 
     def _mirror(self, world: int) -> None:
         raise NotImplementedError

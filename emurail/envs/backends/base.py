@@ -63,7 +63,7 @@ class Observer:
         raise NotImplementedError
 
 
-class Engine:
+class Backend:
     """Worlds that step together. A world with fewer agents than the rest has the others finished from the start."""
 
     agents: tuple[str, ...]

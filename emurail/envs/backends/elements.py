@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from emurail.control.controller import Controller, Percept
-from emurail.envs.engine import Bounds, Engine, Observer
-from emurail.envs.scheduled import Runs, Stage, metric_names, report
-from emurail.envs.senses import Senses, forms_of
-from emurail.envs.skills import Skills
+from emurail.envs.backends.base import Backend, Bounds, Observer
+from emurail.envs.backends.scheduled import EnvWorld, Simulations, metric_names, report
+from emurail.envs.spaces import Senses, Skills, forms_of
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats, Integers, read_only
 from emurail.world.actions import Refusal
@@ -40,12 +39,12 @@ class SenseState:
     rewards: Floats
 
 
-class Elements(Engine, Observer):
+class ElementBackend(Backend, Observer):
     """Agents that observe their senses and act by their skills."""
 
-    def __init__(self, stages: Sequence[Stage], agents: Sequence[str], size: int) -> None:
+    def __init__(self, stages: Sequence[EnvWorld], agents: Sequence[str], size: int) -> None:
         super().__init__(size, agents)
-        self.runs, self.metric_names = Runs(stages, Agent, size), metric_names(stages)
+        self.runs, self.metric_names = Simulations(stages, Agent, size), metric_names(stages)
         self._ids = [[element.id for element in each.agents] for each in stages]
         self._senses = [[Senses(forms_of(each.world, element)) for element in each.agents] for each in stages]
         self._skills = [[Skills(each.world, element) for element in each.agents] for each in stages]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emurail.envs.engine import Bounds, Observer
+from emurail.envs.backends.base import Bounds, Observer
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats, Integers
 from emurail.laws.rail.kernel.observations import CHANNELS, observe_images, observe_trees
