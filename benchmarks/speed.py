@@ -23,7 +23,7 @@ import emurail.flatland as ours
 from emurail.envs import Tree
 from emurail.flatland.importing import blueprint_of
 from emurail.flatland.reading import read_scenario
-from emurail.generator.brief import PRESETS
+from emurail.generator.config import PRESETS
 
 clock = time.process_time
 HORIZON = 30

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from emurail.envs.parallel import parallel_env
     from emurail.envs.single import gym_env
     from emurail.errors import ControllerError, EmurailError
-    from emurail.generator.railways import generate
+    from emurail.generator.railway import generate
     from emurail.language.diagnostics import WorldError
     from emurail.laws.jit import compiled, lean
     from emurail.sweeps.sweeping import sweep
@@ -42,7 +42,7 @@ _HOMES = {
     "envs.batch": ("batch_env",),
     "envs.parallel": ("parallel_env",),
     "envs.single": ("gym_env",),
-    "generator.railways": ("generate",),
+    "generator.railway": ("generate",),
     "sweeps.sweeping": ("sweep",),
 }
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import emurail
-from emurail.generator.brief import PRESETS
+from emurail.generator.config import PRESETS
 from emurail.laws.rail.laws import railway_of
 
 

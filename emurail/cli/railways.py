@@ -55,9 +55,9 @@ def generate(
         return
     if tests is not None:
         raise typer.BadParameter("--tests goes with --level")
-    from emurail.generator import railways
+    from emurail.generator import railway
 
-    blueprint = railways.generate(**choices)
+    blueprint = railway.generate(**choices)
     world = blueprint.build()
     blueprint.write(out)
     show(f"Wrote {out}: {summary(world)}.")

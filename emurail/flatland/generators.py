@@ -14,8 +14,8 @@ from emurail.flatland.maps import DistanceMap, RailGridTransitionMap
 from emurail.flatland.reading import read_scenario
 from emurail.flatland.scenario import Scenario, Times, Waypoint
 from emurail.generator.cities import most_cities
-from emurail.generator.journeys import draw_journeys, draw_timetable
-from emurail.generator.network import Crowded, Network, lay_network
+from emurail.generator.lines import GeneratedTrack, NoRoomError, lay_network
+from emurail.generator.timetables import draw_journeys, draw_timetable
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model.grid import LARGEST_SIDE
 
@@ -64,7 +64,7 @@ class SparseRailGen(_Generator):
         rail = RailGridTransitionMap(width, height, grid=network.grid)
         return rail, {"agents_hints": hints, "level_free_positions": network.bridges}
 
-    def _network(self, height: int, width: int, draws: RandomState) -> Network:
+    def _network(self, height: int, width: int, draws: RandomState) -> GeneratedTrack:
         """With as many of the cities as there is room for."""
         if not 0 < min(height, width) <= max(height, width) <= LARGEST_SIDE:
             raise EmurailError(f"the width and the height are from 1 to {LARGEST_SIDE:,}, not {width} and {height}")
@@ -73,7 +73,7 @@ class SparseRailGen(_Generator):
         while True:
             try:
                 return lay_network(height, width, cities, pairs, rails, self.p_level_free, self.grid_mode, draws)
-            except Crowded:
+            except NoRoomError:
                 if cities == 2:
                     raise
                 cities = max(2, cities * 3 // 4)

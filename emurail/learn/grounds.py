@@ -8,8 +8,8 @@ from emurail.envs.backends.rail import is_fleet
 from emurail.envs.backends.scheduled import EnvWorld
 from emurail.envs.batch import Batch, batch_env
 from emurail.errors import EmurailError
-from emurail.generator.brief import Brief
-from emurail.generator.railways import generate
+from emurail.generator.config import GeneratorConfig
+from emurail.generator.railway import generate
 from emurail.language.blueprint import Blueprint
 from emurail.learn.lenses import lens_for
 from emurail.learn.lenses.lens import Lens
@@ -19,7 +19,7 @@ from emurail.world.parts import Element
 
 SEEDS = 10**12  # Evaluation has the seeds below this. Each training's own seed has as many more, for its practice.
 LIMIT = 200  # For a world that has none.
-GENERATORS = {"preset", *vars(Brief())} - {"seed"}
+GENERATORS = {"preset", *vars(GeneratorConfig())} - {"seed"}
 
 
 def _option(key: str) -> str:

@@ -5,7 +5,7 @@ from numpy.random import RandomState
 
 from emurail.flatland.actions import get_new_position
 from emurail.flatland.scenario import Cell
-from emurail.generator.network import PLAIN_TILES
+from emurail.generator.lines import PLAIN_TILES
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.model import tiles
 

@@ -25,12 +25,12 @@ Gate = tuple[Square, int]
 Ends = dict[tuple[City, int], int]  # How many rails leave each end of each city.
 
 
-class Crowded(EmurailError, ValueError):
+class NoRoomError(EmurailError, ValueError):
     """The cities do not fit on the map."""
 
 
 @dataclass(frozen=True)
-class Network:
+class GeneratedTrack:
     grid: Integers  # Tile codes.
     bridges: set[Square]
     cities: list[City]
@@ -46,11 +46,11 @@ def lay_network(
     regular: bool,
     draws: RandomState,
     single: float = 0,
-) -> Network:
+) -> GeneratedTrack:
     """A ring runs through all cities, so a train can reach every platform from anywhere, whichever way it faces."""
     if cities > (most := most_cities(height, width)):
         room = f"There is room for {most:,}" if most > 1 else "Two fit on 12 by 9"
-        raise Crowded(f"{cities:,} cities do not fit on a map {width} wide and {height} high. {room}.")
+        raise NoRoomError(f"{cities:,} cities do not fit on a map {width} wide and {height} high. {room}.")
     for _ in range(ATTEMPTS):
         placed = place_cities(height, width, cities, pairs, regular, draws)
         ring, ends = list(zip(placed, [*placed[1:], placed[0]], strict=True)), Ends()
@@ -61,8 +61,8 @@ def lay_network(
             for one, other in _shortcuts(placed):
                 ground.link(one, _end_facing(one, other), other, _end_facing(other, one))
             crossings = sorted(square for square, code in ground.codes.items() if code == tiles.CROSSING)
-            return Network(ground.grid(), {square for square in crossings if draws.rand() < bridges}, placed)
-    raise Crowded(
+            return GeneratedTrack(ground.grid(), {square for square in crossings if draws.rand() < bridges}, placed)
+    raise NoRoomError(
         f"{cities:,} cities leave no room for their lines on a map {width} wide and {height} high. "
         "Ask for fewer cities, or for a larger map."
     )

@@ -5,10 +5,10 @@ from typing import Any
 
 from numpy.random import MT19937, RandomState
 
-from emurail.generator.brief import Brief, brief_of
-from emurail.generator.journeys import draw_journeys, draw_timetable
-from emurail.generator.names import station_names
-from emurail.generator.network import lay_network
+from emurail.generator.cities import station_names
+from emurail.generator.config import GeneratorConfig, brief_of
+from emurail.generator.lines import lay_network
+from emurail.generator.timetables import draw_journeys, draw_timetable
 from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.language.generated_railway import GeneratedRailway
 from emurail.laws.rail.model.grid import GridLayout
@@ -28,7 +28,7 @@ def generate(preset: int | str | None = None, **choices: Any) -> Blueprint:
     return Blueprint.from_texts(_sketch(brief_of(preset, choices)).texts())
 
 
-def _sketch(brief: Brief) -> GeneratedRailway:
+def _sketch(brief: GeneratorConfig) -> GeneratedRailway:
     draws = RandomState(MT19937(brief.seed))  # NumPy keeps this generator's numbers the same in every release.
     sizes = brief.height, brief.width, brief.cities, brief.platforms // 2, brief.rails
     network = lay_network(*sizes, brief.bridges, False, draws, brief.single_track)

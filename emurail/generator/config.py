@@ -25,7 +25,7 @@ RANGES = {
 
 
 @dataclass(frozen=True)
-class Brief:
+class GeneratorConfig:
     width: int = 40
     height: int = 30
     cities: int = 4
@@ -49,17 +49,17 @@ _TESTS = [
     *[(400, 150, 150, 37, 36000), (425, 158, 158, 41, 36000)],
 ]
 PRESETS = [
-    Brief(width, height, cities, trains, breakdown_interval=interval)
+    GeneratorConfig(width, height, cities, trains, breakdown_interval=interval)
     for trains, width, height, cities, interval in _TESTS
 ]
 
 
-def brief_of(preset: int | str | None, given: dict[str, Any]) -> Brief:
+def brief_of(preset: int | str | None, given: dict[str, Any]) -> GeneratorConfig:
     """A preset, or the usual brief, with what is given in place of its own values. All is checked."""
-    for name in given.keys() - vars(Brief()).keys():
-        raise EmurailError(f"a railway has no {name} to choose. {suggestion(name, vars(Brief()), most=20)}")
+    for name in given.keys() - vars(GeneratorConfig()).keys():
+        raise EmurailError(f"a railway has no {name} to choose. {suggestion(name, vars(GeneratorConfig()), most=20)}")
     given = {name: value for name, value in given.items() if value is not None}
-    brief = replace(Brief() if preset is None else _preset(preset), **given)
+    brief = replace(GeneratorConfig() if preset is None else _preset(preset), **given)
     wholes: dict[str, Any] = {name: _whole(name, getattr(brief, name)) for name in RANGES}
     brief = replace(brief, **wholes)
     if preset is None and "cities" not in given:
@@ -74,7 +74,7 @@ def brief_of(preset: int | str | None, given: dict[str, Any]) -> Brief:
     return replace(brief, speeds=_speeds(brief.speeds))
 
 
-def _preset(name: int | str) -> Brief:
+def _preset(name: int | str) -> GeneratorConfig:
     number = str(name).casefold().removeprefix("test").lstrip("-_ ")
     if not (number.isdecimal() and len(number) <= 2 and int(number) < len(PRESETS)):
         raise EmurailError(f"there is no preset {name}. They are test0 to test{len(PRESETS) - 1}.")
