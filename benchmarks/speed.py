@@ -21,8 +21,8 @@ from flatland.envs.predictions import ShortestPathPredictorForRailEnv
 import emurail
 import emurail.flatland as ours
 from emurail.envs import Tree
-from emurail.flatland.importing import blueprint_of
-from emurail.flatland.reading import read_scenario
+from emurail.flatland.io.importer import blueprint_of
+from emurail.flatland.io.reader import read_scenario
 from emurail.generator.config import PRESETS
 
 clock = time.process_time

@@ -17,10 +17,10 @@ import mutating
 
 import emurail
 from emurail.flatland import RailEnvPersister
-from emurail.flatland.exporting import export
-from emurail.flatland.importing import blueprint_of
-from emurail.flatland.reading import read_scenario
-from emurail.flatland.unpacking import unpack
+from emurail.flatland.io.exporter import export
+from emurail.flatland.io.importer import blueprint_of
+from emurail.flatland.io.reader import read_scenario
+from emurail.flatland.io.safe_unpickler import unpack
 from emurail.language.sources import bundled_worlds
 from emurail.laws.written import fields
 from emurail.laws.written.properties import PROPERTIES

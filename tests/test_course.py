@@ -13,11 +13,11 @@ import pytest
 from conftest import command, write
 
 import emurail
-from emurail.flatland.course import PlannerError, evaluate, reference
+from emurail.flatland.course import PlannerError, evaluate, reference_solution
+from emurail.flatland.course.case_generator import LEVELS, case_files, pickled_case
 from emurail.flatland.course.cases import Journey, read_case
-from emurail.flatland.course.generating import LEVELS, case_files, pickled_case
-from emurail.flatland.course.running import episode_of
-from emurail.flatland.scenario import MalfunctionParameters
+from emurail.flatland.course.runner import episode_of
+from emurail.flatland.io.scenario import MalfunctionParameters
 from emurail.laws.rail.model.tiles import CODES, EAST, WEST
 
 COURSE = Path(__file__).parents[2] / "shared/planning/course"
@@ -65,7 +65,7 @@ TEMPLATE = """
                 ddl=[case.replace(".pkl", ".ddl") for case in cases], replan=replan, max_steps=50,
             )
 """
-SOLUTION = Path(reference.__file__).read_text("utf-8")
+SOLUTION = Path(reference_solution.__file__).read_text("utf-8")
 
 
 def case(picture, trains, deadlines=None, law=(0.0, 0, 0), name="cases/one"):

@@ -14,7 +14,7 @@ from emurail.cli.options import refuse
 from emurail.errors import EmurailError
 
 if TYPE_CHECKING:
-    from emurail.flatland.course.marking import Exam, Standing
+    from emurail.flatland.course.grading import Grading, Standing
 
 RANKING = Path("ranking.csv")
 SECONDS, MEGABYTES = 600, 2048
@@ -83,22 +83,22 @@ def course(
         raise typer.BadParameter("give --question and at least one CASE, or --main to let the file choose them")
     from emurail.flatland.course.cases import find_cases, read_case
     from emurail.flatland.course.evaluator import tabulate
-    from emurail.flatland.course.marking import Exam
-    from emurail.flatland.course.mirror import Mirror
-    from emurail.flatland.course.programs import Program
+    from emurail.flatland.course.grading import Grading
+    from emurail.flatland.course.student_script import StudentScript
+    from emurail.flatland.course.viewer import CaseViewer
 
     announce_compiling()
     if question is None:
-        Program(planner).run_as_main(cases or [])
+        StudentScript(planner).run_as_main(cases or [])
         return
     files = find_cases(cases or [])
     if is_folder:
-        exam = Exam(question, list(map(str, files)), limit, time_limit or SECONDS, memory_limit or MEGABYTES)
+        exam = Grading(question, list(map(str, files)), limit, time_limit or SECONDS, memory_limit or MEGABYTES)
         _mark(Path(planner), exam, jobs or 1, out or RANKING, as_json)
         return
-    program, read = Program(planner), [read_case(file, question, limit) for file in files]
+    program, read = StudentScript(planner), [read_case(file, question, limit) for file in files]
     with window_on(watch, web_port, pace) as window, _take_standard_output() as results:
-        reflect = Mirror(window.tick).reflect if window else None
+        reflect = CaseViewer(window.tick).reflect if window else None
         rows = tabulate(program.planner(question), read, None if as_json else results, debug, watch=reflect)
         if as_json:
             print(json.dumps(rows, indent=1), file=results)
@@ -112,9 +112,9 @@ def _take_standard_output() -> TextIO:
     return results
 
 
-def _mark(folder: Path, exam: "Exam", jobs: int, out: Path, as_json: bool) -> None:
+def _mark(folder: Path, exam: "Grading", jobs: int, out: Path, as_json: bool) -> None:
     from emurail.control.csv_files import csv_of
-    from emurail.flatland.course.marking import find_submissions, mark
+    from emurail.flatland.course.grading import find_submissions, mark
     from emurail.flatland.course.scores import HEADINGS
     from emurail.language.save_folder import write_file
     from emurail.laws.text import counted, table

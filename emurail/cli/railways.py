@@ -65,7 +65,7 @@ def generate(
 
 def _generate_cases(out: Path, level: int, tests: int | None, choices: dict[str, object]) -> None:
     """`choices` are the other options of `generate`."""
-    from emurail.flatland.course.generating import TESTS, case_files
+    from emurail.flatland.course.case_generator import TESTS, case_files
     from emurail.language.save_folder import write_file
     from emurail.laws.text import counted
 
@@ -97,8 +97,8 @@ def import_flatland(
     ] = False,
 ) -> None:
     """Make a world of a Flatland file."""
-    from emurail.flatland.importing import blueprint_of, losses_of_import
-    from emurail.flatland.reading import read_scenario
+    from emurail.flatland.io.importer import blueprint_of, losses_of_import
+    from emurail.flatland.io.reader import read_scenario
     from emurail.laws.text import counted
 
     scenario = read_scenario(file)
@@ -122,7 +122,7 @@ def export_flatland(
     settings: options.Settings = None,
 ) -> None:
     """Write a railway as a file that Flatland loads."""
-    from emurail.flatland.exporting import export
+    from emurail.flatland.io.exporter import export
     from emurail.language.blueprint import Blueprint
 
     built = Blueprint.read(world, options.settings_of(settings)).build(seed)

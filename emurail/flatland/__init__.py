@@ -1,6 +1,6 @@
 """Flatland's files, and its `RailEnv` interface over emurail's rail laws."""
 
-from emurail.flatland.actions import (
+from emurail.flatland.compat.actions import (
     Grid4TransitionsEnum,
     RailEnvActions,
     coordinate_to_position,
@@ -11,8 +11,9 @@ from emurail.flatland.actions import (
     get_new_position,
     mirror,
 )
-from emurail.flatland.agents import EnvAgent, MalfunctionHandler, SpeedCounter, virtual_configuration
-from emurail.flatland.generators import (
+from emurail.flatland.compat.agents import EnvAgent, MalfunctionHandler, SpeedCounter, virtual_configuration
+from emurail.flatland.compat.factories import AgentRenderVariant, RailEnvPersister, RenderTool, env_generator, world_of
+from emurail.flatland.compat.generators import (
     BaseLineGen,
     Line,
     SparseLineGen,
@@ -27,16 +28,16 @@ from emurail.flatland.generators import (
     timetable_generator,
     ttgen_flatland2,
 )
-from emurail.flatland.making import AgentRenderVariant, RailEnvPersister, RenderTool, env_generator, world_of
-from emurail.flatland.malfunctions import (
+from emurail.flatland.compat.malfunctions import (
     FileMalfunctionGen,
     NoMalfunctionGen,
     ParamMalfunctionGen,
     malfunction_from_params,
     no_malfunction_generator,
 )
-from emurail.flatland.maps import DistanceMap, RailGridTransitionMap
-from emurail.flatland.observations import (
+from emurail.flatland.compat.maps import DistanceMap, RailGridTransitionMap
+from emurail.flatland.compat.module_paths import add_paths
+from emurail.flatland.compat.observations import (
     DummyObservationBuilder,
     GlobalObsForRailEnv,
     Node,
@@ -45,11 +46,10 @@ from emurail.flatland.observations import (
     ShortestPathPredictorForRailEnv,
     TreeObsForRailEnv,
 )
-from emurail.flatland.paths import add_paths
-from emurail.flatland.policy import ControllerPolicy
-from emurail.flatland.rail_env import RailEnv
-from emurail.flatland.rewards import DefaultRewards, ECML2026Rewards
-from emurail.flatland.scenario import MalfunctionParameters, Waypoint
+from emurail.flatland.compat.policy import ControllerPolicy
+from emurail.flatland.compat.rail_env import RailEnv
+from emurail.flatland.compat.rewards import DefaultRewards, ECML2026Rewards
+from emurail.flatland.io.scenario import MalfunctionParameters, Waypoint
 from emurail.laws.rail.kernel.records import TrainState
 
 Environment = RailEnv

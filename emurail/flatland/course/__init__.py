@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterable
 
 from emurail.flatland.course.cases import find_cases, read_case
-from emurail.flatland.course.planners import PlannerError
-from emurail.flatland.course.programs import Program
-from emurail.flatland.course.running import Run
+from emurail.flatland.course.planner_calls import PlannerError
+from emurail.flatland.course.runner import CaseRun
 from emurail.flatland.course.scores import Row
+from emurail.flatland.course.student_script import StudentScript
 
 __all__ = ["PlannerError", "Row", "evaluate"]
 
@@ -24,5 +24,5 @@ def evaluate(
     """The rows of `emurail course --json`. `debug` is called with each line that `--debug` would print."""
     files = find_cases([cases] if isinstance(cases, str | os.PathLike) else cases)
     read = [read_case(file, question, limit) for file in files]
-    loaded = Program(planner).planner(question)
-    return [Run(case, loaded, debug).finish() for case in read]
+    loaded = StudentScript(planner).planner(question)
+    return [CaseRun(case, loaded, debug).finish() for case in read]

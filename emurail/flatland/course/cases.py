@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from emurail.errors import EmurailError
-from emurail.flatland.reading import read_scenario
-from emurail.flatland.scenario import Cell, MalfunctionParameters, Scenario
-from emurail.flatland.unpacking import read_file
+from emurail.flatland.io.reader import read_scenario
+from emurail.flatland.io.safe_unpickler import read_file
+from emurail.flatland.io.scenario import Cell, MalfunctionParameters, Scenario
 from emurail.language.sources import is_litter
 from emurail.laws.arrays import Integers
 

@@ -13,11 +13,11 @@ import numpy as np
 from emurail.control.controller import TeamController
 from emurail.flatland.course.cases import step_limit
 from emurail.flatland.course.itinerary import Itinerary, Routes, Visit, route_along, soonest, visit_of
-from emurail.flatland.course.planners import Paths, Planner
-from emurail.flatland.course.programs import Program
+from emurail.flatland.course.planner_calls import Paths, StudentPlanner
+from emurail.flatland.course.planner_inputs import EnvAgent, RailAgentStatus, malfunction_data, speed_data
 from emurail.flatland.course.rounds import Replan, Round
-from emurail.flatland.course.sheet import Sheet
-from emurail.flatland.course.views import EnvAgent, RailAgentStatus, malfunction_data, speed_data
+from emurail.flatland.course.single_grid import SingleGrid
+from emurail.flatland.course.student_script import StudentScript
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainState, viewpoint
 from emurail.laws.rail.operations.panel import Panel
@@ -29,16 +29,16 @@ GOING = {"forward": Move.FORWARD, "left": Move.LEFT, "right": Move.RIGHT}
 
 def controller_of(file: str) -> type["PathFollower"]:
     """The planner belongs to the class, so that no parameter in a world's files can name code to run."""
-    return type(PathFollower.__name__, (PathFollower,), {"planner": Program(file).planner(3)})
+    return type(PathFollower.__name__, (PathFollower,), {"planner": StudentScript(file).planner(3)})
 
 
 class PathFollower(TeamController):
     """Sends trains along a planner's paths, and keeps each cell's order of visitors."""
 
-    planner: ClassVar[Planner]
+    planner: ClassVar[StudentPlanner]
 
     def reset(self) -> None:
-        self._sheet: Sheet | None = None
+        self._sheet: SingleGrid | None = None
         self._saved: Mapping[str, Any] = {}
         self._round: Round | None = None
         self._repairs: list[int] = []  # By handle, as of the last tick.
@@ -73,7 +73,7 @@ class PathFollower(TeamController):
         return moves
 
     @property
-    def sheet(self) -> Sheet:
+    def sheet(self) -> SingleGrid:
         assert self._sheet
         return self._sheet
 
@@ -208,7 +208,7 @@ class PathFollower(TeamController):
 
     def _begin(self, panel: Panel) -> None:
         track = panel.track
-        self._sheet, self._track = Sheet(track), track.fingerprint
+        self._sheet, self._track = SingleGrid(track), track.fingerprint
         saved, self._saved = self._saved, {}
         if saved.get("track") == self._track and saved.get("trains") == len(panel):  # A save can be edited.
             routes = {

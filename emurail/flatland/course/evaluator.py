@@ -12,8 +12,8 @@ from typing import TextIO
 from emurail.control.csv_files import csv_of
 from emurail.errors import EmurailError
 from emurail.flatland.course.cases import Case, find_cases, read_case
-from emurail.flatland.course.planners import Function, Planner, PlannerError
-from emurail.flatland.course.running import Run, Watch
+from emurail.flatland.course.planner_calls import Function, PlannerError, StudentPlanner
+from emurail.flatland.course.runner import CaseRun, Watch
 from emurail.flatland.course.scores import Row, Table, totals
 from emurail.language.save_folder import write_file
 from emurail.world.perception import harmless
@@ -47,7 +47,7 @@ def evaluator(
         read_case(Path(file), question_type, limit, Path(ddl[index]) if ddl else None)
         for index, file in enumerate(test_cases)
     ]
-    rows = tabulate(Planner(question_type, get_path, replan), cases, sys.stdout, debug, mute)
+    rows = tabulate(StudentPlanner(question_type, get_path, replan), cases, sys.stdout, debug, mute)
 
     scores = {str(file): row["p_score"] for file, row in zip(test_cases, rows, strict=True)}
     if question_type == 1:
@@ -75,7 +75,7 @@ def remote_evaluator(get_path: Function, args: Sequence[str], replan: Function |
 
 
 def tabulate(
-    planner: Planner,
+    planner: StudentPlanner,
     cases: Sequence[Case],
     out: TextIO | None,
     debug: bool,
@@ -96,7 +96,7 @@ def tabulate(
                 Path(os.devnull).open("w", encoding="utf-8") as nowhere,
                 redirect_stdout(nowhere if mute else sys.stdout),
             ):
-                row = Run(case, planner, _tell if debug else None).finish(watch)
+                row = CaseRun(case, planner, _tell if debug else None).finish(watch)
         except PlannerError as error:
             raise PlannerError(f"{error}\n  on the case {case.name}") from error
         if debug or not rows:

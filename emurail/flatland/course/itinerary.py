@@ -7,9 +7,9 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from emurail.flatland.course.planners import Paths
-from emurail.flatland.course.sheet import Sheet
-from emurail.flatland.scenario import Cell, Configuration
+from emurail.flatland.course.planner_calls import Paths
+from emurail.flatland.course.single_grid import SingleGrid
+from emurail.flatland.io.scenario import Cell, Configuration
 from emurail.laws.rail.kernel.records import NOWHERE
 
 
@@ -25,11 +25,13 @@ class Visit(NamedTuple):
 Routes = Mapping[int, Sequence[Visit]]  # By handle.
 
 
-def visit_of(sheet: Sheet, timestep: int, handle: int, at: Configuration) -> Visit:
+def visit_of(sheet: SingleGrid, timestep: int, handle: int, at: Configuration) -> Visit:
     return Visit(timestep, handle, at[0], sheet.places.get(at, NOWHERE), sheet.resource(at), at[1])
 
 
-def route_along(sheet: Sheet, paths: Paths, agent: int, first: Visit, targets: Collection[int]) -> list[Visit] | str:
+def route_along(
+    sheet: SingleGrid, paths: Paths, agent: int, first: Visit, targets: Collection[int]
+) -> list[Visit] | str:
     """From the first visit to a target, or else what is wrong with the path."""
     route, here, timestep = [first], sheet.configuration(first.place), first.timestep
     while route[-1].place not in targets:

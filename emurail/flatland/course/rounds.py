@@ -5,9 +5,9 @@ from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from emurail.flatland.course.planners import Paths, Planner
-from emurail.flatland.course.views import EnvAgent, RailAgentStatus
-from emurail.flatland.scenario import Cell
+from emurail.flatland.course.planner_calls import Paths, StudentPlanner
+from emurail.flatland.course.planner_inputs import EnvAgent, RailAgentStatus
+from emurail.flatland.io.scenario import Cell
 from emurail.laws.arrays import Integers
 
 
@@ -34,11 +34,11 @@ class Round:
     pasts: list[list[Cell]] = field(default_factory=list)  # Where each has been at every timestep.
     replans: list[Replan] = field(default_factory=list)
 
-    def plan(self, planner: Planner, grid: Integers, limit: int) -> Paths:
+    def plan(self, planner: StudentPlanner, grid: Integers, limit: int) -> Paths:
         planner.latest_round = self
         return planner.plan(deepcopy(self.agents), grid, limit)
 
-    def replan(self, planner: Planner, grid: Integers, limit: int, call: Replan) -> Paths:
+    def replan(self, planner: StudentPlanner, grid: Integers, limit: int, call: Replan) -> Paths:
         if planner.latest_round is not self:
             self.plan(planner, grid, limit)
             for earlier in self.replans:
@@ -70,7 +70,7 @@ class Round:
         return cls(state["began"], list(state["handles"]), agents, _paths(state["pasts"]), replans)
 
 
-def _call_replan(planner: Planner, grid: Integers, limit: int, call: Replan) -> Paths:
+def _call_replan(planner: StudentPlanner, grid: Integers, limit: int, call: Replan) -> Paths:
     agents, paths = deepcopy(call.agents), Paths(call.paths, "")
     return planner.replan(agents, grid, call.timestep, paths, call.timestep + limit, list(call.broken), [])
 

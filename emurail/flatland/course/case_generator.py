@@ -1,4 +1,4 @@
-"""New cases for the course's levels, in the course's files."""
+"""Generating new cases for the course's levels, on track like the course's: lines all over the map, and no cities."""
 
 import pickle
 from collections.abc import Iterator
@@ -8,15 +8,71 @@ import numpy as np
 from numpy.random import MT19937, RandomState
 
 from emurail.errors import EmurailError
-from emurail.flatland.course import reference
+from emurail.flatland.compat.actions import get_new_position
+from emurail.flatland.course import reference_solution
 from emurail.flatland.course.cases import Journey, step_limit
-from emurail.flatland.course.layouts import lay_track
-from emurail.flatland.course.views import EnvAgent, GridTransitionMap, malfunction_data, speed_data
-from emurail.flatland.pickling import Made, pickle_of
-from emurail.flatland.scenario import MalfunctionParameters
+from emurail.flatland.course.planner_inputs import EnvAgent, GridTransitionMap, malfunction_data, speed_data
+from emurail.flatland.io.pickle_writer import PickledObject, pickle_of
+from emurail.flatland.io.scenario import Cell, MalfunctionParameters
+from emurail.generator.lines import PLAIN_TILES
 from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.arrays import Integers
+from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import GridLayout
+
+STRAIGHTS = {tiles.joining(tiles.NORTH, tiles.SOUTH): tiles.NORTH, tiles.joining(tiles.EAST, tiles.WEST): tiles.EAST}
+LONGEST_SPUR = 3
+TRIES = 20  # For each cell that is wanted.
+
+Pieces = list[tuple[Cell, int]]  # Each square of a line, and the code that the line alone would give it.
+
+
+def lay_track(side: int, cells: int, ends: int, draws: RandomState) -> Integers:
+    """Rings, each of which runs along an earlier one for a while, and then spurs. There may be no room for all."""
+    longest, codes, spurs = max(7, side // 2), dict[Cell, int](), 0
+    straights = [(side // 2, side // 2)]
+    for _ in range(TRIES * cells):
+        square = straights[draws.randint(len(straights))]
+        if codes and codes[square] not in STRAIGHTS:
+            continue
+        heading = (STRAIGHTS[codes[square]] if codes else tiles.EAST) + 2 * draws.randint(2)
+        is_spur = len(codes) >= cells - 2 * ends
+        pieces = _spur(square, heading, draws) if is_spur else _ring(square, heading, longest, draws)
+        laid = {square: codes.get(square, 0) | piece for square, piece in pieces}
+        is_on_map = all(0 <= row < side and 0 <= column < side for row, column in laid)
+        if is_on_map and PLAIN_TILES.issuperset(laid.values()) and not (is_spur and pieces[-1][0] in codes):
+            straights += [square for square, code in laid.items() if square not in codes and code in STRAIGHTS]
+            codes |= laid
+            spurs += is_spur
+            if spurs == ends:
+                break
+    grid = np.zeros((side, side), np.uint16)
+    for square, code in codes.items():
+        grid[square] = code
+    return grid
+
+
+def _ring(square: Cell, heading: int, longest: int, draws: RandomState) -> Pieces:
+    """A rectangle that runs straight through a square."""
+    along, across, turn = draws.randint(2, longest), draws.randint(1, longest), 1 + 2 * draws.randint(2)
+    lengths = [(first := draws.randint(1, along)), across, along, across, along - first]
+    return _line(
+        square, heading, [(heading + leg * turn) % 4 for leg, count in enumerate(lengths) for _ in range(count)]
+    )
+
+
+def _spur(square: Cell, heading: int, draws: RandomState) -> Pieces:
+    side = (heading + 1 + 2 * draws.randint(2)) % 4
+    return _line(square, heading, [side] * draws.randint(1, LONGEST_SPUR + 1) + [tiles.opposite(side)])
+
+
+def _line(square: Cell, heading: int, sides: list[int]) -> Pieces:
+    """From a square that is entered with a heading, leaving each square by the next of these sides."""
+    pieces = []
+    for side in sides:
+        pieces.append((square, tiles.joining(*{tiles.opposite(heading), side})))
+        square, heading = get_new_position(square, side), side
+    return pieces
 
 
 class Level(NamedTuple):
@@ -78,16 +134,18 @@ def _draw(size: Level, trains: int, draws: RandomState) -> tuple[Integers, list[
                 zip(journeys, lengths, draws.uniform(1, MOST_SLACK, trains), strict=True)
             )
         ]
-        paths = reference.get_path_q3(agents, GridTransitionMap.copy_of(grid), limit // 2)  # The rest is for delays.
+        paths = reference_solution.get_path_q3(
+            agents, GridTransitionMap.copy_of(grid), limit // 2
+        )  # The rest is for delays.
         if all(paths):
             return grid, journeys, [max(each.deadline or 0, len(paths[each.handle]) - 1) for each in agents]
 
 
 def pickled_case(grid: Integers, journeys: list[Journey], law: MalfunctionParameters) -> bytes:
     """As the course's fork of Flatland saves one."""
-    ready = Made("agent_utils.RailAgentStatus", (0,), making=pickle.REDUCE)
+    ready = PickledObject("agent_utils.RailAgentStatus", (0,), making=pickle.REDUCE)
     agents = [
-        Made(
+        PickledObject(
             "agent_utils.Agent",
             (
                 *(each.start, each.heading, each.heading, each.target, False, speed_data(), malfunction_data()),
@@ -99,7 +157,7 @@ def pickled_case(grid: Integers, journeys: list[Journey], law: MalfunctionParame
     data = {
         "grid": grid.tolist(),
         "agents": agents,
-        "malfunction": Made("malfunction_generators.MalfunctionProcessData", tuple(law)),
+        "malfunction": PickledObject("malfunction_generators.MalfunctionProcessData", tuple(law)),
         "max_episode_steps": step_limit("evaluator", *grid.shape),
     }
     return pickle_of(data)

@@ -9,14 +9,14 @@ from pathlib import Path
 from types import ModuleType
 
 from emurail.errors import EmurailError, closest
-from emurail.flatland.course import standins
-from emurail.flatland.course.planners import GET_PATH, Planner, PlannerError, blaming
+from emurail.flatland.course import template_modules
+from emurail.flatland.course.planner_calls import GET_PATH, PlannerError, StudentPlanner, blaming
 
 REFERENCE = "reference"
 LARGEST_PROGRAM = 16 * 2**20
 
 
-class Program:
+class StudentScript:
     """Its modules are in `sys.modules` only while its code runs.
 
     So a real Flatland in the same process is left as it is, and two students can each have a `helpers.py`.
@@ -31,13 +31,15 @@ class Program:
             raise EmurailError(f"{file}: a planner is a .py file of at most {LARGEST_PROGRAM // 2**20} MB")
         self._path = [*([] if file == REFERENCE else [str(self.file.parent)]), *sys.path]
         self._arguments = [str(self.file)]
-        self._modules = standins.modules(standins.FLATLAND)  # By name: the stand-ins, the file, and those beside it.
+        self._modules = template_modules.modules(
+            template_modules.FLATLAND
+        )  # By name: the stand-ins, the file, and those beside it.
         with self._setting():
             has_piglet = "lib_piglet" in sys.modules or importlib.util.find_spec("lib_piglet")
         if not has_piglet:  # A real one has search code that students may use.
-            self._modules |= standins.modules(standins.PIGLET)
+            self._modules |= template_modules.modules(template_modules.PIGLET)
 
-    def planner(self, question: int) -> Planner:
+    def planner(self, question: int) -> StudentPlanner:
         taken = self.file.stem in sys.modules or self.file.stem in sys.stdlib_module_names or "." in self.file.stem
         with blaming(str(self._given)):
             names = self._execute("_planner" if taken else self.file.stem)
@@ -46,7 +48,7 @@ class Program:
             near = closest("get_path", [name for name, value in names.items() if callable(value)])
             hint = f" It has {near}." if near else ""
             raise PlannerError(f"{self._given} defines no function get_path({GET_PATH[question]}).{hint}")
-        return Planner(question, get_path, replan if callable(replan) else None, self._setting)
+        return StudentPlanner(question, get_path, replan if callable(replan) else None, self._setting)
 
     def run_as_main(self, arguments: Sequence[str]) -> None:
         """As `python FILE ARGUMENTS` would."""

@@ -12,21 +12,21 @@ from typing import Any
 import numpy as np
 
 from emurail.errors import EmurailError
-from emurail.flatland.scenario import (
+from emurail.flatland.io.safe_unpickler import Inert, read_file, unpack
+from emurail.flatland.io.scenario import (
     Agent,
+    AgentState,
     Call,
     Cell,
     Configuration,
     GeneratorState,
-    Luck,
     MalfunctionParameters,
+    MalfunctionStream,
     Scenario,
-    Standing,
     StopRecord,
     Waypoint,
     exact_speed,
 )
-from emurail.flatland.unpacking import Inert, read_file, unpack
 from emurail.language.values import LAST_TICK
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import TrainState
@@ -187,10 +187,10 @@ def _agent(fields: Any) -> Agent:
     )
 
 
-def _standing(fields: Any, speed: Fraction) -> Standing:
+def _standing(fields: Any, speed: Fraction) -> AgentState:
     counter, state, handler = fields[12].state, TrainState(fields[14].state["_state"]), fields[15].state
     cell, heading = fields[19:21] if state == TrainState.DONE and len(fields) > 20 else (fields[8], fields[2])
-    return Standing(
+    return AgentState(
         state,
         None if state.is_off_map_state() or cell is None or heading is None else _place(cell, heading),
         counter["counter"] * speed if "counter" in counter else exact_speed(counter["distance"]),
@@ -221,7 +221,7 @@ def _effects(generator: Any, depth: int) -> Iterator[dict[str, Any]]:
             yield from _effects(inner, depth - 1) if isinstance(inner, dict) else ()
 
 
-def _luck(data: dict[Any, Any], effects: list[dict[str, Any]]) -> Luck:
+def _luck(data: dict[Any, Any], effects: list[dict[str, Any]]) -> MalfunctionStream:
     """Effects generators, where there are any, override the file's own parameters."""
     if effects:
         specs = ((each.get("specs") or {}).get("kwargs", {}) for each in effects)
@@ -234,8 +234,8 @@ def _luck(data: dict[Any, Any], effects: list[dict[str, Any]]) -> Luck:
         case (float() | int() as rate, int() as least, int() as most) if rate > 0:
             pool_state = _generator_state(source.get("malfunction_cached_random_state"))
             drawn = operator.index(source.get("malfunction_rand_idx") or 0)
-            return Luck(checked_law(rate, least, most), state, pool_state, drawn)
-    return Luck(MalfunctionParameters(), state)
+            return MalfunctionStream(checked_law(rate, least, most), state, pool_state, drawn)
+    return MalfunctionStream(MalfunctionParameters(), state)
 
 
 def _generator_state(state: Any) -> GeneratorState | None:

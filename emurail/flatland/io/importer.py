@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from emurail.flatland.layout import from_the_start, service_of
-from emurail.flatland.malfunctions import fixed_breakdowns
-from emurail.flatland.scenario import Scenario
+from emurail.flatland.compat.malfunctions import fixed_breakdowns
+from emurail.flatland.io.conversion import from_the_start, service_of
+from emurail.flatland.io.scenario import Scenario
 from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language.fields import OPEN_ENDS, UNREACHABLE_TARGETS

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from numpy.random import RandomState
 
 from emurail.errors import EmurailError
-from emurail.flatland.agents import EnvAgent
-from emurail.flatland.layout import times_of, waypoints_of
-from emurail.flatland.maps import DistanceMap, RailGridTransitionMap
-from emurail.flatland.reading import read_scenario
-from emurail.flatland.scenario import Scenario, Times, Waypoint
+from emurail.flatland.compat.agents import EnvAgent
+from emurail.flatland.compat.maps import DistanceMap, RailGridTransitionMap
+from emurail.flatland.io.conversion import times_of, waypoints_of
+from emurail.flatland.io.reader import read_scenario
+from emurail.flatland.io.scenario import Scenario, Times, Waypoint
 from emurail.generator.cities import most_cities
 from emurail.generator.lines import GeneratedTrack, NoRoomError, lay_network
 from emurail.generator.timetables import draw_journeys, draw_timetable

@@ -15,17 +15,17 @@ import numpy as np
 from numpy.random import RandomState
 
 from emurail.errors import EmurailError
-from emurail.flatland import generators
-from emurail.flatland.actions import CODES
-from emurail.flatland.agents import EnvAgent
-from emurail.flatland.episode import Episode
-from emurail.flatland.layout import places_of, scenario_of, service_of, stand
-from emurail.flatland.malfunctions import NoMalfunctionGen, ParamMalfunctionGen, generator_in
-from emurail.flatland.maps import DistanceMap, RailGridTransitionMap
-from emurail.flatland.observations import DummyObservationBuilder, GlobalObsForRailEnv, attach, builder_like
-from emurail.flatland.reading import live_scenario, read_scenario
-from emurail.flatland.rewards import DefaultRewards, factors_of, has_default_rules
-from emurail.flatland.scenario import Agent, Scenario, Script, Waypoint, exact_speed
+from emurail.flatland.compat import generators
+from emurail.flatland.compat.actions import CODES
+from emurail.flatland.compat.agents import EnvAgent
+from emurail.flatland.compat.episode import Episode
+from emurail.flatland.compat.malfunctions import NoMalfunctionGen, ParamMalfunctionGen, generator_in
+from emurail.flatland.compat.maps import DistanceMap, RailGridTransitionMap
+from emurail.flatland.compat.observations import DummyObservationBuilder, GlobalObsForRailEnv, attach, builder_like
+from emurail.flatland.compat.rewards import DefaultRewards, factors_of, has_default_rules
+from emurail.flatland.io.conversion import places_of, scenario_of, service_of, stand
+from emurail.flatland.io.reader import live_scenario, read_scenario
+from emurail.flatland.io.scenario import Agent, Scenario, Script, Waypoint, exact_speed
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.arrays import RailArrays, measure_goals, without_repeated_calls

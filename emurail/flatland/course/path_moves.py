@@ -1,6 +1,6 @@
 """From the next cell of a path to a train's move, as the course's evaluator reads it."""
 
-from emurail.flatland.scenario import Cell
+from emurail.flatland.io.scenario import Cell
 from emurail.laws.rail.kernel.records import Move
 from emurail.laws.rail.model.tiles import EAST, NORTH, SOUTH, WEST
 

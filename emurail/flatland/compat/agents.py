@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from emurail.errors import EmurailError
-from emurail.flatland.episode import Episode
-from emurail.flatland.layout import service_of, waypoints_of
-from emurail.flatland.maps import DistanceMap
-from emurail.flatland.scenario import Agent, Cell, Configuration, Times, Waypoint
+from emurail.flatland.compat.episode import Episode
+from emurail.flatland.compat.maps import DistanceMap
+from emurail.flatland.io.conversion import service_of, waypoints_of
+from emurail.flatland.io.scenario import Agent, Cell, Configuration, Times, Waypoint
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.timetable import Service
 

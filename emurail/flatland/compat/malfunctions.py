@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import RandomState
 
 from emurail.errors import EmurailError
-from emurail.flatland.reading import checked_law, read_scenario
-from emurail.flatland.scenario import GeneratorState, Luck, MalfunctionParameters, Scenario
+from emurail.flatland.io.reader import checked_law, read_scenario
+from emurail.flatland.io.scenario import GeneratorState, MalfunctionParameters, MalfunctionStream, Scenario
 from emurail.laws.rail.language.generated_railway import ScheduledBreakdown
 
 POOL = 1_000_000  # Flatland draws this many numbers once, and goes round them.
@@ -38,7 +38,7 @@ class ParamMalfunctionGen:
         self._drawn = 0
 
     @classmethod
-    def resuming(cls, luck: Luck) -> "ParamMalfunctionGen":
+    def resuming(cls, luck: MalfunctionStream) -> "ParamMalfunctionGen":
         stream = ParamMalfunctionGen(luck.law)
         stream._drawn = luck.drawn % POOL
         if luck.pool_state:
@@ -48,8 +48,8 @@ class ParamMalfunctionGen:
     def get_process_data(self) -> MalfunctionParameters:
         return self.MFP
 
-    def luck(self, generator: RandomState) -> Luck:
-        return Luck(self.MFP, tuple(generator.get_state()), self._pool_state, self._drawn)
+    def luck(self, generator: RandomState) -> MalfunctionStream:
+        return MalfunctionStream(self.MFP, tuple(generator.get_state()), self._pool_state, self._drawn)
 
     def _fill_pool(self, generator: RandomState) -> None:
         self._pool_state = tuple(generator.get_state())

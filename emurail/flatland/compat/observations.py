@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail.errors import EmurailError
-from emurail.flatland.actions import RailEnvActions
-from emurail.flatland.episode import Episode
+from emurail.flatland.compat.actions import RailEnvActions
+from emurail.flatland.compat.episode import Episode
 from emurail.laws.rail.kernel import observations
 from emurail.laws.rail.kernel.occupancy import predict
 from emurail.laws.rail.kernel.records import NOWHERE

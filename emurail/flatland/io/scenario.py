@@ -41,7 +41,7 @@ class StopRecord:
 
 
 @dataclass(frozen=True)
-class Standing:
+class AgentState:
     """How an agent stands in an episode under way."""
 
     state: TrainState
@@ -61,7 +61,7 @@ class Agent:
     speed: Fraction
     departures: Times = ()
     arrivals: Times = ()
-    standing: Standing | None = None
+    standing: AgentState | None = None
 
     @property
     def stops(self) -> Sequence[Sequence[Waypoint]]:
@@ -89,7 +89,7 @@ class MalfunctionParameters(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Luck:
+class MalfunctionStream:
     """What decides the breakdowns."""
 
     law: MalfunctionParameters
@@ -104,7 +104,7 @@ class Scenario:
     bridges: set[Cell]
     agents: Sequence[Agent]
     limit: int | None
-    luck: Luck
+    luck: MalfunctionStream
     step: int = 0
     under_way: bool = False
     effects: Sequence[str] = ()  # The names of Flatland's effects generators that it has, and emurail has not.

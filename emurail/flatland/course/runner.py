@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from fractions import Fraction
 
+from emurail.flatland.compat.episode import Episode
 from emurail.flatland.course.cases import Case
-from emurail.flatland.course.explaining import Explainer
-from emurail.flatland.course.planners import Paths, Planner
+from emurail.flatland.course.debug_report import Explainer
+from emurail.flatland.course.path_moves import move_toward
+from emurail.flatland.course.planner_calls import Paths, StudentPlanner
+from emurail.flatland.course.planner_inputs import EnvAgent, RailAgentStatus, malfunction_data
 from emurail.flatland.course.scores import Row, score
-from emurail.flatland.course.steering import move_toward
-from emurail.flatland.course.views import EnvAgent, RailAgentStatus, malfunction_data
-from emurail.flatland.episode import Episode
-from emurail.flatland.layout import service_of
-from emurail.flatland.scenario import Agent, Cell, Configuration, Waypoint
+from emurail.flatland.io.conversion import service_of
+from emurail.flatland.io.scenario import Agent, Cell, Configuration, Waypoint
 from emurail.laws.rail.kernel.records import NOWHERE, Move, TrainState
 from emurail.laws.rail.model.arrays import RailArrays, measure_goals
 from emurail.laws.rail.model.grid import GridLayout
@@ -38,8 +38,8 @@ def warm_up(case: Case) -> None:
     episode.advance(bytearray(len(case.journeys)))
 
 
-class Run:
-    def __init__(self, case: Case, planner: Planner, debug: Callable[[str], None] | None = None) -> None:
+class CaseRun:
+    def __init__(self, case: Case, planner: StudentPlanner, debug: Callable[[str], None] | None = None) -> None:
         self._case, self._planner = case, planner
         self._episode = episode_of(case)
         self._explainer = Explainer(case, debug) if debug else None

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.flatland.actions import CODES
-from emurail.flatland.episode import Episode
-from emurail.flatland.layout import places_of
-from emurail.flatland.reading import checked_grid
-from emurail.flatland.scenario import Cell, Configuration, Waypoint
+from emurail.flatland.compat.actions import CODES
+from emurail.flatland.compat.episode import Episode
+from emurail.flatland.io.conversion import places_of
+from emurail.flatland.io.reader import checked_grid
+from emurail.flatland.io.scenario import Cell, Configuration, Waypoint
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, viewpoint
 from emurail.laws.rail.kernel.routes import LEFT_FIRST, trace_route

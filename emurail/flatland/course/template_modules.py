@@ -8,12 +8,12 @@ from importlib.util import module_from_spec
 from types import ModuleType, SimpleNamespace
 from typing import Protocol
 
-from emurail.flatland.actions import Grid4TransitionsEnum, RailEnvActions, get_new_position
+from emurail.flatland.compat.actions import Grid4TransitionsEnum, RailEnvActions, get_new_position
 from emurail.flatland.course.evaluator import evaluator, remote_evaluator
-from emurail.flatland.course.planners import Function
-from emurail.flatland.course.steering import move_toward
-from emurail.flatland.course.views import EnvAgent, GridTransitionMap, RailAgentStatus
-from emurail.flatland.scenario import Cell
+from emurail.flatland.course.path_moves import move_toward
+from emurail.flatland.course.planner_calls import Function
+from emurail.flatland.course.planner_inputs import EnvAgent, GridTransitionMap, RailAgentStatus
+from emurail.flatland.io.scenario import Cell
 from emurail.laws.rail.kernel.records import Move
 
 NO_ACTION = -1

@@ -12,14 +12,14 @@ from pathlib import Path
 
 from emurail.errors import EmurailError
 from emurail.flatland.course.cases import Case, read_case
-from emurail.flatland.course.marking import Exam
-from emurail.flatland.course.programs import Program
-from emurail.flatland.course.running import Run, warm_up
+from emurail.flatland.course.grading import Grading
+from emurail.flatland.course.runner import CaseRun, warm_up
 from emurail.flatland.course.scores import Row
+from emurail.flatland.course.student_script import StudentScript
 
 
 def main(file: Path, report: Path) -> None:
-    exam = Exam(**json.loads(sys.stdin.readline()))
+    exam = Grading(**json.loads(sys.stdin.readline()))
     cases = [read_case(Path(each), exam.question, exam.limit) for each in exam.files]
     warm_up(cases[0])
     threading.Thread(target=_end_with_marker, args=[os.dup(0)], daemon=True).start()
@@ -35,21 +35,21 @@ def main(file: Path, report: Path) -> None:
     os._exit(0)  # Without waiting for threads that the planner has left running.
 
 
-def _answers(file: Path, exam: Exam, cases: Sequence[Case]) -> Iterator[Row | str]:
+def _answers(file: Path, exam: Grading, cases: Sequence[Case]) -> Iterator[Row | str]:
     try:
-        planner = Program(file).planner(exam.question)
+        planner = StudentScript(file).planner(exam.question)
     except (EmurailError, MemoryError) as error:
         yield from [_failure(error, exam)] * len(cases)
         return
     for case in cases:
         try:
-            answer: Row | str = Run(case, planner).finish()
+            answer: Row | str = CaseRun(case, planner).finish()
         except (EmurailError, MemoryError) as error:
             answer = _failure(error, exam)
         yield answer
 
 
-def _failure(error: BaseException, exam: Exam) -> str:
+def _failure(error: BaseException, exam: Grading) -> str:
     if isinstance(error, MemoryError) or isinstance(error.__cause__, MemoryError):
         return f"the memory limit of {exam.megabytes:,} MB ran out"
     return str(error).partition("\n")[0]

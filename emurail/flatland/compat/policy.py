@@ -8,10 +8,10 @@ from typing import Any
 from emurail.control.registry import Choice
 from emurail.control.simulation import load
 from emurail.errors import EmurailError
-from emurail.flatland.importing import blueprint_of
-from emurail.flatland.layout import stand
-from emurail.flatland.rail_env import changes_of_speed, scenario_in
-from emurail.flatland.scenario import Luck, MalfunctionParameters
+from emurail.flatland.compat.rail_env import changes_of_speed, scenario_in
+from emurail.flatland.io.conversion import stand
+from emurail.flatland.io.importer import blueprint_of
+from emurail.flatland.io.scenario import MalfunctionParameters, MalfunctionStream
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.laws import rail_laws
 from emurail.world.actions import Action
@@ -35,7 +35,7 @@ class ControllerPolicy:
             "parameters": parameters,
             "learnt": learnt,
         }
-        self._twin: _Twin | None = None
+        self._twin: _ShadowWorld | None = None
 
     def act(self, env: Any) -> dict[int, int]:
         """The actions for the environment's next step, by handle."""
@@ -44,7 +44,7 @@ class ControllerPolicy:
         if not (self._twin and self._twin.follows(env)):
             if self._twin:
                 self._twin.simulation.finish()
-            self._twin = _Twin(env, self._options)
+            self._twin = _ShadowWorld(env, self._options)
         return self._twin.actions()
 
     def act_many(self, handles: Sequence[int], observations: Sequence[Any], **unused: Any) -> dict[int, int]:
@@ -53,13 +53,13 @@ class ControllerPolicy:
         return {handle: actions[handle] for handle in handles}
 
 
-class _Twin:
+class _ShadowWorld:
     """A world like the environment. Each of its ticks breaks off before the trains move, and is finished when the
     environment has stepped. So it learns of a breakdown only once that has happened."""
 
     def __init__(self, env: Any, options: Mapping[str, Any]) -> None:
         self._env, self._resets = env, env.num_resets
-        scenario = replace(scenario_in(env), luck=Luck(MalfunctionParameters()), script=None)
+        scenario = replace(scenario_in(env), luck=MalfunctionStream(MalfunctionParameters()), script=None)
         settings = dict(zip(("acceleration", "braking"), map(str, changes_of_speed(env)), strict=True))
         self.simulation = load(
             blueprint_of(scenario, "Flatland"), settings={"tick": scenario.step, **settings}, **options

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
-from emurail.flatland.maps import RailGridTransitionMap
-from emurail.flatland.scenario import Cell
+from emurail.flatland.compat.maps import RailGridTransitionMap
+from emurail.flatland.io.scenario import Cell
 from emurail.laws.arrays import Integers
 
 

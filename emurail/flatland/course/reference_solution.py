@@ -25,17 +25,17 @@ GROUP = 4  # The most trains that are routed again together.
 FIRST_GROUPS, LATER_GROUPS = 300, 10  # How many groups are tried: in the first plan, and after each breakdown.
 
 
-class Train(NamedTuple):
+class PlannedTrain(NamedTuple):
     place: Place
     goal: Cell
     ready: int  # The first timestep at which it can be in another cell.
     deadline: int = FOREVER
 
 
-class Network:
+class TrackGraph:
     """The track as a graph."""
 
-    latest: "Network | None" = None
+    latest: "TrackGraph | None" = None
 
     def __init__(self, rail: Any) -> None:
         self.key = rail.grid.shape, rail.grid.tobytes()
@@ -50,7 +50,7 @@ class Network:
                 self.entrances[after].append(((row, column), heading))
 
     @classmethod
-    def of(cls, rail: Any) -> "Network":
+    def of(cls, rail: Any) -> "TrackGraph":
         """Every call gets a new copy of the rail, so the last one is known by its grid."""
         if cls.latest is None or cls.latest.key != (rail.grid.shape, rail.grid.tobytes()):
             cls.latest = cls(rail)
@@ -70,11 +70,11 @@ class Network:
         return self._distances[goal]
 
 
-class Plan:
+class PathPlan:
     """Routes from the timestep `now` on, no two of which meet."""
 
-    def __init__(self, rail: Any, trains: dict[int, Train], now: int, limit: int) -> None:
-        self.network, self.trains, self.now, self.limit = Network.of(rail), trains, now, limit
+    def __init__(self, rail: Any, trains: dict[int, PlannedTrain], now: int, limit: int) -> None:
+        self.network, self.trains, self.now, self.limit = TrackGraph.of(rail), trains, now, limit
         self.routes: dict[int, Route] = {}
         self.visits: dict[Cell, list[tuple[int, int, int]]] = defaultdict(list)  # Enter, leave and handle, in order.
         self.in_the_way: list[int] = []  # The trains that the last search ran into.
@@ -99,7 +99,7 @@ class Plan:
         until = min(train.ready + longer, others[0][0] if others else FOREVER)
         self.book(handle, [(train.place[0], self.now)], until - self.now)
 
-    def search(self, train: Train) -> Route | None:
+    def search(self, train: PlannedTrain) -> Route | None:
         """The route that arrives first: A* over places and the gaps between their cells' visits."""
         distances, self.in_the_way = self.network.distances(train.goal), []
         if train.place not in distances or any(enter <= self.now for enter, _, _ in self.visits[train.place[0]][:1]):
@@ -231,7 +231,7 @@ def _route_of(path: Path, first: int) -> Route:
     return [(path[t], t) for t in range(first, len(path)) if t == first or path[t] != path[t - 1]]
 
 
-def _slipped(routes: dict[int, Route], trains: dict[int, Train], now: int) -> dict[int, Route]:
+def _slipped(routes: dict[int, Route], trains: dict[int, PlannedTrain], now: int) -> dict[int, Route]:
     """The same routes at the earliest times that keep each cell's order of visitors."""
     times = {handle: [now] for handle in routes}
     last = {route[0][0]: (handle, 0) for handle, route in routes.items()}  # The latest visit to each cell.
@@ -261,11 +261,11 @@ def get_path_q2(
     start: Cell, start_direction: int, goal: Cell, rail: Any, agent_id: int, existing_paths: list[Path], limit: int
 ) -> Path:
     """Empty if the earlier trains leave no way out of the start."""
-    plan = Plan(rail, {}, 0, limit)
+    plan = PathPlan(rail, {}, 0, limit)
     for handle, path in enumerate(existing_paths):
         if path:
             plan.book(handle, _route_of(path, 0))
-    route = plan.search(Train((start, start_direction), goal, 1))
+    route = plan.search(PlannedTrain((start, start_direction), goal, 1))
     return _path_of(route) if route else []
 
 
@@ -274,8 +274,8 @@ def get_path_q3(agents: list[Any], rail: Any, max_timestep: int) -> list[Path]:
     for agent in agents:
         ready = max(1, agent.malfunction_data["malfunction"])  # Timestep 0 counts as one of the broken ones.
         start = agent.initial_position, agent.initial_direction
-        trains[agent.handle] = Train(start, agent.target, ready, agent.deadline)
-    plan = Plan(rail, trains, 0, max_timestep)
+        trains[agent.handle] = PlannedTrain(start, agent.target, ready, agent.deadline)
+    plan = PathPlan(rail, trains, 0, max_timestep)
     plan.fit_all()
     plan.improve([], min(FIRST_GROUPS, 10 * len(trains)))
     return [plan.path(handle) for handle in trains]
@@ -287,9 +287,9 @@ def replan(
     trains, routes = {}, {}
     for agent in (agent for agent in agents if agent.position):
         path, ready = paths[agent.handle], now + 1 + agent.malfunction_data["malfunction"]
-        trains[agent.handle] = Train((agent.position, agent.direction), agent.target, ready, agent.deadline)
+        trains[agent.handle] = PlannedTrain((agent.position, agent.direction), agent.target, ready, agent.deadline)
         routes[agent.handle] = _route_of(path, now if path[now] == agent.position else now - 1)
-    plan = Plan(rail, trains, now, limit)
+    plan = PathPlan(rail, trains, now, limit)
     for handle, route in _slipped(routes, trains, now).items():
         plan.book(handle, route)
     plan.improve([h for h in trains if plan.routes[h][-1][1] > routes[h][-1][1]], LATER_GROUPS)

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from emurail.errors import EmurailError
-from emurail.flatland.course.views import EnvAgent, GridTransitionMap
-from emurail.flatland.scenario import Cell
+from emurail.flatland.course.planner_inputs import EnvAgent, GridTransitionMap
+from emurail.flatland.io.scenario import Cell
 from emurail.laws.arrays import Integers
 
 Function = Callable[..., Any]
@@ -61,7 +61,7 @@ class Paths:
         return [path.copy() for path in self.cells]
 
 
-class Planner:
+class StudentPlanner:
     """The functions that answer one question. They are called within `setting`."""
 
     def __init__(

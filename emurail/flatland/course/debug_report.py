@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from emurail.flatland.actions import get_new_position
+from emurail.flatland.compat.actions import get_new_position
 from emurail.flatland.course.cases import Case
-from emurail.flatland.course.planners import Paths
-from emurail.flatland.course.views import EnvAgent, GridTransitionMap, RailAgentStatus
-from emurail.flatland.scenario import Cell
+from emurail.flatland.course.planner_calls import Paths
+from emurail.flatland.course.planner_inputs import EnvAgent, GridTransitionMap, RailAgentStatus
+from emurail.flatland.io.scenario import Cell
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.text import counted
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from emurail.errors import EmurailError
 from emurail.flatland.course.cases import Case, files_matching, read_case
-from emurail.flatland.course.running import warm_up
+from emurail.flatland.course.runner import warm_up
 from emurail.flatland.course.scores import HEADINGS, Row, totals, worst_score
 
 LARGEST_REPORT = 2**26
@@ -26,7 +26,7 @@ Standing = dict[str, Any]  # One row of the ranking.
 
 
 @dataclass(frozen=True)
-class Exam:
+class Grading:
     question: int
     files: Sequence[str]
     limit: str | int
@@ -53,7 +53,7 @@ def planner_file(submission: Path, question: int) -> Path:
     return files[0]
 
 
-def mark(submissions: Sequence[Path], exam: Exam, jobs: int, marked: Callable[[Standing], None]) -> list[Standing]:
+def mark(submissions: Sequence[Path], exam: Grading, jobs: int, marked: Callable[[Standing], None]) -> list[Standing]:
     """The best first: by the sum of the scores, and then of the final costs. Equals share a rank."""
     cases = [read_case(Path(file), exam.question, exam.limit) for file in exam.files]
     warm_up(cases[0])
@@ -71,7 +71,7 @@ def _merit(standing: Standing) -> tuple[int, int, int]:
     return standing["p_score"], standing["final_sic"], standing["cases_failed"]
 
 
-def _mark_one(submission: Path, exam: Exam, cases: Sequence[Case]) -> Standing:
+def _mark_one(submission: Path, exam: Grading, cases: Sequence[Case]) -> Standing:
     """A case without a result counts as one in which no train arrives."""
     try:
         answers, ending, seconds = _examine(planner_file(submission, exam.question), exam)
@@ -95,12 +95,12 @@ def _mark_one(submission: Path, exam: Exam, cases: Sequence[Case]) -> Standing:
     }
 
 
-def _examine(file: Path, exam: Exam) -> tuple[list[Any], str, float]:
+def _examine(file: Path, exam: Grading) -> tuple[list[Any], str, float]:
     """The row or the failure of each case that the process got through, why it went no further, and its time."""
     with tempfile.TemporaryDirectory(prefix="emurail-", ignore_cleanup_errors=True) as scratch:
         report = Path(scratch, "report")
         report.touch()
-        words = [sys.executable, "-B", "-P", "-m", "emurail.flatland.course.candidate", str(file), str(report)]
+        words = [sys.executable, "-B", "-P", "-m", "emurail.flatland.course.submission_process", str(file), str(report)]
         settings = os.environ | {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8"}
         pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
         with subprocess.Popen(

@@ -5,8 +5,8 @@ from collections import deque
 import numpy as np
 
 from emurail.errors import EmurailError
-from emurail.flatland.actions import get_new_position
-from emurail.flatland.scenario import Cell, Configuration
+from emurail.flatland.compat.actions import get_new_position
+from emurail.flatland.io.scenario import Cell, Configuration
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import CellSide, GridLayout
@@ -14,7 +14,7 @@ from emurail.laws.rail.model.grid import CellSide, GridLayout
 MOST_SQUARES = 2**26
 
 
-class Sheet:
+class SingleGrid:
     """Zones are laid edge to edge. Where a join's ends do not meet, a line is drawn that the world does not have."""
 
     def __init__(self, track: GridLayout) -> None:

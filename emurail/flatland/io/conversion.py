@@ -6,7 +6,16 @@ from dataclasses import replace
 from fractions import Fraction
 
 from emurail.errors import EmurailError
-from emurail.flatland.scenario import Agent, Call, Luck, Scenario, Standing, StopRecord, Times, Waypoint
+from emurail.flatland.io.scenario import (
+    Agent,
+    AgentState,
+    Call,
+    MalfunctionStream,
+    Scenario,
+    StopRecord,
+    Times,
+    Waypoint,
+)
 from emurail.language.values import LAST_TICK
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import LARGEST_UNIT, NOWHERE, TrainState
@@ -117,7 +126,7 @@ def _agents_of(stock: RailArrays, step: int, malfunctions: Sequence[int], old_pl
         speed, progress = (Fraction(int(train[name]), int(train["unit"])) for name in ("speed", "progress"))
         state, place = TrainState(train["state"]), int(train["place"])
         old_place = old_places[handle] if old_places else NOWHERE
-        standing = Standing(
+        standing = AgentState(
             state,
             None if place == NOWHERE else stock.track.square_and_heading(place),
             progress,
@@ -135,7 +144,7 @@ def scenario_of(
     stock: RailArrays,
     step: int,
     limit: int | None,
-    luck: Luck,
+    luck: MalfunctionStream,
     malfunctions: Sequence[int] = (),
     old_places: Sequence[int] = (),
 ) -> Scenario:

@@ -9,14 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from emurail.errors import EmurailError
-from emurail.flatland.generators import sparse_line_generator, sparse_rail_generator
-from emurail.flatland.importing import blueprint_of, losses_of_import, short_fraction
-from emurail.flatland.malfunctions import ParamMalfunctionGen
-from emurail.flatland.observations import DummyObservationBuilder, ShortestPathPredictorForRailEnv, TreeObsForRailEnv
-from emurail.flatland.pickling import pickled
-from emurail.flatland.rail_env import Info, RailEnv, changes_of_speed, differing_rules, scenario_in
-from emurail.flatland.reading import read_scenario
-from emurail.flatland.rewards import factors_of, has_default_rules
+from emurail.flatland.compat.generators import sparse_line_generator, sparse_rail_generator
+from emurail.flatland.compat.malfunctions import ParamMalfunctionGen
+from emurail.flatland.compat.observations import (
+    DummyObservationBuilder,
+    ShortestPathPredictorForRailEnv,
+    TreeObsForRailEnv,
+)
+from emurail.flatland.compat.rail_env import Info, RailEnv, changes_of_speed, differing_rules, scenario_in
+from emurail.flatland.compat.rewards import factors_of, has_default_rules
+from emurail.flatland.io.importer import blueprint_of, losses_of_import, short_fraction
+from emurail.flatland.io.pickle_writer import pickled
+from emurail.flatland.io.reader import read_scenario
 from emurail.language.blueprint import Blueprint
 from emurail.language.save_folder import write_file
 from emurail.laws.rail.model.timetable import RailSettings

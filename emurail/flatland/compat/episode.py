@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from emurail.flatland.layout import set_motion
+from emurail.flatland.io.conversion import set_motion
 from emurail.laws.arrays import NEVER, outcomes_for
 from emurail.laws.rail.kernel.episodes import REPORT, report_changes, step_worlds
 from emurail.laws.rail.kernel.faults import break_train

@@ -3,7 +3,7 @@
 import pickle
 from typing import Any, NamedTuple
 
-from emurail.flatland.scenario import Agent, GeneratorState, Scenario, Waypoint
+from emurail.flatland.io.scenario import Agent, GeneratorState, Scenario, Waypoint
 from emurail.laws.rail.kernel.records import TrainState
 
 SIGNALS = [
@@ -12,7 +12,7 @@ SIGNALS = [
 ]
 
 
-class Made(NamedTuple):
+class PickledObject(NamedTuple):
     """An object of a class in `flatland.envs`."""
 
     name: str
@@ -29,7 +29,7 @@ def pickled(scenario: Scenario) -> bytes:
         "grid": scenario.grid.tolist(),
         "level_free_positions": scenario.bridges,
         "agents": [_agent(handle, agent) for handle, agent in enumerate(scenario.agents)],
-        "malfunction": Made("malfunction_generators.MalfunctionProcessData", law),
+        "malfunction": PickledObject("malfunction_generators.MalfunctionProcessData", law),
         "malfunction_cached_random_state": _plain(luck.pool_state),
         "malfunction_rand_idx": luck.drawn,
         "np_random_state": _plain(luck.state),
@@ -48,42 +48,44 @@ def _plain(state: GeneratorState | None) -> GeneratorState | None:
     return state and (state[0], tuple(map(int, state[1])), *state[2:])
 
 
-def _state(state: TrainState) -> Made:
-    return Made("step_utils.states.TrainState", (state.value,), making=pickle.REDUCE)
+def _state(state: TrainState) -> PickledObject:
+    return PickledObject("step_utils.states.TrainState", (state.value,), making=pickle.REDUCE)
 
 
-def _waypoint(waypoint: Waypoint) -> Made:
-    return Made("rail_trainrun_data_structures.Waypoint", state=waypoint._asdict())
+def _waypoint(waypoint: Waypoint) -> PickledObject:
+    return PickledObject("rail_trainrun_data_structures.Waypoint", state=waypoint._asdict())
 
 
-def _agent(handle: int, agent: Agent) -> Made:
+def _agent(handle: int, agent: Agent) -> PickledObject:
     now = agent.standing
     assert now
     cell, heading = now.place if now.place and not now.arrival else (None, None)
     old_cell, old_heading = now.previous or (None, None)
     speeds: dict[str, Any] = {"speed": agent.speed, "max_speed": agent.top_speed, "distance": now.progress}
     speeds["is_cell_entry"] = now.place is None or now.progress < agent.speed
-    signals = Made("step_utils.states.StateTransitionSignals", state=dict.fromkeys(SIGNALS, False))
+    signals = PickledObject("step_utils.states.StateTransitionSignals", state=dict.fromkeys(SIGNALS, False))
     states = {"_initial_state": _state(TrainState.WAITING), "_state": _state(now.state), "st_signals": signals}
     malfunctions = {"_malfunction_down_counter": now.downtime, "num_malfunctions": now.malfunctions}
     fields = (
         *(*agent.waypoints[0][0], heading, tuple(map(tuple, agent.waypoints[-1])), False),
         *(agent.departures[0], agent.arrivals[-1], handle, cell, now.arrival, old_heading, old_cell),
-        Made("step_utils.speed_counter.SpeedCounter", state=speeds),
-        Made("step_utils.action_saver.ActionSaver", state={"saved_action": None}),
-        Made("step_utils.state_machine.TrainStateMachine", state=states | {"next_state": None, "previous_state": None}),
-        Made("step_utils.malfunction_handler.MalfunctionHandler", state=malfunctions),
+        PickledObject("step_utils.speed_counter.SpeedCounter", state=speeds),
+        PickledObject("step_utils.action_saver.ActionSaver", state={"saved_action": None}),
+        PickledObject(
+            "step_utils.state_machine.TrainStateMachine", state=states | {"next_state": None, "previous_state": None}
+        ),
+        PickledObject("step_utils.malfunction_handler.MalfunctionHandler", state=malfunctions),
         [list(map(_waypoint, group)) for group in agent.waypoints],
         *(list(agent.departures), list(agent.arrivals)),
         *(now.place if now.place and now.arrival else (None, None)),
     )
-    return Made("agent_utils.Agent", fields)
+    return PickledObject("agent_utils.Agent", fields)
 
 
 def _opcodes(value: Any) -> bytes:
     """The pickle module writes only classes that it can import, so it is left with what holds none of Flatland's."""
     match value:
-        case Made(name, arguments, state, making):
+        case PickledObject(name, arguments, state, making):
             module, _, kind = name.rpartition(".")
             made = pickle.GLOBAL + f"flatland.envs.{module}\n{kind}\n".encode() + _opcodes(arguments) + making
             return made + _opcodes(state) + pickle.BUILD if state else made

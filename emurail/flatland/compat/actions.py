@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import Any
 
 from emurail.errors import EmurailError
-from emurail.flatland.scenario import Cell
+from emurail.flatland.io.scenario import Cell
 from emurail.laws.rail.model.tiles import OFFSETS, opposite
 
 

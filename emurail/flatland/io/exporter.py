@@ -7,9 +7,9 @@ from numpy.random import MT19937, RandomState
 
 from emurail.envs.backends.rail import beyond_the_kernel
 from emurail.errors import EmurailError
-from emurail.flatland.layout import scenario_of
-from emurail.flatland.pickling import pickled
-from emurail.flatland.scenario import Luck, MalfunctionParameters, Scenario
+from emurail.flatland.io.conversion import scenario_of
+from emurail.flatland.io.pickle_writer import pickled
+from emurail.flatland.io.scenario import MalfunctionParameters, MalfunctionStream, Scenario
 from emurail.language.save_folder import write_file
 from emurail.language.schema import couple_name
 from emurail.laws.rail.laws import RailLaws, railway_of
@@ -32,7 +32,7 @@ def export(world: World, file: Path, lossy: bool) -> list[str]:
     railway = railway_of(world)
     law = railway.settings.breakdowns
     parameters = MalfunctionParameters(float(law.rate), law.shortest - 1, law.longest - 1)
-    luck = Luck(parameters, tuple(RandomState(MT19937(world.seed)).get_state()))
+    luck = MalfunctionStream(parameters, tuple(RandomState(MT19937(world.seed)).get_state()))
     scenario = scenario_of(railway, world.tick, world.limit, luck)
     obstacles, losses = _obstacles(railway), _losses(railway, scenario)
     if obstacles or (losses and not lossy):

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from emurail.flatland.compat.episode import Episode
 from emurail.flatland.course.cases import Case
-from emurail.flatland.episode import Episode
 from emurail.language.blueprint import Blueprint
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.display.announcer import TickEvent
@@ -29,7 +29,7 @@ def _world_of(case: Case, episode: Episode) -> World:
     return world
 
 
-class Mirror:
+class CaseViewer:
     def __init__(self, show: Callable[[World], None]) -> None:
         self._show = show
         self._episode: Episode | None = None

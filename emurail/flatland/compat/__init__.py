@@ -1,0 +1,1 @@
+"""Flatland's own classes and functions, such as `RailEnv`, over emurail's rail laws."""

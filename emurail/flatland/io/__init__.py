@@ -1,0 +1,1 @@
+"""Reading and writing Flatland's files, and converting between them and worlds."""
