@@ -12,7 +12,7 @@ from conftest import LOOP, command, write
 from serving import HALL, PASSWORD, enrol
 
 from emurail.errors import EmurailError
-from emurail.server.accounts.rosters import read_roster
+from emurail.server.accounts.class_list import read_roster
 from emurail.server.accounts.store import Role
 
 WILL_ECHO, WONT_ECHO = b"\xff\xfb\x01", b"\xff\xfc\x01"

@@ -11,7 +11,7 @@ from serving import enrol
 import emurail
 from emurail.control.persistence.journal import Journal
 from emurail.language.save_folder import write_file, write_world
-from emurail.server.state.folder import StateFolder
+from emurail.server.storage.state_folder import StateFolder
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ import typer.main
 
 import emurail
 from emurail.cli.app import app
-from emurail.server.commands.vocabulary import chapters
+from emurail.server.commands.lookup import chapters
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

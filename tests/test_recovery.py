@@ -11,7 +11,7 @@ from crashing import crash_rounds
 from serving import enrol
 
 import emurail
-from emurail.server.state.folder import DAY, HOUR, Occasion, Origin, StateFolder
+from emurail.server.storage.state_folder import DAY, HOUR, Origin, SaveReason, StateFolder
 
 
 def test_rounds_of_kill_9_lose_nothing():
@@ -142,7 +142,7 @@ def test_old_saves_are_thinned_by_the_rule(monkeypatch):
             number,
             {"world.emud": b"WORLD { }"},
             Origin("w", ""),
-            Occasion.COMMAND if number == 5 else Occasion.INTERVAL,
+            SaveReason.COMMAND if number == 5 else SaveReason.INTERVAL,
             number,
         )
         state.journal(number).parent.mkdir(exist_ok=True)

@@ -9,7 +9,7 @@ import pytest
 from conftest import LOOP, command, edited, line, train, write
 
 import emurail
-from emurail.server.lines import Lines, typed
+from emurail.server.net.line_reader import LineReader, typed
 
 SIDING = """
 WORLD { NAME "Siding"  LAWS rail }
@@ -142,7 +142,7 @@ def test_a_client_that_never_reads_is_cut_off_while_others_play_on(serve):
     ],
 )
 def test_lines_are_split_and_edited_as_they_were_typed(packets, lines):
-    splitter = Lines()
+    splitter = LineReader()
     split = [line for packet in packets for line in splitter.feed(packet)]
     assert [None if line is None else typed(line.decode()) for line in split] == lines
 

@@ -24,7 +24,7 @@ MadeUp = Annotated[bool, typer.Option("--generate", help="Make a password up and
 
 def _accounts(state: Path) -> "Accounts":
     from emurail.server.accounts.store import Accounts
-    from emurail.server.state.folder import StateFolder
+    from emurail.server.storage.state_folder import StateFolder
 
     return Accounts(StateFolder(state).path)
 
@@ -70,10 +70,10 @@ def import_roster(file: Annotated[Path, typer.Argument(metavar="FILE")], state: 
     """Make accounts from a CSV with the columns name, password and role. Passwords that it makes up are printed."""
     from emurail.control.csv_files import csv_of
     from emurail.laws.text import counted, some
-    from emurail.server.accounts import rosters
+    from emurail.server.accounts import class_list
     from emurail.server.accounts.store import Role
 
-    added, made_up, known = rosters.enrol(_accounts(state), rosters.read_roster(file, Role.OPERATOR))
+    added, made_up, known = class_list.enrol(_accounts(state), class_list.read_roster(file, Role.OPERATOR))
     if made_up:
         data = csv_of([{"name": name, "password": password} for name, password in made_up.items()])
         # After `>> passwords.csv`, a second byte-order mark and heading would stand in the middle of the table.

@@ -25,7 +25,7 @@ def _opened(file: Path, trace: "Trace | None") -> tuple["Replay", Iterator["Entr
     from emurail.control.persistence.journal import is_recording, read_entries
     from emurail.control.persistence.replay import Replay, uncontrolled
     from emurail.language.blueprint import Blueprint
-    from emurail.server.state.folder import StateFolder
+    from emurail.server.storage.state_folder import StateFolder
 
     if not (file.is_file() and is_recording(file)):
         hint = (

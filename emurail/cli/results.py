@@ -20,9 +20,9 @@ def results(state: State = USUAL_STATE, out: Out = None) -> None:
     from emurail.language.blueprint import Blueprint
     from emurail.language.save_folder import write_file
     from emurail.server.accounts.store import Accounts
-    from emurail.server.marks import result_rows
-    from emurail.server.state.folder import StateFolder
-    from emurail.server.state.recovery import recover
+    from emurail.server.results_table import result_rows
+    from emurail.server.storage.recovery import recover
+    from emurail.server.storage.state_folder import StateFolder
 
     folder = StateFolder(state)
     if not folder.saves():

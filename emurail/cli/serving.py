@@ -10,7 +10,7 @@ import typer
 
 from emurail.cli import options
 from emurail.cli.console import announce_compiling, show, warn
-from emurail.server.settings import DEFAULT_WORLD, SHORTEST_TICK, Settings
+from emurail.server.settings import DEFAULT_WORLD, SHORTEST_TICK, ServerSettings
 
 SWITCH_INTERVAL = 0.0005  # Seconds for which a controller's thread can keep an answer waiting at a time.
 COLLECTING = 2000, 10, 20  # A full collection holds up every answer, so it is made rarer.
@@ -39,10 +39,14 @@ def serve(
     ] = None,
     config: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", is_eager=True, callback=_take_defaults, help="These settings as YAML. Flags win."),
+        typer.Option(
+            metavar="FILE", is_eager=True, callback=_take_defaults, help="These settings as YAML. StartupFlags win."
+        ),
     ] = None,
-    host: Annotated[str, typer.Option(metavar="H", help="The address to listen on.")] = Settings.host,
-    port: Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="0 takes any free port.")] = Settings.port,
+    host: Annotated[str, typer.Option(metavar="H", help="The address to listen on.")] = ServerSettings.host,
+    port: Annotated[
+        int, typer.Option(metavar="P", min=0, max=65535, help="0 takes any free port.")
+    ] = ServerSettings.port,
     json_port: Annotated[
         int | None, typer.Option(metavar="P", min=0, max=65535, help="A port for programs, which speak JSON.")
     ] = None,
@@ -50,7 +54,7 @@ def serve(
     web_port: options.WebPort = None,
     web_host: Annotated[
         str, typer.Option(metavar="H", help="The address on which the page listens.")
-    ] = Settings.web_host,
+    ] = ServerSettings.web_host,
     web_names: Annotated[
         list[str] | None,
         typer.Option("--web-name", metavar="NAME", help="A name by which browsers know this machine. May repeat."),
@@ -64,26 +68,28 @@ def serve(
         bool | None,
         typer.Option("--guests/--no-guests", help="Let people in without an account. Default: on loopback."),
     ] = None,
-    tick: Annotated[float, _seconds("A tick's length.", SHORTEST_TICK)] = Settings.tick,
+    tick: Annotated[float, _seconds("A tick's length.", SHORTEST_TICK)] = ServerSettings.tick,
     turns: Annotated[bool, typer.Option("--turns", help="Let time pass only when someone gives a command.")] = False,
     paused: Annotated[bool, typer.Option("--paused", help="Start paused, until an operator resumes.")] = False,
-    lockstep: Annotated[float, _seconds("How long a tick waits for programs that ask it to.")] = Settings.lockstep,
-    idle: Annotated[float, _seconds("When a silent driver loses the train. 0 is never.")] = Settings.idle,
+    lockstep: Annotated[
+        float, _seconds("How long a tick waits for programs that ask it to.")
+    ] = ServerSettings.lockstep,
+    idle: Annotated[float, _seconds("When a silent driver loses the train. 0 is never.")] = ServerSettings.idle,
     connections: Annotated[
         int, typer.Option(metavar="N", min=1, max=60_000, help="The most at once.")
-    ] = Settings.connections,
+    ] = ServerSettings.connections,
     rate: Annotated[
         int, typer.Option(metavar="N", min=1, max=10**9, help="The most commands a second, from each.")
-    ] = Settings.rate,
+    ] = ServerSettings.rate,
     state: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The folder of saves and accounts. Default: saves/ and the world."),
     ] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start from the world's files. Saves are kept.")] = False,
-    save_every: Annotated[float, _seconds("0 saves only on command and at the end.")] = Settings.save_every,
+    save_every: Annotated[float, _seconds("0 saves only on command and at the end.")] = ServerSettings.save_every,
     keep: Annotated[
         int, typer.Option(metavar="N", min=1, help="How many of the newest saves to keep.")
-    ] = Settings.keep,
+    ] = ServerSettings.keep,
     record: Annotated[Path | None, typer.Option(metavar="FILE", help="Add all that happens to a recording.")] = None,
     controllers: options.Controllers = None,
     seed: options.Seed = None,
@@ -96,13 +102,13 @@ def serve(
     gc.disable()  # Starting makes many objects and little garbage. Looking for it would add a sixth to the wait.
     import asyncio
 
-    from emurail.server.door import check_encryption
-    from emurail.server.rehearsal import rehearse
-    from emurail.server.serving import serve_until_stopped
-    from emurail.server.state.keeper import Keeper
-    from emurail.server.state.opening import Flags, Opening
+    from emurail.server.app import serve_until_stopped
+    from emurail.server.net.listener import check_encryption
+    from emurail.server.storage.persistence import Persistence
+    from emurail.server.storage.startup import Startup, StartupFlags
+    from emurail.server.warmup import warm_up
 
-    running = Settings(
+    running = ServerSettings(
         host=host,
         port=port,
         json_port=json_port,
@@ -126,16 +132,16 @@ def serve(
     )
     check_encryption(running)
     changes, given = options.settings_of(settings), options.settings_of(parameters, "--param")
-    flags = Flags(changes, options.choices_of(controllers), given, seed, learnt)
-    opening = Opening(world, state, flags, frozen, _log)
+    flags = StartupFlags(changes, options.choices_of(controllers), given, seed, learnt)
+    opening = Startup(world, state, flags, frozen, _log)
     with opening.state.claimed():
         announce_compiling()
         simulation = opening.simulation(fresh)
-        keeper = Keeper(opening.state, opening.origin, running.keep, record, _log)
+        keeper = Persistence(opening.state, opening.origin, running.keep, record, _log)
         warn(simulation.blueprint.warnings[:3])
         if notice := simulation.frozen_notice():
             _log(notice)
-        rehearse(simulation.blueprint, flags.choices)
+        warm_up(simulation.blueprint, flags.choices)
         gc.freeze()  # Or each full collection would go through the compiler's objects, and hold up every answer.
         gc.set_threshold(*COLLECTING)
         gc.enable()

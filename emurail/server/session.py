@@ -8,12 +8,12 @@ from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
 from emurail.errors import EmurailError
-from emurail.server.accounts.gate import Gate
+from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import Role
-from emurail.server.commands import vocabulary
-from emurail.server.commands.asides import Aside
-from emurail.server.host import Host
-from emurail.server.visits import Going, Visit
+from emurail.server.commands import lookup
+from emurail.server.commands.definition import ServerCommand
+from emurail.server.tick_loop import TickLoop
+from emurail.server.visits import LeaveReason, Visit
 from emurail.world.actions import Refusal, UnknownCommand, split_command
 from emurail.world.parts import Element
 from emurail.world.scheduler import Queued
@@ -32,7 +32,7 @@ class Answer(NamedTuple):
     is_refusal: bool = False
 
 
-def close_if_revoked(host: Host, gate: Gate, visit: Visit) -> bool:
+def close_if_revoked(host: TickLoop, gate: Authenticator, visit: Visit) -> bool:
     """Disconnect someone whose account has been removed or given a new password. Returns whether that was so."""
     changed_at = gate.accounts.changed_at()
     # A file's time is coarse, so a second change within a moment may not alter it.
@@ -42,12 +42,12 @@ def close_if_revoked(host: Host, gate: Gate, visit: Visit) -> bool:
     is_revoked = gate.is_revoked(visit.account)
     visit.accounts_checked = changed_at  # Only now, as the file may have been unreadable.
     if is_revoked:
-        host.dismiss(visit, Going.ON_PURPOSE)
+        host.dismiss(visit, LeaveReason.ON_PURPOSE)
         visit.client.close("Your account has been removed, or has a new password.")
     return is_revoked
 
 
-async def watch_accounts(host: Host, gate: Gate) -> None:
+async def watch_accounts(host: TickLoop, gate: Authenticator) -> None:
     """Look every second for accounts that the command line has changed, until cancelled."""
     while True:
         await asyncio.sleep(1)
@@ -60,7 +60,9 @@ async def watch_accounts(host: Host, gate: Gate) -> None:
 class Session:
     """One person's or program's commands, from signing in to leaving."""
 
-    def __init__(self, host: Host, gate: Gate, visit: Visit, coming: "asyncio.Task[None] | None" = None) -> None:
+    def __init__(
+        self, host: TickLoop, gate: Authenticator, visit: Visit, coming: "asyncio.Task[None] | None" = None
+    ) -> None:
         self.host, self.gate, self.visit, self.client = host, gate, visit, visit.client
         self.has_quit = False
         self.answers_at_once = False  # For a program, which is told of each tick.
@@ -92,7 +94,7 @@ class Session:
             yield
         finally:
             if self.visit.client is self.client:
-                self.host.dismiss(self.visit, Going.ON_PURPOSE if self.has_quit else Going.CUT_OFF)
+                self.host.dismiss(self.visit, LeaveReason.ON_PURPOSE if self.has_quit else LeaveReason.CUT_OFF)
 
     def welcome(self) -> str:
         visit, host, notes = self.visit, self.host, []
@@ -111,7 +113,7 @@ class Session:
         try:
             if close_if_revoked(self.host, self.gate, self.visit):
                 return Answer("", is_refusal=True)
-            return Answer(await self._take(vocabulary.unaliased(line, self.client.preferences.aliases)))
+            return Answer(await self._take(lookup.unaliased(line, self.client.preferences.aliases)))
         except EmurailError as error:
             return Answer(str(error), is_refusal=True)
         except Exception as error:  # A fault in one command must not cost the visitor their place.
@@ -122,7 +124,7 @@ class Session:
 
     async def _take(self, line: str) -> str:
         verb, said = split_command(line)
-        if aside := vocabulary.aside_called(verb, self.visit, lambda: self.role):
+        if aside := lookup.aside_called(verb, self.visit, lambda: self.role):
             return await self._say_aside(aside, said)
         if question := self.world.questions.get(verb):
             if not self.visit.is_idle:
@@ -133,11 +135,11 @@ class Session:
             return ""
         if verb not in self.world.commands:
             await self.catch_up()  # It may be the name of an exit, where the commands before it lead.
-            if not vocabulary.is_bare_word(self.visit, line) and (whole := vocabulary.completed(verb, self.visit)):
+            if not lookup.is_bare_word(self.visit, line) and (whole := lookup.completed(verb, self.visit)):
                 return await self._take(f"{whole} {said}")
         return await self._command(line)
 
-    async def _say_aside(self, aside: Aside, said: str) -> str:
+    async def _say_aside(self, aside: ServerCommand, said: str) -> str:
         if not aside.is_urgent:
             await self.catch_up()
         if not (aside.role or aside.is_slow):
@@ -152,7 +154,7 @@ class Session:
                 return "That waits for the tick under way. You will be told when it is done."
         return work.result()
 
-    async def _carry_out(self, aside: Aside, said: str) -> str:
+    async def _carry_out(self, aside: ServerCommand, said: str) -> str:
         answer = aside.answer(self, said)
         text = await answer if inspect.isawaitable(answer) else answer
         if aside.role and aside.is_logged:
@@ -171,7 +173,7 @@ class Session:
             try:
                 visit.read(line)  # What cannot be done is refused now, and costs no tick.
             except UnknownCommand:
-                vocabulary.check_role(split_command(line)[0], visit)
+                lookup.check_role(split_command(line)[0], visit)
                 raise
         while len(visit.waiting) >= MOST_WAITING:
             if not await self._wait_a_tick():

@@ -9,7 +9,7 @@ PRIVATE = 0o700  # The mode of a new state folder, which holds speech, results a
 
 
 @dataclass(frozen=True)
-class Settings:
+class ServerSettings:
     """The flags of `emurail serve` say what each means. Times are in seconds."""
 
     host: str = "127.0.0.1"

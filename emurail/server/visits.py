@@ -11,7 +11,7 @@ from emurail.control.interventions import Come, Forget, Intervention, Leave
 from emurail.errors import EmurailError
 from emurail.laws.name_matching import name_key
 from emurail.server.accounts.store import Account, Role
-from emurail.server.clients import Client
+from emurail.server.client import Client
 from emurail.world.actions import Action, Refusal, UnknownCommand, split_command
 from emurail.world.parts import Element
 from emurail.world.world import World
@@ -21,7 +21,7 @@ DOUBLE_CLICK = 0.5  # Seconds.
 MOST_AWAY = 1000  # Guests.
 
 
-class Going(Enum):
+class LeaveReason(Enum):
     ON_PURPOSE = "on purpose"
     CUT_OFF = "cut off"
 
@@ -170,12 +170,12 @@ class Visits:
         self.seated[visit.key] = visit
         self.world.perceptions.listen(visit.element)
 
-    def unseat(self, visit: Visit, going: Going) -> None:
+    def unseat(self, visit: Visit, going: LeaveReason) -> None:
         del self.seated[visit.key]
-        if self.world.player or not (visit.account or going is Going.CUT_OFF):
+        if self.world.player or not (visit.account or going is LeaveReason.CUT_OFF):
             self._intervene(Forget(visit.person.id))
         else:
-            self._intervene(Leave(visit.person.id, going is Going.CUT_OFF))
+            self._intervene(Leave(visit.person.id, going is LeaveReason.CUT_OFF))
             self._away[visit.key], self._last_calls[visit.key] = visit.person, self.world.tick + GRACE
             self.give_up_on_the_absent()
 

@@ -5,25 +5,25 @@ from typing import NamedTuple
 from emurail.errors import closest
 from emurail.laws.text import SHORT_WAYS, listed, table
 from emurail.server.accounts.store import Role
-from emurail.server.commands.vocabulary import FORCE, Entry, chapters, entries, exit_names
+from emurail.server.commands.lookup import FORCE, Entry, chapters, entries, exit_names
 from emurail.server.visits import Visit
 from emurail.world.actions import split_command
 
 OWN = "world"  # The topic of the commands that no other has.
 
 
-class Page(NamedTuple):
+class HelpPage(NamedTuple):
     texts: list[str]
     entries: dict[str, Entry]  # By the word that they type.
 
 
-def _pages(visit: Visit, role: Role) -> dict[str, Page]:
+def _pages(visit: Visit, role: Role) -> dict[str, HelpPage]:
     world = visit.world
     left = {word: entry for word, entry in entries(visit, role).items() if word.lstrip(FORCE) == entry.verb}
-    pages = {OWN: Page(["These are this world's own."], {})}
+    pages = {OWN: HelpPage(["These are this world's own."], {})}
 
     def add(name: str, text: str, words: list[str]) -> None:
-        page = pages.setdefault(name, Page([], {}))
+        page = pages.setdefault(name, HelpPage([], {}))
         page.texts.append(text)
         page.entries.update({word: left.pop(word) for word in words})
 
@@ -44,7 +44,7 @@ def _pages(visit: Visit, role: Role) -> dict[str, Page]:
     return {name: page for name, page in pages.items() if page.entries and name != "help"}
 
 
-def _page(name: str, page: Page) -> str:
+def _page(name: str, page: HelpPage) -> str:
     rows = [[FORCE * word.startswith(FORCE) + entry.usage, entry.help] for word, entry in page.entries.items()]
     return "\n".join([f"{name}: {' '.join(page.texts)}", *(f"  {line}" for line in table(rows))])
 

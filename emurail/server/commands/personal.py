@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from emurail.laws.text import table
 from emurail.server.accounts import passwords
 from emurail.server.accounts.store import Account, Role
-from emurail.server.clients import NARROWEST, WIDEST
-from emurail.server.commands.asides import Chapter, whole_number
+from emurail.server.client import NARROWEST, WIDEST
+from emurail.server.commands.definition import CommandGroup, whole_number
 from emurail.world.actions import Refusal, split_command
 
 if TYPE_CHECKING:
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 MOST_ALIASES, LONGEST_ALIAS = 50, 200
 
-SCREEN = Chapter(
+SCREEN = CommandGroup(
     "screen", "Any command can be cut short, as long as no other starts the same way. An account keeps these settings."
 )
-ACCOUNT = Chapter("account", "With an account, you find your place and your things again whenever you come back.")
+ACCOUNT = CommandGroup("account", "With an account, you find your place and your things again whenever you come back.")
 
 
 async def _keep(session: "Session", answer: str) -> str:

@@ -12,14 +12,14 @@ from emurail.control.simulation import Simulation
 from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.rooms.descriptions import surroundings
 from emurail.laws.text import counted, figure, listed, sentence
-from emurail.server.visits import Going, Visit, Visits
+from emurail.server.visits import LeaveReason, Visit, Visits
 from emurail.world.actions import Action, Refusal, RuleError
 from emurail.world.parts import Element
 
 WARNING = 0.8  # The share of the idle time after which a driver is warned.
 
 
-class Stage:
+class ServedWorld:
     """What changes the world belongs between ticks. With `by_turns`, the world's limit holds for people too."""
 
     def __init__(
@@ -181,7 +181,7 @@ class Stage:
             self._hand_over(visit, unseen_by=visit)
         self.view(visit)
 
-    def unseat(self, visit: Visit, going: Going) -> None:
+    def unseat(self, visit: Visit, going: LeaveReason) -> None:
         was_playing = visit is self.playing
         if was_playing:
             self._abandon(visit)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from emurail.laws.rooms import movement
 from emurail.laws.text import SHORT_WAYS, listed
 from emurail.server.accounts.store import Role
-from emurail.server.commands import building, operating, people, personal, queueing, saving, talking
-from emurail.server.commands.asides import Aside, Chapter
+from emurail.server.commands import action_queue, builder, chat, moderation, operator, personal, saves
+from emurail.server.commands.definition import CommandGroup, ServerCommand
 from emurail.server.visits import Visit
 from emurail.world.actions import Command, Question, Refusal, split_command
 from emurail.world.world import World
@@ -16,11 +16,11 @@ from emurail.world.world import World
 if TYPE_CHECKING:
     from emurail.server.session import Session
 
-Entry = Command | Question | Aside
+Entry = Command | Question | ServerCommand
 
 SIGNS = {"'": "say", '"': "say", ":": "emote"}
 FORCE = "@"  # Before a word: the server's command, where the world has one of the same name.
-HELP = Chapter("help", "")
+HELP = CommandGroup("help", "")
 
 
 @HELP.command("help [TOPIC|COMMAND|all]", "?", "commands")
@@ -32,21 +32,21 @@ def _help(session: "Session", said: str) -> str:
 
 
 @lru_cache(2)
-def chapters(world: World) -> list[Chapter]:
-    def fitted(chapter: Chapter, *more: Aside) -> Chapter:
+def chapters(world: World) -> list[CommandGroup]:
+    def fitted(chapter: CommandGroup, *more: ServerCommand) -> CommandGroup:
         asides = [aside for aside in chapter.asides if aside.applies(world)]
-        return Chapter(chapter.name, chapter.text, chapter.role, [*asides, *more])
+        return CommandGroup(chapter.name, chapter.text, chapter.role, [*asides, *more])
 
     return [
-        *map(fitted, (talking.PLAYING, talking.TALKING, personal.SCREEN, personal.ACCOUNT, saving.SAVING, HELP)),
-        fitted(building.BUILDING, *building.tools(world)),
-        fitted(queueing.QUEUEING, *queueing.powers(world)),
-        *map(fitted, (operating.OPERATING, saving.HISTORY, people.PEOPLE)),
+        *map(fitted, (chat.PLAYING, chat.TALKING, personal.SCREEN, personal.ACCOUNT, saves.SAVING, HELP)),
+        fitted(builder.BUILDING, *builder.tools(world)),
+        fitted(action_queue.QUEUEING, *action_queue.powers(world)),
+        *map(fitted, (operator.OPERATING, saves.HISTORY, moderation.PEOPLE)),
     ]
 
 
 @lru_cache(2)
-def _asides(world: World) -> dict[str, Aside]:
+def _asides(world: World) -> dict[str, ServerCommand]:
     asides = (aside for chapter in chapters(world) for aside in chapter.asides)
     return {word: aside for aside in asides for word in (aside.verb, *aside.aliases)}
 
@@ -56,7 +56,7 @@ def _is_the_worlds(word: str, visit: Visit) -> bool:
     return command is not None and visit.world.can(visit.element, command.verb)
 
 
-def aside_called(word: str, visit: Visit, role: Callable[[], Role]) -> Aside | None:
+def aside_called(word: str, visit: Visit, role: Callable[[], Role]) -> ServerCommand | None:
     """A command of the world's own goes before it."""
     aside = _asides(visit.world).get(word.removeprefix(FORCE))
     if aside is None or _is_the_worlds(word, visit) or (aside.role and aside.role > role()):
@@ -106,6 +106,6 @@ def completed(word: str, visit: Visit) -> str | None:
     options = sorted({*begun, *(name for name in exit_names(visit) if name.startswith(word) and name != word)})
     if len(options) > 1:
         raise Refusal(f'"{word}" could be {listed(options[:10], "or")}.')
-    if any(isinstance(entry, Aside) and entry.is_grave for entry in begun.values()):
+    if any(isinstance(entry, ServerCommand) and entry.is_grave for entry in begun.values()):
         raise Refusal(f"If you mean {options[0]}, spell it out.")
     return options[0] if options else None

@@ -16,9 +16,9 @@ from emurail.language.sources import read_sources
 from emurail.laws.name_matching import read_pair, splits
 from emurail.laws.text import sentence
 from emurail.server.accounts.store import Role
-from emurail.server.commands.asides import Aside, Chapter, whole_number
-from emurail.server.replacing import revise
-from emurail.server.state.opening import checksum_of, files_of
+from emurail.server.commands.definition import CommandGroup, ServerCommand, whole_number
+from emurail.server.storage.startup import checksum_of, files_of
+from emurail.server.world_swap import revise
 from emurail.world.actions import Refusal
 from emurail.world.parts import Element, Exit, Inside, Locus, Part, Zone
 from emurail.world.world import World
@@ -29,7 +29,9 @@ if TYPE_CHECKING:
 MOST_ROWS = 500
 IDENTIFIER_DIGITS = 8  # No element's identifier has fewer.
 
-BUILDING = Chapter("building", "An edit is made whole or not at all, between two ticks, and is kept.", Role.BUILDER)
+BUILDING = CommandGroup(
+    "building", "An edit is made whole or not at all, between two ticks, and is kept.", Role.BUILDER
+)
 
 
 def _here(session: "Session") -> int | None:
@@ -127,10 +129,11 @@ async def teleport(session: "Session", said: str) -> str:
     return await session.host.between_ticks(move)
 
 
-def tools(world: World) -> list[Aside]:
+def tools(world: World) -> list[ServerCommand]:
     """Those that the world's laws allow."""
     return [
-        Aside(each.usage, each.help, partial(_use, each), Role.BUILDER, is_grave=True) for each in editing.tools(world)
+        ServerCommand(each.usage, each.help, partial(_use, each), Role.BUILDER, is_grave=True)
+        for each in editing.tools(world)
     ]
 
 

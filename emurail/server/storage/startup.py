@@ -15,13 +15,21 @@ from emurail.language.blueprint import Blueprint
 from emurail.language.diagnostics import Source
 from emurail.language.sources import bundled_worlds, locate, read_sources
 from emurail.server.settings import DEFAULT_WORLD
-from emurail.server.state.folder import Occasion, Origin, StateFolder, is_numbered, note_of, origin_of, usual_folder
-from emurail.server.state.recovery import Log, recover
+from emurail.server.storage.recovery import Log, recover
+from emurail.server.storage.state_folder import (
+    Origin,
+    SaveReason,
+    StateFolder,
+    is_numbered,
+    note_of,
+    origin_of,
+    usual_folder,
+)
 
 WHEN_SERVED = {"repeat": True}
 
 
-class Flags(NamedTuple):
+class StartupFlags(NamedTuple):
     """Those whose effect is part of a save."""
 
     settings: Mapping[str, str]
@@ -35,8 +43,10 @@ class Flags(NamedTuple):
         return hashlib.sha256(ascii(self).encode() + learning).hexdigest()
 
 
-class Opening:
-    def __init__(self, world: str | None, folder: Path | None, flags: Flags, frozen: bool | None, log: Log) -> None:
+class Startup:
+    def __init__(
+        self, world: str | None, folder: Path | None, flags: StartupFlags, frozen: bool | None, log: Log
+    ) -> None:
         self._is_named, self._flags, self._frozen, self._log = world is not None, flags, frozen, log
         self._path, self._sources = Path(world or DEFAULT_WORLD), list[Source]()
         self._unreadable: EmurailError | None = None  # A resume can do without the files.
@@ -88,7 +98,7 @@ class Opening:
         self._log(f"Resuming from {save}. To start from the world's files, add --fresh.")
         if later:
             files = later.files(lambda fault: self._log(str(fault)))
-            save = self.state.write(self.state.next_number(), files, theirs, Occasion.RECOVERY, later.tick)
+            save = self.state.write(self.state.next_number(), files, theirs, SaveReason.RECOVERY, later.tick)
             self._log(f"Recovered up to tick {later.tick} from the journal, and saved that in {save}.")
         # `later` cannot be served itself: it has let missing controllers pass, and knows no new flags.
         # The same flags again would undo what operators, builders and learners have done since.

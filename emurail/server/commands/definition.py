@@ -23,7 +23,7 @@ A = TypeVar("A", bound=Answerer)
 
 
 @dataclass(frozen=True)
-class Aside:
+class ServerCommand:
     usage: str
     help: str
     answer: Answerer
@@ -41,13 +41,13 @@ class Aside:
 
 
 @dataclass
-class Chapter:
+class CommandGroup:
     """The commands of one topic of help."""
 
     name: str
     text: str
     role: Role = Role.VISITOR
-    asides: list[Aside] = field(default_factory=list)
+    asides: list[ServerCommand] = field(default_factory=list)
 
     def command(
         self,
@@ -61,7 +61,9 @@ class Chapter:
     ) -> Callable[[A], A]:
         def declare(answer: A) -> A:
             told = " ".join((answer.__doc__ or "").split())
-            self.asides.append(Aside(usage, told, answer, self.role, aliases, applies, grave, urgent, logged, slow))
+            self.asides.append(
+                ServerCommand(usage, told, answer, self.role, aliases, applies, grave, urgent, logged, slow)
+            )
             return answer
 
         return declare

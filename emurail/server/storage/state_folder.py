@@ -24,7 +24,7 @@ SPANS = {HOUR: DAY, DAY: 30 * DAY, WEEK: 52 * WEEK}  # The first save of each is
 MOST_COMMANDED = 100
 
 
-class Occasion(StrEnum):
+class SaveReason(StrEnum):
     START = "start"
     COMMAND = "command"
     INTERVAL = "interval"
@@ -121,7 +121,7 @@ class StateFolder:
     def next_number(self) -> int:
         return max([*self.saves(), *self.journals()], default=-1) + 1
 
-    def write(self, number: int, files: Mapping[str, bytes], origin: Origin, occasion: Occasion, tick: int) -> Path:
+    def write(self, number: int, files: Mapping[str, bytes], origin: Origin, occasion: SaveReason, tick: int) -> Path:
         path = self.path / f"{number:06}"
         note = json.dumps({**origin._asdict(), "occasion": occasion, "tick": tick, "time": int(time.time())})
         write_save(path, {**files, NOTE: f"{note}\n".encode()})
@@ -132,8 +132,8 @@ class StateFolder:
         saves = self.saves()
         notes = {number: note_of(path) for number, path in saves.items()}
         times = {number: note["time"] for number, note in notes.items() if "time" in note}
-        times |= {number: 0 for number, note in notes.items() if note.get("occasion") == Occasion.INTERVAL} | times
-        commanded = [number for number in sorted(times) if notes[number].get("occasion") == Occasion.COMMAND]
+        times |= {number: 0 for number, note in notes.items() if note.get("occasion") == SaveReason.INTERVAL} | times
+        commanded = [number for number in sorted(times) if notes[number].get("occasion") == SaveReason.COMMAND]
         recent = sorted(times.keys() - commanded)[-keep:]
         kept = {*recent, *commanded[-MOST_COMMANDED:], *list(saves)[-2:]}
         for span, age in SPANS.items():

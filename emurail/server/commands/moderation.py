@@ -9,12 +9,12 @@ from emurail.control.csv_files import csv_of
 from emurail.language.save_folder import write_file
 from emurail.laws.name_matching import name_key, splits, unquoted
 from emurail.laws.text import counted, figure, some, table
-from emurail.server.accounts import passwords, rosters
-from emurail.server.accounts.gate import ban_notice
+from emurail.server.accounts import class_list, passwords
+from emurail.server.accounts.authenticator import ban_notice
 from emurail.server.accounts.store import Account, Role, checked_name, role_called
-from emurail.server.commands.asides import Chapter, leading_name, visit_named
-from emurail.server.marks import result_rows
-from emurail.server.visits import Going, Visit
+from emurail.server.commands.definition import CommandGroup, leading_name, visit_named
+from emurail.server.results_table import result_rows
+from emurail.server.visits import LeaveReason, Visit
 from emurail.world.actions import Refusal
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 RESULTS_FILE = "results.csv"
 
-PEOPLE = Chapter("people", "Operators are made, changed and removed only from the command line.", Role.OPERATOR)
+PEOPLE = CommandGroup("people", "Operators are made, changed and removed only from the command line.", Role.OPERATOR)
 
 
 @PEOPLE.command("broadcast WORDS", "wall", "announce", urgent=True)
@@ -46,7 +46,7 @@ async def release(session: "Session", said: str) -> str:
 
 
 def _throw_out(session: "Session", visit: Visit, words: str, reason: str) -> None:
-    session.host.dismiss(visit, Going.ON_PURPOSE)
+    session.host.dismiss(visit, LeaveReason.ON_PURPOSE)
     visit.client.close(f"{words}: {reason}" if reason else f"{words}.")
 
 
@@ -104,12 +104,12 @@ async def enrol(session: "Session", said: str) -> str:
     """Make an account, or one for each row of a class list that lies in the state folder. It shows new passwords."""
     gate, folder = session.gate, session.host.keeper.state.path
     if not said.casefold().endswith(".csv"):
-        pupils = [rosters.Pupil(checked_name(unquoted(said)), Role.VISITOR, "")]
+        pupils = [class_list.Pupil(checked_name(unquoted(said)), Role.VISITOR, "")]
     elif Path(said).name == said and len(said) < 100:
-        pupils = await gate.in_worker(lambda: rosters.read_roster(folder / said, Role.BUILDER))
+        pupils = await gate.in_worker(lambda: class_list.read_roster(folder / said, Role.BUILDER))
     else:
         raise Refusal(f"Give only the name of a file that lies in {folder}.")
-    added, made_up, known = await gate.in_worker(lambda: rosters.enrol(gate.accounts, pupils))
+    added, made_up, known = await gate.in_worker(lambda: class_list.enrol(gate.accounts, pupils))
     lines = table([["Name", "Password"], *map(list, made_up.items())]) if made_up else []
     lines.append(f"{counted(len(added), 'account')} made." + (f" Known already: {some(known)}." if known else ""))
     return "\n".join(lines)

@@ -7,9 +7,9 @@ from emurail.control.reassignment import recast_texts
 from emurail.editing import find_part
 from emurail.laws.text import some
 from emurail.server.accounts.store import Role
-from emurail.server.commands.asides import Chapter, whole_number
-from emurail.server.replacing import revise
+from emurail.server.commands.definition import CommandGroup, whole_number
 from emurail.server.settings import LONGEST_TICK, SHORTEST_TICK
+from emurail.server.world_swap import revise
 from emurail.world.actions import Refusal
 from emurail.world.parts import Element
 from emurail.world.world import World
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 MOST_STEPS = 10_000
 
-OPERATING = Chapter("operating", "What these change is written to the server's log.", Role.OPERATOR)
+OPERATING = CommandGroup("operating", "What these change is written to the server's log.", Role.OPERATOR)
 
 
 @OPERATING.command("pause", urgent=True)

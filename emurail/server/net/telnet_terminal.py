@@ -5,23 +5,22 @@ import socket
 
 from telnetlib3.telopt import AYT, EC, EL, GMCP, IAC, NAWS, TTYPE
 
-from emurail.server import readings
-from emurail.server.clients import NARROWEST, WIDEST
-from emurail.server.connection import Connection, Dropped
-from emurail.server.conversation import converse
-from emurail.server.door import Door
-from emurail.server.lines import typed
-from emurail.server.reception import Reception
+from emurail.server import status_data
+from emurail.server.client import NARROWEST, WIDEST
+from emurail.server.net import telnet_layout
+from emurail.server.net.line_reader import typed
+from emurail.server.net.listener import Connection, Dropped, Listener
+from emurail.server.net.login import Login
+from emurail.server.net.telnet_options import Negotiation, WindowSizes
+from emurail.server.net.text_dialogue import converse
 from emurail.server.session import Session
-from emurail.server.telnet import layout
-from emurail.server.telnet.negotiation import Negotiation, WindowSizes
 from emurail.world.actions import Refusal, Screen
 
 TALLEST = 500  # Rows.
 
 
 class Terminal(Connection):
-    def __init__(self, door: Door, reception: Reception) -> None:
+    def __init__(self, door: Listener, reception: Login) -> None:
         super().__init__(door)
         self.session: Session | None = None
         self._reception = reception
@@ -120,17 +119,20 @@ class Terminal(Connection):
     def _laid_out(self, text: str) -> str:
         wanted = self.preferences
         if wanted.reader:
-            text = layout.spoken(text)
-        text = layout.in_charset(text, "ascii" if wanted.ascii else self.encoding)
+            text = telnet_layout.spoken(text)
+        text = telnet_layout.in_charset(text, "ascii" if wanted.ascii else self.encoding)
         width = wanted.width or (self._window[0] if self._window and not wanted.reader else 0)
-        return layout.wrapped(text, width - 1) if width else text
+        return telnet_layout.wrapped(text, width - 1) if width else text
 
     def after_tick(self) -> None:
         """GMCP: each package goes when it has changed."""
         if self._takes_data and self.session:
             visit = self.session.visit
-            packages: dict[str, object] = {"Char.Name": {"name": visit.name}, "Room.Info": readings.room(visit) or {}}
-            packages |= {f"{noun.title()}.Info": data for noun, data in readings.charges(visit).items()}
+            packages: dict[str, object] = {
+                "Char.Name": {"name": visit.name},
+                "Room.Info": status_data.room(visit) or {},
+            }
+            packages |= {f"{noun.title()}.Info": data for noun, data in status_data.charges(visit).items()}
             for package, data in (dict.fromkeys(self._sent, {}) | packages).items():  # noqa: RUF024 (Nothing changes it.)
                 if self._sent.get(package) != data:
                     self._sent[package] = data

@@ -5,10 +5,10 @@ from typing import Protocol
 
 from emurail.errors import EmurailError
 from emurail.laws.name_matching import name_key
-from emurail.server.accounts.gate import Barred, WrongPassword
+from emurail.server.accounts.authenticator import AccessDenied, WrongPassword
 from emurail.server.accounts.passwords import SHORTEST
-from emurail.server.clients import Client
-from emurail.server.reception import SIGNING_IN, Reception
+from emurail.server.client import Client
+from emurail.server.net.login import SIGNING_IN, Login
 from emurail.server.session import Session
 
 PROMPT, ASK_NAME, ASK_PASSWORD = "> ", "What is your name? ", "Password: "
@@ -19,7 +19,7 @@ MOST_WORDS = 6  # Of a name after connect.
 TRIES = 3  # Wrong passwords on one connection.
 
 
-class Teletype(Client, Protocol):
+class TextClient(Client, Protocol):
     """A client that a person types at."""
 
     session: Session | None
@@ -30,13 +30,13 @@ class Teletype(Client, Protocol):
         """As `read_line`, without showing what is typed."""
 
 
-async def converse(reception: Reception, terminal: Teletype) -> None:
+async def converse(reception: Login, terminal: TextClient) -> None:
     reception.gate.check_ban(terminal.address)
     try:
         async with asyncio.timeout(SIGNING_IN):
             session = await _sign_in(reception, terminal)
     except TimeoutError:
-        raise Barred(f"\nNobody has signed in for {SIGNING_IN} seconds. Goodbye.") from None
+        raise AccessDenied(f"\nNobody has signed in for {SIGNING_IN} seconds. Goodbye.") from None
     if session is None:
         return
     async with session.under_way():
@@ -49,14 +49,14 @@ async def converse(reception: Reception, terminal: Teletype) -> None:
         terminal.close("Goodbye.")
 
 
-def _credentials(reception: Reception, words: list[str]) -> tuple[str, str | None]:
+def _credentials(reception: Login, words: list[str]) -> tuple[str, str | None]:
     """Both a name and a password may have spaces."""
     counts = range(min(len(words), MOST_WORDS), 0, -1)
     count = next((count for count in counts if reception.gate.accounts.get(" ".join(words[:count]))), 1)
     return " ".join(words[:count]), " ".join(words[count:]) or None
 
 
-async def _sign_in(reception: Reception, terminal: Teletype) -> Session | None:
+async def _sign_in(reception: Login, terminal: TextClient) -> Session | None:
     """Ask for a name, and for its password until that is right. A second try is never taken for a name."""
     world, wrong = reception.host.world, 0
     above = "\n".join(filter(None, [world.name or "emurail", world.description])) + "\n"
@@ -87,7 +87,7 @@ async def _sign_in(reception: Reception, terminal: Teletype) -> Session | None:
                 return await reception.sign_in(terminal, name, password)
         except EmurailError as error:
             wrong += password is not None
-            if isinstance(error, Barred) or wrong >= TRIES:
+            if isinstance(error, AccessDenied) or wrong >= TRIES:
                 raise
             if isinstance(error, WrongPassword):
                 above = f"{error} Try again, or press Enter to give another name."
@@ -95,20 +95,20 @@ async def _sign_in(reception: Reception, terminal: Teletype) -> Session | None:
                 name, above = None, str(error)
 
 
-def _is_connecting(reception: Reception, line: str) -> bool:
+def _is_connecting(reception: Login, line: str) -> bool:
     """Whether a line at the prompt for a password is a client's `connect NAME PASSWORD`."""
     name, password = _credentials(reception, line.split()[1:])
     return bool(password and reception.gate.accounts.get(name))
 
 
-def _may_hold_a_password(reception: Reception, line: str) -> bool:
+def _may_hold_a_password(reception: Login, line: str) -> bool:
     """Whether a line is an account's name, perhaps after a mistyped `connect`, and then enough for a password."""
     words = line.split()
     readings = (_credentials(reception, words[skipped:]) for skipped in (0, 1))
     return any(len(rest or "") >= SHORTEST and reception.gate.accounts.get(name) for name, rest in readings)
 
 
-def _explanation(reception: Reception) -> str:
+def _explanation(reception: Login) -> str:
     lines = ["Type only your name. If it has an account, you are then asked for its password."]
     if reception.gate.takes_guests:
         lines.append("Any other name lets you in as a guest. Everyone sees it, and register then makes it an account.")

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from emurail.errors import EmurailError
 from emurail.laws.text import table
-from emurail.server import replacing
+from emurail.server import world_swap
 from emurail.server.accounts.store import Role
-from emurail.server.commands.asides import Chapter
-from emurail.server.state.folder import Occasion, note_of
+from emurail.server.commands.definition import CommandGroup
+from emurail.server.storage.state_folder import SaveReason, note_of
 from emurail.world.actions import Refusal
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 SAVES_A_MINUTE = 10  # On command, from all visitors together.
 
-SAVING = Chapter("saving", "The server saves by itself, and its journal keeps every tick in between.")
-HISTORY = Chapter("saving", "Old saves are thinned.", Role.OPERATOR)
+SAVING = CommandGroup("saving", "The server saves by itself, and its journal keeps every tick in between.")
+HISTORY = CommandGroup("saving", "Old saves are thinned.", Role.OPERATOR)
 
 
 @SAVING.command("save", slow=True)
@@ -35,7 +35,7 @@ async def save(session: "Session", said: str) -> str:
             raise Refusal(f"There have been {SAVES_A_MINUTE} saves in the last minute. Try again later.")
         recent.append(now)
     try:
-        path = await host.see_through(host.save(Occasion.COMMAND))
+        path = await host.see_through(host.save(SaveReason.COMMAND))
     except Refusal:
         raise
     except EmurailError:
@@ -68,5 +68,5 @@ async def restore(session: "Session", said: str) -> str:
     known = session.host.keeper.state.saves()
     if not (said.isascii() and said.isdigit() and int(said) in known):
         raise Refusal("Give the number of a save. Type saves for a list.")
-    left = await replacing.restore(session.host, known[int(said)])
+    left = await world_swap.restore(session.host, known[int(said)])
     return f"Save {int(said)} is restored. To undo that, type: restore {int(left.name)}"

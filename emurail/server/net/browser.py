@@ -5,16 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from emurail.server.accounts.store import Role
-from emurail.server.clients import NARROWEST, WIDEST
-from emurail.server.connection import Connection, Dropped
-from emurail.server.conversation import converse
-from emurail.server.door import Door
-from emurail.server.host import Host
-from emurail.server.lines import typed
-from emurail.server.readings import arrow_keys
-from emurail.server.reception import Reception
+from emurail.server.client import NARROWEST, WIDEST
+from emurail.server.net import telnet_layout
+from emurail.server.net.line_reader import typed
+from emurail.server.net.listener import Connection, Dropped, Listener
+from emurail.server.net.login import Login
+from emurail.server.net.text_dialogue import converse
 from emurail.server.session import Session
-from emurail.server.telnet import layout
+from emurail.server.status_data import arrow_keys
+from emurail.server.tick_loop import TickLoop
 from emurail.views.frames import encode
 from emurail.web.open_pages import OpenPages, Page
 from emurail.world.actions import Refusal, Screen
@@ -23,7 +22,7 @@ from emurail.world.perception import harmless
 GLANCE = 0.1  # Seconds between two looks at a world that does not tick.
 
 
-class Tunnel(asyncio.Transport):
+class PageTransport(asyncio.Transport):
     """The part of a page's socket that is its console's. The page outlasts it."""
 
     def __init__(self, page: Page) -> None:
@@ -60,12 +59,12 @@ class Tunnel(asyncio.Transport):
             self.close()
 
 
-class Console(Connection):
-    def __init__(self, door: Door, reception: Reception, page: Page) -> None:
+class PageConsole(Connection):
+    def __init__(self, door: Listener, reception: Login, page: Page) -> None:
         super().__init__(door)
         self.session: Session | None = None
         self.columns = 80
-        self.tunnel = Tunnel(page)
+        self.tunnel = PageTransport(page)
         self._reception = reception
         self._you: object = None
         self.connection_made(self.tunnel)
@@ -84,7 +83,7 @@ class Console(Connection):
             self._end()
 
     def tell(self, text: str) -> None:
-        text = layout.in_charset(text, "ascii") if self.preferences.ascii else text
+        text = telnet_layout.in_charset(text, "ascii") if self.preferences.ascii else text
         self._say(text=harmless(text).strip("\n"))
 
     async def read_line(self, prompt: str, above: str = "", is_secret: bool = False) -> str | None:
@@ -127,11 +126,11 @@ class Console(Connection):
 class VisitorPage(Page):
     """Where guests may come in, anyone may look. A line that is typed opens a console."""
 
-    def __init__(self, door: Door, reception: Reception, address: str) -> None:
+    def __init__(self, door: Listener, reception: Login, address: str) -> None:
         super().__init__(address)
         reception.gate.check_ban(address)
         self._door, self._reception = door, reception
-        self._console: Console | None = None
+        self._console: PageConsole | None = None
 
     @property
     def _session(self) -> Session | None:
@@ -149,7 +148,7 @@ class VisitorPage(Page):
         await super().take(request)
         if isinstance(line := request.get("line"), str):
             if not (self._console and self._console.is_open):
-                self._console = Console(self._door, self._reception, self)
+                self._console = PageConsole(self._door, self._reception, self)
             if type(columns := request.get("columns")) is int:
                 self._console.columns = max(NARROWEST, min(columns, WIDEST))
             self._console.receive(f"{line}\n".encode(errors="replace"))
@@ -160,7 +159,7 @@ class VisitorPage(Page):
             self._console.close()
 
 
-async def exhibit(host: Host, gallery: OpenPages) -> None:
+async def exhibit(host: TickLoop, gallery: OpenPages) -> None:
     """Keep the pages up to date, until it is cancelled."""
     while await gallery.is_visited.wait():
         clock, ticks = host.clock, host.ticks

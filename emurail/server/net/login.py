@@ -4,19 +4,19 @@ from dataclasses import fields
 
 from emurail.errors import EmurailError
 from emurail.laws.name_matching import name_key
-from emurail.server.accounts.gate import Gate
+from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import checked_name
-from emurail.server.clients import Client, Preferences
+from emurail.server.client import Client, Preferences
 from emurail.server.commands.help import not_understood
-from emurail.server.host import Host
 from emurail.server.session import Session
+from emurail.server.tick_loop import TickLoop
 from emurail.server.visits import Visit
 
 SIGNING_IN = 300  # Seconds that a connection has for it.
 
 
-class Reception:
-    def __init__(self, host: Host, gate: Gate) -> None:
+class Login:
+    def __init__(self, host: TickLoop, gate: Authenticator) -> None:
         self.host, self.gate = host, gate
 
     def needs_password(self, name: str) -> bool:

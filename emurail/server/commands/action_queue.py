@@ -7,7 +7,7 @@ from emurail.control.interventions import Cancel, Schedule, plain_action
 from emurail.laws.name_matching import name_key, unquoted
 from emurail.laws.text import table
 from emurail.server.accounts.store import Role
-from emurail.server.commands.asides import Aside, Chapter
+from emurail.server.commands.definition import CommandGroup, ServerCommand
 from emurail.views.queue_table import told, waiting
 from emurail.world.actions import Refusal
 from emurail.world.world import World
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 40
 
-QUEUEING = Chapter("events", "All that is to happen waits in a queue, random breakdowns too.", Role.OPERATOR)
+QUEUEING = CommandGroup("events", "All that is to happen waits in a queue, random breakdowns too.", Role.OPERATOR)
 
 
 @QUEUEING.command("queue [WORD]", logged=False)
@@ -50,10 +50,10 @@ async def cancel(session: "Session", said: str) -> str:
     return await session.host.between_ticks(drop)
 
 
-def powers(world: World) -> list[Aside]:
+def powers(world: World) -> list[ServerCommand]:
     """Those that the world's laws give an operator."""
     commands = (command for laws in world.laws.values() for command in laws.powers)
-    return [Aside(each.usage, each.help, partial(_use_power, each.verb), Role.OPERATOR) for each in commands]
+    return [ServerCommand(each.usage, each.help, partial(_use_power, each.verb), Role.OPERATOR) for each in commands]
 
 
 async def _use_power(verb: str, session: "Session", said: str) -> str:

@@ -10,17 +10,17 @@ from emurail.control.persistence.recorder import Recorder, check_recording_file
 from emurail.control.simulation import Simulation
 from emurail.errors import ControllerError, EmurailError
 from emurail.language.save_folder import holds_exactly
-from emurail.server.state.folder import NOTE, Occasion, Origin, StateFolder
-from emurail.server.state.recovery import Log
+from emurail.server.storage.recovery import Log
+from emurail.server.storage.state_folder import NOTE, Origin, SaveReason, StateFolder
 
 
-class Snapshot(NamedTuple):
+class PendingSave(NamedTuple):
     number: int
     tick: int
     files: dict[str, bytes]
 
 
-class Keeper:
+class Persistence:
     """Its methods belong between ticks, but for `write` and `sync`."""
 
     def __init__(self, state: StateFolder, origin: Origin, keep: int, record: Path | None, log: Log) -> None:
@@ -37,14 +37,14 @@ class Keeper:
         assert self._recorder
         return self._recorder.journals[0]
 
-    def adopt(self, simulation: Simulation, occasion: Occasion, origin: Origin) -> None:
+    def adopt(self, simulation: Simulation, occasion: SaveReason, origin: Origin) -> None:
         """Begin with a world that does not follow from the last. If that fails, the last is still kept.
 
         Its journal holds the world too, as no earlier save could make good any damage to this one.
         """
         number, files = self.state.next_number(), self._files(simulation)
         newest = self.state.saves().get(number - 1)
-        if newest and occasion is Occasion.START and holds_exactly(newest, files, but=NOTE):
+        if newest and occasion is SaveReason.START and holds_exactly(newest, files, but=NOTE):
             number -= not self.state.has_gone_on(number - 1)
         journal, is_new = Journal(self.state.journal(number), append=True), number not in self.state.saves()
         former, self.origin = self.origin, origin
@@ -52,7 +52,7 @@ class Keeper:
             if self._record and not self._recording:
                 self._recording = Journal(self._record, append=True)
             if is_new:
-                self.write(Snapshot(number, simulation.tick, files), occasion)
+                self.write(PendingSave(number, simulation.tick, files), occasion)
         except EmurailError:
             journal.close()
             self.origin = former
@@ -72,7 +72,7 @@ class Keeper:
 
         return simulation.files(report)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> PendingSave:
         """The journal that this begins follows on from the last, whether or not the snapshot is ever written."""
         assert self._recorder
         recorder, number, old = self._recorder, self.state.next_number(), self._journal
@@ -83,9 +83,9 @@ class Keeper:
         self._end([old])
         old.close()
         recorder.journals[0] = new
-        return Snapshot(number, recorder.simulation.tick, files)
+        return PendingSave(number, recorder.simulation.tick, files)
 
-    def write(self, snapshot: Snapshot, occasion: Occasion) -> Path:
+    def write(self, snapshot: PendingSave, occasion: SaveReason) -> Path:
         path = self.state.write(snapshot.number, snapshot.files, self.origin, occasion, snapshot.tick)
         self.log(f"Saved tick {snapshot.tick} in {path}.")
         try:

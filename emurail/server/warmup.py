@@ -15,7 +15,7 @@ from emurail.world.parts import Element
 from emurail.world.world import World
 
 
-def rehearse(blueprint: Blueprint, choices: Mapping[str, str]) -> None:
+def warm_up(blueprint: Blueprint, choices: Mapping[str, str]) -> None:
     """Run a tick in a world that is then thrown away. Controllers from the user's own files take no part."""
     cast = {element: name if name.casefold() in registered() else NO_CONTROL for element, name in choices.items()}
     with suppress(EmurailError):  # The real run reports it.

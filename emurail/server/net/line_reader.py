@@ -11,7 +11,7 @@ LINE_END = re.compile(b"\r[\n\0]?|\n")
 ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|O.|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 
 
-class Lines:
+class LineReader:
     def __init__(self) -> None:
         self._begun = b""
         self._is_too_long = False  # The line that has begun. It has been reported, and the rest is thrown away.

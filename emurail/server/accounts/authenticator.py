@@ -20,7 +20,7 @@ WINDOW = 300  # Seconds for which a wrong guess counts.
 GUESSES_AT_A_NAME, GUESSES_IN_ALL = 5, 200  # From one address, which a whole class may share.
 
 
-class Barred(EmurailError):
+class AccessDenied(EmurailError):
     """There is no use in trying again now."""
 
 
@@ -28,7 +28,7 @@ class WrongPassword(EmurailError):
     """A name and a password do not match."""
 
 
-class Guess(NamedTuple):
+class FailedAttempts(NamedTuple):
     time: float
     key: str
 
@@ -38,10 +38,10 @@ def ban_notice(reason: str) -> str:
     return f"You are banned from this server: {reason}" if reason else "You are banned from this server."
 
 
-class Gate:
+class Authenticator:
     def __init__(self, accounts: Accounts, takes_guests: bool, log: Callable[[str], None]) -> None:
         self.accounts, self.takes_guests, self._log = accounts, takes_guests, log
-        self._guesses: dict[str, deque[Guess]] = {}  # By address.
+        self._guesses: dict[str, deque[FailedAttempts]] = {}  # By address.
         self.on_ban: list[Callable[[str, str], None]] = []  # Each is given a banned address, and the words for it.
         self._worker = ThreadPoolExecutor(1, "accounts")
 
@@ -52,7 +52,7 @@ class Gate:
     def check_ban(self, name: str) -> None:
         """Of a name, or of an address."""
         if (reason := self.accounts.ban_on(name)) is not None:
-            raise Barred(ban_notice(reason))
+            raise AccessDenied(ban_notice(reason))
 
     def is_revoked(self, account: Account) -> bool:
         """Whether an account has been removed, or given another password, since it was read."""
@@ -62,7 +62,7 @@ class Gate:
     def is_guest(self, name: str) -> bool:
         return self.takes_guests and self.accounts.get(name) is None
 
-    def count_guess(self, name: str, address: str) -> Guess:
+    def count_guess(self, name: str, address: str) -> FailedAttempts:
         """Without a name, it counts against the address alone."""
         now = time.monotonic()
         for each, guesses in list(self._guesses.items()):
@@ -70,12 +70,12 @@ class Gate:
                 guesses.popleft()
             if not guesses:
                 del self._guesses[each]
-        guess, guesses = Guess(now, name_key(name)), self._guesses.setdefault(address, deque())
+        guess, guesses = FailedAttempts(now, name_key(name)), self._guesses.setdefault(address, deque())
         at_name = deque(each for each in guesses if name and each.key == guess.key)
         for counted_guesses, most in ((at_name, GUESSES_AT_A_NAME), (guesses, GUESSES_IN_ALL)):
             if len(counted_guesses) >= most:
                 wait = math.ceil(counted_guesses[0].time + WINDOW - now)
-                raise Barred(f"There have been too many tries. Try again in {counted(wait, 'second')}.")
+                raise AccessDenied(f"There have been too many tries. Try again in {counted(wait, 'second')}.")
         guesses.append(guess)
         return guess
 

@@ -10,23 +10,23 @@ from pathlib import Path
 from emurail.control.interventions import Rebuild
 from emurail.control.simulation import Simulation
 from emurail.language.blueprint import Blueprint
-from emurail.server.host import Host
-from emurail.server.state.folder import Occasion, origin_of
+from emurail.server.storage.state_folder import SaveReason, origin_of
+from emurail.server.tick_loop import TickLoop
 from emurail.world.world import World
 
 MOST_WARNINGS = 3
 EDIT_AS_TICKS = 1000  # What an edit costs a recovery.
 
 
-async def restore(host: Host, save: Path) -> Path:
+async def restore(host: TickLoop, save: Path) -> Path:
     """Go back to a save. Gives the one that has the world as it was until now."""
     keeper = host.keeper
 
     def swap() -> tuple[Simulation, Path]:
         simulation = host.simulation.twin_of(Blueprint.read(save))
         origin = origin_of(save, keeper.origin)._replace(flags=keeper.origin.flags)
-        left = keeper.write(keeper.snapshot(), Occasion.COMMAND)
-        keeper.adopt(simulation, Occasion.RESTORE, origin)
+        left = keeper.write(keeper.snapshot(), SaveReason.COMMAND)
+        keeper.adopt(simulation, SaveReason.RESTORE, origin)
         return simulation, left
 
     async def go_back() -> Path:
@@ -38,7 +38,7 @@ async def restore(host: Host, save: Path) -> Path:
     return await host.see_through(go_back())
 
 
-async def revise(host: Host, edit: Callable[[World], tuple[dict[str, str], str]]) -> str:
+async def revise(host: TickLoop, edit: Callable[[World], tuple[dict[str, str], str]]) -> str:
     """`edit` takes the world, and gives the texts of a revision and a report. If either fails, nothing changes."""
 
     def rebuild() -> str:

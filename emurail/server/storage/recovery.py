@@ -12,7 +12,7 @@ from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.save_folder import changed_files, is_untouched, lost_files
-from emurail.server.state.folder import Occasion, StateFolder, note_of
+from emurail.server.storage.state_folder import SaveReason, StateFolder, note_of
 
 Log = Callable[[str], None]
 
@@ -31,7 +31,7 @@ def recover(state: StateFolder, load: Load, log: Log) -> Recovered:
                 log(f"{save} is damaged, and is passed over. {damage}{_differences(save)}")
                 continue
             log(f"{save} is not as it was written. It is taken as edited.{_differences(save)}")
-        if "flags" in note and note.get("occasion") != Occasion.RECOVERY and number not in state.journals():
+        if "flags" in note and note.get("occasion") != SaveReason.RECOVERY and number not in state.journals():
             log(f"{state.journal(number)} is missing. Whatever happened after {save} is lost.")
         is_past = has_gone_on or number != max(saves)
         return Recovered(save, _follow(state, number, save, load, log) if is_past else None)

@@ -5,11 +5,10 @@ import json
 from typing import Any
 
 from emurail.errors import EmurailError
-from emurail.server import readings
-from emurail.server.connection import Connection, Dropped
-from emurail.server.door import Door
-from emurail.server.lines import typed
-from emurail.server.reception import SIGNING_IN, Reception
+from emurail.server import status_data
+from emurail.server.net.line_reader import typed
+from emurail.server.net.listener import Connection, Dropped, Listener
+from emurail.server.net.login import SIGNING_IN, Login
 from emurail.server.session import Answer, Session
 from emurail.world.actions import Refusal, Screen
 
@@ -38,8 +37,8 @@ def _checked(request: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
     return request
 
 
-class Program(Connection):
-    def __init__(self, door: Door, reception: Reception) -> None:
+class JsonClient(Connection):
+    def __init__(self, door: Listener, reception: Login) -> None:
         super().__init__(door)
         self._reception = reception
         self._session: Session | None = None
@@ -125,9 +124,9 @@ class Program(Connection):
             self._say(
                 "tick",
                 tick=world.tick,
-                room=readings.room(visit),
-                senses=readings.senses(visit, visit.element),
+                room=status_data.room(visit),
+                senses=status_data.senses(visit, visit.element),
                 commands=world.open_commands(visit.element),
                 score=visit.element.score,
-                **readings.charges(visit),
+                **status_data.charges(visit),
             )

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 from emurail.laws.name_matching import name_key
 from emurail.laws.text import table
 from emurail.server.accounts.store import Role
-from emurail.server.commands.asides import Chapter, visit_named
+from emurail.server.commands.definition import CommandGroup, visit_named
 from emurail.server.visits import Visit
 from emurail.world.actions import Refusal
 
 if TYPE_CHECKING:
     from emurail.server.session import Session
 
-TALKING = Chapter("talking", "A line that starts with ' or \" is say, and one that starts with : is emote.")
-PLAYING = Chapter("playing", "One visitor plays, and the others watch.")
+TALKING = CommandGroup("talking", "A line that starts with ' or \" is say, and one that starts with : is emote.")
+PLAYING = CommandGroup("playing", "One visitor plays, and the others watch.")
 
 
 @TALKING.command("say WORDS", applies=lambda world: world.player)

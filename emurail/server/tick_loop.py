@@ -16,11 +16,11 @@ from emurail.language.save_folder import sync_folder
 from emurail.server.accounts.store import Accounts
 from emurail.server.alerts import Alerts
 from emurail.server.clock import Clock
-from emurail.server.settings import Settings
-from emurail.server.stage import Stage
-from emurail.server.state.folder import Occasion
-from emurail.server.state.keeper import Keeper
-from emurail.server.visits import Going, Visit
+from emurail.server.served_world import ServedWorld
+from emurail.server.settings import ServerSettings
+from emurail.server.storage.persistence import Persistence
+from emurail.server.storage.state_folder import SaveReason
+from emurail.server.visits import LeaveReason, Visit
 from emurail.world.actions import Refusal
 from emurail.world.world import World
 
@@ -32,12 +32,14 @@ MOST_UNSAVED = 20_000  # Ticks. It bounds the time that a recovery takes.
 PAUSED = "paused"  # A file in the state folder, so that a pause outlasts a restart.
 
 
-class Host:
-    def __init__(self, simulation: Simulation, keeper: Keeper, accounts: Accounts, settings: Settings) -> None:
+class TickLoop:
+    def __init__(
+        self, simulation: Simulation, keeper: Persistence, accounts: Accounts, settings: ServerSettings
+    ) -> None:
         self.keeper, self.settings, self.log = keeper, settings, keeper.log
         self.clock = Clock(settings.tick, settings.paused or (keeper.state.path / PAUSED).exists())
         self.alerts: Alerts = Alerts(self.log, lambda: self.stage.visits.present.values())
-        self.stage: Stage = Stage(
+        self.stage: ServedWorld = ServedWorld(
             simulation, settings.turns, self.alerts.on_fault, lambda name: bool(accounts.get(name))
         )
         self._ticked = asyncio.Event()  # Set when the next tick has passed, and then replaced.
@@ -84,7 +86,7 @@ class Host:
         return max(self.last_thought, time.monotonic() - (self._thinking_since or math.inf)) > seconds
 
     def open(self) -> None:
-        self.keeper.adopt(self.simulation, Occasion.START, self.keeper.origin)
+        self.keeper.adopt(self.simulation, SaveReason.START, self.keeper.origin)
         self.stage.open()
         self._flush()
 
@@ -157,7 +159,7 @@ class Host:
         is_overdue = every and (now >= self._saved + every or self._unsaved >= MOST_UNSAVED)
         if self._unsaved and is_overdue and not (self.saving.locked() or self.clock.is_stopped):
             self._saved, self._unsaved = now, 0
-            self._start(self.save(Occasion.INTERVAL))
+            self._start(self.save(SaveReason.INTERVAL))
         if now >= self._tended + min(1, self.settings.idle / 4 or 1):
             self._tended = now
             if self.settings.idle and not self.clock.is_paused:
@@ -240,7 +242,7 @@ class Host:
         """A guest has made an account, and keeps their results."""
         self._errand(lambda: self.stage.intervene(Register(visit.name)))
 
-    def dismiss(self, visit: Visit, going: Going) -> None:
+    def dismiss(self, visit: Visit, going: LeaveReason) -> None:
         if not self.clock.is_stopped and self.stage.visits.see_off(visit):
             self.log(f"{visit.name} has gone, at tick {self.world.tick}.")
             self._errand(lambda: self.stage.unseat(visit, going))
@@ -256,7 +258,7 @@ class Host:
                 marker.unlink(missing_ok=True)
             sync_folder(marker.parent)
 
-    async def save(self, occasion: Occasion) -> Path:
+    async def save(self, occasion: SaveReason) -> Path:
         async with self.saving:
             try:
                 async with self.interval():
@@ -275,7 +277,7 @@ class Host:
         if self._is_tick_held:
             raise EmurailError("The server stops without a save, as its disk takes none. The journal has every tick.")
         try:
-            await self.save(Occasion.SHUTDOWN)
+            await self.save(SaveReason.SHUTDOWN)
         finally:
             await self._between_ticks.acquire()  # For good: nothing may follow the journal's last line.
             self.keeper.close()

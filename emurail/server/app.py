@@ -7,17 +7,17 @@ import signal
 import sys
 
 from emurail.control.simulation import Simulation
-from emurail.server.accounts.gate import Gate
+from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import Accounts
-from emurail.server.browser import VisitorPage, exhibit
-from emurail.server.door import Door
-from emurail.server.host import Host
-from emurail.server.programs import Program
-from emurail.server.reception import Reception
+from emurail.server.net.browser import VisitorPage, exhibit
+from emurail.server.net.json_protocol import JsonClient
+from emurail.server.net.listener import Listener
+from emurail.server.net.login import Login
+from emurail.server.net.telnet_terminal import Terminal
 from emurail.server.session import watch_accounts
-from emurail.server.settings import Settings
-from emurail.server.state.keeper import Keeper
-from emurail.server.telnet.terminal import Terminal
+from emurail.server.settings import ServerSettings
+from emurail.server.storage.persistence import Persistence
+from emurail.server.tick_loop import TickLoop
 from emurail.web.http_server import HttpServer
 from emurail.web.open_pages import OpenPages
 
@@ -25,21 +25,21 @@ PATIENCE = 15  # Seconds that a stopping server waits for a controller.
 SPARE_FILES = 1024  # Besides one for each connection.
 
 
-async def serve_until_stopped(simulation: Simulation, keeper: Keeper, settings: Settings) -> None:
+async def serve_until_stopped(simulation: Simulation, keeper: Persistence, settings: ServerSettings) -> None:
     accounts = Accounts(keeper.state.path)
-    host, door = Host(simulation, keeper, accounts, settings), Door(settings, keeper.log)
+    host, door = TickLoop(simulation, keeper, accounts, settings), Listener(settings, keeper.log)
     port = await door.bind(settings.port, lambda: Terminal(door, reception))
     json_port = settings.json_port
     if json_port is not None:
-        json_port = await door.bind(json_port, lambda: Program(door, reception))
+        json_port = await door.bind(json_port, lambda: JsonClient(door, reception))
     gallery = OpenPages()
     site = HttpServer(gallery, lambda address: VisitorPage(door, reception, address), settings.web_names)
     if settings.web:
         await site.open(settings.web_port, settings.web_host, door.tls)
     is_private = door.is_private and site.is_private
-    gate = Gate(accounts, is_private if settings.guests is None else settings.guests, keeper.log)
+    gate = Authenticator(accounts, is_private if settings.guests is None else settings.guests, keeper.log)
     gate.on_ban += [door.disconnect_address, site.disconnect_address]
-    reception = Reception(host, gate)
+    reception = Login(host, gate)
     _make_room_for(settings.connections)
     _stop_on_signals(host)
     _advise(host, gate, is_private)
@@ -78,7 +78,7 @@ def _make_room_for(connections: int) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
 
 
-def _advise(host: Host, gate: Gate, is_private: bool) -> None:
+def _advise(host: TickLoop, gate: Authenticator, is_private: bool) -> None:
     if not (gate.accounts.all() or gate.takes_guests):
         host.log(
             "Nobody can come in yet: there are no accounts, and guests are not allowed. Add --guests, or run:\n"
@@ -88,7 +88,7 @@ def _advise(host: Host, gate: Gate, is_private: bool) -> None:
         host.log("Other machines can reach this server, and passwords cross the network unencrypted. See --tls-cert.")
 
 
-def _stop_on_signals(host: Host) -> None:
+def _stop_on_signals(host: TickLoop) -> None:
     loop = asyncio.get_running_loop()
 
     def give_up() -> None:

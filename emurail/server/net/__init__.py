@@ -1,0 +1,1 @@
+"""The ways into a server: telnet, JSON lines for programs, and the page."""

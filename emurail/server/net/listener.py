@@ -1,0 +1,303 @@
+"""Listening for clients, and each client's socket with the limits that keep it from holding up the others."""
+
+import asyncio
+import socket
+import ssl
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from ipaddress import ip_address
+from pathlib import Path
+from typing import cast
+
+from emurail.errors import EmurailError
+from emurail.failures import why_not_listening
+from emurail.server.client import Preferences
+from emurail.server.net.line_reader import LONGEST_LINE, LineReader
+from emurail.server.settings import ServerSettings
+
+MOST_UNSENT = 2**20  # Bytes. A client that falls further behind is cut off.
+MOST_UNREAD = 200  # Lines. Past this, the rest waits in the socket.
+BURST = 10  # Seconds' worth of commands that may come at once.
+LINGER = 5  # Seconds for a client to take its last output.
+CHUNK = 2**14
+TYPED = 512  # More bytes than anyone types at once.
+OVERHEAD = 0.0003  # Seconds that the system and the event loop spend on a chunk.
+SHARE = 0.05  # Of the server's time, that one client's bytes may take to read.
+SLICE = 0.002  # Seconds of that reading between two rests.
+
+
+class Dropped(Exception):
+    """A line is not taken. The message tells the client why."""
+
+
+class Connection(asyncio.BufferedProtocol):
+    encoding = "utf-8"
+
+    def __init__(self, door: "Listener") -> None:
+        self.door = door
+        self.preferences = Preferences()
+        self.address = ""
+        self.unread: deque[tuple[bytes | None, float]] = deque()  # Lines, each with the time at which it came.
+        self.line_came_at = 0.0
+        self._loop = asyncio.get_running_loop()
+        self._buffer = bytearray(CHUNK)
+        self._lines = LineReader()
+        self._posted: list[bytes] = []
+        self._arrival: asyncio.Future[None] | None = None
+        self._has_ended = self._is_resting = False
+        self._spent = 0.0  # On reading, since the last rest.
+        self._allowance, self._counted = float(BURST * door.rate), time.monotonic()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+        self.address = str((transport.get_extra_info("peername") or ["unknown"])[0]).removeprefix("::ffff:")
+        if own_socket := transport.get_extra_info("socket"):
+            own_socket.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        self.door.let_in(self)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._end()
+
+    def eof_received(self) -> bool:
+        """A client that has sent all its commands still gets their answers, but for TLS, which cannot do that."""
+        self.unread += ((line, time.monotonic()) for line in self._lines.finish())
+        self._end()
+        return self.transport.can_write_eof()
+
+    def _end(self) -> None:
+        self._has_ended = True
+        self._wake()
+
+    def _wake(self) -> None:
+        if self._arrival and not self._arrival.done():
+            self._arrival.set_result(None)
+
+    def get_buffer(self, sizehint: int) -> bytearray:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        began = time.perf_counter()
+        self.receive(bytes(self._buffer[:nbytes]))
+        if nbytes > TYPED:
+            self._spent += time.perf_counter() - began + OVERHEAD
+            if self._spent >= SLICE and not self._is_resting:
+                self._rest(min(1, self._spent / SHARE))
+
+    def _rest(self, seconds: float) -> None:
+        self._spent, self._is_resting = 0, True
+        self.transport.pause_reading()
+        self._loop.call_later(seconds, self._read_on, True)
+
+    def _read_on(self, has_rested: bool = False) -> None:
+        self._is_resting &= not has_rested
+        if not (self._is_resting or self._has_ended or self.unread) and self.is_open:
+            self.transport.resume_reading()
+
+    def receive(self, data: bytes) -> None:
+        if lines := self._lines.feed(data):
+            now = time.monotonic()
+            self.unread += ((line, now) for line in lines)
+            if len(self.unread) > MOST_UNREAD:
+                self.transport.pause_reading()
+            self._wake()
+
+    @property
+    def is_open(self) -> bool:
+        return not self.transport.is_closing()
+
+    async def next_line(self) -> str | None:
+        """None when there will be no more. Raises `Dropped`."""
+        if self.unread:
+            await asyncio.sleep(0)  # A client that sends many lines at once must not keep the others waiting.
+        while not self.unread and not self._has_ended:
+            self._read_on()
+            self._arrival = self._loop.create_future()
+            await self._arrival
+        if not (self.unread and self.is_open):
+            return None
+        self._count_line()
+        data, self.line_came_at = self.unread.popleft()
+        if data is None or len(line := data.decode(self.encoding, "replace")) > LONGEST_LINE:
+            raise Dropped(f"That line is dropped: it has more than {LONGEST_LINE:,} characters.")
+        return line
+
+    def _count_line(self) -> None:
+        rate, now = self.door.rate, time.monotonic()
+        self._allowance, self._counted = min(BURST * rate, self._allowance + (now - self._counted) * rate), now
+        if self._allowance < 1:
+            count = len(self.unread)
+            self.unread.clear()
+            self._rest(1)
+            raise Dropped(f"That is more than {rate:,} commands a second. Dropped: {count:,}.")
+        self._allowance -= 1
+
+    def uncount_line(self) -> None:
+        """For one that the server has asked for."""
+        self._allowance += 1
+
+    def post(self, data: bytes) -> None:
+        """Send when its turn comes. News for hundreds at once would keep every answer waiting."""
+        if not self._posted:
+            self.door.post(self)
+        self._posted.append(data)
+
+    def send(self, data: bytes = b"") -> None:
+        if self._posted:
+            data, self._posted = b"".join([*self._posted, data]), []
+        if not self.transport.is_closing():
+            self.transport.write(data)
+            if self.transport.get_write_buffer_size() > MOST_UNSENT:
+                self.door.log(f"A client at {self.address} has left {MOST_UNSENT // 2**20} MB unread, and is cut off.")
+                self.transport.abort()
+
+    def close(self, last_words: str = "") -> None:
+        self.send()
+        if self.is_open:
+            self.transport.close()
+            self._loop.call_later(LINGER, self.transport.abort)
+        self._end()
+
+    async def attend(self) -> None:
+        """Hold the conversation."""
+        raise NotImplementedError
+
+
+MOST_FROM_AFAR = 200  # Connections from one address that is not this machine's.
+ROUND = 16  # Connections that are sent their news between two looks for commands.
+HANDSHAKE = 10  # Seconds, for TLS.
+
+
+def is_loopback(address: str) -> bool:
+    try:
+        return ip_address(address).is_loopback
+    except ValueError:
+        return False
+
+
+def check_encryption(settings: ServerSettings) -> None:
+    """Refuse to take passwords from other machines without TLS, unless that is asked for."""
+    hosts = {"--host": settings.host} | ({"--web-host": settings.web_host} if settings.web else {})
+    for flag, host in () if settings.tls_cert or settings.allow_plaintext else hosts.items():
+        try:
+            addresses = socket.getaddrinfo(host or None, 0, flags=socket.AI_PASSIVE)
+        except (OSError, UnicodeError):  # Listening will say what is wrong with it.
+            continue
+        if not all(is_loopback(str(address[4][0])) for address in addresses):
+            raise EmurailError(
+                f"with {flag} {host}, passwords would cross the network unencrypted. Give --tls-cert and --tls-key, "
+                "or --allow-plaintext if you trust the network."
+            )
+
+
+def tls_context(certificate: Path | None, key: Path | None) -> ssl.SSLContext | None:
+    if certificate is None:
+        if key:
+            raise EmurailError("--tls-key needs --tls-cert")
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        cause = "Both must be PEM files that belong together, without a passphrase"
+        files = f"{certificate} and {key}" if key else f"{certificate}, which without --tls-key must hold the key too"
+        raise EmurailError(
+            f"TLS cannot be set up from {files}. {cause if isinstance(error, ssl.SSLError) else error.strerror}."
+        ) from None
+    return context
+
+
+class Listener:
+    def __init__(self, settings: ServerSettings, log: Callable[[str], None]) -> None:
+        self.rate, self.log = settings.rate, log
+        self._settings = settings
+        self.tls = tls_context(settings.tls_cert, settings.tls_key)
+        self._servers: list[asyncio.Server] = []
+        self._conversations: dict[Connection, asyncio.Task[None]] = {}
+        self._addresses = Counter[str]()
+        self._with_post: deque[Connection] = deque()
+
+    async def bind(self, port: int, connect: Callable[[], Connection]) -> int:
+        """Returns the port, which matters if 0 was asked for. Nobody comes in before `open`."""
+        address = self._settings.host
+        try:
+            server = await asyncio.get_running_loop().create_server(
+                connect,
+                address,
+                port,
+                backlog=self._settings.connections,
+                ssl=self.tls,
+                ssl_handshake_timeout=HANDSHAKE if self.tls else None,
+                start_serving=False,
+            )
+        except (OSError, UnicodeError) as error:
+            raise _cannot_listen(address, port, error) from None
+        self._servers.append(server)
+        return int(server.sockets[0].getsockname()[1])
+
+    async def open(self) -> None:
+        for server in self._servers:
+            try:
+                await server.start_serving()
+            except OSError as error:
+                raise _cannot_listen(self._settings.host, server.sockets[0].getsockname()[1], error) from None
+
+    @property
+    def is_private(self) -> bool:
+        """Whether only this machine can reach it."""
+        return all(is_loopback(each.getsockname()[0]) for server in self._servers for each in server.sockets)
+
+    def let_in(self, connection: Connection) -> None:
+        most, address = self._settings.connections, connection.address
+        if len(self._conversations) >= most:
+            connection.close(f"The server takes no more connections now. Its limit is {most:,}.")
+        elif self._addresses[address] >= MOST_FROM_AFAR and not is_loopback(address):
+            connection.close(f"The server takes at most {MOST_FROM_AFAR} connections from one address.")
+        else:
+            self._addresses[address] += 1
+            self._conversations[connection] = asyncio.create_task(self._attend(connection))
+
+    async def _attend(self, connection: Connection) -> None:
+        try:
+            await connection.attend()
+        except EmurailError as error:
+            connection.close(str(error))
+        finally:
+            connection.close()
+            del self._conversations[connection]
+            self._addresses[connection.address] -= 1
+            if not self._addresses[connection.address]:
+                del self._addresses[connection.address]
+
+    def post(self, connection: Connection) -> None:
+        if not self._with_post:
+            asyncio.get_running_loop().call_soon(self._deliver)
+        self._with_post.append(connection)
+
+    def _deliver(self) -> None:
+        for _ in range(min(ROUND, len(self._with_post))):
+            self._with_post.popleft().send()
+        if self._with_post:
+            asyncio.get_running_loop().call_soon(self._deliver)
+
+    def disconnect_address(self, address: str, last_words: str) -> None:
+        """Close every connection from an address, whether or not it has signed in."""
+        for connection in list(self._conversations):
+            if connection.address == address:
+                connection.close(last_words)
+
+    def stop_listening(self) -> None:
+        for server in self._servers:
+            server.close()
+
+    async def close(self, last_words: str) -> None:
+        self.stop_listening()
+        for connection, conversation in self._conversations.items():
+            connection.close(last_words)
+            conversation.cancel()
+        await asyncio.gather(*self._conversations.values(), return_exceptions=True)
+
+
+def _cannot_listen(address: str, port: int, error: OSError | UnicodeError) -> EmurailError:
+    reason = why_not_listening(error)
+    return EmurailError(f"cannot listen on {address} port {port}. {reason}. Try another --port or --host.")
