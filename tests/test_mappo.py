@@ -13,8 +13,8 @@ from emurail.controllers import mappo
 
 import emurail
 from emurail.learn import Policy, read_training
-from emurail.learn.episodes import play
-from emurail.learn.lenses.rescuers import RescuerLens
+from emurail.learn.encoders.rescuers import RescuerEncoder
+from emurail.learn.rollouts import play
 
 
 def bundled(name):
@@ -92,7 +92,7 @@ def test_a_save_resumes_exactly(world):
 
 
 def test_a_rescuer_sees_its_own_observation_alone():
-    batch, lens = emurail.batch_env("rescue", 2), RescuerLens(continuous=True)
+    batch, lens = emurail.batch_env("rescue", 2), RescuerEncoder(continuous=True)
     batch.reset(0)
     lens.begin(batch)
     everyone = np.ones((2, 6), bool)
@@ -128,7 +128,7 @@ def test_whatever_is_chosen_no_two_trains_meet_on_the_passing_loop():
 def test_a_policy_that_does_not_fit_is_refused(words, message):
     policy = bundled("rescue")
     policy.write(Path("rescue.safetensors"))
-    replace(policy, lens=RescuerLens(continuous=False)).write(Path("lopsided.safetensors"))
+    replace(policy, lens=RescuerEncoder(continuous=False)).write(Path("lopsided.safetensors"))
     replace(policy, weights={**policy.weights, "bias0": policy.weights["bias0"] + np.inf}).write(
         Path("infinite.safetensors")
     )

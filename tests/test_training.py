@@ -17,10 +17,10 @@ from conftest import command, write
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import emurail
-from emurail.learn import Policy, read_training, train, training
-from emurail.learn.episodes import Tick, advantages
-from emurail.learn.grounds import Grounds
+from emurail.learn import Policy, read_training, train, training_run
 from emurail.learn.ppo import judge
+from emurail.learn.rollouts import RolloutStep, advantages
+from emurail.learn.training_envs import TrainingEnvs
 
 TINY = {"world": "woods1", "frames": 600, "worlds": 4, "layers": [8], "episodes": 4}
 FEW = {"set.rescuers": 2, "set.victims": 4, "set.limit": 120, "worlds": 16, "episodes": 64, "minibatch": 512}
@@ -121,7 +121,7 @@ def test_a_curriculum_changes_the_world_by_stages_and_the_last_is_examined():
 
 def test_a_curriculum_reaches_the_generator_and_practice_never_has_an_exams_seed():
     plan = read_training({"generate": {"cities": 2}, "curriculum": {"trains": [2, 5], "width": [24, 40]}, "worlds": 2})
-    small, large = (Grounds(plan, changes) for changes in plan.stages)
+    small, large = (TrainingEnvs(plan, changes) for changes in plan.stages)
     assert [len(each.sample.agents) for each in (small, large)] == [2, 5]
     assert [seed for _, seed in large.exams(5)] == [0, 2, 4]
     assert large.practice(0)[1] >= 10**12
@@ -131,9 +131,9 @@ def test_a_curriculum_reaches_the_generator_and_practice_never_has_an_exams_seed
 def test_practice_has_as_many_maps_as_were_asked_for(maps, worlds, monkeypatch):
     seeds = set()
     monkeypatch.setattr(
-        "emurail.learn.grounds.generate", lambda **brief: seeds.add(brief["seed"]) or emurail.generate(**brief)
+        "emurail.learn.training_envs.generate", lambda **brief: seeds.add(brief["seed"]) or emurail.generate(**brief)
     )
-    grounds = Grounds(read_training({"generate": {"trains": 1, "cities": 2}, "maps": maps, "worlds": worlds}), {})
+    grounds = TrainingEnvs(read_training({"generate": {"trains": 1, "cities": 2}, "maps": maps, "worlds": worlds}), {})
     assert [grounds.practice(number)[0].size for number in range(4)] == [worlds] * 4
     assert len(seeds) == maps
 
@@ -141,12 +141,14 @@ def test_practice_has_as_many_maps_as_were_asked_for(maps, worlds, monkeypatch):
 def test_settings_reach_parts_with_hyphens_in_their_labels():
     world = write("w.emud", "WORLD { LAWS rescue  VICTIMS 1  SAFE-ZONES 1 }\nRESCUER big-ann { }\nRESCUER old-bob { }")
     plan = read_training({"world": world, "set": {"big-ann.energy": 0.25}, "curriculum": {"old-bob.energy": [0.5]}})
-    assert [each["energy"] for each in Grounds(plan, plan.stages[0]).sample.agents] == [0.25, 0.5]
+    assert [each["energy"] for each in TrainingEnvs(plan, plan.stages[0]).sample.agents] == [0.25, 0.5]
 
 
 def test_advantages_span_the_ticks_between_an_agents_own_choices():
     def tick(asked, rewards):
-        return Tick(np.array([asked]), np.array([rewards], np.float32), np.zeros((sum(asked), 1)), None, None, None)
+        return RolloutStep(
+            np.array([asked]), np.array([rewards], np.float32), np.zeros((sum(asked), 1)), None, None, None
+        )
 
     ticks = [tick([True, True], [1, 0]), tick([False, False], [2, 0]), tick([True, False], [4, 8])]
     found = advantages(ticks, np.array([1, 1, 3], np.float32), discount=0.5, gae=0.5, team=0, scale=1)
@@ -221,7 +223,7 @@ def test_a_fresh_training_keeps_no_report_of_the_former():
 
 
 def test_without_the_extra_it_says_how_to_install_it(monkeypatch):
-    monkeypatch.setattr(training, "NEEDED", ("no_such_library",))
+    monkeypatch.setattr(training_run, "NEEDED", ("no_such_library",))
     with pytest.raises(emurail.EmurailError, match=re.escape("pip install '.[learn]'")):
         train(TINY)
 
@@ -232,4 +234,4 @@ MANUAL = re.findall(r"```yaml\n(.*?)```", (Path(__file__).parents[1] / "docs/tra
 @pytest.mark.parametrize("number", range(len(MANUAL)))
 def test_the_trainings_of_the_manual_have_worlds_for_all_their_stages(number):
     plan = read_training(write("t.yaml", MANUAL[number]))
-    assert all(Grounds(plan, changes).sample.agents for changes in plan.stages)
+    assert all(TrainingEnvs(plan, changes).sample.agents for changes in plan.stages)

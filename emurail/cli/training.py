@@ -13,7 +13,7 @@ from emurail.errors import EmurailError
 
 if TYPE_CHECKING:
     from emurail.learn import Training
-    from emurail.learn.training import News
+    from emurail.learn.training_run import ProgressUpdate
 
 
 def train(
@@ -33,7 +33,7 @@ def train(
     from emurail import learn
     from emurail.control.persistence.learned_state import POLICY
     from emurail.laws.text import figure
-    from emurail.learn.folder import CHECKPOINT, CURVE, RESULTS
+    from emurail.learn.checkpoints import CHECKPOINT, CURVE, RESULTS
 
     _refuse_a_world(config)
     out = out or Path("trainings", Path(config).stem)
@@ -44,7 +44,7 @@ def train(
         stops.append(number)
         signal.signal(signal.SIGINT, at_once)
 
-    def follow(news: "News") -> None:
+    def follow(news: "ProgressUpdate") -> None:
         if stops:
             raise KeyboardInterrupt
         # Until the first round there is nothing to lose, and after the last there is no round to wait for.

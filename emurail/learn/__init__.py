@@ -2,6 +2,6 @@
 
 from emurail.learn.policy import Policy
 from emurail.learn.settings import Training, read_training
-from emurail.learn.training import train
+from emurail.learn.training_run import train
 
 __all__ = ["Policy", "Training", "read_training", "train"]

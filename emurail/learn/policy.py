@@ -13,8 +13,8 @@ from emurail.control.persistence.learned_state import split_state
 from emurail.errors import EmurailError
 from emurail.language.save_folder import write_file
 from emurail.laws.arrays import Flags, Floats
-from emurail.learn.lenses import LENSES
-from emurail.learn.lenses.lens import Choices, Lens, Sight
+from emurail.learn.encoders import LENSES
+from emurail.learn.encoders.base import Choices, EncodedStep, Encoder
 from emurail.learn.network import Weights, ends_of, forward, normal_of
 
 CONTROLLER = ControllerKey("mappo", "", 0)
@@ -23,7 +23,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Policy:
-    lens: Lens
+    lens: Encoder
     weights: Weights
     greedy: bool = False  # Whether it takes its likeliest choice, and draws none.
     settings: str = ""  # The YAML of the training that made it.
@@ -46,7 +46,7 @@ class Policy:
 
     def answer(self, percept: Any) -> object:
         """What a controller returns for a percept, a panel or a briefing."""
-        sight: Sight = self.lens.perceive(percept)
+        sight: EncodedStep = self.lens.perceive(percept)
         draws = np.random.default_rng(percept.random.getrandbits(64))
         return self.lens.answer(percept, self.spread_out(sight.asked, self.draw(*sight.of_the_asked(), draws)))
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from emurail.errors import EmurailError
-from emurail.learn.episodes import Tick, advantages
 from emurail.learn.network import Weights, forward, normal_of
+from emurail.learn.rollouts import RolloutStep, advantages
 from emurail.learn.settings import Training
 
 LONGEST_STEP = 0.5  # Of the gradient of either network.
@@ -39,7 +39,7 @@ def judge(outputs: Tensor, masks: Tensor | None, drawn: Tensor) -> tuple[Tensor,
     return -(noise**2 / 2 + spread).sum(-1), (spread + squashing).sum(-1)
 
 
-class Learner:
+class PPOUpdater:
     def __init__(self, training: Training, actor: Weights, critic: Weights) -> None:
         torch.set_num_threads(training.threads)
         self.training, self.device = training, device_of(training.device)
@@ -56,7 +56,7 @@ class Learner:
     def actor(self) -> Weights:
         return {name: _array(each) for name, each in self._actor.items()}
 
-    def learn(self, ticks: list[Tick], left: float, draws: np.random.Generator) -> dict[str, float]:
+    def learn(self, ticks: list[RolloutStep], left: float, draws: np.random.Generator) -> dict[str, float]:
         """Learn from a round. The rate and the entropy bonus shrink with the share of the training that is `left`."""
         training, (_, _, features, overviews, masks, drawn) = self.training, zip(*ticks, strict=True)
         if sum(map(len, drawn)) < 2:
@@ -82,7 +82,7 @@ class Learner:
                 losses.append(torch.stack([clipped, error, entropy.mean(), (ratio - 1 - ratio.log()).mean()]).detach())
         return dict(zip(("actor", "critic", "entropy", "kl"), torch.stack(losses).mean(0).tolist(), strict=True))
 
-    def _advantages(self, ticks: list[Tick], values: Any) -> Any:
+    def _advantages(self, ticks: list[RolloutStep], values: Any) -> Any:
         training = self.training
         returns = advantages(ticks, np.zeros_like(values), training.discount, 1, training.team, 1)
         size = float(np.sqrt(np.square(returns).mean()))

@@ -11,10 +11,10 @@ from torch.utils.tensorboard import SummaryWriter
 from emurail.control.csv_files import csv_of
 from emurail.language.save_folder import write_file
 from emurail.laws.arrays import Floats
-from emurail.learn.folder import BOARD, CURVE, LOG, Progress, Row
+from emurail.learn.checkpoints import BOARD, CURVE, LOG, Progress, Row
 
 
-class Board:
+class TensorBoardLog:
     def __init__(self, out: Path, frames: int) -> None:
         """What was logged after so many frames, and lost with its training, is struck out."""
         self._writer = SummaryWriter(str(out / BOARD), purge_step=frames + bool(frames))

@@ -11,15 +11,15 @@ from emurail.configs import config_text
 from emurail.control.persistence.learned_state import POLICY
 from emurail.errors import EmurailError
 from emurail.language.save_folder import write_file
-from emurail.learn import folder
-from emurail.learn.episodes import play
-from emurail.learn.folder import Progress, Row
-from emurail.learn.grounds import Grounds, shared_lens
+from emurail.learn import checkpoints
+from emurail.learn.checkpoints import Progress, Row
 from emurail.learn.network import new_weights
 from emurail.learn.policy import Policy
-from emurail.learn.ppo import Learner
+from emurail.learn.ppo import PPOUpdater
 from emurail.learn.reports import write_reports
+from emurail.learn.rollouts import play
 from emurail.learn.settings import Training
+from emurail.learn.training_envs import TrainingEnvs, shared_lens
 
 START, PRACTICE, EXAM = range(3)  # What draws are for.
 
@@ -29,13 +29,13 @@ class Trainer:
 
     def __init__(self, training: Training) -> None:
         self.training, self.progress, self._since = training, Progress(), time.process_time()
-        self._stages = [Grounds(training, changes) for changes in training.stages]
+        self._stages = [TrainingEnvs(training, changes) for changes in training.stages]
         self._world = self._stages[0].checksum() if training.world else ""
         self.lens = shared_lens(self._stages)
         draws, inputs = self._draws(START, 0), self.lens.features
         actor = new_weights([inputs, *training.layers, self.lens.outputs], 0.01, draws)
         critic = new_weights([inputs + self.lens.overview, *training.layers, 1], 0.1, draws)
-        self.learner = Learner(training, actor, critic)
+        self.learner = PPOUpdater(training, actor, critic)
 
     def _draws(self, purpose: int, number: int) -> np.random.Generator:
         return np.random.default_rng([self.training.seed, purpose, number])
@@ -50,7 +50,7 @@ class Trainer:
         return Policy(self.lens, self.learner.actor, self.training.greedy, config_text(self.training))
 
     def resume(self, out: Path) -> None:
-        with folder.checkpoint_in(out, self.training, self._world) as (self.progress, arrays):
+        with checkpoints.checkpoint_in(out, self.training, self._world) as (self.progress, arrays):
             self.learner.restore(arrays)
 
     def practise(self) -> Row:
@@ -84,9 +84,9 @@ class Trainer:
 
     def save(self, out: Path) -> None:
         self._count_time()
-        folder.write_checkpoint(out, self.training, self._world, self.progress, self.learner.state())
+        checkpoints.write_checkpoint(out, self.training, self._world, self.progress, self.learner.state())
         self.policy.write(out / POLICY)
-        write_file(out / folder.SETTINGS, config_text(self.training).encode())
+        write_file(out / checkpoints.SETTINGS, config_text(self.training).encode())
         write_reports(out, self.progress, self.lens.headline)
 
     def results(self, metrics: Row) -> bytes:

@@ -11,10 +11,10 @@ from emurail.configs.values import path_from
 from emurail.control.persistence.learned_state import POLICY
 from emurail.errors import EmurailError
 from emurail.learn import Training, read_training, train
-from emurail.learn.folder import CURVE, LOG, RESULTS, SETTINGS
-from emurail.learn.grounds import Grounds, shared_lens
+from emurail.learn.checkpoints import CURVE, LOG, RESULTS, SETTINGS
 from emurail.learn.settings import SHELF
-from emurail.learn.training import check_installed
+from emurail.learn.training_envs import TrainingEnvs, shared_lens
+from emurail.learn.training_run import check_installed
 from emurail.sweeps.parcels import Sort
 
 FOLDER = "trainings"
@@ -42,7 +42,7 @@ def files_of(training: Training) -> Iterator[tuple[str, Sort]]:
 def check(settings: Mapping[str, object], seed: int) -> list[str]:
     """Gives the names of the metrics."""
     training = read_training(settings, {"seed": seed})
-    stages = [Grounds(training, changes) for changes in training.stages]
+    stages = [TrainingEnvs(training, changes) for changes in training.stages]
     return [shared_lens(stages).headline, "score", *stages[-1].sample.world.metrics()]
 
 

@@ -2,7 +2,7 @@
 
 from emurail.rail import NOWHERE, Floats, Integers, Record, TrainState, at, is_on_map, lean, viewpoint
 
-from .records import WAYS, Scene
+from .records import WAYS, WorldInputs
 from .routes import against, goal_of, is_oncoming, other_on, pace, ticks_broken
 
 # A route falls into stretches that other routes oppose, and that none does, by turns. The first may be empty.
@@ -22,7 +22,7 @@ def _much(amount: float, half: float) -> float:
 
 
 @lean
-def survey(scene: Scene, out: Floats) -> int:
+def survey(scene: WorldInputs, out: Floats) -> int:
     """How the railway fares as a whole, for the critic. Returns how many trains are ready to depart."""
     arrived = running = standing = stuck = ready = 0
     for train in scene.trains:
@@ -39,7 +39,7 @@ def survey(scene: Scene, out: Floats) -> int:
 
 
 @lean
-def describe(scene: Scene, handle: int, out: Floats) -> None:
+def describe(scene: WorldInputs, handle: int, out: Floats) -> None:
     out[:] = 0
     _describe_train(scene, handle, out)
     for number in range(WAYS):
@@ -50,7 +50,7 @@ def describe(scene: Scene, handle: int, out: Floats) -> None:
 
 
 @lean
-def _routes_through(scene: Scene, place: int) -> int:
+def _routes_through(scene: WorldInputs, place: int) -> int:
     routes = 0
     for side in range(4):
         routes += at(scene.desk.marks, place & ~3 | side).routes
@@ -58,7 +58,7 @@ def _routes_through(scene: Scene, place: int) -> int:
 
 
 @lean
-def _describe_train(scene: Scene, handle: int, out: Floats) -> None:
+def _describe_train(scene: WorldInputs, handle: int, out: Floats) -> None:
     train, here = scene.trains[handle], viewpoint(scene.trains[handle])
     cells, deadline = at(scene.distances[goal_of(scene, handle)], here), at(scene.legs, train.last_leg).deadline
     needed, left = cells * pace(train), scene.limit - scene.tick
@@ -72,7 +72,7 @@ def _describe_train(scene: Scene, handle: int, out: Floats) -> None:
 
 
 @lean
-def _describe_way(scene: Scene, handle: int, way: Record, out: Floats) -> None:
+def _describe_way(scene: WorldInputs, handle: int, way: Record, out: Floats) -> None:
     train, route, to_target = scene.trains[handle], way.route, scene.distances[goal_of(scene, handle)]
     before, length, opposed, standing, escapes, wrong_side, plain = train.place, 0, 0, 0, 0, 0, 0
     for place in route:
@@ -97,7 +97,7 @@ def _describe_way(scene: Scene, handle: int, way: Record, out: Floats) -> None:
 
 
 @lean
-def _describe_stretches(scene: Scene, handle: int, route: Integers, out: Floats) -> None:
+def _describe_stretches(scene: WorldInputs, handle: int, route: Integers, out: Floats) -> None:
     """Of each: its length; the trains in it that are oncoming, and the others; the longest that one has stood, and
     must stand; the most routes against it; and by how many ticks this train would be ahead of the first of theirs."""
     train = scene.trains[handle]

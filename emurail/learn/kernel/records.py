@@ -28,7 +28,7 @@ LABEL = record_of(search=np.int64, cost=np.float32, before=np.int32, depth=np.in
 WAY = record_of(route=(np.int32, VIEW), cost=np.float32, is_open=np.bool_)
 
 
-class Lines(NamedTuple):
+class RailInputs(NamedTuple):
     """Some railways, as a batch's state and a panel show them. `spots`, and those after, are by map."""
 
     tick: Integers
@@ -42,7 +42,7 @@ class Lines(NamedTuple):
     distances: Integers
 
 
-class Desk(NamedTuple):
+class EncoderState(NamedTuple):
     """`routes` lasts from tick to tick, and `ways` from a look to its moves. The rest is room for one world."""
 
     routes: Integers  # [world, train]: the places that it means to take, from its own. NOWHERE ends them.
@@ -55,7 +55,7 @@ class Desk(NamedTuple):
     searches: Integers  # How many there have been.
 
 
-class Scene(NamedTuple):
+class WorldInputs(NamedTuple):
     """One world at one tick."""
 
     tick: int
@@ -67,4 +67,4 @@ class Scene(NamedTuple):
     distances: Integers
     routes: Integers
     ways: Records
-    desk: Desk
+    desk: EncoderState

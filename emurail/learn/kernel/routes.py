@@ -2,7 +2,7 @@
 
 from emurail.rail import NOWHERE, UNREACHABLE, Integers, Record, at, is_on_map, lean, pop, push, viewpoint
 
-from .records import PATIENCE, VIEW, Scene
+from .records import PATIENCE, VIEW, WorldInputs
 
 # What a cell costs beside its own 1.
 WRONG_SIDE, OPPOSED, ONCOMING = 0.4, 0.8, 12.0
@@ -10,7 +10,7 @@ LONGEST_STAND = 60  # A standing train costs half the ticks that it has stood or
 
 
 @lean
-def goal_of(scene: Scene, handle: int) -> int:
+def goal_of(scene: WorldInputs, handle: int) -> int:
     """The row of the distances to a train's target."""
     return int(at(scene.legs, scene.trains[handle].last_leg).goal)
 
@@ -22,24 +22,24 @@ def pace(train: Record) -> float:
 
 
 @lean
-def ticks_broken(scene: Scene, handle: int) -> int:
+def ticks_broken(scene: WorldInputs, handle: int) -> int:
     return int(max(0, scene.trains[handle].broken_until - scene.tick))
 
 
 @lean
-def other_on(scene: Scene, place: int, handle: int) -> int:
+def other_on(scene: WorldInputs, place: int, handle: int) -> int:
     other = at(scene.desk.standing, at(scene.places, place).resource)
     return NOWHERE if other == handle else int(other)
 
 
 @lean
-def is_oncoming(scene: Scene, other: int, before: int) -> bool:
+def is_oncoming(scene: WorldInputs, other: int, before: int) -> bool:
     """Whether a train heads for the cell of the place from which another would come."""
     return bool(other != NOWHERE and before != NOWHERE and scene.desk.onward[other] >> 2 == before >> 2)
 
 
 @lean
-def against(scene: Scene, place: int) -> Record:
+def against(scene: WorldInputs, place: int) -> Record:
     """The mark of the routes that leave a place's cell by the side at which the place is entered."""
     return at(scene.desk.marks, place ^ 2)
 
@@ -54,7 +54,7 @@ def exit_of(place: Record, number: int) -> int:
 
 
 @lean
-def _price(scene: Scene, handle: int, before: int, place: int) -> float:
+def _price(scene: WorldInputs, handle: int, before: int, place: int) -> float:
     price = 1 + WRONG_SIDE * at(scene.spots, place).wrong_side + OPPOSED * min(2, against(scene, place).routes)
     other = other_on(scene, place, handle)
     if other != NOWHERE:
@@ -64,7 +64,7 @@ def _price(scene: Scene, handle: int, before: int, place: int) -> float:
 
 
 @lean
-def find_route(scene: Scene, handle: int, before: int, first: int, route: Integers) -> float:
+def find_route(scene: WorldInputs, handle: int, before: int, first: int, route: Integers) -> float:
     """The cheapest from a place toward a train's target, as far as is in view. Returns its cost, with what is left."""
     desk, to_target = scene.desk, scene.distances[goal_of(scene, handle)]
     desk.searches[0] += 1
@@ -90,7 +90,7 @@ def find_route(scene: Scene, handle: int, before: int, first: int, route: Intege
 
 
 @lean
-def _label(scene: Scene, place: int, before: int, depth: int, cost: float) -> bool:
+def _label(scene: WorldInputs, place: int, before: int, depth: int, cost: float) -> bool:
     """Note a way to a place, unless one as cheap is known."""
     label, search = at(scene.desk.labels, place), scene.desk.searches[0]
     if label.search == search and label.cost <= cost + 0.01:  # The margin is for rounding.
@@ -100,14 +100,14 @@ def _label(scene: Scene, place: int, before: int, depth: int, cost: float) -> bo
 
 
 @lean
-def _trace(scene: Scene, place: int, route: Integers) -> None:
+def _trace(scene: WorldInputs, place: int, route: Integers) -> None:
     route[:] = NOWHERE
     for depth in range(at(scene.desk.labels, place).depth, -1, -1):
         route[depth], place = place, at(scene.desk.labels, place).before
 
 
 @lean
-def keep_up(scene: Scene, handle: int) -> None:
+def keep_up(scene: WorldInputs, handle: int) -> None:
     """Bring a train's route up to where it is. One that has left its route, or run out of it, gets a new one."""
     route, here = scene.routes[handle], viewpoint(scene.trains[handle])
     if route[1] == here:
@@ -119,7 +119,7 @@ def keep_up(scene: Scene, handle: int) -> None:
 
 
 @lean
-def mark_routes(scene: Scene) -> None:
+def mark_routes(scene: WorldInputs) -> None:
     for mark in scene.desk.marks:
         mark.routes = 0
     for handle in range(len(scene.trains)):

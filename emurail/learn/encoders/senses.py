@@ -11,7 +11,7 @@ from emurail.envs.backends.scheduled import EnvWorld
 from emurail.envs.spaces import Senses, Skills, forms_of, lines_in
 from emurail.errors import ControllerError, EmurailError
 from emurail.laws.arrays import Flags, Floats
-from emurail.learn.lenses.lens import Choices, Lens, Sight
+from emurail.learn.encoders.base import Choices, EncodedStep, Encoder
 from emurail.world.laws import Form
 
 
@@ -20,12 +20,12 @@ def _frozen(value: Any) -> Any:
     return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
 
 
-def _sight(active: Flags, senses: Floats, masks: Flags) -> Sight:
+def _sight(active: Flags, senses: Floats, masks: Flags) -> EncodedStep:
     """Senses can be of any size, so large numbers are drawn in."""
-    return Sight(active & masks[..., 1:].any(axis=-1), np.sign(senses) * np.log1p(np.abs(senses)), masks)
+    return EncodedStep(active & masks[..., 1:].any(axis=-1), np.sign(senses) * np.log1p(np.abs(senses)), masks)
 
 
-class SenseLens(Lens):
+class SenseEncoder(Encoder):
     name = "senses"
 
     def __init__(self, forms: Mapping[str, Sequence[Any]], slots: Sequence[Any]) -> None:
@@ -34,7 +34,7 @@ class SenseLens(Lens):
         self.features, self.choices = len(self._senses.names), len(slots)
 
     @classmethod
-    def of(cls, stage: EnvWorld) -> "SenseLens":
+    def of(cls, stage: EnvWorld) -> "SenseEncoder":
         world, (first, *others) = stage.world, stage.agents
         world.set_up()
         lens = cls(forms_of(world, first), Skills(world, first).slots)
@@ -49,10 +49,10 @@ class SenseLens(Lens):
     def layout(self) -> dict[str, Any]:
         return {"forms": self._forms, "slots": self._slots}
 
-    def look(self, batch: Batch, active: Flags) -> Sight:
+    def look(self, batch: Batch, active: Flags) -> EncodedStep:
         return _sight(active, batch.observations, batch.action_masks())
 
-    def perceive(self, percept: object) -> Sight:
+    def perceive(self, percept: object) -> EncodedStep:
         if not isinstance(percept, Percept) or not percept.senses.keys() >= self._forms.keys():
             raise ControllerError(
                 f"this policy is for an element with the senses {', '.join(self._forms) or 'of another'}"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from emurail.envs import Batch
 from emurail.errors import ControllerError
 from emurail.laws.arrays import Flags, Floats
-from emurail.learn.lenses.lens import Choices, Lens, Sight
+from emurail.learn.encoders.base import Choices, EncodedStep, Encoder
 from emurail.rescue import Briefing
 
 NEAREST = {"victim": 4, "rescuer": 2, "tree": 2, "charger": 1}  # How many of each it heeds.
@@ -23,7 +23,7 @@ FAR = 9.0  # In place of the distance of what is not seen.
 Offsets = NDArray[np.complex64]  # dx + dy i.
 
 
-class RescuerLens(Lens):
+class RescuerEncoder(Encoder):
     name, headline = "rescue", "rescued"
     features = FEATURES
     overview = 4 + FEATURES
@@ -45,7 +45,7 @@ class RescuerLens(Lens):
         for column, name in enumerate(names):
             self._columns.setdefault(name.partition("[")[0] + name.partition("]")[2], []).append(column)
 
-    def look(self, batch: Batch, active: Flags) -> Sight:
+    def look(self, batch: Batch, active: Flags) -> EncodedStep:
         sight, state = self._sight(batch.observations, active), batch.state
         victims, zones = state.victims, np.take_along_axis(state.zones, state.victims["type"], axis=1)
         to_go = np.hypot(victims["x"] - zones["x"], victims["y"] - zones["y"]) * ~victims["saved"]
@@ -53,7 +53,7 @@ class RescuerLens(Lens):
         overviews = np.column_stack([state.tick / state.limit, *shares, sight.features.mean(axis=1)])
         return sight._replace(overviews=overviews.astype(np.float32))
 
-    def perceive(self, percept: object) -> Sight:
+    def perceive(self, percept: object) -> EncodedStep:
         if not isinstance(percept, Briefing):
             raise ControllerError("this policy guides rescuers, and was given something else to control")
         if percept.is_continuous != self.is_continuous:
@@ -66,10 +66,10 @@ class RescuerLens(Lens):
     def actions(self, choices: Choices) -> NDArray[Any]:
         return PUSH * choices if self.is_continuous else choices
 
-    def _sight(self, observations: Floats, asked: Flags) -> Sight:
+    def _sight(self, observations: Floats, asked: Flags) -> EncodedStep:
         masks = None if self.is_continuous else np.ones((*asked.shape, self.choices), bool)
         features = self._encode(observations.reshape(asked.size, -1))
-        return Sight(asked, features.reshape(*asked.shape, -1), masks)
+        return EncodedStep(asked, features.reshape(*asked.shape, -1), masks)
 
     def _encode(self, observations: Floats) -> Floats:
         """A row for each row, from that row alone."""

@@ -11,7 +11,7 @@ from emurail.laws.arrays import Flags, Floats
 Choices = NDArray[Any]  # [world, agent]: a code each. If continuous, [world, agent, axis], from -1 to 1.
 
 
-class Sight(NamedTuple):
+class EncodedStep(NamedTuple):
     """Arrays by world and agent. An agent's features and mask count only if it is asked."""
 
     asked: Flags
@@ -23,7 +23,7 @@ class Sight(NamedTuple):
         return self.features[self.asked], None if self.masks is None else self.masks[self.asked]
 
 
-class Lens:
+class Encoder:
     """A training looks through it at a batch, and the controller at a percept."""
 
     name: ClassVar[str]
@@ -49,7 +49,7 @@ class Lens:
     def begin(self, batch: Batch) -> None:
         """The batch has been reset."""
 
-    def look(self, batch: Batch, active: Flags) -> Sight:
+    def look(self, batch: Batch, active: Flags) -> EncodedStep:
         raise NotImplementedError
 
     def actions(self, choices: Choices) -> NDArray[Any]:
@@ -64,7 +64,7 @@ class Lens:
         """Those of a batch's episodes, by world, with any that it adds."""
         return dict(metrics)
 
-    def perceive(self, percept: Any) -> Sight:
+    def perceive(self, percept: Any) -> EncodedStep:
         """As `look`, for one world. Raises `ControllerError` if the policy cannot serve there."""
         raise NotImplementedError
 

@@ -8,14 +8,14 @@ import numpy as np
 from emurail.envs import Batch
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats
-from emurail.learn.lenses.lens import Choices, Sight
+from emurail.learn.encoders.base import Choices, EncodedStep
 from emurail.learn.policy import Policy
 
 AGE = 100  # The ticks that the critic sees as a half.
 MOST_KEPT = 2**31  # Bytes, of one round.
 
 
-class Tick(NamedTuple):
+class RolloutStep(NamedTuple):
     """`asked` and `rewards` are by world and agent. The others have a row for each agent that was asked."""
 
     asked: Flags
@@ -27,15 +27,15 @@ class Tick(NamedTuple):
 
 
 @dataclass
-class Round:
+class Rollout:
     frames: int = 0
-    ticks: list[Tick] = field(default_factory=list)
+    ticks: list[RolloutStep] = field(default_factory=list)
     metrics: dict[str, Floats] = field(default_factory=dict)  # By world.
 
 
-def play(policy: Policy, batch: Batch, seed: int, draws: np.random.Generator, keep: bool = False) -> Round:
+def play(policy: Policy, batch: Batch, seed: int, draws: np.random.Generator, keep: bool = False) -> Rollout:
     """Whole episodes, so that no value has to be guessed where they break off, and none carries over a checkpoint."""
-    lens, played, kept = policy.lens, Round(), 0
+    lens, played, kept = policy.lens, Rollout(), 0
     batch.reset(seed)
     lens.begin(batch)
     if (ended := batch.info["ended"]).all():
@@ -51,7 +51,7 @@ def play(policy: Policy, batch: Batch, seed: int, draws: np.random.Generator, ke
         given = batch.advance(actions)
         if keep:
             rewards = np.where(active, lens.rewards(batch, given), 0).astype(np.float32)
-            played.ticks.append(Tick(sight.asked, rewards, features, overviews, masks, drawn))
+            played.ticks.append(RolloutStep(sight.asked, rewards, features, overviews, masks, drawn))
             if (kept := kept + features.nbytes + overviews.nbytes + 2 * rewards.nbytes + 1000) > MOST_KEPT:
                 raise EmurailError(f"a round may take {MOST_KEPT >> 30} GB. Give fewer worlds, or a lower set.limit.")
     info = batch.step(actions)[-1]  # It moves no world that has ended, and gives the results.
@@ -60,7 +60,7 @@ def play(policy: Policy, batch: Batch, seed: int, draws: np.random.Generator, ke
     return played
 
 
-def _overviews(sight: Sight, active: Flags, age: int) -> Floats:
+def _overviews(sight: EncodedStep, active: Flags, age: int) -> Floats:
     """By world: what the lens gives, or else the time and the mean of the agents' features."""
     if sight.overviews is not None:
         return sight.overviews
@@ -68,7 +68,9 @@ def _overviews(sight: Sight, active: Flags, age: int) -> Floats:
     return np.column_stack([np.full(len(means), age / (age + AGE)), means]).astype(np.float32)
 
 
-def advantages(ticks: list[Tick], values: Floats, discount: float, gae: float, team: float, scale: float) -> Floats:
+def advantages(
+    ticks: list[RolloutStep], values: Floats, discount: float, gae: float, team: float, scale: float
+) -> Floats:
     """GAE over each agent's own choices, however many ticks lie between them. `values` has one for each choice.
 
     An agent's reward is its own and, by the share `team`, the mean of its world's. It is divided by `scale`.

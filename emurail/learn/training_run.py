@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from emurail.configs import Overrides, Source
 from emurail.errors import EmurailError
 from emurail.language.save_folder import write_file
-from emurail.learn import folder
+from emurail.learn import checkpoints
 from emurail.learn.settings import read_training
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ EXAMS = 10  # On the way, each of one batch.
 CHECKPOINTS = 60  # Seconds between two.
 
 
-class News(NamedTuple):
+class ProgressUpdate(NamedTuple):
     frames: int
     done: float  # The share.
     headline: str
@@ -43,7 +43,7 @@ def train(
     config: Source,
     overrides: Overrides = (),
     out: str | os.PathLike[str] = "training",
-    progress: Callable[[News], None] | None = None,
+    progress: Callable[[ProgressUpdate], None] | None = None,
     *,
     fresh: bool = False,
 ) -> dict[str, float]:
@@ -59,24 +59,24 @@ def train(
 
     with threadpool_limits(training.threads):
         trainer = Trainer(training)
-        with folder.claimed(out):
-            if fresh or not (out / folder.CHECKPOINT).exists():
-                shutil.rmtree(out / folder.BOARD, ignore_errors=True)
+        with checkpoints.claimed(out):
+            if fresh or not (out / checkpoints.CHECKPOINT).exists():
+                shutil.rmtree(out / checkpoints.BOARD, ignore_errors=True)
                 trainer.save(out)
             else:
                 trainer.resume(out)
-            (out / folder.RESULTS).unlink(missing_ok=True)
+            (out / checkpoints.RESULTS).unlink(missing_ok=True)
             _run(trainer, out, progress or (lambda news: None))
             metrics = trainer.examine(training.episodes)
-            write_file(out / folder.RESULTS, trainer.results(metrics))
+            write_file(out / checkpoints.RESULTS, trainer.results(metrics))
     return metrics
 
 
-def _run(trainer: "Trainer", out: Path, tell: Callable[[News], None]) -> None:
-    from emurail.learn.reports import Board
+def _run(trainer: "Trainer", out: Path, tell: Callable[[ProgressUpdate], None]) -> None:
+    from emurail.learn.reports import TensorBoardLog
 
     progress, headline, saved = trainer.progress, trainer.lens.headline, time.monotonic()
-    with closing(Board(out, progress.frames)) as board:
+    with closing(TensorBoardLog(out, progress.frames)) as board:
         while True:
             last = progress.exams[-1]["frames"] / trainer.training.frames if progress.exams else -1
             if is_exam := int(trainer.done * EXAMS) > last * EXAMS:
@@ -88,7 +88,7 @@ def _run(trainer: "Trainer", out: Path, tell: Callable[[News], None]) -> None:
                 break
             board.add("unseen" if is_exam else "practice", row)
             try:
-                tell(News(progress.frames, trainer.done, headline, row[headline], is_exam))
+                tell(ProgressUpdate(progress.frames, trainer.done, headline, row[headline], is_exam))
             except KeyboardInterrupt:
                 trainer.save(out)
                 raise

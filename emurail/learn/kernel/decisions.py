@@ -3,20 +3,20 @@
 from emurail.laws.arrays import Flags
 from emurail.rail import NOWHERE, Floats, Integers, Move, Record, at, is_on_map, lean, viewpoint
 
+from .choice_points import is_asked, is_at_signal, is_open, list_ways
 from .features import describe, survey
-from .records import VIEW, WAIT, WAYS, Desk, Lines, Scene
+from .records import VIEW, WAIT, WAYS, EncoderState, RailInputs, WorldInputs
 from .routes import keep_up, mark_routes
-from .signals import is_asked, is_at_signal, is_open, list_ways
 
 
 @lean
-def _scene_of(lines: Lines, desk: Desk, world: int) -> Scene:
+def _scene_of(lines: RailInputs, desk: EncoderState, world: int) -> WorldInputs:
     on, trains = lines.map[world], lines.trains[world]
     for resource in range(len(desk.standing)):
         desk.standing[resource] = lines.holders[world, resource]
     for handle in range(len(trains)):
         desk.onward[handle] = desk.routes[world, handle, 1]
-    return Scene(
+    return WorldInputs(
         lines.tick[world],
         lines.limit[world],
         trains,
@@ -31,7 +31,9 @@ def _scene_of(lines: Lines, desk: Desk, world: int) -> Scene:
 
 
 @lean
-def show_choices(lines: Lines, desk: Desk, asked: Flags, features: Floats, masks: Flags, overviews: Floats) -> None:
+def show_choices(
+    lines: RailInputs, desk: EncoderState, asked: Flags, features: Floats, masks: Flags, overviews: Floats
+) -> None:
     """`asked[world, train]` comes with the trains that obey, and is left with those that have a choice."""
     for world in range(len(asked)):
         scene, is_marked = _scene_of(lines, desk, world), False
@@ -51,7 +53,7 @@ def show_choices(lines: Lines, desk: Desk, asked: Flags, features: Floats, masks
 
 
 @lean
-def _follow_trains(scene: Scene) -> None:
+def _follow_trains(scene: WorldInputs) -> None:
     for mark in scene.desk.marks:  # Or a route that is found now would depend on the world before this one.
         mark.routes = 0
     for handle in range(len(scene.trains)):
@@ -61,7 +63,7 @@ def _follow_trains(scene: Scene) -> None:
 
 
 @lean
-def make_moves(lines: Lines, desk: Desk, choices: Integers, moves: Integers) -> None:
+def make_moves(lines: RailInputs, desk: EncoderState, choices: Integers, moves: Integers) -> None:
     """Trains are let in one by one, so two never enter a single track from both ends in the same tick."""
     for world in range(len(choices)):
         scene = _scene_of(lines, desk, world)
@@ -76,7 +78,7 @@ def make_moves(lines: Lines, desk: Desk, choices: Integers, moves: Integers) -> 
 
 
 @lean
-def _let_in(scene: Scene, handle: int, way: Integers) -> None:
+def _let_in(scene: WorldInputs, handle: int, way: Integers) -> None:
     route, start = scene.routes[handle], int(is_on_map(scene.trains[handle]))
     for index in range(start, VIEW):
         route[index] = way[index - start]

@@ -9,16 +9,16 @@ from emurail.envs import Batch
 from emurail.errors import ControllerError
 from emurail.laws.arrays import Flags
 from emurail.laws.rail.model.tiles import OFFSETS, transition
-from emurail.learn.kernel.choosing import make_moves, show_choices
+from emurail.learn.encoders.base import Choices, EncodedStep, Encoder
+from emurail.learn.kernel.decisions import make_moves, show_choices
 from emurail.learn.kernel.features import FEATURES, OVERVIEW
-from emurail.learn.kernel.records import LABEL, MARK, PATIENCE, SPOT, VIEW, WAY, WAYS, Desk, Lines
-from emurail.learn.lenses.lens import Choices, Lens, Sight
+from emurail.learn.kernel.records import LABEL, MARK, PATIENCE, SPOT, VIEW, WAY, WAYS, EncoderState, RailInputs
 from emurail.rail import NEVER, NOWHERE, QUEUED, Floats, Integers, Panel, Records, TrainState
 
 STANDING = 0.005  # What a tick of standing on the line costs, where an arrival earns 1.
 
 
-class TrainLens(Lens):
+class TrainEncoder(Encoder):
     name, headline = "rail", "arrived_share"
     features, choices, overview = FEATURES, 1 + WAYS, OVERVIEW
 
@@ -34,14 +34,14 @@ class TrainLens(Lens):
         state, self._routes = batch.state, None
         spots = np.stack([_spots(*each) for each in zip(state.places, state.squares, state.codes, strict=True)])
         by_world = state.tick, state.limit, state.map, state.trains, state.holders
-        self._take_up(Lines(*by_world, spots, state.legs, state.places, state.distances))
+        self._take_up(RailInputs(*by_world, spots, state.legs, state.places, state.distances))
 
-    def _take_up(self, lines: Lines) -> None:
+    def _take_up(self, lines: RailInputs) -> None:
         shape, places = lines.trains.shape, lines.places.shape[1]
         if self._routes is None or not _are_routes(self._routes, shape, lines.places):
             self._routes = np.full((*shape, VIEW), NOWHERE, np.int32)
         self._lines = lines
-        self._desk = Desk(
+        self._desk = EncoderState(
             self._routes,
             np.zeros((*shape, WAYS), WAY),
             np.zeros(lines.holders.shape[1], np.int32),
@@ -53,13 +53,13 @@ class TrainLens(Lens):
         )
         self._features, self._masks = np.zeros((*shape, FEATURES), np.float32), np.ones((*shape, self.choices), bool)
 
-    def look(self, batch: Batch, active: Flags) -> Sight:
+    def look(self, batch: Batch, active: Flags) -> EncodedStep:
         return self._sight(active.copy())
 
-    def _sight(self, asked: Flags) -> Sight:
+    def _sight(self, asked: Flags) -> EncodedStep:
         overviews = np.zeros((len(asked), OVERVIEW), np.float32)
         show_choices(self._lines, self._desk, asked, self._features, self._masks, overviews)
-        return Sight(asked, self._features, self._masks, overviews)
+        return EncodedStep(asked, self._features, self._masks, overviews)
 
     def actions(self, choices: Choices) -> Integers:
         moves = np.empty(choices.shape, np.int8)
@@ -74,13 +74,13 @@ class TrainLens(Lens):
     def metrics(self, metrics: Mapping[str, Floats]) -> dict[str, Floats]:
         return {self.headline: metrics["arrived"] / metrics["trains"], **metrics}
 
-    def perceive(self, percept: object) -> Sight:
+    def perceive(self, percept: object) -> EncodedStep:
         if not isinstance(percept, Panel):
             raise ControllerError("this policy drives trains, and was given something else to control")
         if percept is not self._panel:
             self._panel, spots = percept, _spots(percept.places, percept.track.squares, percept.track.codes)
             arrays = percept.trains, percept.resources["holder"], spots, percept.legs, percept.places, percept.distances
-            self._take_up(Lines(*np.zeros((3, 1), np.int64), *(array[None] for array in arrays)))
+            self._take_up(RailInputs(*np.zeros((3, 1), np.int64), *(array[None] for array in arrays)))
         self._lines.tick[0], self._lines.limit[0] = percept.tick, percept.limit or NEVER
         return self._sight(percept.mine[None].copy())
 

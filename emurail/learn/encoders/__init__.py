@@ -6,20 +6,20 @@ from emurail.envs.backends.rail import is_fleet
 from emurail.envs.backends.rescue import is_rescue_party
 from emurail.envs.backends.scheduled import EnvWorld
 from emurail.errors import EmurailError
-from emurail.learn.lenses.lens import Lens
-from emurail.learn.lenses.rescuers import RescuerLens
-from emurail.learn.lenses.senses import SenseLens
-from emurail.learn.lenses.trains import TrainLens
+from emurail.learn.encoders.base import Encoder
+from emurail.learn.encoders.rescuers import RescuerEncoder
+from emurail.learn.encoders.senses import SenseEncoder
+from emurail.learn.encoders.trains import TrainEncoder
 
-LENSES: dict[str, type[Lens]] = {kind.name: kind for kind in (TrainLens, RescuerLens, SenseLens)}
+LENSES: dict[str, type[Encoder]] = {kind.name: kind for kind in (TrainEncoder, RescuerEncoder, SenseEncoder)}
 
 
-def lens_for(stage: EnvWorld, batch: Batch) -> Lens:
+def lens_for(stage: EnvWorld, batch: Batch) -> Encoder:
     if is_fleet(stage):
-        return TrainLens()
+        return TrainEncoder()
     if is_rescue_party(stage):
-        return RescuerLens(batch.is_continuous)
+        return RescuerEncoder(batch.is_continuous)
     for agent in stage.agents:
         if team_laws(stage.world, agent):
             raise EmurailError(f"{agent.title} is one of a team, which is trained as a whole. Leave out agents.")
-    return SenseLens.of(stage)
+    return SenseEncoder.of(stage)

@@ -11,8 +11,8 @@ from emurail.errors import EmurailError
 from emurail.generator.config import GeneratorConfig
 from emurail.generator.railway import generate
 from emurail.language.blueprint import Blueprint
-from emurail.learn.lenses import lens_for
-from emurail.learn.lenses.lens import Lens
+from emurail.learn.encoders import lens_for
+from emurail.learn.encoders.base import Encoder
 from emurail.learn.settings import Training
 from emurail.world.part_registry import fingerprint
 from emurail.world.parts import Element
@@ -27,7 +27,7 @@ def _option(key: str) -> str:
     return key.casefold().replace("-", "_")
 
 
-class Grounds:
+class TrainingEnvs:
     """Those of one stage of the curriculum."""
 
     def __init__(self, training: Training, changes: Mapping[str, object]) -> None:
@@ -99,7 +99,7 @@ class Grounds:
             yield batch, first
 
 
-def shared_lens(stages: Sequence[Grounds]) -> Lens:
+def shared_lens(stages: Sequence[TrainingEnvs]) -> Encoder:
     """The one through which a policy sees all the stages."""
     lens, *others = [lens_for(grounds.sample, grounds.sample_batch()) for grounds in stages]
     for number, other in enumerate(others, 2):

@@ -2,14 +2,14 @@
 
 from emurail.rail import NOWHERE, UNREACHABLE, Record, TrainState, at, is_on_map, lean
 
-from .records import PATIENCE, WAYS, Scene
+from .records import PATIENCE, WAYS, WorldInputs
 from .routes import exit_of, find_route, goal_of, is_oncoming, other_on
 
 CROWD, LONGEST_TURN = 4, 8  # For every so many that are ready to depart, each is asked a tick less often; at most so.
 
 
 @lean
-def is_at_signal(scene: Scene, handle: int) -> bool:
+def is_at_signal(scene: WorldInputs, handle: int) -> bool:
     """Whether a train that went on now would leave a switch, or enter a switch or a crossing."""
     train = scene.trains[handle]
     if not is_on_map(train) or train.progress + train.top_speed < train.unit:
@@ -19,7 +19,7 @@ def is_at_signal(scene: Scene, handle: int) -> bool:
 
 
 @lean
-def is_asked(scene: Scene, handle: int, ready: int) -> bool:
+def is_asked(scene: WorldInputs, handle: int, ready: int) -> bool:
     train = scene.trains[handle]
     if train.broken_until or scene.tick + 1 < train.held_until:
         return False
@@ -29,7 +29,7 @@ def is_asked(scene: Scene, handle: int, ready: int) -> bool:
 
 
 @lean
-def is_open(scene: Scene, handle: int, first: int) -> bool:
+def is_open(scene: WorldInputs, handle: int, first: int) -> bool:
     """Whether a place is empty, and some way on from it comes to the target, or to a switch at which oncoming trains
     could turn aside, before it meets one."""
     if other_on(scene, first, handle) != NOWHERE:
@@ -53,7 +53,7 @@ def is_open(scene: Scene, handle: int, first: int) -> bool:
 
 
 @lean
-def list_ways(scene: Scene, handle: int) -> bool:
+def list_ways(scene: WorldInputs, handle: int) -> bool:
     """A train's ways to its target, the cheapest first. Returns whether any is open. If not, none is listed."""
     train, ways, count = scene.trains[handle], scene.ways[handle], 0
     is_any_open = False
@@ -74,7 +74,7 @@ def list_ways(scene: Scene, handle: int) -> bool:
 
 
 @lean
-def _first_place(scene: Scene, handle: int, number: int) -> int:
+def _first_place(scene: WorldInputs, handle: int, number: int) -> int:
     train = scene.trains[handle]
     if train.place == NOWHERE:
         first = train.start if number == 0 else NOWHERE
