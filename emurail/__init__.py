@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from emurail.generator.railway import generate
     from emurail.language.diagnostics import WorldError
     from emurail.laws.jit import compiled, lean
-    from emurail.sweeps.sweeping import sweep
+    from emurail.sweeps.runner import sweep
 
 __all__ = [
     "Controller",
@@ -43,7 +43,7 @@ _HOMES = {
     "envs.parallel": ("parallel_env",),
     "envs.single": ("gym_env",),
     "generator.railway": ("generate",),
-    "sweeps.sweeping": ("sweep",),
+    "sweeps.runner": ("sweep",),
 }
 
 

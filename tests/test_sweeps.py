@@ -19,10 +19,10 @@ from conftest import command, write
 
 import emurail
 from emurail.configs import bundled_configs, description_of, read_config
-from emurail.sweeps import clusters
-from emurail.sweeps.intervals import critical_t, estimate
+from emurail.sweeps import dask_cluster
+from emurail.sweeps.confidence_intervals import critical_t, estimate
+from emurail.sweeps.config import Sweep
 from emurail.sweeps.jobs import conditions_of
-from emurail.sweeps.plans import Sweep
 
 WOODS = Path(__file__).parents[1] / "worlds/woods1"
 MINE = """
@@ -228,8 +228,8 @@ def test_jobs_that_keep_failing_are_named_and_the_rest_finish(study):
 
 
 def test_a_worker_that_has_not_been_asked_for_its_version_refuses_work_for_another(cluster, monkeypatch):
-    monkeypatch.setattr(clusters, "own_version", lambda: "99")
-    with closing(clusters.Cluster(cluster, print)) as crew, pytest.raises(emurail.EmurailError, match="emurail 99"):
+    monkeypatch.setattr(dask_cluster, "own_version", lambda: "99")
+    with closing(dask_cluster.Cluster(cluster, print)) as crew, pytest.raises(emurail.EmurailError, match="emurail 99"):
         crew.submit([])
         until(crew.collect)
 

@@ -54,12 +54,12 @@ def sweep(
 ) -> None:
     """Compare many runs or trainings. A sweep that was interrupted goes on where it stopped."""
     from emurail.laws.text import counted
-    from emurail.sweeps import sweeping
+    from emurail.sweeps import runner
     from emurail.sweeps.results import RESULTS, SUMMARY
 
     announce_compiling()
     with redirect_stdout(sys.stderr), _Stages() as stages:  # Controllers may print while they are checked.
-        results = sweeping.sweep(
+        results = runner.sweep(
             config,
             overrides or (),
             out=out,

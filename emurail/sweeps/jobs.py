@@ -17,10 +17,10 @@ from emurail.configs import config_values
 from emurail.control import registry
 from emurail.errors import EmurailError
 from emurail.failures import describe_failure
-from emurail.sweeps import runs, trainings
-from emurail.sweeps.code import code_checksum
-from emurail.sweeps.parcels import Parcel, Sort, opened, renamed
-from emurail.sweeps.plans import Combination, Label, Sweep, combinations, title_of
+from emurail.sweeps import run_job, training_job
+from emurail.sweeps.code_checksums import code_checksum
+from emurail.sweeps.config import Combination, Label, Sweep, combinations, title_of
+from emurail.sweeps.file_bundles import FileBundle, Sort, opened, renamed
 
 BATCH_SECONDS = 1.0
 
@@ -37,7 +37,7 @@ class Condition:
     labels: Mapping[str, Label]
     is_training: bool
     settings: dict[str, Any]  # Of a run or a training, as plain data.
-    parcels: Sequence[Parcel]
+    parcels: Sequence[FileBundle]
     code: str  # The checksum of what it runs that lies in no parcel, such as a registered controller.
 
     @cached_property
@@ -52,27 +52,27 @@ class Condition:
         """Gives the settings as they apply on this machine. Controllers' files are imported afresh for each use."""
         with _one_at_a_time, opened(self.parcels) as localised:
             settings = localised(self.settings)
-            with registry.forgetting([*map(Path, runs.controller_files(settings.get("controller", {})))]):
+            with registry.forgetting([*map(Path, run_job.controller_files(settings.get("controller", {})))]):
                 yield settings
 
     def check(self, seed: int) -> list[str]:
         """Raises what a job would at its start. Gives the names of the metrics."""
         with self.at_hand() as settings:
-            return trainings.check(settings, seed) if self.is_training else runs.check(settings, seed)
+            return training_job.check(settings, seed) if self.is_training else run_job.check(settings, seed)
 
 
 def conditions_of(sweep: Sweep) -> list[Condition]:
-    parcel: Callable[[str, Sort], Parcel] = cache(Parcel.of)
+    parcel: Callable[[str, Sort], FileBundle] = cache(FileBundle.of)
     checksum = cache(code_checksum)
 
     def condition(combination: Combination) -> Condition:
         labels, changes = combination
         if "train" in changes:
-            training = trainings.read(changes)
-            settings, files = config_values(training), list(trainings.files_of(training))
+            training = training_job.read(changes)
+            settings, files = config_values(training), list(training_job.files_of(training))
         else:
-            run = runs.read_run(changes)
-            settings, files = config_values(run), list(runs.files_of(run))
+            run = run_job.read_run(changes)
+            settings, files = config_values(run), list(run_job.files_of(run))
         try:
             parcels = [parcel(*each) for each in files] + [parcel(str(each), "data") for each in sweep.files]
         except EmurailError as error:
@@ -105,7 +105,7 @@ class Job:
     @property
     def folder(self) -> str:
         """Of a training, within the sweep's."""
-        return f"{trainings.FOLDER}/{self.condition.identity[:12]}-seed{self.seed}"
+        return f"{training_job.FOLDER}/{self.condition.identity[:12]}-seed{self.seed}"
 
 
 class Outcome(NamedTuple):
@@ -129,11 +129,11 @@ def _outcome(job: Job) -> Outcome:
     try:
         with job.condition.at_hand() as settings:
             if not job.condition.is_training:
-                metrics = runs.perform(settings, job.seed)
+                metrics = run_job.perform(settings, job.seed)
             elif job.home:
-                metrics = trainings.perform(settings, job.seed, job.home / job.folder)
+                metrics = training_job.perform(settings, job.seed, job.home / job.folder)
             else:
-                metrics, files = trainings.perform_away(settings, job.seed, job.condition.settings["world"])
+                metrics, files = training_job.perform_away(settings, job.seed, job.condition.settings["world"])
     except EmurailError as error:
         return Outcome({}, {}, str(error))
     except (Exception, SystemExit) as error:

@@ -11,7 +11,7 @@ from emurail.control.csv_files import csv_of
 from emurail.language.save_folder import write_file
 from emurail.laws.text import figure, table
 from emurail.laws.text import width as screen_width
-from emurail.sweeps.intervals import Estimate, estimate
+from emurail.sweeps.confidence_intervals import Estimate, estimate
 from emurail.sweeps.jobs import Condition, Job
 from emurail.world.perception import printable
 
@@ -21,7 +21,7 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Results:
+class SweepResults:
     folder: Path
     jobs: list[Row]  # Of those that finished: `condition`, `seed`, `metrics`, and a training's `folder`.
     summary: list[Row]  # `condition`, `seeds`, and `metrics`, each an `Estimate`.
@@ -36,7 +36,7 @@ class Results:
         metrics: Mapping[str, dict[str, float]],
         errors: Mapping[str, str],
         shown: Sequence[str],
-    ) -> "Results":
+    ) -> "SweepResults":
         columns = dict.fromkeys(key for job in jobs for key in job.condition.labels)
         rows, failed, groups = [], [], dict[Condition, list[Row]]()
         for job in jobs:

@@ -19,12 +19,12 @@ GLANCE = 1.0  # The most seconds for which `collect` waits.
 UNSTARTED = 'the workers cannot start. A script must call emurail.sweep under: if __name__ == "__main__":'
 
 
-class Loss(NamedTuple):
+class LostJobs(NamedTuple):
     reason: str
     is_final: bool = False  # Whether the batch has been tried several times already.
 
 
-Answer = tuple[Sequence[Job], list[Outcome] | Loss]
+Answer = tuple[Sequence[Job], list[Outcome] | LostJobs]
 
 
 class Workers(Protocol):
@@ -76,12 +76,14 @@ class Processes:
                 answers.append((self._busy.pop(pipe), answer))
         return answers
 
-    def _bury(self, pipe: Connection) -> Loss:
+    def _bury(self, pipe: Connection) -> LostJobs:
         self._processes[pipe].join(GLANCE)
         status = self._end(pipe)
         if status == 1 and not self._has_started:
             raise EmurailError(UNSTARTED)
-        return Loss(f"its worker was killed by signal {-status}" if status < 0 else f"its worker exited with {status}")
+        return LostJobs(
+            f"its worker was killed by signal {-status}" if status < 0 else f"its worker exited with {status}"
+        )
 
     def _end(self, pipe: Connection) -> int:
         process = self._processes.pop(pipe)

@@ -141,7 +141,7 @@ async def _use(tool: editing.Tool, session: "Session", said: str) -> str:
     files = files_of(session.host.keeper.origin)
 
     def edit(world: World) -> tuple[dict[str, str], str]:
-        return tool.use(editing.Site(world, _here(session), files, registry.registered()), _meant(session, said))
+        return tool.use(editing.EditContext(world, _here(session), files, registry.registered()), _meant(session, said))
 
     report = await revise(session.host, edit)
     if files and (tool.verb, said.casefold()) == ("reload", "all"):

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from wcwidth import wrap
 
-from emurail.laws import text
+from emurail.laws.text import characters, padded, width
 
 COLUMN_GAP = re.compile(r"(?<=\S)  +")
 LOOK_ALIKES = str.maketrans(
@@ -20,7 +20,7 @@ LOOK_ALIKES = str.maketrans(
 def _wrapped(line: str, width: int) -> str:
     """A row of a table goes on under its last column, if that leaves room."""
     margin = len(line) - len(line.lstrip())
-    column = max((text.width(line[: gap.end()]) for gap in COLUMN_GAP.finditer(line)), default=margin)
+    column = max((width(line[: gap.end()]) for gap in COLUMN_GAP.finditer(line)), default=margin)
     indent = column if column <= width // 2 else min(margin + 4, width // 2)
     fold = textwrap.wrap if line.isascii() else wrap
     return "\n".join(fold(line, width, subsequent_indent=" " * indent))
@@ -45,12 +45,12 @@ def _line_in_charset(line: str, encoding: str) -> str:
     done, start = "", 0
     for gap in COLUMN_GAP.finditer(line):
         done += _substituted(line[start : gap.start()], encoding)
-        done, start = text.padded(f"{done} ", text.width(line[: gap.end()])), gap.end()
+        done, start = padded(f"{done} ", width(line[: gap.end()])), gap.end()
     return done + _substituted(line[start:], encoding)
 
 
 def _substituted(text: str, encoding: str) -> str:
-    return "".join(_substitute(character, encoding) for character in text.characters(text))
+    return "".join(_substitute(character, encoding) for character in characters(text))
 
 
 @lru_cache(4096)
@@ -61,7 +61,7 @@ def _substitute(character: str, encoding: str) -> str:
     for candidate in (unicodedata.normalize("NFC", character), bare):
         with suppress(UnicodeEncodeError):
             return candidate.encode(encoding).decode(encoding)
-    return "?" * text.width(character)
+    return "?" * width(character)
 
 
 def spoken(text: str) -> str:

@@ -15,7 +15,7 @@ from emurail.learn.checkpoints import CURVE, LOG, RESULTS, SETTINGS
 from emurail.learn.settings import SHELF
 from emurail.learn.training_envs import TrainingEnvs, shared_lens
 from emurail.learn.training_run import check_installed
-from emurail.sweeps.parcels import Sort
+from emurail.sweeps.file_bundles import Sort
 
 FOLDER = "trainings"
 

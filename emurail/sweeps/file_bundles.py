@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from emurail.errors import EmurailError
 from emurail.language.sources import MANIFEST, is_litter, locate, world_files
-from emurail.sweeps.code import imported_names
+from emurail.sweeps.code_checksums import imported_names
 
 LARGEST_PARCEL = 256 * 2**20
 
@@ -20,14 +20,14 @@ Sort = Literal["world", "code", "data"]
 
 
 @dataclass(frozen=True)
-class Parcel:
+class FileBundle:
     name: str  # As the settings have it: an absolute path, or the name of a bundled world.
     sort: Sort
     root: Path
     files: Mapping[Path, bytes]
 
     @classmethod
-    def of(cls, name: str, sort: Sort) -> "Parcel":
+    def of(cls, name: str, sort: Sort) -> "FileBundle":
         root = locate(name).resolve() if sort == "world" else Path(name)
         if not root.exists():
             raise EmurailError(f"{root}: there is no such file")
@@ -47,7 +47,7 @@ class Parcel:
 
     def is_in_place(self) -> bool:
         try:
-            return Parcel.of(self.name, self.sort).checksum == self.checksum
+            return FileBundle.of(self.name, self.sort).checksum == self.checksum
         except (EmurailError, OSError):
             return False
 
@@ -102,7 +102,7 @@ def renamed(value: Any, names: Mapping[str, str]) -> Any:
 
 
 @contextmanager
-def opened(parcels: Iterable[Parcel]) -> Iterator[Callable[[Any], Any]]:
+def opened(parcels: Iterable[FileBundle]) -> Iterator[Callable[[Any], Any]]:
     """Gives a function that points settings at the files: the originals, or copies if those are absent or changed."""
     sent = [each for each in parcels if Path(each.name).is_absolute() or not each.is_in_place()]
     if all(each.is_in_place() for each in sent):

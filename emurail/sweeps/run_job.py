@@ -14,8 +14,8 @@ from emurail.control.assignment import EVERY
 from emurail.control.simulation import Simulation, load
 from emurail.control.trials import run_trials, summarise
 from emurail.errors import EmurailError
-from emurail.sweeps.parcels import Sort
-from emurail.sweeps.plans import SHELF
+from emurail.sweeps.config import SHELF
+from emurail.sweeps.file_bundles import Sort
 
 MOST_TRIALS = 10**7
 
@@ -26,7 +26,7 @@ def _controller(text: str, folder: Path) -> str:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunCondition:
     world: str = field(metadata=WORLD)
     controller: Mapping[str, str] = field(default_factory=dict, metadata={"resolve": _controller})  # By element.
     set: Mapping[str, object] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Run:
             raise EmurailError("set.seed would do nothing: a sweep gives each job its seed. Write: seeds: [1, 2, 3]")
 
 
-def read_run(changes: Mapping[str, ConfigNode]) -> Run:
+def read_run(changes: Mapping[str, ConfigNode]) -> RunCondition:
     overrides = {}
     for key, given in changes.items():
         if spelt(key) == "controller" and given.is_scalar and not given.is_nothing:
@@ -50,7 +50,7 @@ def read_run(changes: Mapping[str, ConfigNode]) -> Run:
         overrides[key] = _as_path(given) if spelt(key).startswith("param.") else given
     if not any(spelt(key) == "world" for key in overrides):
         raise EmurailError("there is nothing to run. Add a line, as in: worlds: [junction], or: train: NAME")
-    return read_config(Run, {}, overrides, shelf=SHELF)
+    return read_config(RunCondition, {}, overrides, shelf=SHELF)
 
 
 def _as_path(given: ConfigNode) -> ConfigNode:
@@ -69,7 +69,7 @@ def controller_files(choices: Mapping[str, str]) -> list[str]:
     return [file for choice in choices.values() if (file := choice.rpartition(":")[0]).lower().endswith(".py")]
 
 
-def files_of(run: Run) -> Iterator[tuple[str, Sort]]:
+def files_of(run: RunCondition) -> Iterator[tuple[str, Sort]]:
     yield run.world, "world"
     yield from ((file, "code") for file in controller_files(run.controller))
     for value in (run.load_learning, *run.param.values()):
@@ -81,11 +81,11 @@ def _is_a_file(text: str) -> bool:
     return Path(text).is_absolute() and bool(text.strip("./")) and os.path.exists(text)  # noqa: PTH110  A long text is no error to it.
 
 
-def _run(settings: Mapping[str, object]) -> Run:
-    return read_config(Run, settings, shelf=SHELF)
+def _run(settings: Mapping[str, object]) -> RunCondition:
+    return read_config(RunCondition, settings, shelf=SHELF)
 
 
-def _simulation(run: Run, seed: int) -> Simulation:
+def _simulation(run: RunCondition, seed: int) -> Simulation:
     """Its trials have consecutive seeds, which no other seed of the sweep shares."""
     return load(
         run.world,

@@ -4,13 +4,13 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 
 from emurail.sweeps.jobs import Job, Outcome
-from emurail.sweeps.workers import Loss, Workers
+from emurail.sweeps.workers import LostJobs, Workers
 
 ATTEMPTS = 3
 LARGEST_BATCH = 1000
 
 
-class Dispatcher:
+class JobDispatcher:
     def __init__(self, jobs: Sequence[Job], workers: Workers) -> None:
         self._workers = workers
         self._waiting = deque(jobs)
@@ -28,7 +28,9 @@ class Dispatcher:
                 busy += 1
             for batch, answer in self._workers.collect():
                 busy -= 1
-                yield self._after_loss(batch, answer) if isinstance(answer, Loss) else self._after_work(batch, answer)
+                yield (
+                    self._after_loss(batch, answer) if isinstance(answer, LostJobs) else self._after_work(batch, answer)
+                )
 
     def _next_batch(self, workers: int) -> Sequence[Job]:
         if self._suspects:
@@ -44,7 +46,7 @@ class Dispatcher:
         pairs = zip(batch, outcomes, strict=False)
         return [(job, outcome) for job, outcome in pairs if outcome.error is None or not self._try_again(job)]
 
-    def _after_loss(self, batch: Sequence[Job], loss: Loss) -> list[tuple[Job, Outcome]]:
+    def _after_loss(self, batch: Sequence[Job], loss: LostJobs) -> list[tuple[Job, Outcome]]:
         if len(batch) > 1:
             self._suspects += batch
         elif loss.is_final or not self._try_again(batch[0]):

@@ -13,13 +13,13 @@ from filelock import FileLock, Timeout
 from emurail.errors import EmurailError
 from emurail.language.save_folder import write_file
 from emurail.language.sources import is_litter
-from emurail.sweeps import trainings
+from emurail.sweeps import training_job
 from emurail.sweeps.jobs import Job, Outcome
 
 FINISHED = "finished.jsonl"
 
 
-class Ledger:
+class ResultLog:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.metrics: dict[str, dict[str, float]] = {}  # By the key of the job.
@@ -56,7 +56,7 @@ def check_folder(folder: Path) -> None:
 
 
 @contextmanager
-def open_ledger(folder: Path, fresh: bool) -> Iterator[Ledger]:
+def open_ledger(folder: Path, fresh: bool) -> Iterator[ResultLog]:
     check_folder(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -71,5 +71,5 @@ def open_ledger(folder: Path, fresh: bool) -> Iterator[Ledger]:
     with lock:
         if fresh:
             (folder / FINISHED).write_bytes(b"")
-            shutil.rmtree(folder / trainings.FOLDER, ignore_errors=True)
-        yield Ledger(folder)
+            shutil.rmtree(folder / training_job.FOLDER, ignore_errors=True)
+        yield ResultLog(folder)

@@ -12,7 +12,7 @@ from typing import Any
 
 from emurail.errors import EmurailError
 from emurail.sweeps.jobs import Job, Outcome, own_version, work
-from emurail.sweeps.workers import GLANCE, Answer, Loss
+from emurail.sweeps.workers import GLANCE, Answer, LostJobs
 
 PATIENCE = 10  # Seconds for the scheduler to answer.
 
@@ -91,9 +91,9 @@ class Cluster:
             try:
                 return [(batch, future.result(timeout=PATIENCE))]
             except KilledWorker:  # Dask gives the work of a lost worker to another, a few times over.
-                return [(batch, Loss("the workers that took it died", is_final=True))]
+                return [(batch, LostJobs("the workers that took it died", is_final=True))]
             except TimeoutError:
-                return [(batch, Loss("its result did not arrive"))]
+                return [(batch, LostJobs("its result did not arrive"))]
             except (OSError, CancelledError, EmurailError):
                 raise
             except Exception as error:

@@ -10,13 +10,13 @@ from emurail.configs.documents import spelt
 from emurail.envs.thread_pool import cores
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.text import counted
-from emurail.sweeps import trainings
-from emurail.sweeps.clusters import Cluster
-from emurail.sweeps.dispatching import Dispatcher
+from emurail.sweeps import training_job
+from emurail.sweeps.config import SHELF, Sweep, title_of
+from emurail.sweeps.dask_cluster import Cluster
+from emurail.sweeps.dispatcher import JobDispatcher
 from emurail.sweeps.jobs import Condition, Job, conditions_of
-from emurail.sweeps.ledger import Ledger, check_folder, open_ledger
-from emurail.sweeps.plans import SHELF, Sweep, title_of
-from emurail.sweeps.results import Results
+from emurail.sweeps.result_log import ResultLog, check_folder, open_ledger
+from emurail.sweeps.results import SweepResults
 from emurail.sweeps.workers import Processes, Workers
 
 MOST_WORKERS = 512
@@ -34,12 +34,12 @@ def sweep(
     fresh: bool = False,
     progress: Progress = lambda stage, done, total: None,
     tell: Callable[[str], None] = lambda line: None,
-) -> Results:
+) -> SweepResults:
     """Do the jobs of a sweep that `out` does not hold yet, and write its CSV files there.
 
     `config` is a file, a mapping or a bundled name; the next five are as for `emurail sweep`. `progress` is called with
     "Checking" or "Running", how much is done and how much there is, and `tell` with each line of news.
-    A job that fails raises nothing: see `Results.failed`.
+    A job that fails raises nothing: see `SweepResults.failed`.
     """
     if workers is not None and cluster is not None:
         raise EmurailError("a cluster has its own workers. Give either their number or its address.")
@@ -52,13 +52,13 @@ def sweep(
     conditions = conditions_of(settings)
     _check(conditions, settings, progress)
     if cluster is None and (devices := {each.settings["device"] for each in conditions if each.is_training}):
-        trainings.check_machine(devices)
+        training_job.check_machine(devices)
     home = folder.resolve() if cluster is None else None
     jobs = [Job(condition, seed, home) for condition in conditions for seed in settings.seed_list]
     crew: Workers = Processes(workers or cores()) if cluster is None else Cluster(cluster, tell)
     with closing(crew), open_ledger(folder, fresh) as ledger:
         errors = _finish(jobs, crew, ledger, progress, tell)
-        results = Results.of(folder, jobs, ledger.metrics, errors, settings.metrics)
+        results = SweepResults.of(folder, jobs, ledger.metrics, errors, settings.metrics)
         results.write()
     return results
 
@@ -77,7 +77,7 @@ def _check(conditions: Sequence[Condition], settings: Sweep, progress: Progress)
 
 
 def _finish(
-    jobs: Sequence[Job], workers: Workers, ledger: Ledger, progress: Progress, tell: Callable[[str], None]
+    jobs: Sequence[Job], workers: Workers, ledger: ResultLog, progress: Progress, tell: Callable[[str], None]
 ) -> dict[str, str]:
     """Gives the error of each job that failed, by its key."""
     distinct = {job.key: job for job in jobs}  # Two variants may come to the same.
@@ -89,7 +89,7 @@ def _finish(
     tell(news if ledger.metrics else f"{counted(len(distinct), 'job')}.")
     errors, done = dict[str, str](), 0
     progress("Running", done, len(waiting))
-    for ended in Dispatcher(waiting, workers).outcomes():
+    for ended in JobDispatcher(waiting, workers).outcomes():
         ledger.add([(job, outcome) for job, outcome in ended if outcome.error is None])
         for job, outcome in ended:
             if outcome.error is not None:
