@@ -6,19 +6,19 @@ import typer
 
 from emurail.cli import (
     accounts,
+    console,
     course,
     learnt,
     railways,
-    replaying,
+    replay,
     results,
-    running,
-    serving,
-    showing,
-    sweeping,
-    training,
+    run,
+    serve,
+    show,
+    sweep,
+    train,
     worlds,
 )
-from emurail.cli.console import show
 
 app = typer.Typer(
     add_completion=False,
@@ -33,7 +33,7 @@ def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        show(f"emurail {version('emurail')}")
+        console.show(f"emurail {version('emurail')}")
         raise typer.Exit
 
 
@@ -46,19 +46,19 @@ def emurail(
     """A world server: railways and rooms written as text, driven by programs or by telnet."""
 
 
-app.command()(serving.serve)
-app.command()(running.run)
-app.command()(replaying.replay)
+app.command()(serve.serve)
+app.command()(run.run)
+app.command()(replay.replay)
 app.command()(learnt.learnt)
-app.command()(sweeping.sweep)
+app.command()(sweep.sweep)
 app.add_typer(accounts.app, name="accounts")
 app.command()(results.results)
 app.command()(worlds.check)
-app.command("show")(showing.draw)
+app.command("show")(show.draw)
 app.command()(worlds.new)
 app.command("list")(worlds.catalogue)
 app.command()(railways.generate)
 app.command("import")(railways.import_flatland)
 app.command("export")(railways.export_flatland)
 app.command()(course.course)
-app.command()(training.train)
+app.command()(train.train)

@@ -17,13 +17,13 @@ LOOK_ALIKES = str.maketrans(
 
 
 @lru_cache(1024)  # Many are told the same line.
-def _wrapped(line: str, width: int) -> str:
+def _wrapped(line: str, columns: int) -> str:
     """A row of a table goes on under its last column, if that leaves room."""
     margin = len(line) - len(line.lstrip())
     column = max((width(line[: gap.end()]) for gap in COLUMN_GAP.finditer(line)), default=margin)
-    indent = column if column <= width // 2 else min(margin + 4, width // 2)
+    indent = column if column <= columns // 2 else min(margin + 4, columns // 2)
     fold = textwrap.wrap if line.isascii() else wrap
-    return "\n".join(fold(line, width, subsequent_indent=" " * indent))
+    return "\n".join(fold(line, columns, subsequent_indent=" " * indent))
 
 
 def wrapped(text: str, width: int) -> str:

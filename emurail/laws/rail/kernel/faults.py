@@ -56,6 +56,13 @@ def repair_train(trains: Records, handle: int) -> None:
 
 
 @lean
+def repair_if_due(trains: Records, handle: int, tick: int) -> None:
+    """End a train's breakdown if its time is up."""
+    if trains[handle].broken_until == tick:
+        repair_train(trains, handle)
+
+
+@lean
 def downtime(train: Record, tick: int) -> int:
     """For how many of the ticks after this one a train will be broken."""
     return int(max(0, train.broken_until - tick - 1))
@@ -81,7 +88,7 @@ def fail_track(view: RailwayView, failed_until: Integers, cell: int, tick: int, 
 
 @lean
 def apply_faults(view: RailwayView, failed_until: Integers, incidents: Records, train_ids: Integers) -> None:
-    """Apply this tick's scheduled faults and repairs, then the random faults, and then the repairs that are due."""
+    """Apply this tick's scheduled faults and repairs, then the random faults, and repair the track that is due."""
     episode, trains, rules, tick = view.episodes[0], view.trains, view.rules[0], view.episodes[0].tick
     while incidents[episode.incident].tick <= tick:
         _apply_incident(view, failed_until, incidents[episode.incident])
@@ -92,9 +99,6 @@ def apply_faults(view: RailwayView, failed_until: Integers, incidents: Records, 
             duration = draw_fault(episode.breakdown_key, train_ids[handle], tick, rules.breakdowns)
             if duration:
                 break_train(trains, handle, tick, duration)
-    for handle in range(len(trains)):
-        if trains[handle].broken_until == tick:
-            repair_train(trains, handle)
 
     is_random = rules.failures.odds or rules.switch_failures.odds
     for cell in range(min(episode.cells, len(failed_until))):

@@ -94,7 +94,8 @@ def _list_busy(trains: Records, tick: int, room: Integers) -> int:
         stands_on = has_stood & (train.order == Order.NONE) & (train.jammed | (not _goes(train)))
         is_busy = not (is_early | stands_on | (train.state == TrainState.DONE))
         train.waited += stands_on
-        train.refusals *= not (stands_on & (tick >= train.held_until))
+        if train.refusals and stands_on and tick >= train.held_until:  # It has stopped asking.
+            train.refusals = 0
         train.move *= is_busy
         room[count] = handle
         count += is_busy

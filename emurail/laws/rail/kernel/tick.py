@@ -2,7 +2,7 @@
 
 from emurail.laws.arrays import Record, Records
 from emurail.laws.jit import lean
-from emurail.laws.rail.kernel.faults import apply_faults
+from emurail.laws.rail.kernel.faults import apply_faults, repair_if_due
 from emurail.laws.rail.kernel.movement import move_trains, ordered_move
 from emurail.laws.rail.kernel.orders import finish_route_order, steer
 from emurail.laws.rail.kernel.records import REVERSE, Dispatch, Move, Order, TrainEvent, viewpoint
@@ -29,6 +29,7 @@ def tick_railway(railways: Railways, world: int, workspace: Workspace) -> int:
     has_orders = False
     for handle in range(len(trains)):
         train = trains[handle]
+        repair_if_due(trains, handle, episode.tick)
         if train.move == REVERSE:
             train.move = Move.STOP
             outcome = try_to_reverse(train, view.places, episode.tick, view.rules[0].reversing)

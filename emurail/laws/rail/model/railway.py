@@ -356,11 +356,12 @@ class Railway(RailArrays):
             train.railway, train.handle = self, handle
             world.parts.touch(train)
 
-    def as_batch(self) -> Railways:
-        """This railway's own arrays as a batch of one, for the kernel, with its clock set to the world's."""
+    def as_batch(self, tick: int | None = None) -> Railways:
+        """This railway's own arrays as a batch of one, for the kernel. Its clock is the world's, unless given."""
         if self._batch is None:
             self._batch = BatchMaps([EpisodeStart(self, is_scheduled=True)]).starts
-        self._batch.episodes["tick"] = self.world.tick
+            self._batch_clock = self._batch.episodes["tick"]
+        self._batch_clock[0] = self.world.tick if tick is None else tick
         return self._batch
 
     def as_view(self) -> RailwayView:

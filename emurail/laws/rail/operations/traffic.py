@@ -93,11 +93,12 @@ class Traffic:
             self._tell_reactions(events)
 
     def _run_kernel(self) -> list[TickEvent]:
-        railways = self.railway.as_batch()
-        railways.episodes["tick"] = self.world.tick - 1  # The scheduler has begun this tick already.
+        railways = self.railway.as_batch(self.world.tick - 1)  # The scheduler has begun this tick already.
         if self.world.recorded_format == 1:
             railways = self._with_old_rules(railways)
         count = tick_railway(railways, 0, self._workspace)
+        if not count:
+            return []
         fleet = self.railway.fleet
         events = [
             TickEvent(kind, fleet[handle], place, value)

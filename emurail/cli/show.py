@@ -37,7 +37,7 @@ def draw(
     options.only_with("--out", out, view=view)
     options.only_with("--watch", watch, web_port=web_port)
     announce_compiling()
-    easel = _Easel(world, options.settings_of(settings), ascii_only, out, view)
+    easel = _Drawer(world, options.settings_of(settings), ascii_only, out, view)
     if watch:
         easel.watch(web_port)
     else:
@@ -46,7 +46,7 @@ def draw(
         easel.draw(built)
 
 
-class _Easel:
+class _Drawer:
     def __init__(
         self, name: str, settings: Mapping[str, str], ascii_only: bool, out: Path | None, view: str | None
     ) -> None:

@@ -13,7 +13,7 @@ from emurail.world.world import World
 STILL = 0.1  # Seconds for which a GIF shows each.
 
 
-class Studio:
+class ReplayWriter:
     def __init__(self, html: Path | None, gif: Path | None, first: int, view: str | None, shows_speech: bool) -> None:
         # The endings also keep a slip from writing over the recording.
         if html and html.suffix.lower() not in (".html", ".htm"):

@@ -81,9 +81,9 @@ def replay(
         check_save_folder(save)
     studio = None
     if html or gif:
-        from emurail.cli.filming import Studio
+        from emurail.cli.replay_output import ReplayWriter
 
-        studio = Studio(html, gif, first or 0, view, speech)
+        studio = ReplayWriter(html, gif, first or 0, view, speech)
     announce_compiling()
     with redirect_stdout(sys.stderr) if as_json else nullcontext():
         run, entries, is_journal = _opened(file, show_trace if trace else None)
