@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 from emurail import TeamController
 from emurail.rail import NEVER, NOWHERE, Integers, Panel
 
-from . import saving
-from .bookings import cancel
-from .describing import describe
+from . import saved_state
 from .execution import choose_moves, follow
-from .guidance import Guidance
-from .improving import improve
+from .forecasts import Forecasts
+from .lns import improve
 from .plan import empty_plan, read_railway, retime
+from .prioritized import PrioritizedRouter
 from .records import Plan
-from .settling import Settlement
-from .strangers import Strangers
+from .reservations import cancel
+from .tolls import Tolls
+from .trace_text import describe
 
 CALM = 5  # The fewest ticks between two revisions that could wait.
 LEISURE = 20  # Ticks between two revisions when nothing has happened.
@@ -45,7 +45,7 @@ class Planner(TeamController):
         self._plan: Plan | None = None
         self._panel: Panel | None = None
         self._saved: Mapping[str, Any] = {}
-        self._memory = saving.Memory()
+        self._memory = saved_state.PlannerState()
         self._told: dict[int, str] = {}  # The last line of the trace about each train.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -55,13 +55,13 @@ class Planner(TeamController):
     def save_state(self) -> Mapping[str, Any]:
         if self._plan is None or self._panel is None:
             return self._saved
-        return saving.state_of(self._plan, self._panel, self._memory)
+        return saved_state.state_of(self._plan, self._panel, self._memory)
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         self._saved = state
 
     def process(self, percept: Panel) -> Integers:
-        plan, trains, strangers = self._plan or self._begin(percept), percept.trains, Strangers(percept)
+        plan, trains, strangers = self._plan or self._begin(percept), percept.trains, Forecasts(percept)
         memory, intentions = self._memory, strangers.intentions()
         memory.stale |= read_railway(plan, percept) | follow(plan, trains)
         strangers.expect_departures(plan, intentions)
@@ -79,14 +79,14 @@ class Planner(TeamController):
 
     def _begin(self, panel: Panel) -> Plan:
         saved, self._saved = self._saved, {}
-        if saved and (restored := saving.restore(empty_plan(panel), panel, saved)):
+        if saved and (restored := saved_state.restore(empty_plan(panel), panel, saved)):
             plan, self._memory = restored
             return plan
         journeys, intentions = np.full((len(panel), 4), NOWHERE), np.zeros(len(panel), np.int64)
-        self._memory = saving.Memory(journeys, intentions, began=panel.tick)
+        self._memory = saved_state.PlannerState(journeys, intentions, began=panel.tick)
         return empty_plan(panel)
 
-    def _pause(self, plan: Plan, strangers: Strangers) -> int:
+    def _pause(self, plan: Plan, strangers: Forecasts) -> int:
         """The ticks from the last revision to the next, unless a train upsets the plan."""
         memory = self._memory
         is_opening = memory.hopeful and plan.terms["tick"][0] <= memory.began + OPENING
@@ -94,11 +94,11 @@ class Planner(TeamController):
             return 1
         return CALM if memory.stale or plan.routes["parked"].any() else LEISURE if memory.hopeful else NEVER
 
-    def _revised(self, plan: Plan, panel: Panel, strangers: Strangers, upset: NDArray[np.bool_]) -> Plan:
+    def _revised(self, plan: Plan, panel: Panel, strangers: Forecasts, upset: NDArray[np.bool_]) -> Plan:
         """Give the plan new times, route the trains that have lost their way, and improve it."""
         routes, memory = plan.routes, self._memory
         if memory.revised == NOWHERE:
-            Guidance(plan).set_tolls()
+            Tolls(plan).set_tolls()
         plan.terms["limit"], plan.terms["luck"] = panel.limit or NEVER, panel.random.getrandbits(64)
         plan = strangers.prepare(plan)
         has_route = routes["first"] < routes["end"]
@@ -111,11 +111,11 @@ class Planner(TeamController):
         routes["astray"] = routes["changed"] = False
         retime(plan)
         if lost:
-            settlement, journeys = Settlement(plan, strangers), strangers.next_journeys()
+            settlement, journeys = PrioritizedRouter(plan, strangers), strangers.next_journeys()
             settlement.settle(train for train in lost if routes["active"][train] or train in journeys)
             retime(plan := settlement.plan)
         if strangers.running and (lost or memory.stale):
-            settlement = Settlement(plan, strangers)
+            settlement = PrioritizedRouter(plan, strangers)
             settlement.forecast_again([*strangers.running, *strangers.next_journeys()])
             retime(plan := settlement.plan)
         before, patience = int(plan.terms["steps"][0]), int(PATIENCE * self.effort * routes["active"].sum())

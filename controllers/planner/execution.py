@@ -22,9 +22,9 @@ from emurail.rail import (
     place_after,
 )
 
-from .bookings import cancel, slot_of, strike
+from .interlock import opponent_before
 from .records import Plan
-from .sections import opponent_before
+from .reservations import cancel, slot_of, strike
 from .timing import after_motion, slowness_at
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from emurail.rail import NEVER, NOWHERE, QUEUED, UNREACHABLE, Integers, Panel, Records
 
-from . import bookings, timing
+from . import reservations, timing
 from .records import BOOK, NODE, ROUTE, SECTION, SLOT, STAGE, TERMS, VISIT, Plan
 
 DETOUR = 100  # How many cells a route may be longer than a journey and the longest way round, there and back.
@@ -54,9 +54,9 @@ def without_routes(plan: Plan) -> Plan:
 
 def with_room(plan: Plan) -> Plan:
     """The plan itself if it has room for more routes, or else one with larger arrays, which replaces it."""
-    if bookings.has_room(plan):
+    if reservations.has_room(plan):
         return plan
-    visits, slots = (count + count // 4 for count in bookings.room_needed(plan))
+    visits, slots = (count + count // 4 for count in reservations.room_needed(plan))
     return plan._replace(
         visits=_enlarged(plan.visits[: plan.terms["visits_used"][0]], visits),
         slots=_enlarged(plan.slots[: plan.terms["slots_used"][0]], slots),
@@ -108,12 +108,12 @@ def route_of(plan: Plan, train: int) -> Records:
 
 
 def foothold_of(plan: Plan, train: int, parked: bool = False) -> Records:
-    return plan.found[: bookings.foothold(plan, train, NEVER if parked else 0)].copy()
+    return plan.found[: reservations.foothold(plan, train, NEVER if parked else 0)].copy()
 
 
 def conflicts(plan: Plan, route: Records) -> list[int]:
     """The other trains whose routes clash with this one."""
-    bookings.mark_conflicts(plan, route, 0)
+    reservations.mark_conflicts(plan, route, 0)
     return [int(other) for other in np.flatnonzero(plan.routes["marked"])]
 
 

@@ -19,9 +19,9 @@ from emurail.rail import (
     shortest_move,
 )
 
-from .bookings import would_swap
+from .interlock import empty_from, last_tick_in
 from .records import Plan
-from .sections import empty_from, last_tick_in
+from .reservations import would_swap
 from .slots import gap_at
 from .timing import (
     earliest_arrival,
@@ -36,7 +36,7 @@ from .timing import (
 HASTE = 1.2  # By how much the way that is left is overrated. A good route is then found far sooner than the best.
 
 
-class Quest(NamedTuple):
+class Query(NamedTuple):
     """What one search is for."""
 
     route: Record
@@ -67,12 +67,12 @@ def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_re
     """
     route = plan.routes[train]
     earliest_arrival(plan, train)
-    found = _explore(plan, Quest(route, route.ready + delay, horizon, alone, may_reverse))
+    found = _explore(plan, Query(route, route.ready + delay, horizon, alone, may_reverse))
     return 0 if found == NOWHERE else _write_route(plan, train, found, alone)
 
 
 @lean
-def _explore(plan: Plan, quest: Quest) -> int:
+def _explore(plan: Plan, quest: Query) -> int:
     # Node 0 is where the train is now. Off the map that is no place, and the origin is its one exit.
     route, root = quest.route, plan.nodes[0]
     root.place, root.enter, root.leg, root.stop = route.origin, plan.terms[0].tick, route.leg, NOWHERE
@@ -105,7 +105,7 @@ def _explore(plan: Plan, quest: Quest) -> int:
 
 
 @lean
-def _key(plan: Plan, quest: Quest, node: Record) -> float:
+def _key(plan: Plan, quest: Query, node: Record) -> float:
     guides, back = plan.guides[at(plan.legs, node.leg).goal], at(plan.places, node.place).back
     guide = at(guides, node.place)
     if quest.may_reverse and back != NOWHERE:
@@ -118,7 +118,7 @@ def _key(plan: Plan, quest: Quest, node: Record) -> float:
 
 
 @lean
-def _expand(plan: Plan, quest: Quest, index: int, count: int) -> int:
+def _expand(plan: Plan, quest: Query, index: int, count: int) -> int:
     """Make a node's successors from `count` on. Returns their end."""
     route, node = quest.route, at(plan.nodes, index)
     here = at(plan.places, node.place)
@@ -143,7 +143,7 @@ def _expand(plan: Plan, quest: Quest, index: int, count: int) -> int:
 
 
 @lean
-def _after_reversing(plan: Plan, quest: Quest, step: Step) -> Step:
+def _after_reversing(plan: Plan, quest: Query, step: Step) -> Step:
     back, until = plan.places[step.origin].back + 0, NEVER  # Adding 0 widens it to the int64 that a Step holds.
     if plan.terms[0].interlock and not quest.alone:
         until = last_tick_in(plan, plan.places[back].section, plan.nodes[step.parent].enter - 1)
@@ -152,7 +152,7 @@ def _after_reversing(plan: Plan, quest: Quest, step: Step) -> Step:
 
 
 @lean
-def _exit(plan: Plan, quest: Quest, node: Record, way: int) -> int:
+def _exit(plan: Plan, quest: Query, node: Record, way: int) -> int:
     """Forward, left and right; then the same after reversing. NOWHERE for one that is not open, or is another."""
     origin = node.place if way < 3 else plan.places[node.place].back
     if origin == NOWHERE:
@@ -171,7 +171,7 @@ def _exit(plan: Plan, quest: Quest, node: Record, way: int) -> int:
 
 
 @lean
-def _enter_gaps(plan: Plan, quest: Quest, step: Step, count: int) -> int:
+def _enter_gaps(plan: Plan, quest: Query, step: Step, count: int) -> int:
     """Make a node for each gap that a step can enter, and under the interlock for each free spell of its section."""
     route, node, slots, place = quest.route, at(plan.nodes, step.parent), plan.slots, step.place
     leg, stop = node.leg, NOWHERE

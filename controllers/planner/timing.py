@@ -2,8 +2,8 @@
 
 from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Integers, Record, at, halt_ticks, lean
 
+from .interlock import exit_place, opposed_at
 from .records import Plan
-from .sections import exit_place, opposed_at
 
 
 @lean

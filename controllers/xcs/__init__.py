@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 from emurail import Controller, Percept
 
-from .describing import described
-from .memory import LARGEST, Memory, are_words
 from .records import NONE
+from .rule_text import described
+from .saved_state import LARGEST, LearnedRules, are_words
 from .settings import settings_of
-from .stepping import step
-from .vocabulary import Scene
+from .step import step
+from .vocabulary import Situation
 
 
 class Deed(NamedTuple):
     """A command that waits for its outcome."""
 
-    scene: Scene
+    scene: Situation
     place: int  # Among the scene's commands.
     explored: bool
 
@@ -49,7 +49,7 @@ class XCS(Controller):
     ) -> None:
         self.settings = settings_of(locals())
         self.population = int(population)
-        self.memory = Memory(self.population)
+        self.memory = LearnedRules(self.population)
         self.reset()
         self._step(self.memory.vocabulary.scene({}, ()), 0, True)  # It compiles now, so that no tick waits for that.
 
@@ -77,7 +77,7 @@ class XCS(Controller):
         scene = self.memory.scene_of(percept.discrete_senses if commands else {}, commands, frozen)
         return self._step(scene, percept.random.getrandbits(62), frozen)
 
-    def _step(self, scene: Scene, luck: int, frozen: bool) -> Deed:
+    def _step(self, scene: Situation, luck: int, frozen: bool) -> Deed:
         memory = self.memory
         before, place, explored = self.last or (scene, NONE, False)
         if len(before.situation) != len(scene.situation):  # A sense is new.
@@ -132,9 +132,9 @@ class XCS(Controller):
         return self.memory.saved()
 
     def load_learning(self, learning: Mapping[str, Any]) -> None:
-        self.memory = Memory.loaded(learning, self.population)
+        self.memory = LearnedRules.loaded(learning, self.population)
         self.reset()
 
     @staticmethod
     def describe_learning(learning: Mapping[str, Any]) -> Iterable[Mapping[str, Any]]:
-        return described(Memory.loaded(learning))
+        return described(LearnedRules.loaded(learning))

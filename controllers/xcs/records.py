@@ -76,3 +76,17 @@ def draw(tally: Record) -> float:
 @lean
 def draw_below(tally: Record, count: int) -> int:
     return int(draw(tally) * count)
+
+
+@lean
+def exact_error(population: Population) -> float:
+    """The error up to which a rule counts as exact. It goes with the world's rewards, whatever their size."""
+    return float(population.settings.tolerance * population.tally.scale)
+
+
+@lean
+def wildcards_of(population: Population, index: int) -> int:
+    count = 0
+    for feature in range(len(population.conditions)):
+        count += population.conditions[feature, index] == ANY
+    return count

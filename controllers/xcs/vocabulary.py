@@ -17,7 +17,7 @@ MOST_FEATURES = 1_024
 MOST_WORDS = 100_000  # Values, and also commands.
 
 
-class Scene(NamedTuple):
+class Situation(NamedTuple):
     """What is sensed and what can be done, in words and in codes."""
 
     facts: Facts
@@ -79,10 +79,10 @@ class Vocabulary:
                     raise ValueError(f"it can tell {MOST_WORDS:,} commands apart, and {command} is one too many")
                 self.commands[command] = len(self.commands)
 
-    def scene(self, facts: Facts, commands: Sequence[str]) -> Scene:
+    def scene(self, facts: Facts, commands: Sequence[str]) -> Situation:
         situation = [self.values.get(facts[each], STRANGE) if each in facts else ABSENT for each in self.features]
         offered = [self.commands.get(command, NONE) for command in commands]
-        return Scene(facts, commands, np.array(situation, np.int32), np.array(offered, np.int64))
+        return Situation(facts, commands, np.array(situation, np.int32), np.array(offered, np.int64))
 
 
 def _check_room(words: Mapping[str, object], most: int, what: str, feature: str) -> None:

@@ -1,5 +1,6 @@
 """What all compiled laws share: the types of their arrays, the outcome of a tick, and the mixing of draws."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,6 +17,7 @@ Flags = NDArray[np.bool_]
 
 A = TypeVar("A", bound=NDArray[Any])
 
+CACHE_LINE = 64  # Bytes.
 NEVER = 2**62  # In place of a tick.
 
 
@@ -37,6 +39,14 @@ def stacked(arrays: Sequence[NDArray[Any]], padding: int = 0) -> NDArray[Any]:
     for layer, array in enumerate(arrays):
         stack[layer, ...][tuple(slice(length) for length in array.shape)] = array
     return stack
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """As `np.zeros`, but starting on a cache line, so that the first fields of a record are fetched together."""
+    size = math.prod(shape) * dtype.itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 def bytes_by_row(array: NDArray[Any]) -> Integers:

@@ -35,6 +35,16 @@ def lean(function: F) -> F:
     return cast(F, update_wrapper(_Compiled(function, _nrt=False, error_model="numpy", forceinline=True), function))
 
 
+def specialized(function: F, *arguments: object) -> F:
+    """A compiled function for arguments of exactly the types of these, which it then does not check.
+
+    For a bundle of many arrays, Numba's check of their types takes as long as a small railway's tick.
+    """
+    if _numba().config.DISABLE_JIT:
+        return function
+    return cast(F, cast(_Compiled, function)._dispatcher.compile(tuple(map(_numba().typeof, arguments))))
+
+
 class _Compiled:
     def __init__(self, function: Callable[..., object], **options: object) -> None:
         self._function = function

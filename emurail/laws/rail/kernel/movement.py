@@ -50,7 +50,8 @@ def move_trains(
             _update_holder(train, handle, places, resources)
             train.score += train.reward
             arrivals += train.event == TrainEvent.ARRIVED
-        _note_refusal(train, tick)
+        if (train.refusals > 0) | ((train.claim != NOWHERE) & (not train.granted)):
+            _note_refusal(train, tick)
         train.move = Move.NOTHING
     return arrivals
 
@@ -88,6 +89,7 @@ def _list_busy(trains: Records, tick: int, room: Integers) -> int:
     for handle in range(len(trains)):
         train = trains[handle]
         train.reward, train.event, train.claim, train.granted = 0.0, TrainEvent.NONE, NOWHERE, False
+        train.has_called = False
         is_sound = train.broken_until == 0
         is_early = is_sound & (train.state == TrainState.WAITING) & (tick < train.departure)
         has_stood = is_sound & (train.state == TrainState.STOPPED) & (train.waited > 0)
@@ -253,14 +255,15 @@ def _note_refusal(train: Record, tick: int) -> None:
 
     A train that cannot ask in this tick, because it is broken, dwelling or still crossing its cell, keeps its record.
     """
-    is_refused = (train.claim != NOWHERE) & (not train.granted)
-    wanted = train.start if train.held == NOWHERE else train.next_place
-    has_moved = (train.event >= TrainEvent.DEPARTED) & (train.event <= TrainEvent.ARRIVED)
-    is_idle = (train.state == TrainState.STOPPED) | (train.state == TrainState.READY_TO_DEPART)
-    has_given_up = has_moved | (is_idle & (tick >= train.held_until))
-    goes_on = (wanted == train.wanted) if is_refused else not has_given_up
-    train.refusals = train.refusals * goes_on + is_refused
-    train.wanted = wanted if is_refused else train.wanted
+    if train.claim != NOWHERE and not train.granted:
+        wanted = train.start if train.held == NOWHERE else train.next_place
+        train.refusals = train.refusals + 1 if wanted == train.wanted else 1
+        train.wanted = wanted
+    else:
+        has_moved = TrainEvent.DEPARTED <= train.event <= TrainEvent.ARRIVED
+        is_idle = train.state == TrainState.STOPPED or train.state == TrainState.READY_TO_DEPART
+        if has_moved or (is_idle and tick >= train.held_until):
+            train.refusals = 0
 
 
 @lean

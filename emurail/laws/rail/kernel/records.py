@@ -10,6 +10,7 @@ from emurail.laws.jit import lean
 NOWHERE = -1  # In place of a place, a resource or a train.
 UNREACHABLE = 2**29  # In place of a distance.
 LARGEST_UNIT = 2**61  # Progress plus speed must fit in 64 bits.
+MOST_REFUSALS = 2**30  # That a file may give, so that the count fits in 32 bits.
 
 
 class TrainState(IntEnum):
@@ -132,12 +133,10 @@ LEG = record_of(
 CALL = record_of(place=np.int32, served=np.bool_, visited=np.bool_, late=np.int64, early=np.int64)
 
 TRAIN = record_of(
-    # All that a tick needs of an idle train lies together, to be fetched from memory at once.
+    # A record fills three cache lines. All that a tick needs of an idle train lies in the first.
     departure=np.int64,
     broken_until=np.int64,  # The tick of its repair; 0 if it is sound.
-    held_until=np.int64,  # Before this tick it stands whatever it is told, as it dwells or turns round.
     waited=np.int64,  # Ticks for which it has been stopped in its cell.
-    refusals=np.int64,  # How often in a row it has been refused `wanted`. At 0 it is not trying to enter any place.
     reward=np.float64,  # Of the tick under way, as are the next four.
     move=np.int32,  # As a byte, it would be read back too soon after it is written.
     claim=np.int32,
@@ -147,15 +146,18 @@ TRAIN = record_of(
     order=np.int8,
     dispatch=np.int8,
     jammed=np.bool_,  # No move will ever shift it. Only a batch finds that out.
-    # How it stands. An arrived train keeps its last place.
     points=np.int8,  # The move to make at the next switch, if left or right.
     resting=np.bool_,  # It is slowed, and this is not its tick to move.
+    has_called=np.bool_,  # It has made one of its stops in this tick.
+    refusals=np.int32,  # How often in a row it has been refused `wanted`. At 0 it is not trying to enter any place.
+    # How it stands. An arrived train keeps its last place.
     place=np.int32,
     held=np.int32,  # Its resource, while it is on the map.
     next_place=np.int32,
     slowness=np.int32,  # Above 1, it moves in one tick of so many.
     wanted=np.int32,
     destination=np.int32,  # Under `siding` and `route`: its row in the table of destinations. Otherwise NOWHERE.
+    held_until=np.int64,  # Before this tick it stands whatever it is told, as it dwells or turns round.
     # Speeds and progress are counted in `unit`ths of a cell.
     unit=np.int64,
     top_speed=np.int64,
@@ -170,7 +172,6 @@ TRAIN = record_of(
     last_leg=np.int32,
     leg=np.int32,
     entered=np.int64,  # The tick at which it came into its cell.
-    called_at=np.int64,  # The last tick in which it made one of its stops.
     score=np.float64,
     journeys=np.int64,  # How many it has finished, and how many of those by their deadlines.
     on_time=np.int64,

@@ -16,6 +16,8 @@ LEFT_FIRST = (Move.LEFT.value, Move.FORWARD.value, Move.RIGHT.value)  # As Flatl
 def best_move(places: Records, distances: Integers, place: int, tie_order: tuple[int, int, int]) -> int:
     """The move from a place that leads nearest to a goal. `distances` is that goal's row."""
     best, least = Move.FORWARD.value, UNREACHABLE + 1
+    if not at(places, place).switch:
+        return best
     for move in tie_order:
         after = place_after(at(places, place), move)
         if after != NOWHERE and not at(places, after).no_entry and at(distances, after) < least:

@@ -50,5 +50,5 @@ def serve_stops(train: Record, legs: Records, calls: Records, tick: int) -> None
         call = call_at(legs[leg], calls, train.place)
         if call != NOWHERE and not calls[call].served and counts_for(train, legs, leg):
             if not is_served(legs[leg], calls):
-                train.called_at = tick
+                train.has_called = True
             calls[call].served, train.held_until = True, max(train.held_until, tick + legs[leg].dwell)

@@ -47,7 +47,7 @@ def tick_railway(railways: Railways, world: int, workspace: Workspace) -> int:
             train = trains[handle]
             if train.event != TrainEvent.NONE and train.event != TrainEvent.ADVANCED:
                 count = _note(events, count, train.event, handle, train, 0)
-            if train.called_at == episode.tick:
+            if train.has_called:
                 count = _note(events, count, TrainEvent.CALLED.value, handle, train, 0)
             if finish_route_order(view, train):
                 count = _note(events, count, TrainEvent.ROUTE_FINISHED.value, handle, train, 0)

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from emurail.language.schema import Entry
 from emurail.language.values import LAST_TICK
-from emurail.laws.rail.kernel.records import LARGEST_UNIT, NOWHERE, Move, TrainState
+from emurail.laws.rail.kernel.records import LARGEST_UNIT, MOST_REFUSALS, NOWHERE, Move, TrainState
 from emurail.laws.rail.language.fields import ORDERS, STATES
 from emurail.laws.rail.language.service_reader import ServiceReader
 from emurail.laws.rail.model import closures
@@ -88,7 +88,7 @@ def _restore_waiting(reader: ServiceReader, train: Train, zone: Zone, now: Entry
         side = now["REFUSED"].get("WAY")
         wanted = train["start"] if side is None else int(railway.track.exits[train.viewpoint, side])
         if wanted != NOWHERE and train.is_on_map == (side is not None):
-            train["wanted"], train["refusals"] = wanted, now["REFUSED"]["TIMES"]
+            train["wanted"], train["refusals"] = wanted, min(now["REFUSED"]["TIMES"], MOST_REFUSALS)
 
 
 def _restore_driver(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None:

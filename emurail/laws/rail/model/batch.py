@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emurail.laws.arrays import NEVER, Integers, Records, bytes_by_row, stacked
+from emurail.laws.arrays import NEVER, Integers, Records, aligned_zeros, bytes_by_row, stacked
 from emurail.laws.rail.kernel.deadlocks import WAIT
 from emurail.laws.rail.kernel.observations import ObservationScratch
 from emurail.laws.rail.kernel.occupancy import OCCUPANCY, VISIT
@@ -133,10 +133,16 @@ class BatchMaps:
     def room_for(self, worlds: int) -> Railways:
         """Worlds that are yet to be started."""
         firsts = {name: getattr(self.starts, name) for name in BY_WORLD}
-        return self.starts._replace(**{name: np.zeros((worlds, *a.shape[1:]), a.dtype) for name, a in firsts.items()})
+        return self.starts._replace(
+            **{name: aligned_zeros((worlds, *a.shape[1:]), a.dtype) for name, a in firsts.items()}
+        )
+
+    @cached_property
+    def _start_bytes(self) -> list[Integers]:
+        return bytes_by_world(self.starts)
 
     def start(self, railways: Railways, world: int, on: int, seed: int) -> None:
-        for changing, first in zip(bytes_by_world(railways), bytes_by_world(self.starts), strict=True):
+        for changing, first in zip(bytes_by_world(railways), self._start_bytes, strict=True):
             changing[world] = first[on]
         railways.episodes["breakdown_key"][world] = breakdown_key(seed)
         if self._can_fail:

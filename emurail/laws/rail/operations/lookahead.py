@@ -73,7 +73,7 @@ def has_called(train: Train) -> bool:
     """Whether it has made one of its stops in this tick."""
     if OldRule.CALL_AT_EVERY_HALT.holds_in(train.railway.world):
         return train["event"] == TrainEvent.HALTED and is_at_stop(train)
-    return train["called_at"] == train.railway.world.tick
+    return bool(train["has_called"])
 
 
 def has_reached(train: Train, order: DispatchOrder) -> bool:

@@ -146,7 +146,8 @@ class TrainTeam:
             raise UnknownCommand(
                 f"expected a code for each of the {len(self._mine)} trains, got {reprlib.repr(answer)}"
             )
-        if moves.dtype.kind in "iu" and moves.min() >= 0 and moves.max() <= self._last_code:
+        # Read without a sign, a code below 0 is a very large one.
+        if moves.dtype.kind in "iu" and moves.view(moves.dtype.str.replace("i", "u")).max() <= self._last_code:
             return moves
         for label, code, mine in zip(self._panel.labels, moves.tolist(), self._mine, strict=True):
             if mine and not is_move(code, self._last_code):

@@ -1,13 +1,17 @@
 """The running railway: the kernel's tick, breakdowns and repairs, and what trains do after a journey."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 
 from emurail.laws.format1 import OldRule
+from emurail.laws.jit import specialized
 from emurail.laws.rail.display.announcer import Announcer, TickEvent
 from emurail.laws.rail.kernel.faults import break_train, draw_breakdowns, repair_train
 from emurail.laws.rail.kernel.records import NOWHERE, TrainEvent, TrainState
 from emurail.laws.rail.kernel.reversing import Reversal, try_to_reverse
-from emurail.laws.rail.kernel.state import Railways
+from emurail.laws.rail.kernel.state import Railways, Workspace
 from emurail.laws.rail.kernel.tick import apply_orders, tick_railway
 from emurail.laws.rail.model.arrays import without_repeated_calls
 from emurail.laws.rail.model.batch import breakdown_key, workspace_for
@@ -92,18 +96,20 @@ class Traffic:
         if world.reactions:
             self._tell_reactions(events)
 
+    @cached_property
+    def _tick_railway(self) -> Callable[[Railways, int, Workspace], int]:
+        return specialized(tick_railway, self.railway.as_batch(), 0, self._workspace)
+
     def _run_kernel(self) -> list[TickEvent]:
+        tick_kernel = self._tick_railway
         railways = self.railway.as_batch(self.world.tick - 1)  # The scheduler has begun this tick already.
         if self.world.recorded_format == 1:
             railways = self._with_old_rules(railways)
-        count = tick_railway(railways, 0, self._workspace)
+        count = tick_kernel(railways, 0, self._workspace)
         if not count:
             return []
-        fleet = self.railway.fleet
-        events = [
-            TickEvent(kind, fleet[handle], place, value)
-            for kind, handle, place, value in self._workspace.events[:count].tolist()
-        ]
+        fleet, records = self.railway.fleet, self._workspace.events[:count].tolist()
+        events = [TickEvent(kind, fleet[handle], place, value) for kind, handle, place, value in records]
         if OldRule.CALL_AT_EVERY_HALT.holds_in(self.world):
             kept = (event for event in events if event.kind != TrainEvent.CALLED)
             return [each._replace(kind=TrainEvent.CALLED) if has_called(each.train) else each for each in kept]

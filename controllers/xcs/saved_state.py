@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .records import ANY, CHILDREN, FIRST_VALUE, MOST_CLASSIFIERS, RULE, STRANGE, TALLY
-from .vocabulary import MOST_FEATURES, MOST_WORDS, Facts, Scene, Vocabulary, facts_of
+from .vocabulary import MOST_FEATURES, MOST_WORDS, Facts, Situation, Vocabulary, facts_of
 
 FORMAT = 1
 MOST_SCENES = 1_000  # That are kept ready.
@@ -15,15 +15,15 @@ LONGEST_LIFE = 2**60  # Steps.
 LARGEST = 1e200  # Sums of such figures stay finite.
 
 
-class Memory:
+class LearnedRules:
     def __init__(self, population: int) -> None:
         self.vocabulary = Vocabulary()
         self.rules = np.zeros(population + CHILDREN, RULE)
         self.conditions = np.zeros((0, len(self.rules)), np.int32)
         self.tallies = np.zeros(1, TALLY)
-        self._scenes: dict[object, Scene] = {}
+        self._scenes: dict[object, Situation] = {}
 
-    def scene_of(self, senses: Mapping[str, Any], commands: tuple[str, ...], frozen: bool) -> Scene:
+    def scene_of(self, senses: Mapping[str, Any], commands: tuple[str, ...], frozen: bool) -> Situation:
         """Most have been seen before, and coding one takes longer than learning from it."""
         key = repr(senses), commands
         if (scene := self._scenes.get(key)) is None:
@@ -35,7 +35,7 @@ class Memory:
             self._scenes[key] = scene
         return scene
 
-    def noted(self, facts: Facts, commands: Sequence[str]) -> Scene:
+    def noted(self, facts: Facts, commands: Sequence[str]) -> Situation:
         try:
             self.vocabulary.note(facts, commands)
         finally:  # A server goes on after a fault, and compiled code must find a row for each feature.
@@ -60,7 +60,7 @@ class Memory:
         }
 
     @classmethod
-    def loaded(cls, learning: Mapping[str, Any], population: int = 0) -> "Memory":
+    def loaded(cls, learning: Mapping[str, Any], population: int = 0) -> "LearnedRules":
         if learning.get("format") != FORMAT:
             raise ValueError(f"it is not in format {FORMAT}, which is the one that this xcs reads")
         features = _words(learning, "features", MOST_FEATURES)

@@ -13,7 +13,7 @@ HESITATION = (5, 60)  # The least and most ticks for which a standing train with
 OVERDUE = 1  # In place of an order's checksum: the train could have left, and has not.
 
 
-class Strangers:
+class Forecasts:
     """The trains that are not the planner's, at one tick."""
 
     def __init__(self, panel: Panel) -> None:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .memory import Memory
 from .records import ABSENT, ANY
+from .saved_state import LearnedRules
 from .vocabulary import BIT, sense_of
 
 
-def described(memory: Memory) -> Iterator[dict[str, Any]]:
+def described(memory: LearnedRules) -> Iterator[dict[str, Any]]:
     """The fittest first. Fitness counts both how exact a rule is and how many classifiers it stands for."""
     vocabulary, rules = memory.vocabulary, memory.rules[: memory.tallies[0]["rules"]]
     features, commands = list(vocabulary.features), list(vocabulary.commands)

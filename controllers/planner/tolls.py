@@ -15,7 +15,7 @@ TOLL = 3  # The most that a cell can cost beside itself, in cells.
 LIGHT_TRAFFIC = 10  # The flow against a train that brings half the toll. A train's flow is its pace.
 
 
-class Guidance:
+class Tolls:
     def __init__(self, plan: Plan) -> None:
         self.plan, places, count = plan, plan.places, len(plan.places)
         after = np.stack([places[move] for move in ("left", "forward", "right")], axis=1).astype(np.int64)

@@ -7,11 +7,11 @@ import numpy as np
 
 from emurail.rail import NEVER, NOWHERE, Records
 
-from .bookings import book, cancel
+from .forecasts import Forecasts
 from .plan import conflicts, foothold_of, retime, route_of, with_room, without_routes
 from .records import Plan
+from .reservations import book, cancel
 from .search import search
-from .strangers import Strangers
 from .timing import earliest_arrival
 
 FORCINGS = 2  # How often in one revision a train on the map may push others out of the plan.
@@ -23,13 +23,13 @@ MOTION = [
 CONDITIONS = ["opens", "shuts", "slowness"]
 
 
-class Settlement:
+class PrioritizedRouter:
     """One revision's routing. Take the `plan` from it afterwards, as that may have grown.
 
     `bare` is a second plan, which holds only the footholds: it shows what a train could do if all made way.
     """
 
-    def __init__(self, plan: Plan, strangers: Strangers) -> None:
+    def __init__(self, plan: Plan, strangers: Forecasts) -> None:
         self.plan, self.bare, self.strangers = plan, without_routes(plan), strangers
         self.on_map: list[bool] = plan.routes["on_map"].tolist()
         self.mine: list[bool] = plan.routes["mine"].tolist()

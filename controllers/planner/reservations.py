@@ -2,8 +2,8 @@
 
 from emurail.rail import NEVER, NOWHERE, Record, Records, at, compiled, lean
 
+from .interlock import mark_opponents
 from .records import Plan
-from .sections import mark_opponents
 from .slots import gap_at, insert, pack, slots_for
 
 LARGEST_GROUP = 16  # Of routes that are booked anew between two checks for room.

@@ -7,10 +7,10 @@ import numpy as np
 
 from emurail.rail import NEVER, NOWHERE, Integers, Records, compiled, lean, scramble
 
-from .bookings import LARGEST_GROUP, book, cancel, foothold, has_room, mark_conflicts
 from .costs import EARLINESS, arrival_cost, latest_arrival, route_cost
 from .plan import with_room
 from .records import VISIT, Plan
+from .reservations import LARGEST_GROUP, book, cancel, foothold, has_room, mark_conflicts
 from .search import search
 from .timing import earliest_arrival
 

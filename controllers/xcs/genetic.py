@@ -1,11 +1,106 @@
-"""The genetic algorithm, which works within one action set."""
+"""The genetic algorithm within an action set, with subsumption and the deletion that keeps the population's size."""
 
 from emurail import lean
-from emurail.rail import Integers
+from emurail.rail import Integers, Record
 
-from .deleting import copy_rule, remove, trim
-from .records import ANY, CHILDREN, NONE, Population, draw, draw_below
-from .subsuming import includes, is_proven
+from .records import ANY, CHILDREN, NONE, Population, draw, draw_below, exact_error, wildcards_of
+
+
+@lean
+def copy_rule(population: Population, source: int, target: int) -> None:
+    population.rules[target] = population.rules[source]
+    for feature in range(len(population.conditions)):
+        population.conditions[feature, target] = population.conditions[feature, source]
+
+
+@lean
+def remove(population: Population, index: int) -> None:
+    """The last rule takes its place."""
+    population.tally.rules -= 1
+    copy_rule(population, population.tally.rules, index)
+
+
+@lean
+def _vote(rule: Record, mean_fitness: float, settings: Record) -> float:
+    """Crowded niches lose most, and so do rules that have had their chance and are weak."""
+    vote: float = rule.niche * rule.numerosity
+    if rule.experience > settings.delete_after and rule.fitness < settings.weak * mean_fitness * rule.numerosity:
+        vote *= mean_fitness * rule.numerosity / max(rule.fitness, 1e-100)
+    return vote
+
+
+@lean
+def _victim(population: Population) -> int:
+    rules, _, tally, settings = population
+    fitness = votes = 0.0
+    for index in range(tally.rules):
+        fitness += rules[index].fitness
+    mean_fitness = fitness / tally.classifiers
+    for index in range(tally.rules):
+        votes += _vote(rules[index], mean_fitness, settings)
+    left = draw(tally) * votes
+    for index in range(tally.rules):
+        left -= _vote(rules[index], mean_fitness, settings)
+        if left < 0:
+            return index
+    return int(tally.rules - 1)
+
+
+@lean
+def trim(population: Population, most: int) -> None:
+    """Delete classifiers until there are no more than so many."""
+    while population.tally.classifiers > most:
+        index = _victim(population)
+        population.tally.classifiers -= 1
+        population.rules[index].numerosity -= 1
+        if not population.rules[index].numerosity:
+            remove(population, index)
+
+
+@lean
+def is_proven(population: Population, index: int) -> bool:
+    rule = population.rules[index]
+    return bool(rule.experience > population.settings.subsume_after and rule.error < exact_error(population))
+
+
+@lean
+def includes(population: Population, general: int, special: int) -> bool:
+    """Whether one rule gives the other's command wherever that does."""
+    if population.rules[general].command != population.rules[special].command:
+        return False
+    for feature in range(len(population.conditions)):
+        asked = population.conditions[feature, general]
+        if asked != ANY and asked != population.conditions[feature, special]:
+            return False
+    return True
+
+
+@lean
+def _most_general(population: Population, members: Integers) -> int:
+    """Of those that are proven."""
+    best, most = NONE, -1
+    for index in members:
+        if is_proven(population, index):
+            wildcards = wildcards_of(population, index)
+            if wildcards > most:
+                best, most = index, wildcards
+    return best
+
+
+@lean
+def subsume_in_set(population: Population, members: Integers) -> None:
+    """Rules move, so `members` is out of date afterwards."""
+    rules, general = population.rules, _most_general(population, members)
+    if general == NONE:
+        return
+    for index in members:
+        if index != general and includes(population, general, index):
+            rules[general].numerosity += rules[index].numerosity
+            rules[index].numerosity = 0
+    for place in range(len(members) - 1, -1, -1):  # Downward, so that none of those still to go is moved.
+        if not rules[members[place]].numerosity:
+            remove(population, members[place])
+
 
 INHERITED_FITNESS = 0.1
 

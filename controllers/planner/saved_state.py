@@ -9,10 +9,10 @@ import numpy as np
 
 from emurail.rail import NOWHERE, Integers, Panel
 
-from .bookings import book
-from .guidance import Guidance
 from .plan import booked, conflicts, with_room
 from .records import VISIT, Plan
+from .reservations import book
+from .tolls import Tolls
 
 OF_VISITS = ("enter", "leave", "place", "stop", "reverses")
 OF_ROUTES = ("on_map", "tries")
@@ -20,7 +20,7 @@ OF_BOOKS = ("opens", "slowness")
 
 
 @dataclass
-class Memory:
+class PlannerState:
     """What a planner keeps beside its plan."""
 
     journeys: Integers = field(default_factory=lambda: np.zeros((0, 4), np.int64))  # What each train was last doing.
@@ -32,7 +32,7 @@ class Memory:
     hopeful: bool = True  # More search might improve the plan.
 
 
-def state_of(plan: Plan, panel: Panel, memory: Memory) -> dict[str, Any]:
+def state_of(plan: Plan, panel: Panel, memory: PlannerState) -> dict[str, Any]:
     visits = plan.visits[booked(plan)]
     return {
         **{name: visits[name] for name in OF_VISITS},
@@ -54,10 +54,10 @@ def _fingerprint(plan: Plan, panel: Panel) -> str:
     return hashlib.sha256(np.concatenate(columns).astype("<i8").tobytes()).hexdigest()[:16]
 
 
-def restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> tuple[Plan, Memory] | None:
+def restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> tuple[Plan, PlannerState] | None:
     """Fill an empty plan. None if the state is of no use, as when a save has been given other track or trains."""
     saved = {"intentions": np.zeros(len(panel), np.int64), **saved}  # Format 1 has none.
-    if saved.keys() != state_of(plan, panel, Memory()).keys() or saved["railway"] != _fingerprint(plan, panel):
+    if saved.keys() != state_of(plan, panel, PlannerState()).keys() or saved["railway"] != _fingerprint(plan, panel):
         return None
     # Compiled code checks no index, so those from a file are checked here.
     lengths, places, stops = saved["lengths"], saved["place"], saved["stop"]
@@ -91,5 +91,5 @@ def restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> tuple[Plan, M
         else:
             book(plan, train, route)
     plan.tolls[:] = saved["tolls"]
-    Guidance(plan).measure_all()
-    return plan, Memory(**{each.name: saved[each.name] for each in fields(Memory)})
+    Tolls(plan).measure_all()
+    return plan, PlannerState(**{each.name: saved[each.name] for each in fields(PlannerState)})
