@@ -3,7 +3,7 @@ EVENNIA_PYTHON ?= python3
 BIN := .venv/bin
 PEER := .venv-flatland/bin
 
-.PHONY: serve test test-flatland test-install lint bench
+.PHONY: serve test test-fast docs test-flatland test-install lint bench
 
 # Arguments go in ARGS: make serve ARGS="first --tick 0.5"
 serve: .venv/.serves
@@ -14,13 +14,21 @@ test: .venv/.tests
 	@$(BIN)/python -m compileall -q emurail controllers
 	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
 
+# All but the tests that start a server or a browser, or that are marked as slow.
+test-fast:
+	@$(MAKE) --no-print-directory test ARGS='-m "not slow" $(ARGS)'
+
+# The manual and the API reference as a site in build/docs. A broken link or an unknown name fails the build.
+docs: .venv/.tests
+	$(BIN)/mkdocs build --strict
+
 # The tests that need flatland-rl itself, and with them the environments under NumPy 1.26.
 test-flatland: .venv-flatland/.ready
-	$(PEER)/pytest -q tests/test_beside_flatland.py tests/test_batches.py $(ARGS)
+	$(PEER)/pytest -q tests/flatland_interface/test_beside_flatland.py tests/envs/test_batches.py $(ARGS)
 
 # Builds the wheel, and tries it in a clean environment: make test-install ARGS="--source git --numpy 1.26"
 test-install: .venv/.tests
-	$(BIN)/python tests/installing.py $(ARGS)
+	$(BIN)/python tests/support/check_install.py $(ARGS)
 
 lint: .venv/.tests
 	$(BIN)/ruff check .

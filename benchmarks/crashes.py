@@ -5,9 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 
-from crashing import crash_rounds
+from crashes import crash_rounds
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,4 +1,4 @@
-"""A long run of the fuzzers in tests/fuzzing.py. It exits with 1 if any input was a fault.
+"""A long run of the fuzzers in tests/fuzzers.py. It exits with 1 if any input was a fault.
 
 A seed always gives the same input. `--only NAME --first SEED --count 1 --keep DIR` leaves that input in DIR.
 """
@@ -15,9 +15,9 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 
-import fuzzing
+import fuzzers
 
 SLOW = 5  # Seconds of processor time.
 MEMORY = 3 * 2**30  # Bytes of address space, past which an input gets a MemoryError.
@@ -44,7 +44,7 @@ def run(name: str, seeds: range, seconds: float) -> int:
         faulthandler.dump_traceback_later(STUCK, exit=True)
         signal.setitimer(signal.ITIMER_PROF, SLOW)
         try:
-            good, bad = fuzzing.attempt(name, seed)
+            good, bad = fuzzers.attempt(name, seed)
             accepted, refused = accepted + good, refused + bad
         except (Exception, TooSlow) as fault:
             signal.setitimer(signal.ITIMER_PROF, 0)
@@ -66,7 +66,7 @@ def run(name: str, seeds: range, seconds: float) -> int:
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--only", choices=fuzzing.FUZZERS, action="append")
+parser.add_argument("--only", choices=fuzzers.FUZZERS, action="append")
 parser.add_argument("--first", type=int, default=0, help="the first seed")
 parser.add_argument("--count", type=int, default=1_000_000, help="the most seeds for each fuzzer")
 parser.add_argument("--seconds", type=float, default=120, help="the most processor time for each fuzzer")
@@ -78,9 +78,9 @@ with tempfile.TemporaryDirectory() as scratch:
     folder = arguments.keep or Path(scratch)
     folder.mkdir(exist_ok=True)
     with contextlib.chdir(folder):
-        fuzzing.warm_up()
+        fuzzers.warm_up()
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY, resource.getrlimit(resource.RLIMIT_AS)[1]))
         seeds = range(arguments.first, arguments.first + arguments.count)
-        found = sum(run(name, seeds, arguments.seconds) for name in arguments.only or fuzzing.FUZZERS)
+        found = sum(run(name, seeds, arguments.seconds) for name in arguments.only or fuzzers.FUZZERS)
 print(f"The most memory in use was {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB.")
 sys.exit(bool(found))

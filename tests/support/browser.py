@@ -1,0 +1,95 @@
+"""A real browser, and the page's socket without one."""
+
+import asyncio
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import aiohttp
+from live_server import PATIENCE
+
+QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+MARKUP = "<img src=x onerror=alert(1)></script><b>$a$ & b"
+
+
+@contextmanager
+def watching(*words):
+    """A command with --watch. Gives its process and its page's address."""
+    words = [sys.executable, "-m", "emurail", *map(str, words), "--watch", "--web-port", "0"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            said = ""
+            while not (found := re.search(r"http://\S+", said)):
+                said += (line := process.stderr.readline())
+                assert line, said
+            yield process, found[0]
+        finally:
+            process.kill()
+
+
+class Socket:
+    """What a page would know."""
+
+    def __init__(self, address, **options):
+        self.scene, self.details, self.you, self.prompt, self.text, self.messages = {}, {}, None, "", "", []
+        self._runner = asyncio.Runner()
+        try:
+            self._runner.run(self._open(address, options))
+        except aiohttp.ClientError:
+            self.close()
+            raise
+
+    async def _open(self, address, options):
+        self._client = aiohttp.ClientSession()
+        self.socket = await self._client.ws_connect(f"{address}socket", **options)
+
+    def close(self):
+        self._runner.run(self._client.close())
+        self._runner.close()
+
+    def send(self, **request):
+        self._runner.run(self.socket.send_json(request))
+
+    def say(self, line, answer):
+        self.text = ""
+        self.send(line=line)
+        self.until(lambda: re.search(answer, self.text + self.prompt))
+
+    def receive(self):
+        return self._runner.run(self.socket.receive(PATIENCE))
+
+    def until(self, holds):
+        deadline = time.monotonic() + PATIENCE  # A world that ticks never falls silent.
+        while not holds():
+            assert time.monotonic() < deadline, self.text
+            received = self.receive()
+            assert received.type is aiohttp.WSMsgType.TEXT, (received, self.text)
+            self.messages.append(message := json.loads(received.data))
+            apply(self.scene, message.get("frame", {}))
+            self.text += f"{message['text']}\n" if "text" in message else ""
+            for name in ("details", "you", "prompt"):
+                setattr(self, name, message.get(name, getattr(self, name)))
+        return self
+
+    @property
+    def tick(self):
+        return self.scene.get("status", {}).get("tick", -1)
+
+    @property
+    def queue(self):
+        return [cells[1] for cells, _, _ in self.scene["queue"]["0"][2]]
+
+
+def apply(scene, changes):
+    for name, values in changes.items():
+        section = scene.setdefault(name, {})
+        for key, value in values.items():
+            if value is None:
+                del section[key]
+            else:
+                section[key] = value + section[key][3:] if name.startswith("figures") and len(value) == 3 else value
