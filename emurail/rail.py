@@ -1,4 +1,24 @@
-"""What a controller of trains needs: the panel, its codes, and helpers that compiled code can call too."""
+"""The public interface for writing controllers of trains.
+
+A team controller receives a `Panel` each tick and answers with a `Move` for each train. The functions here work on the
+panel's records and arrays, and can be called from plain Python and from `@compiled` or `@lean` code.
+
+Terms used throughout:
+
+- A *handle* is a train's index in `Panel.trains`.
+- A *place* is a cell of track with a direction of travel, given as an index into `Panel.places`.
+- A *resource* is what a train occupies and no other train may enter: a cell, or one level of a bridge.
+- A *leg* is the part of a journey up to the next stop or the target.
+
+Constants:
+
+- `NOWHERE` (-1) stands for no place, no resource or no train.
+- `UNREACHABLE` is the distance to a goal that no route leads to.
+- `NEVER` is a tick that never comes, such as the deadline of a leg that has none.
+- `REVERSE` (5) is the action that turns a standing train round, in a world with `REVERSING`.
+- `MOST_TURNS` is the number of cells that the `turns` mask of `cells_run` and `move_within` can describe.
+- `QUEUED` is the record type of the priority queue that `push` and `pop` work on.
+"""
 
 from emurail.laws.arrays import NEVER, Floats, Integers, Record, Records, record_of, scramble
 from emurail.laws.jit import compiled, lean

@@ -1,4 +1,4 @@
-"""The rail laws as the world model sees them."""
+"""`RailLaws`, which plugs the railway into a world: its rules, commands, questions, senses and metrics."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -39,6 +39,8 @@ DRIVING = (
 
 
 class RailLaws(Laws):
+    """The laws of a world with `LAWS rail`. Most methods delegate to the `operations` and `display` packages."""
+
     happenings = HAPPENINGS
     heeds = (closures.CLOSED, closures.SLOWNESS)
     directions = HEADINGS
@@ -189,8 +191,9 @@ class RailLaws(Laws):
     def hold(self, element: Element) -> None:
         if isinstance(element, Train) and not element.has_arrived:
             element["order"] = Order.STOP
-        for train in element.trains if isinstance(element, DispatcherSeat) else ():
-            self.railway.give_order(train, DispatchOrder("hold"))
+        if isinstance(element, DispatcherSeat):
+            for train in element.trains:
+                self.railway.give_order(train, DispatchOrder("hold"))
 
     def release(self, operator: Element) -> None:
         self._driving.step_down(operator)
@@ -207,7 +210,7 @@ class RailLaws(Laws):
         return self._compared[1]
 
     def _records(self) -> NDArray[np.uint8]:
-        """A copy of each train's, as bytes, which compare many times quicker than fields."""
+        """A copy of each train's record as bytes, which are much quicker to compare than fields."""
         trains = self.railway.trains
         return trains.view(np.uint8).reshape(len(trains), trains.itemsize).copy()
 
@@ -226,6 +229,7 @@ class RailLaws(Laws):
 
 
 def rail_laws(world: World) -> RailLaws:
+    """The rail laws of a world, which must have them."""
     return next(laws for laws in world.laws.values() if isinstance(laws, RailLaws))
 
 
@@ -234,6 +238,7 @@ def railway_of(world: World) -> Railway:
 
 
 def _changed(settings: dict[str, object], defaults: dict[str, object]) -> State:
+    """The settings that differ from their defaults, in a form that the digest can hash."""
     changed: State = {}
     for name, value in settings.items():
         default = defaults[name]

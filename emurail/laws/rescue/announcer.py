@@ -1,4 +1,4 @@
-"""What a tick has changed, for those who listen and for the world's own reactions."""
+"""Reporting what a tick has changed, to guides and onlookers and to the world's reactions."""
 
 from emurail.laws.rescue import status_text
 from emurail.laws.rescue.arena import Arena
@@ -12,7 +12,7 @@ HAPPENINGS = {"rescue": ["zone"]}
 
 
 class RescueAnnouncer:
-    """It is made before the tick's motion, and tells afterwards."""
+    """Takes a snapshot when it is made, before a tick's motion. `tell` then reports what has changed since."""
 
     def __init__(self, arena: Arena) -> None:
         self.arena, self.world = arena, arena.world

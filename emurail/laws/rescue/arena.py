@@ -1,4 +1,4 @@
-"""One world's arrays, which are a batch of one, and the parts that stand for their records."""
+"""The state of one rescue world: the kernel's arrays for a batch of one, and the parts that view their records."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypeVar, cast
@@ -23,11 +23,12 @@ ONLY = np.zeros(1, np.int64)  # The worlds of a batch of one.
 
 
 def luck_of(seed: int) -> int:
-    """What the draws are keyed by, besides their purpose, the part and the tick."""
+    """The random key for a seed. A draw depends on this, its purpose, the part and the tick."""
     return chance.key(seed, "rescue", 0)
 
 
 def metrics_of(arenas: Arenas, world: int) -> dict[str, float]:
+    """The metrics of one world of a batch."""
     episode, saved = arenas.episodes[world], arenas.victims["saved"][world]
     metrics = {
         "rescued": int(np.count_nonzero(saved)) / len(saved),
@@ -43,6 +44,8 @@ def metrics_of(arenas: Arenas, world: int) -> dict[str, float]:
 
 
 class Arena:
+    """One rescue world's arrays, with its rescuers, victims, trees, safe zones and chargers."""
+
     def __init__(self, world: World, settings: RescueSettings, things: Mapping[type[Thing], Sequence[Thing]]) -> None:
         self.world, self.settings, self._things = world, settings, things
         records = {kind.array: np.zeros((1, len(things[kind])), kind.layout) for kind in KINDS}
@@ -87,18 +90,22 @@ class Arena:
         return next((each for each in held if isinstance(each, Rescuer)), None)
 
     def place(self) -> None:
-        """Draw what the files leave open. It waits until it is needed, so that checking a world compiles nothing."""
+        """Draw the positions and victim types that the files leave open, once.
+
+        This is put off until it is needed, so that checking a world compiles no kernel.
+        """
         if not self._is_placed:
             self._is_placed = True
             scatter(self.arrays, 0)
 
     def step(self) -> None:
+        """Run one tick. A rescuer that has been given no push keeps to its course."""
         pushes = [NO_PUSH if each.finished else self.pushes.get(each, each.course) for each in self.rescuers]
         self.pushes.clear()
         step_world(self.arrays, 0, np.array(pushes, np.float64))
 
     def observations(self) -> Floats:
-        """`[rescuer, feature]`, read-only. A later tick has another array."""
+        """The read-only array `[rescuer, feature]` for this tick. Each tick has a new array."""
         return self.world.recall("observations", self._observe)
 
     def _observe(self) -> Floats:

@@ -1,4 +1,4 @@
-"""What a team controller is told of the rescuers, and how its answer reaches them."""
+"""The interface to team controllers of rescuers: the `Briefing` that they observe, and how their actions apply."""
 
 import reprlib
 from collections.abc import Sequence
@@ -19,15 +19,31 @@ from emurail.world.actions import UnknownCommand
 
 @dataclass(frozen=True, eq=False)
 class Briefing:
-    """The percept of a team of rescuers at one tick. Its arrays are by rescuer, for all of them, and read-only."""
+    """What a team controller of rescuers observes at one tick.
 
-    observations: Floats  # [rescuer, feature], as a batch has them.
+    The controller answers with one action for each rescuer, or with None for no pushes. An action is an index into
+    `PUSHES`, or an `(x, y)` pair from -1 to 1 where actions are continuous. Actions for rescuers that are not `mine`
+    are ignored. `len(briefing)` is the number of rescuers.
+
+    The arrays are read-only, and have an entry for every rescuer in the world, in this team or not.
+
+    - `observations`: `[rescuer, feature]`, the same vectors that a batch environment gives.
+    - `feature_names`: the name of each column of `observations`, such as `vx` or `victim[0].dx`.
+    - `is_continuous`: whether the world takes continuous actions as well as the five discrete ones.
+    - `mine`: whether each rescuer obeys this controller now. It does not while a person guides it.
+    - `labels`: the name by which files and commands refer to each rescuer.
+    - `scores`: the sum of each rescuer's rewards so far.
+    - `tick`: the last tick that has passed.
+    - `limit`: the last tick of the run, or None if it has no limit.
+    """
+
+    observations: Floats
     feature_names: tuple[str, ...]
     is_continuous: bool
-    mine: Flags  # Those that obey this controller now.
+    mine: Flags
     labels: tuple[str, ...]
     scores: Floats
-    tick: int  # The last that has passed.
+    tick: int
     limit: int | None
     _luck: tuple[int, int]  # The world's seed, and the identifier of the team's first member.
 
@@ -39,11 +55,16 @@ class Briefing:
 
     @property
     def random(self) -> Random:
-        """A new generator, seeded by the world's seed, this team and the tick."""
+        """A random generator, seeded by the world's seed, this team and the tick, so that runs repeat.
+
+        Each access makes a new generator in the same state. Keep it in a variable to draw several numbers.
+        """
         return chance.generator(self._luck[0], "team", self._luck[1], self.tick)
 
 
 class RescueTeam:
+    """Connects one team controller to its rescuers: supplies its `Briefing`, and checks and applies its answers."""
+
     def __init__(self, arena: Arena, members: Sequence[Rescuer]) -> None:
         self._arena, self._members = arena, members
         self._labels = tuple(map(arena.world.parts.reference, arena.rescuers))
@@ -68,12 +89,17 @@ class RescueTeam:
         )
 
     def read(self, answer: object) -> list[Push]:
-        """A push for each rescuer. What is given for those that do not obey is not looked at."""
+        """Convert a controller's answer to a push for each rescuer. Raises `UnknownCommand` if it is invalid.
+
+        Entries for rescuers that the controller does not command are ignored.
+        """
         orders = [NO_PUSH] * len(self._labels)
         if answer is None:
             return orders
         rows = answer.tolist() if isinstance(answer, np.ndarray) else answer
-        wanted = f"a code from 0 to {len(PUSHES) - 1}" + " or two numbers" * self._arena.settings.is_continuous
+        wanted = f"a code from 0 to {len(PUSHES) - 1}"
+        if self._arena.settings.is_continuous:
+            wanted += " or two numbers"
         if not isinstance(rows, list | tuple) or len(rows) != len(orders):
             raise UnknownCommand(f"expected {wanted} for each of {len(orders)} rescuers, got {reprlib.repr(answer)}")
         for index in (rescuer.index for rescuer in self._obedient()):

@@ -25,7 +25,7 @@ def can_push(element: Element) -> bool:
 
 
 class GuideCommands:
-    """A rescuer takes the same commands from its controller as from a person who guides it."""
+    """The commands for guiding a rescuer. A rescuer's own controller can give the same ones as a person."""
 
     def __init__(self, arena: Arena) -> None:
         self.arena, self.world = arena, arena.world
@@ -65,7 +65,9 @@ class GuideCommands:
     def _sharing(
         self, verb: str, is_meant: Callable[[Element, str], bool], read: Callable[[Element, str], Action]
     ) -> Command:
-        """A command of the rooms, which a person may well mean for a rescuer."""
+        """Extend a command of the room laws, so that `read` parses it whenever `is_meant` says that it is for a
+        rescuer.
+        """
         usual = self.world.commands[verb]
         return replace(usual, read=lambda who, said: (read if is_meant(who, said) else usual.read)(who, said))
 
@@ -79,6 +81,7 @@ class GuideCommands:
         raise Refusal("You are guiding no rescuer. Type rescuers for a list, and guide to take one.")
 
     def interpret(self, element: Element, answer: object) -> Action | None:
+        """Convert a controller's code, pair of numbers or bare direction to a push. Returns None for anything else."""
         if not self.world.can(element, "push"):
             return None
         if isinstance(answer, str):
@@ -133,6 +136,7 @@ class GuideCommands:
             self.world.perceptions.tell(person, f"You hand back {rescuer.title}.")
 
     def hand_back(self, person: Element) -> Rescuer | None:
+        """End a person's guiding, and return their rescuer, or None if they guided none."""
         rescuer = self.arena.rescuer_of(person)
         if rescuer is None or rescuer is person:
             return None
@@ -147,7 +151,7 @@ class GuideCommands:
             self.world.parts.touch(rescuer)
 
     def _steer(self, action: Action) -> None:
-        """A file can schedule any values, so they are checked again."""
+        """Apply `push`, `head` or `stop`. The values are checked again, since a file can schedule any."""
         world, values = self.world, action.values or {}
         actor = world.part(action.by, Element)
         rescuer, push = self._guided_by(actor), pushes.checked(self.arena, values.get("x", 0), values.get("y", 0))
@@ -161,6 +165,6 @@ class GuideCommands:
 
 
 def _action(verb: str, element: Element, push: Push) -> Action:
-    """Its numbers are as a saved queue gives them back."""
+    """Make a push into an action, with its numbers in the form in which a saved queue would give them back."""
     x, y = (int(each) if each.is_integer() or abs(each) < FAINTEST else each for each in push)
     return Action(verb, by=element.id, values={"x": x, "y": y})

@@ -1,4 +1,4 @@
-"""The rescue laws as the world model sees them."""
+"""`RescueLaws`, which plugs search and rescue into a world: its rules, commands, questions, senses and metrics."""
 
 from collections.abc import Mapping, Sequence
 
@@ -26,6 +26,8 @@ RESCUING = "Take any rescuer that has no guide. Victims follow it when it comes 
 
 
 class RescueLaws(Laws):
+    """The laws of a world with `LAWS rescue`."""
+
     episodic = True
     happenings = HAPPENINGS
     sensed = senses.SENSED
@@ -116,4 +118,5 @@ class RescueLaws(Laws):
 
 
 def arena_of(world: World) -> Arena:
+    """The arena of a world, which must have the rescue laws."""
     return next(laws.arena for laws in world.laws.values() if isinstance(laws, RescueLaws))

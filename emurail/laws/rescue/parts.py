@@ -1,4 +1,4 @@
-"""What stands in the arena, as parts. Each is a view of its record in the kernel's arrays."""
+"""The things in the arena, as parts of the world. Each is a view of its record in the kernel's arrays."""
 
 from typing import Any, ClassVar
 
@@ -14,7 +14,7 @@ NO_PUSH = (0.0, 0.0)
 
 
 class Thing(Element):
-    """It is in no locus, but at a point."""
+    """Anything in the arena. It has a point instead of a location, and `thing["name"]` reads a field of its record."""
 
     array: ClassVar[str]  # Its name in `Arenas`.
     layout: ClassVar[np.dtype[Any]] = SPOT
@@ -31,11 +31,13 @@ class Thing(Element):
         return self["x"], self["y"]
 
     def state(self) -> State:
-        """Without what is in its record, which changes unseen. The laws answer for that."""
+        """Its state without its record, which the kernel changes directly. `RescueLaws.state` covers the records."""
         return super().state() | {"score": None}
 
 
 class Rescuer(Thing):
+    """An agent that moves by pushes, and leads victims to their safe zones."""
+
     kind, noun, array, layout = 30, "rescuer", "rescuers", RESCUER
     kept = (*Thing.kept, "vx", "vy", "energy", "score")
     course = NO_PUSH  # The push that it makes in the ticks for which it is given none.
@@ -53,19 +55,27 @@ class Rescuer(Thing):
 
 
 class Victim(Thing):
+    """Someone who wanders until a rescuer comes near, and is saved on reaching the safe zone of their type."""
+
     kind, noun, array, layout = 31, "victim", "victims", VICTIM
     kept = (*Thing.kept, "vx", "vy", "type", "leader", "saved")
 
 
 class Tree(Thing):
+    """An obstacle that blocks rescuers' movement and sight."""
+
     kind, noun, array = 32, "tree", "trees"
 
 
 class SafeZone(Thing):
+    """The circle in which victims of one type are saved. That type is its index."""
+
     kind, noun, array = 33, "safe zone", "zones"
 
 
 class Charger(Thing):
+    """A circle in which rescuers regain energy."""
+
     kind, noun, array = 34, "charger", "chargers"
 
 

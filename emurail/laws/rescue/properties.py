@@ -1,4 +1,4 @@
-"""What the rules in a world's files can ask of the things in the arena."""
+"""The properties of the things in the arena that expressions in a world's files can use."""
 
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY, WALL
@@ -10,7 +10,7 @@ from emurail.world.parts import Zone
 
 def properties(arena: Arena) -> list[Property]:
     def fact(name: str, of: type[Thing], bounds: tuple[float, float] | None = None) -> Property:
-        """With bounds, it can be set."""
+        """A property for a field of a thing's record. It can be set only if it has `bounds`."""
 
         def get(thing: Thing) -> object:
             arena.place()

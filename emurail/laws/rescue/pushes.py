@@ -1,4 +1,4 @@
-"""From what a person types, or a controller answers, to a push."""
+"""Converting typed commands and controllers' answers to pushes."""
 
 import math
 import reprlib
@@ -38,7 +38,7 @@ def is_number(value: object) -> TypeGuard[float]:
 
 
 def checked(arena: Arena, x: object, y: object) -> Push:
-    """Cut to 1 on each axis. Raises `UnknownCommand` for what is no push in this world."""
+    """Make a push, clipped to -1 and 1 on each axis. Raises `UnknownCommand` if this world has no such push."""
     if not (is_number(x) and is_number(y)):
         raise UnknownCommand(f"A push is two numbers from -1 to 1, not {reprlib.repr(x)} and {reprlib.repr(y)}.")
     push = float(min(max(x, -1), 1)) + 0.0, float(min(max(y, -1), 1)) + 0.0  # The sum turns -0.0 into 0.0.
@@ -60,7 +60,7 @@ def is_direction(line: str) -> bool:
 
 
 def typed(arena: Arena, rescuer: Rescuer, said: str, strength: float) -> Push:
-    """`north`, `ne gently`, `left 0.5`, `to victim 3`, or x and y. `strength` is for where none is said."""
+    """Parse a push such as `north`, `ne gently`, `left 0.5`, `to victim 3` or `0.5 -1`. `strength` is the default."""
     words = said.casefold().replace(",", " ").split()
     numbers = [_number(word) for word in words]
     if len(words) == 2 and None not in numbers:

@@ -1,4 +1,4 @@
-"""What a visitor can ask. Someone who guides no rescuer is told everything."""
+"""The answers to the commands `look`, `rescuers`, `status` and `map`."""
 
 from dataclasses import replace
 
@@ -12,6 +12,8 @@ from emurail.world.perception import printable
 
 
 class Questions:
+    """Answers a guide with only what their rescuer observes, and anyone else with everything."""
+
     def __init__(self, arena: Arena) -> None:
         self.arena, self.world = arena, arena.world
         self._usual_look = self.world.questions["look"]

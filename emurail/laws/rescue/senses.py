@@ -26,6 +26,8 @@ SENSED = (*UNSTEADY, *(name for name in FORMS if name not in UNSTEADY))
 
 
 class Sighting(NamedTuple):
+    """Something that a rescuer observes, at the offset `dx`, `dy` from it."""
+
     kind: type[Thing]
     thing: Thing | None  # An observation does not tell trees apart.
     dx: float
@@ -46,7 +48,7 @@ def way_of(dx: float, dy: float) -> str:
 
 
 def sightings(arena: Arena, rescuer: Rescuer) -> list[Sighting]:
-    """All that is in its observation, nearest first."""
+    """Decode a rescuer's observation into the things in it, nearest first."""
     settings, found = arena.settings, list[Sighting]()
     values = arena.observations()[rescuer.index].tolist()
     at = 4 + len(arena.rescuers) + settings.energy
@@ -74,7 +76,7 @@ def sightings(arena: Arena, rescuer: Rescuer) -> list[Sighting]:
 
 
 def things_in_sight(arena: Arena, rescuer: Rescuer) -> dict[Thing, Sighting]:
-    """For a person, who can name a tree. Nearest first."""
+    """A rescuer's sightings by thing, nearest first. Trees are identified too, so that a person can name one."""
     x, y = rescuer.point
 
     def tree_at(seen: Sighting) -> Thing:
@@ -84,7 +86,7 @@ def things_in_sight(arena: Arena, rescuer: Rescuer) -> dict[Thing, Sighting]:
 
 
 def nearest_called(arena: Arena, said: str, in_sight: Iterable[Thing]) -> Thing | None:
-    """`victim` is the nearest victim, and `victim 1` is never victim 10."""
+    """The first thing in sight that a name fits, or None. `victim` is the nearest; `victim 1` is never victim 10."""
     meant = best_matches(said, arena.things)
     if format1.has_loose_names():
         meant = [thing for thing in meant if said.split()[-1] in (thing.label, str(thing.index))] or meant

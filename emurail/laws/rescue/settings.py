@@ -1,4 +1,4 @@
-"""What a world's files may choose."""
+"""The settings of a rescue world."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -11,6 +11,8 @@ DEFAULT_CONTROL = "rescuer"
 
 @dataclass(frozen=True)
 class RescueSettings:
+    """The rescue settings of a world's `WORLD` block."""
+
     vision: float = 0.4
     landmarks: int = 9  # How many an observation has room for.
     actions: str = CONTINUOUS
@@ -25,7 +27,7 @@ class RescueSettings:
         return self.actions == CONTINUOUS
 
     def unusual(self) -> dict[str, object]:
-        """Those that are not at their defaults, without the rewards."""
+        """The settings that differ from their defaults, apart from the rewards."""
         usual = asdict(RescueSettings())
         return {name: value for name, value in asdict(self).items() if value != usual[name] and name != "rewards"}
 

@@ -68,6 +68,7 @@ def outlook(arena: Arena, rescuer: Rescuer) -> list[str]:
 
 
 def effort(arena: Arena, rescuer: Rescuer, verb: str, push: Push) -> str:
+    """The reply to a guide's `push`, `head` or `stop`."""
     if push == NO_PUSH:
         return "You stop pushing."
     is_spent = arena.settings.energy and not rescuer["energy"]
@@ -75,7 +76,7 @@ def effort(arena: Arena, rescuer: Rescuer, verb: str, push: Push) -> str:
 
 
 def about(arena: Arena, thing: Thing) -> str:
-    """For someone who looks at it."""
+    """Describe a thing for someone who looks at it."""
     if isinstance(thing, Rescuer):
         facts = " ".join([f"is {_standing(arena, thing)}.", *_following(arena, thing)])
     elif isinstance(thing, Victim) and thing["saved"]:
@@ -93,14 +94,15 @@ def about(arena: Arena, thing: Thing) -> str:
 
 
 def roster(arena: Arena, is_told_all: bool = True) -> list[str]:
+    """The table of rescuers. Unless `is_told_all`, it leaves out their positions, energy and followers."""
     rows = [["Rescuer", "Guided by", "At", "Energy", "Leads"]]
     for rescuer in arena.rescuers:
         guide, led = arena.world.operators.get(rescuer), followers(arena, rescuer)
         facts = [
             point(rescuer),
-            f"{rescuer['energy']:.0%}" * arena.settings.energy,
+            f"{rescuer['energy']:.0%}" if arena.settings.energy else "",
             listed(victim.title for victim in led) if led else "",
         ]
         control = guide.title if guide else f"({rescuer.control or 'nobody'})"
-        rows.append([rescuer.title, control, *(fact * is_told_all for fact in facts)])
+        rows.append([rescuer.title, control, *(fact if is_told_all else "" for fact in facts)])
     return table(rows)

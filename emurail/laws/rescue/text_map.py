@@ -19,6 +19,8 @@ YOU = "@"
 
 
 class Mark(NamedTuple):
+    """Something to draw at a point of the arena."""
+
     kind: type[Thing]
     x: float
     y: float
@@ -26,13 +28,14 @@ class Mark(NamedTuple):
 
 
 def overview(arena: Arena, screen: Screen) -> list[str]:
+    """Draw the whole arena, without the victims that have been saved."""
     shown = (thing for thing in arena.things if not (isinstance(thing, Victim) and thing["saved"]))
     marks = (Mark(type(each), *each.point, each["type"] if isinstance(each, Victim) else each.index) for each in shown)
     return [*_Canvas(screen, marks).lines(), LEGEND]
 
 
 def view(arena: Arena, rescuer: Rescuer, screen: Screen) -> list[str]:
-    """Only what a rescuer observes."""
+    """Draw only what one rescuer observes."""
     x, y = rescuer.point
     sheet = _Canvas(
         screen, (Mark(each.kind, x + each.dx, y + each.dy, each.type) for each in sightings(arena, rescuer))

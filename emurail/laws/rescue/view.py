@@ -53,6 +53,8 @@ def _type_colour(number: int) -> str:
 
 
 class RescueView(View):
+    """Supplies the shapes, figures and tables from which the web page and pictures draw the arena."""
+
     def __init__(self, arena: Arena) -> None:
         self.arena, self.world = arena, arena.world
 
@@ -97,7 +99,7 @@ class RescueView(View):
         arena, rows = self.arena, []
         for rescuer in arena.rescuers[:MOST_ROWS]:
             guide, led = self.world.operators.get(rescuer), len(status_text.followers(arena, rescuer))
-            energy = f"{rescuer['energy']:.0%}" * arena.settings.energy
+            energy = f"{rescuer['energy']:.0%}" if arena.settings.energy else ""
             cells = [sentence(rescuer.title), energy, str(led or ""), guide.title if guide else rescuer.control]
             rows.append(Row(cells, rescuer.id))
         return rows

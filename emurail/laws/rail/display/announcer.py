@@ -1,4 +1,4 @@
-"""Turning what a tick did into events for cabs and stations, and into lines for the trace."""
+"""Turning a tick's events into messages for cabs, stations and dispatchers, and into lines for the trace."""
 
 from functools import partial
 from typing import NamedTuple
@@ -38,6 +38,8 @@ def _switch_lines(train: Train, now: Lookahead) -> list[str]:
 
 
 class Announcer:
+    """Describes what trains do to those who can perceive it."""
+
     def __init__(self, railway: Railway) -> None:
         self.railway = railway
         self.world = railway.world
@@ -48,7 +50,7 @@ class Announcer:
             self.world.perceptions.tell(element, text, SELF)
 
     def tell_all(self, train: Train, text: str) -> None:
-        """Onlookers, and the trace."""
+        """Publish news of a train, and add it to the trace. `text` follows the train's name."""
         if self.world.on_news:
             self.world.publish(sentence(f"{train.title} {text}."))
         self.trace(train, text)
@@ -58,7 +60,7 @@ class Announcer:
             self.world.trace(f"{self.world.parts.reference(train)} {text}")
 
     def outlooks(self) -> dict[Train, tuple[Lookahead, int]]:
-        """What each train that someone listens in sees before the trains move, and its state."""
+        """Record the line ahead and the state of each train that has a listener, before the trains move."""
         if self._announced is None:  # Those in a save were announced before it was made.
             self._announced = {_ring_of(each) for each in WaitGraph(self.railway).deadlocks if each.age > ALARM}
         trains = filter(None, map(self.railway.train_of, self.world.perceptions.inboxes))
@@ -154,6 +156,7 @@ class Announcer:
         return lines
 
     def _own_news(self, train: Train, before: Lookahead, now: Lookahead, state_before: int) -> list[str]:
+        """The cab's messages about what its own train did in this tick."""
         railway = self.railway
         at = railway.place_name(train.viewpoint) if train["event"] not in (TrainEvent.NONE, TrainEvent.ADVANCED) else ""
         switch = _switch_lines(train, now) if at else []
@@ -190,7 +193,8 @@ class Announcer:
             lines.append(f"No way leads from here to {railway.leg_name(now.leg)}. Type withdraw to start again.")
         elif now.leg != before.leg or now.distance == REMINDER:
             runs_through = now.leg < train["last_leg"] and train["order"] == Order.FORWARD
-            lines.append(status_text.leg_ahead(train, now.leg) + " Type approach to halt there." * runs_through)
+            hint = " Type approach to halt there." if runs_through else ""
+            lines.append(status_text.leg_ahead(train, now.leg) + hint)
         elif is_at_stop(train) and before.distance and train["order"] != Order.STOP:
             lines.append(f"You are at the platform of {railway.leg_name(now.leg)}: stop here.")
         if now.switch and not (train["order"] == Order.STOP and now.switch.cells == 0):
@@ -214,7 +218,8 @@ class Announcer:
             self.tell_all(train, "is repaired")
             # A breakdown can hide a halt, and with it the word to go on.
             waits = train.is_on_map and self.railway.driver(train) and train["order"] in (Order.NONE, Order.STOP)
-            self.tell_cab(train, f"{sentence(train.title)} is repaired." + " Type forward to go on." * bool(waits))
+            hint = " Type forward to go on." if waits else ""
+            self.tell_cab(train, f"{sentence(train.title)} is repaired.{hint}")
 
     def new_working(self, train: Train) -> None:
         if self.world.trace or self.world.perceptions.inboxes:

@@ -47,12 +47,15 @@ def station_board(railway: Railway, station: Station) -> list[str]:
                 origin = railway.place_name(train["start"])
                 what = f"arrives from {origin}" if leg == train["last_leg"] else f"calls, for {target}"
                 notices.append((int(railway.legs[leg]["deadline"]), f"{name} {what}", "by"))
-    lines = [f"- {text}{f' ({word} {tick})' * (tick != NEVER)}" for tick, text, word in sorted(notices)[:BOARD_LINES]]
+    lines = [
+        f"- {text}" if tick == NEVER else f"- {text} ({word} {tick})"
+        for tick, text, word in sorted(notices)[:BOARD_LINES]
+    ]
     return [f"The board, at tick {railway.world.tick}:", *lines] if lines else []
 
 
 def delays(railway: Railway) -> list[int]:
-    """By handle: how late each will be at its target, if from now on nothing holds it."""
+    """By handle, how many ticks late each train will reach its target if nothing holds it from now on."""
     trains, tick = railway.trains, railway.world.tick
     legs, is_off = railway.legs[trains["last_leg"]], trains["place"] == NOWHERE
     cells = railway.distances[legs["goal"], railway.viewpoints()]
@@ -74,8 +77,10 @@ def departures(railway: Railway, delays: list[int]) -> Board:
             note, colour = "broken", RED
         elif delays[handle]:
             note, colour = f"+{delays[handle]}", AMBER
+        elif train["departure"] <= railway.world.tick:
+            note, colour = "ready", ""
         else:
-            note, colour = "ready" * (train["departure"] <= railway.world.tick), ""
+            note, colour = "", ""
         journey = railway.place_name(train["start"]), railway.leg_name(train["last_leg"])
         rows.append(Row([str(train["departure"]), short_name(train), *journey, note], train.id, colour))
     return Board("Departures", ("Tick", "Train", "From", "To", ""), rows)
@@ -88,13 +93,15 @@ def short_name(train: Train) -> str:
 def timetable(train: Train) -> Board:
     railway = train.railway
     has_left = train.is_on_map or train.has_arrived
-    rows = [Row([railway.place_name(train["start"]), "", str(train["departure"]), "left" * has_left])]
+    rows = [Row([railway.place_name(train["start"]), "", str(train["departure"]), "left" if has_left else ""])]
     for leg in range(train["first_leg"], train["last_leg"] + 1):
         record, is_stop = railway.legs[leg], leg < train["last_leg"]
-        if is_stop:
-            note = "called" if railway.is_served(leg) else "missed" * (leg < train["leg"])
+        if is_stop and railway.is_served(leg):
+            note = "called"
+        elif is_stop:
+            note = "missed" if leg < train["leg"] else ""
         else:
-            note = f"arrived {train['entered']}" * train.has_arrived
-        leaves = str(record["departure"]) * bool(is_stop and record["departure"])
+            note = f"arrived {train['entered']}" if train.has_arrived else ""
+        leaves = str(record["departure"]) if is_stop and record["departure"] else ""
         rows.append(Row([railway.leg_name(leg), _time(record["deadline"]), leaves, note]))
     return Board("Timetable", ("Place", "Due", "Leaves", ""), rows)

@@ -1,4 +1,4 @@
-"""The track as a plan: where each zone lies, and the line that each cell draws."""
+"""The geometry for drawing a railway: where each zone lies, and the outlines of its track."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ def _overlap(one: Box, other: Box) -> bool:
 
 
 def _arranged(track: GridLayout) -> dict[int, Box]:
-    """Each zone lies against one that it is joined to, where there is room; or else below the rest."""
+    """Lay the zones out: each next to one that it is joined to if there is room, and otherwise below the rest."""
     ends: dict[int, list[tuple[CellSide, CellSide]]] = {zone: [] for zone in track.sizes}
     for join in track.joins:
         for here, there in (join, join[::-1]):
@@ -61,6 +61,8 @@ def _arranged(track: GridLayout) -> dict[int, Box]:
 
 
 class TrackGeometry:
+    """The coordinates and outlines of a railway's track, in cells, with y down."""
+
     def __init__(self, track: GridLayout) -> None:
         self.track = track
         self.zones = _arranged(track)
@@ -72,7 +74,7 @@ class TrackGeometry:
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
-        """Of the track, since a map may have wide empty margins."""
+        """The bounding box of the track itself, since a map may have wide empty margins."""
         points = self.centres if len(self.centres) else np.zeros((1, 2))
         (left, top), (right, bottom) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
         return left - 1, top - 1.5, right + 1, bottom + 1
@@ -82,7 +84,7 @@ class TrackGeometry:
         return x, y
 
     def clearing(self, zone: int) -> tuple[float, float]:
-        """For a zone's name: of some points along its top and its bottom, the furthest from the track."""
+        """Where to write a zone's name: the point along its top or bottom that is furthest from the track."""
         (left, top, right, bottom), cells = self.zones[zone], self.track.cells_in_zone(zone)
         inset = min(7, (right - left) / 2)
         spots = np.array([(x, y) for y in (top + 1, bottom - 1) for x in np.linspace(left + inset, right - inset, 5)])
@@ -95,7 +97,7 @@ class TrackGeometry:
         return {(x, y) for x, y in self.centres.tolist()}
 
     def beside(self, cells: Sequence[int]) -> tuple[float, float, bool]:
-        """For the name of some cells: a point above or below them, where there is less track, and whether above."""
+        """Where to label some cells: x, y, and whether that is above them. It takes the side with less track."""
         xs, ys = self.centres[list(cells)].T.tolist()
         middle = sum(xs) / len(xs)
 
@@ -114,7 +116,7 @@ class TrackGeometry:
         return gathered([*self._straights(tiles.NORTH), *self._straights(tiles.EAST), *self._bends()])
 
     def _straights(self, side: int) -> Iterator[Piece]:
-        """Each run of cells as one line."""
+        """Yield one line for each run of straight track along the axis of `side`."""
         codes = [code for code in set(self.track.codes.tolist()) if (side, side + 2) in _pairs(code)]
         points = self.centres[np.isin(self.track.codes, codes)]
         along = np.abs(STEPS[side])
@@ -125,7 +127,7 @@ class TrackGeometry:
             yield x, y, outline("M", x, y, "L", *last)
 
     def _ways(self) -> Iterator[tuple[CellSide, CellSide]]:
-        """All but the straight ones."""
+        """Yield the two ends of each curve and dead end."""
         plain = np.isin(self.track.codes, [tiles.CODES["─"], tiles.CODES["│"], tiles.CROSSING])
         for cell in np.flatnonzero(~plain).tolist():
             pairs = sorted(_pairs(int(self.track.codes[cell])))
@@ -146,7 +148,7 @@ class TrackGeometry:
         return gathered(pieces)
 
     def links(self) -> list[str]:
-        """The joins whose ends lie apart."""
+        """The curves that connect track exits whose ends are not drawn next to each other."""
         return [
             outline("M", *self._edge(one), "C", *self._edge(one, 7), *self._edge(other, 7), *self._edge(other))
             for one, other in self.track.joins
@@ -154,7 +156,7 @@ class TrackGeometry:
         ]
 
     def bridges(self) -> tuple[list[str], list[str], list[str]]:
-        """Their decks, their parapets, and the upper line, which runs east and west."""
+        """The outlines of the bridges' decks, their parapets, and their upper lines, which run east and west."""
         decks, parapets, lines = [], [], []
         for x, y in self.centres[self.track.bridges].tolist():
             decks.append((x, y, box(x - 0.5, y - 0.36, x + 0.5, y + 0.36)))
@@ -165,7 +167,7 @@ class TrackGeometry:
         return gathered(decks), gathered(parapets), gathered(lines)
 
     def platform(self, cell: int) -> Piece:
-        """It lies along the track, and is longer than a cell."""
+        """The outline of a platform. It lies along the track, and is longer than a cell."""
         x, y = self.centre(cell)
         pairs = _pairs(int(self.track.codes[cell]))
         is_upright, is_level = (all(side % 2 == axis for pair in pairs for side in pair) for axis in (0, 1))
@@ -173,7 +175,7 @@ class TrackGeometry:
         return x, y, box(x - wide, y - high, x + wide, y + high, 0.15)
 
     def route(self, places: Sequence[int]) -> str:
-        """From the centre of the first to that of the last."""
+        """The outline of a route, from the centre of its first place to the centre of its last."""
         steps: list[str | float] = ["M", *self.centre(self.track.network.cell_of(places[0]))]
         for place, following in zip(places, [*places[1:], NOWHERE], strict=True):
             cell, exits = self.track.network.cell_of(place), self.track.exits[place].tolist()

@@ -1,4 +1,4 @@
-"""The questions that a visitor may ask of a railway."""
+"""The answers to the commands `trains`, `status`, `why`, `alarm` and `map`."""
 
 from dataclasses import replace
 

@@ -14,7 +14,7 @@ from emurail.laws.rail.operations.lookahead import (
 )
 from emurail.laws.text import counted, listed, sentence
 
-NO_TIME = 3  # Cells.
+NO_TIME = 3  # A driver has no time to set a switch that follows another within this many cells.
 
 
 def cells_ahead(cells: int) -> str:
@@ -166,18 +166,18 @@ def _way_out(train: Train, deadlock: Deadlock) -> str:
         return f" {sentence(listed((each.title for each in deadlock.outlets), 'or'))} could take another way."
     if train.railway.settings.reversing is not None:
         return " One of them has to reverse."
-    return " Trains cannot reverse here." + " Type withdraw to take yours off the line." * bool(
-        train.railway.driver(train)
-    )
+    hint = " Type withdraw to take yours off the line." if train.railway.driver(train) else ""
+    return f" Trains cannot reverse here.{hint}"
 
 
 def closure(railway: Railway, cell: int) -> str:
+    """Say that a cell has failed or is closed."""
     at, repair = railway.cell_name(cell), railway.failures.get(cell)
     return f"the track at {at} {f'has failed, until tick {repair}' if repair else 'is closed'}"
 
 
 def _queue(first: Train, waiting: WaitGraph) -> str:
-    """A train in the way, and what holds that in turn."""
+    """Describe a train that is in the way, and the train at the head of the queue that it is in."""
     railway, head = first.railway, waiting.queue_from(first)[-1]
 
     def told(train: Train) -> str:
@@ -188,10 +188,13 @@ def _queue(first: Train, waiting: WaitGraph) -> str:
 
     if waiting.awaited_by(head):  # A ring that can move as one.
         head = next((train for train in waiting.queue_from(first) if train["broken_until"]), first)
-    return f"{told(first)}." + f" It is no deadlock, but a queue behind {told(head)}." * (head is not first)
+    if head is first:
+        return f"{told(first)}."
+    return f"{told(first)}. It is no deadlock, but a queue behind {told(head)}."
 
 
 def _hindrance(train: Train, outlook: Lookahead, waiting: WaitGraph) -> str | None:
+    """Say what on the track keeps a train from moving, or return None if nothing does."""
     wanted = train.wanted
     if wanted is None:
         wanted = outlook.next_place if train.is_on_map else outlook.place
@@ -208,6 +211,7 @@ def _hindrance(train: Train, outlook: Lookahead, waiting: WaitGraph) -> str | No
 
 
 def _order(train: Train) -> str:
+    """Say which order, driver or controller keeps a train standing on a clear line."""
     railway = train.railway
     if train["order"] in (Order.FORWARD, Order.APPROACH):
         return "is about to move."

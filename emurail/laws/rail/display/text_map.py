@@ -22,6 +22,8 @@ SPOKEN_LINES = 6
 
 @dataclass
 class Canvas:
+    """A window onto a map, with a character and a style at each position that has been drawn."""
+
     rows: range
     columns: range
     marks: dict[tuple[int, int], tuple[str, str]] = field(default_factory=dict)  # Character and style.
@@ -179,7 +181,7 @@ def _in_words(
     own: Train | None,
     centre: tuple[int, int],
 ) -> list[str]:
-    """What a map would show, the nearest first."""
+    """Describe a map for a screen reader: the stations and trains that it would show, nearest first."""
     nearest = sorted(cells, key=lambda cell: abs(cells[cell][0] - centre[0]) + abs(cells[cell][1] - centre[1]))
     platforms = {railway.stations[cell]: cell for cell in reversed(nearest) if cell in railway.stations}
     lines = ["{}, around {},{}. Distances are in cells.".format(zone.title, *centre)]

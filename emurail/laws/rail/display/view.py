@@ -63,6 +63,8 @@ LEGEND = (
 
 
 class RailView(View):
+    """Supplies the shapes, figures and tables from which the web page and pictures draw a railway."""
+
     def __init__(self, railway: Railway) -> None:
         self.railway, self.world = railway, railway.world
         if len(railway.track.ids) > MOST_CELLS:
@@ -103,7 +105,7 @@ class RailView(View):
         return Label(x, y, text, size, colour, rise=0.8 if is_above else -0.8)
 
     def _poses(self, places: Integers) -> Floats:
-        """`[train]`: x, y and turn. One that is ready to leave its cell is at the centre, so no two overlap."""
+        """`[train]`: x, y and rotation. A train about to leave its cell is at the centre, so that none overlap."""
         trains, track, heading = self.railway.trains, self.railway.track, heading_of(places)
         ways = track.has_exit[places]
         side = np.where(
@@ -121,7 +123,7 @@ class RailView(View):
         return np.column_stack([points.round(2), np.degrees(np.arctan2(across, -down)).round() % 360])
 
     def _shown(self) -> list[int]:
-        """Those on the line, those with drivers, and at each start the next to go."""
+        """The handles of the trains to draw: those on the line or with drivers, and the next to leave each start."""
         trains, waiting = self.railway.trains, self.railway.due_out()
         firsts = waiting[np.unique(self.railway.network.cells_of(trains["start"][waiting]), return_index=True)[1]]
         running = np.flatnonzero(
@@ -150,7 +152,8 @@ class RailView(View):
             glyph = "train" if is_out else "waiting"
             if breakdowns[handle] and states[handle] != TrainState.DONE:
                 glyph, colour = "stricken" if is_out else glyph, RED
-            caption *= is_out or bool(driver)
+            if not (is_out or driver):
+                caption = ""
             yield key, Figure(x, y, int(turn), glyph, 1, colour, "", caption, train.id, is_notable=bool(driver))
 
     def _closed_cells(self) -> list[int]:
@@ -197,10 +200,11 @@ class RailView(View):
             train.description,
             f"{sentence(status_text.whereabouts(train))}, heading {train.heading}.",
             f"Driven by {driver.title if driver else train.control or 'nobody'}.",
-            f"It will be at least {counted(delay, 'tick')} late." * bool(delay and not train.has_arrived),
+            f"It will be at least {counted(delay, 'tick')} late." if delay and not train.has_arrived else "",
             status_text.why(train),
         ]
         way = [] if train.has_arrived else way_ahead(train)
         route = [Shape([self.plot.route(way)], [Style(BLUE, 0.55, 6, opacity=0.3)])] if way else []
-        lines.append(f"The map marks its shortest way, of {counted(len(way) - 1, 'cell')}." * (len(way) > 1))
+        if len(way) > 1:
+            lines.append(f"The map marks its shortest way, of {counted(len(way) - 1, 'cell')}.")
         return Details([line for line in lines if line], [boards.timetable(train)], route)

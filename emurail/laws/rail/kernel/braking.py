@@ -1,7 +1,7 @@
-"""Driving so that a train can halt in a given cell, where braking takes more than a tick.
+"""Speed control for halting in a given cell, when braking takes more than one tick.
 
-`turns` has a bit for each cell from the train's own on, which is set where its way leaves a switch to the left or the
-right. A train that brakes goes straight on, so it has to coast out of such a cell.
+`turns` is a bit mask of the route ahead: bit n is set if the route leaves the cell n cells ahead by a left or right
+turn at a switch. A braking train goes straight on, so it has to coast out of such a cell.
 """
 
 from emurail.laws.arrays import Record
@@ -14,7 +14,7 @@ LONGEST_BRAKING = 2000  # Ticks that are worked out in advance.
 
 @lean
 def halts_at_once(train: Record) -> bool:
-    """Whether one tick of braking stops a train at any speed."""
+    """Return whether one tick of braking stops a train even from its top speed."""
     return bool(train.top_speed <= -train.braking)
 
 
@@ -25,7 +25,11 @@ def _has_to_coast(train: Record, progress: int, speed: int, turns: int) -> bool:
 
 @lean
 def cells_run(train: Record, speed: int, turns: int) -> int:
-    """How many more cells a train enters if it has this speed in the coming tick, and then brakes."""
+    """Return how many more cells a train enters if it runs at `speed` for one tick and then brakes to a halt.
+
+    Bit n of `turns` is set if its route turns left or right at a switch n cells ahead. The train has to coast out of
+    such a cell, since a braking train goes straight on. Pass 0 for a route without turns.
+    """
     progress, cells = train.progress, 0
     for _ in range(LONGEST_BRAKING if train.braking else 1):
         progress += speed
@@ -40,13 +44,16 @@ def cells_run(train: Record, speed: int, turns: int) -> int:
 
 @lean
 def next_speed(train: Record) -> int:
-    """The most that a train can have in the coming tick."""
+    """Return a train's speed in the coming tick if it accelerates, in `unit`ths of a cell per tick."""
     return int(min(train.top_speed, train.speed + train.acceleration))
 
 
 @lean
 def move_within(train: Record, move: int, cells: int, turns: int) -> int:
-    """`move` if the train can then still halt within so many more cells; or else one that coasts, or that brakes."""
+    """Return a move after which a train can still halt without entering more than `cells` further cells.
+
+    That is `move` itself if it is safe, and otherwise a move that coasts or brakes. `turns` is as in `cells_run`.
+    """
     if cells_run(train, next_speed(train), turns) <= cells:
         return move
     if train.state != TrainState.MOVING:

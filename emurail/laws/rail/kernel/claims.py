@@ -1,4 +1,4 @@
-"""Who gets the cell that it claims."""
+"""Conflict resolution. A train *claims* the resource that it is about to enter, and the claim is granted or refused."""
 
 from emurail.laws.arrays import Integers, Records
 from emurail.laws.jit import lean
@@ -7,7 +7,11 @@ from emurail.laws.rail.kernel.records import NOWHERE, at
 
 @lean
 def grant_together(trains: Records, claimants: Integers, followers: Integers, resources: Records) -> None:
-    """The lowest handle wins a resource, unless it is closed, it would swap with the holder, or the holder stays."""
+    """Grant claims as Flatland does, with all trains moving at once.
+
+    The lowest handle wins a resource. It is still refused if the resource is closed, if it would swap places with the
+    holder, or if the holder stays. `followers` is scratch space.
+    """
     count = 0
     for handle in claimants:
         train = trains[handle]
@@ -33,7 +37,7 @@ def grant_together(trains: Records, claimants: Integers, followers: Integers, re
 
 @lean
 def grant_in_turn(trains: Records, claimants: Integers, resources: Records) -> None:
-    """In order of handle, each train gets a resource that is empty by then."""
+    """Grant claims one train at a time, in order of handle: each gets its resource if that is empty by then."""
     for handle in claimants:
         train = trains[handle]
         resource = resources[train.claim]
@@ -52,14 +56,18 @@ def _forget_winners(trains: Records, claimants: Integers, resources: Records) ->
 
 @lean
 def opposed_section(places: Records, place: int, wanted: int) -> int:
-    """The directed section that has to be empty for a move, if any. `place` is NOWHERE for a train that departs."""
+    """Return the directed section that the interlock needs empty before a train moves from `place` to `wanted`.
+
+    That is the section of `wanted`, in the opposite direction. The result is `NOWHERE` if `wanted` is in no section, or
+    if the train is in that section already. For a train that is departing, pass `NOWHERE` as `place`.
+    """
     section, own = places[wanted].section, NOWHERE if place == NOWHERE else places[place].section
     return NOWHERE if section == NOWHERE or section >> 1 == own >> 1 else int(section ^ 1)
 
 
 @lean
 def interlock(trains: Records, claimants: Integers, places: Records, resources: Records) -> int:
-    """Strike from the list the trains that would enter a section against another. Returns how many are left."""
+    """Remove from `claimants` the trains that would enter a section against another. Returns how many are left."""
     for train in trains:
         if train.held != NOWHERE:
             _lock(places, resources, train.place, True)

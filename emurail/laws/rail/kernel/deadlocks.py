@@ -1,8 +1,8 @@
-"""Finding the trains that can never move again.
+"""Deadlock detection: finding the trains that can never move again.
 
-A train is *stuck* if each way that it may take is barred by a stuck train, or if its controller holds it for one. All
-standing trains are first taken to be stuck, and those that do not fit that rule are struck off until none is left to
-strike. What remains are rings of trains that wait for each other, and the queues behind them.
+A train is *stuck* if every way that it may take is blocked by a stuck train, or if its controller holds it for one. The
+search first assumes that all standing trains are stuck, and then removes those that do not fit the rule until nothing
+changes. What remains are *rings*, which are cycles of trains that wait for each other, and the queues behind them.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map
 from emurail.laws.rail.kernel.state import Railways, RailwayView, view_of
 
-ALARM = 3  # Ticks for which a ring stands before it is announced.
+ALARM = 3  # Ticks for which a ring must stand before it is announced.
 INSISTENCE = 10  # A train that has been refused one way so often in a row is not expected to try another.
 MOST_WAYS = 4  # The place that a train wants, and its three exits.
 OCCUPANT, CLAIMANT = 0, 1  # The rows of `sections`: the lowest handle in a section, and that claims it.
@@ -27,7 +27,7 @@ WAIT = record_of(
     awaited=np.int32,  # The stuck train that it waits for. At the end of the track, that is itself.
     ring=np.int32,  # The lowest handle in the ring that it is in or waits for.
     age=np.int64,  # Of that ring: for how many ticks none of its trains has come into another cell.
-    # Used on the way.
+    # Working fields of the search.
     is_stuck=np.bool_,
     is_certain=np.bool_,  # Whether its ring counts yet.
     always_claims=np.bool_,  # It will claim one and the same place in every tick.
@@ -95,7 +95,7 @@ def _add_way(view: RailwayView, train: Record, wait: Record, place: int) -> None
 
 @lean
 def _find_blockers(view: RailwayView, handle: int, wait: Record, sections: Integers) -> None:
-    """Note who is in each of a train's ways, and strike it off if it can move whatever the others do."""
+    """Record which train blocks each of a train's ways, and mark it free if it can move whatever the others do."""
     train = view.trains[handle]
     if wait.held_for != NOWHERE:
         wait.ways, wait.blocker[0], wait.opposed[0] = 1, wait.held_for, NOWHERE
@@ -117,7 +117,7 @@ def _holder(view: RailwayView, place: int) -> int:
 
 @lean
 def _oncoming(view: RailwayView, handle: int, place: int) -> int:
-    """For a train that stands of its own accord: the one that faces it further on, with no way round it."""
+    """For a train that has stopped by choice, the oncoming train that it cannot get past, or NOWHERE."""
     train, places, tick = view.trains[handle], view.places, view.episodes[0].tick
     if train.refusals or train.waited < ALARM or train.held_until >= tick:
         return NOWHERE
@@ -195,7 +195,7 @@ def _stuck_blocker(waits: Records, sections: Integers, handle: int, way: int) ->
 
 @lean
 def _strike_off_the_free(view: RailwayView, waits: Records, sections: Integers) -> None:
-    """Strike off each train that has a way which no stuck train bars, then those that it barred, and so on."""
+    """Mark as free each train with a way that no stuck train blocks, then those that it blocked, and so on."""
     has_changed, is_backwards = True, False
     while has_changed:
         _index_sections(view, waits, sections)
@@ -210,7 +210,10 @@ def _strike_off_the_free(view: RailwayView, waits: Records, sections: Integers) 
 
 @lean
 def _strike_off_rotations(view: RailwayView, waits: Records, sections: Integers) -> bool:
-    """Strike off trains that stand nose to tail in a circle, and so can all move at once. Returns whether any did."""
+    """Mark as free the trains that stand nose to tail in a circle, and so can all move at once.
+
+    Returns whether there were any.
+    """
     for wait in waits:
         wait.is_followed = False
     for handle in range(len(waits)):

@@ -35,7 +35,7 @@ def step_worlds(
             for handle in range(len(trains)):
                 trains[handle].move = moves[world, handle]
             tick_railway(railways, world, workspace)
-            # Under the interlock even a vain claim locks a section, and a train that can reverse is never jammed.
+            # Under the interlock even a refused claim locks a section, and a train that can reverse is never jammed.
             if episode.tick % JAM_SEARCH == 0 and not (view.rules[0].interlock or view.rules[0].reversing):
                 mark_jams(trains, view.places, view.resources)
             if _has_ended(episode):
@@ -54,6 +54,7 @@ def _has_ended(episode: Record) -> bool:
 
 @lean
 def _write_outcomes(trains: Records, ended: bool, rewards: Floats, terminated: Flags, truncated: Flags) -> None:
+    """Write each train's reward and end flags. The padding after the last train counts as terminated."""
     for handle in range(len(trains)):
         has_arrived = trains[handle].state == TrainState.DONE
         rewards[handle], terminated[handle] = trains[handle].reward, has_arrived
@@ -66,7 +67,10 @@ def _write_outcomes(trains: Records, ended: bool, rewards: Floats, terminated: F
 def measure_episode(
     railways: Railways, world: int, waits: Records, sections: Integers, totals: Floats, horizon: int
 ) -> tuple[int, int, int, int, int, int, float]:
-    """The `METRICS` of one world. `totals` are the trains' final scores, and those not home count until `horizon`."""
+    """Compute the `METRICS` of one world.
+
+    `totals` are the trains' final scores. A train that has not arrived counts as arriving at the tick `horizon`.
+    """
     trains = view_of(railways, world).trains
     arrived = on_time = sum_of_costs = makespan = 0
     for train in trains:

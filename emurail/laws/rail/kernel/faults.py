@@ -12,7 +12,10 @@ from emurail.laws.rail.kernel.state import RailwayView
 
 @lean
 def draw_fault(key: int, part_id: int, tick: int, rate: Record) -> int:
-    """For how many ticks a train or a cell fails at this tick: mostly 0. It depends on nothing but the arguments."""
+    """Draw the length of the fault that starts at this tick for a train or a cell, or 0 if none does.
+
+    The result depends only on the arguments.
+    """
     bits = draw_bits(key, part_id, tick)
     if np.int64(bits >> np.uint64(11)) >= rate.odds:
         return 0

@@ -1,4 +1,4 @@
-"""A priority queue in an array. Numba's own is a list, which costs several times as much."""
+"""A binary min-heap in an array of records. Numba's own heap is a list, which is several times slower."""
 
 import numpy as np
 
@@ -11,6 +11,10 @@ QUEUED = record_of(key=np.float64, node=np.int64)
 
 @lean
 def push(queue: Records, size: int, key: float, node: int) -> None:
+    """Add `node` with the priority `key` to a min-heap, which is an array of `QUEUED` records.
+
+    `size` is the number of entries before the call. The caller keeps that count, and must see that there is room.
+    """
     while size and at(queue, (size - 1) >> 1).key > key:
         queue[size] = at(queue, (size - 1) >> 1)
         size = (size - 1) >> 1
@@ -19,7 +23,10 @@ def push(queue: Records, size: int, key: float, node: int) -> None:
 
 @lean
 def pop(queue: Records, size: int) -> int:
-    """`size` is what is left afterwards."""
+    """Remove the entry with the lowest key from a min-heap of `QUEUED` records, and return its node.
+
+    `size` is the number of entries *after* the call, so subtract 1 from your count first.
+    """
     best, last, hole, child = at(queue, 0).node, at(queue, size), 0, 1
     while child < size:
         child += at(queue, child + 1).key < at(queue, child).key

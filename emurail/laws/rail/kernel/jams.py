@@ -1,7 +1,7 @@
-"""A shortcut for batches: marking trains that no move can shift any more, so that their moves need not be tried.
+"""An optimisation for batches: marking trains that can never move again, so that their moves need not be tried.
 
-Under untrained drivers most trains are jammed. This finds only the plainest cases, cheaply, and changes no result. Only
-`step_worlds` marks them, since under the scheduler a train can be hauled away.
+Under an untrained policy most trains are jammed. This finds only the simplest cases, cheaply, and changes no result.
+Only `step_worlds` marks them, since under the scheduler a train can be withdrawn from the line.
 """
 
 from emurail.laws.arrays import Record, Records
@@ -11,7 +11,10 @@ from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 
 @lean
 def mark_jams(trains: Records, places: Records, resources: Records) -> None:
-    """Mark those at the end of a cell whose every exit is blocked for good. A queue is marked a part at a time."""
+    """Mark as jammed the trains at the end of a cell whose exits are all blocked for good.
+
+    A long queue is marked over several calls.
+    """
     for handle in range(len(trains)):
         train = trains[handle]
         if not train.jammed and _stands_at_exit(train, resources):
@@ -31,7 +34,7 @@ def _stands_at_exit(train: Record, resources: Records) -> bool:
 
 @lean
 def _is_blocked(place: int, handle: int, trains: Records, places: Records, resources: Records) -> bool:
-    """Whether a place is held by a train that is jammed, or that has no way out but through the one that asks."""
+    """Whether a place is held by a train that is jammed, or whose only way out is through the train `handle`."""
     holder = resources[places[place].resource].holder
     if holder == NOWHERE:
         return False

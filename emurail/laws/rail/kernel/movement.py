@@ -1,4 +1,4 @@
-"""One tick of all the trains of one world.
+"""Moving all the trains of one world for one tick: decide and claim, resolve conflicts, then advance.
 
 Moves can be random, and a branch that the processor mispredicts costs as much as the rest of a train's tick. So what
 depends on a move is worked out with `&` and `|`, and later passes go through lists of the trains that they concern.
@@ -58,13 +58,20 @@ def move_trains(
 
 @lean
 def place_after(place: Record, move: int) -> int:
+    """Return the index of the place that a `Move` leads to from `place`, which is a record of `Panel.places`.
+
+    Every move but `LEFT` and `RIGHT` counts as forward. The result is `NOWHERE` if the move leads off the track.
+    """
     to_left, to_right = place.left - place.forward, place.right - place.forward
     return int(place.forward + (move == Move.LEFT) * to_left + (move == Move.RIGHT) * to_right)
 
 
 @lean
 def cells_to_halt(train: Record) -> int:
-    """How many more cells a train would enter if it went for one tick and then braked."""
+    """Estimate how many more cells a train would enter if it accelerated for one tick and then braked.
+
+    This uses a closed formula and ignores turns. `cells_run` follows the train tick by tick.
+    """
     speed = min(train.top_speed, train.speed + train.acceleration)
     crossings, progress = (train.progress + speed) // train.unit, (train.progress + speed) % train.unit
     if speed <= -train.braking or train.braking == 0:
@@ -74,17 +81,19 @@ def cells_to_halt(train: Record) -> int:
 
 @lean
 def _goes(train: Record) -> bool:
+    """Whether a train's move is left, forward or right."""
     return bool((train.move >= Move.LEFT) & (train.move <= Move.RIGHT))
 
 
 @lean
 def _is_crossing(train: Record) -> bool:
+    """Whether a train would reach the end of its cell in this tick."""
     return bool((train.progress + train.wanted_speed >= train.unit) & (not train.resting))
 
 
 @lean
 def _list_busy(trains: Records, tick: int, room: Integers) -> int:
-    """Clear away the last tick, and list the trains that anything can happen to in this one. Returns how many."""
+    """Reset each train's per-tick fields, and list those that can change in this tick. Returns how many."""
     count = 0
     for handle in range(len(trains)):
         train = trains[handle]
@@ -128,6 +137,7 @@ def _standing_move(train: Record) -> int:
 
 @lean
 def ordered_move(train: Record, here: Record) -> int:
+    """The move that a train's standing order from the cab calls for at the place `here`."""
     if train.order == Order.STOP:
         return _standing_move(train)
     return int(train.points) if here.switch and train.points != Move.NOTHING else Move.FORWARD.value
@@ -143,6 +153,7 @@ def _wanted_speed(train: Record, here: Record) -> int:
 
 @lean
 def _claims(train: Record, tick: int) -> bool:
+    """Whether a train asks to enter a cell in this tick."""
     if is_on_map(train):
         return bool(
             (train.broken_until == 0) & _is_crossing(train) & ((train.state == TrainState.MOVING) | _goes(train))
@@ -155,18 +166,20 @@ def _claims(train: Record, tick: int) -> bool:
 
 @lean
 def _is_allowed(train: Record) -> bool:
+    """Whether a train's move can be made: its claim was granted, or it stays within its cell."""
     return bool((train.next_place != NOWHERE) & (train.granted | (is_on_map(train) & (not _is_crossing(train)))))
 
 
 @lean
 def _stays_stopped(train: Record) -> bool:
-    """The commonest case of `_next_state`."""
+    """Whether a stopped train stays stopped. This is a shortcut for the commonest case of `_next_state`."""
     starts = _is_allowed(train) & _goes(train)
     return bool((train.state == TrainState.STOPPED) & (train.broken_until == 0) & (not starts))
 
 
 @lean
 def _next_state(train: Record, allowed: bool, tick: int) -> TrainState:
+    """Flatland's state machine for a train."""
     if train.broken_until:
         return TrainState.MALFUNCTION if is_on_map(train) else TrainState.MALFUNCTION_OFF_MAP
     if train.state == TrainState.MOVING:
@@ -183,6 +196,7 @@ def _next_state(train: Record, allowed: bool, tick: int) -> TrainState:
 
 @lean
 def _advance(train: Record, legs: Records, calls: Records, places: Records, rules: Record, tick: int) -> None:
+    """Put a train into its next state, and make it depart, move, halt or arrive accordingly."""
     was_on_map, was_moving, allowed = is_on_map(train), train.state == TrainState.MOVING, _is_allowed(train)
     train.state = _next_state(train, allowed, tick)
     if not is_on_map(train):
@@ -220,6 +234,7 @@ def _advance(train: Record, legs: Records, calls: Records, places: Records, rule
 
 @lean
 def _roll(train: Record, legs: Records, calls: Records, places: Records, rules: Record, tick: int) -> None:
+    """Advance a moving train within its cell, and into the next if it reaches the end."""
     train.speed = train.wanted_speed
     train.progress += 0 if train.resting else train.speed
     if train.progress < train.unit:

@@ -1,4 +1,4 @@
-"""What trains see: pictures of the map, the moves that are open, and all observations for ranges of worlds."""
+"""Observations for the worlds of a batch: trees, images of the map, and masks of the available actions."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ CHANNELS = RAIL_CHANNELS + 8
 
 
 class ObservationScratch(NamedTuple):
-    """Room for one thread to work in."""
+    """Scratch arrays with which one thread builds observations."""
 
     marks: Records
     visits: Records
@@ -28,7 +28,7 @@ class ObservationScratch(NamedTuple):
 def tree_inputs_of(
     railways: Railways, ways: Records, world: int, horizon: int, lingering: bool, desk: ObservationScratch
 ) -> TreeInputs:
-    """With a horizon, the trains' routes are foreseen for so many ticks."""
+    """Work out one world's occupancy, and bundle it with its arrays. Routes are predicted for `horizon` ticks."""
     episode = railways.episodes[world]
     trains, calls, on = railways.trains[world, : episode.trains], railways.calls[world], episode.map
     legs, places, distances = railways.legs[on], railways.places[on], railways.distances[on]
@@ -49,6 +49,7 @@ def observe_trees(
     worlds: Integers,
     out: Floats,
 ) -> None:
+    """Write each train's flattened tree observation into `out[world, handle]`."""
     for world in worlds:
         scene = tree_inputs_of(railways, ways, world, horizon, False, desk)
         for handle in range(out.shape[1]):
@@ -60,7 +61,7 @@ def observe_trees(
 def build_all_trees(
     railways: Railways, ways: Records, depth: int, horizon: int, lingering: bool, desk: ObservationScratch
 ) -> int:
-    """The trees of the first world, one after another on the desk. Returns their end, or NOWHERE if it is full."""
+    """Write the first world's trees into `scratch.nodes`. Returns the node count, or NOWHERE if they do not fit."""
     scene, end = tree_inputs_of(railways, ways, 0, horizon, lingering, desk), 0
     for handle in range(len(scene.trains)):
         if end != NOWHERE:
@@ -70,7 +71,7 @@ def build_all_trees(
 
 @lean
 def _paint_cell(scene: TreeInputs, handle: int, cell: int, out: Floats, targets: Floats) -> None:
-    """The channels of trains, over a background of -1 for the first four, and the two of targets."""
+    """Write one cell's train channels and its two target channels. The first four must hold -1 beforehand."""
     train, mark = scene.trains[handle], scene.marks[cell]
     if viewpoint(train) >> 2 == cell:
         out[OWN_HEADING] = viewpoint(train) & 3
@@ -93,7 +94,7 @@ def paint_map(
     trains: Floats,
     targets: Floats,
 ) -> None:
-    """One train's view of the first world, as Flatland lays it out."""
+    """Write one train's global observation of the first world, in Flatland's layout."""
     scene = tree_inputs_of(railways, ways, 0, 0, False, desk)
     for cell in range(squares.shape[1]):
         row, column = squares[0, cell, 0], squares[0, cell, 1]
@@ -127,7 +128,7 @@ def observe_images(
     worlds: Integers,
     out: Floats,
 ) -> None:
-    """`out[world, handle, row, column, channel]`: the map from its corner, or `centred` on the train."""
+    """Write `out[world, handle, row, column, channel]`: the map from its corner, or `centred` on the train."""
     rows, columns = out.shape[2:4]
     for world in worlds:
         scene, on = tree_inputs_of(railways, ways, world, 0, False, desk), railways.episodes[world].map
@@ -145,7 +146,7 @@ def observe_images(
 
 @lean
 def open_moves(railways: Railways, out: Flags) -> None:
-    """`out[world, handle, move]`: doing nothing, and each move that leads somewhere and that a train would heed."""
+    """Write the action mask `out[world, handle, move]`: doing nothing, and each move that would have an effect."""
     for world in range(len(out)):
         episode = railways.episodes[world]
         for handle in range(out.shape[1]):

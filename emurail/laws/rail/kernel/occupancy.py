@@ -1,4 +1,4 @@
-"""What is on each cell, and what is coming to it: noted once a tick, for all trains to look at."""
+"""Which trains are on each cell, and which are predicted to come. Computed once a tick for all observations."""
 
 import numpy as np
 
@@ -18,17 +18,17 @@ OCCUPANCY = record_of(
     waiting=np.int32,  # How many trains that are off the map start here.
     target=np.bool_,  # Of any train.
     awaited=np.bool_,  # It is the target of a train that has not arrived.
-    visits=(np.int32, 4),  # By heading: the latest in a chain of foreseen visits.
+    visits=(np.int32, 4),  # By heading: the latest in a chain of predicted visits.
     times=(np.uint32, 4),  # By heading: the `_ticks` of all those visits.
 )
 
-# A train is foreseen on a place from so many ticks ahead until so many.
+# A train is predicted to be on a place from `first` to `last` ticks ahead. `earlier` links the chain of visits.
 VISIT = record_of(handle=np.int32, first=np.int32, last=np.int32, earlier=np.int32)
 
 
 @lean
 def note_occupancy(trains: Records, legs: Records, calls: Records, tick: int, lingering: bool, marks: Records) -> None:
-    """With `lingering`, trains that have arrived are still seen."""
+    """Fill in an `OCCUPANCY` record for each cell. With `lingering`, trains that have arrived still count."""
     marks.view(np.uint8)[:] = 0
     for handle in range(len(trains)):
         train = trains[handle]
@@ -47,7 +47,7 @@ def note_occupancy(trains: Records, legs: Records, calls: Records, tick: int, li
 
 @lean
 def is_target(target: Record, calls: Records, cell: int) -> bool:
-    """Whether a leg may end on a cell. Observations take no heed of the heading."""
+    """Whether a leg may end on a cell. Observations ignore the heading."""
     for call in range(target.first_call, target.end_call):  # noqa: SIM110 (Numba has no generators.)
         if at(calls, call).place >> 2 == cell:
             return True
@@ -56,6 +56,7 @@ def is_target(target: Record, calls: Records, cell: int) -> bool:
 
 @lean
 def ticks_a_cell(train: Record) -> int:
+    """The whole ticks that a train takes to cross a cell at top speed."""
     return int(min(train.unit // train.top_speed, 2**20))
 
 
@@ -63,7 +64,7 @@ def ticks_a_cell(train: Record) -> int:
 def predict_visits(
     trains: Records, legs: Records, places: Records, distances: Integers, horizon: int, marks: Records, visits: Records
 ) -> None:
-    """Run each train that is on the map along its shortest route at top speed, for so many ticks."""
+    """Predict where each train on the map will be for `horizon` ticks, on its shortest route at top speed."""
     count = 0
     for handle in range(len(trains)):
         train = trains[handle]
@@ -90,7 +91,7 @@ def _ticks(first: int, last: int) -> int:
 def is_contested(
     mark: Record, visits: Records, places: Records, handle: int, place: int, first: int, last: int
 ) -> bool:
-    """Whether another train is foreseen coming into a place's cell another way, within a tick of these ticks."""
+    """Whether another train is predicted in a place's cell with another heading, from `first - 1` to `last + 1`."""
     near = _ticks(first - 1, last + 1)
     if not near & (mark.times[(place + 1) & 3] | mark.times[(place + 2) & 3] | mark.times[(place + 3) & 3]):
         return False

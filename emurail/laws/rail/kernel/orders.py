@@ -28,6 +28,7 @@ def steer(view: RailwayView, train: Record, routes: Integers) -> None:
 
 @lean
 def _ordered_move(view: RailwayView, train: Record, routes: Integers) -> int:
+    """The move that carries out a train's dispatcher's order in this tick."""
     if train.dispatch == Dispatch.HOLD:
         return Move.STOP.value if is_on_map(train) else Move.NOTHING.value
     place, leg = viewpoint(train), next_reachable_leg(train, view.legs, view.distances)

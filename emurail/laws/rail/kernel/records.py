@@ -1,4 +1,4 @@
-"""The layout of the arrays that the kernel works on, and the codes that they hold."""
+"""The NumPy record types that the kernel works on, and the codes that their fields hold."""
 
 from enum import IntEnum
 
@@ -7,13 +7,23 @@ import numpy as np
 from emurail.laws.arrays import Record, Records, record_of
 from emurail.laws.jit import lean
 
-NOWHERE = -1  # In place of a place, a resource or a train.
-UNREACHABLE = 2**29  # In place of a distance.
+NOWHERE = -1  # No place, no resource or no train.
+UNREACHABLE = 2**29  # The distance to a goal that no route leads to.
 LARGEST_UNIT = 2**61  # Progress plus speed must fit in 64 bits.
-MOST_REFUSALS = 2**30  # That a file may give, so that the count fits in 32 bits.
+MOST_REFUSALS = 2**30  # The most that a file may give, so that the count fits in 32 bits.
 
 
 class TrainState(IntEnum):
+    """The state of a train. The names and codes are Flatland's.
+
+    - `WAITING`: off the map, before its departure time.
+    - `READY_TO_DEPART`: off the map, and free to enter it.
+    - `MALFUNCTION_OFF_MAP`: broken down before it has departed.
+    - `MOVING`, `STOPPED`: on the map.
+    - `MALFUNCTION`: broken down on the map.
+    - `DONE`: it has arrived at its target and left the map.
+    """
+
     WAITING = 0
     READY_TO_DEPART = 1
     MALFUNCTION_OFF_MAP = 2
@@ -23,17 +33,26 @@ class TrainState(IntEnum):
     DONE = 6
 
     def is_off_map_state(self) -> bool:
+        """Return whether a train in this state has yet to depart."""
         return self < TrainState.MOVING
 
     def is_on_map_state(self) -> bool:
+        """Return whether a train in this state has departed and has not arrived."""
         return TrainState.MOVING <= self <= TrainState.MALFUNCTION
 
     def is_malfunction_state(self) -> bool:
+        """Return whether a train in this state is broken down, on or off the map."""
         return self in (TrainState.MALFUNCTION_OFF_MAP, TrainState.MALFUNCTION)
 
 
 class Move(IntEnum):
-    """A train's action for one tick. The codes are Flatland's."""
+    """A train's action for one tick. The codes are Flatland's.
+
+    - `NOTHING`: carry on. A moving train keeps its speed and goes straight on, and a standing one stays.
+    - `LEFT`, `RIGHT`: go, and take that way at a switch. Where there is no such way, go straight on.
+    - `FORWARD`: go straight on, and accelerate where the track is straight.
+    - `STOP`: brake.
+    """
 
     NOTHING = 0
     LEFT = 1
@@ -42,7 +61,7 @@ class Move(IntEnum):
     STOP = 4
 
 
-REVERSE = 5  # A team's code beside the moves, in a world that allows it.
+REVERSE = 5  # One more action for team controllers, in a world with REVERSING.
 
 
 class Order(IntEnum):
@@ -84,19 +103,22 @@ EVENT = record_of(kind=np.int32, train=np.int32, place=np.int32, value=np.int32)
 
 @lean
 def at(records: Records, index: int) -> Record:
-    """For an index that is not below 0. Plain indexing looks for one that is, and that adds up in the inner loops."""
+    """Return `records[index]`, for an index that is not negative.
+
+    In compiled code this is faster than plain indexing, which has to test for a negative index.
+    """
     return records[np.uintp(index)]
 
 
 @lean
 def is_on_map(train: Record) -> bool:
-    """Whether a train has departed and has not arrived."""
+    """Return whether a train has departed and has not yet arrived."""
     return bool((train.state >= TrainState.MOVING) & (train.state <= TrainState.MALFUNCTION))
 
 
 @lean
 def viewpoint(train: Record) -> int:
-    """A train's place, or its start until it has one."""
+    """Return the place where a train is, or its starting place if it has not departed."""
     return int(train.start if train.place == NOWHERE else train.place)
 
 
@@ -135,22 +157,22 @@ CALL = record_of(place=np.int32, served=np.bool_, visited=np.bool_, late=np.int6
 TRAIN = record_of(
     # A record fills three cache lines. All that a tick needs of an idle train lies in the first.
     departure=np.int64,
-    broken_until=np.int64,  # The tick of its repair; 0 if it is sound.
+    broken_until=np.int64,  # The tick of its repair; 0 if it is not broken down.
     waited=np.int64,  # Ticks for which it has been stopped in its cell.
     reward=np.float64,  # Of the tick under way, as are the next four.
-    move=np.int32,  # As a byte, it would be read back too soon after it is written.
-    claim=np.int32,
+    move=np.int32,  # Not a byte, which would be slow to read back just after it is written.
+    claim=np.int32,  # The resource that it asks to enter, or NOWHERE.
     granted=np.bool_,
-    event=np.int8,
-    state=np.int8,
-    order=np.int8,
-    dispatch=np.int8,
-    jammed=np.bool_,  # No move will ever shift it. Only a batch finds that out.
+    event=np.int8,  # A `TrainEvent`.
+    state=np.int8,  # A `TrainState`.
+    order=np.int8,  # An `Order`.
+    dispatch=np.int8,  # A `Dispatch`.
+    jammed=np.bool_,  # It can never move again. Only batches set this: see `jams`.
     points=np.int8,  # The move to make at the next switch, if left or right.
     resting=np.bool_,  # It is slowed, and this is not its tick to move.
     has_called=np.bool_,  # It has made one of its stops in this tick.
     refusals=np.int32,  # How often in a row it has been refused `wanted`. At 0 it is not trying to enter any place.
-    # How it stands. An arrived train keeps its last place.
+    # Its position. An arrived train keeps its last place.
     place=np.int32,
     held=np.int32,  # Its resource, while it is on the map.
     next_place=np.int32,
@@ -179,10 +201,10 @@ TRAIN = record_of(
 
 RESOURCE = record_of(
     holder=np.int32,
-    winner=np.int32,  # Within a tick: who gets it.
+    winner=np.int32,  # Within a tick: the train whose claim comes first.
     slowness=np.int32,
     closed=np.bool_,  # It is barred, or its cell has failed.
-    barred=np.bool_,  # By the attribute `closed`.
+    barred=np.bool_,  # It is closed by the attribute `closed`.
     locks=(np.uint8, 2),  # Within a tick: the directions of its section that are in use.
 )
 
@@ -214,14 +236,14 @@ RULES = record_of(
 EPISODE = record_of(
     tick=np.int64,  # The last that has passed.
     limit=np.int64,
-    breakdown_key=np.int64,  # What the random draws are keyed by.
+    breakdown_key=np.int64,  # The keys of the random draws.
     failure_key=np.int64,
     map=np.int32,
     trains=np.int32,  # How many it has.
     cells=np.int32,
     arrived=np.int32,
-    incident=np.int32,  # The next to come.
-    is_scheduled=np.bool_,  # A scheduler brings its faults and repairs.
+    incident=np.int32,  # The index of the next `INCIDENT`.
+    is_scheduled=np.bool_,  # Faults and repairs come from a world's scheduler, and not from the kernel.
 )
 
 # A scheduled fault of a train or a cell; without a duration, a repair. Each map's list ends with one that is never due.

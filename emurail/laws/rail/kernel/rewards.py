@@ -16,7 +16,7 @@ def _visit_term(late: int, early: int, rules: Record) -> float:
 
 @lean
 def close_visit(train: Record, leg: Record, calls: Records, rules: Record, tick: int) -> None:
-    """A train leaves its place. If the leg's stop is there, keep the visit if it is the best yet."""
+    """Record a train's visit as it leaves a leg's stop, if that is its most punctual visit there so far."""
     index = call_at(leg, calls, train.place)
     if index == NOWHERE:
         return
@@ -28,6 +28,7 @@ def close_visit(train: Record, leg: Record, calls: Records, rules: Record, tick:
 
 @lean
 def _stop_terms(train: Record, legs: Records, calls: Records, rules: Record) -> float:
+    """The sum of a journey's penalties for stops that were missed, reached late or left early."""
     total = 0.0
     for index in range(train.first_leg, train.last_leg):
         leg, best = legs[index], -np.inf
@@ -42,6 +43,7 @@ def _stop_terms(train: Record, legs: Records, calls: Records, rules: Record) -> 
 
 @lean
 def arrival_reward(train: Record, legs: Records, calls: Records, rules: Record, tick: int) -> float:
+    """The reward for arriving at this tick: the penalties for lateness and for the stops."""
     return float(min(0, legs[train.last_leg].deadline - tick) + _stop_terms(train, legs, calls, rules))
 
 
@@ -94,7 +96,7 @@ def closing_rewards(
 
 @lean
 def normalized_reward(totals: Floats, limit: int) -> float:
-    """From 0 to 1, of each train's total."""
+    """Flatland's normalised reward, from 0 to 1, given each train's total reward and the step limit."""
     lost = 0.0
     for total in totals:
         lost += min(max(total, -limit), 0)

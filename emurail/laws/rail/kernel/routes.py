@@ -14,7 +14,7 @@ LEFT_FIRST = (Move.LEFT.value, Move.FORWARD.value, Move.RIGHT.value)  # As Flatl
 
 @lean
 def best_move(places: Records, distances: Integers, place: int, tie_order: tuple[int, int, int]) -> int:
-    """The move from a place that leads nearest to a goal. `distances` is that goal's row."""
+    """The move from a place that leads nearest to a goal. `distances` is that goal's row of the table."""
     best, least = Move.FORWARD.value, UNREACHABLE + 1
     if not at(places, place).switch:
         return best
@@ -73,7 +73,10 @@ def next_reachable_leg(train: Record, legs: Records, distances: Integers) -> int
 
 @lean
 def shortest_move(places: Records, distances: Integers, goal: int, place: int) -> int:
-    """The move from a place that leads nearest to a goal. Ties go to forward, then to left."""
+    """Return the `Move` that begins a shortest route from `place` to `goal`. Ties go to forward, then to left.
+
+    `places` and `distances` are the panel's arrays. `goal` is a row of `distances`, as given by a leg's `goal`.
+    """
     return best_move(places, distances[goal], place, FORWARD_FIRST)
 
 

@@ -24,7 +24,7 @@ def counts_for(train: Record, legs: Records, leg: int) -> bool:
 
 @lean
 def is_served(leg: Record, calls: Records) -> bool:
-    """Whether the train has halted at the stop that ends a leg."""
+    """Return whether a train has halted at the stop that ends a leg. `leg` is a record of `Panel.legs`."""
     served = False
     for call in range(leg.first_call, leg.end_call):
         served |= at(calls, call).served
@@ -33,7 +33,7 @@ def is_served(leg: Record, calls: Records) -> bool:
 
 @lean
 def halt_ticks(leg: Record) -> int:
-    """The ticks that a call at a leg's stop takes: the dwell time, and at least the one tick of the halt."""
+    """Return how many ticks a train has to stand at a leg's stop: its dwell time, and at least 1."""
     return int(max(1, leg.dwell))
 
 

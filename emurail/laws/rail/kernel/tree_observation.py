@@ -13,7 +13,7 @@ from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, at, viewpoint
 FEATURES = 12
 (OWN_TARGET, OTHER_TARGET, OTHER_TRAIN, CONFLICT, UNUSABLE_SWITCH, LENGTH) = range(6)
 (TO_TARGET, SAME_WAY, OTHER_WAY, DOWNTIME, LEAST_SPEED, WAITING) = range(6, FEATURES)
-OFF_THE_TRACK = -2  # In place of the place behind an exit that leads nowhere.
+OFF_THE_TRACK = -2  # Stands for the place behind an exit that leads nowhere.
 FAR, MANY, LONG = 20, 1, 20  # The distance, the count and the downtime that are normalised to a half.
 
 # What a walk needs to know of a place.
@@ -38,7 +38,7 @@ NODE = record_of(
 
 
 class TreeInputs(NamedTuple):
-    """One world at one tick, with its marks made."""
+    """The arrays from which one world's observations are built at one tick."""
 
     trains: Records
     legs: Records
@@ -49,18 +49,21 @@ class TreeInputs(NamedTuple):
     marks: Records
     visits: Records
     tick: int
-    horizon: int  # For how many ticks visits are foreseen.
+    horizon: int  # For how many ticks visits are predicted.
 
 
 @lean
 def full_size(depth: int) -> int:
-    """The nodes of a tree in which each has four branches."""
+    """The number of nodes in a tree of this depth in which every node has four branches."""
     return ((4 << 2 * depth) - 1) // 3
 
 
 @lean
 def build_tree(scene: TreeInputs, handle: int, depth: int, nodes: Records, root: int) -> int:
-    """Write a train's tree into `nodes` from `root` on, level by level. Returns its end, or NOWHERE if it is full."""
+    """Write a train's tree into `nodes` from `root` on, level by level.
+
+    Returns the index after its last node, or NOWHERE if it does not fit.
+    """
     if root == len(nodes):
         return NOWHERE
     train, node = scene.trains[handle], at(nodes, root)
@@ -106,7 +109,7 @@ def _walk(
     place, distance, loop_start = node.start, node.walked, NOWHERE
     if place != OFF_THE_TRACK:
         features[UNUSABLE_SWITCH] = distance + at(scene.ways, place).to_unusable
-    foresight = scene.horizon + 1 if scene.horizon else 0  # No visit is foreseen within a tick of any later.
+    foresight = scene.horizon + 1 if scene.horizon else 0  # No predicted visit is within a tick of a later time.
     while place != OFF_THE_TRACK:
         distance += 1
         mark, way = at(scene.marks, place >> 2), at(scene.ways, place)
@@ -139,6 +142,7 @@ def _walk(
 
 @lean
 def _meet(mark: Record, place: int, distance: int, features: Floats) -> None:
+    """Update a node's features for a train that its walk has met."""
     is_along = mark.place == place
     features[OTHER_TRAIN] = min(features[OTHER_TRAIN], distance)
     features[DOWNTIME] = max(features[DOWNTIME], mark.downtime)
@@ -149,7 +153,7 @@ def _meet(mark: Record, place: int, distance: int, features: Floats) -> None:
 
 @lean
 def flatten_tree(nodes: Records, count: int, normalised: bool, out: Floats) -> None:
-    """Each node in its slot. The slots of branches that are not there are -1 if normalised, and else -inf."""
+    """Write a tree as a vector, depth first. Missing branches are filled with -1 if normalised, and else with -inf."""
     out[:] = -1 if normalised else -np.inf
     shortest = nodes[0].features[TO_TARGET]
     for index in range(count):

@@ -1,4 +1,4 @@
-"""Reading and writing a railway."""
+"""The rail dialect of the world-file language: building a `Railway` from the files, and writing it back."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -29,6 +29,8 @@ from emurail.world.world import World
 
 
 class RailDialect(Dialect):
+    """Reads a world's track, stations, trains and seats, checks their timetables, and writes them for a save."""
+
     additions = ADDITIONS
     editor = RailEditor()
 
@@ -92,10 +94,12 @@ class RailDialect(Dialect):
             return
         # Conditions that rules change may be over by the time that a train comes.
         lasting = {CLOSED, SLOWNESS} - set(written_laws(world).book.written)
-        slowness = railway.resources["slowness"] * (SLOWNESS in lasting)
+        slowness = railway.resources["slowness"].copy()
+        if SLOWNESS not in lasting:
+            slowness[:] = 0
         closed = (railway.reopening == NEVER) & (CLOSED in lasting)
         timetables = [
-            TimetableCheck(entry, self.drafts[train], train.service, train["slowness"] * (SLOWNESS in lasting))
+            TimetableCheck(entry, self.drafts[train], train.service, train["slowness"] if SLOWNESS in lasting else 0)
             for train, _, entry in self.trains
         ]
         arrays = railway.track, self.reader.goals, railway.distances, slowness, closed
@@ -119,6 +123,7 @@ class RailDialect(Dialect):
 
 
 def _law(reading: Reading, law: Entry) -> tuple[Fraction, int, int]:
+    """Read the rate and the shortest and longest duration from a `BREAKDOWNS` or `FAILURES` block."""
     usual = Breakdowns()
     shortest = law.get("SHORTEST", min(usual.shortest, law.get("LONGEST", NEVER)))
     longest = law.get("LONGEST", max(usual.longest, shortest))

@@ -1,4 +1,4 @@
-"""What a railway needs when it is edited: its tools, and the mending of trains, seats and stations."""
+"""Editing a railway: the commands for builders, and the repair of trains, seats and stations that an edit breaks."""
 
 from collections.abc import Collection
 from typing import ClassVar
@@ -22,6 +22,8 @@ _ACTIVE = ("BUSY-UNTIL", "PERCEIVED")
 
 
 class RailEditor(Editor):
+    """Tells the world editor which rail parts can be made, and how to repair those that no longer load."""
+
     edits = track_editor.EDITS
     sorts: ClassVar = {
         "WORLD": CreatableKind(given=("REPEAT",)),
@@ -47,7 +49,10 @@ class RailEditor(Editor):
         return found[0]
 
     def changing(self, definition: Clause, names: Collection[str]) -> None:
-        """A save spells out the heading at the start, and where a return starts and ends."""
+        """Remove the couples that depend on those about to change.
+
+        A save spells out the heading at the start, and where a return trip starts and ends, and these would go stale.
+        """
         if definition.name == "TRAIN" and "START" in names:
             definition.unset("HEADING")
             for back in definition.all("RETURN"):
@@ -115,6 +120,10 @@ class RailEditor(Editor):
         return True
 
     def review(self, draft: WorldDraft, built: World) -> bool:
+        """Send back to their starts the trains that the edit has cut off from their goals.
+
+        Returns whether there were any.
+        """
         if not any(isinstance(laws, RailLaws) for laws in built.laws.values()):
             return False
         lost = [
@@ -138,12 +147,14 @@ def _is_lost(train: Train) -> bool:
 
 
 def _cut(draft: WorldDraft, definition: Clause, holder: Clause, clause: Clause, what: str) -> None:
+    """Remove a clause from its `holder`, and tell the builder that `definition` has lost `what`."""
     if clause in (holder.children or ()):
         holder.remove(clause)
         draft.notes.append(f"Took from {draft.called(definition)} {what}.")
 
 
 def _send_back(draft: WorldDraft, train: Clause, why: str) -> None:
+    """Reset a train to wait at its start, keeping only the `LASTING` part of its state."""
     for now in train.all("NOW"):
         if now.get("STATE"):
             draft.notes.append(f"Sent {draft.called(train)} back to wait at its start, as {why}.")
@@ -151,6 +162,7 @@ def _send_back(draft: WorldDraft, train: Clause, why: str) -> None:
 
 
 def _mend_seat(draft: WorldDraft, flaw: DraftError) -> bool:
+    """Remove the trains that no longer exist from a seat, or the seat if none is left. Returns whether any had gone."""
     trains = flaw.path[0]
     gone = [name for name in trains.atoms if not (found := draft.find(name)) or found.name != "TRAIN"]
     trains.atoms = [name for name in trains.atoms if name not in gone]

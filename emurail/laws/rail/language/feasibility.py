@@ -22,7 +22,7 @@ WIDEST_GAP = 3  # Squares across which track that is still joined in some other 
 
 @dataclass
 class TripDraft:
-    """A working whose start is not yet chosen from the places that its START and HEADING leave open."""
+    """A trip as read from the files, before its start is chosen from the places that START and HEADING allow."""
 
     entry: Entry
     starts: Sequence[int]
@@ -37,12 +37,17 @@ class TripDraft:
 
 
 class Gap(NamedTuple):
+    """A break in the track, between two cells."""
+
     end: int  # The cell at which the track runs out.
     beyond: int  # The nearest on the other side.
 
 
 def find_gap(track: GridLayout, origins: Sequence[int], to_goal: Integers) -> Gap | None:
-    """Where the track that a train can reach comes nearest to track that leads to its goal, at an end of either."""
+    """Find the likeliest break in the track that keeps a train from its goal, or None.
+
+    That is where the track that it can reach comes nearest to track that leads to the goal, at an end of either.
+    """
     network = track.network
     reached, frontier = np.zeros(len(track.network.places), bool), np.array(origins, np.int64)
     while len(frontier):
@@ -98,13 +103,14 @@ class TimetableCheck:
                 problems.warn(draft.sources[-1].spot, message)
             start = workings[(index + 1) % len(workings)].start
             turnaround = runs.settings.turnaround(runs.track.reverses_between(run.place, start))
-            entry = run.arrivals[-1] + max(FIRST_ENTRY, turnaround * (len(workings) > 1))
+            entry = run.arrivals[-1] + max(FIRST_ENTRY, turnaround if len(workings) > 1 else 0)
         if (period := self.service.period) and period < entry - first_entry:
             message = f"{name} cannot repeat every {period} ticks: it needs at least {entry - first_entry}"
             problems.warn(self.entry.where("PERIOD"), message, "Lengthen the PERIOD, or add a second train.")
 
 
 def _has_track(runs: RunningTimes, working: Trip) -> bool:
+    """Whether track leads along every leg of a trip."""
     origins = [(working.start,), *(leg.places for leg in working.legs)]
     return all(
         runs.distances[runs.goals[leg.places], list(places)].min(initial=UNREACHABLE) != UNREACHABLE

@@ -1,4 +1,4 @@
-"""The couples of a railway."""
+"""The couples and blocks that the rail laws add to the file language, and the readers of their values."""
 
 import re
 from collections.abc import Sequence
@@ -31,7 +31,8 @@ class Position(NamedTuple):
     column: int
 
     def __str__(self) -> str:
-        return f"{self.zone}{'.' * bool(self.zone)}{self.row},{self.column}"
+        prefix = f"{self.zone}." if self.zone else ""
+        return f"{prefix}{self.row},{self.column}"
 
 
 def position(atoms: Sequence[Token], source: Source) -> Position:
@@ -54,7 +55,7 @@ def heading(atoms: Sequence[Token], source: Source) -> int:
 
 
 def tile(atoms: Sequence[Token], source: Source) -> tuple[int, bool]:
-    """A code, and whether it is drawn as a bridge."""
+    """Read a tile's character or hexadecimal code. Returns the code, and whether it is drawn as a bridge."""
     said = values.line(atoms, source)
     if said in tiles.CODES:
         return tiles.CODES[said], said == tiles.BRIDGE

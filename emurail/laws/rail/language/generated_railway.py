@@ -1,4 +1,4 @@
-"""A railway of one zone that a program has made, as the files of a world that a person can read and edit."""
+"""Writing a generated or imported railway of one zone as world files that a person can read and edit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +18,8 @@ VIEW = "Windows on every side look down on the tracks, and lamps on a long panel
 
 
 class ScheduledBreakdown(NamedTuple):
+    """A breakdown of one train at a fixed tick."""
+
     step: int
     handle: int
     duration: int
@@ -25,6 +27,8 @@ class ScheduledBreakdown(NamedTuple):
 
 @dataclass
 class GeneratedRailway:
+    """A railway that a program has made, ready to be written as world files."""
+
     name: str
     track: GridLayout
     stations: Mapping[str, Sequence[int]]  # The cells of each, by its name.
@@ -36,6 +40,7 @@ class GeneratedRailway:
     speeds: Mapping[int, Fraction] = field(default_factory=dict)  # By handle, of those that start below top speed.
 
     def texts(self) -> dict[str, str]:
+        """The text of each of the world's files, by relative path."""
         world = [couple("NAME", quoted(self.name)), couple("DESCRIPTION", quoted(self.description))]
         world += [couple("FORMAT", FORMAT), couple("LAWS", "rail"), *serializer.settings_rows(self.settings)]
         world += [couple("LIMIT", self.limit), couple("ENTRANCE", ENTRANCE)]
@@ -50,7 +55,7 @@ class GeneratedRailway:
 
     @cached_property
     def _labels(self) -> dict[tuple[int, ...], str]:
-        """Of the stations, by their cells."""
+        """The stations' labels, by their cells."""
         return {tuple(cells): _label(name) for name, cells in self.stations.items()}
 
     def _position(self, cell: int) -> str:

@@ -21,6 +21,8 @@ DRAWN = re.compile(f"[^{BLANKS}]")
 
 
 class MapIndex:
+    """The cells in the `MAP`s of a world that is being loaded. It resolves references to them, and locates errors."""
+
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
         self.problems = reading.problems
@@ -39,7 +41,7 @@ class MapIndex:
         self.ids = np.array(ids, np.int64)
 
     def _count_cells(self) -> None:
-        """Before any is read, so that too many are refused at once."""
+        """Refuse a world with too many cells, before any time is spent on reading them."""
         cells = 0
         for drawing in (entry["MAP"] for entry in self.reading.zones.values() if "MAP" in entry):
             for row, line in enumerate(drawing.lines[:LARGEST_SIDE]):
@@ -83,9 +85,11 @@ class MapIndex:
         return Position("", *divmod(int(self.ids[cell]) % NUMBERS, ROW))
 
     def spot(self, cell: int) -> SourceLocation:
+        """Where a cell's character is in the source file."""
         return self.drawings[self.zone(cell)].at(*self.position(cell)[1:])
 
     def pin(self, cell: int) -> MapPosition:
+        """A cell's position on its map, for an error message to show."""
         return self.drawings[self.zone(cell)].pin(*self.position(cell)[1:])
 
     def cell(self, item: Item, home: Zone) -> int | None:

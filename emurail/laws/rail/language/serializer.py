@@ -1,4 +1,4 @@
-"""From a railway to the couples that define it as it stands."""
+"""Writing a railway and its current state as world-file text."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
@@ -41,7 +41,7 @@ def map_couple(track: GridLayout, zone: int) -> str:
 
 
 def cell_couples(track: GridLayout, cell: int) -> str:
-    """What a map's character cannot say of a cell."""
+    """The `TILE` and `BRIDGE` couples for a cell that its character on the map does not fully describe."""
     code, bridge = int(track.codes[cell]), bool(track.bridges[cell])
     return row(
         "" if code in tiles.CHARACTERS else couple("TILE", f"{code:04X}"),
@@ -50,7 +50,7 @@ def cell_couples(track: GridLayout, cell: int) -> str:
 
 
 def place_couples(name: str, places: Sequence[int], track: GridLayout, cell_name: CellName) -> list[str]:
-    """A cell alone where any heading will do, and otherwise the cells of each heading."""
+    """Write a set of places: a cell alone if all its headings are included, and otherwise a block for each heading."""
     cell_of = track.network.cell_of
     whole = [cell for cell in dict.fromkeys(map(cell_of, places)) if {*track.network.places_in(cell)} <= {*places}]
     couples = [couple(name, cell_name(cell)) for cell in whole]
@@ -87,6 +87,7 @@ def working_rows(working: Trip, start: str, places: Callable[[str, Sequence[int]
 
 
 def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
+    """Yield the zone, the file section and the text of each of a railway's definitions."""
     parts, track = railway.world.parts, railway.track
     for number in track.sizes:
         zone = parts.zones[number]
@@ -106,7 +107,7 @@ def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
 
 
 def definition(railway: Railway, part: Part) -> str:
-    """Of a zone, its map. Empty for a part that is not the railway's."""
+    """The text that defines one part. For a zone that is its map, and for a part of other laws it is empty."""
     parts = railway.world.parts
     zone = parts.zone(part)
     if isinstance(part, Zone) and part.number in railway.track.sizes:
@@ -176,6 +177,7 @@ def _place(railway: Railway, place: int, cell_name: CellName) -> str:
 
 
 def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
+    """Yield the rows of a train's `NOW` block, which holds its current state."""
     railway, parts = train.railway, train.railway.world.parts
     driver = railway.driver(train)
     yield row(
@@ -207,7 +209,7 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
         couple("BOARDED-AT", parts.reference(train.way_back, zone) if train.way_back else None),
     )
     yield row(
-        couple("RETURNING", bool(train.working), False),
+        couple("RETURNING", bool(train.trip_index), False),
         couple("SHIFT", train.shift, 0),
         couple("STOPS-PASSED", train["leg"] - train["first_leg"], 0),
     )

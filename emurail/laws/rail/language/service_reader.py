@@ -1,4 +1,4 @@
-"""From TRAIN couples to services."""
+"""Reading each train's timetable from its `TRAIN` block."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -19,14 +19,14 @@ from emurail.world.parts import Zone
 
 
 class ServiceReader:
-    """First drafts all workings, then measures the distances to all their goals at once, then finishes them."""
+    """Builds services in three steps: `draft` each train's trips, `measure` all distances at once, `finish` each."""
 
     def __init__(self, atlas: MapIndex, track: GridLayout, lenient: bool, trusted: bool) -> None:
         self.atlas = atlas
         self.problems = atlas.problems
         self.track = track
         self.lenient = lenient  # The world allows targets that cannot be reached.
-        self.trusted = trusted  # The track has no fault, which would make every route seem one.
+        self.trusted = trusted  # The track has no errors, so an unreachable goal is worth reporting.
         self.goals: Goals = {}
         self.distances: Integers = track.network.distances([])
 
@@ -47,7 +47,7 @@ class ServiceReader:
         return facing
 
     def draft(self, zone: Zone, entry: Entry) -> list[TripDraft]:
-        """A train's outward working and its return; nothing if they have faults."""
+        """Read a train's outward trip and any return trip. The list is empty if they have errors."""
         errors = len(self.problems.errors)
         drafts = [self._draft(zone, entry, entry.all("START"), [])]
         if "RETURN" in entry and drafts[0].starts and drafts[0].legs[-1].places:
@@ -88,6 +88,7 @@ class ServiceReader:
         draft.deadlines.append(entry.where("DEADLINE"))
 
     def measure(self, spot: SourceLocation) -> None:
+        """Build the table of distances to the goals of all the drafts."""
         try:
             self.distances = self.track.network.distances(list(self.goals))
         except TooManyGoals as error:
@@ -96,6 +97,7 @@ class ServiceReader:
             self.problems.raise_any()
 
     def finish(self, entry: Entry, drafts: list[TripDraft]) -> Service:
+        """Make a service from drafts, starting each trip at the allowed place nearest to its first stop or target."""
         workings = []
         for draft in drafts:
             start = min(draft.starts, key=lambda place: self._distance(draft.legs[0], [place]))
@@ -108,7 +110,7 @@ class ServiceReader:
         return int(self.distances[self.goals[leg.places], list(origins)].min(initial=UNREACHABLE))
 
     def _check_track(self, name: str, draft: TripDraft, start: int) -> None:
-        """Refuse the first leg that no track leads along."""
+        """Report the first leg whose end cannot be reached."""
         origins: Sequence[int] = [start]
         for index, leg in enumerate(draft.legs):
             if not leg.places and self.problems.errors:  # Its station has a fault of its own.
@@ -121,9 +123,8 @@ class ServiceReader:
                     self.problems.add(spot, f"{message}: the track runs out at {end}", hint, self.atlas.pin(gap.end))
                     return
                 hint = "Trains turn only at dead ends, and cross between zones only by an EXIT. "
-                hint += "They keep to the right-hand road of a pair. " * bool(
-                    self.track.network.places["no_entry"].any()
-                )
+                if self.track.network.places["no_entry"].any():
+                    hint += "They keep to the right-hand road of a pair. "
                 hint += f"Check its HEADING and the track, or ALLOW {UNREACHABLE_TARGETS}."
                 self.problems.add(
                     spot,

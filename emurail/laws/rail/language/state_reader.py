@@ -1,4 +1,4 @@
-"""Reading how a train stands now, as a save has it."""
+"""Restoring the state of trains and failed track from a save."""
 
 from fractions import Fraction
 
@@ -13,6 +13,7 @@ from emurail.world.parts import Element, Zone
 
 
 def restore(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None:
+    """Put a train into the state that its `NOW` block describes."""
     railway, problems = train.railway, reader.problems
     if now.get("RETURNING") and len(train.service.workings) == 1:
         problems.add(now.where("RETURNING"), f"{train.title} has no RETURN")
@@ -116,6 +117,7 @@ def _restore_order(reader: ServiceReader, train: Train, zone: Zone, entry: Entry
 
 
 def restore_failures(reader: ServiceReader, railway: Railway) -> None:
+    """Close the cells that have a `FAILED-UNTIL` in the future."""
     for zone, entry in reader.atlas.reading.definitions["CELL"]:
         if entry.get("FAILED-UNTIL", 0) > railway.world.tick and not entry.flawed:
             for cell in reader.atlas.cells(entry.item("AT"), zone):

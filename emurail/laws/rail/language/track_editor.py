@@ -40,6 +40,7 @@ def _with_way(code: int, one: int, other: int) -> int:
 
 
 def _without_arm(code: int, side: int) -> int:
+    """A tile with its arm on one side removed. 0 if nothing is left."""
     left = [arm for arm in arms(code) if arm != side]
     code &= ~joining(side)
     for arm in left:
@@ -50,6 +51,11 @@ def _without_arm(code: int, side: int) -> int:
 
 
 class EditableMap:
+    """A zone's map as a dict of tiles that can be changed, and then written back into the zone's definition.
+
+    An *arm* is a side of a tile that track reaches.
+    """
+
     def __init__(self, zone: Clause) -> None:
         self.zone = zone
         self.lines = zone.value("MAP").strip('"').split()  # A save draws every square, and with no spaces.
@@ -77,9 +83,11 @@ class EditableMap:
         return side in arms(self.codes.get(square, 0))
 
     def is_open(self, square: Square, side: int) -> bool:
+        """Whether a square has an arm on this side that its neighbour does not meet."""
         return self.has_arm(square, side) and not self.has_arm(beside(square, side), opposite(side))
 
     def lay(self, run: Sequence[Square]) -> None:
+        """Lay track along a run of adjacent squares, making switches where it meets other track."""
         steps = [towards(*pair) for pair in pairwise(run)]
         if not steps:
             raise EmurailError("A run of track has at least two cells.")
@@ -91,7 +99,7 @@ class EditableMap:
             self._put(square, _with_arm(self.codes.get(square, 0), away[0], toe))
 
     def set_tile(self, square: Square, code: int, bridge: bool) -> None:
-        """Its neighbours gain and lose arms to suit it. Where it has none, the line gets a dead end."""
+        """Set one tile, and add or remove its neighbours' arms to match. An empty neighbour becomes a dead end."""
         was = arms(self.codes.get(square, 0))
         self.codes[square] = code
         self.bridges = self.bridges | {square} if bridge else self.bridges - {square}
@@ -103,7 +111,7 @@ class EditableMap:
                 self.cut(other, opposite(side))
 
     def lift(self, run: Sequence[Square]) -> None:
-        """Where other track meets the run, only the run's own arms go."""
+        """Remove the track along a run of squares. Where other track meets the run, only the run's own arms go."""
         along: dict[Square, set[int]] = {square: set() for square in run}
         for one, other in pairwise(run):
             along[one].add(towards(one, other))
@@ -123,6 +131,7 @@ class EditableMap:
             self.codes[square] = joining(there[0], opposite(there[0]))
 
     def cut(self, square: Square, side: int) -> None:
+        """Remove a square's arm on one side, if it has one."""
         if self.has_arm(square, side):
             self.bridges.discard(square)
             if code := _without_arm(self.codes.pop(square), side):
@@ -177,7 +186,7 @@ def _lift(draft: WorldDraft, home: Zone, said: str) -> None:
 
 
 def _read(draft: WorldDraft, home: Zone, said: str, usage: str) -> tuple[EditableMap, list[Square], list[str]]:
-    """The map that is meant, the cells, and any other words."""
+    """Parse a command's arguments into the map that is meant, the cells, and any other words."""
     words = [
         word
         for word in re.sub(r" *, *", ",", said).casefold().split()
@@ -229,6 +238,7 @@ def _run(corners: list[Square]) -> list[Square]:
 
 
 def _finish(draft: WorldDraft, plan: EditableMap, unchanged: str) -> None:
+    """Check that no lifted cell is in use, write the map back, and tell the builder what has changed."""
     changed, railway = plan.changed(), railway_of(draft.world)
     if not changed:
         raise EmurailError(unchanged)
@@ -266,7 +276,7 @@ def open_ends(draft: WorldDraft) -> None:
 
 
 def close_ends(draft: WorldDraft, zone: Clause) -> bool:
-    """End the lines of a zone whose exits to other track are gone."""
+    """Make dead ends where a zone's track exits have been removed. Returns whether it changed anything."""
     track, plan = railway_of(draft.world).track, EditableMap(zone)
     joined = {way.value(end) for _, way in draft.definitions("EXIT") for end in ("FROM", "TO")}
     for join in draft.world.parts.of_type(TrackExit):

@@ -1,4 +1,4 @@
-"""From drawn characters, CELL couples and track exits to a track."""
+"""Building a `GridLayout` from the maps' characters, the `CELL` blocks and the exits that join track."""
 
 import numpy as np
 
@@ -21,7 +21,10 @@ KEYBOARD_TILES = np.array(
 
 
 class TrackReader:
-    """Works in two steps, because stations are declared between them: they may name cells, and exits name both."""
+    """Reads the track in two steps, `read_cells` and `lay`.
+
+    Stations are declared between the two, because they may name cells, and exits may name both.
+    """
 
     def __init__(self, atlas: MapIndex) -> None:
         self.atlas = atlas
@@ -53,6 +56,7 @@ class TrackReader:
                 self.bridges[cell] = entry["BRIDGE"]
 
     def lay(self, allow_open_ends: bool) -> GridLayout:
+        """Work out the tile of each `-`, `|` and `+` from its neighbours, join the exits, and build the layout."""
         reach = self._reach()
         beside = neighbours(self.atlas.ids)
         met = reach & (beside != NOWHERE) & reach[beside, (SIDES + 2) % 4]
@@ -62,7 +66,9 @@ class TrackReader:
             self._check_keyboard_cell(cell, met[cell].tolist(), beside[cell].tolist())
         codes = np.where(self.codes == 0, KEYBOARD_TILES[met @ (1 << SIDES)], self.codes)
         track = GridLayout(self.atlas.ids, codes, self.bridges, joins, self.atlas.sizes)
-        for cell, side in [] if allow_open_ends else track.open_ends():
+        if allow_open_ends:
+            return track
+        for cell, side in track.open_ends():
             hint = f"Continue it, end it with a dead end, join it with an EXIT, or write ALLOW {OPEN_ENDS} in WORLD."
             self._fault(cell, f"leads nowhere to the {tiles.HEADINGS[side]}", hint)
         return track
@@ -92,7 +98,7 @@ class TrackReader:
             self.problems.warn(self.atlas.spot(cell), message, hint, self.atlas.pin(cell))
 
     def _take_track_exits(self) -> list[Definition]:
-        """Take the exits that have a cell at either end away from those that are walked."""
+        """Remove the exits that have a cell at either end from the world's ordinary exits, and return them."""
         taken: list[Definition] = []
         walked: list[Definition] = []
         for zone, entry in self.reading.definitions["EXIT"]:

@@ -1,4 +1,4 @@
-"""A railway's arrays, laid out from its services. They know of no world."""
+"""The arrays that hold a railway's state, built from its track and timetable. They do not depend on a `World`."""
 
 import math
 from collections.abc import Sequence
@@ -26,12 +26,12 @@ Goals = dict[tuple[int, ...], int]  # The row in the table of distances of each 
 
 
 def fault_rate(rate: Fraction, lengths: Breakdowns) -> tuple[int, int, int]:
-    """The fields of a `FAULT_RATE` record."""
+    """Convert a rate and the range of durations to the fields of a `FAULT_RATE` record."""
     return int(-math.expm1(-rate) * 2**53), lengths.shortest, lengths.longest
 
 
 def measure_goals(track: GridLayout, services: Sequence[Service]) -> tuple[Goals, Integers]:
-    """The distances to the ends of all legs."""
+    """Build the table of distances to the end of every leg. Returns each goal's row, and the table."""
     ends = {leg.places: None for service in services for working in service.workings for leg in working.legs}
     return {places: row for row, places in enumerate(ends)}, track.network.distances(list(ends))
 
@@ -44,13 +44,16 @@ def without_repeated_calls(legs: Records) -> Records:
 
 
 def set_times(legs: Records, working: Trip, shift: int) -> None:
-    """Give the first of these records the times of a working's legs."""
+    """Copy a trip's deadlines and departures, delayed by `shift`, into the first records of `legs`."""
     for times, leg in zip(legs, working.legs, strict=False):
         times["deadline"], times["departure"] = min(leg.deadline + shift, NEVER), leg.departure + shift
 
 
 class RailArrays:
-    """Each train starts out waiting for its first working."""
+    """The records of one railway's trains, legs, calls and resources, as the kernel uses them.
+
+    Each train starts off the map, waiting for its first trip.
+    """
 
     def __init__(
         self, settings: RailSettings, track: GridLayout, services: Sequence[Service], goals: Goals, distances: Integers
@@ -71,7 +74,7 @@ class RailArrays:
             self.prepare(handle, 0, 0)
 
     def adopt(self, settings: RailSettings) -> None:
-        """A train takes up the acceleration and the braking when its motion is next set."""
+        """Switch to new settings. A train's acceleration and braking change only at its next `set_motion`."""
         self.settings, self.rules = settings, np.zeros(1, RULES)
         fields = {
             "in_turn": settings.in_turn,
@@ -86,7 +89,7 @@ class RailArrays:
             self.rules[name] = value
 
     def _lay_out_legs(self, goals: Goals) -> None:
-        """Give every leg of every working its records, so that a change of working moves nothing."""
+        """Allocate records for the legs of all trips, so that nothing has to move when a train changes trip."""
         legs = [leg for service in self.services for working in service.workings for leg in working.legs]
         self.legs = np.zeros(len(legs), LEG)
         self.legs["goal"] = [goals[leg.places] for leg in legs]
@@ -104,6 +107,7 @@ class RailArrays:
             first += len(working.legs)
 
     def _link_repeated_calls(self, working: Trip, first: int) -> None:
+        """Mark the legs of a trip that call at the same station more than once."""
         last_call: dict[int, int] = {}  # The latest leg so far that can end at each place.
         for index, leg in enumerate(working.legs[:-1], start=first):
             if earlier := {last_call[place] for place in leg.places if place in last_call}:
@@ -116,7 +120,7 @@ class RailArrays:
         return self._first_legs[handle] + sum(len(working.legs) for working in earlier)
 
     def prepare(self, handle: int, working_index: int, shift: int) -> None:
-        """Take a train off the map, to wait for the start of a working."""
+        """Take a train off the map, to wait for the start of a trip whose times are delayed by `shift`."""
         service, record = self.services[handle], self.trains[handle]
         self._hold(handle, NOWHERE)
         working, first = service.workings[working_index], self.first_leg_of(handle, working_index)
@@ -127,19 +131,21 @@ class RailArrays:
         record["order"], record["points"], record["held_until"] = Order.NONE, Move.NOTHING, 0
         record["refusals"] = 0
         self.set_motion(handle, service.speed, Fraction(0))
-        for field in ("served", "visited", "late", "early") if len(working.legs) > 1 else ():
-            self.calls_of(handle)[field] = 0
+        if len(working.legs) > 1:
+            for field in ("served", "visited", "late", "early"):
+                self.calls_of(handle)[field] = 0
 
     def _set_times(self, record: Record, working: Trip, shift: int) -> None:
         record["departure"] = working.departure + shift
         set_times(self.legs[record["first_leg"] :], working, shift)
 
     def retime(self, handle: int, service: Service) -> None:
-        """Give a train that is on its first working the same service with other times."""
+        """Replace the service of a train on its first trip with one that differs only in its times."""
         self.services[handle] = service
         self._set_times(self.trains[handle], service.workings[0], 0)
 
     def set_motion(self, handle: int, speed: Fraction, progress: Fraction) -> None:
+        """Set a train's speed and its progress through its cell, choosing a `unit` in which all are whole numbers."""
         settings, top, record = self.settings, self.services[handle].speed, self.trains[handle]
         unit = record["unit"] = settings.unit(top, speed, progress)
         record["jammed"] = False  # With another acceleration it might creep on.
@@ -148,7 +154,7 @@ class RailArrays:
             record[field] = amount.numerator * unit // amount.denominator
 
     def stand(self, handle: int, state: int, place: int) -> None:
-        """Put a train that is off the map into any state."""
+        """Give a train that is off the map any state and place."""
         self.trains[handle]["state"], self.trains[handle]["place"] = state, place
         self._hold(handle, handle)
 
@@ -159,11 +165,12 @@ class RailArrays:
             self.resources["holder"][resource], record["held"] = holder, NOWHERE if holder == NOWHERE else resource
 
     def calls_of(self, handle: int) -> Records:
-        """The records of the places at which a train's present working has stops."""
+        """The `CALL` records of the stops on a train's current trip."""
         record, firsts = self.trains[handle], self.legs["first_call"]
         return self.calls[firsts[record["first_leg"]] : firsts[record["last_leg"]]]
 
     def calls_in(self, leg: int) -> Records:
+        """The `CALL` records of the places at which a leg may end."""
         return self.calls[self.legs[leg]["first_call"] : self.legs[leg]["end_call"]]
 
     def is_served(self, leg: int) -> bool:
@@ -179,6 +186,7 @@ class RailArrays:
         return waiting[np.argsort(self.trains["departure"][waiting], kind="stable")]
 
     def distance(self, leg: int, place: int) -> int:
+        """The fewest moves from a place to the end of a leg, or UNREACHABLE."""
         return int(self.distances[self.legs[leg]["goal"], place])
 
 

@@ -1,4 +1,4 @@
-"""Laying railways side by side in the arrays of a batch, with the tables that their observations need."""
+"""Stacking railways into the arrays of a batch, with the tables that their observations need."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Incident(NamedTuple):
 
 @dataclass(frozen=True)
 class EpisodeStart:
-    """How the episodes on one map begin."""
+    """The initial state of the episodes on one map."""
 
     stock: RailArrays
     tick: int = 0
@@ -40,7 +40,7 @@ class EpisodeStart:
     train_ids: Sequence[int] = ()
     incidents: Sequence[Incident] = ()  # In order.
     seats: Mapping[str, Sequence[int]] = field(default_factory=dict)  # The handles of each dispatcher's trains.
-    is_scheduled: bool = False  # A scheduler brings its faults and repairs.
+    is_scheduled: bool = False  # Faults and repairs come from a world's scheduler.
 
     @property
     def can_fail(self) -> bool:
@@ -52,12 +52,12 @@ class EpisodeStart:
 
 
 def breakdown_key(seed: int) -> int:
-    """What the draws of breakdowns are keyed by, besides the train and the tick."""
+    """The random key for breakdowns. A draw depends on this, the train and the tick."""
     return chance.key(seed, "breakdown", 0)
 
 
 def failure_key(seed: int) -> int:
-    """What the draws of track failures are keyed by, besides the cell and the tick."""
+    """The random key for track failures. A draw depends on this, the cell and the tick."""
     return chance.key(seed, "failure", 0)
 
 
@@ -77,7 +77,7 @@ def route_scratch(places: int) -> Integers:
 
 
 def deadlock_scratch(railways: Railways) -> tuple[Records, Integers]:
-    """The two arrays that `find_deadlocks` needs, for trains that no controller holds."""
+    """The two scratch arrays of `find_deadlocks`, with no train marked as held by its controller."""
     waits = np.zeros(railways.trains.shape[1], WAIT)
     waits["held_for"] = NOWHERE
     sections = 2 * railways.resources.shape[1] if railways.rules["interlock"].any() else 0
@@ -90,7 +90,7 @@ def bytes_by_world(railways: Railways) -> list[Integers]:
 
 
 class BatchMaps:
-    """What stays the same on each of a batch's maps. What only observations need is made when they first do."""
+    """The constant data of each map in a batch. Tables that only observations need are built at first use."""
 
     def __init__(self, starts: Sequence[EpisodeStart]) -> None:
         stocks = [start.stock for start in starts]
@@ -104,7 +104,7 @@ class BatchMaps:
         episodes["cells"] = [len(stock.network.cells) for stock in stocks]
         episodes["is_scheduled"] = [start.is_scheduled for start in starts]
         episodes["arrived"] = [(stock.trains["state"] == TrainState.DONE.value).sum() for stock in stocks]
-        # One world on each map, as it starts. With one map, these are the very arrays of its stock.
+        # One world on each map, as it starts. With one map, these share memory with its `RailArrays`.
         self.starts = Railways(
             episodes,
             trains=stacked([stock.trains for stock in stocks]),
@@ -131,7 +131,7 @@ class BatchMaps:
         return int(self.starts.trains.shape[1])
 
     def room_for(self, worlds: int) -> Railways:
-        """Worlds that are yet to be started."""
+        """Allocate the arrays for a batch of this many worlds. Each has to be started with `start`."""
         firsts = {name: getattr(self.starts, name) for name in BY_WORLD}
         return self.starts._replace(
             **{name: aligned_zeros((worlds, *a.shape[1:]), a.dtype) for name, a in firsts.items()}
@@ -142,6 +142,7 @@ class BatchMaps:
         return bytes_by_world(self.starts)
 
     def start(self, railways: Railways, world: int, on: int, seed: int) -> None:
+        """Reset one world of a batch to the start of an episode on the map with the index `on`."""
         for changing, first in zip(bytes_by_world(railways), self._start_bytes, strict=True):
             changing[world] = first[on]
         railways.episodes["breakdown_key"][world] = breakdown_key(seed)
@@ -149,6 +150,7 @@ class BatchMaps:
             railways.episodes["failure_key"][world] = failure_key(seed)
 
     def desk(self, horizon: int = 0, nodes: int = 0) -> ObservationScratch:
+        """Allocate one thread's scratch arrays for observations, given the prediction horizon and the tree nodes."""
         visits = np.zeros(1 + self.most_trains * (horizon + 1), VISIT)
         return ObservationScratch(np.zeros(self.starts.cells.shape[1], OCCUPANCY), visits, np.zeros(nodes, NODE))
 
@@ -172,7 +174,7 @@ class BatchMaps:
 
 
 def ways_of(track: GridLayout) -> Records:
-    """A `WAY` for each place."""
+    """Build the `WAY` record of each place, by which the tree observation walks the track."""
     index = np.arange(len(track.network.places))
     beyond = np.where(track.has_exit & (track.exits == NOWHERE), OFF_THE_TRACK, track.exits)
     lone = track.has_exit.sum(axis=1) == 1

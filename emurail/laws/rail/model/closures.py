@@ -1,4 +1,4 @@
-"""The attributes that the kernel heeds: track that is closed, and track and trains that are slowed."""
+"""The attributes `closed` and `slowness`: copying them from a world's parts into the kernel's arrays."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ SLOWEST = 1_000_000
 
 
 def notice(railway: Railway, part: Part, attribute: str) -> None:
-    """Raises `ValueError` for a value that will not do."""
+    """Apply a change to a part's `closed` or `slowness`. Raises `ValueError` if the value is not valid there."""
     if isinstance(part, TrackExit):
         raise ValueError(f"{attribute} does nothing on a track exit. Give it to the cell at one end")
     if isinstance(part, Train):
@@ -35,7 +35,7 @@ def _slowness(part: Part) -> int:
 
 
 def _apply(railway: Railway, cells: range, parts: Iterable[Part | None]) -> None:
-    """The worst of the conditions of the parts that the cells lie in holds."""
+    """Give cells the highest slowness of the parts that contain them, and close them if any of those is closed."""
     over = [railway.world.parts.void, *filter(None, parts)]
     resources = railway.network.places["resource"][railway.network.place_range(cells[0], cells[-1])]
     railway.resources["slowness"][resources] = max(map(_slowness, over))
@@ -46,6 +46,7 @@ def _apply(railway: Railway, cells: range, parts: Iterable[Part | None]) -> None
 
 
 def refresh(railway: Railway, cells: Iterable[int]) -> None:
+    """Recompute whether these cells are closed, and how slow they are."""
     for index in cells:
         cell = railway.cell(index)
         _apply(railway, range(index, index + 1), [railway.world.parts.zone(cell), railway.stations.get(index), cell])

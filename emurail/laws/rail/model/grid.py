@@ -35,7 +35,7 @@ def find_cells(ids: Integers, wanted: Integers) -> Integers:
 
 
 def neighbours(ids: Integers) -> Integers:
-    """`[cell, side]`: the cell on that side, or NOWHERE."""
+    """`[cell, side]`: the neighbouring cell on that side, or NOWHERE."""
     return find_cells(ids, np.add.outer(ids, [row * ROW + column for row, column in OFFSETS]))
 
 
@@ -87,7 +87,7 @@ class GridLayout:
 
     @cached_property
     def squares(self) -> Integers:
-        """`[cell]`: row and column on one sheet, on which each zone's map lies below the one before."""
+        """`[cell]`: its row and column on the *sheet*, one grid on which the zones' maps are stacked vertically."""
         rows, columns = np.divmod(self.ids % NUMBERS, ROW)
         top = 0
         for zone, (height, _) in sorted(self.sizes.items()):
@@ -122,7 +122,10 @@ class GridLayout:
         return np.where(self.has_exit, entered.repeat(4, axis=0), NOWHERE).astype(np.int32)
 
     def _places(self) -> Records:
-        """Where each move leads. A lone exit is always taken; a turn that is not there becomes straight on."""
+        """Build the `PLACE` records.
+
+        A place's only exit is always taken, and a turn that is not there goes straight on.
+        """
         index = np.arange(len(self.exits))
         heading = index % 4
         lone = self.has_exit.sum(axis=1) == 1
@@ -150,6 +153,7 @@ class GridLayout:
         return cells
 
     def cell(self, part_id: int) -> int | None:
+        """The index of the cell with this identifier, or None."""
         found = int(np.searchsorted(self.ids, part_id))
         return found if found < len(self.ids) and self.ids[found] == part_id else None
 
@@ -158,7 +162,7 @@ class GridLayout:
         return range(*np.searchsorted(self.ids, [first, first + NUMBERS]))
 
     def window(self, zone: int, rows: range, columns: range) -> dict[int, tuple[int, int]]:
-        """The position of each cell in a part of a zone."""
+        """The row and column of each cell within a rectangle of a zone, by cell."""
         firsts = [cell_id(zone, max(0, row), 0) for row in (rows.start, rows.stop)]
         first, end = np.searchsorted(self.ids, firsts).tolist()
         down, across = np.divmod(self.ids[first:end] % NUMBERS, ROW)

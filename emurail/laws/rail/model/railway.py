@@ -31,7 +31,10 @@ VERBS = ("run", "hold", *VERBS_WITH_PLACE, "auto")  # Of a dispatcher.
 
 
 class Cell(Locus):
-    """A square of track. Only those with a label, a name or attributes are kept; the rest are made when asked for."""
+    """A square of track, as a part of the world.
+
+    Only cells with a label, a name or attributes are stored. The rest are made on demand.
+    """
 
     kind = CELL_KIND
     noun = "cell"
@@ -62,7 +65,7 @@ class Cell(Locus):
 
     @property
     def elements(self) -> Sequence[Element]:
-        """People stand beside the line, and are in no train's way."""
+        """The people who stand beside the line here, and the trains on it. People block no train."""
         return [*super().elements, *self.trains]
 
     @property
@@ -80,6 +83,7 @@ class Cell(Locus):
         return [way for way in ways if way]
 
     def transition(self, side: int) -> "Transition | None":
+        """The way out of this cell by one side, or None if no track leaves there."""
         exits = self.railway.track.exits[self.railway.network.place_range(self.index), side].tolist()
         if max(exits) == NOWHERE:
             return None
@@ -117,6 +121,8 @@ class TrackExit(Part):
 
 
 class Station(Locus):
+    """A location whose platforms are cells of track."""
+
     kind = 5
     noun = "station"
     is_landmark = True
@@ -145,7 +151,11 @@ AUTO = DispatchOrder("auto")  # The train obeys its own controller again.
 
 
 class Train(Element):
-    """What changes every tick is in its `record`; what changes once a journey is here."""
+    """A train, as an element of the world.
+
+    The state that changes every tick is in its `record`, whose fields `train["name"]` reads and writes. The state that
+    changes once a journey is in ordinary attributes.
+    """
 
     kind = 6
     noun = "train"
@@ -153,8 +163,8 @@ class Train(Element):
     railway: "Railway"
     handle: int
     service: Service
-    working = 0  # Which of the service's workings it is on.
-    shift = 0  # By how much that working's times are moved.
+    trip_index = 0  # Which of the service's trips it is on.
+    shift = 0  # The ticks by which that trip's times are delayed.
     desk: "DispatcherSeat | None" = None
     boarded_at: Locus | None = None  # Where its driver came from.
 
@@ -182,6 +192,7 @@ class Train(Element):
 
     @property
     def viewpoint(self) -> int:
+        """Its place, or its starting place if it has not departed."""
         return self["start"] if self["place"] == NOWHERE else self["place"]
 
     @property
@@ -210,7 +221,7 @@ class Train(Element):
 
     @property
     def way_back(self) -> Locus | None:
-        """Where its driver came from, unless that was within something that is gone."""
+        """Where its driver boarded from, or None if that was inside something that no longer exists."""
         container = self.boarded_at.container if self.boarded_at else None
         return self.boarded_at if container is None or self.railway.world.parts.holds(container) else None
 
@@ -244,17 +255,17 @@ class Train(Element):
 
     @property
     def unserved_stops(self) -> list[int]:
-        """As legs."""
+        """The legs of this journey at whose stops it has not halted."""
         return [leg for leg in range(self["first_leg"], self["last_leg"]) if not self.railway.is_served(leg)]
 
     @property
     def wanted(self) -> int | None:
-        """The place that it is trying to enter, and has been refused."""
+        """The place that it is trying to enter and has been refused, or None."""
         return self["wanted"] if self["refusals"] else None
 
     @property
     def slowness(self) -> int:
-        """Its own, or that of the track under it."""
+        """Its own slowness or that of the track under it, whichever is higher."""
         resource = self.railway.network.places["resource"][self.viewpoint]
         return max(self["slowness"], int(self.railway.resources["slowness"][resource]))
 
@@ -281,7 +292,7 @@ class Train(Element):
             | {
                 "handle": self.handle,
                 "service": (str(service.speed), workings, service.period),
-                "journey": (self.working, self.shift, self.journeys, self.on_time),
+                "journey": (self.trip_index, self.shift, self.journeys, self.on_time),
                 "boarded_at": self.way_back.id if self.way_back else None,
                 "instruction": order and (order.verb, order.place and order.place.id),
                 "place": self["place"] + 1,
@@ -305,10 +316,10 @@ class DispatcherSeat(Element):
 
 
 class NextJourney(NamedTuple):
-    """A train's next journey, under repetition."""
+    """A train's next journey, in a world with `REPEAT`."""
 
-    working: int
-    shift: int  # By how much the working's times are moved.
+    trip_index: int
+    shift: int  # The ticks by which the trip's times are delayed.
     held_until: int  # The tick at which its turnaround is over.
     start: int
     departure: int
@@ -338,7 +349,7 @@ class Railway(RailArrays):
         self._destination_rows: dict[tuple[int, ...], int] = {}  # In `destinations`, by the places that they lead to.
         self._distances_to = lru_cache(256)(lambda places: self.network.distances([places])[0])
         self._batch: Railways | None = None
-        self.routes: dict[object, Any] = {}  # What `look_ahead` remembers.
+        self.routes: dict[object, Any] = {}  # The cache of `look_ahead`.
         self.columns = {field: self.trains[field] for field in self.trains.dtype.names or ()}  # Quicker to index.
         self._holders, self._resource_of = self.resources["holder"], self.network.places["resource"]
         self.arrived = 0  # How many trains are done.
@@ -371,9 +382,9 @@ class Railway(RailArrays):
         return RailwayView(batch.episodes, *arrays)
 
     def assign(self, train: Train, working_index: int, shift: int) -> None:
-        """Take a train off the map, to wait for the start of a working."""
+        """Take a train off the map, to wait for the start of a trip whose times are delayed by `shift`."""
         self.arrived -= train.has_arrived
-        train.working, train.shift = working_index, shift
+        train.trip_index, train.shift = working_index, shift
         self.prepare(train.handle, working_index, shift)
         self.waits_for[train.handle] = NOWHERE
         if train in self.orders and self.orders[train].place:
@@ -381,25 +392,27 @@ class Railway(RailArrays):
         self.world.parts.touch(train)
 
     def next_journey(self, train: Train, arrival: int, place: int) -> NextJourney:
-        """What follows a journey that ends at this tick and place. `place` is NOWHERE if the train was hauled off."""
+        """The journey after one that ends at this tick and place. `place` is NOWHERE if the train was withdrawn."""
         service, held_until = train.service, 0
-        working = service.workings[(train.working + 1) % len(service.workings)]
+        working = service.workings[(train.trip_index + 1) % len(service.workings)]
         if len(service.workings) > 1 and place != NOWHERE and not OldRule.INSTANT_TURNAROUND.holds_in(self.world):
             held_until = arrival + self.settings.turnaround(self.track.reverses_between(place, working.start))
         free = max(self.world.tick, arrival + (place != NOWHERE), held_until - 1)
-        index, shift = service.after(train.working, train.shift, free)
+        index, shift = service.after(train.trip_index, train.shift, free)
         first = self.first_leg_of(train.handle, index)
         legs = self.legs[first : first + len(working.legs)].copy()
         set_times(legs, working, shift)
-        held_until *= held_until > arrival + 1  # It takes that long to come back onto the map in any case.
+        if held_until <= arrival + 1:  # It takes that long to come back onto the map in any case.
+            held_until = 0
         return NextJourney(index, shift, held_until, working.start, working.departure + shift, first, legs)
 
     def put(self, train: Train, state: int, place: int) -> None:
+        """Give a train that is off the map any state and place, and keep the count of arrivals right."""
         self.stand(train.handle, state, place)
         self.arrived += train.has_arrived
 
     def holder(self, place: int) -> Train | None:
-        """The train that keeps others out of a place."""
+        """The train that occupies a place's resource, or None."""
         handle = self._holders.item(self._resource_of.item(place))
         return None if handle == NOWHERE else self.fleet[handle]
 
@@ -411,14 +424,14 @@ class Railway(RailArrays):
         return cell
 
     def cells_in_use(self) -> list[Cell]:
-        """Among them are all that have a name or an attribute."""
+        """The `Cell` objects that exist now. They include every cell with a name or an attribute."""
         return list(self._cells.values())
 
     def is_closed(self, place: int) -> bool:
         return bool(self.resources["closed"][self.network.places["resource"][place]])
 
     def _cell_called(self, text: str) -> Cell | None:
-        """The cell that `cell_reference` gives this text for."""
+        """The cell that a text such as `3,14` or `valley.3,14` refers to, or None. The inverse of `cell_reference`."""
         found = re.fullmatch(r"(?:(.+)\.)?([0-9]{1,4}),([0-9]{1,4})", text)
         if not found or not (found[1] or len(self.track.sizes) == 1) or max(int(found[2]), int(found[3])) >= ROW:
             return None
@@ -439,11 +452,14 @@ class Railway(RailArrays):
         return desk and (self.world.operators.get(desk) or (desk if desk.control else None))
 
     def in_charge(self, train: Train) -> Element | None:
-        """Its driver, or else whoever holds its seat."""
+        """A train's driver, or else whoever holds its dispatcher's seat, or None."""
         return self.driver(train) or self.holder_of(train.desk)
 
     def give_order(self, train: Train, order: DispatchOrder | None) -> None:
-        """Replace a train's order. None takes it away, and so does `auto`, which also lasts while its seat is held."""
+        """Replace a train's dispatcher's order.
+
+        None and `AUTO` both remove it. `AUTO` also keeps a held seat from giving the train its default order, `run`.
+        """
         before = self.order_of(train)
         self.automatic.discard(train)
         if order and order != AUTO:
@@ -485,7 +501,7 @@ class Railway(RailArrays):
         return AUTO if train in self.automatic else self.orders.get(train)
 
     def held_for(self, train: Train) -> Train | None:
-        """The train for which a controller says that it holds this one."""
+        """The train for which this one's controller is holding it, by `waits_for`, or None."""
         handle = int(self.waits_for[train.handle])
         is_held = train["state"] not in (TrainState.MOVING, TrainState.DONE) and not train["refusals"]
         obeys_controller = train not in self.orders and not self.driver(train)
@@ -525,5 +541,6 @@ class Railway(RailArrays):
         return "{}{},{}".format(prefix, *self.track.position(cell))
 
     def leg_name(self, leg: int) -> str:
+        """The name of the station or cell at which a leg ends."""
         places = self.calls_in(leg)["place"]
         return self.place_name(int(places[0])) if len(places) else "nowhere"

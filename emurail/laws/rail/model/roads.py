@@ -11,7 +11,7 @@ from emurail.laws.rail.model.grid import GridLayout
 
 
 class Road(NamedTuple):
-    """In one direction. Its ends are the cells before and after it."""
+    """A run of plain track, in one direction. `origin` and `end` are the cells just before and after it."""
 
     places: list[int]
     origin: int
@@ -30,7 +30,7 @@ def _plain_places(track: GridLayout) -> set[int]:
 
 
 def roads_of(track: GridLayout) -> list[Road]:
-    """Each in both its directions. A circle with no switch is a road too, without ends."""
+    """List every road, once in each direction. A circle with no switch is a road too, without ends."""
     plain, onward, back = (
         _plain_places(track),
         track.network.places["forward"].tolist(),
@@ -50,7 +50,10 @@ def roads_of(track: GridLayout) -> list[Road]:
 
 
 def mark_sections(track: GridLayout) -> None:
-    """A section is a road, and the switches before it from which a train can only go on into it."""
+    """Set each place's `section`, for the interlock.
+
+    A section is a road, together with the switches before it from which a train can only go on into that road.
+    """
     places = track.network.places
     for road in roads_of(track):
         own, reverse = min(road.places), min(places["back"][road.places])
@@ -63,7 +66,7 @@ def mark_sections(track: GridLayout) -> None:
 
 
 def keep_right(track: GridLayout) -> None:
-    """Where just two roads join the same two cells, routes may not enter the one on the left."""
+    """Apply `KEEP-RIGHT`: where exactly two roads join the same two cells, mark the left one as `no_entry`."""
     between: defaultdict[tuple[int, int], list[Road]] = defaultdict(list)
     for road in roads_of(track):
         between[road.origin, road.end].append(road)

@@ -1,4 +1,4 @@
-"""What a train is meant to do, and the settings that all trains share."""
+"""Timetables, and the settings that all of a railway's trains share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ DEFAULT_FACTORS = {
 
 @dataclass(frozen=True)
 class Breakdowns:
-    """In each tick each train breaks down with the chance 1 - exp(-rate)."""
+    """How often trains break down, and for how many ticks. The chance for a train in a tick is 1 - exp(-rate)."""
 
     rate: Fraction = Fraction(0)
     shortest: int = 10
@@ -32,13 +32,15 @@ class Breakdowns:
 
 @dataclass(frozen=True)
 class Failures(Breakdowns):
-    """The same for each cell of plain track, and at a rate of its own for each switch."""
+    """How often track fails: `rate` is for each cell of plain track, and `switch_rate` for each switch."""
 
     switch_rate: Fraction = Fraction(0)
 
 
 @dataclass(frozen=True)
 class RailSettings:
+    """The rail settings of a world's `WORLD` block."""
+
     rules: str = RULES
     acceleration: Fraction = Fraction(1)
     braking: Fraction = Fraction(1)
@@ -59,10 +61,11 @@ class RailSettings:
 
     @classmethod
     def under(cls, rules: str) -> "RailSettings":
+        """The default settings for a value of `RULES`."""
         return cls(rules, **dict.fromkeys(PORT_SWITCHES, rules == PORT_RULES))  # type: ignore[arg-type]
 
     def unit(self, *speeds: Fraction) -> int:
-        """Into how many parts a cell must be cut for these speeds, and all that come of them, to be whole."""
+        """The number of parts to divide a cell into so that these speeds, acceleration and braking are all whole."""
         return lcm(*(speed.denominator for speed in (self.acceleration, self.braking, *speeds)))
 
     def turnaround(self, reverses: bool) -> int:
@@ -79,7 +82,7 @@ class Leg:
     places: tuple[int, ...]
     deadline: int = NEVER
     departure: int = 0
-    dwell: int | None = None  # In place of the world's.
+    dwell: int | None = None  # Overrides the world's DWELL.
 
 
 @dataclass(frozen=True)
@@ -93,15 +96,15 @@ class Trip:
 
 @dataclass(frozen=True)
 class Service:
-    """The outward working, perhaps a return, and how often they repeat."""
+    """A train's timetable: its top speed, its outward trip, perhaps a return trip, and how often they repeat."""
 
     speed: Fraction
     workings: tuple[Trip, ...]
     period: int | None = None
 
-    def after(self, working: int, shift: int, tick: int) -> tuple[int, int]:
-        """Which working follows one that ended at `tick`, and by how much its times are shifted."""
-        following = (working + 1) % len(self.workings)
+    def after(self, trip_index: int, shift: int, tick: int) -> tuple[int, int]:
+        """The index of the trip after one that ended at `tick`, and the shift of its times."""
+        following = (trip_index + 1) % len(self.workings)
         if self.period is None:
             return following, shift if following else tick
         if following == 0:
@@ -112,5 +115,5 @@ class Service:
 
 
 def limit_for(shape: Sequence[int]) -> int:
-    """The step limit of Flatland 2 and of the port, for a map of so many rows and columns."""
+    """The step limit of Flatland 2 and of `RULES flatland-port`, for a map with this shape."""
     return 8 * (sum(shape) + 20)

@@ -42,7 +42,7 @@ class WaitGraph:
         return barriers[0] if barriers and all(barriers) else None
 
     def queue_from(self, train: Train) -> list[Train]:
-        """A train, the one that it waits for, and so on, each once."""
+        """List a train, the train that it waits for, and so on, until the chain ends or repeats."""
         queue = {train: None}
         while (other := self.awaited_by(train)) and other not in queue:
             queue[other], train = None, other
@@ -83,7 +83,10 @@ class WaitGraph:
 
     @cached_property
     def deadlocks(self) -> list[Deadlock]:
-        """In order of handle. A ring in which a controller holds a train counts once it has stood for `ALARM` ticks."""
+        """The deadlocks, in order of their lowest handle.
+
+        A ring in which a controller holds a train counts only once it has stood for `ALARM` ticks.
+        """
         waits, sections = scratch_with_holds(self.railway)
         if not find_deadlocks(self.railway.as_batch(), 0, waits, sections):
             return []

@@ -39,7 +39,10 @@ ALL = "all"
 
 
 class DispatcherCommands:
-    """Orders come from a train's controller, from its cab, or from whoever holds its seat."""
+    """The commands for taking a dispatcher's seat and ordering trains.
+
+    Orders can come from a train's controller, from its driver, or from whoever holds its seat.
+    """
 
     def __init__(self, railway: Railway, traffic: Traffic) -> None:
         self.railway, self.world, self.traffic = railway, railway.world, traffic
@@ -66,7 +69,7 @@ class DispatcherCommands:
         return next((desk for desk in self.railway.desks if self.railway.holder_of(desk) is element), None)
 
     def _charges(self, element: Element) -> list[Train]:
-        """The trains that take an element's orders, the one that it is or drives first."""
+        """The trains that obey an element, first the one that it is or drives. Raises `Refusal` if there are none."""
         railway, desk = self.railway, self._desk_of(element)
         own = railway.train_of(element)
         is_own = own and (railway.in_charge(own) or own) is element
@@ -103,7 +106,7 @@ class DispatcherCommands:
         return Action(verb, by=element.id, on=train.id, to=where.id)
 
     def _order(self, action: Action) -> None:
-        """An order that is refused leaves the last one in force."""
+        """Give an order to a train or to all of a seat's. If it is refused for any, the old orders stay in force."""
         element, subject = self.world.part(action.by, Element), self.world.part(action.on, Element)
         place = self.world.part(action.to, Locus) if action.verb in VERBS_WITH_PLACE else None
         if not isinstance(place, Cell | Station | None):
@@ -157,14 +160,18 @@ class DispatcherCommands:
         self.world.perceptions.tell(person, f"You give up {desk.title}.")
 
     def stand_up(self, person: Element) -> DispatcherSeat | None:
-        """The orders stand if the seat has a controller. If not, the trains go back to their own."""
+        """Remove a person from their seat, and return it, or None if they hold none.
+
+        The orders stay in force if the seat has a controller. Otherwise the trains return to their own controllers.
+        """
         desk = self._desk_of(person)
         if desk is None or desk is person:
             return None
         del self.world.operators[desk]
-        for train in () if desk.control else desk.trains:
-            if not self.railway.driver(train):
-                self.railway.give_order(train, None)
+        if not desk.control:
+            for train in desk.trains:
+                if not self.railway.driver(train):
+                    self.railway.give_order(train, None)
         return desk
 
     def _seats(self, asker: Element, said: str, screen: Screen) -> str:
@@ -184,6 +191,7 @@ class DispatcherCommands:
         return "\n".join([f"Tick {self.world.tick}.", *table([["Train", "To", "Order", "Outcome", "Now"], *rows])])
 
     def _outcomes(self, trains: Sequence[Train]) -> list[tuple[str, str, str]]:
+        """Each train's name, its order, and a word for how it is doing."""
         railway, stuck = self.railway, deadlocked(self.railway)
 
         def outcome(train: Train) -> str:
@@ -201,7 +209,7 @@ class DispatcherCommands:
         return [(self.world.parts.reference(train), str(order or ""), outcome(train)) for train, order in orders]
 
     def senses(self, desk: DispatcherSeat) -> dict[str, object]:
-        """Each has an entry for each of the seat's trains."""
+        """The senses of a seat's controller. Each is a tuple with an entry for each of the seat's trains."""
         railway, trains = self.railway, desk.trains
         names, orders, outcomes = zip(*self._outcomes(trains), strict=True)
         return {

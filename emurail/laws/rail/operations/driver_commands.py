@@ -27,7 +27,7 @@ POINTS = {"left": Move.LEFT, "straight": Move.NOTHING, "right": Move.RIGHT}
 
 
 class DriverCommands:
-    """A train takes the same orders from its controller as from a driver in its cab."""
+    """The commands for driving a train. A train's own controller can give the same ones as a person in its cab."""
 
     def __init__(self, railway: Railway, traffic: Traffic) -> None:
         self.railway = railway
@@ -59,7 +59,8 @@ class DriverCommands:
         def options(element: Element) -> list[str]:
             return [""] if offered and self.railway.train_of(element) else []
 
-        aliases, every = ("f",) * (verb == "forward"), [""] * offered
+        aliases = ("f",) if verb == "forward" else ()
+        every = [""] if offered else []
         return Command(verb, verb, help_text, read, options=options, aliases=aliases, every_option=every.copy)
 
     def _driven_by(self, element: Element) -> Train:
@@ -108,7 +109,10 @@ class DriverCommands:
             self.world.perceptions.tell(person, f"You hand back {train.title}.\n{surroundings(self.world, person)}")
 
     def step_down(self, person: Element) -> Train | None:
-        """Leave a cab: for the station at which the train stands, if that has a way out, or back to where they were."""
+        """Take a person out of a cab, and return the train, or None if they were in none.
+
+        They step onto the station at which the train stands, if that has an exit, or else return to where they boarded.
+        """
         train = self.railway.train_of(person)
         if train is None or train is person:
             return None
@@ -169,7 +173,7 @@ class DriverCommands:
         self.traffic.withdraw(train, "at its driver's wish")
 
     def _move(self, action: Action) -> None:
-        """A `Move` for this tick alone. It ends any standing order."""
+        """Apply a `Move` for this tick alone. It ends any standing order."""
         train = self._driven_by(self.world.part(action.by, Train))
         name = (action.text or "").upper()
         if name not in Move.__members__:
@@ -178,7 +182,10 @@ class DriverCommands:
         self._take_in_hand(train, Order.NONE)
 
     def _take_in_hand(self, train: Train, order: Order) -> None:
-        """This ends a dispatcher's order too, unless it comes from the controller of a train whose seat is held."""
+        """Set the cab's standing order.
+
+        That ends a dispatcher's order too, unless it comes from the controller of a train whose seat is held.
+        """
         train["order"] = order
         if self.railway.driver(train) or not self.railway.holder_of(train.desk):
             self.railway.give_order(train, None)

@@ -1,4 +1,4 @@
-"""What lies ahead of a train."""
+"""Looking along the line ahead of a train, for its senses and for the messages in its cab."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.world.laws import Form
 
 VIEW = 40  # How many cells ahead other trains can be seen.
-MOST_ROUTES = 2000  # That a railway remembers.
+MOST_ROUTES = 2000  # The size of a railway's cache of routes.
 SENSED = (
     *("state", "cell", "zone", "heading", "speed", "order", "broken", "departure", "deadline", "distance", "at_stop"),
     *("switch", "ways", "set_to", "best_way", "train_ahead", "oncoming"),
@@ -31,6 +31,8 @@ FORMS = {
 
 @dataclass(frozen=True)
 class Switch:
+    """The next switch ahead of a train."""
+
     place: int
     cells: int  # 0 if the train stands on it.
     ways: dict[str, int]  # The place to which each way leads.
@@ -40,6 +42,8 @@ class Switch:
 
 @dataclass(frozen=True)
 class Obstacle:
+    """The nearest other train on the line ahead, and how many cells away it is."""
+
     train: Train
     cells: int
     oncoming: bool
@@ -47,6 +51,8 @@ class Obstacle:
 
 @dataclass(frozen=True)
 class Lookahead:
+    """What lies ahead of a train at one moment."""
+
     place: int
     leg: int  # The leg to the next stop that can still be reached, or to the target.
     distance: int | None  # To the end of that leg.
@@ -62,6 +68,7 @@ def next_leg(train: Train) -> int:
 
 
 def is_at_stop(train: Train) -> bool:
+    """Whether a train is on a platform of its next stop."""
     return (
         train.is_on_map
         and train["leg"] < train["last_leg"]
@@ -77,10 +84,12 @@ def has_called(train: Train) -> bool:
 
 
 def has_reached(train: Train, order: DispatchOrder) -> bool:
+    """Whether a train is at the station or cell that an order names."""
     return train.is_on_map and order.place is not None and train.cell_index in order.place.cells
 
 
 def stands_as_ordered(train: Train) -> bool:
+    """Whether a train is standing because a dispatcher's order keeps it there."""
     order = train.railway.orders.get(train)
     return bool(order and train["state"] != TrainState.MOVING and (order.verb == "hold" or has_reached(train, order)))
 
@@ -94,6 +103,7 @@ class Route(NamedTuple):
 
 
 def look_ahead(train: Train) -> Lookahead:
+    """Find the next switch, train and closed cell ahead of a train."""
     railway, leg, place = train.railway, next_leg(train), train.viewpoint
     is_set = bool(train["points"] or train["order"] or railway.driver(train))
     key = place, leg, train["last_leg"], train["points"], is_set
@@ -115,7 +125,7 @@ def look_ahead(train: Train) -> Lookahead:
 
 
 def _route(railway: Railway, place: int, aim: int, last_leg: int, points: int, is_set: bool) -> Route:
-    """Follow the line: at the next switch as it is set, if the train is driven by orders, and then by the best way."""
+    """Follow the line ahead. The first switch is taken as it is set, if `is_set`, and others by the shortest way."""
     places = railway.network.places
     route: list[int] = []
     switch = None
@@ -141,7 +151,10 @@ def _route(railway: Railway, place: int, aim: int, last_leg: int, points: int, i
 
 
 def shortest_way(railway: Railway, distances: Integers, place: int) -> list[int]:
-    """The places from one to the goal that has this row of distances. It ends short if no moves lead there."""
+    """The places of a shortest route from `place` to a goal, given that goal's row of distances.
+
+    The list ends short of the goal if no moves lead there.
+    """
     route = np.empty(len(distances), np.int32)
     way: list[int] = route[: trace_route(railway.network.places, distances, place, FORWARD_FIRST, route)].tolist()
     return way
@@ -178,7 +191,7 @@ def _obstacle(train: Train, route: Route) -> Obstacle | None:
 
 
 def senses(train: Train) -> dict[str, object]:
-    """What the cab shows, as plain values."""
+    """The senses of a train's controller or driver, as plain values."""
     railway, outlook = train.railway, look_ahead(train)
     switch, obstacle = outlook.switch, outlook.obstacle
     return {

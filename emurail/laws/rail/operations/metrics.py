@@ -1,4 +1,4 @@
-"""How well a railway has done."""
+"""A railway's metrics, and the rewards at the end of a run."""
 
 from collections.abc import Mapping, Sequence
 
@@ -30,7 +30,7 @@ def horizon(railway: Railway) -> int:
 
 
 def closing_rewards(railway: Railway) -> NDArray[np.float64]:
-    """What each train that has not arrived gets if the run ends now."""
+    """Each train's final reward if the run ended now. It is 0 for those that have arrived."""
     if railway.settings.repeat:  # A journey is always under way or to come, so only its delay so far is a fault.
         is_unfinished = railway.trains["state"] != TrainState.DONE.value
         return np.array(-np.array(boards.delays(railway), np.int64) * is_unfinished, np.float64)
@@ -53,7 +53,7 @@ def metrics(railway: Railway) -> dict[str, float]:
 
 
 def named_metrics(values: Sequence[float], settings: RailSettings, trains: Records, seats: Seats) -> dict[str, float]:
-    """The values of `measure_episode` by name, as far as they apply under these settings, and the port's scores."""
+    """Name the values of `measure_episode`, dropping those that do not apply and adding any fleet scores."""
     found = dict(zip(METRICS, values, strict=True))
     if settings.repeat:
         del found["sum_of_costs"], found["makespan"]
@@ -69,6 +69,6 @@ def seats_of(railway: Railway) -> Seats:
 
 
 def fleet_score(trains: Records, own: Sequence[int]) -> int:
-    """The port's score, for a dispatcher whose trains have these handles."""
+    """The score under `FLEET-SCORE`, for a dispatcher whose trains have the handles `own`."""
     on_time = trains["on_time"]
     return int(1000 * on_time.sum() + 10 * trains["journeys"].sum() + on_time[list(own)].sum())

@@ -1,4 +1,4 @@
-"""The train or the place that someone means."""
+"""Finding a train, a station or a cell from the name that a person typed. An unknown name raises `Refusal`."""
 
 from emurail.errors import suggestion
 from emurail.laws.name_matching import pick, referenced

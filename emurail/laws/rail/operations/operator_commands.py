@@ -1,4 +1,4 @@
-"""What the operator of a server can do to a railway."""
+"""The `break` and `repair` commands of a server's operator, and the cancelling of queued faults and repairs."""
 
 import re
 from functools import partial
@@ -23,17 +23,21 @@ def operator_commands(railway: Railway) -> list[Command]:
 
 
 def postponed_repair_notice(subject: Train | Cell) -> str:
-    """What is broken always has a repair queued, so one that is cancelled is put off."""
+    """The message for a cancelled repair. Anything broken must have a repair queued, so it is only postponed."""
     return sentence(f"{subject.title} stays broken for {LONGEST_BREAK:,} ticks, or until you repair it.")
 
 
 def cancel_random_fault(railway: Railway, drawn: Action, due: int) -> str:
-    """Every load draws it again, so what cancels it has to wait in the queue itself."""
+    """Queue a `spare` action that cancels a random fault when it is due.
+
+    Removing the fault from the queue is not enough, because loading a save draws it again.
+    """
     railway.world.schedule(Action("spare", on=drawn.on), due - railway.world.tick)
     return ""
 
 
 def cancellation_rule(railway: Railway) -> Rule:
+    """The rule for `spare`, which cancels a part's random faults in the current tick."""
     world = railway.world
 
     def apply(action: Action) -> None:

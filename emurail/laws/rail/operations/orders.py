@@ -18,7 +18,7 @@ class Orders:
         self.railway, self.announcer = railway, announcer
 
     def check(self, train: Train, order: DispatchOrder) -> None:
-        """Refuse an order that cannot be carried out."""
+        """Raise `Refusal` if a train cannot carry out an order."""
         railway, name = self.railway, sentence(train.title)
         if order == AUTO and (driver := railway.driver(train)):
             raise Refusal(f"{sentence(driver.title)} is driving {train.title}. Type leave to hand it back.")
@@ -45,7 +45,7 @@ class Orders:
         return way + shortest_way(railway, distances, way[-1])[1:], leg
 
     def way_to_target(self, train: Train) -> list[int]:
-        """The way of a train under its order. After a `siding`, that is how it would run on."""
+        """The places through which a train will go under its order. After a `siding`, that is how it would run on."""
         railway = self.railway
         way, leg = self._way_to_place(train, railway.orders.get(train, RUN))
         for goal in railway.legs["goal"][leg : train["last_leg"] + 1].tolist():

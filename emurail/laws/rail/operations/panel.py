@@ -1,4 +1,4 @@
-"""What a team controller sees of a railway, and how its answer reaches the trains."""
+"""The interface to team controllers of trains: the `Panel` that they observe, and how their actions are applied."""
 
 import reprlib
 from collections.abc import Sequence
@@ -28,18 +28,56 @@ SHOWN = [
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """The percept of a team of trains. The arrays are read-only views that follow the world; copy what you keep."""
+    """What a team controller observes of a railway: every train, the track and the timetable.
 
-    trains: Records  # By handle.
-    mine: NDArray[np.bool_]  # By handle: the trains that obey this controller now.
-    labels: tuple[str, ...]  # By handle.
+    The controller answers with one action for each train, in order of handle, or with None to give no actions. An
+    action is a `Move`, or `REVERSE` where the world allows it. Actions for trains that are not `mine` are ignored.
+    `len(panel)` is the number of trains.
+
+    The arrays are live views of the world, so copy any that you want to keep. All but `waits_for` are read-only.
+
+    - `trains`: a record for each train, by handle. Its fields are listed below.
+    - `mine`: by handle, whether the train obeys this controller now. It does not while a person drives it or a
+      dispatcher's order is in force.
+    - `labels`: by handle, the name by which files and commands refer to the train.
+    - `legs`: a record for each leg of each journey, with its `deadline`, the earliest `departure` from its stop, the
+      `dwell` time there, and its `goal`, which is a row of `distances`.
+    - `calls`: `calls[leg.first_call:leg.end_call]` hold each `place` at which a leg can end, and whether the train has
+      `served` the stop by halting there.
+    - `places`: a record for each place. `left`, `forward` and `right` are the places that those moves lead to, or
+      `NOWHERE`, and `back` is the place after reversing. It also gives its `cell`, the `resource` that a train there
+      occupies, whether it is a `switch`, its interlock `section`, and `no_entry` where routes may not go.
+    - `distances`: `[goal, place]`, the fewest moves from the place to the goal, or `UNREACHABLE`.
+    - `resources`: by resource, the handle of its `holder` or `NOWHERE`, whether it is `closed`, and its `slowness`.
+    - `reopening`: by resource, the tick at which a closed one opens again, or `NEVER` if that is not known.
+    - `waits_for`: by handle, the train for which the controller is holding this one, or `NOWHERE`. The controller may
+      write it. The `why` command, deadlock detection and `PATIENCE` then take the wait into account.
+
+    The fields of a train:
+
+    - `state`: a `TrainState`.
+    - `place`, `start`: where it is, which is `NOWHERE` until it departs; and where its journey begins.
+    - `departure`: its earliest departure. It can be on the map in the tick after that.
+    - `first_leg`, `leg`, `last_leg`: the first, the current and the last leg of its journey, as indices into `legs`.
+    - `speed`, `top_speed`, `acceleration`, `braking`, `progress`: whole numbers, of which `unit` make one cell.
+      `braking` is negative or 0, and `progress` is how far the train has come through its cell.
+    - `broken_until`: the tick of its repair, or 0 if it is not broken down.
+    - `held_until`: the tick before which it cannot move, because it is dwelling, reversing or turning round.
+    - `slowness`: if above 1, the train moves in only one of every `slowness` ticks.
+    - `entered`, `waited`: the tick at which it entered its cell, and the ticks for which it has been stopped there.
+    - `reward`, `score`: its reward in the last tick, and the sum of its rewards so far.
+    """
+
+    trains: Records
+    mine: NDArray[np.bool_]
+    labels: tuple[str, ...]
     legs: Records
     calls: Records
     places: Records
-    distances: Integers  # [goal, place]
+    distances: Integers
     resources: Records
-    reopening: Integers  # By resource: the tick at which one that is closed opens again, or NEVER.
-    waits_for: Integers  # By handle, and writable: the train for which each is held, or NOWHERE. `why` tells of it.
+    reopening: Integers
+    waits_for: Integers
     _railway: Railway
     _steering: Orders
 
@@ -47,63 +85,84 @@ class Panel:
         return len(self.trains)
 
     def __deepcopy__(self, memo: object) -> "Panel":
-        """A view is not copied. A controller that is copied gets its own world's panel at its next tick."""
+        """Return the panel itself. A controller that is copied gets its own world's panel at its next tick."""
         return self
 
     def __reduce__(self) -> tuple[type[None], tuple[()]]:
-        """Nor is it pickled: it comes back as None."""
+        """Pickle as None, so that pickling a controller does not pickle the world."""
         return type(None), ()
 
     @property
     def tick(self) -> int:
-        """The last tick that has passed."""
+        """The last tick that has passed. The controller's answer takes effect in the next one."""
         return self._railway.world.tick
 
     @property
     def limit(self) -> int | None:
+        """The last tick of the run, or None if it has no limit."""
         return self._railway.world.last_tick
 
     @property
     def track(self) -> GridLayout:
+        """The track's layout. `track.squares` has each cell's row and column, and `track.grid()` each square's tile."""
         return self._railway.track
 
     @property
     def settings(self) -> RailSettings:
+        """The railway's settings, such as `acceleration`, `dwell`, `reversing`, `interlock` and `repeat`."""
         return self._railway.settings
 
     @property
     def random(self) -> Random:
-        """A new generator, seeded by the world's seed, this team and the tick."""
+        """A random generator, seeded by the world's seed, this team and the tick, so that runs repeat.
+
+        Each access makes a new generator in the same state. Keep it in a variable to draw several numbers.
+        """
         first = self._railway.fleet[int(self.mine.argmax())]
         return chance.generator(self._railway.world.seed, "team", first.id, self.tick)
 
     def shortest_moves(self) -> Integers:
-        """Each train's next move on a shortest route to its target."""
+        """Return, by handle, each train's next `Move` on a shortest route to its target.
+
+        The routes ignore stops, other trains and closed track.
+        """
         return shortest_moves(
             self._railway.trains, self._railway.legs, self._railway.track.network.places, self._railway.distances
         )
 
     def halts(self) -> dict[int, tuple[int, int]]:
-        """For each train that is ordered to stand on the line: the place, and how many cells it has still to go."""
+        """Return where the trains under a `siding` order, or on the map under a `hold` order, will stand.
+
+        The result maps each such train's handle to that place and the number of cells that it has still to go.
+        """
         return self._steering.halts()
 
     def orders(self) -> dict[int, str]:
-        """Each train's order, such as "route Mill", by handle."""
+        """Return the dispatchers' orders that are in force, by handle, as text such as "route Mill"."""
         return {train.handle: str(order) for train, order in self._railway.orders.items()}
 
     def ordered_way(self, handle: int) -> list[int]:
-        """The places by which a train under an order will go to its target, from where it is or starts."""
+        """Return the places through which a train will go to its target under its dispatcher's order.
+
+        The list begins where the train is, or at its start. After a `siding`, it shows how the train would run on.
+        """
         return self._steering.way_to_target(self._railway.fleet[handle])
 
     def next_journey(self, handle: int, arrival: int, place: int) -> NextJourney:
-        """Under repetition, what a train will do after it has arrived at a place at a tick."""
+        """Return the journey that a train will make next if it ends this one at `place` at the tick `arrival`.
+
+        This is for worlds with `REPEAT`. The result has the journey's `start`, `departure`, `held_until` and `legs`.
+        """
         return self._railway.next_journey(self._railway.fleet[handle], arrival, place)
 
     def place_name(self, place: int) -> str:
+        """Return a place in words: the name of its station or its cell, or else its row and column."""
         return self._railway.place_name(place)
 
 
 class TrainTeam:
+    """Connects one team controller to its trains: supplies its `Panel`, and checks and applies its answers."""
+
     def __init__(self, railway: Railway, steering: Orders, members: Sequence[Train]) -> None:
         self._railway = railway
         self._members = np.zeros(len(railway.fleet), bool)
@@ -132,6 +191,7 @@ class TrainTeam:
         return self._panel
 
     def _note_drivers(self) -> None:
+        """Update `mine`, leaving out the trains that a driver or a dispatcher has taken over."""
         taken = self._railway.taken()
         if taken or self._taken:
             self._taken = bool(taken)
@@ -139,6 +199,7 @@ class TrainTeam:
             self._mine[taken] = False
 
     def read(self, answer: object) -> Integers | None:
+        """Convert a controller's answer to an array of action codes. Raises `UnknownCommand` if it is invalid."""
         if answer is None:
             return None
         moves = np.asarray(answer, dtype=None if isinstance(answer, np.ndarray) else object)
@@ -146,7 +207,7 @@ class TrainTeam:
             raise UnknownCommand(
                 f"expected a code for each of the {len(self._mine)} trains, got {reprlib.repr(answer)}"
             )
-        # Read without a sign, a code below 0 is a very large one.
+        # Viewed as unsigned, a negative code is very large, so one comparison checks both ends of the range.
         if moves.dtype.kind in "iu" and moves.view(moves.dtype.str.replace("i", "u")).max() <= self._last_code:
             return moves
         for label, code, mine in zip(self._panel.labels, moves.tolist(), self._mine, strict=True):
@@ -161,6 +222,7 @@ class TrainTeam:
             np.copyto(self._moves, orders, casting="unsafe", where=self._mine)
 
     def waits(self) -> list[list[int]]:
+        """The team's entries in `waits_for`, as `[handle, awaited handle]` pairs."""
         waits_for = self._railway.waits_for
         handles = np.flatnonzero(self._members & (waits_for != NOWHERE))
         pairs: list[list[int]] = np.stack([handles, waits_for[handles]], axis=1).tolist()

@@ -1,4 +1,4 @@
-"""What the rules in a world's files can ask of trains and track."""
+"""The properties of trains, stations, cells and zones that expressions in a world's files can use."""
 
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import TrainState

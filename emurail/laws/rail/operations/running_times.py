@@ -1,4 +1,4 @@
-"""The earliest times that a train can keep when it is alone on the line, and nothing breaks down."""
+"""Minimum running times: when a train would reach each stop if it were alone on the line and nothing broke down."""
 
 import heapq
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class TimedRun(NamedTuple):
 
 
 class RunningTimes:
-    """Times journeys on one railway. `slowness` and `closed` are by resource."""
+    """Computes minimum running times on one railway. `slowness` and `closed` are indexed by resource."""
 
     def __init__(
         self,
@@ -59,10 +59,11 @@ class RunningTimes:
         return RunningTimes(self.settings, self.track, self.goals, self.distances, self._by_resource, nothing)
 
     def run(self, service: Service, working: Trip, slowness: int, entry: int) -> TimedRun:
-        """The best run of a train that can come onto the map at the tick `entry`. It ends early if no way goes on."""
+        """The fastest run of a trip, entering the map at the tick `entry`. It lacks the legs that cannot be made."""
         is_gradual = min(self.settings.acceleration, self.settings.braking) < service.speed
         runs = [TimedRun((), (), working.start, 0)]
-        for index, leg in enumerate(() if self._closed[working.start] else working.legs):
+        legs = () if self._closed[working.start] else working.legs
+        for index, leg in enumerate(legs):
             onward: dict[int, TimedRun] = {}
             for run in runs:
                 for way in self._ways(run.place, working.legs, index, is_gradual):
@@ -77,6 +78,7 @@ class RunningTimes:
         return best
 
     def _ways(self, origin: int, legs: Sequence[Leg], index: int, in_full: bool) -> list[Way]:
+        """The candidate routes from `origin` for one leg. Unless `in_full`, the last leg's may be only placeholders."""
         goal, target = self.goals[legs[index].places], self.goals[legs[-1].places]
         if index == len(legs) - 1 and self._is_uniform and not in_full and not self.settings.reversing:
             cells = int(self.distances[goal, origin])  # Then only its length and its end count.
@@ -104,7 +106,8 @@ class RunningTimes:
             if to_goal(place) == 0 and place not in leaving:
                 if to_following(place) != UNREACHABLE and (to_target(place) or is_last):
                     ends.append(place)
-                    longest = min(longest, -negated_cost + (to_following(place) + DETOUR) * (not is_last))
+                    allowance = 0 if is_last else to_following(place) + DETOUR
+                    longest = min(longest, allowance - negated_cost)
             elif to_target(place):
                 cost = self._slowness.item(place) - negated_cost
                 for after in {each(place) for each in exits} - {NOWHERE}:
@@ -115,7 +118,7 @@ class RunningTimes:
     def _extended(
         self, run: TimedRun, way: Way, service: Service, working: Trip, slowness: int, entry: int
     ) -> TimedRun:
-        """A run with one more leg, for a train that starts and halts at once."""
+        """Extend a run by one leg, assuming that the train starts and halts instantly."""
         speed, unit = service.speed.numerator, service.speed.denominator
         tick, progress, departure = entry, run.progress, 0
         if run.arrivals:
@@ -132,7 +135,7 @@ class RunningTimes:
         return TimedRun((*run.arrivals, tick), (*run.ways, way), way[-1], progress)
 
     def _driven(self, run: TimedRun, service: Service, slowness: int, entry: int) -> TimedRun:
-        """The same ways under the kernel itself, for a train that takes several ticks to gather or lose speed."""
+        """Time a run's routes again with the kernel itself, for a train that accelerates or brakes gradually."""
         stock = RailArrays(self.settings, self.track, [service], self.goals, self.distances)
         railways = BatchMaps([EpisodeStart(stock, entry - 2, is_scheduled=True)]).starts
         train, places, workspace = stock.trains[0], stock.network.places, workspace_for(railways)

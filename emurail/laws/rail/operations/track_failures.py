@@ -1,4 +1,4 @@
-"""Failures of track and switches, their repair, and the people who go out to hasten it."""
+"""Failures of track and switches, their repair, and the commands with which people speed a repair up."""
 
 from functools import lru_cache, partial
 
@@ -18,12 +18,14 @@ from emurail.laws.text import counted, sentence
 from emurail.world.actions import Action, Command, Phase, Question, Refusal, Rule, Screen, unlisted
 from emurail.world.parts import Element, Locus
 
-DRAWS_AHEAD = 50_000  # For all cells together.
+DRAWS_AHEAD = 50_000  # How many draws are made at a time, for all cells together.
 TROLLEY_SPEED = 3  # Cells a tick.
 MENDING = 3  # Ticks of work, which halve the time that is left.
 
 
 class TrackFailures:
+    """The rules and commands for failed track: `failures`, `attend` and `mend`."""
+
     def __init__(self, railway: Railway) -> None:
         self.railway, self.world = railway, railway.world
         self._distances = lru_cache(64)(lambda cell: railway.network.distances([railway.network.places_in(cell)])[0])
@@ -51,6 +53,7 @@ class TrackFailures:
         self.questions = [Question("failures", "failures", "List the track that has failed.", self._list)]
 
     def begin(self) -> None:
+        """Queue the first random failures, and any repairs that are missing from the queue."""
         law, world = self.railway.settings.failures, self.world
         if law.rate or law.switch_rate:
             self._draw(Action("draw-failures"))
@@ -63,7 +66,7 @@ class TrackFailures:
         return Action("repair-track", on=int(self.railway.track.ids[cell]))
 
     def _draw(self, action: Action) -> None:
-        """As breakdowns are, by seed, cell and tick."""
+        """Queue the random failures of the coming ticks. Each depends only on the seed, the cell and the tick."""
         world, cells = self.world, self.railway.network.cells
         ticks = 1 + DRAWS_AHEAD // max(len(cells), 500)
         durations = np.empty((ticks, len(cells)), np.int64)
@@ -87,6 +90,7 @@ class TrackFailures:
             self._announce(cell, f"the track at {self.railway.cell_name(cell)} is repaired")
 
     def _put_off(self, action: Action, due: int) -> str:
+        """Postpone a repair that an operator has cancelled. Returns the message for the operator."""
         cell = self.world.part(action.on, Cell)
         if self.railway.failures.get(cell.index) != due:
             return ""
@@ -122,13 +126,13 @@ class TrackFailures:
         return "\n".join(lines) or "No track has failed."
 
     def _within_reach(self, element: Element) -> list[int]:
-        """The cells of where it stands; from a train, its own and the next."""
+        """The cells that an element can work on: those where it stands, or its train's cell and the next."""
         if train := self.railway.train_of(element):
             return [train.cell_index, *self.railway.network.cells_after(train["place"])] if train.is_on_map else []
         return list(element.held_by.cells) if isinstance(element.held_by, Cell | Station) else []
 
     def _ride(self, origin: int, destination: int) -> int:
-        """Ticks by trolley, which can run either way and needs no free line."""
+        """The ticks of a trolley ride between two cells. A trolley runs either way, and ignores trains."""
         there = self._distances(destination)[self.railway.network.place_range(origin)].min()
         back = self._distances(origin)[self.railway.network.place_range(destination)].min()
         cells = min(there, back) if min(there, back) < UNREACHABLE else len(self.railway.track.ids)
@@ -159,6 +163,7 @@ class TrackFailures:
         self._occupy(person, action._replace(verb="alight"), ticks)
 
     def _occupy(self, element: Element, outcome: Action, ticks: int) -> None:
+        """Keep an element busy for some ticks, and queue `outcome` for the end of them."""
         element.busy_until = self.world.tick + ticks
         self.world.parts.touch(element)
         self.world.schedule(outcome, ticks)
@@ -193,12 +198,13 @@ class TrackFailures:
                 self.world.trace(f"{self.world.parts.reference(element)} brings {work}")
 
     def describe(self, cell: Cell) -> list[str]:
-        failed = cell.index in self.railway.failures
-        hint = f"{sentence(status_text.closure(self.railway, cell.index))}. Type mend to work on it. " * failed
+        hint = ""
+        if cell.index in self.railway.failures:
+            hint = f"{sentence(status_text.closure(self.railway, cell.index))}. Type mend to work on it. "
         return [f"You stand beside the line. {hint}Type attend and a station to go back."]
 
     def senses(self, element: Element) -> dict[str, object]:
-        """For those who could go out: the failures that they could reach before the repair, the nearest first."""
+        """The senses of an element that can mend track: the failures that it could reach in time, nearest first."""
         if element.fixed or not self.world.can(element, "mend") or not self._within_reach(element):
             return {}
         railway, origin = self.railway, self._origin(element)

@@ -37,6 +37,8 @@ PATROL = 5  # Ticks between two searches for a train that has stood too long.
 
 
 class Traffic:
+    """Runs a railway under the world's scheduler: it calls the kernel each tick, and applies the queued actions."""
+
     def __init__(self, railway: Railway) -> None:
         self.railway = railway
         self.world = railway.world
@@ -46,6 +48,7 @@ class Traffic:
         self._ids = np.array([train.id for train in railway.fleet], np.int64)
 
     def begin(self) -> None:
+        """Queue the recurring actions, and any repairs and turnarounds that are missing from the queue."""
         self.world.schedule(Action("move-trains"))
         if self.railway.settings.breakdowns.rate:
             self.draw(Action("draw-breakdowns"))
@@ -116,6 +119,7 @@ class Traffic:
         return events
 
     def _with_old_rules(self, railways: Railways) -> Railways:
+        """Apply the rules that a recording in format 1 was made under."""
         rules = railways.rules.copy()
         rules["orders_skip_stops"] = OldRule.ORDERS_SKIP_STOPS.holds_in(self.world)
         rules["brakes_too_soon"] = OldRule.BRAKING_TOO_SOON.holds_in(self.world)
@@ -125,6 +129,7 @@ class Traffic:
         )
 
     def _credit(self, driver: Element, train: Train, hauled_off: bool = False) -> None:
+        """Add this tick's events to a driver's results."""
         news = TrainEvent.NONE if hauled_off else train["event"]
         arrives = news == TrainEvent.ARRIVED
         self.world.credit(
@@ -154,6 +159,7 @@ class Traffic:
             self.world.schedule(Action("turn-round", on=train.id))
 
     def draw(self, action: Action) -> None:
+        """Queue the random breakdowns of the next `DRAWN_AHEAD` ticks, and this action again after them."""
         durations = np.empty((DRAWN_AHEAD, len(self._ids)), np.int64)
         draw_breakdowns(breakdown_key(self.world.seed), self._ids, self.world.tick + 1, self.railway.rules, durations)
         for row, handle in np.argwhere(durations).tolist():
@@ -183,6 +189,7 @@ class Traffic:
                 self.world.happen("repair", train)
 
     def put_off_repair(self, action: Action, due: int) -> str:
+        """Postpone a repair that an operator has cancelled. Returns the message for the operator."""
         train = self.world.part(action.on, Train)
         if train["broken_until"] != due:
             return ""
@@ -192,22 +199,24 @@ class Traffic:
         return postponed_repair_notice(train)
 
     def insist(self, action: Action, due: int) -> str:
+        """Queue a cancelled turnaround again. Returns the message for the operator."""
         self.world.schedule(action, due - self.world.tick)
         return "The timetable repeats, so it is queued again."
 
     def turn_round(self, action: Action) -> None:
+        """Start an arrived train's next trip, in a world with `REPEAT`."""
         train = self.world.part(action.on, Train)
         if train.has_arrived and self.railway.settings.repeat:
             self._start_next_working(train, train["entered"], train["place"])
 
     def _start_next_working(self, train: Train, arrival: int, place: int) -> None:
         journey = self.railway.next_journey(train, arrival, place)
-        self.railway.assign(train, journey.working, journey.shift)
-        train["held_until"] = journey.held_until * (journey.held_until > self.world.tick)
+        self.railway.assign(train, journey.trip_index, journey.shift)
+        train["held_until"] = journey.held_until if journey.held_until > self.world.tick else 0
         self.announcer.new_working(train)
 
     def withdraw(self, train: Train, reason: str, pause: int = 0) -> None:
-        """Haul a train off the line. It takes its next slot if it has a period, or else starts again after `pause`."""
+        """Take a train off the line. It takes its next slot if it has a period, or else starts again after `pause`."""
         if driver := self.railway.driver(train):
             self._credit(driver, train, hauled_off=True)
         self.announcer.tell_all(train, f"is hauled off the line {reason}")
@@ -217,12 +226,12 @@ class Traffic:
         if self.railway.settings.repeat and train.service.period:
             self._start_next_working(train, self.world.tick, NOWHERE)
             return
-        restart = self.world.tick + pause - train.service.workings[train.working].departure
-        self.railway.assign(train, train.working, max(restart, 0) if self.railway.settings.repeat else train.shift)
+        restart = self.world.tick + pause - train.service.workings[train.trip_index].departure
+        self.railway.assign(train, train.trip_index, max(restart, 0) if self.railway.settings.repeat else train.shift)
         self.announcer.new_working(train)
 
     def _charge_cancellation(self, train: Train) -> None:
-        self.railway.assign(train, train.working, train.shift)
+        self.railway.assign(train, train.trip_index, train.shift)
         penalty = cancellation_reward(train)
         train.record["reward"] += penalty
         train.score += penalty
@@ -234,6 +243,7 @@ class Traffic:
         self._report_reversal(train, try_to_reverse(train.record, railway.network.places, self.world.tick, duration))
 
     def _report_reversal(self, train: Train, outcome: int) -> None:
+        """Announce a reversal, or raise `Refusal` with the reason why it was not possible."""
         name = sentence(train.title)
         if outcome == Reversal.FORBIDDEN:
             raise Refusal("Trains cannot reverse in this world.")
@@ -263,7 +273,7 @@ class Traffic:
         return bool(waiting.awaited_by(train)) or any(railway.network.cell_of(p) in railway.failures for p in ahead)
 
     def patrol(self, action: Action) -> None:
-        """Withdraw the train that has stood longest past the world's patience, without a reason to."""
+        """Withdraw the train that has stood longest without a reason, if that is at least the world's `PATIENCE`."""
         railway, patience = self.railway, self.railway.settings.patience
         waited = np.where(railway.trains["state"] == TrainState.STOPPED.value, railway.trains["waited"], 0)
         waiting = WaitGraph(railway)

@@ -8,7 +8,7 @@ from emurail.laws.rescue.kernel.records import CELLS, FASTEST, WALL, Arenas, fix
 
 @lean
 def step_world(arenas: Arenas, world: int, pushes: Floats) -> None:
-    """`pushes[rescuer]` are x and y. Each is cut to 1 either way."""
+    """Run one tick of one world. `pushes[rescuer]` is an x and a y, each of which is clipped to -1 and 1."""
     episode, rules = arenas.episodes[world], arenas.rules[world]
     rescuers, victims = arenas.rescuers[world], arenas.victims[world]
     trees, zones, chargers = fixtures(arenas, world)
@@ -45,6 +45,7 @@ def step_world(arenas: Arenas, world: int, pushes: Floats) -> None:
 
 @lean
 def _cover(rescuer: Record, covered: Flags) -> None:
+    """Mark the cell of the coverage grid that a rescuer is in."""
     per_unit = CELLS / (2 * WALL)
     covered[min(int((rescuer.y + WALL) * per_unit), CELLS - 1), min(int((rescuer.x + WALL) * per_unit), CELLS - 1)] = 1
 

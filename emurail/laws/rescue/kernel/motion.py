@@ -1,4 +1,4 @@
-"""How rescuers and victims move. What a rescuer spends or hits comes off its reward here."""
+"""How rescuers and victims move. The penalties for energy and collisions are charged here too."""
 
 import math
 
@@ -23,7 +23,7 @@ UPKEEP, EFFORT, RECHARGE = 0.001, 0.01, 0.05
 
 @lean
 def spend(rescuer: Record, episode: Record, rules: Record) -> None:
-    """The push that was asked for is paid for, even if there is no energy to make it."""
+    """Charge a rescuer the energy for its push. With no energy left the push is cancelled, but still penalised."""
     cost = UPKEEP + EFFORT * length(rescuer.push_x, rescuer.push_y)
     if rescuer.energy <= 0:
         rescuer.push_x = rescuer.push_y = 0
@@ -42,6 +42,7 @@ def move_rescuer(rescuer: Record) -> None:
 
 @lean
 def _along_axis(position: float, velocity: float) -> tuple[float, float]:
+    """Move along one axis, with a push back near the wall and a bounce off it. Returns the position and velocity."""
     if abs(position) > VERGE:
         velocity -= math.copysign(VERGE_PUSH, position)
     position += velocity
@@ -50,6 +51,7 @@ def _along_axis(position: float, velocity: float) -> tuple[float, float]:
 
 @lean
 def hit_trees(rescuer: Record, trees: Records, episode: Record, rules: Record) -> None:
+    """Bounce a rescuer off each tree that it overlaps, and count the collision."""
     for tree in trees:
         distance = apart(rescuer, tree)
         if distance < TOUCHING - ROUNDING:
@@ -64,6 +66,7 @@ def hit_trees(rescuer: Record, trees: Records, episode: Record, rules: Record) -
 
 @lean
 def jostle(rescuers: Records, episode: Record, rules: Record) -> None:
+    """Push apart and penalise each pair of rescuers that are too close together."""
     for first in range(len(rescuers)):
         for second in range(first):
             one, other = rescuers[first], rescuers[second]
@@ -85,6 +88,7 @@ def _repel(rescuer: Record, other: Record, distance: float, rules: Record) -> No
 
 @lean
 def choose_leader(victim: Record, rescuers: Records) -> None:
+    """Update whom a victim follows. It keeps its leader until that is too far away, or another is much nearer."""
     nearest, least = NOBODY, math.inf
     for index in range(len(rescuers)):
         distance = apart(victim, rescuers[index])
@@ -99,6 +103,7 @@ def choose_leader(victim: Record, rescuers: Records) -> None:
 
 @lean
 def move_victim(victim: Record, rescuers: Records, episode: Record) -> None:
+    """Move a victim towards its leader, or at random if it has none."""
     if victim.leader == NOBODY:
         x, y = draw_normal(episode.luck, Purpose.WANDER, victim, episode.tick, WANDERING)
     else:
@@ -111,7 +116,7 @@ def move_victim(victim: Record, rescuers: Records, episode: Record) -> None:
 
 @lean
 def nudge(rescuer: Record, victims: Records, trees: Records, episode: Record, rules: Record) -> None:
-    """A rescuer that stands about with nobody in sight is set drifting."""
+    """Give a small random velocity to a rescuer that is almost still and sees no victim."""
     if length(rescuer.vx, rescuer.vy) >= SLUGGISH:
         return
     for victim in victims:

@@ -11,7 +11,7 @@ NO_TREE = -1
 
 @lean
 def sees(eye: Record, target: Record, trees: Records, vision: float, itself: int) -> bool:
-    """`itself` is the index of a target that is a tree."""
+    """Whether a target is within `vision` and no tree hides it. `itself` is its index if it is a tree, or NO_TREE."""
     dx, dy = target.x - eye.x, target.y - eye.y
     square = dx * dx + dy * dy
     if square > vision * vision:
@@ -70,6 +70,7 @@ def _offset(eye: Record, target: Record, out: Floats, at: int) -> None:
 
 @lean
 def _glimpse(eye: Record, target: Record, trees: Records, vision: float, out: Floats, at: int) -> None:
+    """Write a target's offset and a 1 at `out[at]`, if it is in sight."""
     if sees(eye, target, trees, vision, NO_TREE):
         _offset(eye, target, out, at)
         out[at + 2] = 1
@@ -77,6 +78,7 @@ def _glimpse(eye: Record, target: Record, trees: Records, vision: float, out: Fl
 
 @lean
 def _landmarks(eye: Record, trees: Records, zones: Records, vision: float, out: Floats) -> None:
+    """Write the nearest landmarks: the safe zones, which are always known, and the trees in sight."""
     for index in range(len(zones)):
         _rank(eye, zones[index], 1, index, out)
     for index in range(len(trees)):
@@ -86,7 +88,7 @@ def _landmarks(eye: Record, trees: Records, zones: Records, vision: float, out: 
 
 @lean
 def _rank(eye: Record, landmark: Record, is_zone: int, kind: int, out: Floats) -> None:
-    """Put a landmark in its place among those so far, nearest first. The farthest may drop off the end."""
+    """Insert a landmark among those written so far, nearest first. The farthest may drop off the end."""
     square = (SCALE * (landmark.x - eye.x)) ** 2 + (SCALE * (landmark.y - eye.y)) ** 2
     at = 0
     while at < len(out) and out[at + 2] and out[at] ** 2 + out[at + 1] ** 2 <= square:

@@ -1,4 +1,4 @@
-"""Chance: where things start, and the numbers behind every other draw."""
+"""Random draws, and the initial placing of things. A draw depends only on its key, purpose, part and tick."""
 
 import math
 from enum import IntEnum
@@ -15,6 +15,8 @@ CHARGER_ROW = 0.6  # Half the length of the row of fixed chargers.
 
 
 class Purpose(IntEnum):
+    """What a draw is for, so that different draws for one part in one tick are independent."""
+
     PLACE = 1
     TYPE = 2
     WANDER = 3
@@ -23,7 +25,7 @@ class Purpose(IntEnum):
 
 @lean
 def draw_pair(luck: int, purpose: Purpose, part: Record, tick: int) -> tuple[float, float]:
-    """Two numbers between 0 and 1, and never either."""
+    """Draw two uniform numbers strictly between 0 and 1."""
     bits = scramble(draw_bits(luck, part.id, tick) + np.uint64(purpose.value))
     high, low = float(bits >> np.uint64(32)), float(bits & np.uint64(0xFFFFFFFF))
     return (high + 0.5) / 2**32, (low + 0.5) / 2**32
@@ -31,13 +33,14 @@ def draw_pair(luck: int, purpose: Purpose, part: Record, tick: int) -> tuple[flo
 
 @lean
 def draw_square(luck: int, purpose: Purpose, part: Record, tick: int, reach: float) -> tuple[float, float]:
+    """Draw a uniform point within `reach` of the origin on each axis."""
     x, y = draw_pair(luck, purpose, part, tick)
     return reach * (2 * x - 1), reach * (2 * y - 1)
 
 
 @lean
 def draw_normal(luck: int, purpose: Purpose, part: Record, tick: int, deviation: float) -> tuple[float, float]:
-    """By the method of Box and Muller."""
+    """Draw two independent normal numbers, by the Box-Muller transform."""
     far, turn = draw_pair(luck, purpose, part, tick)
     radius = deviation * math.sqrt(-2 * math.log(far))
     return radius * math.cos(math.tau * turn), radius * math.sin(math.tau * turn)
@@ -45,7 +48,7 @@ def draw_normal(luck: int, purpose: Purpose, part: Record, tick: int, deviation:
 
 @lean
 def scatter(arenas: Arenas, world: int) -> None:
-    """Give a place to all that has none, and a type to each victim without one. Things may overlap."""
+    """Give a position to each thing that has none, and a type to each victim that has none. Things may overlap."""
     luck, rules = arenas.episodes[world].luck, arenas.rules[world]
     trees, zones, chargers = fixtures(arenas, world)
     for index in range(len(zones) if rules.fixed_zones else 0):
@@ -65,7 +68,7 @@ def scatter(arenas: Arenas, world: int) -> None:
 
 @lean
 def _on_the_rim(index: int, count: int) -> tuple[float, float]:
-    """The first four zones lie in the corners. Any more go round the four sides, evenly along each."""
+    """The position of a fixed zone. The first four lie in the corners, and any more are spread along the sides."""
     if index < 4:
         return CORNER * (2 * (index % 2) - 1), CORNER * (1 - 2 * (index // 2))
     along = CORNER * (2 * (index // 4) / ((count + 3) // 4) - 1)

@@ -1,4 +1,4 @@
-"""The layout of the arrays that the kernel works on."""
+"""The NumPy record types that the kernel works on, and the arena's dimensions."""
 
 import math
 from typing import NamedTuple
@@ -8,8 +8,8 @@ import numpy as np
 from emurail.laws.arrays import Flags, Record, Records, record_of
 from emurail.laws.jit import lean
 
-NOBODY = -1  # In place of a leader.
-UNDRAWN = -1  # In place of a victim's type, until the trial is set up.
+NOBODY = -1  # The leader of a victim that follows no rescuer.
+UNDRAWN = -1  # A victim's type until it has been drawn.
 WALL = 1.0  # The arena is the square within this of the origin, with y up.
 CELLS = 40  # Along each side, for coverage.
 TREE_RADIUS = 0.05
@@ -22,7 +22,8 @@ AXES = ("x", "y")  # Of a continuous action.
 WAYS = ("wait", "up", "down", "left", "right")
 PUSHES = ((0.0, 0.0), (0.0, 1.0), (0.0, -1.0), (-1.0, 0.0), (1.0, 0.0))
 
-# What is not `placed` yet gets its place by a draw. Were these a body's first fields, Numba would take it for a spot.
+# A thing that is not `placed` yet gets a random position.
+# These fields come last in `_BODY`: if they came first, Numba would treat a body's record as a `SPOT`.
 _SPOT = {"id": np.int64, "x": np.float64, "y": np.float64, "placed": np.bool_}
 _BODY = {"vx": np.float64, "vy": np.float64, "was_x": np.float64, "was_y": np.float64, **_SPOT}
 
@@ -50,14 +51,17 @@ TALLIES = ("collisions", "recharges", "depleted_steps")
 EPISODE = record_of(
     tick=np.int64,  # The last that has passed.
     limit=np.int64,
-    luck=np.int64,
+    luck=np.int64,  # The key of the random draws.
     map=np.int64,
     **dict.fromkeys(TALLIES, np.int64),
 )
 
 
 class Arenas(NamedTuple):
-    """Worlds side by side: each array is by world first. Trees, zones and chargers are padded to the most."""
+    """The state of a batch of rescue worlds.
+
+    Each array is indexed by world first. Trees, zones and chargers are padded to the largest count in the batch.
+    """
 
     episodes: Records
     rules: Records
@@ -82,7 +86,7 @@ def fixtures(arenas: Arenas, world: int) -> tuple[Records, Records, Records]:
 
 @lean
 def length(x: float, y: float) -> float:
-    """`math.hypot` guards against overflow, and takes several times as long."""
+    """The length of a vector. `math.hypot` guards against overflow, and takes several times as long."""
     return math.sqrt(x * x + y * y)
 
 

@@ -1,4 +1,4 @@
-"""Rescues, and what rescuers earn by where they have come to.
+"""The rewards for searching, escorting and rescuing, and the penalties for loitering.
 
 Progress is measured to one target, from where both were as the tick began. So nothing is remembered that could go
 stale, and a change of target pays nothing.
@@ -16,7 +16,7 @@ EDGE, IDLE = 0.95, 0.001
 
 @lean
 def pay_search(rescuer: Record, index: int, victims: Records, rules: Record) -> None:
-    """For a rescuer that leads nobody, by the nearest victim that nobody leads."""
+    """Reward a rescuer that leads nobody for approaching the nearest victim that has no leader."""
     least, before = math.inf, math.inf
     for victim in victims:
         if victim.leader == index:
@@ -29,6 +29,7 @@ def pay_search(rescuer: Record, index: int, victims: Records, rules: Record) -> 
 
 @lean
 def rescue_or_escort(victim: Record, zone: Record, rescuers: Records, rules: Record) -> None:
+    """Save a victim that has reached its zone. Reward its leader for the rescue, or else for the escort so far."""
     distance, leader = apart(victim, zone), victim.leader
     if distance < ZONE_RADIUS:
         victim.saved, victim.leader, victim.vx, victim.vy = True, NOBODY, 0, 0
@@ -42,6 +43,7 @@ def rescue_or_escort(victim: Record, zone: Record, rescuers: Records, rules: Rec
 
 @lean
 def charge_loitering(rescuer: Record, rules: Record) -> None:
+    """Penalise a rescuer for being at the edge of the arena, and for standing still."""
     if max(abs(rescuer.x), abs(rescuer.y)) > EDGE:
         rescuer.reward -= rules.edge
     if length(rescuer.vx, rescuer.vy) < IDLE:

@@ -24,11 +24,15 @@ from emurail.world.world import World
 
 
 class RescueEditor(Editor):
+    """Tells the world editor which couples of a rescuer a builder may set."""
+
     sorts: ClassVar = {"RESCUER": CreatableKind(given=("CONTROL",))}
     reserved = ("GUIDED-BY",)
 
 
 class RescueDialect(Dialect):
+    """Builds an `Arena` from a world's files, and writes it back for a save."""
+
     additions = ADDITIONS
     editor = RescueEditor()
 
@@ -69,7 +73,7 @@ def _settings(entry: Entry) -> RescueSettings:
 
 
 def _declare_all(reading: Reading, kind: type[Thing]) -> dict[Thing, Definition]:
-    """Those that the files define, and as many more as the world's count asks for. In order of identifier."""
+    """Declare the things of one kind that the files define, and more up to the world's count. Sorted by identifier."""
     name, settings, parts = BLOCKS[kind], reading.settings, reading.world.parts
     definitions = reading.definitions[name]
     wanted, where = settings.get(f"{name}S", len(definitions)), settings.where(f"{name}S")

@@ -26,7 +26,7 @@ DECIMAL = re.compile(r"[+-]?[0-9]{1,30}(\.[0-9]{1,30})?(e[+-]?[0-9]{1,3})?")
 
 
 def number(least: float, most: float) -> values.Reader:
-    """It reads back any float exactly, however small: a velocity dies away without ever being 0."""
+    """Make a reader for a bounded float. It reads even tiny values exactly, as a velocity decays without reaching 0."""
 
     def read(atoms: Sequence[Token], source: Source) -> float:
         is_decimal = len(atoms) == 1 and DECIMAL.fullmatch(atoms[0])
@@ -39,6 +39,8 @@ def number(least: float, most: float) -> values.Reader:
 
 
 def pair(bound: float) -> values.Reader:
+    """Make a reader for an x and a y, each within `bound` of 0."""
+
     def read(atoms: Sequence[Token], source: Source) -> tuple[object, ...]:
         if len(atoms) != 2:
             raise BadValue("takes two numbers, x and y", "Put a comma between them: 0.5, -0.25.")
@@ -48,7 +50,7 @@ def pair(bound: float) -> values.Reader:
 
 
 def coverage(atoms: Sequence[Token], source: Source) -> list[list[bool]]:
-    """Drawn with north up, and returned from the south."""
+    """Read the coverage grid. It is written with north at the top, and returned with the southern row first."""
     rows = values.word(atoms, source).split()
     if len(rows) != CELLS or any(len(row) != CELLS or row.strip(COVERED + UNCOVERED) for row in rows):
         raise BadValue(f"takes {CELLS} rows of {CELLS} cells", f"Each is {COVERED} or {UNCOVERED}")

@@ -1,4 +1,4 @@
-"""From an arena to the couples that define it as it stands."""
+"""Writing an arena and its current state as world-file text."""
 
 from emurail.language.formatting import active_rows, block, couple, part_block, row, text_block
 from emurail.language.schema import couple_name
@@ -10,7 +10,7 @@ from emurail.laws.rescue.settings import DEFAULT_CONTROL
 
 
 def settings_rows(arena: Arena) -> list[str]:
-    """Without the counts, so that a part can be added or removed by hand."""
+    """The couples for the `WORLD` block. The counts are left out, so that parts can be added or removed by hand."""
     settings, covered = arena.settings, arena.arrays.covered[0]
     rewards = [couple(couple_name(name), repr(weight)) for name, weight in settings.unusual_rewards().items()]
     so_far = [couple(couple_name(name), int(arena.episode[name]), 0) for name in TALLIES]
