@@ -61,12 +61,12 @@ class RailLaws(Laws):
         self.endless = railway.settings.repeat
         self.traffic = traffic = Traffic(railway)
         self._driving = DriverCommands(railway, traffic)
-        self._dispatching, self._lineside = DispatcherCommands(railway, traffic), TrackFailures(railway)
+        self._dispatching, self._track_failures = DispatcherCommands(railway, traffic), TrackFailures(railway)
         self._digested = self._records()
         self._compared: tuple[RailSettings | None, State] = None, {}
         self.rules = [
-            Rule("repair", traffic.repair, Phase.RESTORE, {"on": Train}, on_cancel=traffic.put_off_repair),
-            Rule("turn-round", traffic.turn_round, Phase.RESTORE, {"on": Train}, on_cancel=traffic.insist),
+            Rule("repair", traffic.repair, Phase.RESTORE, {"on": Train}, on_cancel=traffic.postpone_repair),
+            Rule("turn-round", traffic.turn_round, Phase.RESTORE, {"on": Train}, on_cancel=traffic.requeue_turn_round),
             Rule("breakdown", traffic.break_down, Phase.BEFALL, {"on": Train, "duration": int}),
             Rule(
                 "random-breakdown",
@@ -78,12 +78,12 @@ class RailLaws(Laws):
             cancellation_rule(railway),
             *self._driving.rules,
             *self._dispatching.rules,
-            *self._lineside.rules,
+            *self._track_failures.rules,
             Rule("move-trains", traffic.move, Phase.MOVE, derived=True),
             Rule("draw-breakdowns", traffic.draw, Phase.REVIEW, derived=True),
             Rule("patrol", traffic.patrol, Phase.REVIEW, derived=True),
         ]
-        self.commands = [*self._driving.commands, *self._dispatching.commands, *self._lineside.commands]
+        self.commands = [*self._driving.commands, *self._dispatching.commands, *self._track_failures.commands]
         self.powers = operator_commands(railway)
         self.properties = properties(railway, traffic)
         self.questions = [
@@ -94,7 +94,7 @@ class RailLaws(Laws):
             Question("why", "why [TRAIN]", "What holds a train.", partial(questions.why, railway)),
             Question("alarm", "alarm", "Name every deadlock.", partial(questions.alarm, railway)),
             *self._dispatching.questions,
-            *self._lineside.questions,
+            *self._track_failures.questions,
             Question(
                 "map",
                 "map [PLACE] [ascii]",
@@ -110,7 +110,7 @@ class RailLaws(Laws):
 
     def begin(self) -> None:
         self.traffic.begin()
-        self._lineside.begin()
+        self._track_failures.begin()
 
     def ending(self) -> str | None:
         if self.railway.settings.deadlock_ends and (deadlocks := alarming_deadlocks(self.railway)):
@@ -124,10 +124,10 @@ class RailLaws(Laws):
     def closing_scores(self) -> dict[Element, float]:
         railway = self.railway
         scores: dict[Element, float] = dict(zip(railway.fleet, closing_rewards(railway).tolist(), strict=True))
-        for desk in railway.desks:
-            earned = sum(train.score + scores[train] for train in desk.trains)
-            handles = [train.handle for train in desk.trains]
-            scores[desk] = fleet_score(railway.trains, handles) if railway.settings.fleet_score else earned
+        for seat in railway.seats:
+            earned = sum(train.score + scores[train] for train in seat.trains)
+            handles = [train.handle for train in seat.trains]
+            scores[seat] = fleet_score(railway.trains, handles) if railway.settings.fleet_score else earned
         return scores
 
     def alarms(self) -> list[dict[str, Any]]:
@@ -146,7 +146,7 @@ class RailLaws(Laws):
         if isinstance(element, DispatcherSeat):
             return self._dispatching.senses(element)
         train = self.railway.train_of(element)
-        return lookahead.senses(train) if train else self._lineside.senses(element)
+        return lookahead.senses(train) if train else self._track_failures.senses(element)
 
     def forms(self) -> dict[str, Form]:
         zones = [self.railway.world.parts.zones[number].label for number in self.railway.track.sizes]
@@ -156,7 +156,7 @@ class RailLaws(Laws):
         if isinstance(locus, Station):
             return self.railway.world.recall(("board", locus), lambda: boards.station_board(self.railway, locus))
         if isinstance(locus, Cell):
-            return self._lineside.describe(locus)
+            return self._track_failures.describe(locus)
         train = getattr(locus, "container", None)
         return [*filter(None, [train.description]), *status_text.status(train)] if isinstance(train, Train) else []
 
@@ -184,9 +184,7 @@ class RailLaws(Laws):
         return isinstance(element, Train)
 
     def team(self, members: Sequence[Element]) -> TrainTeam:
-        return TrainTeam(
-            self.railway, self.traffic.steering, [member for member in members if isinstance(member, Train)]
-        )
+        return TrainTeam(self.railway, self.traffic.orders, [member for member in members if isinstance(member, Train)])
 
     def hold(self, element: Element) -> None:
         if isinstance(element, Train) and not element.has_arrived:
@@ -196,8 +194,8 @@ class RailLaws(Laws):
                 self.railway.give_order(train, DispatchOrder("hold"))
 
     def release(self, operator: Element) -> None:
-        self._driving.step_down(operator)
-        self._dispatching.stand_up(operator)
+        self._driving.leave_cab(operator)
+        self._dispatching.release_seat(operator)
 
     def command_to_take(self, element: Element) -> str | None:
         verb = "drive" if isinstance(element, Train) else "dispatch" if isinstance(element, DispatcherSeat) else None

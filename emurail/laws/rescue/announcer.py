@@ -50,10 +50,12 @@ class RescueAnnouncer:
                 self._rescued(victim, led_by)
             elif leader != led_by:
                 self._tell(led_by, f"{victim.title} no longer follows you.")
-                self._tell(leader, f"{victim.title} follows you, and needs {status_text.haven(arena, victim).title}.")
+                self._tell(
+                    leader, f"{victim.title} follows you, and needs {status_text.safe_zone_of(arena, victim).title}."
+                )
 
     def _rescued(self, victim: Victim, leader: int) -> None:
-        world, zone = self.world, status_text.haven(self.arena, victim)
+        world, zone = self.world, status_text.safe_zone_of(self.arena, victim)
         self._tell(leader, f"You have brought {victim.title} to safety.")
         text = sentence(f"{victim.title} has reached {zone.title}. {status_text.progress(self.arena)}")
         world.perceptions.emit(world.entrance, SOUND, text)

@@ -45,7 +45,7 @@ class Briefing:
     scores: Floats
     tick: int
     limit: int | None
-    _luck: tuple[int, int]  # The world's seed, and the identifier of the team's first member.
+    _rng_key: tuple[int, int]  # The world's seed, and the identifier of the team's first member.
 
     def __len__(self) -> int:
         return len(self.mine)
@@ -59,7 +59,7 @@ class Briefing:
 
         Each access makes a new generator in the same state. Keep it in a variable to draw several numbers.
         """
-        return chance.generator(self._luck[0], "team", self._luck[1], self.tick)
+        return chance.generator(self._rng_key[0], "team", self._rng_key[1], self.tick)
 
 
 class RescueTeam:
@@ -69,13 +69,13 @@ class RescueTeam:
         self._arena, self._members = arena, members
         self._labels = tuple(map(arena.world.parts.reference, arena.rescuers))
 
-    def _obedient(self) -> list[Rescuer]:
+    def _controlled(self) -> list[Rescuer]:
         return [rescuer for rescuer in self._members if rescuer not in self._arena.world.operators]
 
     def percept(self) -> Briefing:
         arena, world = self._arena, self._arena.world
         mine = np.zeros(len(arena.rescuers), bool)
-        mine[[rescuer.index for rescuer in self._obedient()]] = True
+        mine[[rescuer.index for rescuer in self._controlled()]] = True
         return Briefing(
             arena.observations(),
             arena.feature_names,
@@ -102,14 +102,14 @@ class RescueTeam:
             wanted += " or two numbers"
         if not isinstance(rows, list | tuple) or len(rows) != len(orders):
             raise UnknownCommand(f"expected {wanted} for each of {len(orders)} rescuers, got {reprlib.repr(answer)}")
-        for index in (rescuer.index for rescuer in self._obedient()):
+        for index in (rescuer.index for rescuer in self._controlled()):
             if (push := pushes.answered(self._arena, rows[index])) is None:
                 raise UnknownCommand(f"expected {wanted} for {self._labels[index]}, got {reprlib.repr(rows[index])}")
             orders[index] = push
         return orders
 
     def obey(self, orders: Any) -> None:
-        self._arena.pushes |= {rescuer: orders[rescuer.index] for rescuer in self._obedient()}
+        self._arena.pushes |= {rescuer: orders[rescuer.index] for rescuer in self._controlled()}
 
     def hold(self) -> None:
         self.obey(self.read(None))

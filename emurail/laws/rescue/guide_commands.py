@@ -58,11 +58,11 @@ class GuideCommands:
                 every_option=lambda: [""],
             ),
             Command("leave", "leave", "Hand the rescuer back.", self._read_leave, walks, unlisted),
-            self._sharing("take", self._names_a_rescuer, self._read_guide),
-            self._sharing("go", lambda person, said: bool(arena.rescuer_of(person)), self._read_head),
+            self._extend_command("take", self._names_a_rescuer, self._read_guide),
+            self._extend_command("go", lambda person, said: bool(arena.rescuer_of(person)), self._read_head),
         ]
 
-    def _sharing(
+    def _extend_command(
         self, verb: str, is_meant: Callable[[Element, str], bool], read: Callable[[Element, str], Action]
     ) -> Command:
         """Extend a command of the room laws, so that `read` parses it whenever `is_meant` says that it is for a
@@ -128,7 +128,7 @@ class GuideCommands:
         self.set_course(rescuer, NO_PUSH)
         world.perceptions.emit(person.held_by, SIGHT, sentence(f"{person.title} takes over {rescuer.title}."), person)
         if person in world.perceptions.inboxes:
-            world.perceptions.tell(person, "\n".join([*status_text.outlook(self.arena, rescuer), HINT]))
+            world.perceptions.tell(person, "\n".join([*status_text.surroundings(self.arena, rescuer), HINT]))
 
     def _leave(self, action: Action) -> None:
         person = self.world.part(action.by, Element)
@@ -158,7 +158,7 @@ class GuideCommands:
         if rescuer in world.operators:
             if actor is rescuer and actor is not world.player:
                 return  # Its controller gave this before a person took it over.
-            world.perceptions.tell(actor, status_text.effort(self.arena, rescuer, action.verb, push))
+            world.perceptions.tell(actor, status_text.push_reply(self.arena, rescuer, action.verb, push))
         self.set_course(rescuer, NO_PUSH if action.verb == "push" else push)
         if action.verb == "push":
             self.arena.pushes[rescuer] = push

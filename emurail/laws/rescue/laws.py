@@ -48,9 +48,9 @@ class RescueLaws(Laws):
 
     def _move(self, action: Action) -> None:
         self.world.schedule(MOTION)
-        news = RescueAnnouncer(self.arena)
+        announcer = RescueAnnouncer(self.arena)
         self.arena.step()
-        news.tell()
+        announcer.tell()
 
     def ending(self) -> str | None:
         return "every victim has been saved" if self.arena.saved == len(self.arena.all(Victim)) else None
@@ -73,7 +73,7 @@ class RescueLaws(Laws):
 
     def feelings(self, element: Element) -> list[str]:
         rescuer = self.arena.rescuer_of(element)
-        return status_text.outlook(self.arena, rescuer) if rescuer else []
+        return status_text.surroundings(self.arena, rescuer) if rescuer else []
 
     def picture(self, screen: Screen) -> list[str]:
         arena = self.arena

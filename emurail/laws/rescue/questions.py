@@ -50,7 +50,7 @@ class Questions:
         arena, rescuer = self.arena, self.arena.rescuer_of(asker)
         if screen.spoken:
             everything = (status_text.about(arena, thing) for thing in arena.things)
-            return "\n".join(status_text.outlook(arena, rescuer) if rescuer else everything)
+            return "\n".join(status_text.surroundings(arena, rescuer) if rescuer else everything)
         if rescuer:
             return "\n".join(text_map.view(arena, rescuer, screen))
         return self.world.recall(("arena", screen), lambda: "\n".join(text_map.overview(arena, screen)))

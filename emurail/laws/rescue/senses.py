@@ -97,17 +97,17 @@ def senses(arena: Arena, rescuer: Rescuer) -> dict[str, object]:
     seen, vector = sightings(arena, rescuer), tuple(arena.observations()[rescuer.index].tolist())
     by_kind = {kind: [each for each in seen if each.kind is kind] for kind in SEEN}
     needed = {each.type for each in by_kind[Victim][:1] if each.distance < FOLLOW}
-    felt: dict[str, object] = {
+    values: dict[str, object] = {
         "victim_way": next((each.way for each in by_kind[Victim]), None),
         "zone_way": next((each.way for each in by_kind[SafeZone] if each.type in needed), None),
         "tree_way": next((each.way for each in by_kind[Tree] if each.distance < CROWDED), None),
     }
     if arena.settings.energy:
         energy = rescuer["energy"]
-        felt |= {"charge": "ample" if energy > LOW else "low" if energy else "empty", "energy": energy}
-    felt |= {name: rescuer[name] for name in ("x", "y", "vx", "vy")}
-    felt |= {name: tuple(map(_plain, by_kind[kind])) for kind, name in SEEN.items()}
-    return felt | {"vector": vector}
+        values |= {"charge": "ample" if energy > LOW else "low" if energy else "empty", "energy": energy}
+    values |= {name: rescuer[name] for name in ("x", "y", "vx", "vy")}
+    values |= {name: tuple(map(_plain, by_kind[kind])) for kind, name in SEEN.items()}
+    return values | {"vector": vector}
 
 
 def _plain(seen: Sighting) -> tuple[float, ...]:

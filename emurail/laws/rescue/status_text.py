@@ -23,7 +23,7 @@ def followers(arena: Arena, rescuer: Rescuer) -> list[Victim]:
     return [victim for victim in arena.all(Victim) if victim["leader"] == rescuer.index]
 
 
-def haven(arena: Arena, victim: Victim) -> SafeZone:
+def safe_zone_of(arena: Arena, victim: Victim) -> SafeZone:
     zone: SafeZone = arena.all(SafeZone)[victim["type"]]
     return zone
 
@@ -39,12 +39,12 @@ def _standing(arena: Arena, rescuer: Rescuer) -> str:
 
 
 def _following(arena: Arena, rescuer: Rescuer) -> list[str]:
-    led = [f"{victim.title} (for {haven(arena, victim).title})" for victim in followers(arena, rescuer)]
+    led = [f"{victim.title} (for {safe_zone_of(arena, victim).title})" for victim in followers(arena, rescuer)]
     return [f"Following: {some(led)}."] if led else []
 
 
 def sighted(arena: Arena, seen: Sighting) -> str:
-    need = f" (for {haven(arena, seen.thing).title})" if isinstance(seen.thing, Victim) else ""
+    need = f" (for {safe_zone_of(arena, seen.thing).title})" if isinstance(seen.thing, Victim) else ""
     return f"{seen.thing.title if seen.thing else 'a tree'}{need} {seen.distance:.2f} {seen.way}"
 
 
@@ -56,7 +56,7 @@ def status(arena: Arena, rescuer: Rescuer) -> list[str]:
     ]
 
 
-def outlook(arena: Arena, rescuer: Rescuer) -> list[str]:
+def surroundings(arena: Arena, rescuer: Rescuer) -> list[str]:
     seen = sightings(arena, rescuer)
     near = [sighted(arena, each) for each in seen if each.kind is not SafeZone]
     zones = [sighted(arena, each) for each in seen if each.kind is SafeZone]
@@ -67,7 +67,7 @@ def outlook(arena: Arena, rescuer: Rescuer) -> list[str]:
     ]
 
 
-def effort(arena: Arena, rescuer: Rescuer, verb: str, push: Push) -> str:
+def push_reply(arena: Arena, rescuer: Rescuer, verb: str, push: Push) -> str:
     """The reply to a guide's `push`, `head` or `stop`."""
     if push == NO_PUSH:
         return "You stop pushing."
@@ -80,10 +80,10 @@ def about(arena: Arena, thing: Thing) -> str:
     if isinstance(thing, Rescuer):
         facts = " ".join([f"is {_standing(arena, thing)}.", *_following(arena, thing)])
     elif isinstance(thing, Victim) and thing["saved"]:
-        facts = f"is safe in {haven(arena, thing).title}."
+        facts = f"is safe in {safe_zone_of(arena, thing).title}."
     elif isinstance(thing, Victim):
         leader = "nobody" if thing["leader"] == NOBODY else arena.rescuers[thing["leader"]].title
-        facts = f"is at {point(thing)}, follows {leader}, and needs {haven(arena, thing).title}."
+        facts = f"is at {point(thing)}, follows {leader}, and needs {safe_zone_of(arena, thing).title}."
     elif isinstance(thing, SafeZone):
         facts = f"is at {point(thing)}. A victim of type {thing.index} is saved within {ZONE_RADIUS} of that."
     elif isinstance(thing, Tree):

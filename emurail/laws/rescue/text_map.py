@@ -37,11 +37,11 @@ def overview(arena: Arena, screen: Screen) -> list[str]:
 def view(arena: Arena, rescuer: Rescuer, screen: Screen) -> list[str]:
     """Draw only what one rescuer observes."""
     x, y = rescuer.point
-    sheet = _Canvas(
+    canvas = _Canvas(
         screen, (Mark(each.kind, x + each.dx, y + each.dy, each.type) for each in sightings(arena, rescuer))
     )
-    sheet.write(x, y, YOU)
-    return [*sheet.lines(), f"{YOU} you  {LEGEND}"]
+    canvas.write(x, y, YOU)
+    return [*canvas.lines(), f"{YOU} you  {LEGEND}"]
 
 
 class _Canvas:

@@ -59,7 +59,7 @@ class Announcer:
         if self.world.trace:
             self.world.trace(f"{self.world.parts.reference(train)} {text}")
 
-    def outlooks(self) -> dict[Train, tuple[Lookahead, int]]:
+    def lookaheads(self) -> dict[Train, tuple[Lookahead, int]]:
         """Record the line ahead and the state of each train that has a listener, before the trains move."""
         if self._announced is None:  # Those in a save were announced before it was made.
             self._announced = {_ring_of(each) for each in WaitGraph(self.railway).deadlocks if each.age > ALARM}
@@ -68,8 +68,8 @@ class Announcer:
 
     def announce(self, before: dict[Train, tuple[Lookahead, int]], events: list[TickEvent]) -> None:
         """Tell cabs, stations and the trace what a tick did, and sound the alarm for new deadlocks."""
-        for train, (outlook, state) in before.items():
-            for line in self._cab_lines(train, outlook, state):
+        for train, (ahead, state) in before.items():
+            for line in self._cab_lines(train, ahead, state):
                 self.tell_cab(train, line)
         watched = any(isinstance(element.held_by, Station) for element in self.world.perceptions.inboxes)
         if watched or self.world.trace or self.world.on_news or SIGHT in self.world.perceptions.reflexes:
@@ -81,8 +81,8 @@ class Announcer:
                 self._sound_alarm(deadlock)
         self._announced = set(standing)
 
-    def tell_dispatcher(self, desk: DispatcherSeat | None, text: str) -> None:
-        if holder := self.railway.holder_of(desk):
+    def tell_dispatcher(self, seat: DispatcherSeat | None, text: str) -> None:
+        if holder := self.railway.holder_of(seat):
             self.world.perceptions.tell(holder, text, SELF)
 
     def _sound_alarm(self, deadlock: Deadlock) -> None:
@@ -92,8 +92,8 @@ class Announcer:
             self.world.trace(text)
         for train in deadlock.ring:
             self.tell_cab(train, text)
-        for desk in self.railway.desks:
-            self.tell_dispatcher(desk, text)
+        for seat in self.railway.seats:
+            self.tell_dispatcher(seat, text)
 
     def _report(self, event: TickEvent) -> None:
         railway, train, at = self.railway, event.train, partial(self.railway.place_name, event.place)
@@ -134,7 +134,7 @@ class Announcer:
         if train.has_arrived:
             return [f"You have arrived at {status_text.arrival(train)}.", *self._missed_stops(train)]
         now = look_ahead(train)
-        lines = self._own_news(train, before, now, state_before)
+        lines = self._own_train_lines(train, before, now, state_before)
         seen, last_seen = (now.obstacle, before.obstacle) if train.is_on_map else (None, None)
         if train["event"] == TrainEvent.DEPARTED:
             last_seen = None
@@ -155,7 +155,7 @@ class Announcer:
             lines.append(f"The deadline for {self.railway.leg_name(train['last_leg'])} has passed.")
         return lines
 
-    def _own_news(self, train: Train, before: Lookahead, now: Lookahead, state_before: int) -> list[str]:
+    def _own_train_lines(self, train: Train, before: Lookahead, now: Lookahead, state_before: int) -> list[str]:
         """The cab's messages about what its own train did in this tick."""
         railway = self.railway
         at = railway.place_name(train.viewpoint) if train["event"] not in (TrainEvent.NONE, TrainEvent.ADVANCED) else ""
@@ -164,7 +164,7 @@ class Announcer:
             case TrainEvent.DEPARTED:
                 return [f"You pull out of {at}.", *switch]
             case TrainEvent.ADVANCED:
-                return self._passage(train, before, now)
+                return self._new_cell_lines(train, before, now)
             case TrainEvent.BLOCKED:
                 return [f"Held at {at}: {self._blocker(train, titled=True)} is in the way."]
             case TrainEvent.NO_WAY:
@@ -181,7 +181,7 @@ class Announcer:
             return [f"{sentence(train.title)} may depart now."] if train["order"] in (Order.NONE, Order.STOP) else []
         return []
 
-    def _passage(self, train: Train, before: Lookahead, now: Lookahead) -> list[str]:
+    def _new_cell_lines(self, train: Train, before: Lookahead, now: Lookahead) -> list[str]:
         """What to say as a train comes into a new cell."""
         railway, lines = self.railway, []
         zone = railway.track.zone(train.cell_index)
@@ -221,7 +221,7 @@ class Announcer:
             hint = " Type forward to go on." if waits else ""
             self.tell_cab(train, f"{sentence(train.title)} is repaired.{hint}")
 
-    def new_working(self, train: Train) -> None:
+    def new_trip(self, train: Train) -> None:
         if self.world.trace or self.world.perceptions.inboxes:
             railway = self.railway
             deadline = train.deadline

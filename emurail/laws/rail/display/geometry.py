@@ -83,7 +83,7 @@ class TrackGeometry:
         x, y = self.centres[cell].tolist()
         return x, y
 
-    def clearing(self, zone: int) -> tuple[float, float]:
+    def name_position(self, zone: int) -> tuple[float, float]:
         """Where to write a zone's name: the point along its top or bottom that is furthest from the track."""
         (left, top, right, bottom), cells = self.zones[zone], self.track.cells_in_zone(zone)
         inset = min(7, (right - left) / 2)

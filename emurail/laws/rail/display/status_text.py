@@ -112,12 +112,12 @@ def status(train: Train) -> list[str]:
     lines = [f"Tick {tick}. {sentence(train.title)} is {whereabouts(train)}, heading {train.heading}."]
     if train["broken_until"]:
         lines.append(f"It will be repaired at tick {train['broken_until']}.")
-    outlook = look_ahead(train)
-    lines += [leg_ahead(train, leg) for leg in dict.fromkeys([outlook.leg, train["last_leg"]])]
-    if outlook.switch:
-        lines.append(switch_ahead(train, outlook.switch, outlook.leg))
-    hazards = [train_ahead(outlook.obstacle)] if outlook.obstacle else []
-    hazards += [] if outlook.closure is None else [f"Ahead, {closure(railway, outlook.closure)}."]
+    ahead = look_ahead(train)
+    lines += [leg_ahead(train, leg) for leg in dict.fromkeys([ahead.leg, train["last_leg"]])]
+    if ahead.switch:
+        lines.append(switch_ahead(train, ahead.switch, ahead.leg))
+    hazards = [train_ahead(ahead.obstacle)] if ahead.obstacle else []
+    hazards += [] if ahead.closure is None else [f"Ahead, {closure(railway, ahead.closure)}."]
     return lines + (hazards or ["The line ahead is clear."])
 
 
@@ -138,14 +138,14 @@ def why(train: Train) -> str:
     if train["held_until"] > railway.world.tick + 1:
         doing = "dwells" if is_at_stop(train) else "is reversing" if train.is_on_map else "is turning round"
         return f"{name} {doing}, and can go at tick {train['held_until']}."
-    outlook = look_ahead(train)
+    ahead = look_ahead(train)
     if train["state"] == TrainState.MOVING and train["order"] == Order.STOP:
         return f"{name} has its brakes on, and is coming to a halt."
     if train["state"] == TrainState.MOVING and train.slowness > 1:
         return f"{name} is slowed here: it moves in one tick of {train.slowness}."
     if train["state"] == TrainState.MOVING:
         return f"Nothing holds {train.title}: it is moving, at a speed of {train.speed}."
-    return f"{name} {_hindrance(train, outlook, waiting) or _order(train)}"
+    return f"{name} {_hindrance(train, ahead, waiting) or _order(train)}"
 
 
 def ring_text(deadlock: Deadlock) -> str:
@@ -193,19 +193,19 @@ def _queue(first: Train, waiting: WaitGraph) -> str:
     return f"{told(first)}. It is no deadlock, but a queue behind {told(head)}."
 
 
-def _hindrance(train: Train, outlook: Lookahead, waiting: WaitGraph) -> str | None:
+def _hindrance(train: Train, ahead: Lookahead, waiting: WaitGraph) -> str | None:
     """Say what on the track keeps a train from moving, or return None if nothing does."""
     wanted = train.wanted
     if wanted is None:
-        wanted = outlook.next_place if train.is_on_map else outlook.place
+        wanted = ahead.next_place if train.is_on_map else ahead.place
     if wanted != NOWHERE and train.railway.is_closed(wanted):
         return f"is held, as {closure(train.railway, train.railway.network.cell_of(wanted))}."
     if wanted != NOWHERE and (other := waiting.barrier(train, wanted)):
         means = "" if other is train.railway.holder(wanted) else "the interlock for "
         return f"is held by {means}{_queue(other, waiting)}"
-    if outlook.next_place == NOWHERE and outlook.distance != 0:
-        if outlook.switch and outlook.switch.ways:
-            return f"stands at a switch with no way straight on. Set it {listed(outlook.switch.ways, 'or')}."
+    if ahead.next_place == NOWHERE and ahead.distance != 0:
+        if ahead.switch and ahead.switch.ways:
+            return f"stands at a switch with no way straight on. Set it {listed(ahead.switch.ways, 'or')}."
         return "has come to the end of the track."
     return None
 

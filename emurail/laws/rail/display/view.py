@@ -69,18 +69,18 @@ class RailView(View):
         self.railway, self.world = railway, railway.world
         if len(railway.track.ids) > MOST_CELLS:
             raise EmurailError(f"a railway of more than {MOST_CELLS:,} cells is too large to draw")
-        self.plot = TrackGeometry(railway.track)
+        self.geometry = TrackGeometry(railway.track)
 
     def scenery(self) -> Scenery:
-        plot, railway = self.plot, self.railway
-        decks, parapets, upper = plot.bridges()
-        zones = plot.zones if len(plot.zones) > 1 else {}
+        geometry, railway = self.geometry, self.railway
+        decks, parapets, upper = geometry.bridges()
+        zones = geometry.zones if len(geometry.zones) > 1 else {}
         shapes = [
             Shape([box(*edges) for edges in zones.values()], [Style(GROUND), Style("#d9dfcc", least=1)]),
-            Shape(gathered(map(plot.platform, railway.stations)), [Style(PLATFORM), Style(PLATFORM, least=3)]),
-            Shape(plot.links(), [Style(GREY, 0.1, 1.2, (3, 3))]),
-            Shape(plot.rails(), TRACK),
-            Shape(plot.buffers(), [Style(INK, 0.12, 1.2)]),
+            Shape(gathered(map(geometry.platform, railway.stations)), [Style(PLATFORM), Style(PLATFORM, least=3)]),
+            Shape(geometry.links(), [Style(GREY, 0.1, 1.2, (3, 3))]),
+            Shape(geometry.rails(), TRACK),
+            Shape(geometry.buffers(), [Style(INK, 0.12, 1.2)]),
             Shape(decks, [Style("#f7f4ea")]),
             Shape(upper, TRACK),
             Shape(parapets, [Style(INK, 0.07, 1)]),
@@ -91,17 +91,17 @@ class RailView(View):
             *(self._sign(station.platforms, station.title, 13, INK) for station in stations if station.platforms),
             *(self._sign(cell.cells, cell.title, 10, GREY) for cell in cells),
             *(
-                Label(*plot.clearing(zone), self.world.parts.zones[zone].title.upper(), 11, "#7f8c6c", 14)
+                Label(*geometry.name_position(zone), self.world.parts.zones[zone].title.upper(), 11, "#7f8c6c", 14)
                 for zone in zones
             ),
         ]
-        landmarks = [Landmark(*plot.centre(cell), station.title) for cell, station in railway.stations.items()]
-        bounds = np.array([plot.bounds, *zones.values()], float)
+        landmarks = [Landmark(*geometry.centre(cell), station.title) for cell, station in railway.stations.items()]
+        bounds = np.array([geometry.bounds, *zones.values()], float)
         (left, top), (right, bottom) = bounds[:, :2].min(axis=0).tolist(), bounds[:, 2:].max(axis=0).tolist()
         return Scenery("Railway", (left, top, right, bottom), shapes, labels, landmarks, closest=48)
 
     def _sign(self, cells: Sequence[int], text: str, size: float, colour: str) -> Label:
-        x, y, is_above = self.plot.beside(cells)
+        x, y, is_above = self.geometry.beside(cells)
         return Label(x, y, text, size, colour, rise=0.8 if is_above else -0.8)
 
     def _poses(self, places: Integers) -> Floats:
@@ -115,7 +115,7 @@ class RailView(View):
         done = np.where(trains["place"] == NOWHERE, 0.5, np.clip(ahead - 0.5, -0.4, 0.5))[:, None]
         bent, inward, outward = np.maximum(done, 0), np.array(STEPS)[heading], np.array(STEPS)[side]
         points = (
-            self.plot.centres[track.network.cells_of(places)]
+            self.geometry.centres[track.network.cells_of(places)]
             + (2 * (done - bent) - (1 - bent) ** 2) * inward
             + bent**2 * outward
         )
@@ -164,10 +164,10 @@ class RailView(View):
         railway, deadlocks, delays = self.railway, alarming_deadlocks(self.railway), boards.delays(self.railway)
         figures, shapes = dict(self._trains(delays)), {}
         for cell in self._closed_cells():
-            figures[f"closed {cell}"] = Figure(*self.plot.centre(cell), 0, "cross", 1, RED)
+            figures[f"closed {cell}"] = Figure(*self.geometry.centre(cell), 0, "cross", 1, RED)
             if cell in railway.failures:
                 figures[f"failed {cell}"] = Figure(
-                    *self.plot.centre(cell), 0, "halo", 1.8, RED, caption="failed", is_notable=True
+                    *self.geometry.centre(cell), 0, "halo", 1.8, RED, caption="failed", is_notable=True
                 )
         for deadlock in deadlocks:
             ring = [figures[str(train.id)] for train in deadlock.ring if str(train.id) in figures]
@@ -204,7 +204,7 @@ class RailView(View):
             status_text.why(train),
         ]
         way = [] if train.has_arrived else way_ahead(train)
-        route = [Shape([self.plot.route(way)], [Style(BLUE, 0.55, 6, opacity=0.3)])] if way else []
+        route = [Shape([self.geometry.route(way)], [Style(BLUE, 0.55, 6, opacity=0.3)])] if way else []
         if len(way) > 1:
             lines.append(f"The map marks its shortest way, of {counted(len(way) - 1, 'cell')}.")
         return Details([line for line in lines if line], [boards.timetable(train)], route)

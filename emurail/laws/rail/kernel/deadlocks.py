@@ -14,7 +14,7 @@ from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map
 from emurail.laws.rail.kernel.state import Railways, RailwayView, view_of
 
 ALARM = 3  # Ticks for which a ring must stand before it is announced.
-INSISTENCE = 10  # A train that has been refused one way so often in a row is not expected to try another.
+PERSISTENT_REFUSALS = 10  # A train that has been refused one way so often in a row is not expected to try another.
 MOST_WAYS = 4  # The place that a train wants, and its three exits.
 OCCUPANT, CLAIMANT = 0, 1  # The rows of `sections`: the lowest handle in a section, and that claims it.
 
@@ -60,9 +60,9 @@ def find_deadlocks(railways: Railways, world: int, waits: Records, sections: Int
     for handle in range(len(waits)):
         _find_blockers(view, handle, waits[handle], sections)
 
-    _strike_off_the_free(view, waits, sections)
-    while not view.rules[0].in_turn and _strike_off_rotations(view, waits, sections):
-        _strike_off_the_free(view, waits, sections)
+    _mark_free_trains(view, waits, sections)
+    while not view.rules[0].in_turn and _mark_free_rotations(view, waits, sections):
+        _mark_free_trains(view, waits, sections)
     count = _label_rings(view, waits, sections)
     _clear_sections(view, sections)
     return count
@@ -74,7 +74,7 @@ def _list_ways(view: RailwayView, train: Record, wait: Record) -> None:
     wait.ways, wait.is_stuck, wait.locks_section = 0, True, False
     if train.refusals:
         _add_way(view, train, wait, train.wanted)
-    if is_on_map(train) and train.refusals < INSISTENCE:
+    if is_on_map(train) and train.refusals < PERSISTENT_REFUSALS:
         here = view.places[train.place]
         for place in (here.forward, here.left, here.right):
             _add_way(view, train, wait, place)
@@ -194,7 +194,7 @@ def _stuck_blocker(waits: Records, sections: Integers, handle: int, way: int) ->
 
 
 @lean
-def _strike_off_the_free(view: RailwayView, waits: Records, sections: Integers) -> None:
+def _mark_free_trains(view: RailwayView, waits: Records, sections: Integers) -> None:
     """Mark as free each train with a way that no stuck train blocks, then those that it blocked, and so on."""
     has_changed, is_backwards = True, False
     while has_changed:
@@ -209,7 +209,7 @@ def _strike_off_the_free(view: RailwayView, waits: Records, sections: Integers) 
 
 
 @lean
-def _strike_off_rotations(view: RailwayView, waits: Records, sections: Integers) -> bool:
+def _mark_free_rotations(view: RailwayView, waits: Records, sections: Integers) -> bool:
     """Mark as free the trains that stand nose to tail in a circle, and so can all move at once.
 
     Returns whether there were any.

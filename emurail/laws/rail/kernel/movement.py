@@ -99,9 +99,9 @@ def _list_busy(trains: Records, tick: int, room: Integers) -> int:
         train = trains[handle]
         train.reward, train.event, train.claim, train.granted = 0.0, TrainEvent.NONE, NOWHERE, False
         train.has_called = False
-        is_sound = train.broken_until == 0
-        is_early = is_sound & (train.state == TrainState.WAITING) & (tick < train.departure)
-        has_stood = is_sound & (train.state == TrainState.STOPPED) & (train.waited > 0)
+        is_intact = train.broken_until == 0
+        is_early = is_intact & (train.state == TrainState.WAITING) & (tick < train.departure)
+        has_stood = is_intact & (train.state == TrainState.STOPPED) & (train.waited > 0)
         stands_on = has_stood & (train.order == Order.NONE) & (train.jammed | (not _goes(train)))
         is_busy = not (is_early | stands_on | (train.state == TrainState.DONE))
         train.waited += stands_on

@@ -19,23 +19,34 @@ CHANNELS = RAIL_CHANNELS + 8
 class ObservationScratch(NamedTuple):
     """Scratch arrays with which one thread builds observations."""
 
-    marks: Records
+    occupancy: Records
     visits: Records
     nodes: Records
 
 
 @lean
 def tree_inputs_of(
-    railways: Railways, ways: Records, world: int, horizon: int, lingering: bool, desk: ObservationScratch
+    railways: Railways, ways: Records, world: int, horizon: int, lingering: bool, scratch: ObservationScratch
 ) -> TreeInputs:
     """Work out one world's occupancy, and bundle it with its arrays. Routes are predicted for `horizon` ticks."""
     episode = railways.episodes[world]
-    trains, calls, on = railways.trains[world, : episode.trains], railways.calls[world], episode.map
-    legs, places, distances = railways.legs[on], railways.places[on], railways.distances[on]
-    note_occupancy(trains, legs, calls, episode.tick, lingering, desk.marks)
+    trains, calls, map_index = railways.trains[world, : episode.trains], railways.calls[world], episode.map
+    legs, places, distances = railways.legs[map_index], railways.places[map_index], railways.distances[map_index]
+    note_occupancy(trains, legs, calls, episode.tick, lingering, scratch.occupancy)
     if horizon:
-        predict_visits(trains, legs, places, distances, horizon, desk.marks, desk.visits)
-    return TreeInputs(trains, legs, calls, places, distances, ways[on], desk.marks, desk.visits, episode.tick, horizon)
+        predict_visits(trains, legs, places, distances, horizon, scratch.occupancy, scratch.visits)
+    return TreeInputs(
+        trains,
+        legs,
+        calls,
+        places,
+        distances,
+        ways[map_index],
+        scratch.occupancy,
+        scratch.visits,
+        episode.tick,
+        horizon,
+    )
 
 
 @lean
@@ -45,43 +56,46 @@ def observe_trees(
     depth: int,
     horizon: int,
     normalised: bool,
-    desk: ObservationScratch,
+    scratch: ObservationScratch,
     worlds: Integers,
     out: Floats,
 ) -> None:
     """Write each train's flattened tree observation into `out[world, handle]`."""
     for world in worlds:
-        scene = tree_inputs_of(railways, ways, world, horizon, False, desk)
+        inputs = tree_inputs_of(railways, ways, world, horizon, False, scratch)
         for handle in range(out.shape[1]):
-            count = build_tree(scene, handle, depth, desk.nodes, 0) if handle < len(scene.trains) else 0
-            flatten_tree(desk.nodes, count, normalised, out[world, handle])
+            count = build_tree(inputs, handle, depth, scratch.nodes, 0) if handle < len(inputs.trains) else 0
+            flatten_tree(scratch.nodes, count, normalised, out[world, handle])
 
 
 @lean
 def build_all_trees(
-    railways: Railways, ways: Records, depth: int, horizon: int, lingering: bool, desk: ObservationScratch
+    railways: Railways, ways: Records, depth: int, horizon: int, lingering: bool, scratch: ObservationScratch
 ) -> int:
     """Write the first world's trees into `scratch.nodes`. Returns the node count, or NOWHERE if they do not fit."""
-    scene, end = tree_inputs_of(railways, ways, 0, horizon, lingering, desk), 0
-    for handle in range(len(scene.trains)):
+    inputs, end = tree_inputs_of(railways, ways, 0, horizon, lingering, scratch), 0
+    for handle in range(len(inputs.trains)):
         if end != NOWHERE:
-            end = build_tree(scene, handle, depth, desk.nodes, end)
+            end = build_tree(inputs, handle, depth, scratch.nodes, end)
     return end
 
 
 @lean
-def _paint_cell(scene: TreeInputs, handle: int, cell: int, out: Floats, targets: Floats) -> None:
+def _paint_cell(inputs: TreeInputs, handle: int, cell: int, out: Floats, targets: Floats) -> None:
     """Write one cell's train channels and its two target channels. The first four must hold -1 beforehand."""
-    train, mark = scene.trains[handle], scene.marks[cell]
+    train, on_cell = inputs.trains[handle], inputs.occupancy[cell]
     if viewpoint(train) >> 2 == cell:
         out[OWN_HEADING] = viewpoint(train) & 3
-    other = mark.other_train if mark.train == handle + 1 else mark.train
+    other = on_cell.other_train if on_cell.train == handle + 1 else on_cell.train
     if other:
-        out[OTHER_HEADING] = scene.trains[other - 1].place & 3
-    if mark.train:
-        out[DOWNTIME], out[SPEED] = mark.downtime, mark.speed
-    out[WAITING] = mark.waiting
-    targets[0], targets[1] = mark.target and is_target(scene.legs[train.last_leg], scene.calls, cell), mark.awaited
+        out[OTHER_HEADING] = inputs.trains[other - 1].place & 3
+    if on_cell.train:
+        out[DOWNTIME], out[SPEED] = on_cell.downtime, on_cell.speed
+    out[WAITING] = on_cell.waiting
+    targets[0], targets[1] = (
+        on_cell.target and is_target(inputs.legs[train.last_leg], inputs.calls, cell),
+        on_cell.awaited,
+    )
 
 
 @lean
@@ -89,28 +103,28 @@ def paint_map(
     railways: Railways,
     ways: Records,
     squares: Integers,
-    desk: ObservationScratch,
+    scratch: ObservationScratch,
     handle: int,
     trains: Floats,
     targets: Floats,
 ) -> None:
     """Write one train's global observation of the first world, in Flatland's layout."""
-    scene = tree_inputs_of(railways, ways, 0, 0, False, desk)
+    inputs = tree_inputs_of(railways, ways, 0, 0, False, scratch)
     for cell in range(squares.shape[1]):
         row, column = squares[0, cell, 0], squares[0, cell, 1]
-        _paint_cell(scene, handle, cell, trains[row, column], targets[row, column])
+        _paint_cell(inputs, handle, cell, trains[row, column], targets[row, column])
 
 
 @lean
-def _paint_square(scene: TreeInputs, handle: int, cell: int, codes: Integers, out: Floats) -> None:
+def _paint_square(inputs: TreeInputs, handle: int, cell: int, codes: Integers, out: Floats) -> None:
     code, more = 0 if cell == NOWHERE else codes[cell], out[RAIL_CHANNELS:]
     for bit in range(RAIL_CHANNELS):
         out[bit] = code >> RAIL_CHANNELS - 1 - bit & 1
     for channel in range(len(more)):
         more[channel] = -1 if channel <= SPEED or channel == TO_TARGET else 0
     if cell != NOWHERE:
-        _paint_cell(scene, handle, cell, more, more[OWN_TARGET:])
-        distances, least = scene.distances[scene.legs[scene.trains[handle].last_leg].goal], UNREACHABLE
+        _paint_cell(inputs, handle, cell, more, more[OWN_TARGET:])
+        distances, least = inputs.distances[inputs.legs[inputs.trains[handle].last_leg].goal], UNREACHABLE
         for place in range(4 * cell, 4 * cell + 4):
             least = min(least, distances[place])
         more[TO_TARGET] = -1 if least == UNREACHABLE else least
@@ -124,24 +138,24 @@ def observe_images(
     squares: Integers,
     codes: Integers,
     centred: bool,
-    desk: ObservationScratch,
+    scratch: ObservationScratch,
     worlds: Integers,
     out: Floats,
 ) -> None:
     """Write `out[world, handle, row, column, channel]`: the map from its corner, or `centred` on the train."""
     rows, columns = out.shape[2:4]
     for world in worlds:
-        scene, on = tree_inputs_of(railways, ways, world, 0, False, desk), railways.episodes[world].map
+        inputs, map_index = tree_inputs_of(railways, ways, world, 0, False, scratch), railways.episodes[world].map
         for handle in range(out.shape[1]):
-            is_there, top, left = handle < len(scene.trains), 0, 0
+            is_there, top, left = handle < len(inputs.trains), 0, 0
             if centred and is_there:
-                middle = squares[on, viewpoint(scene.trains[handle]) >> 2]
+                middle = squares[map_index, viewpoint(inputs.trains[handle]) >> 2]
                 top, left = middle[0] - rows // 2, middle[1] - columns // 2
             for row in range(top, top + rows):
                 for column in range(left, left + columns):
                     on_sheet = is_there and 0 <= row < sheets.shape[1] and 0 <= column < sheets.shape[2]
-                    cell = sheets[on, row, column] if on_sheet else NOWHERE
-                    _paint_square(scene, handle, cell, codes[on], out[world, handle, row - top, column - left])
+                    cell = sheets[map_index, row, column] if on_sheet else NOWHERE
+                    _paint_square(inputs, handle, cell, codes[map_index], out[world, handle, row - top, column - left])
 
 
 @lean

@@ -27,22 +27,28 @@ VISIT = record_of(handle=np.int32, first=np.int32, last=np.int32, earlier=np.int
 
 
 @lean
-def note_occupancy(trains: Records, legs: Records, calls: Records, tick: int, lingering: bool, marks: Records) -> None:
+def note_occupancy(
+    trains: Records, legs: Records, calls: Records, tick: int, lingering: bool, occupancy: Records
+) -> None:
     """Fill in an `OCCUPANCY` record for each cell. With `lingering`, trains that have arrived still count."""
-    marks.view(np.uint8)[:] = 0
+    occupancy.view(np.uint8)[:] = 0
     for handle in range(len(trains)):
         train = trains[handle]
         if train.place == NOWHERE:
-            at(marks, train.start >> 2).waiting += 1
+            at(occupancy, train.start >> 2).waiting += 1
         elif lingering or train.state != TrainState.DONE:
-            mark = at(marks, train.place >> 2)
-            mark.train, mark.other_train = handle + 1, mark.train
-            mark.place, mark.downtime, mark.speed = train.place, downtime(train, tick), train.speed / train.unit
+            on_cell = at(occupancy, train.place >> 2)
+            on_cell.train, on_cell.other_train = handle + 1, on_cell.train
+            on_cell.place, on_cell.downtime, on_cell.speed = (
+                train.place,
+                downtime(train, tick),
+                train.speed / train.unit,
+            )
         target = at(legs, train.last_leg)
         for call in range(target.first_call, target.end_call):
-            mark = at(marks, at(calls, call).place >> 2)
-            mark.target = True
-            mark.awaited |= train.state != TrainState.DONE
+            on_cell = at(occupancy, at(calls, call).place >> 2)
+            on_cell.target = True
+            on_cell.awaited |= train.state != TrainState.DONE
 
 
 @lean
@@ -62,7 +68,13 @@ def ticks_a_cell(train: Record) -> int:
 
 @lean
 def predict_visits(
-    trains: Records, legs: Records, places: Records, distances: Integers, horizon: int, marks: Records, visits: Records
+    trains: Records,
+    legs: Records,
+    places: Records,
+    distances: Integers,
+    horizon: int,
+    occupancy: Records,
+    visits: Records,
 ) -> None:
     """Predict where each train on the map will be for `horizon` ticks, on its shortest route at top speed."""
     count = 0
@@ -74,10 +86,10 @@ def predict_visits(
         to_target = distances[at(legs, train.last_leg).goal]
         while place != NOWHERE and first <= horizon:
             count += 1
-            visit, mark, heading = at(visits, count), at(marks, place >> 2), place & 3
+            visit, on_cell, heading = at(visits, count), at(occupancy, place >> 2), place & 3
             visit.handle, visit.first, visit.last = handle, first, min(first + pace - 1, horizon)
-            visit.earlier, mark.visits[heading] = mark.visits[heading], count
-            mark.times[heading] |= _ticks(visit.first, visit.last)
+            visit.earlier, on_cell.visits[heading] = on_cell.visits[heading], count
+            on_cell.times[heading] |= _ticks(visit.first, visit.last)
             place, first = next_place(places, to_target, place, LEFT_FIRST), first + pace
 
 
@@ -89,15 +101,15 @@ def _ticks(first: int, last: int) -> int:
 
 @lean
 def is_contested(
-    mark: Record, visits: Records, places: Records, handle: int, place: int, first: int, last: int
+    on_cell: Record, visits: Records, places: Records, handle: int, place: int, first: int, last: int
 ) -> bool:
     """Whether another train is predicted in a place's cell with another heading, from `first - 1` to `last + 1`."""
     near = _ticks(first - 1, last + 1)
-    if not near & (mark.times[(place + 1) & 3] | mark.times[(place + 2) & 3] | mark.times[(place + 3) & 3]):
+    if not near & (on_cell.times[(place + 1) & 3] | on_cell.times[(place + 2) & 3] | on_cell.times[(place + 3) & 3]):
         return False
     for other in (place ^ 2, place ^ 1, place ^ 3):
-        is_near = near & mark.times[other & 3] and at(places, other).resource == at(places, place).resource
-        latest = mark.visits[other & 3] if is_near else 0
+        is_near = near & on_cell.times[other & 3] and at(places, other).resource == at(places, place).resource
+        latest = on_cell.visits[other & 3] if is_near else 0
         while latest:
             visit = at(visits, latest)
             if (visit.first <= last + 1) & (visit.last >= first - 1) & (visit.handle != handle):

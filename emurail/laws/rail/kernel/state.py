@@ -57,16 +57,16 @@ class Workspace(NamedTuple):
 def view_of(railways: Railways, world: int) -> RailwayView:
     """One world of a batch."""
     episode = railways.episodes[world]
-    on = episode.map
+    map_index = episode.map
     return RailwayView(
         railways.episodes[world : world + 1],
         railways.trains[world, : episode.trains],
         railways.calls[world],
         railways.resources[world],
-        railways.legs[on],
-        railways.cells[on],
-        railways.places[on],
-        railways.distances[on],
-        railways.destinations[on],
-        railways.rules[on],
+        railways.legs[map_index],
+        railways.cells[map_index],
+        railways.places[map_index],
+        railways.distances[map_index],
+        railways.destinations[map_index],
+        railways.rules[map_index],
     )

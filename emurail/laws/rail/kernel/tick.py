@@ -23,8 +23,8 @@ def tick_railway(railways: Railways, world: int, workspace: Workspace) -> int:
     episode.tick += 1
     # Under the scheduler these are actions in its queue, which operators can list and cancel, and they have run.
     if not episode.is_scheduled:
-        on = episode.map
-        apply_faults(view, railways.failed_until[world], railways.incidents[on], railways.train_ids[on])
+        map_index = episode.map
+        apply_faults(view, railways.failed_until[world], railways.incidents[map_index], railways.train_ids[map_index])
 
     has_orders = False
     for handle in range(len(trains)):

@@ -46,7 +46,7 @@ class TreeInputs(NamedTuple):
     places: Records
     distances: Integers
     ways: Records
-    marks: Records
+    occupancy: Records
     visits: Records
     tick: int
     horizon: int  # For how many ticks visits are predicted.
@@ -59,28 +59,28 @@ def full_size(depth: int) -> int:
 
 
 @lean
-def build_tree(scene: TreeInputs, handle: int, depth: int, nodes: Records, root: int) -> int:
+def build_tree(inputs: TreeInputs, handle: int, depth: int, nodes: Records, root: int) -> int:
     """Write a train's tree into `nodes` from `root` on, level by level.
 
     Returns the index after its last node, or NOWHERE if it does not fit.
     """
     if root == len(nodes):
         return NOWHERE
-    train, node = scene.trains[handle], at(nodes, root)
-    target = at(scene.legs, train.last_leg)
-    to_target, pace = scene.distances[target.goal], ticks_a_cell(train) if scene.horizon else 1
+    train, node = inputs.trains[handle], at(nodes, root)
+    target = at(inputs.legs, train.last_leg)
+    to_target, pace = inputs.distances[target.goal], ticks_a_cell(train) if inputs.horizon else 1
     for feature in range(FEATURES):
         node.features[feature] = 0
     node.features[TO_TARGET] = _distance(to_target, viewpoint(train))
-    node.features[DOWNTIME], node.features[LEAST_SPEED] = downtime(train, scene.tick), train.speed / train.unit
+    node.features[DOWNTIME], node.features[LEAST_SPEED] = downtime(train, inputs.tick), train.speed / train.unit
     node.parent, node.below, node.slot = NOWHERE, depth, 0
     index, end, fork, walked = root, root + 1, viewpoint(train), 0
     while index < end:
         node = at(nodes, index)
         if index > root:
-            fork, walked = _walk(scene, handle, pace, target, to_target, node)
+            fork, walked = _walk(inputs, handle, pace, target, to_target, node)
         if node.below and fork != NOWHERE:
-            way = at(scene.ways, fork)
+            way = at(inputs.ways, fork)
             if end + way.exits > len(nodes):
                 return NOWHERE
             for number in range(way.exits):
@@ -100,7 +100,7 @@ def _distance(distances: Integers, place: int) -> float:
 
 @lean
 def _walk(
-    scene: TreeInputs, handle: int, pace: int, target: Record, to_target: Integers, node: Record
+    inputs: TreeInputs, handle: int, pace: int, target: Record, to_target: Integers, node: Record
 ) -> tuple[int, int]:
     """Fill in a node's features. Returns the place from which its branches go on, if any, and how far that is."""
     features = node.features
@@ -108,20 +108,22 @@ def _walk(
         features[feature] = np.inf if feature <= TO_TARGET else feature == LEAST_SPEED
     place, distance, loop_start = node.start, node.walked, NOWHERE
     if place != OFF_THE_TRACK:
-        features[UNUSABLE_SWITCH] = distance + at(scene.ways, place).to_unusable
-    foresight = scene.horizon + 1 if scene.horizon else 0  # No predicted visit is within a tick of a later time.
+        features[UNUSABLE_SWITCH] = distance + at(inputs.ways, place).to_unusable
+    predicted_until = (
+        inputs.horizon + 1 if inputs.horizon else 0
+    )  # No predicted visit is within a tick of a later time.
     while place != OFF_THE_TRACK:
         distance += 1
-        mark, way = at(scene.marks, place >> 2), at(scene.ways, place)
-        if mark.train:
-            _meet(mark, place, distance, features)
+        on_cell, way = at(inputs.occupancy, place >> 2), at(inputs.ways, place)
+        if on_cell.train:
+            _note_train_met(on_cell, place, distance, features)
         first = distance * pace
-        if first <= foresight and is_contested(
-            mark, scene.visits, scene.places, handle, place, first, first + pace - 1
+        if first <= predicted_until and is_contested(
+            on_cell, inputs.visits, inputs.places, handle, place, first, first + pace - 1
         ):
-            features[CONFLICT], foresight = distance, 0
-        if mark.target:
-            if is_target(target, scene.calls, place >> 2):
+            features[CONFLICT], predicted_until = distance, 0
+        if on_cell.target:
+            if is_target(target, inputs.calls, place >> 2):
                 features[OWN_TARGET] = features[LENGTH] = distance
                 features[TO_TARGET] = 0
                 if features[UNUSABLE_SWITCH] >= distance:
@@ -141,14 +143,14 @@ def _walk(
 
 
 @lean
-def _meet(mark: Record, place: int, distance: int, features: Floats) -> None:
+def _note_train_met(on_cell: Record, place: int, distance: int, features: Floats) -> None:
     """Update a node's features for a train that its walk has met."""
-    is_along = mark.place == place
+    is_along = on_cell.place == place
     features[OTHER_TRAIN] = min(features[OTHER_TRAIN], distance)
-    features[DOWNTIME] = max(features[DOWNTIME], mark.downtime)
+    features[DOWNTIME] = max(features[DOWNTIME], on_cell.downtime)
     features[SAME_WAY if is_along else OTHER_WAY] += 1
-    features[LEAST_SPEED] = min(features[LEAST_SPEED], mark.speed + (not is_along))
-    features[WAITING] += mark.waiting  # As in Flatland, they count only while a train stands on their start.
+    features[LEAST_SPEED] = min(features[LEAST_SPEED], on_cell.speed + (not is_along))
+    features[WAITING] += on_cell.waiting  # As in Flatland, they count only while a train stands on their start.
 
 
 @lean

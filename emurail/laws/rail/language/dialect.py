@@ -36,23 +36,23 @@ class RailDialect(Dialect):
 
     def declare(self, reading: Reading) -> None:
         self.settings = _settings(reading, reading.settings)
-        atlas = MapIndex(reading)
-        layer = TrackReader(atlas)
-        layer.read_cells()
-        _declare_stations(atlas)
-        track = layer.lay(OPEN_ENDS in self.settings.allowed)
+        map_index = MapIndex(reading)
+        track_reader = TrackReader(map_index)
+        track_reader.read_cells()
+        _declare_stations(map_index)
+        track = track_reader.lay(OPEN_ENDS in self.settings.allowed)
         if self.settings.interlock:
             roads.mark_sections(track)
         if self.settings.keep_right:
             roads.keep_right(track)
         if self.settings.limit_by_size and reading.world.limit is None:
             reading.world.limit = limit_for(track.sheet.shape)
-        trusted = not layer.faulty and not atlas.unread
-        self.reader = ServiceReader(atlas, track, UNREACHABLE_TARGETS in self.settings.allowed, trusted)
+        trusted = not track_reader.faulty and not map_index.unread
+        self.reader = ServiceReader(map_index, track, UNREACHABLE_TARGETS in self.settings.allowed, trusted)
         self.trains = [
             (_declare_train(reading, zone, entry), zone, entry) for zone, entry in reading.definitions["TRAIN"]
         ]
-        self.desks = [(_declare_desk(reading, zone, entry), zone, entry) for zone, entry in reading.definitions["SEAT"]]
+        self.seats = [(_declare_seat(reading, zone, entry), zone, entry) for zone, entry in reading.definitions["SEAT"]]
         self.trains.sort(key=lambda declared: declared[2].get("HANDLE", NEVER))
         # The railway makes cells on demand, and an element or an attribute may name one before `connect`.
         self.railway = self._railway(reading)
@@ -61,7 +61,7 @@ class RailDialect(Dialect):
         reader = self.reader
         drafts = [reader.draft(zone, entry) for _, zone, entry in self.trains]
         reader.measure(reading.settings.spot)
-        sound, self.drafts = [], dict[Train, list[TripDraft]]()
+        valid, self.drafts = [], dict[Train, list[TripDraft]]()
         for (train, zone, entry), drafted in zip(self.trains, drafts, strict=True):
             if self.settings.unit(entry.get("SPEED", Fraction(1))) > LARGEST_UNIT:
                 message = "this speed, with the world's ACCELERATION and BRAKING, has too many digits"
@@ -69,9 +69,9 @@ class RailDialect(Dialect):
             elif drafted:
                 train.service = reader.finish(entry, drafted)
                 self.drafts[train] = drafted
-                sound.append((train, zone, entry))
-        fleet = [train for train, _, _ in sound]
-        self.trains = sound
+                valid.append((train, zone, entry))
+        fleet = [train for train, _, _ in valid]
+        self.trains = valid
         return Railway(reading.world, self.settings, reader.track, fleet, reader.goals, reader.distances)
 
     def connect(self, reading: Reading) -> RailLaws:
@@ -79,8 +79,8 @@ class RailDialect(Dialect):
         for train, zone, entry in self.trains:
             if "NOW" in entry:
                 restore(reader, train, zone, entry["NOW"])
-        for desk, zone, entry in self.desks:
-            _seat_trains(reading, desk, zone, entry)
+        for seat, zone, entry in self.seats:
+            _seat_trains(reading, seat, zone, entry)
         restore_failures(reader, railway)
         return RailLaws(railway)
 
@@ -122,14 +122,14 @@ class RailDialect(Dialect):
         return serializer.definition(railway_of(world), part)
 
 
-def _law(reading: Reading, law: Entry) -> tuple[Fraction, int, int]:
+def _fault_settings(reading: Reading, faults: Entry) -> tuple[Fraction, int, int]:
     """Read the rate and the shortest and longest duration from a `BREAKDOWNS` or `FAILURES` block."""
     usual = Breakdowns()
-    shortest = law.get("SHORTEST", min(usual.shortest, law.get("LONGEST", NEVER)))
-    longest = law.get("LONGEST", max(usual.longest, shortest))
+    shortest = faults.get("SHORTEST", min(usual.shortest, faults.get("LONGEST", NEVER)))
+    longest = faults.get("LONGEST", max(usual.longest, shortest))
     if longest < shortest:
-        reading.problems.add(law.where("LONGEST"), f"LONGEST is below SHORTEST, which is {shortest}")
-    return law.get("RATE", usual.rate), shortest, longest
+        reading.problems.add(faults.where("LONGEST"), f"LONGEST is below SHORTEST, which is {shortest}")
+    return faults.get("RATE", usual.rate), shortest, longest
 
 
 def _settings(reading: Reading, entry: Entry) -> RailSettings:
@@ -138,8 +138,10 @@ def _settings(reading: Reading, entry: Entry) -> RailSettings:
         rules=usual.rules,
         acceleration=entry.get("ACCELERATION", usual.acceleration),
         braking=entry.get("BRAKING", usual.braking),
-        breakdowns=Breakdowns(*_law(reading, entry.block("BREAKDOWNS"))),
-        failures=Failures(*_law(reading, failures), failures.get("SWITCH-RATE", failures.get("RATE", Fraction(0)))),
+        breakdowns=Breakdowns(*_fault_settings(reading, entry.block("BREAKDOWNS"))),
+        failures=Failures(
+            *_fault_settings(reading, failures), failures.get("SWITCH-RATE", failures.get("RATE", Fraction(0)))
+        ),
         factors={name: entry.block("REWARDS").get(couple_name(name), value) for name, value in usual.factors.items()},
         repeat=entry.get("REPEAT", usual.repeat),
         patience=entry.get("PATIENCE", usual.patience),
@@ -150,16 +152,16 @@ def _settings(reading: Reading, entry: Entry) -> RailSettings:
     )
 
 
-def _declare_stations(atlas: MapIndex) -> None:
+def _declare_stations(map_index: MapIndex) -> None:
     owners: dict[int, Station] = {}
-    for zone, entry in atlas.reading.definitions["STATION"]:
-        platforms = {atlas.cell(item, zone): item for item in entry.all("PLATFORM")}
-        station = atlas.reading.declare(Station, zone, entry)
+    for zone, entry in map_index.reading.definitions["STATION"]:
+        platforms = {map_index.cell(item, zone): item for item in entry.all("PLATFORM")}
+        station = map_index.reading.declare(Station, zone, entry)
         station.platforms = tuple(cell for cell in platforms if cell is not None)
         for cell in station.platforms:
             if (owner := owners.setdefault(cell, station)) is not station:
                 item = platforms[cell]
-                atlas.problems.add(item.spot, f"{item.value} is a platform of {owner.title} already")
+                map_index.problems.add(item.spot, f"{item.value} is a platform of {owner.title} already")
 
 
 def _declare_train(reading: Reading, zone: Zone, entry: Entry) -> Train:
@@ -171,19 +173,19 @@ def _declare_train(reading: Reading, zone: Zone, entry: Entry) -> Train:
     return train
 
 
-def _declare_desk(reading: Reading, zone: Zone, entry: Entry) -> DispatcherSeat:
-    desk = reading.declare(DispatcherSeat, zone, entry)
-    reading.activate(desk, entry)
+def _declare_seat(reading: Reading, zone: Zone, entry: Entry) -> DispatcherSeat:
+    seat = reading.declare(DispatcherSeat, zone, entry)
+    reading.activate(seat, entry)
     if not entry.label:
         reading.problems.add(entry.spot, "a SEAT needs a label", "As in SEAT north { ... }.")
-    return desk
+    return seat
 
 
-def _seat_trains(reading: Reading, desk: DispatcherSeat, zone: Zone, entry: Entry) -> None:
+def _seat_trains(reading: Reading, seat: DispatcherSeat, zone: Zone, entry: Entry) -> None:
     for label in entry.get("TRAINS", ()):
         if train := reading.resolve(Item(label, entry.where("TRAINS")), zone, Train):
-            if train.desk:
-                reading.problems.add(entry.where("TRAINS"), f"{label} belongs to the seat {train.desk.title} already")
-            train.desk, desk.trains = desk, [*desk.trains, train]
+            if train.seat:
+                reading.problems.add(entry.where("TRAINS"), f"{label} belongs to the seat {train.seat.title} already")
+            train.seat, seat.trains = seat, [*seat.trains, train]
     if "HELD-BY" in entry and (person := reading.resolve(entry.item("HELD-BY"), zone, Element)):
-        reading.world.operators[desk] = person
+        reading.world.operators[seat] = person

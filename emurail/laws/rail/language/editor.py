@@ -15,7 +15,7 @@ from emurail.world.parts import Part
 from emurail.world.world import World
 
 # What a train keeps of its NOW when it goes back to its start.
-LASTING = ("DRIVER", "BOARDED-AT", "BROKEN-UNTIL", "SHIFT", "JOURNEYS", "ON-TIME", "SCORE")
+KEPT_STATE = ("DRIVER", "BOARDED-AT", "BROKEN-UNTIL", "SHIFT", "JOURNEYS", "ON-TIME", "SCORE")
 _SEAT = next(form for form in ADDITIONS["PARTS"] if form.name == "SEAT")
 _TRAINS = [each.reader for each in _SEAT.fields or () if each.name == "TRAINS" and each.reader]
 _ACTIVE = ("BUSY-UNTIL", "PERCEIVED")
@@ -66,53 +66,55 @@ class RailEditor(Editor):
     def prepare(self, draft: WorldDraft) -> None:
         track_editor.open_ends(draft)
 
-    def mend_definition(self, draft: WorldDraft, flaw: DraftError) -> bool:
-        definition, why = flaw.definition, f"as {flaw.problem.message}"
-        match flaw.names:
+    def mend_definition(self, draft: WorldDraft, error: DraftError) -> bool:
+        definition, why = error.definition, f"as {error.problem.message}"
+        match error.names:
             case ("ZONE", "MAP"):
-                return track_editor.close_ends(draft, flaw.zone)
+                return track_editor.close_ends(draft, error.zone)
             case ("TRAIN", "NOW" | "SKILLS" | "PERCEIVES" | "CONTROL", *_):
                 return False
             case ("TRAIN", "RETURN", "STOP", *_):
-                _cut(draft, definition, flaw.path[0], flaw.path[1], f"a stop on its return, {why}")
+                _remove_clause(draft, definition, error.path[0], error.path[1], f"a stop on its return, {why}")
             case ("TRAIN", "STOP" | "RETURN" as name, *_):
-                _cut(
+                _remove_clause(
                     draft,
                     definition,
                     definition,
-                    flaw.path[0],
+                    error.path[0],
                     f"{'a stop' if name == 'STOP' else 'its return'}, {why}",
                 )
-            case ("TRAIN", "TARGET") | ("STATION", "PLATFORM") if len(definition.all(flaw.names[1])) > 1:
-                _cut(draft, definition, definition, flaw.path[0], f"a {flaw.names[1].lower()}, {why}")
+            case ("TRAIN", "TARGET") | ("STATION", "PLATFORM") if len(definition.all(error.names[1])) > 1:
+                _remove_clause(draft, definition, definition, error.path[0], f"a {error.names[1].lower()}, {why}")
             case ("TRAIN", "START" | "HEADING" | "TARGET", *_) | ("STATION", "PLATFORM"):
-                draft.drop(flaw.zone, definition, why)
+                draft.drop(error.zone, definition, why)
             case ("SEAT", "TRAINS"):
-                return _mend_seat(draft, flaw)
+                return _repair_seat(draft, error)
             case _:
                 return False
         return True
 
-    def mend_state(self, draft: WorldDraft, flaw: DraftError) -> bool:
-        definition = flaw.definition
-        match flaw.names:
+    def mend_state(self, draft: WorldDraft, error: DraftError) -> bool:
+        definition = error.definition
+        match error.names:
             case ("CELL", "AT"):
-                draft.drop(flaw.zone, definition, "as its track is gone")
+                draft.drop(error.zone, definition, "as its track is gone")
             case ("SEAT", "HELD-BY"):
-                _cut(draft, definition, definition, flaw.path[0], "its holder")
+                _remove_clause(draft, definition, definition, error.path[0], "its holder")
             case ("TRAIN", "NOW", "VISIT", *_):
-                _cut(draft, definition, flaw.path[0], flaw.path[1], "the record of a stop that it no longer makes")
+                _remove_clause(
+                    draft, definition, error.path[0], error.path[1], "the record of a stop that it no longer makes"
+                )
             case ("TRAIN", "NOW", "DISPATCHED", *_):
-                _cut(draft, definition, flaw.path[0], flaw.path[1], "its dispatcher's order")
+                _remove_clause(draft, definition, error.path[0], error.path[1], "its dispatcher's order")
             case ("TRAIN", "NOW", "DRIVER"):
-                _cut(draft, definition, flaw.path[0], flaw.path[1], "its driver")
+                _remove_clause(draft, definition, error.path[0], error.path[1], "its driver")
             case ("TRAIN", "NOW", "BOARDED-AT"):
-                _cut(draft, definition, flaw.path[0], flaw.path[1], "its driver's way back")
+                _remove_clause(draft, definition, error.path[0], error.path[1], "its driver's way back")
             case ("TRAIN", "NOW", "RETURNING"):
                 _send_back(draft, definition, "it has no return any more")
             case ("TRAIN", "NOW", *_):
-                if not draft.may_drop and flaw.path[0].value("STATE") != "done":
-                    where = flaw.path[0].value("CELL")
+                if not draft.may_drop and error.path[0].value("STATE") != "done":
+                    where = error.path[0].value("CELL")
                     raise EmurailError(f"That would take the track from under {draft.called(definition)}, at {where}.")
                 _send_back(draft, definition, "the track under it is gone")
             case _:
@@ -129,7 +131,8 @@ class RailEditor(Editor):
         lost = [
             train
             for train in railway_of(built).fleet
-            if _is_lost(train) and not (isinstance(was := draft.world.parts.get(train.id), Train) and _is_lost(was))
+            if _has_no_route(train)
+            and not (isinstance(was := draft.world.parts.get(train.id), Train) and _has_no_route(was))
         ]
         for train in lost:
             definition = draft.find(str(train.id))
@@ -140,13 +143,13 @@ class RailEditor(Editor):
         return bool(lost)
 
 
-def _is_lost(train: Train) -> bool:
+def _has_no_route(train: Train) -> bool:
     railway = train.railway
     goals = railway.legs["goal"][[train["leg"], train["last_leg"]]]
     return train.is_on_map and bool((railway.distances[goals, train["place"]] == UNREACHABLE).any())
 
 
-def _cut(draft: WorldDraft, definition: Clause, holder: Clause, clause: Clause, what: str) -> None:
+def _remove_clause(draft: WorldDraft, definition: Clause, holder: Clause, clause: Clause, what: str) -> None:
     """Remove a clause from its `holder`, and tell the builder that `definition` has lost `what`."""
     if clause in (holder.children or ()):
         holder.remove(clause)
@@ -154,20 +157,20 @@ def _cut(draft: WorldDraft, definition: Clause, holder: Clause, clause: Clause, 
 
 
 def _send_back(draft: WorldDraft, train: Clause, why: str) -> None:
-    """Reset a train to wait at its start, keeping only the `LASTING` part of its state."""
+    """Reset a train to wait at its start, keeping only the `KEPT_STATE` part of its state."""
     for now in train.all("NOW"):
         if now.get("STATE"):
             draft.notes.append(f"Sent {draft.called(train)} back to wait at its start, as {why}.")
-        now.children = now.all(*LASTING)
+        now.children = now.all(*KEPT_STATE)
 
 
-def _mend_seat(draft: WorldDraft, flaw: DraftError) -> bool:
+def _repair_seat(draft: WorldDraft, error: DraftError) -> bool:
     """Remove the trains that no longer exist from a seat, or the seat if none is left. Returns whether any had gone."""
-    trains = flaw.path[0]
+    trains = error.path[0]
     gone = [name for name in trains.atoms if not (found := draft.find(name)) or found.name != "TRAIN"]
     trains.atoms = [name for name in trains.atoms if name not in gone]
     if gone and trains.atoms:
-        draft.notes.append(f"Took {', '.join(map(draft.place, gone))} from {draft.called(flaw.definition)}.")
+        draft.notes.append(f"Took {', '.join(map(draft.place, gone))} from {draft.called(error.definition)}.")
     elif gone:
-        draft.drop(flaw.zone, flaw.definition, "as its trains are gone")
+        draft.drop(error.zone, error.definition, "as its trains are gone")
     return bool(gone)

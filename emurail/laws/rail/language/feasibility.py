@@ -86,16 +86,16 @@ class TimetableCheck:
         """Warn of each stop, deadline, limit and period that the train could not keep alone on the line."""
         name, workings = self.entry.label or "this train", self.service.workings
         entry = first_entry = max(workings[0].departure + 1, FIRST_ENTRY)
-        for index, (draft, working) in enumerate(zip(self.drafts, workings, strict=True)):
-            run = runs.run(self.service, working, self.slowness, max(entry, working.departure + 1))
+        for index, (draft, trip) in enumerate(zip(self.drafts, workings, strict=True)):
+            run = runs.run(self.service, trip, self.slowness, max(entry, trip.departure + 1))
             for leg, arrival in enumerate(run.arrivals):
-                if arrival > (deadline := working.legs[leg].deadline):
+                if arrival > (deadline := trip.legs[leg].deadline):
                     message = f"{name} cannot reach {draft.goal_name(leg)} by tick {deadline}"
                     how = "Alone on the line, and without reversing" if runs.settings.reversing else "Alone on the line"
                     problems.warn(draft.deadlines[leg], message, f"{how}, it gets there at tick {arrival}.")
-            if len(run.arrivals) < len(working.legs):
-                if _has_track(runs, working):  # If not, that is an error, unless the world allows it.
-                    message, hint = _hindrance(runs, draft, working, run)
+            if len(run.arrivals) < len(trip.legs):
+                if _has_track(runs, trip):  # If not, that is an error, unless the world allows it.
+                    message, hint = _hindrance(runs, draft, trip, run)
                     problems.warn(draft.sources[len(run.arrivals)].spot, f"{name} {message}", hint)
                 return
             if limit is not None and run.arrivals[-1] > limit and index == 0:
@@ -109,26 +109,26 @@ class TimetableCheck:
             problems.warn(self.entry.where("PERIOD"), message, "Lengthen the PERIOD, or add a second train.")
 
 
-def _has_track(runs: RunningTimes, working: Trip) -> bool:
+def _has_track(runs: RunningTimes, trip: Trip) -> bool:
     """Whether track leads along every leg of a trip."""
-    origins = [(working.start,), *(leg.places for leg in working.legs)]
+    origins = [(trip.start,), *(leg.places for leg in trip.legs)]
     return all(
         runs.distances[runs.goals[leg.places], list(places)].min(initial=UNREACHABLE) != UNREACHABLE
-        for places, leg in zip(origins, working.legs, strict=False)
+        for places, leg in zip(origins, trip.legs, strict=False)
     )
 
 
-def _hindrance(runs: RunningTimes, draft: TripDraft, working: Trip, run: TimedRun) -> tuple[str, str]:
+def _hindrance(runs: RunningTimes, draft: TripDraft, trip: Trip, run: TimedRun) -> tuple[str, str]:
     """Why a run has ended early: a message and a hint."""
     goal = draft.goal_name(len(run.arrivals))
     if run.overruns:
         return f"cannot brake in time for {goal}", "Raise BRAKING, or lower its SPEED."
-    if len(run.ways) == len(working.legs):
+    if len(run.ways) == len(trip.legs):
         return f"never gets to {goal}", "Raise ACCELERATION."
-    if len(working.legs) > 1 and working.start in working.legs[-1].places:
+    if len(trip.legs) > 1 and trip.start in trip.legs[-1].places:
         hint = "A journey ends as soon as it touches its target. For a round trip, give it a RETURN."
         return "starts on its target, and will make no stop", hint
-    if len(runs.opened().run(Service(Fraction(1), (working,)), working, 0, FIRST_ENTRY).ways) > len(run.ways):
+    if len(runs.opened().run(Service(Fraction(1), (trip,)), trip, 0, FIRST_ENTRY).ways) > len(run.ways):
         return f"cannot reach {goal}, as track on its way is closed", "No rule opens it."
     hint = "A journey ends as soon as it touches its target. Check the order of its stops, and its HEADING."
     return f"cannot call at {goal} and then go on to its target", hint

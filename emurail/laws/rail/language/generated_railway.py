@@ -86,10 +86,10 @@ class GeneratedRailway:
 
     def _train(self, handle: int) -> str:
         service = self.services[handle]
-        (working,) = service.workings
+        (trip,) = service.workings
         return block(
             "TRAIN",
-            *serializer.working_rows(working, self._cell_name(self.track.network.cell_of(working.start)), self._places),
+            *serializer.trip_rows(trip, self._cell_name(self.track.network.cell_of(trip.start)), self._places),
             row(couple("SPEED", service.speed, 1), couple("CONTROL", DEFAULT_CONTROL)),
             block("NOW", couple("SPEED", self.speeds[handle])) if handle in self.speeds else "",
             label=f"t{handle}",

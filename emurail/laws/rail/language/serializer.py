@@ -21,12 +21,12 @@ CellName = Callable[[int], str]
 def settings_rows(settings: RailSettings) -> list[str]:
     usual = RailSettings.under(settings.rules)
     factors = [couple(couple_name(name), value, usual.factors[name]) for name, value in settings.factors.items()]
-    law = map(couple, ("RATE", "SHORTEST", "LONGEST"), astuple(settings.breakdowns))
+    faults = map(couple, ("RATE", "SHORTEST", "LONGEST"), astuple(settings.breakdowns))
     failures = map(couple, ("RATE", "SHORTEST", "LONGEST", "SWITCH-RATE"), astuple(settings.failures))
     return [
         couple("RULES", quoted(settings.rules)),
         couple("ALLOW", sorted(settings.allowed), []),
-        block("BREAKDOWNS", *law) if settings.breakdowns != usual.breakdowns else "",
+        block("BREAKDOWNS", *faults) if settings.breakdowns != usual.breakdowns else "",
         block("FAILURES", *failures) if settings.failures != usual.failures else "",
         row(*(couple(couple_name(name), getattr(settings, name), getattr(usual, name)) for name in SWITCHES)),
         row(couple("DWELL", settings.dwell, 0), couple("REVERSING", settings.reversing)),
@@ -62,13 +62,13 @@ def place_couples(name: str, places: Sequence[int], track: GridLayout, cell_name
     return couples
 
 
-def working_rows(working: Trip, start: str, places: Callable[[str, Sequence[int]], list[str]]) -> list[str]:
-    *stops, target = working.legs
+def trip_rows(trip: Trip, start: str, places: Callable[[str, Sequence[int]], list[str]]) -> list[str]:
+    *stops, target = trip.legs
     return [
         row(
             couple("START", start),
-            couple("HEADING", tiles.HEADINGS[heading_of(working.start)]),
-            couple("DEPART", working.departure, 0),
+            couple("HEADING", tiles.HEADINGS[heading_of(trip.start)]),
+            couple("DEPART", trip.departure, 0),
         ),
         *(
             block(
@@ -99,7 +99,7 @@ def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
     sections: dict[str, Sequence[Part]] = {
         "spaces": parts.of_type(Station),
         "exits": parts.of_type(TrackExit),
-        "elements": [*railway.fleet, *railway.desks],
+        "elements": [*railway.fleet, *railway.seats],
     }
     for section, members in sections.items():
         for member in members:
@@ -153,7 +153,7 @@ def _train(train: Train, zone: Zone) -> str:
         return place_couples(name, wanted, railway.track, cell_name)
 
     outward, *back = (
-        working_rows(each, cell_name(railway.network.cell_of(each.start)), places) for each in train.service.workings
+        trip_rows(each, cell_name(railway.network.cell_of(each.start)), places) for each in train.service.workings
     )
     return part_block(
         "TRAIN",

@@ -21,9 +21,9 @@ from emurail.world.parts import Zone
 class ServiceReader:
     """Builds services in three steps: `draft` each train's trips, `measure` all distances at once, `finish` each."""
 
-    def __init__(self, atlas: MapIndex, track: GridLayout, lenient: bool, trusted: bool) -> None:
-        self.atlas = atlas
-        self.problems = atlas.problems
+    def __init__(self, map_index: MapIndex, track: GridLayout, lenient: bool, trusted: bool) -> None:
+        self.map_index = map_index
+        self.problems = map_index.problems
         self.track = track
         self.lenient = lenient  # The world allows targets that cannot be reached.
         self.trusted = trusted  # The track has no errors, so an unreachable goal is worth reporting.
@@ -35,7 +35,7 @@ class ServiceReader:
         if isinstance(item.value, Entry):
             heading = item.value.item("HEADING") if "HEADING" in item.value else None
             return [place for cell in item.value.all("CELL") for place in self.places(cell, zone, heading)]
-        places = [place for cell in self.atlas.cells(item, zone) for place in self.track.network.places_in(cell)]
+        places = [place for cell in self.map_index.cells(item, zone) for place in self.track.network.places_in(cell)]
         if heading is None:
             return places
         facing = [place for place in places if heading_of(place) == heading.value]
@@ -43,7 +43,7 @@ class ServiceReader:
             options = " or ".join(dict.fromkeys(HEADINGS[heading_of(place)] for place in places))
             hint = f"A heading is the one with which a train enters a cell. Here it can be {options}."
             message = f"no train can head {HEADINGS[heading.value]} at {item.value}"
-            self.problems.add(heading.spot, message, hint, self.atlas.pin(self.track.network.cell_of(places[0])))
+            self.problems.add(heading.spot, message, hint, self.map_index.pin(self.track.network.cell_of(places[0])))
         return facing
 
     def draft(self, zone: Zone, entry: Entry) -> list[TripDraft]:
@@ -54,8 +54,8 @@ class ServiceReader:
             back = entry["RETURN"]
             cells = dict.fromkeys(self.track.network.cell_of(place) for place in drafts[0].legs[-1].places)
             drafts.append(self._draft(zone, back, back.all("START"), entry.all("START"), list(cells)))
-        sound = not entry.flawed and len(self.problems.errors) == errors and all(each.starts for each in drafts)
-        return drafts if sound else []
+        valid = not entry.flawed and len(self.problems.errors) == errors and all(each.starts for each in drafts)
+        return drafts if valid else []
 
     def _draft(
         self, zone: Zone, entry: Entry, start: list[Item], usual_target: list[Item], usual_start: Sequence[int] = ()
@@ -118,9 +118,11 @@ class ServiceReader:
             if self._distance(leg, origins) == UNREACHABLE:
                 message, spot = f"{name} cannot reach {draft.goal_name(index)}", draft.sources[index].spot
                 if gap := find_gap(self.track, origins, self.distances[self.goals[leg.places]]):
-                    end, beyond = map(self.atlas.position, gap)
+                    end, beyond = map(self.map_index.position, gap)
                     hint = f"Draw track from there to {beyond}, or ALLOW {UNREACHABLE_TARGETS}."
-                    self.problems.add(spot, f"{message}: the track runs out at {end}", hint, self.atlas.pin(gap.end))
+                    self.problems.add(
+                        spot, f"{message}: the track runs out at {end}", hint, self.map_index.pin(gap.end)
+                    )
                     return
                 hint = "Trains turn only at dead ends, and cross between zones only by an EXIT. "
                 if self.track.network.places["no_entry"].any():
@@ -130,7 +132,7 @@ class ServiceReader:
                     spot,
                     message,
                     hint,
-                    self.atlas.pin(self.track.network.cell_of(leg.places[0])) if leg.places else None,
+                    self.map_index.pin(self.track.network.cell_of(leg.places[0])) if leg.places else None,
                 )
                 return
             origins = leg.places

@@ -82,7 +82,7 @@ def _restore_visits(reader: ServiceReader, train: Train, zone: Zone, now: Entry)
 
 def _restore_waiting(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None:
     railway = train.railway
-    if "WAITS-FOR" in now and (other := reader.atlas.reading.resolve(now.item("WAITS-FOR"), zone, Train)):
+    if "WAITS-FOR" in now and (other := reader.map_index.reading.resolve(now.item("WAITS-FOR"), zone, Train)):
         railway.waits_for[train.handle] = other.handle if other in railway.fleet else NOWHERE
     if "REFUSED" in now and not now["REFUSED"].flawed:
         # A side, and not a cell, so that the save still loads when the train or the track is edited.
@@ -93,7 +93,7 @@ def _restore_waiting(reader: ServiceReader, train: Train, zone: Zone, now: Entry
 
 
 def _restore_driver(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None:
-    reading = reader.atlas.reading
+    reading = reader.map_index.reading
     if "BOARDED-AT" in now:
         train.boarded_at = reading.resolve_locus(now.item("BOARDED-AT"), zone)
     if "DRIVER" in now and (driver := reading.resolve(now.item("DRIVER"), zone, Element)):
@@ -110,7 +110,7 @@ def _restore_order(reader: ServiceReader, train: Train, zone: Zone, entry: Entry
         reader.problems.add(entry.spot, f"the order {verb} {'takes no' if 'AT' in entry else 'needs an'} AT")
     elif "AT" not in entry:
         railway.give_order(train, DispatchOrder(verb))
-    elif cells := reader.atlas.cells(entry.item("AT"), zone):
+    elif cells := reader.map_index.cells(entry.item("AT"), zone):
         station = railway.stations.get(cells[0])
         is_station = station and station.cells == cells and isinstance(entry["AT"], str)
         railway.give_order(train, DispatchOrder(verb, station if is_station else railway.cell(cells[0])))
@@ -118,8 +118,8 @@ def _restore_order(reader: ServiceReader, train: Train, zone: Zone, entry: Entry
 
 def restore_failures(reader: ServiceReader, railway: Railway) -> None:
     """Close the cells that have a `FAILED-UNTIL` in the future."""
-    for zone, entry in reader.atlas.reading.definitions["CELL"]:
+    for zone, entry in reader.map_index.reading.definitions["CELL"]:
         if entry.get("FAILED-UNTIL", 0) > railway.world.tick and not entry.flawed:
-            for cell in reader.atlas.cells(entry.item("AT"), zone):
+            for cell in reader.map_index.cells(entry.item("AT"), zone):
                 railway.failures[cell] = railway.failed_until[cell] = entry["FAILED-UNTIL"]
     closures.refresh(railway, railway.failures)

@@ -167,22 +167,22 @@ TILES = {**tiles.CODES, "-": tiles.CODES["─"], "|": tiles.CODES["│"], "+": t
 
 
 def _lay(draft: WorldDraft, home: Zone, said: str) -> None:
-    plan, corners, rest = _read(draft, home, said, LAY)
+    zone_map, corners, rest = _read(draft, home, said, LAY)
     if len(corners) == 1 and len(rest) == 1:
-        plan.set_tile(corners[0], _tile(rest[0]), rest[0] in (tiles.BRIDGE, "bridge"))
+        zone_map.set_tile(corners[0], _tile(rest[0]), rest[0] in (tiles.BRIDGE, "bridge"))
     elif len(corners) > 1 and not rest:
-        plan.lay(_run(corners))
+        zone_map.lay(_run(corners))
     else:
         raise EmurailError(f"Give two or more cells, or one cell and a tile: {LAY}")
-    _finish(draft, plan, "That track is there already.")
+    _finish(draft, zone_map, "That track is there already.")
 
 
 def _lift(draft: WorldDraft, home: Zone, said: str) -> None:
-    plan, corners, rest = _read(draft, home, said, LIFT)
+    zone_map, corners, rest = _read(draft, home, said, LIFT)
     if rest:
         raise EmurailError(f"{rest[0][:40]} is no cell. Type {LIFT}")
-    plan.lift(_run(corners))
-    _finish(draft, plan, "There is no track there.")
+    zone_map.lift(_run(corners))
+    _finish(draft, zone_map, "There is no track there.")
 
 
 def _read(draft: WorldDraft, home: Zone, said: str, usage: str) -> tuple[EditableMap, list[Square], list[str]]:
@@ -237,14 +237,14 @@ def _run(corners: list[Square]) -> list[Square]:
     return run
 
 
-def _finish(draft: WorldDraft, plan: EditableMap, unchanged: str) -> None:
+def _finish(draft: WorldDraft, zone_map: EditableMap, unchanged: str) -> None:
     """Check that no lifted cell is in use, write the map back, and tell the builder what has changed."""
-    changed, railway = plan.changed(), railway_of(draft.world)
+    changed, railway = zone_map.changed(), railway_of(draft.world)
     if not changed:
         raise EmurailError(unchanged)
-    gone = [square for square in changed if square not in plan.codes]
+    gone = [square for square in changed if square not in zone_map.codes]
     for row, column in gone:
-        cell = railway.track.cell(cell_id(zone_of(plan.zone.id or 0), row, column))
+        cell = railway.track.cell(cell_id(zone_of(zone_map.zone.id or 0), row, column))
         if cell is not None and (trains := railway.cell(cell).trains):
             raise EmurailError(f"The track at {row},{column} cannot be lifted while {trains[0].title} stands on it.")
         if cell in railway.stations:
@@ -253,13 +253,13 @@ def _finish(draft: WorldDraft, plan: EditableMap, unchanged: str) -> None:
         for join in draft.world.parts.of_type(TrackExit):
             if any(end.cell == cell for end in join.ends):
                 raise EmurailError(f"An exit joins {row},{column} to other track. Type destroy {join.id} first.")
-    plan.write()
-    new = sum(square not in plan.before for square in changed)
+    zone_map.write()
+    new = sum(square not in zone_map.before for square in changed)
     counts = {"laid": new, "lifted": len(gone), "altered": len(changed) - new - len(gone)}
     done = ", ".join(f"{counted(count, 'cell')} {verb}" for verb, count in counts.items() if count)
-    draft.notes.append(f"Track in {plan.zone.label}: {done}.")
-    switches = [square for square in changed if len(tiles.arms(plan.codes.get(square, 0))) > 2]
-    draft.notes += ["{},{} is now {}.".format(*square, plan.character(square)) for square in switches]
+    draft.notes.append(f"Track in {zone_map.zone.label}: {done}.")
+    switches = [square for square in changed if len(tiles.arms(zone_map.codes.get(square, 0))) > 2]
+    draft.notes += ["{},{} is now {}.".format(*square, zone_map.character(square)) for square in switches]
 
 
 def open_ends(draft: WorldDraft) -> None:
@@ -270,24 +270,24 @@ def open_ends(draft: WorldDraft) -> None:
             if end.spots and (found := POSITION.fullmatch(folded(",".join(end.atoms)))):
                 zone = draft.zones.get(found[1]) if found[1] else mapped[0] if len(mapped) == 1 else home
                 if zone and zone.get("MAP") and not zone.all("MAP")[0].spots:
-                    plan = EditableMap(zone)
-                    plan.open((int(found[2]), int(found[3])))
-                    plan.write()
+                    zone_map = EditableMap(zone)
+                    zone_map.open((int(found[2]), int(found[3])))
+                    zone_map.write()
 
 
 def close_ends(draft: WorldDraft, zone: Clause) -> bool:
     """Make dead ends where a zone's track exits have been removed. Returns whether it changed anything."""
-    track, plan = railway_of(draft.world).track, EditableMap(zone)
+    track, zone_map = railway_of(draft.world).track, EditableMap(zone)
     joined = {way.value(end) for _, way in draft.definitions("EXIT") for end in ("FROM", "TO")}
     for join in draft.world.parts.of_type(TrackExit):
         for cell, side in join.ends:
             square = track.position(cell)
             at = "{}.{},{}".format(zone.label, *square)
-            if track.zone(cell) == zone_of(zone.id or 0) and at not in joined and plan.is_open(square, side):
-                plan.cut(square, side)
+            if track.zone(cell) == zone_of(zone.id or 0) and at not in joined and zone_map.is_open(square, side):
+                zone_map.cut(square, side)
                 draft.notes.append(f"Closed the line at {at}, which led nowhere.")
-    plan.write()
-    return bool(plan.changed())
+    zone_map.write()
+    return bool(zone_map.changed())
 
 
 EDITS = [

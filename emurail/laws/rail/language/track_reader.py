@@ -26,25 +26,27 @@ class TrackReader:
     Stations are declared between the two, because they may name cells, and exits may name both.
     """
 
-    def __init__(self, atlas: MapIndex) -> None:
-        self.atlas = atlas
-        self.reading = atlas.reading
-        self.problems = atlas.problems
+    def __init__(self, map_index: MapIndex) -> None:
+        self.map_index = map_index
+        self.reading = map_index.reading
+        self.problems = map_index.problems
         # A keyboard character has the code 0 until its neighbours settle it.
-        self.codes = np.array([tiles.CODES.get(character, 0) for character in atlas.characters], np.int64)
-        self.bridges = np.array([character == tiles.BRIDGE for character in atlas.characters], bool)
+        self.codes = np.array([tiles.CODES.get(character, 0) for character in map_index.characters], np.int64)
+        self.bridges = np.array([character == tiles.BRIDGE for character in map_index.characters], bool)
         self.faulty = False
 
     def read_cells(self) -> None:
         for zone, entry in self.reading.definitions["CELL"]:
-            cell = self.atlas.cell(entry.item("AT"), zone) if "AT" in entry else None
-            part_id = self.reading.world.parts.new_id(zone, TrackExit) if cell is None else int(self.atlas.ids[cell])
+            cell = self.map_index.cell(entry.item("AT"), zone) if "AT" in entry else None
+            part_id = (
+                self.reading.world.parts.new_id(zone, TrackExit) if cell is None else int(self.map_index.ids[cell])
+            )
             if part_id in self.reading.spots:
                 hint = f"The first is at {self.reading.spots[part_id]}. Keep one."
                 self.problems.add(entry.spot, f"the cell {entry['AT']} is defined twice", hint)
                 continue
-            if cell is not None and self.atlas.zone(cell) != zone.number:
-                zone = self.reading.world.parts.zones[self.atlas.zone(cell)]
+            if cell is not None and self.map_index.zone(cell) != zone.number:
+                zone = self.reading.world.parts.zones[self.map_index.zone(cell)]
             if cell is None:  # Its fault has been noted, and attributes such as closed need track to act on.
                 entry = Entry(entry.name, entry.spot, entry.label)
             if entry.label or any(name in entry for name in ("NAME", "DESCRIPTION", "ATTRIBUTES")):
@@ -58,14 +60,14 @@ class TrackReader:
     def lay(self, allow_open_ends: bool) -> GridLayout:
         """Work out the tile of each `-`, `|` and `+` from its neighbours, join the exits, and build the layout."""
         reach = self._reach()
-        beside = neighbours(self.atlas.ids)
+        beside = neighbours(self.map_index.ids)
         met = reach & (beside != NOWHERE) & reach[beside, (SIDES + 2) % 4]
         joins = [join for zone, entry in self._take_track_exits() if (join := self._join(zone, entry, reach, met))]
 
         for cell in np.flatnonzero(self.codes == 0).tolist():
             self._check_keyboard_cell(cell, met[cell].tolist(), beside[cell].tolist())
         codes = np.where(self.codes == 0, KEYBOARD_TILES[met @ (1 << SIDES)], self.codes)
-        track = GridLayout(self.atlas.ids, codes, self.bridges, joins, self.atlas.sizes)
+        track = GridLayout(self.map_index.ids, codes, self.bridges, joins, self.map_index.sizes)
         if allow_open_ends:
             return track
         for cell, side in track.open_ends():
@@ -75,27 +77,27 @@ class TrackReader:
 
     def _fault(self, cell: int, what: str, hint: str) -> None:
         self.faulty = True
-        if self.atlas.zone(cell) not in self.atlas.unread:
-            message = f"the track at {self.atlas.position(cell)} {what}"
-            self.problems.add(self.atlas.spot(cell), message, hint, self.atlas.pin(cell))
+        if self.map_index.zone(cell) not in self.map_index.unread:
+            message = f"the track at {self.map_index.position(cell)} {what}"
+            self.problems.add(self.map_index.spot(cell), message, hint, self.map_index.pin(cell))
 
     def _reach(self) -> np.typing.NDArray[np.bool_]:
         """`[cell, side]`: whether a cell could meet a neighbour on that side."""
-        drawn = list(zip(self.codes.tolist(), self.atlas.characters, strict=True))
+        drawn = list(zip(self.codes.tolist(), self.map_index.characters, strict=True))
         sides = {(code, key): tiles.arms(code) if code else tiles.KEYBOARD[key] for code, key in set(drawn)}
         flags = {key: [side in reached for side in range(4)] for key, reached in sides.items()}
         return np.array([flags[key] for key in drawn], bool).reshape(-1, 4)
 
     def _check_keyboard_cell(self, cell: int, met: list[bool], beside: list[int]) -> None:
-        character = self.atlas.characters[cell]
+        character = self.map_index.characters[cell]
         if not any(met):
             self._fault(cell, "leads nowhere: it meets no other track", "Lines meet end to end, or at a +.")
         elif character == "+" and sum(met) == 1:
             self._fault(cell, "leads nowhere: a + needs two neighbours", "End a line with - or |.")
         elif character != "+" and sum(met) == 1 and beside[tiles.opposite(met.index(True))] != NOWHERE:
-            message = f"the track at {self.atlas.position(cell)} is a dead end, though it touches other track"
+            message = f"the track at {self.map_index.position(cell)} is a dead end, though it touches other track"
             hint = "To join the two, draw a + where they meet."
-            self.problems.warn(self.atlas.spot(cell), message, hint, self.atlas.pin(cell))
+            self.problems.warn(self.map_index.spot(cell), message, hint, self.map_index.pin(cell))
 
     def _take_track_exits(self) -> list[Definition]:
         """Remove the exits that have a cell at either end from the world's ordinary exits, and return them."""
@@ -124,7 +126,7 @@ class TrackReader:
             self.problems.add(entry.where("LENGTH"), "a track exit has the length 1", "Draw more track to lengthen it.")
         ends: list[CellSide] = []
         for name in ("FROM", "TO"):
-            cell = self.atlas.cell(entry.item(name), zone) if name in entry else None
+            cell = self.map_index.cell(entry.item(name), zone) if name in entry else None
             if cell is None:
                 self.faulty = True
                 return None
@@ -147,12 +149,12 @@ class TrackReader:
             return wanted
         if len(sides) == 1 and (name == "TO" or wanted is None):
             return sides[0]
-        subject = f"the track at {self.atlas.position(cell)}"
+        subject = f"the track at {self.map_index.position(cell)}"
         if not sides:
             hint = "A track exit starts and ends where a line stops short: at a straight or a curve, not a dead end."
-            self.problems.add(entry.where(name), f"{subject} has no open end", hint, self.atlas.pin(cell))
+            self.problems.add(entry.where(name), f"{subject} has no open end", hint, self.map_index.pin(cell))
         else:
             options = " and ".join(tiles.HEADINGS[side] for side in sides)
             hint = "Give the HEADING with which a train leaves FROM, or draw one more cell of straight track."
-            self.problems.add(entry.where(name), f"{subject} is open to the {options}", hint, self.atlas.pin(cell))
+            self.problems.add(entry.where(name), f"{subject} is open to the {options}", hint, self.map_index.pin(cell))
         return None

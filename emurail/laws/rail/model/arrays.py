@@ -32,7 +32,7 @@ def fault_rate(rate: Fraction, lengths: Breakdowns) -> tuple[int, int, int]:
 
 def measure_goals(track: GridLayout, services: Sequence[Service]) -> tuple[Goals, Integers]:
     """Build the table of distances to the end of every leg. Returns each goal's row, and the table."""
-    ends = {leg.places: None for service in services for working in service.workings for leg in working.legs}
+    ends = {leg.places: None for service in services for trip in service.workings for leg in trip.legs}
     return {places: row for row, places in enumerate(ends)}, track.network.distances(list(ends))
 
 
@@ -43,9 +43,9 @@ def without_repeated_calls(legs: Records) -> Records:
     return legs
 
 
-def set_times(legs: Records, working: Trip, shift: int) -> None:
+def set_times(legs: Records, trip: Trip, shift: int) -> None:
     """Copy a trip's deadlines and departures, delayed by `shift`, into the first records of `legs`."""
-    for times, leg in zip(legs, working.legs, strict=False):
+    for times, leg in zip(legs, trip.legs, strict=False):
         times["deadline"], times["departure"] = min(leg.deadline + shift, NEVER), leg.departure + shift
 
 
@@ -90,7 +90,7 @@ class RailArrays:
 
     def _lay_out_legs(self, goals: Goals) -> None:
         """Allocate records for the legs of all trips, so that nothing has to move when a train changes trip."""
-        legs = [leg for service in self.services for working in service.workings for leg in working.legs]
+        legs = [leg for service in self.services for trip in service.workings for leg in trip.legs]
         self.legs = np.zeros(len(legs), LEG)
         self.legs["goal"] = [goals[leg.places] for leg in legs]
         self.legs["dwell"] = [self.settings.dwell if leg.dwell is None else leg.dwell for leg in legs]
@@ -98,46 +98,46 @@ class RailArrays:
         self.legs["first_call"], self.legs["end_call"] = bounds[:-1], bounds[1:]
         self.calls = np.zeros(bounds[-1], CALL)
         self.calls["place"] = [place for leg in legs for place in leg.places]
-        counts = (sum(len(working.legs) for working in service.workings) for service in self.services)
+        counts = (sum(len(trip.legs) for trip in service.workings) for service in self.services)
         self._first_legs = list(accumulate(counts, initial=0))
         first = 0
-        for working in (working for service in self.services for working in service.workings):
-            if len(working.legs) > 2:
-                self._link_repeated_calls(working, first)
-            first += len(working.legs)
+        for trip in (trip for service in self.services for trip in service.workings):
+            if len(trip.legs) > 2:
+                self._link_repeated_calls(trip, first)
+            first += len(trip.legs)
 
-    def _link_repeated_calls(self, working: Trip, first: int) -> None:
+    def _link_repeated_calls(self, trip: Trip, first: int) -> None:
         """Mark the legs of a trip that call at the same station more than once."""
         last_call: dict[int, int] = {}  # The latest leg so far that can end at each place.
-        for index, leg in enumerate(working.legs[:-1], start=first):
+        for index, leg in enumerate(trip.legs[:-1], start=first):
             if earlier := {last_call[place] for place in leg.places if place in last_call}:
                 self.legs["repeats"][index] = index - max(earlier)
                 self.legs["is_repeated"][list(earlier)] = True
             last_call |= dict.fromkeys(leg.places, index)
 
-    def first_leg_of(self, handle: int, working_index: int) -> int:
-        earlier = self.services[handle].workings[:working_index]
-        return self._first_legs[handle] + sum(len(working.legs) for working in earlier)
+    def first_leg_of(self, handle: int, trip_index: int) -> int:
+        earlier = self.services[handle].workings[:trip_index]
+        return self._first_legs[handle] + sum(len(trip.legs) for trip in earlier)
 
-    def prepare(self, handle: int, working_index: int, shift: int) -> None:
+    def prepare(self, handle: int, trip_index: int, shift: int) -> None:
         """Take a train off the map, to wait for the start of a trip whose times are delayed by `shift`."""
         service, record = self.services[handle], self.trains[handle]
         self._hold(handle, NOWHERE)
-        working, first = service.workings[working_index], self.first_leg_of(handle, working_index)
-        record["first_leg"], record["leg"], record["last_leg"] = first, first, first + len(working.legs) - 1
-        record["start"] = working.start
-        self._set_times(record, working, shift)
+        trip, first = service.workings[trip_index], self.first_leg_of(handle, trip_index)
+        record["first_leg"], record["leg"], record["last_leg"] = first, first, first + len(trip.legs) - 1
+        record["start"] = trip.start
+        self._set_times(record, trip, shift)
         record["state"], record["place"], record["entered"], record["waited"] = TrainState.WAITING, NOWHERE, 0, 0
         record["order"], record["points"], record["held_until"] = Order.NONE, Move.NOTHING, 0
         record["refusals"] = 0
         self.set_motion(handle, service.speed, Fraction(0))
-        if len(working.legs) > 1:
+        if len(trip.legs) > 1:
             for field in ("served", "visited", "late", "early"):
                 self.calls_of(handle)[field] = 0
 
-    def _set_times(self, record: Record, working: Trip, shift: int) -> None:
-        record["departure"] = working.departure + shift
-        set_times(self.legs[record["first_leg"] :], working, shift)
+    def _set_times(self, record: Record, trip: Trip, shift: int) -> None:
+        record["departure"] = trip.departure + shift
+        set_times(self.legs[record["first_leg"] :], trip, shift)
 
     def retime(self, handle: int, service: Service) -> None:
         """Replace the service of a train on its first trip with one that differs only in its times."""

@@ -47,8 +47,8 @@ class EpisodeStart:
         """Whether any of its track has failed, or may."""
         failures = self.stock.settings.failures
         is_random = failures.rate or failures.switch_rate
-        is_foreseen = any(incident.is_track for incident in self.incidents) or self.stock.failed_until.any()
-        return bool(self.is_scheduled or is_random or is_foreseen)
+        is_known = any(incident.is_track for incident in self.incidents) or self.stock.failed_until.any()
+        return bool(self.is_scheduled or is_random or is_known)
 
 
 def breakdown_key(seed: int) -> int:
@@ -93,36 +93,36 @@ class BatchMaps:
     """The constant data of each map in a batch. Tables that only observations need are built at first use."""
 
     def __init__(self, starts: Sequence[EpisodeStart]) -> None:
-        stocks = [start.stock for start in starts]
-        self.tracks = [stock.track for stock in stocks]
+        by_map = [start.stock for start in starts]
+        self.tracks = [stock.track for stock in by_map]
         self._can_fail = any(start.can_fail for start in starts)
         episodes = np.zeros(len(starts), EPISODE)
         episodes["map"] = np.arange(len(starts))
         episodes["tick"] = [start.tick for start in starts]
         episodes["limit"] = [NEVER if start.limit is None else start.limit for start in starts]
-        episodes["trains"] = [len(stock.trains) for stock in stocks]
-        episodes["cells"] = [len(stock.network.cells) for stock in stocks]
+        episodes["trains"] = [len(stock.trains) for stock in by_map]
+        episodes["cells"] = [len(stock.network.cells) for stock in by_map]
         episodes["is_scheduled"] = [start.is_scheduled for start in starts]
-        episodes["arrived"] = [(stock.trains["state"] == TrainState.DONE.value).sum() for stock in stocks]
+        episodes["arrived"] = [(stock.trains["state"] == TrainState.DONE.value).sum() for stock in by_map]
         # One world on each map, as it starts. With one map, these share memory with its `RailArrays`.
         self.starts = Railways(
             episodes,
-            trains=stacked([stock.trains for stock in stocks]),
-            calls=stacked([stock.calls for stock in stocks]),
-            resources=stacked([stock.resources for stock in stocks]),
+            trains=stacked([stock.trains for stock in by_map]),
+            calls=stacked([stock.calls for stock in by_map]),
+            resources=stacked([stock.resources for stock in by_map]),
             failed_until=stacked(
-                [stock.failed_until if self._can_fail else stock.failed_until[:0] for stock in stocks]
+                [stock.failed_until if self._can_fail else stock.failed_until[:0] for stock in by_map]
             ),
-            legs=stacked([stock.legs for stock in stocks]),
-            cells=stacked([stock.network.cells for stock in stocks]),
-            places=stacked([stock.network.places for stock in stocks]),
-            distances=stacked([stock.distances for stock in stocks], UNREACHABLE),
-            destinations=stacked([stock.destinations for stock in stocks], UNREACHABLE),
-            rules=stacked([stock.rules for stock in stocks]),
+            legs=stacked([stock.legs for stock in by_map]),
+            cells=stacked([stock.network.cells for stock in by_map]),
+            places=stacked([stock.network.places for stock in by_map]),
+            distances=stacked([stock.distances for stock in by_map], UNREACHABLE),
+            destinations=stacked([stock.destinations for stock in by_map], UNREACHABLE),
+            rules=stacked([stock.rules for stock in by_map]),
             incidents=stacked([np.array([*start.incidents, (NEVER, 0, 0, False)], INCIDENT) for start in starts]),
             train_ids=stacked([np.array(start.train_ids, np.int64) for start in starts]),
         )
-        for trains, stock in zip(self.starts.trains, stocks, strict=True):
+        for trains, stock in zip(self.starts.trains, by_map, strict=True):
             absent = trains[len(stock.trains) :]
             absent["state"], absent["place"], absent["unit"], absent["top_speed"] = TrainState.DONE, NOWHERE, 1, 1
 
@@ -141,10 +141,10 @@ class BatchMaps:
     def _start_bytes(self) -> list[Integers]:
         return bytes_by_world(self.starts)
 
-    def start(self, railways: Railways, world: int, on: int, seed: int) -> None:
-        """Reset one world of a batch to the start of an episode on the map with the index `on`."""
+    def start(self, railways: Railways, world: int, map_index: int, seed: int) -> None:
+        """Reset one world of a batch to the start of an episode on the map with the index `map_index`."""
         for changing, first in zip(bytes_by_world(railways), self._start_bytes, strict=True):
-            changing[world] = first[on]
+            changing[world] = first[map_index]
         railways.episodes["breakdown_key"][world] = breakdown_key(seed)
         if self._can_fail:
             railways.episodes["failure_key"][world] = failure_key(seed)

@@ -165,7 +165,7 @@ class Train(Element):
     service: Service
     trip_index = 0  # Which of the service's trips it is on.
     shift = 0  # The ticks by which that trip's times are delayed.
-    desk: "DispatcherSeat | None" = None
+    seat: "DispatcherSeat | None" = None
     boarded_at: Locus | None = None  # Where its driver came from.
 
     @property
@@ -278,11 +278,11 @@ class Train(Element):
         service = self.service
         workings = [
             (
-                working.start,
-                working.departure,
-                [(leg.places, leg.deadline, leg.departure, leg.dwell) for leg in working.legs],
+                trip.start,
+                trip.departure,
+                [(leg.places, leg.deadline, leg.departure, leg.dwell) for leg in trip.legs],
             )
-            for working in service.workings
+            for trip in service.workings
         ]
         fields = ("state", "order", "points", "broken_until", "held_until", "entered", "waited")
         order = self.railway.order_of(self)
@@ -342,7 +342,7 @@ class Railway(RailArrays):
         super().__init__(settings, track, [train.service for train in fleet], goals, distances)
         self.world = world
         self.fleet = fleet  # By handle.
-        self.desks = world.parts.of_type(DispatcherSeat)
+        self.seats = world.parts.of_type(DispatcherSeat)
         self.orders: dict[Train, DispatchOrder] = {}
         self.automatic: set[Train] = set()  # Those that obey their own controllers, though their seat is held.
         self.failures: dict[int, int] = {}  # The entries of `failed_until` that are not 0.
@@ -359,7 +359,7 @@ class Railway(RailArrays):
         for cell in self._cells.values():
             cell.railway = self
         world.parts.views.append(partial(track_part, self))
-        world.parts.named_views.append(self._cell_called)
+        world.parts.named_views.append(self._find_cell)
 
         # By handle: the train for which its controller holds it. Saves keep this, and the digest leaves it out.
         self.waits_for = np.full(len(fleet), NOWHERE, np.int32)
@@ -381,11 +381,11 @@ class Railway(RailArrays):
         arrays = (getattr(batch, name)[0] for name in RailwayView._fields[1:])
         return RailwayView(batch.episodes, *arrays)
 
-    def assign(self, train: Train, working_index: int, shift: int) -> None:
+    def assign(self, train: Train, trip_index: int, shift: int) -> None:
         """Take a train off the map, to wait for the start of a trip whose times are delayed by `shift`."""
         self.arrived -= train.has_arrived
-        train.trip_index, train.shift = working_index, shift
-        self.prepare(train.handle, working_index, shift)
+        train.trip_index, train.shift = trip_index, shift
+        self.prepare(train.handle, trip_index, shift)
         self.waits_for[train.handle] = NOWHERE
         if train in self.orders and self.orders[train].place:
             self.give_order(train, RUN)
@@ -394,17 +394,17 @@ class Railway(RailArrays):
     def next_journey(self, train: Train, arrival: int, place: int) -> NextJourney:
         """The journey after one that ends at this tick and place. `place` is NOWHERE if the train was withdrawn."""
         service, held_until = train.service, 0
-        working = service.workings[(train.trip_index + 1) % len(service.workings)]
+        trip = service.workings[(train.trip_index + 1) % len(service.workings)]
         if len(service.workings) > 1 and place != NOWHERE and not OldRule.INSTANT_TURNAROUND.holds_in(self.world):
-            held_until = arrival + self.settings.turnaround(self.track.reverses_between(place, working.start))
+            held_until = arrival + self.settings.turnaround(self.track.reverses_between(place, trip.start))
         free = max(self.world.tick, arrival + (place != NOWHERE), held_until - 1)
         index, shift = service.after(train.trip_index, train.shift, free)
         first = self.first_leg_of(train.handle, index)
-        legs = self.legs[first : first + len(working.legs)].copy()
-        set_times(legs, working, shift)
+        legs = self.legs[first : first + len(trip.legs)].copy()
+        set_times(legs, trip, shift)
         if held_until <= arrival + 1:  # It takes that long to come back onto the map in any case.
             held_until = 0
-        return NextJourney(index, shift, held_until, working.start, working.departure + shift, first, legs)
+        return NextJourney(index, shift, held_until, trip.start, trip.departure + shift, first, legs)
 
     def put(self, train: Train, state: int, place: int) -> None:
         """Give a train that is off the map any state and place, and keep the count of arrivals right."""
@@ -430,7 +430,7 @@ class Railway(RailArrays):
     def is_closed(self, place: int) -> bool:
         return bool(self.resources["closed"][self.network.places["resource"][place]])
 
-    def _cell_called(self, text: str) -> Cell | None:
+    def _find_cell(self, text: str) -> Cell | None:
         """The cell that a text such as `3,14` or `valley.3,14` refers to, or None. The inverse of `cell_reference`."""
         found = re.fullmatch(r"(?:(.+)\.)?([0-9]{1,4}),([0-9]{1,4})", text)
         if not found or not (found[1] or len(self.track.sizes) == 1) or max(int(found[2]), int(found[3])) >= ROW:
@@ -447,13 +447,13 @@ class Railway(RailArrays):
     def driver(self, train: Train) -> Element | None:
         return self.world.operators.get(train)
 
-    def holder_of(self, desk: DispatcherSeat | None) -> Element | None:
+    def holder_of(self, seat: DispatcherSeat | None) -> Element | None:
         """The person in a seat, or else the seat itself if it has a controller."""
-        return desk and (self.world.operators.get(desk) or (desk if desk.control else None))
+        return seat and (self.world.operators.get(seat) or (seat if seat.control else None))
 
     def in_charge(self, train: Train) -> Element | None:
         """A train's driver, or else whoever holds its dispatcher's seat, or None."""
-        return self.driver(train) or self.holder_of(train.desk)
+        return self.driver(train) or self.holder_of(train.seat)
 
     def give_order(self, train: Train, order: DispatchOrder | None) -> None:
         """Replace a train's dispatcher's order.
@@ -466,7 +466,7 @@ class Railway(RailArrays):
             self.orders[train] = order
         else:
             self.orders.pop(train, None)
-        if order == AUTO and self.holder_of(train.desk):
+        if order == AUTO and self.holder_of(train.seat):
             self.automatic.add(train)
         order = self.orders.get(train)
         train["dispatch"] = Dispatch[order.verb.upper()] if order else Dispatch.NONE

@@ -8,7 +8,7 @@ import numpy as np
 
 from emurail.laws.arrays import Integers, Records
 from emurail.laws.rail.kernel.claims import opposed_section
-from emurail.laws.rail.kernel.deadlocks import ALARM, INSISTENCE, find_deadlocks
+from emurail.laws.rail.kernel.deadlocks import ALARM, PERSISTENT_REFUSALS, find_deadlocks
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model.batch import deadlock_scratch
 from emurail.laws.rail.model.railway import Railway, Train
@@ -100,7 +100,7 @@ class WaitGraph:
         ring = [fleet[lowest]]
         while awaited(ring[-1].handle) != lowest:
             ring.append(fleet[awaited(ring[-1].handle)])
-        insisting = [train for train in ring if train["refusals"] >= INSISTENCE and train.is_on_map]
+        insisting = [train for train in ring if train["refusals"] >= PERSISTENT_REFUSALS and train.is_on_map]
         return Deadlock(
             ring,
             [fleet[handle] for handle in members if not in_ring(handle)],

@@ -50,12 +50,12 @@ class DispatcherCommands:
         self.rules = [
             *(Rule(verb, self._order, needs=needs, optional=["to"]) for verb in VERBS),
             Rule("reverse", self._reverse, needs={"by": Element, "on": Train}),
-            Rule("dispatch", self._sit, needs={"by": Element, "on": DispatcherSeat}),
+            Rule("dispatch", self._take_seat, needs={"by": Element, "on": DispatcherSeat}),
             Rule("resign", self._resign, needs={"by": Element}),
         ]
         self.commands = [Command(verb, *HELP[verb], partial(self._read, verb), options=unlisted) for verb in HELP]
         self.questions = []
-        if railway.desks:
+        if railway.seats:
             self.commands += [
                 Command("dispatch", "dispatch SEAT", "Take a dispatcher's seat.", self._read_seat, walks, unlisted),
                 Command("resign", "resign", "Give the seat up.", self._read_resign, walks, unlisted),
@@ -65,29 +65,29 @@ class DispatcherCommands:
                 Question("orders", "orders [SEAT]", "Each train's order, and its outcome.", self._orders, drawn=True),
             ]
 
-    def _desk_of(self, element: Element) -> DispatcherSeat | None:
-        return next((desk for desk in self.railway.desks if self.railway.holder_of(desk) is element), None)
+    def _seat_of(self, element: Element) -> DispatcherSeat | None:
+        return next((seat for seat in self.railway.seats if self.railway.holder_of(seat) is element), None)
 
-    def _charges(self, element: Element) -> list[Train]:
+    def _commanded_trains(self, element: Element) -> list[Train]:
         """The trains that obey an element, first the one that it is or drives. Raises `Refusal` if there are none."""
-        railway, desk = self.railway, self._desk_of(element)
+        railway, seat = self.railway, self._seat_of(element)
         own = railway.train_of(element)
         is_own = own and (railway.in_charge(own) or own) is element
-        seated = (train for train in (desk.trains if desk else ()) if not railway.driver(train))
+        seated = (train for train in (seat.trains if seat else ()) if not railway.driver(train))
         if trains := [*([own] if own and is_own else []), *seated]:
             return trains
-        ways = "dispatch SEAT or drive TRAIN" if railway.desks else "drive TRAIN"
+        ways = "dispatch SEAT or drive TRAIN" if railway.seats else "drive TRAIN"
         raise Refusal(f"No train takes your orders. Type {ways} first.")
 
     def _read(self, verb: str, element: Element, said: str) -> Action:
         """Read an order. From a cab, the train may be left out."""
-        charges, desk, usage = self._charges(element), self._desk_of(element), HELP[verb][0]
-        in_cab = self.railway.train_of(element) is charges[0]
+        commanded, seat, usage = self._commanded_trains(element), self._seat_of(element), HELP[verb][0]
+        in_cab = self.railway.train_of(element) is commanded[0]
 
         def subject(name: str) -> Element:
-            if desk and name.casefold() == ALL and verb in VERBS:
-                return desk
-            return find_train(self.railway, name) if name else charges[0]
+            if seat and name.casefold() == ALL and verb in VERBS:
+                return seat
+            return find_train(self.railway, name) if name else commanded[0]
 
         def place(name: str) -> Cell | Station:
             if not name:
@@ -97,7 +97,7 @@ class DispatcherCommands:
         takes_place = verb in VERBS_WITH_PLACE
         divided = [(name, rest) for name, rest in splits(said) if rest] if takes_place else []
         if not (in_cab or (divided if takes_place else said)):
-            raise Refusal(f"Name a train: {usage.replace('[TRAIN]', self.world.parts.reference(charges[0]))}")
+            raise Refusal(f"Name a train: {usage.replace('[TRAIN]', self.world.parts.reference(commanded[0]))}")
         if not takes_place:
             return Action(verb, by=element.id, on=subject(said).id)
         if format1.has_loose_names():
@@ -111,12 +111,12 @@ class DispatcherCommands:
         place = self.world.part(action.to, Locus) if action.verb in VERBS_WITH_PLACE else None
         if not isinstance(place, Cell | Station | None):
             raise Refusal("That is no station or cell.")
-        charges, order = self._charges(element), DispatchOrder(action.verb, place)
-        if not (isinstance(subject, DispatcherSeat) or subject in charges):
+        commanded, order = self._commanded_trains(element), DispatchOrder(action.verb, place)
+        if not (isinstance(subject, DispatcherSeat) or subject in commanded):
             raise Refusal(f"{sentence(subject.title)} does not take your orders.")
-        trains = [train for train in charges if train is subject or (train.desk is subject and not train.has_arrived)]
+        trains = [train for train in commanded if train is subject or (train.seat is subject and not train.has_arrived)]
         for train in trains:
-            self.traffic.steering.check(train, order)
+            self.traffic.orders.check(train, order)
         for train in trains:
             if self.railway.order_of(train) != order:
                 self.traffic.announcer.trace(train, f"is ordered: {order}")
@@ -126,67 +126,67 @@ class DispatcherCommands:
 
     def _reverse(self, action: Action) -> None:
         element, train = self.world.part(action.by, Element), self.world.part(action.on, Train)
-        if train not in self._charges(element):
+        if train not in self._commanded_trains(element):
             raise Refusal(f"{sentence(train.title)} does not take your orders.")
         self.traffic.reverse(train)
 
-    def _find_desk(self, said: str) -> DispatcherSeat:
+    def _find_seat(self, said: str) -> DispatcherSeat:
         part = referenced(self.world.parts, said)
-        if desk := part if isinstance(part, DispatcherSeat) else pick(said, self.railway.desks):
-            return desk
-        raise Refusal(f"Name a seat: {listed(map(self.world.parts.reference, self.railway.desks), 'or')}.")
+        if seat := part if isinstance(part, DispatcherSeat) else pick(said, self.railway.seats):
+            return seat
+        raise Refusal(f"Name a seat: {listed(map(self.world.parts.reference, self.railway.seats), 'or')}.")
 
     def _read_seat(self, person: Element, said: str) -> Action:
-        return Action("dispatch", by=person.id, on=self._find_desk(said).id)
+        return Action("dispatch", by=person.id, on=self._find_seat(said).id)
 
     def _read_resign(self, person: Element, said: str) -> Action:
         return Action("resign", by=person.id)
 
-    def _sit(self, action: Action) -> None:
-        person, desk = self.world.part(action.by, Element), self.world.part(action.on, DispatcherSeat)
-        if holder := self.world.operators.get(desk):
-            raise Refusal(f"{'You hold' if holder is person else f'{holder.title} holds'} {desk.title} already.")
-        self.stand_up(person)
-        self.world.operators[desk] = person
+    def _take_seat(self, action: Action) -> None:
+        person, seat = self.world.part(action.by, Element), self.world.part(action.on, DispatcherSeat)
+        if holder := self.world.operators.get(seat):
+            raise Refusal(f"{'You hold' if holder is person else f'{holder.title} holds'} {seat.title} already.")
+        self.release_seat(person)
+        self.world.operators[seat] = person
         hint = "Each runs by its shortest way, heedless of the others, until you order otherwise."
-        lines = [f"You take {desk.title}, with {listed(map(self.world.parts.reference, desk.trains))}.", hint]
+        lines = [f"You take {seat.title}, with {listed(map(self.world.parts.reference, seat.trains))}.", hint]
         lines.append("Type run TRAIN, hold TRAIN, siding TRAIN PLACE or route TRAIN PLACE; orders shows how they fare.")
         self.world.perceptions.tell(person, " ".join(lines))
 
     def _resign(self, action: Action) -> None:
         person = self.world.part(action.by, Element)
-        if not (desk := self.stand_up(person)):
+        if not (seat := self.release_seat(person)):
             raise Refusal("You hold no seat.")
-        self.world.perceptions.tell(person, f"You give up {desk.title}.")
+        self.world.perceptions.tell(person, f"You give up {seat.title}.")
 
-    def stand_up(self, person: Element) -> DispatcherSeat | None:
+    def release_seat(self, person: Element) -> DispatcherSeat | None:
         """Remove a person from their seat, and return it, or None if they hold none.
 
         The orders stay in force if the seat has a controller. Otherwise the trains return to their own controllers.
         """
-        desk = self._desk_of(person)
-        if desk is None or desk is person:
+        seat = self._seat_of(person)
+        if seat is None or seat is person:
             return None
-        del self.world.operators[desk]
-        if not desk.control:
-            for train in desk.trains:
+        del self.world.operators[seat]
+        if not seat.control:
+            for train in seat.trains:
                 if not self.railway.driver(train):
                     self.railway.give_order(train, None)
-        return desk
+        return seat
 
     def _seats(self, asker: Element, said: str, screen: Screen) -> str:
-        def line(desk: DispatcherSeat) -> list[str]:
-            person, controls = self.world.operators.get(desk), {train.control: None for train in desk.trains}
-            holder = person.title if person else desk.control or ", ".join(filter(None, controls)) or "nobody"
-            return [self.world.parts.reference(desk), holder, " ".join(map(self.world.parts.reference, desk.trains))]
+        def line(seat: DispatcherSeat) -> list[str]:
+            person, controls = self.world.operators.get(seat), {train.control: None for train in seat.trains}
+            holder = person.title if person else seat.control or ", ".join(filter(None, controls)) or "nobody"
+            return [self.world.parts.reference(seat), holder, " ".join(map(self.world.parts.reference, seat.trains))]
 
-        return "\n".join(table([["Seat", "Held by", "Trains"], *map(line, self.railway.desks)]))
+        return "\n".join(table([["Seat", "Held by", "Trains"], *map(line, self.railway.seats)]))
 
     def _orders(self, asker: Element, said: str, screen: Screen) -> str:
-        desk = (None if said else self._desk_of(asker)) or self._find_desk(said)
+        seat = (None if said else self._seat_of(asker)) or self._find_seat(said)
         rows = [
             [name, self.railway.leg_name(train["last_leg"]), order, outcome, status_text.whereabouts(train)]
-            for train, (name, order, outcome) in zip(desk.trains, self._outcomes(desk.trains), strict=True)
+            for train, (name, order, outcome) in zip(seat.trains, self._outcomes(seat.trains), strict=True)
         ]
         return "\n".join([f"Tick {self.world.tick}.", *table([["Train", "To", "Order", "Outcome", "Now"], *rows])])
 
@@ -208,9 +208,9 @@ class DispatcherCommands:
         orders = ((train, railway.order_of(train)) for train in trains)
         return [(self.world.parts.reference(train), str(order or ""), outcome(train)) for train, order in orders]
 
-    def senses(self, desk: DispatcherSeat) -> dict[str, object]:
+    def senses(self, seat: DispatcherSeat) -> dict[str, object]:
         """The senses of a seat's controller. Each is a tuple with an entry for each of the seat's trains."""
-        railway, trains = self.railway, desk.trains
+        railway, trains = self.railway, seat.trains
         names, orders, outcomes = zip(*self._outcomes(trains), strict=True)
         return {
             **{"trains": names, "orders": orders, "outcomes": outcomes},

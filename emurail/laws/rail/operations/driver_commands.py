@@ -83,11 +83,11 @@ class DriverCommands:
         person, train = self.world.part(action.by, Element), self.world.part(action.on, Train)
         if driver := self.railway.driver(train):
             raise Refusal(f"{'You are' if driver is person else f'{driver.title} is'} driving {train.title} already.")
-        if (holder := self.railway.holder_of(train.desk)) not in (None, person, train.desk):
+        if (holder := self.railway.holder_of(train.seat)) not in (None, person, train.seat):
             raise Refusal(f"{sentence(train.title)} is one of {holder and holder.title}'s trains.")
         if person.fixed or not (train.inside and train.inside.has_room_for(person)):
             raise Refusal(f"There is no room in the cab of {train.title}.")
-        self.step_down(person)
+        self.leave_cab(person)
         perceptions = self.world.perceptions
         perceptions.emit(person.held_by, SIGHT, sentence(f"{person.title} goes to drive {train.title}."), person)
         train.boarded_at = person.held_by
@@ -105,10 +105,10 @@ class DriverCommands:
 
     def _leave(self, action: Action) -> None:
         person = self.world.part(action.by, Element)
-        if train := self.step_down(person):
+        if train := self.leave_cab(person):
             self.world.perceptions.tell(person, f"You hand back {train.title}.\n{surroundings(self.world, person)}")
 
-    def step_down(self, person: Element) -> Train | None:
+    def leave_cab(self, person: Element) -> Train | None:
         """Take a person out of a cab, and return the train, or None if they were in none.
 
         They step onto the station at which the train stands, if that has an exit, or else return to where they boarded.
@@ -125,7 +125,7 @@ class DriverCommands:
         if self.railway.driver(train) is person:
             del self.world.operators[train]
             train["order"], train["points"], train.boarded_at = Order.NONE, Move.NOTHING, None
-            if not self.railway.holder_of(train.desk):
+            if not self.railway.holder_of(train.seat):
                 self.railway.give_order(train, None)
             self.world.parts.touch(train)
             self.traffic.announcer.tell_all(train, f"is handed back by {person.title}")
@@ -140,7 +140,7 @@ class DriverCommands:
 
     def _order(self, action: Action) -> None:
         element, train = self._in_service(action)
-        self._take_in_hand(train, ORDERS[action.verb][0])
+        self._set_standing_order(train, ORDERS[action.verb][0])
         if element is train:
             return
         reply = REPLIES[action.verb]
@@ -179,13 +179,13 @@ class DriverCommands:
         if name not in Move.__members__:
             raise Refusal(f"There is no move called {action.text}.")
         train["move"] = Move[name]
-        self._take_in_hand(train, Order.NONE)
+        self._set_standing_order(train, Order.NONE)
 
-    def _take_in_hand(self, train: Train, order: Order) -> None:
+    def _set_standing_order(self, train: Train, order: Order) -> None:
         """Set the cab's standing order.
 
         That ends a dispatcher's order too, unless it comes from the controller of a train whose seat is held.
         """
         train["order"] = order
-        if self.railway.driver(train) or not self.railway.holder_of(train.desk):
+        if self.railway.driver(train) or not self.railway.holder_of(train.seat):
             self.railway.give_order(train, None)

@@ -192,8 +192,8 @@ def _obstacle(train: Train, route: Route) -> Obstacle | None:
 
 def senses(train: Train) -> dict[str, object]:
     """The senses of a train's controller or driver, as plain values."""
-    railway, outlook = train.railway, look_ahead(train)
-    switch, obstacle = outlook.switch, outlook.obstacle
+    railway, ahead = train.railway, look_ahead(train)
+    switch, obstacle = ahead.switch, ahead.obstacle
     return {
         "state": TrainState(train["state"]),
         "cell": railway.track.position(train.cell_index) if train.is_on_map else None,
@@ -204,7 +204,7 @@ def senses(train: Train) -> dict[str, object]:
         "broken": train.downtime,
         "departure": train["departure"],
         "deadline": None if train.deadline == NEVER else train.deadline,
-        "distance": outlook.distance,
+        "distance": ahead.distance,
         "at_stop": is_at_stop(train),
         "switch": switch.cells if switch else None,
         "ways": tuple(switch.ways) if switch else (),

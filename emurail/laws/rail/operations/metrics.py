@@ -65,7 +65,7 @@ def named_metrics(values: Sequence[float], settings: RailSettings, trains: Recor
 
 def seats_of(railway: Railway) -> Seats:
     """The trains of each dispatcher's seat."""
-    return {railway.world.parts.reference(desk): [train.handle for train in desk.trains] for desk in railway.desks}
+    return {railway.world.parts.reference(seat): [train.handle for train in seat.trains] for seat in railway.seats}
 
 
 def fleet_score(trains: Records, own: Sequence[int]) -> int:

@@ -66,8 +66,8 @@ class Orders:
     def give_default_orders(self) -> None:
         """Tell the trains of a seat that is held to run, unless they have an order or a driver."""
         railway = self.railway
-        for desk in filter(railway.holder_of, railway.desks):
-            for train in desk.trains:
+        for seat in filter(railway.holder_of, railway.seats):
+            for train in seat.trains:
                 if not (railway.order_of(train) or railway.driver(train)):
                     railway.give_order(train, RUN)
 
@@ -83,11 +83,11 @@ class Orders:
             self.tell(train, f"{train.title} stands at {railway.place_name(train['place'])}, as ordered.")
         elif kind == TrainEvent.ARRIVED:
             self.announcer.tell_dispatcher(
-                train.desk, sentence(f"{train.title} has arrived at {status_text.arrival(train)}.")
+                train.seat, sentence(f"{train.title} has arrived at {status_text.arrival(train)}.")
             )
-        elif kind == TrainEvent.BLOCKED and railway.holder_of(train.desk) in railway.world.perceptions.inboxes:
-            self.announcer.tell_dispatcher(train.desk, status_text.why(train))
+        elif kind == TrainEvent.BLOCKED and railway.holder_of(train.seat) in railway.world.perceptions.inboxes:
+            self.announcer.tell_dispatcher(train.seat, status_text.why(train))
 
     def tell(self, train: Train, text: str) -> None:
         self.announcer.tell_cab(train, sentence(text))
-        self.announcer.tell_dispatcher(train.desk, sentence(text))
+        self.announcer.tell_dispatcher(train.seat, sentence(text))

@@ -79,7 +79,7 @@ class Panel:
     reopening: Integers
     waits_for: Integers
     _railway: Railway
-    _steering: Orders
+    _orders: Orders
 
     def __len__(self) -> int:
         return len(self.trains)
@@ -135,7 +135,7 @@ class Panel:
 
         The result maps each such train's handle to that place and the number of cells that it has still to go.
         """
-        return self._steering.halts()
+        return self._orders.halts()
 
     def orders(self) -> dict[int, str]:
         """Return the dispatchers' orders that are in force, by handle, as text such as "route Mill"."""
@@ -146,7 +146,7 @@ class Panel:
 
         The list begins where the train is, or at its start. After a `siding`, it shows how the train would run on.
         """
-        return self._steering.way_to_target(self._railway.fleet[handle])
+        return self._orders.way_to_target(self._railway.fleet[handle])
 
     def next_journey(self, handle: int, arrival: int, place: int) -> NextJourney:
         """Return the journey that a train will make next if it ends this one at `place` at the tick `arrival`.
@@ -163,7 +163,7 @@ class Panel:
 class TrainTeam:
     """Connects one team controller to its trains: supplies its `Panel`, and checks and applies its answers."""
 
-    def __init__(self, railway: Railway, steering: Orders, members: Sequence[Train]) -> None:
+    def __init__(self, railway: Railway, orders: Orders, members: Sequence[Train]) -> None:
         self._railway = railway
         self._members = np.zeros(len(railway.fleet), bool)
         self._members[[train.handle for train in members]] = True
@@ -183,7 +183,7 @@ class TrainTeam:
             read_only(railway.reopening),
             railway.waits_for,
             railway,
-            steering,
+            orders,
         )
 
     def percept(self) -> Panel:

@@ -58,23 +58,23 @@ class RunningTimes:
         nothing = np.zeros(len(self._by_resource), bool)
         return RunningTimes(self.settings, self.track, self.goals, self.distances, self._by_resource, nothing)
 
-    def run(self, service: Service, working: Trip, slowness: int, entry: int) -> TimedRun:
+    def run(self, service: Service, trip: Trip, slowness: int, entry: int) -> TimedRun:
         """The fastest run of a trip, entering the map at the tick `entry`. It lacks the legs that cannot be made."""
         is_gradual = min(self.settings.acceleration, self.settings.braking) < service.speed
-        runs = [TimedRun((), (), working.start, 0)]
-        legs = () if self._closed[working.start] else working.legs
+        runs = [TimedRun((), (), trip.start, 0)]
+        legs = () if self._closed[trip.start] else trip.legs
         for index, leg in enumerate(legs):
             onward: dict[int, TimedRun] = {}
             for run in runs:
-                for way in self._ways(run.place, working.legs, index, is_gradual):
-                    longer = self._extended(run, way, service, working, slowness, entry)
+                for way in self._ways(run.place, trip.legs, index, is_gradual):
+                    longer = self._extended(run, way, service, trip, slowness, entry)
                     onward[longer.place] = min(longer, onward.get(longer.place, longer), key=_last_arrival)
             if not onward:
                 break
             runs = [run for run in onward.values() if run.arrivals[-1] <= leg.deadline] or list(onward.values())
         best = min(runs, key=_last_arrival)
-        if is_gradual and len(best.ways) == len(working.legs):
-            return self._driven(best, replace(service, workings=(working,)), slowness, entry)
+        if is_gradual and len(best.ways) == len(trip.legs):
+            return self._driven(best, replace(service, workings=(trip,)), slowness, entry)
         return best
 
     def _ways(self, origin: int, legs: Sequence[Leg], index: int, in_full: bool) -> list[Way]:
@@ -115,14 +115,12 @@ class RunningTimes:
                         heapq.heappush(queue, (cost + to_goal(after), -cost, after, place))
         return [_traced_back(end, before) for end in ends]
 
-    def _extended(
-        self, run: TimedRun, way: Way, service: Service, working: Trip, slowness: int, entry: int
-    ) -> TimedRun:
+    def _extended(self, run: TimedRun, way: Way, service: Service, trip: Trip, slowness: int, entry: int) -> TimedRun:
         """Extend a run by one leg, assuming that the train starts and halts instantly."""
         speed, unit = service.speed.numerator, service.speed.denominator
         tick, progress, departure = entry, run.progress, 0
         if run.arrivals:
-            stop = working.legs[len(run.arrivals) - 1]
+            stop = trip.legs[len(run.arrivals) - 1]
             tick = run.arrivals[-1] + max(1, self.settings.dwell if stop.dwell is None else stop.dwell)
             departure = stop.departure
         is_even = self._is_uniform and slowness <= 1

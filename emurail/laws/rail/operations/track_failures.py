@@ -31,7 +31,7 @@ class TrackFailures:
         self._distances = lru_cache(64)(lambda cell: railway.network.distances([railway.network.places_in(cell)])[0])
         self.rules = [
             Rule("failure", self._fail, Phase.BEFALL, {"on": Cell, "duration": int}),
-            Rule("repair-track", self._repair, Phase.RESTORE, {"on": Cell}, on_cancel=self._put_off),
+            Rule("repair-track", self._repair, Phase.RESTORE, {"on": Cell}, on_cancel=self._postpone_repair),
             Rule(
                 "random-failure",
                 self._fail,
@@ -54,8 +54,8 @@ class TrackFailures:
 
     def begin(self) -> None:
         """Queue the first random failures, and any repairs that are missing from the queue."""
-        law, world = self.railway.settings.failures, self.world
-        if law.rate or law.switch_rate:
+        faults, world = self.railway.settings.failures, self.world
+        if faults.rate or faults.switch_rate:
             self._draw(Action("draw-failures"))
         queued = {(each.action, each.due) for each in world.queue() if each.action.verb == "repair-track"}
         for cell, due in sorted(self.railway.failures.items()):
@@ -89,7 +89,7 @@ class TrackFailures:
             self._repair_at(cell, 0)
             self._announce(cell, f"the track at {self.railway.cell_name(cell)} is repaired")
 
-    def _put_off(self, action: Action, due: int) -> str:
+    def _postpone_repair(self, action: Action, due: int) -> str:
         """Postpone a repair that an operator has cancelled. Returns the message for the operator."""
         cell = self.world.part(action.on, Cell)
         if self.railway.failures.get(cell.index) != due:
@@ -113,7 +113,7 @@ class TrackFailures:
         if self.world.trace:
             self.world.trace(text)
         for element in list(self.world.perceptions.inboxes):
-            is_dispatcher = any(self.railway.holder_of(desk) is element for desk in self.railway.desks)
+            is_dispatcher = any(self.railway.holder_of(seat) is element for seat in self.railway.seats)
             if is_dispatcher or cell in self._within_reach(element):
                 self.world.perceptions.tell(element, f"{sentence(text)}.")
 

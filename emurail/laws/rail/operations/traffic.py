@@ -43,7 +43,7 @@ class Traffic:
         self.railway = railway
         self.world = railway.world
         self.announcer = Announcer(railway)
-        self.steering = Orders(railway, self.announcer)
+        self.orders = Orders(railway, self.announcer)
         self._workspace = workspace_for(railway.as_batch(), keeps_events=True)
         self._ids = np.array([train.id for train in railway.fleet], np.int64)
 
@@ -70,7 +70,7 @@ class Traffic:
 
     def intended_moves(self) -> list[int]:
         """What each train is to do in this tick, by its own move or by its orders."""
-        self.steering.give_default_orders()
+        self.orders.give_default_orders()
         apply_orders(self.railway.as_batch(), 0, self._workspace)
         moves: list[int] = self.railway.trains["move"].tolist()
         return moves
@@ -78,9 +78,9 @@ class Traffic:
     def move_trains(self) -> None:
         """Run the kernel's tick, and pass its events on to dispatchers, results, onlookers and reactions."""
         world = self.world
-        self.steering.give_default_orders()
-        is_heard = bool(world.perceptions.inboxes or world.trace or world.on_news or world.perceptions.reflexes)
-        before = self.announcer.outlooks() if is_heard else {}
+        self.orders.give_default_orders()
+        has_listeners = bool(world.perceptions.inboxes or world.trace or world.on_news or world.perceptions.reflexes)
+        before = self.announcer.lookaheads() if has_listeners else {}
         events = self._run_kernel()
         for kind, train, _, value in events:
             if kind == TrainEvent.ARRIVED:
@@ -90,11 +90,11 @@ class Traffic:
                     self._report_reversal(train, value)
                 except Refusal as refusal:
                     world.refuse(train, refusal)
-            self.steering.report(kind, train)
+            self.orders.report(kind, train)
         for driven, driver in world.operators.items():
             if isinstance(driven, Train):
                 self._credit(driver, driven)
-        if is_heard:
+        if has_listeners:
             self.announcer.announce(before, events)
         if world.reactions:
             self._tell_reactions(events)
@@ -130,13 +130,13 @@ class Traffic:
 
     def _credit(self, driver: Element, train: Train, hauled_off: bool = False) -> None:
         """Add this tick's events to a driver's results."""
-        news = TrainEvent.NONE if hauled_off else train["event"]
-        arrives = news == TrainEvent.ARRIVED
+        event = TrainEvent.NONE if hauled_off else train["event"]
+        arrives = event == TrainEvent.ARRIVED
         self.world.credit(
             driver,
             ticks_driven=not hauled_off and (train.is_on_map or arrives),
-            cells=train["entered"] == self.world.tick and news not in (TrainEvent.NONE, TrainEvent.DEPARTED),
-            departures=news == TrainEvent.DEPARTED,
+            cells=train["entered"] == self.world.tick and event not in (TrainEvent.NONE, TrainEvent.DEPARTED),
+            departures=event == TrainEvent.DEPARTED,
             arrivals=arrives,
             on_time=arrives and not train.lateness,
             ticks_late=arrives and train.lateness,
@@ -188,7 +188,7 @@ class Traffic:
             if not train.has_arrived:
                 self.world.happen("repair", train)
 
-    def put_off_repair(self, action: Action, due: int) -> str:
+    def postpone_repair(self, action: Action, due: int) -> str:
         """Postpone a repair that an operator has cancelled. Returns the message for the operator."""
         train = self.world.part(action.on, Train)
         if train["broken_until"] != due:
@@ -198,7 +198,7 @@ class Traffic:
         self.world.parts.touch(train)
         return postponed_repair_notice(train)
 
-    def insist(self, action: Action, due: int) -> str:
+    def requeue_turn_round(self, action: Action, due: int) -> str:
         """Queue a cancelled turnaround again. Returns the message for the operator."""
         self.world.schedule(action, due - self.world.tick)
         return "The timetable repeats, so it is queued again."
@@ -207,13 +207,13 @@ class Traffic:
         """Start an arrived train's next trip, in a world with `REPEAT`."""
         train = self.world.part(action.on, Train)
         if train.has_arrived and self.railway.settings.repeat:
-            self._start_next_working(train, train["entered"], train["place"])
+            self._start_next_trip(train, train["entered"], train["place"])
 
-    def _start_next_working(self, train: Train, arrival: int, place: int) -> None:
+    def _start_next_trip(self, train: Train, arrival: int, place: int) -> None:
         journey = self.railway.next_journey(train, arrival, place)
         self.railway.assign(train, journey.trip_index, journey.shift)
         train["held_until"] = journey.held_until if journey.held_until > self.world.tick else 0
-        self.announcer.new_working(train)
+        self.announcer.new_trip(train)
 
     def withdraw(self, train: Train, reason: str, pause: int = 0) -> None:
         """Take a train off the line. It takes its next slot if it has a period, or else starts again after `pause`."""
@@ -224,11 +224,11 @@ class Traffic:
         if self.railway.settings.repeat and not OldRule.WAITING_TRAINS_HAULED_OFF.holds_in(self.world):
             self._charge_cancellation(train)
         if self.railway.settings.repeat and train.service.period:
-            self._start_next_working(train, self.world.tick, NOWHERE)
+            self._start_next_trip(train, self.world.tick, NOWHERE)
             return
         restart = self.world.tick + pause - train.service.workings[train.trip_index].departure
         self.railway.assign(train, train.trip_index, max(restart, 0) if self.railway.settings.repeat else train.shift)
-        self.announcer.new_working(train)
+        self.announcer.new_trip(train)
 
     def _charge_cancellation(self, train: Train) -> None:
         self.railway.assign(train, train.trip_index, train.shift)
@@ -252,7 +252,7 @@ class Traffic:
         if outcome == Reversal.NO_WAY_BACK:
             raise Refusal(f"{name} has only one way to go from here.")
         self.announcer.tell_all(train, f"reverses at {self.railway.place_name(train['place'])}")
-        self.steering.tell(train, f"{name} reverses, to head {train.heading}. It can go at tick {train['held_until']}.")
+        self.orders.tell(train, f"{name} reverses, to head {train.heading}. It can go at tick {train['held_until']}.")
 
     def _has_reason_to_stand(self, train: Train, waiting: WaitGraph) -> bool:
         """Whether it calls, dwells, stands as ordered, or waits for a repair or for a train that will move on."""

@@ -3,7 +3,7 @@
 from emurail.laws.arrays import Flags, Floats, Outcomes, Record, Records
 from emurail.laws.jit import lean
 from emurail.laws.rescue.kernel import motion, rewards
-from emurail.laws.rescue.kernel.records import CELLS, FASTEST, WALL, Arenas, fixtures, within
+from emurail.laws.rescue.kernel.records import CELLS, FASTEST, WALL, Arenas, clip, fixtures
 
 
 @lean
@@ -16,12 +16,12 @@ def step_world(arenas: Arenas, world: int, pushes: Floats) -> None:
     for index in range(len(rescuers)):
         rescuer = rescuers[index]
         rescuer.was_x, rescuer.was_y, rescuer.reward = rescuer.x, rescuer.y, 0
-        rescuer.push_x, rescuer.push_y = within(pushes[index, 0], 1.0), within(pushes[index, 1], 1.0)
+        rescuer.push_x, rescuer.push_y = clip(pushes[index, 0], 1.0), clip(pushes[index, 1], 1.0)
         if rules.uses_energy:
-            motion.spend(rescuer, episode, rules)
+            motion.spend_energy(rescuer, episode, rules)
         motion.move_rescuer(rescuer)
         motion.hit_trees(rescuer, trees, episode, rules)
-    motion.jostle(rescuers, episode, rules)
+    motion.repel_rescuers(rescuers, episode, rules)
     for victim in victims:
         if not victim.saved:
             victim.was_x, victim.was_y = victim.x, victim.y
@@ -30,11 +30,11 @@ def step_world(arenas: Arenas, world: int, pushes: Floats) -> None:
     for index in range(len(rescuers)):
         rescuer = rescuers[index]
         motion.nudge(rescuer, victims, trees, episode, rules)
-        rescuer.vx, rescuer.vy = within(rescuer.vx, FASTEST), within(rescuer.vy, FASTEST)
+        rescuer.vx, rescuer.vy = clip(rescuer.vx, FASTEST), clip(rescuer.vy, FASTEST)
         if rules.uses_energy:
             motion.recharge(rescuer, chargers, episode)
-        rewards.pay_search(rescuer, index, victims, rules)
-        rewards.charge_loitering(rescuer, rules)
+        rewards.reward_search(rescuer, index, victims, rules)
+        rewards.penalise_loitering(rescuer, rules)
     for victim in victims:
         if not victim.saved:
             rewards.rescue_or_escort(victim, zones[victim.type], rescuers, rules)

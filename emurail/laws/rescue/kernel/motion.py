@@ -6,7 +6,7 @@ from emurail.laws.arrays import Record, Records
 from emurail.laws.jit import lean
 from emurail.laws.rescue.kernel.observations import sees_victim
 from emurail.laws.rescue.kernel.random_draws import Purpose, draw_normal, draw_square
-from emurail.laws.rescue.kernel.records import CHARGER_RADIUS, NOBODY, TREE_RADIUS, WALL, apart, length, within
+from emurail.laws.rescue.kernel.records import CHARGER_RADIUS, NOBODY, TREE_RADIUS, WALL, clip, distance_between, length
 
 DAMPING = 0.8  # The share of its velocity that anything keeps from tick to tick.
 THRUST, TOP_SPEED = 0.1, 0.08
@@ -22,7 +22,7 @@ UPKEEP, EFFORT, RECHARGE = 0.001, 0.01, 0.05
 
 
 @lean
-def spend(rescuer: Record, episode: Record, rules: Record) -> None:
+def spend_energy(rescuer: Record, episode: Record, rules: Record) -> None:
     """Charge a rescuer the energy for its push. With no energy left the push is cancelled, but still penalised."""
     cost = UPKEEP + EFFORT * length(rescuer.push_x, rescuer.push_y)
     if rescuer.energy <= 0:
@@ -46,17 +46,17 @@ def _along_axis(position: float, velocity: float) -> tuple[float, float]:
     if abs(position) > VERGE:
         velocity -= math.copysign(VERGE_PUSH, position)
     position += velocity
-    return within(position, WALL), BOUNCE * velocity if abs(position) > WALL else velocity
+    return clip(position, WALL), BOUNCE * velocity if abs(position) > WALL else velocity
 
 
 @lean
 def hit_trees(rescuer: Record, trees: Records, episode: Record, rules: Record) -> None:
     """Bounce a rescuer off each tree that it overlaps, and count the collision."""
     for tree in trees:
-        distance = apart(rescuer, tree)
+        distance = distance_between(rescuer, tree)
         if distance < TOUCHING - ROUNDING:
             x, y = ((rescuer.x - tree.x) / distance, (rescuer.y - tree.y) / distance) if distance else (1.0, 0.0)
-            rescuer.x, rescuer.y = within(tree.x + TOUCHING * x, WALL), within(tree.y + TOUCHING * y, WALL)
+            rescuer.x, rescuer.y = clip(tree.x + TOUCHING * x, WALL), clip(tree.y + TOUCHING * y, WALL)
             change = (BOUNCE - 1) * (rescuer.vx * x + rescuer.vy * y)
             rescuer.vx += change * x
             rescuer.vy += change * y
@@ -65,12 +65,12 @@ def hit_trees(rescuer: Record, trees: Records, episode: Record, rules: Record) -
 
 
 @lean
-def jostle(rescuers: Records, episode: Record, rules: Record) -> None:
+def repel_rescuers(rescuers: Records, episode: Record, rules: Record) -> None:
     """Push apart and penalise each pair of rescuers that are too close together."""
     for first in range(len(rescuers)):
         for second in range(first):
             one, other = rescuers[first], rescuers[second]
-            distance = apart(one, other)
+            distance = distance_between(one, other)
             if distance < CROWDED:
                 episode.collisions += 1
                 _repel(one, other, distance, rules)
@@ -91,10 +91,10 @@ def choose_leader(victim: Record, rescuers: Records) -> None:
     """Update whom a victim follows. It keeps its leader until that is too far away, or another is much nearer."""
     nearest, least = NOBODY, math.inf
     for index in range(len(rescuers)):
-        distance = apart(victim, rescuers[index])
+        distance = distance_between(victim, rescuers[index])
         if distance < least:
             nearest, least = index, distance
-    behind = math.inf if victim.leader == NOBODY else apart(victim, rescuers[victim.leader])
+    behind = math.inf if victim.leader == NOBODY else distance_between(victim, rescuers[victim.leader])
     if behind > LET_GO:
         victim.leader = nearest if least < FOLLOW else NOBODY
     elif least < SWITCH * behind:
@@ -108,10 +108,10 @@ def move_victim(victim: Record, rescuers: Records, episode: Record) -> None:
         x, y = draw_normal(episode.luck, Purpose.WANDER, victim, episode.tick, WANDERING)
     else:
         leader = rescuers[victim.leader]
-        pull = PULL / max(apart(victim, leader), COINCIDENT)
+        pull = PULL / max(distance_between(victim, leader), COINCIDENT)
         x, y = pull * (leader.x - victim.x), pull * (leader.y - victim.y)
     victim.vx, victim.vy = DAMPING * victim.vx + x, DAMPING * victim.vy + y
-    victim.x, victim.y = within(victim.x + victim.vx, WALL), within(victim.y + victim.vy, WALL)
+    victim.x, victim.y = clip(victim.x + victim.vx, WALL), clip(victim.y + victim.vy, WALL)
 
 
 @lean
@@ -130,7 +130,7 @@ def nudge(rescuer: Record, victims: Records, trees: Records, episode: Record, ru
 @lean
 def recharge(rescuer: Record, chargers: Records, episode: Record) -> None:
     for charger in chargers:
-        if rescuer.energy < 1 and apart(rescuer, charger) <= CHARGER_RADIUS:
+        if rescuer.energy < 1 and distance_between(rescuer, charger) <= CHARGER_RADIUS:
             rescuer.energy = min(1.0, rescuer.energy + RECHARGE)
             episode.recharges += 1
             return

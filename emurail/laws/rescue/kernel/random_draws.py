@@ -24,24 +24,24 @@ class Purpose(IntEnum):
 
 
 @lean
-def draw_pair(luck: int, purpose: Purpose, part: Record, tick: int) -> tuple[float, float]:
+def draw_pair(rng_key: int, purpose: Purpose, part: Record, tick: int) -> tuple[float, float]:
     """Draw two uniform numbers strictly between 0 and 1."""
-    bits = scramble(draw_bits(luck, part.id, tick) + np.uint64(purpose.value))
+    bits = scramble(draw_bits(rng_key, part.id, tick) + np.uint64(purpose.value))
     high, low = float(bits >> np.uint64(32)), float(bits & np.uint64(0xFFFFFFFF))
     return (high + 0.5) / 2**32, (low + 0.5) / 2**32
 
 
 @lean
-def draw_square(luck: int, purpose: Purpose, part: Record, tick: int, reach: float) -> tuple[float, float]:
+def draw_square(rng_key: int, purpose: Purpose, part: Record, tick: int, reach: float) -> tuple[float, float]:
     """Draw a uniform point within `reach` of the origin on each axis."""
-    x, y = draw_pair(luck, purpose, part, tick)
+    x, y = draw_pair(rng_key, purpose, part, tick)
     return reach * (2 * x - 1), reach * (2 * y - 1)
 
 
 @lean
-def draw_normal(luck: int, purpose: Purpose, part: Record, tick: int, deviation: float) -> tuple[float, float]:
+def draw_normal(rng_key: int, purpose: Purpose, part: Record, tick: int, deviation: float) -> tuple[float, float]:
     """Draw two independent normal numbers, by the Box-Muller transform."""
-    far, turn = draw_pair(luck, purpose, part, tick)
+    far, turn = draw_pair(rng_key, purpose, part, tick)
     radius = deviation * math.sqrt(-2 * math.log(far))
     return radius * math.cos(math.tau * turn), radius * math.sin(math.tau * turn)
 
@@ -49,25 +49,25 @@ def draw_normal(luck: int, purpose: Purpose, part: Record, tick: int, deviation:
 @lean
 def scatter(arenas: Arenas, world: int) -> None:
     """Give a position to each thing that has none, and a type to each victim that has none. Things may overlap."""
-    luck, rules = arenas.episodes[world].luck, arenas.rules[world]
+    rng_key, rules = arenas.episodes[world].luck, arenas.rules[world]
     trees, zones, chargers = fixtures(arenas, world)
     for index in range(len(zones) if rules.fixed_zones else 0):
-        x, y = _on_the_rim(index, len(zones))
+        x, y = _fixed_zone_position(index, len(zones))
         _place(zones[index], x, y)
     for index in range(len(chargers) if rules.fixed_chargers else 0):
         _place(chargers[index], CHARGER_ROW * (2 * index + 1 - len(chargers)) / max(1, len(chargers) - 1), 0.0)
-    _strew(arenas.rescuers[world], luck, SPREAD)
-    _strew(arenas.victims[world], luck, SPREAD)
-    _strew(trees, luck, SPREAD)
-    _strew(zones, luck, ZONE_SPREAD)
-    _strew(chargers, luck, CHARGER_SPREAD)
+    _place_randomly(arenas.rescuers[world], rng_key, SPREAD)
+    _place_randomly(arenas.victims[world], rng_key, SPREAD)
+    _place_randomly(trees, rng_key, SPREAD)
+    _place_randomly(zones, rng_key, ZONE_SPREAD)
+    _place_randomly(chargers, rng_key, CHARGER_SPREAD)
     for victim in arenas.victims[world]:
         if victim.type == UNDRAWN:
-            victim.type = int(draw_pair(luck, Purpose.TYPE, victim, 0)[0] * len(zones))
+            victim.type = int(draw_pair(rng_key, Purpose.TYPE, victim, 0)[0] * len(zones))
 
 
 @lean
-def _on_the_rim(index: int, count: int) -> tuple[float, float]:
+def _fixed_zone_position(index: int, count: int) -> tuple[float, float]:
     """The position of a fixed zone. The first four lie in the corners, and any more are spread along the sides."""
     if index < 4:
         return CORNER * (2 * (index % 2) - 1), CORNER * (1 - 2 * (index // 2))
@@ -77,9 +77,9 @@ def _on_the_rim(index: int, count: int) -> tuple[float, float]:
 
 
 @lean
-def _strew(things: Records, luck: int, reach: float) -> None:
+def _place_randomly(things: Records, rng_key: int, reach: float) -> None:
     for thing in things:
-        x, y = draw_square(luck, Purpose.PLACE, thing, 0, reach)
+        x, y = draw_square(rng_key, Purpose.PLACE, thing, 0, reach)
         _place(thing, x, y)
 
 

@@ -91,10 +91,10 @@ def length(x: float, y: float) -> float:
 
 
 @lean
-def apart(one: Record, other: Record) -> float:
+def distance_between(one: Record, other: Record) -> float:
     return length(one.x - other.x, one.y - other.y)
 
 
 @lean
-def within(value: float, bound: float) -> float:
+def clip(value: float, bound: float) -> float:
     return min(max(value, -bound), bound)

@@ -8,21 +8,24 @@ import math
 
 from emurail.laws.arrays import Record, Records
 from emurail.laws.jit import lean
-from emurail.laws.rescue.kernel.records import NOBODY, ZONE_RADIUS, apart, length
+from emurail.laws.rescue.kernel.records import NOBODY, ZONE_RADIUS, distance_between, length
 
 ESCORT_REACH = 0.5  # The distance over which the pay for an escort falls by a factor of e.
 EDGE, IDLE = 0.95, 0.001
 
 
 @lean
-def pay_search(rescuer: Record, index: int, victims: Records, rules: Record) -> None:
+def reward_search(rescuer: Record, index: int, victims: Records, rules: Record) -> None:
     """Reward a rescuer that leads nobody for approaching the nearest victim that has no leader."""
     least, before = math.inf, math.inf
     for victim in victims:
         if victim.leader == index:
             return
-        if victim.leader == NOBODY and not victim.saved and apart(rescuer, victim) < least:
-            least, before = apart(rescuer, victim), length(rescuer.was_x - victim.was_x, rescuer.was_y - victim.was_y)
+        if victim.leader == NOBODY and not victim.saved and distance_between(rescuer, victim) < least:
+            least, before = (
+                distance_between(rescuer, victim),
+                length(rescuer.was_x - victim.was_x, rescuer.was_y - victim.was_y),
+            )
     if least < math.inf:
         rescuer.reward += rules.search_progress * (before - least) - rules.search * least
 
@@ -30,7 +33,7 @@ def pay_search(rescuer: Record, index: int, victims: Records, rules: Record) -> 
 @lean
 def rescue_or_escort(victim: Record, zone: Record, rescuers: Records, rules: Record) -> None:
     """Save a victim that has reached its zone. Reward its leader for the rescue, or else for the escort so far."""
-    distance, leader = apart(victim, zone), victim.leader
+    distance, leader = distance_between(victim, zone), victim.leader
     if distance < ZONE_RADIUS:
         victim.saved, victim.leader, victim.vx, victim.vy = True, NOBODY, 0, 0
         earned = rules.rescue
@@ -42,7 +45,7 @@ def rescue_or_escort(victim: Record, zone: Record, rescuers: Records, rules: Rec
 
 
 @lean
-def charge_loitering(rescuer: Record, rules: Record) -> None:
+def penalise_loitering(rescuer: Record, rules: Record) -> None:
     """Penalise a rescuer for being at the edge of the arena, and for standing still."""
     if max(abs(rescuer.x), abs(rescuer.y)) > EDGE:
         rescuer.reward -= rules.edge
