@@ -1,4 +1,4 @@
-"""Actions that files define. Each is a command for people and controllers, and a rule that carries it out."""
+"""ACTION definitions. Each becomes a command for people and controllers, and a rule that carries it out."""
 
 from collections.abc import Sequence
 from itertools import takewhile
@@ -10,7 +10,7 @@ from emurail.laws.written.arguments import Argument, Variables, read_arguments, 
 from emurail.laws.written.common_couples import check_constant, expression
 from emurail.laws.written.effect_runner import perform
 from emurail.laws.written.effects import LONGEST_DELAY, compile_effects, effects_of
-from emurail.laws.written.expression_compiler import is_drawn
+from emurail.laws.written.expression_compiler import uses_randomness
 from emurail.laws.written.fields import TEXT
 from emurail.laws.written.frames import Frame
 from emurail.laws.written.scopes import CompileContext
@@ -21,21 +21,28 @@ ACTING = ("actor", "here")
 
 
 def acting(actor: Element | None) -> Variables:
+    """Return the variables that every rule with an actor starts with: `actor` and `here`."""
     return {"actor": actor, "here": values.place(actor.location) if actor else None}
 
 
 class WrittenAction:
-    def __init__(self, entry: Entry, book: CompileContext) -> None:
-        self.world, self.name, self.spot = book.world, entry.label, entry.spot
+    """A compiled ACTION: its `command`, which parses a typed line, and its `rules`, which run the effects.
+
+    An action with a DELAY has two rules. The first checks the leading REQUIRE conditions and works out the delay. The
+    second, `VERB/0`, runs the effects when the delay is over.
+    """
+
+    def __init__(self, entry: Entry, context: CompileContext) -> None:
+        self.world, self.name, self.spot = context.world, entry.label, entry.spot
         self.verb = f"own.{self.name}" if self.name in self.world.rules else self.name
-        scope = book.scope(f"ACTION {self.name}", entry.spot, ACTING, self.verb)
-        self.account = scope.account
+        scope = context.scope(f"ACTION {self.name}", entry.spot, ACTING, self.verb)
+        self.budget = scope.budget
         self.arguments = [Argument(item.value, scope) for item in entry.all("ARGUMENT")]
         self._delay = expression(entry, "DELAY", scope) if "DELAY" in entry else None
         check_constant(entry, "DELAY", scope, 1, LONGEST_DELAY)
         effects = effects_of(entry)
         self._effects = compile_effects(effects, scope.within())
-        conditions = [] if book.problems.errors else takewhile(_is_steady_condition, effects)
+        conditions = [] if context.problems.errors else takewhile(_is_deterministic_condition, effects)
         self._conditions = compile_effects(conditions if self._delay else [], scope.within())
         self._changeable = [each for each in self.arguments if each.is_changeable]
 
@@ -45,7 +52,7 @@ class WrittenAction:
             self.rules.append(Rule(f"{self.verb}/0", self._complete, needs=needs, optional=needs))
         self.bare_words = (self.arguments[0].words or {}) if len(self.arguments) == 1 else {}
         is_fixed = all(each.words is not None for each in self.arguments)
-        options = self._options if all(each.is_countable for each in self.arguments) else unlisted
+        options = self._options if all(each.has_choices for each in self.arguments) else unlisted
         self.command = Command(
             self.name,
             " ".join([self.name, *(argument.usage for argument in self.arguments)]),
@@ -63,6 +70,7 @@ class WrittenAction:
         return self._fixed_options or spellings(self.arguments, acting(actor))
 
     def read(self, actor: Element, said: str) -> Action:
+        """Parse the words after the verb into an `Action`. Raises `Refusal` if they do not fit the arguments."""
         if not self.arguments:
             if said:
                 raise Refusal(f"Type {self.name} alone.")
@@ -76,17 +84,19 @@ class WrittenAction:
         )
 
     def _variables(self, action: Action) -> Variables:
+        """Rebuild the variables of a queued action, and check that its arguments are still valid choices."""
         variables = acting(None if action.by is None else self.world.part(action.by, Element))
         for argument in self.arguments:
             variables[argument.name] = values.revived((action.values or {}).get(argument.name), self.world.parts)
             if self.world.on_speech and argument.kind == TEXT:
                 self.world.on_speech(str(variables[argument.name]))
-        for argument in self._changeable if action.by else ():
-            argument.check(variables)
+        if action.by:
+            for argument in self._changeable:
+                argument.check(variables)
         return variables
 
     def _begin(self, action: Action) -> None:
-        """The first tick of an action that takes time. One that is bound to be refused is refused now."""
+        """Start an action that has a DELAY. If a leading condition fails already, refuse the action now."""
         world, variables, ticks = self.world, self._variables(action), 1
         if variables["actor"] and world.is_busy(variables["actor"]):
             raise Refusal("You are busy.")
@@ -97,7 +107,7 @@ class WrittenAction:
             self._conditions(frame)
             ticks = values.whole(self._delay(frame), 1, LONGEST_DELAY)
 
-        if not perform(self.account, measure, variables, self.spot, "begins"):
+        if not perform(self.budget, measure, variables, self.spot, "begins"):
             return
         if ticks == 1:
             self._complete(action)
@@ -111,10 +121,11 @@ class WrittenAction:
 
     def _complete(self, action: Action) -> None:
         variables = self._variables(action)
-        if perform(self.account, self._effects, variables, self.spot):
+        if perform(self.budget, self._effects, variables, self.spot):
             for react in self.world.reactions.get(self.name, ()):
                 react(variables)
 
 
-def _is_steady_condition(effect: Entry) -> bool:
-    return effect.name == "REQUIRE" and not is_drawn(effect["THAT"].root)
+def _is_deterministic_condition(effect: Entry) -> bool:
+    """Whether an effect is a REQUIRE that uses no randomness, and so can be checked in advance."""
+    return effect.name == "REQUIRE" and not uses_randomness(effect["THAT"].root)

@@ -1,4 +1,4 @@
-"""The words after the verb of an action that a file defines."""
+"""ARGUMENT definitions: parsing the words after the verb of an ACTION, and listing the valid ones."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -13,7 +13,7 @@ from emurail.laws.rooms.descriptions import UNSEEN, within_reach
 from emurail.laws.text import in_words, listed, sentence, spelt_out, word_for
 from emurail.laws.written import values
 from emurail.laws.written.common_couples import expression
-from emurail.laws.written.expression_compiler import is_drawn
+from emurail.laws.written.expression_compiler import uses_randomness
 from emurail.laws.written.fields import NUMBER, TEXT, THING
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import Value
@@ -22,32 +22,39 @@ from emurail.world.part_registry import folded
 from emurail.world.parts import Part
 from emurail.world.perception import printable
 
-MOST_OPTIONS = 1_000  # That a percept lists for one action.
-MOST_READINGS = 4  # That are tried for one argument. They multiply with those of the others.
+MOST_OPTIONS = 1_000  # The most argument combinations that a percept lists for one action.
+MOST_READINGS = 4  # The most splits of a line that are tried for one argument. They multiply across arguments.
 
 Variables = dict[str, Value]
 
 
 class Argument:
+    """A compiled ARGUMENT: either one of the choices in AMONG, or the thing, number or text that TAKES names.
+
+    `lead` is the word that introduces it (AFTER). `words` maps typed words to values if the choices are constant, and
+    is otherwise None.
+    """
+
     def __init__(self, entry: Entry, scope: Scope) -> None:
-        self.name, self.account = entry.label, scope.account
+        self.name, self.budget = entry.label, scope.budget
         self.lead: str = entry.get("AFTER", "")
         self.kind: str = entry.get("TAKES", "")
         if ("AMONG" in entry) == ("TAKES" in entry) and not entry.flawed:
             hint = f"Give AMONG and a list of choices, or TAKES and {THING}, {NUMBER} or {TEXT}."
-            scope.complain(entry.spot, f"ARGUMENT {self.name} needs either AMONG or TAKES", hint)
+            scope.add_problem(entry.spot, f"ARGUMENT {self.name} needs either AMONG or TAKES", hint)
         if self.name in scope.variables - {"actor", "here"}:
-            scope.complain(entry.spot, f"there are two arguments called {self.name}", "Rename one.")
+            scope.add_problem(entry.spot, f"there are two arguments called {self.name}", "Rename one.")
         self._among = expression(entry, "AMONG", scope)
         self._refusal = expression(entry, "ELSE", scope)
         root = entry["AMONG"].root if "AMONG" in entry else None
         is_fixed = root and root.kind == "list" and all(each.kind == "constant" for each in root.operands)
         self.words = {_word(each.word): each.word for each in root.operands} if root and is_fixed else None
-        self.is_changeable = self.is_countable and not is_fixed and not (root and is_drawn(root))
+        self.is_changeable = self.has_choices and not is_fixed and not (root and uses_randomness(root))
         scope.declare(self.name, entry.spot)
 
     @property
-    def is_countable(self) -> bool:
+    def has_choices(self) -> bool:
+        """Whether the argument has a finite list of choices."""
         return self.kind not in (NUMBER, TEXT)
 
     @property
@@ -61,11 +68,11 @@ class Argument:
         if self.kind == THING:
             actor = variables["actor"]
             return [*(thing for thing in actor.contents if not thing.hidden), *within_reach(actor)]
-        return [each for each in values.items(self.account.ask(self._among, variables)) if each is not None]
+        return [each for each in values.items(self.budget.ask(self._among, variables)) if each is not None]
 
     def divide(self, said: str, next_lead: str, variables: Variables) -> list[tuple[str, str]]:
         """The ways to divide a line into this argument and those after it, the likeliest first."""
-        if not self.is_countable:  # In a text, quotes are characters like any other.
+        if not self.has_choices:  # In a text, quotes are characters like any other.
             words = said.split()
             spelt = [folded(word) for word in words]
             count = spelt.index(next_lead) if next_lead in spelt else 1
@@ -94,6 +101,7 @@ class Argument:
         return likeliest_first(divided, fit)
 
     def read(self, said: str, variables: Variables) -> Value:
+        """Return the value that the words stand for. Raises `Refusal` if there is none."""
         if self.words and said in self.words:
             return self.words[said]
         said = printable(said)
@@ -101,31 +109,36 @@ class Argument:
             return said
         if self.kind == NUMBER and (number := _number(said)) is not None:
             return number
-        if self.is_countable and said and (chosen := _choose(said, self.choices(variables))) is not None:
+        if self.has_choices and said and (chosen := _choose(said, self.choices(variables))) is not None:
             return chosen
         raise self.refusal(said, variables)
 
     def check(self, variables: Variables) -> None:
-        """What could be chosen when the command was given may be gone by the time that it is carried out."""
+        """Raise `Refusal` if the chosen value stopped being a choice between the command and its execution."""
         if variables[self.name] not in self.choices(variables):
             raise Refusal("That is not there any more.")
 
     def refusal(self, said: str, variables: Variables) -> Refusal:
-        is_left_out = not said and self.is_countable and self.choices(variables)
-        if not is_left_out and (own := self.account.ask(self._refusal, variables)) is not None:
+        """Return the refusal for words that are no valid value: the ELSE text, or a default that says what to type."""
+        is_left_out = not said and self.has_choices and self.choices(variables)
+        if not is_left_out and (own := self.budget.ask(self._refusal, variables)) is not None:
             return Refusal(sentence(in_words(own)))
         if self.kind == THING and said:
             return Refusal(UNSEEN.format(said))
-        if not self.is_countable:
-            return Refusal(f"Give the {self.name}{', as a number' * (self.kind == NUMBER and self.name != NUMBER)}.")
+        if not self.has_choices:
+            if self.kind == NUMBER and self.name != NUMBER:
+                return Refusal(f"Give the {self.name}, as a number.")
+            return Refusal(f"Give the {self.name}.")
         choices = [in_words(each) for each in self.choices(variables)]
         if not choices:
             return Refusal(f"There is no {self.name} to choose.")
-        return Refusal(f"Choose the {self.name}: {listed([*choices[:12], *['another'] * (len(choices) > 12)], 'or')}.")
+        if len(choices) > 12:
+            choices = [*choices[:12], "another"]
+        return Refusal(f"Choose the {self.name}: {listed(choices, 'or')}.")
 
 
 def _word(choice: Value) -> str:
-    """What is typed for a choice."""
+    """Return the word that is typed to select a choice."""
     return word_for(choice) if isinstance(choice, Part) else folded(in_words(choice))
 
 
@@ -177,17 +190,20 @@ def read_arguments(arguments: Sequence[Argument], said: str, variables: Variable
 
 
 def spellings(arguments: Sequence[Argument], variables: Variables) -> list[str]:
-    """What could follow the verb, as far as the first so many tries go."""
+    """List the texts that could follow the verb, stopping after `MOST_OPTIONS` attempts."""
     return list(filter(None, islice(_spellings(arguments, variables), MOST_OPTIONS)))
 
 
 def _spellings(arguments: Sequence[Argument], variables: Variables) -> Iterator[str]:
-    """A try that comes to nothing gives an empty text, so that it counts."""
+    """Yield each combination of choices. A dead end yields "", so that it counts towards the caller's limit."""
     argument, *rest = arguments
     choices = argument.choices(variables)
     for choice in choices:
         own = f"{argument.lead} {_word(choice)}".strip()
-        endings = _spellings(rest, variables | {argument.name: choice}) if rest else ()
-        yield from (more and f"{own} {more}" for more in endings) if rest else [own]
+        if rest:
+            for ending in _spellings(rest, variables | {argument.name: choice}):
+                yield f"{own} {ending}" if ending else ""
+        else:
+            yield own
     if not choices:
         yield ""

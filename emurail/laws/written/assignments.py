@@ -1,4 +1,4 @@
-"""Setting variables and attributes, for good or for a while."""
+"""Compilers for assignments to variables and attributes: SET, LET and the changes within TEMPORARILY."""
 
 from collections.abc import Callable, Iterator
 
@@ -27,17 +27,20 @@ def _one_side_each(owners: tuple[Value, ...]) -> tuple[Value, ...]:
 
 
 def _changes(root: Node, scope: Scope) -> Callable[[Frame], Iterator[tuple[Part, Value, Value]]]:
-    """Sets an attribute of one part or of a list of them, and gives each with its value before and after."""
-    book, (target, source) = scope.book, root.operands
-    name, properties = target.word, book.properties.get(target.word, ())
-    book.written.setdefault(name, target.spot)
+    """Compile an assignment to an attribute of a part, or of each part in a list.
+
+    The result is a generator function that makes the changes and yields `(part, before, after)` for each.
+    """
+    context, (target, source) = scope.context, root.operands
+    name, properties = target.word, context.properties.get(target.word, ())
+    context.written.setdefault(name, target.spot)
     owners, value = compile_node(target.operands[0], scope), compile_node(source, scope)
-    get, change = getter(book.world, name, properties), setter(book.world, name, properties)
+    get, change = getter(context.world, name, properties), setter(context.world, name, properties)
     combine = OPERATIONS.get(root.word[0]) if root.word != "=" else None
     is_shared = not any(issubclass(Exit, each.of) for each in properties)  # A property is each side's own.
     is_world = target.operands[0].path == "world"
     if properties and not is_world and not any(each.set for each in properties) and name in _INSTEAD:
-        scope.complain(target.spot, f"{name} cannot be set", f"Use {_INSTEAD[name]}.")
+        scope.add_problem(target.spot, f"{name} cannot be set", f"Use {_INSTEAD[name]}.")
 
     def run(frame: Frame) -> Iterator[tuple[Part, Value, Value]]:
         given = value(frame)
@@ -48,7 +51,7 @@ def _changes(root: Node, scope: Scope) -> Callable[[Frame], Iterator[tuple[Part,
                 after = combine(before, given) if combine else given
                 frame.spend(len(after) + 1 if type(after) is tuple else 1)
                 change(owner, after)
-                if book.world.trace:
+                if context.world.trace:
                     trace(scope, root, f"{'world' if is_world else shown(owner)}.{name} = {shown(after)}")
                 # Temporary changes that overlap have to be kept under one side of a door.
                 yield owner.sides[0] if is_shared else owner, before, after
@@ -57,6 +60,7 @@ def _changes(root: Node, scope: Scope) -> Callable[[Frame], Iterator[tuple[Part,
 
 
 def assignment(root: Node, scope: Scope) -> Effect:
+    """Compile `target = value`, or a form such as `+=`, where the target is a variable or an attribute."""
     target = root.operands[0]
     if target.kind == "attribute":
         changes = _changes(root, scope)
@@ -69,7 +73,7 @@ def assignment(root: Node, scope: Scope) -> Effect:
     name = target.word
     if name not in scope.variables or name in ("actor", "here"):
         hint = f"An attribute has its part before it, as in actor.{name} or world.{name}. LET starts a variable."
-        scope.complain(target.spot, f"{name} is not a variable that can be set", hint)
+        scope.add_problem(target.spot, f"{name} is not a variable that can be set", hint)
         return lambda frame: None
     source = root.operands[1] if root.word == "=" else root._replace(kind="operate", word=root.word[0])
     return variable_change(root, compile_node(source, scope), scope)
@@ -80,26 +84,27 @@ def variable_change(root: Node, value: Evaluator, scope: Scope) -> Effect:
 
     def change_variable(frame: Frame) -> None:
         frame[name] = value(frame)
-        if scope.book.world.trace:
+        if scope.context.world.trace:
             trace(scope, root, f"{name} = {shown(frame[name])}")
 
     return change_variable
 
 
 def temporary(root: Node, scope: Scope) -> Callable[[Frame, int], None]:
-    book, target = scope.book, root.operands[0]
+    """Compile one SET within TEMPORARILY. The result makes the change, and queues its undoing after `ticks`."""
+    context, target = scope.context, root.operands[0]
     if target.kind != "attribute":
-        scope.complain(target.spot, "only an attribute can be set for a while", f"Write actor.{target.word}, say.")
+        scope.add_problem(target.spot, "only an attribute can be set for a while", f"Write actor.{target.word}, say.")
         return lambda frame, ticks: None
     changes, name = _changes(root, scope), target.word
-    book.undoer.setters[name] = setter(book.world, name, book.properties.get(name, ()))
-    book.undoer.getters[name] = getter(book.world, name, book.properties.get(name, ()))
+    context.temporary_changes.setters[name] = setter(context.world, name, context.properties.get(name, ()))
+    context.temporary_changes.getters[name] = getter(context.world, name, context.properties.get(name, ()))
 
     def run(frame: Frame, ticks: int) -> None:
         for part, before, after in changes(frame):
-            if book.world.parts.get(part.id):
+            if context.world.parts.get(part.id):
                 is_sum = root.word != "=" and isinstance(after, int | float)
-                undo = book.undoer.taking_back if is_sum else book.undoer.restoring
-                book.follower.schedule(undo(part, name, before, after), ticks)
+                undo = context.temporary_changes.subtract_action if is_sum else context.temporary_changes.restore_action
+                context.effect_runner.schedule(undo(part, name, before, after), ticks)
 
     return run

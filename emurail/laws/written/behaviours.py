@@ -1,4 +1,7 @@
-"""Controllers that files define: condition-action rules with a memory. They know only what their elements sense."""
+"""BEHAVIOUR definitions: controllers made of condition-action rules and a memory.
+
+A behaviour knows only what its element senses, and cannot look at the world.
+"""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -15,57 +18,70 @@ from emurail.laws.written.assignments import assignment
 from emurail.laws.written.common_couples import expression
 from emurail.laws.written.effect_runner import where
 from emurail.laws.written.expression_compiler import explainer
-from emurail.laws.written.scopes import KEPT, CompileContext, Scope
+from emurail.laws.written.scopes import RESERVED_NAMES, CompileContext, Scope
 from emurail.laws.written.values import EvaluationError, Value
 from emurail.world.parts import Stored
 
-GIVEN = ("score", "reward", "commands", "heard")  # What every behaviour knows, besides the tick.
+COMMON_SENSES = ("score", "reward", "commands", "heard")  # What every behaviour knows, besides the tick.
 
 
 class _Rule:
+    """One compiled RULE: its condition (WHEN), its command (DO) and its changes to the memory (SET)."""
+
     def __init__(self, entry: Entry, scope: Scope, memory: Collection[str]) -> None:
         self.entry = entry
         self.holds = expression(entry, "WHEN", scope, True)
         self.explain = explainer(entry["WHEN"].root, scope) if "WHEN" in entry else lambda frame: ""
         self.command = expression(entry, "DO", scope) if "DO" in entry else None
         if "DO" in entry:
-            scope.book.commands.append(entry["DO"].root)
+            scope.context.commands.append(entry["DO"].root)
         self.changes = []
         for change, spot in entry.all("SET"):
             if change.root.operands[0].path in memory:
                 self.changes.append(assignment(change.root, scope))
             else:
-                scope.complain(spot, "a behaviour can set only what is in its MEMORY", "Add it: MEMORY { name 0 }.")
+                scope.add_problem(spot, "a behaviour can set only what is in its MEMORY", "Add it: MEMORY { name 0 }.")
 
 
 class Behaviour:
-    def __init__(self, entry: Entry, reading: Reading, book: CompileContext, senses: Collection[str]) -> None:
-        self.name, self.world = entry.label, book.world
+    """A compiled BEHAVIOUR. `memory` holds the initial values; each controller passes its own copy to `decide`."""
+
+    def __init__(self, entry: Entry, reading: Reading, context: CompileContext, senses: Collection[str]) -> None:
+        self.name, self.world = entry.label, context.world
         block = entry.block("MEMORY")
         self.memory: dict[str, Stored] = dict.fromkeys(name.lower() for name in block.items)
         for name, (item, *_) in block.items.items():
-            if name.lower() in (*senses, *GIVEN, *KEPT):
-                book.problems.add(item.spot, f"{name.lower()} has a meaning of its own", "Choose another name.")
+            if name.lower() in (*senses, *COMMON_SENSES, *RESERVED_NAMES):
+                context.problems.add(item.spot, f"{name.lower()} has a meaning of its own", "Choose another name.")
             elif any(node.kind not in ("constant", "list") for node in item.value.root.walk()):
-                book.problems.add(item.spot, "a memory holds numbers, texts and lists of them, not parts")
-        self.memory |= read_values(reading, block, None) if not book.problems.errors else {}
+                context.problems.add(item.spot, "a memory holds numbers, texts and lists of them, not parts")
+        self.memory |= read_values(reading, block, None) if not context.problems.errors else {}
         self._blank = dict.fromkeys(senses)
-        scope = replace(book.scope(f"BEHAVIOUR {self.name}", entry.spot, (*senses, *GIVEN, *self.memory)), blind=True)
-        self._account = scope.account
+        scope = replace(
+            context.scope(f"BEHAVIOUR {self.name}", entry.spot, (*senses, *COMMON_SENSES, *self.memory)),
+            senses_only=True,
+        )
+        self._budget = scope.budget
         self._rules = [_Rule(item.value, scope, self.memory) for item in entry.all("RULE")]
 
-    def decide(self, whose: str, known: Mapping[str, object], memory: dict[str, Value], luck: Random) -> str | None:
-        """Run the rules in order, up to the first that holds and has a DO. Raises `RuleError`."""
-        frame = self._account.aside(self._blank | {name: _plain(value) for name, value in known.items()} | memory, luck)
+    def decide(
+        self, element_name: str, known: Mapping[str, object], memory: dict[str, Value], rng: Random
+    ) -> str | None:
+        """Run the rules in order, up to the first that holds and has a DO, and return that rule's command.
+
+        Return None if there is no such rule. `memory` is updated in place. Raises `RuleError`.
+        """
+        frame = self._budget.query_frame(
+            self._blank | {name: _plain(value) for name, value in known.items()} | memory, rng
+        )
         command = None
         try:
             for rule in self._rules:
                 if rule.holds(frame):
                     if trace := self.world.trace:
                         name = f"RULE {rule.entry.label}".strip()
-                        trace(
-                            f"{name} of {self.name} fires for {whose} ({where(rule.entry.spot)}){rule.explain(frame)}"
-                        )
+                        location = where(rule.entry.spot)
+                        trace(f"{name} of {self.name} fires for {element_name} ({location}){rule.explain(frame)}")
                     command = rule.command and rule.command(frame)
                     for change in rule.changes:
                         change(frame)
@@ -73,11 +89,12 @@ class Behaviour:
                         break
             memory.update((name, frame[name]) for name in self.memory)
             return None if command is None else values.text(command)
-        except EvaluationError as fault:
-            raise self._account.error(fault) from None
+        except EvaluationError as error:
+            raise self._budget.error(error) from None
 
 
 def _plain(value: object) -> Value:
+    """Convert a sense's value to a type that expressions can use."""
     if isinstance(value, Enum):
         return value.name.lower().replace("_", "-")
     return tidy(float(value)) if isinstance(value, Fraction) else value

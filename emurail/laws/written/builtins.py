@@ -1,4 +1,7 @@
-"""The functions of expressions. Each takes the frame and then its arguments."""
+"""The built-in functions of the expression language. Each takes the frame and then its arguments.
+
+The names of the functions and of their parameters are shown to world authors in error messages.
+"""
 
 import inspect
 import math
@@ -20,12 +23,14 @@ List = tuple[Value, ...]
 
 
 class Function(NamedTuple):
+    """A built-in function, with what the compiler needs to check a call to it."""
+
     run: Callable[..., Value]
-    least: int  # Arguments.
+    least: int  # The least and the most arguments.
     most: float
     usage: str
-    worldly: bool  # It finds parts, which a behaviour may not.
-    drawn: bool  # It uses chance.
+    reads_world: bool  # It finds parts, which a behaviour may not.
+    is_random: bool  # It draws random numbers.
 
 
 FUNCTIONS: dict[str, Function] = {}
@@ -38,27 +43,32 @@ INSTEAD = {  # What to write for a function that authors expect, and that does n
 }
 
 
-def function(worldly: bool = False, drawn: bool = False) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
+def function(
+    reads_world: bool = False, is_random: bool = False
+) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
+    """Decorator: register a built-in function, under its Python name without the underscore."""
+
     def register(run: Callable[..., Value]) -> Callable[..., Value]:
         _, *parameters = inspect.signature(run).parameters.values()
         many = any(each.kind is each.VAR_POSITIONAL for each in parameters)
         least = sum(each.default is each.empty for each in parameters)
         name = run.__name__.strip("_")
-        usage = f"{name}({', '.join(each.name for each in parameters)}{', ...' * many})"
-        FUNCTIONS[name] = Function(run, least, math.inf if many else len(parameters), usage, worldly, drawn)
+        usage = f"{name}({', '.join(each.name for each in parameters)}{', ...' if many else ''})"
+        FUNCTIONS[name] = Function(run, least, math.inf if many else len(parameters), usage, reads_world, is_random)
         return run
 
     return register
 
 
 def _name_in(frame: Frame, value: Value) -> Value:
-    """A text as the name of an exit or a template, in which letter case does not count."""
-    if type(value) is str and not value.islower() and not OldRule.CASE_IN_NAMES.holds_in(frame.account.world):
+    """Normalise a text that names an exit or a template. Letter case does not count in such names."""
+    if type(value) is str and not value.islower() and not OldRule.CASE_IN_NAMES.holds_in(frame.budget.world):
         return folded(value)
     return value
 
 
-def _counted(frame: Frame, value: Value) -> List:
+def _charged_items(frame: Frame, value: Value) -> List:
+    """Return a value as a list, and charge one step of the budget for each item."""
     listed = items(value)
     frame.spend(len(listed))
     return listed
@@ -91,14 +101,14 @@ def _range(frame: Frame, least: Value, most: Value) -> List:
 
 @function()
 def _join(frame: Frame, list: Value, between: Value = "") -> str:
-    pieces = [in_words(item) for item in _counted(frame, list) if item is not None]
+    pieces = [in_words(item) for item in _charged_items(frame, list) if item is not None]
     if sum(map(len, pieces)) + len(pieces) * len(values.text(between)) > values.LONGEST_TEXT:
         raise EvaluationError(f"a text has grown past {values.LONGEST_TEXT:,} characters")
     return str(between.join(pieces))
 
 
 def _numbers(frame: Frame, given: List) -> list[float]:
-    return [number(item) for each in given for item in _counted(frame, each)]
+    return [number(item) for each in given for item in _charged_items(frame, each)]
 
 
 @function()
@@ -145,31 +155,31 @@ def _turned(frame: Frame, direction: Value, degrees: Value) -> str:
     return COMPASS[(COMPASS.index(direction) + int(number(degrees)) // 45) % 8]
 
 
-@function(drawn=True)
+@function(is_random=True)
 def _chance(frame: Frame, probability: Value) -> bool:
     if not 0 <= number(probability) <= 1:
         raise EvaluationError(f"{shown(probability)} is not a probability, from 0 to 1")
     return frame.random.random() < number(probability)
 
 
-@function(drawn=True)
+@function(is_random=True)
 def _pick(frame: Frame, list: Value) -> Value:
     return frame.random.choice(listed) if (listed := items(list)) else None
 
 
-@function(drawn=True)
+@function(is_random=True)
 def _roll(frame: Frame, least: Value, most: Value) -> int:
     start = values.whole(least)
     return frame.random.randint(start, values.whole(most, start))
 
 
-def _likeness(frame: Frame, what: Value) -> Callable[[Value], bool]:
-    wanted = _counted(frame, what)
-    return values.likeness((*wanted, *(_name_in(frame, each) for each in wanted if type(each) is str)))
+def _matcher(frame: Frame, what: Value) -> Callable[[Value], bool]:
+    wanted = _charged_items(frame, what)
+    return values.matcher((*wanted, *(_name_in(frame, each) for each in wanted if type(each) is str)))
 
 
 def _held(frame: Frame, places: Value, what: Value) -> list[Element]:
-    found, is_wanted = list[Element](), _likeness(frame, what)
+    found, is_wanted = list[Element](), _matcher(frame, what)
     for holder in items(places):
         if holder is not None:
             held = holder.contents if isinstance(holder, Element) else values.locus(holder).elements
@@ -178,20 +188,20 @@ def _held(frame: Frame, places: Value, what: Value) -> list[Element]:
     return found
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _has(frame: Frame, place: Value, what: Value) -> bool:
     return bool(_held(frame, place, what))
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _find(frame: Frame, place: Value, what: Value) -> Element | None:
     return next(iter(_held(frame, place, what)), None)
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _holds(frame: Frame, place: Value, what: Value) -> bool:
-    holders, is_wanted = list(items(place)), _likeness(frame, what)
-    for holder in filter(None, holders):  # It grows on the way.
+    holders, is_wanted = list(items(place)), _matcher(frame, what)
+    for holder in filter(None, holders):  # The loop appends to this list.
         spaces = holder.spaces if isinstance(holder, Element) else [values.locus(holder)]
         held = [element for space in spaces for element in space.elements]
         frame.spend(len(held) + 1)
@@ -201,40 +211,42 @@ def _holds(frame: Frame, place: Value, what: Value) -> bool:
     return False
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _is(frame: Frame, element: Value, what: Value) -> bool:
-    return element is not None and _likeness(frame, what)(element)
+    return element is not None and _matcher(frame, what)(element)
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _all(frame: Frame, template: Value) -> List:
     name = template.template if isinstance(template, Element) else values.text(_name_in(frame, template) or "")
-    made = frame.account.world.parts.alike(name)
+    made = frame.budget.world.parts.alike(name)
     frame.spend(len(made))
     return tuple(made)
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _neighbours(frame: Frame, element: Value) -> List:
-    return _counted(frame, tuple(other for each in values.elements(element) for other in descriptions.neighbours(each)))
+    return _charged_items(
+        frame, tuple(other for each in values.elements(element) for other in descriptions.neighbours(each))
+    )
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _beside(frame: Frame, place: Value) -> List:
-    ways = _counted(frame, tuple(values.locus(place).exits)) if place else ()
+    ways = _charged_items(frame, tuple(values.locus(place).exits)) if place else ()
     return tuple(dict.fromkeys(values.place(way.destination) for way in ways))
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _beyond(frame: Frame, place: Value, exit: Value) -> Part | None:
     exit = _name_in(frame, exit)
     if type(place) is Square and exit in place.beyond:
         return place.beyond[exit]
-    ways = _counted(frame, tuple(values.locus(place).exits)) if place else ()
+    ways = _charged_items(frame, tuple(values.locus(place).exits)) if place else ()
     return next((values.place(way.destination) for way in ways if way.name == exit), None)
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _line(frame: Frame, place: Value, exit: Value) -> List:
     passed = {place: None}
     while (place := _beyond(frame, place, exit)) and place not in passed:
@@ -243,19 +255,19 @@ def _line(frame: Frame, place: Value, exit: Value) -> List:
     return tuple(passed)[1:]
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _around(frame: Frame, square: Value) -> List:
     if square is not None and type(square) is not Square:
         raise EvaluationError(f"{shown(square)} is not a square of a grid")
     return tuple(square.around.values()) if square else ()
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _rooms(frame: Frame, zone: Value = None) -> List:
-    return _counted(frame, frame.account.world.parts.rooms(values.zone(zone)))
+    return _charged_items(frame, frame.budget.world.parts.rooms(values.zone(zone)))
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _square(frame: Frame, row: Value, column: Value, zone: Value = None) -> Locus | None:
     zone = values.zone(zone)
     at = ",".join(str(values.whole(each)) for each in (row, column))
@@ -263,10 +275,10 @@ def _square(frame: Frame, row: Value, column: Value, zone: Value = None) -> Locu
     return found if isinstance(found, Locus) else None
 
 
-@function(worldly=True)
+@function(reads_world=True)
 def _part(frame: Frame, reference: Value) -> Part | None:
     try:
-        return frame.account.world.parts.find(reference if type(reference) is int else values.text(reference))
+        return frame.budget.world.parts.find(reference if type(reference) is int else values.text(reference))
     except SeveralParts as error:
         raise EvaluationError(f"{error.problem}. Give the zone too") from None
     except NoSuchPart:

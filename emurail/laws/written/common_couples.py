@@ -1,4 +1,4 @@
-"""Compiling the couples that many kinds of rule have."""
+"""Helpers to compile the couples (`KEYWORD value` pairs) that many kinds of rule have."""
 
 from collections.abc import Callable
 
@@ -14,21 +14,25 @@ from emurail.world.parts import Element
 
 
 def expression(entry: Entry, name: str, scope: Scope, default: Value = None) -> Evaluator:
+    """Compile the couple called `name`. If the entry lacks it, the result always gives `default`."""
     return compile_node(entry[name].root, scope) if name in entry else lambda frame: default
 
 
 def subject(entry: Entry, name: str, scope: Scope, default: str) -> Evaluator:
-    """A couple that stands for the variable `default` when it is left out."""
+    """Compile the couple called `name`. If the entry lacks it, the result gives the variable called `default`."""
     if name not in entry and default not in scope.variables:
         if not entry.flawed:
-            scope.complain(entry.spot, f"{entry.name} needs {name} here, as there is no {default}", f"Add {name}.")
+            scope.add_problem(entry.spot, f"{entry.name} needs {name} here, as there is no {default}", f"Add {name}.")
         return lambda frame: None
     return compile_node(entry[name].root if name in entry else Node("name", default, (), entry.spot, 1), scope)
 
 
 def subjects(entry: Entry, name: str, scope: Scope) -> Callable[[Frame], list[Element]]:
-    """The elements that an effect is on: the actor, unless others are named."""
-    given, holds = subject(entry, name, scope, "actor"), scope.book.world.parts.holds
+    """Compile a couple that names the elements that an effect applies to, by default the actor.
+
+    The result leaves out duplicates, and elements that are no longer in the world.
+    """
+    given, holds = subject(entry, name, scope, "actor"), scope.context.world.parts.holds
 
     def evaluate(frame: Frame) -> list[Element]:
         value = given(frame)
@@ -41,14 +45,15 @@ def subjects(entry: Entry, name: str, scope: Scope) -> Callable[[Frame], list[El
 
 
 def check_constant(entry: Entry, name: str, scope: Scope, least: int, most: int) -> None:
-    """A count that is wrong on the face of it need not wait for the rule to run."""
+    """Report at load time a constant that is not a whole number from `least` to `most`."""
     if name in entry and entry[name].root.kind == "constant":
         try:
             values.whole(entry[name].root.word, least, most)
-        except EvaluationError as fault:
-            scope.complain(entry.where(name), f"{name}: {fault}")
+        except EvaluationError as error:
+            scope.add_problem(entry.where(name), f"{name}: {error}")
 
 
 def trace(scope: Scope, entry: Entry | Node, text: str) -> None:
-    if scope.book.world.trace:
-        scope.book.world.trace(f"  {text} ({where(entry.spot)})")
+    """Add a line to the world's trace, if one is being kept."""
+    if scope.context.world.trace:
+        scope.context.world.trace(f"  {text} ({where(entry.spot)})")

@@ -1,4 +1,4 @@
-"""Reading and writing a world's own laws."""
+"""The entry point through which the loader reads written laws and the serializer writes them."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -20,31 +20,33 @@ from emurail.world.world import World
 
 
 class WrittenDialect(Dialect):
+    """Reads and writes the definitions of written laws: ACTION, REACTION, SENSE, GRID and the like."""
+
     additions = ADDITIONS
     editor = WrittenEditor()
 
     def declare(self, reading: Reading) -> None:
-        self.book = CompileContext(reading)
+        self.context = CompileContext(reading)
         self.readers: dict[Zone, GridReader] = {}
         for zone, entry in reading.definitions["GRID"]:
             if zone in self.readers:
                 hint = f"The first is at {self.readers[zone].entry.spot}. Put each in a ZONE of its own."
                 reading.problems.add(entry.spot, f"zone {zone.label} has two grids", hint)
             else:
-                self.readers[zone] = GridReader(reading, self.book, zone, entry)
+                self.readers[zone] = GridReader(reading, self.context, zone, entry)
                 self.readers[zone].declare()
 
     def connect(self, reading: Reading) -> WrittenLaws:
-        laws = WrittenLaws(reading, self.book, [reader.connect() for reader in self.readers.values()])
+        laws = WrittenLaws(reading, self.context, [reader.connect() for reader in self.readers.values()])
         check_rules(reading, laws)
         if laws.definitions:
-            self.book.anchors = _anchors(reading.world)
+            self.context.anchors = _anchors(reading.world)
         return laws
 
     def write_settings(self, world: World) -> list[str]:
-        book = written_laws(world).book
-        gone = sorted(name for name, part in book.mentions.items() if part is None or not world.parts.get(part.id))
-        return [couple("BUDGET", book.budget, DEFAULT_BUDGET), couple("GONE", gone, [])]
+        context = written_laws(world).book
+        gone = sorted(name for name, part in context.mentions.items() if part is None or not world.parts.get(part.id))
+        return [couple("BUDGET", context.step_limit, DEFAULT_BUDGET), couple("GONE", gone, [])]
 
     def write_parts(self, world: World) -> Iterator[tuple[Zone, str, str]]:
         laws, void = written_laws(world), world.parts.void
@@ -77,7 +79,11 @@ def _proficiency(name: str, skills: frozenset[str]) -> str:
 
 
 def _anchors(world: World) -> set[int]:
+    """Return the ids of the elements that contain a room, an end of an exit or the entrance."""
     loci = [world.entrance]
     for part in world.parts:
-        loci += [part] if type(part) is Locus else [part.origin, part.destination] if type(part) is Exit else []
+        if type(part) is Locus:
+            loci.append(part)
+        elif type(part) is Exit:
+            loci += [part.origin, part.destination]
     return {locus.container.id for locus in loci if locus and locus.container}

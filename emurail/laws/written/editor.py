@@ -1,4 +1,4 @@
-"""What a world's own laws need when it is edited."""
+"""Editing support for written laws: grid squares, reloaded grids, and rules that name removed elements."""
 
 from collections.abc import Collection
 from typing import ClassVar
@@ -28,12 +28,14 @@ class _SquareAttributes(Clause):
         return cls("ATTRIBUTES", children=list(merged.values()))
 
     def unset(self, *names: str) -> None:
-        """Left out, an attribute of the legend would come back."""
+        """Set attributes to none. Merely removing one would bring back the legend's value."""
         for name in names:
             self.set(name, "none")
 
 
 class WrittenEditor(Editor):
+    """The hooks that keep grids and rules valid when a running world is edited or reloaded."""
+
     sorts: ClassVar = {"WORLD": CreatableKind(given=("GONE",)), "GRID": CreatableKind(traits=((),))}
     reserved = ("GONE", "FILLED")
 
@@ -55,7 +57,7 @@ class WrittenEditor(Editor):
         definition.is_edited = True
 
     def carry(self, draft: WorldDraft, old: Clause, new: Clause) -> None:
-        """Squares keep the attributes that rules have set or removed, while the map is the same."""
+        """On a reload that leaves the map unchanged, keep the squares' attributes that rules have set or removed."""
         if new.name != "GRID" or not draft.world.is_set_up or old.value("MAP") != new.value("MAP"):
             return
         written = {capitals(name) for name in self.attributes_set(draft.world)}
@@ -69,7 +71,7 @@ class WrittenEditor(Editor):
                 filed[at].put("ATTRIBUTES", [Clause("ATTRIBUTES", children=kept)] if kept else [])
 
     def is_spent(self, live: Clause, filed: Clause, definition: Clause) -> bool:
-        """What a map lays out, such as food, is laid out again only if the map has changed."""
+        """Whether a definition is of something that an unchanged map lays out, such as food. It is not made again."""
         old, new = live.get("GRID"), filed.get("GRID")
         if not (old and new and old.value("MAP") == new.value("MAP")) or definition.label:
             return False
@@ -82,7 +84,7 @@ class WrittenEditor(Editor):
         self._note_gone(draft)
 
     def _note_gone(self, draft: WorldDraft) -> None:
-        """Rules may go on naming an element that is gone, as they do when one of them destroys it."""
+        """List in GONE the removed elements that rules still name, so that those names evaluate to none."""
         labels = {
             spelling
             for zone, clause in draft.definitions()
@@ -98,9 +100,9 @@ class WrittenEditor(Editor):
                     draft.notes.append(note)
         draft.settings.put("GONE", [Clause("GONE", gone)] if gone else [])
 
-    def mend_state(self, draft: WorldDraft, flaw: DraftError) -> bool:
-        if flaw.names[:2] != ("GRID", "SQUARE"):
+    def mend_state(self, draft: WorldDraft, error: DraftError) -> bool:
+        if error.names[:2] != ("GRID", "SQUARE"):
             return False
-        flaw.definition.remove(flaw.path[0])
-        draft.notes.append(f"Dropped square {flaw.path[0].value('AT')}, which is off the grid.")
+        error.definition.remove(error.path[0])
+        draft.notes.append(f"Dropped square {error.path[0].value('AT')}, which is off the grid.")
         return True

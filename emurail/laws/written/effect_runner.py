@@ -1,4 +1,4 @@
-"""Running a rule's effects, at once or from the queue."""
+"""Running a rule's compiled effects, either at once or later from the scheduler's queue."""
 
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -18,7 +18,7 @@ Effect = Callable[[Frame], None]
 
 
 class UnmetCondition(Refusal):
-    """A condition does not hold. `cause` gives its place and its values, if a trace is kept."""
+    """The refusal that a failed REQUIRE raises. If a trace is kept, `cause` gives its location and values."""
 
     cause = ""
 
@@ -28,67 +28,80 @@ def where(spot: SourceLocation) -> str:
 
 
 def perform(
-    account: Budget, effect: Effect, variables: dict[str, Value], spot: SourceLocation, doing: str = "fires"
+    budget: Budget, effect: Effect, variables: dict[str, Value], spot: SourceLocation, doing: str = "fires"
 ) -> bool:
-    """Whether the effects ran to their end. A refusal goes to the actor, and a fault is raised as a `RuleError`."""
-    world = account.world
+    """Run compiled effects, and return whether they ran to their end.
+
+    A `Refusal` stops them and is told to the actor. An `EvaluationError` is raised as a `RuleError`. `doing` is the
+    verb for the trace; if it is empty, the start is not traced.
+    """
+    world = budget.world
     if world.trace and doing:
         told = ", ".join(f"{name} = {shown(value)}" for name, value in variables.items() if value is not None)
-        world.trace(f"{account.name} {doing} ({where(spot)}){told and ', with '}{told}")
+        line = f"{budget.name} {doing} ({where(spot)})"
+        world.trace(f"{line}, with {told}" if told else line)
     try:
-        effect(account.frame(variables))
-    except EvaluationError as fault:
-        raise account.error(fault) from None
+        effect(budget.frame(variables))
+    except EvaluationError as error:
+        raise budget.error(error) from None
     except Refusal as refusal:
         if isinstance(actor := variables.get("actor"), Element) and str(refusal):
             world.perceptions.tell(actor, sentence(str(refusal)))
         if world.trace:
             cause = refusal.cause if isinstance(refusal, UnmetCondition) else f"({where(spot)})"
-            world.trace(f"{account.name} is refused {cause}: {refusal}".removesuffix(": "))
+            world.trace(f"{budget.name} is refused {cause}: {refusal}".removesuffix(": "))
         return False
     return True
 
 
 class EffectRunner:
-    """Gives each block of effects that runs later a rule of its own, so that it can wait in the queue as plain data."""
+    """Schedules delayed effects.
+
+    Each delayed block gets a `Rule` with a verb of its own, so that it can wait in the queue as a plain `Action`.
+    """
 
     def __init__(self, world: World) -> None:
         self.world = world
         self.rules: list[Rule] = []
-        self._accounts: dict[str, Budget] = {}  # By verb.
+        self._budgets: dict[str, Budget] = {}  # By verb.
         self._counts: Counter[str] = Counter()
 
     def verb(self, stem: str) -> str:
+        """Return a new, unique verb: `stem/1`, `stem/2` and so on."""
         self._counts[stem] += 1
         return f"{stem}/{self._counts[stem]}"
 
     def later(
-        self, verb: str, account: Budget, effect: Effect, kept: Collection[str], spot: SourceLocation, doing: str
+        self, verb: str, budget: Budget, effect: Effect, kept: Collection[str], spot: SourceLocation, doing: str
     ) -> Callable[[dict[str, Value], int], None]:
-        """Gives a function that queues the effects with a delay, and with those variables that are to be `kept`."""
+        """Register a delayed block, and return a function `queue(variables, delay)` that schedules one run of it.
+
+        Only the variables that are named in `kept` are stored with the queued action.
+        """
         parts, kept = self.world.parts, sorted(kept)
 
         def apply(action: Action) -> None:
             given = action.values or {}
-            perform(account, effect, {name: values.revived(given.get(name), parts) for name in kept}, spot, doing)
+            perform(budget, effect, {name: values.revived(given.get(name), parts) for name in kept}, spot, doing)
 
         def queue(variables: dict[str, Value], delay: int) -> None:
             given = {name: values.stored(variables[name]) for name in kept if variables.get(name) is not None}
             self.schedule(Action(verb, values=given or None), delay)
 
-        self._accounts[verb] = account
+        self._budgets[verb] = budget
         self.rules.append(Rule(verb, apply, needs={"values": dict}, optional=["values"]))
         return queue
 
     def schedule(self, action: Action, delay: int) -> None:
+        """Queue an action. If the queue is full, cancel the actions of the rule that filled it, and raise an error."""
         scheduler = self.world.scheduler
         if len(scheduler) >= LONGEST_QUEUE:
-            waiting = Counter(self._accounts.get(queued.action.verb) for queued in scheduler.pending())
+            waiting = Counter(self._budgets.get(queued.action.verb) for queued in scheduler.pending())
             culprit = waiting.most_common(1)[0][0]
-            fault = EvaluationError(f"it filled the queue, which holds {LONGEST_QUEUE:,} actions")
+            error = EvaluationError(f"it filled the queue, which holds {LONGEST_QUEUE:,} actions")
             if culprit is None:
-                raise fault
-            # A served world goes on, and should not stay choked.
-            scheduler.cancel(lambda other: self._accounts.get(other.verb) is culprit)
-            raise culprit.error(fault)
+                raise error
+            # A served world keeps running after the error, so its queue must not stay full.
+            scheduler.cancel(lambda other: self._budgets.get(other.verb) is culprit)
+            raise culprit.error(error)
         self.world.schedule(action, delay)

@@ -1,4 +1,4 @@
-"""Blocks of effects, and the effects that steer them: conditions, variables, loops and what happens later."""
+"""Compilers for blocks of effects, and for the control flow in them: REQUIRE, LET, IF, EACH, THEN and TEMPORARILY."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -21,11 +21,11 @@ _FORMS = {each.name: each for each in EFFECTS}
 
 
 def effects_of(entry: Entry) -> list[Entry]:
-    """A block's effects in order, each as a block. The value of a short form is under its first field's name."""
-    return [_spelt_out(name, item) for name, item in entry.in_order() if name in _FORMS]
+    """Return a block's effects in order, with short forms expanded: `TELL "hi"` becomes `TELL { TEXT "hi" }`."""
+    return [_long_form(name, item) for name, item in entry.in_order() if name in _FORMS]
 
 
-def _spelt_out(name: str, item: Item) -> Entry:
+def _long_form(name: str, item: Item) -> Entry:
     if isinstance(item.value, Entry):
         return item.value
     fields = _FORMS[name].fields
@@ -33,6 +33,7 @@ def _spelt_out(name: str, item: Item) -> Entry:
 
 
 def compile_effects(entries: Iterable[Entry], scope: Scope) -> Effect:
+    """Compile a sequence of effects into one function. Each effect costs at least one step of the budget."""
     steps = [(_COMPILERS[entry.name](entry, scope), entry.spot) for entry in entries]
 
     def run(frame: Frame) -> None:
@@ -40,15 +41,15 @@ def compile_effects(entries: Iterable[Entry], scope: Scope) -> Effect:
             try:
                 frame.spend(1)
                 step(frame)
-            except EvaluationError as fault:
-                raise fault.at(spot) from None
+            except EvaluationError as error:
+                raise error.at(spot) from None
 
     return run
 
 
 def _require(entry: Entry, scope: Scope) -> Effect:
     holds, refusal = expression(entry, "THAT", scope), expression(entry, "ELSE", scope, "You cannot do that now.")
-    world, condition = scope.book.world, entry.get("THAT")
+    world, condition = scope.context.world, entry.get("THAT")
     explain = condition and explainer(condition.root, scope)
 
     def run(frame: Frame) -> None:
@@ -65,11 +66,11 @@ def _let(entry: Entry, scope: Scope) -> Effect:
     root: Node = entry["LET"].root
     target = root.operands[0]
     if target.kind != "name":
-        scope.complain(target.spot, "LET gives a value a name, and changes no part", "Use SET.")
+        scope.add_problem(target.spot, "LET gives a value a name, and changes no part", "Use SET.")
     elif root.word != "=":
         return assignments.assignment(root, scope)
     elif target.word in scope.variables - {"actor", "here"}:
-        scope.complain(target.spot, f"there is a {target.word} already", "Change it with SET, or rename this.")
+        scope.add_problem(target.spot, f"there is a {target.word} already", "Change it with SET, or rename this.")
     value = compile_node(root.operands[1], scope)
     scope.declare(target.word, entry.spot)
     return assignments.variable_change(root, value, scope)
@@ -90,22 +91,23 @@ def _each(entry: Entry, scope: Scope) -> Effect:
     def run(frame: Frame) -> None:
         listed, outer = values.items(source(frame)), frame.get(name)
         frame.spend(len(listed))
-        for frame[name] in listed:
+        for item in listed:
+            frame[name] = item
             body(frame)
         frame[name] = outer
 
     return run
 
 
-def postponed(entry: Entry, scope: Scope, doing: str) -> Effect:
-    """Queues the effects of a block, to run AFTER some ticks with the variables that they use."""
-    follower, delay = scope.book.follower, expression(entry, "AFTER", scope, 1)
+def compile_delayed(entry: Entry, scope: Scope, doing: str) -> Effect:
+    """Compile a block into an effect that queues it, to run AFTER some ticks with the variables that it uses."""
+    effect_runner, delay = scope.context.effect_runner, expression(entry, "AFTER", scope, 1)
     check_constant(entry, "AFTER", scope, 1, LONGEST_DELAY)
-    verb, inner = follower.verb(scope.verb), replace(scope.within(), used={"actor"})
+    verb, inner = effect_runner.verb(scope.verb), replace(scope.within(), used={"actor"})
     body = compile_effects(effects_of(entry), inner)
     kept = inner.used & scope.variables
     scope.used |= kept
-    queue = follower.later(verb, scope.account, body, kept, entry.spot, doing)
+    queue = effect_runner.later(verb, scope.budget, body, kept, entry.spot, doing)
     return lambda frame: queue(frame, values.whole(delay(frame), 1, LONGEST_DELAY))
 
 
@@ -127,18 +129,18 @@ _COMPILERS: dict[str, Callable[[Entry, Scope], Effect]] = {
     "LET": _let,
     "IF": _if,
     "EACH": _each,
-    "THEN": lambda entry, scope: postponed(entry, scope, "goes on"),
+    "THEN": lambda entry, scope: compile_delayed(entry, scope, "goes on"),
     "TEMPORARILY": _temporarily,
     "SET": lambda entry, scope: assignments.assignment(entry["SET"].root, scope),
     "MOVE": element_effects.move,
     "CREATE": element_effects.create,
     "DESTROY": element_effects.destroy,
     "REWARD": element_effects.reward,
-    "LEARN": element_effects.teach,
-    "FORGET": element_effects.teach,
+    "LEARN": element_effects.change_skills,
+    "FORGET": element_effects.change_skills,
     "FINISH": element_effects.finish,
     "END": element_effects.end,
-    "DO": element_effects.order,
+    "DO": element_effects.do_command,
     "TELL": perception_effects.tell,
     "EMIT": perception_effects.emit,
 }

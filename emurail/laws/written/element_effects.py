@@ -1,4 +1,7 @@
-"""The effects on elements, and END. An effect on an element that is no longer there does nothing."""
+"""Compilers for MOVE, CREATE, DESTROY, REWARD, LEARN, FORGET, FINISH, END and DO.
+
+An effect on an element that is no longer in the world does nothing.
+"""
 
 from emurail.errors import suggestion
 from emurail.language.schema import Entry
@@ -32,7 +35,7 @@ def _destination(value: Value, position: Value) -> tuple[Locus, str]:
 
 
 def move(entry: Entry, scope: Scope) -> Effect:
-    things, world = subjects(entry, "WHAT", scope), scope.book.world
+    things, world = subjects(entry, "WHAT", scope), scope.context.world
     goal, position = expression(entry, "TO", scope), expression(entry, "POSITION", scope)
 
     def run(frame: Frame) -> None:
@@ -53,7 +56,7 @@ def move(entry: Entry, scope: Scope) -> Effect:
 
 
 def create(entry: Entry, scope: Scope) -> Effect:
-    world, templates, like = scope.book.world, scope.book.templates, entry.get("LIKE")
+    world, templates, like = scope.context.world, scope.context.templates, entry.get("LIKE")
     place, position = subject(entry, "IN", scope, "here"), expression(entry, "POSITION", scope)
     named = like.root.word if like and like.root.kind in ("name", "constant") else None
     if named is None or named in scope.variables:
@@ -61,7 +64,7 @@ def create(entry: Entry, scope: Scope) -> Effect:
     else:
         template = compile_node(like.root._replace(kind="constant"), scope)
         if named not in templates:
-            scope.complain(
+            scope.add_problem(
                 entry.where("LIKE"), f"there is no template called {named}", suggestion(str(named), templates)
             )
     scope.declare(entry.label, entry.spot)
@@ -83,25 +86,25 @@ def create(entry: Entry, scope: Scope) -> Effect:
 
 
 def destroy(entry: Entry, scope: Scope) -> Effect:
-    things, book = subjects(entry, "DESTROY", scope), scope.book
+    things, context = subjects(entry, "DESTROY", scope), scope.context
 
     def run(frame: Frame) -> None:
         for thing in things(frame):
-            if type(thing) is not Element or thing.visitor or thing is book.world.player:
+            if type(thing) is not Element or thing.visitor or thing is context.world.player:
                 raise EvaluationError(f"{shown(thing)} cannot be destroyed: a person or other laws rely on it")
-            if thing.id in book.anchors:
+            if thing.id in context.anchors:
                 raise EvaluationError(
                     f"{shown(thing)} cannot be destroyed: it has rooms, exits or the entrance within it"
                 )
-            book.world.remove(thing)
-            if book.world.trace:
+            context.world.remove(thing)
+            if context.world.trace:
                 trace(scope, entry, f"{shown(thing)} is destroyed")
 
     return run
 
 
 def reward(entry: Entry, scope: Scope) -> Effect:
-    winners, amount, world = subjects(entry, "WHO", scope), expression(entry, "AMOUNT", scope), scope.book.world
+    winners, amount, world = subjects(entry, "WHO", scope), expression(entry, "AMOUNT", scope), scope.context.world
 
     def run(frame: Frame) -> None:
         gain = values.number(amount(frame))
@@ -114,16 +117,17 @@ def reward(entry: Entry, scope: Scope) -> Effect:
     return run
 
 
-def teach(entry: Entry, scope: Scope) -> Effect:
-    book, pupils, learns = scope.book, subjects(entry, "WHO", scope), entry.name == "LEARN"
-    skills = frozenset().union(*(book.proficiencies.get(word, {word}) for word in entry.get("SKILLS", ())))
-    book.skills += [(skill, entry.where("SKILLS")) for skill in sorted(skills)]
+def change_skills(entry: Entry, scope: Scope) -> Effect:
+    """Compile LEARN or FORGET."""
+    context, learners, learns = scope.context, subjects(entry, "WHO", scope), entry.name == "LEARN"
+    skills = frozenset().union(*(context.proficiencies.get(word, {word}) for word in entry.get("SKILLS", ())))
+    context.skills += [(skill, entry.where("SKILLS")) for skill in sorted(skills)]
 
     def run(frame: Frame) -> None:
-        for pupil in pupils(frame):
-            pupil.skills = pupil.skills | skills if learns else book.world.skills_without(pupil, skills)
-            book.world.parts.touch(pupil)
-            trace(scope, entry, f"{shown(pupil)} {'learns' if learns else 'forgets'} {', '.join(sorted(skills))}")
+        for learner in learners(frame):
+            learner.skills = learner.skills | skills if learns else context.world.skills_without(learner, skills)
+            context.world.parts.touch(learner)
+            trace(scope, entry, f"{shown(learner)} {'learns' if learns else 'forgets'} {', '.join(sorted(skills))}")
 
     return run
 
@@ -136,15 +140,15 @@ def finish(entry: Entry, scope: Scope) -> Effect:
             if type(element) is not Element:
                 raise EvaluationError(f"{shown(element)} is a {element.noun}, which finishes by its own laws")
             element.finished = True
-            scope.book.world.parts.touch(element)
+            scope.context.world.parts.touch(element)
             trace(scope, entry, f"{shown(element)} is finished")
 
     return run
 
 
 def end(entry: Entry, scope: Scope) -> Effect:
-    reason, world = expression(entry, "END", scope), scope.book.world
-    scope.book.ends = True
+    reason, world = expression(entry, "END", scope), scope.context.world
+    scope.context.ends = True
 
     def run(frame: Frame) -> None:
         world.ended = world.ended or ending_text(reason(frame))
@@ -158,23 +162,24 @@ def ending_text(reason: Value) -> str:
     return printable(in_words(reason)).removesuffix(".") or "a rule ended it"
 
 
-def order(entry: Entry, scope: Scope) -> Effect:
-    book, doers, command = scope.book, subjects(entry, "WHO", scope), expression(entry, "COMMAND", scope)
+def do_command(entry: Entry, scope: Scope) -> Effect:
+    """Compile DO, which parses a command as if the element had typed it, and queues it for the next tick."""
+    context, actors, command = scope.context, subjects(entry, "WHO", scope), expression(entry, "COMMAND", scope)
     if "COMMAND" in entry:
-        book.commands.append(entry["COMMAND"].root)
+        context.commands.append(entry["COMMAND"].root)
 
     def run(frame: Frame) -> None:
         line = values.text(command(frame))
-        for doer in doers(frame):
+        for actor in actors(frame):
             try:
-                with name_rules_of(book.world):
-                    action = book.world.read(doer, line)
-                book.follower.schedule(action, 1)
+                with name_rules_of(context.world):
+                    action = context.world.read(actor, line)
+                context.effect_runner.schedule(action, 1)
             except UnknownCommand as unknown:
                 raise EvaluationError(str(unknown).removesuffix(".")) from None
             except Refusal as refusal:
-                book.world.refuse(doer, refusal)
+                context.world.refuse(actor, refusal)
             else:
-                trace(scope, entry, f"{shown(doer)} is to {line}")
+                trace(scope, entry, f"{shown(actor)} is to {line}")
 
     return run

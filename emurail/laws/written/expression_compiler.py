@@ -1,4 +1,4 @@
-"""From the tree of an expression to a function that works it out. Names are checked here, once."""
+"""Compiles an expression's syntax tree to a closure that evaluates it. Names are checked once, at compile time."""
 
 import operator
 from collections.abc import Callable, Iterator
@@ -76,6 +76,7 @@ OPERATIONS: dict[str, Operation] = {
 
 
 def compile_node(node: Node, scope: Scope) -> Evaluator:
+    """Compile an expression. Mistakes in it are added to the loader's problems, and are not raised."""
     return _COMPILERS[node.kind](node, scope)
 
 
@@ -93,28 +94,28 @@ def _constant(node: Node, scope: Scope) -> Evaluator:
 
 
 def _name(node: Node, scope: Scope) -> Evaluator:
-    name, world = node.word, scope.book.world
+    name, world = node.word, scope.context.world
     if name in scope.variables:
         scope.used.add(name)
         return operator.itemgetter(name)
     if name == "tick":
         return lambda frame: world.tick
-    if scope.blind:
+    if scope.senses_only:
         hint = suggestion(name, sorted(scope.variables), most=0) or "A behaviour knows only its senses and its MEMORY."
-        scope.complain(node.spot, f"there is no sense or memory called {name}", _hint(name, scope, hint))
+        scope.add_problem(node.spot, f"there is no sense or memory called {name}", _hint(name, scope, hint))
         return _nothing
     if name == "world":
         return lambda frame: world.parts.void
     try:
         return _mention(name, scope)
     except SeveralParts as error:
-        scope.complain(node.spot, error.problem, error.hint())
+        scope.add_problem(node.spot, error.problem, error.hint())
     except NoSuchPart as error:
-        if name in scope.book.templates:
+        if name in scope.context.templates:
             return _constant(node, scope)
-        known = suggestion(name, [*scope.variables, *scope.book.templates, "tick", "world"], most=0)
+        known = suggestion(name, [*scope.variables, *scope.context.templates, "tick", "world"], most=0)
         hint = known or (error.hint() if error.hint().startswith("Did") else f'A text takes quotes: "{name}".')
-        scope.complain(node.spot, f"nothing is called {name} here", _hint(name, scope, hint))
+        scope.add_problem(node.spot, f"nothing is called {name} here", _hint(name, scope, hint))
     return _nothing
 
 
@@ -123,14 +124,14 @@ def _hint(name: str, scope: Scope, otherwise: str) -> str:
         return "A name may hold hyphens, so put spaces around a minus sign."
     if name in FUNCTIONS:
         return f"It is a function: {FUNCTIONS[name].usage}."
-    if name in scope.book.world.parts.void.attributes and not scope.blind:
+    if name in scope.context.world.parts.void.attributes and not scope.senses_only:
         return f"Did you mean world.{name}?"
     return otherwise
 
 
 def _mention(reference: str, scope: Scope) -> Evaluator:
-    """A part by its label. Once it is destroyed, the label stands for none."""
-    mentions, parts = scope.book.mentions, scope.book.world.parts
+    """Compile a reference to a part by its label. Once the part is destroyed, it evaluates to none."""
+    mentions, parts = scope.context.mentions, scope.context.world.parts
     part = mentions[reference] = mentions[reference] if reference in mentions else parts.find(reference)
     if isinstance(part, Element):
         return lambda frame: part if parts.holds(part) else None
@@ -139,20 +140,20 @@ def _mention(reference: str, scope: Scope) -> Evaluator:
 
 def _is_zoned_label(node: Node, scope: Scope) -> bool:
     """Whether `a.b` is the part b of the zone a."""
-    owner, parts = node.operands[0], scope.book.world.parts
-    if owner.kind != "name" or owner.word in scope.variables or scope.blind:
+    owner, parts = node.operands[0], scope.context.world.parts
+    if owner.kind != "name" or owner.word in scope.variables or scope.senses_only:
         return False
     zone = next((zone for zone in parts.zones.values() if zone.label == owner.word), None)
-    return node.path in scope.book.mentions or (zone is not None and parts.labelled(node.word, zone) is not None)
+    return node.path in scope.context.mentions or (zone is not None and parts.labelled(node.word, zone) is not None)
 
 
 def _attribute(node: Node, scope: Scope) -> Evaluator:
     if _is_zoned_label(node, scope):
         return _mention(str(node.path), scope)
-    book, spot = scope.book, node.spot
-    book.read.append((node.word, spot))
+    context, spot = scope.context, node.spot
+    context.read.append((node.word, spot))
     (owner,) = _operands(node, scope)
-    get = getter(book.world, node.word, book.properties.get(node.word, ()))
+    get = getter(context.world, node.word, context.properties.get(node.word, ()))
 
     def evaluate(frame: Frame) -> Value:
         try:
@@ -160,20 +161,20 @@ def _attribute(node: Node, scope: Scope) -> Evaluator:
             if type(value) is tuple:
                 frame.spend(len(value))
             return value
-        except EvaluationError as fault:
-            raise fault.at(spot) from None
+        except EvaluationError as error:
+            raise error.at(spot) from None
 
     return evaluate
 
 
 def _guarded(node: Node, work: Evaluator) -> Evaluator:
-    """See that a fault names this node's place."""
+    """Wrap an evaluator so that its errors carry this node's source location."""
 
     def evaluate(frame: Frame) -> Value:
         try:
             return work(frame)
-        except EvaluationError as fault:
-            raise fault.at(node.spot) from None
+        except EvaluationError as error:
+            raise error.at(node.spot) from None
 
     return evaluate
 
@@ -208,13 +209,13 @@ def _call(node: Node, scope: Scope) -> Evaluator:
     name, spot, operands = node.word, node.spot, _operands(node, scope)
     if name not in FUNCTIONS:
         hint = INSTEAD.get(name) or suggestion(name, FUNCTIONS, most=40)
-        scope.complain(spot, f"there is no function called {name}", hint)
+        scope.add_problem(spot, f"there is no function called {name}", hint)
         return _nothing
     function = FUNCTIONS[name]
     if not function.least <= len(operands) <= function.most:
-        scope.complain(spot, f"{name} does not take {counted(len(operands), 'value')}", f"Write {function.usage}.")
-    elif function.worldly and scope.blind:
-        scope.complain(spot, f"a behaviour cannot use {name}: it knows only its senses", "Define a SENSE for this.")
+        scope.add_problem(spot, f"{name} does not take {counted(len(operands), 'value')}", f"Write {function.usage}.")
+    elif function.reads_world and scope.senses_only:
+        scope.add_problem(spot, f"a behaviour cannot use {name}: it knows only its senses", "Define a SENSE for this.")
     else:
         _check_arguments(node, scope)
     run = function.run
@@ -222,27 +223,27 @@ def _call(node: Node, scope: Scope) -> Evaluator:
     def evaluate(frame: Frame) -> Value:
         try:
             return run(frame, *[operand(frame) for operand in operands])
-        except EvaluationError as fault:
-            raise fault.at(spot) from None
+        except EvaluationError as error:
+            raise error.at(spot) from None
 
     return evaluate
 
 
 def _check_arguments(call: Node, scope: Scope) -> None:
-    """Note what can be told to be wrong without running a call."""
+    """Report the mistakes in a call's arguments that can be found without running it."""
     if call.word in ("beyond", "line"):
-        scope.book.directions += _literals(call.operands[1])
+        scope.context.directions += _literals(call.operands[1])
     elif call.word == "turned":
         for node in _literals(call.operands[0]):
             if folded(node.word) not in COMPASS:
-                scope.complain(node.spot, f"{node.word[:40]} is not a direction", suggestion(node.word, COMPASS))
+                scope.add_problem(node.spot, f"{node.word[:40]} is not a direction", suggestion(node.word, COMPASS))
     elif call.word in ("sum", "min", "max") and (parts := next(filter(_lists_parts, call.operands), None)):
         hint = f"Give it an attribute of each, as in {call.word}((all(box) where it.n > 0).n). To count them: count()."
-        scope.book.problems.warn(parts.spot, f"{call.word} takes numbers, and this is a list of parts", hint)
+        scope.context.problems.warn(parts.spot, f"{call.word} takes numbers, and this is a list of parts", hint)
 
 
 def _literals(node: Node) -> list[Node]:
-    """The texts that an expression can be seen to give."""
+    """Return the constant texts that an expression may evaluate to, as far as its syntax shows them."""
     if node.kind == "choose":
         return [*_literals(node.operands[0]), *_literals(node.operands[2])]
     if node.kind == "list" or (node.kind == "call" and node.word == "pick"):
@@ -259,7 +260,7 @@ def _lists_parts(node: Node) -> bool:
 def _operate(node: Node, scope: Scope) -> Evaluator:
     (left, right), operate, spot = _operands(node, scope), OPERATIONS[node.word], node.spot
     if node.word not in ("==", "!=", "in", "+") and _is_text(node.operands[0]):
-        scope.complain(spot, f"{node.word} takes numbers, not a text")
+        scope.add_problem(spot, f"{node.word} takes numbers, not a text")
     constants = [operand.word for operand in node.operands if operand.kind == "constant"]
     if node.word in ("==", "!=") and None in constants:  # Whoever writes none means none, and not 0.
         operate = operator.is_ if node.word == "==" else operator.is_not
@@ -270,8 +271,8 @@ def _operate(node: Node, scope: Scope) -> Evaluator:
             if type(first) is tuple or type(second) is tuple:
                 frame.spend(len(items(first)) + len(items(second)))
             return operate(first, second)
-        except EvaluationError as fault:
-            raise fault.at(spot) from None
+        except EvaluationError as error:
+            raise error.at(spot) from None
 
     return evaluate
 
@@ -286,7 +287,8 @@ def _where(node: Node, scope: Scope) -> Evaluator:
     def work(frame: Frame) -> Value:
         listed, outer, kept = items(source(frame)), frame.get("it"), []
         frame.spend(len(listed))
-        for frame["it"] in listed:
+        for item in listed:
+            frame["it"] = item
             if keeps(frame):
                 kept.append(frame["it"])
         frame["it"] = outer
@@ -331,19 +333,25 @@ _COMPILERS: dict[str, Callable[[Node, Scope], Evaluator]] = {
 }
 
 
-def is_drawn(node: Node) -> bool:
-    return any(each.kind == "call" and each.word in FUNCTIONS and FUNCTIONS[each.word].drawn for each in node.walk())
+def uses_randomness(node: Node) -> bool:
+    """Whether an expression calls a function that draws random numbers."""
+    return any(
+        each.kind == "call" and each.word in FUNCTIONS and FUNCTIONS[each.word].is_random for each in node.walk()
+    )
 
 
 def explainer(node: Node, scope: Scope) -> Callable[[Frame], str]:
-    """Gives the values that an expression names, for the trace. Call it once the expression has been compiled."""
-    paths = {} if scope.book.problems.errors else {each.path: compile_node(each, scope) for each in _paths(node)}
+    """Return a function that describes, for the trace, the values of the names in an expression.
+
+    Call this only after the expression has been compiled.
+    """
+    paths = {} if scope.context.problems.errors else {each.path: compile_node(each, scope) for each in _paths(node)}
 
     def explain(frame: Frame) -> str:
-        aside, told = frame.account.aside(frame), []
+        query, told = frame.budget.query_frame(frame), []
         for path, evaluate in paths.items():
             try:
-                value = evaluate(aside)
+                value = evaluate(query)
             except EvaluationError:
                 continue
             if path not in (value, isinstance(value, Part) and value.label) and not isinstance(value, Zone):

@@ -1,4 +1,4 @@
-"""The couples that define laws."""
+"""The schema of written laws: the keywords that each definition and effect takes."""
 
 from collections.abc import Sequence
 
@@ -15,10 +15,10 @@ THING, NUMBER, TEXT = "thing", "number", "text"
 
 
 def command(atoms: Sequence[Token], source: Source) -> Expression:
-    """As an expression, but a bare word is the command itself."""
-    return (expressions.constant if atoms[0].type == "WORD" and len(atoms) == 1 else expressions.expression)(
-        atoms, source
-    )
+    """Read a command. A single bare word is the command itself; anything else is an expression."""
+    if atoms[0].type == "WORD" and len(atoms) == 1:
+        return expressions.constant(atoms, source)
+    return expressions.expression(atoms, source)
 
 
 def _value(name: str, required: bool = False) -> Field:
@@ -26,7 +26,7 @@ def _value(name: str, required: bool = False) -> Field:
 
 
 def _effect(name: str, *fields: Field, short: values.Reader | None = None, label: Label = Label.NONE) -> Field:
-    """`short` reads the form without a block, whose value stands for the first field."""
+    """Declare an effect. `short` reads its form without a block, whose value stands for the first field."""
     return Field(name, short, list(fields) or None, repeats=True, label=label)
 
 
@@ -66,7 +66,7 @@ EFFECTS = [
     _effect("END", short=expressions.expression),
     *_NESTING,
 ]
-for _fields in (_ELSE, *(each.fields for each in _NESTING)):  # These hold effects in their turn.
+for _fields in (_ELSE, *(each.fields for each in _NESTING)):  # These blocks contain effects themselves.
     assert isinstance(_fields, list)
     _fields += EFFECTS
 

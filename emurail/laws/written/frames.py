@@ -1,4 +1,4 @@
-"""One run of a rule: its variables, its luck and what is left of its budget."""
+"""The run-time state of a rule: its variables, its random generator and its step budget."""
 
 from collections.abc import Callable
 from random import Random
@@ -14,22 +14,26 @@ DEFAULT_BUDGET = 1_000_000
 
 
 class Frame(dict[str, Value]):
-    __slots__ = ("_random", "account")
-    account: "Budget"
+    """The variables of one run of a rule, by name, with access to the rule's budget and to a random generator."""
+
+    __slots__ = ("_random", "budget")
+    budget: "Budget"
     _random: Random
 
     def spend(self, steps: int) -> None:
-        account = self.account
-        account.left -= steps
-        if account.left < 0:
+        """Charge steps to the rule's budget. Raises `EvaluationError` when that is used up."""
+        budget = self.budget
+        budget.left -= steps
+        if budget.left < 0:
             raise EvaluationError(
-                f"it ran past the budget of {account.budget:,} steps in one tick. BUDGET in WORLD sets that"
+                f"it ran past the budget of {budget.limit:,} steps in one tick. BUDGET in WORLD sets that"
             )
 
     @property
     def random(self) -> Random:
+        """The generator for this run, which is made on first use."""
         if not hasattr(self, "_random"):
-            self._random = self.account.luck(self.get("actor"))
+            self._random = self.budget.new_rng(self.get("actor"))
         return self._random
 
 
@@ -37,46 +41,49 @@ Evaluator = Callable[[Frame], Value]
 
 
 class Budget:
-    """What one rule has used of its steps and of its luck in the present tick."""
+    """Per-tick counters for one rule: its remaining steps, and how many random generators it has made."""
 
-    __slots__ = ("budget", "draws", "left", "name", "spot", "tick", "world")
+    __slots__ = ("draws", "left", "limit", "name", "spot", "tick", "world")
 
-    def __init__(self, world: World, name: str, spot: SourceLocation, budget: int) -> None:
-        self.world, self.name, self.spot, self.budget = world, name, spot, budget
+    def __init__(self, world: World, name: str, spot: SourceLocation, limit: int) -> None:
+        self.world, self.name, self.spot, self.limit = world, name, spot, limit
         self.renew()
 
     def renew(self) -> None:
-        self.tick, self.left = self.world.tick, self.budget
-        self.draws: dict[int, int] = {}  # By actor, so that two runs in one tick do not draw alike.
+        self.tick, self.left = self.world.tick, self.limit
+        self.draws: dict[int, int] = {}  # Generators made, by actor, so that each run gets another.
 
     def frame(self, variables: dict[str, Value]) -> Frame:
-        """For a run that changes the world."""
+        """Return a frame for a run that may change the world. All such runs in one tick share this budget."""
         if self.tick != self.world.tick:
             self.renew()
         frame = Frame(variables)
-        frame.account = self
+        frame.budget = self
         return frame
 
-    def aside(self, variables: dict[str, Value], luck: Random | None = None) -> Frame:
-        """For a run that only asks. However often it is made, it leaves no mark on any other."""
+    def query_frame(self, variables: dict[str, Value], rng: Random | None = None) -> Frame:
+        """Return a frame for a read-only run. It has a fresh budget, so queries never affect the simulation."""
         frame = Frame(variables)
-        frame.account = Budget(self.world, self.name, self.spot, self.budget)
-        if luck:
-            frame._random = luck
+        frame.budget = Budget(self.world, self.name, self.spot, self.limit)
+        if rng:
+            frame._random = rng
         return frame
 
     def ask(self, evaluate: Evaluator, variables: dict[str, Value]) -> Value:
+        """Evaluate an expression in a read-only frame. Raises `RuleError`."""
         try:
-            return evaluate(self.aside(variables))
-        except EvaluationError as fault:
-            raise self.error(fault) from None
+            return evaluate(self.query_frame(variables))
+        except EvaluationError as error:
+            raise self.error(error) from None
 
-    def luck(self, actor: object) -> Random:
-        whose = actor.id if isinstance(actor, Part) else 0
-        count = self.draws[whose] = self.draws.get(whose, 0) + 1
-        return chance.generator(self.world.seed, f"{self.name} {count}", whose, self.world.tick)
+    def new_rng(self, actor: object) -> Random:
+        """Return a new generator, keyed by the seed, the rule, the actor, the tick and how many came before it."""
+        actor_id = actor.id if isinstance(actor, Part) else 0
+        count = self.draws[actor_id] = self.draws.get(actor_id, 0) + 1
+        return chance.generator(self.world.seed, f"{self.name} {count}", actor_id, self.world.tick)
 
-    def error(self, fault: EvaluationError) -> RuleError:
+    def error(self, error: EvaluationError) -> RuleError:
+        """Turn an evaluation error into a `RuleError` that names the rule, its location and the tick."""
         return RuleError(
-            self.name, f"{fault.spot or self.spot}: {self.name} failed at tick {self.world.tick}: {fault}."
+            self.name, f"{error.spot or self.spot}: {self.name} failed at tick {self.world.tick}: {error}."
         )

@@ -1,4 +1,4 @@
-"""Reading a GRID, and writing it as it stands."""
+"""Reading a GRID definition, and writing a grid's current state back as one."""
 
 from emurail.errors import suggestion
 from emurail.language.attributes import merged_values, read_values
@@ -21,15 +21,26 @@ EMPTY = '""'
 
 
 class GridReader:
-    def __init__(self, reading: Reading, book: CompileContext, zone: Zone, entry: Entry) -> None:
-        self.reading, self.problems, self.book, self.zone, self.entry = reading, reading.problems, book, zone, entry
+    """Builds a `Grid` in the loader's two passes.
+
+    `declare` creates the squares. `connect` runs when all parts exist, and gives the squares attributes and contents.
+    """
+
+    def __init__(self, reading: Reading, context: CompileContext, zone: Zone, entry: Entry) -> None:
+        self.reading, self.problems, self.context, self.zone, self.entry = (
+            reading,
+            reading.problems,
+            context,
+            zone,
+            entry,
+        )
         self.entries: dict[str, Entry] = {}  # Of the legend, by key.
         self.grid: Grid | None = None
 
     def declare(self) -> None:
         entry, parts, errors = self.entry, self.reading.world.parts, len(self.problems.errors)
         legend = self._legend()
-        lines = self._drawn(entry["MAP"], legend) if "MAP" in entry else self._measured()
+        lines = self._map_rows(entry["MAP"], legend) if "MAP" in entry else self._blank_rows()
         if entry.flawed or len(self.problems.errors) > errors:
             self.problems.raise_any()  # Every mention of a square would be one more problem.
         self.grid = Grid(self.zone, lines, legend, int(entry.get("NEIGHBOURS", 4)), entry.get("WRAP", False))
@@ -58,7 +69,8 @@ class GridReader:
             for key, entry in self.entries.items()
         }
 
-    def _drawn(self, drawing: Drawing, legend: dict[str, SquareAppearance]) -> list[str]:
+    def _map_rows(self, drawing: Drawing, legend: dict[str, SquareAppearance]) -> list[str]:
+        """Check the rows of a MAP against the legend, and return them."""
         lines, reported = drawing.lines, set[str]()
         if SPACE in legend:  # A block loses the spaces at the ends of its lines.
             width = max(map(len, lines), default=0)
@@ -89,17 +101,18 @@ class GridReader:
                 self.problems.add(drawing.at(*cell), message, hint, drawing.pin(*cell))
         return lines
 
-    def _measured(self) -> list[str]:
+    def _blank_rows(self) -> list[str]:
+        """Return the rows of a plain grid that has ROWS and COLUMNS instead of a MAP."""
         entry, sizes = self.entry, []
         if not (("ROWS" in entry and "COLUMNS" in entry) or entry.flawed):
             self.problems.add(entry.spot, "a GRID needs a MAP, or ROWS and COLUMNS", "Add them.")
         for name in ("ROWS", "COLUMNS"):
-            scope = self.book.scope("GRID", entry.spot)
+            scope = self.context.scope("GRID", entry.spot)
             size = expression(entry, name, scope, 1)
             try:
-                sizes.append(values.whole(size(scope.account.aside({})), 1, MOST_SQUARES))
-            except EvaluationError as fault:
-                self.problems.add(entry.where(name), f"{name}: {fault}")
+                sizes.append(values.whole(size(scope.budget.query_frame({})), 1, MOST_SQUARES))
+            except EvaluationError as error:
+                self.problems.add(entry.where(name), f"{name}: {error}")
                 return []
         self._check_size(sizes[0] * sizes[1])
         return [PLAIN * sizes[1]] * sizes[0]
@@ -131,6 +144,7 @@ class GridReader:
         return grid
 
     def _fill(self, grid: Grid) -> None:
+        """Put on the squares what the legend's HOLDS names: a new element for a template, or one existing element."""
         reading, world = self.reading, self.reading.world
         for key, entry in self.entries.items():
             for word in entry.get("HOLDS", ()):
@@ -167,7 +181,7 @@ def _text_couple(name: str, text: str) -> str:
 
 
 def _square_block(square: Square) -> str:
-    """What a square has of its own. Empty if it is just as its legend says."""
+    """Write a SQUARE block with what differs from the square's legend entry, or "" if nothing does."""
     look = square.grid.legend[square.key]
     rows = [
         _text_couple("NAME", square.name) if square.name != look.name else "",
@@ -178,7 +192,7 @@ def _square_block(square: Square) -> str:
 
 
 def grid_block(grid: Grid) -> str:
-    """The definition of a grid as it stands."""
+    """Write a GRID definition for the grid's current state."""
     # A block cannot hold every map: it loses the spaces at the ends of its rows.
     fits_block = not any('"' in line or line != line.strip() for line in grid.lines)
     return block(

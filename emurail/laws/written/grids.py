@@ -15,7 +15,7 @@ SPACE = " "
 
 @dataclass
 class SquareAppearance:
-    """What a character of the map stands for."""
+    """A LEGEND entry: what one character of the map stands for."""
 
     name: str = ""
     description: str = ""
@@ -25,11 +25,15 @@ class SquareAppearance:
 
 
 class GridExit(Exit):
+    """An exit from a square to its neighbour. It is made on demand, and is not stored in the part registry."""
+
     kind = 20  # And the next seven: one kind for each direction.
     noun = "way between squares"
 
 
 class Square(Locus):
+    """One cell of a grid: a room whose label is `row,column`. `key` is its character on the map."""
+
     kind = 8
     noun = "square"
 
@@ -45,12 +49,13 @@ class Square(Locus):
 
     @cached_property
     def around(self) -> "dict[str, Square | None]":
-        """Clockwise from the north, walls included."""
+        """The adjacent squares by direction, clockwise from the north. It includes walls, and None past an edge."""
         steps = ((way, *STEPS[way]) for way in self.grid.directions)
         return {way: self.grid.at(self.row + down, self.column + across) for way, across, down in steps}
 
     @cached_property
     def beyond(self) -> "dict[str, Square]":
+        """The adjacent squares that can be walked to, by direction."""
         return {way: square for way, square in self.around.items() if square and not (square.wall or self.wall)}
 
     @cached_property
@@ -69,6 +74,8 @@ class Square(Locus):
 
 
 class Grid:
+    """A rectangle of squares in one zone, with four or eight neighbours each, and edges that may wrap around."""
+
     def __init__(
         self, zone: Zone, lines: Sequence[str], legend: dict[str, SquareAppearance], neighbours: int, wraps: bool
     ) -> None:
@@ -85,6 +92,7 @@ class Grid:
         )
 
     def way(self, part_id: int) -> Part | None:
+        """Return the `GridExit` with this identifier, or None if this grid has none."""
         index = part_id % NUMBERS - 1
         if (
             zone_of(part_id) != self.zone.number
@@ -95,12 +103,16 @@ class Grid:
         return next((way for way in self.squares[index].ways if way.id == part_id), None)
 
     def state(self) -> State:
-        """What the squares' own states leave out."""
+        """Return the facts for the digest that the squares' own states do not cover."""
         walls = sorted(key for key, look in self.legend.items() if look.wall)
         return {"map": fingerprint(self.lines), "walls": walls, "ways": len(self.directions), "wraps": self.wraps}
 
     def picture(self, viewer: Element | None = None, rows: int = NUMBERS, columns: int = NUMBERS) -> list[str]:
-        """The part around a viewer, who does not see what is hidden; or all of it, with nothing hidden."""
+        """Draw the grid as lines of text, with a legend.
+
+        With a viewer, draw `rows` by `columns` squares around it and leave out hidden elements. By default, draw the
+        whole grid with everything on it.
+        """
         centre = viewer.held_by if viewer and isinstance(viewer.held_by, Square) else self.squares[0]
         top = max(0, min(centre.row - rows // 2, self.rows - rows))
         left = max(0, min(centre.column - columns // 2, self.columns - columns))

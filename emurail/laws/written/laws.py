@@ -1,4 +1,4 @@
-"""A world's own laws as the world model sees them."""
+"""`WrittenLaws`, which presents a world's compiled definitions through the `Laws` interface."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -32,44 +32,51 @@ from emurail.world.world import World
 
 
 class WrittenLaws(Laws):
+    """The laws that a world's files define. Constructing it compiles all of their rules.
+
+    They are connected last, so their rules can use the channels, properties and happenings of all other laws.
+    """
+
     rewinds = True
     properties = PROPERTIES
 
-    def __init__(self, reading: Reading, book: CompileContext, grids: Sequence[Grid]) -> None:
-        self.world, self.book, self.grids = reading.world, book, grids
+    def __init__(self, reading: Reading, context: CompileContext, grids: Sequence[Grid]) -> None:
+        self.world, self.book, self.grids = reading.world, context, grids
         self.definitions = [entry for form in RULES for _, entry in reading.definitions[form.name]]
         earlier = list(self.world.laws.values())
         own_channels = reading.labelled("CHANNEL")
-        book.channels = [*(channel for laws in earlier for channel in laws.channels), *own_channels]
+        context.channels = [*(channel for laws in earlier for channel in laws.channels), *own_channels]
         for laws in earlier:
-            book.add_properties(laws.properties)
+            context.add_properties(laws.properties)
 
-        self.actions = [WrittenAction(entry, book) for entry in reading.labelled("ACTION").values()]
+        self.actions = [WrittenAction(entry, context) for entry in reading.labelled("ACTION").values()]
         happenings = {name: given for laws in earlier for name, given in laws.happenings.items()}
         happenings |= {action.name: [each.name for each in action.arguments] for action in self.actions}
-        self._reactions = Reactions(reading.labelled("REACTION"), book, happenings)
-        self._senses = [Sense(entry, book) for _, entry in sorted(reading.labelled("SENSE").items())]
+        self._reactions = Reactions(reading.labelled("REACTION"), context, happenings)
+        self._senses = [Sense(entry, context) for _, entry in sorted(reading.labelled("SENSE").items())]
         self.sensed = [sense.name for sense in self._senses]
         sensed = [name for laws in (*earlier, self) for name in laws.sensed]
         self.behaviours = {
-            name: Behaviour(entry, reading, book, sensed) for name, entry in reading.labelled("BEHAVIOUR").items()
+            name: Behaviour(entry, reading, context, sensed) for name, entry in reading.labelled("BEHAVIOUR").items()
         }
         self._setups = []
         for number, (_, entry) in enumerate(reading.definitions["SETUP"]):
-            scope = book.scope(f"SETUP {number + 1}" if number else "SETUP", entry.spot, verb="setup.all")
-            self._setups.append((scope.account, _insisting(compile_effects(effects_of(entry), scope))))
-        self._metrics = {name: _question(book, entry, "VALUE") for name, entry in reading.labelled("METRIC").items()}
+            scope = context.scope(f"SETUP {number + 1}" if number else "SETUP", entry.spot, verb="setup.all")
+            self._setups.append((scope.budget, _refusal_as_error(compile_effects(effects_of(entry), scope))))
+        self._metrics = {
+            name: _compile_query(context, entry, "VALUE") for name, entry in reading.labelled("METRIC").items()
+        }
         self._endings = [
-            (_question(book, entry, "WHEN"), _question(book, entry, "TEXT"))
+            (_compile_query(context, entry, "WHEN"), _compile_query(context, entry, "TEXT"))
             for _, entry in reading.definitions["ENDING"]
         ]
 
-        self.episodic = bool(book.ends or self._endings)
+        self.episodic = bool(context.ends or self._endings)
         self.channels = [*own_channels, *self.sensed]
         self.unsteady = [sense.name for sense in self._senses if not sense.is_discrete]
         self.commands = [action.command for action in self.actions]
         own_rules = (rule for action in self.actions for rule in action.rules)
-        self.rules = [*own_rules, *book.follower.rules, book.undoer.rule, self._reactions.rule]
+        self.rules = [*own_rules, *context.effect_runner.rules, context.temporary_changes.rule, self._reactions.rule]
         if grids:
             self._other_map = self.world.questions["map"]
             self.questions = [
@@ -78,26 +85,26 @@ class WrittenLaws(Laws):
 
     def set_up(self) -> None:
         self._renew()
-        for account, effects in self._setups:
-            perform(account, effects, {}, account.spot)
+        for budget, effects in self._setups:
+            perform(budget, effects, {}, budget.spot)
 
     def begin(self) -> None:
         self._renew()
         self._reactions.begin()
 
     def _renew(self) -> None:
-        self.book.undoer.begin()
-        for account in self.book.accounts:
-            account.tick = -1
+        self.book.temporary_changes.begin()
+        for budget in self.book.budgets:
+            budget.tick = -1
 
     def ending(self) -> str | None:
-        for (account, holds), (_, reason) in self._endings:
-            if account.ask(holds, {}):
-                return ending_text(account.ask(reason, {}))
+        for (budget, holds), (_, reason) in self._endings:
+            if budget.ask(holds, {}):
+                return ending_text(budget.ask(reason, {}))
         return None
 
     def metrics(self) -> dict[str, float]:
-        return {name: account.ask(_numeric(value), {}) for name, (account, value) in self._metrics.items()}
+        return {name: budget.ask(_numeric(value), {}) for name, (budget, value) in self._metrics.items()}
 
     def senses(self, element: Element) -> dict[str, object]:
         return {sense.name: sense.value(element) for sense in self._senses if sense.name in element.channels}
@@ -110,7 +117,7 @@ class WrittenLaws(Laws):
         return list(filter(None, felt))
 
     def interpret(self, element: Element, answer: object) -> Action | None:
-        """A choice stands for its action, if no other has it: north for move north."""
+        """Read a bare argument as its action, if only one action accepts it: `north` for `move north`."""
         meant = [
             (action, word)
             for action in self.actions
@@ -129,7 +136,8 @@ class WrittenLaws(Laws):
         lines = []
         for grid in self.grids:
             title = "The grid" if grid.zone is self.world.parts.void else grid.zone.title
-            lines += [f"{title} ({grid.rows} by {grid.columns}{', wrapping' * grid.wraps})", *grid.picture(), ""]
+            wrapping = ", wrapping" if grid.wraps else ""
+            lines += [f"{title} ({grid.rows} by {grid.columns}{wrapping})", *grid.picture(), ""]
         return lines
 
     def views(self) -> list[View]:
@@ -146,18 +154,19 @@ class WrittenLaws(Laws):
 
     @cached_property
     def _state(self) -> State:
-        book = self.book
+        context = self.book
         facts = {
             "rules": list(map(meaning, self.definitions)),
-            "templates": list(template_blocks(self.world, book.templates.values())),
-            "proficiencies": {name: sorted(skills) for name, skills in book.proficiencies.items()},
+            "templates": list(template_blocks(self.world, context.templates.values())),
+            "proficiencies": {name: sorted(skills) for name, skills in context.proficiencies.items()},
             "grids": {grid.zone.id: grid.state() for grid in self.grids},
-            "budget": book.budget != DEFAULT_BUDGET and book.budget,
+            "budget": context.step_limit != DEFAULT_BUDGET and context.step_limit,
         }
         return {"laws": fingerprint(facts)} if any(facts.values()) else {}
 
 
 def written_laws(world: World) -> WrittenLaws:
+    """Return a world's written laws. Every world has them."""
     laws = world.laws[LAST]
     assert isinstance(laws, WrittenLaws)
     return laws
@@ -167,8 +176,8 @@ def _numeric(evaluate: Evaluator) -> Evaluator:
     return lambda frame: values.number(evaluate(frame))
 
 
-def _insisting(effects: Effect) -> Effect:
-    """A refusal has no actor to go to, and would leave the world half set up."""
+def _refusal_as_error(effects: Effect) -> Effect:
+    """Make a refusal in SETUP an error: there is no actor to tell, and the world would be left half set up."""
 
     def run(frame: Frame) -> None:
         try:
@@ -179,6 +188,7 @@ def _insisting(effects: Effect) -> Effect:
     return run
 
 
-def _question(book: CompileContext, entry: Entry, name: str) -> tuple[Budget, Evaluator]:
-    scope = book.scope(f"{entry.name} {entry.label}".strip(), entry.spot)
-    return scope.account, expression(entry, name, scope)
+def _compile_query(context: CompileContext, entry: Entry, name: str) -> tuple[Budget, Evaluator]:
+    """Compile an expression that has no actor, as in a METRIC or an ENDING, with a budget of its own."""
+    scope = context.scope(f"{entry.name} {entry.label}".strip(), entry.spot)
+    return scope.budget, expression(entry, name, scope)

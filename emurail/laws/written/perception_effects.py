@@ -1,4 +1,4 @@
-"""The effects that elements perceive."""
+"""Compilers for TELL, which sends a text to chosen elements, and EMIT, which spreads one over a channel."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -21,7 +21,7 @@ FARTHEST = 10**9
 
 def tell(entry: Entry, scope: Scope) -> Effect:
     hearers, text = subjects(entry, "WHO", scope), expression(entry, "TEXT", scope)
-    perceptions = scope.book.world.perceptions
+    perceptions = scope.context.world.perceptions
 
     def run(frame: Frame) -> None:
         said = sentence(in_words(text(frame)))
@@ -37,26 +37,26 @@ def emit(entry: Entry, scope: Scope) -> Effect:
 
 class _Emission:
     def __init__(self, entry: Entry, scope: Scope) -> None:
-        self.entry, self.scope, self.world = entry, scope, scope.book.world
+        self.entry, self.scope, self.world = entry, scope, scope.context.world
         self.channel: str = entry.get("CHANNEL", "")
-        if self.channel and self.channel not in scope.book.channels:
-            hint = f"{suggestion(self.channel, scope.book.channels)} Define a new one: CHANNEL {self.channel} {{ }}."
-            scope.complain(entry.where("CHANNEL"), f"there is no channel called {self.channel}", hint)
+        if self.channel and self.channel not in scope.context.channels:
+            hint = f"{suggestion(self.channel, scope.context.channels)} Define a new one: CHANNEL {self.channel} {{ }}."
+            scope.add_problem(entry.where("CHANNEL"), f"there is no channel called {self.channel}", hint)
         check_constant(entry, "RANGE", scope, 0, FARTHEST)
         self.text, self.far = expression(entry, "TEXT", scope), expression(entry, "FAR", scope)
         self.origins, self.reach = subject(entry, "AT", scope, "here"), expression(entry, "RANGE", scope, 0)
-        self.spared = expression(entry, "EXCEPT", scope)
+        self.excluded = expression(entry, "EXCEPT", scope)
         self.passes = expression(entry, "PASSES", scope.within("it")) if "PASSES" in entry else None
         self.through = entry.get("THROUGH", [EXITS])
 
     def run(self, frame: Frame) -> None:
         near = sentence(in_words(self.text(frame)))
         far = sentence(in_words(self.far(frame))) if "FAR" in self.entry else near
-        spared, source = set(values.elements(self.spared(frame))), frame.get("actor")
+        excluded, source = set(values.elements(self.excluded(frame))), frame.get("actor")
         is_far: dict[Element, bool] = {}
         for origin in values.items(self.origins(frame)):
             for element, distant in self._reached(frame, origin):
-                if self.channel in element.channels and element not in spared:
+                if self.channel in element.channels and element not in excluded:
                     is_far[element] = is_far.get(element, True) and distant
         for element, distant in is_far.items():
             self.world.perceptions.reach(element, self.channel, far if distant else near, source)
@@ -66,7 +66,7 @@ class _Emission:
             trace(self.scope, self.entry, f"{self.channel} {shown(near)} reaches {counted(len(is_far), 'element')}")
 
     def _reached(self, frame: Frame, origin: Value) -> Iterator[tuple[Element, bool]]:
-        """Each element within reach, and whether it is in another place."""
+        """Yield each element within range of an origin, and whether it is in a different place from the origin."""
         parts = self.world.parts
         if isinstance(origin, Zone):
             frame.spend(len(parts.perceivers))
@@ -78,9 +78,9 @@ class _Emission:
                 raise EvaluationError(f"{shown(origin)} is not a place, an element or a zone")
             start = origin if isinstance(origin, Locus) else origin.inside or origin.location
             reach, passes = values.whole(self.reach(frame), 0, FARTHEST), partial(self._passes, frame)
-            for locus, _ in (
-                spread(start, reach, EXITS in self.through, CONTAINERS in self.through, passes) if start else ()
-            ):
+            if not start:
+                return
+            for locus, _ in spread(start, reach, EXITS in self.through, CONTAINERS in self.through, passes):
                 frame.spend(1 + len(locus.contents))
                 yield from ((element, locus is not start) for element in locus.elements)
 

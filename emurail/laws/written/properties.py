@@ -1,4 +1,4 @@
-"""What expressions can ask of parts under any laws, and reading and changing that or an attribute."""
+"""The built-in properties of parts, such as `name` and `location`, and access to properties and attributes."""
 
 from collections.abc import Callable, Sequence
 
@@ -59,7 +59,10 @@ PROPERTIES = [
 
 
 def getter(world: World, name: str, properties: Sequence[Property]) -> Callable[[Value], Value]:
-    """Of a list it gives the list of answers, and of none it gives none."""
+    """Return a function that reads the property or attribute `name` of a part.
+
+    Given a list of parts, that function returns the list of their values. Given none, it returns none.
+    """
 
     def get(owner: Value) -> Value:
         if isinstance(owner, Part):
@@ -78,6 +81,8 @@ def getter(world: World, name: str, properties: Sequence[Property]) -> Callable[
 
 
 def setter(world: World, name: str, properties: Sequence[Property]) -> Callable[[Value, Value], None]:
+    """Return a function that sets the property or attribute `name` of a part. It ignores destroyed elements."""
+
     def change(owner: Value, value: Value) -> None:
         if not isinstance(owner, Part):
             raise EvaluationError(f"{shown(owner)} is not a part, so it has no {name}")

@@ -1,4 +1,4 @@
-"""What names mean at one place in a rule, and what all the rules of a world share while they are compiled."""
+"""Compile-time state: what all the rules of a world share, and which variables exist at one point in a rule."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -13,60 +13,66 @@ from emurail.laws.written.temporary_changes import TemporaryChanges
 from emurail.world.laws import Property
 from emurail.world.parts import Part
 
-KEPT = ("actor", "here", "tick", "world", "it")  # Names that no rule may give to anything else.
+RESERVED_NAMES = ("actor", "here", "tick", "world", "it")  # Names that no rule may give to anything else.
 
 
 class CompileContext:
-    """The rules of one world."""
+    """The state that all the rules of one world share.
+
+    It also collects what the rules refer to, for the checks in `validation`.
+    """
 
     def __init__(self, reading: Reading) -> None:
         self.world = reading.world
         self.problems = reading.problems
         self.templates = reading.templates
         self.proficiencies = reading.proficiencies
-        self.budget: int = reading.settings.get("BUDGET", DEFAULT_BUDGET)
+        self.step_limit: int = reading.settings.get("BUDGET", DEFAULT_BUDGET)
         self.properties: dict[str, list[Property]] = {}  # By name; those of later laws first.
         self.add_properties(PROPERTIES)
         self.channels: list[str] = []
-        self.mentions: dict[str, Part | None] = dict.fromkeys(reading.settings.get("GONE", ()))  # By their spelling.
+        # The parts that rules name, by the name that they use. None stands for one that is gone.
+        self.mentions: dict[str, Part | None] = dict.fromkeys(reading.settings.get("GONE", ()))
         self.read: list[tuple[str, SourceLocation]] = []  # The attributes that rules ask for.
-        self.written: dict[str, SourceLocation] = {}  # Those that they set, and where first.
-        self.skills: list[tuple[str, SourceLocation]] = []  # Those that rules grant or take away.
-        self.commands: list[Node] = []  # Those that rules give.
-        self.directions: list[Node] = []  # The names of exits that they spell out.
+        self.written: dict[str, SourceLocation] = {}  # The attributes that rules set, and where first.
+        self.skills: list[tuple[str, SourceLocation]] = []  # The skills that rules grant or take away.
+        self.commands: list[Node] = []  # The commands that rules give with DO.
+        self.directions: list[Node] = []  # The constant names of exits that rules use.
         self.ends = False  # Whether any rule can end a trial.
-        self.anchors: set[int] = set()  # The elements that the world's layout depends on.
-        self.follower = EffectRunner(self.world)
-        self.undoer = TemporaryChanges(self.world)
-        self.accounts: list[Budget] = []
+        self.anchors: set[int] = set()  # The elements that rules may not destroy, as the layout depends on them.
+        self.effect_runner = EffectRunner(self.world)
+        self.temporary_changes = TemporaryChanges(self.world)
+        self.budgets: list[Budget] = []
 
     def add_properties(self, properties: Iterable[Property]) -> None:
         for each in properties:
             self.properties.setdefault(each.name, []).insert(0, each)
 
     def scope(self, name: str, spot: SourceLocation, variables: Collection[str] = (), verb: str = "") -> "Scope":
-        """For a new rule. `verb` is what the actions that it queues are called after."""
-        self.accounts.append(Budget(self.world, name, spot, self.budget))
-        return Scope(self, self.accounts[-1], verb, set(variables))
+        """Return the top-level scope of a new rule. `verb` is the prefix of the verbs of its delayed blocks."""
+        self.budgets.append(Budget(self.world, name, spot, self.step_limit))
+        return Scope(self, self.budgets[-1], verb, set(variables))
 
 
 @dataclass
 class Scope:
-    book: CompileContext
-    account: Budget
+    """The variables that exist at one point in a rule, with the rule's budget and the shared context."""
+
+    context: CompileContext
+    budget: Budget
     verb: str
     variables: set[str]
     used: set[str] = field(default_factory=set)  # The variables that have been asked for.
-    blind: bool = False  # Whether the world is out of sight, as it is for a behaviour.
+    senses_only: bool = False  # Whether the rule may not look at the world, as in a behaviour.
 
     def within(self, *variables: str) -> "Scope":
-        """For a block, whose own variables end with it."""
+        """Return the scope of a nested block. Variables that are declared in it end with the block."""
         return replace(self, variables={*self.variables, *variables})
 
     def declare(self, name: str, spot: SourceLocation) -> None:
-        if name in KEPT:
-            self.complain(spot, f"{name} has a meaning of its own", "Choose another name.")
+        if name in RESERVED_NAMES:
+            self.add_problem(spot, f"{name} has a meaning of its own", "Choose another name.")
         self.variables.add(name)
 
-    def complain(self, spot: SourceLocation, message: str, hint: str = "") -> None:
-        self.book.problems.add(spot, message, hint)
+    def add_problem(self, spot: SourceLocation, message: str, hint: str = "") -> None:
+        self.context.problems.add(spot, message, hint)

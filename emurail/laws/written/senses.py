@@ -1,4 +1,4 @@
-"""Senses that files define."""
+"""SENSE definitions: values that are computed for an element and given to its controller."""
 
 from emurail.language.schema import Entry
 from emurail.laws.text import in_words, sentence
@@ -11,25 +11,28 @@ from emurail.world.parts import Element
 
 
 class Sense:
-    def __init__(self, entry: Entry, book: CompileContext) -> None:
-        scope = book.scope(f"SENSE {entry.label}", entry.spot, ACTING)
+    """One compiled SENSE."""
+
+    def __init__(self, entry: Entry, context: CompileContext) -> None:
+        scope = context.scope(f"SENSE {entry.label}", entry.spot, ACTING)
         self.name, self.is_discrete = entry.label, entry.get("DISCRETE", True)
-        self._account, self._parts = scope.account, book.world.parts
+        self._budget, self._parts = scope.budget, context.world.parts
         self._value = expression(entry, "VALUE", scope)
         self._text = expression(entry, "TEXT", scope.within("value")) if "TEXT" in entry else None
         self._length = entry.get("LENGTH")
-        self._among = expression(entry, "AMONG", book.scope(f"SENSE {entry.label}", entry.spot))
+        self._among = expression(entry, "AMONG", context.scope(f"SENSE {entry.label}", entry.spot))
 
     def form(self) -> Form:
-        among = self._account.ask(self._among, {})
+        """Return the sense's possible values and its length, from which observation spaces are built."""
+        among = self._budget.ask(self._among, {})
         return Form(None if among is None else [named(each, self._parts) for each in items(among)], self._length)
 
     def value(self, element: Element) -> object:
-        return named(self._account.ask(self._value, acting(element)), self._parts)
+        return named(self._budget.ask(self._value, acting(element)), self._parts)
 
     def feeling(self, element: Element) -> str:
-        """The sense in words; nothing if it has no text, or its value is false, none or empty."""
-        value = self._text and self._account.ask(self._value, acting(element))
+        """Describe the sense's value to a player. Return "" if it has no TEXT, or the value is false, none or empty."""
+        value = self._text and self._budget.ask(self._value, acting(element))
         if self._text is None or value is None or value is False or value in ("", ()):
             return ""
-        return sentence(in_words(self._account.ask(self._text, acting(element) | {"value": value})))
+        return sentence(in_words(self._budget.ask(self._text, acting(element) | {"value": value})))

@@ -1,4 +1,4 @@
-"""Definitions as a save has them, and as the digest sees them."""
+"""Writing rule definitions and templates: as text for a save, and as plain data for the digest."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,7 +14,10 @@ _ORDERED = {each.name for each in EFFECTS} | {"ARGUMENT", "RULE"}
 
 
 def _couples(entry: Entry) -> list[tuple[str, object]]:
-    """Those whose order means nothing come first, by name."""
+    """Return an entry's couples in canonical order.
+
+    Those whose order does not matter come first, sorted by name. Arguments and then effects follow, as written.
+    """
     ordered = {"SET"} if entry.name == "RULE" else () if entry.name == "MEMORY" else _ORDERED
     couples = [(name, item.value) for name, item in entry.in_order()]
     return sorted(couples, key=lambda pair: (1 + (pair[0] != "ARGUMENT"), "") if pair[0] in ordered else (0, pair[0]))
@@ -36,7 +39,7 @@ def _text(value: object) -> str:
 
 
 def meaning(value: object) -> object:
-    """A definition as plain data, without its spelling or its place in a file."""
+    """Return a definition as plain data, without its formatting or its source location."""
     if isinstance(value, Entry):
         return [value.name, value.label, [(name, meaning(inner)) for name, inner in _couples(value)]]
     if isinstance(value, Expression):

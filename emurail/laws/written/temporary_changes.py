@@ -1,4 +1,4 @@
-"""Temporary changes, which may overlap."""
+"""Undoing the changes that TEMPORARILY makes, including those that overlap."""
 
 from collections.abc import Callable, Mapping
 
@@ -14,7 +14,11 @@ Layer = Mapping[str, Stored]  # One temporary change: its name, value and number
 
 
 class TemporaryChanges:
-    """While changes to one value overlap, the latest of them holds. When the last ends, the first value is back."""
+    """Tracks temporary changes, and supplies the rule that undoes them.
+
+    If temporary changes to one attribute overlap, the newest applies. When all have expired, the original value
+    returns. A numeric change such as `+=` is instead undone by subtracting the difference that it made.
+    """
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -24,17 +28,20 @@ class TemporaryChanges:
         self._layers: dict[tuple[int | None, Stored], list[Layer]] = {}  # By part and attribute; all are in the queue.
 
     def begin(self) -> None:
+        """Rebuild the table of changes in force from the undo actions in the queue."""
         self._layers = {}
-        for *_, action in self.world.scheduler.pending() if self.setters else ():
+        if not self.setters:
+            return
+        for *_, action in self.world.scheduler.pending():
             if action.verb == UNDO and action.values and "added" not in action.values:
                 self._layers.setdefault((action.on, action.values.get("name")), []).append(action.values)
 
-    def taking_back(self, part: Part, name: str, before: Value, value: Value) -> Action:
-        """What is to be queued to undo a sum, whatever else has been added by then."""
+    def subtract_action(self, part: Part, name: str, before: Value, value: Value) -> Action:
+        """Return the action that undoes an addition by subtracting it, whatever else has been added by then."""
         return Action(UNDO, on=part.id, values={"name": name, "added": values.bounded(value - values.number(before))})
 
-    def restoring(self, part: Part, name: str, before: Value, value: Value) -> Action:
-        """What is to be queued to undo a change that has just been made."""
+    def restore_action(self, part: Part, name: str, before: Value, value: Value) -> Action:
+        """Record a change that has just been made, and return the action that undoes it."""
         layers = self._layers.setdefault((part.id, name), [])
         original = layers[0].get("original") if layers else values.stored(before)
         number = max(map(_number, layers), default=0) + 1
@@ -55,8 +62,8 @@ class TemporaryChanges:
                 if "added" in layer:
                     value = values.bounded(values.number(self.getters[name](part)) - values.number(layer["added"]))
                 self.setters[name](part, value)
-        except EvaluationError as fault:
-            raise RuleError(UNDO, f"a change to {shown(part)}.{name} cannot be undone: {fault}.") from None
+        except EvaluationError as error:
+            raise RuleError(UNDO, f"a change to {shown(part)}.{name} cannot be undone: {error}.") from None
         if self.world.trace:
             self.world.trace(f"a change wears off: {shown(part)}.{name} = {shown(value)}")
 

@@ -2,17 +2,18 @@
 
 from emurail.errors import closest, suggestion
 from emurail.language.load_context import Reading
-from emurail.laws.written.behaviours import GIVEN
+from emurail.laws.written.behaviours import COMMON_SENSES
 from emurail.laws.written.laws import WrittenLaws
 from emurail.world.actions import split_command
 from emurail.world.part_registry import folded
 from emurail.world.parts import COMMON, Exit
 
 SERVERS_OWN = ("help", "quit")
-IN_EVERY_PERCEPT = (*GIVEN, "tick", "element", "events", "senses", "random", "finished", "observation")
+IN_EVERY_PERCEPT = (*COMMON_SENSES, "tick", "element", "events", "senses", "random", "finished", "observation")
 
 
 def check_rules(reading: Reading, laws: WrittenLaws) -> None:
+    """Report clashing names, and commands, skills, exits and attributes that rules use but that do not exist."""
     _check_names(reading, laws)
     _check_commands(reading, laws)
     # In a save, the last part with some attribute, or the last exit with some name, may be gone.
@@ -41,19 +42,19 @@ def _check_names(reading: Reading, laws: WrittenLaws) -> None:
 
 
 def _check_commands(reading: Reading, laws: WrittenLaws) -> None:
-    world, book = reading.world, laws.book
+    world, context = reading.world, laws.book
     commands = [*world.commands.values(), *laws.commands]
     verbs = dict.fromkeys(command.verb for command in commands)
-    for skill, spot in book.skills:
+    for skill, spot in context.skills:
         if skill not in (*verbs, COMMON):
             reading.problems.add(spot, f"there is no skill called {skill}", suggestion(skill, verbs, most=20))
-    if not book.commands:
+    if not context.commands:
         return
     words = {*verbs, *(alias for command in commands for alias in command.aliases)}
     words |= {word for action in laws.actions for word in action.bare_words}
     words |= {split_command(way.name)[0] for way in world.parts.of_type(Exit)}
     words |= {direction for grid in laws.grids for direction in grid.directions}
-    for root in book.commands:
+    for root in context.commands:
         if root.kind == "constant" and (verb := split_command(str(root.word))[0]) not in words:
             hint = suggestion(verb, verbs, most=20) or "To work a command out, put it in brackets."
             reading.problems.add(root.spot, f"there is no command called {verb}", hint)
@@ -69,16 +70,16 @@ def _check_directions(reading: Reading, laws: WrittenLaws) -> None:
 
 
 def _check_attributes(reading: Reading, laws: WrittenLaws) -> None:
-    book, world = laws.book, reading.world
-    heeded = {*book.properties, *(name for each in world.laws.values() for name in each.heeds)}
-    known = heeded | {name for part in (*world.parts, *book.templates.values()) for name in part.attributes}
+    context, world = laws.book, reading.world
+    used_by_laws = {*context.properties, *(name for each in world.laws.values() for name in each.heeds)}
+    known = used_by_laws | {name for part in (*world.parts, *context.templates.values()) for name in part.attributes}
     known |= {name.lower() for _, _, entry in reading.attributed for name in entry.block("ATTRIBUTES").items}
     known |= {name for grid in laws.grids for look in grid.legend.values() for name in look.attributes}
-    read = dict(reversed(book.read))
-    for name, spot in book.written.items():
-        if name not in known and name not in read and (meant := closest(name, sorted(heeded), likeness=0.85)):
+    read = dict(reversed(context.read))
+    for name, spot in context.written.items():
+        if name not in known and name not in read and (meant := closest(name, sorted(used_by_laws), likeness=0.85)):
             reading.problems.warn(spot, f"{name} is set, and nothing reads it", f"Did you mean {meant}?")
-    known |= book.written.keys()
+    known |= context.written.keys()
     for name, spot in read.items():
         if name not in known:
             hint = suggestion(name, sorted(known), most=0) or f"Give it to a part: ATTRIBUTES {{ {name} 0 }}."

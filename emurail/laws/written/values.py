@@ -1,4 +1,7 @@
-"""The values that expressions work with: numbers, truths, texts, parts, none, and flat lists of those."""
+"""The values of the expression language: numbers, booleans, texts, parts, none, and flat lists (tuples) of those.
+
+The functions that are named after a type convert a value to that type, or raise `EvaluationError`.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,26 +18,29 @@ LONGEST_LIST = 1_000_000
 
 
 class EvaluationError(Exception):
-    """A rule asks for what cannot be done. Whatever knows the place in the file fills in `spot`."""
+    """A run-time error in a rule, such as a wrong type. The innermost caller that knows the location sets `spot`."""
 
     spot: SourceLocation | None = None
 
     def at(self, spot: SourceLocation) -> "EvaluationError":
+        """Set the source location unless it is known already, and return this error."""
         self.spot = self.spot or spot
         return self
 
 
 def shown(value: Value) -> str:
-    """For a trace or an error: in short, and so that its type can be told."""
+    """Format a value briefly for a trace or an error, in a way that shows its type."""
     if isinstance(value, Part):
         return value.label or f"{getattr(value, 'template', '') or value.name or value.noun}#{value.id}"
     if isinstance(value, tuple):
-        return f"[{', '.join(map(shown, value[:8]))}{', ...' * (len(value) > 8)}]"
-    return f'"{value[:60]}{"..." * (len(value) > 60)}"' if isinstance(value, str) else str(value).lower()
+        return f"[{', '.join(map(shown, value[:8]))}{', ...' if len(value) > 8 else ''}]"
+    if isinstance(value, str):
+        return f'"{value[:60]}..."' if len(value) > 60 else f'"{value}"'
+    return str(value).lower()
 
 
 def number(value: Value) -> float:
-    """What was never set counts as 0, and a truth as 1 or 0."""
+    """Convert to a number. None counts as 0, and a boolean as 1 or 0."""
     if isinstance(value, int | float):
         return value + 0
     if value is None:
@@ -51,6 +57,7 @@ def whole(value: Value, least: int = -LARGEST_NUMBER, most: int = LARGEST_NUMBER
 
 
 def bounded(amount: float) -> float:
+    """Return the result of a calculation, tidied if it is a float. Raises `EvaluationError` if it is too large."""
     if not -LARGEST_NUMBER <= amount <= LARGEST_NUMBER:
         raise EvaluationError("a number has grown past 10^18")
     return tidy(amount) if type(amount) is float else amount
@@ -65,8 +72,10 @@ def text(value: Value) -> str:
 
 
 def items(value: Value) -> tuple[Value, ...]:
-    """Where a list is wanted, one value counts as a list of one, and none as an empty one."""
-    return value if type(value) is tuple else () if value is None else (value,)
+    """Convert to a list. A single value becomes a list of one, and none an empty list."""
+    if type(value) is tuple:
+        return value
+    return () if value is None else (value,)
 
 
 def flattened(values: list[Value]) -> tuple[Value, ...]:
@@ -87,7 +96,7 @@ def elements(value: Value) -> tuple[Element, ...]:
 
 
 def place(locus: Locus | None) -> Part | None:
-    """A locus as a value. A container stands for its own inside."""
+    """Convert a locus to a value. The inside of a container is represented by the container."""
     return locus.container if type(locus) is Inside else locus
 
 
@@ -96,7 +105,9 @@ def locus(value: Value) -> Locus:
         return value
     if isinstance(value, Element) and value.inside:
         return value.inside
-    raise EvaluationError(f"{shown(value)} is not a place" + ": it has no CAPACITY" * isinstance(value, Element))
+    if isinstance(value, Element):
+        raise EvaluationError(f"{shown(value)} is not a place: it has no CAPACITY")
+    raise EvaluationError(f"{shown(value)} is not a place")
 
 
 def zone(value: Value) -> Zone | None:
@@ -105,13 +116,14 @@ def zone(value: Value) -> Zone | None:
     raise EvaluationError(f"{shown(value)} is not a zone")
 
 
-def likeness(what: Value) -> Callable[[Value], bool]:
-    """Tells whether a value is `what`, is made like that template, or is so for any of a list."""
+def matcher(what: Value) -> Callable[[Value], bool]:
+    """Return a predicate: whether a value is `what`, or is made like that template. For a list, any item will do."""
     wanted = frozenset(items(what))
     return lambda value: value in wanted or (isinstance(value, Element) and value.template in wanted)
 
 
 def stored(value: Value) -> Stored:
+    """Convert a value for an attribute or a queued action, replacing each part with a `Ref`."""
     if isinstance(value, Part):
         return Ref(value.id)
     kept: Stored = tuple(map(stored, value)) if type(value) is tuple else value
@@ -119,14 +131,14 @@ def stored(value: Value) -> Stored:
 
 
 def revived(kept: Stored, parts: PartRegistry) -> Value:
-    """A part that is no longer in the world comes back as none."""
+    """The inverse of `stored`. A part that is no longer in the world becomes none."""
     if type(kept) is Ref:
         return parts.get(kept.id)
     return tuple(revived(item, parts) for item in kept) if type(kept) is tuple else kept
 
 
 def named(value: Value, parts: PartRegistry) -> Value:
-    """As a controller is given it: parts by name, so that it gets no hold on the world."""
+    """Convert a value for a controller, replacing each part with its name so that it cannot reach the world."""
     if type(value) is tuple:
         return tuple(named(item, parts) for item in value)
     return parts.reference(value) if isinstance(value, Part) else value

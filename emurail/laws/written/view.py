@@ -1,4 +1,4 @@
-"""A grid on a page or in a picture."""
+"""The view that draws a grid, on the web page and in images."""
 
 import math
 from collections.abc import Iterator
@@ -29,11 +29,13 @@ from emurail.world.view import (
 from emurail.world.world import World
 
 WALL = "#59646f"
-MOST_LETTERS = 2000  # With more squares than this to letter, their colours have to do.
+MOST_LETTERS = 2000  # If more squares than this have a symbol, only their colours are drawn.
 MOST_IN_A_SQUARE = 9
 
 
 class GridView(View):
+    """Draws a grid's squares as scenery, and the elements on them as figures."""
+
     def __init__(self, world: World, grid: Grid) -> None:
         self.world, self.grid = world, grid
         self._colours = {key: self._colour(key) for key in grid.legend}
@@ -67,18 +69,20 @@ class GridView(View):
         ]
         letters = {key: letter for key in grid.legend if (letter := self._letter(key))}
         lettered = [square for square in grid.squares if square.key in letters]
+        if len(lettered) > MOST_LETTERS:
+            lettered = []
         labels = [
-            Label(each.column + 0.5, each.row + 0.5, letters[each.key], 32, self._ink(each.key), span=0.3)
-            for each in (lettered if len(lettered) <= MOST_LETTERS else ())
+            Label(each.column + 0.5, each.row + 0.5, letters[each.key], 32, self._text_colour(each.key), span=0.3)
+            for each in lettered
         ]
         title = "Grid" if grid.zone is self.world.parts.void else grid.zone.title
         return Scenery(title, (0, 0, grid.columns, grid.rows), shapes, labels, closest=150)
 
-    def _ink(self, key: str) -> str:
+    def _text_colour(self, key: str) -> str:
         return GREY if self._colours[key] == WHITE else WHITE
 
-    def _standing(self, square: Square) -> Iterator[tuple[str, Figure]]:
-        """Secrets lie beneath the rest, and take none of their room."""
+    def _figures_on(self, square: Square) -> Iterator[tuple[str, Figure]]:
+        """Yield the figures of the elements on a square. Hidden ones lie beneath, and do not shift the others."""
         for is_hidden in (True, False):
             present = [each for each in square.elements if each.hidden == is_hidden and not each.is_away]
             side = math.ceil(math.sqrt(min(len(present), MOST_IN_A_SQUARE)))
@@ -97,7 +101,7 @@ class GridView(View):
                 if look != (self._colours[square.key], symbol_in(legend[square.key].attributes)):
                     figures[str(square.id)] = Figure(square.column + 0.5, square.row + 0.5, 0, "tile", 1, *look)
             if square.contents:
-                figures.update(self._standing(square))
+                figures.update(self._figures_on(square))
         coloured = (key for key, colour in self._colours.items() if colour != WHITE)
         keys = [Key("tile", self._colours[key], legend[key].name or key, self._letter(key)) for key in coloured]
         return Moment(figures, {}, self._boards(), [*legend_of(self.world, figures.values()), *dict.fromkeys(keys)])
