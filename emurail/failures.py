@@ -1,4 +1,4 @@
-"""Exceptions of plug-ins and of the system, in a line."""
+"""One-line descriptions of exceptions that come from plug-ins or from the operating system."""
 
 import importlib
 import os
@@ -10,7 +10,7 @@ from emurail.errors import EmurailError
 
 
 def describe_failure(error: BaseException) -> str:
-    """An exception, and the last line of the plug-in's own code that led to it."""
+    """Describe an exception in one line, with the file and line of the plug-in's own code that led to it."""
     loaders = {Path(__file__).parent, Path(importlib.__file__).parent}
     if isinstance(error, EmurailError):  # A bundled controller refuses the user's input, and its own line is no help.
         loaders.add(Path(str(files("emurail.controllers"))))
@@ -24,6 +24,6 @@ def describe_failure(error: BaseException) -> str:
 
 
 def why_not_listening(error: OSError | UnicodeError) -> str:
-    """A name that cannot be looked up has a negative number, or none."""
+    """Explain why a socket could not be bound. A failed host name lookup has a negative `errno`, or none."""
     number = getattr(error, "errno", None) or 0
     return os.strerror(number) if number > 0 else "That is no address of this machine"

@@ -1,4 +1,7 @@
-"""What a package needs to add laws of its own. The bundled laws lie within, and are registered as any other."""
+"""The public API for writing laws: plug-ins that give a world its commands, rules and senses.
+
+The bundled laws are subpackages of this one, and are registered in the same way as any other.
+"""
 
 from emurail.language import values
 from emurail.language.dialect import Dialect

@@ -1,4 +1,4 @@
-"""What a part's attributes say of its look, and what the views of several laws share."""
+"""Drawing helpers that the views of several laws share: colours, symbols, figures and legends."""
 
 import zlib
 from collections import defaultdict
@@ -11,11 +11,11 @@ from emurail.world.view import BLUE, GREEN, Figure, Key
 from emurail.world.world import World
 
 COMPASS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
-# Across and down.
+# The (column, row) offset of each direction.
 STEPS = dict(zip(COMPASS, [(0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1)], strict=True))
-PALETTE = ("#c8551b", "#00838f", "#b0308a", "#8a7a00", "#5b52c7", "#7a5548")  # None is a driver's or a controller's.
-PATCH = 24  # Cells along a side of the squares by which outlines are gathered.
-MOST_KEYS = 10
+PALETTE = ("#c8551b", "#00838f", "#b0308a", "#8a7a00", "#5b52c7", "#7a5548")  # No GREEN or BLUE: see `colour_of`.
+PATCH = 24  # The side, in cells, of the patches within which `gathered` joins outlines.
+MOST_KEYS = 10  # Entries in a legend.
 
 
 @lru_cache(256)
@@ -29,21 +29,23 @@ def _known_colour(name: str) -> str:
 
 
 def colour_in(attributes: Mapping[str, Stored]) -> str:
-    """A name or a code as CSS has them. Any other value means something else in its world."""
+    """Return the `colour` or `color` attribute as `#rrggbb`, or "" if it is missing or is not a CSS colour."""
     name = attributes.get("colour") or attributes.get("color")
     return _known_colour(name) if isinstance(name, str) else ""
 
 
 def symbol_in(attributes: Mapping[str, Stored]) -> str:
+    """Return the first character of the `symbol` attribute, or "" if there is none."""
     return "".join(characters(str(attributes.get("symbol", "")).strip())[:1])
 
 
 def colour_for(name: str) -> str:
-    """The same for the same name, in every run."""
+    """Pick a colour from the palette by a hash of the name, so that it is the same in every run."""
     return PALETTE[zlib.crc32(name.encode()) % len(PALETTE)]
 
 
 def colour_of(world: World, element: Element) -> str:
+    """Return an element's own colour, or else green for a person, blue for a controller, or a palette colour."""
     if own := colour_in(element.attributes):
         return own
     if element.visitor or element in world.operators:
@@ -52,6 +54,7 @@ def colour_of(world: World, element: Element) -> str:
 
 
 def figure_of(world: World, element: Element, x: float, y: float, size: float) -> Figure:
+    """Return the figure that draws an element: a pointer if it has a compass `heading`, and otherwise a disc."""
     heading = element.attributes.get("heading")
     glyph, turn = ("pointer", 45 * COMPASS.index(heading)) if heading in COMPASS else ("disc", 0)
     look = colour_of(world, element), symbol_in(element.attributes)
@@ -59,7 +62,7 @@ def figure_of(world: World, element: Element, x: float, y: float, size: float) -
 
 
 def legend_of(world: World, figures: Iterable[Figure]) -> list[Key]:
-    """A line for each look."""
+    """Return one legend entry for each distinct glyph, colour and symbol, named after the first part that has it."""
     firsts: dict[tuple[bool, str, str, str], int] = {}
     for figure in figures:
         if figure.part:
@@ -71,20 +74,23 @@ def legend_of(world: World, figures: Iterable[Figure]) -> list[Key]:
 
 
 def about(world: World, element: Element) -> list[str]:
-    """What anyone beside it could learn."""
+    """Describe an element for the details panel, using only facts that someone beside it could observe."""
     person = world.operators.get(element)
     inside = [each.title for each in element.visible_contents]
-    lines = [
-        element.description,
-        f"Played by {person.title}." if person else f"Controlled by {element.control}." * bool(element.control),
-        "It is closed." * element.is_closed,
-        f"{'Carries' if element.is_alive else 'Holds'} {listed(inside)}." if inside else "",
-    ]
+    lines = [element.description]
+    if person:
+        lines.append(f"Played by {person.title}.")
+    elif element.control:
+        lines.append(f"Controlled by {element.control}.")
+    if element.is_closed:
+        lines.append("It is closed.")
+    if inside:
+        lines.append(f"{'Carries' if element.is_alive else 'Holds'} {listed(inside)}.")
     return [sentence(line) for line in lines if line]
 
 
 def gathered(pieces: Iterable[tuple[float, float, str]]) -> list[str]:
-    """Outlines, each with a point on it, joined to those nearby."""
+    """Join `(x, y, outline)` pieces into one outline for each patch of the map. `x, y` is a point on the piece."""
     patches: defaultdict[tuple[float, float], list[str]] = defaultdict(list)
     for x, y, piece in pieces:
         patches[x // PATCH, y // PATCH].append(piece)

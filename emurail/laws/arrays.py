@@ -1,4 +1,4 @@
-"""What all compiled laws share: the types of their arrays, the outcome of a tick, and the mixing of draws."""
+"""Helpers that all compiled laws share: array types, the results of a tick, and keyed random bits."""
 
 import math
 from collections.abc import Sequence
@@ -18,10 +18,11 @@ Flags = NDArray[np.bool_]
 A = TypeVar("A", bound=NDArray[Any])
 
 CACHE_LINE = 64  # Bytes.
-NEVER = 2**62  # In place of a tick.
+NEVER = 2**62  # A tick that is never reached.
 
 
 def record_of(**fields: Any) -> np.dtype[Any]:
+    """Return an aligned NumPy record type with these fields."""
     return np.dtype(list(fields.items()), align=True)
 
 
@@ -32,7 +33,7 @@ def read_only(array: A) -> A:
 
 
 def stacked(arrays: Sequence[NDArray[Any]], padding: int = 0) -> NDArray[Any]:
-    """Along a new first axis. One array alone is not copied."""
+    """Stack arrays along a new first axis, padding them to a common shape. A single array is not copied."""
     if len(arrays) == 1:
         return arrays[0][None]
     stack = np.full((len(arrays), *map(max, *(array.shape for array in arrays))), padding, arrays[0].dtype)
@@ -50,17 +51,17 @@ def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 def bytes_by_row(array: NDArray[Any]) -> Integers:
-    """A view. NumPy copies records field by field, and bytes at once."""
+    """View an array as rows of bytes, for fast copying. NumPy copies records field by field, but bytes at once."""
     return array.reshape(len(array), array[0].size).view(np.uint8)
 
 
 class Outcomes(NamedTuple):
-    """Of the last tick, by world and agent."""
+    """The rewards and episode-end flags of the last tick of a batch, indexed by `[world, agent]`."""
 
     rewards: Floats
     terminated: Flags
     truncated: Flags
-    ended: Flags  # By world alone.
+    ended: Flags  # Indexed by world only.
 
 
 def outcomes_for(worlds: int, agents: int) -> Outcomes:
@@ -70,14 +71,14 @@ def outcomes_for(worlds: int, agents: int) -> Outcomes:
 
 @lean
 def scramble(bits: np.uint64) -> np.uint64:
-    """The finaliser of SplitMix64."""
+    """Hash 64 bits with the finaliser of SplitMix64."""
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return bits ^ bits >> np.uint64(31)
 
 
 @lean
-def draw_bits(luck: int, part_id: int, tick: int) -> np.uint64:
-    """64 bits that depend on nothing but the arguments."""
-    key = np.uint64(luck) + np.uint64(part_id) * np.uint64(0xD1B54A32D192ED03)
+def draw_bits(rng_key: int, part_id: int, tick: int) -> np.uint64:
+    """Return 64 pseudo-random bits that depend only on the key, the part and the tick."""
+    key = np.uint64(rng_key) + np.uint64(part_id) * np.uint64(0xD1B54A32D192ED03)
     return scramble(key + np.uint64(tick) * np.uint64(0x9E3779B97F4A7C15))

@@ -1,7 +1,7 @@
-"""What only saves and recordings of format 1 need.
+"""Compatibility with saves and recordings of format 1.
 
 Format 2 corrected some rules. A recording of format 1 has to replay with the digests that it was made with, so a world
-that follows one keeps the old rules. Every other world has today's, whatever `FORMAT` its files declare.
+that replays one keeps the old rules. Every other world has the current rules, whatever `FORMAT` its files declare.
 """
 
 from collections.abc import Iterator, Sequence
@@ -60,7 +60,11 @@ def has_loose_names() -> bool:
 
 
 def loose_matches(said: str, parts: Sequence[P]) -> list[P]:
-    """The first part with that label, title or identifier, or else all that have words that start as those said."""
+    """Match a name as format 1 did.
+
+    Return the first part with exactly that label, title or identifier. Failing that, return every part for which each
+    typed word begins its label or a word of its title.
+    """
     said = folded(said)
     whole = [part for part in parts if said in (part.label, folded(part.title), str(part.id))]
     words = [word for word in said.split() if word not in ("a", "an", "the")]

@@ -1,4 +1,8 @@
-"""Numba, loaded only when compiled code first runs, with a cache that notices a change to any kernel source."""
+"""The `compiled` and `lean` decorators, which wrap Numba.
+
+Numba is imported only when compiled code first runs. The machine code is cached on disk, and unlike Numba's own cache,
+this one notices a change to any kernel source.
+"""
 
 import hashlib
 import inspect
@@ -16,29 +20,43 @@ from platformdirs import user_cache_path
 F = TypeVar("F", bound=Callable[..., object])
 
 LAWS = Path(__file__).parent
-PATIENCE = 10  # Seconds for another process to finish writing to the cache.
+LOCK_TIMEOUT = 10  # Seconds for another process to finish writing to the cache.
 
 # Each is called with the name of a package when its code has to be compiled, because the cache lacks it.
 compile_watchers: list[Callable[[str], None]] = []
 
 
 def compiled(function: F) -> F:
-    """Compile a function at its first call, and keep the machine code for later runs."""
+    """Decorator: compile a function with Numba at its first call, and cache the machine code for later runs.
+
+    The function has to be valid in Numba's nopython mode. It takes positional arguments only, may call other `compiled`
+    and `lean` functions, and releases the GIL while it runs. Array indices are not checked.
+
+    The cache is in the user's cache folder, or under `NUMBA_CACHE_DIR`. The function is compiled again when a `.py`
+    file in its folder changes, or a constant or function that it uses from anywhere else. If the cache cannot be
+    written, the function is compiled in every run. Set `NUMBA_DISABLE_JIT=1` to run it as plain Python, for example in
+    a debugger.
+    """
     return cast(F, update_wrapper(_Compiled(function), function))
 
 
 def lean(function: F) -> F:
-    """As `compiled`, for a function that makes no array and never divides by zero.
+    """Decorator: like `compiled`, but faster, for a function that allocates no array and never divides by zero.
 
-    It counts no references to arrays. That would cost more than moving a train, and threads would queue for the counts.
+    The function may read and write the arrays that it is given. It is inlined into its compiled callers, and a division
+    by zero in it raises no `ZeroDivisionError`.
+
+    Numba's reference counting of arrays is turned off. In a small function the counting costs more than the work, and
+    threads that share an array wait for one another to update its count.
     """
     return cast(F, update_wrapper(_Compiled(function, _nrt=False, error_model="numpy", forceinline=True), function))
 
 
 def specialized(function: F, *arguments: object) -> F:
-    """A compiled function for arguments of exactly the types of these, which it then does not check.
+    """Compile a function for the exact types of these arguments, and return a version that skips the type check.
 
-    For a bundle of many arrays, Numba's check of their types takes as long as a small railway's tick.
+    For a tuple of many arrays, Numba's check takes as long as a small railway's tick. The caller must always pass
+    arguments of the same types.
     """
     if _numba().config.DISABLE_JIT:
         return function
@@ -46,10 +64,13 @@ def specialized(function: F, *arguments: object) -> F:
 
 
 class _Compiled:
+    """The wrapper that `compiled` and `lean` return. It creates its Numba dispatcher on first use."""
+
     def __init__(self, function: Callable[..., object], **options: object) -> None:
         self._function = function
         self._options = {"no_cfunc_wrapper": True, **options}
-        # Now, as the files may be others by the first call. A user's may also be imported again.
+        # Hash the sources now, as they may change before the first call. A user's module may be edited and
+        # imported again, so only our own hashes are memoised.
         is_ours = str(function.__module__).startswith("emurail.")
         self._sources = (_own_digest if is_ours else _digest)(Path(inspect.getfile(function)).parent)
         self._is_ours = is_ours
@@ -59,13 +80,16 @@ class _Compiled:
 
     @property
     def _numba_type_(self) -> object:
-        """What lets one compiled function call another."""
+        """Numba's hook for typing a global. It lets one compiled function call another."""
         return _numba().typeof(self._subroutine if self._options.get("forceinline") else self._dispatcher)
 
     @cached_property
     def _subroutine(self) -> Any:
-        """Without an entrance for Python it compiles in half the time. Its callers' caches hold its code."""
-        return _widening(_numba().njit(no_cpython_wrapper=True, **self._options)(self._function))
+        """A dispatcher for compiled callers only, which is cached as part of their code.
+
+        It has no Python entry point, and so compiles in half the time.
+        """
+        return _with_widened_arguments(_numba().njit(no_cpython_wrapper=True, **self._options)(self._function))
 
     @cached_property
     def _dispatcher(self) -> Any:
@@ -74,13 +98,16 @@ class _Compiled:
         dispatcher = _numba().njit(nogil=True, **self._options)(self._function)
         with suppress(RuntimeError):  # No folder can be written to, or the function has no file. It runs uncached.
             dispatcher._cache = _cache_of(
-                self._function, self._sources, "" if self._is_ours else _frozen(self._function)
+                self._function, self._sources, "" if self._is_ours else _constants_digest(self._function)
             )
-        return _widening(dispatcher)
+        return _with_widened_arguments(dispatcher)
 
 
-def _widening(dispatcher: Any) -> Any:
-    """Left alone, Numba compiles a function anew for each constant, and each width of integer, that it is given."""
+def _with_widened_arguments(dispatcher: Any) -> Any:
+    """Make a dispatcher treat signed integers as int64 and literals as their plain types.
+
+    Otherwise Numba compiles the function again for each constant, and each width of integer, that it is given.
+    """
     types, usual = _numba().types, dispatcher.get_call_template
 
     def widened(kind: Any) -> Any:
@@ -91,7 +118,7 @@ def _widening(dispatcher: Any) -> Any:
 
 
 def _digest(folder: Path) -> str:
-    """Of the sources in a function's folder and those that it may call. No kernel calls another."""
+    """Hash the sources in a folder and the kernel sources that they may call. One kernel never calls another."""
     kernels = () if folder.parent.parent == LAWS and folder.name == "kernel" else LAWS.glob("*/kernel/*.py")
     sources = sorted({*filter(Path.is_file, folder.glob("*.py")), LAWS / "arrays.py", Path(__file__), *kernels})
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
@@ -100,10 +127,10 @@ def _digest(folder: Path) -> str:
 _own_digest = cache(_digest)
 
 
-def _frozen(function: Any) -> str:
-    """A digest of what Numba builds into a function's code: the values and functions that it names, from any file."""
+def _constants_digest(function: Any) -> str:
+    """Hash what Numba builds into a function's code: the constants and functions that it names, from any file."""
     digest, waiting, seen = hashlib.sha256(), [function], dict[int, object]()
-    for value in waiting:  # It grows on the way.
+    for value in waiting:  # The loop appends to this list.
         value = value._function if isinstance(value, _Compiled) else getattr(value, "py_func", value)
         if inspect.isfunction(value):
             if id(value) not in seen and not str(value.__module__).startswith(("emurail.", "numpy", "numba")):
@@ -114,7 +141,7 @@ def _frozen(function: Any) -> str:
         elif isinstance(value, EnumMeta):
             digest.update(repr(list(value)).encode())
         elif not inspect.ismodule(value):
-            with suppress(Exception):  # What cannot be pickled is no constant to Numba.
+            with suppress(Exception):  # Numba does not treat an unpicklable value as a constant.
                 digest.update(pickle.dumps(getattr(value, "_fields", value)))
     return digest.hexdigest()
 
@@ -139,7 +166,10 @@ def _named_by(function: Any) -> list[object]:
 
 
 def _cache_of(function: Callable[..., object], sources: str, constants: str) -> Any:
-    """Numba checks a function's own file only, though it compiles in what that calls from other files."""
+    """Return a Numba cache that is keyed by the given hashes and by the versions of Numba and NumPy.
+
+    Numba's own cache checks only the function's file, though it compiles in what that calls from other files.
+    """
     import numpy
     from numba import __version__, config
     from numba.core.caching import FunctionCache
@@ -148,7 +178,7 @@ def _cache_of(function: Callable[..., object], sources: str, constants: str) -> 
 
     class Cache(FunctionCache):  # type: ignore[misc]
         def _index_key(self, *arguments: object) -> object:
-            """Where the key's folder cannot be made, Numba takes one that all keys share."""
+            """Add our keys to Numba's: if the key's folder cannot be made, Numba uses one that all keys share."""
             return key, constants, super()._index_key(*arguments)
 
         def load_overload(self, *arguments: object) -> object:
@@ -159,10 +189,10 @@ def _cache_of(function: Callable[..., object], sources: str, constants: str) -> 
             return None
 
         def save_overload(self, *arguments: object) -> None:
-            """Two processes at once could give one file to code for different types, or for different processors."""
+            """Save under a lock, or two processes could use one file for different types or processors."""
             from filelock import FileLock
 
-            lock = FileLock(Path(self.cache_path, "lock"), timeout=PATIENCE)
+            lock = FileLock(Path(self.cache_path, "lock"), timeout=LOCK_TIMEOUT)
             with suppress(OSError, NotImplementedError), lock:  # A disk may be full, or have no locks.
                 super().save_overload(*arguments)
 
@@ -176,6 +206,7 @@ def _cache_of(function: Callable[..., object], sources: str, constants: str) -> 
 
 @cache
 def _numba() -> Any:
+    """Import Numba, and register the listener that reports compilations to `compile_watchers`."""
     import numba
     from numba.core import event
 
@@ -194,6 +225,6 @@ def _numba() -> Any:
 
 @cache
 def _report_compile(package: str) -> None:
-    if package.startswith("emurail.") and package != __package__:  # What kernels share is part of each.
+    if package.startswith("emurail.") and package != __package__:  # Shared helpers count as their caller's.
         for watcher in compile_watchers:
             watcher(package)

@@ -84,6 +84,7 @@ def referenced(structure: PartRegistry, said: str) -> Part | None:
 
 
 def _look_up(said: str, parts: Sequence[P], near: Container[Part]) -> tuple[Match, list[P]]:
+    """Return the closest kind of match, and the parts that have it."""
     if format1.has_loose_names():
         found = format1.loose_matches(said, parts)
         return (Match.WHOLE if found else Match.NONE), found
@@ -138,7 +139,7 @@ def _matches(words: tuple[str, ...], parts: Sequence[P]) -> dict[P, Match]:
 
 
 def _match(words: tuple[str, ...], part: Part) -> Match:
-    """Each word that was typed has to use up a word of the title, or the label."""
+    """Return how closely the words fit a part. Each has to use up a different word of the title, or the label."""
     own = _parsed(part.title)[1]
     if words == own:
         return Match.WHOLE

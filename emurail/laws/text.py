@@ -44,24 +44,28 @@ SHORT_WAYS = {
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """Return a number with its noun, as in "1 train" or "1,200 trains"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(items: Iterable[str], last: str = "and") -> str:
+    """Join one or more items as in "a, b and c"."""
     *most, final = items
     return f"{', '.join(most)} {last} {final}" if most else final
 
 
 def some(items: Sequence[str], most: int = 8, last: str = "and") -> str:
-    """A list that is cut short if it is long."""
+    """Join items like `listed`, but cut a long list short, as in "a, b and 5 more"."""
     return listed(items if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"], last)
 
 
 def figure(value: float) -> str:
+    """Format a number with at most four decimals and no trailing zeros."""
     return f"{value:.0f}" if value == int(value) else f"{value:.4f}".rstrip("0").removesuffix(".")
 
 
 def sentence(text: str) -> str:
+    """Capitalise the first letter, and leave the rest as it is."""
     return text[:1].upper() + text[1:]
 
 
@@ -73,22 +77,24 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def spelt_out(said: str, choices: Container[str]) -> str | None:
-    """The choice that was said, in full or as the short form of a way: ne for northeast."""
+    """Return the choice that was typed, in full or as a short direction (`ne` for `northeast`), or None."""
     said = folded(said.strip())
     return next((word for word in (said, SHORT_WAYS.get(said)) if word and word in choices), None)
 
 
 def word_for(part: Part) -> str:
-    """The word that names a part beyond doubt in any command."""
+    """Return the word that names a part unambiguously in any command: its label, or else its identifier."""
     return part.label or str(part.id)
 
 
 def in_words(value: object) -> str:
-    """A value as a text shows it."""
+    """Format a value for people: a part by its title, a flag as yes or no, and None as "nothing"."""
     if isinstance(value, Part):
         return value.title
     if isinstance(value, tuple):
         return listed(map(in_words, value)) if value else "nothing"
     if isinstance(value, float):
         return f"{value:.6g}"
-    return "nothing" if value is None else ("no", "yes")[value] if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "nothing" if value is None else str(value)

@@ -6,5 +6,7 @@ from emurail.laws.rooms.laws import RoomLaws
 
 
 class RoomsDialect(Dialect):
+    """Adds `RoomLaws` to every world. It has no syntax of its own."""
+
     def connect(self, reading: Reading) -> RoomLaws:
         return RoomLaws(reading.world)

@@ -12,16 +12,17 @@ from emurail.world.perception import SIGHT, printable
 from emurail.world.world import World
 
 UNSEEN = "You see no {} here."
-MOST_NAMED = 30  # Of the people in a place.
+MOST_NAMED = 30  # The most people that a room's description names.
 
 
 def neighbours(element: Element) -> list[Element]:
+    """Return the other visible elements in the same place."""
     others = element.held_by.elements if element.held_by else ()
     return [other for other in others if other is not element and not other.hidden]
 
 
 def within_reach(element: Element) -> list[Element]:
-    """What lies beside an element, and in the containers that lie there or that it carries."""
+    """Return an element's neighbours, and the visible contents of the containers that it carries or stands beside."""
     beside = neighbours(element)
     containers = [other for other in (*beside, *element.contents) if not other.is_alive]
     return [*beside, *(thing for container in containers for thing in container.visible_contents)]
@@ -32,6 +33,7 @@ def names(things: Iterable[Element]) -> list[str]:
 
 
 def choose(said: str, things: Sequence[Element], ask: str, missing: str = UNSEEN) -> Element:
+    """Return the thing that the words name. Refuse with `ask` if they are empty, or `missing` if nothing fits."""
     if not said:
         raise Refusal(ask)
     if thing := pick(said, things):
@@ -40,6 +42,7 @@ def choose(said: str, things: Sequence[Element], ask: str, missing: str = UNSEEN
 
 
 def check_fit(thing: Element, locus: Locus) -> None:
+    """Raise `Refusal` if a thing cannot go into a place: there is no room, or it would be inside itself."""
     if locus.container and thing.encloses(locus.container):
         raise Refusal(sentence(f"{thing.title} cannot go inside itself."))
     if not locus.has_room_for(thing):
@@ -76,13 +79,14 @@ def find_exit(said: str, ways: Sequence[Exit]) -> Exit | None:
     return destinations[place] if place else None
 
 
-def _company(locus: Locus) -> tuple[list[Element], dict[Element, None]]:
-    """The things and the people that can be seen."""
+def _visible_in(locus: Locus) -> tuple[list[Element], dict[Element, None]]:
+    """Return the visible things and the visible people in a place."""
     seen = [element for element in locus.elements if not element.hidden]
     return [each for each in seen if not each.visitor], dict.fromkeys(each for each in seen if each.visitor)
 
 
 def surroundings(world: World, element: Element) -> str:
+    """Describe the place that an element is in, as `look` shows it."""
     locus = element.held_by
     if locus is None:
         return "You are in the void."
@@ -91,27 +95,32 @@ def surroundings(world: World, element: Element) -> str:
     lines += world.feelings(element)
     if element.position:
         lines.append(f"You stand at the {element.position}.")
-    things, people = world.recall(("company", locus.id), lambda: _company(locus))
+    things, people = world.recall(("company", locus.id), lambda: _visible_in(locus))
     if seen := [_placed(thing) for thing in things if thing is not element]:
         lines.append(f"You see {listed(seen)}.")
     if others := len(people) - (element in people):
         titles = [person.title for person in islice(people, MOST_NAMED + 1) if person is not element][:MOST_NAMED]
-        titles += [counted(others - len(titles), "other")] * (others > len(titles))
+        if others > len(titles):
+            titles.append(counted(others - len(titles), "other"))
         lines.append(f"{listed(titles)} {'is' if others == 1 else 'are'} here.")
     if locus.positions:
         lines.append(f"You can go to: {', '.join(locus.positions)}.")
     if locus.exits and world.can(element, "go"):
-        lines.append(f"Exits: {', '.join(map(_signpost, locus.exits))}.")
+        lines.append(f"Exits: {', '.join(map(_exit_label, locus.exits))}.")
     return "\n".join(filter(None, lines))
 
 
-def _signpost(way: Exit) -> str:
-    notes = [way.destination.title] * (way.destination.title.casefold() not in (way.name, way.origin.title.casefold()))
-    notes += ["closed"] * way.is_closed
+def _exit_label(way: Exit) -> str:
+    notes = []
+    if way.destination.title.casefold() not in (way.name, way.origin.title.casefold()):
+        notes.append(way.destination.title)
+    if way.is_closed:
+        notes.append("closed")
     return f"{way.name} ({', '.join(notes)})" if notes else way.name
 
 
 def look(world: World, element: Element, said: str) -> str:
+    """Answer `look`, or `look THING`."""
     if not said:
         return surroundings(world, element)
     things, ways = [*element.contents, *within_reach(element)], exits_of(element)
@@ -146,7 +155,7 @@ def inventory(element: Element) -> str:
 
 
 def ways_around(element: Element) -> str:
-    """The exits from here, and from the places that they lead to."""
+    """Answer `map`: list the exits from here, and from the places that they lead to."""
     here = element.held_by
     lines = [sentence(here.title) if here else "The void"]
     for way in exits_of(element):

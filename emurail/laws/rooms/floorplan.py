@@ -1,4 +1,4 @@
-"""Where each room lies on a plan. An exit that is named for a direction leads that way, if there is room."""
+"""Lays rooms out on a grid for drawing. An exit that is named for a direction leads that way, if the slot is free."""
 
 import math
 from collections import deque
@@ -14,7 +14,7 @@ DIRECTIONS = STEPS | {"up": STEPS["north"], "down": STEPS["south"]}
 
 
 def _nearby(slot: Slot) -> Iterator[Slot]:
-    """All others, the nearest first, and along the row before across it."""
+    """Yield all other slots without end, the nearest first. Of equally near ones, those in the same row come first."""
     for reach in count(1):
         sides = range(-reach, reach + 1)
         ring = {step for along in sides for end in (reach, -reach) for step in ((end, along), (along, end))}
@@ -22,8 +22,8 @@ def _nearby(slot: Slot) -> Iterator[Slot]:
             yield slot[0] + across, slot[1] + down
 
 
-def _wing(first: Locus, ways: dict[Locus, list[tuple[Locus, Slot | None]]]) -> dict[Locus, Slot]:
-    """The rooms that exits join to one."""
+def _connected_layout(first: Locus, ways: dict[Locus, list[tuple[Locus, Slot | None]]]) -> dict[Locus, Slot]:
+    """Lay out the rooms that are connected to `first`, breadth first, with the top left corner at (0, 0)."""
     slots, taken, reached = {first: (0, 0)}, {(0, 0)}, deque([first])
     while reached:
         room = reached.popleft()
@@ -39,7 +39,7 @@ def _wing(first: Locus, ways: dict[Locus, list[tuple[Locus, Slot | None]]]) -> d
 
 
 def floorplan(rooms: Sequence[Locus]) -> dict[Locus, Slot]:
-    """Wings that no exit joins are set side by side, in rows."""
+    """Give each room a slot. Groups of rooms that no exit connects are set side by side, in rows."""
     ways: dict[Locus, list[tuple[Locus, Slot | None]]] = {room: [] for room in rooms}
     for way in (way for room in rooms for way in room.exits if way.destination in ways):
         step = DIRECTIONS.get(way.name)
@@ -48,10 +48,10 @@ def floorplan(rooms: Sequence[Locus]) -> dict[Locus, Slot]:
     slots: dict[Locus, Slot] = {}
     widest, left, top, bottom = math.ceil(math.sqrt(1.5 * len(rooms))), 0, 0, 0
     for first in (room for room in rooms if room not in slots):
-        wing = _wing(first, ways)
-        columns, rows = (max(axis) + 1 for axis in zip(*wing.values(), strict=True))
+        group = _connected_layout(first, ways)
+        columns, rows = (max(axis) + 1 for axis in zip(*group.values(), strict=True))
         if left and left + columns > widest:
             left, top = 0, bottom
-        slots |= {room: (left + column, top + row) for room, (column, row) in wing.items()}
+        slots |= {room: (left + column, top + row) for room, (column, row) in group.items()}
         left, bottom = left + columns, max(bottom, top + rows)
     return slots

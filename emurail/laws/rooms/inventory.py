@@ -9,10 +9,11 @@ from emurail.world.parts import Element
 from emurail.world.perception import printable
 from emurail.world.world import World
 
-UNHELD = "You carry no {}."
+NOT_CARRIED = "You carry no {}."
 
 
 def has_hands(element: Element) -> bool:
+    """Whether an element can handle things: it is a plain element, and not a special kind such as a train."""
     return type(element) is Element
 
 
@@ -44,20 +45,20 @@ def _read_take(actor: Element, said: str) -> Action:
 
 
 def _read_drop(actor: Element, said: str) -> Action:
-    return Action("drop", by=actor.id, on=choose(said, actor.contents, "Drop what?", UNHELD).id)
+    return Action("drop", by=actor.id, on=choose(said, actor.contents, "Drop what?", NOT_CARRIED).id)
 
 
 def _read_put(actor: Element, said: str) -> Action:
     thing, container = read_pair(
         splits(said, ["in", "into"]) or [(said, "")],
-        lambda what: choose(what, actor.contents, "Put what in what?", UNHELD),
+        lambda what: choose(what, actor.contents, "Put what in what?", NOT_CARRIED),
         lambda where: choose(where, [*neighbours(actor), *actor.contents], "Put it in what?"),
     )
     return Action("put", by=actor.id, on=thing.id, to=container.id)
 
 
 def _check_near(actor: Element, thing: Element) -> None:
-    """What lies at a position, or in something that does, can be reached only from there."""
+    """Raise `Refusal` if a thing, or its container, is at a position in the room where the actor is not."""
     outermost = thing
     while outermost.held_by and outermost.held_by is not actor.held_by and outermost.held_by.container:
         outermost = outermost.held_by.container
@@ -66,6 +67,8 @@ def _check_near(actor: Element, thing: Element) -> None:
 
 
 class InventoryCommands:
+    """The commands `take`, `drop` and `put`, and the rules that carry them out."""
+
     def __init__(self, world: World) -> None:
         self.world = world
         self.rules = [

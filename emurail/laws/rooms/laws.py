@@ -1,4 +1,4 @@
-"""The laws of rooms as the world model sees them, with speaking and waiting."""
+"""`RoomLaws`, which gathers the commands of rooms, and itself implements speaking and waiting."""
 
 from emurail.laws.name_matching import unquoted
 from emurail.laws.rooms.descriptions import inventory, look, names, neighbours, report, ways_around
@@ -14,10 +14,12 @@ from emurail.world.view import View
 from emurail.world.world import World
 
 HAPPENINGS = {"entering": ["origin"], "take": ["thing"], "drop": ["thing"], "put": ["thing", "box"], "say": ["text"]}
-LONGEST_WAIT = 100  # Ticks. Nothing cuts a wait short, so a slip must not cost long.
+LONGEST_WAIT = 100  # Ticks. Nothing cuts a wait short, so a typo must not cost much time.
 
 
 class RoomLaws(Laws):
+    """The commands, questions and senses of a text adventure, which every world has."""
+
     channels = (SIGHT, SOUND)
     happenings = HAPPENINGS
     sensed = ("carrying", "location", "position", "exits", "things")

@@ -67,6 +67,8 @@ def _read_enter(walker: Element, said: str) -> Action:
 
 
 class MovementCommands:
+    """The commands `go`, `enter` and `exit`, and the rules that carry them out."""
+
     def __init__(self, world: World) -> None:
         self.world = world
         self.rules = [
@@ -99,6 +101,7 @@ class MovementCommands:
         ]
 
     def _walker(self, action: Action) -> tuple[Element, Exit]:
+        """Return the walker and the exit of an action. Raises `Refusal` if the exit cannot be used now."""
         walker, way = self.world.part(action.by, Element), self.world.part(action.on, Exit)
         if walker.held_by is not way.origin:
             raise Refusal(f"The way to {way.destination.title} does not start here.")

@@ -1,4 +1,4 @@
-"""Rooms and exits on a page or in a picture."""
+"""The view that draws rooms and exits, on the web page and in images."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -28,15 +28,17 @@ from emurail.world.view import (
 )
 from emurail.world.world import World
 
-WIDE, HIGH = 3.0, 2.0  # Half of a room.
-ACROSS, DOWN = 9.0, 6.0  # From one room to the next.
-ROWS, ROW = 4, 0.72  # Of the things that are listed in a room.
+HALF_WIDTH, HALF_HEIGHT = 3.0, 2.0  # The size of a room, from its centre.
+ACROSS, DOWN = 9.0, 6.0  # The distance between the centres of adjacent rooms.
+ROWS, ROW_HEIGHT = 4, 0.72  # The rows in a room's list of contents, and the height of each.
 LEGEND = (Key("token", GREEN, "a person"), Key("token", BLUE, "has a controller"), Key("cross", RED, "a closed exit"))
 
 Point = tuple[float, float]
 
 
 class RoomsView(View):
+    """Draws rooms as boxes that list their contents, and exits as lines between them."""
+
     def __init__(self, world: World, rooms: Sequence[Locus]) -> None:
         self.world, self._rooms = world, rooms
         self.is_minor = len(rooms) < 2
@@ -47,15 +49,15 @@ class RoomsView(View):
 
     @cached_property
     def _exits(self) -> dict[Exit, tuple[Point, Point, Point]]:
-        """Where each leaves its room, the point that it bends toward, and where it ends."""
+        """The curve of each exit: its start, its control point and its end."""
         ways = (way for room in self._rooms for way in room.exits if way.destination is not room)
-        return {way: self._course(way) for way in ways if way.destination in self._centres}
+        return {way: self._curve(way) for way in ways if way.destination in self._centres}
 
-    def _course(self, way: Exit) -> tuple[Point, Point, Point]:
+    def _curve(self, way: Exit) -> tuple[Point, Point, Point]:
         start, end = self._centres[way.origin], self._centres[way.destination]
         (x, y), (far_x, far_y) = sorted([start, end])
         across, down = far_x - x, far_y - y
-        # A long one bows out, or it would seem to call at the rooms in between.
+        # A long exit curves, or it would seem to pass through the rooms in between.
         bow = 0 if across <= ACROSS and abs(down) <= DOWN else 0.9 * DOWN / math.hypot(across, down)
         bend = x + across / 2 - 1.5 * bow * down, y + down / 2 + bow * across
         return _on_wall(start, bend), bend, _on_wall(end, bend)
@@ -64,11 +66,11 @@ class RoomsView(View):
         centres, exits = self._centres, self._exits
         floors: dict[str, list[tuple[float, float, str]]] = {}
         for room, (x, y) in centres.items():
-            floor = box(x - WIDE, y - HIGH, x + WIDE, y + HIGH, 0.3)
+            floor = box(x - HALF_WIDTH, y - HALF_HEIGHT, x + HALF_WIDTH, y + HALF_HEIGHT, 0.3)
             floors.setdefault(colour_in(room.attributes) or WHITE, []).append((x, y, floor))
         lines = ((*start, outline("M", *start, "Q", *bend, *end)) for start, bend, end in exits.values())
         joined = {(way.origin, way.destination) for way in exits}
-        arrows = (_arrow(*course[1:]) for way, course in exits.items() if (way.destination, way.origin) not in joined)
+        arrows = (_arrow(*curve[1:]) for way, curve in exits.items() if (way.destination, way.origin) not in joined)
         shapes = [
             Shape(gathered(lines), [Style("#aab2ba", 0.08, 1.2)]),
             Shape(gathered(arrows), [Style(GREY)]),
@@ -77,27 +79,35 @@ class RoomsView(View):
                 for colour, pieces in floors.items()
             ),
         ]
-        labels = [Label(x, y - HIGH + 0.55, sentence(room.title), 15, span=5.6) for room, (x, y) in centres.items()]
-        labels += [_signpost(way, start, bend) for way, (start, bend, _) in exits.items()]
+        labels = [
+            Label(x, y - HALF_HEIGHT + 0.55, sentence(room.title), 15, span=5.6) for room, (x, y) in centres.items()
+        ]
+        labels += [_exit_label(way, start, bend) for way, (start, bend, _) in exits.items()]
         xs, ys = (
             zip(*centres.values(), *(bend for _, bend, _ in exits.values()), strict=True) if centres else ([0], [0])
         )
-        bounds = min(xs) - WIDE - 0.5, min(ys) - HIGH - 0.5, max(xs) + WIDE + 0.5, max(ys) + HIGH + 0.5
+        bounds = (
+            min(xs) - HALF_WIDTH - 0.5,
+            min(ys) - HALF_HEIGHT - 0.5,
+            max(xs) + HALF_WIDTH + 0.5,
+            max(ys) + HALF_HEIGHT + 0.5,
+        )
         return Scenery("Rooms", bounds, shapes, labels, stride=4 * ACROSS, closest=50)
 
     def _listed(self, room: Locus) -> Iterator[tuple[str, Figure]]:
-        """Secrets come last, so that they leave no gap."""
+        """Yield the figures that list a room's contents. Hidden elements come last, so omitting them leaves no gap."""
         present = sorted(room.elements, key=lambda each: (each.hidden, not each.visitor, not each.is_alive))
         seen = sum(not each.hidden for each in present)
-        x, top = self._centres[room][0] - WIDE + 0.55, self._centres[room][1] - HIGH + 1.3
-        for row, element in enumerate(present[: ROWS - (seen > ROWS)]):
+        x, top = self._centres[room][0] - HALF_WIDTH + 0.55, self._centres[room][1] - HALF_HEIGHT + 1.3
+        rows = ROWS - 1 if seen > ROWS else ROWS  # The last row may be needed for "and N more".
+        for row, element in enumerate(present[:rows]):
             people = [each.title for each in element.contents if each.visitor and not each.hidden]
             caption = f"{element.title} ({some(people, 2)})" if people else element.title
-            figure = figure_of(self.world, element, x, top + row * ROW, 0.48)
+            figure = figure_of(self.world, element, x, top + row * ROW_HEIGHT, 0.48)
             yield str(element.id), figure._replace(glyph="token", caption=caption)
         if seen > ROWS:
             more = f"and {seen - ROWS + 1:,} more"
-            yield f"more {room.id}", Figure(x, top + (ROWS - 1) * ROW, 0, "token", 0.2, GREY, caption=more)
+            yield f"more {room.id}", Figure(x, top + (ROWS - 1) * ROW_HEIGHT, 0, "token", 0.2, GREY, caption=more)
 
     def moment(self) -> Moment:
         figures = {key: figure for room in self._rooms if room.contents for key, figure in self._listed(room)}
@@ -113,12 +123,14 @@ class RoomsView(View):
 
 
 def _on_wall(centre: Point, toward: Point) -> Point:
+    """Return where a line from a room's centre toward a point crosses the room's wall."""
     across, down = toward[0] - centre[0], toward[1] - centre[1]
-    share = 1 / max(abs(across) / WIDE, abs(down) / HIGH)
+    share = 1 / max(abs(across) / HALF_WIDTH, abs(down) / HALF_HEIGHT)
     return centre[0] + share * across, centre[1] + share * down
 
 
 def _step(start: Point, toward: Point) -> Point:
+    """Return the unit vector from one point toward another."""
     length = math.dist(start, toward)
     return (toward[0] - start[0]) / length, (toward[1] - start[1]) / length
 
@@ -129,8 +141,8 @@ def _arrow(bend: Point, tip: Point) -> tuple[float, float, str]:
     return x, y, outline("M", x, y, "L", *corners[0], "L", *corners[1], "Z")
 
 
-def _signpost(way: Exit, start: Point, bend: Point) -> Label:
-    """Beside its line, on the side that the way back leaves free."""
+def _exit_label(way: Exit, start: Point, bend: Point) -> Label:
+    """Return an exit's label. It is beside the line, on the other side from the label of the exit back."""
     across, down = _step(start, bend)
     reach = 1.4 if abs(across) > 0.9 else 0.55
     text = way.name if way.length == 1 else f"{way.name} ({way.length})"
