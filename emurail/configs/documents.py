@@ -1,4 +1,4 @@
-"""YAML, or Python's plain data, as values that know where they were written."""
+"""Parses YAML, or plain Python data, into a tree of `ConfigNode`s that remember where they were written."""
 
 import itertools
 import os
@@ -15,12 +15,12 @@ from emurail.language.values import NO_COMMAS
 from emurail.world.part_registry import folded
 
 LARGEST_FILE = 2**16
-MOST_VALUES = 100_000  # With every alias spelt out.
+MOST_VALUES = 100_000  # Counted with every YAML alias expanded.
 DEEPEST = 20
 BULLETS = tuple(f"{mark} " for mark in "\u2013\u2014\u2212•")  # What a word processor makes of a list's hyphens.
 SPACES = "\t\xa0\u2002\u2003\u2007\u2009\u202f\u3000"
-MARGIN = re.compile(f"^(?:[ {SPACES}]|{INVISIBLE.pattern})+", re.MULTILINE)
-# [1,2,3] is a list. [0,5, 0,25] and [1,024] hardly are.
+INDENT = re.compile(f"^(?:[ {SPACES}]|{INVISIBLE.pattern})+", re.MULTILINE)
+# [1,2,3] is a list, but [0,5, 0,25] and [1,024] probably have decimal or thousands commas.
 COMMAS_IN_NUMBERS = re.compile(r"\[\s*-?\d+(,\d+)?([,;]\s+-?\d+(,\d+)?)+\s*\]")
 LEADING_ZERO = re.compile(r"\d,0\d")
 NOT_PLAIN = "this is not plain text in UTF-8."
@@ -30,10 +30,13 @@ Pairs = list[tuple[str, "ConfigNode"]]
 
 @dataclass(frozen=True)
 class ConfigNode:
-    """A scalar is kept as text, for whoever asked for it to read. So YAML's tags and guesses mean nothing."""
+    """A scalar, a list (`items`) or a mapping (`pairs`) in a settings file. `place` locates it for error messages.
+
+    A scalar stays text until it is converted to its field's type, so YAML's tags and implicit typing have no effect.
+    """
 
     place: str
-    folder: Path  # Where a path counts from.
+    folder: Path  # What a relative path is relative to.
     scalar: str = ""
     is_quoted: bool = False
     items: "list[ConfigNode] | None" = None
@@ -62,26 +65,30 @@ class ConfigNode:
 
 
 def _with_remark(message: str, suspect: str) -> str:
+    """Append to a message a note about any look-alike or invisible character in `suspect`."""
     odd, message = remark(suspect), message.strip()
-    return message if odd in message else f"{message}{'.' * (message[-1:] not in '.?')} {odd}"
+    if odd in message:
+        return message
+    return f"{message} {odd}" if message[-1:] in ".?" else f"{message}. {odd}"
 
 
 def spelt(key: str) -> str:
-    """Keys that are spelt alike are the same."""
+    """Normalise a key, so that `Max_Ticks`, `max-ticks` and `--max-ticks` are the same."""
     return folded(key.strip()).replace("_", "-").removeprefix("--")
 
 
 def by_name(pairs: Iterable[tuple[str, ConfigNode]]) -> dict[str, ConfigNode]:
+    """Index pairs by their normalised keys. Raises `EmurailError` if a key is given twice."""
     found: dict[str, ConfigNode] = {}
-    for key, given in pairs:
+    for key, node in pairs:
         if (name := spelt(key)) in found:
-            raise given.error(f"{name} is given twice. The first is at {found[name].place}.")
-        found[name] = given
+            raise node.error(f"{name} is given twice. The first is at {found[name].place}.")
+        found[name] = node
     return found
 
 
 def read_file(path: Path, example: str) -> Pairs:
-    """`example` is a line that such a file might have."""
+    """Parse a settings file into its top-level pairs. `example` is a valid line, to show in an error message."""
     if not path.is_file() or path.stat().st_size > LARGEST_FILE:
         raise EmurailError(f"{path}: there is no such file, or it has more than {LARGEST_FILE // 1024} kB")
     try:
@@ -91,16 +98,16 @@ def read_file(path: Path, example: str) -> Pairs:
         raise EmurailError(f"{path}:{line}: {NOT_PLAIN} Save it as that.") from None
     if "\0" in text or text.startswith("{\\rtf"):
         raise EmurailError(f"{path}: {NOT_PLAIN} Save it as that.")
-    text = MARGIN.sub(lambda found: INVISIBLE.sub("", found[0]), text)
-    _check_margins(text, path)
+    text = INDENT.sub(lambda found: INVISIBLE.sub("", found[0]), text)
+    _check_indents(text, path)
     root = _parsed(text, path.parent, lambda *numbers: ":".join(map(str, (path, *numbers))))
     if root.pairs is None and not root.is_nothing:
         raise root.error(_with_remark(f"write one setting to a line, as in: {example}", root.scalar))
     return root.pairs or []
 
 
-def _check_margins(text: str, path: Path) -> None:
-    """A tab has no fixed width, so it cannot be weighed against spaces."""
+def _check_indents(text: str, path: Path) -> None:
+    """Reject a file that indents with both tabs and spaces, since a tab has no fixed width."""
     used = set[bool]()
     for number, line in enumerate(text.split("\n"), 1):
         if (rest := line.lstrip()) and not rest.startswith("#"):
@@ -110,9 +117,9 @@ def _check_margins(text: str, path: Path) -> None:
 
 
 def read_text(text: str, place: str) -> ConfigNode:
-    """One value from a command line, where a # starts no comment."""
-    given = _parsed(text, Path(), lambda *numbers: place)
-    return replace(given, scalar=text.strip()) if given.is_scalar and not given.is_quoted and "#" in text else given
+    """Parse one value from a command line, where a # does not start a comment."""
+    node = _parsed(text, Path(), lambda *numbers: place)
+    return replace(node, scalar=text.strip()) if node.is_scalar and not node.is_quoted and "#" in text else node
 
 
 def _parsed(text: str, folder: Path, place: Callable[..., str]) -> ConfigNode:
@@ -120,11 +127,11 @@ def _parsed(text: str, folder: Path, place: Callable[..., str]) -> ConfigNode:
 
     class Loader(yaml.SafeLoader):
         def peek(self, index: int = 0) -> str:
-            """Any space separates, as it seems to. Within a value it stays what it is."""
+            """Let YAML treat any kind of space as a separator. Within a value, the original character is kept."""
             character: str = self.buffer[self.pointer + index]
             return " " if character in SPACES else character
 
-    def given(node: Any, line: int, depth: int) -> ConfigNode:
+    def convert(node: Any, line: int, depth: int) -> ConfigNode:
         _check_size(place(), counter, depth)
         if node.id == "scalar":
             scalar = node.value if node.style else INVISIBLE.sub("", node.value).strip()
@@ -134,19 +141,19 @@ def _parsed(text: str, folder: Path, place: Callable[..., str]) -> ConfigNode:
             is_numeric = re.fullmatch(r"[-\d\s.,;\[\]]+", written) and re.search(r"\d,\d", written)
             if is_numeric and (COMMAS_IN_NUMBERS.fullmatch(written) or LEADING_ZERO.search(written)):
                 raise EmurailError(f"{place(_line(node))}: the commas in {written[:40]} are ambiguous. {NO_COMMAS}")
-            return ConfigNode(place(line), folder, items=[given(each, _line(each), depth + 1) for each in node.value])
+            return ConfigNode(place(line), folder, items=[convert(each, _line(each), depth + 1) for each in node.value])
         return ConfigNode(place(line), folder, pairs=[pair(key, value, depth + 1) for key, value in node.value])
 
     def pair(key: Any, value: Any, depth: int) -> tuple[str, ConfigNode]:
         if key.value == "<<":
             raise EmurailError(f"{place(_line(key))}: << does not merge mappings here. Write the settings out.")
-        name = given(key, _line(key), depth)
+        name = convert(key, _line(key), depth)
         if not (value.value or ":" in text[key.end_mark.index : value.end_mark.index]):  # As in {a: 0,5} and {a:1}.
             if name.text.isdigit():
                 raise name.error(f"{name.text[:40]} stands alone after a comma. {NO_COMMAS}")
             if re.search("[:=\uff1a]", name.text):
                 raise name.error(f"{name.text[:40]} is read as a key without a value. Write key: value, with a space.")
-        return name.text.strip(), given(value, _line(key), depth)
+        return name.text.strip(), convert(value, _line(key), depth)
 
     counter = itertools.count()
     try:
@@ -158,10 +165,11 @@ def _parsed(text: str, folder: Path, place: Callable[..., str]) -> ConfigNode:
         raise _not_yaml(error, text, place) from None
     except RecursionError:
         raise EmurailError(f"{place()}: this nests too deep") from None
-    return given(root, _line(root), 0) if root else ConfigNode(place(), folder)
+    return convert(root, _line(root), 0) if root else ConfigNode(place(), folder)
 
 
 def _not_yaml(error: Any, text: str, place: Callable[..., str]) -> EmurailError:
+    """Turn PyYAML's error into one with a location, and with a hint for the common mistakes."""
     problem, context, mark = str(error.problem), str(error.context), error.problem_mark
     hint = ""
     if "escape" in problem:
@@ -190,14 +198,18 @@ def _check_size(place: str, counter: Iterator[int], depth: int) -> None:
 
 
 def from_python(root: object, place: str) -> ConfigNode:
-    def given(value: object, depth: int) -> ConfigNode:
+    """Convert plain Python data to nodes. `place` describes its origin for error messages."""
+
+    def convert(value: object, depth: int) -> ConfigNode:
         _check_size(place, counter, depth)
         if isinstance(value, ConfigNode):
             return value
         if isinstance(value, Mapping):
-            return ConfigNode(place, Path(), pairs=[(str(key), given(each, depth + 1)) for key, each in value.items()])
+            return ConfigNode(
+                place, Path(), pairs=[(str(key), convert(each, depth + 1)) for key, each in value.items()]
+            )
         if isinstance(value, list | tuple | range):
-            return ConfigNode(place, Path(), items=[given(each, depth + 1) for each in value])
+            return ConfigNode(place, Path(), items=[convert(each, depth + 1) for each in value])
         if isinstance(value, str | os.PathLike):
             return ConfigNode(place, Path(), os.fspath(value), is_quoted=True)
         if value is None or isinstance(value, Real):
@@ -205,12 +217,12 @@ def from_python(root: object, place: str) -> ConfigNode:
         raise EmurailError(f"{place}: give a number, a text, a flag, a list or a mapping, not a {type(value).__name__}")
 
     counter = itertools.count()
-    return given(root, 0)
+    return convert(root, 0)
 
 
 def flattened(pairs: Pairs) -> Pairs:
-    """Nested keys are joined with dots. An empty mapping stays, as a value."""
+    """Join nested keys with dots. An empty mapping is kept as a value."""
     flat: Pairs = []
-    for key, given in pairs:
-        flat += [(f"{key}.{inner}", each) for inner, each in flattened(given.pairs)] if given.pairs else [(key, given)]
+    for key, node in pairs:
+        flat += [(f"{key}.{inner}", each) for inner, each in flattened(node.pairs)] if node.pairs else [(key, node)]
     return flat

@@ -24,17 +24,18 @@ SUFFIX = ".yaml"
 
 
 def bundled_configs(shelf: str) -> dict[str, Path]:
+    """Return the settings files in one folder of `emurail.experiments`, such as "sweeps", by name."""
     return {path.stem: path for path in sorted(Path(str(files("emurail.experiments")), shelf).glob(f"*{SUFFIX}"))}
 
 
 def description_of(path: Path) -> str:
-    """A file's first comment line."""
+    """Return a file's first comment line, which describes it."""
     comments = (line for line in path.read_text(encoding="utf-8-sig").splitlines() if line.startswith("#"))
     return next(comments, "").lstrip("# ")
 
 
 def locate_config(source: str | os.PathLike[str], shelf: str) -> Path:
-    """The file, given its path or the name of a bundled one."""
+    """Find a settings file, given its path or the name of a bundled one in the folder `shelf`."""
     path, name, bundled = Path(source), os.fspath(source), bundled_configs(shelf)
     if exists(path) and path.is_file():
         return path
@@ -48,10 +49,12 @@ def locate_config(source: str | os.PathLike[str], shelf: str) -> Path:
 
 
 def read_config(kind: type[T], source: Source, overrides: Overrides = (), *, shelf: str) -> T:
-    """`source` is a file, a mapping, or the name of a bundled file on that shelf.
+    """Read settings into the dataclass `kind`. Raises `EmurailError`, with the location of the mistake.
+
+    `source` is a file, a mapping, or the name of a bundled file in the folder `shelf` of `emurail.experiments`.
 
     An override is `key=value`, with the value in YAML. One that gives keys of a mapping, as `set.trees=4` does, leaves
-    the other keys alone. `set.trees=` takes that key out, and `set=` all of them.
+    the other keys alone. `set.trees=` removes that key, and `set=` all of them.
     """
     known = {spelt(each.name): each for each in fields(kind) if each.init}
     hints = get_type_hints(kind)
@@ -63,13 +66,13 @@ def read_config(kind: type[T], source: Source, overrides: Overrides = (), *, she
         origin, pairs = str(path), read_file(path, f"{next(iter(known))}: VALUE")
     by_name(pairs)
     settings: dict[str, ConfigNode] = {}
-    for key, given in [*pairs, *_overrides(overrides)]:
+    for key, node in [*pairs, *_overrides(overrides)]:
         name, dot, inner = key.partition(".")
         if (name := spelt(name)) not in known:
-            raise given.error(f"there is no setting called {name[:40]}. {suggestion(name, known, most=40)}")
+            raise node.error(f"there is no setting called {name[:40]}. {suggestion(name, known, most=40)}")
         if dot:
-            given = ConfigNode(given.place, given.folder, pairs=[(inner, given)])
-        settings[name] = _merged(types[name], settings.get(name), given, is_dotted=bool(dot))
+            node = ConfigNode(node.place, node.folder, pairs=[(inner, node)])
+        settings[name] = _merged(types[name], settings.get(name), node, is_dotted=bool(dot))
     values = {
         known[name].name: value_of(types[name], name, each, known[name].metadata) for name, each in settings.items()
     }
@@ -86,7 +89,9 @@ def _overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
     if isinstance(overrides, Mapping):
         yield from ((key, from_python(value, f"the override of {key}")) for key, value in overrides.items())
         return
-    for override in [overrides] if isinstance(overrides, str) else overrides:
+    if isinstance(overrides, str):
+        overrides = [overrides]
+    for override in overrides:
         key, equals, text = override.partition("=")
         if not (equals and key.strip()):
             hint = remark(override) and f". {remark(override)}"
@@ -95,6 +100,7 @@ def _overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
 
 
 def _merged(kind: Any, old: ConfigNode | None, new: ConfigNode, is_dotted: bool) -> ConfigNode:
+    """Apply an override to a setting. Mappings are merged key by key, and any other value is replaced."""
     if get_origin(kind) is not Mapping or not new.pairs or not (old or is_dotted):
         return new
     inner = get_args(kind)[1]
@@ -102,12 +108,12 @@ def _merged(kind: Any, old: ConfigNode | None, new: ConfigNode, is_dotted: bool)
     changes = new.pairs
     if inner in (object, ConfigNode):
         kept, changes = flattened(kept), flattened(changes)
-    for key, given in changes:
+    for key, node in changes:
         if get_origin(inner) is Mapping and "." in key:
             key, _, rest = key.partition(".")
-            given = ConfigNode(given.place, given.folder, pairs=[(rest, given)])
+            node = ConfigNode(node.place, node.folder, pairs=[(rest, node)])
         same = [at for at, (other, _) in enumerate(kept) if spelt(other) == spelt(key)]
         at = same[0] if same else len(kept)
-        changed = [] if given.is_nothing else [(key, _merged(inner, kept[at][1] if same else None, given, False))]
+        changed = [] if node.is_nothing else [(key, _merged(inner, kept[at][1] if same else None, node, False))]
         kept = [*kept[:at], *changed, *kept[at + 1 :]]
     return replace(new, pairs=kept)

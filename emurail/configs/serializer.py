@@ -1,4 +1,4 @@
-"""Settings as plain data and as YAML, either of which reads back equal."""
+"""Writes settings as plain data or as YAML. `read_config` reads either back to equal settings."""
 
 from collections.abc import Mapping
 from dataclasses import fields

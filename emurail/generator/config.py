@@ -1,4 +1,4 @@
-"""What a railway is to be like, and the presets."""
+"""The generator's options, their validation, and the presets."""
 
 import operator
 from collections.abc import Iterable, Sequence
@@ -26,6 +26,8 @@ RANGES = {
 
 @dataclass(frozen=True)
 class GeneratorConfig:
+    """The options of one generated railway. `generate` describes them."""
+
     width: int = 40
     height: int = 30
     cities: int = 4
@@ -54,24 +56,24 @@ PRESETS = [
 ]
 
 
-def brief_of(preset: int | str | None, given: dict[str, Any]) -> GeneratorConfig:
-    """A preset, or the usual brief, with what is given in place of its own values. All is checked."""
+def make_config(preset: int | str | None, given: dict[str, Any]) -> GeneratorConfig:
+    """Return the validated options: those of a preset, or the defaults, overridden by `given`."""
     for name in given.keys() - vars(GeneratorConfig()).keys():
         raise EmurailError(f"a railway has no {name} to choose. {suggestion(name, vars(GeneratorConfig()), most=20)}")
     given = {name: value for name, value in given.items() if value is not None}
-    brief = replace(GeneratorConfig() if preset is None else _preset(preset), **given)
-    wholes: dict[str, Any] = {name: _whole(name, getattr(brief, name)) for name in RANGES}
-    brief = replace(brief, **wholes)
+    config = replace(GeneratorConfig() if preset is None else _preset(preset), **given)
+    wholes: dict[str, Any] = {name: _whole(name, getattr(config, name)) for name in RANGES}
+    config = replace(config, **wholes)
     if preset is None and "cities" not in given:
-        brief = replace(brief, cities=max(2, int((brief.width * brief.height) ** 0.5 / 7)))
-    if brief.platforms % 2:
-        raise EmurailError(f"platforms come in pairs, so there cannot be {brief.platforms}")
-    if brief.exact_platforms not in (True, False):  # Any text would count as yes.
-        raise EmurailError(f"exact platforms is yes or no, not {brief.exact_platforms!r}")
-    for name, share in {"bridges": brief.bridges, "single track": brief.single_track}.items():
+        config = replace(config, cities=max(2, int((config.width * config.height) ** 0.5 / 7)))
+    if config.platforms % 2:
+        raise EmurailError(f"platforms come in pairs, so there cannot be {config.platforms}")
+    if config.exact_platforms not in (True, False):  # Any text would count as yes.
+        raise EmurailError(f"exact platforms is yes or no, not {config.exact_platforms!r}")
+    for name, share in {"bridges": config.bridges, "single track": config.single_track}.items():
         if not (isinstance(share, Real) and 0 <= float(share) <= 1):
             raise EmurailError(f"{name} is a share from 0 to 1, not {share!r}")
-    return replace(brief, speeds=_speeds(brief.speeds))
+    return replace(config, speeds=_speeds(config.speeds))
 
 
 def _preset(name: int | str) -> GeneratorConfig:
@@ -89,10 +91,9 @@ def _whole(name: str, value: Any) -> int:
 
 
 def _speeds(given: Any) -> list[Fraction]:
-    texts = [
-        str(each).strip()
-        for each in (given if isinstance(given, Iterable) and not isinstance(given, str) else str(given).split(","))
-    ]
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = str(given).split(",")
+    texts = [str(each).strip() for each in given]
     try:
         speeds = [Fraction(text).limit_denominator(10**6) if "e" not in text.lower() else Fraction() for text in texts]
     except (ValueError, ZeroDivisionError):

@@ -1,4 +1,4 @@
-"""The lines between cities."""
+"""Laying the track: placing the cities, and routing the lines between them with A*."""
 
 import heapq
 from collections.abc import Sequence
@@ -15,9 +15,9 @@ from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.tiles import OFFSETS, Square, beside, opposite, towards
 
 ATTEMPTS = 30
-TURN, MEETING, SHARING = 2, 3, 4  # What each adds to the cost of a square of line, which is 1.
-HASTE = 1.5  # By how much the search overrates what is left. It finds good lines, not the best, and far sooner.
-WORTH_A_LINK = 4  # Neighbours get a line of their own if they are so many cities apart on the ring.
+TURN, MEETING, SHARING = 2, 3, 4  # Extra costs to turn, meet a line or share its track. A plain square costs 1.
+HEURISTIC_WEIGHT = 1.5  # Weighted A* finds good lines, not the best, and does so far sooner.
+SHORTCUT_DISTANCE = 4  # Neighbours get a direct line if they are at least this many cities apart on the ring.
 PIECES = [[tiles.joining(opposite(heading), side) for side in range(4)] for heading in range(4)]
 PLAIN_TILES = frozenset(tiles.CHARACTERS) - tiles.TRIANGLES
 
@@ -31,6 +31,8 @@ class NoRoomError(EmurailError, ValueError):
 
 @dataclass(frozen=True)
 class GeneratedTrack:
+    """A generated network: its tiles, the crossings that are level-free, and its cities in ring order."""
+
     grid: Integers  # Tile codes.
     bridges: set[Square]
     cities: list[City]
@@ -44,24 +46,31 @@ def lay_network(
     rails: int,
     bridges: float,
     regular: bool,
-    draws: RandomState,
+    rng: RandomState,
     single: float = 0,
 ) -> GeneratedTrack:
-    """A ring runs through all cities, so a train can reach every platform from anywhere, whichever way it faces."""
+    """Place the cities and lay the lines between them. Raises `NoRoomError` if they do not fit.
+
+    A ring runs through all cities, so a train can reach every platform from anywhere, whichever way it faces.
+
+    `pairs` is the most pairs of platforms in a city, and `rails` the number of tracks between two cities. `bridges` is
+    the share of crossings that are level-free, and `single` the share of the ring's lines that have one track. If
+    `regular`, the cities lie on a regular grid.
+    """
     if cities > (most := most_cities(height, width)):
         room = f"There is room for {most:,}" if most > 1 else "Two fit on 12 by 9"
         raise NoRoomError(f"{cities:,} cities do not fit on a map {width} wide and {height} high. {room}.")
     for _ in range(ATTEMPTS):
-        placed = place_cities(height, width, cities, pairs, regular, draws)
+        placed = place_cities(height, width, cities, pairs, regular, rng)
         ring, ends = list(zip(placed, [*placed[1:], placed[0]], strict=True)), Ends()
         for city, after in ring:
-            ends[city, 1] = ends[after, -1] = 1 if single and draws.rand() < single else rails
-        ground = _Ground(height, width, ends)
-        if all(ground.link(city, 1, after, -1) for city, after in ring):
+            ends[city, 1] = ends[after, -1] = 1 if single and rng.rand() < single else rails
+        builder = _TrackBuilder(height, width, ends)
+        if all(builder.link(city, 1, after, -1) for city, after in ring):
             for one, other in _shortcuts(placed):
-                ground.link(one, _end_facing(one, other), other, _end_facing(other, one))
-            crossings = sorted(square for square, code in ground.codes.items() if code == tiles.CROSSING)
-            return GeneratedTrack(ground.grid(), {square for square in crossings if draws.rand() < bridges}, placed)
+                builder.link(one, _end_facing(one, other), other, _end_facing(other, one))
+            crossings = sorted(square for square, code in builder.codes.items() if code == tiles.CROSSING)
+            return GeneratedTrack(builder.grid(), {square for square in crossings if rng.rand() < bridges}, placed)
     raise NoRoomError(
         f"{cities:,} cities leave no room for their lines on a map {width} wide and {height} high. "
         "Ask for fewer cities, or for a larger map."
@@ -69,12 +78,12 @@ def lay_network(
 
 
 def _shortcuts(ring: Sequence[City]) -> list[tuple[City, City]]:
-    """Near neighbours that the ring keeps far apart. A city has one such line at most."""
+    """Return pairs of cities that are near on the map but far apart on the ring. Each city is in at most one."""
     middles, linked, pairs = np.array([city.middle for city in ring]), set[int](), []
     for one in range(len(ring)):
         for other in np.abs(middles - middles[one]).sum(axis=1).argsort(kind="stable")[1:6].tolist():
             apart = min((one - other) % len(ring), (other - one) % len(ring))
-            if apart >= WORTH_A_LINK and linked.isdisjoint((one, other)):
+            if apart >= SHORTCUT_DISTANCE and linked.isdisjoint((one, other)):
                 linked |= {one, other}
                 pairs.append((ring[one], ring[other]))
     return pairs
@@ -92,33 +101,33 @@ def _behind(square: Square, heading: int) -> Square:
     return beside(square, opposite(heading))
 
 
-class _Ground:
-    """Lines may cross, meet and share track wherever the tile that comes of it is one of Flatland's."""
+class _TrackBuilder:
+    """The map while track is being laid. Lines may cross, meet and share track if that makes a valid Flatland tile."""
 
     def __init__(self, height: int, width: int, ends: Ends) -> None:
         self.height, self.width, self.ends = height, width, ends
         self.codes: dict[Square, int] = {}
-        self.built_on = {square for city, _ in ends for square in city.ground()}
+        self.built_on = {square for city, _ in ends for square in city.covered_squares()}
         self.gates = {square for (city, end), rails in ends.items() for square, _ in city.gates(end, rails)}
         for (city, end), rails in ends.items():
-            for way in city.ways(end, rails):
-                self.codes |= self._with(way)
+            for path in city.paths(end, rails):
+                self.codes |= self._with(path)
 
     def grid(self) -> Integers:
         grid = np.zeros((self.height, self.width), np.uint16)
         grid[tuple(np.array(list(self.codes)).T)] = list(self.codes.values())
         return grid
 
-    def _with(self, way: Sequence[Square]) -> dict[Square, int]:
-        """The tiles along a way, once it is laid."""
+    def _with(self, path: Sequence[Square]) -> dict[Square, int]:
+        """Return the tile codes that the squares along a path would have once it is laid."""
         codes: dict[Square, int] = {}
-        for before, square, after in zip(way, way[1:], way[2:], strict=False):
+        for before, square, after in zip(path, path[1:], path[2:], strict=False):
             piece = PIECES[towards(before, square)][towards(square, after)]
             codes[square] = codes.get(square, self.codes.get(square, 0)) | piece
         return codes
 
     def link(self, one: City, end: int, other: City, other_end: int) -> bool:
-        """Lay the rails between two ends of cities, side by side where there is room."""
+        """Lay the rails between two ends of cities, side by side where there is room. Return whether that succeeded."""
         entrances = other.gates(other_end, self.ends[other, other_end])[:: -end * other_end]
         pairs = list(zip(one.gates(end, self.ends[one, end]), entrances, strict=False))
         for gate, entrance in sorted(pairs, key=lambda pair: _apart(pair[0][0], pair[1][0])):
@@ -129,7 +138,7 @@ class _Ground:
         return True
 
     def _search(self, gate: Gate, entrance: Gate) -> list[Square]:
-        """A* over squares and headings. The way starts and ends within the cities; it is empty if there is none."""
+        """Find a path by A* over squares and headings. It starts and ends within the cities, and is empty on failure."""
         goal = (_behind(*entrance), opposite(entrance[1]))
         (goal_row, goal_column), order = entrance[0], counting()
         came_from: dict[Gate, Gate | None] = {}
@@ -149,10 +158,12 @@ class _Ground:
                     price = cost + 1 + TURN * (side != heading) + SHARING * (after in self.gates)
                     price += 0 if not code else SHARING if tile == code else MEETING
                     left = abs(row - goal_row) + abs(column - goal_column)
-                    heapq.heappush(frontier, (price + HASTE * left, -next(order), price, (after, side), state))
+                    heapq.heappush(
+                        frontier, (price + HEURISTIC_WEIGHT * left, -next(order), price, (after, side), state)
+                    )
         if goal not in came_from:
             return []
-        way = [goal]
-        while previous := came_from[way[-1]]:
-            way.append(previous)
-        return [_behind(*gate), *(square for square, _ in reversed(way))]
+        path = [goal]
+        while previous := came_from[path[-1]]:
+            path.append(previous)
+        return [_behind(*gate), *(square for square, _ in reversed(path))]

@@ -1,4 +1,4 @@
-"""A whole random railway, as the files of a world."""
+"""`generate`, which puts cities, lines and timetables together as the files of a world."""
 
 from fractions import Fraction
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from numpy.random import MT19937, RandomState
 
 from emurail.generator.cities import station_names
-from emurail.generator.config import GeneratorConfig, brief_of
+from emurail.generator.config import GeneratorConfig, make_config
 from emurail.generator.lines import lay_network
 from emurail.generator.timetables import draw_journeys, draw_timetable
 from emurail.language.blueprint import Blueprint
@@ -19,32 +19,52 @@ DOWNTIME = (21, 51)  # The shortest and the longest breakdown, as in Flatland's 
 
 
 def generate(preset: int | str | None = None, **choices: Any) -> Blueprint:
-    """A random railway, for `load`, `batch_env` or `parallel_env` to take, or to `write` into a folder.
+    """Generate a random railway: cities on a ring line, and trains with timetables.
 
-    `preset` is one of "test0" to "test14". The choices are the options of `emurail generate`: `width`, `height`,
-    `cities`, `trains`, `platforms`, `rails`, `single_track`, `speeds`, `stops`, `exact_platforms`, `bridges`,
-    `breakdown_interval` and `seed`.
+    The result is a `Blueprint`. Pass it to `load`, `batch_env` or `parallel_env`, or call its `write` method to put the
+    world's files in a folder. The same options and seed give the same railway. Each train could keep its timetable if
+    it were alone on the line; all of them together may not be able to.
+
+    `preset` is one of "test0" to "test14", or its number. These have the sizes of the tests of Flatland 3, round 2. The
+    keyword arguments are the options of `emurail generate`. They override the preset, and the defaults below apply
+    without one:
+
+    - `width`, `height`: the size of the map in cells (40 and 30).
+    - `cities`: the number of stations, from 2 to 2,000 (a seventh of the map's side).
+    - `trains`: from 1 to 100,000 (12).
+    - `platforms`: the most in one city, an even number up to 16 (4).
+    - `rails`: the tracks between two cities, 1 or 2 (2).
+    - `single_track`: the share of lines that have one track, where the others have two (0).
+    - `bridges`: the share of crossings that are level-free (0).
+    - `speeds`: equally likely top speeds, as a list or as one text ("1,1/2,1/3,1/4").
+    - `stops`: the most intermediate stops of one train (0).
+    - `exact_platforms`: whether a target is one platform, as in Flatland, or the whole station (False).
+    - `breakdown_interval`: the mean ticks between one train's breakdowns, or 0 for none (0).
+    - `seed`: the seed of the generator (0).
+
+    Raises `EmurailError` if an option is unknown or out of range, or if the cities do not fit on the map.
     """
-    return Blueprint.from_texts(_sketch(brief_of(preset, choices)).texts())
+    return Blueprint.from_texts(_build_railway(make_config(preset, choices)).texts())
 
 
-def _sketch(brief: GeneratorConfig) -> GeneratedRailway:
-    draws = RandomState(MT19937(brief.seed))  # NumPy keeps this generator's numbers the same in every release.
-    sizes = brief.height, brief.width, brief.cities, brief.platforms // 2, brief.rails
-    network = lay_network(*sizes, brief.bridges, False, draws, brief.single_track)
+def _build_railway(config: GeneratorConfig) -> GeneratedRailway:
+    rng = RandomState(MT19937(config.seed))  # NumPy keeps this generator's numbers the same in every release.
+    sizes = config.height, config.width, config.cities, config.platforms // 2, config.rails
+    network = lay_network(*sizes, config.bridges, False, rng, config.single_track)
     track = GridLayout.from_grid(network.grid, network.bridges)
     platforms = [[track.cell_at(square) for square in city.platforms()] for city in network.cities]
-    speeds = [brief.speeds[index] for index in draws.randint(len(brief.speeds), size=brief.trains)]
-    journeys = draw_journeys(track, platforms, brief.trains, brief.stops, brief.exact_platforms, draws)
-    workings, limit = draw_timetable(track, journeys, speeds, draws)
-    stations = dict(zip(station_names(brief.cities, draws), platforms, strict=True))
-    interval = brief.breakdown_interval
+    speeds = [config.speeds[index] for index in rng.randint(len(config.speeds), size=config.trains)]
+    journeys = draw_journeys(track, platforms, config.trains, config.stops, config.exact_platforms, rng)
+    trips, limit = draw_timetable(track, journeys, speeds, rng)
+    stations = dict(zip(station_names(config.cities, rng), platforms, strict=True))
+    interval = config.breakdown_interval
+    trains = counted(config.trains, "train")
     return GeneratedRailway(
         name=f"The {next(iter(stations))} railway",
-        description=f"Generated from seed {brief.seed}: {brief.cities:,} cities and {counted(brief.trains, 'train')}.",
+        description=f"Generated from seed {config.seed}: {config.cities:,} cities and {trains}.",
         track=track,
         stations=stations,
-        services=[Service(speed, (working,)) for speed, working in zip(speeds, workings, strict=True)],
+        services=[Service(speed, (trip,)) for speed, trip in zip(speeds, trips, strict=True)],
         settings=RailSettings(breakdowns=Breakdowns(Fraction(1, interval), *DOWNTIME) if interval else Breakdowns()),
         limit=limit,
     )

@@ -1,4 +1,4 @@
-"""Where the trains go, and when."""
+"""Generating the trains' journeys and their timetables."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,16 +14,16 @@ from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
 from emurail.laws.rail.model.grid import GridLayout
 from emurail.laws.rail.model.timetable import Leg, Trip
 
-ROUNDS = 12  # Of drawing again those journeys that cannot be made, or that pass too few stations.
-SLACK = 1.3  # A train is given so many times its running time, and a share of the mean running time on top.
+ROUNDS = 12  # Attempts at drawing a journey that can be made and that passes enough stations.
+SLACK = 1.3  # A train is allowed this multiple of its running time, plus SHARE_OF_MEAN of the mean.
 SHARE_OF_MEAN = 0.2
-LONGEST_TIMES = 1.5  # The limit is so many times the longest running time, with the same on top.
-LAST_SHARE = 0.95  # Of the limit, by which all trains are due.
+LIMIT_FACTOR = 1.5  # The episode's limit is this multiple of the longest running time, plus the same share.
+LAST_SHARE = 0.95  # All trains are due within this share of the limit.
 HALT = 2  # Ticks that a stop costs.
 
 
 def _follow(track: GridLayout, distances: Integers, goals: Integers, places: Integers) -> Iterator[Integers]:
-    """Where each of many trains is after every move on a shortest route. Those with none stay where they are."""
+    """Move many trains along shortest routes, yielding their places after each move. One with no route stays put."""
     places = places.copy()
     while len(going := np.flatnonzero(distances[goals, places] % UNREACHABLE)):
         ahead = track.exits[places[going]]
@@ -33,9 +33,12 @@ def _follow(track: GridLayout, distances: Integers, goals: Integers, places: Int
 
 
 def draw_journeys(
-    track: GridLayout, stations: Sequence[Sequence[int]], count: int, stops: int, exact: bool, draws: RandomState
+    track: GridLayout, stations: Sequence[Sequence[int]], count: int, stops: int, exact: bool, rng: RandomState
 ) -> list[Trip]:
-    """Journeys without times between stations, which are lists of cells. Stops are at stations on the way."""
+    """Draw `count` journeys between stations, without times. Each station is a list of cells.
+
+    A journey has up to `stops` stops, at stations on its shortest route. If `exact`, its target is one platform.
+    """
     if len(stations) < 2:
         raise EmurailError("trains need at least two stations to run between")
     sizes = np.array([len(cells) for cells in stations])
@@ -49,18 +52,19 @@ def draw_journeys(
     best: dict[int, Trip] = {}
     wanted = list(range(count))
     for _ in range(ROUNDS):
-        origins = draws.randint(len(stations), size=len(wanted))
-        ends = (origins + draws.randint(1, len(stations), size=len(wanted))) % len(stations)
-        cells = platforms[firsts[origins] + draws.randint(sizes[origins])]
-        goals = firsts[ends] + draws.randint(sizes[ends]) if exact else ends
+        origins = rng.randint(len(stations), size=len(wanted))
+        ends = (origins + rng.randint(1, len(stations), size=len(wanted))) % len(stations)
+        cells = platforms[firsts[origins] + rng.randint(sizes[origins])]
+        goals = firsts[ends] + rng.randint(sizes[ends]) if exact else ends
         starts = 4 * cells + distances[goals[:, None], 4 * cells[:, None] + np.arange(4)].argmin(axis=1)
         passed: list[list[int]] = [[] for _ in wanted]
-        for places in _follow(track, distances, goals, starts) if stops else ():
-            here = station_at[places // 4]
-            for index in np.flatnonzero((here != NOWHERE) & (here != origins) & (here != ends)).tolist():
-                passed[index].append(int(here[index]))
+        if stops:
+            for places in _follow(track, distances, goals, starts):
+                here = station_at[places // 4]
+                for index in np.flatnonzero((here != NOWHERE) & (here != origins) & (here != ends)).tolist():
+                    passed[index].append(int(here[index]))
         for handle, start, goal, on_the_way in zip(wanted, starts.tolist(), goals.tolist(), passed, strict=True):
-            calls = [whole[station] for station in _some(list(dict.fromkeys(on_the_way)), stops, draws)]
+            calls = [whole[station] for station in _sample(list(dict.fromkeys(on_the_way)), stops, rng)]
             if distances[goal, start] != UNREACHABLE and (handle not in best or len(calls) >= len(best[handle].legs)):
                 best[handle] = Trip(start, 0, tuple(map(Leg, [*calls, targets[goal]])))
         if not (wanted := [each for each in wanted if each not in best or len(best[each].legs) <= stops]):
@@ -70,48 +74,49 @@ def draw_journeys(
     return [best[handle] for handle in range(count)]
 
 
-def _some(stations: list[int], count: int, draws: RandomState) -> list[int]:
+def _sample(stations: list[int], count: int, rng: RandomState) -> list[int]:
+    """Choose up to `count` of the stations at random, keeping their order."""
     if len(stations) <= count:
         return stations
-    return [stations[index] for index in sorted(draws.permutation(len(stations))[:count])]
+    return [stations[index] for index in sorted(rng.permutation(len(stations))[:count])]
 
 
-def _lengths(track: GridLayout, workings: Sequence[Trip]) -> list[list[int]]:
-    """How many cells each leg is long, from where the one before it ends. 0 if it cannot be made."""
-    rows = {places: row for row, places in enumerate({leg.places: 0 for each in workings for leg in each.legs})}
+def _lengths(track: GridLayout, trips: Sequence[Trip]) -> list[list[int]]:
+    """Return the length in cells of each leg of each trip, or 0 for a leg that cannot be made."""
+    rows = {places: row for row, places in enumerate({leg.places: 0 for each in trips for leg in each.legs})}
     distances = track.network.distances(list(rows))
-    places = np.array([working.start for working in workings])
-    lengths: list[list[int]] = [[] for _ in workings]
-    for leg in range(max((len(working.legs) for working in workings), default=0)):
-        handles = np.array([handle for handle, working in enumerate(workings) if leg < len(working.legs)])
-        goals = np.array([rows[workings[handle].legs[leg].places] for handle in handles])
+    places = np.array([trip.start for trip in trips])
+    lengths: list[list[int]] = [[] for _ in trips]
+    for leg in range(max((len(trip.legs) for trip in trips), default=0)):
+        handles = np.array([handle for handle, trip in enumerate(trips) if leg < len(trip.legs)])
+        goals = np.array([rows[trips[handle].legs[leg].places] for handle in handles])
         for handle, length in zip(handles, distances[goals, places[handles]].tolist(), strict=True):
             lengths[handle].append(length % UNREACHABLE)
-        stopping = np.array([leg + 1 < len(workings[handle].legs) for handle in handles])
+        stopping = np.array([leg + 1 < len(trips[handle].legs) for handle in handles])
         for reached in _follow(track, distances, goals[stopping], places[handles[stopping]]):
             places[handles[stopping]] = reached
     return lengths
 
 
 def draw_timetable(
-    track: GridLayout, workings: Sequence[Trip], speeds: Sequence[Fraction], draws: RandomState
+    track: GridLayout, trips: Sequence[Trip], speeds: Sequence[Fraction], rng: RandomState
 ) -> tuple[list[Trip], int]:
-    """The workings with times that each train could keep alone on the line, and a limit for the episode."""
+    """Return the trips with times that each train could keep alone on the line, and the episode's tick limit."""
     # A train that is due out at tick 0 is on the map at tick 2.
     reached = [
         [2 + ceil(sum(legs[: leg + 1]) / speed) + leg * (HALT + ceil(1 / speed)) for leg in range(len(legs))]
-        for legs, speed in zip(_lengths(track, workings), speeds, strict=True)
+        for legs, speed in zip(_lengths(track, trips), speeds, strict=True)
     ]
     running = [times[-1] for times in reached] or [1]
     spare = SHARE_OF_MEAN * sum(running) / len(running)
-    limit = ceil(LONGEST_TIMES * max(running) + spare)
+    limit = ceil(LIMIT_FACTOR * max(running) + spare)
     timed = []
-    for working, times in zip(workings, reached, strict=True):
+    for trip, times in zip(trips, reached, strict=True):
         allowed = [ceil(SLACK * time + spare) for time in times]
-        departure = int(draws.randint(max(1, int(LAST_SHARE * limit) - allowed[-1])))
+        departure = int(rng.randint(max(1, int(LAST_SHARE * limit) - allowed[-1])))
         legs = [
             Leg(leg.places, departure + most, departure + least)
-            for leg, least, most in zip(working.legs, times, allowed, strict=True)
+            for leg, least, most in zip(trip.legs, times, allowed, strict=True)
         ]
-        timed.append(Trip(working.start, departure, (*legs[:-1], replace(legs[-1], departure=0))))
+        timed.append(Trip(trip.start, departure, (*legs[:-1], replace(legs[-1], departure=0))))
     return timed, limit
