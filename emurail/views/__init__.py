@@ -1,1 +1,1 @@
-"""Showing a world: frames for a page, pictures, and films of recordings."""
+"""Rendering a world: frames of plain data for the web page, SVG and PNG images, and replays of recordings."""

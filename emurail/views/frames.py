@@ -1,4 +1,4 @@
-"""A world as frames of plain data, and the changes from one frame to the next."""
+"""Frames, which hold all that the web page shows of one tick as plain data, and the differences between them."""
 
 import json
 from collections import deque
@@ -17,19 +17,19 @@ from emurail.world.parts import Element
 from emurail.world.view import Board, Figure, Moment, Row, Scenery, View
 from emurail.world.world import World
 
-MOST_NEWS = 40  # Lines in a frame.
-MOST_SPEECH = 200  # Sayings that are remembered, to be kept out of the news.
-TELLING = 6  # Characters, from which a saying is not expected in other news.
+MOST_NEWS = 40  # Lines of news in a frame.
+MOST_SPEECH = 200  # Spoken texts that are remembered, so that news that quotes them can be left out.
+DISTINCTIVE_LENGTH = 6  # A spoken text of at least this many characters is unlikely to occur by chance.
 
-# By section, and then by key. The sections are status, sheets, legends, boards, queue and news; and for each
-# sheet its figures and its shapes. A frame is never changed once it is made.
+# A frame maps sections to keys to values. The sections are status, sheets, legends, boards, queue and news;
+# and the figures and the shapes of each sheet (one view's map). A frame is never changed once it is made.
 Frame = dict[str, Mapping[str, Any]]
 
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def changes(before: Frame, after: Frame) -> dict[str, dict[str, Any]]:
-    """None stands for what has gone. Of a figure that has only moved, it has just x, y and turn."""
+    """Return what differs between two frames. A removed key maps to None, and a moved figure to just `(x, y, turn)`."""
     delta = {}
     for section in {**after, **before}:
         old, new = before.get(section, {}), after.get(section, {})
@@ -43,12 +43,15 @@ def changes(before: Frame, after: Frame) -> dict[str, dict[str, Any]]:
 
 
 class FrameBuilder:
-    """It follows one world after another, and keeps their latest news."""
+    """Builds frames of a world, and collects its recent news. `aim` switches it to another world, as after a restore.
+
+    Unless `shows_speech`, news that quotes what people said is left out.
+    """
 
     def __init__(self, shows_speech: bool = True) -> None:
         self.world = World()
         self._shows_speech = shows_speech
-        self._speech: deque[tuple[int, str]] = deque(maxlen=MOST_SPEECH)  # What is left out, with its tick.
+        self._speech: deque[tuple[int, str]] = deque(maxlen=MOST_SPEECH)  # Spoken texts to leave out, by tick.
         self._views: list[View] = []
         self._sheets: dict[str, Scenery] = {}
         self._notices: list[Board] = []
@@ -56,23 +59,26 @@ class FrameBuilder:
         self._serials = map(str, count())
 
     def aim(self, world: World, problems: Sequence[Problem] | None = None) -> None:
-        """`problems` are those of the world's files as they are now. It may have been built from earlier ones."""
+        """Start or continue following a world.
+
+        `problems` are those of the world's files as they are now. The world may have been built from earlier versions.
+        """
         if world is not self.world or problems is not None:
-            self.look_away()
+            self.detach()
             self.world, self._notices = world, [problem_board(problems)] if problems else []
             try:
                 self._views = world.views()
             except EmurailError as error:
                 self._views = []
-                self._notices.append(_alarm(error))
-            drafts = drafts_of(problems or ())
+                self._notices.append(_error_board(error))
+            maps = drafts_of(problems or ())
             is_broken = any(not problem.warning for problem in problems or ())
-            self._views = [*drafts, *self._views] if is_broken else [*self._views, *drafts]
+            self._views = [*maps, *self._views] if is_broken else [*self._views, *maps]
             self._sheets = {str(number): view.scenery() for number, view in enumerate(self._views)}
         world.on_news, world.on_speech = self.note, None if self._shows_speech else self._note_speech
 
-    def look_away(self) -> None:
-        """A world that nobody looks at makes no news."""
+    def detach(self) -> None:
+        """Stop collecting news, so that an unwatched world spends no time on it."""
         self.world.on_news = None
 
     def note(self, news: str) -> None:
@@ -83,17 +89,22 @@ class FrameBuilder:
         self._speech.append((self.world.tick, said.casefold()))
 
     def _quotes_speech(self, news: str) -> bool:
-        """Rules may repeat what was said in later ticks. A short word would then match other news by chance."""
+        """Whether news contains something that was said.
+
+        Rules may repeat speech in later ticks, but only long texts are looked for then: a short one could match by
+        chance.
+        """
         text, now = news.casefold(), self.world.tick
-        return any(said in text and (tick == now or len(said) >= TELLING) for tick, said in self._speech)
+        return any(said in text and (tick == now or len(said) >= DISTINCTIVE_LENGTH) for tick, said in self._speech)
 
     def _moment(self, view: View) -> Moment:
         try:
             return self.world.recall(view, view.moment)
         except RuleError as error:
-            return Moment({}, boards=[_alarm(error)])
+            return Moment({}, boards=[_error_board(error)])
 
     def frame(self, sees_all: bool = True, **status: object) -> Frame:
+        """Build the frame of the current tick. Unless `sees_all`, hidden elements and future actions are left out."""
         world, moments = self.world, [self._moment(view) for view in self._views]
         boards = [*self._notices, *(board for moment in moments for board in moment.boards)]
         frame: Frame = {
@@ -111,14 +122,16 @@ class FrameBuilder:
         return frame
 
     def details(self, part_id: int, sees_all: bool) -> dict[str, Any]:
-        """Of an element that has been picked. It is empty for one that is gone, or that is not to be seen."""
+        """Return the details panel of an element that was clicked. It is empty if that is gone or may not be seen."""
         world, element = self.world, self.world.parts.get(part_id)
         if not isinstance(element, Element) or (element.hidden and not sees_all):
             return {}
         for sheet, view in enumerate(self._views):
             if details := view.details(element):
                 commands = (laws.command_to_take(element) for laws in world.laws.values())
-                boards = [*details.boards, *[self._attributes(element)] * bool(sees_all and element.attributes)]
+                boards = list(details.boards)
+                if sees_all and element.attributes:
+                    boards.append(self._attributes(element))
                 facts = {"part": part_id, "sheet": sheet, "title": sentence(element.title)}
                 return details._asdict() | facts | {"boards": boards, "command": next(filter(None, commands), "")}
         return {}
@@ -128,5 +141,5 @@ class FrameBuilder:
         return Board("Attributes", (), rows)
 
 
-def _alarm(error: EmurailError) -> Board:
+def _error_board(error: EmurailError) -> Board:
     return Board("This cannot be drawn", (), [Row([sentence(str(error))])], is_alarm=True)

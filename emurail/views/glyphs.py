@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from emurail.world.view import WHITE, Shape, Style, box
 
-OWN = ""  # As the colour of a coat: that of the figure.
+OWN = ""  # As the colour of a style, this stands for the figure's own colour.
 
 
 class Glyph(NamedTuple):
-    """It is one cell across, around the origin, and faces north."""
+    """The shape of a kind of figure. It is one cell across, centred on the origin, and faces north."""
 
     shapes: Sequence[Shape]
     least: float = 0  # Its smallest size, in pixels.
@@ -19,7 +19,7 @@ class Glyph(NamedTuple):
 
 
 def shrinking(zoom: float) -> float:
-    """From far off, text and the smallest sizes are smaller by this factor, or they would hide the map."""
+    """Return the factor by which text and minimum sizes shrink when zoomed out, so that they do not hide the map."""
     return min(1, max(0.7, zoom / 7))
 
 

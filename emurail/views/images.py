@@ -1,4 +1,4 @@
-"""One map of a world as SVG, PNG, pixels or an animation. None of it needs a display."""
+"""Renders one view of a world as SVG, PNG, an array of pixels or a GIF. No display is needed."""
 
 import io
 import warnings
@@ -11,13 +11,13 @@ import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure as Paper
+from matplotlib.figure import Figure as MatplotlibFigure
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.text import sentence
-from emurail.views.painter import LETTER, PAPER, Painter, shortened
+from emurail.views.painter import LETTER_WIDTH, PAPER, Painter, shortened
 from emurail.world.view import GREY, INK, Figure, Key, Moment, Scenery, View
 from emurail.world.world import World
 
@@ -34,6 +34,8 @@ STYLE: dict[Any, object] = {
 
 
 class Still(NamedTuple):
+    """A snapshot of one view at one tick, ready to be rendered."""
+
     heading: str
     scenery: Scenery
     moment: Moment
@@ -56,7 +58,7 @@ def _chosen_view(views: Sequence[View], name: str | None) -> tuple[View, Scenery
 
 
 class FrameGrabber:
-    """Takes stills of one view, and works its scenery out once for each world."""
+    """Takes `Still`s of one view, by default the first. It computes the scenery only once for each world."""
 
     def __init__(self, view_name: str | None = None) -> None:
         self._view_name = view_name
@@ -67,7 +69,7 @@ class FrameGrabber:
             view, scenery = _chosen_view(world.views(), self._view_name)
             self._shown = world, view, self._shown[2] if self._shown and self._shown[2] == scenery else scenery
         _, view, scenery = self._shown
-        when = f"tick {world.tick}" + f" of trial {trial}" * (trial > 1)
+        when = f"tick {world.tick} of trial {trial}" if trial > 1 else f"tick {world.tick}"
         return Still(f"{shortened(world.name, 60)}, {when}" if world.name else sentence(when), scenery, view.moment())
 
 
@@ -79,7 +81,7 @@ def _styled() -> Iterator[None]:
 
 
 class ImageRenderer:
-    """Paints the scenery once, and then any number of moments over it."""
+    """Paints a view's scenery and legend once, and then any number of stills over them."""
 
     def __init__(self, scenery: Scenery, legend: Sequence[Key], widest: int = WIDEST) -> None:
         self.scenery = scenery
@@ -90,8 +92,8 @@ class ImageRenderer:
         below = MARGIN + (places[-1][1] + 1) * LINE if places else MARGIN
         height = 2 * round((HEADING + MARGIN + (bottom - top) * zoom + below) / 2)
         # Half a pixel more, as the canvas rounds down.
-        self._paper = Paper(((width + 0.5) / 72, (height + 0.5) / 72), 72, facecolor=PAPER)
-        self._canvas, axes = FigureCanvasAgg(self._paper), self._paper.add_axes((0, 0, 1, 1))
+        self._figure = MatplotlibFigure(((width + 0.5) / 72, (height + 0.5) / 72), 72, facecolor=PAPER)
+        self._canvas, axes = FigureCanvasAgg(self._figure), self._figure.add_axes((0, 0, 1, 1))
         self._corner = x, y = (left + right - width / zoom) / 2, top - (HEADING + MARGIN) / zoom
         axes.set(xlim=(x, x + width / zoom), ylim=(y + height / zoom, y))
         axes.set_axis_off()
@@ -112,32 +114,33 @@ class ImageRenderer:
         return [*self._painter.moment(still.moment), heading]
 
     def file(self, still: Still, file_format: str) -> bytes:
+        """Render a still as the contents of an SVG or PNG file."""
         with _styled():
             artists, out = self._paint(still), io.BytesIO()
             undated = {"Date": None, "Creator": None} if file_format == "svg" else {"Software": None}
-            self._paper.savefig(out, format=file_format, dpi=144, metadata=undated, facecolor=PAPER)
+            self._figure.savefig(out, format=file_format, dpi=144, metadata=undated, facecolor=PAPER)
         for artist in artists:
             artist.remove()
         return out.getvalue()
 
     def pixels(self, still: Still) -> NDArray[np.uint8]:
-        """`[row, column, red green blue]`."""
+        """Render a still as an RGB array, indexed by `[row, column, channel]`."""
         with _styled():
             if self._background is None:
                 self._canvas.draw()  # type: ignore[no-untyped-call]
-                self._background = self._canvas.copy_from_bbox(self._paper.bbox)  # type: ignore[no-untyped-call]
+                self._background = self._canvas.copy_from_bbox(self._figure.bbox)  # type: ignore[no-untyped-call]
             self._canvas.restore_region(self._background)  # type: ignore[no-untyped-call]
             for artist in self._paint(still):
-                self._paper.draw_artist(artist)
+                self._figure.draw_artist(artist)
                 artist.remove()
         return np.asarray(self._canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
 
 
 def _key_places(legend: Sequence[Key], width: int) -> Iterator[tuple[float, int]]:
-    """How far along, and in which row."""
+    """Lay out the legend: yield the horizontal offset in pixels and the row of each entry."""
     across, row = float(MARGIN), 0
     for key in legend:
-        room = 32 + LETTER * 11 * len(shortened(key.meaning))
+        room = 32 + LETTER_WIDTH * 11 * len(shortened(key.meaning))
         if across + room > width and across > MARGIN:
             across, row = MARGIN, row + 1
         yield across, row
@@ -145,40 +148,42 @@ def _key_places(legend: Sequence[Key], width: int) -> Iterator[tuple[float, int]
 
 
 def picture(still: Still, file_format: str) -> bytes:
+    """Render a single still as the contents of an SVG or PNG file."""
     return ImageRenderer(still.scenery, still.moment.legend).file(still, file_format)
 
 
 class Animator:
-    """Gives the pixels of one still after another, all of the first one's size."""
+    """Renders a series of stills as RGB arrays, all of the same size as the first."""
 
     def __init__(self, widest: int = 800) -> None:
-        self._widest, self._tripod = widest, FrameGrabber()
-        self._easel: ImageRenderer | None = None
+        self._widest, self._grabber = widest, FrameGrabber()
+        self._renderer: ImageRenderer | None = None
         self._size: tuple[int, int] | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
         return Animator, (self._widest,)
 
     def shoot(self, world: World) -> NDArray[np.uint8]:
-        return self.pixels(self._tripod.still(world))
+        """Render a world's current state."""
+        return self.pixels(self._grabber.still(world))
 
     def pixels(self, still: Still) -> NDArray[np.uint8]:
-        if self._easel is None or self._easel.scenery is not still.scenery:
-            self._easel = ImageRenderer(still.scenery, still.moment.legend, self._widest)
-        pixels = self._easel.pixels(still)
+        if self._renderer is None or self._renderer.scenery is not still.scenery:
+            self._renderer = ImageRenderer(still.scenery, still.moment.legend, self._widest)
+        pixels = self._renderer.pixels(still)
         self._size = self._size or (pixels.shape[1], pixels.shape[0])
         is_alike = self._size == pixels.shape[1::-1]
         return pixels if is_alike else np.asarray(ImageOps.pad(Image.fromarray(pixels), self._size, color=PAPER))
 
 
 def animation(stills: Sequence[Still], seconds: float, on_progress: Callable[[float], None]) -> bytes:
-    """A GIF, with so many seconds to a still."""
-    projector, out = Animator(), io.BytesIO()
+    """Return a GIF that shows each still for `seconds`. `on_progress` is given the number of stills done."""
+    animator, out = Animator(), io.BytesIO()
 
     def images() -> Iterator[Image.Image]:
         for done, still in enumerate(stills):
             on_progress(done)
-            yield Image.fromarray(projector.pixels(still)).quantize(method=Image.Quantize.FASTOCTREE)
+            yield Image.fromarray(animator.pixels(still)).quantize(method=Image.Quantize.FASTOCTREE)
 
     rest = images()
     durations = [round(1000 * seconds)] * (len(stills) - 1) + [1500]

@@ -1,4 +1,4 @@
-"""Scenery and figures, painted by Matplotlib. The page's map.js paints the same on a canvas."""
+"""Paints scenery and figures with Matplotlib. The web page's map.js paints the same things on a canvas."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -17,15 +17,15 @@ from emurail.world.perception import printable
 from emurail.world.view import INK, WHITE, Figure, Label, Moment, Scenery, Shape, Style
 
 PAPER = "#fbfaf5"
-LETTER = 0.6  # The mean width of a letter, for its height.
-SMALLEST = 6  # Pixels, of text.
+LETTER_WIDTH = 0.6  # The mean width of a letter, as a share of its height.
+SMALLEST = 6  # The smallest text that is drawn, in pixels.
 CAPTION = 11
 FAR = 5  # Pixels to a cell. With fewer, or in a crowd, only notable figures have captions.
 MOST_CAPTIONS = 40
 LONGEST = 40  # Characters of a label.
 CODES = {"M": Path.MOVETO, "L": Path.LINETO, "Q": Path.CURVE3, "C": Path.CURVE4, "Z": Path.CLOSEPOLY}
 
-Room = tuple[float, float, float, float]  # What a text takes up, in pixels.
+Rectangle = tuple[float, float, float, float]  # Left, top, right and bottom, in pixels.
 
 
 @lru_cache(64)
@@ -44,11 +44,11 @@ def shortened(text: str, most: int = LONGEST) -> str:
 
 
 class Painter:
-    """Its axes count in cells, of `zoom` pixels each, and a pixel is a point."""
+    """Draws on Matplotlib axes whose unit is a cell. A cell is `zoom` pixels wide, and a pixel is one point."""
 
     def __init__(self, axes: Axes, zoom: float) -> None:
         self.axes, self.zoom = axes, zoom
-        self._taken: list[Room] = []
+        self._taken: list[Rectangle] = []
 
     def scenery(self, scenery: Scenery) -> None:
         for shape in scenery.shapes:
@@ -57,7 +57,7 @@ class Painter:
             self._label(label, self._taken)
 
     def moment(self, moment: Moment) -> list[Artist]:
-        """What it has added, the lowest first."""
+        """Draw the shapes and figures of one tick, and return the new artists from bottom to top."""
         artists: list[Artist] = [each for shape in moment.shapes.values() for each in self._shape(shape, 1)]
         taken = self._taken.copy()
         for kind in product(GLYPHS, (True, False)):
@@ -74,8 +74,8 @@ class Painter:
             artists += self._caption(figure, taken)
         return sorted(artists, key=Artist.get_zorder)
 
-    def _coated(self, paths: Sequence[Path], coat: Style, width: float, order: float) -> PathCollection:
-        """`width` is that of a cell for this coat, in pixels."""
+    def _add_paths(self, paths: Sequence[Path], coat: Style, width: float, order: float) -> PathCollection:
+        """Add uncoloured paths in one style. `width` is the pixels in one unit of the style's line width."""
         stroke = max(coat.width * width, coat.least)
         paint = PathCollection(paths, facecolors="none", edgecolors="none", zorder=order, linewidths=stroke)
         paint.set(joinstyle="round", linestyle=(0, coat.dash) if coat.dash else "solid", clip_on=False, snap=False)
@@ -83,18 +83,21 @@ class Painter:
         return paint
 
     def _shape(self, shape: Shape, order: float) -> list[PathCollection]:
-        paths, painted = [_path(" ".join(shape.outlines))] if shape.outlines else [], []
-        for coat in (coat for coat in shape.coats if paths and self.zoom >= coat.zoom):
-            painted.append(self._coated(paths, coat, self.zoom, order))
-            _colour(painted[-1], coat, [(coat.colour, coat.opacity)])
+        if not shape.outlines:
+            return []
+        paths, painted = [_path(" ".join(shape.outlines))], []
+        for coat in shape.coats:
+            if self.zoom >= coat.zoom:
+                painted.append(self._add_paths(paths, coat, self.zoom, order))
+                _colour(painted[-1], coat, [(coat.colour, coat.opacity)])
         return painted
 
     def _size(self, figure: Figure) -> float:
-        """In pixels."""
+        """Return a figure's size in pixels."""
         return max(figure.size * self.zoom, GLYPHS[figure.glyph].least * shrinking(self.zoom))
 
     def figures(self, alike: Sequence[Figure], enlarged: bool = True) -> list[Artist]:
-        """They have one glyph, and are all secret or all not."""
+        """Draw figures that have the same glyph and the same `is_secret`."""
         glyph, is_secret, artists = GLYPHS[alike[0].glyph], alike[0].is_secret, list[Artist]()
         order, opacity = 2 + glyph.layer - is_secret / 2, 0.55 if is_secret else 1
         sizes = [self._size(figure) if enlarged else figure.size * self.zoom for figure in alike]
@@ -105,7 +108,7 @@ class Painter:
         for shape in glyph.shapes:
             paths = [_path(" ".join(shape.outlines)).transformed(move) for move in moves]
             for coat in shape.coats:
-                artists.append(paint := self._coated(paths, coat, min(sizes), order))
+                artists.append(paint := self._add_paths(paths, coat, min(sizes), order))
                 _colour(paint, coat, [(coat.colour or figure.colour, opacity * coat.opacity) for figure in alike])
         for (x, y, _, name, _, colour, symbol, *_), size in zip(alike, sizes, strict=True):
             if symbol and 0.6 * size >= SMALLEST:
@@ -117,14 +120,14 @@ class Painter:
         style = {"ha": "center", "va": "center_baseline", "zorder": 10, **style}
         return self.axes.text(x, y, text, style, size=size, color=colour, parse_math=False, clip_on=False)
 
-    def _label(self, label: Label, taken: list[Room]) -> Iterable[Text]:
+    def _label(self, label: Label, taken: list[Rectangle]) -> Iterable[Text]:
         text = shortened(label.text)
         size = (
-            min(label.size, label.span * self.zoom / (LETTER * max(len(text), 1)))
+            min(label.size, label.span * self.zoom / (LETTER_WIDTH * max(len(text), 1)))
             if label.span
             else label.size * shrinking(self.zoom)
         )
-        width, (left, right) = LETTER * size * len(text), self.axes.get_xlim()
+        width, (left, right) = LETTER_WIDTH * size * len(text), self.axes.get_xlim()
         half = width / self.zoom / 2
         x, y = max(left + half, min(right - half, label.x)), label.y - label.rise * size / self.zoom
         if size < SMALLEST or not (label.span or self._claim(x, y, width, size, taken)):
@@ -132,7 +135,7 @@ class Painter:
         backing = None if label.span else {"facecolor": PAPER, "edgecolor": "none", "alpha": 0.75, "pad": 0.6}
         return [self.text(x, y, text, size, label.colour, bbox=backing, zorder=1.5)]
 
-    def _caption(self, figure: Figure, taken: list[Room]) -> Iterable[Text]:
+    def _caption(self, figure: Figure, taken: list[Rectangle]) -> Iterable[Text]:
         radius = self._size(figure) / self.zoom / 2
         if GLYPHS[figure.glyph].is_listed:
             size = min(CAPTION + 2, 0.6 * self.zoom)
@@ -144,7 +147,8 @@ class Painter:
         )
         return next(filter(None, (self._label(label, taken) for label in labels)), [])
 
-    def _claim(self, x: float, y: float, width: float, height: float, taken: list[Room]) -> bool:
+    def _claim(self, x: float, y: float, width: float, height: float, taken: list[Rectangle]) -> bool:
+        """Reserve a rectangle for a label. Return False, reserving nothing, if it overlaps one that is taken."""
         x, y = x * self.zoom, y * self.zoom
         left, top, right, bottom = room = x - width / 2, y - height / 2, x + width / 2, y + height / 2
         if any(left < other[2] and other[0] < right and top < other[3] and other[1] < bottom for other in taken):

@@ -1,4 +1,4 @@
-"""Maps that have problems, drawn as their files have them, with a numbered mark on each problem."""
+"""Draws a map that has errors or warnings as it stands in its file, with a numbered mark on each problem."""
 
 import unicodedata
 from collections import defaultdict
@@ -33,12 +33,14 @@ KEYBOARD = {"-": "─", "|": "│", "+": "┼"}
 
 
 def _arms(character: str) -> list[tuple[int, int]]:
-    """The name of a character for drawing boxes says which sides it reaches."""
+    """Return the directions in which a box-drawing character has lines, going by its Unicode name."""
     name = unicodedata.name(KEYBOARD.get(character, character), "")
     return [arm for word in name.split() if name.startswith("BOX DRAWINGS") for arm in ARMS.get(word, ())]
 
 
 class ProblemMap(View):
+    """A view of one map's source text. `marks` has the number, the problem and the position of each mark."""
+
     def __init__(self, marks: Sequence[tuple[int, Problem, MapPosition]]) -> None:
         self._marks = marks
         self._lines, self._start, row, column = marks[0][2]
@@ -52,6 +54,7 @@ class ProblemMap(View):
                     yield row, column, UNPRINTABLE.sub("?", character)
 
     def _is_met(self, row: int, column: int, arm: tuple[int, int]) -> bool:
+        """Whether the neighbouring character in the direction `arm` has a line that points back."""
         row, column = row + arm[1], column + arm[0]
         beside = self._lines[row][column : column + 1] if 0 <= row < len(self._lines) and column >= 0 else ""
         return bool(beside) and (-arm[0], -arm[1]) in _arms(beside)
@@ -62,7 +65,8 @@ class ProblemMap(View):
             x, y = column + 0.5, row + 0.5
             arms = [arm for arm in _arms(character) if character != "+" or self._is_met(row, column, arm)]
             lines += [outline("M", x + across / 2, y + down / 2, "L", x, y) for across, down in arms]
-            labels += [] if arms else [Label(x, y, character, 28, span=0.42)]
+            if not arms:
+                labels.append(Label(x, y, character, 28, span=0.42))
         rules = [outline("M", columns.start, row, "L", columns.stop, row) for row in rows]
         rules += [outline("M", column, rows.start, "L", column, rows.stop) for column in columns]
         labels += [Label(column + 0.5, rows.start - 0.5, str(column), 11) for column in columns if column % 5 == 0]
@@ -87,7 +91,7 @@ class ProblemMap(View):
         return Moment(figures)
 
     def text(self, columns: int, rows: int) -> list[str]:
-        """For a terminal: the part around the first problem, with the last digit of each one's number on its cell."""
+        """Draw the area around the first problem for a terminal. Each is marked by the last digit of its number."""
         _, _, row, column = self._marks[0][2]
         top, left = max(0, row - rows // 2), max(0, column - columns + 10)
         lines = [list(line.ljust(column + 1)) for line in self._lines[top : top + rows]]
@@ -98,6 +102,7 @@ class ProblemMap(View):
 
 
 def drafts_of(problems: Sequence[Problem]) -> list[ProblemMap]:
+    """Return a view of each map that has problems."""
     marks: defaultdict[SourceLocation, list[tuple[int, Problem, MapPosition]]] = defaultdict(list)
     for number, problem in enumerate(problems, 1):
         if problem.pin:
@@ -106,10 +111,11 @@ def drafts_of(problems: Sequence[Problem]) -> list[ProblemMap]:
 
 
 def problem_board(problems: Sequence[Problem]) -> Board:
+    """Return a table of the problems, numbered like their marks."""
     rows = []
     for number, problem in enumerate(problems, 1):
         source, line, column = problem.spot
         place = f"{Path(*source.folder, Path(source.name).name).as_posix()}:{line}:{column}"
         text = f"{place}: {problem.message[:400]}. {problem.hint}".strip()
-        rows.append(Row([str(number), text], colour=AMBER * problem.warning))
+        rows.append(Row([str(number), text], colour=AMBER if problem.warning else ""))
     return Board("Problems", (), rows, is_alarm=any(not problem.warning for problem in problems))

@@ -1,4 +1,4 @@
-"""The scheduler's queue, as people are shown it."""
+"""Describes the scheduler's queue for people."""
 
 from emurail.laws.text import in_words
 from emurail.world.actions import Action, Phase
@@ -12,6 +12,8 @@ MISHAPS = (Phase.BEFALL, Phase.CHANCE)
 
 
 def told(world: World, action: Action) -> str:
+    """Describe an action in one line."""
+
     def name(part_id: int) -> str:
         part = world.parts.get(part_id)
         return (part.label or part.title) if part else str(part_id)
@@ -23,13 +25,16 @@ def told(world: World, action: Action) -> str:
 
     parts = (("by", action.by), ("on", action.on), ("to", action.to))
     words = [action.verb, *(f"{role} {name(part_id)}" for role, part_id in parts if part_id is not None)]
-    words += [f"for {action.duration}"] * bool(action.duration) + [f'"{action.text}"'] * bool(action.text)
+    if action.duration:
+        words.append(f"for {action.duration}")
+    if action.text:
+        words.append(f'"{action.text}"')
     words += [f"{key}={in_words(named(value))}" for key, value in (action.values or {}).items()]
     return " ".join(words)
 
 
 def waiting(world: World) -> list[Queued]:
-    """Without the laws' own clockwork."""
+    """Return the queued actions, without those that laws derive from their own state and that cannot be cancelled."""
     rules = world.rules
     return [
         each
@@ -39,7 +44,10 @@ def waiting(world: World) -> list[Queued]:
 
 
 def _is_public(world: World, queued: Queued) -> bool:
-    """Only what is wearing off, and what an element is busy with. All else would tell the future."""
+    """Whether an ordinary player may see a queued action.
+
+    Only expiring effects and actions that are under way are public. Anything else would reveal the future.
+    """
     action = queued.action
     parts = (world.parts.get(part_id) for part_id in (action.by, action.on, action.to) if part_id is not None)
     is_hidden = any(isinstance(part, Element) and part.hidden for part in parts)
@@ -49,10 +57,12 @@ def _is_public(world: World, queued: Queued) -> bool:
 
 
 def queue_board(world: World, sees_all: bool, shows_speech: bool = True) -> Board:
+    """Return the table of the next queued actions, for the web page."""
     shown = [each for each in waiting(world) if sees_all or _is_public(world, each)]
     rows = []
     for due, phase, _, action in shown[:MOST_ROWS]:
         text = told(world, action if sees_all and shows_speech else action._replace(text=None, values=None))
-        rows.append(Row([str(due), text], colour=RED * (phase in MISHAPS)))
-    rows += [Row(["", f"and {len(shown) - MOST_ROWS:,} more"])] * (len(shown) > MOST_ROWS)
+        rows.append(Row([str(due), text], colour=RED if phase in MISHAPS else ""))
+    if len(shown) > MOST_ROWS:
+        rows.append(Row(["", f"and {len(shown) - MOST_ROWS:,} more"]))
     return Board("Queued actions", ("Tick", "Action"), rows)

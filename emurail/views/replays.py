@@ -1,4 +1,4 @@
-"""A run's ticks, kept to be made into a page or an animation."""
+"""Collects the ticks of a run, to make a replay page or an animation of them."""
 
 import base64
 import gzip
@@ -16,17 +16,17 @@ MOST_STILLS = 400
 
 
 class ReplayPage:
-    """Every tick, as its changes."""
+    """Builds a self-contained HTML replay. It stores each tick as its compressed difference from the one before."""
 
     def __init__(self, shows_speech: bool = False) -> None:
-        self._camera = FrameBuilder(shows_speech)
+        self._frame_builder = FrameBuilder(shows_speech)
         self._last: Frame = {}
         self._packed = io.BytesIO()
         self._text = gzip.GzipFile(fileobj=self._packed, mode="wb", compresslevel=6, mtime=0)
 
     def take(self, world: World, trial: int) -> None:
-        self._camera.aim(world)
-        frame = self._camera.frame(trial=trial, note=sentence(world.ending() or ""))
+        self._frame_builder.aim(world)
+        frame = self._frame_builder.frame(trial=trial, note=sentence(world.ending() or ""))
         self._text.write(f"{encode(changes(self._last, frame))}\n".encode())
         self._last = frame
         if self._text.tell() > MOST_BYTES:
@@ -42,16 +42,16 @@ class ReplayPage:
 
 
 class FrameSampler:
-    """At most `MOST_STILLS` ticks, evenly spaced, and the last."""
+    """Keeps at most `MOST_STILLS` evenly spaced stills of a run of unknown length, and also the last one."""
 
     def __init__(self, view_name: str | None) -> None:
         self.stride = 1
-        self._tripod, self._count = FrameGrabber(view_name), 0
+        self._grabber, self._count = FrameGrabber(view_name), 0
         self._stills: list[Still] = []
         self._latest: list[Still] = []
 
     def take(self, world: World, trial: int) -> None:
-        self._latest = [self._tripod.still(world, trial)]
+        self._latest = [self._grabber.still(world, trial)]
         if len(self._stills) == MOST_STILLS and self._count % self.stride == 0:
             self._stills, self.stride = self._stills[::2], 2 * self.stride
         if self._count % self.stride == 0:

@@ -1,1 +1,1 @@
-"""The live page: its site, its sockets, and a window on a run."""
+"""The live web page: its HTTP and WebSocket server, the updates sent to open pages, and the viewer for `--watch`."""

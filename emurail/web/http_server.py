@@ -1,4 +1,4 @@
-"""Serving the page and its socket, to this page alone."""
+"""The HTTP server for the web page and its WebSocket. It refuses requests that come from other sites."""
 
 import asyncio
 import errno
@@ -31,8 +31,11 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 def _name_in(host: str) -> str:
+    """Return the host name in a `Host` header, without the port, or "" if the header is malformed."""
+    if "@" in host:
+        return ""
     try:
-        return (urlsplit(f"//{host}").hostname or "") * ("@" not in host)
+        return urlsplit(f"//{host}").hostname or ""
     except ValueError:
         return ""
 
@@ -46,27 +49,33 @@ def _remote_address(request: web.Request) -> str:
 
 
 async def _refuse(socket: web.WebSocketResponse, reason: str) -> None:
-    cut = reason.encode()[:120].decode(errors="ignore")  # All that a closing frame holds.
+    cut = reason.encode()[:120].decode(errors="ignore")  # A WebSocket close frame holds little more.
     await socket.close(code=WSCloseCode.POLICY_VIOLATION, message=cut.encode())
 
 
 class HttpServer:
-    """`welcome` makes the page of a client at some address, or raises `EmurailError`."""
+    """Serves the page at `/`, and its WebSocket at `/socket`.
 
-    def __init__(self, gallery: OpenPages, welcome: Callable[[str], Page] = Page, names: Collection[str] = ()) -> None:
+    `make_page` creates the `Page` for a client's address, or raises `EmurailError` to refuse the client. `names` are
+    further host names under which the server may be reached.
+    """
+
+    def __init__(
+        self, open_pages: OpenPages, make_page: Callable[[str], Page] = Page, names: Collection[str] = ()
+    ) -> None:
         self.address = ""
-        self._gallery, self._welcome = gallery, welcome
+        self._open_pages, self._make_page = open_pages, make_page
         self._names = {"localhost", *map(_name_in, names)} - {""}
         self._page = page("emurail", ("console", "live"))
         self._sockets: dict[web.WebSocketResponse, web.Request] = {}
         self._closings: set[asyncio.Task[None]] = set()
         app = web.Application(middlewares=[self._guard], client_max_size=LONGEST_REQUEST)
         app.add_routes([web.get("/", self._serve_page), web.get("/socket", self._serve_socket)])
-        silent = logging.Logger("emurail.web", logging.CRITICAL)  # Or any stranger's bad request prints a traceback.
+        silent = logging.Logger("emurail.web", logging.CRITICAL)  # Or any malformed request prints a traceback.
         self._runner = web.AppRunner(app, access_log=None, logger=silent, shutdown_timeout=0.5)
 
     async def open(self, port: int | None, host: str = LOOPBACK, tls: ssl.SSLContext | None = None) -> None:
-        """Without a port, it takes the usual one, or else any that is free."""
+        """Start listening, and set `address`. With no port, use `USUAL_PORT`, or any free one if that is taken."""
         await self._runner.setup()
         for wanted in (USUAL_PORT, 0) if port is None else (port,):
             try:
@@ -78,15 +87,17 @@ class HttpServer:
                     raise EmurailError(f"the page cannot be served on {host} port {wanted}. {reason}.") from None
         self._names.add(host.casefold())
         shown = {"0.0.0.0": LOOPBACK, "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-        self.address = f"http{'s' * bool(tls)}://{shown}:{self._runner.addresses[0][1]}/"
+        scheme = "https" if tls else "http"
+        self.address = f"{scheme}://{shown}:{self._runner.addresses[0][1]}/"
 
     @property
     def is_private(self) -> bool:
+        """Whether the server listens on loopback addresses only."""
         return all(ip_address(each[0]).is_loopback for each in self._runner.addresses)
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        """Another site's page must not reach this one through a visitor's browser, not even by a name of its own."""
+        """Check the `Host` and `Origin` headers, to stop DNS rebinding and requests from other sites' pages."""
         host = request.headers.get("Host", "")
         if _name_in(host) not in {*self._names, _local_address(request), LOOPBACK, "::1"}:
             raise web.HTTPForbidden(
@@ -100,13 +111,13 @@ class HttpServer:
         return web.Response(text=self._page, content_type="text/html", headers=HEADERS)
 
     async def _serve_socket(self, request: web.Request) -> web.WebSocketResponse:
-        # Compression would cost the world's own core, once for each page.
+        # Compression would run on the simulation's thread, once for each page.
         socket = web.WebSocketResponse(timeout=1, max_msg_size=LONGEST_REQUEST, compress=False, heartbeat=120)
         await socket.prepare(request)
         try:
             if len(self._sockets) >= MOST_PAGES:
                 raise EmurailError(f"The server shows no more than {MOST_PAGES} pages at once.")
-            shown = self._welcome(_remote_address(request))
+            shown = self._make_page(_remote_address(request))
         except EmurailError as error:
             await _refuse(socket, str(error))
             return socket
@@ -118,13 +129,13 @@ class HttpServer:
             del self._sockets[socket]
             feeding.cancel()
             shown.close()
-            if request.transport:  # One that has stopped reading would keep it open for good.
+            if request.transport:  # A client that has stopped reading would keep the connection open forever.
                 asyncio.get_running_loop().call_later(1, request.transport.abort)
         return socket
 
     async def _feed(self, shown: Page, socket: web.WebSocketResponse) -> None:
         with suppress(ConnectionError):
-            await self._gallery.feed(shown, socket.send_str)
+            await self._open_pages.feed(shown, socket.send_str)
 
     async def _listen(self, shown: Page, socket: web.WebSocketResponse) -> None:
         async for message in socket:
@@ -146,7 +157,7 @@ class HttpServer:
                 closing.add_done_callback(self._closings.discard)
 
     async def close(self) -> None:
-        await asyncio.sleep(0.05 * bool(self._sockets))  # For the last words.
+        await asyncio.sleep(0.05 if self._sockets else 0)  # Let the last messages go out.
         for request in self._sockets.values():
             if request.transport:
                 request.transport.abort()

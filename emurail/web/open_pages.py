@@ -1,7 +1,7 @@
-"""The pages that are open, and what each is sent.
+"""Tracks the open browser pages, and sends them updates.
 
-A page is sent the changes since the frame that it had last, whenever it can take them. So one that stops reading misses
-frames, and nothing piles up for it.
+Whenever a page is ready, it is sent the changes since the last frame that it got. So a page that stops reading skips
+frames, and no backlog builds up for it.
 """
 
 import asyncio
@@ -14,30 +14,32 @@ from emurail.language.diagnostics import Problem
 from emurail.views.frames import Frame, FrameBuilder, changes, encode
 from emurail.world.world import World
 
-SHARE = 0.08  # Of the time, that all pages together may take from the world.
-SOONEST = 1 / 30  # Seconds from one frame to the next.
-LONGEST_REST = 3  # Seconds for any one piece of work, which may have had to wait for the compiler.
+TIME_SHARE = 0.08  # The share of the time that all pages together may take from the simulation.
+FRAME_INTERVAL = 1 / 30  # The least seconds from one frame to the next.
+LONGEST_REST = 3  # The most seconds to wait after one update, which may have been slow due to compilation.
 
 
 class Page:
-    """One that only looks."""
+    """The server's side of one open page. This base class is a spectator who sees everything; subclasses add input."""
 
     def __init__(self, address: str) -> None:
         self.address = address
-        self.picked = 0
-        self.is_wanted = asyncio.Event()  # There may be something to send.
-        self.letters: list[str] = []  # For this page alone.
+        self.picked = 0  # The id of the element whose details are shown, or 0.
+        self.is_wanted = asyncio.Event()  # Set when there may be something to send.
+        self.letters: list[str] = []  # Encoded messages that wait to be sent to this page only.
 
     @property
     def may_look(self) -> bool:
+        """Whether the page may see the world at all."""
         return True
 
     @property
     def sees_all(self) -> bool:
+        """Whether the page may see hidden elements and the whole queue."""
         return True
 
     async def take(self, request: Mapping[str, Any]) -> None:
-        """Anything in it may be of any type."""
+        """Handle a JSON message from the page. It is untrusted, so any value may be of any type."""
         if type(part := request.get("pick")) is int and 0 <= part < 2**53:
             self.picked = part
             self.is_wanted.set()
@@ -47,43 +49,47 @@ class Page:
 
 
 class OpenPages:
+    """The set of open pages. It builds each frame once for all of them, and limits the time that this takes."""
+
     def __init__(self) -> None:
-        self.camera = FrameBuilder()
+        self.frame_builder = FrameBuilder()
         self.pages: set[Page] = set()
-        self.is_visited = asyncio.Event()
+        self.is_visited = asyncio.Event()  # Set while any page is open.
         self._status: Mapping[str, object] = {}
-        self._frames: dict[bool | None, Frame] = {}  # Of the latest showing, by who it is for.
+        self._frames: dict[bool | None, Frame] = {}  # The current frames, by audience.
         self._texts: dict[tuple[int, int], tuple[Frame, str]] = {}  # The frame is kept, as its id is in the key.
         self._details: dict[tuple[int, bool], str] = {}
         self._free_at = 0.0
 
     @property
     def rest(self) -> float:
-        """For how many more seconds the world is to be left alone."""
+        """The seconds to wait before the next `show`, so that the pages stay within their share of the time."""
         return max(0, self._free_at - time.monotonic())
 
     @contextmanager
-    def _counted(self) -> Iterator[None]:
+    def _throttled(self) -> Iterator[None]:
+        """Measure the CPU time of a block, and postpone the next update in proportion."""
         began, used = time.monotonic(), time.thread_time()
         yield
-        self._free_at = max(self._free_at, began) + min((time.thread_time() - used) / SHARE, LONGEST_REST)
+        self._free_at = max(self._free_at, began) + min((time.thread_time() - used) / TIME_SHARE, LONGEST_REST)
 
     def show(self, world: World, problems: Sequence[Problem] | None = None, **status: object) -> None:
-        self.camera.aim(world, problems)
+        """Update every page with a world's current state. `status` is added to the frame's status section."""
+        self.frame_builder.aim(world, problems)
         self._status = status
-        self._forget()
-        self._free_at = max(self._free_at, time.monotonic() + SOONEST)
+        self._clear_caches()
+        self._free_at = max(self._free_at, time.monotonic() + FRAME_INTERVAL)
         for page in self.pages:
             page.is_wanted.set()
 
-    def _forget(self) -> None:
+    def _clear_caches(self) -> None:
         self._frames, self._texts, self._details = {}, {}, {}
 
     def _frame_for(self, page: Page) -> Frame:
         audience = page.sees_all if page.may_look else None
         if audience not in self._frames:
             barred: Frame = {"status": {"note": "Sign in to see this world.", "has_console": True}}
-            self._frames[audience] = barred if audience is None else self.camera.frame(audience, **self._status)
+            self._frames[audience] = barred if audience is None else self.frame_builder.frame(audience, **self._status)
         return self._frames[audience]
 
     def _changes(self, before: Frame, after: Frame) -> str:
@@ -93,30 +99,30 @@ class OpenPages:
         return self._texts[key][1]
 
     def _details_for(self, page: Page) -> str:
-        part, sees_all = key = page.picked * page.may_look, page.sees_all
+        part, sees_all = key = (page.picked if page.may_look else 0), page.sees_all
         if key not in self._details:
-            self._details[key] = encode({"details": self.camera.details(part, sees_all) if part else {}})
+            self._details[key] = encode({"details": self.frame_builder.details(part, sees_all) if part else {}})
         return self._details[key]
 
     async def feed(self, page: Page, send: Callable[[str], Awaitable[None]]) -> None:
-        """Until it is cancelled."""
+        """Send a page its updates, until the task is cancelled."""
         self.pages.add(page)
         page.is_wanted.set()
         self.is_visited.set()
         seen: Frame = {}
-        told = (0, "")
+        sent_details = (0, "")
         try:
-            await asyncio.sleep(0)  # The first page has the world shown anew.
+            await asyncio.sleep(0)  # Yield, so that whoever waits on `is_visited` can call `show` first.
             while await page.is_wanted.wait():
                 page.is_wanted.clear()
-                with self._counted():
+                with self._throttled():
                     frame, details = self._frame_for(page), (page.picked, self._details_for(page))
-                    texts = [self._changes(seen, frame), details[1] * (details != told), *page.letters]
-                    seen, told, page.letters = frame, details, []
+                    texts = [self._changes(seen, frame), details[1] if details != sent_details else "", *page.letters]
+                    seen, sent_details, page.letters = frame, details, []
                 for text in filter(None, texts):
                     await send(text)
         finally:
             self.pages.remove(page)
             if not self.pages:
                 self.is_visited.clear()
-                self.camera.look_away()
+                self.frame_builder.detach()
