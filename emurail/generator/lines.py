@@ -138,7 +138,7 @@ class _TrackBuilder:
         return True
 
     def _search(self, gate: Gate, entrance: Gate) -> list[Square]:
-        """Find a path by A* over squares and headings. It starts and ends within the cities, and is empty on failure."""
+        """Find a path by A* over squares and headings. It starts and ends in the cities, and is empty on failure."""
         goal = (_behind(*entrance), opposite(entrance[1]))
         (goal_row, goal_column), order = entrance[0], counting()
         came_from: dict[Gate, Gate | None] = {}

@@ -34,8 +34,7 @@ def compiled(function: F) -> F:
 
     The cache is in the user's cache folder, or under `NUMBA_CACHE_DIR`. The function is compiled again when a `.py`
     file in its folder changes, or a constant or function that it uses from anywhere else. If the cache cannot be
-    written, the function is compiled in every run. Set `NUMBA_DISABLE_JIT=1` to run it as plain Python, for example in
-    a debugger.
+    written, the function is compiled in every run.
     """
     return cast(F, update_wrapper(_Compiled(function), function))
 
