@@ -1,4 +1,9 @@
-"""emurail: a world server. Worlds are text; programs, or people on telnet, control their elements."""
+"""emurail: a world server with a railway simulator.
+
+Worlds are text files. Programs, or people on telnet, control their elements. `load` runs a world under `Controller` and
+`TeamController` classes, and `batch_env`, `parallel_env` and `gym_env` make it an environment for reinforcement
+learning.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -33,7 +38,7 @@ __all__ = [
     "sweep",
 ]
 
-_HOMES = {
+_NAMES_BY_MODULE = {
     "errors": ("ControllerError", "EmurailError"),
     "language.diagnostics": ("WorldError",),
     "laws.jit": ("compiled", "lean"),
@@ -49,7 +54,7 @@ _HOMES = {
 
 def __getattr__(name: str) -> object:
     """Import a name when it is first used, so that the command line starts quickly."""
-    for home, names in _HOMES.items():
+    for module, names in _NAMES_BY_MODULE.items():
         if name in names:
-            return getattr(import_module(f"emurail.{home}"), name)
+            return getattr(import_module(f"emurail.{module}"), name)
     raise AttributeError(f"module 'emurail' has no attribute {name!r}")

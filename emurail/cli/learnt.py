@@ -32,22 +32,22 @@ def learnt(
     with redirect_stdout(sys.stderr):  # Whatever their files print must not get into the JSON.
         given = {plugin.name: plugin for plugin in map(registry.find, own or ()) if plugin}
     descriptions = []
-    for lesson in read_learned_states(path):
-        name = lesson.post.controller
+    for learned in read_learned_states(path):
+        name = learned.key.controller
         # Only the user may name a file of code to load.
         plugin = given.get(name) or (registry.find(name) if name in registry.registered() else None)
         if plugin is None:
             mend = f"Add --controller {name}, with the path to that file" if ":" in name else "Install its package"
             raise ControllerError(f"{path} holds what {name} learnt, and that controller is not registered. {mend}.")
         with redirect_stdout(sys.stderr):
-            descriptions.append(described(lesson, plugin.kind))
+            descriptions.append(described(learned, plugin.kind))
     if not descriptions:
         raise EmurailError(f"{path}: nothing learnt is saved here")
     most = (USUAL_ROWS if top is None and not as_json else top) or None
     if as_json:
         learners = [
-            {"element": post.label or str(post.id), "controller": post.controller, "rows": rows and rows[:most]}
-            for post, rows in descriptions
+            {"element": key.label or str(key.id), "controller": key.controller, "rows": rows and rows[:most]}
+            for key, rows in descriptions
         ]
         print(json.dumps({"learners": learners}, indent=1))
     else:

@@ -17,7 +17,7 @@ from emurail.errors import EmurailError
 if TYPE_CHECKING:
     from emurail.control.persistence.journal import Entry
     from emurail.control.persistence.replay import Replay
-    from emurail.control.simulation import Trace
+    from emurail.control.runtime import Trace
 
 
 def _opened(file: Path, trace: "Trace | None") -> tuple["Replay", Iterator["Entry"], bool]:

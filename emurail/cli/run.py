@@ -39,6 +39,7 @@ def run(
     """Run a world without a server, and report the results."""
     from emurail.cli.reports import report
     from emurail.control.persistence.output_checks import OutputGuard, check_paths
+    from emurail.control.persistence.saves import check_learning_export
     from emurail.control.simulation import Simulation
     from emurail.control.trials import run_trials, summarise
     from emurail.language.blueprint import Blueprint
@@ -59,8 +60,8 @@ def run(
                 blueprint, seed, choices, show_trace if trace else None, parameters=given, learnt=learnt, frozen=frozen
             )
             if export:
-                simulation.check_export(export)
-            if notice := simulation.frozen_notice():
+                check_learning_export(simulation.runtime.pool, export)
+            if notice := simulation.runtime.pool.frozen_notice():
                 tell(notice)
             warn(blueprint.warnings[:3])
             if len(blueprint.warnings) > 3:

@@ -39,9 +39,7 @@ def serve(
     ] = None,
     config: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE", is_eager=True, callback=_take_defaults, help="These settings as YAML. StartupFlags win."
-        ),
+        typer.Option(metavar="FILE", is_eager=True, callback=_take_defaults, help="These settings as YAML. Flags win."),
     ] = None,
     host: Annotated[str, typer.Option(metavar="H", help="The address to listen on.")] = ServerSettings.host,
     port: Annotated[
@@ -139,7 +137,7 @@ def serve(
         simulation = opening.simulation(fresh)
         keeper = Persistence(opening.state, opening.origin, running.keep, record, _log)
         warn(simulation.blueprint.warnings[:3])
-        if notice := simulation.frozen_notice():
+        if notice := simulation.runtime.pool.frozen_notice():
             _log(notice)
         warm_up(simulation.blueprint, flags.choices)
         gc.freeze()  # Or each full collection would go through the compiler's objects, and hold up every answer.

@@ -18,63 +18,68 @@ from emurail.world.part_registry import NoSuchPart, folded
 from emurail.world.parts import Element, Stored
 from emurail.world.world import World
 
-EVERY = "*"  # In place of an element: the PLAYER, or else all that the world gives a controller and does not hide.
+# A wildcard in place of an element: the PLAYER, or else every element that has a controller and is not hidden.
+EVERY = "*"
 
 Assigned = dict[Element, Plugin]
 
 
 class BehaviourMemory(Controller):
-    """All that a behaviour has of its own for one element. Its rules belong to the world."""
+    """The memory of one element under a BEHAVIOUR. The behaviour's rules belong to the world."""
 
     history_length = 0
 
-    def __init__(self, /, **first: Stored) -> None:
-        self.first = first
+    def __init__(self, /, **initial: Stored) -> None:
+        self.initial = initial
 
     def reset(self) -> None:
-        self.values = dict(self.first)
+        self.values = dict(self.initial)
 
     def save_state(self) -> Mapping[str, Any]:
         return self.values
 
     def load_state(self, state: Mapping[str, Any]) -> None:
-        for name in self.first.keys() & state.keys():
+        for name in self.initial.keys() & state.keys():
             self.values[name] = tuple(state[name]) if isinstance(state[name], list) else state[name]
 
 
 class BindingPolicy(Enum):
-    """Which of the controllers that a world names are seated. The elements of the others keep the name."""
+    """Which of the controllers named in a world's files are made. An element keeps the name even if it is not."""
 
     ALL = auto()  # One that cannot be found is an error.
-    KNOWN = auto()
-    NONE = auto()
+    KNOWN = auto()  # One that cannot be found is skipped.
+    NONE = auto()  # No controller that the files name is made.
 
 
 @dataclass
 class ControllerAssignment:
-    """What is asked for from outside a world's files. Its methods write the outcome into the elements."""
+    """The controllers and parameters chosen from outside a world's files, as by `--controller` and `--param`.
+
+    `assign` combines them with what the files name, and writes the result into the elements.
+    """
 
     choices: Mapping[str, Choice] = field(default_factory=dict)
     parameters: Mapping[str, Stored] = field(default_factory=dict)
-    is_lenient: bool = False  # Whether to pass over the elements that are named and have since been destroyed.
-    given: dict[str, Plugin] = field(default_factory=dict)  # Those that no file could ask for, by name.
+    is_lenient: bool = False  # Whether to ignore choices and parameters for elements that no longer exist.
+    given: dict[str, Plugin] = field(default_factory=dict)  # The user's own classes, which no file may name.
     seats: BindingPolicy = BindingPolicy.ALL
     _found: dict[str, Plugin | None] = field(default_factory=dict)
 
-    def settled(self) -> "ControllerAssignment":
-        """For a world whose elements have the outcome of this casting written into them."""
+    def without_overrides(self) -> "ControllerAssignment":
+        """Return an assignment for a world whose elements already have these choices and parameters written in."""
         return ControllerAssignment(given=self.given, seats=self.seats)
 
-    def may_name(self) -> Collection[str] | None:
-        """The controllers that a world's files may name; None for any."""
+    def allowed_names(self) -> Collection[str] | None:
+        """Return the controller names that a world's files may use, or None if any is allowed."""
         return registry.registered() if self.seats is BindingPolicy.ALL else None
 
-    def cast(self, world: World) -> Assigned:
+    def assign(self, world: World) -> Assigned:
+        """Set each element's `control` and `parameters`, and return the plugin of each that gets a controller."""
         found = (self._find(world, choice) for choice in self.choices.values())
         self.given |= {each.name: each for each in found if each and ":" in each.name and each.instance is None}
         named: dict[Element, Choice] = {}
         for reference, choice in self.choices.items():
-            if reference != EVERY and self._heeds(world, reference):
+            if reference != EVERY and self._applies_to(world, reference):
                 element = world.parts.find(reference, kind=Element)
                 if not isinstance(element, Element):
                     raise ControllerError(f"{reference} is no element, so it can have no controller")
@@ -86,36 +91,37 @@ class ControllerAssignment:
         if plugin and not self.is_lenient and not any(self._is_replaced(world, each) for each in elements):
             hint = f"Name one: ELEMENT={plugin.name}"
             raise ControllerError(f"this world has no element for {plugin.name} to control. {hint}")
-        cast = self._assign(world, elements, named)
+        assigned = self._assign_each(world, elements, named)
         for key, value in sorted(self.parameters.items(), key=lambda pair: "." in pair[0]):
             reference, _, name = key.rpartition(".")
-            if not reference or self._heeds(world, reference):
+            if not reference or self._applies_to(world, reference):
                 part = world.parts.find(reference, kind=Element) if reference else None
-                asked = {element: plugin for element, plugin in cast.items() if part in (None, element)}
-                if not parameters.offer(name, value, asked) and not self.is_lenient:
-                    raise parameters.untaken(key, asked)
-        return cast
+                asked = {element: plugin for element, plugin in assigned.items() if part in (None, element)}
+                if not parameters.set_where_accepted(name, value, asked) and not self.is_lenient:
+                    raise parameters.unaccepted_error(key, asked)
+        return assigned
 
-    def _heeds(self, world: World, reference: str) -> bool:
+    def _applies_to(self, world: World, reference: str) -> bool:
+        """Whether to apply a choice or parameter for this element. A lenient assignment skips missing elements."""
         try:
             return not self.is_lenient or bool(world.parts.find(reference))
         except NoSuchPart:
             return False
 
-    def cast_newcomers(self, world: World, elements: Iterable[Element]) -> Assigned:
-        """For elements that have been made while the world runs."""
-        cast = self._assign(world, elements, {})
+    def assign_created(self, world: World, elements: Iterable[Element]) -> Assigned:
+        """As `assign`, for elements that were created while the world ran."""
+        assigned = self._assign_each(world, elements, {})
         for key, value in self.parameters.items():
             if "." not in key:
-                parameters.offer(key, value, cast)
-        return cast
+                parameters.set_where_accepted(key, value, assigned)
+        return assigned
 
-    def _assign(self, world: World, elements: Iterable[Element], named: Mapping[Element, Choice]) -> Assigned:
-        cast = {}
+    def _assign_each(self, world: World, elements: Iterable[Element], named: Mapping[Element, Choice]) -> Assigned:
+        assigned = {}
         for element in elements:
             if element in named or self._is_replaced(world, element):
                 plugin = self._find(world, named[element] if element in named else self.choices[EVERY])
-            elif self._is_left_empty(world, element.control):
+            elif self._is_left_unbound(world, element.control):
                 continue
             elif ":" in element.control:
                 if (plugin := self.given.get(element.control)) is None:
@@ -128,19 +134,20 @@ class ControllerAssignment:
                     f"{plugin.name} drives teams of trains or rescuers, and cannot control {element.title}"
                 )
             if plugin is None or plugin.name != element.control or plugin.instance is not None:
-                element.parameters = {}  # They were meant for another.
+                element.parameters = {}  # They were meant for another controller.
             element.control = plugin.name if plugin else ""
             if plugin:
-                cast[element] = plugin
-        return cast
+                assigned[element] = plugin
+        return assigned
 
-    def _is_left_empty(self, world: World, control: str) -> bool:
+    def _is_left_unbound(self, world: World, control: str) -> bool:
         if self.seats is BindingPolicy.KNOWN:
             known = registry.registered(), self.given, written_laws(world).behaviours
             return not any(control in names for names in known)
         return self.seats is BindingPolicy.NONE
 
     def _is_replaced(self, world: World, element: Element) -> bool:
+        """Whether the wildcard choice replaces this element's controller."""
         if EVERY not in self.choices or not (element is world.player if world.player else not element.hidden):
             return False
         plugin = self._find(world, self.choices[EVERY])
@@ -161,7 +168,7 @@ class ControllerAssignment:
 
 
 def check_controllers(blueprint: Blueprint, world: World) -> None:
-    """Raise what running a world with no flags would raise about the controllers that its files name."""
+    """Raise the errors about the controllers named in a world's files that running it with no flags would raise."""
     problems = Problems()
     for control in (each for file in blueprint.files for each in _controls_in(file) if ":" in each.value):
         message = f"a world's files never run code, so CONTROL cannot load {control.value[:100]}"
@@ -171,7 +178,7 @@ def check_controllers(blueprint: Blueprint, world: World) -> None:
             hint = f"Remove it, and give --controller {control.value} to run or serve. Or register it by name."
             problems.add(control.spot, message, hint)
     problems.raise_any()
-    for element, plugin in ControllerAssignment(seats=BindingPolicy.KNOWN).cast(world).items():
+    for element, plugin in ControllerAssignment(seats=BindingPolicy.KNOWN).assign(world).items():
         if element.parameters:
             parameters.arguments(world, plugin, [element], is_complete=False)
 
@@ -185,6 +192,7 @@ def _controls_in(entry: Entry) -> Iterator[Item]:
 
 
 def team_laws(world: World, element: Element) -> Laws | None:
+    """Return the laws under which this element can be in a team, or None."""
     return next((laws for laws in world.laws.values() if laws.can_team(element)), None)
 
 

@@ -1,4 +1,4 @@
-"""Binding a controller to its elements: how it is made and asked, and how its answers reach the world."""
+"""Bindings, which connect a controller to its elements: they give it percepts, and apply its decisions to the world."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -24,6 +24,8 @@ HOLD = object()  # In place of the decision of a controller that has failed.
 
 
 class ControllerBinding:
+    """The connection between one controller object and the elements that it controls in one world."""
+
     def __init__(self, world: World, name: str, controller: BaseController, elements: Sequence[Element]) -> None:
         self.world = world
         self.name = name
@@ -31,17 +33,19 @@ class ControllerBinding:
         self.elements = elements
 
     def begin(self) -> None:
-        """A trial begins."""
+        """Tell the controller that a trial begins."""
         self.call(self.controller.reset)
 
     def end(self) -> None:
+        """Give the controller its final percept, and tell it that the trial is over."""
         raise NotImplementedError
 
     def think(self) -> object:
-        """Ask the controller. Changes no part."""
+        """Ask the controller, and return its decision. No part of the world changes."""
         raise NotImplementedError
 
     def act(self, decision: Any) -> None:
+        """Apply a decision that `think` returned."""
         raise NotImplementedError
 
     def hold(self) -> None:
@@ -49,6 +53,7 @@ class ControllerBinding:
         raise NotImplementedError
 
     def fault(self, what: str) -> ControllerError:
+        """Make an error that names the controller, its elements and the tick."""
         labels = [self.world.parts.reference(element) for element in self.elements[:3]]
         more = f" and {len(self.elements) - 3} more" if len(self.elements) > 3 else ""
         return ControllerError(
@@ -56,32 +61,34 @@ class ControllerBinding:
         )
 
     def call(self, method: Callable[..., T], *arguments: object) -> T:
-        """Run the controller's own code."""
+        """Call one of the controller's methods, and turn any exception into a `ControllerError`."""
         try:
             return method(*arguments)
         except (Exception, SystemExit) as error:
             raise self.fault(describe_failure(error)) from error
 
 
-def begin_all(seats: Sequence[ControllerBinding], on_fault: OnFault | None) -> None:
-    """With `on_fault`, a controller that fails keeps no other from being told."""
-    for seat in seats:
+def begin_all(bindings: Sequence[ControllerBinding], on_fault: OnFault | None) -> None:
+    """Begin a trial for each binding. With `on_fault`, a failure is reported and the rest go on."""
+    for binding in bindings:
         with reported(on_fault):
-            seat.begin()
+            binding.begin()
 
 
-def end_all(seats: Sequence[ControllerBinding], on_fault: OnFault | None) -> None:
-    for seat in seats:
+def end_all(bindings: Sequence[ControllerBinding], on_fault: OnFault | None) -> None:
+    for binding in bindings:
         with reported(on_fault):
-            seat.end()
+            binding.end()
 
 
 class ElementBinding(ControllerBinding):
+    """Binds a `Controller` to one element. It is not asked while that is busy, finished or operated by a person."""
+
     def __init__(self, world: World, name: str, controller: Controller, element: Element) -> None:
         super().__init__(world, name, controller, [element])
         self.element = element
         self.uses_senses = controller.uses_senses
-        # A controller may keep something of its own under that name.
+        # A subclass may use the name `history` for something else.
         self.history = controller.history if isinstance(controller.history, History) else History(0)
         self.known_score = element.score  # As of the last percept.
         self.unsteady = frozenset(name for laws in world.laws.values() for name in laws.unsteady)
@@ -162,6 +169,8 @@ class ElementBinding(ControllerBinding):
 
 
 class TeamBinding(ControllerBinding):
+    """Binds a `TeamController` to its elements, through the `Team` that their laws provide."""
+
     def __init__(
         self, world: World, name: str, controller: BaseController, elements: Sequence[Element], team: Team
     ) -> None:
@@ -187,6 +196,8 @@ class TeamBinding(ControllerBinding):
 
 
 class BehaviourBinding(ElementBinding):
+    """Binds a BEHAVIOUR, a controller written in the world's own files, to one element."""
+
     def __init__(self, world: World, name: str, memory: BehaviourMemory, element: Element) -> None:
         super().__init__(world, name, memory, element)
         self._behaviour, self._memory = written_laws(world).behaviours[name], memory
@@ -198,7 +209,7 @@ class BehaviourBinding(ElementBinding):
 
 
 class ControllerKey(NamedTuple):
-    """A controller's place, which is the same in every trial: its name, and its first element."""
+    """Identifies a controller object across trials and saves, by its name and its first element."""
 
     controller: str
     label: str
@@ -212,25 +223,25 @@ class ControllerKey(NamedTuple):
 Instances = dict[ControllerKey, BaseController]
 
 
-def bind_controllers(world: World, cast: Assigned, hired: Instances) -> list[ControllerBinding]:
-    """Controllers come from `hired` if they are there, and new ones are added to it."""
+def bind_controllers(world: World, assigned: Assigned, instances: Instances) -> list[ControllerBinding]:
+    """Make a binding for each team and each single element. Controllers in `instances` are reused, and new ones added."""
     groups: defaultdict[object, list[Element]] = defaultdict(list)
-    for element, plugin in cast.items():
+    for element, plugin in assigned.items():
         is_team = issubclass(plugin.kind, TeamController) and team_laws(world, element)
         groups[(plugin.name, id(plugin.instance)) if is_team else element].append(element)
-    return [_seat(world, cast[elements[0]], elements, hired) for elements in groups.values()]
+    return [_bind(world, assigned[elements[0]], elements, instances) for elements in groups.values()]
 
 
-def _seat(world: World, plugin: Plugin, elements: list[Element], hired: Instances) -> ControllerBinding:
+def _bind(world: World, plugin: Plugin, elements: list[Element], instances: Instances) -> ControllerBinding:
     first = elements[0]
-    post = ControllerKey.of(plugin.name, first)
-    if post not in hired:
-        if plugin.instance is not None and any(plugin.instance is other for other in hired.values()):
+    key = ControllerKey.of(plugin.name, first)
+    if key not in instances:
+        if plugin.instance is not None and any(plugin.instance is other for other in instances.values()):
             raise ControllerError(
                 "one Controller object cannot control several elements. Give its class, or name one element."
             )
-        hired[post] = _make(world, plugin, elements) if plugin.instance is None else plugin.instance
-    controller = hired[post]
+        instances[key] = _construct(world, plugin, elements) if plugin.instance is None else plugin.instance
+    controller = instances[key]
     if isinstance(controller, BehaviourMemory):
         return BehaviourBinding(world, plugin.name, controller, first)
     if isinstance(controller, TeamController) and (laws := team_laws(world, first)):
@@ -239,7 +250,7 @@ def _seat(world: World, plugin: Plugin, elements: list[Element], hired: Instance
     return ElementBinding(world, plugin.name, controller, first)
 
 
-def _make(world: World, plugin: Plugin, elements: list[Element]) -> BaseController:
+def _construct(world: World, plugin: Plugin, elements: list[Element]) -> BaseController:
     given = parameters.arguments(world, plugin, elements)
     try:
         return plugin.kind(**given)

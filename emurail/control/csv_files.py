@@ -1,4 +1,4 @@
-"""CSV files that are safe to open: users choose their names, those of their files, and the words of their errors."""
+"""Writing CSV files that are safe to open in a spreadsheet, although their cells hold text that users chose."""
 
 import csv
 import io
@@ -14,7 +14,9 @@ def csv_of(rows: Sequence[Mapping[str, object]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(rows[0])
-    writer.writerows([_inert(value) if isinstance(value, str) else value for value in row.values()] for row in rows)
+    writer.writerows(
+        [_escape_formula(value) if isinstance(value, str) else value for value in row.values()] for row in rows
+    )
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
@@ -25,7 +27,7 @@ def starts_with_columns(path: Path, *columns: str) -> bool:
         return file.read(len(BOM_UTF8 + heading)).removeprefix(BOM_UTF8).startswith(heading)
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet takes what starts with one of these for a formula, quoted or not."""
+def _escape_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula, whether quoted or not."""
     text = printable(text)
     return f"'{text}" if text.startswith(tuple("=+-@＝＋－＠")) else text

@@ -1,4 +1,4 @@
-"""Going on when a controller or a rule fails."""
+"""Reporting the failure of a controller or a rule to a callback, so that the run can continue."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,11 +10,11 @@ OnFault = Callable[[str, EmurailError], None]  # Takes the name of the controlle
 
 
 def ignore_fault(culprit: str, fault: EmurailError) -> None:
-    """For what is run a second time: its faults were reported the first."""
+    """An `OnFault` that does nothing. Replays use it, since their faults were reported in the original run."""
 
 
 def report(fault: RuleError | ControllerError, on_fault: OnFault | None, controller: str = "") -> None:
-    """Without `on_fault`, a fault is raised."""
+    """Pass a fault to `on_fault`, or raise it if there is none."""
     if on_fault is None:
         raise fault
     on_fault(fault.rule if isinstance(fault, RuleError) else controller, fault)
@@ -22,6 +22,7 @@ def report(fault: RuleError | ControllerError, on_fault: OnFault | None, control
 
 @contextmanager
 def reported(on_fault: OnFault | None) -> Iterator[None]:
+    """Catch a rule's or a controller's failure within a `with` block, and `report` it."""
     try:
         yield
     except (RuleError, ControllerError) as fault:

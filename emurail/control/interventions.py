@@ -1,12 +1,16 @@
-"""All that may change a running world from outside, between two ticks. Each is plain data, for the journal."""
+"""Interventions: the changes made to a running world from outside, between two ticks.
+
+Each is plain data, so that it can be written to the journal and replayed.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from emurail.control import visitors
 from emurail.control.error_handling import OnFault, reported
+from emurail.control.runtime import Runtime
 from emurail.language.blueprint import Blueprint
 from emurail.laws.format1 import OldRule
 from emurail.laws.text import sentence
@@ -14,11 +18,9 @@ from emurail.world.actions import Action, filled_fields
 from emurail.world.parts import Element, Ref, Stored
 from emurail.world.perception import SIGHT
 
-if TYPE_CHECKING:
-    from emurail.control.simulation import Simulation
-
 
 def plain_action(action: Action) -> dict[str, Any]:
+    """Convert an action to a dict that JSON can hold."""
     fields = filled_fields(action)
     if action.values is not None:
         fields["values"] = {name: _plain(value) for name, value in action.values.items()}
@@ -26,43 +28,48 @@ def plain_action(action: Action) -> dict[str, Any]:
 
 
 def _plain(value: Stored) -> object:
-    return vars(value) if isinstance(value, Ref) else list(map(_plain, value)) if isinstance(value, tuple) else value
+    if isinstance(value, Ref):
+        return vars(value)
+    return list(map(_plain, value)) if isinstance(value, tuple) else value
 
 
 def action_of(fields: Mapping[str, Any]) -> Action:
+    """Convert what `plain_action` returned back to an action."""
     action = Action(**fields)
     values = action.values and {name: _stored(value) for name, value in action.values.items()}
     return action._replace(values=values)
 
 
 def _stored(value: Any) -> Stored:
-    return Ref(**value) if isinstance(value, dict) else tuple(map(_stored, value)) if isinstance(value, list) else value
+    if isinstance(value, dict):
+        return Ref(**value)
+    return tuple(map(_stored, value)) if isinstance(value, list) else value
 
 
 @dataclass
 class Intervention:
-    """The names of its fields are part of the format of recordings."""
+    """A change to a running world. The field names of each subclass are part of the recording format."""
 
-    can_be_refused: ClassVar[bool] = False  # If so, it is not carried out unless the journal has taken it.
+    can_be_refused: ClassVar[bool] = False  # If so, it is applied only once the journal has been written.
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> Any:
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> Any:
         raise NotImplementedError
 
 
 @dataclass
 class Come(Intervention):
-    """A person comes in: a new one, or one who was away. Gives their element."""
+    """A visitor enters, for the first time or after being away. `apply` returns their element."""
 
     name: str
     person: int | None = None
     has_account: bool = False
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> Element:
-        world = simulation.world
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> Element:
+        world = runtime.world
         person = visitors.create(world, self.name) if self.person is None else world.part(self.person, Element)
         if self.has_account and OldRule.RESULTS_BY_NAME.holds_in(world):
-            simulation.results.register(self.name)
-        simulation.results.admit(self.name, self.has_account)
+            runtime.results.register(self.name)
+        runtime.results.admit(self.name, self.has_account)
         with reported(on_fault):
             visitors.bring_in(world, person)
         return person
@@ -70,46 +77,46 @@ class Come(Intervention):
 
 @dataclass
 class Register(Intervention):
-    """A guest makes an account of their name."""
+    """A guest registers their name as an account."""
 
     name: str
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> None:
-        simulation.results.register(self.name)
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
+        runtime.results.register(self.name)
 
 
 @dataclass
 class Leave(Intervention):
-    """A person goes away, and can come back."""
+    """A visitor leaves or is disconnected. Their element is kept, so that they can come back."""
 
     person: int
     is_cut_off: bool
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> None:
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
         with reported(on_fault):
-            visitors.send_away(simulation.world, simulation.world.part(self.person, Element), self.is_cut_off)
+            visitors.send_away(runtime.world, runtime.world.part(self.person, Element), self.is_cut_off)
 
 
 @dataclass
 class Forget(Intervention):
-    """A person goes for good."""
+    """A visitor's element is removed permanently."""
 
     person: int
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> None:
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
         with reported(on_fault):
-            visitors.remove(simulation.world, simulation.world.part(self.person, Element))
+            visitors.remove(runtime.world, runtime.world.part(self.person, Element))
 
 
 @dataclass
 class Release(Intervention):
-    """A person loses what they operate."""
+    """A visitor stops operating any element, such as a train."""
 
     person: int
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> None:
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
         with reported(on_fault):
-            simulation.world.release(simulation.world.part(self.person, Element))
+            runtime.world.release(runtime.world.part(self.person, Element))
 
 
 @dataclass
@@ -118,8 +125,8 @@ class Play(Intervention):
 
     person: int
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> None:
-        world = simulation.world
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
+        world = runtime.world
         if world.player:
             world.operators[world.player] = world.part(self.person, Element)
 
@@ -130,12 +137,12 @@ class Finish(Intervention):
 
     counts: bool = False
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> None:
-        world = simulation.world
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
+        world = runtime.world
         with reported(on_fault):
             if self.counts and world.player and (person := world.operators.get(world.player)):
                 world.credit(person, trials=1, **world.metrics())
-        simulation.finish(on_fault)
+        runtime.finish(on_fault)
 
 
 @dataclass
@@ -144,34 +151,39 @@ class Abandon(Intervention):
 
     person: int
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> None:
-        simulation.world.credit(simulation.world.part(self.person, Element), abandoned=1)
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
+        runtime.world.credit(runtime.world.part(self.person, Element), abandoned=1)
 
 
 @dataclass
 class Trial(Intervention):
+    """A new trial begins, with this seed."""
+
     seed: int
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> None:
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
         with reported(on_fault):
-            simulation.start_over(self.seed, on_fault)
+            runtime.new_trial(self.seed, on_fault)
 
 
 @dataclass
 class Teleport(Intervention):
+    """An element is moved straight to a place, and whatever it was doing is interrupted."""
+
     can_be_refused = True
     element: int
     place: int
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> None:
-        world = simulation.world
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
+        world = runtime.world
         element, place = world.part(self.element, Element), visitors.locus_of(world, self.place)
         with reported(on_fault):
             visitors.interrupt(world, element)
             origin = element.held_by
             world.parts.move(element, place)
-            for locus, verb in () if element.hidden else ((origin, "vanishes"), (place, "appears")):
-                world.perceptions.emit(locus, SIGHT, sentence(f"{element.title} {verb}."), element)
+            if not element.hidden:
+                for locus, verb in ((origin, "vanishes"), (place, "appears")):
+                    world.perceptions.emit(locus, SIGHT, sentence(f"{element.title} {verb}."), element)
 
 
 @dataclass
@@ -181,23 +193,25 @@ class Schedule(Intervention):
     can_be_refused = True
     action: dict[str, Any]
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> None:
-        simulation.world.schedule(action_of(self.action))
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
+        runtime.world.schedule(action_of(self.action))
 
 
 @dataclass
 class Cancel(Intervention):
+    """A queued action that is due at this tick is cancelled."""
+
     can_be_refused = True
     due: int
     action: dict[str, Any]
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> str:
-        return simulation.world.cancel(action_of(self.action), self.due)
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> str:
+        return runtime.world.cancel(action_of(self.action), self.due)
 
 
 @dataclass
 class Rebuild(Intervention):
-    """The world is replaced by a revision of it."""
+    """The world is replaced by an edited version, given as the text of each file."""
 
     can_be_refused = True
     texts: dict[str, str]
@@ -206,11 +220,11 @@ class Rebuild(Intervention):
     def blueprint(self) -> Blueprint:
         return Blueprint.from_texts(self.texts)
 
-    def apply(self, simulation: "Simulation", on_fault: OnFault) -> None:
-        simulation.rebuild(self.blueprint, on_fault)
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
+        runtime.rebuild(self.blueprint, on_fault)
 
 
-# By what a recording calls each.
+# By the keyword under which a recording stores each.
 INTERVENTIONS: dict[str, type[Intervention]] = {
     "come": Come,
     "register": Register,

@@ -1,11 +1,11 @@
-"""What a controller has learnt, in a form for people."""
+"""Tables of what controllers have learnt, for `emurail learnt` and the server's command."""
 
 import json
 from typing import Any, NamedTuple
 
 from emurail.control.bindings import ControllerKey
 from emurail.control.controller import BaseController
-from emurail.control.persistence.learned_state import UNSAVABLE, LearnedState, split_state, whose
+from emurail.control.persistence.learned_state import UNSAVABLE, LearnedState, controller_title, split_state
 from emurail.errors import ControllerError
 from emurail.failures import describe_failure
 from emurail.laws.text import counted, in_words, table
@@ -16,27 +16,31 @@ WIDE = 40  # A column of more characters goes last, so that it pushes no other o
 
 
 class Description(NamedTuple):
-    post: ControllerKey
+    """One controller's learning, as the rows of a table."""
+
+    key: ControllerKey
     rows: list[dict[str, Any]] | None  # None if the controller has no way to tell.
 
 
-def described(lesson: LearnedState, kind: type[BaseController]) -> Description:
-    cannot = f"{whose(lesson.post)} cannot describe what was learnt"
+def described(learned: LearnedState, kind: type[BaseController]) -> Description:
+    """Ask a controller class to describe a learned state. Raise `ControllerError` if that fails."""
+    cannot = f"{controller_title(learned.key)} cannot describe what was learnt"
     try:
-        given = kind.describe_learning(lesson.contents())
+        given = kind.describe_learning(learned.contents())
         rows = None if given is None else [dict(row) for row in given]
     except Exception as error:
         raise ControllerError(f"{cannot}: {describe_failure(error)}") from error
     try:
-        return Description(lesson.post, json.loads(split_state({"rows": rows})[0])["rows"])
+        return Description(learned.key, json.loads(split_state({"rows": rows})[0])["rows"])
     except UNSAVABLE as error:
         raise ControllerError(f"{cannot}: {error}") from error
 
 
 def as_text(description: Description, most: int | None) -> str:
-    post, rows = description
-    element = post.label or post.id  # A policy from a training has none.
-    who = printable(f"{element}, under {post.controller}" if element else post.controller)
+    """Format a description as a heading and a table of at most `most` rows."""
+    key, rows = description
+    element = key.label or key.id  # A policy from a training has none.
+    who = printable(f"{element}, under {key.controller}" if element else key.controller)
     if rows is None:
         return f"{who}: it has no describe_learning method, so what it has learnt cannot be listed."
     if not rows:
@@ -45,7 +49,9 @@ def as_text(description: Description, most: int | None) -> str:
     headings = list(dict.fromkeys(heading for row in shown for heading in row))
     headings.sort(key=lambda heading: any(len(_cell(row.get(heading, ""))) > WIDE for row in shown))
     cells = [headings, *([_cell(row.get(heading, "")) for heading in headings] for row in shown)]
-    extent = f"the first {len(shown):,} of " * (len(shown) < len(rows)) + counted(len(rows), "row")
+    extent = counted(len(rows), "row")
+    if len(shown) < len(rows):
+        extent = f"the first {len(shown):,} of {extent}"
     return "\n".join([f"{who}: {extent}.", *table([[printable(cell) for cell in row] for row in cells])])
 
 

@@ -13,20 +13,21 @@ from emurail.world.world import World
 
 
 def recast_texts(
-    world: World, casting: ControllerAssignment, element: Element | None, name: str
+    world: World, assignment: ControllerAssignment, element: Element | None, name: str
 ) -> tuple[dict[str, str], list[Element]]:
-    """A revision with one element recast, or those that `--controller` would, and which they are.
+    """Return the world's files with a controller assigned, and the elements whose controller that changes.
 
-    `name` comes over the network, so it can name no file but those that `casting` was given.
+    If `element` is None, the controller goes to the elements that `--controller` would give it to. `name` comes over
+    the network, so it can refer to no Python file except those that `assignment` already has.
     """
-    known = [*written_laws(world).behaviours, *registry.registered(), *casting.given, NO_CONTROL]
+    known = [*written_laws(world).behaviours, *registry.registered(), *assignment.given, NO_CONTROL]
     spelling = next((each for each in known if folded(each) == folded(name)), None)
     if spelling is None:
         raise ControllerError(f"There is no controller called {name[:60]}. {suggestion(name, known, most=20)}".strip())
     twin = Blueprint.from_texts(world_texts(world)).build()
     elements = {each: each.control for each in twin.parts.of_type(Element)}
-    choice = casting.given.get(spelling, spelling)
-    ControllerAssignment({str(element.id) if element else EVERY: choice}, seats=BindingPolicy.NONE).cast(twin)
+    choice = assignment.given.get(spelling, spelling)
+    ControllerAssignment({str(element.id) if element else EVERY: choice}, seats=BindingPolicy.NONE).assign(twin)
     changed = [each for each, control in elements.items() if each.control != control]
     if not changed:
         raise ControllerError(f"That would change nothing. Name an element that is not under {spelling} yet.")

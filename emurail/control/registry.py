@@ -21,10 +21,12 @@ from emurail.world.parts import Stored
 
 @dataclass(frozen=True, eq=False)
 class Plugin:
+    """A controller that has been found: its name, its class, and any ready-made object."""
+
     name: str  # What CONTROL says. It has a colon if the class is not registered.
     kind: type[BaseController]
     instance: BaseController | None = None  # The caller's own object, if it gave one.
-    memory: Mapping[str, Stored] | None = None  # What it starts with, if it is a BEHAVIOUR.
+    memory: Mapping[str, Stored] | None = None  # The initial memory, if it is a BEHAVIOUR.
 
 
 Choice = str | type[BaseController] | BaseController | Plugin
@@ -32,11 +34,15 @@ Choice = str | type[BaseController] | BaseController | Plugin
 
 @cache
 def registered() -> dict[str, EntryPoint]:
+    """Return the entry point of each installed controller, by its case-folded name."""
     return {entry.name.casefold(): entry for entry in sorted(entry_points(group="emurail.controllers"))}
 
 
 def find(choice: Choice, behaviours: Collection[str] = ()) -> Plugin | None:
-    """None stands for no controller. `behaviours` are for the hint."""
+    """Resolve a name, `FILE.py:Class`, class or object to a `Plugin`, or to None for "none".
+
+    Raise `ControllerError` if there is no such controller. `behaviours` are further names for its suggestion.
+    """
     if isinstance(choice, Plugin):
         return choice
     if not isinstance(choice, str):
@@ -59,13 +65,13 @@ def find(choice: Choice, behaviours: Collection[str] = ()) -> Plugin | None:
 
 
 def as_file(name: str) -> str:
-    """A controller's name as `FILE.py:Class`, which is what it was called before its package was installed."""
+    """Return a controller's name as `FILE.py:Class`, which is what it was called before its package was installed."""
     entry = registered().get(name)
     return f"{entry.module.rpartition('.')[2]}.py:{entry.attr}" if entry else name
 
 
 def describe(name: str) -> str:
-    """What a registered controller says of itself, or why it cannot be loaded."""
+    """Return the first line of a registered controller's docstring, or why it cannot be loaded."""
     try:
         return (_registered(name).kind.__doc__ or "").strip().partition("\n")[0]
     except ControllerError as error:
@@ -74,7 +80,7 @@ def describe(name: str) -> str:
 
 @contextmanager
 def forgetting(files: Collection[Path]) -> Iterator[None]:
-    """Whoever loads these files afterwards gets them anew, and so the modules beside them."""
+    """Undo the import of these files, and of the modules beside them, at the end of a `with` block."""
     folders, searched, known = {file.parent for file in files}, set(sys.path), set(sys.modules)
     try:
         yield

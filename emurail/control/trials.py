@@ -16,6 +16,8 @@ Watch = Callable[[World, int], None]
 
 
 class TrialResult(TypedDict):
+    """The outcome of one trial, as `emurail run --json` prints it."""
+
     seed: int
     tick: int
     digest: str
@@ -26,7 +28,7 @@ class TrialResult(TypedDict):
 
 
 def ticks_ahead(simulation: Simulation, ticks: int | None) -> int:
-    """The most ticks that a trial can take."""
+    """Return the most ticks that the trial can still run, given the world's limit and the caller's."""
     last = simulation.world.last_tick
     if last is None:
         return ENDLESS_TICKS if ticks is None else ticks
@@ -37,7 +39,9 @@ def ticks_ahead(simulation: Simulation, ticks: int | None) -> int:
 def _agents(simulation: Simulation) -> dict[str, Element]:
     """The elements that have a score in the results, by name. One that is destroyed later keeps its last score."""
     name = simulation.world.parts.reference
-    return {name(element): element for seat in simulation.seats for element in seat.elements if not element.hidden}
+    return {
+        name(element): element for binding in simulation.seats for element in binding.elements if not element.hidden
+    }
 
 
 def run_trials(
@@ -61,7 +65,7 @@ def run_trials(
             simulation.reset(first_seed + number)
         world, most = simulation.world, ticks_ahead(simulation, ticks)
         ended = world.ending()
-        starters = _agents(simulation)
+        initial_agents = _agents(simulation)
         if most:
             simulation.release_visitors()
         if watch:
@@ -73,7 +77,7 @@ def run_trials(
                 watch(world, number + 1)
             if ended:
                 break
-        reason = ", and nothing else would end the run" * (ticks is None)
+        reason = ", and nothing else would end the run" if ticks is None else ""
         ended = ended or f"{most} {'tick was' if most == 1 else 'ticks were'} run{reason}"
         if world.trace:
             world.trace(f"the run ends: {ended}")
@@ -86,7 +90,7 @@ def run_trials(
             digest=world.digest(),
             ended=ended,
             metrics=world.metrics(),
-            scores={name: agent.score for name, agent in starters.items()} | simulation.scores(),
+            scores={name: agent.score for name, agent in initial_agents.items()} | simulation.scores(),
             alarms=world.alarms(),
         )
 

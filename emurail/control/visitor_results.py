@@ -1,4 +1,4 @@
-"""What each person has achieved in a world, as its laws have credited it."""
+"""Each visitor's results in a served world, summed from what its laws credit to them."""
 
 import json
 from collections.abc import Mapping
@@ -9,15 +9,19 @@ from emurail.world.part_registry import folded
 from emurail.world.parts import Element
 
 RESULTS = "results.json"  # In a save.
-MOST_GUESTS = 500  # Past this, the one who has been credited with nothing for longest is dropped.
+MOST_GUESTS = 500  # Past this, the guest who was credited least recently is dropped.
 
 
 class ResultTotals(NamedTuple):
+    """One person's name, and the running total of each of their figures."""
+
     name: str
     totals: dict[str, float]  # By figure.
 
 
 class VisitorResults:
+    """The results of everyone who has visited a world. Members, who have accounts, are kept apart from guests."""
+
     def __init__(self) -> None:
         self._members: dict[str, ResultTotals] = {}  # Those with accounts, by folded name.
         self._guests: dict[str, ResultTotals] = {}
@@ -27,7 +31,7 @@ class VisitorResults:
         return bool(self._members or self._guests)
 
     def load(self, kept: str | bytes, place: str = RESULTS) -> None:
-        """Take up what `packed` gave."""
+        """Add the results that `packed` serialised. `place` names their file in an error."""
         try:
             tables = json.loads(kept or "{}")
             for key, table in (("members", self._members), ("guests", self._guests)):
@@ -38,12 +42,12 @@ class VisitorResults:
             raise EmurailError(f"{place} is not a table of results in JSON. Mend it, or remove it.") from None
 
     def tallies(self) -> list[tuple[ResultTotals, bool]]:
-        """Of those who have done anything, each with whether they had an account."""
+        """Return the totals of everyone who has any, each with whether that person had an account."""
         tables = (self._members, True), (self._guests, False)
         return [(tally, is_member) for table, is_member in tables for tally in table.values() if tally.totals]
 
     def admit(self, name: str, has_account: bool) -> None:
-        """Someone comes in. A guest and an account of one name are two people, with results of their own."""
+        """Note that someone has entered. A guest and a member with the same name have separate results."""
         key = folded(name)
         if has_account:
             self._members.setdefault(key, ResultTotals(name, {}))
@@ -52,7 +56,7 @@ class VisitorResults:
             self._namesakes.add(key)
 
     def register(self, name: str) -> None:
-        """A guest makes an account, to which their results pass."""
+        """Turn a guest into a member, who keeps the guest's results."""
         self.admit(name, has_account=True)
         if guest := self._guests.pop(folded(name), None):
             _add(self._members[folded(name)], guest.totals)

@@ -1,4 +1,4 @@
-"""People's elements: coming into a world, being away from it, and going for good."""
+"""The elements that represent visitors: creating them, and moving them into and out of the world."""
 
 import copy
 
@@ -11,19 +11,20 @@ CAPACITY = 8
 AWAY_FROM, OPERATED = "away-from", "operated"
 
 
-def _model(world: World) -> Element:
+def _template(world: World) -> Element:
+    """Return the element of which a new visitor is a copy."""
     if world.newcomer and not world.player:
         return world.newcomer
-    model = Element(0)
+    template = Element(0)
     if world.player:  # They need no body of their own.
-        model.hidden = True
+        template.hidden = True
     else:
-        model.channels, model.capacity = frozenset({SIGHT, SOUND}), CAPACITY
-    return model
+        template.channels, template.capacity = frozenset({SIGHT, SOUND}), CAPACITY
+    return template
 
 
 def create(world: World, name: str) -> Element:
-    person = world.create(_model(world), world.parts.void)
+    person = world.create(_template(world), world.parts.void)
     person.name, person.visitor, person.control = name, True, ""
     if person.inside:
         person.inside.name = name
@@ -31,36 +32,39 @@ def create(world: World, name: str) -> Element:
 
 
 def stand_in(world: World, name: str, person: Element | None) -> Element:
-    """Sees what a person will see once they have come in. It is no part of the world."""
-    element = copy.copy(person or _model(world))
-    element.name, element.held_by = name, element.held_by or place_of(world, element)
+    """Return a temporary element, outside the world, with which a visitor can look around before entering."""
+    element = copy.copy(person or _template(world))
+    element.name, element.held_by = name, element.held_by or entry_place(world, element)
     return element
 
 
 def away_since(person: Element) -> int | None:
+    """Return the tick at which a visitor left, or None if they are present."""
     tick = person.attributes.get(AWAY_SINCE)
     return tick if isinstance(tick, int) else None
 
 
 def operated(world: World, person: Element) -> Element | None:
-    """What someone who is away was operating when their connection was lost."""
+    """Return the element that an absent visitor was operating when their connection was lost, or None."""
     kept = person.attributes.get(OPERATED)
     part = world.parts.get(kept.id) if isinstance(kept, Ref) else None
     return part if isinstance(part, Element) else None
 
 
 def locus_of(world: World, part_id: int) -> Locus | None:
-    """A container stands for its inside."""
+    """Return the place with this identifier, or None. A container's identifier means its inside."""
     part = world.parts.get(part_id)
-    return part.inside if isinstance(part, Element) else part if isinstance(part, Locus) else None
+    if isinstance(part, Element):
+        return part.inside
+    return part if isinstance(part, Locus) else None
 
 
 def locus_id(locus: Locus) -> int:
     return outward(locus).id
 
 
-def place_of(world: World, person: Element) -> Locus | None:
-    """Where someone comes in: where they were, if that is still there."""
+def entry_place(world: World, person: Element) -> Locus | None:
+    """Return where a visitor enters: where they last were if that still exists, or else the entrance."""
     if world.player:
         return None
     kept = person.attributes.get(AWAY_FROM)
@@ -71,7 +75,7 @@ def place_of(world: World, person: Element) -> Locus | None:
 
 
 def bring_in(world: World, person: Element) -> None:
-    is_back, place = person.is_away, place_of(world, person)
+    is_back, place = person.is_away, entry_place(world, person)
     for name in (AWAY_SINCE, AWAY_FROM, OPERATED):
         world.set_attribute(person, name, None)
     if not world.player:
@@ -82,7 +86,7 @@ def bring_in(world: World, person: Element) -> None:
 
 
 def interrupt(world: World, element: Element) -> None:
-    """Hand back what it operates, and break off what it has under way."""
+    """Release whatever an element operates, and cancel its queued actions."""
     world.release(element)
     world.scheduler.cancel(lambda action: action.by == element.id)
     element.busy_until = 0
@@ -90,6 +94,7 @@ def interrupt(world: World, element: Element) -> None:
 
 
 def send_away(world: World, person: Element, is_cut_off: bool) -> None:
+    """Take a visitor out of the world, and note what is needed to bring them back."""
     held = [element.id for element, operator in world.operators.items() if operator is person]
     interrupt(world, person)
     place = person.held_by
@@ -102,11 +107,11 @@ def send_away(world: World, person: Element, is_cut_off: bool) -> None:
 
 
 def remove(world: World, person: Element) -> None:
-    """What they carry is left where they stood."""
+    """Remove a visitor permanently. What they carry is left where they stood."""
     world.release(person)
     place, is_away = person.held_by, person.is_away
     if is_away:
-        world.parts.move(person, place_of(world, person))
+        world.parts.move(person, entry_place(world, person))
     world.remove(person)
     if not is_away:
         world.perceptions.emit(place, SIGHT, f"{person.title} goes home.", person)

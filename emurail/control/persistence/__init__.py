@@ -1,1 +1,1 @@
-"""What a run writes and reads back: journals, recordings, controllers' states and what they have learnt."""
+"""What a run writes and reads back: saves, journals, recordings, and controllers' states and learning."""

@@ -21,114 +21,126 @@ from emurail.language.schema import Entry
 from emurail.language.sources import STATES
 from emurail.world.perception import Event
 
-FIELDS = ("tick", "element", "events", "commands", "senses", "score", "reward", "finished")
+PERCEPT_FIELDS = ("tick", "element", "events", "commands", "senses", "score", "reward", "finished")
 
 
-def history_text(seat: ElementBinding) -> str:
-    percepts = [{name: getattr(percept, name) for name in FIELDS} for percept in seat.history.percepts]
-    return json.dumps({"percepts": percepts, "actions": list(seat.history.actions)}, default=_plain)
+def history_text(binding: ElementBinding) -> str:
+    percepts = [{name: getattr(percept, name) for name in PERCEPT_FIELDS} for percept in binding.history.percepts]
+    return json.dumps({"percepts": percepts, "actions": list(binding.history.actions)}, default=_plain)
 
 
 def _plain(value: object) -> object:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
 
 
-def restore_history(seat: ElementBinding, text: bytes) -> None:
-    """Raises `ValueError`, `TypeError`, `LookupError` or `AttributeError` if the text is damaged."""
+def restore_history(binding: ElementBinding, text: bytes) -> None:
+    """Fill a controller's history from what `history_text` wrote.
+
+    Raises `ValueError`, `TypeError`, `LookupError` or `AttributeError` if the text is damaged.
+    """
     saved = json.loads(text)
-    # JSON loses these types, and the present senses show which have them.
-    kinds: dict[str, Any] = {name: type(now) for name, now in seat.senses().items() if isinstance(now, Enum | Fraction)}
+    # JSON loses enums and fractions. The current values show which senses have those types.
+    kinds: dict[str, Any] = {
+        name: type(now) for name, now in binding.senses().items() if isinstance(now, Enum | Fraction)
+    }
     for fields in saved["percepts"]:
         senses = {
-            name: kinds[name](value) if name in kinds else _frozen(value) for name, value in fields["senses"].items()
+            name: kinds[name](value) if name in kinds else _as_tuples(value) for name, value in fields["senses"].items()
         }
         fields |= {"events": tuple(Event(*event) for event in fields["events"]), "senses": senses}
-        fields |= {"commands": tuple(fields["commands"]), "_luck": (seat.world.seed, seat.element.id)}
-        seat.history.percepts.append(Percept(**fields, _unsteady=seat.unsteady, action_axes=seat.axes))
-    seat.history.actions.extend(saved["actions"])
+        fields |= {"commands": tuple(fields["commands"]), "_luck": (binding.world.seed, binding.element.id)}
+        binding.history.percepts.append(Percept(**fields, _unsteady=binding.unsteady, action_axes=binding.axes))
+    binding.history.actions.extend(saved["actions"])
 
 
-def _frozen(value: object) -> object:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+def _as_tuples(value: object) -> object:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
-MEND = "Mend it, or remove this CONTROLLER block to let the controller start afresh."
+REPAIR_HINT = "Mend it, or remove this CONTROLLER block to let the controller start afresh."
 
 
 def state_files(
-    seats: Sequence[ControllerBinding], on_fault: Callable[[ControllerError], None] | None
+    bindings: Sequence[ControllerBinding], on_fault: Callable[[ControllerError], None] | None
 ) -> dict[str, bytes]:
+    """Return the files of a save that hold controllers' states. With `on_fault`, one that fails is left out."""
     files: dict[str, bytes] = {}
     blocks = []
-    for seat in seats:
+    for binding in bindings:
         try:
-            rows = _state_rows(seat, files)
+            rows = _state_rows(binding, files)
         except ControllerError as fault:
             if on_fault is None:
                 raise
             on_fault(fault)
             continue
         if any(rows):
-            element = seat.world.parts.reference(seat.elements[0])
-            blocks.append(block("CONTROLLER", row(couple("CONTROL", quoted(seat.name)), couple("OF", element)), *rows))
-    return files | ({STATES: "".join(f"{each}\n" for each in blocks).encode()} if blocks else {})
+            element = binding.world.parts.reference(binding.elements[0])
+            blocks.append(
+                block("CONTROLLER", row(couple("CONTROL", quoted(binding.name)), couple("OF", element)), *rows)
+            )
+    if blocks:
+        files[STATES] = "".join(f"{each}\n" for each in blocks).encode()
+    return files
 
 
-def _state_rows(seat: ControllerBinding, files: dict[str, bytes]) -> list[str]:
-    """Adds to `files` those that the rows name."""
+def _state_rows(binding: ControllerBinding, files: dict[str, bytes]) -> list[str]:
+    """Return the rows of one CONTROLLER block, and add the attachments that they name to `files`."""
 
     def attach(name: str, suffix: str, data: bytes) -> str:
-        path = f"controller-{seat.elements[0].id}.{suffix}"
+        path = f"controller-{binding.elements[0].id}.{suffix}"
         files[path] = data
         return couple(name, quoted(path))
 
-    state = seat.call(seat.controller.save_state)
+    state = binding.call(binding.controller.save_state)
     try:
         plain, arrays = split_state(state)
     except UNSAVABLE as error:
-        raise seat.fault(f"its state cannot be saved: {error}") from error
+        raise binding.fault(f"its state cannot be saved: {error}") from error
     # A quote inside a string is spelt as an escape, so that three in a row cannot end the block.
     plain = plain.replace("\\\\", "\\u005c").replace('\\"', "\\u0022")
     rows = [couple("STATE", text_block([plain]))] if plain else []
     if arrays:
         rows.append(attach("ARRAYS", "safetensors", safetensors.numpy.save(arrays)))
-    if isinstance(seat, ElementBinding):
-        known, score = (str(each).removesuffix(".0") for each in (seat.known_score, seat.element.score))
+    if isinstance(binding, ElementBinding):
+        known, score = (str(each).removesuffix(".0") for each in (binding.known_score, binding.element.score))
         rows.append(couple("KNOWN-SCORE", known, score))
-        if seat.history.percepts:
-            rows.append(attach("HISTORY", "json", history_text(seat).encode()))
+        if binding.history.percepts:
+            rows.append(attach("HISTORY", "json", history_text(binding).encode()))
     return rows
 
 
-def restore_states(blueprint: Blueprint, seats: Sequence[ControllerBinding]) -> None:
+def restore_states(blueprint: Blueprint, bindings: Sequence[ControllerBinding]) -> None:
     """Give each controller the state that a save holds for it. One that replaces another starts afresh."""
     saved = {(entry["CONTROL"], entry["OF"]): entry for entry in blueprint.blocks("CONTROLLER")}
-    for seat in seats if saved else ():
-        first, parts = seat.elements[0], seat.world.parts
+    if not saved:
+        return
+    for binding in bindings:
+        first, parts = binding.elements[0], binding.world.parts
         spellings = (parts.reference(first), f"{parts.zone(first).label}.{first.label}", first.label, str(first.id))
-        if entry := next(filter(None, (saved.get((seat.name, spelling)) for spelling in spellings)), None):
-            _restore(blueprint, seat, entry)
+        if entry := next(filter(None, (saved.get((binding.name, spelling)) for spelling in spellings)), None):
+            _restore(blueprint, binding, entry)
 
 
-def _restore(blueprint: Blueprint, seat: ControllerBinding, entry: Entry) -> None:
+def _restore(blueprint: Blueprint, binding: ControllerBinding, entry: Entry) -> None:
     problems = Problems()
     state: dict[str, Any] = {}
     try:
         state |= json.loads(entry.get("STATE", "{}"))
     except (ValueError, TypeError, RecursionError) as error:
-        problems.add(entry.where("STATE"), f"STATE is not a JSON object: {error}", MEND)
+        problems.add(entry.where("STATE"), f"STATE is not a JSON object: {error}", REPAIR_HINT)
     if "ARRAYS" in entry:
         try:
             state |= safetensors.numpy.load(blueprint.attachment(entry["ARRAYS"]))
         except (EmurailError, SafetensorError, KeyError) as error:
-            problems.add(entry.where("ARRAYS"), f"the arrays cannot be read: {error}", MEND)
-    if isinstance(seat, ElementBinding):
-        seat.known_score = entry.get("KNOWN-SCORE", seat.known_score)
+            problems.add(entry.where("ARRAYS"), f"the arrays cannot be read: {error}", REPAIR_HINT)
+    if isinstance(binding, ElementBinding):
+        binding.known_score = entry.get("KNOWN-SCORE", binding.known_score)
         try:
             if "HISTORY" in entry:
-                restore_history(seat, blueprint.attachment(entry["HISTORY"]))
+                restore_history(binding, blueprint.attachment(entry["HISTORY"]))
         except (EmurailError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-            problems.add(entry.where("HISTORY"), f"the history cannot be read: {error}", MEND)
+            problems.add(entry.where("HISTORY"), f"the history cannot be read: {error}", REPAIR_HINT)
     problems.raise_any()
     if state:
-        seat.call(seat.controller.load_state, state)
+        binding.call(binding.controller.load_state, state)

@@ -1,4 +1,4 @@
-"""The file that recordings and crash recovery share: a JSON entry to a line, each chained to the one before."""
+"""The file format of recordings and crash recovery: one JSON entry per line, in a hash chain that reveals damage."""
 
 import json
 import os
@@ -21,16 +21,19 @@ _JSON = json.JSONEncoder(separators=(",", ":"))
 
 
 class Entry(NamedTuple):
+    """One line of a journal, parsed."""
+
     place: str  # As file:line.
     fields: dict[str, Any]
 
     @property
     def is_opening(self) -> bool:
+        """Whether this entry begins a chain."""
         return "recording" in self.fields
 
 
 class BrokenJournal(EmurailError):
-    """A line is not as it was written."""
+    """A journal has a line that is damaged, changed or missing."""
 
 
 def _link(previous: bytes, body: bytes) -> bytes:
@@ -39,7 +42,7 @@ def _link(previous: bytes, body: bytes) -> bytes:
 
 
 class Journal:
-    """Appends to a file. What a full disk does not take is kept for the next `flush`."""
+    """A writer of journal entries. Whatever a full disk does not take is kept for the next `flush`."""
 
     def __init__(self, path: Path, append: bool = False) -> None:
         self.path = path
@@ -61,6 +64,7 @@ class Journal:
         return EmurailError(f"{self.path} cannot be written: {error.strerror}")
 
     def add(self, fields: Mapping[str, object]) -> None:
+        """Buffer an entry until the next `flush`."""
         body = _JSON.encode(fields).encode()[:-1]
         self._chain = _link(self._chain, body)
         self._unwritten += b'%s%s%s"}\n' % (body, LINK, self._chain)
@@ -88,7 +92,7 @@ class Journal:
             raise self._failure(error) from error
 
     def sync(self) -> None:
-        """Have them outlive a power cut too."""
+        """Force the flushed entries onto the disk, so that they survive a power cut."""
         try:
             if (size := self._file.tell()) != self._synced_size:
                 os.fsync(self._file.fileno())
@@ -108,7 +112,10 @@ def is_recording(path: Path) -> bool:
 
 
 def read_entries(path: Path) -> Iterator[Entry]:
-    """A line that a crash has torn is passed over: it is the last, or a new chain follows it."""
+    """Yield a journal's entries, and raise `BrokenJournal` where the hash chain breaks.
+
+    A line that a crash left incomplete is skipped, if it is the last or a new chain follows it.
+    """
     chain, damage, tick = b"", None, None
     with path.open("rb") as file:
         for number, raw in enumerate(iter(lambda: file.readline(LONGEST_ENTRY), b""), start=1):

@@ -7,11 +7,12 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+from emurail.control.persistence.controller_state import state_files
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.save_folder import SCRATCH, check_save_folder, write_file
 
-WORTH_KEEPING = 100  # Ticks. A shorter training is simply run again.
+MIN_TICKS_TO_SALVAGE = 100  # Ticks. A shorter training is simply run again.
 
 
 def check_paths(save: Path | None, export: Path | None, record: Path | None) -> None:
@@ -32,7 +33,7 @@ def check_paths(save: Path | None, export: Path | None, record: Path | None) -> 
 
 
 def _check_writable(path: Path) -> None:
-    """Make the path within a scratch folder, which tries both the permissions and the names."""
+    """Try to create the path within a scratch folder, which tests both the permissions and the names."""
     try:
         target = path.resolve()
         existing = next((folder for folder in target.parents if folder.exists()), target)
@@ -68,22 +69,30 @@ class OutputGuard:
             self._check()
 
     def _check(self) -> None:
+        """Serialise the controllers and discard the result, to raise now what the save or export would raise."""
         if self._keeps_learning:
-            self._simulation.check_learning()
+            self._simulation.runtime.pool.learned_states()
         if self._keeps_states:
-            self._simulation.check_states()
+            state_files(self._simulation.seats, None)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         simulation = self._simulation
-        has_trained = simulation.has_learners and not simulation.frozen and self._ticks >= WORTH_KEEPING
-        if isinstance(error, EmurailError) and self._keeps_learning and has_trained and (note := _rescue(simulation)):
+        has_trained = (
+            bool(simulation.runtime.pool.learners) and not simulation.frozen and self._ticks >= MIN_TICKS_TO_SALVAGE
+        )
+        if (
+            isinstance(error, EmurailError)
+            and self._keeps_learning
+            and has_trained
+            and (note := _salvage_learning(simulation))
+        ):
             raise EmurailError(f"{error}\n{note}") from error
 
 
-def _rescue(simulation: Simulation) -> str | None:
+def _salvage_learning(simulation: Simulation) -> str | None:
     """Write what has been learnt to a temporary folder, and say where. None if that fails too."""
     try:
         folder = Path(tempfile.mkdtemp(prefix="emurail-learning-"))
@@ -91,7 +100,8 @@ def _rescue(simulation: Simulation) -> str | None:
             simulation.export_learning(file := folder / "learning.safetensors")
             return f"What has been learnt so far is kept in {file}, for --load-learning."
         except EmurailError:
-            tables = {post.label or post.id: each.save_learning() for post, each in simulation.learners().items()}
+            learners = simulation.runtime.pool.learners
+            tables = {key.label or key.id: each.save_learning() for key, each in learners.items()}
             write_file(file := folder / "learning.pickle", pickle.dumps(tables))
             return f"What save_learning gave is kept in {file}, as a dict by element, for Python's pickle.load."
     except Exception:  # The controller's own code may raise anything, and the first error is the one to report.

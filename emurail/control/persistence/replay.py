@@ -8,7 +8,8 @@ from emurail.control.assignment import BindingPolicy, ControllerAssignment, team
 from emurail.control.error_handling import ignore_fault
 from emurail.control.interventions import INTERVENTIONS, action_of
 from emurail.control.persistence.journal import BrokenJournal, Entry
-from emurail.control.simulation import Simulation, Trace
+from emurail.control.runtime import Trace
+from emurail.control.simulation import Simulation
 from emurail.control.trials import Watch
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
@@ -18,31 +19,36 @@ from emurail.world.parts import Element
 
 
 class Divergence(EmurailError):
-    """The world is not as the recording says that it was."""
+    """The replayed world's digest differs from the recorded one."""
 
 
 class ReplayError(BrokenJournal):
-    """An entry could not be carried out, and may have been in part."""
+    """An entry could not be applied. It may have been applied in part."""
 
 
 Load = Callable[[Blueprint, Blueprint | None], Simulation]  # Takes a world, and the start of its trials.
 
 
 def uncontrolled(blueprint: Blueprint, start: Blueprint | None = None, trace: Trace | None = None) -> Simulation:
+    """Load a world without making any of its controllers."""
     return Simulation(blueprint, trace=trace, casting=ControllerAssignment(seats=BindingPolicy.NONE), start=start)
 
 
 class Replay:
-    """The recorded commands are applied. Controllers, if there are any, are asked too, so that their states follow."""
+    """Applies a recording's entries to a simulation, and checks each digest.
+
+    If the simulation has controllers, they are asked in each tick so that their states keep up, but it is the recorded
+    commands that are applied.
+    """
 
     def __init__(self, load: Load = uncontrolled, simulation: Simulation | None = None) -> None:
         self._simulation = simulation
         self._load = load
         self._teams: dict[int, Team] = {}  # By first member.
-        self._waits: dict[int, list[list[int]]] = {}  # Likewise. A recording gives them only when they change.
+        self._waits: dict[int, list[list[int]]] = {}  # By first member. A recording gives them only when they change.
         self._last = "at the start"
-        self.ticks = 0  # How many have been followed.
-        self.checked = 0  # Digests.
+        self.ticks = 0  # How many ticks have been replayed.
+        self.checked = 0  # How many digests have been checked.
         self.trial = 1
         self.is_ended = False  # Whether the last entry closed its chain.
 
@@ -55,7 +61,7 @@ class Replay:
     def follow(
         self, entries: Iterable[Entry], on_divergence: Callable[[Divergence], None] | None = None
     ) -> Iterator[Entry]:
-        """Gives each entry once the world has been checked against it, and before it is carried out."""
+        """Apply entries one by one. Each is yielded after its digest is checked, and before it is applied."""
         for entry in entries:
             try:
                 if "world" in entry.fields:
@@ -67,7 +73,7 @@ class Replay:
                     self._diverge(entry, on_divergence)
                 self.checked += 1
                 yield entry
-                self._carry_out(dict(entry.fields))
+                self._apply(dict(entry.fields))
             except Divergence:
                 raise
             except Exception as error:  # The chain is no signature: an entry can hold anything.
@@ -75,7 +81,10 @@ class Replay:
                 raise ReplayError(f"{entry.place}: this entry cannot be carried out. {cause}") from error
 
     def unbroken(self, entries: Iterable[Entry], on_break: Callable[[Entry], None]) -> Iterator[Entry]:
-        """A server's journals, one after another. The world in one is taken only if it does not follow on."""
+        """Yield the entries of a server's consecutive journals, and stop with `on_break` at a gap.
+
+        The world in an opening entry is loaded only if the replay has not already reached that state.
+        """
         for count, entry in enumerate(entries):
             if entry.is_opening and self._simulation and entry.fields["digest"] == self._simulation.digest():
                 entry.fields.pop("world", None)
@@ -92,10 +101,10 @@ class Replay:
         watched = None
         for entry in self.follow(entries):
             if trial in (None, self.trial):
-                is_its_end = entry.fields.get("do") in ("trial", "end")
-                stops = self.simulation.tick == tick or bool(trial and tick is None and is_its_end)
+                ends_trial = entry.fields.get("do") in ("trial", "end")
+                stops = self.simulation.tick == tick or bool(trial and tick is None and ends_trial)
                 moment = self.trial, self.simulation.tick
-                if watch and moment != watched and (stops or is_its_end or entry.fields.get("do") == "tick"):
+                if watch and moment != watched and (stops or ends_trial or entry.fields.get("do") == "tick"):
                     watch(self.simulation.world, self.trial)
                     watched = moment
                 if stops:
@@ -114,12 +123,13 @@ class Replay:
 
     def _open(self, fields: Mapping[str, Any]) -> None:
         start = Blueprint.from_texts(fields["start"]) if "start" in fields else None
-        self.trial += self._simulation is not None
+        if self._simulation is not None:
+            self.trial += 1
         self._simulation = self._load(Blueprint.from_texts(fields["world"]), start)
         self._simulation.results.load(fields.get("results", ""))
         self._last = "at the start"
 
-    def _carry_out(self, fields: dict[str, Any]) -> None:
+    def _apply(self, fields: dict[str, Any]) -> None:
         kind = fields.pop("do", None)
         self.is_ended = kind == "end"
         if kind == "tick":
@@ -129,8 +139,9 @@ class Replay:
         elif kind not in (None, "end"):
             given = {name: value for name, value in fields.items() if name not in ("tick", "digest", "chain")}
             with suppress(Refusal):  # Then it was refused the first time too, or the next digest says otherwise.
-                INTERVENTIONS[kind](**given).apply(self.simulation, ignore_fault)
-            self.trial += kind == "trial"
+                INTERVENTIONS[kind](**given).apply(self.simulation.runtime, ignore_fault)
+            if kind == "trial":
+                self.trial += 1
             self._last = f'after the entry "{kind}"'
 
     def _tick(self, commands: Iterable[Mapping[str, Any]]) -> None:
@@ -138,7 +149,7 @@ class Replay:
         simulation.think(ignore_fault)
         for command in commands:
             if "team" in command:
-                self._order(command)
+                self._command_team(command)
             elif "refused" in command:
                 world.refuse(world.part(command["element"], Element), Refusal(command["refused"]))
             elif "held" in command:
@@ -147,7 +158,7 @@ class Replay:
                 world.schedule(action_of(command))
         simulation.act([], ignore_fault)
 
-    def _order(self, command: Mapping[str, Any]) -> None:
+    def _command_team(self, command: Mapping[str, Any]) -> None:
         world = self.simulation.world
         if "members" in command:
             members = [world.part(member, Element) for member in command["members"]]

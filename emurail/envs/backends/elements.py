@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -127,18 +127,21 @@ class ElementBackend(Backend, Observer):
                 self.outcomes.rewards[index] = now.rewards[index] = 0
                 report(self.outcomes, index, world, now.finished[index])
                 continue
-            decisions = simulation.think()
-            for element, skills, code in zip(elements, self._skills[now.map[index]], codes, strict=False):
-                if element and (line := skills.command(world, element, code)):
-                    try:
-                        world.schedule(world.read(element, line))
-                    except Refusal as refusal:
-                        world.refuse(element, refusal)
-            simulation.act(decisions)
+            simulation.run_tick(partial(self._queue_commands, index, elements, codes))
             self._take_stock(index, elements)
             if report(self.outcomes, index, world, now.finished[index]) and (closing := world.closing_scores()):
                 now.scores[index, : len(elements)] += [closing.get(each, 0) if each else 0 for each in elements]
             self.outcomes.rewards[index] = now.rewards[index] = (now.scores[index] - before) * was_active
+
+    def _queue_commands(self, index: int, elements: Sequence[Element | None], codes: Sequence[int]) -> None:
+        """Queue the command that each agent's action code stands for, in one world."""
+        world = self.runs[index].world
+        for element, skills, code in zip(elements, self._skills[self._now.map[index]], codes, strict=False):
+            if element and (line := skills.command(world, element, code)):
+                try:
+                    world.schedule(world.read(element, line))
+                except Refusal as refusal:
+                    world.refuse(element, refusal)
 
     def active(self, world: int) -> Flags:
         active: Flags = ~self._now.finished[world]

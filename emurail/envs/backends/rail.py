@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -201,6 +201,10 @@ class ScheduledRailBackend(ScheduledBackend, RailBackend):
             own = getattr(railway, name)
             getattr(self.railways, name)[world, : len(own)].view(np.uint8)[:] = own.view(np.uint8)
 
+    def _set_moves(self, world: int, moves: Integers) -> None:
+        trains = railway_of(self.runs[world].world).trains
+        trains["move"] = moves[: len(trains)]
+
     def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
         for world in range(first, end):
             simulation, before = self.runs[world], self.scores(world).copy()
@@ -209,9 +213,7 @@ class ScheduledRailBackend(ScheduledBackend, RailBackend):
                 self.outcomes.rewards[world] = self.railways.trains["reward"][world] = 0
                 report(self.outcomes, world, simulation.world, ~self.active(world))
                 continue
-            decisions = simulation.think()
-            railway.trains["move"] = actions[world, : len(railway.trains)]
-            simulation.act(decisions)
+            simulation.run_tick(partial(self._set_moves, world, actions[world]))
             self._mirror(world)
             if report(self.outcomes, world, simulation.world, ~self.active(world)):
                 self.scores(world)[: len(railway.trains)] += closing_rewards(railway)

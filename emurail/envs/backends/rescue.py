@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -167,13 +167,15 @@ class ScheduledRescueBackend(ScheduledBackend, RescueBackend):
             now[world, : own.size] = own[0]
         self.arenas.episodes["map"][world] = on
 
+    def _set_pushes(self, world: int, pushes: list[Any]) -> None:
+        arena = arena_of(self.runs[world].world)
+        arena.pushes |= zip(arena.rescuers, map(tuple, pushes), strict=True)
+
     def step(self, actions: NDArray[Any], thread: int, first: int, end: int) -> None:
         for world, pushes in enumerate(self.pushes(actions, first, end)[first:end].tolist(), first):
             simulation, before = self.runs[world], self.scores(world).copy()
             if not simulation.ended:
-                arena, decisions = arena_of(simulation.world), simulation.think()
-                arena.pushes |= zip(arena.rescuers, map(tuple, pushes), strict=True)
-                simulation.act(decisions)
+                simulation.run_tick(partial(self._set_pushes, world, pushes))
                 self._mirror(world)
             self.outcomes.rewards[world] = self.arenas.rescuers["reward"][world] = self.scores(world) - before
             report(self.outcomes, world, simulation.world, ~self.active(world))

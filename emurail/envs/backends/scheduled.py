@@ -48,7 +48,7 @@ class Simulations:
 
     def drop_learners(self) -> None:
         """Have the next episodes start with controllers that have learnt only what the world's files give them."""
-        self._runs = {world: run for world, run in self._runs.items() if not run[1].has_learners}
+        self._runs = {world: run for world, run in self._runs.items() if not run[1].runtime.pool.learners}
 
     def snapshot(self) -> dict[int, tuple[int, Simulation]]:
         return deepcopy(self._runs)
