@@ -18,7 +18,7 @@ def _interrupted(number: int, frame: object) -> None:
     os._exit(128 + number)
 
 
-def _comes_of_closed_output(error: BaseException) -> bool:
+def _is_caused_by_closed_output(error: BaseException) -> bool:
     """Whether a controller or a rule has failed only because it wrote to standard output, which nobody reads."""
     while error.__cause__ and not isinstance(error, BrokenPipeError):
         error = error.__cause__
@@ -30,6 +30,7 @@ def _comes_of_closed_output(error: BaseException) -> bool:
 
 
 def main() -> None:
+    """Run the command line, and turn emurail's errors into a message and exit status 1."""
     signal.signal(signal.SIGINT, _interrupted)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
@@ -39,7 +40,7 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except (EmurailError, BrokenPipeError) as error:
-        if isinstance(error, EmurailError) and not _comes_of_closed_output(error):
+        if isinstance(error, EmurailError) and not _is_caused_by_closed_output(error):
             tell(str(error))
             sys.exit(1)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # The reader, such as `head`, has all it wants.

@@ -30,7 +30,7 @@ def _accounts(state: Path) -> "Accounts":
 
 
 def _new_hash(made_up: bool) -> str:
-    """A password is never a flag, which others on the machine could see."""
+    """Generate or read a password, and hash it. It is never a flag, which others on the machine could see."""
     from emurail.server.accounts import passwords
 
     if made_up:

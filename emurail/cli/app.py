@@ -1,4 +1,7 @@
-"""The list of commands. Each imports what it needs when it runs, so that --help answers at once."""
+"""The list of commands. Each has a module of its name, with a trailing `_` where Python has taken the name.
+
+A command imports what it needs when it runs, so that --help answers at once.
+"""
 
 from typing import Annotated
 
@@ -6,10 +9,15 @@ import typer
 
 from emurail.cli import (
     accounts,
+    check,
     console,
     course,
+    export,
+    generate,
+    import_,
     learnt,
-    railways,
+    list_,
+    new,
     replay,
     results,
     run,
@@ -17,7 +25,6 @@ from emurail.cli import (
     show,
     sweep,
     train,
-    worlds,
 )
 
 app = typer.Typer(
@@ -53,12 +60,12 @@ app.command()(learnt.learnt)
 app.command()(sweep.sweep)
 app.add_typer(accounts.app, name="accounts")
 app.command()(results.results)
-app.command()(worlds.check)
+app.command()(check.check)
 app.command("show")(show.draw)
-app.command()(worlds.new)
-app.command("list")(worlds.catalogue)
-app.command()(railways.generate)
-app.command("import")(railways.import_flatland)
-app.command("export")(railways.export_flatland)
+app.command()(new.new)
+app.command("list")(list_.list_)
+app.command()(generate.generate)
+app.command("import")(import_.import_)
+app.command()(export.export)
 app.command()(course.course)
 app.command()(train.train)

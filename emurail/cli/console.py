@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 def show(text: str) -> None:
+    """Print a result on standard output."""
     print(harmless(text), flush=True)
 
 
@@ -21,6 +22,7 @@ def show_trace(tick: int, line: str) -> None:
 
 
 def tell(text: str) -> None:
+    """Print a message on standard error."""
     print(harmless(text), file=sys.stderr, flush=True)
 
 
@@ -30,6 +32,7 @@ def warn(warnings: Iterable[object]) -> None:
 
 
 def announce_compiling() -> None:
+    """Arrange for a message whenever Numba starts to compile a package."""
     from emurail.laws.jit import compile_watchers
 
     def announce(package: str) -> None:
@@ -63,15 +66,15 @@ def progress_bar(title: str, total: float, wanted: bool = True) -> Iterator[Call
 
 
 @contextmanager
-def window_on(is_wanted: bool, port: int | None, pace: float | None) -> Iterator["RunViewer | None"]:
-    """For --watch. The page lingers once the work is done."""
+def watch_viewer(is_wanted: bool, port: int | None, pace: float | None) -> Iterator["RunViewer | None"]:
+    """Serve the page for --watch, or give None without that flag. The page stays up after the work is done."""
     options.only_with("--watch", is_wanted, web_port=port, pace=pace)
     if not is_wanted:
         yield None
         return
     from emurail.web.run_viewer import RunViewer
 
-    with RunViewer(port, pace or options.PACE, tell) as window:
-        yield window
+    with RunViewer(port, pace or options.PACE, tell) as viewer:
+        yield viewer
         sys.stdout.flush()
-        window.linger()
+        viewer.linger()

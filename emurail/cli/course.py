@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 import typer
 
 from emurail.cli import options
-from emurail.cli.console import announce_compiling, show, tell, window_on
+from emurail.cli.console import announce_compiling, show, tell, watch_viewer
 from emurail.cli.options import refuse
 from emurail.errors import EmurailError
 
@@ -93,26 +93,26 @@ def course(
         return
     files = find_cases(cases or [])
     if is_folder:
-        exam = Grading(question, list(map(str, files)), limit, time_limit or SECONDS, memory_limit or MEGABYTES)
-        _mark(Path(planner), exam, jobs or 1, out or RANKING, as_json)
+        grading = Grading(question, list(map(str, files)), limit, time_limit or SECONDS, memory_limit or MEGABYTES)
+        _rank_submissions(Path(planner), grading, jobs or 1, out or RANKING, as_json)
         return
     program, read = StudentScript(planner), [read_case(file, question, limit) for file in files]
-    with window_on(watch, web_port, pace) as window, _take_standard_output() as results:
-        reflect = CaseViewer(window.tick).reflect if window else None
+    with watch_viewer(watch, web_port, pace) as viewer, _take_standard_output() as results:
+        reflect = CaseViewer(viewer.tick).reflect if viewer else None
         rows = tabulate(program.planner(question), read, None if as_json else results, debug, watch=reflect)
         if as_json:
             print(json.dumps(rows, indent=1), file=results)
 
 
 def _take_standard_output() -> TextIO:
-    """For the results alone. What a planner prints, by any means and until the process ends, goes to standard error."""
+    """Return a private stream to standard output, and send whatever else is printed to standard error from now on."""
     results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     return results
 
 
-def _mark(folder: Path, exam: "Grading", jobs: int, out: Path, as_json: bool) -> None:
+def _rank_submissions(folder: Path, grading: "Grading", jobs: int, out: Path, as_json: bool) -> None:
     from emurail.control.csv_files import csv_of
     from emurail.flatland.course.grading import find_submissions, mark
     from emurail.flatland.course.scores import HEADINGS
@@ -126,7 +126,7 @@ def _mark(folder: Path, exam: "Grading", jobs: int, out: Path, as_json: bool) ->
 
     submissions = find_submissions(folder)
     _check_ranking(out)
-    standings = mark(submissions, exam, jobs, marked)
+    standings = mark(submissions, grading, jobs, marked)
     write_file(out, csv_of(standings))
     if as_json:
         print(json.dumps(standings, indent=1))
@@ -138,7 +138,7 @@ def _mark(folder: Path, exam: "Grading", jobs: int, out: Path, as_json: bool) ->
 
 
 def _check_ranking(out: Path) -> None:
-    """Before hours of marking, not after."""
+    """Raise now, not after hours of marking, if the ranking cannot be written to this file."""
     from emurail.control.csv_files import starts_with_columns
 
     if out.exists() and not starts_with_columns(out, "rank", "submission"):

@@ -37,8 +37,8 @@ def learnt(
         # Only the user may name a file of code to load.
         plugin = given.get(name) or (registry.find(name) if name in registry.registered() else None)
         if plugin is None:
-            mend = f"Add --controller {name}, with the path to that file" if ":" in name else "Install its package"
-            raise ControllerError(f"{path} holds what {name} learnt, and that controller is not registered. {mend}.")
+            hint = f"Add --controller {name}, with the path to that file" if ":" in name else "Install its package"
+            raise ControllerError(f"{path} holds what {name} learnt, and that controller is not registered. {hint}.")
         with redirect_stdout(sys.stderr):
             descriptions.append(described(learned, plugin.kind))
     if not descriptions:

@@ -56,6 +56,7 @@ Watch = Annotated[bool, typer.Option("--watch", help="Show it as it runs, in a p
 State = Annotated[
     Path, typer.Option(metavar="DIR", help="The server's state folder: saves/ and its world, unless it has --state.")
 ]
+NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="A folder that is empty or not there yet.")]
 USUAL_STATE = Path("saves", DEFAULT_WORLD)
 PACE = 0.2
 
@@ -75,18 +76,20 @@ Pace = Annotated[
 
 
 def refuse(reason: str, **given: object) -> None:
-    """The first of these flags that is given."""
+    """Raise a usage error that names the first of these flags that was given, if any was."""
     for name, value in given.items():
         if value:
             raise typer.BadParameter(f"--{name.replace('_', '-').rstrip('-')} {reason}")
 
 
 def only_with(flag: str, is_given: object, **options: object) -> None:
+    """Raise a usage error if any of these options was given without `flag`."""
     if not is_given:
         refuse(f"needs {flag}", **{name: value is not None for name, value in options.items()})
 
 
 def settings_of(flags: list[str] | None, option: str = "--set") -> dict[str, str]:
+    """Parse repeated KEY=VALUE flags into a dict."""
     settings = {}
     for flag in flags or ():
         key, _, value = flag.partition("=")
@@ -97,7 +100,7 @@ def settings_of(flags: list[str] | None, option: str = "--set") -> dict[str, str
 
 
 def choices_of(flags: list[str] | None) -> dict[str, str]:
-    """The controller that each element gets."""
+    """Parse the --controller flags into a dict of controllers by element."""
     from emurail.control.assignment import EVERY
 
     choices: dict[str, str] = {}

@@ -20,8 +20,11 @@ if TYPE_CHECKING:
     from emurail.control.runtime import Trace
 
 
-def _opened(file: Path, trace: "Trace | None") -> tuple["Replay", Iterator["Entry"], bool]:
-    """A server's journal starts from the save with its number, and goes on in the next. The flag is for that."""
+def _open_recording(file: Path, trace: "Trace | None") -> tuple["Replay", Iterator["Entry"], bool]:
+    """Return a replay, the entries for it, and whether the file is a server's journal.
+
+    A journal starts from the save with the same number, and continues in the next journal.
+    """
     from emurail.control.persistence.journal import is_recording, read_entries
     from emurail.control.persistence.replay import Replay, uncontrolled
     from emurail.language.blueprint import Blueprint
@@ -39,10 +42,10 @@ def _opened(file: Path, trace: "Trace | None") -> tuple["Replay", Iterator["Entr
     if "save" not in first.fields:
         return Replay(load), read_entries(file), False
     state, number = StateFolder(file.resolve().parent.parent), int(file.stem) if file.stem.isdecimal() else -1
-    is_at_home = file.resolve() == state.journal(number)
+    is_in_state_folder = file.resolve() == state.journal(number)
     if "world" in first.fields:
         replay = Replay(load)
-    elif is_at_home and number in state.saves():
+    elif is_in_state_folder and number in state.saves():
         replay = Replay(load, load(Blueprint.read(state.saves()[number])))
     else:
         raise EmurailError(f"{file} is a server's journal. It replays only within its state folder, beside its save.")
@@ -50,7 +53,11 @@ def _opened(file: Path, trace: "Trace | None") -> tuple["Replay", Iterator["Entr
     def on_break(entry: "Entry") -> None:
         tell(f"{entry.place}: the journal before this one has been thinned out. Replay this file for the rest.")
 
-    return replay, replay.unbroken(state.entries_since(number) if is_at_home else read_entries(file), on_break), True
+    return (
+        replay,
+        replay.unbroken(state.entries_since(number) if is_in_state_folder else read_entries(file), on_break),
+        True,
+    )
 
 
 def replay(
@@ -79,21 +86,23 @@ def replay(
         raise typer.BadParameter(f"tick {first} comes after --tick {tick}, where the replay stops", param_hint="--from")
     if save:
         check_save_folder(save)
-    studio = None
+    writer = None
     if html or gif:
         from emurail.cli.replay_output import ReplayWriter
 
-        studio = ReplayWriter(html, gif, first or 0, view, speech)
+        writer = ReplayWriter(html, gif, first or 0, view, speech)
     announce_compiling()
     with redirect_stdout(sys.stderr) if as_json else nullcontext():
-        run, entries, is_journal = _opened(file, show_trace if trace else None)
-        has_stopped = run.run_to(entries, tick, trial, studio.take if studio else None)
+        run, entries, is_journal = _open_recording(file, show_trace if trace else None)
+        has_stopped = run.run_to(entries, tick, trial, writer.take if writer else None)
     simulation = run.simulation
     if not has_stopped and (tick is not None or run.trial < (trial or 0)):
-        where = f"tick {simulation.tick}" + f" of trial {run.trial}" * (run.trial > 1)
+        where = f"tick {simulation.tick}"
+        if run.trial > 1:
+            where += f" of trial {run.trial}"
         raise EmurailError(f"{file} does not come to the moment that was asked for. It ends at {where}.")
-    if studio:
-        studio.write()
+    if writer:
+        writer.write()
     metrics = simulation.metrics()
     if as_json:
         outcome = {"seed": simulation.world.seed, "tick": simulation.tick, "digest": simulation.digest()}

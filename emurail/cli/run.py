@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from emurail.cli import options
-from emurail.cli.console import announce_compiling, progress_bar, show, show_trace, tell, warn, window_on
+from emurail.cli.console import announce_compiling, progress_bar, show, show_trace, tell, warn, watch_viewer
 
 
 def run(
@@ -53,7 +53,7 @@ def run(
     blueprint = Blueprint.read(world, options.settings_of(settings))
     check_paths(save, export, record)
     announce_compiling()
-    with window_on(watch, web_port, pace) as window:
+    with watch_viewer(watch, web_port, pace) as viewer:
         # The trace, and whatever controllers print, must not get into the JSON.
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
             simulation = Simulation(
@@ -74,7 +74,7 @@ def run(
                         guard.before_tick()
                         progress(done)
 
-                    results, on_tick = [], window.tick if window else None
+                    results, on_tick = [], viewer.tick if viewer else None
                     for trial in run_trials(simulation, trials, ticks, before_tick, write_save, on_tick):
                         results.append(trial)
                         guard.after_trial()

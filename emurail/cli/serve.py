@@ -13,7 +13,7 @@ from emurail.cli.console import announce_compiling, show, warn
 from emurail.server.settings import DEFAULT_WORLD, SHORTEST_TICK, ServerSettings
 
 SWITCH_INTERVAL = 0.0005  # Seconds for which a controller's thread can keep an answer waiting at a time.
-COLLECTING = 2000, 10, 20  # A full collection holds up every answer, so it is made rarer.
+GC_THRESHOLDS = 2000, 10, 20  # A full collection holds up every answer, so it is made rarer.
 
 
 def _seconds(text: str, least: float = 0) -> Any:
@@ -106,7 +106,7 @@ def serve(
     from emurail.server.storage.startup import Startup, StartupFlags
     from emurail.server.warmup import warm_up
 
-    running = ServerSettings(
+    server_settings = ServerSettings(
         host=host,
         port=port,
         json_port=json_port,
@@ -128,20 +128,20 @@ def serve(
         connections=connections,
         rate=rate,
     )
-    check_encryption(running)
+    check_encryption(server_settings)
     changes, given = options.settings_of(settings), options.settings_of(parameters, "--param")
     flags = StartupFlags(changes, options.choices_of(controllers), given, seed, learnt)
-    opening = Startup(world, state, flags, frozen, _log)
-    with opening.state.claimed():
+    startup = Startup(world, state, flags, frozen, _log)
+    with startup.state.claimed():
         announce_compiling()
-        simulation = opening.simulation(fresh)
-        keeper = Persistence(opening.state, opening.origin, running.keep, record, _log)
+        simulation = startup.simulation(fresh)
+        persistence = Persistence(startup.state, startup.origin, server_settings.keep, record, _log)
         warn(simulation.blueprint.warnings[:3])
         if notice := simulation.runtime.pool.frozen_notice():
             _log(notice)
         warm_up(simulation.blueprint, flags.choices)
         gc.freeze()  # Or each full collection would go through the compiler's objects, and hold up every answer.
-        gc.set_threshold(*COLLECTING)
+        gc.set_threshold(*GC_THRESHOLDS)
         gc.enable()
         sys.setswitchinterval(SWITCH_INTERVAL)
-        asyncio.run(serve_until_stopped(simulation, keeper, running))
+        asyncio.run(serve_until_stopped(simulation, persistence, server_settings))

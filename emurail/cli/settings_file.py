@@ -8,14 +8,14 @@ from emurail.configs.documents import ConfigNode, by_name, read_file
 from emurail.errors import EmurailError, suggestion
 from emurail.language.sources import as_found, bundled_worlds, exists, typed_path
 
-PATHS = ("world", "state", "tls-cert", "tls-key", "record", "load-learning")  # They count from the file's folder.
+PATHS = ("world", "state", "tls-cert", "tls-key", "record", "load-learning")  # Relative to the file's folder.
 INPUTS = ("world", "tls-cert", "tls-key", "load-learning")
 PAIRS = ("set", "param", "controller")  # They take a mapping too.
 LISTS = ("web-name",)
 
 
 def _value(name: str, given: ConfigNode) -> object:
-    """As text, for the flag to read as it always does."""
+    """Convert a setting to the text, or list of texts, that its flag would be given."""
     if name in PAIRS and given.pairs is not None:
         return [f"{key}={each.text.strip()}" for key, each in given.pairs]
     if name in (*PAIRS, *LISTS) and given.is_nothing:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from emurail.views.images import Still
     from emurail.world.world import World
 
-GLANCE = 0.25  # Seconds between two looks at the files.
+POLL_INTERVAL = 0.25  # Seconds between checks for changed files.
 CLEAR = "\x1b[H\x1b[2J"
 
 
@@ -37,13 +37,13 @@ def draw(
     options.only_with("--out", out, view=view)
     options.only_with("--watch", watch, web_port=web_port)
     announce_compiling()
-    easel = _Drawer(world, options.settings_of(settings), ascii_only, out, view)
+    drawer = _Drawer(world, options.settings_of(settings), ascii_only, out, view)
     if watch:
-        easel.watch(web_port)
+        drawer.watch(web_port)
     else:
-        built, warnings = easel.built()
+        built, warnings = drawer.build()
         warn(warnings)
-        easel.draw(built)
+        drawer.draw(built)
 
 
 class _Drawer:
@@ -56,8 +56,8 @@ class _Drawer:
 
             self.format = format_of(out)
 
-    def built(self) -> tuple["World", Sequence["Problem"]]:
-        from emurail.cli.worlds import set_up
+    def build(self) -> tuple["World", Sequence["Problem"]]:
+        from emurail.cli.world_summary import set_up
         from emurail.language.blueprint import Blueprint
 
         blueprint = Blueprint.read(self.name, self.settings)
@@ -82,7 +82,7 @@ class _Drawer:
         write_file(self.out, picture(still, self.format))
         tell(f"Wrote {self.out}.")
 
-    def _mark(self, problems: Sequence["Problem"]) -> None:
+    def _show_problems(self, problems: Sequence["Problem"]) -> None:
         from emurail.views.problem_maps import drafts_of
 
         columns, rows = shutil.get_terminal_size()
@@ -102,31 +102,32 @@ class _Drawer:
         from emurail.world.world import World
 
         path, world, seen = locate(self.name), World(), None
-        with RunViewer(port, 0, tell) as window:
+        with RunViewer(port, 0, tell) as viewer:
             while True:
                 if (stamps := _stamps(path)) != seen:
                     seen, problems = stamps, list["Problem"]()
-                    print(CLEAR * sys.stdout.isatty(), end="")
+                    if sys.stdout.isatty():
+                        print(CLEAR, end="")
                     try:
-                        world, warnings = self.built()
+                        world, warnings = self.build()
                         problems += warnings
                         self.draw(world)
                         warn(warnings)
                         note = counted(len(problems), "warning") if problems else "No problems"
                     except WorldError as error:
                         problems, note = error.problems, counted(len(error.problems), "problem")
-                        self._mark(problems)
+                        self._show_problems(problems)
                     except EmurailError as error:
                         tell(note := str(error))
-                    window.pin_up(world, problems, note)
+                    viewer.pin_up(world, problems, note)
                     tell(
-                        f"\n{note.splitlines()[0].rstrip('.')}. Watching {path}, also at {window.address} Ctrl-C stops."
+                        f"\n{note.splitlines()[0].rstrip('.')}. Watching {path}, also at {viewer.address} Ctrl-C stops."
                     )
-                window.serve(GLANCE)
+                viewer.serve(POLL_INTERVAL)
 
 
 def _stamps(path: Path) -> list[object]:
-    """They differ when a file has been saved, added or removed."""
+    """Return a value that changes whenever one of the world's files is saved, added or removed."""
     from emurail.language.sources import world_files
 
     stamps: list[object] = []

@@ -13,11 +13,11 @@ import typer
 
 from emurail.cli.console import announce_compiling, progress_bar, show, tell
 
-MOST_FAILURES = 20  # That are named, unless in JSON.
+MOST_FAILURES = 20  # How many failed jobs are listed, without --json.
 QUIET_SECONDS = 30  # Between two lines of progress in a log.
 
 
-class _Stages(ExitStack):
+class _StageProgress(ExitStack):
     """A bar for each stage on a terminal, and a line now and then elsewhere."""
 
     _stage = ""
@@ -58,7 +58,7 @@ def sweep(
     from emurail.sweeps.results import RESULTS, SUMMARY
 
     announce_compiling()
-    with redirect_stdout(sys.stderr), _Stages() as stages:  # Controllers may print while they are checked.
+    with redirect_stdout(sys.stderr), _StageProgress() as stages:  # Controllers may print while they are checked.
         results = runner.sweep(
             config,
             overrides or (),

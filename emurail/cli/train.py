@@ -37,30 +37,31 @@ def train(
 
     _refuse_a_world(config)
     out = out or Path("trainings", Path(config).stem)
-    training, at_once = learn.read_training(config, overrides or ()), signal.getsignal(signal.SIGINT)
+    training, usual_handler = learn.read_training(config, overrides or ()), signal.getsignal(signal.SIGINT)
     stops: list[int] = []
 
     def stop_soon(number: int, frame: object) -> None:
         stops.append(number)
-        signal.signal(signal.SIGINT, at_once)
+        signal.signal(signal.SIGINT, usual_handler)
 
-    def follow(news: "ProgressUpdate") -> None:
+    def on_progress(update: "ProgressUpdate") -> None:
         if stops:
             raise KeyboardInterrupt
         # Until the first round there is nothing to lose, and after the last there is no round to wait for.
-        signal.signal(signal.SIGINT, stop_soon if news.done < 1 else at_once)
-        advance(news.done)
-        if news.is_exam:
-            tell(f"{news.frames:>13,} frames: {news.headline} {figure(news.value)} on unseen seeds")
+        signal.signal(signal.SIGINT, stop_soon if update.done < 1 else usual_handler)
+        advance(update.done)
+        if update.is_exam:
+            tell(f"{update.frames:>13,} frames: {update.headline} {figure(update.value)} on unseen seeds")
 
     announce_compiling()
     if (out / CHECKPOINT).exists() and not fresh:
         tell(f"Resuming from {out / CHECKPOINT}.")
     try:
         with progress_bar("Training", 1) as advance:
-            metrics = learn.train(config, overrides or (), out, follow, fresh=fresh)
+            metrics = learn.train(config, overrides or (), out, on_progress, fresh=fresh)
     except KeyboardInterrupt:
-        tell(f"Stopped, and saved in {out}. The same command{', without --fresh,' * fresh} goes on from there.")
+        caveat = ", without --fresh," if fresh else ""
+        tell(f"Stopped, and saved in {out}. The same command{caveat} goes on from there.")
         raise typer.Exit(128 + signal.SIGINT) from None
     results = json.loads((out / RESULTS).read_bytes())
     if as_json:
@@ -69,7 +70,7 @@ def train(
         show(f"{results['frames']:,} frames in {results['cpu_seconds']:,.0f} CPU-seconds, on {results['device']}.")
         show(f"Means over {training.episodes} unseen seeds:")
         show("\n".join(f"  {name:{max(map(len, metrics))}}  {figure(value)}" for name, value in metrics.items()))
-    tell(f"The learning curve is {out / CURVE}. To use the policy:\n  {_use_of(training, out / POLICY)}")
+    tell(f"The learning curve is {out / CURVE}. To use the policy:\n  {_run_command(training, out / POLICY)}")
 
 
 def _refuse_a_world(config: str) -> None:
@@ -85,12 +86,12 @@ def _refuse_a_world(config: str) -> None:
         )
 
 
-def _use_of(training: "Training", policy: Path) -> str:
+def _run_command(training: "Training", policy: Path) -> str:
     from emurail.language.formatting import value_text
 
     words = ["emurail", "run", training.world or "WORLD"]
-    for seat in [f"{agent}=mappo" for agent in training.agents] or ["mappo"]:
-        words += ["--controller", seat]
+    for choice in [f"{agent}=mappo" for agent in training.agents] or ["mappo"]:
+        words += ["--controller", choice]
     last_stage = training.stages[-1] if training.world else {}  # That of generated maps may suit no other.
     for key, value in {**training.set, **last_stage}.items():
         if not key.casefold().startswith("rewards."):  # They change nothing that it does.

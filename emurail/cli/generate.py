@@ -1,17 +1,14 @@
-"""The commands that generate railways, and carry them from and to Flatland."""
+"""`emurail generate`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from emurail.cli import options
-from emurail.cli.console import progress_bar, show, tell
-from emurail.cli.worlds import summary
+from emurail.cli.console import progress_bar, show
+from emurail.cli.world_summary import summary
 from emurail.errors import EmurailError
-
-Folder = Annotated[Path, typer.Option(metavar="DIR", help="A folder that is empty or not there yet.")]
 
 
 def _count(text: str) -> typer.models.OptionInfo:
@@ -20,7 +17,7 @@ def _count(text: str) -> typer.models.OptionInfo:
 
 
 def generate(
-    out: Folder,
+    out: options.NewFolder,
     preset: Annotated[
         str | None, typer.Option(metavar="NAME", help="test0 to test14: the sizes of Flatland 3's tests.")
     ] = None,
@@ -64,7 +61,7 @@ def generate(
 
 
 def _generate_cases(out: Path, level: int, tests: int | None, choices: dict[str, object]) -> None:
-    """`choices` are the other options of `generate`."""
+    """Write cases for the course. `choices` are the other options of `generate`."""
     from emurail.flatland.course.case_generator import TESTS, case_files
     from emurail.language.save_folder import write_file
     from emurail.laws.text import counted
@@ -86,46 +83,3 @@ def _generate_cases(out: Path, level: int, tests: int | None, choices: dict[str,
     for name, data in files.items():
         write_file(out / name, data)
     show(f"Wrote {counted(tests, 'case')} of level {level}, with deadlines, in {out}.")
-
-
-def import_flatland(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .pkl or .mpk file that Flatland saved.")],
-    out: Folder,
-    random_breakdowns: Annotated[
-        bool,
-        typer.Option("--random-breakdowns", help="Write the file's breakdown rate, not the breakdowns that it fixes."),
-    ] = False,
-) -> None:
-    """Make a world of a Flatland file."""
-    from emurail.flatland.io.importer import blueprint_of, losses_of_import
-    from emurail.flatland.io.reader import read_scenario
-    from emurail.laws.text import counted
-
-    scenario = read_scenario(file)
-    blueprint = blueprint_of(scenario, file.stem, random_breakdowns)
-    world = blueprint.build()
-    blueprint.write(out)
-    for loss in losses_of_import(scenario, str(file)):
-        tell(loss)
-    if blueprint.warnings:
-        tell(f"emurail check {shlex.quote(str(out))} lists {counted(len(blueprint.warnings), 'warning')}.")
-    show(f"Wrote {out}: {summary(world)}.")
-
-
-def export_flatland(
-    world: options.World,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A .pkl file that is not there yet.")],
-    lossy: Annotated[
-        bool, typer.Option("--lossy", help="Leave out what Flatland cannot express, if it can be.")
-    ] = False,
-    seed: options.Seed = None,
-    settings: options.Settings = None,
-) -> None:
-    """Write a railway as a file that Flatland loads."""
-    from emurail.flatland.io.exporter import export
-    from emurail.language.blueprint import Blueprint
-
-    built = Blueprint.read(world, options.settings_of(settings)).build(seed)
-    for remark in export(built, out, lossy):
-        tell(remark)
-    show(f"Wrote {out}.")
