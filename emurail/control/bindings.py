@@ -224,7 +224,7 @@ Instances = dict[ControllerKey, BaseController]
 
 
 def bind_controllers(world: World, assigned: Assigned, instances: Instances) -> list[ControllerBinding]:
-    """Make a binding for each team and each single element. Controllers in `instances` are reused, and new ones added."""
+    """Make a binding for each team or single element. It reuses the controllers in `instances`, and adds new ones."""
     groups: defaultdict[object, list[Element]] = defaultdict(list)
     for element, plugin in assigned.items():
         is_team = issubclass(plugin.kind, TeamController) and team_laws(world, element)

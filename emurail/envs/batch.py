@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from emurail.control.simulation import checked_seed
-from emurail.envs.backends.base import ActionError, Backend, check_room
+from emurail.envs.backends.base import ActionError, Backend, check_memory
 from emurail.envs.backends.factory import WorldSource, backend_of, env_world_of
-from emurail.envs.thread_pool import cores, share
+from emurail.envs.thread_pool import cores, run_in_threads
 from emurail.errors import EmurailError
 from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.arrays import A, Flags, Floats, Integers
@@ -22,7 +22,7 @@ Function = Callable[[Any], ArrayLike]  # Takes a batch's state.
 
 
 def picklable(value: Any) -> Any:
-    """The value itself, unless it is a lambda or a nested function, which pickle cannot find by its name."""
+    """Wrap a lambda or nested function so that it can be pickled. Any other value is returned as it is."""
     return _PickledByValue(value) if "<" in getattr(value, "__qualname__", "") else value
 
 
@@ -67,11 +67,35 @@ def batch_env(
     threads: int | None = None,
     copy: bool = True,
 ) -> "Batch":
-    """`size` copies of a world, or of a list of worlds in turn, that step together and start again by themselves.
+    """Make a vectorised environment: many worlds that step together, and reset themselves when their episodes end.
 
-    `observation` is "tree" (the default for trains), "raw-tree", "global" or "window"; a `Tree` or a `Window`;
-    "senses" for other agents; None; or, like `reward`, a function of the batch's `state`.
-    With `copy=False`, the batch returns the same arrays from every call and overwrites them, which is faster.
+    Trains and rescuers run in compiled code on several cores. Other worlds run under their schedulers, on one.
+
+    Args:
+        world: A path, a bundled name, a save, or what `emurail.generate` or `emurail.flatland.world_of` returns. With a
+            list of these, world `i` runs the `i`th, counting round. If the list is longer than `size`, its maps take
+            turns from one episode to the next.
+        size: The number of worlds.
+        observation: For trains: `"tree"` (the default), `"raw-tree"`, `"global"`, `"window"`, or a `Tree`, `Global` or
+            `Window`. For rescuers: `"default"`. For other agents: `"senses"`. It can also be None, or a function that
+            takes `Batch.state` and returns an array `[world, ...]`.
+        seed: World `i` starts with `seed + i`, and each later episode adds `size`. It can also be a list with a seed
+            for each world. By default, the first world's `SEED`.
+        reward: A function that takes `Batch.state` and returns `[world, agent]`, in place of the world's rewards.
+        settings: Values that replace those in the files, as for `--set`.
+        agents: The labels of the elements that are agents. Other elements keep their controllers. By default, the
+            `PLAYER`; or else the trains or rescuers; or else the elements that have a `CONTROL` and are not hidden.
+        rail_only: Run a railway's trains alone, leaving out the rules and controllers that compiled code cannot run.
+        scheduled: Run a railway or a rescue under its scheduler, which is slower but runs everything in it.
+        threads: The most threads to use. By default, one for each core. The results do not depend on it.
+        copy: If False, every call returns the same arrays and overwrites them, which is faster.
+
+    Returns:
+        A `Batch`. Call its `reset` before the first `step`.
+
+    Raises:
+        EmurailError: An argument or a world is invalid, the batch is too large, or a world has something that compiled
+            code cannot run and neither `rail_only` nor `scheduled` allows for it.
     """
     sources = list(world) if isinstance(world, list | tuple | Iterator) else [world]
     for name, count in {"size": size, "threads": 1 if threads is None else threads}.items():
@@ -84,15 +108,15 @@ def batch_env(
         raise EmurailError(f"a batch may have {MOST_AGENTS:,} agents in all, and this one would have {total:,}")
     fingerprints, first = [each.blueprint.fingerprint for each in maps], maps[0].world.seed if seed is None else seed
     try:
-        engine = backend_of(maps, int(size), min(int(threads or cores()), int(size)), scheduled, rail_only)
-        return Batch(engine, fingerprints, observation, reward, first, copy)
+        backend = backend_of(maps, int(size), min(int(threads or cores()), int(size)), scheduled, rail_only)
+        return Batch(backend, fingerprints, observation, reward, first, copy)
     except MemoryError:
         raise EmurailError(f"there is not enough memory for {size:,} of these worlds. Use fewer.") from None
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A batch at one moment. It can be restored any number of times."""
+    """The state of a batch at one moment, from `Batch.snapshot`. Its fields are for `Batch.restore` alone."""
 
     kind: tuple[object, ...]
     worlds: Any
@@ -102,11 +126,24 @@ class Snapshot:
 
 
 class Batch:
-    """Worlds that step together. What it returns is the caller's to keep, unless it was made with `copy=False`."""
+    """Worlds that step together, as a vectorised environment. Make one with `emurail.batch_env`.
+
+    Arrays are indexed `[world, agent, ...]`. Those that the methods return are the caller's to keep, unless the batch
+    was made with `copy=False`.
+
+    Attributes:
+        size: The number of worlds, which is also `len(batch)`.
+        agents: The agents' labels, in the order of the agent axis.
+        action_names: By agent: the name of each action code, or of each axis of a continuous action.
+        is_continuous: Whether an action is a number from -1 to 1 for each axis, instead of a code.
+        observations: The latest observations, or None if there are none.
+        observer: What computes a built-in observation. It is None for a function, or for no observation.
+        info: The batch's own dict, from which `step` makes the `info` that it returns.
+    """
 
     def __init__(
         self,
-        engine: Backend,
+        backend: Backend,
         maps: Sequence[int],
         observation: object,
         reward: Function | None,
@@ -115,36 +152,36 @@ class Batch:
     ) -> None:
         if not (reward is None or callable(reward)):
             raise EmurailError(f"reward is a function of the batch's state, not {reward!r:.80}")
-        self._engine, self._reward, self._copy = engine, picklable(reward), copy
+        self._engine, self._reward, self._copy = backend, picklable(reward), copy
         self._maps = tuple(maps)  # The fingerprint of each.
-        self.size, self.agents = engine.size, engine.agents
-        self.action_names = dict(zip(self.agents, engine.actions, strict=True))
+        self.size, self.agents = backend.size, backend.agents
+        self.action_names = dict(zip(self.agents, backend.actions, strict=True))
         shape = (self.size, len(self.agents))
-        self._counts = np.array([len(names) for names in engine.actions])
+        self._counts = np.array([len(names) for names in backend.actions])
         self._fewest = int(self._counts.min())
-        self.is_continuous = engine.is_continuous
+        self.is_continuous = backend.is_continuous
         self._actions: NDArray[Any] = np.zeros(shape, np.int8 if self._counts.max() < 128 else np.int32)
         if self.is_continuous:
             self._actions = np.zeros((*shape, self._fewest))
         self._masks = np.zeros((*shape, self._counts.max()), bool)
-        self._rewards = np.zeros(shape, np.float32) if reward else engine.outcomes.rewards
+        self._rewards = np.zeros(shape, np.float32) if reward else backend.outcomes.rewards
         self._all = np.arange(self.size)
         self._is_over = np.zeros(self.size, bool)  # By world: its episode has ended, and no other has begun.
         is_function = callable(observation) and not isinstance(observation, type)
         self._own_observation: Function | None = picklable(observation) if is_function else None
-        self.observer = None if observation is None or self._own_observation else engine.observer(observation)
-        self._cost = engine.cost + (self.observer.cost if self.observer else 0)
+        self.observer = None if observation is None or self._own_observation else backend.observer(observation)
+        self._cost = backend.cost + (self.observer.cost if self.observer else 0)
         self.observations: Any = None
         self.info: dict[str, Any] = {
             "active": np.zeros(shape, bool),
-            "ended": engine.outcomes.ended,
+            "ended": backend.outcomes.ended,
             "final_observation": None,
             "final_score": np.zeros(shape),
             "final_tick": np.zeros(self.size, np.int64),
-            "final_metrics": {name: np.zeros(self.size) for name in engine.metric_names},
+            "final_metrics": {name: np.zeros(self.size) for name in backend.metric_names},
         }
         if self.observer:
-            self._make_room((*shape, *self.observer.shape), np.float32)
+            self._allocate_observations((*shape, *self.observer.shape), np.float32)
         self._set_seeds(seed)
         self._has_begun = False
 
@@ -153,17 +190,17 @@ class Batch:
 
     @property
     def state(self) -> Any:
-        """Read-only arrays that follow the worlds."""
+        """Read-only views of the worlds, which every step updates: a `RailState`, `RescueState` or `SenseState`."""
         return self._engine.state
 
     @property
     def feature_names(self) -> dict[str, tuple[str, ...]]:
-        """By agent: what the values along the last axis of its observation are."""
+        """By agent: the name of each value along the last axis of its observation. A function's have no names."""
         return {agent: self.observer.names(index) if self.observer else () for index, agent in enumerate(self.agents)}
 
     @property
     def seeds(self) -> list[int]:
-        """The world seeds of the episodes under way."""
+        """The seed of each world's current episode."""
         return [self._seed(world) for world in range(self.size)]
 
     def _set_seeds(self, seed: Seeds) -> None:
@@ -179,22 +216,22 @@ class Batch:
     def _seed(self, world: int) -> int:
         return (self._first_seeds[world] + max(0, self._episodes[world]) * self.size) % (LARGEST_SEED + 1)
 
-    def _make_room(self, shape: tuple[int, ...], dtype: Any) -> None:
+    def _allocate_observations(self, shape: tuple[int, ...], dtype: Any) -> None:
         needed = math.prod(shape) * np.dtype(dtype).itemsize
-        check_room(f"observations of the shape {shape}", needed, "Use fewer worlds, or a smaller observation.")
+        check_memory(f"observations of the shape {shape}", needed, "Use fewer worlds, or a smaller observation.")
         self.observations, self.info["final_observation"] = np.zeros(shape, dtype), np.zeros(shape, dtype)
 
     def _result(self, array: A) -> A:
-        """One of the batch's own arrays, as it is handed to the caller."""
+        """Return one of the batch's arrays to the caller: a copy, unless the batch was made with `copy=False`."""
         return array.copy() if self._copy else array
 
     def _renew_observations(self) -> None:
-        """Before every world is observed: leave the last array to the caller. That is quicker than copying it."""
+        """Allocate a new observation array, so that the caller can keep the last. That is quicker than a copy."""
         if self._copy and self.observations is not None:
             self.observations = np.empty_like(self.observations)
 
     def _renew_final_info(self) -> None:
-        """Leave the last step's results of ended episodes to the caller."""
+        """Allocate new arrays for the `final_` entries of `info`, so that the caller can keep the last."""
         info = self.info
         for name in ("final_observation", "final_score", "final_tick"):
             if info[name] is not None:
@@ -202,15 +239,15 @@ class Batch:
         info["final_metrics"] = {name: np.zeros(self.size) for name in info["final_metrics"]}
 
     def _start(self, worlds: Integers) -> None:
-        """With more maps than worlds, they take turns. Otherwise each world keeps its own."""
+        """Begin these worlds' next episodes. With more maps than worlds, the maps take turns."""
         for world in worlds.tolist():
             episode = self._episodes[world] = self._episodes[world] + 1
-            turn = world + episode * self.size * (len(self._maps) > self.size)
+            turn = world + episode * self.size if len(self._maps) > self.size else world
             self._engine.start(world, turn % len(self._maps), self._seed(world))
         self._is_over[worlds] = False
-        self._take_stock(worlds)
+        self._refresh(worlds)
 
-    def _take_stock(self, worlds: Integers) -> None:
+    def _refresh(self, worlds: Integers) -> None:
         for world in worlds.tolist():
             self.info["active"][world] = self._engine.active(world)
         self._observe(worlds)
@@ -218,16 +255,16 @@ class Batch:
     def _observe(self, worlds: Integers) -> None:
         if observer := self.observer:
 
-            def see(thread: int, first: int, end: int) -> None:
-                observer.see(worlds[first:end], self.observations, thread)
+            def observe(thread: int, first: int, end: int) -> None:
+                observer.observe(worlds[first:end], self.observations, thread)
 
-            share(see, len(worlds), observer.cost, self._engine.threads)
+            run_in_threads(observe, len(worlds), observer.cost, self._engine.threads)
         elif self._own_observation:
             if isinstance(given := self._own_observation(self.state), tuple | dict):
                 raise EmurailError(f"the observation function must give one array, not a {type(given).__name__}")
             seen = np.asarray(given)
             if self.observations is None and seen.shape[:1] == (self.size,):
-                self._make_room(seen.shape, seen.dtype)
+                self._allocate_observations(seen.shape, seen.dtype)
             if self.observations is None or seen.shape != self.observations.shape:
                 wanted = f"({self.size}, ...)" if self.observations is None else self.observations.shape
                 raise EmurailError(
@@ -238,11 +275,27 @@ class Batch:
             self.observations[worlds] = seen[worlds]
 
     def reset(self, seed: Seeds = None) -> Any:
-        """Begin every world's next episode or, given a seed, its first. Returns the observations."""
+        """Begin a new episode in every world.
+
+        Args:
+            seed: A seed or a list of seeds, as for `batch_env`. It restarts the sequence of episodes, and makes other
+                elements' learning controllers start afresh. Without it, each world begins its next episode.
+
+        Returns:
+            The first observations.
+        """
         return self.begin_episodes(seed, forget=seed is not None)
 
     def begin_episodes(self, seed: Seeds, forget: bool) -> Any:
-        """As `reset`. With `forget`, the controllers of other elements lose what they learnt in earlier episodes."""
+        """Begin a new episode in every world, as `reset` does, but choose whether learning is dropped.
+
+        Args:
+            seed: As for `reset`.
+            forget: Whether other elements' controllers lose what they learnt in earlier episodes.
+
+        Returns:
+            The first observations.
+        """
         if seed is not None:
             self._set_seeds(seed)
         if forget:
@@ -254,17 +307,32 @@ class Batch:
         return self.observations
 
     def step(self, actions: ArrayLike) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
-        """`actions[world, agent]` are codes or, if they are continuous, a number for each axis.
+        """Run one tick in every world. A world whose episode ends begins its next within the same call.
 
-        Returns observations, rewards, terminated, truncated and info.
+        Args:
+            actions: Integer codes `[world, agent]` or, if actions are continuous, numbers `[world, agent, axis]`.
+
+        Returns:
+            A tuple `(observations, rewards, terminated, truncated, info)`. Where an episode ended, the observations are
+            the first of the next. `terminated` marks the agents that finished in this step or before, and `truncated`
+            those that had not when the episode reached its limit. `info` has:
+
+            - `active`, `[world, agent]`: the agents that have not finished, in the episode that is observed.
+            - `ended`, `[world]`: whether an episode ended in this step. The rest are valid only where one did.
+            - `final_observation` and `final_tick`: the ended episode's last observations and last tick.
+            - `final_score`, `[world, agent]`: the sum of the world's own rewards in it.
+            - `final_metrics`: a dict with an array `[world]` for each of its metrics.
+
+        Raises:
+            ActionError: The actions have the wrong shape or type, or one is invalid. No world has changed.
         """
         rewards = self.advance(actions)
-        engine, info, outcomes = self._engine, self.info, self._engine.outcomes
+        backend, info, outcomes = self._engine, self.info, self._engine.outcomes
         if self._copy:
             self._renew_final_info()
         if len(ended := outcomes.ended.nonzero()[0]):
             for world in ended.tolist():
-                info["final_score"][world], info["final_tick"][world] = engine.scores(world), self.state.tick[world]
+                info["final_score"][world], info["final_tick"][world] = backend.scores(world), self.state.tick[world]
                 self._note_metrics(world)
                 if self.observations is not None:
                     info["final_observation"][world] = self.observations[world]
@@ -281,12 +349,19 @@ class Batch:
             columns[name][world] = value
 
     def advance(self, actions: ArrayLike) -> Floats:
-        """A step that starts no world again: one that has ended stays as it is. Returns the rewards."""
+        """Run one tick like `step`, but reset no world. One whose episode has ended stays as it is.
+
+        Args:
+            actions: As for `step`.
+
+        Returns:
+            The rewards, `[world, agent]`. The new observations are in `observations`.
+        """
         self._check_begun()
         self._read(actions)
         self._renew_observations()
         was_active = self.info["active"] & ~self._is_over[:, None] if self._reward else None
-        share(self._step_some, self.size, self._cost, self._engine.threads)
+        run_in_threads(self._step_some, self.size, self._cost, self._engine.threads)
         np.logical_not(self._engine.outcomes.terminated, out=self.info["active"])
         self._is_over[:] = self._engine.outcomes.ended
         if self._reward and was_active is not None:
@@ -301,7 +376,7 @@ class Batch:
     def _step_some(self, thread: int, first: int, end: int) -> None:
         self._engine.step(self._actions, thread, first, end)
         if self.observer:
-            self.observer.see(self._all[first:end], self.observations, thread)
+            self.observer.observe(self._all[first:end], self.observations, thread)
 
     def _check_begun(self) -> None:
         if not self._has_begun:
@@ -341,25 +416,36 @@ class Batch:
             )
 
     def action_masks(self) -> Flags:
-        """`[world, agent, code]`: the actions that are open. Code 0 always is, and so is every continuous axis."""
+        """Return which actions are available now, as booleans `[world, agent, code]`.
+
+        Code 0, which does nothing, is always available. So is every axis of a continuous action.
+        """
         self._check_begun()
         self._engine.mask(self._masks)
         return self._result(self._masks)
 
     def snapshot(self) -> Snapshot:
+        """Return a `Snapshot` of all the worlds, to which `restore` can return any number of times."""
         self._check_begun()
         seeds, episodes = list(self._first_seeds), list(self._episodes)
         return Snapshot(self._kind(), self._engine.snapshot(), seeds, episodes, self._is_over.copy())
 
     def restore(self, snapshot: Snapshot) -> Any:
-        """Go back to a snapshot of this batch, or of one like it. Returns the observations."""
+        """Put every world back as it was in a snapshot.
+
+        Args:
+            snapshot: A snapshot of this batch, or of another with the same size and worlds.
+
+        Returns:
+            The observations at that moment.
+        """
         if not isinstance(snapshot, Snapshot) or snapshot.kind != self._kind():
             raise EmurailError("this is no snapshot of a batch of this size and of these worlds")
         self._engine.restore(snapshot.worlds)
         self._first_seeds, self._episodes, self._has_begun = list(snapshot.seeds), list(snapshot.episodes), True
         self._engine.outcomes.ended[:], self._is_over[:] = False, snapshot.is_over
         self._renew_observations()
-        self._take_stock(self._all)
+        self._refresh(self._all)
         return self.observations
 
     def _kind(self) -> tuple[object, ...]:

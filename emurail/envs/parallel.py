@@ -1,8 +1,8 @@
-"""The world seeds of a Gymnasium or PettingZoo environment's episodes, by Gymnasium's contract.
+"""A world as a PettingZoo parallel environment.
 
-A seed that is given is the world seed of that episode. It also seeds a generator, and each later episode takes that
-generator's next number. So copies with the seeds 0 and 1 never play the same episode. Until a seed is given, the
-generator is seeded by the operating system.
+Seeding follows Gymnasium's contract. A seed that is given is the world seed of that episode. It also seeds a generator,
+from which each later episode's seed is drawn, so copies with the seeds 0 and 1 play different episodes. Until a seed is
+given, the operating system seeds the generator.
 """
 
 import operator
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 
 def draw_seed(generator: np.random.Generator) -> int:
-    """The world seed of the next episode."""
+    """Draw the world seed of the next episode."""
     return int(generator.integers(2**62))
 
 
@@ -52,14 +52,37 @@ def parallel_env(
     keep_finished: bool = False,
     render_mode: str | None = None,
 ) -> "WorldEnv":
-    """A world for PettingZoo. The arguments are those of `batch_env`.
+    """Make a PettingZoo parallel environment of a world.
 
-    With `keep_finished`, an agent that has finished stays until the episode ends, with one action and no reward.
+    Args:
+        world: A path, a bundled name, a save, or what `emurail.generate` or `emurail.flatland.world_of` returns.
+        observation: As for `batch_env`, but not None. A function must return `[world, agent, ...]` for one world.
+        seed: The seed of the first `reset`, if that is given none. By default, one is drawn at random.
+        reward: A function of the state, in place of the world's rewards, as for `batch_env`.
+        settings: Values that replace those in the files, as for `--set`.
+        agents: The labels of the elements that are agents, with the same default as for `batch_env`.
+        keep_finished: Keep a finished agent until the episode ends, with one available action and no reward.
+        render_mode: `"ansi"`, `"rgb_array"` or None. Rendering makes a railway or a rescue run more slowly.
+
+    Returns:
+        A `WorldEnv`, which is a `pettingzoo.ParallelEnv`.
+
+    Raises:
+        EmurailError: An argument or the world is invalid.
     """
     return WorldEnv(world, observation, seed, reward, settings, agents, keep_finished, render_mode)
 
 
 class WorldEnv(ParallelEnv):  # type: ignore[misc]
+    """A PettingZoo parallel environment. Make one with `emurail.parallel_env`. It can be copied and pickled.
+
+    Attributes:
+        possible_agents: The labels of all the agents.
+        agents: Those that are still in the current episode.
+        action_names: By agent: the name of each action code, or of each axis of a continuous action.
+        state_space: The space of what `state` returns.
+    """
+
     metadata: ClassVar[dict[str, Any]] = {"name": "emurail", "render_modes": ["ansi", "rgb_array"], "render_fps": 4}
 
     def __init__(
@@ -78,12 +101,12 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         if observation is None:
             raise EmurailError("PettingZoo's agents need an observation. Only a batch can do without.")
         self.render_mode, self._keep_finished = render_mode, keep_finished
-        stage = env_world_of(world, settings, agents)
-        scheduled = bool(render_mode or needs_scheduler(stage))
-        self._engine = backend_of([stage], 1, 1, scheduled)
+        env_world = env_world_of(world, settings, agents)
+        scheduled = bool(render_mode or needs_scheduler(env_world))
+        self._engine = backend_of([env_world], 1, 1, scheduled)
         self._first_seed, self._has_begun = checked_seed(seed), False
         self._seeds: np.random.Generator | None = None  # Made at the first reset, so that copies made before it differ.
-        self._batch = batch = Batch(self._engine, [0], observation, reward, stage.world.seed, copy=False)
+        self._batch = batch = Batch(self._engine, [0], observation, reward, env_world.world.seed, copy=False)
         self.possible_agents, self.agents = list(batch.agents), list[str]()
         self.action_names = batch.action_names
         self._index = {agent: index for index, agent in enumerate(batch.agents)}
@@ -106,6 +129,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
 
     @property
     def feature_names(self) -> dict[str, tuple[str, ...]]:
+        """By agent: the name of each value along the last axis of its observation."""
         return self._batch.feature_names
 
     @property
@@ -113,21 +137,31 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         """The world seed of the episode that was begun last; None before the first."""
         return self._batch.seeds[0] if self._has_begun else None
 
-    def _known(self, agent: object) -> int:
+    def _index_of(self, agent: object) -> int:
         if not isinstance(agent, str) or agent not in self._index:
             raise ActionError(f"there is no agent {agent!r}. {suggestion(str(agent), self._index)}".strip())
         return self._index[agent]
 
     def observation_space(self, agent: str) -> spaces.Box:
-        self._known(agent)
+        """Return the `Box` of an agent's observations."""
+        self._index_of(agent)
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        self._known(agent)
+        """Return an agent's `Discrete` space or, if actions are continuous, a `Box` from -1 to 1."""
+        self._index_of(agent)
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
-        """Begin an episode with this world seed, or else with one drawn from the last that was given."""
+        """Begin an episode.
+
+        Args:
+            seed: The episode's world seed. It also seeds the generator from which a `reset` without one draws.
+            options: Ignored.
+
+        Returns:
+            The observations and the infos, each a dict by agent.
+        """
         seed = checked_seed(self._first_seed if seed is None and not self._has_begun else seed)
         is_new_series = seed is not None or not self._has_begun
         if is_new_series or self._seeds is None:
@@ -135,7 +169,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         return self.begin_episode(draw_seed(self._seeds) if seed is None else seed, forget=is_new_series)
 
     def begin_episode(self, seed: int, forget: bool) -> tuple[Observations, Infos]:
-        """As `Batch.begin_episodes`."""
+        """Begin an episode with this seed, and return what `reset` does. `forget` is as for `Batch.begin_episodes`."""
         self._batch.begin_episodes(seed, forget)
         self._has_begun = True
         active = self._batch.info["active"][0]
@@ -145,7 +179,19 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        """An agent that is given no action does nothing."""
+        """Run one tick.
+
+        Args:
+            actions: An action for each agent. One that is left out does nothing.
+
+        Returns:
+            Observations, rewards, terminations, truncations and infos, each a dict by agent. An info has `action_mask`
+            if actions are codes. For an agent with senses it also has `senses`, and `commands`, the command that each
+            code stands for now.
+
+        Raises:
+            ActionError: An agent or an action is invalid. The world has not changed.
+        """
         if not self.agents:
             raise EmurailError("no episode is under way. Call reset.")
         if not isinstance(actions, Mapping):
@@ -156,19 +202,22 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         )
         given = np.zeros((1, len(self.possible_agents), *(shape or ())), float if shape else np.int64)
         for agent, action in actions.items():
-            given[0, self._known(agent)] = read(agent, action)
+            given[0, self._index_of(agent)] = read(agent, action)
         was_active = self._batch.info["active"][0].copy()
         rewards = np.where(was_active, self._batch.advance(given)[0], 0)
 
         outcomes = self._engine.outcomes
-        is_told = outcomes.ended[0] or not self._keep_finished
-        terminated, truncated = self._by_agent(outcomes.terminated[0] & is_told), self._by_agent(outcomes.truncated[0])
+        reports_termination = outcomes.ended[0] or not self._keep_finished
+        terminated, truncated = (
+            self._by_agent(outcomes.terminated[0] & reports_termination),
+            self._by_agent(outcomes.truncated[0]),
+        )
         result = self._observations(), self._by_agent(rewards), terminated, truncated, self._infos()
         self.agents = [agent for agent in self.agents if not (terminated[agent] or truncated[agent])]
         return result
 
     def _code(self, agent: str, action: Any) -> int:
-        count = len(self.action_names[self.possible_agents[self._known(agent)]])
+        count = len(self.action_names[self.possible_agents[self._index_of(agent)]])
         try:
             code = -1 if isinstance(action, bool | np.bool_) else operator.index(action)
         except TypeError:
@@ -203,19 +252,21 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         return infos
 
     def state(self) -> Floats:
+        """Return the whole world as one vector, for a centralised critic. Its first value is the tick."""
         return self._engine.overview(0)
 
     @cached_property
-    def _projector(self) -> "Animator":
+    def _animator(self) -> "Animator":
         from emurail.views.images import Animator
 
         return Animator()
 
     def render(self) -> str | np.typing.NDArray[np.uint8] | None:
+        """Return the world as text for `"ansi"`, as an image for `"rgb_array"`, or None without a render mode."""
         if not self.render_mode:
             return None
         assert isinstance(self._engine, ElementBackend | ScheduledBackend)
         world = self._engine.runs[0].world
         if self.render_mode == "rgb_array":
-            return self._projector.shoot(world)
+            return self._animator.shoot(world)
         return "\n".join([f"Tick {world.tick}", *world.picture(Screen())]).rstrip()

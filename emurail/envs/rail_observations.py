@@ -33,7 +33,16 @@ def _check(name: str, value: object, most: int) -> None:
 
 @dataclass(frozen=True)
 class Tree:
-    """Flatland's tree, flat. Conflicts are foreseen `horizon` ticks ahead; with 0, not at all."""
+    """Flatland's tree observation as a flat vector: the track ahead of a train, branching at each switch.
+
+    Each node has 12 features and four branches (left, forward, right, back), laid out depth first. Depth 2 has 21
+    nodes, and so 252 values.
+
+    Attributes:
+        depth: The number of levels below the root, from 0 to 6.
+        normalised: Whether values are scaled to lie from -1 to 1. Raw values can be infinite.
+        horizon: How many ticks ahead conflicts with other trains are predicted, up to 1,000. 0 predicts none.
+    """
 
     depth: int = 2
     normalised: bool = True
@@ -46,12 +55,16 @@ class Tree:
 
 @dataclass(frozen=True)
 class Global:
-    """The whole map, as channels."""
+    """An observation of the whole map as an image, `[row, column, 24]`. `feature_names` names the channels."""
 
 
 @dataclass(frozen=True)
 class Window:
-    """The same channels, within so many squares of the train."""
+    """An observation with the channels of `Global`, cropped to a square around the train, with north up.
+
+    Attributes:
+        radius: How many squares are seen on each side of the train, up to 1,000. The side is `2 * radius + 1`.
+    """
 
     radius: int = 5
 
@@ -63,26 +76,29 @@ NAMED = {"tree": Tree(), "raw-tree": Tree(normalised=False), "global": Global(),
 
 
 def rail_observer(observation: object, maps: BatchMaps, railways: Railways, threads: int) -> Observer:
+    """Make the observer for an observation's name or description, or raise `EmurailError`."""
     name = "tree" if observation == "default" else observation
     kind = NAMED.get(name.casefold().replace("_", "-")) if isinstance(name, str) else name
     if isinstance(kind, Tree):
-        return _Trees(kind, maps, railways, threads)
+        return _TreeObserver(kind, maps, railways, threads)
     if isinstance(kind, Global | Window):
-        return _Pictures(kind, maps, railways, threads)
+        return _ImageObserver(kind, maps, railways, threads)
     raise EmurailError(f"trains have no observation {observation!r}. {suggestion(str(observation), NAMED)}")
 
 
 def _paths(node: str, depth: int) -> list[str]:
-    return [node, *(path for branch in "LFRB" if depth for path in _paths(f"{node}.{branch}", depth - 1))]
+    if not depth:
+        return [node]
+    return [node, *(path for branch in "LFRB" for path in _paths(f"{node}.{branch}", depth - 1))]
 
 
-class _Trees(Observer):
+class _TreeObserver(Observer):
     def __init__(self, tree: Tree, maps: BatchMaps, railways: Railways, threads: int) -> None:
         nodes = len(_paths("tree", tree.depth))
         self.shape = (nodes * FEATURES,)
         self._tree, self.cost = tree, maps.most_trains * nodes * FEATURES
         self._arguments = (railways, maps.ways, int(tree.depth), int(tree.horizon), bool(tree.normalised))
-        self._desks = [maps.desk(tree.horizon, nodes) for _ in range(threads)]
+        self._workspaces = [maps.desk(tree.horizon, nodes) for _ in range(threads)]
 
     def bounds(self, agent: int) -> Bounds:
         high = np.full(self.shape, 1 if self._tree.normalised else np.inf, np.float32)
@@ -91,17 +107,17 @@ class _Trees(Observer):
     def names(self, agent: int) -> tuple[str, ...]:
         return tuple(f"{node}.{feature}" for node in _paths("tree", self._tree.depth) for feature in FEATURE_NAMES)
 
-    def see(self, worlds: Integers, out: Floats, thread: int) -> None:
-        observe_trees(*self._arguments, self._desks[thread], worlds, out)
+    def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
+        observe_trees(*self._arguments, self._workspaces[thread], worlds, out)
 
 
-class _Pictures(Observer):
+class _ImageObserver(Observer):
     def __init__(self, kind: Global | Window, maps: BatchMaps, railways: Railways, threads: int) -> None:
         sides = (2 * kind.radius + 1,) * 2 if isinstance(kind, Window) else maps.sheets.shape[1:]
         self.shape = (*sides, CHANNELS)
         self.cost = maps.most_trains * math.prod(self.shape)
         self._arguments = (railways, maps.ways, maps.sheets, maps.squares, maps.codes, isinstance(kind, Window))
-        self._desks = [maps.desk() for _ in range(threads)]
+        self._workspaces = [maps.desk() for _ in range(threads)]
 
     def bounds(self, agent: int) -> Bounds:
         return Bounds(np.full(self.shape, -1, np.float32), np.full(self.shape, LARGEST, np.float32))
@@ -109,5 +125,5 @@ class _Pictures(Observer):
     def names(self, agent: int) -> tuple[str, ...]:
         return CHANNEL_NAMES
 
-    def see(self, worlds: Integers, out: Floats, thread: int) -> None:
-        observe_images(*self._arguments, self._desks[thread], worlds, out)
+    def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
+        observe_images(*self._arguments, self._workspaces[thread], worlds, out)

@@ -20,18 +20,43 @@ gymnasium.register(ID, ENTRY_POINT)
 
 
 def gym_env(world: WorldSource, observation: object = "default", seed: int | None = None, **options: Any) -> "AgentEnv":
-    """The arguments are those of `parallel_env`. In a world with several agents, `agents=[label]` picks one."""
+    """Make a Gymnasium environment of a world that has one agent.
+
+    Args:
+        world: A path, a bundled name, a save, or what `emurail.generate` or `emurail.flatland.world_of` returns.
+        observation: As for `parallel_env`.
+        seed: The seed of the first `reset`, if that is given none. By default, one is drawn at random.
+        **options: `reward`, `settings`, `agents`, `keep_finished` and `render_mode`, as for `parallel_env`. In a world
+            with several agents, `agents=[label]` picks one, and the rest keep their controllers.
+
+    Returns:
+        An `AgentEnv`, which is a `gymnasium.Env`.
+
+    Raises:
+        EmurailError: An argument or the world is invalid, or there are several agents.
+    """
     env = AgentEnv(world, observation, seed, **options)
     given = {"world": world, "observation": observation, "seed": seed, **options}
     env.spec = EnvSpec(ID, ENTRY_POINT, kwargs=given)
     return env
 
 
-class _Whole(int):
-    """A vector environment that meets a plain integer makes an array that cannot take another world's None or 0.5."""
+class _BoxedInt(int):
+    """An int that Gymnasium's vector environments do not gather into an integer array.
+
+    Such an array could not hold the same sense from another world, where it may be None or 0.5.
+    """
 
 
 class AgentEnv(gymnasium.Env[Any, Any]):
+    """A Gymnasium environment with one agent. Make one with `emurail.gym_env`. It can be copied and pickled.
+
+    Attributes:
+        agent: The agent's label.
+        action_names: The name of each action code, or of each axis of a continuous action.
+        feature_names: The name of each value along the last axis of an observation.
+    """
+
     metadata = WorldEnv.metadata
 
     def __init__(
@@ -51,7 +76,7 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         self._first_seed = seed
 
     def __getstate__(self) -> dict[str, Any]:
-        """The spec holds the arguments, and so the user's functions."""
+        """Make the user's functions picklable, since the spec holds them among its arguments."""
         if self.spec is None:
             return vars(self)
         arguments = {name: picklable(value) for name, value in self.spec.kwargs.items()}
@@ -63,27 +88,54 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         return self._env.episode_seed
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:
-        """Begin an episode with this world seed, or else with one drawn from `np_random`."""
+        """Begin an episode.
+
+        Args:
+            seed: The episode's world seed. It also seeds `np_random`, from which a `reset` without one draws.
+            options: Ignored.
+
+        Returns:
+            The observation and the info.
+        """
         is_first = self.episode_seed is None
         seed = checked_seed(self._first_seed if seed is None and is_first else seed)
         super().reset(seed=seed)
         world_seed = draw_seed(self.np_random) if seed is None else seed
         observations, infos = self._env.begin_episode(world_seed, forget=is_first or seed is not None)
-        return observations[self.agent], self._noted(infos[self.agent])
+        return observations[self.agent], self._process_info(infos[self.agent])
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        """Run one tick.
+
+        Args:
+            action: An action code or, if actions are continuous, a number for each axis.
+
+        Returns:
+            `(observation, reward, terminated, truncated, info)`. The info is as in `WorldEnv.step`.
+
+        Raises:
+            ActionError: The action is invalid. The world has not changed.
+        """
         observations, rewards, terminated, truncated, infos = self._env.step({self.agent: action})
         agent = self.agent
-        return observations[agent], rewards[agent], terminated[agent], truncated[agent], self._noted(infos[agent])
+        return (
+            observations[agent],
+            rewards[agent],
+            terminated[agent],
+            truncated[agent],
+            self._process_info(infos[agent]),
+        )
 
-    def _noted(self, info: dict[str, Any]) -> dict[str, Any]:
+    def _process_info(self, info: dict[str, Any]) -> dict[str, Any]:
         self._mask = info.get("action_mask", self._mask).astype(bool)
         if senses := info.get("senses"):
-            info["senses"] = {name: _Whole(each) if type(each) is int else each for name, each in senses.items()}
+            info["senses"] = {name: _BoxedInt(each) if type(each) is int else each for name, each in senses.items()}
         return info
 
     def action_masks(self) -> Flags:
+        """Return which actions are available now, as a boolean for each code."""
         return self._mask.copy()
 
     def render(self) -> Any:
+        """Return the world as text for `"ansi"`, as an image for `"rgb_array"`, or None without a render mode."""
         return self._env.render()

@@ -21,7 +21,7 @@ BITS = 16
 MOST_WORDS = 1_000  # A sense with more is given as bits.
 
 
-class _Code:
+class _Encoder:
     names: list[str]
     low, high = 0, 1
 
@@ -30,7 +30,7 @@ class _Code:
         raise NotImplementedError
 
 
-class _Numbers(_Code):
+class _Numbers(_Encoder):
     """A number or a truth, a list of them, or a text of digits."""
 
     low, high = -LARGEST_NUMBER, LARGEST_NUMBER
@@ -45,22 +45,24 @@ class _Numbers(_Code):
         return [*numbers, *[ABSENT] * (len(self.names) - len(numbers))]
 
 
-class _Words(_Code):
-    """A 1 for each word that the value is or holds, and in the last place for any other."""
+class _OneHot(_Encoder):
+    """A one-hot vector over the known words, with one more slot for any other. A list sets several slots."""
 
     def __init__(self, name: str, words: Sequence[object]) -> None:
         self._places = {word: place for place, word in enumerate(dict.fromkeys(words))}
         self.names = [f"{name}={word}" for word in (*self._places, "?")]
 
     def encode(self, value: object) -> Sequence[float]:
-        marks = [0] * len(self.names)
-        for word in value if isinstance(value, tuple) else () if value in (None, "") else (value,):
-            marks[self._places.get(word, -1)] = 1
-        return marks
+        slots = [0] * len(self.names)
+        if not isinstance(value, tuple):
+            value = () if value in (None, "") else (value,)
+        for word in value:
+            slots[self._places.get(word, -1)] = 1
+        return slots
 
 
-class _Bits(_Code):
-    """Anything else: bits of a hash, which tell values apart and say no more."""
+class _HashBits(_Encoder):
+    """The bits of a hash, for any other value. They only tell values apart."""
 
     def __init__(self, name: str) -> None:
         self.names = [f"{name}#{bit}" for bit in range(BITS)]
@@ -79,51 +81,56 @@ def _numbers(value: object) -> list[float] | None:
     return [ABSENT if item is None else float(item) for item in items]
 
 
-def _settled(value: object, form: Form) -> Form:
+def _resolved_form(value: object, form: Form) -> Form:
     if form.words is not None and len(form.words) <= MOST_WORDS:
         return Form(form.words)
     return Form(length=form.length or (0 if value is None or form.words is not None else len(_numbers(value) or ())))
 
 
-def _code(name: str, form: Form) -> _Code:
+def _encoder(name: str, form: Form) -> _Encoder:
     if form.words is not None:
-        return _Words(name, form.words)
-    return _Numbers(name, form.length) if form.length else _Bits(name)
+        return _OneHot(name, form.words)
+    return _Numbers(name, form.length) if form.length else _HashBits(name)
 
 
 def forms_of(world: World, element: Element) -> dict[str, Form]:
+    """Decide how each of an element's senses is encoded, from its declaration or else its current value."""
     forms = {name: form for laws in world.laws.values() for name, form in laws.forms().items()}
-    return {name: _settled(value, forms.get(name, Form())) for name, value in world.senses(element).items()}
+    return {name: _resolved_form(value, forms.get(name, Form())) for name, value in world.senses(element).items()}
 
 
 class Senses:
+    """Encodes an element's senses as one vector of a fixed length."""
+
     def __init__(self, forms: Mapping[str, Form]) -> None:
-        self._codes = {name: _code(name, form) for name, form in forms.items()}
-        codes = list(self._codes.values())
+        self._encoders = {name: _encoder(name, form) for name, form in forms.items()}
+        codes = list(self._encoders.values())
         # A space cannot be empty.
         self.names = tuple(name for code in codes for name in code.names) or ("nothing",)
         limits = [(code.low, code.high) for code in codes for _ in code.names] or [(0, 1)]
         self.bounds = Bounds(*np.array(limits, np.float32).T)
 
-    def encode(self, felt: Mapping[str, object]) -> list[float]:
+    def encode(self, sensed: Mapping[str, object]) -> list[float]:
         vector: list[float] = []
-        for name, code in self._codes.items():
-            if (numbers := code.encode(felt.get(name))) is None:
+        for name, code in self._encoders.items():
+            if (numbers := code.encode(sensed.get(name))) is None:
                 raise EmurailError(
-                    f"the sense {name} began as {counted(len(code.names), 'number')}, and is now {felt[name]!r:.80}. "
+                    f"the sense {name} began as {counted(len(code.names), 'number')}, and is now {sensed[name]!r:.80}. "
                     "Give the SENSE a LENGTH, the most numbers that it can have, or AMONG and a list of all its values."
                 )
             vector += numbers
         return vector
 
 
-SLOTS = 8  # For a command whose options cannot be known beforehand: its first so many, or as many as at the start.
+SLOTS = 8  # The fewest action codes for a command whose options change. It gets more if it starts with more.
 
 
 Slot = str | tuple[str, int]  # A whole command, or a verb and the index of one of the options that it has at the time.
 
 
 class Skills:
+    """Maps an element's action codes to commands. Code 0 is to wait."""
+
     def __init__(self, world: World, element: Element) -> None:
         taught = {skill for skill, _ in written_laws(world).book.skills}
         own = {command.verb for command in world.skills(element)} | taught
@@ -136,6 +143,7 @@ class Skills:
         )
 
     def commands(self, world: World, element: Element) -> list[str | None]:
+        """Return the command that each code stands for now, or None for a code that is unavailable."""
         return lines_in(self.slots, () if element.is_done or world.is_busy(element) else world.open_commands(element))
 
     def command(self, world: World, element: Element, code: int) -> str | None:
@@ -143,7 +151,7 @@ class Skills:
 
 
 def lines_in(slots: Sequence[Slot], commands: Sequence[str]) -> list[str | None]:
-    """What each slot stands for, where these commands are open; None for one that is not."""
+    """Return the command that each slot stands for, given the available commands, or None where it has none."""
     given, options = {"", *commands}, dict[str, list[str]]()
     for line in commands:
         options.setdefault(line.partition(" ")[0], []).append(line)

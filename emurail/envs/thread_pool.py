@@ -1,4 +1,4 @@
-"""Sharing a range of worlds among the cores. Compiled code lets go of Python's lock, so threads will do."""
+"""Dividing a batch's worlds among threads. Compiled code releases the GIL, so they run in parallel."""
 
 import os
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from threading import Thread
 
 Task = tuple[Callable[[], None], SimpleQueue[BaseException | None]]
 
-WORTH_A_THREAD = 40_000  # Nanoseconds of work, roughly. Less is done before another thread would wake.
+MIN_WORK_PER_THREAD = 40_000  # Nanoseconds of work, roughly. Less is done before another thread would wake.
 
 
 def cores() -> int:
@@ -17,15 +17,18 @@ def cores() -> int:
 
 
 @cache
-def _helpers(process: int, count: int) -> SimpleQueue[Task]:
-    """A forked process needs threads of its own. An executor's futures would cost as much as a small batch's step."""
+def _worker_queue(process: int, count: int) -> SimpleQueue[Task]:
+    """Start worker threads, and return their queue. It is cached by process, since a fork inherits no threads.
+
+    An executor is not used, because its futures would cost as much as a small batch's step.
+    """
     tasks = SimpleQueue[Task]()
     for _ in range(count):
-        Thread(target=_help, args=[tasks], name="emurail", daemon=True).start()
+        Thread(target=_work, args=[tasks], name="emurail", daemon=True).start()
     return tasks
 
 
-def _help(tasks: SimpleQueue[Task]) -> None:
+def _work(tasks: SimpleQueue[Task]) -> None:
     while True:
         _run(*tasks.get())
 
@@ -39,9 +42,9 @@ def _run(work: Callable[[], None], results: SimpleQueue[BaseException | None]) -
         results.put(None)
 
 
-def share(work: Callable[[int, int, int], None], count: int, cost: int, threads: int) -> None:
+def run_in_threads(work: Callable[[int, int, int], None], count: int, cost: int, threads: int) -> None:
     """Call `work(thread, first, end)` for ranges that cover `count` worlds, each of which takes `cost` nanoseconds."""
-    least = -(-WORTH_A_THREAD // max(cost, 1))
+    least = -(-MIN_WORK_PER_THREAD // max(cost, 1))
     used = min(threads, count // least)
     if used <= 1:
         work(0, 0, count)
@@ -52,7 +55,7 @@ def share(work: Callable[[int, int, int], None], count: int, cost: int, threads:
         for first, end in ranges:
             work(thread, first, end)
 
-    tasks, results = _helpers(os.getpid(), threads - 1), SimpleQueue[BaseException | None]()
+    tasks, results = _worker_queue(os.getpid(), threads - 1), SimpleQueue[BaseException | None]()
     for thread in range(1, used):
         tasks.put((partial(take_turns, thread), results))
     try:
@@ -65,7 +68,7 @@ def share(work: Callable[[int, int, int], None], count: int, cost: int, threads:
 
 @lru_cache(64)
 def _ranges(count: int, threads: int, least: int) -> list[tuple[int, int]]:
-    """Smaller and smaller, so that threads finish together, however late one starts or slowly it runs."""
+    """Split the worlds into shrinking ranges, so that threads finish together even if one is late or slow."""
     ends = [0]
     while ends[-1] < count:
         ends.append(min(count, ends[-1] + max(least, (count - ends[-1]) * 2 // (3 * threads))))

@@ -15,19 +15,19 @@ MOST_BYTES = 2**34  # For the worlds of a batch, and as many for its observation
 
 
 class ActionError(EmurailError, ValueError):
-    """An action, or an agent, that an environment does not have."""
+    """Raised for an action or an agent that an environment does not have. The environment is left unchanged."""
 
 
-def check_room(what: str, needed: int, remedy: str = "Use fewer.") -> None:
-    """Before anything is made, as a system may promise memory that it does not have."""
+def check_memory(what: str, needed: int, remedy: str = "Use fewer.") -> None:
+    """Raise `EmurailError` if this many bytes are too many. Allocating is no test, as systems overcommit memory."""
     if needed > MOST_BYTES:
         raise EmurailError(
             f"{what} would take {-(-needed // 2**30):,} GB, and may take {MOST_BYTES // 2**30}. {remedy}"
         )
 
 
-def beyond_any_kernel(world: World, agents: Collection[Element], known_verbs: Collection[str] = ()) -> list[str]:
-    """What a world has that only the scheduler can run, whatever its compiled laws, by name."""
+def uncompilable_features(world: World, agents: Collection[Element], known_verbs: Collection[str] = ()) -> list[str]:
+    """Name the rules, controllers and queued actions in a world that no compiled backend can run."""
     rules = [each for each in written_laws(world).definitions if each.name in ("ACTION", "REACTION", "SETUP", "ENDING")]
     driven = set(agents)
     others = [each for each in world.parts.of_type(Element) if each.control and each not in driven]
@@ -59,12 +59,12 @@ class Observer:
         """What the values along the last axis are."""
         raise NotImplementedError
 
-    def see(self, worlds: Integers, out: Floats, thread: int) -> None:
+    def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
         raise NotImplementedError
 
 
 class Backend:
-    """Worlds that step together. A world with fewer agents than the rest has the others finished from the start."""
+    """What steps the worlds of a batch. Where a world has fewer agents than the rest, the missing ones are finished."""
 
     agents: tuple[str, ...]
     actions: Sequence[tuple[str, ...]]  # By agent: what each code stands for, or what each axis is.
@@ -79,13 +79,13 @@ class Backend:
         self.outcomes = outcomes_for(size, len(agents))
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy needs views of its own arrays."""
+        """Leave out `state`, since a copy needs views of its own arrays."""
         return {name: value for name, value in vars(self).items() if name != "state"}
 
     def observer(self, observation: object) -> Observer:
         raise NotImplementedError
 
-    def start(self, world: int, on: int, seed: int) -> None:
+    def start(self, world: int, map_index: int, seed: int) -> None:
         """Begin an episode in one world, on one of the maps."""
         raise NotImplementedError
 
@@ -104,7 +104,7 @@ class Backend:
         raise NotImplementedError
 
     def metrics(self, world: int) -> Mapping[str, float]:
-        """Of an episode that has just ended."""
+        """Return the metrics of an episode that has just ended."""
         raise NotImplementedError
 
     def mask(self, out: Flags) -> None:
@@ -115,7 +115,7 @@ class Backend:
         raise NotImplementedError
 
     def details(self, world: int, agent: int) -> dict[str, Any]:
-        """What else an agent is told."""
+        """Return any further entries for an agent's info."""
         return {}
 
     def snapshot(self) -> Any:

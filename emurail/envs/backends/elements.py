@@ -1,4 +1,4 @@
-"""Agents of any world, with senses and skills, as those of an environment."""
+"""The backend for any world: its agents observe their senses, and act by commands."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 
 from emurail.control.controller import Controller, Percept
 from emurail.envs.backends.base import Backend, Bounds, Observer
-from emurail.envs.backends.scheduled import EnvWorld, Simulations, metric_names, report
+from emurail.envs.backends.scheduled import EnvWorld, Simulations, metric_names, record_outcome
 from emurail.envs.spaces import Senses, Skills, forms_of
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats, Integers, read_only
@@ -18,7 +18,7 @@ from emurail.world.parts import Element
 
 
 class Agent(Controller):
-    """Holds an element's seat. Its commands come from outside."""
+    """A placeholder controller for an element whose actions come from the environment."""
 
     uses_senses = False
     history_length = 0
@@ -29,7 +29,16 @@ class Agent(Controller):
 
 @dataclass(frozen=True, eq=False)
 class SenseState:
-    """Read-only views that follow a batch of worlds whose agents have senses."""
+    """`Batch.state` for agents that observe their senses: read-only array views, which every step updates.
+
+    Attributes:
+        tick: `[world]`: the last tick that has passed.
+        map: `[world]`: the index of its map, in the list that the batch was given.
+        senses: `[world, agent, feature]`: the encoded senses.
+        scores: `[world, agent]`: the sum of the world's own rewards in this episode.
+        finished: `[world, agent]`: whether it has finished, has been destroyed, or is not on this map.
+        rewards: `[world, agent]`: the world's own rewards for the last tick.
+    """
 
     tick: Integers
     map: Integers
@@ -42,22 +51,22 @@ class SenseState:
 class ElementBackend(Backend, Observer):
     """Agents that observe their senses and act by their skills."""
 
-    def __init__(self, stages: Sequence[EnvWorld], agents: Sequence[str], size: int) -> None:
+    def __init__(self, env_worlds: Sequence[EnvWorld], agents: Sequence[str], size: int) -> None:
         super().__init__(size, agents)
-        self.runs, self.metric_names = Simulations(stages, Agent, size), metric_names(stages)
-        self._ids = [[element.id for element in each.agents] for each in stages]
-        self._senses = [[Senses(forms_of(each.world, element)) for element in each.agents] for each in stages]
-        self._skills = [[Skills(each.world, element) for element in each.agents] for each in stages]
+        self.runs, self.metric_names = Simulations(env_worlds, Agent, size), metric_names(env_worlds)
+        self._ids = [[element.id for element in each.agents] for each in env_worlds]
+        self._senses = [[Senses(forms_of(each.world, element)) for element in each.agents] for each in env_worlds]
+        self._skills = [[Skills(each.world, element) for element in each.agents] for each in env_worlds]
         kinds = [
             [(senses.names, skills.names) for senses, skills in zip(*each, strict=True)]
             for each in zip(self._senses, self._skills, strict=True)
         ]
-        fullest = max(range(len(stages)), key=lambda on: len(kinds[on]))
-        if any(kind != kinds[fullest][: len(kind)] for kind in kinds):
+        largest = max(range(len(env_worlds)), key=lambda map_index: len(kinds[map_index]))
+        if any(kind != kinds[largest][: len(kind)] for kind in kinds):
             raise EmurailError("the agents of these worlds differ in their senses or skills, so they make no batch")
-        self._bounds = [senses.bounds for senses in self._senses[fullest]]
-        self.actions = [skills.names for skills in self._skills[fullest]]
-        self._features = [senses.names for senses in self._senses[fullest]]
+        self._bounds = [senses.bounds for senses in self._senses[largest]]
+        self.actions = [skills.names for skills in self._skills[largest]]
+        self._features = [senses.names for senses in self._senses[largest]]
         self.shape = (max(map(len, self._features)),)
         self._now = SenseState(
             np.zeros(size, np.int64),
@@ -67,7 +76,7 @@ class ElementBackend(Backend, Observer):
             np.zeros((size, len(agents)), bool),
             np.zeros((size, len(agents))),
         )
-        self._felt: list[list[dict[str, object]]] = [[] for _ in range(size)]
+        self._sensed: list[list[dict[str, object]]] = [[] for _ in range(size)]
 
     @cached_property
     def state(self) -> SenseState:
@@ -93,29 +102,29 @@ class ElementBackend(Backend, Observer):
     def names(self, agent: int) -> tuple[str, ...]:
         return self._features[agent]
 
-    def see(self, worlds: Integers, out: Floats, thread: int) -> None:
+    def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
         out[worlds] = self._now.senses[worlds]
 
-    def start(self, world: int, on: int, seed: int) -> None:
-        self.runs.start(world, on, seed)
-        self._now.map[world], self._now.scores[world], self._now.senses[world] = on, 0, 0
+    def start(self, world: int, map_index: int, seed: int) -> None:
+        self.runs.start(world, map_index, seed)
+        self._now.map[world], self._now.scores[world], self._now.senses[world] = map_index, 0, 0
         self._now.finished[world], self._now.rewards[world] = True, 0
-        self._take_stock(world, self._elements(world))
+        self._refresh(world, self._elements(world))
 
     def forget(self) -> None:
         self.runs.drop_learners()
 
-    def _take_stock(self, index: int, elements: Sequence[Element | None]) -> None:
-        """An agent that has been destroyed keeps its last senses."""
+    def _refresh(self, index: int, elements: Sequence[Element | None]) -> None:
+        """Read one world's agents into the state arrays. One that has been destroyed keeps its last senses."""
         world, now = self.runs[index].world, self._now
-        now.tick[index], self._felt[index] = world.tick, [{} for _ in elements]
+        now.tick[index], self._sensed[index] = world.tick, [{} for _ in elements]
         for agent, element in enumerate(elements):
             is_there = element is not None and world.parts.holds(element)
             if element:
                 now.scores[index, agent], now.finished[index, agent] = element.score, element.is_done or not is_there
             if element and is_there:
-                felt = self._felt[index][agent] = world.senses(element)
-                values = self._senses[now.map[index]][agent].encode(felt)
+                sensed = self._sensed[index][agent] = world.senses(element)
+                values = self._senses[now.map[index]][agent].encode(sensed)
                 now.senses[index, agent, : len(values)] = values
 
     def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
@@ -125,11 +134,11 @@ class ElementBackend(Backend, Observer):
             world, before, was_active = simulation.world, now.scores[index].copy(), ~now.finished[index]
             if simulation.tick and (simulation.ended or not was_active.any()):
                 self.outcomes.rewards[index] = now.rewards[index] = 0
-                report(self.outcomes, index, world, now.finished[index])
+                record_outcome(self.outcomes, index, world, now.finished[index])
                 continue
             simulation.run_tick(partial(self._queue_commands, index, elements, codes))
-            self._take_stock(index, elements)
-            if report(self.outcomes, index, world, now.finished[index]) and (closing := world.closing_scores()):
+            self._refresh(index, elements)
+            if record_outcome(self.outcomes, index, world, now.finished[index]) and (closing := world.closing_scores()):
                 now.scores[index, : len(elements)] += [closing.get(each, 0) if each else 0 for each in elements]
             self.outcomes.rewards[index] = now.rewards[index] = (now.scores[index] - before) * was_active
 
@@ -171,14 +180,14 @@ class ElementBackend(Backend, Observer):
     def details(self, world: int, agent: int) -> dict[str, Any]:
         element, skills = self._elements(world)[agent], self._skills[self._now.map[world]][agent]
         lines = skills.commands(self.runs[world].world, element) if element else [""]
-        return {"senses": dict(self._felt[world][agent]), "commands": tuple(line or "" for line in lines)}
+        return {"senses": dict(self._sensed[world][agent]), "commands": tuple(line or "" for line in lines)}
 
     def snapshot(self) -> Any:
-        return [array.copy() for array in vars(self._now).values()], list(self._felt), self.runs.snapshot()
+        return [array.copy() for array in vars(self._now).values()], list(self._sensed), self.runs.snapshot()
 
     def restore(self, snapshot: Any) -> None:
-        arrays, felt, runs = snapshot
+        arrays, sensed, runs = snapshot
         for array, kept in zip(vars(self._now).values(), arrays, strict=True):
             array[...] = kept
-        self._felt = list(felt)
+        self._sensed = list(sensed)
         self.runs.restore(runs)

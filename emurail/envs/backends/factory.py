@@ -1,10 +1,10 @@
-"""From worlds' files to the engine that suits them."""
+"""Loading the worlds of an environment, and choosing the backend that runs them."""
 
 import os
 from collections.abc import Mapping, Sequence
 
 from emurail.control import registry
-from emurail.envs.backends.base import Backend, beyond_any_kernel
+from emurail.envs.backends.base import Backend, uncompilable_features
 from emurail.envs.backends.elements import ElementBackend
 from emurail.envs.backends.rail import (
     RailBackend,
@@ -26,6 +26,7 @@ WorldSource = str | os.PathLike[str] | Blueprint
 
 
 def env_world_of(source: WorldSource, settings: Mapping[str, object] | None, agents: Sequence[str] | None) -> EnvWorld:
+    """Load a world for an environment, and choose its agents."""
     if not isinstance(source, str | os.PathLike | Blueprint):
         raise EmurailError(
             f"a world is a path, a bundled name, or what emurail.generate or emurail.flatland.world_of returns, "
@@ -59,50 +60,51 @@ def _agents(world: World) -> list[Element]:
 
 def _named(world: World, labels: Sequence[str]) -> list[Element]:
     parts = dict.fromkeys(world.parts.find(label, kind=Element) for label in labels)
-    if strangers := [part.title for part in parts if not isinstance(part, Element)]:
-        raise EmurailError(f"{strangers[0]} is no element, so it cannot be an agent")
+    if non_elements := [part.title for part in parts if not isinstance(part, Element)]:
+        raise EmurailError(f"{non_elements[0]} is no element, so it cannot be an agent")
     return [part for part in parts if isinstance(part, Element)]
 
 
-def needs_scheduler(stage: EnvWorld) -> list[str]:
-    """What keeps agents that have compiled laws from running in a compiled batch, by name."""
-    if is_fleet(stage):
-        return beyond_the_kernel(stage.world)
-    if not is_rescue_party(stage):
+def needs_scheduler(env_world: EnvWorld) -> list[str]:
+    """Name what stops a railway or a rescue from running in compiled code. For any other world, nothing."""
+    if is_fleet(env_world):
+        return beyond_the_kernel(env_world.world)
+    if not is_rescue_party(env_world):
         return []
-    finished = [f"the FINISHED {each.title}" for each in stage.agents if each.finished]
-    return [*beyond_any_kernel(stage.world, stage.agents), *finished]
+    finished = [f"the FINISHED {each.title}" for each in env_world.agents if each.finished]
+    return [*uncompilable_features(env_world.world, env_world.agents), *finished]
 
 
-def _check_compilable(stages: Sequence[EnvWorld], remedy: str) -> None:
-    for each in stages:
+def _check_compilable(env_worlds: Sequence[EnvWorld], remedy: str) -> None:
+    for each in env_worlds:
         if extras := needs_scheduler(each):
             name = _name(each.world)
             raise EmurailError(f"{name} has {some(extras)}, which a compiled batch cannot run. Give {remedy}.")
 
 
 def backend_of(
-    stages: Sequence[EnvWorld], size: int, threads: int, scheduled: bool = False, rail_only: bool = False
+    env_worlds: Sequence[EnvWorld], size: int, threads: int, scheduled: bool = False, rail_only: bool = False
 ) -> Backend:
-    fullest = max(stages, key=lambda each: len(each.agents))
-    agents = [fullest.world.parts.reference(element) for element in fullest.agents]
-    if all(map(is_rescue_party, stages)):
+    """Make the backend for these worlds, or raise `EmurailError` if they cannot share a batch."""
+    largest = max(env_worlds, key=lambda each: len(each.agents))
+    agents = [largest.world.parts.reference(element) for element in largest.agents]
+    if all(map(is_rescue_party, env_worlds)):
         if scheduled:
-            return ScheduledRescueBackend(stages, agents, size)
-        _check_compilable(stages, "scheduled=True to run it more slowly")
-        return RescueBackend(stages, agents, size, threads)
-    if any(map(is_rescue_party, stages)):
+            return ScheduledRescueBackend(env_worlds, agents, size)
+        _check_compilable(env_worlds, "scheduled=True to run it more slowly")
+        return RescueBackend(env_worlds, agents, size, threads)
+    if any(map(is_rescue_party, env_worlds)):
         raise EmurailError("some of these worlds are rescues and some are not, so they make no batch")
-    if not any(map(is_fleet, stages)):
-        for each in stages:
+    if not any(map(is_fleet, env_worlds)):
+        for each in env_worlds:
             each.world.set_up()
-        return ElementBackend(stages, agents, size)
-    if not all(map(is_fleet, stages)):
+        return ElementBackend(env_worlds, agents, size)
+    if not all(map(is_fleet, env_worlds)):
         raise EmurailError("some of these worlds are railways and some are not, so they make no batch")
     if scheduled:
-        return ScheduledRailBackend(stages, agents, size)
+        return ScheduledRailBackend(env_worlds, agents, size)
     if not rail_only:
         _check_compilable(
-            stages, "rail_only=True to run its trains alone, or scheduled=True to run all of it, more slowly"
+            env_worlds, "rail_only=True to run its trains alone, or scheduled=True to run all of it, more slowly"
         )
-    return RailBackend([start_of(each.world) for each in stages], agents, size, threads)
+    return RailBackend([start_of(each.world) for each in env_worlds], agents, size, threads)

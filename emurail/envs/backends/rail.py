@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from emurail.envs.backends.base import Backend, Observer, beyond_any_kernel, check_room
-from emurail.envs.backends.scheduled import EnvWorld, ScheduledBackend, Simulations, metric_names, report
+from emurail.envs.backends.base import Backend, Observer, check_memory, uncompilable_features
+from emurail.envs.backends.scheduled import EnvWorld, ScheduledBackend, Simulations, metric_names, record_outcome
 from emurail.envs.rail_observations import rail_observer
 from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Records, read_only
@@ -34,13 +34,32 @@ from emurail.world.world import World
 
 MOVES = tuple(move.name.lower() for move in Move)
 FAULTS, REPAIRS = ("breakdown", "failure"), ("repair", "repair-track")  # The queued actions that a batch can run.
-TRAIN_STEP = 25  # Nanoseconds, roughly.
+TRAIN_STEP_COST = 25  # Nanoseconds, roughly.
 FAR_OFF = 10**6  # In an overview, in place of a deadline that a train does not have.
 
 
 @dataclass(frozen=True, eq=False)
 class RailState:
-    """Read-only views that follow a batch of railways. The manual's page on environments says what they hold."""
+    """`Batch.state` for railways: read-only array views, which every step updates.
+
+    The records are those of `emurail.rail.Panel`. A place is a cell and a heading, and a leg is the part of a journey
+    up to the next stop or the target. Index an array that is by map with `map`.
+
+    Attributes:
+        tick: `[world]`: the last tick that has passed.
+        limit: `[world]`: the last tick of the episode.
+        map: `[world]`: the index of its map, in the list that the batch was given.
+        train_count: `[world]`: how many trains its map has.
+        trains: `[world, train]`: each train's record.
+        calls: `[world, call]`: records of the places at which legs can end.
+        holders: `[world, resource]`: the handle of the train that occupies that piece of track, or -1.
+        rewards: `[world, train]`: the world's own rewards for the last tick.
+        legs: `[map, leg]`: each leg's record.
+        places: `[map, place]`: each place's record, with where the moves from it lead.
+        distances: `[map, goal, place]`: the fewest moves to the goal, or `UNREACHABLE`.
+        squares: `[map, cell]`: the cell's row and column.
+        codes: `[map, cell]`: the cell's tile.
+    """
 
     tick: Integers
     limit: Integers
@@ -57,15 +76,15 @@ class RailState:
     codes: Integers
 
     def viewpoints(self) -> Integers:
-        """`[world, train]`: its place, or its start until it has one."""
+        """Return `[world, train]`: each train's place, or its start if it has no place yet."""
         return viewpoints(self.trains)
 
     def targets(self) -> Records:
-        """`[world, train]`: the record of its last leg."""
+        """Return `[world, train]`: the record of each train's last leg."""
         return np.asarray(self.legs[self.map[:, None], self.trains["last_leg"]])
 
     def distances_to_target(self) -> Integers:
-        """`[world, train]`: the fewest moves, or `UNREACHABLE`."""
+        """Return `[world, train]`: the fewest moves to each train's target, or `UNREACHABLE`."""
         return np.asarray(self.distances[self.map[:, None], self.targets()["goal"], self.viewpoints()])
 
 
@@ -73,15 +92,15 @@ def fleet_of(world: World) -> list[Element]:
     return sorted(world.parts.of_type(Train), key=lambda train: train.handle)  # type: ignore[attr-defined]
 
 
-def is_fleet(stage: EnvWorld) -> bool:
+def is_fleet(env_world: EnvWorld) -> bool:
     """Whether the agents are the world's trains, all of them."""
-    return list(stage.agents) == fleet_of(stage.world)
+    return list(env_world.agents) == fleet_of(env_world.world)
 
 
 def beyond_the_kernel(world: World) -> list[str]:
     """What a railway has that only the scheduler can run, by name."""
     railway = railway_of(world)
-    extras = beyond_any_kernel(world, railway.fleet, {*FAULTS, *REPAIRS, "turn-round"})
+    extras = uncompilable_features(world, railway.fleet, {*FAULTS, *REPAIRS, "turn-round"})
     return [*extras, "DEADLOCK-ENDS"] if railway.settings.deadlock_ends else extras
 
 
@@ -107,15 +126,17 @@ def start_of(world: World) -> EpisodeStart:
 
 
 class RailBackend(Backend):
-    """Without a scheduler: every world is a row of the same arrays."""
+    """Steps railways in compiled code, without a scheduler. Every world is a row of the same arrays."""
 
     def __init__(self, starts: Sequence[EpisodeStart], agents: Sequence[str], size: int, threads: int) -> None:
         super().__init__(size, agents)
         can_reverse = any(start.stock.settings.reversing for start in starts)
         self.actions = [(*MOVES, "reverse") if can_reverse else MOVES] * len(agents)
         self.maps, self.threads = BatchMaps(starts), threads
-        self.cost = TRAIN_STEP * len(agents)
-        check_room(f"{size:,} of these worlds", size * sum(rows[0].nbytes for rows in bytes_by_world(self.maps.starts)))
+        self.cost = TRAIN_STEP_COST * len(agents)
+        check_memory(
+            f"{size:,} of these worlds", size * sum(rows[0].nbytes for rows in bytes_by_world(self.maps.starts))
+        )
         self.railways = self.maps.room_for(size)
         self._workspaces = [workspace_for(self.railways) for _ in range(threads)]
         self._deadlock_scratch = deadlock_scratch(self.railways)
@@ -142,8 +163,8 @@ class RailBackend(Backend):
     def observer(self, observation: object) -> Observer:
         return rail_observer(observation, self.maps, self.railways, self.threads)
 
-    def start(self, world: int, on: int, seed: int) -> None:
-        self.maps.start(self.railways, world, on, seed)
+    def start(self, world: int, map_index: int, seed: int) -> None:
+        self.maps.start(self.railways, world, map_index, seed)
 
     def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
         step_worlds(self.railways, actions, self.outcomes, self._workspaces[thread], first, end)
@@ -189,12 +210,14 @@ class RailBackend(Backend):
 
 
 class ScheduledRailBackend(ScheduledBackend, RailBackend):
-    def __init__(self, stages: Sequence[EnvWorld], agents: Sequence[str], size: int) -> None:
-        self.runs = Simulations(stages, NO_CONTROL, size)
-        super().__init__([start_of(each.world) for each in stages], agents, size, threads=1)
-        self.metric_names = metric_names(stages)
+    """Steps railways under their schedulers, so that written rules and other controllers run too."""
 
-    def _mirror(self, world: int) -> None:
+    def __init__(self, env_worlds: Sequence[EnvWorld], agents: Sequence[str], size: int) -> None:
+        self.runs = Simulations(env_worlds, NO_CONTROL, size)
+        super().__init__([start_of(each.world) for each in env_worlds], agents, size, threads=1)
+        self.metric_names = metric_names(env_worlds)
+
+    def _copy_to_arrays(self, world: int) -> None:
         railway = railway_of(self.runs[world].world)
         self.railways.episodes["tick"][world] = railway.world.tick
         for name in ("trains", "calls", "resources"):
@@ -211,10 +234,10 @@ class ScheduledRailBackend(ScheduledBackend, RailBackend):
             railway = railway_of(simulation.world)
             if simulation.tick and simulation.ended:
                 self.outcomes.rewards[world] = self.railways.trains["reward"][world] = 0
-                report(self.outcomes, world, simulation.world, ~self.active(world))
+                record_outcome(self.outcomes, world, simulation.world, ~self.active(world))
                 continue
             simulation.run_tick(partial(self._set_moves, world, actions[world]))
-            self._mirror(world)
-            if report(self.outcomes, world, simulation.world, ~self.active(world)):
+            self._copy_to_arrays(world)
+            if record_outcome(self.outcomes, world, simulation.world, ~self.active(world)):
                 self.scores(world)[: len(railway.trains)] += closing_rewards(railway)
             self.outcomes.rewards[world] = self.railways.trains["reward"][world] = self.scores(world) - before

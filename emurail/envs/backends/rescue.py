@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.envs.backends.base import Backend, Bounds, Observer, check_room
-from emurail.envs.backends.scheduled import EnvWorld, ScheduledBackend, Simulations, metric_names, report
+from emurail.envs.backends.base import Backend, Bounds, Observer, check_memory
+from emurail.envs.backends.scheduled import EnvWorld, ScheduledBackend, Simulations, metric_names, record_outcome
 from emurail.errors import EmurailError
 from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import Flags, Floats, Integers, Records, bytes_by_row, read_only, stacked
@@ -24,7 +24,7 @@ from emurail.laws.rescue.parts import Rescuer
 from emurail.world.parts import Element
 from emurail.world.world import World
 
-GLANCE = 8  # Nanoseconds, roughly, for a rescuer to move or look with regard to one other thing.
+PAIR_COST = 8  # Nanoseconds, roughly, for a rescuer to move or look with regard to one other thing.
 SHOWN = {
     "rescuers": ["x", "y", "vx", "vy", "energy", "score"],
     "victims": ["x", "y", "vx", "vy", "type", "saved", "leader"],
@@ -34,7 +34,24 @@ SHOWN = {
 
 @dataclass(frozen=True, eq=False)
 class RescueState:
-    """Read-only views that follow a batch of rescues. The manual's page on rescue says what they hold."""
+    """`Batch.state` for search and rescue: read-only array views, which every step updates.
+
+    Attributes:
+        tick: `[world]`: the last tick that has passed.
+        limit: `[world]`: the last tick of the episode.
+        map: `[world]`: the index of its map, in the list that the batch was given.
+        rewards: `[world, rescuer]`: the world's own rewards for the last tick.
+        rescuers: `[world, rescuer]`: records of `x`, `y`, `vx`, `vy`, `energy` and `score`.
+        victims: `[world, victim]`: records of `x`, `y`, `vx`, `vy`, `type`, `saved` and `leader`, which is a rescuer's
+            index or -1.
+        zones: `[world, zone]`: records of `x` and `y`, padded to the most that any world has.
+        trees: `[world, tree]`: likewise.
+        chargers: `[world, charger]`: likewise.
+        zone_count: `[world]`: how many of `zones` are not padding.
+        tree_count: `[world]`: likewise for `trees`.
+        charger_count: `[world]`: likewise for `chargers`.
+        covered: `[world, row, column]`: the cells that count towards `coverage`, from the south-west.
+    """
 
     tick: Integers
     limit: Integers
@@ -55,28 +72,28 @@ def party_of(world: World) -> list[Element]:
     return list(world.parts.of_type(Rescuer))
 
 
-def is_rescue_party(stage: EnvWorld) -> bool:
+def is_rescue_party(env_world: EnvWorld) -> bool:
     """Whether the agents are the world's rescuers, all of them."""
-    return list(stage.agents) == party_of(stage.world)
+    return list(env_world.agents) == party_of(env_world.world)
 
 
 class RescueBackend(Backend, Observer):
-    """Without a scheduler: every world is a row of the same arrays."""
+    """Steps rescues in compiled code, without a scheduler. Every world is a row of the same arrays."""
 
-    def __init__(self, stages: Sequence[EnvWorld], agents: Sequence[str], size: int, threads: int) -> None:
+    def __init__(self, env_worlds: Sequence[EnvWorld], agents: Sequence[str], size: int, threads: int) -> None:
         super().__init__(size, agents)
-        maps = [arena_of(stage.world) for stage in stages]
+        maps = [arena_of(env_world.world) for env_world in env_worlds]
         if len({(each.feature_names, each.settings.actions) for each in maps}) > 1:
             raise EmurailError("the rescuers of these worlds differ in what they observe or do, so they make no batch")
         by_kind = zip(*(each.arrays for each in maps), strict=True)
         self._starts = Arenas(*(stacked([array[0, ...].copy() for array in arrays]) for arrays in by_kind))
         self._starts.episodes["map"] = range(len(maps))
-        check_room(f"{size:,} of these worlds", size * sum(array[0].nbytes for array in self._starts))
+        check_memory(f"{size:,} of these worlds", size * sum(array[0].nbytes for array in self._starts))
         self.arenas = Arenas(*(np.zeros((size, *array.shape[1:]), array.dtype) for array in self._starts))
         self.is_continuous = maps[0].settings.is_continuous
         self.actions = [AXES if self.is_continuous else WAYS] * len(agents)
         self.metric_names = list(metrics_of(self._starts, 0))
-        self.threads, self.cost = threads, GLANCE * len(agents) * len(maps[0].things)
+        self.threads, self.cost = threads, PAIR_COST * len(agents) * len(maps[0].things)
         self._features = features_of(self._starts)
         self.shape = (len(self._features),)
         self._pushes = np.zeros((size, len(agents), len(AXES)))  # What the codes of a step stand for.
@@ -111,12 +128,12 @@ class RescueBackend(Backend, Observer):
     def names(self, agent: int) -> tuple[str, ...]:
         return tuple(each.name for each in self._features)
 
-    def see(self, worlds: Integers, out: Floats, thread: int) -> None:
+    def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
         observe_worlds(self.arenas, worlds, out)
 
-    def start(self, world: int, on: int, seed: int) -> None:
+    def start(self, world: int, map_index: int, seed: int) -> None:
         for now, first in self._rows:
-            now[world] = first[on]
+            now[world] = first[map_index]
         self.arenas.episodes["luck"][world] = luck_of(seed)
         scatter(self.arenas, world)
 
@@ -156,16 +173,18 @@ class RescueBackend(Backend, Observer):
 
 
 class ScheduledRescueBackend(ScheduledBackend, RescueBackend):
-    def __init__(self, stages: Sequence[EnvWorld], agents: Sequence[str], size: int) -> None:
-        self.runs = Simulations(stages, NO_CONTROL, size)
-        super().__init__(stages, agents, size, threads=1)
-        self.metric_names = metric_names(stages)
+    """Steps rescues under their schedulers, so that written rules and other controllers run too."""
 
-    def _mirror(self, world: int) -> None:
-        on = self.arenas.episodes["map"][world]
+    def __init__(self, env_worlds: Sequence[EnvWorld], agents: Sequence[str], size: int) -> None:
+        self.runs = Simulations(env_worlds, NO_CONTROL, size)
+        super().__init__(env_worlds, agents, size, threads=1)
+        self.metric_names = metric_names(env_worlds)
+
+    def _copy_to_arrays(self, world: int) -> None:
+        map_index = self.arenas.episodes["map"][world]
         for (now, _), own in zip(self._rows, map(bytes_by_row, arena_of(self.runs[world].world).arrays), strict=True):
             now[world, : own.size] = own[0]
-        self.arenas.episodes["map"][world] = on
+        self.arenas.episodes["map"][world] = map_index
 
     def _set_pushes(self, world: int, pushes: list[Any]) -> None:
         arena = arena_of(self.runs[world].world)
@@ -176,9 +195,9 @@ class ScheduledRescueBackend(ScheduledBackend, RescueBackend):
             simulation, before = self.runs[world], self.scores(world).copy()
             if not simulation.ended:
                 simulation.run_tick(partial(self._set_pushes, world, pushes))
-                self._mirror(world)
+                self._copy_to_arrays(world)
             self.outcomes.rewards[world] = self.arenas.rescuers["reward"][world] = self.scores(world) - before
-            report(self.outcomes, world, simulation.world, ~self.active(world))
+            record_outcome(self.outcomes, world, simulation.world, ~self.active(world))
 
     def active(self, world: int) -> Flags:
         return np.array([not rescuer.finished for rescuer in arena_of(self.runs[world].world).rescuers])

@@ -8,7 +8,7 @@ from typing import Any
 
 from emurail.control.registry import Choice
 from emurail.control.simulation import Simulation
-from emurail.envs.backends.base import Backend, check_room
+from emurail.envs.backends.base import Backend, check_memory
 from emurail.language.blueprint import Blueprint
 from emurail.laws.arrays import Flags, Outcomes
 from emurail.world.actions import RuleError
@@ -30,21 +30,21 @@ class EnvWorld:
 class Simulations:
     """A simulation for each world."""
 
-    def __init__(self, stages: Sequence[EnvWorld], controller: Choice, size: int) -> None:
-        check_room(f"{size:,} of these worlds", size * SMALLEST_RUN)
-        self._maps = [(each.blueprint, {str(element.id): controller for element in each.agents}) for each in stages]
+    def __init__(self, env_worlds: Sequence[EnvWorld], controller: Choice, size: int) -> None:
+        check_memory(f"{size:,} of these worlds", size * SMALLEST_RUN)
+        self._maps = [(each.blueprint, {str(element.id): controller for element in each.agents}) for each in env_worlds]
         self._runs: dict[int, tuple[int, Simulation]] = {}
 
     def __getitem__(self, world: int) -> Simulation:
         return self._runs[world][1]
 
-    def start(self, world: int, on: int, seed: int) -> None:
-        if world in self._runs and self._runs[world][0] == on:
+    def start(self, world: int, map_index: int, seed: int) -> None:
+        if world in self._runs and self._runs[world][0] == map_index:
             self[world].finish()
             self[world].reset(seed)
         else:
-            blueprint, choices = self._maps[on]
-            self._runs[world] = on, Simulation(blueprint, seed, choices)
+            blueprint, choices = self._maps[map_index]
+            self._runs[world] = map_index, Simulation(blueprint, seed, choices)
 
     def drop_learners(self) -> None:
         """Have the next episodes start with controllers that have learnt only what the world's files give them."""
@@ -57,17 +57,17 @@ class Simulations:
         self._runs = deepcopy(snapshot)
 
 
-def metric_names(stages: Sequence[EnvWorld]) -> list[str]:
-    """As far as they are known beforehand: a written metric may have no value until its episode has run."""
+def metric_names(env_worlds: Sequence[EnvWorld]) -> list[str]:
+    """Return the metric names known before an episode. A written metric may have no value until one has run."""
     names: dict[str, float] = {}
-    for stage in stages:
+    for env_world in env_worlds:
         with suppress(RuleError):
-            names |= stage.world.metrics()
+            names |= env_world.world.metrics()
     return list(names)
 
 
-def report(outcomes: Outcomes, index: int, world: World, finished: Flags) -> bool:
-    """Note who has finished, and say whether the episode is over."""
+def record_outcome(outcomes: Outcomes, index: int, world: World, finished: Flags) -> bool:
+    """Fill in one world's terminated, truncated and ended flags, and return whether its episode is over."""
     outcomes.terminated[index] = finished | bool(world.outcome())
     ended = outcomes.ended[index] = bool(world.ending()) or bool(finished.all())
     outcomes.truncated[index] = ended & ~outcomes.terminated[index]
@@ -75,20 +75,20 @@ def report(outcomes: Outcomes, index: int, world: World, finished: Flags) -> boo
 
 
 class ScheduledBackend(Backend):
-    """Runs the worlds of a compiled engine under their schedulers. It goes before that engine among the bases.
+    """A mixin that runs a compiled backend's worlds under their schedulers. List it before that backend.
 
-    After each tick a world is copied into the arrays of the batch, for the same observations to read.
+    After each tick a world is copied into the batch's arrays, so that the same observers can read it.
     """
 
     runs: Simulations
 
-    def _mirror(self, world: int) -> None:
+    def _copy_to_arrays(self, world: int) -> None:
         raise NotImplementedError
 
-    def start(self, world: int, on: int, seed: int) -> None:
-        super().start(world, on, seed)
-        self.runs.start(world, on, seed)
-        self._mirror(world)
+    def start(self, world: int, map_index: int, seed: int) -> None:
+        super().start(world, map_index, seed)
+        self.runs.start(world, map_index, seed)
+        self._copy_to_arrays(world)
 
     def forget(self) -> None:
         self.runs.drop_learners()
