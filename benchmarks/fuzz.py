@@ -1,4 +1,4 @@
-"""A long run of the fuzzers in tests/fuzzers.py. It exits with 1 if any input was a fault.
+"""A long run of the fuzzers in tests/support/fuzzers.py. It exits with 1 if any input was a fault.
 
 A seed always gives the same input. `--only NAME --first SEED --count 1 --keep DIR` leaves that input in DIR.
 """

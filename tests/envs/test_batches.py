@@ -255,7 +255,7 @@ def test_a_wrong_action_is_refused_and_changes_nothing(actions, message):
 @pytest.mark.parametrize(
     ("world", "size", "options", "message"),
     [
-        ("first", 3 * 10**7, {"observation": None}, "30,000,000 of these worlds would take 33 GB, and may take 16"),
+        ("first", 3 * 10**7, {"observation": None}, "30,000,000 of these worlds would take 34 GB, and may take 16"),
         ("first", 10**6, {"scheduled": True}, "1,000,000 of these worlds would take 62 GB"),
         ("woods1", 10**6, {}, "1,000,000 of these worlds would take 62 GB"),
         ("rescue", 10**7, {}, "10,000,000 of these worlds would take 35 GB"),
@@ -271,7 +271,7 @@ def test_a_batch_that_the_system_has_no_memory_for_is_refused(monkeypatch):
     def room_for(maps, worlds):
         raise MemoryError
 
-    monkeypatch.setattr("emurail.laws.rail.model.batch.Maps.room_for", room_for)
+    monkeypatch.setattr("emurail.laws.rail.model.batch.BatchMaps.room_for", room_for)
     with pytest.raises(emurail.EmurailError, match="not enough memory for 1,000 of these worlds"):
         emurail.batch_env("first", 1000)
 
