@@ -12,12 +12,15 @@ from emurail.world.parts import Element, Part, Ref, Stored
 from emurail.world.world import World
 
 WIDTH = 110
+_UNESCAPED = json.JSONEncoder(ensure_ascii=False)
 
 
 def quoted(text: str) -> str | None:
     """A string that reads back as this text; None for no text."""
+    if not text:
+        return None
     # Files are normalised as they are read, and only escapes come through that unchanged.
-    return json.dumps(text, ensure_ascii=not unicodedata.is_normalized("NFC", text)) if text else None
+    return _UNESCAPED.encode(text) if unicodedata.is_normalized("NFC", text) else json.dumps(text)
 
 
 def text_block(lines: Iterable[str]) -> str:

@@ -69,4 +69,6 @@ def unquoted_match(pattern: str, text: str) -> re.Match[str] | None:
 
 def capitals(name: str) -> str:
     """The dotless i of Turkish is kept, since its capital would fold back to another letter."""
+    if name.isascii():
+        return name.upper()
     return "\u0131".join(piece.upper() for piece in name.split("\u0131"))

@@ -83,7 +83,9 @@ def spot_of(token: Token, source: Source) -> SourceLocation:
 
 
 def parse(source: Source, problems: Problems) -> tuple[Couple, ...]:
-    """The couples of a file; none if its syntax is wrong."""
+    """The couples of a file. If its syntax is wrong, a problem is added and the result is empty."""
+    if (scanned := _scan(source.text)) is not None:
+        return scanned
     if spot := _far_too_deep(source):
         problems.add(spot, f"blocks may nest at most {DEEPEST} deep", "Look above for blocks that lack their }.")
         return ()
@@ -94,6 +96,73 @@ def parse(source: Source, problems: Problems) -> tuple[Couple, ...]:
         return ()
     assert isinstance(couples, tuple)
     return couples
+
+
+@cache
+def _scanner_patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Patterns for the start of a couple and for an atom after a comma, made from the grammar's own terminals."""
+
+    def terminal(name: str) -> str:
+        return f"(?>{_parser().get_terminal(name).pattern.to_regexp()})"
+
+    skip = f"(?:{terminal('SPACE')}|{terminal('COMMENT')})*+"
+    atom = "|".join(map(terminal, ("WORD", "TEXT", "STRING", "EXPRESSION")))
+    couple = rf"{skip}(?:({terminal('WORD')})[^\S\n]*+({atom})?+{skip}([{{,]?)|(}})|\Z)"
+    return re.compile(couple), re.compile(f"{skip}({atom}){skip}([{{,]?)")
+
+
+def _scan(text: str) -> tuple[Couple, ...] | None:
+    """Parse well-formed text, several times faster than Lark and with the same result.
+
+    Returns None for anything else, and Lark then finds and explains the mistake.
+    """
+    next_couple, next_atom = (pattern.match for pattern in _scanner_patterns())
+    line, line_start, line_end = 0, 0, -1
+
+    def token(kind: str, word: str, start: int) -> Token:
+        nonlocal line, line_start, line_end
+        while start > line_end:
+            line, line_start = line + 1, line_end + 1
+            if (line_end := text.find("\n", line_start)) < 0:
+                line_end = len(text)
+        return Token(kind, word, start, line, start - line_start + 1)
+
+    def atom(word: str, start: int) -> Token:
+        if word[0] == '"':
+            return token("TEXT" if word.startswith('"""') else "STRING", word, start)
+        return token("EXPRESSION" if word[0] == "(" else "WORD", word, start)
+
+    couples: list[Couple] = []
+    open_blocks: list[tuple[Token, Token | None, list[Couple]]] = []  # Name, label, and the couples before it.
+    position = 0
+    while found := next_couple(text, position):
+        position = found.end()
+        word, first, mark, closing = found.groups()
+        if closing:
+            if not open_blocks:
+                return None
+            name, label, outer = open_blocks.pop()
+            outer.append(Couple(name, (), label, tuple(couples)))
+            couples = outer
+            continue
+        if not word:
+            return None if open_blocks else tuple(couples)
+        name = token("NAME" if first else "LAST_NAME", word, found.start(1))
+        atoms = [atom(first, found.start(2))] if first else []
+        if mark == "{":
+            if len(open_blocks) > DEEPEST or (atoms and atoms[0].type != "WORD"):
+                return None
+            open_blocks.append((name, atoms[0] if atoms else None, couples))
+            couples = []
+            continue
+        while mark:
+            more = next_atom(text, position)
+            if not atoms or not more or more[2] == "{":
+                return None
+            atoms.append(atom(more[1], more.start(1)))
+            position, mark = more.end(), more[2]
+        couples.append(Couple(name, tuple(atoms)))
+    return None
 
 
 def _far_too_deep(source: Source) -> SourceLocation | None:
@@ -189,7 +258,8 @@ def unquote(token: Token, source: Source) -> Drawing:
     if token.type == "WORD":
         return Drawing([str(token)], spot)
     try:
-        return Drawing(json.loads(token, strict=False).split("\n"), spot._replace(column=spot.column + 1))
+        said = token[1:-1] if token.type == "STRING" and "\\" not in token else json.loads(token, strict=False)
+        return Drawing(said.split("\n"), SourceLocation(source, spot.line, spot.column + 1))
     except json.JSONDecodeError as error:
         where = spot._replace(column=spot.column + error.pos)
         raise BadValue("this is not an escape that a string knows", r"Write a backslash as \\.", where) from None

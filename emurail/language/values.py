@@ -42,7 +42,8 @@ def drawing(atoms: Sequence[Token], source: Source) -> Drawing:
 
 
 def text(atoms: Sequence[Token], source: Source) -> str:
-    said = "\n".join(unquote(single(atoms), source).lines)
+    atom = single(atoms)
+    said = str(atom) if atom.type == "WORD" else "\n".join(unquote(atom, source).lines)
     if found := UNPRINTABLE.search(said):
         raise BadValue(f"holds the control character U+{ord(found[0]):04X}", "Remove it.")
     check_quotes(atoms[0])
@@ -97,6 +98,10 @@ def _number(atoms: Sequence[Token], wanted: str) -> Fraction:
 
 def integer(least: int = 0, most: int = LAST_TICK) -> Reader:
     def read(atoms: Sequence[Token], source: Source) -> int:
+        digits = atoms[0]
+        is_plain = len(atoms) == 1 and digits.isascii() and digits.isdigit() and len(digits) <= 30
+        if is_plain and least <= (number := int(digits)) <= most:  # The usual case needs no slow Fraction.
+            return number
         value = _number(atoms, "a whole number")
         if GROUPED.fullmatch(atoms[0]):
             raise BadValue(f"takes a whole number, not {atoms[0]}", "Write it without a point: 1, or 1000.")
