@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 from emurail.language import values
 from emurail.language.diagnostics import Source
@@ -59,12 +60,13 @@ def kept_values(top: Clause) -> Iterator[tuple[Clause, Clause]]:
 def draft_of(world: World) -> WorldDraft:
     texts = world_texts(world)
     draft = WorldDraft(world, [clause for name in sorted(texts) for clause in clauses_of(Source(name, texts[name]))])
+    in_full = cache(partial(_in_full, world))
     for top in (draft.settings, draft.queue, *draft.zones.values()):
         home = None if top in (draft.settings, draft.queue) else world.parts.find_zone(top.label)
         for clause in references(world, [top]):
             whole = ",".join(clause.atoms)
             atoms = [whole] if POSITION.fullmatch(whole) and len(clause.atoms) == 2 else clause.atoms
-            clause.atoms = [_in_full(world, home, atom) for atom in atoms]
+            clause.atoms = [in_full(home, atom) for atom in atoms]
     return draft
 
 

@@ -1,9 +1,8 @@
 """Validating an edited world: load it, repair the references that the edit broke, and repeat until it loads."""
 
 import re
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
 
 from emurail.editing.context import EditContext, Revision
 from emurail.editing.draft_builder import editors_of
@@ -18,49 +17,46 @@ from emurail.language.serializer import world_texts
 from emurail.laws.text import sentence
 from emurail.world.parts import Element
 
-NAME = "draft.emud"
-MENTION = re.compile(rf"(at )?{re.escape(NAME)}:([0-9]+):[0-9]+")
+MENTION = re.compile(r"(at )?(draft-[0-9-]+\.emud):([0-9]+):[0-9]+")  # A location, as a hint spells it.
+IDS_PER_FILE = 64
 MOST_SHOWN = 8
 WIDTH = 72  # Of an excerpt, so that a terminal does not part it from its caret.
 
 
+# The last draft that loaded. While it is kept, the next edit parses only those of its files that differ.
+_last_loaded: deque[Blueprint] = deque(maxlen=1)
+
+ClausePath = tuple[Clause, ...]  # From an outermost block down to a couple within it.
+
+
 class SourceMap:
-    """One couple to a line, so that a line stands for a couple."""
+    """A draft as text for the loader, and the way back from each line to the clause that it came from.
+
+    Each couple has a line of its own. Zones are cut into many small files, most of which an edit leaves unchanged.
+    """
 
     def __init__(self, draft: WorldDraft) -> None:
         self.draft = draft
-        self._rows: list[str] = []
-        self._lines: list[int] = []  # On which each row starts.
-        self._paths: list[tuple[Clause, ...]] = []
-        self._next = 1
-        for top in draft.tops():
-            self._write((top,))
-        self.texts = {NAME: "\n".join(self._rows)}
+        self.texts: dict[str, str] = {}
+        self._files: dict[str, tuple[Clause, list[Clause]]] = {}  # Each one's outermost block, and its share of it.
+        self._lines: dict[str, list[ClausePath]] = {}  # Worked out only for files that have a problem.
+        for number, top in enumerate(draft.tops()):
+            for share, children in enumerate(_shares(top)):
+                name = f"draft-{number:07}-{share:07}.emud"  # The loader reads files in the order of their names.
+                self._files[name] = top, children
+                self.texts[name] = _block_text(top, children)
 
-    def _write(self, path: tuple[Clause, ...]) -> None:
-        clause = path[-1]
-        if clause.children is None:
-            self._add(f"{clause.name} {','.join(clause.atoms)}", path)
-            return
-        self._add(f"{clause.name} {clause.label} {{", path)
-        for child in clause.children:
-            self._write((*path, child))
-        self._add("}", path)
-
-    def _add(self, row: str, path: tuple[Clause, ...]) -> None:
-        self._rows.append(row)
-        self._lines.append(self._next)
-        self._paths.append(path)
-        self._next += row.count("\n") + 1
-
-    def _at(self, line: int) -> tuple[Clause, Clause, tuple[Clause, ...]]:
-        top, *path = self._paths[bisect_right(self._lines, line) - 1]
+    def _at(self, file: str, line: int) -> tuple[Clause, Clause, ClausePath]:
+        if file not in self._lines:
+            top, children = self._files[file]
+            self._lines[file] = list(_line_paths((top,), children))
+        top, *path = self._lines[file][line - 1]
         if top.name == "ZONE" and path and path[0].is_definition:
             return top, path[0], tuple(path[1:])
         return top, top, tuple(path)
 
     def flaw(self, problem: Problem) -> DraftError:
-        return DraftError(problem, *self._at(problem.spot.line))
+        return DraftError(problem, *self._at(problem.spot.source.name, problem.spot.line))
 
     def explain(self, flaw: DraftError) -> str:
         """At the builder's own words if they are at fault, and otherwise by the definition's name."""
@@ -73,13 +69,46 @@ class SourceMap:
         return f"In {self.draft.called(flaw.definition)}: {problem.message}. {hint}".strip()
 
     def _mention(self, found: re.Match[str]) -> str:
-        _, definition, path = self._at(int(found[2]))
+        _, definition, path = self._at(found[2], int(found[3]))
         return f"{'in ' * bool(path and found[1])}{self.draft.called(definition)}"
 
     def refusal(self, flaws: Sequence[DraftError]) -> EmurailError:
         told = list(dict.fromkeys(map(self.explain, flaws)))
         more = [f"And {len(told) - MOST_SHOWN} more."] * (len(told) > MOST_SHOWN)
         return EmurailError("\n".join([*told[:MOST_SHOWN], *more]))
+
+
+def _shares(top: Clause) -> list[list[Clause]]:
+    """Cut a zone's couples into runs. The cuts go by identifier, so adding or removing a part changes only its run."""
+    if top.name != "ZONE":
+        return [top.children or []]
+    shares = [[clause for clause in top.children or () if not clause.is_definition]]
+    for clause in top.children or ():
+        if clause.is_definition:
+            given = clause.value("ID")
+            if given.isdecimal() and int(given) % IDS_PER_FILE == 0:
+                shares.append([])
+            shares[-1].append(clause)
+    return shares
+
+
+def _block_text(block: Clause, children: Sequence[Clause]) -> str:
+    rows = [
+        f"{child.name} {','.join(child.atoms)}" if child.children is None else _block_text(child, child.children)
+        for child in children
+    ]
+    return "\n".join([f"{block.name} {block.label} {{", *rows, "}"])
+
+
+def _line_paths(path: ClausePath, children: Sequence[Clause]) -> Iterator[ClausePath]:
+    """For each line that `_block_text` writes, the path to its clause."""
+    yield path
+    for child in children:
+        if child.children is None:
+            yield from [(*path, child)] * (1 + sum(atom.count("\n") for atom in child.atoms))
+        else:
+            yield from _line_paths((*path, child), child.children)
+    yield path
 
 
 def at_fault(flaw: DraftError) -> Clause:
@@ -134,10 +163,9 @@ def settle(site: EditContext, draft: WorldDraft) -> Revision:
                 break
     warnings = [flaw for flaw in map(proof.flaw, blueprint.warnings) if at_fault(flaw).spots]
     notes = [*draft.notes, *(f"Warning: {flaw.problem.message}." for flaw in warnings)]
-    texts = world_texts(built)
-    Blueprint.from_texts(texts).build(controllers=controllers)
+    _last_loaded.append(blueprint)
     told = (note if times == 1 else f"{note[:-1]} ({times} times)." for note, times in Counter(notes).items())
-    return Revision(texts, "\n".join(told))
+    return Revision(world_texts(built), "\n".join(told))
 
 
 def _mend(draft: WorldDraft, flaws: Sequence[DraftError], mends: Sequence[Mend]) -> bool:

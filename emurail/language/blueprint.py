@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from emurail.errors import EmurailError, suggestion
 from emurail.language import world_fields
@@ -19,8 +21,25 @@ from emurail.world.part_registry import fingerprint
 from emurail.world.world import World
 
 
+@dataclass(frozen=True)
+class _CheckedFile:
+    """A file that has passed the schema check under some laws."""
+
+    laws: list[str]
+    entry: Entry
+
+
+# The files of the blueprints that are still in use, by name and text. An edit leaves most of a world's files as they
+# were, and those are not parsed again. Building never changes an entry, so blueprints can share them.
+_checked_files: WeakValueDictionary[tuple[str, str], _CheckedFile] = WeakValueDictionary()
+
+
 class Blueprint:
-    """`settings` replace couples of the files. `preferences` do too, but only those that the world's laws know."""
+    """A world's files, parsed and checked. `build` makes a new `World` from them each time that it is called.
+
+    `settings` replace couples of the files, as `--set` does. `preferences` do too, but those that the world's laws
+    do not know are ignored.
+    """
 
     def __init__(
         self,
@@ -34,19 +53,37 @@ class Blueprint:
         self._given = settings, preferences
         self._last_build = Problems()
         problems = Problems()
-        trees = {source: parse(source, problems) for source in sources}
+        shares_files = path is None and not (settings or preferences)
+        self._shared = _already_checked(sources) if shares_files else {}
+        trees = {source: () if source in self._shared else parse(source, problems) for source in sources}
         problems.raise_any()
         self.laws = _laws(trees, problems)
+        if stale := [source for source, file in self._shared.items() if file.laws != self.laws]:
+            for source in stale:
+                del self._shared[source]
+                trees[source] = parse(source, problems)
+            self.laws = _laws(trees, problems)  # It also looks for names that belong to other laws.
         fields = world_fields.file_form(dialect_of(name).additions for name in self.laws)
         names = [each.name for each in fields[0].fields or ()]
         known = {key: value for key, value in (preferences or {}).items() if key.upper() in names}
         trees = override(trees, {**known, **(settings or {})}, names)
         problems.homes = homes_in(fields)
         self.files = [
-            check(Entry("", SourceLocation(source)), couples, fields, problems) for source, couples in trees.items()
+            self._shared[source].entry
+            if source in self._shared
+            else check(Entry("", SourceLocation(source)), couples, fields, problems)
+            for source, couples in trees.items()
         ]
+        if shares_files and not problems.errors:
+            self._share_files()
         self._preferred = {key.upper() for key in known} - {key.upper() for key in settings or {}}
         self._flaws = problems.errors  # Building finds more, and lists these with them.
+
+    def _share_files(self) -> None:
+        for source, entry in zip(self._sources, self.files, strict=True):
+            # The file with the WORLD block decides the laws, so it is always parsed.
+            if source not in self._shared and "WORLD" not in entry:
+                self._shared[source] = _checked_files[source.name, source.text] = _CheckedFile(self.laws, entry)
 
     @classmethod
     def read(
@@ -126,6 +163,11 @@ class Blueprint:
         problems.raise_any()
         self._last_build = problems
         return world
+
+
+def _already_checked(sources: Sequence[Source]) -> dict[Source, _CheckedFile]:
+    found = {source: _checked_files.get((source.name, source.text)) for source in sources}
+    return {source: file for source, file in found.items() if file and file.entry.spot.source.folder == source.folder}
 
 
 def _named(couples: Sequence[Couple] | None, name: str) -> list[Couple]:

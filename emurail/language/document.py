@@ -27,15 +27,15 @@ class Clause:
 
     @classmethod
     def of(cls, couple: Couple, typed: Source | None = None) -> "Clause":
-        words = (couple.name, *([couple.label] if couple.label else couple.atoms))
-        return cls(
-            capitals(couple.name),
-            list(map(str, couple.atoms)),
-            folded(couple.label or ""),
-            None if couple.children is None else [cls.of(child, typed) for child in couple.children],
-            typed is not None,
-            tuple(spot_of(word, typed) for word in words) if typed else (),
-        )
+        """The clause for a parsed couple. `typed` is the line that it comes from, if a builder typed it."""
+        name, atoms, label, children, _ = couple
+        clause = cls(capitals(name), list(map(str, atoms)), folded(label) if label else "")
+        if children is not None:
+            clause.children = [cls.of(child, typed) for child in children]
+        if typed:
+            clause.firm = True
+            clause.spots = tuple(spot_of(word, typed) for word in (name, *([label] if label else atoms)))
+        return clause
 
     @property
     def is_definition(self) -> bool:
@@ -50,7 +50,10 @@ class Clause:
         return [child for child in self.children or () if child.name in names]
 
     def get(self, name: str) -> "Clause | None":
-        return next((child for child in self.children or () if child.name == name), None)
+        for child in self.children or ():
+            if child.name == name:
+                return child
+        return None
 
     def value(self, name: str) -> str:
         return ",".join(child.atoms) if (child := self.get(name)) else ""
@@ -151,8 +154,18 @@ class WorldDraft:
     def zone_of(self, part: Part) -> Clause:
         return self.zones[self.world.parts.zone(part).label]
 
+    def index(self) -> dict[str, Clause]:
+        """The definitions of parts as they are now, by identifier and by `zone.label`."""
+        index: dict[str, Clause] = {}
+        for zone, clause in self.definitions():
+            if given := clause.value("ID"):
+                index.setdefault(given, clause)
+            if given or clause.get("AT"):
+                index.setdefault(f"{zone.label}.{clause.label}", clause)
+        return index
+
     def find(self, reference: str) -> Clause | None:
-        """The definition of a part, by its identifier or as `zone.label`."""
+        """The definition of a part, by its identifier or as `zone.label`. For many look-ups, keep an `index`."""
         label, _, own = reference.rpartition(".")
         for zone, clause in self.definitions():
             if (given := clause.value("ID")) and reference in (given, f"{zone.label}.{clause.label}"):

@@ -50,9 +50,10 @@ def align_doors(draft: WorldDraft) -> None:
         # What a reload has taken from the files is firm, and they may have made the door a one-way exit.
         if was_door_with and was_door_with.id not in exits and not clause.firm:
             draft.drop(zone, clause, "as it was the other side of that door")
-    for _, back in draft.definitions("EXIT"):
-        named = back.get("BACK-OF")
-        if named and not named.spots and (front := draft.find(back.value("BACK-OF"))):
+    backs = [clause for _, clause in draft.definitions("EXIT") if (named := clause.get("BACK-OF")) and not named.spots]
+    index = draft.index() if backs else {}
+    for back in backs:
+        if front := index.get(back.value("BACK-OF")):
             _align(*((back, front) if back.is_edited else (front, back)))
 
 
