@@ -1,26 +1,14 @@
 """A world: its parts, its clock, and the laws that change it."""
 
 import copy
-import reprlib
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
-from emurail.errors import suggestion
-from emurail.world.actions import (
-    Action,
-    Command,
-    Question,
-    Refusal,
-    Rule,
-    RuleError,
-    Screen,
-    UnknownCommand,
-    filled_fields,
-    split_command,
-)
+from emurail.world.actions import Action, Command, Question, Refusal, Rule, RuleError, Screen, filled_fields
+from emurail.world.commands import CommandTable
 from emurail.world.laws import Laws
 from emurail.world.part_registry import PartRegistry, fingerprint
-from emurail.world.parts import COMMON, Element, Locus, Part, Stored, Zone
+from emurail.world.parts import Element, Locus, Part, Stored, Zone
 from emurail.world.perception import Perceptions
 from emurail.world.scheduler import LAST_TICK, Queued, Scheduler
 from emurail.world.view import View
@@ -49,10 +37,9 @@ class World:
         self.operators: dict[Element, Element] = {}  # Elements taken from their controllers, and by whom.
         self.laws: dict[str, Laws] = {}
         self.rules: dict[str, Rule] = {}
-        self.commands: dict[str, Command] = {}
-        self.questions: dict[str, Question] = {}
-        self._skills: dict[frozenset[str], dict[str, Command]] = {}
-        self._open: dict[tuple[type, frozenset[str]], tuple[str, ...]] = {}
+        self._command_table = CommandTable()
+        self.commands: dict[str, Command] = self._command_table.commands
+        self.questions: dict[str, Question] = self._command_table.questions
         self.reactions: dict[str, list[Callable[[dict[str, Any]], None]]] = {}  # By happening.
         self._removed: set[int | None] | None = None  # In the tick under way, so that the queue is searched once.
         self.trace: Callable[[str], None] | None = None
@@ -73,15 +60,7 @@ class World:
     def adopt(self, name: str, laws: Laws) -> None:
         self.laws[name] = laws
         self.rules |= {rule.verb: rule for rule in laws.rules}
-        self.questions |= {word: asked for asked in laws.questions for word in (asked.verb, *asked.aliases)}
-        for command in laws.commands:  # Later laws have the last word.
-            replaced = self.commands.get(command.verb)
-            inherited = replaced.aliases if replaced and replaced.verb == command.verb else ()
-            for word in (command.verb, *command.aliases, *inherited):
-                self.commands[word] = command
-                self.questions.pop(word, None)
-        self._skills.clear()
-        self._open.clear()
+        self._command_table.add(laws)
 
     def set_up(self) -> None:
         if not self.is_set_up:
@@ -122,53 +101,24 @@ class World:
         return [queued for queued in self.scheduler.pending() if not self.rules[queued.action.verb].derived]
 
     def skills(self, element: Element) -> list[Command]:
-        return [command for command in self._repertoire(element.skills).values() if command.skilled(element)]
-
-    def _repertoire(self, skills: frozenset[str]) -> dict[str, Command]:
-        if skills not in self._skills:
-            self._skills[skills] = {
-                verb: command
-                for verb, command in self.commands.items()
-                if verb == command.verb
-                and (verb in skills or command.innate or (COMMON in skills and not command.special))
-            }
-        return self._skills[skills]
+        """The commands that an element is able to give."""
+        return self._command_table.skills(element)
 
     def skills_without(self, element: Element, lost: frozenset[str]) -> frozenset[str]:
-        """To lose one of the common skills, an element has to have the others by name."""
-        common = {each.verb for each in self._repertoire(element.skills & {COMMON}).values() if each.skilled(element)}
-        return (element.skills - {COMMON} | common) - lost if common & lost else element.skills - lost
+        """An element's `skills` less those in `lost`. If `common` covers a lost one, it gives way to the others."""
+        return self._command_table.skills_without(element, lost)
 
     def can(self, element: Element, verb: str) -> bool:
-        command = self._repertoire(element.skills).get(verb)
-        return command is not None and command.skilled(element)
+        """Whether an element is able to give the command with this verb. An alias does not count."""
+        return self._command_table.can(element, verb)
 
     def read(self, element: Element, answer: object) -> Action:
-        """The action that a controller's answer asks for. Raises `Refusal`, and changes nothing."""
-        verb, rest = split_command(answer) if isinstance(answer, str) else ("", "")
-        command = self.commands.get(verb)
-        if command and self.can(element, command.verb):
-            return command.read(element, rest)
-        for laws in self.laws.values():
-            if action := laws.interpret(element, answer):
-                return action
-        hint = suggestion(verb, (command.verb for command in self.skills(element)))
-        if command:
-            raise UnknownCommand(f"{element.title} lacks the skill {command.verb}. {hint}".strip())
-        raise UnknownCommand(f"unknown command {reprlib.repr(answer)}. {hint}".strip())
+        """The action that a controller's answer asks for. Raises `Refusal` if there is none, and changes nothing."""
+        return self._command_table.read(element, answer, self.laws.values())
 
     def open_commands(self, element: Element) -> tuple[str, ...]:
-        """The whole commands that an element could give now, as far as they can be listed."""
-        if (known := self._open.get((type(element), element.skills))) is not None:
-            return known
-        commands = tuple(
-            f"{command.verb} {option}" if option else command.verb
-            for command in self.skills(element)
-            for option in (command.options(element) if command.options else [""])
-        )
-        if all(command.steady for command in self._repertoire(element.skills).values()):
-            self._open[type(element), element.skills] = commands
-        return commands
+        """The whole commands that an element could give now, such as `go north`, as far as they can be listed."""
+        return self._command_table.open_commands(element)
 
     def senses(self, element: Element) -> dict[str, object]:
         return {name: value for laws in self.laws.values() for name, value in laws.senses(element).items()}
