@@ -20,7 +20,7 @@ FIRST, LAST = "rooms", "written"  # The laws that every world has, before and af
 
 
 class Law(NamedTuple):
-    """A definition that makes no one part, such as a template or an action."""
+    """A definition that is not a part, such as a TEMPLATE or an ACTION. `write` returns its text."""
 
     name: str
     label: str
@@ -28,27 +28,36 @@ class Law(NamedTuple):
 
 
 class Dialect:
-    """Reads and writes what one set of laws adds to a world. One is made for each load and each save."""
+    """The base class of what a set of laws adds to the file language: how it is read, and how it is written.
+
+    Register a subclass in the entry point group `emurail.laws`, under the name that worlds give in LAWS. A new instance
+    is made for each load and each save. Only `connect` has to be overridden.
+
+    Attributes:
+        additions: More fields, by the name of the block that takes them, such as WORLD, ZONE or ELEMENT. New kinds of
+            definition go under PARTS.
+        editor: The hooks that are called when a builder edits a running world.
+    """
 
     additions: ClassVar[Additions] = {}
     editor: ClassVar[Editor] = Editor()
 
     def declare(self, reading: Reading) -> None:
-        """Make the laws' parts. Rooms and elements exist by now, but nothing is connected yet."""
+        """Make the laws' own parts. Rooms and elements exist by now, but there are no exits and nothing is placed."""
 
     def connect(self, reading: Reading) -> Laws:
-        """Resolve references between parts, and return the laws."""
+        """Resolve references between parts, and return the laws for `reading.world`."""
         raise NotImplementedError
 
     def review(self, reading: Reading) -> None:
-        """Look for what deserves a warning, now that the whole world is built and has no errors."""
+        """Add any warnings to `reading.problems`. Called once the whole world is built without errors."""
 
     def write_settings(self, world: World) -> list[str]:
-        """Couples for the WORLD block."""
+        """The couples that a save adds to the WORLD block."""
         return []
 
     def write_parts(self, world: World) -> Iterator[tuple[Zone, str, str]]:
-        """Definitions, each with its zone and the file that takes it: zone, spaces, exits or elements."""
+        """The definitions for a save, each as its zone, its file (zone, spaces, exits or elements) and its text."""
         return iter(())
 
     def write_part(self, world: World, part: Part) -> str:
@@ -56,15 +65,18 @@ class Dialect:
         return ""
 
     def list_laws(self, world: World) -> Iterator[Law]:
+        """The definitions that are not parts, so that builders can examine, change and destroy them."""
         return iter(())
 
 
 @cache
 def registered_laws() -> dict[str, EntryPoint]:
+    """The entry point of each installed set of laws, by name."""
     return {entry.name.casefold(): entry for entry in entry_points(group="emurail.laws")}
 
 
 def dialect_of(name: str) -> Dialect:
+    """A new dialect of the laws with this name. Raises `EmurailError` if their package cannot be loaded."""
     entry = registered_laws()[name]
     try:
         dialect: Dialect = entry.load()()
@@ -74,7 +86,7 @@ def dialect_of(name: str) -> Dialect:
 
 
 def laws_of(name: str, dialect: Dialect, reading: Reading) -> Laws:
-    """A rule of another package that raises is a fault like that of a written rule, which a server outlives."""
+    """Connect a dialect. Another package's rules are wrapped to raise `RuleError`, which a server survives."""
     laws = dialect.connect(reading)
     if not type(laws).__module__.startswith("emurail."):
         laws.rules = [_guarded(name, rule) for rule in laws.rules]

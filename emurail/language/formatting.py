@@ -16,7 +16,7 @@ _UNESCAPED = json.JSONEncoder(ensure_ascii=False)
 
 
 def quoted(text: str) -> str | None:
-    """A string that reads back as this text; None for no text."""
+    """A text in double quotes, escaped so that it reads back the same. None if it is empty, which `couple` omits."""
     if not text:
         return None
     # Files are normalised as they are read, and only escapes come through that unchanged.
@@ -24,10 +24,12 @@ def quoted(text: str) -> str | None:
 
 
 def text_block(lines: Iterable[str]) -> str:
+    """Lines as a block in triple quotes."""
     return '"""\n' + "".join(f"  {line}\n" for line in lines) + '"""'
 
 
 def value_text(value: object) -> str:
+    """A flag, number, word or list as a file spells it."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float) and math.isfinite(value):
@@ -39,17 +41,24 @@ def value_text(value: object) -> str:
 
 
 def couple(name: str, value: object, default: object = None) -> str:
-    """One couple; nothing if the value is None or the default."""
+    """The text of one couple, such as `SPEED 1/2`. Empty if the value is None or equals `default`.
+
+    A flag is written as yes or no, and a list with commas. A string is written as it is, so pass prose through
+    `quoted`.
+    """
     return "" if value is None or value == default else f"{name} {value_text(value)}"
 
 
 def row(*couples: str) -> str:
-    """Couples that belong on one line."""
+    """Join couples on one line, leaving out the empty ones."""
     return "  ".join(filter(None, couples))
 
 
 def block(name: str, *rows: str, label: str = "", tall: bool = False) -> str:
-    """A block, on one line if it fits there."""
+    """The text of a block, `NAME label { rows }`, leaving out empty rows.
+
+    It is on one line if it fits and is not `tall`. Otherwise each row has an indented line of its own.
+    """
     opening = f"{name} {label}".strip()
     short = f"{opening} {{ {row(*rows)} }}"
     if len(short) <= WIDTH and "\n" not in short and not tall:
@@ -71,6 +80,7 @@ def _stored_text(value: Stored, within: bool = False) -> str:
 
 
 def values_block(name: str, values: Mapping[str, Stored] | None) -> str:
+    """A block of named values, such as ATTRIBUTES. Empty if there are none."""
     rows = [f"{key} {_stored_text(value)}" for key, value in sorted((values or {}).items())]
     return block(name, *rows) if rows else ""
 
@@ -80,6 +90,7 @@ def described_rows(part: Part) -> list[str]:
 
 
 def part_block(name: str, part: Part, *rows: str) -> str:
+    """The definition of a part: its ID, NAME, DESCRIPTION and ATTRIBUTES, and then `rows`."""
     naming = row(couple("ID", part.id), couple("NAME", quoted(part.name)))
     return block(name, naming, *described_rows(part), *rows, label=part.label)
 

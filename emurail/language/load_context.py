@@ -1,4 +1,4 @@
-"""A world half built: its checked entries, and the means to number parts and resolve references."""
+"""The state of one load, which the loader shares with each dialect."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -20,25 +20,43 @@ MOST_HINTS = 20  # In a large world each takes a while.
 
 
 class Definition(NamedTuple):
+    """A checked block, and the zone that it is defined in."""
+
     zone: Zone
     entry: Entry
 
 
 class Reading:
+    """A world while it is being loaded, with the checked blocks of its files. It is passed to each `Dialect`.
+
+    Its methods do not raise for a mistake in the files. They add it to `problems`, so that one load reports them all.
+
+    Attributes:
+        world: The world so far.
+        settings: The WORLD block.
+        problems: Collects errors and warnings.
+        controllers: The names that CONTROL may give. None allows any.
+        zones: Each zone's own couples.
+        definitions: The blocks of each name, such as ROOM, in the order of the files' paths and then of their lines.
+        spots: Where each part is defined, by identifier.
+        templates: A model element for each TEMPLATE, by label. These are not in the world.
+        attributed: The parts whose ATTRIBUTES and PARAMETERS are to be read once all parts exist.
+    """
+
     def __init__(self, world: World, settings: Entry, problems: Problems, controllers: Collection[str] | None) -> None:
         self.world = world
         self.settings = settings
         self.problems = problems
-        self.controllers = controllers  # The names that CONTROL may give; any, if None.
+        self.controllers = controllers
         self.zones: dict[Zone, Entry] = {}
-        self.definitions: defaultdict[str, list[Definition]] = defaultdict(list)  # By path, then in file order.
+        self.definitions: defaultdict[str, list[Definition]] = defaultdict(list)
         self.spots: dict[int, SourceLocation] = {}
-        self.templates: dict[str, Element] = {}  # An element like each, which is not in the world.
-        self.attributed: list[tuple[Part, Zone | None, Entry]] = []  # Their values are read once all parts exist.
+        self.templates: dict[str, Element] = {}
+        self.attributed: list[tuple[Part, Zone | None, Entry]] = []
         self._labelled: dict[str, dict[str, Entry]] = {}
 
     def labelled(self, name: str) -> dict[str, Entry]:
-        """The definitions of one sort whose labels are unique in the whole world, such as templates."""
+        """The blocks of one name, such as TEMPLATE, by label. A label may be used only once in the whole world."""
         if name not in self._labelled:
             entries = self._labelled[name] = {}
             for _, entry in self.definitions[name]:
@@ -49,7 +67,7 @@ class Reading:
 
     @cached_property
     def proficiencies(self) -> dict[str, frozenset[str]]:
-        """The skills that each stands for. One may name those that are defined above it."""
+        """The skills that each PROFICIENCY stands for, by label. One may include those defined above it."""
         skills: dict[str, frozenset[str]] = {}
         for label, entry in self.labelled("PROFICIENCY").items():
             skills[label] = frozenset().union(*(skills.get(word, {word}) for word in entry.get("SKILLS", ())))
@@ -58,9 +76,11 @@ class Reading:
         return skills
 
     def skills(self, words: Iterable[str]) -> frozenset[str]:
+        """The skills that the words of a SKILLS couple stand for, with each proficiency expanded."""
         return frozenset().union(*(self.proficiencies.get(word, {word}) for word in words))
 
     def template(self, item: Item) -> Element | None:
+        """The model element of the template that a value names. None, with a problem added, if there is none."""
         if item.value not in self.templates:
             hint = suggestion(item.value, self.templates) or f"Define it: TEMPLATE {item.value} {{ ... }}."
             self.problems.add(item.spot, f"there is no template called {item.value}", hint)
@@ -81,6 +101,7 @@ class Reading:
         return self.world.parts.new_id(zone, kind)
 
     def declare(self, kind: type[P], zone: Zone, entry: Entry) -> P:
+        """Make a part of a class, with the entry's ID or a new one, and `register` it."""
         return self.register(kind(self.new_id(kind, zone, entry)), zone, entry)
 
     def register(self, part: P, zone: Zone, entry: Entry) -> P:
@@ -97,7 +118,10 @@ class Reading:
         return self.world.parts.add(part)
 
     def resolve(self, item: Item, zone: Zone | None, kind: type[P], wanted: str = "") -> P | None:
-        """The part that a value refers to; None, with a problem noted, if there is none of that kind."""
+        """The part that a value refers to. None, with a problem added, if there is none of that `kind`.
+
+        A label is looked for in `zone` first. `wanted` is what the message calls the part, in place of `kind.noun`.
+        """
         try:
             part = self.world.parts.find(item.value, zone, kind)
         except NoSuchPart as error:
@@ -110,7 +134,7 @@ class Reading:
         return None
 
     def resolve_locus(self, item: Item, zone: Zone | None) -> Locus | None:
-        """A place to stand in. A container stands for its inside."""
+        """As `resolve`, for a place where an element can be put. A container stands for its inside."""
         part = self.resolve(item, zone, Part, "place")
         if isinstance(part, Element) and part.inside:
             return part.inside
@@ -122,7 +146,10 @@ class Reading:
         return None
 
     def activate(self, element: Element, entry: Entry, control: str = "") -> None:
-        """Read the couples that any element may have, whatever its kind."""
+        """Read the couples that an element of any class may have: PERCEIVES, SKILLS, BUSY-UNTIL, CONTROL and PERCEIVED.
+
+        `control` is the controller that it gets if the entry names none.
+        """
         element.channels = frozenset(entry.get("PERCEIVES", ()))
         if self.world.parts.holds(element):
             self.world.parts.add(element)  # Now that it has its channels.
@@ -148,4 +175,5 @@ class Reading:
 
 
 def indefinite(noun: str) -> str:
+    """A noun with "a" or "an" before it."""
     return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"

@@ -16,6 +16,8 @@ LOOPS = ("WHILE", "FOR", "FOREACH", "LOOP", "REPEAT", "UNTIL")  # As other langu
 
 
 class Label(Enum):
+    """Whether a block takes a label, as `hall` is in `ROOM hall { ... }`."""
+
     NONE = "none"
     OPTIONAL = "optional"
     REQUIRED = "required"
@@ -23,7 +25,17 @@ class Label(Enum):
 
 @dataclass(frozen=True)
 class Field:
-    """A name that may stand in a block. It takes a value if it has a reader, and a block if it has fields."""
+    """The declaration of a couple that a block may hold.
+
+    Attributes:
+        name: The couple's name, in capitals.
+        reader: Reads its value, if it takes one. The module `values` has the usual readers.
+        fields: The couples that it may hold, if it takes a block.
+        required: Whether it has to be given.
+        repeats: Whether it may be given more than once.
+        label: Whether its block takes a label.
+        others: For a block in which the author chooses the names, the reader of every value.
+    """
 
     name: str
     reader: values.Reader | None = None
@@ -31,11 +43,11 @@ class Field:
     required: bool = False
     repeats: bool = False
     label: Label = Label.NONE
-    others: values.Reader | None = None  # Makes it a block in which the author chooses the names.
+    others: values.Reader | None = None
 
 
 class Item(NamedTuple):
-    """A value, or the `Entry` of a block."""
+    """The checked value of a couple, and where it was written. The value of a block is an `Entry`."""
 
     value: Any
     spot: SourceLocation
@@ -43,7 +55,10 @@ class Item(NamedTuple):
 
 @dataclass(eq=False)
 class Entry:
-    """A checked block. A couple that failed its check is missing from it, and makes it `flawed`."""
+    """A checked block. `entry["NAME"]` is the value of its first couple of that name.
+
+    A couple that failed its check is missing from it, and makes it `flawed`.
+    """
 
     name: str
     spot: SourceLocation
@@ -77,18 +92,19 @@ class Entry:
         return sorted(couples, key=lambda couple: couple[1].spot[1:])
 
     def where(self, name: str) -> SourceLocation:
+        """The location of a couple, or of this block if the couple is absent."""
         return self.item(name).spot if name in self.items else self.spot
 
 
 def couple_name(setting: str) -> str:
-    """What a file calls a setting that Python calls `setting`."""
+    """The name in files of a Python setting: `max_delay` gives MAX-DELAY."""
     return setting.upper().replace("_", "-")
 
 
 def check(
     entry: Entry, couples: Iterable[Couple], fields: Sequence[Field], problems: Problems, depth: int = 0
 ) -> Entry:
-    """Fill an entry from the couples of its block."""
+    """Check the couples of a block against its fields, put their values into `entry`, and return that."""
     known = {each.name: each for each in fields}
     attempted: dict[str, SourceLocation] = {}
     misspelt: set[str | None] = set()

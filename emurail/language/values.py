@@ -1,4 +1,8 @@
-"""The types of value. Each reads a couple's atoms, or raises `BadValue`."""
+"""Readers for the usual types of value, to give to a `Field`.
+
+A reader takes a couple's atoms (the items between its commas) and their file, and returns the value or raises
+`BadValue`. `integer`, `fraction`, `choice` and `list_of` make readers: `Field("WHEELS", values.integer(2, 8))`.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -26,6 +30,7 @@ NOT_IN_LABEL = re.compile(r"[!-,./:-@\[-^`{-~]")
 
 
 def single(atoms: Sequence[Token]) -> Token:
+    """The only atom of a value. Raises `BadValue` for a list or an expression."""
     if atoms[0].type == "EXPRESSION":
         is_plain = NUMBER.fullmatch(inner := atoms[0][1:-1].strip()) or not re.search(r"[\s+*/%(]|^[0-9]", inner)
         hint = "Remove the brackets." if is_plain else "Only rules can calculate. Work it out, and write the result."
@@ -36,12 +41,13 @@ def single(atoms: Sequence[Token]) -> Token:
 
 
 def drawing(atoms: Sequence[Token], source: Source) -> Drawing:
-    """A map, in which a character that takes no room must take no cell."""
+    """Read a map as its lines and their location. Invisible characters are removed, so that they take no cell."""
     atom = single(atoms)
     return unquote(atom.update(value=INVISIBLE.sub("", atom)), source)
 
 
 def text(atoms: Sequence[Token], source: Source) -> str:
+    """Read a word, a string or a block in triple quotes. The text may have several lines."""
     atom = single(atoms)
     said = str(atom) if atom.type == "WORD" else "\n".join(unquote(atom, source).lines)
     if found := UNPRINTABLE.search(said):
@@ -51,34 +57,37 @@ def text(atoms: Sequence[Token], source: Source) -> str:
 
 
 def check_quotes(atom: Token) -> None:
-    """They would become part of the value."""
+    """Raise `BadValue` for a word in single or curly quotes, which would become part of the value."""
     if atom.startswith(("'", "`", *OTHER_QUOTES)):
         sort = "single quotes" if atom.startswith("'") else "quotes that make no string"
         raise BadValue(f"is in {sort}", 'Use double quotes: "like this".')
 
 
 def check_commas(atom: Token) -> None:
-    """Where a list may stand, it would be read as one word."""
+    """Raise `BadValue` for a word with another script's comma in it, which looks like a list but is not."""
     if atom.type == "WORD" and any(comma in atom for comma in OTHER_COMMAS):
         raise BadValue("has a comma that makes no list", 'If this is one text, put it in "quotes".')
 
 
 def line(atoms: Sequence[Token], source: Source) -> str:
-    """Text on one line, with single spaces."""
+    """Read a text, and put it on one line with single spaces."""
     return " ".join(text(atoms, source).split())
 
 
 def word(atoms: Sequence[Token], source: Source) -> str:
+    """Read a text as `line` does, and fold it to lower case."""
     return folded(line(atoms, source))
 
 
 def words(atoms: Sequence[Token], source: Source) -> list[str]:
+    """Read a list, each item as `word` does."""
     for atom in atoms:
         check_commas(atom)
     return [word([atom], source) for atom in atoms]
 
 
 def label(token: Token) -> str:
+    """Check a block's label, and fold it to lower case. This takes one token, and is not a reader."""
     if NOT_IN_LABEL.search(token) or UNPRINTABLE.search(token) or INVISIBLE.search(token) or len(token) > 100:
         raise BadValue(f"{token[:100]} cannot be a label", "Use up to 100 letters, digits, hyphens and underscores.")
     return folded(token)
@@ -97,6 +106,8 @@ def _number(atoms: Sequence[Token], wanted: str) -> Fraction:
 
 
 def integer(least: int = 0, most: int = LAST_TICK) -> Reader:
+    """Make a reader of a whole number from `least` to `most`."""
+
     def read(atoms: Sequence[Token], source: Source) -> int:
         digits = atoms[0]
         is_plain = len(atoms) == 1 and digits.isascii() and digits.isdigit() and len(digits) <= 30
@@ -115,7 +126,7 @@ def integer(least: int = 0, most: int = LAST_TICK) -> Reader:
 
 
 def fraction(least: int, most: int, *, above: bool = False) -> Reader:
-    """An exact number within bounds; with `above`, the lower bound itself is out."""
+    """Make a reader of an exact number, such as 0.5 or 1/3, from `least` to `most`. `above` excludes `least`."""
 
     def read(atoms: Sequence[Token], source: Source) -> Fraction:
         value = _number(atoms, "a number or a fraction")
@@ -127,6 +138,8 @@ def fraction(least: int, most: int, *, above: bool = False) -> Reader:
 
 
 def choice(*options: str) -> Reader:
+    """Make a reader of one of some words, which are given in lower case."""
+
     def read(atoms: Sequence[Token], source: Source) -> str:
         chosen = word(atoms, source)
         if chosen not in options:
@@ -137,10 +150,12 @@ def choice(*options: str) -> Reader:
 
 
 def list_of(reader: Reader) -> Reader:
+    """Make a reader of a list, whose items are each read by `reader`."""
     return lambda atoms, source: [reader([atom], source) for atom in atoms]
 
 
 def flag(atoms: Sequence[Token], source: Source) -> bool:
+    """Read yes, on or true as True, and no, off or false as False."""
     said = word(atoms, source)
     if said not in ("yes", "on", "true", "no", "off", "false"):
         raise BadValue(f"takes yes or no, not {said[:40]}")
@@ -148,7 +163,7 @@ def flag(atoms: Sequence[Token], source: Source) -> bool:
 
 
 def reference(atoms: Sequence[Token], source: Source) -> str:
-    """A label, `zone.label`, `row,column` or an identifier. The builder finds the part."""
+    """Read a label, `zone.label`, `row,column` or an identifier as text. `Reading.resolve` finds the part."""
     if len(atoms) == 2 and re.fullmatch(r"(.+\.)?[0-9]+,[0-9]+", position := ",".join(atoms)):
         return position
     return line(atoms, source)

@@ -10,15 +10,15 @@ from emurail.world.parts import Element, Stored
 
 
 class Refusal(EmurailError):
-    """An element cannot do what it tried. The message is addressed to the element."""
+    """Raised when an element cannot do what it tried. The message is a sentence that is told to the element."""
 
 
 class UnknownCommand(Refusal):
-    """No law gives this element such a command."""
+    """Raised for an answer that is no command, or a command for which the element lacks the skill."""
 
 
 class RuleError(EmurailError):
-    """A law that a world's files define cannot be carried out."""
+    """Raised when a rule from a world's files or from another package fails. `rule` names it."""
 
     def __init__(self, rule: str, message: str) -> None:
         super().__init__(message)
@@ -26,7 +26,19 @@ class RuleError(EmurailError):
 
 
 class Action(NamedTuple):
-    """A change that waits in the scheduler. Plain data, so that it can be saved; parts are identifiers."""
+    """A change to the world that waits in the scheduler. It is plain data, so that it can be saved.
+
+    Parts are given by identifier, and `World.part` looks them up. The rule decides what each field means.
+
+    Attributes:
+        verb: Selects the `Rule` that carries it out.
+        by: The element that acts.
+        on: The part that is acted on.
+        to: A second part, such as a destination.
+        duration: A number of ticks.
+        text: Any text, such as what is said.
+        values: Named values, for actions that a world's files define.
+    """
 
     verb: str
     by: int | None = None
@@ -34,90 +46,145 @@ class Action(NamedTuple):
     to: int | None = None
     duration: int | None = None
     text: str | None = None
-    values: Mapping[str, Stored] | None = None  # For actions that a world's files define.
+    values: Mapping[str, Stored] | None = None
 
 
 def filled_fields(action: Action) -> dict[str, Any]:
+    """The fields of an action that are not None, by name."""
     return {name: value for name, value in action._asdict().items() if value is not None}
 
 
 class Phase(IntEnum):
-    """The order of actions within one tick."""
+    """The order of actions within one tick. Within a phase, they run in the order in which they were scheduled.
 
-    RESTORE = 0  # Things that wear off, such as a breakdown.
-    BEFALL = 1  # Things that happen to elements.
-    CHANCE = 2  # The same, when drawn at random.
-    ROUTINE = 3  # What the laws do every so many ticks.
-    ACT = 4  # What elements do.
-    MOVE = 5  # The laws' own motion.
-    REVIEW = 6  # What follows from the tick as a whole.
+    Attributes:
+        RESTORE: Temporary conditions end, as when a breakdown is repaired.
+        BEFALL: Scheduled events happen to elements, such as a breakdown.
+        CHANCE: Random events happen to elements.
+        ROUTINE: What the laws do every so many ticks.
+        ACT: What elements do. This is the default.
+        MOVE: Motion that the laws work out, such as that of trains.
+        REVIEW: What follows from the tick as a whole.
+    """
+
+    RESTORE = 0
+    BEFALL = 1
+    CHANCE = 2
+    ROUTINE = 3
+    ACT = 4
+    MOVE = 5
+    REVIEW = 6
 
 
 @dataclass(frozen=True)
 class Rule:
-    """How one kind of action changes the world. `apply` may raise `Refusal`."""
+    """How one kind of action changes the world.
+
+    Attributes:
+        verb: The verb of the actions that it carries out.
+        apply: Carries out an action. It may raise `Refusal`.
+        phase: When in a tick its actions run.
+        needs: The fields of `Action` that it uses, with the type of each, such as `{"by": Element}`. A SCHEDULE block
+            in a file is checked against this.
+        optional: The fields among `needs` that may be left out.
+        derived: Whether the laws queue the action afresh at every load. If so, saves and digests leave it out.
+        on_cancel: Called with the action and its tick when it is cancelled. It keeps the next load from queueing the
+            action again, and returns a sentence on what it has done.
+    """
 
     verb: str
     apply: Callable[[Action], None]
     phase: Phase = Phase.ACT
-    needs: Mapping[str, type] = field(default_factory=dict)  # Fields of the action, and the type of each.
-    optional: Collection[str] = ()  # Those of them that may be left out.
-    derived: bool = False  # The laws queue it afresh at every load, so saves and digests leave it out.
-    # Makes a cancellation last, where the next load would queue the action again. It takes the action and its tick,
-    # and says what it has done.
+    needs: Mapping[str, type] = field(default_factory=dict)
+    optional: Collection[str] = ()
+    derived: bool = False
     on_cancel: Callable[[Action, int], str] | None = None
 
 
 def anyone(element: Element) -> bool:
+    """The default for `Command.skilled`, which excludes nobody."""
     return True
 
 
 def unlisted(element: Element) -> Sequence[str]:
-    """The options of a command that percepts do not offer, though it can be given."""
+    """Use as `Command.options` for a command that can be given but is not offered in percepts."""
     return ()
 
 
 @dataclass(frozen=True)
 class Command:
-    """What a controller may say. `read` turns the words after the verb into an action, and changes nothing."""
+    """Something that a controller or a visitor can tell an element to do, such as `take lamp`.
+
+    Attributes:
+        verb: Its first word, which is also the name of the skill that it needs.
+        usage: Its form, as help shows it.
+        help: A sentence on what it does.
+        read: Takes the element and the words after the verb, and returns the action. It may raise `Refusal`, and must
+            change nothing.
+        skilled: A further test of whether an element can give it, besides having the skill.
+        options: Lists what may follow the verb for an element now. Without it, percepts offer the bare verb.
+        aliases: Other words for the verb.
+        special: Whether the skill `common` leaves it out, so that an element has to have it by name.
+        innate: Whether it needs no skill.
+        steady: Whether `skilled` and `options` depend only on an element's class and skills, and so can be cached.
+        every_option: Lists all that could ever follow the verb, for a fixed action space.
+    """
 
     verb: str
     usage: str
     help: str
     read: Callable[[Element, str], Action]
     skilled: Callable[[Element], bool] = anyone
-    options: Callable[[Element], Sequence[str]] | None = None  # What may follow the verb now, if that is countable.
+    options: Callable[[Element], Sequence[str]] | None = None
     aliases: tuple[str, ...] = ()
-    special: bool = False  # Only elements that name it among their skills have it.
-    innate: bool = False  # It needs no skill.
-    steady: bool = False  # Who can give it, and its options, follow from an element's kind and skills alone.
-    every_option: Callable[[], Sequence[str]] | None = None  # All that could ever follow the verb, if that is known.
+    special: bool = False
+    innate: bool = False
+    steady: bool = False
+    every_option: Callable[[], Sequence[str]] | None = None
 
 
 @dataclass(frozen=True)
 class Screen:
-    """What an answer has to fit."""
+    """The display that the answer to a `Question`, or a picture of the world, has to fit.
+
+    Attributes:
+        columns: Its width in characters.
+        rows: Its height in lines.
+        colour: Whether it shows colour.
+        ascii: Whether it shows only ASCII characters.
+        spoken: Whether a screen reader reads it out, so that a picture is of no use.
+    """
 
     columns: int = 80
     rows: int = 24
     colour: bool = False
     ascii: bool = False
-    spoken: bool = False  # A screen reader reads it out, so a picture is of no use.
+    spoken: bool = False
 
 
 @dataclass(frozen=True)
 class Question:
-    """What an element may ask without spending a tick."""
+    """Something that a visitor can ask without spending a tick, such as `look`.
+
+    Attributes:
+        verb: Its first word.
+        usage: Its form, as help shows it.
+        help: A sentence on what it tells.
+        answer: Takes the element, the words after the verb and the screen, and returns the text. It must change
+            nothing.
+        aliases: Other words for the verb.
+        drawn: Whether the answer is laid out already, as a map is, and must not be wrapped.
+    """
 
     verb: str
     usage: str
     help: str
     answer: Callable[[Element, str, Screen], str]
     aliases: tuple[str, ...] = ()
-    drawn: bool = False  # The answer is laid out already, and must not be wrapped.
+    drawn: bool = False
 
 
 def split_command(line: str) -> tuple[str, str]:
-    """The verb, in lower case, and the rest."""
+    """Split a line into its verb, in lower case, and the rest."""
     verb, *rest = line.split(maxsplit=1) or [""]
     return verb.casefold(), "".join(rest).strip()

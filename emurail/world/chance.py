@@ -1,4 +1,8 @@
-"""Draws. Each is keyed by seed, purpose, part and tick, so that no draw shifts another."""
+"""Reproducible random numbers.
+
+Each stream is keyed by the world's seed, a purpose such as "breakdown", a part and a tick. Drawing more or fewer
+numbers from one stream therefore never changes another, and a save needs no generator's state.
+"""
 
 from hashlib import blake2b
 from random import Random
@@ -8,16 +12,17 @@ from emurail.world.part_registry import fingerprint
 
 
 def key(seed: int, purpose: str, part_id: int) -> int:
-    """63 bits that stand for one part's luck in one matter."""
+    """A 63-bit key for one part and one purpose, from which compiled code can derive its own random numbers."""
     return fingerprint([seed, purpose, part_id]) >> 65
 
 
 def generator(seed: int, purpose: str, part_id: int, tick: int) -> Random:
+    """A random generator for one part, purpose and tick. The same arguments always give the same numbers."""
     return _Draws(f"{seed} {purpose} {part_id} {tick}")
 
 
 class _Draws(Random):
-    """Hashes its key and a count. Most generators give one or two numbers, and the usual one is slow to seed."""
+    """A generator that hashes its key and a counter. Most give only a number or two, and `Random` is slow to seed."""
 
     gauss_next = None
     _hashes = _bits = _left = 0  # How many hashes it has made; what is unused of them, and how many bits that is.

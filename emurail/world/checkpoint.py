@@ -1,4 +1,4 @@
-"""Taking a world back to an earlier moment, at the cost of what has changed since."""
+"""Resetting a world to an earlier state, in a time that depends only on how many parts have changed."""
 
 from emurail.world.parts import Element
 from emurail.world.scheduler import Scheduler
@@ -6,7 +6,7 @@ from emurail.world.world import World
 
 
 class Checkpoint:
-    """For a world whose laws all say that they rewind."""
+    """A snapshot of a world that can be restored many times. All of the world's laws must have `rewinds` set."""
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -20,6 +20,7 @@ class Checkpoint:
         self._journal = world.parts.journal = set[int]()
 
     def restore(self, seed: int) -> None:
+        """Put the world back as it was when the checkpoint was made, with a new seed."""
         world, parts = self.world, self.world.parts
         changed = sorted(self._journal)
         present = [part for part_id in changed if isinstance(part := parts.get(part_id), Element)]

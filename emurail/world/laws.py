@@ -1,4 +1,4 @@
-"""What a set of laws gives a world."""
+"""The interface between a world and a set of laws, the plug-in that gives it rules, commands and senses."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -9,14 +9,16 @@ from emurail.world.view import View
 
 
 class Team(Protocol):
-    """Elements that one controller drives through arrays."""
+    """A group of elements that one controller drives together, through arrays."""
 
-    def percept(self) -> object: ...
+    def percept(self) -> object:
+        """What the controller observes of all the members."""
 
     def read(self, answer: object) -> object:
         """Check a controller's answer and return it as `obey` takes it. Raises `UnknownCommand`."""
 
-    def obey(self, orders: object) -> None: ...
+    def obey(self, orders: object) -> None:
+        """Pass on the orders that `read` returned to the members."""
 
     def hold(self) -> None:
         """Keep the members safe for a tick in which their controller gave no answer."""
@@ -24,7 +26,7 @@ class Team(Protocol):
 
 @runtime_checkable
 class TeamWithWaits(Protocol):
-    """A team whose controller can say which element waits for which. The laws heed that, so recordings keep it."""
+    """A team whose controller can say which element waits for which. The laws use that, so recordings keep it."""
 
     def waits(self) -> list[list[int]]:
         """Pairs of a member and the element that it waits for, by the laws' own numbers."""
@@ -33,7 +35,14 @@ class TeamWithWaits(Protocol):
 
 
 class Property(NamedTuple):
-    """What an expression can ask of a kind of part, as if it were an attribute. `set` may raise `ValueError`."""
+    """A computed value that expressions can read from a part as if it were an attribute.
+
+    Attributes:
+        name: Its name in expressions. No part of that class may have an attribute of the same name.
+        of: The class of the parts that have it.
+        get: Takes the part and returns the value.
+        set: Takes the part and a new value, and may raise `ValueError`. None makes the property read-only.
+    """
 
     name: str
     of: type[Part]
@@ -42,10 +51,15 @@ class Property(NamedTuple):
 
 
 class Form(NamedTuple):
-    """What is known beforehand of the values that a sense can have."""
+    """The range of values that a sense can have, from which an environment makes its observation space.
 
-    words: Sequence[object] | None = None  # It is one of these, or a list of some.
-    length: int | None = None  # It is at most so many numbers.
+    Attributes:
+        words: The value is one of these, or a list of some of them.
+        length: The value is at most so many numbers.
+    """
+
+    words: Sequence[object] | None = None
+    length: int | None = None
 
 
 class Topic(NamedTuple):
@@ -57,42 +71,64 @@ class Topic(NamedTuple):
 
 
 class Laws:
-    """The laws of one world. Each method has a default that adds nothing."""
+    """The base class of a set of laws: the rules, commands and senses that a package adds to one world.
+
+    `Dialect.connect` makes an instance for each world. Override only what you need, as every default adds nothing.
+
+    Attributes:
+        rules: How each kind of action changes the world.
+        commands: What elements can be told to do.
+        questions: What visitors can ask without spending a tick.
+        powers: The commands that only a server's operators may give.
+        topics: Groups of commands and questions, for help.
+        channels: The words that PERCEIVES may list under these laws.
+        happenings: The names that they pass to `World.happen`, each with the names of its values besides the actor.
+        properties: Computed values that expressions can read from parts.
+        directions: The names of the exits that they make on demand.
+        heeds: The attributes for which `notice` is called.
+        sensed: The names that `senses` may give.
+        unsteady: The senses that are left out of a discrete observation.
+        endless: Whether the world's limit is ignored.
+        episodic: Whether a served world starts a new trial when one ends.
+        rewinds: Whether all their state is in the world's parts and queue. If so, a new trial can restore a checkpoint
+            instead of building the world again.
+    """
 
     rules: Sequence[Rule] = ()
     commands: Sequence[Command] = ()
     questions: Sequence[Question] = ()
-    powers: Sequence[Command] = ()  # The commands of a server's operators.
+    powers: Sequence[Command] = ()
     topics: Sequence[Topic] = ()
     channels: Sequence[str] = ()
-    happenings: Mapping[str, Sequence[str]] = {}  # What they tell `World.happen` of, with the values besides the actor.
+    happenings: Mapping[str, Sequence[str]] = {}
     properties: Sequence[Property] = ()
-    directions: Collection[str] = ()  # The names of the exits that they make on demand.
-    heeds: Collection[str] = ()  # The attributes that they are to `notice`.
-    sensed: Collection[str] = ()  # The names that `senses` may give.
-    unsteady: Collection[str] = ()  # The senses that are no part of a discrete observation.
-    endless = False  # Whether the world's limit is set aside.
-    episodic = False  # Whether a served world is to start a new trial when one ends.
-    rewinds = False  # Whether all that they change is in the world's parts and queue, which a checkpoint restores.
+    directions: Collection[str] = ()
+    heeds: Collection[str] = ()
+    sensed: Collection[str] = ()
+    unsteady: Collection[str] = ()
+    endless = False
+    episodic = False
+    rewinds = False
 
     def set_up(self) -> None:
         """Arrange the start of a trial. Not called for a world that comes from a save."""
 
     def notice(self, part: Part, attribute: str) -> None:
-        """An attribute of a part has changed. Raises `ValueError` for a value that will not do."""
+        """Called when an attribute in `heeds` is loaded or changed. Raise `ValueError` to refuse its value."""
 
     def begin(self) -> None:
-        """Queue the derived actions. Called once before the world first runs, also when it comes from a save."""
+        """Queue the actions of `derived` rules. Called once before the world first runs, even from a save."""
 
     def ending(self) -> str | None:
-        """Why the run is over, if it is."""
+        """Why these laws end the trial now, or None if they do not."""
         return None
 
     def metrics(self) -> dict[str, float]:
+        """Figures that describe the trial so far, by name."""
         return {}
 
     def alarms(self) -> list[dict[str, Any]]:
-        """What has gone wrong for good, as plain data. Each has a `text`."""
+        """Problems that will not clear by themselves, such as deadlocks. Each is plain data with a `text`."""
         return []
 
     def closing_scores(self) -> Mapping[Element, float]:
@@ -100,15 +136,15 @@ class Laws:
         return {}
 
     def senses(self, element: Element) -> dict[str, object]:
-        """What an element can tell of itself and its surroundings, as plain values."""
+        """What an element can sense of itself and its surroundings, as plain values by name."""
         return {}
 
     def forms(self) -> Mapping[str, Form]:
-        """By sense, for those who need senses as numbers."""
+        """The range of each sense's values, by its name, so that environments can encode it as numbers."""
         return {}
 
     def axes(self, element: Element) -> tuple[str, ...]:
-        """If an element can answer with numbers from -1 to 1, what each is."""
+        """The names of an element's continuous controls, each from -1 to 1. Empty if it has none."""
         return ()
 
     def describe(self, locus: Locus) -> list[str]:
@@ -116,50 +152,55 @@ class Laws:
         return []
 
     def feelings(self, element: Element) -> list[str]:
-        """What the senses that an element perceives tell it, in words. They must be among `sensed`."""
+        """Sentences that tell a person what their element senses. Those senses must be among `sensed`."""
         return []
 
     def picture(self, screen: Screen) -> list[str]:
-        """Lines that show the whole world."""
+        """Lines of text that show the whole world and fit the screen."""
         return []
 
     def views(self) -> list[View]:
-        """Maps for the page and for pictures."""
+        """The maps that the web page and saved pictures draw."""
         return []
 
     def summary(self) -> list[str]:
-        """How many of what the world has, such as `2 trains`."""
+        """Phrases that count what the world holds, such as `2 trains`."""
         return []
 
     def interpret(self, element: Element, answer: object) -> Action | None:
-        """The action meant by an answer that is no command, such as a code or the bare name of an exit."""
+        """The action for an answer that is no command, such as a code or an exit's bare name. None if unknown."""
         return None
 
     def is_turning_round(self, element: Element) -> bool:
-        """Whether an element has just finished one trial of its own, in a world that goes on to give it another."""
+        """Whether an element has just finished an episode of its own, in a world that will give it another."""
         return False
 
     @property
     def has_teams(self) -> bool:
+        """Whether these laws override `can_team`."""
         return type(self).can_team is not Laws.can_team
 
     def can_team(self, element: Element) -> bool:
+        """Whether an element can be driven as a member of a `team`."""
         return False
 
     def team(self, members: Sequence[Element]) -> Team:
-        """A team of elements for which `can_team` holds."""
+        """Make a team, which one controller drives through arrays, of elements for which `can_team` holds."""
         raise NotImplementedError
 
     def hold(self, element: Element) -> None:
-        """Keep an element safe whose controller has failed."""
+        """Put an element into a safe state because its controller has failed."""
 
     def release(self, operator: Element) -> None:
-        """Hand back whatever an element operates."""
+        """Return whatever a person operates to its controller."""
 
     def command_to_take(self, element: Element) -> str | None:
-        """What a person would type to operate an element."""
+        """The command that a person would type to operate an element, or None if there is none."""
         return None
 
     def state(self) -> State:
-        """Touch the parts that changed unseen, and give what else the digest covers, without defaults."""
+        """The laws' own state as plain data, for the world's digest. Leave out values that are at their defaults.
+
+        First call `world.parts.touch` for each part that has changed without it.
+        """
         return {}

@@ -1,4 +1,4 @@
-"""The register of a world's parts: their numbers, labels and whereabouts."""
+"""The registry of a world's parts: their identifiers, labels and locations."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ _JSON = json.JSONEncoder(sort_keys=True, default=vars, check_circular=False)
 
 
 class NoSuchPart(EmurailError, LookupError):
-    """Its hint is worked out only when it is read, since that searches every label."""
+    """Raised when a reference names no part. The hint is a function, since finding one searches every label."""
 
     def __init__(self, problem: str, hint: Callable[[], str] = str) -> None:
         super().__init__(problem)
@@ -27,11 +27,11 @@ class NoSuchPart(EmurailError, LookupError):
 
 
 class SeveralParts(NoSuchPart):
-    """A bare label is in more than one zone."""
+    """Raised when a label without a zone names parts in more than one zone."""
 
 
 def folded(word: str) -> str:
-    """The one spelling of a label or word, however it was typed."""
+    """Normalise the case and the Unicode form of a label or word, for comparison."""
     return unicodedata.normalize("NFC", word.casefold())
 
 
@@ -41,6 +41,8 @@ def fingerprint(data: object) -> int:
 
 
 class PartRegistry:
+    """All the parts of a world. It finds them, gives them identifiers, moves them and tracks their changes."""
+
     def __init__(self) -> None:
         self.zones: dict[int, Zone] = {}
         self.last_numbers: dict[int, int] = {}  # The highest identifier ever given, by zone and kind.
@@ -48,8 +50,8 @@ class PartRegistry:
         self.named_views: list[Callable[[str], Part | None]] = []
         self.made_like: dict[str, dict[int, Element]] = {}  # By template.
         self.perceivers: dict[int, Element] = {}  # The elements that have any channel.
-        self.journal: set[int] | None = None  # What has changed, come or gone, if someone has asked to know.
-        self.recast: list[Element] = []  # Elements with controllers that have come or gone, until this is cleared.
+        self.journal: set[int] | None = None  # If set, it collects the identifier of each part that changes.
+        self.recast: list[Element] = []  # Controlled elements that were added or removed. The reader clears it.
         self._rooms: dict[Zone | None, tuple[Locus, ...]] = {}
         self._parts: dict[int, Part] = {}
         self._labels: dict[str, dict[int, Part]] = {}
@@ -69,10 +71,11 @@ class PartRegistry:
         raise NoSuchPart(f"no part has the identifier {part_id}")
 
     def get(self, part_id: int) -> Part | None:
+        """The part with an identifier, which may be one that laws make on demand. None if there is none."""
         return self._parts.get(part_id) or next(filter(None, (view(part_id) for view in self.views)), None)
 
     def holds(self, part: Part) -> bool:
-        """False for a part that has been removed, and for a view."""
+        """Whether a part is registered: False once it is removed, and for one that is only made on demand."""
         return self._parts.get(part.id) is part
 
     def of_type(self, kind: type[P]) -> list[P]:
@@ -140,6 +143,7 @@ class PartRegistry:
         return part.label if plain else f"{zone.label}.{part.label}"
 
     def new_id(self, zone: Zone, kind: type[Part]) -> int:
+        """An identifier that has never been used, for a part of this class in a zone."""
         first = identifier(zone.number, kind.kind, 0)
         part_id = self.last_numbers.get(first, first) + 1
         if part_id - first >= NUMBERS:
@@ -174,6 +178,7 @@ class PartRegistry:
         self.touch(way)
 
     def move(self, element: Element, destination: Locus | None, position: str = "") -> None:
+        """Put an element into a locus, or nowhere. Capacity is not checked, and no event is sent."""
         if element.held_by:
             del element.held_by.contents[element.id]
             element.held_by.load -= element.size

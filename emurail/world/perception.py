@@ -11,29 +11,31 @@ from emurail.world.parts import Element, Locus, Part
 SIGHT = "sight"
 SOUND = "sound"
 SELF = "self"  # The outcome of an element's own actions. Every element has this channel.
-LATEST = 100  # Events.
+LATEST = 100  # How many events `forget_old` keeps.
 
 # Control characters, lone surrogates, and the marks that reorder or break lines.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def harmless(text: str) -> str:
-    """The text with nothing in it that a terminal would act on."""
+    """Remove the characters that a terminal would act on instead of showing."""
     return UNPRINTABLE.sub("", text)
 
 
 def printable(text: str) -> str:
-    """Harmless, and on one line."""
+    """Make a text `harmless`, and put it on one line with single spaces."""
     return " ".join(harmless(text).split())
 
 
 class Event(NamedTuple):
+    """Something that an element has perceived, on a channel such as sight or sound."""
+
     channel: str
     text: str
 
 
 class Perceptions:
-    """Keeps events for the elements that someone listens through, and for no others."""
+    """Delivers events to elements. Only those for which `listen` was called have an inbox that keeps them."""
 
     def __init__(self) -> None:
         self.inboxes: dict[Element, list[Event]] = {}
@@ -46,7 +48,7 @@ class Perceptions:
         self.inboxes.pop(element, None)
 
     def take(self, element: Element) -> tuple[Event, ...]:
-        """Empty an element's inbox."""
+        """Return the events in an element's inbox, and empty it."""
         inbox = self.inboxes.get(element)
         if not inbox:
             return ()
@@ -55,10 +57,11 @@ class Perceptions:
         return events
 
     def forget_old(self, element: Element) -> None:
-        """For an element whose inbox may not be emptied for a long time."""
+        """Keep only the latest events, for an element whose inbox may not be emptied for a long time."""
         del self.inboxes.get(element, [])[:-LATEST]
 
     def tell(self, element: Element, text: str, channel: str = SELF) -> None:
+        """Put an event into an element's inbox, if it has one and perceives the channel. No reflex runs."""
         if element in self.inboxes and (channel == SELF or channel in element.channels):
             self.inboxes[element].append(Event(channel, text))
 

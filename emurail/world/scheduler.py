@@ -9,7 +9,7 @@ LAST_TICK = 10**12
 
 
 class Queued(NamedTuple):
-    """Actions run by tick, then by phase, then in the order in which they were scheduled."""
+    """An action in the queue. These sort as they run: by tick, then by phase, then in the order of scheduling."""
 
     due: int
     phase: int
@@ -18,6 +18,8 @@ class Queued(NamedTuple):
 
 
 class Scheduler:
+    """The clock, and the actions that are due at later ticks."""
+
     def __init__(self, tick: int = 0) -> None:
         self._tick = tick
         self._slots: dict[int, list[Queued]] = {}  # By tick.
@@ -45,20 +47,21 @@ class Scheduler:
         return sorted(queued for slot in self._slots.values() for queued in slot)
 
     def cancel(self, unwanted: Callable[[Action], bool], due: int | None = None) -> None:
-        """Drop actions: of one tick, which is quick, or of any."""
+        """Remove the actions for which `unwanted` holds. With `due`, only that tick is searched."""
         for slot in self._slots.values() if due is None else [self._slots.get(due, [])]:
             kept = [queued for queued in slot if not unwanted(queued.action)]
             self._waiting -= len(slot) - len(kept)
             slot[:] = kept
 
     def cancel_one(self, action: Action, due: int) -> None:
+        """Remove the first action due at a tick that equals this one, if there is any."""
         slot = self._slots.get(due, [])
         if twins := [queued for queued in slot if queued.action == action]:
             slot.remove(min(twins))
             self._waiting -= 1
 
     def advance(self) -> Iterator[Action]:
-        """Begin the next tick and give out its actions."""
+        """Advance the clock by one tick, and yield that tick's actions in order."""
         self._tick += 1
         if self._tick in self._slots:
             slot = self._slots[self._tick]

@@ -14,49 +14,87 @@ BLUE, GREEN, AMBER, RED, PURPLE = "#1f6fd0", "#11904f", "#e08a00", "#d7263d", "#
 
 
 class Style(NamedTuple):
-    """One layer of paint."""
+    """One layer of paint on a `Shape`: a fill or a stroke.
+
+    Attributes:
+        colour: As `#rrggbb`.
+        width: The width of a stroke. If this and `least` are 0, the outline is filled.
+        least: The smallest width of the stroke, in pixels.
+        dash: The lengths of a dash and of a gap, in widths of the stroke.
+        opacity: From 0 to 1.
+        zoom: The layer is left out when a cell has fewer pixels than this.
+    """
 
     colour: str
-    width: float = 0  # Of a stroke. Without this and `least`, the outline is filled.
-    least: float = 0  # The thinnest stroke, in pixels.
-    dash: tuple[float, ...] = ()  # The lengths of a dash and of a gap, in widths of the stroke.
+    width: float = 0
+    least: float = 0
+    dash: tuple[float, ...] = ()
     opacity: float = 1
-    zoom: float = 0  # With fewer pixels to a cell, it is left out.
+    zoom: float = 0
 
 
 class Shape(NamedTuple):
-    outlines: Sequence[str]  # Those that are out of sight cost nothing.
+    """Outlines that are all painted alike.
+
+    Attributes:
+        outlines: SVG paths, as `outline` and `box` make them. Those that are out of sight cost nothing.
+        coats: The layers of paint, from the bottom up.
+    """
+
+    outlines: Sequence[str]
     coats: Sequence[Style]
 
 
 class Label(NamedTuple):
+    """A text at the point `x`, `y` of a map.
+
+    Attributes:
+        text: What it says.
+        size: Its height in pixels.
+        colour: As `#rrggbb`.
+        span: A width that the text shrinks to fit. With 0, it is instead hidden if it overlaps an earlier label.
+        rise: By how many of its own heights it lies above the point.
+    """
+
     x: float
     y: float
     text: str
-    size: float = 12  # Pixels.
+    size: float = 12
     colour: str = INK
-    span: float = 0  # If there is one, the text shrinks to fit it. Else it gives way to labels before it.
-    rise: float = 0  # By how many of its own heights it lies above the point.
+    span: float = 0
+    rise: float = 0
 
 
 class Figure(NamedTuple):
-    """Something that can come, move or go."""
+    """A marker at the point `x`, `y` for something that can appear, move or disappear, such as a train.
+
+    Attributes:
+        turn: Degrees clockwise from north.
+        glyph: Its shape: a name from `emurail/views/glyphs.py`, such as "disc".
+        size: Its size in cells.
+        colour: As `#rrggbb`.
+        symbol: A character to write on it.
+        caption: A text to write beside it.
+        part: The identifier of the part whose details a click on it shows.
+        is_secret: Whether it is hidden from visitors.
+        is_notable: Whether it keeps its caption when the map is crowded.
+    """
 
     x: float
     y: float
-    turn: float  # Degrees clockwise from north.
-    glyph: str  # A name from `emurail/views/glyphs.py`, such as "disc".
+    turn: float
+    glyph: str
     size: float
     colour: str
-    symbol: str = ""  # A character to write on it.
+    symbol: str = ""
     caption: str = ""
-    part: int = 0  # What a click on it asks about.
-    is_secret: bool = False  # Visitors do not see it.
-    is_notable: bool = False  # It keeps its caption in a crowd.
+    part: int = 0
+    is_secret: bool = False
+    is_notable: bool = False
 
 
 class Landmark(NamedTuple):
-    """A place to name along a route."""
+    """A named point, used to describe a route."""
 
     x: float
     y: float
@@ -64,7 +102,7 @@ class Landmark(NamedTuple):
 
 
 class Key(NamedTuple):
-    """A line of the legend."""
+    """A line of the legend: a `Figure`'s glyph, colour and symbol, and what they mean. Visitors see no secret one."""
 
     glyph: str
     colour: str
@@ -74,25 +112,37 @@ class Key(NamedTuple):
 
 
 class Scenery(NamedTuple):
-    """What stays as it is for the life of a world."""
+    """The background of a map, which stays the same for the life of a world.
+
+    Attributes:
+        title: The name of the map.
+        bounds: Its left, top, right and bottom.
+        shapes: What is drawn on it.
+        labels: What is written on it.
+        landmarks: The points by which routes are described.
+        stride: A figure that moves further than this in a tick jumps, and does not glide.
+        closest: The most pixels to a cell when the whole map is shown.
+    """
 
     title: str
-    bounds: tuple[float, float, float, float]  # Left, top, right and bottom.
+    bounds: tuple[float, float, float, float]
     shapes: Sequence[Shape] = ()
     labels: Sequence[Label] = ()
     landmarks: Sequence[Landmark] = ()
-    stride: float = 1.6  # A figure that goes further in a tick jumps, and does not glide.
-    closest: float = 90  # The most pixels to a cell, when all of it is shown.
+    stride: float = 1.6
+    closest: float = 90
 
 
 class Row(NamedTuple):
+    """A row of a `Board`: the texts of its cells, the identifier of the part that it is about, and a colour."""
+
     cells: Sequence[str]
     part: int = 0
     colour: str = ""
 
 
 class Board(NamedTuple):
-    """A table beside the map."""
+    """A table beside the map, with a title, column headings and rows. `is_alarm` marks one that reports trouble."""
 
     title: str
     headings: Sequence[str]
@@ -101,7 +151,7 @@ class Board(NamedTuple):
 
 
 class Moment(NamedTuple):
-    """A figure or a shape keeps its key from tick to tick."""
+    """What a map shows at one tick, over its `Scenery`. A figure or a shape keeps its key from tick to tick."""
 
     figures: Mapping[str, Figure]
     shapes: Mapping[str, Shape] = {}
@@ -110,32 +160,42 @@ class Moment(NamedTuple):
 
 
 class Details(NamedTuple):
+    """What is shown for a selected element: lines of text, tables, and shapes on the map such as its route."""
+
     lines: Sequence[str]
     boards: Sequence[Board] = ()
     shapes: Sequence[Shape] = ()
 
 
 class View:
-    """One map of a world. It changes nothing."""
+    """The base class of a map of a world, as `Laws.views` returns them. Its methods must not change the world.
 
-    is_minor = False  # It is shown only if the world has no other.
+    Attributes:
+        is_minor: Whether it is shown only if the world has no other view.
+    """
+
+    is_minor = False
 
     def scenery(self) -> Scenery:
+        """The background, which never changes."""
         raise NotImplementedError
 
     def moment(self) -> Moment:
+        """What is on the map now."""
         raise NotImplementedError
 
     def details(self, element: Element) -> Details | None:
-        """For an element that belongs on this map."""
+        """What to show when an element is selected, or None if it does not belong on this map."""
         return None
 
 
 def outline(*steps: str | float) -> str:
+    """An SVG path from commands and coordinates, as in `outline("M", 0, 0, "L", 1, 0.5)`."""
     return " ".join(step if isinstance(step, str) else f"{step:.3f}".rstrip("0").rstrip(".") for step in steps)
 
 
 def box(left: float, top: float, right: float, bottom: float, radius: float = 0) -> str:
+    """The outline of a rectangle, with corners rounded by `radius`."""
     if not radius:
         return outline("M", left, top, "L", right, top, "L", right, bottom, "L", left, bottom, "Z")
     return outline(

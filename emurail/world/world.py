@@ -16,75 +16,114 @@ from emurail.world.view import View
 P = TypeVar("P", bound=Part)
 T = TypeVar("T")
 
-MOST_RECALLED = 1000
+MOST_RECALLED = 1000  # The size at which the cache of `World.recall` is emptied.
 
 
 class World:
+    """The whole state of one simulated world: its parts, its clock, its queue of actions and its laws.
+
+    A world changes by actions. `schedule` queues one, and `act` advances the clock by a tick and applies the rule of
+    each action that is due. Worlds are made by `Blueprint.build`, and know nothing of controllers.
+
+    Attributes:
+        name: The world's NAME.
+        description: The world's DESCRIPTION.
+        seed: The seed of all its random numbers.
+        limit: The tick at which a trial ends, or None. See also `last_tick`.
+        entrance: Where visitors arrive.
+        player: The element that a visitor plays, if the world has one.
+        newcomer: The template element that visitors are copied from.
+        is_set_up: Whether the laws have arranged the start of the trial.
+        ended: The reason that an action gave for ending the trial. Empty until then.
+        recorded_format: The format of the recording that is being replayed, if any.
+        parts: The registry of zones, loci, exits and elements.
+        scheduler: The clock and the queue of actions.
+        perceptions: The events that elements have perceived and not yet read.
+        operators: For each element that is taken from its controller, the person who operates it.
+        laws: Each set of laws by name, in the order in which they were adopted.
+        rules: The rule for each verb of an action.
+        commands: Each command, by its verb and by its aliases.
+        questions: Each question, by its verb and by its aliases.
+        reactions: The callbacks that `happen` calls, by the name of the happening.
+        trace: If set, it is called with a line for each thing that happens.
+        on_news: If set, it is called by `publish`. Unlike the trace, it gets nothing that visitors may not know.
+        on_speech: If set, it is called with what someone says, before any news of it.
+        on_credit: If set, it is called by `credit`.
+    """
+
     def __init__(self, seed: int = 0, tick: int = 0, limit: int | None = None) -> None:
         self.name = ""
         self.description = ""
         self.seed = seed
         self.limit = limit
         self.entrance: Locus | None = None
-        self.player: Element | None = None  # The element that a visitor plays.
-        self.newcomer: Element | None = None  # What visitors are made like.
+        self.player: Element | None = None
+        self.newcomer: Element | None = None
         self.is_set_up = False
-        self.ended = ""  # Why an action has ended the trial.
-        self.recorded_format: int | None = None  # The format of the recording that it is following, if any.
+        self.ended = ""
+        self.recorded_format: int | None = None
         self.parts = PartRegistry()
         self.scheduler = Scheduler(tick)
         self.perceptions = Perceptions()
-        self.operators: dict[Element, Element] = {}  # Elements taken from their controllers, and by whom.
+        self.operators: dict[Element, Element] = {}
         self.laws: dict[str, Laws] = {}
         self.rules: dict[str, Rule] = {}
         self._command_table = CommandTable()
         self.commands: dict[str, Command] = self._command_table.commands
         self.questions: dict[str, Question] = self._command_table.questions
-        self.reactions: dict[str, list[Callable[[dict[str, Any]], None]]] = {}  # By happening.
-        self._removed: set[int | None] | None = None  # In the tick under way, so that the queue is searched once.
+        self.reactions: dict[str, list[Callable[[dict[str, Any]], None]]] = {}
+        self._removed: set[int | None] | None = None  # Elements removed in this tick. None between ticks.
         self.trace: Callable[[str], None] | None = None
-        self.on_news: Callable[[str], None] | None = None  # For onlookers. Unlike the trace, it gets no secrets.
-        self._recalled: tuple[object, dict[Hashable, Any]] = None, {}  # The moment for which it holds.
-        self.on_speech: Callable[[str], None] | None = None  # Takes what someone says, before any news of it.
+        self.on_news: Callable[[str], None] | None = None
+        self._recalled: tuple[object, dict[Hashable, Any]] = None, {}  # A state of the world, and its cache.
+        self.on_speech: Callable[[str], None] | None = None
         self.on_credit: Callable[[Element, Mapping[str, float]], None] | None = None
 
     @property
     def tick(self) -> int:
+        """The tick under way, or between ticks the last one that has passed."""
         return self.scheduler.tick
 
     @property
     def last_tick(self) -> int | None:
-        """The limit, if it applies."""
+        """The tick at which the trial ends: `limit`, or None if some laws are `endless`."""
         return None if any(laws.endless for laws in self.laws.values()) else self.limit
 
     def adopt(self, name: str, laws: Laws) -> None:
+        """Add a set of laws. Its rules, commands and questions replace any earlier ones with the same verbs."""
         self.laws[name] = laws
         self.rules |= {rule.verb: rule for rule in laws.rules}
         self._command_table.add(laws)
 
     def set_up(self) -> None:
+        """Let the laws arrange the start of a trial, unless that has been done."""
         if not self.is_set_up:
             for laws in self.laws.values():
                 laws.set_up()
             self.is_set_up = True
 
     def begin(self) -> None:
+        """Make the world ready for its first tick: set it up if need be, and call `Laws.begin`."""
         self.set_up()
         for laws in self.laws.values():
             laws.begin()
 
     def part(self, part_id: int | None, kind: type[P]) -> P:
-        """The part that a field of an action stands for."""
+        """The part with an identifier, such as an action's `on`. Raises `Refusal` if no such `kind` is there."""
         part = None if part_id is None else self.parts.get(part_id)
         if not isinstance(part, kind):
             raise Refusal("That is not there any more.")
         return part
 
     def schedule(self, action: Action, delay: int = 1) -> None:
+        """Queue an action to run `delay` ticks from now, in the phase of its rule. `delay` is at least 1."""
         self.scheduler.schedule(action, delay, self.rules[action.verb].phase)
 
     def cancel(self, action: Action, due: int) -> str:
-        """Drop one action from the queue, and say what follows. An element that was waiting for it is free again."""
+        """Remove an action that is due at tick `due`, and free its actor if that was busy.
+
+        Returns what the rule's `on_cancel` has to say, or an empty string.
+        """
         self.scheduler.cancel_one(action, due)
         if (actor := self._actor(action)) and self.is_busy(actor):
             actor.busy_until = 0
@@ -97,7 +136,7 @@ class World:
         return actor if isinstance(actor, Element) else None
 
     def queue(self) -> list[Queued]:
-        """The waiting actions that are part of the world's state."""
+        """The waiting actions in the order in which they will run, without those of `derived` rules."""
         return [queued for queued in self.scheduler.pending() if not self.rules[queued.action.verb].derived]
 
     def skills(self, element: Element) -> list[Command]:
@@ -121,26 +160,33 @@ class World:
         return self._command_table.open_commands(element)
 
     def senses(self, element: Element) -> dict[str, object]:
+        """What an element can sense under all the laws, by the name of the sense."""
         return {name: value for laws in self.laws.values() for name, value in laws.senses(element).items()}
 
     def feelings(self, element: Element) -> list[str]:
+        """Sentences that tell a person what their element senses."""
         return [line for laws in self.laws.values() for line in laws.feelings(element)]
 
     def picture(self, screen: Screen) -> list[str]:
+        """The whole world as lines of text that fit a screen."""
         return [line for laws in reversed(self.laws.values()) for line in laws.picture(screen)]
 
     def views(self) -> list[View]:
-        """The most telling first."""
+        """The maps of the world, those of the latest laws first. Minor views count only if there is no other."""
         views = [view for laws in reversed(self.laws.values()) for view in laws.views()]
         return [view for view in views if not view.is_minor] or views
 
     def publish(self, news: str) -> None:
+        """Send a line of news to whoever is watching the world."""
         if self.on_news:
             self.on_news(news)
 
     def recall(self, what: Hashable, work_out: Callable[[], T]) -> T:
-        """Many may ask the same between two ticks. It is worked out once, unless the world changes meanwhile."""
-        if self._removed is not None:  # Within a tick, laws may change what they like unseen.
+        """Return `work_out()`, cached under the key `what` until the world changes.
+
+        This is for answers that many ask for between two ticks. Nothing is cached during a tick.
+        """
+        if self._removed is not None:  # During a tick, laws may change parts without touching them.
             return work_out()
         (then, known), now = self._recalled, (self.tick, self.parts.changes, len(self.operators))
         if then != now or len(known) > MOST_RECALLED:
@@ -151,6 +197,7 @@ class World:
         return answer
 
     def is_busy(self, element: Element) -> bool:
+        """Whether an element is still occupied with an earlier action, and so can give no command."""
         return element.busy_until > self.tick
 
     def occupy(self, element: Element, outcome: Action, delay: int) -> None:
@@ -160,23 +207,24 @@ class World:
         self.schedule(outcome, delay)
 
     def refuse(self, element: Element | None, refusal: Refusal) -> None:
+        """Tell an element why its action was refused, and note that in the trace."""
         if element:
             self.perceptions.tell(element, str(refusal))
         if self.trace:
             self.trace(f"{self.parts.reference(element) if element else 'an action'} was refused: {refusal}")
 
     def happen(self, happening: str, actor: Element, **values: object) -> None:
-        """Let the world's reactions know of something that has happened."""
+        """Run the reactions to a happening, with its actor and values. Laws declare theirs in `Laws.happenings`."""
         for react in self.reactions.get(happening, ()):
             react({"actor": actor, **values})
 
     def credit(self, person: Element, **figures: float) -> None:
-        """Add to a visitor's results, which are no part of the world's state."""
+        """Add figures to a visitor's results, which are kept outside the world's state. Others are ignored."""
         if self.on_credit and person.visitor:
             self.on_credit(person, figures)
 
     def hold(self, element: Element) -> None:
-        """Keep an element safe whose controller has failed."""
+        """Put an element into a safe state because its controller has failed, as by stopping a train."""
         for laws in self.laws.values():
             laws.hold(element)
 
@@ -200,7 +248,11 @@ class World:
         self.parts.touch(part)
 
     def act(self, on_fault: Callable[[RuleError], None] | None = None) -> None:
-        """Run one tick's actions. With `on_fault`, a rule that fails is broken off and the tick goes on."""
+        """Advance the clock by one tick, and apply the actions that are due.
+
+        A `Refusal` is told to the action's actor. A `RuleError` is raised, unless `on_fault` is given: then that is
+        called with the error, and the tick goes on with the next action.
+        """
         removed = self._removed = set[int | None]()
         try:
             for action in self.scheduler.advance():
@@ -231,7 +283,7 @@ class World:
             del self.operators[element]
 
     def create(self, model: Element, zone: Zone) -> Element:
-        """A new element, as yet nowhere, that is like one which is not in the world."""
+        """Add a copy of a template element to a zone. It has no location until `parts.move` gives it one."""
         element = copy.copy(model)
         element.id = self.parts.new_id(zone, Element)
         if element.capacity:
@@ -241,6 +293,7 @@ class World:
         return self.parts.add(element)
 
     def remove(self, element: Element) -> None:
+        """Remove an element, and cancel the actions that name it. What it held is left where it stood."""
         self.release(element)
         if self._removed is None:
             self._cancel_for({element.id})
@@ -253,7 +306,7 @@ class World:
             self.parts.recast.append(element)
 
     def outcome(self) -> str | None:
-        """How the rules have ended the trial, if they have."""
+        """Why an action or the laws have ended the trial, or None. Unlike `ending`, it ignores the limit."""
         if self.ended:
             return self.ended
         for laws in self.laws.values():
@@ -262,7 +315,7 @@ class World:
         return None
 
     def ending(self) -> str | None:
-        """Why the run is over, if it is."""
+        """Why the run is over, whether by an `outcome` or by running out of ticks. None if it is not over."""
         if outcome := self.outcome():
             return outcome
         if self.limit is not None and self.tick >= self.limit and self.last_tick is not None:
@@ -270,16 +323,20 @@ class World:
         return "the clock has come to its last tick" if self.tick >= LAST_TICK else None
 
     def metrics(self) -> dict[str, float]:
+        """The figures that the laws report for the trial so far, by name."""
         return {name: value for laws in self.laws.values() for name, value in laws.metrics().items()}
 
     def alarms(self) -> list[dict[str, Any]]:
+        """The lasting problems that the laws report, such as deadlocks. Each is plain data with a `text`."""
         return [alarm for laws in self.laws.values() for alarm in laws.alarms()]
 
     def closing_scores(self) -> dict[Element, float]:
+        """What would be added to each element's score if the trial ended now."""
         return {element: score for laws in self.laws.values() for element, score in laws.closing_scores().items()}
 
     @property
     def is_episodic(self) -> bool:
+        """Whether a server is to start a new trial of this world when one ends."""
         return any(laws.episodic for laws in self.laws.values())
 
     def digest(self) -> str:
