@@ -1,4 +1,8 @@
-"""Building on a running world. A tool never changes the world: it gives the texts of a revised one."""
+"""The commands with which builders edit a running world.
+
+An edit never changes the world itself. The world is written out as a draft, the command changes the draft, and the
+draft is loaded and repaired until it builds. The result is the files of a revised world, for the server to switch to.
+"""
 
 from emurail.editing.commands import tools
 from emurail.editing.context import EditContext, Revision, Tool

@@ -1,4 +1,4 @@
-"""From what a builder typed to couples."""
+"""Parsing and checking the couples that a builder types."""
 
 import re
 import unicodedata
@@ -25,6 +25,7 @@ PIECE = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}]|[^\s{}]+')
 
 
 def one_line(said: str) -> str:
+    """Normalise a typed line. Raises `EmurailError` if it is too long or has a control character."""
     if len(said) > LONGEST:
         raise EmurailError(f"A line may have at most {LONGEST:,} characters.")
     said = unicodedata.normalize("NFC", re.sub(r"\s", " ", said).strip())
@@ -34,7 +35,7 @@ def one_line(said: str) -> str:
 
 
 def read_couples(said: str, form: Field) -> list[Clause]:
-    """The couples for a block. If they make no sense as they stand, a name or description is put in quotes."""
+    """Parse typed couples for a block. If they do not fit it as they are, quotes are put around names and prose."""
     if said.count("{") > LONGEST // DEEPEST * 2:
         raise EmurailError("That has too many blocks for one line.")
     mended = _with_quotes(said, {REMOVE, *_names(form)})
@@ -71,7 +72,7 @@ def _fit(clauses: Sequence[Clause], form: Field) -> bool:
 
 
 def _with_quotes(said: str, names: Collection[str]) -> str:
-    """Bare words after NAME run on to a brace, or to the next name that is in capitals."""
+    """Quote the bare words after NAME, DESCRIPTION or HELP, up to a brace or the next name in capitals."""
     pieces, index, done, result = list(PIECE.finditer(said)), 0, 0, ""
     while index < len(pieces):
         is_prose, index = pieces[index][0].upper() in PROSE, index + 1
@@ -88,51 +89,53 @@ def _with_quotes(said: str, names: Collection[str]) -> str:
 
 
 def names_changed(clause: Clause) -> list[str]:
-    """Those of the couples that a typed one sets or removes."""
+    """The names of the couples that a typed clause sets, or removes with NO."""
     return [atom.upper() for atom in clause.atoms] if clause.name == REMOVE else [clause.name]
 
 
-def complaint(clause: Clause, message: str, hint: str = "") -> EmurailError:
+def error_at(clause: Clause, message: str, hint: str = "") -> EmurailError:
+    """An error that points at a typed clause."""
     return EmurailError(at_words(Problem(clause.spots[0], message, hint)))
 
 
-def admit(site: EditContext, draft: WorldDraft, block: Clause) -> None:
-    """Refuse the couples that are the server's to give, and let `here` or a name in quotes stand for a part."""
-    reserved = {*RESERVED, *(name for editor in editors_of(site.world) for name in editor.reserved)}
+def check_and_resolve(context: EditContext, draft: WorldDraft, block: Clause) -> None:
+    """Refuse couples that only the server may set, and turn `here` and quoted names into references."""
+    reserved = {*RESERVED, *(name for editor in editors_of(context.world) for name in editor.reserved)}
     _check(block, reserved)
-    for clause in references(site.world, [block]):
+    for clause in references(context.world, [block]):
         if [atom.casefold() for atom in clause.atoms] == ["here"]:
-            clause.atoms = [place_here(site, draft)]
+            clause.atoms = [place_here(context, draft)]
         elif any(" " in atom for atom in clause.atoms):  # No label has a space, so these are names.
-            clause.atoms = [_reference_for(site, draft, atom) for atom in clause.atoms]
-        elif clause.name == "LOCATION" and (part := exact_part(site.world, site.here, ",".join(clause.atoms))):
-            clause.atoms = [_standing_room(draft, part)] if part.is_view else clause.atoms
+            clause.atoms = [_reference_for(context, draft, atom) for atom in clause.atoms]
+        elif clause.name == "LOCATION" and (part := exact_part(context.world, context.here, ",".join(clause.atoms))):
+            clause.atoms = [_defined_reference(draft, part)] if part.is_view else clause.atoms
 
 
-def _reference_for(site: EditContext, draft: WorldDraft, atom: str) -> str:
-    return _standing_room(draft, find_part(site.world, site.here, atom)) if " " in atom else atom
+def _reference_for(context: EditContext, draft: WorldDraft, atom: str) -> str:
+    return _defined_reference(draft, find_part(context.world, context.here, atom)) if " " in atom else atom
 
 
 def _check(block: Clause, reserved: Collection[str]) -> None:
     for clause in block.children or ():
         for name in names_changed(clause):
             if name in reserved:
-                raise complaint(clause, f"{name} is the server's to set")
+                raise error_at(clause, f"{name} is the server's to set")
         if clause.name == "CONTROL" and any(mark in atom for atom in clause.atoms for mark in ":\\"):
-            raise complaint(clause, "CONTROL takes the name of a registered controller or a behaviour, not a file")
+            raise error_at(clause, "CONTROL takes the name of a registered controller or a behaviour, not a file")
         if clause.name not in (*VALUES, "MEMORY"):
             _check(clause, reserved)
 
 
-def place_here(site: EditContext, draft: WorldDraft) -> str:
-    locus = locus_at(site.world, site.here)
+def place_here(context: EditContext, draft: WorldDraft) -> str:
+    locus = locus_at(context.world, context.here)
     if locus is None:
         raise EmurailError("You are nowhere, so name the place that you mean.")
-    return _standing_room(draft, locus)
+    return _defined_reference(draft, locus)
 
 
-def _standing_room(draft: WorldDraft, part: Part) -> str:
-    """A part that its laws make on demand can hold an element only if it is defined."""
-    for editor in editors_of(draft.world) if part.is_view else ():
-        editor.define(draft, part)
+def _defined_reference(draft: WorldDraft, part: Part) -> str:
+    """A reference to a part. One that its laws make on demand is defined first, so that it can hold an element."""
+    if part.is_view:
+        for editor in editors_of(draft.world):
+            editor.define(draft, part)
     return draft.reference(part)

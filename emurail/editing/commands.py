@@ -1,4 +1,4 @@
-"""The tools that a world gives its builders."""
+"""The table of builders' commands."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -7,7 +7,7 @@ from emurail.editing import change_commands, create_commands, reload
 from emurail.editing.command_parser import one_line
 from emurail.editing.context import EditContext, Revision, Tool, zone_at
 from emurail.editing.draft_builder import draft_of, editors_of
-from emurail.editing.validation import settle
+from emurail.editing.validation import validate
 from emurail.language.document import WorldDraft
 from emurail.language.editor import Edit
 from emurail.world.world import World
@@ -15,18 +15,19 @@ from emurail.world.world import World
 Revise = Callable[[EditContext, WorldDraft, str], None]
 
 
-def _use(revise: Revise, site: EditContext, said: str) -> Revision:
+def _use(revise: Revise, context: EditContext, said: str) -> Revision:
     said = one_line(said)
-    draft = draft_of(site.world)
-    revise(site, draft, said)
-    return settle(site, draft)
+    draft = draft_of(context.world)
+    revise(context, draft, said)
+    return validate(context, draft)
 
 
-def _apply(edit: Edit, site: EditContext, draft: WorldDraft, said: str) -> None:
-    edit.apply(draft, zone_at(site.world, site.here), said)
+def _apply(edit: Edit, context: EditContext, draft: WorldDraft, said: str) -> None:
+    edit.apply(draft, zone_at(context.world, context.here), said)
 
 
 def tools(world: World) -> Sequence[Tool]:
+    """The editing commands for a world: the general ones, and those that its laws add."""
     edits = [edit for editor in editors_of(world) for edit in editor.edits]
     return [
         Tool(

@@ -1,4 +1,4 @@
-"""What a builder's tool takes, and what it gives."""
+"""The input and the result of a builder's command."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -9,6 +9,8 @@ from emurail.world.world import World
 
 
 class EditContext(NamedTuple):
+    """What an edit needs to know: the world, where the builder stands, and where the world came from."""
+
     world: World  # It is only read, and need not have begun.
     here: int | None  # The locus where the builder stands.
     files: Path | None  # The author's file or folder.
@@ -16,12 +18,14 @@ class EditContext(NamedTuple):
 
 
 class Revision(NamedTuple):
-    texts: dict[str, str]  # A whole world, which is known to build.
+    """The result of an edit."""
+
+    texts: dict[str, str]  # The files of the revised world, by path. They are written from a world that built.
     report: str  # What was done, and all that was dropped or moved.
 
 
 class Tool(NamedTuple):
-    """`use` takes the words after the verb, and raises `EmurailError` if they will not do."""
+    """A builder's command. `use` takes the words after the verb, and raises `EmurailError` to refuse the edit."""
 
     verb: str
     usage: str
@@ -30,6 +34,7 @@ class Tool(NamedTuple):
 
 
 def locus_at(world: World, here: int | None) -> Locus | None:
+    """The locus with an identifier, which may be the inside of a container. None if there is none."""
     if here is not None and kind_of(here) > INSIDE:  # An inside is known only through its container.
         container = world.parts.get(here - INSIDE * NUMBERS)
         return container.inside if isinstance(container, Element) else None
@@ -38,7 +43,7 @@ def locus_at(world: World, here: int | None) -> Locus | None:
 
 
 def zone_at(world: World, here: int | None) -> Zone:
-    """The zone that a builder is in. One who is in a container is where that is, whichever zone defines it."""
+    """The zone that a builder is in. Inside a container, that is the zone where the container stands."""
     if locus := locus_at(world, here):
         return world.parts.zone(locus.outermost)
     zones = [zone for zone in world.parts.zones.values() if zone is not world.parts.void]

@@ -1,4 +1,4 @@
-"""From a world to a draft of it, whose references mean the same wherever they stand."""
+"""Making an editable draft of a world, and finding the references in it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -51,13 +51,14 @@ def references(world: World, tops: Sequence[Clause]) -> Iterator[Clause]:
 
 
 def kept_values(top: Clause) -> Iterator[tuple[Clause, Clause]]:
-    """The named values of a definition, each with its block."""
+    """Each named value within a definition, such as an attribute, as its block and itself."""
     for block in top.walk():
         if block.name in VALUES:
             yield from ((block, value) for value in block.children or ())
 
 
 def draft_of(world: World) -> WorldDraft:
+    """A draft of a world's present state. Each reference in it names its zone, so that no edit changes its meaning."""
     texts = world_texts(world)
     draft = WorldDraft(world, [clause for name in sorted(texts) for clause in clauses_of(Source(name, texts[name]))])
     in_full = cache(partial(_in_full, world))
@@ -71,7 +72,7 @@ def draft_of(world: World) -> WorldDraft:
 
 
 def _in_full(world: World, home: Zone | None, reference: str) -> str:
-    """With its zone, since an edit may add the same label elsewhere, or take away the nearer of two."""
+    """A reference with its zone in front. An edit may add the same label elsewhere, or remove the nearer of two."""
     for attempt in (f"{home.label}.{reference}", reference) if home else (reference,):
         try:
             part = world.parts.find(attempt, home)

@@ -1,4 +1,4 @@
-"""From what a builder calls something to the part or the law, and to its text."""
+"""Finding the part or the law that a builder names, and showing its definition."""
 
 import re
 from collections.abc import Sequence
@@ -49,9 +49,9 @@ def find_part(world: World, here: int | None, said: str) -> Part:
 
 
 def _nearer_than(labelled: Part | None, world: World, here: int | None, said: str) -> Part | None:
-    """What is near and has these whole words in its name, and so goes before a law, or before a label elsewhere.
+    """A nearby part with these words in its name, which is preferred to a law or to a `labelled` part elsewhere.
 
-    A place's label gives way only to a whole name, so that the yard can be named beside a yard broom.
+    A place's label yields only to a whole name, so that `yard` means the yard even beside a yard broom.
     """
     near, locus = _near(world, here), locus_at(world, here)
     is_reference = labelled is not None and labelled.label != said
@@ -105,7 +105,7 @@ def _near(world: World, here: int | None) -> list[Part]:
 
 
 def _only(world: World, said: str, among: Sequence[Part], near: Sequence[Part], home: Zone) -> Part | None:
-    """The one part that fits best. The builder's zone goes before the others."""
+    """The part that matches best, preferring the builder's zone. None if none does, and an error if several do."""
     # Trains come and go, so they are counted as their drivers and dispatchers count them.
     counted_first = {part for part in near if type(part) is Element or isinstance(part, Exit)}
     matches = best_matches(said, among, counted_first)
@@ -121,8 +121,9 @@ def all_laws(world: World) -> list[Law]:
 
 
 def find_laws(world: World, here: int | None, said: str, laws: Sequence[Law]) -> list[Law]:
-    """By sort and label, by sort and number, by label, or by sort. A part's label, and what is near, go before
-    the last two.
+    """The laws that a builder means: as in `action ring`, `reaction 2`, `ring` or `action`.
+
+    For the last two forms, a part with that label or a nearby part comes first, and the result is then empty.
     """
     said = _tidied(said)
     name, _, label = said.partition(" ")
@@ -140,7 +141,7 @@ def is_world(said: str) -> bool:
 
 
 def definition(world: World, here: int | None, said: str) -> str:
-    """A part, a law or the world's settings, as a save has them."""
+    """The text of a part, a law or the world's settings, as a save would have it."""
     if is_world(said):
         return settings_text(world)
     laws = all_laws(world)
@@ -160,7 +161,7 @@ def definition(world: World, here: int | None, said: str) -> str:
 
 
 def _remarks(world: World, part: Part) -> list[str]:
-    """What a definition leaves to those of other parts, as comments."""
+    """Comments that list what a part holds and its exits, which its own definition does not say."""
     parts, listings = world.parts, {}
     if isinstance(part, Zone):
         listings["Parts"] = [

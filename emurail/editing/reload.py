@@ -7,8 +7,8 @@ from functools import partial
 from emurail.editing.command_parser import one_line
 from emurail.editing.context import EditContext, Revision, zone_at
 from emurail.editing.draft_builder import KEPT_PART, draft_of, editors_of, kept_values, references
-from emurail.editing.repair import strike_parts
-from emurail.editing.validation import settle
+from emurail.editing.repair import remove_parts
+from emurail.editing.validation import validate
 from emurail.errors import EmurailError, suggestion
 from emurail.language.blueprint import Blueprint
 from emurail.language.document import Clause, WorldDraft
@@ -46,7 +46,10 @@ def _traits(names: Sequence[str], clause: Clause) -> Hashable:
 
 
 def match(old: Clause, new: Clause, sorts: Mapping[str, CreatableKind]) -> dict[Clause, Clause]:
-    """The live definition of each in a zone of the files that has one. A number in the files says nothing."""
+    """Map each definition in the files' zone `new` to its counterpart in the live zone `old`, where it has one.
+
+    They are matched by label, and then by traits such as NAME. An ID in the files is ignored.
+    """
     pairs: dict[Clause, Clause] = {}
     for name in dict.fromkeys(clause.name for clause in new.children or () if clause.is_definition):
         live, filed = [each for each in old.all(name) if not each.get("VISITOR")], new.all(name)
@@ -96,7 +99,8 @@ def renumber(draft: WorldDraft, filed: WorldDraft, pairs: Mapping[Clause, Clause
         return None if zone is None else identifier(zone_of(zone), kind_of(part_id), part_id % NUMBERS)
 
     tops = [filed.queue, *(filed.zones[label] for label in labels)]
-    tops += [filed.settings] * (draft.void.label in labels)
+    if draft.void.label in labels:
+        tops.append(filed.settings)
     for clause in references(filed.world, tops):
         clause.atoms = [str(live(int(atom)) or "unloaded") if atom.isdecimal() else atom for atom in clause.atoms]
     for block, value in (pair for top in tops for pair in kept_values(top)):
@@ -107,32 +111,34 @@ def renumber(draft: WorldDraft, filed: WorldDraft, pairs: Mapping[Clause, Clause
         spelt = {atom: atom.replace(part_id, str(live(int(part_id)))) for atom, part_id in kept.items()}
         value.atoms = [spelt.get(atom, atom) for atom in value.atoms]
         if lacking:
-            strike_parts(block, value, [spelt[atom] for atom in lacking])
+            remove_parts(block, value, [spelt[atom] for atom in lacking])
 
 
 RELOAD = "reload [ZONE ... | laws | all]"
 VOID = ("laws", "world")  # The void holds the laws, and the settings go with it.
 
 
-def reload(site: EditContext, said: str) -> Revision:
-    if site.files is None:
+def reload(context: EditContext, said: str) -> Revision:
+    """Replace the definitions of some zones by those in the author's files, keeping the state of the run."""
+    if context.files is None:
         raise EmurailError("This world was not started from files that can be read again.")
-    if not site.files.exists():
-        raise EmurailError(f"{site.files} is not there any more.")
-    # Built as a world of their own, the files have their problems told by line, and come out spelt as a save is.
-    filed = draft_of(Blueprint.read(site.files.absolute()).build(controllers=site.controllers))
-    draft = draft_of(site.world)
-    labels = _labels(site, draft, filed, one_line(said))
+    if not context.files.exists():
+        raise EmurailError(f"{context.files} is not there any more.")
+    # Building the files by themselves reports their mistakes by line, and spells them as the live draft is spelt.
+    filed = draft_of(Blueprint.read(context.files.absolute()).build(controllers=context.controllers))
+    draft = draft_of(context.world)
+    labels = _labels(context, draft, filed, one_line(said))
     _Reload(draft, filed).take(labels)
     try:
-        return settle(site, draft)
+        return validate(context, draft)
     except EmurailError as error:
         hint = "If the files changed elsewhere too, name those zones as well, or type reload all."
         raise EmurailError(f"{error}\n{hint}" if len(labels) < len(filed.zones) else str(error)) from None
 
 
-def _labels(site: EditContext, draft: WorldDraft, filed: WorldDraft, said: str) -> list[str]:
-    zones = list(site.world.parts.zones.values())
+def _labels(context: EditContext, draft: WorldDraft, filed: WorldDraft, said: str) -> list[str]:
+    """The labels of the zones that the builder asks to reload."""
+    zones = list(context.world.parts.zones.values())
     if folded(said) not in (*filed.zones, *VOID, "all", "here", "zone") and (zone := pick(said, zones)):
         said = zone.label
     labels = []
@@ -144,7 +150,7 @@ def _labels(site: EditContext, draft: WorldDraft, filed: WorldDraft, said: str) 
         elif word in VOID:
             labels.append(draft.void.label)
         elif word == "here" or word in draft.zones:
-            labels.append(zone_at(site.world, site.here).label if word == "here" else word)
+            labels.append(zone_at(context.world, context.here).label if word == "here" else word)
             if labels[-1] not in filed.zones:
                 raise EmurailError(f"The files have no zone called {labels[-1]}. To be rid of it, destroy it.")
         elif word not in ("zone", "and") or len(said.split()) == 1:
@@ -154,6 +160,8 @@ def _labels(site: EditContext, draft: WorldDraft, filed: WorldDraft, said: str) 
 
 
 class _Reload:
+    """Merges zones from a draft of the files into a draft of the running world, and reports what changed."""
+
     def __init__(self, draft: WorldDraft, filed: WorldDraft) -> None:
         self.draft, self.filed = draft, filed
         self.sorts = sorts_of(draft.world, filed.world)
@@ -188,7 +196,8 @@ class _Reload:
             draft.settings = filed.settings
         self._queue(labels)
         for heading, names in (("Added", self.added), ("Changed", self.changed)):
-            draft.notes += [f"{heading} {some(names, 20)}."] if names else []
+            if names:
+                draft.notes.append(f"{heading} {some(names, 20)}.")
         if self.kept:
             draft.notes.append(f"Kept as they stand, since the laws set them: {some(self.kept, 20)}.")
 
@@ -242,11 +251,11 @@ class _Reload:
         self._carry_values(old, new)
         for editor in self.editors:
             editor.carry(self.draft, old, new)
-        if _gist(old) != _gist(new) and self.draft.called(new) not in self.added:
+        if _comparison_key(old) != _comparison_key(new) and self.draft.called(new) not in self.added:
             self.changed.append(self.draft.called(new))
 
     def _carry_values(self, old: Clause, new: Clause) -> None:
-        """An attribute that the laws set is state. A parameter that the files lack was given from outside."""
+        """Keep the live attributes that the laws set, and the parameters that were given from outside the files."""
         live, filed = (each.get("ATTRIBUTES") or Clause("ATTRIBUTES", children=[]) for each in (old, new))
         for name in sorted(self.running):
             if filed.get(name) and filed.value(name) != live.value(name):
@@ -280,7 +289,12 @@ class _Reload:
                 self.added.append(draft.called(queued))
 
 
-def _gist(clause: Clause) -> object:
-    """The same for definitions that differ only in the order of couples with different names."""
+def _comparison_key(clause: Clause) -> object:
+    """A key that is equal for definitions that differ only in the order of couples with different names."""
     children = sorted(clause.children or (), key=lambda child: child.name)
-    return clause.name, clause.label, ",".join(clause.atoms), [_gist(each) for each in children if each.children != []]
+    return (
+        clause.name,
+        clause.label,
+        ",".join(clause.atoms),
+        [_comparison_key(each) for each in children if each.children != []],
+    )

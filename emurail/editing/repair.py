@@ -1,4 +1,4 @@
-"""What becomes of elements, exits and queued actions when something that they refer to is gone."""
+"""Repairing elements, exits and queued actions when something that they refer to is gone."""
 
 from collections.abc import Iterator
 
@@ -12,20 +12,20 @@ SERVERS_OWN = ("AWAY-FROM", "OPERATED")  # A visitor's attributes, which the ser
 
 
 class ReferenceFixer(Editor):
-    """For one edit."""
+    """The repairs that every world gets. It remembers where it has moved elements, so each edit needs a new one."""
 
     def __init__(self) -> None:
-        self._refuges: dict[Clause, Iterator[str]] = {}  # Those that each homeless element has yet to try.
-        self._moves: dict[Clause, str] = {}  # The note on each.
+        self._fallback_places: dict[Clause, Iterator[str]] = {}  # The places left to try for each displaced element.
+        self._moves: dict[Clause, str] = {}  # The note that says where each has gone.
 
     def mend_definition(self, draft: WorldDraft, flaw: DraftError) -> bool:
         match flaw.names:
             case ("EXIT", "FROM" | "TO" | "HEADING"):
                 draft.drop(flaw.zone, flaw.definition, f"as {flaw.problem.message}")
             case ("ROOM", "WITHIN") | ("WORLD", "ENTRANCE" | "VISITORS") | ("ELEMENT", "MADE-LIKE") | (_, "CONTROL"):
-                _strike(draft, flaw)
+                _remove_couple(draft, flaw)
             case (_, "SKILLS" | "PERCEIVES"):
-                return _forget(draft, flaw)
+                return _remove_lost_words(draft, flaw)
             case _:
                 return False
         return True
@@ -37,24 +37,24 @@ class ReferenceFixer(Editor):
             case ("ELEMENT", "LOCATION"):
                 self._move(draft, flaw.definition)
             case ("ELEMENT", "POSITION" | "PLAYED-BY"):
-                _strike(draft, flaw)
+                _remove_couple(draft, flaw)
             case _:
                 return False
         return True
 
     def _move(self, draft: WorldDraft, element: Clause) -> None:
-        refuge = next(self._refuges.setdefault(element, _refuges(draft, element)), None)
+        fallback = next(self._fallback_places.setdefault(element, _fallback_places(draft, element)), None)
         element.unset("LOCATION", "POSITION")
-        if refuge:
-            element.set("LOCATION", refuge)
+        if fallback:
+            element.set("LOCATION", fallback)
         if element in self._moves:
             draft.notes.remove(self._moves[element])
-        where = f"to {draft.place(refuge)}" if refuge else "into the void"
+        where = f"to {draft.place(fallback)}" if fallback else "into the void"
         self._moves[element] = f"Moved {draft.called(element)} {where}."
         draft.notes.append(self._moves[element])
 
     def review(self, draft: WorldDraft, built: World) -> bool:
-        """Parts that are kept as values. The loader lets these dangle."""
+        """Remove references to destroyed parts from attributes and other values, which the loader does not check."""
 
         def is_gone(atom: str) -> bool:
             found = KEPT_PART.fullmatch(atom)
@@ -79,12 +79,12 @@ class ReferenceFixer(Editor):
             if block.name == "WITH" and len(value.atoms) == 1 and not owner.get("ON") and "[" not in gone[0]:
                 draft.drop(draft.queue, owner, f"as {names} is gone")
                 continue
-            strike_parts(block, value, gone)
+            remove_parts(block, value, gone)
             draft.notes.append(f"Took {names} from the {value.name.lower()} of {draft.called(owner)}.")
         return mended
 
 
-def strike_parts(block: Clause, value: Clause, gone: list[str]) -> None:
+def remove_parts(block: Clause, value: Clause, gone: list[str]) -> None:
     """Take parts out of a named value. A list stays a list."""
     is_list, left = len(value.atoms) > 1 or "[" in gone[0], [atom for atom in value.atoms if atom not in gone]
     if not is_list:
@@ -95,13 +95,14 @@ def strike_parts(block: Clause, value: Clause, gone: list[str]) -> None:
         value.atoms = [f"([{''.join(left).replace('{', '{{').replace('}', '}}')}])"]
 
 
-def _strike(draft: WorldDraft, flaw: DraftError) -> None:
+def _remove_couple(draft: WorldDraft, flaw: DraftError) -> None:
+    """Remove the faulty couple from its definition."""
     flaw.definition.remove(flaw.path[0])
     draft.notes.append(f"Took {flaw.path[0]} from {draft.called(flaw.definition)}, as {flaw.problem.message}.")
 
 
-def _forget(draft: WorldDraft, flaw: DraftError) -> bool:
-    """A skill or a sense whose law is gone."""
+def _remove_lost_words(draft: WorldDraft, flaw: DraftError) -> bool:
+    """Remove a skill or a sense that no law defines any more. Returns whether there was one."""
     clause = flaw.path[0]
     lost = [word for word in clause.atoms if flaw.problem.message.endswith(f" {word}")]
     clause.atoms = [word for word in clause.atoms if word not in lost]
@@ -113,7 +114,7 @@ def _forget(draft: WorldDraft, flaw: DraftError) -> bool:
     return bool(lost)
 
 
-def _refuges(draft: WorldDraft, element: Clause) -> Iterator[str]:
+def _fallback_places(draft: WorldDraft, element: Clause) -> Iterator[str]:
     """Where an element may go, best first: out of a container, back to where the files put it, or to the entrance."""
     places = []
     live = draft.world.parts.get(element.id or 0)

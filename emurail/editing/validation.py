@@ -55,11 +55,12 @@ class SourceMap:
             return top, path[0], tuple(path[1:])
         return top, top, tuple(path)
 
-    def flaw(self, problem: Problem) -> DraftError:
+    def locate(self, problem: Problem) -> DraftError:
+        """Find the clauses that a problem is about."""
         return DraftError(problem, *self._at(problem.spot.source.name, problem.spot.line))
 
     def explain(self, flaw: DraftError) -> str:
-        """At the builder's own words if they are at fault, and otherwise by the definition's name."""
+        """A message for the builder. It points at their own words if those are at fault, or else names the definition."""
         problem, clause = flaw.problem, at_fault(flaw)
         hint = MENTION.sub(self._mention, problem.hint)
         if clause.spots:
@@ -70,12 +71,15 @@ class SourceMap:
 
     def _mention(self, found: re.Match[str]) -> str:
         _, definition, path = self._at(found[2], int(found[3]))
-        return f"{'in ' * bool(path and found[1])}{self.draft.called(definition)}"
+        called = self.draft.called(definition)
+        return f"in {called}" if path and found[1] else called
 
     def refusal(self, flaws: Sequence[DraftError]) -> EmurailError:
+        """The error that refuses an edit for these problems."""
         told = list(dict.fromkeys(map(self.explain, flaws)))
-        more = [f"And {len(told) - MOST_SHOWN} more."] * (len(told) > MOST_SHOWN)
-        return EmurailError("\n".join([*told[:MOST_SHOWN], *more]))
+        if len(told) > MOST_SHOWN:
+            told[MOST_SHOWN:] = [f"And {len(told) - MOST_SHOWN} more."]
+        return EmurailError("\n".join(told))
 
 
 def _shares(top: Clause) -> list[list[Clause]]:
@@ -112,10 +116,12 @@ def _line_paths(path: ClausePath, children: Sequence[Clause]) -> Iterator[Clause
 
 
 def at_fault(flaw: DraftError) -> Clause:
+    """The innermost clause that a problem is about."""
     return flaw.path[-1] if flaw.path else flaw.definition
 
 
 def _typed_spot(clause: Clause, column: int) -> SourceLocation:
+    """Map a column of a clause's line in the draft back to the line that the builder typed."""
     spot, start = clause.spots[0], len(clause.name) + 2
     for word, typed in zip(clause.atoms or [clause.label], clause.spots[1:], strict=False):
         if column >= start:
@@ -125,7 +131,7 @@ def _typed_spot(clause: Clause, column: int) -> SourceLocation:
 
 
 def at_words(problem: Problem) -> str:
-    """A problem in one typed line."""
+    """A problem in a typed line, as its message, the line and a caret."""
     column = problem.spot.column - 1
     start = max(0, column - WIDTH // 2) if column >= WIDTH - 10 else 0
     excerpt = problem.spot.source.text[start : start + WIDTH]
@@ -139,29 +145,33 @@ def typing_error(error: WorldError) -> EmurailError:
 Mend = Callable[[WorldDraft, DraftError], bool]
 
 
-def settle(site: EditContext, draft: WorldDraft) -> Revision:
-    editors: list[Editor] = [*editors_of(site.world), ReferenceFixer()]
-    controllers = _controllers(site)
-    # A definition that is dropped may take much with it, so nothing is moved until the definitions stand.
+def validate(context: EditContext, draft: WorldDraft) -> Revision:
+    """Load a draft, repairing what the edit broke until it builds, and return the files of that world.
+
+    Raises `EmurailError` if the builder's own words are at fault, or if something cannot be repaired.
+    """
+    editors: list[Editor] = [*editors_of(context.world), ReferenceFixer()]
+    controllers = _controllers(context)
+    # A definition that is dropped may take much with it, so state is repaired only after the definitions.
     stages: list[list[Mend]] = [[editor.mend_definition for editor in editors]] if draft.may_drop else []
     stages.append([editor.mend_state for editor in editors])
     while True:
         for editor in editors:
             editor.prepare(draft)
-        proof = SourceMap(draft)
+        source_map = SourceMap(draft)
         try:
-            blueprint = Blueprint.from_texts(proof.texts)
+            blueprint = Blueprint.from_texts(source_map.texts)
             built = blueprint.build(controllers=controllers)
         except WorldError as error:
-            flaws = [proof.flaw(problem) for problem in error.problems]
+            flaws = [source_map.locate(problem) for problem in error.problems]
             if typed := [flaw for flaw in flaws if at_fault(flaw).spots]:
-                raise proof.refusal(typed) from None
-            if not any(_mend(draft, flaws, mends) for mends in stages) or SourceMap(draft).texts == proof.texts:
-                raise EmurailError(f"The world would not hold together.\n{proof.refusal(flaws)}") from None
+                raise source_map.refusal(typed) from None
+            if not any(_mend(draft, flaws, mends) for mends in stages) or SourceMap(draft).texts == source_map.texts:
+                raise EmurailError(f"The world would not hold together.\n{source_map.refusal(flaws)}") from None
         else:
             if not any(editor.review(draft, built) for editor in editors):
                 break
-    warnings = [flaw for flaw in map(proof.flaw, blueprint.warnings) if at_fault(flaw).spots]
+    warnings = [flaw for flaw in map(source_map.locate, blueprint.warnings) if at_fault(flaw).spots]
     notes = [*draft.notes, *(f"Warning: {flaw.problem.message}." for flaw in warnings)]
     _last_loaded.append(blueprint)
     told = (note if times == 1 else f"{note[:-1]} ({times} times)." for note, times in Counter(notes).items())
@@ -169,7 +179,7 @@ def settle(site: EditContext, draft: WorldDraft) -> Revision:
 
 
 def _mend(draft: WorldDraft, flaws: Sequence[DraftError], mends: Sequence[Mend]) -> bool:
-    """Whether anything was mended. Each couple is mended once in a round, however many faults it has."""
+    """Try to repair each faulty couple once, however many problems it has. Returns whether any was repaired."""
     loose = {at_fault(flaw): flaw for flaw in reversed(flaws)}
     mended = False
     for clause, flaw in reversed(loose.items()):
@@ -179,7 +189,7 @@ def _mend(draft: WorldDraft, flaws: Sequence[DraftError], mends: Sequence[Mend])
     return mended
 
 
-def _controllers(site: EditContext) -> set[str]:
-    """A controller that was given from outside stays, though it is not registered."""
-    own = {law.label for law in all_laws(site.world) if law.name == "BEHAVIOUR"}
-    return {*site.controllers, *({element.control for element in site.world.parts.of_type(Element)} - own - {""})}
+def _controllers(context: EditContext) -> set[str]:
+    """The names that CONTROL may give: the registered ones, and any given from outside that elements have now."""
+    own = {law.label for law in all_laws(context.world) if law.name == "BEHAVIOUR"}
+    return {*context.controllers, *({element.control for element in context.world.parts.of_type(Element)} - own - {""})}

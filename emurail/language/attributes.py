@@ -19,7 +19,7 @@ NAME = re.compile(lookalike_characters.NAME)
 
 
 def read_values(reading: Reading, block: Entry, zone: Zone | None, plain: bool = False) -> dict[str, Stored]:
-    """With `plain`, only those that name no part, so that they can be read before the parts are there."""
+    """Read a block of named values. `plain` reads only constants, which is possible before the parts exist."""
     values = {}
     for name, (item, *_) in block.items.items():
         root: Node = item.value.root
@@ -42,7 +42,7 @@ def merged_values(
 
 
 def plain_value(origin: str, value: object) -> Stored:
-    """A value from outside the files. A text is read as a file would have it, and is itself if no file could."""
+    """Convert a value from the command line or Python. A string is read as in a file, or else stays a string."""
     if isinstance(value, list | tuple):
         return tuple(plain_value(origin, item) for item in value)
     if value is None or isinstance(value, bool):

@@ -77,7 +77,7 @@ class Blueprint:
         if shares_files and not problems.errors:
             self._share_files()
         self._preferred = {key.upper() for key in known} - {key.upper() for key in settings or {}}
-        self._flaws = problems.errors  # Building finds more, and lists these with them.
+        self._schema_errors = problems.errors  # Building finds more, and lists these with them.
 
     def _share_files(self) -> None:
         for source, entry in zip(self._sources, self.files, strict=True):
@@ -92,6 +92,7 @@ class Blueprint:
         settings: Mapping[str, object] | None = None,
         preferences: Mapping[str, object] | None = None,
     ) -> "Blueprint":
+        """Read a world by its path or bundled name. Given a blueprint, add the settings to its own."""
         if isinstance(world, Blueprint):
             if not (settings or preferences):
                 return world
@@ -102,7 +103,7 @@ class Blueprint:
 
     @classmethod
     def from_texts(cls, texts: Mapping[str, str], settings: Mapping[str, object] | None = None) -> "Blueprint":
-        """From files that are in memory, by their paths within the world."""
+        """Read a world from texts in memory, given by their paths within the world's folder."""
         return cls([Source(name, texts[name], Path(name).parts[:-1]) for name in sorted(texts)], settings)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -118,10 +119,11 @@ class Blueprint:
 
     @property
     def warnings(self) -> list[Problem]:
-        """Those of the last world that was built."""
+        """The warnings from the last world that was built."""
         return self._last_build.all_warnings()
 
     def blocks(self, name: str) -> list[Entry]:
+        """The outermost blocks of one name, such as WORLD, in all the files."""
         return [item.value for file in self.files for item in file.all(name)]
 
     @cached_property
@@ -131,16 +133,16 @@ class Blueprint:
 
     @cached_property
     def fingerprint(self) -> int:
-        """The same for the same texts and settings."""
+        """A hash of the texts and the settings."""
         return fingerprint([[each.text for each in self._sources], repr(self._given)])
 
     def start(self) -> "Blueprint | None":
-        """The world that a save's later trials begin from, if it has one."""
+        """The world that a save's later trials begin from. None if this is not a save that has one."""
         folder = self.path / START if self.path else None
         return Blueprint.read(folder, *self._given) if folder and (folder / MANIFEST).is_file() else None
 
     def optional_attachment(self, name: str) -> bytes | None:
-        """A file that lies beside the world's own, at the top of its folder."""
+        """The contents of a file at the top of the world's folder, or None if there is no such file."""
         folder = self.path.resolve() if self.path and self.path.is_dir() else None
         if folder is None or (folder / name).resolve().parent != folder:
             return None
@@ -153,9 +155,12 @@ class Blueprint:
         return data
 
     def build(self, seed: int | None = None, controllers: Collection[str] | None = None) -> World:
-        """A new world, not yet begun. Raises `WorldError` with every problem in the files."""
+        """Make a new world that has not begun. Raises `WorldError` with every problem in the files.
+
+        `seed` replaces the world's own. `controllers` are the names that CONTROL may give, and None allows any.
+        """
         problems = Problems()
-        problems.errors += self._flaws
+        problems.errors += self._schema_errors
         problems.preferred = self._preferred
         warn_of_copies(self._sources, problems)
         dialects = {name: dialect_of(name) for name in self.laws}
@@ -175,7 +180,7 @@ def _named(couples: Sequence[Couple] | None, name: str) -> list[Couple]:
 
 
 def _laws(trees: Trees, problems: Problems) -> list[str]:
-    """The names of the world's laws. They and the format come first, since they decide what the rest means."""
+    """The names of the world's laws. LAWS and FORMAT are checked first, since they decide what the rest means."""
     worlds = [
         (source, couple)
         for source, couples in trees.items()
@@ -207,7 +212,7 @@ def _laws(trees: Trees, problems: Problems) -> list[str]:
 
 
 def _check_for_missing_laws(trees: Trees, names: list[str], problems: Problems) -> None:
-    """Say that LAWS is missing, rather than call each of their names unknown."""
+    """If a world without LAWS uses a block of some laws, report that, instead of many unknown names."""
     if names != [FIRST, LAST]:
         return
     known = {
@@ -218,7 +223,9 @@ def _check_for_missing_laws(trees: Trees, names: list[str], problems: Problems) 
         inner = [child for zone in _named(couples, "ZONE") for child in zone.children or ()]
         for couple in (*couples, *inner):
             name = couple.name.upper()
-            for laws in () if name in known else registered_laws():
+            if name in known:
+                continue
+            for laws in registered_laws():
                 try:
                     additions = dialect_of(laws).additions
                 except EmurailError:  # Laws that cannot be loaded are the trouble of their own worlds.

@@ -1,4 +1,4 @@
-"""What is wrong with a world's files, and where."""
+"""Errors and warnings about a world's files, with their locations."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -28,6 +28,8 @@ class Source:
 
 
 class SourceLocation(NamedTuple):
+    """A line and a column in a file, both counted from 1."""
+
     source: Source
     line: int = 1
     column: int = 1
@@ -37,7 +39,7 @@ class SourceLocation(NamedTuple):
 
     @property
     def rest(self) -> str:
-        """The start of what stands on its line from here on."""
+        """The text of its line from this column on, cut short if it is long."""
         return "".join(self.source.lines[self.line - 1 : self.line])[self.column - 1 : self.column + EXCERPT]
 
 
@@ -52,6 +54,8 @@ class MapPosition(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
+    """One error or warning. As a string, it shows the location, the message, the line with a caret, and the hint."""
+
     spot: SourceLocation
     message: str
     hint: str = ""
@@ -74,7 +78,7 @@ class WorldError(EmurailError):
 
     def __init__(self, problems: list[Problem]) -> None:
         self.problems = problems
-        count = f"{len(problems)} problem{'s' * (len(problems) != 1)}"
+        count = "1 problem" if len(problems) == 1 else f"{len(problems)} problems"
         closing = f"Stopped after {count}." if len(problems) >= MOST_PROBLEMS else f"{count}."
         super().__init__("\n".join([*map(str, problems), closing]))
 
@@ -90,11 +94,13 @@ class Problems:
         self.slow_checks: list[Callable[[Problems], None]] = []  # They only warn, and run if anyone asks for warnings.
 
     def all_warnings(self) -> list[Problem]:
+        """The warnings, after running any slow checks that are left."""
         while self.slow_checks:
             self.slow_checks.pop(0)(self)
         return self.warnings
 
     def add(self, spot: SourceLocation, message: str, hint: str = "", pin: MapPosition | None = None) -> None:
+        """Add an error. Raises `WorldError` once there are too many to go on."""
         # Of a map only the one cell is at fault. A text in quotes may hold anything.
         suspect = spot.rest[:1] if pin else re.split(r'[\s"]', spot.rest)[0]
         if (odd := remark(suspect)) not in hint and "quotes" not in message:
@@ -107,5 +113,6 @@ class Problems:
         self.warnings.append(Problem(spot, message, hint, warning=True, pin=pin))
 
     def raise_any(self) -> None:
+        """Raise `WorldError` if there are errors."""
         if self.errors:
             raise WorldError(sorted(self.errors, key=lambda problem: (problem.spot.source.name, *problem.spot[1:])))

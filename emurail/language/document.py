@@ -1,4 +1,4 @@
-"""A world's couples in a form that can be revised, and written out again."""
+"""An editable form of a world's files, on which a builder's commands work."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from emurail.world.world import World
 
 @dataclass(eq=False)
 class Clause:
-    """A couple. Its atoms are spelt as a file has them, so a string keeps its quotes."""
+    """A couple that can be changed. Its atoms are spelt as in a file, so a string keeps its quotes."""
 
     name: str
     atoms: list[str] = field(default_factory=list)
@@ -39,7 +39,7 @@ class Clause:
 
     @property
     def is_definition(self) -> bool:
-        """Of a clause in a zone: whether it is more than one of the zone's own couples."""
+        """Whether this child of a zone defines something, and is not one of the zone's own couples."""
         return self.children is not None and self.name != "ATTRIBUTES"
 
     @property
@@ -56,6 +56,7 @@ class Clause:
         return None
 
     def value(self, name: str) -> str:
+        """The atoms of a child, joined by commas. Empty if there is no child of that name."""
         return ",".join(child.atoms) if (child := self.get(name)) else ""
 
     def add(self, *clauses: "Clause") -> None:
@@ -82,7 +83,7 @@ class Clause:
             yield from child.walk()
 
     def __str__(self) -> str:
-        """On one line."""
+        """The clause as text on one line."""
         body = ",".join(self.atoms) if self.children is None else f"{{ {'  '.join(map(str, self.children))} }}"
         return " ".join(filter(None, (self.name, self.label, body)))
 
@@ -92,6 +93,7 @@ def text_clause(name: str, text: str) -> Clause:
 
 
 def clauses_of(source: Source, typed: bool = False) -> list[Clause]:
+    """Parse a text into clauses, or raise `WorldError`. `typed` marks them as a builder's own words."""
     problems = Problems()
     couples = parse(source, problems)
     problems.raise_any()
@@ -99,7 +101,7 @@ def clauses_of(source: Source, typed: bool = False) -> list[Clause]:
 
 
 class DraftError(NamedTuple):
-    """A problem with a draft. `path` leads from within the definition down to the couple at fault."""
+    """A problem that the loader found in a draft. `path` leads from within the definition to the couple at fault."""
 
     problem: Problem
     zone: Clause
@@ -112,14 +114,14 @@ class DraftError(NamedTuple):
 
 
 class WorldDraft:
-    """What a world is to become. The world itself is only read."""
+    """A world's definitions as clauses, which an edit changes. The world itself is only read."""
 
     def __init__(self, world: World, clauses: Iterable[Clause]) -> None:
         self.world = world
         self.zones: dict[str, Clause] = {}
         self.queue = Clause("ZONE", label=world.parts.void.label, children=[])
         self.notes: list[str] = []  # For the builder.
-        self.may_drop = False  # Whether definitions that have lost their footing are dropped, or the edit is refused.
+        self.may_drop = False  # Whether a definition with a broken reference is dropped, or refuses the edit.
         self.homes: dict[Clause, str] = {}  # Where the files put an element, should its present place be gone.
         self._last = {zone.id: zone.id for zone in world.parts.zones.values()} | world.parts.last_numbers
         for clause in clauses:
@@ -134,7 +136,7 @@ class WorldDraft:
         self.void = self.zones.setdefault(self.queue.label, Clause("ZONE", label=self.queue.label, children=[]))
 
     def tops(self) -> list[Clause]:
-        """The outermost couples, with every identifier that the world has given set aside."""
+        """The outermost blocks to load. They reserve every identifier that the world has used, so none is reused."""
         used = [Clause("USED-ID", [str(last)]) for last in self.world.parts.last_numbers.values()]
         standing = {zone.id for zone in self.zones.values()} | {self.world.parts.void.id}
         used += [
@@ -143,7 +145,7 @@ class WorldDraft:
         return [self.settings, Clause("ZONE", [], self.void.label, used), self.queue, *self.zones.values()]
 
     def definitions(self, *names: str) -> list[tuple[Clause, Clause]]:
-        """Each with its zone."""
+        """The definitions with these names, or all of them, each as its zone and itself."""
         return [
             (zone, clause)
             for zone in self.zones.values()
@@ -196,12 +198,13 @@ class WorldDraft:
         return f"{self.world.parts.zone(part).label}.{part.label}"
 
     def drop(self, zone: Clause, definition: Clause, why: str = "") -> None:
+        """Remove a definition, and note that for the builder with the reason."""
         if definition in (zone.children or ()):
             zone.remove(definition)
             self.notes.append(f"Dropped {self.called(definition)}{why and ', '}{why}.")
 
     def called(self, definition: Clause) -> str:
-        """A definition as a report names it."""
+        """What a report calls a definition, such as `room hall`."""
         kind, name = definition.name.lower(), definition.value("NAME") or definition.value("LIKE")
         if definition.name == "WORLD":
             return "the world"
@@ -218,6 +221,6 @@ class WorldDraft:
         return f"{kind} {definition.label or name or definition.value('AT') or definition.value('ID')}".strip()
 
     def place(self, reference: str) -> str:
-        """A reference as a report gives it: an identifier gives way to a name."""
+        """What a report calls a reference: the part's title for an identifier, and otherwise the reference."""
         part = self.world.parts.get(int(reference)) if reference.isdecimal() else None
         return part.title if part else reference

@@ -1,4 +1,4 @@
-"""What a set of laws has to say when a running world is edited."""
+"""The hooks through which a set of laws takes part in the editing of a running world."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import ClassVar, NamedTuple
@@ -10,7 +10,7 @@ from emurail.world.world import World
 
 
 class Edit(NamedTuple):
-    """A builder's tool. `apply` takes the zone where the builder stands, and the words after the verb."""
+    """A builder's command that some laws add. `apply` takes the draft, the builder's zone and the words after the verb."""
 
     verb: str
     usage: str
@@ -28,7 +28,7 @@ class CreatableKind(NamedTuple):
 
 
 class Editor:
-    """Each method has a default that does nothing."""
+    """The base class of those hooks, given as `Dialect.editor`. Each default does nothing."""
 
     edits: Sequence[Edit] = ()
     sorts: ClassVar[Mapping[str, CreatableKind]] = {}
@@ -40,30 +40,36 @@ class Editor:
         return ()
 
     def define(self, draft: WorldDraft, part: Part) -> Clause | None:
-        """The definition of a part that has no ID in the files. It is added to the draft if there is none."""
+        """The definition of a part that has no ID in the files, added to the draft if need be. None for other parts."""
         return None
 
     def changing(self, definition: Clause, names: Collection[str]) -> None:
-        """A builder is about to give these couples. Take away what was worked out from the old ones."""
+        """Called before a builder sets these couples. Remove whatever was derived from their old values."""
 
     def carry(self, draft: WorldDraft, old: Clause, new: Clause) -> None:
-        """Take over what state a reloaded definition keeps besides that of its `CreatableKind`."""
+        """Copy state from a live definition to its reloaded one, beyond what its `CreatableKind` lists."""
 
     def is_spent(self, live: Clause, filed: Clause, definition: Clause) -> bool:
-        """Given a zone as it is and as the files have it: whether a part that only they have has been used up."""
+        """Whether the run has used up a part that only the files have, so that a reload must not bring it back.
+
+        `live` is the zone in the running world, and `filed` the zone in the files.
+        """
         return False
 
     def prepare(self, draft: WorldDraft) -> None:
-        """Bring a draft into order before it is built."""
+        """Make a draft consistent. Called before each attempt to build it."""
 
     def mend_definition(self, draft: WorldDraft, flaw: DraftError) -> bool:
-        """Cut back or drop a definition that refers to what is gone. False if this is not theirs to mend."""
+        """Trim or drop a definition that refers to something that is gone. Returns whether this editor did so."""
         return False
 
     def mend_state(self, draft: WorldDraft, flaw: DraftError) -> bool:
-        """The same for how a part stands. Raises `EmurailError` if the edit is to be refused instead."""
+        """Repair a part's state, such as its location, and return whether this editor did so.
+
+        Raise `EmurailError` to refuse the edit instead.
+        """
         return False
 
     def review(self, draft: WorldDraft, built: World) -> bool:
-        """The same for what builds but could not go on. True if the draft was changed."""
+        """Repair what builds but could not run. Returns whether the draft was changed, and has to be built again."""
         return False

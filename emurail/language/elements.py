@@ -65,19 +65,20 @@ def read_attributes(reading: Reading) -> None:
 
 
 def enclose(reading: Reading, room: Locus, zone: Zone, within: Item) -> None:
+    """Make a room lie within the element that its WITHIN names."""
     if container := reading.resolve(within, zone, Element):
         room.container = container
         container.rooms = tuple(sorted((*container.rooms, room), key=lambda each: each.id))
 
 
 def place(reading: Reading, element: Element, locus: Locus, entry: Entry, name: str = "LOCATION") -> None:
+    """Put an element into a locus, or add a problem if it cannot be there."""
     problems, position = reading.problems, entry.get("POSITION", "")
     is_full = any(space.contents for space in element.spaces)
     if locus.container and (locus.container is element or is_full) and element.encloses(locus.container):
         problems.add(entry.where(name), f"{element.title} would be inside itself", "Put it in a room.")
-    elif (
-        not locus.has_room_for(element) and not reading.world.is_set_up
-    ):  # What a broken box spilt may overfill a room.
+    elif not locus.has_room_for(element) and not reading.world.is_set_up:
+        # A save may have an overfull room, since a container that is removed leaves its contents there.
         hint = f"Its CAPACITY is {locus.capacity}, of which {locus.load} is taken, and the SIZE is {element.size}."
         problems.add(entry.where(name), f"{locus.title} has no room for {element.title}", hint)
     elif position and position not in locus.positions:
@@ -88,7 +89,7 @@ def place(reading: Reading, element: Element, locus: Locus, entry: Entry, name: 
 
 
 def check_abilities(reading: Reading) -> None:
-    """See that what elements perceive, and their skills, exist under the world's laws."""
+    """Check that every word in PERCEIVES and SKILLS exists under the world's laws."""
     world = reading.world
     known = {
         "PERCEIVES": dict.fromkeys(channel for laws in world.laws.values() for channel in laws.channels),

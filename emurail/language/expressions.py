@@ -1,4 +1,4 @@
-"""From the text of an expression to its tree."""
+"""The parser of expressions, and the readers of the values that are written as expressions."""
 
 import json
 import re
@@ -27,6 +27,8 @@ SPELLING = re.compile(r'("(?:[^"\\\n]|\\.)*+")|((?:\s|#[^\n]*)+)|[^"\s#]+')
 
 
 class Node(NamedTuple):
+    """A node of an expression's tree. `depth` is the height of the tree from here down."""
+
     kind: str
     word: Any  # A name, an operator, or a constant's value.
     operands: "tuple[Node, ...]"
@@ -47,6 +49,8 @@ class Node(NamedTuple):
 
 
 class Expression(NamedTuple):
+    """A parsed expression, and its text in a standard spelling."""
+
     root: Node
     text: str  # As a file would have it, whatever the spacing and the letter case.
 
@@ -59,13 +63,16 @@ def _node(kind: str, word: object, operands: Sequence[Node], spot: SourceLocatio
 
 
 def tidy(number: float) -> float:
-    """One spelling for each number, and one that a file can hold."""
+    """Make a whole float an int, and a vanishingly small one 0, so that each number has one spelling in a file."""
     return int(number) if number == int(number) or abs(number) < 1e-80 else number
 
 
 @v_args(inline=True)
 class _Nodes(Transformer_NonRecursive[Token, Node]):
-    """`origin` is where the parsed text starts. Within a string, whose escapes shift the columns, it stands for all."""
+    """Turns Lark's tree into `Node`s. `origin` is where the parsed text starts in its file.
+
+    Within a string, escapes shift the columns. There `exact` is False, and every node gets the location `origin`.
+    """
 
     def __init__(self, origin: SourceLocation, exact: bool) -> None:
         super().__init__(visit_tokens=False)
@@ -75,7 +82,9 @@ class _Nodes(Transformer_NonRecursive[Token, Node]):
     def spot(self, token: Token | UnexpectedInput) -> SourceLocation:
         source, line, column = self.origin
         row, across = max(token.line or 1, 1), max(token.column or 1, 1)
-        return SourceLocation(source, line + row - 1, across + (column - 1) * (row == 1)) if self.exact else self.origin
+        if not self.exact:
+            return self.origin
+        return SourceLocation(source, line + row - 1, across + column - 1 if row == 1 else across)
 
     def number(self, token: Token) -> Node:
         if len(token) > 40 or float(token) > LARGEST_NUMBER:
@@ -158,15 +167,18 @@ def _parse(text: str, origin: SourceLocation, exact: bool = True) -> Node:
 
 
 def _template(text: str, spot: SourceLocation) -> Node:
-    """A text, with the value of each {expression} in it."""
+    """Parse a text in which each {expression} stands for its value."""
     if found := UNPRINTABLE.search(text):
         raise BadValue(f"this text holds the control character U+{ord(found[0]):04X}", "Remove it.", spot)
     pieces, done = [], 0
     for found in BRACES.finditer(text):
         if len(found[0]) == 1:
             raise BadValue(f"this text has a {found[0]} without its partner", "For the brace itself, double it.", spot)
-        pieces.append(_node("constant", text[done : found.start()] + found[0][0] * (found[1] is None), (), spot))
-        pieces += [] if found[1] is None else [_value(_parse(found[1], spot, exact=False))]
+        before = text[done : found.start()]
+        if found[1] is None:  # A doubled brace stands for one.
+            pieces.append(_node("constant", before + found[0][0], (), spot))
+        else:
+            pieces += [_node("constant", before, (), spot), _value(_parse(found[1], spot, exact=False))]
         done = found.end()
     pieces.append(_node("constant", text[done:], (), spot))
     if all(piece.kind == "constant" and isinstance(piece.word, str) for piece in pieces):
@@ -198,13 +210,14 @@ def _read(atoms: Sequence[Token], source: Source) -> Expression:
 
 
 def expression(atoms: Sequence[Token], source: Source) -> Expression:
-    """An (expression); or a number, a name or a text, which needs no brackets."""
+    """Read an (expression). A number, a name or a text needs no brackets."""
     read = _read(atoms, source)
     _value(read.root)
     return read
 
 
 def assignment(atoms: Sequence[Token], source: Source) -> Expression:
+    """Read the value of SET or LET, such as `(here.alert = true)`."""
     read = _read(atoms, source)
     if read.root.kind != "assign" or read.root.operands[0].kind not in ("name", "attribute"):
         raise BadValue("takes a name, = and a value", "For example: SET (here.alert = true), or LET (n = 2).")
@@ -218,7 +231,7 @@ def is_disguised(word: str) -> bool:
 
 
 def constant(atoms: Sequence[Token], source: Source) -> Expression:
-    """A value that needs no working out. A bare word is a text, and a label in brackets is a part."""
+    """Read a value that needs no evaluation. A bare word is a text, and a label in brackets is a part."""
     spot = spot_of(atoms[0], source)
     if len(atoms) > 1:
         items = [constant([atom], source) for atom in atoms]

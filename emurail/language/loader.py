@@ -27,6 +27,7 @@ def build(
     controllers: Collection[str] | None,
     problems: Problems,
 ) -> World:
+    """Make a world from its WORLD block and its checked files. Mistakes are added to `problems`, not raised."""
     world = World(settings.get("SEED", 0) if seed is None else seed, settings.get("TICK", 0), settings.get("LIMIT"))
     world.name, world.description = settings.get("NAME", ""), settings.get("DESCRIPTION", "")
     world.is_set_up, world.ended = settings.get("SET-UP", world.tick > 0), settings.get("ENDED", "")
@@ -54,7 +55,7 @@ def build(
             place(reading, element, locus, entry)
         if "PLAYED-BY" in entry and (person := reading.resolve(entry.item("PLAYED-BY"), zone, Element)):
             world.operators[element] = person
-    _welcome(reading, settings)
+    _read_visitor_settings(reading, settings)
     for name, dialect in dialects.items():
         world.adopt(name, laws_of(name, dialect, reading))
 
@@ -63,8 +64,9 @@ def build(
     for zone, entry in reading.definitions["SCHEDULE"]:
         if not entry.flawed:
             _schedule(reading, zone, entry)
-    for dialect in () if problems.errors else dialects.values():
-        dialect.review(reading)
+    if not problems.errors:
+        for dialect in dialects.values():
+            dialect.review(reading)
     return world
 
 
@@ -74,8 +76,8 @@ def _room(reading: Reading, zone: Zone, entry: Entry) -> Locus:
     return room
 
 
-def _welcome(reading: Reading, settings: Entry) -> None:
-    """What becomes of visitors."""
+def _read_visitor_settings(reading: Reading, settings: Entry) -> None:
+    """Read ENTRANCE, PLAYER and VISITORS."""
     world = reading.world
     if "ENTRANCE" in settings:
         world.entrance = reading.resolve_locus(settings.item("ENTRANCE"), None)
@@ -86,7 +88,7 @@ def _welcome(reading: Reading, settings: Entry) -> None:
 
 
 def _check_attributes(reading: Reading) -> None:
-    """Let the laws take up the attributes that they heed, and refuse the names that they keep for themselves."""
+    """Show each attribute to the laws that watch it, and refuse one that has the name of a property."""
     every = reading.world.laws.values()
     kept = [each for laws in every for each in laws.properties]
     for part, _, entry in reading.attributed:
@@ -215,6 +217,7 @@ def _merge(reading: Reading, zone: Entry, more: Entry) -> None:
 
 
 def _number(reading: Reading, entries: dict[str, Entry]) -> dict[str, Zone]:
+    """Make the zones, numbering those that have no ID."""
     parts = reading.world.parts
     last = max((zone_of(entry["ID"]) for entry in entries.values() if "ID" in entry), default=0)
     zones = {}

@@ -29,16 +29,17 @@ def _key(character: str) -> str:
 
 
 def as_typed(text: str) -> str:
-    """With ASCII for each character that stands in for it."""
+    """Replace each character that looks like an ASCII one by that."""
     return text if text.isascii() else "".join(map(_key, text))
 
 
 def named(character: str) -> str:
+    """A character's code point and Unicode name."""
     return f"U+{ord(character):04X} {unicodedata.name(character, '').lower()}".strip()
 
 
 def remark(text: str) -> str:
-    """A sentence on the first character that is not what it looks like, if there is one."""
+    """A hint on the first character of a text that is not what it looks like. Empty if there is none."""
     for word in text[:400].split(" "):
         for character in word:
             if character in "\0\t\n" or " " <= character <= "~":
@@ -55,7 +56,7 @@ def remark(text: str) -> str:
 
 
 def tidied(text: str) -> str:
-    """One spelling for texts that look the same. What stands in quotes keeps its invisible characters."""
+    """Normalise line ends and the Unicode form, and remove invisible characters outside strings and comments."""
     text = LINE_END.sub("\n", text)
     if INVISIBLE.search(text):
         text = re.sub(f"({QUOTED}|{COMMENT})|{INVISIBLE.pattern}", lambda found: found[1] or "", text)
@@ -68,7 +69,7 @@ def unquoted_match(pattern: str, text: str) -> re.Match[str] | None:
 
 
 def capitals(name: str) -> str:
-    """The dotless i of Turkish is kept, since its capital would fold back to another letter."""
+    """A name in capitals. The dotless i of Turkish is kept, since its capital would fold back to another letter."""
     if name.isascii():
         return name.upper()
     return "\u0131".join(piece.upper() for piece in name.split("\u0131"))

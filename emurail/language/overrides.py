@@ -42,7 +42,7 @@ def _name(step: str) -> str:
 
 
 def _couple(key: str, path: Sequence[str], value: object) -> Couple:
-    """The setting as a file would have it."""
+    """Parse a setting as the couple that a file would have for it."""
     text = f"{_name(path[-1])} {tidied(value_text(value))}"
     if unquoted_match("#", text):
         raise EmurailError(f"--set {key}: # would start a comment. Put double quotes around text that has one.")

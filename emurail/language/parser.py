@@ -1,4 +1,4 @@
-"""From text to couples."""
+"""The parser of world files. It turns text into a tree of couples, and explains mistakes of syntax."""
 
 import json
 import os
@@ -19,7 +19,10 @@ FULL_WIDTH = "[\uff02\uff03\uff08\uff09\uff5b\uff5d]"  # The forms of " # ( ) { 
 
 
 class Couple(NamedTuple):
-    """`NAME value` has atoms, `NAME label { ... }` has children, and a name with nothing after it has neither."""
+    """A name and what follows it, which is the unit of the file language.
+
+    `NAME value` has atoms, `NAME label { ... }` has children, and a name with nothing after it has neither.
+    """
 
     name: Token
     atoms: tuple[Token, ...] = ()
@@ -29,20 +32,24 @@ class Couple(NamedTuple):
 
 
 class Drawing(NamedTuple):
-    """The lines of a string or block, and the spot of the first character of the first."""
+    """The lines of a string or a text block, such as a map, and the location of their first character."""
 
     lines: list[str]
     spot: SourceLocation
 
     def at(self, row: int, column: int) -> SourceLocation:
+        """The location in the file of one character."""
         source, line, first_column = self.spot
         return SourceLocation(source, min(line + row, len(source.lines)), first_column + column)
 
     def pin(self, row: int, column: int) -> MapPosition:
+        """One cell, for a problem that is to be marked on the map."""
         return MapPosition(self.lines, self.spot, row, column)
 
 
 class BadValue(Exception):
+    """Raised by a reader. Without `spot`, the couple's name is put before the message: "SPEED divides by zero"."""
+
     def __init__(self, message: str, hint: str = "", spot: SourceLocation | None = None) -> None:
         super().__init__(message)
         self.hint = hint
@@ -166,7 +173,7 @@ def _scan(text: str) -> tuple[Couple, ...] | None:
 
 
 def _far_too_deep(source: Source) -> SourceLocation | None:
-    """Spares parsing a file that is bound to be refused. The schema draws the exact line."""
+    """Where blocks nest so deep that the file is not worth parsing, if they do. The schema has the exact limit."""
     depth = 0
     for found in BRACES.finditer(source.text):
         depth += (found[1] == "{") - (found[1] == "}")
@@ -180,7 +187,7 @@ def _spot_at(index: int, source: Source) -> SourceLocation:
 
 
 def _full_width(source: Source) -> tuple[SourceLocation, str, str] | None:
-    """It passes for a letter, so the parser stumbles only further on."""
+    """Explain full-width punctuation, if there is any. It lexes as a letter, so the parser fails only further on."""
     found = unquoted_match(FULL_WIDTH, source.text)
     return found and (_spot_at(found.start(), source), "full-width punctuation means nothing here", remark(found[0]))
 
@@ -200,6 +207,7 @@ _STRAYS = [
 
 
 def _explain(error: UnexpectedInput, source: Source) -> tuple[SourceLocation, str, str]:
+    """The location, message and hint for a syntax error."""
     token = getattr(error, "token", None)
     at_end = token is not None and token.type == "$END"
     before = error.state.value_stack[-1:]
@@ -233,7 +241,7 @@ def _is_nested_too_deep(expression: str) -> bool:
 
 
 def _unclosed(source: Source) -> SourceLocation:
-    """The brace that lacks its partner. The braces of outer blocks would close it, so go by indentation."""
+    """Find the brace that is never closed. An outer block's } would match it, so this goes by indentation."""
     opened: list[tuple[Token, int]] = []  # Each open brace, and the indentation of its line.
     previous: Token | None = None
     indent = 0
@@ -251,7 +259,7 @@ def _unclosed(source: Source) -> SourceLocation:
 
 
 def unquote(token: Token, source: Source) -> Drawing:
-    """What a word, string or block says."""
+    """The text of a word, string or text block, without its quotes, escapes and indentation."""
     spot = spot_of(token, source)
     if token.type == "TEXT":
         return _dedent(token[3:-3].split("\n"), spot)

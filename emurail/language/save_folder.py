@@ -1,4 +1,4 @@
-"""Writing a world's folder whole or not at all, and never over an author's files."""
+"""Writing worlds and saves atomically, and never over an author's files."""
 
 import codecs
 import errno
@@ -24,12 +24,14 @@ def write_world(folder: Path, files: Mapping[str, str]) -> None:
 
 
 def write_save(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write a save with a list of its checksums. It may replace an earlier save that nobody has edited."""
     check_save_folder(folder)
     manifest = json.dumps({"sha256": {name: _checksum(data) for name, data in sorted(files.items())}}, indent=1)
     _write(folder, {**files, MANIFEST: f"{manifest}\n".encode()})
 
 
 def write_file(path: Path, data: bytes) -> None:
+    """Replace one file atomically."""
     try:
         make_folder(path.parent)
         with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=path.parent) as scratch:
@@ -65,7 +67,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def check_save_folder(folder: Path) -> None:
-    """A save replaces nothing but another save, and that only if nobody has touched it."""
+    """Raise `EmurailError` unless a folder is missing, empty, or a save that nobody has edited."""
     if _is_vacant(folder):
         return
     if (recorded := _recorded(folder)) is None:
@@ -94,12 +96,13 @@ def changed_files(save: Path) -> list[str]:
 
 
 def lost_files(save: Path) -> list[Path]:
-    """Those that a save was written with, and that are gone or empty."""
+    """The files that a save was written with, and that are now missing or empty."""
     paths = (save / name for name in _recorded(save) or ())
     return [path for path in paths if not (path.is_file() and path.stat().st_size)]
 
 
 def holds_exactly(save: Path, files: Mapping[str, bytes], but: str) -> bool:
+    """Whether a save is unedited and has just these files, apart from the one named by `but`."""
     recorded = {name: checksum for name, checksum in (_recorded(save) or {}).items() if name != but}
     return recorded == {name: _checksum(data) for name, data in files.items()} and is_untouched(save)
 
@@ -118,7 +121,7 @@ def _checksums(save: Path) -> dict[str, str]:
 
 
 def _as_written(path: Path) -> bytes:
-    """Git and editors change line ends, and add a byte-order mark, without anyone's editing the text."""
+    """A file's bytes without the line ends and the byte-order mark that Git or an editor may have added."""
     data = path.read_bytes()
     return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n") if path.suffix in (SUFFIX, ".json") else data
 

@@ -1,4 +1,4 @@
-"""From a world to the files that define it as it stands."""
+"""Writing a world's present state as the text of world files."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -53,6 +53,7 @@ def _settings(world: World) -> list[str]:
 
 
 def settings_text(world: World) -> str:
+    """The WORLD block."""
     settings = [line for name in world.laws for line in dialect_of(name).write_settings(world)]
     return block("WORLD", *_settings(world), *settings, tall=True)
 

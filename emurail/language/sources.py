@@ -26,7 +26,7 @@ def exists(path: Path) -> bool:
 
 
 def typed_path(text: str, folder: Path = Path()) -> Path:
-    """A path that counts from the folder, and may have been written on Windows."""
+    """A path as a user typed it, perhaps in Windows style, taken relative to `folder`."""
     if re.search("[\x00-\x1f]", text):
         raise EmurailError(f"{text[:80]!r} cannot be a path. In double quotes, \\ starts an escape: write / for it.")
     if os.sep == "/" and not exists(folder / text):
@@ -42,7 +42,10 @@ def typed_path(text: str, folder: Path = Path()) -> Path:
 
 
 def as_found(path: Path) -> Path:
-    """The path to read. Windows and macOS take names for the same that differ in case, or in how accents are stored."""
+    """The existing path that differs from this one only in case or Unicode form, or else this one.
+
+    Windows and macOS treat such names as the same, so worlds that were written there may mix them.
+    """
     if exists(path):
         return path
     found = Path()
@@ -69,6 +72,7 @@ COPIED = re.compile(
 
 
 def bundled_worlds() -> dict[str, Path]:
+    """The folder of each world that comes with emurail, by name."""
     root = Path(str(files("emurail.worlds")))
     return {path.parent.name: path.parent for path in sorted(root.glob(f"*/world{SUFFIX}"))}
 
@@ -92,7 +96,7 @@ def world_files(root: Path) -> list[Path]:
 
 
 def _files(root: Path) -> Iterator[Path]:
-    """Hidden files, and saves kept within the folder, are passed over."""
+    """All the files within a folder, except hidden ones and those of saves."""
     for folder, folders, names in os.walk(root):
         folders[:] = [name for name in folders if _is_shown(name) and not Path(folder, name, MANIFEST).exists()]
         yield from (Path(folder, name) for name in names if _is_shown(name))
@@ -103,7 +107,7 @@ def _is_shown(name: str) -> bool:
 
 
 def _check_names(root: Path) -> None:
-    """The world would load without such a file's parts, and nothing would say why."""
+    """Refuse a name such as `a.emud.txt`, or the world would silently load without that file."""
     for path in _files(root):
         if (found := MISNAMED.fullmatch(path.name)) and not path.with_name(found[1]).exists():
             raise EmurailError(
@@ -113,7 +117,7 @@ def _check_names(root: Path) -> None:
 
 
 def warn_of_copies(sources: Sequence[Source], problems: Problems) -> None:
-    """Parts without labels would be there twice, and nothing would say why."""
+    """Warn of a file named like `a copy.emud`, whose unlabelled parts would silently be there twice."""
     stems = {(each.folder, Path(each.name).stem): each for each in sources}
     for (folder, stem), source in stems.items():
         if (first := stems.get((folder, COPIED.sub("", stem)), source)) is not source:
@@ -122,6 +126,7 @@ def warn_of_copies(sources: Sequence[Source], problems: Problems) -> None:
 
 
 def read_sources(root: Path) -> list[Source]:
+    """Read one file, or all the world files within a folder."""
     if root.suffix.lower() in (".pkl", ".mpk") and root.is_file():
         raise EmurailError(
             f"{root} is a Flatland file. Make a world of it first: emurail import {shlex.quote(str(root))} --out DIR, "

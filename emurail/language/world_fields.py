@@ -21,6 +21,7 @@ Additions = Mapping[str, Sequence[Field]]  # More fields, by the name of the blo
 
 
 def score(atoms: Sequence[Token], source: Source) -> object:
+    """Read a score, as an int if it is whole and otherwise as a float."""
     exact: Any = values.fraction(-(10**30), 10**30)(atoms, source)
     return int(exact) if exact.denominator == 1 else float(exact)
 
@@ -58,6 +59,7 @@ ARGUMENTS = {"by": "BY", "on": "ON", "to": "TO", "duration": "FOR", "text": "TEX
 
 
 def part_form(name: str, *fields: Field) -> Field:
+    """The field for a kind of part, with ID, NAME, DESCRIPTION and ATTRIBUTES before its own `fields`."""
     return Field(name, fields=[*NAMED, *fields], repeats=True, label=Label.OPTIONAL)
 
 
@@ -130,7 +132,7 @@ CONTROLLER = [
 
 
 def file_form(additions: Iterable[Additions]) -> list[Field]:
-    """What a file may hold under some laws. Their new kinds of part are additions to `PARTS`."""
+    """The outermost fields of a file, given each dialect's additions. New kinds of part are additions to `PARTS`."""
     additions = list(additions)
 
     def extended(name: str, fields: Sequence[Field]) -> list[Field]:
