@@ -60,7 +60,7 @@ class SourceMap:
         return DraftError(problem, *self._at(problem.spot.source.name, problem.spot.line))
 
     def explain(self, flaw: DraftError) -> str:
-        """A message for the builder. It points at their own words if those are at fault, or else names the definition."""
+        """A message that points at the builder's own words if those are at fault, or else names the definition."""
         problem, clause = flaw.problem, at_fault(flaw)
         hint = MENTION.sub(self._mention, problem.hint)
         if clause.spots:

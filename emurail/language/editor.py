@@ -10,7 +10,7 @@ from emurail.world.world import World
 
 
 class Edit(NamedTuple):
-    """A builder's command that some laws add. `apply` takes the draft, the builder's zone and the words after the verb."""
+    """A builder's command that laws add. `apply` takes the draft, the builder's zone and the words after the verb."""
 
     verb: str
     usage: str
