@@ -1,6 +1,8 @@
 """The table of builders' commands."""
 
-from collections.abc import Callable, Sequence
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from emurail.editing import change_commands, create_commands, reload
@@ -15,6 +17,19 @@ from emurail.world.world import World
 Revise = Callable[[EditContext, WorldDraft, str], None]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """An edit makes very many objects that live until it ends, and searching them for garbage would only slow it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def _use(revise: Revise, context: EditContext, said: str) -> Revision:
     said = one_line(said)
     draft = draft_of(context.world)
