@@ -1,4 +1,34 @@
-"""The default controller of trains."""
+"""The default controller of trains: a multi-agent path finder that repairs its plan as trains are delayed.
+
+It combines three techniques:
+
+- Prioritized planning with safe-interval search (SIPP). Trains are routed one at a time, in order of priority. Each
+  reserves the track that it needs for the ticks that it needs it, and the next searches the free intervals.
+- Large-neighbourhood search (LNS). A late train and a few trains in its way are routed again, and the new routes are
+  kept if they cost less, or only a little more. The budget is counted in search steps, not in seconds, so a run is
+  reproducible.
+- Execution in the planned order. A train enters a cell only after all the trains that are planned there before it.
+  Delays then shift the times, but cannot cause a deadlock.
+
+Each tick, `Planner.process` updates the plan from the trains' positions, revises it if a route has become invalid or a
+revision is due, and chooses the moves. A revision retimes the plan, routes the trains that have no route, and runs LNS.
+
+The modules, from the data up:
+
+- `records`: the arrays that make up a plan. Read this first.
+- `plan`: creating a plan, growing its arrays, and reading it from Python.
+- `slots` and `reservations`: the reservation table, and finding conflicts in it.
+- `interlock`: the extra constraint that keeps opposing trains out of one section.
+- `timing`: travel times, and retiming a plan without changing its order.
+- `costs`: the objective.
+- `tolls`: soft costs that separate opposing traffic, and the search's heuristic.
+- `search`: safe-interval search for one train.
+- `prioritized`: prioritized planning, with eviction when a train on the map finds no route.
+- `lns`: large-neighbourhood search.
+- `execution`: turning the plan into each tick's moves.
+- `forecasts`: predictions for trains that the planner does not control.
+- `saved_state` and `trace_text`: saving and restoring a plan, and describing a route in the trace.
+"""
 
 import copy
 from collections.abc import Mapping
@@ -21,15 +51,15 @@ from .reservations import cancel
 from .tolls import Tolls
 from .trace_text import describe
 
-CALM = 5  # The fewest ticks between two revisions that could wait.
-LEISURE = 20  # Ticks between two revisions when nothing has happened.
+SHORT_INTERVAL = 5  # The fewest ticks between two revisions that are not urgent.
+IDLE_INTERVAL = 20  # Ticks between two revisions when nothing has happened.
 OPENING = 20  # Ticks over which the first plan is improved.
-OPENING_SHARE, LARGEST_SHARE = 0.12, 0.03  # Of the effort: for those ticks, and the most for any one.
+OPENING_SHARE, LARGEST_SHARE = 0.12, 0.03  # Shares of the budget: for the opening, and the most for one tick.
 LIVE_SHARE = 0.004  # The most for one tick in a world without a limit, whose clock may be a server's.
-USEFUL_SHARE = 0.85  # Of a run, in which the rest is spent. Later there is little left to decide.
-PATIENCE = 0.4  # Tries in vain that a train gets, for each unit of effort and each train.
-STEPS = 10**6  # Of search, for each unit of effort.
-ENDLESS = 100_000  # Ticks over which the effort is spread in a world without a limit.
+USEFUL_SHARE = 0.85  # The share of a run over which the rest is spent. Later there is little left to decide.
+PATIENCE = 0.4  # Failed LNS tries allowed for one train, per unit of effort and per active train.
+STEPS_PER_EFFORT = 10**6  # Search steps.
+UNLIMITED_RUN_TICKS = 100_000  # Ticks over which the effort is spread in a world without a limit.
 
 
 class Planner(TeamController):
@@ -38,101 +68,111 @@ class Planner(TeamController):
     def __init__(self, effort: float = 100) -> None:
         if isinstance(effort, bool) or not isinstance(effort, int | float) or not 0 <= effort <= 10**6:
             raise ValueError(f"effort is a number from 0 to 1,000,000, not {effort!r}")
-        self.effort = effort  # Millions of steps of search, in a run to its limit.
+        self.effort = effort  # The search budget for a whole run, in millions of steps.
         self.reset()
 
     def reset(self) -> None:
         self._plan: Plan | None = None
         self._panel: Panel | None = None
         self._saved: Mapping[str, Any] = {}
-        self._memory = saved_state.PlannerState()
-        self._told: dict[int, str] = {}  # The last line of the trace about each train.
+        self._state = saved_state.PlannerState()
+        self._last_traced: dict[int, str] = {}  # The last line of the trace about each train.
 
     def __getstate__(self) -> dict[str, Any]:
-        """A plan has views of its world's arrays, so a copy goes by way of the saved state."""
+        """Pickle and copy through the saved state, because a plan holds views of its world's arrays."""
         return vars(self) | {"_plan": None, "_panel": None, "_saved": copy.deepcopy(self.save_state())}
 
     def save_state(self) -> Mapping[str, Any]:
         if self._plan is None or self._panel is None:
             return self._saved
-        return saved_state.state_of(self._plan, self._panel, self._memory)
+        return saved_state.state_of(self._plan, self._panel, self._state)
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         self._saved = state
 
     def process(self, percept: Panel) -> Integers:
-        plan, trains, strangers = self._plan or self._begin(percept), percept.trains, Forecasts(percept)
-        memory, intentions = self._memory, strangers.intentions()
-        memory.stale |= read_railway(plan, percept) | follow(plan, trains)
-        strangers.expect_departures(plan, intentions)
-        strangers.keep_clear_of_halts(plan)
+        plan = self._plan or self._begin(percept)
+        trains, forecasts = percept.trains, Forecasts(percept)
+        state, intentions = self._state, forecasts.intentions()
+        state.stale |= read_railway(plan, percept) | follow(plan, trains)
+        forecasts.expect_departures(plan, intentions)
+        forecasts.keep_clear_of_halts(plan)
         journeys = np.stack([trains["start"], trains["departure"], trains["last_leg"], percept.mine], axis=1)
-        is_changed = (journeys != memory.journeys).any(axis=1) | (intentions != memory.intentions)
-        upset = plan.routes["astray"] | np.resize(is_changed, len(plan.routes))  # A next journey changes with it.
-        memory.journeys, memory.intentions = journeys, intentions
-        if upset.any() or percept.tick >= memory.revised + self._pause(plan, strangers):
-            plan = self._revised(plan, percept, strangers, upset)
+        is_changed = (journeys != state.journeys).any(axis=1) | (intentions != state.intentions)
+        invalid = plan.routes["off_route"] | np.resize(is_changed, len(plan.routes))  # Next journeys too.
+        state.journeys, state.intentions = journeys, intentions
+        if invalid.any() or percept.tick >= state.revised + self._revision_interval(plan, forecasts):
+            plan = self._revise(plan, percept, forecasts, invalid)
         self._plan, self._panel = plan, percept
         moves = np.empty(len(trains), np.int8)
         choose_moves(plan, trains, moves, percept.waits_for)
         return moves
 
     def _begin(self, panel: Panel) -> Plan:
+        """Return the plan to start with: the saved one if it fits this railway, or else an empty one."""
         saved, self._saved = self._saved, {}
         if saved and (restored := saved_state.restore(empty_plan(panel), panel, saved)):
-            plan, self._memory = restored
+            plan, self._state = restored
             return plan
         journeys, intentions = np.full((len(panel), 4), NOWHERE), np.zeros(len(panel), np.int64)
-        self._memory = saved_state.PlannerState(journeys, intentions, began=panel.tick)
+        self._state = saved_state.PlannerState(journeys, intentions, began=panel.tick)
         return empty_plan(panel)
 
-    def _pause(self, plan: Plan, strangers: Forecasts) -> int:
-        """The ticks from the last revision to the next, unless a train upsets the plan."""
-        memory = self._memory
-        is_opening = memory.hopeful and plan.terms["tick"][0] <= memory.began + OPENING
-        if is_opening or (memory.stale and strangers.running):
+    def _revision_interval(self, plan: Plan, forecasts: Forecasts) -> int:
+        """Return the ticks from the last revision to the next, if no route becomes invalid before then."""
+        state = self._state
+        is_opening = state.hopeful and plan.header["tick"][0] <= state.began + OPENING
+        if is_opening or (state.stale and forecasts.running):
             return 1
-        return CALM if memory.stale or plan.routes["parked"].any() else LEISURE if memory.hopeful else NEVER
+        if state.stale or plan.routes["parked"].any():
+            return SHORT_INTERVAL
+        return IDLE_INTERVAL if state.hopeful else NEVER
 
-    def _revised(self, plan: Plan, panel: Panel, strangers: Forecasts, upset: NDArray[np.bool_]) -> Plan:
-        """Give the plan new times, route the trains that have lost their way, and improve it."""
-        routes, memory = plan.routes, self._memory
-        if memory.revised == NOWHERE:
+    def _revise(self, plan: Plan, panel: Panel, forecasts: Forecasts, invalid: NDArray[np.bool_]) -> Plan:
+        """Retime the plan, route the trains that have no valid route, and improve it. Return the new plan."""
+        routes, state = plan.routes, self._state
+        if state.revised == NOWHERE:
             Tolls(plan).set_tolls()
-        plan.terms["limit"], plan.terms["luck"] = panel.limit or NEVER, panel.random.getrandbits(64)
-        plan = strangers.prepare(plan)
+        plan.header["limit"], plan.header["rng_state"] = panel.limit or NEVER, panel.random.getrandbits(64)
+        plan = forecasts.prepare(plan)
         has_route = routes["first"] < routes["end"]
         shut_out = routes["active"] & ~has_route & (panel.limit is None)
-        lost = np.flatnonzero(upset | routes["parked"] | shut_out | (has_route & ~routes["active"])).tolist()
-        for train in lost:
+        unrouted = np.flatnonzero(invalid | routes["parked"] | shut_out | (has_route & ~routes["active"])).tolist()
+        for train in unrouted:
             cancel(plan, train)
-        if lost or memory.stale:
+        if unrouted or state.stale:
             routes["tries"] //= 2
-        routes["astray"] = routes["changed"] = False
+        routes["off_route"] = routes["changed"] = False
         retime(plan)
-        if lost:
-            settlement, journeys = PrioritizedRouter(plan, strangers), strangers.next_journeys()
-            settlement.settle(train for train in lost if routes["active"][train] or train in journeys)
-            retime(plan := settlement.plan)
-        if strangers.running and (lost or memory.stale):
-            settlement = PrioritizedRouter(plan, strangers)
-            settlement.forecast_again([*strangers.running, *strangers.next_journeys()])
-            retime(plan := settlement.plan)
-        before, patience = int(plan.terms["steps"][0]), int(PATIENCE * self.effort * routes["active"].sum())
-        plan, memory.hopeful = improve(plan, self._allowance(panel), patience)
-        memory.spent += int(plan.terms["steps"][0]) - before
-        memory.revised, memory.stale = panel.tick, False
+        if unrouted:
+            router, journeys = PrioritizedRouter(plan, forecasts), forecasts.next_journeys()
+            router.route_all(train for train in unrouted if routes["active"][train] or train in journeys)
+            plan = router.plan
+            retime(plan)
+        if forecasts.running and (unrouted or state.stale):
+            router = PrioritizedRouter(plan, forecasts)
+            router.forecast_again([*forecasts.running, *forecasts.next_journeys()])
+            plan = router.plan
+            retime(plan)
+        before, patience = int(plan.header["steps"][0]), int(PATIENCE * self.effort * routes["active"].sum())
+        plan, state.hopeful = improve(plan, self._search_budget(panel), patience)
+        state.spent += int(plan.header["steps"][0]) - before
+        state.revised, state.stale = panel.tick, False
         if self.trace:
             for train in np.flatnonzero((routes["changed"] & routes["active"])[: len(panel)]).tolist():
-                if self._told.get(train) != (line := describe(plan, panel, train)):
-                    self._told[train] = line
+                if self._last_traced.get(train) != (line := describe(plan, panel, train)):
+                    self._last_traced[train] = line
                     self.trace(line)
         return plan
 
-    def _allowance(self, panel: Panel) -> int:
-        """The steps of search that have been earned by now, and not spent."""
-        memory, whole = self._memory, self.effort * STEPS
-        age = panel.tick - memory.began
-        later = min(1, age / (USEFUL_SHARE * max(1, panel.limit - memory.began))) if panel.limit else age / ENDLESS
+    def _search_budget(self, panel: Panel) -> int:
+        """Return how many search steps this revision may use: those accrued so far and not yet spent, up to a cap."""
+        state, whole = self._state, self.effort * STEPS_PER_EFFORT
+        age = panel.tick - state.began
+        later = (
+            min(1, age / (USEFUL_SHARE * max(1, panel.limit - state.began)))
+            if panel.limit
+            else age / UNLIMITED_RUN_TICKS
+        )
         earned = OPENING_SHARE * min(1, (age + 0.1) / OPENING) + (1 - OPENING_SHARE) * later
-        return int(min(whole * earned - memory.spent, whole * (LARGEST_SHARE if panel.limit else LIVE_SHARE)))
+        return int(min(whole * earned - state.spent, whole * (LARGEST_SHARE if panel.limit else LIVE_SHARE)))

@@ -1,4 +1,4 @@
-"""Carrying a plan out. Times may slip, but each resource sees its visitors in the planned order, so none deadlock."""
+"""Executing a plan. Times may slip, but trains enter each resource in the planned order, so they cannot deadlock."""
 
 from emurail.rail import (
     MOST_TURNS,
@@ -24,35 +24,35 @@ from emurail.rail import (
 
 from .interlock import opponent_before
 from .records import Plan
-from .reservations import cancel, slot_of, strike
+from .reservations import cancel, release_visit, slot_of
 from .timing import after_motion, slowness_at
 
 
 @compiled
 def follow(plan: Plan, trains: Records) -> bool:
-    """Bring the routes up to where the trains are. Returns whether a train is behind its planned times."""
+    """Advance the routes to the trains' positions. Return whether any train is behind its planned times."""
     for handle in range(len(trains)):
         train, route = trains[handle], plan.routes[handle]
         route.speed, route.pace, route.slowness = train.top_speed, train.unit / train.top_speed, max(1, train.slowness)
         route.whole_ticks, route.remainder = divmod(train.unit, train.top_speed)
         route.progress = (train.progress - train.unit) % train.top_speed if is_on_map(train) else 0
         route.leg, route.last_leg = _next_leg(plan, train), train.last_leg
-        route.waited = train.waited if is_on_map(train) else max(0, plan.terms[0].tick - train.departure)
+        route.waited = train.waited if is_on_map(train) else max(0, plan.header[0].tick - train.departure)
         route.ready = _ready(plan, route, train)
         if is_on_map(train):
             _catch_up(plan, route, train.place)
         elif route.on_map or train.state == TrainState.DONE:
             cancel(plan, handle)
-            route.astray = train.state != TrainState.DONE  # It was hauled off the line.
+            route.off_route = train.state != TrainState.DONE  # It was hauled off the line.
         route.on_map = is_on_map(train)
         route.origin = train.place if route.on_map else train.start
         route.active = route.on_map or (route.mine and train.state != TrainState.DONE)
 
     is_late = False
     for route in plan.routes[: len(trains)]:
-        if route.first < route.end and not route.astray:
+        if route.first < route.end and not route.off_route:
             visit = plan.visits[route.first]
-            route.astray = route.on_map and plan.slots[plan.books[visit.resource].first].visit != route.first
+            route.off_route = route.on_map and plan.slots[plan.timelines[visit.resource].first].visit != route.first
             is_late |= route.ready > (visit.leave if route.on_map else visit.enter)
     for handle in range(len(trains)):
         plan.routes[handle].committed = _committed_cells(plan, plan.routes[handle], trains[handle])
@@ -61,7 +61,7 @@ def follow(plan: Plan, trains: Records) -> bool:
 
 @lean
 def _braking_distance(plan: Plan, route: Record, train: Record) -> int:
-    """How many cells a train enters if it brakes from now on. One that is off the map comes onto it at full speed."""
+    """Return how many cells a train enters if it brakes now. A train off the map enters it at full speed."""
     if halts_at_once(train):
         return 0
     turns = _turns(plan, route, train)
@@ -70,38 +70,39 @@ def _braking_distance(plan: Plan, route: Record, train: Record) -> int:
 
 @lean
 def _committed_cells(plan: Plan, route: Record, train: Record) -> int:
-    """The cells of a train's braking distance, as far as no other train is due in them first."""
-    if train.state != TrainState.MOVING or route.astray or not route.mine:
+    """Return how many cells a train cannot avoid entering, up to the first in which another train is due before it."""
+    if train.state != TrainState.MOVING or route.off_route or not route.mine:
         return 0
     free = _free_cells(plan, route, _braking_distance(plan, route, train))
     for cells in range(min(free, route.end - route.first - 1)):
         index = route.first + cells + 1
-        if plan.slots[plan.books[plan.visits[index].resource].first].visit != index:
+        if plan.slots[plan.timelines[plan.visits[index].resource].first].visit != index:
             return cells
     return free
 
 
 @lean
 def _catch_up(plan: Plan, route: Record, place: int) -> None:
+    """Advance a route to the train's place and release the visit behind it, or flag the train as off its route."""
     following = route.first + route.on_map
     if following < route.end and plan.visits[following].place == place:
-        route.astray |= plan.terms[0].interlock and opponent_before(plan, following) != NOWHERE
+        route.off_route |= plan.header[0].interlock and opponent_before(plan, following) != NOWHERE
         if route.on_map:
-            strike(plan, route.first)
+            release_visit(plan, route.first)
         route.first = following
     elif not route.on_map or route.first == route.end:
-        route.astray = True
+        route.off_route = True
     elif plan.visits[route.first].place != place:
         visit = plan.visits[route.first]
         if visit.reverses and plan.places[visit.place].back == place:
             visit.place, visit.reverses = place, False
         else:
-            route.astray = True
+            route.off_route = True
 
 
 @lean
 def _next_leg(plan: Plan, train: Record) -> int:
-    """A train's own leg stays at a stop that it has gone past on another track, though it has made later ones."""
+    """Return the leg to plan from. The train's own `leg` lags if it bypassed a stop and has since served later ones."""
     for leg in range(train.last_leg - 1, train.leg, -1):
         if is_served(plan.legs[leg], plan.calls) and _has_called_before(plan, train, leg):
             return int(leg + (plan.distances[plan.legs[leg].goal, train.place] != 0))
@@ -110,7 +111,7 @@ def _next_leg(plan: Plan, train: Record) -> int:
 
 @lean
 def _has_called_before(plan: Plan, train: Record, leg: int) -> bool:
-    """Whether every stop before a leg's has been made, or is out of reach."""
+    """Return whether every stop before this leg's has been served or is out of reach."""
     behind = True
     for earlier in plan.legs[train.leg : leg]:
         behind &= is_served(earlier, plan.calls) or plan.distances[earlier.goal, train.place] == UNREACHABLE
@@ -119,8 +120,8 @@ def _has_called_before(plan: Plan, train: Record, leg: int) -> bool:
 
 @lean
 def _ready(plan: Plan, route: Record, train: Record) -> int:
-    """The first tick at which a train can enter another place."""
-    start = max(plan.terms[0].tick + 1, train.broken_until, train.held_until)
+    """Return the first tick at which a train can enter another place."""
+    start = max(plan.header[0].tick + 1, train.broken_until, train.held_until)
     if not is_on_map(train):
         waiting = train.state == TrainState.WAITING
         return int(max(start + (waiting and not train.broken_until), train.departure + 1))
@@ -134,7 +135,7 @@ def _ready(plan: Plan, route: Record, train: Record) -> int:
 
 @lean
 def choose_moves(plan: Plan, trains: Records, moves: Integers, waits_for: Integers) -> None:
-    """Also notes, for each train that is held, the first other one that its route has to let by."""
+    """Write each train's move into `moves`. For a train that is held, write the train it waits for into `waits_for`."""
     for handle in range(len(trains)):
         route, train = plan.routes[handle], trains[handle]
         moves[handle] = Move.STOP if route.on_map else Move.NOTHING
@@ -144,7 +145,7 @@ def choose_moves(plan: Plan, trains: Records, moves: Integers, waits_for: Intege
         if route.first == route.end or route.parked:
             continue
         if route.on_map and plan.visits[route.first].reverses:
-            if train.state == TrainState.STOPPED and train.held_until <= plan.terms[0].tick + 1:
+            if train.state == TrainState.STOPPED and train.held_until <= plan.header[0].tick + 1:
                 moves[handle] = REVERSE
             continue
         if route.on_map:
@@ -159,9 +160,9 @@ def choose_moves(plan: Plan, trains: Records, moves: Integers, waits_for: Intege
 
 @lean
 def _may_depart(plan: Plan, trains: Records, handle: int) -> bool:
-    """Whether a train is due, and has its turn at its start and over its braking distance."""
+    """Return whether a train is due to leave, and it is its turn at its start and over its braking distance."""
     route = plan.routes[handle]
-    if plan.terms[0].tick + 1 < plan.visits[route.first].enter or not _has_turn(plan, route.first):
+    if plan.header[0].tick + 1 < plan.visits[route.first].enter or not _has_turn(plan, route.first):
         return False
     cells = _braking_distance(plan, route, trains[handle])
     return _free_cells(plan, route, cells) == cells or _waits_for_itself(plan, trains, handle)
@@ -169,20 +170,20 @@ def _may_depart(plan: Plan, trains: Records, handle: int) -> bool:
 
 @lean
 def _is_shut_in(plan: Plan, route: Record) -> bool:
-    """Whether a train is parked for other trains, and not because no track leads to its target."""
+    """Return whether a train is parked because of other trains, and not because no track leads to its target."""
     return bool(route.parked and plan.distances[plan.legs[route.last_leg].goal, route.origin] != UNREACHABLE)
 
 
 @lean
 def _next_on_the_line(plan: Plan, place: int) -> int:
-    """The first train that stands ahead of a place, up to the next switch."""
+    """Return the first train that stands ahead of a place, up to the next switch, or NOWHERE."""
     for _ in range(len(plan.places)):
         place = plan.places[place].forward
         if place == NOWHERE:
             break
-        book = plan.books[plan.places[place].resource]
-        if book.first < book.end:
-            index = plan.slots[book.first].visit
+        timeline = plan.timelines[plan.places[place].resource]
+        if timeline.first < timeline.end:
+            index = plan.slots[timeline.first].visit
             route = plan.routes[plan.visits[index].train]
             if route.on_map and route.first == index:
                 return int(plan.visits[index].train)
@@ -193,7 +194,7 @@ def _next_on_the_line(plan: Plan, place: int) -> int:
 
 @lean
 def _drive(plan: Plan, trains: Records, handle: int) -> int:
-    """The move of a train on the map: as fast as lets it halt at its stops, and before a cell that is not yet its."""
+    """Return the move of a train on the map: the fastest that lets it halt at its stops and wherever it must wait."""
     route, train = plan.routes[handle], trains[handle]
     present, turns = plan.visits[route.first], _turns(plan, route, train)
     # The halt may have counted for another call at this station, so it is not tried twice.
@@ -201,7 +202,7 @@ def _drive(plan: Plan, trains: Records, handle: int) -> int:
         return Move.STOP.value
     reach, move = cells_run(train, next_speed(train), turns), _move_along(plan, route)
     to_halt, free = _cells_to_next_halt(plan, route, reach), _free_cells(plan, route, reach)
-    # A train that stands so near to where it should halt that it will overrun that cell cannot stand for good.
+    # A standing train must start some time, even if it will then overrun the cell where it should halt.
     if train.state != TrainState.MOVING and min(to_halt, free) > 0:
         return move if free == reach or _waits_for_itself(plan, trains, handle) else Move.STOP.value
     return move_within(train, move, min(to_halt, free), turns)
@@ -209,6 +210,7 @@ def _drive(plan: Plan, trains: Records, handle: int) -> int:
 
 @lean
 def _turns(plan: Plan, route: Record, train: Record) -> int:
+    """Return a bit mask of the next steps of a route, with a 1 for each that does not go straight on."""
     turns = 0
     for bit in range(0 if halts_at_once(train) else min(MOST_TURNS, route.end - route.first - 1)):
         here, after = plan.visits[route.first + bit].place, plan.visits[route.first + bit + 1].place
@@ -220,7 +222,7 @@ def _turns(plan: Plan, route: Record, train: Record) -> int:
 def _cells_to_next_halt(plan: Plan, route: Record, most: int) -> int:
     for cells in range(min(most, route.end - route.first - 1)):
         visit = plan.visits[route.first + cells]
-        is_over = visit.stop == NOWHERE or (cells == 0 and plan.terms[0].tick + 1 >= plan.legs[visit.stop].departure)
+        is_over = visit.stop == NOWHERE or (cells == 0 and plan.header[0].tick + 1 >= plan.legs[visit.stop].departure)
         if visit.reverses or not is_over:
             return cells
     return most
@@ -228,7 +230,7 @@ def _cells_to_next_halt(plan: Plan, route: Record, most: int) -> int:
 
 @lean
 def _free_cells(plan: Plan, route: Record, most: int) -> int:
-    """How many of the next cells it is a train's turn to enter."""
+    """Return how many of the next cells, up to `most`, it is this train's turn to enter."""
     for cells in range(min(most, route.end - route.first - 1)):
         if not _has_turn(plan, route.first + cells + 1):
             return cells
@@ -237,6 +239,7 @@ def _free_cells(plan: Plan, route: Record, most: int) -> int:
 
 @lean
 def _waits_for_itself(plan: Plan, trains: Records, handle: int) -> bool:
+    """Return whether the chain of trains that this one waits for leads back to it."""
     other = handle
     for _ in range(len(trains)):
         other = _awaited(plan, plan.routes[other], trains[other])
@@ -247,10 +250,13 @@ def _waits_for_itself(plan: Plan, trains: Records, handle: int) -> bool:
 
 @lean
 def _has_turn(plan: Plan, index: int) -> bool:
-    """If the last visitor before it is there already, the rules themselves make a train wait."""
-    if plan.terms[0].interlock and opponent_before(plan, index) != NOWHERE:
+    """Return whether a visit may begin: it is the first at its resource, or the second and the first is under way.
+
+    In the second case the movement rules make the train wait until the cell is free.
+    """
+    if plan.header[0].interlock and opponent_before(plan, index) != NOWHERE:
         return False
-    first = plan.books[plan.visits[index].resource].first
+    first = plan.timelines[plan.visits[index].resource].first
     earliest = plan.slots[first].visit
     if earliest == index:
         return True
@@ -260,9 +266,10 @@ def _has_turn(plan: Plan, index: int) -> bool:
 
 @lean
 def _awaited(plan: Plan, route: Record, train: Record) -> int:
-    """The train that has its turn first, or else one that the route is timed to let by further on.
+    """Return the train that this one waits for, or NOWHERE.
 
-    The second kind counts only if it moves sooner. The alarm would take a circle of such waits for a deadlock.
+    That is the train whose turn comes first, or else one that the route is timed to let by further on. The second kind
+    counts only if it moves sooner, since deadlock detection would mistake a cycle of such waits for a deadlock.
     """
     following = route.first + route.on_map
     if route.on_map:
@@ -271,10 +278,10 @@ def _awaited(plan: Plan, route: Record, train: Record) -> int:
         needed = following + 1 + _braking_distance(plan, route, train)
     for index in range(following, route.end):
         visit, slot = plan.visits[index], slot_of(plan, index)
-        opponent = opponent_before(plan, index) if plan.terms[0].interlock and index < needed else NOWHERE
+        opponent = opponent_before(plan, index) if plan.header[0].interlock and index < needed else NOWHERE
         if opponent != NOWHERE:
             return opponent
-        if slot == plan.books[visit.resource].first:
+        if slot == plan.timelines[visit.resource].first:
             continue
         other = plan.visits[plan.slots[slot - 1].visit].train
         if index < needed and (index == following or not _has_turn(plan, index)):

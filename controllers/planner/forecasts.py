@@ -1,4 +1,4 @@
-"""Forecasts for the trains that obey someone else: a driver, a dispatcher or another controller."""
+"""Forecasts for trains that the planner does not control: those of a driver, a dispatcher or another controller."""
 
 import zlib
 
@@ -14,7 +14,7 @@ OVERDUE = 1  # In place of an order's checksum: the train could have left, and h
 
 
 class Forecasts:
-    """The trains that are not the planner's, at one tick."""
+    """Predicts, at one tick, what the trains outside the planner's control will do, so that it can plan around them."""
 
     def __init__(self, panel: Panel) -> None:
         self._panel = panel
@@ -22,7 +22,7 @@ class Forecasts:
         self.running = sorted(train for train, order in self._orders.items() if order != "hold")
 
     def intentions(self) -> Integers:
-        """By train: a number that changes when what is expected of it does."""
+        """Return a checksum for each train, which changes when its order changes or it becomes overdue."""
         panel, trains = self._panel, self._panel.trains
         is_overdue = (trains["state"] == TrainState.READY_TO_DEPART.value) & ~panel.mine
         is_overdue &= panel.tick > np.maximum(np.maximum(trains["departure"], trains["held_until"]), 1)
@@ -32,28 +32,31 @@ class Forecasts:
         return intentions
 
     def expect_departures(self, plan: Plan, intentions: Integers) -> None:
-        """Keep a way free for each that has not left, unless it is held, or has let its time pass without an order."""
+        """Ask for a route for each unfinished train, unless it is ordered to hold or is overdue without an order."""
         routes = plan.routes[: len(self._panel)]
         is_expected = (intentions != OVERDUE) & (self._panel.trains["state"] != TrainState.DONE.value)
         is_expected[[train for train, order in self._orders.items() if order == "hold"]] = False
         routes["active"] |= is_expected
 
     def keep_clear_of_halts(self, plan: Plan) -> None:
-        """Keep out of the places in which trains are ordered to stand."""
-        routes, books, panel = plan.routes, plan.books, self._panel
-        books["shuts"], routes["halted"] = NEVER, False
+        """Close the places where trains are ordered to stand, and invalidate the routes that would enter them later."""
+        routes, timelines, panel = plan.routes, plan.timelines, self._panel
+        timelines["shuts"], routes["halted"] = NEVER, False
         for train, (place, cells) in panel.halts().items():
-            book = books[plan.places["resource"][place]]
+            timeline = timelines[plan.places["resource"][place]]
             arrival = max(routes["ready"][train], panel.tick) + int(cells * routes["pace"][train])
-            book["shuts"] = min(book["shuts"], arrival)
+            timeline["shuts"] = min(timeline["shuts"], arrival)
             routes["halted"][train] = routes["on_map"][train] and not cells
-            routes["astray"][train] |= routes["halted"][train] and not routes["parked"][train]
-            visits = plan.visits[plan.slots["visit"][book["first"] : book["end"]]]
-            shut_out = visits["train"][visits["enter"] > book["shuts"]]
-            routes["astray"][shut_out] |= routes["mine"][shut_out]
+            routes["off_route"][train] |= routes["halted"][train] and not routes["parked"][train]
+            visits = plan.visits[plan.slots["visit"][timeline["first"] : timeline["end"]]]
+            shut_out = visits["train"][visits["enter"] > timeline["shuts"]]
+            routes["off_route"][shut_out] |= routes["mine"][shut_out]
 
     def prepare(self, plan: Plan) -> Plan:
-        """Before a revision, fill in how each is expected to run. Returns the plan with their ordered ways."""
+        """Fill in how each train is expected to run, before a revision.
+
+        Return the plan with the ordered paths in it.
+        """
         panel, routes = self._panel, plan.routes[: len(self._panel)]
         is_hesitant = ~panel.mine & (panel.trains["state"] == TrainState.STOPPED.value)
         is_hesitant[self.running] = False
@@ -67,17 +70,17 @@ class Forecasts:
                 routes["way_end"][train] = len(ways)
         plan.routes["active"][len(panel) :] = False
         for index in self.next_journeys():
-            self.foresee(plan, index)
+            self.forecast_next_journey(plan, index)
         return plan._replace(ways=np.array(ways, np.int32))
 
     def next_journeys(self) -> list[int]:
-        """The indices of the routes for the journeys that trains under orders will start when they have arrived."""
+        """Return the indices of the routes for the journeys that trains under orders will start after arriving."""
         if not self._panel.settings.repeat:
             return []
         return [len(self._panel) + train for train in self.running if not self._orders[train].startswith("siding")]
 
-    def foresee(self, plan: Plan, index: int) -> None:
-        """Set up the route at this index for a train's next journey, by the forecast for its present one."""
+    def forecast_next_journey(self, plan: Plan, index: int) -> None:
+        """Set up the route at `index` for a train's next journey, from the forecast for its present one."""
         panel, train, route = self._panel, index - len(self._panel), plan.routes[index]
         record, present = panel.trains[train], route_of(plan, train)
         if record["state"] == TrainState.DONE:

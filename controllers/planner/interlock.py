@@ -12,7 +12,7 @@ from .slots import gap_at
 
 @lean
 def exit_place(plan: Plan, visit: Record) -> int:
-    """The place from which a train goes on after a visit."""
+    """Return the place from which a train goes on after a visit. It differs from the visit's if the train reverses."""
     return int(at(plan.places, visit.place).back if visit.reverses else visit.place)
 
 
@@ -23,7 +23,7 @@ def _runs_in(plan: Plan, visit: Record, section: int) -> bool:
 
 @lean
 def opposed_at(plan: Plan, index: int) -> int:
-    """The section that has to be empty for a booked visit to begin, or NOWHERE."""
+    """Return the section that must be empty for a reserved visit to begin, or NOWHERE."""
     visit = plan.visits[index]
     route = plan.routes[visit.train]
     if index > route.first:
@@ -38,38 +38,38 @@ def _enters(plan: Plan, index: int, section: int) -> bool:
 
 @lean
 def _cells(plan: Plan, section: int) -> range:
-    """A section's indices in `section_resources`."""
+    """Return a section's indices in `section_resources`."""
     return range(plan.sections[section].first, plan.sections[section].end)
 
 
 @lean
 def empty_from(plan: Plan, section: int, tick: int) -> int:
-    """The first tick from this one on at which no train is booked in a section."""
+    """Return the first tick, from `tick` on, at which no train has a reservation in a section."""
     checked = NOWHERE
     while checked != tick and tick < NEVER:
         checked = tick
         for cell in _cells(plan, section):
-            book = at(plan.books, plan.section_resources[cell])
-            gap = gap_at(plan.slots, book, tick)
-            for slot in range(max(book.first, gap - 2), gap):
+            timeline = at(plan.timelines, plan.section_resources[cell])
+            gap = gap_at(plan.slots, timeline, tick)
+            for slot in range(max(timeline.first, gap - 2), gap):
                 index = plan.slots[slot].visit
                 end = plan.routes[plan.visits[index].train].end
                 while (
                     index < end and plan.visits[index].leave >= checked and _runs_in(plan, plan.visits[index], section)
                 ):
                     tick, index = max(tick, plan.visits[index].leave + 1), index + 1
-        plan.terms[0].steps += len(_cells(plan, section))
+        plan.header[0].steps += len(_cells(plan, section))
     return tick
 
 
 @lean
 def last_tick_in(plan: Plan, section: int, tick: int) -> int:
-    """By when a train that is in a section at this tick has to leave it, for the next that enters the other way."""
+    """Return the last tick before an opposing train enters a section, for a train that is in it at `tick`."""
     entry = NEVER + 1
     if section != NOWHERE:
         for cell in _cells(plan, section ^ 1):
-            book = at(plan.books, plan.section_resources[cell])
-            for index in range(gap_at(plan.slots, book, tick), book.end):
+            timeline = at(plan.timelines, plan.section_resources[cell])
+            for index in range(gap_at(plan.slots, timeline, tick), timeline.end):
                 slot = at(plan.slots, index)
                 if slot.enter >= entry:
                     break
@@ -80,7 +80,7 @@ def last_tick_in(plan: Plan, section: int, tick: int) -> int:
 
 @lean
 def opponent_before(plan: Plan, index: int) -> int:
-    """A train that has to clear a section, or to come into one, before a booked visit may begin; or NOWHERE."""
+    """Return a train that must clear or enter a section before a reserved visit may begin, or NOWHERE."""
     visit, opposed = plan.visits[index], opposed_at(plan, index)
     other = NOWHERE if opposed == NOWHERE else _first_in(plan, opposed, visit, False)
     turned = plan.places[exit_place(plan, visit)].section if visit.reverses else NOWHERE
@@ -90,8 +90,8 @@ def opponent_before(plan: Plan, index: int) -> int:
 @lean
 def _first_in(plan: Plan, section: int, before: Record, entering: bool) -> int:
     for cell in _cells(plan, section):
-        book = at(plan.books, plan.section_resources[cell])
-        for slot in plan.slots[book.first : gap_at(plan.slots, book, before.enter)]:
+        timeline = at(plan.timelines, plan.section_resources[cell])
+        for slot in plan.slots[timeline.first : gap_at(plan.slots, timeline, before.enter)]:
             visit = plan.visits[slot.visit]
             counts = _enters(plan, slot.visit, section) if entering else _runs_in(plan, visit, section)
             if counts and visit.train != before.train:
@@ -101,7 +101,7 @@ def _first_in(plan: Plan, section: int, before: Record, entering: bool) -> int:
 
 @lean
 def mark_opponents(plan: Plan, route: Records, delay: int) -> None:
-    """Mark the trains that a route would lock out of a section, or be locked out by, if it ran so much later."""
+    """Mark the trains that a route, run `delay` ticks later, would lock out of a section or be locked out by."""
     before, section, since = route[0].place if plan.routes[route[0].train].on_map else NOWHERE, NOWHERE, 0
     for visit in route:
         enter, own = visit.enter + delay, plan.places[visit.place].section
@@ -124,8 +124,8 @@ def _mark(plan: Plan, section: int, first: int, last: int, entering: bool) -> No
     if section == NOWHERE:
         return
     for cell in _cells(plan, section):
-        book = at(plan.books, plan.section_resources[cell])
-        for index in range(gap_at(plan.slots, book, last) - 1, book.first - 1, -1):
+        timeline = at(plan.timelines, plan.section_resources[cell])
+        for index in range(gap_at(plan.slots, timeline, last) - 1, timeline.first - 1, -1):
             visit = plan.visits[plan.slots[index].visit]
             if (visit.enter if entering else visit.leave) < first:
                 break

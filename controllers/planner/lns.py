@@ -1,4 +1,4 @@
-"""Large-neighbourhood search: route a late train and some in its way again, and keep what is better."""
+"""Large-neighbourhood search: reroute a late train together with some trains in its way, and keep improvements."""
 
 import math
 from typing import NamedTuple
@@ -7,22 +7,22 @@ import numpy as np
 
 from emurail.rail import NEVER, NOWHERE, Integers, Records, compiled, lean, scramble
 
-from .costs import EARLINESS, arrival_cost, latest_arrival, route_cost
+from .costs import TICK_COST, arrival_cost, latest_arrival, route_cost
 from .plan import with_room
 from .records import VISIT, Plan
-from .reservations import LARGEST_GROUP, book, cancel, foothold, has_room, mark_conflicts
+from .reservations import LARGEST_GROUP, cancel, has_room, mark_conflicts, minimal_route, reserve
 from .search import search
 from .timing import earliest_arrival
 
-LOOKS = 12  # At most so many times are compared for a train's way, to find the one with the fewest trains on it.
-HEAT = 0.03  # A result may be worse by this share of what the train could gain, lest the search stick.
-FRESH, SOON = 20, 100  # The tries in vain, and the ticks to its departure, that halve a train's chance.
-LARGEST_HEAT = 6.0
-TRIES_A_TICK = 10  # A train gets at least so many for each tick that it could gain, until its patience is used up.
+MOST_DELAY_SAMPLES = 12  # Delays tried for a train's unobstructed route, to find one that meets few trains.
+TOLERANCE = 0.03  # To escape local optima, accept results worse by up to this share of the possible gain.
+HALVING_TRIES, HALVING_TICKS = 20, 100  # The failed tries, or ticks to departure, that halve a train's weight.
+LARGEST_TOLERANCE = 6.0
+TRIES_A_TICK = 10  # The fewest tries that a train gets for each tick that it could gain, up to `patience`.
 
 
 class Group(NamedTuple):
-    """The trains that are routed again together, and their old routes."""
+    """A neighbourhood: the trains that are rerouted together, and their old routes in case the result is rejected."""
 
     trains: Integers
     routes: Records
@@ -30,26 +30,29 @@ class Group(NamedTuple):
 
 
 def improve(plan: Plan, steps: int, patience: int) -> tuple[Plan, bool]:
-    """Search for so many steps. Returns the plan, and whether a train is left that is worth another try."""
+    """Run the search for `steps` steps. Return the plan, and whether any train is worth another try.
+
+    `patience` is the number of tries after which a train is given up.
+    """
     trains, lengths = np.zeros((2, LARGEST_GROUP), np.int64)
     group = Group(trains, np.empty((LARGEST_GROUP, len(plan.found)), VISIT), lengths)
-    end, is_hopeful = int(plan.terms["steps"][0]) + steps, True
-    _assess(plan)
-    while is_hopeful and plan.terms["steps"][0] < end:
+    end, may_improve = int(plan.header["steps"][0]) + steps, True
+    _compute_costs(plan)
+    while may_improve and plan.header["steps"][0] < end:
         plan = with_room(plan)
-        is_hopeful = _improve(plan, group, end, patience)
-    return plan, is_hopeful
+        may_improve = _improve(plan, group, end, patience)
+    return plan, may_improve
 
 
 @lean
-def _chance(terms: Records) -> float:
-    """From 0 up to 1."""
-    terms[0].luck += np.uint64(0x9E3779B97F4A7C15)
-    return float(scramble(terms[0].luck) >> np.uint64(11)) / 9007199254740992.0
+def _uniform(header: Records) -> float:
+    """Draw a random number in [0, 1) from the plan's generator (SplitMix64)."""
+    header[0].rng_state += np.uint64(0x9E3779B97F4A7C15)
+    return float(scramble(header[0].rng_state) >> np.uint64(11)) / 9007199254740992.0
 
 
 @compiled
-def _assess(plan: Plan) -> None:
+def _compute_costs(plan: Plan) -> None:
     for train in range(len(plan.routes)):
         route = plan.routes[train]
         route.cost = route.least_cost = 0
@@ -60,49 +63,52 @@ def _assess(plan: Plan) -> None:
 
 @compiled
 def _improve(plan: Plan, group: Group, end: int, patience: int) -> bool:
-    """Until the count of steps comes to `end`, or the plan needs more room. Returns False if nothing is left to try."""
-    terms = plan.terms[0]
-    while terms.steps < end and has_room(plan):
-        train = _pick(plan.routes, plan.terms, patience)
+    """Search until the step count reaches `end` or the arrays must grow. Return False if nothing is left to try."""
+    header = plan.header[0]
+    while header.steps < end and has_room(plan):
+        train = _pick_train(plan.routes, plan.header, patience)
         if train == NOWHERE:
             return False
         route = plan.routes[train]
         route.tries += 1
-        terms.steps += len(plan.routes) // 8
+        header.steps += len(plan.routes) // 8
         if not _mark_obstacles(plan, train):
             route.tries = patience
-        size = _gather(plan.routes, plan.terms, train, group.trains)
-        allowance = min(HEAT * (route.cost - route.least_cost), LARGEST_HEAT) * _chance(plan.terms)
-        _reroute(plan, group, size, train if _chance(plan.terms) < 0.5 else NOWHERE, allowance)
+        size = _choose_group(plan.routes, plan.header, train, group.trains)
+        allowance = min(TOLERANCE * (route.cost - route.least_cost), LARGEST_TOLERANCE) * _uniform(plan.header)
+        _reroute(plan, group, size, train if _uniform(plan.header) < 0.5 else NOWHERE, allowance)
     return True
 
 
 @lean
-def _pick(routes: Records, terms: Records, patience: int) -> int:
-    """A train is the likelier the more it could gain, the sooner it is due, and the fewer tries it has had."""
+def _pick_train(routes: Records, header: Records, patience: int) -> int:
+    """Draw a train to improve, or NOWHERE. It favours large possible gains, early departures and few tries so far."""
     picked, total = NOWHERE, 0.0
     for train in range(len(routes)):
         gain = routes[train].cost - routes[train].least_cost
         if routes[train].tries + 1 <= min(patience, gain * max(TRIES_A_TICK, patience / 100)):
-            wait = max(0, routes[train].ready - terms[0].tick)
-            weight = math.sqrt(gain) / (1 + routes[train].tries / FRESH) / (1 + wait / SOON)
+            wait = max(0, routes[train].ready - header[0].tick)
+            weight = math.sqrt(gain) / (1 + routes[train].tries / HALVING_TRIES) / (1 + wait / HALVING_TICKS)
             total += weight
-            picked = train if _chance(terms) * total < weight else picked
+            picked = train if _uniform(header) * total < weight else picked
     return picked
 
 
 @lean
 def _mark_obstacles(plan: Plan, train: int) -> bool:
-    """Those that it would meet on a way of its own, at a quiet time. Returns whether it has such a way."""
+    """Mark the trains that this one would meet on its unobstructed route. Return whether it has such a route.
+
+    Several random delays are compared, and the one with the fewest conflicts is used.
+    """
     route = plan.routes[train]
-    arrival = plan.visits[route.end - 1].enter if route.first < route.end else plan.terms[0].limit
+    arrival = plan.visits[route.end - 1].enter if route.first < route.end else plan.header[0].limit
     way = plan.found[: search(plan, train, 0, NEVER, True, False)]
     leeway = max(0, min(arrival - way[-1].enter, 10**6)) if len(way) else 0
     fewest, quietest = len(plan.routes), 0
-    for _ in range(int(_chance(plan.terms) * LOOKS) + 1):
-        delay, count = int(_chance(plan.terms) * _chance(plan.terms) * leeway), 0
+    for _ in range(int(_uniform(plan.header) * MOST_DELAY_SAMPLES) + 1):
+        delay, count = int(_uniform(plan.header) * _uniform(plan.header) * leeway), 0
         mark_conflicts(plan, way, delay)
-        plan.terms[0].steps += len(way) // 4
+        plan.header[0].steps += len(way) // 4
         for other in plan.routes:
             count += other.marked
         if count < fewest:
@@ -112,20 +118,20 @@ def _mark_obstacles(plan: Plan, train: int) -> bool:
 
 
 @lean
-def _gather(routes: Records, terms: Records, train: int, group: Integers) -> int:
-    """A train and a sample of the marked ones, in the order in which they are to be routed. Returns how many."""
-    is_quick = _chance(terms) < 0.4  # After a delay, a train often needs no more than to be routed again.
-    most, seen = int(_chance(terms) * (3 if is_quick else LARGEST_GROUP)), 0
+def _choose_group(routes: Records, header: Records, train: int, group: Integers) -> int:
+    """Fill `group` with a train and a random sample of the marked trains, in routing order. Return the group's size."""
+    is_quick = _uniform(header) < 0.4  # After a delay, a train often needs no more than to be routed again.
+    most, seen = int(_uniform(header) * (3 if is_quick else LARGEST_GROUP)), 0
     group[0] = train
     for other in range(len(routes)):
         if routes[other].marked and routes[other].mine and not routes[other].parked:
             seen += 1
-            place = 1 + int(_chance(terms) * seen)
+            place = 1 + int(_uniform(header) * seen)
             if seen <= most:
                 group[seen] = group[place]
             if place <= most:
                 group[place] = other
-    size, first = 1 + min(seen, most), int(_chance(terms) >= 0.15)  # Mostly, the train itself stays the first.
+    size, first = 1 + min(seen, most), int(_uniform(header) >= 0.15)  # Mostly, the train itself stays the first.
     for index in range(first + 1, size):
         while index > first and _goes_before(routes, group[index], group[index - 1], index > 1):
             group[index], group[index - 1] = group[index - 1], group[index]
@@ -135,7 +141,7 @@ def _gather(routes: Records, terms: Records, train: int, group: Integers) -> int
 
 @lean
 def _goes_before(routes: Records, one: int, other: int, by_pace: bool) -> bool:
-    """A train on the map has fewer ways left, and a slow one needs longer gaps."""
+    """Return whether `one` is routed first. A train on the map has fewer options, and a slow one needs longer gaps."""
     if routes[one].on_map != routes[other].on_map:
         return bool(routes[one].on_map)
     return bool(by_pace and routes[one].pace > routes[other].pace)
@@ -143,21 +149,21 @@ def _goes_before(routes: Records, one: int, other: int, by_pace: bool) -> bool:
 
 @lean
 def _may_reverse(plan: Plan, train: int) -> bool:
-    """Where trains can, one on the map is tried backwards too if it would wait for closed track, or reverses anyway."""
+    """Decide whether a train's search may reverse: half the time, if it waits for closed track or already reverses."""
     route = plan.routes[train]
-    if plan.terms[0].reversing == NOWHERE or not route.on_map:
+    if plan.header[0].reversing == NOWHERE or not route.on_map:
         return False
     for visit in plan.visits[route.first : route.end]:
-        if visit.reverses or plan.books[visit.resource].opens >= visit.enter > plan.terms[0].tick:
-            return _chance(plan.terms) < 0.5
+        if visit.reverses or plan.timelines[visit.resource].opens >= visit.enter > plan.header[0].tick:
+            return _uniform(plan.header) < 0.5
     return False
 
 
 @lean
 def _reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float) -> None:
-    """Route a group again, in its order, and keep the result unless it costs more than the allowance more.
+    """Reroute a group in order, and restore the old routes if the cost rises by more than `allowance`.
 
-    If there is a `gainer`, that train has to be the better for it.
+    Unless `gainer` is NOWHERE, that train's own cost must fall too.
     """
     reverser = group.trains[0] if _may_reverse(plan, group.trains[0]) else NOWHERE
     for member in range(size):
@@ -167,20 +173,20 @@ def _reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float)
         for step in range(route.end - route.first):
             group.routes[member, step] = plan.visits[route.first + step]
         allowance += route.cost - route.least_cost
-        plan.terms[0].steps += route.end - route.first
-        book(plan, train, plan.found[: foothold(plan, train, group.routes[member, 0].leave)])
+        plan.header[0].steps += route.end - route.first
+        reserve(plan, train, plan.found[: minimal_route(plan, train, group.routes[member, 0].leave)])
     for train in group.trains[:size]:
         route = plan.routes[train]
         cancel(plan, train)
-        most = min(route.least_cost + allowance, route.cost - EARLINESS if train == gainer else np.inf)
+        most = min(route.least_cost + allowance, route.cost - TICK_COST if train == gainer else np.inf)
         length = search(plan, train, 0, latest_arrival(plan, route, most), False, train == reverser)
-        book(plan, train, plan.found[:length])
+        reserve(plan, train, plan.found[:length])
         allowance -= route_cost(plan, train) - route.least_cost
         if allowance < 0 or (not length and (route.on_map or train == gainer)):
             for member in range(size):
                 cancel(plan, group.trains[member])
             for member in range(size):
-                book(plan, group.trains[member], group.routes[member, : group.lengths[member]])
+                reserve(plan, group.trains[member], group.routes[member, : group.lengths[member]])
             return
     for train in group.trains[:size]:
         route, cost = plan.routes[train], route_cost(plan, train)

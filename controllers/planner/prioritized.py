@@ -1,4 +1,4 @@
-"""Routes for the trains that lack one, at the expense of others where need be."""
+"""Prioritized planning: route the trains that have no route one at a time, evicting others where necessary."""
 
 from collections import Counter, deque
 from collections.abc import Iterable
@@ -8,13 +8,13 @@ import numpy as np
 from emurail.rail import NEVER, NOWHERE, Records
 
 from .forecasts import Forecasts
-from .plan import conflicts, foothold_of, retime, route_of, with_room, without_routes
+from .plan import conflicts, minimal_route_of, retime, route_of, with_room, without_routes
 from .records import Plan
-from .reservations import book, cancel
+from .reservations import cancel, reserve
 from .search import search
 from .timing import earliest_arrival
 
-FORCINGS = 2  # How often in one revision a train on the map may push others out of the plan.
+MOST_EVICTIONS = 2  # How often in one revision a train on the map may push others out of the plan.
 HEAD_START = 2_000  # Ticks for others to get out of a train's way. Only the order counts, as the plan is then retimed.
 MOTION = [
     *("on_map", "mine", "ready", "origin", "leg", "last_leg", "way_first", "way_end"),
@@ -24,114 +24,126 @@ CONDITIONS = ["opens", "shuts", "slowness"]
 
 
 class PrioritizedRouter:
-    """One revision's routing. Take the `plan` from it afterwards, as that may have grown.
+    """Routes trains during one revision. Read `plan` back afterwards, since it is replaced when its arrays grow.
 
-    `bare` is a second plan, which holds only the footholds: it shows what a train could do if all made way.
+    `minimal_plan` is a second plan that reserves only the places where trains are now. A search in it shows what a
+    train could do if all the others made way.
     """
 
-    def __init__(self, plan: Plan, strangers: Forecasts) -> None:
-        self.plan, self.bare, self.strangers = plan, without_routes(plan), strangers
+    def __init__(self, plan: Plan, forecasts: Forecasts) -> None:
+        self.plan, self.minimal_plan, self.forecasts = plan, without_routes(plan), forecasts
         self.on_map: list[bool] = plan.routes["on_map"].tolist()
         self.mine: list[bool] = plan.routes["mine"].tolist()
-        self.next_journeys = set(strangers.next_journeys())
-        self.may_reverse = bool(plan.terms["reversing"][0] != NOWHERE)
-        self.bare.routes[MOTION] = plan.routes[MOTION]
-        self.bare.books[CONDITIONS] = plan.books[CONDITIONS]
+        self.next_journeys = set(forecasts.next_journeys())
+        self.may_reverse = bool(plan.header["reversing"][0] != NOWHERE)
+        self.minimal_plan.routes[MOTION] = plan.routes[MOTION]
+        self.minimal_plan.timelines[CONDITIONS] = plan.timelines[CONDITIONS]
         for train in np.flatnonzero(self.on_map).tolist():
-            book(self.bare, train, foothold_of(plan, train))
+            reserve(self.minimal_plan, train, minimal_route_of(plan, train))
 
     def _search(self, plan: Plan, train: int, reversing: bool = False, delay: int = 0) -> Records:
-        """The best route for a train among the others in a plan, which is left as it was."""
-        horizon = NEVER if self.on_map[train] or not self.mine[train] else int(self.plan.terms["limit"][0])
+        """Return the best route for a train among the others in `plan`, or an empty one. The plan is not changed."""
+        horizon = NEVER if self.on_map[train] or not self.mine[train] else int(self.plan.header["limit"][0])
         held = route_of(plan, train).copy()
         cancel(plan, train)
         route = plan.found[: search(plan, train, delay, horizon, False, reversing)].copy()
-        book(plan, train, held)
+        reserve(plan, train, held)
         return route
 
-    def _book(self, train: int, route: Records) -> None:
+    def _reserve(self, train: int, route: Records) -> None:
         self.plan = with_room(self.plan)
-        book(self.plan, train, route)
+        reserve(self.plan, train, route)
         self.plan.routes["changed"][train] = True
 
     def _force(self, train: int, route: Records) -> list[int]:
-        """Book a route whatever is in its way. Returns the trains that lost theirs."""
+        """Reserve a route, evicting any trains in its way. Return the evicted trains."""
         evicted = conflicts(self.plan, route)
         for other in evicted:
-            self._book(other, foothold_of(self.plan, other))
-        self._book(train, route)
+            self._reserve(other, minimal_route_of(self.plan, other))
+        self._reserve(train, route)
         return evicted
 
-    def settle(self, unrouted: Iterable[int]) -> None:
-        """Route these trains, which have nothing booked. One on the map for which no way can be made is parked."""
+    def route_all(self, unrouted: Iterable[int]) -> None:
+        """Route these trains, which have no reservations. A train on the map that gets no route is parked."""
         waiting = set(unrouted)
         for train in sorted(waiting):
-            waiting.update(self._force(train, foothold_of(self.plan, train)))
+            waiting.update(self._force(train, minimal_route_of(self.plan, train)))
         queue = deque(sorted(waiting, key=self._priority))
-        forcings: Counter[int] = Counter()
+        attempts: Counter[int] = Counter()
         while queue:
             train = queue.popleft()
-            forcings[train] += 1
-            for other in self._force(train, self._route(train, forcings[train])):
-                if other not in queue:
-                    (queue.appendleft if self.on_map[other] else queue.append)(other)
-        for train in np.flatnonzero(self.plan.routes["parked"]).tolist() if self.may_reverse else ():
+            attempts[train] += 1
+            for other in self._force(train, self._route(train, attempts[train])):
+                if other in queue:
+                    continue
+                if self.on_map[other]:
+                    queue.appendleft(other)
+                else:
+                    queue.append(other)
+        if not self.may_reverse:
+            return
+        for train in np.flatnonzero(self.plan.routes["parked"]).tolist():
             if self.plan.routes["parked"][train] and not self.plan.routes["halted"][train]:
                 self._untangle(train)
 
-    def forecast_again(self, strangers: list[int]) -> None:
-        """Route these trains anew, as they wait for nobody's turn. Keep the old plan if that would park a train."""
+    def forecast_again(self, trains: list[int]) -> None:
+        """Reroute uncontrolled trains, which do not wait their turn.
+
+        Keep the old plan if more trains would be parked.
+        """
         old = [route_of(self.plan, train).copy() for train in range(len(self.on_map))]
         was_parked, was_changed = self.plan.routes["parked"].sum(), self.plan.routes["changed"].copy()
-        for train in strangers:
+        for train in trains:
             cancel(self.plan, train)
-        self.settle(strangers)
+        self.route_all(trains)
         if self.plan.routes["parked"].sum() > was_parked:
-            self._put_back(dict(enumerate(old)))
+            self._restore(dict(enumerate(old)))
             self.plan.routes["changed"] = was_changed
 
-    def _put_back(self, old: dict[int, Records]) -> None:
+    def _restore(self, old: dict[int, Records]) -> None:
         for train in old:
             cancel(self.plan, train)
         for train, route in old.items():
-            book(self.plan, train, route)
+            reserve(self.plan, train, route)
 
     def _priority(self, train: int) -> tuple[bool, bool, bool, float, int, int]:
+        """Return the sort key. First come uncontrolled trains, then trains on the map, fast ones, and urgent ones."""
         route = self.plan.routes[train]
         slack = int(self.plan.legs["deadline"][route["last_leg"]]) - earliest_arrival(self.plan, train)
         return self.mine[train], train in self.next_journeys, not self.on_map[train], float(route["pace"]), slack, train
 
     def _route(self, train: int, turn: int) -> Records:
+        """Return a route for a train, which may conflict with others. `turn` counts its attempts in this revision."""
         if self.plan.routes["halted"][train]:
             return self._parking(train)
         if train in self.next_journeys:
-            self.strangers.foresee(self.plan, train)
-            self.bare.routes[MOTION][train] = self.plan.routes[MOTION][train]
+            self.forecasts.forecast_next_journey(self.plan, train)
+            self.minimal_plan.routes[MOTION][train] = self.plan.routes[MOTION][train]
         if not self.plan.routes["active"][train]:
             return self.plan.found[:0]
-        self._give_up_stops(train)
+        self._drop_unreachable_stops(train)
         # A train under someone else's control will not make way, so it is given its way first.
         insists = not self.mine[train] and turn == 1
-        route = self._search(self.bare if insists else self.plan, train)
+        route = self._search(self.minimal_plan if insists else self.plan, train)
         if len(route) or not self.on_map[train]:
             return route
-        if turn <= FORCINGS and len(route := self._search(self.bare, train)):
+        if turn <= MOST_EVICTIONS and len(route := self._search(self.minimal_plan, train)):
             return route
         if self.may_reverse and len(route := self._search(self.plan, train, reversing=True)):
             return route
         return self._parking(train)
 
     def _parking(self, train: int) -> Records:
-        route = foothold_of(self.plan, train, parked=True)
-        book(self.bare, train, route)
+        route = minimal_route_of(self.plan, train, parked=True)
+        reserve(self.minimal_plan, train, route)
         return route
 
-    def _give_up_stops(self, train: int) -> None:
-        """Those that a train could not make even alone, the nearest first."""
+    def _drop_unreachable_stops(self, train: int) -> None:
+        """Skip the stops that a train could not serve even if it were alone, nearest first."""
         route = self.plan.routes[train]
         reversing = self.may_reverse and self.on_map[train]
         while route["leg"] < route["last_leg"] and not search(self.plan, train, 0, NEVER, True, reversing):
-            route["leg"] = self.bare.routes["leg"][train] = route["leg"] + 1
+            route["leg"] = self.minimal_plan.routes["leg"][train] = route["leg"] + 1
 
     def _untangle(self, train: int) -> None:
         """Let a parked train through, if those that stand in its way can back out of it."""
@@ -142,8 +154,8 @@ class PrioritizedRouter:
         old = {each: route_of(self.plan, each).copy() for each in (train, *others)}
         was_changed = self.plan.routes["changed"].copy()
         for other in others:
-            self._book(other, foothold_of(self.plan, other))
-        self._book(train, way)
+            self._reserve(other, minimal_route_of(self.plan, other))
+        self._reserve(train, way)
         # Each gives a head start to those beyond it, which have to get out of its way in turn.
         order = {resource: step for step, resource in enumerate(way["resource"].tolist())}
         here = self.plan.places["resource"][self.plan.routes["origin"]].tolist()
@@ -151,10 +163,11 @@ class PrioritizedRouter:
         for rank, other in enumerate(queue, 1):
             delay = HEAD_START * (len(queue) - rank) // len(queue) if here[other] in order else 0
             if not len(route := self._search(self.plan, other, reversing=True, delay=delay)):
-                self._put_back(old)
+                self._restore(old)
                 self.plan.routes["changed"] = was_changed
                 return
-            self._book(other, route)
+            self._reserve(other, route)
         retime(self.plan)
-        for other in (other for other in others if not self.on_map[other]):
-            self._book(other, self._search(self.plan, other))
+        for other in others:
+            if not self.on_map[other]:
+                self._reserve(other, self._search(self.plan, other))

@@ -1,10 +1,11 @@
-"""The layout of a plan.
+"""The arrays that make up a plan. They are NumPy records, so that compiled code can work on them.
 
-A route is a run of visits. A visit holds its place's resource from the tick `enter` up to the tick `leave`, in which
-the next train may come in. Each resource has a book with a slot for each of its visits, in order of time. A gap is
-the time between two slots, and goes by the index of the later one.
-
-There is a route for each train, by handle. Under repetition as many follow, for the trains' next journeys.
+- A route is a sequence of visits. There is one for each train, indexed by handle. If journeys repeat, as many again
+  follow, for the trains' next journeys.
+- A visit reserves the resource of one place from the tick `enter` up to the tick `leave`, in which the next train may
+  come in.
+- A timeline is one resource's row of the reservation table. It has a slot for each visit, in order of time.
+- A gap is the free time between two slots: a safe interval. It is identified by the index of the later slot.
 """
 
 from typing import NamedTuple
@@ -21,30 +22,30 @@ VISIT = record_of(
     stop=np.int32,  # The leg whose stop is made here, or NOWHERE.
     reverses=np.bool_,  # The train leaves the way it came.
     train=np.int32,
-    earlier=np.int32,  # While times are revised: the visit before it in its book,
+    earlier=np.int32,  # Scratch for retiming: the visit before it in its timeline,
     ticks=np.int64,  # and the ticks of motion that it takes.
 )
 
 SLOT = record_of(enter=np.int64, leave=np.int64, visit=np.int32, onward=np.int32)  # Its train goes on to `onward`.
 
-BOOK = record_of(
-    first=np.int32,  # Its slots.
+TIMELINE = record_of(
+    first=np.int32,  # The range of its slots in the plan's `slots`.
     end=np.int32,
     room=np.int32,  # The last index that it may use, which is for the gap after all slots.
     slowness=np.int32,
     opens=np.int64,  # No train can enter before this tick.
-    shuts=np.int64,  # From this tick on, a train that others have ordered to stand there may be in the way for good.
+    shuts=np.int64,  # From this tick on, a train that is ordered to stand here may block it indefinitely.
 )
 
 ROUTE = record_of(
     first=np.int32,  # The visit under way, or else the first to come.
     end=np.int32,
-    base=np.int32,  # Its share of the plan's visits: the first, and how many.
+    base=np.int32,  # Its allocation in the plan's `visits`: the first index, and the capacity.
     room=np.int32,
     way_first=np.int32,  # The places in `ways` that it is ordered to take, if any.
     way_end=np.int32,
     origin=np.int32,  # Where the train is, or starts.
-    leg=np.int32,  # From which it is planned.
+    leg=np.int32,  # The leg from which it is planned.
     last_leg=np.int32,
     slowness=np.int32,
     pace=np.float64,  # Ticks to a cell, on average.
@@ -57,24 +58,24 @@ ROUTE = record_of(
     committed=np.int32,  # How many cells it will enter even if it brakes now. It cannot wait for a turn in those.
     waited=np.int64,  # Ticks for which it has stood in its cell, or been overdue at its start.
     cost=np.float64,
-    least_cost=np.float64,  # If it were alone.
-    tries=np.int32,  # To improve it, since it last got better or was delayed.
+    least_cost=np.float64,  # Its cost if there were no other trains.
+    tries=np.int32,  # LNS attempts to improve it. Halved by a revision that follows a delay or a lost route.
     mine=np.bool_,
-    active=np.bool_,  # It is to have a route.
+    active=np.bool_,  # It needs a route.
     on_map=np.bool_,  # Whether the first visit is under way.
     halted=np.bool_,  # Others have ordered it to stand where it is.
     parked=np.bool_,  # It has no way to its target, and holds its place for good.
-    astray=np.bool_,  # The train has left the route, or gone out of turn.
-    marked=np.bool_,  # As being in some route's way.
-    changed=np.bool_,  # For the trace.
+    off_route=np.bool_,  # The train has left the route, or gone out of turn.
+    marked=np.bool_,  # Scratch: it conflicts with the route that was last checked.
+    changed=np.bool_,  # It has changed in this revision, so the trace describes it.
 )
 
 # A state of the search: a place, reached within a gap.
 NODE = record_of(
     enter=np.int64,
     until=np.int64,  # The last tick at which it may leave its section.
-    progress=np.int64,  # With which it comes in.
-    toll=np.float32,  # Paid so far.
+    progress=np.int64,  # The train's progress as it enters.
+    toll=np.float32,  # The sum of the tolls so far.
     step=np.int32,  # How many cells it has come.
     place=np.int32,
     gap=np.int32,
@@ -82,42 +83,42 @@ NODE = record_of(
     stop=np.int32,
     parent=np.int32,
     sibling=np.int32,  # The previous node in the same gap.
-    reversed=np.bool_,  # At its parent.
+    reversed=np.bool_,  # The train reversed at the parent node.
 )
 
 SECTION = record_of(
     first=np.int32,  # Its resources, in `section_resources`.
     end=np.int32,
-    cleared=np.int64,  # While times are revised: the first tick at which the trains so far have left it,
+    cleared=np.int64,  # Scratch for retiming: the first tick at which the trains so far have left it,
     entered=np.int64,  # and the first after they have all come in.
 )
 
-STAGE = record_of(
+LEG_BOUND = record_of(
     rest=np.int64,  # The fewest ticks from the leg's end to the target.
     floor=np.int64,  # The earliest arrival that the stops from there on allow.
 )
 
 
-TERMS = record_of(
+HEADER = record_of(
     tick=np.int64,
     limit=np.int64,
     headway=np.int64,  # Ticks for which a cell stays empty after a train: 1 where trains move in turn.
-    reversing=np.int64,  # Ticks that it takes, or NOWHERE.
+    reversing=np.int64,  # The ticks that reversing takes, or NOWHERE if trains cannot reverse.
     interlock=np.bool_,
     visits_used=np.int64,
     slots_used=np.int64,
-    steps=np.int64,  # Of all searches so far.
-    luck=np.uint64,
+    steps=np.int64,  # Search steps used so far.
+    rng_state=np.uint64,
 )
 
 
 class Plan(NamedTuple):
-    """A route for each train, none of which clash; the railway; and room to search in."""
+    """Conflict-free routes for all trains, the railway that they run on, and scratch arrays for the search."""
 
-    terms: Records  # One record.
+    header: Records  # One record, with the plan's scalars.
     routes: Records
     visits: Records
-    books: Records
+    timelines: Records
     slots: Records
     sections: Records
     section_resources: Integers
@@ -126,10 +127,10 @@ class Plan(NamedTuple):
     calls: Records
     distances: Integers
     tolls: Floats  # By place.
-    guides: Floats  # As the distances, with the tolls on the way.
+    heuristics: Floats  # Indexed like `distances`: the distance to each goal, plus the tolls on the way.
     ways: Integers
     nodes: Records
     queue: Records
-    newest: Integers  # By gap: the last node made there, if that is of this search.
-    stages: Records  # By leg, for the train that is being routed.
+    newest: Integers  # By gap: the last node made there. It may be left over from an earlier search.
+    leg_bounds: Records  # By leg, for the train that is being routed.
     found: Records  # The route that the last search found.

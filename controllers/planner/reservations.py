@@ -1,4 +1,4 @@
-"""Keeping each resource's book of visits."""
+"""The reservation table: reserving and cancelling routes, and finding conflicts between them."""
 
 from emurail.rail import NEVER, NOWHERE, Record, Records, at, compiled, lean
 
@@ -6,23 +6,23 @@ from .interlock import mark_opponents
 from .records import Plan
 from .slots import gap_at, insert, pack, slots_for
 
-LARGEST_GROUP = 16  # Of routes that are booked anew between two checks for room.
-SLOTS_A_VISIT = 6  # Packed, they fill at most a quarter. So there is room to move a route's books, and to pack again.
+LARGEST_GROUP = 16  # The most routes that are reserved between two checks for room.
+SLOTS_A_VISIT = 6  # Packed slots then fill at most a quarter, leaving room to move timelines and to pack again.
 
 
 @lean
 def _visits_for(length: int) -> int:
-    """A route gets room to grow, or it would be moved too often."""
+    """Return the capacity to allocate for a route. It has room to grow, so that it is seldom moved."""
     return length + length // 4 + 8
 
 
 @lean
 def room_needed(plan: Plan) -> tuple[int, int]:
-    """How many visits and slots a plan must have, to book any `LARGEST_GROUP` routes and every train's foothold."""
+    """Return the visits and slots needed for `LARGEST_GROUP` more routes and every train's minimal route."""
     visits = (
-        plan.terms[0].visits_used + LARGEST_GROUP * _visits_for(len(plan.found)) + _visits_for(1) * len(plan.routes)
+        plan.header[0].visits_used + LARGEST_GROUP * _visits_for(len(plan.found)) + _visits_for(1) * len(plan.routes)
     )
-    return visits, SLOTS_A_VISIT * visits + 8 * len(plan.books)
+    return visits, SLOTS_A_VISIT * visits + 8 * len(plan.timelines)
 
 
 @lean
@@ -32,83 +32,87 @@ def has_room(plan: Plan) -> bool:
 
 
 @compiled
-def book(plan: Plan, train: int, route: Records) -> None:
-    """Give a train this route in place of its old one."""
+def reserve(plan: Plan, train: int, route: Records) -> None:
+    """Reserve this route for a train, in place of its old one."""
     cancel(plan, train)
-    terms, own = plan.terms[0], plan.routes[train]
+    header, own = plan.header[0], plan.routes[train]
     if len(route) > own.room:
-        own.base, own.room = terms.visits_used, _visits_for(len(route))
-        terms.visits_used += own.room
+        own.base, own.room = header.visits_used, _visits_for(len(route))
+        header.visits_used += own.room
     own.first = own.end = own.base
     needed = 0
     for visit in route:
-        needed += slots_for(plan.books[visit.resource])
-    if terms.slots_used + needed > len(plan.slots) * 3 // 4:
-        pack(plan.books, plan.slots, terms)
+        needed += slots_for(plan.timelines[visit.resource])
+    if header.slots_used + needed > len(plan.slots) * 3 // 4:
+        pack(plan.timelines, plan.slots, header)
     own.end += len(route)
     own.parked = len(route) == 1 and route[0].leave == NEVER
     for step in range(len(route)):
         plan.visits[own.first + step] = route[step]
         onward = route[step + 1].resource if step + 1 < len(route) else NOWHERE
-        insert(plan.books[route[step].resource], plan.slots, terms, route[step], own.first + step, onward)
+        insert(plan.timelines[route[step].resource], plan.slots, header, route[step], own.first + step, onward)
 
 
 @lean
 def slot_of(plan: Plan, index: int) -> int:
     visit = plan.visits[index]
-    return gap_at(plan.slots, plan.books[visit.resource], visit.enter) - 1
+    return gap_at(plan.slots, plan.timelines[visit.resource], visit.enter) - 1
 
 
 @lean
-def strike(plan: Plan, index: int) -> None:
-    """Take a visit out of its book."""
-    book, slots = plan.books[plan.visits[index].resource], plan.slots
-    slot = book.end - 1
+def release_visit(plan: Plan, index: int) -> None:
+    """Remove a visit from its resource's timeline."""
+    timeline, slots = plan.timelines[plan.visits[index].resource], plan.slots
+    slot = timeline.end - 1
     while at(slots, slot).visit != index:
         slot -= 1
-    book.end -= 1
-    for later in range(slot, book.end):
+    timeline.end -= 1
+    for later in range(slot, timeline.end):
         slots[later] = at(slots, later + 1)
 
 
 @compiled
 def cancel(plan: Plan, train: int) -> None:
+    """Release all of a train's reservations."""
     route = plan.routes[train]
     for index in range(route.first, route.end):
-        strike(plan, index)
+        release_visit(plan, index)
     route.end, route.parked = route.first, False
 
 
 @lean
-def foothold(plan: Plan, train: int, until: int) -> int:
-    """Write into `found` the least that a train needs, and return its length. Off the map it needs nothing."""
+def minimal_route(plan: Plan, train: int, until: int) -> int:
+    """Write into `plan.found` a route that only holds the train's place. Return its length: 1, or 0 off the map.
+
+    The place is held until the tick `until`, or until the train can leave if that is later.
+    """
     route, visit = plan.routes[train], plan.found[0]
-    visit.enter, visit.leave, visit.stop, visit.reverses = plan.terms[0].tick, max(until, route.ready), NOWHERE, False
+    visit.enter, visit.leave, visit.stop, visit.reverses = plan.header[0].tick, max(until, route.ready), NOWHERE, False
     visit.place, visit.resource, visit.train = route.origin, plan.places[route.origin].resource, train
     return int(route.on_map)
 
 
 @lean
 def would_swap(slot: Record, resource: int, tick: int) -> bool:
-    """Whether a slot's train goes on into `resource` at the tick at which another would come out of it."""
+    """Return whether a slot's train moves into `resource` at `tick`, and so would swap cells with one coming out."""
     return bool((slot.leave == tick) & (slot.onward == resource))
 
 
 @compiled
 def mark_conflicts(plan: Plan, route: Records, delay: int) -> None:
-    """Mark the trains whose bookings would clash with a route if that ran so much later, and no others."""
+    """Mark exactly those trains whose reservations conflict with a route that runs `delay` ticks later."""
     for other in plan.routes:
         other.marked = False
     for step in range(len(route)):
-        enter, book = route[step].enter + delay, plan.books[route[step].resource]
-        last = gap_at(plan.slots, book, route[step].leave + delay + plan.terms[0].headway - 1) - 1
-        for index in range(last, book.first - 1, -1):
+        enter, timeline = route[step].enter + delay, plan.timelines[route[step].resource]
+        last = gap_at(plan.slots, timeline, route[step].leave + delay + plan.header[0].headway - 1) - 1
+        for index in range(last, timeline.first - 1, -1):
             slot = plan.slots[index]
             if slot.leave < enter:
                 break
             if slot.leave > enter or (step > 0 and would_swap(slot, route[step - 1].resource, enter)):
                 plan.routes[plan.visits[slot.visit].train].marked = True
     if len(route):
-        if plan.terms[0].interlock:
+        if plan.header[0].interlock:
             mark_opponents(plan, route, delay)
         plan.routes[route[0].train].marked = False

@@ -1,4 +1,4 @@
-"""A planner's state in a save."""
+"""Saving a planner's state, and validating and restoring it."""
 
 import hashlib
 from collections.abc import Mapping
@@ -9,53 +9,52 @@ import numpy as np
 
 from emurail.rail import NOWHERE, Integers, Panel
 
-from .plan import booked, conflicts, with_room
+from .plan import conflicts, reserved_visits, with_room
 from .records import VISIT, Plan
-from .reservations import book
+from .reservations import reserve
 from .tolls import Tolls
 
-OF_VISITS = ("enter", "leave", "place", "stop", "reverses")
-OF_ROUTES = ("on_map", "tries")
-OF_BOOKS = ("opens", "slowness")
+SAVED_VISIT_FIELDS = ("enter", "leave", "place", "stop", "reverses")
+SAVED_ROUTE_FIELDS = ("on_map", "tries")
+SAVED_TIMELINE_FIELDS = ("opens", "slowness")
 
 
 @dataclass
 class PlannerState:
-    """What a planner keeps beside its plan."""
+    """What a planner remembers besides its plan. The field names are keys in saves."""
 
     journeys: Integers = field(default_factory=lambda: np.zeros((0, 4), np.int64))  # What each train was last doing.
-    intentions: Integers = field(default_factory=lambda: np.zeros(0, np.int64))  # And what was expected of it.
+    intentions: Integers = field(default_factory=lambda: np.zeros(0, np.int64))  # From `Forecasts.intentions`.
     began: int = 0
     revised: int = NOWHERE  # The tick of the last revision.
-    spent: int = 0  # Steps of search.
-    stale: bool = False  # A train has been delayed since.
+    spent: int = 0  # Search steps used so far.
+    stale: bool = False  # A train has been delayed, or the track has changed, since the last revision.
     hopeful: bool = True  # More search might improve the plan.
 
 
-def state_of(plan: Plan, panel: Panel, memory: PlannerState) -> dict[str, Any]:
-    visits = plan.visits[booked(plan)]
+def state_of(plan: Plan, panel: Panel, state: PlannerState) -> dict[str, Any]:
+    """Return the plan and the planner's state as a mapping for a save."""
+    visits = plan.visits[reserved_visits(plan)]
     return {
-        **{name: visits[name] for name in OF_VISITS},
-        **{name: plan.routes[name] for name in OF_ROUTES},
-        **{name: plan.books[name] for name in OF_BOOKS},
-        **{
-            "lengths": plan.routes["end"] - plan.routes["first"],
-            "tolls": plan.tolls,
-        },
+        **{name: visits[name] for name in SAVED_VISIT_FIELDS},
+        **{name: plan.routes[name] for name in SAVED_ROUTE_FIELDS},
+        **{name: plan.timelines[name] for name in SAVED_TIMELINE_FIELDS},
+        "lengths": plan.routes["end"] - plan.routes["first"],
+        "tolls": plan.tolls,
         "railway": _fingerprint(plan, panel),
-        **vars(memory),
+        **vars(state),
     }
 
 
 def _fingerprint(plan: Plan, panel: Panel) -> str:
     columns = [plan.places[name] for name in ("resource", "left", "forward", "right", "no_entry")]
     columns += [plan.calls["place"], panel.legs["end_call"], np.array([len(panel)])]
-    columns += [plan.terms["headway"], plan.terms["reversing"]]
+    columns += [plan.header["headway"], plan.header["reversing"]]
     return hashlib.sha256(np.concatenate(columns).astype("<i8").tobytes()).hexdigest()[:16]
 
 
 def restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> tuple[Plan, PlannerState] | None:
-    """Fill an empty plan. None if the state is of no use, as when a save has been given other track or trains."""
+    """Fill an empty plan from a save. Return None if the save is damaged, or is for other track or other trains."""
     saved = {"intentions": np.zeros(len(panel), np.int64), **saved}  # Format 1 has none.
     if saved.keys() != state_of(plan, panel, PlannerState()).keys() or saved["railway"] != _fingerprint(plan, panel):
         return None
@@ -72,14 +71,14 @@ def restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> tuple[Plan, P
     if not all(((least <= values) & (values < end)).all() for values, least, end in bounded):
         return None
     visits = np.zeros(lengths.sum(), VISIT)
-    for name in OF_VISITS:
+    for name in SAVED_VISIT_FIELDS:
         visits[name] = saved[name]
     visits["train"], visits["resource"] = np.repeat(np.arange(len(lengths)), lengths), plan.places["resource"][places]
     count = min(len(lengths), len(plan.routes))  # Repetition may have been turned on or off since.
-    for name in OF_ROUTES:
+    for name in SAVED_ROUTE_FIELDS:
         plan.routes[name][:count] = saved[name][:count]
-    for name in OF_BOOKS:
-        plan.books[name] = saved[name]
+    for name in SAVED_TIMELINE_FIELDS:
+        plan.timelines[name] = saved[name]
     for train, route in enumerate(np.split(visits, np.cumsum(lengths)[:-1])[:count]):
         is_whole = (route["leave"] > route["enter"]).all() and (route["leave"][:-1] == route["enter"][1:]).all()
         has_no_way_back = (plan.places["back"][route["place"][route["reverses"]]] == NOWHERE).any()
@@ -87,9 +86,9 @@ def restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> tuple[Plan, P
             return None
         plan = with_room(plan)
         if conflicts(plan, route):  # As when the interlock has been turned on since.
-            plan.routes["astray"][train] = True
+            plan.routes["off_route"][train] = True
         else:
-            book(plan, train, route)
+            reserve(plan, train, route)
     plan.tolls[:] = saved["tolls"]
     Tolls(plan).measure_all()
     return plan, PlannerState(**{each.name: saved[each.name] for each in fields(PlannerState)})

@@ -1,4 +1,4 @@
-"""Safe-interval path planning: an early way for one train through the gaps that the others leave."""
+"""Safe-interval path planning (SIPP): a fast route for one train through the gaps between others' reservations."""
 
 from typing import NamedTuple
 
@@ -33,11 +33,11 @@ from .timing import (
     ticks_in_cell,
 )
 
-HASTE = 1.2  # By how much the way that is left is overrated. A good route is then found far sooner than the best.
+HEURISTIC_WEIGHT = 1.2  # Weighted A*: the extra weight of the remaining time. It finds a good route much sooner.
 
 
 class Query(NamedTuple):
-    """What one search is for."""
+    """The parameters of one search."""
 
     route: Record
     ready: int
@@ -54,16 +54,17 @@ class Step(NamedTuple):
     place: int
     earliest: int
     latest: int
-    until: int  # As the node's, if it stays in its section.
+    until: int  # The parent's `until`, which applies if the train stays in its section.
     progress: int
     reverses: bool
 
 
 @compiled
 def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_reverse: bool) -> int:
-    """Write a route into `found` for a train that has none booked, and return its length; 0 if there is none.
+    """Find a route for a train that has no reservations. Write it into `plan.found`, and return its length or 0.
 
-    It is A* over (place, leg, gap), by arrival and tolls. Someone else's train keeps to its shortest or ordered way.
+    This is weighted A* over (place, leg, gap), minimising arrival time plus tolls. The train starts `delay` ticks late
+    and must arrive by `horizon`. A train that the planner does not control keeps to its shortest or ordered path.
     """
     route = plan.routes[train]
     earliest_arrival(plan, train)
@@ -72,24 +73,25 @@ def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_re
 
 
 @lean
-def _explore(plan: Plan, quest: Query) -> int:
+def _explore(plan: Plan, query: Query) -> int:
+    """Run A*. Return the index of the node that reaches the target, or NOWHERE."""
     # Node 0 is where the train is now. Off the map that is no place, and the origin is its one exit.
-    route, root = quest.route, plan.nodes[0]
-    root.place, root.enter, root.leg, root.stop = route.origin, plan.terms[0].tick, route.leg, NOWHERE
-    root.parent, root.toll, root.gap = NOWHERE, 0, plan.books[plan.places[route.origin].resource].first
+    route, root = query.route, plan.nodes[0]
+    root.place, root.enter, root.leg, root.stop = route.origin, plan.header[0].tick, route.leg, NOWHERE
+    root.parent, root.toll, root.gap = NOWHERE, 0, plan.timelines[plan.places[route.origin].resource].first
     root.step, root.until = route.on_map - 1, NEVER
-    if route.on_map and plan.terms[0].interlock and not quest.alone:
+    if route.on_map and plan.header[0].interlock and not query.alone:
         root.until = last_tick_in(plan, plan.places[route.origin].section, root.enter)
     if route.on_map and route.leg < route.last_leg and plan.distances[plan.legs[route.leg].goal, route.origin] == 0:
         root.leg, root.stop = route.leg + 1, route.leg
     to_target = plan.distances[plan.legs[route.last_leg].goal]
     index, count, queued = 0, 1, 0
     while index == 0 or at(to_target, at(plan.nodes, index).place):
-        first, count = count, _expand(plan, quest, index, count)
+        first, count = count, _expand(plan, query, index, count)
         # Along a free line the one successor is the best of all, and need not go through the queue.
         index, least = NOWHERE, plan.queue[0].key if queued else np.inf
         for new in range(first, count):
-            key = _key(plan, quest, at(plan.nodes, new))
+            key = _key(plan, query, at(plan.nodes, new))
             if new == count - 1 and key <= least:
                 index = new
             else:
@@ -100,60 +102,64 @@ def _explore(plan: Plan, quest: Query) -> int:
                 break
             queued -= 1
             index = pop(plan.queue, queued)
-    plan.terms[0].steps += count
+    plan.header[0].steps += count
     return index
 
 
 @lean
-def _key(plan: Plan, quest: Query, node: Record) -> float:
-    guides, back = plan.guides[at(plan.legs, node.leg).goal], at(plan.places, node.place).back
-    guide = at(guides, node.place)
-    if quest.may_reverse and back != NOWHERE:
-        guide = min(guide, at(guides, back) + plan.terms[0].reversing / quest.route.pace)
-    if guide == np.inf:  # It will have to reverse further on.
-        guide = len(plan.found)
-    ahead, stage = guide * quest.route.pace, at(plan.stages, node.leg)
-    arrival = max(node.enter + ahead + stage.rest, stage.floor) - plan.terms[0].tick
-    return float(arrival + node.toll * quest.route.pace + HASTE * (ahead + stage.rest))
+def _key(plan: Plan, query: Query, node: Record) -> float:
+    """Return a node's priority in the queue. The lowest is expanded first."""
+    heuristics, back = plan.heuristics[at(plan.legs, node.leg).goal], at(plan.places, node.place).back
+    heuristic = at(heuristics, node.place)
+    if query.may_reverse and back != NOWHERE:
+        heuristic = min(heuristic, at(heuristics, back) + plan.header[0].reversing / query.route.pace)
+    if heuristic == np.inf:  # It will have to reverse further on.
+        heuristic = len(plan.found)
+    ahead, bound = heuristic * query.route.pace, at(plan.leg_bounds, node.leg)
+    arrival = max(node.enter + ahead + bound.rest, bound.floor) - plan.header[0].tick
+    return float(arrival + node.toll * query.route.pace + HEURISTIC_WEIGHT * (ahead + bound.rest))
 
 
 @lean
-def _expand(plan: Plan, quest: Query, index: int, count: int) -> int:
-    """Make a node's successors from `count` on. Returns their end."""
-    route, node = quest.route, at(plan.nodes, index)
+def _expand(plan: Plan, query: Query, index: int, count: int) -> int:
+    """Append a node's successors at index `count`. Return the new number of nodes."""
+    route, node = query.route, at(plan.nodes, index)
     here = at(plan.places, node.place)
     is_placed = route.on_map or index > 0
-    earliest, progress, latest = quest.ready, route.progress, node.until
+    earliest, progress, latest = query.ready, route.progress, node.until
     if index:
         earliest = earliest_leave(
             plan, route, node.enter, ticks_in_cell(route, node.progress), here.resource, node.stop
         )
         progress = progress_after(route, node.progress)
-    if is_placed and not quest.alone and node.gap < at(plan.books, here.resource).end:
-        latest = min(latest, at(plan.slots, node.gap).enter - plan.terms[0].headway)
-    may_reverse = quest.may_reverse and is_placed and route.mine and node.step >= route.committed
+    if is_placed and not query.alone and node.gap < at(plan.timelines, here.resource).end:
+        latest = min(latest, at(plan.slots, node.gap).enter - plan.header[0].headway)
+    may_reverse = query.may_reverse and is_placed and route.mine and node.step >= route.committed
     for way in range(6 if may_reverse else 3 if here.switch and is_placed else 1):
-        place = _exit(plan, quest, node, way) if is_placed else int(route.origin)
+        place = _exit(plan, query, node, way) if is_placed else int(route.origin)
         if place == NOWHERE:
             continue
         origin = int(node.place) if is_placed else NOWHERE
         step = Step(index, origin, place, earliest, latest, node.until, progress, False)
-        count = _enter_gaps(plan, quest, step if way < 3 else _after_reversing(plan, quest, step), count)
+        count = _enter_gaps(plan, query, step if way < 3 else _after_reversing(plan, query, step), count)
     return count
 
 
 @lean
-def _after_reversing(plan: Plan, quest: Query, step: Step) -> Step:
+def _after_reversing(plan: Plan, query: Query, step: Step) -> Step:
     back, until = plan.places[step.origin].back + 0, NEVER  # Adding 0 widens it to the int64 that a Step holds.
-    if plan.terms[0].interlock and not quest.alone:
+    if plan.header[0].interlock and not query.alone:
         until = last_tick_in(plan, plan.places[back].section, plan.nodes[step.parent].enter - 1)
-    earliest, progress = step.earliest + reversing_ticks(plan, quest.route), progress_after(quest.route, 0)
+    earliest, progress = step.earliest + reversing_ticks(plan, query.route), progress_after(query.route, 0)
     return Step(step.parent, back, step.place, earliest, min(step.latest, until), until, progress, True)
 
 
 @lean
-def _exit(plan: Plan, quest: Query, node: Record, way: int) -> int:
-    """Forward, left and right; then the same after reversing. NOWHERE for one that is not open, or is another."""
+def _exit(plan: Plan, query: Query, node: Record, way: int) -> int:
+    """Return the place reached by exit number `way`, or NOWHERE if that exit is missing, barred or a duplicate.
+
+    Exits 0 to 2 are forward, left and right. Exits 3 to 5 are the same after reversing.
+    """
     origin = node.place if way < 3 else plan.places[node.place].back
     if origin == NOWHERE:
         return NOWHERE
@@ -161,43 +167,46 @@ def _exit(plan: Plan, quest: Query, node: Record, way: int) -> int:
     place = here.forward if way % 3 == 0 else here.left if way % 3 == 1 else here.right
     if place == NOWHERE or (way % 3 and place == here.forward):
         return NOWHERE
-    if here.switch and not quest.route.mine:
-        ordered = quest.route.way_first + node.step + 1
-        if ordered < quest.route.way_end:
+    if here.switch and not query.route.mine:
+        ordered = query.route.way_first + node.step + 1
+        if ordered < query.route.way_end:
             return int(place) if place == plan.ways[ordered] else NOWHERE
         shortest = shortest_move(plan.places, plan.distances, plan.legs[node.leg].goal, origin)
         return int(place) if place == place_after(here, shortest) else NOWHERE
-    return NOWHERE if at(plan.places, place).no_entry and not quest.may_reverse else int(place)
+    return NOWHERE if at(plan.places, place).no_entry and not query.may_reverse else int(place)
 
 
 @lean
-def _enter_gaps(plan: Plan, quest: Query, step: Step, count: int) -> int:
-    """Make a node for each gap that a step can enter, and under the interlock for each free spell of its section."""
-    route, node, slots, place = quest.route, at(plan.nodes, step.parent), plan.slots, step.place
+def _enter_gaps(plan: Plan, query: Query, step: Step, count: int) -> int:
+    """Append a node for each gap that a step can enter. Return the new number of nodes.
+
+    Under the interlock, a gap gives a node for each interval in which the section is free of opposing trains.
+    """
+    route, node, slots, place = query.route, at(plan.nodes, step.parent), plan.slots, step.place
     leg, stop = node.leg, NOWHERE
     if leg < route.last_leg and plan.distances[plan.legs[leg].goal, place] == 0:
         leg, stop = leg + 1, leg
     cells = at(plan.distances[at(plan.legs, leg).goal], place)
     arrives = cells == 0 if leg == route.last_leg else plan.distances[plan.legs[route.last_leg].goal, place] == 0
-    if (cells == UNREACHABLE and not quest.may_reverse) or (arrives and leg < route.last_leg):
+    if (cells == UNREACHABLE and not query.may_reverse) or (arrives and leg < route.last_leg):
         return count
     if arrives:  # The journey ends here, so there is no halt.
         stop = NOWHERE
-    ahead = (0 if quest.may_reverse else least_ticks(route, cells)) + at(plan.stages, leg).rest
+    ahead = (0 if query.may_reverse else least_ticks(route, cells)) + at(plan.leg_bounds, leg).rest
     resource, toll = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place))
-    book, left = at(plan.books, resource), at(plan.places, node.place).resource
-    enter = max(step.earliest, book.opens)
-    latest = min(step.latest, quest.horizon - ahead, book.shuts if route.mine else NEVER)
+    timeline, left = at(plan.timelines, resource), at(plan.places, node.place).resource
+    enter = max(step.earliest, timeline.opens)
+    latest = min(step.latest, query.horizon - ahead, timeline.shuts if route.mine else NEVER)
     section, opposed, until = at(plan.places, place).section, NOWHERE, NEVER
-    if section != NOWHERE and not quest.alone:
+    if section != NOWHERE and not query.alone:
         opposed, until = opposed_section(plan.places, step.origin, place), step.until
-    gap = book.end if quest.alone else gap_at(slots, book, enter)
-    if 0 <= node.step < route.committed and not quest.alone:
-        if gap > book.first or (opposed != NOWHERE and empty_from(plan, opposed, plan.terms[0].tick) > enter):
+    gap = timeline.end if query.alone else gap_at(slots, timeline, enter)
+    if 0 <= node.step < route.committed and not query.alone:
+        if gap > timeline.first or (opposed != NOWHERE and empty_from(plan, opposed, plan.header[0].tick) > enter):
             return count
         latest = min(latest, enter)
-    while gap <= book.end:
-        follows = gap > book.first and not quest.alone
+    while gap <= timeline.end:
+        follows = gap > timeline.first and not query.alone
         if follows:
             enter = max(enter, at(slots, gap - 1).leave)
         if opposed != NOWHERE and enter <= latest:
@@ -207,13 +216,13 @@ def _enter_gaps(plan: Plan, quest: Query, step: Step, count: int) -> int:
             break
         ticks = ticks_in_cell(route, step.progress)
         leave = enter + 1 if arrives else earliest_leave(plan, route, enter, ticks, resource, stop)
-        gap_end = at(slots, gap).enter if gap < book.end else NEVER
+        gap_end = at(slots, gap).enter if gap < timeline.end else NEVER
         swaps = follows and step.origin != NOWHERE and would_swap(at(slots, gap - 1), left, enter)
-        if leave <= min(gap_end - plan.terms[0].headway, until) and not swaps:
+        if leave <= min(gap_end - plan.header[0].headway, until) and not swaps:
             new = at(plan.nodes, count)
             new.place, new.enter, new.until, new.leg, new.gap = place, enter, until, leg, gap
             new.step, new.sibling = node.step + 1, _newest(plan, gap, count)
-            if not _is_outdone(plan, new, route.way_end > 0):
+            if not _is_dominated(plan, new, route.way_end > 0):
                 new.stop, new.toll, new.progress = stop, toll, step.progress
                 new.parent, new.reversed, plan.newest[gap] = step.parent, step.reverses, count
                 count += 1
@@ -226,14 +235,17 @@ def _enter_gaps(plan: Plan, quest: Query, step: Step, count: int) -> int:
 
 @lean
 def _newest(plan: Plan, gap: int, count: int) -> int:
-    """The table is never cleared, so an entry counts only if its node bears it out."""
+    """Return this search's last node in a gap, or NOWHERE. The table is never cleared, so entries are verified."""
     index = plan.newest[gap]
     return int(index) if 0 < index < count and at(plan.nodes, index).gap == gap else NOWHERE
 
 
 @lean
-def _is_outdone(plan: Plan, new: Record, is_ordered: bool) -> bool:
-    """An ordered way may pass a place twice, and each pass counts by itself."""
+def _is_dominated(plan: Plan, new: Record, is_ordered: bool) -> bool:
+    """Return whether an existing node for the same state enters no later and may stay no less long.
+
+    An ordered path may pass a place twice, so there each pass is a state of its own.
+    """
     index = new.sibling
     while index != NOWHERE:
         node = at(plan.nodes, index)
@@ -246,7 +258,10 @@ def _is_outdone(plan: Plan, new: Record, is_ordered: bool) -> bool:
 
 @lean
 def _write_route(plan: Plan, train: int, found: int, alone: bool) -> int:
-    """A train that has not left does its waiting off the map where it can, and there it is in nobody's way."""
+    """Write the route that ends at node `found` into `plan.found`. Return its length, or 0 if it does not fit.
+
+    For a train that has not departed, waits are moved off the map where possible, since it blocks nobody there.
+    """
     route, nodes = plan.routes[train], plan.nodes
     length, first_call, index = int(route.on_map), found, found
     while index > 0:
@@ -268,8 +283,8 @@ def _write_route(plan: Plan, train: int, found: int, alone: bool) -> int:
         if not (route.on_map or alone) and step > 0 and (defer or index == first_call):
             before = nodes[node.parent]
             visit.enter = min(visit.enter, before.until)
-            if before.gap < plan.books[plan.places[before.place].resource].end:
-                visit.enter = min(visit.enter, plan.slots[before.gap].enter - plan.terms[0].headway)
+            if before.gap < plan.timelines[plan.places[before.place].resource].end:
+                visit.enter = min(visit.enter, plan.slots[before.gap].enter - plan.header[0].headway)
         defer = defer or (index == first_call and not route.on_map)
         index, leave, reverses = node.parent, visit.enter, node.reversed
     return length

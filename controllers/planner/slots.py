@@ -1,12 +1,12 @@
-"""The slots of all books, which share one array. Each book's lie together, in order of time."""
+"""Storage for the timelines. All share one array of slots, in which each has a contiguous range sorted by time."""
 
 from emurail.rail import Record, Records, at, lean
 
 
 @lean
-def gap_at(slots: Records, book: Record, tick: int) -> int:
-    """The first slot that begins after a tick."""
-    low, count = book.first, book.end - book.first
+def gap_at(slots: Records, timeline: Record, tick: int) -> int:
+    """Return the index of a timeline's first slot that begins after `tick`, by binary search."""
+    low, count = timeline.first, timeline.end - timeline.first
     while count > 1:
         half = count >> 1
         low += half * (at(slots, low + half - 1).enter <= tick)
@@ -15,37 +15,39 @@ def gap_at(slots: Records, book: Record, tick: int) -> int:
 
 
 @lean
-def slots_for(book: Record) -> int:
-    return int(2 * (book.end - book.first) + 4)
+def slots_for(timeline: Record) -> int:
+    """Return the capacity that a timeline gets when it outgrows its range."""
+    return int(2 * (timeline.end - timeline.first) + 4)
 
 
 @lean
-def _move(book: Record, slots: Records, terms: Record, room: int) -> None:
-    """To the free end of the slots."""
-    count, first = book.end - book.first, terms.slots_used
+def _move(timeline: Record, slots: Records, header: Record, room: int) -> None:
+    """Move a timeline to the free end of the array, with capacity `room`."""
+    count, first = timeline.end - timeline.first, header.slots_used
     for index in range(count):
-        slots[first + index] = slots[book.first + index]
-    book.first, book.end, book.room = first, first + count, first + room - 1
-    terms.slots_used += room
+        slots[first + index] = slots[timeline.first + index]
+    timeline.first, timeline.end, timeline.room = first, first + count, first + room - 1
+    header.slots_used += room
 
 
 @lean
-def pack(books: Records, slots: Records, terms: Record) -> None:
-    """Compact all books, using the free end of the array as scratch space."""
-    for start in (terms.slots_used, 0):
-        terms.slots_used = start
-        for each in books:
-            _move(each, slots, terms, each.end - each.first + 1)
+def pack(timelines: Records, slots: Records, header: Record) -> None:
+    """Compact all timelines, using the free end of the array as scratch space."""
+    for start in (header.slots_used, 0):
+        header.slots_used = start
+        for each in timelines:
+            _move(each, slots, header, each.end - each.first + 1)
 
 
 @lean
-def insert(book: Record, slots: Records, terms: Record, visit: Record, index: int, onward: int) -> None:
-    if book.end == book.room:
-        _move(book, slots, terms, slots_for(book))
-    place = book.end
-    while place > book.first and at(slots, place - 1).enter > visit.enter:
+def insert(timeline: Record, slots: Records, header: Record, visit: Record, index: int, onward: int) -> None:
+    """Add a slot for a visit to a timeline, keeping it sorted. `index` is the visit's index in the plan."""
+    if timeline.end == timeline.room:
+        _move(timeline, slots, header, slots_for(timeline))
+    place = timeline.end
+    while place > timeline.first and at(slots, place - 1).enter > visit.enter:
         slots[place] = at(slots, place - 1)
         place -= 1
-    book.end += 1
+    timeline.end += 1
     slot = slots[place]
-    slot.enter, slot.leave, slot.visit, slot.onward = visit.enter, visit.leave + terms.headway, index, onward
+    slot.enter, slot.leave, slot.visit, slot.onward = visit.enter, visit.leave + header.headway, index, onward

@@ -1,4 +1,4 @@
-"""How long things take, and giving a plan its times again when trains have run early or late."""
+"""Travel times, and retiming a plan when trains have run early or late."""
 
 from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Integers, Record, at, halt_ticks, lean
 
@@ -8,36 +8,42 @@ from .records import Plan
 
 @lean
 def ticks_in_cell(route: Record, progress: int) -> int:
-    """The ticks of motion that take a train through a cell which it came into with this progress."""
+    """Return the ticks of motion needed to cross a cell that was entered with this progress."""
     return int(route.whole_ticks + (progress < route.remainder))
 
 
 @lean
 def progress_after(route: Record, progress: int) -> int:
-    """The progress with which it then comes into the next."""
+    """Return the progress with which a train enters the next cell, if it entered this one with `progress`."""
     return int(progress - route.remainder + (progress < route.remainder) * route.speed)
 
 
 @lean
 def least_ticks(route: Record, cells: int) -> int:
-    """For so many cells, whatever its progress."""
+    """Return a lower bound on the ticks needed for `cells` cells, whatever the train's progress."""
     return int(min(cells * route.pace, NEVER // 4))
 
 
 @lean
 def slowness_at(plan: Plan, route: Record, resource: int) -> int:
-    return int(max(route.slowness, at(plan.books, resource).slowness))
+    return int(max(route.slowness, at(plan.timelines, resource).slowness))
 
 
 @lean
 def after_motion(start: int, ticks: int, slowness: int) -> int:
-    """The tick in which a train has had so many ticks of motion since `start`. A slowed one moves on multiples."""
+    """Return the tick by which a train has moved in `ticks` ticks after `start`.
+
+    It moves only in ticks that are multiples of `slowness`.
+    """
     return start + ticks if slowness == 1 else (start // slowness + ticks) * slowness
 
 
 @lean
 def earliest_leave(plan: Plan, route: Record, enter: int, ticks: int, resource: int, stop: int) -> int:
-    """A stop costs the tick of the halt or the dwell, and lasts until its departure time."""
+    """Return the first tick at which a train can leave a cell.
+
+    A stop adds its halt, and lasts until its departure time.
+    """
     slowness = slowness_at(plan, route, resource)
     if stop == NOWHERE:
         return after_motion(enter, ticks, slowness)
@@ -48,34 +54,34 @@ def earliest_leave(plan: Plan, route: Record, enter: int, ticks: int, resource: 
 
 @lean
 def reversing_ticks(plan: Plan, route: Record) -> int:
-    """What it adds to a visit to turn round, and to cross the cell again."""
-    return int(plan.terms[0].reversing + ticks_in_cell(route, 0))
+    """Return the ticks that reversing adds to a visit: to turn round, and to cross the cell again."""
+    return int(plan.header[0].reversing + ticks_in_cell(route, 0))
 
 
 @lean
 def earliest_arrival(plan: Plan, train: int) -> int:
-    """If it were alone. This fills in the stages of its legs."""
-    route, legs, stages = plan.routes[train], plan.legs, plan.stages
-    stages[route.last_leg].rest = stages[route.last_leg].floor = 0
+    """Return when a train could arrive if it were alone. Also fill in `plan.leg_bounds` for its legs."""
+    route, legs, leg_bounds = plan.routes[train], plan.legs, plan.leg_bounds
+    leg_bounds[route.last_leg].rest = leg_bounds[route.last_leg].floor = 0
     for index in range(route.last_leg - 1, route.leg - 1, -1):
-        leg, stage, cells = legs[index], stages[index], UNREACHABLE
+        leg, bound, cells = legs[index], leg_bounds[index], UNREACHABLE
         for call in range(leg.first_call, leg.end_call):
             cells = min(cells, plan.distances[legs[index + 1].goal, plan.calls[call].place])
         halt = halt_ticks(leg)
-        stage.rest = stages[index + 1].rest + least_ticks(route, cells % UNREACHABLE) + halt
-        stage.floor = max(stages[index + 1].floor, leg.departure - ticks_in_cell(route, 0) - halt + stage.rest)
+        bound.rest = leg_bounds[index + 1].rest + least_ticks(route, cells % UNREACHABLE) + halt
+        bound.floor = max(leg_bounds[index + 1].floor, leg.departure - ticks_in_cell(route, 0) - halt + bound.rest)
     cells = plan.distances[legs[route.leg].goal, route.origin] % UNREACHABLE
-    arrival = route.ready + least_ticks(route, cells - route.on_map) + stages[route.leg].rest
-    return int(max(arrival, stages[route.leg].floor))
+    arrival = route.ready + least_ticks(route, cells - route.on_map) + leg_bounds[route.leg].rest
+    return int(max(arrival, leg_bounds[route.leg].floor))
 
 
 @lean
 def retime(plan: Plan, order: Integers) -> None:
     """Give every visit the earliest time that the planned order allows. `order` lists them by their old times."""
-    visits, headway = plan.visits, plan.terms[0].headway
-    for book in plan.books:
-        for slot in range(book.first, book.end):
-            visits[plan.slots[slot].visit].earlier = plan.slots[slot - 1].visit if slot > book.first else NOWHERE
+    visits, headway = plan.visits, plan.header[0].headway
+    for timeline in plan.timelines:
+        for slot in range(timeline.first, timeline.end):
+            visits[plan.slots[slot].visit].earlier = plan.slots[slot - 1].visit if slot > timeline.first else NOWHERE
     for route in plan.routes:
         _count_ticks(plan, route)
     for section in plan.sections:
@@ -96,18 +102,18 @@ def retime(plan: Plan, order: Integers) -> None:
                 if visit.earlier != NOWHERE and visits[visit.earlier].leave + headway > visit.enter:
                     _set_enter(plan, index, visits[visit.earlier].leave + headway)
                     settled = False
-        if plan.terms[0].interlock:
+        if plan.header[0].interlock:
             for index in order[start:end]:
                 _note_sections(plan, index)
         start = end
-    for book in plan.books:
-        for slot in plan.slots[book.first : book.end]:
+    for timeline in plan.timelines:
+        for slot in plan.slots[timeline.first : timeline.end]:
             slot.enter, slot.leave = visits[slot.visit].enter, visits[slot.visit].leave + headway
 
 
 @lean
 def _count_ticks(plan: Plan, route: Record) -> None:
-    """Those of the visit under way are in the route's `ready`."""
+    """Set each visit's ticks of motion. Those of the visit under way are already counted in the route's `ready`."""
     progress = route.progress
     for index in range(route.first, route.end):
         visit = plan.visits[index]
@@ -119,7 +125,7 @@ def _count_ticks(plan: Plan, route: Record) -> None:
 
 @lean
 def _note_sections(plan: Plan, index: int) -> None:
-    """A visit has its new time, and so the one before it has its end."""
+    """Update the sections' `entered` and `cleared` after a visit is retimed, which also ends the visit before it."""
     visit, opposed = plan.visits[index], opposed_at(plan, index)
     route = plan.routes[visit.train]
     if opposed != NOWHERE:
@@ -132,7 +138,7 @@ def _note_sections(plan: Plan, index: int) -> None:
 
 @lean
 def _unlocked_from(plan: Plan, index: int) -> int:
-    """When the interlock lets a visit begin, and when it would itself lock out no train that goes before it."""
+    """Return the first tick at which the interlock allows a visit, and it locks out no train planned before it."""
     visit, opposed = plan.visits[index], opposed_at(plan, index)
     tick = 0 if opposed == NOWHERE else plan.sections[opposed].cleared
     turned = plan.places[exit_place(plan, visit)].section if visit.reverses else NOWHERE
@@ -141,12 +147,13 @@ def _unlocked_from(plan: Plan, index: int) -> int:
 
 @lean
 def _own_time(plan: Plan, index: int) -> int:
+    """Return the earliest start of a visit, ignoring the previous train at its resource."""
     visit = plan.visits[index]
-    route, opens = plan.routes[visit.train], plan.books[visit.resource].opens
-    if plan.terms[0].interlock:
+    route, opens = plan.routes[visit.train], plan.timelines[visit.resource].opens
+    if plan.header[0].interlock:
         opens = max(opens, _unlocked_from(plan, index))
     if index == route.first:
-        return int(plan.terms[0].tick if route.on_map else max(visit.enter, route.ready, opens))
+        return int(plan.header[0].tick if route.on_map else max(visit.enter, route.ready, opens))
     last = plan.visits[index - 1]
     is_next = index == route.first + 1 and route.on_map
     leave = route.ready if is_next else earliest_leave(plan, route, last.enter, last.ticks, last.resource, last.stop)

@@ -1,7 +1,8 @@
-"""Tolls that sort opposing traffic onto separate tracks.
+"""Tolls: soft costs on places, which sort opposing traffic onto separate tracks.
 
-A train that takes the earliest way runs on whichever track is free, and so closes it to the other direction for as
-long as it is there. Here each goal's trains in turn take the cheapest way, where it costs to go against the others.
+A train that takes the earliest route uses whichever track is free, and so blocks it for the other direction. To
+discourage this, the trains of each goal in turn are assigned their cheapest path, where running against the flow of
+other trains costs a toll. The search adds these tolls to a route's cost.
 """
 
 import numpy as np
@@ -11,11 +12,13 @@ from emurail.rail import NOWHERE, UNREACHABLE, Floats, Integers, lean
 from .records import Plan
 
 ROUNDS = 2
-TOLL = 3  # The most that a cell can cost beside itself, in cells.
-LIGHT_TRAFFIC = 10  # The flow against a train that brings half the toll. A train's flow is its pace.
+TOLL = 3  # The largest toll of one place, in cells.
+LIGHT_TRAFFIC = 10  # The opposing flow that gives half the largest toll. Each train adds its pace to the flow.
 
 
 class Tolls:
+    """Computes a plan's `tolls`, and its `heuristics`: the cheapest cost from each place to each goal."""
+
     def __init__(self, plan: Plan) -> None:
         self.plan, places, count = plan, plan.places, len(plan.places)
         after = np.stack([places[move] for move in ("left", "forward", "right")], axis=1).astype(np.int64)
@@ -25,16 +28,17 @@ class Tolls:
         self._onward, self._waiting = np.zeros(count, np.int32), np.zeros((2, count + 1), np.int32)
 
     def _measure(self, goal: int) -> None:
-        guide = self.plan.guides[goal]
-        guide[:] = np.where(self.plan.distances[goal] == 0, 0, np.inf)
-        _spread(guide, self.plan.tolls, self._before, self._bounds, self._onward, *self._waiting)
+        heuristic = self.plan.heuristics[goal]
+        heuristic[:] = np.where(self.plan.distances[goal] == 0, 0, np.inf)
+        _propagate_costs(heuristic, self.plan.tolls, self._before, self._bounds, self._onward, *self._waiting)
 
     def measure_all(self) -> None:
-        for goal in range(len(self.plan.guides)):
+        """Compute the heuristic of every goal from the present tolls."""
+        for goal in range(len(self.plan.heuristics)):
             self._measure(goal)
 
     def set_tolls(self) -> None:
-        """For the trains as they stand."""
+        """Compute the tolls from the trains' present positions and targets, and then the heuristics."""
         plan, routes = self.plan, self.plan.routes
         goals = np.where(routes["active"], plan.legs["goal"][routes["last_leg"]], NOWHERE)
         flows, backs = np.zeros(len(plan.places)), plan.places["back"]
@@ -47,7 +51,7 @@ class Tolls:
             for train in trains:
                 origin, way = int(routes["origin"][train]), np.zeros(len(plan.found), np.int32)
                 is_open = plan.distances[goal, origin] != UNREACHABLE
-                ways[train] = way[: _trace(origin, plan.guides[goal], self._onward, way) if is_open else 0]
+                ways[train] = way[: _cheapest_path(origin, plan.heuristics[goal], self._onward, way) if is_open else 0]
                 self._add(flows, backs, ways[train], routes["pace"][train])
         self.measure_all()
 
@@ -60,16 +64,16 @@ class Tolls:
 
 
 @lean
-def _trace(place: int, guide: Floats, onward: Integers, out: Integers) -> int:
+def _cheapest_path(place: int, heuristic: Floats, onward: Integers, out: Integers) -> int:
     length = 0
-    while guide[place] and length < len(out):
+    while heuristic[place] and length < len(out):
         out[length], place, length = place, onward[place], length + 1
     return length
 
 
 @lean
-def _spread(
-    guide: Floats,
+def _propagate_costs(
+    heuristic: Floats,
     tolls: Floats,
     before: Integers,
     bounds: Integers,
@@ -77,19 +81,19 @@ def _spread(
     waiting: Integers,
     is_waiting: Integers,
 ) -> None:
-    """A search by breadth from where the guide is 0. It goes over a place again if it finds a cheaper way."""
+    """Compute each place's cheapest cost to a place where `heuristic` is 0, by Bellman-Ford with a queue."""
     head = tail = 0
-    for place in range(len(guide)):
-        waiting[tail], is_waiting[place] = place, guide[place] == 0
+    for place in range(len(heuristic)):
+        waiting[tail], is_waiting[place] = place, heuristic[place] == 0
         tail += is_waiting[place]
     while head != tail:
         place, head = waiting[head], head + 1 if head + 1 < len(waiting) else 0
         is_waiting[place] = False
-        cost = np.float32(guide[place] + 1 + tolls[place])
+        cost = np.float32(heuristic[place] + 1 + tolls[place])
         for index in range(bounds[place], bounds[place + 1]):
             earlier = before[index]
-            if cost < guide[earlier]:
-                guide[earlier], onward[earlier] = cost, place
+            if cost < heuristic[earlier]:
+                heuristic[earlier], onward[earlier] = cost, place
                 if not is_waiting[earlier]:
                     waiting[tail], is_waiting[earlier] = earlier, True
                     tail = tail + 1 if tail + 1 < len(waiting) else 0

@@ -7,6 +7,7 @@ from .records import Plan
 
 
 def describe(plan: Plan, panel: Panel, train: int) -> str:
+    """Return one line that says where and when a train is planned to go, or why it has no route."""
     route, label = route_of(plan, train), panel.labels[train]
     kind = "plan" if panel.mine[train] else "forecast"
     if plan.routes["parked"][train]:
@@ -22,5 +23,5 @@ def describe(plan: Plan, panel: Panel, train: int) -> str:
     )
     end = f"reaches {panel.place_name(int(last['place']))} at {last['enter']}{f', {late} late' if late > 0 else ''}"
     is_shut = panel.resources["closed"] & (panel.reopening == NEVER)
-    guess = ", on a guess at when closed track opens" * bool(is_shut[route["resource"]].any())
+    guess = ", on a guess at when closed track opens" if is_shut[route["resource"]].any() else ""
     return f"{kind}: {label} {start} {panel.place_name(int(first['place']))}{calls} and {end}{guess}"
