@@ -1,4 +1,4 @@
-"""A track gang."""
+"""A controller for a maintenance crew, which repairs track failures."""
 
 from emurail import Controller, Percept
 

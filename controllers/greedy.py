@@ -1,4 +1,4 @@
-"""The baseline for railways."""
+"""The baseline controller for railways: shortest paths, with no coordination."""
 
 from emurail import TeamController
 from emurail.rail import Integers, Panel

@@ -7,7 +7,7 @@ from typing import Any
 from emurail import Controller, Percept
 
 Room = tuple[int, int]  # Steps east and north of the way out.
-Stand = tuple[Room, int]  # With a heading.
+Pose = tuple[Room, int]  # With a heading.
 
 HOME = (0, 0)
 STEPS = [(1, 0), (0, -1), (-1, 0), (0, 1)]  # By heading: clockwise from the east.
@@ -26,7 +26,7 @@ class Hunter(Controller):
     def reset(self) -> None:
         self.room, self.heading = HOME, 0
         self.last = ""
-        self.size: int | None = None  # Until it bumps into a far wall. The cave is square.
+        self.size: int | None = None  # Unknown until it bumps into a far wall. The cave is square.
         self.is_wumpus_dead = False
         self.visited: set[Room] = set()
         self.breezy: set[Room] = set()
@@ -34,11 +34,11 @@ class Hunter(Controller):
         self.missed: set[Room] = set()  # Where the arrow flew and hit nothing.
 
     def process(self, percept: Percept) -> str:
-        self._note(percept)
+        self._update_knowledge(percept)
         self.last = self._decide(percept)
         return self.last
 
-    def _note(self, percept: Percept) -> None:
+    def _update_knowledge(self, percept: Percept) -> None:
         if self.last == "forward" and percept.bump:
             self.size = max(self.room) + 1 if self.size is None else self.size
         elif self.last == "forward":
@@ -46,7 +46,7 @@ class Hunter(Controller):
         elif self.last in ("left", "right"):
             self.heading = (self.heading + (1 if self.last == "right" else -1)) % 4
         elif self.last == "shoot" and not percept.scream:
-            self.missed = self._in_line(self.room, self.heading, self._lairs())
+            self.missed = self._in_line(self.room, self.heading, self._wumpus_candidates())
         self.is_wumpus_dead |= bool(percept.scream)
         self.visited.add(self.room)
         if percept.breeze:
@@ -58,11 +58,11 @@ class Hunter(Controller):
         if percept.glitter:
             return "grab"
         if not percept.gold:
-            lairs = self._lairs()
-            calm = {room for known in self.visited - self.breezy for room in self._beside(known)} - self.visited
-            if safe := calm - lairs:
+            candidates = self._wumpus_candidates()
+            pit_free = {room for known in self.visited - self.breezy for room in self._beside(known)} - self.visited
+            if safe := pit_free - candidates:
                 return self._towards(lambda room, heading: ahead(room, heading) in safe, "forward")
-            if percept.arrows and (worth_a_shot := calm & lairs):
+            if percept.arrows and (worth_a_shot := pit_free & candidates):
                 return self._towards(lambda room, heading: ahead(room, heading) in worth_a_shot, "shoot")
         return self._towards(lambda room, heading: room == HOME, "climb")
 
@@ -70,23 +70,23 @@ class Hunter(Controller):
         rooms = (ahead(room, heading) for heading in range(4))
         return {each for each in rooms if min(each) >= 0 and (self.size is None or max(each) < self.size)}
 
-    def _lairs(self) -> set[Room]:
-        """The rooms beside those visited in which a living wumpus may be."""
+    def _wumpus_candidates(self) -> set[Room]:
+        """Return the rooms next to visited ones in which a living wumpus may be."""
         if self.is_wumpus_dead or not self.smelly:
             return set()
-        fresh = {room for known in self.visited - self.smelly for room in self._beside(known)}
-        return set.intersection(*map(self._beside, self.smelly)) - fresh - self.visited - self.missed
+        wumpus_free = {room for known in self.visited - self.smelly for room in self._beside(known)}
+        return set.intersection(*map(self._beside, self.smelly)) - wumpus_free - self.visited - self.missed
 
     def _in_line(self, origin: Room, heading: int, rooms: set[Room]) -> set[Room]:
         (east, north), (x, y) = STEPS[heading], origin
         return {(a, b) for a, b in rooms if (a - x) * north == (b - y) * east and (a - x) * east + (b - y) * north > 0}
 
     def _towards(self, is_goal: Callable[[Room, int], bool], then: str) -> str:
-        """The first command on the shortest way through visited rooms to a stand, or `then` if it is there."""
-        first: dict[Stand, str] = {(self.room, self.heading): ""}
+        """Return the first command of the shortest path through visited rooms to a goal pose, or `then` if at one."""
+        first: dict[Pose, str] = {(self.room, self.heading): ""}
         frontier = deque(first)
         while not is_goal(*frontier[0]):
-            room, heading = stand = frontier.popleft()
+            room, heading = pose = frontier.popleft()
             moves = {
                 "forward": (ahead(room, heading), heading),
                 "left": (room, (heading - 1) % 4),
@@ -94,7 +94,7 @@ class Hunter(Controller):
             }
             for command, then_at in moves.items():
                 if then_at[0] in self.visited and then_at not in first:
-                    first[then_at] = first[stand] or command
+                    first[then_at] = first[pose] or command
                     frontier.append(then_at)
         return first[frontier[0]] or then
 

@@ -1,4 +1,4 @@
-"""The first learner, and the one to copy."""
+"""Tabular Q-learning with replay. It is the simplest learning controller, and a model for writing your own."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -6,14 +6,12 @@ from typing import Any
 
 from emurail import Controller, Percept
 
-TRIES_FACTOR = (
-    4  # Until a reward or a penalty comes, each command is tried so many times the square root of the visits.
-)
-CONFIDENCE_WIDTH = (
-    0.5  # Afterwards: the width of the confidence bound on a command's worth, by the spread of the outcomes.
-)
-TRIES_UNTIL_CERTAIN = 20  # After so many tries with one outcome, another is taken for a change in the world.
-MOST_REWARDS = 4  # Different rewards that it tells apart on the way to one observation.
+# Where outcomes vary and no reward or penalty has come yet, each command is tried TRIES_FACTOR * sqrt(visits) times.
+TRIES_FACTOR = 4
+# After that: the width of the upper confidence bound on a Q-value, relative to the spread of the outcomes.
+CONFIDENCE_WIDTH = 0.5
+TRIES_UNTIL_CERTAIN = 20  # After this many tries with one outcome, a different one means that the world changed.
+MOST_REWARDS = 4  # The most distinct rewards recorded for one (observation, command, next observation).
 
 
 class QLearning(Controller):
@@ -34,13 +32,13 @@ class QLearning(Controller):
         self.rate = rate
         self.discount = discount
         self.explore = explore  # At its nth visit it acts at random with the chance explore / n.
-        self.cost = cost  # What it charges itself for a step, so that it hurries. By default 1, until a reward comes.
-        self.replay = int(replay)  # How many observations it goes over again at each step.
-        self.worth: dict[str, dict[str, float]] = {}  # By observation and command.
-        # The same way: lists of the observation that followed (None at the end), how often, and the total reward.
+        self.cost = cost  # A penalty per step, to favour short paths. By default 1 until the first reward, then 0.
+        self.replay = int(replay)  # How many past observations are replayed at each step.
+        self.worth: dict[str, dict[str, float]] = {}  # The Q-values, by observation and command.
+        # Indexed like `worth`: lists of [next observation (None at the end), count, total reward].
         self.outcomes: dict[str, dict[str, list[list[Any]]]] = {}
         self.visits: dict[str, int] = {}
-        self.least_reward = self.most_reward = 0.0  # Of all that the world has given.
+        self.least_reward = self.most_reward = 0.0  # The range of the rewards seen so far.
 
     def reset(self) -> None:
         self.last: list[str] = []  # The observation and the command that wait for their outcome.
@@ -49,21 +47,21 @@ class QLearning(Controller):
         if not percept.commands:
             return None
         self._learn(percept)
-        seen, luck = percept.observation, percept.random
+        seen, rng = percept.observation, percept.random
         worth = self.worth.get(seen, {})
         tried = [command for command in percept.commands if command in worth]
         untried = [command for command in percept.commands if command not in worth]
-        if not tried or (not self.frozen and (untried or luck.random() * self.visits[seen] < self.explore)):
-            command = luck.choice(untried or tried)
-        elif not self.frozen and (doubtful := self._doubtful(seen, tried)):
-            command = luck.choice(doubtful)
+        if not tried or (not self.frozen and (untried or rng.random() * self.visits[seen] < self.explore)):
+            command = rng.choice(untried or tried)
+        elif not self.frozen and (uncertain := self._worth_retrying(seen, tried)):
+            command = rng.choice(uncertain)
         else:
             command = max(tried, key=worth.__getitem__)
         self.last = [seen, command]
         return command
 
-    def _doubtful(self, seen: str, commands: list[str]) -> list[str]:
-        """Where outcomes vary: the commands that may be better than their tries so far make them seem."""
+    def _worth_retrying(self, seen: str, commands: list[str]) -> list[str]:
+        """Return the commands to try next by an upper confidence bound, or none if no outcome here has varied."""
         outcomes, worth, visits = self.outcomes[seen], self.worth[seen], self.visits[seen]
         if all(len(each) == 1 for each in outcomes.values()):
             return []
@@ -71,22 +69,17 @@ class QLearning(Controller):
         if self.least_reward == self.most_reward:  # Then nothing tells them apart yet.
             return [command for command in commands if tries[command] < self.explore * TRIES_FACTOR * math.sqrt(visits)]
         values = ([self._value(*outcome) for outcome in each] for each in outcomes.values())
-        margin = (
-            self.explore
-            * CONFIDENCE_WIDTH
-            * max(max(each) - min(each) for each in values)
-            * math.sqrt(math.log(visits))
-        )
+        spread = max(max(each) - min(each) for each in values)
+        margin = self.explore * CONFIDENCE_WIDTH * spread * math.sqrt(math.log(visits))
         return [max(commands, key=lambda command: worth[command] + margin / math.sqrt(tries[command]))]
 
     def _value(self, following: str | None, count: int, rewards: float) -> float:
-        """What one outcome of a command is worth."""
-        return rewards / count + self.discount * (
-            0 if following is None else max(self.worth.get(following, {}).values(), default=0)
-        )
+        """Return the value of one outcome: its mean reward plus the discounted best Q-value of what follows."""
+        future = 0 if following is None else max(self.worth.get(following, {}).values(), default=0)
+        return rewards / count + self.discount * future
 
     def done(self) -> None:
-        if self.percept.finished:  # No command is to blame for a limit.
+        if self.percept.finished:  # An episode cut off by the tick limit is not learned from.
             self._learn(self.percept)
 
     def _learn(self, percept: Percept) -> None:
@@ -104,7 +97,7 @@ class QLearning(Controller):
 
     def _count(self, seen: str, command: str, following: str | None, reward: float) -> None:
         is_first_reward = reward > 0 and self.most_reward == 0
-        if self.cost is None and is_first_reward:  # What it has charged itself no longer counts.
+        if self.cost is None and is_first_reward:  # Forget the step penalties charged so far.
             self.worth = {each: dict.fromkeys(worth, 0.0) for each, worth in self.worth.items()}
         self.least_reward, self.most_reward = min(self.least_reward, reward), max(self.most_reward, reward)
         outcomes = self.outcomes.setdefault(seen, {}).setdefault(command, [])

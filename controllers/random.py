@@ -1,4 +1,4 @@
-"""The baseline for any world."""
+"""The baseline controller for any world: uniformly random actions."""
 
 from emurail import Controller, Percept
 

@@ -1,16 +1,16 @@
-"""A rescuer by rule of thumb. Places, offsets and velocities are complex numbers, x + iy."""
+"""A heuristic controller for rescue worlds. Positions, offsets and velocities are complex numbers, x + iy."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from emurail import Controller, EmurailError, Percept
 
-CRUISE = 0.05  # The speed that it aims at.
-LIGHT = 0.3  # Its hardest push, besides what offsets the edge.
+CRUISE_SPEED = 0.05  # The speed that it aims at.
+MOST_PUSH = 0.3  # Not counting the push that offsets the edge.
 NEAR = 0.2  # Victims follow within this.
-ELBOW_ROOM = 0.22
-CLEARANCE = 0.11  # By how much it means to miss the middle of a tree.
-ROAMING, VERGE, VERGE_PUSH = 0.8, 0.85, 0.2
+RESCUER_SPACING = 0.22
+CLEARANCE = 0.11  # The distance to keep from a tree's centre.
+ROAMING, EDGE, EDGE_PUSH = 0.8, 0.85, 0.2
 
 
 class Rescuer(Controller):
@@ -27,13 +27,13 @@ class Rescuer(Controller):
         self.zones |= {kind: here + complex(dx, dy) for dx, dy, kind in percept.zones}
         others = [complex(*offset) for offset in percept.rescuers]
         way = _unit(self._goal(percept, here, others) - here)
-        way = _round_trees(way, [complex(*offset) for offset in percept.trees])
-        way -= sum(_unit(other) for other in others if abs(other) < ELBOW_ROOM)
+        way = _avoid_trees(way, [complex(*offset) for offset in percept.trees])
+        way -= sum(_unit(other) for other in others if abs(other) < RESCUER_SPACING)
         # A tick keeps 0.8 of the velocity, and adds 0.1 of the push.
-        push = (CRUISE * _unit(way) - 0.8 * velocity) / 0.1
+        push = (CRUISE_SPEED * _unit(way) - 0.8 * velocity) / 0.1
         if not percept.action_axes:
             return _nearest_command(push)
-        push = _unit(push) * min(abs(push), LIGHT)
+        push = _unit(push) * min(abs(push), MOST_PUSH)
         return push.real + _against_edge(here.real, way.real), push.imag + _against_edge(here.imag, way.imag)
 
     def _goal(self, percept: Percept, here: complex, others: list[complex]) -> complex:
@@ -65,7 +65,7 @@ def _unit(offset: complex) -> complex:
     return offset / abs(offset) if offset else 0j
 
 
-def _round_trees(way: complex, trees: list[complex]) -> complex:
+def _avoid_trees(way: complex, trees: list[complex]) -> complex:
     """Turn aside from the nearest tree that is in the way."""
     for tree in trees:
         ahead = tree * way.conjugate()  # With the way as the x axis.
@@ -75,13 +75,16 @@ def _round_trees(way: complex, trees: list[complex]) -> complex:
 
 
 def _against_edge(position: float, way: float) -> float:
-    if abs(position) <= VERGE or position * way <= 0:
+    if abs(position) <= EDGE or position * way <= 0:
         return 0
-    return VERGE_PUSH if position > 0 else -VERGE_PUSH
+    return EDGE_PUSH if position > 0 else -EDGE_PUSH
 
 
 def _nearest_command(push: complex) -> str:
-    """A discrete push is strong and costly, so it coasts until it is well off its course."""
+    """Return the discrete command nearest to a push.
+
+    Discrete pushes are strong and costly, so small ones give "stop".
+    """
     needs = {"right": push.real, "left": -push.real, "up": push.imag, "down": -push.imag}
     way = max(needs, key=needs.__getitem__)
-    return f"push {way}" if needs[way] > LIGHT else "stop"
+    return f"push {way}" if needs[way] > MOST_PUSH else "stop"

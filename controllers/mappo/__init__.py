@@ -1,4 +1,4 @@
-"""Policies that `emurail train` has made, as a controller."""
+"""A controller that runs a policy trained by `emurail train` (multi-agent PPO)."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,7 +17,7 @@ class Mappo(Controller, TeamController):
 
     def __init__(self) -> None:
         self.policy: Policy | None = None
-        self._state: Mapping[str, Any] | None = {}  # For the lens, once there is one.
+        self._state: Mapping[str, Any] | None = {}  # Encoder state to load once there is a policy.
 
     def reset(self) -> None:
         self._state = {}

@@ -1,4 +1,4 @@
-"""The layout of the arrays that compiled code works on, and its dice."""
+"""The arrays that XCS's compiled code works on, and its random number generator."""
 
 from typing import NamedTuple
 
@@ -7,34 +7,34 @@ import numpy as np
 from emurail import lean
 from emurail.rail import Integers, Record, Records, record_of, scramble
 
-# What a condition asks of a feature, and what a situation has for it. Each value that is seen gets a higher code.
+# Codes for a feature's value, in conditions and situations. Values that are seen get codes from FIRST_VALUE up.
 ANY = 0
 ABSENT = 1  # The percept has no such feature.
-STRANGE = 2  # A value that a frozen learner has never seen.
+UNSEEN = 2  # A value that a frozen learner has never seen.
 FIRST_VALUE = 3
 
 NONE = -1  # In place of a rule or a command.
-CHILDREN = 2  # They are born before others are deleted, so the arrays have room for them.
+CHILDREN = 2  # Children are added before other rules are deleted, so the arrays have this much extra room.
 MOST_CLASSIFIERS = 50_000
 
 RULE = record_of(
     command=np.int64,
     numerosity=np.int64,  # How many equal classifiers it stands for.
     experience=np.int64,  # How often it has been updated.
-    bred=np.int64,  # The learner's age when its niche last bred.
+    bred=np.int64,  # The learner's age when the genetic algorithm last ran in one of its action sets.
     prediction=np.float64,
     error=np.float64,
     fitness=np.float64,
     niche=np.float64,  # The mean size of the action sets that it has been in.
 )
 
-TALLY = record_of(
+COUNTERS = record_of(
     rules=np.int64,
     classifiers=np.int64,  # The sum of their numerosities.
     steps=np.int64,
     age=np.int64,  # The steps since the first reward. Before that, every rule seems exact.
     scale=np.float64,  # The largest reward or penalty so far.
-    dice=np.uint64,
+    rng_state=np.uint64,
 )
 
 SETTINGS = record_of(
@@ -60,28 +60,30 @@ SETTINGS = record_of(
 
 
 class Population(NamedTuple):
+    """The rules and their conditions, with the learner's counters and settings, as compiled code takes them."""
+
     rules: Records
     conditions: Integers  # [feature, rule], so that one feature is matched against many rules at once.
-    tally: Record
+    counters: Record
     settings: Record
 
 
 @lean
-def draw(tally: Record) -> float:
-    """From 0 to below 1."""
-    tally.dice += np.uint64(0x9E3779B97F4A7C15)
-    return float(scramble(tally.dice) >> np.uint64(11)) / 2.0**53
+def draw(counters: Record) -> float:
+    """Draw a random number in [0, 1) (SplitMix64)."""
+    counters.rng_state += np.uint64(0x9E3779B97F4A7C15)
+    return float(scramble(counters.rng_state) >> np.uint64(11)) / 2.0**53
 
 
 @lean
-def draw_below(tally: Record, count: int) -> int:
-    return int(draw(tally) * count)
+def draw_below(counters: Record, count: int) -> int:
+    return int(draw(counters) * count)
 
 
 @lean
 def exact_error(population: Population) -> float:
-    """The error up to which a rule counts as exact. It goes with the world's rewards, whatever their size."""
-    return float(population.settings.tolerance * population.tally.scale)
+    """Return the error below which a rule counts as accurate (epsilon 0). It scales with the largest reward seen."""
+    return float(population.settings.tolerance * population.counters.scale)
 
 
 @lean

@@ -1,4 +1,4 @@
-"""Rules in the world's own words."""
+"""Describing learned rules as text, with the names of the world's senses and commands."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,22 +10,22 @@ from .saved_state import LearnedRules
 from .vocabulary import BIT, sense_of
 
 
-def described(memory: LearnedRules) -> Iterator[dict[str, Any]]:
-    """The fittest first. Fitness counts both how exact a rule is and how many classifiers it stands for."""
-    vocabulary, rules = memory.vocabulary, memory.rules[: memory.tallies[0]["rules"]]
+def described(learned: LearnedRules) -> Iterator[dict[str, Any]]:
+    """Yield a row for each rule, fittest first. Fitness reflects both a rule's accuracy and its numerosity."""
+    vocabulary, rules = learned.vocabulary, learned.rules[: learned.counter_array[0]["rules"]]
     features, commands = list(vocabulary.features), list(vocabulary.commands)
     words = {ABSENT: "absent"} | {code: value or '""' for value, code in vocabulary.values.items()}
     for index in np.lexsort((-rules["numerosity"], -rules["fitness"])):
         rule = rules[index]
         yield {
-            "if": _condition(features, memory.conditions[:, index].tolist(), words),
+            "if": _condition(features, learned.conditions[:, index].tolist(), words),
             "do": commands[rule["command"]],
             **{name: rule[name].item() for name in ("prediction", "error", "fitness", "numerosity", "experience")},
         }
 
 
 def _condition(features: Sequence[str], codes: Sequence[int], words: dict[int, str]) -> str:
-    """The items of a sense stand together. So do its bits, as one text with # for any and - for absent."""
+    """Format a condition, grouped by sense. A sense's bits form one string, with # for any and - for absent."""
     asked: dict[str, dict[str, str]] = {sense_of(feature): {} for feature in features}
     bits: dict[str, str] = {}
     for feature, code in zip(features, codes, strict=True):
@@ -38,6 +38,6 @@ def _condition(features: Sequence[str], codes: Sequence[int], words: dict[int, s
         if text.strip("#"):
             asked[sense_of(name)][name] = text
     for sense, terms in asked.items():
-        if len(terms) > 1 and terms.get(sense) == words[ABSENT]:  # That it is no single value goes without saying.
+        if len(terms) > 1 and terms.get(sense) == words[ABSENT]:  # Implied, since the sense has items.
             del terms[sense]
     return " ".join(f"{name}={value}" for terms in asked.values() for name, value in terms.items()) or "anything"

@@ -1,4 +1,4 @@
-"""All that the learner has learnt, and its form in a save. Compiled code trusts what is let in here."""
+"""The learned rules, and saving and loading them. Compiled code checks nothing, so loading validates everything."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,61 +6,65 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .records import ANY, CHILDREN, FIRST_VALUE, MOST_CLASSIFIERS, RULE, STRANGE, TALLY
+from .records import ANY, CHILDREN, COUNTERS, FIRST_VALUE, MOST_CLASSIFIERS, RULE, UNSEEN
 from .vocabulary import MOST_FEATURES, MOST_WORDS, Facts, Situation, Vocabulary, facts_of
 
 FORMAT = 1
-MOST_SCENES = 1_000  # That are kept ready.
-LONGEST_LIFE = 2**60  # Steps.
-LARGEST = 1e200  # Sums of such figures stay finite.
+MOST_CACHED_SITUATIONS = 1_000  # Encoded situations.
+MOST_STEPS = 2**60  # Steps.
+LARGEST = 1e200  # The bound on loaded numbers, so that their sums stay finite.
 
 
 class LearnedRules:
+    """Everything that XCS has learned: its rules, its counters, and the vocabulary that defines its codes."""
+
     def __init__(self, population: int) -> None:
         self.vocabulary = Vocabulary()
         self.rules = np.zeros(population + CHILDREN, RULE)
         self.conditions = np.zeros((0, len(self.rules)), np.int32)
-        self.tallies = np.zeros(1, TALLY)
-        self._scenes: dict[object, Situation] = {}
+        self.counter_array = np.zeros(1, COUNTERS)
+        self._situations: dict[object, Situation] = {}
 
-    def scene_of(self, senses: Mapping[str, Any], commands: tuple[str, ...], frozen: bool) -> Situation:
-        """Most have been seen before, and coding one takes longer than learning from it."""
+    def situation_of(self, senses: Mapping[str, Any], commands: tuple[str, ...], frozen: bool) -> Situation:
+        """Encode senses and commands. Results are cached, since encoding takes longer than a learning step."""
         key = repr(senses), commands
-        if (scene := self._scenes.get(key)) is None:
-            if frozen:  # It takes note of nothing.
-                return self.vocabulary.scene(facts_of(senses), commands)
-            if len(self._scenes) >= MOST_SCENES:
-                self._scenes.clear()
-            scene = self.noted(facts_of(senses), commands)
-            self._scenes[key] = scene
-        return scene
+        if (situation := self._situations.get(key)) is None:
+            if frozen:  # A frozen learner does not extend its vocabulary.
+                return self.vocabulary.encode(facts_of(senses), commands)
+            if len(self._situations) >= MOST_CACHED_SITUATIONS:
+                self._situations.clear()
+            situation = self.register_and_encode(facts_of(senses), commands)
+            self._situations[key] = situation
+        return situation
 
-    def noted(self, facts: Facts, commands: Sequence[str]) -> Situation:
+    def register_and_encode(self, facts: Facts, commands: Sequence[str]) -> Situation:
+        """Add any new features, values and commands to the vocabulary, and return the encoded situation."""
         try:
-            self.vocabulary.note(facts, commands)
+            self.vocabulary.register(facts, commands)
         finally:  # A server goes on after a fault, and compiled code must find a row for each feature.
             self._widen()
-        return self.vocabulary.scene(facts, commands)
+        return self.vocabulary.encode(facts, commands)
 
     def _widen(self) -> None:
-        """Older rules do not care about features that were first seen later."""
+        """Add a row of conditions for each new feature. Existing rules get a wildcard for it."""
         if more := len(self.vocabulary.features) - len(self.conditions):
             self.conditions = np.pad(self.conditions, ((0, more), (0, 0)), constant_values=ANY)
-            self._scenes.clear()
+            self._situations.clear()
 
     def saved(self) -> dict[str, Any]:
-        tally, vocabulary = self.tallies[0], self.vocabulary
-        rules = self.rules[: tally["rules"]]
+        counters, vocabulary = self.counter_array[0], self.vocabulary
+        rules = self.rules[: counters["rules"]]
         return {
             "format": FORMAT,
             **{name: list(getattr(vocabulary, name)) for name in ("features", "values", "commands")},
-            **{name: tally[name].item() for name in ("steps", "age", "scale")},
+            **{name: counters[name].item() for name in ("steps", "age", "scale")},
             **{name: rules[name].copy() for name in RULE.names or ()},
             "conditions": self.conditions[:, : len(rules)].T.copy(),
         }
 
     @classmethod
     def loaded(cls, learning: Mapping[str, Any], population: int = 0) -> "LearnedRules":
+        """Rebuild what `saved` returned, with room for `population` rules. Raise `ValueError` if it is damaged."""
         if learning.get("format") != FORMAT:
             raise ValueError(f"it is not in format {FORMAT}, which is the one that this xcs reads")
         features = _words(learning, "features", MOST_FEATURES)
@@ -69,8 +73,8 @@ class LearnedRules:
         ranges = {
             "numerosity": (1, MOST_CLASSIFIERS),
             "command": (0, len(commands) - 1),
-            "experience": (0, LONGEST_LIFE),
-            "bred": (0, LONGEST_LIFE),
+            "experience": (0, MOST_STEPS),
+            "bred": (0, MOST_STEPS),
             "prediction": (-LARGEST, LARGEST),
             "error": (0, LARGEST),
             "fitness": (0, 2),
@@ -78,35 +82,35 @@ class LearnedRules:
         }
         columns = {name: _numbers(learning, name, RULE[name], (count,), *ranges[name]) for name in ranges}
         if (classifiers := columns["numerosity"].sum()) > MOST_CLASSIFIERS:
-            raise _damage("numerosity")
+            raise _damaged_error("numerosity")
         shape, last_code = (count, len(features)), FIRST_VALUE + len(values) - 1
         conditions = _numbers(learning, "conditions", np.dtype(np.int32), shape, ANY, last_code)
-        if (conditions == STRANGE).any():
-            raise _damage("conditions")
-        memory = cls(max(population, count))
-        memory.vocabulary = Vocabulary(features, values, commands)
-        memory._widen()
-        memory.conditions[:, :count] = conditions.T
+        if (conditions == UNSEEN).any():
+            raise _damaged_error("conditions")
+        learned = cls(max(population, count))
+        learned.vocabulary = Vocabulary(features, values, commands)
+        learned._widen()
+        learned.conditions[:, :count] = conditions.T
         for name, column in columns.items():
-            memory.rules[name][:count] = column
-        memory.tallies["rules"], memory.tallies["classifiers"] = count, classifiers
-        for name, most in (("steps", LONGEST_LIFE), ("age", LONGEST_LIFE), ("scale", LARGEST)):
-            memory.tallies[name] = _numbers(learning, name, TALLY[name], (), 0, most)
-        return memory
+            learned.rules[name][:count] = column
+        learned.counter_array["rules"], learned.counter_array["classifiers"] = count, classifiers
+        for name, most in (("steps", MOST_STEPS), ("age", MOST_STEPS), ("scale", LARGEST)):
+            learned.counter_array[name] = _numbers(learning, name, COUNTERS[name], (), 0, most)
+        return learned
 
 
-def _damage(name: str) -> ValueError:
+def _damaged_error(name: str) -> ValueError:
     return ValueError(f'it is damaged: "{name}" is missing, or is not as xcs writes it')
 
 
-def are_words(words: object) -> bool:
+def are_strings(words: object) -> bool:
     return isinstance(words, list | tuple) and all(isinstance(word, str) for word in words)
 
 
 def _words(learning: Mapping[str, Any], name: str, most: int) -> list[str]:
     words: Any = learning.get(name)
-    if not (are_words(words) and len(set(words)) == len(words) <= most):
-        raise _damage(name)
+    if not (are_strings(words) and len(set(words)) == len(words) <= most):
+        raise _damaged_error(name)
     return list(words)
 
 
@@ -116,5 +120,5 @@ def _numbers(
     given = learning.get(name)
     numbers = np.asarray(given if isinstance(given, np.ndarray | int | float) else None)
     if numbers.dtype != like or numbers.shape != shape or not ((least <= numbers) & (numbers <= most)).all():
-        raise _damage(name)
+        raise _damaged_error(name)
     return numbers

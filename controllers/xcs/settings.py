@@ -1,4 +1,4 @@
-"""The range of each parameter."""
+"""Validating XCS's parameters."""
 
 from collections.abc import Mapping
 
@@ -15,7 +15,7 @@ MOST = 10**12
 
 
 def settings_of(given: Mapping[str, float]) -> Records:
-    """Of the constructor's arguments."""
+    """Pack the constructor's arguments into a `SETTINGS` record. Raise `ValueError` if one is out of range."""
     size = given["population"]
     checks = [
         (

@@ -5,7 +5,7 @@ import numpy as np
 from emurail import compiled, lean
 from emurail.rail import Floats, Integers, Record, Records, scramble
 
-from .genetic import breed, is_due, subsume_in_set, trim
+from .genetic import breed, is_ga_due, subsume_in_set, trim
 from .records import ANY, NONE, Population, draw, draw_below, exact_error, wildcards_of
 
 FIRST_FITNESS = 0.01
@@ -13,8 +13,8 @@ FIRST_FITNESS = 0.01
 
 @compiled
 def match_set(population: Population, situation: Integers, command: int) -> Integers:
-    """The rules that match, in rising order: those for one command, or all for `NONE`."""
-    count = population.tally.rules
+    """Return the indices of the matching rules, ascending: those for `command`, or all of them if it is `NONE`."""
+    count = population.counters.rules
     fits = np.empty(count, np.int32)
     for index in range(count):
         fits[index] = command == NONE or population.rules[index].command == command
@@ -31,8 +31,8 @@ def match_set(population: Population, situation: Integers, command: int) -> Inte
 
 
 @compiled
-def forecast(population: Population, situation: Integers, offered: Integers) -> tuple[Floats, Integers]:
-    """For each command on offer: its rules' prediction, weighted by fitness, or NaN if it has none; and their tries."""
+def prediction_array(population: Population, situation: Integers, offered: Integers) -> tuple[Floats, Integers]:
+    """Return two arrays by available command: its rules' fitness-weighted prediction (or NaN), and their experience."""
     known = 0
     for command in offered:
         known = max(known, command + 1)
@@ -45,32 +45,32 @@ def forecast(population: Population, situation: Integers, offered: Integers) -> 
             weights[rule.command] += weight
             tries[rule.command] += rule.experience
     predictions, tried = np.empty(len(offered)), np.empty(len(offered), np.int64)
-    for place, command in enumerate(offered):
+    for position, command in enumerate(offered):
         has_rules = command != NONE and weights[command] > 0
-        predictions[place] = sums[command] / weights[command] if has_rules else np.nan
-        tried[place] = tries[command] if has_rules else 0
+        predictions[position] = sums[command] / weights[command] if has_rules else np.nan
+        tried[position] = tries[command] if has_rules else 0
     return predictions, tried
 
 
 @lean
 def cover(population: Population, situation: Integers, command: int, wildcards: float) -> None:
-    """Add a rule for this command that matches the situation. Rules move."""
-    rules, conditions, tally, settings = population
+    """Add a rule for `command` that matches the situation. Making room for it may move other rules."""
+    rules, conditions, counters, settings = population
     trim(population, settings.population - 1)
     for feature in range(len(situation)):
-        conditions[feature, tally.rules] = ANY if draw(tally) < wildcards else situation[feature]
-    rule = rules[tally.rules]
-    rule.command, rule.numerosity, rule.experience, rule.bred = command, 1, 0, tally.age
+        conditions[feature, counters.rules] = ANY if draw(counters) < wildcards else situation[feature]
+    rule = rules[counters.rules]
+    rule.command, rule.numerosity, rule.experience, rule.bred = command, 1, 0, counters.age
     rule.prediction, rule.error, rule.fitness, rule.niche = 0.0, 0.0, FIRST_FITNESS, 1.0
-    tally.rules += 1
-    tally.classifiers += 1
+    counters.rules += 1
+    counters.classifiers += 1
 
 
 @lean
 def needs_exception(population: Population, members: Integers, payoff: float) -> bool:
-    """Whether the payoff surprises the fittest rule, and no rule is for this situation alone.
+    """Return whether to add a rule with no wildcards: the fittest rule is far off the payoff, and no such rule exists.
 
-    A rule that overlooks a rare reward seems exact nearly all the time, so breeding alone seldom mends it.
+    A rule that overlooks a rare reward seems accurate nearly all the time, so breeding alone seldom corrects it.
     """
     rules, settings, fittest = population.rules, population.settings, NONE
     for index in members:
@@ -96,7 +96,10 @@ def _accuracy(population: Population, rule: Record) -> float:
 
 @lean
 def update(population: Population, members: Integers, payoff: float) -> None:
-    """Each estimate is a plain mean at first. Fitness is a rule's share of its set's accuracy."""
+    """Update an action set's predictions, errors, set sizes and fitnesses towards a payoff.
+
+    A young rule's estimates are plain means. Fitness moves towards the rule's share of the set's accuracy.
+    """
     rules, settings = population.rules, population.settings
     size, accuracies = 0, 0.0
     for index in members:
@@ -115,42 +118,48 @@ def update(population: Population, members: Integers, payoff: float) -> None:
 
 
 @lean
-def chance_to_explore(tally: Record, settings: Record) -> float:
-    """It stays high for most of the time given to exploring, since only exploring breeds, and then falls fast."""
-    fading = 1 - (tally.age / settings.explore) ** 8 if tally.age < settings.explore else 0.0
+def chance_to_explore(counters: Record, settings: Record) -> float:
+    """Return the probability of exploring.
+
+    Only exploring steps breed, so it stays high for most of the `explore` steps, and then falls fast to `curiosity`.
+    """
+    fading = 1 - (counters.age / settings.explore) ** 8 if counters.age < settings.explore else 0.0
     return float(max(fading, settings.curiosity))
 
 
 @lean
-def _highest(tally: Record, values: Floats) -> int:
-    """Ties are drawn for, and NaN loses to any number."""
+def _argmax(counters: Record, values: Floats) -> int:
+    """Return the index of the highest value. Ties are broken at random, and NaN loses to any number."""
     best, highest, ties = 0, -np.inf, 0
-    for place in range(len(values)):
-        value = -np.inf if np.isnan(values[place]) else values[place]
+    for position in range(len(values)):
+        value = -np.inf if np.isnan(values[position]) else values[position]
         if value > highest:
             highest, ties = value, 0
         if value == highest:
             ties += 1
-            if not draw_below(tally, ties):
-                best = place
+            if not draw_below(counters, ties):
+                best = position
     return best
 
 
 @compiled
-def _covered_forecast(population: Population, situation: Integers, offered: Integers) -> tuple[Floats, Integers]:
-    predictions, tries = forecast(population, situation, offered)
+def _covered_prediction_array(
+    population: Population, situation: Integers, offered: Integers
+) -> tuple[Floats, Integers]:
+    predictions, tries = prediction_array(population, situation, offered)
     is_covered = True
-    for place in range(len(offered)):
-        if np.isnan(predictions[place]):
-            cover(population, situation, offered[place], population.settings.wildcards)
+    for position in range(len(offered)):
+        if np.isnan(predictions[position]):
+            cover(population, situation, offered[position], population.settings.wildcards)
             is_covered = False
-    return (predictions, tries) if is_covered else forecast(population, situation, offered)
+    return (predictions, tries) if is_covered else prediction_array(population, situation, offered)
 
 
 @compiled
-def _credit(
+def _reinforce(
     population: Population, situation: Integers, offered: Integers, command: int, explored: bool, payoff: float
 ) -> None:
+    """Update the previous action set with its payoff. After exploring, also apply subsumption and breed if due."""
     members = match_set(population, situation, command)
     if needs_exception(population, members, payoff):
         cover(population, situation, command, 0.0)
@@ -159,7 +168,7 @@ def _credit(
     if explored and population.settings.set_subsumption:
         subsume_in_set(population, members)
         members = match_set(population, situation, command)
-    if explored and is_due(population, members):
+    if explored and is_ga_due(population, members):
         breed(population, members, situation, offered)
 
 
@@ -167,41 +176,42 @@ def _credit(
 def step(
     rules: Records,
     conditions: Integers,
-    tallies: Records,
+    counter_array: Records,
     settings: Records,
-    luck: int,
+    seed: int,
     frozen: bool,
     last_situation: Integers,
     last_offered: Integers,
-    last_place: int,
+    last_position: int,
     last_explored: bool,
     reward: float,
     situation: Integers,
     offered: Integers,
 ) -> tuple[int, bool]:
-    """The place in `offered` of the command to give, and whether that is to explore. With none on offer, all is over.
+    """Learn from the last command and choose the next. Return its index in `offered`, and whether it explores.
 
-    This is the only way into the compiled code, so a first call of any kind compiles all of it.
+    An empty `offered` means that the episode has terminated. This is the only entry to the compiled code, so the first
+    call compiles all of it.
     """
-    tally = tallies[0]
-    population = Population(rules, conditions, tally, settings[0])
-    # With the count of steps, trials that have the same seed still explore in different ways.
-    tally.dice = scramble(np.uint64(luck) + np.uint64(tally.steps))
+    counters = counter_array[0]
+    population = Population(rules, conditions, counters, settings[0])
+    # Mix in the step count, so that trials with the same seed still explore differently.
+    counters.rng_state = scramble(np.uint64(seed) + np.uint64(counters.steps))
     if frozen:
-        return _highest(tally, forecast(population, situation, offered)[0]), False
-    trim(population, population.settings.population)  # It may have been taught by a larger one.
-    predictions, tries = _covered_forecast(population, situation, offered)
-    choice = _highest(tally, predictions)
-    if last_place != NONE:
-        tally.scale = max(tally.scale, abs(reward))
-        tally.steps += 1
-        tally.age += tally.scale > 0
+        return _argmax(counters, prediction_array(population, situation, offered)[0]), False
+    trim(population, population.settings.population)  # The loaded population may be larger.
+    predictions, tries = _covered_prediction_array(population, situation, offered)
+    choice = _argmax(counters, predictions)
+    if last_position != NONE:
+        counters.scale = max(counters.scale, abs(reward))
+        counters.steps += 1
+        counters.age += counters.scale > 0
         future = predictions[choice] if len(offered) and not np.isnan(predictions[choice]) else 0.0
         payoff = reward + population.settings.discount * future
-        _credit(population, last_situation, last_offered, last_offered[last_place], last_explored, payoff)
-    if draw(tally) < chance_to_explore(tally, population.settings):
-        return draw_below(tally, len(offered)), True
-    for place in range(len(offered)):
-        if not tries[place]:  # Nothing is known of it here.
-            return place, True
+        _reinforce(population, last_situation, last_offered, last_offered[last_position], last_explored, payoff)
+    if draw(counters) < chance_to_explore(counters, population.settings):
+        return draw_below(counters, len(offered)), True
+    for position in range(len(offered)):
+        if not tries[position]:  # No matching rule has tried this command.
+            return position, True
     return choice, False

@@ -8,7 +8,7 @@ import numpy as np
 
 from emurail.rail import Integers
 
-from .records import ABSENT, FIRST_VALUE, NONE, STRANGE
+from .records import ABSENT, FIRST_VALUE, NONE, UNSEEN
 
 Facts = dict[str, str]  # Each feature's value.
 
@@ -22,12 +22,12 @@ class Situation(NamedTuple):
 
     facts: Facts
     commands: Sequence[str]
-    situation: Integers
+    codes: Integers
     offered: Integers
 
 
 def facts_of(senses: Mapping[str, Any]) -> Facts:
-    """A list has a feature for each item, and a text of 0s and 1s has one for each bit. Any other value is one."""
+    """Flatten senses into features: one for each item of a list, each bit of a string of 0s and 1s, or other value."""
     facts: Facts = {}
     for name, value in senses.items():
         if isinstance(value, tuple | list):
@@ -49,7 +49,7 @@ def _bit_names(name: str, count: int) -> tuple[str, ...]:
 
 
 def _word(value: object) -> str:
-    """As world files spell it."""
+    """Return a value as world files spell it."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
@@ -58,14 +58,15 @@ def _word(value: object) -> str:
 
 
 class Vocabulary:
-    """It only grows, so a rule keeps its meaning, in this world and in any other."""
+    """The codes of features, values and commands. It only grows, so a rule keeps its meaning in any world."""
 
     def __init__(self, features: Iterable[str] = (), values: Iterable[str] = (), commands: Iterable[str] = ()) -> None:
         self.features = dict.fromkeys(features)
         self.values = {value: code for code, value in enumerate(values, start=FIRST_VALUE)}
         self.commands = {command: code for code, command in enumerate(commands)}
 
-    def note(self, facts: Facts, commands: Sequence[str]) -> None:
+    def register(self, facts: Facts, commands: Sequence[str]) -> None:
+        """Give codes to new features, values and commands. Raise `ValueError` if there are too many."""
         for feature, value in facts.items():
             if feature not in self.features:
                 _check_room(self.features, MOST_FEATURES, "bits, items and other features", feature)
@@ -79,10 +80,10 @@ class Vocabulary:
                     raise ValueError(f"it can tell {MOST_WORDS:,} commands apart, and {command} is one too many")
                 self.commands[command] = len(self.commands)
 
-    def scene(self, facts: Facts, commands: Sequence[str]) -> Situation:
-        situation = [self.values.get(facts[each], STRANGE) if each in facts else ABSENT for each in self.features]
+    def encode(self, facts: Facts, commands: Sequence[str]) -> Situation:
+        codes = [self.values.get(facts[each], UNSEEN) if each in facts else ABSENT for each in self.features]
         offered = [self.commands.get(command, NONE) for command in commands]
-        return Situation(facts, commands, np.array(situation, np.int32), np.array(offered, np.int64))
+        return Situation(facts, commands, np.array(codes, np.int32), np.array(offered, np.int64))
 
 
 def _check_room(words: Mapping[str, object], most: int, what: str, feature: str) -> None:
