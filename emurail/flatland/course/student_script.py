@@ -24,7 +24,7 @@ class StudentScript:
 
     def __init__(self, file: str | os.PathLike[str]) -> None:
         self._given = file
-        self.file = Path(__file__).with_name("reference.py") if file == REFERENCE else Path(file).resolve()
+        self.file = Path(__file__).with_name("reference_solution.py") if file == REFERENCE else Path(file).resolve()
         if not self.file.is_file():
             raise EmurailError(f"{file}: there is no such file. The bundled solution is called {REFERENCE}.")
         if self.file.suffix.lower() != ".py" or self.file.stat().st_size > LARGEST_PROGRAM:
