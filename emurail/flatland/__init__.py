@@ -1,4 +1,12 @@
-"""Flatland's files, and its `RailEnv` interface over emurail's rail laws."""
+"""Flatland's `RailEnv` interface, running on emurail's railway simulator.
+
+To port a script, put `emurail.` before its Flatland imports: `from emurail.flatland.envs.rail_env import RailEnv`.
+Every name can also be imported from this package directly.
+
+- `compat`: Flatland's classes and functions.
+- `io`: reading and writing Flatland's files, and converting between them and worlds.
+- `course`: the path-planning interface of the FIT5222 course.
+"""
 
 from emurail.flatland.compat.actions import (
     Grid4TransitionsEnum,

@@ -16,6 +16,8 @@ from emurail.laws.rail.model.timetable import Service
 
 
 class SpeedCounter:
+    """A read-only view of a train's speed, in cells per step, and of its progress through its cell."""
+
     def __init__(self, agent: "EnvAgent") -> None:
         if not isinstance(agent, EnvAgent):
             raise EmurailError("a SpeedCounter cannot be made or replaced. Give speeds through the line generator.")
@@ -31,22 +33,28 @@ class SpeedCounter:
 
     @property
     def distance(self) -> Fraction:
+        """The fraction of its cell that the train has crossed."""
         return self._agent.episode.progress(self._agent.handle)
 
     @property
     def is_cell_entry(self) -> bool:
+        """Whether the train is off the map, or has only just entered its cell."""
         return self._agent.state.is_off_map_state() or self.distance < self.speed
 
     def is_cell_exit(self, speed: Fraction | float) -> bool:
+        """Return whether one step at `speed` would take the train out of its cell."""
         return self.distance + max(0, min(speed, self.max_speed)) >= 1
 
 
 class MalfunctionHandler:
+    """A view of a train's breakdowns. Set `malfunction_down_counter` to break the train down."""
+
     def __init__(self, agent: "EnvAgent") -> None:
         self._agent = agent
 
     @property
     def malfunction_down_counter(self) -> int:
+        """The number of steps for which the train will still be broken down."""
         return self._agent.episode.downtimes[self._agent.handle]
 
     @malfunction_down_counter.setter
@@ -56,7 +64,7 @@ class MalfunctionHandler:
             raise EmurailError(f"a breakdown cannot last {steps} steps")
         if steps:
             self._agent.episode.break_down(self._agent.handle, int(steps))
-            self._agent.episode.take_stock()
+            self._agent.episode.refresh()
 
     @property
     def num_malfunctions(self) -> int:
@@ -72,11 +80,15 @@ class MalfunctionHandler:
 
 
 class EnvAgent:
-    """Besides the names of Flatland 4.3, it has the `position`, `direction` and `target` of earlier releases."""
+    """A live view of one train in a `RailEnv`, as found in `env.agents`.
 
-    def __init__(self, episode: Episode, handle: int, plan: Agent, lingers: bool) -> None:
+    A configuration is `((row, column), heading)`. Besides the attributes of Flatland 4.3, an agent has the `position`,
+    `direction` and `target` of earlier releases. `earliest_departure` and `latest_arrival` can be set.
+    """
+
+    def __init__(self, episode: Episode, handle: int, plan: Agent, stays_at_target: bool) -> None:
         self.episode, self.handle, self.plan = episode, handle, plan
-        self._lingers = lingers  # It keeps its place when it has arrived.
+        self._stays_at_target = stays_at_target  # It keeps its place when it has arrived.
         self.speed_counter, self.malfunction_handler = SpeedCounter(self), MalfunctionHandler(self)
 
     def __repr__(self) -> str:
@@ -99,17 +111,19 @@ class EnvAgent:
 
     @property
     def current_configuration(self) -> Configuration | None:
-        is_removed = self.state is TrainState.DONE and not self._lingers
+        """The train's cell and heading, or None while it is off the map."""
+        is_removed = self.state is TrainState.DONE and not self._stays_at_target
         return None if is_removed else self._configuration(self.episode.places[self.handle])
 
     @property
     def old_configuration(self) -> Configuration | None:
-        was_removed = self.arrival_time not in (None, self.episode.step) and not self._lingers
+        """The train's cell and heading before the last step, or None if it was off the map."""
+        was_removed = self.arrival_time not in (None, self.episode.step) and not self._stays_at_target
         return None if was_removed else self._configuration(self.episode.old_places[self.handle])
 
     @property
     def target_configuration(self) -> Configuration | None:
-        """Where it arrived."""
+        """The cell and heading with which the train arrived, or None if it has not."""
         return self._configuration(self.episode.places[self.handle]) if self.state is TrainState.DONE else None
 
     @property
@@ -126,6 +140,7 @@ class EnvAgent:
 
     @property
     def waypoints(self) -> list[list[Waypoint]]:
+        """The start, the stops and the target, each as a list of alternatives."""
         return [list(group) for group in self._waypoints]
 
     @property
@@ -158,9 +173,10 @@ class EnvAgent:
         self.retime(self.plan.departures, [*self.plan.arrivals[:-1], step])
 
     def retime(self, departures: Times, arrivals: Times) -> None:
-        stock = self.episode.stock
+        """Replace the earliest departures and latest arrivals. Each has one entry for each waypoint."""
+        arrays = self.episode.stock
         self.plan = replace(self.plan, departures=list(departures), arrivals=list(arrivals))
-        stock.retime(self.handle, service_of(stock.track, self.handle, self.plan))
+        arrays.retime(self.handle, service_of(arrays.track, self.handle, self.plan))
 
     def get_shortest_path(self, distance_map: DistanceMap) -> list[Waypoint] | None:
         return distance_map.get_shortest_paths(agent_handle=self.handle)[self.handle]
@@ -172,6 +188,10 @@ class EnvAgent:
         return self.latest_arrival - elapsed_steps
 
     def get_current_delay(self, elapsed_steps: int, distance_map: DistanceMap) -> int:
+        """Return the steps that the train has to spare on its shortest path.
+
+        It is negative if the train will be late.
+        """
         return self.latest_arrival - elapsed_steps - self.get_travel_time_on_shortest_path(distance_map)
 
     @property
@@ -204,5 +224,5 @@ class EnvAgent:
 
 
 def virtual_configuration(agent: EnvAgent) -> Configuration:
-    """Its place; its start until it has one; where it arrived, once it has."""
+    """Return a train's cell and heading: its start before it departs, and where it arrived once it has."""
     return agent.current_configuration or agent.target_configuration or agent.initial_configuration

@@ -1,4 +1,4 @@
-"""One episode on the arrays of a batch, with what Flatland's interface reports kept as plain values."""
+"""One running episode, stepped by the rail kernel as a batch of one."""
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
@@ -21,7 +21,7 @@ STATES, DONE = tuple(TrainState), TrainState.DONE.value
 
 
 class Memo(dict[int, V]):
-    """A function's values, at the speed of a look-up."""
+    """A dict that computes missing values with a function. A hit costs no more than a dict lookup."""
 
     def __init__(self, function: Callable[[int], V]) -> None:
         self._function = function
@@ -32,21 +32,23 @@ class Memo(dict[int, V]):
 
 
 class Episode:
-    def __init__(self, stock: RailArrays, step: int, limit: int | None, malfunctions: Sequence[int]) -> None:
-        self.stock, self.step, self._limit = stock, step, limit
+    """The state of a `RailEnv`'s episode: the kernel's arrays, and Python copies of the values that agents report."""
+
+    def __init__(self, arrays: RailArrays, step: int, limit: int | None, malfunctions: Sequence[int]) -> None:
+        self.stock, self.step, self._limit = arrays, step, limit
         self.malfunctions = list(malfunctions)  # How many each train has had.
         self.states: dict[int, TrainState] = {}  # By handle, as are the next three.
         self.speeds: dict[int, Fraction] = {}
         self.downtimes: dict[int, int] = {}
-        self._deciding: dict[int, bool] = {}
+        self._action_required: dict[int, bool] = {}
         self.arrivals: list[int] = []  # The handles of the trains that are done.
         self.version = 0  # It rises with every change, so that observations know when they are out of date.
-        self._lay_out()
-        self.take_stock()
+        self._build_views()
+        self.refresh()
         self.old_places = [NOWHERE] * len(self.places)
 
-    def _lay_out(self) -> None:
-        """The batch is a view of the stock's own arrays."""
+    def _build_views(self) -> None:
+        """Set up a batch of one as views of the railway's own arrays."""
         trains = self.stock.trains
         self.maps = BatchMaps([EpisodeStart(self.stock, self.step, self._limit, range(len(trains)))])
         self.railways, self._outcomes = self.maps.starts, outcomes_for(1, len(trains))
@@ -59,17 +61,18 @@ class Episode:
         self._fractions = [fractions[unit] for unit in units]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A copy needs views of its own arrays."""
+        """Rebuild the views after copying or unpickling, so that they refer to the copy's own arrays."""
         vars(self).update(state)
-        self._lay_out()
+        self._build_views()
 
-    def take_stock(self) -> None:
+    def refresh(self) -> None:
+        """Update the Python copies of states, speeds, downtimes and places from the arrays."""
         count = report_changes(self.stock.trains, self.step, self._known, self._changes)
-        for handle, state, speed, downtime, deciding in self._changes[:count].tolist():
+        for handle, state, speed, downtime, action_required in self._changes[:count].tolist():
             if state == DONE and self.states.get(handle) != DONE:
                 self.arrivals.append(handle)
             self.states[handle], self.speeds[handle] = STATES[state], self._fractions[handle][speed]
-            self.downtimes[handle], self._deciding[handle] = downtime, deciding
+            self.downtimes[handle], self._action_required[handle] = downtime, action_required
         self.places: list[int] = self._places.tolist()
         self.version += 1
 
@@ -87,27 +90,30 @@ class Episode:
         self.stock.adopt(settings)
         for handle, (speed, progress) in enumerate(zip(self.speeds.values(), progresses, strict=True)):
             set_motion(self.stock, handle, speed, progress)
-        self._lay_out()
+        self._build_views()
 
     def progress(self, handle: int) -> Fraction:
         return self._fractions[handle][int(self.stock.trains[handle]["progress"])]
 
     def break_down(self, handle: int, duration: int) -> None:
-        """From the next step on."""
+        """Break a train down for `duration` steps, from the next step on.
+
+        A train that is already broken is not changed.
+        """
         self.malfunctions[handle] += break_train(self.stock.trains, handle, self.step + 1, duration)
 
     def advance(self, codes: bytearray) -> tuple[dict[int, float], bool]:
-        """One step. Returns the rewards, and whether the episode has ended."""
+        """Run one step with an action code for each train. Return the rewards, and whether the episode has ended."""
         step_worlds(self.railways, np.frombuffer(codes, np.int8)[None], self._outcomes, self._workspace, 0, 1)
         self.step += 1
         self.old_places = self.places
-        self.take_stock()
+        self.refresh()
         rewards = self._rewards.tolist()
         return dict(enumerate(rewards)) if any(rewards) else self._no_rewards.copy(), bool(self._outcomes.ended[0])
 
     def info(self) -> dict[str, dict[int, Any]]:
         return {
-            "action_required": self._deciding.copy(),
+            "action_required": self._action_required.copy(),
             "malfunction": self.downtimes.copy(),
             "speed": self.speeds.copy(),
             "state": self.states.copy(),

@@ -1,4 +1,4 @@
-"""Flatland's other ways to an environment: from a file and back, and from a few numbers."""
+"""Creating, saving and loading environments, and converting them to worlds."""
 
 import os
 import warnings
@@ -30,9 +30,14 @@ FilePath = str | os.PathLike[str]
 
 
 class RailEnvPersister:
+    """Saves and loads environments as Flatland's `.pkl` files. Loading runs no code from the file."""
+
     @staticmethod
     def save(env: RailEnv, filename: FilePath, save_distance_maps: bool = False) -> None:
-        """A file that flatland-rl loads too. Distances are never saved: both work them out again."""
+        """Write a `.pkl` file that flatland-rl can load too, and warn about anything that the format cannot hold.
+
+        `save_distance_maps` is ignored, since both libraries recompute distances.
+        """
         if Path(filename).suffix != ".pkl":
             raise EmurailError(f"Flatland 4.3 saves pickles only, so {filename} must end in .pkl")
         scenario, losses = scenario_in(env), []
@@ -48,12 +53,13 @@ class RailEnvPersister:
 
     @staticmethod
     def load(env: RailEnv, filename: FilePath, obs_builder: Any = None) -> None:
+        """Load a file into an existing environment, and replace its observation builder."""
         env.obs_builder = obs_builder or DummyObservationBuilder()
-        env.take_up(read_scenario(filename))
+        env.load_scenario(read_scenario(filename))
 
     @staticmethod
     def load_new(filename: FilePath, *, obs_builder: Any = None, **settings: Any) -> tuple[RailEnv, dict[str, Any]]:
-        """The environment, and the chief entries of the file."""
+        """Load a file as a new environment. Return it, and a dict of the file's main entries."""
         env = RailEnv.load(filename, obs_builder_object=obs_builder, **settings)
         assert env.rail
         entries = {"grid": env.rail.grid.tolist(), "agents": env.agents, "malfunction": env.malfunction_process_data}
@@ -79,7 +85,11 @@ def env_generator(
     obs_builder_object: Any = None,
     **settings: Any,
 ) -> tuple[RailEnv, dict[int, Any], Info]:
-    """An environment that has been reset, with its observations and info."""
+    """Generate a random environment and reset it. Return `(env, observations, info)`.
+
+    `malfunction_interval` is the mean number of steps between one train's breakdowns, or None for no breakdowns. With
+    `post_seed`, the environment is reset again with that seed, keeping its map and trains. `settings` go to `RailEnv`.
+    """
     rate = 1 / malfunction_interval if malfunction_interval else 0
     env = RailEnv(
         x_dim,
@@ -101,7 +111,11 @@ def env_generator(
 
 
 def world_of(source: Any, random_breakdowns: bool = True) -> Blueprint:
-    """A file or a live environment as a world, as `emurail import` makes it, for `load` or a batch to take."""
+    """Convert a Flatland file or a live environment to a world, for `emurail.load` or `emurail.batch_env`.
+
+    The world starts at the beginning of the episode, as with `emurail import`. With `random_breakdowns=False`, it
+    schedules the breakdowns that the source's random state would produce. Warns about anything that is left out.
+    """
     is_file = isinstance(source, str | os.PathLike)
     scenario = read_scenario(source) if is_file else scenario_in(source)
     settings, losses = RailSettings(), losses_of_import(scenario, str(source) if is_file else "The environment")
@@ -119,6 +133,8 @@ def world_of(source: Any, random_breakdowns: bool = True) -> Blueprint:
 
 
 class AgentRenderVariant(IntEnum):
+    """The options of Flatland's renderer. They exist so that imports work, and have no effect."""
+
     BOX_ONLY = 0
     ONE_STEP_BEHIND = 1
     AGENT_SHOWS_OPTIONS = 2
@@ -127,7 +143,7 @@ class AgentRenderVariant(IntEnum):
 
 
 class RenderTool:
-    """It can be imported, so that a script that draws only when asked to still runs."""
+    """A placeholder for Flatland's renderer, so that imports work. Creating one raises `EmurailError`."""
 
     def __init__(self, *arguments: Any, **named: Any) -> None:
         raise EmurailError(

@@ -24,11 +24,15 @@ Source = str | os.PathLike[str] | Scenario
 
 
 class Line(NamedTuple):
+    """A line generator's result: each train's waypoints (start, stops and target) and its speed."""
+
     agent_waypoints: Mapping[int, Sequence[Sequence[Waypoint]]]
     agent_speeds: Any  # By handle.
 
 
 class Timetable(NamedTuple):
+    """A timetable generator's result: the times for each train and waypoint, and the episode's step limit."""
+
     earliest_departures: Sequence[Times]
     latest_arrivals: Sequence[Times]
     max_episode_steps: int | None
@@ -43,7 +47,11 @@ class _Generator:
 
 @dataclass
 class SparseRailGen(_Generator):
-    """As in Flatland 4.3, the environment's seed decides the map, and `seed` does nothing."""
+    """A rail generator that lays out cities and joins them by lines. Also named `sparse_rail_generator`.
+
+    Its maps differ from Flatland's for the same seed. As in Flatland 4.3, the environment's seed decides the map, and
+    `seed` is ignored.
+    """
 
     max_num_cities: int = 2
     grid_mode: bool = False
@@ -55,6 +63,7 @@ class SparseRailGen(_Generator):
     def generate(
         self, width: int, height: int, num_agents: int, num_resets: int = 0, np_random: RandomState | None = None
     ) -> Rails:
+        """Return the rail, and a dict with `agents_hints` and `level_free_positions` (the bridges)."""
         network = self._network(height, width, np_random or RandomState())
         hints = {
             "city_positions": [city.middle for city in network.cities],
@@ -64,15 +73,15 @@ class SparseRailGen(_Generator):
         rail = RailGridTransitionMap(width, height, grid=network.grid)
         return rail, {"agents_hints": hints, "level_free_positions": network.bridges}
 
-    def _network(self, height: int, width: int, draws: RandomState) -> GeneratedTrack:
-        """With as many of the cities as there is room for."""
+    def _network(self, height: int, width: int, rng: RandomState) -> GeneratedTrack:
+        """Lay the track, with fewer cities if they do not all fit."""
         if not 0 < min(height, width) <= max(height, width) <= LARGEST_SIDE:
             raise EmurailError(f"the width and the height are from 1 to {LARGEST_SIDE:,}, not {width} and {height}")
         cities = max(2, min(self.max_num_cities, most_cities(height, width)))
         pairs, rails = max(1, min(self.max_rail_pairs_in_city, 8)), max(1, min(self.max_rails_between_cities, 2))
         while True:
             try:
-                return lay_network(height, width, cities, pairs, rails, self.p_level_free, self.grid_mode, draws)
+                return lay_network(height, width, cities, pairs, rails, self.p_level_free, self.grid_mode, rng)
             except NoRoomError:
                 if cities == 2:
                     raise
@@ -81,13 +90,18 @@ class SparseRailGen(_Generator):
 
 @dataclass
 class BaseLineGen(_Generator):
+    """The base class of line generators. `speed_ratio_map` maps each speed to its share of the trains."""
+
     speed_ratio_map: Mapping[Any, float] | None = None
     seed: int | None = None
     line_length: int = 2
 
 
 class SparseLineGen(BaseLineGen):
-    """A journey has up to `line_length - 2` stops, at stations on its way."""
+    """A line generator that gives each train a journey between stations. Also named `sparse_line_generator`.
+
+    A journey has up to `line_length - 2` stops, at stations on its way.
+    """
 
     def generate(
         self,
@@ -99,33 +113,36 @@ class SparseLineGen(BaseLineGen):
     ) -> Line:
         if not hints or "train_stations" not in hints:
             raise EmurailError("sparse_line_generator needs a rail generator whose agents_hints have train_stations")
-        track, draws, shares = rail.track, np_random or RandomState(), self.speed_ratio_map or {1: 1}
+        track, rng, shares = rail.track, np_random or RandomState(), self.speed_ratio_map or {1: 1}
         stations = [[track.cell_at(square) for square, _ in city] for city in hints["train_stations"] if city]
         if any(NOWHERE in cells for cells in stations):
             raise EmurailError("one of the train_stations is off the track")
         if abs(sum(shares.values()) - 1) > 1e-8 or min(shares.values()) < 0:
             raise EmurailError(f"the shares in speed_ratio_map must add up to 1, and are {list(shares.values())}")
-        journeys = draw_journeys(track, stations, num_agents, max(0, self.line_length - 2), True, draws)
-        speeds = [list(shares)[index] for index in draws.choice(len(shares), num_agents, p=list(shares.values()))]
+        journeys = draw_journeys(track, stations, num_agents, max(0, self.line_length - 2), True, rng)
+        speeds = [list(shares)[index] for index in rng.choice(len(shares), num_agents, p=list(shares.values()))]
         return Line({handle: waypoints_of(track, journey) for handle, journey in enumerate(journeys)}, speeds)
 
 
 def timetable_generator(
     agents: Sequence[EnvAgent], distance_map: DistanceMap, agents_hints: Any, np_random: RandomState | None = None
 ) -> Timetable:
-    """Times that each train could keep alone on the line."""
+    """Draw a timetable that each train could keep if it were alone. This is `RailEnv`'s default."""
     journeys, speeds = [each.service.workings[0] for each in agents], [each.service.speed for each in agents]
-    workings, limit = draw_timetable(distance_map.rail.track, journeys, speeds, np_random or RandomState())
-    times = list(map(times_of, workings))
+    trips, limit = draw_timetable(distance_map.rail.track, journeys, speeds, np_random or RandomState())
+    times = list(map(times_of, trips))
     return Timetable([departures for departures, _ in times], [arrivals for _, arrivals in times], limit)
 
 
 def ttgen_flatland2(agents: Sequence[EnvAgent], *unused: Any) -> Timetable:
+    """Return the timetable of Flatland 2: every train may leave at step 0, and has until step 1000."""
     return Timetable([[0]] * len(agents), [[1000]] * len(agents), 1000)
 
 
 @dataclass
-class _Always(_Generator):
+class _Constant(_Generator):
+    """A generator that always returns the same result."""
+
     product: Any
 
     def generate(self, *arguments: Any, **named: Any) -> Any:
@@ -137,24 +154,28 @@ def _scenario(source: Source) -> Scenario:
 
 
 def rail_from_grid_transition_map(rail_map: Any, optionals: dict[str, Any] | None = None) -> Callable[..., Rails]:
-    return _Always((rail_map, optionals))
+    """Return a rail generator that always gives `rail_map`, with `optionals` as its dict of hints."""
+    return _Constant((rail_map, optionals))
 
 
 def rail_from_file(filename: Source) -> Callable[..., Rails]:
+    """Return a rail generator that always gives the track in a Flatland file."""
     scenario = _scenario(filename)
     rail = RailGridTransitionMap(scenario.grid.shape[1], len(scenario.grid), grid=scenario.grid)
     return rail_from_grid_transition_map(rail, {"level_free_positions": scenario.bridges})
 
 
 def line_from_file(filename: Source) -> Callable[..., Line]:
+    """Return a line generator that always gives the trains' waypoints and speeds in a Flatland file."""
     agents = _scenario(filename).agents
-    return _Always(Line(dict(enumerate(each.waypoints for each in agents)), [each.top_speed for each in agents]))
+    return _Constant(Line(dict(enumerate(each.waypoints for each in agents)), [each.top_speed for each in agents]))
 
 
 def timetable_from_file(filename: Source) -> Callable[..., Timetable]:
+    """Return a timetable generator that always gives the timetable in a Flatland file."""
     scenario = _scenario(filename)
     departures, arrivals = [each.departures for each in scenario.agents], [each.arrivals for each in scenario.agents]
-    return _Always(Timetable(departures, arrivals, scenario.limit))
+    return _Constant(Timetable(departures, arrivals, scenario.limit))
 
 
 sparse_rail_generator = SparseRailGen

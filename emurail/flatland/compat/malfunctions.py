@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import RandomState
 
 from emurail.errors import EmurailError
-from emurail.flatland.io.reader import checked_law, read_scenario
+from emurail.flatland.io.reader import checked_parameters, read_scenario
 from emurail.flatland.io.scenario import GeneratorState, MalfunctionParameters, MalfunctionStream, Scenario
 from emurail.laws.rail.language.generated_railway import ScheduledBreakdown
 
@@ -18,6 +18,7 @@ MOST_BREAKDOWNS = 1_000_000
 
 
 def generator_in(state: GeneratorState) -> RandomState:
+    """Return a `RandomState` in a saved state. Raise `EmurailError` if the state is damaged."""
     generator = RandomState()
     try:
         if not 0 <= state[2] <= len(state[1]):
@@ -29,26 +30,32 @@ def generator_in(state: GeneratorState) -> RandomState:
 
 
 class ParamMalfunctionGen:
-    """Each train, in each step, takes the next number of the pool. It carries on from one episode to the next."""
+    """Generates random breakdowns from `MalfunctionParameters`, with the same random numbers as Flatland.
+
+    A pool of numbers is drawn once. Each train takes the next one in each step, and the position in the pool carries
+    over from one episode to the next.
+    """
 
     def __init__(self, parameters: Any) -> None:
-        self.MFP = checked_law(*parameters)
+        self.MFP = checked_parameters(*parameters)
         self._pool_state: GeneratorState | None = None
         self._hits: list[int] = []  # The numbers in the pool that mean a breakdown.
         self._drawn = 0
 
     @classmethod
-    def resuming(cls, luck: MalfunctionStream) -> "ParamMalfunctionGen":
-        stream = ParamMalfunctionGen(luck.law)
-        stream._drawn = luck.drawn % POOL
-        if luck.pool_state:
-            stream._fill_pool(generator_in(luck.pool_state))
-        return stream
+    def resuming(cls, stream: MalfunctionStream) -> "ParamMalfunctionGen":
+        """Return a generator that continues from a snapshot."""
+        resumed = ParamMalfunctionGen(stream.parameters)
+        resumed._drawn = stream.drawn % POOL
+        if stream.pool_state:
+            resumed._fill_pool(generator_in(stream.pool_state))
+        return resumed
 
     def get_process_data(self) -> MalfunctionParameters:
         return self.MFP
 
-    def luck(self, generator: RandomState) -> MalfunctionStream:
+    def snapshot(self, generator: RandomState) -> MalfunctionStream:
+        """Return the state that decides future breakdowns, given the environment's random generator."""
         return MalfunctionStream(self.MFP, tuple(generator.get_state()), self._pool_state, self._drawn)
 
     def _fill_pool(self, generator: RandomState) -> None:
@@ -57,7 +64,7 @@ class ParamMalfunctionGen:
         self._hits = np.flatnonzero([generator.rand(piece) < chance for _ in range(0, POOL, piece)]).tolist()
 
     def draw(self, count: int, generator: RandomState) -> list[tuple[int, int]]:
-        """Which of the next so many draws are breakdowns, and how long each lasts."""
+        """Take the next `count` numbers from the pool. Return `(index, duration)` for each that causes a breakdown."""
         if self.MFP.malfunction_rate <= 0:
             return []
         if self._pool_state is None:
@@ -72,34 +79,39 @@ class ParamMalfunctionGen:
 
 
 class NoMalfunctionGen(ParamMalfunctionGen):
+    """A malfunction generator that never breaks a train down."""
+
     def __init__(self) -> None:
         super().__init__(MalfunctionParameters())
 
 
 class FileMalfunctionGen(ParamMalfunctionGen):
+    """A malfunction generator with the parameters in a Flatland file."""
+
     def __init__(self, filename: str | os.PathLike[str]) -> None:
-        super().__init__(read_scenario(filename).luck.law)
+        super().__init__(read_scenario(filename).stream.parameters)
 
 
 def malfunction_from_params(parameters: Any) -> tuple[ParamMalfunctionGen, MalfunctionParameters]:
-    """For `malfunction_generator_and_process_data`."""
+    """Return a generator and its parameters, for `RailEnv`'s `malfunction_generator_and_process_data`."""
     stream = ParamMalfunctionGen(parameters)
     return stream, stream.MFP
 
 
 def no_malfunction_generator() -> tuple[ParamMalfunctionGen, MalfunctionParameters]:
+    """Return a value for `RailEnv`'s `malfunction_generator_and_process_data` that causes no breakdowns."""
     return malfunction_from_params(MalfunctionParameters())
 
 
 def fixed_breakdowns(scenario: Scenario, steps: int) -> list[ScheduledBreakdown]:
-    """Those that take effect in the first `steps` steps."""
-    luck, trains = scenario.luck, len(scenario.agents)
-    if steps * trains * max(-math.expm1(-luck.law.malfunction_rate), 1 / POOL) > MOST_BREAKDOWNS:
+    """Return the breakdowns that a scenario's random state would cause in its first `steps` steps."""
+    stream, trains = scenario.malfunction_stream, len(scenario.agents)
+    if steps * trains * max(-math.expm1(-stream.parameters.malfunction_rate), 1 / POOL) > MOST_BREAKDOWNS:
         raise EmurailError(f"it has more than {MOST_BREAKDOWNS:,} breakdowns. Import it with --random-breakdowns.")
-    breakdowns, sound_from = [], [0] * trains
-    for draw, duration in ParamMalfunctionGen.resuming(luck).draw(steps * trains, generator_in(luck.state or ())):
+    breakdowns, repaired_at = [], [0] * trains
+    for draw, duration in ParamMalfunctionGen.resuming(stream).draw(steps * trains, generator_in(stream.state or ())):
         step, handle = draw // trains + 1, draw % trains
-        if step >= sound_from[handle]:
-            sound_from[handle] = step + duration
+        if step >= repaired_at[handle]:
+            repaired_at[handle] = step + duration
             breakdowns.append(ScheduledBreakdown(step, handle, duration))
     return breakdowns

@@ -21,7 +21,10 @@ _FIELDS = {Move.LEFT.value: "left", Move.RIGHT.value: "right"}
 
 
 class RailGridTransitionMap:
-    """Set `grid` before an environment is reset with it. The episode does not follow later changes."""
+    """The track, as a `grid` of Flatland's 16-bit transition codes. Also named `GridTransitionMap`.
+
+    Set `grid` before an environment is reset with it. An episode does not follow later changes.
+    """
 
     def __init__(self, width: int, height: int, transitions: object = None, grid: Integers | None = None) -> None:
         self.width, self.height = width, height
@@ -29,6 +32,7 @@ class RailGridTransitionMap:
         self._track: GridLayout | None = None
 
     def lay(self, bridges: Any = ()) -> GridLayout:
+        """Validate `grid`, and build the `GridLayout` that `track` returns."""
         self._track = GridLayout.from_grid(checked_grid(self.grid), bridges)
         return self._track
 
@@ -37,10 +41,14 @@ class RailGridTransitionMap:
         return self._track or self.lay()
 
     def get_full_transitions(self, row: int, column: int) -> int:
+        """Return a cell's 16-bit code: four bits of exits for each heading."""
         return int(self.grid[row, column])
 
     def get_transitions(self, configuration: Any, *rest: int) -> tuple[int, ...]:
-        """1 or 0 for each side. Takes `((row, column), heading)`, or the three numbers as before Flatland 4.2."""
+        """Return 1 or 0 for north, east, south and west: whether a train can leave its cell that way.
+
+        It takes `((row, column), heading)`, or the three numbers separately as before Flatland 4.2.
+        """
         (row, column), heading = ((configuration, rest[0]), rest[1]) if rest else configuration
         return _EXITS[self.grid.item(row, column) >> 12 - 4 * heading & 15]
 
@@ -60,11 +68,11 @@ class RailGridTransitionMap:
         return tiles.character(self.get_full_transitions(*position)) in "┌┐└┘"
 
     def get_valid_directions_on_grid(self, row: int, col: int) -> list[bool]:
-        """For each heading, whether a train can have it here."""
+        """Return, for each heading, whether a train can have it in this cell."""
         return [any(self.get_transitions(((row, col), heading))) for heading in range(4)]
 
     def apply_action_independent(self, action: Any, configuration: Configuration) -> tuple[Configuration, bool] | None:
-        """Where an action leads, and whether that is straight on or straight back."""
+        """Return where an action leads and whether that is straight on or back, or None if it is invalid."""
         for place in places_of(self.track, [Waypoint(*configuration)]):
             if (after := int(self.track.network.places[place][_FIELDS.get(CODES[action], "forward")])) != NOWHERE:
                 return self.track.square_and_heading(after), after % 2 == place % 2
@@ -76,33 +84,39 @@ class RailGridTransitionMap:
 
 
 class DistanceMap:
+    """Shortest distances and paths from any cell to each train's target, as found in `env.distance_map`."""
+
     def __init__(self, episode: Episode, rail: RailGridTransitionMap) -> None:
         self.episode, self.rail = episode, rail
         self.env_height, self.env_width = rail.grid.shape
         self._table: NDArray[np.float64] | None = None
 
     def get(self) -> NDArray[np.float64]:
-        """`[train, row, column, heading]`: the fewest moves to the train's target."""
+        """Return an array `[train, row, column, heading]` of the fewest moves to the train's target, or infinity."""
         if self._table is None:
-            stock = self.episode.stock
-            self._table = np.full((len(stock.trains), *self.rail.grid.shape, 4), np.inf)
-            for table, goal in zip(self._table, stock.legs["goal"][stock.trains["last_leg"]], strict=True):
-                distances = stock.distances[goal].reshape(-1, 4)
-                table[tuple(stock.track.squares.T)] = np.where(distances == UNREACHABLE, np.inf, distances)
+            arrays = self.episode.stock
+            self._table = np.full((len(arrays.trains), *self.rail.grid.shape, 4), np.inf)
+            for table, goal in zip(self._table, arrays.legs["goal"][arrays.trains["last_leg"]], strict=True):
+                distances = arrays.distances[goal].reshape(-1, 4)
+                table[tuple(arrays.track.squares.T)] = np.where(distances == UNREACHABLE, np.inf, distances)
         return self._table
 
     def get_shortest_paths(
         self, max_depth: int | None = None, agent_handle: int | None = None
     ) -> dict[int, list[Waypoint] | None]:
-        """From where each train is, or starts, to its target; None if there is no way."""
+        """Return, by handle, the shortest path from the train's position or start to its target, or None if it has
+        none.
+        """
         handles = range(len(self.episode.places)) if agent_handle is None else [agent_handle]
         return {handle: self._path(handle, max_depth) for handle in handles}
 
     def _path(self, handle: int, most: int | None) -> list[Waypoint] | None:
-        stock = self.episode.stock
-        place, leg = viewpoint(stock.trains[handle]), int(stock.trains[handle]["last_leg"])
-        if (distance := stock.distance(leg, place)) == UNREACHABLE:
+        arrays = self.episode.stock
+        place, leg = viewpoint(arrays.trains[handle]), int(arrays.trains[handle]["last_leg"])
+        if (distance := arrays.distance(leg, place)) == UNREACHABLE:
             return None
         route = np.empty(distance + 1 if most is None else min(distance + 1, most), np.int64)
-        length = trace_route(stock.network.places, stock.distances[stock.legs[leg]["goal"]], place, LEFT_FIRST, route)
+        length = trace_route(
+            arrays.network.places, arrays.distances[arrays.legs[leg]["goal"]], place, LEFT_FIRST, route
+        )
         return [Waypoint(*self.episode.configurations[each]) for each in route[:length].tolist()]

@@ -18,7 +18,10 @@ PATHS = {
 
 
 def add_paths(package: str, names: Mapping[str, object]) -> None:
-    """Every module has all the names, as scripts import them from wherever their release of Flatland had them."""
+    """Register Flatland's module paths under `package`.
+
+    Each module gets all of `names`, since Flatland's releases keep them in different modules.
+    """
     for folder, modules in PATHS.items():
         for path in (folder, *(f"{folder}.{module}" for module in modules.split())):
             if (name := f"{package}.{path}") not in sys.modules:

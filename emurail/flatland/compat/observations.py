@@ -35,26 +35,39 @@ class _Builder:
 
 
 def attach(builder: Any, env: Any) -> None:
-    """Before Flatland 4.3, a builder was given its environment by `set_env`, and `reset` took nothing."""
+    """Give a builder its environment and reset it.
+
+    Before Flatland 4.3, `set_env` did the first, and `reset` took no argument.
+    """
     if hasattr(builder, "set_env"):
         builder.set_env(env)
-    builder.reset(*[env][: len(inspect.signature(builder.reset).parameters)])
+    if inspect.signature(builder.reset).parameters:
+        builder.reset(env)
+    else:
+        builder.reset()
 
 
 class ObservationBuilder(_Builder):
-    """Override `get`, and perhaps `get_many` and `reset`."""
+    """The base class of observation builders. Override `get`, and optionally `get_many` and `reset`.
+
+    The environment is `self.env`.
+    """
 
     def __class_getitem__(cls, types: object) -> type:
         return cls
 
     def get_many(self, handles: Sequence[int] | None = None) -> dict[int, Any]:
+        """Return the observations of these trains, by handle."""
         return {handle: self.get(handle) for handle in handles or ()}
 
     def get(self, handle: int = 0) -> Any:
+        """Return one train's observation."""
         raise NotImplementedError(f"{type(self).__name__} has no get method")
 
 
 class DummyObservationBuilder(ObservationBuilder):
+    """An observation builder that gives `True` for every train, for when observations are not needed."""
+
     def get_many(self, handles: Sequence[int] | None = None) -> dict[int, Any]:
         is_plain = type(self).get is DummyObservationBuilder.get
         return dict.fromkeys(handles or (), True) if is_plain else super().get_many(handles)
@@ -64,18 +77,22 @@ class DummyObservationBuilder(ObservationBuilder):
 
 
 class PredictionBuilder(_Builder):
+    """The base class of predictors, which forecast the trains' positions for `max_depth` steps."""
+
     def __init__(self, max_depth: int = 20) -> None:
         self.max_depth = max_depth
 
 
 class ShortestPathPredictorForRailEnv(PredictionBuilder):
+    """A predictor that assumes that each train follows its shortest path."""
+
     def get(self, handle: int | None = None) -> dict[int, Array]:
-        """By handle: a row `[step, row, column, heading, action]` for now, and for each step ahead."""
-        stock = _episode(self).stock
-        ahead = np.empty((len(stock.trains), self.max_depth + 1, 2), np.int64)
-        predict(stock.trains, stock.legs, stock.calls, stock.network.places, stock.distances, ahead)
+        """Return, by handle, an array with a row `[step, row, column, heading, action]` for now and each step ahead."""
+        arrays = _episode(self).stock
+        ahead = np.empty((len(arrays.trains), self.max_depth + 1, 2), np.int64)
+        predict(arrays.trains, arrays.legs, arrays.calls, arrays.network.places, arrays.distances, ahead)
         rows = np.empty((*ahead.shape[:2], 5))
-        rows[..., 0], rows[..., 1:3] = np.arange(self.max_depth + 1), stock.track.squares[ahead[..., 0] // 4]
+        rows[..., 0], rows[..., 1:3] = np.arange(self.max_depth + 1), arrays.track.squares[ahead[..., 0] // 4]
         rows[..., 3], rows[..., 4] = ahead[..., 0] % 4, ahead[..., 1] * RailEnvActions.STOP_MOVING.value
         return {handle: rows[handle]} if handle else dict(enumerate(rows))  # As in Flatland, 0 stands for all.
 
@@ -87,13 +104,16 @@ def _episode(builder: _Builder) -> Episode:
 
 
 class GlobalObsForRailEnv(ObservationBuilder):
-    """Three arrays `[row, column, channel]`: the track, the trains and the targets."""
+    """An observation of the whole map, as three arrays `[row, column, channel]`.
+
+    They hold the track (16 channels), the trains (5 channels) and the targets (2 channels).
+    """
 
     def reset(self, env: Any = None) -> None:
         super().reset(env)
         bits = np.arange(observations.RAIL_CHANNELS)[::-1]
         self.rail_obs: Array = (self.env.rail.grid[..., None] >> bits & 1).astype(float)
-        self._desk = _episode(self).maps.desk()
+        self._scratch = _episode(self).maps.desk()
 
     def get(self, handle: int = 0) -> tuple[Array, Array, Array]:
         episode = _episode(self)
@@ -101,12 +121,17 @@ class GlobalObsForRailEnv(ObservationBuilder):
         trains[..., : observations.WAITING] = -1
         handle = range(len(episode.places))[handle]
         observations.paint_map(
-            episode.railways, episode.maps.ways, episode.maps.squares, self._desk, handle, trains, targets
+            episode.railways, episode.maps.ways, episode.maps.squares, self._scratch, handle, trains, targets
         )
         return self.rail_obs, trains, targets
 
 
 class Node(NamedTuple):
+    """A node of a tree observation: Flatland's 12 features of one stretch of track, and its children.
+
+    `childs` maps "L", "F", "R" and "B" to a node, or to `-inf` where there is no branch. It is empty at the last level.
+    """
+
     dist_own_target_encountered: float
     dist_other_target_encountered: float
     dist_other_agent_encountered: float
@@ -123,10 +148,11 @@ class Node(NamedTuple):
 
 
 class TreeObsForRailEnv(ObservationBuilder):
-    """Flatland's tree of the routes ahead of a train.
+    """An observation of the routes ahead of a train, as a tree of `Node`s with `max_depth` levels below the root.
 
-    That of Flatland 4.3.0 never finds a conflict. With `mend_conflicts=True` they are foreseen, as far as the predictor
-    looks. A tree that has a predictor warns unless `mend_conflicts` is given.
+    Flatland 4.3.0's tree never finds a conflict, and by default neither does this one. With `mend_conflicts=True`,
+    conflicts are predicted as far ahead as the predictor looks. A tree with a predictor warns unless `mend_conflicts`
+    is given.
     """
 
     tree_explored_actions_char: ClassVar[list[str]] = list(BRANCHES)
@@ -151,7 +177,7 @@ class TreeObsForRailEnv(ObservationBuilder):
         super().reset(env)
         if self.predictor:
             attach(self.predictor, self.env)
-        self._desk = _episode(self).maps.desk(self._horizon, 8 * len(self.env.agents))
+        self._scratch = _episode(self).maps.desk(self._horizon, 8 * len(self.env.agents))
         self._version, self._trees = -1, list[Node]()
 
     def get_many(self, handles: Sequence[int] | None = None) -> dict[int, Any]:
@@ -166,25 +192,26 @@ class TreeObsForRailEnv(ObservationBuilder):
     def _current_trees(self) -> list[Node]:
         episode = _episode(self)
         if self._version != episode.version:
-            self._version, self._trees = episode.version, _trees(self._grow(episode))
+            self._version, self._trees = episode.version, _trees(self._build_nodes(episode))
         return self._trees
 
-    def _grow(self, episode: Episode) -> NDArray[Any]:
+    def _build_nodes(self, episode: Episode) -> NDArray[Any]:
         arguments = (episode.railways, episode.maps.ways, self.max_depth, self._horizon, self.env.lingering)
-        while (count := observations.build_all_trees(*arguments, self._desk)) == NOWHERE:
-            if len(self._desk.nodes) >= MOST_NODES:
+        while (count := observations.build_all_trees(*arguments, self._scratch)) == NOWHERE:
+            if len(self._scratch.nodes) >= MOST_NODES:
                 raise EmurailError(f"trees of depth {self.max_depth} have more than {MOST_NODES:,} nodes on this map")
-            self._desk = self._desk._replace(nodes=np.zeros(2 * len(self._desk.nodes), NODE))
-        return self._desk.nodes[:count]
+            self._scratch = self._scratch._replace(nodes=np.zeros(2 * len(self._scratch.nodes), NODE))
+        return self._scratch.nodes[:count]
 
     def util_print_obs_subtree(self, tree: Node, label: str = "root", indent: str = "") -> None:
         print(f"{indent}Direction {label}:", ", ".join(map(str, tree[:-1])) if isinstance(tree, Node) else tree)
-        for branch, child in tree.childs.items() if isinstance(tree, Node) else ():
-            self.util_print_obs_subtree(child, branch, indent + "\t")
+        if isinstance(tree, Node):
+            for branch, child in tree.childs.items():
+                self.util_print_obs_subtree(child, branch, indent + "\t")
 
 
 def _trees(nodes: NDArray[Any]) -> list[Node]:
-    """A node comes after its parent. A node with no levels below it has no branches, not even missing ones."""
+    """Link the kernel's nodes, in which parents come first, into trees. Return the roots."""
     childs: list[dict[str, Any]] = [NO_BRANCHES.copy() if below else {} for below in nodes["below"].tolist()]
     made = map(tuple.__new__, [Node] * len(nodes), zip(*nodes["features"].T.tolist(), childs, strict=True))
     roots = []
@@ -197,7 +224,10 @@ def _trees(nodes: NDArray[Any]) -> list[Node]:
 
 
 def builder_like(builder: Any) -> ObservationBuilder | None:
-    """A new one of ours for a tree or a global builder, be that Flatland's or ours."""
+    """Return a new builder equivalent to a tree or global builder, Flatland's or emurail's.
+
+    Return None for any other.
+    """
     if type(builder).__name__ == TreeObsForRailEnv.__name__:
         predictor = builder.predictor and ShortestPathPredictorForRailEnv(builder.predictor.max_depth)
         mend_conflicts = bool(builder._horizon) if isinstance(builder, TreeObsForRailEnv) else None

@@ -1,4 +1,4 @@
-"""Any controller as a policy for a live environment, which keeps the score itself."""
+"""Using any emurail controller as a policy in a live Flatland environment."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from emurail.control.registry import Choice
 from emurail.control.simulation import load
 from emurail.errors import EmurailError
 from emurail.flatland.compat.rail_env import changes_of_speed, scenario_in
-from emurail.flatland.io.conversion import stand
+from emurail.flatland.io.conversion import restore_train
 from emurail.flatland.io.importer import blueprint_of
 from emurail.flatland.io.scenario import MalfunctionParameters, MalfunctionStream
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
@@ -20,7 +20,11 @@ BROKEN = (TrainState.MALFUNCTION.value, TrainState.MALFUNCTION_OFF_MAP.value)
 
 
 class ControllerPolicy:
-    """The arguments are as for `emurail.load`. Each episode is a new run of the controller."""
+    """A policy that chooses the actions in a `RailEnv`, Flatland's or emurail's, with an emurail controller.
+
+    Use it as `env.step(policy.act(env))`. The arguments are as for `emurail.load`. Each episode is a new run of the
+    controller.
+    """
 
     def __init__(
         self,
@@ -38,7 +42,7 @@ class ControllerPolicy:
         self._twin: _ShadowWorld | None = None
 
     def act(self, env: Any) -> dict[int, int]:
-        """The actions for the environment's next step, by handle."""
+        """Return the actions for the environment's next step, by handle."""
         if getattr(env, "rail", None) is None or not hasattr(env, "_elapsed_steps"):
             raise EmurailError(f"a policy acts in a RailEnv that has been reset or loaded, not in {env!r:.80}")
         if not (self._twin and self._twin.follows(env)):
@@ -48,18 +52,24 @@ class ControllerPolicy:
         return self._twin.actions()
 
     def act_many(self, handles: Sequence[int], observations: Sequence[Any], **unused: Any) -> dict[int, int]:
-        """For Flatland's runners, where each observation is the environment itself."""
+        """Return the actions for `handles`.
+
+        This is for Flatland's runners: each observation must be the environment.
+        """
         actions = self.act(observations[0])
         return {handle: actions[handle] for handle in handles}
 
 
 class _ShadowWorld:
-    """A world like the environment. Each of its ticks breaks off before the trains move, and is finished when the
-    environment has stepped. So it learns of a breakdown only once that has happened."""
+    """A world that mirrors an environment, for the controller to run in.
+
+    Each tick pauses before the trains move, and is completed once the environment has stepped. So the controller learns
+    of a breakdown only after it has happened.
+    """
 
     def __init__(self, env: Any, options: Mapping[str, Any]) -> None:
         self._env, self._resets = env, env.num_resets
-        scenario = replace(scenario_in(env), luck=MalfunctionStream(MalfunctionParameters()), script=None)
+        scenario = replace(scenario_in(env), malfunction_stream=MalfunctionStream(MalfunctionParameters()), script=None)
         settings = dict(zip(("acceleration", "braking"), map(str, changes_of_speed(env)), strict=True))
         self.simulation = load(
             blueprint_of(scenario, "Flatland"), settings={"tick": scenario.step, **settings}, **options
@@ -70,6 +80,7 @@ class _ShadowWorld:
         self._squares = list(map(tuple, self._railway.track.squares.tolist()))
 
     def follows(self, env: Any) -> bool:
+        """Return whether this mirrors the environment's present episode, and has missed none of its steps."""
         steps = (self._world.tick - 1, self._world.tick)
         return env is self._env and env.num_resets == self._resets and env._elapsed_steps in steps
 
@@ -78,7 +89,7 @@ class _ShadowWorld:
             if self._moves:
                 self._note_breakdowns()
                 self._traffic.move_trains()
-            self._agree()
+            self._resync()
             self.simulation.act(self.simulation.think())
             self._moves = self._traffic.intended_moves()
         return dict(enumerate(self._moves))
@@ -89,8 +100,8 @@ class _ShadowWorld:
                 duration = agent.malfunction_handler.malfunction_down_counter + 1
                 self._traffic.break_down(Action("breakdown", on=train.id, duration=int(duration)))
 
-    def _agree(self) -> None:
-        """Put right the trains that stand otherwise, as the episode was under way or they were given other actions."""
+    def _resync(self) -> None:
+        """Correct trains that differ from the environment's: the episode began earlier, or they got other actions."""
         railway, differing = self._railway, []
         records = railway.trains[["state", "place", "progress", "unit"]].tolist()
         for agent, train, (state, place, progress, unit) in zip(self._env.agents, railway.fleet, records, strict=True):
@@ -108,7 +119,7 @@ class _ShadowWorld:
         for train, leg, calls in differing:
             # The stops that this world has seen, unless the environment has its own record of them.
             train["leg"], railway.calls_of(train.handle)[:] = leg, calls
-            stand(railway, train.handle, agents[train.handle], self._world.tick)
+            restore_train(railway, train.handle, agents[train.handle], self._world.tick)
             railway.arrived += train.has_arrived
             if train["broken_until"]:
                 self._world.schedule(Action("repair", on=train.id), train["broken_until"] - self._world.tick)

@@ -23,7 +23,7 @@ from emurail.flatland.compat.malfunctions import NoMalfunctionGen, ParamMalfunct
 from emurail.flatland.compat.maps import DistanceMap, RailGridTransitionMap
 from emurail.flatland.compat.observations import DummyObservationBuilder, GlobalObsForRailEnv, attach, builder_like
 from emurail.flatland.compat.rewards import DefaultRewards, factors_of, has_default_rules
-from emurail.flatland.io.conversion import places_of, scenario_of, service_of, stand
+from emurail.flatland.io.conversion import places_of, restore_train, scenario_of, service_of
 from emurail.flatland.io.reader import live_scenario, read_scenario
 from emurail.flatland.io.scenario import Agent, Scenario, Script, Waypoint, exact_speed
 from emurail.laws.arrays import Integers
@@ -39,6 +39,15 @@ RULES = ("acceleration_delta", "braking_delta", "rewards", "remove_agents_at_tar
 
 
 class RailEnv:
+    """Flatland's multi-agent railway environment, running on emurail's simulator. Also named `Environment`.
+
+    The arguments are those of flatland-rl 4.3. Call `reset` to start an episode, then `step` until `dones["__all__"]`
+    is true. `RailEnv.load` makes one from a file or from another environment.
+
+    By default, the map and the trains come from the sparse generators, observations are global, and no train breaks
+    down. `effects_generator` is not supported, and `rewards` must be `DefaultRewards` or `ECML2026Rewards`.
+    """
+
     def __init__(
         self,
         width: int,
@@ -72,7 +81,7 @@ class RailEnv:
         self.remove_agents_at_target, self.record_steps = remove_agents_at_target, record_steps
         self.acceleration_delta, self.braking_delta = acceleration_delta, braking_delta
         self.rewards = rewards or DefaultRewards()
-        self._given_settings()  # To refuse at once what will not do.
+        self._given_settings()  # Raise now if the settings are invalid.
         self._seed(random_seed)
         self._script: Script | None = None  # Breakdowns in place of random ones.
         self._hints: Any = None
@@ -96,9 +105,10 @@ class RailEnv:
         obs_builder_object: Any = None,
         **settings: Any,
     ) -> "RailEnv":
-        """From a Flatland file or a live environment, as that stands, and with the breakdowns that it would draw.
+        """Return an environment in the state of a Flatland file or live environment, with the same future breakdowns.
 
-        `breakdowns`, each `(step, handle, duration)`, replace those. `settings` are arguments of the constructor.
+        `breakdowns`, each `(step, handle, duration)`, replace the random ones. `settings` are arguments of the
+        constructor.
         """
         if fixed := sorted(settings.keys() & FROM_THE_FILE):
             raise EmurailError(f"{fixed[0]} comes from what is loaded, and cannot be given too")
@@ -113,7 +123,7 @@ class RailEnv:
                 warnings.warn(f"{lost} is not taken over. Give a new one as obs_builder_object.", stacklevel=2)
         env = cls(scenario.grid.shape[1], len(scenario.grid), obs_builder_object=obs_builder_object, **settings)
         given = env.malfunction_generator
-        env.take_up(scenario)
+        env.load_scenario(scenario)
         if settings.keys() & {"malfunction_generator", "malfunction_generator_and_process_data"}:
             env.malfunction_generator, env._script = given, None
         if env.record_steps:
@@ -125,14 +135,14 @@ class RailEnv:
             env._script = _script(breakdowns, len(env.agents))
         return env
 
-    def take_up(self, scenario: Scenario) -> None:
-        """Carry on from a scenario, and start from it again at every reset."""
+    def load_scenario(self, scenario: Scenario) -> None:
+        """Continue from a scenario's state. Later resets use its map, trains and timetable."""
         if scenario.effects:
             warnings.warn(f"These effects generators are left out: {', '.join(scenario.effects)}", stacklevel=3)
         unknown = [
             str(handle)
             for handle, agent in enumerate(scenario.agents)
-            if agent.stops and agent.is_on_map and agent.standing and not agent.standing.stops
+            if agent.stops and agent.is_on_map and agent.status and not agent.status.stops
         ]
         if unknown:
             warnings.warn(
@@ -143,25 +153,31 @@ class RailEnv:
         self.rail_generator = generators.rail_from_file(scenario)
         self.line_generator = generators.line_from_file(scenario)
         self.timetable_generator = generators.timetable_from_file(scenario)
-        self.malfunction_generator, self._script = ParamMalfunctionGen.resuming(scenario.luck), scenario.script
-        if scenario.luck.state:
-            self.np_random: RandomState = generator_in(scenario.luck.state)
+        self.malfunction_generator, self._script = (
+            ParamMalfunctionGen.resuming(scenario.malfunction_stream),
+            scenario.script,
+        )
+        if scenario.malfunction_stream.state:
+            self.np_random: RandomState = generator_in(scenario.malfunction_stream.state)
         self.number_of_agents, self._limit = len(scenario.agents), scenario.limit
-        self._lay_rail()
+        self._generate_rail()
         episode = self._begin(scenario.agents, scenario.step)
         is_over = len(episode.arrivals) == len(self.agents) or scenario.step == scenario.limit
         self._note_dones(episode.arrivals, bool(scenario.step) and is_over)
         attach(self.obs_builder, self)
 
     def scenario(self) -> Scenario:
-        episode, luck = self._under_way(), self.malfunction_generator.luck(self.np_random)
-        scenario = scenario_of(episode.stock, episode.step, self._limit, luck, episode.malfunctions, episode.old_places)
+        """Return a snapshot of the present episode."""
+        episode, stream = self._current_episode(), self.malfunction_generator.snapshot(self.np_random)
+        scenario = scenario_of(
+            episode.stock, episode.step, self._limit, stream, episode.malfunctions, episode.old_places
+        )
         return replace(scenario, script=self._script)
 
     def clone_from(self, env: Any, obs_builder: Any = None) -> None:
-        """Carry on from how another environment stands. As in Flatland, this one keeps its own rules."""
+        """Copy another environment's state into this one. As in Flatland, this one keeps its own rules."""
         self.obs_builder = obs_builder or DummyObservationBuilder()
-        self.take_up(scenario_in(env))
+        self.load_scenario(scenario_in(env))
         if differing := differing_rules(self, env):
             warnings.warn(
                 f"The clone keeps its own {listed(differing)}. RailEnv.load(env) takes over the rules too.",
@@ -169,7 +185,7 @@ class RailEnv:
             )
 
     def _seed(self, seed: int | None) -> None:
-        """As Flatland does, so that a file that is reset with a seed has the same breakdowns in both."""
+        """Seed the generator as Flatland does, so that a file reset with a seed has the same breakdowns in both."""
         if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
             raise EmurailError(f"a seed is a whole number from 0 up, not {seed!r}")
         self.random_seed = secrets.randbits(64) if seed is None else int(seed) % 2**64
@@ -178,19 +194,24 @@ class RailEnv:
     def reset(
         self, regenerate_rail: bool = True, regenerate_schedule: bool = True, *, random_seed: int | None = None
     ) -> tuple[dict[int, Any], Info]:
+        """Start a new episode. Return the observations by handle, and the info dict.
+
+        With `regenerate_rail=False` the map is kept. With `regenerate_schedule=False` too, so are the trains and their
+        timetable.
+        """
         if random_seed is not None:
             self._seed(random_seed)
         if regenerate_rail or self.rail is None:
-            self._lay_rail()
+            self._generate_rail()
         if regenerate_rail or regenerate_schedule or self.episode is None:
-            self._draw_agents()
+            self._generate_agents()
         else:  # As in Flatland, each train starts with the speed that it last had.
-            self._begin([replace(each.plan, speed=each.speed_counter.speed, standing=None) for each in self.agents])
+            self._begin([replace(each.plan, speed=each.speed_counter.speed, status=None) for each in self.agents])
         self.num_resets += 1
         attach(self.obs_builder, self)
         return self._get_observations(), self.get_info_dict()
 
-    def _lay_rail(self) -> None:
+    def _generate_rail(self) -> None:
         generate = self.rail_generator if callable(self.rail_generator) else self.rail_generator.generate
         rail, more = generate(self.width, self.height, self.number_of_agents, self.num_resets, self.np_random)
         self.height, self.width = rail.grid.shape
@@ -199,7 +220,7 @@ class RailEnv:
         self.rail.grid.flags.writeable = False
         self.rail.lay((more or {}).get("level_free_positions", ()))
 
-    def _draw_agents(self) -> None:
+    def _generate_agents(self) -> None:
         line = self.line_generator(self.rail, self.number_of_agents, self._hints, self.num_resets, self.np_random)
         plans = []
         for handle in range(len(line.agent_waypoints)):
@@ -217,15 +238,15 @@ class RailEnv:
         track = self.rail.track
         services = [service_of(track, handle, plan) for handle, plan in enumerate(plans)]
         self._rules = self._given_rules()
-        stock = RailArrays(self._given_settings(), track, services, *measure_goals(track, services))
-        stock.legs = without_repeated_calls(stock.legs)
+        arrays = RailArrays(self._given_settings(), track, services, *measure_goals(track, services))
+        arrays.legs = without_repeated_calls(arrays.legs)
         for handle, plan in enumerate(plans):
-            stand(stock, handle, plan, step)
-        counts = [plan.standing.malfunctions if plan.standing else 0 for plan in plans]
-        self.episode = episode = Episode(stock, step, self._limit, counts)
+            restore_train(arrays, handle, plan, step)
+        counts = [plan.status.malfunctions if plan.status else 0 for plan in plans]
+        self.episode = episode = Episode(arrays, step, self._limit, counts)
         for handle, plan in enumerate(plans):
-            if plan.standing and plan.standing.previous:
-                for place in places_of(track, [Waypoint(*plan.standing.previous)]):
+            if plan.status and plan.status.previous:
+                for place in places_of(track, [Waypoint(*plan.status.previous)]):
                     episode.old_places[handle] = place
         self.agents = [EnvAgent(episode, handle, plan, self.lingering) for handle, plan in enumerate(plans)]
         self.distance_map, self._handles = DistanceMap(episode, self.rail), list(range(len(plans)))
@@ -233,7 +254,7 @@ class RailEnv:
         return episode
 
     def _given_rules(self) -> tuple[object, ...]:
-        """What a script may change at any time."""
+        """Return the rules that a script may change between steps, so that `step` can detect a change."""
         return self.acceleration_delta, self.braking_delta, self.rewards, *vars(self.rewards).values()
 
     def _given_settings(self) -> RailSettings:
@@ -243,8 +264,12 @@ class RailEnv:
     def step(
         self, action_dict: Mapping[Any, Any]
     ) -> tuple[dict[int, Any], dict[int, float], dict[int | str, bool], Info]:
-        """Returns observations, rewards, dones and info, each by handle."""
-        episode, handles = self._under_way(), self._handles
+        """Apply an action for each handle, and advance one step. Return `(observations, rewards, dones, info)`.
+
+        A train with no action gets `DO_NOTHING`. The first three results are dicts by handle, and `dones["__all__"]`
+        says whether the episode has ended. `info` is as from `get_info_dict`.
+        """
+        episode, handles = self._current_episode(), self._handles
         if self.dones["__all__"]:
             raise EmurailError("the episode has ended, so there is no further step. Call reset.")
         if not hasattr(action_dict, "get") or len(self.agents) != len(handles):
@@ -272,7 +297,7 @@ class RailEnv:
         for key in self.dones if ended else arrivals:
             self.dones[key] = True
 
-    def _under_way(self) -> Episode:
+    def _current_episode(self) -> Episode:
         if self.episode is None:
             raise EmurailError("call reset first")
         return self.episode
@@ -283,7 +308,8 @@ class RailEnv:
         return observations
 
     def get_info_dict(self) -> Info:
-        return self._under_way().info()
+        """Return "action_required", "malfunction", "speed" and "state", each as a dict by handle."""
+        return self._current_episode().info()
 
     def get_num_agents(self) -> int:
         return len(self.agents)
@@ -293,10 +319,12 @@ class RailEnv:
 
     @staticmethod
     def action_required(agent_state: TrainState, is_cell_entry: bool) -> bool:
+        """Return whether a train's action matters now: it is ready to depart, or has just entered a cell."""
         return agent_state == TrainState.READY_TO_DEPART or (agent_state.is_on_map_state() and is_cell_entry)
 
     @property
     def lingering(self) -> bool:
+        """Whether trains still report a position after they have arrived."""
         return not self.remove_agents_at_target
 
     @property
@@ -305,7 +333,7 @@ class RailEnv:
 
     @property
     def agent_positions(self) -> Integers:
-        """`[row, column]`: the handle of the train there, or -1."""
+        """An array `[row, column]` with the handle of the train in each cell, or -1."""
         handles = np.full((self.height, self.width), -1)
         for agent in self.agents:
             if position := agent.position:
@@ -328,12 +356,12 @@ class RailEnv:
 
 
 def scenario_in(env: Any) -> Scenario:
-    """Of an environment of ours or of Flatland's."""
+    """Return a snapshot of a live environment, Flatland's or emurail's."""
     return env.scenario() if isinstance(env, RailEnv) else live_scenario(env)
 
 
 def differing_rules(one: Any, other: Any) -> list[str]:
-    """The names of the constructor's arguments by which two environments would play one episode differently."""
+    """Return the names of the arguments in `RULES` on which two environments differ."""
 
     def rules(env: Any) -> tuple[object, ...]:
         rewards = factors_of(env.rewards) if has_default_rules(env.rewards) else type(env.rewards)
@@ -343,7 +371,7 @@ def differing_rules(one: Any, other: Any) -> list[str]:
 
 
 def changes_of_speed(env: Any) -> tuple[Fraction, Fraction]:
-    """The acceleration and the braking, each from 0 to 1."""
+    """Return an environment's acceleration and braking, each from 0 to 1."""
     up, down = (Fraction(str(delta)).limit_denominator(10**9) for delta in (env.acceleration_delta, env.braking_delta))
     if up < 0 or down > 0:
         raise EmurailError(f"acceleration_delta is 0 or more and braking_delta 0 or less, not {up} and {down}")
@@ -351,7 +379,10 @@ def changes_of_speed(env: Any) -> tuple[Fraction, Fraction]:
 
 
 def _stream(given: Any) -> ParamMalfunctionGen:
-    """Flatland's own generators stand for their parameters."""
+    """Return the malfunction generator to use for an argument.
+
+    One of Flatland's is replaced by one with its parameters.
+    """
     is_flatlands = type(given).__module__ == "flatland.envs.malfunction_generators"
     if given is None or is_flatlands:
         return ParamMalfunctionGen(given.get_process_data()) if given else NoMalfunctionGen()

@@ -15,6 +15,11 @@ _USUAL = {name: float(factor) for name, factor in DEFAULT_FACTORS.items()}
 
 @dataclass
 class DefaultRewards:
+    """The factors of Flatland's default rewards: penalties for lateness, cancellation, missed stops and collisions.
+
+    The simulator computes the rewards. A subclass may change the factors, but not the rules.
+    """
+
     cancellation_factor: float = _USUAL["cancellation"]
     cancellation_time_buffer: float = _USUAL["cancellation_buffer"]
     target_not_reached_minimum_penalty: float = _USUAL["not_reached"]
@@ -30,17 +35,22 @@ class DefaultRewards:
         return sum(rewards)
 
     def normalize(self, *rewards: float, num_agents: int, max_episode_steps: int) -> float:
-        """Takes each agent's total, or the rewards of all agents for one step after another."""
+        """Return Flatland's normalised score for an episode, in which 1 means no penalties.
+
+        `rewards` are each agent's total, or all the agents' rewards for one step after another.
+        """
         return normalized_reward(np.reshape(rewards, (-1, num_agents)).sum(axis=0, dtype=float), max_episode_steps)
 
 
 class ECML2026Rewards(DefaultRewards):
+    """The default rewards with the factors of the ECML 2026 competition."""
+
     def __init__(self) -> None:
         super().__init__(5, 0, 100, 50, 0.5, 0.5, 250)
 
 
 def has_default_rules(rewards: Any) -> bool:
-    """Whether these are one of the two classes above, or Flatland's own with their names."""
+    """Return whether `rewards` follows the default rules, with any factors. Flatland's own two classes count."""
     is_flatlands = type(rewards).__module__ == "flatland.envs.rewards"
     is_known = is_flatlands and type(rewards).__name__ in (DefaultRewards.__name__, ECML2026Rewards.__name__)
     has_own_rules = hasattr(rewards, "step_reward") or hasattr(rewards, "end_of_episode_reward")
@@ -48,6 +58,7 @@ def has_default_rules(rewards: Any) -> bool:
 
 
 def factors_of(rewards: Any) -> dict[str, Fraction]:
+    """Return a rewards object's factors under emurail's names. Raise `EmurailError` if it has rules of its own."""
     if not has_default_rules(rewards):
         raise EmurailError(
             f"the rewards are DefaultRewards with any factors, not {type(rewards).__name__}. "

@@ -21,7 +21,12 @@ def evaluate(
     limit: str | int = "evaluator",
     debug: Callable[[str], None] | None = None,
 ) -> list[Row]:
-    """The rows of `emurail course --json`. `debug` is called with each line that `--debug` would print."""
+    """Run a planner on some cases, and return a row of scores for each, as `emurail course --json` does.
+
+    `planner` is a Python file, or "reference" for the bundled solution. `cases` are `.pkl` files or folders of them.
+    `limit` is "evaluator", "handout" or a number of timesteps. `debug` is called with each line that `--debug` would
+    print.
+    """
     files = find_cases([cases] if isinstance(cases, str | os.PathLike) else cases)
     read = [read_case(file, question, limit) for file in files]
     loaded = StudentScript(planner).planner(question)

@@ -27,17 +27,17 @@ TRIES = 20  # For each cell that is wanted.
 Pieces = list[tuple[Cell, int]]  # Each square of a line, and the code that the line alone would give it.
 
 
-def lay_track(side: int, cells: int, ends: int, draws: RandomState) -> Integers:
-    """Rings, each of which runs along an earlier one for a while, and then spurs. There may be no room for all."""
+def lay_track(side: int, cells: int, ends: int, rng: RandomState) -> Integers:
+    """Return a square grid with about `cells` cells of track: overlapping rings, and up to `ends` dead-end spurs."""
     longest, codes, spurs = max(7, side // 2), dict[Cell, int](), 0
     straights = [(side // 2, side // 2)]
     for _ in range(TRIES * cells):
-        square = straights[draws.randint(len(straights))]
+        square = straights[rng.randint(len(straights))]
         if codes and codes[square] not in STRAIGHTS:
             continue
-        heading = (STRAIGHTS[codes[square]] if codes else tiles.EAST) + 2 * draws.randint(2)
+        heading = (STRAIGHTS[codes[square]] if codes else tiles.EAST) + 2 * rng.randint(2)
         is_spur = len(codes) >= cells - 2 * ends
-        pieces = _spur(square, heading, draws) if is_spur else _ring(square, heading, longest, draws)
+        pieces = _spur(square, heading, rng) if is_spur else _ring(square, heading, longest, rng)
         laid = {square: codes.get(square, 0) | piece for square, piece in pieces}
         is_on_map = all(0 <= row < side and 0 <= column < side for row, column in laid)
         if is_on_map and PLAIN_TILES.issuperset(laid.values()) and not (is_spur and pieces[-1][0] in codes):
@@ -52,22 +52,22 @@ def lay_track(side: int, cells: int, ends: int, draws: RandomState) -> Integers:
     return grid
 
 
-def _ring(square: Cell, heading: int, longest: int, draws: RandomState) -> Pieces:
-    """A rectangle that runs straight through a square."""
-    along, across, turn = draws.randint(2, longest), draws.randint(1, longest), 1 + 2 * draws.randint(2)
-    lengths = [(first := draws.randint(1, along)), across, along, across, along - first]
+def _ring(square: Cell, heading: int, longest: int, rng: RandomState) -> Pieces:
+    """Return a random rectangle of track that runs straight through a square."""
+    along, across, turn = rng.randint(2, longest), rng.randint(1, longest), 1 + 2 * rng.randint(2)
+    lengths = [(first := rng.randint(1, along)), across, along, across, along - first]
     return _line(
         square, heading, [(heading + leg * turn) % 4 for leg, count in enumerate(lengths) for _ in range(count)]
     )
 
 
-def _spur(square: Cell, heading: int, draws: RandomState) -> Pieces:
-    side = (heading + 1 + 2 * draws.randint(2)) % 4
-    return _line(square, heading, [side] * draws.randint(1, LONGEST_SPUR + 1) + [tiles.opposite(side)])
+def _spur(square: Cell, heading: int, rng: RandomState) -> Pieces:
+    side = (heading + 1 + 2 * rng.randint(2)) % 4
+    return _line(square, heading, [side] * rng.randint(1, LONGEST_SPUR + 1) + [tiles.opposite(side)])
 
 
 def _line(square: Cell, heading: int, sides: list[int]) -> Pieces:
-    """From a square that is entered with a heading, leaving each square by the next of these sides."""
+    """Return the track that enters `square` with `heading`, and leaves each square by the next of `sides`."""
     pieces = []
     for side in sides:
         pieces.append((square, tiles.joining(*{tiles.opposite(heading), side})))
@@ -76,6 +76,8 @@ def _line(square: Cell, heading: int, sides: list[int]) -> Pieces:
 
 
 class Level(NamedTuple):
+    """The size of the cases at one of the course's levels."""
+
     side: int
     trains: int
     cells: int  # Of track, about.
@@ -92,7 +94,7 @@ MOST_SLACK = 2  # A deadline is at most so many times a train's shortest route, 
 
 
 def case_files(level: int, seed: int = 0, tests: int = TESTS, trains: int | None = None) -> Iterator[dict[str, bytes]]:
-    """The `.pkl` and the `.ddl` of each test, by name."""
+    """Generate a level's tests. For each, yield the contents of its `.pkl` and `.ddl` files, by file name."""
     if level not in range(len(LEVELS)):
         raise EmurailError(f"the levels are 0 to {len(LEVELS) - 1}, not {level}")
     size = LEVELS[level]
@@ -104,23 +106,23 @@ def case_files(level: int, seed: int = 0, tests: int = TESTS, trains: int | None
     for test in range(tests):
         grid, journeys, deadlines = _draw(size, trains, RandomState(MT19937([seed, level, test])))
         has_breakdowns = test % TESTS >= TESTS // 2
-        law = MalfunctionParameters(1 / (10 * trains), *DOWNTIME) if has_breakdowns else MalfunctionParameters()
+        parameters = MalfunctionParameters(1 / (10 * trains), *DOWNTIME) if has_breakdowns else MalfunctionParameters()
         name = f"level{level}_test_{test}"
-        yield {f"{name}.pkl": pickled_case(grid, journeys, law), f"{name}.ddl": pickle.dumps(deadlines, 4)}
+        yield {f"{name}.pkl": pickled_case(grid, journeys, parameters), f"{name}.ddl": pickle.dumps(deadlines, 4)}
 
 
-def _draw(size: Level, trains: int, draws: RandomState) -> tuple[Integers, list[Journey], list[int]]:
-    """Until the reference solution has a plan, which then shows that all the deadlines can be met together."""
+def _draw(size: Level, trains: int, rng: RandomState) -> tuple[Integers, list[Journey], list[int]]:
+    """Draw a map, journeys and deadlines until the reference solution has a plan, so all deadlines can be met."""
     limit = step_limit("evaluator", size.side, size.side)
     while True:
-        grid = lay_track(size.side, size.cells, 2 * size.trains, draws)
+        grid = lay_track(size.side, size.cells, 2 * size.trains, rng)
         track = GridLayout.from_grid(grid)
         ends = [
             track.network.places_in(cell) for cell, code in enumerate(track.codes.tolist()) if code.bit_count() == 1
         ]
         if len(ends) < 2 * trains:
             continue
-        starts, targets = draws.permutation(np.ravel(ends))[: 2 * trains].reshape(2, -1).tolist()
+        starts, targets = rng.permutation(np.ravel(ends))[: 2 * trains].reshape(2, -1).tolist()
         lengths = track.network.distances([[target] for target in targets])[np.arange(trains), starts].tolist()
         if max(lengths) > limit:
             continue
@@ -131,19 +133,18 @@ def _draw(size: Level, trains: int, draws: RandomState) -> tuple[Integers, list[
         agents = [
             EnvAgent(each.start, each.heading, each.heading, each.target, handle=handle, deadline=int(length * slack))
             for handle, (each, length, slack) in enumerate(
-                zip(journeys, lengths, draws.uniform(1, MOST_SLACK, trains), strict=True)
+                zip(journeys, lengths, rng.uniform(1, MOST_SLACK, trains), strict=True)
             )
         ]
-        paths = reference_solution.get_path_q3(
-            agents, GridTransitionMap.copy_of(grid), limit // 2
-        )  # The rest is for delays.
+        # Half of the limit is left for delays.
+        paths = reference_solution.get_path_q3(agents, GridTransitionMap.copy_of(grid), limit // 2)
         if all(paths):
             return grid, journeys, [max(each.deadline or 0, len(paths[each.handle]) - 1) for each in agents]
 
 
-def pickled_case(grid: Integers, journeys: list[Journey], law: MalfunctionParameters) -> bytes:
-    """As the course's fork of Flatland saves one."""
-    ready = PickledObject("agent_utils.RailAgentStatus", (0,), making=pickle.REDUCE)
+def pickled_case(grid: Integers, journeys: list[Journey], parameters: MalfunctionParameters) -> bytes:
+    """Return the contents of a case's `.pkl` file, in the format of the course's fork of Flatland."""
+    ready = PickledObject("agent_utils.RailAgentStatus", (0,), opcode=pickle.REDUCE)
     agents = [
         PickledObject(
             "agent_utils.Agent",
@@ -157,7 +158,7 @@ def pickled_case(grid: Integers, journeys: list[Journey], law: MalfunctionParame
     data = {
         "grid": grid.tolist(),
         "agents": agents,
-        "malfunction": PickledObject("malfunction_generators.MalfunctionProcessData", tuple(law)),
+        "malfunction": PickledObject("malfunction_generators.MalfunctionProcessData", tuple(parameters)),
         "max_episode_steps": step_limit("evaluator", *grid.shape),
     }
     return pickle_of(data)

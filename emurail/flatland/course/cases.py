@@ -25,6 +25,8 @@ FIRST_DRAW = 2  # The timestep from which breakdowns are drawn again, after the 
 
 @dataclass(frozen=True)
 class Journey:
+    """One train's start, initial heading and target."""
+
     start: Cell
     heading: int
     target: Cell
@@ -32,33 +34,35 @@ class Journey:
 
 @dataclass(frozen=True)
 class Case:
-    """As one question sees it: only the third has deadlines and breakdowns."""
+    """A test case, as read for one question. Only question 3 has deadlines and breakdowns."""
 
     name: str
     question: int
     grid: Integers
     journeys: Sequence[Journey]  # By handle, as are the deadlines.
     deadlines: Sequence[int | None]
-    law: MalfunctionParameters
+    law: MalfunctionParameters  # The rate and durations of breakdowns.
     limit: int  # How many timesteps may be run.
 
     def breakdowns(self) -> Iterator[dict[int, int]]:
-        """For each timestep from -1, the trains that break down in it, and for how many timesteps.
+        """Yield, for each timestep from -1, the duration of each breakdown that begins in it, by handle.
 
-        Trains that have arrived go on drawing, so no planner changes anyone's luck.
+        Trains that have arrived still draw random numbers, so every planner meets the same breakdowns.
         """
-        draws, (rate, least, most) = np.random.default_rng(SEED), self.law
-        chance, sound_from = 1 - math.exp(-rate), [-1] * len(self.journeys)
+        rng, (rate, least, most) = np.random.default_rng(SEED), self.law
+        chance, repaired_at = 1 - math.exp(-rate), [-1] * len(self.journeys)
         for timestep in range(-1, self.limit):
-            struck = {}
-            for handle in range(len(sound_from) if rate and not 0 <= timestep < FIRST_DRAW else 0):
-                if sound_from[handle] <= timestep and draws.random() < chance:
-                    struck[handle] = int(draws.integers(least, most + 1)) + 1
-                    sound_from[handle] = timestep + struck[handle]
-            yield struck
+            new_breakdowns = {}
+            if rate and not 0 <= timestep < FIRST_DRAW:
+                for handle in range(len(repaired_at)):
+                    if repaired_at[handle] <= timestep and rng.random() < chance:
+                        new_breakdowns[handle] = int(rng.integers(least, most + 1)) + 1
+                        repaired_at[handle] = timestep + new_breakdowns[handle]
+            yield new_breakdowns
 
 
 def step_limit(rule: str | int, height: int, width: int) -> int:
+    """Return a map's limit in timesteps, by the rule "evaluator" or "handout", or from a number."""
     named = {"evaluator": 8 * (width + height), "handout": 3 * width * height // 2}
     if rule in named:
         return named[str(rule)]
@@ -68,7 +72,7 @@ def step_limit(rule: str | int, height: int, width: int) -> int:
 
 
 def find_cases(given: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """A folder stands for the `.pkl` files in it, at any depth."""
+    """Expand files and folders to a list of case files. A folder stands for the `.pkl` files in it, at any depth."""
     files = []
     for path in map(Path, given):
         found = sorted(files_matching(path, "**/*.pkl"), key=_numbered) if path.is_dir() else [path]
@@ -81,16 +85,17 @@ def find_cases(given: Iterable[str | os.PathLike[str]]) -> list[Path]:
 
 
 def files_matching(folder: Path, pattern: str) -> list[Path]:
-    """An archive made on macOS has a twin of each file, with the same ending."""
+    """Glob a folder, skipping litter such as the twin of each file that an archive made on macOS contains."""
     return [path for path in folder.glob(pattern) if not any(map(is_litter, path.relative_to(folder).parts))]
 
 
 def _numbered(path: Path) -> str:
-    """So that test 10 comes after test 9."""
+    """Return a sort key that puts test 10 after test 9."""
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(9), str(path))
 
 
 def read_case(path: Path, question: int, limit: str | int = "evaluator", deadlines: Path | None = None) -> Case:
+    """Read and validate a case. For question 3, read the deadlines too: by default, from the `.ddl` file beside it."""
     if question not in QUESTIONS:
         raise EmurailError(f"the questions are 1, 2 and 3, not {question!r:.40}")
     scenario = read_scenario(path)
@@ -101,7 +106,7 @@ def read_case(path: Path, question: int, limit: str | int = "evaluator", deadlin
     due: Sequence[int | None] = [None] * len(journeys)
     if question == 3:
         due = _read_deadlines(deadlines or path.with_suffix(".ddl"), len(journeys))
-    law = scenario.luck.law if question == 3 else MalfunctionParameters()
+    law = scenario.malfunction_stream.parameters if question == 3 else MalfunctionParameters()
     name = f"{path.absolute().parent.resolve().name}/{path.stem}"
     return Case(name, question, scenario.grid, journeys, due, law, step_limit(limit, *scenario.grid.shape))
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from emurail.control.controller import TeamController
 from emurail.flatland.course.cases import step_limit
-from emurail.flatland.course.itinerary import Itinerary, Routes, Visit, route_along, soonest, visit_of
+from emurail.flatland.course.itinerary import Itinerary, Routes, Visit, earliest_times, route_along, visit_of
 from emurail.flatland.course.planner_calls import Paths, StudentPlanner
 from emurail.flatland.course.planner_inputs import EnvAgent, RailAgentStatus, malfunction_data, speed_data
 from emurail.flatland.course.rounds import Replan, Round
@@ -28,7 +28,10 @@ GOING = {"forward": Move.FORWARD, "left": Move.LEFT, "right": Move.RIGHT}
 
 
 def controller_of(file: str) -> type["PathFollower"]:
-    """The planner belongs to the class, so that no parameter in a world's files can name code to run."""
+    """Return a controller class that follows the paths of the planner in a file.
+
+    The planner is a class attribute, not a parameter, so that a world's files cannot name code to run.
+    """
     return type(PathFollower.__name__, (PathFollower,), {"planner": StudentScript(file).planner(3)})
 
 
@@ -38,7 +41,7 @@ class PathFollower(TeamController):
     planner: ClassVar[StudentPlanner]
 
     def reset(self) -> None:
-        self._sheet: SingleGrid | None = None
+        self._layout: SingleGrid | None = None
         self._saved: Mapping[str, Any] = {}
         self._round: Round | None = None
         self._repairs: list[int] = []  # By handle, as of the last tick.
@@ -46,12 +49,15 @@ class PathFollower(TeamController):
         self._adopt({}, set())
 
     def _adopt(self, routes: Routes, out: set[int]) -> None:
-        """A route begins where its train is, or, unless that is `out` on the map, where it is to enter."""
+        """Start following these routes.
+
+        Each begins at its train's place if the train is in `out`, or else at its start.
+        """
         self._routes, self._out = {handle: list(route) for handle, route in routes.items()}, out & routes.keys()
-        self._itinerary, self._is_sound = Itinerary(_to_come(routes, out)), _can_be_kept(routes, out)
+        self._itinerary, self._is_feasible = Itinerary(_remaining(routes, out)), _is_deadlock_free(routes, out)
 
     def process(self, percept: Panel) -> Integers:
-        if self._sheet is None:
+        if self._layout is None:
             self._begin(percept)
         trains = percept.trains
         self._follow(percept)
@@ -60,7 +66,7 @@ class PathFollower(TeamController):
         ready = self._ready(percept, set(trains["place"][on_map].tolist()))
         repairs = trains["broken_until"].tolist()
         broken = {h for h in self._out if self._repairs and self._repairs[h] != repairs[h] and _downtime(percept, h)}
-        if (out.union(ready) - self._routes.keys() or not self._is_sound) and percept.tick >= self._next_try:
+        if (out.union(ready) - self._routes.keys() or not self._is_feasible) and percept.tick >= self._next_try:
             self._plan(percept, out, ready)
         elif broken and self._round and self._out == self._routes.keys():
             self._replan(percept, self._round, broken)
@@ -73,9 +79,9 @@ class PathFollower(TeamController):
         return moves
 
     @property
-    def sheet(self) -> SingleGrid:
-        assert self._sheet
-        return self._sheet
+    def layout(self) -> SingleGrid:
+        assert self._layout
+        return self._layout
 
     def _follow(self, panel: Panel) -> None:
         """Note how far each train has come. One that has arrived, or been taken elsewhere, loses its route."""
@@ -92,12 +98,13 @@ class PathFollower(TeamController):
                 self._itinerary.drop(handle)
                 self._out.discard(handle)
                 del self._routes[handle]
-        for handle, past in zip(self._round.handles, self._round.pasts, strict=True) if self._round else ():
-            if handle in self._routes:
-                past.append(self._routes[handle][0].square)
+        if self._round:
+            for handle, past in zip(self._round.handles, self._round.pasts, strict=True):
+                if handle in self._routes:
+                    past.append(self._routes[handle][0].square)
 
     def _ready(self, panel: Panel, occupied: set[int]) -> list[int]:
-        """For each free start, the train that has been due out of it for longest."""
+        """Return the trains that could depart now: for each free start, the one that has been due longest."""
         trains, taken, ready = panel.trains, {place // 4 for place in occupied}, []
         waiting = np.flatnonzero(panel.mine & (trains["state"] == TrainState.READY_TO_DEPART)).tolist()
         for handle in sorted(waiting, key=lambda handle: trains["departure"][handle]):
@@ -108,36 +115,40 @@ class PathFollower(TeamController):
         return ready
 
     def _plan(self, panel: Panel, out: set[int], ready: list[int]) -> None:
+        """Call `get_path` for the trains on the map (`out`) and those `ready` to depart. Adopt what cannot deadlock."""
         handles = sorted([*out, *ready])
         agents = [self._agent(panel, handle, index) for index, handle in enumerate(handles)]
         round_ = Round(panel.tick, handles, agents)
-        paths = round_.plan(self.planner, self.sheet.grid, self._limit)
+        paths = round_.plan(self.planner, self.layout.grid, self._limit)
         routes = self._read(panel, paths, handles, set(handles), 0)
         self._round, self._next_try = None, panel.tick + PAUSE + len(handles) // TRAINS_A_TICK
         admitted = {handle: routes[handle] for handle in out & routes.keys()}
-        if not (out <= routes.keys() and _can_be_kept(admitted, out)):
-            if self._out == out and self._is_sound:
+        if not (out <= routes.keys() and _is_deadlock_free(admitted, out)):
+            if self._out == out and self._is_feasible:
                 self._tell("the trains on the map keep their old paths, as the new ones would not bring them all home")
             else:  # Some have been put off their paths. There is nothing better to follow until the next try.
                 self._adopt(admitted, out)
             return
-        if _can_be_kept(routes, out):
+        if _is_deadlock_free(routes, out):
             admitted = routes
-        for handle in (handle for handle in ready if handle in routes and handle not in admitted):
-            if _can_be_kept(admitted | {handle: routes[handle]}, out):
+        for handle in ready:
+            if handle not in routes or handle in admitted:
+                continue
+            if _is_deadlock_free(admitted | {handle: routes[handle]}, out):
                 admitted[handle] = routes[handle]
             else:
                 self._tell(f"{panel.labels[handle]} stays off the map, as its path would end in a deadlock")
         self._adopt(admitted, out)
         round_.pasts = [[admitted[handle][0].square] if handle in admitted else [] for handle in handles]
         self._round = round_
-        self._next_try -= PAUSE * (len(admitted) == len(handles))
+        if len(admitted) == len(handles):
+            self._next_try -= PAUSE
 
     def _replan(self, panel: Panel, round_: Round, broken: set[int]) -> None:
-        """The paths that `replan` is given have the times that the trains could keep, but for the new breakdowns."""
+        """Call `replan` after breakdowns, with the paths retimed to what the trains could have kept without them."""
         now, ahead = panel.tick - round_.began, {handle: route[1:] for handle, route in self._routes.items()}
         delays = {handle: min(_downtime(panel, handle), self._limit) for handle in self._out - broken}
-        if (times := soonest(ahead, _holding(self._routes, self._out), delays)) is None:
+        if (times := earliest_times(ahead, _holding(self._routes, self._out), delays)) is None:
             return
         paths, agents = Paths([past.copy() for past in round_.pasts], ""), deepcopy(round_.agents)
         for handle, path, agent in zip(round_.handles, paths.cells, agents, strict=True):
@@ -146,13 +157,13 @@ class PathFollower(TeamController):
             agent.malfunction_data = malfunction_data(_downtime(panel, handle))
             if handle in self._routes:
                 agent.status, agent.moving = RailAgentStatus.ACTIVE, bool(panel.trains["speed"][handle])
-                agent.position, agent.direction = self.sheet.configuration(self._routes[handle][0].place)
+                agent.position, agent.direction = self.layout.configuration(self._routes[handle][0].place)
             elif path:
                 agent.status = RailAgentStatus.DONE_REMOVED
         newly = [index for index, handle in enumerate(round_.handles) if handle in broken]
-        paths = round_.replan(self.planner, self.sheet.grid, self._limit, Replan(now, agents, paths.cells, newly))
+        paths = round_.replan(self.planner, self.layout.grid, self._limit, Replan(now, agents, paths.cells, newly))
         routes = self._read(panel, paths, round_.handles, self._out, now)
-        if routes.keys() == self._out and _can_be_kept(routes, self._out):
+        if routes.keys() == self._out and _is_deadlock_free(routes, self._out):
             self._adopt(routes, self._out)
         else:
             self._tell("the trains keep their old paths, as those of replan would not bring them all home")
@@ -160,29 +171,30 @@ class PathFollower(TeamController):
     def _read(
         self, panel: Panel, paths: Paths, handles: list[int], wanted: set[int], now: int
     ) -> dict[int, list[Visit]]:
+        """Convert the `wanted` trains' paths to routes, from timestep `now`. A bad path is traced and left out."""
         routes = {}
         for index, handle in enumerate(handles):
             if handle in wanted:
-                first = visit_of(self.sheet, now, handle, self.sheet.configuration(viewpoint(panel.trains[handle])))
+                first = visit_of(self.layout, now, handle, self.layout.configuration(viewpoint(panel.trains[handle])))
                 targets = _calls(panel, panel.trains["last_leg"][handle])
-                if isinstance(route := route_along(self.sheet, paths, index, first, targets), str):
+                if isinstance(route := route_along(self.layout, paths, index, first, targets), str):
                     self._tell(f"{panel.labels[handle]}, agent {index}, has no route: {route}")
                 else:
                     routes[handle] = route
         return routes
 
     def _agent(self, panel: Panel, handle: int, index: int) -> EnvAgent:
-        """Its target is the nearest of the world's, and its deadline counts from now."""
+        """Describe a train as one of the course's agents, with its nearest target, and a deadline counted from now."""
         train, place = panel.trains[handle], viewpoint(panel.trains[handle])
-        start, heading = self.sheet.configuration(place)
+        start, heading = self.layout.configuration(place)
         while left := _distance(panel, handle, place) % UNREACHABLE:
             exits = (int(panel.places[place][way]) for way in GOING)
             place = next(each for each in exits if each != NOWHERE and _distance(panel, handle, each) < left)
-        agent = EnvAgent(start, heading, heading, self.sheet.configuration(place)[0], handle=index)
+        agent = EnvAgent(start, heading, heading, self.layout.configuration(place)[0], handle=index)
         agent.deadline = max(1, min(int(panel.legs["deadline"][train["last_leg"]]) - panel.tick, self._limit))
         agent.speed_data = speed_data(float(train["top_speed"] / train["unit"]))
         downtime = _downtime(panel, handle)
-        agent.malfunction_data = malfunction_data(downtime and downtime + 1)  # Timestep 0 is one of them.
+        agent.malfunction_data = malfunction_data(downtime + 1 if downtime else 0)  # Timestep 0 is one of them.
         return agent
 
     def _move(self, panel: Panel, handle: int) -> Move:
@@ -200,7 +212,7 @@ class PathFollower(TeamController):
 
     @property
     def _limit(self) -> int:
-        return step_limit("evaluator", *self.sheet.grid.shape)
+        return step_limit("evaluator", *self.layout.grid.shape)
 
     def _tell(self, line: str) -> None:
         if self.trace:
@@ -208,20 +220,22 @@ class PathFollower(TeamController):
 
     def _begin(self, panel: Panel) -> None:
         track = panel.track
-        self._sheet, self._track = SingleGrid(track), track.fingerprint
+        self._layout, self._track = SingleGrid(track), track.fingerprint
         saved, self._saved = self._saved, {}
         if saved.get("track") == self._track and saved.get("trains") == len(panel):  # A save can be edited.
             routes = {
-                handle: [visit_of(self.sheet, time, handle, ((row, column), side)) for time, row, column, side in route]
+                handle: [
+                    visit_of(self.layout, time, handle, ((row, column), side)) for time, row, column, side in route
+                ]
                 for handle, route in saved["routes"]
             }
             self._adopt(routes, set(saved["out"]))
             self._next_try, self._repairs = saved["next_try"], list(saved.get("repairs", ()))
-            self._is_sound = self._is_sound and saved.get("is_sound", True)
+            self._is_feasible = self._is_feasible and saved.get("is_sound", True)
             self._round = Round.from_state(saved["round"]) if saved.get("round") else None
 
     def save_state(self) -> Mapping[str, Any]:
-        if self._sheet is None:
+        if self._layout is None:
             return self._saved
         routes = [
             [handle, [[visit.timestep, *visit.square, visit.heading] for visit in route]]
@@ -234,7 +248,7 @@ class PathFollower(TeamController):
             "out": sorted(self._out),
             "next_try": self._next_try,
             "repairs": self._repairs,
-            "is_sound": self._is_sound,
+            "is_sound": self._is_feasible,
             "round": self._round.state() if self._round else None,
         }
 
@@ -242,16 +256,20 @@ class PathFollower(TeamController):
         self._saved = state
 
 
-def _to_come(routes: Routes, out: set[int]) -> Routes:
-    return {h: [visit for visit in route[h in out :] if visit.place != NOWHERE] for h, route in routes.items()}
+def _remaining(routes: Routes, out: set[int]) -> Routes:
+    remaining = {}
+    for handle, route in routes.items():
+        ahead = route[1:] if handle in out else route
+        remaining[handle] = [visit for visit in ahead if visit.place != NOWHERE]
+    return remaining
 
 
 def _holding(routes: Routes, out: set[int]) -> dict[int, int]:
     return {handle: route[0].resource for handle, route in routes.items() if handle in out}
 
 
-def _can_be_kept(routes: Routes, out: set[int]) -> bool:
-    return soonest(_to_come(routes, out), _holding(routes, out), {}) is not None
+def _is_deadlock_free(routes: Routes, out: set[int]) -> bool:
+    return earliest_times(_remaining(routes, out), _holding(routes, out), {}) is not None
 
 
 def _distance(panel: Panel, handle: int, place: int) -> int:

@@ -1,4 +1,4 @@
-"""`--debug`: why trains are not where their paths say."""
+"""The report of `emurail course --debug`, which explains why trains are not where their paths say."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -12,50 +12,58 @@ from emurail.laws.text import counted
 
 
 class Explainer:
-    """A trouble that lasts is told once, at the timestep at which it begins."""
+    """Writes the debug report for one case. A problem that lasts is reported once, at the timestep when it begins."""
 
     def __init__(self, case: Case, write: Callable[[str], None]) -> None:
         self._case, self._write = case, write
         self._rail = GridTransitionMap.copy_of(case.grid)
         self._before: Sequence[EnvAgent] = ()  # As the last timestep left them.
-        self._troubles: dict[int, str | None] = {}  # The last of each train.
-        self._astray: set[int] = set()  # Those that have left their paths, and have got no new ones.
-        self._last_told = -1  # The timestep of the last line.
+        self._problems: dict[int, str | None] = {}  # The last of each train.
+        self._off_path: set[int] = set()  # Those that have left their paths, and have got no new ones.
+        self._last_reported = -1  # The timestep of the last line.
         height, width = case.grid.shape
         trains = counted(len(case.journeys), "train")
         write(f"{case.name}: {trains}, {height} rows by {width} columns, at most {case.limit:,} timesteps")
 
     def _tell(self, timestep: int, text: str) -> None:
-        self._last_told = timestep
+        self._last_reported = timestep
         self._write(f"  timestep {timestep}: {text}")
 
     def timestep(
-        self, timestep: int, paths: Paths, wanted: Mapping[int, Cell], struck: Mapping[int, int], now: list[EnvAgent]
+        self,
+        timestep: int,
+        paths: Paths,
+        wanted: Mapping[int, Cell],
+        new_breakdowns: Mapping[int, int],
+        now: list[EnvAgent],
     ) -> None:
-        """`wanted` has the cell of each train that has some path left, and `struck` the breakdowns that began."""
+        """Report on one timestep.
+
+        By handle, `wanted` has the cells that the paths ask for, and `new_breakdowns` the durations.
+        """
         for handle, agent in enumerate(now):
             if not timestep:
-                trouble = _at_the_start(agent, wanted.get(handle))
+                problem = _at_the_start(agent, wanted.get(handle))
             elif (before := self._before[handle]).position is None:
                 is_called = handle in wanted  # It never departed: one that has arrived is not in there.
-                trouble = "has a path now, but trains enter the map only at timestep 0" if is_called else None
-            elif handle in struck or before.malfunction_data["malfunction"]:
-                if handle in struck:
-                    lasting = f"cannot move before timestep {timestep + struck[handle]}"
+                problem = "has a path now, but trains enter the map only at timestep 0" if is_called else None
+            elif handle in new_breakdowns or before.malfunction_data["malfunction"]:
+                if handle in new_breakdowns:
+                    lasting = f"cannot move before timestep {timestep + new_breakdowns[handle]}"
                     self._tell(timestep, f"train {handle} has broken down at {before.position}, and {lasting}")
-                is_misled = handle not in struck and wanted.get(handle, before.position) != before.position
-                trouble = f"is still broken down at {before.position}, and its path goes on" if is_misled else None
+                is_misled = handle not in new_breakdowns and wanted.get(handle, before.position) != before.position
+                problem = f"is still broken down at {before.position}, and its path goes on" if is_misled else None
             else:
-                trouble = self._trouble(timestep, paths, wanted.get(handle), before, now)
-            if trouble and trouble != self._troubles.get(handle):
-                self._tell(timestep, f"train {handle} {trouble}")
-            self._troubles[handle] = trouble
+                problem = self._problem(timestep, paths, wanted.get(handle), before, now)
+            if problem and problem != self._problems.get(handle):
+                self._tell(timestep, f"train {handle} {problem}")
+            self._problems[handle] = problem
             if (late := _lateness(agent, timestep)) and (not timestep or self._before[handle].position):
                 self._tell(timestep, f"train {handle} arrives at {agent.target}, {counted(late, 'timestep')} late")
         self._before = now
-        self._astray = {handle for handle, cell in wanted.items() if timestep and cell != now[handle].position}
+        self._off_path = {handle for handle, cell in wanted.items() if timestep and cell != now[handle].position}
 
-    def _trouble(
+    def _problem(
         self, timestep: int, paths: Paths, wanted: Cell | None, old: EnvAgent, now: list[EnvAgent]
     ) -> str | None:
         cell, after = old.position, _cell_of(now[old.handle])
@@ -69,7 +77,7 @@ class Explainer:
         ways = [get_new_position(cell, side) for side in range(4) if flags[side]]
         if wanted in ways:
             return f"cannot go from {cell} to {wanted}: {self._obstacle(timestep, paths, old, wanted, now)}"
-        if old.handle in self._astray:
+        if old.handle in self._off_path:
             return "is no longer where its path has it, so the rest of that path does not fit"
         outcome = "It stands." if after == cell else f"It goes to {after} instead."
         if abs(wanted[0] - cell[0]) + abs(wanted[1] - cell[1]) > 1:
@@ -93,8 +101,8 @@ class Explainer:
         return self._rail.check_bounds(cell) and bool(self._rail.grid[cell])
 
     def replanning(self, timestep: int, broken: list[int], failed: list[int]) -> None:
-        self._astray.clear()
-        if broken or timestep == self._last_told:  # In a deadlock it is called at every timestep.
+        self._off_path.clear()
+        if broken or timestep == self._last_reported:  # In a deadlock it is called at every timestep.
             self._tell(timestep, f"replan is called, with new_malfunction_agents={broken} and failed_agents={failed}")
 
     def ending(self, timestep: int, agents: Sequence[EnvAgent]) -> None:

@@ -35,7 +35,11 @@ def evaluator(
     replan: Function | None = None,
     max_steps: int | None = None,
 ) -> list[Row]:
-    """Neither scale has any effect: deadlines are always read, and the course never uses the penalty's."""
+    """Run a planner on the cases, print the table of scores, and return its rows.
+
+    `ddl_scale` and `penalty_scale` are ignored: deadlines are always read from files, and the course never uses the
+    second.
+    """
     if not test_cases:
         raise EmurailError("the evaluator was given no cases. emurail generate --level 0 --out DIR makes some.")
     if ddl and len(ddl) != len(test_cases):
@@ -63,7 +67,7 @@ def evaluator(
 
 
 def remote_evaluator(get_path: Function, args: Sequence[str], replan: Function | None = None) -> list[Row]:
-    """`args` is a command line, as the course's contest server gives it."""
+    """Run the evaluator with its planner's output muted. `args` is a command line from the course's contest server."""
     parser = argparse.ArgumentParser(prog=Path(args[0]).name)
     parser.add_argument("--remote-mode", action="store_true", help="changes nothing")
     parser.add_argument("--tests", required=True, help="a folder of cases")

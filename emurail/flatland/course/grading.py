@@ -1,4 +1,4 @@
-"""A folder of submissions: each is run in a process of its own, and all are ranked."""
+"""Grading a folder of submissions: running each in a process of its own, and ranking them."""
 
 import json
 import os
@@ -27,6 +27,8 @@ Standing = dict[str, Any]  # One row of the ranking.
 
 @dataclass(frozen=True)
 class Grading:
+    """The question, case files and limits with which every submission is run."""
+
     question: int
     files: Sequence[str]
     limit: str | int
@@ -35,7 +37,7 @@ class Grading:
 
 
 def find_submissions(folder: Path) -> list[Path]:
-    """Each `.py` file in the folder, and each folder in it."""
+    """Return the submissions in a folder: its `.py` files and its subfolders."""
     entries = (path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "__")))
     found = [path for path in entries if path.is_dir() or path.suffix.lower() == ".py"]
     if not found:
@@ -44,7 +46,10 @@ def find_submissions(folder: Path) -> list[Path]:
 
 
 def planner_file(submission: Path, question: int) -> Path:
-    """Of a folder: the least deep `questionN.py` in it, or else its only `.py` file."""
+    """Return the file to run for a submission.
+
+    In a folder, it is the shallowest `questionN.py`, or the only `.py` file.
+    """
     if not submission.is_dir():
         return submission
     named = sorted(submission.rglob(f"question{question}.py"), key=lambda path: (len(path.parts), path))
@@ -53,28 +58,33 @@ def planner_file(submission: Path, question: int) -> Path:
     return files[0]
 
 
-def mark(submissions: Sequence[Path], exam: Grading, jobs: int, marked: Callable[[Standing], None]) -> list[Standing]:
-    """The best first: by the sum of the scores, and then of the final costs. Equals share a rank."""
-    cases = [read_case(Path(file), exam.question, exam.limit) for file in exam.files]
+def mark(
+    submissions: Sequence[Path], grading: Grading, jobs: int, marked: Callable[[Standing], None]
+) -> list[Standing]:
+    """Grade the submissions, `jobs` at a time, and return the ranking. `marked` is called with each result.
+
+    The best comes first: by total score, then by total final cost, then by failed cases. Ties share a rank.
+    """
+    cases = [read_case(Path(file), grading.question, grading.limit) for file in grading.files]
     warm_up(cases[0])
     standings = []
     with ThreadPoolExecutor(jobs) as threads:
-        for standing in threads.map(lambda submission: _mark_one(submission, exam, cases), submissions):
+        for standing in threads.map(lambda submission: _mark_one(submission, grading, cases), submissions):
             marked(standing)
             standings.append(standing)
-    standings.sort(key=_merit)
-    merits = [_merit(standing) for standing in standings]
-    return [{"rank": merits.index(_merit(standing)) + 1, **standing} for standing in standings]
+    standings.sort(key=_rank_key)
+    keys = [_rank_key(standing) for standing in standings]
+    return [{"rank": keys.index(_rank_key(standing)) + 1, **standing} for standing in standings]
 
 
-def _merit(standing: Standing) -> tuple[int, int, int]:
+def _rank_key(standing: Standing) -> tuple[int, int, int]:
     return standing["p_score"], standing["final_sic"], standing["cases_failed"]
 
 
-def _mark_one(submission: Path, exam: Grading, cases: Sequence[Case]) -> Standing:
-    """A case without a result counts as one in which no train arrives."""
+def _mark_one(submission: Path, grading: Grading, cases: Sequence[Case]) -> Standing:
+    """Grade one submission. A case without a result is scored as if no train had arrived."""
     try:
-        answers, ending, seconds = _examine(planner_file(submission, exam.question), exam)
+        answers, ending, seconds = _run_submission(planner_file(submission, grading.question), grading)
     except (EmurailError, OSError) as error:
         answers, ending, seconds = [], str(error), 0.0
     rows: list[Row] = []
@@ -95,8 +105,11 @@ def _mark_one(submission: Path, exam: Grading, cases: Sequence[Case]) -> Standin
     }
 
 
-def _examine(file: Path, exam: Grading) -> tuple[list[Any], str, float]:
-    """The row or the failure of each case that the process got through, why it went no further, and its time."""
+def _run_submission(file: Path, grading: Grading) -> tuple[list[Any], str, float]:
+    """Run a submission in a child process.
+
+    Return each finished case's row or failure, why it ended, and its seconds.
+    """
     with tempfile.TemporaryDirectory(prefix="emurail-", ignore_cleanup_errors=True) as scratch:
         report = Path(scratch, "report")
         report.touch()
@@ -107,28 +120,28 @@ def _examine(file: Path, exam: Grading) -> tuple[list[Any], str, float]:
             words, bufsize=0, stdin=pipe, stdout=pipe, stderr=nowhere, env=settings, start_new_session=True
         ) as process:
             assert process.stdin and process.stdout
-            process.stdin.write(f"{json.dumps(asdict(exam))}\n".encode())
+            process.stdin.write(f"{json.dumps(asdict(grading))}\n".encode())
             process.stdout.readline()  # It has read the cases and loaded the kernel, and its time begins.
             began = time.perf_counter()
             try:
-                ending = _ending(process.wait(exam.seconds))
+                ending = _exit_reason(process.wait(grading.seconds))
             except subprocess.TimeoutExpired:
-                ending = f"the time limit of {exam.seconds:g} seconds ran out"
+                ending = f"the time limit of {grading.seconds:g} seconds ran out"
             finally:
                 seconds = time.perf_counter() - began
-                _end(process)
+                _kill_process_group(process)
         return _answers(report), ending, seconds
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    """With whatever it has started."""
+def _kill_process_group(process: "subprocess.Popen[bytes]") -> None:
+    """Kill a process and any that it has started."""
     process.kill()
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
 
 
-def _ending(status: int) -> str:
+def _exit_reason(status: int) -> str:
     if status < 0:
         return f"its process was ended by a signal: {signal.strsignal(-status)}"
     return f"its process ended early, with status {status}"

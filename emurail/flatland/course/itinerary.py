@@ -1,6 +1,6 @@
-"""Paths without their clock. What is kept of them is the order in which the trains come to each cell.
+"""Following paths by their order and not their times: only the order in which trains enter each cell is kept.
 
-If that order can be kept at all, it can be kept at any speeds and after any delays.
+If that order can be followed at all, it can be followed at any speeds and after any delays.
 """
 
 from collections import defaultdict, deque
@@ -14,10 +14,12 @@ from emurail.laws.rail.kernel.records import NOWHERE
 
 
 class Visit(NamedTuple):
+    """One train's entry into one square. Visits sort by their planned timestep."""
+
     timestep: int
     handle: int
     square: Cell
-    place: int  # NOWHERE on a line that is only drawn.
+    place: int  # NOWHERE on a connecting line that `SingleGrid` has added.
     resource: int
     heading: int
 
@@ -25,28 +27,28 @@ class Visit(NamedTuple):
 Routes = Mapping[int, Sequence[Visit]]  # By handle.
 
 
-def visit_of(sheet: SingleGrid, timestep: int, handle: int, at: Configuration) -> Visit:
-    return Visit(timestep, handle, at[0], sheet.places.get(at, NOWHERE), sheet.resource(at), at[1])
+def visit_of(layout: SingleGrid, timestep: int, handle: int, at: Configuration) -> Visit:
+    return Visit(timestep, handle, at[0], layout.places.get(at, NOWHERE), layout.resource(at), at[1])
 
 
 def route_along(
-    sheet: SingleGrid, paths: Paths, agent: int, first: Visit, targets: Collection[int]
+    layout: SingleGrid, paths: Paths, agent: int, first: Visit, targets: Collection[int]
 ) -> list[Visit] | str:
-    """From the first visit to a target, or else what is wrong with the path."""
-    route, here, timestep = [first], sheet.configuration(first.place), first.timestep
+    """Convert a path to visits, from `first` to a target. If the path is invalid, return a message that says why."""
+    route, here, timestep = [first], layout.configuration(first.place), first.timestep
     while route[-1].place not in targets:
         timestep += 1
         if (square := paths.at(agent, timestep)) is None:
             return "its path does not reach its target" if paths.cells[agent] else "its path is empty"
         if square != here[0]:
-            if (after := sheet.following(here, square)) is None:
+            if (after := layout.following(here, square)) is None:
                 return f"no track leads from {here[0]} to {square}, where its path goes at timestep {timestep}"
-            route.append(visit_of(sheet, timestep, first.handle, here := after))
+            route.append(visit_of(layout, timestep, first.handle, here := after))
     return route
 
 
 class Itinerary:
-    """The visits that are still to be made."""
+    """The visits that are still to be made, by train, and queued by resource in their planned order."""
 
     def __init__(self, routes: Routes) -> None:
         self.routes = {handle: deque(route) for handle, route in routes.items() if route}
@@ -55,10 +57,11 @@ class Itinerary:
             self._queues[visit.resource].append(visit)
 
     def ahead_of(self, handle: int) -> int:
-        """The train whose turn it is at this one's next cell."""
+        """Return the train whose turn it is at this one's next cell. That may be this train itself."""
         return self._queues[self.routes[handle][0].resource][0].handle
 
     def enter(self, handle: int) -> Visit:
+        """Remove and return a train's next visit."""
         visit = self.routes[handle].popleft()
         self._queues[visit.resource].remove(visit)
         if not self.routes[handle]:
@@ -70,8 +73,10 @@ class Itinerary:
             self.enter(handle)
 
 
-def soonest(routes: Routes, holding: Mapping[int, int], delays: Mapping[int, int]) -> dict[int, list[int]] | None:
-    """In how many timesteps each visit can be made in its turn, at speed 1. None if the order ends in a deadlock.
+def earliest_times(
+    routes: Routes, holding: Mapping[int, int], delays: Mapping[int, int]
+) -> dict[int, list[int]] | None:
+    """Return the earliest timestep of each visit, keeping the order at speed 1. Return None if the order deadlocks.
 
     `holding` has the resource of each train on the map, and `delays` the timesteps for which some must stand.
     """

@@ -1,4 +1,4 @@
-"""From the next cell of a path to a train's move, as the course's evaluator reads it."""
+"""Converting the next cell of a path to a train's move, as the course's evaluator does."""
 
 from emurail.flatland.io.scenario import Cell
 from emurail.laws.rail.kernel.records import Move
@@ -8,13 +8,16 @@ TURNS = (Move.FORWARD, Move.RIGHT, Move.FORWARD, Move.LEFT)  # Forward takes a t
 
 
 def side_toward(cell: Cell, wanted: Cell) -> int | None:
-    """The evaluator heeds the row alone if that is one away, so it sets out even for a cell that is far off."""
+    """Return the direction that the evaluator takes towards a cell, or None.
+
+    It needs only the row, or else the column, to differ by 1, so it may head for a cell that is far away.
+    """
     by_row = {-1: NORTH, 1: SOUTH}.get(wanted[0] - cell[0])
     return {-1: WEST, 1: EAST}.get(wanted[1] - cell[1]) if by_row is None else by_row
 
 
 def move_toward(cell: Cell, heading: int, wanted: Cell) -> Move | None:
-    """None if the evaluator can make nothing of the step."""
+    """Return the move towards the next cell of a path, or None if the evaluator finds no direction to it."""
     if cell == wanted:
         return Move.STOP
     side = side_toward(cell, wanted)

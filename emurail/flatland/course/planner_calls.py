@@ -31,18 +31,21 @@ REPLAN = "agents, rail, current_timestep, existing_paths, max_timestep, new_malf
 
 
 class PlannerError(EmurailError):
-    """A planner raised, or answered with what is no path."""
+    """A student's planner raised an exception, lacks a function, or returned something that is not a path."""
 
 
 @dataclass(frozen=True)
 class Paths:
-    """A cell is checked only when it is needed: planners pad the paths of finished trains with anything."""
+    """The paths that a planner returned. Cells are validated only when read, since planners pad paths with anything."""
 
     cells: list[list[Any]]  # By handle and timestep.
     source: str  # The function that returned them, and where it is.
 
     def at(self, handle: int, timestep: int) -> Cell | None:
-        """None past the end of the path."""
+        """Return a train's cell at a timestep, or None past the end of its path.
+
+        Raise `PlannerError` if it is no cell.
+        """
         if timestep >= len(self.cells[handle]):
             return None
         cell = self.cells[handle][timestep]
@@ -62,28 +65,31 @@ class Paths:
 
 
 class StudentPlanner:
-    """The functions that answer one question. They are called within `setting`."""
+    """A student's `get_path` and `replan` for one question. Calls are checked, timed, and made inside `context()`."""
 
     def __init__(
         self,
         question: int,
         get_path: Function,
         replan: Function | None = None,
-        setting: Callable[[], AbstractContextManager[object]] = nullcontext,
+        context: Callable[[], AbstractContextManager[object]] = nullcontext,
     ) -> None:
         _check_arguments(get_path, f"question {question} calls get_path", GET_PATH[question])
         if question == 3:
             if replan is None:
-                raise PlannerError(f"{_home(get_path)} has no replan to go with it. Question 3 calls replan({REPLAN}).")
+                raise PlannerError(
+                    f"{_location(get_path)} has no replan to go with it. Question 3 calls replan({REPLAN})."
+                )
             _check_arguments(replan, "question 3 calls replan", REPLAN)
-        self._question, self._get_path, self._replan, self._setting = question, get_path, replan, setting
+        self._question, self._get_path, self._replan, self._script_context = question, get_path, replan, context
         self.seconds = 0.0  # Spent in the functions so far.
         self.latest_round: object = None  # The `Round` that called them last, if any.
 
     def plan(self, agents: list[EnvAgent], grid: Integers, limit: int) -> Paths:
+        """Ask for every train's path: in one call for question 3, and otherwise in one call for each train."""
         if self._question == 3:
             return self._ask_for_all(self._get_path, agents, GridTransitionMap.copy_of(grid), limit)
-        paths = Paths([], _home(self._get_path))
+        paths = Paths([], _location(self._get_path))
         for agent in agents:
             journey = agent.initial_position, agent.initial_direction, agent.target
             others = (agent.handle, paths.copies()) if self._question == 2 else ()
@@ -106,7 +112,7 @@ class StudentPlanner:
         return self._ask_for_all(self._replan, agents, rail, timestep, paths.copies(), limit, broken, failed)
 
     def _ask_for_all(self, function: Function, agents: list[EnvAgent], *rest: object) -> Paths:
-        count, source = len(agents), _home(function)
+        count, source = len(agents), _location(function)
         answer = self._call(function, agents, *rest)
         if isinstance(answer, dict) and answer.keys() == set(range(count)):
             answer = [answer[handle] for handle in range(count)]
@@ -118,7 +124,7 @@ class StudentPlanner:
     def _call(self, function: Function, *arguments: object) -> Any:
         began = time.perf_counter()
         try:
-            with blaming(_home(function)), self._setting():
+            with reporting_errors(_location(function)), self._script_context():
                 return function(*arguments)
         finally:
             self.seconds += time.perf_counter() - began
@@ -151,11 +157,11 @@ def _check_arguments(function: Function, call: str, names: str) -> None:
         signature.bind(*names.split(", "))
     except TypeError:
         own = ", ".join(signature.parameters)
-        raise PlannerError(f"{_home(function)} takes ({own}), but {call}({names})") from None
+        raise PlannerError(f"{_location(function)} takes ({own}), but {call}({names})") from None
 
 
-def _home(function: Function) -> str:
-    """As `file:line: name`."""
+def _location(function: Function) -> str:
+    """Return where a function is defined, as `file:line: name`."""
     code = getattr(inspect.unwrap(function), "__code__", None)
     return f"{_short(code.co_filename)}:{code.co_firstlineno}: {code.co_name}" if code else reprlib.repr(function)
 
@@ -166,32 +172,32 @@ def _short(file: str) -> Path:
 
 
 @contextmanager
-def blaming(culprit: str) -> Iterator[None]:
-    """Turn whatever a student's code raises into a message that shows their lines and none of ours."""
+def reporting_errors(source: str) -> Iterator[None]:
+    """Turn any exception from a student's code into a `PlannerError` that shows their lines and not emurail's."""
     try:
         yield
     except (EmurailError, KeyboardInterrupt):
         raise
     except BaseException as error:
         traceback.clear_frames(error.__traceback__)  # After a MemoryError, their variables hold all there is.
-        raise PlannerError(_describe(error, culprit)) from error
+        raise PlannerError(_describe(error, source)) from error
 
 
-def _describe(error: BaseException, culprit: str) -> str:
+def _describe(error: BaseException, source: str) -> str:
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         where = f"{_short(error.filename)}:{error.lineno}"
         return f"{where}: {type(error).__name__}: {error.msg}\n    {(error.text or '').strip():.200}".rstrip()
     what = traceback.format_exception_only(error)[0].strip()[:500]
     if isinstance(error, SystemExit):
         what = f"it called exit({reprlib.repr(error.code)})"
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_theirs(frame.filename)]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_student_file(frame.filename)]
     if not frames:
-        return f"{culprit}: {what}"
+        return f"{source}: {what}"
     places = list(dict.fromkeys(f"{_short(each.filename)}:{each.lineno}: in {each.name}" for each in frames[::-1]))
     callers = [f"  called from {place}" for place in places[1:MOST_FRAMES]]
     return "\n".join([f"{places[0]}: {what}", f"    {frames[-1].line or '':.200}", *callers])
 
 
-def _is_theirs(file: str) -> bool:
+def _is_student_file(file: str) -> bool:
     others = [Path(__file__).parents[2], *(Path(sysconfig.get_path(each)) for each in ("stdlib", "purelib", "platlib"))]
     return Path(file).is_absolute() and not any(map(Path(file).is_relative_to, others))

@@ -1,4 +1,4 @@
-"""What a planner is shown, under the names that the course's Flatland has for it."""
+"""The objects that a planner is given, under their names in the course's fork of Flatland."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -10,6 +10,8 @@ from emurail.laws.arrays import Integers
 
 
 class RailAgentStatus(IntEnum):
+    """Whether a train has yet to depart, is on the map, or has arrived."""
+
     READY_TO_DEPART = 0
     ACTIVE = 1
     DONE = 2
@@ -27,7 +29,7 @@ def speed_data(speed: float = 1.0) -> dict[str, float]:
 
 @dataclass
 class EnvAgent:
-    """A copy of how a train stands."""
+    """A snapshot of one train, as a planner sees it. Changing it has no effect on the run."""
 
     initial_position: Cell
     initial_direction: int
@@ -45,6 +47,8 @@ class EnvAgent:
 
 
 class GridTransitionMap(RailGridTransitionMap):
+    """The track, as a planner sees it."""
+
     @classmethod
     def copy_of(cls, grid: Integers) -> "GridTransitionMap":
         return cls(grid.shape[1], grid.shape[0], grid=grid.copy())

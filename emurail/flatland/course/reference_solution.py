@@ -20,12 +20,14 @@ Route = list[tuple[Cell, int]]  # Each cell, and the timestep at which it is ent
 
 OFFSETS = ((-1, 0), (0, 1), (1, 0), (0, -1))
 FOREVER = 10**9
-TRIES, MORE_TRIES = 4, 200  # At fitting all trains in: for each of them, and on top.
+TRIES, MORE_TRIES = 4, 200  # Routing attempts in `fit_all`: for each train, and in addition.
 GROUP = 4  # The most trains that are routed again together.
 FIRST_GROUPS, LATER_GROUPS = 300, 10  # How many groups are tried: in the first plan, and after each breakdown.
 
 
 class PlannedTrain(NamedTuple):
+    """A train to route: where it is, where it is going, and its times."""
+
     place: Place
     goal: Cell
     ready: int  # The first timestep at which it can be in another cell.
@@ -51,7 +53,10 @@ class TrackGraph:
 
     @classmethod
     def of(cls, rail: Any) -> "TrackGraph":
-        """Every call gets a new copy of the rail, so the last one is known by its grid."""
+        """Return the graph of a rail.
+
+        Each call is given a new copy of the rail, so the last graph is cached by its grid.
+        """
         if cls.latest is None or cls.latest.key != (rail.grid.shape, rail.grid.tobytes()):
             cls.latest = cls(rail)
         return cls.latest
@@ -71,7 +76,7 @@ class TrackGraph:
 
 
 class PathPlan:
-    """Routes from the timestep `now` on, no two of which meet."""
+    """Conflict-free routes from the timestep `now` on, with a reservation table of the visits to each cell."""
 
     def __init__(self, rail: Any, trains: dict[int, PlannedTrain], now: int, limit: int) -> None:
         self.network, self.trains, self.now, self.limit = TrackGraph.of(rail), trains, now, limit
@@ -92,7 +97,7 @@ class PathPlan:
             self.visits[cell] = [visit for visit in self.visits[cell] if visit[2] != handle]
 
     def hold(self, handle: int, longer: int = 0) -> None:
-        """Keep others off a train that has no route, for as long as it cannot leave."""
+        """Reserve the cell of a train that has no route, for as long as it cannot leave."""
         train = self.trains[handle]
         self.cancel(handle)
         others = self.visits[train.place[0]]
@@ -100,7 +105,7 @@ class PathPlan:
         self.book(handle, [(train.place[0], self.now)], until - self.now)
 
     def search(self, train: PlannedTrain) -> Route | None:
-        """The route that arrives first: A* over places and the gaps between their cells' visits."""
+        """Return the route that arrives first, or None: A* over places and the gaps between their cells' visits."""
         distances, self.in_the_way = self.network.distances(train.goal), []
         if train.place not in distances or any(enter <= self.now for enter, _, _ in self.visits[train.place[0]][:1]):
             return None
@@ -135,6 +140,7 @@ class PathPlan:
         return None
 
     def route(self, handle: int, delay: int = 0) -> bool:
+        """Search and reserve a route for a train, or else hold its cell. Return whether it got a route."""
         self.cancel(handle)
         train = self.trains[handle]
         if route := self.search(train._replace(ready=train.ready + delay)):
@@ -147,7 +153,10 @@ class PathPlan:
         return self.routes[handle][-1][0] == self.trains[handle].goal
 
     def fit_all(self) -> None:
-        """The shortest journeys first. Chance breaks the circles in which trains turn each other out."""
+        """Route all trains, shortest journey first.
+
+        A blocked train evicts random others, so that evictions do not cycle.
+        """
         for handle in self.trains:
             self.hold(handle)
         possible = (handle for handle in self.trains if self.alone(handle) < self.limit)
@@ -168,6 +177,7 @@ class PathPlan:
             queue.appendleft(handle)
 
     def improve(self, late: Iterable[int], groups: int) -> None:
+        """Reroute each of the `late` trains, and then up to `groups` random groups (large-neighbourhood search)."""
         for handle in late:
             self.route_again([handle])
         for _ in range(groups):
@@ -178,7 +188,7 @@ class PathPlan:
             self.route_again([handle, *self.some(self.met_alone(handle), self.random.randrange(1, GROUP))])
 
     def route_again(self, group: Sequence[int]) -> None:
-        """In this order. The new routes are kept unless they cost more."""
+        """Reroute a group of trains in order, and keep the new routes unless they cost more."""
         old, cost = {h: self.routes[h] for h in group if self.has_route(h)}, sum(map(self.cost, group))
         for handle in old:
             self.hold(handle)
@@ -189,7 +199,7 @@ class PathPlan:
                 self.book(handle, route)
 
     def met_alone(self, handle: int) -> list[int]:
-        """The trains that are on a train's shortest route at about the time that it could be."""
+        """Return the trains that this one would meet on its shortest route if it never waited."""
         train, met = self.trains[handle], []
         distances, place = self.network.distances(train.goal), train.place
         for time in range(train.ready, self.alone(handle) + 1):
@@ -202,7 +212,7 @@ class PathPlan:
         return self.random.sample(different, min(most, len(different)))
 
     def alone(self, handle: int) -> int:
-        """When a train would arrive if there were no others."""
+        """Return when a train would arrive if there were no others."""
         train = self.trains[handle]
         distance = self.network.distances(train.goal).get(train.place, FOREVER)
         return train.ready - 1 + distance if distance else self.now
@@ -231,8 +241,8 @@ def _route_of(path: Path, first: int) -> Route:
     return [(path[t], t) for t in range(first, len(path)) if t == first or path[t] != path[t - 1]]
 
 
-def _slipped(routes: dict[int, Route], trains: dict[int, PlannedTrain], now: int) -> dict[int, Route]:
-    """The same routes at the earliest times that keep each cell's order of visitors."""
+def _retimed(routes: dict[int, Route], trains: dict[int, PlannedTrain], now: int) -> dict[int, Route]:
+    """Return the same routes at the earliest times that keep the order of the trains at each cell."""
     times = {handle: [now] for handle in routes}
     last = {route[0][0]: (handle, 0) for handle, route in routes.items()}  # The latest visit to each cell.
     moves = sorted((route[i][1], handle, i) for handle, route in routes.items() for i in range(1, len(route)))
@@ -254,13 +264,14 @@ def _slipped(routes: dict[int, Route], trains: dict[int, PlannedTrain], now: int
 
 
 def get_path_q1(start: Cell, start_direction: int, goal: Cell, rail: Any, max_timestep: int) -> Path:
+    """Return the shortest path for a single train."""
     return get_path_q2(start, start_direction, goal, rail, 0, [], max_timestep)
 
 
 def get_path_q2(
     start: Cell, start_direction: int, goal: Cell, rail: Any, agent_id: int, existing_paths: list[Path], limit: int
 ) -> Path:
-    """Empty if the earlier trains leave no way out of the start."""
+    """Return the earliest path that avoids the earlier trains' paths, or [] if there is none."""
     plan = PathPlan(rail, {}, 0, limit)
     for handle, path in enumerate(existing_paths):
         if path:
@@ -270,6 +281,7 @@ def get_path_q2(
 
 
 def get_path_q3(agents: list[Any], rail: Any, max_timestep: int) -> list[Path]:
+    """Return conflict-free paths for all trains, with their deadlines in view."""
     trains = {}
     for agent in agents:
         ready = max(1, agent.malfunction_data["malfunction"])  # Timestep 0 counts as one of the broken ones.
@@ -284,13 +296,14 @@ def get_path_q3(agents: list[Any], rail: Any, max_timestep: int) -> list[Path]:
 def replan(
     agents: list[Any], rail: Any, now: int, paths: list[Path], limit: int, broken: list[int], failed: list[int]
 ) -> list[Path]:
+    """Delay the paths after a breakdown, keeping the order at each cell, and then reroute the trains made late."""
     trains, routes = {}, {}
     for agent in (agent for agent in agents if agent.position):
         path, ready = paths[agent.handle], now + 1 + agent.malfunction_data["malfunction"]
         trains[agent.handle] = PlannedTrain((agent.position, agent.direction), agent.target, ready, agent.deadline)
         routes[agent.handle] = _route_of(path, now if path[now] == agent.position else now - 1)
     plan = PathPlan(rail, trains, now, limit)
-    for handle, route in _slipped(routes, trains, now).items():
+    for handle, route in _retimed(routes, trains, now).items():
         plan.book(handle, route)
     plan.improve([h for h in trains if plan.routes[h][-1][1] > routes[h][-1][1]], LATER_GROUPS)
     return [path[:now] + plan.path(handle) if handle in trains else path for handle, path in enumerate(paths)]

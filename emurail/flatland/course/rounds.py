@@ -22,10 +22,10 @@ class Replan(NamedTuple):
 
 @dataclass
 class Round:
-    """The calls since `get_path`, with what they were given.
+    """A call of `get_path` and the calls of `replan` since, with their arguments.
 
-    A planner may keep notes in its own variables from one call to the next, and no save can hold those. So a round
-    that was loaded or copied makes its earlier calls again before it first calls `replan`.
+    A planner may keep state in its own variables between calls, which a save cannot hold. So a round that was loaded or
+    copied repeats its earlier calls before its first new call of `replan`.
     """
 
     began: int
@@ -47,7 +47,7 @@ class Round:
         return _call_replan(planner, grid, limit, call)
 
     def state(self) -> dict[str, Any]:
-        """As values that JSON can hold."""
+        """Return the round as values that JSON can hold."""
         replans = [
             [call.timestep, list(map(_agent_state, call.agents)), _lists(call.paths), call.broken]
             for call in self.replans

@@ -1,4 +1,4 @@
-"""One planner on one case. The paths become moves, and the rail kernel moves the trains."""
+"""Running one planner on one case. The paths become moves, and the rail kernel moves the trains."""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -21,24 +21,26 @@ Watch = Callable[[Case, Episode], None]  # It is called once the paths are plann
 
 
 def episode_of(case: Case) -> Episode:
-    """With every train ready to enter at the first step."""
+    """Return a case's episode, with every train ready to enter at the first step."""
     track, speed = GridLayout.from_grid(case.grid), Fraction(1)
     ends = ([[Waypoint(each.start, each.heading)], [Waypoint(each.target, None)]] for each in case.journeys)
     services = [service_of(track, handle, Agent(each, speed, speed)) for handle, each in enumerate(ends)]
-    stock = RailArrays(RailSettings(), track, services, *measure_goals(track, services))
+    arrays = RailArrays(RailSettings(), track, services, *measure_goals(track, services))
     for handle in range(len(services)):
-        stock.stand(handle, TrainState.READY_TO_DEPART, NOWHERE)
-    return Episode(stock, 0, None, [0] * len(services))
+        arrays.stand(handle, TrainState.READY_TO_DEPART, NOWHERE)
+    return Episode(arrays, 0, None, [0] * len(services))
 
 
 def warm_up(case: Case) -> None:
-    """Have the kernel compiled or loaded, so that no planner's allowance pays for that."""
+    """Compile or load the kernel, so that this does not count against a planner's time limit."""
     episode = episode_of(case)
     episode.break_down(0, 1)
     episode.advance(bytearray(len(case.journeys)))
 
 
 class CaseRun:
+    """One run of a planner on a case, by the rules of the course's evaluator."""
+
     def __init__(self, case: Case, planner: StudentPlanner, debug: Callable[[str], None] | None = None) -> None:
         self._case, self._planner = case, planner
         self._episode = episode_of(case)
@@ -54,6 +56,7 @@ class CaseRun:
         self._replans = 0
 
     def finish(self, watch: Watch | None = None) -> Row:
+        """Plan the paths, run the case to its end, and return its scores."""
         paths = self._planner.plan(self._agents(), self._case.grid, self._case.limit)
         if watch:
             watch(self._case, self._episode)
@@ -68,19 +71,25 @@ class CaseRun:
         return score(self._case, self._arrivals, timestep, self._replans)
 
     def _step(self, timestep: int, paths: Paths) -> tuple[Paths, bool]:
-        """Returns the paths to go on with, and whether any unfinished train had some path left."""
+        """Run one timestep. Return the paths to continue with, and whether any unfinished train had some path left."""
         unfinished = [handle for handle in self._handles if self._arrivals[handle] is None]
         wanted = {handle: cell for handle in unfinished if (cell := paths.at(handle, timestep))}
-        struck = self._break_down(timestep)
+        new_breakdowns = self._break_down(timestep)
         moves = bytearray(len(self._handles))
-        for handle in self._places if timestep else wanted:
-            moves[handle] = self._steer(handle, wanted.get(handle), handle in struck) if timestep else Move.FORWARD
+        if timestep == 0:
+            for handle in wanted:
+                moves[handle] = Move.FORWARD
+        else:
+            for handle in self._places:
+                moves[handle] = self._steer(handle, wanted.get(handle), handle in new_breakdowns)
         self._advance(timestep, moves)
 
         stray = [h for h, (cell, _) in self._places.items() if timestep and wanted.get(h, cell) != cell]
-        broken = [h for h in struck if timestep > 1 and self._arrivals[h] is None and self._episode.downtimes[h]]
+        broken = [
+            h for h in new_breakdowns if timestep > 1 and self._arrivals[h] is None and self._episode.downtimes[h]
+        ]
         if self._explainer:
-            self._explainer.timestep(timestep, paths, wanted, struck, self._agents())
+            self._explainer.timestep(timestep, paths, wanted, new_breakdowns, self._agents())
         if self._case.question == 3 and (stray or broken):
             failed = stray + [h for h in unfinished if h not in wanted and self._arrivals[h] is None]
             if self._explainer:
@@ -90,15 +99,15 @@ class CaseRun:
         return paths, bool(wanted) or not timestep
 
     def _break_down(self, timestep: int) -> dict[int, int]:
-        struck = next(self._breakdowns)
+        new_breakdowns = next(self._breakdowns)
         if timestep == 1:  # A train that broke down before planning has entered all the same, and stands from now on.
-            struck = {handle: steps - 2 for handle, steps in self._early.items() if steps > 2}
-        for handle, steps in struck.items():
+            new_breakdowns = {handle: steps - 2 for handle, steps in self._early.items() if steps > 2}
+        for handle, steps in new_breakdowns.items():
             self._episode.break_down(handle, steps)
-        return struck
+        return new_breakdowns
 
-    def _steer(self, handle: int, wanted: Cell | None, is_struck: bool) -> Move:
-        if is_struck or self._episode.downtimes[handle]:
+    def _steer(self, handle: int, wanted: Cell | None, just_broke: bool) -> Move:
+        if just_broke or self._episode.downtimes[handle]:
             return Move.STOP
         if wanted is None:
             move = Move.FORWARD if handle in self._moving else Move.STOP

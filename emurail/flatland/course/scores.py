@@ -8,12 +8,19 @@ from emurail.laws.text import padded, width
 
 
 class Row(TypedDict):
+    """The scores of one case.
+
+    A train's cost is its arrival timestep, or the limit if it does not arrive. `sic` is the sum of the costs, `penalty`
+    counts the timesteps past deadlines, `final_sic` is their sum, and `p_score` is that per train, rounded down. Lower
+    is better.
+    """
+
     question: int
     case: str
     agents: int
     agents_done: int
     deadlines_met: int
-    sic: int  # The sum of the trains' costs.
+    sic: int  # Sum of individual costs.
     makespan: int
     penalty: int
     final_sic: int
@@ -35,6 +42,7 @@ HEADINGS = {
 
 
 def score(case: Case, arrivals: Sequence[int | None], makespan: int, replan_calls: int) -> Row:
+    """Score a run from each train's arrival timestep, which is None if it did not arrive."""
     costs = met = penalty = 0
     for arrival, deadline in zip(arrivals, case.deadlines, strict=True):
         costs += case.limit if arrival is None else arrival
@@ -58,7 +66,7 @@ def score(case: Case, arrivals: Sequence[int | None], makespan: int, replan_call
 
 
 def worst_score(case: Case) -> Row:
-    """Of a run that goes to the limit and brings no train home."""
+    """Return the score of a run that reaches the limit with no train arrived."""
     return score(case, [None] * len(case.journeys), case.limit - 1, 0)
 
 
@@ -67,7 +75,7 @@ def totals(rows: Sequence[Row]) -> dict[str, int]:
 
 
 class Table:
-    """Its lines can be printed as the cases finish, since the widths are known before."""
+    """Formats scores as a table. The column widths are fixed in advance, so a line can be printed as each case ends."""
 
     def __init__(self, cases: Sequence[Case]) -> None:
         self._width = max(width(name) for name in ("total", *(case.name for case in cases)))
@@ -76,7 +84,7 @@ class Table:
         return self._line("case", list(HEADINGS.values()), "seconds")
 
     def line(self, name: str, rows: Sequence[Row], seconds: float) -> str:
-        """For one row, or for the sum of many."""
+        """Return the line for one row, or for the sum of several."""
         return self._line(name, [str(total) for total in totals(rows).values()], f"{seconds:.2f}")
 
     def _line(self, name: str, cells: Sequence[str], seconds: str) -> str:

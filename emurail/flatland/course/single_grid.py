@@ -1,4 +1,4 @@
-"""Any railway as one grid, on which track leads only to the square beside it. That is all that a path can follow."""
+"""Laying out any railway on one grid, in which track leads only to adjacent squares, as the course's paths require."""
 
 from collections import deque
 
@@ -15,7 +15,10 @@ MOST_SQUARES = 2**26
 
 
 class SingleGrid:
-    """Zones are laid edge to edge. Where a join's ends do not meet, a line is drawn that the world does not have."""
+    """A railway's zones laid edge to edge on one grid.
+
+    Where the two ends of a join do not meet, a connecting line is added, which the world itself does not have.
+    """
 
     def __init__(self, track: GridLayout) -> None:
         self._track, self._margin = track, 2 + 2 * len(track.joins)
@@ -43,14 +46,14 @@ class SingleGrid:
         return self._squares[place // 4], place % 4
 
     def resource(self, configuration: Configuration) -> int:
-        """What a train there holds. On a line that is only drawn, it is below 0."""
+        """Return the resource that a train there holds. On an added line, it is a made-up negative number."""
         if configuration in self.places:
             return int(self._track.network.places["resource"][self.places[configuration]])
         (row, column), _ = configuration
         return -1 - row * len(self.grid[0]) - column
 
     def following(self, configuration: Configuration, square: Cell) -> Configuration | None:
-        """How a train stands on a square that it goes to next, if the track leads there."""
+        """Return a train's square and heading after it moves to `square`, or None if no track leads there."""
         here, heading = configuration
         for side in range(4):
             if get_new_position(here, side) == square and self.grid[here] & tiles.transition(heading, side):
@@ -75,7 +78,7 @@ class SingleGrid:
             zones.remove(zone)
 
     def _corner(self, laid: CellSide, new: CellSide) -> Cell:
-        """Where the zone of a new end must have its first square, for that end to meet one that is laid."""
+        """Return where to put the corner of `new`'s zone, so that `new` meets the end `laid`."""
         (row, column), within = get_new_position(self._squares[laid.cell], laid.side), self._track.position(new.cell)
         return row - within[0], column - within[1]
 
@@ -84,7 +87,7 @@ class SingleGrid:
         return {cell: (corner[0] + row, corner[1] + column) for cell, (row, column) in positions}
 
     def _connect(self, one: CellSide, other: CellSide) -> None:
-        """By the shortest line. It may share a square with other track, but no side of one."""
+        """Add the shortest line between two ends. It may share a square with other track, but no side of one."""
         first = get_new_position(self._squares[one.cell], one.side), one.side
         last = self._squares[other.cell], tiles.opposite(other.side)
         if first == last:

@@ -19,44 +19,44 @@ from emurail.flatland.course.student_script import StudentScript
 
 
 def main(file: Path, report: Path) -> None:
-    exam = Grading(**json.loads(sys.stdin.readline()))
-    cases = [read_case(Path(each), exam.question, exam.limit) for each in exam.files]
+    grading = Grading(**json.loads(sys.stdin.readline()))
+    cases = [read_case(Path(each), grading.question, grading.limit) for each in grading.files]
     warm_up(cases[0])
-    threading.Thread(target=_end_with_marker, args=[os.dup(0)], daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=[os.dup(0)], daemon=True).start()
     print(flush=True)
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
     os.chdir(file.parent)
     with report.open("w", buffering=1) as lines:
-        _limit_memory(exam.megabytes)
-        for answer in _answers(file, exam, cases):
+        _limit_memory(grading.megabytes)
+        for answer in _answers(file, grading, cases):
             print(json.dumps(answer), file=lines)
     os._exit(0)  # Without waiting for threads that the planner has left running.
 
 
-def _answers(file: Path, exam: Grading, cases: Sequence[Case]) -> Iterator[Row | str]:
+def _answers(file: Path, grading: Grading, cases: Sequence[Case]) -> Iterator[Row | str]:
     try:
-        planner = StudentScript(file).planner(exam.question)
+        planner = StudentScript(file).planner(grading.question)
     except (EmurailError, MemoryError) as error:
-        yield from [_failure(error, exam)] * len(cases)
+        yield from [_failure(error, grading)] * len(cases)
         return
     for case in cases:
         try:
             answer: Row | str = CaseRun(case, planner).finish()
         except (EmurailError, MemoryError) as error:
-            answer = _failure(error, exam)
+            answer = _failure(error, grading)
         yield answer
 
 
-def _failure(error: BaseException, exam: Grading) -> str:
+def _failure(error: BaseException, grading: Grading) -> str:
     if isinstance(error, MemoryError) or isinstance(error.__cause__, MemoryError):
-        return f"the memory limit of {exam.megabytes:,} MB ran out"
+        return f"the memory limit of {grading.megabytes:,} MB ran out"
     return str(error).partition("\n")[0]
 
 
 def _limit_memory(megabytes: int) -> None:
-    """On top of what Python and the kernel have taken. Only Linux both tells that and enforces a limit."""
+    """Limit memory to `megabytes` more than is in use now. Only Linux both reports that and enforces a limit."""
     if sys.platform == "linux":
         import resource
 
@@ -66,8 +66,8 @@ def _limit_memory(megabytes: int) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def _end_with_marker(pipe: int) -> None:
-    """The pipe closes if the marking is interrupted, and then nobody would stop an endless loop."""
+def _exit_with_parent(pipe: int) -> None:
+    """Kill this process when the pipe from the grader closes, so that an endless loop does not outlive the grading."""
     os.read(pipe, 1)
     if sys.platform != "win32":
         os.killpg(os.getpid(), signal.SIGKILL)

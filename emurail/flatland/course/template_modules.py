@@ -20,6 +20,8 @@ NO_ACTION = -1
 
 
 class Directions(IntEnum):
+    """The four headings, under the name that the course's template imports."""
+
     NORTH = 0
     EAST = 1
     SOUTH = 2
@@ -27,10 +29,12 @@ class Directions(IntEnum):
 
 
 class VisualiserOptions(SimpleNamespace):
-    """Keeps any options. Nothing is drawn."""
+    """A placeholder that accepts any options. Nothing is drawn."""
 
 
 class Fleet(Protocol):
+    """Any object with `agents`, which is all that these helpers need of an environment."""
+
     agents: Sequence[EnvAgent]
 
 
@@ -39,7 +43,7 @@ def eprint(*values: object, **options: str) -> None:
 
 
 def get_action(agent_id: int, next_loc: Cell, env: Fleet) -> int:
-    """The action that takes a train to a cell, or -1."""
+    """Return the action that takes a train to a cell, or -1 if there is none."""
     agent = env.agents[agent_id]
     move = move_toward(agent.position, agent.direction, next_loc) if agent.position else None
     return NO_ACTION if move is None else move
@@ -48,23 +52,24 @@ def get_action(agent_id: int, next_loc: Cell, env: Fleet) -> int:
 def path_controller(
     time_step: int, local_env: Fleet, path_all: Sequence[Sequence[Cell]], debug: bool = False
 ) -> tuple[dict[int, int], bool, bool]:
-    """Each train's action; whether all are out of path; and whether any path has a step that cannot be read."""
+    """Return each train's action, whether all paths have ended, and whether any path has an invalid step."""
     actions = dict.fromkeys(range(len(local_env.agents)), int(Move.NOTHING))
     unfinished = (h for h, agent in enumerate(local_env.agents) if agent.status != RailAgentStatus.DONE_REMOVED)
     going = [handle for handle in unfinished if time_step < len(path_all[handle])]
     for handle in going:
         actions[handle] = get_action(handle, path_all[handle][time_step], local_env) if time_step else Move.FORWARD
     lost = [handle for handle in going if actions[handle] == NO_ACTION]
-    for handle in lost if debug else ():
-        step = f"from {local_env.agents[handle].position} to {path_all[handle][time_step]}"
-        eprint(f"timestep {time_step}: train {handle} cannot go {step}")
+    if debug:
+        for handle in lost:
+            step = f"from {local_env.agents[handle].position} to {path_all[handle][time_step]}"
+            eprint(f"timestep {time_step}: train {handle} cannot go {step}")
     return actions | dict.fromkeys(lost, Move.STOP), bool(time_step and not going), bool(lost)
 
 
 def check_conflict(
     time_step: int, path_all: Sequence[Sequence[Cell]], local_env: Fleet, debug: bool = False
 ) -> tuple[bool, list[int]]:
-    """Whether any train on the map is not where its path has it, and which."""
+    """Return whether any train on the map is off its path, and the handles of those that are."""
     failed = []
     for handle, (agent, path) in enumerate(zip(local_env.agents, path_all, strict=False)):
         if agent.position and time_step < len(path) and agent.position != path[time_step]:
@@ -94,7 +99,7 @@ FLATLAND = {
 
 
 def modules(contents: Mapping[str, Mapping[str, object]]) -> dict[str, ModuleType]:
-    """New modules with these names in them, and the packages above them."""
+    """Create modules with these contents, and their parent packages. Return them by name."""
     made: dict[str, ModuleType] = {}
     for path, names in contents.items():
         steps = path.split(".")

@@ -1,4 +1,4 @@
-"""A world that stands as a case does at each timestep, so that it can be watched."""
+"""Showing a course run as a world, for `emurail course --watch`."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,10 +16,10 @@ from emurail.world.world import World
 
 
 def _world_of(case: Case, episode: Episode) -> World:
-    stock = episode.stock
-    settings = replace(stock.settings, allowed=frozenset({OPEN_ENDS, UNREACHABLE_TARGETS}))
+    arrays = episode.stock
+    settings = replace(arrays.settings, allowed=frozenset({OPEN_ENDS, UNREACHABLE_TARGETS}))
     world = Blueprint.from_texts(
-        GeneratedRailway(case.name, stock.track, {}, stock.services, settings, case.limit).texts()
+        GeneratedRailway(case.name, arrays.track, {}, arrays.services, settings, case.limit).texts()
     ).build()
     railway = rail_laws(world).railway
     # The course counts its timesteps from 0, so each is one behind its tick.
@@ -30,25 +30,26 @@ def _world_of(case: Case, episode: Episode) -> World:
 
 
 class CaseViewer:
+    """Mirrors a running case in a world, and passes that world to `show` after each timestep."""
+
     def __init__(self, show: Callable[[World], None]) -> None:
         self._show = show
         self._episode: Episode | None = None
         self._world = World()
 
     def reflect(self, case: Case, episode: Episode) -> None:
+        """Copy the episode's state into the world, announce its events, and show it."""
         if episode is not self._episode:
             self._episode, self._world = episode, _world_of(case, episode)
         laws, trains = rail_laws(self._world), episode.stock.trains
         railway, announcer = laws.railway, laws.traffic.announcer
-        struck = (trains["broken_until"] > railway.trains["broken_until"]).nonzero()[0].tolist()
-        railway.trains[:], railway.resources[:], railway.arrived = (
-            trains,
-            episode.stock.resources,
-            len(episode.arrivals),
-        )
+        new_breakdowns = (trains["broken_until"] > railway.trains["broken_until"]).nonzero()[0].tolist()
+        railway.trains[:] = trains
+        railway.resources[:] = episode.stock.resources
+        railway.arrived = len(episode.arrivals)
         railway.trains["broken_until"][trains["broken_until"] <= episode.step] = 0
         self._world.scheduler = Scheduler(episode.step)
-        for handle in struck:
+        for handle in new_breakdowns:
             announcer.breakdown(railway.fleet[handle], episode.downtimes[handle] + 1)
         events = [TickEvent(train["event"], train, train["place"]) for train in railway.fleet if train["event"]]
         announcer.announce({}, events)

@@ -1,4 +1,4 @@
-"""Between Flatland's grid and agents, and emurail's track and services."""
+"""Converting between Flatland's grid and agents, and emurail's track and services."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,7 @@ from emurail.laws.rail.model.timetable import Leg, Service, Trip
 
 
 def places_of(track: GridLayout, waypoints: Iterable[Waypoint]) -> tuple[int, ...]:
-    """Those that are on track. No train can be on the others."""
+    """Return the places that these waypoints stand for, sorted. Waypoints off the track are left out."""
     found = {
         place
         for waypoint in waypoints
@@ -36,23 +36,27 @@ def places_of(track: GridLayout, waypoints: Iterable[Waypoint]) -> tuple[int, ..
     return tuple(sorted(found))
 
 
-def waypoints_of(track: GridLayout, working: Trip) -> list[list[Waypoint]]:
-    groups = [(working.start,), *(leg.places for leg in working.legs)]
+def waypoints_of(track: GridLayout, trip: Trip) -> list[list[Waypoint]]:
+    """Return a trip's start, stops and target, each as a list of alternative waypoints."""
+    groups = [(trip.start,), *(leg.places for leg in trip.legs)]
     return [[Waypoint(*track.square_and_heading(place)) for place in places] for places in groups]
 
 
-def times_of(working: Trip) -> tuple[list[int | None], list[int | None]]:
-    """The earliest departure from each waypoint, and the latest arrival at it."""
-    departures = [working.departure, *(leg.departure for leg in working.legs[:-1]), None]
-    return departures, [None, *(sys.maxsize if leg.deadline == NEVER else leg.deadline for leg in working.legs)]
+def times_of(trip: Trip) -> tuple[list[int | None], list[int | None]]:
+    """Return a trip's earliest departure from each waypoint, and its latest arrival at each."""
+    departures = [trip.departure, *(leg.departure for leg in trip.legs[:-1]), None]
+    return departures, [None, *(sys.maxsize if leg.deadline == NEVER else leg.deadline for leg in trip.legs)]
 
 
 def _time(times: Times, index: int, otherwise: int) -> int:
     time = times[index] if -len(times) <= index < len(times) else None
-    return otherwise if time is None else NEVER if time > LAST_TICK else max(0, int(time))
+    if time is None:
+        return otherwise
+    return NEVER if time > LAST_TICK else max(0, int(time))
 
 
 def service_of(track: GridLayout, handle: int, agent: Agent) -> Service:
+    """Convert an agent's waypoints, speed and times to a service. Raise `EmurailError` for a bad start or speed."""
     (start, *_), *stops, target = agent.waypoints
     if not (starts := places_of(track, [start])):
         raise EmurailError(f"train {handle} starts at {start.position} with heading {start.direction}, off the track")
@@ -66,95 +70,99 @@ def service_of(track: GridLayout, handle: int, agent: Agent) -> Service:
     return Service(agent.top_speed, (Trip(starts[0], _time(agent.departures, 0, 0), tuple(legs)),))
 
 
-def set_motion(stock: RailArrays, handle: int, speed: Fraction, progress: Fraction) -> None:
-    if not 0 <= progress < 1 or stock.settings.unit(stock.services[handle].speed, speed, progress) > LARGEST_UNIT:
+def set_motion(arrays: RailArrays, handle: int, speed: Fraction, progress: Fraction) -> None:
+    if not 0 <= progress < 1 or arrays.settings.unit(arrays.services[handle].speed, speed, progress) > LARGEST_UNIT:
         raise EmurailError(f"the speed and progress of train {handle} cannot be kept exactly. Give them as fractions.")
-    stock.set_motion(handle, speed, progress)
+    arrays.set_motion(handle, speed, progress)
 
 
-def stand(stock: RailArrays, handle: int, agent: Agent, step: int) -> None:
-    """Put a train that is waiting for its start as its agent stands."""
-    now, record = agent.standing, stock.trains[handle]
-    set_motion(stock, handle, agent.speed, now.progress if now else Fraction(0))
+def restore_train(arrays: RailArrays, handle: int, agent: Agent, step: int) -> None:
+    """Give a train that has not yet started the state of its agent: place, speed, breakdown and stops made."""
+    now, record = agent.status, arrays.trains[handle]
+    set_motion(arrays, handle, agent.speed, now.progress if now else Fraction(0))
     if now is None:
         return
-    places = places_of(stock.track, [Waypoint(*now.place)]) if now.place else ()
+    places = places_of(arrays.track, [Waypoint(*now.place)]) if now.place else ()
     if now.state == TrainState.DONE:  # Old files do not say where it arrived.
-        places = (*places, *stock.services[handle].workings[0].legs[-1].places, int(record["start"]))
-    holders = stock.resources["holder"][stock.network.places["resource"][list(places)]]
+        places = (*places, *arrays.services[handle].workings[0].legs[-1].places, int(record["start"]))
+    holders = arrays.resources["holder"][arrays.network.places["resource"][list(places)]]
     if now.state.is_on_map_state() and holders.tolist() != [NOWHERE]:
         raise EmurailError(f"train {handle} is at {now.place}, which is off the track or has another train on it")
-    stock.stand(handle, now.state, places[0] if places else NOWHERE)
+    arrays.stand(handle, now.state, places[0] if places else NOWHERE)
     record["entered"] = step if now.arrival is None else now.arrival
-    record["broken_until"] = now.downtime and step + now.downtime + 1
+    record["broken_until"] = step + now.downtime + 1 if now.downtime else 0
     if now.stops:
-        _restore_stops(stock, handle, now.stops)
+        _restore_stops(arrays, handle, now.stops)
 
 
-def _restore_stops(stock: RailArrays, handle: int, stops: StopRecord) -> None:
-    train = stock.trains[handle]
+def _restore_stops(arrays: RailArrays, handle: int, stops: StopRecord) -> None:
+    train = arrays.trains[handle]
     train["leg"] = train["first_leg"] + stops.passed
     if train["state"] != TrainState.DONE:
         train["entered"] = stops.entered
     made = {(call.stop, call.place): call for call in stops.calls}
     for stop, leg in enumerate(range(train["first_leg"], train["last_leg"])):
-        for record in stock.calls_in(leg):
-            if call := made.get((stop, stock.track.square_and_heading(int(record["place"])))):
+        for record in arrays.calls_in(leg):
+            if call := made.get((stop, arrays.track.square_and_heading(int(record["place"])))):
                 record["served"], record["visited"] = call.served, call.visited
                 record["late"], record["early"] = call.late, call.early
 
 
-def _stop_record(stock: RailArrays, handle: int) -> StopRecord:
-    train = stock.trains[handle]
+def _stop_record(arrays: RailArrays, handle: int) -> StopRecord:
+    train = arrays.trains[handle]
     calls = [
-        Call(stop, stock.track.square_and_heading(place), *visit)
+        Call(stop, arrays.track.square_and_heading(place), *visit)
         for stop, leg in enumerate(range(train["first_leg"], train["last_leg"]))
-        for place, *visit in stock.calls_in(leg)[["place", "served", "visited", "late", "early"]].tolist()
+        for place, *visit in arrays.calls_in(leg)[["place", "served", "visited", "late", "early"]].tolist()
     ]
     return StopRecord(calls, int(train["leg"] - train["first_leg"]), int(train["entered"]))
 
 
-def _agents_of(stock: RailArrays, step: int, malfunctions: Sequence[int], old_places: Sequence[int]) -> list[Agent]:
-    """Each train's present working, with the times that it has now, and how it stands."""
+def _agents_of(arrays: RailArrays, step: int, malfunctions: Sequence[int], old_places: Sequence[int]) -> list[Agent]:
+    """Return an agent for each train, with its present trip, times and status."""
     agents = []
-    for handle, (service, train) in enumerate(zip(stock.services, stock.trains, strict=True)):
+    for handle, (service, train) in enumerate(zip(arrays.services, arrays.trains, strict=True)):
         legs = [
-            Leg(tuple(stock.calls_in(leg)["place"].tolist()), *stock.legs[["deadline", "departure"]][leg].item())
+            Leg(tuple(arrays.calls_in(leg)["place"].tolist()), *arrays.legs[["deadline", "departure"]][leg].item())
             for leg in range(train["first_leg"], train["last_leg"] + 1)
         ]
-        working = Trip(int(train["start"]), int(train["departure"]), tuple(legs))
+        trip = Trip(int(train["start"]), int(train["departure"]), tuple(legs))
         speed, progress = (Fraction(int(train[name]), int(train["unit"])) for name in ("speed", "progress"))
         state, place = TrainState(train["state"]), int(train["place"])
         old_place = old_places[handle] if old_places else NOWHERE
-        standing = AgentState(
+        status = AgentState(
             state,
-            None if place == NOWHERE else stock.track.square_and_heading(place),
+            None if place == NOWHERE else arrays.track.square_and_heading(place),
             progress,
             max(0, int(train["broken_until"]) - step - 1),
             malfunctions[handle] if malfunctions else 0,
             int(train["entered"]) if state == TrainState.DONE else None,
-            None if old_place == NOWHERE else stock.track.square_and_heading(old_place),
-            _stop_record(stock, handle),
+            None if old_place == NOWHERE else arrays.track.square_and_heading(old_place),
+            _stop_record(arrays, handle),
         )
-        agents.append(Agent(waypoints_of(stock.track, working), service.speed, speed, *times_of(working), standing))
+        agents.append(Agent(waypoints_of(arrays.track, trip), service.speed, speed, *times_of(trip), status))
     return agents
 
 
 def scenario_of(
-    stock: RailArrays,
+    arrays: RailArrays,
     step: int,
     limit: int | None,
-    luck: MalfunctionStream,
+    stream: MalfunctionStream,
     malfunctions: Sequence[int] = (),
     old_places: Sequence[int] = (),
 ) -> Scenario:
-    """A railway as it stands. By handle, `malfunctions` counts breakdowns and `old_places` are from a step ago."""
-    track = stock.track
+    """Return a snapshot of a railway.
+
+    By handle, `malfunctions` counts breakdowns, and `old_places` are the places a step ago.
+    """
+    track = arrays.track
     bridges = {(row, column) for row, column in track.squares[track.bridges].tolist()}
-    agents = _agents_of(stock, step, malfunctions, old_places)
-    return Scenario(track.grid(), bridges, agents, limit, luck, step, bool(step))
+    agents = _agents_of(arrays, step, malfunctions, old_places)
+    return Scenario(track.grid(), bridges, agents, limit, stream, step, bool(step))
 
 
 def from_the_start(agent: Agent) -> Agent:
-    has_begun = agent.standing and agent.standing.state
-    return replace(agent, speed=agent.top_speed if has_begun else agent.speed, standing=None)
+    """Return an agent as it was before its episode began."""
+    has_begun = agent.status and agent.status.state
+    return replace(agent, speed=agent.top_speed if has_begun else agent.speed, status=None)

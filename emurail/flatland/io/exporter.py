@@ -1,4 +1,4 @@
-"""From a world to a file that Flatland plays alike."""
+"""Exporting a world as a Flatland file."""
 
 from pathlib import Path
 
@@ -22,7 +22,10 @@ from emurail.world.world import World
 
 
 def export(world: World, file: Path, lossy: bool) -> list[str]:
-    """Returns what the user should know of the file."""
+    """Write a world as a Flatland `.pkl` file. Return remarks for the user about how it will differ.
+
+    Raise `EmurailError` if Flatland cannot express the world. With `lossy`, leave out what it can do without.
+    """
     if file.suffix != ".pkl":
         raise EmurailError(f"Flatland goes by the name of a file, so {file} must end in .pkl")
     if file.exists():
@@ -30,10 +33,10 @@ def export(world: World, file: Path, lossy: bool) -> list[str]:
     if not any(isinstance(laws, RailLaws) and laws.railway.fleet for laws in world.laws.values()):
         raise EmurailError(f"{world.name or 'this world'} has no trains, and Flatland knows nothing else")
     railway = railway_of(world)
-    law = railway.settings.breakdowns
-    parameters = MalfunctionParameters(float(law.rate), law.shortest - 1, law.longest - 1)
-    luck = MalfunctionStream(parameters, tuple(RandomState(MT19937(world.seed)).get_state()))
-    scenario = scenario_of(railway, world.tick, world.limit, luck)
+    breakdowns = railway.settings.breakdowns
+    parameters = MalfunctionParameters(float(breakdowns.rate), breakdowns.shortest - 1, breakdowns.longest - 1)
+    stream = MalfunctionStream(parameters, tuple(RandomState(MT19937(world.seed)).get_state()))
+    scenario = scenario_of(railway, world.tick, world.limit, stream)
     obstacles, losses = _obstacles(railway), _losses(railway, scenario)
     if obstacles or (losses and not lossy):
         advice = "" if obstacles else "\nGive --lossy to export the rest."
@@ -41,7 +44,7 @@ def export(world: World, file: Path, lossy: bool) -> list[str]:
 
     write_file(file, pickled(scenario))
     remarks = [f"Left out: {loss}." for loss in losses]
-    if law.rate:
+    if breakdowns.rate:
         remarks.append("Flatland draws its own breakdowns, at the same rate and of the same lengths.")
     if railway.track.bridges.any():
         remarks.append("Flatland 4.3.0 makes plain crossings of the bridges when it is reset. Step it as it is loaded.")
@@ -51,7 +54,7 @@ def export(world: World, file: Path, lossy: bool) -> list[str]:
 
 
 def _obstacles(railway: Railway) -> list[str]:
-    """What cannot be left out."""
+    """Describe what Flatland cannot express and cannot be left out either."""
     track = railway.track
     if np.array_equal(GridLayout.from_grid(track.grid()).exits, track.exits):
         return []
@@ -60,6 +63,7 @@ def _obstacles(railway: Railway) -> list[str]:
 
 
 def _losses(railway: Railway, scenario: Scenario) -> list[str]:
+    """Describe what Flatland cannot express, and a lossy export leaves out."""
     world, settings, usual, fleet = railway.world, railway.settings, RailSettings(), railway.fleet
     names = (
         "acceleration",
@@ -85,16 +89,15 @@ def _losses(railway: Railway, scenario: Scenario) -> list[str]:
     }
     resources = railway.resources[: len(railway.track.ids)]
     cells = {"closed track at": resources["closed"], "slow track at": resources["slowness"] > 1}
-    return [
-        *(couple_name(name) for name in changed),
-        *(f"REWARDS {name}" for name in factors),
-        *[counted(len(scheduled), "scheduled breakdown")] * bool(scheduled),
-        *[counted(len(early), "scheduled repair")] * bool(early),
-        *(f"{what} {some([*map(world.parts.reference, found)])}" for what, found in trains.items() if found),
-        *(
-            f"{what} {some([*map(railway.cell_reference, np.flatnonzero(marks).tolist())])}"
-            for what, marks in cells.items()
-            if marks.any()
-        ),
-        *beyond_the_kernel(world),
-    ]
+    losses = [couple_name(name) for name in changed] + [f"REWARDS {name}" for name in factors]
+    if scheduled:
+        losses.append(counted(len(scheduled), "scheduled breakdown"))
+    if early:
+        losses.append(counted(len(early), "scheduled repair"))
+    for what, found in trains.items():
+        if found:
+            losses.append(f"{what} {some([world.parts.reference(train) for train in found])}")
+    for what, mask in cells.items():
+        if mask.any():
+            losses.append(f"{what} {some([railway.cell_reference(cell) for cell in np.flatnonzero(mask).tolist()])}")
+    return [*losses, *beyond_the_kernel(world)]

@@ -1,4 +1,4 @@
-"""From a Flatland scenario to the files of a world that a person can read and edit."""
+"""Importing a Flatland scenario as the editable files of a world."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,16 +19,18 @@ from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, Service,
 def blueprint_of(
     scenario: Scenario, name: str, draw_afresh: bool = False, settings: RailSettings | None = None
 ) -> Blueprint:
-    """A scenario as a world.
+    """Convert a scenario to a world that starts at the beginning of its episode.
 
-    Its breakdowns are the scenario's script; or those that its random state fixes, unless `draw_afresh`; or its rate.
+    If the scenario has a script of breakdowns, those are scheduled. Otherwise, so are those that its random state would
+    cause. If that state is missing, the episode is under way, or `draw_afresh` is set, the world draws its own at the
+    same rate.
     """
     track, agents = GridLayout.from_grid(scenario.grid, scenario.bridges), [*map(from_the_start, scenario.agents)]
     services = [service_of(track, handle, agent) for handle, agent in enumerate(agents)]
     limit = scenario.limit or limit_for(scenario.grid.shape)
-    rate, least, most = scenario.luck.law
-    is_fixed = rate and scenario.luck.state and not (draw_afresh or scenario.under_way)
-    law, scheduled = Breakdowns(), []
+    rate, least, most = scenario.malfunction_stream.parameters
+    is_fixed = rate and scenario.malfunction_stream.state and not (draw_afresh or scenario.under_way)
+    breakdowns, scheduled = Breakdowns(), []
     if scenario.script is not None:
         scheduled = [
             ScheduledBreakdown(step, *each) for step, struck in sorted(scenario.script.items()) for each in struck
@@ -36,24 +38,24 @@ def blueprint_of(
     elif is_fixed:
         scheduled = fixed_breakdowns(scenario, limit)
     elif rate:
-        law = Breakdowns(short_fraction(rate), least + 1, most + 1)
+        breakdowns = Breakdowns(short_fraction(rate), least + 1, most + 1)
     # Flatland names no stations, so each cell at which a journey ends becomes one.
     ends = sorted({place // 4 for service in services for place in service.workings[0].legs[-1].places})
-    sketch = GeneratedRailway(
+    railway = GeneratedRailway(
         name=name,
         track=track,
         stations={f"Station {_letters(number)}": [cell] for number, cell in enumerate(ends)},
         services=services,
-        settings=replace(settings or RailSettings(), breakdowns=law, allowed=_allowances(track, services)),
+        settings=replace(settings or RailSettings(), breakdowns=breakdowns, allowed=_allowances(track, services)),
         limit=limit,
         breakdowns=scheduled,
         speeds={handle: agent.speed for handle, agent in enumerate(agents) if agent.speed != agent.top_speed},
     )
-    return Blueprint.from_texts(sketch.texts())
+    return Blueprint.from_texts(railway.texts())
 
 
 def losses_of_import(scenario: Scenario, source: str) -> list[str]:
-    """What the world of a scenario lacks, in sentences."""
+    """Return a sentence for each thing that importing a scenario leaves out."""
     losses = []
     if scenario.under_way:
         losses.append(f"{source} is in the middle of an episode. The world starts that episode from its beginning.")
@@ -63,21 +65,27 @@ def losses_of_import(scenario: Scenario, source: str) -> list[str]:
 
 
 def short_fraction(number: float) -> Fraction:
-    """A short fraction, such as 1/540, that is the same float."""
+    """Return a short fraction, such as 1/540, that converts back to the same float."""
     short = Fraction(number).limit_denominator(10**9)
     return short if float(short) == number else Fraction(number).limit_denominator(10**25)
 
 
 def _letters(number: int) -> str:
-    """A, B, ... Z, AA, AB, ..."""
+    """Return the name for a number from 0: A, B, ... Z, AA, AB, ..."""
     return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
 
 
 def _allowances(track: GridLayout, services: Sequence[Service]) -> frozenset[str]:
+    """Return the checks that the world must waive to load: open ends of track, and unreachable targets."""
     goals, distances = measure_goals(track, services)
     unreachable = any(
         distances[goals[leg.places], list(origins)].min(initial=UNREACHABLE) == UNREACHABLE
-        for (working,) in (service.workings for service in services)
-        for origins, leg in zip([(working.start,), *(leg.places for leg in working.legs)], working.legs, strict=False)
+        for (trip,) in (service.workings for service in services)
+        for origins, leg in zip([(trip.start,), *(leg.places for leg in trip.legs)], trip.legs, strict=False)
     )
-    return frozenset([OPEN_ENDS] * bool(track.open_ends()) + [UNREACHABLE_TARGETS] * unreachable)
+    allowed = set()
+    if track.open_ends():
+        allowed.add(OPEN_ENDS)
+    if unreachable:
+        allowed.add(UNREACHABLE_TARGETS)
+    return frozenset(allowed)

@@ -13,26 +13,34 @@ SIGNALS = [
 
 
 class PickledObject(NamedTuple):
-    """An object of a class in `flatland.envs`."""
+    """Describes an object of a class in `flatland.envs`, so that it can be pickled without importing the class."""
 
     name: str
     arguments: tuple[Any, ...] = ()
     state: dict[str, Any] | None = None
-    making: bytes = pickle.NEWOBJ
+    opcode: bytes = pickle.NEWOBJ
 
 
 def pickled(scenario: Scenario) -> bytes:
-    luck, finished = scenario.luck, [bool(each.standing and each.standing.arrival) for each in scenario.agents]
+    """Return the contents of a Flatland `.pkl` file for a scenario."""
+    stream, finished = (
+        scenario.malfunction_stream,
+        [bool(each.status and each.status.arrival) for each in scenario.agents],
+    )
     is_over = bool(scenario.step) and (all(finished) or scenario.step >= (scenario.limit or scenario.step + 1))
-    law = (float(luck.law.malfunction_rate), int(luck.law.min_duration), int(luck.law.max_duration))
+    parameters = (
+        float(stream.parameters.malfunction_rate),
+        int(stream.parameters.min_duration),
+        int(stream.parameters.max_duration),
+    )
     data = {
         "grid": scenario.grid.tolist(),
         "level_free_positions": scenario.bridges,
         "agents": [_agent(handle, agent) for handle, agent in enumerate(scenario.agents)],
-        "malfunction": PickledObject("malfunction_generators.MalfunctionProcessData", law),
-        "malfunction_cached_random_state": _plain(luck.pool_state),
-        "malfunction_rand_idx": luck.drawn,
-        "np_random_state": _plain(luck.state),
+        "malfunction": PickledObject("malfunction_generators.MalfunctionProcessData", parameters),
+        "malfunction_cached_random_state": _plain(stream.pool_state),
+        "malfunction_rand_idx": stream.drawn,
+        "np_random_state": _plain(stream.state),
         "max_episode_steps": scenario.limit,
         "elapsed_steps": scenario.step,
         "dones": dict([*enumerate(done or is_over for done in finished), ("__all__", is_over)]),
@@ -41,6 +49,7 @@ def pickled(scenario: Scenario) -> bytes:
 
 
 def pickle_of(data: dict[str, Any]) -> bytes:
+    """Pickle a dict that may contain `PickledObject`s."""
     return pickle.PROTO + bytes([4]) + _opcodes(data) + pickle.STOP
 
 
@@ -49,7 +58,7 @@ def _plain(state: GeneratorState | None) -> GeneratorState | None:
 
 
 def _state(state: TrainState) -> PickledObject:
-    return PickledObject("step_utils.states.TrainState", (state.value,), making=pickle.REDUCE)
+    return PickledObject("step_utils.states.TrainState", (state.value,), opcode=pickle.REDUCE)
 
 
 def _waypoint(waypoint: Waypoint) -> PickledObject:
@@ -57,7 +66,7 @@ def _waypoint(waypoint: Waypoint) -> PickledObject:
 
 
 def _agent(handle: int, agent: Agent) -> PickledObject:
-    now = agent.standing
+    now = agent.status
     assert now
     cell, heading = now.place if now.place and not now.arrival else (None, None)
     old_cell, old_heading = now.previous or (None, None)
@@ -83,11 +92,14 @@ def _agent(handle: int, agent: Agent) -> PickledObject:
 
 
 def _opcodes(value: Any) -> bytes:
-    """The pickle module writes only classes that it can import, so it is left with what holds none of Flatland's."""
+    """Return a value's pickle opcodes.
+
+    Containers are written here, since `pickle` refuses classes that it cannot import.
+    """
     match value:
-        case PickledObject(name, arguments, state, making):
+        case PickledObject(name, arguments, state, opcode):
             module, _, kind = name.rpartition(".")
-            made = pickle.GLOBAL + f"flatland.envs.{module}\n{kind}\n".encode() + _opcodes(arguments) + making
+            made = pickle.GLOBAL + f"flatland.envs.{module}\n{kind}\n".encode() + _opcodes(arguments) + opcode
             return made + _opcodes(state) + pickle.BUILD if state else made
         case dict():
             return _marked([each for pair in value.items() for each in pair]) + pickle.DICT

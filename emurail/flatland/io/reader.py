@@ -1,4 +1,4 @@
-"""What a Flatland file says, whichever release wrote it, and what a live environment would."""
+"""Reading a `Scenario` from a file of any Flatland release, or from a live flatland-rl environment."""
 
 import operator
 import os
@@ -36,6 +36,7 @@ KNOWN_EFFECTS = ("", "MultiEffectsGeneratorWrapped", "MalfunctionEffectsGenerato
 
 
 def read_scenario(path: str | os.PathLike[str]) -> Scenario:
+    """Read a Flatland file, without running any code from it. Raise `EmurailError` if it is missing or damaged."""
     try:
         return _scenario(read_file(Path(path)))
     except OSError as error:
@@ -47,7 +48,7 @@ def read_scenario(path: str | os.PathLike[str]) -> Scenario:
 
 
 def live_scenario(env: Any) -> Scenario:
-    """Of an environment of flatland-rl, which is left as it is."""
+    """Return a snapshot of a flatland-rl environment, without changing it."""
     if getattr(env, "rail", None) is None or not hasattr(env, "effects_generator"):
         raise EmurailError(f"expected a file, or a RailEnv of flatland-rl 4.3 that has been reset, not {env!r:.80}")
     agents = [agent.to_agent()._replace(targets=tuple(agent.targets)) for agent in env.agents]
@@ -73,8 +74,8 @@ def live_scenario(env: Any) -> Scenario:
 
 
 def _with_stop_record(agent: Agent, handle: int, rewards: Any) -> Agent:
-    """Add what Flatland's `BaseDefaultRewards` has noted of an agent: its arrivals, departures and states by place."""
-    now = agent.standing
+    """Add the stops that an agent has made, from the arrivals, departures and states in Flatland's rewards object."""
+    now = agent.status
     if now is None or now.place is None:
         return agent
     arrivals, departures, states = (
@@ -99,7 +100,7 @@ def _with_stop_record(agent: Agent, handle: int, rewards: Any) -> Agent:
         if passed == stop and places and now.place not in places:
             passed += 1
     entered = max(arrivals.get(now.place, ()), default=0)
-    return replace(agent, standing=replace(now, stops=StopRecord(calls, passed, entered)))
+    return replace(agent, status=replace(now, stops=StopRecord(calls, passed, entered)))
 
 
 def checked_grid(rows: Any) -> Integers:
@@ -111,7 +112,7 @@ def checked_grid(rows: Any) -> Integers:
     return grid.astype(np.uint16)
 
 
-def checked_law(rate: float, least: int, most: int) -> MalfunctionParameters:
+def checked_parameters(rate: float, least: int, most: int) -> MalfunctionParameters:
     if not (0 <= least <= most < 10**9 and rate <= 100):
         raise EmurailError(f"the malfunction parameters {rate}, {least}, {most} make no sense")
     return MalfunctionParameters(rate, least, most)
@@ -132,9 +133,9 @@ def _scenario(data: Any) -> Scenario:
         bridges={_cell(cell) for cell in data.get("level_free_positions") or ()},
         agents=agents,
         limit=int(limit) if limit and limit <= LAST_TICK else None,
-        luck=_luck(data, effects),
+        malfunction_stream=_malfunction_stream(data, effects),
         step=step,
-        under_way=bool(step or has_left or any(agent.standing and agent.standing.state for agent in agents)),
+        under_way=bool(step or has_left or any(agent.status and agent.status.state for agent in agents)),
         effects=[name[:80] for name in names if name not in (*KNOWN_EFFECTS, "EffectsGenerator")],
     )
 
@@ -183,11 +184,11 @@ def _agent(fields: Any) -> Agent:
         speed=speed,
         departures=[_time(fields[5] or 0), *(_time(fields[17][stop]) for stop in stops), None],
         arrivals=[None, *(_time(fields[18][stop]) for stop in stops), _time(fields[6])],
-        standing=_standing(fields, speed),
+        status=_status(fields, speed),
     )
 
 
-def _standing(fields: Any, speed: Fraction) -> AgentState:
+def _status(fields: Any, speed: Fraction) -> AgentState:
     counter, state, handler = fields[12].state, TrainState(fields[14].state["_state"]), fields[15].state
     cell, heading = fields[19:21] if state == TrainState.DONE and len(fields) > 20 else (fields[8], fields[2])
     return AgentState(
@@ -214,15 +215,18 @@ def _group(group: Any) -> list[Waypoint]:
 
 
 def _effects(generator: Any, depth: int) -> Iterator[dict[str, Any]]:
-    """Generators nest. Their classes are only names here, and are never imported."""
-    if generator:
-        yield generator
-        for inner in (generator.get("specs") or {}).get("args", ())[:4] if depth else ():
-            yield from _effects(inner, depth - 1) if isinstance(inner, dict) else ()
+    """Yield an effects generator's saved state, and those nested in it. Their classes are never imported."""
+    if not generator:
+        return
+    yield generator
+    if depth:
+        for inner in (generator.get("specs") or {}).get("args", ())[:4]:
+            if isinstance(inner, dict):
+                yield from _effects(inner, depth - 1)
 
 
-def _luck(data: dict[Any, Any], effects: list[dict[str, Any]]) -> MalfunctionStream:
-    """Effects generators, where there are any, override the file's own parameters."""
+def _malfunction_stream(data: dict[Any, Any], effects: list[dict[str, Any]]) -> MalfunctionStream:
+    """Read the breakdown parameters and random state. Effects generators, if any, override the file's parameters."""
     if effects:
         specs = ((each.get("specs") or {}).get("kwargs", {}) for each in effects)
         source: Any = next((each for each in specs if each.get("param_malfunction_gen")), {})
@@ -234,7 +238,7 @@ def _luck(data: dict[Any, Any], effects: list[dict[str, Any]]) -> MalfunctionStr
         case (float() | int() as rate, int() as least, int() as most) if rate > 0:
             pool_state = _generator_state(source.get("malfunction_cached_random_state"))
             drawn = operator.index(source.get("malfunction_rand_idx") or 0)
-            return MalfunctionStream(checked_law(rate, least, most), state, pool_state, drawn)
+            return MalfunctionStream(checked_parameters(rate, least, most), state, pool_state, drawn)
     return MalfunctionStream(MalfunctionParameters(), state)
 
 

@@ -35,7 +35,7 @@ class Inert:
 
 
 def _number(type_code: str, data: bytes) -> int | float:
-    """A NumPy scalar, from a code such as `<i8` and its bytes."""
+    """Decode a NumPy scalar from a type code such as `<i8` and its bytes."""
     order, kind = (">" if type_code[0] == ">" else "<"), type_code[1]
     if kind == "f":
         return float(struct.unpack(order + {2: "e", 4: "f", 8: "d"}[len(data)], data)[0])
@@ -107,7 +107,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def _check_memo(data: bytes) -> None:
-    """The unpickler sizes a table by the largest index that it meets, so a few bytes could claim gigabytes."""
+    """Reject huge memo indices. The unpickler sizes a table by them, so a few bytes could claim gigabytes."""
     for opcode, argument, _ in pickletools.genops(data):
         if opcode.name.endswith("PUT") and isinstance(argument, int) and argument > len(data):
             raise ValueError("an index is larger than the file")
@@ -124,7 +124,10 @@ def read_file(path: Path) -> Any:
 
 
 def unpack(data: bytes) -> Any:
-    """Goes by content, since many old `.pkl` files are MessagePack."""
+    """Decode a pickle or MessagePack.
+
+    The format is detected from the data, since many old `.pkl` files are MessagePack.
+    """
     if data.startswith(pickle.PROTO):
         _check_memo(data)
         return _Unpickler(io.BytesIO(data)).load()

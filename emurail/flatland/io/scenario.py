@@ -16,12 +16,14 @@ Script = Mapping[int, Sequence[tuple[int, int]]]  # The handle and the duration 
 
 
 class Waypoint(NamedTuple):
+    """A cell `(row, column)` and a heading. A `direction` of None stands for any heading."""
+
     position: Cell
-    direction: int | None  # Without one, any will do.
+    direction: int | None  # From 0 for north, clockwise.
 
 
 class Call(NamedTuple):
-    """What a train has done at one of the places of a stop. The times are those of its best visit that is over."""
+    """What a train has done at one place of a stop. `late` and `early` are those of its best completed visit."""
 
     stop: int  # From 0.
     place: Configuration
@@ -42,7 +44,7 @@ class StopRecord:
 
 @dataclass(frozen=True)
 class AgentState:
-    """How an agent stands in an episode under way."""
+    """An agent's state partway through an episode."""
 
     state: TrainState
     place: Configuration | None  # For one that has arrived, where it did.
@@ -56,12 +58,14 @@ class AgentState:
 
 @dataclass(frozen=True)
 class Agent:
+    """A train in a scenario: its waypoints, speeds and timetable, and its state if that is known."""
+
     waypoints: Sequence[Sequence[Waypoint]]  # The start, the stops and the target, each with its alternatives.
     top_speed: Fraction
     speed: Fraction
     departures: Times = ()
     arrivals: Times = ()
-    standing: AgentState | None = None
+    status: AgentState | None = None
 
     @property
     def stops(self) -> Sequence[Sequence[Waypoint]]:
@@ -69,19 +73,23 @@ class Agent:
 
     @property
     def is_on_map(self) -> bool:
-        return self.standing is not None and self.standing.state.is_on_map_state()
+        return self.status is not None and self.status.state.is_on_map_state()
 
     @property
     def has_reached_a_stop(self) -> bool:
         """Whether its reward will depend on its `StopRecord`: it is under way, and has made a stop or is at one."""
-        if not (self.is_on_map and self.standing and self.standing.stops):
+        if not (self.is_on_map and self.status and self.status.stops):
             return False
-        is_at_stop = any(self.standing.place in stop for stop in self.stops)
-        return is_at_stop or any(call.served for call in self.standing.stops.calls)
+        is_at_stop = any(self.status.place in stop for stop in self.stops)
+        return is_at_stop or any(call.served for call in self.status.stops.calls)
 
 
 class MalfunctionParameters(NamedTuple):
-    """A breakdown lasts one step more than these say."""
+    """The rate of random breakdowns per train and step, and the range of their durations.
+
+    As in Flatland, a breakdown lasts one step longer than the duration that is drawn. Also named
+    `MalfunctionProcessData`.
+    """
 
     malfunction_rate: float = 0.0
     min_duration: int = 0
@@ -90,21 +98,23 @@ class MalfunctionParameters(NamedTuple):
 
 @dataclass(frozen=True)
 class MalfunctionStream:
-    """What decides the breakdowns."""
+    """Everything that decides future random breakdowns: the parameters, and the random state."""
 
-    law: MalfunctionParameters
+    parameters: MalfunctionParameters
     state: GeneratorState | None = None
-    pool_state: GeneratorState | None = None  # From which the pool of draws was made, if it has been.
+    pool_state: GeneratorState | None = None  # The state from which the pool of draws was made, if it has been.
     drawn: int = 0
 
 
 @dataclass(frozen=True)
 class Scenario:
+    """A snapshot of a Flatland environment as plain data. Files, live environments and worlds convert through it."""
+
     grid: Integers
     bridges: set[Cell]
     agents: Sequence[Agent]
     limit: int | None
-    luck: MalfunctionStream
+    malfunction_stream: MalfunctionStream
     step: int = 0
     under_way: bool = False
     effects: Sequence[str] = ()  # The names of Flatland's effects generators that it has, and emurail has not.
@@ -112,7 +122,7 @@ class Scenario:
 
 
 def exact_speed(speed: Any) -> Fraction:
-    """Flatland's reading of a float: 1/n if that is near, and else its shortest decimal spelling."""
+    """Convert a float speed to a fraction as Flatland does: 1/n if that is close, or else its shortest decimal form."""
     if isinstance(speed, Fraction):
         return speed
     if speed in (0, 1):
