@@ -11,13 +11,11 @@ from emurail.errors import EmurailError
 from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import Role
 from emurail.server.commands import lookup
+from emurail.server.commands.context import CommandContext
 from emurail.server.commands.definition import ServerCommand
 from emurail.server.tick_loop import TickLoop
 from emurail.server.visits import LeaveReason, Visit
 from emurail.world.actions import Refusal, UnknownCommand, split_command
-from emurail.world.parts import Element
-from emurail.world.scheduler import Queued
-from emurail.world.world import World
 
 COARSEST_TIME = 2 * 10**9  # Nanoseconds between two times that any file system can tell apart.
 MOST_WAITING = 100  # Commands typed ahead.
@@ -57,33 +55,15 @@ async def watch_accounts(host: TickLoop, gate: Authenticator) -> None:
             await asyncio.sleep(0)
 
 
-class Session:
+class Session(CommandContext):
     """One person's or program's commands, from signing in to leaving."""
 
     def __init__(
         self, host: TickLoop, gate: Authenticator, visit: Visit, coming: "asyncio.Task[None] | None" = None
     ) -> None:
-        self.host, self.gate, self.visit, self.client = host, gate, visit, visit.client
-        self.has_quit = False
+        super().__init__(host, gate, visit)
         self.answers_at_once = False  # For a program, which is told of each tick.
-        self.listed: dict[str, Queued] = {}  # The queue as it was last shown, by number.
         self._coming = coming
-
-    @property
-    def world(self) -> World:
-        return self.visit.world
-
-    @property
-    def element(self) -> Element:
-        return self.visit.element
-
-    @property
-    def role(self) -> Role:
-        """Read anew each time, so that a change holds at once."""
-        if mine := self.visit.account:
-            known = self.gate.accounts.get(mine.name)
-            self.visit.account = mine._replace(role=known.role if known and known.hash == mine.hash else Role.VISITOR)
-        return self.visit.role
 
     @asynccontextmanager
     async def under_way(self) -> AsyncIterator[None]:

@@ -1,19 +1,16 @@
 """An operator's commands over the actions that wait in the scheduler."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from emurail.control.interventions import Cancel, Schedule, plain_action
 from emurail.laws.name_matching import name_key, unquoted
 from emurail.laws.text import table
 from emurail.server.accounts.store import Role
+from emurail.server.commands.context import CommandContext
 from emurail.server.commands.definition import CommandGroup, ServerCommand
 from emurail.views.queue_table import told, waiting
 from emurail.world.actions import Refusal
 from emurail.world.world import World
-
-if TYPE_CHECKING:
-    from emurail.server.session import Session
 
 MOST_ROWS = 40
 
@@ -21,33 +18,33 @@ QUEUEING = CommandGroup("events", "All that is to happen waits in a queue, rando
 
 
 @QUEUEING.command("queue [WORD]", logged=False)
-def queue(session: "Session", said: str) -> str:
+def queue(context: CommandContext, said: str) -> str:
     """List the actions that wait in the scheduler, or those with a word in them."""
-    world = session.host.world
+    world = context.host.world
     listed = [(each, told(world, each.action)) for each in waiting(world)]
     if not (listed := [(each, text) for each, text in listed if name_key(unquoted(said)) in name_key(text)]):
         return f"Tick {world.tick}. Nothing {'like that ' * bool(said)}is queued."
-    session.listed = {str(number): each for number, (each, _) in enumerate(listed[:MOST_ROWS], start=1)}
-    rows = [[number, str(each.due), text] for number, (each, text) in zip(session.listed, listed, strict=False)]
+    context.listed = {str(number): each for number, (each, _) in enumerate(listed[:MOST_ROWS], start=1)}
+    rows = [[number, str(each.due), text] for number, (each, text) in zip(context.listed, listed, strict=False)]
     more = [f"And {len(listed) - MOST_ROWS:,} more."] * (len(listed) > MOST_ROWS)
     return "\n".join([f"Tick {world.tick}.", *table([["Number", "Tick", "Action"], *rows]), *more])
 
 
 @QUEUEING.command("cancel NUMBER", grave=True)
-async def cancel(session: "Session", said: str) -> str:
+async def cancel(context: CommandContext, said: str) -> str:
     """Drop an action, by its number in the list that you saw last."""
-    if said not in session.listed:
+    if said not in context.listed:
         raise Refusal("Type queue for a list, and then cancel and a number in it.")
-    due, _, _, action = session.listed[said]
+    due, _, _, action = context.listed[said]
 
     def drop() -> str:
-        world = session.host.world
+        world = context.host.world
         if not any((each.due, each.action) == (due, action) for each in waiting(world)):
             raise Refusal("That is not queued any more.")
-        outcome = session.host.stage.intervene(Cancel(due, plain_action(action)))
+        outcome = context.host.stage.intervene(Cancel(due, plain_action(action)))
         return f"Cancelled: {told(world, action)}, which was due at tick {due}. {outcome}".strip()
 
-    return await session.host.between_ticks(drop)
+    return await context.host.between_ticks(drop)
 
 
 def powers(world: World) -> list[ServerCommand]:
@@ -56,12 +53,12 @@ def powers(world: World) -> list[ServerCommand]:
     return [ServerCommand(each.usage, each.help, partial(_use_power, each.verb), Role.OPERATOR) for each in commands]
 
 
-async def _use_power(verb: str, session: "Session", said: str) -> str:
-    host = session.host
+async def _use_power(verb: str, context: CommandContext, said: str) -> str:
+    host = context.host
 
     def use() -> str:
         power = next(each for laws in host.world.laws.values() for each in laws.powers if each.verb == verb)
-        action = power.read(session.element, said)
+        action = power.read(context.element, said)
         host.stage.intervene(Schedule(plain_action(action)))
         return f"At tick {host.world.tick + 1}: {told(host.world, action)}."
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from functools import partial
-from typing import TYPE_CHECKING
 
 from emurail import editing
 from emurail.control import registry
@@ -16,15 +15,13 @@ from emurail.language.sources import read_sources
 from emurail.laws.name_matching import read_pair, splits
 from emurail.laws.text import sentence
 from emurail.server.accounts.store import Role
+from emurail.server.commands.context import CommandContext
 from emurail.server.commands.definition import CommandGroup, ServerCommand, whole_number
 from emurail.server.storage.startup import checksum_of, files_of
 from emurail.server.world_swap import revise
 from emurail.world.actions import Refusal
 from emurail.world.parts import Element, Exit, Inside, Locus, Part, Zone
 from emurail.world.world import World
-
-if TYPE_CHECKING:
-    from emurail.server.session import Session
 
 MOST_ROWS = 500
 IDENTIFIER_DIGITS = 8  # No element's identifier has fewer.
@@ -34,18 +31,18 @@ BUILDING = CommandGroup(
 )
 
 
-def _here(session: "Session") -> int | None:
-    return session.element.held_by.id if session.element.held_by else None
+def _here(context: CommandContext) -> int | None:
+    return context.element.held_by.id if context.element.held_by else None
 
 
 @BUILDING.command("examine [PART]", "ex", logged=False)
-def examine(session: "Session", said: str) -> str:
+def examine(context: CommandContext, said: str) -> str:
     """Show any part as the text that defines it."""
-    return editing.definition(session.world, _here(session), _meant(session, said or "here"))
+    return editing.definition(context.world, _here(context), _meant(context, said or "here"))
 
 
 @BUILDING.command("learnt [ELEMENT] [ROWS]", logged=False)
-async def learnt(session: "Session", said: str) -> str:
+async def learnt(context: CommandContext, said: str) -> str:
     """List what the controllers have learnt, or one element's: the first 20 rows, or as many as you say."""
     whom, _, last = said.rpartition(" ")
     divided = [(whom, last)] if last.isdigit() and len(last) < IDENTIFIER_DIGITS else []
@@ -53,9 +50,9 @@ async def learnt(session: "Session", said: str) -> str:
         divided.append((said, str(USUAL_ROWS)))
 
     def lessons() -> tuple[list[tuple[learned_state.LearnedState, type[BaseController]]], int]:
-        element, rows = read_pair(divided, lambda name: _part_named(session, name) if name else None, str)
+        element, rows = read_pair(divided, lambda name: _part_named(context, name) if name else None, str)
         most = whole_number(rows, 1, MOST_ROWS, "a number of rows")
-        seats = [seat for seat in session.host.simulation.seats if element is None or element in seat.elements]
+        seats = [seat for seat in context.host.simulation.seats if element is None or element in seat.elements]
         if not (seats := [seat for seat in seats if learned_state.learns(seat.controller)]):
             raise Refusal(f"No controller {f'of {element.title}' if element else 'here'} learns.")
         return [
@@ -66,19 +63,19 @@ async def learnt(session: "Session", said: str) -> str:
             for seat in seats
         ], most
 
-    copies, most = await session.host.between_ticks(lessons)
+    copies, most = await context.host.between_ticks(lessons)
     return await asyncio.to_thread(lambda: "\n\n".join(as_text(described(*copy), most) for copy in copies))
 
 
-def _meant(session: "Session", said: str) -> str:
+def _meant(context: CommandContext, said: str) -> str:
     """The line, with the builder's identifier in place of a leading "me"."""
     first, space, rest = said.partition(" ")
-    return f"{session.element.id}{space}{rest}" if first.casefold() == "me" else said
+    return f"{context.element.id}{space}{rest}" if first.casefold() == "me" else said
 
 
-def _part_named(session: "Session", said: str) -> Part:
+def _part_named(context: CommandContext, said: str) -> Part:
     """The part that a builder means, from where they stand."""
-    return editing.find_part(session.host.world, _here(session), _meant(session, said))
+    return editing.find_part(context.host.world, _here(context), _meant(context, said))
 
 
 def _place_for(world: World, part: Part) -> Locus:
@@ -97,11 +94,11 @@ def _place_for(world: World, part: Part) -> Locus:
 
 
 @BUILDING.command("teleport [THING to] PLACE", "tp", "goto")
-async def teleport(session: "Session", said: str) -> str:
+async def teleport(context: CommandContext, said: str) -> str:
     """Go at once to a room, a station, a cell or wherever something is. Or send a thing or a person there."""
     if not said:
         raise Refusal("Teleport where?")
-    stage = session.host.stage
+    stage = context.host.stage
     divided = [("", said), *splits(said, ["to"])]  # A name may have "to" in it too.
     if said.casefold().startswith("to "):
         divided.insert(1, ("", said[len("to ") :]))
@@ -109,8 +106,8 @@ async def teleport(session: "Session", said: str) -> str:
     def move() -> str:
         element, destination = read_pair(
             divided,
-            lambda what: _part_named(session, what) if what else session.element,
-            lambda where: _part_named(session, where),
+            lambda what: _part_named(context, what) if what else context.element,
+            lambda where: _part_named(context, where),
         )
         place = _place_for(stage.world, destination)
         if type(element) is not Element or element.is_away:
@@ -119,14 +116,14 @@ async def teleport(session: "Session", said: str) -> str:
             raise Refusal(sentence(f"{element.title} cannot go inside itself."))
         stage.intervene(Teleport(element.id, locus_id(place)))
         for visit in stage.visits.seated.values():
-            if visit.element is element and visit is not session.visit:
+            if visit.element is element and visit is not context.visit:
                 visit.waiting.clear()
-                visit.tell(f"{session.visit.name} teleports you.\n{stage.view(visit)}")
-        if element is session.element:
-            return stage.view(session.visit)
+                visit.tell(f"{context.visit.name} teleports you.\n{stage.view(visit)}")
+        if element is context.element:
+            return stage.view(context.visit)
         return sentence(f"{element.title} is now in {place.title}.")
 
-    return await session.host.between_ticks(move)
+    return await context.host.between_ticks(move)
 
 
 def tools(world: World) -> list[ServerCommand]:
@@ -137,14 +134,14 @@ def tools(world: World) -> list[ServerCommand]:
     ]
 
 
-async def _use(tool: editing.Tool, session: "Session", said: str) -> str:
-    files = files_of(session.host.keeper.origin)
+async def _use(tool: editing.Tool, context: CommandContext, said: str) -> str:
+    files = files_of(context.host.keeper.origin)
 
     def edit(world: World) -> tuple[dict[str, str], str]:
-        return tool.use(editing.EditContext(world, _here(session), files, registry.registered()), _meant(session, said))
+        return tool.use(editing.EditContext(world, _here(context), files, registry.registered()), _meant(context, said))
 
-    report = await revise(session.host, edit)
+    report = await revise(context.host, edit)
     if files and (tool.verb, said.casefold()) == ("reload", "all"):
-        keeper = session.host.keeper
+        keeper = context.host.keeper
         keeper.origin = keeper.origin._replace(sha256=checksum_of(read_sources(files)))
     return report

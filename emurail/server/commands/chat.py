@@ -1,75 +1,71 @@
 """Talk that takes no tick, and who plays a world's PLAYER."""
 
-from typing import TYPE_CHECKING
-
 from emurail.laws.name_matching import name_key
 from emurail.laws.text import table
 from emurail.server.accounts.store import Role
+from emurail.server.commands.context import CommandContext
 from emurail.server.commands.definition import CommandGroup, visit_named
 from emurail.server.visits import Visit
 from emurail.world.actions import Refusal
-
-if TYPE_CHECKING:
-    from emurail.server.session import Session
 
 TALKING = CommandGroup("talking", "A line that starts with ' or \" is say, and one that starts with : is emote.")
 PLAYING = CommandGroup("playing", "One visitor plays, and the others watch.")
 
 
 @TALKING.command("say WORDS", applies=lambda world: world.player)
-def say(session: "Session", said: str) -> str:
+def say(context: CommandContext, said: str) -> str:
     """Speak to everyone who is connected."""
     if not said:
         raise Refusal("Say what?")
-    speech = f'{session.visit.name} says, "{said}"'
-    session.host.stage.tell_all(speech, but=session.visit)
-    session.host.world.publish(speech)
+    speech = f'{context.visit.name} says, "{said}"'
+    context.host.stage.tell_all(speech, but=context.visit)
+    context.host.world.publish(speech)
     return f'You say, "{said}"'
 
 
 @TALKING.command("emote DEED", "me", "pose")
-def emote(session: "Session", said: str) -> str:
+def emote(context: CommandContext, said: str) -> str:
     """Show those in the same place what you do, as in: emote waves."""
     if not said:
         raise Refusal("Emote what? As in: emote waves.")
     # The star tells it from what the world itself reports.
-    shown, place = f"* {session.visit.name}{'' if said.startswith(chr(39)) else ' '}{said}", session.element.held_by
-    for visit in session.host.stage.visits.present.values():
-        if visit is not session.visit and visit.element.held_by is place:
+    shown, place = f"* {context.visit.name}{'' if said.startswith(chr(39)) else ' '}{said}", context.element.held_by
+    for visit in context.host.stage.visits.present.values():
+        if visit is not context.visit and visit.element.held_by is place:
             visit.tell(shown)
     return shown
 
 
 @TALKING.command("tell NAME WORDS", "page", "whisper")
-def tell(session: "Session", said: str) -> str:
+def tell(context: CommandContext, said: str) -> str:
     """Speak to one person, wherever they are."""
-    return _tell(session, *visit_named(session, said))
+    return _tell(context, *visit_named(context, said))
 
 
-def _tell(session: "Session", listener: Visit, words: str) -> str:
+def _tell(context: CommandContext, listener: Visit, words: str) -> str:
     if not words:
         raise Refusal(f"Tell {listener.name} what?")
-    listener.last_teller = session.visit.name
-    listener.tell(f'{session.visit.name} tells you, "{words}"')
+    listener.last_teller = context.visit.name
+    listener.tell(f'{context.visit.name} tells you, "{words}"')
     return f'You tell {listener.name}, "{words}"'
 
 
 @TALKING.command("reply WORDS")
-def reply(session: "Session", said: str) -> str:
+def reply(context: CommandContext, said: str) -> str:
     """Answer whoever told you something last."""
-    name = session.visit.last_teller
-    if (listener := session.host.stage.visits.present.get(name_key(name))) is None:
+    name = context.visit.last_teller
+    if (listener := context.host.stage.visits.present.get(name_key(name))) is None:
         raise Refusal(f"{name} has gone." if name else "Nobody has told you anything.")
-    return _tell(session, listener, said)
+    return _tell(context, listener, said)
 
 
 @TALKING.command("who")
-def who(session: "Session", said: str) -> str:
+def who(context: CommandContext, said: str) -> str:
     """List the people who are connected."""
-    sees_addresses = session.role is Role.OPERATOR
+    sees_addresses = context.role is Role.OPERATOR
     rows = [
         [visit.name, _whereabouts(visit), str(visit.role or ""), visit.client.address * sees_addresses]
-        for visit in session.host.stage.visits.present.values()
+        for visit in context.host.stage.visits.present.values()
     ]
     return "\n".join(table([["Who", "Where", "Role", "From"], *rows]))
 
@@ -81,14 +77,14 @@ def _whereabouts(visit: Visit) -> str:
 
 
 @PLAYING.command("play", applies=lambda world: world.player, slow=True)
-async def play(session: "Session", said: str) -> str:
+async def play(context: CommandContext, said: str) -> str:
     """Take the player over, if nobody else has it."""
-    await session.host.between_ticks(lambda: session.host.stage.play(session.visit))
+    await context.host.between_ticks(lambda: context.host.stage.play(context.visit))
     return ""
 
 
 @PLAYING.command("watch", applies=lambda world: world.player, slow=True)
-async def watch(session: "Session", said: str) -> str:
+async def watch(context: CommandContext, said: str) -> str:
     """Hand the player to its controller, and look on."""
-    await session.host.between_ticks(lambda: session.host.stage.watch(session.visit))
+    await context.host.between_ticks(lambda: context.host.stage.watch(context.visit))
     return ""

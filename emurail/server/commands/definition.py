@@ -3,23 +3,23 @@
 import sys
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from emurail.errors import suggestion
 from emurail.laws.name_matching import best_matches, closeness, likeliest_first, name_key, splits, unquoted
 from emurail.laws.text import some
 from emurail.server.accounts.store import Role
-from emurail.world.actions import Refusal
+from emurail.server.commands.context import CommandContext
+from emurail.server.visits import Visit
+from emurail.world.actions import Command, Question, Refusal
 from emurail.world.parts import Part
 from emurail.world.world import World
 
-if TYPE_CHECKING:
-    from emurail.server.session import Session
-    from emurail.server.visits import Visit
-
-Answerer = Callable[["Session", str], str | Awaitable[str]]
+Answerer = Callable[[CommandContext, str], str | Awaitable[str]]
 T = TypeVar("T")
 A = TypeVar("A", bound=Answerer)
+
+FORCE = "@"  # A prefix that selects the server's command when the world has one of the same name.
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,9 @@ class ServerCommand:
     @property
     def verb(self) -> str:
         return self.usage.split()[0]
+
+
+Entry = Command | Question | ServerCommand  # Anything that a visitor can type.
 
 
 @dataclass
@@ -77,9 +80,9 @@ def leading_name(said: str, known: Mapping[str, T]) -> tuple[T | None, str]:
     return None, said
 
 
-def visit_named(session: "Session", said: str, exactly: bool = False) -> tuple["Visit", str]:
+def visit_named(context: CommandContext, said: str, exactly: bool = False) -> tuple[Visit, str]:
     """Someone who is connected, and the words after their name. Unless `exactly`, part of the name will do."""
-    present = session.host.stage.visits.present
+    present = context.host.stage.visits.present
     visit, rest = leading_name(said, present)
     if visit:
         return visit, rest

@@ -1,13 +1,13 @@
 """What a visitor is told of the commands."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from emurail.errors import closest
-from emurail.laws.text import SHORT_WAYS, listed, table
-from emurail.server.accounts.store import Role
-from emurail.server.commands.lookup import FORCE, Entry, chapters, entries, exit_names
-from emurail.server.visits import Visit
+from emurail.laws.text import listed, table
+from emurail.server.commands.definition import FORCE, CommandGroup, Entry
 from emurail.world.actions import split_command
+from emurail.world.world import World
 
 OWN = "world"  # The topic of the commands that no other has.
 
@@ -17,9 +17,8 @@ class HelpPage(NamedTuple):
     entries: dict[str, Entry]  # By the word that they type.
 
 
-def _pages(visit: Visit, role: Role) -> dict[str, HelpPage]:
-    world = visit.world
-    left = {word: entry for word, entry in entries(visit, role).items() if word.lstrip(FORCE) == entry.verb}
+def _pages(world: World, groups: Sequence[CommandGroup], known: Mapping[str, Entry]) -> dict[str, HelpPage]:
+    left = {word: entry for word, entry in known.items() if word.lstrip(FORCE) == entry.verb}
     pages = {OWN: HelpPage(["These are this world's own."], {})}
 
     def add(name: str, text: str, words: list[str]) -> None:
@@ -34,7 +33,7 @@ def _pages(visit: Visit, role: Role) -> dict[str, HelpPage]:
             if verb in left and left[verb] in (world.commands.get(verb), world.questions.get(verb))
         ]
         add(topic.name, topic.text, own)
-    for chapter in chapters(world):
+    for chapter in groups:
         add(
             chapter.name,
             chapter.text,
@@ -49,8 +48,8 @@ def _page(name: str, page: HelpPage) -> str:
     return "\n".join([f"{name}: {' '.join(page.texts)}", *(f"  {line}" for line in table(rows))])
 
 
-def answer(visit: Visit, role: Role, said: str) -> str:
-    pages, known, word = _pages(visit, role), entries(visit, role), split_command(said)[0]
+def help_text(world: World, groups: Sequence[CommandGroup], known: Mapping[str, Entry], said: str) -> str:
+    pages, word = _pages(world, groups, known), split_command(said)[0]
     if not word:
         rows = [[name, ", ".join(page.entries)] for name, page in pages.items()]
         return "\n".join(["Type help and a topic, a command, or all.", *(f"  {line}" for line in table(rows))])
@@ -64,19 +63,7 @@ def answer(visit: Visit, role: Role, said: str) -> str:
         return f"{entry.usage}: {entry.help}{also}{topic}"
     if word in pages:
         return _page(word, pages[word])
-    if needed := next(
-        (each.role for each in chapters(visit.world) if word in (each.name, *(one.verb for one in each.asides))), None
-    ):
+    if needed := next((each.role for each in groups if word in (each.name, *(one.verb for one in each.asides))), None):
         return f"{word} is for {needed}s."
     match = listed(begun[:8], "or") if begun else closest(word, [*pages, *known])
     return f'There is no help on "{word[:40]}". {f"Did you mean {match}?" if match else "Type help for a list."}'
-
-
-def not_understood(visit: Visit, line: str) -> str:
-    verb, exits = split_command(line)[0][:40], exit_names(visit)
-    if (way := SHORT_WAYS.get(verb, verb)) in SHORT_WAYS.values():
-        return f"There is no way {way}. " + (
-            f"You can go: {', '.join(exits)}." if exits else "Type help for the commands."
-        )
-    match = closest(verb, [*(word for word in entries(visit, visit.role) if len(word) > 1), *exits])
-    return f'There is no command "{verb}". {f"Did you mean {match}?" if match else "Type help for a list."}'

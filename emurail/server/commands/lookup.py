@@ -2,33 +2,27 @@
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
+from emurail.errors import closest
 from emurail.laws.rooms import movement
 from emurail.laws.text import SHORT_WAYS, listed
 from emurail.server.accounts.store import Role
 from emurail.server.commands import action_queue, builder, chat, moderation, operator, personal, saves
-from emurail.server.commands.definition import CommandGroup, ServerCommand
+from emurail.server.commands.context import CommandContext
+from emurail.server.commands.definition import FORCE, CommandGroup, Entry, ServerCommand
+from emurail.server.commands.help import help_text
 from emurail.server.visits import Visit
-from emurail.world.actions import Command, Question, Refusal, split_command
+from emurail.world.actions import Refusal, split_command
 from emurail.world.world import World
 
-if TYPE_CHECKING:
-    from emurail.server.session import Session
-
-Entry = Command | Question | ServerCommand
-
 SIGNS = {"'": "say", '"': "say", ":": "emote"}
-FORCE = "@"  # Before a word: the server's command, where the world has one of the same name.
 HELP = CommandGroup("help", "")
 
 
 @HELP.command("help [TOPIC|COMMAND|all]", "?", "commands")
-def _help(session: "Session", said: str) -> str:
+def _help(context: CommandContext, said: str) -> str:
     """List the commands, or explain some."""
-    from emurail.server.commands.help import answer
-
-    return answer(session.visit, session.role, said)
+    return help_text(context.world, chapters(context.world), entries(context.visit, context.role), said)
 
 
 @lru_cache(2)
@@ -109,3 +103,13 @@ def completed(word: str, visit: Visit) -> str | None:
     if any(isinstance(entry, ServerCommand) and entry.is_grave for entry in begun.values()):
         raise Refusal(f"If you mean {options[0]}, spell it out.")
     return options[0] if options else None
+
+
+def not_understood(visit: Visit, line: str) -> str:
+    verb, exits = split_command(line)[0][:40], exit_names(visit)
+    if (way := SHORT_WAYS.get(verb, verb)) in SHORT_WAYS.values():
+        return f"There is no way {way}. " + (
+            f"You can go: {', '.join(exits)}." if exits else "Type help for the commands."
+        )
+    match = closest(verb, [*(word for word in entries(visit, visit.role) if len(word) > 1), *exits])
+    return f'There is no command "{verb}". {f"Did you mean {match}?" if match else "Type help for a list."}'

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from emurail.control.csv_files import csv_of
 from emurail.language.save_folder import write_file
@@ -12,13 +11,11 @@ from emurail.laws.text import counted, figure, some, table
 from emurail.server.accounts import class_list, passwords
 from emurail.server.accounts.authenticator import ban_notice
 from emurail.server.accounts.store import Account, Role, checked_name, role_called
+from emurail.server.commands.context import CommandContext
 from emurail.server.commands.definition import CommandGroup, leading_name, visit_named
 from emurail.server.results_table import result_rows
 from emurail.server.visits import LeaveReason, Visit
 from emurail.world.actions import Refusal
-
-if TYPE_CHECKING:
-    from emurail.server.session import Session
 
 RESULTS_FILE = "results.csv"
 
@@ -26,44 +23,44 @@ PEOPLE = CommandGroup("people", "Operators are made, changed and removed only fr
 
 
 @PEOPLE.command("broadcast WORDS", "wall", "announce", urgent=True)
-def broadcast(session: "Session", said: str) -> str:
+def broadcast(context: CommandContext, said: str) -> str:
     """Tell everyone who is connected."""
     if not said:
         raise Refusal("Broadcast what?")
-    text = f"[Announcement from {session.visit.name}] {said}"
-    session.host.stage.tell_all(text, but=session.visit)
+    text = f"[Announcement from {context.visit.name}] {said}"
+    context.host.stage.tell_all(text, but=context.visit)
     return text
 
 
 @PEOPLE.command("release NAME")
-async def release(session: "Session", said: str) -> str:
+async def release(context: CommandContext, said: str) -> str:
     """Take a train or a seat away from someone."""
-    (visit, _), stage = visit_named(session, said), session.host.stage
+    (visit, _), stage = visit_named(context, said), context.host.stage
     if not visit.charges:
         raise Refusal(f"{visit.name} holds no train or seat.")
-    await session.host.between_ticks(lambda: stage.release(visit, f"by order of {session.visit.name}"))
+    await context.host.between_ticks(lambda: stage.release(visit, f"by order of {context.visit.name}"))
     return f"{visit.name} is released."
 
 
-def _throw_out(session: "Session", visit: Visit, words: str, reason: str) -> None:
-    session.host.dismiss(visit, LeaveReason.ON_PURPOSE)
+def _throw_out(context: CommandContext, visit: Visit, words: str, reason: str) -> None:
+    context.host.dismiss(visit, LeaveReason.ON_PURPOSE)
     visit.client.close(f"{words}: {reason}" if reason else f"{words}.")
 
 
 @PEOPLE.command("kick NAME [REASON]", "boot", grave=True, urgent=True)
-def kick(session: "Session", said: str) -> str:
+def kick(context: CommandContext, said: str) -> str:
     """Disconnect someone. They can come back."""
-    visit, reason = visit_named(session, said, exactly=True)
-    if visit is session.visit:
+    visit, reason = visit_named(context, said, exactly=True)
+    if visit is context.visit:
         raise Refusal("To go yourself, type quit.")
-    _throw_out(session, visit, f"You are disconnected by {session.visit.name}", reason)
+    _throw_out(context, visit, f"You are disconnected by {context.visit.name}", reason)
     return f"{visit.name} is disconnected."
 
 
 @PEOPLE.command("ban [NAME|ADDRESS] [REASON]", grave=True, urgent=True)
-async def ban(session: "Session", said: str) -> str:
+async def ban(context: CommandContext, said: str) -> str:
     """Disconnect a name or an address, and keep it out. Alone, it lists the bans."""
-    gate, present = session.gate, [*session.host.stage.visits.present.values()]
+    gate, present = context.gate, [*context.host.stage.visits.present.values()]
     if not said:
         return "\n".join(table([list(each) for each in gate.accounts.bans().items()])) or "Nobody is banned."
     names = [*(each.name for each in gate.accounts.all()), *(each.name for each in present)]
@@ -79,30 +76,30 @@ async def ban(session: "Session", said: str) -> str:
         raise Refusal("That would ban an operator.")
     await gate.in_worker(lambda: gate.accounts.ban(name[:60], reason))
     for visit in banned:
-        _throw_out(session, visit, "You are banned from this server", reason)
+        _throw_out(context, visit, "You are banned from this server", reason)
     for disconnect_address in gate.on_ban:
         disconnect_address(name, ban_notice(reason))
     return f"{name[:60]} is banned." + " Nobody is connected or has an account as that." * (not banned and not account)
 
 
 @PEOPLE.command("unban NAME|ADDRESS")
-async def unban(session: "Session", said: str) -> str:
+async def unban(context: CommandContext, said: str) -> str:
     """Lift a ban."""
-    name = said if name_key(said) in map(name_key, session.gate.accounts.bans()) else unquoted(said)
-    await session.gate.in_worker(lambda: session.gate.accounts.unban(name))
+    name = said if name_key(said) in map(name_key, context.gate.accounts.bans()) else unquoted(said)
+    await context.gate.in_worker(lambda: context.gate.accounts.unban(name))
     return f"{name} may come back."
 
 
 @PEOPLE.command("accounts", logged=False)
-def accounts(session: "Session", said: str) -> str:
+def accounts(context: CommandContext, said: str) -> str:
     """List the accounts."""
-    return "\n".join(table([["Name", "Role"], *([each.name, str(each.role)] for each in session.gate.accounts.all())]))
+    return "\n".join(table([["Name", "Role"], *([each.name, str(each.role)] for each in context.gate.accounts.all())]))
 
 
 @PEOPLE.command("enrol NAME|FILE.csv", "enroll")
-async def enrol(session: "Session", said: str) -> str:
+async def enrol(context: CommandContext, said: str) -> str:
     """Make an account, or one for each row of a class list that lies in the state folder. It shows new passwords."""
-    gate, folder = session.gate, session.host.keeper.state.path
+    gate, folder = context.gate, context.host.keeper.state.path
     if not said.casefold().endswith(".csv"):
         pupils = [class_list.Pupil(checked_name(unquoted(said)), Role.VISITOR, "")]
     elif Path(said).name == said and len(said) < 100:
@@ -115,24 +112,24 @@ async def enrol(session: "Session", said: str) -> str:
     return "\n".join(lines)
 
 
-def _lesser_account(session: "Session", name: str) -> Account:
-    account = session.gate.accounts.get(name) or session.gate.accounts.find(unquoted(name))
+def _lesser_account(context: CommandContext, name: str) -> Account:
+    account = context.gate.accounts.get(name) or context.gate.accounts.find(unquoted(name))
     if account.role is Role.OPERATOR:
         raise Refusal(PEOPLE.text)
     return account
 
 
 @PEOPLE.command("role NAME visitor|builder")
-async def role(session: "Session", said: str) -> str:
+async def role(context: CommandContext, said: str) -> str:
     """Change an account's role."""
     name, _, word = said.rpartition(" ")
     if not name:
         raise Refusal("Give a name and a role, as in: role Ada builder")
-    account, new = _lesser_account(session, name), role_called(word)
+    account, new = _lesser_account(context, name), role_called(word)
     if new is Role.OPERATOR:
         raise Refusal(PEOPLE.text)
-    await session.gate.in_worker(lambda: session.gate.accounts.set_role(account.name, new))
-    for visit in session.host.stage.visits.present.values():
+    await context.gate.in_worker(lambda: context.gate.accounts.set_role(account.name, new))
+    for visit in context.host.stage.visits.present.values():
         if visit.account and visit.name == account.name:
             visit.account = visit.account._replace(role=new)
             visit.tell(f"You are a {new} now. Type help for what you can do.")
@@ -140,26 +137,26 @@ async def role(session: "Session", said: str) -> str:
 
 
 @PEOPLE.command("newpassword NAME", grave=True, logged=False)
-async def new_password(session: "Session", said: str) -> str:
+async def new_password(context: CommandContext, said: str) -> str:
     """Make up a new password for someone who has lost theirs."""
-    account, password, gate = _lesser_account(session, said), passwords.made_up(), session.gate
+    account, password, gate = _lesser_account(context, said), passwords.made_up(), context.gate
     await gate.in_worker(lambda: gate.accounts.set_hash(account.name, passwords.hashed(password)))
     gate.forgive(account.name)
-    if (visit := session.host.stage.visits.present.get(name_key(account.name))) and visit.account:
-        _throw_out(session, visit, "Your account has a new password", "")
-    session.host.log(f"{session.visit.name}: newpassword {account.name}")
+    if (visit := context.host.stage.visits.present.get(name_key(account.name))) and visit.account:
+        _throw_out(context, visit, "Your account has a new password", "")
+    context.host.log(f"{context.visit.name}: newpassword {account.name}")
     return f"The password of {account.name} is now: {password}"
 
 
 @PEOPLE.command("results [export]", logged=False)
-async def results(session: "Session", said: str) -> str:
+async def results(context: CommandContext, said: str) -> str:
     """Show what each driver has done, or write that to results.csv in the state folder."""
     if said.casefold() not in ("", "export"):
         raise Refusal("Type results, or results export.")
-    rows = result_rows(session.host.simulation.results, session.gate.accounts)
+    rows = result_rows(context.host.simulation.results, context.gate.accounts)
     if said:
-        path = session.host.keeper.state.path / RESULTS_FILE
-        await session.gate.in_worker(lambda: write_file(path, csv_of(rows)))
+        path = context.host.keeper.state.path / RESULTS_FILE
+        await context.gate.in_worker(lambda: write_file(path, csv_of(rows)))
         return f"Wrote {counted(len(rows), 'row')} to {path}."
     columns = [column for column in rows[0] if column != "account" and any(row[column] for row in rows)]
     members = {name_key(row["name"]) for row in rows if row["account"] == "yes"}

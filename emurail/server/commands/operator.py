@@ -1,12 +1,12 @@
 """An operator's commands over the clock, the controllers and the server itself."""
 
 import time
-from typing import TYPE_CHECKING
 
 from emurail.control.reassignment import recast_texts
 from emurail.editing import find_part
 from emurail.laws.text import some
 from emurail.server.accounts.store import Role
+from emurail.server.commands.context import CommandContext
 from emurail.server.commands.definition import CommandGroup, whole_number
 from emurail.server.settings import LONGEST_TICK, SHORTEST_TICK
 from emurail.server.world_swap import revise
@@ -14,39 +14,36 @@ from emurail.world.actions import Refusal
 from emurail.world.parts import Element
 from emurail.world.world import World
 
-if TYPE_CHECKING:
-    from emurail.server.session import Session
-
 MOST_STEPS = 10_000
 
 OPERATING = CommandGroup("operating", "What these change is written to the server's log.", Role.OPERATOR)
 
 
 @OPERATING.command("pause", urgent=True)
-def pause(session: "Session", said: str) -> str:
+def pause(context: CommandContext, said: str) -> str:
     """Stop the clock. Questions and talk still work, and commands wait."""
-    host = session.host
+    host = context.host
     if not host.clock.is_paused:
-        host.stage.tell_all(f"{session.visit.name} pauses the world.", but=session.visit)
+        host.stage.tell_all(f"{context.visit.name} pauses the world.", but=context.visit)
     host.pause(True)
     return f"The world is paused at tick {host.world.tick + host.is_ticking}."
 
 
 @OPERATING.command("resume", "unpause", urgent=True)
-def resume(session: "Session", said: str) -> str:
+def resume(context: CommandContext, said: str) -> str:
     """Let the clock run again."""
-    if not session.host.clock.is_paused:
+    if not context.host.clock.is_paused:
         raise Refusal("The world is not paused.")
-    session.host.pause(False)
-    session.host.stage.tell_all("The world goes on.", but=session.visit)
+    context.host.pause(False)
+    context.host.stage.tell_all("The world goes on.", but=context.visit)
     return "The world goes on."
 
 
 @OPERATING.command("step [TICKS]", urgent=True)
-async def step(session: "Session", said: str) -> str:
+async def step(context: CommandContext, said: str) -> str:
     """Pause, and let one tick pass, or as many as given."""
-    host, ticks = session.host, whole_number(said or "1", 1, MOST_STEPS, "the number of ticks")
-    await host.between_ticks(lambda: pause(session, ""))
+    host, ticks = context.host, whole_number(said or "1", 1, MOST_STEPS, "the number of ticks")
+    await host.between_ticks(lambda: pause(context, ""))
     host.clock.steps = ticks
     host.clock.wake()
     while host.clock.steps and not host.trouble:
@@ -55,9 +52,9 @@ async def step(session: "Session", said: str) -> str:
 
 
 @OPERATING.command("pace [SECONDS]", urgent=True)
-def pace(session: "Session", said: str) -> str:
+def pace(context: CommandContext, said: str) -> str:
     """Set the length of a tick, until the server stops."""
-    clock = session.host.clock
+    clock = context.host.clock
     if said:
         try:
             seconds = float(said)
@@ -70,12 +67,12 @@ def pace(session: "Session", said: str) -> str:
 
 
 @OPERATING.command("server", "uptime", urgent=True, logged=False)
-def server(session: "Session", said: str) -> str:
+def server(context: CommandContext, said: str) -> str:
     """How the server fares."""
-    host, clock = session.host, session.host.clock
+    host, clock = context.host, context.host.clock
     minutes = int(time.monotonic() - host.started) // 60
     lines = [
-        f"Tick {host.world.tick}, {'paused' if clock.is_paused else 'running'}. {pace(session, '')}",
+        f"Tick {host.world.tick}, {'paused' if clock.is_paused else 'running'}. {pace(context, '')}",
         f"Up for {minutes // 60} h {minutes % 60} min. Ticks run: {host.ticks}. Ticks missed: {clock.missed}.",
         f"Connected: {len(host.stage.visits.present)}. The controllers last took {host.last_thought * 1000:.0f} ms.",
     ]
@@ -83,12 +80,12 @@ def server(session: "Session", said: str) -> str:
 
 
 @OPERATING.command("control ELEMENT|all CONTROLLER")
-async def control(session: "Session", said: str) -> str:
+async def control(context: CommandContext, said: str) -> str:
     """Swap a controller: for a registered one, a behaviour, one that the server was started with, or none."""
     who, _, name = said.rpartition(" ")
     if not who:
         raise Refusal("Name an element, or all, and a controller, as in: control all greedy")
-    casting, place = session.host.simulation.casting, session.element.held_by
+    casting, place = context.host.simulation.casting, context.element.held_by
     here = place.id if place else None
 
     def swap(world: World) -> tuple[dict[str, str], str]:
@@ -98,13 +95,13 @@ async def control(session: "Session", said: str) -> str:
         texts, elements = recast_texts(world, casting, element, name)
         return texts, f"The controller of {some([each.title for each in elements])} is now {name}."
 
-    return await revise(session.host, swap)
+    return await revise(context.host, swap)
 
 
 @OPERATING.command("shutdown", grave=True, urgent=True)
-def shutdown(session: "Session", said: str) -> str:
+def shutdown(context: CommandContext, said: str) -> str:
     """Save the world and stop the server."""
     if said:
         raise Refusal("To stop the server, type shutdown alone.")
-    session.host.clock.stop()
+    context.host.clock.stop()
     return ""

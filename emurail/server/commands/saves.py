@@ -2,18 +2,15 @@
 
 import time
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from emurail.errors import EmurailError
 from emurail.laws.text import table
 from emurail.server import world_swap
 from emurail.server.accounts.store import Role
+from emurail.server.commands.context import CommandContext
 from emurail.server.commands.definition import CommandGroup
 from emurail.server.storage.state_folder import SaveReason, note_of
 from emurail.world.actions import Refusal
-
-if TYPE_CHECKING:
-    from emurail.server.session import Session
 
 SAVES_A_MINUTE = 10  # On command, from all visitors together.
 
@@ -22,11 +19,11 @@ HISTORY = CommandGroup("saving", "Old saves are thinned.", Role.OPERATOR)
 
 
 @SAVING.command("save", slow=True)
-async def save(session: "Session", said: str) -> str:
+async def save(context: CommandContext, said: str) -> str:
     """Save the whole world. On a server that has an operator, only operators can."""
-    host, now = session.host, time.monotonic()
-    if session.role is not Role.OPERATOR:
-        if session.gate.accounts.has_an_operator():
+    host, now = context.host, time.monotonic()
+    if context.role is not Role.OPERATOR:
+        if context.gate.accounts.has_an_operator():
             raise Refusal("On this server, save is for operators. The world saves itself.")
         recent = host.commanded_saves
         while recent and recent[0] < now - 60:
@@ -44,16 +41,16 @@ async def save(session: "Session", said: str) -> str:
 
 
 @HISTORY.command("saves", logged=False)
-def saves(session: "Session", said: str) -> str:
+def saves(context: CommandContext, said: str) -> str:
     """List the saves."""
-    notes = {number: note_of(path) for number, path in session.host.keeper.state.saves().items()}
+    notes = {number: note_of(path) for number, path in context.host.keeper.state.saves().items()}
     rows = [
         [
             str(number),
             str(note.get("tick", "")),
             f"{datetime.fromtimestamp(note['time']):%Y-%m-%d %H:%M:%S}" if "time" in note else "",
             note.get("occasion", ""),
-            "" if note.get("world") == session.host.keeper.origin.world else note.get("world", ""),
+            "" if note.get("world") == context.host.keeper.origin.world else note.get("world", ""),
         ]
         for number, note in notes.items()
     ]
@@ -63,10 +60,10 @@ def saves(session: "Session", said: str) -> str:
 
 
 @HISTORY.command("restore SAVE", grave=True)
-async def restore(session: "Session", said: str) -> str:
+async def restore(context: CommandContext, said: str) -> str:
     """Go back to a save, with everyone still connected. The present is saved first."""
-    known = session.host.keeper.state.saves()
+    known = context.host.keeper.state.saves()
     if not (said.isascii() and said.isdigit() and int(said) in known):
         raise Refusal("Give the number of a save. Type saves for a list.")
-    left = await world_swap.restore(session.host, known[int(said)])
+    left = await world_swap.restore(context.host, known[int(said)])
     return f"Save {int(said)} is restored. To undo that, type: restore {int(left.name)}"

@@ -7,7 +7,7 @@ from emurail.laws.name_matching import name_key
 from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import checked_name
 from emurail.server.client import Client, Preferences
-from emurail.server.commands.help import not_understood
+from emurail.server.commands.lookup import not_understood
 from emurail.server.session import Session
 from emurail.server.tick_loop import TickLoop
 from emurail.server.visits import Visit

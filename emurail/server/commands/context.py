@@ -1,0 +1,34 @@
+"""The context that every server command is called with."""
+
+from emurail.server.accounts.authenticator import Authenticator
+from emurail.server.accounts.store import Role
+from emurail.server.tick_loop import TickLoop
+from emurail.server.visits import Visit
+from emurail.world.parts import Element
+from emurail.world.scheduler import Queued
+from emurail.world.world import World
+
+
+class CommandContext:
+    """What a command can reach: the server, the visitor who typed it, and the state of their connection."""
+
+    def __init__(self, host: TickLoop, gate: Authenticator, visit: Visit) -> None:
+        self.host, self.gate, self.visit, self.client = host, gate, visit, visit.client
+        self.has_quit = False
+        self.listed: dict[str, Queued] = {}  # The actions that `queue` showed last, by number, for `cancel`.
+
+    @property
+    def world(self) -> World:
+        return self.visit.world
+
+    @property
+    def element(self) -> Element:
+        return self.visit.element
+
+    @property
+    def role(self) -> Role:
+        """Read anew each time, so that a change holds at once."""
+        if mine := self.visit.account:
+            known = self.gate.accounts.get(mine.name)
+            self.visit.account = mine._replace(role=known.role if known and known.hash == mine.hash else Role.VISITOR)
+        return self.visit.role
