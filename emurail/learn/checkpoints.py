@@ -21,7 +21,7 @@ CHECKPOINT, SETTINGS = "checkpoint.safetensors", "settings.yaml"
 CURVE, LOG, RESULTS, BOARD, LOCK = "curve.png", "log.csv", "results.json", "tensorboard", ".lock"
 FORMAT = 1
 MAY_CHANGE = ("frames", "episodes", "greedy", "device", "threads")  # When a training is resumed.
-AFRESH = "Give another --out, or --fresh to start over."
+START_OVER_HINT = "Give another --out, or --fresh to start over."
 
 Row = dict[str, float]
 
@@ -69,9 +69,11 @@ def checkpoint_in(out: Path, training: Training, world: str) -> Iterator[tuple[P
         for name, value in config_values(training).items():
             if name not in MAY_CHANGE and (former := about["settings"].get(name, value)) != value:
                 was, now = json.dumps(former), json.dumps(value)
-                raise EmurailError(f"{out} holds a training whose {name} is {was}, not {now}. {AFRESH}")
+                raise EmurailError(f"{out} holds a training whose {name} is {was}, not {now}. {START_OVER_HINT}")
         if about.get("world", world) != world:
-            raise EmurailError(f"the world {training.world} has changed since the training in {out} began. {AFRESH}")
+            raise EmurailError(
+                f"the world {training.world} has changed since the training in {out} began. {START_OVER_HINT}"
+            )
         yield Progress(**about["progress"]), arrays
     except (SafetensorError, LookupError, ValueError, TypeError, AttributeError):
-        raise EmurailError(f"{out / CHECKPOINT} is damaged, or its world has changed. {AFRESH}") from None
+        raise EmurailError(f"{out / CHECKPOINT} is damaged, or its world has changed. {START_OVER_HINT}") from None

@@ -9,12 +9,12 @@ import numpy as np
 Weights = Mapping[str, Any]  # `weight0`, `bias0`, `weight1` and so on.
 
 
-def new_weights(sizes: Sequence[int], gain: float, draws: np.random.Generator) -> dict[str, Any]:
+def new_weights(sizes: Sequence[int], gain: float, rng: np.random.Generator) -> dict[str, Any]:
     """`gain` scales the last layer."""
     weights = {}
     for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
         spread = (gain if layer == len(sizes) - 2 else 2**0.5) / inputs**0.5
-        weights[f"weight{layer}"] = draws.normal(0, spread, (inputs, outputs)).astype(np.float32)
+        weights[f"weight{layer}"] = rng.normal(0, spread, (inputs, outputs)).astype(np.float32)
         weights[f"bias{layer}"] = np.zeros(outputs, np.float32)
     return weights
 
@@ -33,7 +33,7 @@ def normal_of(outputs: Any) -> tuple[Any, Any]:
     return outputs[..., :axes], (outputs[..., axes:] - 0.5).clip(-3, 0.5)
 
 
-def ends_of(weights: Weights) -> tuple[int, int]:
+def sizes_of(weights: Weights) -> tuple[int, int]:
     """How many values go in and come out. Raises `ValueError` if these are no layers."""
     try:
         inputs = len(weights["weight0"])

@@ -13,9 +13,9 @@ from emurail.control.persistence.learned_state import split_state
 from emurail.errors import EmurailError
 from emurail.language.save_folder import write_file
 from emurail.laws.arrays import Flags, Floats
-from emurail.learn.encoders import LENSES
+from emurail.learn.encoders import ENCODERS
 from emurail.learn.encoders.base import Choices, EncodedStep, Encoder
-from emurail.learn.network import Weights, ends_of, forward, normal_of
+from emurail.learn.network import Weights, forward, normal_of, sizes_of
 
 CONTROLLER = ControllerKey("mappo", "", 0)
 FORMAT = 1
@@ -28,17 +28,17 @@ class Policy:
     greedy: bool = False  # Whether it takes its likeliest choice, and draws none.
     settings: str = ""  # The YAML of the training that made it.
 
-    def draw(self, features: Floats, masks: Flags | None, draws: np.random.Generator) -> Choices:
+    def draw(self, features: Floats, masks: Flags | None, rng: np.random.Generator) -> Choices:
         """A choice for each row of features. One that is continuous is not yet squashed."""
         outputs = forward(self.weights, features)
         if masks is None:
-            mean, spread = normal_of(outputs)
-            choices: Choices = mean if self.greedy else mean + np.exp(spread) * draws.standard_normal(mean.shape)
+            mean, log_std = normal_of(outputs)
+            choices: Choices = mean if self.greedy else mean + np.exp(log_std) * rng.standard_normal(mean.shape)
             return choices.astype(np.float32)
-        noise = 0 if self.greedy else draws.gumbel(size=outputs.shape)
+        noise = 0 if self.greedy else rng.gumbel(size=outputs.shape)
         return np.asarray(np.where(masks, outputs + noise, -np.inf).argmax(axis=-1))
 
-    def spread_out(self, asked: Flags, drawn: Choices) -> Choices:
+    def scatter(self, asked: Flags, drawn: Choices) -> Choices:
         """By world and agent."""
         choices = np.zeros(asked.shape + drawn.shape[1:], drawn.dtype)
         choices[asked] = np.tanh(drawn) if self.lens.is_continuous else drawn
@@ -46,9 +46,9 @@ class Policy:
 
     def answer(self, percept: Any) -> object:
         """What a controller returns for a percept, a panel or a briefing."""
-        sight: EncodedStep = self.lens.perceive(percept)
-        draws = np.random.default_rng(percept.random.getrandbits(64))
-        return self.lens.answer(percept, self.spread_out(sight.asked, self.draw(*sight.of_the_asked(), draws)))
+        encoded: EncodedStep = self.lens.perceive(percept)
+        rng = np.random.default_rng(percept.random.getrandbits(64))
+        return self.lens.answer(percept, self.scatter(encoded.asked, self.draw(*encoded.asked_rows(), rng)))
 
     def described(self) -> list[dict[str, Any]]:
         """Its make, and the settings of its training."""
@@ -67,11 +67,11 @@ class Policy:
         try:
             if learnt["format"] > FORMAT:
                 raise ValueError(f"its format, {learnt['format']}, is newer than this emurail. Upgrade it.")
-            lens = LENSES[learnt["lens"]](**learnt["layout"])
-            policy = cls(lens, weights, bool(learnt["greedy"]), str(learnt["settings"]))
+            encoder = ENCODERS[learnt["lens"]](**learnt["layout"])
+            policy = cls(encoder, weights, bool(learnt["greedy"]), str(learnt["settings"]))
         except (KeyError, TypeError, AttributeError):
             raise ValueError("the policy is damaged") from None
-        if ends_of(weights) != (lens.features, lens.outputs):
+        if sizes_of(weights) != (encoder.features, encoder.outputs):
             raise ValueError("the policy's weights do not fit its lens")
         return policy
 
@@ -83,8 +83,8 @@ class Policy:
 
     @classmethod
     def read(cls, file: Path) -> "Policy":
-        lesson = learned_state.learned_state_for(CONTROLLER, learned_state.read_learned_states(Path(file)))
+        state = learned_state.learned_state_for(CONTROLLER, learned_state.read_learned_states(Path(file)))
         try:
-            return cls.from_learning(lesson.contents() if lesson else {})
+            return cls.from_learning(state.contents() if state else {})
         except ValueError as error:
             raise EmurailError(f"{file}: {error}") from None

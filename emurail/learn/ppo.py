@@ -12,8 +12,8 @@ from emurail.learn.network import Weights, forward, normal_of
 from emurail.learn.rollouts import RolloutStep, advantages
 from emurail.learn.settings import Training
 
-LONGEST_STEP = 0.5  # Of the gradient of either network.
-SHUT = -1e9  # The logit of a choice that is masked.
+MAX_GRAD_NORM = 0.5  # Of the gradient of either network.
+MASKED_LOGIT = -1e9  # The logit of a choice that is masked.
 MOMENTS = ("step", "exp_avg", "exp_avg_sq")  # What Adam keeps for each array.
 
 
@@ -30,13 +30,13 @@ def device_of(name: str) -> torch.device:
 def judge(outputs: Tensor, masks: Tensor | None, drawn: Tensor) -> tuple[Tensor, Tensor]:
     """The logarithm of each choice's likelihood and the entropy, both up to a term that the weights do not change."""
     if masks is not None:
-        logs = outputs.masked_fill(~masks, SHUT).log_softmax(-1)
+        logs = outputs.masked_fill(~masks, MASKED_LOGIT).log_softmax(-1)
         return logs.gather(-1, drawn[:, None])[:, 0], -(logs.exp() * logs).sum(-1)
-    mean, spread = normal_of(outputs)
-    noise = (drawn - mean) / spread.exp()
-    again = mean + spread.exp() * noise.detach()  # The same draw, as the weights would move it.
+    mean, log_std = normal_of(outputs)
+    noise = (drawn - mean) / log_std.exp()
+    again = mean + log_std.exp() * noise.detach()  # The same draw, as the weights would move it.
     squashing = -2 * (again + torch.nn.functional.softplus(-2 * again))  # The logarithm of the slope of tanh.
-    return -(noise**2 / 2 + spread).sum(-1), (spread + squashing).sum(-1)
+    return -(noise**2 / 2 + log_std).sum(-1), (log_std + squashing).sum(-1)
 
 
 class PPOUpdater:
@@ -56,7 +56,7 @@ class PPOUpdater:
     def actor(self) -> Weights:
         return {name: _array(each) for name, each in self._actor.items()}
 
-    def learn(self, ticks: list[RolloutStep], left: float, draws: np.random.Generator) -> dict[str, float]:
+    def learn(self, ticks: list[RolloutStep], left: float, rng: np.random.Generator) -> dict[str, float]:
         """Learn from a round. The rate and the entropy bonus shrink with the share of the training that is `left`."""
         training, (_, _, features, overviews, masks, drawn) = self.training, zip(*ticks, strict=True)
         if sum(map(len, drawn)) < 2:
@@ -66,17 +66,22 @@ class PPOUpdater:
         open_ = None if masks[0] is None else self._tensor(masks)
         with torch.no_grad():
             before, values = judge(forward(self._actor, own), open_, choices)[0], forward(self._critic, central)[:, 0]
-        gains = self._tensor([self._advantages(ticks, _array(values))])
-        targets, gains = values + gains, (gains - gains.mean()) / (gains.std() + 1e-8)
+        advantage_rows = self._tensor([self._advantages(ticks, _array(values))])
+        targets, advantage_rows = (
+            values + advantage_rows,
+            (advantage_rows - advantage_rows.mean()) / (advantage_rows.std() + 1e-8),
+        )
         self._adam.param_groups[0]["lr"] = training.rate * max(left, 0.05)
         losses = []
         for _ in range(training.epochs):
-            for rows in self._tensor([draws.permutation(len(own))]).tensor_split(-(-len(own) // training.minibatch)):
+            for rows in self._tensor([rng.permutation(len(own))]).tensor_split(-(-len(own) // training.minibatch)):
                 now, entropy = judge(
                     forward(self._actor, own[rows]), open_ if open_ is None else open_[rows], choices[rows]
                 )
-                ratio, gain = (now - before[rows]).exp(), gains[rows]
-                clipped = -torch.min(ratio * gain, ratio.clip(1 - training.clip, 1 + training.clip) * gain).mean()
+                ratio, advantage = (now - before[rows]).exp(), advantage_rows[rows]
+                clipped = -torch.min(
+                    ratio * advantage, ratio.clip(1 - training.clip, 1 + training.clip) * advantage
+                ).mean()
                 error = (forward(self._critic, central[rows])[:, 0] - targets[rows]).square().mean()
                 self._step(clipped - training.entropy * left * entropy.mean() + error)
                 losses.append(torch.stack([clipped, error, entropy.mean(), (ratio - 1 - ratio.log()).mean()]).detach())
@@ -93,7 +98,7 @@ class PPOUpdater:
         self._adam.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         for weights in (self._actor, self._critic):
-            torch.nn.utils.clip_grad_norm_(weights.values(), LONGEST_STEP)
+            torch.nn.utils.clip_grad_norm_(weights.values(), MAX_GRAD_NORM)
         self._adam.step()
 
     def _tensor(self, arrays: Any) -> Tensor:

@@ -17,7 +17,7 @@ from emurail.learn.checkpoints import BOARD, CURVE, LOG, Progress, Row
 class TensorBoardLog:
     def __init__(self, out: Path, frames: int) -> None:
         """What was logged after so many frames, and lost with its training, is struck out."""
-        self._writer = SummaryWriter(str(out / BOARD), purge_step=frames + bool(frames))
+        self._writer = SummaryWriter(str(out / BOARD), purge_step=frames + 1 if frames else 0)
 
     def add(self, group: str, row: Row) -> None:
         for name, value in row.items():
@@ -45,7 +45,8 @@ def _curve(progress: Progress, headline: str) -> bytes:
     axes.plot(frames, values, color="C0", alpha=0.2, linewidth=0.7)
     axes.plot(frames, _smoothed(values), color="C0", label="practice")
     exams = [[row[name] for row in progress.exams] for name in ("frames", headline)]
-    axes.plot(*exams, "o", color="C1", label="unseen seeds" + ", at the last stage" * bool(stages.max() > 1))
+    label = "unseen seeds, at the last stage" if stages.max() > 1 else "unseen seeds"
+    axes.plot(*exams, "o", color="C1", label=label)
     for index, start in enumerate(frames[:-1][np.diff(stages) > 0]):
         axes.axvline(start, color="grey", linestyle=":", label=None if index else "next stage")
     axes.set(xlabel="frames", ylabel=headline.replace("_", " "))

@@ -33,38 +33,38 @@ class Rollout:
     metrics: dict[str, Floats] = field(default_factory=dict)  # By world.
 
 
-def play(policy: Policy, batch: Batch, seed: int, draws: np.random.Generator, keep: bool = False) -> Rollout:
+def play(policy: Policy, batch: Batch, seed: int, rng: np.random.Generator, keep: bool = False) -> Rollout:
     """Whole episodes, so that no value has to be guessed where they break off, and none carries over a checkpoint."""
-    lens, played, kept = policy.lens, Rollout(), 0
+    encoder, played, kept = policy.lens, Rollout(), 0
     batch.reset(seed)
-    lens.begin(batch)
+    encoder.begin(batch)
     if (ended := batch.info["ended"]).all():
         raise EmurailError("the world ends before anything can be done in it")
     while not ended.all():
         active = batch.info["active"] & ~ended[:, None]
-        sight = lens.look(batch, active)
-        features, masks = sight.of_the_asked()
-        overviews = _overviews(sight, active, len(played.ticks))[sight.asked.nonzero()[0]] if keep else features
-        drawn = policy.draw(features, masks, draws)
+        encoded = encoder.look(batch, active)
+        features, masks = encoded.asked_rows()
+        overviews = _overviews(encoded, active, len(played.ticks))[encoded.asked.nonzero()[0]] if keep else features
+        drawn = policy.draw(features, masks, rng)
         played.frames += int((~ended).sum())
-        actions = lens.actions(policy.spread_out(sight.asked, drawn))
+        actions = encoder.actions(policy.scatter(encoded.asked, drawn))
         given = batch.advance(actions)
         if keep:
-            rewards = np.where(active, lens.rewards(batch, given), 0).astype(np.float32)
-            played.ticks.append(RolloutStep(sight.asked, rewards, features, overviews, masks, drawn))
+            rewards = np.where(active, encoder.rewards(batch, given), 0).astype(np.float32)
+            played.ticks.append(RolloutStep(encoded.asked, rewards, features, overviews, masks, drawn))
             if (kept := kept + features.nbytes + overviews.nbytes + 2 * rewards.nbytes + 1000) > MOST_KEPT:
                 raise EmurailError(f"a round may take {MOST_KEPT >> 30} GB. Give fewer worlds, or a lower set.limit.")
     info = batch.step(actions)[-1]  # It moves no world that has ended, and gives the results.
     scores = {"score": info["final_score"].sum(axis=1)}
-    played.metrics = lens.metrics(scores | {name: values.copy() for name, values in info["final_metrics"].items()})
+    played.metrics = encoder.metrics(scores | {name: values.copy() for name, values in info["final_metrics"].items()})
     return played
 
 
-def _overviews(sight: EncodedStep, active: Flags, age: int) -> Floats:
+def _overviews(encoded: EncodedStep, active: Flags, age: int) -> Floats:
     """By world: what the lens gives, or else the time and the mean of the agents' features."""
-    if sight.overviews is not None:
-        return sight.overviews
-    means = np.einsum("wa,waf->wf", active.astype(np.float32), sight.features) / active.sum(axis=1).clip(1)[:, None]
+    if encoded.overviews is not None:
+        return encoded.overviews
+    means = np.einsum("wa,waf->wf", active.astype(np.float32), encoded.features) / active.sum(axis=1).clip(1)[:, None]
     return np.column_stack([np.full(len(means), age / (age + AGE)), means]).astype(np.float32)
 
 

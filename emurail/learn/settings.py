@@ -54,9 +54,9 @@ class Training:
         for key, values in self.curriculum.items():
             if not isinstance(values, list) or not 0 < len(values) <= 100:
                 raise EmurailError(f"curriculum.{key} takes a list, of one value for each of up to 100 stages")
-        self._check_for_idle_keys()
+        self._check_for_ineffective_keys()
 
-    def _check_for_idle_keys(self) -> None:
+    def _check_for_ineffective_keys(self) -> None:
         """Those that would have no effect, and so would mislead."""
         staged = {spelt(key): key for key in self.curriculum}
         for name, keys in (("set", self.set), ("generate", self.generate), ("curriculum", self.curriculum)):

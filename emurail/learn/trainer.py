@@ -19,9 +19,9 @@ from emurail.learn.ppo import PPOUpdater
 from emurail.learn.reports import write_reports
 from emurail.learn.rollouts import play
 from emurail.learn.settings import Training
-from emurail.learn.training_envs import TrainingEnvs, shared_lens
+from emurail.learn.training_envs import TrainingEnvs, shared_encoder
 
-START, PRACTICE, EXAM = range(3)  # What draws are for.
+START, PRACTICE, EVALUATION = range(3)  # What draws are for.
 
 
 class Trainer:
@@ -31,13 +31,13 @@ class Trainer:
         self.training, self.progress, self._since = training, Progress(), time.process_time()
         self._stages = [TrainingEnvs(training, changes) for changes in training.stages]
         self._world = self._stages[0].checksum() if training.world else ""
-        self.lens = shared_lens(self._stages)
-        draws, inputs = self._draws(START, 0), self.lens.features
-        actor = new_weights([inputs, *training.layers, self.lens.outputs], 0.01, draws)
-        critic = new_weights([inputs + self.lens.overview, *training.layers, 1], 0.1, draws)
+        self.encoder = shared_encoder(self._stages)
+        rng, inputs = self._rng(START, 0), self.encoder.features
+        actor = new_weights([inputs, *training.layers, self.encoder.outputs], 0.01, rng)
+        critic = new_weights([inputs + self.encoder.overview, *training.layers, 1], 0.1, rng)
         self.learner = PPOUpdater(training, actor, critic)
 
-    def _draws(self, purpose: int, number: int) -> np.random.Generator:
+    def _rng(self, purpose: int, number: int) -> np.random.Generator:
         return np.random.default_rng([self.training.seed, purpose, number])
 
     @property
@@ -47,19 +47,19 @@ class Trainer:
 
     @property
     def policy(self) -> Policy:
-        return Policy(self.lens, self.learner.actor, self.training.greedy, config_text(self.training))
+        return Policy(self.encoder, self.learner.actor, self.training.greedy, config_text(self.training))
 
     def resume(self, out: Path) -> None:
         with checkpoints.checkpoint_in(out, self.training, self._world) as (self.progress, arrays):
             self.learner.restore(arrays)
 
-    def practise(self) -> Row:
+    def train_round(self) -> Row:
         progress, number, left = self.progress, len(self.progress.rounds), 1 - self.done
-        stage, draws = int(self.done * len(self._stages)), self._draws(PRACTICE, number)
+        stage, rng = int(self.done * len(self._stages)), self._rng(PRACTICE, number)
         for past in self._stages[:stage]:
             past.forget()
-        played = play(Policy(self.lens, self.learner.actor), *self._stages[stage].practice(number), draws, keep=True)
-        losses = self.learner.learn(played.ticks, left, draws)
+        played = play(Policy(self.encoder, self.learner.actor), *self._stages[stage].practice(number), rng, keep=True)
+        losses = self.learner.learn(played.ticks, left, rng)
         if not np.isfinite(list(losses.values())).all():
             raise EmurailError(f"the training has diverged in round {number + 1}. Try a lower rate.")
         progress.frames += played.frames
@@ -73,11 +73,11 @@ class Trainer:
         now = time.process_time()
         self.progress.seconds, self._since = self.progress.seconds + now - self._since, now
 
-    def examine(self, episodes: int) -> Row:
+    def evaluate(self, episodes: int) -> Row:
         """The mean of each metric over the seeds from 0, at the last stage."""
         policy = replace(self.policy, settings="")
         rounds = [
-            play(policy, batch, seed, self._draws(EXAM, seed)) for batch, seed in self._stages[-1].exams(episodes)
+            play(policy, batch, seed, self._rng(EVALUATION, seed)) for batch, seed in self._stages[-1].exams(episodes)
         ]
         names = [name for name in rounds[0].metrics if all(name in each.metrics for each in rounds)]
         return {name: float(np.concatenate([each.metrics[name] for each in rounds]).mean()) for name in names}
@@ -87,7 +87,7 @@ class Trainer:
         checkpoints.write_checkpoint(out, self.training, self._world, self.progress, self.learner.state())
         self.policy.write(out / POLICY)
         write_file(out / checkpoints.SETTINGS, config_text(self.training).encode())
-        write_reports(out, self.progress, self.lens.headline)
+        write_reports(out, self.progress, self.encoder.headline)
 
     def results(self, metrics: Row) -> bytes:
         progress = self.progress

@@ -11,7 +11,7 @@ from emurail.errors import EmurailError
 from emurail.generator.config import GeneratorConfig
 from emurail.generator.railway import generate
 from emurail.language.blueprint import Blueprint
-from emurail.learn.encoders import lens_for
+from emurail.learn.encoders import encoder_for
 from emurail.learn.encoders.base import Encoder
 from emurail.learn.settings import Training
 from emurail.world.part_registry import fingerprint
@@ -33,10 +33,10 @@ class TrainingEnvs:
     def __init__(self, training: Training, changes: Mapping[str, object]) -> None:
         self.training, self._first_seed = training, (training.seed + 1) * SEEDS
         own = {key: value for key, value in changes.items() if training.generate and _option(key) in GENERATORS}
-        self._brief = {_option(key): value for key, value in {**training.generate, **own}.items()}
+        self._generator_options = {_option(key): value for key, value in {**training.generate, **own}.items()}
         self._settings = {**training.set, **{key: value for key, value in changes.items() if key not in own}}
         self._batches: dict[int, Batch] = {}
-        self._exams: dict[tuple[int, int], Batch] = {}
+        self._evaluation_batches: dict[tuple[int, int], Batch] = {}
         self.sample: EnvWorld = env_world_of(self._world(self._first_seed), self._settings, training.agents or None)
         if self.sample.world.limit is None:
             self._settings["limit"] = self.sample.world.tick + LIMIT
@@ -51,11 +51,12 @@ class TrainingEnvs:
         """Where a choice of the generator is a list, each map draws one of its values."""
         if self.training.world:
             return self.training.world
-        draws = Random(seed)
-        brief = {
-            key: draws.choice(each) if isinstance(each, list) and each else each for key, each in self._brief.items()
+        rng = Random(seed)
+        options = {
+            key: rng.choice(each) if isinstance(each, list) and each else each
+            for key, each in self._generator_options.items()
         }
-        return generate(**brief | {"seed": seed})  # type: ignore[arg-type]
+        return generate(**options | {"seed": seed})  # type: ignore[arg-type]
 
     def _batch(self, size: int, maps: Iterable[int]) -> Batch:
         """`maps` are the seeds of those to generate."""
@@ -93,16 +94,16 @@ class TrainingEnvs:
         for first in range(0, episodes, self.training.worlds):
             size = min(self.training.worlds, episodes - first)
             key = size, 0 if self.training.world else first
-            batch = self._exams.get(key) or self._batch(size, range(first, first + size))
+            batch = self._evaluation_batches.get(key) or self._batch(size, range(first, first + size))
             if not first:  # The one that is asked for again and again.
-                self._exams[key] = batch
+                self._evaluation_batches[key] = batch
             yield batch, first
 
 
-def shared_lens(stages: Sequence[TrainingEnvs]) -> Encoder:
+def shared_encoder(stages: Sequence[TrainingEnvs]) -> Encoder:
     """The one through which a policy sees all the stages."""
-    lens, *others = [lens_for(grounds.sample, grounds.sample_batch()) for grounds in stages]
+    encoder, *others = [encoder_for(envs.sample, envs.sample_batch()) for envs in stages]
     for number, other in enumerate(others, 2):
-        if (other.name, other.layout()) != (lens.name, lens.layout()):
+        if (other.name, other.layout()) != (encoder.name, encoder.layout()):
             raise EmurailError(f"stage {number} of the curriculum changes what agents sense or can do")
-    return lens
+    return encoder

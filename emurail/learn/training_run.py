@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from emurail.learn.trainer import Trainer
 
 NEEDED = ("torch", "tensorboard", "matplotlib", "threadpoolctl")
-EXAMS = 10  # On the way, each of one batch.
-CHECKPOINTS = 60  # Seconds between two.
+EVALUATIONS = 10  # On the way, each of one batch.
+CHECKPOINT_INTERVAL = 60  # Seconds between two.
 
 
 class ProgressUpdate(NamedTuple):
@@ -67,7 +67,7 @@ def train(
                 trainer.resume(out)
             (out / checkpoints.RESULTS).unlink(missing_ok=True)
             _run(trainer, out, progress or (lambda news: None))
-            metrics = trainer.examine(training.episodes)
+            metrics = trainer.evaluate(training.episodes)
             write_file(out / checkpoints.RESULTS, trainer.results(metrics))
     return metrics
 
@@ -75,15 +75,15 @@ def train(
 def _run(trainer: "Trainer", out: Path, tell: Callable[[ProgressUpdate], None]) -> None:
     from emurail.learn.reports import TensorBoardLog
 
-    progress, headline, saved = trainer.progress, trainer.lens.headline, time.monotonic()
+    progress, headline, saved = trainer.progress, trainer.encoder.headline, time.monotonic()
     with closing(TensorBoardLog(out, progress.frames)) as board:
         while True:
             last = progress.exams[-1]["frames"] / trainer.training.frames if progress.exams else -1
-            if is_exam := int(trainer.done * EXAMS) > last * EXAMS:
-                row = trainer.examine(trainer.training.worlds) | {"frames": progress.frames}
+            if is_exam := int(trainer.done * EVALUATIONS) > last * EVALUATIONS:
+                row = trainer.evaluate(trainer.training.worlds) | {"frames": progress.frames}
                 progress.exams.append(row)
             elif trainer.done < 1:
-                row = trainer.practise()
+                row = trainer.train_round()
             else:
                 break
             board.add("unseen" if is_exam else "practice", row)
@@ -92,7 +92,7 @@ def _run(trainer: "Trainer", out: Path, tell: Callable[[ProgressUpdate], None]) 
             except KeyboardInterrupt:
                 trainer.save(out)
                 raise
-            if time.monotonic() > saved + CHECKPOINTS:
+            if time.monotonic() > saved + CHECKPOINT_INTERVAL:
                 trainer.save(out)
                 saved = time.monotonic()
     trainer.save(out)

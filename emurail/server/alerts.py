@@ -24,13 +24,13 @@ class Alerts:
             if visit.role is Role.OPERATOR:
                 visit.tell(f"[server] {text}")
 
-    def tell_seldom(self, culprit: str, text: str) -> None:
+    def tell_throttled(self, source: str, text: str) -> None:
         """It may be called from any thread."""
         now = time.monotonic()
-        if now >= self._last.get(culprit, now - QUIET) + QUIET:
-            self._last[culprit] = now
+        if now >= self._last.get(source, now - QUIET) + QUIET:
+            self._last[source] = now
             self._loop.call_soon_threadsafe(self.tell, text)
 
-    def on_fault(self, culprit: str, fault: EmurailError) -> None:
+    def on_fault(self, source: str, fault: EmurailError) -> None:
         outcome = "The rule is broken off" if isinstance(fault, RuleError) else "Its elements are held"
-        self.tell_seldom(culprit, f"{fault}\n{outcome} while it fails. It is reported at most once a minute.")
+        self.tell_throttled(source, f"{fault}\n{outcome} while it fails. It is reported at most once a minute.")

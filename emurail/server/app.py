@@ -9,7 +9,7 @@ import sys
 from emurail.control.simulation import Simulation
 from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import Accounts
-from emurail.server.net.browser import VisitorPage, exhibit
+from emurail.server.net.browser import VisitorPage, refresh_pages
 from emurail.server.net.json_protocol import JsonClient
 from emurail.server.net.listener import Listener
 from emurail.server.net.login import Login
@@ -21,54 +21,57 @@ from emurail.server.tick_loop import TickLoop
 from emurail.web.http_server import HttpServer
 from emurail.web.open_pages import OpenPages
 
-PATIENCE = 15  # Seconds that a stopping server waits for a controller.
+STOP_TIMEOUT = 15  # Seconds that a stopping server waits for a controller.
 SPARE_FILES = 1024  # Besides one for each connection.
 
 
-async def serve_until_stopped(simulation: Simulation, keeper: Persistence, settings: ServerSettings) -> None:
-    accounts = Accounts(keeper.state.path)
-    host, door = TickLoop(simulation, keeper, accounts, settings), Listener(settings, keeper.log)
-    port = await door.bind(settings.port, lambda: Terminal(door, reception))
+async def serve_until_stopped(simulation: Simulation, persistence: Persistence, settings: ServerSettings) -> None:
+    accounts = Accounts(persistence.state.path)
+    tick_loop, listener = TickLoop(simulation, persistence, accounts, settings), Listener(settings, persistence.log)
+    port = await listener.bind(settings.port, lambda: Terminal(listener, login))
     json_port = settings.json_port
     if json_port is not None:
-        json_port = await door.bind(json_port, lambda: JsonClient(door, reception))
-    gallery = OpenPages()
-    site = HttpServer(gallery, lambda address: VisitorPage(door, reception, address), settings.web_names)
+        json_port = await listener.bind(json_port, lambda: JsonClient(listener, login))
+    pages = OpenPages()
+    site = HttpServer(pages, lambda address: VisitorPage(listener, login, address), settings.web_names)
     if settings.web:
-        await site.open(settings.web_port, settings.web_host, door.tls)
-    is_private = door.is_private and site.is_private
-    gate = Authenticator(accounts, is_private if settings.guests is None else settings.guests, keeper.log)
-    gate.on_ban += [door.disconnect_address, site.disconnect_address]
-    reception = Login(host, gate)
-    _make_room_for(settings.connections)
-    _stop_on_signals(host)
-    _advise(host, gate, is_private)
-    host.open()
-    await door.open()
-    state = "paused" if host.clock.is_paused else "open"
-    host.log(f"{host.world.name or 'The world'} is {state}, at tick {host.world.tick}. Ctrl-C saves it and stops.")
+        await site.open(settings.web_port, settings.web_host, listener.tls)
+    is_private = listener.is_private and site.is_private
+    auth = Authenticator(accounts, is_private if settings.guests is None else settings.guests, persistence.log)
+    auth.on_ban += [listener.disconnect_address, site.disconnect_address]
+    login = Login(tick_loop, auth)
+    _raise_file_limit(settings.connections)
+    _stop_on_signals(tick_loop)
+    _warn_about_setup(tick_loop, auth, is_private)
+    tick_loop.open()
+    await listener.open()
+    state = "paused" if tick_loop.clock.is_paused else "open"
+    tick_loop.log(
+        f"{tick_loop.world.name or 'The world'} is {state}, at tick {tick_loop.world.tick}. Ctrl-C saves it and stops."
+    )
     if json_port is not None:
-        host.log(f"Programs connect at: json {settings.host} {json_port}")
+        tick_loop.log(f"Programs connect at: json {settings.host} {json_port}")
     if settings.web:
-        host.log(f"To look on: {site.address}")
-    host.log(f"To visit{', with a client that speaks TLS' * bool(settings.tls_cert)}:\n  telnet {settings.host} {port}")
-    last_words = "The server is stopping."
-    chores = exhibit(host, gallery), host.keep_synced(), watch_accounts(host, gate)
-    background = [asyncio.create_task(chore) for chore in chores]
+        tick_loop.log(f"To look on: {site.address}")
+    tls_note = ", with a client that speaks TLS" if settings.tls_cert else ""
+    tick_loop.log(f"To visit{tls_note}:\n  telnet {settings.host} {port}")
+    farewell = "The server is stopping."
+    coroutines = refresh_pages(tick_loop, pages), tick_loop.keep_synced(), watch_accounts(tick_loop, auth)
+    background = [asyncio.create_task(coroutine) for coroutine in coroutines]
     try:
-        await host.run()
-        door.stop_listening()
-        await host.close()
-        last_words += f" The world is saved at tick {host.world.tick}."
+        await tick_loop.run()
+        listener.stop_listening()
+        await tick_loop.close()
+        farewell += f" The world is saved at tick {tick_loop.world.tick}."
     finally:
-        gate.close()
-        await door.close(last_words)
+        auth.close()
+        await listener.close(farewell)
         for task in background:
             task.cancel()
         await site.close()
 
 
-def _make_room_for(connections: int) -> None:
+def _raise_file_limit(connections: int) -> None:
     if sys.platform != "win32":
         import resource
 
@@ -78,31 +81,33 @@ def _make_room_for(connections: int) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
 
 
-def _advise(host: TickLoop, gate: Authenticator, is_private: bool) -> None:
-    if not (gate.accounts.all() or gate.takes_guests):
-        host.log(
+def _warn_about_setup(tick_loop: TickLoop, auth: Authenticator, is_private: bool) -> None:
+    if not (auth.accounts.all() or auth.takes_guests):
+        tick_loop.log(
             "Nobody can come in yet: there are no accounts, and guests are not allowed. Add --guests, or run:\n"
-            f"  emurail accounts add NAME --role operator --state {shlex.quote(str(host.keeper.state.path))}"
+            f"  emurail accounts add NAME --role operator --state {shlex.quote(str(tick_loop.persistence.state.path))}"
         )
-    if not (is_private or host.settings.tls_cert):
-        host.log("Other machines can reach this server, and passwords cross the network unencrypted. See --tls-cert.")
+    if not (is_private or tick_loop.settings.tls_cert):
+        tick_loop.log(
+            "Other machines can reach this server, and passwords cross the network unencrypted. See --tls-cert."
+        )
 
 
-def _stop_on_signals(host: TickLoop) -> None:
+def _stop_on_signals(tick_loop: TickLoop) -> None:
     loop = asyncio.get_running_loop()
 
     def give_up() -> None:
-        if seat := host.simulation.thinking:
-            host.log(
-                f"{seat.fault('it gives no answer')}\nThe server stops without a save. The journal has every tick."
+        if binding := tick_loop.simulation.thinking:
+            tick_loop.log(
+                f"{binding.fault('it gives no answer')}\nThe server stops without a save. The journal has every tick."
             )
             os._exit(1)  # Nothing else ends the controller's thread.
 
-    host.clock.on_stop = lambda: loop.call_later(PATIENCE, give_up)
+    tick_loop.clock.on_stop = lambda: loop.call_later(STOP_TIMEOUT, give_up)
     if sys.platform == "win32":
         for number in (signal.SIGINT, signal.SIGBREAK):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(host.clock.stop))
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(tick_loop.clock.stop))
     else:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
-                loop.add_signal_handler(number, host.clock.stop)
+                loop.add_signal_handler(number, tick_loop.clock.stop)

@@ -14,18 +14,18 @@ class Clock:
         self.steps = 0  # Ticks to run at once, paused or not.
         self.missed = 0  # Ticks for which there was no time. They are not made up.
         self.began = self.running_since = time.monotonic()  # When the last tick was due; when the last pause ended.
-        self._alarm: asyncio.Future[None] | None = None
+        self._wakeup: asyncio.Future[None] | None = None
 
     def wake(self) -> None:
         """Something has changed that `nap` may be waiting for."""
-        if self._alarm and not self._alarm.done():
-            self._alarm.set_result(None)
+        if self._wakeup and not self._wakeup.done():
+            self._wakeup.set_result(None)
 
-    async def nap(self, seconds: float | None) -> None:
+    async def sleep(self, seconds: float | None) -> None:
         loop = asyncio.get_running_loop()
-        self._alarm = loop.create_future()
+        self._wakeup = loop.create_future()
         timer = None if seconds is None else loop.call_later(seconds, self.wake)
-        await self._alarm
+        await self._wakeup
         if timer:
             timer.cancel()
 
@@ -47,7 +47,7 @@ class Clock:
             self.began = time.monotonic()
             return True
         if self.is_paused or time.monotonic() < self.began + pace:
-            await self.nap(None if self.is_paused else self.began + pace - time.monotonic())
+            await self.sleep(None if self.is_paused else self.began + pace - time.monotonic())
             return False
         passed = int((time.monotonic() - self.began) / pace) or 1
         self.missed += passed - 1

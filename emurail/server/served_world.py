@@ -50,7 +50,7 @@ class ServedWorld:
         self._show_all(news)
         self._send_data()
 
-    def take_up_revision(self) -> None:
+    def apply_revision(self) -> None:
         if self.world is self.simulation.world:  # Its start was revised.
             self.intervene(Finish())
             self._new_trial(self.playing)
@@ -60,15 +60,15 @@ class ServedWorld:
         self._send_data()
 
     @property
-    def _operator(self) -> Element | None:
+    def _player_person(self) -> Element | None:
         return self.world.operators.get(self.world.player) if self.world.player else None
 
     @property
     def playing(self) -> Visit | None:
         """Who plays the world's PLAYER."""
-        person = self._operator
+        person = self._player_person
         return (
-            next((visit for visit in self.visits.seated.values() if visit.person is person), None) if person else None
+            next((visit for visit in self.visits.in_world.values() if visit.person is person), None) if person else None
         )
 
     @property
@@ -79,7 +79,7 @@ class ServedWorld:
 
     @property
     def has_a_tick_due(self) -> bool:
-        return not self.waits_for_commands or any(not visit.is_idle for visit in self.visits.seated.values())
+        return not self.waits_for_commands or any(not visit.is_idle for visit in self.visits.in_world.values())
 
     def think(self) -> Decisions:
         """The part of a tick that changes nothing, for another thread."""
@@ -89,24 +89,24 @@ class ServedWorld:
     def commands(self) -> list[Action]:
         player = self.world.player
         self._told = len(self.world.perceptions.inboxes.get(player, ())) if player else 0
-        return [action for visit in self.visits.seated.values() if (action := visit.next_action())]
+        return [action for visit in self.visits.in_world.values() if (action := visit.next_action())]
 
     def tick(self, decisions: Decisions, given: Sequence[Action]) -> None:
-        operator = self._operator
+        player_person = self._player_person
         for action in given:
             self.world.schedule(action)
         self.simulation.act(decisions, self.on_fault)
-        self.visits.give_up_on_the_absent()
+        self.visits.expire_absent()
         self.report()
         with reported(self.on_fault):
             if self.world.is_episodic and (ending := self._ending()):
                 self._end_trial(ending)
-            elif operator and not self._operator:
+            elif player_person and not self._player_person:
                 self._hand_over(None)
         self._send_data()
 
     def _send_data(self) -> None:
-        for visit in self.visits.seated.values():
+        for visit in self.visits.in_world.values():
             try:
                 visit.client.after_tick()
             except RuleError as fault:
@@ -114,7 +114,7 @@ class ServedWorld:
 
     def _ending(self) -> str | None:
         """A person who plays in real time is not held to a limit that was meant to count commands."""
-        is_played = self._operator if self.world.player else self.visits.seated
+        is_played = self._player_person if self.world.player else self.visits.in_world
         return self.world.outcome() if is_played and not self.by_turns else self.world.ending()
 
     def _end_trial(self, ending: str) -> None:
@@ -124,24 +124,24 @@ class ServedWorld:
             lines += [", ".join(f"{name} {figure(value)}" for name, value in self.world.metrics().items())]
         self.tell_all("\n".join(filter(None, map(sentence, lines))))
         self.world.publish(" ".join(filter(None, map(sentence, lines))))
-        for visit in self.visits.seated.values():
+        for visit in self.visits.in_world.values():
             visit.trial_ended_at = time.monotonic()
         self._new_trial(self.playing)
 
     def _new_trial(self, player: Visit | None, unseen_by: Visit | None = None) -> None:
-        held = {visit: visit.charges for visit in self.visits.seated.values()}
+        held = {visit: visit.held_elements for visit in self.visits.in_world.values()}
         self.intervene(Trial((self.world.seed + 1) % LARGEST_SEED))
         self.world, self._told = self.simulation.world, 0
         self.visits.move_to(self.world)
         for visit, elements in held.items():
             for element in elements:
-                visit.take_up(element)
+                visit.reclaim(element)
         if player:
             self.intervene(Play(player.person.id))
         self._show_all("A new trial begins.", unseen_by)
 
     def _show_all(self, news: str, but: Visit | None = None) -> None:
-        for visit in self.visits.seated.values():
+        for visit in self.visits.in_world.values():
             if visit is not but:
                 visit.tell(f"\n{news}\n{self.view(visit)}")
 
@@ -155,15 +155,16 @@ class ServedWorld:
         perceptions, player, shared = self.world.perceptions, self.world.player, None
         if player and player in perceptions.inboxes:
             shared = perceptions.inboxes[player][self._told :]
-            if self._operator or not player.control:
+            if self._player_person or not player.control:
                 perceptions.take(player)
             self._told = len(perceptions.inboxes[player])
         senses = {name for laws in self.world.laws.values() for name in laws.sensed}
-        for visit in self.visits.seated.values():
+        for visit in self.visits.in_world.values():
             element = visit.element
             news = [event.text for event in (perceptions.take(element) if shared is None else shared)]
             try:
-                news = news if senses.isdisjoint(element.channels) else visit.with_feelings(news)
+                if not senses.isdisjoint(element.channels):
+                    news = visit.with_feelings(news)
             except RuleError as fault:
                 self.on_fault(fault.rule, fault)
             if news:
@@ -174,18 +175,18 @@ class ServedWorld:
             if visit is not but:
                 visit.tell(text)
 
-    def seat(self, visit: Visit) -> None:
-        self.visits.seat(visit)
+    def enter(self, visit: Visit) -> None:
+        self.visits.enter(visit)
         # After a resume, the trial is kept for whoever was playing it.
-        if self.world.player and not self._operator:
+        if self.world.player and not self._player_person:
             self._hand_over(visit, unseen_by=visit)
         self.view(visit)
 
-    def unseat(self, visit: Visit, going: LeaveReason) -> None:
+    def leave(self, visit: Visit, reason: LeaveReason) -> None:
         was_playing = visit is self.playing
         if was_playing:
             self._abandon(visit)
-        self.visits.unseat(visit, going)
+        self.visits.leave(visit, reason)
         if was_playing:
             self.tell_all(f"{visit.name} has gone. Type play to take over.")
             self._hand_over(None)
@@ -195,19 +196,19 @@ class ServedWorld:
             self.intervene(Abandon(visit.person.id))
 
     def release(self, visit: Visit, reason: str) -> None:
-        if held := visit.charges:
+        if held := visit.held_elements:
             visit.waiting.clear()
             self.intervene(Release(visit.person.id))
             visit.tell(f"You lose {listed(element.title for element in held)}, {reason}.\n{self.view(visit)}")
 
-    def relieve(self, idle: float, since: float) -> None:
+    def release_idle(self, idle: float, since: float) -> None:
         """Take their trains from those who have typed nothing for so many seconds."""
         people, now = set(self.world.operators.values()), time.monotonic()
-        for visit in [visit for visit in self.visits.seated.values() if visit.person in people]:
+        for visit in [visit for visit in self.visits.in_world.values() if visit.person in people]:
             silence = now - max(visit.last_heard, since)
             if silence >= idle:
                 self.release(visit, f"as you have typed nothing for {counted(round(idle), 'second')}")
-            elif silence >= WARNING * idle and visit.warned_at < visit.last_heard and (held := visit.charges):
+            elif silence >= WARNING * idle and visit.warned_at < visit.last_heard and (held := visit.held_elements):
                 visit.warned_at = now
                 visit.tell(
                     f"Type something within {counted(math.ceil(idle - silence), 'second')} to keep {held[0].title}."
@@ -231,8 +232,8 @@ class ServedWorld:
 
     def _hand_over(self, visit: Visit | None, unseen_by: Visit | None = None) -> None:
         """A controller cannot follow a trial that another has begun, so each player starts their own."""
-        if self._operator:
-            self.intervene(Release(self._operator.id))
+        if self._player_person:
+            self.intervene(Release(self._player_person.id))
         elif visit and self.world.is_episodic and self.world.tick:
             self.intervene(Finish())
         if self.world.is_episodic and self.world.tick:

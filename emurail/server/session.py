@@ -19,7 +19,7 @@ from emurail.world.actions import Refusal, UnknownCommand, split_command
 
 COARSEST_TIME = 2 * 10**9  # Nanoseconds between two times that any file system can tell apart.
 MOST_WAITING = 100  # Commands typed ahead.
-BRISK = 2  # The longest tick, in seconds, for which it is better to answer in order than at once.
+SHORT_TICK = 2  # The longest tick, in seconds, for which it is better to answer in order than at once.
 SHORT_WALK = 3
 SLOW = 0.5  # Seconds. No answer waits for controllers that take longer than this.
 STUCK, LONG_STEPS = 3, 15  # Seconds after which a command that waits for them is answered later.
@@ -30,28 +30,28 @@ class Answer(NamedTuple):
     is_refusal: bool = False
 
 
-def close_if_revoked(host: TickLoop, gate: Authenticator, visit: Visit) -> bool:
+def close_if_revoked(tick_loop: TickLoop, auth: Authenticator, visit: Visit) -> bool:
     """Disconnect someone whose account has been removed or given a new password. Returns whether that was so."""
-    changed_at = gate.accounts.changed_at()
+    changed_at = auth.accounts.changed_at()
     # A file's time is coarse, so a second change within a moment may not alter it.
     is_settled = changed_at == visit.accounts_checked and time.time_ns() - changed_at > COARSEST_TIME
     if visit.account is None or visit.is_changing_password or is_settled:
         return False
-    is_revoked = gate.is_revoked(visit.account)
+    is_revoked = auth.is_revoked(visit.account)
     visit.accounts_checked = changed_at  # Only now, as the file may have been unreadable.
     if is_revoked:
-        host.dismiss(visit, LeaveReason.ON_PURPOSE)
+        tick_loop.dismiss(visit, LeaveReason.ON_PURPOSE)
         visit.client.close("Your account has been removed, or has a new password.")
     return is_revoked
 
 
-async def watch_accounts(host: TickLoop, gate: Authenticator) -> None:
+async def watch_accounts(tick_loop: TickLoop, auth: Authenticator) -> None:
     """Look every second for accounts that the command line has changed, until cancelled."""
     while True:
         await asyncio.sleep(1)
-        for visit in list(host.stage.visits.present.values()):
+        for visit in list(tick_loop.served.visits.present.values()):
             with suppress(EmurailError):  # The file cannot be read just now.
-                close_if_revoked(host, gate, visit)
+                close_if_revoked(tick_loop, auth, visit)
             await asyncio.sleep(0)
 
 
@@ -59,53 +59,56 @@ class Session(CommandContext):
     """One person's or program's commands, from signing in to leaving."""
 
     def __init__(
-        self, host: TickLoop, gate: Authenticator, visit: Visit, coming: "asyncio.Task[None] | None" = None
+        self, tick_loop: TickLoop, auth: Authenticator, visit: Visit, entering: "asyncio.Task[None] | None" = None
     ) -> None:
-        super().__init__(host, gate, visit)
+        super().__init__(tick_loop, auth, visit)
         self.answers_at_once = False  # For a program, which is told of each tick.
-        self._coming = coming
+        self._entering = entering
 
     @asynccontextmanager
-    async def under_way(self) -> AsyncIterator[None]:
+    async def running(self) -> AsyncIterator[None]:
         try:
-            if self._coming:
-                await asyncio.wait([self._coming], timeout=SLOW / 10 if self.host.is_slow(SLOW) else SLOW)
+            if self._entering:
+                await asyncio.wait([self._entering], timeout=SLOW / 10 if self.tick_loop.is_slow(SLOW) else SLOW)
             self.visit.last_heard = time.monotonic()
             yield
         finally:
             if self.visit.client is self.client:
-                self.host.dismiss(self.visit, LeaveReason.ON_PURPOSE if self.has_quit else LeaveReason.CUT_OFF)
+                self.tick_loop.dismiss(self.visit, LeaveReason.ON_PURPOSE if self.has_quit else LeaveReason.CUT_OFF)
 
     def welcome(self) -> str:
-        visit, host, notes = self.visit, self.host, []
-        if playing := host.stage.playing:
+        visit, tick_loop, notes = self.visit, self.tick_loop, []
+        if playing := tick_loop.served.playing:
             notes.append(f"You {'play' if playing is visit else f'watch {playing.name} play'} {self.element.title}.")
         elif visit.is_watching and self.world.operators:
             notes.append("This trial is kept for the person who was playing it. Type play to start your own.")
-        notes += ["Time passes only with commands."] * host.stage.by_turns
-        notes += ["The world is paused."] * host.clock.is_paused
-        notes += [f"You are {'a builder' if visit.role is Role.BUILDER else 'an operator'}."] * bool(visit.role)
+        if tick_loop.served.by_turns:
+            notes.append("Time passes only with commands.")
+        if tick_loop.clock.is_paused:
+            notes.append("The world is paused.")
+        if visit.role is not Role.VISITOR:
+            notes.append("You are a builder." if visit.role is Role.BUILDER else "You are an operator.")
         greeting = " ".join([f"Welcome, {visit.name}.", *notes, "Type help for the commands."])
-        return f"{greeting}\n\n{host.stage.view(visit)}"
+        return f"{greeting}\n\n{tick_loop.served.view(visit)}"
 
     async def answer(self, line: str) -> Answer:
         self.visit.last_heard = time.monotonic()
         try:
-            if close_if_revoked(self.host, self.gate, self.visit):
+            if close_if_revoked(self.tick_loop, self.auth, self.visit):
                 return Answer("", is_refusal=True)
-            return Answer(await self._take(lookup.unaliased(line, self.client.preferences.aliases)))
+            return Answer(await self._dispatch(lookup.unaliased(line, self.client.preferences.aliases)))
         except EmurailError as error:
             return Answer(str(error), is_refusal=True)
         except Exception as error:  # A fault in one command must not cost the visitor their place.
-            self.host.alerts.tell_seldom(
+            self.tick_loop.alerts.tell_throttled(
                 "command", f"A command of {self.visit.name} has failed: {type(error).__name__}: {error}"
             )
             return Answer("That command has failed. The server's log says why.", is_refusal=True)
 
-    async def _take(self, line: str) -> str:
+    async def _dispatch(self, line: str) -> str:
         verb, said = split_command(line)
-        if aside := lookup.aside_called(verb, self.visit, lambda: self.role):
-            return await self._say_aside(aside, said)
+        if command := lookup.find_server_command(verb, self.visit, lambda: self.role):
+            return await self._run_server_command(command, said)
         if question := self.world.questions.get(verb):
             if not self.visit.is_idle:
                 await self.catch_up()
@@ -116,37 +119,41 @@ class Session(CommandContext):
         if verb not in self.world.commands:
             await self.catch_up()  # It may be the name of an exit, where the commands before it lead.
             if not lookup.is_bare_word(self.visit, line) and (whole := lookup.completed(verb, self.visit)):
-                return await self._take(f"{whole} {said}")
-        return await self._command(line)
+                return await self._dispatch(f"{whole} {said}")
+        return await self._queue_command(line)
 
-    async def _say_aside(self, aside: ServerCommand, said: str) -> str:
-        if not aside.is_urgent:
+    async def _run_server_command(self, command: ServerCommand, said: str) -> str:
+        if not command.is_urgent:
             await self.catch_up()
-        if not (aside.role or aside.is_slow):
-            return await self._carry_out(aside, said)
+        if not (command.role or command.is_slow):
+            return await self._call_handler(command, said)
         # Nobody is to lose their voice while their command waits for a controller, or for many steps.
-        host, work, began = self.host, asyncio.create_task(self._carry_out(aside, said)), time.monotonic()
+        tick_loop, work, began = (
+            self.tick_loop,
+            asyncio.create_task(self._call_handler(command, said)),
+            time.monotonic(),
+        )
         while not (await asyncio.wait([work], timeout=1))[0]:
-            if (host.is_ticking and host.is_slow(STUCK)) or (
-                host.clock.steps and time.monotonic() > began + LONG_STEPS
+            if (tick_loop.is_ticking and tick_loop.is_slow(STUCK)) or (
+                tick_loop.clock.steps and time.monotonic() > began + LONG_STEPS
             ):
                 work.add_done_callback(self._tell_outcome)
                 return "That waits for the tick under way. You will be told when it is done."
         return work.result()
 
-    async def _carry_out(self, aside: ServerCommand, said: str) -> str:
-        answer = aside.answer(self, said)
+    async def _call_handler(self, command: ServerCommand, said: str) -> str:
+        answer = command.answer(self, said)
         text = await answer if inspect.isawaitable(answer) else answer
-        if aside.role and aside.is_logged:
-            self.host.log(f"{self.visit.name}: {aside.verb} {said}".strip())
+        if command.role and command.is_logged:
+            self.tick_loop.log(f"{self.visit.name}: {command.verb} {said}".strip())
         return text
 
     def _tell_outcome(self, work: "asyncio.Task[str]") -> None:
         if not work.cancelled() and (outcome := str(work.exception() or work.result())):
             self.visit.tell(outcome)
 
-    async def _command(self, line: str) -> str:
-        visit, host = self.visit, self.host
+    async def _queue_command(self, line: str) -> str:
+        visit, tick_loop = self.visit, self.tick_loop
         if visit.is_for_the_last_trial(line, self.client.line_came_at, is_typed=not self.answers_at_once):
             raise Refusal("That was meant for the last trial, so it is dropped.")
         if visit.is_idle:
@@ -159,9 +166,9 @@ class Session(CommandContext):
             if not await self._wait_a_tick():
                 raise Refusal(f"You have {MOST_WAITING} commands waiting for their ticks, so this one is dropped.")
         visit.waiting.append(line)
-        if host.clock.is_paused or host.trouble:
-            return f"Noted. The world is {'held' if host.trouble else 'paused'}."
-        return f"Noted. A tick passes every {host.pace:g} seconds." if host.pace > BRISK else ""
+        if tick_loop.clock.is_paused or tick_loop.disk_error:
+            return f"Noted. The world is {'held' if tick_loop.disk_error else 'paused'}."
+        return f"Noted. A tick passes every {tick_loop.pace:g} seconds." if tick_loop.pace > SHORT_TICK else ""
 
     async def catch_up(self) -> None:
         """Let the commands that were typed earlier have their ticks, so that answers come in order."""
@@ -170,8 +177,10 @@ class Session(CommandContext):
 
     async def _wait_a_tick(self) -> bool:
         """False if that would take long, or if nobody is there to wait."""
-        host, pace = self.host, self.host.pace
+        tick_loop, pace = self.tick_loop, self.tick_loop.pace
         walk = (self.element.busy_until - self.world.tick) * pace
-        is_stalled = host.clock.is_paused or host.trouble or host.is_slow(SLOW)
-        is_soon = pace <= BRISK and walk <= SHORT_WALK and not is_stalled
-        return is_soon and self.client.is_open and not self.answers_at_once and await host.next_tick(pace + 2 * SLOW)
+        is_stalled = tick_loop.clock.is_paused or tick_loop.disk_error or tick_loop.is_slow(SLOW)
+        is_soon = pace <= SHORT_TICK and walk <= SHORT_WALK and not is_stalled
+        return (
+            is_soon and self.client.is_open and not self.answers_at_once and await tick_loop.next_tick(pace + 2 * SLOW)
+        )

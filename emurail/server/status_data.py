@@ -42,17 +42,21 @@ def room(visit: Visit) -> dict[str, object] | None:
     return {"num": locus.id, "name": locus.title, "area": visit.world.parts.zone(locus).title, "exits": exits}
 
 
-def charges(visit: Visit) -> dict[str, dict[str, object]]:
+def held_elements(visit: Visit) -> dict[str, dict[str, object]]:
     """What the visitor operates, by its noun: a train, or a seat."""
     reference = visit.world.parts.reference
-    return {each.noun: {"label": reference(each), "name": each.title, **senses(visit, each)} for each in visit.charges}
+    return {
+        each.noun: {"label": reference(each), "name": each.title, **senses(visit, each)} for each in visit.held_elements
+    }
 
 
 def arrow_keys(visit: Visit) -> dict[str, str]:
     """By way: the commands that the visitor could give now. An alias counts as its command's word."""
+    if visit.is_watching:
+        return {}
     world = visit.world
     lines: dict[str, str] = {}
-    for line in () if visit.is_watching else world.open_commands(visit.element):
+    for line in world.open_commands(visit.element):
         words = world.commands[line].aliases if line in world.commands else ()
         lines |= dict.fromkeys((*words, line.split()[-1]), line)
     return {way: lines[word] for way, words in ARROWS.items() for word in reversed(words) if word in lines}

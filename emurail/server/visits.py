@@ -71,14 +71,14 @@ class Visit:
         return self.world.player or self.person
 
     @property
-    def operated(self) -> list[Element]:
+    def controlled(self) -> list[Element]:
         """What they have taken from its controller."""
         return [element for element, person in self.world.operators.items() if person is self.person]
 
     @property
-    def charges(self) -> list[Element]:
+    def held_elements(self) -> list[Element]:
         """The trains or seats that they hold."""
-        return [element for element in self.operated if element is not self.world.player]
+        return [element for element in self.controlled if element is not self.world.player]
 
     @property
     def is_watching(self) -> bool:
@@ -105,9 +105,11 @@ class Visit:
             raise Refusal("Your part in this trial is over.")
         return action
 
-    def take_up(self, element: Element) -> None:
+    def reclaim(self, element: Element) -> None:
         """Ask again for what they were operating, before anything else."""
-        self.waiting.extendleft(filter(None, (laws.command_to_take(element) for laws in self.world.laws.values())))
+        for laws in self.world.laws.values():
+            if command := laws.command_to_take(element):
+                self.waiting.appendleft(command)
 
     def next_action(self) -> Action | None:
         """The first of the waiting commands that can be carried out."""
@@ -139,59 +141,62 @@ class Visits:
     ) -> None:
         self.world = world
         self.present: dict[str, Visit] = {}  # Who is connected.
-        self.seated: dict[str, Visit] = {}  # Whose element is in the world. It lags behind by the tick under way.
+        self.in_world: dict[str, Visit] = {}  # Whose element is in the world. It lags behind by the tick under way.
         self._intervene, self._has_account = intervene, has_account
         self._away: dict[str, Element] = {}
-        self._last_calls: dict[str, int] = {}  # The tick until which each is waited for, the earliest first.
+        self._deadlines: dict[str, int] = {}  # The tick until which each is waited for, the earliest first.
 
-    def expect(self, visit: Visit) -> None:
-        leaving = self.seated.get(visit.key)
+    def connect(self, visit: Visit) -> None:
+        leaving = self.in_world.get(visit.key)
         known = self._away.get(visit.key) or (leaving.person if leaving else None)
         visit.world, visit.person = self.world, visitors.stand_in(self.world, visit.name, known)
         self.present[visit.key] = visit
 
-    def see_off(self, visit: Visit) -> bool:
+    def disconnect(self, visit: Visit) -> bool:
         """False if that has been done."""
         visit.waiting.clear()
-        return self.present.get(visit.key) is visit and bool(self.present.pop(visit.key))
+        if self.present.get(visit.key) is not visit:
+            return False
+        del self.present[visit.key]
+        return True
 
-    def seat(self, visit: Visit) -> None:
+    def enter(self, visit: Visit) -> None:
         world, former = self.world, self._away.pop(visit.key, None)
-        is_soon = world.tick < self._last_calls.pop(visit.key, 0)
-        operated = visitors.operated(world, former) if former and visit.account and is_soon else None
+        is_soon = world.tick < self._deadlines.pop(visit.key, 0)
+        controlled = visitors.operated(world, former) if former and visit.account and is_soon else None
         person = self._intervene(Come(visit.name, former.id if former else None, bool(visit.account)))
         assert person
         self._bind(visit, person)
-        if operated:
-            visit.take_up(operated)
+        if controlled:
+            visit.reclaim(controlled)
 
     def _bind(self, visit: Visit, person: Element) -> None:
         visit.world, visit.person = self.world, person
-        self.seated[visit.key] = visit
+        self.in_world[visit.key] = visit
         self.world.perceptions.listen(visit.element)
 
-    def unseat(self, visit: Visit, going: LeaveReason) -> None:
-        del self.seated[visit.key]
-        if self.world.player or not (visit.account or going is LeaveReason.CUT_OFF):
+    def leave(self, visit: Visit, reason: LeaveReason) -> None:
+        del self.in_world[visit.key]
+        if self.world.player or not (visit.account or reason is LeaveReason.CUT_OFF):
             self._intervene(Forget(visit.person.id))
         else:
-            self._intervene(Leave(visit.person.id, going is LeaveReason.CUT_OFF))
-            self._away[visit.key], self._last_calls[visit.key] = visit.person, self.world.tick + GRACE
-            self.give_up_on_the_absent()
+            self._intervene(Leave(visit.person.id, reason is LeaveReason.CUT_OFF))
+            self._away[visit.key], self._deadlines[visit.key] = visit.person, self.world.tick + GRACE
+            self.expire_absent()
 
-    def give_up_on_the_absent(self) -> None:
+    def expire_absent(self) -> None:
         """Someone with an account is waited for without end."""
-        while self._last_calls:
-            key, last_call = next(iter(self._last_calls.items()))
-            if self.world.tick < last_call and len(self._last_calls) <= MOST_AWAY:
+        while self._deadlines:
+            key, deadline = next(iter(self._deadlines.items()))
+            if self.world.tick < deadline and len(self._deadlines) <= MOST_AWAY:
                 break
-            del self._last_calls[key]
+            del self._deadlines[key]
             if self.world.player or not self._has_account(key):
                 self._intervene(Forget(self._away.pop(key).id))
 
     def move_to(self, world: World) -> None:
         """Bring those who are connected into a world whose visitors, if it has any, have nobody at their keyboards."""
-        self.world, self._away, self._last_calls = world, {}, {}
+        self.world, self._away, self._deadlines = world, {}, {}
         people = [each for each in world.parts.of_type(Element) if each.visitor]
         for person in people:
             if name_key(person.title) in self._away or (world.player and person not in world.operators.values()):
@@ -202,14 +207,14 @@ class Visits:
             self._away[name_key(person.title)] = person
         since = {key: visitors.away_since(person) for key, person in self._away.items()}
         calls = {key: (world.tick if tick is None else tick) + GRACE for key, tick in since.items()}
-        self._last_calls = dict(sorted(calls.items(), key=lambda call: call[1]))
-        for visit in list(self.seated.values()):
+        self._deadlines = dict(sorted(calls.items(), key=lambda call: call[1]))
+        for visit in list(self.in_world.values()):
             visit.waiting.clear()
-            self.seat(visit)
+            self.enter(visit)
 
     def follow_revision(self, world: World) -> None:
         """A revision has all the visitors, under their identifiers."""
         self.world = world
         self._away = {key: world.part(person.id, Element) for key, person in self._away.items()}
-        for visit in list(self.seated.values()):
+        for visit in list(self.in_world.values()):
             self._bind(visit, world.part(visit.person.id, Element))

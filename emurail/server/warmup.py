@@ -17,19 +17,19 @@ from emurail.world.world import World
 
 def warm_up(blueprint: Blueprint, choices: Mapping[str, str]) -> None:
     """Run a tick in a world that is then thrown away. Controllers from the user's own files take no part."""
-    cast = {element: name if name.casefold() in registered() else NO_CONTROL for element, name in choices.items()}
+    safe = {element: name if name.casefold() in registered() else NO_CONTROL for element, name in choices.items()}
     with suppress(EmurailError):  # The real run reports it.
         simulation = Simulation(
-            blueprint, casting=ControllerAssignment(cast, is_lenient=True, seats=BindingPolicy.KNOWN)
+            blueprint, casting=ControllerAssignment(safe, is_lenient=True, seats=BindingPolicy.KNOWN)
         )
         simulation.act(simulation.think(ignore_fault))
         simulation.world.closing_scores()
         for element in simulation.world.parts.of_type(Element):
             simulation.world.senses(element)
-        _make_latecomers(simulation.world)
+        _warm_up_template_controllers(simulation.world)
 
 
-def _make_latecomers(world: World) -> None:
+def _warm_up_template_controllers(world: World) -> None:
     """A controller may compile when it is made, and a rule may create its element at any tick."""
     for name in {model.control.casefold() for model in written_laws(world).book.templates.values()}:
         if name in registered() and (plugin := find(name)):

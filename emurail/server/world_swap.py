@@ -18,43 +18,43 @@ MOST_WARNINGS = 3
 EDIT_AS_TICKS = 1000  # What an edit costs a recovery.
 
 
-async def restore(host: TickLoop, save: Path) -> Path:
+async def restore(tick_loop: TickLoop, save: Path) -> Path:
     """Go back to a save. Gives the one that has the world as it was until now."""
-    keeper = host.keeper
+    persistence = tick_loop.persistence
 
     def swap() -> tuple[Simulation, Path]:
-        simulation = host.simulation.twin_of(Blueprint.read(save))
-        origin = origin_of(save, keeper.origin)._replace(flags=keeper.origin.flags)
-        left = keeper.write(keeper.snapshot(), SaveReason.COMMAND)
-        keeper.adopt(simulation, SaveReason.RESTORE, origin)
+        simulation = tick_loop.simulation.twin_of(Blueprint.read(save))
+        origin = origin_of(save, persistence.origin)._replace(flags=persistence.origin.flags)
+        left = persistence.write(persistence.snapshot(), SaveReason.COMMAND)
+        persistence.adopt(simulation, SaveReason.RESTORE, origin)
         return simulation, left
 
     async def go_back() -> Path:
-        async with host.saving, host.interval():
+        async with tick_loop.saving, tick_loop.interval():
             simulation, left = await asyncio.to_thread(swap)
-            host.stage.replace(simulation, f"The world goes back to tick {simulation.tick}.")
+            tick_loop.served.replace(simulation, f"The world goes back to tick {simulation.tick}.")
         return left
 
-    return await host.see_through(go_back())
+    return await tick_loop.run_to_completion(go_back())
 
 
-async def revise(host: TickLoop, edit: Callable[[World], tuple[dict[str, str], str]]) -> str:
+async def revise(tick_loop: TickLoop, edit: Callable[[World], tuple[dict[str, str], str]]) -> str:
     """`edit` takes the world, and gives the texts of a revision and a report. If either fails, nothing changes."""
 
     def rebuild() -> str:
-        simulation = host.simulation
+        simulation = tick_loop.simulation
         texts, report = edit(simulation.draft())
         revision, known = Rebuild(texts), {warning.message for warning in simulation.draft_warnings}
         simulation.twin_of(revision.blueprint)  # Its controllers may refuse what its laws take.
-        host.stage.intervene(revision)
+        tick_loop.served.intervene(revision)
         new = [warning for warning in revision.blueprint.warnings if warning.message not in known]
         return "\n".join([report, *(f"Warning: {each.message}. {each.hint}".strip() for each in new[:MOST_WARNINGS])])
 
     async def change() -> str:
-        async with host.interval():
+        async with tick_loop.interval():
             report = await asyncio.to_thread(rebuild)
-            host.stage.take_up_revision()
-        host.note_change(EDIT_AS_TICKS)
+            tick_loop.served.apply_revision()
+        tick_loop.note_change(EDIT_AS_TICKS)
         return report
 
-    return await host.see_through(change())
+    return await tick_loop.run_to_completion(change())

@@ -67,11 +67,11 @@ class Sweep:
                     raise given.error(f"{key} has no values to try. An empty list is written [[]].")
                 if spelt(prefix + key) in map(spelt, axes):
                     raise given.error(f"{prefix}{key} is given twice")
-                axes[_tidy(prefix + key)] = given.items or [given]
+                axes[_normalised(prefix + key)] = given.items or [given]
         return axes
 
 
-def _tidy(key: str) -> str:
+def _normalised(key: str) -> str:
     """What follows a dot may hold a label, in which - and _ differ."""
     name, dot, rest = key.partition(".")
     return f"{spelt(name)}{dot}{rest}"
@@ -91,7 +91,7 @@ def combinations(sweep: Sweep) -> Iterator[Combination]:
     for values, variant in itertools.product(itertools.product(*axes.values()), sweep.variants or [""]):
         changes = dict(zip(axes, values, strict=True))
         for key, given in sweep.variants.get(variant, {}).items():
-            key = _tidy(key)
+            key = _normalised(key)
             changes.pop(key, None)  # The later of two changes wins.
             changes[key] = given
         labels = {key: label_of(changes[key]) for key in (*NAMED, *varied) if key in changes}

@@ -12,9 +12,9 @@ from typing import Any
 
 from emurail.errors import EmurailError
 from emurail.sweeps.jobs import Job, Outcome, own_version, work
-from emurail.sweeps.workers import GLANCE, Answer, LostJobs
+from emurail.sweeps.workers import POLL_INTERVAL, Answer, LostJobs
 
-PATIENCE = 10  # Seconds for the scheduler to answer.
+TIMEOUT = 10  # Seconds for the scheduler to answer.
 
 
 def _work_on(packed: bytes, wanted: str) -> list[Outcome]:
@@ -39,7 +39,7 @@ class Cluster:
         try:
             if not address.strip():  # Dask would start a cluster of its own.
                 raise ValueError("the address is empty")
-            self._client: Any = Client(address, timeout=PATIENCE, set_as_default=False)
+            self._client: Any = Client(address, timeout=TIMEOUT, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             hint = "An address is like tcp://127.0.0.1:8786."
             raise EmurailError(f"no Dask scheduler answers at {address}: {error}. {hint}") from None
@@ -83,13 +83,13 @@ class Cluster:
         from distributed import KilledWorker
 
         try:
-            future = self._done.get(timeout=GLANCE)
+            future = self._done.get(timeout=POLL_INTERVAL)
         except queue.Empty:
             return []
         batch = self._busy.pop(future)
         with self._connected():
             try:
-                return [(batch, future.result(timeout=PATIENCE))]
+                return [(batch, future.result(timeout=TIMEOUT))]
             except KilledWorker:  # Dask gives the work of a lost worker to another, a few times over.
                 return [(batch, LostJobs("the workers that took it died", is_final=True))]
             except TimeoutError:

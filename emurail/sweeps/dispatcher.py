@@ -14,14 +14,14 @@ class JobDispatcher:
     def __init__(self, jobs: Sequence[Job], workers: Workers) -> None:
         self._workers = workers
         self._waiting = deque(jobs)
-        self._suspects: deque[Job] = deque()  # Each goes alone, so that it is plain which one kills its worker.
+        self._retries: deque[Job] = deque()  # Each goes alone, so that it is plain which one kills its worker.
         self._failures: Counter[Job] = Counter()
         self._size = 1  # It grows for as long as batches are finished in their time.
 
     def outcomes(self) -> Iterator[list[tuple[Job, Outcome]]]:
         """Each job comes once, with an error only if all its attempts have failed."""
         busy = 0
-        while busy or self._waiting or self._suspects:
+        while busy or self._waiting or self._retries:
             count = max(1, self._workers.count())
             while busy < count and (batch := self._next_batch(count)):
                 self._workers.submit(batch)
@@ -33,8 +33,8 @@ class JobDispatcher:
                 )
 
     def _next_batch(self, workers: int) -> Sequence[Job]:
-        if self._suspects:
-            return [self._suspects.popleft()]
+        if self._retries:
+            return [self._retries.popleft()]
         share = -(-len(self._waiting) // (2 * workers))  # Towards the end, all get something to do.
         return [self._waiting.popleft() for _ in range(min(self._size, share))]
 
@@ -48,7 +48,7 @@ class JobDispatcher:
 
     def _after_loss(self, batch: Sequence[Job], loss: LostJobs) -> list[tuple[Job, Outcome]]:
         if len(batch) > 1:
-            self._suspects += batch
+            self._retries += batch
         elif loss.is_final or not self._try_again(batch[0]):
             return [(batch[0], Outcome({}, {}, loss.reason))]
         return []
@@ -56,5 +56,5 @@ class JobDispatcher:
     def _try_again(self, job: Job) -> bool:
         self._failures[job] += 1
         if self._failures[job] < ATTEMPTS:
-            self._suspects.append(job)
+            self._retries.append(job)
         return self._failures[job] < ATTEMPTS

@@ -14,29 +14,29 @@ from emurail.errors import EmurailError
 from emurail.language.sources import MANIFEST, is_litter, locate, world_files
 from emurail.sweeps.code_checksums import imported_names
 
-LARGEST_PARCEL = 256 * 2**20
+LARGEST_BUNDLE = 256 * 2**20
 
-Sort = Literal["world", "code", "data"]
+BundleKind = Literal["world", "code", "data"]
 
 
 @dataclass(frozen=True)
 class FileBundle:
     name: str  # As the settings have it: an absolute path, or the name of a bundled world.
-    sort: Sort
+    kind: BundleKind
     root: Path
     files: Mapping[Path, bytes]
 
     @classmethod
-    def of(cls, name: str, sort: Sort) -> "FileBundle":
-        root = locate(name).resolve() if sort == "world" else Path(name)
+    def of(cls, name: str, kind: BundleKind) -> "FileBundle":
+        root = locate(name).resolve() if kind == "world" else Path(name)
         if not root.exists():
             raise EmurailError(f"{root}: there is no such file")
         paths, size = [], 0
-        for path in _contents(root, sort):
-            if (size := size + path.stat().st_size) > LARGEST_PARCEL:
-                raise EmurailError(f"{root} has more than {LARGEST_PARCEL // 2**20} MB, which is too much to send")
+        for path in _contents(root, kind):
+            if (size := size + path.stat().st_size) > LARGEST_BUNDLE:
+                raise EmurailError(f"{root} has more than {LARGEST_BUNDLE // 2**20} MB, which is too much to send")
             paths.append(path)
-        return cls(name, sort, root, {path: path.read_bytes() for path in sorted(paths)})
+        return cls(name, kind, root, {path: path.read_bytes() for path in sorted(paths)})
 
     @cached_property
     def checksum(self) -> str:
@@ -47,7 +47,7 @@ class FileBundle:
 
     def is_in_place(self) -> bool:
         try:
-            return FileBundle.of(self.name, self.sort).checksum == self.checksum
+            return FileBundle.of(self.name, self.kind).checksum == self.checksum
         except (EmurailError, OSError):
             return False
 
@@ -56,10 +56,10 @@ def _checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _contents(root: Path, sort: Sort) -> Iterable[Path]:
-    if sort == "code":
+def _contents(root: Path, kind: BundleKind) -> Iterable[Path]:
+    if kind == "code":
         return _with_imports(root)
-    if root.is_dir() and sort == "world" and not (root / MANIFEST).exists():
+    if root.is_dir() and kind == "world" and not (root / MANIFEST).exists():
         return world_files(root)
     return _files_under(root)
 
@@ -68,11 +68,11 @@ def _files_under(root: Path) -> Iterator[Path]:
     if root.is_file():
         yield root
     for folder, folders, names in os.walk(root):
-        folders[:] = [name for name in folders if _counts(name)]
-        yield from (Path(folder, name) for name in names if _counts(name) and Path(folder, name).is_file())
+        folders[:] = [name for name in folders if _is_content(name)]
+        yield from (Path(folder, name) for name in names if _is_content(name) and Path(folder, name).is_file())
 
 
-def _counts(name: str) -> bool:
+def _is_content(name: str) -> bool:
     """What Python or a file manager leaves in a folder must not have its jobs done again."""
     return not (name.startswith(".") or name == "__pycache__" or is_litter(name))
 
@@ -102,9 +102,9 @@ def renamed(value: Any, names: Mapping[str, str]) -> Any:
 
 
 @contextmanager
-def opened(parcels: Iterable[FileBundle]) -> Iterator[Callable[[Any], Any]]:
+def opened(bundles: Iterable[FileBundle]) -> Iterator[Callable[[Any], Any]]:
     """Gives a function that points settings at the files: the originals, or copies if those are absent or changed."""
-    sent = [each for each in parcels if Path(each.name).is_absolute() or not each.is_in_place()]
+    sent = [each for each in bundles if Path(each.name).is_absolute() or not each.is_in_place()]
     if all(each.is_in_place() for each in sent):
         yield lambda settings: settings
         return
@@ -118,5 +118,5 @@ def opened(parcels: Iterable[FileBundle]) -> Iterator[Callable[[Any], Any]]:
             copy_of(path).write_bytes(data)
         # A text that only happens to be a bundled world's name must stay as it is.
         paths = {each.name: str(copy_of(each.root)) for each in sent if Path(each.name).is_absolute()}
-        worlds = {each.name: str(copy_of(each.root)) for each in sent if each.sort == "world"}
+        worlds = {each.name: str(copy_of(each.root)) for each in sent if each.kind == "world"}
         yield lambda settings: renamed(settings, paths) | {"world": worlds.get(settings["world"], settings["world"])}

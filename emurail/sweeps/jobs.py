@@ -20,7 +20,7 @@ from emurail.failures import describe_failure
 from emurail.sweeps import run_job, training_job
 from emurail.sweeps.code_checksums import code_checksum
 from emurail.sweeps.config import Combination, Label, Sweep, combinations, title_of
-from emurail.sweeps.file_bundles import FileBundle, Sort, opened, renamed
+from emurail.sweeps.file_bundles import BundleKind, FileBundle, opened, renamed
 
 BATCH_SECONDS = 1.0
 
@@ -37,32 +37,32 @@ class Condition:
     labels: Mapping[str, Label]
     is_training: bool
     settings: dict[str, Any]  # Of a run or a training, as plain data.
-    parcels: Sequence[FileBundle]
+    bundles: Sequence[FileBundle]
     code: str  # The checksum of what it runs that lies in no parcel, such as a registered controller.
 
     @cached_property
     def identity(self) -> str:
         """All that decides the results, but for the seed."""
-        sums = {each.name: each.checksum for each in self.parcels if Path(each.name).is_absolute()}
-        whole = [own_version(), renamed(self.settings, sums), [each.checksum for each in self.parcels], self.code]
+        sums = {each.name: each.checksum for each in self.bundles if Path(each.name).is_absolute()}
+        whole = [own_version(), renamed(self.settings, sums), [each.checksum for each in self.bundles], self.code]
         return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()
 
     @contextmanager
-    def at_hand(self) -> Iterator[dict[str, Any]]:
+    def local_settings(self) -> Iterator[dict[str, Any]]:
         """Gives the settings as they apply on this machine. Controllers' files are imported afresh for each use."""
-        with _one_at_a_time, opened(self.parcels) as localised:
+        with _one_at_a_time, opened(self.bundles) as localised:
             settings = localised(self.settings)
             with registry.forgetting([*map(Path, run_job.controller_files(settings.get("controller", {})))]):
                 yield settings
 
     def check(self, seed: int) -> list[str]:
         """Raises what a job would at its start. Gives the names of the metrics."""
-        with self.at_hand() as settings:
+        with self.local_settings() as settings:
             return training_job.check(settings, seed) if self.is_training else run_job.check(settings, seed)
 
 
 def conditions_of(sweep: Sweep) -> list[Condition]:
-    parcel: Callable[[str, Sort], FileBundle] = cache(FileBundle.of)
+    bundle: Callable[[str, BundleKind], FileBundle] = cache(FileBundle.of)
     checksum = cache(code_checksum)
 
     def condition(combination: Combination) -> Condition:
@@ -74,16 +74,16 @@ def conditions_of(sweep: Sweep) -> list[Condition]:
             run = run_job.read_run(changes)
             settings, files = config_values(run), list(run_job.files_of(run))
         try:
-            parcels = [parcel(*each) for each in files] + [parcel(str(each), "data") for each in sweep.files]
+            bundles = [bundle(*each) for each in files] + [bundle(str(each), "data") for each in sweep.files]
         except EmurailError as error:
             raise EmurailError(f"{title_of(labels)}: {error}") from None
         worlds = [
-            data.decode(errors="replace") for each in parcels if each.sort == "world" for data in each.files.values()
+            data.decode(errors="replace") for each in bundles if each.kind == "world" for data in each.files.values()
         ]
         controllers = json.dumps(settings.get("controller", {})) if "train" not in changes else ""
-        own_code = tuple(path for each in parcels if each.sort == "code" for path in each.files)
+        own_code = tuple(path for each in bundles if each.kind == "code" for path in each.files)
         code = checksum(" ".join([controllers, *map(str, settings["set"].values()), *worlds]), own_code)
-        return Condition(labels, "train" in changes, settings, parcels, code)
+        return Condition(labels, "train" in changes, settings, bundles, code)
 
     return [condition(each) for each in combinations(sweep)]
 
@@ -127,13 +127,13 @@ def work(batch: Sequence[Job]) -> list[Outcome]:
 def _outcome(job: Job) -> Outcome:
     files: dict[str, bytes] = {}
     try:
-        with job.condition.at_hand() as settings:
+        with job.condition.local_settings() as settings:
             if not job.condition.is_training:
                 metrics = run_job.perform(settings, job.seed)
             elif job.home:
                 metrics = training_job.perform(settings, job.seed, job.home / job.folder)
             else:
-                metrics, files = training_job.perform_away(settings, job.seed, job.condition.settings["world"])
+                metrics, files = training_job.perform_remotely(settings, job.seed, job.condition.settings["world"])
     except EmurailError as error:
         return Outcome({}, {}, str(error))
     except (Exception, SystemExit) as error:

@@ -42,7 +42,8 @@ class ResultLog:
         with (self.folder / FINISHED).open("a+b") as file:
             file.seek(max(0, file.tell() - 1))
             is_cut_short = file.read(1) not in (b"", b"\n")
-            file.write("\n".join([*[""] * is_cut_short, *lines, ""]).encode())
+            text = "".join(f"{line}\n" for line in lines)
+            file.write((f"\n{text}" if is_cut_short else text).encode())
             file.flush()
             os.fsync(file.fileno())
         self.metrics |= {job.key: outcome.metrics for job, outcome in finished}
@@ -56,7 +57,7 @@ def check_folder(folder: Path) -> None:
 
 
 @contextmanager
-def open_ledger(folder: Path, fresh: bool) -> Iterator[ResultLog]:
+def open_result_log(folder: Path, fresh: bool) -> Iterator[ResultLog]:
     check_folder(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)

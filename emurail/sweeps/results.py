@@ -118,7 +118,9 @@ def _short(value: object) -> object:
 def _with_margin(figures: Estimate) -> str:
     """To the margin's second digit."""
     mean, high = figures["mean"], figures["high"]
-    if high is None or high == mean:
-        return figure(mean) + " ± 0" * (high is not None)
+    if high is None:
+        return figure(mean)
+    if high == mean:
+        return f"{figure(mean)} ± 0"
     places = min(6, max(0, 1 - math.floor(math.log10(high - mean))))
     return f"{mean:.{places}f} ± {high - mean:.{places}f}"

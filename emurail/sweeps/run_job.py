@@ -15,7 +15,7 @@ from emurail.control.simulation import Simulation, load
 from emurail.control.trials import run_trials, summarise
 from emurail.errors import EmurailError
 from emurail.sweeps.config import SHELF
-from emurail.sweeps.file_bundles import Sort
+from emurail.sweeps.file_bundles import BundleKind
 
 MOST_TRIALS = 10**7
 
@@ -69,7 +69,7 @@ def controller_files(choices: Mapping[str, str]) -> list[str]:
     return [file for choice in choices.values() if (file := choice.rpartition(":")[0]).lower().endswith(".py")]
 
 
-def files_of(run: RunCondition) -> Iterator[tuple[str, Sort]]:
+def files_of(run: RunCondition) -> Iterator[tuple[str, BundleKind]]:
     yield run.world, "world"
     yield from ((file, "code") for file in controller_files(run.controller))
     for value in (run.load_learning, *run.param.values()):
@@ -101,8 +101,8 @@ def _simulation(run: RunCondition, seed: int) -> Simulation:
 def check(settings: Mapping[str, object], seed: int) -> list[str]:
     """Gives the names of the metrics."""
     simulation = _simulation(_run(settings), seed)
-    for seat in simulation.registered_learners():  # The user's own code runs in workers alone.
-        seat.think()
+    for binding in simulation.registered_learners():  # The user's own code runs in workers alone.
+        binding.think()
     return [*(simulation.metrics() or ["score"]), "tick"]
 
 

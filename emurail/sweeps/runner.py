@@ -15,7 +15,7 @@ from emurail.sweeps.config import SHELF, Sweep, title_of
 from emurail.sweeps.dask_cluster import Cluster
 from emurail.sweeps.dispatcher import JobDispatcher
 from emurail.sweeps.jobs import Condition, Job, conditions_of
-from emurail.sweeps.result_log import ResultLog, check_folder, open_ledger
+from emurail.sweeps.result_log import ResultLog, check_folder, open_result_log
 from emurail.sweeps.results import SweepResults
 from emurail.sweeps.workers import Processes, Workers
 
@@ -55,10 +55,10 @@ def sweep(
         training_job.check_machine(devices)
     home = folder.resolve() if cluster is None else None
     jobs = [Job(condition, seed, home) for condition in conditions for seed in settings.seed_list]
-    crew: Workers = Processes(workers or cores()) if cluster is None else Cluster(cluster, tell)
-    with closing(crew), open_ledger(folder, fresh) as ledger:
-        errors = _finish(jobs, crew, ledger, progress, tell)
-        results = SweepResults.of(folder, jobs, ledger.metrics, errors, settings.metrics)
+    pool: Workers = Processes(workers or cores()) if cluster is None else Cluster(cluster, tell)
+    with closing(pool), open_result_log(folder, fresh) as log:
+        errors = _run_jobs(jobs, pool, log, progress, tell)
+        results = SweepResults.of(folder, jobs, log.metrics, errors, settings.metrics)
         results.write()
     return results
 
@@ -76,21 +76,21 @@ def _check(conditions: Sequence[Condition], settings: Sweep, progress: Progress)
             raise EmurailError(f"metrics: no world here has a metric {name}. {suggestion(name, known.values(), 40)}")
 
 
-def _finish(
-    jobs: Sequence[Job], workers: Workers, ledger: ResultLog, progress: Progress, tell: Callable[[str], None]
+def _run_jobs(
+    jobs: Sequence[Job], workers: Workers, log: ResultLog, progress: Progress, tell: Callable[[str], None]
 ) -> dict[str, str]:
     """Gives the error of each job that failed, by its key."""
     distinct = {job.key: job for job in jobs}  # Two variants may come to the same.
-    waiting = [job for key, job in distinct.items() if key not in ledger.metrics]
+    waiting = [job for key, job in distinct.items() if key not in log.metrics]
     waiting.sort(key=lambda job: job.seed if job.condition.is_training else 0)  # All are seen early, if not as often.
     news = f"{counted(len(distinct), 'job')}, of which {len(distinct) - len(waiting):,} finished before."
-    if others := len(ledger.metrics.keys() - distinct.keys()):
+    if others := len(log.metrics.keys() - distinct.keys()):
         news += f" Left out, as of other settings, files or seeds: {counted(others, 'earlier result')}."
-    tell(news if ledger.metrics else f"{counted(len(distinct), 'job')}.")
+    tell(news if log.metrics else f"{counted(len(distinct), 'job')}.")
     errors, done = dict[str, str](), 0
     progress("Running", done, len(waiting))
     for ended in JobDispatcher(waiting, workers).outcomes():
-        ledger.add([(job, outcome) for job, outcome in ended if outcome.error is None])
+        log.add([(job, outcome) for job, outcome in ended if outcome.error is None])
         for job, outcome in ended:
             if outcome.error is not None:
                 if not errors:

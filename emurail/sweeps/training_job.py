@@ -13,9 +13,9 @@ from emurail.errors import EmurailError
 from emurail.learn import Training, read_training, train
 from emurail.learn.checkpoints import CURVE, LOG, RESULTS, SETTINGS
 from emurail.learn.settings import SHELF
-from emurail.learn.training_envs import TrainingEnvs, shared_lens
+from emurail.learn.training_envs import TrainingEnvs, shared_encoder
 from emurail.learn.training_run import check_installed
-from emurail.sweeps.file_bundles import Sort
+from emurail.sweeps.file_bundles import BundleKind
 
 FOLDER = "trainings"
 
@@ -34,7 +34,7 @@ def read(changes: Mapping[str, ConfigNode]) -> Training:
     return read_training(source, {"seed": 0, "threads": 1, **overrides})
 
 
-def files_of(training: Training) -> Iterator[tuple[str, Sort]]:
+def files_of(training: Training) -> Iterator[tuple[str, BundleKind]]:
     if training.world:
         yield training.world, "world"
 
@@ -43,7 +43,7 @@ def check(settings: Mapping[str, object], seed: int) -> list[str]:
     """Gives the names of the metrics."""
     training = read_training(settings, {"seed": seed})
     stages = [TrainingEnvs(training, changes) for changes in training.stages]
-    return [shared_lens(stages).headline, "score", *stages[-1].sample.world.metrics()]
+    return [shared_encoder(stages).headline, "score", *stages[-1].sample.world.metrics()]
 
 
 def check_machine(devices: Set[str]) -> None:
@@ -61,7 +61,7 @@ def perform(settings: Mapping[str, object], seed: int, out: Path) -> dict[str, f
     return train(settings, {"seed": seed}, out, fresh=has_moved)
 
 
-def perform_away(
+def perform_remotely(
     settings: Mapping[str, object], seed: int, world: str | None
 ) -> tuple[dict[str, float], dict[str, bytes]]:
     """Gives the files to take home too. `world` is what the world is called there."""

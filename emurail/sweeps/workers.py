@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol, cast
 from emurail.errors import EmurailError
 from emurail.sweeps.jobs import Job, Outcome, work
 
-GLANCE = 1.0  # The most seconds for which `collect` waits.
+POLL_INTERVAL = 1.0  # The most seconds for which `collect` waits.
 UNSTARTED = 'the workers cannot start. A script must call emurail.sweep under: if __name__ == "__main__":'
 
 
@@ -58,26 +58,26 @@ class Processes:
     def _start(self) -> Connection:
         context = multiprocessing.get_context("spawn")
         ours, theirs = cast(Sequence[Connection], context.Pipe())  # Windows has a class of its own for them.
-        with theirs, _deaf_to_interrupts():
+        with theirs, _interrupts_blocked():
             self._processes[ours] = process = context.Process(target=_serve, args=(theirs,))
             process.start()
         return ours
 
     def collect(self) -> list[Answer]:
         answers: list[Answer] = []
-        for pipe in cast(list[Connection], wait(list(self._busy), GLANCE)):
+        for pipe in cast(list[Connection], wait(list(self._busy), POLL_INTERVAL)):
             try:
                 answer = pipe.recv()
             except (EOFError, OSError):
-                answer = self._bury(pipe)
+                answer = self._reap(pipe)
             if answer is None:
                 self._has_started = True
             else:
                 answers.append((self._busy.pop(pipe), answer))
         return answers
 
-    def _bury(self, pipe: Connection) -> LostJobs:
-        self._processes[pipe].join(GLANCE)
+    def _reap(self, pipe: Connection) -> LostJobs:
+        self._processes[pipe].join(POLL_INTERVAL)
         status = self._end(pipe)
         if status == 1 and not self._has_started:
             raise EmurailError(UNSTARTED)
@@ -99,7 +99,7 @@ class Processes:
 
 
 @contextmanager
-def _deaf_to_interrupts() -> Iterator[None]:
+def _interrupts_blocked() -> Iterator[None]:
     """Ctrl-C reaches all the terminal's processes. One that is started meanwhile never hears it."""
     if sys.platform == "win32":
         yield

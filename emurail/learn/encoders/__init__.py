@@ -11,15 +11,15 @@ from emurail.learn.encoders.rescuers import RescuerEncoder
 from emurail.learn.encoders.senses import SenseEncoder
 from emurail.learn.encoders.trains import TrainEncoder
 
-LENSES: dict[str, type[Encoder]] = {kind.name: kind for kind in (TrainEncoder, RescuerEncoder, SenseEncoder)}
+ENCODERS: dict[str, type[Encoder]] = {kind.name: kind for kind in (TrainEncoder, RescuerEncoder, SenseEncoder)}
 
 
-def lens_for(stage: EnvWorld, batch: Batch) -> Encoder:
-    if is_fleet(stage):
+def encoder_for(env_world: EnvWorld, batch: Batch) -> Encoder:
+    if is_fleet(env_world):
         return TrainEncoder()
-    if is_rescue_party(stage):
+    if is_rescue_party(env_world):
         return RescuerEncoder(batch.is_continuous)
-    for agent in stage.agents:
-        if team_laws(stage.world, agent):
+    for agent in env_world.agents:
+        if team_laws(env_world.world, agent):
             raise EmurailError(f"{agent.title} is one of a team, which is trained as a whole. Leave out agents.")
-    return SenseEncoder.of(stage)
+    return SenseEncoder.of(env_world)

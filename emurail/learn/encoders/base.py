@@ -19,7 +19,7 @@ class EncodedStep(NamedTuple):
     masks: Flags | None  # None where the choices are continuous.
     overviews: Floats | None = None  # By world alone: what only the critic sees.
 
-    def of_the_asked(self) -> tuple[Floats, Flags | None]:
+    def asked_rows(self) -> tuple[Floats, Flags | None]:
         return self.features[self.asked], None if self.masks is None else self.masks[self.asked]
 
 
@@ -35,7 +35,7 @@ class Encoder:
     @property
     def outputs(self) -> int:
         """Of the actor: a logit for each choice, or a mean and a spread for each axis."""
-        return self.choices * (1 + self.is_continuous)
+        return 2 * self.choices if self.is_continuous else self.choices
 
     @property
     def overview(self) -> int:

@@ -46,12 +46,12 @@ class RescuerEncoder(Encoder):
             self._columns.setdefault(name.partition("[")[0] + name.partition("]")[2], []).append(column)
 
     def look(self, batch: Batch, active: Flags) -> EncodedStep:
-        sight, state = self._sight(batch.observations, active), batch.state
+        encoded, state = self._encode_step(batch.observations, active), batch.state
         victims, zones = state.victims, np.take_along_axis(state.zones, state.victims["type"], axis=1)
         to_go = np.hypot(victims["x"] - zones["x"], victims["y"] - zones["y"]) * ~victims["saved"]
         shares = [each.mean(axis=1) for each in (victims["saved"], victims["leader"] >= 0, to_go)]
-        overviews = np.column_stack([state.tick / state.limit, *shares, sight.features.mean(axis=1)])
-        return sight._replace(overviews=overviews.astype(np.float32))
+        overviews = np.column_stack([state.tick / state.limit, *shares, encoded.features.mean(axis=1)])
+        return encoded._replace(overviews=overviews.astype(np.float32))
 
     def perceive(self, percept: object) -> EncodedStep:
         if not isinstance(percept, Briefing):
@@ -61,12 +61,12 @@ class RescuerEncoder(Encoder):
             raise ControllerError(f"this policy is for {kind} actions. Give --set actions={kind}, or train another")
         if percept.feature_names != self._names:
             self._find_columns(percept.feature_names)
-        return self._sight(percept.observations[None], percept.mine[None])
+        return self._encode_step(percept.observations[None], percept.mine[None])
 
     def actions(self, choices: Choices) -> NDArray[Any]:
         return PUSH * choices if self.is_continuous else choices
 
-    def _sight(self, observations: Floats, asked: Flags) -> EncodedStep:
+    def _encode_step(self, observations: Floats, asked: Flags) -> EncodedStep:
         masks = None if self.is_continuous else np.ones((*asked.shape, self.choices), bool)
         features = self._encode(observations.reshape(asked.size, -1))
         return EncodedStep(asked, features.reshape(*asked.shape, -1), masks)
@@ -95,7 +95,7 @@ class RescuerEncoder(Encoder):
         zones, is_known = marks[rows, is_its_zone.argmax(axis=2)], is_its_zone.any(axis=2) & is_seen
         distances, rivals = np.abs(victims), np.where(others[1], others[0], FAR)
         is_mine = is_seen & (distances <= np.abs(victims[:, :, None] - rivals[:, None]).min(axis=2))
-        spent = (1 - of("energy", 1)) * ("energy" in self._columns)
+        spent = 1 - of("energy", 1) if "energy" in self._columns else np.zeros((len(observations), 1), np.float32)
         return np.concatenate(
             [
                 *(10 * of("vx"), 10 * of("vy"), of("x"), of("y"), spent),

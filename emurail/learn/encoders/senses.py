@@ -20,7 +20,7 @@ def _frozen(value: Any) -> Any:
     return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
 
 
-def _sight(active: Flags, senses: Floats, masks: Flags) -> EncodedStep:
+def _encode_step(active: Flags, senses: Floats, masks: Flags) -> EncodedStep:
     """Senses can be of any size, so large numbers are drawn in."""
     return EncodedStep(active & masks[..., 1:].any(axis=-1), np.sign(senses) * np.log1p(np.abs(senses)), masks)
 
@@ -34,23 +34,23 @@ class SenseEncoder(Encoder):
         self.features, self.choices = len(self._senses.names), len(slots)
 
     @classmethod
-    def of(cls, stage: EnvWorld) -> "SenseEncoder":
-        world, (first, *others) = stage.world, stage.agents
+    def of(cls, env_world: EnvWorld) -> "SenseEncoder":
+        world, (first, *others) = env_world.world, env_world.agents
         world.set_up()
-        lens = cls(forms_of(world, first), Skills(world, first).slots)
+        encoder = cls(forms_of(world, first), Skills(world, first).slots)
         for other in others:
-            if cls(forms_of(world, other), Skills(world, other).slots).layout() != lens.layout():
+            if cls(forms_of(world, other), Skills(world, other).slots).layout() != encoder.layout():
                 raise EmurailError(
                     f"{first.title} and {other.title} differ in their senses or skills, so they cannot share a policy. "
                     f"Name some that are alike, as in: agents: [{world.parts.reference(first)}]"
                 )
-        return lens
+        return encoder
 
     def layout(self) -> dict[str, Any]:
         return {"forms": self._forms, "slots": self._slots}
 
     def look(self, batch: Batch, active: Flags) -> EncodedStep:
-        return _sight(active, batch.observations, batch.action_masks())
+        return _encode_step(active, batch.observations, batch.action_masks())
 
     def perceive(self, percept: object) -> EncodedStep:
         if not isinstance(percept, Percept) or not percept.senses.keys() >= self._forms.keys():
@@ -59,7 +59,7 @@ class SenseEncoder(Encoder):
             )
         senses = np.array([[self._senses.encode(percept.senses) or [0]]], np.float32)
         masks = np.array([[[line is not None for line in lines_in(self._slots, percept.commands)]]])
-        return _sight(np.ones((1, 1), bool), senses, masks)
+        return _encode_step(np.ones((1, 1), bool), senses, masks)
 
     def answer(self, percept: Percept, choices: Choices) -> str | None:
         return lines_in(self._slots, percept.commands)[choices.item()] or None

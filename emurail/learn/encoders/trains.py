@@ -12,7 +12,17 @@ from emurail.laws.rail.model.tiles import OFFSETS, transition
 from emurail.learn.encoders.base import Choices, EncodedStep, Encoder
 from emurail.learn.kernel.decisions import make_moves, show_choices
 from emurail.learn.kernel.features import FEATURES, OVERVIEW
-from emurail.learn.kernel.records import LABEL, MARK, PATIENCE, SPOT, VIEW, WAY, WAYS, EncoderState, RailInputs
+from emurail.learn.kernel.records import (
+    LABEL,
+    MARK,
+    PLACE_TRAITS,
+    ROUTE_LENGTH,
+    SEARCH_LIMIT,
+    WAY,
+    WAYS,
+    EncoderState,
+    RailInputs,
+)
 from emurail.rail import NEVER, NOWHERE, QUEUED, Floats, Integers, Panel, Records, TrainState
 
 STANDING = 0.005  # What a tick of standing on the line costs, where an arrival earns 1.
@@ -32,38 +42,38 @@ class TrainEncoder(Encoder):
 
     def begin(self, batch: Batch) -> None:
         state, self._routes = batch.state, None
-        spots = np.stack([_spots(*each) for each in zip(state.places, state.squares, state.codes, strict=True)])
+        traits = np.stack([_place_traits(*each) for each in zip(state.places, state.squares, state.codes, strict=True)])
         by_world = state.tick, state.limit, state.map, state.trains, state.holders
-        self._take_up(RailInputs(*by_world, spots, state.legs, state.places, state.distances))
+        self._set_inputs(RailInputs(*by_world, traits, state.legs, state.places, state.distances))
 
-    def _take_up(self, lines: RailInputs) -> None:
-        shape, places = lines.trains.shape, lines.places.shape[1]
-        if self._routes is None or not _are_routes(self._routes, shape, lines.places):
-            self._routes = np.full((*shape, VIEW), NOWHERE, np.int32)
-        self._lines = lines
-        self._desk = EncoderState(
+    def _set_inputs(self, railways: RailInputs) -> None:
+        shape, places = railways.trains.shape, railways.places.shape[1]
+        if self._routes is None or not _are_routes(self._routes, shape, railways.places):
+            self._routes = np.full((*shape, ROUTE_LENGTH), NOWHERE, np.int32)
+        self._railways = railways
+        self._state = EncoderState(
             self._routes,
             np.zeros((*shape, WAYS), WAY),
-            np.zeros(lines.holders.shape[1], np.int32),
+            np.zeros(railways.holders.shape[1], np.int32),
             np.zeros(shape[1], np.int32),
             np.zeros(places, MARK),
             np.zeros(places, LABEL),
-            np.zeros(3 * PATIENCE + 1, QUEUED),
+            np.zeros(3 * SEARCH_LIMIT + 1, QUEUED),
             np.zeros(1, np.int64),
         )
         self._features, self._masks = np.zeros((*shape, FEATURES), np.float32), np.ones((*shape, self.choices), bool)
 
     def look(self, batch: Batch, active: Flags) -> EncodedStep:
-        return self._sight(active.copy())
+        return self._encode_step(active.copy())
 
-    def _sight(self, asked: Flags) -> EncodedStep:
+    def _encode_step(self, asked: Flags) -> EncodedStep:
         overviews = np.zeros((len(asked), OVERVIEW), np.float32)
-        show_choices(self._lines, self._desk, asked, self._features, self._masks, overviews)
+        show_choices(self._railways, self._state, asked, self._features, self._masks, overviews)
         return EncodedStep(asked, self._features, self._masks, overviews)
 
     def actions(self, choices: Choices) -> Integers:
         moves = np.empty(choices.shape, np.int8)
-        make_moves(self._lines, self._desk, choices, moves)
+        make_moves(self._railways, self._state, choices, moves)
         return moves
 
     def rewards(self, batch: Batch, given: Floats) -> Floats:
@@ -78,11 +88,18 @@ class TrainEncoder(Encoder):
         if not isinstance(percept, Panel):
             raise ControllerError("this policy drives trains, and was given something else to control")
         if percept is not self._panel:
-            self._panel, spots = percept, _spots(percept.places, percept.track.squares, percept.track.codes)
-            arrays = percept.trains, percept.resources["holder"], spots, percept.legs, percept.places, percept.distances
-            self._take_up(RailInputs(*np.zeros((3, 1), np.int64), *(array[None] for array in arrays)))
-        self._lines.tick[0], self._lines.limit[0] = percept.tick, percept.limit or NEVER
-        return self._sight(percept.mine[None].copy())
+            self._panel, traits = percept, _place_traits(percept.places, percept.track.squares, percept.track.codes)
+            arrays = (
+                percept.trains,
+                percept.resources["holder"],
+                traits,
+                percept.legs,
+                percept.places,
+                percept.distances,
+            )
+            self._set_inputs(RailInputs(*np.zeros((3, 1), np.int64), *(array[None] for array in arrays)))
+        self._railways.tick[0], self._railways.limit[0] = percept.tick, percept.limit or NEVER
+        return self._encode_step(percept.mine[None].copy())
 
     def save_state(self) -> dict[str, Any]:
         return {} if self._routes is None else {"routes": self._routes}
@@ -93,7 +110,7 @@ class TrainEncoder(Encoder):
 
 def _are_routes(routes: object, shape: tuple[int, ...], places: Records) -> bool:
     """Whether those of a save can be followed on this track, which may have been edited since."""
-    if not (isinstance(routes, np.ndarray) and routes.shape == (*shape, VIEW) and routes.dtype == np.int32):
+    if not (isinstance(routes, np.ndarray) and routes.shape == (*shape, ROUTE_LENGTH) and routes.dtype == np.int32):
         return False
     if routes.min() < NOWHERE or routes.max() >= places.shape[1]:
         return False
@@ -101,16 +118,16 @@ def _are_routes(routes: object, shape: tuple[int, ...], places: Records) -> bool
     return bool(np.any([after == NOWHERE, *(after == here[move] for move in ("left", "forward", "right"))], 0).all())
 
 
-def _spots(places: Records, squares: Integers, codes: Integers) -> Records:
-    spots, index = np.zeros(len(places), SPOT), np.arange(len(places))
+def _place_traits(places: Records, squares: Integers, codes: Integers) -> Records:
+    traits, index = np.zeros(len(places), PLACE_TRAITS), np.arange(len(places))
     cell, heading = np.divmod(index, 4)
     leads = np.array([[transition(one, side) for side in range(4)] for one in range(4)])  # [heading, side]
     exits = codes[:, None, None] & leads != 0
-    spots["junction"] = (exits.any(axis=2).sum(axis=1) > 2)[cell]
+    traits["junction"] = (exits.any(axis=2).sum(axis=1) > 2)[cell]
     by_choice = (exits & (exits.sum(axis=2, keepdims=True) > 1)).any(axis=1)  # [cell, side]
-    spots["escape"] = by_choice[cell, (heading + 2) % 4]
+    traits["escape"] = by_choice[cell, (heading + 2) % 4]
     sheet = np.zeros(squares.max(axis=0) + 2, np.int64)  # Its last row and column are empty, and so are those at -1.
     np.bitwise_or.at(sheet, tuple(squares.T), codes)
     to_the_right = sheet[tuple((squares[cell] + np.array(OFFSETS)[(heading + 1) % 4]).T)]
-    spots["wrong_side"] = to_the_right & leads[heading, heading] != 0
-    return spots
+    traits["wrong_side"] = to_the_right & leads[heading, heading] != 0
+    return traits

@@ -6,13 +6,13 @@ import numpy as np
 
 from emurail.rail import Integers, Records, record_of
 
-VIEW = 96  # The most places in a route.
+ROUTE_LENGTH = 96  # The most places in a route.
 WAYS = 2  # The most that a train chooses between.
 WAIT = 0  # A choice. The ways follow it, the cheapest first.
-PATIENCE = 600  # The most places that one search goes over.
+SEARCH_LIMIT = 600  # The most places that one search goes over.
 
 # What never changes about a place.
-SPOT = record_of(
+PLACE_TRAITS = record_of(
     wrong_side=np.bool_,  # A parallel track lies to the right.
     junction=np.bool_,  # Its cell is a switch or a crossing.
     escape=np.bool_,  # A train that comes the other way can turn aside in its cell.
@@ -25,7 +25,7 @@ MARK = record_of(routes=np.int32, soonest=np.int32)
 LABEL = record_of(search=np.int64, cost=np.float32, before=np.int32, depth=np.int32)
 
 # The way that a train could take next. Its `route` begins with the first place that the train would enter.
-WAY = record_of(route=(np.int32, VIEW), cost=np.float32, is_open=np.bool_)
+WAY = record_of(route=(np.int32, ROUTE_LENGTH), cost=np.float32, is_open=np.bool_)
 
 
 class RailInputs(NamedTuple):
@@ -36,7 +36,7 @@ class RailInputs(NamedTuple):
     map: Integers
     trains: Records
     holders: Integers
-    spots: Records
+    traits: Records
     legs: Records
     places: Records
     distances: Integers
@@ -61,10 +61,10 @@ class WorldInputs(NamedTuple):
     tick: int
     limit: int
     trains: Records
-    spots: Records
+    traits: Records
     legs: Records
     places: Records
     distances: Integers
     routes: Integers
     ways: Records
-    desk: EncoderState
+    state: EncoderState

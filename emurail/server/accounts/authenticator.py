@@ -28,7 +28,7 @@ class WrongPassword(EmurailError):
     """A name and a password do not match."""
 
 
-class FailedAttempts(NamedTuple):
+class Guess(NamedTuple):
     time: float
     key: str
 
@@ -41,7 +41,7 @@ def ban_notice(reason: str) -> str:
 class Authenticator:
     def __init__(self, accounts: Accounts, takes_guests: bool, log: Callable[[str], None]) -> None:
         self.accounts, self.takes_guests, self._log = accounts, takes_guests, log
-        self._guesses: dict[str, deque[FailedAttempts]] = {}  # By address.
+        self._guesses: dict[str, deque[Guess]] = {}  # By address.
         self.on_ban: list[Callable[[str, str], None]] = []  # Each is given a banned address, and the words for it.
         self._worker = ThreadPoolExecutor(1, "accounts")
 
@@ -62,7 +62,7 @@ class Authenticator:
     def is_guest(self, name: str) -> bool:
         return self.takes_guests and self.accounts.get(name) is None
 
-    def count_guess(self, name: str, address: str) -> FailedAttempts:
+    def count_guess(self, name: str, address: str) -> Guess:
         """Without a name, it counts against the address alone."""
         now = time.monotonic()
         for each, guesses in list(self._guesses.items()):
@@ -70,7 +70,7 @@ class Authenticator:
                 guesses.popleft()
             if not guesses:
                 del self._guesses[each]
-        guess, guesses = FailedAttempts(now, name_key(name)), self._guesses.setdefault(address, deque())
+        guess, guesses = Guess(now, name_key(name)), self._guesses.setdefault(address, deque())
         at_name = deque(each for each in guesses if name and each.key == guess.key)
         for counted_guesses, most in ((at_name, GUESSES_AT_A_NAME), (guesses, GUESSES_IN_ALL)):
             if len(counted_guesses) >= most:
@@ -79,7 +79,7 @@ class Authenticator:
         guesses.append(guess)
         return guess
 
-    def forgive(self, name: str) -> None:
+    def clear_guesses(self, name: str) -> None:
         for address, guesses in self._guesses.items():
             self._guesses[address] = deque(each for each in guesses if each.key != name_key(name))
 

@@ -20,17 +20,17 @@ QUEUEING = CommandGroup("events", "All that is to happen waits in a queue, rando
 @QUEUEING.command("queue [WORD]", logged=False)
 def queue(context: CommandContext, said: str) -> str:
     """List the actions that wait in the scheduler, or those with a word in them."""
-    world = context.host.world
+    world = context.tick_loop.world
     listed = [(each, told(world, each.action)) for each in waiting(world)]
     if not (listed := [(each, text) for each, text in listed if name_key(unquoted(said)) in name_key(text)]):
-        return f"Tick {world.tick}. Nothing {'like that ' * bool(said)}is queued."
+        return f"Tick {world.tick}. Nothing {'like that ' if said else ''}is queued."
     context.listed = {str(number): each for number, (each, _) in enumerate(listed[:MOST_ROWS], start=1)}
     rows = [[number, str(each.due), text] for number, (each, text) in zip(context.listed, listed, strict=False)]
-    more = [f"And {len(listed) - MOST_ROWS:,} more."] * (len(listed) > MOST_ROWS)
+    more = [f"And {len(listed) - MOST_ROWS:,} more."] if len(listed) > MOST_ROWS else []
     return "\n".join([f"Tick {world.tick}.", *table([["Number", "Tick", "Action"], *rows]), *more])
 
 
-@QUEUEING.command("cancel NUMBER", grave=True)
+@QUEUEING.command("cancel NUMBER", full_name=True)
 async def cancel(context: CommandContext, said: str) -> str:
     """Drop an action, by its number in the list that you saw last."""
     if said not in context.listed:
@@ -38,13 +38,13 @@ async def cancel(context: CommandContext, said: str) -> str:
     due, _, _, action = context.listed[said]
 
     def drop() -> str:
-        world = context.host.world
+        world = context.tick_loop.world
         if not any((each.due, each.action) == (due, action) for each in waiting(world)):
             raise Refusal("That is not queued any more.")
-        outcome = context.host.stage.intervene(Cancel(due, plain_action(action)))
+        outcome = context.tick_loop.served.intervene(Cancel(due, plain_action(action)))
         return f"Cancelled: {told(world, action)}, which was due at tick {due}. {outcome}".strip()
 
-    return await context.host.between_ticks(drop)
+    return await context.tick_loop.between_ticks(drop)
 
 
 def powers(world: World) -> list[ServerCommand]:
@@ -54,12 +54,12 @@ def powers(world: World) -> list[ServerCommand]:
 
 
 async def _use_power(verb: str, context: CommandContext, said: str) -> str:
-    host = context.host
+    tick_loop = context.tick_loop
 
     def use() -> str:
-        power = next(each for laws in host.world.laws.values() for each in laws.powers if each.verb == verb)
+        power = next(each for laws in tick_loop.world.laws.values() for each in laws.powers if each.verb == verb)
         action = power.read(context.element, said)
-        host.stage.intervene(Schedule(plain_action(action)))
-        return f"At tick {host.world.tick + 1}: {told(host.world, action)}."
+        tick_loop.served.intervene(Schedule(plain_action(action)))
+        return f"At tick {tick_loop.world.tick + 1}: {told(tick_loop.world, action)}."
 
-    return await host.between_ticks(use)
+    return await tick_loop.between_ticks(use)

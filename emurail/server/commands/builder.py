@@ -49,21 +49,23 @@ async def learnt(context: CommandContext, said: str) -> str:
     if whom or not divided:  # The number may be the end of a name, as in "Robot 2".
         divided.append((said, str(USUAL_ROWS)))
 
-    def lessons() -> tuple[list[tuple[learned_state.LearnedState, type[BaseController]]], int]:
+    def copy_learned_states() -> tuple[list[tuple[learned_state.LearnedState, type[BaseController]]], int]:
         element, rows = read_pair(divided, lambda name: _part_named(context, name) if name else None, str)
         most = whole_number(rows, 1, MOST_ROWS, "a number of rows")
-        seats = [seat for seat in context.host.simulation.seats if element is None or element in seat.elements]
-        if not (seats := [seat for seat in seats if learned_state.learns(seat.controller)]):
+        bindings = [
+            binding for binding in context.tick_loop.simulation.seats if element is None or element in binding.elements
+        ]
+        if not (bindings := [binding for binding in bindings if learned_state.learns(binding.controller)]):
             raise Refusal(f"No controller {f'of {element.title}' if element else 'here'} learns.")
         return [
             (
-                learned_state.learned_state_of(ControllerKey.of(seat.name, seat.elements[0]), seat.controller),
-                type(seat.controller),
+                learned_state.learned_state_of(ControllerKey.of(binding.name, binding.elements[0]), binding.controller),
+                type(binding.controller),
             )
-            for seat in seats
+            for binding in bindings
         ], most
 
-    copies, most = await context.host.between_ticks(lessons)
+    copies, most = await context.tick_loop.between_ticks(copy_learned_states)
     return await asyncio.to_thread(lambda: "\n\n".join(as_text(described(*copy), most) for copy in copies))
 
 
@@ -75,7 +77,7 @@ def _meant(context: CommandContext, said: str) -> str:
 
 def _part_named(context: CommandContext, said: str) -> Part:
     """The part that a builder means, from where they stand."""
-    return editing.find_part(context.host.world, _here(context), _meant(context, said))
+    return editing.find_part(context.tick_loop.world, _here(context), _meant(context, said))
 
 
 def _place_for(world: World, part: Part) -> Locus:
@@ -98,7 +100,7 @@ async def teleport(context: CommandContext, said: str) -> str:
     """Go at once to a room, a station, a cell or wherever something is. Or send a thing or a person there."""
     if not said:
         raise Refusal("Teleport where?")
-    stage = context.host.stage
+    served = context.tick_loop.served
     divided = [("", said), *splits(said, ["to"])]  # A name may have "to" in it too.
     if said.casefold().startswith("to "):
         divided.insert(1, ("", said[len("to ") :]))
@@ -109,39 +111,39 @@ async def teleport(context: CommandContext, said: str) -> str:
             lambda what: _part_named(context, what) if what else context.element,
             lambda where: _part_named(context, where),
         )
-        place = _place_for(stage.world, destination)
+        place = _place_for(served.world, destination)
         if type(element) is not Element or element.is_away:
             raise Refusal(sentence(f"{element.title} cannot be teleported."))
         if place.container and element.encloses(place.container):
             raise Refusal(sentence(f"{element.title} cannot go inside itself."))
-        stage.intervene(Teleport(element.id, locus_id(place)))
-        for visit in stage.visits.seated.values():
+        served.intervene(Teleport(element.id, locus_id(place)))
+        for visit in served.visits.in_world.values():
             if visit.element is element and visit is not context.visit:
                 visit.waiting.clear()
-                visit.tell(f"{context.visit.name} teleports you.\n{stage.view(visit)}")
+                visit.tell(f"{context.visit.name} teleports you.\n{served.view(visit)}")
         if element is context.element:
-            return stage.view(context.visit)
+            return served.view(context.visit)
         return sentence(f"{element.title} is now in {place.title}.")
 
-    return await context.host.between_ticks(move)
+    return await context.tick_loop.between_ticks(move)
 
 
 def tools(world: World) -> list[ServerCommand]:
     """Those that the world's laws allow."""
     return [
-        ServerCommand(each.usage, each.help, partial(_use, each), Role.BUILDER, is_grave=True)
+        ServerCommand(each.usage, each.help, partial(_use, each), Role.BUILDER, needs_full_name=True)
         for each in editing.tools(world)
     ]
 
 
 async def _use(tool: editing.Tool, context: CommandContext, said: str) -> str:
-    files = files_of(context.host.keeper.origin)
+    files = files_of(context.tick_loop.persistence.origin)
 
     def edit(world: World) -> tuple[dict[str, str], str]:
         return tool.use(editing.EditContext(world, _here(context), files, registry.registered()), _meant(context, said))
 
-    report = await revise(context.host, edit)
+    report = await revise(context.tick_loop, edit)
     if files and (tool.verb, said.casefold()) == ("reload", "all"):
-        keeper = context.host.keeper
-        keeper.origin = keeper.origin._replace(sha256=checksum_of(read_sources(files)))
+        persistence = context.tick_loop.persistence
+        persistence.origin = persistence.origin._replace(sha256=checksum_of(read_sources(files)))
     return report

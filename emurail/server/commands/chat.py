@@ -18,8 +18,8 @@ def say(context: CommandContext, said: str) -> str:
     if not said:
         raise Refusal("Say what?")
     speech = f'{context.visit.name} says, "{said}"'
-    context.host.stage.tell_all(speech, but=context.visit)
-    context.host.world.publish(speech)
+    context.tick_loop.served.tell_all(speech, but=context.visit)
+    context.tick_loop.world.publish(speech)
     return f'You say, "{said}"'
 
 
@@ -29,8 +29,9 @@ def emote(context: CommandContext, said: str) -> str:
     if not said:
         raise Refusal("Emote what? As in: emote waves.")
     # The star tells it from what the world itself reports.
-    shown, place = f"* {context.visit.name}{'' if said.startswith(chr(39)) else ' '}{said}", context.element.held_by
-    for visit in context.host.stage.visits.present.values():
+    space = "" if said.startswith("'") else " "
+    shown, place = f"* {context.visit.name}{space}{said}", context.element.held_by
+    for visit in context.tick_loop.served.visits.present.values():
         if visit is not context.visit and visit.element.held_by is place:
             visit.tell(shown)
     return shown
@@ -42,21 +43,21 @@ def tell(context: CommandContext, said: str) -> str:
     return _tell(context, *visit_named(context, said))
 
 
-def _tell(context: CommandContext, listener: Visit, words: str) -> str:
+def _tell(context: CommandContext, recipient: Visit, words: str) -> str:
     if not words:
-        raise Refusal(f"Tell {listener.name} what?")
-    listener.last_teller = context.visit.name
-    listener.tell(f'{context.visit.name} tells you, "{words}"')
-    return f'You tell {listener.name}, "{words}"'
+        raise Refusal(f"Tell {recipient.name} what?")
+    recipient.last_teller = context.visit.name
+    recipient.tell(f'{context.visit.name} tells you, "{words}"')
+    return f'You tell {recipient.name}, "{words}"'
 
 
 @TALKING.command("reply WORDS")
 def reply(context: CommandContext, said: str) -> str:
     """Answer whoever told you something last."""
     name = context.visit.last_teller
-    if (listener := context.host.stage.visits.present.get(name_key(name))) is None:
+    if (recipient := context.tick_loop.served.visits.present.get(name_key(name))) is None:
         raise Refusal(f"{name} has gone." if name else "Nobody has told you anything.")
-    return _tell(context, listener, said)
+    return _tell(context, recipient, said)
 
 
 @TALKING.command("who")
@@ -64,8 +65,8 @@ def who(context: CommandContext, said: str) -> str:
     """List the people who are connected."""
     sees_addresses = context.role is Role.OPERATOR
     rows = [
-        [visit.name, _whereabouts(visit), str(visit.role or ""), visit.client.address * sees_addresses]
-        for visit in context.host.stage.visits.present.values()
+        [visit.name, _whereabouts(visit), str(visit.role or ""), visit.client.address if sees_addresses else ""]
+        for visit in context.tick_loop.served.visits.present.values()
     ]
     return "\n".join(table([["Who", "Where", "Role", "From"], *rows]))
 
@@ -79,12 +80,12 @@ def _whereabouts(visit: Visit) -> str:
 @PLAYING.command("play", applies=lambda world: world.player, slow=True)
 async def play(context: CommandContext, said: str) -> str:
     """Take the player over, if nobody else has it."""
-    await context.host.between_ticks(lambda: context.host.stage.play(context.visit))
+    await context.tick_loop.between_ticks(lambda: context.tick_loop.served.play(context.visit))
     return ""
 
 
 @PLAYING.command("watch", applies=lambda world: world.player, slow=True)
 async def watch(context: CommandContext, said: str) -> str:
     """Hand the player to its controller, and look on."""
-    await context.host.between_ticks(lambda: context.host.stage.watch(context.visit))
+    await context.tick_loop.between_ticks(lambda: context.tick_loop.served.watch(context.visit))
     return ""

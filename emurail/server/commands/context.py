@@ -12,8 +12,8 @@ from emurail.world.world import World
 class CommandContext:
     """What a command can reach: the server, the visitor who typed it, and the state of their connection."""
 
-    def __init__(self, host: TickLoop, gate: Authenticator, visit: Visit) -> None:
-        self.host, self.gate, self.visit, self.client = host, gate, visit, visit.client
+    def __init__(self, tick_loop: TickLoop, auth: Authenticator, visit: Visit) -> None:
+        self.tick_loop, self.auth, self.visit, self.client = tick_loop, auth, visit, visit.client
         self.has_quit = False
         self.listed: dict[str, Queued] = {}  # The actions that `queue` showed last, by number, for `cancel`.
 
@@ -29,6 +29,6 @@ class CommandContext:
     def role(self) -> Role:
         """Read anew each time, so that a change holds at once."""
         if mine := self.visit.account:
-            known = self.gate.accounts.get(mine.name)
+            known = self.auth.accounts.get(mine.name)
             self.visit.account = mine._replace(role=known.role if known and known.hash == mine.hash else Role.VISITOR)
         return self.visit.role

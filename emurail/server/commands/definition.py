@@ -15,9 +15,9 @@ from emurail.world.actions import Command, Question, Refusal
 from emurail.world.parts import Part
 from emurail.world.world import World
 
-Answerer = Callable[[CommandContext, str], str | Awaitable[str]]
+Handler = Callable[[CommandContext, str], str | Awaitable[str]]
 T = TypeVar("T")
-A = TypeVar("A", bound=Answerer)
+A = TypeVar("A", bound=Handler)
 
 FORCE = "@"  # A prefix that selects the server's command when the world has one of the same name.
 
@@ -26,11 +26,11 @@ FORCE = "@"  # A prefix that selects the server's command when the world has one
 class ServerCommand:
     usage: str
     help: str
-    answer: Answerer
+    answer: Handler
     role: Role = Role.VISITOR
     aliases: tuple[str, ...] = ()
     applies: Callable[[World], object] = bool
-    is_grave: bool = False  # It has to be spelt out.
+    needs_full_name: bool = False  # It has to be spelt out.
     is_urgent: bool = False  # It does not wait for the commands that were typed before it.
     is_logged: bool = True  # If it needs a role.
     is_slow: bool = False  # It waits for the tick under way. So may all that need a role.
@@ -57,7 +57,7 @@ class CommandGroup:
         usage: str,
         *aliases: str,
         applies: Callable[[World], object] = bool,
-        grave: bool = False,
+        full_name: bool = False,
         urgent: bool = False,
         logged: bool = True,
         slow: bool = False,
@@ -65,7 +65,7 @@ class CommandGroup:
         def declare(answer: A) -> A:
             told = " ".join((answer.__doc__ or "").split())
             self.asides.append(
-                ServerCommand(usage, told, answer, self.role, aliases, applies, grave, urgent, logged, slow)
+                ServerCommand(usage, told, answer, self.role, aliases, applies, full_name, urgent, logged, slow)
             )
             return answer
 
@@ -82,7 +82,7 @@ def leading_name(said: str, known: Mapping[str, T]) -> tuple[T | None, str]:
 
 def visit_named(context: CommandContext, said: str, exactly: bool = False) -> tuple[Visit, str]:
     """Someone who is connected, and the words after their name. Unless `exactly`, part of the name will do."""
-    present = context.host.stage.visits.present
+    present = context.tick_loop.served.visits.present
     visit, rest = leading_name(said, present)
     if visit:
         return visit, rest

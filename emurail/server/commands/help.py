@@ -33,18 +33,26 @@ def _pages(world: World, groups: Sequence[CommandGroup], known: Mapping[str, Ent
             if verb in left and left[verb] in (world.commands.get(verb), world.questions.get(verb))
         ]
         add(topic.name, topic.text, own)
-    for chapter in groups:
+    for group in groups:
         add(
-            chapter.name,
-            chapter.text,
-            [word for aside in chapter.asides for word in (aside.verb, FORCE + aside.verb) if left.get(word) is aside],
+            group.name,
+            group.text,
+            [
+                word
+                for command in group.asides
+                for word in (command.verb, FORCE + command.verb)
+                if left.get(word) is command
+            ],
         )
     pages[OWN].entries.update(left)
     return {name: page for name, page in pages.items() if page.entries and name != "help"}
 
 
 def _page(name: str, page: HelpPage) -> str:
-    rows = [[FORCE * word.startswith(FORCE) + entry.usage, entry.help] for word, entry in page.entries.items()]
+    rows = [
+        [FORCE + entry.usage if word.startswith(FORCE) else entry.usage, entry.help]
+        for word, entry in page.entries.items()
+    ]
     return "\n".join([f"{name}: {' '.join(page.texts)}", *(f"  {line}" for line in table(rows))])
 
 

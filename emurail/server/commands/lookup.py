@@ -27,9 +27,9 @@ def _help(context: CommandContext, said: str) -> str:
 
 @lru_cache(2)
 def chapters(world: World) -> list[CommandGroup]:
-    def fitted(chapter: CommandGroup, *more: ServerCommand) -> CommandGroup:
-        asides = [aside for aside in chapter.asides if aside.applies(world)]
-        return CommandGroup(chapter.name, chapter.text, chapter.role, [*asides, *more])
+    def fitted(group: CommandGroup, *more: ServerCommand) -> CommandGroup:
+        asides = [command for command in group.asides if command.applies(world)]
+        return CommandGroup(group.name, group.text, group.role, [*asides, *more])
 
     return [
         *map(fitted, (chat.PLAYING, chat.TALKING, personal.SCREEN, personal.ACCOUNT, saves.SAVING, HELP)),
@@ -40,9 +40,9 @@ def chapters(world: World) -> list[CommandGroup]:
 
 
 @lru_cache(2)
-def _asides(world: World) -> dict[str, ServerCommand]:
-    asides = (aside for chapter in chapters(world) for aside in chapter.asides)
-    return {word: aside for aside in asides for word in (aside.verb, *aside.aliases)}
+def _commands_by_word(world: World) -> dict[str, ServerCommand]:
+    asides = (command for group in chapters(world) for command in group.asides)
+    return {word: command for command in asides for word in (command.verb, *command.aliases)}
 
 
 def _is_the_worlds(word: str, visit: Visit) -> bool:
@@ -50,17 +50,17 @@ def _is_the_worlds(word: str, visit: Visit) -> bool:
     return command is not None and visit.world.can(visit.element, command.verb)
 
 
-def aside_called(word: str, visit: Visit, role: Callable[[], Role]) -> ServerCommand | None:
+def find_server_command(word: str, visit: Visit, role: Callable[[], Role]) -> ServerCommand | None:
     """A command of the world's own goes before it."""
-    aside = _asides(visit.world).get(word.removeprefix(FORCE))
-    if aside is None or _is_the_worlds(word, visit) or (aside.role and aside.role > role()):
+    command = _commands_by_word(visit.world).get(word.removeprefix(FORCE))
+    if command is None or _is_the_worlds(word, visit) or (command.role and command.role > role()):
         return None
-    return aside
+    return command
 
 
 def check_role(word: str, visit: Visit) -> None:
-    if aside := _asides(visit.world).get(word.removeprefix(FORCE)):
-        raise Refusal(f"{aside.verb} is for {aside.role}s.")
+    if command := _commands_by_word(visit.world).get(word.removeprefix(FORCE)):
+        raise Refusal(f"{command.verb} is for {command.role}s.")
 
 
 def entries(visit: Visit, role: Role) -> dict[str, Entry]:
@@ -68,15 +68,16 @@ def entries(visit: Visit, role: Role) -> dict[str, Entry]:
     world = visit.world
     words: dict[str, Entry] = dict(world.questions)
     words |= {word: command for word, command in world.commands.items() if world.can(visit.element, command.verb)}
-    for word, aside in _asides(world).items():
-        if aside.role <= role:
-            words[FORCE * _is_the_worlds(word, visit) + word] = aside
+    for word, command in _commands_by_word(world).items():
+        if command.role <= role:
+            words[FORCE + word if _is_the_worlds(word, visit) else word] = command
     return words
 
 
 def unaliased(line: str, aliases: Mapping[str, str]) -> str:
     if line[:1] in SIGNS:
-        return f"{SIGNS[line[0]]} {line[1:].removesuffix(line[0]) if line[0] == chr(34) else line[1:]}"
+        rest = line[1:].removesuffix('"') if line[0] == '"' else line[1:]
+        return f"{SIGNS[line[0]]} {rest}"
     verb, said = split_command(line) if aliases else ("", "")
     return unaliased(f"{aliases[verb]} {said}".strip(), {}) if verb in aliases else line
 
@@ -93,14 +94,14 @@ def is_bare_word(visit: Visit, line: str) -> bool:
 def completed(word: str, visit: Visit) -> str | None:
     """The one command that starts so. A way such as `s` is never taken for the start of something else."""
     known = entries(visit, visit.role)
-    if word in SHORT_WAYS or word in known or word in _asides(visit.world):
+    if word in SHORT_WAYS or word in known or word in _commands_by_word(visit.world):
         return None
     begun = {each: entry for each, entry in known.items() if each.startswith(word) and each.lstrip(FORCE) == entry.verb}
     begun = begun or {each: entry for each, entry in known.items() if each.startswith(word)}
     options = sorted({*begun, *(name for name in exit_names(visit) if name.startswith(word) and name != word)})
     if len(options) > 1:
         raise Refusal(f'"{word}" could be {listed(options[:10], "or")}.')
-    if any(isinstance(entry, ServerCommand) and entry.is_grave for entry in begun.values()):
+    if any(isinstance(entry, ServerCommand) and entry.needs_full_name for entry in begun.values()):
         raise Refusal(f"If you mean {options[0]}, spell it out.")
     return options[0] if options else None
 

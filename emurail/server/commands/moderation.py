@@ -28,42 +28,42 @@ def broadcast(context: CommandContext, said: str) -> str:
     if not said:
         raise Refusal("Broadcast what?")
     text = f"[Announcement from {context.visit.name}] {said}"
-    context.host.stage.tell_all(text, but=context.visit)
+    context.tick_loop.served.tell_all(text, but=context.visit)
     return text
 
 
 @PEOPLE.command("release NAME")
 async def release(context: CommandContext, said: str) -> str:
     """Take a train or a seat away from someone."""
-    (visit, _), stage = visit_named(context, said), context.host.stage
-    if not visit.charges:
+    (visit, _), served = visit_named(context, said), context.tick_loop.served
+    if not visit.held_elements:
         raise Refusal(f"{visit.name} holds no train or seat.")
-    await context.host.between_ticks(lambda: stage.release(visit, f"by order of {context.visit.name}"))
+    await context.tick_loop.between_ticks(lambda: served.release(visit, f"by order of {context.visit.name}"))
     return f"{visit.name} is released."
 
 
-def _throw_out(context: CommandContext, visit: Visit, words: str, reason: str) -> None:
-    context.host.dismiss(visit, LeaveReason.ON_PURPOSE)
+def _disconnect(context: CommandContext, visit: Visit, words: str, reason: str) -> None:
+    context.tick_loop.dismiss(visit, LeaveReason.ON_PURPOSE)
     visit.client.close(f"{words}: {reason}" if reason else f"{words}.")
 
 
-@PEOPLE.command("kick NAME [REASON]", "boot", grave=True, urgent=True)
+@PEOPLE.command("kick NAME [REASON]", "boot", full_name=True, urgent=True)
 def kick(context: CommandContext, said: str) -> str:
     """Disconnect someone. They can come back."""
     visit, reason = visit_named(context, said, exactly=True)
     if visit is context.visit:
         raise Refusal("To go yourself, type quit.")
-    _throw_out(context, visit, f"You are disconnected by {context.visit.name}", reason)
+    _disconnect(context, visit, f"You are disconnected by {context.visit.name}", reason)
     return f"{visit.name} is disconnected."
 
 
-@PEOPLE.command("ban [NAME|ADDRESS] [REASON]", grave=True, urgent=True)
+@PEOPLE.command("ban [NAME|ADDRESS] [REASON]", full_name=True, urgent=True)
 async def ban(context: CommandContext, said: str) -> str:
     """Disconnect a name or an address, and keep it out. Alone, it lists the bans."""
-    gate, present = context.gate, [*context.host.stage.visits.present.values()]
+    auth, present = context.auth, [*context.tick_loop.served.visits.present.values()]
     if not said:
-        return "\n".join(table([list(each) for each in gate.accounts.bans().items()])) or "Nobody is banned."
-    names = [*(each.name for each in gate.accounts.all()), *(each.name for each in present)]
+        return "\n".join(table([list(each) for each in auth.accounts.bans().items()])) or "Nobody is banned."
+    names = [*(each.name for each in auth.accounts.all()), *(each.name for each in present)]
     name, reason = leading_name(said, {name_key(each): each for each in names})
     if name is None:
         name, reason = splits(said)[0]
@@ -71,49 +71,51 @@ async def ban(context: CommandContext, said: str) -> str:
         with suppress(ValueError):
             name = str(ip_address(name))
     banned = [visit for visit in present if name in (visit.name, visit.client.address)]
-    account = gate.accounts.get(name)
+    account = auth.accounts.get(name)
     if (account and account.role is Role.OPERATOR) or any(visit.role is Role.OPERATOR for visit in banned):
         raise Refusal("That would ban an operator.")
-    await gate.in_worker(lambda: gate.accounts.ban(name[:60], reason))
+    await auth.in_worker(lambda: auth.accounts.ban(name[:60], reason))
     for visit in banned:
-        _throw_out(context, visit, "You are banned from this server", reason)
-    for disconnect_address in gate.on_ban:
+        _disconnect(context, visit, "You are banned from this server", reason)
+    for disconnect_address in auth.on_ban:
         disconnect_address(name, ban_notice(reason))
-    return f"{name[:60]} is banned." + " Nobody is connected or has an account as that." * (not banned and not account)
+    if banned or account:
+        return f"{name[:60]} is banned."
+    return f"{name[:60]} is banned. Nobody is connected or has an account as that."
 
 
 @PEOPLE.command("unban NAME|ADDRESS")
 async def unban(context: CommandContext, said: str) -> str:
     """Lift a ban."""
-    name = said if name_key(said) in map(name_key, context.gate.accounts.bans()) else unquoted(said)
-    await context.gate.in_worker(lambda: context.gate.accounts.unban(name))
+    name = said if name_key(said) in map(name_key, context.auth.accounts.bans()) else unquoted(said)
+    await context.auth.in_worker(lambda: context.auth.accounts.unban(name))
     return f"{name} may come back."
 
 
 @PEOPLE.command("accounts", logged=False)
 def accounts(context: CommandContext, said: str) -> str:
     """List the accounts."""
-    return "\n".join(table([["Name", "Role"], *([each.name, str(each.role)] for each in context.gate.accounts.all())]))
+    return "\n".join(table([["Name", "Role"], *([each.name, str(each.role)] for each in context.auth.accounts.all())]))
 
 
 @PEOPLE.command("enrol NAME|FILE.csv", "enroll")
 async def enrol(context: CommandContext, said: str) -> str:
     """Make an account, or one for each row of a class list that lies in the state folder. It shows new passwords."""
-    gate, folder = context.gate, context.host.keeper.state.path
+    auth, folder = context.auth, context.tick_loop.persistence.state.path
     if not said.casefold().endswith(".csv"):
         pupils = [class_list.Pupil(checked_name(unquoted(said)), Role.VISITOR, "")]
     elif Path(said).name == said and len(said) < 100:
-        pupils = await gate.in_worker(lambda: class_list.read_roster(folder / said, Role.BUILDER))
+        pupils = await auth.in_worker(lambda: class_list.read_roster(folder / said, Role.BUILDER))
     else:
         raise Refusal(f"Give only the name of a file that lies in {folder}.")
-    added, made_up, known = await gate.in_worker(lambda: class_list.enrol(gate.accounts, pupils))
+    added, made_up, known = await auth.in_worker(lambda: class_list.enrol(auth.accounts, pupils))
     lines = table([["Name", "Password"], *map(list, made_up.items())]) if made_up else []
     lines.append(f"{counted(len(added), 'account')} made." + (f" Known already: {some(known)}." if known else ""))
     return "\n".join(lines)
 
 
-def _lesser_account(context: CommandContext, name: str) -> Account:
-    account = context.gate.accounts.get(name) or context.gate.accounts.find(unquoted(name))
+def _non_operator_account(context: CommandContext, name: str) -> Account:
+    account = context.auth.accounts.get(name) or context.auth.accounts.find(unquoted(name))
     if account.role is Role.OPERATOR:
         raise Refusal(PEOPLE.text)
     return account
@@ -125,26 +127,26 @@ async def role(context: CommandContext, said: str) -> str:
     name, _, word = said.rpartition(" ")
     if not name:
         raise Refusal("Give a name and a role, as in: role Ada builder")
-    account, new = _lesser_account(context, name), role_called(word)
+    account, new = _non_operator_account(context, name), role_called(word)
     if new is Role.OPERATOR:
         raise Refusal(PEOPLE.text)
-    await context.gate.in_worker(lambda: context.gate.accounts.set_role(account.name, new))
-    for visit in context.host.stage.visits.present.values():
+    await context.auth.in_worker(lambda: context.auth.accounts.set_role(account.name, new))
+    for visit in context.tick_loop.served.visits.present.values():
         if visit.account and visit.name == account.name:
             visit.account = visit.account._replace(role=new)
             visit.tell(f"You are a {new} now. Type help for what you can do.")
     return f"{account.name} is a {new} now."
 
 
-@PEOPLE.command("newpassword NAME", grave=True, logged=False)
+@PEOPLE.command("newpassword NAME", full_name=True, logged=False)
 async def new_password(context: CommandContext, said: str) -> str:
     """Make up a new password for someone who has lost theirs."""
-    account, password, gate = _lesser_account(context, said), passwords.made_up(), context.gate
-    await gate.in_worker(lambda: gate.accounts.set_hash(account.name, passwords.hashed(password)))
-    gate.forgive(account.name)
-    if (visit := context.host.stage.visits.present.get(name_key(account.name))) and visit.account:
-        _throw_out(context, visit, "Your account has a new password", "")
-    context.host.log(f"{context.visit.name}: newpassword {account.name}")
+    account, password, auth = _non_operator_account(context, said), passwords.made_up(), context.auth
+    await auth.in_worker(lambda: auth.accounts.set_hash(account.name, passwords.hashed(password)))
+    auth.clear_guesses(account.name)
+    if (visit := context.tick_loop.served.visits.present.get(name_key(account.name))) and visit.account:
+        _disconnect(context, visit, "Your account has a new password", "")
+    context.tick_loop.log(f"{context.visit.name}: newpassword {account.name}")
     return f"The password of {account.name} is now: {password}"
 
 
@@ -153,14 +155,15 @@ async def results(context: CommandContext, said: str) -> str:
     """Show what each driver has done, or write that to results.csv in the state folder."""
     if said.casefold() not in ("", "export"):
         raise Refusal("Type results, or results export.")
-    rows = result_rows(context.host.simulation.results, context.gate.accounts)
+    rows = result_rows(context.tick_loop.simulation.results, context.auth.accounts)
     if said:
-        path = context.host.keeper.state.path / RESULTS_FILE
-        await context.gate.in_worker(lambda: write_file(path, csv_of(rows)))
+        path = context.tick_loop.persistence.state.path / RESULTS_FILE
+        await context.auth.in_worker(lambda: write_file(path, csv_of(rows)))
         return f"Wrote {counted(len(rows), 'row')} to {path}."
     columns = [column for column in rows[0] if column != "account" and any(row[column] for row in rows)]
     members = {name_key(row["name"]) for row in rows if row["account"] == "yes"}
     for row in rows:
-        row["name"] += " (guest)" * (row["account"] == "no" and name_key(row["name"]) in members)
+        if row["account"] == "no" and name_key(row["name"]) in members:
+            row["name"] += " (guest)"
     cells = [[row["name"], *(figure(row[column]) for column in columns[1:])] for row in rows]
     return "\n".join(table([columns, *cells]))

@@ -22,39 +22,39 @@ OPERATING = CommandGroup("operating", "What these change is written to the serve
 @OPERATING.command("pause", urgent=True)
 def pause(context: CommandContext, said: str) -> str:
     """Stop the clock. Questions and talk still work, and commands wait."""
-    host = context.host
-    if not host.clock.is_paused:
-        host.stage.tell_all(f"{context.visit.name} pauses the world.", but=context.visit)
-    host.pause(True)
-    return f"The world is paused at tick {host.world.tick + host.is_ticking}."
+    tick_loop = context.tick_loop
+    if not tick_loop.clock.is_paused:
+        tick_loop.served.tell_all(f"{context.visit.name} pauses the world.", but=context.visit)
+    tick_loop.pause(True)
+    return f"The world is paused at tick {tick_loop.world.tick + tick_loop.is_ticking}."
 
 
 @OPERATING.command("resume", "unpause", urgent=True)
 def resume(context: CommandContext, said: str) -> str:
     """Let the clock run again."""
-    if not context.host.clock.is_paused:
+    if not context.tick_loop.clock.is_paused:
         raise Refusal("The world is not paused.")
-    context.host.pause(False)
-    context.host.stage.tell_all("The world goes on.", but=context.visit)
+    context.tick_loop.pause(False)
+    context.tick_loop.served.tell_all("The world goes on.", but=context.visit)
     return "The world goes on."
 
 
 @OPERATING.command("step [TICKS]", urgent=True)
 async def step(context: CommandContext, said: str) -> str:
     """Pause, and let one tick pass, or as many as given."""
-    host, ticks = context.host, whole_number(said or "1", 1, MOST_STEPS, "the number of ticks")
-    await host.between_ticks(lambda: pause(context, ""))
-    host.clock.steps = ticks
-    host.clock.wake()
-    while host.clock.steps and not host.trouble:
-        await host.next_tick(1)
-    return f"The world is {'paused' if host.clock.is_paused else 'running'} at tick {host.world.tick}."
+    tick_loop, ticks = context.tick_loop, whole_number(said or "1", 1, MOST_STEPS, "the number of ticks")
+    await tick_loop.between_ticks(lambda: pause(context, ""))
+    tick_loop.clock.steps = ticks
+    tick_loop.clock.wake()
+    while tick_loop.clock.steps and not tick_loop.disk_error:
+        await tick_loop.next_tick(1)
+    return f"The world is {'paused' if tick_loop.clock.is_paused else 'running'} at tick {tick_loop.world.tick}."
 
 
 @OPERATING.command("pace [SECONDS]", urgent=True)
 def pace(context: CommandContext, said: str) -> str:
     """Set the length of a tick, until the server stops."""
-    clock = context.host.clock
+    clock = context.tick_loop.clock
     if said:
         try:
             seconds = float(said)
@@ -63,20 +63,21 @@ def pace(context: CommandContext, said: str) -> str:
         if not SHORTEST_TICK <= seconds <= LONGEST_TICK:
             raise Refusal(f"Give the seconds that a tick lasts, from {SHORTEST_TICK} up, as in: pace 0.5")
         clock.set(seconds, clock.is_paused)
-    return f"A tick lasts {clock.pace:g} second{'s' * (clock.pace != 1)}."
+    return f"A tick lasts {clock.pace:g} second{'' if clock.pace == 1 else 's'}."
 
 
 @OPERATING.command("server", "uptime", urgent=True, logged=False)
 def server(context: CommandContext, said: str) -> str:
     """How the server fares."""
-    host, clock = context.host, context.host.clock
-    minutes = int(time.monotonic() - host.started) // 60
+    tick_loop, clock = context.tick_loop, context.tick_loop.clock
+    minutes = int(time.monotonic() - tick_loop.started) // 60
     lines = [
-        f"Tick {host.world.tick}, {'paused' if clock.is_paused else 'running'}. {pace(context, '')}",
-        f"Up for {minutes // 60} h {minutes % 60} min. Ticks run: {host.ticks}. Ticks missed: {clock.missed}.",
-        f"Connected: {len(host.stage.visits.present)}. The controllers last took {host.last_thought * 1000:.0f} ms.",
+        f"Tick {tick_loop.world.tick}, {'paused' if clock.is_paused else 'running'}. {pace(context, '')}",
+        f"Up for {minutes // 60} h {minutes % 60} min. Ticks run: {tick_loop.ticks}. Ticks missed: {clock.missed}.",
+        f"Connected: {len(tick_loop.served.visits.present)}. "
+        f"The controllers last took {tick_loop.think_seconds * 1000:.0f} ms.",
     ]
-    return "\n".join(filter(None, [*lines, host.trouble]))
+    return "\n".join(filter(None, [*lines, tick_loop.disk_error]))
 
 
 @OPERATING.command("control ELEMENT|all CONTROLLER")
@@ -85,23 +86,23 @@ async def control(context: CommandContext, said: str) -> str:
     who, _, name = said.rpartition(" ")
     if not who:
         raise Refusal("Name an element, or all, and a controller, as in: control all greedy")
-    casting, place = context.host.simulation.casting, context.element.held_by
+    assignment, place = context.tick_loop.simulation.casting, context.element.held_by
     here = place.id if place else None
 
     def swap(world: World) -> tuple[dict[str, str], str]:
         element = None if who.casefold() == "all" else find_part(world, here, who)
         if not isinstance(element, Element | None) or (element and element.visitor):
             raise Refusal(f"{who} can have no controller.")
-        texts, elements = recast_texts(world, casting, element, name)
+        texts, elements = recast_texts(world, assignment, element, name)
         return texts, f"The controller of {some([each.title for each in elements])} is now {name}."
 
-    return await revise(context.host, swap)
+    return await revise(context.tick_loop, swap)
 
 
-@OPERATING.command("shutdown", grave=True, urgent=True)
+@OPERATING.command("shutdown", full_name=True, urgent=True)
 def shutdown(context: CommandContext, said: str) -> str:
     """Save the world and stop the server."""
     if said:
         raise Refusal("To stop the server, type shutdown alone.")
-    context.host.clock.stop()
+    context.tick_loop.clock.stop()
     return ""

@@ -18,10 +18,10 @@ SCREEN = CommandGroup(
 ACCOUNT = CommandGroup("account", "With an account, you find your place and your things again whenever you come back.")
 
 
-async def _keep(context: CommandContext, answer: str) -> str:
+async def _save_preferences(context: CommandContext, answer: str) -> str:
     if context.visit.account:
         preferences = asdict(context.client.preferences)
-        await context.gate.in_worker(lambda: context.gate.accounts.set_preferences(context.visit.name, preferences))
+        await context.auth.in_worker(lambda: context.auth.accounts.set_preferences(context.visit.name, preferences))
     return answer
 
 
@@ -36,21 +36,21 @@ def _switched(said: str, now: bool) -> bool:
 async def colour(context: CommandContext, said: str) -> str:
     """Draw maps in colour, or not."""
     is_on = context.client.preferences.colour = _switched(said, context.client.screen.colour)
-    return await _keep(context, f"Colour is {'on' if is_on else 'off'}.")
+    return await _save_preferences(context, f"Colour is {'on' if is_on else 'off'}.")
 
 
 @SCREEN.command("ascii on|off")
 async def plain_characters(context: CommandContext, said: str) -> str:
     """Show maps and text in plain characters, or not."""
     is_on = context.client.preferences.ascii = _switched(said, context.client.screen.ascii)
-    return await _keep(context, f"Maps are drawn in {'ASCII' if is_on else 'Unicode'}.")
+    return await _save_preferences(context, f"Maps are drawn in {'ASCII' if is_on else 'Unicode'}.")
 
 
 @SCREEN.command("reader on|off", "screenreader")
 async def reader(context: CommandContext, said: str) -> str:
     """For a screen reader: maps in words, tables without gaps, and no colour or cursor codes."""
     is_on = context.client.preferences.reader = _switched(said, context.client.preferences.reader)
-    return await _keep(context, f"Screen reader mode is {'on' if is_on else 'off'}.")
+    return await _save_preferences(context, f"Screen reader mode is {'on' if is_on else 'off'}.")
 
 
 @SCREEN.command("width COLUMNS|auto")
@@ -59,7 +59,7 @@ async def width(context: CommandContext, said: str) -> str:
     if said:
         columns = None if said.casefold() == "auto" else whole_number(said, NARROWEST, WIDEST, "auto, or the columns")
         context.client.preferences.width = columns
-    return await _keep(context, f"The width is {context.client.screen.columns}.")
+    return await _save_preferences(context, f"The width is {context.client.screen.columns}.")
 
 
 @SCREEN.command("alias [WORD COMMAND]")
@@ -74,7 +74,7 @@ async def alias(context: CommandContext, said: str) -> str:
     if len(said) > LONGEST_ALIAS or len({*aliases, word}) > MOST_ALIASES:
         raise Refusal(f"You can have {MOST_ALIASES} aliases, of up to {LONGEST_ALIAS} characters.")
     aliases[word] = command
-    return await _keep(context, f"{word} now stands for: {command}")
+    return await _save_preferences(context, f"{word} now stands for: {command}")
 
 
 @SCREEN.command("unalias WORD")
@@ -82,10 +82,10 @@ async def unalias(context: CommandContext, said: str) -> str:
     """Remove an alias."""
     if context.client.preferences.aliases.pop(said.casefold(), None) is None:
         raise Refusal("You have no such alias. Type alias for a list.")
-    return await _keep(context, f"{said} is no alias any more.")
+    return await _save_preferences(context, f"{said} is no alias any more.")
 
 
-def _refuse_in_the_open(said: str, verb: str) -> None:
+def _refuse_visible_password(said: str, verb: str) -> None:
     if said:
         raise Refusal(f"Type {verb} alone. You will be asked for the password, which is then not shown.")
 
@@ -95,46 +95,46 @@ async def _new_hash(context: CommandContext) -> str:
     passwords.check_password(password)
     if password != await context.client.ask_secret("Once more: "):
         raise Refusal("The two differ. Nothing has changed.")
-    return await context.gate.in_worker(lambda: passwords.hashed(password))
+    return await context.auth.in_worker(lambda: passwords.hashed(password))
 
 
-@ACCOUNT.command("register", grave=True)
+@ACCOUNT.command("register", full_name=True)
 async def register(context: CommandContext, said: str) -> str:
     """Make an account of your guest's name."""
-    visit, gate = context.visit, context.gate
-    _refuse_in_the_open(said, "register")
+    visit, auth = context.visit, context.auth
+    _refuse_visible_password(said, "register")
     if visit.account:
         raise Refusal("You have an account. Type password to change its password.")
-    gate.count_guess("", context.client.address)  # So that no address makes accounts without end.
+    auth.count_guess("", context.client.address)  # So that no address makes accounts without end.
     account = Account(visit.name, Role.VISITOR, await _new_hash(context), asdict(context.client.preferences))
-    await gate.in_worker(lambda: gate.accounts.add(account))
+    await auth.in_worker(lambda: auth.accounts.add(account))
     visit.account = account
-    context.host.register(visit)
-    context.host.log(f"{visit.name} has registered.")
+    context.tick_loop.register(visit)
+    context.tick_loop.log(f"{visit.name} has registered.")
     return f"The name {visit.name} is yours now."
 
 
-@ACCOUNT.command("password", grave=True)
+@ACCOUNT.command("password", full_name=True)
 async def change_password(context: CommandContext, said: str) -> str:
     """Change your password."""
-    visit, gate = context.visit, context.gate
-    _refuse_in_the_open(said, "password")
+    visit, auth = context.visit, context.auth
+    _refuse_visible_password(said, "password")
     if not visit.account:
         raise Refusal("You are a guest. Type register to make an account.")
-    await gate.verify(visit.name, await context.client.ask_secret("Present password: "), context.client.address)
+    await auth.verify(visit.name, await context.client.ask_secret("Present password: "), context.client.address)
     hashed = await _new_hash(context)
-    if gate.is_revoked(visit.account):
+    if auth.is_revoked(visit.account):
         raise Refusal("Your account has been changed meanwhile. Sign in again.")
     visit.is_changing_password = True
     try:
-        await gate.in_worker(lambda: gate.accounts.set_hash(visit.name, hashed))
+        await auth.in_worker(lambda: auth.accounts.set_hash(visit.name, hashed))
         visit.account = visit.account._replace(hash=hashed)
     finally:
         visit.is_changing_password = False
     return "Your password is changed."
 
 
-@ACCOUNT.command("quit", "logout", grave=True)
+@ACCOUNT.command("quit", "logout", full_name=True)
 def leave(context: CommandContext, said: str) -> str:
     """Disconnect. A guest's things stay behind."""
     context.has_quit = True

@@ -21,18 +21,18 @@ HISTORY = CommandGroup("saving", "Old saves are thinned.", Role.OPERATOR)
 @SAVING.command("save", slow=True)
 async def save(context: CommandContext, said: str) -> str:
     """Save the whole world. On a server that has an operator, only operators can."""
-    host, now = context.host, time.monotonic()
+    tick_loop, now = context.tick_loop, time.monotonic()
     if context.role is not Role.OPERATOR:
-        if context.gate.accounts.has_an_operator():
+        if context.auth.accounts.has_an_operator():
             raise Refusal("On this server, save is for operators. The world saves itself.")
-        recent = host.commanded_saves
+        recent = tick_loop.manual_saves
         while recent and recent[0] < now - 60:
             recent.popleft()
         if len(recent) >= SAVES_A_MINUTE:
             raise Refusal(f"There have been {SAVES_A_MINUTE} saves in the last minute. Try again later.")
         recent.append(now)
     try:
-        path = await host.see_through(host.save(SaveReason.COMMAND))
+        path = await tick_loop.run_to_completion(tick_loop.save(SaveReason.COMMAND))
     except Refusal:
         raise
     except EmurailError:
@@ -43,14 +43,14 @@ async def save(context: CommandContext, said: str) -> str:
 @HISTORY.command("saves", logged=False)
 def saves(context: CommandContext, said: str) -> str:
     """List the saves."""
-    notes = {number: note_of(path) for number, path in context.host.keeper.state.saves().items()}
+    notes = {number: note_of(path) for number, path in context.tick_loop.persistence.state.saves().items()}
     rows = [
         [
             str(number),
             str(note.get("tick", "")),
             f"{datetime.fromtimestamp(note['time']):%Y-%m-%d %H:%M:%S}" if "time" in note else "",
             note.get("occasion", ""),
-            "" if note.get("world") == context.host.keeper.origin.world else note.get("world", ""),
+            "" if note.get("world") == context.tick_loop.persistence.origin.world else note.get("world", ""),
         ]
         for number, note in notes.items()
     ]
@@ -59,11 +59,11 @@ def saves(context: CommandContext, said: str) -> str:
     )
 
 
-@HISTORY.command("restore SAVE", grave=True)
+@HISTORY.command("restore SAVE", full_name=True)
 async def restore(context: CommandContext, said: str) -> str:
     """Go back to a save, with everyone still connected. The present is saved first."""
-    known = context.host.keeper.state.saves()
+    known = context.tick_loop.persistence.state.saves()
     if not (said.isascii() and said.isdigit() and int(said) in known):
         raise Refusal("Give the number of a save. Type saves for a list.")
-    left = await world_swap.restore(context.host, known[int(said)])
+    left = await world_swap.restore(context.tick_loop, known[int(said)])
     return f"Save {int(said)} is restored. To undo that, type: restore {int(left.name)}"

@@ -10,7 +10,7 @@ from emurail.server.net import telnet_layout
 from emurail.server.net.line_reader import typed
 from emurail.server.net.listener import Connection, Dropped, Listener
 from emurail.server.net.login import Login
-from emurail.server.net.text_dialogue import converse
+from emurail.server.net.text_dialogue import run_dialogue
 from emurail.server.session import Session
 from emurail.server.status_data import arrow_keys
 from emurail.server.tick_loop import TickLoop
@@ -19,7 +19,7 @@ from emurail.web.open_pages import OpenPages, Page
 from emurail.world.actions import Refusal, Screen
 from emurail.world.perception import harmless
 
-GLANCE = 0.1  # Seconds between two looks at a world that does not tick.
+REFRESH_INTERVAL = 0.1  # Seconds between two looks at a world that does not tick.
 
 
 class PageTransport(asyncio.Transport):
@@ -27,8 +27,8 @@ class PageTransport(asyncio.Transport):
 
     def __init__(self, page: Page) -> None:
         super().__init__({"peername": (page.address,)})
-        self.flows = asyncio.Event()
-        self.flows.set()
+        self.can_read = asyncio.Event()
+        self.can_read.set()
         self._page, self._is_closed = page, False
 
     def write(self, data: bytes | bytearray | memoryview) -> None:
@@ -39,10 +39,10 @@ class PageTransport(asyncio.Transport):
         return sum(map(len, self._page.letters))
 
     def pause_reading(self) -> None:
-        self.flows.clear()
+        self.can_read.clear()
 
     def resume_reading(self) -> None:
-        self.flows.set()
+        self.can_read.set()
 
     def is_closing(self) -> bool:
         return self._is_closed
@@ -51,7 +51,7 @@ class PageTransport(asyncio.Transport):
         if not self._is_closed:
             self.write(encode({"you": None, "prompt": ""}).encode())
         self._is_closed = True
-        self.flows.set()
+        self.can_read.set()
 
     def abort(self) -> None:
         if not self._is_closed:
@@ -60,22 +60,22 @@ class PageTransport(asyncio.Transport):
 
 
 class PageConsole(Connection):
-    def __init__(self, door: Listener, reception: Login, page: Page) -> None:
-        super().__init__(door)
+    def __init__(self, listener: Listener, login: Login, page: Page) -> None:
+        super().__init__(listener)
         self.session: Session | None = None
         self.columns = 80
-        self.tunnel = PageTransport(page)
-        self._reception = reception
+        self.page_transport = PageTransport(page)
+        self._login = login
         self._you: object = None
-        self.connection_made(self.tunnel)
+        self.connection_made(self.page_transport)
 
     @property
     def screen(self) -> Screen:
         wanted = self.preferences
         return Screen(wanted.width or self.columns, ascii=bool(wanted.ascii), spoken=wanted.reader)
 
-    async def attend(self) -> None:
-        await converse(self._reception, self)
+    async def handle(self) -> None:
+        await run_dialogue(self._login, self)
 
     def _say(self, **fields: object) -> None:
         self.post(f"{encode(fields)}\n".encode())
@@ -109,16 +109,16 @@ class PageConsole(Connection):
     def after_tick(self) -> None:
         if self.session:
             visit = self.session.visit
-            part = next((each.id for each in visit.operated), 0)
+            part = next((each.id for each in visit.controlled), 0)
             you = {"name": visit.name, "part": part, "keys": arrow_keys(visit)}
             if you != self._you:
                 self._you = you
                 self._say(you=you)
 
-    def close(self, last_words: str = "") -> None:
-        if last_words:
-            self.tell(last_words)
-        if self._reception.host.clock.is_stopped:
+    def close(self, farewell: str = "") -> None:
+        if farewell:
+            self.tell(farewell)
+        if self._login.tick_loop.clock.is_stopped:
             self._say(is_stopping=True)
         super().close()
 
@@ -126,10 +126,10 @@ class PageConsole(Connection):
 class VisitorPage(Page):
     """Where guests may come in, anyone may look. A line that is typed opens a console."""
 
-    def __init__(self, door: Listener, reception: Login, address: str) -> None:
+    def __init__(self, listener: Listener, login: Login, address: str) -> None:
         super().__init__(address)
-        reception.gate.check_ban(address)
-        self._door, self._reception = door, reception
+        login.auth.check_ban(address)
+        self._listener, self._login = listener, login
         self._console: PageConsole | None = None
 
     @property
@@ -138,7 +138,7 @@ class VisitorPage(Page):
 
     @property
     def may_look(self) -> bool:
-        return self._reception.gate.takes_guests or self._session is not None
+        return self._login.auth.takes_guests or self._session is not None
 
     @property
     def sees_all(self) -> bool:
@@ -148,24 +148,27 @@ class VisitorPage(Page):
         await super().take(request)
         if isinstance(line := request.get("line"), str):
             if not (self._console and self._console.is_open):
-                self._console = PageConsole(self._door, self._reception, self)
+                self._console = PageConsole(self._listener, self._login, self)
             if type(columns := request.get("columns")) is int:
                 self._console.columns = max(NARROWEST, min(columns, WIDEST))
             self._console.receive(f"{line}\n".encode(errors="replace"))
-            await self._console.tunnel.flows.wait()
+            await self._console.page_transport.can_read.wait()
 
     def close(self) -> None:
         if self._console:
             self._console.close()
 
 
-async def exhibit(host: TickLoop, gallery: OpenPages) -> None:
+async def refresh_pages(tick_loop: TickLoop, pages: OpenPages) -> None:
     """Keep the pages up to date, until it is cancelled."""
-    while await gallery.is_visited.wait():
-        clock, ticks = host.clock, host.ticks
-        note = "Held: the server cannot write to its disk" if host.trouble else "Paused" * clock.is_paused
-        gallery.show(host.world, pace=host.pace, is_paused=clock.is_paused, note=note, has_console=True)
-        while gallery.rest:
-            await asyncio.sleep(gallery.rest)
-        if host.ticks == ticks:
-            await host.next_tick(GLANCE)
+    while await pages.is_visited.wait():
+        clock, ticks = tick_loop.clock, tick_loop.ticks
+        if tick_loop.disk_error:
+            note = "Held: the server cannot write to its disk"
+        else:
+            note = "Paused" if clock.is_paused else ""
+        pages.show(tick_loop.world, pace=tick_loop.pace, is_paused=clock.is_paused, note=note, has_console=True)
+        while pages.rest:
+            await asyncio.sleep(pages.rest)
+        if tick_loop.ticks == ticks:
+            await tick_loop.next_tick(REFRESH_INTERVAL)

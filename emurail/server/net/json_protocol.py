@@ -8,7 +8,7 @@ from emurail.errors import EmurailError
 from emurail.server import status_data
 from emurail.server.net.line_reader import typed
 from emurail.server.net.listener import Connection, Dropped, Listener
-from emurail.server.net.login import SIGNING_IN, Login
+from emurail.server.net.login import SIGN_IN_TIMEOUT, Login
 from emurail.server.session import Answer, Session
 from emurail.world.actions import Refusal, Screen
 
@@ -38,9 +38,9 @@ def _checked(request: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
 
 
 class JsonClient(Connection):
-    def __init__(self, door: Listener, reception: Login) -> None:
-        super().__init__(door)
-        self._reception = reception
+    def __init__(self, listener: Listener, login: Login) -> None:
+        super().__init__(listener)
+        self._login = login
         self._session: Session | None = None
         self._is_in_lockstep = False
         self._unanswered: int | None = None  # That it was last told of, and has not answered.
@@ -62,9 +62,9 @@ class JsonClient(Connection):
     def tell(self, text: str) -> None:
         self._say("text", text=text.strip("\n"))
 
-    def close(self, last_words: str = "") -> None:
-        if last_words:
-            self._say("goodbye", text=last_words)
+    def close(self, farewell: str = "") -> None:
+        if farewell:
+            self._say("goodbye", text=farewell)
         super().close()
 
     async def ask_secret(self, question: str) -> str:
@@ -81,21 +81,21 @@ class JsonClient(Connection):
             except Dropped as dropped:
                 self._reply(request, Answer(str(dropped), is_refusal=True))
 
-    async def attend(self) -> None:
-        host = self._reception.host
-        self._reception.gate.check_ban(self.address)
-        self._say("hello", protocol=PROTOCOL, world=host.world.name, lockstep=host.settings.lockstep)
+    async def handle(self) -> None:
+        tick_loop = self._login.tick_loop
+        self._login.auth.check_ban(self.address)
+        self._say("hello", protocol=PROTOCOL, world=tick_loop.world.name, lockstep=tick_loop.settings.lockstep)
         try:
-            async with asyncio.timeout(SIGNING_IN):
+            async with asyncio.timeout(SIGN_IN_TIMEOUT):
                 request = await self._next_request(SIGN_IN)
         except TimeoutError:
-            raise EmurailError(f"Nobody has signed in for {SIGNING_IN} seconds.") from None
+            raise EmurailError(f"Nobody has signed in for {SIGN_IN_TIMEOUT} seconds.") from None
         if request is None:
             return
-        if request.get("lockstep") and not host.settings.lockstep:
+        if request.get("lockstep") and not tick_loop.settings.lockstep:
             raise EmurailError("This server does not wait for programs. Its operator can allow that with --lockstep.")
-        session = await self._reception.sign_in(self, request.get("name") or "", request.get("password"))
-        async with session.under_way():
+        session = await self._login.sign_in(self, request.get("name") or "", request.get("password"))
+        async with session.running():
             self._session, self._is_in_lockstep, session.answers_at_once = session, bool(request.get("lockstep")), True
             self._reply(request, Answer(session.welcome()))
             self.after_tick()
@@ -113,7 +113,7 @@ class JsonClient(Connection):
         self._unanswered = None
         answer = await session.answer(typed(request.get("command") or ""))
         session.visit.is_awaited = False
-        session.host.clock.wake()
+        session.tick_loop.clock.wake()
         return answer
 
     def after_tick(self) -> None:
@@ -128,5 +128,5 @@ class JsonClient(Connection):
                 senses=status_data.senses(visit, visit.element),
                 commands=world.open_commands(visit.element),
                 score=visit.element.score,
-                **status_data.charges(visit),
+                **status_data.held_elements(visit),
             )

@@ -23,8 +23,12 @@ class LineReader:
         self._after_return = data.endswith(b"\r")
         if self._is_too_long and b"\r" not in data and b"\n" not in data:
             return []
-        *ended, self._begun = LINE_END.split(self._begun + data[second_half:])
-        lines: list[bytes | None] = [line if len(line) <= MOST_BYTES else None for line in ended[self._is_too_long :]]
+        if second_half:
+            data = data[1:]
+        *ended, self._begun = LINE_END.split(self._begun + data)
+        if self._is_too_long:
+            ended = ended[1:]
+        lines: list[bytes | None] = [line if len(line) <= MOST_BYTES else None for line in ended]
         self._is_too_long = len(self._begun) > MOST_BYTES
         if self._is_too_long:
             self._begun = b""

@@ -34,8 +34,8 @@ class Dropped(Exception):
 class Connection(asyncio.BufferedProtocol):
     encoding = "utf-8"
 
-    def __init__(self, door: "Listener") -> None:
-        self.door = door
+    def __init__(self, listener: "Listener") -> None:
+        self.listener = listener
         self.preferences = Preferences()
         self.address = ""
         self.unread: deque[tuple[bytes | None, float]] = deque()  # Lines, each with the time at which it came.
@@ -45,16 +45,16 @@ class Connection(asyncio.BufferedProtocol):
         self._lines = LineReader()
         self._posted: list[bytes] = []
         self._arrival: asyncio.Future[None] | None = None
-        self._has_ended = self._is_resting = False
+        self._has_ended = self._is_throttled = False
         self._spent = 0.0  # On reading, since the last rest.
-        self._allowance, self._counted = float(BURST * door.rate), time.monotonic()
+        self._allowance, self._counted = float(BURST * listener.rate), time.monotonic()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
         self.address = str((transport.get_extra_info("peername") or ["unknown"])[0]).removeprefix("::ffff:")
         if own_socket := transport.get_extra_info("socket"):
             own_socket.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        self.door.let_in(self)
+        self.listener.accept(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._end()
@@ -81,17 +81,18 @@ class Connection(asyncio.BufferedProtocol):
         self.receive(bytes(self._buffer[:nbytes]))
         if nbytes > TYPED:
             self._spent += time.perf_counter() - began + OVERHEAD
-            if self._spent >= SLICE and not self._is_resting:
-                self._rest(min(1, self._spent / SHARE))
+            if self._spent >= SLICE and not self._is_throttled:
+                self._throttle(min(1, self._spent / SHARE))
 
-    def _rest(self, seconds: float) -> None:
-        self._spent, self._is_resting = 0, True
+    def _throttle(self, seconds: float) -> None:
+        self._spent, self._is_throttled = 0, True
         self.transport.pause_reading()
-        self._loop.call_later(seconds, self._read_on, True)
+        self._loop.call_later(seconds, self._resume_reading, True)
 
-    def _read_on(self, has_rested: bool = False) -> None:
-        self._is_resting &= not has_rested
-        if not (self._is_resting or self._has_ended or self.unread) and self.is_open:
+    def _resume_reading(self, throttle_over: bool = False) -> None:
+        if throttle_over:
+            self._is_throttled = False
+        if not (self._is_throttled or self._has_ended or self.unread) and self.is_open:
             self.transport.resume_reading()
 
     def receive(self, data: bytes) -> None:
@@ -111,7 +112,7 @@ class Connection(asyncio.BufferedProtocol):
         if self.unread:
             await asyncio.sleep(0)  # A client that sends many lines at once must not keep the others waiting.
         while not self.unread and not self._has_ended:
-            self._read_on()
+            self._resume_reading()
             self._arrival = self._loop.create_future()
             await self._arrival
         if not (self.unread and self.is_open):
@@ -123,12 +124,12 @@ class Connection(asyncio.BufferedProtocol):
         return line
 
     def _count_line(self) -> None:
-        rate, now = self.door.rate, time.monotonic()
+        rate, now = self.listener.rate, time.monotonic()
         self._allowance, self._counted = min(BURST * rate, self._allowance + (now - self._counted) * rate), now
         if self._allowance < 1:
             count = len(self.unread)
             self.unread.clear()
-            self._rest(1)
+            self._throttle(1)
             raise Dropped(f"That is more than {rate:,} commands a second. Dropped: {count:,}.")
         self._allowance -= 1
 
@@ -139,7 +140,7 @@ class Connection(asyncio.BufferedProtocol):
     def post(self, data: bytes) -> None:
         """Send when its turn comes. News for hundreds at once would keep every answer waiting."""
         if not self._posted:
-            self.door.post(self)
+            self.listener.post(self)
         self._posted.append(data)
 
     def send(self, data: bytes = b"") -> None:
@@ -148,23 +149,25 @@ class Connection(asyncio.BufferedProtocol):
         if not self.transport.is_closing():
             self.transport.write(data)
             if self.transport.get_write_buffer_size() > MOST_UNSENT:
-                self.door.log(f"A client at {self.address} has left {MOST_UNSENT // 2**20} MB unread, and is cut off.")
+                self.listener.log(
+                    f"A client at {self.address} has left {MOST_UNSENT // 2**20} MB unread, and is cut off."
+                )
                 self.transport.abort()
 
-    def close(self, last_words: str = "") -> None:
+    def close(self, farewell: str = "") -> None:
         self.send()
         if self.is_open:
             self.transport.close()
             self._loop.call_later(LINGER, self.transport.abort)
         self._end()
 
-    async def attend(self) -> None:
+    async def handle(self) -> None:
         """Hold the conversation."""
         raise NotImplementedError
 
 
-MOST_FROM_AFAR = 200  # Connections from one address that is not this machine's.
-ROUND = 16  # Connections that are sent their news between two looks for commands.
+MOST_PER_ADDRESS = 200  # Connections from one address that is not this machine's.
+SEND_BATCH = 16  # Connections that are sent their news between two looks for commands.
 HANDSHAKE = 10  # Seconds, for TLS.
 
 
@@ -177,8 +180,10 @@ def is_loopback(address: str) -> bool:
 
 def check_encryption(settings: ServerSettings) -> None:
     """Refuse to take passwords from other machines without TLS, unless that is asked for."""
+    if settings.tls_cert or settings.allow_plaintext:
+        return
     hosts = {"--host": settings.host} | ({"--web-host": settings.web_host} if settings.web else {})
-    for flag, host in () if settings.tls_cert or settings.allow_plaintext else hosts.items():
+    for flag, host in hosts.items():
         try:
             addresses = socket.getaddrinfo(host or None, 0, flags=socket.AI_PASSIVE)
         except (OSError, UnicodeError):  # Listening will say what is wrong with it.
@@ -215,7 +220,7 @@ class Listener:
         self._servers: list[asyncio.Server] = []
         self._conversations: dict[Connection, asyncio.Task[None]] = {}
         self._addresses = Counter[str]()
-        self._with_post: deque[Connection] = deque()
+        self._send_queue: deque[Connection] = deque()
 
     async def bind(self, port: int, connect: Callable[[], Connection]) -> int:
         """Returns the port, which matters if 0 was asked for. Nobody comes in before `open`."""
@@ -247,19 +252,19 @@ class Listener:
         """Whether only this machine can reach it."""
         return all(is_loopback(each.getsockname()[0]) for server in self._servers for each in server.sockets)
 
-    def let_in(self, connection: Connection) -> None:
+    def accept(self, connection: Connection) -> None:
         most, address = self._settings.connections, connection.address
         if len(self._conversations) >= most:
             connection.close(f"The server takes no more connections now. Its limit is {most:,}.")
-        elif self._addresses[address] >= MOST_FROM_AFAR and not is_loopback(address):
-            connection.close(f"The server takes at most {MOST_FROM_AFAR} connections from one address.")
+        elif self._addresses[address] >= MOST_PER_ADDRESS and not is_loopback(address):
+            connection.close(f"The server takes at most {MOST_PER_ADDRESS} connections from one address.")
         else:
             self._addresses[address] += 1
-            self._conversations[connection] = asyncio.create_task(self._attend(connection))
+            self._conversations[connection] = asyncio.create_task(self._handle(connection))
 
-    async def _attend(self, connection: Connection) -> None:
+    async def _handle(self, connection: Connection) -> None:
         try:
-            await connection.attend()
+            await connection.handle()
         except EmurailError as error:
             connection.close(str(error))
         finally:
@@ -270,30 +275,30 @@ class Listener:
                 del self._addresses[connection.address]
 
     def post(self, connection: Connection) -> None:
-        if not self._with_post:
+        if not self._send_queue:
             asyncio.get_running_loop().call_soon(self._deliver)
-        self._with_post.append(connection)
+        self._send_queue.append(connection)
 
     def _deliver(self) -> None:
-        for _ in range(min(ROUND, len(self._with_post))):
-            self._with_post.popleft().send()
-        if self._with_post:
+        for _ in range(min(SEND_BATCH, len(self._send_queue))):
+            self._send_queue.popleft().send()
+        if self._send_queue:
             asyncio.get_running_loop().call_soon(self._deliver)
 
-    def disconnect_address(self, address: str, last_words: str) -> None:
+    def disconnect_address(self, address: str, farewell: str) -> None:
         """Close every connection from an address, whether or not it has signed in."""
         for connection in list(self._conversations):
             if connection.address == address:
-                connection.close(last_words)
+                connection.close(farewell)
 
     def stop_listening(self) -> None:
         for server in self._servers:
             server.close()
 
-    async def close(self, last_words: str) -> None:
+    async def close(self, farewell: str) -> None:
         self.stop_listening()
         for connection, conversation in self._conversations.items():
-            connection.close(last_words)
+            connection.close(farewell)
             conversation.cancel()
         await asyncio.gather(*self._conversations.values(), return_exceptions=True)
 

@@ -12,33 +12,33 @@ from emurail.server.session import Session
 from emurail.server.tick_loop import TickLoop
 from emurail.server.visits import Visit
 
-SIGNING_IN = 300  # Seconds that a connection has for it.
+SIGN_IN_TIMEOUT = 300  # Seconds that a connection has for it.
 
 
 class Login:
-    def __init__(self, host: TickLoop, gate: Authenticator) -> None:
-        self.host, self.gate = host, gate
+    def __init__(self, tick_loop: TickLoop, auth: Authenticator) -> None:
+        self.tick_loop, self.auth = tick_loop, auth
 
     def needs_password(self, name: str) -> bool:
-        return not self.gate.is_guest(checked_name(name))
+        return not self.auth.is_guest(checked_name(name))
 
     async def sign_in(self, client: Client, name: str, password: str | None) -> Session:
         """A name with a password is never a guest's: it may be a slip, and a guest's name is shown to all."""
         name, account = checked_name(name), None
         if password is not None:
-            account = await self.gate.verify(name, password, client.address)
+            account = await self.auth.verify(name, password, client.address)
             name = account.name
             known = {each.name for each in fields(Preferences)}
             client.preferences = Preferences(**{key: kept for key, kept in account.preferences.items() if key in known})
         elif self.needs_password(name):
             raise EmurailError("That name needs a password.")
-        self.gate.check_ban(name)
-        visit = self.host.stage.visits.present.get(name_key(name))
+        self.auth.check_ban(name)
+        visit = self.tick_loop.served.visits.present.get(name_key(name))
         if visit and not account:
             raise EmurailError(f"Someone called {visit.name} is here already.")
         if visit:  # Its old connection may be dead, and not know it.
             visit.client.close("Your account has signed in from elsewhere.")
             visit.client, visit.account, visit.is_awaited = client, account, False
-            return Session(self.host, self.gate, visit)
+            return Session(self.tick_loop, self.auth, visit)
         visit = Visit(name, account, client, not_understood)
-        return Session(self.host, self.gate, visit, self.host.admit(visit))
+        return Session(self.tick_loop, self.auth, visit, self.tick_loop.admit(visit))

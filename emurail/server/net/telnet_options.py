@@ -51,7 +51,7 @@ class WindowSizes:
     def __init__(self) -> None:
         self._begun = b""  # What may be the start of one, from the end of the last packet.
 
-    def mended(self, data: bytes) -> bytes:
+    def repaired(self, data: bytes) -> bytes:
         if not (self._begun or IAC in data):
             return data
         data = self._begun + data

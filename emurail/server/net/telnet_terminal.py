@@ -12,7 +12,7 @@ from emurail.server.net.line_reader import typed
 from emurail.server.net.listener import Connection, Dropped, Listener
 from emurail.server.net.login import Login
 from emurail.server.net.telnet_options import Negotiation, WindowSizes
-from emurail.server.net.text_dialogue import converse
+from emurail.server.net.text_dialogue import run_dialogue
 from emurail.server.session import Session
 from emurail.world.actions import Refusal, Screen
 
@@ -20,10 +20,10 @@ TALLEST = 500  # Rows.
 
 
 class Terminal(Connection):
-    def __init__(self, door: Listener, reception: Login) -> None:
-        super().__init__(door)
+    def __init__(self, listener: Listener, login: Login) -> None:
+        super().__init__(listener)
         self.session: Session | None = None
-        self._reception = reception
+        self._login = login
         self._prompt = ""  # The one that the client shows now.
         self._has_cursor = False
         self._window_sizes = WindowSizes()
@@ -47,7 +47,7 @@ class Terminal(Connection):
         self._telnet.settled.set()
 
     def receive(self, data: bytes) -> None:
-        telnet, data = self._telnet, self._window_sizes.mended(data)
+        telnet, data = self._telnet, self._window_sizes.repaired(data)
         if not data:
             return
         if IAC not in data and not telnet.writer.is_oob:
@@ -65,9 +65,9 @@ class Terminal(Connection):
         if not self._takes_data:
             self._sent.clear()
 
-    async def attend(self) -> None:
+    async def handle(self) -> None:
         await self._telnet.settled.wait()
-        await converse(self._reception, self)
+        await run_dialogue(self._login, self)
 
     @property
     def screen(self) -> Screen:
@@ -132,16 +132,16 @@ class Terminal(Connection):
                 "Char.Name": {"name": visit.name},
                 "Room.Info": status_data.room(visit) or {},
             }
-            packages |= {f"{noun.title()}.Info": data for noun, data in status_data.charges(visit).items()}
+            packages |= {f"{noun.title()}.Info": data for noun, data in status_data.held_elements(visit).items()}
             for package, data in (dict.fromkeys(self._sent, {}) | packages).items():  # noqa: RUF024 (Nothing changes it.)
                 if self._sent.get(package) != data:
                     self._sent[package] = data
                     self._telnet.writer.send_gmcp(package, data)
             self.post(b"")  # So that this counts as unsent output too.
 
-    def close(self, last_words: str = "") -> None:
-        if last_words:
-            self.send(b"\r\n" * bool(self._prompt))
+    def close(self, farewell: str = "") -> None:
+        if farewell:
+            self.send(b"\r\n" if self._prompt else b"")
             self._prompt = ""
-            self.tell(last_words)
+            self.tell(farewell)
         super().close()

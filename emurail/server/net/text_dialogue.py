@@ -8,7 +8,7 @@ from emurail.laws.name_matching import name_key
 from emurail.server.accounts.authenticator import AccessDenied, WrongPassword
 from emurail.server.accounts.passwords import SHORTEST
 from emurail.server.client import Client
-from emurail.server.net.login import SIGNING_IN, Login
+from emurail.server.net.login import SIGN_IN_TIMEOUT, Login
 from emurail.server.session import Session
 
 PROMPT, ASK_NAME, ASK_PASSWORD = "> ", "What is your name? ", "Password: "
@@ -30,16 +30,16 @@ class TextClient(Client, Protocol):
         """As `read_line`, without showing what is typed."""
 
 
-async def converse(reception: Login, terminal: TextClient) -> None:
-    reception.gate.check_ban(terminal.address)
+async def run_dialogue(login: Login, terminal: TextClient) -> None:
+    login.auth.check_ban(terminal.address)
     try:
-        async with asyncio.timeout(SIGNING_IN):
-            session = await _sign_in(reception, terminal)
+        async with asyncio.timeout(SIGN_IN_TIMEOUT):
+            session = await _sign_in(login, terminal)
     except TimeoutError:
-        raise AccessDenied(f"\nNobody has signed in for {SIGNING_IN} seconds. Goodbye.") from None
+        raise AccessDenied(f"\nNobody has signed in for {SIGN_IN_TIMEOUT} seconds. Goodbye.") from None
     if session is None:
         return
-    async with session.under_way():
+    async with session.running():
         terminal.session = session
         answer = session.welcome()
         terminal.after_tick()
@@ -49,16 +49,16 @@ async def converse(reception: Login, terminal: TextClient) -> None:
         terminal.close("Goodbye.")
 
 
-def _credentials(reception: Login, words: list[str]) -> tuple[str, str | None]:
+def _credentials(login: Login, words: list[str]) -> tuple[str, str | None]:
     """Both a name and a password may have spaces."""
     counts = range(min(len(words), MOST_WORDS), 0, -1)
-    count = next((count for count in counts if reception.gate.accounts.get(" ".join(words[:count]))), 1)
+    count = next((count for count in counts if login.auth.accounts.get(" ".join(words[:count]))), 1)
     return " ".join(words[:count]), " ".join(words[count:]) or None
 
 
-async def _sign_in(reception: Login, terminal: TextClient) -> Session | None:
+async def _sign_in(login: Login, terminal: TextClient) -> Session | None:
     """Ask for a name, and for its password until that is right. A second try is never taken for a name."""
-    world, wrong = reception.host.world, 0
+    world, wrong = login.tick_loop.world, 0
     above = "\n".join(filter(None, [world.name or "emurail", world.description])) + "\n"
     name: str | None = None  # Whose password is being asked for.
     while True:
@@ -67,26 +67,27 @@ async def _sign_in(reception: Login, terminal: TextClient) -> Session | None:
             return None
         verb, *words = line.casefold().split() or [""]
         password, above = None, ""
-        is_connect = verb == "connect" and words and not reception.gate.accounts.get(line)
-        if is_connect and (not name or _is_connecting(reception, line)):
-            name, password = _credentials(reception, line.split()[1:])  # As on other MUDs, and from their clients.
+        is_connect = verb == "connect" and words and not login.auth.accounts.get(line)
+        if is_connect and (not name or _is_connecting(login, line)):
+            name, password = _credentials(login, line.split()[1:])  # As on other MUDs, and from their clients.
         elif name and line:
             password = None if name_key(line) == name_key(name) else line  # Some start again with their name.
         elif name:
             name = None
-        elif reception.gate.accounts.get(line):
+        elif login.auth.accounts.get(line):
             name = line
         elif verb in LEAVING and not words:
             return None
-        elif verb in MISTAKEN or _may_hold_a_password(reception, line):
-            above = _explanation(reception)
+        elif verb in MISTAKEN or _may_hold_a_password(login, line):
+            above = _explanation(login)
         else:
             name = line
         try:
-            if name and (password is not None or not reception.needs_password(name)):
-                return await reception.sign_in(terminal, name, password)
+            if name and (password is not None or not login.needs_password(name)):
+                return await login.sign_in(terminal, name, password)
         except EmurailError as error:
-            wrong += password is not None
+            if password is not None:
+                wrong += 1
             if isinstance(error, AccessDenied) or wrong >= TRIES:
                 raise
             if isinstance(error, WrongPassword):
@@ -95,22 +96,22 @@ async def _sign_in(reception: Login, terminal: TextClient) -> Session | None:
                 name, above = None, str(error)
 
 
-def _is_connecting(reception: Login, line: str) -> bool:
+def _is_connecting(login: Login, line: str) -> bool:
     """Whether a line at the prompt for a password is a client's `connect NAME PASSWORD`."""
-    name, password = _credentials(reception, line.split()[1:])
-    return bool(password and reception.gate.accounts.get(name))
+    name, password = _credentials(login, line.split()[1:])
+    return bool(password and login.auth.accounts.get(name))
 
 
-def _may_hold_a_password(reception: Login, line: str) -> bool:
+def _may_hold_a_password(login: Login, line: str) -> bool:
     """Whether a line is an account's name, perhaps after a mistyped `connect`, and then enough for a password."""
     words = line.split()
-    readings = (_credentials(reception, words[skipped:]) for skipped in (0, 1))
-    return any(len(rest or "") >= SHORTEST and reception.gate.accounts.get(name) for name, rest in readings)
+    readings = (_credentials(login, words[skipped:]) for skipped in (0, 1))
+    return any(len(rest or "") >= SHORTEST and login.auth.accounts.get(name) for name, rest in readings)
 
 
-def _explanation(reception: Login) -> str:
+def _explanation(login: Login) -> str:
     lines = ["Type only your name. If it has an account, you are then asked for its password."]
-    if reception.gate.takes_guests:
+    if login.auth.takes_guests:
         lines.append("Any other name lets you in as a guest. Everyone sees it, and register then makes it an account.")
     else:
         lines.append("This server takes no guests. Its operator makes the accounts.")

@@ -37,22 +37,23 @@ class Persistence:
         assert self._recorder
         return self._recorder.journals[0]
 
-    def adopt(self, simulation: Simulation, occasion: SaveReason, origin: Origin) -> None:
+    def adopt(self, simulation: Simulation, reason: SaveReason, origin: Origin) -> None:
         """Begin with a world that does not follow from the last. If that fails, the last is still kept.
 
         Its journal holds the world too, as no earlier save could make good any damage to this one.
         """
         number, files = self.state.next_number(), self._files(simulation)
         newest = self.state.saves().get(number - 1)
-        if newest and occasion is SaveReason.START and holds_exactly(newest, files, but=NOTE):
-            number -= not self.state.has_gone_on(number - 1)
+        is_unchanged = newest and reason is SaveReason.START and holds_exactly(newest, files, but=NOTE)
+        if is_unchanged and not self.state.has_later_entries(number - 1):
+            number -= 1  # Continue from the newest save instead of writing a copy of it.
         journal, is_new = Journal(self.state.journal(number), append=True), number not in self.state.saves()
         former, self.origin = self.origin, origin
         try:
             if self._record and not self._recording:
                 self._recording = Journal(self._record, append=True)
             if is_new:
-                self.write(PendingSave(number, simulation.tick, files), occasion)
+                self.write(PendingSave(number, simulation.tick, files), reason)
         except EmurailError:
             journal.close()
             self.origin = former
@@ -85,8 +86,8 @@ class Persistence:
         recorder.journals[0] = new
         return PendingSave(number, recorder.simulation.tick, files)
 
-    def write(self, snapshot: PendingSave, occasion: SaveReason) -> Path:
-        path = self.state.write(snapshot.number, snapshot.files, self.origin, occasion, snapshot.tick)
+    def write(self, snapshot: PendingSave, reason: SaveReason) -> Path:
+        path = self.state.write(snapshot.number, snapshot.files, self.origin, reason, snapshot.tick)
         self.log(f"Saved tick {snapshot.tick} in {path}.")
         try:
             self.state.thin(self._keep, time.time())

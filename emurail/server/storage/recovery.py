@@ -25,15 +25,15 @@ class Recovered(NamedTuple):
 def recover(state: StateFolder, load: Load, log: Log) -> Recovered:
     saves = state.saves()
     for number, save in reversed(saves.items()):
-        has_gone_on, note = state.has_gone_on(number), note_of(save)
-        if not is_untouched(save) or (has_gone_on and not note):
-            if damage := _damage(save, load, has_gone_on):
+        has_later_entries, note = state.has_later_entries(number), note_of(save)
+        if not is_untouched(save) or (has_later_entries and not note):
+            if damage := _damage(save, load, has_later_entries):
                 log(f"{save} is damaged, and is passed over. {damage}{_differences(save)}")
                 continue
             log(f"{save} is not as it was written. It is taken as edited.{_differences(save)}")
         if "flags" in note and note.get("occasion") != SaveReason.RECOVERY and number not in state.journals():
             log(f"{state.journal(number)} is missing. Whatever happened after {save} is lost.")
-        is_past = has_gone_on or number != max(saves)
+        is_past = has_later_entries or number != max(saves)
         return Recovered(save, _follow(state, number, save, load, log) if is_past else None)
     for number, journal in reversed(state.journals().items()):
         if _holds_a_world(journal):
@@ -57,7 +57,7 @@ def _holds_a_world(journal: Path) -> bool:
         return False
 
 
-def _damage(save: Path, load: Load, has_gone_on: bool) -> str | None:
+def _damage(save: Path, load: Load, has_later_entries: bool) -> str | None:
     """What tells a damaged save from one that was edited by hand."""
     advice = "To take it as it is, serve it by its path."
     if lost := lost_files(save):
@@ -66,7 +66,7 @@ def _damage(save: Path, load: Load, has_gone_on: bool) -> str | None:
         load(Blueprint.read(save), None)
     except EmurailError as error:
         return f"It does not load:\n{error}\nOnce it is mended, run: emurail serve {shlex.quote(str(save))}"
-    return f"It has changed since the server went on from it. {advice}" if has_gone_on else None
+    return f"It has changed since the server went on from it. {advice}" if has_later_entries else None
 
 
 def _follow(

@@ -20,10 +20,10 @@ from emurail.server.storage.state_folder import (
     Origin,
     SaveReason,
     StateFolder,
+    default_folder,
     is_numbered,
     note_of,
     origin_of,
-    usual_folder,
 )
 
 WHEN_SERVED = {"repeat": True}
@@ -55,7 +55,7 @@ class Startup:
             self._sources = read_sources(self._path)
         except EmurailError as error:
             self._unreadable = error
-        self.state = StateFolder(folder or usual_folder(self._path))
+        self.state = StateFolder(folder or default_folder(self._path))
         if self._unreadable and not self.state.saves():
             raise self._unreadable
         name = self._path.name if self._path in bundled_worlds().values() else str(self._path.resolve())
@@ -72,29 +72,29 @@ class Startup:
             self._log(f"{self.state.path} has journals and no saves. The world starts from its files.")
         if self._unreadable:
             raise self._unreadable
-        return self._under_the_flags(Blueprint(self._sources, self._flags.settings, WHEN_SERVED, self._path))
+        return self._with_flags(Blueprint(self._sources, self._flags.settings, WHEN_SERVED, self._path))
 
-    def _under_the_flags(self, blueprint: Blueprint) -> Simulation:
+    def _with_flags(self, blueprint: Blueprint) -> Simulation:
         _, choices, parameters, seed, learnt = self._flags
         made = partial(Simulation, blueprint, seed, choices, parameters=parameters, learnt=learnt, frozen=self._frozen)
         simulation = made()
         if simulation.registered_learners():  # Or a policy that does not fit would be saved, and outlast the flag.
-            for seat in made().registered_learners():
-                seat.think()
+            for binding in made().registered_learners():
+                binding.think()
         return simulation
 
-    def _as_it_ran(self, blueprint: Blueprint, start: Blueprint | None, is_lenient: bool = True) -> Simulation:
+    def _as_saved(self, blueprint: Blueprint, start: Blueprint | None, is_lenient: bool = True) -> Simulation:
         frozen = self._frozen
         if is_lenient and (as_saved := learned_state.saved_in(blueprint).frozen) is not None:
             frozen = as_saved  # A recovery repeats the past. The flag applies from then on.
         found = (registry.find(choice) for choice in self._flags.choices.values() if ":" in choice)
         given = {plugin.name: plugin for plugin in found if plugin}
-        casting = ControllerAssignment(given=given, seats=BindingPolicy.KNOWN if is_lenient else BindingPolicy.ALL)
-        return Simulation(blueprint, frozen=frozen, casting=casting, start=start)
+        assignment = ControllerAssignment(given=given, seats=BindingPolicy.KNOWN if is_lenient else BindingPolicy.ALL)
+        return Simulation(blueprint, frozen=frozen, casting=assignment, start=start)
 
     def _resumed(self, theirs: Origin) -> Simulation:
         self._take_origin(theirs)
-        save, later = recover(self.state, self._as_it_ran, self._log)
+        save, later = recover(self.state, self._as_saved, self._log)
         self._log(f"Resuming from {save}. To start from the world's files, add --fresh.")
         if later:
             files = later.files(lambda fault: self._log(str(fault)))
@@ -103,8 +103,8 @@ class Startup:
         # `later` cannot be served itself: it has let missing controllers pass, and knows no new flags.
         # The same flags again would undo what operators, builders and learners have done since.
         if theirs.flags == self.origin.flags:
-            return self._as_it_ran(Blueprint.read(save), None, is_lenient=False)
-        return self._under_the_flags(Blueprint.read(save, self._flags.settings, WHEN_SERVED))
+            return self._as_saved(Blueprint.read(save), None, is_lenient=False)
+        return self._with_flags(Blueprint.read(save, self._flags.settings, WHEN_SERVED))
 
     def _take_origin(self, theirs: Origin) -> None:
         ours = self.origin

@@ -21,7 +21,7 @@ NOTE = "served.json"  # In each save: the world that it grew from, and why and w
 JOURNALS = "journal"
 HOUR, DAY, WEEK = 3600, 24 * 3600, 7 * 24 * 3600
 SPANS = {HOUR: DAY, DAY: 30 * DAY, WEEK: 52 * WEEK}  # The first save of each is kept for so long.
-MOST_COMMANDED = 100
+MOST_MANUAL_SAVES = 100
 
 
 class SaveReason(StrEnum):
@@ -45,7 +45,7 @@ def is_numbered(path: Path) -> bool:
     return path.name.isdecimal() and (path / NOTE).exists()
 
 
-def usual_folder(world: Path) -> Path:
+def default_folder(world: Path) -> Path:
     path = world.resolve()
     if is_numbered(path):
         return path.parent.relative_to(Path.cwd()) if path.parent.is_relative_to(Path.cwd()) else path.parent
@@ -111,7 +111,7 @@ class StateFolder:
             if number >= save:
                 yield from read_entries(path)
 
-    def has_gone_on(self, save: int) -> bool:
+    def has_later_entries(self, save: int) -> bool:
         """Whether anything happened after a save."""
         try:
             return any(entry.fields.get("do", "end") != "end" for entry in self.entries_since(save))
@@ -121,9 +121,9 @@ class StateFolder:
     def next_number(self) -> int:
         return max([*self.saves(), *self.journals()], default=-1) + 1
 
-    def write(self, number: int, files: Mapping[str, bytes], origin: Origin, occasion: SaveReason, tick: int) -> Path:
+    def write(self, number: int, files: Mapping[str, bytes], origin: Origin, reason: SaveReason, tick: int) -> Path:
         path = self.path / f"{number:06}"
-        note = json.dumps({**origin._asdict(), "occasion": occasion, "tick": tick, "time": int(time.time())})
+        note = json.dumps({**origin._asdict(), "occasion": reason, "tick": tick, "time": int(time.time())})
         write_save(path, {**files, NOTE: f"{note}\n".encode()})
         return path
 
@@ -132,10 +132,12 @@ class StateFolder:
         saves = self.saves()
         notes = {number: note_of(path) for number, path in saves.items()}
         times = {number: note["time"] for number, note in notes.items() if "time" in note}
-        times |= {number: 0 for number, note in notes.items() if note.get("occasion") == SaveReason.INTERVAL} | times
+        for number, note in notes.items():
+            if note.get("occasion") == SaveReason.INTERVAL:
+                times.setdefault(number, 0)
         commanded = [number for number in sorted(times) if notes[number].get("occasion") == SaveReason.COMMAND]
         recent = sorted(times.keys() - commanded)[-keep:]
-        kept = {*recent, *commanded[-MOST_COMMANDED:], *list(saves)[-2:]}
+        kept = {*recent, *commanded[-MOST_MANUAL_SAVES:], *list(saves)[-2:]}
         for span, age in SPANS.items():
             firsts = {times[number] // span: number for number in sorted(times, reverse=True)}
             kept.update(number for number in firsts.values() if now - times[number] < age)
