@@ -1,4 +1,4 @@
-"""Telling the log and the operators what has gone wrong, without flooding them."""
+"""Reporting problems to the log and to connected operators, with a limit on repeats."""
 
 import asyncio
 import time
@@ -9,14 +9,16 @@ from emurail.server.accounts.store import Role
 from emurail.server.visits import Visit
 from emurail.world.actions import RuleError
 
-QUIET = 60  # Seconds in which the further faults of one culprit are not reported.
+QUIET = 60  # Seconds after a report during which further errors from the same source are not reported.
 
 
 class Alerts:
+    """Sends warnings to the log and to every operator who is connected."""
+
     def __init__(self, log: Callable[[str], None], present: Callable[[], Iterable[Visit]]) -> None:
         self._log, self._present = log, present
         self._loop = asyncio.get_running_loop()
-        self._last: dict[str, float] = {}  # When each culprit was last reported.
+        self._last: dict[str, float] = {}  # When each source was last reported.
 
     def tell(self, text: str) -> None:
         self._log(text)
@@ -25,12 +27,13 @@ class Alerts:
                 visit.tell(f"[server] {text}")
 
     def tell_throttled(self, source: str, text: str) -> None:
-        """It may be called from any thread."""
+        """Report `text`, unless `source` was reported in the last minute. Safe to call from any thread."""
         now = time.monotonic()
         if now >= self._last.get(source, now - QUIET) + QUIET:
             self._last[source] = now
             self._loop.call_soon_threadsafe(self.tell, text)
 
     def on_fault(self, source: str, fault: EmurailError) -> None:
+        """Report that a rule or a controller has failed. This is the simulation's `OnFault` callback."""
         outcome = "The rule is broken off" if isinstance(fault, RuleError) else "Its elements are held"
         self.tell_throttled(source, f"{fault}\n{outcome} while it fails. It is reported at most once a minute.")

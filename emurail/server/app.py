@@ -1,4 +1,4 @@
-"""A server's life, from its first line to its last save."""
+"""The server's entry point: it opens the ports, runs the tick loop and shuts down cleanly."""
 
 import asyncio
 import os
@@ -22,10 +22,11 @@ from emurail.web.http_server import HttpServer
 from emurail.web.open_pages import OpenPages
 
 STOP_TIMEOUT = 15  # Seconds that a stopping server waits for a controller.
-SPARE_FILES = 1024  # Besides one for each connection.
+SPARE_FILES = 1024  # File descriptors to allow for, besides one for each connection.
 
 
 async def serve_until_stopped(simulation: Simulation, persistence: Persistence, settings: ServerSettings) -> None:
+    """Serve a simulation until a signal or the `shutdown` command arrives, then save it and disconnect everyone."""
     accounts = Accounts(persistence.state.path)
     tick_loop, listener = TickLoop(simulation, persistence, accounts, settings), Listener(settings, persistence.log)
     port = await listener.bind(settings.port, lambda: Terminal(listener, login))
@@ -72,6 +73,7 @@ async def serve_until_stopped(simulation: Simulation, persistence: Persistence, 
 
 
 def _raise_file_limit(connections: int) -> None:
+    """Raise the limit on open files to fit this many connections, as far as the system allows."""
     if sys.platform != "win32":
         import resource
 
@@ -82,6 +84,7 @@ def _raise_file_limit(connections: int) -> None:
 
 
 def _warn_about_setup(tick_loop: TickLoop, auth: Authenticator, is_private: bool) -> None:
+    """Log a warning if nobody can sign in, or if passwords would cross the network unencrypted."""
     if not (auth.accounts.all() or auth.takes_guests):
         tick_loop.log(
             "Nobody can come in yet: there are no accounts, and guests are not allowed. Add --guests, or run:\n"
@@ -94,6 +97,7 @@ def _warn_about_setup(tick_loop: TickLoop, auth: Authenticator, is_private: bool
 
 
 def _stop_on_signals(tick_loop: TickLoop) -> None:
+    """Stop the clock on Ctrl-C and similar signals. If a controller then hangs, exit without saving."""
     loop = asyncio.get_running_loop()
 
     def give_up() -> None:

@@ -1,4 +1,4 @@
-"""What the server needs of whatever a visitor is connected with."""
+"""The interface that telnet, JSON and browser connections all offer to the rest of the server."""
 
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -10,7 +10,7 @@ NARROWEST, WIDEST = 20, 500  # Columns.
 
 @dataclass
 class Preferences:
-    """None leaves the matter to what the client has said of itself."""
+    """A visitor's display settings and aliases. None means: use what the client has reported about itself."""
 
     colour: bool | None = None
     ascii: bool | None = None
@@ -20,6 +20,8 @@ class Preferences:
 
 
 class Client(Protocol):
+    """A visitor's connection, whatever its protocol."""
+
     preferences: Preferences
     line_came_at: float  # When the line that was read last had arrived, by `time.monotonic`.
 
@@ -33,12 +35,12 @@ class Client(Protocol):
     def is_open(self) -> bool: ...
 
     def tell(self, text: str) -> None:
-        """Something that is no answer to a command."""
+        """Send text that the visitor did not ask for, such as an event or another visitor's speech."""
 
     def after_tick(self) -> None:
-        """Send whatever data follows each tick."""
+        """Send the status data that follows each tick, if the protocol has any."""
 
     async def ask_secret(self, question: str) -> str:
-        """Raises `Refusal` if there is no answer."""
+        """Ask for a password without echoing it. Raises `Refusal` if there is no answer."""
 
     def close(self, farewell: str = "") -> None: ...

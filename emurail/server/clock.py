@@ -1,4 +1,4 @@
-"""When the next tick is due."""
+"""The wall clock that decides when the next tick is due."""
 
 import asyncio
 import time
@@ -6,22 +6,25 @@ from collections.abc import Callable
 
 
 class Clock:
+    """Paces ticks in real time. It can be paused, stepped and stopped."""
+
     def __init__(self, pace: float, is_paused: bool) -> None:
-        self.pace = pace  # Seconds to a tick.
+        self.pace = pace  # Seconds per tick.
         self.is_paused = is_paused
         self.is_stopped = False
         self.on_stop: Callable[[], object] = lambda: None
-        self.steps = 0  # Ticks to run at once, paused or not.
-        self.missed = 0  # Ticks for which there was no time. They are not made up.
+        self.steps = 0  # Ticks that `step` has asked for. They run at once, even during a pause.
+        self.missed = 0  # Ticks skipped because the server fell behind. They are not made up later.
         self.began = self.running_since = time.monotonic()  # When the last tick was due; when the last pause ended.
         self._wakeup: asyncio.Future[None] | None = None
 
     def wake(self) -> None:
-        """Something has changed that `nap` may be waiting for."""
+        """End the current `sleep` early, because something that it may be waiting for has changed."""
         if self._wakeup and not self._wakeup.done():
             self._wakeup.set_result(None)
 
     async def sleep(self, seconds: float | None) -> None:
+        """Wait for `seconds`, or until `wake` is called. With None, only `wake` ends the wait."""
         loop = asyncio.get_running_loop()
         self._wakeup = loop.create_future()
         timer = None if seconds is None else loop.call_later(seconds, self.wake)
@@ -30,6 +33,7 @@ class Clock:
             timer.cancel()
 
     def set(self, pace: float, is_paused: bool) -> None:
+        """Change the tick length and the paused state. This restarts the current tick and cancels any steps."""
         self.began = time.monotonic()
         if self.is_paused and not is_paused:
             self.running_since = self.began
@@ -42,7 +46,7 @@ class Clock:
         self.wake()
 
     async def is_due(self, pace: float) -> bool:
-        """Wait for the next tick. False if something else came first."""
+        """Wait for the next tick. Returns True if one is due now, and False after any wait, so call it in a loop."""
         if self.steps:
             self.began = time.monotonic()
             return True

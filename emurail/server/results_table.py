@@ -1,4 +1,4 @@
-"""The table of what each driver has done."""
+"""The table of each visitor's results, for the `results` command and for CSV export."""
 
 from typing import Any
 
@@ -9,7 +9,10 @@ from emurail.server.accounts.store import Accounts, Role
 
 
 def result_rows(results: VisitorResults, accounts: Accounts) -> list[dict[str, Any]]:
-    """Every visitor with an account has a row, so that those who have done nothing are seen too."""
+    """Return one row of totals for each person, sorted by name.
+
+    Every account with the visitor role has a row, so that those who have done nothing are listed too.
+    """
     known = {name_key(account.name): account for account in accounts.all()}
     people = [(name, is_member and name_key(name) in known, totals) for (name, totals), is_member in results.tallies()]
     if not people:

@@ -1,4 +1,4 @@
-"""A served world from tick to tick and from trial to trial: who plays, and what each visitor is told."""
+"""The served world: its ticks and trials, who plays its PLAYER, and what each visitor is told."""
 
 import math
 import time
@@ -16,26 +16,33 @@ from emurail.server.visits import LeaveReason, Visit, Visits
 from emurail.world.actions import Action, Refusal, RuleError
 from emurail.world.parts import Element
 
-WARNING = 0.8  # The share of the idle time after which a driver is warned.
+WARNING = 0.8  # The fraction of the idle timeout after which a driver is warned.
 
 
 class ServedWorld:
-    """What changes the world belongs between ticks. With `by_turns`, the world's limit holds for people too."""
+    """A simulation together with its visitors.
+
+    Call the methods that change the world only between ticks. With `by_turns`, time passes only when someone gives a
+    command, and the world's tick limit applies to people as well as to controllers.
+    """
 
     def __init__(
         self, simulation: Simulation, by_turns: bool, on_fault: OnFault, has_account: Callable[[str], bool]
     ) -> None:
         self.simulation = simulation
-        self.world = simulation.world  # Its own reference, as a revision is built in another thread.
+        # Kept separately, because an edit replaces `simulation.world` from another thread.
+        self.world = simulation.world
         self.by_turns = by_turns
         self.on_fault = on_fault
         self.visits = Visits(self.world, self.intervene, has_account)
-        self._told = 0  # How many events in the PLAYER's inbox have been shown, and wait for its controller.
+        # How many events in the PLAYER's inbox were shown to visitors but not yet read by its controller.
+        self._told = 0
 
     def intervene(self, intervention: Intervention) -> Any:
         return self.simulation.intervene(intervention, self.on_fault)
 
     def open(self) -> None:
+        """Bring the visitors into the simulation's world, and start a new trial if the saved one had ended."""
         self.world, self._told = self.simulation.world, 0
         self.visits.move_to(self.world)
         with reported(self.on_fault):
@@ -43,6 +50,7 @@ class ServedWorld:
                 self._new_trial(None)
 
     def replace(self, simulation: Simulation, news: str) -> None:
+        """Switch to another simulation, as after `restore`, and tell everyone `news`."""
         self.simulation = simulation
         self.open()
         for visit in self.visits.present.values():
@@ -51,7 +59,8 @@ class ServedWorld:
         self._send_data()
 
     def apply_revision(self) -> None:
-        if self.world is self.simulation.world:  # Its start was revised.
+        """Switch to the world that an edit has produced."""
+        if self.world is self.simulation.world:  # The edit changed the trial's starting state, so the trial restarts.
             self.intervene(Finish())
             self._new_trial(self.playing)
         else:
@@ -61,11 +70,12 @@ class ServedWorld:
 
     @property
     def _player_person(self) -> Element | None:
+        """The element of the visitor who controls the PLAYER, even if they are disconnected, or None."""
         return self.world.operators.get(self.world.player) if self.world.player else None
 
     @property
     def playing(self) -> Visit | None:
-        """Who plays the world's PLAYER."""
+        """The visitor who plays the world's PLAYER, or None."""
         person = self._player_person
         return (
             next((visit for visit in self.visits.in_world.values() if visit.person is person), None) if person else None
@@ -73,7 +83,7 @@ class ServedWorld:
 
     @property
     def waits_for_commands(self) -> bool:
-        """Those who only watch a controller see it run at the usual pace."""
+        """Whether time passes only with commands. If all visitors are just watching, it passes at the usual pace."""
         visits = self.visits.present.values()
         return self.by_turns and not (visits and all(visit.is_watching for visit in visits))
 
@@ -82,16 +92,18 @@ class ServedWorld:
         return not self.waits_for_commands or any(not visit.is_idle for visit in self.visits.in_world.values())
 
     def think(self) -> Decisions:
-        """The part of a tick that changes nothing, for another thread."""
-        self.world.digest()  # The journal needs it next, and finds the work done.
+        """Ask the controllers for their decisions. This changes nothing in the world, so it can run in a thread."""
+        self.world.digest()  # Computed and cached here, off the event loop, because the journal needs it next.
         return self.simulation.think(self.on_fault)
 
     def commands(self) -> list[Action]:
+        """Take each visitor's next waiting command, as an action for this tick."""
         player = self.world.player
         self._told = len(self.world.perceptions.inboxes.get(player, ())) if player else 0
         return [action for visit in self.visits.in_world.values() if (action := visit.next_action())]
 
     def tick(self, decisions: Decisions, given: Sequence[Action]) -> None:
+        """Apply the controllers' decisions and the visitors' actions, report the events, and end the trial if due."""
         player_person = self._player_person
         for action in given:
             self.world.schedule(action)
@@ -113,7 +125,10 @@ class ServedWorld:
                 self.on_fault(fault.rule, fault)
 
     def _ending(self) -> str | None:
-        """A person who plays in real time is not held to a limit that was meant to count commands."""
+        """Return why the trial is over, or None.
+
+        The tick limit is meant to count commands, so it does not apply to a person who plays in real time.
+        """
         is_played = self._player_person if self.world.player else self.visits.in_world
         return self.world.outcome() if is_played and not self.by_turns else self.world.ending()
 
@@ -129,6 +144,7 @@ class ServedWorld:
         self._new_trial(self.playing)
 
     def _new_trial(self, player: Visit | None, unseen_by: Visit | None = None) -> None:
+        """Start a trial with the next seed. Visitors ask again for the trains and seats that they held."""
         held = {visit: visit.held_elements for visit in self.visits.in_world.values()}
         self.intervene(Trial((self.world.seed + 1) % LARGEST_SEED))
         self.world, self._told = self.simulation.world, 0
@@ -146,12 +162,14 @@ class ServedWorld:
                 visit.tell(f"\n{news}\n{self.view(visit)}")
 
     def view(self, visit: Visit) -> str:
+        """Describe a visitor's surroundings."""
         with reported(self.on_fault):
             visit.felt = visit.world.feelings(visit.element)
             return surroundings(visit.world, visit.element)
         return "One of this world's senses has failed. The server's log says why."
 
     def report(self) -> None:
+        """Tell each visitor the events that they have perceived since the last report, and any changed senses."""
         perceptions, player, shared = self.world.perceptions, self.world.player, None
         if player and player in perceptions.inboxes:
             shared = perceptions.inboxes[player][self._told :]
@@ -176,6 +194,7 @@ class ServedWorld:
                 visit.tell(text)
 
     def enter(self, visit: Visit) -> None:
+        """Put a visitor into the world. They take the PLAYER if there is one and it is free."""
         self.visits.enter(visit)
         # After a resume, the trial is kept for whoever was playing it.
         if self.world.player and not self._player_person:
@@ -183,6 +202,7 @@ class ServedWorld:
         self.view(visit)
 
     def leave(self, visit: Visit, reason: LeaveReason) -> None:
+        """Take a visitor out of the world. If they were playing, the PLAYER goes back to its controller."""
         was_playing = visit is self.playing
         if was_playing:
             self._abandon(visit)
@@ -196,13 +216,17 @@ class ServedWorld:
             self.intervene(Abandon(visit.person.id))
 
     def release(self, visit: Visit, reason: str) -> None:
+        """Take away the trains and seats that a visitor holds, and tell them why."""
         if held := visit.held_elements:
             visit.waiting.clear()
             self.intervene(Release(visit.person.id))
             visit.tell(f"You lose {listed(element.title for element in held)}, {reason}.\n{self.view(visit)}")
 
     def release_idle(self, idle: float, since: float) -> None:
-        """Take their trains from those who have typed nothing for so many seconds."""
+        """Release the trains and seats of visitors who have typed nothing for `idle` seconds, after a warning.
+
+        Time before `since`, the end of the last pause, does not count.
+        """
         people, now = set(self.world.operators.values()), time.monotonic()
         for visit in [visit for visit in self.visits.in_world.values() if visit.person in people]:
             silence = now - max(visit.last_heard, since)
@@ -215,6 +239,7 @@ class ServedWorld:
                 )
 
     def play(self, visit: Visit) -> None:
+        """Give the PLAYER to a visitor. Raises `Refusal` if someone is playing."""
         if other := self.playing:
             raise Refusal("You are playing already." if other is visit else f"{other.name} is playing.")
         self.tell_all(f"{visit.name} takes over.", but=visit)
@@ -222,6 +247,7 @@ class ServedWorld:
         self._hand_over(visit)
 
     def watch(self, visit: Visit) -> None:
+        """Hand the PLAYER from a visitor back to its controller."""
         if visit is not self.playing:
             raise Refusal("You are watching already.")
         visit.waiting.clear()
@@ -231,7 +257,10 @@ class ServedWorld:
         self._hand_over(None)
 
     def _hand_over(self, visit: Visit | None, unseen_by: Visit | None = None) -> None:
-        """A controller cannot follow a trial that another has begun, so each player starts their own."""
+        """Give the PLAYER to a visitor, or with None to its controller.
+
+        A controller cannot continue a trial that someone else began, so each new player starts a new trial.
+        """
         if self._player_person:
             self.intervene(Release(self._player_person.id))
         elif visit and self.world.is_episodic and self.world.tick:

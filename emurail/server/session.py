@@ -1,4 +1,4 @@
-"""What a visitor's lines mean, and their answers."""
+"""A signed-in visitor's session: it routes each typed line to a server command, a question or an action."""
 
 import asyncio
 import inspect
@@ -17,15 +17,18 @@ from emurail.server.tick_loop import TickLoop
 from emurail.server.visits import LeaveReason, Visit
 from emurail.world.actions import Refusal, UnknownCommand, split_command
 
-COARSEST_TIME = 2 * 10**9  # Nanoseconds between two times that any file system can tell apart.
-MOST_WAITING = 100  # Commands typed ahead.
-SHORT_TICK = 2  # The longest tick, in seconds, for which it is better to answer in order than at once.
+COARSEST_TIME = 2 * 10**9  # The coarsest timestamp resolution of any file system, in nanoseconds.
+MOST_WAITING = 100  # The most commands that a visitor can type ahead.
+SHORT_TICK = 2  # Seconds. With ticks up to this long, an answer waits for the commands typed before it.
 SHORT_WALK = 3
 SLOW = 0.5  # Seconds. No answer waits for controllers that take longer than this.
-STUCK, LONG_STEPS = 3, 15  # Seconds after which a command that waits for them is answered later.
+# Seconds that a command waits for a stuck controller, and for `step`, before its answer is deferred.
+STUCK, LONG_STEPS = 3, 15
 
 
 class Answer(NamedTuple):
+    """The reply to one line. `is_refusal` is True if the command was refused or failed."""
+
     text: str
     is_refusal: bool = False
 
@@ -33,7 +36,7 @@ class Answer(NamedTuple):
 def close_if_revoked(tick_loop: TickLoop, auth: Authenticator, visit: Visit) -> bool:
     """Disconnect someone whose account has been removed or given a new password. Returns whether that was so."""
     changed_at = auth.accounts.changed_at()
-    # A file's time is coarse, so a second change within a moment may not alter it.
+    # Timestamps are coarse, so a recent one may hide a second change.
     is_settled = changed_at == visit.accounts_checked and time.time_ns() - changed_at > COARSEST_TIME
     if visit.account is None or visit.is_changing_password or is_settled:
         return False
@@ -46,7 +49,7 @@ def close_if_revoked(tick_loop: TickLoop, auth: Authenticator, visit: Visit) -> 
 
 
 async def watch_accounts(tick_loop: TickLoop, auth: Authenticator) -> None:
-    """Look every second for accounts that the command line has changed, until cancelled."""
+    """Every second, disconnect visitors whose accounts the command line has revoked. Runs until cancelled."""
     while True:
         await asyncio.sleep(1)
         for visit in list(tick_loop.served.visits.present.values()):
@@ -56,17 +59,21 @@ async def watch_accounts(tick_loop: TickLoop, auth: Authenticator) -> None:
 
 
 class Session(CommandContext):
-    """One person's or program's commands, from signing in to leaving."""
+    """Handles one person's or program's commands, from signing in to leaving.
+
+    `entering` is the task that puts a new visitor into the world. It is None after a reconnection.
+    """
 
     def __init__(
         self, tick_loop: TickLoop, auth: Authenticator, visit: Visit, entering: "asyncio.Task[None] | None" = None
     ) -> None:
         super().__init__(tick_loop, auth, visit)
-        self.answers_at_once = False  # For a program, which is told of each tick.
+        self.answers_at_once = False  # True for programs: they are told of each tick, so answers never wait for one.
         self._entering = entering
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        """Span the session: wait briefly for the visitor to enter the world, and dismiss them on exit."""
         try:
             if self._entering:
                 await asyncio.wait([self._entering], timeout=SLOW / 10 if self.tick_loop.is_slow(SLOW) else SLOW)
@@ -77,6 +84,7 @@ class Session(CommandContext):
                 self.tick_loop.dismiss(self.visit, LeaveReason.ON_PURPOSE if self.has_quit else LeaveReason.CUT_OFF)
 
     def welcome(self) -> str:
+        """Return the greeting, followed by a description of the visitor's surroundings."""
         visit, tick_loop, notes = self.visit, self.tick_loop, []
         if playing := tick_loop.served.playing:
             notes.append(f"You {'play' if playing is visit else f'watch {playing.name} play'} {self.element.title}.")
@@ -92,6 +100,7 @@ class Session(CommandContext):
         return f"{greeting}\n\n{tick_loop.served.view(visit)}"
 
     async def answer(self, line: str) -> Answer:
+        """Handle one typed line. An error becomes a refusal, and is not raised."""
         self.visit.last_heard = time.monotonic()
         try:
             if close_if_revoked(self.tick_loop, self.auth, self.visit):
@@ -99,25 +108,26 @@ class Session(CommandContext):
             return Answer(await self._dispatch(lookup.unaliased(line, self.client.preferences.aliases)))
         except EmurailError as error:
             return Answer(str(error), is_refusal=True)
-        except Exception as error:  # A fault in one command must not cost the visitor their place.
+        except Exception as error:  # A bug in one command must not disconnect the visitor.
             self.tick_loop.alerts.tell_throttled(
                 "command", f"A command of {self.visit.name} has failed: {type(error).__name__}: {error}"
             )
             return Answer("That command has failed. The server's log says why.", is_refusal=True)
 
     async def _dispatch(self, line: str) -> str:
+        """Try the line as a server command, a question, an abbreviation and an action, in that order."""
         verb, said = split_command(line)
         if command := lookup.find_server_command(verb, self.visit, lambda: self.role):
             return await self._run_server_command(command, said)
         if question := self.world.questions.get(verb):
             if not self.visit.is_idle:
                 await self.catch_up()
-                question = self.world.questions.get(verb, question)  # It may be another world by now.
+                question = self.world.questions.get(verb, question)  # The world may have been replaced meanwhile.
             return question.answer(self.element, said, self.client.screen)
         if not verb:
             return ""
         if verb not in self.world.commands:
-            await self.catch_up()  # It may be the name of an exit, where the commands before it lead.
+            await self.catch_up()  # It may name an exit of the room that the waiting commands lead to.
             if not lookup.is_bare_word(self.visit, line) and (whole := lookup.completed(verb, self.visit)):
                 return await self._dispatch(f"{whole} {said}")
         return await self._queue_command(line)
@@ -127,7 +137,7 @@ class Session(CommandContext):
             await self.catch_up()
         if not (command.role or command.is_slow):
             return await self._call_handler(command, said)
-        # Nobody is to lose their voice while their command waits for a controller, or for many steps.
+        # Run it as a task, so that the visitor can type again if it waits long for a controller or for `step`.
         tick_loop, work, began = (
             self.tick_loop,
             asyncio.create_task(self._call_handler(command, said)),
@@ -153,12 +163,13 @@ class Session(CommandContext):
             self.visit.tell(outcome)
 
     async def _queue_command(self, line: str) -> str:
+        """Queue a line as an action for a coming tick. Returns a note if that tick will be long in coming."""
         visit, tick_loop = self.visit, self.tick_loop
         if visit.is_for_the_last_trial(line, self.client.line_came_at, is_typed=not self.answers_at_once):
             raise Refusal("That was meant for the last trial, so it is dropped.")
         if visit.is_idle:
             try:
-                visit.read(line)  # What cannot be done is refused now, and costs no tick.
+                visit.read(line)  # An impossible command is refused now, so that it costs no tick.
             except UnknownCommand:
                 lookup.check_role(split_command(line)[0], visit)
                 raise
@@ -176,7 +187,7 @@ class Session(CommandContext):
             pass
 
     async def _wait_a_tick(self) -> bool:
-        """False if that would take long, or if nobody is there to wait."""
+        """Wait for the next tick. Returns False, without waiting, if it is far off or the client should not wait."""
         tick_loop, pace = self.tick_loop, self.tick_loop.pace
         walk = (self.element.busy_until - self.world.tick) * pace
         is_stalled = tick_loop.clock.is_paused or tick_loop.disk_error or tick_loop.is_slow(SLOW)

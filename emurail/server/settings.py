@@ -1,4 +1,4 @@
-"""How a server is to be run."""
+"""The server's settings."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ PRIVATE = 0o700  # The mode of a new state folder, which holds speech, results a
 
 @dataclass(frozen=True)
 class ServerSettings:
-    """The flags of `emurail serve` say what each means. Times are in seconds."""
+    """The settings of one server. Each is the flag of `emurail serve` with that name. Times are in seconds."""
 
     host: str = "127.0.0.1"
     port: int = 4000

@@ -1,4 +1,4 @@
-"""A visitor's place and senses as plain data, for GMCP, programs and the page."""
+"""A visitor's location and senses as JSON-ready data, for GMCP, programs and the browser page."""
 
 from enum import Enum
 from fractions import Fraction
@@ -7,7 +7,7 @@ from numbers import Integral
 from emurail.server.visits import Visit
 from emurail.world.parts import Element, Part
 
-# The last word of the command that each arrow stands for, the best first.
+# For each arrow key: the last words of the commands that it can send, in order of preference.
 ARROWS = {
     "north": ("north", "up", "forward"),
     "south": ("south", "down", "stop"),
@@ -19,6 +19,7 @@ ARROWS = {
 
 
 def plain(value: object) -> object:
+    """Convert a sense's value to a type that JSON can hold."""
     if isinstance(value, Enum):
         return value.name.lower()
     if isinstance(value, tuple):
@@ -35,7 +36,7 @@ def senses(visit: Visit, element: Element) -> dict[str, object]:
 
 
 def room(visit: Visit) -> dict[str, object] | None:
-    """With the keys that MUD clients' mappers expect."""
+    """Describe the visitor's room with the keys that MUD clients' mappers expect. None if they are in no room."""
     if (locus := visit.element.held_by) is None:
         return None
     exits = {way.name: way.destination.id for way in locus.exits} if visit.world.can(visit.element, "go") else {}
@@ -43,7 +44,7 @@ def room(visit: Visit) -> dict[str, object] | None:
 
 
 def held_elements(visit: Visit) -> dict[str, dict[str, object]]:
-    """What the visitor operates, by its noun: a train, or a seat."""
+    """Describe the train or seat that the visitor controls, keyed by its noun."""
     reference = visit.world.parts.reference
     return {
         each.noun: {"label": reference(each), "name": each.title, **senses(visit, each)} for each in visit.held_elements
@@ -51,7 +52,7 @@ def held_elements(visit: Visit) -> dict[str, dict[str, object]]:
 
 
 def arrow_keys(visit: Visit) -> dict[str, str]:
-    """By way: the commands that the visitor could give now. An alias counts as its command's word."""
+    """Map each arrow key to a command that the visitor could give now. A command's aliases match too."""
     if visit.is_watching:
         return {}
     world = visit.world

@@ -1,4 +1,4 @@
-"""A served world's ticks, and what is done between them."""
+"""The main loop: it runs ticks, and schedules changes and saves between them."""
 
 import asyncio
 import math
@@ -26,13 +26,19 @@ from emurail.world.world import World
 
 T = TypeVar("T")
 
-POLL_INTERVAL = 0.02  # Seconds between two looks for a command, in a world that goes by turns.
+POLL_INTERVAL = 0.02  # Seconds between checks for a command in a turn-based world.
 SLOW_CONTROLLER = 10  # Seconds after which a controller is reported as slow.
-MOST_UNSAVED = 20_000  # Ticks. It bounds the time that a recovery takes.
+MOST_UNSAVED = 20_000  # Unsaved ticks that force an autosave. This bounds the time that a recovery takes.
 PAUSED = "paused"  # A file in the state folder, so that a pause outlasts a restart.
 
 
 class TickLoop:
+    """Runs the served world's ticks on the event loop, and journals each one before it takes effect.
+
+    Controllers think in a thread, so visitors still get answers during a tick. Anything else that changes the world
+    must wait for that tick to end: use `between_ticks` or `interval`.
+    """
+
     def __init__(
         self, simulation: Simulation, persistence: Persistence, accounts: Accounts, settings: ServerSettings
     ) -> None:
@@ -43,18 +49,18 @@ class TickLoop:
             simulation, settings.turns, self.alerts.on_fault, lambda name: bool(accounts.get(name))
         )
         self._ticked = asyncio.Event()  # Set when the next tick has passed, and then replaced.
-        self.disk_error = ""  # Why the journal cannot be written.
+        self.disk_error = ""  # Why the journal cannot be written, or "" if it can.
         self.started = time.monotonic()
         self.ticks = 0
-        self.manual_saves: deque[float] = deque()  # When visitors asked for the latest.
-        self.think_seconds = 0.0  # How long the controllers took, in seconds.
+        self.manual_saves: deque[float] = deque()  # The times of recent `save` commands, for the rate limit.
+        self.think_seconds = 0.0  # How long the controllers took in the last tick.
         self._thinking_since: float | None = None
         self._loop = asyncio.get_running_loop()
         self._between_ticks = asyncio.Lock()
         self.saving = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._is_tick_held = self._is_report_due = False
-        self._unsaved = 0  # Ticks and errands.
+        self._unsaved = 0  # Ticks and other changes since the last save.
         self._saved = self._idle_checked_at = time.monotonic()
 
     @property
@@ -67,7 +73,7 @@ class TickLoop:
 
     @property
     def pace(self) -> float:
-        """Seconds to a tick."""
+        """Seconds per tick. In a turn-based world, seconds between checks for a command."""
         return min(self.clock.pace, POLL_INTERVAL) if self.served.waits_for_commands else self.clock.pace
 
     @property
@@ -75,17 +81,18 @@ class TickLoop:
         return self._thinking_since is not None
 
     async def next_tick(self, timeout: float) -> bool:
-        """False if it has not passed in so many seconds."""
+        """Wait for the next tick to pass. Returns False if that takes more than `timeout` seconds."""
         ticked = self._ticked
         with suppress(TimeoutError):
             await asyncio.wait_for(ticked.wait(), timeout)
         return ticked.is_set()
 
     def is_slow(self, seconds: float) -> bool:
-        """Whether the controllers took longer than this over the last tick, or have over the one under way."""
+        """Whether the controllers took longer than `seconds` in the last tick, or already have in this one."""
         return max(self.think_seconds, time.monotonic() - (self._thinking_since or math.inf)) > seconds
 
     def open(self) -> None:
+        """Write the first save and start the journal."""
         self.persistence.adopt(self.simulation, SaveReason.START, self.persistence.origin)
         self.served.open()
         self._flush()
@@ -109,6 +116,7 @@ class TickLoop:
                 self._housekeeping()
 
     async def _wait_for_programs(self) -> None:
+        """With `--lockstep`, wait until every lock-step program has answered the last tick, or time is up."""
         visits, until = self.served.visits.present.values(), time.monotonic() + self.settings.lockstep
         while self.settings.lockstep and any(visit.is_awaited for visit in visits):
             if self.clock.is_stopped or time.monotonic() >= until:
@@ -126,7 +134,8 @@ class TickLoop:
         self.think_seconds, self._thinking_since = time.monotonic() - began, None
         given = self.served.commands()
         simulation.recorder.note_tick(decisions, given)
-        while not self._flush():  # A tick that nobody could recover must not be seen.
+        # Hold the tick until it is in the journal: visitors must not see what a crash would lose.
+        while not self._flush():
             self._is_tick_held = True
             if self.clock.is_stopped:
                 return
@@ -138,6 +147,7 @@ class TickLoop:
         self._unsaved += 1
 
     def _flush(self) -> bool:
+        """Write out the journal. Returns False if that fails. Everyone is told when failures start and stop."""
         try:
             self.persistence.flush()
         except EmurailError as error:
@@ -155,7 +165,7 @@ class TickLoop:
         return True
 
     def _housekeeping(self) -> None:
-        """What is done now and then."""
+        """Start an autosave, and a check for idle drivers, if they are due."""
         now, every = time.monotonic(), self.settings.save_every
         is_overdue = every and (now >= self._saved + every or self._unsaved >= MOST_UNSAVED)
         if self._unsaved and is_overdue and not (self.saving.locked() or self.clock.is_stopped):
@@ -197,7 +207,7 @@ class TickLoop:
 
     @asynccontextmanager
     async def interval(self) -> AsyncIterator[None]:
-        """The time between two ticks, in which the world may change."""
+        """Wait for the current tick to end, and hold off the next while the caller changes the world."""
         async with self._between_ticks:
             try:
                 yield
@@ -209,15 +219,18 @@ class TickLoop:
             return change()
 
     def _enqueue(self, change: Callable[[], T]) -> asyncio.Task[T]:
-        """Errands run in the order in which they are asked for."""
+        """Schedule a change to run between ticks. Changes run in the order in which they were queued."""
         task = self._start(self._run_between_ticks(change))
         self.note_change()
         return task
 
     def note_change(self, ticks: int = 1) -> None:
-        """Something has been done between ticks, or is about to be. A recovery would take as long as so many."""
+        """Record an unsaved change, and schedule a report of its events to visitors.
+
+        `ticks` is the cost of replaying the change, and counts towards the next autosave.
+        """
         self._unsaved += ticks
-        if not self._is_report_due:  # When many come at once, each is told of them all in one go.
+        if not self._is_report_due:  # Changes that come close together share one report.
             self._is_report_due = True
             self._loop.call_later(POLL_INTERVAL, lambda: self._start(self._run_between_ticks(self._report_events)))
 
@@ -227,33 +240,39 @@ class TickLoop:
         self._housekeeping()
 
     async def run_to_completion(self, work: Coroutine[Any, Any, T]) -> T:
-        """Do what someone has asked for, even if they go meanwhile."""
+        """Await `work`, which finishes even if the caller is cancelled. Refuses while the journal is unwritable."""
         if self._is_tick_held:
             work.close()
             raise Refusal("Nothing can be changed or saved while the server cannot write to its disk.")
         return await asyncio.shield(self._start(work))
 
     async def between_ticks(self, change: Callable[[], T]) -> T:
+        """Call `change` once the current tick has ended, and return its result."""
         self.note_change()
         return await self.run_to_completion(self._run_between_ticks(change))
 
     def admit(self, visit: Visit) -> asyncio.Task[None]:
-        """They can look about and talk at once, and come into the world when the tick under way has passed."""
+        """Connect a visitor, and return the task that puts them into the world after the current tick.
+
+        They can look around and talk at once.
+        """
         self.served.visits.connect(visit)
         self.log(f"{visit.name} has come, at tick {self.world.tick}.")
         return self._enqueue(lambda: self.served.enter(visit))
 
     def register(self, visit: Visit) -> None:
-        """A guest has made an account, and keeps their results."""
+        """Record that a guest has made an account, so that they keep their results."""
         self._enqueue(lambda: self.served.intervene(Register(visit.name)))
 
     def dismiss(self, visit: Visit, reason: LeaveReason) -> None:
+        """Disconnect a visitor, and take them out of the world after the current tick. A second call does nothing."""
         if not self.clock.is_stopped and self.served.visits.disconnect(visit):
             self.log(f"{visit.name} has gone, at tick {self.world.tick}.")
             self._enqueue(lambda: self.served.leave(visit, reason))
             self.clock.wake()
 
     def pause(self, is_paused: bool) -> None:
+        """Pause or resume the clock, and note that in the state folder so that it outlasts a restart."""
         self.clock.set(self.clock.pace, is_paused)
         with suppress(OSError):  # The pause holds all the same, until a restart.
             marker = self.persistence.state.path / PAUSED
@@ -264,6 +283,7 @@ class TickLoop:
             sync_folder(marker.parent)
 
     async def save(self, reason: SaveReason) -> Path:
+        """Take a snapshot between ticks, write it while the world runs on, and return the save's path."""
         async with self.saving:
             try:
                 async with self.interval():
@@ -277,12 +297,12 @@ class TickLoop:
                 raise
 
     async def close(self) -> None:
-        """Once the clock has stopped."""
+        """Finish pending work, write the last save and close the journal. Call it after the clock has stopped."""
         await asyncio.gather(*self._tasks, return_exceptions=True)
         if self._is_tick_held:
             raise EmurailError("The server stops without a save, as its disk takes none. The journal has every tick.")
         try:
             await self.save(SaveReason.SHUTDOWN)
         finally:
-            await self._between_ticks.acquire()  # For good: nothing may follow the journal's last line.
+            await self._between_ticks.acquire()  # Never released: nothing may follow the journal's last line.
             self.persistence.close()

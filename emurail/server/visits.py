@@ -1,4 +1,4 @@
-"""People in a served world: their elements, and the commands that they have given."""
+"""The visitors of a served world: their elements, their waiting commands, and their comings and goings."""
 
 import math
 import time
@@ -16,18 +16,23 @@ from emurail.world.actions import Action, Refusal, UnknownCommand, split_command
 from emurail.world.parts import Element
 from emurail.world.world import World
 
-GRACE = 600  # For how many ticks a guest who is cut off is waited for.
+GRACE = 600  # Ticks for which a guest's element is kept after their connection drops.
 DOUBLE_CLICK = 0.5  # Seconds.
-MOST_AWAY = 1000  # Guests.
+MOST_AWAY = 1000  # The most disconnected guests whose elements are kept.
 
 
 class LeaveReason(Enum):
+    """Whether a visitor quit or lost their connection."""
+
     ON_PURPOSE = "on purpose"
     CUT_OFF = "cut off"
 
 
 class Visit:
-    """One person's stay. They control their element as a program would, with one command a tick."""
+    """One visitor's stay in the world. Like a controller, they give their element one command per tick.
+
+    `person` is the visitor's own element. `Visits` sets it and `world`, and replaces both when the world changes.
+    """
 
     world: World
     person: Element
@@ -36,15 +41,15 @@ class Visit:
         self, name: str, account: Account | None, client: Client, explain: Callable[["Visit", str], str]
     ) -> None:
         self.name, self.key, self.account, self.client = name, name_key(name), account, client
-        self._explain = explain  # A line that is no command.
+        self._explain = explain  # Gives the error message for a line that is not a command.
         self.waiting: deque[str] = deque()  # Commands that have not had their tick.
-        self.has_acted = False  # In the last tick.
+        self.has_acted = False  # Whether one of their commands ran in the last tick.
         self.felt: list[str] = []
         self.last_heard = time.monotonic()
-        self.warned_at = 0.0  # Of being idle.
-        self.is_awaited = False  # In lock-step: it has not answered the last tick.
+        self.warned_at = 0.0  # When they were last warned that they are idle.
+        self.is_awaited = False  # True while a lock-step program has not answered the last tick.
         self.last_teller = ""
-        self.accounts_checked = 0  # The time of the accounts' file when this one was last compared with it.
+        self.accounts_checked = 0  # The account file's timestamp when this account was last checked against it.
         self.is_changing_password = False
         self.trial_ended_at = 0.0  # When the rules last ended a trial.
         self._last_line, self._last_line_at = "", 0.0
@@ -67,12 +72,12 @@ class Visit:
 
     @property
     def element(self) -> Element:
-        """Through which they see the world."""
+        """The element through which they see the world: the PLAYER if there is one, or else their own."""
         return self.world.player or self.person
 
     @property
     def controlled(self) -> list[Element]:
-        """What they have taken from its controller."""
+        """The elements that they have taken over from controllers."""
         return [element for element, person in self.world.operators.items() if person is self.person]
 
     @property
@@ -82,13 +87,16 @@ class Visit:
 
     @property
     def is_watching(self) -> bool:
+        """Whether the world has a PLAYER that this visitor does not control."""
         return self.element is not self.person and self.world.operators.get(self.element) is not self.person
 
     @property
     def is_idle(self) -> bool:
+        """Whether they have no command waiting or in progress."""
         return self.is_watching or not (self.waiting or self.world.is_busy(self.element))
 
     def read(self, line: str) -> Action:
+        """Parse a line into an action. Raises `Refusal` or `UnknownCommand` if the visitor cannot do it."""
         world, element = self.world, self.element
         try:
             action = world.read(element, line)
@@ -106,13 +114,13 @@ class Visit:
         return action
 
     def reclaim(self, element: Element) -> None:
-        """Ask again for what they were operating, before anything else."""
+        """Put the command that takes control of `element` at the front of their queue."""
         for laws in self.world.laws.values():
             if command := laws.command_to_take(element):
                 self.waiting.appendleft(command)
 
     def next_action(self) -> Action | None:
-        """The first of the waiting commands that can be carried out."""
+        """Pop waiting commands until one is valid, and return its action. None if there is none, or they are busy."""
         self.has_acted = False
         while self.waiting and not self.world.is_busy(self.element):
             try:
@@ -125,7 +133,7 @@ class Visit:
         return None
 
     def with_feelings(self, news: list[str]) -> list[str]:
-        """Senses are told when they change, and to a PLAYER after each command."""
+        """Add sense descriptions to `news`: those that have changed, or all of them after a PLAYER's command."""
         felt = [] if self.world.ended else self.world.feelings(self.element)
         stale = () if self.has_acted and self.world.player else self.felt
         self.felt, self.has_acted = felt, False
@@ -134,26 +142,30 @@ class Visit:
 
 
 class Visits:
-    """`expect` and `see_off` leave the world alone. The rest belongs between ticks."""
+    """Tracks who is connected, whose element is in the world, and who may come back.
+
+    `connect` and `disconnect` do not change the world, and can be called at any time. Call the rest between ticks.
+    """
 
     def __init__(
         self, world: World, intervene: Callable[[Intervention], Element | None], has_account: Callable[[str], bool]
     ) -> None:
         self.world = world
         self.present: dict[str, Visit] = {}  # Who is connected.
-        self.in_world: dict[str, Visit] = {}  # Whose element is in the world. It lags behind by the tick under way.
+        self.in_world: dict[str, Visit] = {}  # Whose element is in the world. It lags `present` by up to a tick.
         self._intervene, self._has_account = intervene, has_account
         self._away: dict[str, Element] = {}
-        self._deadlines: dict[str, int] = {}  # The tick until which each is waited for, the earliest first.
+        self._deadlines: dict[str, int] = {}  # The tick until which each absent visitor is waited for, earliest first.
 
     def connect(self, visit: Visit) -> None:
+        """Mark a visitor as connected, and give them a stand-in element until `enter` is called."""
         leaving = self.in_world.get(visit.key)
         known = self._away.get(visit.key) or (leaving.person if leaving else None)
         visit.world, visit.person = self.world, visitors.stand_in(self.world, visit.name, known)
         self.present[visit.key] = visit
 
     def disconnect(self, visit: Visit) -> bool:
-        """False if that has been done."""
+        """Mark a visitor as gone. Returns False if they were gone already."""
         visit.waiting.clear()
         if self.present.get(visit.key) is not visit:
             return False
@@ -161,6 +173,10 @@ class Visits:
         return True
 
     def enter(self, visit: Visit) -> None:
+        """Put a visitor into the world, with their old element if it was kept.
+
+        An account holder who returns soon enough also asks again for what they controlled.
+        """
         world, former = self.world, self._away.pop(visit.key, None)
         is_soon = world.tick < self._deadlines.pop(visit.key, 0)
         controlled = visitors.operated(world, former) if former and visit.account and is_soon else None
@@ -176,6 +192,7 @@ class Visits:
         self.world.perceptions.listen(visit.element)
 
     def leave(self, visit: Visit, reason: LeaveReason) -> None:
+        """Take a visitor out of the world. Their element is kept if they may come back to it."""
         del self.in_world[visit.key]
         if self.world.player or not (visit.account or reason is LeaveReason.CUT_OFF):
             self._intervene(Forget(visit.person.id))
@@ -185,7 +202,7 @@ class Visits:
             self.expire_absent()
 
     def expire_absent(self) -> None:
-        """Someone with an account is waited for without end."""
+        """Remove the elements of guests who have been away too long. Those of account holders are kept for good."""
         while self._deadlines:
             key, deadline = next(iter(self._deadlines.items()))
             if self.world.tick < deadline and len(self._deadlines) <= MOST_AWAY:
@@ -195,7 +212,7 @@ class Visits:
                 self._intervene(Forget(self._away.pop(key).id))
 
     def move_to(self, world: World) -> None:
-        """Bring those who are connected into a world whose visitors, if it has any, have nobody at their keyboards."""
+        """Move the connected visitors into another world. Visitors that it already holds count as disconnected."""
         self.world, self._away, self._deadlines = world, {}, {}
         people = [each for each in world.parts.of_type(Element) if each.visitor]
         for person in people:
@@ -213,7 +230,7 @@ class Visits:
             self.enter(visit)
 
     def follow_revision(self, world: World) -> None:
-        """A revision has all the visitors, under their identifiers."""
+        """Rebind the visitors to an edited copy of the world, in which their elements have the same identifiers."""
         self.world = world
         self._away = {key: world.part(person.id, Element) for key, person in self._away.items()}
         for visit in list(self.in_world.values()):

@@ -1,4 +1,4 @@
-"""Getting compiled code ready before the first visitor needs it."""
+"""Compiling or loading kernels at startup, so that the first visitor does not wait for them."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -30,7 +30,10 @@ def warm_up(blueprint: Blueprint, choices: Mapping[str, str]) -> None:
 
 
 def _warm_up_template_controllers(world: World) -> None:
-    """A controller may compile when it is made, and a rule may create its element at any tick."""
+    """Construct each controller that a template names.
+
+    A controller may compile code when it is constructed, and a rule may create its element at any tick.
+    """
     for name in {model.control.casefold() for model in written_laws(world).book.templates.values()}:
         if name in registered() and (plugin := find(name)):
             with suppress(Exception):  # It may need parameters.

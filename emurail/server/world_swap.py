@@ -1,6 +1,6 @@
-"""Putting another world in the place of the one that is served, with everyone still connected.
+"""Replacing the served world, by a restore or an edit, while everyone stays connected.
 
-The new one is built in a thread, while questions are answered from the old.
+The new world is built in a thread. Meanwhile, questions are answered from the old one.
 """
 
 import asyncio
@@ -15,11 +15,11 @@ from emurail.server.tick_loop import TickLoop
 from emurail.world.world import World
 
 MOST_WARNINGS = 3
-EDIT_AS_TICKS = 1000  # What an edit costs a recovery.
+EDIT_AS_TICKS = 1000  # Replaying an edit during a recovery takes about as long as this many ticks.
 
 
 async def restore(tick_loop: TickLoop, save: Path) -> Path:
-    """Go back to a save. Gives the one that has the world as it was until now."""
+    """Go back to a save. The current world is saved first, and the path of that new save is returned."""
     persistence = tick_loop.persistence
 
     def swap() -> tuple[Simulation, Path]:
@@ -39,13 +39,17 @@ async def restore(tick_loop: TickLoop, save: Path) -> Path:
 
 
 async def revise(tick_loop: TickLoop, edit: Callable[[World], tuple[dict[str, str], str]]) -> str:
-    """`edit` takes the world, and gives the texts of a revision and a report. If either fails, nothing changes."""
+    """Edit the world between ticks, and return the edit's report with any new warnings.
+
+    `edit` takes the world, and returns the new source texts and a report. If it fails, or the texts do not load,
+    nothing changes.
+    """
 
     def rebuild() -> str:
         simulation = tick_loop.simulation
         texts, report = edit(simulation.draft())
         revision, known = Rebuild(texts), {warning.message for warning in simulation.draft_warnings}
-        simulation.twin_of(revision.blueprint)  # Its controllers may refuse what its laws take.
+        simulation.twin_of(revision.blueprint)  # A trial load: the controllers may reject a world that its laws accept.
         tick_loop.served.intervene(revision)
         new = [warning for warning in revision.blueprint.warnings if warning.message not in known]
         return "\n".join([report, *(f"Warning: {each.message}. {each.hint}".strip() for each in new[:MOST_WARNINGS])])

@@ -1,1 +1,1 @@
-"""Who may come in, and as what."""
+"""Accounts, roles, passwords and bans."""

@@ -1,4 +1,4 @@
-"""Letting people in: bans, guests, passwords, and a limit on guesses."""
+"""Deciding who may sign in: bans, guests, passwords, and a rate limit on guesses."""
 
 import asyncio
 import math
@@ -21,7 +21,7 @@ GUESSES_AT_A_NAME, GUESSES_IN_ALL = 5, 200  # From one address, which a whole cl
 
 
 class AccessDenied(EmurailError):
-    """There is no use in trying again now."""
+    """The client is banned, over the limit on guesses or out of time, and should be disconnected."""
 
 
 class WrongPassword(EmurailError):
@@ -29,6 +29,8 @@ class WrongPassword(EmurailError):
 
 
 class Guess(NamedTuple):
+    """One attempt at a password. `key` is the `name_key` of the name that was tried."""
+
     time: float
     key: str
 
@@ -39,18 +41,21 @@ def ban_notice(reason: str) -> str:
 
 
 class Authenticator:
+    """Checks bans and passwords, and limits the guesses from each address."""
+
     def __init__(self, accounts: Accounts, takes_guests: bool, log: Callable[[str], None]) -> None:
         self.accounts, self.takes_guests, self._log = accounts, takes_guests, log
         self._guesses: dict[str, deque[Guess]] = {}  # By address.
-        self.on_ban: list[Callable[[str, str], None]] = []  # Each is given a banned address, and the words for it.
+        # Callbacks that take a banned address and the message for it.
+        self.on_ban: list[Callable[[str, str], None]] = []
         self._worker = ThreadPoolExecutor(1, "accounts")
 
     async def in_worker(self, work: Callable[[], T]) -> T:
-        """Hashing and writing take a while. They go one at a time, and leave the world its core."""
+        """Run hashing or a database write in the one worker thread, so that it cannot starve the world of CPU."""
         return await asyncio.get_running_loop().run_in_executor(self._worker, work)
 
     def check_ban(self, name: str) -> None:
-        """Of a name, or of an address."""
+        """Raise `AccessDenied` if a name or an address is banned."""
         if (reason := self.accounts.ban_on(name)) is not None:
             raise AccessDenied(ban_notice(reason))
 
@@ -63,7 +68,10 @@ class Authenticator:
         return self.takes_guests and self.accounts.get(name) is None
 
     def count_guess(self, name: str, address: str) -> Guess:
-        """Without a name, it counts against the address alone."""
+        """Record a guess, or raise `AccessDenied` if there have been too many.
+
+        With an empty name, it counts only against the address.
+        """
         now = time.monotonic()
         for each, guesses in list(self._guesses.items()):
             while guesses and guesses[0].time < now - WINDOW:
@@ -80,11 +88,15 @@ class Authenticator:
         return guess
 
     def clear_guesses(self, name: str) -> None:
+        """Forget the wrong guesses at one name, from all addresses."""
         for address, guesses in self._guesses.items():
             self._guesses[address] = deque(each for each in guesses if each.key != name_key(name))
 
     async def verify(self, name: str, password: str, address: str) -> Account:
-        """A guess counts from the start, so that many at once gain nothing."""
+        """Return the account if the password is right, or raise `WrongPassword`.
+
+        The guess is counted before it is checked, so that guessing in parallel gains nothing.
+        """
         guess, account = self.count_guess(name, address), self.accounts.get(name)
         if (
             not await self.in_worker(lambda: passwords.matches(password, account.hash if account else None))

@@ -13,19 +13,23 @@ from emurail.server.accounts.store import MOST_ACCOUNTS, Account, Accounts, Role
 LARGEST_FILE = 8 * 2**20
 MOST_PROBLEMS = 20
 DELIMITERS = ",;\t"
-NAME_COLUMNS = ("username", "user name", "name")  # The first that the file has.
+NAME_COLUMNS = ("username", "user name", "name")  # In order of preference.
 
 
 class Pupil(NamedTuple):
+    """One row of a class list."""
+
     name: str
     role: Role
-    password: str  # Empty if one is to be made up.
+    password: str  # Empty if one is to be generated.
 
 
 class Enrolment(NamedTuple):
+    """What `enrol` did."""
+
     added: list[str]
-    made_up: dict[str, str]  # Passwords, by name.
-    known: list[str]  # They had accounts, which are left as they were.
+    made_up: dict[str, str]  # The generated passwords, by name.
+    known: list[str]  # Names that already had accounts, which are left unchanged.
 
 
 def _text_of(path: Path) -> str:
@@ -55,7 +59,7 @@ def _find_heading(path: Path, lines: list[str]) -> tuple[int, str]:
 
 
 def _has_pupil_above(lines: list[str], heading: int, delimiter: str, columns: list[str], naming: str) -> bool:
-    """Whether the line just above the heading is a pupil and no title, as when a sheet is sorted with its heading."""
+    """Whether the line above the heading is a pupil and not a title, as when a sheet is sorted with its heading."""
     cells = [cell.strip().strip('"') for cell in lines[heading - 1].split(delimiter)] if heading else []
     try:
         _pupil(dict(zip(columns, cells, strict=False)), naming, Role.OPERATOR)
@@ -118,6 +122,7 @@ def _pupil(cells: dict[str, str], naming: str, highest: Role) -> Pupil:
 
 
 def enrol(accounts: Accounts, pupils: list[Pupil]) -> Enrolment:
+    """Create an account for each pupil who has none, generating any missing passwords."""
     keys = {name_key(account.name) for account in accounts.all()}
     new = [pupil for pupil in pupils if name_key(pupil.name) not in keys]
     made_up = {pupil.name: passwords.made_up() for pupil in new if not pupil.password}

@@ -1,4 +1,4 @@
-"""Hashing, checking and making up passwords."""
+"""Hashing, verifying and generating passwords."""
 
 import secrets
 import unicodedata
@@ -10,18 +10,19 @@ from emurail.errors import EmurailError
 from emurail.world.perception import printable
 
 SHORTEST, LONGEST = 8, 200
-LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # None looks like another.
+LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # Without characters that look alike.
 
 # Argon2id on one core and in little memory, so that a whole class can sign in at once beside a running world.
 _HASHER = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
 
 
 def _as_typed(password: str) -> str:
-    """As it would come over telnet, from whatever keyboard."""
+    """Normalise a password, so that it is the same from any keyboard and over any protocol."""
     return unicodedata.normalize("NFKC", printable(password))
 
 
 def check_password(password: str) -> None:
+    """Raise `EmurailError` if a password is too short or too long."""
     if not SHORTEST <= len(_as_typed(password)) <= LONGEST:
         raise EmurailError(f"A password has from {SHORTEST} to {LONGEST} characters.")
 
@@ -32,7 +33,10 @@ def hashed(password: str) -> str:
 
 
 def matches(password: str, hash_: str | None) -> bool:
-    """Without a hash it takes as long, so that the time tells nobody which names have accounts."""
+    """Whether a password matches a hash.
+
+    With no hash it takes just as long to return False, so that timing does not reveal which names have accounts.
+    """
     if hash_ is None:
         _HASHER.hash(_as_typed(password))
         return False
@@ -43,4 +47,5 @@ def matches(password: str, hash_: str | None) -> bool:
 
 
 def made_up() -> str:
+    """Generate a random password that is easy to type."""
     return "-".join("".join(secrets.choice(LETTERS) for _ in range(4)) for _ in range(3))

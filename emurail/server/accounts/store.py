@@ -27,7 +27,7 @@ SCHEMA = f"""
 
 
 class Role(IntEnum):
-    """Each can do all that those before it can."""
+    """What an account may do. Each role includes those before it. An operator is an administrator."""
 
     VISITOR = 0
     BUILDER = 1
@@ -38,6 +38,8 @@ class Role(IntEnum):
 
 
 class Account(NamedTuple):
+    """A registered user."""
+
     name: str
     role: Role
     hash: str  # Of the password.
@@ -52,6 +54,7 @@ def role_called(word: str) -> Role:
 
 
 def checked_name(name: str) -> str:
+    """Return a user name in normal form, or raise `EmurailError` if it is not valid."""
     name = unicodedata.normalize("NFC", printable(name))
     if len(name) > LONGEST_NAME or not any(letter.isalnum() for letter in name):
         raise EmurailError(f"A name has a letter or digit in it, and at most {LONGEST_NAME} characters.")
@@ -59,12 +62,14 @@ def checked_name(name: str) -> str:
 
 
 class Accounts:
+    """The SQLite database of accounts and bans. Names are compared by `name_key`."""
+
     def __init__(self, folder: Path) -> None:
         self.path = folder / FILE
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, on a connection of its own, so that any thread may use it."""
+        """Open a new connection for one transaction, so that any thread may call this."""
         try:
             with closing(sqlite3.connect(self.path)) as database, database:
                 if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
@@ -104,7 +109,7 @@ class Accounts:
         return self._accounts("ORDER BY key")
 
     def changed_at(self) -> int:
-        """When the file was last written, in nanoseconds. It is far quicker to ask for than an account."""
+        """Return the file's modification time in nanoseconds, or 0. This is much cheaper than reading an account."""
         try:
             return self.path.stat().st_mtime_ns
         except OSError:
@@ -114,6 +119,7 @@ class Accounts:
         return next(iter(self._accounts("WHERE key = ?", name_key(name))), None)
 
     def find(self, name: str) -> Account:
+        """As `get`, but raise `EmurailError` with a suggestion if there is no such account."""
         if account := self.get(name):
             return account
         hint = suggestion(name, (each.name for each in self.all()))
@@ -123,7 +129,7 @@ class Accounts:
         return bool(self._read("SELECT 1 FROM accounts WHERE role = ? LIMIT 1", str(Role.OPERATOR)))
 
     def add(self, *accounts: Account) -> None:
-        """All of them, or none."""
+        """Add accounts in one transaction: all of them, or none."""
         if len(self._read("SELECT 1 FROM accounts")) + len(accounts) > MOST_ACCOUNTS:
             raise EmurailError(f"A server can have at most {MOST_ACCOUNTS:,} accounts.")
         rows = [
@@ -145,11 +151,11 @@ class Accounts:
         self._write("UPDATE accounts SET preferences = ? WHERE key = ?", [(json.dumps(preferences), name_key(name))])
 
     def bans(self) -> dict[str, str]:
-        """The reason for each name or address."""
+        """Return the reason for each banned name or address."""
         return dict(self._read("SELECT name, reason FROM bans ORDER BY key"))
 
     def ban_on(self, name: str) -> str | None:
-        """Its reason, which may be empty."""
+        """Return the reason for a ban, which may be empty, or None if there is no ban."""
         return next((reason for (reason,) in self._read("SELECT reason FROM bans WHERE key = ?", name_key(name))), None)
 
     def ban(self, name: str, reason: str) -> None:

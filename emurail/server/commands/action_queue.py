@@ -1,4 +1,4 @@
-"""An operator's commands over the actions that wait in the scheduler."""
+"""Operators' commands that list, cancel and add actions in the scheduler's queue."""
 
 from functools import partial
 
@@ -48,7 +48,7 @@ async def cancel(context: CommandContext, said: str) -> str:
 
 
 def powers(world: World) -> list[ServerCommand]:
-    """Those that the world's laws give an operator."""
+    """Return the operators' commands that the world's laws add. Each schedules an action."""
     commands = (command for laws in world.laws.values() for command in laws.powers)
     return [ServerCommand(each.usage, each.help, partial(_use_power, each.verb), Role.OPERATOR) for each in commands]
 

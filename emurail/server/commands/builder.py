@@ -1,4 +1,4 @@
-"""A builder's commands."""
+"""Builders' commands: inspecting the world, teleporting, and the editing tools."""
 
 import asyncio
 from functools import partial
@@ -81,7 +81,7 @@ def _part_named(context: CommandContext, said: str) -> Part:
 
 
 def _place_for(world: World, part: Part) -> Locus:
-    """A room, or the place of anything else."""
+    """Return where a teleport to `part` arrives: the part itself if it is a place, or else a place in or at it."""
     if isinstance(part, Zone):
         place: Locus | None = next(iter(world.parts.rooms(part)), None)
     elif isinstance(part, Element):
@@ -129,7 +129,7 @@ async def teleport(context: CommandContext, said: str) -> str:
 
 
 def tools(world: World) -> list[ServerCommand]:
-    """Those that the world's laws allow."""
+    """Return the editing tools that the world's laws allow, as server commands."""
     return [
         ServerCommand(each.usage, each.help, partial(_use, each), Role.BUILDER, needs_full_name=True)
         for each in editing.tools(world)

@@ -1,4 +1,4 @@
-"""Talk that takes no tick, and who plays a world's PLAYER."""
+"""Commands for talking, which take no tick, and for taking or giving up the world's PLAYER."""
 
 from emurail.laws.name_matching import name_key
 from emurail.laws.text import table
@@ -28,7 +28,7 @@ def emote(context: CommandContext, said: str) -> str:
     """Show those in the same place what you do, as in: emote waves."""
     if not said:
         raise Refusal("Emote what? As in: emote waves.")
-    # The star tells it from what the world itself reports.
+    # The star keeps an emote from passing for an event in the world.
     space = "" if said.startswith("'") else " "
     shown, place = f"* {context.visit.name}{space}{said}", context.element.held_by
     for visit in context.tick_loop.served.visits.present.values():

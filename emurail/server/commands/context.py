@@ -27,7 +27,7 @@ class CommandContext:
 
     @property
     def role(self) -> Role:
-        """Read anew each time, so that a change holds at once."""
+        """The visitor's role. It is read from their account each time, so that a change applies at once."""
         if mine := self.visit.account:
             known = self.auth.accounts.get(mine.name)
             self.visit.account = mine._replace(role=known.role if known and known.hash == mine.hash else Role.VISITOR)

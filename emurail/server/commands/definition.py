@@ -1,4 +1,4 @@
-"""How a command to the server is declared: its usage, its role, and its docstring as its help."""
+"""Declaring server commands, and helpers for parsing their arguments."""
 
 import sys
 from collections.abc import Awaitable, Callable, Mapping
@@ -24,16 +24,22 @@ FORCE = "@"  # A prefix that selects the server's command when the world has one
 
 @dataclass(frozen=True)
 class ServerCommand:
+    """A command that the server handles itself.
+
+    `answer` is called with the context and the text after the verb, and returns the reply. The command exists only in
+    worlds for which `applies` is true.
+    """
+
     usage: str
     help: str
     answer: Handler
     role: Role = Role.VISITOR
     aliases: tuple[str, ...] = ()
     applies: Callable[[World], object] = bool
-    needs_full_name: bool = False  # It has to be spelt out.
+    needs_full_name: bool = False  # It cannot be abbreviated.
     is_urgent: bool = False  # It does not wait for the commands that were typed before it.
-    is_logged: bool = True  # If it needs a role.
-    is_slow: bool = False  # It waits for the tick under way. So may all that need a role.
+    is_logged: bool = True  # Whether its use is logged. Only commands that need a role ever are.
+    is_slow: bool = False  # It may wait for the current tick. Commands that need a role are assumed to.
 
     @property
     def verb(self) -> str:
@@ -45,7 +51,7 @@ Entry = Command | Question | ServerCommand  # Anything that a visitor can type.
 
 @dataclass
 class CommandGroup:
-    """The commands of one topic of help."""
+    """The commands of one help topic, which all need the same role."""
 
     name: str
     text: str
@@ -62,6 +68,8 @@ class CommandGroup:
         logged: bool = True,
         slow: bool = False,
     ) -> Callable[[A], A]:
+        """Return a decorator that adds a function to this group as a command. Its docstring is shown as its help."""
+
         def declare(answer: A) -> A:
             told = " ".join((answer.__doc__ or "").split())
             self.asides.append(
@@ -73,7 +81,10 @@ class CommandGroup:
 
 
 def leading_name(said: str, known: Mapping[str, T]) -> tuple[T | None, str]:
-    """Whose whole name a line starts with, and the rest. `known` is by the key of each name, which may have spaces."""
+    """Find the longest known name that `said` starts with. Returns its value, or None, and the rest of the line.
+
+    The keys of `known` come from `name_key`, and may contain spaces.
+    """
     for name, rest in reversed(splits(said)):
         if named := known.get(name_key(name)) or known.get(name_key(unquoted(name))):
             return named, rest
@@ -81,7 +92,10 @@ def leading_name(said: str, known: Mapping[str, T]) -> tuple[T | None, str]:
 
 
 def visit_named(context: CommandContext, said: str, exactly: bool = False) -> tuple[Visit, str]:
-    """Someone who is connected, and the words after their name. Unless `exactly`, part of the name will do."""
+    """Return the connected visitor whose name `said` starts with, and the rest of the line.
+
+    Unless `exactly` is set, part of a name will do. Raises `Refusal` if nobody matches, or several do.
+    """
     present = context.tick_loop.served.visits.present
     visit, rest = leading_name(said, present)
     if visit:
@@ -102,6 +116,7 @@ def visit_named(context: CommandContext, said: str, exactly: bool = False) -> tu
 
 
 def whole_number(said: str, least: int, most: int, what: str) -> int:
+    """Parse an integer from `least` to `most`, or raise a `Refusal` that asks for `what`."""
     if not (said.isascii() and said.isdigit() and least <= int(said) <= most):
         raise Refusal(f"Give {what}, from {least:,} to {most:,}.")
     return int(said)

@@ -1,4 +1,4 @@
-"""What a visitor is told of the commands."""
+"""The text of the `help` command."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -9,15 +9,18 @@ from emurail.server.commands.definition import FORCE, CommandGroup, Entry
 from emurail.world.actions import split_command
 from emurail.world.world import World
 
-OWN = "world"  # The topic of the commands that no other has.
+OWN = "world"  # The topic for commands that belong to no other.
 
 
 class HelpPage(NamedTuple):
+    """One help topic: its introduction and its commands."""
+
     texts: list[str]
-    entries: dict[str, Entry]  # By the word that they type.
+    entries: dict[str, Entry]  # By the word that the visitor types.
 
 
 def _pages(world: World, groups: Sequence[CommandGroup], known: Mapping[str, Entry]) -> dict[str, HelpPage]:
+    """Sort the visitor's commands into topics. Empty topics are left out."""
     left = {word: entry for word, entry in known.items() if word.lstrip(FORCE) == entry.verb}
     pages = {OWN: HelpPage(["These are this world's own."], {})}
 
@@ -57,6 +60,7 @@ def _page(name: str, page: HelpPage) -> str:
 
 
 def help_text(world: World, groups: Sequence[CommandGroup], known: Mapping[str, Entry], said: str) -> str:
+    """Answer `help` for a topic, a command, "all" or nothing. `known` holds all that the visitor can type."""
     pages, word = _pages(world, groups, known), split_command(said)[0]
     if not word:
         rows = [[name, ", ".join(page.entries)] for name, page in pages.items()]

@@ -1,4 +1,4 @@
-"""Which command a word stands for, for one visitor in one world."""
+"""Finding the command that a typed word means: aliases, abbreviations, roles and name clashes."""
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -27,6 +27,8 @@ def _help(context: CommandContext, said: str) -> str:
 
 @lru_cache(2)
 def chapters(world: World) -> list[CommandGroup]:
+    """Return the groups of server commands that apply to a world, in the order in which `help` lists them."""
+
     def fitted(group: CommandGroup, *more: ServerCommand) -> CommandGroup:
         asides = [command for command in group.asides if command.applies(world)]
         return CommandGroup(group.name, group.text, group.role, [*asides, *more])
@@ -51,7 +53,10 @@ def _is_the_worlds(word: str, visit: Visit) -> bool:
 
 
 def find_server_command(word: str, visit: Visit, role: Callable[[], Role]) -> ServerCommand | None:
-    """A command of the world's own goes before it."""
+    """Return the server command that `word` names.
+
+    Returns None if there is none, if the visitor lacks the role, or if the world has its own command of that name.
+    """
     command = _commands_by_word(visit.world).get(word.removeprefix(FORCE))
     if command is None or _is_the_worlds(word, visit) or (command.role and command.role > role()):
         return None
@@ -59,12 +64,13 @@ def find_server_command(word: str, visit: Visit, role: Callable[[], Role]) -> Se
 
 
 def check_role(word: str, visit: Visit) -> None:
+    """Raise `Refusal` if `word` names a server command. Call it once `find_server_command` has found none."""
     if command := _commands_by_word(visit.world).get(word.removeprefix(FORCE)):
         raise Refusal(f"{command.verb} is for {command.role}s.")
 
 
 def entries(visit: Visit, role: Role) -> dict[str, Entry]:
-    """All that they can type, by each of its words."""
+    """Return every command and question that a visitor can use, under each of its words."""
     world = visit.world
     words: dict[str, Entry] = dict(world.questions)
     words |= {word: command for word, command in world.commands.items() if world.can(visit.element, command.verb)}
@@ -75,6 +81,7 @@ def entries(visit: Visit, role: Role) -> dict[str, Entry]:
 
 
 def unaliased(line: str, aliases: Mapping[str, str]) -> str:
+    """Expand a leading quote, colon or personal alias into its command."""
     if line[:1] in SIGNS:
         rest = line[1:].removesuffix('"') if line[0] == '"' else line[1:]
         return f"{SIGNS[line[0]]} {rest}"
@@ -87,12 +94,16 @@ def exit_names(visit: Visit) -> list[str]:
 
 
 def is_bare_word(visit: Visit, line: str) -> bool:
-    """Such as the name of an exit, which stands for a whole command."""
+    """Whether the line is a command without a verb, such as the name of an exit."""
     return any(laws.interpret(visit.element, line) for laws in visit.world.laws.values())
 
 
 def completed(word: str, visit: Visit) -> str | None:
-    """The one command that starts so. A way such as `s` is never taken for the start of something else."""
+    """Return the one command or exit that `word` abbreviates, or None.
+
+    Raises `Refusal` if there are several, or if the command must be spelt out. A direction such as `s` is never treated
+    as an abbreviation.
+    """
     known = entries(visit, visit.role)
     if word in SHORT_WAYS or word in known or word in _commands_by_word(visit.world):
         return None
@@ -107,6 +118,7 @@ def completed(word: str, visit: Visit) -> str | None:
 
 
 def not_understood(visit: Visit, line: str) -> str:
+    """Return the error message for an unknown command, with a suggestion."""
     verb, exits = split_command(line)[0][:40], exit_names(visit)
     if (way := SHORT_WAYS.get(verb, verb)) in SHORT_WAYS.values():
         return f"There is no way {way}. " + (

@@ -1,4 +1,4 @@
-"""An operator's commands over people: their connections, accounts and results."""
+"""Operators' commands for managing people: their connections, accounts and results."""
 
 from contextlib import suppress
 from ipaddress import ip_address

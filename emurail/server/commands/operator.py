@@ -1,4 +1,4 @@
-"""An operator's commands over the clock, the controllers and the server itself."""
+"""Operators' commands for the clock, the controllers and the server itself."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""A visitor's own screen, aliases and account."""
+"""Commands for a visitor's own display settings, aliases and account."""
 
 from dataclasses import asdict
 
@@ -19,6 +19,7 @@ ACCOUNT = CommandGroup("account", "With an account, you find your place and your
 
 
 async def _save_preferences(context: CommandContext, answer: str) -> str:
+    """Store the visitor's preferences if they have an account, and return `answer`."""
     if context.visit.account:
         preferences = asdict(context.client.preferences)
         await context.auth.in_worker(lambda: context.auth.accounts.set_preferences(context.visit.name, preferences))
@@ -26,6 +27,7 @@ async def _save_preferences(context: CommandContext, answer: str) -> str:
 
 
 def _switched(said: str, now: bool) -> bool:
+    """Parse "on" or "off". An empty string toggles the current value."""
     settings = {"on": True, "off": False, "": not now}
     if said.casefold() not in settings:
         raise Refusal("Say on or off.")
@@ -105,7 +107,7 @@ async def register(context: CommandContext, said: str) -> str:
     _refuse_visible_password(said, "register")
     if visit.account:
         raise Refusal("You have an account. Type password to change its password.")
-    auth.count_guess("", context.client.address)  # So that no address makes accounts without end.
+    auth.count_guess("", context.client.address)  # Limits how many accounts one address can make.
     account = Account(visit.name, Role.VISITOR, await _new_hash(context), asdict(context.client.preferences))
     await auth.in_worker(lambda: auth.accounts.add(account))
     visit.account = account

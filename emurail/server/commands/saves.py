@@ -1,4 +1,4 @@
-"""Saving, and going back to a save."""
+"""Commands that save the world, list the saves and restore one."""
 
 import time
 from datetime import datetime
@@ -12,7 +12,7 @@ from emurail.server.commands.definition import CommandGroup
 from emurail.server.storage.state_folder import SaveReason, note_of
 from emurail.world.actions import Refusal
 
-SAVES_A_MINUTE = 10  # On command, from all visitors together.
+SAVES_A_MINUTE = 10  # The limit on `save` commands, for all visitors together.
 
 SAVING = CommandGroup("saving", "The server saves by itself, and its journal keeps every tick in between.")
 HISTORY = CommandGroup("saving", "Old saves are thinned.", Role.OPERATOR)

@@ -1,1 +1,1 @@
-"""The ways into a server: telnet, JSON lines for programs, and the page."""
+"""The server's protocols: telnet, JSON lines for programs, and the browser page."""

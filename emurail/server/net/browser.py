@@ -1,4 +1,4 @@
-"""The page as a door: who may see what, and a console that is a connection like any other."""
+"""Browser clients: who may view the page, and the console in it, which works like any other connection."""
 
 import asyncio
 from collections.abc import Mapping
@@ -19,11 +19,11 @@ from emurail.web.open_pages import OpenPages, Page
 from emurail.world.actions import Refusal, Screen
 from emurail.world.perception import harmless
 
-REFRESH_INTERVAL = 0.1  # Seconds between two looks at a world that does not tick.
+REFRESH_INTERVAL = 0.1  # Seconds between page refreshes while the world is not ticking.
 
 
 class PageTransport(asyncio.Transport):
-    """The part of a page's socket that is its console's. The page outlasts it."""
+    """An asyncio transport that carries a console over its page's WebSocket. Closing it leaves the page open."""
 
     def __init__(self, page: Page) -> None:
         super().__init__({"peername": (page.address,)})
@@ -60,6 +60,8 @@ class PageTransport(asyncio.Transport):
 
 
 class PageConsole(Connection):
+    """The command console of a browser page."""
+
     def __init__(self, listener: Listener, login: Login, page: Page) -> None:
         super().__init__(listener)
         self.session: Session | None = None
@@ -124,7 +126,10 @@ class PageConsole(Connection):
 
 
 class VisitorPage(Page):
-    """Where guests may come in, anyone may look. A line that is typed opens a console."""
+    """One open browser page. Typing a line in it opens a console.
+
+    If the server takes guests, anyone may view the world. Otherwise they must sign in first.
+    """
 
     def __init__(self, listener: Listener, login: Login, address: str) -> None:
         super().__init__(address)
@@ -160,7 +165,7 @@ class VisitorPage(Page):
 
 
 async def refresh_pages(tick_loop: TickLoop, pages: OpenPages) -> None:
-    """Keep the pages up to date, until it is cancelled."""
+    """Send the world's state to the open pages after each tick. Runs until cancelled."""
     while await pages.is_visited.wait():
         clock, ticks = tick_loop.clock, tick_loop.ticks
         if tick_loop.disk_error:

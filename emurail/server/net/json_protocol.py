@@ -1,4 +1,4 @@
-"""The door for programs: a JSON object to a line, each way."""
+"""The protocol for programs: one JSON object per line, in each direction."""
 
 import asyncio
 import json
@@ -13,7 +13,7 @@ from emurail.server.session import Answer, Session
 from emurail.world.actions import Refusal, Screen
 
 PROTOCOL = 1
-MOST_MISSED = 3  # Ticks in a row, after which a program is not waited for until it answers again.
+MOST_MISSED = 3  # A program that misses this many ticks in a row is not waited for until it answers again.
 SIGN_IN = {"name": str, "password": str, "lockstep": bool, "id": int | str}
 REQUEST = {"command": str, "tick": int, "id": int | str}
 
@@ -38,12 +38,14 @@ def _checked(request: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
 
 
 class JsonClient(Connection):
+    """A program's connection. It gets a reply to each request, and a message after each tick."""
+
     def __init__(self, listener: Listener, login: Login) -> None:
         super().__init__(listener)
         self._login = login
         self._session: Session | None = None
         self._is_in_lockstep = False
-        self._unanswered: int | None = None  # That it was last told of, and has not answered.
+        self._unanswered: int | None = None  # The last tick that it was sent, until it answers that tick.
         self._missed = 0
 
     @property
@@ -71,6 +73,7 @@ class JsonClient(Connection):
         raise Refusal("Passwords are set by telnet, or from the command line.")
 
     async def _next_request(self, keys: dict[str, Any]) -> dict[str, Any] | None:
+        """Return the next valid request, replying to invalid ones with an error. None at the end of the input."""
         while True:
             request: dict[str, Any] = {}
             try:

@@ -1,4 +1,4 @@
-"""From what a client sends to the lines that its user meant."""
+"""Splitting a client's bytes into lines, and cleaning up what was typed."""
 
 import re
 
@@ -12,14 +12,16 @@ ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|O.|\][^\x07\x1b]*(?:\x07|\x1b\\
 
 
 class LineReader:
+    """Splits a byte stream into lines, with any of telnet's line endings and a limit on length."""
+
     def __init__(self) -> None:
         self._begun = b""
-        self._is_too_long = False  # The line that has begun. It has been reported, and the rest is thrown away.
+        self._is_too_long = False  # The current line was reported as too long, and its rest is discarded.
         self._after_return = False
 
     def feed(self, data: bytes) -> list[bytes | None]:
-        """The lines that these bytes complete. None stands for one that is too long, as soon as it is."""
-        second_half = self._after_return and data[0] in b"\n\0"  # Of a line end that was split between two packets.
+        """Return the lines that `data` completes. A line that grows too long is returned at once, as None."""
+        second_half = self._after_return and data[0] in b"\n\0"  # The rest of a line ending split across packets.
         self._after_return = data.endswith(b"\r")
         if self._is_too_long and b"\r" not in data and b"\n" not in data:
             return []
@@ -36,16 +38,16 @@ class LineReader:
         return lines
 
     def erase(self) -> None:
-        """Forget the line that has begun."""
+        """Discard the unfinished line."""
         self._begun, self._is_too_long = b"", False
 
     def finish(self) -> list[bytes | None]:
-        """A last line that has no end."""
+        """Return the unfinished line, if any, at the end of the input."""
         return self.feed(b"\n") if self._begun else []
 
 
 def typed(line: str) -> str:
-    """As it stood on the screen, and harmless."""
+    """Return a line as its user saw it: backspaces applied, and escape sequences and control characters removed."""
     if line.isprintable():
         return " ".join(line.split())
     kept: list[str] = []

@@ -1,4 +1,4 @@
-"""Listening for clients, and each client's socket with the limits that keep it from holding up the others."""
+"""Accepting connections, and the limits on each that keep one client from slowing down the others."""
 
 import asyncio
 import socket
@@ -21,17 +21,22 @@ MOST_UNREAD = 200  # Lines. Past this, the rest waits in the socket.
 BURST = 10  # Seconds' worth of commands that may come at once.
 LINGER = 5  # Seconds for a client to take its last output.
 CHUNK = 2**14
-TYPED = 512  # More bytes than anyone types at once.
+TYPED = 512  # Bytes. A smaller chunk is taken to be typed, and is never throttled.
 OVERHEAD = 0.0003  # Seconds that the system and the event loop spend on a chunk.
-SHARE = 0.05  # Of the server's time, that one client's bytes may take to read.
-SLICE = 0.002  # Seconds of that reading between two rests.
+SHARE = 0.05  # The fraction of the server's time that reading one client's bytes may take.
+SLICE = 0.002  # Seconds of such reading after which the client is throttled.
 
 
 class Dropped(Exception):
-    """A line is not taken. The message tells the client why."""
+    """A line was rejected. The message tells the client why."""
 
 
 class Connection(asyncio.BufferedProtocol):
+    """One client's socket: line-based input with rate limits, and buffered output.
+
+    Each protocol is a subclass that implements `handle`.
+    """
+
     encoding = "utf-8"
 
     def __init__(self, listener: "Listener") -> None:
@@ -46,7 +51,7 @@ class Connection(asyncio.BufferedProtocol):
         self._posted: list[bytes] = []
         self._arrival: asyncio.Future[None] | None = None
         self._has_ended = self._is_throttled = False
-        self._spent = 0.0  # On reading, since the last rest.
+        self._spent = 0.0  # Seconds spent on reading since it was last throttled.
         self._allowance, self._counted = float(BURST * listener.rate), time.monotonic()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -60,7 +65,7 @@ class Connection(asyncio.BufferedProtocol):
         self._end()
 
     def eof_received(self) -> bool:
-        """A client that has sent all its commands still gets their answers, but for TLS, which cannot do that."""
+        """Keep the socket open for output, so that commands already sent are answered. TLS cannot do that."""
         self.unread += ((line, time.monotonic()) for line in self._lines.finish())
         self._end()
         return self.transport.can_write_eof()
@@ -85,6 +90,7 @@ class Connection(asyncio.BufferedProtocol):
                 self._throttle(min(1, self._spent / SHARE))
 
     def _throttle(self, seconds: float) -> None:
+        """Stop reading from the socket for `seconds`."""
         self._spent, self._is_throttled = 0, True
         self.transport.pause_reading()
         self._loop.call_later(seconds, self._resume_reading, True)
@@ -108,7 +114,10 @@ class Connection(asyncio.BufferedProtocol):
         return not self.transport.is_closing()
 
     async def next_line(self) -> str | None:
-        """None when there will be no more. Raises `Dropped`."""
+        """Wait for the next line, or return None at the end of the input.
+
+        Raises `Dropped` if the line is too long, or if the client is over its rate limit.
+        """
         if self.unread:
             await asyncio.sleep(0)  # A client that sends many lines at once must not keep the others waiting.
         while not self.unread and not self._has_ended:
@@ -124,6 +133,7 @@ class Connection(asyncio.BufferedProtocol):
         return line
 
     def _count_line(self) -> None:
+        """Charge one line to the rate limit, which is a token bucket."""
         rate, now = self.listener.rate, time.monotonic()
         self._allowance, self._counted = min(BURST * rate, self._allowance + (now - self._counted) * rate), now
         if self._allowance < 1:
@@ -134,16 +144,17 @@ class Connection(asyncio.BufferedProtocol):
         self._allowance -= 1
 
     def uncount_line(self) -> None:
-        """For one that the server has asked for."""
+        """Exempt the last line from the rate limit, because the server asked for it."""
         self._allowance += 1
 
     def post(self, data: bytes) -> None:
-        """Send when its turn comes. News for hundreds at once would keep every answer waiting."""
+        """Queue data to be sent soon. Writing to hundreds of clients at once would delay every answer."""
         if not self._posted:
             self.listener.post(self)
         self._posted.append(data)
 
     def send(self, data: bytes = b"") -> None:
+        """Write any queued data and then `data`. A client that has fallen too far behind is cut off."""
         if self._posted:
             data, self._posted = b"".join([*self._posted, data]), []
         if not self.transport.is_closing():
@@ -162,12 +173,12 @@ class Connection(asyncio.BufferedProtocol):
         self._end()
 
     async def handle(self) -> None:
-        """Hold the conversation."""
+        """Talk to the client, from signing in until it leaves."""
         raise NotImplementedError
 
 
 MOST_PER_ADDRESS = 200  # Connections from one address that is not this machine's.
-SEND_BATCH = 16  # Connections that are sent their news between two looks for commands.
+SEND_BATCH = 16  # Connections whose queued output is sent in one turn of the event loop.
 HANDSHAKE = 10  # Seconds, for TLS.
 
 
@@ -179,7 +190,7 @@ def is_loopback(address: str) -> bool:
 
 
 def check_encryption(settings: ServerSettings) -> None:
-    """Refuse to take passwords from other machines without TLS, unless that is asked for."""
+    """Raise `EmurailError` if other machines could send passwords without TLS, unless `--allow-plaintext` is set."""
     if settings.tls_cert or settings.allow_plaintext:
         return
     hosts = {"--host": settings.host} | ({"--web-host": settings.web_host} if settings.web else {})
@@ -196,6 +207,7 @@ def check_encryption(settings: ServerSettings) -> None:
 
 
 def tls_context(certificate: Path | None, key: Path | None) -> ssl.SSLContext | None:
+    """Load a certificate and its key. Returns None if there is no certificate."""
     if certificate is None:
         if key:
             raise EmurailError("--tls-key needs --tls-cert")
@@ -213,6 +225,8 @@ def tls_context(certificate: Path | None, key: Path | None) -> ssl.SSLContext | 
 
 
 class Listener:
+    """Owns the listening sockets and the open connections, and limits how many there are."""
+
     def __init__(self, settings: ServerSettings, log: Callable[[str], None]) -> None:
         self.rate, self.log = settings.rate, log
         self._settings = settings
@@ -223,7 +237,7 @@ class Listener:
         self._send_queue: deque[Connection] = deque()
 
     async def bind(self, port: int, connect: Callable[[], Connection]) -> int:
-        """Returns the port, which matters if 0 was asked for. Nobody comes in before `open`."""
+        """Bind a port and return its number, which matters if `port` is 0. Clients are not accepted until `open`."""
         address = self._settings.host
         try:
             server = await asyncio.get_running_loop().create_server(
@@ -253,6 +267,7 @@ class Listener:
         return all(is_loopback(each.getsockname()[0]) for server in self._servers for each in server.sockets)
 
     def accept(self, connection: Connection) -> None:
+        """Start handling a new connection, or close it if a limit has been reached."""
         most, address = self._settings.connections, connection.address
         if len(self._conversations) >= most:
             connection.close(f"The server takes no more connections now. Its limit is {most:,}.")
@@ -275,6 +290,7 @@ class Listener:
                 del self._addresses[connection.address]
 
     def post(self, connection: Connection) -> None:
+        """Add a connection to the queue of those with output to send."""
         if not self._send_queue:
             asyncio.get_running_loop().call_soon(self._deliver)
         self._send_queue.append(connection)

@@ -1,4 +1,4 @@
-"""Signing in, by whatever door."""
+"""Signing in, for all protocols."""
 
 from dataclasses import fields
 
@@ -12,10 +12,12 @@ from emurail.server.session import Session
 from emurail.server.tick_loop import TickLoop
 from emurail.server.visits import Visit
 
-SIGN_IN_TIMEOUT = 300  # Seconds that a connection has for it.
+SIGN_IN_TIMEOUT = 300  # Seconds that a new connection has to sign in.
 
 
 class Login:
+    """Turns a name and a password into a `Session`."""
+
     def __init__(self, tick_loop: TickLoop, auth: Authenticator) -> None:
         self.tick_loop, self.auth = tick_loop, auth
 
@@ -23,7 +25,11 @@ class Login:
         return not self.auth.is_guest(checked_name(name))
 
     async def sign_in(self, client: Client, name: str, password: str | None) -> Session:
-        """A name with a password is never a guest's: it may be a slip, and a guest's name is shown to all."""
+        """Check the credentials and start a session. An account that is connected already moves to the new client.
+
+        A name that comes with a password is never admitted as a guest: it may be a typing mistake, and a guest's name
+        is shown to everyone.
+        """
         name, account = checked_name(name), None
         if password is not None:
             account = await self.auth.verify(name, password, client.address)
@@ -36,7 +42,7 @@ class Login:
         visit = self.tick_loop.served.visits.present.get(name_key(name))
         if visit and not account:
             raise EmurailError(f"Someone called {visit.name} is here already.")
-        if visit:  # Its old connection may be dead, and not know it.
+        if visit:  # The old connection may have died unnoticed.
             visit.client.close("Your account has signed in from elsewhere.")
             visit.client, visit.account, visit.is_awaited = client, account, False
             return Session(self.tick_loop, self.auth, visit)

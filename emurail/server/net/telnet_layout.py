@@ -16,9 +16,9 @@ LOOK_ALIKES = str.maketrans(
 )
 
 
-@lru_cache(1024)  # Many are told the same line.
+@lru_cache(1024)  # Many visitors are sent the same line.
 def _wrapped(line: str, columns: int) -> str:
-    """A row of a table goes on under its last column, if that leaves room."""
+    """Wrap one line. A table row continues under its last column, if that leaves enough room."""
     margin = len(line) - len(line.lstrip())
     column = max((width(line[: gap.end()]) for gap in COLUMN_GAP.finditer(line)), default=margin)
     indent = column if column <= columns // 2 else min(margin + 4, columns // 2)
@@ -27,7 +27,7 @@ def _wrapped(line: str, columns: int) -> str:
 
 
 def wrapped(text: str, width: int) -> str:
-    """A line in colour is a map's, which is drawn to fit."""
+    """Wrap text to `width` columns. Coloured lines are left alone: they are maps, which are drawn to fit."""
     lines = text.split("\n")
     fits = (len(line) <= (width if line.isascii() else width // 2) or "\x1b" in line for line in lines)
     return "\n".join(line if fit else _wrapped(line, width) for line, fit in zip(lines, fits, strict=True))
@@ -41,7 +41,7 @@ def in_charset(text: str, encoding: str) -> str:
 
 
 def _line_in_charset(line: str, encoding: str) -> str:
-    """A cell that has grown, as Straße does, takes the room from the gap after it."""
+    """Convert one line. A cell that grows, as Straße does, takes the space from the gap after it."""
     done, start = "", 0
     for gap in COLUMN_GAP.finditer(line):
         done += _substituted(line[start : gap.start()], encoding)
@@ -65,5 +65,5 @@ def _substitute(character: str, encoding: str) -> str:
 
 
 def spoken(text: str) -> str:
-    """A pause in place of each gap between two columns."""
+    """Adapt text for a screen reader: each gap between columns becomes a comma."""
     return "\n".join(COLUMN_GAP.sub(", ", line.strip()) for line in text.split("\n"))

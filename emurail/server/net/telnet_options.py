@@ -1,4 +1,4 @@
-"""Telnet's options, by way of telnetlib3. It sees only what may hold a command."""
+"""Telnet option negotiation, through telnetlib3. Only input that may contain a telnet command is passed to it."""
 
 import asyncio
 import logging
@@ -65,6 +65,8 @@ class WindowSizes:
 
 
 class _Forwarder(TelnetReaderUnicode):
+    """A reader that passes text straight to a callback."""
+
     forward: Callable[[bytes], None]
 
     def feed_data(self, data: bytes) -> None:
@@ -73,13 +75,16 @@ class _Forwarder(TelnetReaderUnicode):
 
 
 class _Options(TelnetWriterUnicode):
-    """telnetlib3 agrees to options that nothing here carries out, and omits answers that RFC 1143 requires."""
+    """A writer that accepts only the options that this server supports.
+
+    By itself, telnetlib3 agrees to options that nothing here implements, and omits replies that RFC 1143 requires.
+    """
 
     is_hiding = False
     _has_offered_charsets = False
 
     def hide_typing(self, is_hiding: bool) -> None:
-        """A client that is told that the server will echo stops doing so. Its answer may come late, or never."""
+        """Turn the client's echo off or on, by offering or declining to echo. Its reply may come late, or never."""
         self.is_hiding = is_hiding
         self.send_iac(IAC + (WILL if is_hiding else WONT) + ECHO)
 
@@ -95,7 +100,7 @@ class _Options(TelnetWriterUnicode):
         return False
 
     def request_charset(self) -> bool:
-        """Once, and only when the client has said DO, as RFC 2066 requires."""
+        """Offer the character sets once, and only after the client has said DO, as RFC 2066 requires."""
         if self._has_offered_charsets or not self.local_option.enabled(CHARSET):
             return False
         self._has_offered_charsets = True
@@ -106,7 +111,7 @@ class _Options(TelnetWriterUnicode):
             self.send_iac(IAC + DONT + opt)
         elif not self.remote_option.enabled(opt):
             self.iac(DO, opt)  # Which sends nothing if the server has asked.
-            if opt == CHARSET:  # telnetlib3 would take that for leave to send a request itself.
+            if opt == CHARSET:  # telnetlib3 would take this as permission to send its own request.
                 self.remote_option[opt] = True
             else:
                 super().handle_will(opt)
@@ -121,13 +126,13 @@ class _Options(TelnetWriterUnicode):
         super().handle_wont(opt)
 
     def handle_subnegotiation(self, buf: deque[bytes]) -> None:
-        """Any other has not been agreed to, or is of no use. One would turn compression on."""
+        """Handle the three subnegotiations that are used. The rest are ignored, as one would turn compression on."""
         if buf[0] in (CHARSET, NAWS, TTYPE):
             super().handle_subnegotiation(buf)
 
 
 class Negotiation(TelnetServer):
-    """Leaves echoing and the editing of lines to the client."""
+    """One connection's telnet negotiation. Echoing and line editing are left to the client."""
 
     writer: _Options
 
@@ -154,7 +159,7 @@ class Negotiation(TelnetServer):
             self.writer.iac(WILL, GMCP)
 
     def begin_advanced_negotiation(self) -> None:
-        """The usual offer of BINARY would make telnet echo Enter without a carriage return."""
+        """Do nothing. The usual offer of BINARY would make telnet echo Enter without a carriage return."""
 
     def data_received(self, data: bytes) -> None:
         if not self._has_asked:  # Not before, as nc shows each question as junk.
@@ -172,7 +177,7 @@ class Negotiation(TelnetServer):
         return list(CHARSETS)
 
     def _choose_charset(self, offers: list[str]) -> str | None:
-        """For a client that asks. None refuses."""
+        """Pick one of the character sets that a client offers, or return None to refuse them all."""
         if chosen := next((offer for offer in offers if offer.upper() in CHARSETS), None):
             self.on_charset(chosen)
         return chosen

@@ -1,4 +1,4 @@
-"""A telnet client, as a place to read lines from and show text on."""
+"""Telnet clients: reading lines, and showing text and prompts."""
 
 import asyncio
 import socket
@@ -20,16 +20,18 @@ TALLEST = 500  # Rows.
 
 
 class Terminal(Connection):
+    """A telnet connection. It adapts output to the client's window and character set, and can send GMCP data."""
+
     def __init__(self, listener: Listener, login: Login) -> None:
         super().__init__(listener)
         self.session: Session | None = None
         self._login = login
-        self._prompt = ""  # The one that the client shows now.
+        self._prompt = ""  # The prompt that the client is showing.
         self._has_cursor = False
         self._window_sizes = WindowSizes()
         self._window: tuple[int, int] | None = None  # Columns and rows.
         self._takes_data = False
-        self._sent: dict[str, object] = {}  # The last of each GMCP package.
+        self._sent: dict[str, object] = {}  # The data last sent for each GMCP package.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -77,7 +79,7 @@ class Terminal(Connection):
         return Screen(wanted.width or columns, rows, colour and not wanted.reader, plain, wanted.reader)
 
     async def read_line(self, prompt: str, above: str = "") -> str | None:
-        """Show some text, and keep a prompt below whatever is shown until a line is read. None if there are no more."""
+        """Show `above`, then keep `prompt` below all output until a line is read. None at the end of the input."""
         while True:
             # With a line at hand, no Enter would follow the prompt, and the answer would start on its line.
             self.send(self._shown(above, "" if self.unread else prompt))
@@ -107,6 +109,7 @@ class Terminal(Connection):
         self.post(self._shown(text, self._prompt))
 
     def _shown(self, text: str, prompt: str) -> bytes:
+        """Return the bytes that erase the current prompt, and then show `text` and the new prompt."""
         over_prompt = ""
         if self._prompt:
             wipe = "\x1b[K" if self._has_cursor else f"{' ' * len(self._prompt)}\r"
@@ -125,7 +128,7 @@ class Terminal(Connection):
         return telnet_layout.wrapped(text, width - 1) if width else text
 
     def after_tick(self) -> None:
-        """GMCP: each package goes when it has changed."""
+        """Send the GMCP packages whose data has changed."""
         if self._takes_data and self.session:
             visit = self.session.visit
             packages: dict[str, object] = {

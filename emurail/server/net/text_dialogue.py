@@ -1,4 +1,4 @@
-"""The conversation with a person, from their name to their leaving."""
+"""The login prompts and the command loop for people, shared by telnet and the browser console."""
 
 import asyncio
 from typing import Protocol
@@ -15,7 +15,7 @@ PROMPT, ASK_NAME, ASK_PASSWORD = "> ", "What is your name? ", "Password: "
 LEAVING = ("quit", "exit", "logout")
 # Commands that people try at the prompt for a name. On other MUDs, a password follows some of them.
 MISTAKEN = ("help", "?", "who", "look", "connect", "create", "register", "login")
-MOST_WORDS = 6  # Of a name after connect.
+MOST_WORDS = 6  # The most words in a name that follows `connect`.
 TRIES = 3  # Wrong passwords on one connection.
 
 
@@ -31,6 +31,7 @@ class TextClient(Client, Protocol):
 
 
 async def run_dialogue(login: Login, terminal: TextClient) -> None:
+    """Sign a person in, then answer their lines until they quit or disconnect."""
     login.auth.check_ban(terminal.address)
     try:
         async with asyncio.timeout(SIGN_IN_TIMEOUT):
@@ -50,14 +51,17 @@ async def run_dialogue(login: Login, terminal: TextClient) -> None:
 
 
 def _credentials(login: Login, words: list[str]) -> tuple[str, str | None]:
-    """Both a name and a password may have spaces."""
+    """Split words into a name and a password, or None. Both may contain spaces, so the longest account name wins."""
     counts = range(min(len(words), MOST_WORDS), 0, -1)
     count = next((count for count in counts if login.auth.accounts.get(" ".join(words[:count]))), 1)
     return " ".join(words[:count]), " ".join(words[count:]) or None
 
 
 async def _sign_in(login: Login, terminal: TextClient) -> Session | None:
-    """Ask for a name, and for its password until that is right. A second try is never taken for a name."""
+    """Ask for a name, and then for its password until that is right. Returns None if the person leaves.
+
+    A second attempt at a password is never treated as a name.
+    """
     world, wrong = login.tick_loop.world, 0
     above = "\n".join(filter(None, [world.name or "emurail", world.description])) + "\n"
     name: str | None = None  # Whose password is being asked for.

@@ -1,4 +1,4 @@
-"""Keeping a running world: every change goes into a journal, and each save begins a new one."""
+"""Saving a running world: every change is appended to a journal, and each save starts a new journal."""
 
 import time
 from contextlib import suppress
@@ -15,13 +15,18 @@ from emurail.server.storage.state_folder import NOTE, Origin, SaveReason, StateF
 
 
 class PendingSave(NamedTuple):
+    """A snapshot of the world that has not been written to disk yet."""
+
     number: int
     tick: int
     files: dict[str, bytes]
 
 
 class Persistence:
-    """Its methods belong between ticks, but for `write` and `sync`."""
+    """Writes a served world's saves and journals, and the `--record` file if there is one.
+
+    `write` and `sync` can be called during a tick. Call the other methods only between ticks.
+    """
 
     def __init__(self, state: StateFolder, origin: Origin, keep: int, record: Path | None, log: Log) -> None:
         self.state, self.origin, self.log = state, origin, log
@@ -38,9 +43,10 @@ class Persistence:
         return self._recorder.journals[0]
 
     def adopt(self, simulation: Simulation, reason: SaveReason, origin: Origin) -> None:
-        """Begin with a world that does not follow from the last. If that fails, the last is still kept.
+        """Save and start journalling a simulation that does not follow from the last, as at startup or a restore.
 
-        Its journal holds the world too, as no earlier save could make good any damage to this one.
+        If that fails, the last one is still journalled. The new journal includes the world itself, because no earlier
+        save could be used to rebuild this one if it were damaged.
         """
         number, files = self.state.next_number(), self._files(simulation)
         newest = self.state.saves().get(number - 1)
@@ -74,7 +80,10 @@ class Persistence:
         return simulation.files(report)
 
     def snapshot(self) -> PendingSave:
-        """The journal that this begins follows on from the last, whether or not the snapshot is ever written."""
+        """Capture the world and start a new journal.
+
+        That journal continues the last one, so recovery works even if the snapshot is never written.
+        """
         assert self._recorder
         recorder, number, old = self._recorder, self.state.next_number(), self._journal
         files = self._files(recorder.simulation)
@@ -87,6 +96,7 @@ class Persistence:
         return PendingSave(number, recorder.simulation.tick, files)
 
     def write(self, snapshot: PendingSave, reason: SaveReason) -> Path:
+        """Write a snapshot as a numbered save, prune old saves, and return the new one's path."""
         path = self.state.write(snapshot.number, snapshot.files, self.origin, reason, snapshot.tick)
         self.log(f"Saved tick {snapshot.tick} in {path}.")
         try:
@@ -96,7 +106,7 @@ class Persistence:
         return path
 
     def flush(self) -> None:
-        """The state folder's journal must be written. A recording that cannot be is given up."""
+        """Write out the journal, or raise `EmurailError`. A `--record` file that cannot be written is abandoned."""
         self._journal.flush()
         try:
             if self._recording:
@@ -109,6 +119,7 @@ class Persistence:
             self._recording = self._record = None
 
     def sync(self) -> None:
+        """Force the journal onto the disk."""
         with suppress(ValueError):  # A save has closed it meanwhile.
             self._journal.sync()
 

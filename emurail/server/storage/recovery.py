@@ -1,4 +1,4 @@
-"""Finding the last moment of a served world: its newest sound save, and the journals that follow."""
+"""Crash recovery: find the newest usable save, and replay the journals that follow it."""
 
 import shlex
 from collections.abc import Callable
@@ -18,11 +18,14 @@ Log = Callable[[str], None]
 
 
 class Recovered(NamedTuple):
-    source: Path  # A save; or a journal, if no save will do.
-    later: Simulation | None  # The world as the journals leave it, if that is not as the save has it.
+    """What `recover` found."""
+
+    source: Path  # The save that it started from, or a journal if no save was usable.
+    later: Simulation | None  # The world after the replay, or None if there was nothing to replay.
 
 
 def recover(state: StateFolder, load: Load, log: Log) -> Recovered:
+    """Rebuild the latest state in a folder, skipping damaged saves. Raises `EmurailError` if nothing is usable."""
     saves = state.saves()
     for number, save in reversed(saves.items()):
         has_later_entries, note = state.has_later_entries(number), note_of(save)
@@ -58,7 +61,7 @@ def _holds_a_world(journal: Path) -> bool:
 
 
 def _damage(save: Path, load: Load, has_later_entries: bool) -> str | None:
-    """What tells a damaged save from one that was edited by hand."""
+    """Return why a changed save counts as damaged, or None if it seems to have been edited on purpose."""
     advice = "To take it as it is, serve it by its path."
     if lost := lost_files(save):
         return f"{lost[0]} is missing or empty. {advice}"
@@ -72,6 +75,7 @@ def _damage(save: Path, load: Load, has_later_entries: bool) -> str | None:
 def _follow(
     state: StateFolder, number: int, save: Path | None, load: Load, log: Log, most: int | None = None
 ) -> Simulation:
+    """Replay the journals from save `number` on, or only their first `most` entries, stopping at a broken entry."""
     replay, followed = Replay(load, load(Blueprint.read(save), None) if save else None), 0
     divergences: list[Divergence] = []
 

@@ -1,4 +1,4 @@
-"""Deciding what to serve: the world as its files have it, or as the state folder left it."""
+"""Choosing the world to serve at startup: a fresh one from its files, or the one saved in the state folder."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,7 @@ WHEN_SERVED = {"repeat": True}
 
 
 class StartupFlags(NamedTuple):
-    """Those whose effect is part of a save."""
+    """The command-line flags whose effects are stored in a save: changed settings, controllers, seed and learning."""
 
     settings: Mapping[str, str]
     choices: Mapping[str, str]
@@ -44,12 +44,15 @@ class StartupFlags(NamedTuple):
 
 
 class Startup:
+    """Locates a world and its state folder, and builds the simulation to serve."""
+
     def __init__(
         self, world: str | None, folder: Path | None, flags: StartupFlags, frozen: bool | None, log: Log
     ) -> None:
         self._is_named, self._flags, self._frozen, self._log = world is not None, flags, frozen, log
         self._path, self._sources = Path(world or DEFAULT_WORLD), list[Source]()
-        self._unreadable: EmurailError | None = None  # A resume can do without the files.
+        # Raised only if the files are needed. A resume does not need them.
+        self._unreadable: EmurailError | None = None
         try:
             self._path = locate(world or DEFAULT_WORLD)
             self._sources = read_sources(self._path)
@@ -62,7 +65,10 @@ class Startup:
         self.origin = Origin(name, checksum_of(self._sources), flags.checksum())
 
     def simulation(self, fresh: bool) -> Simulation:
-        """This also settles `origin`. The state folder must have been claimed."""
+        """Resume the saved world, or load it from its files if `fresh` is set or there is no save.
+
+        This also updates `origin`. The caller must have claimed the state folder.
+        """
         saves, path = [*self.state.saves().values()], self._path.resolve()
         if is_numbered(path) and path.parent == self.state.path.resolve():
             self.origin = origin_of(path, self.origin)._replace(flags=self.origin.flags)
@@ -75,15 +81,18 @@ class Startup:
         return self._with_flags(Blueprint(self._sources, self._flags.settings, WHEN_SERVED, self._path))
 
     def _with_flags(self, blueprint: Blueprint) -> Simulation:
+        """Build a simulation with the command-line flags applied."""
         _, choices, parameters, seed, learnt = self._flags
         made = partial(Simulation, blueprint, seed, choices, parameters=parameters, learnt=learnt, frozen=self._frozen)
         simulation = made()
-        if simulation.registered_learners():  # Or a policy that does not fit would be saved, and outlast the flag.
+        # Try each learner on a copy. Otherwise a policy that does not fit would be saved, and outlast its flag.
+        if simulation.registered_learners():
             for binding in made().registered_learners():
                 binding.think()
         return simulation
 
     def _as_saved(self, blueprint: Blueprint, start: Blueprint | None, is_lenient: bool = True) -> Simulation:
+        """Build a simulation as it was saved. With `is_lenient`, as in a replay, missing controllers are allowed."""
         frozen = self._frozen
         if is_lenient and (as_saved := learned_state.saved_in(blueprint).frozen) is not None:
             frozen = as_saved  # A recovery repeats the past. The flag applies from then on.
@@ -100,13 +109,14 @@ class Startup:
             files = later.files(lambda fault: self._log(str(fault)))
             save = self.state.write(self.state.next_number(), files, theirs, SaveReason.RECOVERY, later.tick)
             self._log(f"Recovered up to tick {later.tick} from the journal, and saved that in {save}.")
-        # `later` cannot be served itself: it has let missing controllers pass, and knows no new flags.
-        # The same flags again would undo what operators, builders and learners have done since.
+        # `later` cannot be served itself: it ignores missing controllers and any new flags.
+        # Applying unchanged flags again would undo what operators, builders and learners have done since.
         if theirs.flags == self.origin.flags:
             return self._as_saved(Blueprint.read(save), None, is_lenient=False)
         return self._with_flags(Blueprint.read(save, self._flags.settings, WHEN_SERVED))
 
     def _take_origin(self, theirs: Origin) -> None:
+        """Adopt the origin of the saves, logging any difference. Raises if they are not of the world that was named."""
         ours = self.origin
         if theirs.sha256 == ours.sha256:
             return
@@ -129,7 +139,7 @@ def checksum_of(sources: Sequence[Source]) -> str:
 
 
 def files_of(origin: Origin) -> Path | None:
-    """The author's files, if they are still there."""
+    """Return the path of the world's source files, or None if they no longer exist."""
     try:
         return locate(origin.world)
     except EmurailError:

@@ -17,14 +17,16 @@ from emurail.language.save_folder import SCRATCH, is_untouched, make_folder, syn
 from emurail.language.sources import MANIFEST
 from emurail.server.settings import PRIVATE
 
-NOTE = "served.json"  # In each save: the world that it grew from, and why and when it was made.
+NOTE = "served.json"  # A file in each save: the world that it came from, and why and when it was made.
 JOURNALS = "journal"
 HOUR, DAY, WEEK = 3600, 24 * 3600, 7 * 24 * 3600
-SPANS = {HOUR: DAY, DAY: 30 * DAY, WEEK: 52 * WEEK}  # The first save of each is kept for so long.
+SPANS = {HOUR: DAY, DAY: 30 * DAY, WEEK: 52 * WEEK}  # The first save of each hour, day and week is kept for this long.
 MOST_MANUAL_SAVES = 100
 
 
 class SaveReason(StrEnum):
+    """Why a save was made. It is stored under "occasion" in the save's note."""
+
     START = "start"
     COMMAND = "command"
     INTERVAL = "interval"
@@ -34,18 +36,20 @@ class SaveReason(StrEnum):
 
 
 class Origin(NamedTuple):
-    """The world that a save grew from."""
+    """Identifies the world files and the flags that a save came from."""
 
     world: str  # Its path, or its name if it is bundled.
     sha256: str
-    flags: str = ""  # A checksum of those that it was served with.
+    flags: str = ""  # A checksum of the `StartupFlags`.
 
 
 def is_numbered(path: Path) -> bool:
+    """Whether a path is one of the numbered saves of a state folder."""
     return path.name.isdecimal() and (path / NOTE).exists()
 
 
 def default_folder(world: Path) -> Path:
+    """Return the state folder to use without `--state`: saves/NAME, or the folder that holds a numbered save."""
     path = world.resolve()
     if is_numbered(path):
         return path.parent.relative_to(Path.cwd()) if path.parent.is_relative_to(Path.cwd()) else path.parent
@@ -55,7 +59,7 @@ def default_folder(world: Path) -> Path:
 
 
 def note_of(save: Path) -> dict[str, Any]:
-    """Empty for a save that was put there by hand."""
+    """Read the valid fields of a save's note. The result is empty for a save that the server did not write."""
     kinds = {"world": str, "sha256": str, "flags": str, "occasion": str, "time": int, "tick": int}
     try:
         note = dict(json.loads((save / NOTE).read_bytes()))
@@ -70,6 +74,8 @@ def origin_of(save: Path, otherwise: Origin) -> Origin:
 
 
 class StateFolder:
+    """The folder that holds a server's numbered saves and their journals."""
+
     def __init__(self, path: Path) -> None:
         if (path / MANIFEST).exists():
             raise EmurailError(f"{path} is one save. Give it as the WORLD, or give --state the folder above it.")
@@ -77,7 +83,7 @@ class StateFolder:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Keep other servers out of the folder."""
+        """Lock the folder against other servers, creating it if necessary."""
         lock = FileLock(self.path / ".lock", timeout=0, thread_local=False)
         try:
             make_folder(self.path, PRIVATE)
@@ -87,19 +93,19 @@ class StateFolder:
         except OSError as error:
             raise EmurailError(f"{self.path} cannot hold saves: {error.strerror}. Give another --state.") from error
         try:
-            for remains in self.path.glob(f"{SCRATCH}*"):  # Of a save that a crash cut short.
+            for remains in self.path.glob(f"{SCRATCH}*"):  # Left by a crash during a save.
                 shutil.rmtree(remains, ignore_errors=True)
             yield
         finally:
             lock.release()
 
     def saves(self) -> dict[int, Path]:
-        """By number, the oldest first."""
+        """Return the saves by number, oldest first."""
         paths = (path for path in self.path.glob("*") if path.name.isdecimal() and path.is_dir())
         return dict(sorted((int(path.name), path) for path in paths))
 
     def journals(self) -> dict[int, Path]:
-        """Each begins at the moment of the save with its number, even if that save was never finished."""
+        """Return the journals by number. Each starts at the save with its number, even if that was never written."""
         paths = (path for path in (self.path / JOURNALS).glob("*.jsonl") if path.stem.isdecimal())
         return dict(sorted((int(path.stem), path) for path in paths))
 
@@ -112,7 +118,7 @@ class StateFolder:
                 yield from read_entries(path)
 
     def has_later_entries(self, save: int) -> bool:
-        """Whether anything happened after a save."""
+        """Whether the journals record anything after a save. A broken journal counts as doing so."""
         try:
             return any(entry.fields.get("do", "end") != "end" for entry in self.entries_since(save))
         except BrokenJournal:
@@ -128,7 +134,11 @@ class StateFolder:
         return path
 
     def thin(self, keep: int, now: float) -> None:
-        """Remove the saves that the rule does not keep, unless somebody has edited them, and their journals."""
+        """Delete old saves and their journals.
+
+        These stay: the last `keep` automatic saves, the last `MOST_MANUAL_SAVES` made by command, the two newest, those
+        that `SPANS` selects, and any that somebody has edited.
+        """
         saves = self.saves()
         notes = {number: note_of(path) for number, path in saves.items()}
         times = {number: note["time"] for number, note in notes.items() if "time" in note}
