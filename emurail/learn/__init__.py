@@ -1,4 +1,8 @@
-"""Training policies by MAPPO, and acting by them. Only a training needs PyTorch."""
+"""Multi-agent PPO (MAPPO): training a policy, and acting with it.
+
+`train` runs a training, whose settings are a `Training`, and writes a `Policy`. Only training needs PyTorch: a policy
+runs with NumPy alone.
+"""
 
 from emurail.learn.policy import Policy
 from emurail.learn.settings import Training, read_training

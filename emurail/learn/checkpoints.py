@@ -1,4 +1,4 @@
-"""The folder of a training: its checkpoint, and what there is to read."""
+"""A training's folder: the names of its files, its lock and its checkpoint."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,7 @@ from emurail.learn.settings import Training
 CHECKPOINT, SETTINGS = "checkpoint.safetensors", "settings.yaml"
 CURVE, LOG, RESULTS, BOARD, LOCK = "curve.png", "log.csv", "results.json", "tensorboard", ".lock"
 FORMAT = 1
-MAY_CHANGE = ("frames", "episodes", "greedy", "device", "threads")  # When a training is resumed.
+MAY_CHANGE = ("frames", "episodes", "greedy", "device", "threads")  # Settings that may differ on a resume.
 START_OVER_HINT = "Give another --out, or --fresh to start over."
 
 Row = dict[str, float]
@@ -28,17 +28,17 @@ Row = dict[str, float]
 
 @dataclass
 class Progress:
-    """How far a training has come."""
+    """A training's counters, and the metrics of each round and each evaluation. It is stored in the checkpoint."""
 
     frames: int = 0
-    seconds: float = 0  # Of CPU.
+    seconds: float = 0  # CPU time.
     rounds: list[Row] = field(default_factory=list)
     exams: list[Row] = field(default_factory=list)
 
 
 @contextmanager
 def claimed(out: Path) -> Iterator[None]:
-    """A training writes only into a new folder, or into its own."""
+    """Create and lock a training's folder. Raises `EmurailError` if it is in use, or holds something else."""
     if out.exists() and not (
         out.is_dir() and ((out / LOCK).exists() or (out / CHECKPOINT).exists() or not any(out.iterdir()))
     ):
@@ -52,7 +52,7 @@ def claimed(out: Path) -> Iterator[None]:
 
 
 def write_checkpoint(out: Path, training: Training, world: str, progress: Progress, arrays: Mapping[str, Any]) -> None:
-    """`world` is a checksum of what is trained on."""
+    """Write the settings, the progress and the learner's arrays. `world` is a checksum of the world trained on."""
     fields = {"format": FORMAT, "settings": config_values(training), "world": world, "progress": vars(progress)}
     about = json.dumps(fields).encode()
     write_file(out / CHECKPOINT, safetensors.numpy.save({"about": np.frombuffer(about, np.uint8), **arrays}))
@@ -60,7 +60,10 @@ def write_checkpoint(out: Path, training: Training, world: str, progress: Progre
 
 @contextmanager
 def checkpoint_in(out: Path, training: Training, world: str) -> Iterator[tuple[Progress, dict[str, Any]]]:
-    """What goes wrong with the arrays meanwhile is laid to the file."""
+    """Yield the progress and the arrays of the checkpoint in `out`, after checking that its settings and world match.
+
+    If the caller fails to use the arrays, that too is reported as a damaged checkpoint.
+    """
     try:
         arrays = safetensors.numpy.load((out / CHECKPOINT).read_bytes())
         about = json.loads(arrays.pop("about").tobytes())

@@ -1,4 +1,4 @@
-"""Layers as plain arrays, so that the same lines run under NumPy and, in a training, under PyTorch."""
+"""A multilayer perceptron on plain arrays. The same code runs with NumPy for acting and PyTorch for training."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -10,7 +10,7 @@ Weights = Mapping[str, Any]  # `weight0`, `bias0`, `weight1` and so on.
 
 
 def new_weights(sizes: Sequence[int], gain: float, rng: np.random.Generator) -> dict[str, Any]:
-    """`gain` scales the last layer."""
+    """Return He-initialised weights for layers of the given sizes. The last layer is scaled by `gain` instead."""
     weights = {}
     for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
         spread = (gain if layer == len(sizes) - 2 else 2**0.5) / inputs**0.5
@@ -20,6 +20,7 @@ def new_weights(sizes: Sequence[int], gain: float, rng: np.random.Generator) -> 
 
 
 def forward(weights: Weights, values: Any) -> Any:
+    """Apply the layers, with ReLU between them."""
     for layer in range(len(weights) // 2):
         if layer:
             values = values.relu() if hasattr(values, "relu") else np.maximum(values, 0)
@@ -28,13 +29,13 @@ def forward(weights: Weights, values: Any) -> Any:
 
 
 def normal_of(outputs: Any) -> tuple[Any, Any]:
-    """The mean, and the logarithm of the deviation, on each axis of a continuous choice."""
+    """Split the actor's outputs into the mean and the log standard deviation of each continuous axis."""
     axes = outputs.shape[-1] // 2
     return outputs[..., :axes], (outputs[..., axes:] - 0.5).clip(-3, 0.5)
 
 
 def sizes_of(weights: Weights) -> tuple[int, int]:
-    """How many values go in and come out. Raises `ValueError` if these are no layers."""
+    """Return a network's numbers of inputs and outputs. Raises `ValueError` if the weights are not a valid network."""
     try:
         inputs = len(weights["weight0"])
         if len(weights) % 2 == 0 and all(np.isfinite(array).all() for array in weights.values()):

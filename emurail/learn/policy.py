@@ -1,4 +1,4 @@
-"""An actor and its lens: all that it takes to act, under NumPy alone."""
+"""A trained policy, and its file format. It needs only NumPy."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,13 +23,28 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Policy:
+    """An actor network and the encoder that feeds it: everything needed to act.
+
+    Load one with `Policy.read`, and call `answer` from a controller. All agents share the one network.
+
+    Attributes:
+        lens: The `Encoder` that turns observations into features, and choices into actions.
+        weights: The actor's layers, as NumPy arrays named `weight0`, `bias0`, `weight1` and so on.
+        greedy: Whether it takes the most likely choice instead of sampling one.
+        settings: The settings of the training that made it, as YAML.
+    """
+
     lens: Encoder
     weights: Weights
-    greedy: bool = False  # Whether it takes its likeliest choice, and draws none.
-    settings: str = ""  # The YAML of the training that made it.
+    greedy: bool = False
+    settings: str = ""
 
     def draw(self, features: Floats, masks: Flags | None, rng: np.random.Generator) -> Choices:
-        """A choice for each row of features. One that is continuous is not yet squashed."""
+        """Sample a choice for each row of features, or take the most likely if the policy is greedy.
+
+        `masks` says which discrete choices are allowed. With None the choices are continuous, and are returned before
+        tanh is applied.
+        """
         outputs = forward(self.weights, features)
         if masks is None:
             mean, log_std = normal_of(outputs)
@@ -39,30 +54,38 @@ class Policy:
         return np.asarray(np.where(masks, outputs + noise, -np.inf).argmax(axis=-1))
 
     def scatter(self, asked: Flags, drawn: Choices) -> Choices:
-        """By world and agent."""
+        """Arrange the results of `draw` as an array by world and agent, with zeros for agents that were not asked.
+
+        Continuous choices are squashed by tanh.
+        """
         choices = np.zeros(asked.shape + drawn.shape[1:], drawn.dtype)
         choices[asked] = np.tanh(drawn) if self.lens.is_continuous else drawn
         return choices
 
     def answer(self, percept: Any) -> object:
-        """What a controller returns for a percept, a panel or a briefing."""
+        """Decide one tick, and return what a controller should return.
+
+        `percept` is a `Percept`, a railway's `Panel` or a rescue world's `Briefing`, and its `random` seeds the
+        sampling. Raises `ControllerError` if the policy was trained for another kind of world.
+        """
         encoded: EncodedStep = self.lens.perceive(percept)
         rng = np.random.default_rng(percept.random.getrandbits(64))
         return self.lens.answer(percept, self.scatter(encoded.asked, self.draw(*encoded.asked_rows(), rng)))
 
     def described(self) -> list[dict[str, Any]]:
-        """Its make, and the settings of its training."""
+        """Return the rows that `emurail learnt` shows: the encoder, the layer sizes and the training's settings."""
         sizes = [self.lens.features, *(len(self.weights[f"bias{layer}"]) for layer in range(len(self.weights) // 2))]
         lines = [f"lens: {self.lens.name}", f"network: {'-'.join(map(str, sizes))}", *self.settings.splitlines()]
         return [{"the policy and its training": line} for line in lines]
 
     def as_learning(self) -> dict[str, Any]:
+        """Return the policy as a controller's learned state: a dict of arrays and JSON values."""
         about = {"format": FORMAT, "lens": self.lens.name, "layout": self.lens.layout()}
         return {**about, "greedy": self.greedy, "settings": self.settings, **self.weights}
 
     @classmethod
     def from_learning(cls, learnt: Mapping[str, Any]) -> "Policy":
-        """Raises `ValueError` if it is none."""
+        """Rebuild a policy from the result of `as_learning`. Raises `ValueError` if it is damaged or too new."""
         weights = {name: value for name, value in learnt.items() if isinstance(value, np.ndarray)}
         try:
             if learnt["format"] > FORMAT:
@@ -76,13 +99,14 @@ class Policy:
         return policy
 
     def write(self, file: Path) -> None:
-        """As `--load-learning` takes it."""
+        """Write the policy as a safetensors file that `--load-learning` accepts."""
         write_file(
             file, learned_state.packed([learned_state.LearnedState(CONTROLLER, *split_state(self.as_learning()))])
         )
 
     @classmethod
     def read(cls, file: Path) -> "Policy":
+        """Read a policy from a file or a training's folder. Raises `EmurailError` if it holds no valid policy."""
         state = learned_state.learned_state_for(CONTROLLER, learned_state.read_learned_states(Path(file)))
         try:
             return cls.from_learning(state.contents() if state else {})

@@ -1,4 +1,4 @@
-"""The update of actor and critic. This is the one module that uses PyTorch."""
+"""The PPO update of the actor and the critic, in PyTorch."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,12 +12,13 @@ from emurail.learn.network import Weights, forward, normal_of
 from emurail.learn.rollouts import RolloutStep, advantages
 from emurail.learn.settings import Training
 
-MAX_GRAD_NORM = 0.5  # Of the gradient of either network.
+MAX_GRAD_NORM = 0.5  # Each network's gradient is clipped to this norm.
 MASKED_LOGIT = -1e9  # The logit of a choice that is masked.
 MOMENTS = ("step", "exp_avg", "exp_avg_sq")  # What Adam keeps for each array.
 
 
 def device_of(name: str) -> torch.device:
+    """Return the PyTorch device with this name; "auto" prefers a GPU. Raises `EmurailError` if it is unavailable."""
     if name.casefold() == "auto":
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
@@ -28,18 +29,20 @@ def device_of(name: str) -> torch.device:
 
 
 def judge(outputs: Tensor, masks: Tensor | None, drawn: Tensor) -> tuple[Tensor, Tensor]:
-    """The logarithm of each choice's likelihood and the entropy, both up to a term that the weights do not change."""
+    """Return the log probability of each choice and the entropy, both up to a term independent of the weights."""
     if masks is not None:
         logs = outputs.masked_fill(~masks, MASKED_LOGIT).log_softmax(-1)
         return logs.gather(-1, drawn[:, None])[:, 0], -(logs.exp() * logs).sum(-1)
     mean, log_std = normal_of(outputs)
     noise = (drawn - mean) / log_std.exp()
-    again = mean + log_std.exp() * noise.detach()  # The same draw, as the weights would move it.
+    again = mean + log_std.exp() * noise.detach()  # The same sample, reparameterised for the gradient.
     squashing = -2 * (again + torch.nn.functional.softplus(-2 * again))  # The logarithm of the slope of tanh.
     return -(noise**2 / 2 + log_std).sum(-1), (log_std + squashing).sum(-1)
 
 
 class PPOUpdater:
+    """Holds the actor, the centralised critic and their optimiser, and updates them from rollouts."""
+
     def __init__(self, training: Training, actor: Weights, critic: Weights) -> None:
         torch.set_num_threads(training.threads)
         self.training, self.device = training, device_of(training.device)
@@ -50,14 +53,19 @@ class PPOUpdater:
         self._named = {f"actor.{name}": each for name, each in self._actor.items()}
         self._named |= {f"critic.{name}": each for name, each in self._critic.items()}
         self._adam = torch.optim.Adam(self._named.values(), eps=1e-5, fused=self.device.type != "mps")
-        self._scale = 0.0  # The critic works in this unit: the size of the returns of late.
+        self._scale = 0.0  # A running RMS of the returns. The critic predicts values in this unit.
 
     @property
     def actor(self) -> Weights:
+        """A NumPy copy of the actor's weights."""
         return {name: _array(each) for name, each in self._actor.items()}
 
     def learn(self, ticks: list[RolloutStep], left: float, rng: np.random.Generator) -> dict[str, float]:
-        """Learn from a round. The rate and the entropy bonus shrink with the share of the training that is `left`."""
+        """Run the PPO epochs on one round's steps, and return the mean losses.
+
+        `left` is the fraction of the training that remains, and scales the learning rate and the entropy bonus. With
+        fewer than two choices to learn from, nothing is done and the result is empty.
+        """
         training, (_, _, features, overviews, masks, drawn) = self.training, zip(*ticks, strict=True)
         if sum(map(len, drawn)) < 2:
             return {}
@@ -105,13 +113,14 @@ class PPOUpdater:
         return torch.from_numpy(np.concatenate(arrays)).to(self.device)
 
     def state(self) -> dict[str, Any]:
+        """Return the weights, the optimiser's moments and the return scale, as arrays for a checkpoint."""
         arrays = {name: _array(each) for name, each in self._named.items()} | {"scale": np.array([self._scale])}
         for name, each in self._named.items():
             arrays |= {f"{name}.{moment}": _array(kept) for moment, kept in self._adam.state.get(each, {}).items()}
         return arrays
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
-        """Raises `KeyError` or `ValueError` if they are not what `state` gave."""
+        """Load the result of `state`. Raises `KeyError` or `ValueError` if the arrays do not fit."""
         self._scale, kept = float(arrays["scale"].item()), self._adam.state_dict()
         for number, (name, each) in enumerate(self._named.items()):
             each.detach().copy_(torch.tensor(arrays[name].reshape(each.shape)))

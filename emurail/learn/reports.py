@@ -1,4 +1,4 @@
-"""A training's progress, for people: TensorBoard's logs, a table and a picture."""
+"""Reports of a training's progress: TensorBoard logs, a CSV file and a learning curve."""
 
 import io
 from pathlib import Path
@@ -15,8 +15,10 @@ from emurail.learn.checkpoints import BOARD, CURVE, LOG, Progress, Row
 
 
 class TensorBoardLog:
+    """Writes a training's metrics for TensorBoard."""
+
     def __init__(self, out: Path, frames: int) -> None:
-        """What was logged after so many frames, and lost with its training, is struck out."""
+        """Open the log, discarding entries after `frames`: they are from work that the checkpoint does not have."""
         self._writer = SummaryWriter(str(out / BOARD), purge_step=frames + 1 if frames else 0)
 
     def add(self, group: str, row: Row) -> None:
@@ -29,6 +31,7 @@ class TensorBoardLog:
 
 
 def write_reports(out: Path, progress: Progress, headline: str) -> None:
+    """Write log.csv, and a plot of the `headline` metric as curve.png."""
     if progress.rounds:
         names = dict.fromkeys(name for row in progress.rounds for name in row)
         write_file(out / LOG, csv_of([{name: row.get(name, "") for name in names} for row in progress.rounds]))

@@ -1,4 +1,4 @@
-"""Playing one episode in each world of a batch, and working out what each choice was worth."""
+"""Collecting rollouts, one episode in each world of a batch, and computing advantages."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,12 +11,15 @@ from emurail.laws.arrays import Flags, Floats
 from emurail.learn.encoders.base import Choices, EncodedStep
 from emurail.learn.policy import Policy
 
-AGE = 100  # The ticks that the critic sees as a half.
-MOST_KEPT = 2**31  # Bytes, of one round.
+AGE = 100  # The critic sees the time as tick / (tick + AGE).
+MOST_KEPT = 2**31  # The most bytes that one round's steps may take.
 
 
 class RolloutStep(NamedTuple):
-    """`asked` and `rewards` are by world and agent. The others have a row for each agent that was asked."""
+    """The data of one tick in all worlds of a batch.
+
+    `asked` and `rewards` are indexed by world and agent. The others have a row for each agent that was asked to choose.
+    """
 
     asked: Flags
     rewards: Floats
@@ -28,13 +31,18 @@ class RolloutStep(NamedTuple):
 
 @dataclass
 class Rollout:
+    """One episode in each world of a batch: the frames played, the steps if they were kept, and the final metrics."""
+
     frames: int = 0
     ticks: list[RolloutStep] = field(default_factory=list)
     metrics: dict[str, Floats] = field(default_factory=dict)  # By world.
 
 
 def play(policy: Policy, batch: Batch, seed: int, rng: np.random.Generator, keep: bool = False) -> Rollout:
-    """Whole episodes, so that no value has to be guessed where they break off, and none carries over a checkpoint."""
+    """Play one episode in each world of a batch. With `keep`, store the steps for learning.
+
+    Episodes always run to their end, so no value has to be bootstrapped and no episode spans a checkpoint.
+    """
     encoder, played, kept = policy.lens, Rollout(), 0
     batch.reset(seed)
     encoder.begin(batch)
@@ -61,7 +69,7 @@ def play(policy: Policy, batch: Batch, seed: int, rng: np.random.Generator, keep
 
 
 def _overviews(encoded: EncodedStep, active: Flags, age: int) -> Floats:
-    """By world: what the lens gives, or else the time and the mean of the agents' features."""
+    """Return the critic's extra input for each world: the encoder's, or else the time and the mean agent features."""
     if encoded.overviews is not None:
         return encoded.overviews
     means = np.einsum("wa,waf->wf", active.astype(np.float32), encoded.features) / active.sum(axis=1).clip(1)[:, None]
@@ -71,9 +79,10 @@ def _overviews(encoded: EncodedStep, active: Flags, age: int) -> Floats:
 def advantages(
     ticks: list[RolloutStep], values: Floats, discount: float, gae: float, team: float, scale: float
 ) -> Floats:
-    """GAE over each agent's own choices, however many ticks lie between them. `values` has one for each choice.
+    """Compute generalised advantage estimates over each agent's own choices, however many ticks lie between them.
 
-    An agent's reward is its own and, by the share `team`, the mean of its world's. It is divided by `scale`.
+    `values` and the result have one entry for each choice. An agent's reward is a blend of its own and the mean reward
+    in its world, which has the weight `team`. Rewards are divided by `scale`.
     """
     found, end = np.empty_like(values), len(values)
     earned, weight, next_value, next_advantage = np.zeros((4, *ticks[0].asked.shape), np.float32)

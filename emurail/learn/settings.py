@@ -1,4 +1,4 @@
-"""What a training is told."""
+"""The settings of a training."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,38 @@ def _within(default: Any, least: float, most: float) -> Any:
 
 @dataclass(frozen=True)
 class Training:
-    """The manual's page on training says what each is."""
+    """The settings of one MAPPO training. `read_training` builds one from YAML and checks the ranges.
+
+    Give either `world` or `generate`. A *frame* is one tick of one world. A *round* plays one episode in each world of
+    a batch, and then learns from them.
+
+    Attributes:
+        world: The name of a bundled world, or a path.
+        generate: Options for the railway generator. Where one is a list, each map draws a value from it.
+        maps: How many maps each stage generates.
+        set: Changes to the world's settings, as with `--set`. A world without a limit gets one of 200 ticks.
+        curriculum: For each world setting or generator option, a list with one value per stage. The stages share the
+            frames equally.
+        agents: The elements to train, as for `batch_env`.
+        rail_only: As for `batch_env`.
+        scheduled: As for `batch_env`.
+        seed: Determines the initial weights, the maps and all sampling.
+        frames: How long to train.
+        worlds: The number of episodes in a round.
+        layers: The sizes of the hidden layers of the actor and the critic; at most 8.
+        rate: Adam's learning rate. It falls linearly to a twentieth.
+        epochs: The number of passes over each round's choices.
+        minibatch: The number of choices in one gradient step.
+        discount: Gamma, per tick.
+        gae: GAE's lambda, per choice.
+        clip: PPO's clipping range.
+        entropy: The weight of the entropy bonus. It falls linearly to 0.
+        team: The fraction of an agent's reward that is the mean of all agents' rewards.
+        greedy: Whether the finished policy takes its most likely choice instead of sampling one.
+        episodes: The number of unseen seeds in the final evaluation.
+        device: Where the update runs: cpu, cuda, cuda:1, mps, or auto for a GPU if there is one.
+        threads: The number of threads for the batch and for PyTorch.
+    """
 
     world: str | None = field(default=None, metadata=WORLD)
     generate: Mapping[str, object] = field(default_factory=dict)
@@ -57,7 +88,7 @@ class Training:
         self._check_for_ineffective_keys()
 
     def _check_for_ineffective_keys(self) -> None:
-        """Those that would have no effect, and so would mislead."""
+        """Reject keys that would have no effect: a seed, or a setting that the curriculum overrides."""
         staged = {spelt(key): key for key in self.curriculum}
         for name, keys in (("set", self.set), ("generate", self.generate), ("curriculum", self.curriculum)):
             for key in keys:
@@ -71,11 +102,22 @@ class Training:
 
     @property
     def stages(self) -> list[dict[str, object]]:
-        """What the curriculum changes in each."""
+        """The settings that the curriculum gives each stage. Without a curriculum there is one empty stage."""
         lists: list[Any] = list(self.curriculum.values())
         return [dict(zip(self.curriculum, values, strict=True)) for values in zip(*lists, strict=True)] or [{}]
 
 
 def read_training(config: Source, overrides: Overrides = ()) -> Training:
-    """From a YAML file, the name of a bundled one, or a mapping."""
+    """Read and check the settings of a training, without running it.
+
+    Args:
+        config: A YAML file, the name of a bundled training, or a mapping.
+        overrides: Settings that replace those in `config`, as a mapping or as strings such as "frames=2e5".
+
+    Returns:
+        The settings, with defaults for those that were not given.
+
+    Raises:
+        EmurailError: The file cannot be read, or a key or a value is invalid.
+    """
     return read_config(Training, config, overrides, shelf=SHELF)

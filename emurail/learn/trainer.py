@@ -1,4 +1,4 @@
-"""A training under way: round after round of play and learning."""
+"""The state of a running training, and its steps: train for a round, evaluate, save and resume."""
 
 import json
 import time
@@ -21,11 +21,15 @@ from emurail.learn.rollouts import play
 from emurail.learn.settings import Training
 from emurail.learn.training_envs import TrainingEnvs, shared_encoder
 
-START, PRACTICE, EVALUATION = range(3)  # What draws are for.
+START, PRACTICE, EVALUATION = range(3)  # Separate random streams.
 
 
 class Trainer:
-    """Each round draws by its own number, so a training that is resumed ends as one that was not."""
+    """Trains one policy, a round at a time.
+
+    Each round's random generator is seeded by the round's number, so a resumed training ends with the same weights as
+    an uninterrupted one.
+    """
 
     def __init__(self, training: Training) -> None:
         self.training, self.progress, self._since = training, Progress(), time.process_time()
@@ -42,7 +46,7 @@ class Trainer:
 
     @property
     def done(self) -> float:
-        """The share."""
+        """The fraction of the frames that have been played, from 0 to 1."""
         return min(1, self.progress.frames / self.training.frames)
 
     @property
@@ -54,6 +58,7 @@ class Trainer:
             self.learner.restore(arrays)
 
     def train_round(self) -> Row:
+        """Play one episode in each world of the current stage, update the networks, and return the round's log row."""
         progress, number, left = self.progress, len(self.progress.rounds), 1 - self.done
         stage, rng = int(self.done * len(self._stages)), self._rng(PRACTICE, number)
         for past in self._stages[:stage]:
@@ -74,7 +79,7 @@ class Trainer:
         self.progress.seconds, self._since = self.progress.seconds + now - self._since, now
 
     def evaluate(self, episodes: int) -> Row:
-        """The mean of each metric over the seeds from 0, at the last stage."""
+        """Return the mean of each metric over `episodes` unseen seeds, counted from 0, at the last stage."""
         policy = replace(self.policy, settings="")
         rounds = [
             play(policy, batch, seed, self._rng(EVALUATION, seed)) for batch, seed in self._stages[-1].exams(episodes)
@@ -83,6 +88,7 @@ class Trainer:
         return {name: float(np.concatenate([each.metrics[name] for each in rounds]).mean()) for name in names}
 
     def save(self, out: Path) -> None:
+        """Write the checkpoint, the policy, the settings and the reports."""
         self._count_time()
         checkpoints.write_checkpoint(out, self.training, self._world, self.progress, self.learner.state())
         self.policy.write(out / POLICY)
@@ -90,6 +96,7 @@ class Trainer:
         write_reports(out, self.progress, self.encoder.headline)
 
     def results(self, metrics: Row) -> bytes:
+        """Return the contents of results.json."""
         progress = self.progress
         about = {
             "frames": progress.frames,

@@ -1,4 +1,4 @@
-"""The worlds of a training: the batches of each stage, and the seeds that keep practice and evaluation apart."""
+"""The batched environments of a training, with separate seeds for training and for evaluation."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from random import Random
@@ -17,18 +17,18 @@ from emurail.learn.settings import Training
 from emurail.world.part_registry import fingerprint
 from emurail.world.parts import Element
 
-SEEDS = 10**12  # Evaluation has the seeds below this. Each training's own seed has as many more, for its practice.
-LIMIT = 200  # For a world that has none.
+SEEDS = 10**12  # Evaluation uses seeds below this. A training with seed n plays seeds from (n + 1) * SEEDS.
+LIMIT = 200  # The tick limit for a world that has none.
 GENERATORS = {"preset", *vars(GeneratorConfig())} - {"seed"}
 
 
 def _option(key: str) -> str:
-    """As the generator spells it. A world's settings stay as written, since - and _ differ in a label."""
+    """Spell a key as the generator does. World settings are left as written, since - and _ differ in a label."""
     return key.casefold().replace("-", "_")
 
 
 class TrainingEnvs:
-    """Those of one stage of the curriculum."""
+    """Builds and caches the batches for one stage of the curriculum. `changes` holds that stage's settings."""
 
     def __init__(self, training: Training, changes: Mapping[str, object]) -> None:
         self.training, self._first_seed = training, (training.seed + 1) * SEEDS
@@ -42,13 +42,13 @@ class TrainingEnvs:
             self._settings["limit"] = self.sample.world.tick + LIMIT
 
     def checksum(self) -> str:
-        """Of the world and its elements' controllers, however its files are spelt."""
+        """Return a hash of the world and its elements' controllers. The formatting of its files does not affect it."""
         world = self.sample.blueprint.build()
         controls = [(each.id, each.control, repr(each.parameters)) for each in world.parts.of_type(Element)]
         return f"{world.digest()} {fingerprint(controls)}"
 
     def _world(self, seed: int) -> str | Blueprint:
-        """Where a choice of the generator is a list, each map draws one of its values."""
+        """Return the training's world, or generate a map. For each option that is a list, the map draws one value."""
         if self.training.world:
             return self.training.world
         rng = Random(seed)
@@ -59,7 +59,7 @@ class TrainingEnvs:
         return generate(**options | {"seed": seed})  # type: ignore[arg-type]
 
     def _batch(self, size: int, maps: Iterable[int]) -> Batch:
-        """`maps` are the seeds of those to generate."""
+        """Build a batch of `size` worlds. `maps` holds the seeds of the maps, if they are generated."""
         training = self.training
         return batch_env(
             training.world or [self._world(seed) for seed in maps],
@@ -77,11 +77,11 @@ class TrainingEnvs:
         return self._batch(1, [self._first_seed])
 
     def forget(self) -> None:
-        """The stage is over."""
+        """Free the training batches, once the stage is over."""
         self._batches.clear()
 
     def practice(self, round_: int) -> tuple[Batch, int]:
-        """The batch for a round, and its first seed."""
+        """Return the batch for a training round, and the seed of its first world."""
         size, maps = self.training.worlds, self.training.maps
         turn = 0 if self.training.world else round_ % -(-maps // size)
         if turn not in self._batches:
@@ -90,18 +90,18 @@ class TrainingEnvs:
         return self._batches[turn], self._first_seed + round_ * size
 
     def exams(self, episodes: int) -> Iterator[tuple[Batch, int]]:
-        """Batches for the seeds from 0, with maps of those seeds."""
+        """Yield evaluation batches, each with its first seed, for the seeds from 0. Generated maps use those seeds."""
         for first in range(0, episodes, self.training.worlds):
             size = min(self.training.worlds, episodes - first)
             key = size, 0 if self.training.world else first
             batch = self._evaluation_batches.get(key) or self._batch(size, range(first, first + size))
-            if not first:  # The one that is asked for again and again.
+            if not first:  # Only the first is cached: every interim evaluation uses it.
                 self._evaluation_batches[key] = batch
             yield batch, first
 
 
 def shared_encoder(stages: Sequence[TrainingEnvs]) -> Encoder:
-    """The one through which a policy sees all the stages."""
+    """Return the encoder for all stages. Raises `EmurailError` if they differ in their observations or actions."""
     encoder, *others = [encoder_for(envs.sample, envs.sample_batch()) for envs in stages]
     for number, other in enumerate(others, 2):
         if (other.name, other.layout()) != (encoder.name, encoder.layout()):

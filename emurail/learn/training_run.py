@@ -1,4 +1,4 @@
-"""Running a training in its folder."""
+"""`train`, which runs a training in its folder, with evaluations and checkpoints along the way."""
 
 import os
 import shutil
@@ -19,19 +19,22 @@ if TYPE_CHECKING:
     from emurail.learn.trainer import Trainer
 
 NEEDED = ("torch", "tensorboard", "matplotlib", "threadpoolctl")
-EVALUATIONS = 10  # On the way, each of one batch.
-CHECKPOINT_INTERVAL = 60  # Seconds between two.
+EVALUATIONS = 10  # Interim evaluations, of one batch each.
+CHECKPOINT_INTERVAL = 60  # Seconds.
 
 
 class ProgressUpdate(NamedTuple):
+    """What `train` passes to its `progress` callback after each round or interim evaluation."""
+
     frames: int
-    done: float  # The share.
+    done: float  # The fraction of the training that is done, from 0 to 1.
     headline: str
-    value: float  # Of that metric, in the last round.
-    is_exam: bool  # It is on unseen seeds.
+    value: float  # The mean of the metric named `headline` in this round.
+    is_exam: bool  # True for an evaluation on unseen seeds.
 
 
 def check_installed() -> None:
+    """Raise `EmurailError` if a library that training needs is missing."""
     if missing := [name for name in NEEDED if not find_spec(name)]:
         raise EmurailError(
             f"training needs {', '.join(missing)}. In emurail's source folder, run: pip install '.[learn]'\n"
@@ -47,9 +50,24 @@ def train(
     *,
     fresh: bool = False,
 ) -> dict[str, float]:
-    """Train a policy in a folder, or go on with the training that is there. Returns its metrics on unseen seeds.
+    """Train a policy with MAPPO, or resume the training that is in `out`. This needs the `learn` extra.
 
-    `progress` is called after each round. If it raises `KeyboardInterrupt`, a checkpoint is written first.
+    The policy is written to policy.safetensors in `out`, beside the checkpoint, the logs and the results.
+
+    Args:
+        config: The settings (see `Training`): a YAML file, the name of a bundled training, or a mapping.
+        overrides: Settings that replace those in `config`, as a mapping or as strings such as "frames=2e5".
+        out: The training's folder. It must be new, empty or that of a training.
+        progress: Called with a `ProgressUpdate` after each round and each interim evaluation. If it raises
+            `KeyboardInterrupt`, a checkpoint is written before the exception propagates.
+        fresh: Whether to start over instead of resuming.
+
+    Returns:
+        The mean of each metric in the final evaluation on unseen seeds.
+
+    Raises:
+        EmurailError: The settings are invalid, a library is missing, `out` is in use or holds a training with other
+            settings or another world, or the training diverges.
     """
     training, out = read_training(config, overrides), Path(out)
     check_installed()
@@ -73,6 +91,7 @@ def train(
 
 
 def _run(trainer: "Trainer", out: Path, tell: Callable[[ProgressUpdate], None]) -> None:
+    """Train to the end, with an evaluation at each tenth of the way and a checkpoint every minute."""
     from emurail.learn.reports import TensorBoardLog
 
     progress, headline, saved = trainer.progress, trainer.encoder.headline, time.monotonic()

@@ -20,7 +20,7 @@ from emurail.world.actions import Refusal, UnknownCommand, split_command
 COARSEST_TIME = 2 * 10**9  # The coarsest timestamp resolution of any file system, in nanoseconds.
 MOST_WAITING = 100  # The most commands that a visitor can type ahead.
 SHORT_TICK = 2  # Seconds. With ticks up to this long, an answer waits for the commands typed before it.
-SHORT_WALK = 3
+SHORT_WALK = 3  # Seconds. No answer waits for an action that keeps the visitor busy for longer.
 SLOW = 0.5  # Seconds. No answer waits for controllers that take longer than this.
 # Seconds that a command waits for a stuck controller, and for `step`, before its answer is deferred.
 STUCK, LONG_STEPS = 3, 15

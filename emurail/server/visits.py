@@ -44,7 +44,7 @@ class Visit:
         self._explain = explain  # Gives the error message for a line that is not a command.
         self.waiting: deque[str] = deque()  # Commands that have not had their tick.
         self.has_acted = False  # Whether one of their commands ran in the last tick.
-        self.felt: list[str] = []
+        self.felt: list[str] = []  # The sense descriptions that they were last shown.
         self.last_heard = time.monotonic()
         self.warned_at = 0.0  # When they were last warned that they are idle.
         self.is_awaited = False  # True while a lock-step program has not answered the last tick.

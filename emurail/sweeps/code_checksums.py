@@ -1,4 +1,4 @@
-"""Checksums of the Python code that a job runs, so that editing a controller has its jobs done again."""
+"""Checksums of the Python code that a job runs, so that its results are recomputed after a controller is edited."""
 
 import ast
 import hashlib
@@ -18,9 +18,9 @@ LIBRARIES = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getuser
 
 
 def code_checksum(text: str, files: Iterable[Path]) -> str:
-    """Of the registered controllers and laws that a text names, and of the user's own modules that they import.
+    """Hash the registered controllers and laws that `text` names, and the user's own modules that they import.
 
-    The imports of `files` count too. Installed libraries do not, apart from the one that a registered name lies in.
+    `files` and their imports count too. Installed libraries do not, except one that provides a registered name.
     """
     words = {DEFAULT_CONTROL, *re.findall(r"[\w-]+", text.casefold())}
     entries = [entry for name, entry in (*registry.registered().items(), *registered_laws().items()) if name in words]
@@ -44,7 +44,7 @@ def _is_bundled(module: str) -> bool:
 
 
 def _files(module: str, own_only: bool = False) -> list[Path]:
-    """The source of a module, or all the source of a package."""
+    """Return the source file of a module, or all those of a package. `own_only` leaves out installed libraries."""
     try:
         spec = None if module in sys.stdlib_module_names else find_spec(module)
     except (ImportError, ValueError):  # Running it will say what is wrong.

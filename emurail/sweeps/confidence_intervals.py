@@ -10,9 +10,11 @@ CONFIDENCE = 0.95
 
 
 class Estimate(TypedDict):
+    """A sample's size, mean and standard deviation, and the 95% confidence interval of the mean."""
+
     n: int
     mean: float
-    std: float | None  # These three take two values or more.
+    std: float | None  # These three are None for a single value.
     low: float | None
     high: float | None
 
@@ -28,15 +30,16 @@ def estimate(values: Sequence[float]) -> Estimate:
 
 @cache
 def critical_t(freedom: int) -> float:
+    """Return the two-sided critical value of Student's t for `freedom` degrees of freedom, found by bisection."""
     low, high = 0.0, math.pi / 2
     for _ in range(45):
         angle = (low + high) / 2
         low, high = (angle, high) if _chance_within(angle, freedom) < CONFIDENCE else (low, angle)
-    return round(math.sqrt(freedom) * math.tan(low), 8)  # So that no library's last digit shows in a CSV.
+    return round(math.sqrt(freedom) * math.tan(low), 8)  # Rounded, so that CSV files match across platforms.
 
 
 def _chance_within(angle: float, freedom: int) -> float:
-    """That |t| is under sqrt(freedom) tan(angle). For whole degrees of freedom it is a finite series of cosines."""
+    """Return P(|t| < sqrt(freedom) * tan(angle)). For whole degrees of freedom it is a finite series of cosines."""
     odd, cosine = freedom % 2, math.cos(angle)
     total, term = 0.0, cosine**odd
     for power in range(odd, freedom - 1, 2):

@@ -1,4 +1,4 @@
-"""A sweep's settings, and the conditions that they multiply out to."""
+"""A sweep's settings, and their expansion into one combination of values for each condition."""
 
 import itertools
 import math
@@ -15,7 +15,7 @@ from emurail.language.formatting import value_text
 SHELF = "sweeps"
 MOST_JOBS = 100_000
 VARIANT = "variant"
-NAMED = ("train", "world", "controller")  # They have a column even if they do not vary.
+NAMED = ("train", "world", "controller")  # These get a column in the results even if they do not vary.
 
 Label = str | int | float
 Changes = Mapping[str, ConfigNode]
@@ -23,7 +23,11 @@ Changes = Mapping[str, ConfigNode]
 
 @dataclass(frozen=True)
 class Sweep:
-    """A `ConfigNode` is read later, as part of a run or a training, and still knows its line and its folder."""
+    """The settings of a sweep, as in its YAML file. The manual's page on sweeps describes each key.
+
+    Values of type `ConfigNode` are parsed later, as settings of a run or a training. They keep their line and folder,
+    for error messages and relative paths.
+    """
 
     worlds: tuple[ConfigNode, ...] = ()
     controllers: tuple[ConfigNode, ...] = ()
@@ -57,7 +61,7 @@ class Sweep:
         return range(self.seeds) if isinstance(self.seeds, int) else self.seeds
 
     def axes(self) -> dict[str, Sequence[ConfigNode]]:
-        """The values to try, by the key that a run or a training has for them."""
+        """Return the values to try for each setting, under the key that a run or a training uses for it."""
         own = {"train": self.train, "world": self.worlds, "controller": self.controllers}
         own |= {spelt(name): getattr(self, name) for name in ("trials", "last", "ticks", "load_learning", "freeze")}
         axes: dict[str, Sequence[ConfigNode]] = {key: values for key, values in own.items() if values}
@@ -72,18 +76,20 @@ class Sweep:
 
 
 def _normalised(key: str) -> str:
-    """What follows a dot may hold a label, in which - and _ differ."""
+    """Normalise a key up to its first dot. The rest may hold a label, in which - and _ differ."""
     name, dot, rest = key.partition(".")
     return f"{spelt(name)}{dot}{rest}"
 
 
 class Combination(NamedTuple):
+    """One point in the sweep's grid: its labels in the results, and the settings that it changes."""
+
     labels: dict[str, Label]  # By column.
     changes: dict[str, ConfigNode]
 
 
 def combinations(sweep: Sweep) -> Iterator[Combination]:
-    """In the order of the table's rows."""
+    """Yield every combination of the axes and variants, in the order of the result table's rows."""
     axes = sweep.axes()
     varied = [key for key, values in axes.items() if len(values) > 1]
     _check_for_repeats(axes)
@@ -108,7 +114,7 @@ def _check_for_repeats(axes: Mapping[str, Sequence[ConfigNode]]) -> None:
 
 
 def _check_for_clashes(variants: Mapping[str, Changes], varied: Sequence[str]) -> None:
-    """A column would show a value that was not used."""
+    """Reject a variant that overrides a varied key, because that key's column would show a value that was not used."""
     for name, changes in variants.items():
         for key, given in changes.items():
             if any(f"{spelt(other)}.".startswith(f"{spelt(key)}.") for other in varied):
@@ -116,6 +122,7 @@ def _check_for_clashes(variants: Mapping[str, Changes], varied: Sequence[str]) -
 
 
 def label_of(given: ConfigNode) -> Label:
+    """Return a value as the results show it."""
     if given.pairs:
         return " ".join(f"{key}={label_of(each)}" for key, each in given.pairs)
     if given.items is not None:
@@ -127,4 +134,5 @@ def label_of(given: ConfigNode) -> Label:
 
 
 def title_of(labels: Mapping[str, Label]) -> str:
+    """Return a condition's name for messages."""
     return ", ".join(str(label) if key in (*NAMED, VARIANT) else f"{key}={label}" for key, label in labels.items())

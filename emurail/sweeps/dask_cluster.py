@@ -1,4 +1,4 @@
-"""The workers of a Dask cluster."""
+"""Running jobs on a Dask cluster."""
 
 import logging
 import pickle
@@ -18,13 +18,15 @@ TIMEOUT = 10  # Seconds for the scheduler to answer.
 
 
 def _work_on(packed: bytes, wanted: str) -> list[Outcome]:
-    """The batch comes as bytes, or Dask would search all of it for tasks."""
-    if own_version() != wanted:  # A worker takes work as soon as it joins, before it can be asked.
+    """Run a batch on a Dask worker. It arrives pickled, because Dask would otherwise search all of it for tasks."""
+    if own_version() != wanted:  # A new worker can be given a batch before its version has been checked.
         raise EmurailError(f"a worker runs emurail {own_version()}. Install emurail {wanted} there, and restart it.")
     return work(pickle.loads(packed))
 
 
 class Cluster:
+    """The `Workers` of the Dask scheduler at `address`. `tell` is called with status messages."""
+
     def __init__(self, address: str, tell: Callable[[str], None]) -> None:
         try:
             from distributed import Client
@@ -55,7 +57,10 @@ class Cluster:
             raise EmurailError(f"the scheduler at {self._address} is lost. {hint}") from None
 
     def count(self) -> int:
-        """Workers may come and go. Each takes one batch at a time, however many threads it has."""
+        """Return the current number of workers, and check the emurail version of any new ones.
+
+        Each takes one batch at a time, however many threads it has.
+        """
         with self._connected():
             present = set(self._client.nthreads())
             if newcomers := present - (self._known or set()):
@@ -73,7 +78,7 @@ class Cluster:
 
     def submit(self, batch: Sequence[Job]) -> None:
         with self._connected(), warnings.catch_warnings():
-            # It advises scattering the files, but what is scattered is lost with its worker.
+            # Dask advises scattering the files, but scattered data is lost when its worker dies.
             warnings.filterwarnings("ignore", "Sending large graph")
             future = self._client.submit(_work_on, pickle.dumps(batch), own_version(), pure=False)
         self._busy[future] = batch

@@ -1,4 +1,4 @@
-"""Handing jobs to workers in batches, and handing out again those that come to grief."""
+"""Handing jobs to workers in batches, and retrying those that fail."""
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -11,15 +11,17 @@ LARGEST_BATCH = 1000
 
 
 class JobDispatcher:
+    """Keeps the workers busy until every job has succeeded or has used up its attempts."""
+
     def __init__(self, jobs: Sequence[Job], workers: Workers) -> None:
         self._workers = workers
         self._waiting = deque(jobs)
-        self._retries: deque[Job] = deque()  # Each goes alone, so that it is plain which one kills its worker.
+        self._retries: deque[Job] = deque()  # Each is sent alone, to find out which job kills its worker.
         self._failures: Counter[Job] = Counter()
-        self._size = 1  # It grows for as long as batches are finished in their time.
+        self._size = 1  # The batch size. It doubles as long as batches finish in time.
 
     def outcomes(self) -> Iterator[list[tuple[Job, Outcome]]]:
-        """Each job comes once, with an error only if all its attempts have failed."""
+        """Yield lists of jobs as they end. Each job appears once, with an error only if all its attempts failed."""
         busy = 0
         while busy or self._waiting or self._retries:
             count = max(1, self._workers.count())
@@ -35,7 +37,7 @@ class JobDispatcher:
     def _next_batch(self, workers: int) -> Sequence[Job]:
         if self._retries:
             return [self._retries.popleft()]
-        share = -(-len(self._waiting) // (2 * workers))  # Towards the end, all get something to do.
+        share = -(-len(self._waiting) // (2 * workers))  # Smaller batches near the end keep every worker busy.
         return [self._waiting.popleft() for _ in range(min(self._size, share))]
 
     def _after_work(self, batch: Sequence[Job], outcomes: Sequence[Outcome]) -> list[tuple[Job, Outcome]]:
@@ -54,6 +56,7 @@ class JobDispatcher:
         return []
 
     def _try_again(self, job: Job) -> bool:
+        """Count a failure, and queue the job again. Returns False if it has no attempts left."""
         self._failures[job] += 1
         if self._failures[job] < ATTEMPTS:
             self._retries.append(job)

@@ -1,4 +1,4 @@
-"""The user's files that a job needs. They travel with it, and their contents are part of what it is."""
+"""The user's files that a job needs. They are sent to the worker with it, and their contents count in its key."""
 
 import hashlib
 import os
@@ -21,6 +21,8 @@ BundleKind = Literal["world", "code", "data"]
 
 @dataclass(frozen=True)
 class FileBundle:
+    """The contents of one world, Python file with its imports, or data file or folder."""
+
     name: str  # As the settings have it: an absolute path, or the name of a bundled world.
     kind: BundleKind
     root: Path
@@ -28,6 +30,7 @@ class FileBundle:
 
     @classmethod
     def of(cls, name: str, kind: BundleKind) -> "FileBundle":
+        """Read a bundle from disk. Raises `EmurailError` if it is missing or too large."""
         root = locate(name).resolve() if kind == "world" else Path(name)
         if not root.exists():
             raise EmurailError(f"{root}: there is no such file")
@@ -40,12 +43,13 @@ class FileBundle:
 
     @cached_property
     def checksum(self) -> str:
-        """The same wherever the files lie."""
+        """A hash of the files' contents and relative paths, which does not depend on where the bundle is."""
         base = self.root if self.root not in self.files else self.root.parent
         sums = [(path.relative_to(base).as_posix(), _checksum(data)) for path, data in self.files.items()]
         return _checksum(repr(sums).encode())
 
     def is_in_place(self) -> bool:
+        """Whether this machine has the same files at the same place."""
         try:
             return FileBundle.of(self.name, self.kind).checksum == self.checksum
         except (EmurailError, OSError):
@@ -73,12 +77,12 @@ def _files_under(root: Path) -> Iterator[Path]:
 
 
 def _is_content(name: str) -> bool:
-    """What Python or a file manager leaves in a folder must not have its jobs done again."""
+    """Whether a file belongs in a bundle. Caches and hidden files do not, or they would invalidate results."""
     return not (name.startswith(".") or name == "__pycache__" or is_litter(name))
 
 
 def _with_imports(file: Path) -> set[Path]:
-    """A Python file, and the modules and packages beside it that it imports, at any remove."""
+    """Return a Python file and the modules and packages beside it that it imports, directly or indirectly."""
     found, waiting = set[Path](), [file]
     while waiting:
         if (path := waiting.pop()) not in found and path.is_file():
@@ -90,7 +94,7 @@ def _with_imports(file: Path) -> set[Path]:
 
 
 def renamed(value: Any, names: Mapping[str, str]) -> Any:
-    """Plain settings with other names for their files. FILE.py:Class keeps its class."""
+    """Return a copy of plain settings with file names replaced according to `names`. FILE.py:Class keeps its class."""
     if isinstance(value, dict):
         return {key: renamed(each, names) for key, each in value.items()}
     if isinstance(value, list):
@@ -103,14 +107,17 @@ def renamed(value: Any, names: Mapping[str, str]) -> Any:
 
 @contextmanager
 def opened(bundles: Iterable[FileBundle]) -> Iterator[Callable[[Any], Any]]:
-    """Gives a function that points settings at the files: the originals, or copies if those are absent or changed."""
+    """Make bundles available on this machine, and yield a function that points a job's settings at them.
+
+    The original files are used if they are all present and unchanged, and temporary copies otherwise.
+    """
     sent = [each for each in bundles if Path(each.name).is_absolute() or not each.is_in_place()]
     if all(each.is_in_place() for each in sent):
         yield lambda settings: settings
         return
     with tempfile.TemporaryDirectory(prefix="emurail-sweep-") as scratch:
 
-        def copy_of(path: Path) -> Path:  # The copies lie to each other as the originals do.
+        def copy_of(path: Path) -> Path:  # Keeps the relative positions of the originals.
             return Path(scratch, *path.parts[1:])
 
         for path, data in (file for each in sent for file in each.files.items()):

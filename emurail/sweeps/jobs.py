@@ -1,4 +1,4 @@
-"""A job is one condition with one seed. This is all that a worker does."""
+"""Conditions and jobs, and the function with which a worker runs a batch of jobs."""
 
 import hashlib
 import json
@@ -34,34 +34,37 @@ def own_version() -> str:
 
 @dataclass(frozen=True, eq=False)
 class Condition:
+    """One combination of a sweep's settings, with the files that it needs. It is run once for each seed."""
+
     labels: Mapping[str, Label]
     is_training: bool
     settings: dict[str, Any]  # Of a run or a training, as plain data.
     bundles: Sequence[FileBundle]
-    code: str  # The checksum of what it runs that lies in no parcel, such as a registered controller.
+    code: str  # A checksum of code that it runs outside its bundles, such as a registered controller.
 
     @cached_property
     def identity(self) -> str:
-        """All that decides the results, but for the seed."""
+        """A hash of everything that determines the results, except the seed."""
         sums = {each.name: each.checksum for each in self.bundles if Path(each.name).is_absolute()}
         whole = [own_version(), renamed(self.settings, sums), [each.checksum for each in self.bundles], self.code]
         return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()
 
     @contextmanager
     def local_settings(self) -> Iterator[dict[str, Any]]:
-        """Gives the settings as they apply on this machine. Controllers' files are imported afresh for each use."""
+        """Yield the settings with paths that are valid on this machine. Controller files are imported afresh."""
         with _one_at_a_time, opened(self.bundles) as localised:
             settings = localised(self.settings)
             with registry.forgetting([*map(Path, run_job.controller_files(settings.get("controller", {})))]):
                 yield settings
 
     def check(self, seed: int) -> list[str]:
-        """Raises what a job would at its start. Gives the names of the metrics."""
+        """Raise any error that a job would raise at its start. Returns the names of the metrics."""
         with self.local_settings() as settings:
             return training_job.check(settings, seed) if self.is_training else run_job.check(settings, seed)
 
 
 def conditions_of(sweep: Sweep) -> list[Condition]:
+    """Expand a sweep into its conditions, reading the settings and files of each."""
     bundle: Callable[[str, BundleKind], FileBundle] = cache(FileBundle.of)
     checksum = cache(code_checksum)
 
@@ -90,12 +93,15 @@ def conditions_of(sweep: Sweep) -> list[Condition]:
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """One condition with one seed."""
+
     condition: Condition
     seed: int
     home: Path | None = None  # The sweep's folder, if the worker can write to it.
 
     @cached_property
     def key(self) -> str:
+        """The identifier under which the job's result is stored."""
         return hashlib.sha256(f"{self.condition.identity} {self.seed}".encode()).hexdigest()[:24]
 
     @property
@@ -104,18 +110,23 @@ class Job:
 
     @property
     def folder(self) -> str:
-        """Of a training, within the sweep's."""
+        """A training's output folder, relative to the sweep's folder."""
         return f"{training_job.FOLDER}/{self.condition.identity[:12]}-seed{self.seed}"
 
 
 class Outcome(NamedTuple):
+    """The result of a job: its metrics and files, or an error message."""
+
     metrics: dict[str, float]
-    files: dict[str, bytes]  # For the job's folder.
+    files: dict[str, bytes]  # A remote training's output, to be written to the job's folder.
     error: str | None = None
 
 
 def work(batch: Sequence[Job]) -> list[Outcome]:
-    """Stops early when its time is up, so that results reach the disk soon and slow jobs are shared out."""
+    """Run jobs in order, and return the outcomes of those that were run.
+
+    It stops after `BATCH_SECONDS`, so that results reach the disk soon and slow jobs are shared among the workers.
+    """
     outcomes, end = [], time.monotonic() + BATCH_SECONDS
     for job in batch:
         outcomes.append(_outcome(job))

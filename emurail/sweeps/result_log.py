@@ -1,4 +1,4 @@
-"""A sweep's folder, and the file in it to which each finished job is added."""
+"""A sweep's folder, and the log of finished jobs that lets an interrupted sweep resume."""
 
 import json
 import math
@@ -20,6 +20,8 @@ FINISHED = "finished.jsonl"
 
 
 class ResultLog:
+    """The metrics of finished jobs, kept in an append-only file of JSON lines."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.metrics: dict[str, dict[str, float]] = {}  # By the key of the job.
@@ -33,6 +35,7 @@ class ResultLog:
                 continue  # A crash has cut the line short, so its job is done again.
 
     def add(self, finished: Sequence[tuple[Job, Outcome]]) -> None:
+        """Write the jobs' files, then append their metrics and sync the log to disk."""
         if not finished:
             return
         for job, outcome in finished:
@@ -50,6 +53,7 @@ class ResultLog:
 
 
 def check_folder(folder: Path) -> None:
+    """Raise `EmurailError` unless the folder is missing, empty or already a sweep's."""
     if not folder.exists() or (folder / FINISHED).is_file():
         return
     if not (folder.is_dir() and all(is_litter(path.name) for path in folder.iterdir())):
@@ -58,6 +62,7 @@ def check_folder(folder: Path) -> None:
 
 @contextmanager
 def open_result_log(folder: Path, fresh: bool) -> Iterator[ResultLog]:
+    """Create and lock a sweep's folder, and yield its log. `fresh` discards the earlier results."""
     check_folder(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)

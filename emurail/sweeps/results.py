@@ -1,4 +1,4 @@
-"""What a sweep has found: as data, as CSV files and as a table."""
+"""A sweep's results: as data, as CSV files and as a text table."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,11 +22,24 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class SweepResults:
+    """What `sweep` returns.
+
+    In each row, `condition` maps the names of settings to their values.
+
+    Attributes:
+        folder: The folder that holds the CSV files.
+        jobs: A dict for each finished job, with `condition`, `seed`, `metrics` and, for a training, `folder`.
+        summary: A dict for each condition, with `condition`, the number of `seeds`, and `metrics`. Each metric has `n`,
+            `mean`, `std`, and the `low` and `high` ends of its 95% confidence interval.
+        failed: A dict for each failed job, with `condition`, `seed`, its title as `job`, and `error`.
+        shown: The metrics that `table` shows. If it is empty, all are shown.
+    """
+
     folder: Path
-    jobs: list[Row]  # Of those that finished: `condition`, `seed`, `metrics`, and a training's `folder`.
-    summary: list[Row]  # `condition`, `seeds`, and `metrics`, each an `Estimate`.
-    failed: list[Row]  # `condition`, `seed`, `job`, `error`.
-    shown: Sequence[str] = ()  # The metrics of the table; all, if there are none.
+    jobs: list[Row]
+    summary: list[Row]
+    failed: list[Row]
+    shown: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -37,6 +50,7 @@ class SweepResults:
         errors: Mapping[str, str],
         shown: Sequence[str],
     ) -> "SweepResults":
+        """Collect the results of `jobs`. `metrics` and `errors` are keyed by `Job.key`."""
         columns = dict.fromkeys(key for job in jobs for key in job.condition.labels)
         rows, failed, groups = [], [], dict[Condition, list[Row]]()
         for job in jobs:
@@ -51,10 +65,11 @@ class SweepResults:
         return cls(folder, rows, [_summary(group) for group in groups.values()], failed, shown)
 
     def write(self) -> None:
+        """Write results.csv, with a row for each job, and summary.csv, with one for each condition and metric."""
         for name, rows in ((RESULTS, list(self._job_rows())), (SUMMARY, list(self._summary_rows()))):
             if rows:
                 write_file(self.folder / name, csv_of(rows))
-            else:  # It would be that of other settings.
+            else:  # An existing file would be left over from other settings.
                 (self.folder / name).unlink(missing_ok=True)
 
     def _job_rows(self) -> Iterator[Row]:
@@ -73,7 +88,10 @@ class SweepResults:
                 yield row["condition"] | {"metric": name} | {key: _short(value) for key, value in figures.items()}
 
     def table(self, width: int = 120) -> str:
-        """Conditions that have the same metrics go together. A table that would be too wide is given in parts."""
+        """Format the summary as text, with each metric as its mean ± the margin of its confidence interval.
+
+        Conditions with the same metrics share a table. A table wider than `width` is split into several.
+        """
         groups: dict[tuple[str, ...], list[Row]] = {}
         for row in self.summary:
             own = {spelt(name): name for name in row["metrics"]}
@@ -116,7 +134,7 @@ def _short(value: object) -> object:
 
 
 def _with_margin(figures: Estimate) -> str:
-    """To the margin's second digit."""
+    """Format an estimate as mean ± margin, rounded to the margin's second significant digit."""
     mean, high = figures["mean"], figures["high"]
     if high is None:
         return figure(mean)

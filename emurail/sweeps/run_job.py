@@ -27,12 +27,14 @@ def _controller(text: str, folder: Path) -> str:
 
 @dataclass(frozen=True)
 class RunCondition:
+    """The settings of one run in a sweep."""
+
     world: str = field(metadata=WORLD)
     controller: Mapping[str, str] = field(default_factory=dict, metadata={"resolve": _controller})  # By element.
     set: Mapping[str, object] = field(default_factory=dict)
     param: Mapping[str, object] = field(default_factory=dict)
     trials: int = field(default=1, metadata={"least": 1, "most": MOST_TRIALS})
-    last: int | None = field(default=None, metadata={"least": 1})  # How many of the trials count.
+    last: int | None = field(default=None, metadata={"least": 1})  # Only this many final trials count in the metrics.
     ticks: int | None = field(default=None, metadata={"least": 0})
     load_learning: Path | None = None
     freeze: bool | None = None  # By default as in the save.
@@ -43,6 +45,7 @@ class RunCondition:
 
 
 def read_run(changes: Mapping[str, ConfigNode]) -> RunCondition:
+    """Parse one combination of a sweep's settings as a run."""
     overrides = {}
     for key, given in changes.items():
         if spelt(key) == "controller" and given.is_scalar and not given.is_nothing:
@@ -54,7 +57,7 @@ def read_run(changes: Mapping[str, ConfigNode]) -> RunCondition:
 
 
 def _as_path(given: ConfigNode) -> ConfigNode:
-    """A parameter may name a file, such as a policy's weights."""
+    """Make a parameter an absolute path if it names an existing file, such as a policy's weights."""
     text = given.scalar
     if ("/" in text or "." in text) and text.strip("./~"):
         try:
@@ -70,6 +73,7 @@ def controller_files(choices: Mapping[str, str]) -> list[str]:
 
 
 def files_of(run: RunCondition) -> Iterator[tuple[str, BundleKind]]:
+    """Yield the name and kind of each file or folder that a run needs."""
     yield run.world, "world"
     yield from ((file, "code") for file in controller_files(run.controller))
     for value in (run.load_learning, *run.param.values()):
@@ -86,7 +90,7 @@ def _run(settings: Mapping[str, object]) -> RunCondition:
 
 
 def _simulation(run: RunCondition, seed: int) -> Simulation:
-    """Its trials have consecutive seeds, which no other seed of the sweep shares."""
+    """Load the world for one job. Its trials use consecutive seeds, which no other seed of the sweep shares."""
     return load(
         run.world,
         seed * run.trials,
@@ -99,15 +103,15 @@ def _simulation(run: RunCondition, seed: int) -> Simulation:
 
 
 def check(settings: Mapping[str, object], seed: int) -> list[str]:
-    """Gives the names of the metrics."""
+    """Load the world to find errors early, and return the names of its metrics."""
     simulation = _simulation(_run(settings), seed)
-    for binding in simulation.registered_learners():  # The user's own code runs in workers alone.
+    for binding in simulation.registered_learners():  # Controllers from the user's files think only in workers.
         binding.think()
     return [*(simulation.metrics() or ["score"]), "tick"]
 
 
 def perform(settings: Mapping[str, object], seed: int) -> dict[str, float]:
-    """The mean of each metric, over the trials that count."""
+    """Run the trials, and return the mean of each metric over those that count."""
     run = _run(settings)
     trials = run_trials(_simulation(run, seed), run.trials, run.ticks, lambda done: None, lambda: None)
     counted = deque(trials, maxlen=min(run.last or run.trials, run.trials))

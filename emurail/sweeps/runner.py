@@ -1,4 +1,4 @@
-"""A sweep from start to end."""
+"""`sweep`, which checks a sweep's settings, runs its jobs and writes its results."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -35,11 +35,27 @@ def sweep(
     progress: Progress = lambda stage, done, total: None,
     tell: Callable[[str], None] = lambda line: None,
 ) -> SweepResults:
-    """Do the jobs of a sweep that `out` does not hold yet, and write its CSV files there.
+    """Run every combination of a sweep's settings with every seed, and summarise the metrics.
 
-    `config` is a file, a mapping or a bundled name; the next five are as for `emurail sweep`. `progress` is called with
-    "Checking" or "Running", how much is done and how much there is, and `tell` with each line of news.
-    A job that fails raises nothing: see `SweepResults.failed`.
+    Jobs whose results are already in `out` are skipped, so calling it again resumes an interrupted sweep. Local workers
+    are new processes, so a script must call this under `if __name__ == "__main__":`.
+
+    Args:
+        config: The settings: a YAML file, the name of a bundled sweep, or a mapping.
+        overrides: Settings that replace those in `config`, as a mapping or as strings such as "seeds=20".
+        out: The folder for the results. By default sweeps/NAME, or sweeps/sweep if `config` is a mapping.
+        workers: The number of local processes. By default one for each core.
+        cluster: The address of a Dask scheduler whose workers are used instead. It excludes `workers`.
+        fresh: Whether to discard the results that `out` already holds.
+        progress: Called with the phase ("Checking" or "Running"), the number done and the total.
+        tell: Called with each status message.
+
+    Returns:
+        A `SweepResults`, which is also written to results.csv and summary.csv in `out`. A job that fails raises
+            nothing, and is listed in `SweepResults.failed`.
+
+    Raises:
+        EmurailError: The settings are invalid, `out` cannot be used, or the workers cannot be started or reached.
     """
     if workers is not None and cluster is not None:
         raise EmurailError("a cluster has its own workers. Give either their number or its address.")
@@ -64,6 +80,7 @@ def sweep(
 
 
 def _check(conditions: Sequence[Condition], settings: Sweep, progress: Progress) -> None:
+    """Load every condition and check the names under `metrics`, so that mistakes are found before any job runs."""
     known: dict[str, str] = {}
     for done, condition in enumerate(conditions):
         progress("Checking", done, len(conditions))
@@ -79,10 +96,11 @@ def _check(conditions: Sequence[Condition], settings: Sweep, progress: Progress)
 def _run_jobs(
     jobs: Sequence[Job], workers: Workers, log: ResultLog, progress: Progress, tell: Callable[[str], None]
 ) -> dict[str, str]:
-    """Gives the error of each job that failed, by its key."""
-    distinct = {job.key: job for job in jobs}  # Two variants may come to the same.
+    """Run the jobs that the log does not hold yet. Returns the error of each that failed, by its key."""
+    distinct = {job.key: job for job in jobs}  # Two variants may have identical settings.
     waiting = [job for key, job in distinct.items() if key not in log.metrics]
-    waiting.sort(key=lambda job: job.seed if job.condition.is_training else 0)  # All are seen early, if not as often.
+    # Trainings go seed by seed, so that every condition has an early result.
+    waiting.sort(key=lambda job: job.seed if job.condition.is_training else 0)
     news = f"{counted(len(distinct), 'job')}, of which {len(distinct) - len(waiting):,} finished before."
     if others := len(log.metrics.keys() - distinct.keys()):
         news += f" Left out, as of other settings, files or seeds: {counted(others, 'earlier result')}."

@@ -21,6 +21,7 @@ FOLDER = "trainings"
 
 
 def read(changes: Mapping[str, ConfigNode]) -> Training:
+    """Parse one combination of a sweep's settings as a training."""
     given, overrides = changes["train"], {key: each for key, each in changes.items() if key != "train"}
     if "seed" in overrides:
         raise overrides["seed"].error("a sweep gives each training its seed. Write: seeds: [1, 2, 3]")
@@ -40,14 +41,14 @@ def files_of(training: Training) -> Iterator[tuple[str, BundleKind]]:
 
 
 def check(settings: Mapping[str, object], seed: int) -> list[str]:
-    """Gives the names of the metrics."""
+    """Build the training's environments to find errors early, and return the names of its metrics."""
     training = read_training(settings, {"seed": seed})
     stages = [TrainingEnvs(training, changes) for changes in training.stages]
     return [shared_encoder(stages).headline, "score", *stages[-1].sample.world.metrics()]
 
 
 def check_machine(devices: Set[str]) -> None:
-    """That trainings can run here, on each of these."""
+    """Raise `EmurailError` unless the training libraries are installed and each of the devices exists."""
     check_installed()
     for device in sorted(devices - {"auto", "cpu"}):  # These two are always there, and PyTorch is slow to import.
         from emurail.learn.ppo import device_of
@@ -56,15 +57,20 @@ def check_machine(devices: Set[str]) -> None:
 
 
 def perform(settings: Mapping[str, object], seed: int, out: Path) -> dict[str, float]:
+    """Train in `out`, resuming any checkpoint there, and return the metrics on unseen seeds."""
     text, kept = config_text(read_training(settings, {"seed": seed})).encode(), out / SETTINGS
-    has_moved = kept.is_file() and kept.read_bytes() != text  # Its world has, and the checkpoint would be refused.
+    # If the world's path has changed, the checkpoint would be refused.
+    has_moved = kept.is_file() and kept.read_bytes() != text
     return train(settings, {"seed": seed}, out, fresh=has_moved)
 
 
 def perform_remotely(
     settings: Mapping[str, object], seed: int, world: str | None
 ) -> tuple[dict[str, float], dict[str, bytes]]:
-    """Gives the files to take home too. `world` is what the world is called there."""
+    """Train in a temporary folder on a cluster worker, and return the metrics and the output files.
+
+    `world` is the world's name on the user's machine, for the settings file that is sent back.
+    """
     with tempfile.TemporaryDirectory(prefix="emurail-training-") as scratch:
         metrics = perform(settings, seed, Path(scratch))
         files = {name: Path(scratch, name).read_bytes() for name in (POLICY, CURVE, LOG, RESULTS)}

@@ -1,4 +1,4 @@
-"""What the dispatcher asks of workers, and the processes of this machine as such."""
+"""The `Workers` interface that the dispatcher uses, and its implementation with local processes."""
 
 import multiprocessing
 import os
@@ -20,6 +20,8 @@ UNSTARTED = 'the workers cannot start. A script must call emurail.sweep under: i
 
 
 class LostJobs(NamedTuple):
+    """Stands in for the outcomes of a batch whose worker died or did not answer."""
+
     reason: str
     is_final: bool = False  # Whether the batch has been tried several times already.
 
@@ -28,17 +30,25 @@ Answer = tuple[Sequence[Job], list[Outcome] | LostJobs]
 
 
 class Workers(Protocol):
-    def count(self) -> int: ...
+    """A pool that runs batches of jobs."""
 
-    def submit(self, batch: Sequence[Job]) -> None: ...
+    def count(self) -> int:
+        """Return how many batches can run at once."""
 
-    def collect(self) -> list[Answer]: ...
+    def submit(self, batch: Sequence[Job]) -> None:
+        """Start a batch, without waiting for it."""
+
+    def collect(self) -> list[Answer]:
+        """Wait briefly, and return the batches that have ended, each with its outcomes."""
 
     def close(self) -> None: ...
 
 
 class Processes:
-    """Each has a pipe of its own, so one that dies takes only its own batch with it. A process pool would lose all."""
+    """Worker processes on this machine, started as they are needed.
+
+    Each has its own pipe, so one that dies loses only its own batch. A standard process pool would lose them all.
+    """
 
     def __init__(self, count: int) -> None:
         self._count = count
@@ -77,6 +87,7 @@ class Processes:
         return answers
 
     def _reap(self, pipe: Connection) -> LostJobs:
+        """Clean up after a worker that has died, and say how it died."""
         self._processes[pipe].join(POLL_INTERVAL)
         status = self._end(pipe)
         if status == 1 and not self._has_started:
@@ -100,7 +111,10 @@ class Processes:
 
 @contextmanager
 def _interrupts_blocked() -> Iterator[None]:
-    """Ctrl-C reaches all the terminal's processes. One that is started meanwhile never hears it."""
+    """Block SIGINT, so that a process started meanwhile inherits the block.
+
+    Ctrl-C goes to all of a terminal's processes, and only the parent should handle it.
+    """
     if sys.platform == "win32":
         yield
         return
@@ -113,9 +127,10 @@ def _interrupts_blocked() -> Iterator[None]:
 
 
 def _serve(pipe: Connection) -> None:
+    """Run batches from the pipe until it closes. This is a worker's main function; it first sends None when ready."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    os.dup2(2, 1)  # What controllers print is no part of the results.
+    os.dup2(2, 1)  # Send what controllers print to stderr, away from the results.
     with suppress(EOFError, OSError):
         pipe.send(None)
         while True:

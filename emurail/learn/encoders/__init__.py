@@ -1,4 +1,4 @@
-"""How a policy sees each kind of world, and how its choices become actions there."""
+"""Encoders, which turn each kind of world into a policy's features and its choices into actions."""
 
 from emurail.control.assignment import team_laws
 from emurail.envs import Batch
@@ -15,6 +15,7 @@ ENCODERS: dict[str, type[Encoder]] = {kind.name: kind for kind in (TrainEncoder,
 
 
 def encoder_for(env_world: EnvWorld, batch: Batch) -> Encoder:
+    """Choose the encoder for a world's agents: trains, rescuers, or else any elements by their senses."""
     if is_fleet(env_world):
         return TrainEncoder()
     if is_rescue_party(env_world):

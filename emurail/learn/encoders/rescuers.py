@@ -1,4 +1,4 @@
-"""Rescuers, each of which sees its own observation sorted by nearness, so that any number of victims looks alike."""
+"""The encoder for rescue worlds."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,18 +12,23 @@ from emurail.laws.arrays import Flags, Floats
 from emurail.learn.encoders.base import Choices, EncodedStep, Encoder
 from emurail.rescue import Briefing
 
-NEAREST = {"victim": 4, "rescuer": 2, "tree": 2, "charger": 1}  # How many of each it heeds.
-BEARING, VICTIM = 3, 9  # How many features each has.
+NEAREST = {"victim": 4, "rescuer": 2, "tree": 2, "charger": 1}  # How many of each kind a rescuer's features describe.
+BEARING, VICTIM = 3, 9  # The numbers of features for a bearing and for a victim.
 OWN = 5
 FEATURES = OWN + BEARING * (sum(NEAREST.values()) - NEAREST["victim"]) + VICTIM * NEAREST["victim"]
-PUSH = 0.4  # The hardest on each axis. Top speed needs 0.16, and more wastes energy.
-FOLLOWING = 0.2  # Within this distance a victim takes a leader.
-FAR = 9.0  # In place of the distance of what is not seen.
+PUSH = 0.4  # The strongest push on each axis. Top speed needs 0.16, and more wastes energy.
+FOLLOWING = 0.2  # Within this distance a victim starts to follow a rescuer.
+FAR = 9.0  # Stands in for the distance to something unseen.
 
 Offsets = NDArray[np.complex64]  # dx + dy i.
 
 
 class RescuerEncoder(Encoder):
+    """Encodes each rescuer's own observation.
+
+    It keeps only the nearest few things of each kind, so one policy works for any number of victims and rescuers.
+    """
+
     name, headline = "rescue", "rescued"
     features = FEATURES
     overview = 4 + FEATURES
@@ -40,7 +45,7 @@ class RescuerEncoder(Encoder):
         self._find_columns(batch.feature_names[batch.agents[0]])
 
     def _find_columns(self, names: Sequence[str]) -> None:
-        """`victim[0].dx`, `victim[1].dx` and so on go together, as `victim.dx`."""
+        """Group the observation's columns by name: `victim[0].dx`, `victim[1].dx` and so on become `victim.dx`."""
         self._names, self._columns = names, {}
         for column, name in enumerate(names):
             self._columns.setdefault(name.partition("[")[0] + name.partition("]")[2], []).append(column)
@@ -72,7 +77,7 @@ class RescuerEncoder(Encoder):
         return EncodedStep(asked, features.reshape(*asked.shape, -1), masks)
 
     def _encode(self, observations: Floats) -> Floats:
-        """A row for each row, from that row alone."""
+        """Turn each row of observations into a row of features, independently of the other rows."""
 
         def of(name: str, least: int = 0) -> Floats:
             columns = self._columns.get(name, [])
@@ -110,14 +115,14 @@ class RescuerEncoder(Encoder):
 
 
 def _nearest(offsets: Offsets, seen: Flags, kind: str) -> tuple[Any, Any, Any]:
-    """Their offsets, whether each is there at all, and which they are."""
+    """Select the nearest things of a kind. Returns their offsets, whether each is seen, and their indices."""
     order = np.where(seen, np.abs(offsets), FAR).argsort(axis=1, kind="stable")[:, : NEAREST[kind]]
     rows = np.arange(len(order))[:, None]
     return offsets[rows, order], seen[rows, order], order
 
 
 def _bearing(offsets: Offsets, seen: Flags, half: float) -> tuple[Any, Any, Any]:
-    """The direction of each, and a nearness that is a half at that distance. Zeros for what is not seen."""
+    """Return each offset's x and y direction, and a nearness that is 0.5 at distance `half`. Zeros if it is unseen."""
     distances = np.abs(offsets)
     directions = offsets * (seen / (distances + 0.02))
     return directions.real, directions.imag, seen * half / (distances + half)

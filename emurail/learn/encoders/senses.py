@@ -1,4 +1,4 @@
-"""Agents of any world, which see their senses and choose among their skills."""
+"""The general encoder, for the agents of any world."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,16 +16,18 @@ from emurail.world.laws import Form
 
 
 def _frozen(value: Any) -> Any:
-    """As it was before JSON made lists of its tuples."""
+    """Turn lists back into the tuples that they were before being stored as JSON."""
     return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
 
 
 def _encode_step(active: Flags, senses: Floats, masks: Flags) -> EncodedStep:
-    """Senses can be of any size, so large numbers are drawn in."""
+    """Compress the senses with a signed logarithm, as they are unbounded. Only agents that can act are asked."""
     return EncodedStep(active & masks[..., 1:].any(axis=-1), np.sign(senses) * np.log1p(np.abs(senses)), masks)
 
 
 class SenseEncoder(Encoder):
+    """Uses an agent's senses as its features, and its skills as its choices."""
+
     name = "senses"
 
     def __init__(self, forms: Mapping[str, Sequence[Any]], slots: Sequence[Any]) -> None:
@@ -35,6 +37,7 @@ class SenseEncoder(Encoder):
 
     @classmethod
     def of(cls, env_world: EnvWorld) -> "SenseEncoder":
+        """Build the encoder for a world's agents. Raises `EmurailError` if their senses or skills differ."""
         world, (first, *others) = env_world.world, env_world.agents
         world.set_up()
         encoder = cls(forms_of(world, first), Skills(world, first).slots)

@@ -1,4 +1,4 @@
-"""Trains that choose only where it matters: whether to depart, and at each switch or crossing whether and which way."""
+"""The encoder for railways. Its features are computed in `emurail.learn.kernel`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -25,10 +25,15 @@ from emurail.learn.kernel.records import (
 )
 from emurail.rail import NEVER, NOWHERE, QUEUED, Floats, Integers, Panel, Records, TrainState
 
-STANDING = 0.005  # What a tick of standing on the line costs, where an arrival earns 1.
+STANDING = 0.005  # The penalty for a tick of standing on the line. An arrival earns 1.
 
 
 class TrainEncoder(Encoder):
+    """Encodes trains, which choose only where it matters: before departing, and at each switch or crossing.
+
+    A train can wait, or take one of up to two ways to its target. Between those points it follows its route.
+    """
+
     name, headline = "rail", "arrived_share"
     features, choices, overview = FEATURES, 1 + WAYS, OVERVIEW
 
@@ -37,7 +42,7 @@ class TrainEncoder(Encoder):
         self._routes: Integers | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy looks at its own world."""
+        """Keep only the routes, so that a copy binds to the arrays of its own world."""
         return {"_panel": None, "_routes": self._routes}
 
     def begin(self, batch: Batch) -> None:
@@ -47,6 +52,7 @@ class TrainEncoder(Encoder):
         self._set_inputs(RailInputs(*by_world, traits, state.legs, state.places, state.distances))
 
     def _set_inputs(self, railways: RailInputs) -> None:
+        """Bind to the railways' arrays, and allocate the kernel's working memory."""
         shape, places = railways.trains.shape, railways.places.shape[1]
         if self._routes is None or not _are_routes(self._routes, shape, railways.places):
             self._routes = np.full((*shape, ROUTE_LENGTH), NOWHERE, np.int32)
@@ -109,7 +115,7 @@ class TrainEncoder(Encoder):
 
 
 def _are_routes(routes: object, shape: tuple[int, ...], places: Records) -> bool:
-    """Whether those of a save can be followed on this track, which may have been edited since."""
+    """Whether saved routes are valid on this track, which may have been edited since."""
     if not (isinstance(routes, np.ndarray) and routes.shape == (*shape, ROUTE_LENGTH) and routes.dtype == np.int32):
         return False
     if routes.min() < NOWHERE or routes.max() >= places.shape[1]:
@@ -119,6 +125,7 @@ def _are_routes(routes: object, shape: tuple[int, ...], places: Records) -> bool
 
 
 def _place_traits(places: Records, squares: Integers, codes: Integers) -> Records:
+    """Compute the `PLACE_TRAITS` record of every place on one map."""
     traits, index = np.zeros(len(places), PLACE_TRAITS), np.arange(len(places))
     cell, heading = np.divmod(index, 4)
     leads = np.array([[transition(one, side) for side in range(4)] for one in range(4)])  # [heading, side]

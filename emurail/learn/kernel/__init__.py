@@ -1,1 +1,1 @@
-"""What a learning train sees at a junction, in compiled code."""
+"""The compiled part of `TrainEncoder`: route search, action masks and features."""

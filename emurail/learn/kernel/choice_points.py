@@ -5,7 +5,9 @@ from emurail.rail import NOWHERE, UNREACHABLE, Record, TrainState, at, is_on_map
 from .records import SEARCH_LIMIT, WAYS, WorldInputs
 from .routes import exit_of, find_route, goal_of, is_oncoming, other_on
 
-CROWD, LONGEST_TURN = 4, 8  # For every so many that are ready to depart, each is asked a tick less often; at most so.
+# Trains that are ready to depart are asked in turn: each every 1 + ready // CROWD ticks, but at least every
+# LONGEST_TURN.
+CROWD, LONGEST_TURN = 4, 8
 
 
 @lean
@@ -20,6 +22,7 @@ def is_at_signal(inputs: WorldInputs, handle: int) -> bool:
 
 @lean
 def is_asked(inputs: WorldInputs, handle: int, ready: int) -> bool:
+    """Whether a train has a choice to make in this tick. `ready` is the number of trains that are ready to depart."""
     train = inputs.trains[handle]
     if train.broken_until or inputs.tick + 1 < train.held_until:
         return False
@@ -30,8 +33,11 @@ def is_asked(inputs: WorldInputs, handle: int, ready: int) -> bool:
 
 @lean
 def is_open(inputs: WorldInputs, handle: int, first: int) -> bool:
-    """Whether a place is empty, and some way on from it comes to the target, or to a switch at which oncoming trains
-    could turn aside, before it meets one."""
+    """Whether a train may safely enter the place `first`.
+
+    The place must be empty. Some way on from it must also reach the target, or a switch at which oncoming trains could
+    turn aside, before it meets an oncoming train.
+    """
     if other_on(inputs, first, handle) != NOWHERE:
         return False
     to_target, stack = inputs.distances[goal_of(inputs, handle)], inputs.state.queue
@@ -54,7 +60,7 @@ def is_open(inputs: WorldInputs, handle: int, first: int) -> bool:
 
 @lean
 def list_ways(inputs: WorldInputs, handle: int) -> bool:
-    """A train's ways to its target, the cheapest first. Returns whether any is open. If not, none is listed."""
+    """Store a train's ways to its target, cheapest first. Returns whether any is open; if not, none is stored."""
     train, ways, count = inputs.trains[handle], inputs.ways[handle], 0
     is_any_open = False
     for number in range(3):
@@ -75,6 +81,7 @@ def list_ways(inputs: WorldInputs, handle: int) -> bool:
 
 @lean
 def _first_place(inputs: WorldInputs, handle: int, number: int) -> int:
+    """Return the place behind a train's exit `number`, or NOWHERE if there is none or it cannot lead to the target."""
     train = inputs.trains[handle]
     if train.place == NOWHERE:
         first = train.start if number == 0 else NOWHERE

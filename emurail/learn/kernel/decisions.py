@@ -1,4 +1,4 @@
-"""The two halves of a tick: showing trains their choices, and turning what they choose into moves."""
+"""The kernel's two entry points: encoding the trains' choices, and turning what they choose into moves."""
 
 from emurail.laws.arrays import Flags
 from emurail.rail import NOWHERE, Floats, Integers, Move, Record, at, is_on_map, lean, viewpoint
@@ -11,6 +11,7 @@ from .routes import mark_routes, update_route
 
 @lean
 def _world_inputs(railways: RailInputs, state: EncoderState, world: int) -> WorldInputs:
+    """Select one world's arrays, and fill the shared working memory for it."""
     on, trains = railways.map[world], railways.trains[world]
     for resource in range(len(state.standing)):
         state.standing[resource] = railways.holders[world, resource]
@@ -34,7 +35,10 @@ def _world_inputs(railways: RailInputs, state: EncoderState, world: int) -> Worl
 def show_choices(
     railways: RailInputs, state: EncoderState, asked: Flags, features: Floats, masks: Flags, overviews: Floats
 ) -> None:
-    """`asked[world, train]` comes with the trains that obey, and is left with those that have a choice."""
+    """Fill in `features`, `masks` and `overviews` for every world.
+
+    On entry, `asked[world, train]` marks the trains that the policy controls. On return it marks those with a choice.
+    """
     for world in range(len(asked)):
         inputs, is_marked = _world_inputs(railways, state, world), False
         ready = describe_world(inputs, overviews[world])
@@ -54,7 +58,7 @@ def show_choices(
 
 @lean
 def _follow_trains(inputs: WorldInputs) -> None:
-    for mark in inputs.state.marks:  # Or a route that is found now would depend on the world before this one.
+    for mark in inputs.state.marks:  # Otherwise a route found now would depend on the previous world's marks.
         mark.routes = 0
     for handle in range(len(inputs.trains)):
         if is_on_map(inputs.trains[handle]):
@@ -64,7 +68,10 @@ def _follow_trains(inputs: WorldInputs) -> None:
 
 @lean
 def make_moves(railways: RailInputs, state: EncoderState, choices: Integers, moves: Integers) -> None:
-    """Trains are let in one by one, so two never enter a single track from both ends in the same tick."""
+    """Turn choices into `moves`.
+
+    Trains are admitted one by one, so two never enter a single track from both ends in the same tick.
+    """
     for world in range(len(choices)):
         inputs = _world_inputs(railways, state, world)
         for handle in range(len(inputs.trains)):
@@ -79,6 +86,7 @@ def make_moves(railways: RailInputs, state: EncoderState, choices: Integers, mov
 
 @lean
 def _let_in(inputs: WorldInputs, handle: int, way: Integers) -> None:
+    """Make `way` the train's route, and reserve its first place against the trains that are handled later."""
     route, start = inputs.routes[handle], int(is_on_map(inputs.trains[handle]))
     for index in range(start, ROUTE_LENGTH):
         route[index] = way[index - start]

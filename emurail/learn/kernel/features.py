@@ -1,11 +1,11 @@
-"""A train's choice as numbers, nearly all from 0 to 1."""
+"""The features that describe a train and its ways to the policy. Nearly all lie between 0 and 1."""
 
 from emurail.rail import NOWHERE, Floats, Integers, Record, TrainState, at, is_on_map, lean, viewpoint
 
 from .records import WAYS, WorldInputs
 from .routes import against, goal_of, is_oncoming, other_on, pace, ticks_broken
 
-# A route falls into stretches that other routes oppose, and that none does, by turns. The first may be empty.
+# A route is split into stretches that alternate: opposed by other routes, then unopposed. The first may be empty.
 STRETCHES, STRETCH = 4, 7
 WAY_AS_A_WHOLE = 14
 OWN, WAY_FEATURES = 13, WAY_AS_A_WHOLE + STRETCHES * STRETCH
@@ -17,13 +17,13 @@ STUCK = 25  # Ticks.
 
 @lean
 def _squash(amount: float, half: float) -> float:
-    """0 for none, and toward 1 or -1 for ever more."""
+    """Map any amount into (-1, 1), so that 0 gives 0 and `half` gives 0.5."""
     return amount / (abs(amount) + half)
 
 
 @lean
 def describe_world(inputs: WorldInputs, out: Floats) -> int:
-    """How the railway fares as a whole, for the critic. Returns how many trains are ready to depart."""
+    """Write the critic's overview of the whole railway. Returns how many trains are ready to depart."""
     arrived = running = standing = stuck = ready = 0
     for train in inputs.trains:
         arrived += train.state == TrainState.DONE
@@ -40,6 +40,7 @@ def describe_world(inputs: WorldInputs, out: Floats) -> int:
 
 @lean
 def describe(inputs: WorldInputs, handle: int, out: Floats) -> None:
+    """Write one train's features: its own, and then those of each of its ways."""
     out[:] = 0
     _describe_train(inputs, handle, out)
     for number in range(WAYS):
@@ -69,10 +70,10 @@ def _describe_train(inputs: WorldInputs, handle: int, out: Floats) -> None:
         _squash(deadline - inputs.tick - needed, 30),
     )
     out[6], out[7] = _squash(train.waited, 10), min(1.5, needed / max(1, left))
-    if is_on_map(train):  # Whom it keeps out, while it stands here.
+    if is_on_map(train):  # How much it obstructs others by standing here.
         out[8], out[9] = at(inputs.traits, here).junction, at(inputs.places, here).switch
         out[10], out[11] = _squash(_routes_through(inputs, here) - 1, 2), _squash(against(inputs, here).routes, 1)
-    out[12] = (handle * 0.618) % 1  # So that two in like case need not do alike.
+    out[12] = (handle * 0.618) % 1  # Breaks the symmetry between trains in the same situation.
 
 
 @lean
@@ -102,8 +103,12 @@ def _describe_way(inputs: WorldInputs, handle: int, way: Record, out: Floats) ->
 
 @lean
 def _describe_stretches(inputs: WorldInputs, handle: int, route: Integers, out: Floats) -> None:
-    """Of each: its length; the trains in it that are oncoming, and the others; the longest that one has stood, and
-    must stand; the most routes against it; and by how many ticks this train would be ahead of the first of theirs."""
+    """Write seven features for each stretch of a route.
+
+    They are: its length; the number of oncoming trains in it; the number of other trains; the longest that one of them
+    has waited; the longest that one will stay broken down; the most routes against it; and by how many ticks this train
+    would be ahead of the first train on those routes.
+    """
     train = inputs.trains[handle]
     before, stretch, ticks = train.place, 0, 0.0
     for place in route:

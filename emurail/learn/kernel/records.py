@@ -1,4 +1,4 @@
-"""The arrays that the rail lens works on."""
+"""The arrays and records that the kernel works on."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,9 @@ import numpy as np
 from emurail.rail import Integers, Records, record_of
 
 ROUTE_LENGTH = 96  # The most places in a route.
-WAYS = 2  # The most that a train chooses between.
-WAIT = 0  # A choice. The ways follow it, the cheapest first.
-SEARCH_LIMIT = 600  # The most places that one search goes over.
+WAYS = 2  # The most ways that a train chooses between.
+WAIT = 0  # The choice to wait. Choices 1 and up are the ways, cheapest first.
+SEARCH_LIMIT = 600  # The most places that one search visits.
 
 # What never changes about a place.
 PLACE_TRAITS = record_of(
@@ -18,10 +18,10 @@ PLACE_TRAITS = record_of(
     escape=np.bool_,  # A train that comes the other way can turn aside in its cell.
 )
 
-# By cell and side: the routes that leave there, and in how many ticks the first of their trains does.
+# For each cell and side: how many routes leave there, and the ticks until the first of their trains does.
 MARK = record_of(routes=np.int32, soonest=np.int32)
 
-# What a search knows of a place. It counts only if `search` is the one under way.
+# A place's entry in the route search. It is valid only if `search` is the number of the current search.
 LABEL = record_of(search=np.int64, cost=np.float32, before=np.int32, depth=np.int32)
 
 # The way that a train could take next. Its `route` begins with the first place that the train would enter.
@@ -29,7 +29,10 @@ WAY = record_of(route=(np.int32, ROUTE_LENGTH), cost=np.float32, is_open=np.bool
 
 
 class RailInputs(NamedTuple):
-    """Some railways, as a batch's state and a panel show them. `spots`, and those after, are by map."""
+    """The arrays of several railways, from a batch's state or a panel.
+
+    The fields up to `holders` are indexed by world, and the rest by map.
+    """
 
     tick: Integers
     limit: Integers
@@ -43,7 +46,11 @@ class RailInputs(NamedTuple):
 
 
 class EncoderState(NamedTuple):
-    """`routes` lasts from tick to tick, and `ways` from a look to its moves. The rest is room for one world."""
+    """The kernel's memory.
+
+    `routes` lasts from tick to tick, and `ways` from `show_choices` to `make_moves`. The rest is working memory for one
+    world at a time.
+    """
 
     routes: Integers  # [world, train]: the places that it means to take, from its own. NOWHERE ends them.
     ways: Records  # [world, train, way]
@@ -52,11 +59,11 @@ class EncoderState(NamedTuple):
     marks: Records
     labels: Records
     queue: Records
-    searches: Integers  # How many there have been.
+    searches: Integers  # One element: the number of searches so far.
 
 
 class WorldInputs(NamedTuple):
-    """One world at one tick."""
+    """The arrays of one world at one tick."""
 
     tick: int
     limit: int

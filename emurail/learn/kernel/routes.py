@@ -1,23 +1,23 @@
-"""The route that each train means to take, and the cheapest among the routes of the others."""
+"""The route that each train intends to take, found by an A* search that avoids other trains and their routes."""
 
 from emurail.rail import NOWHERE, UNREACHABLE, Integers, Record, at, is_on_map, lean, pop, push, viewpoint
 
 from .records import ROUTE_LENGTH, SEARCH_LIMIT, WorldInputs
 
-# What a cell costs beside its own 1.
+# Penalties added to a cell's base cost of 1.
 WRONG_SIDE, OPPOSED, ONCOMING = 0.4, 0.8, 12.0
 LONGEST_STAND = 60  # A standing train costs half the ticks that it has stood or must stand, up to so many.
 
 
 @lean
 def goal_of(inputs: WorldInputs, handle: int) -> int:
-    """The row of the distances to a train's target."""
+    """Return the row of `distances` for a train's target."""
     return int(at(inputs.legs, inputs.trains[handle].last_leg).goal)
 
 
 @lean
 def pace(train: Record) -> float:
-    """Ticks to a cell."""
+    """Return the ticks that a train needs to cross a cell."""
     return float(train.unit / train.top_speed)
 
 
@@ -28,25 +28,26 @@ def ticks_broken(inputs: WorldInputs, handle: int) -> int:
 
 @lean
 def other_on(inputs: WorldInputs, place: int, handle: int) -> int:
+    """Return the train that occupies a place, or NOWHERE if it is free or held by `handle` itself."""
     other = at(inputs.state.standing, at(inputs.places, place).resource)
     return NOWHERE if other == handle else int(other)
 
 
 @lean
 def is_oncoming(inputs: WorldInputs, other: int, before: int) -> bool:
-    """Whether a train heads for the cell of the place from which another would come."""
+    """Whether the train `other` is heading for the cell of the place `before`."""
     return bool(other != NOWHERE and before != NOWHERE and inputs.state.onward[other] >> 2 == before >> 2)
 
 
 @lean
 def against(inputs: WorldInputs, place: int) -> Record:
-    """The mark of the routes that leave a place's cell by the side at which the place is entered."""
+    """Return the mark of the routes that run against `place`: they leave its cell by the side where it is entered."""
     return at(inputs.state.marks, place ^ 2)
 
 
 @lean
 def exit_of(place: Record, number: int) -> int:
-    """The first, second or third place that follows one, each once; or NOWHERE."""
+    """Return a place's forward (0), left (1) or right (2) successor, or NOWHERE if it is absent or a duplicate."""
     if number == 0:
         return int(place.forward)
     turn = place.left if number == 1 else place.right
@@ -65,7 +66,10 @@ def _price(inputs: WorldInputs, handle: int, before: int, place: int) -> float:
 
 @lean
 def find_route(inputs: WorldInputs, handle: int, before: int, first: int, route: Integers) -> float:
-    """The cheapest from a place toward a train's target, as far as is in view. Returns its cost, with what is left."""
+    """Fill `route` with the cheapest route from `first` toward a train's target, as far as the search limits allow.
+
+    Returns its cost plus the distance that remains to the target.
+    """
     state, to_target = inputs.state, inputs.distances[goal_of(inputs, handle)]
     state.searches[0] += 1
     _label(inputs, first, NOWHERE, 0, _price(inputs, handle, before, first))
@@ -91,7 +95,7 @@ def find_route(inputs: WorldInputs, handle: int, before: int, first: int, route:
 
 @lean
 def _label(inputs: WorldInputs, place: int, before: int, depth: int, cost: float) -> bool:
-    """Note a way to a place, unless one as cheap is known."""
+    """Record a way to a place. Returns False, recording nothing, if one as cheap is already known."""
     label, search = at(inputs.state.labels, place), inputs.state.searches[0]
     if label.search == search and label.cost <= cost + 0.01:  # The margin is for rounding.
         return False
@@ -108,7 +112,7 @@ def _trace(inputs: WorldInputs, place: int, route: Integers) -> None:
 
 @lean
 def update_route(inputs: WorldInputs, handle: int) -> None:
-    """Bring a train's route up to where it is. One that has left its route, or run out of it, gets a new one."""
+    """Advance a train's route to its current place. If it has left the route or reached its end, find a new one."""
     route, here = inputs.routes[handle], viewpoint(inputs.trains[handle])
     if route[1] == here:
         for index in range(ROUTE_LENGTH - 1):
@@ -120,6 +124,7 @@ def update_route(inputs: WorldInputs, handle: int) -> None:
 
 @lean
 def mark_routes(inputs: WorldInputs) -> None:
+    """Count the routes that leave each cell by each side, and note how soon the first train does."""
     for mark in inputs.state.marks:
         mark.routes = 0
     for handle in range(len(inputs.trains)):
