@@ -40,7 +40,9 @@ class StartupFlags(NamedTuple):
 
     def checksum(self) -> str:
         learning = self.learnt.read_bytes() if self.learnt and self.learnt.is_file() else b""
-        return hashlib.sha256(ascii(self).encode() + learning).hexdigest()
+        # Saves hold this checksum, so its text is fixed: it must not follow the name of this class or of its fields.
+        text = "Flags(settings={!a}, choices={!a}, parameters={!a}, seed={!a}, learnt={!a})".format(*self)
+        return hashlib.sha256(text.encode() + learning).hexdigest()
 
 
 class Startup:
