@@ -30,7 +30,7 @@ def episode(file: Path, policy: ControllerPolicy) -> list[float]:
     arrivals = [(agent.arrival_time, agent.latest_arrival) for agent in env.agents if agent.arrival_time]
     shares = [count / len(totals) for count in (len(arrivals), sum(tick <= due for tick, due in arrivals))]
     reward = env.rewards.normalize(*totals, num_agents=len(totals), max_episode_steps=env._max_episode_steps)
-    return [len(totals), *shares, len(deadlocked(policy._twin._railway)), reward, seconds[0], sum(seconds)]
+    return [len(totals), *shares, len(deadlocked(policy._shadow_world._railway)), reward, seconds[0], sum(seconds)]
 
 
 def main(scratch: Path) -> None:

@@ -151,7 +151,7 @@ def serving(arguments: argparse.Namespace, scratch: Path) -> None:
     simulation.save(scratch / "estate")  # So that the population is full from the first tick.
     simulation.export_learning(learnt)
     rules, classifiers = population_in(learnt)
-    print(f"{ZONES} zones, {len(simulation.seats)} active elements, {classifiers:,} classifiers in {rules} rules.")
+    print(f"{ZONES} zones, {len(simulation.bindings)} active elements, {classifiers:,} classifiers in {rules} rules.")
     os.environ["NUMBA_CACHE_DIR"] = str(scratch / "cache")  # The server starts with nothing compiled.
     with served(scratch / "estate", "--tick", arguments.tick) as server:
         ticks, missed = asyncio.run(watch(server.port))

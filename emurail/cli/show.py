@@ -83,10 +83,10 @@ class _Drawer:
         tell(f"Wrote {self.out}.")
 
     def _show_problems(self, problems: Sequence["Problem"]) -> None:
-        from emurail.views.problem_maps import drafts_of
+        from emurail.views.problem_maps import problem_maps_of
 
         columns, rows = shutil.get_terminal_size()
-        for draft in (drafts := drafts_of(problems)):
+        for draft in (drafts := problem_maps_of(problems)):
             show("\n".join([draft.scenery().title, *draft.text(columns, max(5, rows // 2)), ""]))
         show("\n".join(f"[{number}] {problem}" for number, problem in enumerate(problems, 1)))
         if self.out and drafts:
@@ -119,7 +119,7 @@ class _Drawer:
                         self._show_problems(problems)
                     except EmurailError as error:
                         tell(note := str(error))
-                    viewer.pin_up(world, problems, note)
+                    viewer.show_static(world, problems, note)
                     tell(
                         f"\n{note.splitlines()[0].rstrip('.')}. Watching {path}, also at {viewer.address} Ctrl-C stops."
                     )

@@ -62,16 +62,16 @@ class ControllerAssignment:
     parameters: Mapping[str, Stored] = field(default_factory=dict)
     is_lenient: bool = False  # Whether to ignore choices and parameters for elements that no longer exist.
     given: dict[str, Plugin] = field(default_factory=dict)  # The user's own classes, which no file may name.
-    seats: BindingPolicy = BindingPolicy.ALL
+    policy: BindingPolicy = BindingPolicy.ALL
     _found: dict[str, Plugin | None] = field(default_factory=dict)
 
     def without_overrides(self) -> "ControllerAssignment":
         """Return an assignment for a world whose elements already have these choices and parameters written in."""
-        return ControllerAssignment(given=self.given, seats=self.seats)
+        return ControllerAssignment(given=self.given, policy=self.policy)
 
     def allowed_names(self) -> Collection[str] | None:
         """Return the controller names that a world's files may use, or None if any is allowed."""
-        return registry.registered() if self.seats is BindingPolicy.ALL else None
+        return registry.registered() if self.policy is BindingPolicy.ALL else None
 
     def assign(self, world: World) -> Assigned:
         """Set each element's `control` and `parameters`, and return the plugin of each that gets a controller."""
@@ -141,10 +141,10 @@ class ControllerAssignment:
         return assigned
 
     def _is_left_unbound(self, world: World, control: str) -> bool:
-        if self.seats is BindingPolicy.KNOWN:
+        if self.policy is BindingPolicy.KNOWN:
             known = registry.registered(), self.given, written_laws(world).behaviours
             return not any(control in names for names in known)
-        return self.seats is BindingPolicy.NONE
+        return self.policy is BindingPolicy.NONE
 
     def _is_replaced(self, world: World, element: Element) -> bool:
         """Whether the wildcard choice replaces this element's controller."""
@@ -178,7 +178,7 @@ def check_controllers(blueprint: Blueprint, world: World) -> None:
             hint = f"Remove it, and give --controller {control.value} to run or serve. Or register it by name."
             problems.add(control.spot, message, hint)
     problems.raise_any()
-    for element, plugin in ControllerAssignment(seats=BindingPolicy.KNOWN).assign(world).items():
+    for element, plugin in ControllerAssignment(policy=BindingPolicy.KNOWN).assign(world).items():
         if element.parameters:
             parameters.arguments(world, plugin, [element], is_complete=False)
 

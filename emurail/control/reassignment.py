@@ -12,7 +12,7 @@ from emurail.world.parts import Element
 from emurail.world.world import World
 
 
-def recast_texts(
+def reassigned_texts(
     world: World, assignment: ControllerAssignment, element: Element | None, name: str
 ) -> tuple[dict[str, str], list[Element]]:
     """Return the world's files with a controller assigned, and the elements whose controller that changes.
@@ -27,7 +27,7 @@ def recast_texts(
     twin = Blueprint.from_texts(world_texts(world)).build()
     elements = {each: each.control for each in twin.parts.of_type(Element)}
     choice = assignment.given.get(spelling, spelling)
-    ControllerAssignment({str(element.id) if element else EVERY: choice}, seats=BindingPolicy.NONE).assign(twin)
+    ControllerAssignment({str(element.id) if element else EVERY: choice}, policy=BindingPolicy.NONE).assign(twin)
     changed = [each for each, control in elements.items() if each.control != control]
     if not changed:
         raise ControllerError(f"That would change nothing. Name an element that is not under {spelling} yet.")

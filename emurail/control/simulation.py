@@ -112,7 +112,7 @@ class Simulation:
         parameters: Mapping[str, object] | None = None,
         learnt: FilePath | None = None,
         frozen: bool | None = None,
-        casting: ControllerAssignment | None = None,
+        assignment: ControllerAssignment | None = None,
         start: Blueprint | None = None,
     ) -> None:
         """Build a world and begin its first trial. `load` describes the arguments that are not listed here.
@@ -120,7 +120,7 @@ class Simulation:
         Args:
             blueprint: The world's parsed files.
             choices: Controllers by element label, in which `"*"` stands for the rest.
-            casting: A prepared assignment of controllers, in place of `choices` and `parameters`.
+            assignment: A prepared assignment of controllers, in place of `choices` and `parameters`.
             start: The state from which new trials begin, in place of the one that a save holds.
         """
         results = VisitorResults()
@@ -128,13 +128,13 @@ class Simulation:
         given = {key: plain_value(f"--param {key}", value) for key, value in (parameters or {}).items()}
         saved = learned_state.saved_in(blueprint)
         loaded = [] if learnt is None else learned_state.read_learned_states(Path(learnt))
-        pool = ControllerPool(casting or ControllerAssignment(dict(choices or {}), given), saved, loaded, frozen)
+        pool = ControllerPool(assignment or ControllerAssignment(dict(choices or {}), given), saved, loaded, frozen)
         start = start or blueprint.start() or blueprint
         if start is not blueprint:  # Validate it now, or its errors would show only at the next save or trial.
             start.build(controllers=pool.assignment.allowed_names())
         self.recorder: Recorder | None = None
         self.runtime = Runtime(blueprint, start, checked_seed(seed), pool, results, trace)
-        if casting is None:
+        if assignment is None:
             pool.check_learning_options()
         self.runtime.begin_trial(blueprint)
 
@@ -260,7 +260,7 @@ class Simulation:
         Only elements that have a controller and are not hidden are included.
         """
         closing, name = self.world.closing_scores(), self.world.parts.reference
-        elements = (element for binding in self.seats for element in binding.elements if not element.hidden)
+        elements = (element for binding in self.bindings for element in binding.elements if not element.hidden)
         return {name(element): element.score + closing.get(element, 0) for element in elements}
 
     def digest(self) -> str:
@@ -369,7 +369,7 @@ class Simulation:
         return self.runtime.blueprint
 
     @property
-    def seats(self) -> list[ControllerBinding]:
+    def bindings(self) -> list[ControllerBinding]:
         """The bindings of controllers to elements, in the order asked. Each has `controller` and `elements`."""
         return self.runtime.bindings
 
@@ -379,7 +379,7 @@ class Simulation:
         return self.runtime.thinking
 
     @property
-    def casting(self) -> ControllerAssignment:
+    def assignment(self) -> ControllerAssignment:
         """The controllers and parameters that were chosen from outside the world's files."""
         return self.runtime.pool.assignment
 
@@ -414,7 +414,7 @@ class Simulation:
 
     def draft(self) -> World:
         """Return the world that a builder's edit applies to: the running one or, if it is episodic, its start."""
-        return self.runtime.start.build(self.casting) if self.world.is_episodic else self.world
+        return self.runtime.start.build(self.assignment) if self.world.is_episodic else self.world
 
     @property
     def draft_warnings(self) -> list[Problem]:
@@ -427,7 +427,7 @@ class Simulation:
         Its learners are frozen if this one's are, or else as `--no-freeze` or its own save says.
         """
         frozen = self.frozen or self.runtime.pool.freeze_option
-        return Simulation(blueprint, frozen=frozen, casting=self.casting.without_overrides())
+        return Simulation(blueprint, frozen=frozen, assignment=self.assignment.without_overrides())
 
     def follow_format(self, recorded_format: int | None) -> None:
         """Use the rules of an older recording format, in this trial and later ones. None means the current rules."""
@@ -440,4 +440,4 @@ class Simulation:
         """
         if self.ended:
             return []
-        return [each for each in self.seats if each.name in registered() and learned_state.learns(each.controller)]
+        return [each for each in self.bindings if each.name in registered() and learned_state.learns(each.controller)]

@@ -40,7 +40,7 @@ def _agents(simulation: Simulation) -> dict[str, Element]:
     """The elements that have a score in the results, by name. One that is destroyed later keeps its last score."""
     name = simulation.world.parts.reference
     return {
-        name(element): element for binding in simulation.seats for element in binding.elements if not element.hidden
+        name(element): element for binding in simulation.bindings for element in binding.elements if not element.hidden
     }
 
 

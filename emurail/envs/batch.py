@@ -152,7 +152,7 @@ class Batch:
     ) -> None:
         if not (reward is None or callable(reward)):
             raise EmurailError(f"reward is a function of the batch's state, not {reward!r:.80}")
-        self._engine, self._reward, self._copy = backend, picklable(reward), copy
+        self._backend, self._reward, self._copy = backend, picklable(reward), copy
         self._maps = tuple(maps)  # The fingerprint of each.
         self.size, self.agents = backend.size, backend.agents
         self.action_names = dict(zip(self.agents, backend.actions, strict=True))
@@ -191,7 +191,7 @@ class Batch:
     @property
     def state(self) -> Any:
         """Read-only views of the worlds, which every step updates: a `RailState`, `RescueState` or `SenseState`."""
-        return self._engine.state
+        return self._backend.state
 
     @property
     def feature_names(self) -> dict[str, tuple[str, ...]]:
@@ -243,13 +243,13 @@ class Batch:
         for world in worlds.tolist():
             episode = self._episodes[world] = self._episodes[world] + 1
             turn = world + episode * self.size if len(self._maps) > self.size else world
-            self._engine.start(world, turn % len(self._maps), self._seed(world))
+            self._backend.start(world, turn % len(self._maps), self._seed(world))
         self._is_over[worlds] = False
         self._refresh(worlds)
 
     def _refresh(self, worlds: Integers) -> None:
         for world in worlds.tolist():
-            self.info["active"][world] = self._engine.active(world)
+            self.info["active"][world] = self._backend.active(world)
         self._observe(worlds)
 
     def _observe(self, worlds: Integers) -> None:
@@ -258,7 +258,7 @@ class Batch:
             def observe(thread: int, first: int, end: int) -> None:
                 observer.observe(worlds[first:end], self.observations, thread)
 
-            run_in_threads(observe, len(worlds), observer.cost, self._engine.threads)
+            run_in_threads(observe, len(worlds), observer.cost, self._backend.threads)
         elif self._own_observation:
             if isinstance(given := self._own_observation(self.state), tuple | dict):
                 raise EmurailError(f"the observation function must give one array, not a {type(given).__name__}")
@@ -299,9 +299,9 @@ class Batch:
         if seed is not None:
             self._set_seeds(seed)
         if forget:
-            self._engine.forget()
+            self._backend.forget()
         self._renew_observations()
-        self._engine.outcomes.ended[:] = False
+        self._backend.outcomes.ended[:] = False
         self._start(self._all)
         self._has_begun = True
         return self.observations
@@ -327,7 +327,7 @@ class Batch:
             ActionError: The actions have the wrong shape or type, or one is invalid. No world has changed.
         """
         rewards = self.advance(actions)
-        backend, info, outcomes = self._engine, self.info, self._engine.outcomes
+        backend, info, outcomes = self._backend, self.info, self._backend.outcomes
         if self._copy:
             self._renew_final_info()
         if len(ended := outcomes.ended.nonzero()[0]):
@@ -343,7 +343,7 @@ class Batch:
 
     def _note_metrics(self, world: int) -> None:
         columns = self.info["final_metrics"]
-        for name, value in self._engine.metrics(world).items():
+        for name, value in self._backend.metrics(world).items():
             if name not in columns:
                 columns[name] = np.zeros(self.size)
             columns[name][world] = value
@@ -361,9 +361,9 @@ class Batch:
         self._read(actions)
         self._renew_observations()
         was_active = self.info["active"] & ~self._is_over[:, None] if self._reward else None
-        run_in_threads(self._step_some, self.size, self._cost, self._engine.threads)
-        np.logical_not(self._engine.outcomes.terminated, out=self.info["active"])
-        self._is_over[:] = self._engine.outcomes.ended
+        run_in_threads(self._step_some, self.size, self._cost, self._backend.threads)
+        np.logical_not(self._backend.outcomes.terminated, out=self.info["active"])
+        self._is_over[:] = self._backend.outcomes.ended
         if self._reward and was_active is not None:
             if (given := np.asarray(self._reward(self.state))).shape != self._rewards.shape:
                 wanted = self._rewards.shape
@@ -374,7 +374,7 @@ class Batch:
         return self._result(self._rewards)
 
     def _step_some(self, thread: int, first: int, end: int) -> None:
-        self._engine.step(self._actions, thread, first, end)
+        self._backend.step(self._actions, thread, first, end)
         if self.observer:
             self.observer.observe(self._all[first:end], self.observations, thread)
 
@@ -421,14 +421,14 @@ class Batch:
         Code 0, which does nothing, is always available. So is every axis of a continuous action.
         """
         self._check_begun()
-        self._engine.mask(self._masks)
+        self._backend.mask(self._masks)
         return self._result(self._masks)
 
     def snapshot(self) -> Snapshot:
         """Return a `Snapshot` of all the worlds, to which `restore` can return any number of times."""
         self._check_begun()
         seeds, episodes = list(self._first_seeds), list(self._episodes)
-        return Snapshot(self._kind(), self._engine.snapshot(), seeds, episodes, self._is_over.copy())
+        return Snapshot(self._kind(), self._backend.snapshot(), seeds, episodes, self._is_over.copy())
 
     def restore(self, snapshot: Snapshot) -> Any:
         """Put every world back as it was in a snapshot.
@@ -441,12 +441,12 @@ class Batch:
         """
         if not isinstance(snapshot, Snapshot) or snapshot.kind != self._kind():
             raise EmurailError("this is no snapshot of a batch of this size and of these worlds")
-        self._engine.restore(snapshot.worlds)
+        self._backend.restore(snapshot.worlds)
         self._first_seeds, self._episodes, self._has_begun = list(snapshot.seeds), list(snapshot.episodes), True
-        self._engine.outcomes.ended[:], self._is_over[:] = False, snapshot.is_over
+        self._backend.outcomes.ended[:], self._is_over[:] = False, snapshot.is_over
         self._renew_observations()
         self._refresh(self._all)
         return self.observations
 
     def _kind(self) -> tuple[object, ...]:
-        return type(self._engine).__name__, self.size, self._maps
+        return type(self._backend).__name__, self.size, self._maps

@@ -103,10 +103,10 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         self.render_mode, self._keep_finished = render_mode, keep_finished
         env_world = env_world_of(world, settings, agents)
         scheduled = bool(render_mode or needs_scheduler(env_world))
-        self._engine = backend_of([env_world], 1, 1, scheduled)
+        self._backend = backend_of([env_world], 1, 1, scheduled)
         self._first_seed, self._has_begun = checked_seed(seed), False
         self._seeds: np.random.Generator | None = None  # Made at the first reset, so that copies made before it differ.
-        self._batch = batch = Batch(self._engine, [0], observation, reward, env_world.world.seed, copy=False)
+        self._batch = batch = Batch(self._backend, [0], observation, reward, env_world.world.seed, copy=False)
         self.possible_agents, self.agents = list(batch.agents), list[str]()
         self.action_names = batch.action_names
         self._index = {agent: index for index, agent in enumerate(batch.agents)}
@@ -206,7 +206,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         was_active = self._batch.info["active"][0].copy()
         rewards = np.where(was_active, self._batch.advance(given)[0], 0)
 
-        outcomes = self._engine.outcomes
+        outcomes = self._backend.outcomes
         reports_termination = outcomes.ended[0] or not self._keep_finished
         terminated, truncated = (
             self._by_agent(outcomes.terminated[0] & reports_termination),
@@ -248,12 +248,12 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         for agent in self.agents:
             index = self._index[agent]
             mask = {} if self._batch.is_continuous else {"action_mask": masks[index, : len(self.action_names[agent])]}
-            infos[agent] = {**mask, **self._engine.details(0, index)}
+            infos[agent] = {**mask, **self._backend.details(0, index)}
         return infos
 
     def state(self) -> Floats:
         """Return the whole world as one vector, for a centralised critic. Its first value is the tick."""
-        return self._engine.overview(0)
+        return self._backend.overview(0)
 
     @cached_property
     def _animator(self) -> "Animator":
@@ -265,8 +265,8 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         """Return the world as text for `"ansi"`, as an image for `"rgb_array"`, or None without a render mode."""
         if not self.render_mode:
             return None
-        assert isinstance(self._engine, ElementBackend | ScheduledBackend)
-        world = self._engine.runs[0].world
+        assert isinstance(self._backend, ElementBackend | ScheduledBackend)
+        world = self._backend.runs[0].world
         if self.render_mode == "rgb_array":
             return self._animator.shoot(world)
         return "\n".join([f"Tick {world.tick}", *world.picture(Screen())]).rstrip()

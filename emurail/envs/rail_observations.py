@@ -98,7 +98,7 @@ class _TreeObserver(Observer):
         self.shape = (nodes * FEATURES,)
         self._tree, self.cost = tree, maps.most_trains * nodes * FEATURES
         self._arguments = (railways, maps.ways, int(tree.depth), int(tree.horizon), bool(tree.normalised))
-        self._workspaces = [maps.desk(tree.horizon, nodes) for _ in range(threads)]
+        self._workspaces = [maps.observation_scratch(tree.horizon, nodes) for _ in range(threads)]
 
     def bounds(self, agent: int) -> Bounds:
         high = np.full(self.shape, 1 if self._tree.normalised else np.inf, np.float32)
@@ -117,7 +117,7 @@ class _ImageObserver(Observer):
         self.shape = (*sides, CHANNELS)
         self.cost = maps.most_trains * math.prod(self.shape)
         self._arguments = (railways, maps.ways, maps.sheets, maps.squares, maps.codes, isinstance(kind, Window))
-        self._workspaces = [maps.desk() for _ in range(threads)]
+        self._workspaces = [maps.observation_scratch() for _ in range(threads)]
 
     def bounds(self, agent: int) -> Bounds:
         return Bounds(np.full(self.shape, -1, np.float32), np.full(self.shape, LARGEST, np.float32))

@@ -132,7 +132,7 @@ class Skills:
     """Maps an element's action codes to commands. Code 0 is to wait."""
 
     def __init__(self, world: World, element: Element) -> None:
-        taught = {skill for skill, _ in written_laws(world).book.skills}
+        taught = {skill for skill, _ in written_laws(world).context.skills}
         own = {command.verb for command in world.skills(element)} | taught
         self.slots: list[Slot] = [""]
         for verb, command in world.commands.items():

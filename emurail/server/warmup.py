@@ -20,7 +20,7 @@ def warm_up(blueprint: Blueprint, choices: Mapping[str, str]) -> None:
     safe = {element: name if name.casefold() in registered() else NO_CONTROL for element, name in choices.items()}
     with suppress(EmurailError):  # The real run reports it.
         simulation = Simulation(
-            blueprint, casting=ControllerAssignment(safe, is_lenient=True, seats=BindingPolicy.KNOWN)
+            blueprint, assignment=ControllerAssignment(safe, is_lenient=True, policy=BindingPolicy.KNOWN)
         )
         simulation.act(simulation.think(ignore_fault))
         simulation.world.closing_scores()
@@ -34,7 +34,7 @@ def _warm_up_template_controllers(world: World) -> None:
 
     A controller may compile code when it is constructed, and a rule may create its element at any tick.
     """
-    for name in {model.control.casefold() for model in written_laws(world).book.templates.values()}:
+    for name in {model.control.casefold() for model in written_laws(world).context.templates.values()}:
         if name in registered() and (plugin := find(name)):
             with suppress(Exception):  # It may need parameters.
                 plugin.kind()

@@ -10,7 +10,7 @@ from emurail.errors import EmurailError
 from emurail.language.diagnostics import Problem
 from emurail.laws.text import in_words, sentence
 from emurail.laws.written.values import revived
-from emurail.views.problem_maps import drafts_of, problem_board
+from emurail.views.problem_maps import problem_board, problem_maps_of
 from emurail.views.queue_table import queue_board
 from emurail.world.actions import RuleError
 from emurail.world.parts import Element
@@ -71,7 +71,7 @@ class FrameBuilder:
             except EmurailError as error:
                 self._views = []
                 self._notices.append(_error_board(error))
-            maps = drafts_of(problems or ())
+            maps = problem_maps_of(problems or ())
             is_broken = any(not problem.warning for problem in problems or ())
             self._views = [*maps, *self._views] if is_broken else [*self._views, *maps]
             self._sheets = {str(number): view.scenery() for number, view in enumerate(self._views)}

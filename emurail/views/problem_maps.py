@@ -101,7 +101,7 @@ class ProblemMap(View):
         return [f"{number:>3}  {''.join(line)[left : left + columns - 6]}" for number, line in enumerate(lines, top)]
 
 
-def drafts_of(problems: Sequence[Problem]) -> list[ProblemMap]:
+def problem_maps_of(problems: Sequence[Problem]) -> list[ProblemMap]:
     """Return a view of each map that has problems."""
     marks: defaultdict[SourceLocation, list[tuple[int, Problem, MapPosition]]] = defaultdict(list)
     for number, problem in enumerate(problems, 1):

@@ -75,7 +75,7 @@ class RunViewer:
             self._shown = showing
             open_pages.show(self._world, None, trial=self._trial, **status)
 
-    def pin_up(self, world: World, problems: Sequence[Problem], note: str) -> None:
+    def show_static(self, world: World, problems: Sequence[Problem], note: str) -> None:
         """Show a world that is not running, with the problems of its files."""
         self._world = world
         self._open_pages.show(world, problems, note=note)

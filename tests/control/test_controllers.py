@@ -104,7 +104,7 @@ def test_a_save_keeps_a_controllers_state_and_asks_for_its_file_again():
     step(emurail.load(LOOP, controller="mine.py:Counter"), 5).save("save")
     with pytest.raises(emurail.ControllerError, match=r"--controller mine\.py:Counter"):
         emurail.load("save")
-    counter = step(emurail.load("save", controller="mine.py:Counter"), 1).seats[0].controller
+    counter = step(emurail.load("save", controller="mine.py:Counter"), 1).bindings[0].controller
     assert (counter.count, counter.motto) == (6, '""" \\')
     assert np.allclose(counter.weights, 0.6)
 

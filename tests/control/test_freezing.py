@@ -41,16 +41,16 @@ def test_run_resumes_frozen_and_says_so_until_no_freeze():
 def test_a_frozen_save_runs_under_another_controller_and_is_frozen_when_its_learner_returns():
     emurail.load("maze4", frozen=True).save("first")
     step(emurail.load("first", controller="random"), 1).save("second")
-    assert emurail.load("second", controller="qlearning").seats[0].controller.frozen
+    assert emurail.load("second", controller="qlearning").bindings[0].controller.frozen
 
 
 def test_learning_that_is_taken_from_a_frozen_save_freezes_nobody():
     emurail.load("maze4", frozen=True).save("kept")
-    assert not emurail.load("maze4", learnt="kept").seats[0].controller.frozen
+    assert not emurail.load("maze4", learnt="kept").bindings[0].controller.frozen
 
 
 def test_an_object_that_was_evaluated_frozen_learns_again_in_the_next_run_unless_its_owner_froze_it():
-    learner = emurail.load("maze4").seats[0].controller
+    learner = emurail.load("maze4").bindings[0].controller
     emurail.load("maze4", controller=learner, frozen=True)
     emurail.load("maze4", controller=learner)
     assert not learner.frozen

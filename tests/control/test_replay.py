@@ -45,7 +45,7 @@ def test_a_recording_of_several_trials_replays_to_the_same_digest(name):
             step(world, 40).reset(seed)
         step(world, 70)
     replay = replayed("run.jsonl")
-    assert (replay.simulation.digest(), replay.trial, replay.simulation.seats) == (world.digest(), 3, [])
+    assert (replay.simulation.digest(), replay.trial, replay.simulation.bindings) == (world.digest(), 3, [])
 
 
 def test_a_run_is_replayed_without_its_controller_or_its_files_and_saved_at_any_tick():

@@ -85,7 +85,7 @@ def test_a_table_that_turns_out_unsavable_at_the_end_is_kept_as_a_pickle():
 def test_learning_outlives_a_save_or_a_controller_that_fails_late(part, cause, steps):
     message, file = fail_late(part=part)
     assert cause in message
-    assert emurail.load("endless.emud", controller="pairs.py:Pairs", learnt=file).seats[0].controller.steps == steps
+    assert emurail.load("endless.emud", controller="pairs.py:Pairs", learnt=file).bindings[0].controller.steps == steps
 
 
 @pytest.mark.parametrize(

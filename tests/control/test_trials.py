@@ -118,7 +118,7 @@ def test_each_journey_is_a_trial_for_a_trains_controller():
     line = ROOT / "tests/worlds/blocked-line"
     simulation = emurail.load(line, settings={"repeat": True, "patience": 15, "wreck.control": "greedy"})
     step(simulation, 3000)
-    learnt = simulation.seats[0].controller.outcomes.values()
+    learnt = simulation.bindings[0].controller.outcomes.values()
     assert None in [following for by_command in learnt for own in by_command.values() for following, _, _ in own]
     assert simulation.part("pupil").journeys > 50
 
@@ -136,10 +136,10 @@ def test_parameters_come_from_the_file_and_then_from_outside():
     simulation = load_text(text, parameters={"b.cost": "7", "cost": 3, "discount": "0.5"})
     simulation.save("save")
     for each in (simulation, emurail.load("save")):
-        made = [(seat.controller.rate, seat.controller.cost, seat.controller.discount) for seat in each.seats]
+        made = [(seat.controller.rate, seat.controller.cost, seat.controller.discount) for seat in each.bindings]
         assert made == [(0.25, 3, 0.5), (0.5, 7, 0.5)]
     given = {"step-size": "1e-3", "name": "Ada L.", "eager": "yes", "more": "1, 2"}
-    assert load_text(text, controller=Tuned, parameters=given).seats[0].controller.given == (
+    assert load_text(text, controller=Tuned, parameters=given).bindings[0].controller.given == (
         0.001,
         "Ada L.",
         True,
@@ -210,7 +210,7 @@ class Counter(emurail.Controller):
 def test_arrays_are_learnt_too_and_a_save_keeps_them_while_another_controller_has_the_element():
     step(emurail.load("woods1", controller=Counter), 3).save("first")
     step(emurail.load("first", controller="random"), 1).save("second")
-    assert emurail.load("second", controller=Counter).seats[0].controller.counts.tolist() == [3, 3]
+    assert emurail.load("second", controller=Counter).bindings[0].controller.counts.tolist() == [3, 3]
 
 
 class Fragile(emurail.Controller):

@@ -87,7 +87,7 @@ def test_a_rule_of_wildcards_covers_every_situation():
 def test_a_reward_is_passed_back_with_the_discount():
     simulation = emurail.load("woods1", controller="xcs", parameters={"wildcards": 0, "mutation": 0, "discount": 0.5})
     steps(simulation, range(200))
-    tried = [row for row in rules(simulation.seats[0].controller) if row["experience"] > 20]
+    tried = [row for row in rules(simulation.bindings[0].controller) if row["experience"] > 20]
     assert {round(row["prediction"] / 25) * 25 for row in tried} == {1000, 500, 250}
 
 

@@ -15,7 +15,7 @@ from helpers import ROOT
 
 import emurail
 from emurail.cli.app import app
-from emurail.server.commands.lookup import chapters
+from emurail.server.commands.lookup import command_groups
 
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
@@ -197,6 +197,8 @@ def test_the_classic_worlds_have_their_metrics_and_commands():
 def test_the_typed_commands_of_a_page_exist(page, name):
     world = emurail.load(name, controller="none").world
     known = {*world.commands, *world.questions}
-    known |= {word for chapter in chapters(world) for aside in chapter.asides for word in (aside.verb, *aside.aliases)}
+    known |= {
+        word for chapter in command_groups(world) for aside in chapter.commands for word in (aside.verb, *aside.aliases)
+    }
     shown = {usage.split()[0] for usage in first_column(page, "Command", "Order", "On telnet")}
     assert shown and shown - known == set()

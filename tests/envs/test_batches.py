@@ -319,4 +319,4 @@ def test_trains_that_are_passed_over_as_jammed_do_as_they_would_have(busy):
     for batch in batches:
         batch.reset()
     assert same(*([step[:1] for step in run(batch, int(batch.state.limit[0]) - 1)] for batch in batches))
-    assert batches[0]._engine.railways.trains["jammed"].sum() > 4
+    assert batches[0]._backend.railways.trains["jammed"].sum() > 4

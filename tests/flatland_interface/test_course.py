@@ -135,8 +135,8 @@ def test_trains_break_down_as_under_the_course_s_evaluator():
 @real
 def test_the_reference_is_optimal_in_question_1():
     for file in (COURSE / "single_test_case").glob("*.pkl"):
-        stock = episode_of(read_case(file, 1)).stock
-        assert evaluate("reference", 1, file)[0]["sic"] == stock.distance(0, stock.trains["start"][0])
+        rail_arrays = episode_of(read_case(file, 1)).rail_arrays
+        assert evaluate("reference", 1, file)[0]["sic"] == rail_arrays.distance(0, rail_arrays.trains["start"][0])
 
 
 @real

@@ -26,7 +26,7 @@ TRIALS = [
 LIBRARY = """
 import pathlib, pickle, emurail
 from emurail.flatland import RailEnv
-from emurail.learn.folder import claimed
+from emurail.learn.checkpoints import claimed
 from emurail.server.accounts import passwords
 env = emurail.gym_env("woods1", reward=lambda state: state.rewards)
 env.reset()

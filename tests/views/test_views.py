@@ -14,7 +14,7 @@ import emurail
 from emurail.language.sources import bundled_worlds
 from emurail.views import replays
 from emurail.views.frames import FrameBuilder, changes, encode
-from emurail.views.problem_maps import drafts_of
+from emurail.views.problem_maps import problem_maps_of
 from emurail.world.view import AMBER, BLUE, PURPLE, RED
 
 
@@ -271,7 +271,7 @@ def test_a_long_run_is_thinned_out_evenly_for_a_gif_and_refused_for_a_page(monke
 def test_a_problem_is_marked_on_the_cell_that_it_is_about(text, cell):
     with pytest.raises(emurail.WorldError) as raised:
         load_text(text)
-    (draft,) = drafts_of(raised.value.problems)
+    (draft,) = problem_maps_of(raised.value.problems)
     (mark,) = draft.moment().figures.values()
     assert (mark.y - 0.5, mark.x - 0.5) == cell and draft.scenery().shapes
     assert draft.text(80, 10)[cell[0]][5 + cell[1]] == "1"

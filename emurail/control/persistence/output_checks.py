@@ -73,7 +73,7 @@ class OutputGuard:
         if self._keeps_learning:
             self._simulation.runtime.pool.learned_states()
         if self._keeps_states:
-            state_files(self._simulation.seats, None)
+            state_files(self._simulation.bindings, None)
 
     def __enter__(self) -> Self:
         return self

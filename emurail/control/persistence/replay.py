@@ -31,7 +31,7 @@ Load = Callable[[Blueprint, Blueprint | None], Simulation]  # Takes a world, and
 
 def uncontrolled(blueprint: Blueprint, start: Blueprint | None = None, trace: Trace | None = None) -> Simulation:
     """Load a world without making any of its controllers."""
-    return Simulation(blueprint, trace=trace, casting=ControllerAssignment(seats=BindingPolicy.NONE), start=start)
+    return Simulation(blueprint, trace=trace, assignment=ControllerAssignment(policy=BindingPolicy.NONE), start=start)
 
 
 class Replay:

@@ -130,7 +130,7 @@ class RailBackend(Backend):
 
     def __init__(self, starts: Sequence[EpisodeStart], agents: Sequence[str], size: int, threads: int) -> None:
         super().__init__(size, agents)
-        can_reverse = any(start.stock.settings.reversing for start in starts)
+        can_reverse = any(start.rail_arrays.settings.reversing for start in starts)
         self.actions = [(*MOVES, "reverse") if can_reverse else MOVES] * len(agents)
         self.maps, self.threads = BatchMaps(starts), threads
         self.cost = TRAIN_STEP_COST * len(agents)
@@ -140,7 +140,7 @@ class RailBackend(Backend):
         self.railways = self.maps.room_for(size)
         self._workspaces = [workspace_for(self.railways) for _ in range(threads)]
         self._deadlock_scratch = deadlock_scratch(self.railways)
-        self._scoring = [(start.stock.settings, start.seats) for start in starts]  # By map.
+        self._scoring = [(start.rail_arrays.settings, start.seats) for start in starts]  # By map.
         blank, trains = [0] * len(METRICS), self.maps.starts.trains[0]
         names = (name for settings, seats in self._scoring for name in named_metrics(blank, settings, trains, seats))
         self.metric_names = list(dict.fromkeys(names))

@@ -13,7 +13,7 @@ from emurail.envs.backends.scheduled import EnvWorld, ScheduledBackend, Simulati
 from emurail.errors import EmurailError
 from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import Flags, Floats, Integers, Records, bytes_by_row, read_only, stacked
-from emurail.laws.rescue.arena import luck_of, metrics_of
+from emurail.laws.rescue.arena import metrics_of, rescue_key
 from emurail.laws.rescue.kernel.episodes import step_worlds
 from emurail.laws.rescue.kernel.observations import observe_worlds
 from emurail.laws.rescue.kernel.random_draws import scatter
@@ -134,7 +134,7 @@ class RescueBackend(Backend, Observer):
     def start(self, world: int, map_index: int, seed: int) -> None:
         for now, first in self._rows:
             now[world] = first[map_index]
-        self.arenas.episodes["luck"][world] = luck_of(seed)
+        self.arenas.episodes["luck"][world] = rescue_key(seed)
         scatter(self.arenas, world)
 
     def pushes(self, actions: NDArray[Any], first: int, end: int) -> Floats:

@@ -96,7 +96,7 @@ class EnvAgent:
 
     @property
     def service(self) -> Service:
-        return self.episode.stock.services[self.handle]
+        return self.episode.rail_arrays.services[self.handle]
 
     @property
     def state(self) -> TrainState:
@@ -107,7 +107,7 @@ class EnvAgent:
 
     @property
     def initial_configuration(self) -> Configuration:
-        return self.episode.configurations[self.service.workings[0].start]
+        return self.episode.configurations[self.service.trips[0].start]
 
     @property
     def current_configuration(self) -> Configuration | None:
@@ -132,11 +132,11 @@ class EnvAgent:
 
     @property
     def arrival_time(self) -> int | None:
-        return int(self.episode.stock.trains[self.handle]["entered"]) if self.state is TrainState.DONE else None
+        return int(self.episode.rail_arrays.trains[self.handle]["entered"]) if self.state is TrainState.DONE else None
 
     @cached_property
     def _waypoints(self) -> list[list[Waypoint]]:
-        return waypoints_of(self.episode.stock.track, self.service.workings[0])
+        return waypoints_of(self.episode.rail_arrays.track, self.service.trips[0])
 
     @property
     def waypoints(self) -> list[list[Waypoint]]:
@@ -157,7 +157,7 @@ class EnvAgent:
 
     @property
     def earliest_departure(self) -> int:
-        return self.service.workings[0].departure
+        return self.service.trips[0].departure
 
     @earliest_departure.setter
     def earliest_departure(self, step: int) -> None:
@@ -174,7 +174,7 @@ class EnvAgent:
 
     def retime(self, departures: Times, arrivals: Times) -> None:
         """Replace the earliest departures and latest arrivals. Each has one entry for each waypoint."""
-        arrays = self.episode.stock
+        arrays = self.episode.rail_arrays
         self.plan = replace(self.plan, departures=list(departures), arrivals=list(arrivals))
         arrays.retime(self.handle, service_of(arrays.track, self.handle, self.plan))
 

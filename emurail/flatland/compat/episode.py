@@ -35,7 +35,7 @@ class Episode:
     """The state of a `RailEnv`'s episode: the kernel's arrays, and Python copies of the values that agents report."""
 
     def __init__(self, arrays: RailArrays, step: int, limit: int | None, malfunctions: Sequence[int]) -> None:
-        self.stock, self.step, self._limit = arrays, step, limit
+        self.rail_arrays, self.step, self._limit = arrays, step, limit
         self.malfunctions = list(malfunctions)  # How many each train has had.
         self.states: dict[int, TrainState] = {}  # By handle, as are the next three.
         self.speeds: dict[int, Fraction] = {}
@@ -49,10 +49,10 @@ class Episode:
 
     def _build_views(self) -> None:
         """Set up a batch of one as views of the railway's own arrays."""
-        trains = self.stock.trains
-        self.maps = BatchMaps([EpisodeStart(self.stock, self.step, self._limit, range(len(trains)))])
+        trains = self.rail_arrays.trains
+        self.maps = BatchMaps([EpisodeStart(self.rail_arrays, self.step, self._limit, range(len(trains)))])
         self.railways, self._outcomes = self.maps.starts, outcomes_for(1, len(trains))
-        self.configurations = Memo(self.stock.track.square_and_heading)
+        self.configurations = Memo(self.rail_arrays.track.square_and_heading)
         self._known, self._changes = np.full(len(trains), NOWHERE, REPORT), np.zeros(len(trains), REPORT)
         self._places, self._no_rewards = trains["place"], dict.fromkeys(range(len(trains)), 0.0)
         self._rewards, self._workspace = trains["reward"], workspace_for(self.railways)
@@ -67,7 +67,7 @@ class Episode:
 
     def refresh(self) -> None:
         """Update the Python copies of states, speeds, downtimes and places from the arrays."""
-        count = report_changes(self.stock.trains, self.step, self._known, self._changes)
+        count = report_changes(self.rail_arrays.trains, self.step, self._known, self._changes)
         for handle, state, speed, downtime, action_required in self._changes[:count].tolist():
             if state == DONE and self.states.get(handle) != DONE:
                 self.arrivals.append(handle)
@@ -87,20 +87,20 @@ class Episode:
     def adopt(self, settings: RailSettings) -> None:
         """Carry on with another acceleration, braking or reward factors."""
         progresses = [self.progress(handle) for handle in range(len(self.speeds))]
-        self.stock.adopt(settings)
+        self.rail_arrays.adopt(settings)
         for handle, (speed, progress) in enumerate(zip(self.speeds.values(), progresses, strict=True)):
-            set_motion(self.stock, handle, speed, progress)
+            set_motion(self.rail_arrays, handle, speed, progress)
         self._build_views()
 
     def progress(self, handle: int) -> Fraction:
-        return self._fractions[handle][int(self.stock.trains[handle]["progress"])]
+        return self._fractions[handle][int(self.rail_arrays.trains[handle]["progress"])]
 
     def break_down(self, handle: int, duration: int) -> None:
         """Break a train down for `duration` steps, from the next step on.
 
         A train that is already broken is not changed.
         """
-        self.malfunctions[handle] += break_train(self.stock.trains, handle, self.step + 1, duration)
+        self.malfunctions[handle] += break_train(self.rail_arrays.trains, handle, self.step + 1, duration)
 
     def advance(self, codes: bytearray) -> tuple[dict[int, float], bool]:
         """Run one step with an action code for each train. Return the rewards, and whether the episode has ended."""

@@ -128,7 +128,7 @@ def timetable_generator(
     agents: Sequence[EnvAgent], distance_map: DistanceMap, agents_hints: Any, np_random: RandomState | None = None
 ) -> Timetable:
     """Draw a timetable that each train could keep if it were alone. This is `RailEnv`'s default."""
-    journeys, speeds = [each.service.workings[0] for each in agents], [each.service.speed for each in agents]
+    journeys, speeds = [each.service.trips[0] for each in agents], [each.service.speed for each in agents]
     trips, limit = draw_timetable(distance_map.rail.track, journeys, speeds, np_random or RandomState())
     times = list(map(times_of, trips))
     return Timetable([departures for departures, _ in times], [arrivals for _, arrivals in times], limit)

@@ -89,7 +89,7 @@ class FileMalfunctionGen(ParamMalfunctionGen):
     """A malfunction generator with the parameters in a Flatland file."""
 
     def __init__(self, filename: str | os.PathLike[str]) -> None:
-        super().__init__(read_scenario(filename).stream.parameters)
+        super().__init__(read_scenario(filename).malfunction_stream.parameters)
 
 
 def malfunction_from_params(parameters: Any) -> tuple[ParamMalfunctionGen, MalfunctionParameters]:

@@ -94,7 +94,7 @@ class DistanceMap:
     def get(self) -> NDArray[np.float64]:
         """Return an array `[train, row, column, heading]` of the fewest moves to the train's target, or infinity."""
         if self._table is None:
-            arrays = self.episode.stock
+            arrays = self.episode.rail_arrays
             self._table = np.full((len(arrays.trains), *self.rail.grid.shape, 4), np.inf)
             for table, goal in zip(self._table, arrays.legs["goal"][arrays.trains["last_leg"]], strict=True):
                 distances = arrays.distances[goal].reshape(-1, 4)
@@ -111,7 +111,7 @@ class DistanceMap:
         return {handle: self._path(handle, max_depth) for handle in handles}
 
     def _path(self, handle: int, most: int | None) -> list[Waypoint] | None:
-        arrays = self.episode.stock
+        arrays = self.episode.rail_arrays
         place, leg = viewpoint(arrays.trains[handle]), int(arrays.trains[handle]["last_leg"])
         if (distance := arrays.distance(leg, place)) == UNREACHABLE:
             return None

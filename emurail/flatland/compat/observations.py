@@ -88,7 +88,7 @@ class ShortestPathPredictorForRailEnv(PredictionBuilder):
 
     def get(self, handle: int | None = None) -> dict[int, Array]:
         """Return, by handle, an array with a row `[step, row, column, heading, action]` for now and each step ahead."""
-        arrays = _episode(self).stock
+        arrays = _episode(self).rail_arrays
         ahead = np.empty((len(arrays.trains), self.max_depth + 1, 2), np.int64)
         predict(arrays.trains, arrays.legs, arrays.calls, arrays.network.places, arrays.distances, ahead)
         rows = np.empty((*ahead.shape[:2], 5))
@@ -113,7 +113,7 @@ class GlobalObsForRailEnv(ObservationBuilder):
         super().reset(env)
         bits = np.arange(observations.RAIL_CHANNELS)[::-1]
         self.rail_obs: Array = (self.env.rail.grid[..., None] >> bits & 1).astype(float)
-        self._scratch = _episode(self).maps.desk()
+        self._scratch = _episode(self).maps.observation_scratch()
 
     def get(self, handle: int = 0) -> tuple[Array, Array, Array]:
         episode = _episode(self)
@@ -177,7 +177,7 @@ class TreeObsForRailEnv(ObservationBuilder):
         super().reset(env)
         if self.predictor:
             attach(self.predictor, self.env)
-        self._scratch = _episode(self).maps.desk(self._horizon, 8 * len(self.env.agents))
+        self._scratch = _episode(self).maps.observation_scratch(self._horizon, 8 * len(self.env.agents))
         self._version, self._trees = -1, list[Node]()
 
     def get_many(self, handles: Sequence[int] | None = None) -> dict[int, Any]:

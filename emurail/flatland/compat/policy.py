@@ -39,17 +39,17 @@ class ControllerPolicy:
             "parameters": parameters,
             "learnt": learnt,
         }
-        self._twin: _ShadowWorld | None = None
+        self._shadow_world: _ShadowWorld | None = None
 
     def act(self, env: Any) -> dict[int, int]:
         """Return the actions for the environment's next step, by handle."""
         if getattr(env, "rail", None) is None or not hasattr(env, "_elapsed_steps"):
             raise EmurailError(f"a policy acts in a RailEnv that has been reset or loaded, not in {env!r:.80}")
-        if not (self._twin and self._twin.follows(env)):
-            if self._twin:
-                self._twin.simulation.finish()
-            self._twin = _ShadowWorld(env, self._options)
-        return self._twin.actions()
+        if not (self._shadow_world and self._shadow_world.follows(env)):
+            if self._shadow_world:
+                self._shadow_world.simulation.finish()
+            self._shadow_world = _ShadowWorld(env, self._options)
+        return self._shadow_world.actions()
 
     def act_many(self, handles: Sequence[int], observations: Sequence[Any], **unused: Any) -> dict[int, int]:
         """Return the actions for `handles`.

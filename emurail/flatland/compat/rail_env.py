@@ -170,7 +170,7 @@ class RailEnv:
         """Return a snapshot of the present episode."""
         episode, stream = self._current_episode(), self.malfunction_generator.snapshot(self.np_random)
         scenario = scenario_of(
-            episode.stock, episode.step, self._limit, stream, episode.malfunctions, episode.old_places
+            episode.rail_arrays, episode.step, self._limit, stream, episode.malfunctions, episode.old_places
         )
         return replace(scenario, script=self._script)
 

@@ -113,7 +113,7 @@ class CaseRun:
             move = Move.FORWARD if handle in self._moving else Move.STOP
         else:
             move = move_toward(*self._places[handle], wanted) or Move.STOP
-        place = self._episode.stock.network.places[self._episode.places[handle]]
+        place = self._episode.rail_arrays.network.places[self._episode.places[handle]]
         if move == Move.STOP or place[move.name.lower()] == NOWHERE:
             self._moving.discard(handle)
         else:

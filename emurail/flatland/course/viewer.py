@@ -16,7 +16,7 @@ from emurail.world.world import World
 
 
 def _world_of(case: Case, episode: Episode) -> World:
-    arrays = episode.stock
+    arrays = episode.rail_arrays
     settings = replace(arrays.settings, allowed=frozenset({OPEN_ENDS, UNREACHABLE_TARGETS}))
     world = Blueprint.from_texts(
         GeneratedRailway(case.name, arrays.track, {}, arrays.services, settings, case.limit).texts()
@@ -41,11 +41,11 @@ class CaseViewer:
         """Copy the episode's state into the world, announce its events, and show it."""
         if episode is not self._episode:
             self._episode, self._world = episode, _world_of(case, episode)
-        laws, trains = rail_laws(self._world), episode.stock.trains
+        laws, trains = rail_laws(self._world), episode.rail_arrays.trains
         railway, announcer = laws.railway, laws.traffic.announcer
         new_breakdowns = (trains["broken_until"] > railway.trains["broken_until"]).nonzero()[0].tolist()
         railway.trains[:] = trains
-        railway.resources[:] = episode.stock.resources
+        railway.resources[:] = episode.rail_arrays.resources
         railway.arrived = len(episode.arrivals)
         railway.trains["broken_until"][trains["broken_until"] <= episode.step] = 0
         self._world.scheduler = Scheduler(episode.step)

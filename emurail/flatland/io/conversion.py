@@ -84,7 +84,7 @@ def restore_train(arrays: RailArrays, handle: int, agent: Agent, step: int) -> N
         return
     places = places_of(arrays.track, [Waypoint(*now.place)]) if now.place else ()
     if now.state == TrainState.DONE:  # Old files do not say where it arrived.
-        places = (*places, *arrays.services[handle].workings[0].legs[-1].places, int(record["start"]))
+        places = (*places, *arrays.services[handle].trips[0].legs[-1].places, int(record["start"]))
     holders = arrays.resources["holder"][arrays.network.places["resource"][list(places)]]
     if now.state.is_on_map_state() and holders.tolist() != [NOWHERE]:
         raise EmurailError(f"train {handle} is at {now.place}, which is off the track or has another train on it")

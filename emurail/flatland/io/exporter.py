@@ -82,8 +82,8 @@ def _losses(railway: Railway, scenario: Scenario) -> list[str]:
     due = {(train.id, train["broken_until"]) for train in fleet}
     early = [each for each in world.queue() if each.action.verb == "repair" and (each.action.on, each.due) not in due]
     trains = {
-        "the RETURN of": [train for train in fleet if len(train.service.workings) > 1 and settings.repeat],
-        "the DWELL of": [train for train in fleet if any(leg.dwell for leg in train.service.workings[0].legs)],
+        "the RETURN of": [train for train in fleet if len(train.service.trips) > 1 and settings.repeat],
+        "the DWELL of": [train for train in fleet if any(leg.dwell for leg in train.service.trips[0].legs)],
         "the slowness of": [train for train in fleet if train["slowness"] > 1],
         "the stops that have been made by": [each for each in fleet if scenario.agents[each.handle].has_reached_a_stop],
     }

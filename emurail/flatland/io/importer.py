@@ -40,7 +40,7 @@ def blueprint_of(
     elif rate:
         breakdowns = Breakdowns(short_fraction(rate), least + 1, most + 1)
     # Flatland names no stations, so each cell at which a journey ends becomes one.
-    ends = sorted({place // 4 for service in services for place in service.workings[0].legs[-1].places})
+    ends = sorted({place // 4 for service in services for place in service.trips[0].legs[-1].places})
     railway = GeneratedRailway(
         name=name,
         track=track,
@@ -80,7 +80,7 @@ def _allowances(track: GridLayout, services: Sequence[Service]) -> frozenset[str
     goals, distances = measure_goals(track, services)
     unreachable = any(
         distances[goals[leg.places], list(origins)].min(initial=UNREACHABLE) == UNREACHABLE
-        for (trip,) in (service.workings for service in services)
+        for (trip,) in (service.trips for service in services)
         for origins, leg in zip([(trip.start,), *(leg.places for leg in trip.legs)], trip.legs, strict=False)
     )
     allowed = set()

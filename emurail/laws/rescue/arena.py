@@ -22,7 +22,7 @@ T = TypeVar("T", bound=Thing)
 ONLY = np.zeros(1, np.int64)  # The worlds of a batch of one.
 
 
-def luck_of(seed: int) -> int:
+def rescue_key(seed: int) -> int:
     """The random key for a seed. A draw depends on this, its purpose, the part and the tick."""
     return chance.key(seed, "rescue", 0)
 
@@ -58,7 +58,7 @@ class Arena:
                 thing.record["id"] = thing.id
         self.rescuers = self.all(Rescuer)
         self.episode, rules = self.arrays.episodes[0], self.arrays.rules[0]
-        self.episode["tick"], self.episode["luck"] = world.tick, luck_of(world.seed)
+        self.episode["tick"], self.episode["luck"] = world.tick, rescue_key(world.seed)
         self.episode["limit"] = NEVER if world.limit is None else world.limit
         for name, weight in settings.rewards.items():
             rules[name] = weight

@@ -44,7 +44,7 @@ class WrittenDialect(Dialect):
         return laws
 
     def write_settings(self, world: World) -> list[str]:
-        context = written_laws(world).book
+        context = written_laws(world).context
         gone = sorted(name for name, part in context.mentions.items() if part is None or not world.parts.get(part.id))
         return [couple("BUDGET", context.step_limit, DEFAULT_BUDGET), couple("GONE", gone, [])]
 
@@ -52,9 +52,9 @@ class WrittenDialect(Dialect):
         laws, void = written_laws(world), world.parts.void
         for grid in laws.grids:
             yield grid.zone, "spaces", grid_block(grid)
-        for name, skills in laws.book.proficiencies.items():
+        for name, skills in laws.context.proficiencies.items():
             yield void, "laws", _proficiency(name, skills)
-        for text in (*template_blocks(world, laws.book.templates.values()), *map(entry_block, laws.definitions)):
+        for text in (*template_blocks(world, laws.context.templates.values()), *map(entry_block, laws.definitions)):
             yield void, "laws", text
 
     def write_part(self, world: World, part: Part) -> str:
@@ -66,9 +66,9 @@ class WrittenDialect(Dialect):
         laws = written_laws(world)
         for grid in laws.grids:
             yield Law("GRID", "", partial(grid_block, grid))
-        for name, skills in laws.book.proficiencies.items():
+        for name, skills in laws.context.proficiencies.items():
             yield Law("PROFICIENCY", name, partial(_proficiency, name, skills))
-        for name, model in laws.book.templates.items():
+        for name, model in laws.context.templates.items():
             yield Law("TEMPLATE", name, partial("".join, template_blocks(world, [model])))
         for entry in laws.definitions:
             yield Law(entry.name, entry.label, partial(entry_block, entry))

@@ -40,7 +40,7 @@ class WrittenEditor(Editor):
     reserved = ("GONE", "FILLED")
 
     def attributes_set(self, world: World) -> Collection[str]:
-        return written_laws(world).book.written
+        return written_laws(world).context.written
 
     def define(self, draft: WorldDraft, part: Part) -> Clause | None:
         if not isinstance(part, Square):
@@ -92,7 +92,7 @@ class WrittenEditor(Editor):
             for spelling in (clause.label, f"{zone.label}.{clause.label}")
         }
         gone = []
-        for name, part in written_laws(draft.world).book.mentions.items():
+        for name, part in written_laws(draft.world).context.mentions.items():
             if name not in labels and (part is None or isinstance(part, Element)):
                 gone += text_clause("GONE", name).atoms
                 note = f"Where the laws name {name}, it now stands for none."

@@ -41,7 +41,7 @@ class WrittenLaws(Laws):
     properties = PROPERTIES
 
     def __init__(self, reading: Reading, context: CompileContext, grids: Sequence[Grid]) -> None:
-        self.world, self.book, self.grids = reading.world, context, grids
+        self.world, self.context, self.grids = reading.world, context, grids
         self.definitions = [entry for form in RULES for _, entry in reading.definitions[form.name]]
         earlier = list(self.world.laws.values())
         own_channels = reading.labelled("CHANNEL")
@@ -93,8 +93,8 @@ class WrittenLaws(Laws):
         self._reactions.begin()
 
     def _renew(self) -> None:
-        self.book.temporary_changes.begin()
-        for budget in self.book.budgets:
+        self.context.temporary_changes.begin()
+        for budget in self.context.budgets:
             budget.tick = -1
 
     def ending(self) -> str | None:
@@ -154,7 +154,7 @@ class WrittenLaws(Laws):
 
     @cached_property
     def _state(self) -> State:
-        context = self.book
+        context = self.context
         facts = {
             "rules": list(map(meaning, self.definitions)),
             "templates": list(template_blocks(self.world, context.templates.values())),

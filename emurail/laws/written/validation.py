@@ -17,9 +17,9 @@ def check_rules(reading: Reading, laws: WrittenLaws) -> None:
     _check_names(reading, laws)
     _check_commands(reading, laws)
     # In a save, the last part with some attribute, or the last exit with some name, may be gone.
-    if laws.book.directions and not reading.world.is_set_up:
+    if laws.context.directions and not reading.world.is_set_up:
         _check_directions(reading, laws)
-    if (laws.book.read or laws.book.written) and not reading.world.is_set_up:
+    if (laws.context.read or laws.context.written) and not reading.world.is_set_up:
         _check_attributes(reading, laws)
 
 
@@ -32,7 +32,7 @@ def _check_names(reading: Reading, laws: WrittenLaws) -> None:
             elif (other := owners.setdefault(word, action)) is not action:
                 problems.add(action.spot, f"{word} stands for {other.name} already", "Choose another ALIAS.")
     for name, entry in reading.labelled("SENSE").items():
-        if name in laws.book.channels:
+        if name in laws.context.channels:
             problems.add(entry.spot, f"{name} is a channel, so no sense can be called that", "Choose another label.")
         elif name in IN_EVERY_PERCEPT:
             problems.add(entry.spot, f"every controller is told its {name} already", "Choose another label.")
@@ -42,7 +42,7 @@ def _check_names(reading: Reading, laws: WrittenLaws) -> None:
 
 
 def _check_commands(reading: Reading, laws: WrittenLaws) -> None:
-    world, context = reading.world, laws.book
+    world, context = reading.world, laws.context
     commands = [*world.commands.values(), *laws.commands]
     verbs = dict.fromkeys(command.verb for command in commands)
     for skill, spot in context.skills:
@@ -64,13 +64,13 @@ def _check_directions(reading: Reading, laws: WrittenLaws) -> None:
     names = {way.name: None for way in reading.world.parts.of_type(Exit)}
     names |= {direction: None for grid in laws.grids for direction in grid.directions}
     names |= {name: None for each in reading.world.laws.values() for name in each.directions}
-    for node in laws.book.directions:
+    for node in laws.context.directions:
         if folded(node.word) not in names:
             reading.problems.add(node.spot, f"no exit is called {node.word[:40]}", suggestion(node.word, names))
 
 
 def _check_attributes(reading: Reading, laws: WrittenLaws) -> None:
-    context, world = laws.book, reading.world
+    context, world = laws.context, reading.world
     used_by_laws = {*context.properties, *(name for each in world.laws.values() for name in each.heeds)}
     known = used_by_laws | {name for part in (*world.parts, *context.templates.values()) for name in part.attributes}
     known |= {name.lower() for _, _, entry in reading.attributed for name in entry.block("ATTRIBUTES").items}

@@ -53,7 +53,9 @@ async def learnt(context: CommandContext, said: str) -> str:
         element, rows = read_pair(divided, lambda name: _part_named(context, name) if name else None, str)
         most = whole_number(rows, 1, MOST_ROWS, "a number of rows")
         bindings = [
-            binding for binding in context.tick_loop.simulation.seats if element is None or element in binding.elements
+            binding
+            for binding in context.tick_loop.simulation.bindings
+            if element is None or element in binding.elements
         ]
         if not (bindings := [binding for binding in bindings if learned_state.learns(binding.controller)]):
             raise Refusal(f"No controller {f'of {element.title}' if element else 'here'} learns.")

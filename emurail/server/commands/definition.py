@@ -56,7 +56,7 @@ class CommandGroup:
     name: str
     text: str
     role: Role = Role.VISITOR
-    asides: list[ServerCommand] = field(default_factory=list)
+    commands: list[ServerCommand] = field(default_factory=list)
 
     def command(
         self,
@@ -72,7 +72,7 @@ class CommandGroup:
 
         def declare(answer: A) -> A:
             told = " ".join((answer.__doc__ or "").split())
-            self.asides.append(
+            self.commands.append(
                 ServerCommand(usage, told, answer, self.role, aliases, applies, full_name, urgent, logged, slow)
             )
             return answer

@@ -42,7 +42,7 @@ def _pages(world: World, groups: Sequence[CommandGroup], known: Mapping[str, Ent
             group.text,
             [
                 word
-                for command in group.asides
+                for command in group.commands
                 for word in (command.verb, FORCE + command.verb)
                 if left.get(word) is command
             ],
@@ -75,7 +75,9 @@ def help_text(world: World, groups: Sequence[CommandGroup], known: Mapping[str, 
         return f"{entry.usage}: {entry.help}{also}{topic}"
     if word in pages:
         return _page(word, pages[word])
-    if needed := next((each.role for each in groups if word in (each.name, *(one.verb for one in each.asides))), None):
+    if needed := next(
+        (each.role for each in groups if word in (each.name, *(one.verb for one in each.commands))), None
+    ):
         return f"{word} is for {needed}s."
     match = listed(begun[:8], "or") if begun else closest(word, [*pages, *known])
     return f'There is no help on "{word[:40]}". {f"Did you mean {match}?" if match else "Type help for a list."}'

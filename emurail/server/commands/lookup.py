@@ -22,16 +22,16 @@ HELP = CommandGroup("help", "")
 @HELP.command("help [TOPIC|COMMAND|all]", "?", "commands")
 def _help(context: CommandContext, said: str) -> str:
     """List the commands, or explain some."""
-    return help_text(context.world, chapters(context.world), entries(context.visit, context.role), said)
+    return help_text(context.world, command_groups(context.world), entries(context.visit, context.role), said)
 
 
 @lru_cache(2)
-def chapters(world: World) -> list[CommandGroup]:
+def command_groups(world: World) -> list[CommandGroup]:
     """Return the groups of server commands that apply to a world, in the order in which `help` lists them."""
 
     def fitted(group: CommandGroup, *more: ServerCommand) -> CommandGroup:
-        asides = [command for command in group.asides if command.applies(world)]
-        return CommandGroup(group.name, group.text, group.role, [*asides, *more])
+        commands = [command for command in group.commands if command.applies(world)]
+        return CommandGroup(group.name, group.text, group.role, [*commands, *more])
 
     return [
         *map(fitted, (chat.PLAYING, chat.TALKING, personal.SCREEN, personal.ACCOUNT, saves.SAVING, HELP)),
@@ -43,8 +43,8 @@ def chapters(world: World) -> list[CommandGroup]:
 
 @lru_cache(2)
 def _commands_by_word(world: World) -> dict[str, ServerCommand]:
-    asides = (command for group in chapters(world) for command in group.asides)
-    return {word: command for command in asides for word in (command.verb, *command.aliases)}
+    commands = (command for group in command_groups(world) for command in group.commands)
+    return {word: command for command in commands for word in (command.verb, *command.aliases)}
 
 
 def _is_the_worlds(word: str, visit: Visit) -> bool:

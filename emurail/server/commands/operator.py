@@ -2,7 +2,7 @@
 
 import time
 
-from emurail.control.reassignment import recast_texts
+from emurail.control.reassignment import reassigned_texts
 from emurail.editing import find_part
 from emurail.laws.text import some
 from emurail.server.accounts.store import Role
@@ -86,14 +86,14 @@ async def control(context: CommandContext, said: str) -> str:
     who, _, name = said.rpartition(" ")
     if not who:
         raise Refusal("Name an element, or all, and a controller, as in: control all greedy")
-    assignment, place = context.tick_loop.simulation.casting, context.element.held_by
+    assignment, place = context.tick_loop.simulation.assignment, context.element.held_by
     here = place.id if place else None
 
     def swap(world: World) -> tuple[dict[str, str], str]:
         element = None if who.casefold() == "all" else find_part(world, here, who)
         if not isinstance(element, Element | None) or (element and element.visitor):
             raise Refusal(f"{who} can have no controller.")
-        texts, elements = recast_texts(world, assignment, element, name)
+        texts, elements = reassigned_texts(world, assignment, element, name)
         return texts, f"The controller of {some([each.title for each in elements])} is now {name}."
 
     return await revise(context.tick_loop, swap)

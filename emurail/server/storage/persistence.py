@@ -67,6 +67,7 @@ class Persistence:
         if self._recorder:
             self._end(self._recorder.journals)
             self._journal.close()
+        self._simulation = simulation
         self._recorder = simulation.recorder = recorder = Recorder(simulation)
         recorder.journals = [journal, *filter(None, [self._recording])]
         recorder.open(journal, f"{number:06}", with_world=is_new)
@@ -86,14 +87,14 @@ class Persistence:
         """
         assert self._recorder
         recorder, number, old = self._recorder, self.state.next_number(), self._journal
-        files = self._files(recorder.simulation)
+        files = self._files(self._simulation)
         old.flush()
         new = Journal(self.state.journal(number))
         recorder.open(new, f"{number:06}", with_world=False)
         self._end([old])
         old.close()
         recorder.journals[0] = new
-        return PendingSave(number, recorder.simulation.tick, files)
+        return PendingSave(number, self._simulation.tick, files)
 
     def write(self, snapshot: PendingSave, reason: SaveReason) -> Path:
         """Write a snapshot as a numbered save, prune old saves, and return the new one's path."""

@@ -100,8 +100,8 @@ class Startup:
             frozen = as_saved  # A recovery repeats the past. The flag applies from then on.
         found = (registry.find(choice) for choice in self._flags.choices.values() if ":" in choice)
         given = {plugin.name: plugin for plugin in found if plugin}
-        assignment = ControllerAssignment(given=given, seats=BindingPolicy.KNOWN if is_lenient else BindingPolicy.ALL)
-        return Simulation(blueprint, frozen=frozen, casting=assignment, start=start)
+        assignment = ControllerAssignment(given=given, policy=BindingPolicy.KNOWN if is_lenient else BindingPolicy.ALL)
+        return Simulation(blueprint, frozen=frozen, assignment=assignment, start=start)
 
     def _resumed(self, theirs: Origin) -> Simulation:
         self._take_origin(theirs)

@@ -86,7 +86,7 @@ def test_a_driver_who_walks_away_holds_up_few_and_is_hauled_off(tick):
 
 def test_no_choice_of_switches_leads_head_on_or_out_of_reach_of_a_target():
     _, railway = classroom()
-    places = [working.start for train in railway.fleet for working in train.service.workings]
+    places = [working.start for train in railway.fleet for working in train.service.trips]
     for place in places:
         places += {*railway.track.exits[place].tolist()} - {NOWHERE, *places}
     ways = {(place // 4, after // 4) for place in places for after in railway.track.exits[place].tolist()}

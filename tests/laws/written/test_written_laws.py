@@ -268,7 +268,7 @@ def test_the_offices_cash_takes_the_lift_a_skill_and_the_right_position():
 
 def test_a_controlled_element_can_be_destroyed():
     simulation, ada = play("ACTION vanish { DESTROY actor }", "vanish")
-    assert (ada.percept.element, ada.percept.finished, simulation.seats) == ("ada", True, [])
+    assert (ada.percept.element, ada.percept.finished, simulation.bindings) == ("ada", True, [])
 
 
 def test_searching_a_long_list_counts_against_the_budget():

@@ -93,7 +93,7 @@ class RailDialect(Dialect):
         if not self.reader.trusted:
             return
         # Conditions that rules change may be over by the time that a train comes.
-        lasting = {CLOSED, SLOWNESS} - set(written_laws(world).book.written)
+        lasting = {CLOSED, SLOWNESS} - set(written_laws(world).context.written)
         slowness = railway.resources["slowness"].copy()
         if SLOWNESS not in lasting:
             slowness[:] = 0

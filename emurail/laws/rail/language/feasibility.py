@@ -84,9 +84,9 @@ class TimetableCheck:
 
     def check(self, runs: RunningTimes, limit: int | None, problems: Problems) -> None:
         """Warn of each stop, deadline, limit and period that the train could not keep alone on the line."""
-        name, workings = self.entry.label or "this train", self.service.workings
-        entry = first_entry = max(workings[0].departure + 1, FIRST_ENTRY)
-        for index, (draft, trip) in enumerate(zip(self.drafts, workings, strict=True)):
+        name, trips = self.entry.label or "this train", self.service.trips
+        entry = first_entry = max(trips[0].departure + 1, FIRST_ENTRY)
+        for index, (draft, trip) in enumerate(zip(self.drafts, trips, strict=True)):
             run = runs.run(self.service, trip, self.slowness, max(entry, trip.departure + 1))
             for leg, arrival in enumerate(run.arrivals):
                 if arrival > (deadline := trip.legs[leg].deadline):
@@ -101,9 +101,9 @@ class TimetableCheck:
             if limit is not None and run.arrivals[-1] > limit and index == 0:
                 message = f"{name} cannot arrive before tick {run.arrivals[-1]}, and the LIMIT is {limit}"
                 problems.warn(draft.sources[-1].spot, message)
-            start = workings[(index + 1) % len(workings)].start
+            start = trips[(index + 1) % len(trips)].start
             turnaround = runs.settings.turnaround(runs.track.reverses_between(run.place, start))
-            entry = run.arrivals[-1] + max(FIRST_ENTRY, turnaround if len(workings) > 1 else 0)
+            entry = run.arrivals[-1] + max(FIRST_ENTRY, turnaround if len(trips) > 1 else 0)
         if (period := self.service.period) and period < entry - first_entry:
             message = f"{name} cannot repeat every {period} ticks: it needs at least {entry - first_entry}"
             problems.warn(self.entry.where("PERIOD"), message, "Lengthen the PERIOD, or add a second train.")

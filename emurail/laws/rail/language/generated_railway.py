@@ -86,7 +86,7 @@ class GeneratedRailway:
 
     def _train(self, handle: int) -> str:
         service = self.services[handle]
-        (trip,) = service.workings
+        (trip,) = service.trips
         return block(
             "TRAIN",
             *serializer.trip_rows(trip, self._cell_name(self.track.network.cell_of(trip.start)), self._places),

@@ -153,7 +153,7 @@ def _train(train: Train, zone: Zone) -> str:
         return place_couples(name, wanted, railway.track, cell_name)
 
     outward, *back = (
-        trip_rows(each, cell_name(railway.network.cell_of(each.start)), places) for each in train.service.workings
+        trip_rows(each, cell_name(railway.network.cell_of(each.start)), places) for each in train.service.trips
     )
     return part_block(
         "TRAIN",

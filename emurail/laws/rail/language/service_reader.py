@@ -98,13 +98,13 @@ class ServiceReader:
 
     def finish(self, entry: Entry, drafts: list[TripDraft]) -> Service:
         """Make a service from drafts, starting each trip at the allowed place nearest to its first stop or target."""
-        workings = []
+        trips = []
         for draft in drafts:
             start = min(draft.starts, key=lambda place: self._distance(draft.legs[0], [place]))
-            workings.append(Trip(start, draft.entry.get("DEPART", 0), tuple(draft.legs)))
+            trips.append(Trip(start, draft.entry.get("DEPART", 0), tuple(draft.legs)))
             if self.trusted and not self.lenient:
                 self._check_track(entry.label or "this train", draft, start)
-        return Service(entry.get("SPEED", Fraction(1)), tuple(workings), entry.get("PERIOD"))
+        return Service(entry.get("SPEED", Fraction(1)), tuple(trips), entry.get("PERIOD"))
 
     def _distance(self, leg: Leg, origins: Sequence[int]) -> int:
         return int(self.distances[self.goals[leg.places], list(origins)].min(initial=UNREACHABLE))

@@ -15,7 +15,7 @@ from emurail.world.parts import Element, Zone
 def restore(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None:
     """Put a train into the state that its `NOW` block describes."""
     railway, problems = train.railway, reader.problems
-    if now.get("RETURNING") and len(train.service.workings) == 1:
+    if now.get("RETURNING") and len(train.service.trips) == 1:
         problems.add(now.where("RETURNING"), f"{train.title} has no RETURN")
         return
     for name in ("WAITED", "JOURNEYS", "ON-TIME"):  # They can rise with every tick, and must still fit a save.

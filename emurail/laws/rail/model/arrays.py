@@ -32,7 +32,7 @@ def fault_rate(rate: Fraction, lengths: Breakdowns) -> tuple[int, int, int]:
 
 def measure_goals(track: GridLayout, services: Sequence[Service]) -> tuple[Goals, Integers]:
     """Build the table of distances to the end of every leg. Returns each goal's row, and the table."""
-    ends = {leg.places: None for service in services for trip in service.workings for leg in trip.legs}
+    ends = {leg.places: None for service in services for trip in service.trips for leg in trip.legs}
     return {places: row for row, places in enumerate(ends)}, track.network.distances(list(ends))
 
 
@@ -90,7 +90,7 @@ class RailArrays:
 
     def _lay_out_legs(self, goals: Goals) -> None:
         """Allocate records for the legs of all trips, so that nothing has to move when a train changes trip."""
-        legs = [leg for service in self.services for trip in service.workings for leg in trip.legs]
+        legs = [leg for service in self.services for trip in service.trips for leg in trip.legs]
         self.legs = np.zeros(len(legs), LEG)
         self.legs["goal"] = [goals[leg.places] for leg in legs]
         self.legs["dwell"] = [self.settings.dwell if leg.dwell is None else leg.dwell for leg in legs]
@@ -98,10 +98,10 @@ class RailArrays:
         self.legs["first_call"], self.legs["end_call"] = bounds[:-1], bounds[1:]
         self.calls = np.zeros(bounds[-1], CALL)
         self.calls["place"] = [place for leg in legs for place in leg.places]
-        counts = (sum(len(trip.legs) for trip in service.workings) for service in self.services)
+        counts = (sum(len(trip.legs) for trip in service.trips) for service in self.services)
         self._first_legs = list(accumulate(counts, initial=0))
         first = 0
-        for trip in (trip for service in self.services for trip in service.workings):
+        for trip in (trip for service in self.services for trip in service.trips):
             if len(trip.legs) > 2:
                 self._link_repeated_calls(trip, first)
             first += len(trip.legs)
@@ -116,14 +116,14 @@ class RailArrays:
             last_call |= dict.fromkeys(leg.places, index)
 
     def first_leg_of(self, handle: int, trip_index: int) -> int:
-        earlier = self.services[handle].workings[:trip_index]
+        earlier = self.services[handle].trips[:trip_index]
         return self._first_legs[handle] + sum(len(trip.legs) for trip in earlier)
 
     def prepare(self, handle: int, trip_index: int, shift: int) -> None:
         """Take a train off the map, to wait for the start of a trip whose times are delayed by `shift`."""
         service, record = self.services[handle], self.trains[handle]
         self._hold(handle, NOWHERE)
-        trip, first = service.workings[trip_index], self.first_leg_of(handle, trip_index)
+        trip, first = service.trips[trip_index], self.first_leg_of(handle, trip_index)
         record["first_leg"], record["leg"], record["last_leg"] = first, first, first + len(trip.legs) - 1
         record["start"] = trip.start
         self._set_times(record, trip, shift)
@@ -142,7 +142,7 @@ class RailArrays:
     def retime(self, handle: int, service: Service) -> None:
         """Replace the service of a train on its first trip with one that differs only in its times."""
         self.services[handle] = service
-        self._set_times(self.trains[handle], service.workings[0], 0)
+        self._set_times(self.trains[handle], service.trips[0], 0)
 
     def set_motion(self, handle: int, speed: Fraction, progress: Fraction) -> None:
         """Set a train's speed and its progress through its cell, choosing a `unit` in which all are whole numbers."""

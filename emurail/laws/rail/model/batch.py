@@ -34,7 +34,7 @@ class Incident(NamedTuple):
 class EpisodeStart:
     """The initial state of the episodes on one map."""
 
-    stock: RailArrays
+    rail_arrays: RailArrays
     tick: int = 0
     limit: int | None = None
     train_ids: Sequence[int] = ()
@@ -45,9 +45,9 @@ class EpisodeStart:
     @property
     def can_fail(self) -> bool:
         """Whether any of its track has failed, or may."""
-        failures = self.stock.settings.failures
+        failures = self.rail_arrays.settings.failures
         is_random = failures.rate or failures.switch_rate
-        is_known = any(incident.is_track for incident in self.incidents) or self.stock.failed_until.any()
+        is_known = any(incident.is_track for incident in self.incidents) or self.rail_arrays.failed_until.any()
         return bool(self.is_scheduled or is_random or is_known)
 
 
@@ -93,37 +93,37 @@ class BatchMaps:
     """The constant data of each map in a batch. Tables that only observations need are built at first use."""
 
     def __init__(self, starts: Sequence[EpisodeStart]) -> None:
-        by_map = [start.stock for start in starts]
-        self.tracks = [stock.track for stock in by_map]
+        by_map = [start.rail_arrays for start in starts]
+        self.tracks = [rail_arrays.track for rail_arrays in by_map]
         self._can_fail = any(start.can_fail for start in starts)
         episodes = np.zeros(len(starts), EPISODE)
         episodes["map"] = np.arange(len(starts))
         episodes["tick"] = [start.tick for start in starts]
         episodes["limit"] = [NEVER if start.limit is None else start.limit for start in starts]
-        episodes["trains"] = [len(stock.trains) for stock in by_map]
-        episodes["cells"] = [len(stock.network.cells) for stock in by_map]
+        episodes["trains"] = [len(rail_arrays.trains) for rail_arrays in by_map]
+        episodes["cells"] = [len(rail_arrays.network.cells) for rail_arrays in by_map]
         episodes["is_scheduled"] = [start.is_scheduled for start in starts]
-        episodes["arrived"] = [(stock.trains["state"] == TrainState.DONE.value).sum() for stock in by_map]
+        episodes["arrived"] = [(rail_arrays.trains["state"] == TrainState.DONE.value).sum() for rail_arrays in by_map]
         # One world on each map, as it starts. With one map, these share memory with its `RailArrays`.
         self.starts = Railways(
             episodes,
-            trains=stacked([stock.trains for stock in by_map]),
-            calls=stacked([stock.calls for stock in by_map]),
-            resources=stacked([stock.resources for stock in by_map]),
+            trains=stacked([rail_arrays.trains for rail_arrays in by_map]),
+            calls=stacked([rail_arrays.calls for rail_arrays in by_map]),
+            resources=stacked([rail_arrays.resources for rail_arrays in by_map]),
             failed_until=stacked(
-                [stock.failed_until if self._can_fail else stock.failed_until[:0] for stock in by_map]
+                [rail_arrays.failed_until if self._can_fail else rail_arrays.failed_until[:0] for rail_arrays in by_map]
             ),
-            legs=stacked([stock.legs for stock in by_map]),
-            cells=stacked([stock.network.cells for stock in by_map]),
-            places=stacked([stock.network.places for stock in by_map]),
-            distances=stacked([stock.distances for stock in by_map], UNREACHABLE),
-            destinations=stacked([stock.destinations for stock in by_map], UNREACHABLE),
-            rules=stacked([stock.rules for stock in by_map]),
+            legs=stacked([rail_arrays.legs for rail_arrays in by_map]),
+            cells=stacked([rail_arrays.network.cells for rail_arrays in by_map]),
+            places=stacked([rail_arrays.network.places for rail_arrays in by_map]),
+            distances=stacked([rail_arrays.distances for rail_arrays in by_map], UNREACHABLE),
+            destinations=stacked([rail_arrays.destinations for rail_arrays in by_map], UNREACHABLE),
+            rules=stacked([rail_arrays.rules for rail_arrays in by_map]),
             incidents=stacked([np.array([*start.incidents, (NEVER, 0, 0, False)], INCIDENT) for start in starts]),
             train_ids=stacked([np.array(start.train_ids, np.int64) for start in starts]),
         )
-        for trains, stock in zip(self.starts.trains, by_map, strict=True):
-            absent = trains[len(stock.trains) :]
+        for trains, rail_arrays in zip(self.starts.trains, by_map, strict=True):
+            absent = trains[len(rail_arrays.trains) :]
             absent["state"], absent["place"], absent["unit"], absent["top_speed"] = TrainState.DONE, NOWHERE, 1, 1
 
     @property
@@ -149,7 +149,7 @@ class BatchMaps:
         if self._can_fail:
             railways.episodes["failure_key"][world] = failure_key(seed)
 
-    def desk(self, horizon: int = 0, nodes: int = 0) -> ObservationScratch:
+    def observation_scratch(self, horizon: int = 0, nodes: int = 0) -> ObservationScratch:
         """Allocate one thread's scratch arrays for observations, given the prediction horizon and the tree nodes."""
         visits = np.zeros(1 + self.most_trains * (horizon + 1), VISIT)
         return ObservationScratch(np.zeros(self.starts.cells.shape[1], OCCUPANCY), visits, np.zeros(nodes, NODE))

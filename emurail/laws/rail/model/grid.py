@@ -196,4 +196,8 @@ class GridLayout:
     @cached_property
     def fingerprint(self) -> str:
         columns = np.stack([self.ids, self.codes, self.bridges]).astype("<i8")
-        return hashlib.blake2b(columns.tobytes() + repr(sorted(self.joins)).encode(), digest_size=16).hexdigest()
+        # Stored digests depend on this exact text.
+        joins = (
+            f"(End(cell={a.cell}, side={a.side}), End(cell={b.cell}, side={b.side}))" for a, b in sorted(self.joins)
+        )
+        return hashlib.blake2b(columns.tobytes() + f"[{', '.join(joins)}]".encode(), digest_size=16).hexdigest()

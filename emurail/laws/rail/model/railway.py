@@ -276,13 +276,13 @@ class Train(Element):
 
     def state(self) -> State:
         service = self.service
-        workings = [
+        trips = [
             (
                 trip.start,
                 trip.departure,
                 [(leg.places, leg.deadline, leg.departure, leg.dwell) for leg in trip.legs],
             )
-            for trip in service.workings
+            for trip in service.trips
         ]
         fields = ("state", "order", "points", "broken_until", "held_until", "entered", "waited")
         order = self.railway.order_of(self)
@@ -291,7 +291,7 @@ class Train(Element):
             | {field: self[field] for field in fields}
             | {
                 "handle": self.handle,
-                "service": (str(service.speed), workings, service.period),
+                "service": (str(service.speed), trips, service.period),
                 "journey": (self.trip_index, self.shift, self.journeys, self.on_time),
                 "boarded_at": self.way_back.id if self.way_back else None,
                 "instruction": order and (order.verb, order.place and order.place.id),
@@ -394,8 +394,8 @@ class Railway(RailArrays):
     def next_journey(self, train: Train, arrival: int, place: int) -> NextJourney:
         """The journey after one that ends at this tick and place. `place` is NOWHERE if the train was withdrawn."""
         service, held_until = train.service, 0
-        trip = service.workings[(train.trip_index + 1) % len(service.workings)]
-        if len(service.workings) > 1 and place != NOWHERE and not OldRule.INSTANT_TURNAROUND.holds_in(self.world):
+        trip = service.trips[(train.trip_index + 1) % len(service.trips)]
+        if len(service.trips) > 1 and place != NOWHERE and not OldRule.INSTANT_TURNAROUND.holds_in(self.world):
             held_until = arrival + self.settings.turnaround(self.track.reverses_between(place, trip.start))
         free = max(self.world.tick, arrival + (place != NOWHERE), held_until - 1)
         index, shift = service.after(train.trip_index, train.shift, free)

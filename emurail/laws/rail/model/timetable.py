@@ -99,18 +99,18 @@ class Service:
     """A train's timetable: its top speed, its outward trip, perhaps a return trip, and how often they repeat."""
 
     speed: Fraction
-    workings: tuple[Trip, ...]
+    trips: tuple[Trip, ...]
     period: int | None = None
 
     def after(self, trip_index: int, shift: int, tick: int) -> tuple[int, int]:
         """The index of the trip after one that ended at `tick`, and the shift of its times."""
-        following = (trip_index + 1) % len(self.workings)
+        following = (trip_index + 1) % len(self.trips)
         if self.period is None:
             return following, shift if following else tick
         if following == 0:
             shift += self.period
         # A train that is more than half a period late waits for a later slot, or it would never catch up.
-        overdue = tick - (self.workings[following].departure + shift) - self.period // 2
+        overdue = tick - (self.trips[following].departure + shift) - self.period // 2
         return following, shift + max(0, -(-overdue // self.period)) * self.period
 
 

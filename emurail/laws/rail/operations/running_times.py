@@ -74,7 +74,7 @@ class RunningTimes:
             runs = [run for run in onward.values() if run.arrivals[-1] <= leg.deadline] or list(onward.values())
         best = min(runs, key=_last_arrival)
         if is_gradual and len(best.ways) == len(trip.legs):
-            return self._driven(best, replace(service, workings=(trip,)), slowness, entry)
+            return self._driven(best, replace(service, trips=(trip,)), slowness, entry)
         return best
 
     def _ways(self, origin: int, legs: Sequence[Leg], index: int, in_full: bool) -> list[Way]:
@@ -134,11 +134,15 @@ class RunningTimes:
 
     def _driven(self, run: TimedRun, service: Service, slowness: int, entry: int) -> TimedRun:
         """Time a run's routes again with the kernel itself, for a train that accelerates or brakes gradually."""
-        stock = RailArrays(self.settings, self.track, [service], self.goals, self.distances)
-        railways = BatchMaps([EpisodeStart(stock, entry - 2, is_scheduled=True)]).starts
-        train, places, workspace = stock.trains[0], stock.network.places, workspace_for(railways)
-        stock.resources["slowness"], train["slowness"], train["departure"] = self._by_resource, slowness, entry - 1
-        way = [service.workings[0].start, *(place for each in run.ways for place in each[1:])]
+        rail_arrays = RailArrays(self.settings, self.track, [service], self.goals, self.distances)
+        railways = BatchMaps([EpisodeStart(rail_arrays, entry - 2, is_scheduled=True)]).starts
+        train, places, workspace = rail_arrays.trains[0], rail_arrays.network.places, workspace_for(railways)
+        rail_arrays.resources["slowness"], train["slowness"], train["departure"] = (
+            self._by_resource,
+            slowness,
+            entry - 1,
+        )
+        way = [service.trips[0].start, *(place for each in run.ways for place in each[1:])]
         ends = np.cumsum([len(each) - 1 for each in run.ways]).tolist()  # By leg, as indices into the way.
         moves = [_move_between(places[here], after) for here, after in pairwise(way)] + [Move.FORWARD]
         turns = sum((move != Move.FORWARD) << bit for bit, move in enumerate(moves))
@@ -146,16 +150,16 @@ class RunningTimes:
         for tick in range(entry - 1, entry + LONGEST_DRIVE):
             leg, move = max(0, len(arrivals) - 1), moves[max(at, 0)]
             is_calling = bool(arrivals) and at == ends[leg]
-            if is_calling and not stock.is_served(leg):
+            if is_calling and not rail_arrays.is_served(leg):
                 move = Move.STOP
             elif at >= 0:
-                cells = 0 if is_calling and tick < stock.legs["departure"][leg] else ends[len(arrivals)] - at
+                cells = 0 if is_calling and tick < rail_arrays.legs["departure"][leg] else ends[len(arrivals)] - at
                 is_free = cells and (train["state"] != TrainState.MOVING or len(arrivals) == len(ends) - 1)
                 move = move if is_free else Move(move_within(train, move, cells, (turns >> at) % 2**MOST_TURNS))
             train["move"] = move
             tick_railway(railways, 0, workspace)
             if train["entered"] == tick and train["place"] != NOWHERE:
-                if is_calling and not stock.is_served(leg):
+                if is_calling and not rail_arrays.is_served(leg):
                     return run._replace(arrivals=tuple(arrivals[:-1]), overruns=True)
                 at += 1
                 arrivals += [tick] * ends.count(at)

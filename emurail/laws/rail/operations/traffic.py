@@ -226,7 +226,7 @@ class Traffic:
         if self.railway.settings.repeat and train.service.period:
             self._start_next_trip(train, self.world.tick, NOWHERE)
             return
-        restart = self.world.tick + pause - train.service.workings[train.trip_index].departure
+        restart = self.world.tick + pause - train.service.trips[train.trip_index].departure
         self.railway.assign(train, train.trip_index, max(restart, 0) if self.railway.settings.repeat else train.shift)
         self.announcer.new_trip(train)
 
