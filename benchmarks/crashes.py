@@ -7,7 +7,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 
-from crashes import crash_rounds
+from server_crashes import crash_rounds
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

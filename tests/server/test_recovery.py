@@ -6,9 +6,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from crashes import crash_rounds
 from helpers import LOOP, command
 from live_server import enrol
+from server_crashes import crash_rounds
 
 import emurail
 from emurail.server.storage.state_folder import DAY, HOUR, Origin, SaveReason, StateFolder
