@@ -19,7 +19,8 @@ The modules, from the data up:
 - `plan`: creating a plan, growing its arrays, and reading it from Python.
 - `slots` and `reservations`: the reservation table, and finding conflicts in it.
 - `interlock`: the extra constraint that keeps opposing trains out of one section.
-- `timing`: travel times, and retiming a plan without changing its order.
+- `travel_times`: how long a train needs for a cell, a stop and a reversal.
+- `retiming`: giving a plan new times without changing its order.
 - `costs`: the objective.
 - `tolls`: soft costs that separate opposing traffic, and the search's heuristic.
 - `search`: safe-interval search for one train.

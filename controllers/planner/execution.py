@@ -25,7 +25,7 @@ from emurail.rail import (
 from .interlock import opponent_before
 from .records import Plan
 from .reservations import cancel, release_visit, slot_of
-from .timing import after_motion, slowness_at
+from .travel_times import after_motion, slowness_at
 
 
 @compiled

@@ -55,7 +55,7 @@ class Forecasts:
     def prepare(self, plan: Plan) -> Plan:
         """Fill in how each train is expected to run, before a revision.
 
-        Return the plan with the ordered paths in it.
+        Return the plan with the paths that trains will take under dispatchers' orders.
         """
         panel, routes = self._panel, plan.routes[: len(self._panel)]
         is_hesitant = ~panel.mine & (panel.trains["state"] == TrainState.STOPPED.value)

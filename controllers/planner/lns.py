@@ -12,7 +12,7 @@ from .plan import with_room
 from .records import VISIT, Plan
 from .reservations import LARGEST_GROUP, cancel, has_room, mark_conflicts, minimal_route, reserve
 from .search import search
-from .timing import earliest_arrival
+from .travel_times import earliest_arrival
 
 MOST_DELAY_SAMPLES = 12  # Delays tried for a train's unobstructed route, to find one that meets few trains.
 TOLERANCE = 0.03  # To escape local optima, accept results worse by up to this share of the possible gain.

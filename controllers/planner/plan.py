@@ -4,7 +4,7 @@ import numpy as np
 
 from emurail.rail import NEVER, NOWHERE, QUEUED, UNREACHABLE, Integers, Panel, Records
 
-from . import reservations, timing
+from . import reservations, retiming
 from .records import HEADER, LEG_BOUND, NODE, ROUTE, SECTION, SLOT, TIMELINE, VISIT, Plan
 
 DETOUR = 100  # How many cells a route may be longer than a journey and the longest way round, there and back.
@@ -129,4 +129,4 @@ def reserved_visits(plan: Plan) -> Integers:
 def retime(plan: Plan) -> None:
     """Give every visit the earliest time that the planned order allows."""
     indices = reserved_visits(plan)
-    timing.retime(plan, indices[np.argsort(plan.visits["enter"][indices])])
+    retiming.retime(plan, indices[np.argsort(plan.visits["enter"][indices])])

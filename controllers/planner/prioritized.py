@@ -12,7 +12,7 @@ from .plan import conflicts, minimal_route_of, retime, route_of, with_room, with
 from .records import Plan
 from .reservations import cancel, reserve
 from .search import search
-from .timing import earliest_arrival
+from .travel_times import earliest_arrival
 
 MOST_EVICTIONS = 2  # How often in one revision a train on the map may push others out of the plan.
 HEAD_START = 2_000  # Ticks for others to get out of a train's way. Only the order counts, as the plan is then retimed.

@@ -23,7 +23,7 @@ from .interlock import empty_from, last_tick_in
 from .records import Plan
 from .reservations import would_swap
 from .slots import gap_at
-from .timing import (
+from .travel_times import (
     earliest_arrival,
     earliest_leave,
     least_ticks,

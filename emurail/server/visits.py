@@ -120,7 +120,7 @@ class Visit:
                 self.waiting.appendleft(command)
 
     def next_action(self) -> Action | None:
-        """Pop waiting commands until one is valid, and return its action. None if there is none, or they are busy."""
+        """Pop waiting commands until one is valid, and return its action. None if none is, or the visitor is busy."""
         self.has_acted = False
         while self.waiting and not self.world.is_busy(self.element):
             try:

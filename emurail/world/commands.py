@@ -31,7 +31,7 @@ class CommandTable:
         self._open.clear()
 
     def _allowed_by(self, skills: frozenset[str]) -> dict[str, Command]:
-        """The commands that a set of skills allows, by verb. Each command's own `skilled` test is still to come."""
+        """The commands that a set of skills allows, by verb. The caller must also check `Command.skilled`."""
         if skills not in self._by_skills:
             self._by_skills[skills] = {
                 verb: command

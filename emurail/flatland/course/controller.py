@@ -19,7 +19,8 @@ from emurail.flatland.course.rounds import Replan, Round
 from emurail.flatland.course.single_grid import SingleGrid
 from emurail.flatland.course.student_script import StudentScript
 from emurail.laws.arrays import Integers
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainState, viewpoint
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainState
+from emurail.laws.rail.model.arrays import viewpoints
 from emurail.laws.rail.operations.panel import Panel
 
 PAUSE = 5  # Ticks before `get_path` is asked again for a train that it had no way for.
@@ -175,7 +176,9 @@ class PathFollower(TeamController):
         routes = {}
         for index, handle in enumerate(handles):
             if handle in wanted:
-                first = visit_of(self.layout, now, handle, self.layout.configuration(viewpoint(panel.trains[handle])))
+                first = visit_of(
+                    self.layout, now, handle, self.layout.configuration(int(viewpoints(panel.trains[handle])))
+                )
                 targets = _calls(panel, panel.trains["last_leg"][handle])
                 if isinstance(route := route_along(self.layout, paths, index, first, targets), str):
                     self._tell(f"{panel.labels[handle]}, agent {index}, has no route: {route}")
@@ -185,7 +188,7 @@ class PathFollower(TeamController):
 
     def _agent(self, panel: Panel, handle: int, index: int) -> EnvAgent:
         """Describe a train as one of the course's agents, with its nearest target, and a deadline counted from now."""
-        train, place = panel.trains[handle], viewpoint(panel.trains[handle])
+        train, place = panel.trains[handle], int(viewpoints(panel.trains[handle]))
         start, heading = self.layout.configuration(place)
         while left := _distance(panel, handle, place) % UNREACHABLE:
             exits = (int(panel.places[place][way]) for way in GOING)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.rail.display import boards, questions, status_text, text_map
+from emurail.laws.rail.display import boards, info_commands, status_text, text_map
 from emurail.laws.rail.display.view import RailView
 from emurail.laws.rail.kernel.records import Move, Order
 from emurail.laws.rail.model import closures
@@ -23,8 +23,8 @@ from emurail.laws.rail.operations.metrics import closing_rewards, fleet_score, m
 from emurail.laws.rail.operations.operator_commands import cancel_random_fault, cancellation_rule, operator_commands
 from emurail.laws.rail.operations.panel import TrainTeam, is_move
 from emurail.laws.rail.operations.properties import properties
+from emurail.laws.rail.operations.tick_runner import HAPPENINGS, Traffic
 from emurail.laws.rail.operations.track_failures import TrackFailures
-from emurail.laws.rail.operations.traffic import HAPPENINGS, Traffic
 from emurail.laws.text import counted, listed
 from emurail.world.actions import Action, Phase, Question, Rule, Screen
 from emurail.world.laws import Form, Laws, Topic
@@ -87,19 +87,22 @@ class RailLaws(Laws):
         self.powers = operator_commands(railway)
         self.properties = properties(railway, traffic)
         self.questions = [
-            Question("trains", "trains", "List the trains.", partial(questions.trains, railway), drawn=True),
+            Question("trains", "trains", "List the trains.", partial(info_commands.trains, railway), drawn=True),
             Question(
-                "status", "status [TRAIN]", "Where a train is, and what is ahead.", partial(questions.status, railway)
+                "status",
+                "status [TRAIN]",
+                "Where a train is, and what is ahead.",
+                partial(info_commands.status, railway),
             ),
-            Question("why", "why [TRAIN]", "What holds a train.", partial(questions.why, railway)),
-            Question("alarm", "alarm", "Name every deadlock.", partial(questions.alarm, railway)),
+            Question("why", "why [TRAIN]", "What holds a train.", partial(info_commands.why, railway)),
+            Question("alarm", "alarm", "Name every deadlock.", partial(info_commands.alarm, railway)),
             *self._dispatching.questions,
             *self._track_failures.questions,
             Question(
                 "map",
                 "map [PLACE] [ascii]",
                 "Draw the track around you, a train, a station or a zone.",
-                partial(questions.show_map, railway),
+                partial(info_commands.show_map, railway),
                 aliases=("m",),
                 drawn=True,
             ),

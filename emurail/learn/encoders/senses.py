@@ -21,7 +21,10 @@ def _frozen(value: Any) -> Any:
 
 
 def _encode_step(active: Flags, senses: Floats, masks: Flags) -> EncodedStep:
-    """Compress the senses with a signed logarithm, as they are unbounded. Only agents that can act are asked."""
+    """Compress the senses with a signed logarithm, as they are unbounded.
+
+    An agent needs a decision only if it has a legal choice besides choice 0.
+    """
     return EncodedStep(active & masks[..., 1:].any(axis=-1), np.sign(senses) * np.log1p(np.abs(senses)), masks)
 
 

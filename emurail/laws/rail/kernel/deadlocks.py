@@ -1,8 +1,9 @@
 """Deadlock detection: finding the trains that can never move again.
 
-A train is *stuck* if every way that it may take is blocked by a stuck train, or if its controller holds it for one. The
-search first assumes that all standing trains are stuck, and then removes those that do not fit the rule until nothing
-changes. What remains are *rings*, which are cycles of trains that wait for each other, and the queues behind them.
+A train is *stuck* if every way that it may take is blocked by a stuck train, or if its controller makes it wait for a
+stuck train. The search first assumes that all standing trains are stuck, and then removes those that do not fit the
+rule until nothing changes. What remains are *rings*, which are cycles of trains that wait for each other, and the
+queues behind them.
 """
 
 import numpy as np

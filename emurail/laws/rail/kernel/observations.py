@@ -28,7 +28,7 @@ class ObservationScratch(NamedTuple):
 def tree_inputs_of(
     railways: Railways, ways: Records, world: int, horizon: int, lingering: bool, scratch: ObservationScratch
 ) -> TreeInputs:
-    """Work out one world's occupancy, and bundle it with its arrays. Routes are predicted for `horizon` ticks."""
+    """Gather the inputs of one world's trees: its arrays, its occupancy, and routes for `horizon` ticks ahead."""
     episode = railways.episodes[world]
     trains, calls, map_index = railways.trains[world, : episode.trains], railways.calls[world], episode.map
     legs, places, distances = railways.legs[map_index], railways.places[map_index], railways.distances[map_index]

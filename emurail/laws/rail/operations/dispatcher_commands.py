@@ -21,7 +21,7 @@ from emurail.laws.rail.model.railway import (
 from emurail.laws.rail.operations.deadlocks import deadlocked
 from emurail.laws.rail.operations.lookahead import stands_as_ordered
 from emurail.laws.rail.operations.name_lookup import find_place, find_train, named_places
-from emurail.laws.rail.operations.traffic import Traffic
+from emurail.laws.rail.operations.tick_runner import Traffic
 from emurail.laws.rooms.movement import walks
 from emurail.laws.text import listed, sentence, table
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen, unlisted

@@ -5,7 +5,7 @@ from emurail.laws.rail.kernel.records import Move, Order
 from emurail.laws.rail.model.railway import Railway, Train
 from emurail.laws.rail.operations import lookahead
 from emurail.laws.rail.operations.name_lookup import find_train
-from emurail.laws.rail.operations.traffic import Traffic
+from emurail.laws.rail.operations.tick_runner import Traffic
 from emurail.laws.rooms.descriptions import surroundings
 from emurail.laws.rooms.movement import walks
 from emurail.laws.text import sentence

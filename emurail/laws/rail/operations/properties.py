@@ -3,7 +3,7 @@
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.railway import Cell, Railway, Station, Train
-from emurail.laws.rail.operations.traffic import Traffic
+from emurail.laws.rail.operations.tick_runner import Traffic
 from emurail.world.actions import Action
 from emurail.world.laws import Property
 from emurail.world.parts import Locus, Zone

@@ -78,7 +78,10 @@ class RunningTimes:
         return best
 
     def _ways(self, origin: int, legs: Sequence[Leg], index: int, in_full: bool) -> list[Way]:
-        """The candidate routes from `origin` for one leg. Unless `in_full`, the last leg's may be only placeholders."""
+        """The candidate routes from `origin` for leg `index`.
+
+        If `in_full` is false, the last leg may get a dummy route, which has the right length and ends at the goal.
+        """
         goal, target = self.goals[legs[index].places], self.goals[legs[-1].places]
         if index == len(legs) - 1 and self._is_uniform and not in_full and not self.settings.reversing:
             cells = int(self.distances[goal, origin])  # Then only its length and its end count.
