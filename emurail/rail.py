@@ -29,7 +29,7 @@ from emurail.laws.rail.kernel.movement import cells_to_halt, place_after
 from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, UNREACHABLE, Move, TrainState, at, is_on_map, viewpoint
 from emurail.laws.rail.kernel.routes import shortest_move
 from emurail.laws.rail.kernel.stops import halt_ticks, is_served
-from emurail.laws.rail.operations.panel import Panel
+from emurail.laws.rail.operations.team_interface import Panel
 
 __all__ = [
     "MOST_TURNS",

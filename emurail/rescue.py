@@ -10,7 +10,7 @@ Constants:
 """
 
 from emurail.envs.backends.rescue import RescueState
-from emurail.laws.rescue.briefing import Briefing
 from emurail.laws.rescue.kernel.records import NOBODY, PUSHES, WAYS
+from emurail.laws.rescue.team_interface import Briefing
 
 __all__ = ["NOBODY", "PUSHES", "WAYS", "Briefing", "RescueState"]

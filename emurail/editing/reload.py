@@ -160,7 +160,7 @@ def _labels(context: EditContext, draft: WorldDraft, filed: WorldDraft, said: st
 
 
 class _Reload:
-    """Merges zones from a draft of the files into a draft of the running world, and reports what changed."""
+    """Merges zones from the files (`filed`) into the running world's definitions (`draft`), and reports changes."""
 
     def __init__(self, draft: WorldDraft, filed: WorldDraft) -> None:
         self.draft, self.filed = draft, filed

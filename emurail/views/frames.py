@@ -89,10 +89,10 @@ class FrameBuilder:
         self._speech.append((self.world.tick, said.casefold()))
 
     def _quotes_speech(self, news: str) -> bool:
-        """Whether news contains something that was said.
+        """Whether `news` quotes something that a person said.
 
-        Rules may repeat speech in later ticks, but only long texts are looked for then: a short one could match by
-        chance.
+        Any speech from this tick counts. Rules may also repeat older speech, which counts only if it has at least
+        `DISTINCTIVE_LENGTH` characters, because shorter text could match by chance.
         """
         text, now = news.casefold(), self.world.tick
         return any(said in text and (tick == now or len(said) >= DISTINCTIVE_LENGTH) for tick, said in self._speech)

@@ -229,7 +229,10 @@ class World:
             laws.hold(element)
 
     def set_attribute(self, part: Part, name: str, value: Stored) -> None:
-        """Set an attribute, on both sides of a door. None removes it. Raises `ValueError` if some laws refuse it."""
+        """Set a part's attribute, or remove it if `value` is None. For a door, this changes both sides.
+
+        Raises `ValueError` if any of the world's laws refuse the change.
+        """
         for side in part.sides:
             self._set_attribute(side, name, value)
 

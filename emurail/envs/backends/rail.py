@@ -28,7 +28,7 @@ from emurail.laws.rail.model.batch import (
 from emurail.laws.rail.model.grid import heading_of
 from emurail.laws.rail.model.railway import Cell, Train
 from emurail.laws.rail.operations.metrics import closing_rewards, named_metrics, seats_of
-from emurail.laws.rail.operations.panel import SHOWN
+from emurail.laws.rail.operations.team_interface import SHOWN
 from emurail.world.parts import Element, Part
 from emurail.world.world import World
 

@@ -59,7 +59,7 @@ class MalfunctionHandler:
 
     @malfunction_down_counter.setter
     def malfunction_down_counter(self, steps: int) -> None:
-        """As in Flatland, this does nothing to a train that is broken already."""
+        """Break the train down for `steps` steps. As in Flatland, a train that is already broken is unaffected."""
         if not 0 <= steps < 10**9:
             raise EmurailError(f"a breakdown cannot last {steps} steps")
         if steps:

@@ -21,7 +21,7 @@ from emurail.flatland.course.student_script import StudentScript
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainState
 from emurail.laws.rail.model.arrays import viewpoints
-from emurail.laws.rail.operations.panel import Panel
+from emurail.laws.rail.operations.team_interface import Panel
 
 PAUSE = 5  # Ticks before `get_path` is asked again for a train that it had no way for.
 TRAINS_A_TICK = 8  # A large plan is kept for a tick longer for every so many trains.

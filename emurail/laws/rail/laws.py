@@ -21,8 +21,8 @@ from emurail.laws.rail.operations.dispatcher_commands import DispatcherCommands
 from emurail.laws.rail.operations.driver_commands import ORDERS, POINTS, DriverCommands
 from emurail.laws.rail.operations.metrics import closing_rewards, fleet_score, metrics
 from emurail.laws.rail.operations.operator_commands import cancel_random_fault, cancellation_rule, operator_commands
-from emurail.laws.rail.operations.panel import TrainTeam, is_move
 from emurail.laws.rail.operations.properties import properties
+from emurail.laws.rail.operations.team_interface import TrainTeam, is_move
 from emurail.laws.rail.operations.tick_runner import HAPPENINGS, Traffic
 from emurail.laws.rail.operations.track_failures import TrackFailures
 from emurail.laws.text import counted, listed

@@ -8,8 +8,8 @@ from emurail.language.doors import align_doors
 from emurail.language.editor import CreatableKind, Editor
 from emurail.language.formatting import quoted
 from emurail.language.lookalike_characters import capitals
-from emurail.laws.written.grids import Square
 from emurail.laws.written.laws import written_laws
+from emurail.laws.written.room_grids import Square
 from emurail.world.parts import Element, Part
 from emurail.world.world import World
 

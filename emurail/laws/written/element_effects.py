@@ -13,7 +13,7 @@ from emurail.laws.written.common_couples import expression, subject, subjects, t
 from emurail.laws.written.effect_runner import Effect
 from emurail.laws.written.expression_compiler import compile_node
 from emurail.laws.written.frames import Frame
-from emurail.laws.written.grids import Square
+from emurail.laws.written.room_grids import Square
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import EvaluationError, Value, shown
 from emurail.world.actions import Refusal, UnknownCommand

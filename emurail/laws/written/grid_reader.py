@@ -11,7 +11,7 @@ from emurail.language.schema import Entry, Item
 from emurail.laws.format1 import lists_whole_squares
 from emurail.laws.written import values
 from emurail.laws.written.common_couples import expression
-from emurail.laws.written.grids import PLAIN, SPACE, Grid, Square, SquareAppearance
+from emurail.laws.written.room_grids import PLAIN, SPACE, Grid, Square, SquareAppearance
 from emurail.laws.written.scopes import CompileContext
 from emurail.laws.written.values import EvaluationError
 from emurail.world.parts import Element, Stored, Zone

@@ -16,9 +16,9 @@ from emurail.laws.written.effects import compile_effects, effects_of
 from emurail.laws.written.element_effects import ending_text
 from emurail.laws.written.fields import RULES
 from emurail.laws.written.frames import DEFAULT_BUDGET, Budget, Evaluator, Frame
-from emurail.laws.written.grids import Grid, Square
 from emurail.laws.written.properties import PROPERTIES
 from emurail.laws.written.reactions import Reactions
+from emurail.laws.written.room_grids import Grid, Square
 from emurail.laws.written.scopes import CompileContext
 from emurail.laws.written.senses import Sense
 from emurail.laws.written.serializer import meaning, template_blocks

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from emurail.laws.written import values
-from emurail.laws.written.grids import Square
+from emurail.laws.written.room_grids import Square
 from emurail.laws.written.values import EvaluationError, Value, shown
 from emurail.world.laws import Property
 from emurail.world.parts import Element, Exit, Locus, Part, Ref

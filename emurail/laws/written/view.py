@@ -6,7 +6,7 @@ from itertools import groupby
 
 from emurail.laws.appearance import about, colour_for, colour_in, figure_of, gathered, legend_of, symbol_in
 from emurail.laws.text import in_words, sentence
-from emurail.laws.written.grids import Grid, Square
+from emurail.laws.written.room_grids import Grid, Square
 from emurail.world.parts import Element
 from emurail.world.view import (
     FAINT,

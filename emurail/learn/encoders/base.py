@@ -77,7 +77,7 @@ class Encoder:
         raise NotImplementedError
 
     def answer(self, percept: Any, choices: Choices) -> object:
-        """Convert the choices for the last `perceive` to what the controller returns."""
+        """Convert the policy's choices, made after the last `perceive`, into the controller's return value."""
         return self.actions(choices)[0]
 
     def save_state(self) -> dict[str, Any]:

@@ -65,7 +65,7 @@ def switch_ahead(train: Train, switch: Switch, leg: int) -> str:
 
 
 def _turns_soon(train: Train, place: int, leg: int) -> bool:
-    """Whether a switch that has to be set lies so near a place that there would be no time to type."""
+    """Whether the next switch from `place` needs a turn, and is too near for a driver to type the command."""
     railway = train.railway
     for _ in range(NO_TIME):
         if place == NOWHERE or railway.distance(leg, place) == 0:

@@ -63,7 +63,7 @@ class Network:
 
     @cached_property
     def _predecessors(self) -> Integers:
-        """`[place, k]`: the places from which a route can lead to it, padded with NOWHERE."""
+        """`[place, k]`: each row lists the places from which one move leads to `place`, padded with NOWHERE."""
         before, column = np.nonzero((self.successors != NOWHERE) & ~self.places["no_entry"][self.successors])
         after = self.successors[before, column]
         order = np.argsort(after, kind="stable")
