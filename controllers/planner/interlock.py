@@ -7,7 +7,7 @@ in which it begins up to the tick in which it ends, both included. One that reve
 from emurail.rail import NEVER, NOWHERE, Record, Records, at, lean, opposed_section
 
 from .records import Plan
-from .slots import gap_at
+from .timeline_storage import gap_at
 
 
 @lean

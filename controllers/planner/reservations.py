@@ -4,7 +4,7 @@ from emurail.rail import NEVER, NOWHERE, Record, Records, at, compiled, lean
 
 from .interlock import mark_opponents
 from .records import Plan
-from .slots import gap_at, insert, pack, slots_for
+from .timeline_storage import gap_at, insert, pack, slots_for
 
 LARGEST_GROUP = 16  # The most routes that are reserved between two checks for room.
 SLOTS_A_VISIT = 6  # Packed slots then fill at most a quarter, leaving room to move timelines and to pack again.

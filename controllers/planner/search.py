@@ -22,7 +22,7 @@ from emurail.rail import (
 from .interlock import empty_from, last_tick_in
 from .records import Plan
 from .reservations import would_swap
-from .slots import gap_at
+from .timeline_storage import gap_at
 from .travel_times import (
     earliest_arrival,
     earliest_leave,

@@ -14,7 +14,7 @@ in which any feature may be a wildcard; a command; and a prediction of the payof
 The modules:
 
 - `records`: the arrays of rules, counters and settings.
-- `vocabulary`: turning senses into features, and features, values and commands into integer codes.
+- `feature_codes`: turning senses into features, and features, values and commands into integer codes.
 - `step`: matching, covering, the prediction array, updates and the choice of a command.
 - `genetic`: the genetic algorithm, subsumption and deletion.
 - `settings`: validating the parameters.
@@ -27,12 +27,12 @@ from typing import Any, NamedTuple
 
 from emurail import Controller, Percept
 
+from .feature_codes import Situation
 from .records import NONE
 from .rule_text import described
 from .saved_state import LARGEST, LearnedRules, are_strings
 from .settings import settings_of
 from .step import step
-from .vocabulary import Situation
 
 
 class Decision(NamedTuple):

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .feature_codes import BIT, sense_of
 from .records import ABSENT, ANY
 from .saved_state import LearnedRules
-from .vocabulary import BIT, sense_of
 
 
 def described(learned: LearnedRules) -> Iterator[dict[str, Any]]:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .feature_codes import MOST_FEATURES, MOST_WORDS, Facts, Situation, Vocabulary, facts_of
 from .records import ANY, CHILDREN, COUNTERS, FIRST_VALUE, MOST_CLASSIFIERS, RULE, UNSEEN
-from .vocabulary import MOST_FEATURES, MOST_WORDS, Facts, Situation, Vocabulary, facts_of
 
 FORMAT = 1
 MOST_CACHED_SITUATIONS = 1_000  # Encoded situations.

@@ -7,7 +7,7 @@ from emurail.cli.world_summary import set_up, summary
 
 def check(world: options.World, settings: options.Settings = None) -> None:
     """List every problem in a world's files."""
-    from emurail.control.assignment import check_controllers
+    from emurail.control.controller_assignment import check_controllers
     from emurail.language.blueprint import Blueprint
     from emurail.laws.text import counted
 

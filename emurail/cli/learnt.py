@@ -25,17 +25,19 @@ def learnt(
     as_json: Annotated[bool, typer.Option("--json", help="Print the rows as JSON, and nothing else.")] = False,
 ) -> None:
     """List what controllers have learnt."""
-    from emurail.control import registry
+    from emurail.control import controller_registry
     from emurail.control.learning_report import USUAL_ROWS, as_text, described
     from emurail.control.persistence.learned_state import read_learned_states
 
     with redirect_stdout(sys.stderr):  # Whatever their files print must not get into the JSON.
-        given = {plugin.name: plugin for plugin in map(registry.find, own or ()) if plugin}
+        given = {plugin.name: plugin for plugin in map(controller_registry.find, own or ()) if plugin}
     descriptions = []
     for learned in read_learned_states(path):
         name = learned.key.controller
         # Only the user may name a file of code to load.
-        plugin = given.get(name) or (registry.find(name) if name in registry.registered() else None)
+        plugin = given.get(name) or (
+            controller_registry.find(name) if name in controller_registry.registered() else None
+        )
         if plugin is None:
             hint = f"Add --controller {name}, with the path to that file" if ":" in name else "Install its package"
             raise ControllerError(f"{path} holds what {name} learnt, and that controller is not registered. {hint}.")

@@ -6,7 +6,7 @@ from emurail.cli.console import show
 def list_() -> None:
     """List the bundled worlds, trainings and sweeps, and the registered controllers."""
     from emurail.configs import bundled_configs, description_of
-    from emurail.control import registry
+    from emurail.control import controller_registry
     from emurail.language.blueprint import Blueprint
     from emurail.language.sources import bundled_worlds
     from emurail.laws.text import padded, width
@@ -14,7 +14,7 @@ def list_() -> None:
     worlds = {name: Blueprint.read(path).blocks("WORLD")[0] for name, path in bundled_worlds().items()}
     sections = {
         "Worlds": {name: entry.get("DESCRIPTION", entry.get("NAME", "")) for name, entry in worlds.items()},
-        "Controllers": {name: registry.describe(name) for name in registry.registered()},
+        "Controllers": {name: controller_registry.describe(name) for name in controller_registry.registered()},
     }
     for kind in ("trainings", "sweeps"):
         sections[kind.title()] = {name: description_of(path) for name, path in bundled_configs(kind).items()}

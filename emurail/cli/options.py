@@ -101,7 +101,7 @@ def settings_of(flags: list[str] | None, option: str = "--set") -> dict[str, str
 
 def choices_of(flags: list[str] | None) -> dict[str, str]:
     """Parse the --controller flags into a dict of controllers by element."""
-    from emurail.control.assignment import EVERY
+    from emurail.control.controller_assignment import EVERY
 
     choices: dict[str, str] = {}
     for flag in flags or ():

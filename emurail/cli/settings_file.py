@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from emurail.configs.documents import ConfigNode, by_name, read_file
+from emurail.configs.yaml_nodes import ConfigNode, by_name, read_file
 from emurail.errors import EmurailError, suggestion
 from emurail.language.sources import as_found, bundled_worlds, exists, typed_path
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 def set_up(blueprint: "Blueprint") -> "World":
     """Build a world and run its SETUP rules, without making its controllers."""
-    from emurail.control.registry import registered
+    from emurail.control.controller_registry import registered
 
     world = blueprint.build(controllers=registered())
     world.set_up()

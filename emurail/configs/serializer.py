@@ -5,8 +5,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from emurail.configs.documents import BULLETS, spelt
 from emurail.configs.values import free_scalar
+from emurail.configs.yaml_nodes import BULLETS, spelt
 from emurail.language.lookalike_characters import OTHER_QUOTES
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from emurail.configs.documents import LEADING_ZERO, ConfigNode, by_name, flattened, spelt
+from emurail.configs.yaml_nodes import LEADING_ZERO, ConfigNode, by_name, flattened, spelt
 from emurail.errors import EmurailError, suggestion
 from emurail.language.sources import as_found, bundled_worlds, exists, locate, typed_path, world_files
 from emurail.language.values import GROUPED, NO_COMMAS

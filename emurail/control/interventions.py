@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
-from emurail.control import visitors
+from emurail.control import visitor_elements
 from emurail.control.error_handling import OnFault, reported
 from emurail.control.runtime import Runtime
 from emurail.language.blueprint import Blueprint
@@ -66,12 +66,12 @@ class Come(Intervention):
 
     def apply(self, runtime: Runtime, on_fault: OnFault) -> Element:
         world = runtime.world
-        person = visitors.create(world, self.name) if self.person is None else world.part(self.person, Element)
+        person = visitor_elements.create(world, self.name) if self.person is None else world.part(self.person, Element)
         if self.has_account and OldRule.RESULTS_BY_NAME.holds_in(world):
             runtime.results.register(self.name)
         runtime.results.admit(self.name, self.has_account)
         with reported(on_fault):
-            visitors.bring_in(world, person)
+            visitor_elements.bring_in(world, person)
         return person
 
 
@@ -94,7 +94,7 @@ class Leave(Intervention):
 
     def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
         with reported(on_fault):
-            visitors.send_away(runtime.world, runtime.world.part(self.person, Element), self.is_cut_off)
+            visitor_elements.send_away(runtime.world, runtime.world.part(self.person, Element), self.is_cut_off)
 
 
 @dataclass
@@ -105,7 +105,7 @@ class Forget(Intervention):
 
     def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
         with reported(on_fault):
-            visitors.remove(runtime.world, runtime.world.part(self.person, Element))
+            visitor_elements.remove(runtime.world, runtime.world.part(self.person, Element))
 
 
 @dataclass
@@ -176,9 +176,9 @@ class Teleport(Intervention):
 
     def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
         world = runtime.world
-        element, place = world.part(self.element, Element), visitors.locus_of(world, self.place)
+        element, place = world.part(self.element, Element), visitor_elements.locus_of(world, self.place)
         with reported(on_fault):
-            visitors.interrupt(world, element)
+            visitor_elements.interrupt(world, element)
             origin = element.held_by
             world.parts.move(element, place)
             if not element.hidden:

@@ -3,8 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
-from emurail.control.bindings import ControllerKey
 from emurail.control.controller import BaseController
+from emurail.control.controller_bindings import ControllerKey
 from emurail.control.persistence.learned_state import UNSAVABLE, LearnedState, controller_title, split_state
 from emurail.errors import ControllerError
 from emurail.failures import describe_failure

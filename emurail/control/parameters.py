@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from emurail.control.registry import Plugin
+from emurail.control.controller_registry import Plugin
 from emurail.errors import ControllerError, suggestion
 from emurail.laws.written.values import named, revived, shown
 from emurail.world.part_registry import folded

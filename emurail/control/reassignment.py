@@ -1,7 +1,7 @@
 """Giving elements of a running world another controller."""
 
-from emurail.control import registry
-from emurail.control.assignment import EVERY, BindingPolicy, ControllerAssignment
+from emurail.control import controller_registry
+from emurail.control.controller_assignment import EVERY, BindingPolicy, ControllerAssignment
 from emurail.errors import ControllerError, suggestion
 from emurail.language.blueprint import Blueprint
 from emurail.language.load_context import NO_CONTROL
@@ -20,7 +20,7 @@ def reassigned_texts(
     If `element` is None, the controller goes to the elements that `--controller` would give it to. `name` comes over
     the network, so it can refer to no Python file except those that `assignment` already has.
     """
-    known = [*written_laws(world).behaviours, *registry.registered(), *assignment.given, NO_CONTROL]
+    known = [*written_laws(world).behaviours, *controller_registry.registered(), *assignment.given, NO_CONTROL]
     spelling = next((each for each in known if folded(each) == folded(name)), None)
     if spelling is None:
         raise ControllerError(f"There is no controller called {name[:60]}. {suggestion(name, known, most=20)}".strip())

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from emurail.control.assignment import ControllerAssignment
-from emurail.control.bindings import HOLD, ControllerBinding, Decisions, ElementBinding, begin_all, end_all
+from emurail.control.controller_assignment import ControllerAssignment
+from emurail.control.controller_bindings import HOLD, ControllerBinding, Decisions, ElementBinding, begin_all, end_all
+from emurail.control.controller_pool import ControllerPool
 from emurail.control.error_handling import OnFault, report, reported
 from emurail.control.persistence.controller_state import restore_states
-from emurail.control.pool import ControllerPool
 from emurail.control.visitor_results import VisitorResults
 from emurail.errors import ControllerError
 from emurail.language.blueprint import Blueprint

@@ -8,15 +8,15 @@ from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, SupportsIndex
 
-from emurail.control.assignment import EVERY, ControllerAssignment
-from emurail.control.bindings import ControllerBinding, Decisions
+from emurail.control.controller_assignment import EVERY, ControllerAssignment
+from emurail.control.controller_bindings import ControllerBinding, Decisions
+from emurail.control.controller_pool import ControllerPool
+from emurail.control.controller_registry import Choice, registered
 from emurail.control.error_handling import OnFault, ignore_fault
 from emurail.control.interventions import Intervention, Release
 from emurail.control.persistence import learned_state, saves
 from emurail.control.persistence.journal import Journal
 from emurail.control.persistence.recorder import Recorder, check_recording_file
-from emurail.control.pool import ControllerPool
-from emurail.control.registry import Choice, registered
 from emurail.control.runtime import Runtime, Trace, TrialStart
 from emurail.control.visitor_results import RESULTS, VisitorResults
 from emurail.errors import ControllerError, EmurailError

@@ -7,8 +7,8 @@ from emurail.editing.context import EditContext
 from emurail.editing.draft_builder import editors_of, fields_of, forms_of
 from emurail.editing.lookup import all_laws, find_laws, find_part, is_world
 from emurail.errors import EmurailError, suggestion
-from emurail.language.document import Clause, WorldDraft
-from emurail.language.editor import Editor
+from emurail.language.editable_world import Clause, WorldDraft
+from emurail.language.editing_hooks import Editor
 from emurail.language.schema import Field
 from emurail.laws.name_matching import MOST_SPLITS
 from emurail.laws.text import some

@@ -10,7 +10,7 @@ from emurail.editing.lookup import exact_part, find_part
 from emurail.editing.validation import at_words, typing_error
 from emurail.errors import EmurailError
 from emurail.language.diagnostics import Problem, Source, WorldError
-from emurail.language.document import Clause, WorldDraft, clauses_of
+from emurail.language.editable_world import Clause, WorldDraft, clauses_of
 from emurail.language.formatting import quoted
 from emurail.language.parser import DEEPEST
 from emurail.language.schema import Field

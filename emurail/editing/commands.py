@@ -10,8 +10,8 @@ from emurail.editing.command_parser import one_line
 from emurail.editing.context import EditContext, Revision, Tool, zone_at
 from emurail.editing.draft_builder import draft_of, editors_of
 from emurail.editing.validation import validate
-from emurail.language.document import WorldDraft
-from emurail.language.editor import Edit
+from emurail.language.editable_world import WorldDraft
+from emurail.language.editing_hooks import Edit
 from emurail.world.world import World
 
 Revise = Callable[[EditContext, WorldDraft, str], None]

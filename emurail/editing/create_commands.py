@@ -8,7 +8,7 @@ from emurail.editing.context import EditContext, locus_at, zone_at
 from emurail.editing.draft_builder import fields_of, forms_of
 from emurail.editing.lookup import all_laws, exact_part, find_part
 from emurail.errors import EmurailError
-from emurail.language.document import Clause, WorldDraft, text_clause
+from emurail.language.editable_world import Clause, WorldDraft, text_clause
 from emurail.language.schema import Field
 from emurail.laws.name_matching import unquoted
 from emurail.laws.text import ARTICLES, SHORT_WAYS

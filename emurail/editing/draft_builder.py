@@ -7,8 +7,8 @@ from functools import cache, partial
 from emurail.language import values
 from emurail.language.diagnostics import Source
 from emurail.language.dialect import dialect_of
-from emurail.language.document import Clause, WorldDraft, clauses_of
-from emurail.language.editor import Editor
+from emurail.language.editable_world import Clause, WorldDraft, clauses_of
+from emurail.language.editing_hooks import Editor
 from emurail.language.schema import Field
 from emurail.language.serializer import world_texts
 from emurail.language.world_fields import file_form

@@ -7,12 +7,12 @@ from functools import partial
 from emurail.editing.command_parser import one_line
 from emurail.editing.context import EditContext, Revision, zone_at
 from emurail.editing.draft_builder import KEPT_PART, draft_of, editors_of, kept_values, references
-from emurail.editing.repair import remove_parts
+from emurail.editing.reference_repair import remove_parts
 from emurail.editing.validation import validate
 from emurail.errors import EmurailError, suggestion
 from emurail.language.blueprint import Blueprint
-from emurail.language.document import Clause, WorldDraft
-from emurail.language.editor import CreatableKind
+from emurail.language.editable_world import Clause, WorldDraft
+from emurail.language.editing_hooks import CreatableKind
 from emurail.laws.name_matching import pick
 from emurail.laws.text import listed, some
 from emurail.world.part_registry import folded

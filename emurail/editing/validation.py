@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from emurail.editing.context import EditContext, Revision
 from emurail.editing.draft_builder import editors_of
 from emurail.editing.lookup import all_laws
-from emurail.editing.repair import ReferenceFixer
+from emurail.editing.reference_repair import ReferenceFixer
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.diagnostics import Problem, SourceLocation, WorldError
-from emurail.language.document import Clause, DraftError, WorldDraft
-from emurail.language.editor import Editor
+from emurail.language.editable_world import Clause, DraftError, WorldDraft
+from emurail.language.editing_hooks import Editor
 from emurail.language.serializer import world_texts
 from emurail.laws.text import sentence
 from emurail.world.parts import Element

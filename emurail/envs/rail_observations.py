@@ -8,8 +8,8 @@ import numpy as np
 from emurail.envs.backends.base import Bounds, Observer
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats, Integers
+from emurail.laws.rail.kernel.array_bundles import Railways
 from emurail.laws.rail.kernel.observations import CHANNELS, observe_images, observe_trees
-from emurail.laws.rail.kernel.state import Railways
 from emurail.laws.rail.kernel.tree_observation import FEATURES
 from emurail.laws.rail.model.batch import BatchMaps
 from emurail.laws.rail.model.tiles import HEADINGS

@@ -43,7 +43,6 @@ from emurail.flatland.compat.malfunctions import (
     malfunction_from_params,
     no_malfunction_generator,
 )
-from emurail.flatland.compat.maps import DistanceMap, RailGridTransitionMap
 from emurail.flatland.compat.module_paths import add_paths
 from emurail.flatland.compat.observations import (
     DummyObservationBuilder,
@@ -57,6 +56,7 @@ from emurail.flatland.compat.observations import (
 from emurail.flatland.compat.policy import ControllerPolicy
 from emurail.flatland.compat.rail_env import RailEnv
 from emurail.flatland.compat.rewards import DefaultRewards, ECML2026Rewards
+from emurail.flatland.compat.transition_maps import DistanceMap, RailGridTransitionMap
 from emurail.flatland.io.scenario import MalfunctionParameters, Waypoint
 from emurail.laws.rail.kernel.records import TrainState
 

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 from emurail.errors import EmurailError
 from emurail.failures import describe_failure
-from emurail.language.editor import Editor
+from emurail.language.editing_hooks import Editor
 from emurail.language.load_context import Reading
 from emurail.language.world_fields import Additions
 from emurail.world.actions import Action, Rule, RuleError

@@ -6,7 +6,7 @@ A file makes one with `BACK`. A save defines each side by itself, and joins the 
 import copy
 from collections.abc import Mapping
 
-from emurail.language.document import Clause, WorldDraft
+from emurail.language.editable_world import Clause, WorldDraft
 from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
 from emurail.world.parts import Exit

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from emurail.control.bindings import ControllerKey
+from emurail.control.controller_bindings import ControllerKey
 from emurail.control.persistence import learned_state
 from emurail.control.persistence.learned_state import split_state
 from emurail.errors import EmurailError

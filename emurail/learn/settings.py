@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from emurail.configs import WORLD, Overrides, Source, read_config
-from emurail.configs.documents import spelt
+from emurail.configs.yaml_nodes import spelt
 from emurail.errors import EmurailError
 
 SHELF = "trainings"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from emurail.errors import EmurailError
 from emurail.server.accounts.store import Role
-from emurail.server.visits import Visit
+from emurail.server.connected_visitors import Visit
 from emurail.world.actions import RuleError
 
 QUIET = 60  # Seconds after a report during which further errors from the same source are not reported.

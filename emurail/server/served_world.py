@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from emurail.control.bindings import Decisions
+from emurail.control.controller_bindings import Decisions
 from emurail.control.error_handling import OnFault, reported
 from emurail.control.interventions import Abandon, Finish, Intervention, Play, Release, Trial
 from emurail.control.simulation import Simulation
 from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.rooms.descriptions import surroundings
 from emurail.laws.text import counted, figure, listed, sentence
-from emurail.server.visits import LeaveReason, Visit, Visits
+from emurail.server.connected_visitors import LeaveReason, Visit, Visits
 from emurail.world.actions import Action, Refusal, RuleError
 from emurail.world.parts import Element
 

@@ -13,8 +13,8 @@ from emurail.server.accounts.store import Role
 from emurail.server.commands import lookup
 from emurail.server.commands.context import CommandContext
 from emurail.server.commands.definition import ServerCommand
+from emurail.server.connected_visitors import LeaveReason, Visit
 from emurail.server.tick_loop import TickLoop
-from emurail.server.visits import LeaveReason, Visit
 from emurail.world.actions import Refusal, UnknownCommand, split_command
 
 COARSEST_TIME = 2 * 10**9  # The coarsest timestamp resolution of any file system, in nanoseconds.

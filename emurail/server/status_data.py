@@ -4,7 +4,7 @@ from enum import Enum
 from fractions import Fraction
 from numbers import Integral
 
-from emurail.server.visits import Visit
+from emurail.server.connected_visitors import Visit
 from emurail.world.parts import Element, Part
 
 # For each arrow key: the last words of the commands that it can send, in order of preference.

@@ -16,11 +16,11 @@ from emurail.language.save_folder import sync_folder
 from emurail.server.accounts.store import Accounts
 from emurail.server.alerts import Alerts
 from emurail.server.clock import Clock
+from emurail.server.connected_visitors import LeaveReason, Visit
 from emurail.server.served_world import ServedWorld
 from emurail.server.settings import ServerSettings
 from emurail.server.storage.persistence import Persistence
 from emurail.server.storage.state_folder import SaveReason
-from emurail.server.visits import LeaveReason, Visit
 from emurail.world.actions import Refusal
 from emurail.world.world import World
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from emurail.control.assignment import BindingPolicy, ControllerAssignment
+from emurail.control.controller_assignment import BindingPolicy, ControllerAssignment
+from emurail.control.controller_registry import find, registered
 from emurail.control.error_handling import ignore_fault
-from emurail.control.registry import find, registered
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
-from emurail.control import registry
+from emurail.control import controller_registry
 from emurail.language.dialect import registered_laws
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL
 
@@ -23,7 +23,11 @@ def code_checksum(text: str, files: Iterable[Path]) -> str:
     `files` and their imports count too. Installed libraries do not, except one that provides a registered name.
     """
     words = {DEFAULT_CONTROL, *re.findall(r"[\w-]+", text.casefold())}
-    entries = [entry for name, entry in (*registry.registered().items(), *registered_laws().items()) if name in words]
+    entries = [
+        entry
+        for name, entry in (*controller_registry.registered().items(), *registered_laws().items())
+        if name in words
+    ]
     modules = {entry.module if _is_bundled(entry.module) else entry.module.partition(".")[0] for entry in entries}
     waiting = [
         *files,

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from emurail.configs.documents import ConfigNode, spelt
 from emurail.configs.values import free_value
+from emurail.configs.yaml_nodes import ConfigNode, spelt
 from emurail.errors import EmurailError
 from emurail.language.formatting import value_text
 

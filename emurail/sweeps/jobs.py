@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emurail.configs import config_values
-from emurail.control import registry
+from emurail.control import controller_registry
 from emurail.errors import EmurailError
 from emurail.failures import describe_failure
 from emurail.sweeps import run_job, training_job
@@ -54,7 +54,7 @@ class Condition:
         """Yield the settings with paths that are valid on this machine. Controller files are imported afresh."""
         with _one_at_a_time, opened(self.bundles) as localised:
             settings = localised(self.settings)
-            with registry.forgetting([*map(Path, run_job.controller_files(settings.get("controller", {})))]):
+            with controller_registry.forgetting([*map(Path, run_job.controller_files(settings.get("controller", {})))]):
                 yield settings
 
     def check(self, seed: int) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from emurail.configs.documents import spelt
+from emurail.configs.yaml_nodes import spelt
 from emurail.control.csv_files import csv_of
 from emurail.language.save_folder import write_file
 from emurail.laws.text import figure, table

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from emurail.configs import WORLD, read_config
-from emurail.configs.documents import ConfigNode, spelt
 from emurail.configs.values import path_from
-from emurail.control.assignment import EVERY
+from emurail.configs.yaml_nodes import ConfigNode, spelt
+from emurail.control.controller_assignment import EVERY
 from emurail.control.simulation import Simulation, load
 from emurail.control.trials import run_trials, summarise
 from emurail.errors import EmurailError

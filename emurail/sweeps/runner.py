@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from emurail.configs import Overrides, Source, locate_config, read_config
-from emurail.configs.documents import spelt
+from emurail.configs.yaml_nodes import spelt
 from emurail.envs.thread_pool import cores
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.text import counted

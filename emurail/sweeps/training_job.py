@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from emurail.configs import config_text, locate_config
-from emurail.configs.documents import ConfigNode
 from emurail.configs.values import path_from
+from emurail.configs.yaml_nodes import ConfigNode
 from emurail.control.persistence.learned_state import POLICY
 from emurail.errors import EmurailError
 from emurail.learn import Training, read_training, train

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
-from emurail.views.frames import encode
 from emurail.views.glyphs import GLYPHS
+from emurail.views.page_frames import encode
 from emurail.world.perception import printable
 
 SHARED = ("scene", "paint", "map", "panels")

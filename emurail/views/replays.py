@@ -6,9 +6,9 @@ import io
 
 from emurail.errors import EmurailError
 from emurail.laws.text import sentence
-from emurail.views.frames import Frame, FrameBuilder, changes, encode
 from emurail.views.html_page import page
 from emurail.views.images import FrameGrabber, Still
+from emurail.views.page_frames import Frame, FrameBuilder, changes, encode
 from emurail.world.world import World
 
 MOST_BYTES = 100 * 2**20  # Of JSON. A browser needs several times as much to hold it.

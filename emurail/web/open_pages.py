@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from emurail.language.diagnostics import Problem
-from emurail.views.frames import Frame, FrameBuilder, changes, encode
+from emurail.views.page_frames import Frame, FrameBuilder, changes, encode
 from emurail.world.world import World
 
 TIME_SHARE = 0.08  # The share of the time that all pages together may take from the simulation.

@@ -12,8 +12,8 @@ from helpers import command, finish, step, write
 from live_server import enrol
 
 import emurail
+from emurail.control.controller_registry import find
 from emurail.control.persistence.learned_state import packed, read_learned_states
-from emurail.control.registry import find
 
 XCS = find("xcs").kind
 

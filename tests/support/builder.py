@@ -6,7 +6,7 @@ from pathlib import Path
 from helpers import LOOP, step
 
 import emurail
-from emurail.control import registry
+from emurail.control import controller_registry
 from emurail.editing import EditContext, definition, find_part, tools
 from emurail.language.blueprint import Blueprint
 from emurail.language.serializer import world_texts
@@ -73,7 +73,7 @@ class Workshop:
         (tool,) = (tool for tool in tools(self.world) if tool.verb == verb)
         before = world_texts(self.world)
         try:
-            revision = tool.use(EditContext(self.world, self.here, self.files, registry.registered()), rest)
+            revision = tool.use(EditContext(self.world, self.here, self.files, controller_registry.registered()), rest)
         finally:
             assert world_texts(self.world) == before
         self.simulation = emurail.load(Blueprint.from_texts(revision.texts))

@@ -13,7 +13,7 @@ from PIL import Image, ImageColor
 import emurail
 from emurail.language.sources import bundled_worlds
 from emurail.views import replays
-from emurail.views.frames import FrameBuilder, changes, encode
+from emurail.views.page_frames import FrameBuilder, changes, encode
 from emurail.views.problem_maps import problem_maps_of
 from emurail.world.view import AMBER, BLUE, PURPLE, RED
 

@@ -14,7 +14,7 @@ from browser import Socket, watching
 from helpers import command, line, train, write
 from live_server import PASSWORD, PATIENCE, enrol
 
-from emurail.views.frames import encode
+from emurail.views.page_frames import encode
 from emurail.web.http_server import HttpServer
 from emurail.web.open_pages import OpenPages
 from emurail.world.world import World

@@ -10,8 +10,8 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from emurail.control.bindings import ControllerBinding, ElementBinding
 from emurail.control.controller import Percept
+from emurail.control.controller_bindings import ControllerBinding, ElementBinding
 from emurail.control.persistence.learned_state import UNSAVABLE, split_state
 from emurail.errors import ControllerError, EmurailError
 from emurail.language.blueprint import Blueprint

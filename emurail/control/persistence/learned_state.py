@@ -10,9 +10,9 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from emurail.control.bindings import ControllerKey
 from emurail.control.controller import BaseController
-from emurail.control.registry import as_file
+from emurail.control.controller_bindings import ControllerKey
+from emurail.control.controller_registry import as_file
 from emurail.errors import ControllerError, EmurailError
 from emurail.failures import describe_failure
 from emurail.language.blueprint import Blueprint

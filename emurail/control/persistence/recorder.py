@@ -11,7 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
-from emurail.control.bindings import HOLD, ControllerBinding, Decisions, TeamBinding
+from emurail.control.controller_bindings import HOLD, ControllerBinding, Decisions, TeamBinding
 from emurail.control.interventions import KEYWORDS, Intervention, Trial, plain_action
 from emurail.control.persistence.journal import Journal, is_recording
 from emurail.control.runtime import Runtime

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from emurail.control.assignment import BindingPolicy, ControllerAssignment, team_laws
+from emurail.control.controller_assignment import BindingPolicy, ControllerAssignment, team_laws
 from emurail.control.error_handling import ignore_fault
 from emurail.control.interventions import INTERVENTIONS, action_of
 from emurail.control.persistence.journal import BrokenJournal, Entry

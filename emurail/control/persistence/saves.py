@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from emurail.control.controller_pool import ControllerPool
 from emurail.control.persistence import learned_state
 from emurail.control.persistence.controller_state import state_files
-from emurail.control.pool import ControllerPool
 from emurail.control.runtime import Runtime
 from emurail.control.visitor_results import RESULTS
 from emurail.errors import ControllerError, EmurailError

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from emurail.control import registry
+from emurail.control import controller_registry
 from emurail.envs.backends.base import Backend, uncompilable_features
 from emurail.envs.backends.elements import ElementBackend
 from emurail.envs.backends.rail import (
@@ -35,7 +35,7 @@ def env_world_of(source: WorldSource, settings: Mapping[str, object] | None, age
     if agents is not None and not len(agents):
         raise EmurailError("agents must name at least one element")
     blueprint = Blueprint.read(source, settings, {"repeat": False})
-    world = blueprint.build(controllers=registry.registered())
+    world = blueprint.build(controllers=controller_registry.registered())
     if ending := world.tick and world.ending():
         raise EmurailError(f"{_name(world)} is over before it starts: {ending}")
     chosen = _agents(world) if agents is None else _named(world, [agents] if isinstance(agents, str) else agents)

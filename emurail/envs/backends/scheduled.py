@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from emurail.control.registry import Choice
+from emurail.control.controller_registry import Choice
 from emurail.control.simulation import Simulation
 from emurail.envs.backends.base import Backend, check_memory
 from emurail.language.blueprint import Blueprint

@@ -8,7 +8,7 @@ from typing import Any
 
 from emurail.errors import EmurailError
 from emurail.flatland.compat.episode import Episode
-from emurail.flatland.compat.maps import DistanceMap
+from emurail.flatland.compat.transition_maps import DistanceMap
 from emurail.flatland.io.conversion import service_of, waypoints_of
 from emurail.flatland.io.scenario import Agent, Cell, Configuration, Times, Waypoint
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState

@@ -9,7 +9,7 @@ from numpy.random import RandomState
 
 from emurail.errors import EmurailError
 from emurail.flatland.compat.agents import EnvAgent
-from emurail.flatland.compat.maps import DistanceMap, RailGridTransitionMap
+from emurail.flatland.compat.transition_maps import DistanceMap, RailGridTransitionMap
 from emurail.flatland.io.conversion import times_of, waypoints_of
 from emurail.flatland.io.reader import read_scenario
 from emurail.flatland.io.scenario import Scenario, Times, Waypoint

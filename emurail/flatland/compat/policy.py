@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from emurail.control.registry import Choice
+from emurail.control.controller_registry import Choice
 from emurail.control.simulation import load
 from emurail.errors import EmurailError
 from emurail.flatland.compat.rail_env import changes_of_speed, scenario_in

@@ -20,9 +20,9 @@ from emurail.flatland.compat.actions import CODES
 from emurail.flatland.compat.agents import EnvAgent
 from emurail.flatland.compat.episode import Episode
 from emurail.flatland.compat.malfunctions import NoMalfunctionGen, ParamMalfunctionGen, generator_in
-from emurail.flatland.compat.maps import DistanceMap, RailGridTransitionMap
 from emurail.flatland.compat.observations import DummyObservationBuilder, GlobalObsForRailEnv, attach, builder_like
 from emurail.flatland.compat.rewards import DefaultRewards, factors_of, has_default_rules
+from emurail.flatland.compat.transition_maps import DistanceMap, RailGridTransitionMap
 from emurail.flatland.io.conversion import places_of, restore_train, scenario_of, service_of
 from emurail.flatland.io.reader import live_scenario, read_scenario
 from emurail.flatland.io.scenario import Agent, Scenario, Script, Waypoint, exact_speed

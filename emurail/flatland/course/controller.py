@@ -15,7 +15,7 @@ from emurail.flatland.course.cases import step_limit
 from emurail.flatland.course.itinerary import Itinerary, Routes, Visit, earliest_times, route_along, visit_of
 from emurail.flatland.course.planner_calls import Paths, StudentPlanner
 from emurail.flatland.course.planner_inputs import EnvAgent, RailAgentStatus, malfunction_data, speed_data
-from emurail.flatland.course.rounds import Replan, Round
+from emurail.flatland.course.planning_rounds import Replan, Round
 from emurail.flatland.course.single_grid import SingleGrid
 from emurail.flatland.course.student_script import StudentScript
 from emurail.laws.arrays import Integers

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
-from emurail.flatland.compat.maps import RailGridTransitionMap
+from emurail.flatland.compat.transition_maps import RailGridTransitionMap
 from emurail.flatland.io.scenario import Cell
 from emurail.laws.arrays import Integers
 

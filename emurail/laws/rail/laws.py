@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.rail.display import boards, info_commands, status_text, text_map
+from emurail.laws.rail.display import info_commands, status_text, text_map, train_tables
 from emurail.laws.rail.display.view import RailView
 from emurail.laws.rail.kernel.records import Move, Order
 from emurail.laws.rail.model import closures
@@ -19,9 +19,9 @@ from emurail.laws.rail.operations import lookahead
 from emurail.laws.rail.operations.deadlocks import WaitGraph, alarming_deadlocks
 from emurail.laws.rail.operations.dispatcher_commands import DispatcherCommands
 from emurail.laws.rail.operations.driver_commands import ORDERS, POINTS, DriverCommands
+from emurail.laws.rail.operations.expression_properties import properties
 from emurail.laws.rail.operations.metrics import closing_rewards, fleet_score, metrics
 from emurail.laws.rail.operations.operator_commands import cancel_random_fault, cancellation_rule, operator_commands
-from emurail.laws.rail.operations.properties import properties
 from emurail.laws.rail.operations.team_interface import TrainTeam, is_move
 from emurail.laws.rail.operations.tick_runner import HAPPENINGS, Traffic
 from emurail.laws.rail.operations.track_failures import TrackFailures
@@ -157,7 +157,7 @@ class RailLaws(Laws):
 
     def describe(self, locus: Locus) -> list[str]:
         if isinstance(locus, Station):
-            return self.railway.world.recall(("board", locus), lambda: boards.station_board(self.railway, locus))
+            return self.railway.world.recall(("board", locus), lambda: train_tables.station_board(self.railway, locus))
         if isinstance(locus, Cell):
             return self._track_failures.describe(locus)
         train = getattr(locus, "container", None)

@@ -7,11 +7,11 @@ import numpy as np
 from emurail.laws.rescue import senses, status_text, text_map
 from emurail.laws.rescue.announcer import HAPPENINGS, RescueAnnouncer
 from emurail.laws.rescue.arena import Arena, metrics_of
+from emurail.laws.rescue.expression_properties import properties
 from emurail.laws.rescue.guide_commands import GuideCommands
 from emurail.laws.rescue.info_commands import Questions
 from emurail.laws.rescue.kernel.records import AXES, TALLIES
 from emurail.laws.rescue.parts import KINDS, NO_PUSH, Rescuer, Victim
-from emurail.laws.rescue.properties import properties
 from emurail.laws.rescue.team_interface import RescueTeam
 from emurail.laws.rescue.view import RescueView
 from emurail.laws.text import counted

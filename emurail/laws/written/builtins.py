@@ -13,7 +13,7 @@ from emurail.laws.format1 import OldRule
 from emurail.laws.rooms import descriptions
 from emurail.laws.text import in_words
 from emurail.laws.written import values
-from emurail.laws.written.frames import Frame
+from emurail.laws.written.call_frames import Frame
 from emurail.laws.written.room_grids import Square
 from emurail.laws.written.values import EvaluationError, Value, items, number, shown
 from emurail.world.part_registry import NoSuchPart, SeveralParts, folded

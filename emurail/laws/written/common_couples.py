@@ -5,9 +5,9 @@ from collections.abc import Callable
 from emurail.language.expressions import Node
 from emurail.language.schema import Entry
 from emurail.laws.written import values
+from emurail.laws.written.call_frames import Evaluator, Frame
 from emurail.laws.written.effect_runner import where
 from emurail.laws.written.expression_compiler import compile_node
-from emurail.laws.written.frames import Evaluator, Frame
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import EvaluationError, Value
 from emurail.world.parts import Element

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import ClassVar
 
-from emurail.language.document import Clause, DraftError, WorldDraft, text_clause
 from emurail.language.doors import align_doors
-from emurail.language.editor import CreatableKind, Editor
+from emurail.language.editable_world import Clause, DraftError, WorldDraft, text_clause
+from emurail.language.editing_hooks import CreatableKind, Editor
 from emurail.language.formatting import quoted
 from emurail.language.lookalike_characters import capitals
 from emurail.laws.written.laws import written_laws

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from emurail.language.diagnostics import SourceLocation
 from emurail.laws.text import sentence
 from emurail.laws.written import values
-from emurail.laws.written.frames import Budget, Frame
+from emurail.laws.written.call_frames import Budget, Frame
 from emurail.laws.written.values import EvaluationError, Value, shown
 from emurail.world.actions import Action, Refusal, Rule
 from emurail.world.parts import Element

@@ -8,11 +8,11 @@ from emurail.language.schema import Entry, Item
 from emurail.language.values import LAST_TICK
 from emurail.laws.text import in_words
 from emurail.laws.written import assignments, element_effects, perception_effects, values
+from emurail.laws.written.call_frames import Frame
 from emurail.laws.written.common_couples import check_constant, expression
 from emurail.laws.written.effect_runner import Effect, UnmetCondition, where
 from emurail.laws.written.expression_compiler import compile_node, explainer
 from emurail.laws.written.fields import EFFECTS
-from emurail.laws.written.frames import Frame
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import EvaluationError
 

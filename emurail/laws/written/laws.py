@@ -10,12 +10,12 @@ from emurail.laws.text import counted, spelt_out
 from emurail.laws.written import values
 from emurail.laws.written.actions import WrittenAction
 from emurail.laws.written.behaviours import Behaviour
+from emurail.laws.written.call_frames import DEFAULT_BUDGET, Budget, Evaluator, Frame
 from emurail.laws.written.common_couples import expression
 from emurail.laws.written.effect_runner import Effect, perform
 from emurail.laws.written.effects import compile_effects, effects_of
 from emurail.laws.written.element_effects import ending_text
 from emurail.laws.written.fields import RULES
-from emurail.laws.written.frames import DEFAULT_BUDGET, Budget, Evaluator, Frame
 from emurail.laws.written.properties import PROPERTIES
 from emurail.laws.written.reactions import Reactions
 from emurail.laws.written.room_grids import Grid, Square

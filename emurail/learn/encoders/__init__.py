@@ -1,6 +1,6 @@
 """Encoders, which turn each kind of world into a policy's features and its choices into actions."""
 
-from emurail.control.assignment import team_laws
+from emurail.control.controller_assignment import team_laws
 from emurail.envs import Batch
 from emurail.envs.backends.rail import is_fleet
 from emurail.envs.backends.rescue import is_rescue_party

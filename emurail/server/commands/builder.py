@@ -4,13 +4,13 @@ import asyncio
 from functools import partial
 
 from emurail import editing
-from emurail.control import registry
-from emurail.control.bindings import ControllerKey
+from emurail.control import controller_registry
 from emurail.control.controller import BaseController
+from emurail.control.controller_bindings import ControllerKey
 from emurail.control.interventions import Teleport
 from emurail.control.learning_report import USUAL_ROWS, as_text, described
 from emurail.control.persistence import learned_state
-from emurail.control.visitors import locus_id
+from emurail.control.visitor_elements import locus_id
 from emurail.language.sources import read_sources
 from emurail.laws.name_matching import read_pair, splits
 from emurail.laws.text import sentence
@@ -142,7 +142,9 @@ async def _use(tool: editing.Tool, context: CommandContext, said: str) -> str:
     files = files_of(context.tick_loop.persistence.origin)
 
     def edit(world: World) -> tuple[dict[str, str], str]:
-        return tool.use(editing.EditContext(world, _here(context), files, registry.registered()), _meant(context, said))
+        return tool.use(
+            editing.EditContext(world, _here(context), files, controller_registry.registered()), _meant(context, said)
+        )
 
     report = await revise(context.tick_loop, edit)
     if files and (tool.verb, said.casefold()) == ("reload", "all"):

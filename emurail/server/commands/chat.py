@@ -5,7 +5,7 @@ from emurail.laws.text import table
 from emurail.server.accounts.store import Role
 from emurail.server.commands.context import CommandContext
 from emurail.server.commands.definition import CommandGroup, visit_named
-from emurail.server.visits import Visit
+from emurail.server.connected_visitors import Visit
 from emurail.world.actions import Refusal
 
 TALKING = CommandGroup("talking", "A line that starts with ' or \" is say, and one that starts with : is emote.")

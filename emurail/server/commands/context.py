@@ -2,8 +2,8 @@
 
 from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import Role
+from emurail.server.connected_visitors import Visit
 from emurail.server.tick_loop import TickLoop
-from emurail.server.visits import Visit
 from emurail.world.parts import Element
 from emurail.world.scheduler import Queued
 from emurail.world.world import World

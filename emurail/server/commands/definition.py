@@ -10,7 +10,7 @@ from emurail.laws.name_matching import best_matches, closeness, likeliest_first,
 from emurail.laws.text import some
 from emurail.server.accounts.store import Role
 from emurail.server.commands.context import CommandContext
-from emurail.server.visits import Visit
+from emurail.server.connected_visitors import Visit
 from emurail.world.actions import Command, Question, Refusal
 from emurail.world.parts import Part
 from emurail.world.world import World

@@ -11,7 +11,7 @@ from emurail.server.commands import action_queue, builder, chat, moderation, ope
 from emurail.server.commands.context import CommandContext
 from emurail.server.commands.definition import FORCE, CommandGroup, Entry, ServerCommand
 from emurail.server.commands.help import help_text
-from emurail.server.visits import Visit
+from emurail.server.connected_visitors import Visit
 from emurail.world.actions import Refusal, split_command
 from emurail.world.world import World
 

@@ -14,7 +14,7 @@ from emurail.server.net.text_dialogue import run_dialogue
 from emurail.server.session import Session
 from emurail.server.status_data import arrow_keys
 from emurail.server.tick_loop import TickLoop
-from emurail.views.frames import encode
+from emurail.views.page_frames import encode
 from emurail.web.open_pages import OpenPages, Page
 from emurail.world.actions import Refusal, Screen
 from emurail.world.perception import harmless

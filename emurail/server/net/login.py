@@ -8,9 +8,9 @@ from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import checked_name
 from emurail.server.client import Client, Preferences
 from emurail.server.commands.lookup import not_understood
+from emurail.server.connected_visitors import Visit
 from emurail.server.session import Session
 from emurail.server.tick_loop import TickLoop
-from emurail.server.visits import Visit
 
 SIGN_IN_TIMEOUT = 300  # Seconds that a new connection has to sign in.
 

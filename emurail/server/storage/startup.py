@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from emurail.control import registry
-from emurail.control.assignment import BindingPolicy, ControllerAssignment
+from emurail.control import controller_registry
+from emurail.control.controller_assignment import BindingPolicy, ControllerAssignment
 from emurail.control.persistence import learned_state
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
@@ -98,7 +98,7 @@ class Startup:
         frozen = self._frozen
         if is_lenient and (as_saved := learned_state.saved_in(blueprint).frozen) is not None:
             frozen = as_saved  # A recovery repeats the past. The flag applies from then on.
-        found = (registry.find(choice) for choice in self._flags.choices.values() if ":" in choice)
+        found = (controller_registry.find(choice) for choice in self._flags.choices.values() if ":" in choice)
         given = {plugin.name: plugin for plugin in found if plugin}
         assignment = ControllerAssignment(given=given, policy=BindingPolicy.KNOWN if is_lenient else BindingPolicy.ALL)
         return Simulation(blueprint, frozen=frozen, assignment=assignment, start=start)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from emurail.laws.name_matching import Match, closeness, pick, referenced, split_words
-from emurail.laws.rail.display import boards, status_text, text_map
+from emurail.laws.rail.display import status_text, text_map, train_tables
 from emurail.laws.rail.model.railway import Cell, Railway, Station
 from emurail.laws.rail.operations.deadlocks import current_waits
 from emurail.laws.rail.operations.name_lookup import find_train, named_places
@@ -16,7 +16,7 @@ FAR = 100  # How many rooms to search for a station on which to centre a map.
 
 def trains(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
     return railway.world.recall(
-        "trains", lambda: "\n".join([f"Tick {railway.world.tick}.", *boards.fleet_table(railway)])
+        "trains", lambda: "\n".join([f"Tick {railway.world.tick}.", *train_tables.fleet_table(railway)])
     )
 
 

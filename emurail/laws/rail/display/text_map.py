@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from emurail.laws.rail.display.boards import fleet_table
 from emurail.laws.rail.display.status_text import whereabouts
+from emurail.laws.rail.display.train_tables import fleet_table
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import GridLayout, heading_of
 from emurail.laws.rail.model.railway import Railway, Station, Train

@@ -8,7 +8,7 @@ import numpy as np
 from emurail.errors import EmurailError
 from emurail.laws.appearance import colour_in, gathered
 from emurail.laws.arrays import Floats, Integers
-from emurail.laws.rail.display import boards, status_text
+from emurail.laws.rail.display import status_text, train_tables
 from emurail.laws.rail.display.geometry import STEPS, TrackGeometry
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.grid import heading_of
@@ -135,7 +135,7 @@ class RailView(View):
     @cached_property
     def _names(self) -> list[tuple[str, str]]:
         """The key and the caption of each train."""
-        return [(str(train.id), boards.short_name(train)) for train in self.railway.fleet]
+        return [(str(train.id), train_tables.short_name(train)) for train in self.railway.fleet]
 
     def _trains(self, delays: list[int]) -> Iterator[tuple[str, Figure]]:
         railway, trains = self.railway, self.railway.trains
@@ -161,7 +161,7 @@ class RailView(View):
         return [*dict.fromkeys([*self.railway.failures, *np.flatnonzero(closed)[:MOST_MARKS].tolist()])]
 
     def moment(self) -> Moment:
-        railway, deadlocks, delays = self.railway, alarming_deadlocks(self.railway), boards.delays(self.railway)
+        railway, deadlocks, delays = self.railway, alarming_deadlocks(self.railway), train_tables.delays(self.railway)
         figures, shapes = dict(self._trains(delays)), {}
         for cell in self._closed_cells():
             figures[f"closed {cell}"] = Figure(*self.geometry.centre(cell), 0, "cross", 1, RED)
@@ -188,14 +188,14 @@ class RailView(View):
         if len(troubles) > MOST_TROUBLES:
             troubles[MOST_TROUBLES:] = [Row([f"And {len(troubles) - MOST_TROUBLES:,} more."])]
         alarms = [Board("Trouble", (), troubles, is_alarm=True)] if troubles else []
-        return Moment(figures, shapes, [*alarms, boards.departures(railway, delays)], LEGEND)
+        return Moment(figures, shapes, [*alarms, train_tables.departures(railway, delays)], LEGEND)
 
     def details(self, element: Element) -> Details | None:
         if not isinstance(element, Train):
             return None
         train, railway = element, self.railway
         driver = railway.in_charge(train)
-        delay = boards.delays(railway)[train.handle]
+        delay = train_tables.delays(railway)[train.handle]
         lines = [
             train.description,
             f"{sentence(status_text.whereabouts(train))}, heading {train.heading}.",
@@ -207,4 +207,4 @@ class RailView(View):
         route = [Shape([self.geometry.route(way)], [Style(BLUE, 0.55, 6, opacity=0.3)])] if way else []
         if len(way) > 1:
             lines.append(f"The map marks its shortest way, of {counted(len(way) - 1, 'cell')}.")
-        return Details([line for line in lines if line], [boards.timetable(train)], route)
+        return Details([line for line in lines if line], [train_tables.timetable(train)], route)

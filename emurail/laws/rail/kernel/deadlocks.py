@@ -10,9 +10,9 @@ import numpy as np
 
 from emurail.laws.arrays import Integers, Record, Records, record_of
 from emurail.laws.jit import lean
+from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map
-from emurail.laws.rail.kernel.state import Railways, RailwayView, view_of
 
 ALARM = 3  # Ticks for which a ring must stand before it is announced.
 PERSISTENT_REFUSALS = 10  # A train that has been refused one way so often in a row is not expected to try another.

@@ -4,12 +4,12 @@ import numpy as np
 
 from emurail.laws.arrays import Flags, Floats, Integers, Outcomes, Record, Records, record_of
 from emurail.laws.jit import lean
+from emurail.laws.rail.kernel.array_bundles import Railways, Workspace, view_of
 from emurail.laws.rail.kernel.deadlocks import find_deadlocks
 from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.jams import mark_jams
 from emurail.laws.rail.kernel.records import TrainState, is_on_map
 from emurail.laws.rail.kernel.rewards import closing_reward, normalized_reward
-from emurail.laws.rail.kernel.state import Railways, Workspace, view_of
 from emurail.laws.rail.kernel.tick import tick_railway
 
 JAM_SEARCH = 8  # Ticks between two searches for jammed trains.

@@ -7,7 +7,7 @@ import numpy as np
 
 from emurail.laws.arrays import Integers, Record, Records, draw_bits, scramble
 from emurail.laws.jit import lean
-from emurail.laws.rail.kernel.state import RailwayView
+from emurail.laws.rail.kernel.array_bundles import RailwayView
 
 
 @lean

@@ -2,6 +2,7 @@
 
 from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.jit import lean
+from emurail.laws.rail.kernel.array_bundles import RailwayView
 from emurail.laws.rail.kernel.braking import MOST_TURNS, halts_at_once, move_within
 from emurail.laws.rail.kernel.movement import cells_to_halt
 from emurail.laws.rail.kernel.records import (
@@ -15,7 +16,6 @@ from emurail.laws.rail.kernel.records import (
     viewpoint,
 )
 from emurail.laws.rail.kernel.routes import FORWARD_FIRST, best_move, next_reachable_leg, trace_route
-from emurail.laws.rail.kernel.state import RailwayView
 from emurail.laws.rail.kernel.stops import may_leave
 
 

@@ -2,12 +2,12 @@
 
 from emurail.laws.arrays import Record, Records
 from emurail.laws.jit import lean
+from emurail.laws.rail.kernel.array_bundles import Railways, Workspace, view_of
 from emurail.laws.rail.kernel.faults import apply_faults, repair_if_due
 from emurail.laws.rail.kernel.movement import move_trains, ordered_move
 from emurail.laws.rail.kernel.orders import finish_route_order, steer
 from emurail.laws.rail.kernel.records import REVERSE, Dispatch, Move, Order, TrainEvent, viewpoint
 from emurail.laws.rail.kernel.reversing import try_to_reverse
-from emurail.laws.rail.kernel.state import Railways, Workspace, view_of
 
 MOST_EVENTS = 4  # For one train in one tick.
 

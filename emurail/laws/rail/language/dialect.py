@@ -18,7 +18,7 @@ from emurail.laws.rail.language.service_reader import ServiceReader
 from emurail.laws.rail.language.state_reader import restore, restore_failures
 from emurail.laws.rail.language.track_reader import TrackReader
 from emurail.laws.rail.laws import RailLaws, railway_of
-from emurail.laws.rail.model import roads
+from emurail.laws.rail.model import track_sections
 from emurail.laws.rail.model.closures import CLOSED, SLOWNESS
 from emurail.laws.rail.model.railway import CAB_SEATS, DispatcherSeat, Railway, Station, Train
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, Breakdowns, Failures, RailSettings, limit_for
@@ -42,9 +42,9 @@ class RailDialect(Dialect):
         _declare_stations(map_index)
         track = track_reader.lay(OPEN_ENDS in self.settings.allowed)
         if self.settings.interlock:
-            roads.mark_sections(track)
+            track_sections.mark_sections(track)
         if self.settings.keep_right:
-            roads.keep_right(track)
+            track_sections.keep_right(track)
         if self.settings.limit_by_size and reading.world.limit is None:
             reading.world.limit = limit_for(track.sheet.shape)
         trusted = not track_reader.faulty and not map_index.unread

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import ClassVar
 
 from emurail.errors import EmurailError
-from emurail.language.document import Clause, DraftError, WorldDraft
-from emurail.language.editor import CreatableKind, Editor
+from emurail.language.editable_world import Clause, DraftError, WorldDraft
+from emurail.language.editing_hooks import CreatableKind, Editor
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language import track_editor
 from emurail.laws.rail.language.fields import ADDITIONS, position_or_part

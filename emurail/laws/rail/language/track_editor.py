@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from emurail.errors import EmurailError
-from emurail.language.document import Clause, WorldDraft
-from emurail.language.editor import Edit
+from emurail.language.editable_world import Clause, WorldDraft
+from emurail.language.editing_hooks import Edit
 from emurail.language.formatting import text_block
 from emurail.laws.rail.language.fields import POSITION
 from emurail.laws.rail.laws import railway_of

@@ -15,8 +15,8 @@ import numpy as np
 
 from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.format1 import OldRule
+from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Dispatch, TrainState
-from emurail.laws.rail.kernel.state import Railways, RailwayView
 from emurail.laws.rail.model.arrays import Goals, RailArrays, set_times
 from emurail.laws.rail.model.batch import BatchMaps, EpisodeStart
 from emurail.laws.rail.model.grid import CELL_KIND, ROW, CellSide, GridLayout, cell_id, heading_of

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail.laws.arrays import NEVER, Records
-from emurail.laws.rail.display import boards
+from emurail.laws.rail.display import train_tables
 from emurail.laws.rail.kernel import rewards
 from emurail.laws.rail.kernel.episodes import METRICS, measure_episode
 from emurail.laws.rail.kernel.records import TrainState
@@ -33,7 +33,7 @@ def closing_rewards(railway: Railway) -> NDArray[np.float64]:
     """Each train's final reward if the run ended now. It is 0 for those that have arrived."""
     if railway.settings.repeat:  # A journey is always under way or to come, so only its delay so far is a fault.
         is_unfinished = railway.trains["state"] != TrainState.DONE.value
-        return np.array(-np.array(boards.delays(railway), np.int64) * is_unfinished, np.float64)
+        return np.array(-np.array(train_tables.delays(railway), np.int64) * is_unfinished, np.float64)
     arrays = (railway.trains, railway.legs, railway.calls, railway.distances, railway.rules)
     return rewards.closing_rewards(*arrays, horizon(railway))
 

@@ -8,10 +8,10 @@ import numpy as np
 from emurail.laws.format1 import OldRule
 from emurail.laws.jit import specialized
 from emurail.laws.rail.display.announcer import Announcer, TickEvent
+from emurail.laws.rail.kernel.array_bundles import Railways, Workspace
 from emurail.laws.rail.kernel.faults import break_train, draw_breakdowns, repair_train
 from emurail.laws.rail.kernel.records import NOWHERE, TrainEvent, TrainState
 from emurail.laws.rail.kernel.reversing import Reversal, try_to_reverse
-from emurail.laws.rail.kernel.state import Railways, Workspace
 from emurail.laws.rail.kernel.tick import apply_orders, tick_railway
 from emurail.laws.rail.model.arrays import without_repeated_calls
 from emurail.laws.rail.model.batch import breakdown_key, workspace_for

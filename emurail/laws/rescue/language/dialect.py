@@ -6,7 +6,7 @@ from itertools import count
 from typing import ClassVar
 
 from emurail.language.dialect import Dialect
-from emurail.language.editor import CreatableKind, Editor
+from emurail.language.editing_hooks import CreatableKind, Editor
 from emurail.language.load_context import Definition, Reading
 from emurail.language.schema import Entry, Item, couple_name
 from emurail.laws.rescue.arena import Arena
@@ -15,7 +15,7 @@ from emurail.laws.rescue.language import serializer
 from emurail.laws.rescue.language.fields import ADDITIONS, BLOCKS, MOST, NEEDED
 from emurail.laws.rescue.laws import RescueLaws, arena_of
 from emurail.laws.rescue.parts import NO_PUSH, Rescuer, SafeZone, Thing, Victim
-from emurail.laws.rescue.pushes import checked
+from emurail.laws.rescue.push_actions import checked
 from emurail.laws.rescue.settings import DEFAULT_CONTROL, RescueSettings
 from emurail.laws.text import counted
 from emurail.world.actions import Refusal

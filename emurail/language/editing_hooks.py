@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
-from emurail.language.document import Clause, DraftError, WorldDraft
+from emurail.language.editable_world import Clause, DraftError, WorldDraft
 from emurail.language.values import Reader
 from emurail.world.parts import Part, Zone
 from emurail.world.world import World

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from enum import Enum
 
-from emurail.control import visitors
+from emurail.control import visitor_elements
 from emurail.control.interventions import Come, Forget, Intervention, Leave
 from emurail.errors import EmurailError
 from emurail.laws.name_matching import name_key
@@ -161,7 +161,7 @@ class Visits:
         """Mark a visitor as connected, and give them a stand-in element until `enter` is called."""
         leaving = self.in_world.get(visit.key)
         known = self._away.get(visit.key) or (leaving.person if leaving else None)
-        visit.world, visit.person = self.world, visitors.stand_in(self.world, visit.name, known)
+        visit.world, visit.person = self.world, visitor_elements.stand_in(self.world, visit.name, known)
         self.present[visit.key] = visit
 
     def disconnect(self, visit: Visit) -> bool:
@@ -179,7 +179,7 @@ class Visits:
         """
         world, former = self.world, self._away.pop(visit.key, None)
         is_soon = world.tick < self._deadlines.pop(visit.key, 0)
-        controlled = visitors.operated(world, former) if former and visit.account and is_soon else None
+        controlled = visitor_elements.operated(world, former) if former and visit.account and is_soon else None
         person = self._intervene(Come(visit.name, former.id if former else None, bool(visit.account)))
         assert person
         self._bind(visit, person)
@@ -222,7 +222,7 @@ class Visits:
             if not (world.player or person.is_away):
                 self._intervene(Leave(person.id, is_cut_off=True))
             self._away[name_key(person.title)] = person
-        since = {key: visitors.away_since(person) for key, person in self._away.items()}
+        since = {key: visitor_elements.away_since(person) for key, person in self._away.items()}
         calls = {key: (world.tick if tick is None else tick) + GRACE for key, tick in since.items()}
         self._deadlines = dict(sorted(calls.items(), key=lambda call: call[1]))
         for visit in list(self.in_world.values()):

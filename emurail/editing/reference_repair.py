@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from emurail.editing.draft_builder import KEPT_PART, POSITION, kept_values
-from emurail.language.document import Clause, DraftError, WorldDraft
-from emurail.language.editor import Editor
+from emurail.language.editable_world import Clause, DraftError, WorldDraft
+from emurail.language.editing_hooks import Editor
 from emurail.world.parts import Element
 from emurail.world.world import World
 

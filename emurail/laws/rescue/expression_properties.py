@@ -3,7 +3,7 @@
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY, WALL
 from emurail.laws.rescue.parts import KINDS, Rescuer, SafeZone, Thing, Victim
-from emurail.laws.rescue.pushes import is_number
+from emurail.laws.rescue.push_actions import is_number
 from emurail.world.laws import Property
 from emurail.world.parts import Zone
 

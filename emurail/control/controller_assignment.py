@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from emurail.control import parameters, registry
+from emurail.control import controller_registry, parameters
 from emurail.control.controller import Controller, TeamController
-from emurail.control.registry import Choice, Plugin
+from emurail.control.controller_registry import Choice, Plugin
 from emurail.errors import ControllerError
 from emurail.language.blueprint import Blueprint
 from emurail.language.diagnostics import Problem, Problems
@@ -71,7 +71,7 @@ class ControllerAssignment:
 
     def allowed_names(self) -> Collection[str] | None:
         """Return the controller names that a world's files may use, or None if any is allowed."""
-        return registry.registered() if self.policy is BindingPolicy.ALL else None
+        return controller_registry.registered() if self.policy is BindingPolicy.ALL else None
 
     def assign(self, world: World) -> Assigned:
         """Set each element's `control` and `parameters`, and return the plugin of each that gets a controller."""
@@ -142,7 +142,7 @@ class ControllerAssignment:
 
     def _is_left_unbound(self, world: World, control: str) -> bool:
         if self.policy is BindingPolicy.KNOWN:
-            known = registry.registered(), self.given, written_laws(world).behaviours
+            known = controller_registry.registered(), self.given, written_laws(world).behaviours
             return not any(control in names for names in known)
         return self.policy is BindingPolicy.NONE
 
@@ -157,13 +157,13 @@ class ControllerAssignment:
 
     def _find(self, world: World, choice: Choice) -> Plugin | None:
         if not isinstance(choice, str):
-            return registry.find(choice)
+            return controller_registry.find(choice)
         if choice not in self._found:
             behaviours = written_laws(world).behaviours
             if own := behaviours.get(folded(choice)):
                 self._found[choice] = Plugin(own.name, BehaviourMemory, memory=own.memory)
             else:
-                self._found[choice] = registry.find(choice, behaviours)
+                self._found[choice] = controller_registry.find(choice, behaviours)
         return self._found[choice]
 
 

@@ -4,8 +4,14 @@ import copy
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from emurail.control.assignment import Assigned, ControllerAssignment
-from emurail.control.bindings import ControllerBinding, ControllerKey, Instances, TeamBinding, bind_controllers
+from emurail.control.controller_assignment import Assigned, ControllerAssignment
+from emurail.control.controller_bindings import (
+    ControllerBinding,
+    ControllerKey,
+    Instances,
+    TeamBinding,
+    bind_controllers,
+)
 from emurail.control.error_handling import OnFault, reported
 from emurail.control.persistence import learned_state
 from emurail.control.persistence.learned_state import LearnedState, LearningFile

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from emurail.control import parameters
-from emurail.control.assignment import Assigned, BehaviourMemory, team_laws
 from emurail.control.controller import BaseController, Controller, History, Percept, TeamController
+from emurail.control.controller_assignment import Assigned, BehaviourMemory, team_laws
+from emurail.control.controller_registry import Plugin
 from emurail.control.error_handling import OnFault, reported
-from emurail.control.registry import Plugin
 from emurail.errors import ControllerError
 from emurail.failures import describe_failure
 from emurail.laws.written.laws import written_laws
