@@ -18,7 +18,7 @@ The modules, from the data up:
 - `records`: the arrays that make up a plan. Read this first.
 - `plan`: creating a plan, growing its arrays, and reading it from Python.
 - `timeline_storage` and `reservations`: the reservation table, and finding conflicts in it.
-- `interlock`: the extra constraint that keeps opposing trains out of one section.
+- `opposing_trains`: the extra constraint that keeps opposing trains out of one section.
 - `travel_times`: how long a train needs for a cell, a stop and a reversal.
 - `retiming`: giving a plan new times without changing its order.
 - `costs`: the objective.

@@ -22,7 +22,7 @@ from emurail.rail import (
     place_after,
 )
 
-from .interlock import opponent_before
+from .opposing_trains import opponent_before
 from .records import Plan
 from .reservations import cancel, release_visit, slot_of
 from .travel_times import after_motion, slowness_at

@@ -2,7 +2,7 @@
 
 from emurail.rail import NEVER, NOWHERE, Record, Records, at, compiled, lean
 
-from .interlock import mark_opponents
+from .opposing_trains import mark_opponents
 from .records import Plan
 from .timeline_storage import gap_at, insert, pack, slots_for
 

@@ -2,7 +2,7 @@
 
 from emurail.rail import NOWHERE, Integers, Record, lean
 
-from .interlock import exit_place, opposed_at
+from .opposing_trains import exit_place, opposed_at
 from .records import Plan
 from .travel_times import earliest_leave, progress_after, reversing_ticks, ticks_in_cell
 

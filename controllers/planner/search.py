@@ -19,7 +19,7 @@ from emurail.rail import (
     shortest_move,
 )
 
-from .interlock import empty_from, last_tick_in
+from .opposing_trains import empty_from, last_tick_in
 from .records import Plan
 from .reservations import would_swap
 from .timeline_storage import gap_at

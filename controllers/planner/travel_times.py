@@ -13,7 +13,7 @@ def ticks_in_cell(route: Record, progress: int) -> int:
 
 @lean
 def progress_after(route: Record, progress: int) -> int:
-    """Return the progress with which a train enters the next cell, if it entered this one with `progress`."""
+    """Return how far a train overshoots into the next cell, given its overshoot `progress` into this one."""
     return int(progress - route.remainder + (progress < route.remainder) * route.speed)
 
 

@@ -53,8 +53,8 @@ def read_config(kind: type[T], source: Source, overrides: Overrides = (), *, she
 
     `source` is a file, a mapping, or the name of a bundled file in the folder `shelf` of `emurail.experiments`.
 
-    An override is `key=value`, with the value in YAML. One that gives keys of a mapping, as `set.trees=4` does, leaves
-    the other keys alone. `set.trees=` removes that key, and `set=` all of them.
+    An override is `key=value`, with the value in YAML. Overrides merge into mappings: `set.trees=4` changes only
+    `trees` in the mapping `set`. `set.trees=` removes that key, and `set=` removes all of the mapping's keys.
     """
     known = {spelt(each.name): each for each in fields(kind) if each.init}
     hints = get_type_hints(kind)

@@ -105,7 +105,7 @@ def _near(world: World, here: int | None) -> list[Part]:
 
 
 def _only(world: World, said: str, among: Sequence[Part], near: Sequence[Part], home: Zone) -> Part | None:
-    """The part that matches best, preferring the builder's zone. None if none does, and an error if several do."""
+    """Return the part that best matches `said`, or None. Prefers the zone `home`. Raises `EmurailError` on a tie."""
     # Trains come and go, so they are counted as their drivers and dispatchers count them.
     counted_first = {part for part in near if type(part) is Element or isinstance(part, Exit)}
     matches = best_matches(said, among, counted_first)

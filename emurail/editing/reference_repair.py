@@ -96,7 +96,7 @@ def remove_parts(block: Clause, value: Clause, gone: list[str]) -> None:
 
 
 def _remove_couple(draft: WorldDraft, flaw: DraftError) -> None:
-    """Remove the faulty couple from its definition."""
+    """Remove the faulty clause (a keyword and its value or block) from its definition, and note why."""
     flaw.definition.remove(flaw.path[0])
     draft.notes.append(f"Took {flaw.path[0]} from {draft.called(flaw.definition)}, as {flaw.problem.message}.")
 

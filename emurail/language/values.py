@@ -87,7 +87,7 @@ def words(atoms: Sequence[Token], source: Source) -> list[str]:
 
 
 def label(token: Token) -> str:
-    """Check a block's label, and fold it to lower case. This takes one token, and is not a reader."""
+    """Validate a block's label and return it in lower case. It takes one token, so it cannot be a `Field`'s reader."""
     if NOT_IN_LABEL.search(token) or UNPRINTABLE.search(token) or INVISIBLE.search(token) or len(token) > 100:
         raise BadValue(f"{token[:100]} cannot be a label", "Use up to 100 letters, digits, hyphens and underscores.")
     return folded(token)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, RuleError, Screen, filled_fields
-from emurail.world.commands import CommandTable
+from emurail.world.command_table import CommandTable
 from emurail.world.laws import Laws
 from emurail.world.part_registry import PartRegistry, fingerprint
 from emurail.world.parts import Element, Locus, Part, Stored, Zone

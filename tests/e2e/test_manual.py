@@ -10,7 +10,7 @@ from helpers import ROOT, load_text, step, write
 import emurail
 from emurail.language import world_fields
 from emurail.language.dialect import dialect_of, registered_laws
-from emurail.laws.written import fields as written
+from emurail.laws.written import schema as written
 from emurail.laws.written.builtins import FUNCTIONS
 from emurail.laws.written.properties import PROPERTIES
 

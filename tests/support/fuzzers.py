@@ -23,7 +23,7 @@ from emurail.flatland.io.importer import blueprint_of
 from emurail.flatland.io.reader import read_scenario
 from emurail.flatland.io.safe_unpickler import unpack
 from emurail.language.sources import bundled_worlds
-from emurail.laws.written import fields
+from emurail.laws.written import schema
 from emurail.laws.written.properties import PROPERTIES
 from emurail.world.actions import RuleError, Screen
 from emurail.world.parts import Element
@@ -170,7 +170,7 @@ def expressions(random):
         inner = [each for each in field.fields if each.required or random.random() < 1 / len(field.fields)]
         return f"{field.name} {'item' * (field.name == 'EACH')} {{ {'  '.join(map(effect, inner))} }}"
 
-    effects = "  ".join(effect(random.choice(fields.EFFECTS)) for _ in range(random.choice([1, 1, 2])))
+    effects = "  ".join(effect(random.choice(schema.EFFECTS)) for _ in range(random.choice([1, 1, 2])))
     law = random.choice(
         [
             *[f"REACTION trial {{ EVERY 1  WHO {random.choice(['cat', 'cat', 'tram', 'box'])}  {effects} }}"] * 5,

@@ -13,7 +13,7 @@ from emurail.errors import EmurailError
 from emurail.flatland.compat.actions import RailEnvActions
 from emurail.flatland.compat.episode import Episode
 from emurail.laws.rail.kernel import observations
-from emurail.laws.rail.kernel.occupancy import predict
+from emurail.laws.rail.kernel.occupancy_forecast import predict
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.kernel.tree_observation import NODE
 

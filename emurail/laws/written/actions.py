@@ -12,7 +12,7 @@ from emurail.laws.written.common_couples import check_constant, expression
 from emurail.laws.written.effect_runner import perform
 from emurail.laws.written.effects import LONGEST_DELAY, compile_effects, effects_of
 from emurail.laws.written.expression_compiler import uses_randomness
-from emurail.laws.written.fields import TEXT
+from emurail.laws.written.schema import TEXT
 from emurail.laws.written.scopes import CompileContext
 from emurail.world.actions import Action, Command, Refusal, Rule, unlisted
 from emurail.world.parts import Element

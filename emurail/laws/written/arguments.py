@@ -14,7 +14,7 @@ from emurail.laws.text import in_words, listed, sentence, spelt_out, word_for
 from emurail.laws.written import values
 from emurail.laws.written.common_couples import expression
 from emurail.laws.written.expression_compiler import uses_randomness
-from emurail.laws.written.fields import NUMBER, TEXT, THING
+from emurail.laws.written.schema import NUMBER, TEXT, THING
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import Value
 from emurail.world.actions import Refusal

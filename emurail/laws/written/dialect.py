@@ -8,10 +8,10 @@ from emurail.language.formatting import block, couple, described_rows, quoted
 from emurail.language.load_context import Reading
 from emurail.laws.written.call_frames import DEFAULT_BUDGET
 from emurail.laws.written.editor import WrittenEditor
-from emurail.laws.written.fields import ADDITIONS
 from emurail.laws.written.grid_reader import GridReader, grid_block
 from emurail.laws.written.laws import WrittenLaws, written_laws
 from emurail.laws.written.room_grids import Square
+from emurail.laws.written.schema import ADDITIONS
 from emurail.laws.written.scopes import CompileContext
 from emurail.laws.written.serializer import entry_block, template_blocks
 from emurail.laws.written.validation import check_rules

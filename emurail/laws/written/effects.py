@@ -12,7 +12,7 @@ from emurail.laws.written.call_frames import Frame
 from emurail.laws.written.common_couples import check_constant, expression
 from emurail.laws.written.effect_runner import Effect, UnmetCondition, where
 from emurail.laws.written.expression_compiler import compile_node, explainer
-from emurail.laws.written.fields import EFFECTS
+from emurail.laws.written.schema import EFFECTS
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import EvaluationError
 

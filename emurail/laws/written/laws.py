@@ -15,10 +15,10 @@ from emurail.laws.written.common_couples import expression
 from emurail.laws.written.effect_runner import Effect, perform
 from emurail.laws.written.effects import compile_effects, effects_of
 from emurail.laws.written.element_effects import ending_text
-from emurail.laws.written.fields import RULES
 from emurail.laws.written.properties import PROPERTIES
 from emurail.laws.written.reactions import Reactions
 from emurail.laws.written.room_grids import Grid, Square
+from emurail.laws.written.schema import RULES
 from emurail.laws.written.scopes import CompileContext
 from emurail.laws.written.senses import Sense
 from emurail.laws.written.serializer import meaning, template_blocks

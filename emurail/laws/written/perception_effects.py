@@ -10,7 +10,7 @@ from emurail.laws.written import values
 from emurail.laws.written.call_frames import Frame
 from emurail.laws.written.common_couples import check_constant, expression, subject, subjects, trace
 from emurail.laws.written.effect_runner import Effect
-from emurail.laws.written.fields import CONTAINERS, EXITS
+from emurail.laws.written.schema import CONTAINERS, EXITS
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import EvaluationError, Value, shown
 from emurail.world.parts import Element, Locus, Part, Zone

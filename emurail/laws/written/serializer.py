@@ -6,7 +6,7 @@ from emurail.language.expressions import Expression, Node
 from emurail.language.formatting import active_rows, block, couple, described_rows, quoted, row, value_text
 from emurail.language.schema import Entry
 from emurail.language.world_fields import BODY
-from emurail.laws.written.fields import EFFECTS
+from emurail.laws.written.schema import EFFECTS
 from emurail.world.parts import Element
 from emurail.world.world import World
 

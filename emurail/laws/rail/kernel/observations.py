@@ -6,7 +6,7 @@ from emurail.laws.arrays import Flags, Floats, Integers, Records
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways
 from emurail.laws.rail.kernel.faults import downtime
-from emurail.laws.rail.kernel.occupancy import is_target, note_occupancy, predict_visits
+from emurail.laws.rail.kernel.occupancy_forecast import is_target, note_occupancy, predict_visits
 from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, UNREACHABLE, Move, TrainState, is_on_map, viewpoint
 from emurail.laws.rail.kernel.reversing import Reversal, check_reversal
 from emurail.laws.rail.kernel.tree_observation import TreeInputs, build_tree, flatten_tree

@@ -7,7 +7,7 @@ import numpy as np
 from emurail.laws.arrays import Floats, Integers, Record, Records, record_of
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.faults import downtime
-from emurail.laws.rail.kernel.occupancy import is_contested, is_target, ticks_a_cell
+from emurail.laws.rail.kernel.occupancy_forecast import is_contested, is_target, ticks_a_cell
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, at, viewpoint
 
 FEATURES = 12

@@ -12,8 +12,8 @@ from emurail.laws.rail.kernel.records import LARGEST_UNIT
 from emurail.laws.rail.language import serializer
 from emurail.laws.rail.language.editor import RailEditor
 from emurail.laws.rail.language.feasibility import TimetableCheck, TripDraft
-from emurail.laws.rail.language.fields import ADDITIONS, OPEN_ENDS, SWITCHES, UNREACHABLE_TARGETS
 from emurail.laws.rail.language.map_index import MapIndex
+from emurail.laws.rail.language.schema import ADDITIONS, OPEN_ENDS, SWITCHES, UNREACHABLE_TARGETS
 from emurail.laws.rail.language.service_reader import ServiceReader
 from emurail.laws.rail.language.state_reader import restore, restore_failures
 from emurail.laws.rail.language.track_reader import TrackReader

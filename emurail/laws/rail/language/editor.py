@@ -8,7 +8,7 @@ from emurail.language.editable_world import Clause, DraftError, WorldDraft
 from emurail.language.editing_hooks import CreatableKind, Editor
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language import track_editor
-from emurail.laws.rail.language.fields import ADDITIONS, position_or_part
+from emurail.laws.rail.language.schema import ADDITIONS, position_or_part
 from emurail.laws.rail.laws import RailLaws, railway_of
 from emurail.laws.rail.model.railway import Cell, Train
 from emurail.world.parts import Part

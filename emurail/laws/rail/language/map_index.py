@@ -8,7 +8,7 @@ from emurail.language.diagnostics import MapPosition, SourceLocation
 from emurail.language.load_context import Reading, indefinite
 from emurail.language.parser import Drawing
 from emurail.language.schema import Item
-from emurail.laws.rail.language.fields import Position
+from emurail.laws.rail.language.schema import Position
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import LARGEST_SIDE, ROW, cell_id, find_cells
 from emurail.laws.rail.model.railway import Cell, Station

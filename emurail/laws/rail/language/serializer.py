@@ -8,7 +8,7 @@ from emurail.language.schema import couple_name
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.display.text_map import exact_rows
 from emurail.laws.rail.kernel.records import NOWHERE, Move, Order
-from emurail.laws.rail.language.fields import STATES, SWITCHES
+from emurail.laws.rail.language.schema import STATES, SWITCHES
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import GridLayout, heading_of
 from emurail.laws.rail.model.railway import Cell, DispatcherSeat, Railway, Station, TrackExit, Train

@@ -8,8 +8,8 @@ from emurail.language.schema import Entry, Item
 from emurail.laws.arrays import NEVER, Integers
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language.feasibility import TripDraft, find_gap
-from emurail.laws.rail.language.fields import UNREACHABLE_TARGETS
 from emurail.laws.rail.language.map_index import MapIndex
+from emurail.laws.rail.language.schema import UNREACHABLE_TARGETS
 from emurail.laws.rail.model.arrays import Goals
 from emurail.laws.rail.model.grid import GridLayout, heading_of
 from emurail.laws.rail.model.network import TooManyGoals

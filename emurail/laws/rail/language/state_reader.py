@@ -5,7 +5,7 @@ from fractions import Fraction
 from emurail.language.schema import Entry
 from emurail.language.values import LAST_TICK
 from emurail.laws.rail.kernel.records import LARGEST_UNIT, MOST_REFUSALS, NOWHERE, Move, TrainState
-from emurail.laws.rail.language.fields import ORDERS, STATES
+from emurail.laws.rail.language.schema import ORDERS, STATES
 from emurail.laws.rail.language.service_reader import ServiceReader
 from emurail.laws.rail.model import closures
 from emurail.laws.rail.model.railway import VERBS_WITH_PLACE, DispatchOrder, Railway, Train

@@ -8,7 +8,7 @@ from emurail.errors import EmurailError
 from emurail.language.editable_world import Clause, WorldDraft
 from emurail.language.editing_hooks import Edit
 from emurail.language.formatting import text_block
-from emurail.laws.rail.language.fields import POSITION
+from emurail.laws.rail.language.schema import POSITION
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import LARGEST_SIDE, cell_id

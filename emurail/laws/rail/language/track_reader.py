@@ -5,8 +5,8 @@ import numpy as np
 from emurail.language.load_context import Definition
 from emurail.language.schema import Entry, Item
 from emurail.laws.rail.kernel.records import NOWHERE
-from emurail.laws.rail.language.fields import OPEN_ENDS, Position
 from emurail.laws.rail.language.map_index import MapIndex
+from emurail.laws.rail.language.schema import OPEN_ENDS, Position
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid import CellSide, GridLayout, neighbours
 from emurail.laws.rail.model.railway import Cell, TrackExit

@@ -11,7 +11,7 @@ from emurail.laws.arrays import NEVER, Integers, Records, aligned_zeros, bytes_b
 from emurail.laws.rail.kernel.array_bundles import BY_WORLD, Railways, Workspace
 from emurail.laws.rail.kernel.deadlocks import WAIT
 from emurail.laws.rail.kernel.observations import ObservationScratch
-from emurail.laws.rail.kernel.occupancy import OCCUPANCY, VISIT
+from emurail.laws.rail.kernel.occupancy_forecast import OCCUPANCY, VISIT
 from emurail.laws.rail.kernel.records import EPISODE, EVENT, INCIDENT, NOWHERE, UNREACHABLE, TrainState
 from emurail.laws.rail.kernel.tick import MOST_EVENTS
 from emurail.laws.rail.kernel.tree_observation import NODE, OFF_THE_TRACK, WAY

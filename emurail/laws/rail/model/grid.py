@@ -87,7 +87,7 @@ class GridLayout:
 
     @cached_property
     def squares(self) -> Integers:
-        """`[cell]`: its row and column on the *sheet*, one grid on which the zones' maps are stacked vertically."""
+        """Each cell's row and column on the *sheet*, one grid on which the zones' maps are stacked vertically."""
         rows, columns = np.divmod(self.ids % NUMBERS, ROW)
         top = 0
         for zone, (height, _) in sorted(self.sizes.items()):

@@ -126,7 +126,7 @@ class TrackFailures:
         return "\n".join(lines) or "No track has failed."
 
     def _within_reach(self, element: Element) -> list[int]:
-        """The cells that an element can work on: those where it stands, or its train's cell and the next."""
+        """The cells that an element can work on: its cell or station, or its train's cell and those ahead."""
         if train := self.railway.train_of(element):
             return [train.cell_index, *self.railway.network.cells_after(train["place"])] if train.is_on_map else []
         return list(element.held_by.cells) if isinstance(element.held_by, Cell | Station) else []

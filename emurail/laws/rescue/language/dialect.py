@@ -12,7 +12,7 @@ from emurail.language.schema import Entry, Item, couple_name
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY, TALLIES, UNDRAWN, WEIGHTS
 from emurail.laws.rescue.language import serializer
-from emurail.laws.rescue.language.fields import ADDITIONS, BLOCKS, MOST, NEEDED
+from emurail.laws.rescue.language.schema import ADDITIONS, BLOCKS, MOST, NEEDED
 from emurail.laws.rescue.laws import RescueLaws, arena_of
 from emurail.laws.rescue.parts import NO_PUSH, Rescuer, SafeZone, Thing, Victim
 from emurail.laws.rescue.push_actions import checked

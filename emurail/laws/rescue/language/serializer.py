@@ -4,7 +4,7 @@ from emurail.language.formatting import active_rows, block, couple, part_block, 
 from emurail.language.schema import couple_name
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY, TALLIES, UNDRAWN
-from emurail.laws.rescue.language.fields import BLOCKS, COVERED, UNCOVERED
+from emurail.laws.rescue.language.schema import BLOCKS, COVERED, UNCOVERED
 from emurail.laws.rescue.parts import NO_PUSH, Push, Rescuer, Thing, Victim
 from emurail.laws.rescue.settings import DEFAULT_CONTROL
 
