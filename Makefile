@@ -2,6 +2,7 @@ PYTHON ?= python3
 EVENNIA_PYTHON ?= python3
 BIN := .venv/bin
 PEER := .venv-flatland/bin
+SLOW_FOLDERS := e2e learn server sweeps web
 
 .PHONY: serve test test-fast docs test-flatland test-install lint bench
 
@@ -14,9 +15,9 @@ test: .venv/.tests
 	@$(BIN)/python -m compileall -q emurail controllers
 	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
 
-# All but the tests that start a server or a browser, or that are marked as slow.
+# All but the tests that start a server, a browser or a training, and those that are marked as slow.
 test-fast:
-	@$(MAKE) --no-print-directory test ARGS='-m "not slow" $(ARGS)'
+	@$(MAKE) --no-print-directory test ARGS='-m "not slow" $(SLOW_FOLDERS:%=--ignore tests/%) $(ARGS)'
 
 # The manual and the API reference as a site in build/docs. A broken link or an unknown name fails the build.
 docs: .venv/.tests

@@ -19,6 +19,12 @@ def pytest_xdist_auto_num_workers():
     return (os.cpu_count() or 1) + 1  # Tests of servers spend much of their time waiting.
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "serve" in item.fixturenames:
+            item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _starting_quickly():
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Each process would start threads that only take cores from other tests.

@@ -19,11 +19,13 @@ def problems_of(text):
     return caught.value
 
 
+@pytest.mark.slow
 def test_dwelling_counts_towards_a_deadline():
     done = command("check", FAULTS / "check-ignores-dwell.emud")
     assert "cannot reach its target 0,15 by tick 30" in done.stderr and "at tick 76" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("couples", "world", "parts"),
     [

@@ -6,6 +6,7 @@ import pytest
 from helpers import LOOP, command, edited, write
 
 
+@pytest.mark.slow
 def test_a_new_world_can_be_checked_shown_and_run():
     assert command("new", "my world").returncode == 0
     assert "No problems." in command("check", "my world").stdout
@@ -29,6 +30,7 @@ def test_json_is_all_that_is_printed_and_summarises_the_trials():
     assert "the run ends: the limit of 120 ticks was reached" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_run_in_two_halves_ends_as_the_whole_one():
     command("run", "junction", "--ticks", 77, "--save", "half")
     halves, whole = (json.loads(command("run", world, "--json").stdout) for world in ("half", "junction"))
@@ -36,6 +38,7 @@ def test_a_run_in_two_halves_ends_as_the_whole_one():
     assert command("new", "copy", "--like", "half").returncode == command("run", "copy").returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [
@@ -64,6 +67,7 @@ def test_a_folder_of_saves_is_answered_with_its_newest():
     assert "Name one of them, such as state/000010" in command("check", "state").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [["--help"], ["check", "junction"], ["show", "junction"]])
 def test_quick_commands_do_not_load_numba(words):
     done = subprocess.run([sys.executable, "-X", "importtime", "-m", "emurail", *words], capture_output=True, text=True)

@@ -78,6 +78,7 @@ TEXTS = st.text() | st.sampled_from(["1e6", "no", "NULL", "nUll", "", "~", "1_0"
 FREE = st.recursive(TEXTS | st.integers() | st.booleans() | st.floats(allow_nan=False, allow_infinity=False), st.lists)
 
 
+@pytest.mark.slow
 @given(TEXTS, FREE, st.floats(0, 1))
 def test_what_is_written_reads_back_equal(note, value, rate):
     study = Study("first", learning_rate=rate, note=note, out=Path("o").resolve(), set={"a.b": value})

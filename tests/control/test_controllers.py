@@ -129,6 +129,7 @@ def test_a_package_that_cannot_be_loaded_is_blamed_with_its_entry_point_and_its_
     assert "mine (mine:Any) cannot be loaded" in message and message.endswith(ending)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("teacher", "pupil"), [("site/mine.py:Learner", "mine"), ("mine", "site/mine.py:Learner")])
 def test_what_a_class_learnt_as_a_file_it_knows_as_a_package_and_the_other_way(register, teacher, pupil):
     register(LEARNER, "Learner")

@@ -67,6 +67,7 @@ def test_a_server_that_restores_a_save_is_frozen_if_either_is_unless_it_was_told
     assert not emurail.load("learning", frozen=False).twin_of(Blueprint.read("frozen")).frozen
 
 
+@pytest.mark.slow
 def test_a_sweep_leaves_a_frozen_save_frozen_unless_it_says_otherwise():
     train()
     emurail.load("maze4", learnt="learnt", frozen=True).save("kept")

@@ -37,6 +37,7 @@ def rewrite(path, change):
     journal.close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["junction", "crosslink", "wumpus", "santa-fe", "woods2", "office"])
 def test_a_recording_of_several_trials_replays_to_the_same_digest(name):
     world = emurail.load(name, seed=3)

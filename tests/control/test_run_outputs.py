@@ -52,6 +52,7 @@ def run(flags):
     return done.returncode, done.stdout.count("a step"), done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", ["--export-learning out", "--save out", "--save out --param part=state"], ids=["export", "save", "state"]
 )

@@ -40,6 +40,7 @@ def digests(simulation, ticks):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*bundled_worlds(), "pond"])
 def test_a_save_or_a_copy_at_any_tick_goes_on_as_the_unbroken_run(name):
     world = write("pond.emud", POND) if name == "pond" else name
@@ -57,6 +58,7 @@ def test_a_save_or_a_copy_at_any_tick_goes_on_as_the_unbroken_run(name):
         assert digests(resumed, ahead) == digests(simulation.copy(), ahead) == unbroken[tick : tick + ahead]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", ["wumpus", "santa-fe", "pond"])
 def test_a_trial_after_others_is_as_one_in_a_new_world(world):
     path = write("pond.emud", POND) if world == "pond" else world
@@ -114,6 +116,7 @@ def test_a_trial_that_is_cut_short_is_not_finished():
     assert diary.log[-1] == ("done", "alive", -12, False)
 
 
+@pytest.mark.slow
 def test_each_journey_is_a_trial_for_a_trains_controller():
     line = ROOT / "tests/worlds/blocked-line"
     simulation = emurail.load(line, settings={"repeat": True, "patience": 15, "wreck.control": "greedy"})
@@ -147,6 +150,7 @@ def test_parameters_come_from_the_file_and_then_from_outside():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -70,12 +70,14 @@ def test_the_player_is_told_nothing_of_where_things_are():
     assert set(last.senses) == {*BITS, "state", "gold", "arrows"}
 
 
+@pytest.mark.slow
 def test_the_hunter_scores_as_the_reference_agent_and_never_dies():
     results = trials(emurail.load("wumpus"), 2000)
     assert mean(results, "score") == pytest.approx(337, abs=25)
     assert mean(results, "died") == 0
 
 
+@pytest.mark.slow
 def test_a_random_player_dies_in_three_caves_of_ten():
     results = trials(emurail.load("wumpus", controller="random"), 3000)
     assert mean(results, "score") == pytest.approx(-315, abs=25)
@@ -141,6 +143,7 @@ def test_qlearning_finds_the_shortest_way_from_every_start(name):
     assert taken == steps_to_food(frozen)
 
 
+@pytest.mark.slow
 def test_qlearning_learns_to_take_the_loop_round_a_wreck():
     line = ROOT / "tests/worlds/blocked-line"
     assert finish(emurail.load(line, controller={"pupil": "greedy"}))["arrived"] == 0

@@ -46,6 +46,7 @@ def test_the_folder_of_a_training_stands_for_its_policy():
     assert by_folder == by_file != usual
 
 
+@pytest.mark.slow
 def test_it_rescues_and_drives_without_pytorch():
     program = """if True:
         import sys, emurail
@@ -72,6 +73,7 @@ def test_the_bundled_policy_brings_far_more_trains_home_than_chance_under_the_sa
     assert learnt > 15 and chance < 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["rail", "rescue"])
 def test_a_policy_acts_as_a_controller_just_as_in_a_batch(name):
     world = emurail.generate(preset="test2", seed=4) if name == "rail" else name
@@ -115,6 +117,7 @@ def test_whatever_is_chosen_no_two_trains_meet_on_the_passing_loop():
         assert finish(emurail.load(LOOP, seed, controller="mappo", learnt="chance.safetensors"))["deadlocked"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -83,6 +83,7 @@ def test_a_train_that_brakes_slowly_halts_at_its_stop(control):
     assert finish(simulation)["arrived"] == 1 and simulation.scores() == {"a": 0}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads the peak of memory as Linux gives it.")
 def test_memory_follows_the_lengths_of_the_routes():
     Path("world.emud").write_bytes(gzip.decompress((FAULTS / "thousand-trains.emud.gz").read_bytes()))

@@ -110,6 +110,7 @@ def test_only_the_niche_that_is_visited_breeds():
     assert size(row for row in rules(learner) if row["if"] == "room=hall") > 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["ga_subsumption", "set_subsumption"])
 def test_subsumption_leaves_fewer_rules_for_as_many_classifiers(kind):
     plain = {"population": 300, "mutation": 0.04, "ga_subsumption": False}
@@ -150,6 +151,7 @@ def test_the_population_never_outgrows_its_size(population):
     assert size(drill(XCS(population=population, breed_after=1), 300)) == population
 
 
+@pytest.mark.slow
 def test_it_learns_the_shortest_ways_in_woods1_and_keeps_them_when_frozen():
     untrained = steps(emurail.load("woods1", controller="xcs", frozen=True), range(100))
     simulation = emurail.load("woods1", controller="xcs", parameters={"explore": 6_000})
@@ -161,6 +163,7 @@ def test_it_learns_the_shortest_ways_in_woods1_and_keeps_them_when_frozen():
     assert Path("again").read_bytes() == Path("learnt").read_bytes()
 
 
+@pytest.mark.slow
 def test_it_learns_to_fetch_a_key_though_the_reward_is_rare():
     simulation = emurail.load(write("house.emud", HOUSE))
     assert steps(simulation, range(100)) > 30
@@ -177,6 +180,7 @@ def test_a_frozen_learner_answers_what_it_has_never_seen_and_takes_no_note():
     assert learner.save_learning()["commands"] == ["left", "right"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", ["maze4", "wumpus", "house.emud", "first"])
 def test_a_save_or_a_copy_in_mid_trial_goes_on_exactly(world):
     def run_on(simulation, ticks):

@@ -40,6 +40,7 @@ def test_exits_and_visitors_are_found_by_name_and_a_slip_gets_a_suggestion():
         shop.find("trnk")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("said", ["here", "lark", "platform", "ada", "main", "coast", "fog", "world", "flyover"])
 def test_a_definition_is_the_text_that_a_save_has(said):
     shop = Workshop("junction", 30)

@@ -8,7 +8,7 @@ from helpers import at, write
 
 import emurail
 from emurail.control import controller_registry
-from emurail.editing import Site, tools
+from emurail.editing import EditContext, tools
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.serializer import world_texts
@@ -125,7 +125,7 @@ def test_a_world_that_has_not_begun_takes_everything_from_the_files():
     shop = Workshop()
     start = Blueprint.read(shop.files).build()
     shop.rewrite("LOCATION trunk", "LOCATION hall", "AT 5", "AT 7")
-    revision = tools(start)[-1].use(Site(start, None, shop.files, controller_registry.registered()), "")
+    revision = tools(start)[-1].use(EditContext(start, None, shop.files, controller_registry.registered()), "")
     revised = Blueprint.from_texts(revision.texts).build()
     assert not revised.is_set_up
     assert revised.digest() == Blueprint.read(shop.files).build().digest()

@@ -90,6 +90,7 @@ def test_a_world_in_a_batch_and_under_the_scheduler_agree_at_every_tick(busy, ti
     assert totals == pytest.approx(np.array([list(world.scores().values()) for world in worlds]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("observation", ["tree", "window"])
 def test_the_scheduler_gives_the_same_batch_as_compiled_code(busy, observation):
     batches = [emurail.batch_env(busy, 2, observation, scheduled=scheduled) for scheduled in (False, True)]
@@ -141,6 +142,7 @@ def test_worlds_can_have_maps_of_their_own(busy):
     assert batch.action_masks()[0, 2:].sum() == 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("world", "options"), [(LOOP, {}), ("junction", {"scheduled": True}), ("wumpus", {})])
 def test_a_snapshot_gives_the_same_future_again_and_again(world, options):
     batch, other = (emurail.batch_env(world, 3, **options) for _ in range(2))

@@ -29,6 +29,7 @@ ZONE line {
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keep_finished", [False, True])
 @pytest.mark.parametrize("world", bundled_worlds())
 def test_every_bundled_world_passes_pettingzoos_tests(world, keep_finished):
@@ -36,6 +37,7 @@ def test_every_bundled_world_passes_pettingzoos_tests(world, keep_finished):
     parallel_seed_test(lambda: emurail.parallel_env(world, keep_finished=keep_finished), 100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", ["maze4", "office", "santa-fe", "woods1", "woods2", "wumpus"])
 def test_worlds_with_one_agent_pass_gymnasiums_check(world):
     check_env(emurail.gym_env(world))
@@ -68,6 +70,7 @@ def test_one_train_among_others_is_a_gymnasium_environment():
     check_env(emurail.gym_env("world.emud", agents=["far"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", bundled_worlds())
 def test_observations_states_and_masks_fit_their_spaces(world):
     env = emurail.parallel_env(world, render_mode="ansi")

@@ -26,6 +26,7 @@ def test_the_copies_in_a_vector_environment_play_different_episodes(seed):
     assert len(set(seeds)) == 160
 
 
+@pytest.mark.slow
 def test_the_tutorial_for_stable_baselines_trains_on_different_episodes():
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_util import make_vec_env
@@ -91,6 +92,7 @@ def test_a_learner_can_reverse_where_trains_can(scheduled):
     assert emurail.parallel_env("first").action_space("red").n == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("world", "options"),
     [
@@ -128,6 +130,7 @@ def python(*words):
     return done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_a_sweep_runs_its_jobs_again_when_a_registered_controller_is_edited():
     write("site/mine-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: mine\nVersion: 1\n")
     write("site/mine-1.dist-info/entry_points.txt", "[emurail.controllers]\nmine = mine:Mine\n")
@@ -146,6 +149,7 @@ def test_a_sweep_runs_its_jobs_again_when_a_registered_controller_is_edited():
         assert "of which 0 finished before" in sweep()
 
 
+@pytest.mark.slow
 def test_a_training_is_not_resumed_on_a_world_that_has_changed():
     text = (FAULTS / "frozenlake.emud").read_text("utf-8")
     settings = {"world": str(write("lake.emud", text).resolve()), "frames": 200, "worlds": 4, "episodes": 4}
@@ -159,6 +163,7 @@ def test_a_training_is_not_resumed_on_a_world_that_has_changed():
     assert "won" in train_policy(settings, out="out", fresh=True)
 
 
+@pytest.mark.slow
 def test_compiled_code_follows_a_constant_or_a_function_from_another_folder():
     program = """
         import emurail, tuning
@@ -181,6 +186,7 @@ def test_compiled_code_follows_a_constant_or_a_function_from_another_folder():
     assert answers == [12, 14, 24, 26]
 
 
+@pytest.mark.slow
 def test_qlearning_learns_a_slippery_lake_with_no_parameters():
     command("run", FAULTS / "frozenlake.emud", "--trials", 10_000, "--export-learning", "elf.safetensors")
     simulation, wins = emurail.load(FAULTS / "frozenlake.emud", learnt="elf.safetensors", frozen=True), 0

@@ -111,6 +111,7 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 @real
 @pytest.mark.parametrize("question", ["1", "2", "3"])
 def test_the_sample_planner_gets_the_rows_of_the_course_s_evaluator(question):
@@ -121,6 +122,7 @@ def test_the_sample_planner_gets_the_rows_of_the_course_s_evaluator(question):
     assert [*rows[0]] == [*expected[0]]
 
 
+@pytest.mark.slow
 @real
 def test_trains_break_down_as_under_the_course_s_evaluator():
     recorded, told = read_csv(COURSE / "malfunctions.csv"), []
@@ -139,6 +141,7 @@ def test_the_reference_is_optimal_in_question_1():
         assert evaluate("reference", 1, file)[0]["sic"] == rail_arrays.distance(0, rail_arrays.trains["start"][0])
 
 
+@pytest.mark.slow
 @real
 @pytest.mark.parametrize("level", range(7))
 def test_the_reference_has_no_conflict_in_question_2_and_brings_all_home_in_question_3(level):
@@ -213,6 +216,7 @@ def test_a_train_that_is_broken_before_planning_enters_and_is_not_reported_as_ne
     assert Path("calls").read_text() == "5 [0] [] [5]\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("limit", "cost"), [("evaluator", 80), ("handout", 24), ("30", 30)])
 def test_an_unfinished_train_costs_the_limit(limit, cost):
     done = command("course", fixed([], []), "-q", 2, case(SIDING, HEAD_ON), "--limit", limit, "--json")
@@ -226,12 +230,14 @@ def student():
     return write("ada/question3.py", TEMPLATE)
 
 
+@pytest.mark.slow
 def test_a_file_with_the_template_s_imports_runs_and_its_prints_stay_out_of_the_json(student):
     done = command("course", student, "--question", 3, "ada/cases", "--json")
     assert [(row["case"], row["agents_done"]) for row in json.loads(done.stdout)] == [("cases/one", 2)]
     assert "loading\nplanning\nwritten" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_table_has_a_line_for_each_case_and_a_total(student):
     case(SIDING, HEAD_ON, [1, 1], name="ada/cases/two")
     lines = command("course", student, "-q", 3, *Path("ada/cases").glob("one.*"), "ada/cases/two.pkl").stdout
@@ -243,6 +249,7 @@ def test_the_table_has_a_line_for_each_case_and_a_total(student):
     ]
 
 
+@pytest.mark.slow
 def test_a_file_s_own_main_block_calls_the_evaluators(student):
     done = command("course", student, "--main")
     assert "cases/one" in done.stdout
@@ -289,6 +296,7 @@ def test_a_real_piglet_beside_the_file_is_used(student):
         evaluate(student, 3, "ada/cases")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -349,6 +357,7 @@ def test_bad_deadlines_are_refused(deadlines, message):
         evaluate("reference", 3, "cases")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [
@@ -374,6 +383,7 @@ def test_bad_input_and_bad_usage_get_a_message(words, status, message):
     assert message in done.stderr
 
 
+@pytest.mark.slow
 def test_submissions_are_ranked_and_their_failures_recorded(student):
     case(SIDING, HEAD_ON, [1, 1], name="ada/cases/two")
     Path("class").mkdir()
@@ -397,6 +407,7 @@ def test_submissions_are_ranked_and_their_failures_recorded(student):
     assert sys.platform != "linux" or "memory limit of 200 MB" in rows["glutton.py"]["first_failure"]
 
 
+@pytest.mark.slow
 def test_marks_depend_neither_on_what_an_archiver_adds_nor_on_the_markers_encoding(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     case(LINE, HEAD_ON[:1])
@@ -407,6 +418,7 @@ def test_marks_depend_neither_on_what_an_archiver_adds_nor_on_the_markers_encodi
     assert (row["first_failure"], row["cases"], row["agents_done"]) == ("", 1, 1)
 
 
+@pytest.mark.slow
 def test_a_submission_that_never_answers_is_stopped():
     write("class/endless.py", "def get_path(*_):\n  while True: pass")
     command("course", "class", "-q", 1, case(LINE, HEAD_ON[:1]), "--time-limit", 0.5, "--out", "marks.csv")
@@ -414,6 +426,7 @@ def test_a_submission_that_never_answers_is_stopped():
     assert (row["sic"], row["first_failure"]) == ("72", "cases/one: the time limit of 0.5 seconds ran out")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("level", "seed"), [*((0, seed) for seed in range(6)), *((each, 0) for each in (1, 2, 3, 6))])
 def test_generated_cases_have_the_level_s_size_and_can_be_solved(level, seed):
     for files in case_files(level, seed, tests=8 if level < 2 else 1):
@@ -428,6 +441,7 @@ def test_generated_cases_have_the_level_s_size_and_can_be_solved(level, seed):
     assert [row["agents_done"] for row in rows] == [size.trains] * len(rows)
 
 
+@pytest.mark.slow
 def test_generate_repeats_itself_and_overwrites_nothing():
     for folder, seed in (("a", 1), ("b", 1), ("c", 2)):
         assert command("generate", "--out", folder, "--level", 0, "--seed", seed, "--trains", 1).returncode == 0

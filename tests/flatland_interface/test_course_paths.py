@@ -16,6 +16,7 @@ def test_paths_drive_a_world_with_speeds_breakdowns_and_zones(world):
     assert metrics["arrived"] == metrics["trains"]
 
 
+@pytest.mark.slow
 def test_run_takes_a_student_s_file_and_a_save_needs_it_named_again():
     flag = f"{write('mine.py', SOLUTION)}:get_path"
     assert command("run", "junction", "--controller", flag, "--ticks", 60, "--save", "half").returncode == 0

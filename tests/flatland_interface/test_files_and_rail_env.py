@@ -28,6 +28,7 @@ def line(request):
     return "line.pkl"
 
 
+@pytest.mark.slow
 def test_an_imported_world_can_be_read_and_run(line):
     assert command("import", line, "--out", "line").returncode == 0
     assert "╶───╴" in Path("line/railway/zone.emud").read_text(encoding="utf-8")
@@ -72,6 +73,7 @@ def test_a_damaged_file_is_refused_by_name(data):
         RailEnv.load("bad.pkl")
 
 
+@pytest.mark.slow
 @real
 @pytest.mark.parametrize(
     ("name", "size", "cells", "trains", "limit", "stops", "start", "distance"),
@@ -95,6 +97,7 @@ def test_real_files_import_with_their_figures(name, size, cells, trains, limit, 
     assert distance in (None, railway.distance(first["last_leg"], first["start"]))
 
 
+@pytest.mark.slow
 @real
 def test_the_planner_runs_olten():
     command("import", REAL_FILES / "olten.pkl", "--out", "olten")
@@ -103,6 +106,7 @@ def test_the_planner_runs_olten():
     assert metrics["deadlocked"] == 0
 
 
+@pytest.mark.slow
 @real
 def test_fixed_breakdowns_are_scheduled_unless_the_rate_is_asked_for():
     file = REAL_FILES.parents[1] / "planning/instances/test01.pkl"
@@ -222,6 +226,7 @@ def test_what_is_not_covered_is_refused():
             sparse(**options)
 
 
+@pytest.mark.slow
 def test_an_export_imports_as_the_same_railway():
     emurail.generate(stops=2, bridges=0.5, breakdown_interval=100).write("one")
     command("export", "one", "--out", "one.pkl")
@@ -234,6 +239,7 @@ def test_an_export_imports_as_the_same_railway():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("world", "words", "named"),
     [

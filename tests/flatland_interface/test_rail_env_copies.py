@@ -39,6 +39,7 @@ def clone(env):
     return other
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("duplicate", [RailEnv.load, clone, copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_made_at_any_step_keeps_the_stops_and_their_times(level, duplicate):
     for steps in range(len(ACTIONS)):

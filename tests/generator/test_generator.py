@@ -20,6 +20,7 @@ def test_a_preset_has_its_size_and_no_warning(test):
     assert (len(set(railway.stations.values())), blueprint.warnings) == (brief.cities, [])
 
 
+@pytest.mark.slow
 @given(
     st.fixed_dictionaries(
         {
@@ -55,6 +56,7 @@ def test_single_track_takes_rails_away():
     assert cells(0) > cells(0.5) > cells(1)
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_files():
     for folder, seed in (("one", 4), ("same", 4), ("other", 5)):
         assert command("generate", "--out", folder, "--preset", "test2", "--seed", seed).returncode == 0
@@ -63,6 +65,7 @@ def test_the_seed_decides_the_files():
     assert finish(emurail.load("one"))["arrived"] >= 18
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -86,6 +86,7 @@ class TestFolders:
     def folder(self):
         write("Meine Welten/Zürich Süd/World.EMUD", LOOP_TEXT)
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         "path", ["Meine Welten/Zürich Süd", "meine welten\\zürich süd", "Meine Welten/Zu\u0308rich Su\u0308d/"]
     )

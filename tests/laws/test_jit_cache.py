@@ -124,6 +124,7 @@ def test_two_that_write_at_once_keep_their_code_apart(fresh, monkeypatch):
     assert is_kept(fresh(), 0) and is_kept(fresh(), 0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("switch", ["NUMBA_DISABLE_JIT", "NUMBA_BOUNDSCHECK"])
 def test_numbas_switches_for_debugging_hold_in_spite_of_the_cache(fresh, switch):
     write("own/low.py", "import emurail\n@emurail.lean\ndef step(values):\n    return values[1]\n")

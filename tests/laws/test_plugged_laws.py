@@ -67,6 +67,7 @@ def test_a_rule_that_raises_is_named_and_a_server_goes_on(serve):
     server.visit("Ada").say("pay", "You pay 3.")
 
 
+@pytest.mark.slow
 def test_laws_that_cannot_be_loaded_trouble_only_their_own_worlds():
     assert "lost (nowhere:Lost) cannot be loaded" in command("check", write("a.emud", "WORLD { LAWS lost }")).stderr
     assert "unknown name ROM" in command("check", write("b.emud", "WORLD { }  ROM a { }")).stderr

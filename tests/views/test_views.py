@@ -40,6 +40,7 @@ def texts_in(svg):
     return [each.text for each in ET.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", bundled_worlds())
 def test_changes_add_up_to_the_frame_and_looking_changes_nothing(name):
     watched, alone, camera, scene, last = emurail.load(name), emurail.load(name), FrameBuilder(), {}, {}
@@ -190,6 +191,7 @@ def test_rescuers_have_sight_ranges_of_the_worlds_vision():
     assert [each.size for each in figures if each.glyph == "range"] == [5] * 6
 
 
+@pytest.mark.slow
 def test_markup_in_a_name_is_text_in_an_svg():
     write(
         "world.emud",
@@ -200,6 +202,7 @@ def test_markup_in_a_name_is_text_in_an_svg():
     assert b"<img" not in Path("map.svg").read_bytes()
 
 
+@pytest.mark.slow
 def test_show_writes_a_png_of_any_view_and_refuses_other_endings():
     assert command("show", "junction", "--out", "out/map.PNG").returncode == 0
     assert has_colour(Image.open("out/map.PNG"), BLUE)
@@ -221,6 +224,7 @@ def test_a_world_with_nothing_in_it_has_a_picture():
     assert "Tick 0" in texts_in(Path("empty.svg").read_bytes())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["first", "santa-fe", "rescue"])
 def test_environments_render_pixels_that_follow_the_world(name):
     env = emurail.parallel_env(name, render_mode="rgb_array")
@@ -234,6 +238,7 @@ def test_environments_render_pixels_that_follow_the_world(name):
     assert (pickle.loads(pickle.dumps(env)).render()[:40] == later[:40]).all()
 
 
+@pytest.mark.slow
 def test_a_gif_has_a_frame_for_each_tick_that_is_asked_for():
     assert command("run", "first", "--record", "run.jsonl").returncode == 0
     assert command("replay", "run.jsonl", "--gif", "run.gif", "--from", 8, "--tick", 12).returncode == 0

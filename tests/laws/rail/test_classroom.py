@@ -49,6 +49,7 @@ def teach(simulation, pupils, ticks):
         simulation.step()
 
 
+@pytest.mark.slow
 def test_the_planner_keeps_all_thirty_arriving():
     trace = []
     simulation, railway = classroom(trace=lambda tick, line: trace.append(line))
@@ -59,6 +60,7 @@ def test_the_planner_keeps_all_thirty_arriving():
     assert not [line for line in trace if re.search("hauled off|Deadlock", line)]
 
 
+@pytest.mark.slow
 def test_thirty_drivers_who_follow_the_cab_go_out_and_back_on_time():
     simulation, railway = classroom()
     pupils = [Pupil(simulation.world, train, slowness=train.handle % 7) for train in railway.fleet]
@@ -71,6 +73,7 @@ def test_thirty_drivers_who_follow_the_cab_go_out_and_back_on_time():
         assert not re.search("missed|hauled off", heard)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tick", [90, 170])
 def test_a_driver_who_walks_away_holds_up_few_and_is_hauled_off(tick):
     trace = []

@@ -53,6 +53,7 @@ class Polite(emurail.TeamController):
 """
 
 
+@pytest.mark.slow
 def test_the_alarm_follows_the_waits_that_a_controller_imposes_also_in_a_replay():
     write("polite.py", POLITE)
     write("world.emud", line(train("a", "0,1", "0,10"), train("b", "0,5", "0,10")))

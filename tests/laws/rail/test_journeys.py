@@ -46,6 +46,7 @@ def test_a_return_journey_waits_for_dwelling_and_reversing():
     assert step(simulation, 1).part("t").is_on_map
 
 
+@pytest.mark.slow
 def test_a_train_that_waits_for_its_turn_is_not_hauled_off():
     simulation, lines = traced(FAULTS / "hauled-off-in-turn", settings={"repeat": True})
     step(simulation, 4000)

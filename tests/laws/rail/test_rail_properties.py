@@ -81,6 +81,7 @@ def digests(simulation, ticks):
     return [simulation.digest(), *(step(simulation, 1).digest() for _ in range(ticks))]
 
 
+@pytest.mark.slow
 @given(railways(), st.integers(0, 70))
 def test_a_save_resumed_in_another_process_goes_on_as_the_unbroken_run(resume_elsewhere, text, tick):
     simulation = step(load_text(text), tick)
@@ -89,6 +90,7 @@ def test_a_save_resumed_in_another_process_goes_on_as_the_unbroken_run(resume_el
         assert resume_elsewhere(folder, 60) == digests(simulation, 60)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tick", [0, 1, 57, 100, 333])
 def test_the_default_world_resumes_as_it_would_have_gone_on(resume_elsewhere, tmp_path, tick):
     simulation = step(emurail.load("junction", settings={"repeat": True, "breakdowns.rate": "1/50"}), tick)
@@ -96,6 +98,7 @@ def test_the_default_world_resumes_as_it_would_have_gone_on(resume_elsewhere, tm
     assert resume_elsewhere(tmp_path / "save", 150) == digests(simulation, 150)
 
 
+@pytest.mark.slow
 @given(railways(), st.integers(0, 70))
 def test_writing_and_reading_gives_the_same_world_and_the_same_files(text, tick):
     simulation = step(load_text(text), tick)
@@ -106,12 +109,14 @@ def test_writing_and_reading_gives_the_same_world_and_the_same_files(text, tick)
         assert again.files() == simulation.files()
 
 
+@pytest.mark.slow
 @given(railways(), st.integers(0, 40))
 def test_a_copy_goes_on_as_its_original_and_leaves_it_alone(text, tick):
     simulation = step(load_text(text), tick)
     assert digests(simulation.copy(), 40) == digests(simulation, 40)
 
 
+@pytest.mark.slow
 @given(railways())
 def test_never_two_trains_on_one_resource(text):
     simulation = load_text(text)
@@ -122,6 +127,7 @@ def test_never_two_trains_on_one_resource(text):
         assert len(cells) == len(set(cells))
 
 
+@pytest.mark.slow
 @given(railways(controls=["planner"], brakes=False))
 def test_breakdowns_never_lead_the_planner_into_deadlock(text):
     simulation = load_text(text, settings={"patience": 10_000})

@@ -88,6 +88,7 @@ def test_a_repeating_railway_clears_its_deadlocks():
     assert step(simulation, 20).metrics()["arrived"] == 1
 
 
+@pytest.mark.slow
 def test_the_default_world_keeps_its_timetable_for_long():
     metrics = step(emurail.load("junction", settings={"repeat": True}), 7200).metrics()
     assert metrics["arrived"] > 480

@@ -153,6 +153,7 @@ def test_a_run_can_end_at_a_deadlock_and_reports_it():
     assert "Deadlock: a at 0,5 waits for b at 0,6, which waits for a." in command("run", "world.emud").stdout
 
 
+@pytest.mark.slow
 def test_the_planner_keeps_clear_of_the_interlock_with_trains_that_start_within_sections():
     for seed in range(4):
         blueprint = emurail.generate(trains=20, cities=3, rails=1, breakdown_interval=150, seed=seed)

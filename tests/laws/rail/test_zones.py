@@ -1,5 +1,6 @@
 """A world of many zones."""
 
+import pytest
 from helpers import step, write
 
 import emurail
@@ -33,6 +34,7 @@ def write_ring(folder, zones):
     return folder
 
 
+@pytest.mark.slow
 def test_a_world_of_254_zones_loads_saves_and_resumes():
     simulation = step(emurail.load(write_ring("ring", 254)), 25)
     parts, fleet = simulation.world.parts, railway_of(simulation.world).fleet

@@ -31,6 +31,7 @@ SAFE-ZONE hut { NAME "the hut"  AT 0.7, 0 }
 """
 
 
+@pytest.mark.slow
 def test_the_command_line_checks_draws_runs_and_replays_it():
     assert "6 rescuers, 12 victims, 8 trees, 4 safe zones, 2 chargers" in command("check", "rescue").stdout
     drawing = command("show", "rescue", "--set", "fixed-zones=yes").stdout
@@ -89,6 +90,7 @@ def test_written_laws_read_and_change_the_arena_and_hear_of_rescues():
     assert (simulation.metrics()["energy_left"], simulation.metrics()["trunks"]) == (approx(0.498), 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("actions", "least"), [("continuous", 0.98), ("discrete", 0.75)])
 def test_the_scripted_rescuer_saves_nearly_everyone(actions, least):
     simulation, shares = emurail.load("rescue", settings={"actions": actions}), []
