@@ -148,7 +148,7 @@ def test_flatlands_own_tree_builder_can_read_our_environment():
 
 
 def test_flatland_has_every_module_that_we_stand_in_for():
-    for folder, modules in ours.paths.PATHS.items():
+    for folder, modules in ours.compat.module_paths.PATHS.items():
         for module in modules.split():
             importlib.import_module(f"flatland.{folder}.{module}")
 

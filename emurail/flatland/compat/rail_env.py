@@ -116,7 +116,9 @@ class RailEnv:
             scenario = read_scenario(source)
         else:
             scenario = scenario_in(source)
-            settings = {name: copy.copy(getattr(source, name)) for name in (*RULES, "record_steps")} | settings
+            own = {name: copy.copy(getattr(source, name)) for name in RULES}
+            own["record_steps"] = getattr(source, "record_steps", False)  # flatland-rl's environment does not keep it.
+            settings = own | settings
             obs_builder_object = obs_builder_object or builder_like(source.obs_builder)
             if obs_builder_object is None and type(source.obs_builder).__name__ != DummyObservationBuilder.__name__:
                 lost = type(source.obs_builder).__name__
