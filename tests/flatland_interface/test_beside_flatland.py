@@ -95,14 +95,21 @@ def test_an_episode_under_way_carries_on_alike(way):
     assert play_alike(theirs, mine, seed=1)
 
 
-@pytest.mark.parametrize("steps", [30, 60, 90, 120])
+def stands_at_a_stop(agent):
+    stops = [(each.position, each.direction) for stop in agent.waypoints[1:-1] for each in stop]
+    return agent.state == ours.TrainState.STOPPED.value and agent.current_configuration in stops
+
+
+@pytest.mark.parametrize("steps", [0, 2, 5])
 def test_a_live_environment_is_taken_up_with_the_stops_that_its_trains_have_made(steps):
     theirs = theirs_generated(line_length=4, n_agents=4, obs_builder_object=GlobalObsForRailEnv(), seed=6)
     policy = ours.ControllerPolicy("planner")
+    while not any(map(stands_at_a_stop, theirs.agents)):
+        theirs.step(policy.act(theirs))
     for _ in range(steps):
         theirs.step(policy.act(theirs))
     mine = ours.RailEnv.load(theirs)
-    assert steps < 90 or any(agent.has_reached_a_stop for agent in mine.scenario().agents)
+    assert any(agent.has_reached_a_stop for agent in mine.scenario().agents)
     assert [each.old_configuration for each in mine.agents] == [each.old_configuration for each in theirs.agents]
     play_alike(theirs, mine)
 
