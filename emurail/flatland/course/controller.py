@@ -176,9 +176,7 @@ class PathFollower(TeamController):
         routes = {}
         for index, handle in enumerate(handles):
             if handle in wanted:
-                first = visit_of(
-                    self.layout, now, handle, self.layout.configuration(int(viewpoints(panel.trains[handle])))
-                )
+                first = visit_of(self.layout, now, handle, self.layout.configuration(_place_of(panel, handle)))
                 targets = _calls(panel, panel.trains["last_leg"][handle])
                 if isinstance(route := route_along(self.layout, paths, index, first, targets), str):
                     self._tell(f"{panel.labels[handle]}, agent {index}, has no route: {route}")
@@ -188,7 +186,7 @@ class PathFollower(TeamController):
 
     def _agent(self, panel: Panel, handle: int, index: int) -> EnvAgent:
         """Describe a train as one of the course's agents, with its nearest target, and a deadline counted from now."""
-        train, place = panel.trains[handle], int(viewpoints(panel.trains[handle]))
+        train, place = panel.trains[handle], _place_of(panel, handle)
         start, heading = self.layout.configuration(place)
         while left := _distance(panel, handle, place) % UNREACHABLE:
             exits = (int(panel.places[place][way]) for way in GOING)
@@ -273,6 +271,11 @@ def _holding(routes: Routes, out: set[int]) -> dict[int, int]:
 
 def _is_deadlock_free(routes: Routes, out: set[int]) -> bool:
     return earliest_times(_remaining(routes, out), _holding(routes, out), {}) is not None
+
+
+def _place_of(panel: Panel, handle: int) -> int:
+    """A train's place, or its start. Numba cannot take a panel's record, so this is not the kernel's `viewpoint`."""
+    return int(viewpoints(panel.trains[handle]))
 
 
 def _distance(panel: Panel, handle: int, place: int) -> int:

@@ -104,7 +104,7 @@ class Traffic:
         return specialized(tick_railway, self.railway.as_batch(), 0, self._workspace)
 
     def _run_kernel(self) -> list[TickEvent]:
-        tick_kernel = self._tick_railway
+        tick_kernel = self._tick_railway  # Fetched first, because its first use sets the batch's clock too.
         railways = self.railway.as_batch(self.world.tick - 1)  # The scheduler has begun this tick already.
         if self.world.recorded_format == 1:
             railways = self._with_old_rules(railways)
