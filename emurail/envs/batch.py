@@ -16,7 +16,7 @@ from emurail.envs.backends.factory import WorldSource, backend_of, env_world_of
 from emurail.envs.thread_pool import cores, run_in_threads
 from emurail.errors import EmurailError
 from emurail.language.world_fields import LARGEST_SEED
-from emurail.laws.arrays import A, Flags, Floats, Integers
+from emurail.laws.arrays import A, Flags, Floats, Integers, as_unsigned
 
 Function = Callable[[Any], ArrayLike]  # Takes a batch's state.
 
@@ -406,8 +406,7 @@ class Batch:
             raise ActionError(
                 f"actions must be integers in the shape {self._actions.shape}, not {codes.dtype} in {codes.shape}"
             )
-        # Read without a sign, a code below 0 is a very large one.
-        unsigned = codes.view(codes.dtype.str.replace("i", "u"))
+        unsigned = as_unsigned(codes)
         if unsigned.max() >= self._fewest and (wrong := np.argwhere(unsigned >= self._counts)).size:
             world, agent = wrong[0]
             raise ActionError(

@@ -42,6 +42,11 @@ def stacked(arrays: Sequence[NDArray[Any]], padding: int = 0) -> NDArray[Any]:
     return stack
 
 
+def as_unsigned(codes: Integers) -> Integers:
+    """View integers without a sign. One below 0 then is very large, so a single comparison checks both bounds."""
+    return codes.view(codes.dtype.str.replace("i", "u"))
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     """As `np.zeros`, but starting on a cache line, so that the first fields of a record are fetched together."""
     size = math.prod(shape) * dtype.itemsize

@@ -9,7 +9,7 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.arrays import Integers, Records, read_only
+from emurail.laws.arrays import Integers, Records, as_unsigned, read_only
 from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, Move
 from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.model.grid import GridLayout
@@ -207,8 +207,7 @@ class TrainTeam:
             raise UnknownCommand(
                 f"expected a code for each of the {len(self._mine)} trains, got {reprlib.repr(answer)}"
             )
-        # Viewed as unsigned, a negative code is very large, so one comparison checks both ends of the range.
-        if moves.dtype.kind in "iu" and moves.view(moves.dtype.str.replace("i", "u")).max() <= self._last_code:
+        if moves.dtype.kind in "iu" and as_unsigned(moves).max() <= self._last_code:
             return moves
         for label, code, mine in zip(self._panel.labels, moves.tolist(), self._mine, strict=True):
             if mine and not is_move(code, self._last_code):
