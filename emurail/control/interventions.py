@@ -4,8 +4,7 @@ Each is plain data, so that it can be written to the journal and replayed.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import InitVar, dataclass
 from typing import Any, ClassVar
 
 from emurail.control import visitor_elements
@@ -17,6 +16,7 @@ from emurail.laws.text import sentence
 from emurail.world.actions import Action, filled_fields
 from emurail.world.parts import Element, Ref, Stored
 from emurail.world.perception import SIGHT
+from emurail.world.world import World
 
 
 def plain_action(action: Action) -> dict[str, Any]:
@@ -215,13 +215,15 @@ class Rebuild(Intervention):
 
     can_be_refused = True
     texts: dict[str, str]
+    # What the texts give, if the caller has built that already. It is not a field, so it is not recorded.
+    built: InitVar[tuple[Blueprint, World] | None] = None
 
-    @cached_property
-    def blueprint(self) -> Blueprint:
-        return Blueprint.from_texts(self.texts)
+    def __post_init__(self, built: tuple[Blueprint, World] | None) -> None:
+        self._built = built
 
     def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
-        runtime.rebuild(self.blueprint, on_fault)
+        blueprint, world = self._built or (Blueprint.from_texts(self.texts), None)
+        runtime.rebuild(blueprint, world, on_fault)
 
 
 # By the keyword under which a recording stores each.

@@ -8,6 +8,7 @@ from emurail.control.controller_bindings import HOLD, ControllerBinding, Decisio
 from emurail.control.controller_pool import ControllerPool
 from emurail.control.error_handling import OnFault, report, reported
 from emurail.control.persistence.controller_state import restore_states
+from emurail.control.persistence.learned_state import LearningFile
 from emurail.control.visitor_results import VisitorResults
 from emurail.errors import ControllerError
 from emurail.language.blueprint import Blueprint
@@ -66,7 +67,11 @@ class Runtime:
         self._build(blueprint, seed)
 
     def _build(self, blueprint: Blueprint, seed: int | None) -> None:
-        self.world = world = blueprint.build(seed, self.pool.assignment.allowed_names())
+        self._adopt(blueprint, blueprint.build(seed, self.pool.assignment.allowed_names()))
+
+    def _adopt(self, blueprint: Blueprint, world: World) -> None:
+        """Make a world that has just been built from `blueprint` the running one."""
+        self.world = world
         world.on_credit, world.recorded_format = self.results.credit, self._recorded_format
         if trace := self._trace:
             world.trace = lambda line: trace(world.tick, line)
@@ -114,13 +119,25 @@ class Runtime:
             self._finished = True
             end_all(self.bindings, on_fault)
 
-    def rebuild(self, blueprint: Blueprint, on_fault: OnFault) -> None:
-        """Continue in an edited version of the world. In an episodic world, it takes effect with the next trial."""
+    def try_controllers(self, edited: World) -> None:
+        """Raise `ControllerError` if new controllers would reject an edited world. The running ones are not touched."""
+        frozen = self.pool.frozen or self.pool.freeze_option
+        pool = ControllerPool(self.pool.assignment.without_overrides(), LearningFile([], None), [], frozen)
+        bindings = pool.bind(edited)
+        if self.world.is_episodic:  # Each trial builds its own world, so this one is free to try the set-up in.
+            edited.begin()
+        begin_all(bindings)
+
+    def rebuild(self, blueprint: Blueprint, built: World | None, on_fault: OnFault) -> None:
+        """Continue in an edited version of the world. In an episodic world, it takes effect with the next trial.
+
+        `built` is a world from this blueprint that has not begun, or None to build one.
+        """
         self.pool.assignment = self.pool.assignment.without_overrides()
         self.start, self._checkpoint = TrialStart(blueprint), None
         if not self.world.is_episodic:
             self.blueprint, before = blueprint, self.bindings
-            self._build(blueprint, None)
+            self._adopt(blueprint, built or blueprint.build(None, self.pool.assignment.allowed_names()))
             self.pool.carry_over(before, self.bindings, on_fault)
 
     def follow_format(self, recorded_format: int | None) -> None:

@@ -22,7 +22,6 @@ from emurail.control.visitor_results import RESULTS, VisitorResults
 from emurail.errors import ControllerError, EmurailError
 from emurail.language.attributes import plain_value
 from emurail.language.blueprint import Blueprint
-from emurail.language.diagnostics import Problem
 from emurail.language.save_folder import write_file, write_save
 from emurail.language.world_fields import LARGEST_SEED
 from emurail.world.parts import Element
@@ -415,11 +414,6 @@ class Simulation:
     def draft(self) -> World:
         """Return the world that a builder's edit applies to: the running one or, if it is episodic, its start."""
         return self.runtime.start.build(self.assignment) if self.world.is_episodic else self.world
-
-    @property
-    def draft_warnings(self) -> list[Problem]:
-        """The warnings about the files from which new trials start."""
-        return self.runtime.start.blueprint.warnings
 
     def twin_of(self, blueprint: Blueprint) -> "Simulation":
         """Return a simulation of another blueprint, which may name the controller classes given to this one.

@@ -1,7 +1,7 @@
 """The commands with which builders edit a running world.
 
 An edit never changes the world itself. The world is written out as a draft, the command changes the draft, and the
-draft is loaded and repaired until it builds. The result is the files of a revised world, for the server to switch to.
+draft is loaded and repaired until it builds. The result is a revised world, for the server to switch to.
 """
 
 from emurail.editing.commands import tools

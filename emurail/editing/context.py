@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from emurail.language.blueprint import Blueprint
 from emurail.world.parts import INSIDE, NUMBERS, Element, Locus, Zone, kind_of
 from emurail.world.world import World
 
@@ -20,7 +21,9 @@ class EditContext(NamedTuple):
 class Revision(NamedTuple):
     """The result of an edit."""
 
-    texts: dict[str, str]  # The files of the revised world, by path. They are written from a world that built.
+    texts: dict[str, str]  # The files of the revised world, by path.
+    blueprint: Blueprint  # The same files, parsed.
+    world: World  # Built from the blueprint, and not yet begun.
     report: str  # What was done, and all that was dropped or moved.
 
 

@@ -1,7 +1,7 @@
 """Validating an edited world: load it, repair the references that the edit broke, and repeat until it loads."""
 
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from emurail.editing.context import EditContext, Revision
@@ -13,7 +13,6 @@ from emurail.language.blueprint import Blueprint
 from emurail.language.diagnostics import Problem, SourceLocation, WorldError
 from emurail.language.editable_world import Clause, DraftError, WorldDraft
 from emurail.language.editing_hooks import Editor
-from emurail.language.serializer import world_texts
 from emurail.laws.text import sentence
 from emurail.world.parts import Element
 
@@ -22,17 +21,14 @@ IDS_PER_FILE = 64
 MOST_SHOWN = 8
 WIDTH = 72  # Of an excerpt, so that a terminal does not part it from its caret.
 
-
-# The last draft that loaded. While it is kept, the next edit parses only those of its files that differ.
-_last_loaded: deque[Blueprint] = deque(maxlen=1)
-
 ClausePath = tuple[Clause, ...]  # From an outermost block down to a couple within it.
 
 
 class SourceMap:
     """A draft as text for the loader, and the way back from each line to the clause that it came from.
 
-    Each couple has a line of its own. Zones are cut into many small files, most of which an edit leaves unchanged.
+    Each couple has a line of its own. Zones are cut into many small files, most of which an edit leaves unchanged,
+    so that the next edit need not parse them again.
     """
 
     def __init__(self, draft: WorldDraft) -> None:
@@ -146,7 +142,7 @@ Mend = Callable[[WorldDraft, DraftError], bool]
 
 
 def validate(context: EditContext, draft: WorldDraft) -> Revision:
-    """Load a draft, repairing what the edit broke until it builds, and return the files of that world.
+    """Load a draft, repairing what the edit broke until it builds, and return that world with its files.
 
     Raises `EmurailError` if the builder's own words are at fault, or if something cannot be repaired.
     """
@@ -173,9 +169,8 @@ def validate(context: EditContext, draft: WorldDraft) -> Revision:
                 break
     warnings = [flaw for flaw in map(source_map.locate, blueprint.warnings) if at_fault(flaw).spots]
     notes = [*draft.notes, *(f"Warning: {flaw.problem.message}." for flaw in warnings)]
-    _last_loaded.append(blueprint)
     told = (note if times == 1 else f"{note[:-1]} ({times} times)." for note, times in Counter(notes).items())
-    return Revision(world_texts(built), "\n".join(told))
+    return Revision(source_map.texts, blueprint, built, "\n".join(told))
 
 
 def _mend(draft: WorldDraft, flaws: Sequence[DraftError], mends: Sequence[Mend]) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from emurail.control.interventions import Rebuild
 from emurail.control.simulation import Simulation
+from emurail.editing import Revision
 from emurail.language.blueprint import Blueprint
 from emurail.server.storage.state_folder import SaveReason, origin_of
 from emurail.server.tick_loop import TickLoop
@@ -38,20 +39,19 @@ async def restore(tick_loop: TickLoop, save: Path) -> Path:
     return await tick_loop.run_to_completion(go_back())
 
 
-async def revise(tick_loop: TickLoop, edit: Callable[[World], tuple[dict[str, str], str]]) -> str:
+async def revise(tick_loop: TickLoop, edit: Callable[[World], Revision]) -> str:
     """Edit the world between ticks, and return the edit's report with any new warnings.
 
-    `edit` takes the world, and returns the new source texts and a report. If it fails, or the texts do not load,
-    nothing changes.
+    `edit` takes the world, and returns a revised one. If it fails, or the controllers reject that, nothing changes.
     """
 
     def rebuild() -> str:
         simulation = tick_loop.simulation
-        texts, report = edit(simulation.draft())
-        revision, known = Rebuild(texts), {warning.message for warning in simulation.draft_warnings}
-        simulation.twin_of(revision.blueprint)  # A trial load: the controllers may reject a world that its laws accept.
-        tick_loop.served.intervene(revision)
-        new = [warning for warning in revision.blueprint.warnings if warning.message not in known]
+        known = {warning.message for warning in simulation.runtime.start.blueprint.warnings}
+        texts, blueprint, world, report = edit(simulation.draft())
+        simulation.runtime.try_controllers(world)
+        tick_loop.served.intervene(Rebuild(texts, (blueprint, world)))
+        new = [warning for warning in blueprint.warnings if warning.message not in known]
         return "\n".join([report, *(f"Warning: {each.message}. {each.hint}".strip() for each in new[:MOST_WARNINGS])])
 
     async def change() -> str:

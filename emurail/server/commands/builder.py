@@ -141,7 +141,7 @@ def tools(world: World) -> list[ServerCommand]:
 async def _use(tool: editing.Tool, context: CommandContext, said: str) -> str:
     files = files_of(context.tick_loop.persistence.origin)
 
-    def edit(world: World) -> tuple[dict[str, str], str]:
+    def edit(world: World) -> editing.Revision:
         return tool.use(
             editing.EditContext(world, _here(context), files, controller_registry.registered()), _meant(context, said)
         )
