@@ -31,7 +31,7 @@ def mean_of(metric: str, world: object, seeds: int, policy: Path) -> float:
 def blind(policy: Path, biases: list[int], file: Path) -> Path:
     """One with the same choices and masks, that looks at no feature. Without biases it draws evenly."""
     seeing = Policy.read(policy)
-    weights = {"weight0": np.zeros((seeing.lens.features, 3), np.float32), "bias0": np.array(biases, np.float32)}
+    weights = {"weight0": np.zeros((seeing.encoder.features, 3), np.float32), "bias0": np.array(biases, np.float32)}
     replace(seeing, weights=weights, greedy=any(biases)).write(file)
     return file
 

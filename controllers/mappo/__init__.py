@@ -25,12 +25,12 @@ class Mappo(Controller, TeamController):
     def process(self, percept: Any) -> object:
         self.policy = self.policy or _bundled(percept)
         if self._state is not None:
-            self.policy.lens.load_state(self._state)
+            self.policy.encoder.load_state(self._state)
             self._state = None
         return self.policy.answer(percept)
 
     def save_state(self) -> Mapping[str, Any]:
-        return self.policy.lens.save_state() if self.policy and self._state is None else self._state or {}
+        return self.policy.encoder.save_state() if self.policy and self._state is None else self._state or {}
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         self._state = state

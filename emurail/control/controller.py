@@ -40,7 +40,7 @@ class Percept:
     score: float = 0
     reward: float = 0
     finished: bool = False
-    _luck: tuple[int, int] = field(default=(0, 0), repr=False)  # The world's seed, and the element's identifier.
+    _rng_key: tuple[int, int] = field(default=(0, 0), repr=False)  # The world's seed, and the element's identifier.
     # The names of the senses that `discrete_senses` leaves out.
     _unsteady: Collection[str] = field(default=(), repr=False, compare=False)
     action_axes: tuple[str, ...] = ()
@@ -53,7 +53,7 @@ class Percept:
         """
         kept = vars(self)  # Not cached_property, whose lock costs more than making the generator.
         if "_random" not in kept:
-            kept["_random"] = chance.generator(self._luck[0], "controller", self._luck[1], self.tick)
+            kept["_random"] = chance.generator(self._rng_key[0], "controller", self._rng_key[1], self.tick)
         generator: Random = kept["_random"]
         return generator
 

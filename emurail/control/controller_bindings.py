@@ -103,7 +103,7 @@ class ElementBinding(ControllerBinding):
 
     def end(self) -> None:
         world, element = self.world, self.element
-        if element not in world.operators:
+        if element not in world.drivers:
             is_over = element.is_done or not world.parts.holds(element) or bool(world.outcome())
             self.controller.percept = self._perceive(world.closing_scores().get(element, 0), is_over)
             self.call(self.controller.done)
@@ -133,7 +133,7 @@ class ElementBinding(ControllerBinding):
 
     def think(self) -> Action | Refusal | None:
         world, element = self.world, self.element
-        if element in world.operators:
+        if element in world.drivers:
             world.perceptions.take(element)
             self.known_score = element.score
             return None

@@ -48,14 +48,14 @@ class ControllerPool:
         bindings = self._bind(world, self.assignment.assign(world))
         for element, inbox in world.perceptions.inboxes.items():
             inbox += inboxes.get(element, ())
-        world.parts.recast.clear()
+        world.parts.controlled_changes.clear()
         return bindings
 
     def rebind(
         self, world: World, bindings: Sequence[ControllerBinding]
     ) -> tuple[list[ControllerBinding], list[ControllerBinding]]:
         """Return new bindings for the elements that have been created, and the old ones of those destroyed."""
-        changed, world.parts.recast = dict.fromkeys(world.parts.recast), []
+        changed, world.parts.controlled_changes = dict.fromkeys(world.parts.controlled_changes), []
         created = [element for element in changed if element.control and world.parts.holds(element)]
         removed = [binding for binding in bindings if binding.elements[0] in changed]
         if not world.is_episodic:  # Otherwise a later trial may need the controller again.

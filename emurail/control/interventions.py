@@ -128,7 +128,7 @@ class Play(Intervention):
     def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
         world = runtime.world
         if world.player:
-            world.operators[world.player] = world.part(self.person, Element)
+            world.drivers[world.player] = world.part(self.person, Element)
 
 
 @dataclass
@@ -140,7 +140,7 @@ class Finish(Intervention):
     def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
         world = runtime.world
         with reported(on_fault):
-            if self.counts and world.player and (person := world.operators.get(world.player)):
+            if self.counts and world.player and (person := world.drivers.get(world.player)):
                 world.credit(person, trials=1, **world.metrics())
         runtime.finish(on_fault)
 

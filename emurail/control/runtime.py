@@ -85,7 +85,7 @@ class Runtime:
     def _begin_world(self) -> None:
         self.world.begin()
         self._finished = False
-        if self.world.parts.recast:
+        if self.world.parts.controlled_changes:
             self._update_bindings()
 
     def _update_bindings(self) -> tuple[list[ControllerBinding], list[ControllerBinding]]:
@@ -168,7 +168,7 @@ class Runtime:
             else:
                 binding.act(decision)
         self.world.act(on_fault and (lambda fault: on_fault(fault.rule, fault)))
-        if self.world.parts.recast:
+        if self.world.parts.controlled_changes:
             with reported(on_fault):
                 added, removed = self._update_bindings()
                 end_all(removed, on_fault)

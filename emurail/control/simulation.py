@@ -407,7 +407,7 @@ class Simulation:
         Args:
             but: A visitor who keeps theirs.
         """
-        for person in list(self.world.operators.values()):
+        for person in list(self.world.drivers.values()):
             if person.visitor and person is not but:
                 self.intervene(Release(person.id))
 

@@ -95,7 +95,7 @@ def interrupt(world: World, element: Element) -> None:
 
 def send_away(world: World, person: Element, is_cut_off: bool) -> None:
     """Take a visitor out of the world, and note what is needed to bring them back."""
-    held = [element.id for element, operator in world.operators.items() if operator is person]
+    held = [element.id for element, operator in world.drivers.items() if operator is person]
     interrupt(world, person)
     place = person.held_by
     world.set_attribute(person, AWAY_SINCE, world.tick)

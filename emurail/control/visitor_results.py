@@ -41,7 +41,7 @@ class VisitorResults:
         except (ValueError, TypeError, AttributeError, RecursionError):
             raise EmurailError(f"{place} is not a table of results in JSON. Mend it, or remove it.") from None
 
-    def tallies(self) -> list[tuple[ResultTotals, bool]]:
+    def all_totals(self) -> list[tuple[ResultTotals, bool]]:
         """Return the totals of everyone who has any, each with whether that person had an account."""
         tables = (self._members, True), (self._guests, False)
         return [(tally, is_member) for table, is_member in tables for tally in table.values() if tally.totals]

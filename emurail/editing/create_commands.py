@@ -63,7 +63,7 @@ def _with_braces(said: str, form: Field | None) -> str:
 
 def _thing(context: EditContext, name: str) -> Clause:
     is_template = any((law.name, law.label) == ("TEMPLATE", folded(name)) for law in all_laws(context.world))
-    return Clause("ELEMENT", children=[text_clause("LIKE" if is_template else "NAME", name)], firm=True)
+    return Clause("ELEMENT", children=[text_clause("LIKE" if is_template else "NAME", name)], is_requested=True)
 
 
 def _place(context: EditContext, draft: WorldDraft, zone: Clause, clause: Clause) -> None:
@@ -72,7 +72,7 @@ def _place(context: EditContext, draft: WorldDraft, zone: Clause, clause: Clause
         return
     where = {"ELEMENT": "LOCATION", "EXIT": "FROM"}.get(clause.name)
     if where and not clause.get(where) and locus_at(context.world, context.here):
-        clause.add(Clause(where, [place_here(context, draft)], firm=True))
+        clause.add(Clause(where, [place_here(context, draft)], is_requested=True))
     if clause.name == "ELEMENT":
         clause.set("ID", draft.new_id(zone, Element.kind))
     place = draft.place(clause.value("LOCATION")) or f"zone {zone.label}"

@@ -18,26 +18,26 @@ class ReferenceFixer(Editor):
         self._fallback_places: dict[Clause, Iterator[str]] = {}  # The places left to try for each displaced element.
         self._moves: dict[Clause, str] = {}  # The note that says where each has gone.
 
-    def mend_definition(self, draft: WorldDraft, flaw: DraftError) -> bool:
-        match flaw.names:
+    def repair_definition(self, draft: WorldDraft, fault: DraftError) -> bool:
+        match fault.names:
             case ("EXIT", "FROM" | "TO" | "HEADING"):
-                draft.drop(flaw.zone, flaw.definition, f"as {flaw.problem.message}")
+                draft.drop(fault.zone, fault.definition, f"as {fault.problem.message}")
             case ("ROOM", "WITHIN") | ("WORLD", "ENTRANCE" | "VISITORS") | ("ELEMENT", "MADE-LIKE") | (_, "CONTROL"):
-                _remove_couple(draft, flaw)
+                _remove_couple(draft, fault)
             case (_, "SKILLS" | "PERCEIVES"):
-                return _remove_lost_words(draft, flaw)
+                return _remove_lost_words(draft, fault)
             case _:
                 return False
         return True
 
-    def mend_state(self, draft: WorldDraft, flaw: DraftError) -> bool:
-        match flaw.names:
+    def repair_state(self, draft: WorldDraft, fault: DraftError) -> bool:
+        match fault.names:
             case ("SCHEDULE", *_):
-                draft.drop(draft.queue, flaw.definition, f"as {flaw.problem.message}")
+                draft.drop(draft.queue, fault.definition, f"as {fault.problem.message}")
             case ("ELEMENT", "LOCATION"):
-                self._move(draft, flaw.definition)
+                self._move(draft, fault.definition)
             case ("ELEMENT", "POSITION" | "PLAYED-BY"):
-                _remove_couple(draft, flaw)
+                _remove_couple(draft, fault)
             case _:
                 return False
         return True
@@ -68,12 +68,12 @@ class ReferenceFixer(Editor):
             for own in zone.all("ATTRIBUTES")
             for pair in kept_values(own)
         ]
-        mended = False
+        repaired = False
         for owner, block, value in values:
             gone = [atom for atom in value.atoms if is_gone(atom)]
             if not gone or (owner.get("VISITOR") and value.name in SERVERS_OWN):
                 continue
-            mended = True
+            repaired = True
             names = ", ".join(draft.place(found[1]) for found in map(KEPT_PART.fullmatch, gone) if found)
             # An action ON a part that is still there may be the end of a temporary change, which has to come.
             if block.name == "WITH" and len(value.atoms) == 1 and not owner.get("ON") and "[" not in gone[0]:
@@ -81,7 +81,7 @@ class ReferenceFixer(Editor):
                 continue
             remove_parts(block, value, gone)
             draft.notes.append(f"Took {names} from the {value.name.lower()} of {draft.called(owner)}.")
-        return mended
+        return repaired
 
 
 def remove_parts(block: Clause, value: Clause, gone: list[str]) -> None:
@@ -95,22 +95,22 @@ def remove_parts(block: Clause, value: Clause, gone: list[str]) -> None:
         value.atoms = [f"([{''.join(left).replace('{', '{{').replace('}', '}}')}])"]
 
 
-def _remove_couple(draft: WorldDraft, flaw: DraftError) -> None:
+def _remove_couple(draft: WorldDraft, fault: DraftError) -> None:
     """Remove the faulty clause (a keyword and its value or block) from its definition, and note why."""
-    flaw.definition.remove(flaw.path[0])
-    draft.notes.append(f"Took {flaw.path[0]} from {draft.called(flaw.definition)}, as {flaw.problem.message}.")
+    fault.definition.remove(fault.path[0])
+    draft.notes.append(f"Took {fault.path[0]} from {draft.called(fault.definition)}, as {fault.problem.message}.")
 
 
-def _remove_lost_words(draft: WorldDraft, flaw: DraftError) -> bool:
+def _remove_lost_words(draft: WorldDraft, fault: DraftError) -> bool:
     """Remove a skill or a sense that no law defines any more. Returns whether there was one."""
-    clause = flaw.path[0]
-    lost = [word for word in clause.atoms if flaw.problem.message.endswith(f" {word}")]
+    clause = fault.path[0]
+    lost = [word for word in clause.atoms if fault.problem.message.endswith(f" {word}")]
     clause.atoms = [word for word in clause.atoms if word not in lost]
     if not clause.atoms and clause.name == "SKILLS":
         clause.atoms = ["wait"]  # With no SKILLS it would have all the common ones.
     elif not clause.atoms:
-        flaw.definition.remove(clause)
-    draft.notes += [f"Took {word} from the {clause.name} of {draft.called(flaw.definition)}." for word in lost]
+        fault.definition.remove(clause)
+    draft.notes += [f"Took {word} from the {clause.name} of {draft.called(fault.definition)}." for word in lost]
     return bool(lost)
 
 

@@ -19,7 +19,7 @@ from emurail.world.part_registry import folded
 from emurail.world.parts import INSIDE, NUMBERS, identifier, kind_of, zone_of
 from emurail.world.world import World
 
-SORTS = {
+KINDS = {
     "WORLD": CreatableKind(given=("SEED", "TICK", "SET-UP", "ENDED")),
     "ROOM": CreatableKind(traits=(("NAME", "DESCRIPTION"), ("NAME",))),
     "EXIT": CreatableKind(traits=(("FROM", "NAME", "TO"), ("FROM", "NAME"), ("FROM", "TO"))),
@@ -31,21 +31,21 @@ SORTS = {
 }
 
 
-def sorts_of(*worlds: World) -> Mapping[str, CreatableKind]:
+def kinds_of(*worlds: World) -> Mapping[str, CreatableKind]:
     """What the laws say of each sort of definition, taken together."""
-    sorts = defaultdict(CreatableKind, SORTS)
+    kinds = defaultdict(CreatableKind, KINDS)
     for editor in (editor for world in worlds for editor in editors_of(world)):
-        for name, more in editor.sorts.items():
-            first = sorts.setdefault(name, more)
-            sorts[name] = first._replace(state={*first.state, *more.state}, given={*first.given, *more.given})
-    return sorts
+        for name, more in editor.kinds.items():
+            first = kinds.setdefault(name, more)
+            kinds[name] = first._replace(state={*first.state, *more.state}, given={*first.given, *more.given})
+    return kinds
 
 
 def _traits(names: Sequence[str], clause: Clause) -> Hashable:
     return tuple(tuple(map(str, clause.all(name))) for name in names)
 
 
-def match(old: Clause, new: Clause, sorts: Mapping[str, CreatableKind]) -> dict[Clause, Clause]:
+def match(old: Clause, new: Clause, kinds: Mapping[str, CreatableKind]) -> dict[Clause, Clause]:
     """Map each definition in the files' zone `new` to its counterpart in the live zone `old`, where it has one.
 
     They are matched by label, and then by traits such as NAME. An ID in the files is ignored.
@@ -53,11 +53,11 @@ def match(old: Clause, new: Clause, sorts: Mapping[str, CreatableKind]) -> dict[
     pairs: dict[Clause, Clause] = {}
     for name in dict.fromkeys(clause.name for clause in new.children or () if clause.is_definition):
         live, filed = [each for each in old.all(name) if not each.get("VISITOR")], new.all(name)
-        if sorts[name].is_view:
+        if kinds[name].is_view:
             _pair(live, filed, partial(_traits, ["AT"]), pairs)
             continue
         _pair(live, [clause for clause in filed if clause.label], lambda clause: clause.label, pairs)
-        for traits in sorts[name].traits:
+        for traits in kinds[name].traits:
             # A part may have gained or lost a label, but one with another label is another part.
             _pair([clause for clause in live if not clause.label], filed, partial(_traits, traits), pairs)
             _pair(live, [clause for clause in filed if not clause.label], partial(_traits, traits), pairs)
@@ -164,7 +164,7 @@ class _Reload:
 
     def __init__(self, draft: WorldDraft, filed: WorldDraft) -> None:
         self.draft, self.filed = draft, filed
-        self.sorts = sorts_of(draft.world, filed.world)
+        self.kinds = kinds_of(draft.world, filed.world)
         self.editors = editors_of(draft.world)
         self.has_run = draft.world.is_set_up  # If not, there is no state to keep.
         setting = (name for editor in self.editors for name in editor.attributes_set(draft.world))
@@ -184,11 +184,11 @@ class _Reload:
                 self.added.append(draft.called(draft.add_zone(label)))
         pairs: dict[Clause, Clause] = {}
         for label in filed.zones.keys() & draft.zones.keys():
-            pairs |= match(draft.zones[label], filed.zones[label], self.sorts)
+            pairs |= match(draft.zones[label], filed.zones[label], self.kinds)
         renumber(draft, filed, pairs, labels)
         for top in (filed.settings, *filed.zones.values()):
             for clause in top.walk():
-                clause.firm = True
+                clause.is_requested = True
         for label in labels:
             self._zone(draft.zones[label], filed.zones[label], pairs)
         if draft.void.label in labels:
@@ -219,9 +219,9 @@ class _Reload:
                 self.added.append(draft.called(clause))
                 clause.unset("HANDLE")  # New trains come after those that there are.
                 for location in clause.all("LOCATION"):
-                    location.firm = not self.has_run
+                    location.is_requested = not self.has_run
         for old in [clause for clause in zone.children or () if clause.is_definition and clause not in matched]:
-            if self.sorts[old.name].is_view:
+            if self.kinds[old.name].is_view:
                 staying.append(bare := Clause(old.name, children=old.all("AT")))
                 self._carry(old, bare)
             elif old.get("VISITOR") or (old.name == "ELEMENT" and not old.label and self.has_run):
@@ -244,7 +244,7 @@ class _Reload:
 
     def _carry(self, old: Clause, new: Clause) -> None:
         """Put the state of a live definition into the one from the files."""
-        sort = self.sorts[new.name]
+        sort = self.kinds[new.name]
         self.draft.homes[new] = new.value("LOCATION")
         for name in (*sort.given, *(sort.state if self.has_run else ())):
             new.put(name, old.all(name))

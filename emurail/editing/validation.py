@@ -55,24 +55,24 @@ class SourceMap:
         """Find the clauses that a problem is about."""
         return DraftError(problem, *self._at(problem.spot.source.name, problem.spot.line))
 
-    def explain(self, flaw: DraftError) -> str:
+    def explain(self, fault: DraftError) -> str:
         """A message that points at the builder's own words if those are at fault, or else names the definition."""
-        problem, clause = flaw.problem, at_fault(flaw)
+        problem, clause = fault.problem, at_fault(fault)
         hint = MENTION.sub(self._mention, problem.hint)
         if clause.spots:
             return at_words(Problem(_typed_spot(clause, problem.spot.column), problem.message, hint))
         # What to write in a file is no help to someone who did not write this.
-        hint = "" if problem.hint != hint or not flaw.definition.spots else hint
-        return f"In {self.draft.called(flaw.definition)}: {problem.message}. {hint}".strip()
+        hint = "" if problem.hint != hint or not fault.definition.spots else hint
+        return f"In {self.draft.called(fault.definition)}: {problem.message}. {hint}".strip()
 
     def _mention(self, found: re.Match[str]) -> str:
         _, definition, path = self._at(found[2], int(found[3]))
         called = self.draft.called(definition)
         return f"in {called}" if path and found[1] else called
 
-    def refusal(self, flaws: Sequence[DraftError]) -> EmurailError:
+    def refusal(self, faults: Sequence[DraftError]) -> EmurailError:
         """The error that refuses an edit for these problems."""
-        told = list(dict.fromkeys(map(self.explain, flaws)))
+        told = list(dict.fromkeys(map(self.explain, faults)))
         if len(told) > MOST_SHOWN:
             told[MOST_SHOWN:] = [f"And {len(told) - MOST_SHOWN} more."]
         return EmurailError("\n".join(told))
@@ -111,9 +111,9 @@ def _line_paths(path: ClausePath, children: Sequence[Clause]) -> Iterator[Clause
     yield path
 
 
-def at_fault(flaw: DraftError) -> Clause:
+def at_fault(fault: DraftError) -> Clause:
     """The innermost clause that a problem is about."""
-    return flaw.path[-1] if flaw.path else flaw.definition
+    return fault.path[-1] if fault.path else fault.definition
 
 
 def _typed_spot(clause: Clause, column: int) -> SourceLocation:
@@ -138,7 +138,7 @@ def typing_error(error: WorldError) -> EmurailError:
     return EmurailError("\n".join(map(at_words, error.problems[:MOST_SHOWN])))
 
 
-Mend = Callable[[WorldDraft, DraftError], bool]
+Repair = Callable[[WorldDraft, DraftError], bool]
 
 
 def validate(context: EditContext, draft: WorldDraft) -> Revision:
@@ -149,8 +149,8 @@ def validate(context: EditContext, draft: WorldDraft) -> Revision:
     editors: list[Editor] = [*editors_of(context.world), ReferenceFixer()]
     controllers = _controllers(context)
     # A definition that is dropped may take much with it, so state is repaired only after the definitions.
-    stages: list[list[Mend]] = [[editor.mend_definition for editor in editors]] if draft.may_drop else []
-    stages.append([editor.mend_state for editor in editors])
+    stages: list[list[Repair]] = [[editor.repair_definition for editor in editors]] if draft.may_drop else []
+    stages.append([editor.repair_state for editor in editors])
     while True:
         for editor in editors:
             editor.prepare(draft)
@@ -159,29 +159,32 @@ def validate(context: EditContext, draft: WorldDraft) -> Revision:
             blueprint = Blueprint.from_texts(source_map.texts)
             built = blueprint.build(controllers=controllers)
         except WorldError as error:
-            flaws = [source_map.locate(problem) for problem in error.problems]
-            if typed := [flaw for flaw in flaws if at_fault(flaw).spots]:
+            faults = [source_map.locate(problem) for problem in error.problems]
+            if typed := [fault for fault in faults if at_fault(fault).spots]:
                 raise source_map.refusal(typed) from None
-            if not any(_mend(draft, flaws, mends) for mends in stages) or SourceMap(draft).texts == source_map.texts:
-                raise EmurailError(f"The world would not hold together.\n{source_map.refusal(flaws)}") from None
+            if (
+                not any(_repair(draft, faults, repairs) for repairs in stages)
+                or SourceMap(draft).texts == source_map.texts
+            ):
+                raise EmurailError(f"The world would not hold together.\n{source_map.refusal(faults)}") from None
         else:
             if not any(editor.review(draft, built) for editor in editors):
                 break
-    warnings = [flaw for flaw in map(source_map.locate, blueprint.warnings) if at_fault(flaw).spots]
-    notes = [*draft.notes, *(f"Warning: {flaw.problem.message}." for flaw in warnings)]
+    warnings = [fault for fault in map(source_map.locate, blueprint.warnings) if at_fault(fault).spots]
+    notes = [*draft.notes, *(f"Warning: {fault.problem.message}." for fault in warnings)]
     told = (note if times == 1 else f"{note[:-1]} ({times} times)." for note, times in Counter(notes).items())
     return Revision(source_map.texts, blueprint, built, "\n".join(told))
 
 
-def _mend(draft: WorldDraft, flaws: Sequence[DraftError], mends: Sequence[Mend]) -> bool:
+def _repair(draft: WorldDraft, faults: Sequence[DraftError], repairs: Sequence[Repair]) -> bool:
     """Try to repair each faulty couple once, however many problems it has. Returns whether any was repaired."""
-    loose = {at_fault(flaw): flaw for flaw in reversed(flaws)}
-    mended = False
-    for clause, flaw in reversed(loose.items()):
-        is_there = flaw.definition is flaw.zone or flaw.definition in (flaw.zone.children or ())
-        if is_there and not clause.firm:
-            mended |= any(mend(draft, flaw) for mend in mends)
-    return mended
+    by_clause = {at_fault(fault): fault for fault in reversed(faults)}
+    repaired = False
+    for clause, fault in reversed(by_clause.items()):
+        is_there = fault.definition is fault.zone or fault.definition in (fault.zone.children or ())
+        if is_there and not clause.is_requested:
+            repaired |= any(repair(draft, fault) for repair in repairs)
+    return repaired
 
 
 def _controllers(context: EditContext) -> set[str]:

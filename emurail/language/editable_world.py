@@ -21,7 +21,7 @@ class Clause:
     atoms: list[str] = field(default_factory=list)
     label: str = ""
     children: "list[Clause] | None" = None
-    firm: bool = False  # The edit asks for it, so a fault in it is reported and never mended.
+    is_requested: bool = False  # The edit asks for it, so a fault in it is reported and never repaired.
     spots: tuple[SourceLocation, ...] = ()  # Of its name and of each word after that, if someone typed it.
     is_edited: bool = False  # A builder is changing the couples within it.
 
@@ -33,7 +33,7 @@ class Clause:
         if children is not None:
             clause.children = [cls.of(child, typed) for child in children]
         if typed:
-            clause.firm = True
+            clause.is_requested = True
             clause.spots = tuple(spot_of(word, typed) for word in (name, *([label] if label else atoms)))
         return clause
 

@@ -31,7 +31,7 @@ class Editor:
     """The base class of those hooks, given as `Dialect.editor`. Each default does nothing."""
 
     edits: Sequence[Edit] = ()
-    sorts: ClassVar[Mapping[str, CreatableKind]] = {}
+    kinds: ClassVar[Mapping[str, CreatableKind]] = {}
     references: Collection[Reader] = ()  # The readers of their own whose values name parts.
     reserved: Collection[str] = ()  # The couples that no builder may give.
 
@@ -59,11 +59,11 @@ class Editor:
     def prepare(self, draft: WorldDraft) -> None:
         """Make a draft consistent. Called before each attempt to build it."""
 
-    def mend_definition(self, draft: WorldDraft, flaw: DraftError) -> bool:
+    def repair_definition(self, draft: WorldDraft, fault: DraftError) -> bool:
         """Trim or drop a definition that refers to something that is gone. Returns whether this editor did so."""
         return False
 
-    def mend_state(self, draft: WorldDraft, flaw: DraftError) -> bool:
+    def repair_state(self, draft: WorldDraft, fault: DraftError) -> bool:
         """Repair a part's state, such as its location, and return whether this editor did so.
 
         Raise `EmurailError` to refuse the edit instead.

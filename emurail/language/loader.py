@@ -54,7 +54,7 @@ def build(
         if "LOCATION" in entry and (locus := reading.resolve_locus(entry.item("LOCATION"), zone)):
             place(reading, element, locus, entry)
         if "PLAYED-BY" in entry and (person := reading.resolve(entry.item("PLAYED-BY"), zone, Element)):
-            world.operators[element] = person
+            world.drivers[element] = person
     _read_visitor_settings(reading, settings)
     for name, dialect in dialects.items():
         world.adopt(name, laws_of(name, dialect, reading))
@@ -62,7 +62,7 @@ def build(
     check_abilities(reading)
     _check_attributes(reading)
     for zone, entry in reading.definitions["SCHEDULE"]:
-        if not entry.flawed:
+        if not entry.has_errors:
             _schedule(reading, zone, entry)
     if not problems.errors:
         for dialect in dialects.values():
@@ -99,7 +99,7 @@ def _check_attributes(reading: Reading) -> None:
                 reading.problems.add(spot, message, "Choose another name.")
             try:
                 for laws in every:
-                    if name in laws.heeds:
+                    if name in laws.watched_attributes:
                         laws.notice(part, name)
             except ValueError as error:
                 reading.problems.add(spot, str(error))
@@ -202,7 +202,7 @@ def _define(reading: Reading, zone: Zone, entry: Entry) -> None:
 
 
 def _merge(reading: Reading, zone: Entry, more: Entry) -> None:
-    zone.flawed |= more.flawed
+    zone.has_errors |= more.has_errors
     for name, items in more.items.items():
         if name == "USED-ID":
             for item in items:

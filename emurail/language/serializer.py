@@ -91,7 +91,7 @@ def _rows(world: World, part: Part) -> Iterator[str]:
             couple("SIZE", part.size, 1),
             *(couple(name, getattr(part, name.lower()), False) for name in FLAGS),
             couple("SCORE", str(part.score), "0"),
-            couple("PLAYED-BY", parts.reference(world.operators[part]) if part in world.operators else None),
+            couple("PLAYED-BY", parts.reference(world.drivers[part]) if part in world.drivers else None),
         )
         yield part_block("ELEMENT", part, facts, *active_rows(world, part))
 

@@ -48,7 +48,7 @@ def colour_of(world: World, element: Element) -> str:
     """Return an element's own colour, or else green for a person, blue for a controller, or a palette colour."""
     if own := colour_in(element.attributes):
         return own
-    if element.visitor or element in world.operators:
+    if element.visitor or element in world.drivers:
         return GREEN
     return BLUE if element.control else colour_for(element.template or element.label)
 
@@ -75,7 +75,7 @@ def legend_of(world: World, figures: Iterable[Figure]) -> list[Key]:
 
 def about(world: World, element: Element) -> list[str]:
     """Describe an element for the details panel, using only facts that someone beside it could observe."""
-    person = world.operators.get(element)
+    person = world.drivers.get(element)
     inside = [each.title for each in element.visible_contents]
     lines = [element.description]
     if person:

@@ -34,7 +34,7 @@ class Policy:
         settings: The settings of the training that made it, as YAML.
     """
 
-    lens: Encoder
+    encoder: Encoder
     weights: Weights
     greedy: bool = False
     settings: str = ""
@@ -59,7 +59,7 @@ class Policy:
         Continuous choices are squashed by tanh.
         """
         choices = np.zeros(asked.shape + drawn.shape[1:], drawn.dtype)
-        choices[asked] = np.tanh(drawn) if self.lens.is_continuous else drawn
+        choices[asked] = np.tanh(drawn) if self.encoder.is_continuous else drawn
         return choices
 
     def answer(self, percept: Any) -> object:
@@ -68,19 +68,19 @@ class Policy:
         `percept` is a `Percept`, a railway's `Panel` or a rescue world's `Briefing`, and its `random` seeds the
         sampling. Raises `ControllerError` if the policy was trained for another kind of world.
         """
-        encoded: EncodedStep = self.lens.perceive(percept)
+        encoded: EncodedStep = self.encoder.perceive(percept)
         rng = np.random.default_rng(percept.random.getrandbits(64))
-        return self.lens.answer(percept, self.scatter(encoded.asked, self.draw(*encoded.asked_rows(), rng)))
+        return self.encoder.answer(percept, self.scatter(encoded.asked, self.draw(*encoded.asked_rows(), rng)))
 
     def described(self) -> list[dict[str, Any]]:
         """Return the rows that `emurail learnt` shows: the encoder, the layer sizes and the training's settings."""
-        sizes = [self.lens.features, *(len(self.weights[f"bias{layer}"]) for layer in range(len(self.weights) // 2))]
-        lines = [f"lens: {self.lens.name}", f"network: {'-'.join(map(str, sizes))}", *self.settings.splitlines()]
+        sizes = [self.encoder.features, *(len(self.weights[f"bias{layer}"]) for layer in range(len(self.weights) // 2))]
+        lines = [f"lens: {self.encoder.name}", f"network: {'-'.join(map(str, sizes))}", *self.settings.splitlines()]
         return [{"the policy and its training": line} for line in lines]
 
     def as_learning(self) -> dict[str, Any]:
         """Return the policy as a controller's learned state: a dict of arrays and JSON values."""
-        about = {"format": FORMAT, "lens": self.lens.name, "layout": self.lens.layout()}
+        about = {"format": FORMAT, "lens": self.encoder.name, "layout": self.encoder.layout()}
         return {**about, "greedy": self.greedy, "settings": self.settings, **self.weights}
 
     @classmethod

@@ -28,7 +28,7 @@ def device_of(name: str) -> torch.device:
     return torch.device(name.casefold())
 
 
-def judge(outputs: Tensor, masks: Tensor | None, drawn: Tensor) -> tuple[Tensor, Tensor]:
+def evaluate_choices(outputs: Tensor, masks: Tensor | None, drawn: Tensor) -> tuple[Tensor, Tensor]:
     """Return the log probability of each choice and the entropy, both up to a term independent of the weights."""
     if masks is not None:
         logs = outputs.masked_fill(~masks, MASKED_LOGIT).log_softmax(-1)
@@ -73,7 +73,10 @@ class PPOUpdater:
         central = torch.cat([own, self._tensor(overviews)], 1)
         open_ = None if masks[0] is None else self._tensor(masks)
         with torch.no_grad():
-            before, values = judge(forward(self._actor, own), open_, choices)[0], forward(self._critic, central)[:, 0]
+            before, values = (
+                evaluate_choices(forward(self._actor, own), open_, choices)[0],
+                forward(self._critic, central)[:, 0],
+            )
         advantage_rows = self._tensor([self._advantages(ticks, _array(values))])
         targets, advantage_rows = (
             values + advantage_rows,
@@ -83,7 +86,7 @@ class PPOUpdater:
         losses = []
         for _ in range(training.epochs):
             for rows in self._tensor([rng.permutation(len(own))]).tensor_split(-(-len(own) // training.minibatch)):
-                now, entropy = judge(
+                now, entropy = evaluate_choices(
                     forward(self._actor, own[rows]), open_ if open_ is None else open_[rows], choices[rows]
                 )
                 ratio, advantage = (now - before[rows]).exp(), advantage_rows[rows]

@@ -43,7 +43,7 @@ def play(policy: Policy, batch: Batch, seed: int, rng: np.random.Generator, keep
 
     Episodes always run to their end, so no value has to be bootstrapped and no episode spans a checkpoint.
     """
-    encoder, played, kept = policy.lens, Rollout(), 0
+    encoder, played, kept = policy.encoder, Rollout(), 0
     batch.reset(seed)
     encoder.begin(batch)
     if (ended := batch.info["ended"]).all():

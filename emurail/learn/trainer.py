@@ -82,7 +82,8 @@ class Trainer:
         """Return the mean of each metric over `episodes` unseen seeds, counted from 0, at the last stage."""
         policy = replace(self.policy, settings="")
         rounds = [
-            play(policy, batch, seed, self._rng(EVALUATION, seed)) for batch, seed in self._stages[-1].exams(episodes)
+            play(policy, batch, seed, self._rng(EVALUATION, seed))
+            for batch, seed in self._stages[-1].evaluation_batches(episodes)
         ]
         names = [name for name in rounds[0].metrics if all(name in each.metrics for each in rounds)]
         return {name: float(np.concatenate([each.metrics[name] for each in rounds]).mean()) for name in names}

@@ -89,7 +89,7 @@ class TrainingEnvs:
             self._batches[turn] = self._batch(size, seeds)
         return self._batches[turn], self._first_seed + round_ * size
 
-    def exams(self, episodes: int) -> Iterator[tuple[Batch, int]]:
+    def evaluation_batches(self, episodes: int) -> Iterator[tuple[Batch, int]]:
         """Yield evaluation batches, each with its first seed, for the seeds from 0. Generated maps use those seeds."""
         for first in range(0, episodes, self.training.worlds):
             size = min(self.training.worlds, episodes - first)

@@ -78,7 +78,7 @@ class Visit:
     @property
     def controlled(self) -> list[Element]:
         """The elements that they have taken over from controllers."""
-        return [element for element, person in self.world.operators.items() if person is self.person]
+        return [element for element, person in self.world.drivers.items() if person is self.person]
 
     @property
     def held_elements(self) -> list[Element]:
@@ -88,7 +88,7 @@ class Visit:
     @property
     def is_watching(self) -> bool:
         """Whether the world has a PLAYER that this visitor does not control."""
-        return self.element is not self.person and self.world.operators.get(self.element) is not self.person
+        return self.element is not self.person and self.world.drivers.get(self.element) is not self.person
 
     @property
     def is_idle(self) -> bool:
@@ -216,7 +216,7 @@ class Visits:
         self.world, self._away, self._deadlines = world, {}, {}
         people = [each for each in world.parts.of_type(Element) if each.visitor]
         for person in people:
-            if name_key(person.title) in self._away or (world.player and person not in world.operators.values()):
+            if name_key(person.title) in self._away or (world.player and person not in world.drivers.values()):
                 self._intervene(Forget(person.id))
                 continue
             if not (world.player or person.is_away):

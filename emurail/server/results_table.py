@@ -14,7 +14,9 @@ def result_rows(results: VisitorResults, accounts: Accounts) -> list[dict[str, A
     Every account with the visitor role has a row, so that those who have done nothing are listed too.
     """
     known = {name_key(account.name): account for account in accounts.all()}
-    people = [(name, is_member and name_key(name) in known, totals) for (name, totals), is_member in results.tallies()]
+    people = [
+        (name, is_member and name_key(name) in known, totals) for (name, totals), is_member in results.all_totals()
+    ]
     if not people:
         raise EmurailError("There are no results yet.")
     credited = {name_key(name) for name, has_account, _ in people if has_account}

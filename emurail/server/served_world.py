@@ -71,7 +71,7 @@ class ServedWorld:
     @property
     def _player_person(self) -> Element | None:
         """The element of the visitor who controls the PLAYER, even if they are disconnected, or None."""
-        return self.world.operators.get(self.world.player) if self.world.player else None
+        return self.world.drivers.get(self.world.player) if self.world.player else None
 
     @property
     def playing(self) -> Visit | None:
@@ -227,7 +227,7 @@ class ServedWorld:
 
         Time before `since`, the end of the last pause, does not count.
         """
-        people, now = set(self.world.operators.values()), time.monotonic()
+        people, now = set(self.world.drivers.values()), time.monotonic()
         for visit in [visit for visit in self.visits.in_world.values() if visit.person in people]:
             silence = now - max(visit.last_heard, since)
             if silence >= idle:

@@ -88,7 +88,7 @@ class Session(CommandContext):
         visit, tick_loop, notes = self.visit, self.tick_loop, []
         if playing := tick_loop.served.playing:
             notes.append(f"You {'play' if playing is visit else f'watch {playing.name} play'} {self.element.title}.")
-        elif visit.is_watching and self.world.operators:
+        elif visit.is_watching and self.world.drivers:
             notes.append("This trial is kept for the person who was playing it. Type play to start your own.")
         if tick_loop.served.by_turns:
             notes.append("Time passes only with commands.")

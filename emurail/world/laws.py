@@ -85,7 +85,7 @@ class Laws:
         happenings: The names that they pass to `World.happen`, each with the names of its values besides the actor.
         properties: Computed values that expressions can read from parts.
         directions: The names of the exits that they make on demand.
-        heeds: The attributes for which `notice` is called.
+        watched_attributes: The attributes for which `notice` is called.
         sensed: The names that `senses` may give.
         unsteady: The senses that are left out of a discrete observation.
         endless: Whether the world's limit is ignored.
@@ -103,7 +103,7 @@ class Laws:
     happenings: Mapping[str, Sequence[str]] = {}
     properties: Sequence[Property] = ()
     directions: Collection[str] = ()
-    heeds: Collection[str] = ()
+    watched_attributes: Collection[str] = ()
     sensed: Collection[str] = ()
     unsteady: Collection[str] = ()
     endless = False
@@ -114,7 +114,7 @@ class Laws:
         """Arrange the start of a trial. Not called for a world that comes from a save."""
 
     def notice(self, part: Part, attribute: str) -> None:
-        """Called when an attribute in `heeds` is loaded or changed. Raise `ValueError` to refuse its value."""
+        """Called when an attribute in `watched_attributes` is loaded or changed. Raise `ValueError` to refuse its value."""
 
     def begin(self) -> None:
         """Queue the actions of `derived` rules. Called once before the world first runs, even from a save."""

@@ -51,7 +51,9 @@ class PartRegistry:
         self.made_like: dict[str, dict[int, Element]] = {}  # By template.
         self.perceivers: dict[int, Element] = {}  # The elements that have any channel.
         self.journal: set[int] | None = None  # If set, it collects the identifier of each part that changes.
-        self.recast: list[Element] = []  # Controlled elements that were added or removed. The reader clears it.
+        self.controlled_changes: list[
+            Element
+        ] = []  # Controlled elements that were added or removed. The reader clears it.
         self._rooms: dict[Zone | None, tuple[Locus, ...]] = {}
         self._parts: dict[int, Part] = {}
         self._labels: dict[str, dict[int, Part]] = {}

@@ -39,7 +39,7 @@ class World:
         parts: The registry of zones, loci, exits and elements.
         scheduler: The clock and the queue of actions.
         perceptions: The events that elements have perceived and not yet read.
-        operators: For each element that is taken from its controller, the person who operates it.
+        drivers: For each element that is taken from its controller, the person who controls it instead.
         laws: Each set of laws by name, in the order in which they were adopted.
         rules: The rule for each verb of an action.
         commands: Each command, by its verb and by its aliases.
@@ -65,7 +65,7 @@ class World:
         self.parts = PartRegistry()
         self.scheduler = Scheduler(tick)
         self.perceptions = Perceptions()
-        self.operators: dict[Element, Element] = {}
+        self.drivers: dict[Element, Element] = {}
         self.laws: dict[str, Laws] = {}
         self.rules: dict[str, Rule] = {}
         self._command_table = CommandTable()
@@ -188,7 +188,7 @@ class World:
         """
         if self._removed is not None:  # During a tick, laws may change parts without touching them.
             return work_out()
-        (then, known), now = self._recalled, (self.tick, self.parts.changes, len(self.operators))
+        (then, known), now = self._recalled, (self.tick, self.parts.changes, len(self.drivers))
         if then != now or len(known) > MOST_RECALLED:
             self._recalled = now, (known := {})
         if what not in known:
@@ -241,7 +241,7 @@ class World:
         part.attributes = {key: kept for key, kept in {**before, name: value}.items() if kept is not None}
         try:
             for laws in self.laws.values():
-                if name in laws.heeds:
+                if name in laws.watched_attributes:
                     laws.notice(part, name)
         except ValueError:
             part.attributes = before
@@ -282,8 +282,8 @@ class World:
         """Hand whatever an element operates back to its controller."""
         for laws in self.laws.values():
             laws.release(operator)
-        for element in [element for element, person in self.operators.items() if person is operator]:
-            del self.operators[element]
+        for element in [element for element, person in self.drivers.items() if person is operator]:
+            del self.drivers[element]
 
     def create(self, model: Element, zone: Zone) -> Element:
         """Add a copy of a template element to a zone. It has no location until `parts.move` gives it one."""
@@ -292,7 +292,7 @@ class World:
         if element.capacity:
             element.make_container(element.capacity)
         if element.control:
-            self.parts.recast.append(element)
+            self.parts.controlled_changes.append(element)
         return self.parts.add(element)
 
     def remove(self, element: Element) -> None:
@@ -303,10 +303,10 @@ class World:
         else:
             self._removed.add(element.id)
         self.perceptions.ignore(element)
-        self.operators.pop(element, None)
+        self.drivers.pop(element, None)
         self.parts.remove(element)
         if element.control:
-            self.parts.recast.append(element)
+            self.parts.controlled_changes.append(element)
 
     def outcome(self) -> str | None:
         """Why an action or the laws have ended the trial, or None. Unlike `ending`, it ignores the limit."""
@@ -358,7 +358,7 @@ class World:
             "laws": laws,
             "parts": self.parts.fingerprint(),
             "numbers": sorted(self.parts.last_numbers.values()),
-            "operators": sorted((element.id, operator.id) for element, operator in self.operators.items()),
+            "operators": sorted((element.id, operator.id) for element, operator in self.drivers.items()),
             "queue": [(queued.due, filled_fields(queued.action)) for queued in self.queue()],
         }
         return f"{fingerprint({key: value for key, value in state.items() if value}):032x}"

@@ -94,16 +94,16 @@ def test_a_save_resumes_exactly(world):
 
 
 def test_a_rescuer_sees_its_own_observation_alone():
-    batch, lens = emurail.batch_env("rescue", 2), RescuerEncoder(continuous=True)
+    batch, encoder = emurail.batch_env("rescue", 2), RescuerEncoder(continuous=True)
     batch.reset(0)
-    lens.begin(batch)
+    encoder.begin(batch)
     everyone = np.ones((2, 6), bool)
-    before = lens.look(batch, everyone).features[0, 0].copy()
+    before = encoder.look(batch, everyone).features[0, 0].copy()
     own = batch.observations[0, 0].copy()
     batch.reset(50)
-    assert (lens.look(batch, everyone).features[0, 0] != before).any()
+    assert (encoder.look(batch, everyone).features[0, 0] != before).any()
     batch.observations[0, 0] = own
-    assert (lens.look(batch, everyone).features[0, 0] == before).all()
+    assert (encoder.look(batch, everyone).features[0, 0] == before).all()
 
 
 def test_it_takes_the_trains_and_leaves_the_crews():
@@ -131,7 +131,7 @@ def test_whatever_is_chosen_no_two_trains_meet_on_the_passing_loop():
 def test_a_policy_that_does_not_fit_is_refused(words, message):
     policy = bundled("rescue")
     policy.write(Path("rescue.safetensors"))
-    replace(policy, lens=RescuerEncoder(continuous=False)).write(Path("lopsided.safetensors"))
+    replace(policy, encoder=RescuerEncoder(continuous=False)).write(Path("lopsided.safetensors"))
     replace(policy, weights={**policy.weights, "bias0": policy.weights["bias0"] + np.inf}).write(
         Path("infinite.safetensors")
     )

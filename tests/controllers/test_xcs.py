@@ -34,8 +34,8 @@ METRIC steps { VALUE tick }
 def trial(learner, senses, pay, commands=("left", "right"), seed=0):
     """Of one step. `pay` gives a command's reward."""
     learner.reset()
-    given = learner.process(emurail.Percept(0, "pupil", (), commands, senses, _luck=(seed, 0)))
-    learner.percept = emurail.Percept(1, "pupil", (), (), senses, reward=pay(given), finished=True, _luck=(seed, 0))
+    given = learner.process(emurail.Percept(0, "pupil", (), commands, senses, _rng_key=(seed, 0)))
+    learner.percept = emurail.Percept(1, "pupil", (), (), senses, reward=pay(given), finished=True, _rng_key=(seed, 0))
     learner.done()
     return given
 

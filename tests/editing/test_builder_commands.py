@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 import pytest
-from builder import Workshop
+from builder import EditedWorld
 
 from emurail.editing import tools
 from emurail.errors import EmurailError
@@ -28,12 +28,12 @@ from emurail.world.parts import Ref
     ],
 )
 def test_a_part_is_found_by_whatever_a_builder_calls_it(said, meant):
-    shop = Workshop("junction")
+    shop = EditedWorld("junction")
     assert shop.find(said) == shop[meant] == shop.find(str(shop[meant].id))
 
 
 def test_exits_and_visitors_are_found_by_name_and_a_slip_gets_a_suggestion():
-    shop = Workshop()
+    shop = EditedWorld()
     assert shop.find("platform").destination is shop["ashby"]
     assert shop.find("ada") is shop.ada
     with pytest.raises(EmurailError, match="Did you mean trunk"):
@@ -43,7 +43,7 @@ def test_exits_and_visitors_are_found_by_name_and_a_slip_gets_a_suggestion():
 @pytest.mark.slow
 @pytest.mark.parametrize("said", ["here", "lark", "platform", "ada", "main", "coast", "fog", "world", "flyover"])
 def test_a_definition_is_the_text_that_a_save_has(said):
-    shop = Workshop("junction", 30)
+    shop = EditedWorld("junction", 30)
     saved = {line.strip() for text in world_texts(shop.world).values() for line in text.splitlines()}
     lines = [
         line.strip() for line in shop.examine(said).splitlines() if not line.startswith("#") and "TILE" not in line
@@ -52,20 +52,26 @@ def test_a_definition_is_the_text_that_a_save_has(said):
 
 
 def test_plain_cells_squares_and_laws_have_definitions_too():
-    assert Workshop().examine("1,6").startswith('CELL { AT 1,6  TILE "┵" }')
-    cave = Workshop("wumpus")
+    assert EditedWorld().examine("1,6").startswith('CELL { AT 1,6  TILE "┵" }')
+    cave = EditedWorld("wumpus")
     assert cave.examine("1,1").startswith('SQUARE { AT 1,1  NAME "a dark room" }')
     assert cave.examine("template pit").startswith("TEMPLATE pit {")
     assert [line.split()[0] for line in cave.examine("gold").splitlines()] == ["TEMPLATE", "SENSE", "METRIC"]
 
 
 def test_only_a_railway_has_tools_for_track():
-    assert [tool.verb for tool in tools(Workshop("office").world)] == ["dig", "create", "change", "destroy", "reload"]
-    assert {"lay", "lift"} <= {tool.verb for tool in tools(Workshop().world)}
+    assert [tool.verb for tool in tools(EditedWorld("office").world)] == [
+        "dig",
+        "create",
+        "change",
+        "destroy",
+        "reload",
+    ]
+    assert {"lay", "lift"} <= {tool.verb for tool in tools(EditedWorld().world)}
 
 
 def test_a_dug_room_can_be_walked_to_and_left():
-    shop = Workshop()
+    shop = EditedWorld()
     assert "valley.boot-room" in shop.edit("dig n The boot room")
     shop.do("north")
     assert shop.ada.held_by.name == "The boot room"
@@ -75,7 +81,7 @@ def test_a_dug_room_can_be_walked_to_and_left():
 
 
 def test_things_are_created_here_in_long_or_short_form():
-    shop = Workshop("office")
+    shop = EditedWorld("office")
     for line in (
         "a brass lamp",
         "coffee",
@@ -88,7 +94,7 @@ def test_things_are_created_here_in_long_or_short_form():
 
 
 def test_a_thing_can_be_created_beside_the_line_or_in_a_cab():
-    shop = Workshop()
+    shop = EditedWorld()
     shop.edit("create ELEMENT cone { LOCATION 1,3 }")
     shop.do("drive down")
     shop.edit("create a flask")
@@ -97,7 +103,7 @@ def test_a_thing_can_be_created_beside_the_line_or_in_a_cab():
 
 
 def test_a_new_train_comes_last_and_runs_and_a_new_action_can_be_given():
-    shop = Workshop(ticks=25)
+    shop = EditedWorld(ticks=25)
     shop.edit("create TRAIN extra { START ashby  HEADING east  TARGET birch  DEPART 35 }")
     shop.edit("create ACTION ring { SET (here.rung = true) }")
     shop.do("ring")
@@ -108,7 +114,7 @@ def test_a_new_train_comes_last_and_runs_and_a_new_action_can_be_given():
 
 
 def test_a_second_zone_with_a_map_and_the_same_labels_confuses_nothing():
-    shop = Workshop(ticks=8)
+    shop = EditedWorld(ticks=8)
     shop.edit('create ZONE moor { MAP "-----"  ROOM hall { }  ELEMENT down { LOCATION hall } }')
     assert shop.world.entrance is shop["valley.hall"]
     assert shop["moor.down"].held_by is shop["moor.hall"]
@@ -117,7 +123,7 @@ def test_a_second_zone_with_a_map_and_the_same_labels_confuses_nothing():
 
 
 def test_couples_are_set_merged_and_removed():
-    shop = Workshop(ticks=4)
+    shop = EditedWorld(ticks=4)
     shop.edit("change the leather trunk description It is old, and #1 is on its lid. SIZE 3")
     shop.edit("change trunk attributes { weight 3  colour red }")
     shop.edit("change trunk ATTRIBUTES { colour none  owner (lamp) }  NO NAME")
@@ -134,7 +140,7 @@ def test_couples_are_set_merged_and_removed():
 
 @pytest.mark.parametrize("text", ['a " } ROOM x { " lamp', "a \\ lamp # 2", 'a """ lamp', "../../world.emud"])
 def test_text_stays_text(text):
-    shop = Workshop()
+    shop = EditedWorld()
     shop.edit(f"dig north {text}")
     assert [room.name for room in shop.world.parts.rooms() if room.label not in ("hall", "ashby", "birch")] == [text]
 
@@ -166,13 +172,13 @@ def test_text_stays_text(text):
 )
 def test_a_bad_edit_is_told_in_the_builders_own_words(line, told):
     with pytest.raises(EmurailError) as refusal:
-        Workshop(ticks=4).edit(line)
+        EditedWorld(ticks=4).edit(line)
     assert told in str(refusal.value)
     assert ".emud" not in str(refusal.value)
 
 
 def test_destroying_a_room_moves_people_out_with_their_things_and_lists_what_went():
-    shop = Workshop()
+    shop = EditedWorld()
     shop.edit("dig north The cellar")
     shop.do("take lamp", "north")
     cellar = shop["cellar"].id
@@ -188,7 +194,7 @@ def test_destroying_a_room_moves_people_out_with_their_things_and_lists_what_wen
 
 
 def test_destroying_a_train_frees_its_driver_its_seat_and_the_queue():
-    shop = Workshop("junction", 40)
+    shop = EditedWorld("junction", 40)
     shop.do("drive lark")
     shop.world.schedule(Action("breakdown", on=shop["lark"].id, duration=3), 9)
     order = [train.label for train in shop["comet"].railway.fleet if train.label != "lark"]
@@ -200,7 +206,7 @@ def test_destroying_a_train_frees_its_driver_its_seat_and_the_queue():
 
 
 def test_the_laws_may_name_a_destroyed_element_but_not_a_destroyed_place():
-    shop = Workshop("junction")
+    shop = EditedWorld("junction")
     with pytest.raises(EmurailError, match="In action fog"):
         shop.edit("destroy box")
     assert "stands for none" in shop.edit("destroy weather")
@@ -209,7 +215,7 @@ def test_the_laws_may_name_a_destroyed_element_but_not_a_destroyed_place():
 
 
 def test_a_destroyed_zone_closes_the_lines_to_it_and_its_number_is_not_given_again():
-    shop = Workshop("junction", 60)
+    shop = EditedWorld("junction", 60)
     number = shop["coast"].number
     shop.edit("destroy action send")
     report = shop.edit("destroy coast")

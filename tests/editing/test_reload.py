@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from builder import Workshop
+from builder import EditedWorld
 from helpers import at, write
 
 import emurail
@@ -25,7 +25,7 @@ def identifiers(shop):
 
 
 def test_definitions_come_from_the_files_and_state_stays():
-    shop = Workshop(controller={"up": "greedy"})
+    shop = EditedWorld(controller={"up": "greedy"})
     shop.do("take lamp", "drive down", "forward")
     shop.edit("create a flask")
     before, place = identifiers(shop), at(shop.simulation, "down")
@@ -37,7 +37,7 @@ def test_definitions_come_from_the_files_and_state_stays():
     assert identifiers(shop).items() >= before.items()
     assert [shop[label].handle for label in ("down", "up", "early")] == [0, 1, 2]
     assert (shop["lamp"].name, shop["lamp"].held_by, shop["down"].deadline) == ("a red lamp", shop.ada.inside, 50)
-    assert (at(shop.simulation, "down"), shop.world.operators) == (place, {shop["down"]: shop.ada})
+    assert (at(shop.simulation, "down"), shop.world.drivers) == (place, {shop["down"]: shop.ada})
     assert (shop["up"].control, shop.find("flask").held_by) == ("greedy", shop["down"].inside)
     assert [queued.action.verb for queued in shop.world.queue()] == ["breakdown"]
     assert "room attic" in report
@@ -45,7 +45,7 @@ def test_definitions_come_from_the_files_and_state_stays():
 
 
 def test_what_the_files_no_longer_have_is_dropped_and_listed():
-    shop = Workshop()
+    shop = EditedWorld()
     shop.edit("dig north The cellar")
     shop.do("take lamp", "take trunk", "north")
     shop.rewrite('ELEMENT lamp { NAME "a signal lamp"  LOCATION trunk }', "")
@@ -56,25 +56,25 @@ def test_what_the_files_no_longer_have_is_dropped_and_listed():
 
 
 def test_a_train_whose_cell_is_gone_waits_at_its_start_with_its_driver():
-    shop = Workshop()
+    shop = EditedWorld()
     shop.do("drive down", "forward", "left")
     while at(shop.simulation, "down") != (0, 7):
         shop.step()
     shop.rewrite("......┌───┐......", ".................", "╶─────┵───┶─────╴", "╶───────────────╴")
     assert "Sent train down back to wait at its start" in shop.edit("reload")
-    assert (shop["down"].is_on_map, shop.world.operators) == (False, {shop["down"]: shop.ada})
+    assert (shop["down"].is_on_map, shop.world.drivers) == (False, {shop["down"]: shop.ada})
     shop.step(3)
 
 
 def test_a_bad_file_is_reported_by_its_line():
-    shop = Workshop()
+    shop = EditedWorld()
     shop.rewrite("CAPACITY 4", "CAPACITY four")
     with pytest.raises(EmurailError, match=r"world\.emud:39:\d+: CAPACITY takes a whole number"):
         shop.edit("reload")
 
 
 def test_a_zone_that_is_new_in_the_files_gets_a_new_number_and_its_values_name_live_parts():
-    shop = Workshop("junction", 20)
+    shop = EditedWorld("junction", 20)
     before = identifiers(shop)
     write(shop.files / "alps/zone.emud", "ZONE alps { ROOM hut { ATTRIBUTES { post (vale.hall)  sea (coast) } } }")
     assert "Added zone alps and room hut" in shop.edit("reload alps")
@@ -85,7 +85,7 @@ def test_a_zone_that_is_new_in_the_files_gets_a_new_number_and_its_values_name_l
 
 
 def test_a_part_that_the_laws_name_is_renamed_by_reloading_both():
-    shop = Workshop("junction", 20)
+    shop = EditedWorld("junction", 20)
     for file in shop.files.rglob("*.emud"):
         file.write_text(file.read_text("utf-8").replace("saltmarsh", "marsh"), "utf-8")
     with pytest.raises(EmurailError, match=r"(?s)In action send.*reload all"):
@@ -94,7 +94,7 @@ def test_a_part_that_the_laws_name_is_renamed_by_reloading_both():
 
 
 def test_the_laws_are_reloaded_and_the_queue_loses_only_what_they_no_longer_have():
-    shop = Workshop("junction", 5, settings={"repeat": True}, seed=9)
+    shop = EditedWorld("junction", 5, settings={"repeat": True}, seed=9)
     shop.put(shop.ada, "box")
     shop.do("dispatch main", "fog")
     shop.rewrite(
@@ -105,14 +105,14 @@ def test_the_laws_are_reloaded_and_the_queue_loses_only_what_they_no_longer_have
     report = shop.edit("reload laws hills")
     assert "Changed action fog" in report
     assert "Dropped the queued fog/1" in report
-    assert (shop["hills"].attributes, shop.world.operators) == ({"slowness": 2}, {shop["main"]: shop.ada})
+    assert (shop["hills"].attributes, shop.world.drivers) == ({"slowness": 2}, {shop["main"]: shop.ada})
     assert (shop.world.seed, shop.world.last_tick) == (9, None)
     shop.step(31)
     assert shop["hills"].attributes == {}
 
 
 def test_a_queued_action_that_keeps_a_dropped_part_is_dropped_and_the_absent_are_left_alone():
-    shop = Workshop("junction")
+    shop = EditedWorld("junction")
     shop.world.schedule(Action("send", by=shop.ada.id, values={"thing": Ref(shop["glasses"].id)}), 9)
     shop.world.parts.move(shop.ada, None)
     shop.world.set_attribute(shop.ada, "away-from", gone := Ref(shop["glasses"].id))
@@ -122,7 +122,7 @@ def test_a_queued_action_that_keeps_a_dropped_part_is_dropped_and_the_absent_are
 
 
 def test_a_world_that_has_not_begun_takes_everything_from_the_files():
-    shop = Workshop()
+    shop = EditedWorld()
     start = Blueprint.read(shop.files).build()
     shop.rewrite("LOCATION trunk", "LOCATION hall", "AT 5", "AT 7")
     revision = tools(start)[-1].use(EditContext(start, None, shop.files, controller_registry.registered()), "")
@@ -133,7 +133,7 @@ def test_a_world_that_has_not_begun_takes_everything_from_the_files():
 
 def busy(name, chance):
     """A world in mid-run, whose visitor carries something and drives if there is a train."""
-    shop = Workshop(name, settings={"repeat": True} if name in WORLDS[:4] else None)
+    shop = EditedWorld(name, settings={"repeat": True} if name in WORLDS[:4] else None)
     for _ in range(chance.randrange(200)):
         if not shop.simulation.ended:
             shop.step()

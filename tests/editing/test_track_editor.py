@@ -1,7 +1,7 @@
 """A builder lays and lifts track."""
 
 import pytest
-from builder import Workshop
+from builder import EditedWorld
 from helpers import at
 
 from emurail.errors import EmurailError
@@ -25,13 +25,13 @@ LOOP = ["......┌───┐......", "╶─────┵───┶──�
     ],
 )
 def test_track_is_joined_and_mended_where_it_meets_other_track(line, drawn):
-    shop = Workshop()
+    shop = EditedWorld()
     shop.edit(line)
     assert shop.drawing() == drawn
 
 
 def test_trains_under_way_keep_their_places_and_use_the_new_track():
-    shop = Workshop(ticks=5)
+    shop = EditedWorld(ticks=5)
     places = at(shop.simulation, "down"), at(shop.simulation, "up")
     shop.edit("lay 1,5 to 2,5 to 2,11 to 1,11")
     shop.edit("lift 1,6 to 0,6 to 0,10 to 1,10")
@@ -56,13 +56,13 @@ def test_trains_under_way_keep_their_places_and_use_the_new_track():
     ],
 )
 def test_track_that_cannot_be_is_refused(line, told):
-    shop = Workshop(ticks=5)
+    shop = EditedWorld(ticks=5)
     with pytest.raises(EmurailError, match=told):
         shop.edit(line)
 
 
 def test_track_is_not_lifted_where_a_train_would_lose_its_way():
-    shop = Workshop()
+    shop = EditedWorld()
     shop.edit("destroy up")
     shop.edit("change down CONTROL greedy")
     while at(shop.simulation, "down") != (1, 7):
@@ -74,7 +74,7 @@ def test_track_is_not_lifted_where_a_train_would_lose_its_way():
 
 
 def test_an_exit_joins_the_dead_ends_of_two_zones_and_they_close_when_it_goes():
-    shop = Workshop(ticks=5)
+    shop = EditedWorld(ticks=5)
     shop.edit("create ZONE moor")
     shop.edit("lay moor.0,0 to 0,4")
     shop.edit("create EXIT link { FROM 1,16  TO moor.0,0 }")
@@ -88,7 +88,7 @@ def test_an_exit_joins_the_dead_ends_of_two_zones_and_they_close_when_it_goes():
 
 
 def test_lifting_track_moves_whoever_stands_beside_it_and_drops_its_repair():
-    shop = Workshop()
+    shop = EditedWorld()
     shop.edit("change 0,8 name The summit")
     shop.put(shop.ada, "0,7")
     shop.world.schedule(Action("failure", on=shop["0,9"].id, duration=9))

@@ -1,7 +1,7 @@
 """An exit and its BACK are one door."""
 
 import pytest
-from builder import Workshop
+from builder import EditedWorld
 from helpers import Script, load_text, resumes_alike, step, write
 
 import emurail
@@ -73,7 +73,7 @@ def test_sides_that_are_written_apart_have_to_agree(back, message):
 class TestABuilder:
     @pytest.fixture
     def shop(self):
-        shop = Workshop()
+        shop = EditedWorld()
         write(shop.files / "world.emud", CABIN.replace("CONTROL random", ""))
         shop.simulation = emurail.load(shop.files)
         shop.ada_id = shop["p"].id

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from builder import Workshop
+from builder import EditedWorld
 from helpers import command, load_text, step, write
 from live_server import enrol
 from wcwidth import wcswidth
@@ -78,7 +78,7 @@ TRAINS = {"night mail": "t1", "second night mail": "t2", "Express 2": "t3", '"Ex
 
 
 def workshop(text):
-    return Workshop(write("source/world.emud", text).parent)
+    return EditedWorld(write("source/world.emud", text).parent)
 
 
 def described(shop, description):

@@ -14,7 +14,7 @@ from emurail.language.sources import bundled_worlds
 from emurail.world.parts import Element
 
 
-class Workshop:
+class EditedWorld:
     """A copy of a world's files, running, with a visitor called Ada at its entrance."""
 
     def __init__(self, name="loop", ticks=0, **options):

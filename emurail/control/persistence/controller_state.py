@@ -48,7 +48,7 @@ def restore_history(binding: ElementBinding, text: bytes) -> None:
             name: kinds[name](value) if name in kinds else _as_tuples(value) for name, value in fields["senses"].items()
         }
         fields |= {"events": tuple(Event(*event) for event in fields["events"]), "senses": senses}
-        fields |= {"commands": tuple(fields["commands"]), "_luck": (binding.world.seed, binding.element.id)}
+        fields |= {"commands": tuple(fields["commands"]), "_rng_key": (binding.world.seed, binding.element.id)}
         binding.history.percepts.append(Percept(**fields, _unsteady=binding.unsteady, action_axes=binding.axes))
     binding.history.actions.extend(saved["actions"])
 

@@ -74,9 +74,9 @@ class _ShadowWorld:
         self.simulation = load(
             blueprint_of(scenario, "Flatland"), settings={"tick": scenario.step, **settings}, **options
         )
-        self._world, self._traffic = self.simulation.world, rail_laws(self.simulation.world).traffic
+        self._world, self._runner = self.simulation.world, rail_laws(self.simulation.world).runner
         self._world.scheduler.cancel(lambda action: action.verb == "move-trains")
-        self._railway, self._moves = self._traffic.railway, list[int]()
+        self._railway, self._moves = self._runner.railway, list[int]()
         self._squares = list(map(tuple, self._railway.track.squares.tolist()))
 
     def follows(self, env: Any) -> bool:
@@ -88,17 +88,17 @@ class _ShadowWorld:
         if self._env._elapsed_steps == self._world.tick:
             if self._moves:
                 self._note_breakdowns()
-                self._traffic.move_trains()
+                self._runner.move_trains()
             self._resync()
             self.simulation.act(self.simulation.think())
-            self._moves = self._traffic.intended_moves()
+            self._moves = self._runner.intended_moves()
         return dict(enumerate(self._moves))
 
     def _note_breakdowns(self) -> None:
         for agent, train in zip(self._env.agents, self._railway.fleet, strict=True):
             if agent.state in BROKEN:
                 duration = agent.malfunction_handler.malfunction_down_counter + 1
-                self._traffic.break_down(Action("breakdown", on=train.id, duration=int(duration)))
+                self._runner.break_down(Action("breakdown", on=train.id, duration=int(duration)))
 
     def _resync(self) -> None:
         """Correct trains that differ from the environment's: the episode began earlier, or they got other actions."""
@@ -114,7 +114,7 @@ class _ShadowWorld:
                 differing.append((train, train["leg"], railway.calls_of(train.handle).copy()))
         agents = scenario_in(self._env).agents if differing else ()
         for train, _, _ in differing:
-            self._traffic.repair(Action("repair", on=train.id))
+            self._runner.repair(Action("repair", on=train.id))
             railway.assign(train, 0, 0)
         for train, leg, calls in differing:
             # The stops that this world has seen, unless the environment has its own record of them.

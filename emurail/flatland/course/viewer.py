@@ -42,7 +42,7 @@ class CaseViewer:
         if episode is not self._episode:
             self._episode, self._world = episode, _world_of(case, episode)
         laws, trains = rail_laws(self._world), episode.rail_arrays.trains
-        railway, announcer = laws.railway, laws.traffic.announcer
+        railway, announcer = laws.railway, laws.runner.announcer
         new_breakdowns = (trains["broken_until"] > railway.trains["broken_until"]).nonzero()[0].tolist()
         railway.trains[:] = trains
         railway.resources[:] = episode.rail_arrays.resources

@@ -23,7 +23,7 @@ from emurail.laws.rail.operations.expression_properties import properties
 from emurail.laws.rail.operations.metrics import closing_rewards, fleet_score, metrics
 from emurail.laws.rail.operations.operator_commands import cancel_random_fault, cancellation_rule, operator_commands
 from emurail.laws.rail.operations.team_interface import TrainTeam, is_move
-from emurail.laws.rail.operations.tick_runner import HAPPENINGS, Traffic
+from emurail.laws.rail.operations.tick_runner import HAPPENINGS, TickRunner
 from emurail.laws.rail.operations.track_failures import TrackFailures
 from emurail.laws.text import counted, listed
 from emurail.world.actions import Action, Phase, Question, Rule, Screen
@@ -42,7 +42,7 @@ class RailLaws(Laws):
     """The laws of a world with `LAWS rail`. Most methods delegate to the `operations` and `display` packages."""
 
     happenings = HAPPENINGS
-    heeds = (closures.CLOSED, closures.SLOWNESS)
+    watched_attributes = (closures.CLOSED, closures.SLOWNESS)
     directions = HEADINGS
     sensed = lookahead.SENSED
     unsteady = lookahead.UNSTEADY
@@ -59,18 +59,18 @@ class RailLaws(Laws):
     def __init__(self, railway: Railway) -> None:
         self.railway = railway
         self.endless = railway.settings.repeat
-        self.traffic = traffic = Traffic(railway)
-        self._driving = DriverCommands(railway, traffic)
-        self._dispatching, self._track_failures = DispatcherCommands(railway, traffic), TrackFailures(railway)
+        self.runner = runner = TickRunner(railway)
+        self._driving = DriverCommands(railway, runner)
+        self._dispatching, self._track_failures = DispatcherCommands(railway, runner), TrackFailures(railway)
         self._digested = self._records()
         self._compared: tuple[RailSettings | None, State] = None, {}
         self.rules = [
-            Rule("repair", traffic.repair, Phase.RESTORE, {"on": Train}, on_cancel=traffic.postpone_repair),
-            Rule("turn-round", traffic.turn_round, Phase.RESTORE, {"on": Train}, on_cancel=traffic.requeue_turn_round),
-            Rule("breakdown", traffic.break_down, Phase.BEFALL, {"on": Train, "duration": int}),
+            Rule("repair", runner.repair, Phase.RESTORE, {"on": Train}, on_cancel=runner.postpone_repair),
+            Rule("turn-round", runner.turn_round, Phase.RESTORE, {"on": Train}, on_cancel=runner.requeue_turn_round),
+            Rule("breakdown", runner.break_down, Phase.BEFALL, {"on": Train, "duration": int}),
             Rule(
                 "random-breakdown",
-                traffic.break_down,
+                runner.break_down,
                 Phase.CHANCE,
                 derived=True,
                 on_cancel=partial(cancel_random_fault, railway),
@@ -79,13 +79,13 @@ class RailLaws(Laws):
             *self._driving.rules,
             *self._dispatching.rules,
             *self._track_failures.rules,
-            Rule("move-trains", traffic.move, Phase.MOVE, derived=True),
-            Rule("draw-breakdowns", traffic.draw, Phase.REVIEW, derived=True),
-            Rule("patrol", traffic.patrol, Phase.REVIEW, derived=True),
+            Rule("move-trains", runner.move, Phase.MOVE, derived=True),
+            Rule("draw-breakdowns", runner.draw, Phase.REVIEW, derived=True),
+            Rule("patrol", runner.patrol, Phase.REVIEW, derived=True),
         ]
         self.commands = [*self._driving.commands, *self._dispatching.commands, *self._track_failures.commands]
         self.powers = operator_commands(railway)
-        self.properties = properties(railway, traffic)
+        self.properties = properties(railway, runner)
         self.questions = [
             Question("trains", "trains", "List the trains.", partial(info_commands.trains, railway), drawn=True),
             Question(
@@ -112,7 +112,7 @@ class RailLaws(Laws):
         closures.notice(self.railway, part, attribute)
 
     def begin(self) -> None:
-        self.traffic.begin()
+        self.runner.begin()
         self._track_failures.begin()
 
     def ending(self) -> str | None:
@@ -187,7 +187,7 @@ class RailLaws(Laws):
         return isinstance(element, Train)
 
     def team(self, members: Sequence[Element]) -> TrainTeam:
-        return TrainTeam(self.railway, self.traffic.orders, [member for member in members if isinstance(member, Train)])
+        return TrainTeam(self.railway, self.runner.orders, [member for member in members if isinstance(member, Train)])
 
     def hold(self, element: Element) -> None:
         if isinstance(element, Train) and not element.has_arrived:

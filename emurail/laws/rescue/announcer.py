@@ -17,7 +17,7 @@ class RescueAnnouncer:
     def __init__(self, arena: Arena) -> None:
         self.arena, self.world = arena, arena.world
         self._victims, self._energies = self._victims_now(), arena.arrays.rescuers["energy"][0].tolist()
-        guided = (rescuer for rescuer in arena.rescuers if rescuer in self.world.operators)
+        guided = (rescuer for rescuer in arena.rescuers if rescuer in self.world.drivers)
         self._in_sight = {rescuer: {each.thing for each in self._victims_seen(rescuer)} for rescuer in guided}
 
     def _victims_now(self) -> list[tuple[int, bool]]:
@@ -30,8 +30,8 @@ class RescueAnnouncer:
     def _tell(self, index: int, text: str) -> None:
         if index != NOBODY:
             rescuer = self.arena.rescuers[index]
-            is_guided = rescuer in self.world.operators and rescuer is not self.world.player
-            self.world.perceptions.tell(self.world.operators[rescuer] if is_guided else rescuer, sentence(text))
+            is_guided = rescuer in self.world.drivers and rescuer is not self.world.player
+            self.world.perceptions.tell(self.world.drivers[rescuer] if is_guided else rescuer, sentence(text))
 
     def tell(self) -> None:
         arena = self.arena

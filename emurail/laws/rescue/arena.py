@@ -86,7 +86,7 @@ class Arena:
         """The rescuer that an element is, or that it guides."""
         if isinstance(element, Rescuer):
             return element
-        held = (each for each, person in self.world.operators.items() if person is element)
+        held = (each for each, person in self.world.drivers.items() if person is element)
         return next((each for each in held if isinstance(each, Rescuer)), None)
 
     def place(self) -> None:

@@ -104,7 +104,7 @@ class GuideCommands:
     def _read_guide(self, person: Element, said: str) -> Action:
         rescuers = self.arena.rescuers
         if said.casefold().removeprefix("a ") in ("", Rescuer.noun):
-            rescuer = next((each for each in rescuers if each not in self.world.operators), None)
+            rescuer = next((each for each in rescuers if each not in self.world.drivers), None)
             missing = "Every rescuer has a guide."
         else:
             rescuer = next((each for each in rescuers if said == str(each.index)), None) or pick(said, rescuers)
@@ -121,10 +121,10 @@ class GuideCommands:
     def _guide(self, action: Action) -> None:
         world = self.world
         person, rescuer = world.part(action.by, Element), world.part(action.on, Rescuer)
-        if guide := world.operators.get(rescuer):
+        if guide := world.drivers.get(rescuer):
             raise Refusal(f"{'You are' if guide is person else f'{guide.title} is'} guiding {rescuer.title} already.")
         self.hand_back(person)
-        world.operators[rescuer] = person
+        world.drivers[rescuer] = person
         self.set_course(rescuer, NO_PUSH)
         world.perceptions.emit(person.held_by, SIGHT, sentence(f"{person.title} takes over {rescuer.title}."), person)
         if person in world.perceptions.inboxes:
@@ -140,7 +140,7 @@ class GuideCommands:
         rescuer = self.arena.rescuer_of(person)
         if rescuer is None or rescuer is person:
             return None
-        del self.world.operators[rescuer]
+        del self.world.drivers[rescuer]
         self.set_course(rescuer, NO_PUSH)
         return rescuer
 
@@ -155,7 +155,7 @@ class GuideCommands:
         world, values = self.world, action.values or {}
         actor = world.part(action.by, Element)
         rescuer, push = self._guided_by(actor), push_actions.checked(self.arena, values.get("x", 0), values.get("y", 0))
-        if rescuer in world.operators:
+        if rescuer in world.drivers:
             if actor is rescuer and actor is not world.player:
                 return  # Its controller gave this before a person took it over.
             world.perceptions.tell(actor, status_text.push_reply(self.arena, rescuer, action.verb, push))

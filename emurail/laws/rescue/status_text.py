@@ -97,7 +97,7 @@ def roster(arena: Arena, is_told_all: bool = True) -> list[str]:
     """The table of rescuers. Unless `is_told_all`, it leaves out their positions, energy and followers."""
     rows = [["Rescuer", "Guided by", "At", "Energy", "Leads"]]
     for rescuer in arena.rescuers:
-        guide, led = arena.world.operators.get(rescuer), followers(arena, rescuer)
+        guide, led = arena.world.drivers.get(rescuer), followers(arena, rescuer)
         facts = [
             point(rescuer),
             f"{rescuer['energy']:.0%}" if arena.settings.energy else "",

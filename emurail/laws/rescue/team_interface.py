@@ -70,7 +70,7 @@ class RescueTeam:
         self._labels = tuple(map(arena.world.parts.reference, arena.rescuers))
 
     def _controlled(self) -> list[Rescuer]:
-        return [rescuer for rescuer in self._members if rescuer not in self._arena.world.operators]
+        return [rescuer for rescuer in self._members if rescuer not in self._arena.world.drivers]
 
     def percept(self) -> Briefing:
         arena, world = self._arena, self._arena.world

@@ -75,7 +75,7 @@ class RescueView(View):
             size, symbol = (0.3, "") if victim["saved"] else (0.62, str(victim["type"]))
             yield victim, _figure(victim, "disc", size, _type_colour(victim["type"]), symbol)
         for rescuer in arena.rescuers:
-            guide, is_spent = self.world.operators.get(rescuer), arena.settings.energy and not rescuer["energy"]
+            guide, is_spent = self.world.drivers.get(rescuer), arena.settings.energy and not rescuer["energy"]
             colour, turn = RED if is_spent else GREEN if guide else BLUE, math.atan2(rescuer["vx"], rescuer["vy"])
             figure = _figure(rescuer, "pointer", 0.72, colour, str(rescuer.index), guide.title if guide else "")
             yield rescuer, figure._replace(turn=round(math.degrees(turn)) % 360)
@@ -98,7 +98,7 @@ class RescueView(View):
     def _rows(self) -> list[Row]:
         arena, rows = self.arena, []
         for rescuer in arena.rescuers[:MOST_ROWS]:
-            guide, led = self.world.operators.get(rescuer), len(status_text.followers(arena, rescuer))
+            guide, led = self.world.drivers.get(rescuer), len(status_text.followers(arena, rescuer))
             energy = f"{rescuer['energy']:.0%}" if arena.settings.energy else ""
             cells = [sentence(rescuer.title), energy, str(led or ""), guide.title if guide else rescuer.control]
             rows.append(Row(cells, rescuer.id))

@@ -23,7 +23,7 @@ class RoomLaws(Laws):
     channels = (SIGHT, SOUND)
     happenings = HAPPENINGS
     sensed = ("carrying", "location", "position", "exits", "things")
-    heeds = (CLOSED,)
+    watched_attributes = (CLOSED,)
     rewinds = True
     topics = (
         Topic("looking", "Looking takes no time.", ("look", "inventory", "status", "why", "map")),

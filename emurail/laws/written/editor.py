@@ -36,7 +36,7 @@ class _SquareAttributes(Clause):
 class WrittenEditor(Editor):
     """The hooks that keep grids and rules valid when a running world is edited or reloaded."""
 
-    sorts: ClassVar = {"WORLD": CreatableKind(given=("GONE",)), "GRID": CreatableKind(traits=((),))}
+    kinds: ClassVar = {"WORLD": CreatableKind(given=("GONE",)), "GRID": CreatableKind(traits=((),))}
     reserved = ("GONE", "FILLED")
 
     def attributes_set(self, world: World) -> Collection[str]:
@@ -88,7 +88,7 @@ class WrittenEditor(Editor):
         labels = {
             spelling
             for zone, clause in draft.definitions()
-            if clause.get("ID") or clause.firm
+            if clause.get("ID") or clause.is_requested
             for spelling in (clause.label, f"{zone.label}.{clause.label}")
         }
         gone = []
@@ -100,7 +100,7 @@ class WrittenEditor(Editor):
                     draft.notes.append(note)
         draft.settings.put("GONE", [Clause("GONE", gone)] if gone else [])
 
-    def mend_state(self, draft: WorldDraft, error: DraftError) -> bool:
+    def repair_state(self, draft: WorldDraft, error: DraftError) -> bool:
         if error.names[:2] != ("GRID", "SQUARE"):
             return False
         error.definition.remove(error.path[0])

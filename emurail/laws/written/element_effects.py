@@ -44,7 +44,7 @@ def move(entry: Entry, scope: Scope) -> Effect:
                 raise EvaluationError(f"{shown(thing)} is a {thing.noun}, which moves by its own laws")
             origin, (locus, at) = thing.held_by, _destination(goal(frame), position(frame))
             check_fit(thing, locus)
-            if origin and origin.container and world.operators.get(origin.container) is thing:
+            if origin and origin.container and world.drivers.get(origin.container) is thing:
                 world.release(thing)
             world.parts.move(thing, locus, at)
             if world.trace:

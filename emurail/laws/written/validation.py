@@ -71,7 +71,7 @@ def _check_directions(reading: Reading, laws: WrittenLaws) -> None:
 
 def _check_attributes(reading: Reading, laws: WrittenLaws) -> None:
     context, world = laws.context, reading.world
-    used_by_laws = {*context.properties, *(name for each in world.laws.values() for name in each.heeds)}
+    used_by_laws = {*context.properties, *(name for each in world.laws.values() for name in each.watched_attributes)}
     known = used_by_laws | {name for part in (*world.parts, *context.templates.values()) for name in part.attributes}
     known |= {name.lower() for _, _, entry in reading.attributed for name in entry.block("ATTRIBUTES").items}
     known |= {name for grid in laws.grids for look in grid.legend.values() for name in look.attributes}

@@ -90,7 +90,7 @@ class GridView(View):
                 x, y = square.column + (index % side + 0.5) / side, square.row + (index // side + 0.5) / side
                 size = 0.8 if is_hidden else 0.7 if element.is_alive or symbol_in(element.attributes) else 0.5
                 figure = figure_of(self.world, element, x, y, round(size / side, 2))
-                person = element if element.visitor else self.world.operators.get(element)
+                person = element if element.visitor else self.world.drivers.get(element)
                 yield str(element.id), figure._replace(caption=person.title) if person else figure
 
     def moment(self) -> Moment:

@@ -1,7 +1,7 @@
 """What the squares of a grid take from the grid, its legend and their own definitions."""
 
 import pytest
-from builder import Workshop
+from builder import EditedWorld
 from helpers import Script, finish, load_text, resumes_alike, step, write
 
 import emurail
@@ -68,7 +68,7 @@ def test_an_attribute_that_a_rule_removed_stays_removed_in_a_save():
 class TestABuilder:
     @pytest.fixture
     def shop(self):
-        shop = Workshop()
+        shop = EditedWorld()
         write(shop.files / "world.emud", YARD)
         shop.simulation = emurail.load(shop.files)
         shop.ada_id = shop["p"].id

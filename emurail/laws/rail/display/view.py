@@ -129,7 +129,7 @@ class RailView(View):
         running = np.flatnonzero(
             (trains["state"] >= TrainState.MOVING.value) & (trains["state"] < TrainState.DONE.value)
         )
-        driven = (train.handle for train in self.world.operators if isinstance(train, Train))
+        driven = (train.handle for train in self.world.drivers if isinstance(train, Train))
         return list(dict.fromkeys([*running.tolist(), *firsts.tolist(), *driven]))
 
     @cached_property
@@ -145,7 +145,7 @@ class RailView(View):
             train, (key, caption), (x, y, turn) = railway.fleet[handle], self._names[handle], poses[handle]
             colour = AMBER if delays[handle] else (train.attributes and colour_in(train.attributes)) or BLUE
             is_out = TrainState.MOVING <= states[handle] <= TrainState.MALFUNCTION
-            if driver := self.world.operators.get(train):
+            if driver := self.world.drivers.get(train):
                 colour, caption = GREEN, f"{caption} · {driver.title}"
             if delays[handle]:
                 caption += f" +{delays[handle]}"

@@ -188,4 +188,4 @@ def _seat_trains(reading: Reading, seat: DispatcherSeat, zone: Zone, entry: Entr
                 reading.problems.add(entry.where("TRAINS"), f"{label} belongs to the seat {train.seat.title} already")
             train.seat, seat.trains = seat, [*seat.trains, train]
     if "HELD-BY" in entry and (person := reading.resolve(entry.item("HELD-BY"), zone, Element)):
-        reading.world.operators[seat] = person
+        reading.world.drivers[seat] = person

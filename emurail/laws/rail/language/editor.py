@@ -25,7 +25,7 @@ class RailEditor(Editor):
     """Tells the world editor which rail parts can be made, and how to repair those that no longer load."""
 
     edits = track_editor.EDITS
-    sorts: ClassVar = {
+    kinds: ClassVar = {
         "WORLD": CreatableKind(given=("REPEAT",)),
         "CELL": CreatableKind(state=("FAILED-UNTIL",), is_view=True),
         "STATION": CreatableKind(traits=(("NAME", "PLATFORM"), ("PLATFORM",), ("NAME",))),
@@ -66,7 +66,7 @@ class RailEditor(Editor):
     def prepare(self, draft: WorldDraft) -> None:
         track_editor.open_ends(draft)
 
-    def mend_definition(self, draft: WorldDraft, error: DraftError) -> bool:
+    def repair_definition(self, draft: WorldDraft, error: DraftError) -> bool:
         definition, why = error.definition, f"as {error.problem.message}"
         match error.names:
             case ("ZONE", "MAP"):
@@ -93,7 +93,7 @@ class RailEditor(Editor):
                 return False
         return True
 
-    def mend_state(self, draft: WorldDraft, error: DraftError) -> bool:
+    def repair_state(self, draft: WorldDraft, error: DraftError) -> bool:
         definition = error.definition
         match error.names:
             case ("CELL", "AT"):

@@ -124,7 +124,7 @@ def definition(railway: Railway, part: Part) -> str:
         heading = couple("HEADING", tiles.HEADINGS[part.ends[0].side])
         return part_block("EXIT", part, row(couple("FROM", origin), couple("TO", destination), heading))
     if isinstance(part, DispatcherSeat):
-        person = railway.world.operators.get(part)
+        person = railway.world.drivers.get(part)
         trains = couple("TRAINS", [parts.reference(train, zone) for train in part.trains])
         held = couple("HELD-BY", parts.reference(person, zone) if person else None)
         return part_block("SEAT", part, trains, held, *active_rows(railway.world, part))

@@ -445,11 +445,11 @@ class Railway(RailArrays):
         return container if isinstance(container, Train) else None
 
     def driver(self, train: Train) -> Element | None:
-        return self.world.operators.get(train)
+        return self.world.drivers.get(train)
 
     def holder_of(self, seat: DispatcherSeat | None) -> Element | None:
         """The person in a seat, or else the seat itself if it has a controller."""
-        return seat and (self.world.operators.get(seat) or (seat if seat.control else None))
+        return seat and (self.world.drivers.get(seat) or (seat if seat.control else None))
 
     def in_charge(self, train: Train) -> Element | None:
         """A train's driver, or else whoever holds its dispatcher's seat, or None."""
@@ -511,7 +511,7 @@ class Railway(RailArrays):
 
     def taken(self) -> list[int]:
         """The handles of the trains that obey a driver or a dispatcher, and not their team."""
-        return [train.handle for train in (*self.world.operators, *self.orders) if isinstance(train, Train)]
+        return [train.handle for train in (*self.world.drivers, *self.orders) if isinstance(train, Train)]
 
     def cell_name(self, cell: int) -> str:
         """A cell as prose calls it: by its station, its name, or its row and column."""

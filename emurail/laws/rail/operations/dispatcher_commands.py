@@ -21,7 +21,7 @@ from emurail.laws.rail.model.railway import (
 from emurail.laws.rail.operations.deadlocks import deadlocked
 from emurail.laws.rail.operations.lookahead import stands_as_ordered
 from emurail.laws.rail.operations.name_lookup import find_place, find_train, named_places
-from emurail.laws.rail.operations.tick_runner import Traffic
+from emurail.laws.rail.operations.tick_runner import TickRunner
 from emurail.laws.rooms.movement import walks
 from emurail.laws.text import listed, sentence, table
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen, unlisted
@@ -44,8 +44,8 @@ class DispatcherCommands:
     Orders can come from a train's controller, from its driver, or from whoever holds its seat.
     """
 
-    def __init__(self, railway: Railway, traffic: Traffic) -> None:
-        self.railway, self.world, self.traffic = railway, railway.world, traffic
+    def __init__(self, railway: Railway, runner: TickRunner) -> None:
+        self.railway, self.world, self.runner = railway, railway.world, runner
         needs = {"by": Element, "on": Element, "to": Locus}
         self.rules = [
             *(Rule(verb, self._order, needs=needs, optional=["to"]) for verb in VERBS),
@@ -116,10 +116,10 @@ class DispatcherCommands:
             raise Refusal(f"{sentence(subject.title)} does not take your orders.")
         trains = [train for train in commanded if train is subject or (train.seat is subject and not train.has_arrived)]
         for train in trains:
-            self.traffic.orders.check(train, order)
+            self.runner.orders.check(train, order)
         for train in trains:
             if self.railway.order_of(train) != order:
-                self.traffic.announcer.trace(train, f"is ordered: {order}")
+                self.runner.announcer.trace(train, f"is ordered: {order}")
             self.railway.give_order(train, order)
         if element is not subject and trains:
             self.world.perceptions.tell(element, sentence(f"{listed(train.title for train in trains)}: {order}."))
@@ -128,7 +128,7 @@ class DispatcherCommands:
         element, train = self.world.part(action.by, Element), self.world.part(action.on, Train)
         if train not in self._commanded_trains(element):
             raise Refusal(f"{sentence(train.title)} does not take your orders.")
-        self.traffic.reverse(train)
+        self.runner.reverse(train)
 
     def _find_seat(self, said: str) -> DispatcherSeat:
         part = referenced(self.world.parts, said)
@@ -144,10 +144,10 @@ class DispatcherCommands:
 
     def _take_seat(self, action: Action) -> None:
         person, seat = self.world.part(action.by, Element), self.world.part(action.on, DispatcherSeat)
-        if holder := self.world.operators.get(seat):
+        if holder := self.world.drivers.get(seat):
             raise Refusal(f"{'You hold' if holder is person else f'{holder.title} holds'} {seat.title} already.")
         self.release_seat(person)
-        self.world.operators[seat] = person
+        self.world.drivers[seat] = person
         hint = "Each runs by its shortest way, heedless of the others, until you order otherwise."
         lines = [f"You take {seat.title}, with {listed(map(self.world.parts.reference, seat.trains))}.", hint]
         lines.append("Type run TRAIN, hold TRAIN, siding TRAIN PLACE or route TRAIN PLACE; orders shows how they fare.")
@@ -167,7 +167,7 @@ class DispatcherCommands:
         seat = self._seat_of(person)
         if seat is None or seat is person:
             return None
-        del self.world.operators[seat]
+        del self.world.drivers[seat]
         if not seat.control:
             for train in seat.trains:
                 if not self.railway.driver(train):
@@ -176,7 +176,7 @@ class DispatcherCommands:
 
     def _seats(self, asker: Element, said: str, screen: Screen) -> str:
         def line(seat: DispatcherSeat) -> list[str]:
-            person, controls = self.world.operators.get(seat), {train.control: None for train in seat.trains}
+            person, controls = self.world.drivers.get(seat), {train.control: None for train in seat.trains}
             holder = person.title if person else seat.control or ", ".join(filter(None, controls)) or "nobody"
             return [self.world.parts.reference(seat), holder, " ".join(map(self.world.parts.reference, seat.trains))]
 

@@ -5,7 +5,7 @@ from emurail.laws.rail.kernel.records import Move, Order
 from emurail.laws.rail.model.railway import Railway, Train
 from emurail.laws.rail.operations import lookahead
 from emurail.laws.rail.operations.name_lookup import find_train
-from emurail.laws.rail.operations.tick_runner import Traffic
+from emurail.laws.rail.operations.tick_runner import TickRunner
 from emurail.laws.rooms.descriptions import surroundings
 from emurail.laws.rooms.movement import walks
 from emurail.laws.text import sentence
@@ -29,10 +29,10 @@ POINTS = {"left": Move.LEFT, "straight": Move.NOTHING, "right": Move.RIGHT}
 class DriverCommands:
     """The commands for driving a train. A train's own controller can give the same ones as a person in its cab."""
 
-    def __init__(self, railway: Railway, traffic: Traffic) -> None:
+    def __init__(self, railway: Railway, runner: TickRunner) -> None:
         self.railway = railway
         self.world = railway.world
-        self.traffic = traffic
+        self.runner = runner
         self.rules = [
             Rule("drive", self._drive, needs={"by": Element, "on": Train}),
             Rule("leave", self._leave, needs={"by": Element}),
@@ -92,13 +92,13 @@ class DriverCommands:
         perceptions.emit(person.held_by, SIGHT, sentence(f"{person.title} goes to drive {train.title}."), person)
         train.boarded_at = person.held_by
         self.world.parts.move(person, train.inside)
-        self.world.operators[train] = person
+        self.world.drivers[train] = person
         # A moving train would run on through switches and stops before its new driver had read a line.
         train["order"], train["points"] = Order.NONE if train.has_arrived else Order.STOP, Move.NOTHING
         train["move"] = Move.NOTHING  # Its team has answered for this tick, and that would go before the brakes.
         self.railway.give_order(train, None)
         self.world.parts.touch(train)
-        self.traffic.announcer.tell_all(train, f"is taken over by {person.title}")
+        self.runner.announcer.tell_all(train, f"is taken over by {person.title}")
         if person in perceptions.inboxes:
             hint = "" if train.has_arrived else f"\n{HINT}"
             perceptions.tell(person, surroundings(self.world, person) + hint)
@@ -123,12 +123,12 @@ class DriverCommands:
             destination, SIGHT, sentence(f"{person.title} steps down from {train.title}."), person
         )
         if self.railway.driver(train) is person:
-            del self.world.operators[train]
+            del self.world.drivers[train]
             train["order"], train["points"], train.boarded_at = Order.NONE, Move.NOTHING, None
             if not self.railway.holder_of(train.seat):
                 self.railway.give_order(train, None)
             self.world.parts.touch(train)
-            self.traffic.announcer.tell_all(train, f"is handed back by {person.title}")
+            self.runner.announcer.tell_all(train, f"is handed back by {person.title}")
         return train
 
     def _in_service(self, action: Action) -> tuple[Element, Train]:
@@ -170,7 +170,7 @@ class DriverCommands:
         _, train = self._in_service(action)
         if not train.is_on_map:
             raise Refusal(f"{sentence(train.title)} is not on the line.")
-        self.traffic.withdraw(train, "at its driver's wish")
+        self.runner.withdraw(train, "at its driver's wish")
 
     def _move(self, action: Action) -> None:
         """Apply a `Move` for this tick alone. It ends any standing order."""

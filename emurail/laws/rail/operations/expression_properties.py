@@ -3,7 +3,7 @@
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.railway import Cell, Railway, Station, Train
-from emurail.laws.rail.operations.tick_runner import Traffic
+from emurail.laws.rail.operations.tick_runner import TickRunner
 from emurail.world.actions import Action
 from emurail.world.laws import Property
 from emurail.world.parts import Locus, Zone
@@ -11,13 +11,13 @@ from emurail.world.parts import Locus, Zone
 LONGEST_BREAKDOWN = 10**9
 
 
-def properties(railway: Railway, traffic: Traffic) -> list[Property]:
+def properties(railway: Railway, runner: TickRunner) -> list[Property]:
     def break_down(train: Train, ticks: object) -> None:
         if ticks not in (None, False) and (type(ticks) is not int or not 0 <= ticks <= LONGEST_BREAKDOWN):
             raise ValueError("broken is a whole number of ticks, and 0 repairs the train")
-        traffic.repair(Action("repair", on=train.id))
+        runner.repair(Action("repair", on=train.id))
         if isinstance(ticks, int) and ticks:
-            traffic.break_down(Action("breakdown", on=train.id, duration=ticks))
+            runner.break_down(Action("breakdown", on=train.id, duration=ticks))
 
     def trains_in(zone: Zone) -> tuple[Train, ...]:
         if zone is railway.world.parts.void:

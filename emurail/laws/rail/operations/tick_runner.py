@@ -36,7 +36,7 @@ DRAWN_AHEAD = 100  # Random breakdowns are queued for this many ticks at a time.
 PATROL = 5  # Ticks between two searches for a train that has stood too long.
 
 
-class Traffic:
+class TickRunner:
     """Runs a railway under the world's scheduler: it calls the kernel each tick, and applies the queued actions."""
 
     def __init__(self, railway: Railway) -> None:
@@ -91,7 +91,7 @@ class Traffic:
                 except Refusal as refusal:
                     world.refuse(train, refusal)
             self.orders.report(kind, train)
-        for driven, driver in world.operators.items():
+        for driven, driver in world.drivers.items():
             if isinstance(driven, Train):
                 self._credit(driver, driven)
         if has_listeners:

@@ -26,7 +26,7 @@ from emurail.world.world import World
 class RescueEditor(Editor):
     """Tells the world editor which couples of a rescuer a builder may set."""
 
-    sorts: ClassVar = {"RESCUER": CreatableKind(given=("CONTROL",))}
+    kinds: ClassVar = {"RESCUER": CreatableKind(given=("CONTROL",))}
     reserved = ("GUIDED-BY",)
 
 
@@ -82,7 +82,7 @@ def _declare_all(reading: Reading, kind: type[Thing]) -> dict[Thing, Definition]
         reading.problems.add(where, message, f"Remove some {name} blocks, or the count.")
     elif wanted > MOST:
         reading.problems.add(definitions[MOST].entry.spot, f"a world may have at most {counted(MOST, kind.noun)}")
-    elif not wanted and kind in NEEDED and not settings.flawed:
+    elif not wanted and kind in NEEDED and not settings.has_errors:
         reading.problems.add(where, f"this world has no {kind.noun}", f"Add {name}S 1 to WORLD, or a {name} block.")
     declared = {reading.declare(kind, *definition): definition for definition in definitions}
     labels = (f"{name.lower()}-{number}" for number in count(len(declared)))
@@ -111,7 +111,7 @@ def _read_rescuer(reading: Reading, arena: Arena, rescuer: Rescuer, zone: Zone, 
         reading.problems.add(entry.where("COURSE"), "this is no course for discrete actions", str(refusal))
     reading.activate(rescuer, entry, DEFAULT_CONTROL)
     if "GUIDED-BY" in entry and (person := reading.resolve(entry.item("GUIDED-BY"), zone, Element)):
-        reading.world.operators[rescuer] = person
+        reading.world.drivers[rescuer] = person
 
 
 def _read_victim(reading: Reading, victim: Victim, zone: Zone, entry: Entry, types: int) -> None:

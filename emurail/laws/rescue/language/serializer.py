@@ -42,7 +42,7 @@ def definition(arena: Arena, thing: Thing) -> str:
 
 def _rescuer_rows(arena: Arena, rescuer: Rescuer) -> list[str]:
     world = arena.world
-    guide = world.parts.reference(world.operators[rescuer]) if rescuer in world.operators else None
+    guide = world.parts.reference(world.drivers[rescuer]) if rescuer in world.drivers else None
     return [
         row(couple("ENERGY", repr(rescuer["energy"]), "1.0"), couple("SCORE", repr(rescuer.score), "0.0")),
         row(
