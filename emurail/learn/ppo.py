@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from emurail.errors import EmurailError
-from emurail.learn.network import Weights, forward, normal_of
+from emurail.learn.policy import Weights, forward, normal_of
 from emurail.learn.rollouts import RolloutStep, advantages
 from emurail.learn.settings import Training
 

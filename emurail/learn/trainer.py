@@ -13,8 +13,7 @@ from emurail.errors import EmurailError
 from emurail.language.save_folder import write_file
 from emurail.learn import checkpoints
 from emurail.learn.checkpoints import Progress, Row
-from emurail.learn.network import new_weights
-from emurail.learn.policy import Policy
+from emurail.learn.policy import Policy, new_weights
 from emurail.learn.ppo import PPOUpdater
 from emurail.learn.reports import write_reports
 from emurail.learn.rollouts import play

@@ -11,8 +11,7 @@ from emurail.errors import EmurailError
 from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import Role
 from emurail.server.commands import lookup
-from emurail.server.commands.context import CommandContext
-from emurail.server.commands.definition import ServerCommand
+from emurail.server.commands.definition import CommandContext, ServerCommand
 from emurail.server.connected_visitors import LeaveReason, Visit
 from emurail.server.tick_loop import TickLoop
 from emurail.world.actions import Refusal, UnknownCommand, split_command

@@ -12,7 +12,7 @@ class Checkpoint:
         self.world = world
         self._tick, self._queue = world.tick, world.scheduler.pending()
         self._facts = world.is_set_up, world.ended
-        self._operators = dict(world.drivers)
+        self._drivers = dict(world.drivers)
         self._inboxes = {element: tuple(inbox) for element, inbox in world.perceptions.inboxes.items()}
         self._numbers = dict(world.parts.last_numbers)
         # A shallow copy will do, since a part's attributes are replaced and never changed in place.
@@ -46,5 +46,5 @@ class Checkpoint:
         for queued in self._queue:
             world.scheduler.schedule(queued.action, queued.due - self._tick, queued.phase)
         world.is_set_up, world.ended = self._facts
-        world.drivers = dict(self._operators)
+        world.drivers = dict(self._drivers)
         world.perceptions.inboxes = {element: list(inbox) for element, inbox in self._inboxes.items()}

@@ -18,7 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import emurail
 from emurail.learn import Policy, read_training, train, training_run
-from emurail.learn.ppo import judge
+from emurail.learn.ppo import evaluate_choices
 from emurail.learn.rollouts import RolloutStep, advantages
 from emurail.learn.training_envs import TrainingEnvs
 
@@ -161,7 +161,7 @@ def test_advantages_span_the_ticks_between_an_agents_own_choices():
 def test_likelihoods_are_those_of_pytorchs_own_distributions():
     outputs, other = torch.tensor([[0.3, -0.2, 0.1, -0.4]]), torch.tensor([[0.0, 0.5, -0.3, 0.2]])
     masks = torch.tensor([[True, False, True, True]])
-    likelihood, entropy = judge(outputs, masks, torch.tensor([2]))
+    likelihood, entropy = evaluate_choices(outputs, masks, torch.tensor([2]))
     open_ = torch.distributions.Categorical(logits=outputs[masks])
     assert torch.allclose(likelihood, open_.log_prob(torch.tensor(1))) and torch.allclose(entropy, open_.entropy())
 
@@ -171,7 +171,9 @@ def test_likelihoods_are_those_of_pytorchs_own_distributions():
 
     drawn = torch.tensor([[0.7, -0.1]])
     ratio = (squashed(outputs).log_prob(drawn.tanh()) - squashed(other).log_prob(drawn.tanh())).sum().item()
-    assert (judge(outputs, None, drawn)[0] - judge(other, None, drawn)[0]).item() == pytest.approx(ratio, abs=1e-5)
+    assert (
+        evaluate_choices(outputs, None, drawn)[0] - evaluate_choices(other, None, drawn)[0]
+    ).item() == pytest.approx(ratio, abs=1e-5)
 
 
 @pytest.mark.parametrize(

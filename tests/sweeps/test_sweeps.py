@@ -20,9 +20,9 @@ from helpers import ROOT, command, write
 import emurail
 from emurail.configs import bundled_configs, description_of, read_config
 from emurail.sweeps import dask_cluster
-from emurail.sweeps.confidence_intervals import critical_t, estimate
 from emurail.sweeps.config import Sweep
 from emurail.sweeps.jobs import conditions_of
+from emurail.sweeps.results import critical_t, estimate
 
 WOODS = ROOT / "worlds/woods1"
 MINE = """

@@ -11,7 +11,7 @@ from emurail.errors import EmurailError
 from emurail.flatland.compat.actions import get_new_position
 from emurail.flatland.course import reference_solution
 from emurail.flatland.course.cases import Journey, step_limit
-from emurail.flatland.course.planner_inputs import EnvAgent, GridTransitionMap, malfunction_data, speed_data
+from emurail.flatland.course.planner_calls import EnvAgent, GridTransitionMap, malfunction_data, speed_data
 from emurail.flatland.io.pickle_writer import PickledObject, pickle_of
 from emurail.flatland.io.scenario import Cell, MalfunctionParameters
 from emurail.generator.lines import PLAIN_TILES

@@ -13,8 +13,14 @@ import numpy as np
 from emurail.control.controller import TeamController
 from emurail.flatland.course.cases import step_limit
 from emurail.flatland.course.entry_order import Itinerary, Routes, Visit, earliest_times, route_along, visit_of
-from emurail.flatland.course.planner_calls import Paths, StudentPlanner
-from emurail.flatland.course.planner_inputs import EnvAgent, RailAgentStatus, malfunction_data, speed_data
+from emurail.flatland.course.planner_calls import (
+    EnvAgent,
+    Paths,
+    RailAgentStatus,
+    StudentPlanner,
+    malfunction_data,
+    speed_data,
+)
 from emurail.flatland.course.planning_rounds import Replan, Round
 from emurail.flatland.course.single_grid import SingleGrid
 from emurail.flatland.course.student_script import StudentScript

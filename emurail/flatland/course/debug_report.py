@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from emurail.flatland.compat.actions import get_new_position
 from emurail.flatland.course.cases import Case
-from emurail.flatland.course.planner_calls import Paths
-from emurail.flatland.course.planner_inputs import EnvAgent, GridTransitionMap, RailAgentStatus
+from emurail.flatland.course.planner_calls import EnvAgent, GridTransitionMap, Paths, RailAgentStatus
 from emurail.flatland.io.scenario import Cell
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.text import counted

@@ -5,8 +5,7 @@ from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from emurail.flatland.course.planner_calls import Paths, StudentPlanner
-from emurail.flatland.course.planner_inputs import EnvAgent, RailAgentStatus
+from emurail.flatland.course.planner_calls import EnvAgent, Paths, RailAgentStatus, StudentPlanner
 from emurail.flatland.io.scenario import Cell
 from emurail.laws.arrays import Integers
 

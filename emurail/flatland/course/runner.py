@@ -7,8 +7,7 @@ from emurail.flatland.compat.episode import Episode
 from emurail.flatland.course.cases import Case
 from emurail.flatland.course.debug_report import Explainer
 from emurail.flatland.course.path_moves import move_toward
-from emurail.flatland.course.planner_calls import Paths, StudentPlanner
-from emurail.flatland.course.planner_inputs import EnvAgent, RailAgentStatus, malfunction_data
+from emurail.flatland.course.planner_calls import EnvAgent, Paths, RailAgentStatus, StudentPlanner, malfunction_data
 from emurail.flatland.course.scores import Row, score
 from emurail.flatland.io.conversion import service_of
 from emurail.flatland.io.scenario import Agent, Cell, Configuration, Waypoint

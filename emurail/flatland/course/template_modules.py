@@ -11,8 +11,7 @@ from typing import Protocol
 from emurail.flatland.compat.actions import Grid4TransitionsEnum, RailEnvActions, get_new_position
 from emurail.flatland.course.evaluator import evaluator, remote_evaluator
 from emurail.flatland.course.path_moves import move_toward
-from emurail.flatland.course.planner_calls import Function
-from emurail.flatland.course.planner_inputs import EnvAgent, GridTransitionMap, RailAgentStatus
+from emurail.flatland.course.planner_calls import EnvAgent, Function, GridTransitionMap, RailAgentStatus
 from emurail.flatland.io.scenario import Cell
 from emurail.laws.rail.kernel.records import Move
 

@@ -1,6 +1,6 @@
 """Reporting what a tick has changed, to guides and onlookers and to the world's reactions."""
 
-from emurail.laws.rescue import status_text
+from emurail.laws.rescue import text_display
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY
 from emurail.laws.rescue.parts import Rescuer, Victim
@@ -38,7 +38,7 @@ class RescueAnnouncer:
         for rescuer, known in self._in_sight.items():
             for seen in self._victims_seen(rescuer):
                 if seen.thing and seen.thing not in known and seen.thing["leader"] != rescuer.index:
-                    self._tell(rescuer.index, f"You spot {status_text.sighted(arena, seen)}.")
+                    self._tell(rescuer.index, f"You spot {text_display.sighted(arena, seen)}.")
         for index, now in enumerate(arena.arrays.rescuers["energy"][0].tolist()):
             if self._energies[index] and not now:
                 self._tell(index, "Your energy has run out.")
@@ -51,13 +51,13 @@ class RescueAnnouncer:
             elif leader != led_by:
                 self._tell(led_by, f"{victim.title} no longer follows you.")
                 self._tell(
-                    leader, f"{victim.title} follows you, and needs {status_text.safe_zone_of(arena, victim).title}."
+                    leader, f"{victim.title} follows you, and needs {text_display.safe_zone_of(arena, victim).title}."
                 )
 
     def _rescued(self, victim: Victim, leader: int) -> None:
-        world, zone = self.world, status_text.safe_zone_of(self.arena, victim)
+        world, zone = self.world, text_display.safe_zone_of(self.arena, victim)
         self._tell(leader, f"You have brought {victim.title} to safety.")
-        text = sentence(f"{victim.title} has reached {zone.title}. {status_text.progress(self.arena)}")
+        text = sentence(f"{victim.title} has reached {zone.title}. {text_display.progress(self.arena)}")
         world.perceptions.emit(world.entrance, SOUND, text)
         world.publish(text)
         if world.trace:

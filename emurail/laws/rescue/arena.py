@@ -11,8 +11,7 @@ from emurail.laws.rescue.kernel.observations import observe_worlds
 from emurail.laws.rescue.kernel.random_draws import scatter
 from emurail.laws.rescue.kernel.records import CELLS, EPISODE, RULES, Arenas
 from emurail.laws.rescue.observation_features import features_of
-from emurail.laws.rescue.parts import KINDS, NO_PUSH, Push, Rescuer, Thing
-from emurail.laws.rescue.settings import RescueSettings
+from emurail.laws.rescue.parts import KINDS, NO_PUSH, Push, Rescuer, RescueSettings, Thing
 from emurail.world import chance
 from emurail.world.parts import Element
 from emurail.world.world import World

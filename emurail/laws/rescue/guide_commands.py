@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from emurail.laws.name_matching import closeness, pick
-from emurail.laws.rescue import push_actions, status_text
+from emurail.laws.rescue import push_actions, text_display
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import WAYS
 from emurail.laws.rescue.parts import NO_PUSH, Push, Rescuer
@@ -128,7 +128,7 @@ class GuideCommands:
         self.set_course(rescuer, NO_PUSH)
         world.perceptions.emit(person.held_by, SIGHT, sentence(f"{person.title} takes over {rescuer.title}."), person)
         if person in world.perceptions.inboxes:
-            world.perceptions.tell(person, "\n".join([*status_text.surroundings(self.arena, rescuer), HINT]))
+            world.perceptions.tell(person, "\n".join([*text_display.surroundings(self.arena, rescuer), HINT]))
 
     def _leave(self, action: Action) -> None:
         person = self.world.part(action.by, Element)
@@ -158,7 +158,7 @@ class GuideCommands:
         if rescuer in world.drivers:
             if actor is rescuer and actor is not world.player:
                 return  # Its controller gave this before a person took it over.
-            world.perceptions.tell(actor, status_text.push_reply(self.arena, rescuer, action.verb, push))
+            world.perceptions.tell(actor, text_display.push_reply(self.arena, rescuer, action.verb, push))
         self.set_course(rescuer, NO_PUSH if action.verb == "push" else push)
         if action.verb == "push":
             self.arena.pushes[rescuer] = push

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from emurail.laws.rescue import senses, status_text, text_map
+from emurail.laws.rescue import senses, text_display
 from emurail.laws.rescue.announcer import HAPPENINGS, RescueAnnouncer
 from emurail.laws.rescue.arena import Arena, metrics_of
 from emurail.laws.rescue.expression_properties import properties
 from emurail.laws.rescue.guide_commands import GuideCommands
-from emurail.laws.rescue.info_commands import Questions
 from emurail.laws.rescue.kernel.records import AXES, TALLIES
 from emurail.laws.rescue.parts import KINDS, NO_PUSH, Rescuer, Victim
 from emurail.laws.rescue.team_interface import RescueTeam
+from emurail.laws.rescue.text_display import Questions
 from emurail.laws.rescue.view import RescueView
 from emurail.laws.text import counted
 from emurail.world.actions import Action, Phase, Rule, Screen
@@ -69,16 +69,22 @@ class RescueLaws(Laws):
         return AXES if isinstance(element, Rescuer) and self.arena.settings.is_continuous else ()
 
     def describe(self, locus: Locus) -> list[str]:
-        return [status_text.progress(self.arena)] if locus is self.world.entrance else []
+        return [text_display.progress(self.arena)] if locus is self.world.entrance else []
 
     def feelings(self, element: Element) -> list[str]:
         rescuer = self.arena.rescuer_of(element)
-        return status_text.surroundings(self.arena, rescuer) if rescuer else []
+        return text_display.surroundings(self.arena, rescuer) if rescuer else []
 
     def picture(self, screen: Screen) -> list[str]:
         arena = self.arena
         arena.place()
-        return [*text_map.overview(arena, screen), status_text.progress(arena), "", *status_text.roster(arena), ""]
+        return [
+            *text_display.overview(arena, screen),
+            text_display.progress(arena),
+            "",
+            *text_display.roster(arena),
+            "",
+        ]
 
     def views(self) -> list[View]:
         return [RescueView(self.arena)]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from emurail.laws.appearance import PALETTE, colour_in
-from emurail.laws.rescue import status_text
+from emurail.laws.rescue import text_display
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import CHARGER_RADIUS, NOBODY, TREE_RADIUS, WALL, ZONE_RADIUS
 from emurail.laws.rescue.parts import Charger, SafeZone, Thing, Tree, Victim
@@ -91,18 +91,18 @@ class RescueView(View):
         followers = (each for each in arena.all(Victim) if each["leader"] != NOBODY and not each["saved"])
         leads = [outline("M", *drawn[each][:2], "L", *drawn[arena.rescuers[each["leader"]]][:2]) for each in followers]
         board = Board(
-            status_text.progress(arena).removesuffix("."), ("Rescuer", "Energy", "Leads", "Run by"), self._rows()
+            text_display.progress(arena).removesuffix("."), ("Rescuer", "Energy", "Leads", "Run by"), self._rows()
         )
         return Moment(figures, {"leads": Shape(leads, [Style(GREY, least=1, dash=(3, 3))])}, [board], LEGEND)
 
     def _rows(self) -> list[Row]:
         arena, rows = self.arena, []
         for rescuer in arena.rescuers[:MOST_ROWS]:
-            guide, led = self.world.drivers.get(rescuer), len(status_text.followers(arena, rescuer))
+            guide, led = self.world.drivers.get(rescuer), len(text_display.followers(arena, rescuer))
             energy = f"{rescuer['energy']:.0%}" if arena.settings.energy else ""
             cells = [sentence(rescuer.title), energy, str(led or ""), guide.title if guide else rescuer.control]
             rows.append(Row(cells, rescuer.id))
         return rows
 
     def details(self, element: Element) -> Details | None:
-        return Details(status_text.about(self.arena, element).splitlines()) if isinstance(element, Thing) else None
+        return Details(text_display.about(self.arena, element).splitlines()) if isinstance(element, Thing) else None

@@ -15,8 +15,7 @@ from emurail.language.sources import read_sources
 from emurail.laws.name_matching import read_pair, splits
 from emurail.laws.text import sentence
 from emurail.server.accounts.store import Role
-from emurail.server.commands.context import CommandContext
-from emurail.server.commands.definition import CommandGroup, ServerCommand, whole_number
+from emurail.server.commands.definition import CommandContext, CommandGroup, ServerCommand, whole_number
 from emurail.server.storage.startup import checksum_of, files_of
 from emurail.server.world_swap import revise
 from emurail.world.actions import Refusal

@@ -3,8 +3,7 @@
 from emurail.laws.name_matching import name_key
 from emurail.laws.text import table
 from emurail.server.accounts.store import Role
-from emurail.server.commands.context import CommandContext
-from emurail.server.commands.definition import CommandGroup, visit_named
+from emurail.server.commands.definition import CommandContext, CommandGroup, visit_named
 from emurail.server.connected_visitors import Visit
 from emurail.world.actions import Refusal
 

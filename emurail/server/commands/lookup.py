@@ -7,9 +7,8 @@ from emurail.errors import closest
 from emurail.laws.rooms import movement
 from emurail.laws.text import SHORT_WAYS, listed
 from emurail.server.accounts.store import Role
-from emurail.server.commands import action_queue, builder, chat, moderation, operator, personal, saves
-from emurail.server.commands.context import CommandContext
-from emurail.server.commands.definition import FORCE, CommandGroup, Entry, ServerCommand
+from emurail.server.commands import builder, chat, moderation, operator, personal, saves
+from emurail.server.commands.definition import FORCE, CommandContext, CommandGroup, Entry, ServerCommand
 from emurail.server.commands.help import help_text
 from emurail.server.connected_visitors import Visit
 from emurail.world.actions import Refusal, split_command
@@ -36,7 +35,7 @@ def command_groups(world: World) -> list[CommandGroup]:
     return [
         *map(fitted, (chat.PLAYING, chat.TALKING, personal.SCREEN, personal.ACCOUNT, saves.SAVING, HELP)),
         fitted(builder.BUILDING, *builder.tools(world)),
-        fitted(action_queue.QUEUEING, *action_queue.powers(world)),
+        fitted(operator.QUEUEING, *operator.powers(world)),
         *map(fitted, (operator.OPERATING, saves.HISTORY, moderation.PEOPLE)),
     ]
 

@@ -11,8 +11,7 @@ from emurail.laws.text import counted, figure, some, table
 from emurail.server.accounts import class_list, passwords
 from emurail.server.accounts.authenticator import ban_notice
 from emurail.server.accounts.store import Account, Role, checked_name, role_called
-from emurail.server.commands.context import CommandContext
-from emurail.server.commands.definition import CommandGroup, leading_name, visit_named
+from emurail.server.commands.definition import CommandContext, CommandGroup, leading_name, visit_named
 from emurail.server.connected_visitors import LeaveReason, Visit
 from emurail.server.results_table import result_rows
 from emurail.world.actions import Refusal

@@ -6,8 +6,7 @@ from emurail.laws.text import table
 from emurail.server.accounts import passwords
 from emurail.server.accounts.store import Account, Role
 from emurail.server.client import NARROWEST, WIDEST
-from emurail.server.commands.context import CommandContext
-from emurail.server.commands.definition import CommandGroup, whole_number
+from emurail.server.commands.definition import CommandContext, CommandGroup, whole_number
 from emurail.world.actions import Refusal, split_command
 
 MOST_ALIASES, LONGEST_ALIAS = 50, 200

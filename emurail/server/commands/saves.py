@@ -7,8 +7,7 @@ from emurail.errors import EmurailError
 from emurail.laws.text import table
 from emurail.server import world_swap
 from emurail.server.accounts.store import Role
-from emurail.server.commands.context import CommandContext
-from emurail.server.commands.definition import CommandGroup
+from emurail.server.commands.definition import CommandContext, CommandGroup
 from emurail.server.storage.state_folder import SaveReason, note_of
 from emurail.world.actions import Refusal
 

@@ -9,8 +9,7 @@ from emurail.server.client import NARROWEST, WIDEST
 from emurail.server.net import telnet_layout
 from emurail.server.net.line_reader import typed
 from emurail.server.net.listener import Connection, Dropped, Listener
-from emurail.server.net.login import Login
-from emurail.server.net.text_dialogue import run_dialogue
+from emurail.server.net.login import Login, run_dialogue
 from emurail.server.session import Session
 from emurail.server.status_data import arrow_keys
 from emurail.server.tick_loop import TickLoop

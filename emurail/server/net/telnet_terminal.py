@@ -10,9 +10,8 @@ from emurail.server.client import NARROWEST, WIDEST
 from emurail.server.net import telnet_layout
 from emurail.server.net.line_reader import typed
 from emurail.server.net.listener import Connection, Dropped, Listener
-from emurail.server.net.login import Login
+from emurail.server.net.login import Login, run_dialogue
 from emurail.server.net.telnet_options import Negotiation, WindowSizes
-from emurail.server.net.text_dialogue import run_dialogue
 from emurail.server.session import Session
 from emurail.world.actions import Refusal, Screen
 

@@ -7,16 +7,15 @@ from typing import ClassVar
 
 from emurail.language.dialect import Dialect
 from emurail.language.editing_hooks import CreatableKind, Editor
+from emurail.language.formatting import active_rows, block, couple, part_block, row, text_block
 from emurail.language.load_context import Definition, Reading
 from emurail.language.schema import Entry, Item, couple_name
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY, TALLIES, UNDRAWN, WEIGHTS
-from emurail.laws.rescue.language import serializer
-from emurail.laws.rescue.language.schema import ADDITIONS, BLOCKS, MOST, NEEDED
+from emurail.laws.rescue.language.schema import ADDITIONS, BLOCKS, COVERED, MOST, NEEDED, UNCOVERED
 from emurail.laws.rescue.laws import RescueLaws, arena_of
-from emurail.laws.rescue.parts import NO_PUSH, Rescuer, SafeZone, Thing, Victim
+from emurail.laws.rescue.parts import DEFAULT_CONTROL, NO_PUSH, Push, Rescuer, RescueSettings, SafeZone, Thing, Victim
 from emurail.laws.rescue.push_actions import checked
-from emurail.laws.rescue.settings import DEFAULT_CONTROL, RescueSettings
 from emurail.laws.text import counted
 from emurail.world.actions import Refusal
 from emurail.world.parts import Element, Part, Zone
@@ -56,14 +55,14 @@ class RescueDialect(Dialect):
         return RescueLaws(arena)
 
     def write_settings(self, world: World) -> list[str]:
-        return serializer.settings_rows(arena_of(world))
+        return settings_rows(arena_of(world))
 
     def write_parts(self, world: World) -> Iterator[tuple[Zone, str, str]]:
         for thing in arena_of(world).things:
             yield world.parts.zone(thing), "elements", self.write_part(world, thing)
 
     def write_part(self, world: World, part: Part) -> str:
-        return serializer.definition(arena_of(world), part) if isinstance(part, Thing) else ""
+        return definition(arena_of(world), part) if isinstance(part, Thing) else ""
 
 
 def _settings(entry: Entry) -> RescueSettings:
@@ -122,3 +121,48 @@ def _read_victim(reading: Reading, victim: Victim, zone: Zone, entry: Entry, typ
         reading.problems.add(entry.where("TYPE"), f"no safe zone has the type {record['type']}", hint)
     leader = reading.resolve(entry.item("LEADER"), zone, Rescuer) if "LEADER" in entry else None
     record["leader"] = leader.index if leader and not record["saved"] else NOBODY
+
+
+def settings_rows(arena: Arena) -> list[str]:
+    """The couples for the `WORLD` block. The counts are left out, so that parts can be added or removed by hand."""
+    settings, covered = arena.settings, arena.arrays.covered[0]
+    rewards = [couple(couple_name(name), repr(weight)) for name, weight in settings.unusual_rewards().items()]
+    so_far = [couple(couple_name(name), int(arena.episode[name]), 0) for name in TALLIES]
+    if covered.any():
+        lines = ("".join(COVERED if cell else UNCOVERED for cell in cells) for cells in covered[::-1].tolist())
+        so_far.append(couple("COVERED", text_block(lines)))
+    return [
+        *(couple(couple_name(name), value) for name, value in settings.unusual().items()),
+        *(block(name, *rows) for name, rows in {"REWARDS": rewards, "SO-FAR": so_far}.items() if any(rows)),
+    ]
+
+
+def _pair(name: str, pair: Push) -> str:
+    return f"{name} {pair[0]!r}, {pair[1]!r}"
+
+
+def definition(arena: Arena, thing: Thing) -> str:
+    rows = [_pair("AT", thing.point) if thing["placed"] else ""]
+    if isinstance(thing, Rescuer | Victim) and (velocity := (thing["vx"], thing["vy"])) != (0, 0):
+        rows.append(_pair("VELOCITY", velocity))
+    if isinstance(thing, Rescuer):
+        rows += _rescuer_rows(arena, thing)
+    elif isinstance(thing, Victim):
+        leader = None if thing["leader"] == NOBODY else arena.world.parts.reference(arena.rescuers[thing["leader"]])
+        kind, saved = couple("TYPE", thing["type"], UNDRAWN), couple("SAVED", thing["saved"], False)
+        rows.append(row(kind, couple("LEADER", leader), saved))
+    return part_block(BLOCKS[type(thing)], thing, *rows)
+
+
+def _rescuer_rows(arena: Arena, rescuer: Rescuer) -> list[str]:
+    world = arena.world
+    guide = world.parts.reference(world.drivers[rescuer]) if rescuer in world.drivers else None
+    return [
+        row(couple("ENERGY", repr(rescuer["energy"]), "1.0"), couple("SCORE", repr(rescuer.score), "0.0")),
+        row(
+            _pair("COURSE", rescuer.course) if rescuer.course != NO_PUSH else "",
+            couple("FINISHED", rescuer.finished, False),
+            couple("GUIDED-BY", guide),
+        ),
+        *active_rows(world, rescuer, DEFAULT_CONTROL),
+    ]

@@ -11,8 +11,7 @@ from emurail.language.parser import BadValue
 from emurail.language.schema import Field, couple_name
 from emurail.language.world_fields import ACTIVE, Additions, part_form, score
 from emurail.laws.rescue.kernel.records import CELLS, FASTEST, TALLIES, WALL, WEIGHTS
-from emurail.laws.rescue.parts import Charger, Rescuer, SafeZone, Thing, Tree, Victim
-from emurail.laws.rescue.settings import CONTINUOUS, DISCRETE
+from emurail.laws.rescue.parts import CONTINUOUS, DISCRETE, Charger, Rescuer, SafeZone, Thing, Tree, Victim
 
 BLOCKS: dict[type[Thing], str] = {
     **{Rescuer: "RESCUER", Victim: "VICTIM", Tree: "TREE"},
