@@ -13,7 +13,7 @@ serve: .venv/.serves
 # Where Python is told to keep no bytecode, each process that a test starts would compile the source again.
 test: .venv/.tests
 	@$(BIN)/python -m compileall -q emurail controllers
-	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 # All but the tests that start a server, a browser or a training, and those that are marked as slow.
 test-fast:

@@ -1,5 +1,6 @@
 """The fixtures and settings that all tests share."""
 
+import gc
 import os
 
 import pytest
@@ -23,6 +24,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "serve" in item.fixturenames:
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # The test modules import PyTorch and much else, which every full collection would go through.
 
 
 @pytest.fixture(autouse=True, scope="session")

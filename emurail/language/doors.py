@@ -47,7 +47,7 @@ def align_doors(draft: WorldDraft) -> None:
     for zone, clause in exits.values():
         live = draft.world.parts.get(clause.id or 0)
         was_door_with = live.other_side if isinstance(live, Exit) else None
-        # What a reload has taken from the files is as the builder asked, and they may have made the door a one-way exit.
+        # A reload takes exits as the files have them, and they may have made the door a one-way exit.
         if was_door_with and was_door_with.id not in exits and not clause.is_requested:
             draft.drop(zone, clause, "as it was the other side of that door")
     backs = [clause for _, clause in draft.definitions("EXIT") if (named := clause.get("BACK-OF")) and not named.spots]

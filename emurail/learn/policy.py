@@ -1,4 +1,4 @@
-"""A trained policy, and its network: a multilayer perceptron that runs under NumPy for acting and PyTorch for training."""
+"""A trained policy, its file format, and its network: a perceptron that runs under NumPy and PyTorch alike."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

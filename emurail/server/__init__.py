@@ -4,6 +4,5 @@ Start reading at `app`, which wires the parts together. `tick_loop` runs the tic
 tells visitors what happened, and `session` answers what a visitor types. `net` holds the protocols, `commands` the
 server's own commands, `accounts` the logins, and `storage` the saves and journals.
 
-An *operator* is an administrator (`Role.OPERATOR`). `World.drivers` is unrelated: it maps each element that a visitor
-controls to that visitor.
+An *operator* is an administrator (`Role.OPERATOR`).
 """

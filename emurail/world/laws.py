@@ -114,7 +114,7 @@ class Laws:
         """Arrange the start of a trial. Not called for a world that comes from a save."""
 
     def notice(self, part: Part, attribute: str) -> None:
-        """Called when an attribute in `watched_attributes` is loaded or changed. Raise `ValueError` to refuse its value."""
+        """Called when one of the `watched_attributes` is loaded or changed. Raise `ValueError` to refuse it."""
 
     def begin(self) -> None:
         """Queue the actions of `derived` rules. Called once before the world first runs, even from a save."""
