@@ -2,6 +2,7 @@
 
 import gc
 import os
+from unittest import mock
 
 import pytest
 from helpers import write
@@ -35,6 +36,13 @@ def pytest_collection_finish():
 def _starting_quickly():
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Each process would start threads that only take cores from other tests.
     allow_forks()
+
+
+@pytest.fixture(autouse=True)
+def _environment_restored():
+    """PyTorch and Dask set variables as they start, and with a changed environment no command could be forked."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture(autouse=True)
