@@ -126,7 +126,7 @@ class Runtime:
         bindings = pool.bind(edited)
         if self.world.is_episodic:  # Each trial builds its own world, so this one is free to try the set-up in.
             edited.begin()
-        begin_all(bindings)
+        begin_all(bindings, None)
 
     def rebuild(self, blueprint: Blueprint, built: World | None, on_fault: OnFault) -> None:
         """Continue in an edited version of the world. In an episodic world, it takes effect with the next trial.

@@ -10,13 +10,13 @@ from emurail.editing.lookup import all_laws
 from emurail.editing.reference_repair import ReferenceFixer
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
-from emurail.language.diagnostics import Problem, SourceLocation, WorldError
+from emurail.language.diagnostics import DRAFT, Problem, SourceLocation, WorldError
 from emurail.language.editable_world import Clause, DraftError, WorldDraft
 from emurail.language.editing_hooks import Editor
 from emurail.laws.text import sentence
 from emurail.world.parts import Element
 
-MENTION = re.compile(r"(at )?(draft-[0-9-]+\.emud):([0-9]+):[0-9]+")  # A location, as a hint spells it.
+MENTION = re.compile(rf"(at )?({DRAFT}[0-9-]+\.emud):([0-9]+):[0-9]+")  # A location, as a hint spells it.
 IDS_PER_FILE = 64
 MOST_SHOWN = 8
 WIDTH = 72  # Of an excerpt, so that a terminal does not part it from its caret.
@@ -38,7 +38,7 @@ class SourceMap:
         self._lines: dict[str, list[ClausePath]] = {}  # Worked out only for files that have a problem.
         for number, top in enumerate(draft.tops()):
             for share, children in enumerate(_shares(top)):
-                name = f"draft-{number:07}-{share:07}.emud"  # The loader reads files in the order of their names.
+                name = f"{DRAFT}{number:07}-{share:07}.emud"  # The loader reads files in the order of their names.
                 self._files[name] = top, children
                 self.texts[name] = _block_text(top, children)
 

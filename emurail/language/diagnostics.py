@@ -11,6 +11,7 @@ from emurail.language.lookalike_characters import remark
 from emurail.world.perception import UNPRINTABLE
 
 MOST_PROBLEMS = 100
+DRAFT = "draft-"  # How the names of an edited world's texts begin. They are in no folder.
 EXCERPT = 160  # The most characters of a line to show.
 
 

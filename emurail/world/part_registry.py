@@ -51,9 +51,8 @@ class PartRegistry:
         self.made_like: dict[str, dict[int, Element]] = {}  # By template.
         self.perceivers: dict[int, Element] = {}  # The elements that have any channel.
         self.journal: set[int] | None = None  # If set, it collects the identifier of each part that changes.
-        self.controlled_changes: list[
-            Element
-        ] = []  # Controlled elements that were added or removed. The reader clears it.
+        # The controlled elements that were added or removed. The reader clears it.
+        self.controlled_changes: list[Element] = []
         self._rooms: dict[Zone | None, tuple[Locus, ...]] = {}
         self._parts: dict[int, Part] = {}
         self._labels: dict[str, dict[int, Part]] = {}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from random import Random
 
-from emurail.language.diagnostics import SourceLocation
+from emurail.language.diagnostics import DRAFT, SourceLocation
 from emurail.laws.written.values import EvaluationError, Value
 from emurail.world import chance
 from emurail.world.actions import RuleError
@@ -84,6 +84,6 @@ class Budget:
 
     def error(self, error: EvaluationError) -> RuleError:
         """Turn an evaluation error into a `RuleError` that names the rule, its location and the tick."""
-        return RuleError(
-            self.name, f"{error.spot or self.spot}: {self.name} failed at tick {self.world.tick}: {error}."
-        )
+        spot = error.spot or self.spot
+        where = f"in `{spot.source.lines[spot.line - 1][:80]}`" if spot.source.name.startswith(DRAFT) else spot
+        return RuleError(self.name, f"{where}: {self.name} failed at tick {self.world.tick}: {error}.")

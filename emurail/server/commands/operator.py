@@ -5,7 +5,8 @@ from functools import partial
 
 from emurail.control.controller_assignment import reassigned_texts
 from emurail.control.interventions import Cancel, Schedule, plain_action
-from emurail.editing import find_part
+from emurail.editing import Revision, find_part
+from emurail.language.blueprint import Blueprint
 from emurail.laws.name_matching import name_key, unquoted
 from emurail.laws.text import some, table
 from emurail.server.accounts.store import Role
@@ -92,12 +93,14 @@ async def control(context: CommandContext, said: str) -> str:
     assignment, place = context.tick_loop.simulation.assignment, context.element.held_by
     here = place.id if place else None
 
-    def swap(world: World) -> tuple[dict[str, str], str]:
+    def swap(world: World) -> Revision:
         element = None if who.casefold() == "all" else find_part(world, here, who)
         if not isinstance(element, Element | None) or (element and element.visitor):
             raise Refusal(f"{who} can have no controller.")
         texts, elements = reassigned_texts(world, assignment, element, name)
-        return texts, f"The controller of {some([each.title for each in elements])} is now {name}."
+        blueprint = Blueprint.from_texts(texts)
+        report = f"The controller of {some([each.title for each in elements])} is now {name}."
+        return Revision(texts, blueprint, blueprint.build(), report)
 
     return await revise(context.tick_loop, swap)
 
