@@ -99,12 +99,12 @@ async def crowd(server, seconds: float) -> None:
     await asyncio.sleep(2)
 
     async def keep_typing(number: int, delays: dict[str, list[float]], end: float) -> None:
-        luck, habits = random.Random(number), IN_A_CAB if number < DRIVERS else ON_FOOT
-        due = time.perf_counter() + luck.random()
+        rng, habits = random.Random(number), IN_A_CAB if number < DRIVERS else ON_FOOT
+        due = time.perf_counter() + rng.random()
         while due < end:
             await asyncio.sleep(due - time.perf_counter())
-            (line,) = luck.choices(list(habits), list(habits.values()))
-            await clients[number].ask(line.format(train=luck.choice(trains), other=f"v{luck.randrange(CROWD)}"))
+            (line,) = rng.choices(list(habits), list(habits.values()))
+            await clients[number].ask(line.format(train=rng.choice(trains), other=f"v{rng.randrange(CROWD)}"))
             delays[line.split()[0]].append(time.perf_counter() - due)  # From when it was due, so that no stall hides.
             due += 1
 

@@ -18,9 +18,9 @@ LONGEST = 3 * 3600  # Seconds.
 async def come_and_go(port: int, trains: list[str], names: itertools.count) -> None:
     """Each has a new name. Half say goodbye, and half are cut off."""
     for number in names:
-        luck, client = random.Random(number), await visitor(port, f"guest{number}")
-        for line in luck.choices(HABITS, k=6):
-            await client.ask(line.format(train=luck.choice(trains)))
+        rng, client = random.Random(number), await visitor(port, f"guest{number}")
+        for line in rng.choices(HABITS, k=6):
+            await client.ask(line.format(train=rng.choice(trains)))
             await asyncio.sleep(0.02)
         client.transport.write(b"quit\r\n" * (number % 2))
         client.transport.close()

@@ -1,11 +1,15 @@
 """The speed of worlds that are written in text, in CPU time, beside a plain Python loop in the same run."""
 
+import gc
 import random
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 
 import emurail
+from emurail import editing
+from emurail.control.interventions import Rebuild
 from emurail.control.trials import run_trials
 from emurail.language.blueprint import Blueprint
 
@@ -31,9 +35,9 @@ def seconds(work: Callable[[], object]) -> float:
 
 def bare_woods(steps: int) -> None:
     """The same walk with nothing around it: no percept, scheduler, score or digest."""
-    luck, row, column = random.Random(0), 0, 0
+    rng, row, column = random.Random(0), 0, 0
     for _ in range(steps):
-        down, across = luck.choice(AROUND)
+        down, across = rng.choice(AROUND)
         goal = (row + down) % 5, (column + across) % 5
         if WOODS[goal[0]][goal[1]] != "O":
             row, column = (0, 0) if WOODS[goal[0]][goal[1]] == "F" else goal
@@ -56,14 +60,33 @@ def tick_cost(simulation: emurail.Simulation, ticks: int = 20_000) -> float:
     return seconds(lambda: [simulation.step() for _ in range(ticks)]) / ticks
 
 
-def load_time(rooms: int) -> float:
+def ring_of_rooms(rooms: int) -> emurail.Simulation:
     """Each room has a description, and exits both ways to the next."""
     text = "WORLD { }\n" + "".join(
         f'ROOM r{n} {{ NAME "Room {n}"  DESCRIPTION "Bare boards." }}\n'
         f"EXIT {{ FROM r{n}  TO r{(n + 1) % rooms}  NAME on  BACK back }}\n"
         for n in range(rooms)
     )
-    return seconds(lambda: emurail.Simulation(Blueprint.from_texts({"world.emud": text})))
+    return emurail.Simulation(Blueprint.from_texts({"world.emud": text}))
+
+
+def load_time(rooms: int) -> float:
+    gc.collect()  # Or the parsed files of an earlier round could be reused.
+    return seconds(lambda: ring_of_rooms(rooms))
+
+
+def edit_times(rooms: int, edits: int) -> list[float]:
+    """A builder digs a room again and again, by the same steps as on a server."""
+    simulation = ring_of_rooms(rooms)
+    (dig,) = (tool for tool in editing.tools(simulation.world) if tool.verb == "dig")
+
+    def edit(way: str) -> None:
+        context = editing.EditContext(simulation.world, simulation.part("r0").id, None, ())
+        texts, blueprint, world, _ = dig.use(context, f"{way} a cellar")
+        simulation.runtime.try_controllers(world)
+        simulation.intervene(Rebuild(texts, (blueprint, world)))
+
+    return [seconds(partial(edit, f"way{number}")) for number in range(edits)]
 
 
 def main() -> None:
@@ -89,6 +112,10 @@ def main() -> None:
     times = [(load_time(1_000), load_time(10_000)) for _ in range(ROUNDS)]
     small, large = map(statistics.median, zip(*times, strict=True))
     print(f"1,000 rooms load in {small:.2f} s; 10,000 in {large:.2f} s: {large / small:.1f} x")
+    first, *later = edit_times(10_000, 1 + ROUNDS)
+    print(
+        f"there, the first edit takes {first / large:.2f} loads, and each later one {statistics.median(later) / large:.2f}"
+    )
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ LIMIT = 50
 
 def main() -> None:
     task = json.load(sys.stdin)
-    moves, luck = task["moves"], random.Random(task["seed"])
+    moves, rng = task["moves"], random.Random(task["seed"])
     senses = {cell: np.array([float(bit) for bit in bits]) for cell, bits in task["senses"].items()}
     cells = list(senses)
     learner = xcsf.XCS(
@@ -41,7 +41,7 @@ def main() -> None:
     def play(least: int) -> float:
         steps, start = 0, time.process_time()
         while steps < least:
-            cell = luck.choice(cells)
+            cell = rng.choice(cells)
             learner.init_trial()
             for _ in range(LIMIT):
                 learner.init_step()

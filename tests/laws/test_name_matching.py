@@ -254,7 +254,7 @@ def test_tables_are_aligned_on_the_screen(serve):
         tess.say(f"ascii {setting}", "drawn in.*> ")
         for line, heading in (("who", "Who"), ("accounts", "Name"), ("trains", "Train"), ("orders s1", "Train")):
             answer = tess.say(line, f"{heading}  .*\n> ")
-            rows = answer[answer.index(f"{heading}  ") :].splitlines()[:-1]
+            rows = answer[answer.index(f"{heading}  ") :].split("\n> ")[0].splitlines()
             assert len(rows) == 5
             gaps = [{wcswidth(row[: gap.end()]) for gap in re.finditer(r" +", row)} for row in rows]
             assert all(second_columns(rows[:1]) <= each for each in gaps), answer

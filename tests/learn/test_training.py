@@ -123,7 +123,7 @@ def test_a_curriculum_reaches_the_generator_and_practice_never_has_an_exams_seed
     plan = read_training({"generate": {"cities": 2}, "curriculum": {"trains": [2, 5], "width": [24, 40]}, "worlds": 2})
     small, large = (TrainingEnvs(plan, changes) for changes in plan.stages)
     assert [len(each.sample.agents) for each in (small, large)] == [2, 5]
-    assert [seed for _, seed in large.exams(5)] == [0, 2, 4]
+    assert [seed for _, seed in large.evaluation_batches(5)] == [0, 2, 4]
     assert large.practice(0)[1] >= 10**12
 
 
