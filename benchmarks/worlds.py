@@ -82,7 +82,7 @@ def edit_times(rooms: int, edits: int) -> list[float]:
 
     def edit(way: str) -> None:
         context = editing.EditContext(simulation.world, simulation.part("r0").id, None, ())
-        texts, blueprint, world, _ = dig.use(context, f"{way} a cellar")
+        texts, blueprint, world, _ = dig.use(context, f"{way} cellar {way}")
         simulation.runtime.try_controllers(world)
         simulation.intervene(Rebuild(texts, (blueprint, world)))
 

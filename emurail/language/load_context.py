@@ -169,7 +169,7 @@ class Reading:
                 self.problems.add(entry.where("CONTROL"), f"no controller is registered as {control}", hint)
         element.control = "" if control == NO_CONTROL else control
         for perceived, _ in entry.all("PERCEIVED"):
-            if not perceived.has_errors:
+            if not perceived.flawed:
                 self.world.perceptions.listen(element)
                 self.world.perceptions.inboxes[element].append(Event(perceived["CHANNEL"], perceived["TEXT"]))
 

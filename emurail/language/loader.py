@@ -62,7 +62,7 @@ def build(
     check_abilities(reading)
     _check_attributes(reading)
     for zone, entry in reading.definitions["SCHEDULE"]:
-        if not entry.has_errors:
+        if not entry.flawed:
             _schedule(reading, zone, entry)
     if not problems.errors:
         for dialect in dialects.values():
@@ -202,7 +202,7 @@ def _define(reading: Reading, zone: Zone, entry: Entry) -> None:
 
 
 def _merge(reading: Reading, zone: Entry, more: Entry) -> None:
-    zone.has_errors |= more.has_errors
+    zone.flawed |= more.flawed
     for name, items in more.items.items():
         if name == "USED-ID":
             for item in items:

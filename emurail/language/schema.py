@@ -57,14 +57,14 @@ class Item(NamedTuple):
 class Entry:
     """A checked block. `entry["NAME"]` is the value of its first couple of that name.
 
-    A couple that failed its check is missing from it, and makes it `has_errors`.
+    A couple that failed its check is missing from it, and makes it `flawed`.
     """
 
     name: str
     spot: SourceLocation
     label: str = ""
     items: dict[str, list[Item]] = field(default_factory=dict)
-    has_errors: bool = False
+    flawed: bool = False
 
     def __contains__(self, name: str) -> bool:
         return name in self.items
@@ -124,11 +124,11 @@ def check(
             item = _read(couple, known[name], entry.name, source, problems, depth)
         if item:
             entry.items.setdefault(name, []).append(item)
-        entry.has_errors |= item is None or (isinstance(item.value, Entry) and item.value.has_errors)
+        entry.flawed |= item is None or (isinstance(item.value, Entry) and item.value.flawed)
         previous = couple
     for each in fields:
         if each.required and each.name not in attempted:
-            entry.has_errors = True
+            entry.flawed = True
             if each.name not in misspelt:
                 problems.add(entry.spot, f"{entry.name} {entry.label}".strip() + f" has no {each.name}", "Add one.")
     return entry

@@ -39,7 +39,7 @@ class Argument:
         self.name, self.budget = entry.label, scope.budget
         self.lead: str = entry.get("AFTER", "")
         self.kind: str = entry.get("TAKES", "")
-        if ("AMONG" in entry) == ("TAKES" in entry) and not entry.has_errors:
+        if ("AMONG" in entry) == ("TAKES" in entry) and not entry.flawed:
             hint = f"Give AMONG and a list of choices, or TAKES and {THING}, {NUMBER} or {TEXT}."
             scope.add_problem(entry.spot, f"ARGUMENT {self.name} needs either AMONG or TAKES", hint)
         if self.name in scope.variables - {"actor", "here"}:

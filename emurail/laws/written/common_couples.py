@@ -21,7 +21,7 @@ def expression(entry: Entry, name: str, scope: Scope, default: Value = None) -> 
 def subject(entry: Entry, name: str, scope: Scope, default: str) -> Evaluator:
     """Compile the couple called `name`. If the entry lacks it, the result gives the variable called `default`."""
     if name not in entry and default not in scope.variables:
-        if not entry.has_errors:
+        if not entry.flawed:
             scope.add_problem(entry.spot, f"{entry.name} needs {name} here, as there is no {default}", f"Add {name}.")
         return lambda frame: None
     return compile_node(entry[name].root if name in entry else Node("name", default, (), entry.spot, 1), scope)

@@ -41,7 +41,7 @@ class GridReader:
         entry, parts, errors = self.entry, self.reading.world.parts, len(self.problems.errors)
         legend = self._legend()
         lines = self._map_rows(entry["MAP"], legend) if "MAP" in entry else self._blank_rows()
-        if entry.has_errors or len(self.problems.errors) > errors:
+        if entry.flawed or len(self.problems.errors) > errors:
             self.problems.raise_any()  # Every mention of a square would be one more problem.
         self.grid = Grid(self.zone, lines, legend, int(entry.get("NEIGHBOURS", 4)), entry.get("WRAP", False))
         for square in self.grid.squares:
@@ -104,7 +104,7 @@ class GridReader:
     def _blank_rows(self) -> list[str]:
         """Return the rows of a plain grid that has ROWS and COLUMNS instead of a MAP."""
         entry, sizes = self.entry, []
-        if not (("ROWS" in entry and "COLUMNS" in entry) or entry.has_errors):
+        if not (("ROWS" in entry and "COLUMNS" in entry) or entry.flawed):
             self.problems.add(entry.spot, "a GRID needs a MAP, or ROWS and COLUMNS", "Add them.")
         for name in ("ROWS", "COLUMNS"):
             scope = self.context.scope("GRID", entry.spot)

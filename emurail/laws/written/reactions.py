@@ -85,7 +85,7 @@ class Reactions:
         for entry in entries.values():
             cause = entry.get("ON")
             if ("ON" in entry) == ("EVERY" in entry):
-                if not entry.has_errors:
+                if not entry.flawed:
                     hint = "ON names what it reacts to, and EVERY gives a number of ticks."
                     context.problems.add(entry.spot, f"REACTION {entry.label} needs either ON or EVERY", hint)
             elif cause is None:

@@ -36,7 +36,7 @@ class MapIndex:
             entry = reading.zones[zone]
             if "MAP" in entry:
                 self._read(zone, entry["MAP"], ids)
-            elif entry.has_errors:
+            elif entry.flawed:
                 self.unread.add(zone.number)
         self.ids = np.array(ids, np.int64)
 

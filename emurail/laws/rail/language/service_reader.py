@@ -54,7 +54,7 @@ class ServiceReader:
             back = entry["RETURN"]
             cells = dict.fromkeys(self.track.network.cell_of(place) for place in drafts[0].legs[-1].places)
             drafts.append(self._draft(zone, back, back.all("START"), entry.all("START"), list(cells)))
-        valid = not entry.has_errors and len(self.problems.errors) == errors and all(each.starts for each in drafts)
+        valid = not entry.flawed and len(self.problems.errors) == errors and all(each.starts for each in drafts)
         return drafts if valid else []
 
     def _draft(
@@ -79,7 +79,7 @@ class ServiceReader:
     def _add_leg(
         self, draft: TripDraft, zone: Zone, entry: Entry, name: str, items: list[Item], departure: int
     ) -> None:
-        if not items and not entry.has_errors and not self.lenient:
+        if not items and not entry.flawed and not self.lenient:
             self.problems.add(entry.spot, f"{entry.name} {entry.label}".strip() + f" has no {name}", "Add one.")
         places = tuple(sorted({place for item in items for place in self.places(item, zone)}))
         self.goals.setdefault(places, len(self.goals))

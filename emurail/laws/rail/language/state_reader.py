@@ -30,7 +30,7 @@ def restore(reader: ServiceReader, train: Train, zone: Zone, now: Entry) -> None
     train["order"], train["points"] = ORDERS[now.get("ORDER", "none")], Move[now.get("POINTS", "nothing").upper()]
     train["held_until"] = now.get("HELD-UNTIL", 0)
     _restore_waiting(reader, train, zone, now)
-    if "DISPATCHED" in now and not now["DISPATCHED"].has_errors:
+    if "DISPATCHED" in now and not now["DISPATCHED"].flawed:
         _restore_order(reader, train, zone, now["DISPATCHED"])
     train["journeys"], train["on_time"] = now.get("JOURNEYS", 0), now.get("ON-TIME", 0)
     train.record["score"], train.record["reward"] = float(now.get("SCORE", 0)), float(now.get("LAST-REWARD", 0))
@@ -84,7 +84,7 @@ def _restore_waiting(reader: ServiceReader, train: Train, zone: Zone, now: Entry
     railway = train.railway
     if "WAITS-FOR" in now and (other := reader.map_index.reading.resolve(now.item("WAITS-FOR"), zone, Train)):
         railway.waits_for[train.handle] = other.handle if other in railway.fleet else NOWHERE
-    if "REFUSED" in now and not now["REFUSED"].has_errors:
+    if "REFUSED" in now and not now["REFUSED"].flawed:
         # A side, and not a cell, so that the save still loads when the train or the track is edited.
         side = now["REFUSED"].get("WAY")
         wanted = train["start"] if side is None else int(railway.track.exits[train.viewpoint, side])
@@ -119,7 +119,7 @@ def _restore_order(reader: ServiceReader, train: Train, zone: Zone, entry: Entry
 def restore_failures(reader: ServiceReader, railway: Railway) -> None:
     """Close the cells that have a `FAILED-UNTIL` in the future."""
     for zone, entry in reader.map_index.reading.definitions["CELL"]:
-        if entry.get("FAILED-UNTIL", 0) > railway.world.tick and not entry.has_errors:
+        if entry.get("FAILED-UNTIL", 0) > railway.world.tick and not entry.flawed:
             for cell in reader.map_index.cells(entry.item("AT"), zone):
                 railway.failures[cell] = railway.failed_until[cell] = entry["FAILED-UNTIL"]
     closures.refresh(railway, railway.failures)

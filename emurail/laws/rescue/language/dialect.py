@@ -81,7 +81,7 @@ def _declare_all(reading: Reading, kind: type[Thing]) -> dict[Thing, Definition]
         reading.problems.add(where, message, f"Remove some {name} blocks, or the count.")
     elif wanted > MOST:
         reading.problems.add(definitions[MOST].entry.spot, f"a world may have at most {counted(MOST, kind.noun)}")
-    elif not wanted and kind in NEEDED and not settings.has_errors:
+    elif not wanted and kind in NEEDED and not settings.flawed:
         reading.problems.add(where, f"this world has no {kind.noun}", f"Add {name}S 1 to WORLD, or a {name} block.")
     declared = {reading.declare(kind, *definition): definition for definition in definitions}
     labels = (f"{name.lower()}-{number}" for number in count(len(declared)))
