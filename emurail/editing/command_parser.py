@@ -10,7 +10,7 @@ from emurail.editing.lookup import exact_part, find_part
 from emurail.editing.validation import at_words, typing_error
 from emurail.errors import EmurailError
 from emurail.language.diagnostics import Problem, Source, WorldError
-from emurail.language.editable_world import Clause, WorldDraft, clauses_of
+from emurail.language.editable_world import Clause, WorldDraft, typed_clauses
 from emurail.language.formatting import quoted
 from emurail.language.parser import DEEPEST
 from emurail.language.schema import Field
@@ -41,12 +41,12 @@ def read_couples(said: str, form: Field) -> list[Clause]:
     mended = _with_quotes(said, {REMOVE, *_names(form)})
     if mended != said and "#" not in said:
         try:
-            if _fit(clauses := clauses_of(Source("", said), typed=True), form):
+            if _fit(clauses := typed_clauses(Source("", said)), form):
                 return clauses
         except WorldError:
             pass
     try:
-        return clauses_of(Source("", mended), typed=True)
+        return typed_clauses(Source("", mended))
     except WorldError as error:
         raise typing_error(error) from None
 

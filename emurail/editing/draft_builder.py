@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from emurail.language import values
-from emurail.language.diagnostics import Source
 from emurail.language.dialect import dialect_of
-from emurail.language.editable_world import Clause, WorldDraft, clauses_of
+from emurail.language.editable_world import Clause, WorldDraft, written_clauses
 from emurail.language.editing_hooks import Editor
 from emurail.language.schema import Field
 from emurail.language.serializer import world_texts
@@ -60,7 +59,7 @@ def kept_values(top: Clause) -> Iterator[tuple[Clause, Clause]]:
 def draft_of(world: World) -> WorldDraft:
     """A draft of a world's present state. Each reference in it names its zone, so that no edit changes its meaning."""
     texts = world_texts(world)
-    draft = WorldDraft(world, [clause for name in sorted(texts) for clause in clauses_of(Source(name, texts[name]))])
+    draft = WorldDraft(world, [clause for name in sorted(texts) for clause in written_clauses(texts[name])])
     in_full = cache(partial(_in_full, world))
     for top in (draft.settings, draft.queue, *draft.zones.values()):
         home = None if top in (draft.settings, draft.queue) else world.parts.find_zone(top.label)

@@ -60,6 +60,8 @@ class ReferenceFixer(Editor):
             found = KEPT_PART.fullmatch(atom)
             return bool(found and draft.world.parts.get(int(found[1])) and not built.parts.get(int(found[1])))
 
+        if all(built.parts.get(part.id) for part in draft.world.parts) and not draft.world.parts.views:
+            return False
         owners = [draft.settings, *(clause for _, clause in draft.definitions()), *draft.queue.all("SCHEDULE")]
         values = [(owner, *pair) for owner in owners for pair in kept_values(owner)]
         values += [

@@ -59,9 +59,11 @@ def align_doors(draft: WorldDraft) -> None:
 
 def _align(edited: Clause, other: Clause) -> None:
     for name in SHARED:
-        other.put(name, map(_copied, edited.all(name)))
+        if edited.get(name) or other.get(name):
+            other.put(name, map(_copied, edited.all(name)))
     for end, opposite in (("FROM", "TO"), ("TO", "FROM")):
-        other.put(opposite, [Clause(opposite, list(each.atoms)) for each in edited.all(end)])
+        if edited.value(end) != other.value(opposite) or not edited.get(end):
+            other.put(opposite, [Clause(opposite, list(each.atoms)) for each in edited.all(end)])
     if renamed := edited.get("BACK"):
         edited.remove(renamed)
         renamed.name = "NAME"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from emurail.language.diagnostics import Problem, Problems, Source, SourceLocation
 from emurail.language.formatting import quoted
 from emurail.language.lookalike_characters import capitals
-from emurail.language.parser import Couple, parse, spot_of
+from emurail.language.parser import Couple, parse, scan, spot_of
 from emurail.world.part_registry import folded
 from emurail.world.parts import NUMBERS, Inside, Part, Zone, identifier, zone_of
 from emurail.world.world import World
@@ -26,15 +26,13 @@ class Clause:
     is_edited: bool = False  # A builder is changing the couples within it.
 
     @classmethod
-    def of(cls, couple: Couple, typed: Source | None = None) -> "Clause":
-        """The clause for a parsed couple. `typed` is the line that it comes from, if a builder typed it."""
+    def of(cls, couple: Couple, typed: Source) -> "Clause":
+        """The clause for a couple that a builder typed. `typed` is the line that it comes from."""
         name, atoms, label, children, _ = couple
-        clause = cls(capitals(name), list(map(str, atoms)), folded(label) if label else "")
+        clause = cls(capitals(name), list(map(str, atoms)), folded(label) if label else "", is_requested=True)
         if children is not None:
             clause.children = [cls.of(child, typed) for child in children]
-        if typed:
-            clause.is_requested = True
-            clause.spots = tuple(spot_of(word, typed) for word in (name, *([label] if label else atoms)))
+        clause.spots = tuple(spot_of(word, typed) for word in (name, *([label] if label else atoms)))
         return clause
 
     @property
@@ -92,12 +90,25 @@ def text_clause(name: str, text: str) -> Clause:
     return Clause(name, [quoted(text) or '""'])
 
 
-def clauses_of(source: Source, typed: bool = False) -> list[Clause]:
-    """Parse a text into clauses, or raise `WorldError`. `typed` marks them as a builder's own words."""
+def typed_clauses(source: Source) -> list[Clause]:
+    """Parse a builder's own words into clauses, or raise `WorldError`."""
     problems = Problems()
     couples = parse(source, problems)
     problems.raise_any()
-    return [Clause.of(couple, source if typed else None) for couple in couples]
+    return [Clause.of(couple, source) for couple in couples]
+
+
+def written_clauses(text: str) -> tuple[Clause, ...]:
+    """Parse a text that the serializer wrote. Its clauses have no locations, which makes this quick."""
+
+    def clause(name: str, atoms: tuple[str, ...], label: str | None, children: tuple[Clause, ...] | None) -> Clause:
+        return Clause(
+            capitals(name), [*atoms], folded(label) if label else "", None if children is None else [*children]
+        )
+
+    clauses = scan(text, lambda word, start, kind: word, clause)
+    # Another package's laws may have written a mistake, which only the full parser explains.
+    return tuple(typed_clauses(Source("the world as it is saved", text))) if clauses is None else clauses
 
 
 class DraftError(NamedTuple):

@@ -3,19 +3,24 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from emurail.language.diagnostics import MapPosition, Problems, Source, SourceLocation
 from emurail.language.lookalike_characters import COMMENT, QUOTED, remark, unquoted_match
 
+W = TypeVar("W")
+C = TypeVar("C")
+
 MOST_BRACKETS = 16
 DEEPEST = 30  # Blocks within blocks.
 BRACES = re.compile(f"([{{}}])|{COMMENT}|{QUOTED}")  # And what may hide one.
 FULL_WIDTH = "[\uff02\uff03\uff08\uff09\uff5b\uff5d]"  # The forms of " # ( ) { and }.
+_ATOM_KINDS = {'"': "STRING", "(": "EXPRESSION"}  # By first character.
 
 
 class Couple(NamedTuple):
@@ -123,24 +128,33 @@ def _scan(text: str) -> tuple[Couple, ...] | None:
 
     Returns None for anything else, and Lark then finds and explains the mistake.
     """
-    next_couple, next_atom = (pattern.match for pattern in _scanner_patterns())
     line, line_start, line_end = 0, 0, -1
 
-    def token(kind: str, word: str, start: int) -> Token:
+    def token(word: str, start: int, kind: str) -> Token:
         nonlocal line, line_start, line_end
         while start > line_end:
             line, line_start = line + 1, line_end + 1
             if (line_end := text.find("\n", line_start)) < 0:
                 line_end = len(text)
+        kind = kind or ("TEXT" if word.startswith('"""') else _ATOM_KINDS.get(word[0], "WORD"))
         return Token(kind, word, start, line, start - line_start + 1)
 
-    def atom(word: str, start: int) -> Token:
-        if word[0] == '"':
-            return token("TEXT" if word.startswith('"""') else "STRING", word, start)
-        return token("EXPRESSION" if word[0] == "(" else "WORD", word, start)
+    return scan(text, token, Couple)
 
-    couples: list[Couple] = []
-    open_blocks: list[tuple[Token, Token | None, list[Couple]]] = []  # Name, label, and the couples before it.
+
+def scan(
+    text: str,
+    word_of: Callable[[str, int, str], W],
+    couple_of: Callable[[W, tuple[W, ...], W | None, tuple[C, ...] | None], C],
+) -> tuple[C, ...] | None:
+    """Build a tree of well-formed text, or return None.
+
+    `word_of` takes a word, its index in the text and, for a couple's name, its terminal in the grammar. `couple_of`
+    takes the first four fields of a `Couple`.
+    """
+    next_couple, next_atom = (pattern.match for pattern in _scanner_patterns())
+    couples: list[C] = []
+    open_blocks: list[tuple[W, W | None, list[C]]] = []  # Name, label, and the couples before it.
     position = 0
     while found := next_couple(text, position):
         position = found.end()
@@ -149,15 +163,15 @@ def _scan(text: str) -> tuple[Couple, ...] | None:
             if not open_blocks:
                 return None
             name, label, outer = open_blocks.pop()
-            outer.append(Couple(name, (), label, tuple(couples)))
+            outer.append(couple_of(name, (), label, tuple(couples)))
             couples = outer
             continue
         if not word:
             return None if open_blocks else tuple(couples)
-        name = token("NAME" if first else "LAST_NAME", word, found.start(1))
-        atoms = [atom(first, found.start(2))] if first else []
+        name = word_of(word, found.start(1), "NAME" if first else "LAST_NAME")
+        atoms = [word_of(first, found.start(2), "")] if first else []
         if mark == "{":
-            if len(open_blocks) > DEEPEST or (atoms and atoms[0].type != "WORD"):
+            if len(open_blocks) > DEEPEST or (first and first[0] in _ATOM_KINDS):
                 return None
             open_blocks.append((name, atoms[0] if atoms else None, couples))
             couples = []
@@ -166,9 +180,9 @@ def _scan(text: str) -> tuple[Couple, ...] | None:
             more = next_atom(text, position)
             if not atoms or not more or more[2] == "{":
                 return None
-            atoms.append(atom(more[1], more.start(1)))
+            atoms.append(word_of(more[1], more.start(1), ""))
             position, mark = more.end(), more[2]
-        couples.append(Couple(name, tuple(atoms)))
+        couples.append(couple_of(name, tuple(atoms), None, None))
     return None
 
 
