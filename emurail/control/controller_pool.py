@@ -8,6 +8,7 @@ from emurail.control.controller_assignment import Assigned, ControllerAssignment
 from emurail.control.controller_bindings import (
     ControllerBinding,
     ControllerKey,
+    ElementBinding,
     Instances,
     TeamBinding,
     bind_controllers,
@@ -41,6 +42,11 @@ class ControllerPool:
         self._instances: Instances = {}
         self._arguments: dict[ControllerKey, object] = {}  # The parameters and memory that each was made with.
 
+    def empty_copy(self) -> "ControllerPool":
+        """Return a pool with no controllers yet, which would make them as this one does after an edit."""
+        frozen = self.frozen or self.freeze_option
+        return ControllerPool(self.assignment.without_overrides(), LearningFile([], None), self._loaded, frozen)
+
     def bind(self, world: World) -> list[ControllerBinding]:
         """Bind controllers to the elements of a world that has just been built."""
         # Events from a save are kept only for a controller that will read them.
@@ -73,7 +79,10 @@ class ControllerPool:
         """
         teams = {binding.name: binding for binding in before if isinstance(binding, TeamBinding)}
         known, kept = {id(binding.controller) for binding in before}, {id(binding.controller) for binding in bindings}
+        scores = {id(each.controller): each.known_score for each in before if isinstance(each, ElementBinding)}
         for binding in bindings:
+            if isinstance(binding, ElementBinding):  # What it has earned since its last percept is still to be told.
+                binding.known_score = scores.get(id(binding.controller), binding.known_score)
             state: Mapping[str, Any] = {}
             with reported(on_fault):
                 if former := teams.get(binding.name):

@@ -8,7 +8,6 @@ from emurail.control.controller_bindings import HOLD, ControllerBinding, Decisio
 from emurail.control.controller_pool import ControllerPool
 from emurail.control.error_handling import OnFault, report, reported
 from emurail.control.persistence.controller_state import restore_states
-from emurail.control.persistence.learned_state import LearningFile
 from emurail.control.visitor_results import VisitorResults
 from emurail.errors import ControllerError
 from emurail.language.blueprint import Blueprint
@@ -121,10 +120,8 @@ class Runtime:
 
     def try_controllers(self, edited: World) -> None:
         """Raise `ControllerError` if new controllers would reject an edited world. The running ones are not touched."""
-        frozen = self.pool.frozen or self.pool.freeze_option
-        pool = ControllerPool(self.pool.assignment.without_overrides(), LearningFile([], None), [], frozen)
-        bindings = pool.bind(edited)
-        if self.world.is_episodic:  # Each trial builds its own world, so this one is free to try the set-up in.
+        bindings = self.pool.empty_copy().bind(edited)
+        if self.world.is_episodic:  # Trials build their own worlds, so running SETUP on this one is harmless.
             edited.begin()
         begin_all(bindings, None)
 

@@ -364,7 +364,7 @@ class Simulation:
 
     @property
     def blueprint(self) -> Blueprint:
-        """The parsed files that were loaded, or the latest edit of them that has taken effect."""
+        """The parsed files that were loaded. An edit replaces them, unless the world is episodic."""
         return self.runtime.blueprint
 
     @property
@@ -411,11 +411,11 @@ class Simulation:
             if person.visitor and person is not but:
                 self.intervene(Release(person.id))
 
-    def draft(self) -> World:
+    def world_to_edit(self) -> World:
         """Return the world that a builder's edit applies to: the running one or, if it is episodic, its start."""
         return self.runtime.start.build(self.assignment) if self.world.is_episodic else self.world
 
-    def twin_of(self, blueprint: Blueprint) -> "Simulation":
+    def with_blueprint(self, blueprint: Blueprint) -> "Simulation":
         """Return a simulation of another blueprint, which may name the controller classes given to this one.
 
         Its learners are frozen if this one's are, or else as `--no-freeze` or its own save says.

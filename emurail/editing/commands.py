@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from functools import partial
 
 from emurail.editing import change_commands, create_commands, reload
-from emurail.editing.command_parser import one_line
 from emurail.editing.context import EditContext, Revision, Tool, zone_at
 from emurail.editing.draft_builder import draft_of, editors_of
-from emurail.editing.validation import validate
+from emurail.editing.typed_couples import one_line
+from emurail.editing.validation import repair_and_build
 from emurail.language.editable_world import WorldDraft
 from emurail.language.editing_hooks import Edit
 from emurail.world.world import World
@@ -34,7 +34,7 @@ def _use(revise: Revise, context: EditContext, said: str) -> Revision:
     said = one_line(said)
     draft = draft_of(context.world)
     revise(context, draft, said)
-    return validate(context, draft)
+    return repair_and_build(context, draft)
 
 
 def _apply(edit: Edit, context: EditContext, draft: WorldDraft, said: str) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from emurail.editing.draft_builder import KEPT_PART, POSITION, kept_values
-from emurail.language.editable_world import Clause, DraftError, WorldDraft
+from emurail.language.editable_world import Clause, DraftProblem, WorldDraft
 from emurail.language.editing_hooks import Editor
 from emurail.world.parts import Element
 from emurail.world.world import World
 
-SERVERS_OWN = ("AWAY-FROM", "OPERATED")  # A visitor's attributes, which the server checks when they come back.
+VISITOR_ATTRIBUTES = ("AWAY-FROM", "OPERATED")  # A visitor's attributes, which the server checks when they come back.
 
 
 class ReferenceFixer(Editor):
@@ -18,7 +18,7 @@ class ReferenceFixer(Editor):
         self._fallback_places: dict[Clause, Iterator[str]] = {}  # The places left to try for each displaced element.
         self._moves: dict[Clause, str] = {}  # The note that says where each has gone.
 
-    def repair_definition(self, draft: WorldDraft, fault: DraftError) -> bool:
+    def repair_definition(self, draft: WorldDraft, fault: DraftProblem) -> bool:
         match fault.names:
             case ("EXIT", "FROM" | "TO" | "HEADING"):
                 draft.drop(fault.zone, fault.definition, f"as {fault.problem.message}")
@@ -30,7 +30,7 @@ class ReferenceFixer(Editor):
                 return False
         return True
 
-    def repair_state(self, draft: WorldDraft, fault: DraftError) -> bool:
+    def repair_state(self, draft: WorldDraft, fault: DraftProblem) -> bool:
         match fault.names:
             case ("SCHEDULE", *_):
                 draft.drop(draft.queue, fault.definition, f"as {fault.problem.message}")
@@ -73,7 +73,7 @@ class ReferenceFixer(Editor):
         repaired = False
         for owner, block, value in values:
             gone = [atom for atom in value.atoms if is_gone(atom)]
-            if not gone or (owner.get("VISITOR") and value.name in SERVERS_OWN):
+            if not gone or (owner.get("VISITOR") and value.name in VISITOR_ATTRIBUTES):
                 continue
             repaired = True
             names = ", ".join(draft.place(found[1]) for found in map(KEPT_PART.fullmatch, gone) if found)
@@ -97,13 +97,13 @@ def remove_parts(block: Clause, value: Clause, gone: list[str]) -> None:
         value.atoms = [f"([{''.join(left).replace('{', '{{').replace('}', '}}')}])"]
 
 
-def _remove_couple(draft: WorldDraft, fault: DraftError) -> None:
+def _remove_couple(draft: WorldDraft, fault: DraftProblem) -> None:
     """Remove the faulty clause (a keyword and its value or block) from its definition, and note why."""
     fault.definition.remove(fault.path[0])
     draft.notes.append(f"Took {fault.path[0]} from {draft.called(fault.definition)}, as {fault.problem.message}.")
 
 
-def _remove_lost_words(draft: WorldDraft, fault: DraftError) -> bool:
+def _remove_lost_words(draft: WorldDraft, fault: DraftProblem) -> bool:
     """Remove a skill or a sense that no law defines any more. Returns whether there was one."""
     clause = fault.path[0]
     lost = [word for word in clause.atoms if fault.problem.message.endswith(f" {word}")]

@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 
-from emurail.editing.command_parser import one_line
 from emurail.editing.context import EditContext, Revision, zone_at
 from emurail.editing.draft_builder import KEPT_PART, draft_of, editors_of, kept_values, references
 from emurail.editing.reference_repair import remove_parts
-from emurail.editing.validation import validate
+from emurail.editing.typed_couples import one_line
+from emurail.editing.validation import repair_and_build
 from emurail.errors import EmurailError, suggestion
 from emurail.language.blueprint import Blueprint
 from emurail.language.editable_world import Clause, WorldDraft
-from emurail.language.editing_hooks import CreatableKind
+from emurail.language.editing_hooks import ReloadPolicy
 from emurail.laws.name_matching import pick
 from emurail.laws.text import listed, some
 from emurail.world.part_registry import folded
@@ -20,69 +20,71 @@ from emurail.world.parts import INSIDE, NUMBERS, identifier, kind_of, zone_of
 from emurail.world.world import World
 
 KINDS = {
-    "WORLD": CreatableKind(given=("SEED", "TICK", "SET-UP", "ENDED")),
-    "ROOM": CreatableKind(traits=(("NAME", "DESCRIPTION"), ("NAME",))),
-    "EXIT": CreatableKind(traits=(("FROM", "NAME", "TO"), ("FROM", "NAME"), ("FROM", "TO"))),
-    "ELEMENT": CreatableKind(
-        traits=(("NAME", "MADE-LIKE", "LOCATION"), ("NAME", "MADE-LIKE")),
+    "WORLD": ReloadPolicy(always_kept=("SEED", "TICK", "SET-UP", "ENDED")),
+    "ROOM": ReloadPolicy(match_keys=(("NAME", "DESCRIPTION"), ("NAME",))),
+    "EXIT": ReloadPolicy(match_keys=(("FROM", "NAME", "TO"), ("FROM", "NAME"), ("FROM", "TO"))),
+    "ELEMENT": ReloadPolicy(
+        match_keys=(("NAME", "MADE-LIKE", "LOCATION"), ("NAME", "MADE-LIKE")),
         state=("LOCATION", "POSITION", "SCORE", "FINISHED", "BUSY-UNTIL", "PERCEIVED", "PLAYED-BY"),
-        given=("CONTROL",),
+        always_kept=("CONTROL",),
     ),
 }
 
 
-def kinds_of(*worlds: World) -> Mapping[str, CreatableKind]:
+def kinds_of(*worlds: World) -> Mapping[str, ReloadPolicy]:
     """What the laws say of each sort of definition, taken together."""
-    kinds = defaultdict(CreatableKind, KINDS)
+    kinds = defaultdict(ReloadPolicy, KINDS)
     for editor in (editor for world in worlds for editor in editors_of(world)):
         for name, more in editor.kinds.items():
             first = kinds.setdefault(name, more)
-            kinds[name] = first._replace(state={*first.state, *more.state}, given={*first.given, *more.given})
+            kinds[name] = first._replace(
+                state={*first.state, *more.state}, always_kept={*first.always_kept, *more.always_kept}
+            )
     return kinds
 
 
-def _traits(names: Sequence[str], clause: Clause) -> Hashable:
+def _match_key(names: Sequence[str], clause: Clause) -> Hashable:
     return tuple(tuple(map(str, clause.all(name))) for name in names)
 
 
-def match(old: Clause, new: Clause, kinds: Mapping[str, CreatableKind]) -> dict[Clause, Clause]:
+def match(old: Clause, new: Clause, kinds: Mapping[str, ReloadPolicy]) -> dict[Clause, Clause]:
     """Map each definition in the files' zone `new` to its counterpart in the live zone `old`, where it has one.
 
     They are matched by label, and then by traits such as NAME. An ID in the files is ignored.
     """
     pairs: dict[Clause, Clause] = {}
     for name in dict.fromkeys(clause.name for clause in new.children or () if clause.is_definition):
-        live, filed = [each for each in old.all(name) if not each.get("VISITOR")], new.all(name)
+        live, from_files = [each for each in old.all(name) if not each.get("VISITOR")], new.all(name)
         if kinds[name].is_view:
-            _pair(live, filed, partial(_traits, ["AT"]), pairs)
+            _pair(live, from_files, partial(_match_key, ["AT"]), pairs)
             continue
-        _pair(live, [clause for clause in filed if clause.label], lambda clause: clause.label, pairs)
-        for traits in kinds[name].traits:
+        _pair(live, [clause for clause in from_files if clause.label], lambda clause: clause.label, pairs)
+        for match_keys in kinds[name].match_keys:
             # A part may have gained or lost a label, but one with another label is another part.
-            _pair([clause for clause in live if not clause.label], filed, partial(_traits, traits), pairs)
-            _pair(live, [clause for clause in filed if not clause.label], partial(_traits, traits), pairs)
+            _pair([clause for clause in live if not clause.label], from_files, partial(_match_key, match_keys), pairs)
+            _pair(live, [clause for clause in from_files if not clause.label], partial(_match_key, match_keys), pairs)
     return pairs
 
 
 def _pair(
-    live: Sequence[Clause], filed: Sequence[Clause], key: Callable[[Clause], Hashable], pairs: dict[Clause, Clause]
+    live: Sequence[Clause], from_files: Sequence[Clause], key: Callable[[Clause], Hashable], pairs: dict[Clause, Clause]
 ) -> None:
     taken = set(pairs.values())
     waiting: defaultdict[Hashable, list[Clause]] = defaultdict(list)
     for clause in reversed(live):
         if clause not in taken:
             waiting[key(clause)].append(clause)
-    for clause in filed:
+    for clause in from_files:
         if clause not in pairs and (alike := waiting[key(clause)]):
             pairs[clause] = alike.pop()
 
 
-def renumber(draft: WorldDraft, filed: WorldDraft, pairs: Mapping[Clause, Clause], labels: Sequence[str]) -> None:
+def renumber(draft: WorldDraft, from_files: WorldDraft, pairs: Mapping[Clause, Clause], labels: Sequence[str]) -> None:
     """Give the files' definitions, and what refers to them, the identifiers of the running world."""
     ids: dict[int, int | None] = {}
-    for label, zone in filed.zones.items():
+    for label, zone in from_files.zones.items():
         ids[zone.id or 0] = (draft.zones[label].id or 0) if label in draft.zones else None
-    for zone, clause in filed.definitions():
+    for zone, clause in from_files.definitions():
         if (own := clause.id) is not None:
             ids[own] = pairs[clause].id if clause in pairs else None
             if ids[own] is None and zone.label in labels:
@@ -98,15 +100,15 @@ def renumber(draft: WorldDraft, filed: WorldDraft, pairs: Mapping[Clause, Clause
         zone = ids.get(identifier(zone_of(part_id), 0, 0))  # What a map makes is numbered by its position.
         return None if zone is None else identifier(zone_of(zone), kind_of(part_id), part_id % NUMBERS)
 
-    tops = [filed.queue, *(filed.zones[label] for label in labels)]
+    tops = [from_files.queue, *(from_files.zones[label] for label in labels)]
     if draft.void.label in labels:
-        tops.append(filed.settings)
-    for clause in references(filed.world, tops):
+        tops.append(from_files.settings)
+    for clause in references(from_files.world, tops):
         clause.atoms = [str(live(int(atom)) or "unloaded") if atom.isdecimal() else atom for atom in clause.atoms]
     for block, value in (pair for top in tops for pair in kept_values(top)):
         kept = {atom: found[1] for atom in value.atoms if (found := KEPT_PART.fullmatch(atom))}
         if lacking := [atom for atom, part_id in kept.items() if live(int(part_id)) is None]:
-            names = ", ".join(filed.place(kept[atom]) for atom in lacking)
+            names = ", ".join(from_files.place(kept[atom]) for atom in lacking)
             draft.notes.append(f"Left {names} out of {value.name.lower()}, as the running world has no such part.")
         spelt = {atom: atom.replace(part_id, str(live(int(part_id)))) for atom, part_id in kept.items()}
         value.atoms = [spelt.get(atom, atom) for atom in value.atoms]
@@ -125,46 +127,46 @@ def reload(context: EditContext, said: str) -> Revision:
     if not context.files.exists():
         raise EmurailError(f"{context.files} is not there any more.")
     # Building the files by themselves reports their mistakes by line, and spells them as the live draft is spelt.
-    filed = draft_of(Blueprint.read(context.files.absolute()).build(controllers=context.controllers))
+    from_files = draft_of(Blueprint.read(context.files.absolute()).build(controllers=context.controllers))
     draft = draft_of(context.world)
-    labels = _labels(context, draft, filed, one_line(said))
-    _Reload(draft, filed).take(labels)
+    labels = _labels(context, draft, from_files, one_line(said))
+    _Reload(draft, from_files).take(labels)
     try:
-        return validate(context, draft)
+        return repair_and_build(context, draft)
     except EmurailError as error:
         hint = "If the files changed elsewhere too, name those zones as well, or type reload all."
-        raise EmurailError(f"{error}\n{hint}" if len(labels) < len(filed.zones) else str(error)) from None
+        raise EmurailError(f"{error}\n{hint}" if len(labels) < len(from_files.zones) else str(error)) from None
 
 
-def _labels(context: EditContext, draft: WorldDraft, filed: WorldDraft, said: str) -> list[str]:
+def _labels(context: EditContext, draft: WorldDraft, from_files: WorldDraft, said: str) -> list[str]:
     """The labels of the zones that the builder asks to reload."""
     zones = list(context.world.parts.zones.values())
-    if folded(said) not in (*filed.zones, *VOID, "all", "here", "zone") and (zone := pick(said, zones)):
+    if folded(said) not in (*from_files.zones, *VOID, "all", "here", "zone") and (zone := pick(said, zones)):
         said = zone.label
     labels = []
     for word in folded(said).replace(",", " ").split() or ["here"]:
-        if word in filed.zones:
+        if word in from_files.zones:
             labels.append(word)
         elif word == "all":
-            labels += filed.zones
+            labels += from_files.zones
         elif word in VOID:
             labels.append(draft.void.label)
         elif word == "here" or word in draft.zones:
             labels.append(zone_at(context.world, context.here).label if word == "here" else word)
-            if labels[-1] not in filed.zones:
+            if labels[-1] not in from_files.zones:
                 raise EmurailError(f"The files have no zone called {labels[-1]}. To be rid of it, destroy it.")
         elif word not in ("zone", "and") or len(said.split()) == 1:
-            hint = suggestion(word, [*filed.zones, *VOID, "all"])
+            hint = suggestion(word, [*from_files.zones, *VOID, "all"])
             raise EmurailError(f"The files have no zone called {word[:40]}. {hint}".strip())
     return list(dict.fromkeys(labels))
 
 
 class _Reload:
-    """Merges zones from the files (`filed`) into the running world's definitions (`draft`), and reports changes."""
+    """Merges zones from the files (`from_files`) into the running world's definitions (`draft`), and reports changes."""
 
-    def __init__(self, draft: WorldDraft, filed: WorldDraft) -> None:
-        self.draft, self.filed = draft, filed
-        self.kinds = kinds_of(draft.world, filed.world)
+    def __init__(self, draft: WorldDraft, from_files: WorldDraft) -> None:
+        self.draft, self.from_files = draft, from_files
+        self.kinds = kinds_of(draft.world, from_files.world)
         self.editors = editors_of(draft.world)
         self.has_run = draft.world.is_set_up  # If not, there is no state to keep.
         setting = (name for editor in self.editors for name in editor.attributes_set(draft.world))
@@ -174,7 +176,7 @@ class _Reload:
         self.kept: list[str] = []
 
     def take(self, labels: Sequence[str]) -> None:
-        draft, filed = self.draft, self.filed
+        draft, from_files = self.draft, self.from_files
         draft.may_drop = True
         draft.notes.append(
             f"Reloaded {listed('the laws and settings' if each == draft.void.label else each for each in labels)}."
@@ -183,17 +185,17 @@ class _Reload:
             if label not in draft.zones:
                 self.added.append(draft.called(draft.add_zone(label)))
         pairs: dict[Clause, Clause] = {}
-        for label in filed.zones.keys() & draft.zones.keys():
-            pairs |= match(draft.zones[label], filed.zones[label], self.kinds)
-        renumber(draft, filed, pairs, labels)
-        for top in (filed.settings, *filed.zones.values()):
+        for label in from_files.zones.keys() & draft.zones.keys():
+            pairs |= match(draft.zones[label], from_files.zones[label], self.kinds)
+        renumber(draft, from_files, pairs, labels)
+        for top in (from_files.settings, *from_files.zones.values()):
             for clause in top.walk():
                 clause.is_requested = True
         for label in labels:
-            self._zone(draft.zones[label], filed.zones[label], pairs)
+            self._zone(draft.zones[label], from_files.zones[label], pairs)
         if draft.void.label in labels:
-            self._carry(draft.settings, filed.settings)
-            draft.settings = filed.settings
+            self._carry(draft.settings, from_files.settings)
+            draft.settings = from_files.settings
         self._queue(labels)
         for heading, names in (("Added", self.added), ("Changed", self.changed)):
             if names:
@@ -203,16 +205,16 @@ class _Reload:
 
     def _zone(self, zone: Clause, new: Clause, pairs: dict[Clause, Clause]) -> None:
         draft = self.draft
-        filed = [clause for clause in new.children or () if clause.is_definition]
+        from_files = [clause for clause in new.children or () if clause.is_definition]
         if self.has_run:
-            filed = [
+            from_files = [
                 each
-                for each in filed
+                for each in from_files
                 if each in pairs or not any(editor.is_spent(zone, new, each) for editor in self.editors)
             ]
-        matched = {pairs.get(clause) for clause in filed}
+        matched = {pairs.get(clause) for clause in from_files}
         staying = []
-        for clause in filed:
+        for clause in from_files:
             if clause in pairs:
                 self._carry(pairs[clause], clause)
             else:
@@ -235,7 +237,7 @@ class _Reload:
         couples = own(new)
         couples.put("ID", zone.all("ID"))
         self._carry(own(zone), couples)
-        zone.children = [*(couples.children or ()), *filed, *staying]
+        zone.children = [*(couples.children or ()), *from_files, *staying]
 
     def _whereabouts(self, old: Clause) -> str:
         holder = self.draft.find(old.value("LOCATION")) if old.get("LOCATION") else None
@@ -246,7 +248,9 @@ class _Reload:
         """Put the state of a live definition into the one from the files."""
         sort = self.kinds[new.name]
         self.draft.homes[new] = new.value("LOCATION")
-        for name in (*sort.given, *(sort.state if self.has_run else ())):
+        if old.value("CONTROL") != new.value("CONTROL"):  # The files' parameters are for another controller.
+            new.unset("PARAMETERS")
+        for name in (*sort.always_kept, *(sort.state if self.has_run else ())):
             new.put(name, old.all(name))
         self._carry_values(old, new)
         for editor in self.editors:
@@ -256,12 +260,12 @@ class _Reload:
 
     def _carry_values(self, old: Clause, new: Clause) -> None:
         """Keep the live attributes that the laws set, and the parameters that were given from outside the files."""
-        live, filed = (each.get("ATTRIBUTES") or Clause("ATTRIBUTES", children=[]) for each in (old, new))
+        live, from_files = (each.get("ATTRIBUTES") or Clause("ATTRIBUTES", children=[]) for each in (old, new))
         for name in sorted(self.running):
-            if filed.get(name) and filed.value(name) != live.value(name):
+            if from_files.get(name) and from_files.value(name) != live.value(name):
                 self.kept.append(f"the {name.lower()} of {self.draft.called(old)}")
-            filed.put(name, live.all(name))
-        new.put("ATTRIBUTES", [filed] if filed.children else [])
+            from_files.put(name, live.all(name))
+        new.put("ATTRIBUTES", [from_files] if from_files.children else [])
         if given := old.get("PARAMETERS"):
             parameters = new.get("PARAMETERS") or Clause("PARAMETERS", children=[])
             parameters.add(*(each for each in given.children or () if not parameters.get(each.name)))
@@ -276,13 +280,13 @@ class _Reload:
             subject = queued.value("BY") or queued.value("ON")
             return (zones.get(subject) or subject.rpartition(".")[0] or draft.void.label) in labels
 
-        filed = [queued for queued in self.filed.queue.all("SCHEDULE") if concerns(queued)]
-        wanted = Counter(map(str, filed))
+        from_files = [queued for queued in self.from_files.queue.all("SCHEDULE") if concerns(queued)]
+        wanted = Counter(map(str, from_files))
         for queued in draft.queue.all("SCHEDULE"):
             wanted[str(queued)] -= 1
             if wanted[str(queued)] < 0 and not self.has_run and concerns(queued):
                 draft.drop(draft.queue, queued, "which the files do not have")
-        for queued in filed:
+        for queued in from_files:
             if wanted[str(queued)] > 0 and int(queued.value("AT")) > draft.world.tick:
                 wanted[str(queued)] -= 1
                 draft.queue.add(queued)

@@ -11,7 +11,7 @@ from emurail.editing.reference_repair import ReferenceFixer
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.diagnostics import DRAFT, Problem, SourceLocation, WorldError
-from emurail.language.editable_world import Clause, DraftError, WorldDraft
+from emurail.language.editable_world import Clause, DraftProblem, WorldDraft
 from emurail.language.editing_hooks import Editor
 from emurail.laws.text import sentence
 from emurail.world.parts import Element
@@ -37,8 +37,8 @@ class SourceMap:
         self._files: dict[str, tuple[Clause, list[Clause]]] = {}  # Each one's outermost block, and its share of it.
         self._lines: dict[str, list[ClausePath]] = {}  # Worked out only for files that have a problem.
         for number, top in enumerate(draft.tops()):
-            for share, children in enumerate(_shares(top)):
-                name = f"{DRAFT}{number:07}-{share:07}.emud"  # The loader reads files in the order of their names.
+            for chunk, children in enumerate(_chunks(top)):
+                name = f"{DRAFT}{number:07}-{chunk:07}.emud"  # The loader reads files in the order of their names.
                 self._files[name] = top, children
                 self.texts[name] = _block_text(top, children)
 
@@ -51,11 +51,11 @@ class SourceMap:
             return top, path[0], tuple(path[1:])
         return top, top, tuple(path)
 
-    def locate(self, problem: Problem) -> DraftError:
+    def locate(self, problem: Problem) -> DraftProblem:
         """Find the clauses that a problem is about."""
-        return DraftError(problem, *self._at(problem.spot.source.name, problem.spot.line))
+        return DraftProblem(problem, *self._at(problem.spot.source.name, problem.spot.line))
 
-    def explain(self, fault: DraftError) -> str:
+    def explain(self, fault: DraftProblem) -> str:
         """A message that points at the builder's own words if those are at fault, or else names the definition."""
         problem, clause = fault.problem, at_fault(fault)
         hint = MENTION.sub(self._mention, problem.hint)
@@ -70,7 +70,7 @@ class SourceMap:
         called = self.draft.called(definition)
         return f"in {called}" if path and found[1] else called
 
-    def refusal(self, faults: Sequence[DraftError]) -> EmurailError:
+    def refusal(self, faults: Sequence[DraftProblem]) -> EmurailError:
         """The error that refuses an edit for these problems."""
         told = list(dict.fromkeys(map(self.explain, faults)))
         if len(told) > MOST_SHOWN:
@@ -78,18 +78,18 @@ class SourceMap:
         return EmurailError("\n".join(told))
 
 
-def _shares(top: Clause) -> list[list[Clause]]:
+def _chunks(top: Clause) -> list[list[Clause]]:
     """Cut a zone's couples into runs. The cuts go by identifier, so adding or removing a part changes only its run."""
     if top.name != "ZONE":
         return [top.children or []]
-    shares = [[clause for clause in top.children or () if not clause.is_definition]]
+    chunks = [[clause for clause in top.children or () if not clause.is_definition]]
     for clause in top.children or ():
         if clause.is_definition:
             given = clause.value("ID")
             if given.isdecimal() and int(given) % IDS_PER_FILE == 0:
-                shares.append([])
-            shares[-1].append(clause)
-    return shares
+                chunks.append([])
+            chunks[-1].append(clause)
+    return chunks
 
 
 def _block_text(block: Clause, children: Sequence[Clause]) -> str:
@@ -111,7 +111,7 @@ def _line_paths(path: ClausePath, children: Sequence[Clause]) -> Iterator[Clause
     yield path
 
 
-def at_fault(fault: DraftError) -> Clause:
+def at_fault(fault: DraftProblem) -> Clause:
     """The innermost clause that a problem is about."""
     return fault.path[-1] if fault.path else fault.definition
 
@@ -138,10 +138,10 @@ def typing_error(error: WorldError) -> EmurailError:
     return EmurailError("\n".join(map(at_words, error.problems[:MOST_SHOWN])))
 
 
-Repair = Callable[[WorldDraft, DraftError], bool]
+Repair = Callable[[WorldDraft, DraftProblem], bool]
 
 
-def validate(context: EditContext, draft: WorldDraft) -> Revision:
+def repair_and_build(context: EditContext, draft: WorldDraft) -> Revision:
     """Load a draft, repairing what the edit broke until it builds, and return that world with its files.
 
     Raises `EmurailError` if the builder's own words are at fault, or if something cannot be repaired.
@@ -176,7 +176,7 @@ def validate(context: EditContext, draft: WorldDraft) -> Revision:
     return Revision(source_map.texts, blueprint, built, "\n".join(told))
 
 
-def _repair(draft: WorldDraft, faults: Sequence[DraftError], repairs: Sequence[Repair]) -> bool:
+def _repair(draft: WorldDraft, faults: Sequence[DraftProblem], repairs: Sequence[Repair]) -> bool:
     """Try to repair each faulty couple once, however many problems it has. Returns whether any was repaired."""
     by_clause = {at_fault(fault): fault for fault in reversed(faults)}
     repaired = False

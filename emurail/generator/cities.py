@@ -108,7 +108,9 @@ def _plots(height: int, width: int, count: int) -> tuple[int, int]:
 
 
 def place_cities(height: int, width: int, count: int, most_pairs: int, regular: bool, rng: RandomState) -> list[City]:
-    """Place at most one city on each plot, and return them in ring order. `count` must not exceed `most_cities`.
+    """Divide the map into plots and place at most one city in each. `count` must not exceed `most_cities`.
+
+    The cities are returned in the order in which the circular line visits them.
 
     `most_pairs` limits a city's pairs of platforms. If `regular`, each city is in the centre of its plot.
     """

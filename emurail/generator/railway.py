@@ -7,8 +7,8 @@ from numpy.random import MT19937, RandomState
 
 from emurail.generator.cities import station_names
 from emurail.generator.config import GeneratorConfig, make_config
-from emurail.generator.lines import lay_network
 from emurail.generator.timetables import draw_journeys, draw_timetable
+from emurail.generator.track_network import lay_network
 from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.language.generated_railway import GeneratedRailway
 from emurail.laws.rail.model.grid import GridLayout

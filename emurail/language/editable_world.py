@@ -111,7 +111,7 @@ def written_clauses(text: str) -> tuple[Clause, ...]:
     return tuple(typed_clauses(Source("the world as it is saved", text))) if clauses is None else clauses
 
 
-class DraftError(NamedTuple):
+class DraftProblem(NamedTuple):
     """A problem that the loader found in a draft. `path` leads from within the definition to the couple at fault."""
 
     problem: Problem

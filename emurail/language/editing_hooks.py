@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
-from emurail.language.editable_world import Clause, DraftError, WorldDraft
+from emurail.language.editable_world import Clause, DraftProblem, WorldDraft
 from emurail.language.values import Reader
 from emurail.world.parts import Part, Zone
 from emurail.world.world import World
@@ -18,12 +18,14 @@ class Edit(NamedTuple):
     apply: Callable[[WorldDraft, Zone, str], None]
 
 
-class CreatableKind(NamedTuple):
+class ReloadPolicy(NamedTuple):
     """How a reload treats the definitions of one name."""
 
-    traits: Sequence[Sequence[str]] = (("NAME",),)  # Sets of couples that identify one without a label; surest first.
+    match_keys: Sequence[Sequence[str]] = (
+        ("NAME",),
+    )  # Sets of couples that identify one without a label; surest first.
     state: Collection[str] = ()  # The couples that a run changes, which the files do not override.
-    given: Collection[str] = ()  # Those that stay even in a world that has not begun.
+    always_kept: Collection[str] = ()  # Those that stay even in a world that has not begun.
     is_view: bool = False  # The part is there whether it is defined or not, and is known by its AT.
 
 
@@ -31,7 +33,7 @@ class Editor:
     """The base class of those hooks, given as `Dialect.editor`. Each default does nothing."""
 
     edits: Sequence[Edit] = ()
-    kinds: ClassVar[Mapping[str, CreatableKind]] = {}
+    kinds: ClassVar[Mapping[str, ReloadPolicy]] = {}
     references: Collection[Reader] = ()  # The readers of their own whose values name parts.
     reserved: Collection[str] = ()  # The couples that no builder may give.
 
@@ -47,23 +49,23 @@ class Editor:
         """Called before a builder sets these couples. Remove whatever was derived from their old values."""
 
     def carry(self, draft: WorldDraft, old: Clause, new: Clause) -> None:
-        """Copy state from a live definition to its reloaded one, beyond what its `CreatableKind` lists."""
+        """Copy state from a live definition to its reloaded one, beyond what its `ReloadPolicy` lists."""
 
-    def is_spent(self, live: Clause, filed: Clause, definition: Clause) -> bool:
+    def is_spent(self, live: Clause, from_files: Clause, definition: Clause) -> bool:
         """Whether the run has used up a part that only the files have, so that a reload must not bring it back.
 
-        `live` is the zone in the running world, and `filed` the zone in the files.
+        `live` is the zone in the running world, and `from_files` the zone in the files.
         """
         return False
 
     def prepare(self, draft: WorldDraft) -> None:
         """Make a draft consistent. Called before each attempt to build it."""
 
-    def repair_definition(self, draft: WorldDraft, fault: DraftError) -> bool:
+    def repair_definition(self, draft: WorldDraft, fault: DraftProblem) -> bool:
         """Trim or drop a definition that refers to something that is gone. Returns whether this editor did so."""
         return False
 
-    def repair_state(self, draft: WorldDraft, fault: DraftError) -> bool:
+    def repair_state(self, draft: WorldDraft, fault: DraftProblem) -> bool:
         """Repair a part's state, such as its location, and return whether this editor did so.
 
         Raise `EmurailError` to refuse the edit instead.

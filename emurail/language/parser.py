@@ -147,10 +147,10 @@ def scan(
     word_of: Callable[[str, int, str], W],
     couple_of: Callable[[W, tuple[W, ...], W | None, tuple[C, ...] | None], C],
 ) -> tuple[C, ...] | None:
-    """Build a tree of well-formed text, or return None.
+    """Parse a world file's text into a tree, or return None if it is malformed.
 
-    `word_of` takes a word, its index in the text and, for a couple's name, its terminal in the grammar. `couple_of`
-    takes the first four fields of a `Couple`.
+    `word_of(word, offset, terminal)` builds each token; `terminal` is the grammar's for a name, and otherwise empty.
+    `couple_of(name, atoms, label, children)` builds each node, as `Couple` does.
     """
     next_couple, next_atom = (pattern.match for pattern in _scanner_patterns())
     couples: list[C] = []

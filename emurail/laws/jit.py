@@ -117,7 +117,7 @@ def _with_widened_arguments(dispatcher: Any) -> Any:
 
 
 def _digest(folder: Path) -> str:
-    """Hash the sources in a folder and the kernel sources that they may call. One kernel never calls another."""
+    """Hash a folder's sources and those in every `laws/*/kernel` folder. Such a folder never calls the others."""
     kernels = () if folder.parent.parent == LAWS and folder.name == "kernel" else LAWS.glob("*/kernel/*.py")
     sources = sorted({*filter(Path.is_file, folder.glob("*.py")), LAWS / "arrays.py", Path(__file__), *kernels})
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

@@ -39,7 +39,7 @@ def forward(weights: Weights, values: Any) -> Any:
     return values
 
 
-def normal_of(outputs: Any) -> tuple[Any, Any]:
+def mean_and_log_std(outputs: Any) -> tuple[Any, Any]:
     """Split the actor's outputs into the mean and the log standard deviation of each continuous axis."""
     axes = outputs.shape[-1] // 2
     return outputs[..., :axes], (outputs[..., axes:] - 0.5).clip(-3, 0.5)
@@ -87,7 +87,7 @@ class Policy:
         """
         outputs = forward(self.weights, features)
         if masks is None:
-            mean, log_std = normal_of(outputs)
+            mean, log_std = mean_and_log_std(outputs)
             choices: Choices = mean if self.greedy else mean + np.exp(log_std) * rng.standard_normal(mean.shape)
             return choices.astype(np.float32)
         noise = 0 if self.greedy else rng.gumbel(size=outputs.shape)
@@ -148,7 +148,9 @@ class Policy:
     def read(cls, file: Path) -> "Policy":
         """Read a policy from a file or a training's folder. Raises `EmurailError` if it holds no valid policy."""
         state = learned_state.learned_state_for(CONTROLLER, learned_state.read_learned_states(Path(file)))
+        if state is None:
+            raise EmurailError(f"{file} holds no mappo policy")
         try:
-            return cls.from_learning(state.contents() if state else {})
+            return cls.from_learning(state.contents())
         except ValueError as error:
             raise EmurailError(f"{file}: {error}") from None

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from emurail.errors import EmurailError
-from emurail.learn.policy import Weights, forward, normal_of
+from emurail.learn.policy import Weights, forward, mean_and_log_std
 from emurail.learn.rollouts import RolloutStep, advantages
 from emurail.learn.settings import Training
 
@@ -33,7 +33,7 @@ def evaluate_choices(outputs: Tensor, masks: Tensor | None, drawn: Tensor) -> tu
     if masks is not None:
         logs = outputs.masked_fill(~masks, MASKED_LOGIT).log_softmax(-1)
         return logs.gather(-1, drawn[:, None])[:, 0], -(logs.exp() * logs).sum(-1)
-    mean, log_std = normal_of(outputs)
+    mean, log_std = mean_and_log_std(outputs)
     noise = (drawn - mean) / log_std.exp()
     again = mean + log_std.exp() * noise.detach()  # The same sample, reparameterised for the gradient.
     squashing = -2 * (again + torch.nn.functional.softplus(-2 * again))  # The logarithm of the slope of tanh.

@@ -206,7 +206,7 @@ class TickLoop:
             self.alerts.tell_throttled("slowness", str(fault))
 
     @asynccontextmanager
-    async def interval(self) -> AsyncIterator[None]:
+    async def hold_ticks(self) -> AsyncIterator[None]:
         """Wait for the current tick to end, and hold off the next while the caller changes the world."""
         async with self._between_ticks:
             try:
@@ -215,7 +215,7 @@ class TickLoop:
                 self._flush()
 
     async def _run_between_ticks(self, change: Callable[[], T]) -> T:
-        async with self.interval():
+        async with self.hold_ticks():
             return change()
 
     def _enqueue(self, change: Callable[[], T]) -> asyncio.Task[T]:
@@ -286,7 +286,7 @@ class TickLoop:
         """Take a snapshot between ticks, write it while the world runs on, and return the save's path."""
         async with self.saving:
             try:
-                async with self.interval():
+                async with self.hold_ticks():
                     snapshot = await asyncio.to_thread(self.persistence.snapshot)
                     self._saved, self._unsaved = time.monotonic(), 0
                 return await asyncio.to_thread(self.persistence.write, snapshot, reason)

@@ -24,14 +24,14 @@ async def restore(tick_loop: TickLoop, save: Path) -> Path:
     persistence = tick_loop.persistence
 
     def swap() -> tuple[Simulation, Path]:
-        simulation = tick_loop.simulation.twin_of(Blueprint.read(save))
+        simulation = tick_loop.simulation.with_blueprint(Blueprint.read(save))
         origin = origin_of(save, persistence.origin)._replace(flags=persistence.origin.flags)
         left = persistence.write(persistence.snapshot(), SaveReason.COMMAND)
         persistence.adopt(simulation, SaveReason.RESTORE, origin)
         return simulation, left
 
     async def go_back() -> Path:
-        async with tick_loop.saving, tick_loop.interval():
+        async with tick_loop.saving, tick_loop.hold_ticks():
             simulation, left = await asyncio.to_thread(swap)
             tick_loop.served.replace(simulation, f"The world goes back to tick {simulation.tick}.")
         return left
@@ -48,14 +48,14 @@ async def revise(tick_loop: TickLoop, edit: Callable[[World], Revision]) -> str:
     def rebuild() -> str:
         simulation = tick_loop.simulation
         known = {warning.message for warning in simulation.runtime.start.blueprint.warnings}
-        texts, blueprint, world, report = edit(simulation.draft())
+        texts, blueprint, world, report = edit(simulation.world_to_edit())
         simulation.runtime.try_controllers(world)
         tick_loop.served.intervene(Rebuild(texts, (blueprint, world)))
         new = [warning for warning in blueprint.warnings if warning.message not in known]
         return "\n".join([report, *(f"Warning: {each.message}. {each.hint}".strip() for each in new[:MOST_WARNINGS])])
 
     async def change() -> str:
-        async with tick_loop.interval():
+        async with tick_loop.hold_ticks():
             report = await asyncio.to_thread(rebuild)
             tick_loop.served.apply_revision()
         tick_loop.note_change(EDIT_AS_TICKS)

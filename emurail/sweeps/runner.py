@@ -103,7 +103,7 @@ def _run_jobs(
     waiting.sort(key=lambda job: job.seed if job.condition.is_training else 0)
     news = f"{counted(len(distinct), 'job')}, of which {len(distinct) - len(waiting):,} finished before."
     if others := len(log.metrics.keys() - distinct.keys()):
-        news += f" Left out, as of other settings, files or seeds: {counted(others, 'earlier result')}."
+        news += f" Ignored {counted(others, 'earlier result')} from other settings, files or seeds."
     tell(news if log.metrics else f"{counted(len(distinct), 'job')}.")
     errors, done = dict[str, str](), 0
     progress("Running", done, len(waiting))

@@ -62,9 +62,9 @@ def test_an_object_that_was_evaluated_frozen_learns_again_in_the_next_run_unless
 def test_a_server_that_restores_a_save_is_frozen_if_either_is_unless_it_was_told_not_to_be():
     emurail.load("maze4", frozen=True).save("frozen")
     emurail.load("maze4").save("learning")
-    assert emurail.load("learning").twin_of(Blueprint.read("frozen")).frozen
-    assert emurail.load("frozen").twin_of(Blueprint.read("learning")).frozen
-    assert not emurail.load("learning", frozen=False).twin_of(Blueprint.read("frozen")).frozen
+    assert emurail.load("learning").with_blueprint(Blueprint.read("frozen")).frozen
+    assert emurail.load("frozen").with_blueprint(Blueprint.read("learning")).frozen
+    assert not emurail.load("learning", frozen=False).with_blueprint(Blueprint.read("frozen")).frozen
 
 
 @pytest.mark.slow

@@ -14,8 +14,8 @@ from emurail.flatland.io.conversion import times_of, waypoints_of
 from emurail.flatland.io.reader import read_scenario
 from emurail.flatland.io.scenario import Scenario, Times, Waypoint
 from emurail.generator.cities import most_cities
-from emurail.generator.lines import GeneratedTrack, NoRoomError, lay_network
 from emurail.generator.timetables import draw_journeys, draw_timetable
+from emurail.generator.track_network import GeneratedTrack, NoRoomError, lay_network
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model.grid import LARGEST_SIDE
 

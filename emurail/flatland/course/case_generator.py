@@ -14,7 +14,7 @@ from emurail.flatland.course.cases import Journey, step_limit
 from emurail.flatland.course.planner_calls import EnvAgent, GridTransitionMap, malfunction_data, speed_data
 from emurail.flatland.io.pickle_writer import PickledObject, pickle_of
 from emurail.flatland.io.scenario import Cell, MalfunctionParameters
-from emurail.generator.lines import PLAIN_TILES
+from emurail.generator.track_network import PLAIN_TILES
 from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.model import tiles

@@ -100,8 +100,8 @@ def about(arena: Arena, thing: Thing) -> str:
     return "\n".join(filter(None, [thing.description, sentence(f"{thing.title} {facts}")]))
 
 
-def roster(arena: Arena, is_told_all: bool = True) -> list[str]:
-    """The table of rescuers. Unless `is_told_all`, it leaves out their positions, energy and followers."""
+def roster(arena: Arena, show_details: bool = True) -> list[str]:
+    """The table of rescuers. Unless `show_details`, it leaves out their positions, energy and followers."""
     rows = [["Rescuer", "Guided by", "At", "Energy", "Leads"]]
     for rescuer in arena.rescuers:
         guide, led = arena.world.drivers.get(rescuer), followers(arena, rescuer)
@@ -111,7 +111,7 @@ def roster(arena: Arena, is_told_all: bool = True) -> list[str]:
             listed(victim.title for victim in led) if led else "",
         ]
         control = guide.title if guide else f"({rescuer.control or 'nobody'})"
-        rows.append([rescuer.title, control, *(fact if is_told_all else "" for fact in facts)])
+        rows.append([rescuer.title, control, *(fact if show_details else "" for fact in facts)])
     return table(rows)
 
 
@@ -205,7 +205,7 @@ class Questions:
         return about(arena, thing)
 
     def _rescuers(self, asker: Element, said: str, screen: Screen) -> str:
-        return "\n".join(roster(self.arena, is_told_all=self.arena.rescuer_of(asker) is None))
+        return "\n".join(roster(self.arena, show_details=self.arena.rescuer_of(asker) is None))
 
     def _status(self, asker: Element, said: str, screen: Screen) -> str:
         lines = [f"Tick {self.world.tick}. {progress(self.arena)}"]

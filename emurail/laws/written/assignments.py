@@ -97,8 +97,6 @@ def temporary(root: Node, scope: Scope) -> Callable[[Frame, int], None]:
         scope.add_problem(target.spot, "only an attribute can be set for a while", f"Write actor.{target.word}, say.")
         return lambda frame, ticks: None
     changes, name = _changes(root, scope), target.word
-    context.temporary_changes.setters[name] = setter(context.world, name, context.properties.get(name, ()))
-    context.temporary_changes.getters[name] = getter(context.world, name, context.properties.get(name, ()))
 
     def run(frame: Frame, ticks: int) -> None:
         for part, before, after in changes(frame):

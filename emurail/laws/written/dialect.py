@@ -92,7 +92,7 @@ def _anchors(world: World) -> set[int]:
     return {locus.container.id for locus in loci if locus and locus.container}
 
 
-SERVERS_OWN = ("help", "quit")
+RESERVED_VERBS = ("help", "quit")
 IN_EVERY_PERCEPT = (*COMMON_SENSES, "tick", "element", "events", "senses", "random", "finished", "observation")
 
 
@@ -111,7 +111,7 @@ def _check_names(reading: Reading, laws: WrittenLaws) -> None:
     problems, owners = reading.problems, {action.name: action for action in laws.actions}
     for action in laws.actions:
         for word in (action.name, *action.command.aliases):
-            if word in (*SERVERS_OWN, COMMON) or len(word.split()) != 1:
+            if word in (*RESERVED_VERBS, COMMON) or len(word.split()) != 1:
                 problems.add(action.spot, f"an action cannot be called {word}", "Choose another word.")
             elif (other := owners.setdefault(word, action)) is not action:
                 problems.add(action.spot, f"{word} stands for {other.name} already", "Choose another ALIAS.")

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import ClassVar
 
 from emurail.language.doors import align_doors
-from emurail.language.editable_world import Clause, DraftError, WorldDraft, text_clause
-from emurail.language.editing_hooks import CreatableKind, Editor
+from emurail.language.editable_world import Clause, DraftProblem, WorldDraft, text_clause
+from emurail.language.editing_hooks import Editor, ReloadPolicy
 from emurail.language.formatting import quoted
 from emurail.language.lookalike_characters import capitals
 from emurail.laws.written.laws import written_laws
@@ -36,7 +36,7 @@ class _SquareAttributes(Clause):
 class WrittenEditor(Editor):
     """The hooks that keep grids and rules valid when a running world is edited or reloaded."""
 
-    kinds: ClassVar = {"WORLD": CreatableKind(given=("GONE",)), "GRID": CreatableKind(traits=((),))}
+    kinds: ClassVar = {"WORLD": ReloadPolicy(always_kept=("GONE",)), "GRID": ReloadPolicy(match_keys=((),))}
     reserved = ("GONE", "FILLED")
 
     def attributes_set(self, world: World) -> Collection[str]:
@@ -61,18 +61,18 @@ class WrittenEditor(Editor):
         if new.name != "GRID" or not draft.world.is_set_up or old.value("MAP") != new.value("MAP"):
             return
         written = {capitals(name) for name in self.attributes_set(draft.world)}
-        live, filed = ({each.value("AT"): each for each in grid.all("SQUARE")} for grid in (old, new))
-        for at in live | filed:
+        live, from_files = ({each.value("AT"): each for each in grid.all("SQUARE")} for grid in (old, new))
+        for at in live | from_files:
             kept = [each for each in _attributes(live.get(at)) if each.name in written]
-            kept += [each for each in _attributes(filed.get(at)) if each.name not in written]
-            if at not in filed and kept:
-                new.add(filed.setdefault(at, Clause("SQUARE", children=live[at].all("AT"))))
-            if at in filed:
-                filed[at].put("ATTRIBUTES", [Clause("ATTRIBUTES", children=kept)] if kept else [])
+            kept += [each for each in _attributes(from_files.get(at)) if each.name not in written]
+            if at not in from_files and kept:
+                new.add(from_files.setdefault(at, Clause("SQUARE", children=live[at].all("AT"))))
+            if at in from_files:
+                from_files[at].put("ATTRIBUTES", [Clause("ATTRIBUTES", children=kept)] if kept else [])
 
-    def is_spent(self, live: Clause, filed: Clause, definition: Clause) -> bool:
+    def is_spent(self, live: Clause, from_files: Clause, definition: Clause) -> bool:
         """Whether a definition is of something that an unchanged map lays out, such as food. It is not made again."""
-        old, new = live.get("GRID"), filed.get("GRID")
+        old, new = live.get("GRID"), from_files.get("GRID")
         if not (old and new and old.value("MAP") == new.value("MAP")) or definition.label:
             return False
         return any(
@@ -100,7 +100,16 @@ class WrittenEditor(Editor):
                     draft.notes.append(note)
         draft.settings.put("GONE", [Clause("GONE", gone)] if gone else [])
 
-    def repair_state(self, draft: WorldDraft, error: DraftError) -> bool:
+    def review(self, draft: WorldDraft, built: World) -> bool:
+        """Drop the queued blocks of rules that have gained or lost a THEN, since blocks are known by their numbers."""
+        before, after = (written_laws(world).context.effect_runner.block_counts for world in (draft.world, built))
+        stems = ((queued, queued.value("DO").strip('"').rpartition("/")[0]) for queued in draft.queue.all("SCHEDULE"))
+        stale = [queued for queued, stem in stems if before[stem] != after[stem] and not queued.is_requested]
+        for queued in stale:
+            draft.drop(draft.queue, queued, "as its rule has other delayed blocks now")
+        return bool(stale)
+
+    def repair_state(self, draft: WorldDraft, error: DraftProblem) -> bool:
         if error.names[:2] != ("GRID", "SQUARE"):
             return False
         error.definition.remove(error.path[0])

@@ -64,12 +64,12 @@ class EffectRunner:
         self.world = world
         self.rules: list[Rule] = []
         self._budgets: dict[str, Budget] = {}  # By verb.
-        self._counts: Counter[str] = Counter()
+        self.block_counts: Counter[str] = Counter()  # How many delayed blocks each rule has, by its verbs' stem.
 
     def verb(self, stem: str) -> str:
         """Return a new, unique verb: `stem/1`, `stem/2` and so on."""
-        self._counts[stem] += 1
-        return f"{stem}/{self._counts[stem]}"
+        self.block_counts[stem] += 1
+        return f"{stem}/{self.block_counts[stem]}"
 
     def later(
         self, verb: str, budget: Budget, effect: Effect, kept: Collection[str], spot: SourceLocation, doing: str

@@ -29,6 +29,7 @@ class CompileContext:
         self.proficiencies = reading.proficiencies
         self.step_limit: int = reading.settings.get("BUDGET", DEFAULT_BUDGET)
         self.properties: dict[str, list[Property]] = {}  # By name; those of later laws first.
+        self.temporary_changes = TemporaryChanges(self.world, self.properties)
         self.add_properties(PROPERTIES)
         self.channels: list[str] = []
         # The parts that rules name, by the name that they use. None stands for one that is gone.
@@ -41,7 +42,6 @@ class CompileContext:
         self.ends = False  # Whether any rule can end a trial.
         self.anchors: set[int] = set()  # The elements that rules may not destroy, as the layout depends on them.
         self.effect_runner = EffectRunner(self.world)
-        self.temporary_changes = TemporaryChanges(self.world)
         self.budgets: list[Budget] = []
 
     def add_properties(self, properties: Iterable[Property]) -> None:

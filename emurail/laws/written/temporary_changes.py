@@ -1,10 +1,12 @@
 """Undoing the changes that TEMPORARILY makes, including those that overlap."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 
 from emurail.laws.written import values
+from emurail.laws.written.properties import getter, setter
 from emurail.laws.written.values import EvaluationError, Value, shown
 from emurail.world.actions import Action, Phase, Rule, RuleError
+from emurail.world.laws import Property
 from emurail.world.parts import Part, Stored
 from emurail.world.world import World
 
@@ -20,18 +22,15 @@ class TemporaryChanges:
     returns. A numeric change such as `+=` is instead undone by subtracting the difference that it made.
     """
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, properties: Mapping[str, Sequence[Property]]) -> None:
         self.world = world
         self.rule = Rule(UNDO, self._undo, Phase.RESTORE, {"on": Part, "values": dict})
-        self.setters: dict[str, Callable[[Value, Value], None]] = {}  # By attribute.
-        self.getters: dict[str, Callable[[Value], Value]] = {}
+        self._properties = properties
         self._layers: dict[tuple[int | None, Stored], list[Layer]] = {}  # By part and attribute; all are in the queue.
 
     def begin(self) -> None:
         """Rebuild the table of changes in force from the undo actions in the queue."""
         self._layers = {}
-        if not self.setters:
-            return
         for *_, action in self.world.scheduler.pending():
             if action.verb == UNDO and action.values and "added" not in action.values:
                 self._layers.setdefault((action.on, action.values.get("name")), []).append(action.values)
@@ -58,10 +57,11 @@ class TemporaryChanges:
         kept = max(others, key=_number).get("value") if others else layer.get("original")
         value = values.revived(kept, self.world.parts)
         try:
-            if name in self.setters:
-                if "added" in layer:
-                    value = values.bounded(values.number(self.getters[name](part)) - values.number(layer["added"]))
-                self.setters[name](part, value)
+            properties = self._properties.get(name, ())
+            if "added" in layer:
+                now = getter(self.world, name, properties)(part)
+                value = values.bounded(values.number(now) - values.number(layer["added"]))
+            setter(self.world, name, properties)(part, value)
         except EvaluationError as error:
             raise RuleError(UNDO, f"a change to {shown(part)}.{name} cannot be undone: {error}.") from None
         if self.world.trace:

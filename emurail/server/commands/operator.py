@@ -72,7 +72,7 @@ def pace(context: CommandContext, said: str) -> str:
 
 @OPERATING.command("server", "uptime", urgent=True, logged=False)
 def server(context: CommandContext, said: str) -> str:
-    """How the server fares."""
+    """Show the tick, the uptime, the connections and the controllers' time."""
     tick_loop, clock = context.tick_loop, context.tick_loop.clock
     minutes = int(time.monotonic() - tick_loop.started) // 60
     lines = [

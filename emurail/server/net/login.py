@@ -92,11 +92,12 @@ async def run_dialogue(login: Login, terminal: TextClient) -> None:
         terminal.close("Goodbye.")
 
 
-def _credentials(login: Login, words: list[str]) -> tuple[str, str | None]:
-    """Split words into a name and a password, or None. Both may contain spaces, so the longest account name wins."""
+def _credentials(login: Login, line: str) -> tuple[str, str | None]:
+    """Split a `connect` line into a name and any password. Both may have spaces, so the longest account name wins."""
+    words = line.split()[1:]
     counts = range(min(len(words), MOST_WORDS), 0, -1)
     count = next((count for count in counts if login.auth.accounts.get(" ".join(words[:count]))), 1)
-    return " ".join(words[:count]), " ".join(words[count:]) or None
+    return " ".join(words[:count]), line.split(maxsplit=count + 1)[-1] if words[count:] else None
 
 
 async def _sign_in(login: Login, terminal: TextClient) -> Session | None:
@@ -115,7 +116,7 @@ async def _sign_in(login: Login, terminal: TextClient) -> Session | None:
         password, above = None, ""
         is_connect = verb == "connect" and words and not login.auth.accounts.get(line)
         if is_connect and (not name or _is_connecting(login, line)):
-            name, password = _credentials(login, line.split()[1:])  # As on other MUDs, and from their clients.
+            name, password = _credentials(login, line)  # As on other MUDs, and from their clients.
         elif name and line:
             password = None if name_key(line) == name_key(name) else line  # Some start again with their name.
         elif name:

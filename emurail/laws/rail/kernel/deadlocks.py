@@ -281,7 +281,10 @@ def _label_rings(view: RailwayView, waits: Records, sections: Integers) -> int:
 
 @lean
 def _label_ring(view: RailwayView, waits: Records, member: int) -> None:
-    """Label a ring's trains. If a controller holds one of them, the ring counts once it is `ALARM` ticks old."""
+    """Give each train in a cycle of waits the cycle's age, and its lowest handle as an identifier.
+
+    The cycle is a deadlock at once, or after `ALARM` ticks if a controller is making one of its trains wait.
+    """
     handle, lowest, since, is_held = member, member, 0, False
     while not waits[handle].in_ring:
         train, wait = view.trains[handle], waits[handle]

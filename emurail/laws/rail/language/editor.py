@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import ClassVar
 
 from emurail.errors import EmurailError
-from emurail.language.editable_world import Clause, DraftError, WorldDraft
-from emurail.language.editing_hooks import CreatableKind, Editor
+from emurail.language.editable_world import Clause, DraftProblem, WorldDraft
+from emurail.language.editing_hooks import Editor, ReloadPolicy
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language import track_editor
 from emurail.laws.rail.language.schema import ADDITIONS, position_or_part
@@ -26,14 +26,14 @@ class RailEditor(Editor):
 
     edits = track_editor.EDITS
     kinds: ClassVar = {
-        "WORLD": CreatableKind(given=("REPEAT",)),
-        "CELL": CreatableKind(state=("FAILED-UNTIL",), is_view=True),
-        "STATION": CreatableKind(traits=(("NAME", "PLATFORM"), ("PLATFORM",), ("NAME",))),
-        "SEAT": CreatableKind(state=("HELD-BY", *_ACTIVE), given=("CONTROL",)),
-        "TRAIN": CreatableKind(
-            traits=(("NAME", "START", "DEPART", "TARGET"), ("NAME", "START", "TARGET"), ("NAME", "START")),
+        "WORLD": ReloadPolicy(always_kept=("REPEAT",)),
+        "CELL": ReloadPolicy(state=("FAILED-UNTIL",), is_view=True),
+        "STATION": ReloadPolicy(match_keys=(("NAME", "PLATFORM"), ("PLATFORM",), ("NAME",))),
+        "SEAT": ReloadPolicy(state=("HELD-BY", *_ACTIVE), always_kept=("CONTROL",)),
+        "TRAIN": ReloadPolicy(
+            match_keys=(("NAME", "START", "DEPART", "TARGET"), ("NAME", "START", "TARGET"), ("NAME", "START")),
             state=("NOW", *_ACTIVE),
-            given=("HANDLE", "CONTROL"),
+            always_kept=("HANDLE", "CONTROL"),
         ),
     }
     references = (position_or_part, *_TRAINS)
@@ -66,7 +66,7 @@ class RailEditor(Editor):
     def prepare(self, draft: WorldDraft) -> None:
         track_editor.open_ends(draft)
 
-    def repair_definition(self, draft: WorldDraft, error: DraftError) -> bool:
+    def repair_definition(self, draft: WorldDraft, error: DraftProblem) -> bool:
         definition, why = error.definition, f"as {error.problem.message}"
         match error.names:
             case ("ZONE", "MAP"):
@@ -93,7 +93,7 @@ class RailEditor(Editor):
                 return False
         return True
 
-    def repair_state(self, draft: WorldDraft, error: DraftError) -> bool:
+    def repair_state(self, draft: WorldDraft, error: DraftProblem) -> bool:
         definition = error.definition
         match error.names:
             case ("CELL", "AT"):
@@ -164,7 +164,7 @@ def _send_back(draft: WorldDraft, train: Clause, why: str) -> None:
         now.children = now.all(*KEPT_STATE)
 
 
-def _repair_seat(draft: WorldDraft, error: DraftError) -> bool:
+def _repair_seat(draft: WorldDraft, error: DraftProblem) -> bool:
     """Remove the trains that no longer exist from a seat, or the seat if none is left. Returns whether any had gone."""
     trains = error.path[0]
     gone = [name for name in trains.atoms if not (found := draft.find(name)) or found.name != "TRAIN"]

@@ -32,7 +32,7 @@ class Breakdowns:
 
 @dataclass(frozen=True)
 class Failures(Breakdowns):
-    """How often track fails: `rate` is for each cell of plain track, and `switch_rate` for each switch."""
+    """Track failures per tick: `rate` for each cell of plain track, and `switch_rate` for each switch."""
 
     switch_rate: Fraction = Fraction(0)
 

@@ -6,7 +6,7 @@ from itertools import count
 from typing import ClassVar
 
 from emurail.language.dialect import Dialect
-from emurail.language.editing_hooks import CreatableKind, Editor
+from emurail.language.editing_hooks import Editor, ReloadPolicy
 from emurail.language.formatting import active_rows, block, couple, part_block, row, text_block
 from emurail.language.load_context import Definition, Reading
 from emurail.language.schema import Entry, Item, couple_name
@@ -25,7 +25,7 @@ from emurail.world.world import World
 class RescueEditor(Editor):
     """Tells the world editor which couples of a rescuer a builder may set."""
 
-    kinds: ClassVar = {"RESCUER": CreatableKind(given=("CONTROL",))}
+    kinds: ClassVar = {"RESCUER": ReloadPolicy(always_kept=("CONTROL",))}
     reserved = ("GUIDED-BY",)
 
 
