@@ -113,9 +113,8 @@ def main() -> None:
     small, large = map(statistics.median, zip(*times, strict=True))
     print(f"1,000 rooms load in {small:.2f} s; 10,000 in {large:.2f} s: {large / small:.1f} x")
     first, *later = edit_times(10_000, 1 + ROUNDS)
-    print(
-        f"there, the first edit takes {first / large:.2f} loads, and each later one {statistics.median(later) / large:.2f}"
-    )
+    first, usual = first / large, statistics.median(later) / large
+    print(f"there, the first edit takes {first:.2f} loads, and each later one {usual:.2f}")
 
 
 if __name__ == "__main__":

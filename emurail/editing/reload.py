@@ -162,7 +162,7 @@ def _labels(context: EditContext, draft: WorldDraft, from_files: WorldDraft, sai
 
 
 class _Reload:
-    """Merges zones from the files (`from_files`) into the running world's definitions (`draft`), and reports changes."""
+    """Merges zones from the files into `draft`, the running world's definitions, and reports changes."""
 
     def __init__(self, draft: WorldDraft, from_files: WorldDraft) -> None:
         self.draft, self.from_files = draft, from_files

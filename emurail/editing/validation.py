@@ -166,7 +166,7 @@ def repair_and_build(context: EditContext, draft: WorldDraft) -> Revision:
                 not any(_repair(draft, faults, repairs) for repairs in stages)
                 or SourceMap(draft).texts == source_map.texts
             ):
-                raise EmurailError(f"The world would not hold together.\n{source_map.refusal(faults)}") from None
+                raise EmurailError(f"The edited world does not load.\n{source_map.refusal(faults)}") from None
         else:
             if not any(editor.review(draft, built) for editor in editors):
                 break

@@ -1,6 +1,7 @@
 """A zone is read from its files again while the world runs."""
 
 import random
+from pathlib import Path
 
 import pytest
 from builder import EditedWorld
@@ -196,3 +197,30 @@ def test_whatever_a_tool_gives_loads_steps_and_is_saved_whole(name):
             if not shop.simulation.ended:
                 shop.step()
         assert emurail.load(Blueprint.from_texts(world_texts(shop.world))).digest() == shop.world.digest()
+
+
+def test_a_temporary_change_wears_off_after_its_action_is_destroyed():
+    write("own/world.emud", "WORLD { }  ROOM hall { }  ACTION light { TEMPORARILY { FOR 5  SET (here.lit = yes) } }")
+    shop = EditedWorld(Path("own"))
+    shop.do("light")
+    shop.edit("destroy action light")
+    assert shop["hall"].attributes == {"lit": True}
+    shop.step(6)
+    assert shop["hall"].attributes == {}
+
+
+def test_a_queued_block_is_not_mistaken_for_one_that_a_reload_puts_before_it():
+    write("own/world.emud", "WORLD { }  ROOM hall { }  ACTION ring { THEN { AFTER 5  SET (world.rung = yes) } }")
+    shop = EditedWorld(Path("own"))
+    shop.do("ring")
+    shop.rewrite("ring {", "ring { THEN { SET (world.wrong = yes) }")
+    assert "Dropped the queued" in shop.edit("reload all")
+    shop.step(6)
+    assert shop.world.parts.void.attributes == {}
+
+
+def test_a_reload_gives_the_files_parameters_to_no_other_controller():
+    write("own/world.emud", "WORLD { }  ROOM hall { }  ELEMENT cat { CONTROL qlearning  PARAMETERS { rate 0.3 } }")
+    shop = EditedWorld(Path("own"), controller="random")
+    shop.edit("reload all")
+    assert (shop["cat"].control, shop["cat"].parameters) == ("random", {})

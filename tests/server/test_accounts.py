@@ -12,8 +12,9 @@ from helpers import LOOP, command, write
 from live_server import HALL, PASSWORD, enrol
 
 from emurail.errors import EmurailError
+from emurail.server.accounts import passwords
 from emurail.server.accounts.class_list import read_roster
-from emurail.server.accounts.store import Role
+from emurail.server.accounts.store import Account, Accounts, Role, role_called
 
 WILL_ECHO, WONT_ECHO = b"\xff\xfb\x01", b"\xff\xfc\x01"
 
@@ -207,3 +208,8 @@ def test_accounts_are_made_from_a_class_list_while_the_server_runs(hall):
     tess.say("enrol ../class.csv", "only the name of a file")
     password = tess.say("enrol more.csv", "1 account made. Known already: Ada").split("Bob")[1].split()[0]
     server.sign_in("Bob", password)
+
+
+def test_connect_keeps_the_spaces_in_a_password(hall):
+    Accounts(Path("state")).add(Account("Ada", role_called("visitor"), passwords.hashed("two  spaces")))
+    hall().connect().say("connect Ada two  spaces", "Welcome")

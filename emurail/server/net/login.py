@@ -92,12 +92,15 @@ async def run_dialogue(login: Login, terminal: TextClient) -> None:
         terminal.close("Goodbye.")
 
 
-def _credentials(login: Login, line: str) -> tuple[str, str | None]:
-    """Split a `connect` line into a name and any password. Both may have spaces, so the longest account name wins."""
-    words = line.split()[1:]
+def _credentials(login: Login, line: str, skipped: int = 1) -> tuple[str, str | None]:
+    """Split a line, after its first `skipped` words, into a name and a password or None.
+
+    Both may contain spaces, so the longest account name wins.
+    """
+    words = line.split()[skipped:]
     counts = range(min(len(words), MOST_WORDS), 0, -1)
     count = next((count for count in counts if login.auth.accounts.get(" ".join(words[:count]))), 1)
-    return " ".join(words[:count]), line.split(maxsplit=count + 1)[-1] if words[count:] else None
+    return " ".join(words[:count]), line.split(maxsplit=skipped + count)[-1] if words[count:] else None
 
 
 async def _sign_in(login: Login, terminal: TextClient) -> Session | None:
@@ -145,14 +148,13 @@ async def _sign_in(login: Login, terminal: TextClient) -> Session | None:
 
 def _is_connecting(login: Login, line: str) -> bool:
     """Whether a line at the prompt for a password is a client's `connect NAME PASSWORD`."""
-    name, password = _credentials(login, line.split()[1:])
+    name, password = _credentials(login, line)
     return bool(password and login.auth.accounts.get(name))
 
 
 def _may_hold_a_password(login: Login, line: str) -> bool:
     """Whether a line is an account's name, perhaps after a mistyped `connect`, and then enough for a password."""
-    words = line.split()
-    readings = (_credentials(login, words[skipped:]) for skipped in (0, 1))
+    readings = (_credentials(login, line, skipped) for skipped in (0, 1))
     return any(len(rest or "") >= SHORTEST and login.auth.accounts.get(name) for name, rest in readings)
 
 
