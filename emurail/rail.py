@@ -16,6 +16,8 @@ Constants:
 - `UNREACHABLE` is the distance to a goal that no route leads to.
 - `NEVER` is a tick that never comes, such as the deadline of a leg that has none.
 - `REVERSE` (5) is the action that turns a standing train round, in a world with `REVERSING`.
+- `FIRST_EXIT` (6) plus n is the action that takes exit number n, on described lines.
+- `METRE` is a train's `unit` there, and `AT_ONCE` the acceleration or braking of one that takes no time over it.
 - `MOST_TURNS` is the number of cells that the `turns` mask of `cells_run` and `move_within` can describe.
 - `QUEUED` is the record type of the priority queue that `push` and `pop` work on.
 """
@@ -25,13 +27,31 @@ from emurail.laws.jit import compiled, lean
 from emurail.laws.rail.kernel.braking import MOST_TURNS, cells_run, halts_at_once, move_within, next_speed
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.heap import QUEUED, pop, push
+from emurail.laws.rail.kernel.line_running import paced_exit, release_ticks
 from emurail.laws.rail.kernel.movement import cells_to_halt, place_after
-from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, UNREACHABLE, Move, TrainState, at, is_on_map, viewpoint
+from emurail.laws.rail.kernel.records import (
+    AT_ONCE,
+    FIRST_EXIT,
+    METRE,
+    NOWHERE,
+    REVERSE,
+    UNREACHABLE,
+    Move,
+    TrainState,
+    at,
+    is_on_map,
+    viewpoint,
+)
+from emurail.laws.rail.kernel.route_setting import running_leg
 from emurail.laws.rail.kernel.routes import shortest_move
 from emurail.laws.rail.kernel.stops import halt_ticks, is_served
+from emurail.laws.rail.kernel.works import is_closure
 from emurail.laws.rail.operations.team_interface import Panel
 
 __all__ = [
+    "AT_ONCE",
+    "FIRST_EXIT",
+    "METRE",
     "MOST_TURNS",
     "NEVER",
     "NOWHERE",
@@ -51,16 +71,20 @@ __all__ = [
     "compiled",
     "halt_ticks",
     "halts_at_once",
+    "is_closure",
     "is_on_map",
     "is_served",
     "lean",
     "move_within",
     "next_speed",
     "opposed_section",
+    "paced_exit",
     "place_after",
     "pop",
     "push",
     "record_of",
+    "release_ticks",
+    "running_leg",
     "scramble",
     "shortest_move",
     "viewpoint",

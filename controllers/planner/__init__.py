@@ -20,13 +20,14 @@ The modules, from the data up:
 - `timeline_storage` and `reservations`: the reservation table, and finding conflicts in it.
 - `opposing_trains`: the extra constraint that keeps opposing trains out of one section.
 - `travel_times`: how long a train needs for a cell, a stop and a reversal.
+- `closures`: when track that is closed, or under works, can be entered.
 - `retiming`: giving a plan new times without changing its order.
 - `costs`: the objective.
 - `tolls`: soft costs that separate opposing traffic, and the search's heuristic.
 - `search`: safe-interval search for one train.
 - `prioritized`: prioritized planning, with eviction when a train on the map finds no route.
 - `lns`: large-neighbourhood search.
-- `execution`: turning the plan into each tick's moves.
+- `execution` and `line_execution`: turning the plan into each tick's moves.
 - `forecasts`: predictions for trains that the planner does not control.
 - `saved_state` and `trace_text`: saving and restoring a plan, and describing a route in the trace.
 """
@@ -42,11 +43,12 @@ from emurail import TeamController
 from emurail.rail import NEVER, NOWHERE, Integers, Panel
 
 from . import saved_state
+from .closures import has_closures
 from .execution import choose_moves, follow
 from .forecasts import Forecasts
 from .lns import improve
-from .plan import empty_plan, read_railway, retime
-from .prioritized import PrioritizedRouter
+from .plan import empty_plan, read_railway, read_timetable, retime
+from .prioritized import LineRouter, PrioritizedRouter
 from .records import Plan
 from .reservations import cancel
 from .tolls import Tolls
@@ -95,13 +97,15 @@ class Planner(TeamController):
         plan = self._plan or self._begin(percept)
         trains, forecasts = percept.trains, Forecasts(percept)
         state, intentions = self._state, forecasts.intentions()
+        journeys = np.stack([trains["start"], trains["departure"], trains["last_leg"], percept.mine])
+        is_changed = (journeys != state.journeys.T).any(axis=0) | (intentions != state.intentions)
+        if is_changed.any() or not percept.is_described:  # A day's timetable is too long to copy in every tick.
+            read_timetable(plan, percept)
         state.stale |= read_railway(plan, percept) | follow(plan, trains)
         forecasts.expect_departures(plan, intentions)
         forecasts.keep_clear_of_halts(plan)
-        journeys = np.stack([trains["start"], trains["departure"], trains["last_leg"], percept.mine], axis=1)
-        is_changed = (journeys != state.journeys).any(axis=1) | (intentions != state.intentions)
         invalid = plan.routes["off_route"] | np.resize(is_changed, len(plan.routes))  # Next journeys too.
-        state.journeys, state.intentions = journeys, intentions
+        state.journeys, state.intentions = journeys.T, intentions
         if invalid.any() or percept.tick >= state.revised + self._revision_interval(plan, forecasts):
             plan = self._revise(plan, percept, forecasts, invalid)
         self._plan, self._panel = plan, percept
@@ -123,7 +127,7 @@ class Planner(TeamController):
         """Return the ticks from the last revision to the next, if no route becomes invalid before then."""
         state = self._state
         is_opening = state.hopeful and plan.header["tick"][0] <= state.began + OPENING
-        if is_opening or (state.stale and forecasts.running):
+        if is_opening or (state.stale and forecasts.running and not plan.header["is_described"][0]):
             return 1
         if state.stale or plan.routes["parked"].any():
             return SHORT_INTERVAL
@@ -132,12 +136,14 @@ class Planner(TeamController):
     def _revise(self, plan: Plan, panel: Panel, forecasts: Forecasts, invalid: NDArray[np.bool_]) -> Plan:
         """Retime the plan, route the trains that have no valid route, and improve it. Return the new plan."""
         routes, state = plan.routes, self._state
-        if state.revised == NOWHERE:
+        if state.revised == NOWHERE and not panel.is_described:
             Tolls(plan).set_tolls()
-        plan.header["limit"], plan.header["rng_state"] = panel.limit or NEVER, panel.random.getrandbits(64)
+        limit = None if panel.is_described else panel.limit  # A trip runs there even if it cannot arrive in time.
+        plan.header["limit"], plan.header["rng_state"] = limit or NEVER, panel.random.getrandbits(64)
+        plan.header["has_closures"] = has_closures(panel)
         plan = forecasts.prepare(plan)
         has_route = routes["first"] < routes["end"]
-        shut_out = routes["active"] & ~has_route & (panel.limit is None)
+        shut_out = routes["active"] & ~has_route & (limit is None)
         unrouted = np.flatnonzero(invalid | routes["parked"] | shut_out | (has_route & ~routes["active"])).tolist()
         for train in unrouted:
             cancel(plan, train)
@@ -146,11 +152,12 @@ class Planner(TeamController):
         routes["off_route"] = routes["changed"] = False
         retime(plan)
         if unrouted:
-            router, journeys = PrioritizedRouter(plan, forecasts), forecasts.next_journeys()
+            router = (LineRouter if panel.is_described else PrioritizedRouter)(plan, forecasts)
+            journeys = forecasts.next_journeys()
             router.route_all(train for train in unrouted if routes["active"][train] or train in journeys)
             plan = router.plan
             retime(plan)
-        if forecasts.running and (unrouted or state.stale):
+        if forecasts.running and (unrouted or state.stale) and not panel.is_described:
             router = PrioritizedRouter(plan, forecasts)
             router.forecast_again([*forecasts.running, *forecasts.next_journeys()])
             plan = router.plan

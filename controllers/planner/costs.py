@@ -1,8 +1,9 @@
 """The planner's objective: an estimate of the penalties that a route will incur, and of its risk of not arriving."""
 
-from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Record, lean
+from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Record, Records, lean
 
 from .records import Plan
+from .travel_times import earliest_arrival
 
 TICK_COST = 0.01  # The cost of arriving a tick later, however early that is.
 STOP_LATENESS = 0.2
@@ -39,11 +40,46 @@ def _expected_overrun(excess: int, margin: float) -> float:
 
 
 @lean
+def _call_cost(plan: Plan, route: Record, leg: int, arrival: int) -> float:
+    """Return the cost of ending a leg at this tick on described lines. It is weighted by the trip's priority."""
+    own = plan.legs[leg]
+    if leg < route.last_leg and own.forms == NOWHERE:
+        return float(own.weight * STOP_LATENESS * max(0, arrival - own.deadline))
+    if own.deadline == NEVER:
+        return float(own.weight * STOP_LATENESS * (arrival - plan.header[0].tick))
+    return float(own.weight * max(0, arrival - own.deadline))
+
+
+@lean
+def cost_on_lines(plan: Plan, route: Record, visits: Records) -> float:
+    """Return the cost of some visits as a train's route on described lines: its lateness at every call to come."""
+    cost = _call_cost(plan, route, route.last_leg, visits[-1].enter)
+    for visit in visits[int(route.on_map) :]:
+        if visit.stop != NOWHERE:
+            cost += _call_cost(plan, route, visit.stop, visit.enter)
+    return cost
+
+
+@lean
+def least_cost(plan: Plan, train: int) -> float:
+    """Estimate the cost of a train's route if there were no other trains."""
+    route, arrival = plan.routes[train], earliest_arrival(plan, train)
+    if not plan.header[0].is_described:
+        return arrival_cost(plan, route, arrival)
+    cost, is_calling = 0.0, plan.distances[plan.legs[route.leg].goal, route.origin] == 0
+    for leg in range(route.leg + is_calling, route.last_leg + 1):
+        cost += _call_cost(plan, route, leg, plan.leg_bounds[leg].floor)
+    return cost
+
+
+@lean
 def route_cost(plan: Plan, train: int) -> float:
     """Return the cost of a train's reserved route: its arrival, and its lateness at stops."""
     route = plan.routes[train]
     if route.first == route.end or route.parked:
         return unrouted_cost(plan, route)
+    if plan.header[0].is_described:
+        return cost_on_lines(plan, route, plan.visits[route.first : route.end])
     cost = arrival_cost(plan, route, plan.visits[route.end - 1].enter)
     for index in range(route.first + 1, route.end if route.leg < route.last_leg else 0):
         visit = plan.visits[index]
@@ -63,6 +99,8 @@ def unrouted_cost(plan: Plan, route: Record) -> float:
 def latest_arrival(plan: Plan, route: Record, cost: float) -> int:
     """Return the latest arrival that costs at most `cost`. For a train off the map, it is never after the limit."""
     header = plan.header[0]
+    if header.is_described:  # The cost is spread over many calls.
+        return NEVER
     low, high = header.tick, header.tick + 2**40 if route.on_map else min(header.tick + 2**40, header.limit)
     while low < high:
         middle = (low + high + 1) // 2

@@ -22,6 +22,8 @@ from emurail.rail import (
     place_after,
 )
 
+from .closures import after_works
+from .line_execution import hand_on_routes, move_on_line, read_trip
 from .opposing_trains import opponent_before
 from .records import Plan
 from .reservations import cancel, release_visit, slot_of
@@ -31,14 +33,16 @@ from .travel_times import after_motion, slowness_at
 @compiled
 def follow(plan: Plan, trains: Records) -> bool:
     """Advance the routes to the trains' positions. Return whether any train is behind its planned times."""
+    is_described = plan.header[0].is_described
+    if is_described:
+        hand_on_routes(plan, trains)
     for handle in range(len(trains)):
         train, route = trains[handle], plan.routes[handle]
-        route.speed, route.pace, route.slowness = train.top_speed, train.unit / train.top_speed, max(1, train.slowness)
-        route.whole_ticks, route.remainder = divmod(train.unit, train.top_speed)
-        route.progress = (train.progress - train.unit) % train.top_speed if is_on_map(train) else 0
-        route.leg, route.last_leg = _next_leg(plan, train), train.last_leg
-        route.waited = train.waited if is_on_map(train) else max(0, plan.header[0].tick - train.departure)
-        route.ready = _ready(plan, route, train)
+        route.slowness = max(1, train.slowness)
+        if is_described:
+            read_trip(plan, route, trains, handle)
+        else:
+            _read_train(plan, route, train)
         if is_on_map(train):
             _catch_up(plan, route, train.place)
         elif route.on_map or train.state == TrainState.DONE:
@@ -46,17 +50,29 @@ def follow(plan: Plan, trains: Records) -> bool:
             route.off_route = train.state != TrainState.DONE  # It was hauled off the line.
         route.on_map = is_on_map(train)
         route.origin = train.place if route.on_map else train.start
-        route.active = route.on_map or (route.mine and train.state != TrainState.DONE)
+        route.active = route.on_map or (route.mine and train.state != TrainState.DONE and not train.awaits_train)
 
     is_late = False
     for route in plan.routes[: len(trains)]:
         if route.first < route.end and not route.off_route:
             visit = plan.visits[route.first]
             route.off_route = route.on_map and plan.slots[plan.timelines[visit.resource].first].visit != route.first
-            is_late |= route.ready > (visit.leave if route.on_map else visit.enter)
-    for handle in range(len(trains)):
+            # On described lines the planned times are estimates, which may be a tick out.
+            is_late |= route.ready > (visit.leave if route.on_map else visit.enter) + is_described
+    for handle in range(0 if is_described else len(trains)):
         plan.routes[handle].committed = _committed_cells(plan, plan.routes[handle], trains[handle])
     return is_late
+
+
+@lean
+def _read_train(plan: Plan, route: Record, train: Record) -> None:
+    """Set a route's speed, legs and earliest move from its train on a drawn map."""
+    route.speed, route.pace = train.top_speed, train.unit / train.top_speed
+    route.whole_ticks, route.remainder = divmod(train.unit, train.top_speed)
+    route.progress = (train.progress - train.unit) % train.top_speed if is_on_map(train) else 0
+    route.leg, route.last_leg = _next_leg(plan, train), train.last_leg
+    route.waited = train.waited if is_on_map(train) else max(0, plan.header[0].tick - train.departure)
+    route.ready = _earliest_move(plan, route, train)
 
 
 @lean
@@ -119,7 +135,7 @@ def _has_called_before(plan: Plan, train: Record, leg: int) -> bool:
 
 
 @lean
-def _ready(plan: Plan, route: Record, train: Record) -> int:
+def _earliest_move(plan: Plan, route: Record, train: Record) -> int:
     """Return the first tick at which a train can enter another place."""
     start = max(plan.header[0].tick + 1, train.broken_until, train.held_until)
     if not is_on_map(train):
@@ -143,6 +159,13 @@ def choose_moves(plan: Plan, trains: Records, moves: Integers, waits_for: Intege
             continue
         waits_for[handle] = _next_on_the_line(plan, route.origin) if _is_shut_in(plan, route) else NOWHERE
         if route.first == route.end or route.parked:
+            continue
+        if plan.header[0].is_described:
+            following = route.first + route.on_map
+            if following < route.end and plan.header[0].tick >= max(train.departure, train.held_until - 1):
+                moves[handle] = move_on_line(plan, route, train, _has_turn(plan, following))
+                if moves[handle] <= Move.STOP:
+                    waits_for[handle] = _train_before(plan, following)
             continue
         if route.on_map and plan.visits[route.first].reverses:
             if train.state == TrainState.STOPPED and train.held_until <= plan.header[0].tick + 1:
@@ -256,12 +279,33 @@ def _has_turn(plan: Plan, index: int) -> bool:
     """
     if plan.header[0].interlock and opponent_before(plan, index) != NOWHERE:
         return False
+    if len(plan.works) and _is_shut_by_works(plan, index):
+        return False
     first = plan.timelines[plan.visits[index].resource].first
     earliest = plan.slots[first].visit
     if earliest == index:
         return True
     route = plan.routes[plan.visits[earliest].train]
     return bool(route.on_map and route.first == earliest and plan.slots[first + 1].visit == index)
+
+
+@lean
+def _is_shut_by_works(plan: Plan, index: int) -> bool:
+    """Return whether works would keep a train from beginning a visit in the next tick."""
+    visit, tick = plan.visits[index], plan.header[0].tick + 1
+    route = plan.routes[visit.train]
+    origin = plan.visits[index - 1].place if index > route.first else NOWHERE
+    is_calling = route.leg < route.last_leg and plan.distances[plan.legs[route.leg].goal, route.origin] == 0
+    return bool(after_works(plan, origin, visit.place, route.leg + is_calling, tick) > tick)
+
+
+@lean
+def _train_before(plan: Plan, index: int) -> int:
+    """Return the train whose turn comes before a visit's, in its section or at its resource, or NOWHERE."""
+    opponent, slot = opponent_before(plan, index), slot_of(plan, index)
+    if opponent != NOWHERE or slot == plan.timelines[plan.visits[index].resource].first:
+        return opponent
+    return int(plan.visits[plan.slots[slot - 1].visit].train)
 
 
 @lean

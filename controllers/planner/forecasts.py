@@ -35,6 +35,7 @@ class Forecasts:
         """Ask for a route for each unfinished train, unless it is ordered to hold or is overdue without an order."""
         routes = plan.routes[: len(self._panel)]
         is_expected = (intentions != OVERDUE) & (self._panel.trains["state"] != TrainState.DONE.value)
+        is_expected &= ~self._panel.trains["awaits_train"]
         is_expected[[train for train, order in self._orders.items() if order == "hold"]] = False
         routes["active"] |= is_expected
 
@@ -42,6 +43,8 @@ class Forecasts:
         """Close the places where trains are ordered to stand, and invalidate the routes that would enter them later."""
         routes, timelines, panel = plan.routes, plan.timelines, self._panel
         timelines["shuts"], routes["halted"] = NEVER, False
+        if panel.is_described:  # Whole days' routes cannot avoid a place. A halt is forecast as a delay that grows.
+            return
         for train, (place, cells) in panel.halts().items():
             timeline = timelines[plan.places["resource"][place]]
             arrival = max(routes["ready"][train], panel.tick) + int(cells * routes["pace"][train])
@@ -58,9 +61,7 @@ class Forecasts:
         Return the plan with the paths that trains will take under dispatchers' orders.
         """
         panel, routes = self._panel, plan.routes[: len(self._panel)]
-        is_hesitant = ~panel.mine & (panel.trains["state"] == TrainState.STOPPED.value)
-        is_hesitant[self.running] = False
-        routes["ready"] += np.where(is_hesitant, np.clip(panel.trains["waited"], *HESITATION), 0)
+        routes["ready"] += self._hesitation()
         ways: list[int] = []
         routes["way_first"] = routes["way_end"] = 0
         for train in self.running:
@@ -73,9 +74,21 @@ class Forecasts:
             self.forecast_next_journey(plan, index)
         return plan._replace(ways=np.array(ways, np.int32))
 
+    def _hesitation(self) -> Integers:
+        """Return, by handle, the ticks for which a train is expected to stand although it could go."""
+        panel, trains = self._panel, self._panel.trains
+        is_hesitant = ~panel.mine & (trains["state"] == TrainState.STOPPED.value)
+        if not panel.is_described:
+            is_hesitant[self.running] = False
+            return np.where(is_hesitant, np.clip(trains["waited"], *HESITATION), 0)
+        ticks = np.where(is_hesitant, np.clip(panel.tick - trains["held_until"], 0, trains["waited"]), 0)
+        halted = [train for train, (_, cells) in panel.halts().items() if not cells]
+        ticks[halted] += HESITATION[1]
+        return ticks
+
     def next_journeys(self) -> list[int]:
         """Return the indices of the routes for the journeys that trains under orders will start after arriving."""
-        if not self._panel.settings.repeat:
+        if not self._panel.settings.repeat or self._panel.is_described:
             return []
         return [len(self._panel) + train for train in self.running if not self._orders[train].startswith("siding")]
 

@@ -7,12 +7,11 @@ import numpy as np
 
 from emurail.rail import NEVER, NOWHERE, Integers, Records, compiled, lean, scramble
 
-from .costs import TICK_COST, arrival_cost, latest_arrival, route_cost
+from .costs import TICK_COST, cost_on_lines, latest_arrival, least_cost, route_cost
 from .plan import with_room
 from .records import VISIT, Plan
 from .reservations import LARGEST_GROUP, cancel, has_room, mark_conflicts, minimal_route, reserve
 from .search import search
-from .travel_times import earliest_arrival
 
 MOST_DELAY_SAMPLES = 12  # Delays tried for a train's unobstructed route, to find one that meets few trains.
 TOLERANCE = 0.03  # To escape local optima, accept results worse by up to this share of the possible gain.
@@ -58,7 +57,7 @@ def _compute_costs(plan: Plan) -> None:
         route.cost = route.least_cost = 0
         if route.active and route.mine and not route.parked:
             route.cost = route_cost(plan, train)
-            route.least_cost = min(route.cost, arrival_cost(plan, route, earliest_arrival(plan, train)))
+            route.least_cost = min(route.cost, least_cost(plan, train)) if route.cost else 0
 
 
 @compiled
@@ -74,6 +73,8 @@ def _improve(plan: Plan, group: Group, end: int, patience: int) -> bool:
         header.steps += len(plan.routes) // 8
         if not _mark_obstacles(plan, train):
             route.tries = patience
+            if header.is_described:
+                continue
         size = _choose_group(plan.routes, plan.header, train, group.trains)
         allowance = min(TOLERANCE * (route.cost - route.least_cost), LARGEST_TOLERANCE) * _uniform(plan.header)
         _reroute(plan, group, size, train if _uniform(plan.header) < 0.5 else NOWHERE, allowance)
@@ -96,13 +97,15 @@ def _pick_train(routes: Records, header: Records, patience: int) -> int:
 
 @lean
 def _mark_obstacles(plan: Plan, train: int) -> bool:
-    """Mark the trains that this one would meet on its unobstructed route. Return whether it has such a route.
+    """Mark the trains that this one would meet on its unobstructed route. Return whether that is worth having.
 
     Several random delays are compared, and the one with the fewest conflicts is used.
     """
     route = plan.routes[train]
     arrival = plan.visits[route.end - 1].enter if route.first < route.end else plan.header[0].limit
     way = plan.found[: search(plan, train, 0, NEVER, True, False)]
+    if len(way) and plan.header[0].is_described and cost_on_lines(plan, route, way) >= route.cost:
+        return False
     leeway = max(0, min(arrival - way[-1].enter, 10**6)) if len(way) else 0
     fewest, quietest = len(plan.routes), 0
     for _ in range(int(_uniform(plan.header) * MOST_DELAY_SAMPLES) + 1):

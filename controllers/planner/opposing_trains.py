@@ -1,7 +1,8 @@
 """The interlock in a plan: no train may enter a section while another runs in it the other way.
 
-A section here is one direction of it, and `section ^ 1` is the other. A visit keeps opposing trains out from the tick
-in which it begins up to the tick in which it ends, both included. One that reverses counts for both directions.
+A section here is one direction of it, and its `opposite` is the other. A visit keeps opposing trains out from the tick
+in which it begins up to the tick in which it ends, both included. One that reverses counts for both directions. A
+section that takes one train at a time is its own opposite.
 """
 
 from emurail.rail import NEVER, NOWHERE, Record, Records, at, lean, opposed_section
@@ -14,6 +15,19 @@ from .timeline_storage import gap_at
 def exit_place(plan: Plan, visit: Record) -> int:
     """Return the place from which a train goes on after a visit. It differs from the visit's if the train reverses."""
     return int(at(plan.places, visit.place).back if visit.reverses else visit.place)
+
+
+@lean
+def opposite(plan: Plan, section: int) -> int:
+    """Return the section whose trains oppose those in this one, or NOWHERE for NOWHERE."""
+    return NOWHERE if section == NOWHERE else int(plan.sections[section].opposite)
+
+
+@lean
+def note_use(plan: Plan, visit: Record) -> None:
+    for section in (plan.places[visit.place].section, plan.places[exit_place(plan, visit)].section):
+        if section != NOWHERE:
+            plan.sections[section].is_used = True
 
 
 @lean
@@ -33,7 +47,7 @@ def opposed_at(plan: Plan, index: int) -> int:
 
 @lean
 def _enters(plan: Plan, index: int, section: int) -> bool:
-    return opposed_at(plan, index) == section ^ 1
+    return opposed_at(plan, index) == opposite(plan, section)
 
 
 @lean
@@ -66,14 +80,14 @@ def empty_from(plan: Plan, section: int, tick: int) -> int:
 def last_tick_in(plan: Plan, section: int, tick: int) -> int:
     """Return the last tick before an opposing train enters a section, for a train that is in it at `tick`."""
     entry = NEVER + 1
-    if section != NOWHERE:
-        for cell in _cells(plan, section ^ 1):
+    if section != NOWHERE and plan.sections[opposite(plan, section)].is_used:
+        for cell in _cells(plan, opposite(plan, section)):
             timeline = at(plan.timelines, plan.section_resources[cell])
             for index in range(gap_at(plan.slots, timeline, tick), timeline.end):
                 slot = at(plan.slots, index)
                 if slot.enter >= entry:
                     break
-                if _enters(plan, slot.visit, section ^ 1):
+                if _enters(plan, slot.visit, opposite(plan, section)):
                     entry = slot.enter
     return entry - 1
 
@@ -84,11 +98,13 @@ def opponent_before(plan: Plan, index: int) -> int:
     visit, opposed = plan.visits[index], opposed_at(plan, index)
     other = NOWHERE if opposed == NOWHERE else _first_in(plan, opposed, visit, False)
     turned = plan.places[exit_place(plan, visit)].section if visit.reverses else NOWHERE
-    return _first_in(plan, turned ^ 1, visit, True) if other == NOWHERE and turned != NOWHERE else other
+    return _first_in(plan, opposite(plan, turned), visit, True) if other == NOWHERE and turned != NOWHERE else other
 
 
 @lean
 def _first_in(plan: Plan, section: int, before: Record, entering: bool) -> int:
+    if not plan.sections[section].is_used:
+        return NOWHERE
     for cell in _cells(plan, section):
         timeline = at(plan.timelines, plan.section_resources[cell])
         for slot in plan.slots[timeline.first : gap_at(plan.slots, timeline, before.enter)]:
@@ -109,19 +125,19 @@ def mark_opponents(plan: Plan, route: Records, delay: int) -> None:
         if opposed != NOWHERE:
             _mark(plan, opposed, enter, enter, False)
         if own != section:
-            _mark(plan, NOWHERE if section == NOWHERE else section ^ 1, since, enter, True)
+            _mark(plan, opposite(plan, section), since, enter, True)
             section, since = own, enter
         before = exit_place(plan, visit)
         if visit.reverses:
-            _mark(plan, NOWHERE if section == NOWHERE else section ^ 1, since, visit.leave + delay, True)
+            _mark(plan, opposite(plan, section), since, visit.leave + delay, True)
             section, since = plan.places[before].section, enter
-    _mark(plan, NOWHERE if section == NOWHERE else section ^ 1, since, route[-1].leave + delay, True)
+    _mark(plan, opposite(plan, section), since, route[-1].leave + delay, True)
 
 
 @lean
 def _mark(plan: Plan, section: int, first: int, last: int, entering: bool) -> None:
     """Mark the trains that occupy a section between two ticks; with `entering`, those that enter it."""
-    if section == NOWHERE:
+    if section == NOWHERE or not plan.sections[section].is_used:
         return
     for cell in _cells(plan, section):
         timeline = at(plan.timelines, plan.section_resources[cell])

@@ -8,17 +8,21 @@ from . import reservations, retiming
 from .records import HEADER, LEG_BOUND, NODE, ROUTE, SECTION, SLOT, TIMELINE, VISIT, Plan
 
 DETOUR = 100  # How many cells a route may be longer than a journey and the longest way round, there and back.
-LEAST_NODES = 200_000
+LEAST_NODES, NODES_A_VISIT = 200_000, 20
 CLOSURE = 200  # Track that is closed indefinitely is assumed to stay closed for at least this many ticks.
 
 
 def empty_plan(panel: Panel) -> Plan:
-    journeys = 2 if panel.settings.repeat else 1
+    journeys = 2 if panel.settings.repeat and not panel.is_described else 1
     header, reversing = np.zeros(1, HEADER), panel.settings.reversing
     header["headway"], header["interlock"] = panel.settings.in_turn, panel.settings.interlock
-    header["reversing"] = NOWHERE if reversing is None else reversing
+    header["reversing"], header["is_described"] = NOWHERE if reversing is None else reversing, panel.is_described
+    longest = _longest_route_on_lines(panel) if panel.is_described else _longest_route(panel)
     sections, section_resources = _sections(panel)
-    nodes, legs = max(LEAST_NODES, 4 * len(panel.places)), np.tile(panel.legs, journeys)
+    nodes, legs = (
+        max(LEAST_NODES, 4 * len(panel.places), NODES_A_VISIT * longest * panel.is_described),
+        np.tile(panel.legs, journeys),
+    )
     plan = Plan(
         header=header,
         routes=np.zeros(journeys * len(panel), ROUTE),
@@ -28,17 +32,20 @@ def empty_plan(panel: Panel) -> Plan:
         sections=sections,
         section_resources=section_resources,
         places=panel.places,
+        blocks=panel.blocks,
+        exits=panel.exits,
+        works=panel.works,
         legs=legs.astype(panel.legs.dtype),
         calls=panel.calls,
         distances=panel.distances,
         tolls=np.zeros(len(panel.places), np.float32),
-        heuristics=np.zeros(panel.distances.shape, np.float32),
+        heuristics=np.zeros((0, 0) if panel.is_described else panel.distances.shape, np.float32),
         ways=np.zeros(0, np.int32),
         nodes=np.zeros(nodes, NODE),
         queue=np.zeros(nodes, QUEUED),
         newest=np.zeros(0, np.int32),
         leg_bounds=np.zeros(len(legs), LEG_BOUND),
-        found=np.zeros(_longest_route(panel), VISIT),
+        found=np.zeros(longest, VISIT),
     )
     return without_routes(plan)
 
@@ -48,6 +55,8 @@ def without_routes(plan: Plan) -> Plan:
     header, timelines = plan.header.copy(), np.zeros(len(plan.timelines), TIMELINE)
     header["visits_used"], header["slots_used"] = 0, len(timelines)
     timelines["first"] = timelines["end"] = timelines["room"] = np.arange(len(timelines))
+    bounds = np.searchsorted(plan.works["resource"], np.arange(len(timelines) + 1))
+    timelines["first_works"], timelines["end_works"] = bounds[:-1], bounds[1:]
     empty = plan._replace(header=header, routes=np.zeros(len(plan.routes), ROUTE), timelines=timelines)
     return with_room(empty._replace(visits=np.zeros(0, VISIT), slots=np.zeros(0, SLOT)))
 
@@ -75,7 +84,9 @@ def _sections(panel: Panel) -> tuple[Records, Integers]:
     places = places[np.argsort(places["section"], kind="stable")]
     sections = np.zeros(2 * len(panel.resources) if panel.settings.interlock else 0, SECTION)
     bounds = np.searchsorted(places["section"], np.arange(len(sections) + 1))
-    sections["first"], sections["end"] = bounds[:-1], bounds[1:]
+    sections["first"], sections["end"], sections["opposite"] = bounds[:-1], bounds[1:], np.arange(len(sections)) ^ 1
+    exclusive = places["section"][places["is_exclusive"]]
+    sections["opposite"][exclusive] = exclusive
     return sections, np.ascontiguousarray(places["resource"])
 
 
@@ -91,10 +102,23 @@ def _longest_route(panel: Panel) -> int:
     return int((totals[2:] - totals[:-2]).max()) + 2 * int(farthest.max()) + DETOUR
 
 
-def read_railway(plan: Plan, panel: Panel) -> bool:
-    """Copy the timetable and the state of the track into the plan. Return whether the track has changed."""
-    plan.header["tick"], plan.routes["mine"][: len(panel)] = panel.tick, panel.mine
+def _longest_route_on_lines(panel: Panel) -> int:
+    """Return a bound on the visits in the route of all of one train's trips. It allows for long detours."""
+    ends = np.sort(panel.trains["last_leg"])
+    ends = ends[panel.legs["forms"][ends] == NOWHERE]  # The legs of the trips that one train makes are contiguous.
+    totals = np.diff(np.cumsum(panel.legs["places"])[ends], prepend=0)
+    return 2 * int(totals.max(initial=0)) + len(panel.resources) + DETOUR
+
+
+def read_timetable(plan: Plan, panel: Panel) -> None:
     plan.legs[: len(panel.legs)].view(np.uint8)[:] = panel.legs.view(np.uint8)
+
+
+def read_railway(plan: Plan, panel: Panel) -> bool:
+    """Copy the tick and the state of the track into the plan. Return whether the track has changed."""
+    plan.header["tick"], plan.routes["mine"][: len(panel)] = panel.tick, panel.mine
+    if panel.is_described:
+        plan.timelines["released"] = panel.free_from
     opens = np.where(panel.reopening == NEVER, (panel.tick // CLOSURE + 2) * CLOSURE, panel.reopening)
     slowness = np.maximum(1, panel.resources["slowness"])
     if np.array_equal(opens, plan.timelines["opens"]) and np.array_equal(slowness, plan.timelines["slowness"]):

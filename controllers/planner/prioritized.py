@@ -16,11 +16,13 @@ from .travel_times import earliest_arrival
 
 MOST_EVICTIONS = 2  # How often in one revision a train on the map may push others out of the plan.
 HEAD_START = 2_000  # Ticks for others to get out of a train's way. Only the order counts, as the plan is then retimed.
+PUSHES = (8, 40, 200, 1000)  # On described lines: the delays that a train tries giving those behind it, in ticks.
+PROVISIONAL_HOLD = 60
 MOTION = [
     *("on_map", "mine", "ready", "origin", "leg", "last_leg", "way_first", "way_end"),
     *("pace", "whole_ticks", "speed", "remainder", "progress", "slowness", "committed"),
 ]
-CONDITIONS = ["opens", "shuts", "slowness"]
+CONDITIONS = ["opens", "released", "shuts", "slowness"]
 
 
 class PrioritizedRouter:
@@ -73,7 +75,10 @@ class PrioritizedRouter:
         while queue:
             train = queue.popleft()
             attempts[train] += 1
-            for other in self._force(train, self._route(train, attempts[train])):
+            route = self._route(train, attempts[train])
+            if self._is_provisional(route):
+                queue.appendleft(train)
+            for other in self._force(train, route):
                 if other in queue:
                     continue
                 if self.on_map[other]:
@@ -100,13 +105,17 @@ class PrioritizedRouter:
             self._restore(dict(enumerate(old)))
             self.plan.routes["changed"] = was_changed
 
+    def _is_provisional(self, route: Records) -> bool:
+        """Return whether a route only makes other trains move, after which its train is routed again."""
+        return False
+
     def _restore(self, old: dict[int, Records]) -> None:
         for train in old:
             cancel(self.plan, train)
         for train, route in old.items():
             reserve(self.plan, train, route)
 
-    def _priority(self, train: int) -> tuple[bool, bool, bool, float, int, int]:
+    def _priority(self, train: int) -> tuple[float, ...]:
         """Return the sort key. First come uncontrolled trains, then trains on the map, fast ones, and urgent ones."""
         route = self.plan.routes[train]
         slack = int(self.plan.legs["deadline"][route["last_leg"]]) - earliest_arrival(self.plan, train)
@@ -171,3 +180,52 @@ class PrioritizedRouter:
         for other in others:
             if not self.on_map[other]:
                 self._reserve(other, self._search(self.plan, other))
+
+
+class LineRouter(PrioritizedRouter):
+    """Routes trains on described lines.
+
+    A route there may last all day, so forcing one through would evict most of the timetable. A train that finds no
+    way out of its place delays those that come after it there instead, and they keep their routes.
+    """
+
+    def _priority(self, train: int) -> tuple[float, ...]:
+        """Return the sort key. First come trains on the map, then those with a high priority, then early ones."""
+        route = self.plan.routes[train]
+        return not self.on_map[train], -float(self.plan.legs["weight"][route["leg"]]), int(route["ready"]), train
+
+    def _is_provisional(self, route: Records) -> bool:
+        return len(route) == 1 and route["leave"][0] != NEVER
+
+    def _route(self, train: int, turn: int) -> Records:
+        if not self.plan.routes["active"][train]:
+            return self.plan.found[:0]
+        route = self._search(self.plan, train)
+        if len(route) or not self.on_map[train] or len(route := self._push_others(train)):
+            return route
+        if turn <= MOST_EVICTIONS:
+            return self._provisional_hold(train)
+        return route if len(route := self._search(self.plan, train, reversing=True)) else self._parking(train)
+
+    def _push_others(self, train: int) -> Records:
+        """Route a train ahead of the others that need its place, and retime them. Return its route, or an empty one."""
+        routes = self.plan.routes
+        ready = int(routes["ready"][train])
+        self._reserve(train, minimal_route_of(self.plan, train))
+        for ticks in PUSHES:
+            routes["ready"][train] = ready + ticks
+            retime(self.plan)
+            routes["ready"][train] = ready
+            if len(route := self._search(self.plan, train)):
+                self._reserve(train, route)
+                break
+        retime(self.plan)
+        return route_of(self.plan, train).copy() if len(route) else route
+
+    def _provisional_hold(self, train: int) -> Records:
+        """Return a route that holds a train's place until after the next train is due there, which evicts that one."""
+        route = minimal_route_of(self.plan, train)
+        timeline = self.plan.timelines[route["resource"][0]]
+        due = self.plan.slots["enter"][timeline["first"] : timeline["end"]][:2].max()
+        route["leave"] = min(max(due, route["leave"][0]) + PROVISIONAL_HOLD, NEVER - 1)
+        return route

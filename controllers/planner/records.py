@@ -1,9 +1,10 @@
 """The arrays that make up a plan. They are NumPy records, so that compiled code can work on them.
 
 - A route is a sequence of visits. There is one for each train, indexed by handle. If journeys repeat, as many again
-  follow, for the trains' next journeys.
-- A visit reserves the resource of one place from the tick `enter` up to the tick `leave`, in which the next train may
-  come in.
+  follow, for the trains' next journeys. On described lines, a trip's route goes on through all the trips that its
+  train will form, and is handed on to each in turn.
+- A visit reserves the resource of one place from the tick `enter` up to the tick `leave`. The next train may come in
+  `release` ticks after that.
 - A timeline is one resource's row of the reservation table. It has a slot for each visit, in order of time.
 - A gap is the free time between two slots: a safe interval. It is identified by the index of the later slot.
 """
@@ -17,13 +18,15 @@ from emurail.rail import Floats, Integers, Records, record_of
 VISIT = record_of(
     enter=np.int64,
     leave=np.int64,
+    release=np.int32,
     place=np.int32,
     resource=np.int32,
     stop=np.int32,  # The leg whose stop is made here, or NOWHERE.
     reverses=np.bool_,  # The train leaves the way it came.
     train=np.int32,
     earlier=np.int32,  # Scratch for retiming: the visit before it in its timeline,
-    ticks=np.int64,  # and the ticks of motion that it takes.
+    leg=np.int32,  # the leg that the train is on when it leaves,
+    progress=np.int64,  # and the train's progress as it enters.
 )
 
 SLOT = record_of(enter=np.int64, leave=np.int64, visit=np.int32, onward=np.int32)  # Its train goes on to `onward`.
@@ -34,7 +37,10 @@ TIMELINE = record_of(
     room=np.int32,  # The last index that it may use, which is for the gap after all slots.
     slowness=np.int32,
     opens=np.int64,  # No train can enter before this tick.
+    released=np.int64,  # Nor before this one, because of the headway behind a train that has left.
     shuts=np.int64,  # From this tick on, a train that is ordered to stand here may block it indefinitely.
+    first_works=np.int32,  # Its range in the plan's `works`.
+    end_works=np.int32,
 )
 
 ROUTE = record_of(
@@ -53,7 +59,7 @@ ROUTE = record_of(
     whole_ticks=np.int64,
     speed=np.int64,
     remainder=np.int64,
-    progress=np.int64,  # How far into its next cell it will come.
+    progress=np.int64,  # How far into its next cell it will come. On described lines this is a time, in `SUBTICKS`.
     ready=np.int64,  # The first tick at which it can enter another place.
     committed=np.int32,  # How many cells it will enter even if it brakes now. It cannot wait for a turn in those.
     waited=np.int64,  # Ticks for which it has stood in its cell, or been overdue at its start.
@@ -84,18 +90,21 @@ NODE = record_of(
     parent=np.int32,
     sibling=np.int32,  # The previous node in the same gap.
     reversed=np.bool_,  # The train reversed at the parent node.
+    arrives=np.bool_,  # The route ends here.
 )
 
 SECTION = record_of(
     first=np.int32,  # Its resources, in `section_resources`.
     end=np.int32,
+    opposite=np.int32,  # The section whose trains it excludes: its other direction, or itself if it takes one train.
+    is_used=np.bool_,  # Whether any route has ever run in it. If not, searching its timelines is a waste of time.
     cleared=np.int64,  # Scratch for retiming: the first tick at which the trains so far have left it,
     entered=np.int64,  # and the first after they have all come in.
 )
 
 LEG_BOUND = record_of(
     rest=np.int64,  # The fewest ticks from the leg's end to the target.
-    floor=np.int64,  # The earliest arrival that the stops from there on allow.
+    floor=np.int64,  # The earliest arrival that the stops from there on allow. On described lines: at its own end.
 )
 
 
@@ -105,6 +114,8 @@ HEADER = record_of(
     headway=np.int64,  # Ticks for which a cell stays empty after a train: 1 where trains move in turn.
     reversing=np.int64,  # The ticks that reversing takes, or NOWHERE if trains cannot reverse.
     interlock=np.bool_,
+    is_described=np.bool_,
+    has_closures=np.bool_,  # Some track is closed now, or will be for works.
     visits_used=np.int64,
     slots_used=np.int64,
     steps=np.int64,  # Search steps used so far.
@@ -123,11 +134,14 @@ class Plan(NamedTuple):
     sections: Records
     section_resources: Integers
     places: Records
+    blocks: Records
+    exits: Integers
+    works: Records
     legs: Records  # The railway's; under repetition, followed by those of the next journeys.
     calls: Records
     distances: Integers
     tolls: Floats  # By place.
-    heuristics: Floats  # Indexed like `distances`: the distance to each goal, plus the tolls on the way.
+    heuristics: Floats  # Indexed like `distances`: the distance to each goal, plus the tolls. Empty on lines.
     ways: Integers
     nodes: Records
     queue: Records

@@ -2,9 +2,10 @@
 
 from emurail.rail import NEVER, NOWHERE, Record, Records, at, compiled, lean
 
-from .opposing_trains import mark_opponents
+from .opposing_trains import mark_opponents, note_use
 from .records import Plan
 from .timeline_storage import gap_at, insert, pack, slots_for
+from .travel_times import release_after
 
 LARGEST_GROUP = 16  # The most routes that are reserved between two checks for room.
 SLOTS_A_VISIT = 6  # Packed slots then fill at most a quarter, leaving room to move timelines and to pack again.
@@ -49,7 +50,10 @@ def reserve(plan: Plan, train: int, route: Records) -> None:
     own.parked = len(route) == 1 and route[0].leave == NEVER
     for step in range(len(route)):
         plan.visits[own.first + step] = route[step]
-        onward = route[step + 1].resource if step + 1 < len(route) else NOWHERE
+        # On described lines a block is empty between two trains, so none can swap.
+        onward = route[step + 1].resource if step + 1 < len(route) and not header.is_described else NOWHERE
+        if header.interlock:
+            note_use(plan, route[step])
         insert(plan.timelines[route[step].resource], plan.slots, header, route[step], own.first + step, onward)
 
 
@@ -89,6 +93,7 @@ def minimal_route(plan: Plan, train: int, until: int) -> int:
     route, visit = plan.routes[train], plan.found[0]
     visit.enter, visit.leave, visit.stop, visit.reverses = plan.header[0].tick, max(until, route.ready), NOWHERE, False
     visit.place, visit.resource, visit.train = route.origin, plan.places[route.origin].resource, train
+    visit.release = release_after(plan, route.origin, route.leg)
     return int(route.on_map)
 
 
@@ -105,7 +110,7 @@ def mark_conflicts(plan: Plan, route: Records, delay: int) -> None:
         other.marked = False
     for step in range(len(route)):
         enter, timeline = route[step].enter + delay, plan.timelines[route[step].resource]
-        last = gap_at(plan.slots, timeline, route[step].leave + delay + plan.header[0].headway - 1) - 1
+        last = gap_at(plan.slots, timeline, route[step].leave + delay + route[step].release - 1) - 1
         for index in range(last, timeline.first - 1, -1):
             slot = plan.slots[index]
             if slot.leave < enter:

@@ -14,7 +14,7 @@ from .records import VISIT, Plan
 from .reservations import reserve
 from .tolls import Tolls
 
-SAVED_VISIT_FIELDS = ("enter", "leave", "place", "stop", "reverses")
+SAVED_VISIT_FIELDS = ("enter", "leave", "release", "place", "stop", "reverses")
 SAVED_ROUTE_FIELDS = ("on_map", "tries")
 SAVED_TIMELINE_FIELDS = ("opens", "slowness")
 
@@ -50,12 +50,14 @@ def _fingerprint(plan: Plan, panel: Panel) -> str:
     columns = [plan.places[name] for name in ("resource", "left", "forward", "right", "no_entry")]
     columns += [plan.calls["place"], panel.legs["end_call"], np.array([len(panel)])]
     columns += [plan.header["headway"], plan.header["reversing"]]
+    columns += [plan.exits, panel.legs["forms"]] if panel.is_described else []
     return hashlib.sha256(np.concatenate(columns).astype("<i8").tobytes()).hexdigest()[:16]
 
 
 def restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> tuple[Plan, PlannerState] | None:
     """Fill an empty plan from a save. Return None if the save is damaged, or is for other track or other trains."""
     saved = {"intentions": np.zeros(len(panel), np.int64), **saved}  # Format 1 has none.
+    saved.setdefault("release", np.full(np.size(saved.get("enter", ())), plan.header["headway"][0]))  # Nor this.
     if saved.keys() != state_of(plan, panel, PlannerState()).keys() or saved["railway"] != _fingerprint(plan, panel):
         return None
     # Compiled code checks no index, so those from a file are checked here.
@@ -63,6 +65,7 @@ def restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> tuple[Plan, P
     bounded = [
         (lengths, 0, len(plan.found) + 1),
         (places, 0, len(plan.places)),
+        (saved["release"], 0, 2**31),
         (stops, NOWHERE, 2 * len(panel.legs)),
         (saved["tolls"], -0.001, 100),  # Rounding can leave a toll just below 0.
     ]

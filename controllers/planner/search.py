@@ -19,21 +19,25 @@ from emurail.rail import (
     shortest_move,
 )
 
+from .closures import after_works, is_line_closed, open_from
 from .opposing_trains import empty_from, last_tick_in
 from .records import Plan
 from .reservations import would_swap
 from .timeline_storage import gap_at
 from .travel_times import (
+    cross,
     earliest_arrival,
-    earliest_leave,
     least_ticks,
     progress_after,
+    release_after,
     reversing_ticks,
     slowness_at,
     ticks_in_cell,
 )
 
 HEURISTIC_WEIGHT = 1.2  # Weighted A*: the extra weight of the remaining time. It finds a good route much sooner.
+EXIT_TOLL, UNUSUAL_TOLL = 0.02, 0.5  # In ticks, on described lines: for each exit passed over, and for an unusual one.
+EARLINESS_WEIGHT = 0.01
 
 
 class Query(NamedTuple):
@@ -43,7 +47,7 @@ class Query(NamedTuple):
     ready: int
     horizon: int  # The last tick at which it may arrive.
     alone: bool  # The other trains' visits are no obstacle.
-    may_reverse: bool
+    may_reverse: bool  # On described lines: it may take any line from a station, even away from its goal.
 
 
 class Step(NamedTuple):
@@ -57,6 +61,7 @@ class Step(NamedTuple):
     until: int  # The parent's `until`, which applies if the train stays in its section.
     progress: int
     reverses: bool
+    toll: float
 
 
 @compiled
@@ -84,9 +89,8 @@ def _explore(plan: Plan, query: Query) -> int:
         root.until = last_tick_in(plan, plan.places[route.origin].section, root.enter)
     if route.on_map and route.leg < route.last_leg and plan.distances[plan.legs[route.leg].goal, route.origin] == 0:
         root.leg, root.stop = route.leg + 1, route.leg
-    to_target = plan.distances[plan.legs[route.last_leg].goal]
     index, count, queued = 0, 1, 0
-    while index == 0 or at(to_target, at(plan.nodes, index).place):
+    while index == 0 or not at(plan.nodes, index).arrives:
         first, count = count, _expand(plan, query, index, count)
         # Along a free line the one successor is the best of all, and need not go through the queue.
         index, least = NOWHERE, plan.queue[0].key if queued else np.inf
@@ -109,6 +113,8 @@ def _explore(plan: Plan, query: Query) -> int:
 @lean
 def _key(plan: Plan, query: Query, node: Record) -> float:
     """Return a node's priority in the queue. The lowest is expanded first."""
+    if plan.header[0].is_described:
+        return _key_on_lines(plan, node)
     heuristics, back = plan.heuristics[at(plan.legs, node.leg).goal], at(plan.places, node.place).back
     heuristic = at(heuristics, node.place)
     if query.may_reverse and back != NOWHERE:
@@ -121,6 +127,15 @@ def _key(plan: Plan, query: Query, node: Record) -> float:
 
 
 @lean
+def _key_on_lines(plan: Plan, node: Record) -> float:
+    """Return a node's priority by its delay at the next call. A whole day's last arrival would show little of that."""
+    leg, bound = plan.legs[node.leg], plan.leg_bounds[node.leg]
+    ahead = plan.distances[leg.goal, node.place] * leg.pace
+    late = node.enter + (ahead - bound.floor if node.stop == NOWHERE else -plan.leg_bounds[node.stop].floor)
+    return float(max(late, EARLINESS_WEIGHT * late) + node.toll + HEURISTIC_WEIGHT * (ahead + bound.rest))
+
+
+@lean
 def _expand(plan: Plan, query: Query, index: int, count: int) -> int:
     """Append a node's successors at index `count`. Return the new number of nodes."""
     route, node = query.route, at(plan.nodes, index)
@@ -128,19 +143,24 @@ def _expand(plan: Plan, query: Query, index: int, count: int) -> int:
     is_placed = route.on_map or index > 0
     earliest, progress, latest = query.ready, route.progress, node.until
     if index:
-        earliest = earliest_leave(
-            plan, route, node.enter, ticks_in_cell(route, node.progress), here.resource, node.stop
-        )
-        progress = progress_after(route, node.progress)
+        earliest, progress = cross(plan, route, node)
     if is_placed and not query.alone and node.gap < at(plan.timelines, here.resource).end:
-        latest = min(latest, at(plan.slots, node.gap).enter - plan.header[0].headway)
+        latest = min(latest, at(plan.slots, node.gap).enter - release_after(plan, node.place, node.leg))
+    origin = int(node.place) if is_placed else NOWHERE
+    if plan.header[0].is_described:
+        block = plan.blocks[node.place]
+        for way in range(block.first_exit, block.end_exit):
+            toll = _exit_toll(plan, query, node, way, earliest)
+            if toll != np.inf:
+                step = Step(index, origin, plan.exits[way] + 0, earliest, latest, node.until, progress, False, toll)
+                count = _enter_gaps(plan, query, step, count)
+        return count
     may_reverse = query.may_reverse and is_placed and route.mine and node.step >= route.committed
     for way in range(6 if may_reverse else 3 if here.switch and is_placed else 1):
         place = _exit(plan, query, node, way) if is_placed else int(route.origin)
         if place == NOWHERE:
             continue
-        origin = int(node.place) if is_placed else NOWHERE
-        step = Step(index, origin, place, earliest, latest, node.until, progress, False)
+        step = Step(index, origin, place, earliest, latest, node.until, progress, False, 0.0)
         count = _enter_gaps(plan, query, step if way < 3 else _after_reversing(plan, query, step), count)
     return count
 
@@ -151,7 +171,7 @@ def _after_reversing(plan: Plan, query: Query, step: Step) -> Step:
     if plan.header[0].interlock and not query.alone:
         until = last_tick_in(plan, plan.places[back].section, plan.nodes[step.parent].enter - 1)
     earliest, progress = step.earliest + reversing_ticks(plan, query.route), progress_after(query.route, 0)
-    return Step(step.parent, back, step.place, earliest, min(step.latest, until), until, progress, True)
+    return Step(step.parent, back, step.place, earliest, min(step.latest, until), until, progress, True, 0.0)
 
 
 @lean
@@ -177,6 +197,28 @@ def _exit(plan: Plan, query: Query, node: Record, way: int) -> int:
 
 
 @lean
+def _exit_toll(plan: Plan, query: Query, node: Record, way: int, tick: int) -> float:
+    """Return the toll for leaving a node on described lines by `plan.exits[way]`. It is infinite if that is barred.
+
+    A train keeps to its quickest route unless track is closed, and takes a wrong line only if its own is.
+    """
+    block, place, leg = plan.blocks[node.place], plan.exits[way], plan.legs[node.leg]
+    if block.end_exit - block.first_exit == 1:
+        return 0.0
+    distances, ordered = plan.distances[leg.goal], query.route.way_first + node.step + 1 + (not query.route.on_map)
+    if ordered < query.route.way_end:
+        return 0.0 if place == plan.ways[ordered] else np.inf
+    detour = distances[place] + block.cost - distances[node.place]
+    right_line = plan.blocks[place].instead_of
+    if detour > 0 and block.is_platform and not (query.may_reverse or plan.header[0].has_closures):
+        return np.inf
+    if right_line != NOWHERE and not is_line_closed(plan, right_line, node.leg, tick):
+        return np.inf
+    toll = EXIT_TOLL * (way - block.first_exit) if way < block.unusual_exit else UNUSUAL_TOLL
+    return float(toll + max(0, detour) * leg.pace)
+
+
+@lean
 def _enter_gaps(plan: Plan, query: Query, step: Step, count: int) -> int:
     """Append a node for each gap that a step can enter. Return the new number of nodes.
 
@@ -188,18 +230,20 @@ def _enter_gaps(plan: Plan, query: Query, step: Step, count: int) -> int:
         leg, stop = leg + 1, leg
     cells = at(plan.distances[at(plan.legs, leg).goal], place)
     arrives = cells == 0 if leg == route.last_leg else plan.distances[plan.legs[route.last_leg].goal, place] == 0
+    arrives &= leg == route.last_leg or not plan.header[0].is_described  # There, a train may pass its target.
     if (cells == UNREACHABLE and not query.may_reverse) or (arrives and leg < route.last_leg):
         return count
     if arrives:  # The journey ends here, so there is no halt.
         stop = NOWHERE
     ahead = (0 if query.may_reverse else least_ticks(route, cells)) + at(plan.leg_bounds, leg).rest
-    resource, toll = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place))
+    resource, toll = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place) + step.toll)
     timeline, left = at(plan.timelines, resource), at(plan.places, node.place).resource
-    enter = max(step.earliest, timeline.opens)
+    enter = max(step.earliest, open_from(timeline))
     latest = min(step.latest, query.horizon - ahead, timeline.shuts if route.mine else NEVER)
     section, opposed, until = at(plan.places, place).section, NOWHERE, NEVER
     if section != NOWHERE and not query.alone:
         opposed, until = opposed_section(plan.places, step.origin, place), step.until
+    release = release_after(plan, place, leg)
     gap = timeline.end if query.alone else gap_at(slots, timeline, enter)
     if 0 <= node.step < route.committed and not query.alone:
         if gap > timeline.first or (opposed != NOWHERE and empty_from(plan, opposed, plan.header[0].tick) > enter):
@@ -214,16 +258,19 @@ def _enter_gaps(plan: Plan, query: Query, step: Step, count: int) -> int:
             until = last_tick_in(plan, section, enter)
         if enter > latest or enter >= NEVER or count == len(plan.nodes):
             break
-        ticks = ticks_in_cell(route, step.progress)
-        leave = enter + 1 if arrives else earliest_leave(plan, route, enter, ticks, resource, stop)
+        reopening = after_works(plan, step.origin, place, node.leg, enter) if len(plan.works) else enter
+        if reopening > enter:
+            enter = reopening
+            continue
+        new = at(plan.nodes, count)
+        new.place, new.enter, new.progress, new.leg, new.stop = place, enter, step.progress, leg, stop
+        leave = enter + 1 if arrives else cross(plan, route, new)[0]
         gap_end = at(slots, gap).enter if gap < timeline.end else NEVER
         swaps = follows and step.origin != NOWHERE and would_swap(at(slots, gap - 1), left, enter)
-        if leave <= min(gap_end - plan.header[0].headway, until) and not swaps:
-            new = at(plan.nodes, count)
-            new.place, new.enter, new.until, new.leg, new.gap = place, enter, until, leg, gap
-            new.step, new.sibling = node.step + 1, _newest(plan, gap, count)
+        if leave <= min(gap_end - release, until) and not swaps:
+            new.until, new.gap, new.step, new.sibling = until, gap, node.step + 1, _newest(plan, gap, count)
             if not _is_dominated(plan, new, route.way_end > 0):
-                new.stop, new.toll, new.progress = stop, toll, step.progress
+                new.toll, new.arrives = toll, arrives
                 new.parent, new.reversed, plan.newest[gap] = step.parent, step.reverses, count
                 count += 1
         if opposed != NOWHERE and until < gap_end - 1:
@@ -260,7 +307,8 @@ def _is_dominated(plan: Plan, new: Record, is_ordered: bool) -> bool:
 def _write_route(plan: Plan, train: int, found: int, alone: bool) -> int:
     """Write the route that ends at node `found` into `plan.found`. Return its length, or 0 if it does not fit.
 
-    For a train that has not departed, waits are moved off the map where possible, since it blocks nobody there.
+    On a drawn map, the waits of a train that has not departed are moved off the map where possible, since it blocks
+    nobody there.
     """
     route, nodes = plan.routes[train], plan.nodes
     length, first_call, index = int(route.on_map), found, found
@@ -273,18 +321,20 @@ def _write_route(plan: Plan, train: int, found: int, alone: bool) -> int:
         return 0
 
     index, leave, reverses, defer = found, nodes[found].enter + 1, False, False
+    may_defer = not (route.on_map or alone or plan.header[0].is_described)
     for step in range(length - 1, -1, -1):
         node, visit = nodes[index], plan.found[step]
         visit.place, visit.resource, visit.stop = node.place, plan.places[node.place].resource, node.stop
         visit.enter, visit.leave, visit.reverses, visit.train = node.enter, leave, reverses, train
-        if defer and not alone:
+        visit.release = release_after(plan, node.place, node.leg)
+        if defer:
             ticks = ticks_in_cell(route, node.progress) * slowness_at(plan, route, visit.resource)
             visit.enter = max(node.enter, leave - ticks)
-        if not (route.on_map or alone) and step > 0 and (defer or index == first_call):
+        if may_defer and step > 0 and (defer or index == first_call):
             before = nodes[node.parent]
             visit.enter = min(visit.enter, before.until)
             if before.gap < plan.timelines[plan.places[before.place].resource].end:
                 visit.enter = min(visit.enter, plan.slots[before.gap].enter - plan.header[0].headway)
-        defer = defer or (index == first_call and not route.on_map)
+        defer = defer or (may_defer and index == first_call)
         index, leave, reverses = node.parent, visit.enter, node.reversed
     return length

@@ -50,4 +50,4 @@ def insert(timeline: Record, slots: Records, header: Record, visit: Record, inde
         place -= 1
     timeline.end += 1
     slot = slots[place]
-    slot.enter, slot.leave, slot.visit, slot.onward = visit.enter, visit.leave + header.headway, index, onward
+    slot.enter, slot.leave, slot.visit, slot.onward = visit.enter, visit.leave + visit.release, index, onward

@@ -1,6 +1,8 @@
 """A route in words, for the trace."""
 
-from emurail.rail import NEVER, NOWHERE, Panel
+import numpy as np
+
+from emurail.rail import NEVER, Panel
 
 from .plan import route_of
 from .records import Plan
@@ -15,13 +17,21 @@ def describe(plan: Plan, panel: Panel, train: int) -> str:
         return f"{kind}: {label} {reason}stays at {panel.place_name(int(route['place'][0]))}"
     if not len(route):
         return f"{kind}: {label} stays off the map: it has no way to its target{' in time' if panel.limit else ''}"
-    first, last = route[0], route[-1]
+    if panel.is_described:  # Leave out the trips that it goes on to form.
+        route = route[: np.searchsorted(np.maximum.accumulate(route["stop"]), panel.trains["last_leg"][train]) + 1]
+    first, last, when = route[0], route[-1], panel.timestamp
     late = last["enter"] - panel.legs["deadline"][panel.trains["last_leg"][train]]
-    start = "goes on from" if plan.routes["on_map"][train] else f"leaves at {first['enter']} from"
-    calls = "".join(
-        f", calls at {panel.place_name(int(v['place']))} at {v['enter']}" for v in route if v["stop"] != NOWHERE
+    start = (
+        "goes on from"
+        if plan.routes["on_map"][train]
+        else f"leaves at {when(int(first['enter']) - panel.is_described)} from"
     )
-    end = f"reaches {panel.place_name(int(last['place']))} at {last['enter']}{f', {late} late' if late > 0 else ''}"
+    stops = route[:-1][route["stop"][:-1] >= panel.trains["first_leg"][train]]
+    calls = "".join(
+        f", calls at {panel.place_name(int(stop['place']))} at {when(int(stop['enter']))}" for stop in stops
+    )
+    end = f"reaches {panel.place_name(int(last['place']))} at {when(int(last['enter']))}"
+    end += f", {panel.duration(int(late))} late" if late > 0 else ""
     is_shut = panel.resources["closed"] & (panel.reopening == NEVER)
     guess = ", on a guess at when closed track opens" if is_shut[route["resource"]].any() else ""
     return f"{kind}: {label} {start} {panel.place_name(int(first['place']))}{calls} and {end}{guess}"

@@ -1,8 +1,60 @@
 """How many ticks a train needs for a cell, a stop, a reversal and the rest of its journey."""
 
-from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Record, at, halt_ticks, lean
+from emurail.rail import METRE, NEVER, NOWHERE, UNREACHABLE, Record, at, halt_ticks, lean, paced_exit, release_ticks
 
+from .closures import works_limit
 from .records import Plan
+
+SUBTICKS = 2**20  # In a tick. On described lines, what a train overshoots a block by is counted in these.
+
+
+@lean
+def cross(plan: Plan, route: Record, state: Record) -> tuple[int, int]:
+    """Return the first tick at which a train can leave a place, and the progress with which it enters the next.
+
+    `state` is a node or a visit, and gives the `place`, `enter`, `progress`, `leg` and `stop`.
+    """
+    if not plan.header[0].is_described:
+        ticks, resource = ticks_in_cell(route, state.progress), at(plan.places, state.place).resource
+        leave = earliest_leave(plan, route, state.enter, ticks, resource, state.stop)
+        return leave, progress_after(route, state.progress)
+    if state.stop != NOWHERE:
+        stop = plan.legs[state.stop]
+        return int(max(state.enter + stop.dwell, stop.departure) + 1), starting_progress(plan.legs[state.leg])
+    length = plan.blocks[state.place].length * METRE
+    return run_to_end(plan, route, state.place, state.leg, state.enter, length, state.progress)
+
+
+@lean
+def release_after(plan: Plan, place: int, leg: int) -> int:
+    """Return the ticks for which a place stays closed behind a train that leaves it on this leg."""
+    if plan.header[0].is_described:
+        return release_ticks(plan.blocks[place], plan.legs[leg])
+    return int(plan.header[0].headway)
+
+
+@lean
+def starting_progress(leg: Record) -> int:
+    """Return the progress of a train on described lines after its first tick. Accelerating takes half of `lost`."""
+    return int((1 - leg.lost / 2) * SUBTICKS)
+
+
+@lean
+def run_to_end(
+    plan: Plan, route: Record, place: int, leg: int, start: int, distance: int, progress: int
+) -> tuple[int, int]:
+    """Return the first tick at which a train can leave a block, and the progress with which it enters the next.
+
+    At the tick `start` it has `distance` micrometres to go, less its `progress`.
+    """
+    block, own, resource = plan.blocks[place], plan.legs[leg], plan.places[place].resource
+    speed = min(own.top_speed, block.limit, works_limit(plan, resource, start)) // slowness_at(plan, route, resource)
+    running = distance / max(1, speed)
+    if distance and block.station == own.station and block.to_station == block.length:  # It brakes for its stop.
+        running += own.lost / 2 * distance / (block.length * METRE)
+    left = int(min(running, 2.0**40) * SUBTICKS) - progress
+    ticks, paced = max(1, -(-left // SUBTICKS)), paced_exit(block, own, plan.distances[own.goal, place])
+    return (paced, 0) if paced > start + ticks else (start + ticks, ticks * SUBTICKS - left)
 
 
 @lean
@@ -61,6 +113,8 @@ def reversing_ticks(plan: Plan, route: Record) -> int:
 def earliest_arrival(plan: Plan, train: int) -> int:
     """Return when a train could arrive if it were alone. Also fill in `plan.leg_bounds` for its legs."""
     route, legs, leg_bounds = plan.routes[train], plan.legs, plan.leg_bounds
+    if plan.header[0].is_described:
+        return _earliest_arrival_on_lines(plan, route)
     leg_bounds[route.last_leg].rest = leg_bounds[route.last_leg].floor = 0
     for index in range(route.last_leg - 1, route.leg - 1, -1):
         leg, bound, cells = legs[index], leg_bounds[index], UNREACHABLE
@@ -72,3 +126,25 @@ def earliest_arrival(plan: Plan, train: int) -> int:
     cells = plan.distances[legs[route.leg].goal, route.origin] % UNREACHABLE
     arrival = route.ready + least_ticks(route, cells - route.on_map) + leg_bounds[route.leg].rest
     return int(max(arrival, leg_bounds[route.leg].floor))
+
+
+@lean
+def _earliest_arrival_on_lines(plan: Plan, route: Record) -> int:
+    """Estimate a train's arrival at the end of each of its legs if it were alone, and return the last."""
+    legs, leg_bounds, rest = plan.legs, plan.leg_bounds, 0.0
+    for index in range(route.last_leg, route.leg - 1, -1):
+        leg_bounds[index].rest, rest = int(rest), rest + legs[index].distance * legs[index].pace + 1
+    distance = plan.distances[legs[route.leg].goal, route.origin] % UNREACHABLE
+    arrival, start = route.ready, route.ready - max(0, route.progress) / SUBTICKS
+    distance -= plan.blocks[route.origin].cost
+    for index in range(route.leg, route.last_leg + 1):
+        leg = legs[index]
+        if index > route.leg:
+            start = max(arrival + legs[index - 1].dwell, legs[index - 1].departure) + leg.lost
+            distance = leg.distance
+        if distance < 0:  # It is at that stop already.
+            arrival = route.ready - 1 - leg.dwell
+        else:
+            arrival = max(int(start + distance * leg.pace + 0.9), leg.deadline - int(leg.lost) if leg.stretch else 0)
+        leg_bounds[index].floor = arrival
+    return int(arrival)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from emurail.cli import options
+from emurail.world.clock import Clock
 from emurail.world.perception import harmless
 
 if TYPE_CHECKING:
@@ -17,8 +18,9 @@ def show(text: str) -> None:
     print(harmless(text), flush=True)
 
 
-def show_trace(tick: int, line: str) -> None:
-    show(f"{tick:>5}  {line}")
+def show_trace(clock: Clock | None, tick: int, line: str) -> None:
+    """Print a line of a trace after its tick or, with a clock, its time."""
+    show(f"{clock.time_of_day(tick):<8}  {line}" if clock else f"{tick:>5}  {line}")
 
 
 def tell(text: str) -> None:

@@ -79,6 +79,11 @@ def replay(
     from emurail.language.save_folder import check_save_folder
     from emurail.laws.text import counted, figure, table
 
+    opened: list[Replay] = []
+
+    def traced(tick: int, line: str) -> None:
+        show_trace(opened[0].clock if opened else None, tick, line)
+
     options.only_with("--html or --gif", html or gif, from_=first)
     options.only_with("--gif", gif, view=view)
     options.only_with("--html", html, speech=speech or None)
@@ -93,11 +98,12 @@ def replay(
         writer = ReplayWriter(html, gif, first or 0, view, speech)
     announce_compiling()
     with redirect_stdout(sys.stderr) if as_json else nullcontext():
-        run, entries, is_journal = _open_recording(file, show_trace if trace else None)
+        run, entries, is_journal = _open_recording(file, traced if trace else None)
+        opened.append(run)
         has_stopped = run.run_to(entries, tick, trial, writer.take if writer else None)
     simulation = run.simulation
     if not has_stopped and (tick is not None or run.trial < (trial or 0)):
-        where = f"tick {simulation.tick}"
+        where = simulation.world.when()
         if run.trial > 1:
             where += f" of trial {run.trial}"
         raise EmurailError(f"{file} does not come to the moment that was asked for. It ends at {where}.")
@@ -109,11 +115,11 @@ def replay(
         print(json.dumps({**outcome, "metrics": metrics, "ticks": run.ticks, "checked": run.checked}, indent=1))
     else:
         rows = [*([name, figure(value)] for name, value in metrics.items()), ["digest", simulation.digest()]]
-        show(f"Replayed {counted(run.ticks, 'tick')}, to tick {simulation.tick}. All {run.checked:,} digests match.")
+        show(f"Replayed {counted(run.ticks, 'tick')}, to {simulation.world.when()}. All {run.checked:,} digests match.")
         show("\n".join(f"  {line}" for line in table(rows)))
     if save:
         simulation.save(save)
-        tell(f"Saved tick {simulation.tick} in {save}.")
+        tell(f"Saved {simulation.world.when()} in {save}.")
     if not (has_stopped or run.is_ended):
         unchecked = f"{file} is cut short, or is still being written, so tick {simulation.tick} is not checked."
         if not is_journal:

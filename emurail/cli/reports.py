@@ -4,34 +4,46 @@ from collections.abc import Sequence
 
 from emurail.control.trials import Summary, TrialResult, summarise
 from emurail.laws.text import figure, table
+from emurail.world.world import World
 
 MOST_ROWS = 20  # Past this many trials, only their statistics are shown.
+MOST_SCORES = 50  # Past this many elements, their scores are left to --json and --csv.
 LEARNING_TRIALS = 100  # From this many on, the last tenth has a mean of its own, to show what has been learnt.
 
 
-def report(name: str, results: Sequence[TrialResult]) -> list[str]:
+def report(name: str, results: Sequence[TrialResult], world: World) -> list[str]:
+    """The lines of a run's report. `world` is as the last trial left it."""
     first, metrics = results[0], summarise(results)
     scores = summarise(results, "scores")
-    if [*scores.values()] == [metrics.get("score")]:  # The only agent has its row already, as that metric.
+    is_a_metric = [*scores.values()] == [metrics.get("score")]  # The only agent has its row already.
+    if is_a_metric or len(scores) > MOST_SCORES:
         scores = {}
     if len(results) == 1:
         rows = [[metric, figure(value)] for metric, value in first["metrics"].items()]
         rows += [[f"score of {element}", figure(first["scores"][element])] for element in scores]
-        heading = f"{name}, seed {first['seed']}: ended at tick {first['tick']}, as {first['ended']}."
+        heading = f"{name}, seed {first['seed']}: ended at {world.when(first['tick'])}, as {first['ended']}."
         figures = [f"  {line}" for line in table([*rows, ["digest", first["digest"]]])]
-        return [heading, *figures, *(alarm["text"] for alarm in first["alarms"])]
+        return [heading, *figures, *(alarm["text"] for alarm in first["alarms"]), *world.findings()]
     lines = [f"{name}: {len(results)} trials, with seeds {first['seed']} to {results[-1]['seed']}."]
     if len(results) <= MOST_ROWS:
-        lines += ["", *table([["seed", "tick", *metrics], *(_row(each, metrics) for each in results)])]
+        lines += [
+            "",
+            *table(
+                [
+                    ["seed", "time" if world.clock else "tick", *metrics],
+                    *(_row(each, metrics, world) for each in results),
+                ]
+            ),
+        ]
         lines += [f"Seed {each['seed']}. {alarm['text']}" for each in results for alarm in each["alarms"]][:MOST_ROWS]
     late = results[-(len(results) // 10) :] if len(results) >= LEARNING_TRIALS else []
     lines += _statistics("metric", metrics, summarise(late), len(late))
     return lines + _statistics("score of", scores, summarise(late, "scores"), len(late))
 
 
-def _row(trial: TrialResult, metrics: Summary) -> list[str]:
+def _row(trial: TrialResult, metrics: Summary, world: World) -> list[str]:
     figures = (figure(trial["metrics"][name]) if name in trial["metrics"] else "" for name in metrics)
-    return [str(trial["seed"]), str(trial["tick"]), *figures]
+    return [str(trial["seed"]), world.timestamp(trial["tick"]), *figures]
 
 
 def _statistics(heading: str, summary: Summary, lately: Summary, late_trials: int) -> list[str]:

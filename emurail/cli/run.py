@@ -4,20 +4,45 @@ import json
 import signal
 import sys
 from contextlib import nullcontext, redirect_stdout
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from emurail.cli import options
 from emurail.cli.console import announce_compiling, progress_bar, show, show_trace, tell, warn, watch_viewer
+from emurail.world.clock import parse_time, typed_ticks
+
+if TYPE_CHECKING:
+    from emurail.world.world import World
+
+
+def _ticks_from(world: "World", given: str) -> int:
+    """The value of --ticks as a number of ticks from the world's present one."""
+    time = parse_time(given)
+    if world.clock and time and time.is_clock_time:
+        if (ticks := world.clock.tick_of(time) - world.tick) < 0:
+            raise typer.BadParameter(f"{given} has passed: the world is at {world.when()}", param_hint="--ticks")
+        return ticks
+    if (typed := typed_ticks(given, world.clock)) is None:
+        wanted = (
+            "a number of ticks, a duration or a time"
+            if world.clock
+            else "a number of ticks, as this world has no CLOCK"
+        )
+        raise typer.BadParameter(f"give {wanted}, not {given[:40]}", param_hint="--ticks")
+    return typed
 
 
 def run(
     world: options.World,
     controllers: options.Controllers = None,
     seed: options.Seed = None,
-    ticks: Annotated[int | None, typer.Option(metavar="N", min=0, help="Stop after N more ticks.")] = None,
+    ticks: Annotated[
+        str | None,
+        typer.Option(metavar="N", help="Stop after N more ticks. With a clock, also after 90min or at 09:30."),
+    ] = None,
     trials: Annotated[int, typer.Option(metavar="N", min=1, help="Run N times, with consecutive seeds.")] = 1,
     settings: options.Settings = None,
     parameters: options.Parameters = None,
@@ -30,6 +55,10 @@ def run(
         Path | None, typer.Option(metavar="DIR", help="Save the world as the last trial leaves it.")
     ] = None,
     record: Annotated[Path | None, typer.Option(metavar="FILE", help="Record the run, for emurail replay.")] = None,
+    timetable: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.csv", help="Write the trains' booked and actual times in the last trial."),
+    ] = None,
     trace: Annotated[bool, typer.Option("--trace", help="Tell what happens, tick by tick.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON, and nothing else.")] = False,
     watch: options.Watch = False,
@@ -37,6 +66,7 @@ def run(
     web_port: options.WebPort = None,
 ) -> None:
     """Run a world without a server, and report the results."""
+    from emurail.cli import timetable_file
     from emurail.cli.reports import report
     from emurail.control.persistence.output_checks import OutputGuard, check_paths
     from emurail.control.persistence.saves import check_learning_export
@@ -51,14 +81,16 @@ def run(
 
     choices, given = options.choices_of(controllers), options.settings_of(parameters, "--param")
     blueprint = Blueprint.read(world, options.settings_of(settings))
+    tracer = partial(show_trace, blueprint.clock) if trace else None
     check_paths(save, export, record)
+    if timetable:
+        timetable_file.check(timetable, blueprint, [save, export, record])
     announce_compiling()
     with watch_viewer(watch, web_port, pace) as viewer:
         # The trace, and whatever controllers print, must not get into the JSON.
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
-            simulation = Simulation(
-                blueprint, seed, choices, show_trace if trace else None, parameters=given, learnt=learnt, frozen=frozen
-            )
+            simulation = Simulation(blueprint, seed, choices, tracer, parameters=given, learnt=learnt, frozen=frozen)
+            most_ticks = None if ticks is None else _ticks_from(simulation.world, ticks)
             if export:
                 check_learning_export(simulation.runtime.pool, export)
             if notice := simulation.runtime.pool.frozen_notice():
@@ -75,18 +107,22 @@ def run(
                         progress(done)
 
                     results, on_tick = [], viewer.tick if viewer else None
-                    for trial in run_trials(simulation, trials, ticks, before_tick, write_save, on_tick):
+                    for trial in run_trials(simulation, trials, most_ticks, before_tick, write_save, on_tick):
                         results.append(trial)
                         guard.after_trial()
                 if export:
                     simulation.export_learning(export)
+        if timetable:
+            timetable_file.write(timetable, simulation.world)
         if as_json:
             summaries = {"summary": summarise(results), "scores": summarise(results, "scores")}
             print(json.dumps({"trials": results, **summaries}, indent=1))
         else:
-            show("\n".join(report(simulation.world.name or world, results)))
+            show("\n".join(report(simulation.world.name or world, results, simulation.world)))
         if save:
-            tell(f"Saved tick {simulation.tick} in {save}.")
+            tell(f"Saved {simulation.world.when()} in {save}.")
+        if timetable:
+            tell(f"Wrote the timetable to {timetable}.")
         if record:
             tell(f"Recorded the run in {record}.")
         if export:

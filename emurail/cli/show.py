@@ -71,7 +71,7 @@ class _Drawer:
 
             self._write(FrameGrabber(self.view).still(world))
         else:
-            heading = [f"{world.name or self.name}{f', at tick {world.tick}' if world.tick else ''}", world.description]
+            heading = [f"{world.name or self.name}{f', at {world.when()}' if world.tick else ''}", world.description]
             show("\n".join([*filter(None, heading), "", *world.picture(Screen(ascii=self.ascii_only))]).rstrip())
 
     def _write(self, still: "Still") -> None:

@@ -56,9 +56,7 @@ class ControllerBinding:
         """Make an error that names the controller, its elements and the tick."""
         labels = [self.world.parts.reference(element) for element in self.elements[:3]]
         more = f" and {len(self.elements) - 3} more" if len(self.elements) > 3 else ""
-        return ControllerError(
-            f"controller {self.name} of {', '.join(labels)}{more}, at tick {self.world.tick}: {what}"
-        )
+        return ControllerError(f"controller {self.name} of {', '.join(labels)}{more}, at {self.world.when()}: {what}")
 
     def call(self, method: Callable[..., T], *arguments: object) -> T:
         """Call one of the controller's methods, and turn any exception into a `ControllerError`."""

@@ -9,11 +9,14 @@ from pathlib import Path
 from emurail.world.perception import printable
 
 
-def csv_of(rows: Sequence[Mapping[str, object]]) -> bytes:
-    """A table with a heading row, in UTF-8 with a byte-order mark. Without the mark, Excel garbles accents."""
+def csv_of(rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()) -> bytes:
+    """A table with a heading row, in UTF-8 with a byte-order mark. Without the mark, Excel garbles accents.
+
+    The headings are `columns`, or else the keys of the first row.
+    """
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(rows[0])
+    writer.writerow(columns or rows[0])
     writer.writerows(
         [_escape_formula(value) if isinstance(value, str) else value for value in row.values()] for row in rows
     )

@@ -78,7 +78,8 @@ def run_trials(
             if ended:
                 break
         reason = ", and nothing else would end the run" if ticks is None else ""
-        ended = ended or f"{most} {'tick was' if most == 1 else 'ticks were'} run{reason}"
+        span = f"{world.span(most)} had" if world.clock else f"{most} {'tick was' if most == 1 else 'ticks were'}"
+        ended = ended or f"{span} {'passed' if world.clock else 'run'}{reason}"
         if world.trace:
             world.trace(f"the run ends: {ended}")
         if number == trials - 1:

@@ -15,12 +15,13 @@ from emurail.language.editable_world import Clause, WorldDraft
 from emurail.language.editing_hooks import ReloadPolicy
 from emurail.laws.name_matching import pick
 from emurail.laws.text import listed, some
+from emurail.world.clock import parse_time
 from emurail.world.part_registry import folded
 from emurail.world.parts import INSIDE, NUMBERS, identifier, kind_of, zone_of
 from emurail.world.world import World
 
 KINDS = {
-    "WORLD": ReloadPolicy(always_kept=("SEED", "TICK", "SET-UP", "ENDED")),
+    "WORLD": ReloadPolicy(always_kept=("SEED", "CLOCK", "TICK", "SET-UP", "ENDED")),
     "ROOM": ReloadPolicy(match_keys=(("NAME", "DESCRIPTION"), ("NAME",))),
     "EXIT": ReloadPolicy(match_keys=(("FROM", "NAME", "TO"), ("FROM", "NAME"), ("FROM", "TO"))),
     "ELEMENT": ReloadPolicy(
@@ -287,10 +288,16 @@ class _Reload:
             if wanted[str(queued)] < 0 and not self.has_run and concerns(queued):
                 draft.drop(draft.queue, queued, "which the files do not have")
         for queued in from_files:
-            if wanted[str(queued)] > 0 and int(queued.value("AT")) > draft.world.tick:
+            if wanted[str(queued)] > 0 and _is_to_come(draft.world, queued.value("AT")):
                 wanted[str(queued)] -= 1
                 draft.queue.add(queued)
                 self.added.append(draft.called(queued))
+
+
+def _is_to_come(world: World, due: str) -> bool:
+    """Whether a tick or a clock time, as a save spells it, lies after the world's present tick."""
+    time = parse_time(due)
+    return (world.clock.tick_of(time) if world.clock and time else int(due) if due.isdecimal() else 0) > world.tick
 
 
 def _comparison_key(clause: Clause) -> object:

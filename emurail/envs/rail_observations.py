@@ -9,10 +9,12 @@ from emurail.envs.backends.base import Bounds, Observer
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats, Integers
 from emurail.laws.rail.kernel.array_bundles import Railways
+from emurail.laws.rail.kernel.line_observation import EXIT_FEATURES, OWN_FEATURES, observe_lines
 from emurail.laws.rail.kernel.observations import CHANNELS, observe_images, observe_trees
 from emurail.laws.rail.kernel.tree_observation import FEATURES
 from emurail.laws.rail.model.batch import BatchMaps
 from emurail.laws.rail.model.tiles import HEADINGS
+from emurail.world.clock import HOUR
 
 DEEPEST_TREE = 6
 LARGEST = float(np.finfo(np.float32).max)
@@ -72,11 +74,23 @@ class Window:
         _check("the radius of a window", self.radius, 1_000)
 
 
+LINE = "line"
 NAMED = {"tree": Tree(), "raw-tree": Tree(normalised=False), "global": Global(), "window": Window()}
 
 
 def rail_observer(observation: object, maps: BatchMaps, railways: Railways, threads: int) -> Observer:
     """Make the observer for an observation's name or description, or raise `EmurailError`."""
+    if maps.is_described:
+        if not (isinstance(observation, str) and observation.casefold() in ("default", LINE)):
+            raise EmurailError(
+                f'a railway that is described by lines has only the observation "{LINE}", and not {observation!r}. '
+                "The others need a grid."
+            )
+        return _LineObserver(maps, railways)
+    if observation == LINE:
+        raise EmurailError(
+            f'the observation "{LINE}" is for railways that are described by lines, and this one is drawn'
+        )
     name = "tree" if observation == "default" else observation
     kind = NAMED.get(name.casefold().replace("_", "-")) if isinstance(name, str) else name
     if isinstance(kind, Tree):
@@ -109,6 +123,23 @@ class _TreeObserver(Observer):
 
     def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
         observe_trees(*self._arguments, self._workspaces[thread], worlds, out)
+
+
+class _LineObserver(Observer):
+    def __init__(self, maps: BatchMaps, railways: Railways) -> None:
+        exits = (f"exit{number}.{feature}" for number in range(maps.most_exits) for feature in EXIT_FEATURES)
+        self._names = (*OWN_FEATURES, *exits)
+        self.shape, self.cost = (len(self._names),), maps.most_trains * len(self._names)
+        self._arguments = railways, HOUR / maps.tick_seconds
+
+    def bounds(self, agent: int) -> Bounds:
+        return Bounds(np.full(self.shape, -1, np.float32), np.ones(self.shape, np.float32))
+
+    def names(self, agent: int) -> tuple[str, ...]:
+        return self._names
+
+    def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
+        observe_lines(*self._arguments, worlds, out)
 
 
 class _ImageObserver(Observer):

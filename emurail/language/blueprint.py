@@ -17,15 +17,17 @@ from emurail.language.parser import Couple, parse, spot_of
 from emurail.language.save_folder import write_world
 from emurail.language.schema import Entry, check, homes_in
 from emurail.language.sources import MANIFEST, START, locate, read_sources, warn_of_copies
+from emurail.world.clock import Clock
 from emurail.world.part_registry import fingerprint
 from emurail.world.world import World
 
 
 @dataclass(frozen=True)
 class _CheckedFile:
-    """A file that has passed the schema check under some laws."""
+    """A file that has passed the schema check under some laws and a clock."""
 
     laws: list[str]
+    clock: Clock | None
     entry: Entry
 
 
@@ -58,7 +60,8 @@ class Blueprint:
         trees = {source: () if source in self._shared else parse(source, problems) for source in sources}
         problems.raise_any()
         self.laws = _laws(trees, problems)
-        if stale := [source for source, file in self._shared.items() if file.laws != self.laws]:
+        checked_under = self.laws, _clock(trees)
+        if stale := [source for source, file in self._shared.items() if (file.laws, file.clock) != checked_under]:
             for source in stale:
                 del self._shared[source]
                 trees[source] = parse(source, problems)
@@ -67,11 +70,11 @@ class Blueprint:
         names = [each.name for each in fields[0].fields or ()]
         known = {key: value for key, value in (preferences or {}).items() if key.upper() in names}
         trees = override(trees, {**known, **(settings or {})}, names)
-        problems.homes = homes_in(fields)
+        problems.homes, self.clock = homes_in(fields), _clock(trees)
         self.files = [
             self._shared[source].entry
             if source in self._shared
-            else check(Entry("", SourceLocation(source)), couples, fields, problems)
+            else check(Entry("", SourceLocation(source)), couples, fields, problems, self.clock)
             for source, couples in trees.items()
         ]
         if shares_files and not problems.errors:
@@ -83,7 +86,9 @@ class Blueprint:
         for source, entry in zip(self._sources, self.files, strict=True):
             # The file with the WORLD block decides the laws, so it is always parsed.
             if source not in self._shared and "WORLD" not in entry:
-                self._shared[source] = _checked_files[source.name, source.text] = _CheckedFile(self.laws, entry)
+                self._shared[source] = _checked_files[source.name, source.text] = _CheckedFile(
+                    self.laws, self.clock, entry
+                )
 
     @classmethod
     def read(
@@ -177,6 +182,17 @@ def _already_checked(sources: Sequence[Source]) -> dict[Source, _CheckedFile]:
 
 def _named(couples: Sequence[Couple] | None, name: str) -> list[Couple]:
     return [couple for couple in couples or () if couple.name.upper() == name]
+
+
+def _clock(trees: Trees) -> Clock | None:
+    """The world's clock, which other couples need in order to be read. Its own mistakes are reported with theirs."""
+    for source, couples in trees.items():
+        for world in _named(couples, "WORLD"):
+            settings = Entry("WORLD", SourceLocation(source))
+            return world_fields.clock_of(
+                check(settings, _named(world.children, "CLOCK")[:1], world_fields.WORLD, Problems())
+            )
+    return None
 
 
 def _laws(trees: Trees, problems: Problems) -> list[str]:

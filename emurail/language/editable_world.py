@@ -223,7 +223,8 @@ class WorldDraft:
             whose = (
                 f"{word.lower()} {self.place(definition.value(word))}" for word in ("BY", "ON") if definition.get(word)
             )
-            return " ".join([f"the queued {definition.value('DO')}", *whose, f"at tick {definition.value('AT')}"])
+            due = self.world.when(int(at)) if (at := definition.value("AT")).isdecimal() else at
+            return " ".join([f"the queued {definition.value('DO')}", *whose, f"at {due}"])
         if definition.get("VISITOR"):
             return self.place(definition.value("ID"))
         if definition.get("FROM"):

@@ -91,6 +91,9 @@ class _Nodes(Transformer_NonRecursive[Token, Node]):
             raise BadValue("a number may be at most 10^18, and have at most 40 digits", "", self.spot(token))
         return _node("constant", int(token) if token.isdigit() else tidy(float(token)), (), self.spot(token))
 
+    def time(self, token: Token) -> Node:
+        return _node("time", token.lower(), (), self.spot(token))
+
     def text(self, token: Token) -> Node:
         try:
             return _template(json.loads(token, strict=False), self.spot(token))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 from emurail.language.load_context import NO_CONTROL
+from emurail.world.clock import DAY, clock_text
 from emurail.world.parts import Element, Part, Ref, Stored
 from emurail.world.world import World
 
@@ -47,6 +48,13 @@ def couple(name: str, value: object, default: object = None) -> str:
     `quoted`.
     """
     return "" if value is None or value == default else f"{name} {value_text(value)}"
+
+
+def instant_text(world: World, tick: int) -> str:
+    """A tick as a file spells it: as a clock time if the world has a clock, unless it is over a year ahead."""
+    if world.clock and (seconds := world.clock.seconds_at(tick)) <= 366 * DAY:
+        return clock_text(seconds)
+    return str(tick)
 
 
 def row(*couples: str) -> str:

@@ -12,7 +12,7 @@ from emurail.language.dialect import Dialect, laws_of
 from emurail.language.elements import check_abilities, enclose, place, read_attributes, read_elements, read_templates
 from emurail.language.load_context import Definition, Reading
 from emurail.language.schema import Entry, Item
-from emurail.language.world_fields import ARGUMENTS, LAST_ZONE
+from emurail.language.world_fields import ARGUMENTS, LAST_ZONE, clock_of
 from emurail.world.actions import Action
 from emurail.world.part_registry import folded
 from emurail.world.parts import Element, Exit, Locus, Part, Zone, identifier, zone_of
@@ -29,6 +29,7 @@ def build(
 ) -> World:
     """Make a world from its WORLD block and its checked files. Mistakes are added to `problems`, not raised."""
     world = World(settings.get("SEED", 0) if seed is None else seed, settings.get("TICK", 0), settings.get("LIMIT"))
+    world.clock = clock_of(settings)
     world.name, world.description = settings.get("NAME", ""), settings.get("DESCRIPTION", "")
     world.is_set_up, world.ended = settings.get("SET-UP", world.tick > 0), settings.get("ENDED", "")
     reading = Reading(world, settings, problems, controllers)
@@ -143,7 +144,7 @@ def _schedule(reading: Reading, zone: Zone, entry: Entry) -> None:
         return
     errors = len(problems.errors)
     if entry["AT"] <= world.tick:
-        problems.add(entry.where("AT"), f"tick {entry['AT']} has passed", f"The world is at TICK {world.tick}.")
+        problems.add(entry.where("AT"), f"{world.when(entry['AT'])} has passed", f"The world is at {world.when()}.")
     arguments: dict[str, Any] = {}
     takes = f"It takes {', '.join(ARGUMENTS[field] for field in rule.needs) or 'nothing more'}."
     for field, name in ARGUMENTS.items():

@@ -11,6 +11,8 @@ from emurail.language.diagnostics import Problems, Source, SourceLocation
 from emurail.language.expressions import expression
 from emurail.language.lookalike_characters import capitals
 from emurail.language.parser import DEEPEST, BadValue, Couple, spot_of
+from emurail.language.units import METRES, METRES_A_SECOND, ClockReader
+from emurail.world.clock import Clock, parse_time
 
 LOOPS = ("WHILE", "FOR", "FOREACH", "LOOP", "REPEAT", "UNTIL")  # As other languages call them.
 
@@ -102,7 +104,12 @@ def couple_name(setting: str) -> str:
 
 
 def check(
-    entry: Entry, couples: Iterable[Couple], fields: Sequence[Field], problems: Problems, depth: int = 0
+    entry: Entry,
+    couples: Iterable[Couple],
+    fields: Sequence[Field],
+    problems: Problems,
+    clock: Clock | None = None,
+    depth: int = 0,
 ) -> Entry:
     """Check the couples of a block against its fields, put their values into `entry`, and return that."""
     known = {each.name: each for each in fields}
@@ -121,7 +128,7 @@ def check(
             problems.add(spot, f"{name} is given twice", f"The first is at {attempted[name]}. Keep one.")
         else:
             attempted.setdefault(name, spot)
-            item = _read(couple, known[name], entry.name, source, problems, depth)
+            item = _read(couple, known[name], entry.name, source, problems, clock, depth)
         if item:
             entry.items.setdefault(name, []).append(item)
         entry.flawed |= item is None or (isinstance(item.value, Entry) and item.value.flawed)
@@ -152,6 +159,10 @@ def _hint(couple: Couple, previous: Couple | None, known: dict[str, Field], prob
         return "A comment starts with #."
     if couple.name.upper() == "ELSE" and previous and previous.children is not None:
         return f"Put it inside the {previous.name} block: {previous.name} {{ THAT (...)  ...  ELSE {{ ... }} }}."
+    if previous and previous.atoms and previous.atoms[-1][-1].isdigit() and previous.name.line == couple.name.line:
+        joined = f"{previous.atoms[-1]}{couple.name}"
+        if parse_time(joined.lstrip("+")) or couple.name in (*METRES, *METRES_A_SECOND):
+            return f"Write a unit without a space before it: {joined}."
     if couple.name.upper() in LOOPS and "EACH" in known:
         return "A loop runs over a list: EACH n { OF (range(1, 10))  ... }. To go on in later ticks, write a REACTION."
     if not closest(couple.name, known) and previous and previous.atoms:
@@ -173,7 +184,9 @@ def _own_fields(couples: Sequence[Couple], reader: values.Reader) -> list[Field]
     return [Field(capitals(couple.name), reader) for couple in couples]
 
 
-def _read(couple: Couple, wanted: Field, holder: str, source: Source, problems: Problems, depth: int) -> Item | None:
+def _read(
+    couple: Couple, wanted: Field, holder: str, source: Source, problems: Problems, clock: Clock | None, depth: int
+) -> Item | None:
     spot = spot_of(couple.name, source)
     if depth > DEEPEST:
         problems.add(spot, f"blocks may nest at most {DEEPEST} deep")
@@ -181,7 +194,7 @@ def _read(couple: Couple, wanted: Field, holder: str, source: Source, problems: 
     if couple.children is not None and wanted.fields is not None:
         entry = Entry(wanted.name, spot, _read_label(couple, wanted, source, problems))
         fields = _own_fields(couple.children, wanted.others) if wanted.others else wanted.fields
-        return Item(check(entry, couple.children, fields, problems, depth + 1), spot)
+        return Item(check(entry, couple.children, fields, problems, clock, depth + 1), spot)
     if wanted.reader is None:
         shape = "{ ... }" if wanted.label is Label.NONE else "label { ... }"
         problems.add(spot, f"{wanted.name} takes a block", f"Write {wanted.name} {shape}.")
@@ -192,6 +205,8 @@ def _read(couple: Couple, wanted: Field, holder: str, source: Source, problems: 
     else:
         spot = spot_of(couple.atoms[0], source)
         try:
+            if isinstance(wanted.reader, ClockReader):
+                return Item(wanted.reader.read(couple.atoms, source, clock), spot)
             return Item(wanted.reader(couple.atoms, source), spot)
         except BadValue as bad:
             message, hint = str(bad) if bad.spot else f"{wanted.name} {bad}", bad.hint

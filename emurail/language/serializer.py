@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from emurail.language.dialect import FIRST, LAST, dialect_of
-from emurail.language.formatting import active_rows, block, couple, part_block, quoted, row, values_block
+from emurail.language.formatting import active_rows, block, couple, instant_text, part_block, quoted, row, values_block
 from emurail.language.sources import SUFFIX
 from emurail.language.world_fields import ARGUMENTS, FLAGS, FORMAT
+from emurail.world.clock import Clock, clock_text, duration_text
 from emurail.world.parts import Element, Exit, Locus, Part, Zone, zone_of
 from emurail.world.scheduler import Queued
 from emurail.world.world import World
@@ -34,6 +35,10 @@ def world_texts(world: World) -> dict[str, str]:
     return texts
 
 
+def _clock(clock: Clock) -> str:
+    return block("CLOCK", couple("START", clock_text(clock.start)), couple("TICK", duration_text(clock.tick, gap="")))
+
+
 def _settings(world: World) -> list[str]:
     return [
         couple("NAME", quoted(world.name)),
@@ -41,8 +46,9 @@ def _settings(world: World) -> list[str]:
         couple("FORMAT", FORMAT),
         couple("LAWS", [name for name in world.laws if name not in (FIRST, LAST)], []),
         couple("SEED", world.seed),
+        _clock(world.clock) if world.clock else "",
         couple("TICK", world.tick),
-        couple("LIMIT", world.limit),
+        couple("LIMIT", None if world.limit is None else instant_text(world, world.limit)),
         couple("ENTRANCE", world.parts.reference(world.entrance) if world.entrance else None),
         couple("PLAYER", world.parts.reference(world.player) if world.player else None),
         couple("VISITORS", world.newcomer.template if world.newcomer else None),
@@ -107,7 +113,7 @@ def _parts(world: World) -> Iterator[tuple[Zone, str, str]]:
 
 
 def _queued(world: World, queued: Queued) -> str:
-    couples = [couple("AT", queued.due), couple("DO", queued.action.verb)]
+    couples = [couple("AT", instant_text(world, queued.due)), couple("DO", queued.action.verb)]
     for field, name in ARGUMENTS.items():
         value = getattr(queued.action, field)
         if field == "values":

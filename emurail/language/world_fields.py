@@ -6,16 +6,18 @@ from typing import Any
 
 from lark import Token
 
-from emurail.language import expressions, values
+from emurail.language import expressions, units, values
 from emurail.language.diagnostics import Source
-from emurail.language.schema import Field, Label
+from emurail.language.parser import BadValue
+from emurail.language.schema import Entry, Field, Label
+from emurail.world.clock import DAY, HOUR, Clock
 
 FORMAT = 2
 LARGEST_SEED = 10**30 - 1
 LAST_ZONE = 999_999
 IDENTIFIER = values.integer(0, 10**15)
-TICK = values.integer()
-DUE = values.integer(0, 2 * values.LAST_TICK)  # A run ends at the last tick, but may leave something due after it.
+TICK = units.instant()
+DUE = units.instant(0, 2 * values.LAST_TICK)  # A run ends at the last tick, but may leave something due after it.
 
 Additions = Mapping[str, Sequence[Field]]  # More fields, by the name of the block that takes them.
 
@@ -63,13 +65,28 @@ def part_form(name: str, *fields: Field) -> Field:
     return Field(name, fields=[*NAMED, *fields], repeats=True, label=Label.OPTIONAL)
 
 
+def _whole_seconds(least: int, most: int, wanted: str) -> values.Reader:
+    def read(atoms: Sequence[Token], source: Source) -> int:
+        seconds = units.time(atoms, source).seconds
+        if seconds.denominator != 1 or not least <= seconds <= most:
+            raise BadValue(f"takes {wanted}, not {atoms[0]}")
+        return int(seconds)
+
+    return read
+
+
+CLOCK = [
+    Field("START", _whole_seconds(0, 2 * DAY, "a time from 00:00 to 48:00")),
+    Field("TICK", _whole_seconds(1, HOUR, "a whole number of seconds, from 1s to 1h")),
+]
 WORLD = [
     Field("NAME", values.line),
     Field("DESCRIPTION", values.text),
     Field("FORMAT", values.integer(1)),
     Field("LAWS", values.words),
     Field("SEED", values.integer(0, LARGEST_SEED)),
-    Field("LIMIT", values.integer(1)),
+    Field("CLOCK", fields=CLOCK),
+    Field("LIMIT", units.instant(1)),
     Field("ENTRANCE", values.reference),
     Field("PLAYER", values.reference),
     Field("VISITORS", values.word),
@@ -90,7 +107,7 @@ PARTS = [
         Field("TO", values.reference, required=True),
         Field("BACK", values.line),
         Field("BACK-OF", values.reference),
-        Field("LENGTH", values.integer(1)),
+        Field("LENGTH", units.duration(1)),
     ),
     part_form(
         "ELEMENT",
@@ -108,12 +125,12 @@ PARTS = [
     Field(
         "SCHEDULE",
         fields=[
-            Field("AT", values.integer(1, 2 * values.LAST_TICK), required=True),
+            Field("AT", units.instant(1, 2 * values.LAST_TICK), required=True),
             Field("DO", values.word, required=True),
             Field("BY", values.reference),
             Field("ON", values.reference),
             Field("TO", values.reference),
-            Field("FOR", values.integer(1, values.LAST_TICK // 1000)),
+            Field("FOR", units.duration(1, values.LAST_TICK // 1000)),
             Field("TEXT", values.line),
             values_form("WITH"),
         ],
@@ -129,6 +146,13 @@ CONTROLLER = [
     Field("KNOWN-SCORE", score),
     Field("HISTORY", values.line),
 ]
+
+
+def clock_of(settings: Entry) -> Clock | None:
+    """The clock of a checked WORLD block, or None if it has none."""
+    if "CLOCK" not in settings:
+        return None
+    return Clock(settings["CLOCK"].get("START", Clock().start), settings["CLOCK"].get("TICK", Clock().tick))
 
 
 def file_form(additions: Iterable[Additions]) -> list[Field]:

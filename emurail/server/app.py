@@ -48,7 +48,7 @@ async def serve_until_stopped(simulation: Simulation, persistence: Persistence, 
     await listener.open()
     state = "paused" if tick_loop.clock.is_paused else "open"
     tick_loop.log(
-        f"{tick_loop.world.name or 'The world'} is {state}, at tick {tick_loop.world.tick}. Ctrl-C saves it and stops."
+        f"{tick_loop.world.name or 'The world'} is {state}, at {tick_loop.world.when()}. Ctrl-C saves it and stops."
     )
     if json_port is not None:
         tick_loop.log(f"Programs connect at: json {settings.host} {json_port}")
@@ -63,7 +63,7 @@ async def serve_until_stopped(simulation: Simulation, persistence: Persistence, 
         await tick_loop.run()
         listener.stop_listening()
         await tick_loop.close()
-        farewell += f" The world is saved at tick {tick_loop.world.tick}."
+        farewell += f" The world is saved at {tick_loop.world.when()}."
     finally:
         auth.close()
         await listener.close(farewell)

@@ -257,7 +257,7 @@ class TickLoop:
         They can look around and talk at once.
         """
         self.served.visits.connect(visit)
-        self.log(f"{visit.name} has come, at tick {self.world.tick}.")
+        self.log(f"{visit.name} has come, at {self.world.when()}.")
         return self._enqueue(lambda: self.served.enter(visit))
 
     def register(self, visit: Visit) -> None:
@@ -267,7 +267,7 @@ class TickLoop:
     def dismiss(self, visit: Visit, reason: LeaveReason) -> None:
         """Disconnect a visitor, and take them out of the world after the current tick. A second call does nothing."""
         if not self.clock.is_stopped and self.served.visits.disconnect(visit):
-            self.log(f"{visit.name} has gone, at tick {self.world.tick}.")
+            self.log(f"{visit.name} has gone, at {self.world.when()}.")
             self._enqueue(lambda: self.served.leave(visit, reason))
             self.clock.wake()
 

@@ -33,7 +33,7 @@ async def restore(tick_loop: TickLoop, save: Path) -> Path:
     async def go_back() -> Path:
         async with tick_loop.saving, tick_loop.hold_ticks():
             simulation, left = await asyncio.to_thread(swap)
-            tick_loop.served.replace(simulation, f"The world goes back to tick {simulation.tick}.")
+            tick_loop.served.replace(simulation, f"The world goes back to {simulation.world.when()}.")
         return left
 
     return await tick_loop.run_to_completion(go_back())

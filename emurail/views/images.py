@@ -69,7 +69,7 @@ class FrameGrabber:
             view, scenery = _chosen_view(world.views(), self._view_name)
             self._shown = world, view, self._shown[2] if self._shown and self._shown[2] == scenery else scenery
         _, view, scenery = self._shown
-        when = f"tick {world.tick} of trial {trial}" if trial > 1 else f"tick {world.tick}"
+        when = f"{world.when()} of trial {trial}" if trial > 1 else world.when()
         return Still(f"{shortened(world.name, 60)}, {when}" if world.name else sentence(when), scenery, view.moment())
 
 

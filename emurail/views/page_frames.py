@@ -55,7 +55,7 @@ class FrameBuilder:
         self._views: list[View] = []
         self._sheets: dict[str, Scenery] = {}
         self._notices: list[Board] = []
-        self._news: deque[tuple[str, tuple[int, str]]] = deque(maxlen=MOST_NEWS)
+        self._news: deque[tuple[str, tuple[str, str]]] = deque(maxlen=MOST_NEWS)
         self._serials = map(str, count())
 
     def aim(self, world: World, problems: Sequence[Problem] | None = None) -> None:
@@ -83,7 +83,7 @@ class FrameBuilder:
 
     def note(self, news: str) -> None:
         if not self._quotes_speech(news):
-            self._news.append((next(self._serials), (self.world.tick, news)))
+            self._news.append((next(self._serials), (self.world.timestamp(self.world.tick), news)))
 
     def _note_speech(self, said: str) -> None:
         self._speech.append((self.world.tick, said.casefold()))
@@ -108,7 +108,7 @@ class FrameBuilder:
         world, moments = self.world, [self._moment(view) for view in self._views]
         boards = [*self._notices, *(board for moment in moments for board in moment.boards)]
         frame: Frame = {
-            "status": {"name": world.name or "emurail", "tick": world.tick, **status},
+            "status": {"name": world.name or "emurail", "tick": world.tick, "clock": world.clock, **status},
             "sheets": self._sheets,
             "boards": {str(number): board for number, board in enumerate(boards)},
             "queue": {"0": queue_board(world, sees_all, self._shows_speech)},

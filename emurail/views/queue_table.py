@@ -26,7 +26,7 @@ def told(world: World, action: Action) -> str:
     parts = (("by", action.by), ("on", action.on), ("to", action.to))
     words = [action.verb, *(f"{role} {name(part_id)}" for role, part_id in parts if part_id is not None)]
     if action.duration:
-        words.append(f"for {action.duration}")
+        words.append(f"for {world.span(action.duration) if world.clock else action.duration}")
     if action.text:
         words.append(f'"{action.text}"')
     words += [f"{key}={in_words(named(value))}" for key, value in (action.values or {}).items()]
@@ -62,7 +62,7 @@ def queue_board(world: World, sees_all: bool, shows_speech: bool = True) -> Boar
     rows = []
     for due, phase, _, action in shown[:MOST_ROWS]:
         text = told(world, action if sees_all and shows_speech else action._replace(text=None, values=None))
-        rows.append(Row([str(due), text], colour=RED if phase in MISHAPS else ""))
+        rows.append(Row([world.timestamp(due), text], colour=RED if phase in MISHAPS else ""))
     if len(shown) > MOST_ROWS:
         rows.append(Row(["", f"and {len(shown) - MOST_ROWS:,} more"]))
-    return Board("Queued actions", ("Tick", "Action"), rows)
+    return Board("Queued actions", ("Time" if world.clock else "Tick", "Action"), rows)

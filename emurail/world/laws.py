@@ -131,6 +131,10 @@ class Laws:
         """Problems that will not clear by themselves, such as deadlocks. Each is plain data with a `text`."""
         return []
 
+    def findings(self) -> list[str]:
+        """Lines for the report of a trial that explain its metrics, such as the worst delays."""
+        return []
+
     def closing_scores(self) -> Mapping[Element, float]:
         """What is added to elements' scores if the trial ends now."""
         return {}

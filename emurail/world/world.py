@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, RuleError, Screen, filled_fields
+from emurail.world.clock import Clock, duration_text
 from emurail.world.command_table import CommandTable
 from emurail.world.laws import Laws
 from emurail.world.part_registry import PartRegistry, fingerprint
@@ -29,6 +30,7 @@ class World:
         name: The world's NAME.
         description: The world's DESCRIPTION.
         seed: The seed of all its random numbers.
+        clock: Its time of day, or None if it counts only ticks.
         limit: The tick at which a trial ends, or None. See also `last_tick`.
         entrance: Where visitors arrive.
         player: The element that a visitor plays, if the world has one.
@@ -56,6 +58,7 @@ class World:
         self.description = ""
         self.seed = seed
         self.limit = limit
+        self.clock: Clock | None = None
         self.entrance: Locus | None = None
         self.player: Element | None = None
         self.newcomer: Element | None = None
@@ -88,6 +91,21 @@ class World:
     def last_tick(self) -> int | None:
         """The tick at which the trial ends: `limit`, or None if some laws are `endless`."""
         return None if any(laws.endless for laws in self.laws.values()) else self.limit
+
+    def when(self, tick: int | None = None) -> str:
+        """A tick for a sentence: `06:05` with a clock, and `tick 30` without. By default it is the present one."""
+        tick = self.tick if tick is None else int(tick)
+        return self.clock.time_of_day(tick) if self.clock else f"tick {tick}"
+
+    def timestamp(self, tick: int) -> str:
+        """A tick for a table: `06:05` with a clock, and `30` without."""
+        return self.when(tick).removeprefix("tick ")
+
+    def span(self, ticks: int) -> str:
+        """A number of ticks for a sentence: `4 min` with a clock, and `24 ticks` without."""
+        if self.clock:
+            return duration_text(int(ticks) * self.clock.tick)
+        return "1 tick" if ticks == 1 else f"{ticks:,} ticks"
 
     def adopt(self, name: str, laws: Laws) -> None:
         """Add a set of laws. Its rules, commands and questions replace any earlier ones with the same verbs."""
@@ -322,7 +340,7 @@ class World:
         if outcome := self.outcome():
             return outcome
         if self.limit is not None and self.tick >= self.limit and self.last_tick is not None:
-            return f"the limit of {self.limit} ticks was reached"
+            return f"the limit of {self.when(self.limit) if self.clock else f'{self.limit} ticks'} was reached"
         return "the clock has come to its last tick" if self.tick >= LAST_TICK else None
 
     def metrics(self) -> dict[str, float]:
@@ -332,6 +350,10 @@ class World:
     def alarms(self) -> list[dict[str, Any]]:
         """The lasting problems that the laws report, such as deadlocks. Each is plain data with a `text`."""
         return [alarm for laws in self.laws.values() for alarm in laws.alarms()]
+
+    def findings(self) -> list[str]:
+        """What the laws add to the report of a trial, as lines of text."""
+        return [line for laws in self.laws.values() for line in laws.findings()]
 
     def closing_scores(self) -> dict[Element, float]:
         """What would be added to each element's score if the trial ended now."""
@@ -351,6 +373,7 @@ class World:
             "seed": self.seed,
             "tick": self.tick,
             "limit": self.limit,
+            "clock": self.clock,
             "entrance": self.entrance.id if self.entrance else None,
             "player": self.player.id if self.player else None,
             "newcomer": self.newcomer.template if self.newcomer else None,

@@ -14,6 +14,7 @@ from emurail.control.trials import Watch
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.world.actions import Refusal
+from emurail.world.clock import Clock
 from emurail.world.laws import Team, TeamWithWaits
 from emurail.world.parts import Element
 
@@ -57,6 +58,11 @@ class Replay:
         if self._simulation is None:
             raise BrokenJournal("the recording holds no world")
         return self._simulation
+
+    @property
+    def clock(self) -> Clock | None:
+        """The clock of the recorded world. None if it has none, or is not loaded yet."""
+        return self._simulation.world.clock if self._simulation else None
 
     def follow(
         self, entries: Iterable[Entry], on_divergence: Callable[[Divergence], None] | None = None

@@ -13,6 +13,7 @@ from emurail.envs.rail_observations import rail_observer
 from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Records, read_only
 from emurail.laws.rail.kernel.episodes import METRICS, measure_episode, step_worlds
+from emurail.laws.rail.kernel.line_observation import open_exits
 from emurail.laws.rail.kernel.observations import open_moves
 from emurail.laws.rail.kernel.records import UNREACHABLE, Move, TrainState
 from emurail.laws.rail.laws import railway_of
@@ -26,8 +27,9 @@ from emurail.laws.rail.model.batch import (
     workspace_for,
 )
 from emurail.laws.rail.model.grid import heading_of
-from emurail.laws.rail.model.railway import Cell, Train
+from emurail.laws.rail.model.railway import TrackLocus, Train
 from emurail.laws.rail.operations.metrics import closing_rewards, named_metrics, seats_of
+from emurail.laws.rail.operations.punctuality import DELAY_METRICS, delay_metrics
 from emurail.laws.rail.operations.team_interface import SHOWN
 from emurail.world.parts import Element, Part
 from emurail.world.world import World
@@ -57,8 +59,10 @@ class RailState:
         legs: `[map, leg]`: each leg's record.
         places: `[map, place]`: each place's record, with where the moves from it lead.
         distances: `[map, goal, place]`: the fewest moves to the goal, or `UNREACHABLE`.
-        squares: `[map, cell]`: the cell's row and column.
-        codes: `[map, cell]`: the cell's tile.
+        squares: `[map, cell]`: the cell's row and column. Empty on described lines.
+        codes: `[map, cell]`: the cell's tile. Empty on described lines.
+        blocks: `[map, place]`: on described lines, each place's length, speed limit and range in `exits`.
+        exits: `[map, exit]`: on described lines, the places that exits lead to.
     """
 
     tick: Integers
@@ -74,6 +78,8 @@ class RailState:
     distances: Integers
     squares: Integers
     codes: Integers
+    blocks: Records
+    exits: Integers
 
     def viewpoints(self) -> Integers:
         """Return `[world, train]`: each train's place, or its start if it has no place yet."""
@@ -113,14 +119,16 @@ def start_of(world: World) -> EpisodeStart:
             continue
         subject = world.part(action.on, Part)
         if isinstance(subject, Train):
-            index, is_track, repaired_at = subject.handle, False, subject["broken_until"]
+            repairs = {subject.handle: subject["broken_until"]}
         else:
-            index = world.part(action.on, Cell).index
-            is_track, repaired_at = True, railway.failures.get(index, 0)
-        if action.verb in FAULTS:
-            incidents.append(Incident(queued.due, action.duration or 1, index, is_track))
-        elif queued.due != repaired_at:  # The kernel ends a fault by itself, unless it has been repaired early.
-            incidents.append(Incident(queued.due, 0, index, is_track))
+            track = world.part(action.on, TrackLocus)
+            cells = track.failing_cells if action.verb in FAULTS else track.cells
+            repairs = {cell: railway.failures.get(cell, 0) for cell in cells}
+        for index, repaired_at in repairs.items():
+            if action.verb in FAULTS:
+                incidents.append(Incident(queued.due, action.duration or 1, index, not isinstance(subject, Train)))
+            elif queued.due != repaired_at:  # The kernel ends a fault by itself, unless it has been repaired early.
+                incidents.append(Incident(queued.due, 0, index, not isinstance(subject, Train)))
     train_ids = [train.id for train in railway.fleet]
     return EpisodeStart(railway, world.tick, world.limit, train_ids, incidents, seats_of(railway))
 
@@ -131,8 +139,10 @@ class RailBackend(Backend):
     def __init__(self, starts: Sequence[EpisodeStart], agents: Sequence[str], size: int, threads: int) -> None:
         super().__init__(size, agents)
         can_reverse = any(start.rail_arrays.settings.reversing for start in starts)
-        self.actions = [(*MOVES, "reverse") if can_reverse else MOVES] * len(agents)
         self.maps, self.threads = BatchMaps(starts), threads
+        actions = (*MOVES, "reverse") if can_reverse or self.maps.is_described else MOVES
+        exits = [f"exit{number}" for number in range(self.maps.most_exits)] if self.maps.is_described else []
+        self.actions = [(*actions, *exits)] * len(agents)
         self.cost = TRAIN_STEP_COST * len(agents)
         check_memory(
             f"{size:,} of these worlds", size * sum(rows[0].nbytes for rows in bytes_by_world(self.maps.starts))
@@ -143,7 +153,8 @@ class RailBackend(Backend):
         self._scoring = [(start.rail_arrays.settings, start.seats) for start in starts]  # By map.
         blank, trains = [0] * len(METRICS), self.maps.starts.trains[0]
         names = (name for settings, seats in self._scoring for name in named_metrics(blank, settings, trains, seats))
-        self.metric_names = list(dict.fromkeys(names))
+        has_margin = any(settings.margin is not None for settings, _ in self._scoring)
+        self.metric_names = [*dict.fromkeys(names), *(DELAY_METRICS if has_margin else ())]
 
     @cached_property
     def state(self) -> RailState:
@@ -155,8 +166,10 @@ class RailBackend(Backend):
             "trains": railways.trains[SHOWN],
             "rewards": railways.trains["reward"],
             "holders": railways.resources["holder"],
-            "squares": self.maps.squares,
-            "codes": self.maps.codes,
+            "blocks": railways.blocks,
+            "exits": railways.exits,
+            "squares": np.zeros((0, 0, 2), np.int32) if self.maps.is_described else self.maps.squares,
+            "codes": np.zeros((0, 0), np.int64) if self.maps.is_described else self.maps.codes,
         }
         return RailState(**{name: read_only(array) for name, array in arrays.items()})
 
@@ -181,19 +194,27 @@ class RailBackend(Backend):
         tick, limit = self.state.tick.item(world), self.state.limit.item(world)
         horizon, (settings, seats) = tick if limit == NEVER else limit, self._scoring[self.state.map.item(world)]
         values = measure_episode(self.railways, world, *self._deadlock_scratch, self.scores(world).copy(), horizon)
-        return named_metrics(values, settings, self.railways.trains[world], seats)
+        map_index, trains = self.state.map.item(world), self.railways.trains[world, : self.state.train_count[world]]
+        delays = delay_metrics(
+            settings, trains, self.railways.legs[map_index], self.railways.distances[map_index], tick
+        )
+        return named_metrics(values, settings, self.railways.trains[world], seats) | delays
 
     def mask(self, out: Flags) -> None:
-        open_moves(self.railways, out)
+        (open_exits if self.maps.is_described else open_moves)(self.railways, out)
 
     def overview(self, world: int) -> Floats:
         state = self.state
         trains, tick, place = state.trains[world], state.tick[world], state.viewpoints()[world]
         distance = state.distances_to_target()[world]
+        cells = state.places["cell"][state.map[world], place]
+        if self.maps.is_described:
+            position = [cells, state.blocks["station"][state.map[world], place], place % 2]
+        else:
+            position = [*state.squares[state.map[world], cells].T, heading_of(place)]
         columns = [
             trains["state"],
-            *state.squares[state.map[world], state.places["cell"][state.map[world], place]].T,
-            heading_of(place),
+            *position,
             *(trains[field] / trains["unit"] for field in ("speed", "progress")),
             np.maximum(0, trains["broken_until"] - tick - 1),
             np.where(distance == UNREACHABLE, -1, distance),
@@ -220,7 +241,7 @@ class ScheduledRailBackend(ScheduledBackend, RailBackend):
     def _copy_to_arrays(self, world: int) -> None:
         railway = railway_of(self.runs[world].world)
         self.railways.episodes["tick"][world] = railway.world.tick
-        for name in ("trains", "calls", "resources"):
+        for name in ("trains", "calls", "resources", "restrictions"):
             own = getattr(railway, name)
             getattr(self.railways, name)[world, : len(own)].view(np.uint8)[:] = own.view(np.uint8)
 

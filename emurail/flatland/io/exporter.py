@@ -33,6 +33,8 @@ def export(world: World, file: Path, lossy: bool) -> list[str]:
     if not any(isinstance(laws, RailLaws) and laws.railway.fleet for laws in world.laws.values()):
         raise EmurailError(f"{world.name or 'this world'} has no trains, and Flatland knows nothing else")
     railway = railway_of(world)
+    if railway.is_described:
+        raise EmurailError("Flatland cannot express a railway that is described by lines. It has only grids.")
     breakdowns = railway.settings.breakdowns
     parameters = MalfunctionParameters(float(breakdowns.rate), breakdowns.shortest - 1, breakdowns.longest - 1)
     stream = MalfunctionStream(parameters, tuple(RandomState(MT19937(world.seed)).get_state()))
@@ -90,6 +92,8 @@ def _losses(railway: Railway, scenario: Scenario) -> list[str]:
     resources = railway.resources[: len(railway.track.ids)]
     cells = {"closed track at": resources["closed"], "slow track at": resources["slowness"] > 1}
     losses = [couple_name(name) for name in changed] + [f"REWARDS {name}" for name in factors]
+    if railway.planned_works:
+        losses.append("WORKS")
     if scheduled:
         losses.append(counted(len(scheduled), "scheduled breakdown"))
     if early:

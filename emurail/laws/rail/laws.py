@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.rail.display import info_commands, status_text, text_map, train_tables
-from emurail.laws.rail.display.view import RailView
+from emurail.laws.rail.display import info_commands, line_text, status_text, text_map, train_tables
+from emurail.laws.rail.display.line_view import LineView
+from emurail.laws.rail.display.view import GridView
 from emurail.laws.rail.kernel.records import Move, Order
 from emurail.laws.rail.model import closures
+from emurail.laws.rail.model.line_railway import LineRailway
+from emurail.laws.rail.model.lines import DIRECTIONS
 from emurail.laws.rail.model.railway import VERBS, Cell, DispatcherSeat, DispatchOrder, Railway, Station, Train
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.rail.model.timetable import RailSettings
@@ -22,6 +25,7 @@ from emurail.laws.rail.operations.driver_commands import ORDERS, POINTS, DriverC
 from emurail.laws.rail.operations.expression_properties import properties
 from emurail.laws.rail.operations.metrics import closing_rewards, fleet_score, metrics
 from emurail.laws.rail.operations.operator_commands import cancel_random_fault, cancellation_rule, operator_commands
+from emurail.laws.rail.operations.punctuality import worst_delays
 from emurail.laws.rail.operations.team_interface import TrainTeam, is_move
 from emurail.laws.rail.operations.tick_runner import HAPPENINGS, TickRunner
 from emurail.laws.rail.operations.track_failures import TrackFailures
@@ -35,6 +39,10 @@ from emurail.world.world import World
 DRIVING = (
     "Take any train that has no driver. It starts with its brakes on, and the cab calls out each switch and stop. "
     "Each order takes a tick."
+)
+DRIVING_ON_LINES = (
+    "Take any trip that has no driver. It starts with its brakes on. It calls at its stops by itself, never leaves "
+    "before its time, and waits at signals. When it forms another trip, you stay with the train."
 )
 
 
@@ -62,6 +70,11 @@ class RailLaws(Laws):
         self.runner = runner = TickRunner(railway)
         self._driving = DriverCommands(railway, runner)
         self._dispatching, self._track_failures = DispatcherCommands(railway, runner), TrackFailures(railway)
+        if railway.is_described:
+            self.topics = (
+                Topic("driving", DRIVING_ON_LINES, ("trains", "drive", *ORDERS, "withdraw", "leave")),
+                *self.topics[1:],
+            )
         self._digested = self._records()
         self._compared: tuple[RailSettings | None, State] = None, {}
         self.rules = [
@@ -95,6 +108,25 @@ class RailLaws(Laws):
                 partial(info_commands.status, railway),
             ),
             Question("why", "why [TRAIN]", "What holds a train.", partial(info_commands.why, railway)),
+            Question(
+                "timetable",
+                "timetable [TRAIN]",
+                "A train's booked and actual times.",
+                partial(info_commands.timetable, railway),
+                drawn=True,
+            ),
+            *(
+                [
+                    Question(
+                        "delays",
+                        "delays",
+                        "The worst delays, and their causes.",
+                        partial(info_commands.delays, railway),
+                    )
+                ]
+                if railway.settings.margin is not None
+                else []
+            ),
             Question("alarm", "alarm", "Name every deadlock.", partial(info_commands.alarm, railway)),
             *self._dispatching.questions,
             *self._track_failures.questions,
@@ -124,6 +156,10 @@ class RailLaws(Laws):
     def metrics(self) -> dict[str, float]:
         return metrics(self.railway)
 
+    def findings(self) -> list[str]:
+        delays = worst_delays(self.railway) if self.railway.settings.margin is not None else []
+        return ["", "The worst delays:", *(f"  {line}" for line in delays)] if delays else []
+
     def closing_scores(self) -> dict[Element, float]:
         railway = self.railway
         scores: dict[Element, float] = dict(zip(railway.fleet, closing_rewards(railway).tolist(), strict=True))
@@ -152,8 +188,9 @@ class RailLaws(Laws):
         return lookahead.senses(train) if train else self._track_failures.senses(element)
 
     def forms(self) -> dict[str, Form]:
-        zones = [self.railway.world.parts.zones[number].label for number in self.railway.track.sizes]
-        return {**lookahead.FORMS, "zone": Form(zones)}
+        zones = [self.railway.world.parts.zones[number].label for number in self.railway.layout.zones]
+        headings = DIRECTIONS if self.railway.is_described else HEADINGS
+        return {**lookahead.FORMS, "zone": Form(zones), "heading": Form(headings)}
 
     def describe(self, locus: Locus) -> list[str]:
         if isinstance(locus, Station):
@@ -164,13 +201,19 @@ class RailLaws(Laws):
         return [*filter(None, [train.description]), *status_text.status(train)] if isinstance(train, Train) else []
 
     def picture(self, screen: Screen) -> list[str]:
+        if isinstance(self.railway, LineRailway):
+            return line_text.overview(self.railway)
         return text_map.overview(self.railway, screen)
 
     def views(self) -> list[View]:
-        return [RailView(self.railway)] if len(self.railway.track.ids) else []
+        if not len(self.railway.layout.ids):
+            return []
+        return [LineView(self.railway) if isinstance(self.railway, LineRailway) else GridView(self.railway)]
 
     def summary(self) -> list[str]:
         railway = self.railway
+        if isinstance(railway, LineRailway):
+            return line_text.summary(railway)
         counts = {"zone": len(railway.track.sizes), "track cell": len(railway.track.ids)}
         counts |= {"station": len(set(railway.stations.values())), "train": len(railway.fleet)}
         return [counted(count, noun) for noun, count in counts.items()]
@@ -181,7 +224,7 @@ class RailLaws(Laws):
         return None
 
     def is_turning_round(self, element: Element) -> bool:
-        return self.endless and isinstance(element, Train) and element.has_arrived
+        return self.endless and isinstance(element, Train) and element.has_arrived and not self.railway.is_described
 
     def can_team(self, element: Element) -> bool:
         return isinstance(element, Train)
@@ -223,7 +266,9 @@ class RailLaws(Laws):
         self._digested = records
         failures = {"failed": sorted(railway.failures.items())} if railway.failures else {}
         return {
-            "track": railway.track.fingerprint,
+            "track": railway.layout.fingerprint,
+            **({"works": railway.planned_works} if railway.planned_works else {}),
+            **({"unreleased": [*railway.unreleased().items()]} if isinstance(railway, LineRailway) else {}),
             **failures,
             **self._unusual_settings,
         }

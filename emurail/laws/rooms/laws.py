@@ -1,5 +1,7 @@
 """`RoomLaws`, which gathers the commands of rooms, and itself implements speaking and waiting."""
 
+from functools import partial
+
 from emurail.laws.name_matching import unquoted
 from emurail.laws.rooms.descriptions import inventory, look, names, neighbours, report, ways_around
 from emurail.laws.rooms.inventory import InventoryCommands, has_hands
@@ -7,6 +9,7 @@ from emurail.laws.rooms.movement import MovementCommands, all_exit_names, all_po
 from emurail.laws.rooms.view import RoomsView
 from emurail.laws.text import counted, in_words, listed, sentence, spelt_out
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen, unlisted
+from emurail.world.clock import typed_ticks
 from emurail.world.laws import Form, Laws, Topic
 from emurail.world.parts import CLOSED, Element, Locus
 from emurail.world.perception import SIGHT, SOUND, printable
@@ -52,7 +55,15 @@ class RoomLaws(Laws):
             *walking.commands,
             *carrying.commands,
             Command("say", "say WORDS", "Speak to those in the same place.", _read_say, options=unlisted),
-            Command("wait", "wait [TICKS]", "Let time go by.", _read_wait, options=unlisted, innate=True, steady=True),
+            Command(
+                "wait",
+                "wait [TICKS]",
+                "Let time go by.",
+                partial(_read_wait, world),
+                options=unlisted,
+                innate=True,
+                steady=True,
+            ),
         ]
         self.questions = [
             Question("look", "look [THING]", "Look around, or at something.", self._look, ("l", "examine", "read")),
@@ -119,11 +130,15 @@ class RoomLaws(Laws):
     def _status(self, asker: Element, said: str, screen: Screen) -> str:
         facts = [f"score {in_words(asker.score)}"] if asker.score else []
         facts += [f"{name} {in_words(now)}" for name, now in self.world.senses(asker).items() if name in asker.channels]
-        where = f"Tick {self.world.tick}. You are in {asker.held_by.title if asker.held_by else 'the void'}."
+        where = f"{sentence(self.world.when())}. You are in {asker.held_by.title if asker.held_by else 'the void'}."
         return f"{where}\n{sentence(', '.join(facts))}." if facts else where
 
     def _why(self, asker: Element, said: str, screen: Screen) -> str:
-        return f"You are busy until tick {asker.busy_until}." if self.world.is_busy(asker) else "Nothing holds you."
+        return (
+            f"You are busy until {self.world.when(asker.busy_until)}."
+            if self.world.is_busy(asker)
+            else "Nothing holds you."
+        )
 
     def _wait(self, action: Action) -> None:
         world, waiter, ticks = self.world, self.world.part(action.by, Element), action.duration or 1
@@ -132,7 +147,7 @@ class RoomLaws(Laws):
             world.occupy(waiter, Action("waited", by=waiter.id), ticks - 1)
 
     def _waited(self, action: Action) -> None:
-        self.world.perceptions.tell(self.world.part(action.by, Element), f"It is now tick {self.world.tick}.")
+        self.world.perceptions.tell(self.world.part(action.by, Element), f"It is now {self.world.when()}.")
 
     def _say(self, action: Action) -> None:
         speaker = self.world.part(action.by, Element)
@@ -142,10 +157,14 @@ class RoomLaws(Laws):
         self.world.happen("say", speaker, text=action.text)
 
 
-def _read_wait(element: Element, said: str) -> Action:
-    if said and not (said.isdecimal() and len(said) < 10 and 1 <= int(said) <= LONGEST_WAIT):
-        raise Refusal(f"Type wait alone, or with a number of ticks from 1 to {LONGEST_WAIT}.")
-    return Action("wait", by=element.id, duration=int(said) if said else None)
+def _read_wait(world: World, element: Element, said: str) -> Action:
+    ticks = typed_ticks(said, world.clock)
+    if said and not (ticks and ticks <= LONGEST_WAIT):
+        wanted = (
+            f"a time up to {world.span(LONGEST_WAIT)}" if world.clock else f"a number of ticks from 1 to {LONGEST_WAIT}"
+        )
+        raise Refusal(f"Type wait alone, or with {wanted}.")
+    return Action("wait", by=element.id, duration=ticks)
 
 
 def _read_say(speaker: Element, said: str) -> Action:

@@ -86,4 +86,4 @@ class Budget:
         """Turn an evaluation error into a `RuleError` that names the rule, its location and the tick."""
         spot = error.spot or self.spot
         where = f"in `{spot.source.lines[spot.line - 1][:80]}`" if spot.source.name.startswith(DRAFT) else spot
-        return RuleError(self.name, f"{where}: {self.name} failed at tick {self.world.tick}: {error}.")
+        return RuleError(self.name, f"{where}: {self.name} failed at {self.world.when()}: {error}.")

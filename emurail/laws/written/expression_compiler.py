@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from emurail.errors import suggestion
 from emurail.language.expressions import Node
+from emurail.language.units import NEEDS_CLOCK
 from emurail.laws.appearance import COMPASS
 from emurail.laws.text import counted, in_words
 from emurail.laws.written import values
@@ -13,6 +14,7 @@ from emurail.laws.written.call_frames import Evaluator, Frame
 from emurail.laws.written.properties import getter
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import EvaluationError, Value, bounded, items, number, shown
+from emurail.world.clock import parse_time
 from emurail.world.part_registry import NoSuchPart, SeveralParts, folded
 from emurail.world.parts import Element, Part, Zone
 
@@ -91,6 +93,16 @@ def _operands(node: Node, scope: Scope) -> list[Evaluator]:
 def _constant(node: Node, scope: Scope) -> Evaluator:
     value = node.word
     return lambda frame: value
+
+
+def _time(node: Node, scope: Scope) -> Evaluator:
+    """A clock time stands for its tick, and a duration for its number of ticks."""
+    clock, time = scope.context.world.clock, parse_time(node.word)
+    if clock is None or time is None:
+        scope.add_problem(node.spot, f"{node.word} means something only in a world with a CLOCK", NEEDS_CLOCK)
+        return _nothing
+    ticks = clock.tick_of(time)
+    return lambda frame: ticks
 
 
 def _name(node: Node, scope: Scope) -> Evaluator:
@@ -319,6 +331,7 @@ def _deny(node: Node, scope: Scope) -> Evaluator:
 
 _COMPILERS: dict[str, Callable[[Node, Scope], Evaluator]] = {
     "constant": _constant,
+    "time": _time,
     "name": _name,
     "attribute": _attribute,
     "text": _text,

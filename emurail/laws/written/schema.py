@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lark import Token
 
-from emurail.language import expressions, values
+from emurail.language import expressions, units, values
 from emurail.language.diagnostics import Source
 from emurail.language.expressions import Expression
 from emurail.language.schema import Field, Label
@@ -96,7 +96,7 @@ RULES = [
     _definition(
         "REACTION",
         Field("ON", values.word),
-        Field("EVERY", values.integer(1)),
+        Field("EVERY", units.duration(1)),
         *map(_value, ("WHO", "WHEN", "AFTER")),
         *EFFECTS,
     ),

@@ -6,10 +6,11 @@ from emurail.envs.backends.rail import is_fleet
 from emurail.envs.backends.rescue import is_rescue_party
 from emurail.envs.backends.scheduled import EnvWorld
 from emurail.errors import EmurailError
+from emurail.laws.rail.laws import railway_of
 from emurail.learn.encoders.base import Encoder
 from emurail.learn.encoders.rescuers import RescuerEncoder
 from emurail.learn.encoders.senses import SenseEncoder
-from emurail.learn.encoders.trains import TrainEncoder
+from emurail.learn.encoders.trains import ONLY_DRAWN, TrainEncoder
 
 ENCODERS: dict[str, type[Encoder]] = {kind.name: kind for kind in (TrainEncoder, RescuerEncoder, SenseEncoder)}
 
@@ -17,6 +18,10 @@ ENCODERS: dict[str, type[Encoder]] = {kind.name: kind for kind in (TrainEncoder,
 def encoder_for(env_world: EnvWorld, batch: Batch) -> Encoder:
     """Choose the encoder for a world's agents: trains, rescuers, or else any elements by their senses."""
     if is_fleet(env_world):
+        if railway_of(env_world.world).is_described:
+            raise EmurailError(
+                f"{ONLY_DRAWN}. To train on these lines, use batch_env or parallel_env with a learner of your own."
+            )
         return TrainEncoder()
     if is_rescue_party(env_world):
         return RescuerEncoder(batch.is_continuous)

@@ -25,6 +25,7 @@ from emurail.learn.kernel.records import (
 )
 from emurail.rail import NEVER, NOWHERE, QUEUED, Floats, Integers, Panel, Records, TrainState
 
+ONLY_DRAWN = "mappo drives trains only on drawn maps, and this railway is described by lines"
 STANDING = 0.005  # The penalty for a tick of standing on the line. An arrival earns 1.
 
 
@@ -93,6 +94,8 @@ class TrainEncoder(Encoder):
     def perceive(self, percept: object) -> EncodedStep:
         if not isinstance(percept, Panel):
             raise ControllerError("this policy drives trains, and was given something else to control")
+        if percept.is_described:
+            raise ControllerError(ONLY_DRAWN)
         if percept is not self._panel:
             self._panel, traits = percept, _place_traits(percept.places, percept.track.squares, percept.track.codes)
             arrays = (

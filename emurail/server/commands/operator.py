@@ -8,13 +8,14 @@ from emurail.control.interventions import Cancel, Schedule, plain_action
 from emurail.editing import Revision, find_part
 from emurail.language.blueprint import Blueprint
 from emurail.laws.name_matching import name_key, unquoted
-from emurail.laws.text import some, table
+from emurail.laws.text import sentence, some, table
 from emurail.server.accounts.store import Role
 from emurail.server.commands.definition import CommandContext, CommandGroup, ServerCommand, whole_number
 from emurail.server.settings import LONGEST_TICK, SHORTEST_TICK
 from emurail.server.world_swap import revise
 from emurail.views.queue_table import told, waiting
 from emurail.world.actions import Refusal
+from emurail.world.clock import typed_ticks
 from emurail.world.parts import Element
 from emurail.world.world import World
 
@@ -30,7 +31,7 @@ def pause(context: CommandContext, said: str) -> str:
     if not tick_loop.clock.is_paused:
         tick_loop.served.tell_all(f"{context.visit.name} pauses the world.", but=context.visit)
     tick_loop.pause(True)
-    return f"The world is paused at tick {tick_loop.world.tick + tick_loop.is_ticking}."
+    return f"The world is paused at {tick_loop.world.when(tick_loop.world.tick + tick_loop.is_ticking)}."
 
 
 @OPERATING.command("resume", "unpause", urgent=True)
@@ -45,14 +46,15 @@ def resume(context: CommandContext, said: str) -> str:
 
 @OPERATING.command("step [TICKS]", urgent=True)
 async def step(context: CommandContext, said: str) -> str:
-    """Pause, and let one tick pass, or as many as given."""
-    tick_loop, ticks = context.tick_loop, whole_number(said or "1", 1, MOST_STEPS, "the number of ticks")
+    """Pause, and let one tick pass, or as many as given. With a clock, give a duration too: step 5min."""
+    tick_loop, given = context.tick_loop, typed_ticks(said or "1", context.world.clock)
+    ticks = whole_number(str(given), 1, MOST_STEPS, "the number of ticks")
     await tick_loop.between_ticks(lambda: pause(context, ""))
     tick_loop.clock.steps = ticks
     tick_loop.clock.wake()
     while tick_loop.clock.steps and not tick_loop.disk_error:
         await tick_loop.next_tick(1)
-    return f"The world is {'paused' if tick_loop.clock.is_paused else 'running'} at tick {tick_loop.world.tick}."
+    return f"The world is {'paused' if tick_loop.clock.is_paused else 'running'} at {tick_loop.world.when()}."
 
 
 @OPERATING.command("pace [SECONDS]", urgent=True)
@@ -76,7 +78,7 @@ def server(context: CommandContext, said: str) -> str:
     tick_loop, clock = context.tick_loop, context.tick_loop.clock
     minutes = int(time.monotonic() - tick_loop.started) // 60
     lines = [
-        f"Tick {tick_loop.world.tick}, {'paused' if clock.is_paused else 'running'}. {pace(context, '')}",
+        f"{sentence(tick_loop.world.when())}, {'paused' if clock.is_paused else 'running'}. {pace(context, '')}",
         f"Up for {minutes // 60} h {minutes % 60} min. Ticks run: {tick_loop.ticks}. Ticks missed: {clock.missed}.",
         f"Connected: {len(tick_loop.served.visits.present)}. "
         f"The controllers last took {tick_loop.think_seconds * 1000:.0f} ms.",
@@ -125,11 +127,15 @@ def queue(context: CommandContext, said: str) -> str:
     world = context.tick_loop.world
     listed = [(each, told(world, each.action)) for each in waiting(world)]
     if not (listed := [(each, text) for each, text in listed if name_key(unquoted(said)) in name_key(text)]):
-        return f"Tick {world.tick}. Nothing {'like that ' if said else ''}is queued."
+        return f"{sentence(world.when())}. Nothing {'like that ' if said else ''}is queued."
     context.listed = {str(number): each for number, (each, _) in enumerate(listed[:MOST_ROWS], start=1)}
-    rows = [[number, str(each.due), text] for number, (each, text) in zip(context.listed, listed, strict=False)]
+    rows = [
+        [number, world.timestamp(each.due), text] for number, (each, text) in zip(context.listed, listed, strict=False)
+    ]
     more = [f"And {len(listed) - MOST_ROWS:,} more."] if len(listed) > MOST_ROWS else []
-    return "\n".join([f"Tick {world.tick}.", *table([["Number", "Tick", "Action"], *rows]), *more])
+    return "\n".join(
+        [f"{sentence(world.when())}.", *table([["Number", "Time" if world.clock else "Tick", "Action"], *rows]), *more]
+    )
 
 
 @QUEUEING.command("cancel NUMBER", full_name=True)
@@ -144,7 +150,7 @@ async def cancel(context: CommandContext, said: str) -> str:
         if not any((each.due, each.action) == (due, action) for each in waiting(world)):
             raise Refusal("That is not queued any more.")
         outcome = context.tick_loop.served.intervene(Cancel(due, plain_action(action)))
-        return f"Cancelled: {told(world, action)}, which was due at tick {due}. {outcome}".strip()
+        return f"Cancelled: {told(world, action)}, which was due at {world.when(due)}. {outcome}".strip()
 
     return await context.tick_loop.between_ticks(drop)
 
@@ -162,6 +168,6 @@ async def _use_power(verb: str, context: CommandContext, said: str) -> str:
         power = next(each for laws in tick_loop.world.laws.values() for each in laws.powers if each.verb == verb)
         action = power.read(context.element, said)
         tick_loop.served.intervene(Schedule(plain_action(action)))
-        return f"At tick {tick_loop.world.tick + 1}: {told(tick_loop.world, action)}."
+        return f"At {tick_loop.world.when(tick_loop.world.tick + 1)}: {told(tick_loop.world, action)}."
 
     return await tick_loop.between_ticks(use)

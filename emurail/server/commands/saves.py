@@ -36,7 +36,7 @@ async def save(context: CommandContext, said: str) -> str:
         raise
     except EmurailError:
         raise Refusal("The world could not be saved. The server's log says why.") from None
-    return f"Saved tick {note_of(path).get('tick')} as save {int(path.name)}."
+    return f"Saved {context.world.when(note_of(path).get('tick'))} as save {int(path.name)}."
 
 
 @HISTORY.command("saves", logged=False)
@@ -46,7 +46,7 @@ def saves(context: CommandContext, said: str) -> str:
     rows = [
         [
             str(number),
-            str(note.get("tick", "")),
+            context.world.timestamp(note["tick"]) if "tick" in note else "",
             f"{datetime.fromtimestamp(note['time']):%Y-%m-%d %H:%M:%S}" if "time" in note else "",
             note.get("occasion", ""),
             "" if note.get("world") == context.tick_loop.persistence.origin.world else note.get("world", ""),
@@ -54,7 +54,10 @@ def saves(context: CommandContext, said: str) -> str:
         for number, note in notes.items()
     ]
     return "\n".join(
-        [*table([["Save", "Tick", "Made", "On", "Of"], *rows]), "Type restore and a number to go back to one."]
+        [
+            *table([["Save", "Time" if context.world.clock else "Tick", "Made", "On", "Of"], *rows]),
+            "Type restore and a number to go back to one.",
+        ]
     )
 
 

@@ -27,7 +27,7 @@ function journeysIn(reel) {
       if (!journey && journeys.length >= MOST_ROUTES) continue;
       if (!journey) {
         const scenery = scene.section("sheets").get("0");
-        journey = { key, part: figure.part, name: nameOf(figure), first: frame, tick: scene.status("tick"), scenery, points: [] };
+        journey = { key, part: figure.part, name: nameOf(figure), first: frame, tick: scene.status("tick"), clock: scene.status("clock"), scenery, points: [] };
         journeys.push(journey);
       }
       const last = journey.points.at(-1);
@@ -96,7 +96,7 @@ function titleOf(journey) {
     return gap < NEAR ? shortened(name) : "the line";
   };
   const ends = `${nearest(journey.points[0])} to ${nearest(journey.points.at(-1))}`;
-  return `${ends}: ${shortened(journey.name)}, from tick ${journey.tick}`;
+  return `${ends}: ${shortened(journey.name)}, from ${journey.clock ? timeOf(journey.clock, journey.tick) : `tick ${journey.tick}`}`;
 }
 
 class Diagram {
@@ -203,15 +203,19 @@ class Diagram {
       pen.fillRect(this.left, Math.round(yOf(distance)), width - this.left - 14, 1);
       paintText(pen, shortened(name, letters), this.left - 6, yOf(distance), 11, INK, { align: "right" });
     }
-    const every = [1, 2, 5, 10, 20, 50, 100, 200].find((ticks) => ticks * this.perFrame >= 48) ?? 500;
+    const { clock } = route;
+    const [start, length] = clock ?? [0, 1];
+    const intervals = clock ? [60, 120, 300, 600, 1200, 1800, 3600, 7200] : [1, 2, 5, 10, 20, 50, 100, 200, 500];
+    const every = intervals.find((interval) => (interval / length) * this.perFrame >= 48) ?? intervals.at(-1);
     this.ticks.forEach((tick, index) => {
       const x = xOf(this.#span[0] + index);
-      if (tick % every) return;
+      if ((start + tick * length) % every >= length) return;
+      const text = clock ? timeOf(clock, tick) : String(tick);
       pen.fillStyle = "#eceeec";
       pen.fillRect(Math.round(x), 8, 1, height - 26);
-      if (claim(taken, String(tick), x, height - 8, 14)) paintText(pen, String(tick), x, height - 8, 11, "#5d6975");
+      if (claim(taken, text, x, height - 8, 14)) paintText(pen, text, x, height - 8, 11, "#5d6975");
     });
-    paintText(pen, "tick", this.left - 16, height - 8, 11, "#5d6975", { align: "right" });
+    paintText(pen, clock ? "time" : "tick", this.left - 16, height - 8, 11, "#5d6975", { align: "right" });
     pen.lineCap = "round";
     for (const line of this.lines) {
       pen.globalAlpha = line.isOwn || line.points.length > GLIMPSE ? 1 : 0.3;

@@ -76,8 +76,9 @@ class Panels {
   show(scene, milliseconds = 0, ticks = 1) {
     this.scene = scene;
     this.map.show(scene, milliseconds, ticks);
-    const trial = scene.status("trial") > 1 ? `Trial ${scene.status("trial")}, tick` : "Tick";
-    byId("tick").textContent = scene.status("tick") === undefined ? "" : `${trial} ${scene.status("tick")}`;
+    const [tick, clock, trial] = ["tick", "clock", "trial"].map((name) => scene.status(name));
+    const time = clock ? timeOf(clock, tick, true) : `${trial > 1 ? "tick" : "Tick"} ${tick}`;
+    byId("tick").textContent = tick === undefined ? "" : `${trial > 1 ? `Trial ${trial}, ` : ""}${time}`;
     byId("name").textContent = scene.status("name") ?? byId("name").textContent;
     byId("note").textContent = scene.status("note") ?? "";
     const titles = [...scene.section("sheets").values()].map(([title]) => title);

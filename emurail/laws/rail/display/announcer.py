@@ -4,13 +4,14 @@ from functools import partial
 from typing import NamedTuple
 
 from emurail.laws.arrays import NEVER
-from emurail.laws.rail.display import status_text
+from emurail.laws.rail.display import line_text, status_text
 from emurail.laws.rail.kernel.deadlocks import ALARM
 from emurail.laws.rail.kernel.records import Order, TrainEvent, TrainState
+from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.railway import DispatcherSeat, Railway, Station, Train
 from emurail.laws.rail.operations.deadlocks import Deadlock, WaitGraph, alarming_deadlocks
 from emurail.laws.rail.operations.lookahead import Lookahead, has_called, is_at_stop, look_ahead
-from emurail.laws.text import counted, listed, sentence
+from emurail.laws.text import listed, sentence
 from emurail.world.perception import SELF, SIGHT
 
 REMINDER = 5  # How many cells ahead a wrongly set switch or a stop is called out again.
@@ -98,16 +99,22 @@ class Announcer:
     def _report(self, event: TickEvent) -> None:
         railway, train, at = self.railway, event.train, partial(self.railway.place_name, event.place)
         if event.kind == TrainEvent.DEPARTED:
-            self._show(event, f"leaves {at()} for {railway.leg_name(train['last_leg'])}")
+            event = event._replace(place=train["start"])  # On described lines it is beyond the platform by now.
+            self._show(event, f"leaves {railway.place_name(event.place)} for {railway.leg_name(train['last_leg'])}")
         elif event.kind == TrainEvent.ARRIVED:
             self._show(
                 event, f"arrives at {status_text.arrival(train)}", f"arrives from {railway.place_name(train['start'])}"
             )
         elif event.kind == TrainEvent.CALLED:
             self._show(event, f"calls at {at()}, on its way to {railway.leg_name(train['last_leg'])}")
+        elif event.kind == TrainEvent.FORMED and isinstance(train, LineTrain) and train.formed_by:
+            self.trace(
+                train,
+                f"is formed by {train.formed_by.title}, and may leave at {self.world.when(train['held_until'] - 1)}",
+            )
         elif self.world.trace and not has_called(train):
             if event.kind == TrainEvent.BLOCKED:
-                self.trace(train, f"is blocked at {at()} by {self._blocker(train, titled=False)}")
+                self.trace(train, f"is blocked {railway.where(event.place)} by {self._blocker(train, titled=False)}")
             elif event.kind == TrainEvent.NO_WAY:
                 self.trace(train, f"halts at {at()}: its move leads off the track")
 
@@ -127,6 +134,8 @@ class Announcer:
                 if self.railway.settings.interlock
                 else None
             )
+            if opponent and self.railway.is_described:
+                return opponent.title if titled else self.world.parts.reference(opponent)
             return "the interlock" if opponent else "another train"
         return other.title if titled else self.world.parts.reference(other)
 
@@ -134,7 +143,11 @@ class Announcer:
         if train.has_arrived:
             return [f"You have arrived at {status_text.arrival(train)}.", *self._missed_stops(train)]
         now = look_ahead(train)
-        lines = self._own_train_lines(train, before, now, state_before)
+        if isinstance(train, LineTrain):
+            blocker = self._blocker(train, titled=True) if train["event"] == TrainEvent.BLOCKED else ""
+            lines = line_text.own_train_lines(train, blocker)
+        else:
+            lines = self._own_train_lines(train, before, now, state_before)
         seen, last_seen = (now.obstacle, before.obstacle) if train.is_on_map else (None, None)
         if train["event"] == TrainEvent.DEPARTED:
             last_seen = None
@@ -146,12 +159,13 @@ class Announcer:
             not seen
             and last_seen
             and now.closure is None
+            and not (self.railway.is_described and train["state"] == TrainState.MOVING)
             and (last_seen.oncoming or train["state"] != TrainState.MOVING)
         ):
             lines.append("The line ahead is clear.")
         if now.closure is not None and now.closure != before.closure:
             lines.append(f"Ahead, {status_text.closure(self.railway, now.closure)}.")
-        if train.deadline == self.world.tick:
+        if train.deadline == self.world.tick and not self.railway.is_described:
             lines.append(f"The deadline for {self.railway.leg_name(train['last_leg'])} has passed.")
         return lines
 
@@ -171,7 +185,9 @@ class Announcer:
                 return [status_text.why(train)]
             case TrainEvent.HALTED if has_called(train) and is_at_stop(train):
                 departure = max(railway.legs[train["leg"]]["departure"], train["held_until"]) - 1
-                wait = f" Wait until tick {departure}." if departure > self.world.tick else " You may go on."
+                wait = (
+                    f" Wait until {self.world.when(departure)}." if departure > self.world.tick else " You may go on."
+                )
                 return [f"You call at {at}.{wait}", *switch]
             case TrainEvent.HALTED:
                 return [f"You stand at {at}.", *(switch if now.switch and now.switch.cells == 0 else [])]
@@ -209,9 +225,9 @@ class Announcer:
 
     def breakdown(self, train: Train, duration: int) -> None:
         if not train.has_arrived and (self.world.trace or self.world.on_news or self.world.perceptions.inboxes):
-            at, repair = self.railway.place_name(train.viewpoint), train["broken_until"]
-            self.tell_all(train, f"breaks down at {at} for {counted(duration, 'tick')}")
-            self.tell_cab(train, f"{sentence(train.title)} has broken down! It will be repaired at tick {repair}.")
+            where, repair = self.railway.where(train.viewpoint), self.world.when(train["broken_until"])
+            self.tell_all(train, f"breaks down {where} for {self.world.span(duration)}")
+            self.tell_cab(train, f"{sentence(train.title)} has broken down! It will be repaired at {repair}.")
 
     def repair(self, train: Train) -> None:
         if not train.has_arrived:
@@ -226,6 +242,7 @@ class Announcer:
             railway = self.railway
             deadline = train.deadline
             journey = f"from {railway.place_name(train['start'])} to {railway.leg_name(train['last_leg'])}"
-            times = f"departing at tick {train['departure']}" + (f", deadline {deadline}" if deadline != NEVER else "")
+            times = f"departing at {self.world.when(train['departure'])}"
+            times += "" if deadline == NEVER else f", deadline {self.world.timestamp(deadline)}"
             self.trace(train, f"runs next {journey}, {times}")
             self.tell_cab(train, f"Next journey: {journey}, {times}.")

@@ -2,6 +2,7 @@
 
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Order, TrainState
+from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
 from emurail.laws.rail.model.railway import Railway, Train
 from emurail.laws.rail.operations.deadlocks import Deadlock, WaitGraph, current_waits
 from emurail.laws.rail.operations.lookahead import (
@@ -10,9 +11,11 @@ from emurail.laws.rail.operations.lookahead import (
     Switch,
     is_at_stop,
     look_ahead,
+    metres_to,
     stands_as_ordered,
 )
 from emurail.laws.text import counted, listed, sentence
+from emurail.world.world import World
 
 NO_TIME = 3  # A driver has no time to set a switch that follows another within this many cells.
 
@@ -21,27 +24,44 @@ def cells_ahead(cells: int) -> str:
     return f"{counted(cells, 'cell')} ahead" if cells else "here"
 
 
+def _metres_ahead(railway: Railway, metres: int) -> str:
+    assert isinstance(railway, LineRailway)
+    return f"{railway.length_text(metres)} ahead" if metres else "here"
+
+
 def whereabouts(train: Train) -> str:
     """What a train is doing, in a few words."""
     railway = train.railway
-    at = railway.place_name(train.viewpoint)
+    where = railway.where(train.viewpoint)
     if train.has_arrived:
-        return f"arrived at {at}"
+        return f"{'cancelled' if train.is_cancelled else 'arrived'} {where}"
     if train["broken_until"]:
-        return f"broken down at {at}"
+        return f"broken down {where}"
     if train.is_on_map:
-        return f"{'moving' if train['state'] == TrainState.MOVING else 'standing'} at {at}"
+        return f"{'moving' if train['state'] == TrainState.MOVING else 'standing'} {where}"
     departure = max(train["departure"], train["held_until"] - 1)
-    return f"ready at {at}" if departure <= railway.world.tick else f"due out of {at} at {departure}"
+    if departure > railway.world.tick:
+        return f"due out of {railway.place_name(train.viewpoint)} at {railway.world.timestamp(departure)}"
+    return f"waiting for its train {where}" if train["awaits_train"] else f"ready {where}"
 
 
-def punctuality(late: int) -> str:
-    return f"{counted(late, 'tick')} late" if late > 0 else "on time"
+def punctuality(world: World, late: int) -> str:
+    return f"{world.span(late)} late" if late > 0 else "on time"
 
 
 def arrival(train: Train) -> str:
-    timing = "" if train.deadline == NEVER else f", {punctuality(train.lateness)}"
-    return f"{train.railway.place_name(train['place'])} at tick {train['entered']}{timing}"
+    world = train.railway.world
+    timing = "" if train.deadline == NEVER else f", {punctuality(world, train.lateness)}"
+    return f"{train.railway.place_name(train['place'])} at {world.when(train['entered'])}{timing}"
+
+
+def next_trip(trip: Train) -> str:
+    """What a driver is told whose train has become another trip."""
+    railway = trip.railway
+    journey = f"{trip.title} to {railway.leg_name(trip['last_leg'])}"
+    return (
+        f"The train is now {journey}, and may leave at {railway.world.when(trip['held_until'] - 1)}. The brakes are on."
+    )
 
 
 def switch_ahead(train: Train, switch: Switch, leg: int) -> str:
@@ -81,12 +101,14 @@ def _turns_soon(train: Train, place: int, leg: int) -> bool:
 def train_ahead(obstacle: Obstacle) -> str:
     other = obstacle.train
     if other["broken_until"]:
-        doing = f"broken down until tick {other['broken_until']}"
+        doing = f"broken down until {other.railway.world.when(other['broken_until'])}"
     elif other["state"] == TrainState.MOVING:
         doing = "coming the other way" if obstacle.oncoming else "moving on"
     else:
         doing = "standing, and facing the other way" if obstacle.oncoming else "standing"
     where = cells_ahead(obstacle.cells) if obstacle.cells else "on the starting cell"
+    if obstacle.metres is not None:
+        where = _metres_ahead(other.railway, obstacle.metres) if obstacle.metres else "just ahead"
     return sentence(f"{other.title} is {where}, {doing}.")
 
 
@@ -96,22 +118,40 @@ def leg_ahead(train: Train, leg: int) -> str:
     record, distance = railway.legs[leg], railway.distance(leg, train.viewpoint)
     is_stop = leg < train["last_leg"]
     facts = [railway.leg_name(leg), "out of reach" if distance == UNREACHABLE else cells_ahead(distance)]
-    if record["deadline"] != NEVER:
-        left = int(record["deadline"]) - railway.world.tick
-        facts.append(f"deadline tick {record['deadline']} ({f'{left} to go' if left >= 0 else f'{-left} ago'})")
-    if is_stop and record["departure"] > railway.world.tick:
-        facts.append(f"leave at tick {record['departure']}")
+    if isinstance(train, LineTrain):
+        facts[1] = "out of reach" if (metres := metres_to(train, leg)) is None else _metres_ahead(railway, metres)
+    world, deadline = railway.world, int(record["deadline"])
+    if deadline != NEVER:
+        left = world.span(abs(deadline - world.tick)) if world.clock else abs(deadline - world.tick)
+        to_go = f"{left} to go" if deadline >= world.tick else f"{left} ago"
+        facts.append(f"{'due' if world.clock else 'deadline'} {world.when(deadline)} ({to_go})")
+    if is_stop and record["departure"] > world.tick and not (world.clock and record["departure"] == deadline):
+        facts.append(f"leave at {world.when(record['departure'])}")
     return f"{'Next stop' if is_stop else 'Target'}: {', '.join(facts)}."
+
+
+def situation(train: Train) -> str:
+    """A train's whereabouts with its heading or, on described lines, its speed or platform."""
+    if not isinstance(train, LineTrain):
+        return f"{whereabouts(train)}, heading {train.heading}"
+    if train.is_on_map and train["speed"]:
+        return f"{whereabouts(train)} at {train.railway.speed_text(train['speed'])}"
+    is_at_platform = train.is_on_map and train.is_at_platform
+    return whereabouts(train) + (
+        f", platform {train.railway.platform_number(train['place'])}" if is_at_platform else ""
+    )
 
 
 def status(train: Train) -> list[str]:
     railway = train.railway
-    tick = railway.world.tick
+    opening = f"{sentence(railway.world.when())}. {sentence(train.title)}"
     if train.has_arrived:
-        return [f"Tick {tick}. {sentence(train.title)} arrived at {arrival(train)}."]
-    lines = [f"Tick {tick}. {sentence(train.title)} is {whereabouts(train)}, heading {train.heading}."]
+        return [
+            f"{opening} was {whereabouts(train)}." if train.is_cancelled else f"{opening} arrived at {arrival(train)}."
+        ]
+    lines = [f"{opening} is {situation(train)}."]
     if train["broken_until"]:
-        lines.append(f"It will be repaired at tick {train['broken_until']}.")
+        lines.append(f"It will be repaired at {railway.world.when(train['broken_until'])}.")
     ahead = look_ahead(train)
     lines += [leg_ahead(train, leg) for leg in dict.fromkeys([ahead.leg, train["last_leg"]])]
     if ahead.switch:
@@ -123,7 +163,9 @@ def status(train: Train) -> list[str]:
 
 def why(train: Train) -> str:
     """What holds a train, if anything."""
-    railway, name = train.railway, sentence(train.title)
+    railway, name, when = train.railway, sentence(train.title), train.railway.world.when
+    if train.is_cancelled:
+        return f"{name} was {whereabouts(train)}."
     if train.has_arrived:
         return f"{name} has finished its journey: it arrived at {arrival(train)}."
     waiting = current_waits(railway)
@@ -132,15 +174,24 @@ def why(train: Train) -> str:
             where = "in" if train in deadlock.ring else "queued behind"
             return f"{name} is {where} a deadlock: {ring_text(deadlock)}.{_way_out(train, deadlock)}"
     if train["broken_until"]:
-        return f"{name} has broken down. It will be repaired at tick {train['broken_until']}."
+        return f"{name} has broken down. It will be repaired at {when(train['broken_until'])}."
     if not train.is_on_map and train["departure"] > railway.world.tick:
-        return f"{name} may not depart before tick {train['departure']}."
+        return f"{name} may not depart before {when(train['departure'])}."
+    if isinstance(train, LineTrain) and train["awaits_train"] and train.formed_by:
+        before = train.formed_by
+        return f"{name} waits for its train. That comes in as {before.title}, which is {whereabouts(before)}."
+    if isinstance(train, LineTrain) and train["held_until"] > railway.world.tick + 1:
+        return f"{name} is {whereabouts(train)}, and may leave at {when(train['held_until'] - 1)}."
     if train["held_until"] > railway.world.tick + 1:
         doing = "dwells" if is_at_stop(train) else "is reversing" if train.is_on_map else "is turning round"
-        return f"{name} {doing}, and can go at tick {train['held_until']}."
+        return f"{name} {doing}, and can go at {when(train['held_until'])}."
     ahead = look_ahead(train)
     if train["state"] == TrainState.MOVING and train["order"] == Order.STOP:
         return f"{name} has its brakes on, and is coming to a halt."
+    if train["state"] == TrainState.MOVING and isinstance(railway, LineRailway):
+        is_slowed = train.slowness > 1 or railway.restrictions["limit"][train["held"]]
+        opening = f"{name} is slowed here" if is_slowed else f"Nothing holds {train.title}"
+        return f"{opening}: it is moving at {railway.speed_text(train['speed'])}."
     if train["state"] == TrainState.MOVING and train.slowness > 1:
         return f"{name} is slowed here: it moves in one tick of {train.slowness}."
     if train["state"] == TrainState.MOVING:
@@ -149,7 +200,7 @@ def why(train: Train) -> str:
 
 
 def ring_text(deadlock: Deadlock) -> str:
-    first, *others = (f"{train.title} at {train.railway.place_name(train.viewpoint)}" for train in deadlock.ring)
+    first, *others = (f"{train.title} {train.railway.where(train.viewpoint)}" for train in deadlock.ring)
     if not others:
         return f"{first} has come to the end of the track"
     return f"{first} waits for {', which waits for '.join([*others, deadlock.ring[0].title])}"
@@ -173,7 +224,12 @@ def _way_out(train: Train, deadlock: Deadlock) -> str:
 def closure(railway: Railway, cell: int) -> str:
     """Say that a cell has failed or is closed."""
     at, repair = railway.cell_name(cell), railway.failures.get(cell)
-    return f"the track at {at} {f'has failed, until tick {repair}' if repair else 'is closed'}"
+    if isinstance(railway, LineRailway) and cell in railway.stations:
+        at = f"platform {railway.platform_number(2 * cell)} of {at}"
+    if repair:
+        return f"the track at {at} has failed, until {railway.world.when(repair)}"
+    works = railway.closing_works(cell)
+    return f"the track at {at} is closed{f' for works, until {railway.world.when(works.end)}' if works else ''}"
 
 
 def _queue(first: Train, waiting: WaitGraph) -> str:
@@ -182,7 +238,7 @@ def _queue(first: Train, waiting: WaitGraph) -> str:
 
     def told(train: Train) -> str:
         driver = railway.driver(train)
-        repair = f" until tick {train['broken_until']}" if train["broken_until"] else ""
+        repair = f" until {railway.world.when(train['broken_until'])}" if train["broken_until"] else ""
         driven = f", with {driver.title} in the cab" if driver else ""
         return f"{train.title}, which is {whereabouts(train)}{repair}{driven}"
 
@@ -197,12 +253,16 @@ def _hindrance(train: Train, ahead: Lookahead, waiting: WaitGraph) -> str | None
     """Say what on the track keeps a train from moving, or return None if nothing does."""
     wanted = train.wanted
     if wanted is None:
-        wanted = ahead.next_place if train.is_on_map else ahead.place
+        wanted = ahead.next_place if train.is_on_map or train.railway.is_described else ahead.place
     if wanted != NOWHERE and train.railway.is_closed(wanted):
         return f"is held, as {closure(train.railway, train.railway.network.cell_of(wanted))}."
     if wanted != NOWHERE and (other := waiting.barrier(train, wanted)):
         means = "" if other is train.railway.holder(wanted) else "the interlock for "
         return f"is held by {means}{_queue(other, waiting)}"
+    if isinstance(train, LineTrain) and train.wanted is not None:
+        release = int(train.railway.restrictions["free_from"][train.railway.network.cell_of(wanted)])
+        if release > train.railway.world.tick:
+            return f"waits for the train ahead to draw clear, at {train.railway.world.when(release)}."
     if ahead.next_place == NOWHERE and ahead.distance != 0:
         if ahead.switch and ahead.switch.ways:
             return f"stands at a switch with no way straight on. Set it {listed(ahead.switch.ways, 'or')}."
@@ -222,9 +282,11 @@ def _order(train: Train) -> str:
         return f"waits for its driver, {driver.title}, to type forward."
     departure = railway.legs[train["leg"]]["departure"]
     if is_at_stop(train) and departure > railway.world.tick:
-        return f"is at a stop, and is due to leave at tick {departure}."
+        return f"is at a stop, and is due to leave at {railway.world.when(departure)}."
     if order:
         return "is about to move."
     if other := railway.held_for(train):
         return f"is held by {train.control} for {other.title}, which goes first and is {whereabouts(other)}."
+    if train.control and (cell := look_ahead(train).closure) is not None:
+        return f"is held by {train.control}, as {closure(railway, cell)}."
     return f"is held by its controller, {train.control}." if train.control else "has no driver and no controller."

@@ -1,71 +1,117 @@
 """Lists of trains: the whole fleet, a station's board, the departures, and one train's timetable."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.display.status_text import whereabouts
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainState
+from emurail.laws.rail.kernel.records import METRE, NOWHERE, UNREACHABLE, TrainState
 from emurail.laws.rail.model.railway import Railway, Station, Train
 from emurail.laws.text import sentence, table
+from emurail.world.clock import MINUTE
 from emurail.world.view import AMBER, RED, Board, Row
 
 BOARD_LINES = 6
 DEPARTURES = 8
 
 
-def _time(tick: int) -> str:
-    return "" if tick == NEVER else str(tick)
+def _time(railway: Railway, tick: int) -> str:
+    return "" if tick in (NEVER, NOWHERE) else railway.world.timestamp(tick)
 
 
-def fleet_table(railway: Railway) -> list[str]:
+def fleet_table(railway: Railway, trains: Sequence[Train] | None = None) -> list[str]:
+    """A table of some trains, or else of all."""
+    late = shown_delays(railway) if railway.is_described else None
+
     def line(train: Train) -> list[str]:
         driver = railway.in_charge(train)
         return [
             railway.world.parts.reference(train),
             railway.leg_name(train["last_leg"]),
-            _time(train.deadline),
+            _time(railway, train.deadline),
+            f"{late[train.handle]} min" if late and late[train.handle] else "",
             driver.title if driver else train.control,
             whereabouts(train),
         ]
 
     if not railway.fleet:
         return ["There are no trains."]
-    return table([["Train", "To", "By", "Driver", "Now"], *map(line, railway.fleet)])
+    return table(
+        [["Train", "To", "By", "Late", "Driver", "Now"], *map(line, railway.fleet if trains is None else trains)]
+    )
+
+
+def _calling_at(railway: Railway, station: Station) -> Iterator[tuple[Train, int | None]]:
+    """The trains that are still to call at a station, each with its leg that ends there, or None if it starts there."""
+    trains, network = railway.trains, railway.network
+    is_there = np.isin(network.cells_of(railway.calls["place"]), station.platforms)
+    legs = np.unique(np.searchsorted(railway.legs["end_call"], np.flatnonzero(is_there), side="right"))
+    firsts, ends = np.searchsorted(legs, trains["leg"]), np.searchsorted(legs, trains["last_leg"], side="right")
+    starts_here = np.isin(network.cells_of(trains["start"]), station.platforms) & (railway.log.starts == NOWHERE)
+    for handle in np.flatnonzero(((firsts < ends) | starts_here) & (trains["state"] != TrainState.DONE.value)).tolist():
+        train = railway.fleet[handle]
+        if starts_here[handle] and (railway.is_described or not train.is_on_map):
+            yield train, None
+        yield from ((train, leg) for leg in legs[firsts[handle] : ends[handle]].tolist())
 
 
 def station_board(railway: Railway, station: Station) -> list[str]:
     """The next few trains that start, call or end their journey at a station."""
-    notices: list[tuple[int, str, str]] = []
-    for train in railway.fleet:
-        if train.has_arrived:
-            continue
-        name, target = railway.world.parts.reference(train), railway.leg_name(train["last_leg"])
-        if not train.is_on_map and railway.network.cell_of(train["start"]) in station.platforms:
-            notices.append((train["departure"], f"{name} leaves for {target}", "at"))
-        for leg in range(train["leg"], train["last_leg"] + 1):
-            if any(cell in station.platforms for cell in railway.cells_of_leg(leg)):
-                origin = railway.place_name(train["start"])
-                what = f"arrives from {origin}" if leg == train["last_leg"] else f"calls, for {target}"
-                notices.append((int(railway.legs[leg]["deadline"]), f"{name} {what}", "by"))
-    lines = [
-        f"- {text}" if tick == NEVER else f"- {text} ({word} {tick})"
-        for tick, text, word in sorted(notices)[:BOARD_LINES]
-    ]
-    return [f"The board, at tick {railway.world.tick}:", *lines] if lines else []
+    world, notices = railway.world, list[tuple[int, str, str, int]]()
+    for train, leg in _calling_at(railway, station):
+        name, target = world.parts.reference(train), railway.leg_name(train["last_leg"])
+        if leg is None:
+            notices.append((train["departure"], f"{name} leaves for {target}", "at", train.handle))
+        else:
+            what = (
+                f"arrives from {railway.place_name(train['start'])}"
+                if leg == train["last_leg"]
+                else f"calls, for {target}"
+            )
+            notices.append((int(railway.legs[leg]["deadline"]), f"{name} {what}", "by", train.handle))
+    lines, late = [], shown_delays(railway) if world.clock else []
+    for tick, text, word, handle in sorted(notices)[:BOARD_LINES]:
+        if world.clock:
+            lines.append(f"- {_time(railway, tick):5} {text}{f', {late[handle]} min late' if late[handle] else ''}")
+        else:
+            lines.append(f"- {text}" if tick == NEVER else f"- {text} ({word} {tick})")
+    return [f"The board, at {world.when()}:", *lines] if lines else []
 
 
 def delays(railway: Railway) -> list[int]:
-    """By handle, how many ticks late each train will reach its target if nothing holds it from now on."""
+    """By handle, how many ticks late each train will be if nothing holds it from now on.
+
+    That is at its target or, on described lines, at its next stop.
+    """
     trains, tick = railway.trains, railway.world.tick
-    legs, is_off = railway.legs[trains["last_leg"]], trains["place"] == NOWHERE
-    cells = railway.distances[legs["goal"], railway.viewpoints()]
-    sets_out = np.maximum(np.where(is_off, np.maximum(trains["departure"], tick) + 1, tick), trains["broken_until"] - 1)
-    ticks = (np.where(cells == UNREACHABLE, 0, cells) - trains["progress"] / trains["unit"]) * (
-        trains["unit"] / trains["top_speed"]
-    )
-    arrival = np.where(trains["state"] == TrainState.DONE.value, trains["entered"], sets_out + np.ceil(ticks - 1e-9))
+    is_done, places = trains["state"] == TrainState.DONE.value, railway.viewpoints()
+    if railway.is_described:
+        legs = railway.legs[trains["leg"]]
+        is_calling = (railway.distances[legs["goal"], places] == 0) & (trains["leg"] < trains["last_leg"])
+        legs, blocks = railway.legs[trains["leg"] + is_calling], railway.network.blocks[places]
+        covered = np.minimum(1, trains["progress"] / METRE / np.maximum(1, blocks["length"]))
+        ticks = np.floor((railway.distances[legs["goal"], places] - covered * blocks["cost"]) * legs["pace"])
+        sets_out = np.maximum.reduce([trains["departure"], trains["held_until"] - 1, trains["broken_until"] - 1]).clip(
+            tick
+        )
+    else:
+        legs, is_off = railway.legs[trains["last_leg"]], trains["place"] == NOWHERE
+        cells = railway.distances[legs["goal"], places]
+        sets_out = np.maximum(
+            np.where(is_off, np.maximum(trains["departure"], tick) + 1, tick), trains["broken_until"] - 1
+        )
+        to_go = np.where(cells == UNREACHABLE, 0, cells) - trains["progress"] / trains["unit"]
+        ticks = np.ceil(to_go * (trains["unit"] / trains["top_speed"]) - 1e-9)
+    arrival = np.where(is_done, trains["entered"], sets_out + ticks)
     late: list[int] = np.clip(arrival - legs["deadline"], 0, NEVER // 2).astype(np.int64).tolist()
     return late
+
+
+def shown_delays(railway: Railway) -> list[int]:
+    """The `delays` as boards show them: in whole minutes with a clock, and otherwise in ticks."""
+    seconds = railway.settings.tick_seconds
+    return [late * seconds // MINUTE for late in delays(railway)] if seconds else delays(railway)
 
 
 def departures(railway: Railway, delays: list[int]) -> Board:
@@ -82,16 +128,39 @@ def departures(railway: Railway, delays: list[int]) -> Board:
         else:
             note, colour = "", ""
         journey = railway.place_name(train["start"]), railway.leg_name(train["last_leg"])
-        rows.append(Row([str(train["departure"]), short_name(train), *journey, note], train.id, colour))
-    return Board("Departures", ("Tick", "Train", "From", "To", ""), rows)
+        rows.append(Row([_time(railway, train["departure"]), short_name(train), *journey, note], train.id, colour))
+    return Board("Departures", ("Time" if railway.world.clock else "Tick", "Train", "From", "To", ""), rows)
 
 
 def short_name(train: Train) -> str:
     return sentence(train.name.removeprefix("the ")) or train.title
 
 
+def booked_and_actual(train: Train) -> Board:
+    """A train's calls, with their booked and actual times."""
+    rows = []
+    for station, due, arrived, out, left in train.calls():
+        late = max(
+            [
+                0,
+                *(
+                    actual - booked
+                    for booked, actual in ((due, arrived), (out, left))
+                    if NOWHERE not in (booked, actual)
+                ),
+            ]
+        )
+        times = (_time(train.railway, tick) for tick in (due, arrived, out, left))
+        rows.append(
+            Row([station, *times], colour=AMBER if late * train.railway.settings.tick_seconds >= MINUTE else "")
+        )
+    return Board("Timetable", ("Place", "Due", "Arrived", "Leaves", "Left"), rows)
+
+
 def timetable(train: Train) -> Board:
     railway = train.railway
+    if railway.world.clock:
+        return booked_and_actual(train)
     has_left = train.is_on_map or train.has_arrived
     rows = [Row([railway.place_name(train["start"]), "", str(train["departure"]), "left" if has_left else ""])]
     for leg in range(train["first_leg"], train["last_leg"] + 1):
@@ -103,5 +172,5 @@ def timetable(train: Train) -> Board:
         else:
             note = f"arrived {train['entered']}" if train.has_arrived else ""
         leaves = str(record["departure"]) if is_stop and record["departure"] else ""
-        rows.append(Row([railway.leg_name(leg), _time(record["deadline"]), leaves, note]))
+        rows.append(Row([railway.leg_name(leg), _time(railway, record["deadline"]), leaves, note]))
     return Board("Timetable", ("Place", "Due", "Leaves", ""), rows)

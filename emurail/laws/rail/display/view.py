@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from emurail.errors import EmurailError
 from emurail.laws.appearance import colour_in, gathered
-from emurail.laws.arrays import Floats, Integers
 from emurail.laws.rail.display import status_text, train_tables
 from emurail.laws.rail.display.geometry import STEPS, TrackGeometry
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
@@ -15,6 +15,7 @@ from emurail.laws.rail.model.grid import heading_of
 from emurail.laws.rail.model.railway import Railway, Train
 from emurail.laws.rail.operations.deadlocks import alarming_deadlocks
 from emurail.laws.rail.operations.lookahead import way_ahead
+from emurail.laws.rail.operations.punctuality import causes_of
 from emurail.laws.text import counted, listed, sentence
 from emurail.world.parts import Element
 from emurail.world.view import (
@@ -62,75 +63,41 @@ LEGEND = (
 )
 
 
-class RailView(View):
-    """Supplies the shapes, figures and tables from which the web page and pictures draw a railway."""
+Pose = tuple[float, float, float]  # x, y, and degrees clockwise from north.
 
-    def __init__(self, railway: Railway) -> None:
-        self.railway, self.world = railway, railway.world
-        if len(railway.track.ids) > MOST_CELLS:
-            raise EmurailError(f"a railway of more than {MOST_CELLS:,} cells is too large to draw")
-        self.geometry = TrackGeometry(railway.track)
 
-    def scenery(self) -> Scenery:
-        geometry, railway = self.geometry, self.railway
-        decks, parapets, upper = geometry.bridges()
-        zones = geometry.zones if len(geometry.zones) > 1 else {}
-        shapes = [
-            Shape([box(*edges) for edges in zones.values()], [Style(GROUND), Style("#d9dfcc", least=1)]),
-            Shape(gathered(map(geometry.platform, railway.stations)), [Style(PLATFORM), Style(PLATFORM, least=3)]),
-            Shape(geometry.links(), [Style(GREY, 0.1, 1.2, (3, 3))]),
-            Shape(geometry.rails(), TRACK),
-            Shape(geometry.buffers(), [Style(INK, 0.12, 1.2)]),
-            Shape(decks, [Style("#f7f4ea")]),
-            Shape(upper, TRACK),
-            Shape(parapets, [Style(INK, 0.07, 1)]),
-        ]
-        stations = dict.fromkeys(railway.stations.values())
-        cells = sorted((cell for cell in railway.cells_in_use() if cell.name or cell.label), key=lambda cell: cell.id)
-        labels = [
-            *(self._sign(station.platforms, station.title, 13, INK) for station in stations if station.platforms),
-            *(self._sign(cell.cells, cell.title, 10, GREY) for cell in cells),
-            *(
-                Label(*geometry.name_position(zone), self.world.parts.zones[zone].title.upper(), 11, "#7f8c6c", 14)
-                for zone in zones
-            ),
-        ]
-        landmarks = [Landmark(*geometry.centre(cell), station.title) for cell, station in railway.stations.items()]
-        bounds = np.array([geometry.bounds, *zones.values()], float)
-        (left, top), (right, bottom) = bounds[:, :2].min(axis=0).tolist(), bounds[:, 2:].max(axis=0).tolist()
-        return Scenery("Railway", (left, top, right, bottom), shapes, labels, landmarks, closest=48)
+class Geometry(Protocol):
+    """Where a railway's track lies on its map."""
 
-    def _sign(self, cells: Sequence[int], text: str, size: float, colour: str) -> Label:
-        x, y, is_above = self.geometry.beside(cells)
-        return Label(x, y, text, size, colour, rise=0.8 if is_above else -0.8)
+    def centre(self, cell: int) -> tuple[float, float]: ...
 
-    def _poses(self, places: Integers) -> Floats:
-        """`[train]`: x, y and rotation. A train about to leave its cell is at the centre, so that none overlap."""
-        trains, track, heading = self.railway.trains, self.railway.track, heading_of(places)
-        ways = track.has_exit[places]
-        side = np.where(
-            (ways.sum(axis=1) == 1) & ~ways[np.arange(len(ways)), heading ^ 2], ways.argmax(axis=1), heading
-        )
-        ahead = (trains["progress"] + trains["top_speed"]) / trains["unit"]
-        done = np.where(trains["place"] == NOWHERE, 0.5, np.clip(ahead - 0.5, -0.4, 0.5))[:, None]
-        bent, inward, outward = np.maximum(done, 0), np.array(STEPS)[heading], np.array(STEPS)[side]
-        points = (
-            self.geometry.centres[track.network.cells_of(places)]
-            + (2 * (done - bent) - (1 - bent) ** 2) * inward
-            + bent**2 * outward
-        )
-        across, down = ((1 - bent) * inward + bent * outward).T
-        return np.column_stack([points.round(2), np.degrees(np.arctan2(across, -down)).round() % 360])
+    def route(self, places: Sequence[int], /) -> str: ...
+
+
+class TrainsView(View):
+    """The trains, faults and tables of a railway's map. Subclasses draw the track, and place the trains on it."""
+
+    def __init__(self, railway: Railway, geometry: Geometry) -> None:
+        self.railway, self.world, self.geometry = railway, railway.world, geometry
+
+    def _poses(self, handles: list[int]) -> list[Pose]:
+        raise NotImplementedError
+
+    def _waiting(self) -> list[int]:
+        """The handles of the trains that are next to leave each start."""
+        trains, waiting = self.railway.trains, self.railway.due_out()
+        firsts = np.unique(self.railway.network.cells_of(trains["start"][waiting]), return_index=True)[1]
+        handles: list[int] = waiting[firsts].tolist()
+        return handles
 
     def _shown(self) -> list[int]:
         """The handles of the trains to draw: those on the line or with drivers, and the next to leave each start."""
-        trains, waiting = self.railway.trains, self.railway.due_out()
-        firsts = waiting[np.unique(self.railway.network.cells_of(trains["start"][waiting]), return_index=True)[1]]
+        trains = self.railway.trains
         running = np.flatnonzero(
             (trains["state"] >= TrainState.MOVING.value) & (trains["state"] < TrainState.DONE.value)
         )
         driven = (train.handle for train in self.world.drivers if isinstance(train, Train))
-        return list(dict.fromkeys([*running.tolist(), *firsts.tolist(), *driven]))
+        return list(dict.fromkeys([*running.tolist(), *self._waiting(), *driven]))
 
     @cached_property
     def _names(self) -> list[tuple[str, str]]:
@@ -139,10 +106,10 @@ class RailView(View):
 
     def _trains(self, delays: list[int]) -> Iterator[tuple[str, Figure]]:
         railway, trains = self.railway, self.railway.trains
-        poses = self._poses(railway.viewpoints()).tolist()
+        shown = self._shown()
         states, breakdowns = trains["state"].tolist(), trains["broken_until"].tolist()
-        for handle in self._shown():
-            train, (key, caption), (x, y, turn) = railway.fleet[handle], self._names[handle], poses[handle]
+        for handle, (x, y, turn) in zip(shown, self._poses(shown), strict=True):
+            train, (key, caption) = railway.fleet[handle], self._names[handle]
             colour = AMBER if delays[handle] else (train.attributes and colour_in(train.attributes)) or BLUE
             is_out = TrainState.MOVING <= states[handle] <= TrainState.MALFUNCTION
             if driver := self.world.drivers.get(train):
@@ -157,11 +124,15 @@ class RailView(View):
             yield key, Figure(x, y, int(turn), glyph, 1, colour, "", caption, train.id, is_notable=bool(driver))
 
     def _closed_cells(self) -> list[int]:
-        closed = self.railway.resources["closed"][: len(self.railway.track.ids)]
+        closed = self.railway.are_closed(np.arange(len(self.railway.layout.ids)))
         return [*dict.fromkeys([*self.railway.failures, *np.flatnonzero(closed)[:MOST_MARKS].tolist()])]
 
     def moment(self) -> Moment:
-        railway, deadlocks, delays = self.railway, alarming_deadlocks(self.railway), train_tables.delays(self.railway)
+        railway, deadlocks, delays = (
+            self.railway,
+            alarming_deadlocks(self.railway),
+            train_tables.shown_delays(self.railway),
+        )
         figures, shapes = dict(self._trains(delays)), {}
         for cell in self._closed_cells():
             figures[f"closed {cell}"] = Figure(*self.geometry.centre(cell), 0, "cross", 1, RED)
@@ -198,13 +169,78 @@ class RailView(View):
         delay = train_tables.delays(railway)[train.handle]
         lines = [
             train.description,
-            f"{sentence(status_text.whereabouts(train))}, heading {train.heading}.",
+            f"{sentence(status_text.situation(train))}.",
             f"Driven by {driver.title if driver else train.control or 'nobody'}.",
-            f"It will be at least {counted(delay, 'tick')} late." if delay and not train.has_arrived else "",
+            f"It will be at least {self.world.span(delay)} late." if delay and not train.has_arrived else "",
             status_text.why(train),
+            f"{sentence(causes_of(train))}." if train.handle in railway.log.losses else "",
         ]
         way = [] if train.has_arrived else way_ahead(train)
         route = [Shape([self.geometry.route(way)], [Style(BLUE, 0.55, 6, opacity=0.3)])] if way else []
-        if len(way) > 1:
+        if len(way) > 1 and not railway.is_described:
             lines.append(f"The map marks its shortest way, of {counted(len(way) - 1, 'cell')}.")
         return Details([line for line in lines if line], [train_tables.timetable(train)], route)
+
+
+class GridView(TrainsView):
+    """Draws a railway that is drawn on grids."""
+
+    geometry: TrackGeometry
+
+    def __init__(self, railway: Railway) -> None:
+        if len(railway.track.ids) > MOST_CELLS:
+            raise EmurailError(f"a railway of more than {MOST_CELLS:,} cells is too large to draw")
+        super().__init__(railway, TrackGeometry(railway.track))
+
+    def scenery(self) -> Scenery:
+        geometry, railway = self.geometry, self.railway
+        decks, parapets, upper = geometry.bridges()
+        zones = geometry.zones if len(geometry.zones) > 1 else {}
+        shapes = [
+            Shape([box(*edges) for edges in zones.values()], [Style(GROUND), Style("#d9dfcc", least=1)]),
+            Shape(gathered(map(geometry.platform, railway.stations)), [Style(PLATFORM), Style(PLATFORM, least=3)]),
+            Shape(geometry.links(), [Style(GREY, 0.1, 1.2, (3, 3))]),
+            Shape(geometry.rails(), TRACK),
+            Shape(geometry.buffers(), [Style(INK, 0.12, 1.2)]),
+            Shape(decks, [Style("#f7f4ea")]),
+            Shape(upper, TRACK),
+            Shape(parapets, [Style(INK, 0.07, 1)]),
+        ]
+        stations = dict.fromkeys(railway.stations.values())
+        cells = sorted((cell for cell in railway.cells_in_use() if cell.name or cell.label), key=lambda cell: cell.id)
+        labels = [
+            *(self._sign(station.platforms, station.title, 13, INK) for station in stations if station.platforms),
+            *(self._sign(cell.cells, cell.title, 10, GREY) for cell in cells),
+            *(
+                Label(*geometry.name_position(zone), self.world.parts.zones[zone].title.upper(), 11, "#7f8c6c", 14)
+                for zone in zones
+            ),
+        ]
+        landmarks = [Landmark(*geometry.centre(cell), station.title) for cell, station in railway.stations.items()]
+        bounds = np.array([geometry.bounds, *zones.values()], float)
+        (left, top), (right, bottom) = bounds[:, :2].min(axis=0).tolist(), bounds[:, 2:].max(axis=0).tolist()
+        return Scenery("Railway", (left, top, right, bottom), shapes, labels, landmarks, closest=48)
+
+    def _sign(self, cells: Sequence[int], text: str, size: float, colour: str) -> Label:
+        x, y, is_above = self.geometry.beside(cells)
+        return Label(x, y, text, size, colour, rise=0.8 if is_above else -0.8)
+
+    def _poses(self, handles: list[int]) -> list[Pose]:
+        """A train about to leave its cell is at the centre, so that none overlap."""
+        places = self.railway.viewpoints()
+        trains, track, heading = self.railway.trains, self.railway.track, heading_of(places)
+        ways = track.has_exit[places]
+        side = np.where(
+            (ways.sum(axis=1) == 1) & ~ways[np.arange(len(ways)), heading ^ 2], ways.argmax(axis=1), heading
+        )
+        ahead = (trains["progress"] + trains["top_speed"]) / trains["unit"]
+        done = np.where(trains["place"] == NOWHERE, 0.5, np.clip(ahead - 0.5, -0.4, 0.5))[:, None]
+        bent, inward, outward = np.maximum(done, 0), np.array(STEPS)[heading], np.array(STEPS)[side]
+        points = (
+            self.geometry.centres[track.network.cells_of(places)]
+            + (2 * (done - bent) - (1 - bent) ** 2) * inward
+            + bent**2 * outward
+        )
+        across, down = ((1 - bent) * inward + bent * outward).T
+        poses = np.column_stack([points.round(2), np.degrees(np.arctan2(across, -down)).round() % 360])
+        return [(x, y, turn) for x, y, turn in poses[handles].tolist()]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from emurail.laws.arrays import Integers, Records
 from emurail.laws.jit import lean
 
-BY_WORLD = ("episodes", "trains", "calls", "resources", "failed_until")
+BY_WORLD = ("episodes", "trains", "calls", "resources", "restrictions", "failed_until")
 
 
 class Railways(NamedTuple):
@@ -19,6 +19,7 @@ class Railways(NamedTuple):
     trains: Records
     calls: Records
     resources: Records
+    restrictions: Records  # By resource. Empty on a drawn map without works.
     failed_until: Integers  # By cell: the tick of its repair, or 0. Empty if no track in the batch can fail.
     legs: Records
     cells: Records
@@ -26,6 +27,9 @@ class Railways(NamedTuple):
     distances: Integers  # [goal, place]
     destinations: Integers  # [destination, place]: the distances to where dispatchers have sent trains.
     rules: Records
+    blocks: Records  # By place. Empty on a drawn map, as is `exits`.
+    exits: Integers
+    works: Records
     incidents: Records
     train_ids: Integers
 
@@ -43,6 +47,9 @@ class RailwayView(NamedTuple):
     distances: Integers
     destinations: Integers
     rules: Records
+    restrictions: Records
+    blocks: Records
+    exits: Integers
 
 
 class Workspace(NamedTuple):
@@ -69,4 +76,7 @@ def view_of(railways: Railways, world: int) -> RailwayView:
         railways.distances[map_index],
         railways.destinations[map_index],
         railways.rules[map_index],
+        railways.restrictions[world],
+        railways.blocks[map_index],
+        railways.exits[map_index],
     )

@@ -1,6 +1,6 @@
 """Conflict resolution. A train *claims* the resource that it is about to enter, and the claim is granted or refused."""
 
-from emurail.laws.arrays import Integers, Records
+from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.records import NOWHERE, at
 
@@ -58,15 +58,50 @@ def _forget_winners(trains: Records, claimants: Integers, resources: Records) ->
 def opposed_section(places: Records, place: int, wanted: int) -> int:
     """Return the directed section that the interlock needs empty before a train moves from `place` to `wanted`.
 
-    That is the section of `wanted`, in the opposite direction. The result is `NOWHERE` if `wanted` is in no section, or
-    if the train is in that section already. For a train that is departing, pass `NOWHERE` as `place`.
+    That is the section of `wanted` in the opposite direction, or that section itself if it takes one train at a time.
+    The result is `NOWHERE` if `wanted` is in no section, or if the train is in that section already. For a train that
+    is departing, pass `NOWHERE` as `place`.
     """
     section, own = places[wanted].section, NOWHERE if place == NOWHERE else places[place].section
-    return NOWHERE if section == NOWHERE or section >> 1 == own >> 1 else int(section ^ 1)
+    if section == NOWHERE or section >> 1 == own >> 1:
+        return NOWHERE
+    return int(section if places[wanted].is_exclusive else section ^ 1)
 
 
 @lean
-def interlock(trains: Records, claimants: Integers, places: Records, resources: Records) -> int:
+def claimed_place(train: Record, rules: Record) -> int:
+    """The place that a train's claim is for. On a drawn map, one that is departing claims its start."""
+    return int(train.start if train.held == NOWHERE and not rules.is_described else train.next_place)
+
+
+@lean
+def is_open(resources: Records, restrictions: Records, held: int, wanted: int, tick: int) -> bool:
+    """Whether a resource is released and not closed, for a train that holds `held`. One within works may leave them."""
+    works = restrictions[wanted].closed_by
+    is_outside = works != 0 and (held == NOWHERE or restrictions[held].closed_by != works)
+    return bool(tick >= restrictions[wanted].free_from and not (is_outside or resources[wanted].closed))
+
+
+@lean
+def check_signals(
+    trains: Records, claimants: Integers, resources: Records, restrictions: Records, rules: Record, tick: int
+) -> int:
+    """Remove from `claimants` the trains whose resource is not open. Returns how many are left.
+
+    On described lines it has to be empty too, so no train follows another into a block in the tick that it leaves.
+    """
+    count = 0
+    for handle in claimants:
+        train = trains[handle]
+        is_occupied = rules.is_described and resources[train.claim].holder != NOWHERE
+        if not is_occupied and is_open(resources, restrictions, train.held, train.claim, tick):
+            claimants[count] = handle
+            count += 1
+    return count
+
+
+@lean
+def interlock(trains: Records, claimants: Integers, places: Records, resources: Records, rules: Record) -> int:
     """Remove from `claimants` the trains that would enter a section against another. Returns how many are left."""
     for train in trains:
         if train.held != NOWHERE:
@@ -74,7 +109,7 @@ def interlock(trains: Records, claimants: Integers, places: Records, resources: 
     count = 0
     for handle in claimants:
         train = trains[handle]
-        wanted = train.start if train.held == NOWHERE else train.next_place
+        wanted = claimed_place(train, rules)
         opposed = opposed_section(places, train.place, wanted)
         if opposed == NOWHERE or not resources[opposed >> 1].locks[opposed & 1]:
             _lock(places, resources, wanted, True)
@@ -84,7 +119,7 @@ def interlock(trains: Records, claimants: Integers, places: Records, resources: 
         if train.held != NOWHERE:
             _lock(places, resources, train.place, False)
         if train.claim != NOWHERE:
-            _lock(places, resources, train.start if train.held == NOWHERE else train.next_place, False)
+            _lock(places, resources, claimed_place(train, rules), False)
     return count
 
 

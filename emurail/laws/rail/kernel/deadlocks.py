@@ -12,11 +12,12 @@ from emurail.laws.arrays import Integers, Record, Records, record_of
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
 from emurail.laws.rail.kernel.claims import opposed_section
-from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map
+from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map, viewpoint
+from emurail.laws.rail.kernel.route_setting import least_distance, running_leg
 
 ALARM = 3  # Ticks for which a ring must stand before it is announced.
 PERSISTENT_REFUSALS = 10  # A train that has been refused one way so often in a row is not expected to try another.
-MOST_WAYS = 4  # The place that a train wants, and its three exits.
+MOST_WAYS = 12  # A train that has more ways to go is never taken to be stuck.
 OCCUPANT, CLAIMANT = 0, 1  # The rows of `sections`: the lowest handle in a section, and that claims it.
 
 # What one train waits for.
@@ -62,7 +63,8 @@ def find_deadlocks(railways: Railways, world: int, waits: Records, sections: Int
         _find_blockers(view, handle, waits[handle], sections)
 
     _mark_free_trains(view, waits, sections)
-    while not view.rules[0].in_turn and _mark_free_rotations(view, waits, sections):
+    can_rotate = not (view.rules[0].in_turn or view.rules[0].is_described)
+    while can_rotate and _mark_free_rotations(view, waits, sections):
         _mark_free_trains(view, waits, sections)
     count = _label_rings(view, waits, sections)
     _clear_sections(view, sections)
@@ -75,6 +77,10 @@ def _list_ways(view: RailwayView, train: Record, wait: Record) -> None:
     wait.ways, wait.is_stuck, wait.locks_section = 0, True, False
     if train.refusals:
         _add_way(view, train, wait, train.wanted)
+    if view.rules[0].is_described:
+        wait.always_claims = False  # A claim that the signals refuse locks nothing.
+        _list_exits(view, train, wait)
+        return
     if is_on_map(train) and train.refusals < PERSISTENT_REFUSALS:
         here = view.places[train.place]
         for place in (here.forward, here.left, here.right):
@@ -82,6 +88,19 @@ def _list_ways(view: RailwayView, train: Record, wait: Record) -> None:
     # One that is slowed, or may break down, lets others by at times.
     is_slowed = is_on_map(train) and max(train.slowness, view.resources[train.held].slowness) > 1
     wait.always_claims = train.refusals > 0 and wait.ways == 1 and not (is_slowed or view.rules[0].breakdowns.odds)
+
+
+@lean
+def _list_exits(view: RailwayView, train: Record, wait: Record) -> None:
+    """On described lines, add the exits that lead towards a train's next stop. One that insists keeps to usual ones."""
+    if not (is_on_map(train) or train.refusals):
+        return
+    distances = view.distances[view.legs[running_leg(train, view.legs, view.blocks)].goal]
+    block, least = view.blocks[viewpoint(train)], least_distance(view, viewpoint(train), distances)
+    end = block.end_exit if train.refusals < PERSISTENT_REFUSALS else block.unusual_exit
+    for place in view.exits[block.first_exit : end]:
+        if distances[place] == least and not view.places[place].no_entry and wait.ways < MOST_WAYS:
+            _add_way(view, train, wait, place)
 
 
 @lean
@@ -104,6 +123,7 @@ def _find_blockers(view: RailwayView, handle: int, wait: Record, sections: Integ
     is_standing = is_on_map(train) and train.state != TrainState.MOVING
     # Where trains can reverse, one that asks for no cell may be about to.
     wait.is_stuck = train.refusals > 0 or (is_standing and not view.rules[0].reversing)
+    wait.is_stuck &= wait.ways < MOST_WAYS
     if wait.is_stuck:
         for way in range(wait.ways):
             wait.blocker[way] = _holder(view, wait.place[way])
@@ -120,7 +140,7 @@ def _holder(view: RailwayView, place: int) -> int:
 def _oncoming(view: RailwayView, handle: int, place: int) -> int:
     """For a train that has stopped by choice, the oncoming train that it cannot get past, or NOWHERE."""
     train, places, tick = view.trains[handle], view.places, view.episodes[0].tick
-    if train.refusals or train.waited < ALARM or train.held_until >= tick:
+    if train.refusals or train.waited < ALARM or train.held_until >= tick or view.rules[0].is_described:
         return NOWHERE
     leg = view.legs[train.leg]
     if train.leg < train.last_leg and view.distances[leg.goal, train.place] == 0 and leg.departure >= tick:
@@ -219,7 +239,7 @@ def _mark_free_rotations(view: RailwayView, waits: Records, sections: Integers) 
         wait.is_followed = False
     for handle in range(len(waits)):
         wait = waits[handle]
-        wait.followed[:] = NOWHERE
+        wait.followed[: wait.ways] = NOWHERE
         if not wait.is_stuck or wait.held_for != NOWHERE:
             continue
         for way in range(wait.ways):
@@ -234,7 +254,7 @@ def _mark_free_rotations(view: RailwayView, waits: Records, sections: Integers) 
         has_changed = False
         for handle in range(len(waits)):
             followed = waits[handle].followed
-            for way in range(MOST_WAYS):
+            for way in range(waits[handle].ways):
                 if followed[way] != NOWHERE and not _follows_any_but(waits[followed[way]], handle):
                     followed[way], has_changed = NOWHERE, True
 
@@ -248,7 +268,7 @@ def _mark_free_rotations(view: RailwayView, waits: Records, sections: Integers) 
 @lean
 def _follows_any_but(wait: Record, handle: int) -> bool:
     found = False
-    for way in range(MOST_WAYS):
+    for way in range(wait.ways):
         found |= wait.followed[way] != NOWHERE and wait.followed[way] != handle
     return found
 

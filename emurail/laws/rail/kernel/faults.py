@@ -8,6 +8,7 @@ import numpy as np
 from emurail.laws.arrays import Integers, Record, Records, draw_bits, scramble
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import RailwayView
+from emurail.laws.rail.kernel.records import is_on_map
 
 
 @lean
@@ -41,6 +42,12 @@ def draw_failures(key: int, cells: Records, first: int, rules: Records, out: Int
     for row in range(len(out)):
         for cell in range(len(cells)):
             out[row, cell] = _draw_failure(key, cells[cell], first + row, rules[0])
+
+
+@lean
+def can_break_at_random(trains: Records, handle: int, rules: Records) -> bool:
+    """Whether a drawn breakdown applies. On described lines a trip has no train until it is on the line."""
+    return bool(is_on_map(trains[handle]) or not rules[0].is_described)
 
 
 @lean
@@ -100,7 +107,7 @@ def apply_faults(view: RailwayView, failed_until: Integers, incidents: Records, 
     if rules.breakdowns.odds:
         for handle in range(len(trains)):
             duration = draw_fault(episode.breakdown_key, train_ids[handle], tick, rules.breakdowns)
-            if duration:
+            if duration and can_break_at_random(trains, handle, view.rules):
                 break_train(trains, handle, tick, duration)
 
     is_random = rules.failures.odds or rules.switch_failures.odds

@@ -2,39 +2,51 @@
 
 Moves can be random, and a branch that the processor mispredicts costs as much as the rest of a train's tick. So what
 depends on a move is worked out with `&` and `|`, and later passes go through lists of the trains that they concern.
+
+The dynamics here are Flatland's, for drawn maps. Those of described lines are in `line_running`.
 """
 
 from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.jit import lean
-from emurail.laws.rail.kernel.claims import grant_in_turn, grant_together, interlock
-from emurail.laws.rail.kernel.records import NOWHERE, Move, Order, TrainEvent, TrainState, at, is_on_map, viewpoint
+from emurail.laws.rail.kernel.array_bundles import RailwayView
+from emurail.laws.rail.kernel.claims import check_signals, claimed_place, grant_in_turn, grant_together, interlock
+from emurail.laws.rail.kernel.line_running import advance_on_line, decide_on_line, form_next_trip
+from emurail.laws.rail.kernel.records import (
+    FIRST_EXIT,
+    NOWHERE,
+    Move,
+    Order,
+    TrainEvent,
+    TrainState,
+    at,
+    is_on_map,
+    viewpoint,
+)
 from emurail.laws.rail.kernel.rewards import arrival_reward, close_visit
 from emurail.laws.rail.kernel.stops import call_at, counts_for, serve_stops
 
 
 @lean
-def move_trains(
-    trains: Records,
-    legs: Records,
-    calls: Records,
-    places: Records,
-    resources: Records,
-    rules: Record,
-    tick: int,
-    lists: Integers,
-) -> int:
+def move_trains(view: RailwayView, tick: int, lists: Integers) -> int:
     """Carry out each train's `move`, or else its standing order. Returns the number of trains that arrived.
 
     `lists` is room for three lists of handles.
     """
+    trains, places, resources, rules = view.trains, view.places, view.resources, view.rules[0]
+    is_described = rules.is_described
     busy = lists[0, : _list_busy(trains, tick, lists[0])]
     claimants, count = lists[1], 0
     for handle in busy:
-        _decide(trains[handle], places, resources, tick)
+        if is_described:
+            decide_on_line(view, trains[handle], tick)
+        else:
+            _decide(trains[handle], places, resources, tick)
         claimants[count] = handle
         count += trains[handle].claim != NOWHERE
+    if len(view.restrictions):
+        count = check_signals(trains, claimants[:count], resources, view.restrictions, rules, tick)
     if rules.interlock:
-        count = interlock(trains, claimants[:count], places, resources)
+        count = interlock(trains, claimants[:count], places, resources, rules)
     if rules.in_turn:
         grant_in_turn(trains, claimants[:count], resources)
     else:
@@ -43,16 +55,23 @@ def move_trains(
     arrivals = 0
     for handle in busy:
         train = trains[handle]
-        if _stays_stopped(train):
-            _stand(train, legs, calls, tick)
+        if not is_described and _stays_stopped(train):
+            _stand(train, view.legs, view.calls, tick)
         else:
-            _advance(train, legs, calls, places, rules, tick)
+            if is_described:
+                advance_on_line(view, train, tick)
+            else:
+                _advance(train, view.legs, view.calls, places, rules, tick)
             _update_holder(train, handle, places, resources)
             train.score += train.reward
             arrivals += train.event == TrainEvent.ARRIVED
         if (train.refusals > 0) | ((train.claim != NOWHERE) & (not train.granted)):
-            _note_refusal(train, tick)
+            _note_refusal(train, rules, tick)
         train.move = Move.NOTHING
+    if is_described and arrivals:
+        for handle in busy:
+            if trains[handle].event == TrainEvent.ARRIVED:
+                form_next_trip(view, trains[handle], tick)
     return arrivals
 
 
@@ -98,11 +117,12 @@ def _list_busy(trains: Records, tick: int, room: Integers) -> int:
     for handle in range(len(trains)):
         train = trains[handle]
         train.reward, train.event, train.claim, train.granted = 0.0, TrainEvent.NONE, NOWHERE, False
-        train.has_called = False
+        train.has_called, train.left_stop = False, 0
         is_intact = train.broken_until == 0
-        is_early = is_intact & (train.state == TrainState.WAITING) & (tick < train.departure)
+        is_early = is_intact & (train.state == TrainState.WAITING) & ((tick < train.departure) | train.awaits_train)
         has_stood = is_intact & (train.state == TrainState.STOPPED) & (train.waited > 0)
-        stands_on = has_stood & (train.order == Order.NONE) & (train.jammed | (not _goes(train)))
+        goes = _goes(train) | (train.move >= FIRST_EXIT)
+        stands_on = has_stood & (train.order == Order.NONE) & (train.jammed | (not goes))
         is_busy = not (is_early | stands_on | (train.state == TrainState.DONE))
         train.waited += stands_on
         if train.refusals and stands_on and tick >= train.held_until:  # It has stopped asking.
@@ -244,7 +264,8 @@ def _roll(train: Record, legs: Records, calls: Records, places: Records, rules: 
         if counts_for(train, legs, leg):
             close_visit(train, legs[leg], calls, rules, tick)
     if train.leg < train.last_leg and _is_at_stop(train, legs, calls):
-        train.leg += call_at(legs[train.leg], calls, train.next_place) == NOWHERE
+        train.left_stop = call_at(legs[train.leg], calls, train.next_place) == NOWHERE
+        train.leg += train.left_stop
     if at(places, train.place).switch:
         train.points = Move.NOTHING
     train.place, train.entered, train.waited = train.next_place, tick, 0
@@ -265,13 +286,13 @@ def _stand(train: Record, legs: Records, calls: Records, tick: int) -> None:
 
 
 @lean
-def _note_refusal(train: Record, tick: int) -> None:
+def _note_refusal(train: Record, rules: Record, tick: int) -> None:
     """Update which place a train keeps trying to enter.
 
     A train that cannot ask in this tick, because it is broken, dwelling or still crossing its cell, keeps its record.
     """
     if train.claim != NOWHERE and not train.granted:
-        wanted = train.start if train.held == NOWHERE else train.next_place
+        wanted = claimed_place(train, rules)
         train.refusals = train.refusals + 1 if wanted == train.wanted else 1
         train.wanted = wanted
     else:

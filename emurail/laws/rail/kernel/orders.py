@@ -6,6 +6,7 @@ from emurail.laws.rail.kernel.array_bundles import RailwayView
 from emurail.laws.rail.kernel.braking import MOST_TURNS, halts_at_once, move_within
 from emurail.laws.rail.kernel.movement import cells_to_halt
 from emurail.laws.rail.kernel.records import (
+    FIRST_EXIT,
     NOWHERE,
     UNREACHABLE,
     Dispatch,
@@ -15,6 +16,7 @@ from emurail.laws.rail.kernel.records import (
     is_on_map,
     viewpoint,
 )
+from emurail.laws.rail.kernel.route_setting import best_exit, running_leg
 from emurail.laws.rail.kernel.routes import FORWARD_FIRST, best_move, next_reachable_leg, trace_route
 from emurail.laws.rail.kernel.stops import may_leave
 
@@ -31,6 +33,8 @@ def _ordered_move(view: RailwayView, train: Record, routes: Integers) -> int:
     """The move that carries out a train's dispatcher's order in this tick."""
     if train.dispatch == Dispatch.HOLD:
         return Move.STOP.value if is_on_map(train) else Move.NOTHING.value
+    if view.rules[0].is_described:
+        return _ordered_exit(view, train)
     place, leg = viewpoint(train), next_reachable_leg(train, view.legs, view.distances)
     if is_on_map(train) and train.leg < train.last_leg and view.distances[view.legs[train.leg].goal, place] == 0:
         if not may_leave(view.legs[leg], view.calls, view.episodes[0].tick):
@@ -50,6 +54,20 @@ def _ordered_move(view: RailwayView, train: Record, routes: Integers) -> int:
             distances, halts = to_destination, train.dispatch == Dispatch.SIDING
     move = best_move(view.places, distances, place, FORWARD_FIRST)
     return _approach(view, train, move, distances, routes[0]) if halts and is_on_map(train) else move
+
+
+@lean
+def _ordered_exit(view: RailwayView, train: Record) -> int:
+    """The move under an order on described lines: towards its next stop, or the order's place if that is nearer."""
+    place, distances = viewpoint(train), view.distances[view.legs[running_leg(train, view.legs, view.blocks)].goal]
+    if train.destination != NOWHERE:
+        to_destination = view.destinations[train.destination]
+        if to_destination[place] == 0 and train.dispatch == Dispatch.SIDING:
+            return Move.STOP.value
+        if 0 < to_destination[place] <= distances[place]:
+            distances = to_destination
+    number = best_exit(view, train, distances)
+    return Move.STOP.value if number == NOWHERE else FIRST_EXIT + number
 
 
 @lean

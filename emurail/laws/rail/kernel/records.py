@@ -62,6 +62,11 @@ class Move(IntEnum):
 
 
 REVERSE = 5  # One more action for team controllers, in a world with REVERSING.
+FIRST_EXIT = 6  # On described lines, the action `FIRST_EXIT + n` goes on by exit number n of the train's place.
+
+# On described lines, speeds and progress are in micrometres.
+METRE = 10**6
+AT_ONCE = 2**60  # The acceleration or braking of a train that starts or stops within a tick.
 
 
 class Order(IntEnum):
@@ -84,7 +89,7 @@ class Dispatch(IntEnum):
 
 
 class TrainEvent(IntEnum):
-    """What a tick did to a train. A train's `event` is one of the first seven."""
+    """What a tick did to a train. A train's `event` is one of the first seven, or `FORMED`."""
 
     NONE = 0
     DEPARTED = 1
@@ -96,6 +101,8 @@ class TrainEvent(IntEnum):
     CALLED = 7  # It made one of its stops.
     REVERSAL = 8  # It was told to reverse. The event's value is a `Reversal`.
     ROUTE_FINISHED = 9  # It came to the place that its `route` order named.
+    LEFT = 10  # It left a stop, or on described lines its start. The value is how many ticks ago it set off.
+    FORMED = 11  # The train of an earlier trip has arrived, and is now this trip's.
 
 
 EVENT = record_of(kind=np.int32, train=np.int32, place=np.int32, value=np.int32)
@@ -136,6 +143,23 @@ PLACE = record_of(
     no_entry=np.bool_,  # A road begins here that routes may not take this way.
     straight=np.bool_,  # Whether forward goes straight on or straight back.
     switch=np.bool_,  # Whether it has more than one exit.
+    is_exclusive=np.bool_,  # Its section takes one train at a time, and so has only the direction 0.
+)
+
+# What a place of a described railway has besides its `PLACE`. It is a block of a line, or a platform.
+BLOCK = record_of(
+    limit=np.int64,  # The line's speed, in micrometres a tick.
+    limit_beyond=np.int64,  # That of the fastest line onward from the station ahead.
+    length=np.int32,  # In metres. A platform has none, since lines are measured from station to station.
+    to_station=np.int32,  # Metres from its start to the end of its line.
+    cost=np.int32,  # What it adds to a distance: tenths of a second at the line's speed, and at least 1.
+    headway=np.int32,  # Ticks for which it stays closed behind a train.
+    station=np.int32,  # The one that it belongs to or leads to.
+    first_exit=np.int32,  # Its range in `exits`. Automatic routing takes those from `unusual_exit` on
+    unusual_exit=np.int32,  # only if the others are closed: the wrong line, and the other direction's platform.
+    end_exit=np.int32,
+    instead_of=np.int32,  # Where a wrong line begins: the first place of the right one. Otherwise NOWHERE.
+    is_platform=np.bool_,
 )
 
 # A leg of a journey ends at a stop or at the target.
@@ -149,6 +173,17 @@ LEG = record_of(
     # A journey may call at one station several times, and each call needs a halt of its own.
     repeats=np.int32,  # How many legs back it last called there, or 0.
     is_repeated=np.bool_,  # Whether it calls there again later.
+    weight=np.float64,  # The priority of its trip.
+    # On described lines only.
+    station=np.int32,  # At which it ends.
+    forms=np.int32,  # The trip that the train becomes at its end, or NOWHERE. `departure` and `dwell` are then set.
+    train_length=np.int32,  # In metres.
+    places=np.int32,  # How many its quickest route has,
+    distance=np.int32,  # and the sum of their costs.
+    top_speed=np.int64,
+    pace=np.float64,  # The ticks that the train needs for a unit of distance.
+    stretch=np.float64,  # Under RUN-TO-TIME: the ticks that the timetable allows for one. Otherwise 0.
+    lost=np.float64,  # The ticks that it loses in accelerating and braking.
 )
 
 # One of the places at which a leg may end, and the best visit to it so far.
@@ -171,6 +206,8 @@ TRAIN = record_of(
     points=np.int8,  # The move to make at the next switch, if left or right.
     resting=np.bool_,  # It is slowed, and this is not its tick to move.
     has_called=np.bool_,  # It has made one of its stops in this tick.
+    left_stop=np.int8,  # If it has left a stop in this tick: 1 + the value of that `TrainEvent.LEFT`. Otherwise 0.
+    awaits_train=np.bool_,  # It is a trip that an earlier one is still to form.
     refusals=np.int32,  # How often in a row it has been refused `wanted`. At 0 it is not trying to enter any place.
     # Its position. An arrived train keeps its last place.
     place=np.int32,
@@ -208,11 +245,30 @@ RESOURCE = record_of(
     locks=(np.uint8, 2),  # Within a tick: the directions of its section that are in use.
 )
 
+# What a resource has besides its `RESOURCE`, on described lines and in a world with WORKS.
+RESTRICTION = record_of(
+    free_from=np.int64,  # The tick at which it is released behind the last train.
+    limit=np.int64,  # A speed limit of works under way, or 0.
+    closed_by=np.int32,  # The `group` of the works that close it now, or 0.
+    own_slowness=np.int32,  # Its slowness without works.
+)
+
+# Planned works on one resource, from the tick `start` to the tick `end`. With no limit and no slowness they close it.
+WORKS = record_of(
+    start=np.int64,
+    end=np.int64,
+    limit=np.int64,
+    slowness=np.int32,
+    resource=np.int32,
+    group=np.int32,  # From 1. It is the same for all the resources of one WORKS block.
+)
+
 # How often something fails, and for how long: in each tick, with the chance odds / 2^53.
 FAULT_RATE = record_of(odds=np.int64, shortest=np.int64, longest=np.int64)
 
 # A world's settings.
 RULES = record_of(
+    is_described=np.bool_,  # The railway is described by stations and lines, and not drawn.
     in_turn=np.bool_,
     interlock=np.bool_,
     reversing=np.int64,  # The ticks that it takes, or 0 where trains cannot.

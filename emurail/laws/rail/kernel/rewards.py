@@ -1,5 +1,7 @@
 """Flatland's default rewards: a term for the journey, and one for each stop."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -44,7 +46,8 @@ def _stop_terms(train: Record, legs: Records, calls: Records, rules: Record) -> 
 @lean
 def arrival_reward(train: Record, legs: Records, calls: Records, rules: Record, tick: int) -> float:
     """The reward for arriving at this tick: the penalties for lateness and for the stops."""
-    return float(min(0, legs[train.last_leg].deadline - tick) + _stop_terms(train, legs, calls, rules))
+    target = legs[train.last_leg]
+    return float(target.weight * (min(0, target.deadline - tick) + _stop_terms(train, legs, calls, rules)))
 
 
 @lean
@@ -64,7 +67,10 @@ def travel_time(cells: int, speed: int, unit: int) -> int:
 def time_to_target(train: Record, legs: Records, distances: Integers) -> int:
     """The ticks that a train needs for its shortest route, as Flatland counts them: 0 if there is none."""
     distance = distances[legs[train.last_leg].goal, viewpoint(train)]
-    return 0 if distance == UNREACHABLE else travel_time(distance + 1, train.top_speed, train.unit)
+    if distance == UNREACHABLE:
+        return 0
+    pace = legs[train.last_leg].pace  # Only described lines have one.
+    return math.ceil(distance * pace) if pace else travel_time(distance + 1, train.top_speed, train.unit)
 
 
 @lean
@@ -81,7 +87,7 @@ def closing_reward(
         journey = -rules.cancellation * (time + rules.cancellation_buffer)
     else:
         journey = min(-rules.not_reached, float(deadline - tick - time))
-    return float(journey + _stop_terms(train, legs, calls, rules))
+    return float(legs[train.last_leg].weight * (journey + _stop_terms(train, legs, calls, rules)))
 
 
 @compiled

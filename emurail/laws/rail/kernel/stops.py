@@ -7,7 +7,7 @@ from emurail.laws.rail.kernel.records import NOWHERE, at
 
 @lean
 def call_at(leg: Record, calls: Records, place: int) -> int:
-    """The index of the call that ends a leg at this place, or NOWHERE."""
+    """Return the index in `calls` of this leg's stop at `place`, or NOWHERE."""
     for call in range(leg.first_call, leg.end_call):
         if at(calls, call).place == place:
             return call

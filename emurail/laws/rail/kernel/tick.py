@@ -8,45 +8,51 @@ from emurail.laws.rail.kernel.movement import move_trains, ordered_move
 from emurail.laws.rail.kernel.orders import finish_route_order, steer
 from emurail.laws.rail.kernel.records import REVERSE, Dispatch, Move, Order, TrainEvent, viewpoint
 from emurail.laws.rail.kernel.reversing import try_to_reverse
+from emurail.laws.rail.kernel.works import apply_works
 
-MOST_EVENTS = 4  # For one train in one tick.
+MOST_EVENTS = 5  # For one train in one tick.
 
 
 @lean
 def tick_railway(railways: Railways, world: int, workspace: Workspace) -> int:
-    """Advance one world by a tick: faults and repairs, reversals, dispatchers' orders, and then movement.
+    """Advance one world by a tick: faults and repairs, works, reversals, dispatchers' orders, and then movement.
 
     Each train's `move` has been set by the caller. Returns how many events it has written to `workspace.events`.
     """
     view, events, count = view_of(railways, world), workspace.events, 0
     episode, trains = view.episodes[0], view.trains
-    episode.tick += 1
+    tick = episode.tick = episode.tick + 1
     # Under the scheduler these are actions in its queue, which operators can list and cancel, and they have run.
     if not episode.is_scheduled:
         map_index = episode.map
         apply_faults(view, railways.failed_until[world], railways.incidents[map_index], railways.train_ids[map_index])
 
+    if len(view.restrictions):
+        apply_works(railways.works[episode.map], view.resources, view.restrictions, tick)
+
     has_orders = False
     for handle in range(len(trains)):
         train = trains[handle]
-        repair_if_due(trains, handle, episode.tick)
+        if (train.broken_until != tick) & (train.move != REVERSE) & (train.dispatch == Dispatch.NONE):
+            continue
+        repair_if_due(trains, handle, tick)
         if train.move == REVERSE:
             train.move = Move.STOP
-            outcome = try_to_reverse(train, view.places, episode.tick, view.rules[0].reversing)
+            outcome = try_to_reverse(train, view.places, tick, view.rules[0].reversing)
             count = _note(events, count, TrainEvent.REVERSAL.value, handle, train, outcome)
         if train.dispatch != Dispatch.NONE:
             steer(view, train, workspace.routes)
             has_orders = True
 
-    episode.arrived += move_trains(
-        trains, view.legs, view.calls, view.places, view.resources, view.rules[0], episode.tick, workspace.lists
-    )
+    episode.arrived += move_trains(view, tick, workspace.lists)
 
     if has_orders or len(events):
         for handle in range(len(trains)):
             train = trains[handle]
             if train.event != TrainEvent.NONE and train.event != TrainEvent.ADVANCED:
                 count = _note(events, count, train.event, handle, train, 0)
+            if train.left_stop:
+                count = _note(events, count, TrainEvent.LEFT.value, handle, train, train.left_stop - 1)
             if train.has_called:
                 count = _note(events, count, TrainEvent.CALLED.value, handle, train, 0)
             if finish_route_order(view, train):

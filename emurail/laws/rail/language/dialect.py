@@ -1,31 +1,41 @@
 """The rail dialect of the world-file language: building a `Railway` from the files, and writing it back."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 from emurail.language.diagnostics import Problems
-from emurail.language.dialect import Dialect
+from emurail.language.dialect import Dialect, Law
 from emurail.language.load_context import Reading
 from emurail.language.schema import Entry, Item, couple_name
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import LARGEST_UNIT
-from emurail.laws.rail.language import serializer
+from emurail.laws.rail.language import line_reader, line_serializer, serializer
 from emurail.laws.rail.language.editor import RailEditor
 from emurail.laws.rail.language.feasibility import TimetableCheck, TripDraft
 from emurail.laws.rail.language.map_index import MapIndex
 from emurail.laws.rail.language.schema import ADDITIONS, OPEN_ENDS, SWITCHES, UNREACHABLE_TARGETS
 from emurail.laws.rail.language.service_reader import ServiceReader
-from emurail.laws.rail.language.state_reader import restore, restore_failures
+from emurail.laws.rail.language.state_reader import DrawnStateReader, StateReader, TripStateReader
 from emurail.laws.rail.language.track_reader import TrackReader
+from emurail.laws.rail.language.trip_reader import TripReader
+from emurail.laws.rail.language.works_reader import read_works
 from emurail.laws.rail.laws import RailLaws, railway_of
 from emurail.laws.rail.model import track_sections
 from emurail.laws.rail.model.closures import CLOSED, SLOWNESS
-from emurail.laws.rail.model.railway import CAB_SEATS, DispatcherSeat, Railway, Station, Train
+from emurail.laws.rail.model.line_railway import LineRailway
+from emurail.laws.rail.model.railway import DispatcherSeat, Railway, Station, Train
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, Breakdowns, Failures, RailSettings, limit_for
 from emurail.laws.rail.operations.running_times import RunningTimes
 from emurail.laws.written.laws import written_laws
+from emurail.world.clock import MINUTE, Clock
+from emurail.world.part_registry import folded
 from emurail.world.parts import Element, Part, Zone
 from emurail.world.world import World
+
+NOT_PARTS = ("STOCK", "SERVICE", "WORKS")
+USUAL_MARGIN = 5 * MINUTE
 
 
 class RailDialect(Dialect):
@@ -36,6 +46,34 @@ class RailDialect(Dialect):
 
     def declare(self, reading: Reading) -> None:
         self.settings = _settings(reading, reading.settings)
+        self.trip_reader: TripReader | None = None
+        # The railway makes cells on demand, and an element or an attribute may name one before `connect`.
+        if line_reader.is_described(reading):
+            self._declare_lines(reading)
+        else:
+            self._declare_map(reading)
+        self.seats = [(_declare_seat(reading, zone, entry), zone, entry) for zone, entry in reading.definitions["SEAT"]]
+        self.railway.seats = reading.world.parts.of_type(DispatcherSeat)
+        read_works(reading, self.railway, self.state_reader.find_cells)
+        self.railway.definitions = [each for name in NOT_PARTS for each in reading.definitions[name]]
+
+    def _declare_lines(self, reading: Reading) -> None:
+        line_reader.refuse_what_is_drawn(reading, self.settings)
+        self.settings = replace(self.settings, interlock=True, tick_seconds=(reading.world.clock or Clock()).tick)
+        self.trip_reader = TripReader(reading, self.settings)
+        self.railway: Railway = self.trip_reader.railway()
+        zone_of = reading.world.parts.zone
+        self.trains: list[tuple[Train, Zone, Entry]] = [
+            (train, zone_of(train), entry) for train, entry in self.trip_reader.entries.items()
+        ]
+        self.state_reader: StateReader = TripStateReader(
+            reading, self.railway, partial(line_reader.find_cells, reading)
+        )
+
+    def _declare_map(self, reading: Reading) -> None:
+        if self.settings.run_to_time:
+            message = "RUN-TO-TIME is for described lines, and this railway is drawn"
+            reading.problems.add(reading.settings.where("RUN-TO-TIME"), message, "Remove it.")
         map_index = MapIndex(reading)
         track_reader = TrackReader(map_index)
         track_reader.read_cells()
@@ -52,12 +90,11 @@ class RailDialect(Dialect):
         self.trains = [
             (_declare_train(reading, zone, entry), zone, entry) for zone, entry in reading.definitions["TRAIN"]
         ]
-        self.seats = [(_declare_seat(reading, zone, entry), zone, entry) for zone, entry in reading.definitions["SEAT"]]
         self.trains.sort(key=lambda declared: declared[2].get("HANDLE", NEVER))
-        # The railway makes cells on demand, and an element or an attribute may name one before `connect`.
-        self.railway = self._railway(reading)
+        self.railway = self._drawn_railway(reading)
+        self.state_reader = DrawnStateReader(self.railway, self.reader)
 
-    def _railway(self, reading: Reading) -> Railway:
+    def _drawn_railway(self, reading: Reading) -> Railway:
         reader = self.reader
         drafts = [reader.draft(zone, entry) for _, zone, entry in self.trains]
         reader.measure(reading.settings.spot)
@@ -75,13 +112,17 @@ class RailDialect(Dialect):
         return Railway(reading.world, self.settings, reader.track, fleet, reader.goals, reader.distances)
 
     def connect(self, reading: Reading) -> RailLaws:
-        reader, railway = self.reader, self.railway
+        railway = self.railway
         for train, zone, entry in self.trains:
             if "NOW" in entry:
-                restore(reader, train, zone, entry["NOW"])
+                self.state_reader.restore(train, zone, entry["NOW"])
+            elif self.trip_reader and self.trip_reader.shift:
+                railway.assign(train, 0, self.trip_reader.shift)
+        if isinstance(railway, LineRailway):
+            railway.note_formations()
         for seat, zone, entry in self.seats:
-            _seat_trains(reading, seat, zone, entry)
-        restore_failures(reader, railway)
+            _seat_trains(reading, railway, seat, zone, entry)
+        self.state_reader.restore_failures()
         return RailLaws(railway)
 
     def review(self, reading: Reading) -> None:
@@ -90,6 +131,9 @@ class RailDialect(Dialect):
         if self.settings.repeat and "LIMIT" in entry and is_authors:
             hint = "Remove one of the two. To end a repeating run, give --ticks."
             reading.problems.warn(entry.where("LIMIT"), "LIMIT is ignored, since REPEAT is yes", hint)
+        if self.trip_reader:
+            self.trip_reader.check_times()
+            return
         if not self.reader.trusted:
             return
         # Conditions that rules change may be over by the time that a train comes.
@@ -99,7 +143,9 @@ class RailDialect(Dialect):
             slowness[:] = 0
         closed = (railway.reopening == NEVER) & (CLOSED in lasting)
         timetables = [
-            TimetableCheck(entry, self.drafts[train], train.service, train["slowness"] if SLOWNESS in lasting else 0)
+            TimetableCheck(
+                entry, self.drafts[train], train.service, train["slowness"] if SLOWNESS in lasting else 0, world
+            )
             for train, _, entry in self.trains
         ]
         arrays = railway.track, self.reader.goals, railway.distances, slowness, closed
@@ -116,10 +162,27 @@ class RailDialect(Dialect):
         return serializer.settings_rows(railway_of(world).settings)
 
     def write_parts(self, world: World) -> Iterator[tuple[Zone, str, str]]:
-        return serializer.definitions(railway_of(world))
+        railway = railway_of(world)
+        if isinstance(railway, LineRailway):
+            yield from line_serializer.definitions(railway)
+        else:
+            yield from serializer.definitions(railway)
+        for seat in railway.seats:
+            yield world.parts.zone(seat), "elements", serializer.seat_definition(world, seat)
+        for zone, entry in railway.definitions:
+            yield zone, "timetable", line_serializer.entry_text(world, entry)
 
     def write_part(self, world: World, part: Part) -> str:
-        return serializer.definition(railway_of(world), part)
+        railway = railway_of(world)
+        if isinstance(part, DispatcherSeat):
+            return serializer.seat_definition(world, part)
+        if isinstance(railway, LineRailway):
+            return line_serializer.definition(railway, part)
+        return serializer.definition(railway, part)
+
+    def list_laws(self, world: World) -> Iterator[Law]:
+        for _, entry in railway_of(world).definitions:
+            yield Law(entry.name, entry.label, partial(line_serializer.entry_text, world, entry))
 
 
 def _fault_settings(reading: Reading, faults: Entry) -> tuple[Fraction, int, int]:
@@ -134,6 +197,7 @@ def _fault_settings(reading: Reading, faults: Entry) -> tuple[Fraction, int, int
 
 def _settings(reading: Reading, entry: Entry) -> RailSettings:
     usual, failures = RailSettings.under(entry.get("RULES", RailSettings.rules)), entry.block("FAILURES")
+    clock = reading.world.clock
     return RailSettings(
         rules=usual.rules,
         acceleration=entry.get("ACCELERATION", usual.acceleration),
@@ -148,6 +212,8 @@ def _settings(reading: Reading, entry: Entry) -> RailSettings:
         allowed=frozenset(entry.get("ALLOW", ())),
         dwell=entry.get("DWELL", usual.dwell),
         reversing=entry.get("REVERSING"),
+        margin=entry.get("MARGIN", clock.ticks_in(USUAL_MARGIN) if clock else None),
+        tick_seconds=clock.tick if clock else 0,
         **{name: entry.get(couple_name(name), getattr(usual, name)) for name in SWITCHES},
     )
 
@@ -155,6 +221,14 @@ def _settings(reading: Reading, entry: Entry) -> RailSettings:
 def _declare_stations(map_index: MapIndex) -> None:
     owners: dict[int, Station] = {}
     for zone, entry in map_index.reading.definitions["STATION"]:
+        if "AT" in entry:
+            message = "AT places a station of described lines, and this railway is drawn"
+            map_index.problems.add(entry.where("AT"), message, "Give its cells with PLATFORM.")
+        elif "PLATFORM" not in entry and not entry.flawed:
+            hint = (
+                "Add one for each of its cells. For a railway of lines and services, give PLATFORMS and their number."
+            )
+            map_index.problems.add(entry.spot, f"STATION {entry.label}".strip() + " has no PLATFORM", hint)
         platforms = {map_index.cell(item, zone): item for item in entry.all("PLATFORM")}
         station = map_index.reading.declare(Station, zone, entry)
         station.platforms = tuple(cell for cell in platforms if cell is not None)
@@ -166,9 +240,7 @@ def _declare_stations(map_index: MapIndex) -> None:
 
 def _declare_train(reading: Reading, zone: Zone, entry: Entry) -> Train:
     train = reading.declare(Train, zone, entry)
-    train.make_container(CAB_SEATS)
-    assert train.inside
-    train.inside.name = f"the cab of {train.title}"
+    train.make_cab()
     reading.activate(train, entry, DEFAULT_CONTROL)
     return train
 
@@ -181,9 +253,10 @@ def _declare_seat(reading: Reading, zone: Zone, entry: Entry) -> DispatcherSeat:
     return seat
 
 
-def _seat_trains(reading: Reading, seat: DispatcherSeat, zone: Zone, entry: Entry) -> None:
+def _seat_trains(reading: Reading, railway: Railway, seat: DispatcherSeat, zone: Zone, entry: Entry) -> None:
     for label in entry.get("TRAINS", ()):
-        if train := reading.resolve(Item(label, entry.where("TRAINS")), zone, Train):
+        trips = railway.trips_of.get(folded(label), []) if isinstance(railway, LineRailway) else []
+        for train in trips or filter(None, [reading.resolve(Item(label, entry.where("TRAINS")), zone, Train)]):
             if train.seat:
                 reading.problems.add(entry.where("TRAINS"), f"{label} belongs to the seat {train.seat.title} already")
             train.seat, seat.trains = seat, [*seat.trains, train]

@@ -9,8 +9,11 @@ from emurail.language.editing_hooks import Editor, ReloadPolicy
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language import track_editor
 from emurail.laws.rail.language.schema import ADDITIONS, position_or_part
+from emurail.laws.rail.language.trip_reader import INHERITED
 from emurail.laws.rail.laws import RailLaws, railway_of
+from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.laws.rail.model.railway import Cell, Train
+from emurail.world.clock import clock_text
 from emurail.world.parts import Part
 from emurail.world.world import World
 
@@ -27,9 +30,12 @@ class RailEditor(Editor):
     edits = track_editor.EDITS
     kinds: ClassVar = {
         "WORLD": ReloadPolicy(always_kept=("REPEAT",)),
-        "CELL": ReloadPolicy(state=("FAILED-UNTIL",), is_view=True),
+        "CELL": ReloadPolicy(state=("FAILED-UNTIL", "RELEASED-AT"), is_view=True),
         "STATION": ReloadPolicy(match_keys=(("NAME", "PLATFORM"), ("PLATFORM",), ("NAME",))),
         "SEAT": ReloadPolicy(state=("HELD-BY", *_ACTIVE), always_kept=("CONTROL",)),
+        "LINE": ReloadPolicy(match_keys=(("NAME", "FROM", "TO"), ("FROM", "TO"))),
+        "WORKS": ReloadPolicy(match_keys=(("ON", "FROM", "TO"), ("ON",))),
+        "TRIP": ReloadPolicy(match_keys=(), state=("NOW", *_ACTIVE), always_kept=("HANDLE", "CONTROL")),
         "TRAIN": ReloadPolicy(
             match_keys=(("NAME", "START", "DEPART", "TARGET"), ("NAME", "START", "TARGET"), ("NAME", "START")),
             state=("NOW", *_ACTIVE),
@@ -37,12 +43,13 @@ class RailEditor(Editor):
         ),
     }
     references = (position_or_part, *_TRAINS)
-    reserved = ("HANDLE", "DRIVER", "HELD-BY")
+    reserved = ("HANDLE", "DRIVER", "HELD-BY", "CLOCK")
 
     def define(self, draft: WorldDraft, part: Part) -> Clause | None:
         if not isinstance(part, Cell):
             return None
-        zone, at = draft.zone_of(part), "{},{}".format(*part.position)
+        zone, railway = draft.zone_of(part), part.railway
+        at = railway.cell_reference(part.index, railway.world.parts.zone(part))
         if not (found := [cell for cell in zone.all("CELL") if cell.value("AT") == at]):
             found = [Clause("CELL", children=[Clause("AT", [at])])]
             zone.add(*found)
@@ -65,12 +72,18 @@ class RailEditor(Editor):
 
     def prepare(self, draft: WorldDraft) -> None:
         track_editor.open_ends(draft)
+        if isinstance(railway := railway_of(draft.world), LineRailway):
+            _align_trips(draft, railway)
 
     def repair_definition(self, draft: WorldDraft, error: DraftProblem) -> bool:
         definition, why = error.definition, f"as {error.problem.message}"
         match error.names:
             case ("ZONE", "MAP"):
                 return track_editor.close_ends(draft, error.zone)
+            case ("LINE", "FROM" | "TO") | ("SERVICE", "START" | "TARGET") | ("WORKS", "ON" | "TRACK" | "PLATFORM", *_):
+                draft.drop(error.zone, definition, why)
+            case ("SERVICE", "STOP" | "FORMS" | "STOCK" as name, *_):
+                _remove_clause(draft, definition, definition, error.path[0], f"a {name}, {why}")
             case ("TRAIN", "NOW" | "SKILLS" | "PERCEIVES" | "CONTROL", *_):
                 return False
             case ("TRAIN", "RETURN", "STOP", *_):
@@ -95,7 +108,13 @@ class RailEditor(Editor):
 
     def repair_state(self, draft: WorldDraft, error: DraftProblem) -> bool:
         definition = error.definition
-        match error.names:
+        match ("TRAIN", *error.names[1:]) if error.names[:2] == ("TRIP", "NOW") else error.names:
+            case ("TRIP",):
+                draft.drop(error.zone, definition, "as no service has it any more")
+            case ("SEAT", "TRAINS") if railway_of(draft.world).is_described:
+                return _repair_seat(draft, error)
+            case ("TRAIN", "NOW", "WAITS-FOR" | "NEXT"):
+                error.path[0].remove(error.path[1])
             case ("CELL", "AT"):
                 draft.drop(error.zone, definition, "as its track is gone")
             case ("SEAT", "HELD-BY"):
@@ -143,6 +162,20 @@ class RailEditor(Editor):
         return bool(lost)
 
 
+def _align_trips(draft: WorldDraft, railway: LineRailway) -> None:
+    """Give a service's trips what a builder has typed for it, and except from it the trips that were destroyed."""
+    trips = {clause.label: clause for _, clause in draft.definitions("TRIP")}
+    for _, service in draft.definitions("SERVICE"):
+        typed = [clause for clause in service.children or () if clause.spots]
+        for train in railway.trips_of.get(service.label, ()):
+            if trip := trips.get(train.label):
+                for name in {clause.name for clause in typed}.intersection(INHERITED):
+                    trip.put(name, service.all(name))
+            elif not (typed or service.is_requested):
+                times = service.value("EXCEPT").split(",") if service.get("EXCEPT") else []
+                service.put("EXCEPT", [Clause("EXCEPT", [*dict.fromkeys([*times, clock_text(int(train.booked))])])])
+
+
 def _has_no_route(train: Train) -> bool:
     railway = train.railway
     goals = railway.legs["goal"][[train["leg"], train["last_leg"]]]
@@ -167,7 +200,7 @@ def _send_back(draft: WorldDraft, train: Clause, why: str) -> None:
 def _repair_seat(draft: WorldDraft, error: DraftProblem) -> bool:
     """Remove the trains that no longer exist from a seat, or the seat if none is left. Returns whether any had gone."""
     trains = error.path[0]
-    gone = [name for name in trains.atoms if not (found := draft.find(name)) or found.name != "TRAIN"]
+    gone = [name for name in trains.atoms if not (found := draft.find(name)) or found.name not in ("TRAIN", "TRIP")]
     trains.atoms = [name for name in trains.atoms if name not in gone]
     if gone and trains.atoms:
         draft.notes.append(f"Took {', '.join(map(draft.place, gone))} from {draft.called(error.definition)}.")

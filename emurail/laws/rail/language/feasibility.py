@@ -15,6 +15,7 @@ from emurail.laws.rail.model.grid import GridLayout, heading_of
 from emurail.laws.rail.model.tiles import OFFSETS, OPPOSITES
 from emurail.laws.rail.model.timetable import Leg, Service, Trip
 from emurail.laws.rail.operations.running_times import RunningTimes, TimedRun
+from emurail.world.world import World
 
 FIRST_ENTRY = 2  # No train is on the map before this tick.
 WIDEST_GAP = 3  # Squares across which track that is still joined in some other way is taken to be broken.
@@ -81,25 +82,27 @@ class TimetableCheck:
     drafts: list[TripDraft]
     service: Service
     slowness: int
+    world: World
 
     def check(self, runs: RunningTimes, limit: int | None, problems: Problems) -> None:
         """Warn of each stop, deadline, limit and period that the train could not keep alone on the line."""
-        name, trips = self.entry.label or "this train", self.service.trips
+        name, trips, when = self.entry.label or "this train", self.service.trips, self.world.when
         entry = first_entry = max(trips[0].departure + 1, FIRST_ENTRY)
         for index, (draft, trip) in enumerate(zip(self.drafts, trips, strict=True)):
             run = runs.run(self.service, trip, self.slowness, max(entry, trip.departure + 1))
             for leg, arrival in enumerate(run.arrivals):
                 if arrival > (deadline := trip.legs[leg].deadline):
-                    message = f"{name} cannot reach {draft.goal_name(leg)} by tick {deadline}"
+                    message = f"{name} cannot reach {draft.goal_name(leg)} by {when(deadline)}"
                     how = "Alone on the line, and without reversing" if runs.settings.reversing else "Alone on the line"
-                    problems.warn(draft.deadlines[leg], message, f"{how}, it gets there at tick {arrival}.")
+                    problems.warn(draft.deadlines[leg], message, f"{how}, it gets there at {when(arrival)}.")
             if len(run.arrivals) < len(trip.legs):
                 if _has_track(runs, trip):  # If not, that is an error, unless the world allows it.
                     message, hint = _hindrance(runs, draft, trip, run)
                     problems.warn(draft.sources[len(run.arrivals)].spot, f"{name} {message}", hint)
                 return
             if limit is not None and run.arrivals[-1] > limit and index == 0:
-                message = f"{name} cannot arrive before tick {run.arrivals[-1]}, and the LIMIT is {limit}"
+                message = f"{name} cannot arrive before {when(run.arrivals[-1])}"
+                message += f", and the LIMIT is {self.world.timestamp(limit)}"
                 problems.warn(draft.sources[-1].spot, message)
             start = trips[(index + 1) % len(trips)].start
             turnaround = runs.settings.turnaround(runs.track.reverses_between(run.place, start))

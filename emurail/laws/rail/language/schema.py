@@ -1,25 +1,31 @@
 """The couples and blocks that the rail laws add to the file language, and the readers of their values."""
 
+import math
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
 from typing import NamedTuple
 
 from lark import Token
 
-from emurail.language import values
+from emurail.language import units, values
 from emurail.language.diagnostics import Source
 from emurail.language.parser import BadValue
-from emurail.language.schema import Field, couple_name
-from emurail.language.world_fields import ACTIVE, DUE, TICK, Additions, part_form
+from emurail.language.schema import Field, Label, couple_name
+from emurail.language.world_fields import ABILITIES, ACTIVE, DESCRIBED, DUE, NAMED, TICK, Additions, part_form
 from emurail.laws.rail.kernel.records import Order, TrainState
 from emurail.laws.rail.model import tiles
+from emurail.laws.rail.model.lines import DIRECTIONS, MOST_BLOCKS, MOST_PLATFORMS, MOST_TRACKS
 from emurail.laws.rail.model.railway import VERBS
 from emurail.laws.rail.model.timetable import DEFAULT_FACTORS, PORT_RULES, PORT_SWITCHES, RULES
+from emurail.world.clock import Clock, parse_time
 
 OPEN_ENDS, UNREACHABLE_TARGETS = "open-ends", "unreachable-targets"
 STATES = {state.name.lower().replace("_", "-"): state for state in TrainState}
-SWITCHES = (*PORT_SWITCHES, "deadlock_ends")
+SWITCHES = (*PORT_SWITCHES, "deadlock_ends", "run_to_time")
 POSITION = re.compile(r"(?:(.+)\.)?([0-9]{1,9}),([0-9]{1,9})")
+LATEST = 10**9  # Seconds, in a SERVICE.
 ORDERS = {order.name.lower(): order for order in Order}
 
 
@@ -46,6 +52,11 @@ def position_or_part(atoms: Sequence[Token], source: Source) -> Position | str:
     return values.reference(atoms, source) if len(atoms) == 1 else position(atoms, source)
 
 
+def cell_position(atoms: Sequence[Token], source: Source) -> Position | str:
+    """Read `row,column`, or on described lines `station/platform` or `line/track/block`."""
+    return values.reference(atoms, source) if len(atoms) == 1 and "/" in atoms[0] else position(atoms, source)
+
+
 def heading(atoms: Sequence[Token], source: Source) -> int:
     said = values.word(atoms, source)
     for index, name in enumerate(tiles.HEADINGS):
@@ -64,15 +75,58 @@ def tile(atoms: Sequence[Token], source: Source) -> tuple[int, bool]:
     raise BadValue(f"cannot be {said[:40]}", 'Give an exact track character, such as "┵", or a code, such as 0C11.')
 
 
+def coordinates(atoms: Sequence[Token], source: Source) -> tuple[float, float]:
+    if len(atoms) != 2 or not all(map(values.NUMBER.fullmatch, atoms)):
+        raise BadValue("takes latitude,longitude", "Write them in degrees with a decimal point: 52.52,-1.47.")
+    latitude, longitude = (float(Fraction(atom)) if "/" not in atom else math.inf for atom in atoms)
+    if abs(latitude) > 90 or abs(longitude) > 180:
+        raise BadValue(f"cannot be {','.join(atoms)}", "The latitude comes first, up to 90. A longitude is up to 180.")
+    return latitude, longitude
+
+
+@dataclass(frozen=True)
+class BookedTime:
+    """A time in a `SERVICE`, in seconds. It is rounded to a tick only once a trip's departure has been added."""
+
+    seconds: Fraction
+    is_clock_time: bool
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def time_of_day(self, clock: Clock, first: Fraction | None = None) -> Fraction:
+        """As seconds since midnight. A duration counts from the clock's start or, with a +, from `first`."""
+        if self.text.startswith("+") and first is not None:
+            return first + self.seconds
+        return self.seconds if self.is_clock_time else clock.start + self.seconds
+
+    def after(self, first: Fraction) -> Fraction:
+        """As seconds after the departure of a service's first trip."""
+        return self.seconds - first if self.is_clock_time else self.seconds
+
+
+def _booked_time(atoms: Sequence[Token], source: Source, clock: Clock | None, is_length: bool = False) -> BookedTime:
+    said, clock = values.line(atoms, source), clock or Clock()
+    amount = said.removeprefix("+")
+    is_length |= amount != said
+    if amount.isascii() and amount.isdigit() and len(amount) < 10:
+        return BookedTime(Fraction(int(amount) * clock.tick + (0 if is_length else clock.start)), not is_length, said)
+    time = parse_time(amount)
+    if time is None or time.seconds > LATEST:
+        raise BadValue(f"takes a time, not {said[:40]}", units.TIME_SPELLING)
+    return BookedTime(time.seconds, time.is_clock_time and not is_length, said.replace(" ", ""))
+
+
 def _places(name: str, required: bool = False) -> Field:
     exact = [Field("CELL", position_or_part, required=True, repeats=True), Field("HEADING", heading)]
     return Field(name, position_or_part, exact, required=required, repeats=True)
 
 
 _SPEED = values.fraction(0, 1, above=True)
-_RATE = values.fraction(0, 100)
-_LENGTHS = [Field("SHORTEST", values.integer(1, 10**9)), Field("LONGEST", values.integer(1, 10**9))]
-_DWELL = Field("DWELL", values.integer(0, 10**9))
+_RATE = units.rate(100)
+_LENGTHS = [Field("SHORTEST", units.duration(1, 10**9)), Field("LONGEST", units.duration(1, 10**9))]
+_DWELL = Field("DWELL", units.duration(0, 10**9))
 _TIMES = [Field("DEADLINE", TICK), Field("DEPART", TICK)]
 _STOP = Field("STOP", position_or_part, [_places("AT"), *_TIMES, _DWELL], repeats=True)
 _JOURNEY = [Field("HEADING", heading), _places("TARGET"), _STOP, *_TIMES]
@@ -106,10 +160,76 @@ _NOW = [
     Field("SHIFT", values.integer(0, 3 * values.LAST_TICK)),
     Field("STOPS-PASSED", values.integer()),
     Field("VISIT", fields=_VISIT, repeats=True),
+    Field("TIMES", values.list_of(values.integer(-1, 2 * values.LAST_TICK))),
+    Field(
+        "LOST", fields=[Field("CAUSE", values.line, required=True), Field("TICKS", DUE, required=True)], repeats=True
+    ),
     Field("JOURNEYS", DUE),
     Field("ON-TIME", DUE),
     Field("SCORE", values.fraction(-(10**30), 10**30)),
     Field("LAST-REWARD", values.fraction(-(10**30), 10**30)),
+]
+_TRIP_NOW = [
+    *(
+        each
+        for each in _NOW
+        if each.name not in ("HEADING", "SPEED", "PROGRESS", "REFUSED", "POINTS", "RETURNING", "VISIT")
+    ),
+    Field("HEADING", values.choice(*DIRECTIONS)),
+    Field("SPEED", values.fraction(0, 10**9)),
+    Field("PROGRESS", values.fraction(0, 10**9)),
+    Field("REFUSED", fields=[Field("EXIT", values.integer()), Field("TIMES", DUE, required=True)]),
+    Field("NEXT", values.reference),
+]
+_LINE_SPEED = units.quantity(units.METRES_A_SECOND, "1km/h", "1000km/h")
+_SPEED_CHANGE = units.quantity(units.ACCELERATIONS, "0.01m/s2", "10m/s2")
+_BOOKED = units.ClockReader(_booked_time)
+_LINE = [
+    Field("FROM", values.reference, required=True),
+    Field("TO", values.reference, required=True),
+    Field("LENGTH", units.quantity(units.METRES, "1m", "5000km"), required=True),
+    Field("SPEED", _LINE_SPEED, required=True),
+    Field("TRACKS", values.integer(1, MOST_TRACKS)),
+    Field("BLOCKS", values.integer(1, MOST_BLOCKS)),
+    Field("HEADWAY", units.duration(0, 10**6)),
+]
+_STOCK = [
+    *DESCRIBED[:2],
+    Field("SPEED", _LINE_SPEED),
+    Field("LENGTH", units.quantity(units.METRES, "0m", "10km")),
+    Field("TURNAROUND", units.duration(0, 10**9)),
+    Field("ACCELERATION", _SPEED_CHANGE),
+    Field("BRAKING", _SPEED_CHANGE),
+]
+_CALL = [Field("AT", values.reference, required=True), Field("ARRIVE", _BOOKED), Field("DEPART", _BOOKED), _DWELL]
+_SERVICE = [
+    *DESCRIBED,
+    Field("STOCK", values.word),
+    Field("FIRST", _BOOKED, required=True),
+    Field("EVERY", units.ClockReader(lambda atoms, source, clock: _booked_time(atoms, source, clock, is_length=True))),
+    Field("LAST", _BOOKED),
+    Field(
+        "EXCEPT",
+        units.ClockReader(lambda atoms, source, clock: [_booked_time([each], source, clock) for each in atoms]),
+    ),
+    Field("START", values.reference, required=True),
+    Field("STOP", values.reference, _CALL, repeats=True),
+    Field("TARGET", values.reference, required=True),
+    Field("ARRIVE", _BOOKED),
+    Field("FORMS", values.words),
+    Field("PRIORITY", values.fraction(0, 1000, above=True)),
+    *ABILITIES,
+]
+_RUN = [Field("FROM", position_or_part, required=True), Field("TO", position_or_part, required=True)]
+_WORKS = [
+    *DESCRIBED[:2],
+    Field("ON", position_or_part, _RUN, required=True, repeats=True),
+    Field("TRACK", values.integer(1, MOST_TRACKS)),
+    Field("PLATFORM", values.integer(1, MOST_PLATFORMS)),
+    Field("FROM", TICK),
+    Field("TO", TICK, required=True),
+    Field("SPEED", _LINE_SPEED),
+    Field("SLOWNESS", values.integer(2, 10**6)),
 ]
 
 ADDITIONS: Additions = {
@@ -120,12 +240,13 @@ ADDITIONS: Additions = {
         Field("FAILURES", fields=[Field("RATE", _RATE), Field("SWITCH-RATE", _RATE), *_LENGTHS]),
         *(Field(couple_name(name), values.flag) for name in SWITCHES),
         _DWELL,
-        Field("REVERSING", values.integer(1, 10**9)),
+        Field("REVERSING", units.duration(1, 10**9)),
         Field("ACCELERATION", values.fraction(0, 1)),
         Field("BRAKING", values.fraction(0, 1)),
         Field("REWARDS", fields=[Field(couple_name(name), values.fraction(0, 10**9)) for name in DEFAULT_FACTORS]),
         Field("REPEAT", values.flag),
-        Field("PATIENCE", values.integer(1)),
+        Field("PATIENCE", units.duration(1)),
+        Field("MARGIN", units.duration()),
     ],
     "ZONE": [Field("MAP", values.drawing)],
     "EXIT": [
@@ -136,10 +257,11 @@ ADDITIONS: Additions = {
     "PARTS": [
         part_form(
             "CELL",
-            Field("AT", position, required=True),
+            Field("AT", cell_position, required=True),
             Field("TILE", tile),
             Field("BRIDGE", values.flag),
             Field("FAILED-UNTIL", DUE),
+            Field("RELEASED-AT", DUE),
         ),
         part_form(
             "SEAT",
@@ -147,14 +269,29 @@ ADDITIONS: Additions = {
             Field("HELD-BY", values.reference),
             *ACTIVE,
         ),
-        part_form("STATION", Field("PLATFORM", position_or_part, required=True, repeats=True)),
+        part_form(
+            "STATION",
+            Field("PLATFORM", position_or_part, repeats=True),
+            Field("PLATFORMS", values.integer(1, MOST_PLATFORMS)),
+            Field("AT", coordinates),
+        ),
+        part_form("LINE", *_LINE),
+        Field("STOCK", fields=_STOCK, repeats=True, label=Label.REQUIRED),
+        Field("SERVICE", fields=_SERVICE, repeats=True, label=Label.REQUIRED),
+        Field(
+            "TRIP",
+            fields=[*NAMED, Field("HANDLE", values.integer()), Field("NOW", fields=_TRIP_NOW), *ACTIVE],
+            repeats=True,
+            label=Label.REQUIRED,
+        ),
+        Field("WORKS", fields=_WORKS, repeats=True, label=Label.OPTIONAL),
         part_form(
             "TRAIN",
             Field("HANDLE", values.integer()),
             Field("START", position_or_part, required=True),
             *_JOURNEY,
             Field("SPEED", _SPEED),
-            Field("PERIOD", values.integer(1)),
+            Field("PERIOD", units.duration(1)),
             Field("RETURN", fields=[Field("START", position_or_part), *_JOURNEY]),
             Field("NOW", fields=_NOW),
             *ACTIVE,

@@ -14,6 +14,7 @@ from emurail.laws.rail.model.grid import GridLayout, heading_of
 from emurail.laws.rail.model.railway import Cell, DispatcherSeat, Railway, Station, TrackExit, Train
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, RailSettings, Trip
 from emurail.world.parts import Part, Zone
+from emurail.world.world import World
 
 CellName = Callable[[int], str]
 
@@ -33,6 +34,7 @@ def settings_rows(settings: RailSettings) -> list[str]:
         row(couple("ACCELERATION", settings.acceleration, 1), couple("BRAKING", settings.braking, 1)),
         block("REWARDS", *factors) if any(factors) else "",
         row(couple("REPEAT", settings.repeat, False), couple("PATIENCE", settings.patience, usual.patience)),
+        couple("MARGIN", settings.margin),
     ]
 
 
@@ -87,7 +89,7 @@ def trip_rows(trip: Trip, start: str, places: Callable[[str, Sequence[int]], lis
 
 
 def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
-    """Yield the zone, the file section and the text of each of a railway's definitions."""
+    """Yield the zone, the file section and the text of each definition of a drawn railway's track and trains."""
     parts, track = railway.world.parts, railway.track
     for number in track.sizes:
         zone = parts.zones[number]
@@ -99,7 +101,7 @@ def definitions(railway: Railway) -> Iterator[tuple[Zone, str, str]]:
     sections: dict[str, Sequence[Part]] = {
         "spaces": parts.of_type(Station),
         "exits": parts.of_type(TrackExit),
-        "elements": [*railway.fleet, *railway.seats],
+        "elements": railway.fleet,
     }
     for section, members in sections.items():
         for member in members:
@@ -123,12 +125,14 @@ def definition(railway: Railway, part: Part) -> str:
         origin, destination = (railway.cell_reference(end.cell, zone) for end in part.ends)
         heading = couple("HEADING", tiles.HEADINGS[part.ends[0].side])
         return part_block("EXIT", part, row(couple("FROM", origin), couple("TO", destination), heading))
-    if isinstance(part, DispatcherSeat):
-        person = railway.world.drivers.get(part)
-        trains = couple("TRAINS", [parts.reference(train, zone) for train in part.trains])
-        held = couple("HELD-BY", parts.reference(person, zone) if person else None)
-        return part_block("SEAT", part, trains, held, *active_rows(railway.world, part))
     return _train(part, zone) if isinstance(part, Train) else ""
+
+
+def seat_definition(world: World, seat: DispatcherSeat) -> str:
+    zone, person = world.parts.zone(seat), world.drivers.get(seat)
+    trains = couple("TRAINS", [world.parts.reference(train, zone) for train in seat.trains])
+    held = couple("HELD-BY", world.parts.reference(person, zone) if person else None)
+    return part_block("SEAT", seat, trains, held, *active_rows(world, seat))
 
 
 def _cell_facts(railway: Railway, cell: int) -> str:
@@ -178,41 +182,19 @@ def _place(railway: Railway, place: int, cell_name: CellName) -> str:
 
 def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
     """Yield the rows of a train's `NOW` block, which holds its current state."""
-    railway, parts = train.railway, train.railway.world.parts
-    driver = railway.driver(train)
+    railway = train.railway
     yield row(
         couple("STATE", list(STATES)[train["state"]]),
         "" if train["place"] == NOWHERE else _place(railway, train["place"], cell_name),
         couple("SPEED", train.speed, train.service.speed),
         couple("PROGRESS", train.progress, 0),
     )
-    yield row(
-        couple("ENTERED", train["entered"], 0),
-        couple("WAITED", train["waited"], 0),
-        couple("BROKEN-UNTIL", train["broken_until"], 0),
-        couple("HELD-UNTIL", train["held_until"], 0),
-    )
-    if awaited := railway.held_for(train):
-        yield couple("WAITS-FOR", parts.reference(awaited, zone))
+    yield from waiting_rows(train, zone)
     if train.wanted is not None:
         sides = railway.track.exits[train.viewpoint].tolist()
         way = tiles.HEADINGS[sides.index(train.wanted)] if train.is_on_map else None
         yield block("REFUSED", couple("WAY", way), couple("TIMES", train["refusals"]))
-    if order := railway.order_of(train):
-        place = order.place
-        at = cell_name(place.index) if isinstance(place, Cell) else place and parts.reference(place, zone)
-        yield block("DISPATCHED", couple("ORDER", order.verb), couple("AT", at))
-    yield row(
-        couple("ORDER", Order(train["order"]).name.lower(), "none"),
-        couple("POINTS", Move(train["points"]).name.lower(), "nothing"),
-        couple("DRIVER", parts.reference(driver, zone) if driver else None),
-        couple("BOARDED-AT", parts.reference(train.way_back, zone) if train.way_back else None),
-    )
-    yield row(
-        couple("RETURNING", bool(train.trip_index), False),
-        couple("SHIFT", train.shift, 0),
-        couple("STOPS-PASSED", train["leg"] - train["first_leg"], 0),
-    )
+    yield from standing_rows(train, zone)
     for number, leg in enumerate(range(train["first_leg"], train["last_leg"]), start=1):
         for place, served, visited, late, early in railway.calls_in(leg).tolist():
             if served or visited:
@@ -227,7 +209,56 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
                         couple("EARLY", early, 0),
                     ),
                 )
+    yield from log_rows(train)
+    yield totals_row(train)
+
+
+def waiting_rows(train: Train, zone: Zone) -> Iterator[str]:
+    """The rows of a `NOW` block that say since when, until when and for whom a train stands."""
     yield row(
+        couple("ENTERED", train["entered"], 0),
+        couple("WAITED", train["waited"], 0),
+        couple("BROKEN-UNTIL", train["broken_until"], 0),
+        couple("HELD-UNTIL", train["held_until"], 0),
+    )
+    if awaited := train.railway.held_for(train):
+        yield couple("WAITS-FOR", train.railway.world.parts.reference(awaited, zone))
+
+
+def standing_rows(train: Train, zone: Zone) -> Iterator[str]:
+    """The rows of a `NOW` block with a train's standing orders, its driver, and how far it is in its timetable."""
+    railway, parts, driver = train.railway, train.railway.world.parts, train.railway.driver(train)
+    if order := railway.order_of(train):
+        place = order.place
+        at = (
+            railway.cell_reference(place.index, zone)
+            if isinstance(place, Cell)
+            else place and parts.reference(place, zone)
+        )
+        yield block("DISPATCHED", couple("ORDER", order.verb), couple("AT", at))
+    yield row(
+        couple("ORDER", Order(train["order"]).name.lower(), "none"),
+        couple("POINTS", Move(train["points"]).name.lower(), "nothing"),
+        couple("DRIVER", parts.reference(driver, zone) if driver else None),
+        couple("BOARDED-AT", parts.reference(train.way_back, zone) if train.way_back else None),
+    )
+    yield row(
+        couple("RETURNING", bool(train.trip_index), False),
+        couple("SHIFT", train.shift, 0),
+        couple("STOPS-PASSED", train["leg"] - train["first_leg"], 0),
+    )
+
+
+def log_rows(train: Train) -> Iterator[str]:
+    """The rows of a `NOW` block with a train's actual times, and what it has lost time to."""
+    log = train.railway.log
+    yield couple("TIMES", log.times(train.handle, train["first_leg"], train["last_leg"]), [])
+    for cause, ticks in sorted(log.losses.get(train.handle, {}).items()):
+        yield block("LOST", couple("TICKS", ticks), couple("CAUSE", quoted(cause)))
+
+
+def totals_row(train: Train) -> str:
+    return row(
         couple("JOURNEYS", train.journeys, 0),
         couple("ON-TIME", train.on_time, 0),
         couple("SCORE", train.score, 0),

@@ -187,6 +187,9 @@ def _lift(draft: WorldDraft, home: Zone, said: str) -> None:
 
 def _read(draft: WorldDraft, home: Zone, said: str, usage: str) -> tuple[EditableMap, list[Square], list[str]]:
     """Parse a command's arguments into the map that is meant, the cells, and any other words."""
+    if railway_of(draft.world).is_described:
+        hint = "create LINE { FROM a  TO b  LENGTH 5km  SPEED 80km/h }, change LINE TRACKS 2, or destroy LINE"
+        raise EmurailError(f"That is for drawn maps, and this railway is described by lines. Type {hint}.")
     words = [
         word
         for word in re.sub(r" *, *", ",", said).casefold().split()

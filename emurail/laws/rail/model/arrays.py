@@ -7,12 +7,15 @@ from itertools import accumulate
 
 import numpy as np
 
+from emurail.errors import EmurailError
 from emurail.laws.arrays import NEVER, Integers, Record, Records
 from emurail.laws.rail.kernel.records import (
     CALL,
     LEG,
+    METRE,
     NOWHERE,
     RESOURCE,
+    RESTRICTION,
     RULES,
     TRAIN,
     Move,
@@ -20,7 +23,9 @@ from emurail.laws.rail.kernel.records import (
     TrainState,
 )
 from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.network import Layout
 from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, Service, Trip
+from emurail.laws.rail.model.works import Works, works_records
 
 Goals = dict[tuple[int, ...], int]  # The row in the table of distances of each set of places.
 
@@ -45,8 +50,9 @@ def without_repeated_calls(legs: Records) -> Records:
 
 def set_times(legs: Records, trip: Trip, shift: int) -> None:
     """Copy a trip's deadlines and departures, delayed by `shift`, into the first records of `legs`."""
-    for times, leg in zip(legs, trip.legs, strict=False):
-        times["deadline"], times["departure"] = min(leg.deadline + shift, NEVER), leg.departure + shift
+    own = legs[: len(trip.legs)]
+    own["deadline"] = [min(leg.deadline + shift, NEVER) for leg in trip.legs]
+    own["departure"] = [leg.departure + shift for leg in trip.legs]
 
 
 class RailArrays:
@@ -56,27 +62,46 @@ class RailArrays:
     """
 
     def __init__(
-        self, settings: RailSettings, track: GridLayout, services: Sequence[Service], goals: Goals, distances: Integers
+        self, settings: RailSettings, layout: Layout, services: Sequence[Service], goals: Goals, distances: Integers
     ) -> None:
+        self.layout, self.network = layout, layout.network
+        self.is_described = not isinstance(layout, GridLayout)
         self.adopt(settings)
-        self.track, self.network = track, track.network
         self.services = list(services)  # By handle.
         self.distances = distances
-        self.resources = np.zeros(track.network.resource_count, RESOURCE)
+        self.resources = np.zeros(self.network.resource_count, RESOURCE)
         self.resources["holder"] = self.resources["winner"] = NOWHERE
-        self.reopening = np.zeros(track.network.resource_count, np.int64)  # The tick, for one that is closed; or NEVER.
+        self.reopening = np.zeros(len(self.resources), np.int64)  # The tick, for one that is closed; or NEVER.
         self.trains = np.zeros(len(services), TRAIN)
         self.trains["claim"] = self.trains["held"] = self.trains["destination"] = NOWHERE
         self.failed_until = np.zeros(len(self.network.cells), np.int64)  # By cell: the tick of its repair, or 0.
         self.destinations = np.zeros((0, len(self.network.places)), np.int32)  # Distances, for orders with a place.
+        self.plan_works([])
+        self.formed_by = np.full(len(services), NOWHERE, np.int32)  # By handle: the trip whose train it takes over.
+        for handle, service in enumerate(services):
+            if service.forms is not None:
+                self.formed_by[service.forms] = handle
         self._lay_out_legs(goals)
         for handle in range(len(services)):
             self.prepare(handle, 0, 0)
+
+    @property
+    def track(self) -> GridLayout:
+        """The drawn track. Raises `EmurailError` on described lines."""
+        if not isinstance(self.layout, GridLayout):
+            raise EmurailError("this needs a railway that is drawn on a grid, and not one described by its lines")
+        return self.layout
+
+    def plan_works(self, works: Sequence[Works]) -> None:
+        """Set the planned works. That has to be done before anything slows the track."""
+        self.planned_works, self.works = works, works_records(self.network, works)
+        self.restrictions = np.zeros(len(self.resources) if works or self.is_described else 0, RESTRICTION)
 
     def adopt(self, settings: RailSettings) -> None:
         """Switch to new settings. A train's acceleration and braking change only at its next `set_motion`."""
         self.settings, self.rules = settings, np.zeros(1, RULES)
         fields = {
+            "is_described": self.is_described,
             "in_turn": settings.in_turn,
             "interlock": settings.interlock,
             "reversing": settings.reversing or 0,
@@ -88,23 +113,60 @@ class RailArrays:
         for name, value in fields.items():
             self.rules[name] = value
 
+    def _in_order_of_running(self) -> list[int]:
+        """The handles, in an order in which each trip comes straight after the one that forms it."""
+        order = []
+        for first in np.flatnonzero(self.formed_by == NOWHERE).tolist():
+            order.append(first)
+            while (following := self.services[order[-1]].forms) is not None:
+                order.append(following)
+        return order
+
     def _lay_out_legs(self, goals: Goals) -> None:
         """Allocate records for the legs of all trips, so that nothing has to move when a train changes trip."""
-        legs = [leg for service in self.services for trip in service.trips for leg in trip.legs]
+        handles = self._in_order_of_running()
+        services = [self.services[handle] for handle in handles]
+        legs = [leg for service in services for trip in service.trips for leg in trip.legs]
+        counts = [sum(len(trip.legs) for trip in service.trips) for service in services]
+        self._first_legs = dict(zip(handles, accumulate(counts, initial=0), strict=False))
         self.legs = np.zeros(len(legs), LEG)
         self.legs["goal"] = [goals[leg.places] for leg in legs]
         self.legs["dwell"] = [self.settings.dwell if leg.dwell is None else leg.dwell for leg in legs]
-        bounds = list(accumulate((len(leg.places) for leg in legs), initial=0))
+        self.legs["weight"] = np.repeat([service.priority for service in services], counts)
+        self.legs["forms"] = NOWHERE
+        ends = [leg.places[:1] if self.is_described else leg.places for leg in legs]  # Any platform serves one call.
+        bounds = list(accumulate(map(len, ends), initial=0))
         self.legs["first_call"], self.legs["end_call"] = bounds[:-1], bounds[1:]
         self.calls = np.zeros(bounds[-1], CALL)
-        self.calls["place"] = [place for leg in legs for place in leg.places]
-        counts = (sum(len(trip.legs) for trip in service.trips) for service in self.services)
-        self._first_legs = list(accumulate(counts, initial=0))
+        self.calls["place"] = [place for places in ends for place in places]
+        if self.is_described:
+            self._describe_legs(services)
+            return
         first = 0
-        for trip in (trip for service in self.services for trip in service.trips):
+        for trip in (trip for service in services for trip in service.trips):
             if len(trip.legs) > 2:
                 self._link_repeated_calls(trip, first)
             first += len(trip.legs)
+
+    def _describe_legs(self, services: Sequence[Service]) -> None:
+        """Fill in the fields of the legs that only described lines use."""
+        rows = []
+        for service in services:
+            (trip,), stock = service.trips, service.stock
+            departure: int | None = trip.departure
+            for leg in trip.legs:
+                assert stock and leg.run
+                station, places, distance, ticks, lost, slowest = leg.run
+                stretch = 0.0
+                if self.settings.run_to_time and departure is not None and leg.deadline != NEVER:
+                    stretch = max(slowest, (leg.deadline - lost - departure) / distance)
+                forms = service.forms if leg is trip.legs[-1] and service.forms is not None else NOWHERE
+                pace = ticks / distance
+                rows.append((station, forms, stock.length, places, distance, stock.top_speed, pace, stretch, lost))
+                departure = leg.departure or None
+        names = ("station", "forms", "train_length", "places", "distance", "top_speed", "pace", "stretch", "lost")
+        for name, column in zip(names, zip(*rows, strict=True), strict=False):
+            self.legs[name] = column
 
     def _link_repeated_calls(self, trip: Trip, first: int) -> None:
         """Mark the legs of a trip that call at the same station more than once."""
@@ -129,7 +191,7 @@ class RailArrays:
         self._set_times(record, trip, shift)
         record["state"], record["place"], record["entered"], record["waited"] = TrainState.WAITING, NOWHERE, 0, 0
         record["order"], record["points"], record["held_until"] = Order.NONE, Move.NOTHING, 0
-        record["refusals"] = 0
+        record["refusals"], record["awaits_train"] = 0, self.formed_by[handle] != NOWHERE
         self.set_motion(handle, service.speed, Fraction(0))
         if len(trip.legs) > 1:
             for field in ("served", "visited", "late", "early"):
@@ -147,6 +209,10 @@ class RailArrays:
     def set_motion(self, handle: int, speed: Fraction, progress: Fraction) -> None:
         """Set a train's speed and its progress through its cell, choosing a `unit` in which all are whole numbers."""
         settings, top, record = self.settings, self.services[handle].speed, self.trains[handle]
+        if stock := self.services[handle].stock:
+            record["unit"], record["speed"], record["progress"] = METRE, int(speed * METRE), int(progress * METRE)
+            record["top_speed"], record["acceleration"], record["braking"] = *stock[:2], -stock.braking
+            return
         unit = record["unit"] = settings.unit(top, speed, progress)
         record["jammed"] = False  # With another acceleration it might creep on.
         amounts = {"top_speed": top, "acceleration": settings.acceleration, "braking": -settings.braking}
@@ -186,7 +252,7 @@ class RailArrays:
         return waiting[np.argsort(self.trains["departure"][waiting], kind="stable")]
 
     def distance(self, leg: int, place: int) -> int:
-        """The fewest moves from a place to the end of a leg, or UNREACHABLE."""
+        """The distance from a place to the end of a leg, or UNREACHABLE."""
         return int(self.distances[self.legs[leg]["goal"], place])
 
 

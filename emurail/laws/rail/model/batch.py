@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from emurail.errors import EmurailError
 from emurail.laws.arrays import NEVER, Integers, Records, aligned_zeros, bytes_by_row, stacked
 from emurail.laws.rail.kernel.array_bundles import BY_WORLD, Railways, Workspace
 from emurail.laws.rail.kernel.deadlocks import WAIT
@@ -94,7 +95,11 @@ class BatchMaps:
 
     def __init__(self, starts: Sequence[EpisodeStart]) -> None:
         by_map = [start.rail_arrays for start in starts]
-        self.tracks = [rail_arrays.track for rail_arrays in by_map]
+        self._by_map = by_map
+        if len({(each.is_described, each.is_described and each.settings.tick_seconds) for each in by_map}) > 1:
+            raise EmurailError(
+                "the railways of a batch are all drawn, or all described by lines with one length of TICK"
+            )
         self._can_fail = any(start.can_fail for start in starts)
         episodes = np.zeros(len(starts), EPISODE)
         episodes["map"] = np.arange(len(starts))
@@ -110,6 +115,7 @@ class BatchMaps:
             trains=stacked([rail_arrays.trains for rail_arrays in by_map]),
             calls=stacked([rail_arrays.calls for rail_arrays in by_map]),
             resources=stacked([rail_arrays.resources for rail_arrays in by_map]),
+            restrictions=stacked([rail_arrays.restrictions for rail_arrays in by_map]),
             failed_until=stacked(
                 [rail_arrays.failed_until if self._can_fail else rail_arrays.failed_until[:0] for rail_arrays in by_map]
             ),
@@ -119,12 +125,32 @@ class BatchMaps:
             distances=stacked([rail_arrays.distances for rail_arrays in by_map], UNREACHABLE),
             destinations=stacked([rail_arrays.destinations for rail_arrays in by_map], UNREACHABLE),
             rules=stacked([rail_arrays.rules for rail_arrays in by_map]),
+            blocks=stacked([rail_arrays.network.blocks for rail_arrays in by_map]),
+            exits=stacked([rail_arrays.network.exits for rail_arrays in by_map]),
+            works=stacked([rail_arrays.works for rail_arrays in by_map]),
             incidents=stacked([np.array([*start.incidents, (NEVER, 0, 0, False)], INCIDENT) for start in starts]),
             train_ids=stacked([np.array(start.train_ids, np.int64) for start in starts]),
         )
         for trains, rail_arrays in zip(self.starts.trains, by_map, strict=True):
             absent = trains[len(rail_arrays.trains) :]
             absent["state"], absent["place"], absent["unit"], absent["top_speed"] = TrainState.DONE, NOWHERE, 1, 1
+
+    @property
+    def tracks(self) -> list[GridLayout]:
+        return [rail_arrays.track for rail_arrays in self._by_map]
+
+    @property
+    def is_described(self) -> bool:
+        return self._by_map[0].is_described
+
+    @property
+    def most_exits(self) -> int:
+        """The most exits that any place on described lines has."""
+        return max(int(rail_arrays.network.successors.shape[1]) for rail_arrays in self._by_map)
+
+    @property
+    def tick_seconds(self) -> int:
+        return self._by_map[0].settings.tick_seconds
 
     @property
     def most_trains(self) -> int:

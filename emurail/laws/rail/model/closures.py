@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from emurail.laws.arrays import NEVER
-from emurail.laws.rail.model.railway import Cell, Railway, Station, TrackExit, Train
+from emurail.laws.rail.model.railway import Railway, TrackExit, TrackLocus, Train
 from emurail.world.parts import Part, Zone
 
 CLOSED, SLOWNESS = "closed", "slowness"
@@ -16,13 +16,11 @@ def notice(railway: Railway, part: Part, attribute: str) -> None:
         raise ValueError(f"{attribute} does nothing on a track exit. Give it to the cell at one end")
     if isinstance(part, Train):
         part["slowness"] = _slowness(part)
-    elif isinstance(part, Cell):
-        refresh(railway, [part.index])
-    elif isinstance(part, Station):
-        refresh(railway, part.platforms)
+    elif isinstance(part, TrackLocus):
+        refresh(railway, part.cells)
     elif isinstance(part, Zone):
         _slowness(part)
-        for number in railway.track.sizes:
+        for number in railway.layout.zones:
             if part.number in (0, number):
                 _refresh_zone(railway, railway.world.parts.zones[number])
 
@@ -38,7 +36,9 @@ def _apply(railway: Railway, cells: range, parts: Iterable[Part | None]) -> None
     """Give cells the highest slowness of the parts that contain them, and close them if any of those is closed."""
     over = [railway.world.parts.void, *filter(None, parts)]
     resources = railway.network.places["resource"][railway.network.place_range(cells[0], cells[-1])]
-    railway.resources["slowness"][resources] = max(map(_slowness, over))
+    railway.resources["slowness"][resources] = slowness = max(map(_slowness, over))
+    if len(railway.restrictions):
+        railway.restrictions["own_slowness"][resources] = slowness
     is_closed = any(part.attributes.get(CLOSED) for part in over)
     repair = railway.failures.get(cells[0], 0) if len(cells) == 1 else 0
     railway.resources["barred"][resources], railway.reopening[resources] = is_closed, NEVER if is_closed else repair
@@ -49,13 +49,13 @@ def refresh(railway: Railway, cells: Iterable[int]) -> None:
     """Recompute whether these cells are closed, and how slow they are."""
     for index in cells:
         cell = railway.cell(index)
-        _apply(railway, range(index, index + 1), [railway.world.parts.zone(cell), railway.stations.get(index), cell])
+        _apply(railway, range(index, index + 1), [railway.world.parts.zone(cell), railway.owners.get(index), cell])
 
 
 def _refresh_zone(railway: Railway, zone: Zone) -> None:
-    cells = railway.track.cells_in_zone(zone.number)
+    cells = railway.layout.cells_in_zone(zone.number)
     if cells:
         _apply(railway, cells, [zone])
-    platforms = (cell for cell, station in railway.stations.items() if station.attributes)
+    owned = (cell for cell, owner in railway.owners.items() if owner.attributes)
     marked = (cell.index for cell in railway.cells_in_use() if cell.attributes)
-    refresh(railway, [cell for cell in (*platforms, *marked, *railway.failures) if cell in cells])
+    refresh(railway, [cell for cell in (*owned, *marked, *railway.failures) if cell in cells])

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from emurail.laws.arrays import Integers, Records
 from emurail.laws.rail.kernel.records import CELL, NOWHERE, PLACE
-from emurail.laws.rail.model.network import Network
+from emurail.laws.rail.model.network import Layout, Network
 from emurail.laws.rail.model.tiles import OFFSETS, opposite, transition
-from emurail.world.parts import NUMBERS, identifier, zone_of
+from emurail.world.parts import NUMBERS, identifier
 
 P = TypeVar("P", int, Integers)
 
@@ -51,10 +51,10 @@ class CellSide(NamedTuple):
     side: int
 
 
-class GridLayout:
+class GridLayout(Layout):
     """The drawn track of all of a world's zones.
 
-    Cells are sorted by identifier. In its `network`, a place is 4 x cell + the heading with which a train entered it.
+    In its `network`, a place is 4 x cell + the heading with which a train entered it.
     """
 
     def __init__(
@@ -70,6 +70,7 @@ class GridLayout:
         self.bridges = bridges
         self.joins = joins
         self.sizes = sizes  # Rows and columns, by zone number.
+        self.zones = list(sizes)
         bits = np.array([[transition(heading, side) for side in range(4)] for heading in range(4)])
         self.has_exit: NDArray[np.bool_] = (codes[:, None, None] & bits != 0).reshape(-1, 4)  # [place, side]
         self._on_track: NDArray[np.bool_] = self.has_exit.any(axis=1)
@@ -152,15 +153,6 @@ class GridLayout:
         cells["end_place"] = cells["first_place"] + 4
         return cells
 
-    def cell(self, part_id: int) -> int | None:
-        """The index of the cell with this identifier, or None."""
-        found = int(np.searchsorted(self.ids, part_id))
-        return found if found < len(self.ids) and self.ids[found] == part_id else None
-
-    def cells_in_zone(self, zone: int) -> range:
-        first = cell_id(zone, 0, 0)
-        return range(*np.searchsorted(self.ids, [first, first + NUMBERS]))
-
     def window(self, zone: int, rows: range, columns: range) -> dict[int, tuple[int, int]]:
         """The row and column of each cell within a rectangle of a zone, by cell."""
         firsts = [cell_id(zone, max(0, row), 0) for row in (rows.start, rows.stop)]
@@ -170,9 +162,6 @@ class GridLayout:
         return dict(
             zip((seen + first).tolist(), zip(down[seen].tolist(), across[seen].tolist(), strict=True), strict=True)
         )
-
-    def zone(self, cell: int) -> int:
-        return zone_of(int(self.ids[cell]))
 
     def position(self, cell: int) -> tuple[int, int]:
         """Row and column within its zone."""

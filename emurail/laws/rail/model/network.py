@@ -1,4 +1,4 @@
-"""The track as a graph of places, without any geometry. A `GridLayout` produces one from a drawing."""
+"""The track as a graph of places, without any geometry. A `Layout` produces one from a drawing or from lines."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Integers, Records
-from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
+from emurail.laws.rail.kernel.records import BLOCK, NOWHERE, UNREACHABLE
+from emurail.world.parts import identifier, zone_of
 
 LARGEST_TABLE = 2**29  # Entries in a table of distances.
 
@@ -24,11 +25,16 @@ class Network:
     places of a cell have consecutive numbers. A *resource* is what a train on a place holds, and no other can enter.
     """
 
-    def __init__(self, cells: Records, places: Records, successors: Integers, on_track: Flags) -> None:
+    def __init__(
+        self, cells: Records, places: Records, successors: Integers, on_track: Flags, blocks: Records | None = None
+    ) -> None:
         self.cells = cells  # `CELL` records.
         self.places = places  # `PLACE` records.
         self.successors = successors  # `[place, k]`: the places that track leads on to, padded with NOWHERE.
         self.on_track = on_track  # By place. A layout may leave gaps in its numbering.
+        # On described lines: each place's `BLOCK`, and all the places' successors in one row.
+        self.blocks = np.zeros(0, BLOCK) if blocks is None else blocks
+        self.exits = np.zeros(0, np.int32) if blocks is None else successors[successors != NOWHERE]
         self.resource_count = int(places["resource"].max(initial=-1)) + 1
         self._cell_by_place = places["cell"]
 
@@ -74,7 +80,10 @@ class Network:
         return table
 
     def distances(self, goals: Sequence[Sequence[int]]) -> NDArray[np.int32]:
-        """`[goal, place]`: the fewest moves to any of the goal's places, by one breadth-first search for all goals."""
+        """`[goal, place]`: the distance to the nearest of the goal's places, by one search for all goals.
+
+        On a drawn map it is in moves. On described lines it is the sum of the places' costs.
+        """
         count = len(self.places)
         if len(goals) * count > LARGEST_TABLE:
             raise TooManyGoals(
@@ -83,6 +92,8 @@ class Network:
             )
         table = np.full(len(goals) * count, UNREACHABLE, np.int32)
         frontier = np.array([row * count + place for row, goal in enumerate(goals) for place in goal], np.int64)
+        if len(self.blocks):
+            return self._weighted(table, frontier).reshape(len(goals), count)
         distance = 0
         while len(frontier):
             table[frontier] = distance
@@ -96,3 +107,47 @@ class Network:
             frontier = frontier[table[frontier] == marks]
             distance += 1
         return table.reshape(len(goals), count)
+
+    def _weighted(self, table: NDArray[np.int32], frontier: Integers) -> NDArray[np.int32]:
+        """Fill the table by Bellman-Ford: in each round, the entries that have just fallen pass that on."""
+        table[frontier] = 0
+        while len(frontier):
+            place = frontier % len(self.places)
+            before = self._predecessors[place]
+            entries = (before + (frontier - place)[:, None])[before != NOWHERE]
+            offers = (table[frontier][:, None] + self.blocks["cost"][before])[before != NOWHERE]
+            is_lower = offers < table[entries]
+            np.minimum.at(table, entries[is_lower], offers[is_lower])
+            frontier = np.unique(entries[is_lower])
+        return table
+
+    def next_place(self, distances: Integers, place: int) -> int:
+        """The first of a place's successors that is nearest to a goal, or NOWHERE if none leads there."""
+        is_barred, distance = self.places["no_entry"].item, distances.item
+        onward = [after for after in self.successors[place].tolist() if after != NOWHERE and not is_barred(after)]
+        best: int = min(onward, key=distance, default=NOWHERE)
+        return NOWHERE if best == NOWHERE or distance(best) == UNREACHABLE else best
+
+
+class Layout:
+    """The base class of a railway's track. Its cells are sorted by their identifiers as parts."""
+
+    ids: Integers
+    zones: Sequence[int]  # The numbers of those that have track.
+    network: Network
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the track, for the digest."""
+        raise NotImplementedError
+
+    def cell(self, part_id: int) -> int | None:
+        """The index of the cell with this identifier, or None."""
+        found = int(np.searchsorted(self.ids, part_id))
+        return found if found < len(self.ids) and self.ids[found] == part_id else None
+
+    def cells_in_zone(self, zone: int) -> range:
+        return range(*np.searchsorted(self.ids, [identifier(zone, 0, 0), identifier(zone + 1, 0, 0)]))
+
+    def zone(self, cell: int) -> int:
+        return zone_of(int(self.ids[cell]))

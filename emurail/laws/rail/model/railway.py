@@ -6,22 +6,26 @@ Cells and trains are views of the arrays that the kernel works on.
 import re
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import count
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from emurail.laws.arrays import Integers, Record, Records
+from emurail.language.load_context import Definition
+from emurail.laws.arrays import NEVER, Flags, Integers, Record, Records
 from emurail.laws.format1 import OldRule
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Dispatch, TrainState
 from emurail.laws.rail.model.arrays import Goals, RailArrays, set_times
 from emurail.laws.rail.model.batch import BatchMaps, EpisodeStart
-from emurail.laws.rail.model.grid import CELL_KIND, ROW, CellSide, GridLayout, cell_id, heading_of
+from emurail.laws.rail.model.grid import CELL_KIND, ROW, CellSide, cell_id, heading_of
+from emurail.laws.rail.model.network import Layout
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.rail.model.timetable import RailSettings, Service
+from emurail.laws.rail.model.trip_log import TripLog
+from emurail.laws.rail.model.works import Works
 from emurail.world.parts import NUMBERS, Element, Exit, Locus, Part, State, Zone, identifier, kind_of, zone_of
 from emurail.world.world import World
 
@@ -30,7 +34,23 @@ VERBS_WITH_PLACE = ("siding", "route")
 VERBS = ("run", "hold", *VERBS_WITH_PLACE, "auto")  # Of a dispatcher.
 
 
-class Cell(Locus):
+class TrackLocus(Locus):
+    """The base class of the parts that are made of track: cells, stations and lines."""
+
+    noun = "cell, station or line"
+
+    @property
+    def cells(self) -> tuple[int, ...]:
+        """Its cells, by index."""
+        raise NotImplementedError
+
+    @property
+    def failing_cells(self) -> tuple[int, ...]:
+        """The cells that a failure of the whole part is on."""
+        return self.cells
+
+
+class Cell(TrackLocus):
     """A square of track, as a part of the world.
 
     Only cells with a label, a name or attributes are stored. The rest are made on demand.
@@ -55,7 +75,7 @@ class Cell(Locus):
 
     @property
     def index(self) -> int:
-        index = self.railway.track.cell(self.id)
+        index = self.railway.layout.cell(self.id)
         assert index is not None
         return index
 
@@ -101,17 +121,6 @@ class Transition(Exit):
     headings: tuple[str, ...]
 
 
-def track_part(railway: "Railway", part_id: int) -> Part | None:
-    """The cell or transition with this identifier."""
-    kind = kind_of(part_id)
-    index = railway.track.cell(part_id + (CELL_KIND - kind) * NUMBERS)
-    if index is not None and kind == CELL_KIND:
-        return railway.cell(index)
-    if index is not None and 0 <= kind - Transition.kind < 4:
-        return railway.cell(index).transition(kind - Transition.kind)
-    return None
-
-
 class TrackExit(Part):
     """An exit that carries track from one cell to another, both ways."""
 
@@ -120,27 +129,28 @@ class TrackExit(Part):
     ends: tuple[CellSide, CellSide]
 
 
-class Station(Locus):
+class Station(TrackLocus):
     """A location whose platforms are cells of track."""
 
     kind = 5
     noun = "station"
     is_landmark = True
     platforms: tuple[int, ...] = ()  # Cells, by index.
+    coordinates: tuple[float, float] | None = None  # Latitude and longitude.
 
     @property
     def cells(self) -> tuple[int, ...]:
         return self.platforms
 
     def state(self) -> State:
-        return super().state() | {"platforms": self.platforms}
+        return super().state() | {"platforms": self.platforms, "at": self.coordinates}
 
 
 class DispatchOrder(NamedTuple):
     """A dispatcher's order."""
 
     verb: str
-    place: "Cell | Station | None" = None
+    place: TrackLocus | None = None
 
     def __str__(self) -> str:
         return f"{self.verb} {self.place.title}" if self.place else self.verb
@@ -168,6 +178,11 @@ class Train(Element):
     seat: "DispatcherSeat | None" = None
     boarded_at: Locus | None = None  # Where its driver came from.
 
+    def make_cab(self) -> None:
+        self.make_container(CAB_SEATS)
+        assert self.inside
+        self.inside.name = f"the cab of {self.title}"
+
     @property
     def record(self) -> Record:
         return self.railway.trains[self.handle]
@@ -185,6 +200,11 @@ class Train(Element):
     @property
     def has_arrived(self) -> bool:
         return self["state"] == TrainState.DONE
+
+    @property
+    def is_cancelled(self) -> bool:
+        """Whether it has ended short of its target. Only a trip on described lines can."""
+        return False
 
     @property
     def is_done(self) -> bool:
@@ -274,7 +294,22 @@ class Train(Element):
         """For how many of the coming ticks it will be broken."""
         return max(0, self["broken_until"] - self.railway.world.tick - 1)
 
-    def state(self) -> State:
+    def calls(self) -> list[tuple[str, int, int, int, int]]:
+        """Each station of its journey, with the booked and the actual arrival and departure, or NOWHERE for none."""
+        railway, log, last = self.railway, self.railway.log, self["last_leg"]
+        rows = [(railway.place_name(self["start"]), NOWHERE, NOWHERE, self["departure"], log.starts.item(self.handle))]
+        for leg, booked in enumerate(self.service.trips[self.trip_index].legs, self["first_leg"]):
+            due = NOWHERE if booked.deadline == NEVER else booked.deadline + self.shift
+            if leg == last:
+                arrival = self["entered"] if self.has_arrived and not self.is_cancelled else NOWHERE
+                rows.append((railway.leg_name(leg), due, arrival, NOWHERE, NOWHERE))
+            else:
+                out = booked.departure + self.shift if booked.departure else NOWHERE
+                rows.append((railway.leg_name(leg), due, log.stops.item(leg, 0), out, log.stops.item(leg, 1)))
+        return rows
+
+    def timetable_state(self) -> object:
+        """Its timetable as plain data, for the digest."""
         service = self.service
         trips = [
             (
@@ -284,6 +319,9 @@ class Train(Element):
             )
             for trip in service.trips
         ]
+        return str(service.speed), trips, service.period
+
+    def state(self) -> State:
         fields = ("state", "order", "points", "broken_until", "held_until", "entered", "waited")
         order = self.railway.order_of(self)
         return (
@@ -291,7 +329,7 @@ class Train(Element):
             | {field: self[field] for field in fields}
             | {
                 "handle": self.handle,
-                "service": (str(service.speed), trips, service.period),
+                "service": self.timetable_state(),
                 "journey": (self.trip_index, self.shift, self.journeys, self.on_time),
                 "boarded_at": self.way_back.id if self.way_back else None,
                 "instruction": order and (order.verb, order.place and order.place.id),
@@ -328,21 +366,23 @@ class NextJourney(NamedTuple):
 
 
 class Railway(RailArrays):
-    """A world's track and trains, with their orders and failures."""
+    """A world's track and trains, with their orders and failures. This class names places as on a drawn map."""
+
+    cell_class = Cell
 
     def __init__(
         self,
         world: World,
         settings: RailSettings,
-        track: GridLayout,
+        layout: Layout,
         fleet: Sequence[Train],
         goals: Goals,
         distances: Integers,
     ) -> None:
-        super().__init__(settings, track, [train.service for train in fleet], goals, distances)
+        super().__init__(settings, layout, [train.service for train in fleet], goals, distances)
         self.world = world
         self.fleet = fleet  # By handle.
-        self.seats = world.parts.of_type(DispatcherSeat)
+        self.seats: Sequence[DispatcherSeat] = []
         self.orders: dict[Train, DispatchOrder] = {}
         self.automatic: set[Train] = set()  # Those that obey their own controllers, though their seat is held.
         self.failures: dict[int, int] = {}  # The entries of `failed_until` that are not 0.
@@ -354,11 +394,14 @@ class Railway(RailArrays):
         self._holders, self._resource_of = self.resources["holder"], self.network.places["resource"]
         self.arrived = 0  # How many trains are done.
         self.stations = {cell: station for station in world.parts.of_type(Station) for cell in station.platforms}
+        self.owners: dict[int, TrackLocus] = dict(self.stations)  # By cell: its station or its line.
+        self.definitions: list[Definition] = []  # The blocks that make no parts: STOCK, SERVICE and WORKS.
+        self.log = TripLog(len(fleet), len(self.legs))
         # One object for each cell while anything refers to it, so that no change to it is lost.
         self._cells = WeakValueDictionary({cell.id: cell for cell in world.parts.of_type(Cell)})
         for cell in self._cells.values():
             cell.railway = self
-        world.parts.views.append(partial(track_part, self))
+        world.parts.views.append(self._part_by_id)
         world.parts.named_views.append(self._find_cell)
 
         # By handle: the train for which its controller holds it. Saves keep this, and the digest leaves it out.
@@ -386,6 +429,7 @@ class Railway(RailArrays):
         self.arrived -= train.has_arrived
         train.trip_index, train.shift = trip_index, shift
         self.prepare(train.handle, trip_index, shift)
+        self.log.clear(train.handle, train["first_leg"], train["last_leg"])
         self.waits_for[train.handle] = NOWHERE
         if train in self.orders and self.orders[train].place:
             self.give_order(train, RUN)
@@ -411,15 +455,19 @@ class Railway(RailArrays):
         self.stand(train.handle, state, place)
         self.arrived += train.has_arrived
 
+    def on_the_line(self) -> list[Train]:
+        """The trains that have departed and have not arrived."""
+        return [self.fleet[handle] for handle in np.flatnonzero(self.columns["held"] != NOWHERE).tolist()]
+
     def holder(self, place: int) -> Train | None:
         """The train that occupies a place's resource, or None."""
         handle = self._holders.item(self._resource_of.item(place))
         return None if handle == NOWHERE else self.fleet[handle]
 
     def cell(self, index: int) -> Cell:
-        part_id = int(self.track.ids[index])
+        part_id = int(self.layout.ids[index])
         if (cell := self._cells.get(part_id)) is None:
-            cell = self._cells[part_id] = Cell(part_id)
+            cell = self._cells[part_id] = self.cell_class(part_id)
             cell.railway = self
         return cell
 
@@ -428,7 +476,27 @@ class Railway(RailArrays):
         return list(self._cells.values())
 
     def is_closed(self, place: int) -> bool:
-        return bool(self.resources["closed"][self.network.places["resource"][place]])
+        return bool(self.are_closed(self._resource_of[place]))
+
+    def are_closed(self, resources: Integers) -> Flags:
+        """Whether each of these resources is closed, has failed, or is closed by works."""
+        closed: Flags = self.resources["closed"][resources]
+        return closed | (self.restrictions["closed_by"][resources] > 0) if len(self.works) else closed
+
+    def closing_works(self, cell: int) -> Works | None:
+        """The works that close a cell now."""
+        group = int(self.restrictions["closed_by"][cell]) if len(self.works) else 0
+        return self.planned_works[group - 1] if group else None
+
+    def _part_by_id(self, part_id: int) -> Part | None:
+        """The cell or transition with this identifier."""
+        kind = kind_of(part_id)
+        index = self.track.cell(part_id + (CELL_KIND - kind) * NUMBERS)
+        if index is not None and kind == CELL_KIND:
+            return self.cell(index)
+        if index is not None and 0 <= kind - Transition.kind < 4:
+            return self.cell(index).transition(kind - Transition.kind)
+        return None
 
     def _find_cell(self, text: str) -> Cell | None:
         """The cell that a text such as `3,14` or `valley.3,14` refers to, or None. The inverse of `cell_reference`."""
@@ -474,17 +542,17 @@ class Railway(RailArrays):
         if self.order_of(train) != before:
             self.world.parts.touch(train)
 
-    def _useful_places(self, train: Train, destination: Cell | Station) -> tuple[int, ...]:
+    def _useful_places(self, train: Train, destination: TrackLocus) -> tuple[int, ...]:
         """The places at a destination from which a train could go on to its target."""
         places = (place for cell in destination.cells for place in self.network.places_in(cell))
         return tuple(place for place in places if self.distance(train["last_leg"], place) != UNREACHABLE)
 
-    def distances_to(self, train: Train, destination: Cell | Station) -> Integers:
-        """By place: the fewest moves to where an order would send a train."""
+    def distances_to(self, train: Train, destination: TrackLocus) -> Integers:
+        """By place: the distance to where an order would send a train."""
         distances: Integers = self._distances_to(self._useful_places(train, destination))
         return distances
 
-    def _destination_row(self, train: Train, destination: Cell | Station) -> int:
+    def _destination_row(self, train: Train, destination: TrackLocus) -> int:
         """The row of `destinations` for an order. A new one takes a row that no train uses, or enlarges the table."""
         places = self._useful_places(train, destination)
         if places not in self._destination_rows:
@@ -525,6 +593,10 @@ class Railway(RailArrays):
     def place_name(self, place: int) -> str:
         """The name of the cell that a place lies in."""
         return self.cell_name(self.network.cell_of(place))
+
+    def where(self, place: int) -> str:
+        """A place with its preposition, as in "at Ashby"."""
+        return f"at {self.place_name(place)}"
 
     def station_at(self, place: int) -> Station | None:
         """The station that has a platform at a place."""

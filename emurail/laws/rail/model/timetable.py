@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from math import lcm
+from typing import NamedTuple
 
 from emurail.laws.arrays import NEVER
 
@@ -58,6 +59,9 @@ class RailSettings:
     dwell: int = 0
     reversing: int | None = None  # How many ticks it takes, where trains can.
     deadlock_ends: bool = False
+    run_to_time: bool = False
+    margin: int | None = None  # The ticks by which a punctual train may be late. None leaves delays unmeasured.
+    tick_seconds: int = 0  # 0 without a clock.
 
     @classmethod
     def under(cls, rules: str) -> "RailSettings":
@@ -75,6 +79,26 @@ class RailSettings:
         return self.dwell
 
 
+class Stock(NamedTuple):
+    """How a train on described lines runs. Speeds are in micrometres a tick, and their changes are for one tick."""
+
+    top_speed: int
+    acceleration: int
+    braking: int
+    length: int  # In metres.
+
+
+class LegRun(NamedTuple):
+    """How a train on described lines runs along one leg when nothing is in its way."""
+
+    station: int  # At which the leg ends.
+    places: int
+    distance: int
+    ticks: float  # At full speed all the way.
+    lost: float  # The ticks that accelerating and braking add.
+    slowest: float  # The most ticks for a unit of distance, on any of its lines.
+
+
 @dataclass(frozen=True)
 class Leg:
     """A stretch of a journey, which ends at any one of some places."""
@@ -83,6 +107,7 @@ class Leg:
     deadline: int = NEVER
     departure: int = 0
     dwell: int | None = None  # Overrides the world's DWELL.
+    run: LegRun | None = None
 
 
 @dataclass(frozen=True)
@@ -96,11 +121,17 @@ class Trip:
 
 @dataclass(frozen=True)
 class Service:
-    """A train's timetable: its top speed, its outward trip, perhaps a return trip, and how often they repeat."""
+    """A train's timetable: its top speed, its outward trip, perhaps a return trip, and how often they repeat.
+
+    On described lines it is a single trip, and has `stock` in place of a speed.
+    """
 
     speed: Fraction
     trips: tuple[Trip, ...]
     period: int | None = None
+    stock: Stock | None = None
+    priority: float = 1.0
+    forms: int | None = None  # The handle of the trip that its train becomes.
 
     def after(self, trip_index: int, shift: int, tick: int) -> tuple[int, int]:
         """The index of the trip after one that ended at `tick`, and the shift of its times."""

@@ -11,6 +11,7 @@ from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.deadlocks import ALARM, PERSISTENT_REFUSALS, find_deadlocks
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model.batch import deadlock_scratch
+from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.railway import Railway, Train
 
 
@@ -36,7 +37,7 @@ class WaitGraph:
             return self.barrier(train, train.wanted)
         if other := self.railway.held_for(train):
             return other
-        if not train.is_standing:
+        if not train.is_standing or (self.railway.is_described and not _is_at_signal(train)):
             return None
         barriers = [self.barrier(train, place) for place in self._exits(train)]
         return barriers[0] if barriers and all(barriers) else None
@@ -72,13 +73,20 @@ class WaitGraph:
     @cached_property
     def _trains_by_section(self) -> defaultdict[int, list[Train]]:
         found, sections = defaultdict[int, list[Train]](list), self.railway.network.places["section"]
-        for train in self.railway.fleet:
-            if train.is_on_map and (section := sections.item(train["place"])) != NOWHERE:
+        for train in self.railway.on_the_line():
+            if (section := sections.item(train["place"])) != NOWHERE:
                 found[section].append(train)
         return found
 
     def _exits(self, train: Train) -> list[int]:
-        here = self.railway.network.places[train["place"]]
+        railway = self.railway
+        if isinstance(train, LineTrain):
+            distances = railway.distances[railway.legs["goal"][train.running_leg]]
+            best = railway.network.next_place(distances, train["place"])
+            onward = (place for place in railway.network.successors[train["place"]].tolist() if place != NOWHERE)
+            usual = (place for place in onward if not railway.network.places["no_entry"][place])
+            return [place for place in usual if distances[place] == distances[best]]
+        here = railway.network.places[train["place"]]
         return [place for move in ("forward", "left", "right") if (place := int(here[move])) != NOWHERE]
 
     @cached_property
@@ -108,6 +116,12 @@ class WaitGraph:
             [train for train in ring if self.railway.held_for(train)],
             waits["age"].item(lowest),
         )
+
+
+def _is_at_signal(train: Train) -> bool:
+    """Whether a train on described lines could come to the end of its block within a tick."""
+    length = int(train.railway.network.blocks["length"][train["place"]])
+    return train["progress"] + train["top_speed"] >= length * train["unit"]
 
 
 def scratch_with_holds(railway: Railway) -> tuple[Records, Integers]:

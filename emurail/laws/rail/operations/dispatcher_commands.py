@@ -11,11 +11,10 @@ from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.railway import (
     VERBS,
     VERBS_WITH_PLACE,
-    Cell,
     DispatcherSeat,
     DispatchOrder,
     Railway,
-    Station,
+    TrackLocus,
     Train,
 )
 from emurail.laws.rail.operations.deadlocks import deadlocked
@@ -89,7 +88,7 @@ class DispatcherCommands:
                 return seat
             return find_train(self.railway, name) if name else commanded[0]
 
-        def place(name: str) -> Cell | Station:
+        def place(name: str) -> TrackLocus:
             if not name:
                 raise Refusal(f"Name a station or a cell: {usage}")
             return find_place(self.railway, without_preposition(name, ("via", "to"), named_places(self.railway)))
@@ -109,7 +108,7 @@ class DispatcherCommands:
         """Give an order to a train or to all of a seat's. If it is refused for any, the old orders stay in force."""
         element, subject = self.world.part(action.by, Element), self.world.part(action.on, Element)
         place = self.world.part(action.to, Locus) if action.verb in VERBS_WITH_PLACE else None
-        if not isinstance(place, Cell | Station | None):
+        if not isinstance(place, TrackLocus | None):
             raise Refusal("That is no station or cell.")
         commanded, order = self._commanded_trains(element), DispatchOrder(action.verb, place)
         if not (isinstance(subject, DispatcherSeat) or subject in commanded):
@@ -188,7 +187,9 @@ class DispatcherCommands:
             [name, self.railway.leg_name(train["last_leg"]), order, outcome, status_text.whereabouts(train)]
             for train, (name, order, outcome) in zip(seat.trains, self._outcomes(seat.trains), strict=True)
         ]
-        return "\n".join([f"Tick {self.world.tick}.", *table([["Train", "To", "Order", "Outcome", "Now"], *rows])])
+        return "\n".join(
+            [f"{sentence(self.world.when())}.", *table([["Train", "To", "Order", "Outcome", "Now"], *rows])]
+        )
 
     def _outcomes(self, trains: Sequence[Train]) -> list[tuple[str, str, str]]:
         """Each train's name, its order, and a word for how it is doing."""

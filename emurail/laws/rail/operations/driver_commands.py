@@ -23,6 +23,10 @@ HINT = (
     "The brakes are on. Type forward to go and stop to halt; left and right set the next switch. "
     "Type approach to halt at the next switch or stop."
 )
+HINT_ON_LINES = (
+    "The brakes are on. Type forward to go and stop to halt. The train calls at its stops by itself, and its route is "
+    "set for it. Type approach to halt at the next station."
+)
 POINTS = {"left": Move.LEFT, "straight": Move.NOTHING, "right": Move.RIGHT}
 
 
@@ -33,6 +37,7 @@ class DriverCommands:
         self.railway = railway
         self.world = railway.world
         self.runner = runner
+        afterwards = "which cancels its trip" if railway.is_described else "to start again"
         self.rules = [
             Rule("drive", self._drive, needs={"by": Element, "on": Train}),
             Rule("leave", self._leave, needs={"by": Element}),
@@ -44,8 +49,8 @@ class DriverCommands:
         self.commands = [
             Command("drive", "drive TRAIN", "Take over a train.", self._read_drive, walks, unlisted),
             *(self._cab_command(verb, help_text) for verb, (_, help_text) in ORDERS.items()),
-            *(self._cab_command(verb, f"Set the next switch {verb}.") for verb in POINTS),
-            self._cab_command("withdraw", "Have the train hauled off the line, to start again.", offered=False),
+            *(self._cab_command(verb, f"Set the next switch {verb}.", not railway.is_described) for verb in POINTS),
+            self._cab_command("withdraw", f"Have the train hauled off the line, {afterwards}.", offered=False),
             Command("leave", "leave", "Hand the train back.", self._read_leave, walks, unlisted),
         ]
 
@@ -100,7 +105,7 @@ class DriverCommands:
         self.world.parts.touch(train)
         self.runner.announcer.tell_all(train, f"is taken over by {person.title}")
         if person in perceptions.inboxes:
-            hint = "" if train.has_arrived else f"\n{HINT}"
+            hint = "" if train.has_arrived else f"\n{HINT_ON_LINES if self.railway.is_described else HINT}"
             perceptions.tell(person, surroundings(self.world, person) + hint)
 
     def _leave(self, action: Action) -> None:
@@ -144,14 +149,21 @@ class DriverCommands:
         if element is train:
             return
         reply = REPLIES[action.verb]
+        if self.railway.is_described:
+            reply = reply.replace("switch or stop", "station")
         if action.verb != "stop" and train["broken_until"]:
-            reply += f" The train will move when it is repaired, at tick {train['broken_until']}."
+            reply += f" The train will move when it is repaired, at {self.world.when(train['broken_until'])}."
+        elif action.verb != "stop" and self.railway.is_described:
+            if (due := max(train["departure"], train["held_until"] - 1)) >= self.world.tick:
+                reply += f" The train will leave at {self.world.when(due)}."
         elif action.verb != "stop" and not train.is_on_map and train["departure"] >= self.world.tick:
-            reply += f" The train will depart after tick {train['departure']}."
+            reply += f" The train will depart after {self.world.when(train['departure'])}."
         self.world.perceptions.tell(element, reply)
 
     def _set_points(self, action: Action) -> None:
         element, train = self._in_service(action)
+        if self.railway.is_described:
+            raise Refusal("On these lines the route is set for you. To choose a platform, type route STATION/NUMBER.")
         train["points"] = POINTS[action.verb]
         if element is train:
             return

@@ -22,15 +22,20 @@ def properties(railway: Railway, runner: TickRunner) -> list[Property]:
     def trains_in(zone: Zone) -> tuple[Train, ...]:
         if zone is railway.world.parts.void:
             return tuple(railway.fleet)
-        cells = railway.track.cells_in_zone(zone.number)
+        cells = railway.layout.cells_in_zone(zone.number)
         return tuple(train for train in railway.fleet if train.is_on_map and train.cell_index in cells)
+
+    def speed(train: Train) -> float:
+        """In cells a tick, or on described lines in km/h."""
+        per_tick = train.speed if train["state"] == TrainState.MOVING else 0
+        return float(per_tick * 3.6 / railway.settings.tick_seconds if railway.is_described else per_tick) or 0
 
     def platforms(station: Station) -> tuple[Cell, ...]:
         return tuple(map(railway.cell, station.platforms))
 
     return [
         Property("state", Train, lambda train: TrainState(train["state"]).name.lower().replace("_", "-")),
-        Property("speed", Train, lambda train: float(train.speed) if train["state"] == TrainState.MOVING else 0),
+        Property("speed", Train, speed),
         Property("heading", Train, lambda train: train.heading),
         Property("broken", Train, lambda train: max(0, train["broken_until"] - railway.world.tick), break_down),
         Property("station", Train, lambda train: railway.station_at(train.viewpoint)),
@@ -44,8 +49,8 @@ def properties(railway: Railway, runner: TickRunner) -> list[Property]:
         Property("platforms", Station, platforms),
         Property("station", Cell, lambda cell: railway.stations.get(cell.index)),
         Property("failed", Cell, lambda cell: max(0, railway.failures.get(cell.index, 0) - railway.world.tick)),
-        Property("row", Cell, lambda cell: cell.position[0]),
-        Property("column", Cell, lambda cell: cell.position[1]),
+        Property("row", Cell, lambda cell: None if railway.is_described else cell.position[0]),
+        Property("column", Cell, lambda cell: None if railway.is_described else cell.position[1]),
     ]
 
 

@@ -9,7 +9,9 @@ from emurail.laws.arrays import NEVER, Integers
 from emurail.laws.format1 import OldRule
 from emurail.laws.rail.kernel.movement import place_after
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, Order, TrainEvent, TrainState
+from emurail.laws.rail.kernel.route_setting import best_exit
 from emurail.laws.rail.kernel.routes import FORWARD_FIRST, next_reachable_leg, shortest_move, trace_route
+from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
 from emurail.laws.rail.model.railway import DispatchOrder, Railway, Train
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.world.laws import Form
@@ -47,6 +49,7 @@ class Obstacle:
     train: Train
     cells: int
     oncoming: bool
+    metres: int | None = None  # On described lines.
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Lookahead:
 
     place: int
     leg: int  # The leg to the next stop that can still be reached, or to the target.
-    distance: int | None  # To the end of that leg.
+    distance: int | None  # To the end of that leg: in cells, or on described lines in metres.
     switch: Switch | None
     obstacle: Obstacle | None
     next_place: int
@@ -104,6 +107,8 @@ class Route(NamedTuple):
 
 def look_ahead(train: Train) -> Lookahead:
     """Find the next switch, train and closed cell ahead of a train."""
+    if isinstance(train, LineTrain):
+        return _look_along_line(train)
     railway, leg, place = train.railway, next_leg(train), train.viewpoint
     is_set = bool(train["points"] or train["order"] or railway.driver(train))
     key = place, leg, train["last_leg"], train["points"], is_set
@@ -111,12 +116,36 @@ def look_ahead(train: Train) -> Lookahead:
         if len(railway.routes) >= MOST_ROUTES:
             railway.routes.clear()
         route = railway.routes[key] = _route(railway, *key)
-    distance, ahead = railway.distance(leg, place), route.places
-    closed = railway.resources["closed"][route.resources[1:]].nonzero()[0]
+    distance = railway.distance(leg, place)
+    return _lookahead(train, leg, None if distance == UNREACHABLE else distance, route)
+
+
+def _look_along_line(train: LineTrain) -> Lookahead:
+    """Look as far as the next station, along the track that the train would be routed onto now."""
+    railway, network, places = train.railway, train.railway.network, [train.viewpoint]
+    distances = railway.distances[railway.legs["goal"][train.running_leg]]
+    if (number := best_exit(railway.as_view(), train.record, distances)) != NOWHERE:
+        places.append(int(network.successors[places[0], number]))
+        is_platform, forward = network.blocks["is_platform"].item, network.places["forward"].item
+        while not (is_platform(places[-1]) or is_platform(forward(places[-1]))):
+            places.append(forward(places[-1]))
+    route = Route(places, network.places["resource"][places], None)
+    return _lookahead(train, train.running_leg, metres_to(train, train.running_leg), route)
+
+
+def metres_to(train: LineTrain, leg: int) -> int | None:
+    """How far a train has to go to the end of one of its legs, or None if no way leads there."""
+    way = _way_through(train, range(train.running_leg, leg + 1))
+    return None if train.railway.distance(leg, way[-1]) else train.railway.metres_along(train, way)
+
+
+def _lookahead(train: Train, leg: int, distance: int | None, route: Route) -> Lookahead:
+    railway, ahead = train.railway, route.places
+    closed = railway.are_closed(route.resources[1:]).nonzero()[0]
     return Lookahead(
-        place,
+        ahead[0],
         leg,
-        None if distance == UNREACHABLE else distance,
+        distance,
         route.switch,
         _obstacle(train, route),
         ahead[1] if len(ahead) > 1 else NOWHERE,
@@ -155,6 +184,8 @@ def shortest_way(railway: Railway, distances: Integers, place: int) -> list[int]
 
     The list ends short of the goal if no moves lead there.
     """
+    if isinstance(railway, LineRailway):
+        return railway.route(distances, place)
     route = np.empty(len(distances), np.int32)
     way: list[int] = route[: trace_route(railway.network.places, distances, place, FORWARD_FIRST, route)].tolist()
     return way
@@ -162,9 +193,13 @@ def shortest_way(railway: Railway, distances: Integers, place: int) -> list[int]
 
 def way_ahead(train: Train) -> list[int]:
     """The places of the shortest way to its target, by the stops that it can still make."""
+    return _way_through(train, range(train["leg"], train["last_leg"] + 1))
+
+
+def _way_through(train: Train, legs: range) -> list[int]:
     railway, way = train.railway, [train.viewpoint]
-    for goal in railway.legs["goal"][train["leg"] : train["last_leg"] + 1].tolist():
-        way += shortest_way(railway, railway.distances[goal], way[-1])[1:]
+    for leg in legs:
+        way += shortest_way(railway, railway.distances[railway.legs["goal"][leg]], way[-1])[1:]
     return way
 
 
@@ -184,10 +219,23 @@ def _obstacle(train: Train, route: Route) -> Obstacle | None:
     for cells, handle in enumerate(railway.resources["holder"][route.resources].tolist()):
         if handle not in (NOWHERE, train.handle):
             other = railway.fleet[handle]
+            if isinstance(railway, LineRailway):
+                is_opposed = other["place"] != places[cells]
+                length = int(railway.network.blocks["length"][other["place"]])
+                covered = min(length, other["progress"] // other["unit"])
+                metres = railway.metres_along(train, places[: cells + 1]) + (
+                    length - covered if is_opposed else covered
+                )
+                return Obstacle(other, cells, is_opposed, metres)
             towards = railway.network.cells_after(other["place"])
             oncoming = railway.network.cell_of(places[cells - 1]) in towards if cells else other["place"] != places[0]
             return Obstacle(other, cells, oncoming)
     return None
+
+
+def _cell_sense(train: Train) -> tuple[int, int]:
+    """A train's row and column. On described lines, the number of its block or platform and its direction."""
+    return divmod(train["place"], 2) if train.railway.is_described else train.railway.track.position(train.cell_index)
 
 
 def senses(train: Train) -> dict[str, object]:
@@ -196,8 +244,8 @@ def senses(train: Train) -> dict[str, object]:
     switch, obstacle = ahead.switch, ahead.obstacle
     return {
         "state": TrainState(train["state"]),
-        "cell": railway.track.position(train.cell_index) if train.is_on_map else None,
-        "zone": railway.world.parts.zones[railway.track.zone(train.cell_index)].label,
+        "cell": _cell_sense(train) if train.is_on_map else None,
+        "zone": railway.world.parts.zones[railway.layout.zone(train.cell_index)].label,
         "heading": train.heading,
         "speed": train.speed,
         "order": Order(train["order"]).name.lower(),

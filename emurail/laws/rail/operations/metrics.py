@@ -13,6 +13,7 @@ from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.railway import Railway, Train
 from emurail.laws.rail.model.timetable import RailSettings, limit_for
 from emurail.laws.rail.operations.deadlocks import scratch_with_holds
+from emurail.laws.rail.operations.punctuality import delay_metrics
 
 Seats = Mapping[str, Sequence[int]]  # The handles of the trains of each dispatcher's seat, by its label.
 
@@ -22,7 +23,7 @@ def horizon(railway: Railway) -> int:
     world = railway.world
     if world.last_tick is not None:
         return max(world.tick, world.last_tick)
-    if railway.settings.repeat or railway.arrived == len(railway.fleet):
+    if railway.settings.repeat or railway.is_described or railway.arrived == len(railway.fleet):
         return max(world.tick, 1)
     deadlines = railway.legs["deadline"][railway.trains["last_leg"]]
     due = max(deadlines[deadlines != NEVER].max(initial=0), railway.trains["departure"].max(initial=0))
@@ -49,7 +50,11 @@ def metrics(railway: Railway) -> dict[str, float]:
     """A railway's metrics if the run ended now."""
     totals = railway.trains["score"] + closing_rewards(railway)
     values = measure_episode(railway.as_batch(), 0, *scratch_with_holds(railway), totals, horizon(railway))
-    return named_metrics(values, railway.settings, railway.trains, seats_of(railway))
+    delays = delay_metrics(railway.settings, railway.trains, railway.legs, railway.distances, railway.world.tick)
+    is_per_journey = railway.settings.repeat and not railway.is_described  # Then earlier journeys' delays are gone.
+    return named_metrics(values, railway.settings, railway.trains, seats_of(railway)) | (
+        {} if is_per_journey else delays
+    )
 
 
 def named_metrics(values: Sequence[float], settings: RailSettings, trains: Records, seats: Seats) -> dict[str, float]:

@@ -2,7 +2,8 @@
 
 from emurail.errors import suggestion
 from emurail.laws.name_matching import pick, referenced
-from emurail.laws.rail.model.railway import Cell, Railway, Station, Train
+from emurail.laws.rail.model.line_railway import LineRailway
+from emurail.laws.rail.model.railway import Railway, TrackLocus, Train
 from emurail.world.actions import Refusal
 from emurail.world.perception import printable
 
@@ -15,15 +16,21 @@ def find_train(railway: Railway, said: str) -> Train:
     raise Refusal(f"There is no train called {said}. {hint or 'Type trains for a list.'}")
 
 
-def named_places(railway: Railway) -> list[Cell | Station]:
-    """The stations, and the cells that have a label or a name."""
+def named_places(railway: Railway) -> list[TrackLocus]:
+    """The stations, and the cells and lines that have a label or a name."""
     cells = sorted((cell for cell in railway.cells_in_use() if cell.label or cell.name), key=lambda cell: cell.id)
-    return [*dict.fromkeys(railway.stations.values()), *cells]
+    lines = [line for line in railway.lines if line.name] if isinstance(railway, LineRailway) else []
+    return [*dict.fromkeys(railway.stations.values()), *cells, *lines]
 
 
-def find_place(railway: Railway, said: str) -> Cell | Station:
+def cell_spelling(railway: Railway) -> str:
+    """How a cell is typed, for hints."""
+    return "station/platform or line/track/block" if railway.is_described else "row,column"
+
+
+def find_place(railway: Railway, said: str) -> TrackLocus:
     named, part = named_places(railway), referenced(railway.world.parts, said)
-    if place := part if isinstance(part, Cell | Station) else pick(said, named):
+    if place := part if isinstance(part, TrackLocus) else pick(said, named):
         return place
-    hint = suggestion(said, map(railway.world.parts.reference, named)) or "Give one as row,column."
+    hint = suggestion(said, map(railway.world.parts.reference, named)) or f"Give one as {cell_spelling(railway)}."
     raise Refusal(f"There is no station or cell called {printable(said)}. {hint}")

@@ -1,14 +1,29 @@
 """Dispatchers' orders outside the kernel: checking them, forecasting their routes, and reporting on them."""
 
+from emurail.laws.arrays import Integers
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.display.announcer import Announcer
 from emurail.laws.rail.kernel.orders import route_to_stop
-from emurail.laws.rail.kernel.records import UNREACHABLE, TrainEvent
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainEvent
 from emurail.laws.rail.model.batch import route_scratch
+from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.railway import AUTO, RUN, DispatchOrder, Railway, Train
 from emurail.laws.rail.operations.lookahead import next_leg, shortest_way, stands_as_ordered
 from emurail.laws.text import sentence
 from emurail.world.actions import Refusal
+
+
+def _way_along_lines(train: LineTrain, to_place: Integers) -> tuple[list[int], int]:
+    """Follow a train that heads for its next stop, or for an order's place if that is nearer, until it comes there."""
+    railway, way, leg = train.railway, [train.viewpoint], train.running_leg
+    while to_place[way[-1]] and leg <= train["last_leg"]:
+        to_stop = railway.distances[railway.legs["goal"][leg]]
+        after = railway.network.next_place(to_place if to_place[way[-1]] <= to_stop[way[-1]] else to_stop, way[-1])
+        if after == NOWHERE:
+            break
+        way.append(after)
+        leg += bool(to_stop[after] == 0)
+    return way, leg
 
 
 class Orders:
@@ -30,7 +45,11 @@ class Orders:
         way = shortest_way(railway, distances, train.viewpoint)
         if distances[way[-1]]:
             raise Refusal(f"No way leads {train.title} to {order.place.title} and on to {target}.")
-        if not all(railway.distance(train["last_leg"], each) for each in way[:-1]):
+        if isinstance(train, LineTrain):
+            comes_first = not distances[self._way_to_place(train, order)[0][-1]]
+        else:
+            comes_first = all(railway.distance(train["last_leg"], each) for each in way[:-1])
+        if not comes_first:
             raise Refusal(f"{name} would arrive at {target} before it came to {order.place.title}.")
 
     def _way_to_place(self, train: Train, order: DispatchOrder) -> tuple[list[int], int]:
@@ -39,6 +58,8 @@ class Orders:
         if order.place is None:
             return way, leg
         railway, distances = self.railway, self.railway.distances_to(train, order.place)
+        if isinstance(train, LineTrain):
+            return _way_along_lines(train, distances)
         view, routes = railway.as_view(), route_scratch(len(distances))
         while length := route_to_stop(view, train.record, distances, way[-1], leg, routes):
             way, leg = way + routes[0, 1:length].tolist(), leg + 1
@@ -80,7 +101,7 @@ class Orders:
             railway.give_order(train, RUN)
             self.tell(train, f"{train.title} has come to {order.place.title}, and runs on.")
         elif kind == TrainEvent.HALTED and stands_as_ordered(train) and order.verb != "route":
-            self.tell(train, f"{train.title} stands at {railway.place_name(train['place'])}, as ordered.")
+            self.tell(train, f"{train.title} stands {railway.where(train['place'])}, as ordered.")
         elif kind == TrainEvent.ARRIVED:
             self.announcer.tell_dispatcher(
                 train.seat, sentence(f"{train.title} has arrived at {status_text.arrival(train)}.")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail.laws.arrays import Integers, Records, as_unsigned, read_only
-from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, Move
+from emurail.laws.rail.kernel.records import FIRST_EXIT, NOWHERE, REVERSE, Move
 from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.model.grid import GridLayout
 from emurail.laws.rail.model.railway import NextJourney, Railway, Train
@@ -22,7 +22,7 @@ from emurail.world.actions import UnknownCommand
 SHOWN = [
     *("unit", "top_speed", "acceleration", "braking", "departure", "start", "first_leg", "last_leg", "leg"),
     *("place", "state", "speed", "progress", "broken_until", "held_until", "slowness", "entered", "waited"),
-    *("score", "reward"),
+    *("score", "reward", "awaits_train"),
 ]
 
 
@@ -52,6 +52,18 @@ class Panel:
     - `reopening`: by resource, the tick at which a closed one opens again, or `NEVER` if that is not known.
     - `waits_for`: by handle, the train for which the controller is holding this one, or `NOWHERE`. The controller may
       write it. The `why` command, deadlock detection and `PATIENCE` then take the wait into account.
+    - `works`: a record for each resource under planned works, with their `start` and `end`, both included. They have a
+      speed `limit` or a `slowness`, or else they close it. The records of one WORKS block share a `group`.
+
+    On a railway that is described by lines, `is_described` is true and these differ:
+
+    - Each train is one trip. `awaits_train` is set until the trip that `forms` it has arrived.
+    - `FORWARD` goes on by the route that the signalling sets, and `FIRST_EXIT + n` by exit number n. The exits of a
+      place are `exits[block.first_exit:block.end_exit]`, where `block` is `blocks[place]`.
+    - `blocks` also gives each place's `length` in metres, its speed `limit`, its `headway`, whether it `is_platform`,
+      and the `station` that it is at or leads to. `free_from` is the tick at which each resource is released.
+    - `unit` is one metre, and `distances` are tenths of a second at the lines' speeds.
+    - A leg ends at any platform of its `station`. Its `weight` is its trip's priority.
 
     The fields of a train:
 
@@ -78,6 +90,10 @@ class Panel:
     resources: Records
     reopening: Integers
     waits_for: Integers
+    works: Records
+    blocks: Records
+    exits: Integers
+    free_from: Integers
     _railway: Railway
     _orders: Orders
 
@@ -103,8 +119,13 @@ class Panel:
         return self._railway.world.last_tick
 
     @property
+    def is_described(self) -> bool:
+        """Whether the railway is described by stations and lines, and not drawn."""
+        return self._railway.is_described
+
+    @property
     def track(self) -> GridLayout:
-        """The track's layout. `track.squares` has each cell's row and column, and `track.grid()` each square's tile."""
+        """A drawn map. `track.squares` has each cell's row and column, and `track.grid()` each square's tile."""
         return self._railway.track
 
     @property
@@ -124,11 +145,12 @@ class Panel:
     def shortest_moves(self) -> Integers:
         """Return, by handle, each train's next `Move` on a shortest route to its target.
 
-        The routes ignore stops, other trains and closed track.
+        The routes ignore stops, other trains and closed track. On described lines every move is `FORWARD`.
         """
-        return shortest_moves(
-            self._railway.trains, self._railway.legs, self._railway.track.network.places, self._railway.distances
-        )
+        railway = self._railway
+        if railway.is_described:
+            return np.full(len(railway.trains), Move.FORWARD, np.int8)
+        return shortest_moves(railway.trains, railway.legs, railway.network.places, railway.distances)
 
     def halts(self) -> dict[int, tuple[int, int]]:
         """Return where the trains under a `siding` order, or on the map under a `hold` order, will stand.
@@ -159,6 +181,15 @@ class Panel:
         """Return a place in words: the name of its station or its cell, or else its row and column."""
         return self._railway.place_name(place)
 
+    def timestamp(self, tick: int) -> str:
+        """Return a tick as people read it: as a time of day if the world has a clock."""
+        return self._railway.world.timestamp(tick)
+
+    def duration(self, ticks: int) -> str:
+        """Return a number of ticks as people read it: as minutes and seconds if the world has a clock."""
+        world = self._railway.world
+        return world.span(ticks) if world.clock else str(ticks)
+
 
 class TrainTeam:
     """Connects one team controller to its trains: supplies its `Panel`, and checks and applies its answers."""
@@ -170,6 +201,8 @@ class TrainTeam:
         self._mine = self._members.copy()
         self._taken = False
         self._last_code = Move.STOP.value if railway.settings.reversing is None else REVERSE
+        if railway.is_described:
+            self._last_code = FIRST_EXIT + railway.network.successors.shape[1] - 1
         self._moves = railway.trains["move"]
         self._panel = Panel(
             read_only(railway.trains[SHOWN]),
@@ -182,6 +215,10 @@ class TrainTeam:
             read_only(railway.resources[["holder", "closed", "slowness"]]),
             read_only(railway.reopening),
             railway.waits_for,
+            read_only(railway.works),
+            read_only(railway.network.blocks),
+            read_only(railway.network.exits),
+            read_only(railway.restrictions["free_from"]),
             railway,
             orders,
         )
@@ -233,7 +270,7 @@ class TrainTeam:
             self._railway.waits_for[handle] = other
 
     def hold(self) -> None:
-        self.obey([Move.STOP if train.is_on_map else Move.NOTHING for train in self._railway.fleet])
+        self.obey(np.where(self._railway.trains["held"] == NOWHERE, Move.NOTHING.value, Move.STOP.value))
 
 
 def is_move(code: object, last: int = Move.STOP) -> TypeGuard[int]:

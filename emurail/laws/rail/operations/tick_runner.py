@@ -7,15 +7,19 @@ import numpy as np
 
 from emurail.laws.format1 import OldRule
 from emurail.laws.jit import specialized
+from emurail.laws.rail.display import status_text
 from emurail.laws.rail.display.announcer import Announcer, TickEvent
 from emurail.laws.rail.kernel.array_bundles import Railways, Workspace
-from emurail.laws.rail.kernel.faults import break_train, draw_breakdowns, repair_train
-from emurail.laws.rail.kernel.records import NOWHERE, TrainEvent, TrainState
+from emurail.laws.rail.kernel.faults import break_train, can_break_at_random, draw_breakdowns, repair_train
+from emurail.laws.rail.kernel.records import NOWHERE, Order, TrainEvent, TrainState
 from emurail.laws.rail.kernel.reversing import Reversal, try_to_reverse
 from emurail.laws.rail.kernel.tick import apply_orders, tick_railway
+from emurail.laws.rail.kernel.works import apply_works
 from emurail.laws.rail.model.arrays import without_repeated_calls
 from emurail.laws.rail.model.batch import breakdown_key, workspace_for
+from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
 from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.operations import punctuality
 from emurail.laws.rail.operations.deadlocks import WaitGraph
 from emurail.laws.rail.operations.lookahead import has_called, is_at_stop, look_ahead, stands_as_ordered, way_ahead
 from emurail.laws.rail.operations.metrics import cancellation_reward
@@ -34,6 +38,8 @@ HAPPENINGS = {
 }
 DRAWN_AHEAD = 100  # Random breakdowns are queued for this many ticks at a time.
 PATROL = 5  # Ticks between two searches for a train that has stood too long.
+NOTICE = 30  # Ticks before its first departure at which a new day's timetable is set up.
+LOGGED = frozenset({TrainEvent.DEPARTED, TrainEvent.CALLED, TrainEvent.LEFT})
 
 
 class TickRunner:
@@ -45,6 +51,7 @@ class TickRunner:
         self.announcer = Announcer(railway)
         self.orders = Orders(railway, self.announcer)
         self._workspace = workspace_for(railway.as_batch(), keeps_events=True)
+        self._turns_round = railway.settings.repeat and not railway.is_described  # Those repeat a whole day at once.
         self._ids = np.array([train.id for train in railway.fleet], np.int64)
 
     def begin(self) -> None:
@@ -54,13 +61,15 @@ class TickRunner:
             self.draw(Action("draw-breakdowns"))
         if self.railway.settings.repeat:
             self.world.schedule(Action("patrol"), PATROL - self.world.tick % PATROL)
+        if len(self.railway.works):
+            apply_works(self.railway.works, self.railway.resources, self.railway.restrictions, self.world.tick)
         # A world edited by hand, or newly set to repeat, may lack the actions that its trains wait for.
         queued = {(each.action.verb, each.action.on, each.due) for each in self.world.queue()}
         turning = {on for verb, on, _ in queued if verb == "turn-round"}
         for train in self.railway.fleet:
             if train["broken_until"] and ("repair", train.id, train["broken_until"]) not in queued:
                 self.world.schedule(Action("repair", on=train.id), train["broken_until"] - self.world.tick)
-            if train.has_arrived and self.railway.settings.repeat and train.id not in turning:
+            if train.has_arrived and self._turns_round and train.id not in turning:
                 self.world.schedule(Action("turn-round", on=train.id))
 
     def move(self, action: Action) -> None:
@@ -82,8 +91,11 @@ class TickRunner:
         has_listeners = bool(world.perceptions.inboxes or world.trace or world.on_news or world.perceptions.reflexes)
         before = self.announcer.lookaheads() if has_listeners else {}
         events = self._run_kernel()
-        for kind, train, _, value in events:
-            if kind == TrainEvent.ARRIVED:
+        for event in events:
+            kind, train, _, value = event
+            if kind in LOGGED:
+                punctuality.note_times(self.railway, event)
+            elif kind == TrainEvent.ARRIVED:
                 self._finish_journey(train)
             elif kind == TrainEvent.REVERSAL:
                 try:
@@ -96,6 +108,10 @@ class TickRunner:
                 self._credit(driver, driven)
         if has_listeners:
             self.announcer.announce(before, events)
+        if self.railway.is_described:
+            self._move_drivers_on(events)
+        if self.railway.settings.margin is not None:
+            punctuality.note_losses(self.railway)
         if world.reactions:
             self._tell_reactions(events)
 
@@ -144,10 +160,22 @@ class TickRunner:
             hauled_off=hauled_off,
         )
 
+    def _move_drivers_on(self, events: list[TickEvent]) -> None:
+        """Keep drivers with their trains when those become other trips."""
+        for kind, trip, _, _ in events:
+            before = trip.formed_by if kind == TrainEvent.FORMED and isinstance(trip, LineTrain) else None
+            if before and (driver := self.railway.driver(before)) and not self.railway.driver(trip):
+                self.world.parts.move(driver, trip.inside)
+                self.world.drivers[trip] = self.world.drivers.pop(before)
+                trip.boarded_at, before.boarded_at, trip["order"] = before.boarded_at, None, Order.STOP
+                self.railway.give_order(trip, None)
+                self.world.parts.touch(before)
+                self.announcer.tell_cab(trip, status_text.next_trip(trip))
+
     def _tell_reactions(self, events: list[TickEvent]) -> None:
         for kind, train, place, _ in events:
             if kind == TrainEvent.DEPARTED:
-                self.world.happen("departure", train, station=self.railway.station_at(place))
+                self.world.happen("departure", train, station=self.railway.station_at(train["start"]))
             elif kind == TrainEvent.ARRIVED:
                 self.world.happen("arrival", train, station=self.railway.station_at(place), late=train.lateness)
             elif kind == TrainEvent.CALLED:
@@ -155,7 +183,7 @@ class TickRunner:
 
     def _finish_journey(self, train: Train) -> None:
         self.railway.arrived += 1
-        if self.railway.settings.repeat:
+        if self._turns_round:
             self.world.schedule(Action("turn-round", on=train.id))
 
     def draw(self, action: Action) -> None:
@@ -171,6 +199,10 @@ class TickRunner:
 
     def break_down(self, action: Action) -> None:
         train, duration = self.world.part(action.on, Train), action.duration or 1
+        if action.verb == "random-breakdown" and not can_break_at_random(
+            self.railway.trains, train.handle, self.railway.rules
+        ):
+            return
         if break_train(self.railway.trains, train.handle, self.world.tick, duration):
             self.world.schedule(Action("repair", on=train.id), duration)
             self.announcer.breakdown(train, duration)
@@ -206,7 +238,7 @@ class TickRunner:
     def turn_round(self, action: Action) -> None:
         """Start an arrived train's next trip, in a world with `REPEAT`."""
         train = self.world.part(action.on, Train)
-        if train.has_arrived and self.railway.settings.repeat:
+        if train.has_arrived and self._turns_round:
             self._start_next_trip(train, train["entered"], train["place"])
 
     def _start_next_trip(self, train: Train, arrival: int, place: int) -> None:
@@ -221,6 +253,9 @@ class TickRunner:
             self._credit(driver, train, hauled_off=True)
         self.announcer.tell_all(train, f"is hauled off the line {reason}")
         self.announcer.tell_cab(train, f"The train is hauled off the line {reason}.")
+        if isinstance(train, LineTrain):
+            self._cancel(train)
+            return
         if self.railway.settings.repeat and not OldRule.WAITING_TRAINS_HAULED_OFF.holds_in(self.world):
             self._charge_cancellation(train)
         if self.railway.settings.repeat and train.service.period:
@@ -229,6 +264,25 @@ class TickRunner:
         restart = self.world.tick + pause - train.service.trips[train.trip_index].departure
         self.railway.assign(train, train.trip_index, max(restart, 0) if self.railway.settings.repeat else train.shift)
         self.announcer.new_trip(train)
+
+    def _cancel(self, trip: LineTrain) -> None:
+        """End a trip where it is. The one that it was to form gets another train."""
+        railway, place, penalty = trip.railway, trip["place"], cancellation_reward(trip)
+        railway.resources["holder"][trip["held"]] = trip["held"] = NOWHERE
+        railway.put(trip, TrainState.DONE, place)
+        trip["entered"], trip["order"] = self.world.tick, Order.NONE
+        trip["speed"] = trip["progress"] = trip["refusals"] = 0
+        trip.score += penalty
+        railway.note_formations()
+
+    def _start_next_day(self, railway: LineRailway) -> None:
+        """Once every trip has ended, set the whole timetable up again shortly before its next first departure."""
+        shift = railway.next_day()
+        first = min(train.service.trips[0].departure for train in railway.fleet) + shift
+        if first - self.world.tick <= NOTICE:
+            for train in railway.fleet:
+                railway.assign(train, 0, shift)
+            self.world.publish("A new day's timetable begins.")
 
     def _charge_cancellation(self, train: Train) -> None:
         self.railway.assign(train, train.trip_index, train.shift)
@@ -252,11 +306,18 @@ class TickRunner:
         if outcome == Reversal.NO_WAY_BACK:
             raise Refusal(f"{name} has only one way to go from here.")
         self.announcer.tell_all(train, f"reverses at {self.railway.place_name(train['place'])}")
-        self.orders.tell(train, f"{name} reverses, to head {train.heading}. It can go at tick {train['held_until']}.")
+        self.orders.tell(
+            train, f"{name} reverses, to head {train.heading}. It can go at {self.world.when(train['held_until'])}."
+        )
 
     def _has_reason_to_stand(self, train: Train, waiting: WaitGraph) -> bool:
         """Whether it calls, dwells, stands as ordered, or waits for a repair or for a train that will move on."""
         railway = self.railway
+        if railway.is_described:
+            is_idle = not (train.control and not railway.driver(train)) and train.wanted is None
+            is_free_to_go = train["held_until"] + railway.settings.patience <= self.world.tick
+            is_stuck = any(train in each.ring for each in waiting.deadlocks)
+            return stands_as_ordered(train) or not (is_stuck or (is_idle and is_free_to_go))
         is_calling = (
             is_at_stop(train) and self.world.tick < railway.legs[train["leg"]]["departure"] + railway.settings.patience
         )
@@ -273,13 +334,18 @@ class TickRunner:
         return bool(waiting.awaited_by(train)) or any(railway.network.cell_of(p) in railway.failures for p in ahead)
 
     def patrol(self, action: Action) -> None:
-        """Withdraw the train that has stood longest without a reason, if that is at least the world's `PATIENCE`."""
+        """Withdraw the train that has stood longest without a reason, if that is at least the world's `PATIENCE`.
+
+        On described lines, also begin the next day when that is due.
+        """
         railway, patience = self.railway, self.railway.settings.patience
         waited = np.where(railway.trains["state"] == TrainState.STOPPED.value, railway.trains["waited"], 0)
         waiting = WaitGraph(railway)
         for handle in sorted(np.flatnonzero(waited >= patience).tolist(), key=lambda handle: -waited[handle]):
             train = railway.fleet[handle]
             if not self._has_reason_to_stand(train, waiting):
-                self.withdraw(train, f"after standing for {waited[handle]} ticks", pause=patience)
+                self.withdraw(train, f"after standing for {self.world.span(waited[handle])}", pause=patience)
                 break
+        if isinstance(railway, LineRailway) and 0 < railway.arrived == len(railway.fleet):
+            self._start_next_day(railway)
         self.world.schedule(action, PATROL)

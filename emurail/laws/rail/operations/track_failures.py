@@ -9,13 +9,14 @@ from emurail.laws.rail.kernel.faults import draw_failures, fail_track, set_failu
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.model import closures
 from emurail.laws.rail.model.batch import failure_key
-from emurail.laws.rail.model.railway import Cell, Railway, Station
+from emurail.laws.rail.model.railway import Cell, Railway, TrackLocus
 from emurail.laws.rail.operations.name_lookup import find_place
 from emurail.laws.rail.operations.operator_commands import LONGEST_BREAK, cancel_random_fault, postponed_repair_notice
 from emurail.laws.rooms.descriptions import report, surroundings
 from emurail.laws.rooms.movement import walks
-from emurail.laws.text import counted, sentence
+from emurail.laws.text import sentence
 from emurail.world.actions import Action, Command, Phase, Question, Refusal, Rule, Screen, unlisted
+from emurail.world.clock import HOUR
 from emurail.world.parts import Element, Locus
 
 DRAWS_AHEAD = 50_000  # How many draws are made at a time, for all cells together.
@@ -30,8 +31,8 @@ class TrackFailures:
         self.railway, self.world = railway, railway.world
         self._distances = lru_cache(64)(lambda cell: railway.network.distances([railway.network.places_in(cell)])[0])
         self.rules = [
-            Rule("failure", self._fail, Phase.BEFALL, {"on": Cell, "duration": int}),
-            Rule("repair-track", self._repair, Phase.RESTORE, {"on": Cell}, on_cancel=self._postpone_repair),
+            Rule("failure", self._fail, Phase.BEFALL, {"on": TrackLocus, "duration": int}),
+            Rule("repair-track", self._repair, Phase.RESTORE, {"on": TrackLocus}, on_cancel=self._postpone_repair),
             Rule(
                 "random-failure",
                 self._fail,
@@ -63,7 +64,7 @@ class TrackFailures:
                 world.schedule(self._repair_of(cell), due - world.tick)
 
     def _repair_of(self, cell: int) -> Action:
-        return Action("repair-track", on=int(self.railway.track.ids[cell]))
+        return Action("repair-track", on=int(self.railway.layout.ids[cell]))
 
     def _draw(self, action: Action) -> None:
         """Queue the random failures of the coming ticks. Each depends only on the seed, the cell and the tick."""
@@ -78,21 +79,22 @@ class TrackFailures:
         world.schedule(action, ticks)
 
     def _fail(self, action: Action) -> None:
-        railway, cell = self.railway, self.world.part(action.on, Cell).index
-        if fail_track(railway.as_view(), railway.failed_until, cell, self.world.tick, action.duration or 1):
-            self._repair_at(cell, int(railway.failed_until[cell]))
-            self._announce(cell, status_text.closure(railway, cell))
+        railway = self.railway
+        for cell in self.world.part(action.on, TrackLocus).failing_cells:
+            if fail_track(railway.as_view(), railway.failed_until, cell, self.world.tick, action.duration or 1):
+                self._repair_at(cell, int(railway.failed_until[cell]))
+                self._announce(cell, status_text.closure(railway, cell))
 
     def _repair(self, action: Action) -> None:
-        cell = self.world.part(action.on, Cell).index
-        if cell in self.railway.failures:
-            self._repair_at(cell, 0)
-            self._announce(cell, f"the track at {self.railway.cell_name(cell)} is repaired")
+        for cell in self.world.part(action.on, TrackLocus).cells:
+            if cell in self.railway.failures:
+                self._repair_at(cell, 0)
+                self._announce(cell, f"the track at {self.railway.cell_name(cell)} is repaired")
 
     def _postpone_repair(self, action: Action, due: int) -> str:
         """Postpone a repair that an operator has cancelled. Returns the message for the operator."""
-        cell = self.world.part(action.on, Cell)
-        if self.railway.failures.get(cell.index) != due:
+        cell = self.world.part(action.on, TrackLocus)
+        if not isinstance(cell, Cell) or self.railway.failures.get(cell.index) != due:
             return ""
         self._repair_at(cell.index, self.world.tick + LONGEST_BREAK)
         return postponed_repair_notice(cell)
@@ -129,17 +131,20 @@ class TrackFailures:
         """The cells that an element can work on: its cell or station, or its train's cell and those ahead."""
         if train := self.railway.train_of(element):
             return [train.cell_index, *self.railway.network.cells_after(train["place"])] if train.is_on_map else []
-        return list(element.held_by.cells) if isinstance(element.held_by, Cell | Station) else []
+        return list(element.held_by.cells) if isinstance(element.held_by, TrackLocus) else []
 
     def _ride(self, origin: int, destination: int) -> int:
         """The ticks of a trolley ride between two cells. A trolley runs either way, and ignores trains."""
         there = self._distances(destination)[self.railway.network.place_range(origin)].min()
         back = self._distances(origin)[self.railway.network.place_range(destination)].min()
+        if self.railway.is_described:  # It runs at the lines' speeds. Distances are in tenths of a second.
+            tenths = min(there, back) if min(there, back) < UNREACHABLE else 10 * HOUR
+            return max(1, -(-int(tenths) // (10 * self.railway.settings.tick_seconds)))
         cells = min(there, back) if min(there, back) < UNREACHABLE else len(self.railway.track.ids)
         return max(1, -(-int(cells) // TROLLEY_SPEED))
 
     def _origin(self, person: Element) -> int:
-        if not (isinstance(person.held_by, Cell | Station) and person.held_by.cells):
+        if not (isinstance(person.held_by, TrackLocus) and person.held_by.cells):
             raise Refusal("Trolleys start from stations, and from beside the line.")
         return person.held_by.cells[0]
 
@@ -154,11 +159,11 @@ class TrackFailures:
 
     def _set_out(self, action: Action) -> None:
         person, place = self.world.part(action.by, Element), self.world.part(action.to, Locus)
-        if not (isinstance(place, Cell | Station) and place.cells):
+        if not (isinstance(place, TrackLocus) and place.cells and (place.open_to_all or place.has_standing_room)):
             raise Refusal("No trolley goes there.")
         ticks = self._ride(self._origin(person), place.cells[0])
         report(
-            self.world, person, f"set out for {place.title}, {counted(ticks, 'tick')} away.", "sets out on a trolley."
+            self.world, person, f"set out for {place.title}, {self.world.span(ticks)} away.", "sets out on a trolley."
         )
         self._occupy(person, action._replace(verb="alight"), ticks)
 
@@ -185,14 +190,15 @@ class TrackFailures:
         if (cell := self._failure_at(element)) is None:
             raise Refusal("No track has failed here. Type failures for a list.")
         report(self.world, element, "set to work on the track.", "sets to work on the track.")
-        self._occupy(element, Action("finish-mending", by=element.id, on=int(self.railway.track.ids[cell])), MENDING)
+        self._occupy(element, Action("finish-mending", by=element.id, on=int(self.railway.layout.ids[cell])), MENDING)
 
     def _finish_mending(self, action: Action) -> None:
         element, tick = self.world.part(action.by, Element), self.world.tick
         cell = self.world.part(action.on, Cell).index
         if cell in self.railway.failures and cell in self._within_reach(element):
             self._repair_at(cell, tick + max(1, (self.railway.failures[cell] - tick) // 2))
-            work = f"the repair at {self.railway.cell_name(cell)} forward to tick {self.railway.failures[cell]}"
+            due = self.world.when(self.railway.failures[cell])
+            work = f"the repair at {self.railway.cell_name(cell)} forward to {due}"
             report(self.world, element, f"bring {work}.", f"brings {work}.")
             if self.world.trace:
                 self.world.trace(f"{self.world.parts.reference(element)} brings {work}")

@@ -1,0 +1,121 @@
+"""What a train on described lines observes, which needs no grid, and which of its actions have an effect."""
+
+from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Record
+from emurail.laws.jit import lean
+from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
+from emurail.laws.rail.kernel.faults import downtime
+from emurail.laws.rail.kernel.line_running import speed_limit
+from emurail.laws.rail.kernel.records import (
+    FIRST_EXIT,
+    METRE,
+    NOWHERE,
+    UNREACHABLE,
+    Move,
+    TrainState,
+    is_on_map,
+    viewpoint,
+)
+from emurail.laws.rail.kernel.route_setting import is_closed_ahead, least_distance, running_leg
+
+OWN_FEATURES = (
+    *("on_line", "moving", "at_platform", "at_signal", "speed", "progress"),
+    *("wait", "downtime", "delay", "to_stop", "stops_left", "priority"),
+)
+EXIT_FEATURES = ("exists", "detour", "unusual", "closed", "occupied", "same_way", "oncoming", "free_platforms")
+OWN, PER_EXIT = len(OWN_FEATURES), len(EXIT_FEATURES)
+
+
+@lean
+def observe_lines(railways: Railways, hour: float, worlds: Integers, out: Floats) -> None:
+    """Write `out[world, handle]`: the `OWN_FEATURES`, then the `EXIT_FEATURES` of each exit. `hour` is in ticks."""
+    for world in worlds:
+        view = view_of(railways, world)
+        out[world] = 0
+        for handle in range(len(view.trains)):
+            train, features = view.trains[handle], out[world, handle]
+            if train.state == TrainState.DONE:
+                continue
+            leg, place = view.legs[running_leg(train, view.legs, view.blocks)], viewpoint(train)
+            _observe_train(view, train, leg, hour, features)
+            if train.state == TrainState.WAITING:
+                continue
+            block, distances = view.blocks[place], view.distances[leg.goal]
+            least = least_distance(view, place, distances)
+            for number in range(block.end_exit - block.first_exit):
+                after, own = view.exits[block.first_exit + number], features[OWN + number * PER_EXIT :]
+                own[0], own[1] = 1, _share((distances[after] - least) * leg.pace, hour)
+                own[2], own[3] = block.first_exit + number >= block.unusual_exit, is_closed_ahead(view, after)
+                _observe_track(view, after, own)
+
+
+@lean
+def _share(amount: float, whole: float) -> float:
+    return max(-1.0, min(1.0, amount / whole))
+
+
+@lean
+def _observe_train(view: RailwayView, train: Record, leg: Record, hour: float, out: Floats) -> None:
+    tick, place, block = view.episodes[0].tick, viewpoint(train), view.blocks[viewpoint(train)]
+    progress = min(1.0, train.progress / (block.length * METRE)) if block.length else 0.0
+    wait = max(0, max(train.held_until - 1, train.departure) - tick)
+    to_stop = (view.distances[leg.goal, place] - progress * block.cost) * leg.pace
+    reach = train.progress + min(train.speed + train.acceleration, speed_limit(view, train, place))
+    out[0], out[1], out[2] = is_on_map(train), train.state == TrainState.MOVING, block.is_platform
+    out[3] = _may_go(train, tick) and reach >= block.length * METRE
+    out[4], out[5] = train.speed / train.top_speed, progress
+    out[6], out[7] = _share(wait, hour), _share(downtime(train, tick), hour)
+    out[8] = 0 if leg.deadline == NEVER else _share(tick + wait + to_stop - leg.deadline, hour)
+    out[9], out[10] = _share(to_stop, hour), (train.last_leg - train.leg + 1) / (train.last_leg - train.first_leg + 1)
+    out[11] = leg.weight / (1 + leg.weight)
+
+
+@lean
+def _observe_track(view: RailwayView, place: int, out: Floats) -> None:
+    """Write the last four `EXIT_FEATURES`, for the track from a place to the next station."""
+    out[4] = view.resources[view.places[place].resource].holder != NOWHERE
+    blocks, last = 0, place
+    while not view.blocks[place].is_platform:
+        holder = view.resources[view.places[place].resource].holder
+        if holder != NOWHERE:
+            out[5 if view.trains[holder].place == place else 6] += 1
+        blocks, last, place = blocks + 1, place, view.places[place].forward
+    if blocks:
+        out[5], out[6] = out[5] / blocks, out[6] / blocks
+        platforms, free = view.exits[view.blocks[last].first_exit : view.blocks[last].end_exit], 0
+        for platform in platforms:
+            free += view.resources[view.places[platform].resource].holder == NOWHERE
+        out[7] = free / len(platforms)
+
+
+@lean
+def _may_go(train: Record, tick: int) -> bool:
+    """Whether a train could move in the tick after this."""
+    is_due = tick >= train.departure and tick + 1 >= train.held_until and not train.awaits_train
+    return bool(is_due and train.state != TrainState.DONE and not downtime(train, tick))
+
+
+@lean
+def open_exits(railways: Railways, out: Flags) -> None:
+    """Write the action mask `out[world, handle, action]`.
+
+    The open exits are those on a quickest route to the next stop. If one of those is closed, all that lead there are.
+    """
+    out[:] = False
+    for world in range(len(out)):
+        view = view_of(railways, world)
+        for handle in range(out.shape[1]):
+            actions = out[world, handle]
+            actions[Move.NOTHING.value] = True
+            if handle >= len(view.trains) or not _may_go(view.trains[handle], view.episodes[0].tick):
+                continue
+            train = view.trains[handle]
+            actions[Move.FORWARD.value], actions[Move.STOP.value] = True, is_on_map(train)
+            distances = view.distances[view.legs[running_leg(train, view.legs, view.blocks)].goal]
+            block, least = view.blocks[viewpoint(train)], least_distance(view, viewpoint(train), distances)
+            exits, is_diverted = view.exits[block.first_exit : block.end_exit], False
+            for number in range(len(exits)):
+                is_quickest = distances[exits[number]] == least and not view.places[exits[number]].no_entry
+                actions[FIRST_EXIT + number] = is_quickest
+                is_diverted |= is_quickest and is_closed_ahead(view, exits[number])
+            for number in range(len(exits) if is_diverted else 0):
+                actions[FIRST_EXIT + number] = distances[exits[number]] != UNREACHABLE
