@@ -145,6 +145,7 @@ def _earliest_arrival_on_lines(plan: Plan, route: Record) -> int:
         if distance < 0:  # It is at that stop already.
             arrival = route.ready - 1 - leg.dwell
         else:
-            arrival = max(int(start + distance * leg.pace + 0.9), leg.deadline - int(leg.lost) if leg.stretch else 0)
+            paced = leg.deadline - leg.early - int(leg.lost) if leg.stretch else 0
+            arrival = max(int(start + distance * leg.pace + 0.9), paced)
         leg_bounds[index].floor = arrival
     return int(arrival)

@@ -1,35 +1,65 @@
 """`emurail import`."""
 
 import shlex
+import zipfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from emurail.cli import options
-from emurail.cli.console import show, tell
+from emurail.cli.console import progress_bar, show, tell
 from emurail.cli.world_summary import summary
+
+PART = "A time such as 06:30, for trips that leave {} then. Or a station, for the line {} there."
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .pkl or .mpk file that Flatland saved.")],
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="A GTFS feed, as a zip or a folder. Or a .pkl or .mpk file from Flatland."),
+    ],
     out: options.NewFolder,
+    date: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM-DD", help="GTFS: the day to take. By default, the busiest weekday.")
+    ] = None,
+    route: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="GTFS: take only this route. May be repeated.")
+    ] = None,
+    origin: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help=f"GTFS: {PART.format('from', 'from')}")
+    ] = None,
+    end: Annotated[str | None, typer.Option("--to", metavar="TIME", help=f"GTFS: {PART.format('until', 'to')}")] = None,
     random_breakdowns: Annotated[
         bool,
-        typer.Option("--random-breakdowns", help="Write the file's breakdown rate, not the breakdowns that it fixes."),
+        typer.Option("--random-breakdowns", help="Flatland: write the file's breakdown rate, not its breakdowns."),
     ] = False,
 ) -> None:
-    """Make a world of a Flatland file."""
-    from emurail.flatland.io.importer import blueprint_of, losses_of_import
-    from emurail.flatland.io.reader import read_scenario
+    """Make a world of a GTFS timetable or a Flatland file."""
+    from emurail.language.blueprint import Blueprint
+    from emurail.language.save_folder import check_world_folder
     from emurail.laws.text import counted
 
-    scenario = read_scenario(file)
-    blueprint = blueprint_of(scenario, file.stem, random_breakdowns)
+    check_world_folder(out)
+    is_feed = file.is_dir() or file.suffix.lower() in (".zip", ".txt") or zipfile.is_zipfile(file)
+    options.only_with("a GTFS feed", is_feed, **{"date": date, "route": route or None, "from": origin, "to": end})
+    options.only_with("a Flatland file", not is_feed, random_breakdowns=random_breakdowns or None)
+    if is_feed:
+        from emurail.gtfs.importer import Selection, import_feed
+
+        with progress_bar("Importing", 1) as progress:
+            texts, notes = import_feed(file, Selection(date, route or (), origin, end), progress)
+        blueprint = Blueprint.from_texts(texts)
+    else:
+        from emurail.flatland.io.importer import blueprint_of, losses_of_import
+        from emurail.flatland.io.reader import read_scenario
+
+        scenario = read_scenario(file)
+        blueprint, notes = blueprint_of(scenario, file.stem, random_breakdowns), losses_of_import(scenario, str(file))
     world = blueprint.build()
     blueprint.write(out)
-    for loss in losses_of_import(scenario, str(file)):
-        tell(loss)
+    for note in notes:
+        tell(note)
     if blueprint.warnings:
         tell(f"emurail check {shlex.quote(str(out))} lists {counted(len(blueprint.warnings), 'warning')}.")
     show(f"Wrote {out}: {summary(world)}.")

@@ -16,10 +16,15 @@ from emurail.language.sources import MANIFEST, SUFFIX, is_litter
 SCRATCH = ".writing-"  # How the name of a folder starts in which something is being written.
 
 
-def write_world(folder: Path, files: Mapping[str, str]) -> None:
-    """Write a new world into a folder that is empty or not there yet."""
+def check_world_folder(folder: Path) -> None:
+    """Raise `EmurailError` unless a folder is empty or not there yet."""
     if not _is_vacant(folder):
         raise EmurailError(f"{folder} exists and is not an empty folder. Choose another.")
+
+
+def write_world(folder: Path, files: Mapping[str, str]) -> None:
+    """Write a new world into a folder that is empty or not there yet."""
+    check_world_folder(folder)
     _write(folder, {name: text.encode() for name, text in files.items()})
 
 

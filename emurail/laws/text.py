@@ -48,6 +48,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def letters(number: int) -> str:
+    """Return the name for a number from 0: A, B, ... Z, AA, AB, ..."""
+    return (letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
+
+
 def listed(items: Iterable[str], last: str = "and") -> str:
     """Join one or more items as in "a, b and c"."""
     *most, final = items

@@ -107,8 +107,9 @@ class FrameBuilder:
         """Build the frame of the current tick. Unless `sees_all`, hidden elements and future actions are left out."""
         world, moments = self.world, [self._moment(view) for view in self._views]
         boards = [*self._notices, *(board for moment in moments for board in moment.boards)]
+        clock = {"clock": world.clock} if world.clock else {}
         frame: Frame = {
-            "status": {"name": world.name or "emurail", "tick": world.tick, "clock": world.clock, **status},
+            "status": {"name": world.name or "emurail", "tick": world.tick, **clock, **status},
             "sheets": self._sheets,
             "boards": {str(number): board for number, board in enumerate(boards)},
             "queue": {"0": queue_board(world, sees_all, self._shows_speech)},

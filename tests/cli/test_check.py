@@ -136,7 +136,7 @@ def test_each_mistake_in_a_rule_is_told_what_to_write():
     [
         ("STOP m, b", "Repeat the couple: STOP m  STOP b."),
         ("} SCHEDULE { AT 3  DO breakdown  FOR 2  ON c1, c2", "Write a SCHEDULE for each"),
-        ("ACCELERATION 1/2", "It belongs inside WORLD { ... }."),
+        ("ACCELERATION 1/2", "It belongs inside WORLD { ... } or STOCK { ... }."),
         ("DEPART (15 * 4)", "Work it out, and write the result."),
         ("DEPART (60)", "Remove the brackets."),
         (f"ATTRIBUTES {{ n {'(' * 17}1{')' * 17} }}", "brackets may nest at most 16 deep"),

@@ -14,6 +14,7 @@ from emurail.laws.rail.language.schema import OPEN_ENDS, UNREACHABLE_TARGETS
 from emurail.laws.rail.model.arrays import measure_goals
 from emurail.laws.rail.model.grid import GridLayout
 from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, Service, limit_for
+from emurail.laws.text import letters
 
 
 def blueprint_of(
@@ -44,7 +45,7 @@ def blueprint_of(
     railway = GeneratedRailway(
         name=name,
         track=track,
-        stations={f"Station {_letters(number)}": [cell] for number, cell in enumerate(ends)},
+        stations={f"Station {letters(number)}": [cell] for number, cell in enumerate(ends)},
         services=services,
         settings=replace(settings or RailSettings(), breakdowns=breakdowns, allowed=_allowances(track, services)),
         limit=limit,
@@ -68,11 +69,6 @@ def short_fraction(number: float) -> Fraction:
     """Return a short fraction, such as 1/540, that converts back to the same float."""
     short = Fraction(number).limit_denominator(10**9)
     return short if float(short) == number else Fraction(number).limit_denominator(10**25)
-
-
-def _letters(number: int) -> str:
-    """Return the name for a number from 0: A, B, ... Z, AA, AB, ..."""
-    return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
 
 
 def _allowances(track: GridLayout, services: Sequence[Service]) -> frozenset[str]:

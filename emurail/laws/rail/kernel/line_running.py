@@ -44,7 +44,7 @@ def paced_exit(block: Record, leg: Record, distance: int) -> int:
     """
     if leg.stretch == 0 or leg.deadline == NEVER or block.is_platform:
         return 0
-    return int(leg.deadline - math.ceil(leg.lost + (distance - block.cost) * leg.stretch))
+    return int(leg.deadline - leg.early - math.ceil(leg.lost + (distance - block.cost) * leg.stretch))
 
 
 @lean

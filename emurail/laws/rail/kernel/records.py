@@ -180,6 +180,7 @@ LEG = record_of(
     train_length=np.int32,  # In metres.
     places=np.int32,  # How many its quickest route has,
     distance=np.int32,  # and the sum of their costs.
+    early=np.int32,  # Under RUN-TO-TIME: the ticks before its deadline at which the train aims to arrive.
     top_speed=np.int64,
     pace=np.float64,  # The ticks that the train needs for a unit of distance.
     stretch=np.float64,  # Under RUN-TO-TIME: the ticks that the timetable allows for one. Otherwise 0.

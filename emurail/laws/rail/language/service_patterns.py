@@ -48,7 +48,7 @@ class Pattern:
     departures: list[Fraction]
 
 
-def trip_label(service: str, departure: Fraction) -> str:
+def trip_label(service: str, departure: Fraction | int) -> str:
     """The label of a service's trip: `down-0605`, or `down-060530` if it leaves between two minutes."""
     return f"{service}-{clock_text(math.ceil(departure)).replace(':', '')}"
 

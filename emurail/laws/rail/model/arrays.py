@@ -24,7 +24,7 @@ from emurail.laws.rail.kernel.records import (
 )
 from emurail.laws.rail.model.grid import GridLayout
 from emurail.laws.rail.model.network import Layout
-from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, Service, Trip
+from emurail.laws.rail.model.timetable import SHORTEST_CALL, Breakdowns, RailSettings, Service, Trip
 from emurail.laws.rail.model.works import Works, works_records
 
 Goals = dict[tuple[int, ...], int]  # The row in the table of distances of each set of places.
@@ -150,21 +150,35 @@ class RailArrays:
 
     def _describe_legs(self, services: Sequence[Service]) -> None:
         """Fill in the fields of the legs that only described lines use."""
-        rows = []
+        rows, settings = [], self.settings
         for service in services:
             (trip,), stock = service.trips, service.stock
             departure: int | None = trip.departure
             for leg in trip.legs:
                 assert stock and leg.run
                 station, places, distance, ticks, lost, slowest = leg.run
-                stretch = 0.0
-                if self.settings.run_to_time and departure is not None and leg.deadline != NEVER:
-                    stretch = max(slowest, (leg.deadline - lost - departure) / distance)
-                forms = service.forms if leg is trip.legs[-1] and service.forms is not None else NOWHERE
-                pace = ticks / distance
-                rows.append((station, forms, stock.length, places, distance, stock.top_speed, pace, stretch, lost))
+                is_last, early, stretch = leg is trip.legs[-1], 0, 0.0
+                if settings.run_to_time and departure is not None and leg.deadline != NEVER:
+                    early = (
+                        0 if is_last else max(0, SHORTEST_CALL // settings.tick_seconds - leg.departure + leg.deadline)
+                    )
+                    stretch = max(slowest, (leg.deadline - early - lost - departure) / distance)
+                forms = service.forms if is_last and service.forms is not None else NOWHERE
+                route = station, forms, places, distance, early, stretch
+                rows.append((*route, stock.length, stock.top_speed, ticks / distance, lost))
                 departure = leg.departure or None
-        names = ("station", "forms", "train_length", "places", "distance", "top_speed", "pace", "stretch", "lost")
+        names = (
+            "station",
+            "forms",
+            "places",
+            "distance",
+            "early",
+            "stretch",
+            "train_length",
+            "top_speed",
+            "pace",
+            "lost",
+        )
         for name, column in zip(names, zip(*rows, strict=True), strict=False):
             self.legs[name] = column
 

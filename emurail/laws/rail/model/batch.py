@@ -95,11 +95,13 @@ class BatchMaps:
 
     def __init__(self, starts: Sequence[EpisodeStart]) -> None:
         by_map = [start.rail_arrays for start in starts]
-        self._by_map = by_map
         if len({(each.is_described, each.is_described and each.settings.tick_seconds) for each in by_map}) > 1:
             raise EmurailError(
                 "the railways of a batch are all drawn, or all described by lines with one length of TICK"
             )
+        self.is_described, self.tick_seconds = by_map[0].is_described, by_map[0].settings.tick_seconds
+        self.tracks = [rail_arrays.track for rail_arrays in by_map if not self.is_described]
+        self.most_exits = max(int(rail_arrays.network.successors.shape[1]) for rail_arrays in by_map)  # Of any place.
         self._can_fail = any(start.can_fail for start in starts)
         episodes = np.zeros(len(starts), EPISODE)
         episodes["map"] = np.arange(len(starts))
@@ -134,23 +136,6 @@ class BatchMaps:
         for trains, rail_arrays in zip(self.starts.trains, by_map, strict=True):
             absent = trains[len(rail_arrays.trains) :]
             absent["state"], absent["place"], absent["unit"], absent["top_speed"] = TrainState.DONE, NOWHERE, 1, 1
-
-    @property
-    def tracks(self) -> list[GridLayout]:
-        return [rail_arrays.track for rail_arrays in self._by_map]
-
-    @property
-    def is_described(self) -> bool:
-        return self._by_map[0].is_described
-
-    @property
-    def most_exits(self) -> int:
-        """The most exits that any place on described lines has."""
-        return max(int(rail_arrays.network.successors.shape[1]) for rail_arrays in self._by_map)
-
-    @property
-    def tick_seconds(self) -> int:
-        return self._by_map[0].settings.tick_seconds
 
     @property
     def most_trains(self) -> int:

@@ -64,12 +64,17 @@ class LineGraph:
     """Stations and the lines between them, for finding quickest routes."""
 
     def __init__(self, lines: Sequence[LineTrack]) -> None:
-        self.lines = lines
+        self.lines: list[LineTrack] = []
         self.leaving: defaultdict[int, list[Traversal]] = defaultdict(list)  # By station.
-        for index, line in enumerate(lines):
-            for direction in (DOWN, UP):
-                self.leaving[line.ends[direction]].append(Traversal(index, direction))
         self._routes: dict[tuple[int, int], list[Traversal] | None] = {}
+        for line in lines:
+            self.add(line)
+
+    def add(self, line: LineTrack) -> None:
+        for direction in (DOWN, UP):
+            self.leaving[line.ends[direction]].append(Traversal(len(self.lines), direction))
+        self.lines.append(line)
+        self._routes.clear()
 
     def end_of(self, traversal: Traversal) -> int:
         return self.lines[traversal.line].ends[1 - traversal.direction]
@@ -77,16 +82,19 @@ class LineGraph:
     def route(self, origin: int, destination: int) -> list[Traversal] | None:
         """The quickest lines from one station to another, or None if none lead there."""
         if (origin, destination) not in self._routes:
-            self._routes[origin, destination] = self._search(origin, destination)
+            self._routes[origin, destination] = self.search(origin, destination)
         return self._routes[origin, destination]
 
-    def _search(self, origin: int, destination: int) -> list[Traversal] | None:
+    def search(
+        self, origin: int, destination: int, most_seconds: float = math.inf, without: int = NOWHERE
+    ) -> list[Traversal] | None:
+        """Like `route`, but only a route that takes at most `most_seconds` and avoids the line `without` will do."""
         queue, came_by = [(0.0, origin, Traversal(NOWHERE, DOWN))], dict[int, Traversal]()
-        while queue and destination not in came_by:
+        while queue and queue[0][0] <= most_seconds and destination not in came_by:
             seconds, station, traversal = heapq.heappop(queue)
             if came_by.setdefault(station, traversal) is traversal:
-                for onward in self.leaving[station]:
-                    if self.end_of(onward) not in came_by:
+                for onward in self.leaving.get(station, ()):
+                    if self.end_of(onward) not in came_by and onward.line != without:
                         heapq.heappush(queue, (seconds + self.lines[onward.line].seconds, self.end_of(onward), onward))
         if destination not in came_by:
             return None

@@ -11,6 +11,7 @@ from emurail.laws.arrays import NEVER
 RULES, PORT_RULES = "flatland-4.3", "flatland-port"
 PORT_SWITCHES = ("in_turn", "interlock", "keep_right", "limit_by_size", "fleet_score")
 DEFAULT_CONTROL = "planner"
+SHORTEST_CALL = 20  # Under RUN-TO-TIME, a train aims to be at a stop at least so many seconds before it departs.
 DEFAULT_FACTORS = {
     "cancellation": Fraction(1),
     "cancellation_buffer": Fraction(0),

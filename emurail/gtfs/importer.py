@@ -1,0 +1,128 @@
+"""Importing one day of a GTFS feed, or a part of one, as the files of a world."""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from emurail.errors import EmurailError, suggestion
+from emurail.gtfs.capacity import Capacity
+from emurail.gtfs.lines import LineFinder
+from emurail.gtfs.service_days import ServiceDays, busiest_weekday, date_text, parse_date
+from emurail.gtfs.services import group_trips
+from emurail.gtfs.shapes import read_shapes
+from emurail.gtfs.stations import Stations
+from emurail.gtfs.tables import Feed, FeedError
+from emurail.gtfs.trips import Trip, TripReader, timed_from_start
+from emurail.gtfs.world_writer import INFERRED, WorldWriter
+from emurail.laws.arrays import NEVER
+from emurail.laws.rail.model.lines import LineGraph
+from emurail.laws.text import listed
+from emurail.world.clock import parse_time
+
+AGENCIES = "agency.txt"
+
+
+class Selection(NamedTuple):
+    """What to import, as the user typed it. `origin` and `end` are times of day, or else two stations."""
+
+    day: str | None = None
+    routes: Sequence[str] = ()
+    origin: str | None = None
+    end: str | None = None
+
+
+def import_feed(
+    path: Path, selection: Selection, progress: Callable[[float], None] = lambda share: None
+) -> tuple[dict[str, str], list[str]]:
+    """Return the texts of a feed's world by file name, and what to tell the user about it."""
+    day = None if selection.day is None else _date(selection.day)
+    earliest, latest, names = _window(selection)
+    with Feed(path, progress) as feed:
+        days = ServiceDays(feed)
+        reader = TripReader(feed, days, selection.routes)
+        counts = reader.counts_by_service()
+        if day is None or not any(days.runs(service, day) for service in counts):
+            day = _default_day(feed, days.trips_by_day(counts), day)
+        trips = reader.trips({service for service in counts if days.runs(service, day)}, earliest, latest)
+        if not trips:
+            within = " between those times" if (earliest, latest) != (0, NEVER) else ""
+            raise FeedError(f"{path} has no rail trip that leaves on {date_text(day)}{within}")
+        shapes = read_shapes(feed, {trip.row.shape for trip in trips} - {""})
+        agencies = _agencies(feed)
+    graph = LineFinder(trips, reader.stations, shapes).graph(reader.routes_at)
+    if names:
+        trips, graph = _between(names, trips, graph, reader.stations)
+    services, turnarounds = group_trips(trips)
+    writer = WorldWriter(reader.stations, Capacity(graph, services, turnarounds), services)
+    name = listed(agencies) if 0 < len(agencies) <= 2 else path.resolve().stem
+    texts = writer.texts(name[:200], f"The timetable of {date_text(day)}, from a GTFS feed.", turnarounds)
+    return texts, [*feed.notes, INFERRED]
+
+
+def _date(text: str) -> date:
+    if (day := parse_date(text)) is None:
+        raise EmurailError(f"--date takes a date with the year first, such as 2017-07-19, not {text[:40]}")
+    return day
+
+
+def _window(selection: Selection) -> tuple[int, int, list[str]]:
+    """The first and the last time of departure to take, and the two stations that were named in place of times."""
+    typed = selection.origin, selection.end
+    times = [None if text is None else parse_time(f"{text}:00" if text.isdecimal() else text) for text in typed]
+    names = [text for text, time in zip(typed, times, strict=True) if text is not None and time is None]
+    if len(names) == 1:
+        raise EmurailError(f"--from and --to take times such as 06:30, or else two stations. {names[0]} is no time.")
+    earliest, latest = (int(time.seconds) if time else default for time, default in zip(times, (0, NEVER), strict=True))
+    if latest < earliest:
+        raise EmurailError("--to is before --from. A time after midnight is written past 24:00, as in 25:10.")
+    return earliest, latest, names
+
+
+def _default_day(feed: Feed, trips_by_day: dict[date, int], asked: date | None) -> date:
+    """The day to take if none was asked for. Raises `FeedError` if one was, since that has no trips."""
+    if not trips_by_day:
+        raise FeedError(f"{feed.path} has no rail trips on any date")
+    day = busiest_weekday(trips_by_day)
+    if asked:
+        span = f"Its trips run from {min(trips_by_day)} to {max(trips_by_day)}, and the busiest weekday is {day}."
+        raise FeedError(f"{feed.path} has no rail trips on {date_text(asked)}. {span}")
+    kind = "weekday" if day.weekday() < 5 else "day"
+    feed.notes.append(f"Took {date_text(day)}, the busiest {kind}. Choose another with --date.")
+    return day
+
+
+def _agencies(feed: Feed) -> list[str]:
+    rows = feed.rows(AGENCIES, ["agency_name"]) if AGENCIES in feed else ()
+    return list(dict.fromkeys(" ".join(name.split()) for _, (name,) in rows))
+
+
+def _station_called(name: str, graph: LineGraph, stations: Stations) -> int:
+    """The station with this name, or the only one whose name has it as a part."""
+    names = {station: stations.names[station] for station in graph.leaving}
+    found = [station for station, known in names.items() if known.casefold() == name.casefold()]
+    found = found or [station for station, known in names.items() if name.casefold() in known.casefold()]
+    if len(found) > 1:
+        raise EmurailError(f"{name} could be {listed([names[each] for each in found[:5]], 'or')}")
+    if not found:
+        raise EmurailError(f"{name} is neither a time nor a station. {suggestion(name, names.values())}".strip())
+    return found[0]
+
+
+def _between(
+    names: Sequence[str], trips: Sequence[Trip], graph: LineGraph, stations: Stations
+) -> tuple[list[Trip], LineGraph]:
+    """The lines from one station to another, and each trip from its first call on them to its last."""
+    route = graph.route(*(_station_called(name, graph, stations) for name in names))
+    if not route:
+        raise EmurailError(f"no line leads from {names[0]} to {names[1]}")
+    part, kept = LineGraph([graph.lines[each.line] for each in route]), []
+    for trip in trips:
+        calls = [call for call in trip.calls if call.station in part.leaving and not call.is_passing]
+        calls = [call for index, call in enumerate(calls) if not index or call.station != calls[index - 1].station]
+        if len(calls) > 1:
+            start, timed = timed_from_start(calls)
+            kept.append(Trip(trip.row, trip.departure + start, timed))
+    if not kept:
+        raise EmurailError(f"no trip calls at two stations from {names[0]} to {names[1]}")
+    return sorted(kept, key=lambda trip: trip.departure), part

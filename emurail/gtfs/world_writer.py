@@ -1,0 +1,156 @@
+"""Writing an imported railway as world files that a person can read and edit."""
+
+import re
+import textwrap
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from emurail.gtfs.capacity import TICK, Capacity
+from emurail.gtfs.lines import KMH
+from emurail.gtfs.services import LONGEST_TURNAROUND, Service
+from emurail.gtfs.stations import Stations
+from emurail.gtfs.trips import Call
+from emurail.language.formatting import WIDTH, block, couple, quoted, row
+from emurail.laws.rail.language.service_patterns import trip_label
+from emurail.laws.rail.model.lines import MOST_LINES, LineTrack
+from emurail.laws.text import letters
+from emurail.world.clock import MINUTE, clock_text, duration_text
+
+INFERRED = (
+    "A GTFS feed has no track. The lines, speeds, tracks, blocks and platforms are inferred: they are the fewest on "
+    "which the timetable can be kept, and the real railway may have more."
+)
+LONGEST_LABEL = 30
+LEAD_IN = 5 * MINUTE  # The clock starts at least so long before the first departure.
+
+
+def _comment(text: str) -> str:
+    return textwrap.fill(text, WIDTH, initial_indent="# ", subsequent_indent="# ")
+
+
+def _words(name: str) -> list[str]:
+    """A name's words in lower case, without the accents of Latin letters."""
+    plain = re.sub("[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", name.casefold().replace("ł", "l")))
+    return re.findall(r"[^\W_\u115f\u1160]+", unicodedata.normalize("NFC", plain).casefold())
+
+
+def _offset(seconds: int) -> str:
+    return f"+{duration_text(seconds, gap='')}"
+
+
+class WorldWriter:
+    """Makes the texts of `world.emud`, `track.emud` and `services.emud`."""
+
+    def __init__(self, stations: Stations, capacity: Capacity, services: Sequence[Service]) -> None:
+        self._stations, self._capacity, self._services = stations, capacity, services
+        self._taken = {"void", "track", "services", "me", "here", "all"}
+        self._serials = Counter[object]()
+        used = {station: _words(stations.names[station]) for line in capacity.lines for station in line.ends}
+        counts = Counter(word for words in used.values() for word in set(words))
+        common = {word for word, count in counts.items() if count > max(3, len(used) / 2)}  # Such as "station".
+        self._labels = {
+            station: self._unique(_stem([word for word in words if word not in common] or words, "station"))
+            for station, words in used.items()
+        }
+        self._service_labels = {service: self._service_label(service) for service in services}
+
+    def _unique(self, stem: str) -> str:
+        label = stem
+        while label in self._taken:
+            self._serials[stem] += 1
+            label = f"{stem}-{self._serials[stem] + 1}"
+        self._taken.add(label)
+        return label
+
+    def _service_label(self, service: Service) -> str:
+        """Its route, and then its train number if it is one trip that has one, or else letters."""
+        stem, number = _stem(_words(service.route.name), "route"), "".join(_words(service.trips[0].row.number))[:20]
+        label = f"{stem}-{number}" if number and len(service.trips) == 1 else ""
+        while True:
+            labels = {label, *(trip_label(label, trip.departure) for trip in service.trips)}
+            if label and not labels & self._taken:
+                self._taken |= labels
+                return label
+            label = f"{stem}-{letters(self._serials[stem, 'letters']).lower()}"
+            self._serials[stem, "letters"] += 1
+
+    def texts(self, name: str, description: str, turnarounds: Mapping[str, int]) -> dict[str, str]:
+        first = min(service.trips[0].departure for service in self._services)
+        clock = row(couple("START", clock_text(max(0, first // LEAD_IN - 1) * LEAD_IN)), f"TICK {TICK}s")
+        world = block(
+            "WORLD",
+            couple("NAME", quoted(name)),
+            couple("DESCRIPTION", quoted(description)),
+            "LAWS rail",
+            block("CLOCK", clock),
+            "RUN-TO-TIME yes  # Trains use all of their booked time, and go faster only when they are late.",
+            tall=True,
+        )
+        stock = [
+            block("STOCK", f"TURNAROUND {duration_text(turnarounds.get(mode, LONGEST_TURNAROUND), gap='')}", label=mode)
+            for mode in sorted({service.route.mode for service in self._services})
+        ]
+        about_stock = _comment(
+            "A feed says nothing of the trains. You can add SPEED, LENGTH, ACCELERATION and BRAKING."
+        )
+        services = block("ZONE", "\n\n".join(map(self._service, self._services)), label="services", tall=True)
+        return {
+            "world.emud": "\n".join([_comment(INFERRED), world, "", about_stock, *stock, ""]),
+            "track.emud": "\n".join([_comment(INFERRED), *self._zones(), ""]),
+            "services.emud": f"{services}\n",
+        }
+
+    def _zones(self) -> Iterable[str]:
+        stations, lines = [*map(self._station, self._labels)], [*map(self._line, self._capacity.lines)]
+        for number, first in enumerate(range(0, len(lines), MOST_LINES)):
+            parts = "\n".join(stations[2 * first : 2 * (first + MOST_LINES)]), "\n".join(lines[first:][:MOST_LINES])
+            label = self._unique("track") if number else "track"
+            yield block("ZONE", "\n\n".join(filter(None, parts)), label=label, tall=True)
+
+    def _station(self, station: int) -> str:
+        latitude, longitude = self._stations.point(station)
+        name, platforms = quoted(self._stations.names[station]), self._capacity.platforms[station]
+        couples = row(couple("NAME", name), couple("PLATFORMS", platforms), f"AT {latitude:.5f},{longitude:.5f}")
+        return block("STATION", couples, label=self._labels[station])
+
+    def _line(self, line: LineTrack) -> str:
+        origin, destination = (self._labels[station] for station in line.ends)
+        size = row(f"LENGTH {line.metres / 1000:g}km", f"SPEED {line.speed / KMH}km/h")
+        capacity = row(couple("TRACKS", line.tracks), couple("BLOCKS", line.blocks))
+        label = self._unique(f"{origin}-to-{destination}")
+        return block("LINE", row(couple("FROM", origin), couple("TO", destination)), row(size, capacity), label=label)
+
+    def _service(self, service: Service) -> str:
+        (start, *stops, target), trips = service.calls, service.trips
+        times = [couple("FIRST", clock_text(trips[0].departure))]
+        if len(trips) > 1:
+            every = duration_text(trips[1].departure - trips[0].departure, gap="")
+            times += [couple("EVERY", every), couple("LAST", clock_text(trips[-1].departure))]
+        numbers = ", ".join(dict.fromkeys(trip.row.number for trip in trips if trip.row.number))
+        about = f"{service.route.name} to {self._stations.names[target.station]}{f' ({numbers})' if numbers else ''}."
+        return block(
+            "SERVICE",
+            couple("DESCRIPTION", quoted(textwrap.shorten(about, 300))),
+            row(couple("STOCK", service.route.mode), *times),
+            couple("START", self._labels[start.station]),
+            *map(self._stop, stops),
+            row(couple("TARGET", self._labels[target.station]), couple("ARRIVE", _offset(target.arrival))),
+            couple("FORMS", [self._service_labels[each] for each in service.forms], []),
+            label=self._service_labels[service],
+            tall=True,
+        )
+
+    def _stop(self, call: Call) -> str:
+        arrival = couple("ARRIVE", _offset(call.arrival), _offset(call.departure))
+        return block("STOP", couple("AT", self._labels[call.station]), arrival, f"DEPART {_offset(call.departure)}")
+
+
+def _stem(words: Sequence[str], kind: str) -> str:
+    """A short label of some words. One that would be empty or read as a number is put after the word `kind`."""
+    stem = words[0][:LONGEST_LABEL] if words else ""
+    for word in words[1:]:
+        if len(stem) + len(word) >= LONGEST_LABEL:
+            break
+        stem += f"-{word}"
+    return f"{kind}-{stem}".rstrip("-") if re.fullmatch(r"[\d-]*|\d+e\d+", stem) else stem
