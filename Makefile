@@ -45,6 +45,7 @@ bench: .venv/.tests .venv-flatland/.ready .venv-evennia/.ready .venv-xcsf/.ready
 	$(BIN)/python benchmarks/endurance.py
 	$(BIN)/python benchmarks/tick.py
 	$(BIN)/python benchmarks/start.py
+	$(BIN)/python benchmarks/timetables.py
 	$(BIN)/python benchmarks/worlds.py
 	for part in learning speed serving; do $(BIN)/python benchmarks/xcs.py $$part || exit; done
 	$(BIN)/python benchmarks/rescue.py

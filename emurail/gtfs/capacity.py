@@ -6,16 +6,14 @@ Times here are in ticks.
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from emurail.gtfs.lines import aim_of
-from emurail.gtfs.services import Service
-from emurail.laws.rail.model.formations import Arrival, match_trips
+from emurail.gtfs.services import TICK, Service, Timetable, ticks_in
 from emurail.laws.rail.model.lines import DOWN, MOST_BLOCKS, MOST_PLATFORMS, MOST_TRACKS, UP, LineGraph, LineTrack
 
-TICK = 10  # Seconds.
 SHORTEST_BLOCK = 100  # Metres.
 PLATFORM_MARGIN = 2  # From a train's departure until the next can be at its platform.
 
@@ -35,10 +33,6 @@ class Trace(NamedTuple):
     turns: set[int]  # The stations at which it goes back the way it came.
 
 
-def _ticks(seconds: int) -> int:
-    return -(-seconds // TICK)
-
-
 def _trace(service: Service, graph: LineGraph) -> Trace:
     trace, now, calls = Trace([], [], set()), 0.0, service.calls
     for before, call in pairwise(calls):
@@ -46,13 +40,13 @@ def _trace(service: Service, graph: LineGraph) -> Trace:
         if route and trace.runs and trace.runs[-1][0] == route[0].line:
             trace.turns.add(before.station)
         least = [max(2, graph.lines[each.line].seconds / TICK) for each in route]
-        stretch = max(1, (_ticks(aim_of(call, call is calls[-1])) - now) / (sum(least) or 1))
+        stretch = max(1, (ticks_in(aim_of(call, call is calls[-1])) - now) / (sum(least) or 1))
         for each, ticks in zip(route, least, strict=True):
             trace.runs.append((*each, Run(now, now + ticks * stretch)))
             now += ticks * stretch
             arrival = math.ceil(now - 1e-6)
             if each is route[-1]:
-                now = max(arrival, _ticks(call.departure))
+                now = max(arrival, ticks_in(call.departure))
             trace.stands.append((graph.end_of(each), arrival, max(arrival, now)))
     return trace
 
@@ -60,27 +54,19 @@ def _trace(service: Service, graph: LineGraph) -> Trace:
 class Capacity:
     """`lines` are those of a graph with their tracks and blocks. `platforms` are by station."""
 
-    def __init__(self, graph: LineGraph, services: Sequence[Service], turnarounds: Mapping[str, int]) -> None:
+    def __init__(self, graph: LineGraph, timetable: Timetable) -> None:
         self._runs: list[tuple[list[Run], list[Run]]] = [([], []) for _ in graph.lines]  # By line and direction.
         self._stands: defaultdict[int, list[tuple[float, float]]] = defaultdict(list)  # By station.
         self._turning, self._depots = set[int](), set[int]()  # Where trains turn round, and where they come or go.
-        self._trace_all(graph, services, turnarounds)
+        self._trace_all(graph, timetable)
         self.lines = [_sized(line, *map(sorted, runs)) for line, runs in zip(graph.lines, self._runs, strict=True)]
         self.platforms = {station: self._platforms(graph, station) for station in list(graph.leaving)}
 
-    def _trace_all(self, graph: LineGraph, services: Sequence[Service], turnarounds: Mapping[str, int]) -> None:
-        trips = [(service, trip) for service in services for trip in service.trips]
-        departures: dict[object, list[tuple[int, int]]] = {service: [] for service in services}
-        arrivals = []
-        for index, (service, trip) in enumerate(trips):
-            departures[service].append((_ticks(trip.departure), index))
-            if service.forms:
-                ready = _ticks(trip.arrival) + _ticks(turnarounds[service.route.mode])
-                arrivals.append(Arrival(ready, index, service.forms))
-        forms, traces = match_trips(arrivals, departures), {service: _trace(service, graph) for service in services}
-        formed = set(forms.values())
-        for index, (service, trip) in enumerate(trips):
-            start, (runs, stands, turns) = _ticks(trip.departure), traces[service]
+    def _trace_all(self, graph: LineGraph, timetable: Timetable) -> None:
+        trips, forms, formed = timetable.trips, timetable.formed, set(timetable.formed.values())
+        traces = {service: _trace(service, graph) for service in timetable.services}
+        for index, trip in enumerate(trips):
+            start, (runs, stands, turns) = ticks_in(trip.departure), traces[timetable.service_of[index]]
             origin, target = trip.calls[0].station, trip.calls[-1].station
             for line, direction, run in runs:
                 self._runs[line][direction].append(Run(start + run.enter, start + run.leave))
@@ -92,7 +78,7 @@ class Capacity:
                 self._depots.add(origin)
             if index in forms:
                 arrival, _ = self._stands[target].pop(-2 if origin == target and index not in formed else -1)
-                self._stands[target].append((arrival, max(arrival, _ticks(trips[forms[index]][1].departure))))
+                self._stands[target].append((arrival, max(arrival, ticks_in(trips[forms[index]].departure))))
                 self._turning.add(target)
             else:
                 self._depots.add(target)

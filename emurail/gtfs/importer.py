@@ -9,14 +9,14 @@ from emurail.errors import EmurailError, suggestion
 from emurail.gtfs.capacity import Capacity
 from emurail.gtfs.lines import LineFinder
 from emurail.gtfs.service_days import ServiceDays, busiest_weekday, date_text, parse_date
-from emurail.gtfs.services import group_trips
+from emurail.gtfs.services import Timetable
 from emurail.gtfs.shapes import read_shapes
 from emurail.gtfs.stations import Stations
 from emurail.gtfs.tables import Feed, FeedError
-from emurail.gtfs.trips import Trip, TripReader, timed_from_start
+from emurail.gtfs.trips import TAKE_A_PART, Trip, TripReader, timed_from_start
 from emurail.gtfs.world_writer import INFERRED, WorldWriter
 from emurail.laws.arrays import NEVER
-from emurail.laws.rail.model.lines import LineGraph
+from emurail.laws.rail.model.lines import MOST_LINES, LineGraph
 from emurail.laws.text import listed
 from emurail.world.clock import parse_time
 
@@ -53,10 +53,12 @@ def import_feed(
     graph = LineFinder(trips, reader.stations, shapes).graph(reader.routes_at)
     if names:
         trips, graph = _between(names, trips, graph, reader.stations)
-    services, turnarounds = group_trips(trips)
-    writer = WorldWriter(reader.stations, Capacity(graph, services, turnarounds), services)
+    if len(graph.lines) > MOST_LINES:
+        raise FeedError(f"{path} has {len(graph.lines):,} lines, and the limit is {MOST_LINES:,}. {TAKE_A_PART}")
+    timetable = Timetable(trips)
+    writer = WorldWriter(reader.stations, Capacity(graph, timetable), timetable)
     name = listed(agencies) if 0 < len(agencies) <= 2 else path.resolve().stem
-    texts = writer.texts(name[:200], f"The timetable of {date_text(day)}, from a GTFS feed.", turnarounds)
+    texts = writer.texts(name[:200], f"The timetable of {date_text(day)}, from a GTFS feed.")
     return texts, [*feed.notes, INFERRED]
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 from emurail.gtfs import shapes
 from emurail.gtfs.stations import Stations, metres_between
@@ -36,7 +36,8 @@ class Hop:
     routes: set[Route] = field(default_factory=set)
     seconds: float = math.inf  # The least time that is booked,
     time_to_run: float = math.inf  # and the least that is left when trains also stand at their stops.
-    course: Floats | None = None
+    course: Floats | None = None  # From a shape.
+    course_metres: float = math.inf
     has_stops_between: bool = False  # On another trip.
 
 
@@ -62,12 +63,19 @@ class LineFinder:
         orders = {tuple(call.station for call in calls): group[0].row.shape for (_, calls), group in patterns.items()}
         self._orders = sorted(orders, key=len, reverse=True)
         self._note_stops_between()
+        cut = set[tuple[Pair, str]]()
         for order in self._orders:
-            hops = [self._hops[_pair(*each)] for each in pairwise(order)]
-            if orders[order] in shapes_by_id and any(hop.course is None for hop in hops):
-                pieces = shapes.courses(shapes_by_id[orders[order]], [self._points[each] for each in order])
-                for hop, piece in zip(hops, pieces, strict=True):
-                    hop.course = piece if hop.course is None else hop.course
+            pairs, shape = [_pair(*each) for each in pairwise(order)], orders[order]
+            if shape in shapes_by_id and not cut.issuperset(zip(pairs, repeat(shape))):
+                cut.update(zip(pairs, repeat(shape)))
+                self._add_courses(pairs, shapes.courses(shapes_by_id[shape], [self._points[each] for each in order]))
+
+    def _add_courses(self, pairs: Sequence[Pair], courses: Sequence[Floats | None]) -> None:
+        """Keep each hop's shortest course. A trip may have been given the shape of another that goes further round."""
+        for pair, course in zip(pairs, courses, strict=True):
+            hop = self._hops[pair]
+            if course is not None and (length := shapes.length_of(course)) < hop.course_metres:
+                hop.course, hop.course_metres = course, length
 
     def _add_hops(self, route: Route, calls: Sequence[Call]) -> None:
         for before, call in pairwise(calls):
@@ -134,19 +142,20 @@ class LineFinder:
         """Whether the trains of a hop take a way through other stations, and have no line of their own."""
         others = [self._hops[sketch.lines[each.line].ends] for each in way]
         detour, modes = sum(each.metres for each in others) / hop.metres, {route.mode for route in hop.routes}
-        is_same_mode = all(any(route.mode in modes for route in each.routes) for each in others)
+        if not all(any(route.mode in modes for route in each.routes) for each in others):
+            return False
         is_same_route = all(each.routes & hop.routes for each in others)
-        most_detour = SAME_ROUTE_DETOUR if is_same_route else SAME_MODE_DETOUR if is_same_mode else 0
+        most_detour = SAME_ROUTE_DETOUR if is_same_route else SAME_MODE_DETOUR
         is_likely = hop.has_stops_between or detour <= most_detour
         if hop.course is None:
             return is_likely
         miss = max(shapes.distance_from(hop.course, self._points[sketch.end_of(each)]) for each in way[:-1])
-        return miss <= NEARBY if is_likely else is_same_mode and miss <= BESIDE
+        return miss <= (NEARBY if is_likely else BESIDE)
 
     def _length(self, hop: Hop) -> int:
         """A line's length, to 10 m: along its shape, unless that is implausible."""
-        along = 0 if hop.course is None else shapes.length_of(hop.course)
-        return min(LONGEST_LINE, int(round(along if hop.metres < along < 3 * hop.metres else hop.metres, -1)))
+        is_plausible = hop.metres < hop.course_metres < 3 * hop.metres
+        return min(LONGEST_LINE, int(round(hop.course_metres if is_plausible else hop.metres, -1)))
 
     def _directions(self, ways: Mapping[Pair, list[Traversal]]) -> dict[int, int]:
         """Choose the direction of each line that is to count as down, so that few trips change theirs on the way."""

@@ -1,13 +1,15 @@
 """Grouping a feed's trips into services at regular intervals, and joining them by the feed's vehicle blocks."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from emurail.gtfs.trips import Call, Route, Trip
+from emurail.laws.rail.model.formations import Arrival, match_trips
 from emurail.world.clock import HOUR, MINUTE
 
+TICK = 10  # Seconds.
 LONGEST_LAYOVER = HOUR  # A train that has longer between two trips is taken to leave the line.
 LONGEST_TURNAROUND = 5 * MINUTE
 INTERVALS_TRIED = 12
@@ -62,18 +64,40 @@ def _regular_runs(departures: Sequence[tuple[int, int]]) -> Iterator[list[int]]:
             yield [left[time].pop(0) for time in best]
 
 
-def group_trips(trips: Sequence[Trip]) -> tuple[list[Service], dict[str, int]]:
-    """Return the services of some trips that are in order of departure, and each mode's turnaround in seconds."""
-    following, turnarounds, groups = _next_trips(trips), dict[str, int](), defaultdict(list)
-    formed = set(following.values())
-    for index, trip in enumerate(trips):
-        groups[trip.row.route, trip.calls, index in formed, index in following].append((trip.departure, index))
-    runs = sorted(run for departures in groups.values() for run in _regular_runs(departures))
-    services = [Service([trips[index] for index in run]) for run in runs]
-    service_of = {index: service for run, service in zip(runs, services, strict=True) for index in run}
-    for one, other in following.items():
-        if service_of[other] not in service_of[one].forms:
-            service_of[one].forms.append(service_of[other])
-        mode, layover = trips[one].row.route.mode, trips[other].departure - trips[one].arrival
-        turnarounds[mode] = min(turnarounds.get(mode, LONGEST_TURNAROUND), layover)
-    return services, turnarounds
+def ticks_in(seconds: int) -> int:
+    return -(-seconds // TICK)
+
+
+class Timetable:
+    """The `services` of some trips that are in order of departure, and each mode's `turnarounds` in seconds.
+
+    `formed` gives, by index, the trip that each trip forms under the rule of `FORMS`.
+    """
+
+    def __init__(self, trips: Sequence[Trip]) -> None:
+        self.trips, self.turnarounds = trips, {trip.row.route.mode: LONGEST_TURNAROUND for trip in trips}
+        following = _next_trips(trips)
+        for one, other in following.items():
+            mode = trips[one].row.route.mode
+            self.turnarounds[mode] = min(self.turnarounds[mode], trips[other].departure - trips[one].arrival)
+        self._group(following, keep_apart={})
+        if self.formed != following:  # The trips that begin or end a block need services of their own.
+            self._group(following, keep_apart=following)
+
+    def _group(self, following: Mapping[int, int], keep_apart: Mapping[int, int]) -> None:
+        groups, formed = defaultdict(list), set(keep_apart.values())
+        for index, trip in enumerate(self.trips):
+            groups[trip.row.route, trip.calls, index in formed, index in keep_apart].append((trip.departure, index))
+        runs = sorted(run for departures in groups.values() for run in _regular_runs(departures))
+        self.services = [Service([self.trips[index] for index in run]) for run in runs]
+        self.service_of = {index: service for run, service in zip(runs, self.services, strict=True) for index in run}
+        for one, other in following.items():
+            if self.service_of[other] not in self.service_of[one].forms:
+                self.service_of[one].forms.append(self.service_of[other])
+        departures: dict[object, list[tuple[int, int]]] = {service: [] for service in self.services}
+        arrivals = []
+        for index, service in self.service_of.items():
+            departures[service].append((ticks_in(self.trips[index].departure), index))
+            ready = ticks_in(self.trips[index].arrival) + ticks_in(self.turnarounds[service.route.mode])
+            arrivals.append(Arrival(ready, index, service.forms))
+        self.formed = match_trips(arrivals, departures)

@@ -4,18 +4,19 @@ import re
 import textwrap
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 
-from emurail.gtfs.capacity import TICK, Capacity
+from emurail.gtfs.capacity import Capacity
 from emurail.gtfs.lines import KMH
-from emurail.gtfs.services import LONGEST_TURNAROUND, Service
+from emurail.gtfs.services import TICK, Service, Timetable
 from emurail.gtfs.stations import Stations
 from emurail.gtfs.trips import Call
 from emurail.language.formatting import WIDTH, block, couple, quoted, row
 from emurail.laws.rail.language.service_patterns import trip_label
-from emurail.laws.rail.model.lines import MOST_LINES, LineTrack
+from emurail.laws.rail.model.lines import LineTrack
 from emurail.laws.text import letters
 from emurail.world.clock import MINUTE, clock_text, duration_text
+from emurail.world.perception import printable
 
 INFERRED = (
     "A GTFS feed has no track. The lines, speeds, tracks, blocks and platforms are inferred: they are the fewest on "
@@ -27,6 +28,11 @@ LEAD_IN = 5 * MINUTE  # The clock starts at least so long before the first depar
 
 def _comment(text: str) -> str:
     return textwrap.fill(text, WIDTH, initial_indent="# ", subsequent_indent="# ")
+
+
+def _text(text: str) -> str | None:
+    """A feed's text as a value in quotes. A world file may hold no control characters."""
+    return quoted(printable(text))
 
 
 def _words(name: str) -> list[str]:
@@ -42,9 +48,10 @@ def _offset(seconds: int) -> str:
 class WorldWriter:
     """Makes the texts of `world.emud`, `track.emud` and `services.emud`."""
 
-    def __init__(self, stations: Stations, capacity: Capacity, services: Sequence[Service]) -> None:
-        self._stations, self._capacity, self._services = stations, capacity, services
-        self._taken = {"void", "track", "services", "me", "here", "all"}
+    def __init__(self, stations: Stations, capacity: Capacity, timetable: Timetable) -> None:
+        self._stations, self._capacity, self._services = stations, capacity, timetable.services
+        self._turnarounds = timetable.turnarounds
+        self._taken = {"void", "track", "services", "me", "here", "all", "control"}
         self._serials = Counter[object]()
         used = {station: _words(stations.names[station]) for line in capacity.lines for station in line.ends}
         counts = Counter(word for words in used.values() for word in set(words))
@@ -53,7 +60,7 @@ class WorldWriter:
             station: self._unique(_stem([word for word in words if word not in common] or words, "station"))
             for station, words in used.items()
         }
-        self._service_labels = {service: self._service_label(service) for service in services}
+        self._service_labels = {service: self._service_label(service) for service in self._services}
 
     def _unique(self, stem: str) -> str:
         label = stem
@@ -75,12 +82,12 @@ class WorldWriter:
             label = f"{stem}-{letters(self._serials[stem, 'letters']).lower()}"
             self._serials[stem, "letters"] += 1
 
-    def texts(self, name: str, description: str, turnarounds: Mapping[str, int]) -> dict[str, str]:
+    def texts(self, name: str, description: str) -> dict[str, str]:
         first = min(service.trips[0].departure for service in self._services)
         clock = row(couple("START", clock_text(max(0, first // LEAD_IN - 1) * LEAD_IN)), f"TICK {TICK}s")
         world = block(
             "WORLD",
-            couple("NAME", quoted(name)),
+            couple("NAME", _text(name)),
             couple("DESCRIPTION", quoted(description)),
             "LAWS rail",
             block("CLOCK", clock),
@@ -88,29 +95,27 @@ class WorldWriter:
             tall=True,
         )
         stock = [
-            block("STOCK", f"TURNAROUND {duration_text(turnarounds.get(mode, LONGEST_TURNAROUND), gap='')}", label=mode)
-            for mode in sorted({service.route.mode for service in self._services})
+            block("STOCK", f"TURNAROUND {duration_text(seconds, gap='')}", label=mode)
+            for mode, seconds in sorted(self._turnarounds.items())
         ]
         about_stock = _comment(
             "A feed says nothing of the trains. You can add SPEED, LENGTH, ACCELERATION and BRAKING."
         )
-        services = block("ZONE", "\n\n".join(map(self._service, self._services)), label="services", tall=True)
+        definitions = ["SEAT control { TRAINS all }  # For a dispatcher.", *map(self._service, self._services)]
+        services = block("ZONE", "\n\n".join(definitions), label="services", tall=True)
         return {
             "world.emud": "\n".join([_comment(INFERRED), world, "", about_stock, *stock, ""]),
-            "track.emud": "\n".join([_comment(INFERRED), *self._zones(), ""]),
+            "track.emud": "\n".join([_comment(INFERRED), self._track_zone(), ""]),
             "services.emud": f"{services}\n",
         }
 
-    def _zones(self) -> Iterable[str]:
-        stations, lines = [*map(self._station, self._labels)], [*map(self._line, self._capacity.lines)]
-        for number, first in enumerate(range(0, len(lines), MOST_LINES)):
-            parts = "\n".join(stations[2 * first : 2 * (first + MOST_LINES)]), "\n".join(lines[first:][:MOST_LINES])
-            label = self._unique("track") if number else "track"
-            yield block("ZONE", "\n\n".join(filter(None, parts)), label=label, tall=True)
+    def _track_zone(self) -> str:
+        stations, lines = map(self._station, self._labels), map(self._line, self._capacity.lines)
+        return block("ZONE", "\n".join([*stations, "", *lines]), label="track", tall=True)
 
     def _station(self, station: int) -> str:
         latitude, longitude = self._stations.point(station)
-        name, platforms = quoted(self._stations.names[station]), self._capacity.platforms[station]
+        name, platforms = _text(self._stations.names[station]), self._capacity.platforms[station]
         couples = row(couple("NAME", name), couple("PLATFORMS", platforms), f"AT {latitude:.5f},{longitude:.5f}")
         return block("STATION", couples, label=self._labels[station])
 
@@ -131,7 +136,7 @@ class WorldWriter:
         about = f"{service.route.name} to {self._stations.names[target.station]}{f' ({numbers})' if numbers else ''}."
         return block(
             "SERVICE",
-            couple("DESCRIPTION", quoted(textwrap.shorten(about, 300))),
+            couple("DESCRIPTION", _text(textwrap.shorten(about, 300))),
             row(couple("STOCK", service.route.mode), *times),
             couple("START", self._labels[start.station]),
             *map(self._stop, stops),

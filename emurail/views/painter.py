@@ -129,7 +129,8 @@ class Painter:
         )
         width, (left, right) = LETTER_WIDTH * size * len(text), self.axes.get_xlim()
         half = width / self.zoom / 2
-        x, y = max(left + half, min(right - half, label.x)), label.y - label.rise * size / self.zoom
+        x = max(left + half, min(right - half, label.x + 2 * half * label.shift))
+        y = label.y - label.rise * size / self.zoom
         if size < SMALLEST or not (label.span or self._claim(x, y, width, size, taken)):
             return []
         backing = None if label.span else {"facecolor": PAPER, "edgecolor": "none", "alpha": 0.75, "pad": 0.6}

@@ -54,6 +54,7 @@ class Label(NamedTuple):
         colour: As `#rrggbb`.
         span: A width that the text shrinks to fit. With 0, it is instead hidden if it overlaps an earlier label.
         rise: By how many of its own heights it lies above the point.
+        shift: By how many of its own widths its middle lies to the right of the point.
     """
 
     x: float
@@ -63,6 +64,7 @@ class Label(NamedTuple):
     colour: str = INK
     span: float = 0
     rise: float = 0
+    shift: float = 0
 
 
 class Figure(NamedTuple):

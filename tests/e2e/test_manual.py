@@ -18,6 +18,7 @@ PAGES = {page.stem: page.read_text("utf-8") for page in sorted((ROOT / "docs").g
 NAME = r"[A-Z][A-Z-]+(?![\w.=])"
 NOT_COUPLES = {
     "EOR",
+    "FORWARD",
     "WORLD",
     "FILE",
     "DIR",
@@ -92,7 +93,7 @@ def names_in(text):
 def test_the_manual_names_every_couple_of_the_schema_and_no_other():
     schema = [field for name in registered_laws() for field in world_fields.file_form([dialect_of(name).additions])]
     known = {field.name for field in blocks(schema, set())}
-    language = ("worlds", "laws", "expressions", "railways", "serving", "saves", "dispatching", "rescue")
+    language = ("worlds", "laws", "expressions", "railways", "serving", "saves", "dispatching", "rescue", "lines")
     told = set().union(*(names_in(PAGES[name]) for name in language)) - TELNET_OPTIONS
     assert known - told == set()
     assert told - known - NOT_COUPLES == set()

@@ -55,11 +55,11 @@ class RailLaws(Laws):
     sensed = lookahead.SENSED
     unsteady = lookahead.UNSTEADY
     topics = (
-        Topic("driving", DRIVING, ("trains", "drive", *ORDERS, *POINTS, "reverse", "withdraw", "leave")),
+        Topic("driving", DRIVING, ("trains", "drive", *ORDERS, *POINTS, "reverse", "withdraw", "leave", "timetable")),
         Topic(
             "dispatching",
             "A dispatcher gives standing orders to the trains of a seat. A driver can give them to their own train.",
-            ("seats", "dispatch", "orders", *VERBS, "alarm", "resign"),
+            ("seats", "dispatch", "orders", *VERBS, "delays", "alarm", "resign"),
         ),
         Topic("mending", "Work on failed track halves the time until its repair.", ("failures", "attend", "mend")),
     )
@@ -72,7 +72,7 @@ class RailLaws(Laws):
         self._dispatching, self._track_failures = DispatcherCommands(railway, runner), TrackFailures(railway)
         if railway.is_described:
             self.topics = (
-                Topic("driving", DRIVING_ON_LINES, ("trains", "drive", *ORDERS, "withdraw", "leave")),
+                Topic("driving", DRIVING_ON_LINES, self.topics[0].verbs),
                 *self.topics[1:],
             )
         self._digested = self._records()

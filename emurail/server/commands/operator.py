@@ -46,7 +46,7 @@ def resume(context: CommandContext, said: str) -> str:
 
 @OPERATING.command("step [TICKS]", urgent=True)
 async def step(context: CommandContext, said: str) -> str:
-    """Pause, and let one tick pass, or as many as given. With a clock, give a duration too: step 5min."""
+    """Pause, and let one tick pass, or as many as given, or a time such as 5min."""
     tick_loop, given = context.tick_loop, typed_ticks(said or "1", context.world.clock)
     ticks = whole_number(str(given), 1, MOST_STEPS, "the number of ticks")
     await tick_loop.between_ticks(lambda: pause(context, ""))

@@ -19,6 +19,7 @@ class PendingSave(NamedTuple):
 
     number: int
     tick: int
+    when: str  # The tick, as people read it.
     files: dict[str, bytes]
 
 
@@ -59,7 +60,7 @@ class Persistence:
             if self._record and not self._recording:
                 self._recording = Journal(self._record, append=True)
             if is_new:
-                self.write(PendingSave(number, simulation.tick, files), reason)
+                self.write(PendingSave(number, simulation.tick, simulation.world.when(), files), reason)
         except EmurailError:
             journal.close()
             self.origin = former
@@ -94,12 +95,12 @@ class Persistence:
         self._end([old])
         old.close()
         recorder.journals[0] = new
-        return PendingSave(number, self._simulation.tick, files)
+        return PendingSave(number, self._simulation.tick, self._simulation.world.when(), files)
 
     def write(self, snapshot: PendingSave, reason: SaveReason) -> Path:
         """Write a snapshot as a numbered save, prune old saves, and return the new one's path."""
         path = self.state.write(snapshot.number, snapshot.files, self.origin, reason, snapshot.tick)
-        self.log(f"Saved tick {snapshot.tick} in {path}.")
+        self.log(f"Saved {snapshot.when} in {path}.")
         try:
             self.state.thin(self._keep, time.time())
         except OSError as error:

@@ -110,7 +110,7 @@ class Startup:
         if later:
             files = later.files(lambda fault: self._log(str(fault)))
             save = self.state.write(self.state.next_number(), files, theirs, SaveReason.RECOVERY, later.tick)
-            self._log(f"Recovered up to tick {later.tick} from the journal, and saved that in {save}.")
+            self._log(f"Recovered up to {later.world.when()} from the journal, and saved that in {save}.")
         # `later` cannot be served itself: it ignores missing controllers and any new flags.
         # Applying unchanged flags again would undo what operators, builders and learners have done since.
         if theirs.flags == self.origin.flags:

@@ -203,11 +203,11 @@ class MapView {
     pen.drawImage(backdrop.canvas, 0, 0, backdrop.canvas.width / devicePixelRatio, backdrop.canvas.height / devicePixelRatio);
   }
 
-  #drawLabel(pen, [cellX, cellY, whole, most, colour, span, rise], taken) {
+  #drawLabel(pen, [cellX, cellY, whole, most, colour, span, rise, shift = 0], taken) {
     const text = shortened(whole);
     const size = span ? Math.min(most, (span * this.eye.zoom) / (0.6 * Math.max(text.length, 1))) : most * shrinking(this.eye.zoom);
-    const [x, level] = this.onCanvas({ x: cellX, y: cellY });
-    const y = level - rise * size;
+    const [middle, level] = this.onCanvas({ x: cellX, y: cellY });
+    const [x, y] = [middle + shift * 0.6 * size * text.length, level - rise * size];
     if (size < SMALLEST || !overlap([x - 200, y - 20, x + 200, y + 20], [0, 0, ...this.size])) return;
     if (span || claim(taken, text, x, y, size)) paintText(pen, text, x, y, size, colour, { hasRim: !span });
   }

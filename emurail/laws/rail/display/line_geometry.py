@@ -38,7 +38,7 @@ def _farthest(graph: LineGraph, start: int, placed: Collection[int]) -> list[int
 
 
 def _schematic(graph: LineGraph, stations: int, points: dict[int, complex]) -> None:
-    """Place the stations that are not in `points`: each network's longest chain on a row, its branches on others."""
+    """Place the stations that are not in `points`: a long chain of each network on a row, its branches on others."""
     taken: list[tuple[float, float, float]] = []  # Each chain's y, left and right.
 
     def put(chain: list[int], origin: complex, step: int, rows: Sequence[float]) -> None:
@@ -52,7 +52,8 @@ def _schematic(graph: LineGraph, stations: int, points: dict[int, complex]) -> N
     for first in range(stations):
         is_joined = any(graph.end_of(each) in points for each in graph.leaving[first])
         if first not in points and not is_joined:
-            chain = _farthest(graph, _farthest(graph, first, points)[-1], points)
+            terminus = first if len(graph.leaving[first]) == 1 else _farthest(graph, first, points)[-1]
+            chain = _farthest(graph, terminus, points)
             corner = complex(
                 min((p.real for p in points.values()), default=0), max((p.imag for p in points.values()), default=0)
             )

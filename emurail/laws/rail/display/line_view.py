@@ -11,6 +11,7 @@ from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.world.clock import MINUTE
 from emurail.world.view import INK, Label, Landmark, Scenery, Shape, Style
 
+STEEP = 0.35  # The sine of a line's slope.
 DUE_SOON = 5 * MINUTE  # A trip that appears is shown for so long before it leaves.
 
 
@@ -34,17 +35,21 @@ class LineView(TrainsView):
         order = sorted(
             range(len(stations)), key=lambda each: (len(geometry.graph.leaving[each]) == 2, -len(stations[each].cells))
         )
-        labels = []
-        for index in order:
-            point, axis = geometry.points[index], geometry.axes[index]
-            height = max(abs(axis.real) * len(stations[index].cells) * GAP / 2, abs(axis.imag)) * geometry.sizes[index]
-            is_above = index % 2 == 0
-            y = point.imag + (height + 0.2) * (-1 if is_above else 1)
-            labels.append(Label(point.real, y, stations[index].title, 12, INK, rise=1 if is_above else -1))
+        labels = [*map(self._label, order)]
         landmarks = [
             Landmark(point.real, point.imag, stations[index].title) for index, point in geometry.points.items()
         ]
         return Scenery("Railway", geometry.bounds, shapes, labels, landmarks, stride=SPACING, closest=40)
+
+    def _label(self, station: int) -> Label:
+        """A station's name: beside a line that runs steeply, and else above and below it in turn."""
+        geometry, part = self.geometry, self.railway.stations_by_index[station]
+        point, axis = geometry.points[station], geometry.axes[station]
+        margin = (len(part.cells) * GAP / 2 + 0.4) * geometry.sizes[station]
+        if abs(axis.imag) > STEEP:
+            return Label(point.real + 1.5 * margin, point.imag, part.title, 12, INK, shift=0.5)
+        side = -1 if station % 2 else 1
+        return Label(point.real, point.imag - side * margin, part.title, 12, INK, rise=side)
 
     def _poses(self, handles: list[int]) -> list[Pose]:
         poses, lengths = list[Pose](), self.railway.network.blocks["length"]

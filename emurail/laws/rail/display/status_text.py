@@ -261,7 +261,7 @@ def _hindrance(train: Train, ahead: Lookahead, waiting: WaitGraph) -> str | None
         return f"is held by {means}{_queue(other, waiting)}"
     if isinstance(train, LineTrain) and train.wanted is not None:
         release = int(train.railway.restrictions["free_from"][train.railway.network.cell_of(wanted)])
-        if release > train.railway.world.tick:
+        if release > train.railway.world.tick + 1:
             return f"waits for the train ahead to draw clear, at {train.railway.world.when(release)}."
     if ahead.next_place == NOWHERE and ahead.distance != 0:
         if ahead.switch and ahead.switch.ways:

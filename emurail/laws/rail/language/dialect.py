@@ -1,6 +1,6 @@
 """The rail dialect of the world-file language: building a `Railway` from the files, and writing it back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -25,7 +25,7 @@ from emurail.laws.rail.laws import RailLaws, railway_of
 from emurail.laws.rail.model import track_sections
 from emurail.laws.rail.model.closures import CLOSED, SLOWNESS
 from emurail.laws.rail.model.line_railway import LineRailway
-from emurail.laws.rail.model.railway import DispatcherSeat, Railway, Station, Train
+from emurail.laws.rail.model.railway import ALL, DispatcherSeat, Railway, Station, Train
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, Breakdowns, Failures, RailSettings, limit_for
 from emurail.laws.rail.operations.running_times import RunningTimes
 from emurail.laws.written.laws import written_laws
@@ -254,11 +254,19 @@ def _declare_seat(reading: Reading, zone: Zone, entry: Entry) -> DispatcherSeat:
 
 
 def _seat_trains(reading: Reading, railway: Railway, seat: DispatcherSeat, zone: Zone, entry: Entry) -> None:
+    trains: list[Train] = []
+    services = {each.label for _, each in reading.definitions["SERVICE"]}
     for label in entry.get("TRAINS", ()):
-        trips = railway.trips_of.get(folded(label), []) if isinstance(railway, LineRailway) else []
-        for train in trips or filter(None, [reading.resolve(Item(label, entry.where("TRAINS")), zone, Train)]):
-            if train.seat:
-                reading.problems.add(entry.where("TRAINS"), f"{label} belongs to the seat {train.seat.title} already")
-            train.seat, seat.trains = seat, [*seat.trains, train]
+        if isinstance(railway, LineRailway) and (service := folded(label)) in (ALL, *services):
+            seat.services = [*seat.services, service]
+            named: Sequence[Train] = railway.fleet if service == ALL else railway.trips_of.get(service, ())
+        else:
+            named = [*filter(None, [reading.resolve(Item(label, entry.where("TRAINS")), zone, Train)])]
+        if other := next((train.seat for train in named if train.seat), None):
+            reading.problems.add(entry.where("TRAINS"), f"{label} belongs to the seat {other.title} already")
+        for train in named:
+            train.seat = seat
+        trains += named
+    seat.trains = trains
     if "HELD-BY" in entry and (person := reading.resolve(entry.item("HELD-BY"), zone, Element)):
         reading.world.drivers[seat] = person

@@ -12,7 +12,7 @@ from emurail.laws.rail.language.schema import ADDITIONS, position_or_part
 from emurail.laws.rail.language.trip_reader import INHERITED
 from emurail.laws.rail.laws import RailLaws, railway_of
 from emurail.laws.rail.model.line_railway import LineRailway
-from emurail.laws.rail.model.railway import Cell, Train
+from emurail.laws.rail.model.railway import ALL, Cell, Train
 from emurail.world.clock import clock_text
 from emurail.world.parts import Part
 from emurail.world.world import World
@@ -110,7 +110,7 @@ class RailEditor(Editor):
         definition = error.definition
         match ("TRAIN", *error.names[1:]) if error.names[:2] == ("TRIP", "NOW") else error.names:
             case ("TRIP",):
-                draft.drop(error.zone, definition, "as no service has it any more")
+                _drop_trip(draft, error.zone, definition)
             case ("SEAT", "TRAINS") if railway_of(draft.world).is_described:
                 return _repair_seat(draft, error)
             case ("TRAIN", "NOW", "WAITS-FOR" | "NEXT"):
@@ -176,6 +176,15 @@ def _align_trips(draft: WorldDraft, railway: LineRailway) -> None:
                 service.put("EXCEPT", [Clause("EXCEPT", [*dict.fromkeys([*times, clock_text(int(train.booked))])])])
 
 
+def _drop_trip(draft: WorldDraft, zone: Clause, trip: Clause) -> None:
+    """Remove a trip that no service has. Only one that is under way is named, since a service may have hundreds."""
+    if any(now.get("NEXT") for now in trip.all("NOW")):
+        draft.drop(zone, trip, "as no service has it any more")
+    elif trip in (zone.children or ()):
+        zone.remove(trip)
+        draft.notes.append("Dropped a trip that no service has any more.")
+
+
 def _has_no_route(train: Train) -> bool:
     railway = train.railway
     goals = railway.legs["goal"][[train["leg"], train["last_leg"]]]
@@ -200,7 +209,9 @@ def _send_back(draft: WorldDraft, train: Clause, why: str) -> None:
 def _repair_seat(draft: WorldDraft, error: DraftProblem) -> bool:
     """Remove the trains that no longer exist from a seat, or the seat if none is left. Returns whether any had gone."""
     trains = error.path[0]
-    gone = [name for name in trains.atoms if not (found := draft.find(name)) or found.name not in ("TRAIN", "TRIP")]
+    services = {ALL, *(service.label for _, service in draft.definitions("SERVICE"))}
+    named = (name for name in trains.atoms if name not in services)
+    gone = [name for name in named if not (found := draft.find(name)) or found.name not in ("TRAIN", "TRIP")]
     trains.atoms = [name for name in trains.atoms if name not in gone]
     if gone and trains.atoms:
         draft.notes.append(f"Took {', '.join(map(draft.place, gone))} from {draft.called(error.definition)}.")

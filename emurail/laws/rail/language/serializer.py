@@ -130,7 +130,7 @@ def definition(railway: Railway, part: Part) -> str:
 
 def seat_definition(world: World, seat: DispatcherSeat) -> str:
     zone, person = world.parts.zone(seat), world.drivers.get(seat)
-    trains = couple("TRAINS", [world.parts.reference(train, zone) for train in seat.trains])
+    trains = couple("TRAINS", seat.names(zone))
     held = couple("HELD-BY", world.parts.reference(person, zone) if person else None)
     return part_block("SEAT", seat, trains, held, *active_rows(world, seat))
 

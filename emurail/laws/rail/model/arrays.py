@@ -76,6 +76,7 @@ class RailArrays:
         self.trains["claim"] = self.trains["held"] = self.trains["destination"] = NOWHERE
         self.failed_until = np.zeros(len(self.network.cells), np.int64)  # By cell: the tick of its repair, or 0.
         self.destinations = np.zeros((0, len(self.network.places)), np.int32)  # Distances, for orders with a place.
+        self.restrictions = np.zeros(len(self.resources) if self.is_described else 0, RESTRICTION)
         self.plan_works([])
         self.formed_by = np.full(len(services), NOWHERE, np.int32)  # By handle: the trip whose train it takes over.
         for handle, service in enumerate(services):
@@ -95,7 +96,8 @@ class RailArrays:
     def plan_works(self, works: Sequence[Works]) -> None:
         """Set the planned works. That has to be done before anything slows the track."""
         self.planned_works, self.works = works, works_records(self.network, works)
-        self.restrictions = np.zeros(len(self.resources) if works or self.is_described else 0, RESTRICTION)
+        if works and not len(self.restrictions):
+            self.restrictions = np.zeros(len(self.resources), RESTRICTION)
 
     def adopt(self, settings: RailSettings) -> None:
         """Switch to new settings. A train's acceleration and braking change only at its next `set_motion`."""
@@ -206,7 +208,7 @@ class RailArrays:
         record["state"], record["place"], record["entered"], record["waited"] = TrainState.WAITING, NOWHERE, 0, 0
         record["order"], record["points"], record["held_until"] = Order.NONE, Move.NOTHING, 0
         record["refusals"], record["awaits_train"] = 0, self.formed_by[handle] != NOWHERE
-        self.set_motion(handle, service.speed, Fraction(0))
+        self.set_motion(handle, Fraction(0) if self.is_described else service.speed, Fraction(0))
         if len(trip.legs) > 1:
             for field in ("served", "visited", "late", "early"):
                 self.calls_of(handle)[field] = 0

@@ -209,10 +209,15 @@ class LineRailway(Railway):
     def cell_name(self, cell: int) -> str:
         owner = self.layout.owners[cell]
         if owner.line == NOWHERE:
-            return self.stations[cell].title
+            station = self.stations[cell]
+            return f"{station.title} platform {owner.track + 1}" if len(station.cells) > 1 else station.title
         line = self.lines[owner.line]
         track = f" of track {owner.track + 1}" if line.tracks > 1 else ""
         return f"block {owner.block + 1}{track} between {line.ends[0].title} and {line.ends[1].title}"
+
+    def place_name(self, place: int) -> str:
+        station = self.station_at(place)
+        return station.title if station else super().place_name(place)
 
     def where(self, place: int) -> str:
         owner = self.layout.owners[self.network.cell_of(place)]

@@ -156,6 +156,7 @@ class DispatchOrder(NamedTuple):
         return f"{self.verb} {self.place.title}" if self.place else self.verb
 
 
+ALL = "all"  # In place of a train: all of a seat's, or of a railway's.
 RUN = DispatchOrder("run")
 AUTO = DispatchOrder("auto")  # The train obeys its own controller again.
 
@@ -348,6 +349,12 @@ class DispatcherSeat(Element):
     noun = "seat"
     fixed = True
     trains: Sequence[Train] = ()
+    services: Sequence[str] = ()  # On described lines: the labels of those whose trips it has, or `ALL`.
+
+    def names(self, home: Zone | None = None) -> list[str]:
+        """Its trains as a file lists them. A service stands for its trips."""
+        singles = (train for train in self.trains if not {ALL, train.label.rpartition("-")[0]} & {*self.services})
+        return [*self.services, *(train.railway.world.parts.reference(train, home) for train in singles)]
 
     def state(self) -> State:
         return super().state() | {"trains": [train.id for train in self.trains]}

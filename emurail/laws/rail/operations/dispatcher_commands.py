@@ -9,6 +9,7 @@ from emurail.laws.name_matching import pick, read_pair, referenced, splits, with
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.railway import (
+    ALL,
     VERBS,
     VERBS_WITH_PLACE,
     DispatcherSeat,
@@ -22,7 +23,7 @@ from emurail.laws.rail.operations.lookahead import stands_as_ordered
 from emurail.laws.rail.operations.name_lookup import find_place, find_train, named_places
 from emurail.laws.rail.operations.tick_runner import TickRunner
 from emurail.laws.rooms.movement import walks
-from emurail.laws.text import listed, sentence, table
+from emurail.laws.text import counted, listed, sentence, some, table
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen, unlisted
 from emurail.world.parts import Element, Locus
 
@@ -34,7 +35,7 @@ HELP = {
     "auto": ("auto [TRAIN]", "End a train's order, and hand it back to its own controller."),
     "reverse": ("reverse [TRAIN]", "Turn a standing train round, where the world allows it."),
 }
-ALL = "all"
+MOST_ROWS = 40  # In the list of orders on described lines.
 
 
 class DispatcherCommands:
@@ -121,7 +122,9 @@ class DispatcherCommands:
                 self.runner.announcer.trace(train, f"is ordered: {order}")
             self.railway.give_order(train, order)
         if element is not subject and trains:
-            self.world.perceptions.tell(element, sentence(f"{listed(train.title for train in trains)}: {order}."))
+            self.world.perceptions.tell(
+                element, sentence(f"{some([train.title for train in trains], MOST_ROWS)}: {order}.")
+            )
 
     def _reverse(self, action: Action) -> None:
         element, train = self.world.part(action.by, Element), self.world.part(action.on, Train)
@@ -147,8 +150,12 @@ class DispatcherCommands:
             raise Refusal(f"{'You hold' if holder is person else f'{holder.title} holds'} {seat.title} already.")
         self.release_seat(person)
         self.world.drivers[seat] = person
-        hint = "Each runs by its shortest way, heedless of the others, until you order otherwise."
-        lines = [f"You take {seat.title}, with {listed(map(self.world.parts.reference, seat.trains))}.", hint]
+        if self.railway.is_described:
+            trips = counted(len(seat.trains), "trip")
+            lines = [f"You take {seat.title}, with {trips}. Each obeys its controller until you give it an order."]
+        else:
+            lines = [f"You take {seat.title}, with {listed(seat.names())}."]
+            lines.append("Each runs by its shortest way, heedless of the others, until you order otherwise.")
         lines.append("Type run TRAIN, hold TRAIN, siding TRAIN PLACE or route TRAIN PLACE; orders shows how they fare.")
         self.world.perceptions.tell(person, " ".join(lines))
 
@@ -177,15 +184,20 @@ class DispatcherCommands:
         def line(seat: DispatcherSeat) -> list[str]:
             person, controls = self.world.drivers.get(seat), {train.control: None for train in seat.trains}
             holder = person.title if person else seat.control or ", ".join(filter(None, controls)) or "nobody"
-            return [self.world.parts.reference(seat), holder, " ".join(map(self.world.parts.reference, seat.trains))]
+            return [self.world.parts.reference(seat), holder, " ".join(seat.names())]
 
         return "\n".join(table([["Seat", "Held by", "Trains"], *map(line, self.railway.seats)]))
 
     def _orders(self, asker: Element, said: str, screen: Screen) -> str:
         seat = (None if said else self._seat_of(asker)) or self._find_seat(said)
+        trains = seat.trains
+        if self.railway.is_described:  # A day has too many trips to list.
+            unfinished = (train for train in trains if not train.has_arrived)
+            trains = sorted(unfinished, key=lambda train: (not self.railway.order_of(train), train["departure"]))
+            trains = trains[: min(MOST_ROWS, sum(train.is_on_map for train in trains) + 10)]
         rows = [
             [name, self.railway.leg_name(train["last_leg"]), order, outcome, status_text.whereabouts(train)]
-            for train, (name, order, outcome) in zip(seat.trains, self._outcomes(seat.trains), strict=True)
+            for train, (name, order, outcome) in zip(trains, self._outcomes(trains), strict=True)
         ]
         return "\n".join(
             [f"{sentence(self.world.when())}.", *table([["Train", "To", "Order", "Outcome", "Now"], *rows])]
@@ -212,7 +224,7 @@ class DispatcherCommands:
     def senses(self, seat: DispatcherSeat) -> dict[str, object]:
         """The senses of a seat's controller. Each is a tuple with an entry for each of the seat's trains."""
         railway, trains = self.railway, seat.trains
-        names, orders, outcomes = zip(*self._outcomes(trains), strict=True)
+        names, orders, outcomes = zip(*self._outcomes(trains), strict=True) if trains else ((), (), ())
         return {
             **{"trains": names, "orders": orders, "outcomes": outcomes},
             "cells": tuple(railway.cell_reference(train.cell_index) for train in trains),

@@ -38,6 +38,9 @@ class DriverCommands:
         self.world = railway.world
         self.runner = runner
         afterwards = "which cancels its trip" if railway.is_described else "to start again"
+        points = (
+            "Not on these lines, where the route is set for you." if railway.is_described else "Set the next switch {}."
+        )
         self.rules = [
             Rule("drive", self._drive, needs={"by": Element, "on": Train}),
             Rule("leave", self._leave, needs={"by": Element}),
@@ -49,7 +52,7 @@ class DriverCommands:
         self.commands = [
             Command("drive", "drive TRAIN", "Take over a train.", self._read_drive, walks, unlisted),
             *(self._cab_command(verb, help_text) for verb, (_, help_text) in ORDERS.items()),
-            *(self._cab_command(verb, f"Set the next switch {verb}.", not railway.is_described) for verb in POINTS),
+            *(self._cab_command(verb, points.format(verb), not railway.is_described) for verb in POINTS),
             self._cab_command("withdraw", f"Have the train hauled off the line, {afterwards}.", offered=False),
             Command("leave", "leave", "Hand the train back.", self._read_leave, walks, unlisted),
         ]

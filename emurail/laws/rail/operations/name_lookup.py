@@ -1,19 +1,40 @@
 """Finding a train, a station or a cell from the name that a person typed. An unknown name raises `Refusal`."""
 
+from collections.abc import Sequence
+
 from emurail.errors import suggestion
-from emurail.laws.name_matching import pick, referenced
+from emurail.laws.name_matching import name_key, pick, referenced
 from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.laws.rail.model.railway import Railway, TrackLocus, Train
+from emurail.laws.text import some
 from emurail.world.actions import Refusal
 from emurail.world.perception import printable
 
 
 def find_train(railway: Railway, said: str) -> Train:
     part = referenced(railway.world.parts, said)
-    if train := part if isinstance(part, Train) else pick(said, railway.fleet):
+    if train := part if isinstance(part, Train) else pick(said, _candidates(railway)) or _by_words(railway, said):
         return train
     hint = suggestion(said, (railway.world.parts.reference(train) for train in railway.fleet))
     raise Refusal(f"There is no train called {said}. {hint or 'Type trains for a list.'}")
+
+
+def _candidates(railway: Railway) -> Sequence[Train]:
+    """The trains to choose from. Of a day's trips, those that have not ended come first, in order of departure."""
+    if not railway.is_described:
+        return railway.fleet
+    return sorted(railway.fleet, key=lambda train: (train.has_arrived, train["departure"]))
+
+
+def _by_words(railway: Railway, said: str) -> Train | None:
+    """The trip whose label has all the typed words, such as a train number or `down 06:05`."""
+    words = set(name_key(said).replace(":", "").replace("-", " ").split())
+    if not (railway.is_described and words):
+        return None
+    trips = [train for train in _candidates(railway) if words <= set(train.label.split("-"))]
+    if len(trips) > 1:
+        raise Refusal(f"Which do you mean: {some([train.title for train in trips], last='or')}?")
+    return next(iter(trips), None)
 
 
 def named_places(railway: Railway) -> list[TrackLocus]:

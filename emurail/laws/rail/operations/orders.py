@@ -85,9 +85,12 @@ class Orders:
         return {train.handle: (way[-1], len(way) - 1) for train, way in ways.items() if not train.has_arrived}
 
     def give_default_orders(self) -> None:
-        """Tell the trains of a seat that is held to run, unless they have an order or a driver."""
+        """Tell the trains of a seat that is held to run, unless they have an order or a driver.
+
+        On described lines they stay with their controllers, since nobody could dispatch a whole timetable by hand.
+        """
         railway = self.railway
-        for seat in filter(railway.holder_of, railway.seats):
+        for seat in () if railway.is_described else filter(railway.holder_of, railway.seats):
             for train in seat.trains:
                 if not (railway.order_of(train) or railway.driver(train)):
                     railway.give_order(train, RUN)
