@@ -78,9 +78,10 @@ def measure(feed: Path, scratch: Path, peer: float) -> None:
     for seed in range(seeds):
         (world / "breakdowns.emud").write_text(breakdowns(rows, seed))
         trials.append(run(world, "--seed", seed))
+    complete = sum(each["arrived"] == each["trains"] for each, _, _ in trials)
     print(
-        f"  with breakdowns: all arrive in {sum(each['arrived'] == each['trains'] for each, _, _ in trials)} of {seeds} "
-        f"seeds, punctuality {fmean(each['punctuality'] for each, _, _ in trials):.1%}, "
+        f"  with breakdowns: all arrive in {complete} of {seeds} seeds, "
+        f"punctuality {fmean(each['punctuality'] for each, _, _ in trials):.1%}, "
         f"{fmean(seconds for _, seconds, _ in trials):.1f} s a run, {max(memory for _, _, memory in trials):.0f} MB",
         flush=True,
     )

@@ -146,7 +146,7 @@ def test_the_train_with_the_higher_priority_gets_the_single_track(priorities, fi
 def test_a_train_that_forms_a_trip_keeps_its_platform_and_one_that_forms_none_leaves():
     services = trip("x", "06:01", target="b", more="FORMS y"), trip("y", "06:30", "b", "a"), trip("w", "06:10")
     free, held = (lines(*services, platforms=1).replace("FORMS y", forms) for forms in ("", "FORMS y"))
-    assert arrival(free, "w") == "06:22:00" and arrival(held, "w") > "06:36"
+    assert arrival(free, "w") == "06:22:00" and arrival(held, "w", controller="greedy") > "06:36"
 
 
 def test_closed_track_sends_a_train_on_the_wrong_line_or_makes_it_wait():
