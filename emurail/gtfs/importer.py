@@ -47,7 +47,9 @@ def import_feed(
         trips = reader.trips({service for service in counts if days.runs(service, day)}, earliest, latest)
         if not trips:
             within = " between those times" if (earliest, latest) != (0, NEVER) else ""
-            raise FeedError(f"{path} has no rail trip that leaves on {date_text(day)}{within}")
+            raise FeedError(
+                "\n".join([*feed.notes, f"{path} has no rail trip that leaves on {date_text(day)}{within}"])
+            )
         shapes = read_shapes(feed, {trip.row.shape for trip in trips} - {""})
         agencies = _agencies(feed)
     graph = LineFinder(trips, reader.stations, shapes).graph(reader.routes_at)
@@ -84,7 +86,7 @@ def _window(selection: Selection) -> tuple[int, int, list[str]]:
 def _default_day(feed: Feed, trips_by_day: dict[date, int], asked: date | None) -> date:
     """The day to take if none was asked for. Raises `FeedError` if one was, since that has no trips."""
     if not trips_by_day:
-        raise FeedError(f"{feed.path} has no rail trips on any date")
+        raise FeedError("\n".join([*feed.notes, f"{feed.path} has no rail trips on any date"]))
     day = busiest_weekday(trips_by_day)
     if asked:
         span = f"Its trips run from {min(trips_by_day)} to {max(trips_by_day)}, and the busiest weekday is {day}."

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import NamedTuple
 
-from emurail.gtfs.tables import Feed, FeedError
+from emurail.gtfs.tables import Feed, FeedError, whole_number
 
 CALENDAR, EXCEPTIONS = "calendar.txt", "calendar_dates.txt"
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -47,18 +47,19 @@ class ServiceDays:
             for line, (service, start, end, *days) in feed.rows(
                 CALENDAR, ("service_id", "start_date", "end_date", *WEEKDAYS)
             ):
-                if odd := [name for name, value in zip(WEEKDAYS, days, strict=True) if value not in ("0", "1")]:
+                flags = [*map(whole_number, days)]
+                if odd := [name for name, flag in zip(WEEKDAYS, flags, strict=True) if flag not in (0, 1)]:
                     raise feed.error(CALENDAR, line, f"{odd[0]} must be 0 or 1")
                 dates = self._date(CALENDAR, line, start), self._date(CALENDAR, line, end)
-                self._periods[service].append(Period(*dates, [value == "1" for value in days]))
+                self._periods[service].append(Period(*dates, [*map(bool, flags)]))
         if EXCEPTIONS in feed:
             for line, (service, day, kind) in feed.rows(EXCEPTIONS, ("service_id", "date", "exception_type")):
-                if kind not in ("1", "2"):
+                if whole_number(kind) not in (1, 2):
                     raise feed.error(EXCEPTIONS, line, f"exception_type must be 1 or 2, not {kind[:40]!r}")
-                self._exceptions[service][self._date(EXCEPTIONS, line, day)] = kind == "1"
+                self._exceptions[service][self._date(EXCEPTIONS, line, day)] = whole_number(kind) == 1
 
     def _date(self, table: str, line: int, text: str) -> date:
-        if (day := parse_date(text)) is None:
+        if (day := parse_date(text.removesuffix(".0"))) is None:
             raise self._feed.error(table, line, f"{text[:40]!r} is not a date. Write it as YYYYMMDD.")
         return day
 

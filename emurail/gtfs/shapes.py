@@ -22,11 +22,10 @@ def read_shapes(feed: Feed, wanted: Collection[str]) -> dict[str, Floats]:
     columns = ("shape_id", "shape_pt_sequence", "shape_pt_lat", "shape_pt_lon")
     for line, (shape, sequence, latitude, longitude) in feed.rows(TABLE, columns) if TABLE in feed and wanted else ():
         if shape in wanted:
-            if not (sequence.isdecimal() and len(sequence) < 19):
-                raise feed.error(TABLE, line, f"shape_pt_sequence must be a whole number, not {sequence[:40]!r}")
             if (count := count + 1) > MOST_POINTS:
                 raise feed.error(TABLE, line, f"the day's shapes have over {MOST_POINTS:,} points. Remove the file.")
-            points[shape].append((int(sequence), *read_point(feed, TABLE, line, latitude, longitude)))
+            order = feed.whole(TABLE, line, "shape_pt_sequence", sequence)
+            points[shape].append((order, *read_point(feed, TABLE, line, latitude, longitude)))
     return {shape: np.array(sorted(rows))[:, 1:] for shape, rows in points.items() if len(rows) > 1}
 
 

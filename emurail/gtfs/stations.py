@@ -5,8 +5,10 @@ import re
 from collections import defaultdict
 from statistics import fmean
 from typing import NamedTuple
+from unicodedata import normalize
 
 from emurail.gtfs.tables import Feed
+from emurail.world.perception import printable
 
 TABLE = "stops.txt"
 SAME_STATION = 1000  # Metres, between two stops with one name.
@@ -80,7 +82,7 @@ class Stations:
     def _add(self, stop_id: str) -> int:
         stop = self._stops[stop_id]
         point = read_point(self._feed, TABLE, stop.line, stop.latitude, stop.longitude)
-        name = DIRECTION_OR_PLATFORM.sub("", " ".join(stop.name.split())[:200]) or stop_id[:200]
+        name = DIRECTION_OR_PLATFORM.sub("", normalize("NFC", printable(stop.name))[:200]) or stop_id[:200]
         for station in (namesakes := self._by_name[name.casefold()]):
             if metres_between(self._points[station][0], point) <= SAME_STATION:
                 self._points[station].append(point)

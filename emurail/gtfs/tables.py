@@ -22,6 +22,12 @@ TITLE_LINES = 10  # The most that may stand above a table's header.
 UNDECODED = re.compile("[\udc80-\udcff\0]")
 
 
+def whole_number(text: str) -> int | None:
+    """Read a whole number, which pandas may have saved as `2.0`. None for anything else."""
+    digits = text.removesuffix(".0")
+    return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 19 else None
+
+
 class FeedError(EmurailError):
     """A feed cannot be imported. The message names the file, and the line where there is one."""
 
@@ -80,6 +86,12 @@ class Feed:
 
     def error(self, table: str, line: int, cause: str) -> FeedError:
         return FeedError(f"{self.where(table, line)}: {cause}")
+
+    def whole(self, table: str, line: int, column: str, text: str) -> int:
+        """Read a value that must be a whole number."""
+        if (number := whole_number(text)) is None:
+            raise self.error(table, line, f"{column} must be a whole number, not {text[:40]!r}")
+        return number
 
     def rows(self, table: str, columns: Sequence[str], optional: Sequence[str] = ()) -> Iterator[tuple[int, list[str]]]:
         """Yield the line number of each row that is not empty, and its values for `columns` and then `optional`."""

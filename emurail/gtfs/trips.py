@@ -10,7 +10,7 @@ from typing import NamedTuple
 from emurail.errors import suggestion
 from emurail.gtfs.service_days import ServiceDays
 from emurail.gtfs.stations import Stations, metres_between
-from emurail.gtfs.tables import MAIN_TABLE, Feed, FeedError
+from emurail.gtfs.tables import MAIN_TABLE, Feed, FeedError, whole_number
 from emurail.laws.rail.language.service_patterns import MOST_CALLS, MOST_TRIPS
 from emurail.laws.text import counted
 from emurail.world.clock import DAY, HOUR, MINUTE, clock_text
@@ -117,11 +117,6 @@ class TripReader:
             more = f" The same goes for {counted(len(lines) - 1, 'other row')}." if len(lines) > 1 else ""
             self.feed.notes.append(f"{self.feed.where(table, min(lines))}: this row is left out, as {cause}.{more}")
 
-    def _whole(self, table: str, line: int, column: str, text: str) -> int:
-        if not (text.isascii() and text.isdigit() and len(text) < 19):
-            raise self.feed.error(table, line, f"{column} must be a whole number, not {text[:40]!r}")
-        return int(text)
-
     def _time(self, table: str, line: int, column: str, text: str) -> int:
         if (seconds := _seconds(text)) is None:
             raise self.feed.error(table, line, f"{column} must be a time such as 06:05:00, not {text[:40]!r}")
@@ -130,7 +125,7 @@ class TripReader:
     def _routes(self) -> dict[str, Route]:
         rows = self.feed.rows(ROUTES, ("route_id", "route_type"), ("route_short_name", "route_long_name"))
         return {
-            route_id: Route(route_id, short, long, MODES.get(self._whole(ROUTES, line, "route_type", kind), ""))
+            route_id: Route(route_id, short, long, MODES.get(self.feed.whole(ROUTES, line, "route_type", kind), ""))
             for line, (route_id, kind, short, long) in rows
         }
 
@@ -157,7 +152,7 @@ class TripReader:
             if trip_id in self.rows:
                 first = self._time(FREQUENCIES, line, "start_time", start)
                 last = self._time(FREQUENCIES, line, "end_time", end)
-                if last < first or not (every := self._whole(FREQUENCIES, line, "headway_secs", headway)):
+                if last < first or not (every := self.feed.whole(FREQUENCIES, line, "headway_secs", headway)):
                     cause = "end_time is before start_time" if last < first else "headway_secs must be above 0"
                     raise self.feed.error(FREQUENCIES, line, cause)
                 departures[trip_id].append(range(first, max(last, first + 1), every))
@@ -207,9 +202,11 @@ class TripReader:
                 raise FeedError(f"the day has over {2 * MOST_CALLS:,} stop times. Take a part of it with --route.")
             arrives = self._time(MAIN_TABLE, line, "arrival_time", arrival) if arrival else None
             departs = self._time(MAIN_TABLE, line, "departure_time", departure) if departure else arrives
-            order, station = self._whole(MAIN_TABLE, line, "stop_sequence", sequence), self.stations.of(stop_id)
+            order, station = self.feed.whole(MAIN_TABLE, line, "stop_sequence", sequence), self.stations.of(stop_id)
             times = departs if arrives is None else arrives, departs
-            found[trip_id].append(StopTime(order, line, station, *times, pickup == drop_off == "1"))
+            found[trip_id].append(
+                StopTime(order, line, station, *times, whole_number(pickup) == whole_number(drop_off) == 1)
+            )
         self._note(MAIN_TABLE, orphans, f"its trip_id is not in {TRIPS}")
         return found
 

@@ -61,7 +61,10 @@ class Dialect:
         return iter(())
 
     def write_part(self, world: World, part: Part) -> str:
-        """The definition of one of the laws' parts, or what they add to a zone's own couples. Empty for any other."""
+        """Return the text that defines a part of these laws, or an empty text for a part that is not theirs.
+
+        For a zone, return the couples that these laws add to its block, such as its map.
+        """
         return ""
 
     def list_laws(self, world: World) -> Iterator[Law]:

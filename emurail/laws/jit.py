@@ -177,7 +177,10 @@ def _cache_of(function: Callable[..., object], sources: str, constants: str) -> 
 
     class Cache(FunctionCache):  # type: ignore[misc]
         def _index_key(self, *arguments: object) -> object:
-            """Add our keys to Numba's: if the key's folder cannot be made, Numba uses one that all keys share."""
+            """Make the hash of the sources, and the constants, part of the key of a cache entry.
+
+            Each hash has a cache folder of its own, but Numba falls back to a shared one if that cannot be made.
+            """
             return key, constants, super()._index_key(*arguments)
 
         def load_overload(self, *arguments: object) -> object:

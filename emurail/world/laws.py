@@ -18,7 +18,7 @@ class Team(Protocol):
         """Check a controller's answer and return it as `obey` takes it. Raises `UnknownCommand`."""
 
     def obey(self, orders: object) -> None:
-        """Pass on the orders that `read` returned to the members."""
+        """Give each member its action. `orders` is what `read` returned for the controller's answer."""
 
     def hold(self) -> None:
         """Keep the members safe for a tick in which their controller gave no answer."""

@@ -150,6 +150,7 @@ SPELLINGS = {
     "tabs": lambda text: text.replace(",", "\t"),
     "spaced": lambda text: text.replace(",", ", ").replace("\n", "\n\n,,\n"),
     "quoted": lambda text: re.sub(r"[^,\n]+", r'"\g<0>"', text),
+    "floats": lambda text: re.sub(r",(\d+)(?=[,\n])", r",\1.0", text),
     "titled": lambda text: f"Timetable 2024\n\n{text}",
     "capitals": lambda text: re.sub(r"^.*", lambda found: found[0].upper(), text),
     "short times": lambda text: re.sub(r"0(\d:\d\d):00", r"\1", text).replace("20240101", "2024-01-01"),

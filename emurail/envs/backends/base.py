@@ -93,7 +93,7 @@ class Backend:
         """Drop what earlier episodes have left behind, so that the next depend on their seeds alone."""
 
     def step(self, actions: NDArray[Any], thread: int, first: int, end: int) -> None:
-        """Step a range of worlds, and fill in their `outcomes`. Every action is one that its agent has."""
+        """Step the worlds from `first` up to `end`, and fill in their `outcomes`. The actions are already validated."""
         raise NotImplementedError
 
     def active(self, world: int) -> Flags:

@@ -182,6 +182,12 @@ def why(train: Train) -> str:
         return f"{name} waits for its train. That comes in as {before.title}, which is {whereabouts(before)}."
     if isinstance(train, LineTrain) and train["held_until"] > railway.world.tick + 1:
         return f"{name} is {whereabouts(train)}, and may leave at {when(train['held_until'] - 1)}."
+    if (
+        isinstance(train, LineTrain)
+        and train["held_until"] == railway.world.tick + 1
+        and not (railway.driver(train) or train in railway.orders)
+    ):
+        return f"{name} is {whereabouts(train)}, and is due to leave now."
     if train["held_until"] > railway.world.tick + 1:
         doing = "dwells" if is_at_stop(train) else "is reversing" if train.is_on_map else "is turning round"
         return f"{name} {doing}, and can go at {when(train['held_until'])}."

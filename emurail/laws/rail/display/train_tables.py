@@ -140,16 +140,8 @@ def booked_and_actual(train: Train) -> Board:
     """A train's calls, with their booked and actual times."""
     rows = []
     for station, due, arrived, out, left in train.calls():
-        late = max(
-            [
-                0,
-                *(
-                    actual - booked
-                    for booked, actual in ((due, arrived), (out, left))
-                    if NOWHERE not in (booked, actual)
-                ),
-            ]
-        )
+        pairs = (due, arrived), (out, left)
+        late = max((actual - booked for booked, actual in pairs if NOWHERE not in (booked, actual)), default=0)
         times = (_time(train.railway, tick) for tick in (due, arrived, out, left))
         rows.append(
             Row([station, *times], colour=AMBER if late * train.railway.settings.tick_seconds >= MINUTE else "")
