@@ -20,6 +20,7 @@ from emurail.flatland.compat.actions import (
     mirror,
 )
 from emurail.flatland.compat.agents import EnvAgent, MalfunctionHandler, SpeedCounter, virtual_configuration
+from emurail.flatland.compat.controller_as_policy import ControllerPolicy
 from emurail.flatland.compat.factories import AgentRenderVariant, RailEnvPersister, RenderTool, env_generator, world_of
 from emurail.flatland.compat.generators import (
     BaseLineGen,
@@ -53,7 +54,6 @@ from emurail.flatland.compat.observations import (
     ShortestPathPredictorForRailEnv,
     TreeObsForRailEnv,
 )
-from emurail.flatland.compat.policy import ControllerPolicy
 from emurail.flatland.compat.rail_env import RailEnv
 from emurail.flatland.compat.rewards import DefaultRewards, ECML2026Rewards
 from emurail.flatland.compat.transition_maps import DistanceMap, RailGridTransitionMap

@@ -9,7 +9,14 @@ from emurail.language import doors
 from emurail.language.attributes import read_values
 from emurail.language.diagnostics import Problems
 from emurail.language.dialect import Dialect, laws_of
-from emurail.language.elements import check_abilities, enclose, place, read_attributes, read_elements, read_templates
+from emurail.language.element_reader import (
+    check_abilities,
+    enclose,
+    place,
+    read_attributes,
+    read_elements,
+    read_templates,
+)
 from emurail.language.load_context import Definition, Reading
 from emurail.language.schema import Entry, Item
 from emurail.language.world_fields import ARGUMENTS, LAST_ZONE, clock_of

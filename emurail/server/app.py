@@ -19,7 +19,7 @@ from emurail.server.settings import ServerSettings
 from emurail.server.storage.persistence import Persistence
 from emurail.server.tick_loop import TickLoop
 from emurail.web.http_server import HttpServer
-from emurail.web.open_pages import OpenPages
+from emurail.web.page_connections import OpenPages
 
 STOP_TIMEOUT = 15  # Seconds that a stopping server waits for a controller.
 SPARE_FILES = 1024  # File descriptors to allow for, besides one for each connection.

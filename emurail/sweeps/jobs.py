@@ -17,7 +17,7 @@ from emurail.configs import config_values
 from emurail.control import controller_registry
 from emurail.errors import EmurailError
 from emurail.failures import describe_failure
-from emurail.sweeps import run_job, training_job
+from emurail.sweeps import simulation_job, training_job
 from emurail.sweeps.code_checksums import code_checksum
 from emurail.sweeps.config import Combination, Label, Sweep, combinations, title_of
 from emurail.sweeps.file_bundles import BundleKind, FileBundle, opened, renamed
@@ -54,13 +54,15 @@ class Condition:
         """Yield the settings with paths that are valid on this machine. Controller files are imported afresh."""
         with _one_at_a_time, opened(self.bundles) as localised:
             settings = localised(self.settings)
-            with controller_registry.forgetting([*map(Path, run_job.controller_files(settings.get("controller", {})))]):
+            with controller_registry.forgetting(
+                [*map(Path, simulation_job.controller_files(settings.get("controller", {})))]
+            ):
                 yield settings
 
     def check(self, seed: int) -> list[str]:
         """Raise any error that a job would raise at its start. Returns the names of the metrics."""
         with self.local_settings() as settings:
-            return training_job.check(settings, seed) if self.is_training else run_job.check(settings, seed)
+            return training_job.check(settings, seed) if self.is_training else simulation_job.check(settings, seed)
 
 
 def conditions_of(sweep: Sweep) -> list[Condition]:
@@ -74,8 +76,8 @@ def conditions_of(sweep: Sweep) -> list[Condition]:
             training = training_job.read(changes)
             settings, files = config_values(training), list(training_job.files_of(training))
         else:
-            run = run_job.read_run(changes)
-            settings, files = config_values(run), list(run_job.files_of(run))
+            run = simulation_job.read_run(changes)
+            settings, files = config_values(run), list(simulation_job.files_of(run))
         try:
             bundles = [bundle(*each) for each in files] + [bundle(str(each), "data") for each in sweep.files]
         except EmurailError as error:
@@ -140,7 +142,7 @@ def _outcome(job: Job) -> Outcome:
     try:
         with job.condition.local_settings() as settings:
             if not job.condition.is_training:
-                metrics = run_job.perform(settings, job.seed)
+                metrics = simulation_job.perform(settings, job.seed)
             elif job.home:
                 metrics = training_job.perform(settings, job.seed, job.home / job.folder)
             else:

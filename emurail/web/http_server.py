@@ -15,7 +15,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from emurail.errors import EmurailError
 from emurail.failures import why_not_listening
 from emurail.views.html_page import page
-from emurail.web.open_pages import OpenPages, Page
+from emurail.web.page_connections import OpenPages, Page
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 4080
 MOST_PAGES = 200

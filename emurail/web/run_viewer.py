@@ -12,7 +12,7 @@ from typing import Any
 from emurail.language.diagnostics import Problem
 from emurail.laws.text import sentence
 from emurail.web.http_server import HttpServer
-from emurail.web.open_pages import OpenPages, Page
+from emurail.web.page_connections import OpenPages, Page
 from emurail.world.world import World
 
 FIRST_PAGE_TIMEOUT = 30  # Seconds that a run waits for its first page.

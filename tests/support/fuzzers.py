@@ -24,7 +24,7 @@ from emurail.flatland.io.reader import read_scenario
 from emurail.flatland.io.safe_unpickler import unpack
 from emurail.language.sources import bundled_worlds
 from emurail.laws.written import schema
-from emurail.laws.written.properties import PROPERTIES
+from emurail.laws.written.builtin_properties import PROPERTIES
 from emurail.world.actions import RuleError, Screen
 from emurail.world.parts import Element
 from emurail.world.perception import SIGHT, SOUND, UNPRINTABLE

@@ -16,7 +16,7 @@ from live_server import PASSWORD, PATIENCE, enrol
 
 from emurail.views.page_frames import encode
 from emurail.web.http_server import HttpServer
-from emurail.web.open_pages import OpenPages
+from emurail.web.page_connections import OpenPages
 from emurail.world.world import World
 
 

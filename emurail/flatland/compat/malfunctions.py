@@ -11,7 +11,7 @@ from numpy.random import RandomState
 from emurail.errors import EmurailError
 from emurail.flatland.io.reader import checked_parameters, read_scenario
 from emurail.flatland.io.scenario import GeneratorState, MalfunctionParameters, MalfunctionStream, Scenario
-from emurail.laws.rail.language.generated_railway import ScheduledBreakdown
+from emurail.laws.rail.language.railway_writer import ScheduledBreakdown
 
 POOL = 1_000_000  # Flatland draws this many numbers once, and goes round them.
 MOST_BREAKDOWNS = 1_000_000

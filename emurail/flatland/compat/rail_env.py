@@ -383,7 +383,7 @@ def changes_of_speed(env: Any) -> tuple[Fraction, Fraction]:
 def _stream(given: Any) -> ParamMalfunctionGen:
     """Return the malfunction generator to use for an argument.
 
-    One of Flatland's is replaced by one with its parameters.
+    A generator from flatland-rl itself is replaced by emurail's, with the same parameters.
     """
     is_flatlands = type(given).__module__ == "flatland.envs.malfunction_generators"
     if given is None or is_flatlands:

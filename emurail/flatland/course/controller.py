@@ -12,7 +12,7 @@ import numpy as np
 
 from emurail.control.controller import TeamController
 from emurail.flatland.course.cases import step_limit
-from emurail.flatland.course.entry_order import Itinerary, Routes, Visit, earliest_times, route_along, visit_of
+from emurail.flatland.course.cell_precedence import Itinerary, Routes, Visit, earliest_times, route_along, visit_of
 from emurail.flatland.course.planner_calls import (
     EnvAgent,
     Paths,

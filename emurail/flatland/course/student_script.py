@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from emurail.errors import EmurailError, closest
-from emurail.flatland.course import template_modules
+from emurail.flatland.course import template_import_shims
 from emurail.flatland.course.planner_calls import GET_PATH, PlannerError, StudentPlanner, reporting_errors
 
 REFERENCE = "reference"
@@ -33,11 +33,11 @@ class StudentScript:
         self._path = [*([] if file == REFERENCE else [str(self.file.parent)]), *sys.path]
         self._arguments = [str(self.file)]
         # By name: the stand-ins for the course's libraries, the file itself, and the modules beside it.
-        self._modules = template_modules.modules(template_modules.FLATLAND)
+        self._modules = template_import_shims.modules(template_import_shims.FLATLAND)
         with self._script_context():
             has_piglet = "lib_piglet" in sys.modules or importlib.util.find_spec("lib_piglet")
         if not has_piglet:  # A real one has search code that students may use.
-            self._modules |= template_modules.modules(template_modules.PIGLET)
+            self._modules |= template_import_shims.modules(template_import_shims.PIGLET)
 
     def planner(self, question: int) -> StudentPlanner:
         """Run the file and return its functions for a question. A name such as `get_path_q3` wins over `get_path`."""

@@ -8,7 +8,7 @@ from emurail.flatland.course.cases import Case
 from emurail.language.blueprint import Blueprint
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.display.announcer import TickEvent
-from emurail.laws.rail.language.generated_railway import GeneratedRailway
+from emurail.laws.rail.language.railway_writer import GeneratedRailway
 from emurail.laws.rail.language.schema import OPEN_ENDS, UNREACHABLE_TARGETS
 from emurail.laws.rail.laws import rail_laws
 from emurail.world.scheduler import Scheduler

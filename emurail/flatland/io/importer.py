@@ -9,7 +9,7 @@ from emurail.flatland.io.conversion import from_the_start, service_of
 from emurail.flatland.io.scenario import Scenario
 from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.kernel.records import UNREACHABLE
-from emurail.laws.rail.language.generated_railway import GeneratedRailway, ScheduledBreakdown
+from emurail.laws.rail.language.railway_writer import GeneratedRailway, ScheduledBreakdown
 from emurail.laws.rail.language.schema import OPEN_ENDS, UNREACHABLE_TARGETS
 from emurail.laws.rail.model.arrays import measure_goals
 from emurail.laws.rail.model.grid import GridLayout

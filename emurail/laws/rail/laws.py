@@ -19,12 +19,16 @@ from emurail.laws.rail.model.railway import VERBS, Cell, DispatcherSeat, Dispatc
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.operations import lookahead
+from emurail.laws.rail.operations.break_and_repair_commands import (
+    cancel_random_fault,
+    cancellation_rule,
+    operator_commands,
+)
 from emurail.laws.rail.operations.deadlocks import WaitGraph, alarming_deadlocks
 from emurail.laws.rail.operations.dispatcher_commands import DispatcherCommands
 from emurail.laws.rail.operations.driver_commands import ORDERS, POINTS, DriverCommands
 from emurail.laws.rail.operations.expression_properties import properties
 from emurail.laws.rail.operations.metrics import closing_rewards, fleet_score, metrics
-from emurail.laws.rail.operations.operator_commands import cancel_random_fault, cancellation_rule, operator_commands
 from emurail.laws.rail.operations.punctuality import worst_delays
 from emurail.laws.rail.operations.team_interface import TrainTeam, is_move
 from emurail.laws.rail.operations.tick_runner import HAPPENINGS, TickRunner

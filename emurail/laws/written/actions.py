@@ -8,10 +8,10 @@ from emurail.laws.text import counted
 from emurail.laws.written import values
 from emurail.laws.written.arguments import Argument, Variables, read_arguments, spellings
 from emurail.laws.written.call_frames import Frame
-from emurail.laws.written.common_couples import check_constant, expression
 from emurail.laws.written.effect_runner import perform
 from emurail.laws.written.effects import LONGEST_DELAY, compile_effects, effects_of
 from emurail.laws.written.expression_compiler import uses_randomness
+from emurail.laws.written.field_compilers import check_constant, expression
 from emurail.laws.written.schema import TEXT
 from emurail.laws.written.scopes import CompileContext
 from emurail.world.actions import Action, Command, Refusal, Rule, unlisted

@@ -12,8 +12,8 @@ from emurail.laws.name_matching import Match, closeness, likeliest_first, pick, 
 from emurail.laws.rooms.descriptions import UNSEEN, within_reach
 from emurail.laws.text import in_words, listed, sentence, spelt_out, word_for
 from emurail.laws.written import values
-from emurail.laws.written.common_couples import expression
 from emurail.laws.written.expression_compiler import uses_randomness
+from emurail.laws.written.field_compilers import expression
 from emurail.laws.written.schema import NUMBER, TEXT, THING
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import Value

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 
 from emurail.language.expressions import Node
 from emurail.laws.written import values
+from emurail.laws.written.builtin_properties import getter, setter
 from emurail.laws.written.call_frames import Evaluator, Frame
-from emurail.laws.written.common_couples import trace
 from emurail.laws.written.effect_runner import Effect
 from emurail.laws.written.expression_compiler import OPERATIONS, compile_node
-from emurail.laws.written.properties import getter, setter
+from emurail.laws.written.field_compilers import trace
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import Value, shown
 from emurail.world.parts import Exit, Part

@@ -15,9 +15,9 @@ from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
 from emurail.laws.written import values
 from emurail.laws.written.assignments import assignment
-from emurail.laws.written.common_couples import expression
 from emurail.laws.written.effect_runner import where
 from emurail.laws.written.expression_compiler import explainer
+from emurail.laws.written.field_compilers import expression
 from emurail.laws.written.scopes import RESERVED_NAMES, CompileContext, Scope
 from emurail.laws.written.values import EvaluationError, Value
 from emurail.world.parts import Stored

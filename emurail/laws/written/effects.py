@@ -11,9 +11,9 @@ from emurail.language.values import LAST_TICK
 from emurail.laws.text import counted, in_words, sentence
 from emurail.laws.written import assignments, element_effects, values
 from emurail.laws.written.call_frames import Frame
-from emurail.laws.written.common_couples import check_constant, expression, subject, subjects, trace
 from emurail.laws.written.effect_runner import Effect, UnmetCondition, where
 from emurail.laws.written.expression_compiler import compile_node, explainer
+from emurail.laws.written.field_compilers import check_constant, expression, subject, subjects, trace
 from emurail.laws.written.schema import CONTAINERS, EFFECTS, EXITS
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import EvaluationError, Value, shown

@@ -10,9 +10,9 @@ from emurail.laws.rooms.descriptions import check_fit
 from emurail.laws.text import in_words
 from emurail.laws.written import values
 from emurail.laws.written.call_frames import Frame
-from emurail.laws.written.common_couples import expression, subject, subjects, trace
 from emurail.laws.written.effect_runner import Effect
 from emurail.laws.written.expression_compiler import compile_node
+from emurail.laws.written.field_compilers import expression, subject, subjects, trace
 from emurail.laws.written.room_grids import Square
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import EvaluationError, Value, shown

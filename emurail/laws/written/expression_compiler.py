@@ -9,9 +9,9 @@ from emurail.language.units import NEEDS_CLOCK
 from emurail.laws.appearance import COMPASS
 from emurail.laws.text import counted, in_words
 from emurail.laws.written import values
+from emurail.laws.written.builtin_properties import getter
 from emurail.laws.written.builtins import FUNCTIONS, INSTEAD
 from emurail.laws.written.call_frames import Evaluator, Frame
-from emurail.laws.written.properties import getter
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import EvaluationError, Value, bounded, items, number, shown
 from emurail.world.clock import parse_time

@@ -2,7 +2,7 @@
 
 from emurail.errors import suggestion
 from emurail.language.attributes import merged_values, read_values
-from emurail.language.elements import place
+from emurail.language.element_reader import place
 from emurail.language.formatting import block, couple, quoted, row, text_block, values_block
 from emurail.language.load_context import Reading
 from emurail.language.lookalike_characters import named
@@ -10,7 +10,7 @@ from emurail.language.parser import Drawing
 from emurail.language.schema import Entry, Item
 from emurail.laws.format1 import lists_whole_squares
 from emurail.laws.written import values
-from emurail.laws.written.common_couples import expression
+from emurail.laws.written.field_compilers import expression
 from emurail.laws.written.room_grids import PLAIN, SPACE, Grid, Square, SquareAppearance
 from emurail.laws.written.scopes import CompileContext
 from emurail.laws.written.values import EvaluationError

@@ -8,9 +8,9 @@ from emurail.laws.written import values
 from emurail.laws.written.actions import ACTING, acting
 from emurail.laws.written.arguments import Variables
 from emurail.laws.written.call_frames import Frame
-from emurail.laws.written.common_couples import expression
 from emurail.laws.written.effect_runner import perform
 from emurail.laws.written.effects import compile_delayed, compile_effects, effects_of
+from emurail.laws.written.field_compilers import expression
 from emurail.laws.written.scopes import CompileContext
 from emurail.laws.written.values import EvaluationError
 from emurail.world.actions import Action, Phase, Rule, RuleError

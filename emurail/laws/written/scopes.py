@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from emurail.language.diagnostics import SourceLocation
 from emurail.language.expressions import Node
 from emurail.language.load_context import Reading
+from emurail.laws.written.builtin_properties import PROPERTIES
 from emurail.laws.written.call_frames import DEFAULT_BUDGET, Budget
 from emurail.laws.written.effect_runner import EffectRunner
-from emurail.laws.written.properties import PROPERTIES
 from emurail.laws.written.temporary_changes import TemporaryChanges
 from emurail.world.laws import Property
 from emurail.world.parts import Part

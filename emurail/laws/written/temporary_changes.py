@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from emurail.laws.written import values
-from emurail.laws.written.properties import getter, setter
+from emurail.laws.written.builtin_properties import getter, setter
 from emurail.laws.written.values import EvaluationError, Value, shown
 from emurail.world.actions import Action, Phase, Rule, RuleError
 from emurail.world.laws import Property

@@ -7,7 +7,7 @@ from emurail.errors import closest
 from emurail.laws.rooms import movement
 from emurail.laws.text import SHORT_WAYS, listed
 from emurail.server.accounts.store import Role
-from emurail.server.commands import builder, chat, moderation, operator, personal, saves
+from emurail.server.commands import account_and_preferences, chat, moderation, operator, saves, world_editing
 from emurail.server.commands.definition import FORCE, CommandContext, CommandGroup, Entry, ServerCommand
 from emurail.server.commands.help import help_text
 from emurail.server.connected_visitors import Visit
@@ -33,8 +33,18 @@ def command_groups(world: World) -> list[CommandGroup]:
         return CommandGroup(group.name, group.text, group.role, [*commands, *more])
 
     return [
-        *map(fitted, (chat.PLAYING, chat.TALKING, personal.SCREEN, personal.ACCOUNT, saves.SAVING, HELP)),
-        fitted(builder.BUILDING, *builder.tools(world)),
+        *map(
+            fitted,
+            (
+                chat.PLAYING,
+                chat.TALKING,
+                account_and_preferences.SCREEN,
+                account_and_preferences.ACCOUNT,
+                saves.SAVING,
+                HELP,
+            ),
+        ),
+        fitted(world_editing.BUILDING, *world_editing.tools(world)),
         fitted(operator.QUEUEING, *operator.powers(world)),
         *map(fitted, (operator.OPERATING, saves.HISTORY, moderation.PEOPLE)),
     ]

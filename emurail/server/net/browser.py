@@ -11,10 +11,10 @@ from emurail.server.net.line_reader import typed
 from emurail.server.net.listener import Connection, Dropped, Listener
 from emurail.server.net.login import Login, run_dialogue
 from emurail.server.session import Session
-from emurail.server.status_data import arrow_keys
 from emurail.server.tick_loop import TickLoop
+from emurail.server.visitor_status import arrow_keys
 from emurail.views.page_frames import encode
-from emurail.web.open_pages import OpenPages, Page
+from emurail.web.page_connections import OpenPages, Page
 from emurail.world.actions import Refusal, Screen
 from emurail.world.perception import harmless
 

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from emurail.errors import EmurailError
-from emurail.server import status_data
+from emurail.server import visitor_status
 from emurail.server.net.line_reader import typed
 from emurail.server.net.listener import Connection, Dropped, Listener
 from emurail.server.net.login import SIGN_IN_TIMEOUT, Login
@@ -127,9 +127,9 @@ class JsonClient(Connection):
             self._say(
                 "tick",
                 tick=world.tick,
-                room=status_data.room(visit),
-                senses=status_data.senses(visit, visit.element),
+                room=visitor_status.room(visit),
+                senses=visitor_status.senses(visit, visit.element),
                 commands=world.open_commands(visit.element),
                 score=visit.element.score,
-                **status_data.held_elements(visit),
+                **visitor_status.held_elements(visit),
             )

@@ -5,7 +5,7 @@ import socket
 
 from telnetlib3.telopt import AYT, EC, EL, GMCP, IAC, NAWS, TTYPE
 
-from emurail.server import status_data
+from emurail.server import visitor_status
 from emurail.server.client import NARROWEST, WIDEST
 from emurail.server.net import telnet_layout
 from emurail.server.net.line_reader import typed
@@ -132,9 +132,9 @@ class Terminal(Connection):
             visit = self.session.visit
             packages: dict[str, object] = {
                 "Char.Name": {"name": visit.name},
-                "Room.Info": status_data.room(visit) or {},
+                "Room.Info": visitor_status.room(visit) or {},
             }
-            packages |= {f"{noun.title()}.Info": data for noun, data in status_data.held_elements(visit).items()}
+            packages |= {f"{noun.title()}.Info": data for noun, data in visitor_status.held_elements(visit).items()}
             for package, data in (dict.fromkeys(self._sent, {}) | packages).items():  # noqa: RUF024 (Nothing changes it.)
                 if self._sent.get(package) != data:
                     self._sent[package] = data

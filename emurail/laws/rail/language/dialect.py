@@ -16,9 +16,9 @@ from emurail.laws.rail.language.editor import RailEditor
 from emurail.laws.rail.language.feasibility import TimetableCheck, TripDraft
 from emurail.laws.rail.language.map_index import MapIndex
 from emurail.laws.rail.language.schema import ADDITIONS, OPEN_ENDS, SWITCHES, UNREACHABLE_TARGETS
-from emurail.laws.rail.language.service_reader import ServiceReader
 from emurail.laws.rail.language.state_reader import DrawnStateReader, StateReader, TripStateReader
 from emurail.laws.rail.language.track_reader import TrackReader
+from emurail.laws.rail.language.train_reader import ServiceReader
 from emurail.laws.rail.language.trip_reader import TripReader
 from emurail.laws.rail.language.works_reader import read_works
 from emurail.laws.rail.laws import RailLaws, railway_of

@@ -9,7 +9,7 @@ from emurail.language.values import LAST_TICK
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import LARGEST_UNIT, MOST_REFUSALS, NOWHERE, Move, TrainState
 from emurail.laws.rail.language.schema import ORDERS, STATES
-from emurail.laws.rail.language.service_reader import ServiceReader
+from emurail.laws.rail.language.train_reader import ServiceReader
 from emurail.laws.rail.model import closures
 from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.lines import DIRECTIONS

@@ -10,8 +10,12 @@ from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.model import closures
 from emurail.laws.rail.model.batch import failure_key
 from emurail.laws.rail.model.railway import Cell, Railway, TrackLocus
+from emurail.laws.rail.operations.break_and_repair_commands import (
+    LONGEST_BREAK,
+    cancel_random_fault,
+    postponed_repair_notice,
+)
 from emurail.laws.rail.operations.name_lookup import find_place
-from emurail.laws.rail.operations.operator_commands import LONGEST_BREAK, cancel_random_fault, postponed_repair_notice
 from emurail.laws.rooms.descriptions import report, surroundings
 from emurail.laws.rooms.movement import walks
 from emurail.laws.text import sentence
