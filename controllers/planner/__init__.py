@@ -26,6 +26,7 @@ The modules, from the data up:
 - `tolls`: soft costs that separate opposing traffic, and the search's heuristic.
 - `search`: safe-interval search for one train.
 - `prioritized`: prioritized planning, with eviction when a train on the map finds no route.
+- `first_come`: another first plan for described lines, from their automatic running.
 - `lns`: large-neighbourhood search.
 - `execution` and `line_execution`: turning the plan into each tick's moves.
 - `forecasts`: predictions for trains that the planner does not control.
@@ -45,6 +46,7 @@ from emurail.rail import NEVER, NOWHERE, Integers, Panel
 from . import saved_state
 from .closures import has_closures
 from .execution import choose_moves, follow
+from .first_come import try_first_come
 from .forecasts import Forecasts
 from .lns import improve
 from .plan import empty_plan, read_railway, read_timetable, retime
@@ -157,6 +159,8 @@ class Planner(TeamController):
             router.route_all(train for train in unrouted if routes["active"][train] or train in journeys)
             plan = router.plan
             retime(plan)
+            if panel.is_described and 2 * routes["active"][unrouted].sum() > routes["active"].sum():
+                plan = try_first_come(plan, panel, forecasts)
         if forecasts.running and (unrouted or state.stale) and not panel.is_described:
             router = PrioritizedRouter(plan, forecasts)
             router.forecast_again([*forecasts.running, *forecasts.next_journeys()])

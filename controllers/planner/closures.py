@@ -1,14 +1,13 @@
 """When a train can enter track that has failed, that another has just left, or that is under planned works."""
 
-from emurail.rail import METRE, NEVER, NOWHERE, Panel, Record, at, is_closure, lean
+from emurail.rail import METRE, NEVER, NOWHERE, Panel, Record, at, is_closure, lean, paced_exit
 
 from .records import Plan
 
 
 def has_closures(panel: Panel) -> bool:
     """Return whether any track is closed now, or is still to be closed for works."""
-    works = panel.works[panel.works["end"] > panel.tick]
-    return bool(panel.resources["closed"].any() or ((works["limit"] == 0) & (works["slowness"] == 0)).any())
+    return bool(panel.resources["closed"].any() or any(map(is_closure, panel.works[panel.works["end"] > panel.tick])))
 
 
 @lean
@@ -27,19 +26,20 @@ def after_works(plan: Plan, origin: int, place: int, leg: int, enter: int) -> in
     timeline = at(plan.timelines, at(plan.places, place).resource)
     for index in range(timeline.first_works, timeline.end_works):
         works = plan.works[index]
-        if is_closure(works) and enter <= works.end and not _is_within(plan, origin, works.group):
+        if is_closure(works) and enter <= works.end and not _is_within(plan, origin, works.start, enter):
             enter = works.end + 1 if _clear_by(plan, place, leg, enter) >= works.start else enter
     return enter
 
 
 @lean
-def _is_within(plan: Plan, place: int, group: int) -> bool:
-    """Return whether a place is part of the track of one WORKS block."""
+def _is_within(plan: Plan, place: int, start: int, tick: int) -> bool:
+    """Return whether a place has a closure that begins by `start`, and is not over at `tick`."""
     is_within = False
     if place != NOWHERE:
         timeline = plan.timelines[plan.places[place].resource]
         for index in range(timeline.first_works, timeline.end_works):
-            is_within |= plan.works[index].group == group
+            works = plan.works[index]
+            is_within |= is_closure(works) and works.start <= start and tick <= works.end
     return is_within
 
 
@@ -51,7 +51,15 @@ def _clear_by(plan: Plan, place: int, leg: int, enter: int) -> int:
     block, own = plan.blocks[place], plan.legs[leg]
     if block.is_platform:
         return int(max(enter + own.dwell, own.departure)) if block.station == own.station else enter
-    return int(enter + block.to_station * METRE // min(own.top_speed, block.limit) - 1)
+    leave = enter - 1.0
+    while not block.is_platform:
+        resource = plan.places[place].resource
+        speed = min(own.top_speed, block.limit, works_limit(plan, resource, int(leave) + 1))
+        leave += block.length * METRE / speed * plan.timelines[resource].slowness
+        leave = max(leave, paced_exit(block, own, plan.distances[own.goal, place]))
+        place = plan.places[place].forward
+        block = plan.blocks[place]
+    return int(leave + own.lost)
 
 
 @lean

@@ -3,7 +3,7 @@
 from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Record, Records, lean
 
 from .records import Plan
-from .travel_times import earliest_arrival
+from .travel_times import earliest_arrival, is_at_stop
 
 TICK_COST = 0.01  # The cost of arriving a tick later, however early that is.
 STOP_LATENESS = 0.2
@@ -66,8 +66,8 @@ def least_cost(plan: Plan, train: int) -> float:
     route, arrival = plan.routes[train], earliest_arrival(plan, train)
     if not plan.header[0].is_described:
         return arrival_cost(plan, route, arrival)
-    cost, is_calling = 0.0, plan.distances[plan.legs[route.leg].goal, route.origin] == 0
-    for leg in range(route.leg + is_calling, route.last_leg + 1):
+    cost = 0.0
+    for leg in range(route.leg + is_at_stop(plan, route), route.last_leg + 1):
         cost += _call_cost(plan, route, leg, plan.leg_bounds[leg].floor)
     return cost
 

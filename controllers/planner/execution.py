@@ -1,6 +1,7 @@
 """Executing a plan. Times may slip, but trains enter each resource in the planned order, so they cannot deadlock."""
 
 from emurail.rail import (
+    FIRST_EXIT,
     MOST_TURNS,
     NOWHERE,
     REVERSE,
@@ -27,7 +28,7 @@ from .line_execution import hand_on_routes, move_on_line, read_trip
 from .opposing_trains import opponent_before
 from .records import Plan
 from .reservations import cancel, release_visit, slot_of
-from .travel_times import after_motion, slowness_at
+from .travel_times import after_motion, is_at_stop, slowness_at
 
 
 @compiled
@@ -52,15 +53,17 @@ def follow(plan: Plan, trains: Records) -> bool:
         route.origin = train.place if route.on_map else train.start
         route.active = route.on_map or (route.mine and train.state != TrainState.DONE and not train.awaits_train)
 
-    is_late = False
+    is_late, tolerance = False, 1 if is_described else 0  # On lines the planned times are estimates.
     for route in plan.routes[: len(trains)]:
         if route.first < route.end and not route.off_route:
             visit = plan.visits[route.first]
             route.off_route = route.on_map and plan.slots[plan.timelines[visit.resource].first].visit != route.first
-            # On described lines the planned times are estimates, which may be a tick out.
-            is_late |= route.ready > (visit.leave if route.on_map else visit.enter) + is_described
-    for handle in range(0 if is_described else len(trains)):
-        plan.routes[handle].committed = _committed_cells(plan, plan.routes[handle], trains[handle])
+            is_late |= route.ready > (visit.leave if route.on_map else visit.enter) + tolerance
+        elif is_described and route.active and route.mine:  # As when the trip that was to form it is cancelled.
+            is_late = True
+    if not is_described:
+        for handle in range(len(trains)):
+            plan.routes[handle].committed = _committed_cells(plan, plan.routes[handle], trains[handle])
     return is_late
 
 
@@ -164,7 +167,7 @@ def choose_moves(plan: Plan, trains: Records, moves: Integers, waits_for: Intege
             following = route.first + route.on_map
             if following < route.end and plan.header[0].tick >= max(train.departure, train.held_until - 1):
                 moves[handle] = move_on_line(plan, route, train, _has_turn(plan, following))
-                if moves[handle] <= Move.STOP:
+                if moves[handle] < FIRST_EXIT:
                     waits_for[handle] = _train_before(plan, following)
             continue
         if route.on_map and plan.visits[route.first].reverses:
@@ -295,8 +298,7 @@ def _is_shut_by_works(plan: Plan, index: int) -> bool:
     visit, tick = plan.visits[index], plan.header[0].tick + 1
     route = plan.routes[visit.train]
     origin = plan.visits[index - 1].place if index > route.first else NOWHERE
-    is_calling = route.leg < route.last_leg and plan.distances[plan.legs[route.leg].goal, route.origin] == 0
-    return bool(after_works(plan, origin, visit.place, route.leg + is_calling, tick) > tick)
+    return bool(after_works(plan, origin, visit.place, route.leg + is_at_stop(plan, route), tick) > tick)
 
 
 @lean

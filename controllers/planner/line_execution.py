@@ -44,11 +44,12 @@ def read_trip(plan: Plan, route: Record, trains: Records, handle: int) -> None:
         return
     while plan.legs[route.last_leg].forms != NOWHERE:
         route.last_leg = trains[plan.legs[route.last_leg].forms].last_leg
-    start, leg = max(plan.header[0].tick + 1, train.broken_until, train.held_until), train.leg + 0
+    start = max(plan.header[0].tick + 1, train.broken_until, train.held_until)
+    leg = running_leg(train, plan.legs, plan.blocks)
     if not is_on_map(train):
         route.ready, route.progress = max(start, train.departure + 1), starting_progress(plan.legs[leg])
         return
-    leg, left = running_leg(train, plan.legs, plan.blocks), plan.blocks[train.place].length * METRE - train.progress
+    left = plan.blocks[train.place].length * METRE - train.progress
     if train.speed == 0 and left <= 0:
         route.ready, route.progress = start, starting_progress(plan.legs[leg])
     else:

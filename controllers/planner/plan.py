@@ -20,7 +20,7 @@ def empty_plan(panel: Panel) -> Plan:
     longest = _longest_route_on_lines(panel) if panel.is_described else _longest_route(panel)
     sections, section_resources = _sections(panel)
     nodes, legs = (
-        max(LEAST_NODES, 4 * len(panel.places), NODES_A_VISIT * longest * panel.is_described),
+        max(LEAST_NODES, 4 * len(panel.places), NODES_A_VISIT * longest if panel.is_described else 0),
         np.tile(panel.legs, journeys),
     )
     plan = Plan(

@@ -102,14 +102,15 @@ class PrioritizedRouter:
             cancel(self.plan, train)
         self.route_all(trains)
         if self.plan.routes["parked"].sum() > was_parked:
-            self._restore(dict(enumerate(old)))
+            self.restore(dict(enumerate(old)))
             self.plan.routes["changed"] = was_changed
 
     def _is_provisional(self, route: Records) -> bool:
         """Return whether a route only makes other trains move, after which its train is routed again."""
         return False
 
-    def _restore(self, old: dict[int, Records]) -> None:
+    def restore(self, old: dict[int, Records]) -> None:
+        """Give some trains their earlier routes back."""
         for train in old:
             cancel(self.plan, train)
         for train, route in old.items():
@@ -172,7 +173,7 @@ class PrioritizedRouter:
         for rank, other in enumerate(queue, 1):
             delay = HEAD_START * (len(queue) - rank) // len(queue) if here[other] in order else 0
             if not len(route := self._search(self.plan, other, reversing=True, delay=delay)):
-                self._restore(old)
+                self.restore(old)
                 self.plan.routes["changed"] = was_changed
                 return
             self._reserve(other, route)

@@ -27,6 +27,7 @@ from .timeline_storage import gap_at
 from .travel_times import (
     cross,
     earliest_arrival,
+    is_at_stop,
     least_ticks,
     progress_after,
     release_after,
@@ -47,7 +48,7 @@ class Query(NamedTuple):
     ready: int
     horizon: int  # The last tick at which it may arrive.
     alone: bool  # The other trains' visits are no obstacle.
-    may_reverse: bool  # On described lines: it may take any line from a station, even away from its goal.
+    may_reverse: bool  # On described lines, that is to leave a station by any line, even one away from its goal.
 
 
 class Step(NamedTuple):
@@ -87,7 +88,7 @@ def _explore(plan: Plan, query: Query) -> int:
     root.step, root.until = route.on_map - 1, NEVER
     if route.on_map and plan.header[0].interlock and not query.alone:
         root.until = last_tick_in(plan, plan.places[route.origin].section, root.enter)
-    if route.on_map and route.leg < route.last_leg and plan.distances[plan.legs[route.leg].goal, route.origin] == 0:
+    if route.on_map and is_at_stop(plan, route):
         root.leg, root.stop = route.leg + 1, route.leg
     index, count, queued = 0, 1, 0
     while index == 0 or not at(plan.nodes, index).arrives:

@@ -20,12 +20,9 @@ def describe(plan: Plan, panel: Panel, train: int) -> str:
     if panel.is_described:  # Leave out the trips that it goes on to form.
         route = route[: np.searchsorted(np.maximum.accumulate(route["stop"]), panel.trains["last_leg"][train]) + 1]
     first, last, when = route[0], route[-1], panel.timestamp
+    departure = int(first["enter"]) - (1 if panel.is_described else 0)  # A trip first moves in the tick after it.
     late = last["enter"] - panel.legs["deadline"][panel.trains["last_leg"][train]]
-    start = (
-        "goes on from"
-        if plan.routes["on_map"][train]
-        else f"leaves at {when(int(first['enter']) - panel.is_described)} from"
-    )
+    start = "goes on from" if plan.routes["on_map"][train] else f"leaves at {when(departure)} from"
     stops = route[:-1][route["stop"][:-1] >= panel.trains["first_leg"][train]]
     calls = "".join(
         f", calls at {panel.place_name(int(stop['place']))} at {when(int(stop['enter']))}" for stop in stops

@@ -5,6 +5,7 @@ from emurail.rail import METRE, NEVER, NOWHERE, UNREACHABLE, Record, at, halt_ti
 from .closures import works_limit
 from .records import Plan
 
+ROUNDING = 0.9  # An estimate is rounded up, unless it is within a tenth of a tick of a whole one.
 SUBTICKS = 2**20  # In a tick. On described lines, what a train overshoots a block by is counted in these.
 
 
@@ -129,6 +130,12 @@ def earliest_arrival(plan: Plan, train: int) -> int:
 
 
 @lean
+def is_at_stop(plan: Plan, route: Record) -> bool:
+    """Return whether a train stands at the end of the leg from which it is planned, and has more to go."""
+    return bool(route.leg < route.last_leg and plan.distances[plan.legs[route.leg].goal, route.origin] == 0)
+
+
+@lean
 def _earliest_arrival_on_lines(plan: Plan, route: Record) -> int:
     """Estimate a train's arrival at the end of each of its legs if it were alone, and return the last."""
     legs, leg_bounds, rest = plan.legs, plan.leg_bounds, 0.0
@@ -146,6 +153,6 @@ def _earliest_arrival_on_lines(plan: Plan, route: Record) -> int:
             arrival = route.ready - 1 - leg.dwell
         else:
             paced = leg.deadline - leg.early - int(leg.lost) if leg.stretch else 0
-            arrival = max(int(start + distance * leg.pace + 0.9), paced)
+            arrival = max(int(start + distance * leg.pace + ROUNDING), paced)
         leg_bounds[index].floor = arrival
     return int(arrival)

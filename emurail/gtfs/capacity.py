@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from emurail.gtfs.lines import aim_of
-from emurail.gtfs.services import TICK, Service, Timetable, ticks_in
+from emurail.gtfs.lines import paced_arrival
+from emurail.gtfs.services import TICK, FeedService, Timetable, ticks_in
 from emurail.laws.rail.model.lines import DOWN, MOST_BLOCKS, MOST_PLATFORMS, MOST_TRACKS, UP, LineGraph, LineTrack
 
 SHORTEST_BLOCK = 100  # Metres.
+SLACK = 1e-6  # For the rounding of floats.
 PLATFORM_MARGIN = 2  # From a train's departure until the next can be at its platform.
 
 
@@ -33,18 +34,18 @@ class Trace(NamedTuple):
     turns: set[int]  # The stations at which it goes back the way it came.
 
 
-def _trace(service: Service, graph: LineGraph) -> Trace:
+def _trace(service: FeedService, graph: LineGraph) -> Trace:
     trace, now, calls = Trace([], [], set()), 0.0, service.calls
     for before, call in pairwise(calls):
         route = graph.route(before.station, call.station) or []
         if route and trace.runs and trace.runs[-1][0] == route[0].line:
             trace.turns.add(before.station)
         least = [max(2, graph.lines[each.line].seconds / TICK) for each in route]
-        stretch = max(1, (ticks_in(aim_of(call, call is calls[-1])) - now) / (sum(least) or 1))
+        stretch = max(1, (ticks_in(paced_arrival(call, call is calls[-1])) - now) / (sum(least) or 1))
         for each, ticks in zip(route, least, strict=True):
             trace.runs.append((*each, Run(now, now + ticks * stretch)))
             now += ticks * stretch
-            arrival = math.ceil(now - 1e-6)
+            arrival = math.ceil(now - SLACK)
             if each is route[-1]:
                 now = max(arrival, ticks_in(call.departure))
             trace.stands.append((graph.end_of(each), arrival, max(arrival, now)))
@@ -52,7 +53,7 @@ def _trace(service: Service, graph: LineGraph) -> Trace:
 
 
 class Capacity:
-    """`lines` are those of a graph with their tracks and blocks. `platforms` are by station."""
+    """The least track that a timetable needs: `lines` with their tracks and blocks, and `platforms` by station."""
 
     def __init__(self, graph: LineGraph, timetable: Timetable) -> None:
         self._runs: list[tuple[list[Run], list[Run]]] = [([], []) for _ in graph.lines]  # By line and direction.
@@ -63,25 +64,23 @@ class Capacity:
         self.platforms = {station: self._platforms(graph, station) for station in list(graph.leaving)}
 
     def _trace_all(self, graph: LineGraph, timetable: Timetable) -> None:
-        trips, forms, formed = timetable.trips, timetable.formed, set(timetable.formed.values())
+        trips, has_previous = timetable.trips, set(timetable.next_trip.values())
         traces = {service: _trace(service, graph) for service in timetable.services}
         for index, trip in enumerate(trips):
             start, (runs, stands, turns) = ticks_in(trip.departure), traces[timetable.service_of[index]]
-            origin, target = trip.calls[0].station, trip.calls[-1].station
             for line, direction, run in runs:
                 self._runs[line][direction].append(Run(start + run.enter, start + run.leave))
-            for station, arrival, departure in stands:
+            for station, arrival, departure in stands[:-1]:
                 self._stands[station].append((start + arrival, start + departure))
             self._turning |= turns
-            if index not in formed:
-                self._stands[origin].append((start + 1, start + 1))
-                self._depots.add(origin)
-            if index in forms:
-                arrival, _ = self._stands[target].pop(-2 if origin == target and index not in formed else -1)
-                self._stands[target].append((arrival, max(arrival, ticks_in(trips[forms[index]].departure))))
-                self._turning.add(target)
-            else:
-                self._depots.add(target)
+            if index not in has_previous:
+                self._stands[trip.calls[0].station].append((start + 1, start + 1))
+                self._depots.add(trip.calls[0].station)
+            target, arrival, _ = stands[-1]
+            following = timetable.next_trip.get(index)
+            leaves = 0 if following is None else ticks_in(trips[following].departure)
+            self._stands[target].append((start + arrival, max(start + arrival, leaves)))
+            (self._depots if following is None else self._turning).add(target)
 
     def _platforms(self, graph: LineGraph, station: int) -> int:
         stands = self._stands[station]
@@ -115,7 +114,7 @@ def _tracks_for(runs: Sequence[Run], blocks: int) -> int:
 def _ever_meet(down: Sequence[Run], up: Sequence[Run]) -> bool:
     clear = [-math.inf, -math.inf]  # By direction: when its trains so far have left.
     for run, direction in sorted([*((run, DOWN) for run in down), *((run, UP) for run in up)]):
-        if run.enter < clear[1 - direction] - 1e-6:
+        if run.enter < clear[1 - direction] - SLACK:
             return True
         clear[direction] = max(clear[direction], run.leave)
     return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +14,12 @@ from emurail.gtfs.services import Timetable
 from emurail.gtfs.shapes import read_shapes
 from emurail.gtfs.stations import Stations
 from emurail.gtfs.tables import Feed, FeedError
-from emurail.gtfs.trips import TAKE_A_PART, Trip, TripReader, timed_from_start
+from emurail.gtfs.trips import TAKE_A_PART, FeedTrip, FeedTripReader, timed_from_start
 from emurail.gtfs.world_writer import INFERRED, WorldWriter
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.model.lines import MOST_LINES, LineGraph
 from emurail.laws.text import listed
-from emurail.world.clock import parse_time
+from emurail.world.clock import Time, parse_time
 
 AGENCIES = "agency.txt"
 
@@ -40,10 +41,15 @@ def import_feed(
     earliest, latest, names = _window(selection)
     with Feed(path, progress) as feed:
         days = ServiceDays(feed)
-        reader = TripReader(feed, days, selection.routes)
+        reader = FeedTripReader(feed, days, selection.routes)
         counts = reader.counts_by_service()
         if day is None or not any(days.runs(service, day) for service in counts):
-            day = _default_day(feed, days.trips_by_day(counts), day)
+            trips_by_day = days.trips_by_day(counts)
+            if day or not trips_by_day:
+                raise _no_trips_error(feed, trips_by_day, day)
+            day = busiest_weekday(trips_by_day)
+            kind = "weekday" if day.weekday() < 5 else "day"
+            feed.notes.append(f"Took {date_text(day)}, the busiest {kind}. Choose another with --date.")
         trips = reader.trips({service for service in counts if days.runs(service, day)}, earliest, latest)
         if not trips:
             within = " between those times" if (earliest, latest) != (0, NEVER) else ""
@@ -70,10 +76,17 @@ def _date(text: str) -> date:
     return day
 
 
+def _time_of_day(text: str) -> Time | None:
+    """Read `06:30`, and also `6` and `0630`."""
+    if text.isdecimal():
+        text = f"{text[:-2]}:{text[-2:]}" if len(text) > 2 else f"{text}:00"
+    return parse_time(text)
+
+
 def _window(selection: Selection) -> tuple[int, int, list[str]]:
     """The first and the last time of departure to take, and the two stations that were named in place of times."""
     typed = selection.origin, selection.end
-    times = [None if text is None else parse_time(f"{text}:00" if text.isdecimal() else text) for text in typed]
+    times = [None if text is None else _time_of_day(text) for text in typed]
     names = [text for text, time in zip(typed, times, strict=True) if text is not None and time is None]
     if len(names) == 1:
         raise EmurailError(f"--from and --to take times such as 06:30, or else two stations. {names[0]} is no time.")
@@ -83,17 +96,12 @@ def _window(selection: Selection) -> tuple[int, int, list[str]]:
     return earliest, latest, names
 
 
-def _default_day(feed: Feed, trips_by_day: dict[date, int], asked: date | None) -> date:
-    """The day to take if none was asked for. Raises `FeedError` if one was, since that has no trips."""
-    if not trips_by_day:
-        raise FeedError("\n".join([*feed.notes, f"{feed.path} has no rail trips on any date"]))
-    day = busiest_weekday(trips_by_day)
-    if asked:
-        span = f"Its trips run from {min(trips_by_day)} to {max(trips_by_day)}, and the busiest weekday is {day}."
-        raise FeedError(f"{feed.path} has no rail trips on {date_text(asked)}. {span}")
-    kind = "weekday" if day.weekday() < 5 else "day"
-    feed.notes.append(f"Took {date_text(day)}, the busiest {kind}. Choose another with --date.")
-    return day
+def _no_trips_error(feed: Feed, trips_by_day: dict[date, int], day: date | None) -> FeedError:
+    if not (day and trips_by_day):
+        return FeedError("\n".join([*feed.notes, f"{feed.path} has no rail trips on any date"]))
+    span = f"Its trips run from {min(trips_by_day)} to {max(trips_by_day)}"
+    busiest = f"the busiest weekday is {busiest_weekday(trips_by_day)}"
+    return FeedError(f"{feed.path} has no rail trips on {date_text(day)}. {span}, and {busiest}.")
 
 
 def _agencies(feed: Feed) -> list[str]:
@@ -114,19 +122,19 @@ def _station_called(name: str, graph: LineGraph, stations: Stations) -> int:
 
 
 def _between(
-    names: Sequence[str], trips: Sequence[Trip], graph: LineGraph, stations: Stations
-) -> tuple[list[Trip], LineGraph]:
-    """The lines from one station to another, and each trip from its first call on them to its last."""
+    names: Sequence[str], trips: Sequence[FeedTrip], graph: LineGraph, stations: Stations
+) -> tuple[list[FeedTrip], LineGraph]:
+    """The lines from one station to another, and of each trip the longest run of calls that it makes on them."""
     route = graph.route(*(_station_called(name, graph, stations) for name in names))
     if not route:
         raise EmurailError(f"no line leads from {names[0]} to {names[1]}")
     part, kept = LineGraph([graph.lines[each.line] for each in route]), []
     for trip in trips:
-        calls = [call for call in trip.calls if call.station in part.leaving and not call.is_passing]
-        calls = [call for index, call in enumerate(calls) if not index or call.station != calls[index - 1].station]
+        runs = groupby(trip.calls, lambda call: call.station in part.leaving)
+        calls = max(([*run] for is_on_it, run in runs if is_on_it), key=len, default=[])
         if len(calls) > 1:
             start, timed = timed_from_start(calls)
-            kept.append(Trip(trip.row, trip.departure + start, timed))
+            kept.append(FeedTrip(trip.row, trip.departure + start, timed))
     if not kept:
         raise EmurailError(f"no trip calls at two stations from {names[0]} to {names[1]}")
     return sorted(kept, key=lambda trip: trip.departure), part

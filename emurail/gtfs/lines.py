@@ -9,7 +9,7 @@ from itertools import pairwise, repeat
 
 from emurail.gtfs import shapes
 from emurail.gtfs.stations import Stations, metres_between
-from emurail.gtfs.trips import Call, Route, Trip, by_pattern
+from emurail.gtfs.trips import FeedCall, FeedTrip, Route, by_pattern
 from emurail.laws.arrays import Floats
 from emurail.laws.rail.model.lines import DOWN, LineGraph, LineTrack, Traversal
 from emurail.laws.rail.model.timetable import SHORTEST_CALL
@@ -23,7 +23,7 @@ PLAUSIBLE_SPEEDS = {"train": 160, "metro": 100, "tram": 70}  # In km/h. Rounded 
 ROUNDING = 30  # Seconds by which a run may be slower than booked, to keep to a plausible speed.
 SHORTEST_RUN = 20  # Seconds.
 KMH = Fraction(1000, 3600)
-SPEED_STEP, TOP_SPEED, LONGEST_LINE = 5, 1000, 5_000_000  # In km/h, km/h and metres.
+SPEED_STEP, TOP_SPEED, MOST_METRES = 5, 1000, 5_000_000  # In km/h, km/h and metres.
 
 Pair = tuple[int, int]  # Two stations, the lower first.
 
@@ -45,7 +45,7 @@ def _pair(one: int, other: int) -> Pair:
     return (one, other) if one < other else (other, one)
 
 
-def aim_of(call: Call, is_last: bool) -> int:
+def paced_arrival(call: FeedCall, is_last: bool) -> int:
     """When a train that runs to time reaches a call."""
     return call.arrival if is_last else min(call.arrival, call.departure - SHORTEST_CALL)
 
@@ -53,7 +53,7 @@ def aim_of(call: Call, is_last: bool) -> int:
 class LineFinder:
     """Works out the lines of some trips. An express that skips stations runs on the lines between them."""
 
-    def __init__(self, trips: Sequence[Trip], stations: Stations, shapes_by_id: Mapping[str, Floats]) -> None:
+    def __init__(self, trips: Sequence[FeedTrip], stations: Stations, shapes_by_id: Mapping[str, Floats]) -> None:
         self._points = [stations.point(station) for station in range(len(stations.names))]
         self._hops: dict[Pair, Hop] = {}
         patterns = by_pattern(trips)
@@ -77,14 +77,14 @@ class LineFinder:
             if course is not None and (length := shapes.length_of(course)) < hop.course_metres:
                 hop.course, hop.course_metres = course, length
 
-    def _add_hops(self, route: Route, calls: Sequence[Call]) -> None:
+    def _add_hops(self, route: Route, calls: Sequence[FeedCall]) -> None:
         for before, call in pairwise(calls):
             if (pair := _pair(before.station, call.station)) not in self._hops:
                 self._hops[pair] = Hop(max(10, metres_between(*(self._points[each] for each in pair))))
             hop = self._hops[pair]
             hop.routes.add(route)
             hop.seconds = min(hop.seconds, call.arrival - before.departure)
-            hop.time_to_run = min(hop.time_to_run, aim_of(call, call is calls[-1]) - before.departure)
+            hop.time_to_run = min(hop.time_to_run, paced_arrival(call, call is calls[-1]) - before.departure)
 
     def _note_stops_between(self) -> None:
         partners = defaultdict(list)
@@ -104,14 +104,8 @@ class LineFinder:
 
         `routes_at` gives the routes that call at each station on any date.
         """
-        sketch, ways = LineGraph([]), dict[Pair, list[Traversal]]()  # Straight lines, at a metre a second.
-        for pair, hop in sorted(self._hops.items(), key=lambda item: (item[1].has_stops_between, item[1].metres)):
-            way = sketch.search(*pair, most_seconds=STOPPING_DETOUR * hop.metres)
-            if not (way and self._runs_along(hop, way, sketch)):
-                way = [Traversal(len(sketch.lines), DOWN)]
-                sketch.add(LineTrack(0, pair, round(hop.metres), Fraction(1)))
-            ways[pair] = way
-        lines = [line._replace(metres=self._length(self._hops[line.ends])) for line in sketch.lines]
+        straight, ways = self._choose_lines()
+        lines = [line._replace(metres=self._length(self._hops[line.ends])) for line in straight.lines]
         speeds, routes = [SPEED_STEP] * len(lines), [set[Route]() for _ in lines]
         for pair, way in ways.items():
             speed = _speed_for(self._hops[pair], sum(lines[each.line].metres for each in way))
@@ -119,12 +113,25 @@ class LineFinder:
                 speeds[each.line] = max(speeds[each.line], speed)
                 routes[each.line] |= self._hops[pair].routes
         ordered: list[LineTrack] = []
-        unserved = {each: routes for each, routes in routes_at.items() if each not in sketch.leaving}
+        unserved = {station: own for station, own in routes_at.items() if station not in straight.leaving}
         for index, direction in self._directions(ways).items():
             ends = lines[index].ends[direction], lines[index].ends[1 - direction]
-            line = lines[index]._replace(ends=ends, speed=speeds[index] * KMH)
-            ordered += self._split(line, routes[index], unserved)
+            ordered += self._split(lines[index]._replace(ends=ends, speed=speeds[index] * KMH), routes[index], unserved)
         return _with_direct_lines_quickest(ordered)
+
+    def _choose_lines(self) -> tuple[LineGraph, dict[Pair, list[Traversal]]]:
+        """Return the hops that are lines, and each hop's way along them.
+
+        The lines are straight and have a speed of 1 m/s, so the quickest way is the shortest and seconds are metres.
+        """
+        straight, ways = LineGraph([]), dict[Pair, list[Traversal]]()
+        for pair, hop in sorted(self._hops.items(), key=lambda item: (item[1].has_stops_between, item[1].metres)):
+            way = straight.search(*pair, most_seconds=STOPPING_DETOUR * hop.metres)
+            if not (way and self._runs_along(hop, way, straight)):
+                way = [Traversal(len(straight.lines), DOWN)]
+                straight.add(LineTrack(0, pair, round(hop.metres), Fraction(1)))
+            ways[pair] = way
+        return straight, ways
 
     def _split(self, line: LineTrack, routes: set[Route], unserved: dict[int, set[Route]]) -> Iterator[LineTrack]:
         """Cut a line at the stations on it that its routes call at only on other dates. Those leave `unserved`."""
@@ -138,9 +145,9 @@ class LineFinder:
         for near, far in pairwise(sorted(cuts)):
             yield line._replace(ends=(cuts[near], cuts[far]), metres=far - near)
 
-    def _runs_along(self, hop: Hop, way: Sequence[Traversal], sketch: LineGraph) -> bool:
+    def _runs_along(self, hop: Hop, way: Sequence[Traversal], straight: LineGraph) -> bool:
         """Whether the trains of a hop take a way through other stations, and have no line of their own."""
-        others = [self._hops[sketch.lines[each.line].ends] for each in way]
+        others = [self._hops[straight.lines[each.line].ends] for each in way]
         detour, modes = sum(each.metres for each in others) / hop.metres, {route.mode for route in hop.routes}
         if not all(any(route.mode in modes for route in each.routes) for each in others):
             return False
@@ -149,13 +156,13 @@ class LineFinder:
         is_likely = hop.has_stops_between or detour <= most_detour
         if hop.course is None:
             return is_likely
-        miss = max(shapes.distance_from(hop.course, self._points[sketch.end_of(each)]) for each in way[:-1])
+        miss = max(shapes.distance_from(hop.course, self._points[straight.end_of(each)]) for each in way[:-1])
         return miss <= (NEARBY if is_likely else BESIDE)
 
     def _length(self, hop: Hop) -> int:
         """A line's length, to 10 m: along its shape, unless that is implausible."""
         is_plausible = hop.metres < hop.course_metres < 3 * hop.metres
-        return min(LONGEST_LINE, int(round(hop.course_metres if is_plausible else hop.metres, -1)))
+        return min(MOST_METRES, int(round(hop.course_metres if is_plausible else hop.metres, -1)))
 
     def _directions(self, ways: Mapping[Pair, list[Traversal]]) -> dict[int, int]:
         """Choose the direction of each line that is to count as down, so that few trips change theirs on the way."""
@@ -178,7 +185,8 @@ def _speed_for(hop: Hop, metres: int) -> int:
     """The speed in km/h at which the fastest train of a hop keeps its time."""
     plausible = metres / float(max(PLAUSIBLE_SPEEDS[route.mode] for route in hop.routes) * KMH)
     rounding = ROUNDING if hop.seconds < 3 * ROUNDING else 0  # On a longer run, a high speed is real.
-    return _rounded_up(metres / max(hop.time_to_run, min(plausible, hop.seconds + rounding), SHORTEST_RUN))
+    excused = min(plausible, hop.seconds + rounding)  # The time that it may take although less is booked.
+    return _rounded_up(metres / max(hop.time_to_run, excused, SHORTEST_RUN))
 
 
 def _rounded_up(metres_a_second: float) -> int:

@@ -11,7 +11,7 @@ from emurail.gtfs.tables import Feed
 from emurail.world.perception import printable
 
 TABLE = "stops.txt"
-SAME_STATION = 1000  # Metres, between two stops with one name.
+SAME_STATION, SAME_PARENT = 1000, 200  # The most metres between two stops, and two parent stations, with one name.
 METRES_A_DEGREE = 111_195
 DIRECTION_OR_PLATFORM = re.compile(
     r"[ ,(-]+((north|south|east|west|in|out) ?bound( platform)?|[NSEW]B|(platform|track) \w{1,3})\)?$", re.IGNORECASE
@@ -33,8 +33,10 @@ def read_point(feed: Feed, table: str, line: int, latitude: str, longitude: str)
         point = float(latitude.replace(",", ".")), float(longitude.replace(",", "."))
     except ValueError:
         point = math.nan, math.nan
-    if not (abs(point[0]) <= 90 and abs(point[1]) <= 180) or point == (0, 0):
+    if not (abs(point[0]) <= 90 and abs(point[1]) <= 180):
         raise feed.error(table, line, f"{latitude[:40]!r} and {longitude[:40]!r} are not a latitude and a longitude")
+    if point == (0, 0):
+        raise feed.error(table, line, "the position 0,0 is in the ocean. Give the real latitude and longitude.")
     return point
 
 
@@ -75,16 +77,16 @@ class Stations:
             parent = self._stops[stop_id].parent
             top = parent if parent in self._stops else stop_id
             if top not in self._by_stop:
-                self._by_stop[top] = self._add(top)
+                self._by_stop[top] = self._add(top, SAME_STATION if top == stop_id else SAME_PARENT)
             self._by_stop[stop_id] = self._by_stop[top]
         return self._by_stop[stop_id]
 
-    def _add(self, stop_id: str) -> int:
+    def _add(self, stop_id: str, most_metres: int) -> int:
         stop = self._stops[stop_id]
         point = read_point(self._feed, TABLE, stop.line, stop.latitude, stop.longitude)
         name = DIRECTION_OR_PLATFORM.sub("", normalize("NFC", printable(stop.name))[:200]) or stop_id[:200]
         for station in (namesakes := self._by_name[name.casefold()]):
-            if metres_between(self._points[station][0], point) <= SAME_STATION:
+            if metres_between(self._points[station][0], point) <= most_metres:
                 self._points[station].append(point)
                 return station
         namesakes.append(len(self.names))

@@ -17,7 +17,7 @@ MAIN_TABLE = "stop_times.txt"
 LARGE_TABLES = (MAIN_TABLE, "shapes.txt")  # Only their rows for the day's rail trips are kept.
 LARGEST_TABLE, LARGEST_KEPT_TABLE = 8 * 2**30, 512 * 2**20
 LARGEST_RATIO, SMALL_TABLE = 100, 4 * 2**20  # Real tables shrink by 5 to 30 times in a zip.
-LONGEST_LINE = 100_000
+MOST_CHARACTERS = 100_000  # In a line.
 TITLE_LINES = 10  # The most that may stand above a table's header.
 UNDECODED = re.compile("[\udc80-\udcff\0]")
 
@@ -124,14 +124,14 @@ class Feed:
 
     def _lines(self, table: str, file: IO[str]) -> Iterator[str]:
         total = sum(self._sizes[self._names[each]] for each in ("trips.txt", *LARGE_TABLES) if each in self)
-        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), 1):
-            if len(line) == LONGEST_LINE:
-                raise self.error(table, number, f"a line may have at most {LONGEST_LINE:,} characters")
+        for number, line in enumerate(iter(lambda: file.readline(MOST_CHARACTERS), ""), 1):
+            if len(line) == MOST_CHARACTERS:
+                raise self.error(table, number, f"a line may have at most {MOST_CHARACTERS:,} characters")
             if ("\0" in line or not line.isascii()) and UNDECODED.search(line):
                 raise self.error(table, number, "this is not UTF-8 text, which GTFS requires. Save it as UTF-8.")
             self._read += len(line)
             if number % 1000 == 0:
-                self._progress(min(1.0, self._read / total))
+                self._progress(min(1.0, self._read / (total or 1)))
             yield line
 
     def _parse(

@@ -50,7 +50,7 @@ class TripRow(NamedTuple):
     shape: str
 
 
-class Call(NamedTuple):
+class FeedCall(NamedTuple):
     """A station on a trip. Times are seconds after the trip's departure."""
 
     station: int
@@ -59,12 +59,12 @@ class Call(NamedTuple):
     is_passing: bool = False  # Nobody may board or alight.
 
 
-class Trip(NamedTuple):
+class FeedTrip(NamedTuple):
     """One run of a train. Its departure is in seconds since midnight, and its calls include its start and its end."""
 
     row: TripRow
     departure: int
-    calls: tuple[Call, ...]
+    calls: tuple[FeedCall, ...]
 
     @property
     def arrival(self) -> int:
@@ -88,7 +88,7 @@ def _seconds(text: str) -> int | None:
     return int(found[1]) * HOUR + int(found[2]) * MINUTE + int(found[3] or 0) if found else None
 
 
-class TripReader:
+class FeedTripReader:
     """Reads the rail trips of some routes, or of all. `rows` has them by `trip_id`, whatever their dates."""
 
     def __init__(self, feed: Feed, days: ServiceDays, wanted_routes: Sequence[str]) -> None:
@@ -165,10 +165,10 @@ class TripReader:
             counts[row.service] += sum(map(len, self._frequencies.get(trip_id, ()))) or 1
         return counts
 
-    def trips(self, services: Collection[str], earliest: int, latest: int) -> list[Trip]:
+    def trips(self, services: Collection[str], earliest: int, latest: int) -> list[FeedTrip]:
         """The trips of some services that depart from `earliest` to `latest`, in order of departure."""
         stop_times = self._stop_times({trip_id for trip_id, row in self.rows.items() if row.service in services})
-        trips, too_short, patterns, count = list[Trip](), [], dict[tuple[Call, ...], tuple[Call, ...]](), 0
+        trips, too_short, patterns, count = list[FeedTrip](), [], dict[tuple[FeedCall, ...], tuple[FeedCall, ...]](), 0
         for trip_id in list(stop_times):
             first, calls = self._calls(sorted(stop_times.pop(trip_id), key=lambda row: row[:2]))
             if len(calls) < 2:
@@ -176,7 +176,7 @@ class TripReader:
                 continue
             calls = patterns.setdefault(calls, calls)
             for departures in self._frequencies.get(trip_id) or [range(first, first + 1)]:
-                kept = [Trip(self.rows[trip_id], each, calls) for each in departures if earliest <= each <= latest]
+                kept = [FeedTrip(self.rows[trip_id], each, calls) for each in departures if earliest <= each <= latest]
                 trips += kept
                 count += len(kept) * len(calls)
                 if len(trips) > MOST_TRIPS or count > MOST_CALLS:
@@ -210,14 +210,14 @@ class TripReader:
         self._note(MAIN_TABLE, orphans, f"its trip_id is not in {TRIPS}")
         return found
 
-    def _calls(self, rows: Sequence[StopTime]) -> tuple[int, tuple[Call, ...]]:
+    def _calls(self, rows: Sequence[StopTime]) -> tuple[int, tuple[FeedCall, ...]]:
         """A trip's departure and calls. Two calls in a row at one station become one."""
-        calls: list[Call] = []
+        calls: list[FeedCall] = []
         for row, (arrival, departure) in zip(rows, self._times(rows), strict=True):
             if calls and calls[-1].station == row.station:
                 calls[-1] = calls[-1]._replace(departure=departure, is_passing=calls[-1].is_passing and row.is_passing)
             else:
-                calls.append(Call(row.station, arrival, departure, row.is_passing))
+                calls.append(FeedCall(row.station, arrival, departure, row.is_passing))
         return timed_from_start(calls) if len(calls) > 1 else (0, ())
 
     def _times(self, rows: Sequence[StopTime]) -> list[tuple[int, int]]:
@@ -253,15 +253,21 @@ class TripReader:
         return time
 
 
-def timed_from_start(calls: Sequence[Call]) -> tuple[int, tuple[Call, ...]]:
+def timed_from_start(calls: Sequence[FeedCall]) -> tuple[int, tuple[FeedCall, ...]]:
     """The first of some calls' departure, and the calls as a trip whose times count from that."""
     first, last = calls[0], calls[-1]
     start = first.departure
-    stops = (Call(call.station, call.arrival - start, call.departure - start, call.is_passing) for call in calls[1:-1])
-    return start, (Call(first.station, 0, 0), *stops, Call(last.station, last.arrival - start, last.arrival - start))
+    stops = (
+        FeedCall(call.station, call.arrival - start, call.departure - start, call.is_passing) for call in calls[1:-1]
+    )
+    return start, (
+        FeedCall(first.station, 0, 0),
+        *stops,
+        FeedCall(last.station, last.arrival - start, last.arrival - start),
+    )
 
 
-def by_pattern(trips: Iterable[Trip]) -> Mapping[tuple[Route, tuple[Call, ...]], list[Trip]]:
+def by_pattern(trips: Iterable[FeedTrip]) -> Mapping[tuple[Route, tuple[FeedCall, ...]], list[FeedTrip]]:
     """Group trips that have the same route, stations and running times."""
     groups = defaultdict(list)
     for trip in trips:

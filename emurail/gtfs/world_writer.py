@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from emurail.gtfs.capacity import Capacity
 from emurail.gtfs.lines import KMH
-from emurail.gtfs.services import TICK, Service, Timetable
+from emurail.gtfs.services import TICK, FeedService, Timetable
 from emurail.gtfs.stations import Stations
-from emurail.gtfs.trips import Call
+from emurail.gtfs.trips import FeedCall
 from emurail.language.formatting import WIDTH, block, couple, quoted, row
 from emurail.laws.rail.language.service_patterns import trip_label
 from emurail.laws.rail.model.lines import LineTrack
@@ -70,7 +70,7 @@ class WorldWriter:
         self._taken.add(label)
         return label
 
-    def _service_label(self, service: Service) -> str:
+    def _service_label(self, service: FeedService) -> str:
         """Its route, and then its train number if it is one trip that has one, or else letters."""
         stem, number = _stem(_words(service.route.name), "route"), "".join(_words(service.trips[0].row.number))[:20]
         label = f"{stem}-{number}" if number and len(service.trips) == 1 else ""
@@ -126,7 +126,7 @@ class WorldWriter:
         label = self._unique(f"{origin}-to-{destination}")
         return block("LINE", row(couple("FROM", origin), couple("TO", destination)), row(size, capacity), label=label)
 
-    def _service(self, service: Service) -> str:
+    def _service(self, service: FeedService) -> str:
         (start, *stops, target), trips = service.calls, service.trips
         times = [couple("FIRST", clock_text(trips[0].departure))]
         if len(trips) > 1:
@@ -146,7 +146,7 @@ class WorldWriter:
             tall=True,
         )
 
-    def _stop(self, call: Call) -> str:
+    def _stop(self, call: FeedCall) -> str:
         arrival = couple("ARRIVE", _offset(call.arrival), _offset(call.departure))
         return block("STOP", couple("AT", self._labels[call.station]), arrival, f"DEPART {_offset(call.departure)}")
 

@@ -23,6 +23,8 @@ METRES_A_SECOND = {
     **{"mph": MILE / HOUR, "m/s": Fraction(1)},
 }
 ACCELERATIONS = dict.fromkeys(("m/s2", "m/s²", "m/s^2", "m/s/s"), Fraction(1))
+MISSPELT_TIME = re.compile(r"[0-9]{1,2}\.[0-5][0-9]|0[0-9][0-5][0-9]")  # 6.05 or 0605.
+HOURS_OR_MINUTES = re.compile(r"[0-9]+:[0-9]+")  # As a duration, 1:30 could be either.
 _QUANTITY = re.compile(r"([0-9]{1,12}(?:\.[0-9]{0,12})?|\.[0-9]{1,12}) ?(\D.*)?")
 
 
@@ -48,11 +50,13 @@ def time(atoms: Sequence[Token], source: Source) -> Time:
     return found
 
 
-def _ticks(least: int, most: int, is_instant: bool) -> ClockReader:
+def _ticks(least: int, most: int, is_instant: bool, needs_unit: bool = False) -> ClockReader:
     whole = values.integer(least, most)
 
     def read(atoms: Sequence[Token], source: Source, clock: Clock | None) -> object:
-        if clock and re.fullmatch(r"[0-9]{1,2}\.[0-5][0-9]", atoms[0]):
+        lacks_unit = needs_unit and _is_number(atoms) and atoms[0] != "0"
+        is_unclear = MISSPELT_TIME.fullmatch(atoms[0]) or (not is_instant and HOURS_OR_MINUTES.fullmatch(atoms[0]))
+        if clock and (lacks_unit or is_unclear):
             raise BadValue(f"takes a time, not {atoms[0]}", TIME_SPELLING)
         if _is_number(atoms) or not (clock or parse_time(atoms[0].strip('"'))):
             return whole(atoms, source)
@@ -76,9 +80,12 @@ def instant(least: int = 0, most: int = values.LAST_TICK) -> ClockReader:
     return _ticks(least, most, is_instant=True)
 
 
-def duration(least: int = 0, most: int = values.LAST_TICK) -> ClockReader:
-    """Make a reader of a number of ticks, which may be written as a duration such as `4min`."""
-    return _ticks(least, most, is_instant=False)
+def duration(least: int = 0, most: int = values.LAST_TICK, needs_unit: bool = False) -> ClockReader:
+    """Make a reader of a number of ticks, which may be written as a duration such as `4min`.
+
+    With `needs_unit` it has to be, where a bare number would mostly be meant as minutes or seconds.
+    """
+    return _ticks(least, most, is_instant=False, needs_unit=needs_unit)
 
 
 def rate(most: int) -> ClockReader:
@@ -88,7 +95,7 @@ def rate(most: int) -> ClockReader:
     def read(atoms: Sequence[Token], source: Source, clock: Clock | None) -> object:
         count, _, per = atoms[0].partition("/")
         period = parse_time(per) or parse_time(f"1{per}")
-        if _is_number(atoms) or not (period and period.seconds and _QUANTITY.fullmatch(count) and count[-1].isdigit()):
+        if _is_number(atoms) or not (period and period.seconds and re.fullmatch(r"[0-9]{0,12}\.?[0-9]{1,12}", count)):
             return per_tick(atoms, source)
         if clock is None:
             raise BadValue(f"can be {atoms[0]} only in a world with a CLOCK", NEEDS_CLOCK)
@@ -115,8 +122,11 @@ def quantity(factors: Mapping[str, Fraction], least: str, most: str) -> values.R
     def amount(text: str) -> Fraction:
         found = _QUANTITY.fullmatch(text)
         if not found or not found[2]:
-            hint = f"Put one of {', '.join(factors)} after the number, without a space."
-            raise BadValue(f"takes a number with a unit, such as {most}, not {text[:40]}", hint)
+            examples = " or ".join(
+                f"{found[1] if found else 5}{unit}" for unit in list(factors)[:: len(factors) // 2 or 1]
+            )
+            hint = f"Write the unit straight after the number, without a space: {examples}."
+            raise BadValue(f"takes a number with a unit, not {text[:40]}", hint)
         if found[2] not in factors:
             raise BadValue(f"cannot be in {found[2][:40]}", suggestion(found[2], factors))
         return Fraction(found[1]) * factors[found[2]]

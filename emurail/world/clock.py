@@ -6,7 +6,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
-NIGHT_ENDS = 6 * HOUR  # Until then, people read the hours after midnight as 24:00 to 29:59, as timetables do.
+# Until then, or until the time of the clock's start if that is earlier, hours go on past 24:00 as in timetables.
+NIGHT_ENDS = 6 * HOUR
 
 _CLOCK_TIME = re.compile(r"([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9]))? ?([ap]m)?")
 _AMOUNT = r"([0-9]{1,12}(?:\.[0-9]{1,6})?) ?([a-z]+) ?"
@@ -75,7 +76,7 @@ class Clock(NamedTuple):
     def time_of_day(self, tick: int) -> str:
         """The time at a tick, as people read it. On later days the hours begin again."""
         seconds = self.seconds_at(tick)
-        return clock_text(seconds - max(0, (seconds - NIGHT_ENDS) // DAY) * DAY)
+        return clock_text(seconds - max(0, (seconds - min(self.start, NIGHT_ENDS)) // DAY) * DAY)
 
 
 def typed_ticks(text: str, clock: Clock | None) -> int | None:

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from emurail.gtfs.importer import Selection, import_feed
 from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.operations.punctuality import timetable_rows
-from emurail.world.clock import parse_time
+from emurail.world.clock import clock_text, parse_time
 
 REAL_FEEDS = ROOT.parent / "shared/gtfs"
 STOPS = {"a": "Alder", "b": "Birch", "c": "Cedar", "d": "Dębina"}
@@ -104,6 +105,36 @@ def test_a_block_becomes_a_turnaround():
     assert "waited for its train from local-a-0600" in "".join(simulation.world.findings())
 
 
+def test_blocks_keep_their_pairs_where_the_later_arrival_leaves_first():
+    rows = "".join(calls(*each) for each in (("d1", 0, *DOWN), ("d2", 5, *DOWN), ("u2", 20, *UP), ("u1", 40, *UP)))
+    trips = "route_id,service_id,trip_id,block_id\n" + "".join(f"r,week,{way}{n},{n}\n" for way in "du" for n in "12")
+    simulation = loaded(imported(feed(trips=trips, stop_times=FEED["stop_times.txt"].split("d1")[0] + rows)))
+    fleet = railway_of(simulation.world).fleet
+    assert {trip.label[-4:]: trip.formed_by.label[-4:] for trip in fleet if trip.formed_by} == {
+        "0620": "0605",
+        "0640": "0600",
+    }
+
+
+def test_a_dense_metro_with_blocks_is_two_services_and_keeps_its_times():
+    trips, rows = ["route_id,service_id,trip_id,block_id"], [FEED["stop_times.txt"].splitlines()[0]]
+    for number, (way, stops) in product(range(60), enumerate(("abcd", "dcba"))):
+        trips.append(f"r,week,{stops}{number},{number % 12}")
+        for order, stop in enumerate(stops):
+            seconds = 6 * 3600 + 85 * number + 510 * way + 131 * order
+            rows.append(f"{stops}{number},{clock_text(seconds - 25, True)},{clock_text(seconds, True)},{stop},{order}")
+    texts = imported(feed(trips="\n".join(trips), stop_times="\n".join(rows)))
+    simulation = loaded(texts)
+    assert texts["services.emud"].count("SERVICE") == 2
+    assert finish(simulation)["arrived"] == 120 and share_within_a_minute(simulation) == 1
+
+
+def test_a_trip_may_turn_round_where_nobody_boards():
+    header = FEED["stop_times.txt"].splitlines()[0] + ",pickup_type,drop_off_type\n"
+    rows = calls("d1", 0, "a0", "b4", "c8", "b12", "a16").replace(",c,2", ",c,2,1,1")
+    assert finish(loaded(imported(feed(stop_times=header + rows))))["on_time"] == 1
+
+
 def test_frequencies_are_expanded_without_their_end_time():
     texts = imported(feed(frequencies="trip_id,start_time,end_time,headway_secs\nx1,23:00:00,25:00:00,1800\n"))
     assert "FIRST 23:00  EVERY 30min  LAST 24:30" in texts["services.emud"]
@@ -134,7 +165,7 @@ def test_calendar_dates_alone_and_exceptions_choose_the_day():
     ("selection", "stations", "trips"),
     [
         ({"routes": ["express"]}, 2, 1),
-        ({"origin": "06:04", "end": "06:45"}, 4, 3),
+        ({"origin": "06:04", "end": "0645"}, 4, 3),
         ({"origin": "birch", "end": "Dębina"}, 3, 4),
     ],
 )

@@ -47,10 +47,10 @@ class Scene {
 }
 
 // The time of day at a tick. `clock` is the time at tick 0 and the length of a tick, in seconds. As on the server's
-// boards, the hours run on to 29:59 and then begin again.
+// boards, the hours run on past 24:00, and begin again at 06:00 or at the clock's start if that is earlier.
 function timeOf([start, length], tick, withSeconds = false) {
   const since = start + tick * length;
-  const seconds = since - Math.max(0, Math.floor((since - 6 * 3600) / 86400)) * 86400;
+  const seconds = since - Math.max(0, Math.floor((since - Math.min(start, 6 * 3600)) / 86400)) * 86400;
   const parts = [seconds / 3600, (seconds / 60) % 60, ...(withSeconds || seconds % 60 ? [seconds % 60] : [])];
   return parts.map((part) => String(Math.floor(part)).padStart(2, "0")).join(":");
 }

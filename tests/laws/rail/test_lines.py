@@ -160,6 +160,51 @@ def test_the_planner_sends_no_train_into_a_line_that_it_could_not_clear_before_w
     assert times(lines(trip("x", "06:01"), "WORKS { ON ab  FROM 06:05  TO 06:30 }"))["x", "a"][1] == "06:30:00"
 
 
+def test_the_planner_allows_for_running_to_time_before_works():
+    text = lines(
+        trip("x", "06:01", more="ARRIVE +36min"), "WORKS { ON ab  FROM 06:12  TO 06:30 }", world="RUN-TO-TIME yes"
+    )
+    assert times(text)["x", "a"][1] == "06:30:00"
+
+
+def test_works_between_two_stations_close_every_track():
+    assert arrival(lines(trip("x", "06:01"), "WORKS { ON { FROM a  TO c }  TO 06:30 }")) == "06:42:00"
+
+
+def test_a_train_runs_out_of_works_that_overlap():
+    works = "WORKS { ON ab  FROM 06:04  TO 09:00 }", "WORKS { ON ab/1/2  FROM 06:04:30  TO 08:00 }"
+    assert arrival(lines(trip("x", "06:01"), *works), controller="greedy") == "06:13:00"
+
+
+def test_a_train_brakes_for_the_line_that_it_takes_and_not_for_a_faster_one():
+    branch = "STATION d { PLATFORMS 1 }  LINE bd { FROM b  TO d  LENGTH 1km  SPEED 10km/h }"
+    simulation = load_text(lines(trip("x", "06:01", target="d"), branch, stock="BRAKING 0.1m/s2"))
+    speeds = [step(simulation, 1).part("x")["speed"] for _ in range(70)]
+    assert max(-np.diff(speeds)) <= -simulation.part("x")["braking"] * 1.5
+
+
+def test_only_the_time_that_a_speed_limit_costs_is_put_down_to_it():
+    works = "WORKS { ON ab  SPEED 100km/h  TO 07:00 }", "WORKS { ON bc  SPEED 20km/h  TO 07:00 }"
+    simulation = load_text(lines(trip("x", "06:01", more="ARRIVE +12min"), *works))
+    finish(simulation)
+    assert asked(simulation, "delays") == "x-0601, 12 min late at c: it was slowed between b and c (12 min)."
+
+
+def test_a_cancelled_trip_is_reported_and_the_trip_that_it_forms_gets_another_train():
+    cancel = "SCHEDULE { AT 06:05  DO withdraw  BY x }"
+    simulation = load_text(lines(trip("x", "06:01", more="FORMS y"), trip("y", "06:20", "c", "a"), cancel))
+    metrics = finish(simulation)
+    assert (metrics["arrived"], metrics["punctuality"]) == (1, 0.5) and simulation.world.when() == "06:32"
+    assert "Cancelled: x-0601." in asked(simulation, "delays")
+
+
+def test_never_leaving_costs_more_than_leaving_late():
+    text = lines(trip("x", "06:01", more="ARRIVE +12min  {}"), "[]", world="LIMIT 08:00")
+    never = load_text(text.replace("{}", "CONTROL none").replace("[]", ""))
+    late = load_text(text.replace("{}", "").replace("[]", "WORKS { ON ab  TO 07:30 }"))
+    assert finish(never)["normalized_reward"] < finish(late)["normalized_reward"] < 1
+
+
 def test_the_planner_goes_round_a_closed_line():
     bypass = "LINE bypass { FROM a  TO c  LENGTH 15km  SPEED 60km/h }"
     assert arrival(lines(trip("x", "06:01"), bypass)) == "06:13:00"
@@ -201,6 +246,17 @@ def test_under_repeat_the_timetable_runs_again_the_next_day():
     assert step(simulation, 24 * 60 + 30).metrics()["arrived"] == 2
 
 
+def test_a_trip_that_runs_into_the_next_day_holds_up_no_other():
+    text = lines(trip("x", "06:05"), trip("night", "30:00", "c", "a")).replace("TICK 10s", "TICK 1min")
+    simulation = step(load_text(text, settings={"repeat": True}), 24 * 60 + 8)
+    assert resumes_alike(simulation, 30) and simulation.metrics()["arrived"] == 3
+    assert step(simulation, 24 * 60).metrics()["arrived"] == 5
+
+
+def test_the_map_of_a_station_shows_it_between_long_lines():
+    assert re.search(r"■ ■ +b\n", asked(load_text(lines(trip("x", "06:01")).replace("6km", "90km")), "map b"))
+
+
 def test_an_environment_observes_lines_without_a_grid():
     batch = emurail.batch_env("branch", 2)
     observations = batch.reset()
@@ -228,6 +284,11 @@ def test_new_starts_a_line_that_passes_check():
         ("LENGTH 9km  TRACKS 1  SPEED 60", "LENGTH 9  TRACKS 1  SPEED 60", "takes a number with a unit"),
         ("SPEED 60km/h", "SPEED 60kmph", "Did you mean"),
         ("FIRST 06:05", "FIRST 6.05", "Write a time as 06:05"),
+        ("FIRST 06:05", "FIRST 0605", "Write a time as 06:05"),
+        ("EVERY 30min", "EVERY 30", "a duration as 90s"),
+        ("TURNAROUND 4min", "TURNAROUND 4", "a duration as 90s"),
+        ("LAWS rail", "LAWS rail  DWELL 1:30", "a duration as 90s"),
+        ("LAWS rail", "LAWS rail  BREAKDOWNS { RATE 1-2/h }", "RATE takes"),
         ("  LAST 08:05", "", "EVERY needs LAST"),
         ("ARRIVE +19min", "ARRIVE +5min", "is before the time before it"),
         ("FORMS up", "FORMS down", "down ends at Fenwick Quay, and down starts at Fenwick Junction"),
@@ -244,9 +305,17 @@ def test_a_mistake_is_named_with_its_place(old, new, message):
     assert re.match(r"world.emud:\d+:\d+: ", str(caught.value))
 
 
-def test_check_warns_of_a_time_that_cannot_be_kept():
-    (warning,) = load_text(BRANCH.replace("ARRIVE +10min", "ARRIVE +8min")).blueprint.warnings
-    assert "down cannot reach Moorside in 8 min" in str(warning)
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("ARRIVE +10min", "ARRIVE +8min", "down cannot reach Moorside in 8 min"),
+        ("FIRST 06:05", "FIRST 05:05", "leaves out 2 trips of down"),
+        ("06:39  EVERY 30min  LAST 08:39", "06:25", "no trip of down arrives in time to form one"),
+    ],
+)
+def test_check_warns_of_what_cannot_run_as_written(old, new, message):
+    (warning,) = load_text(BRANCH.replace(old, new)).blueprint.warnings
+    assert message in str(warning)
 
 
 def test_settings_take_units():

@@ -6,13 +6,14 @@ Points are complex numbers, with x to the right and y down, in the cells of a `V
 import cmath
 import math
 import statistics
-from collections import Counter
-from collections.abc import Collection, Sequence
-from itertools import pairwise
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import count, pairwise
 
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model.line_railway import LineRailway
-from emurail.laws.rail.model.lines import DOWN, LineGraph
+from emurail.laws.rail.model.lines import DOWN, LineGraph, direction_of, place_of
 from emurail.world.view import outline
 
 SPACING = 9  # The usual distance between two stations.
@@ -39,37 +40,35 @@ def _farthest(graph: LineGraph, start: int, placed: Collection[int]) -> list[int
 
 def _schematic(graph: LineGraph, stations: int, points: dict[int, complex]) -> None:
     """Place the stations that are not in `points`: a long chain of each network on a row, its branches on others."""
-    taken: list[tuple[float, float, float]] = []  # Each chain's y, left and right.
+    taken = defaultdict[float, list[tuple[float, float]]](list)  # By row: the left and the right end of each chain.
+    left_edge = min((point.real for point in points.values()), default=0)
+    bottom = max((point.imag for point in points.values()), default=0)
 
-    def put(chain: list[int], origin: complex, step: int, rows: Sequence[float]) -> None:
+    def put(chain: list[int], origin: complex, step: int, rows: Iterable[float]) -> None:
+        nonlocal bottom
         left, right = sorted((origin.real, origin.real + step * SPACING * len(chain)))
-        y = next(
-            y for y in rows if not any(abs(y - at) < ROW and left <= end and start <= right for at, start, end in taken)
-        )
-        taken.append((y, left, right))
+        y = next(y for y in rows if not any(left <= end and start <= right for start, end in taken[y]))
+        taken[y].append((left, right))
+        bottom = max(bottom, y)
         points.update({each: complex(origin.real + step * SPACING * (at + 1), y) for at, each in enumerate(chain)})
 
-    for first in range(stations):
-        is_joined = any(graph.end_of(each) in points for each in graph.leaving[first])
-        if first not in points and not is_joined:
-            terminus = first if len(graph.leaving[first]) == 1 else _farthest(graph, first, points)[-1]
-            chain = _farthest(graph, terminus, points)
-            corner = complex(
-                min((p.real for p in points.values()), default=0), max((p.imag for p in points.values()), default=0)
-            )
-            put(chain if chain[0] < chain[-1] else chain[::-1], corner, 1, [corner.imag + 2 * ROW])
-        junctions = list(points)
+    junctions = list(points)
+    for first in range(stations + 1):
         for junction in junctions:  # The loop appends to this list.
             while len(chain := _farthest(graph, junction, points)) > 1:
                 here = points[junction]
                 leaving = next(each for each in graph.leaving[junction] if graph.end_of(each) == chain[1])
                 alike = (each for each in graph.leaving[junction] if graph.side(each) == graph.side(leaving))
                 beside = next((points[end] for each in alike if (end := graph.end_of(each)) in points), here + 1)
-                rows = [here.imag + ROW * sign * away for away in range(1, len(taken) + 2) for sign in (1, -1)]
+                rows = (here.imag + ROW * sign * away for away in count(1) for sign in (1, -1))
                 put(chain[1:], here, 1 if beside.real >= here.real else -1, rows)
                 junctions += chain[1:]
-        if len(points) == stations:
-            return
+        if first < stations and first not in points:
+            terminus = first if len(graph.leaving[first]) == 1 else _farthest(graph, first, points)[-1]
+            junctions = _farthest(graph, terminus, points)
+            put(junctions[:: 1 if junctions[0] < junctions[-1] else -1], complex(left_edge), 1, [bottom + 2 * ROW])
+        else:
+            junctions = []
 
 
 def _projected(graph: LineGraph, coordinates: dict[int, tuple[float, float]]) -> dict[int, complex]:
@@ -128,6 +127,9 @@ class LineGeometry:
         self.axes = [self._axis(station) for station in range(len(stations))]
         # A station is drawn smaller where the next is close.
         self.sizes = [min(1, max(0.15, min(self._spans(each), default=SPACING) / 5)) for each in range(len(stations))]
+        self._rows = defaultdict[float, list[float]](list)  # By y: the stations' x, in order.
+        for point in sorted(self.points.values(), key=lambda point: point.real):
+            self._rows[point.imag].append(point.real)
         pairs = Counter[frozenset[int]]()
         self.tracks = [self._tracks(index, pairs) for index in range(len(layout.lines))]  # By line, then by track.
 
@@ -165,9 +167,8 @@ class LineGeometry:
             for each, way in zip(line.ends, ways, strict=True)
         ]
         left, right = sorted((start.real, end.real))
-        is_crossing = start.imag == end.imag and any(
-            p.imag == start.imag and left < p.real < right for p in self.points.values()
-        )
+        row = self._rows[start.imag] if start.imag == end.imag else []
+        is_crossing = bisect_right(row, left) < bisect_left(row, right)
         if bend := pairs[frozenset(line.ends)] + is_crossing:
             direction = _unit(end - start)
             aside = -1j * direction * 2.5 * bend
@@ -209,7 +210,7 @@ class LineGeometry:
 
     def pose(self, place: int, share: float = 0.5) -> tuple[complex, complex]:
         """Where a train is that has covered a share of its place, and the direction in which it faces."""
-        owner, direction = self.layout.owners[self.layout.network.cell_of(place)], place % 2
+        owner, direction = self.layout.owners[self.layout.network.cell_of(place)], direction_of(place)
         sign = 1 if direction == DOWN else -1
         if owner.line == NOWHERE:
             return self.platform(owner.station, owner.track), sign * self.axes[owner.station]
@@ -218,7 +219,7 @@ class LineGeometry:
         return point, sign * way
 
     def centre(self, cell: int) -> tuple[float, float]:
-        point, _ = self.pose(2 * cell)
+        point, _ = self.pose(place_of(cell, DOWN))
         return point.real, point.imag
 
     def route(self, places: Sequence[int]) -> str:
@@ -227,6 +228,6 @@ class LineGeometry:
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
-        points = [*self.points.values(), *(point for tracks in self.tracks for point in tracks[0])]
+        points = [*self.points.values(), *(point for tracks in self.tracks for point in tracks[0])] or [0j]
         xs, ys = [point.real for point in points], [point.imag for point in points]
         return min(xs) - 4, min(ys) - 3, max(xs) + 4, max(ys) + 3

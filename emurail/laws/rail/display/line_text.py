@@ -8,7 +8,7 @@ from emurail.laws.rail.display import status_text
 from emurail.laws.rail.display.text_map import BROKEN, NAME, OTHER, OWN, PLATFORM, TRACK
 from emurail.laws.rail.kernel.records import NOWHERE, Order, TrainEvent
 from emurail.laws.rail.model.line_railway import Line, LineRailway, LineTrain
-from emurail.laws.rail.model.lines import DOWN, Traversal
+from emurail.laws.rail.model.lines import DOWN, Traversal, direction_of, place_of
 from emurail.laws.rail.model.railway import Train
 from emurail.laws.rail.operations.lookahead import is_at_stop, way_ahead
 from emurail.laws.text import counted, sentence, table, truncated
@@ -24,7 +24,7 @@ def own_train_lines(train: LineTrain, blocker: str) -> list[str]:
     """The cab's messages about what its own train did in this tick. `blocker` is what is in its way, if anything."""
     railway, world, place = train.railway, train.railway.world, train.viewpoint
     is_waiting = train["order"] in (Order.NONE, Order.STOP)
-    if train["left_stop"]:
+    if train["has_left"]:
         left = (
             railway.place_name(train["start"])
             if train["leg"] == train["first_leg"]
@@ -64,7 +64,7 @@ class StripDiagram:
     def ahead_of(self, train: LineTrain) -> list[str]:
         """The line from the station behind a train, along its route as far as fits the screen."""
         owners = (self.layout.owners[self.railway.network.cell_of(place)] for place in way_ahead(train))
-        steps = ((owner.line, place % 2) for owner, place in zip(owners, way_ahead(train), strict=True))
+        steps = ((owner.line, direction_of(place)) for owner, place in zip(owners, way_ahead(train), strict=True))
         route = [Traversal(*step) for step, _ in groupby(steps) if step[0] != NOWHERE]
         heading = f"The line ahead of {train.title}, at {self.railway.world.when()}:"
         station = int(self.railway.network.blocks["station"][train.viewpoint])
@@ -94,7 +94,10 @@ class StripDiagram:
         rows = list(self._marks_and_notes(route, station, train))
         room = max(3, self.screen.rows - MARGIN)
         first = next((index for index, (marks, _) in enumerate(rows) if any(style == OWN for _, style in marks)), 0)
-        rows = rows[max(0, first - room // 3) :][:room]
+        if train is None:
+            title = self.railway.stations_by_index[station].title
+            first = next(index for index, (_, note) in enumerate(rows) if f"{note},".startswith(f"{title},"))
+        rows = rows[max(0, first - room // (3 if train else 2)) :][:room]
         if self.screen.spoken:
             return [f"{sentence(note)}." for _, note in rows if note]
         width = 2 * max(len(marks) for marks, _ in rows) + 1
@@ -141,13 +144,13 @@ class StripDiagram:
     ) -> tuple[list[Mark], str]:
         marks = []
         for cell in cells:
-            train = self.railway.holder(2 * cell)
+            train = self.railway.holder(place_of(cell, DOWN))
             if train is None:
-                is_closed = self.railway.is_closed(2 * cell)
+                is_closed = self.railway.is_closed(place_of(cell, DOWN))
                 marks.append((self.closed, BROKEN) if is_closed else (empty, style))
                 notes += ["closed"] if is_closed and "closed" not in notes else []
                 continue
-            arrow = self.going if train["place"] % 2 == direction else self.coming
+            arrow = self.going if direction_of(train["place"]) == direction else self.coming
             character = arrow if direction != NOWHERE else "o"
             marks.append(("@", OWN) if train is self.own else (character, BROKEN if train["broken_until"] else OTHER))
             doing = (

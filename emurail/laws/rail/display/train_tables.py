@@ -25,7 +25,8 @@ def fleet_table(railway: Railway, trains: Sequence[Train] | None = None) -> list
     late = shown_delays(railway) if railway.is_described else None
 
     def line(train: Train) -> list[str]:
-        driver = railway.in_charge(train)
+        obeys_seat = train in railway.orders or not railway.is_described
+        driver = railway.in_charge(train) if obeys_seat else railway.driver(train)
         return [
             railway.world.parts.reference(train),
             railway.leg_name(train["last_leg"]),

@@ -76,10 +76,13 @@ def claimed_place(train: Record, rules: Record) -> int:
 
 @lean
 def is_open(resources: Records, restrictions: Records, held: int, wanted: int, tick: int) -> bool:
-    """Whether a resource is released and not closed, for a train that holds `held`. One within works may leave them."""
-    works = restrictions[wanted].closed_by
-    is_outside = works != 0 and (held == NOWHERE or restrictions[held].closed_by != works)
-    return bool(tick >= restrictions[wanted].free_from and not (is_outside or resources[wanted].closed))
+    """Whether a resource is released and not closed, for a train that holds `held`.
+
+    A train that works have caught may run on through track that was closed no earlier than its own.
+    """
+    since = restrictions[wanted].closed_since
+    is_passable = since == NOWHERE or (held != NOWHERE and 0 <= restrictions[held].closed_since <= since)
+    return bool(tick >= restrictions[wanted].free_from and is_passable and not resources[wanted].closed)
 
 
 @lean

@@ -1,5 +1,7 @@
 """What a train on described lines observes, which needs no grid, and which of its actions have an effect."""
 
+from enum import IntEnum
+
 from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Record
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
@@ -17,12 +19,39 @@ from emurail.laws.rail.kernel.records import (
 )
 from emurail.laws.rail.kernel.route_setting import is_closed_ahead, least_distance, running_leg
 
-OWN_FEATURES = (
-    *("on_line", "moving", "at_platform", "at_signal", "speed", "progress"),
-    *("wait", "downtime", "delay", "to_stop", "stops_left", "priority"),
-)
-EXIT_FEATURES = ("exists", "detour", "unusual", "closed", "occupied", "same_way", "oncoming", "free_platforms")
-OWN, PER_EXIT = len(OWN_FEATURES), len(EXIT_FEATURES)
+
+class Own(IntEnum):
+    """Where each feature of the train itself is in an observation."""
+
+    ON_LINE = 0
+    MOVING = 1
+    AT_PLATFORM = 2
+    AT_SIGNAL = 3
+    SPEED = 4
+    PROGRESS = 5
+    WAIT = 6
+    DOWNTIME = 7
+    DELAY = 8
+    TO_STOP = 9
+    STOPS_LEFT = 10
+    PRIORITY = 11
+
+
+class Exit(IntEnum):
+    """Where each feature of an exit is among that exit's."""
+
+    EXISTS = 0
+    DETOUR = 1
+    UNUSUAL = 2
+    CLOSED = 3
+    OCCUPIED = 4
+    SAME_WAY = 5
+    ONCOMING = 6
+    FREE_PLATFORMS = 7
+
+
+OWN_FEATURES, EXIT_FEATURES = (tuple(name.lower() for name in kind.__members__) for kind in (Own, Exit))
+OWN, PER_EXIT = len(Own), len(Exit)
 
 
 @lean
@@ -43,8 +72,10 @@ def observe_lines(railways: Railways, hour: float, worlds: Integers, out: Floats
             least = least_distance(view, place, distances)
             for number in range(block.end_exit - block.first_exit):
                 after, own = view.exits[block.first_exit + number], features[OWN + number * PER_EXIT :]
-                own[0], own[1] = 1, _share((distances[after] - least) * leg.pace, hour)
-                own[2], own[3] = block.first_exit + number >= block.unusual_exit, is_closed_ahead(view, after)
+                own[Exit.EXISTS.value] = 1
+                own[Exit.DETOUR.value] = _share((distances[after] - least) * leg.pace, hour)
+                own[Exit.UNUSUAL.value] = block.first_exit + number >= block.unusual_exit
+                own[Exit.CLOSED.value] = is_closed_ahead(view, after)
                 _observe_track(view, after, own)
 
 
@@ -60,31 +91,38 @@ def _observe_train(view: RailwayView, train: Record, leg: Record, hour: float, o
     wait = max(0, max(train.held_until - 1, train.departure) - tick)
     to_stop = (view.distances[leg.goal, place] - progress * block.cost) * leg.pace
     reach = train.progress + min(train.speed + train.acceleration, speed_limit(view, train, place))
-    out[0], out[1], out[2] = is_on_map(train), train.state == TrainState.MOVING, block.is_platform
-    out[3] = _may_go(train, tick) and reach >= block.length * METRE
-    out[4], out[5] = train.speed / train.top_speed, progress
-    out[6], out[7] = _share(wait, hour), _share(downtime(train, tick), hour)
-    out[8] = 0 if leg.deadline == NEVER else _share(tick + wait + to_stop - leg.deadline, hour)
-    out[9], out[10] = _share(to_stop, hour), (train.last_leg - train.leg + 1) / (train.last_leg - train.first_leg + 1)
-    out[11] = leg.weight / (1 + leg.weight)
+    out[Own.ON_LINE.value] = is_on_map(train)
+    out[Own.MOVING.value] = train.state == TrainState.MOVING
+    out[Own.AT_PLATFORM.value] = block.is_platform
+    out[Own.AT_SIGNAL.value] = _may_go(train, tick) and reach >= block.length * METRE
+    out[Own.SPEED.value] = train.speed / train.top_speed
+    out[Own.PROGRESS.value] = progress
+    out[Own.WAIT.value] = _share(wait, hour)
+    out[Own.DOWNTIME.value] = _share(downtime(train, tick), hour)
+    out[Own.DELAY.value] = 0 if leg.deadline == NEVER else _share(tick + wait + to_stop - leg.deadline, hour)
+    out[Own.TO_STOP.value] = _share(to_stop, hour)
+    out[Own.STOPS_LEFT.value] = (train.last_leg - train.leg + 1) / (train.last_leg - train.first_leg + 1)
+    out[Own.PRIORITY.value] = leg.weight / (1 + leg.weight)
 
 
 @lean
 def _observe_track(view: RailwayView, place: int, out: Floats) -> None:
     """Write the last four `EXIT_FEATURES`, for the track from a place to the next station."""
-    out[4] = view.resources[view.places[place].resource].holder != NOWHERE
+    out[Exit.OCCUPIED.value] = view.resources[view.places[place].resource].holder != NOWHERE
     blocks, last = 0, place
     while not view.blocks[place].is_platform:
         holder = view.resources[view.places[place].resource].holder
         if holder != NOWHERE:
-            out[5 if view.trains[holder].place == place else 6] += 1
+            out[Exit.SAME_WAY.value] += view.trains[holder].place == place
+            out[Exit.ONCOMING.value] += view.trains[holder].place != place
         blocks, last, place = blocks + 1, place, view.places[place].forward
     if blocks:
-        out[5], out[6] = out[5] / blocks, out[6] / blocks
+        out[Exit.SAME_WAY.value] /= blocks
+        out[Exit.ONCOMING.value] /= blocks
         platforms, free = view.exits[view.blocks[last].first_exit : view.blocks[last].end_exit], 0
         for platform in platforms:
             free += view.resources[view.places[platform].resource].holder == NOWHERE
-        out[7] = free / len(platforms)
+        out[Exit.FREE_PLATFORMS.value] = free / len(platforms)
 
 
 @lean

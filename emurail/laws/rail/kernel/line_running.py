@@ -109,7 +109,8 @@ def _run(view: RailwayView, train: Record, tick: int) -> None:
     to_station = block.to_station * METRE - train.progress
     brakes_gradually = train.braking != -AT_ONCE and not block.is_platform
     if brakes_gradually:
-        final = 0 if block.station == leg.station else block.limit_beyond
+        is_last = view.blocks[block.platform].first_exit == view.blocks[block.platform].end_exit
+        final = 0 if block.station == leg.station or is_last else _limit_beyond(view, block, leg)
         speed = min(speed, _braking_curve(before, final, -train.braking, to_station))
     if speed == 0:  # It comes to rest at the platform within this tick.
         train.progress += max(0, to_station)
@@ -120,6 +121,16 @@ def _run(view: RailwayView, train: Record, tick: int) -> None:
     else:
         train.progress += speed
     train.speed = speed
+
+
+@lean
+def _limit_beyond(view: RailwayView, block: Record, leg: Record) -> int:
+    """The speed of the line by which a train goes on from the station that a block leads to."""
+    platform, distances = view.blocks[block.platform], view.distances[leg.goal]
+    nearest = view.exits[platform.first_exit]
+    for after in view.exits[platform.first_exit : platform.unusual_exit]:
+        nearest = after if distances[after] < distances[nearest] else nearest
+    return int(view.blocks[nearest].limit)
 
 
 @lean
@@ -161,9 +172,10 @@ def _enter_next_place(view: RailwayView, train: Record, tick: int) -> None:
     behind, train.event = view.blocks[train.place], TrainEvent.ADVANCED
     is_at_start = train.leg == train.first_leg and behind.station == view.blocks[train.start].station
     if is_calling(train, view.legs, view.blocks):
-        train.leg, train.left_stop = train.leg + 1, 2
-    elif behind.is_platform and is_at_start:  # One that has just appeared was moving in the last tick too.
-        train.event, train.left_stop = TrainEvent.DEPARTED, 2 + (train.state == TrainState.MOVING)
+        train.leg, train.has_left, train.left_ticks_ago = train.leg + 1, True, 1
+    elif behind.is_platform and is_at_start:
+        has_just_appeared = train.state == TrainState.MOVING  # Then it was running in the last tick too.
+        train.event, train.has_left, train.left_ticks_ago = TrainEvent.DEPARTED, True, 2 if has_just_appeared else 1
     leg = view.legs[train.leg]
     view.restrictions[train.held].free_from = tick + release_ticks(behind, leg)
 

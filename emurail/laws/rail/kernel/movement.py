@@ -117,7 +117,7 @@ def _list_busy(trains: Records, tick: int, room: Integers) -> int:
     for handle in range(len(trains)):
         train = trains[handle]
         train.reward, train.event, train.claim, train.granted = 0.0, TrainEvent.NONE, NOWHERE, False
-        train.has_called, train.left_stop = False, 0
+        train.has_called = train.has_left = False
         is_intact = train.broken_until == 0
         is_early = is_intact & (train.state == TrainState.WAITING) & ((tick < train.departure) | train.awaits_train)
         has_stood = is_intact & (train.state == TrainState.STOPPED) & (train.waited > 0)
@@ -264,8 +264,8 @@ def _roll(train: Record, legs: Records, calls: Records, places: Records, rules: 
         if counts_for(train, legs, leg):
             close_visit(train, legs[leg], calls, rules, tick)
     if train.leg < train.last_leg and _is_at_stop(train, legs, calls):
-        train.left_stop = call_at(legs[train.leg], calls, train.next_place) == NOWHERE
-        train.leg += train.left_stop
+        train.has_left = call_at(legs[train.leg], calls, train.next_place) == NOWHERE
+        train.leg += train.has_left
     if at(places, train.place).switch:
         train.points = Move.NOTHING
     train.place, train.entered, train.waited = train.next_place, tick, 0

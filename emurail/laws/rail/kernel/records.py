@@ -66,6 +66,7 @@ FIRST_EXIT = 6  # On described lines, the action `FIRST_EXIT + n` goes on by exi
 
 # On described lines, speeds and progress are in micrometres.
 METRE = 10**6
+COST_A_SECOND = 10  # Distances are tenths of a second at the lines' speeds.
 AT_ONCE = 2**60  # The acceleration or braking of a train that starts or stops within a tick.
 
 
@@ -149,12 +150,12 @@ PLACE = record_of(
 # What a place of a described railway has besides its `PLACE`. It is a block of a line, or a platform.
 BLOCK = record_of(
     limit=np.int64,  # The line's speed, in micrometres a tick.
-    limit_beyond=np.int64,  # That of the fastest line onward from the station ahead.
     length=np.int32,  # In metres. A platform has none, since lines are measured from station to station.
     to_station=np.int32,  # Metres from its start to the end of its line.
     cost=np.int32,  # What it adds to a distance: tenths of a second at the line's speed, and at least 1.
     headway=np.int32,  # Ticks for which it stays closed behind a train.
     station=np.int32,  # The one that it belongs to or leads to.
+    platform=np.int32,  # The place of a platform at the end of its line.
     first_exit=np.int32,  # Its range in `exits`. Automatic routing takes those from `unusual_exit` on
     unusual_exit=np.int32,  # only if the others are closed: the wrong line, and the other direction's platform.
     end_exit=np.int32,
@@ -207,7 +208,8 @@ TRAIN = record_of(
     points=np.int8,  # The move to make at the next switch, if left or right.
     resting=np.bool_,  # It is slowed, and this is not its tick to move.
     has_called=np.bool_,  # It has made one of its stops in this tick.
-    left_stop=np.int8,  # If it has left a stop in this tick: 1 + the value of that `TrainEvent.LEFT`. Otherwise 0.
+    has_left=np.bool_,  # It has left a stop, or on described lines its start, in this tick,
+    left_ticks_ago=np.int8,  # having set off so many ticks before.
     awaits_train=np.bool_,  # It is a trip that an earlier one is still to form.
     refusals=np.int32,  # How often in a row it has been refused `wanted`. At 0 it is not trying to enter any place.
     # Its position. An arrived train keeps its last place.
@@ -250,7 +252,7 @@ RESOURCE = record_of(
 RESTRICTION = record_of(
     free_from=np.int64,  # The tick at which it is released behind the last train.
     limit=np.int64,  # A speed limit of works under way, or 0.
-    closed_by=np.int32,  # The `group` of the works that close it now, or 0.
+    closed_since=np.int64,  # The earliest start of the works that close it now, or NOWHERE.
     own_slowness=np.int32,  # Its slowness without works.
 )
 
@@ -261,7 +263,6 @@ WORKS = record_of(
     limit=np.int64,
     slowness=np.int32,
     resource=np.int32,
-    group=np.int32,  # From 1. It is the same for all the resources of one WORKS block.
 )
 
 # How often something fails, and for how long: in each tick, with the chance odds / 2^53.

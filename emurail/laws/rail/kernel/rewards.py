@@ -85,6 +85,8 @@ def closing_reward(
         deadline, time = tick, time or tick
     if train.place == NOWHERE:
         journey = -rules.cancellation * (time + rules.cancellation_buffer)
+        if rules.is_described:  # Staying away must never be cheaper than running late.
+            journey = min(journey, float(deadline - tick - time))
     else:
         journey = min(-rules.not_reached, float(deadline - tick - time))
     return float(legs[train.last_leg].weight * (journey + _stop_terms(train, legs, calls, rules)))

@@ -28,7 +28,7 @@ def is_closed_ahead(view: RailwayView, place: int) -> bool:
     """Whether a platform is closed, or any block from this one to the end of its line."""
     while True:
         resource, is_platform = view.places[place].resource, view.blocks[place].is_platform
-        if view.resources[resource].closed or view.restrictions[resource].closed_by:
+        if view.resources[resource].closed or view.restrictions[resource].closed_since != NOWHERE:
             return True
         place = view.places[place].forward
         if is_platform or view.blocks[place].is_platform:

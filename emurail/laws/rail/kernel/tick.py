@@ -51,8 +51,8 @@ def tick_railway(railways: Railways, world: int, workspace: Workspace) -> int:
             train = trains[handle]
             if train.event != TrainEvent.NONE and train.event != TrainEvent.ADVANCED:
                 count = _note(events, count, train.event, handle, train, 0)
-            if train.left_stop:
-                count = _note(events, count, TrainEvent.LEFT.value, handle, train, train.left_stop - 1)
+            if train.has_left:
+                count = _note(events, count, TrainEvent.LEFT.value, handle, train, train.left_ticks_ago)
             if train.has_called:
                 count = _note(events, count, TrainEvent.CALLED.value, handle, train, 0)
             if finish_route_order(view, train):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 from lark import Token
@@ -106,12 +107,13 @@ class BookedTime:
         return self.seconds - first if self.is_clock_time else self.seconds
 
 
-def _booked_time(atoms: Sequence[Token], source: Source, clock: Clock | None, is_length: bool = False) -> BookedTime:
-    said, clock = values.line(atoms, source), clock or Clock()
+def _booked_time(atoms: Sequence[Token], source: Source, is_length: bool = False) -> BookedTime:
+    """Read a time of a `SERVICE`. A bare number is refused: it could be meant as minutes, as ticks or as 0605."""
+    said = values.line(atoms, source)
     amount = said.removeprefix("+")
     is_length |= amount != said
-    if amount.isascii() and amount.isdigit() and len(amount) < 10:
-        return BookedTime(Fraction(int(amount) * clock.tick + (0 if is_length else clock.start)), not is_length, said)
+    if amount == "0" and is_length:
+        return BookedTime(Fraction(0), False, said)
     time = parse_time(amount)
     if time is None or time.seconds > LATEST:
         raise BadValue(f"takes a time, not {said[:40]}", units.TIME_SPELLING)
@@ -183,7 +185,6 @@ _TRIP_NOW = [
 ]
 _LINE_SPEED = units.quantity(units.METRES_A_SECOND, "1km/h", "1000km/h")
 _SPEED_CHANGE = units.quantity(units.ACCELERATIONS, "0.01m/s2", "10m/s2")
-_BOOKED = units.ClockReader(_booked_time)
 _LINE = [
     Field("FROM", values.reference, required=True),
     Field("TO", values.reference, required=True),
@@ -191,31 +192,36 @@ _LINE = [
     Field("SPEED", _LINE_SPEED, required=True),
     Field("TRACKS", values.integer(1, MOST_TRACKS)),
     Field("BLOCKS", values.integer(1, MOST_BLOCKS)),
-    Field("HEADWAY", units.duration(0, 10**6)),
+    Field("HEADWAY", units.duration(0, 10**6, needs_unit=True)),
 ]
 _STOCK = [
     *DESCRIBED[:2],
     Field("SPEED", _LINE_SPEED),
     Field("LENGTH", units.quantity(units.METRES, "0m", "10km")),
-    Field("TURNAROUND", units.duration(0, 10**9)),
+    Field("TURNAROUND", units.duration(0, 10**9, needs_unit=True)),
     Field("ACCELERATION", _SPEED_CHANGE),
     Field("BRAKING", _SPEED_CHANGE),
 ]
-_CALL = [Field("AT", values.reference, required=True), Field("ARRIVE", _BOOKED), Field("DEPART", _BOOKED), _DWELL]
+_CALL = [
+    Field("AT", values.reference, required=True),
+    Field("ARRIVE", _booked_time),
+    Field("DEPART", _booked_time),
+    _DWELL,
+]
 _SERVICE = [
     *DESCRIBED,
     Field("STOCK", values.word),
-    Field("FIRST", _BOOKED, required=True),
-    Field("EVERY", units.ClockReader(lambda atoms, source, clock: _booked_time(atoms, source, clock, is_length=True))),
-    Field("LAST", _BOOKED),
+    Field("FIRST", _booked_time, required=True),
+    Field("EVERY", partial(_booked_time, is_length=True)),
+    Field("LAST", _booked_time),
     Field(
         "EXCEPT",
-        units.ClockReader(lambda atoms, source, clock: [_booked_time([each], source, clock) for each in atoms]),
+        values.list_of(_booked_time),
     ),
     Field("START", values.reference, required=True),
     Field("STOP", values.reference, _CALL, repeats=True),
     Field("TARGET", values.reference, required=True),
-    Field("ARRIVE", _BOOKED),
+    Field("ARRIVE", _booked_time),
     Field("FORMS", values.words),
     Field("PRIORITY", values.fraction(0, 1000, above=True)),
     *ABILITIES,

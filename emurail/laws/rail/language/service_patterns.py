@@ -13,6 +13,7 @@ from emurail.laws.rail.language.line_reader import LineReader
 from emurail.laws.rail.model.lines import Traversal, speed_in_ticks
 from emurail.laws.rail.model.railway import Station
 from emurail.laws.rail.model.timetable import Stock
+from emurail.laws.text import counted
 from emurail.world.clock import MINUTE, clock_text, duration_text
 from emurail.world.parts import Zone
 
@@ -51,6 +52,14 @@ class Pattern:
 def trip_label(service: str, departure: Fraction | int) -> str:
     """The label of a service's trip: `down-0605`, or `down-060530` if it leaves between two minutes."""
     return f"{service}-{clock_text(math.ceil(departure)).replace(':', '')}"
+
+
+def running_ticks(at_full_speed: float, lost: float, places: int) -> int:
+    """The whole ticks that a leg takes. A train enters one place a tick at most.
+
+    The ticks `lost` in accelerating and braking are an estimate, so with those the sum is rounded, and not rounded up.
+    """
+    return max(places, round(at_full_speed + lost) if lost else math.ceil(at_full_speed - 1e-6))
 
 
 class PatternReader:
@@ -175,14 +184,15 @@ class PatternReader:
         if self._trips > MOST_TRIPS or self._calls > MOST_CALLS:
             self.problems.add(entry.spot, f"a world may have at most {MOST_TRIPS:,} trips and {MOST_CALLS:,} calls")
             self.problems.raise_any()
-        departures = {first + number * every: None for number in range(count)}
+        departures = {first + number * every for number in range(count)}
         for time in entry.get("EXCEPT", ()):
-            if departures.pop(time.time_of_day(self.clock, first), True):
+            if (left_out := time.time_of_day(self.clock, first)) not in departures:
                 self.problems.warn(entry.where("EXCEPT"), f"{entry.label} has no departure at {time}")
-        if departures and max(departures) < self.clock.start:
-            message = f"every trip of {entry.label} leaves before the CLOCK starts, at {clock_text(self.clock.start)}"
-            self.problems.warn(entry.where("FIRST"), f"{message}, and so is left out", PAST_MIDNIGHT)
-        return list(departures)
+            departures.discard(left_out)
+        if early := sum(time < self.clock.start for time in departures):
+            message = f"the CLOCK starts at {clock_text(self.clock.start)}, which leaves out {counted(early, 'trip')}"
+            self.problems.warn(entry.where("FIRST"), f"{message} of {entry.label}", PAST_MIDNIGHT)
+        return sorted(departures)
 
     def _check_forms(self, pattern: Pattern, patterns: dict[str, Pattern]) -> None:
         entry, names = pattern.entry, self.lines.stations
@@ -206,7 +216,7 @@ class PatternReader:
         now = start
         for call in pattern.calls:
             places = sum(self.lines.graph.lines[each.line].blocks + 1 for each in call.route)
-            now += max(places, math.ceil((call.seconds + call.lost) / tick - (0.5 if call.lost else 1e-6)))
+            now += running_ticks(call.seconds / tick, call.lost / tick, places)
             due, departure = (
                 None if time is None else self.clock.ticks_in(first + time - self.clock.start)
                 for time in (call.arrival, call.departure)
@@ -217,7 +227,7 @@ class PatternReader:
                 hint = f"Alone on the line, it needs {duration_text((now - start) * tick)} from its start."
                 self.problems.warn(call.source.where("ARRIVE"), message, hint)
                 return
-            now = max(now + (dwell if call.dwell is None else call.dwell), departure or 0)
+            now = max(now + (dwell if call.dwell is None else call.dwell), now if departure is None else departure)
 
 
 def _bare_stop(item: Item) -> Entry:

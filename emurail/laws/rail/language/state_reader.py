@@ -12,7 +12,7 @@ from emurail.laws.rail.language.schema import ORDERS, STATES
 from emurail.laws.rail.language.train_reader import ServiceReader
 from emurail.laws.rail.model import closures
 from emurail.laws.rail.model.line_railway import LineTrain
-from emurail.laws.rail.model.lines import DIRECTIONS
+from emurail.laws.rail.model.lines import DIRECTIONS, place_of
 from emurail.laws.rail.model.railway import VERBS_WITH_PLACE, DispatchOrder, Railway, Station, Train
 from emurail.world.parts import Element, Zone
 
@@ -170,7 +170,7 @@ class TripStateReader(StateReader):
         if len(cells) > 1:
             hint = f"Name one, such as {self.railway.cell_reference(cells[0])}."
             self.problems.add(entry.where("CELL"), f"{entry['CELL']} has several blocks or platforms", hint)
-        return 2 * cells[0] + DIRECTIONS.index(entry["HEADING"]) if len(cells) == 1 else NOWHERE
+        return place_of(cells[0], DIRECTIONS.index(entry["HEADING"])) if len(cells) == 1 else NOWHERE
 
     def _restore_motion(self, train: Train, now: Entry) -> None:
         speed = min(now.get("SPEED", Fraction(0)), train.service.speed)

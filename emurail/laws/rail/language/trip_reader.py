@@ -9,14 +9,14 @@ from emurail.errors import suggestion
 from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
 from emurail.laws.arrays import NEVER, Integers
-from emurail.laws.rail.kernel.records import METRE, TrainState
+from emurail.laws.rail.kernel.records import COST_A_SECOND, METRE, TrainState
 from emurail.laws.rail.language.line_reader import LineReader, read_cells
 from emurail.laws.rail.language.schema import STATES
-from emurail.laws.rail.language.service_patterns import Call, Pattern, PatternReader, trip_label
+from emurail.laws.rail.language.service_patterns import Call, Pattern, PatternReader, running_ticks, trip_label
 from emurail.laws.rail.model.arrays import Goals
 from emurail.laws.rail.model.formations import Arrival, match_trips
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
-from emurail.laws.rail.model.lines import LineLayout, Traversal
+from emurail.laws.rail.model.lines import LineLayout, Traversal, place_of
 from emurail.laws.rail.model.network import TooManyGoals
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, Leg, LegRun, RailSettings, Service, Trip
 from emurail.world.clock import HOUR
@@ -39,6 +39,7 @@ class TripReader:
         self._places = {station: self._places_of(station) for station in stations}
         self._goals: Goals = {places: row for row, places in enumerate(self._places.values())}
         self._distances = self._measure()
+        self._forming: set[str] = set()  # The services of which some trip forms another.
         self.shift: int = max(
             (entry.block("NOW").get("SHIFT", 0) for _, entry in reading.definitions["TRIP"]), default=0
         )
@@ -61,6 +62,11 @@ class TripReader:
         for pattern in self.patterns.values():
             if pattern.departures:
                 self._pattern_reader.check_times(pattern, self.settings.dwell, self.settings.run_to_time)
+            if "FORMS" in pattern.entry and pattern.entry.label not in self._forming and not self.reading.world.tick:
+                message = f"no trip of {pattern.entry.label} arrives in time to form one of these"
+                self.problems.warn(
+                    pattern.entry.where("FORMS"), message, "Check the times, and its STOCK's TURNAROUND."
+                )
 
     def _turning_stations(self) -> Iterator[int]:
         """The stations at which a train leaves by the end at which it came in."""
@@ -73,7 +79,7 @@ class TripReader:
                     yield before.station
 
     def _places_of(self, station: int) -> tuple[int, ...]:
-        return tuple(2 * cell + side for cell in self.layout.platforms(station) for side in (0, 1))
+        return tuple(place_of(cell, side) for cell in self.layout.platforms(station) for side in (0, 1))
 
     def _measure(self) -> Integers:
         try:
@@ -118,7 +124,9 @@ class TripReader:
             distance = int(
                 self._distances[self._goals[self._places[call.station]], list(self._places_of(origin))].min()
             )
-            slowest = max(float(line.speed / min(line.speed, pattern.top_speed)) for line in lines) / (10 * tick)
+            slowest = max(float(line.speed / min(line.speed, pattern.top_speed)) for line in lines) / (
+                COST_A_SECOND * tick
+            )
             places, origin = sum(line.blocks + 1 for line in lines), call.station
             yield LegRun(call.station, places, distance, call.seconds / tick, call.lost / tick, slowest)
 
@@ -147,7 +155,7 @@ class TripReader:
         for leg in trip.legs:
             assert leg.run
             dwell = self.settings.dwell if leg.dwell is None else leg.dwell
-            now = max(now + max(1, round(leg.run.ticks + leg.run.lost + 0.499)) + dwell, leg.departure)
+            now = max(now + running_ticks(leg.run.ticks, leg.run.lost, leg.run.places) + dwell, leg.departure)
         return now
 
     def _link(self, fleet: Sequence[LineTrain]) -> None:
@@ -160,7 +168,9 @@ class TripReader:
             forms = [label for label in pattern.entry.get("FORMS", ()) if label in self.patterns]
             if forms := [label for label in forms if self.patterns[label].start == pattern.calls[-1].station]:
                 arrivals.append(Arrival(self._booked_end(train) + pattern.turnaround, handle, forms))
-        for handle, formed in match_trips(arrivals, {key: sorted(each) for key, each in departures.items()}).items():
+        matches = match_trips(arrivals, {key: sorted(each) for key, each in departures.items()})
+        self._forming = {fleet[handle].definition.label for handle in matches}
+        for handle, formed in matches.items():
             train, (trip,) = fleet[handle], fleet[handle].service.trips
             if self._state(fleet[formed]) >= TrainState.MOVING and self._state(train) != TrainState.DONE:
                 continue  # An edit has changed the turnarounds, and that trip has its train already.

@@ -37,7 +37,10 @@ def read_works(reading: Reading, railway: Railway, find_cells: FindCells) -> Non
 
 
 def _cells(reading: Reading, railway: Railway, find_cells: FindCells, item: Item, zone: Zone) -> list[int]:
-    """The cells that one ON names. A block stands for the shortest run from one cell or station to another."""
+    """The cells that one ON names. A block stands for the shortest run from one cell or station to another.
+
+    Between stations on described lines, that is every track of the lines on the way.
+    """
     if not isinstance(item.value, Entry):
         return list(find_cells(item, zone))
     network, ends = railway.network, [find_cells(item.value.item(name), zone) for name in ("FROM", "TO")]
@@ -51,7 +54,11 @@ def _cells(reading: Reading, railway: Railway, find_cells: FindCells, item: Item
         return []
     while distances[way[-1]] and (after := network.next_place(distances, way[-1])) != NOWHERE:
         way.append(after)
-    return network.cells_of(way).tolist()  # type: ignore[no-any-return]
+    cells: list[int] = network.cells_of(way).tolist()
+    if isinstance(railway, LineRailway) and all(end == railway.owners[end[0]].cells for end in ends):
+        lines = {railway.layout.owners[cell].line for cell in cells} - {NOWHERE}
+        return [cell for line in lines for cell in railway.lines[line].cells]
+    return cells
 
 
 def _chosen(reading: Reading, railway: LineRailway, entry: Entry, cells: list[int]) -> list[int]:

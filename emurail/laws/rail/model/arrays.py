@@ -55,6 +55,12 @@ def set_times(legs: Records, trip: Trip, shift: int) -> None:
     own["departure"] = [leg.departure + shift for leg in trip.legs]
 
 
+def _no_restrictions(count: int) -> Records:
+    restrictions = np.zeros(count, RESTRICTION)
+    restrictions["closed_since"] = NOWHERE
+    return restrictions
+
+
 class RailArrays:
     """The records of one railway's trains, legs, calls and resources, as the kernel uses them.
 
@@ -76,7 +82,7 @@ class RailArrays:
         self.trains["claim"] = self.trains["held"] = self.trains["destination"] = NOWHERE
         self.failed_until = np.zeros(len(self.network.cells), np.int64)  # By cell: the tick of its repair, or 0.
         self.destinations = np.zeros((0, len(self.network.places)), np.int32)  # Distances, for orders with a place.
-        self.restrictions = np.zeros(len(self.resources) if self.is_described else 0, RESTRICTION)
+        self.restrictions = _no_restrictions(len(self.resources) if self.is_described else 0)
         self.plan_works([])
         self.formed_by = np.full(len(services), NOWHERE, np.int32)  # By handle: the trip whose train it takes over.
         for handle, service in enumerate(services):
@@ -97,7 +103,7 @@ class RailArrays:
         """Set the planned works. That has to be done before anything slows the track."""
         self.planned_works, self.works = works, works_records(self.network, works)
         if works and not len(self.restrictions):
-            self.restrictions = np.zeros(len(self.resources), RESTRICTION)
+            self.restrictions = _no_restrictions(len(self.resources))
 
     def adopt(self, settings: RailSettings) -> None:
         """Switch to new settings. A train's acceleration and braking change only at its next `set_motion`."""

@@ -12,7 +12,7 @@ from emurail.language.units import MILE, Quantity
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import METRE, NOWHERE, TrainState
 from emurail.laws.rail.model.arrays import Goals
-from emurail.laws.rail.model.lines import DIRECTIONS, LineLayout
+from emurail.laws.rail.model.lines import DIRECTIONS, LineLayout, direction_of
 from emurail.laws.rail.model.railway import Cell, Railway, Station, TrackLocus, Train, Transition
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.world.clock import DAY, HOUR
@@ -76,7 +76,7 @@ class LineTrain(Train):
 
     @property
     def heading(self) -> str:
-        return DIRECTIONS[self.viewpoint % 2]
+        return DIRECTIONS[direction_of(self.viewpoint)]
 
     @property
     def is_at_platform(self) -> bool:
@@ -90,7 +90,8 @@ class LineTrain(Train):
 
     @property
     def is_cancelled(self) -> bool:
-        return self.has_arrived and self.railway.distance(self["last_leg"], self["place"]) != 0
+        is_at_target = self["leg"] == self["last_leg"] and self.railway.distance(self["leg"], self["place"]) == 0
+        return self.has_arrived and not is_at_target
 
     @property
     def formed_by(self) -> Train | None:
@@ -140,12 +141,24 @@ class LineRailway(Railway):
         is_coming = (self.formed_by != NOWHERE) & (states[self.formed_by] != TrainState.DONE.value)
         self.trains["awaits_train"] = is_coming & (states < TrainState.MOVING.value)
 
-    def next_day(self) -> int:
-        """The ticks by which the timetable's times are delayed when it is next run, in a world with `REPEAT`."""
+    @cached_property
+    def _first_departure(self) -> int:
+        return min((service.trips[0].departure for service in self.services), default=0)
+
+    def shift_of_day(self, tick: int) -> int:
+        """Under `REPEAT`: the ticks by which the timetable's times are delayed on the day that has begun by a tick."""
         assert self.world.clock
-        first = min(train.service.trips[0].departure for train in self.fleet)
-        days = max(0, self.world.tick - first) * self.world.clock.tick // DAY + 1
+        days = max(0, tick - self._first_departure) * self.world.clock.tick // DAY
         return self.world.clock.ticks_in(days * DAY)
+
+    def finished_trips(self, shift: int) -> list[LineTrain]:
+        """The trips of the days before that of `shift`, whose trains have ended all of their trips."""
+        finished, is_done = [], self.trains["state"] == TrainState.DONE.value
+        for handle in np.flatnonzero(is_done & (self.legs["forms"][self.trains["last_leg"]] == NOWHERE)).tolist():
+            while handle != NOWHERE and is_done[handle] and self.fleet[handle].shift < shift:
+                finished.append(self.fleet[handle])
+                handle = self.formed_by.item(handle)
+        return finished
 
     def unreleased(self) -> dict[int, int]:
         """The cells that are still closed behind a train after the next tick, each with the tick of its release."""
@@ -223,8 +236,8 @@ class LineRailway(Railway):
         owner = self.layout.owners[self.network.cell_of(place)]
         if owner.line == NOWHERE:
             return f"at {self.stations_by_index[owner.station].title}"
-        ends = self.lines[owner.line].ends
-        return f"between {ends[place % 2].title} and {ends[1 - place % 2].title}"
+        ends, direction = self.lines[owner.line].ends, direction_of(place)
+        return f"between {ends[direction].title} and {ends[1 - direction].title}"
 
     def platform_number(self, place: int) -> int:
         return self.layout.owners[self.network.cell_of(place)].track + 1

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emurail.laws.rail.kernel.records import BLOCK, CELL, METRE, NOWHERE, PLACE
+from emurail.laws.rail.kernel.records import BLOCK, CELL, COST_A_SECOND, METRE, NOWHERE, PLACE
 from emurail.laws.rail.model.network import Layout, Network
 from emurail.world.parts import NUMBERS, identifier, zone_of
 
@@ -22,6 +22,15 @@ MOST_LINES = NUMBERS // (MOST_TRACKS * MOST_BLOCKS) - 1  # In a zone, as for sta
 MOST_STATIONS = NUMBERS // (MOST_PLATFORMS + 1) - 1
 DOWN, UP = 0, 1  # The directions along a line: from its FROM to its TO, and back.
 DIRECTIONS = ("down", "up")
+
+
+def place_of(cell: int, direction: int) -> int:
+    """The place of a block or a platform for trains in one direction."""
+    return 2 * cell + direction
+
+
+def direction_of(place: int) -> int:
+    return place % 2
 
 
 class StationTrack(NamedTuple):
@@ -49,8 +58,10 @@ class LineTrack(NamedTuple):
 
     def tracks_for(self, direction: int) -> list[int]:
         """The tracks that trains usually take in a direction, the outermost first."""
+        if self.tracks == 1:
+            return [0]
         half = (self.tracks + 1) // 2
-        return [0] if self.tracks == 1 else [*range(half)] if direction == DOWN else [*range(half, self.tracks)][::-1]
+        return [*range(half)] if direction == DOWN else [*reversed(range(half, self.tracks))]
 
 
 class Traversal(NamedTuple):
@@ -92,7 +103,8 @@ class LineGraph:
         queue, came_by = [(0.0, origin, Traversal(NOWHERE, DOWN))], dict[int, Traversal]()
         while queue and queue[0][0] <= most_seconds and destination not in came_by:
             seconds, station, traversal = heapq.heappop(queue)
-            if came_by.setdefault(station, traversal) is traversal:
+            if station not in came_by:
+                came_by[station] = traversal
                 for onward in self.leaving.get(station, ()):
                     if self.end_of(onward) not in came_by and onward.line != without:
                         heapq.heappush(queue, (seconds + self.lines[onward.line].seconds, self.end_of(onward), onward))
@@ -105,7 +117,11 @@ class LineGraph:
         return route[::-1]
 
     def side(self, leaving: Traversal) -> int:
-        """The end of its station, 0 or 1, by which a line leaves. Trains that run down come in at 0 and leave at 1."""
+        """The end of its station, 0 or 1, by which a line leaves. Trains that run down come in at 0 and leave at 1.
+
+        If all of a station's lines are written FROM it, or all TO it, the first is taken to leave by the other end, so
+        that trains can run through.
+        """
         others = self.leaving[self.lines[leaving.line].ends[leaving.direction]]
         is_one_sided = len(others) > 1 and all(each.direction == leaving.direction for each in others)
         return leaving.direction if is_one_sided and leaving == others[0] else 1 - leaving.direction
@@ -128,7 +144,7 @@ class CellOwner(NamedTuple):
 class LineLayout(Layout):
     """The blocks and platforms of all of a world's lines and stations.
 
-    Each is a cell and a resource, with two places: 2 x cell + direction. A platform's direction is the end of the
+    Each is a cell and a resource, with a place for each direction. A platform's direction is the end of the
     station at which the train came in. After all those, each end of each station has an *entry*: a place that is on no
     track, from which a trip comes onto a platform.
 
@@ -187,7 +203,7 @@ class LineLayout(Layout):
 
     def _track_places(self, traversal: Traversal, track: int) -> list[int]:
         """The places of a track, in the order in which a train meets them."""
-        places = [2 * cell + traversal.direction for cell in self.track_cells(traversal.line, track)]
+        places = [place_of(cell, traversal.direction) for cell in self.track_cells(traversal.line, track)]
         return places if traversal.direction == DOWN else places[::-1]
 
     def _limit(self, traversals: Sequence[Traversal]) -> int:
@@ -198,15 +214,15 @@ class LineLayout(Layout):
         line, station = self.lines[traversal.line], self.graph.end_of(traversal)
         bounds = [line.metres * block // line.blocks for block in range(line.blocks + 1)]
         lengths = np.diff(bounds)[:: 1 if traversal.direction == DOWN else -1]
-        onward = [each for each in self.graph.leaving[station] if each.line != traversal.line]
+        side = self.graph.side(Traversal(traversal.line, 1 - traversal.direction))
         for track in range(line.tracks):
             places = self._track_places(traversal, track)
             fields = {
                 "length": lengths,
                 "to_station": np.cumsum(lengths[::-1])[::-1],
-                "cost": np.maximum(1, np.round(10 * lengths / float(line.speed))),
+                "cost": np.maximum(1, np.round(COST_A_SECOND * lengths / float(line.speed))),
                 "limit": self._limit([traversal]),
-                "limit_beyond": self._limit(onward or [traversal]),
+                "platform": place_of(self.platforms(station)[0], side),
                 "headway": line.headway,
                 "station": station,
             }
@@ -214,14 +230,14 @@ class LineLayout(Layout):
                 self._blocks[name][places] = value
             for place, after in pairwise(places):
                 self._exits[place], self._usual[place] = [after], 1
-            self._lead_into(places[-1], station, self.graph.side(Traversal(traversal.line, 1 - traversal.direction)))
+            self._lead_into(places[-1], station, side)
             if track not in (usual := line.tracks_for(traversal.direction)):
                 self._places["no_entry"][places[0]] = True
                 self._blocks["instead_of"][places[0]] = self._track_places(traversal, usual[0])[0]
 
     def _lead_into(self, place: int, station: int, side: int) -> None:
         """Give a place a station's platforms as exits. Each end prefers its own, and leaves the other end one."""
-        platforms = [2 * cell + side for cell in self.platforms(station)]
+        platforms = [place_of(cell, side) for cell in self.platforms(station)]
         self._exits[place] = platforms[::-1] if side else platforms
         is_shared = len(platforms) > 1 and len(self.graph.leaving[station]) > 1
         self._usual[place] = len(platforms) - is_shared
@@ -240,7 +256,7 @@ class LineLayout(Layout):
                 own = line.tracks_for(traversal.direction)
                 usual += [self._track_places(traversal, track)[0] for track in own]
                 wrong += [self._track_places(traversal, track)[0] for track in range(line.tracks) if track not in own]
-            places = [2 * cell + side for cell in cells]
+            places = [place_of(cell, side) for cell in cells]
             for place in places:
                 self._exits[place], self._usual[place] = usual + wrong, len(usual)
             for name, value in {
@@ -292,8 +308,8 @@ class LineLayout(Layout):
         """Make one section of some cells, each given with the direction that counts as 0 in it."""
         number = 2 * min(cells)
         for cell, direction in cells.items():
-            self._places["section"][2 * cell + direction] = number
-            self._places["section"][2 * cell + 1 - direction] = number if is_exclusive else number + 1
+            self._places["section"][place_of(cell, direction)] = number
+            self._places["section"][place_of(cell, 1 - direction)] = number if is_exclusive else number + 1
             self._places["is_exclusive"][2 * cell : 2 * cell + 2] = is_exclusive
 
     def _network(self) -> Network:

@@ -488,12 +488,12 @@ class Railway(RailArrays):
     def are_closed(self, resources: Integers) -> Flags:
         """Whether each of these resources is closed, has failed, or is closed by works."""
         closed: Flags = self.resources["closed"][resources]
-        return closed | (self.restrictions["closed_by"][resources] > 0) if len(self.works) else closed
+        return closed | (self.restrictions["closed_since"][resources] != NOWHERE) if len(self.works) else closed
 
     def closing_works(self, cell: int) -> Works | None:
         """The works that close a cell now."""
-        group = int(self.restrictions["closed_by"][cell]) if len(self.works) else 0
-        return self.planned_works[group - 1] if group else None
+        now = (each for each in self.planned_works if each.start <= self.world.tick <= each.end and cell in each.cells)
+        return max((each for each in now if not (each.limit or each.slowness)), key=lambda each: each.end, default=None)
 
     def _part_by_id(self, part_id: int) -> Part | None:
         """The cell or transition with this identifier."""

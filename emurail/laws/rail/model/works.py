@@ -24,8 +24,8 @@ def works_records(network: Network, works: Sequence[Works]) -> Records:
     """The kernel's `WORKS` records, sorted by resource and then by start."""
     resources = network.places["resource"]
     rows = [
-        (each.start, each.end, each.limit, each.slowness, resource, group)
-        for group, each in enumerate(works, 1)
+        (each.start, each.end, each.limit, each.slowness, resource)
+        for each in works
         for resource in {resources.item(place) for cell in each.cells for place in network.places_in(cell)}
     ]
     return np.array(sorted(rows, key=lambda row: (row[4], row)), WORKS)

@@ -43,7 +43,9 @@ def cancellation_reward(train: Train) -> float:
     """What a train that is off the map gets if its journey is not made."""
     railway = train.railway
     arrays = (railway.legs, railway.calls, railway.distances, railway.rules[0])
-    return rewards.closing_reward(train.record, *arrays, railway.world.tick)
+    return rewards.closing_reward(
+        train.record, *arrays, horizon(railway) if railway.is_described else railway.world.tick
+    )
 
 
 def metrics(railway: Railway) -> dict[str, float]:

@@ -12,12 +12,13 @@ from emurail.laws.rail.model.railway import Railway, Train
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.operations.deadlocks import WaitGraph
 from emurail.laws.rail.operations.lookahead import is_at_stop, look_ahead, stands_as_ordered
-from emurail.laws.text import listed
+from emurail.laws.text import listed, some
 from emurail.world.clock import MINUTE, clock_text
 
 COLUMNS = ("train", "station", "booked_arrival", "arrival", "booked_departure", "departure", "delay")
 DELAY_METRICS = ("punctuality", "total_delay", "worst_delay")
 MOST_DELAYS, MOST_CAUSES = 10, 3
+FEW_TICKS = 6  # Starting again after a wait can lose so many, which no cause is given.
 
 
 def note_times(railway: Railway, event: TickEvent) -> None:
@@ -43,9 +44,12 @@ def note_losses(railway: Railway) -> None:
     due = np.flatnonzero((columns["departure"] < tick) & (columns["state"] != TrainState.DONE.value))
     is_held = columns["state"][due] != TrainState.MOVING.value
     held = columns["held"][due]
-    is_slowed = (railway.resources["slowness"][held] > 1) | (columns["slowness"][due] > 1)
-    if len(railway.works):
-        is_slowed |= railway.restrictions["limit"][held] > 0
+    speeds = 1 / np.maximum(1, np.maximum(railway.resources["slowness"][held], columns["slowness"][due]))
+    if railway.is_described and len(railway.works):
+        usual = np.minimum(columns["top_speed"][due], railway.network.blocks["limit"][columns["place"][due]])
+        limits = railway.restrictions["limit"][held]
+        speeds *= np.where(limits > 0, np.minimum(1, limits / usual), 1)
+    is_slowed = np.floor(tick * speeds) == np.floor((tick - 1) * speeds)  # At a third of its speed, in 2 ticks of 3.
     is_dwelling = (columns["held_until"][due] > tick) & (railway.log.starts[due] != NOWHERE)
     waits = WaitGraph(railway)
     for handle in due[(is_held | is_slowed) & ~is_dwelling].tolist():
@@ -83,6 +87,8 @@ def _lateness(trains: Records, legs: Records, distances: Integers, tick: int) ->
     """By handle: the ticks by which each train has arrived late or is overdue, and whether it has arrived."""
     targets, is_done = legs[trains["last_leg"]], trains["state"] == TrainState.DONE.value
     has_arrived = is_done & (distances[targets["goal"], trains["place"]] == 0)
+    is_described = targets["distance"] > 0  # There, a trip can be cancelled as it passes its target.
+    has_arrived &= ~is_described | (trains["leg"] == trains["last_leg"])
     late = np.maximum(0, np.where(is_done, trains["entered"], tick) - targets["deadline"])
     return np.where(is_done & ~has_arrived, 0, late), has_arrived
 
@@ -123,18 +129,25 @@ def worst_delays(railway: Railway, expected: Sequence[int] | None = None) -> lis
             if has_arrived[handle]
             else f"at least {delay} late"
         )
-        lines.append(f"{train.title}, {how}: {causes_of(train)}.")
+        lines.append(f"{train.title}, {how}: {causes_of(train, late.item(handle))}.")
     if (more := np.count_nonzero(late) - len(lines)) > 0:
         lines.append(f"And {more:,} more.")
+    is_cancelled = (railway.trains["state"] == TrainState.DONE.value) & ~has_arrived
+    if cancelled := [railway.fleet[handle].title for handle in np.flatnonzero(is_cancelled).tolist()]:
+        lines.append(f"Cancelled: {some(cancelled)}.")
     return lines
 
 
-def causes_of(train: Train) -> str:
-    """What a train has lost most time to, in words."""
+def causes_of(train: Train, delay: int = 0) -> str:
+    """What a train has lost most time to, in words. If that leaves most of `delay` unexplained, it says so."""
     railway = train.railway
     losses = sorted(railway.log.losses.get(train.handle, {}).items(), key=lambda loss: (-loss[1], loss[0]))
     told = [f"{cause} ({railway.world.span(ticks)})" for cause, ticks in losses[:MOST_CAUSES]]
-    return f"it {listed(told)}" if told else "nothing held it up, so its timetable allows too little time"
+    if not told:
+        return "nothing held it up, so it went a longer way or its timetable allows too little time"
+    if (rest := delay - sum(ticks for _, ticks in losses)) > max(delay / 2, FEW_TICKS):
+        told.append(f"went a longer way or had too little running time ({railway.world.span(rest)})")
+    return f"it {listed(told)}"
 
 
 def timetable_rows(railway: Railway) -> list[dict[str, object]]:

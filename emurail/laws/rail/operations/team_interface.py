@@ -15,6 +15,7 @@ from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.model.grid import GridLayout
 from emurail.laws.rail.model.railway import NextJourney, Railway, Train
 from emurail.laws.rail.model.timetable import RailSettings
+from emurail.laws.rail.operations.forecast import automatic_run
 from emurail.laws.rail.operations.orders import Orders
 from emurail.world import chance
 from emurail.world.actions import UnknownCommand
@@ -53,7 +54,7 @@ class Panel:
     - `waits_for`: by handle, the train for which the controller is holding this one, or `NOWHERE`. The controller may
       write it. The `why` command, deadlock detection and `PATIENCE` then take the wait into account.
     - `works`: a record for each resource under planned works, with their `start` and `end`, both included. They have a
-      speed `limit` or a `slowness`, or else they close it. The records of one WORKS block share a `group`.
+      speed `limit` or a `slowness`, or else they close it.
 
     On a railway that is described by lines, `is_described` is true and these differ:
 
@@ -151,6 +152,13 @@ class Panel:
         if railway.is_described:
             return np.full(len(railway.trains), Move.FORWARD, np.int8)
         return shortest_moves(railway.trains, railway.legs, railway.network.places, railway.distances)
+
+    def automatic_run(self) -> Records:
+        """Return how described lines would run from now if every train always went `FORWARD` and nothing new broke.
+
+        There is a record for each time that a `train` enters a `place`, in order of `tick`. Trains may deadlock in it.
+        """
+        return automatic_run(self._railway)
 
     def halts(self) -> dict[int, tuple[int, int]]:
         """Return where the trains under a `siding` order, or on the map under a `hold` order, will stand.

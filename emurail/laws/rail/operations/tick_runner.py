@@ -276,13 +276,12 @@ class TickRunner:
         railway.note_formations()
 
     def _start_next_day(self, railway: LineRailway) -> None:
-        """Once every trip has ended, set the whole timetable up again shortly before its next first departure."""
-        shift = railway.next_day()
-        first = min(train.service.trips[0].departure for train in railway.fleet) + shift
-        if first - self.world.tick <= NOTICE:
-            for train in railway.fleet:
-                railway.assign(train, 0, shift)
+        """Shortly before a day's first departure, set the timetable up again. A train still running joins later."""
+        shift = railway.shift_of_day(self.world.tick + NOTICE)
+        if shift > railway.shift_of_day(self.world.tick + NOTICE - PATROL):
             self.world.publish("A new day's timetable begins.")
+        for train in railway.finished_trips(shift) if shift else ():
+            railway.assign(train, 0, shift)
 
     def _charge_cancellation(self, train: Train) -> None:
         self.railway.assign(train, train.trip_index, train.shift)
@@ -346,6 +345,6 @@ class TickRunner:
             if not self._has_reason_to_stand(train, waiting):
                 self.withdraw(train, f"after standing for {self.world.span(waited[handle])}", pause=patience)
                 break
-        if isinstance(railway, LineRailway) and 0 < railway.arrived == len(railway.fleet):
+        if isinstance(railway, LineRailway):
             self._start_next_day(railway)
         self.world.schedule(action, PATROL)
