@@ -99,14 +99,15 @@ class Planner(TeamController):
         plan = self._plan or self._begin(percept)
         trains, forecasts = percept.trains, Forecasts(percept)
         state, intentions = self._state, forecasts.intentions()
-        journeys = np.stack([trains["start"], trains["departure"], trains["last_leg"], percept.mine])
+        journeys = np.array([trains["start"], trains["departure"], trains["last_leg"], percept.mine])
         is_changed = (journeys != state.journeys.T).any(axis=0) | (intentions != state.intentions)
         if is_changed.any() or not percept.is_described:  # A day's timetable is too long to copy in every tick.
             read_timetable(plan, percept)
         state.stale |= read_railway(plan, percept) | follow(plan, trains)
         forecasts.expect_departures(plan, intentions)
         forecasts.keep_clear_of_halts(plan)
-        invalid = plan.routes["off_route"] | np.resize(is_changed, len(plan.routes))  # Next journeys too.
+        # A train's next journey, if it has a route for that, is invalid too.
+        invalid = plan.routes["off_route"] | np.concatenate([is_changed] * (len(plan.routes) // len(trains)))
         state.journeys, state.intentions = journeys.T, intentions
         if invalid.any() or percept.tick >= state.revised + self._revision_interval(plan, forecasts):
             plan = self._revise(plan, percept, forecasts, invalid)

@@ -24,6 +24,8 @@ class Forecasts:
     def intentions(self) -> Integers:
         """Return a checksum for each train, which changes when its order changes or it becomes overdue."""
         panel, trains = self._panel, self._panel.trains
+        if panel.mine.all():
+            return np.zeros(len(trains), np.int64)
         is_overdue = (trains["state"] == TrainState.READY_TO_DEPART.value) & ~panel.mine
         is_overdue &= panel.tick > np.maximum(np.maximum(trains["departure"], trains["held_until"]), 1)
         intentions: Integers = is_overdue * np.int64(OVERDUE)
@@ -33,6 +35,8 @@ class Forecasts:
 
     def expect_departures(self, plan: Plan, intentions: Integers) -> None:
         """Ask for a route for each unfinished train, unless it is ordered to hold or is overdue without an order."""
+        if self._panel.mine.all():  # The planner asks for routes for its own trains in any case.
+            return
         routes = plan.routes[: len(self._panel)]
         is_expected = (intentions != OVERDUE) & (self._panel.trains["state"] != TrainState.DONE.value)
         is_expected &= ~self._panel.trains["awaits_train"]

@@ -33,16 +33,18 @@ def move_trains(view: RailwayView, tick: int, lists: Integers) -> int:
     `lists` is room for three lists of handles.
     """
     trains, places, resources, rules = view.trains, view.places, view.resources, view.rules[0]
-    is_described = rules.is_described
     busy = lists[0, : _list_busy(trains, tick, lists[0])]
     claimants, count = lists[1], 0
-    for handle in busy:
-        if is_described:
+    if rules.is_described:
+        for handle in busy:
             decide_on_line(view, trains[handle], tick)
-        else:
+            claimants[count] = handle
+            count += trains[handle].claim != NOWHERE
+    else:
+        for handle in busy:
             _decide(trains[handle], places, resources, tick)
-        claimants[count] = handle
-        count += trains[handle].claim != NOWHERE
+            claimants[count] = handle
+            count += trains[handle].claim != NOWHERE
     if len(view.restrictions):
         count = check_signals(trains, claimants[:count], resources, view.restrictions, rules, tick)
     if rules.interlock:
@@ -51,28 +53,48 @@ def move_trains(view: RailwayView, tick: int, lists: Integers) -> int:
         grant_in_turn(trains, claimants[:count], resources)
     else:
         grant_together(trains, claimants[:count], lists[2], resources)
+    return _advance_on_lines(view, busy, tick) if rules.is_described else _advance_on_map(view, busy, tick)
 
-    arrivals = 0
+
+@lean
+def _advance_on_map(view: RailwayView, busy: Integers, tick: int) -> int:
+    """Carry out the granted and the refused claims of some trains. Returns how many of them arrived."""
+    arrivals, rules = 0, view.rules[0]
     for handle in busy:
-        train = trains[handle]
-        if not is_described and _stays_stopped(train):
+        train = view.trains[handle]
+        if _stays_stopped(train):
             _stand(train, view.legs, view.calls, tick)
         else:
-            if is_described:
-                advance_on_line(view, train, tick)
-            else:
-                _advance(train, view.legs, view.calls, places, rules, tick)
-            _update_holder(train, handle, places, resources)
+            _advance(train, view.legs, view.calls, view.places, rules, tick)
+            _update_holder(train, handle, view.places, view.resources)
             train.score += train.reward
             arrivals += train.event == TrainEvent.ARRIVED
-        if (train.refusals > 0) | ((train.claim != NOWHERE) & (not train.granted)):
-            _note_refusal(train, rules, tick)
-        train.move = Move.NOTHING
-    if is_described and arrivals:
-        for handle in busy:
-            if trains[handle].event == TrainEvent.ARRIVED:
-                form_next_trip(view, trains[handle], tick)
+        _end_move(train, rules, tick)
     return arrivals
+
+
+@lean
+def _advance_on_lines(view: RailwayView, busy: Integers, tick: int) -> int:
+    """Like `_advance_on_map`. Then the trains that have arrived become the trips that they form."""
+    arrivals = 0
+    for handle in busy:
+        train = view.trains[handle]
+        advance_on_line(view, train, tick)
+        _update_holder(train, handle, view.places, view.resources)
+        train.score += train.reward
+        _end_move(train, view.rules[0], tick)
+    for handle in busy:
+        if view.trains[handle].event == TrainEvent.ARRIVED:
+            form_next_trip(view, view.trains[handle], tick)
+            arrivals += 1
+    return arrivals
+
+
+@lean
+def _end_move(train: Record, rules: Record, tick: int) -> None:
+    if (train.refusals > 0) | ((train.claim != NOWHERE) & (not train.granted)):
+        _note_refusal(train, rules, tick)
+    train.move = Move.NOTHING
 
 
 @lean

@@ -211,6 +211,7 @@ class TrainTeam:
         self._last_code = Move.STOP.value if railway.settings.reversing is None else REVERSE
         if railway.is_described:
             self._last_code = FIRST_EXIT + railway.network.successors.shape[1] - 1
+        self._codes = bytes(range(self._last_code + 1))
         self._moves = railway.trains["move"]
         self._panel = Panel(
             read_only(railway.trains[SHOWN]),
@@ -252,6 +253,8 @@ class TrainTeam:
             raise UnknownCommand(
                 f"expected a code for each of the {len(self._mine)} trains, got {reprlib.repr(answer)}"
             )
+        if moves.dtype == np.int8 and not moves.tobytes().translate(None, self._codes):  # Far quicker than `max`.
+            return moves
         if moves.dtype.kind in "iu" and as_unsigned(moves).max() <= self._last_code:
             return moves
         for label, code, mine in zip(self._panel.labels, moves.tolist(), self._mine, strict=True):
