@@ -33,8 +33,10 @@ ZONE line {
 @pytest.mark.parametrize("keep_finished", [False, True])
 @pytest.mark.parametrize("world", bundled_worlds())
 def test_every_bundled_world_passes_pettingzoos_tests(world, keep_finished):
-    parallel_api_test(emurail.parallel_env(world, keep_finished=keep_finished), 200)
-    parallel_seed_test(lambda: emurail.parallel_env(world, keep_finished=keep_finished), 100)
+    # The test of seeds goes on until an agent finishes, which at random takes most of a day on the regional network.
+    options = {"keep_finished": keep_finished, "settings": {"limit": "06:15"} if world == "regional" else None}
+    parallel_api_test(emurail.parallel_env(world, **options), 200)
+    parallel_seed_test(lambda: emurail.parallel_env(world, **options), 100)
 
 
 @pytest.mark.slow
@@ -84,7 +86,7 @@ def test_observations_states_and_masks_fit_their_spaces(world):
             observations, infos = env.reset()
         actions = {agent: env.action_space(agent).sample(infos[agent].get("action_mask")) for agent in env.agents}
         observations, *_, infos = env.step(actions)
-    assert env.render().startswith("Tick ")
+    assert env.render().startswith("06:" if world in ("branch", "regional") else "Tick ")
 
 
 def race(**options):

@@ -32,7 +32,7 @@ def test_a_dispatcher_overrides_the_planner_and_a_builder_extends_the_line(serve
     operator.say("dispatch control", "Noted")
     operator.say("step", "Each obeys its controller")
     operator.say("siding stopper-down-0605 ferrybridge/2", "Noted")
-    operator.say("step 30min", "paused at 06:25:10")
+    operator.say("step 25min", "paused at 06:25:10")
     operator.say("orders", "stopper-down-0605 +Saltmouth +siding Ferrybridge platform 2 +done")
     operator.say("status express-down-0612", "between Stanmoor and Oakley")
     operator.say('create STATION quay { NAME "The quay" }', "Created station")
