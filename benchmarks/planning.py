@@ -14,7 +14,7 @@ from flatland.envs.persistence import RailEnvPersister
 from speed import sizes
 
 from emurail.flatland import ControllerPolicy
-from emurail.laws.rail.operations.deadlocks import deadlocked
+from emurail.laws.rail.operations.wait_graph import deadlocked
 
 TESTS = (0, 1, 2, 3, 4, 6, 8, 9, 10, 11, 12, 14)
 

@@ -75,8 +75,8 @@ class QLearning(Controller):
 
     def _value(self, following: str | None, count: int, rewards: float) -> float:
         """Return the value of one outcome: its mean reward plus the discounted best Q-value of what follows."""
-        future = 0 if following is None else max(self.worth.get(following, {}).values(), default=0)
-        return rewards / count + self.discount * future
+        onward = self.worth.get(following) if following is not None else None
+        return rewards / count + (self.discount * max(onward.values()) if onward else 0)
 
     def done(self) -> None:
         if self.percept.finished:  # An episode cut off by the tick limit is not learned from.

@@ -26,9 +26,9 @@ from emurail.laws.arrays import NEVER, Floats, Integers, Record, Records, record
 from emurail.laws.jit import compiled, lean
 from emurail.laws.rail.kernel.braking import MOST_TURNS, cells_run, halts_at_once, move_within, next_speed
 from emurail.laws.rail.kernel.claims import opposed_section
-from emurail.laws.rail.kernel.heap import QUEUED, pop, push
 from emurail.laws.rail.kernel.line_running import paced_exit, release_ticks
 from emurail.laws.rail.kernel.movement import cells_to_halt, place_after
+from emurail.laws.rail.kernel.priority_queue import QUEUED, pop, push
 from emurail.laws.rail.kernel.records import (
     AT_ONCE,
     FIRST_EXIT,

@@ -16,20 +16,20 @@ revision is due, and chooses the moves. A revision retimes the plan, routes the 
 The modules, from the data up:
 
 - `records`: the arrays that make up a plan. Read this first.
-- `plan`: creating a plan, growing its arrays, and reading it from Python.
+- `plan_arrays`: creating a plan, growing its arrays, and reading it from Python.
 - `timeline_storage` and `reservations`: the reservation table, and finding conflicts in it.
-- `opposing_trains`: the extra constraint that keeps opposing trains out of one section.
+- `interlock_constraints`: the extra constraint that keeps opposing trains out of one section.
 - `travel_times`: how long a train needs for a cell, a stop and a reversal.
-- `closures`: when track that is closed, or under works, can be entered.
+- `closed_track`: when track that is closed, or under works, can be entered.
 - `retiming`: giving a plan new times without changing its order.
 - `costs`: the objective.
 - `tolls`: soft costs that separate opposing traffic, and the search's heuristic.
-- `search`: safe-interval search for one train.
-- `prioritized`: prioritized planning, with eviction when a train on the map finds no route.
-- `first_come`: another first plan for described lines, from their automatic running.
+- `safe_interval_search`: safe-interval search for one train.
+- `prioritized_planning`: prioritized planning, with eviction when a train on the map finds no route.
+- `first_come_first_served`: another first plan for described lines, from their automatic running.
 - `lns`: large-neighbourhood search.
-- `execution` and `line_execution`: turning the plan into each tick's moves.
-- `forecasts`: predictions for trains that the planner does not control.
+- `execution` and `described_line_execution`: turning the plan into each tick's moves.
+- `uncontrolled_train_forecasts`: predictions for trains that the planner does not control.
 - `saved_state` and `trace_text`: saving and restoring a plan, and describing a route in the trace.
 """
 
@@ -44,17 +44,17 @@ from emurail import TeamController
 from emurail.rail import NEVER, NOWHERE, Integers, Panel
 
 from . import saved_state
-from .closures import has_closures
+from .closed_track import has_closures
 from .execution import choose_moves, follow
-from .first_come import try_first_come
-from .forecasts import Forecasts
+from .first_come_first_served import try_first_come
 from .lns import improve
-from .plan import empty_plan, read_railway, read_timetable, retime
-from .prioritized import LineRouter, PrioritizedRouter
+from .plan_arrays import empty_plan, read_railway, read_timetable, retime
+from .prioritized_planning import LineRouter, PrioritizedRouter
 from .records import Plan
 from .reservations import cancel
 from .tolls import Tolls
 from .trace_text import describe
+from .uncontrolled_train_forecasts import Forecasts
 
 SHORT_INTERVAL = 5  # The fewest ticks between two revisions that are not urgent.
 IDLE_INTERVAL = 20  # Ticks between two revisions when nothing has happened.

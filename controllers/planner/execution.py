@@ -23,9 +23,9 @@ from emurail.rail import (
     place_after,
 )
 
-from .closures import after_works
-from .line_execution import hand_on_routes, move_on_line, read_trip
-from .opposing_trains import opponent_before
+from .closed_track import after_works
+from .described_line_execution import hand_on_routes, move_on_line, read_trip
+from .interlock_constraints import opponent_before
 from .records import Plan
 from .reservations import cancel, release_visit, slot_of
 from .travel_times import after_motion, is_at_stop, slowness_at

@@ -8,10 +8,10 @@ import numpy as np
 from emurail.rail import NEVER, NOWHERE, Integers, Records, compiled, lean, scramble
 
 from .costs import TICK_COST, cost_on_lines, latest_arrival, least_cost, route_cost
-from .plan import with_room
+from .plan_arrays import with_room
 from .records import VISIT, Plan
 from .reservations import LARGEST_GROUP, cancel, has_room, mark_conflicts, minimal_route, reserve
-from .search import search
+from .safe_interval_search import search
 
 MOST_DELAY_SAMPLES = 12  # Delays tried for a train's unobstructed route, to find one that meets few trains.
 TOLERANCE = 0.03  # To escape local optima, accept results worse by up to this share of the possible gain.

@@ -2,7 +2,7 @@
 
 from emurail.rail import NEVER, NOWHERE, Record, Records, at, compiled, lean
 
-from .opposing_trains import mark_opponents, note_use
+from .interlock_constraints import mark_opponents, note_use
 from .records import Plan
 from .timeline_storage import gap_at, insert, pack, slots_for
 from .travel_times import release_after

@@ -2,8 +2,8 @@
 
 from emurail.rail import NOWHERE, Integers, Record, lean
 
-from .closures import after_works, open_from
-from .opposing_trains import exit_place, opposed_at, opposite
+from .closed_track import after_works, open_from
+from .interlock_constraints import exit_place, opposed_at, opposite
 from .records import Plan
 from .travel_times import cross, progress_after, reversing_ticks
 

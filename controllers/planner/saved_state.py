@@ -9,7 +9,7 @@ import numpy as np
 
 from emurail.rail import NOWHERE, Integers, Panel
 
-from .plan import conflicts, reserved_visits, with_room
+from .plan_arrays import conflicts, reserved_visits, with_room
 from .records import VISIT, Plan
 from .reservations import reserve
 from .tolls import Tolls

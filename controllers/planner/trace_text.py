@@ -4,7 +4,7 @@ import numpy as np
 
 from emurail.rail import NEVER, Panel
 
-from .plan import route_of
+from .plan_arrays import route_of
 from .records import Plan
 
 

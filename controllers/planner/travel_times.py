@@ -2,7 +2,7 @@
 
 from emurail.rail import METRE, NEVER, NOWHERE, UNREACHABLE, Record, at, halt_ticks, lean, paced_exit, release_ticks
 
-from .closures import works_limit
+from .closed_track import works_limit
 from .records import Plan
 
 ROUNDING = 0.9  # An estimate is rounded up, unless it is within a tenth of a tick of a whole one.

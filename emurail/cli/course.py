@@ -116,7 +116,7 @@ def _rank_submissions(folder: Path, grading: "Grading", jobs: int, out: Path, as
     from emurail.control.csv_files import csv_of
     from emurail.flatland.course.grading import find_submissions, mark
     from emurail.flatland.course.scores import HEADINGS
-    from emurail.language.save_folder import write_file
+    from emurail.language.atomic_writes import write_file
     from emurail.laws.text import counted, table
     from emurail.world.perception import printable
 

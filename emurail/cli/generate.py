@@ -63,7 +63,7 @@ def generate(
 def _generate_cases(out: Path, level: int, tests: int | None, choices: dict[str, object]) -> None:
     """Write cases for the course. `choices` are the other options of `generate`."""
     from emurail.flatland.course.case_generator import TESTS, case_files
-    from emurail.language.save_folder import write_file
+    from emurail.language.atomic_writes import write_file
     from emurail.laws.text import counted
 
     seed, trains = choices.pop("seed") or 0, choices.pop("trains")

@@ -36,8 +36,8 @@ def import_(
     ] = False,
 ) -> None:
     """Make a world of a GTFS timetable or a Flatland file."""
+    from emurail.language.atomic_writes import check_world_folder
     from emurail.language.blueprint import Blueprint
-    from emurail.language.save_folder import check_world_folder
     from emurail.laws.text import counted
 
     check_world_folder(out)

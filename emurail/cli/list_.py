@@ -8,7 +8,7 @@ def list_() -> None:
     from emurail.configs import bundled_configs, description_of
     from emurail.control import controller_registry
     from emurail.language.blueprint import Blueprint
-    from emurail.language.sources import bundled_worlds
+    from emurail.language.source_files import bundled_worlds
     from emurail.laws.text import padded, width
 
     worlds = {name: Blueprint.read(path).blocks("WORLD")[0] for name, path in bundled_worlds().items()}

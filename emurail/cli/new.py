@@ -31,8 +31,8 @@ def new(
     like: Annotated[str | None, typer.Option(metavar="WORLD", help="Any other world to start from.")] = None,
 ) -> None:
     """Start a world of your own, as a copy of a small one."""
-    from emurail.language.save_folder import write_world
-    from emurail.language.sources import MANIFEST, STATES, locate, read_sources
+    from emurail.language.atomic_writes import write_world
+    from emurail.language.source_files import MANIFEST, STATES, locate, read_sources
 
     options.refuse("cannot go with --like", kind=bool(kind and like))
     path = locate(like or TEMPLATES[kind or Kind.MAP])

@@ -76,7 +76,7 @@ def replay(
     speech: Annotated[bool, typer.Option("--speech", help="Let the page show what was said.")] = False,
 ) -> None:
     """Run a recording again without its controllers, and check every digest."""
-    from emurail.language.save_folder import check_save_folder
+    from emurail.language.atomic_writes import check_save_folder
     from emurail.laws.text import counted, figure, table
 
     opened: list[Replay] = []

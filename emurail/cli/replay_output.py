@@ -4,7 +4,7 @@ from pathlib import Path
 
 from emurail.cli.console import progress_bar, tell
 from emurail.errors import EmurailError
-from emurail.language.save_folder import write_file
+from emurail.language.atomic_writes import write_file
 from emurail.laws.text import counted
 from emurail.views.images import animation
 from emurail.views.replays import FrameSampler, ReplayPage

@@ -17,8 +17,8 @@ def results(state: State = USUAL_STATE, out: Out = None) -> None:
     """Write what each driver on a server has done, as CSV."""
     from emurail.control.csv_files import csv_of, starts_with_columns
     from emurail.control.persistence.replay import uncontrolled
+    from emurail.language.atomic_writes import write_file
     from emurail.language.blueprint import Blueprint
-    from emurail.language.save_folder import write_file
     from emurail.server.accounts.store import Accounts
     from emurail.server.results_table import result_rows
     from emurail.server.storage.recovery import recover

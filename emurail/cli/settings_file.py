@@ -6,7 +6,7 @@ import typer
 
 from emurail.configs.yaml_nodes import ConfigNode, by_name, read_file
 from emurail.errors import EmurailError, suggestion
-from emurail.language.sources import as_found, bundled_worlds, exists, typed_path
+from emurail.language.source_files import as_found, bundled_worlds, exists, typed_path
 
 PATHS = ("world", "state", "tls-cert", "tls-key", "record", "load-learning")  # Relative to the file's folder.
 INPUTS = ("world", "tls-cert", "tls-key", "load-learning")

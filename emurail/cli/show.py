@@ -75,7 +75,7 @@ class _Drawer:
             show("\n".join([*filter(None, heading), "", *world.picture(Screen(ascii=self.ascii_only))]).rstrip())
 
     def _write(self, still: "Still") -> None:
-        from emurail.language.save_folder import write_file
+        from emurail.language.atomic_writes import write_file
         from emurail.views.images import picture
 
         assert self.out
@@ -83,7 +83,7 @@ class _Drawer:
         tell(f"Wrote {self.out}.")
 
     def _show_problems(self, problems: Sequence["Problem"]) -> None:
-        from emurail.views.problem_maps import problem_maps_of
+        from emurail.views.map_with_errors import problem_maps_of
 
         columns, rows = shutil.get_terminal_size()
         for draft in (drafts := problem_maps_of(problems)):
@@ -96,7 +96,7 @@ class _Drawer:
 
     def watch(self, port: int | None) -> None:
         from emurail.language.diagnostics import WorldError
-        from emurail.language.sources import locate
+        from emurail.language.source_files import locate
         from emurail.laws.text import counted
         from emurail.web.run_viewer import RunViewer
         from emurail.world.world import World
@@ -128,7 +128,7 @@ class _Drawer:
 
 def _stamps(path: Path) -> list[object]:
     """Return a value that changes whenever one of the world's files is saved, added or removed."""
-    from emurail.language.sources import world_files
+    from emurail.language.source_files import world_files
 
     stamps: list[object] = []
     for file in world_files(path) if path.is_dir() else [path]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from emurail.control.csv_files import csv_of, starts_with_columns
 from emurail.errors import EmurailError
+from emurail.language.atomic_writes import write_file
 from emurail.language.blueprint import Blueprint
-from emurail.language.save_folder import write_file
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.operations.punctuality import COLUMNS, timetable_rows
 from emurail.world.world import World

@@ -75,7 +75,7 @@ def train(
 
 def _refuse_a_world(config: str) -> None:
     from emurail.configs.loader import bundled_configs
-    from emurail.language.sources import SUFFIX, bundled_worlds, world_files
+    from emurail.language.source_files import SUFFIX, bundled_worlds, world_files
 
     path, name = Path(config), config.casefold()
     is_world = name in bundled_worlds() or (path.is_dir() and world_files(path))
@@ -87,7 +87,7 @@ def _refuse_a_world(config: str) -> None:
 
 
 def _run_command(training: "Training", policy: Path) -> str:
-    from emurail.language.formatting import value_text
+    from emurail.language.value_formatting import value_text
 
     words = ["emurail", "run", training.world or "WORLD"]
     for choice in [f"{agent}=mappo" for agent in training.agents] or ["mappo"]:

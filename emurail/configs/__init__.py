@@ -6,9 +6,9 @@ its nested keys are joined with dots. A field's metadata may give the bounds `le
 field that names a world. Paths are made absolute.
 """
 
+from emurail.configs.field_conversion import WORLD
 from emurail.configs.loader import Overrides, Source, bundled_configs, description_of, locate_config, read_config
 from emurail.configs.serializer import config_text, config_values
-from emurail.configs.values import WORLD
 
 __all__ = [
     "WORLD",

@@ -7,11 +7,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin, get_type_hints
 
-from emurail.configs.values import value_of
+from emurail.configs.field_conversion import value_of
 from emurail.configs.yaml_nodes import ConfigNode, Pairs, by_name, flattened, from_python, read_file, read_text, spelt
 from emurail.errors import EmurailError, suggestion
 from emurail.language.lookalike_characters import remark
-from emurail.language.sources import as_found, exists, typed_path
+from emurail.language.source_files import as_found, exists, typed_path
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance

@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from emurail.configs.values import free_scalar
+from emurail.configs.field_conversion import free_scalar
 from emurail.configs.yaml_nodes import BULLETS, spelt
 from emurail.language.lookalike_characters import OTHER_QUOTES
 

@@ -20,9 +20,9 @@ from emurail.control.persistence.recorder import Recorder, check_recording_file
 from emurail.control.runtime import Runtime, Trace, TrialStart
 from emurail.control.visitor_results import RESULTS, VisitorResults
 from emurail.errors import ControllerError, EmurailError
+from emurail.language.atomic_writes import write_file, write_save
 from emurail.language.attributes import plain_value
 from emurail.language.blueprint import Blueprint
-from emurail.language.save_folder import write_file, write_save
 from emurail.language.world_fields import LARGEST_SEED
 from emurail.world.parts import Element
 from emurail.world.world import World

@@ -4,8 +4,8 @@ An edit never changes the world itself. The world is written out as a draft, the
 draft is loaded and repaired until it builds. The result is a revised world, for the server to switch to.
 """
 
-from emurail.editing.commands import tools
-from emurail.editing.context import EditContext, Revision, Tool
-from emurail.editing.lookup import definition, find_part
+from emurail.editing.command_context import EditContext, Revision, Tool
+from emurail.editing.command_table import tools
+from emurail.editing.part_lookup import definition, find_part
 
 __all__ = ["EditContext", "Revision", "Tool", "definition", "find_part", "tools"]

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from emurail.editing.context import EditContext
+from emurail.editing.command_context import EditContext
+from emurail.editing.couple_parser import PIECE, REMOVE, check_and_resolve, error_at, names_changed, read_couples
 from emurail.editing.draft_builder import editors_of, fields_of, forms_of
-from emurail.editing.lookup import all_laws, find_laws, find_part, is_world
-from emurail.editing.typed_couples import PIECE, REMOVE, check_and_resolve, error_at, names_changed, read_couples
+from emurail.editing.part_lookup import all_laws, find_laws, find_part, is_world
 from emurail.errors import EmurailError, suggestion
 from emurail.language.editable_world import Clause, WorldDraft
 from emurail.language.editing_hooks import Editor

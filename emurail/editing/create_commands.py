@@ -3,10 +3,10 @@
 import re
 from itertools import count
 
-from emurail.editing.context import EditContext, locus_at, zone_at
+from emurail.editing.command_context import EditContext, locus_at, zone_at
+from emurail.editing.couple_parser import PIECE, check_and_resolve, error_at, place_here, read_couples
 from emurail.editing.draft_builder import fields_of, forms_of
-from emurail.editing.lookup import all_laws, exact_part, find_part
-from emurail.editing.typed_couples import PIECE, check_and_resolve, error_at, place_here, read_couples
+from emurail.editing.part_lookup import all_laws, exact_part, find_part
 from emurail.errors import EmurailError
 from emurail.language.editable_world import Clause, WorldDraft, text_clause
 from emurail.language.schema import Field

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 
-from emurail.editing.context import EditContext, Revision, zone_at
+from emurail.editing.command_context import EditContext, Revision, zone_at
+from emurail.editing.couple_parser import one_line
 from emurail.editing.draft_builder import KEPT_PART, draft_of, editors_of, kept_values, references
 from emurail.editing.reference_repair import remove_parts
-from emurail.editing.typed_couples import one_line
 from emurail.editing.validation import repair_and_build
 from emurail.errors import EmurailError, suggestion
 from emurail.language.blueprint import Blueprint

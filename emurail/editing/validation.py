@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from emurail.editing.context import EditContext, Revision
+from emurail.editing.command_context import EditContext, Revision
 from emurail.editing.draft_builder import editors_of
-from emurail.editing.lookup import all_laws
+from emurail.editing.part_lookup import all_laws
 from emurail.editing.reference_repair import ReferenceFixer
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint

@@ -1,7 +1,7 @@
 """Worlds as environments for learners: batches, PettingZoo and Gymnasium."""
 
 from emurail.envs.backends.base import ActionError
-from emurail.envs.backends.elements import SenseState
+from emurail.envs.backends.generic import SenseState
 from emurail.envs.backends.rail import RailState
 from emurail.envs.backends.rescue import RescueState
 from emurail.envs.batch import Batch, Snapshot

@@ -18,9 +18,9 @@ from pettingzoo import ParallelEnv
 
 from emurail.control.simulation import checked_seed
 from emurail.envs.backends.base import ActionError
-from emurail.envs.backends.elements import ElementBackend
 from emurail.envs.backends.factory import WorldSource, backend_of, env_world_of, needs_scheduler
-from emurail.envs.backends.scheduled import ScheduledBackend
+from emurail.envs.backends.generic import ElementBackend
+from emurail.envs.backends.scheduler_driven import ScheduledBackend
 from emurail.envs.batch import Batch, Function
 from emurail.envs.rail_observations import LARGEST
 from emurail.errors import EmurailError, suggestion

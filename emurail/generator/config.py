@@ -9,7 +9,7 @@ from typing import Any
 
 from emurail.errors import EmurailError, suggestion
 from emurail.language.world_fields import LARGEST_SEED
-from emurail.laws.rail.model.grid import LARGEST_SIDE
+from emurail.laws.rail.model.grid_layout import LARGEST_SIDE
 
 RANGES = {
     "width": (1, LARGEST_SIDE),

@@ -11,7 +11,7 @@ from emurail.generator.timetables import draw_journeys, draw_timetable
 from emurail.generator.track_network import lay_network
 from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.language.railway_writer import GeneratedRailway
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, Service
 from emurail.laws.text import counted
 

@@ -11,7 +11,7 @@ from numpy.random import RandomState
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.timetable import Leg, Trip
 
 ROUNDS = 12  # Attempts at drawing a journey that can be made and that passes enough stations.

@@ -1,6 +1,11 @@
 """Importing a GTFS feed as a railway that is described by lines.
 
-The steps, in order: `tables` reads the files; `service_days` chooses the date; `trips` reads that day's rail trips, at
-the `stations` that their stops are merged into; `lines` infers the lines, with the help of `shapes`; `services` groups
-the trips; `capacity` infers tracks, blocks and platforms; and `importer` runs them all and writes the world's text.
+`importer` runs these steps in order:
+
+- `csv_tables` reads the files, and `service_days` chooses the date.
+- `trips` reads that day's rail trips, at the `stations` that their stops are merged into.
+- `line_inference` finds the lines, with the help of `shapes`.
+- `service_grouping` makes services of the trips.
+- `capacity_inference` finds the tracks, blocks and platforms that they need.
+- `world_writer` writes the world's text.
 """

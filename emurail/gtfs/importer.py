@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emurail.errors import EmurailError, suggestion
-from emurail.gtfs.capacity import Capacity
-from emurail.gtfs.lines import LineFinder
+from emurail.gtfs.capacity_inference import Capacity
+from emurail.gtfs.csv_tables import Feed, FeedError
+from emurail.gtfs.line_inference import LineFinder
 from emurail.gtfs.service_days import ServiceDays, busiest_weekday, date_text, parse_date
-from emurail.gtfs.services import Timetable
+from emurail.gtfs.service_grouping import Timetable
 from emurail.gtfs.shapes import read_shapes
 from emurail.gtfs.stations import Stations
-from emurail.gtfs.tables import Feed, FeedError
 from emurail.gtfs.trips import TAKE_A_PART, FeedTrip, FeedTripReader, timed_from_start
 from emurail.gtfs.world_writer import INFERRED, WorldWriter
 from emurail.laws.arrays import NEVER
-from emurail.laws.rail.model.lines import MOST_LINES, LineGraph
+from emurail.laws.rail.model.line_layout import MOST_LINES, LineGraph
 from emurail.laws.text import listed
 from emurail.world.clock import Time, parse_time
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import NamedTuple
 
-from emurail.gtfs.tables import Feed, FeedError, whole_number
+from emurail.gtfs.csv_tables import Feed, FeedError, whole_number
 
 CALENDAR, EXCEPTIONS = "calendar.txt", "calendar_dates.txt"
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from emurail.gtfs.csv_tables import Feed
 from emurail.gtfs.stations import METRES_A_DEGREE, Point, metres_between, read_point
-from emurail.gtfs.tables import Feed
 from emurail.laws.arrays import Floats
 
 TABLE = "shapes.txt"

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 from unicodedata import normalize
 
-from emurail.gtfs.tables import Feed
+from emurail.gtfs.csv_tables import Feed
 from emurail.world.perception import printable
 
 TABLE = "stops.txt"

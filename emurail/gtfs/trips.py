@@ -8,9 +8,9 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from emurail.errors import suggestion
+from emurail.gtfs.csv_tables import MAIN_TABLE, Feed, FeedError, whole_number
 from emurail.gtfs.service_days import ServiceDays
 from emurail.gtfs.stations import Stations, metres_between
-from emurail.gtfs.tables import MAIN_TABLE, Feed, FeedError, whole_number
 from emurail.laws.rail.language.service_patterns import MOST_CALLS, MOST_TRIPS
 from emurail.laws.text import counted
 from emurail.world.clock import DAY, HOUR, MINUTE, clock_text

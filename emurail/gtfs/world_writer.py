@@ -6,14 +6,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from emurail.gtfs.capacity import Capacity
-from emurail.gtfs.lines import KMH
-from emurail.gtfs.services import TICK, FeedService, Timetable
+from emurail.gtfs.capacity_inference import Capacity
+from emurail.gtfs.line_inference import KMH
+from emurail.gtfs.service_grouping import TICK, FeedService, Timetable
 from emurail.gtfs.stations import Stations
 from emurail.gtfs.trips import FeedCall
-from emurail.language.formatting import WIDTH, block, couple, quoted, row
+from emurail.language.value_formatting import WIDTH, block, couple, quoted, row
 from emurail.laws.rail.language.service_patterns import trip_label
-from emurail.laws.rail.model.lines import LineTrack
+from emurail.laws.rail.model.line_layout import LineTrack
 from emurail.laws.text import letters
 from emurail.world.clock import MINUTE, clock_text, duration_text
 from emurail.world.perception import printable

@@ -9,14 +9,14 @@ from weakref import WeakValueDictionary
 
 from emurail.errors import EmurailError, suggestion
 from emurail.language import world_fields
+from emurail.language.atomic_writes import write_world
 from emurail.language.diagnostics import Problem, Problems, Source, SourceLocation
 from emurail.language.dialect import FIRST, LAST, dialect_of, registered_laws
 from emurail.language.loader import build
 from emurail.language.overrides import Trees, override
 from emurail.language.parser import Couple, parse, spot_of
-from emurail.language.save_folder import write_world
 from emurail.language.schema import Entry, check, homes_in
-from emurail.language.sources import MANIFEST, START, locate, read_sources, warn_of_copies
+from emurail.language.source_files import MANIFEST, START, locate, read_sources, warn_of_copies
 from emurail.world.clock import Clock
 from emurail.world.part_registry import fingerprint
 from emurail.world.world import World

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from emurail.language.diagnostics import Problem, Problems, Source, SourceLocation
-from emurail.language.formatting import quoted
 from emurail.language.lookalike_characters import capitals
 from emurail.language.parser import Couple, parse, scan, spot_of
+from emurail.language.value_formatting import quoted
 from emurail.world.part_registry import folded
 from emurail.world.parts import NUMBERS, Inside, Part, Zone, identifier, zone_of
 from emurail.world.world import World

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 from emurail.errors import EmurailError, suggestion
 from emurail.language.diagnostics import Problems, Source
-from emurail.language.formatting import value_text
 from emurail.language.lookalike_characters import capitals, remark, tidied, unquoted_match
 from emurail.language.parser import Couple, parse, spot_of
+from emurail.language.value_formatting import value_text
 from emurail.language.values import COMMA_IN_NUMBER, NO_COMMAS, NUMBER
 from emurail.world.part_registry import folded
 

@@ -4,8 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from emurail.language.dialect import FIRST, LAST, dialect_of
-from emurail.language.formatting import active_rows, block, couple, instant_text, part_block, quoted, row, values_block
-from emurail.language.sources import SUFFIX
+from emurail.language.source_files import SUFFIX
+from emurail.language.value_formatting import (
+    active_rows,
+    block,
+    couple,
+    instant_text,
+    part_block,
+    quoted,
+    row,
+    values_block,
+)
 from emurail.language.world_fields import ARGUMENTS, FLAGS, FORMAT
 from emurail.world.clock import Clock, clock_text, duration_text
 from emurail.world.parts import Element, Exit, Locus, Part, Zone, zone_of

@@ -75,7 +75,7 @@ def line(atoms: Sequence[Token], source: Source) -> str:
 
 
 def word(atoms: Sequence[Token], source: Source) -> str:
-    """Read a text as `line` does, and fold it to lower case."""
+    """Read a text, collapse its whitespace to single spaces, and put it in lower case."""
     return folded(line(atoms, source))
 
 

@@ -5,9 +5,9 @@ The bundled laws are subpackages of this one, and are registered in the same way
 
 from emurail.language import values
 from emurail.language.dialect import Dialect
-from emurail.language.formatting import block, couple, quoted
 from emurail.language.load_context import Reading
 from emurail.language.schema import Field
+from emurail.language.value_formatting import block, couple, quoted
 from emurail.world import chance, view
 from emurail.world.actions import Action, Command, Phase, Question, Refusal, Rule, Screen
 from emurail.world.laws import Form, Laws, Property

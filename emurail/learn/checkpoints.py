@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 
 from emurail.configs import config_values
 from emurail.errors import EmurailError
-from emurail.language.save_folder import write_file
+from emurail.language.atomic_writes import write_file
 from emurail.learn.settings import Training
 
 CHECKPOINT, SETTINGS = "checkpoint.safetensors", "settings.yaml"

@@ -12,7 +12,7 @@ from emurail.control.controller_bindings import ControllerKey
 from emurail.control.persistence import learned_state
 from emurail.control.persistence.learned_state import split_state
 from emurail.errors import EmurailError
-from emurail.language.save_folder import write_file
+from emurail.language.atomic_writes import write_file
 from emurail.laws.arrays import Flags, Floats
 from emurail.learn.encoders import ENCODERS
 from emurail.learn.encoders.base import Choices, EncodedStep, Encoder

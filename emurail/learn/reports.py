@@ -9,7 +9,7 @@ from matplotlib.ticker import EngFormatter
 from torch.utils.tensorboard import SummaryWriter
 
 from emurail.control.csv_files import csv_of
-from emurail.language.save_folder import write_file
+from emurail.language.atomic_writes import write_file
 from emurail.laws.arrays import Floats
 from emurail.learn.checkpoints import BOARD, CURVE, LOG, Progress, Row
 

@@ -10,7 +10,7 @@ import numpy as np
 from emurail.configs import config_text
 from emurail.control.persistence.learned_state import POLICY
 from emurail.errors import EmurailError
-from emurail.language.save_folder import write_file
+from emurail.language.atomic_writes import write_file
 from emurail.learn import checkpoints
 from emurail.learn.checkpoints import Progress, Row
 from emurail.learn.policy import Policy, new_weights

@@ -5,7 +5,7 @@ from random import Random
 
 from emurail.envs.backends.factory import env_world_of
 from emurail.envs.backends.rail import is_fleet
-from emurail.envs.backends.scheduled import EnvWorld
+from emurail.envs.backends.scheduler_driven import EnvWorld
 from emurail.envs.batch import Batch, batch_env
 from emurail.errors import EmurailError
 from emurail.generator.config import GeneratorConfig

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from emurail.configs import Overrides, Source
 from emurail.errors import EmurailError
-from emurail.language.save_folder import write_file
+from emurail.language.atomic_writes import write_file
 from emurail.learn import checkpoints
 from emurail.learn.settings import read_training
 

@@ -11,7 +11,7 @@ from emurail.control.interventions import Come, Forget, Intervention, Leave
 from emurail.errors import EmurailError
 from emurail.laws.name_matching import name_key
 from emurail.server.accounts.store import Account, Role
-from emurail.server.client import Client
+from emurail.server.connection_interface import Client
 from emurail.world.actions import Action, Refusal, UnknownCommand, split_command
 from emurail.world.parts import Element
 from emurail.world.world import World

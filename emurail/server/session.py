@@ -10,7 +10,7 @@ from typing import NamedTuple
 from emurail.errors import EmurailError
 from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import Role
-from emurail.server.commands import lookup
+from emurail.server.commands import command_lookup
 from emurail.server.commands.definition import CommandContext, ServerCommand
 from emurail.server.connected_visitors import LeaveReason, Visit
 from emurail.server.tick_loop import TickLoop
@@ -104,7 +104,7 @@ class Session(CommandContext):
         try:
             if close_if_revoked(self.tick_loop, self.auth, self.visit):
                 return Answer("", is_refusal=True)
-            return Answer(await self._dispatch(lookup.unaliased(line, self.client.preferences.aliases)))
+            return Answer(await self._dispatch(command_lookup.unaliased(line, self.client.preferences.aliases)))
         except EmurailError as error:
             return Answer(str(error), is_refusal=True)
         except Exception as error:  # A bug in one command must not disconnect the visitor.
@@ -116,7 +116,7 @@ class Session(CommandContext):
     async def _dispatch(self, line: str) -> str:
         """Try the line as a server command, a question, an abbreviation and an action, in that order."""
         verb, said = split_command(line)
-        if command := lookup.find_server_command(verb, self.visit, lambda: self.role):
+        if command := command_lookup.find_server_command(verb, self.visit, lambda: self.role):
             return await self._run_server_command(command, said)
         if question := self.world.questions.get(verb):
             if not self.visit.is_idle:
@@ -127,7 +127,9 @@ class Session(CommandContext):
             return ""
         if verb not in self.world.commands:
             await self.catch_up()  # It may name an exit of the room that the waiting commands lead to.
-            if not lookup.is_bare_word(self.visit, line) and (whole := lookup.completed(verb, self.visit)):
+            if not command_lookup.is_bare_word(self.visit, line) and (
+                whole := command_lookup.completed(verb, self.visit)
+            ):
                 return await self._dispatch(f"{whole} {said}")
         return await self._queue_command(line)
 
@@ -170,7 +172,7 @@ class Session(CommandContext):
             try:
                 visit.read(line)  # An impossible command is refused now, so that it costs no tick.
             except UnknownCommand:
-                lookup.check_role(split_command(line)[0], visit)
+                command_lookup.check_role(split_command(line)[0], visit)
                 raise
         while len(visit.waiting) >= MOST_WAITING:
             if not await self._wait_a_tick():

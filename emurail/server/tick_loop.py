@@ -12,15 +12,15 @@ from typing import Any, TypeVar
 from emurail.control.interventions import Register
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
-from emurail.language.save_folder import sync_folder
+from emurail.language.atomic_writes import sync_folder
 from emurail.server.accounts.store import Accounts
-from emurail.server.alerts import Alerts
-from emurail.server.clock import Clock
 from emurail.server.connected_visitors import LeaveReason, Visit
+from emurail.server.operator_alerts import Alerts
 from emurail.server.served_world import ServedWorld
 from emurail.server.settings import ServerSettings
 from emurail.server.storage.persistence import Persistence
 from emurail.server.storage.state_folder import SaveReason
+from emurail.server.tick_timer import Clock
 from emurail.world.actions import Refusal
 from emurail.world.world import World
 

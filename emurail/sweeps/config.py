@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from emurail.configs.values import free_value
+from emurail.configs.field_conversion import free_value
 from emurail.configs.yaml_nodes import ConfigNode, spelt
 from emurail.errors import EmurailError
-from emurail.language.formatting import value_text
+from emurail.language.value_formatting import value_text
 
 SHELF = "sweeps"
 MOST_JOBS = 100_000

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from emurail.errors import EmurailError
-from emurail.language.sources import MANIFEST, is_litter, locate, world_files
+from emurail.language.source_files import MANIFEST, is_litter, locate, world_files
 from emurail.sweeps.code_checksums import imported_names
 
 LARGEST_BUNDLE = 256 * 2**20

@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from emurail.errors import EmurailError
-from emurail.language.save_folder import write_file
-from emurail.language.sources import is_litter
+from emurail.language.atomic_writes import write_file
+from emurail.language.source_files import is_litter
 from emurail.sweeps import training_job
 from emurail.sweeps.jobs import Job, Outcome
 

@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 
 from emurail.configs.yaml_nodes import spelt
 from emurail.control.csv_files import csv_of
-from emurail.language.save_folder import write_file
+from emurail.language.atomic_writes import write_file
 from emurail.laws.text import figure, table
 from emurail.laws.text import width as screen_width
 from emurail.sweeps.jobs import Condition, Job

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from emurail.configs import WORLD, read_config
-from emurail.configs.values import path_from
+from emurail.configs.field_conversion import path_from
 from emurail.configs.yaml_nodes import ConfigNode, spelt
 from emurail.control.controller_assignment import EVERY
 from emurail.control.simulation import Simulation, load

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from emurail.configs import config_text, locate_config
-from emurail.configs.values import path_from
+from emurail.configs.field_conversion import path_from
 from emurail.configs.yaml_nodes import ConfigNode
 from emurail.control.persistence.learned_state import POLICY
 from emurail.errors import EmurailError

@@ -17,7 +17,7 @@ from PIL import Image, ImageOps
 
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.text import sentence
-from emurail.views.painter import LETTER_WIDTH, PAPER, Painter, shortened
+from emurail.views.matplotlib_painter import LETTER_WIDTH, PAPER, Painter, shortened
 from emurail.world.view import GREY, INK, Figure, Key, Moment, Scenery, View
 from emurail.world.world import World
 

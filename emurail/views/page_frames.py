@@ -10,8 +10,8 @@ from emurail.errors import EmurailError
 from emurail.language.diagnostics import Problem
 from emurail.laws.text import in_words, sentence
 from emurail.laws.written.values import revived
-from emurail.views.problem_maps import problem_board, problem_maps_of
-from emurail.views.queue_table import queue_board
+from emurail.views.map_with_errors import problem_board, problem_maps_of
+from emurail.views.scheduled_actions_table import queue_board
 from emurail.world.actions import RuleError
 from emurail.world.parts import Element
 from emurail.world.view import Board, Figure, Moment, Row, Scenery, View

@@ -197,7 +197,7 @@ def outline(*steps: str | float) -> str:
 
 
 def box(left: float, top: float, right: float, bottom: float, radius: float = 0) -> str:
-    """The outline of a rectangle, with corners rounded by `radius`."""
+    """The SVG path of a rectangle, with corners rounded by `radius`."""
     if not radius:
         return outline("M", left, top, "L", right, top, "L", right, bottom, "L", left, bottom, "Z")
     return outline(

@@ -9,7 +9,7 @@ from helpers import ROOT, command, finish, load_text, step, write
 
 import emurail
 from emurail.control.interventions import Finish, Trial
-from emurail.language.sources import bundled_worlds
+from emurail.language.source_files import bundled_worlds
 
 POND = """
 WORLD { LIMIT 30 }

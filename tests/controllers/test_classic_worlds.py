@@ -9,7 +9,7 @@ from helpers import ROOT, Script, command, finish, load_text, step
 
 import emurail
 from emurail.control.trials import run_trials
-from emurail.language.sources import bundled_worlds
+from emurail.language.source_files import bundled_worlds
 
 WUMPUS = (bundled_worlds()["wumpus"] / "world.emud").read_text("utf-8")
 # The cave in Russell and Norvig's figure.

@@ -11,8 +11,8 @@ import emurail
 from emurail.language import world_fields
 from emurail.language.dialect import dialect_of, registered_laws
 from emurail.laws.written import schema as written
+from emurail.laws.written.builtin_functions import FUNCTIONS
 from emurail.laws.written.builtin_properties import PROPERTIES
-from emurail.laws.written.builtins import FUNCTIONS
 
 PAGES = {page.stem: page.read_text("utf-8") for page in sorted((ROOT / "docs").glob("*.md"))}
 NAME = r"[A-Z][A-Z-]+(?![\w.=])"

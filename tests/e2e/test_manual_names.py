@@ -15,7 +15,7 @@ from helpers import ROOT
 
 import emurail
 from emurail.cli.app import app
-from emurail.server.commands.lookup import command_groups
+from emurail.server.commands.command_lookup import command_groups
 
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")

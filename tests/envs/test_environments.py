@@ -13,7 +13,7 @@ from pettingzoo.utils import parallel_to_aec
 
 import emurail
 from emurail.envs import ActionError
-from emurail.language.sources import bundled_worlds
+from emurail.language.source_files import bundled_worlds
 
 # One train has two cells to go, and the other six.
 RACE = """

@@ -7,7 +7,7 @@ import pytest
 from helpers import LOOP, LOOP_TEXT, edited, finish, load_text, write
 
 import emurail
-from emurail.language.sources import bundled_worlds
+from emurail.language.source_files import bundled_worlds
 from emurail.laws.rail.display import text_map
 from emurail.laws.rail.laws import railway_of
 

@@ -10,7 +10,7 @@ from live_server import enrol
 
 import emurail
 from emurail.control.persistence.journal import Journal
-from emurail.language.save_folder import write_file, write_world
+from emurail.language.atomic_writes import write_file, write_world
 from emurail.server.storage.state_folder import StateFolder
 
 

@@ -10,7 +10,7 @@ from emurail.control import controller_registry
 from emurail.editing import EditContext, definition, find_part, tools
 from emurail.language.blueprint import Blueprint
 from emurail.language.serializer import world_texts
-from emurail.language.sources import bundled_worlds
+from emurail.language.source_files import bundled_worlds
 from emurail.world.parts import Element
 
 

@@ -22,7 +22,7 @@ from emurail.flatland.io.exporter import export
 from emurail.flatland.io.importer import blueprint_of
 from emurail.flatland.io.reader import read_scenario
 from emurail.flatland.io.safe_unpickler import unpack
-from emurail.language.sources import bundled_worlds
+from emurail.language.source_files import bundled_worlds
 from emurail.laws.written import schema
 from emurail.laws.written.builtin_properties import PROPERTIES
 from emurail.world.actions import RuleError, Screen

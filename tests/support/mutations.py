@@ -9,7 +9,7 @@ from emurail.language.diagnostics import Problems, Source, WorldError
 from emurail.language.dialect import dialect_of, registered_laws
 from emurail.language.parser import BadValue, parse
 from emurail.laws.rail.model import tiles
-from emurail.laws.written.builtins import FUNCTIONS
+from emurail.laws.written.builtin_functions import FUNCTIONS
 
 TOKEN = re.compile(r'#[^\n]*|"""[\s\S]*?"""|"(?:[^"\\\n]|\\.)*"|[{}(),]|[^\s{}(),"#]+')
 NUMBER = re.compile(r"(?<![\w-])[0-9]+(?:[./][0-9]+)?")

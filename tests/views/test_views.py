@@ -11,10 +11,10 @@ from helpers import command, line, load_text, step, train, write
 from PIL import Image, ImageColor
 
 import emurail
-from emurail.language.sources import bundled_worlds
+from emurail.language.source_files import bundled_worlds
 from emurail.views import replays
+from emurail.views.map_with_errors import problem_maps_of
 from emurail.views.page_frames import FrameBuilder, changes, encode
-from emurail.views.problem_maps import problem_maps_of
 from emurail.world.view import AMBER, BLUE, PURPLE, RED
 
 

@@ -16,9 +16,9 @@ from emurail.control.persistence.learned_state import UNSAVABLE, split_state
 from emurail.errors import ControllerError, EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.diagnostics import Problems
-from emurail.language.formatting import block, couple, quoted, row, text_block
 from emurail.language.schema import Entry
-from emurail.language.sources import STATES
+from emurail.language.source_files import STATES
+from emurail.language.value_formatting import block, couple, quoted, row, text_block
 from emurail.world.perception import Event
 
 PERCEPT_FIELDS = ("tick", "element", "events", "commands", "senses", "score", "reward", "finished")

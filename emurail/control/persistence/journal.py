@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emurail.errors import EmurailError
-from emurail.language.save_folder import make_folder, sync_folder
+from emurail.language.atomic_writes import make_folder, sync_folder
 from emurail.language.world_fields import FORMAT
 
 OPENING = b'{"recording":'  # How an entry starts that begins a chain.

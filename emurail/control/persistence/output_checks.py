@@ -10,7 +10,7 @@ from typing import Self
 from emurail.control.persistence.controller_state import state_files
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
-from emurail.language.save_folder import SCRATCH, check_save_folder, write_file
+from emurail.language.atomic_writes import SCRATCH, check_save_folder, write_file
 
 MIN_TICKS_TO_SALVAGE = 100  # Ticks. A shorter training is simply run again.
 

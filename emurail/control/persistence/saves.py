@@ -10,9 +10,9 @@ from emurail.control.persistence.controller_state import state_files
 from emurail.control.runtime import Runtime
 from emurail.control.visitor_results import RESULTS
 from emurail.errors import ControllerError, EmurailError
-from emurail.language.save_folder import write_file
+from emurail.language.atomic_writes import write_file
 from emurail.language.serializer import world_texts
-from emurail.language.sources import MANIFEST, START
+from emurail.language.source_files import MANIFEST, START
 
 
 def save_files(runtime: Runtime, on_fault: Callable[[ControllerError], None] | None) -> dict[str, bytes]:

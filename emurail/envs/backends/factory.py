@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from emurail.control import controller_registry
 from emurail.envs.backends.base import Backend, uncompilable_features
-from emurail.envs.backends.elements import ElementBackend
+from emurail.envs.backends.generic import ElementBackend
 from emurail.envs.backends.rail import (
     RailBackend,
     ScheduledRailBackend,
@@ -15,7 +15,7 @@ from emurail.envs.backends.rail import (
     start_of,
 )
 from emurail.envs.backends.rescue import RescueBackend, ScheduledRescueBackend, is_rescue_party, party_of
-from emurail.envs.backends.scheduled import EnvWorld
+from emurail.envs.backends.scheduler_driven import EnvWorld
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.laws.text import some

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from emurail.envs.backends.base import Backend, Observer, check_memory, uncompilable_features
-from emurail.envs.backends.scheduled import EnvWorld, ScheduledBackend, Simulations, metric_names, record_outcome
+from emurail.envs.backends.scheduler_driven import EnvWorld, ScheduledBackend, Simulations, metric_names, record_outcome
 from emurail.envs.rail_observations import rail_observer
 from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Records, read_only
-from emurail.laws.rail.kernel.episodes import METRICS, measure_episode, step_worlds
+from emurail.laws.rail.kernel.batch_episodes import METRICS, measure_episode, step_worlds
 from emurail.laws.rail.kernel.line_observation import open_exits
 from emurail.laws.rail.kernel.observations import open_moves
 from emurail.laws.rail.kernel.records import UNREACHABLE, Move, TrainState
@@ -26,7 +26,7 @@ from emurail.laws.rail.model.batch import (
     deadlock_scratch,
     workspace_for,
 )
-from emurail.laws.rail.model.grid import heading_of
+from emurail.laws.rail.model.grid_layout import heading_of
 from emurail.laws.rail.model.railway import TrackLocus, Train
 from emurail.laws.rail.operations.metrics import closing_rewards, named_metrics, seats_of
 from emurail.laws.rail.operations.punctuality import DELAY_METRICS, delay_metrics

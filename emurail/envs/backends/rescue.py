@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail.envs.backends.base import Backend, Bounds, Observer, check_memory
-from emurail.envs.backends.scheduled import EnvWorld, ScheduledBackend, Simulations, metric_names, record_outcome
+from emurail.envs.backends.scheduler_driven import EnvWorld, ScheduledBackend, Simulations, metric_names, record_outcome
 from emurail.errors import EmurailError
 from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import Flags, Floats, Integers, Records, bytes_by_row, read_only, stacked

@@ -9,7 +9,7 @@ import numpy as np
 
 from emurail.flatland.io.conversion import set_motion
 from emurail.laws.arrays import NEVER, outcomes_for
-from emurail.laws.rail.kernel.episodes import REPORT, report_changes, step_worlds
+from emurail.laws.rail.kernel.batch_episodes import REPORT, report_changes, step_worlds
 from emurail.laws.rail.kernel.faults import break_train
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.arrays import RailArrays

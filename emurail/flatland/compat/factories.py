@@ -21,8 +21,8 @@ from emurail.flatland.compat.rewards import factors_of, has_default_rules
 from emurail.flatland.io.importer import blueprint_of, losses_of_import, short_fraction
 from emurail.flatland.io.pickle_writer import pickled
 from emurail.flatland.io.reader import read_scenario
+from emurail.language.atomic_writes import write_file
 from emurail.language.blueprint import Blueprint
-from emurail.language.save_folder import write_file
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.text import listed, some
 

@@ -17,7 +17,7 @@ from emurail.generator.cities import most_cities
 from emurail.generator.timetables import draw_journeys, draw_timetable
 from emurail.generator.track_network import GeneratedTrack, NoRoomError, lay_network
 from emurail.laws.rail.kernel.records import NOWHERE
-from emurail.laws.rail.model.grid import LARGEST_SIDE
+from emurail.laws.rail.model.grid_layout import LARGEST_SIDE
 
 Rails = tuple[RailGridTransitionMap, dict[str, Any] | None]
 Source = str | os.PathLike[str] | Scenario

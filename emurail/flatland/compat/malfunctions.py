@@ -1,4 +1,4 @@
-"""Flatland's random stream of breakdowns."""
+"""Flatland's malfunction generators, which reproduce its random sequence of breakdowns."""
 
 import math
 import os

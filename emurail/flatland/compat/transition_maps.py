@@ -14,7 +14,7 @@ from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, viewpoint
 from emurail.laws.rail.kernel.routes import LEFT_FIRST, trace_route
 from emurail.laws.rail.model import tiles
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 
 _EXITS = [tuple(bits >> 3 - side & 1 for side in range(4)) for bits in range(16)]
 _FIELDS = {Move.LEFT.value: "left", Move.RIGHT.value: "right"}

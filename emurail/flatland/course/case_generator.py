@@ -18,7 +18,7 @@ from emurail.generator.track_network import PLAIN_TILES
 from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.model import tiles
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 
 STRAIGHTS = {tiles.joining(tiles.NORTH, tiles.SOUTH): tiles.NORTH, tiles.joining(tiles.EAST, tiles.WEST): tiles.EAST}
 LONGEST_SPUR = 3

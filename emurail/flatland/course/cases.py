@@ -13,7 +13,7 @@ from emurail.errors import EmurailError
 from emurail.flatland.io.reader import read_scenario
 from emurail.flatland.io.safe_unpickler import read_file
 from emurail.flatland.io.scenario import Cell, MalfunctionParameters, Scenario
-from emurail.language.sources import is_litter
+from emurail.language.source_files import is_litter
 from emurail.laws.arrays import Integers
 
 QUESTIONS = (1, 2, 3)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from emurail.flatland.course.planner_calls import Paths
-from emurail.flatland.course.single_grid import SingleGrid
+from emurail.flatland.course.railway_to_one_grid import SingleGrid
 from emurail.flatland.io.scenario import Cell, Configuration
 from emurail.laws.rail.kernel.records import NOWHERE
 

@@ -15,7 +15,7 @@ from emurail.flatland.course.cases import Case, find_cases, read_case
 from emurail.flatland.course.planner_calls import Function, PlannerError, StudentPlanner
 from emurail.flatland.course.runner import CaseRun, Watch
 from emurail.flatland.course.scores import Row, Table, totals
-from emurail.language.save_folder import write_file
+from emurail.language.atomic_writes import write_file
 from emurail.world.perception import harmless
 
 

@@ -13,7 +13,7 @@ from emurail.flatland.io.conversion import service_of
 from emurail.flatland.io.scenario import Agent, Cell, Configuration, Waypoint
 from emurail.laws.rail.kernel.records import NOWHERE, Move, TrainState
 from emurail.laws.rail.model.arrays import RailArrays, measure_goals
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.timetable import RailSettings
 
 Watch = Callable[[Case, Episode], None]  # It is called once the paths are planned, and after each timestep.

@@ -20,7 +20,7 @@ from emurail.language.values import LAST_TICK
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import LARGEST_UNIT, NOWHERE, TrainState
 from emurail.laws.rail.model.arrays import RailArrays
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.timetable import Leg, Service, Trip
 
 

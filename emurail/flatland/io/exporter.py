@@ -10,11 +10,11 @@ from emurail.errors import EmurailError
 from emurail.flatland.io.conversion import scenario_of
 from emurail.flatland.io.pickle_writer import pickled
 from emurail.flatland.io.scenario import MalfunctionParameters, MalfunctionStream, Scenario
-from emurail.language.save_folder import write_file
+from emurail.language.atomic_writes import write_file
 from emurail.language.schema import couple_name
 from emurail.laws.rail.laws import RailLaws, railway_of
 from emurail.laws.rail.model import tiles
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.text import counted, some

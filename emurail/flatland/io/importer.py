@@ -12,7 +12,7 @@ from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language.railway_writer import GeneratedRailway, ScheduledBreakdown
 from emurail.laws.rail.language.schema import OPEN_ENDS, UNREACHABLE_TARGETS
 from emurail.laws.rail.model.arrays import measure_goals
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, Service, limit_for
 from emurail.laws.text import letters
 

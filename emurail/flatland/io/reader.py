@@ -30,7 +30,7 @@ from emurail.flatland.io.scenario import (
 from emurail.language.values import LAST_TICK
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import TrainState
-from emurail.laws.rail.model.grid import LARGEST_SIDE
+from emurail.laws.rail.model.grid_layout import LARGEST_SIDE
 
 KNOWN_EFFECTS = ("", "MultiEffectsGeneratorWrapped", "MalfunctionEffectsGenerator", "RecordStepsEffectsGenerator")
 

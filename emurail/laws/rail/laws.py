@@ -12,9 +12,9 @@ from emurail.laws.rail.display import info_commands, line_text, status_text, tex
 from emurail.laws.rail.display.line_view import LineView
 from emurail.laws.rail.display.view import GridView
 from emurail.laws.rail.kernel.records import Move, Order
-from emurail.laws.rail.model import closures
+from emurail.laws.rail.model import closed_and_slow_attributes
+from emurail.laws.rail.model.line_layout import DIRECTIONS
 from emurail.laws.rail.model.line_railway import LineRailway
-from emurail.laws.rail.model.lines import DIRECTIONS
 from emurail.laws.rail.model.railway import VERBS, Cell, DispatcherSeat, DispatchOrder, Railway, Station, Train
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.rail.model.timetable import RailSettings
@@ -24,7 +24,6 @@ from emurail.laws.rail.operations.break_and_repair_commands import (
     cancellation_rule,
     operator_commands,
 )
-from emurail.laws.rail.operations.deadlocks import WaitGraph, alarming_deadlocks
 from emurail.laws.rail.operations.dispatcher_commands import DispatcherCommands
 from emurail.laws.rail.operations.driver_commands import ORDERS, POINTS, DriverCommands
 from emurail.laws.rail.operations.expression_properties import properties
@@ -33,6 +32,7 @@ from emurail.laws.rail.operations.punctuality import worst_delays
 from emurail.laws.rail.operations.team_interface import TrainTeam, is_move
 from emurail.laws.rail.operations.tick_runner import HAPPENINGS, TickRunner
 from emurail.laws.rail.operations.track_failures import TrackFailures
+from emurail.laws.rail.operations.wait_graph import WaitGraph, alarming_deadlocks
 from emurail.laws.text import counted, listed
 from emurail.world.actions import Action, Phase, Question, Rule, Screen
 from emurail.world.laws import Form, Laws, Topic
@@ -54,7 +54,7 @@ class RailLaws(Laws):
     """The laws of a world with `LAWS rail`. Most methods delegate to the `operations` and `display` packages."""
 
     happenings = HAPPENINGS
-    watched_attributes = (closures.CLOSED, closures.SLOWNESS)
+    watched_attributes = (closed_and_slow_attributes.CLOSED, closed_and_slow_attributes.SLOWNESS)
     directions = HEADINGS
     sensed = lookahead.SENSED
     unsteady = lookahead.UNSTEADY
@@ -145,7 +145,7 @@ class RailLaws(Laws):
         ]
 
     def notice(self, part: Part, attribute: str) -> None:
-        closures.notice(self.railway, part, attribute)
+        closed_and_slow_attributes.notice(self.railway, part, attribute)
 
     def begin(self) -> None:
         self.runner.begin()

@@ -1,9 +1,9 @@
 """The properties of the things in the arena that expressions in a world's files can use."""
 
+from emurail.laws.rescue.action_parsing import is_number
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY, WALL
 from emurail.laws.rescue.parts import KINDS, Rescuer, SafeZone, Thing, Victim
-from emurail.laws.rescue.push_actions import is_number
 from emurail.world.laws import Property
 from emurail.world.parts import Zone
 

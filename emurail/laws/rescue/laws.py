@@ -8,8 +8,8 @@ from emurail.laws.rescue import senses, text_display
 from emurail.laws.rescue.announcer import HAPPENINGS, RescueAnnouncer
 from emurail.laws.rescue.arena import Arena, metrics_of
 from emurail.laws.rescue.expression_properties import properties
-from emurail.laws.rescue.guide_commands import GuideCommands
 from emurail.laws.rescue.kernel.records import AXES, TALLIES
+from emurail.laws.rescue.manual_control_commands import GuideCommands
 from emurail.laws.rescue.parts import KINDS, NO_PUSH, Rescuer, Victim
 from emurail.laws.rescue.team_interface import RescueTeam
 from emurail.laws.rescue.text_display import Questions

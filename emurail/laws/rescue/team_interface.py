@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from emurail.laws.arrays import Flags, Floats, read_only
-from emurail.laws.rescue import push_actions
+from emurail.laws.rescue import action_parsing
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import PUSHES
 from emurail.laws.rescue.parts import NO_PUSH, Push, Rescuer
@@ -103,7 +103,7 @@ class RescueTeam:
         if not isinstance(rows, list | tuple) or len(rows) != len(orders):
             raise UnknownCommand(f"expected {wanted} for each of {len(orders)} rescuers, got {reprlib.repr(answer)}")
         for index in (rescuer.index for rescuer in self._controlled()):
-            if (push := push_actions.answered(self._arena, rows[index])) is None:
+            if (push := action_parsing.answered(self._arena, rows[index])) is None:
                 raise UnknownCommand(f"expected {wanted} for {self._labels[index]}, got {reprlib.repr(rows[index])}")
             orders[index] = push
         return orders

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from emurail.laws.appearance import PALETTE, colour_in
+from emurail.laws.drawing_helpers import PALETTE, colour_in
 from emurail.laws.rescue import text_display
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import CHARGER_RADIUS, NOBODY, TREE_RADIUS, WALL, ZONE_RADIUS

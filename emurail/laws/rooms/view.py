@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import count
 
-from emurail.laws.appearance import STEPS, about, colour_in, figure_of, gathered
+from emurail.laws.drawing_helpers import STEPS, about, colour_in, figure_of, gathered
 from emurail.laws.text import sentence, some, width
 from emurail.world.parts import Element, Exit, Locus
 from emurail.world.view import (

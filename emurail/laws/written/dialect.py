@@ -5,9 +5,9 @@ from functools import partial
 
 from emurail.errors import closest, suggestion
 from emurail.language.dialect import Dialect, Law
-from emurail.language.formatting import block, couple, described_rows, quoted
 from emurail.language.load_context import Reading
-from emurail.laws.written.behaviours import COMMON_SENSES
+from emurail.language.value_formatting import block, couple, described_rows, quoted
+from emurail.laws.written.behaviour_controller import COMMON_SENSES
 from emurail.laws.written.call_frames import DEFAULT_BUDGET
 from emurail.laws.written.editor import WrittenEditor
 from emurail.laws.written.grid_reader import GridReader, grid_block

@@ -6,8 +6,8 @@ from typing import ClassVar
 from emurail.language.doors import align_doors
 from emurail.language.editable_world import Clause, DraftProblem, WorldDraft, text_clause
 from emurail.language.editing_hooks import Editor, ReloadPolicy
-from emurail.language.formatting import quoted
 from emurail.language.lookalike_characters import capitals
+from emurail.language.value_formatting import quoted
 from emurail.laws.written.laws import written_laws
 from emurail.laws.written.room_grids import Square
 from emurail.world.parts import Element, Part

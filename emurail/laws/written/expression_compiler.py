@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from emurail.errors import suggestion
 from emurail.language.expressions import Node
 from emurail.language.units import NEEDS_CLOCK
-from emurail.laws.appearance import COMPASS
+from emurail.laws.drawing_helpers import COMPASS
 from emurail.laws.text import counted, in_words
 from emurail.laws.written import values
+from emurail.laws.written.builtin_functions import FUNCTIONS, INSTEAD
 from emurail.laws.written.builtin_properties import getter
-from emurail.laws.written.builtins import FUNCTIONS, INSTEAD
 from emurail.laws.written.call_frames import Evaluator, Frame
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import EvaluationError, Value, bounded, items, number, shown

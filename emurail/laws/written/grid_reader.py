@@ -3,11 +3,11 @@
 from emurail.errors import suggestion
 from emurail.language.attributes import merged_values, read_values
 from emurail.language.element_reader import place
-from emurail.language.formatting import block, couple, quoted, row, text_block, values_block
 from emurail.language.load_context import Reading
 from emurail.language.lookalike_characters import named
 from emurail.language.parser import Drawing
 from emurail.language.schema import Entry, Item
+from emurail.language.value_formatting import block, couple, quoted, row, text_block, values_block
 from emurail.laws.format1 import lists_whole_squares
 from emurail.laws.written import values
 from emurail.laws.written.field_compilers import expression

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from itertools import groupby
 
-from emurail.laws.appearance import about, colour_for, colour_in, figure_of, gathered, legend_of, symbol_in
+from emurail.laws.drawing_helpers import about, colour_for, colour_in, figure_of, gathered, legend_of, symbol_in
 from emurail.laws.text import in_words, sentence
 from emurail.laws.written.room_grids import Grid, Square
 from emurail.world.parts import Element

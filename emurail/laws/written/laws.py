@@ -8,12 +8,12 @@ from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
 from emurail.laws.text import counted, spelt_out
 from emurail.laws.written import values
-from emurail.laws.written.actions import WrittenAction
-from emurail.laws.written.behaviours import Behaviour
+from emurail.laws.written.action_definitions import WrittenAction
+from emurail.laws.written.behaviour_controller import Behaviour
 from emurail.laws.written.builtin_properties import PROPERTIES
 from emurail.laws.written.call_frames import DEFAULT_BUDGET, Budget, Evaluator, Frame
+from emurail.laws.written.effect_compiler import compile_effects, effects_of
 from emurail.laws.written.effect_runner import Effect, perform
-from emurail.laws.written.effects import compile_effects, effects_of
 from emurail.laws.written.element_effects import ending_text
 from emurail.laws.written.field_compilers import expression
 from emurail.laws.written.grid_view import GridView
@@ -21,7 +21,7 @@ from emurail.laws.written.reactions import Reactions
 from emurail.laws.written.room_grids import Grid, Square
 from emurail.laws.written.schema import RULES
 from emurail.laws.written.scopes import CompileContext
-from emurail.laws.written.senses import Sense
+from emurail.laws.written.sense_definitions import Sense
 from emurail.laws.written.serializer import meaning, template_blocks
 from emurail.world.actions import Action, Question, Refusal, Screen
 from emurail.world.laws import Form, Laws

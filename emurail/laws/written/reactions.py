@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from emurail.errors import suggestion
 from emurail.language.schema import Entry
 from emurail.laws.written import values
-from emurail.laws.written.actions import ACTING, acting
-from emurail.laws.written.arguments import Variables
+from emurail.laws.written.action_arguments import Variables
+from emurail.laws.written.action_definitions import ACTING, acting
 from emurail.laws.written.call_frames import Frame
+from emurail.laws.written.effect_compiler import compile_delayed, compile_effects, effects_of
 from emurail.laws.written.effect_runner import perform
-from emurail.laws.written.effects import compile_delayed, compile_effects, effects_of
 from emurail.laws.written.field_compilers import expression
 from emurail.laws.written.scopes import CompileContext
 from emurail.laws.written.values import EvaluationError

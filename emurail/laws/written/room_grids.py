@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from emurail.laws.appearance import COMPASS, STEPS, symbol_in
+from emurail.laws.drawing_helpers import COMPASS, STEPS, symbol_in
 from emurail.laws.text import padded
 from emurail.world.part_registry import fingerprint
 from emurail.world.parts import NUMBERS, Element, Exit, Locus, Part, State, Stored, Zone, identifier, kind_of, zone_of

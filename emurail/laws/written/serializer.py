@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from emurail.language.expressions import Expression, Node
-from emurail.language.formatting import active_rows, block, couple, described_rows, quoted, row, value_text
 from emurail.language.schema import Entry
+from emurail.language.value_formatting import active_rows, block, couple, described_rows, quoted, row, value_text
 from emurail.language.world_fields import BODY
 from emurail.laws.written.schema import EFFECTS
 from emurail.world.parts import Element

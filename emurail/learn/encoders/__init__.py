@@ -4,7 +4,7 @@ from emurail.control.controller_assignment import team_laws
 from emurail.envs import Batch
 from emurail.envs.backends.rail import is_fleet
 from emurail.envs.backends.rescue import is_rescue_party
-from emurail.envs.backends.scheduled import EnvWorld
+from emurail.envs.backends.scheduler_driven import EnvWorld
 from emurail.errors import EmurailError
 from emurail.laws.rail.laws import railway_of
 from emurail.learn.encoders.base import Encoder

@@ -7,7 +7,7 @@ import numpy as np
 
 from emurail.control.controller import Percept
 from emurail.envs import Batch
-from emurail.envs.backends.scheduled import EnvWorld
+from emurail.envs.backends.scheduler_driven import EnvWorld
 from emurail.envs.spaces import Senses, Skills, forms_of, lines_in
 from emurail.errors import ControllerError, EmurailError
 from emurail.laws.arrays import Flags, Floats

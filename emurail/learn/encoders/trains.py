@@ -10,7 +10,7 @@ from emurail.errors import ControllerError
 from emurail.laws.arrays import Flags
 from emurail.laws.rail.model.tiles import OFFSETS, transition
 from emurail.learn.encoders.base import Choices, EncodedStep, Encoder
-from emurail.learn.kernel.decisions import make_moves, show_choices
+from emurail.learn.kernel.encode_and_decode_choices import make_moves, show_choices
 from emurail.learn.kernel.features import FEATURES, OVERVIEW
 from emurail.learn.kernel.records import (
     LABEL,

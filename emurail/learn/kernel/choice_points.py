@@ -2,8 +2,8 @@
 
 from emurail.rail import NOWHERE, UNREACHABLE, Record, TrainState, at, is_on_map, lean
 
+from .intended_routes import exit_of, find_route, goal_of, is_oncoming, other_on
 from .records import SEARCH_LIMIT, WAYS, WorldInputs
-from .routes import exit_of, find_route, goal_of, is_oncoming, other_on
 
 # Trains that are ready to depart are asked in turn: each every 1 + ready // CROWD ticks, but at least every
 # LONGEST_TURN.

@@ -2,8 +2,8 @@
 
 from emurail.rail import NOWHERE, Floats, Integers, Record, TrainState, at, is_on_map, lean, viewpoint
 
+from .intended_routes import against, goal_of, is_oncoming, other_on, pace, ticks_broken
 from .records import WAYS, WorldInputs
-from .routes import against, goal_of, is_oncoming, other_on, pace, ticks_broken
 
 # A route is split into stretches that alternate: opposed by other routes, then unopposed. The first may be empty.
 STRETCHES, STRETCH = 4, 7

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emurail.errors import EmurailError, suggestion
-from emurail.language.save_folder import make_folder
+from emurail.language.atomic_writes import make_folder
 from emurail.laws.name_matching import name_key
 from emurail.server.settings import PRIVATE
 from emurail.world.perception import printable

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from emurail.laws.text import table
 from emurail.server.accounts import passwords
 from emurail.server.accounts.store import Account, Role
-from emurail.server.client import NARROWEST, WIDEST
 from emurail.server.commands.definition import CommandContext, CommandGroup, whole_number
+from emurail.server.connection_interface import NARROWEST, WIDEST
 from emurail.world.actions import Refusal, split_command
 
 MOST_ALIASES, LONGEST_ALIAS = 50, 200

@@ -5,7 +5,7 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from emurail.control.csv_files import csv_of
-from emurail.language.save_folder import write_file
+from emurail.language.atomic_writes import write_file
 from emurail.laws.name_matching import name_key, splits, unquoted
 from emurail.laws.text import counted, figure, some, table
 from emurail.server.accounts import class_list, passwords

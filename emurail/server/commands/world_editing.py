@@ -11,7 +11,7 @@ from emurail.control.interventions import Teleport
 from emurail.control.learning_report import USUAL_ROWS, as_text, described
 from emurail.control.persistence import learned_state
 from emurail.control.visitor_elements import locus_id
-from emurail.language.sources import read_sources
+from emurail.language.source_files import read_sources
 from emurail.laws.name_matching import read_pair, splits
 from emurail.laws.text import sentence
 from emurail.server.accounts.store import Role

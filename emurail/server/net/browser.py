@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from emurail.server.accounts.store import Role
-from emurail.server.client import NARROWEST, WIDEST
+from emurail.server.connection_interface import NARROWEST, WIDEST
 from emurail.server.net import telnet_layout
 from emurail.server.net.line_reader import typed
 from emurail.server.net.listener import Connection, Dropped, Listener

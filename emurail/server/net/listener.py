@@ -12,7 +12,7 @@ from typing import cast
 
 from emurail.errors import EmurailError
 from emurail.failures import why_not_listening
-from emurail.server.client import Preferences
+from emurail.server.connection_interface import Preferences
 from emurail.server.net.line_reader import LONGEST_LINE, LineReader
 from emurail.server.settings import ServerSettings
 

@@ -9,9 +9,9 @@ from emurail.laws.name_matching import name_key
 from emurail.server.accounts.authenticator import AccessDenied, Authenticator, WrongPassword
 from emurail.server.accounts.passwords import SHORTEST
 from emurail.server.accounts.store import checked_name
-from emurail.server.client import Client, Preferences
-from emurail.server.commands.lookup import not_understood
+from emurail.server.commands.command_lookup import not_understood
 from emurail.server.connected_visitors import Visit
+from emurail.server.connection_interface import Client, Preferences
 from emurail.server.session import Session
 from emurail.server.tick_loop import TickLoop
 

@@ -6,7 +6,7 @@ import socket
 from telnetlib3.telopt import AYT, EC, EL, GMCP, IAC, NAWS, TTYPE
 
 from emurail.server import visitor_status
-from emurail.server.client import NARROWEST, WIDEST
+from emurail.server.connection_interface import NARROWEST, WIDEST
 from emurail.server.net import telnet_layout
 from emurail.server.net.line_reader import typed
 from emurail.server.net.listener import Connection, Dropped, Listener

@@ -9,7 +9,7 @@ from emurail.control.persistence.journal import Journal
 from emurail.control.persistence.recorder import Recorder, check_recording_file
 from emurail.control.simulation import Simulation
 from emurail.errors import ControllerError, EmurailError
-from emurail.language.save_folder import holds_exactly
+from emurail.language.atomic_writes import holds_exactly
 from emurail.server.storage.recovery import Log
 from emurail.server.storage.state_folder import NOTE, Origin, SaveReason, StateFolder
 

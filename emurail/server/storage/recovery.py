@@ -10,8 +10,8 @@ from emurail.control.persistence.journal import BrokenJournal, Entry, read_entri
 from emurail.control.persistence.replay import Divergence, Load, Replay, ReplayError
 from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
+from emurail.language.atomic_writes import changed_files, is_untouched, lost_files
 from emurail.language.blueprint import Blueprint
-from emurail.language.save_folder import changed_files, is_untouched, lost_files
 from emurail.server.storage.state_folder import SaveReason, StateFolder, note_of
 
 Log = Callable[[str], None]

@@ -13,7 +13,7 @@ from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.diagnostics import Source
-from emurail.language.sources import bundled_worlds, locate, read_sources
+from emurail.language.source_files import bundled_worlds, locate, read_sources
 from emurail.server.settings import DEFAULT_WORLD
 from emurail.server.storage.recovery import Log, recover
 from emurail.server.storage.state_folder import (

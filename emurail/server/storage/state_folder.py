@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 
 from emurail.control.persistence.journal import BrokenJournal, Entry, read_entries
 from emurail.errors import EmurailError
-from emurail.language.save_folder import SCRATCH, is_untouched, make_folder, sync_folder, write_save
-from emurail.language.sources import MANIFEST
+from emurail.language.atomic_writes import SCRATCH, is_untouched, make_folder, sync_folder, write_save
+from emurail.language.source_files import MANIFEST
 from emurail.server.settings import PRIVATE
 
 NOTE = "served.json"  # A file in each save: the world that it came from, and why and when it was made.

@@ -9,8 +9,8 @@ from emurail.laws.rail.kernel.deadlocks import ALARM
 from emurail.laws.rail.kernel.records import Order, TrainEvent, TrainState
 from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.railway import DispatcherSeat, Railway, Station, Train
-from emurail.laws.rail.operations.deadlocks import Deadlock, WaitGraph, alarming_deadlocks
 from emurail.laws.rail.operations.lookahead import Lookahead, has_called, is_at_stop, look_ahead
+from emurail.laws.rail.operations.wait_graph import Deadlock, WaitGraph, alarming_deadlocks
 from emurail.laws.text import listed, sentence
 from emurail.world.perception import SELF, SIGHT
 

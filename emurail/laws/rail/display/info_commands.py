@@ -7,8 +7,8 @@ from emurail.laws.rail.display import line_text, status_text, text_map, train_ta
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
 from emurail.laws.rail.model.railway import Railway, TrackLocus, Train
 from emurail.laws.rail.operations import punctuality
-from emurail.laws.rail.operations.deadlocks import current_waits
 from emurail.laws.rail.operations.name_lookup import find_train, named_places
+from emurail.laws.rail.operations.wait_graph import current_waits
 from emurail.laws.text import sentence, some, table
 from emurail.world.actions import Refusal, Screen
 from emurail.world.parts import Element, Locus, Part

@@ -12,8 +12,8 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import count, pairwise
 
 from emurail.laws.rail.kernel.records import NOWHERE
+from emurail.laws.rail.model.line_layout import DOWN, LineGraph, direction_of, place_of
 from emurail.laws.rail.model.line_railway import LineRailway
-from emurail.laws.rail.model.lines import DOWN, LineGraph, direction_of, place_of
 from emurail.world.view import outline
 
 SPACING = 9  # The usual distance between two stations.
@@ -202,7 +202,7 @@ class LineGeometry:
         return [(course[0].real, course[0].imag, _path(course)) for course in courses]
 
     def station_outline(self, station: int) -> tuple[float, float, str]:
-        """The ground of a station."""
+        """The x and y of one corner of the area around a station's platforms, and its SVG path."""
         first, last = (self.platform_course(station, each) for each in (0, self.layout.stations[station].platforms - 1))
         edge = self.axes[station] * 1j * 0.6 * GAP * self.sizes[station]
         corners = [first[0] - edge, first[1] - edge, last[1] + edge, last[0] + edge]

@@ -7,8 +7,8 @@ from emurail.laws.arrays import NEVER
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.display.text_map import BROKEN, NAME, OTHER, OWN, PLATFORM, TRACK
 from emurail.laws.rail.kernel.records import NOWHERE, Order, TrainEvent
+from emurail.laws.rail.model.line_layout import DOWN, Traversal, direction_of, place_of
 from emurail.laws.rail.model.line_railway import Line, LineRailway, LineTrain
-from emurail.laws.rail.model.lines import DOWN, Traversal, direction_of, place_of
 from emurail.laws.rail.model.railway import Train
 from emurail.laws.rail.operations.lookahead import is_at_stop, way_ahead
 from emurail.laws.text import counted, sentence, table, truncated

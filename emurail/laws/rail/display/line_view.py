@@ -3,7 +3,7 @@
 import cmath
 import math
 
-from emurail.laws.appearance import gathered
+from emurail.laws.drawing_helpers import gathered
 from emurail.laws.rail.display.line_geometry import GAP, SPACING, LineGeometry
 from emurail.laws.rail.display.view import PLATFORM, TRACK, Pose, TrainsView
 from emurail.laws.rail.kernel.records import METRE

@@ -4,7 +4,6 @@ from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Order, TrainState
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
 from emurail.laws.rail.model.railway import Railway, Train
-from emurail.laws.rail.operations.deadlocks import Deadlock, WaitGraph, current_waits
 from emurail.laws.rail.operations.lookahead import (
     Lookahead,
     Obstacle,
@@ -14,6 +13,7 @@ from emurail.laws.rail.operations.lookahead import (
     metres_to,
     stands_as_ordered,
 )
+from emurail.laws.rail.operations.wait_graph import Deadlock, WaitGraph, current_waits
 from emurail.laws.text import counted, listed, sentence
 from emurail.world.world import World
 

@@ -7,15 +7,15 @@ from typing import Protocol
 import numpy as np
 
 from emurail.errors import EmurailError
-from emurail.laws.appearance import colour_in, gathered
+from emurail.laws.drawing_helpers import colour_in, gathered
 from emurail.laws.rail.display import status_text, train_tables
-from emurail.laws.rail.display.geometry import STEPS, TrackGeometry
+from emurail.laws.rail.display.grid_geometry import STEPS, TrackGeometry
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
-from emurail.laws.rail.model.grid import heading_of
+from emurail.laws.rail.model.grid_layout import heading_of
 from emurail.laws.rail.model.railway import Railway, Train
-from emurail.laws.rail.operations.deadlocks import alarming_deadlocks
 from emurail.laws.rail.operations.lookahead import way_ahead
 from emurail.laws.rail.operations.punctuality import causes_of
+from emurail.laws.rail.operations.wait_graph import alarming_deadlocks
 from emurail.laws.text import counted, listed, sentence
 from emurail.world.parts import Element
 from emurail.world.view import (

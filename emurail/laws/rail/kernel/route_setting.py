@@ -37,7 +37,7 @@ def is_closed_ahead(view: RailwayView, place: int) -> bool:
 
 @lean
 def least_distance(view: RailwayView, place: int, distances: Integers) -> int:
-    """The distance to a goal from the best of a place's exits, not counting wrong lines."""
+    """The distance to a goal from the best of a place's exits, leaving out the other direction's tracks."""
     least = UNREACHABLE
     for after in view.exits[view.blocks[place].first_exit : view.blocks[place].end_exit]:
         if not view.places[after].no_entry:

@@ -13,7 +13,7 @@ from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import LARGEST_UNIT
 from emurail.laws.rail.language import line_reader, line_serializer, serializer
 from emurail.laws.rail.language.editor import RailEditor
-from emurail.laws.rail.language.feasibility import TimetableCheck, TripDraft
+from emurail.laws.rail.language.journey_feasibility import TimetableCheck, TripDraft
 from emurail.laws.rail.language.map_index import MapIndex
 from emurail.laws.rail.language.schema import ADDITIONS, OPEN_ENDS, SWITCHES, UNREACHABLE_TARGETS
 from emurail.laws.rail.language.state_reader import DrawnStateReader, StateReader, TripStateReader
@@ -23,7 +23,7 @@ from emurail.laws.rail.language.trip_reader import TripReader
 from emurail.laws.rail.language.works_reader import read_works
 from emurail.laws.rail.laws import RailLaws, railway_of
 from emurail.laws.rail.model import track_sections
-from emurail.laws.rail.model.closures import CLOSED, SLOWNESS
+from emurail.laws.rail.model.closed_and_slow_attributes import CLOSED, SLOWNESS
 from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.laws.rail.model.railway import ALL, DispatcherSeat, Railway, Station, Train
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, Breakdowns, Failures, RailSettings, limit_for

@@ -4,8 +4,15 @@ from fractions import Fraction
 
 from emurail.language.load_context import Reading
 from emurail.language.schema import Entry, Item, couple_name
+from emurail.laws.rail.model.line_layout import (
+    MOST_BLOCKS,
+    MOST_LINES,
+    MOST_STATIONS,
+    LineGraph,
+    LineTrack,
+    StationTrack,
+)
 from emurail.laws.rail.model.line_railway import Line, LineRailway
-from emurail.laws.rail.model.lines import MOST_BLOCKS, MOST_LINES, MOST_STATIONS, LineGraph, LineTrack, StationTrack
 from emurail.laws.rail.model.railway import Cell, Station, TrackLocus
 from emurail.laws.rail.model.timetable import RULES, RailSettings
 from emurail.world.clock import Clock

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from emurail.language.expressions import Expression
-from emurail.language.formatting import (
+from emurail.language.schema import Entry
+from emurail.language.value_formatting import (
     active_rows,
     block,
     couple,
@@ -15,7 +16,6 @@ from emurail.language.formatting import (
     row,
     value_text,
 )
-from emurail.language.schema import Entry
 from emurail.laws.rail.kernel.records import METRE, NOWHERE, TrainState
 from emurail.laws.rail.language.schema import STATES
 from emurail.laws.rail.language.serializer import log_rows, standing_rows, totals_row, waiting_rows

@@ -6,10 +6,10 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from emurail.language.formatting import block, couple, quoted, row
+from emurail.language.value_formatting import block, couple, quoted, row
 from emurail.language.world_fields import FORMAT
 from emurail.laws.rail.language import serializer
-from emurail.laws.rail.model.grid import ONLY_ZONE, GridLayout
+from emurail.laws.rail.model.grid_layout import ONLY_ZONE, GridLayout
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, RailSettings, Service
 
 ZONE = "railway"

@@ -3,14 +3,23 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
 
-from emurail.language.formatting import active_rows, block, couple, described_rows, part_block, quoted, row, text_block
 from emurail.language.schema import couple_name
+from emurail.language.value_formatting import (
+    active_rows,
+    block,
+    couple,
+    described_rows,
+    part_block,
+    quoted,
+    row,
+    text_block,
+)
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.display.text_map import exact_rows
 from emurail.laws.rail.kernel.records import NOWHERE, Move, Order
 from emurail.laws.rail.language.schema import STATES, SWITCHES
 from emurail.laws.rail.model import tiles
-from emurail.laws.rail.model.grid import GridLayout, heading_of
+from emurail.laws.rail.model.grid_layout import GridLayout, heading_of
 from emurail.laws.rail.model.railway import Cell, DispatcherSeat, Railway, Station, TrackExit, Train
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, RailSettings, Trip
 from emurail.world.parts import Part, Zone

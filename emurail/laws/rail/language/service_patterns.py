@@ -10,7 +10,7 @@ from emurail.errors import suggestion
 from emurail.language.schema import Entry, Item
 from emurail.laws.rail.kernel.records import AT_ONCE
 from emurail.laws.rail.language.line_reader import LineReader
-from emurail.laws.rail.model.lines import Traversal, speed_in_ticks
+from emurail.laws.rail.model.line_layout import Traversal, speed_in_ticks
 from emurail.laws.rail.model.railway import Station
 from emurail.laws.rail.model.timetable import Stock
 from emurail.laws.text import counted

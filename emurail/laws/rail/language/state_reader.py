@@ -10,9 +10,9 @@ from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import LARGEST_UNIT, MOST_REFUSALS, NOWHERE, Move, TrainState
 from emurail.laws.rail.language.schema import ORDERS, STATES
 from emurail.laws.rail.language.train_reader import ServiceReader
-from emurail.laws.rail.model import closures
+from emurail.laws.rail.model import closed_and_slow_attributes
+from emurail.laws.rail.model.line_layout import DIRECTIONS, place_of
 from emurail.laws.rail.model.line_railway import LineTrain
-from emurail.laws.rail.model.lines import DIRECTIONS, place_of
 from emurail.laws.rail.model.railway import VERBS_WITH_PLACE, DispatchOrder, Railway, Station, Train
 from emurail.world.parts import Element, Zone
 
@@ -118,7 +118,7 @@ class StateReader:
             if entry.get("FAILED-UNTIL", 0) > railway.world.tick and not entry.flawed:
                 for cell in self.find_cells(entry.item("AT"), zone):
                     railway.failures[cell] = railway.failed_until[cell] = entry["FAILED-UNTIL"]
-        closures.refresh(railway, railway.failures)
+        closed_and_slow_attributes.refresh(railway, railway.failures)
 
 
 class DrawnStateReader(StateReader):

@@ -7,11 +7,11 @@ from itertools import pairwise
 from emurail.errors import EmurailError
 from emurail.language.editable_world import Clause, WorldDraft
 from emurail.language.editing_hooks import Edit
-from emurail.language.formatting import text_block
+from emurail.language.value_formatting import text_block
 from emurail.laws.rail.language.schema import POSITION
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.model import tiles
-from emurail.laws.rail.model.grid import LARGEST_SIDE, cell_id
+from emurail.laws.rail.model.grid_layout import LARGEST_SIDE, cell_id
 from emurail.laws.rail.model.railway import TrackExit
 from emurail.laws.rail.model.tiles import Square, arms, beside, joining, opposite, towards
 from emurail.laws.text import counted

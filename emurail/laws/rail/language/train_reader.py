@@ -7,11 +7,11 @@ from emurail.language.diagnostics import SourceLocation
 from emurail.language.schema import Entry, Item
 from emurail.laws.arrays import NEVER, Integers
 from emurail.laws.rail.kernel.records import UNREACHABLE
-from emurail.laws.rail.language.feasibility import TripDraft, find_gap
+from emurail.laws.rail.language.journey_feasibility import TripDraft, find_gap
 from emurail.laws.rail.language.map_index import MapIndex
 from emurail.laws.rail.language.schema import UNREACHABLE_TARGETS
 from emurail.laws.rail.model.arrays import Goals
-from emurail.laws.rail.model.grid import GridLayout, heading_of
+from emurail.laws.rail.model.grid_layout import GridLayout, heading_of
 from emurail.laws.rail.model.network import TooManyGoals
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.rail.model.timetable import Leg, Service, Trip

@@ -14,11 +14,11 @@ from emurail.laws.rail.language.line_reader import LineReader, read_cells
 from emurail.laws.rail.language.schema import STATES
 from emurail.laws.rail.language.service_patterns import Call, Pattern, PatternReader, running_ticks, trip_label
 from emurail.laws.rail.model.arrays import Goals
-from emurail.laws.rail.model.formations import Arrival, match_trips
+from emurail.laws.rail.model.line_layout import LineLayout, Traversal, place_of
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
-from emurail.laws.rail.model.lines import LineLayout, Traversal, place_of
 from emurail.laws.rail.model.network import TooManyGoals
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, Leg, LegRun, RailSettings, Service, Trip
+from emurail.laws.rail.model.turnaround_matching import Arrival, match_trips
 from emurail.world.clock import HOUR
 
 INHERITED = ("DESCRIPTION", "ATTRIBUTES", "CONTROL", "PARAMETERS", "PERCEIVES", "SKILLS")  # By trips, from a SERVICE.
@@ -159,7 +159,7 @@ class TripReader:
         return now
 
     def _link(self, fleet: Sequence[LineTrain]) -> None:
-        """Give each trip the one that it forms."""
+        """Link each trip to the next that its train runs, as `FORMS` says."""
         departures: Mapping[object, list[tuple[int, int]]] = {label: [] for label in self.patterns}
         arrivals = []
         for handle, train in enumerate(fleet):

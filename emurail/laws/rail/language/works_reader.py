@@ -4,8 +4,8 @@ from emurail.language.load_context import Reading
 from emurail.language.schema import Entry, Item
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
 from emurail.laws.rail.language.state_reader import FindCells
+from emurail.laws.rail.model.line_layout import speed_in_ticks
 from emurail.laws.rail.model.line_railway import LineRailway
-from emurail.laws.rail.model.lines import speed_in_ticks
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.works import Works
 from emurail.world.parts import Zone

@@ -22,7 +22,7 @@ from emurail.laws.rail.kernel.records import (
     Order,
     TrainState,
 )
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.network import Layout
 from emurail.laws.rail.model.timetable import SHORTEST_CALL, Breakdowns, RailSettings, Service, Trip
 from emurail.laws.rail.model.works import Works, works_records

@@ -17,7 +17,7 @@ from emurail.laws.rail.kernel.records import EPISODE, EVENT, INCIDENT, NOWHERE, 
 from emurail.laws.rail.kernel.tick import MOST_EVENTS
 from emurail.laws.rail.kernel.tree_observation import NODE, OFF_THE_TRACK, WAY
 from emurail.laws.rail.model.arrays import RailArrays
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.tiles import CROSSING
 from emurail.world import chance
 

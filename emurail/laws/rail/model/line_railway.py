@@ -12,7 +12,7 @@ from emurail.language.units import MILE, Quantity
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import METRE, NOWHERE, TrainState
 from emurail.laws.rail.model.arrays import Goals
-from emurail.laws.rail.model.lines import DIRECTIONS, LineLayout, direction_of
+from emurail.laws.rail.model.line_layout import DIRECTIONS, LineLayout, direction_of
 from emurail.laws.rail.model.railway import Cell, Railway, Station, TrackLocus, Train, Transition
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.world.clock import DAY, HOUR

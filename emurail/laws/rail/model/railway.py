@@ -18,13 +18,13 @@ from emurail.laws.arrays import NEVER, Flags, Integers, Record, Records
 from emurail.laws.format1 import OldRule
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Dispatch, TrainState
+from emurail.laws.rail.model.actual_times_log import TripLog
 from emurail.laws.rail.model.arrays import Goals, RailArrays, set_times
 from emurail.laws.rail.model.batch import BatchMaps, EpisodeStart
-from emurail.laws.rail.model.grid import CELL_KIND, ROW, CellSide, cell_id, heading_of
+from emurail.laws.rail.model.grid_layout import CELL_KIND, ROW, CellSide, cell_id, heading_of
 from emurail.laws.rail.model.network import Layout
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.rail.model.timetable import RailSettings, Service
-from emurail.laws.rail.model.trip_log import TripLog
 from emurail.laws.rail.model.works import Works
 from emurail.world.parts import NUMBERS, Element, Exit, Locus, Part, State, Zone, identifier, kind_of, zone_of
 from emurail.world.world import World

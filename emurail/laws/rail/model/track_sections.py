@@ -7,7 +7,7 @@ import numpy as np
 
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model import tiles
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 
 
 class Road(NamedTuple):

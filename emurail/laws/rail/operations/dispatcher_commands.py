@@ -18,10 +18,10 @@ from emurail.laws.rail.model.railway import (
     TrackLocus,
     Train,
 )
-from emurail.laws.rail.operations.deadlocks import deadlocked
 from emurail.laws.rail.operations.lookahead import stands_as_ordered
 from emurail.laws.rail.operations.name_lookup import find_place, find_train, named_places
 from emurail.laws.rail.operations.tick_runner import TickRunner
+from emurail.laws.rail.operations.wait_graph import deadlocked
 from emurail.laws.rooms.movement import walks
 from emurail.laws.text import counted, listed, sentence, some, table
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, Screen, unlisted

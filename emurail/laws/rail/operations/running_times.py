@@ -14,7 +14,7 @@ from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainSt
 from emurail.laws.rail.kernel.tick import tick_railway
 from emurail.laws.rail.model.arrays import Goals, RailArrays
 from emurail.laws.rail.model.batch import BatchMaps, EpisodeStart, workspace_for
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.timetable import Leg, RailSettings, Service, Trip
 
 DETOUR = 8  # By how many cells a way by another platform may be longer, and still be tried.

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from emurail.laws.arrays import Integers, Records, as_unsigned, read_only
 from emurail.laws.rail.kernel.records import FIRST_EXIT, NOWHERE, REVERSE, Move
 from emurail.laws.rail.kernel.routes import shortest_moves
-from emurail.laws.rail.model.grid import GridLayout
+from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.railway import NextJourney, Railway, Train
 from emurail.laws.rail.model.timetable import RailSettings
-from emurail.laws.rail.operations.forecast import automatic_run
+from emurail.laws.rail.operations.automatic_run_forecast import automatic_run
 from emurail.laws.rail.operations.orders import Orders
 from emurail.world import chance
 from emurail.world.actions import UnknownCommand

@@ -21,10 +21,10 @@ from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
 from emurail.laws.rail.model.railway import Railway, Train
 from emurail.laws.rail.operations import punctuality
 from emurail.laws.rail.operations.break_and_repair_commands import LONGEST_BREAK, postponed_repair_notice
-from emurail.laws.rail.operations.deadlocks import WaitGraph
 from emurail.laws.rail.operations.lookahead import has_called, is_at_stop, look_ahead, stands_as_ordered, way_ahead
 from emurail.laws.rail.operations.metrics import cancellation_reward
 from emurail.laws.rail.operations.orders import Orders
+from emurail.laws.rail.operations.wait_graph import WaitGraph
 from emurail.laws.text import sentence
 from emurail.world.actions import Action, Refusal
 from emurail.world.parts import Element

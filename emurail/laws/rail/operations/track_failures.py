@@ -7,7 +7,7 @@ import numpy as np
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.kernel.faults import draw_failures, fail_track, set_failure
 from emurail.laws.rail.kernel.records import UNREACHABLE
-from emurail.laws.rail.model import closures
+from emurail.laws.rail.model import closed_and_slow_attributes
 from emurail.laws.rail.model.batch import failure_key
 from emurail.laws.rail.model.railway import Cell, Railway, TrackLocus
 from emurail.laws.rail.operations.break_and_repair_commands import (
@@ -112,7 +112,7 @@ class TrackFailures:
             self.railway.failures[cell] = tick
             world.schedule(repair, tick - world.tick)
         set_failure(self.railway.as_view(), self.railway.failed_until, cell, tick)
-        closures.refresh(self.railway, [cell])
+        closed_and_slow_attributes.refresh(self.railway, [cell])
 
     def _announce(self, cell: int, text: str) -> None:
         self.world.publish(f"{sentence(text)}.")

@@ -7,15 +7,15 @@ from typing import ClassVar
 
 from emurail.language.dialect import Dialect
 from emurail.language.editing_hooks import Editor, ReloadPolicy
-from emurail.language.formatting import active_rows, block, couple, part_block, row, text_block
 from emurail.language.load_context import Definition, Reading
 from emurail.language.schema import Entry, Item, couple_name
+from emurail.language.value_formatting import active_rows, block, couple, part_block, row, text_block
+from emurail.laws.rescue.action_parsing import checked
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY, TALLIES, UNDRAWN, WEIGHTS
 from emurail.laws.rescue.language.schema import ADDITIONS, BLOCKS, COVERED, MOST, NEEDED, UNCOVERED
 from emurail.laws.rescue.laws import RescueLaws, arena_of
 from emurail.laws.rescue.parts import DEFAULT_CONTROL, NO_PUSH, Push, Rescuer, RescueSettings, SafeZone, Thing, Victim
-from emurail.laws.rescue.push_actions import checked
 from emurail.laws.text import counted
 from emurail.world.actions import Refusal
 from emurail.world.parts import Element, Part, Zone

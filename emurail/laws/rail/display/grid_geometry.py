@@ -6,10 +6,10 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from emurail.laws.appearance import gathered
+from emurail.laws.drawing_helpers import gathered
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model import tiles
-from emurail.laws.rail.model.grid import ROW, CellSide, GridLayout, heading_of
+from emurail.laws.rail.model.grid_layout import ROW, CellSide, GridLayout, heading_of
 from emurail.world.parts import NUMBERS
 from emurail.world.view import box, outline
 

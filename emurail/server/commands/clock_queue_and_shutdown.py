@@ -13,7 +13,7 @@ from emurail.server.accounts.store import Role
 from emurail.server.commands.definition import CommandContext, CommandGroup, ServerCommand, whole_number
 from emurail.server.settings import LONGEST_TICK, SHORTEST_TICK
 from emurail.server.world_swap import revise
-from emurail.views.queue_table import told, waiting
+from emurail.views.scheduled_actions_table import told, waiting
 from emurail.world.actions import Refusal
 from emurail.world.clock import typed_ticks
 from emurail.world.parts import Element

@@ -11,7 +11,7 @@ from emurail.gtfs import shapes
 from emurail.gtfs.stations import Stations, metres_between
 from emurail.gtfs.trips import FeedCall, FeedTrip, Route, by_pattern
 from emurail.laws.arrays import Floats
-from emurail.laws.rail.model.lines import DOWN, LineGraph, LineTrack, Traversal
+from emurail.laws.rail.model.line_layout import DOWN, LineGraph, LineTrack, Traversal
 from emurail.laws.rail.model.timetable import SHORTEST_CALL
 
 # How much longer than the straight way a way through other stations may be, if an express is to be taken to use it:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from emurail.laws.appearance import COMPASS
+from emurail.laws.drawing_helpers import COMPASS
 from emurail.laws.format1 import OldRule
 from emurail.laws.rooms import descriptions
 from emurail.laws.text import in_words

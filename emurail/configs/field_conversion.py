@@ -11,7 +11,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from emurail.configs.yaml_nodes import LEADING_ZERO, ConfigNode, by_name, flattened, spelt
 from emurail.errors import EmurailError, suggestion
-from emurail.language.sources import as_found, bundled_worlds, exists, locate, typed_path, world_files
+from emurail.language.source_files import as_found, bundled_worlds, exists, locate, typed_path, world_files
 from emurail.language.values import GROUPED, NO_COMMAS
 
 NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.IGNORECASE | re.ASCII)

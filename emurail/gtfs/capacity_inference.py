@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from emurail.gtfs.lines import paced_arrival
-from emurail.gtfs.services import TICK, FeedService, Timetable, ticks_in
-from emurail.laws.rail.model.lines import DOWN, MOST_BLOCKS, MOST_PLATFORMS, MOST_TRACKS, UP, LineGraph, LineTrack
+from emurail.gtfs.line_inference import paced_arrival
+from emurail.gtfs.service_grouping import TICK, FeedService, Timetable, ticks_in
+from emurail.laws.rail.model.line_layout import DOWN, MOST_BLOCKS, MOST_PLATFORMS, MOST_TRACKS, UP, LineGraph, LineTrack
 
 SHORTEST_BLOCK = 100  # Metres.
 SLACK = 1e-6  # For the rounding of floats.

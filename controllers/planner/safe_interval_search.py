@@ -19,8 +19,8 @@ from emurail.rail import (
     shortest_move,
 )
 
-from .closures import after_works, is_line_closed, open_from
-from .opposing_trains import empty_from, last_tick_in
+from .closed_track import after_works, is_line_closed, open_from
+from .interlock_constraints import empty_from, last_tick_in
 from .records import Plan
 from .reservations import would_swap
 from .timeline_storage import gap_at

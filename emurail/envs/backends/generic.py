@@ -9,7 +9,7 @@ import numpy as np
 
 from emurail.control.controller import Controller, Percept
 from emurail.envs.backends.base import Backend, Bounds, Observer
-from emurail.envs.backends.scheduled import EnvWorld, Simulations, metric_names, record_outcome
+from emurail.envs.backends.scheduler_driven import EnvWorld, Simulations, metric_names, record_outcome
 from emurail.envs.spaces import Senses, Skills, forms_of
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats, Integers, read_only

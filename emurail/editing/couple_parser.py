@@ -4,16 +4,16 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
-from emurail.editing.context import EditContext, locus_at
+from emurail.editing.command_context import EditContext, locus_at
 from emurail.editing.draft_builder import VALUES, editors_of, fields_of, references
-from emurail.editing.lookup import exact_part, find_part
+from emurail.editing.part_lookup import exact_part, find_part
 from emurail.editing.validation import at_words, typing_error
 from emurail.errors import EmurailError
 from emurail.language.diagnostics import Problem, Source, WorldError
 from emurail.language.editable_world import Clause, WorldDraft, typed_clauses
-from emurail.language.formatting import quoted
 from emurail.language.parser import DEEPEST
 from emurail.language.schema import Field
+from emurail.language.value_formatting import quoted
 from emurail.world.parts import Part
 from emurail.world.perception import UNPRINTABLE
 

@@ -7,7 +7,14 @@ from emurail.errors import closest
 from emurail.laws.rooms import movement
 from emurail.laws.text import SHORT_WAYS, listed
 from emurail.server.accounts.store import Role
-from emurail.server.commands import account_and_preferences, chat, moderation, operator, saves, world_editing
+from emurail.server.commands import (
+    account_and_preferences,
+    chat,
+    clock_queue_and_shutdown,
+    moderation,
+    saves,
+    world_editing,
+)
 from emurail.server.commands.definition import FORCE, CommandContext, CommandGroup, Entry, ServerCommand
 from emurail.server.commands.help import help_text
 from emurail.server.connected_visitors import Visit
@@ -45,8 +52,8 @@ def command_groups(world: World) -> list[CommandGroup]:
             ),
         ),
         fitted(world_editing.BUILDING, *world_editing.tools(world)),
-        fitted(operator.QUEUEING, *operator.powers(world)),
-        *map(fitted, (operator.OPERATING, saves.HISTORY, moderation.PEOPLE)),
+        fitted(clock_queue_and_shutdown.QUEUEING, *clock_queue_and_shutdown.powers(world)),
+        *map(fitted, (clock_queue_and_shutdown.OPERATING, saves.HISTORY, moderation.PEOPLE)),
     ]
 
 

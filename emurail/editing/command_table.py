@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from functools import partial
 
 from emurail.editing import change_commands, create_commands, reload
-from emurail.editing.context import EditContext, Revision, Tool, zone_at
+from emurail.editing.command_context import EditContext, Revision, Tool, zone_at
+from emurail.editing.couple_parser import one_line
 from emurail.editing.draft_builder import draft_of, editors_of
-from emurail.editing.typed_couples import one_line
 from emurail.editing.validation import repair_and_build
 from emurail.language.editable_world import WorldDraft
 from emurail.language.editing_hooks import Edit

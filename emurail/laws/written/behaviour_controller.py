@@ -14,7 +14,7 @@ from emurail.language.expressions import tidy
 from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
 from emurail.laws.written import values
-from emurail.laws.written.assignments import assignment
+from emurail.laws.written.assignment_effects import assignment
 from emurail.laws.written.effect_runner import where
 from emurail.laws.written.expression_compiler import explainer
 from emurail.laws.written.field_compilers import expression

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from emurail.errors import EmurailError
-from emurail.language.sources import MANIFEST, SUFFIX, is_litter
+from emurail.language.source_files import MANIFEST, SUFFIX, is_litter
 
 SCRATCH = ".writing-"  # How the name of a folder starts in which something is being written.
 

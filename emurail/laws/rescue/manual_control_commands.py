@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from emurail.laws.name_matching import closeness, pick
-from emurail.laws.rescue import push_actions, text_display
+from emurail.laws.rescue import action_parsing, text_display
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import WAYS
 from emurail.laws.rescue.parts import NO_PUSH, Push, Rescuer
@@ -85,15 +85,15 @@ class GuideCommands:
         if not self.world.can(element, "push"):
             return None
         if isinstance(answer, str):
-            return self._read_push(element, answer) if push_actions.is_direction(answer) else None
-        push = push_actions.answered(self.arena, answer) if isinstance(element, Rescuer) else None
+            return self._read_push(element, answer) if action_parsing.is_direction(answer) else None
+        push = action_parsing.answered(self.arena, answer) if isinstance(element, Rescuer) else None
         return push and _action("push", element, push)
 
     def _read_push(self, element: Element, said: str) -> Action:
-        return _action("push", element, push_actions.typed(self.arena, self._guided_by(element), said, 1))
+        return _action("push", element, action_parsing.typed(self.arena, self._guided_by(element), said, 1))
 
     def _read_head(self, element: Element, said: str) -> Action:
-        return _action("head", element, push_actions.typed(self.arena, self._guided_by(element), said, CRUISE))
+        return _action("head", element, action_parsing.typed(self.arena, self._guided_by(element), said, CRUISE))
 
     def _read_stop(self, element: Element, said: str) -> Action:
         self._guided_by(element)
@@ -154,7 +154,10 @@ class GuideCommands:
         """Apply `push`, `head` or `stop`. The values are checked again, since a file can schedule any."""
         world, values = self.world, action.values or {}
         actor = world.part(action.by, Element)
-        rescuer, push = self._guided_by(actor), push_actions.checked(self.arena, values.get("x", 0), values.get("y", 0))
+        rescuer, push = (
+            self._guided_by(actor),
+            action_parsing.checked(self.arena, values.get("x", 0), values.get("y", 0)),
+        )
         if rescuer in world.drivers:
             if actor is rescuer and actor is not world.player:
                 return  # Its controller gave this before a person took it over.

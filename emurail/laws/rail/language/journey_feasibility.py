@@ -11,7 +11,7 @@ from emurail.language.diagnostics import Problems, SourceLocation
 from emurail.language.schema import Entry, Item
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE
-from emurail.laws.rail.model.grid import GridLayout, heading_of
+from emurail.laws.rail.model.grid_layout import GridLayout, heading_of
 from emurail.laws.rail.model.tiles import OFFSETS, OPPOSITES
 from emurail.laws.rail.model.timetable import Leg, Service, Trip
 from emurail.laws.rail.operations.running_times import RunningTimes, TimedRun

@@ -7,7 +7,7 @@ from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways, Workspace, view_of
 from emurail.laws.rail.kernel.deadlocks import find_deadlocks
 from emurail.laws.rail.kernel.faults import downtime
-from emurail.laws.rail.kernel.jams import mark_jams
+from emurail.laws.rail.kernel.jam_shortcut import mark_jams
 from emurail.laws.rail.kernel.records import TrainState, is_on_map
 from emurail.laws.rail.kernel.rewards import closing_reward, normalized_reward
 from emurail.laws.rail.kernel.tick import tick_railway

@@ -2,7 +2,7 @@
 
 from emurail.language.schema import Entry
 from emurail.laws.text import in_words, sentence
-from emurail.laws.written.actions import ACTING, acting
+from emurail.laws.written.action_definitions import ACTING, acting
 from emurail.laws.written.field_compilers import expression
 from emurail.laws.written.scopes import CompileContext
 from emurail.laws.written.values import items, named

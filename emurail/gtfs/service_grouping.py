@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from emurail.gtfs.trips import FeedCall, FeedTrip, Route
-from emurail.laws.rail.model.formations import Arrival, match_trips
+from emurail.laws.rail.model.turnaround_matching import Arrival, match_trips
 from emurail.world.clock import HOUR, MINUTE
 
 TICK = 10  # Seconds.

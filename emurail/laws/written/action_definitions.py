@@ -6,10 +6,10 @@ from itertools import takewhile
 from emurail.language.schema import Entry
 from emurail.laws.text import counted
 from emurail.laws.written import values
-from emurail.laws.written.arguments import Argument, Variables, read_arguments, spellings
+from emurail.laws.written.action_arguments import Argument, Variables, read_arguments, spellings
 from emurail.laws.written.call_frames import Frame
+from emurail.laws.written.effect_compiler import LONGEST_DELAY, compile_effects, effects_of
 from emurail.laws.written.effect_runner import perform
-from emurail.laws.written.effects import LONGEST_DELAY, compile_effects, effects_of
 from emurail.laws.written.expression_compiler import uses_randomness
 from emurail.laws.written.field_compilers import check_constant, expression
 from emurail.laws.written.schema import TEXT

@@ -9,7 +9,7 @@ from emurail.flatland.compat.actions import get_new_position
 from emurail.flatland.io.scenario import Cell, Configuration
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model import tiles
-from emurail.laws.rail.model.grid import CellSide, GridLayout
+from emurail.laws.rail.model.grid_layout import CellSide, GridLayout
 
 MOST_SQUARES = 2**26
 

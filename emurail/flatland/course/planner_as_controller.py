@@ -13,6 +13,7 @@ import numpy as np
 from emurail.control.controller import TeamController
 from emurail.flatland.course.cases import step_limit
 from emurail.flatland.course.cell_precedence import Itinerary, Routes, Visit, earliest_times, route_along, visit_of
+from emurail.flatland.course.plan_and_replan import Replan, Round
 from emurail.flatland.course.planner_calls import (
     EnvAgent,
     Paths,
@@ -21,8 +22,7 @@ from emurail.flatland.course.planner_calls import (
     malfunction_data,
     speed_data,
 )
-from emurail.flatland.course.planning_rounds import Replan, Round
-from emurail.flatland.course.single_grid import SingleGrid
+from emurail.flatland.course.railway_to_one_grid import SingleGrid
 from emurail.flatland.course.student_script import StudentScript
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, TrainState

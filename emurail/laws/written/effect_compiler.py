@@ -9,7 +9,7 @@ from emurail.language.expressions import Node
 from emurail.language.schema import Entry, Item
 from emurail.language.values import LAST_TICK
 from emurail.laws.text import counted, in_words, sentence
-from emurail.laws.written import assignments, element_effects, values
+from emurail.laws.written import assignment_effects, element_effects, values
 from emurail.laws.written.call_frames import Frame
 from emurail.laws.written.effect_runner import Effect, UnmetCondition, where
 from emurail.laws.written.expression_compiler import compile_node, explainer
@@ -147,12 +147,12 @@ def _let(entry: Entry, scope: Scope) -> Effect:
     if target.kind != "name":
         scope.add_problem(target.spot, "LET gives a value a name, and changes no part", "Use SET.")
     elif root.word != "=":
-        return assignments.assignment(root, scope)
+        return assignment_effects.assignment(root, scope)
     elif target.word in scope.variables - {"actor", "here"}:
         scope.add_problem(target.spot, f"there is a {target.word} already", "Change it with SET, or rename this.")
     value = compile_node(root.operands[1], scope)
     scope.declare(target.word, entry.spot)
-    return assignments.variable_change(root, value, scope)
+    return assignment_effects.variable_change(root, value, scope)
 
 
 def _if(entry: Entry, scope: Scope) -> Effect:
@@ -193,7 +193,7 @@ def compile_delayed(entry: Entry, scope: Scope, doing: str) -> Effect:
 def _temporarily(entry: Entry, scope: Scope) -> Effect:
     duration = expression(entry, "FOR", scope)
     check_constant(entry, "FOR", scope, 1, LONGEST_DELAY)
-    steps = [assignments.temporary(item.value.root, scope) for item in entry.all("SET")]
+    steps = [assignment_effects.temporary(item.value.root, scope) for item in entry.all("SET")]
 
     def run(frame: Frame) -> None:
         ticks = values.whole(duration(frame), 1, LONGEST_DELAY)
@@ -210,7 +210,7 @@ _COMPILERS: dict[str, Callable[[Entry, Scope], Effect]] = {
     "EACH": _each,
     "THEN": lambda entry, scope: compile_delayed(entry, scope, "goes on"),
     "TEMPORARILY": _temporarily,
-    "SET": lambda entry, scope: assignments.assignment(entry["SET"].root, scope),
+    "SET": lambda entry, scope: assignment_effects.assignment(entry["SET"].root, scope),
     "MOVE": element_effects.move,
     "CREATE": element_effects.create,
     "DESTROY": element_effects.destroy,

@@ -6,7 +6,7 @@ import numpy as np
 
 from emurail.rail import NEVER, Integers, Panel, TrainState
 
-from .plan import route_of
+from .plan_arrays import route_of
 from .records import Plan
 
 HESITATION = (5, 60)  # The least and most ticks for which a standing train without an order is expected to stay.

@@ -9,12 +9,12 @@ import numpy as np
 from emurail.rail import NOWHERE, Panel, Records, compiled
 
 from .costs import route_cost
-from .forecasts import Forecasts
-from .plan import retime, route_of, with_room
-from .prioritized import LineRouter
+from .plan_arrays import retime, route_of, with_room
+from .prioritized_planning import LineRouter
 from .records import Plan
 from .reservations import cancel, minimal_route, reserve
 from .travel_times import is_at_stop, release_after
+from .uncontrolled_train_forecasts import Forecasts
 
 
 def try_first_come(plan: Plan, panel: Panel, forecasts: Forecasts) -> Plan:

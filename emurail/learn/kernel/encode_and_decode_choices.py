@@ -5,8 +5,8 @@ from emurail.rail import NOWHERE, Floats, Integers, Move, Record, at, is_on_map,
 
 from .choice_points import is_asked, is_at_signal, is_open, list_ways
 from .features import describe, describe_world
+from .intended_routes import mark_routes, update_route
 from .records import ROUTE_LENGTH, WAIT, WAYS, EncoderState, RailInputs, WorldInputs
-from .routes import mark_routes, update_route
 
 
 @lean

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from emurail.editing.context import locus_at, zone_at
+from emurail.editing.command_context import locus_at, zone_at
 from emurail.editing.draft_builder import POSITION
 from emurail.errors import EmurailError, suggestion
 from emurail.language.dialect import Law, dialect_of

@@ -7,12 +7,12 @@ import numpy as np
 
 from emurail.rail import NEVER, NOWHERE, Records
 
-from .forecasts import Forecasts
-from .plan import conflicts, minimal_route_of, retime, route_of, with_room, without_routes
+from .plan_arrays import conflicts, minimal_route_of, retime, route_of, with_room, without_routes
 from .records import Plan
 from .reservations import cancel, reserve
-from .search import search
+from .safe_interval_search import search
 from .travel_times import earliest_arrival
+from .uncontrolled_train_forecasts import Forecasts
 
 MOST_EVICTIONS = 2  # How often in one revision a train on the map may push others out of the plan.
 HEAD_START = 2_000  # Ticks for others to get out of a train's way. Only the order counts, as the plan is then retimed.
