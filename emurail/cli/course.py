@@ -14,7 +14,7 @@ from emurail.cli.options import refuse
 from emurail.errors import EmurailError
 
 if TYPE_CHECKING:
-    from emurail.flatland.course.grading import Grading, Standing
+    from emurail.flatland.course.grade_submissions import Grading, Standing
 
 RANKING = Path("ranking.csv")
 SECONDS, MEGABYTES = 600, 2048
@@ -83,7 +83,7 @@ def course(
         raise typer.BadParameter("give --question and at least one CASE, or --main to let the file choose them")
     from emurail.flatland.course.cases import find_cases, read_case
     from emurail.flatland.course.evaluator import tabulate
-    from emurail.flatland.course.grading import Grading
+    from emurail.flatland.course.grade_submissions import Grading
     from emurail.flatland.course.student_script import StudentScript
     from emurail.flatland.course.viewer import CaseViewer
 
@@ -114,7 +114,7 @@ def _take_standard_output() -> TextIO:
 
 def _rank_submissions(folder: Path, grading: "Grading", jobs: int, out: Path, as_json: bool) -> None:
     from emurail.control.csv_files import csv_of
-    from emurail.flatland.course.grading import find_submissions, mark
+    from emurail.flatland.course.grade_submissions import find_submissions, mark
     from emurail.flatland.course.scores import HEADINGS
     from emurail.language.atomic_writes import write_file
     from emurail.laws.text import counted, table

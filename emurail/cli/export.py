@@ -1,4 +1,4 @@
-"""`emurail export`."""
+"""`emurail export`: write a railway as a Flatland file."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`emurail generate`."""
+"""`emurail generate`: write a random railway as a world folder."""
 
 from pathlib import Path
 from typing import Annotated

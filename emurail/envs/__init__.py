@@ -6,5 +6,17 @@ from emurail.envs.backends.rail import RailState
 from emurail.envs.backends.rescue import RescueState
 from emurail.envs.batch import Batch, Snapshot
 from emurail.envs.rail_observations import Global, Tree, Window
+from emurail.envs.sense_observations import DiscreteSenses
 
-__all__ = ["ActionError", "Batch", "Global", "RailState", "RescueState", "SenseState", "Snapshot", "Tree", "Window"]
+__all__ = [
+    "ActionError",
+    "Batch",
+    "DiscreteSenses",
+    "Global",
+    "RailState",
+    "RescueState",
+    "SenseState",
+    "Snapshot",
+    "Tree",
+    "Window",
+]

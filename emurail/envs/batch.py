@@ -181,7 +181,7 @@ class Batch:
             "final_metrics": {name: np.zeros(self.size) for name in backend.metric_names},
         }
         if self.observer:
-            self._allocate_observations((*shape, *self.observer.shape), np.float32)
+            self._allocate_observations((*shape, *self.observer.shape), self.observer.dtype)
         self._set_seeds(seed)
         self._has_begun = False
 

@@ -113,14 +113,18 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
 
         batch.reset()  # To learn the shapes. The first episode is still to come.
         self.observation_spaces = {agent: self._space(index) for agent, index in self._index.items()}
+        # Agents' observations are padded to the longest along their first axis.
+        self._lengths = {agent: next(iter(space.shape or ()), 0) for agent, space in self.observation_spaces.items()}
         self.action_spaces = {agent: self._action_space(len(names)) for agent, names in self.action_names.items()}
         self.state_space = spaces.Box(-LARGEST, LARGEST, self.state().shape, np.float32)
 
     def _action_space(self, count: int) -> spaces.Space[Any]:
         return spaces.Box(-1, 1, (count,), np.float32) if self._batch.is_continuous else spaces.Discrete(count)
 
-    def _space(self, index: int) -> spaces.Box:
+    def _space(self, index: int) -> spaces.Space[Any]:
         if observer := self._batch.observer:
+            if observer.counts:
+                return spaces.Discrete(observer.counts[index])
             return spaces.Box(*observer.bounds(index), dtype=np.float32)
         shape = self._batch.observations.shape
         if len(shape) < 3 or shape[1] != len(self.possible_agents):
@@ -142,8 +146,8 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
             raise ActionError(f"there is no agent {agent!r}. {suggestion(str(agent), self._index)}".strip())
         return self._index[agent]
 
-    def observation_space(self, agent: str) -> spaces.Box:
-        """Return the `Box` of an agent's observations."""
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """Return the space of an agent's observations: a `Box`, or `Discrete` if that was asked for."""
         self._index_of(agent)
         return self.observation_spaces[agent]
 
@@ -182,7 +186,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         """Run one tick.
 
         Args:
-            actions: An action for each agent. One that is left out does nothing.
+            actions: An action for each agent. One that is left out does nothing, if the world allows that.
 
         Returns:
             Observations, rewards, terminations, truncations and infos, each a dict by agent. An info has `action_mask`
@@ -201,6 +205,8 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
             self.action_space(self.agents[0]).shape,
         )
         given = np.zeros((1, len(self.possible_agents), *(shape or ())), float if shape else np.int64)
+        if not self._backend.has_idle_action and (idle := [each for each in self.agents if each not in actions]):
+            raise ActionError(f"{idle[0]} needs an action, since this world has WAIT-ACTION no")
         for agent, action in actions.items():
             given[0, self._index_of(agent)] = read(agent, action)
         was_active = self._batch.info["active"][0].copy()
@@ -240,8 +246,10 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         return {agent: plain[self._index[agent]] for agent in self.agents}
 
     def _observations(self) -> Observations:
+        if self._batch.observer and self._batch.observer.counts:
+            return {agent: self._batch.observations[0, self._index[agent]] for agent in self.agents}
         seen = self._batch.observations[0].astype(np.float32)
-        return {agent: seen[self._index[agent], : self.observation_spaces[agent].shape[0]] for agent in self.agents}
+        return {agent: seen[self._index[agent], : self._lengths[agent]] for agent in self.agents}
 
     def _infos(self) -> Infos:
         masks, infos = self._batch.action_masks()[0].astype(np.int8), {}

@@ -129,15 +129,17 @@ Slot = str | tuple[str, int]  # A whole command, or a verb and the index of one 
 
 
 class Skills:
-    """Maps an element's action codes to commands. Code 0 is to wait."""
+    """Maps an element's action codes to commands. Code 0 is to wait, unless the world has `WAIT-ACTION no`."""
 
     def __init__(self, world: World, element: Element) -> None:
         taught = {skill for skill, _ in written_laws(world).context.skills}
         own = {command.verb for command in world.skills(element)} | taught
-        self.slots: list[Slot] = [""]
+        self.slots: list[Slot] = [""] if world.has_wait_action else []
         for verb, command in world.commands.items():
             if verb == command.verb and verb in own:
                 self.slots += _slots(command, element)
+        if not self.slots:
+            raise EmurailError(f"{element.title} has no actions: it has no skills, and the world has WAIT-ACTION no")
         self.names = tuple(
             each or "wait" if isinstance(each, str) else f"{each[0]} #{each[1] + 1}" for each in self.slots
         )
@@ -147,7 +149,7 @@ class Skills:
         return lines_in(self.slots, () if element.is_done or world.is_busy(element) else world.open_commands(element))
 
     def command(self, world: World, element: Element, code: int) -> str | None:
-        return self.commands(world, element)[code] if code else ""
+        return self.commands(world, element)[code] if self.slots[code] else ""
 
 
 def lines_in(slots: Sequence[Slot], commands: Sequence[str]) -> list[str | None]:

@@ -36,6 +36,10 @@ def build(
 ) -> World:
     """Make a world from its WORLD block and its checked files. Mistakes are added to `problems`, not raised."""
     world = World(settings.get("SEED", 0) if seed is None else seed, settings.get("TICK", 0), settings.get("LIMIT"))
+    world.is_simultaneous, world.has_wait_action = (
+        settings.get("SIMULTANEOUS", False),
+        settings.get("WAIT-ACTION", True),
+    )
     world.clock = clock_of(settings)
     world.name, world.description = settings.get("NAME", ""), settings.get("DESCRIPTION", "")
     world.is_set_up, world.ended = settings.get("SET-UP", world.tick > 0), settings.get("ENDED", "")

@@ -58,6 +58,8 @@ def _settings(world: World) -> list[str]:
         _clock(world.clock) if world.clock else "",
         couple("TICK", world.tick),
         couple("LIMIT", None if world.limit is None else instant_text(world, world.limit)),
+        couple("SIMULTANEOUS", world.is_simultaneous, False),
+        couple("WAIT-ACTION", world.has_wait_action, True),
         couple("ENTRANCE", world.parts.reference(world.entrance) if world.entrance else None),
         couple("PLAYER", world.parts.reference(world.player) if world.player else None),
         couple("VISITORS", world.newcomer.template if world.newcomer else None),

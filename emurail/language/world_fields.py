@@ -87,6 +87,8 @@ WORLD = [
     Field("SEED", values.integer(0, LARGEST_SEED)),
     Field("CLOCK", fields=CLOCK),
     Field("LIMIT", units.instant(1)),
+    Field("SIMULTANEOUS", values.flag),
+    Field("WAIT-ACTION", values.flag),
     Field("ENTRANCE", values.reference),
     Field("PLAYER", values.reference),
     Field("VISITORS", values.word),

@@ -60,12 +60,15 @@ class Scheduler:
             slot.remove(min(twins))
             self._waiting -= 1
 
-    def advance(self) -> Iterator[Action]:
-        """Advance the clock by one tick, and yield that tick's actions in order."""
+    def advance(self, turn_of: Callable[[Action], float] | None = None) -> Iterator[Action]:
+        """Advance the clock by one tick, and yield that tick's actions in order.
+
+        With `turn_of`, the actions of one phase are sorted by that before the order of their scheduling.
+        """
         self._tick += 1
         if self._tick in self._slots:
             slot = self._slots[self._tick]
-            slot.sort(reverse=True)
+            slot.sort(key=turn_of and (lambda each: (each.phase, turn_of(each.action), each.serial)), reverse=True)
             while slot:
                 self._waiting -= 1
                 yield slot.pop().action

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
+from emurail.world import chance
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, RuleError, Screen, filled_fields
 from emurail.world.clock import Clock, duration_text
 from emurail.world.command_table import CommandTable
@@ -32,6 +33,8 @@ class World:
         seed: The seed of all its random numbers.
         clock: Its time of day, or None if it counts only ticks.
         limit: The tick at which a trial ends, or None. See also `last_tick`.
+        is_simultaneous: Whether the order in which elements act within a tick is drawn by lot.
+        has_wait_action: Whether an environment's agents have an action that does nothing.
         entrance: Where visitors arrive.
         player: The element that a visitor plays, if the world has one.
         newcomer: The template element that visitors are copied from.
@@ -59,6 +62,8 @@ class World:
         self.seed = seed
         self.limit = limit
         self.clock: Clock | None = None
+        self.is_simultaneous = False
+        self.has_wait_action = True
         self.entrance: Locus | None = None
         self.player: Element | None = None
         self.newcomer: Element | None = None
@@ -276,7 +281,7 @@ class World:
         """
         removed = self._removed = set[int | None]()
         try:
-            for action in self.scheduler.advance():
+            for action in self.scheduler.advance(self._turn_of if self.is_simultaneous else None):
                 try:
                     if not removed or removed.isdisjoint((action.by, action.on, action.to)):
                         self.rules[action.verb].apply(action)
@@ -292,6 +297,10 @@ class World:
             self._removed = None
             if removed:
                 self._cancel_for(removed)
+
+    def _turn_of(self, action: Action) -> float:
+        """Draw when in this tick an element acts. Actions that no element takes come first."""
+        return -1 if action.by is None else chance.generator(self.seed, "turn", action.by, self.tick).random()
 
     def _cancel_for(self, removed: set[int | None]) -> None:
         self.scheduler.cancel(lambda action: not removed.isdisjoint((action.by, action.on, action.to)))
@@ -374,6 +383,7 @@ class World:
             "tick": self.tick,
             "limit": self.limit,
             "clock": self.clock,
+            "simultaneous": self.is_simultaneous,
             "entrance": self.entrance.id if self.entrance else None,
             "player": self.player.id if self.player else None,
             "newcomer": self.newcomer.template if self.newcomer else None,

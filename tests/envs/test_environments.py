@@ -40,7 +40,9 @@ def test_every_bundled_world_passes_pettingzoos_tests(world, keep_finished):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("world", ["maze4", "office", "santa-fe", "woods1", "woods2", "wumpus"])
+@pytest.mark.parametrize(
+    "world", ["frozenlake", "maze4", "office", "santa-fe", "sokoban", "taxi", "woods1", "woods2", "wumpus"]
+)
 def test_worlds_with_one_agent_pass_gymnasiums_check(world):
     check_env(emurail.gym_env(world))
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from emurail.errors import EmurailError
@@ -50,6 +51,8 @@ class Observer:
     """Writes the observations of some worlds into `out[world, agent]`."""
 
     shape: tuple[int, ...]  # Of the largest.
+    dtype: type[np.generic] = np.float32
+    counts: Sequence[int] | None = None  # By agent, if an observation is one whole number: how many values it has.
     cost = 0  # Nanoseconds a world, roughly.
 
     def bounds(self, agent: int) -> Bounds:
@@ -68,6 +71,7 @@ class Backend:
 
     agents: tuple[str, ...]
     actions: Sequence[tuple[str, ...]]  # By agent: what each code stands for, or what each axis is.
+    has_idle_action = True  # Whether code 0 does nothing.
     is_continuous = False  # Whether an action is a number from -1 to 1 for each axis, and no code.
     metric_names: Sequence[str] = ()
     threads, cost = 1, 0  # How many may step it at once, and roughly how many nanoseconds a world takes.

@@ -10,6 +10,7 @@ import numpy as np
 from emurail.control.controller import Controller, Percept
 from emurail.envs.backends.base import Backend, Bounds, Observer
 from emurail.envs.backends.scheduler_driven import EnvWorld, Simulations, metric_names, record_outcome
+from emurail.envs.sense_observations import DISCRETE, ChosenSenses, DiscreteObserver, DiscreteSenses
 from emurail.envs.spaces import Senses, Skills, forms_of
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats, Integers, read_only
@@ -64,6 +65,7 @@ class ElementBackend(Backend, Observer):
         largest = max(range(len(env_worlds)), key=lambda map_index: len(kinds[map_index]))
         if any(kind != kinds[largest][: len(kind)] for kind in kinds):
             raise EmurailError("the agents of these worlds differ in their senses or skills, so they make no batch")
+        largest_world = env_worlds[largest].world
         self._bounds = [senses.bounds for senses in self._senses[largest]]
         self.actions = [skills.names for skills in self._skills[largest]]
         self._features = [senses.names for senses in self._senses[largest]]
@@ -76,7 +78,17 @@ class ElementBackend(Backend, Observer):
             np.zeros((size, len(agents)), bool),
             np.zeros((size, len(agents))),
         )
-        self._sensed: list[list[dict[str, object]]] = [[] for _ in range(size)]
+        self.sensed: list[list[dict[str, object]]] = [[] for _ in range(size)]  # By world and agent.
+        self._among = [
+            {
+                name: form.words
+                for laws in largest_world.laws.values()
+                for name, form in laws.forms().items()
+                if name in agent.channels
+            }
+            for agent in env_worlds[largest].agents
+        ]
+        self.has_idle_action = largest_world.has_wait_action
 
     @cached_property
     def state(self) -> SenseState:
@@ -90,9 +102,15 @@ class ElementBackend(Backend, Observer):
         ]
 
     def observer(self, observation: object) -> Observer:
+        if isinstance(observation, list | tuple):
+            return ChosenSenses(observation, self._features, self._bounds, self._now.senses)
+        if isinstance(observation, DiscreteSenses) or observation == DISCRETE:
+            names = observation.names if isinstance(observation, DiscreteSenses) else ()
+            return DiscreteObserver(self.agents, self._among, names, self.sensed)
         if observation not in ("default", "senses"):
             raise EmurailError(
-                f'the observation {observation!r} is for a railway with all its trains as agents. These have "senses".'
+                f'the observation {observation!r} is for a railway with all its trains as agents. These have "senses" '
+                f'and "{DISCRETE}".'
             )
         return self
 
@@ -117,13 +135,13 @@ class ElementBackend(Backend, Observer):
     def _refresh(self, index: int, elements: Sequence[Element | None]) -> None:
         """Read one world's agents into the state arrays. One that has been destroyed keeps its last senses."""
         world, now = self.runs[index].world, self._now
-        now.tick[index], self._sensed[index] = world.tick, [{} for _ in elements]
+        now.tick[index], self.sensed[index] = world.tick, [{} for _ in elements]
         for agent, element in enumerate(elements):
             is_there = element is not None and world.parts.holds(element)
             if element:
                 now.scores[index, agent], now.finished[index, agent] = element.score, element.is_done or not is_there
             if element and is_there:
-                sensed = self._sensed[index][agent] = world.senses(element)
+                sensed = self.sensed[index][agent] = world.senses(element)
                 values = self._senses[now.map[index]][agent].encode(sensed)
                 now.senses[index, agent, : len(values)] = values
 
@@ -165,12 +183,12 @@ class ElementBackend(Backend, Observer):
 
     def mask(self, out: Flags) -> None:
         out[:] = False
-        out[:, :, 0] = True
         for index in range(self.size):
             for agent, element in enumerate(self._elements(index)):
                 if element:
                     lines = self._skills[self._now.map[index]][agent].commands(self.runs[index].world, element)
                     out[index, agent, : len(lines)] = [line is not None for line in lines]
+        out[:, :, 0] |= ~out.any(axis=2)  # An agent that can do nothing still has to be given some action.
 
     def overview(self, world: int) -> Floats:
         now = self._now
@@ -180,14 +198,14 @@ class ElementBackend(Backend, Observer):
     def details(self, world: int, agent: int) -> dict[str, Any]:
         element, skills = self._elements(world)[agent], self._skills[self._now.map[world]][agent]
         lines = skills.commands(self.runs[world].world, element) if element else [""]
-        return {"senses": dict(self._sensed[world][agent]), "commands": tuple(line or "" for line in lines)}
+        return {"senses": dict(self.sensed[world][agent]), "commands": tuple(line or "" for line in lines)}
 
     def snapshot(self) -> Any:
-        return [array.copy() for array in vars(self._now).values()], list(self._sensed), self.runs.snapshot()
+        return [array.copy() for array in vars(self._now).values()], list(self.sensed), self.runs.snapshot()
 
     def restore(self, snapshot: Any) -> None:
         arrays, sensed, runs = snapshot
         for array, kept in zip(vars(self._now).values(), arrays, strict=True):
             array[...] = kept
-        self._sensed = list(sensed)
+        self.sensed[:] = sensed
         self.runs.restore(runs)

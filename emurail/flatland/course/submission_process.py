@@ -12,7 +12,7 @@ from pathlib import Path
 
 from emurail.errors import EmurailError
 from emurail.flatland.course.cases import Case, read_case
-from emurail.flatland.course.grading import Grading
+from emurail.flatland.course.grade_submissions import Grading
 from emurail.flatland.course.runner import CaseRun, warm_up
 from emurail.flatland.course.scores import Row
 from emurail.flatland.course.student_script import StudentScript

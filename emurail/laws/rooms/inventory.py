@@ -1,4 +1,4 @@
-"""Taking, dropping, and putting things into others."""
+"""Taking, dropping and giving things, and putting them into others."""
 
 from emurail.laws import format1
 from emurail.laws.name_matching import closeness, pick, read_pair, splits
@@ -57,7 +57,16 @@ def _read_put(actor: Element, said: str) -> Action:
     return Action("put", by=actor.id, on=thing.id, to=container.id)
 
 
-def _check_near(actor: Element, thing: Element) -> None:
+def _read_give(actor: Element, said: str) -> Action:
+    thing, receiver = read_pair(
+        splits(said, ["to"]) or [(said, "")],
+        lambda what: choose(what, actor.contents, "Give what to whom?", NOT_CARRIED),
+        lambda whom: choose(whom, neighbours(actor), "Give it to whom?"),
+    )
+    return Action("thing.give", by=actor.id, on=thing.id, to=receiver.id)
+
+
+def check_near(actor: Element, thing: Element) -> None:
     """Raise `Refusal` if a thing, or its container, is at a position in the room where the actor is not."""
     outermost = thing
     while outermost.held_by and outermost.held_by is not actor.held_by and outermost.held_by.container:
@@ -67,7 +76,7 @@ def _check_near(actor: Element, thing: Element) -> None:
 
 
 class InventoryCommands:
-    """The commands `take`, `drop` and `put`, and the rules that carry them out."""
+    """The commands `take`, `drop`, `put` and `give`, and the rules that carry them out."""
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -75,12 +84,17 @@ class InventoryCommands:
             Rule("take", self._take, needs={"by": Element, "on": Element}),
             Rule("drop", self._drop, needs={"by": Element, "on": Element}),
             Rule("put", self._put, needs={"by": Element, "on": Element, "to": Element}),
+            Rule("thing.give", self._give, needs={"by": Element, "on": Element, "to": Element}),
         ]
         self.commands = [
             Command("take", "take THING", "Pick something up.", _read_take, has_hands, _takeable, ("get",)),
             Command("drop", "drop THING", "Put something down.", _read_drop, has_hands, lambda it: names(it.contents)),
             Command("put", "put THING in BOX", "Put something into a container.", _read_put, has_hands, unlisted),
+            Command("give", "give THING to SOMEONE", "Hand something over.", _read_give, self._can_give, unlisted),
         ]
+
+    def _can_give(self, element: Element) -> bool:
+        return has_hands(element) and not format1.OldRule.NO_GIVING.holds_in(self.world)
 
     def _take(self, action: Action) -> None:
         actor, thing = self.world.part(action.by, Element), self.world.part(action.on, Element)
@@ -88,7 +102,7 @@ class InventoryCommands:
             raise Refusal(sentence(f"{thing.title} is out of reach."))
         if not _is_portable(thing):
             raise Refusal(f"You cannot take {thing.title}.")
-        _check_near(actor, thing)
+        check_near(actor, thing)
         if not (actor.inside and actor.inside.has_room_for(thing)):
             too_large = 0 < actor.capacity < thing.size
             raise Refusal(sentence(f"{thing.title} is too large.") if too_large else "You cannot carry any more.")
@@ -117,8 +131,21 @@ class InventoryCommands:
             raise Refusal(f"You cannot put anything in {box.title}.")
         if box.is_closed:
             raise Refusal(sentence(f"{box.title} is closed."))
-        _check_near(actor, box)
+        check_near(actor, box)
         check_fit(thing, box.inside)
         self.world.parts.move(thing, box.inside)
         report(self.world, actor, f"put {thing.title} in {box.title}.", f"puts {thing.title} in {box.title}.")
         self.world.happen("put", actor, thing=thing, box=box)
+
+    def _give(self, action: Action) -> None:
+        (actor, thing), receiver = self._carried(action), self.world.part(action.to, Element)
+        if receiver not in neighbours(actor) or not receiver.is_alive:
+            raise Refusal(f"You cannot give anything to {receiver.title}.")
+        check_near(actor, receiver)
+        if not (receiver.inside and receiver.inside.has_room_for(thing)):
+            raise Refusal(sentence(f"{receiver.title} cannot carry it."))
+        self.world.parts.move(thing, receiver.inside)
+        report(
+            self.world, actor, f"give {thing.title} to {receiver.title}.", f"gives {thing.title} to {receiver.title}."
+        )
+        self.world.happen("give", actor, thing=thing, receiver=receiver)

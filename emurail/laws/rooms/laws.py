@@ -3,6 +3,7 @@
 from functools import partial
 
 from emurail.laws.name_matching import unquoted
+from emurail.laws.rooms import doors
 from emurail.laws.rooms.descriptions import inventory, look, names, neighbours, report, ways_around
 from emurail.laws.rooms.inventory import InventoryCommands, has_hands
 from emurail.laws.rooms.movement import MovementCommands, all_exit_names, all_positions, exit_names
@@ -16,7 +17,13 @@ from emurail.world.perception import SIGHT, SOUND, printable
 from emurail.world.view import View
 from emurail.world.world import World
 
-HAPPENINGS = {"entering": ["origin"], "take": ["thing"], "drop": ["thing"], "put": ["thing", "box"], "say": ["text"]}
+HAPPENINGS = {
+    "entering": ["origin"],
+    "put": ["thing", "box"],
+    "give": ["thing", "receiver"],
+    "say": ["text"],
+    **{verb: ["thing"] for verb in ("take", "drop", *doors.HELP)},
+}
 LONGEST_WAIT = 100  # Ticks. Nothing cuts a wait short, so a typo must not cost much time.
 
 
@@ -26,7 +33,7 @@ class RoomLaws(Laws):
     channels = (SIGHT, SOUND)
     happenings = HAPPENINGS
     sensed = ("carrying", "location", "position", "exits", "things")
-    watched_attributes = (CLOSED,)
+    watched_attributes = (CLOSED, doors.OPENABLE, doors.LOCKED, doors.OPENS_WITH)
     rewinds = True
     topics = (
         Topic("looking", "Looking takes no time.", ("look", "inventory", "status", "why", "map")),
@@ -36,17 +43,19 @@ class RoomLaws(Laws):
         Topic(
             "things",
             "Any words of a name will do. To choose among several: take second ticket.",
-            ("take", "drop", "put"),
+            ("take", "drop", "put", "give", *doors.HELP),
         ),
         Topic("talking", "Only say takes a tick.", ("say",)),
     )
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, has_doors: bool) -> None:
+        """Without `has_doors` there is no command `open` or the like, which would add to learners' actions."""
         self.world = world
-        walking, carrying = MovementCommands(world), InventoryCommands(world)
+        walking, carrying, opening = MovementCommands(world), InventoryCommands(world), doors.DoorCommands(world)
         self.rules = [
             *walking.rules,
             *carrying.rules,
+            *opening.rules,
             Rule("say", self._say, needs={"by": Element, "text": str}),
             Rule("wait", self._wait, needs={"by": Element, "duration": int}, optional=["duration"]),
             Rule("waited", self._waited, needs={"by": Element}),
@@ -54,6 +63,7 @@ class RoomLaws(Laws):
         self.commands = [
             *walking.commands,
             *carrying.commands,
+            *(opening.commands if has_doors else ()),
             Command("say", "say WORDS", "Speak to those in the same place.", _read_say, options=unlisted),
             Command(
                 "wait",

@@ -9,17 +9,17 @@ from emurail.language.schema import Entry
 from emurail.language.values import NUMBER as NUMERAL
 from emurail.laws import format1
 from emurail.laws.name_matching import Match, closeness, likeliest_first, pick, splits, unquoted
-from emurail.laws.rooms.descriptions import UNSEEN, within_reach
+from emurail.laws.rooms.descriptions import UNSEEN, exits_of, find_exit, within_reach
 from emurail.laws.text import in_words, listed, sentence, spelt_out, word_for
 from emurail.laws.written import values
 from emurail.laws.written.expression_compiler import uses_randomness
 from emurail.laws.written.field_compilers import expression
-from emurail.laws.written.schema import NUMBER, TEXT, THING
+from emurail.laws.written.schema import EXIT, NUMBER, TEXT, THING
 from emurail.laws.written.scopes import Scope
 from emurail.laws.written.values import Value
 from emurail.world.actions import Refusal
 from emurail.world.part_registry import folded
-from emurail.world.parts import Part
+from emurail.world.parts import Exit, Part
 from emurail.world.perception import printable
 
 MOST_OPTIONS = 1_000  # The most argument combinations that a percept lists for one action.
@@ -29,7 +29,7 @@ Variables = dict[str, Value]
 
 
 class Argument:
-    """A compiled ARGUMENT: either one of the choices in AMONG, or the thing, number or text that TAKES names.
+    """A compiled ARGUMENT: either one of the choices in AMONG, or the thing, exit, number or text that TAKES names.
 
     `lead` is the word that introduces it (AFTER). `words` maps typed words to values if the choices are constant, and
     is otherwise None.
@@ -40,7 +40,7 @@ class Argument:
         self.lead: str = entry.get("AFTER", "")
         self.kind: str = entry.get("TAKES", "")
         if ("AMONG" in entry) == ("TAKES" in entry) and not entry.flawed:
-            hint = f"Give AMONG and a list of choices, or TAKES and {THING}, {NUMBER} or {TEXT}."
+            hint = f"Give AMONG and a list of choices, or TAKES and {THING}, {EXIT}, {NUMBER} or {TEXT}."
             scope.add_problem(entry.spot, f"ARGUMENT {self.name} needs either AMONG or TAKES", hint)
         if self.name in scope.variables - {"actor", "here"}:
             scope.add_problem(entry.spot, f"there are two arguments called {self.name}", "Rename one.")
@@ -68,7 +68,13 @@ class Argument:
         if self.kind == THING:
             actor = variables["actor"]
             return [*(thing for thing in actor.contents if not thing.hidden), *within_reach(actor)]
+        if self.kind == EXIT:
+            return exits_of(variables["actor"])
         return [each for each in values.items(self.budget.ask(self._among, variables)) if each is not None]
+
+    def word(self, choice: Value) -> str:
+        """Return what is typed to select a choice."""
+        return choice.name if self.kind == EXIT and isinstance(choice, Exit) else _word(choice)
 
     def divide(self, said: str, next_lead: str, variables: Variables) -> list[tuple[str, str]]:
         """The ways to divide a line into this argument and those after it, the likeliest first."""
@@ -87,7 +93,7 @@ class Argument:
     def _likeliest(self, divided: list[tuple[str, str]], variables: Variables) -> list[tuple[str, str]]:
         choices = self.choices(variables)
         parts = [choice for choice in choices if isinstance(choice, Part)]
-        spelt = set(map(_word, choices))
+        spelt = set(map(self.word, choices))
         if format1.has_loose_names():
             return [each for each in divided if folded(each[0]) in spelt][-1:]
 
@@ -109,6 +115,8 @@ class Argument:
             return said
         if self.kind == NUMBER and (number := _number(said)) is not None:
             return number
+        if self.kind == EXIT and said and (way := find_exit(said, self.choices(variables))):
+            return way
         if self.has_choices and said and (chosen := _choose(said, self.choices(variables))) is not None:
             return chosen
         raise self.refusal(said, variables)
@@ -165,9 +173,9 @@ def _choose(said: str, choices: Sequence[Value]) -> Value:
 
 
 def read_arguments(arguments: Sequence[Argument], said: str, variables: Variables) -> None:
-    """Read a line into `variables`.
+    """Parse a typed command's arguments into `variables`.
 
-    Each argument takes a name, a word, or all up to the word that the next comes AFTER. The last takes the rest.
+    Each takes one name or word, or everything before the next argument's AFTER keyword. The last takes the rest.
     """
     argument, *others = arguments
     words = said.split()
@@ -199,7 +207,7 @@ def _spellings(arguments: Sequence[Argument], variables: Variables) -> Iterator[
     argument, *rest = arguments
     choices = argument.choices(variables)
     for choice in choices:
-        own = f"{argument.lead} {_word(choice)}".strip()
+        own = f"{argument.lead} {argument.word(choice)}".strip()
         if rest:
             for ending in _spellings(rest, variables | {argument.name: choice}):
                 yield f"{own} {ending}" if ending else ""

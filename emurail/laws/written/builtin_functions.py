@@ -3,6 +3,7 @@
 The names of the functions and of their parameters are shown to world authors in error messages.
 """
 
+import heapq
 import inspect
 import math
 from collections.abc import Callable
@@ -35,7 +36,6 @@ class Function(NamedTuple):
 
 FUNCTIONS: dict[str, Function] = {}
 INSTEAD = {  # What to write for a function that authors expect, and that does not exist.
-    "distance": "Between two squares a and b, write abs(a.row - b.row) + abs(a.column - b.column).",
     **dict.fromkeys(("len", "length", "size"), "Write count(list)."),
     **dict.fromkeys(("random", "rand", "randint"), "Write roll(1, 6), pick(list) or chance(0.5)."),
     "any": "Write count(list where condition) > 0.",
@@ -260,6 +260,30 @@ def _around(frame: Frame, square: Value) -> List:
     if square is not None and type(square) is not Square:
         raise EvaluationError(f"{shown(square)} is not a square of a grid")
     return tuple(square.around.values()) if square else ()
+
+
+@function(reads_world=True)
+def _distance(frame: Frame, a: Value, b: Value) -> int | None:
+    start, goal = _place_of(a), _place_of(b)
+    if type(start) is Square and type(goal) is Square and start.grid is goal.grid:
+        return start.grid.steps_between(start, goal)
+    queue, seen = [] if start is None else [(0, start.id, start)], set[Locus]()
+    while queue:
+        ticks, _, place = heapq.heappop(queue)
+        if place is goal:
+            return ticks
+        if place not in seen:
+            seen.add(place)
+            for way in _charged_items(frame, tuple(place.exits)):
+                heapq.heappush(queue, (ticks + way.length, way.destination.id, way.destination))
+    return None
+
+
+def _place_of(value: Value) -> Locus | None:
+    """A place itself, or the room or square that an element is in, however deep in containers."""
+    while isinstance(value, Element):
+        value = values.place(value.held_by)
+    return None if value is None else values.locus(value)
 
 
 @function(reads_world=True)

@@ -9,7 +9,7 @@ from emurail.language.load_context import Reading
 from emurail.language.value_formatting import block, couple, described_rows, quoted
 from emurail.laws.written.behaviour_controller import COMMON_SENSES
 from emurail.laws.written.call_frames import DEFAULT_BUDGET
-from emurail.laws.written.editor import WrittenEditor
+from emurail.laws.written.editing_hooks import WrittenEditor
 from emurail.laws.written.grid_reader import GridReader, grid_block
 from emurail.laws.written.laws import WrittenLaws, written_laws
 from emurail.laws.written.room_grids import Square

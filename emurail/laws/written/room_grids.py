@@ -91,6 +91,13 @@ class Grid:
             self.squares[row * self.columns + column] if 0 <= row < self.rows and 0 <= column < self.columns else None
         )
 
+    def steps_between(self, one: Square, other: Square) -> int:
+        """The fewest steps from one square to another if there were no walls."""
+        down, across = abs(one.row - other.row), abs(one.column - other.column)
+        if self.wraps:
+            down, across = min(down, self.rows - down), min(across, self.columns - across)
+        return down + across if len(self.directions) == 4 else max(down, across)
+
     def way(self, part_id: int) -> Part | None:
         """Return the `GridExit` with this identifier, or None if this grid has none."""
         index = part_id % NUMBERS - 1

@@ -11,7 +11,7 @@ from emurail.language.schema import Field, Label
 from emurail.language.world_fields import DESCRIBED, Additions, values_form
 
 EXITS, CONTAINERS = "exits", "containers"
-THING, NUMBER, TEXT = "thing", "number", "text"
+THING, EXIT, NUMBER, TEXT = "thing", "exit", "number", "text"
 
 
 def command(atoms: Sequence[Token], source: Source) -> Expression:
@@ -19,6 +19,11 @@ def command(atoms: Sequence[Token], source: Source) -> Expression:
     if atoms[0].type == "WORD" and len(atoms) == 1:
         return expressions.constant(atoms, source)
     return expressions.expression(atoms, source)
+
+
+def choices(atoms: Sequence[Token], source: Source) -> Expression:
+    """Read AMONG: a plain list such as `north, south`, in which a bare word is a text, or else an expression."""
+    return expressions.constant(atoms, source) if len(atoms) > 1 else expressions.expression(atoms, source)
 
 
 def _value(name: str, required: bool = False) -> Field:
@@ -86,8 +91,8 @@ RULES = [
         _value("DELAY"),
         _definition(
             "ARGUMENT",
-            _value("AMONG"),
-            Field("TAKES", values.choice(THING, NUMBER, TEXT)),
+            Field("AMONG", choices),
+            Field("TAKES", values.choice(THING, EXIT, NUMBER, TEXT)),
             Field("AFTER", values.word),
             _value("ELSE"),
         ),
@@ -107,7 +112,7 @@ RULES = [
         _value("VALUE", True),
         _value("TEXT"),
         Field("DISCRETE", values.flag),
-        _value("AMONG"),
+        Field("AMONG", choices),
         Field("LENGTH", values.integer(1, 100_000)),
     ),
     _definition("METRIC", _value("VALUE", True)),

@@ -177,7 +177,7 @@ def _align_trips(draft: WorldDraft, railway: LineRailway) -> None:
 
 
 def _drop_trip(draft: WorldDraft, zone: Clause, trip: Clause) -> None:
-    """Remove a trip that no service has. Only one that is under way is named, since a service may have hundreds."""
+    """Remove a trip that belongs to no service. The report names it only if it is under way: there may be hundreds."""
     if any(now.get("NEXT") for now in trip.all("NOW")):
         draft.drop(zone, trip, "as no service has it any more")
     elif trip in (zone.children or ()):
