@@ -4,6 +4,7 @@ import gc
 import random
 import statistics
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 
@@ -48,6 +49,32 @@ def steps_a_second(world: str, controller: str, trials: int) -> float:
     simulation, results = emurail.load(world, controller=controller), []
     taken = seconds(lambda: results.extend(run_trials(simulation, trials, None, lambda done: None, lambda: None)))
     return sum(trial["tick"] for trial in results) / taken
+
+
+def copies_a_second(copies: int = 50_000) -> float:
+    """Restore two Sokoban states by turns, which differ by a push, and copy each."""
+    problem = emurail.search_problem("sokoban")
+    states = [problem.start, problem.start]
+    for move in ("south", "west", "north"):
+        states[1] = problem.step(states[1], f"move {move}")
+
+    def work() -> None:
+        for state in states * (copies // 2):
+            problem.restore(state)
+            problem.capture()
+
+    return copies / seconds(work)
+
+
+def solve_sokoban() -> None:
+    """Search breadth first, from loading the world to its solution."""
+    problem = emurail.search_problem("sokoban")
+    frontier, seen = deque([problem.start]), {problem.start}
+    while not (state := frontier.popleft()).ended:
+        following = {problem.step(state, action) for action in problem.actions(state)} - seen
+        seen |= following
+        frontier += following
+    assert state.tick == 33
 
 
 def idle_world(parts: int) -> emurail.Simulation:
@@ -100,6 +127,11 @@ def main() -> None:
     ):
         rate = statistics.median(steps_a_second(world, controller, trials) for _ in range(ROUNDS))
         print(f"{f'{world}, {controller}':19} {rate:10,.0f} steps a second  1/{bare / rate:.0f} of the bare loop")
+
+    rate = statistics.median(copies_a_second() for _ in range(ROUNDS))
+    print(f"sokoban is restored and copied {rate:,.0f} times a second: 1/{bare / rate:.0f} of the bare loop")
+    taken = statistics.median(seconds(solve_sokoban) for _ in range(ROUNDS))
+    print(f"breadth-first search solves it in {taken:.2f} s, the time of {bare * taken:,.0f} steps of the bare loop")
 
     few, many = idle_world(1_000), idle_world(100_000)
     costs = [(tick_cost(few), tick_cost(many)) for _ in range(ROUNDS)]

@@ -2,7 +2,7 @@
 
 Worlds are text files. Programs, or people on telnet, control their elements. `load` runs a world under `Controller` and
 `TeamController` classes, and `batch_env`, `parallel_env` and `gym_env` make it an environment for reinforcement
-learning.
+learning. `search_problem` gives its states to a search algorithm.
 """
 
 from importlib import import_module
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from emurail.generator.railway import generate
     from emurail.language.diagnostics import WorldError
     from emurail.laws.jit import compiled, lean
+    from emurail.search import SearchProblem, SearchState, search_problem
     from emurail.sweeps.runner import sweep
 
 __all__ = [
@@ -25,6 +26,8 @@ __all__ = [
     "ControllerError",
     "EmurailError",
     "Percept",
+    "SearchProblem",
+    "SearchState",
     "Simulation",
     "TeamController",
     "WorldError",
@@ -35,6 +38,7 @@ __all__ = [
     "lean",
     "load",
     "parallel_env",
+    "search_problem",
     "sweep",
 ]
 
@@ -48,6 +52,7 @@ _NAMES_BY_MODULE = {
     "envs.parallel": ("parallel_env",),
     "envs.single": ("gym_env",),
     "generator.railway": ("generate",),
+    "search": ("SearchProblem", "SearchState", "search_problem"),
     "sweeps.runner": ("sweep",),
 }
 

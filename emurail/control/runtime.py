@@ -13,7 +13,7 @@ from emurail.errors import ControllerError
 from emurail.language.blueprint import Blueprint
 from emurail.language.serializer import world_texts
 from emurail.world.actions import RuleError
-from emurail.world.checkpoint import Checkpoint
+from emurail.world.checkpoint import Checkpoints
 from emurail.world.world import World
 
 Trace = Callable[[int, str], None]  # Takes a tick and a line of text.
@@ -78,7 +78,7 @@ class Runtime:
         # Restoring a checkpoint starts a trial faster than building the world again.
         is_start = blueprint is self.start.blueprint
         can_rewind = is_start and world.is_episodic and all(laws.rewinds for laws in world.laws.values())
-        self._checkpoint = Checkpoint(world) if can_rewind else None
+        self._checkpoints = Checkpoints(world) if can_rewind else None
         self._begin_world()
 
     def _begin_world(self) -> None:
@@ -104,9 +104,9 @@ class Runtime:
 
     def new_trial(self, seed: int, on_fault: OnFault | None = None) -> None:
         """Put the world back to its start with this seed, and begin a trial."""
-        if self._checkpoint:
-            self._checkpoint.restore(seed)
-            self.bindings = self._first_bindings
+        if self._checkpoints:
+            self._checkpoints.restore(self._checkpoints.first)
+            self.world.seed, self.bindings = seed, self._first_bindings
             self._begin_world()
         else:
             self._build(self.start.blueprint, seed)
@@ -131,7 +131,7 @@ class Runtime:
         `built` is a world from this blueprint that has not begun, or None to build one.
         """
         self.pool.assignment = self.pool.assignment.without_overrides()
-        self.start, self._checkpoint = TrialStart(blueprint), None
+        self.start, self._checkpoints = TrialStart(blueprint), None
         if not self.world.is_episodic:
             self.blueprint, before = blueprint, self.bindings
             self._adopt(blueprint, built or blueprint.build(None, self.pool.assignment.allowed_names()))

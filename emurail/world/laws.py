@@ -91,7 +91,7 @@ class Laws:
         endless: Whether the world's limit is ignored.
         episodic: Whether a served world starts a new trial when one ends.
         rewinds: Whether all their state is in the world's parts and queue. If so, a new trial can restore a checkpoint
-            instead of building the world again.
+            instead of building the world again, and the world can be searched.
     """
 
     rules: Sequence[Rule] = ()
@@ -118,6 +118,9 @@ class Laws:
 
     def begin(self) -> None:
         """Queue the actions of `derived` rules. Called once before the world first runs, even from a save."""
+
+    def after_rewind(self) -> None:
+        """Drop whatever they have cached, as the world is back in an earlier state. Only if `rewinds` is set."""
 
     def ending(self) -> str | None:
         """Why these laws end the trial now, or None if they do not."""

@@ -111,6 +111,7 @@ def _name(node: Node, scope: Scope) -> Evaluator:
         scope.used.add(name)
         return operator.itemgetter(name)
     if name == "tick":
+        scope.context.reads_tick = True
         return lambda frame: world.tick
     if scope.senses_only:
         hint = suggestion(name, sorted(scope.variables), most=0) or "A behaviour knows only its senses and its MEMORY."

@@ -35,6 +35,11 @@ class WrittenLaws(Laws):
     """The laws that a world's files define. Constructing it compiles all of their rules.
 
     They are connected last, so their rules can use the channels, properties and happenings of all other laws.
+
+    Attributes:
+        reads_tick: Whether an action, reaction, sense or ending reads `tick`.
+        reads_score: Whether one reads an element's `score`.
+        routine_period: After how many ticks the pattern of the EVERY reactions repeats.
     """
 
     rewinds = True
@@ -55,22 +60,26 @@ class WrittenLaws(Laws):
         self._reactions = Reactions(reading.labelled("REACTION"), context, happenings)
         self._senses = [Sense(entry, context) for _, entry in sorted(reading.labelled("SENSE").items())]
         self.sensed = [sense.name for sense in self._senses]
-        sensed = [name for laws in (*earlier, self) for name in laws.sensed]
-        self.behaviours = {
-            name: Behaviour(entry, reading, context, sensed) for name, entry in reading.labelled("BEHAVIOUR").items()
-        }
         self._setups = []
         for number, (_, entry) in enumerate(reading.definitions["SETUP"]):
             scope = context.scope(f"SETUP {number + 1}" if number else "SETUP", entry.spot, verb="setup.all")
             self._setups.append((scope.budget, _refusal_as_error(compile_effects(effects_of(entry), scope))))
-        self._metrics = {
-            name: _compile_query(context, entry, "VALUE") for name, entry in reading.labelled("METRIC").items()
-        }
         self._endings = [
             (_compile_query(context, entry, "WHEN"), _compile_query(context, entry, "TEXT"))
             for _, entry in reading.definitions["ENDING"]
         ]
+        # Behaviours and metrics come after these two, since what they read has no effect on the world.
+        self.reads_tick = context.reads_tick
+        self.reads_score = any(name == "score" for name, _ in context.read)
+        sensed = [name for laws in (*earlier, self) for name in laws.sensed]
+        self.behaviours = {
+            name: Behaviour(entry, reading, context, sensed) for name, entry in reading.labelled("BEHAVIOUR").items()
+        }
+        self._metrics = {
+            name: _compile_query(context, entry, "VALUE") for name, entry in reading.labelled("METRIC").items()
+        }
 
+        self.routine_period = self._reactions.period
         self.episodic = bool(context.ends or self._endings)
         self.channels = [*own_channels, *self.sensed]
         self.unsteady = [sense.name for sense in self._senses if not sense.is_discrete]
@@ -84,15 +93,14 @@ class WrittenLaws(Laws):
             ]
 
     def set_up(self) -> None:
-        self._renew()
         for budget, effects in self._setups:
             perform(budget, effects, {}, budget.spot)
 
     def begin(self) -> None:
-        self._renew()
+        self.after_rewind()
         self._reactions.begin()
 
-    def _renew(self) -> None:
+    def after_rewind(self) -> None:
         self.context.temporary_changes.begin()
         for budget in self.context.budgets:
             budget.tick = -1

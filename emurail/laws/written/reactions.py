@@ -1,5 +1,6 @@
 """REACTION definitions: rules that run on a happening, on a perceived event, or every so many ticks."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from emurail.errors import suggestion
@@ -100,6 +101,11 @@ class Reactions:
                 context.problems.add(
                     entry.where("ON"), f"there is no happening, action or channel called {cause}", hint
                 )
+
+    @property
+    def period(self) -> int:
+        """After how many ticks the pattern of the periodic reactions repeats. It is 1 if there are none."""
+        return math.lcm(*(routine.period for routine in self._routines))
 
     def _react(self, element: Element, channel: str, text: str, source: Element | None) -> None:
         if element is source:

@@ -40,6 +40,7 @@ class CompileContext:
         self.commands: list[Node] = []  # The commands that rules give with DO.
         self.directions: list[Node] = []  # The constant names of exits that rules use.
         self.ends = False  # Whether any rule can end a trial.
+        self.reads_tick = False  # Whether any rule reads `tick`.
         self.anchors: set[int] = set()  # The elements that rules may not destroy, as the layout depends on them.
         self.effect_runner = EffectRunner(self.world)
         self.budgets: list[Budget] = []
