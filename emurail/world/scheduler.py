@@ -68,7 +68,10 @@ class Scheduler:
         self._tick += 1
         if self._tick in self._slots:
             slot = self._slots[self._tick]
-            slot.sort(key=turn_of and (lambda each: (each.phase, turn_of(each.action), each.serial)), reverse=True)
+            if turn_of:
+                slot.sort(key=lambda each: (each.phase, turn_of(each.action), each.serial), reverse=True)
+            else:
+                slot.sort(reverse=True)
             while slot:
                 self._waiting -= 1
                 yield slot.pop().action

@@ -146,9 +146,12 @@ class GridReader:
     def _fill(self, grid: Grid) -> None:
         """Put on the squares what the legend's HOLDS names: a new element for a template, or one existing element."""
         reading, world = self.reading, self.reading.world
+        drawn = {word for key in set("".join(grid.lines)) for word in grid.legend[key].holds}
         for key, entry in self.entries.items():
             for word in entry.get("HOLDS", ()):
                 squares, item = [each for each in grid.squares if each.key == key], Item(word, entry.where("HOLDS"))
+                if not squares and word in drawn:  # Another key places it, so that one legend can serve many maps.
+                    continue
                 if word in reading.templates:
                     for square in squares:
                         world.parts.move(world.create(reading.templates[word], self.zone), square)
