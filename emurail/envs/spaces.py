@@ -143,10 +143,16 @@ class Skills:
         self.names = tuple(
             each or "wait" if isinstance(each, str) else f"{each[0]} #{each[1] + 1}" for each in self.slots
         )
+        self._last: tuple[Sequence[str], Sequence[str | None]] = (), lines_in(self.slots, ())  # Commands, and lines.
 
-    def commands(self, world: World, element: Element) -> list[str | None]:
+    def commands(self, world: World, element: Element) -> Sequence[str | None]:
         """Return the command that each code stands for now, or None for a code that is unavailable."""
-        return lines_in(self.slots, () if element.is_done or world.is_busy(element) else world.open_commands(element))
+        available = () if element.is_done or world.is_busy(element) else world.open_commands(element)
+        last_available, lines = self._last
+        if available != last_available:
+            lines = lines_in(self.slots, available)
+            self._last = available, lines
+        return lines
 
     def command(self, world: World, element: Element, code: int) -> str | None:
         return self.commands(world, element)[code] if self.slots[code] else ""

@@ -94,6 +94,8 @@ def word_for(part: Part) -> str:
 
 def in_words(value: object) -> str:
     """Format a value for people: a part by its title, a flag as yes or no, and None as "nothing"."""
+    if type(value) is str:
+        return value
     if isinstance(value, Part):
         return value.title
     if isinstance(value, tuple):

@@ -138,7 +138,8 @@ class Locus(Part):
     @property
     def elements(self) -> "Sequence[Element]":
         """The elements in it, in order of identifier and not of arrival."""
-        return [self.contents[key] for key in sorted(self.contents)]
+        contents = self.contents
+        return [contents[key] for key in sorted(contents)] if len(contents) > 1 else [*contents.values()]
 
     @property
     def exits(self) -> "Sequence[Exit]":

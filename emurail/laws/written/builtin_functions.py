@@ -7,6 +7,7 @@ import heapq
 import inspect
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from emurail.laws.drawing_helpers import COMPASS
@@ -174,17 +175,25 @@ def _roll(frame: Frame, least: Value, most: Value) -> int:
 
 
 def _matcher(frame: Frame, what: Value) -> Callable[[Value], bool]:
+    if type(what) is str and what.islower():  # The usual case: one template.
+        frame.spend(1)
+        return _template_matcher(what)
     wanted = _charged_items(frame, what)
     return values.matcher((*wanted, *(_name_in(frame, each) for each in wanted if type(each) is str)))
 
 
+_template_matcher = lru_cache(maxsize=256)(values.matcher)
+
+
 def _held(frame: Frame, places: Value, what: Value) -> list[Element]:
-    found, is_wanted = list[Element](), _matcher(frame, what)
+    found: list[Element] = []
+    is_wanted = _matcher(frame, what)
     for holder in items(places):
         if holder is not None:
             held = holder.contents if isinstance(holder, Element) else values.locus(holder).elements
             frame.spend(len(held) + 1)
-            found += filter(is_wanted, held)
+            if held:
+                found += filter(is_wanted, held)
     return found
 
 

@@ -231,10 +231,14 @@ def _call(node: Node, scope: Scope) -> Evaluator:
         scope.add_problem(spot, f"a behaviour cannot use {name}: it knows only its senses", "Define a SENSE for this.")
     else:
         _check_arguments(node, scope)
-    run = function.run
+    run, count = function.run, len(operands)
 
     def evaluate(frame: Frame) -> Value:
         try:
+            if count == 1:  # Most calls have one or two arguments, and are quicker without a list.
+                return run(frame, operands[0](frame))
+            if count == 2:
+                return run(frame, operands[0](frame), operands[1](frame))
             return run(frame, *[operand(frame) for operand in operands])
         except EvaluationError as error:
             raise error.at(spot) from None
