@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from emurail.generator.railway import generate
     from emurail.language.diagnostics import WorldError
     from emurail.laws.jit import compiled, lean
-    from emurail.search import SearchProblem, SearchState, search_problem
+    from emurail.search.problem import SearchProblem, SearchState, search_problem
     from emurail.sweeps.runner import sweep
 
 __all__ = [
@@ -52,7 +52,7 @@ _NAMES_BY_MODULE = {
     "envs.parallel": ("parallel_env",),
     "envs.single": ("gym_env",),
     "generator.railway": ("generate",),
-    "search": ("SearchProblem", "SearchState", "search_problem"),
+    "search.problem": ("SearchProblem", "SearchState", "search_problem"),
     "sweeps.runner": ("sweep",),
 }
 

@@ -123,8 +123,8 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
 
     def _space(self, index: int) -> spaces.Space[Any]:
         if observer := self._batch.observer:
-            if observer.counts:
-                return spaces.Discrete(observer.counts[index])
+            if observer.space_sizes:
+                return spaces.Discrete(observer.space_sizes[index])
             return spaces.Box(*observer.bounds(index), dtype=np.float32)
         shape = self._batch.observations.shape
         if len(shape) < 3 or shape[1] != len(self.possible_agents):
@@ -205,7 +205,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
             self.action_space(self.agents[0]).shape,
         )
         given = np.zeros((1, len(self.possible_agents), *(shape or ())), float if shape else np.int64)
-        if not self._backend.has_idle_action and (idle := [each for each in self.agents if each not in actions]):
+        if not self._backend.has_wait_action and (idle := [each for each in self.agents if each not in actions]):
             raise ActionError(f"{idle[0]} needs an action, since this world has WAIT-ACTION no")
         for agent, action in actions.items():
             given[0, self._index_of(agent)] = read(agent, action)
@@ -246,7 +246,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         return {agent: plain[self._index[agent]] for agent in self.agents}
 
     def _observations(self) -> Observations:
-        if self._batch.observer and self._batch.observer.counts:
+        if self._batch.observer and self._batch.observer.space_sizes:
             return {agent: self._batch.observations[0, self._index[agent]] for agent in self.agents}
         seen = self._batch.observations[0].astype(np.float32)
         return {agent: seen[self._index[agent], : self._lengths[agent]] for agent in self.agents}

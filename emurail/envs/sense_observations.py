@@ -1,4 +1,4 @@
-"""Other observations of an agent's senses than the vector of them all: some chosen ones, or one discrete value."""
+"""Observations of some of an agent's senses, or of its senses as one integer."""
 
 import math
 import re
@@ -15,7 +15,7 @@ MOST_VALUES = 2**62
 
 
 class DiscreteSenses:
-    """An observation that is one whole number, with a `Discrete` space, for a table of values.
+    """An observation that is one whole number, with a `Discrete` space, for tabular methods such as Q-learning.
 
     Each named sense needs `AMONG`, and counts as the index of its value in that list. The indices are the digits of the
     number, and the first sense is the most significant. Without names, it is all that the agent `PERCEIVES`, in
@@ -71,34 +71,35 @@ class DiscreteObserver(Observer):
         sensed: Sequence[Sequence[Mapping[str, object]]],
     ) -> None:
         self._sensed = sensed
-        self._digits = [{name: _digits(name, own) for name in names or sorted(own)} for own in among]
-        self.counts = [math.prod(map(len, digits.values())) for digits in self._digits]
-        for agent, digits, count in zip(agents, self._digits, self.counts, strict=True):
-            if not digits or count > MOST_VALUES:
-                problem = "too many values to number" if digits else "no SENSE"
+        self._indices = [{name: _value_indices(name, own) for name in names or sorted(own)} for own in among]
+        self.space_sizes = [math.prod(map(len, by_sense.values())) for by_sense in self._indices]
+        for agent, by_sense, count in zip(agents, self._indices, self.space_sizes, strict=True):
+            if not by_sense or count > MOST_VALUES:
+                problem = "too many values to number" if by_sense else "no SENSE"
                 raise EmurailError(f"{agent} perceives {problem}, so its observation cannot be discrete")
-        self._last = np.zeros((len(sensed), len(among)), np.int64)  # One that has been destroyed keeps its last.
 
     def names(self, agent: int) -> tuple[str, ...]:
-        return tuple(self._digits[agent])
+        return tuple(self._indices[agent])
 
     def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
+        out[worlds] = 0
         for world in worlds.tolist():
             for agent, senses in enumerate(self._sensed[world]):
                 if senses:
-                    self._last[world, agent] = self._number(self._digits[agent], senses)
-        out[worlds] = self._last[worlds]
+                    out[world, agent] = self._number(self._indices[agent], senses)
 
-    def _number(self, digits: Mapping[str, Mapping[object, int]], senses: Mapping[str, object]) -> int:
+    def _number(self, by_sense: Mapping[str, Mapping[object, int]], senses: Mapping[str, object]) -> int:
         number = 0
-        for name, indices in digits.items():
+        for name, indices in by_sense.items():
             if senses[name] not in indices:
-                raise EmurailError(f"the sense {name} is {senses[name]!r:.80}, which its AMONG does not list")
+                is_list = isinstance(senses[name], tuple)
+                problem = "but a discrete observation takes no list" if is_list else "which its AMONG does not list"
+                raise EmurailError(f"the sense {name} is {senses[name]!r:.80}, {problem}")
             number = number * len(indices) + indices[senses[name]]
         return number
 
 
-def _digits(name: str, among: Mapping[str, Sequence[object] | None]) -> dict[object, int]:
+def _value_indices(name: str, among: Mapping[str, Sequence[object] | None]) -> dict[object, int]:
     """The index of each of a sense's values."""
     if name not in among:
         raise _unknown(name, list(among))

@@ -133,7 +133,9 @@ class Skills:
 
     def __init__(self, world: World, element: Element) -> None:
         taught = {skill for skill, _ in written_laws(world).context.skills}
-        own = {command.verb for command in world.skills(element)} | taught
+        own = taught | {
+            each.verb for each in world.skills(element) if not each.secondary or each.verb in element.skills
+        }
         self.slots: list[Slot] = [""] if world.has_wait_action else []
         for verb, command in world.commands.items():
             if verb == command.verb and verb in own:

@@ -31,7 +31,9 @@ class OldRule(Enum):
     )
     CASE_IN_NAMES = 'In a rule, "East" names no exit and "Box" no template.'
     RESULTS_BY_NAME = "A guest's results pass to an account of the same name when that signs in."
-    NO_GIVING = "There is no command `give`, so `FORGET` does not leave it among an element's skills."
+    NO_GIVING_OR_DOORS = (
+        "There is no `give`, `open`, `close`, `lock` or `unlock` for `FORGET` to leave among the skills."
+    )
     LOOSE_NAMES = "In a command that a rule gives, names have no ordinals, and a line is split at its first chance."
 
     def holds_in(self, world: World) -> bool:

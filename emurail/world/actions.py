@@ -128,6 +128,9 @@ class Command:
         innate: Whether it needs no skill.
         steady: Whether `skilled` and `options` depend only on an element's class and skills, and so can be cached.
         every_option: Lists all that could ever follow the verb, for a fixed action space.
+        secondary: Whether it stays out of a world's way: an exit or a bare argument of the same name comes first, and
+            percepts and action spaces have it only for an element that names it among its skills.
+        search_options: Lists the options for a search, if `options` is `unlisted`.
     """
 
     verb: str
@@ -141,6 +144,15 @@ class Command:
     innate: bool = False
     steady: bool = False
     every_option: Callable[[], Sequence[str]] | None = None
+    secondary: bool = False
+    search_options: Callable[[Element], Sequence[str]] | None = None
+
+    def lines(self, element: Element, for_search: bool = False) -> list[str]:
+        """The whole commands with this verb that are offered to an element now, or to a search that moves it."""
+        if self.secondary and not for_search and self.verb not in element.skills:
+            return []
+        options = (for_search and self.search_options) or self.options
+        return [f"{self.verb} {option}" if option else self.verb for option in (options(element) if options else [""])]
 
 
 @dataclass(frozen=True)

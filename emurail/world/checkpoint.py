@@ -20,6 +20,7 @@ class Checkpoint(NamedTuple):
     """A state of a world, which can be restored many times. Most fields are copies of the `World`'s.
 
     Attributes:
+        ended: The reason that an action gave for ending the trial. It does not cover the laws' endings or the limit.
         changed: The parts that have changed since the first checkpoint, by identifier. None stands for a removed one.
     """
 
@@ -44,7 +45,7 @@ class Checkpoints:
     def __init__(self, world: World) -> None:
         self.world = world
         self.originals = {part.id: _copy_of(part) for part in world.parts}
-        self._changed: Mapping[int, PartCopy | None] = {}  # That of the checkpoint that was last taken or restored.
+        self._changed: Mapping[int, PartCopy | None] = {}  # As in the checkpoint last taken or restored.
         self._journal = world.parts.journal = set[int]()  # The parts that have changed since then.
         self.first = self.take()
 
@@ -73,7 +74,10 @@ class Checkpoints:
         )
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        """Put the world back as it was at a checkpoint. Its seed stays as it is."""
+        """Put the world back as it was at a checkpoint. Its seed stays as it is.
+
+        Of a part that is no element, only the attributes and the description are restored, as rules change no more.
+        """
         world = self.world
         self._restore_parts(checkpoint.changed)
         world.parts.last_numbers = dict(checkpoint.last_numbers)

@@ -58,11 +58,14 @@ class CommandTable:
         """Read an answer as a command. If it is none that the element can give, each of the laws may interpret it."""
         verb, rest = split_command(answer) if isinstance(answer, str) else ("", "")
         command = self.commands.get(verb)
-        if command and self.can(element, command.verb):
+        is_able = command is not None and self.can(element, command.verb)
+        if command and is_able and not command.secondary:
             return command.read(element, rest)
         for laws in interpreters:
             if action := laws.interpret(element, answer):
                 return action
+        if command and is_able:
+            return command.read(element, rest)
         hint = suggestion(verb, (command.verb for command in self.skills(element)))
         if command:
             raise UnknownCommand(f"{element.title} lacks the skill {command.verb}. {hint}".strip())
@@ -71,11 +74,7 @@ class CommandTable:
     def open_commands(self, element: Element) -> tuple[str, ...]:
         if (known := self._open.get((type(element), element.skills))) is not None:
             return known
-        commands = tuple(
-            f"{command.verb} {option}" if option else command.verb
-            for command in self.skills(element)
-            for option in (command.options(element) if command.options else [""])
-        )
+        commands = tuple(line for command in self.skills(element) for line in command.lines(element))
         if all(command.steady for command in self._allowed_by(element.skills).values()):
             self._open[type(element), element.skills] = commands
         return commands

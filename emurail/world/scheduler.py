@@ -43,7 +43,7 @@ class Scheduler:
         self._slots.setdefault(due, []).append(Queued(due, phase, self._serial, action))
 
     def pending(self) -> list[Queued]:
-        """All waiting actions, in the order in which they will run."""
+        """All waiting actions, in the order in which they will run, unless `advance` is given another."""
         return sorted(queued for slot in self._slots.values() for queued in slot)
 
     def cancel(self, unwanted: Callable[[Action], bool], due: int | None = None) -> None:
@@ -60,16 +60,16 @@ class Scheduler:
             slot.remove(min(twins))
             self._waiting -= 1
 
-    def advance(self, turn_of: Callable[[Action], float] | None = None) -> Iterator[Action]:
+    def advance(self, order: Callable[[Action], float] | None = None) -> Iterator[Action]:
         """Advance the clock by one tick, and yield that tick's actions in order.
 
-        With `turn_of`, the actions of one phase are sorted by that before the order of their scheduling.
+        With `order`, the actions of one phase are sorted by that before the order of their scheduling.
         """
         self._tick += 1
         if self._tick in self._slots:
             slot = self._slots[self._tick]
-            if turn_of:
-                slot.sort(key=lambda each: (each.phase, turn_of(each.action), each.serial), reverse=True)
+            if order:
+                slot.sort(key=lambda each: (each.phase, order(each.action), each.serial), reverse=True)
             else:
                 slot.sort(reverse=True)
             while slot:

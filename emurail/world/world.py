@@ -33,7 +33,7 @@ class World:
         seed: The seed of all its random numbers.
         clock: Its time of day, or None if it counts only ticks.
         limit: The tick at which a trial ends, or None. See also `last_tick`.
-        is_simultaneous: Whether the order in which elements act within a tick is drawn by lot.
+        is_simultaneous: Whether elements act in a random order within each tick.
         has_wait_action: Whether an environment's agents have an action that does nothing.
         entrance: Where visitors arrive.
         player: The element that a visitor plays, if the world has one.
@@ -281,7 +281,7 @@ class World:
         """
         removed = self._removed = set[int | None]()
         try:
-            for action in self.scheduler.advance(self._turn_of if self.is_simultaneous else None):
+            for action in self.scheduler.advance(self._random_order if self.is_simultaneous else None):
                 try:
                     if not removed or removed.isdisjoint((action.by, action.on, action.to)):
                         self.rules[action.verb].apply(action)
@@ -298,8 +298,8 @@ class World:
             if removed:
                 self._cancel_for(removed)
 
-    def _turn_of(self, action: Action) -> float:
-        """Draw when in this tick an element acts. Actions that no element takes come first."""
+    def _random_order(self, action: Action) -> float:
+        """A random sort key, the same for all of an element's actions in a tick. Those of no element come first."""
         return -1 if action.by is None else chance.generator(self.seed, "turn", action.by, self.tick).random()
 
     def _cancel_for(self, removed: set[int | None]) -> None:

@@ -153,3 +153,19 @@ def test_a_value_outside_among_is_an_error_and_not_a_wrong_number():
     text = (ROOT / "worlds/frozenlake/world.emud").read_text("utf-8").replace("range(0, 15)", "range(1, 15)")
     with pytest.raises(emurail.EmurailError, match="square is 0, which its AMONG does not list"):
         emurail.gym_env(write("lake.emud", text), "discrete")
+
+
+def test_a_snapshot_keeps_the_discrete_observation_of_a_destroyed_agent(tmp_path):
+    (tmp_path / "world.emud").write_text("""
+        WORLD { }  ROOM hall { }
+        ELEMENT ann { LOCATION hall  SKILLS vanish  PERCEIVES late  CONTROL random }
+        ELEMENT bob { LOCATION hall  SKILLS vanish  PERCEIVES late  CONTROL random }
+        SENSE late { VALUE (min(tick, 1))  AMONG ([0, 1]) }
+        ACTION vanish { DESTROY actor }""")
+    batch = emurail.batch_env(tmp_path / "world.emud", 1, observation="discrete")
+    batch.reset()
+    batch.step([[0, 0]])
+    batch.step([[1, 0]])
+    snapshot = batch.snapshot()
+    batch.reset()
+    assert batch.restore(snapshot).tolist() == [[1, 1]]

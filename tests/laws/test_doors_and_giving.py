@@ -55,17 +55,55 @@ def test_what_a_player_is_told(commands, answer):
 
 
 def test_a_controller_is_offered_only_what_would_work():
-    _, script = played(*FETCH_KEY)
+    _, script = played(*FETCH_KEY, text=HOUSE.replace("sight", "sight  SKILLS common, open, unlock"))
     offered = [
         [each for each in percept.commands if each.startswith(("open", "unlock"))] for percept in script.percepts
     ]
     assert offered == [["open chest"], [], ["unlock north"]]
 
 
-def test_a_world_without_openable_parts_keeps_its_actions_and_its_closed_doors():
-    plain = HOUSE.replace("  opens-with (key)", "").replace("  openable yes", "")
-    assert "open" not in load_text(plain).world.commands
-    assert not any("give" in name for name in emurail.gym_env("world.emud", agents=["me"]).action_names)
+def test_learners_have_the_commands_only_if_their_skills_name_them():
+    def verbs(text):
+        load_text(text)
+        return {name.split()[0] for name in emurail.gym_env("world.emud", agents=["me"]).action_names}
+
+    assert not verbs(HOUSE) & {"give", "open", "close", "lock", "unlock"}
+    assert verbs(HOUSE.replace("sight", "sight  SKILLS common, open, give")) - verbs(HOUSE) == {"open", "give"}
+
+
+@pytest.mark.parametrize(
+    ("more", "command"),
+    [
+        ('ACTION choose { ARGUMENT what { AMONG (["give", "keep"]) }  REWARD 3 }', "give"),
+        ("EXIT { FROM hall  TO attic  NAME lock }  REACTION in { ON entering  REWARD 3 }", "lock"),
+        (
+            'CHANNEL lock { }  REACTION heard { ON lock  REWARD 3 }  ACTION x { DO { WHO dog  COMMAND "y" } }'
+            '  ACTION y { EMIT { CHANNEL lock  TEXT "Click." } }',
+            "x",
+        ),
+    ],
+)
+def test_a_worlds_own_words_come_before_those_of_the_commands(more, command):
+    text = HOUSE.replace("sight", "sight, lock") if "CHANNEL" in more else HOUSE
+    assert played(command, "wait", "wait", text=text + more)[0].part("me").score == 3
+
+
+def test_nobody_gets_into_or_out_of_a_locked_container():
+    cage = "ELEMENT cage { LOCATION hall  CAPACITY 2  ENTERABLE yes  ATTRIBUTES { opens-with (key) } }"
+    lock = ("close cage", "lock cage")
+    assert played(*FETCH_KEY, *lock, "enter cage", text=HOUSE + cage)[1].heard[-1] == "Cage is locked."
+    assert played(*FETCH_KEY, "enter cage", *lock, "exit", text=HOUSE + cage)[1].heard[-1] == "Cage is locked."
+
+
+def test_a_container_opens_from_inside():
+    wardrobe = "ELEMENT wardrobe { LOCATION hall  CAPACITY 2  ENTERABLE yes  ATTRIBUTES { openable yes } }"
+    _, script = played("enter wardrobe", "close wardrobe", "open wardrobe", text=HOUSE + wardrobe)
+    assert script.heard[-2:] == ["You close wardrobe.", "You open wardrobe."]
+
+
+def test_a_save_resumes_when_a_rule_has_made_the_only_thing_that_opens():
+    text = HOUSE.replace("  opens-with (key)", "").replace("  openable yes", "").replace("sight", "sight  SKILLS open")
+    assert resumes_alike(step(load_text(text + "SETUP { SET (chest.openable = true) }"), 1), 20)
 
 
 def test_a_reaction_follows_an_opening_through_a_save():

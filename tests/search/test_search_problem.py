@@ -1,6 +1,7 @@
 """`search_problem`: states that can be restored in any order, and that are equal when their futures are."""
 
 import copy
+import pickle
 import random
 import re
 from collections import Counter, deque
@@ -35,6 +36,7 @@ EXIT { FROM hall  TO yard  NAME out  BACK in }
 ELEMENT ann { LOCATION hall }
 ACTION earn { REWARD 1 }
 """
+BOB = "ELEMENT bob { LOCATION hall  CAPACITY 1  CONTROL random }  ELEMENT coin { LOCATION bob }"
 ROUTINES = "REACTION a { EVERY 2  WHO ann  REWARD 1 }  REACTION b { EVERY 3  WHO ann  REWARD 2 }"
 
 
@@ -113,9 +115,8 @@ def test_equal_states_have_the_same_actions_and_rewards_and_equal_successors(pro
                 pairs.append((first_seen[following], following))
     assert any(one.tick != other.tick for one, other in pairs)
     for one, other in random.Random(0).sample(pairs, 150):
-        assert problem.actions(one, "ann") == problem.actions(other, "ann")
-        for action in set(problem.actions(one, "ann")) - {"conjure", "mint", "summon"}:  # New identifiers may differ.
-            after_one, after_other = problem.step(one, {"ann": action}), problem.step(other, {"ann": action})
+        for action, twin in zip(problem.actions(one, "ann"), problem.actions(other, "ann"), strict=True):
+            after_one, after_other = problem.step(one, {"ann": action}), problem.step(other, {"ann": twin})
             assert after_one == after_other
             assert after_one.score - one.score == after_other.score - other.score
 
@@ -136,6 +137,9 @@ def test_equal_states_have_the_same_actions_and_rewards_and_equal_successors(pro
         ("ACTION light { THEN { AFTER 2  REWARD 1 } }", ["light", "wait", "wait"], True),
         ("ACTION flash { TEMPORARILY { FOR 2  SET (here.lit = yes) } }", ["flash", "wait", "wait"], True),
         ("ACTION unlearn { FORGET earn }", ["unlearn"], False),
+        ("SETUP { SET (world.x = tick + roll(1, 6)) }", ["wait"], True),
+        ("SETUP { SET (world.x = 1) }  ACTION flag { SET (world.x = true) }", ["flag"], False),
+        ("SENSE noise { VALUE (roll(1, 6)) }", ["wait"], False),
     ],
 )
 def test_states_differ_in_just_what_can_affect_the_future(problem_of, more, actions, is_equal):
@@ -144,6 +148,17 @@ def test_states_differ_in_just_what_can_affect_the_future(problem_of, more, acti
     for action in actions:
         state = problem.step(state, action)
     assert (len({state, problem.start}) == 1) == is_equal
+
+
+def test_a_world_that_creates_and_destroys_has_few_states(problem_of):
+    problem = problem_of("""
+        WORLD { PLAYER ann }  ROOM hall { }  TEMPLATE coin { }  ELEMENT ann { LOCATION hall  SKILLS mint, melt }
+        ACTION mint { REQUIRE (count(all(coin)) < 2)  CREATE made { LIKE coin }  SET (world.newest = made) }
+        ACTION melt { DESTROY (first(all(coin))) }""")
+    states = {problem.start}
+    for _ in range(8):
+        states |= {problem.step(state, action) for state in states for action in problem.actions(state)}
+    assert len(states) == 4  # No coin yet, one, two, and none any more.
 
 
 def test_a_busy_agent_can_only_wait_until_its_action_is_done(problem_of):
@@ -162,21 +177,47 @@ def test_a_created_agent_is_moved_by_the_search_and_keeps_its_score_when_destroy
     assert (gone.agents, gone.scores) == (("ann",), {"ann": 0, imp: 1})
 
 
-def test_a_seed_for_each_step_samples_the_slips_of_frozenlake():
-    problem = emurail.search_problem("frozenlake")
-    (south,) = (action for action in problem.actions(problem.start) if action.endswith("south"))
-    usual = problem.step(problem.start, south)
-    outcomes = Counter(problem.step(problem.start, south, seed) for seed in range(900))
-    assert len(outcomes) == 3
+def test_resampling_draws_the_slips_of_frozenlake_anew_and_repeatably():
+    series = []
+    for _ in range(2):
+        problem = emurail.search_problem("frozenlake", seed=1, resample=True)
+        (south,) = (action for action in problem.actions(problem.start) if action.endswith("south"))
+        states = [problem.step(problem.start, south) for _ in range(900)]
+        series.append([problem.senses(state) for state in states])
+    outcomes = Counter(states)
+    assert len(outcomes) == 3 and problem.start in outcomes
     assert all(250 < count < 350 for count in outcomes.values())
-    assert all(problem.step(problem.start, south) == usual for _ in range(10))
+    assert series[0] == series[1]
+
+
+def test_with_fixed_luck_a_search_finds_the_tick_at_which_a_gamble_wins(tmp_path):
+    source = write(tmp_path / "world.emud", CORRIDOR + 'ACTION try { IF { THAT (chance(0.05))  END "won" } }')
+    won = shortest_ending(emurail.search_problem(source, seed=1))
+    assert won.tick > 2 and simulate(source, [{"ann": "try"}] * 200, 1).tick == won.tick
+
+
+def test_a_search_opens_unlocks_puts_and_gives(problem_of):
+    problem = problem_of("""
+        WORLD { PLAYER ann }
+        ROOM hall { }  ROOM vault { }
+        EXIT { FROM hall  TO vault  NAME north  BACK south  ATTRIBUTES { closed yes  locked yes  opens-with (key) } }
+        ELEMENT ann { LOCATION hall  CAPACITY 1 }  ELEMENT key { LOCATION hall }
+        ELEMENT box { LOCATION vault  CAPACITY 1  FIXED yes }
+        ENDING { WHEN (has(box, key))  TEXT "stowed" }""")
+    assert shortest_ending(problem).tick == 5  # Take, unlock, open, go and put.
+    problem = problem_of(CORRIDOR.replace("ann { LOC", "ann { CAPACITY 1  LOC") + BOB)
+    assert "give coin to ann" in problem.actions(problem.start, "bob")
+    assert problem.senses(problem.step(problem.start, {"bob": "give coin to ann"}), "ann") == {"carrying": ("coin",)}
 
 
 def test_a_search_starts_from_a_save_and_stops_at_the_limit(tmp_path):
     simulate("sokoban", [{"keeper": "move south"}], None).save(tmp_path / "save")
     assert shortest_ending(emurail.search_problem(tmp_path / "save")).tick == 33
     problem = emurail.search_problem("sokoban", settings={"limit": 5})
-    last = shortest_ending(problem)
+    last = problem.start
+    for _ in range(5):
+        last = problem.step(last, "wait")
+    assert last != problem.start
     assert (last.ended, problem.actions(last)) == ("the limit of 5 ticks was reached", ())
     with pytest.raises(emurail.EmurailError, match="the trial has ended"):
         problem.step(last, "move north")
@@ -206,6 +247,7 @@ def test_mistakes_are_named():
         (lambda: sokoban.step(sokoban.start, {"keper": "move north"}), "no agent called keper.*Did you mean keeper"),
         (lambda: sokoban.actions(crossing.start), "not a state of this search problem"),
         (lambda: crossing.step(crossing.start, "wait"), "several agents"),
+        (lambda: pickle.dumps(sokoban.start), "cannot be pickled"),
     ]:
         with pytest.raises(emurail.EmurailError, match=message):
             mistake()

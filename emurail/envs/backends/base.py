@@ -52,7 +52,7 @@ class Observer:
 
     shape: tuple[int, ...]  # Of the largest.
     dtype: type[np.generic] = np.float32
-    counts: Sequence[int] | None = None  # By agent, if an observation is one whole number: how many values it has.
+    space_sizes: Sequence[int] | None = None  # By agent, if an observation is one whole number: how many values it has.
     cost = 0  # Nanoseconds a world, roughly.
 
     def bounds(self, agent: int) -> Bounds:
@@ -71,7 +71,7 @@ class Backend:
 
     agents: tuple[str, ...]
     actions: Sequence[tuple[str, ...]]  # By agent: what each code stands for, or what each axis is.
-    has_idle_action = True  # Whether code 0 does nothing.
+    has_wait_action = True  # Whether code 0 does nothing.
     is_continuous = False  # Whether an action is a number from -1 to 1 for each axis, and no code.
     metric_names: Sequence[str] = ()
     threads, cost = 1, 0  # How many may step it at once, and roughly how many nanoseconds a world takes.

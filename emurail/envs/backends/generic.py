@@ -88,7 +88,7 @@ class ElementBackend(Backend, Observer):
             }
             for agent in env_worlds[largest].agents
         ]
-        self.has_idle_action = largest_world.has_wait_action
+        self.has_wait_action = largest_world.has_wait_action
 
     @cached_property
     def state(self) -> SenseState:
@@ -127,6 +127,7 @@ class ElementBackend(Backend, Observer):
         self.runs.start(world, map_index, seed)
         self._now.map[world], self._now.scores[world], self._now.senses[world] = map_index, 0, 0
         self._now.finished[world], self._now.rewards[world] = True, 0
+        self.sensed[world] = [{} for _ in self._ids[map_index]]
         self._refresh(world, self._elements(world))
 
     def forget(self) -> None:
@@ -135,7 +136,7 @@ class ElementBackend(Backend, Observer):
     def _refresh(self, index: int, elements: Sequence[Element | None]) -> None:
         """Read one world's agents into the state arrays. One that has been destroyed keeps its last senses."""
         world, now = self.runs[index].world, self._now
-        now.tick[index], self.sensed[index] = world.tick, [{} for _ in elements]
+        now.tick[index], self.sensed[index] = world.tick, list(self.sensed[index])
         for agent, element in enumerate(elements):
             is_there = element is not None and world.parts.holds(element)
             if element:
@@ -198,7 +199,8 @@ class ElementBackend(Backend, Observer):
     def details(self, world: int, agent: int) -> dict[str, Any]:
         element, skills = self._elements(world)[agent], self._skills[self._now.map[world]][agent]
         lines = skills.commands(self.runs[world].world, element) if element else [""]
-        return {"senses": dict(self.sensed[world][agent]), "commands": tuple(line or "" for line in lines)}
+        senses = dict(self.sensed[world][agent]) if element else {}
+        return {"senses": senses, "commands": tuple(line or "" for line in lines)}
 
     def snapshot(self) -> Any:
         return [array.copy() for array in vars(self._now).values()], list(self.sensed), self.runs.snapshot()

@@ -2,7 +2,6 @@
 
 from emurail.language.dialect import Dialect
 from emurail.language.load_context import Reading
-from emurail.laws.rooms.doors import is_openable
 from emurail.laws.rooms.laws import RoomLaws
 
 
@@ -10,4 +9,4 @@ class RoomsDialect(Dialect):
     """Adds `RoomLaws` to every world. It has no syntax of its own."""
 
     def connect(self, reading: Reading) -> RoomLaws:
-        return RoomLaws(reading.world, any(map(is_openable, (*reading.world.parts, *reading.templates.values()))))
+        return RoomLaws(reading.world)

@@ -1,5 +1,7 @@
 """Taking, dropping and giving things, and putting them into others."""
 
+from functools import partial
+
 from emurail.laws import format1
 from emurail.laws.name_matching import closeness, pick, read_pair, splits
 from emurail.laws.rooms.descriptions import check_fit, choose, names, neighbours, report, within_reach
@@ -15,6 +17,11 @@ NOT_CARRIED = "You carry no {}."
 def has_hands(element: Element) -> bool:
     """Whether an element can handle things: it is a plain element, and not a special kind such as a train."""
     return type(element) is Element
+
+
+def has_newer_commands(world: World, element: Element) -> bool:
+    """Whether an element can give things and work doors: it has hands, and no recording of format 1 is replayed."""
+    return has_hands(element) and not format1.OldRule.NO_GIVING_OR_DOORS.holds_in(world)
 
 
 def _is_portable(thing: Element) -> bool:
@@ -57,6 +64,12 @@ def _read_put(actor: Element, said: str) -> Action:
     return Action("put", by=actor.id, on=thing.id, to=container.id)
 
 
+def _put_options(actor: Element) -> list[str]:
+    around = (*neighbours(actor), *actor.contents)
+    boxes = names(each for each in around if each.inside and not (each.is_alive or each.is_closed))
+    return [f"{thing} in {box}" for thing in names(actor.contents) for box in boxes if box != thing]
+
+
 def _read_give(actor: Element, said: str) -> Action:
     thing, receiver = read_pair(
         splits(said, ["to"]) or [(said, "")],
@@ -89,12 +102,32 @@ class InventoryCommands:
         self.commands = [
             Command("take", "take THING", "Pick something up.", _read_take, has_hands, _takeable, ("get",)),
             Command("drop", "drop THING", "Put something down.", _read_drop, has_hands, lambda it: names(it.contents)),
-            Command("put", "put THING in BOX", "Put something into a container.", _read_put, has_hands, unlisted),
-            Command("give", "give THING to SOMEONE", "Hand something over.", _read_give, self._can_give, unlisted),
+            Command(
+                "put",
+                "put THING in BOX",
+                "Put something into a container.",
+                _read_put,
+                has_hands,
+                unlisted,
+                search_options=_put_options,
+            ),
+            Command(
+                "give",
+                "give THING to SOMEONE",
+                "Hand something over.",
+                _read_give,
+                partial(has_newer_commands, world),
+                self._give_options,
+                secondary=True,
+            ),
         ]
 
-    def _can_give(self, element: Element) -> bool:
-        return has_hands(element) and not format1.OldRule.NO_GIVING.holds_in(self.world)
+    def _can_receive(self, element: Element) -> bool:
+        return element.is_alive or element is self.world.player
+
+    def _give_options(self, actor: Element) -> list[str]:
+        receivers = names(each for each in neighbours(actor) if each.inside and self._can_receive(each))
+        return [f"{thing} to {receiver}" for thing in names(actor.contents) for receiver in receivers]
 
     def _take(self, action: Action) -> None:
         actor, thing = self.world.part(action.by, Element), self.world.part(action.on, Element)
@@ -139,7 +172,7 @@ class InventoryCommands:
 
     def _give(self, action: Action) -> None:
         (actor, thing), receiver = self._carried(action), self.world.part(action.to, Element)
-        if receiver not in neighbours(actor) or not receiver.is_alive:
+        if receiver not in neighbours(actor) or not self._can_receive(receiver):
             raise Refusal(f"You cannot give anything to {receiver.title}.")
         check_near(actor, receiver)
         if not (receiver.inside and receiver.inside.has_room_for(thing)):

@@ -22,7 +22,7 @@ HAPPENINGS = {
     "put": ["thing", "box"],
     "give": ["thing", "receiver"],
     "say": ["text"],
-    **{verb: ["thing"] for verb in ("take", "drop", *doors.HELP)},
+    **{verb: ["thing"] for verb in ("take", "drop", *doors.VERBS)},
 }
 LONGEST_WAIT = 100  # Ticks. Nothing cuts a wait short, so a typo must not cost much time.
 
@@ -43,13 +43,12 @@ class RoomLaws(Laws):
         Topic(
             "things",
             "Any words of a name will do. To choose among several: take second ticket.",
-            ("take", "drop", "put", "give", *doors.HELP),
+            ("take", "drop", "put", "give", *doors.VERBS),
         ),
         Topic("talking", "Only say takes a tick.", ("say",)),
     )
 
-    def __init__(self, world: World, has_doors: bool) -> None:
-        """Without `has_doors` there is no command `open` or the like, which would add to learners' actions."""
+    def __init__(self, world: World) -> None:
         self.world = world
         walking, carrying, opening = MovementCommands(world), InventoryCommands(world), doors.DoorCommands(world)
         self.rules = [
@@ -63,7 +62,7 @@ class RoomLaws(Laws):
         self.commands = [
             *walking.commands,
             *carrying.commands,
-            *(opening.commands if has_doors else ()),
+            *opening.commands,
             Command("say", "say WORDS", "Speak to those in the same place.", _read_say, options=unlisted),
             Command(
                 "wait",

@@ -11,6 +11,7 @@ from emurail.laws.rooms.descriptions import (
     report,
     surroundings,
 )
+from emurail.laws.rooms.doors import check_unlocked
 from emurail.laws.text import sentence
 from emurail.world.actions import Action, Command, Refusal, Rule
 from emurail.world.part_registry import folded
@@ -144,6 +145,7 @@ class MovementCommands:
         walker, thing = self.world.part(action.by, Element), self.world.part(action.on, Element)
         if not (thing.enterable and thing.inside and walker.held_by and thing.held_by is walker.held_by):
             raise Refusal(f"You cannot get into {thing.title}.")
+        check_unlocked(thing)
         check_fit(walker, thing.inside)
         self._walk(walker, walker.held_by, thing.inside)
 
@@ -152,5 +154,6 @@ class MovementCommands:
         here, outside = walker.held_by, _way_out(walker)
         if not (here and here.container and outside):
             raise Refusal("You are in nothing that you can get out of. To leave the world, type quit.")
+        check_unlocked(here.container)
         check_fit(walker, outside)
         self._walk(walker, here, outside, here.container.position)

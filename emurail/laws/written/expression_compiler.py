@@ -225,6 +225,7 @@ def _call(node: Node, scope: Scope) -> Evaluator:
         scope.add_problem(spot, f"there is no function called {name}", hint)
         return _nothing
     function = FUNCTIONS[name]
+    scope.context.draws_numbers |= function.is_random
     if not function.least <= len(operands) <= function.most:
         scope.add_problem(spot, f"{name} does not take {counted(len(operands), 'value')}", f"Write {function.usage}.")
     elif function.reads_world and scope.senses_only:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from emurail.language.dialect import LAST
 from emurail.language.load_context import Reading
@@ -31,15 +32,28 @@ from emurail.world.view import View
 from emurail.world.world import World
 
 
+class Dependencies(NamedTuple):
+    """What the course of a trial depends on, besides the parts and the queue. Metrics and behaviours do not count.
+
+    Attributes:
+        tick: Whether a rule reads `tick`.
+        scores: Whether a rule reads an element's `score`.
+        identifiers: Whether a rule reads a part's `id`.
+        chance: Whether a rule draws random numbers, or the elements act in a random order.
+        period: After how many ticks the pattern of the EVERY reactions repeats.
+    """
+
+    tick: bool
+    scores: bool
+    identifiers: bool
+    chance: bool
+    period: int
+
+
 class WrittenLaws(Laws):
     """The laws that a world's files define. Constructing it compiles all of their rules.
 
     They are connected last, so their rules can use the channels, properties and happenings of all other laws.
-
-    Attributes:
-        reads_tick: Whether an action, reaction, sense or ending reads `tick`.
-        reads_score: Whether one reads an element's `score`.
-        routine_period: After how many ticks the pattern of the EVERY reactions repeats.
     """
 
     rewinds = True
@@ -56,21 +70,24 @@ class WrittenLaws(Laws):
 
         self.actions = [WrittenAction(entry, context) for entry in reading.labelled("ACTION").values()]
         happenings = {name: given for laws in earlier for name, given in laws.happenings.items()}
+        for name in own_channels:  # A world's own channel comes before the happening of a secondary command.
+            if name in self.world.commands and self.world.commands[name].secondary:
+                happenings.pop(name, None)
         happenings |= {action.name: [each.name for each in action.arguments] for action in self.actions}
         self._reactions = Reactions(reading.labelled("REACTION"), context, happenings)
         self._senses = [Sense(entry, context) for _, entry in sorted(reading.labelled("SENSE").items())]
         self.sensed = [sense.name for sense in self._senses]
-        self._setups = []
-        for number, (_, entry) in enumerate(reading.definitions["SETUP"]):
-            scope = context.scope(f"SETUP {number + 1}" if number else "SETUP", entry.spot, verb="setup.all")
-            self._setups.append((scope.budget, _refusal_as_error(compile_effects(effects_of(entry), scope))))
         self._endings = [
             (_compile_query(context, entry, "WHEN"), _compile_query(context, entry, "TEXT"))
             for _, entry in reading.definitions["ENDING"]
         ]
-        # Behaviours and metrics come after these two, since what they read has no effect on the world.
-        self.reads_tick = context.reads_tick
-        self.reads_score = any(name == "score" for name, _ in context.read)
+        self.dependencies, delayed_blocks = self._dependencies(), len(context.effect_runner.rules)
+        self._setups = []
+        for number, (_, entry) in enumerate(reading.definitions["SETUP"]):
+            scope = context.scope(f"SETUP {number + 1}" if number else "SETUP", entry.spot, verb="setup.all")
+            self._setups.append((scope.budget, _refusal_as_error(compile_effects(effects_of(entry), scope))))
+        if len(context.effect_runner.rules) > delayed_blocks:  # Some of SETUP runs during the trial.
+            self.dependencies = self._dependencies()
         sensed = [name for laws in (*earlier, self) for name in laws.sensed]
         self.behaviours = {
             name: Behaviour(entry, reading, context, sensed) for name, entry in reading.labelled("BEHAVIOUR").items()
@@ -79,7 +96,6 @@ class WrittenLaws(Laws):
             name: _compile_query(context, entry, "VALUE") for name, entry in reading.labelled("METRIC").items()
         }
 
-        self.routine_period = self._reactions.period
         self.episodic = bool(context.ends or self._endings)
         self.channels = [*own_channels, *self.sensed]
         self.unsteady = [sense.name for sense in self._senses if not sense.is_discrete]
@@ -91,6 +107,13 @@ class WrittenLaws(Laws):
             self.questions = [
                 Question("map", self._other_map.usage, "Draw what is around you.", self._map, ("m",), True)
             ]
+
+    def _dependencies(self) -> Dependencies:
+        """Return what the rules that have been compiled so far depend on."""
+        context = self.context
+        read = {name for name, _ in context.read}
+        has_chance = context.draws_numbers or self.world.is_simultaneous
+        return Dependencies(context.reads_tick, "score" in read, "id" in read, has_chance, self._reactions.period)
 
     def set_up(self) -> None:
         for budget, effects in self._setups:

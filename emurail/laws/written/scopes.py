@@ -41,6 +41,7 @@ class CompileContext:
         self.directions: list[Node] = []  # The constant names of exits that rules use.
         self.ends = False  # Whether any rule can end a trial.
         self.reads_tick = False  # Whether any rule reads `tick`.
+        self.draws_numbers = False  # Whether any rule draws random numbers.
         self.anchors: set[int] = set()  # The elements that rules may not destroy, as the layout depends on them.
         self.effect_runner = EffectRunner(self.world)
         self.budgets: list[Budget] = []

@@ -2,26 +2,29 @@
 
 from collections.abc import Hashable, Mapping
 from functools import cached_property
+from random import Random
+from typing import NoReturn
 
 from emurail.control import controller_registry
 from emurail.control.simulation import FilePath, checked_seed
 from emurail.errors import EmurailError, suggestion
 from emurail.language.blueprint import Blueprint
 from emurail.laws.text import some
-from emurail.laws.written.laws import written_laws
-from emurail.world.actions import Action, Refusal, Screen, UnknownCommand
-from emurail.world.checkpoint import Checkpoint, Checkpoints, PartCopy
+from emurail.search.state_keys import StateKeys
+from emurail.world.actions import Refusal, Screen, UnknownCommand
+from emurail.world.checkpoint import Checkpoint, Checkpoints
 from emurail.world.parts import Element
 from emurail.world.world import World
 
 WAIT = "wait"
 
-# The fields of an element that rules can change, apart from its attributes, place, score and `busy_until`.
-_ELEMENT_FIELDS = ("template", "name", "description", "position", "hidden", "fixed", "skills", "finished")
-
 
 def search_problem(
-    world: FilePath | Blueprint, seed: int | None = None, *, settings: Mapping[str, object] | None = None
+    world: FilePath | Blueprint,
+    seed: int | None = None,
+    *,
+    settings: Mapping[str, object] | None = None,
+    resample: bool = False,
 ) -> "SearchProblem":
     """Load a written world for a search algorithm, such as breadth-first search, A* or Monte Carlo tree search.
 
@@ -29,6 +32,8 @@ def search_problem(
         world: The path of a world or a save, or the name of a bundled world.
         seed: The random seed. By default, the world's `SEED`.
         settings: Values that replace those in the files, as for `load`.
+        resample: Whether every step draws new random numbers. By default a step from one state always has the same
+            outcome, which is the one that a simulation with this seed has.
 
     Returns:
         A `SearchProblem`. Its `start` is the state after the world's `SETUP`.
@@ -36,14 +41,15 @@ def search_problem(
     Raises:
         EmurailError: The world is invalid, has no agent, or is one that cannot be searched, such as a railway.
     """
-    return SearchProblem(Blueprint.read(world, settings).build(checked_seed(seed), controller_registry.registered()))
+    built = Blueprint.read(world, settings).build(checked_seed(seed), controller_registry.registered())
+    return SearchProblem(built, resample)
 
 
 class SearchState:
     """One state of a `SearchProblem`. It never changes, so it can be kept in a set or be the key of a dict.
 
-    Two states are equal if their parts and their waiting actions are. The tick and the scores count only if the world's
-    rules read them, so a walk in a circle comes back to a state that equals its first.
+    Two states are equal if their parts and queued actions match, and both or neither have ended. Scores count only if
+    a rule reads them. The tick counts only if a rule reads it, or if it decides random draws that are not resampled.
 
     Attributes:
         tick: The last tick that has passed.
@@ -74,7 +80,7 @@ class SearchState:
 
     @cached_property
     def _key(self) -> Hashable:
-        return self._problem._comparison.key(self._checkpoint)
+        return self.ended, self._problem._keys.key(self._checkpoint)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, SearchState) and self._problem is other._problem and self._key == other._key
@@ -82,50 +88,17 @@ class SearchState:
     def __hash__(self) -> int:
         return hash(self._key)
 
+    def __reduce__(self) -> NoReturn:
+        raise EmurailError("a state belongs to its problem, and cannot be pickled. Keep the commands that lead to it.")
+
+    def __copy__(self) -> "SearchState":
+        return self
+
     def __deepcopy__(self, memo: object) -> "SearchState":
         return self
 
     def __repr__(self) -> str:
         return f"<state at tick {self.tick}, score {self.score:g}{f', ended: {self.ended}' if self.ended else ''}>"
-
-
-class _Comparison:
-    """Reduces a checkpoint to what can affect the rest of a trial, as a hashable key."""
-
-    def __init__(self, world: World, originals: Mapping[int, PartCopy]) -> None:
-        laws = written_laws(world)
-        self._reads_tick, self._reads_score, self._period = laws.reads_tick, laws.reads_score, laws.routine_period
-        self._originals = {part_id: self._part_key(copy) for part_id, copy in originals.items()}
-        self._busy_at_first = {part_id: copy for part_id, copy in originals.items() if copy.fields.get("busy_until")}
-
-    def key(self, checkpoint: Checkpoint) -> Hashable:
-        tick = checkpoint.tick
-        parts = frozenset(
-            (part_id, key)
-            for part_id, copy in checkpoint.changed.items()
-            if (key := copy and self._part_key(copy)) != self._originals.get(part_id)
-        )
-        busy = frozenset(
-            (part_id, copy.fields["busy_until"] - tick)
-            for part_id, copy in {**self._busy_at_first, **checkpoint.changed}.items()
-            if copy and copy.fields.get("busy_until", 0) > tick
-        )
-        queue = tuple((queued.due - tick, _action_key(queued.action)) for queued in checkpoint.queue)
-        return parts, busy, queue, checkpoint.ended, tick if self._reads_tick else tick % self._period
-
-    def _part_key(self, copy: PartCopy) -> Hashable:
-        part, fields = copy
-        attributes = frozenset(fields.get("attributes", {}).items())
-        if not isinstance(part, Element):
-            return attributes, fields["description"]
-        place = fields.get("held_by")
-        score = fields.get("_score", 0) if self._reads_score else 0
-        others = [fields[name] if name in fields else getattr(Element, name) for name in _ELEMENT_FIELDS]
-        return attributes, place and place.id, score, *others
-
-
-def _action_key(action: Action) -> Hashable:
-    return action._replace(values=None), frozenset((action.values or {}).items())
 
 
 class SearchProblem:
@@ -143,7 +116,7 @@ class SearchProblem:
         world: The one `World` in which all the states are worked out. Any method may put it into another state.
     """
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, resample: bool = False) -> None:
         name = world.name or "this world"
         if others := [kind for kind, laws in world.laws.items() if not laws.rewinds]:
             raise EmurailError(
@@ -153,7 +126,8 @@ class SearchProblem:
         world.begin()
         self.world, self._seed = world, world.seed
         self._checkpoints = Checkpoints(world)
-        self._comparison = _Comparison(world, self._checkpoints.originals)
+        self._keys = StateKeys(world, self._checkpoints.originals, resample)
+        self._step_seeds = Random(world.seed) if resample else None
         agents = {
             world.parts.reference(element): element
             for element in world.parts.of_type(Element)
@@ -167,6 +141,7 @@ class SearchProblem:
         """List the commands that an agent can give in a state. There are none once the trial has ended.
 
         `"wait"` is among them, unless the world has `WAIT-ACTION no`. It is all that a busy or finished agent can do.
+        Commands that take free text or a number, such as `say`, cannot be listed, but `step` accepts them.
 
         Args:
             state: A state of this problem.
@@ -176,18 +151,17 @@ class SearchProblem:
         if state.ended:
             return ()
         element = self._agent(state, agent)
-        commands = () if element.is_done or world.is_busy(element) else world.open_commands(element)
+        skills = () if element.is_done or world.is_busy(element) else world.skills(element)
+        commands = tuple(line for command in skills for line in command.lines(element, for_search=True))
         may_wait = world.has_wait_action or not commands
         return (*commands, WAIT) if may_wait and WAIT not in commands else commands
 
-    def step(self, state: SearchState, action: str | Mapping[str, str], seed: int | None = None) -> SearchState:
+    def step(self, state: SearchState, action: str | Mapping[str, str]) -> SearchState:
         """Return the state that follows after one tick. A command that the world refuses only lets the tick pass.
 
         Args:
             state: A state of this problem that has not ended.
-            action: A command or, if there are several agents, a dict of commands by label. Any that it lacks wait.
-            seed: The seed for this tick's random numbers. By default it is the problem's, and a plan then has the same
-                outcome as in a simulation with that seed. Give a new one at each call to sample the outcomes.
+            action: A command or, with several agents, a dict of commands by label. Those left out do nothing.
 
         Raises:
             EmurailError: The trial has ended, a command or a label is unknown, or one of the world's rules has failed.
@@ -197,15 +171,15 @@ class SearchProblem:
             raise EmurailError(f"no step can follow this state, as the trial has ended: {state.ended}")
         given = action if isinstance(action, Mapping) else {None: action}
         commands = {self._agent(state, label): command for label, command in given.items()}
-        if (seed := checked_seed(seed)) is not None:
-            world.seed = seed
+        if self._step_seeds:
+            world.seed = self._step_seeds.getrandbits(63)
         for element in sorted(commands, key=lambda each: each.id):
-            self._give(element, commands[element])
+            self._schedule_command(element, commands[element])
         world.act()
         world.seed = self._seed
         return self.capture()
 
-    def _give(self, element: Element, command: str) -> None:
+    def _schedule_command(self, element: Element, command: str) -> None:
         world = self.world
         if element.is_done or world.is_busy(element):
             return
@@ -225,11 +199,14 @@ class SearchProblem:
         return self.restore(state).metrics()
 
     def picture(self, state: SearchState) -> str:
-        """Draw a state as text, with everything in it, as `emurail show` does."""
+        """Draw a state as text, as `emurail show` does."""
         return "\n".join(self.restore(state).picture(Screen())).rstrip()
 
     def restore(self, state: SearchState) -> World:
-        """Put `world` into a state, and return it, so that you can read or change its parts."""
+        """Put `world` into a state, and return it, so that you can read its parts.
+
+        To make a new state by hand, change it with `world.set_attribute` and `world.parts.move` only, and `capture` it.
+        """
         if not isinstance(state, SearchState) or state._problem is not self:
             raise EmurailError(f"{state!r:.60} is not a state of this search problem")
         self._checkpoints.restore(state._checkpoint)

@@ -1,0 +1,1 @@
+"""Written worlds as problems for search algorithms."""
