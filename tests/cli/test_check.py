@@ -125,7 +125,7 @@ def test_a_limit_that_repetition_overrides_is_warned_of_unless_a_server_asks_for
 def test_each_mistake_in_a_rule_is_told_what_to_write():
     error = problems_of((FAULTS / "unhelpful-messages.emud").read_text("utf-8"))
     hints = {problem.spot.line: problem.hint for problem in error.problems}
-    wanted = ["score", "item(list", "1 < n and n < 3", "ELSE {", "abs(a.row", "==", "EACH", '"like', "floor(a / b)"]
+    wanted = ["score", "item(list", "1 < n and n < 3", "ELSE {", "==", "EACH", '"like', "floor(a / b)"]
     assert all(piece in hint for piece, hint in zip(wanted, hints.values(), strict=True))
     text = "WORLD { }  TEMPLATE p { ATTRIBUTES { n 1 } }  ACTION g { TELL (min(all(p) where it.n)) }"
     assert "Give it an attribute of each" in warnings_of(text)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from emurail.controllers import mappo
 from helpers import LOOP, command, finish, resumes_alike, step, write
 
 import emurail
-from emurail.controllers import mappo
 from emurail.learn import Policy, read_training
 from emurail.learn.encoders.rescuers import RescuerEncoder
 from emurail.learn.rollouts import play

@@ -28,6 +28,7 @@ NOT_COUPLES = {
     "UNREACHABLE",
     "METRIC",
     "THING",
+    "SOMEONE",
     "BOX",
     "WORDS",
     "PASSWORD",

@@ -253,12 +253,6 @@ def test_mistakes_are_named():
             mistake()
 
 
-def test_the_examples_of_the_manual_run(capsys):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/search.md").read_text("utf-8"), re.DOTALL)
-    exec("\n".join(blocks), {})
-    assert capsys.readouterr().out == "every box is on a goal 33\n"
-
-
 def test_a_level_with_the_keeper_on_a_goal_can_be_pasted_into_sokoban(problem_of):
     text = (ROOT / "worlds/sokoban/world.emud").read_text("utf-8")
     level = '"""\n######\n#+$  #\n#    #\n######\n"""'

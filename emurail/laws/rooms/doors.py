@@ -90,10 +90,8 @@ def _options(verb: str, actor: Element) -> list[str]:
 def _read(verb: str, actor: Element, said: str) -> Action:
     if not said:
         raise Refusal(f"{verb.capitalize()} what?")
-    for name in (
-        said,
-        *(before for before, _ in splits(said, ["with"])),
-    ):  # `with KEY` is ignored: any key that fits is used.
+    # `with KEY` is ignored, as any key that fits is used.
+    for name in (said, *(before for before, _ in splits(said, ["with"]))):
         if part := _find(actor, name):
             return Action(f"door.{verb}", by=actor.id, on=part.id)
     raise Refusal(UNSEEN.format(printable(said)))

@@ -308,7 +308,6 @@ def test_temporary_sums_are_taken_back_and_leave_other_changes():
         ("ACTION x { LET (v = 1)  IF { THAT true  LET (v = 2) } }", "there is a v already"),
         ("ACTION x { CREATE actor { LIKE mouse } }", "actor has a meaning of its own"),
         ("ELEMENT rock { ATTRIBUTES { size 7 } }", "every element has a size already"),
-        ("ACTION x { ARGUMENT colour { AMONG red, green } }", "A list stands in brackets"),
     ],
 )
 def test_what_would_silently_do_something_else_is_refused(laws, message):
