@@ -35,12 +35,12 @@ def warn(warnings: Iterable[object]) -> None:
 
 def announce_compiling() -> None:
     """Arrange for a message whenever Numba starts to compile a package."""
-    from emurail.laws.jit import compile_watchers
+    from emurail.laws.jit import compile_watchers, compiling_message
 
     def announce(package: str) -> None:
         home, _, name = package.removeprefix("emurail.").removesuffix(".kernel").partition(".")
-        what = {"laws": f"the {name} laws", "controllers": f"the {name} controller"}.get(home, "what learners observe")
-        tell(f"Compiling {what} for this machine. That takes up to half a minute, and is kept for later runs.")
+        known = {"laws": f"the {name} laws", "controllers": f"the {name} controller", "compiler": "the virtual machine"}
+        tell(compiling_message(known.get(home, "what learners observe")))
 
     compile_watchers.append(announce)
 

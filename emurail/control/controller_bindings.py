@@ -144,8 +144,7 @@ class ElementBinding(ControllerBinding):
             return None
         if world.is_busy(element):
             return None
-        answer = self.ask(self._perceive())
-        self.history.actions.append(answer)
+        answer = self.ask()
         try:
             return None if answer is None else world.read(element, answer)
         except UnknownCommand as unknown:
@@ -153,8 +152,10 @@ class ElementBinding(ControllerBinding):
         except Refusal as refusal:
             return refusal
 
-    def ask(self, percept: Percept) -> object:
-        return self.call(self.controller.process, percept)
+    def ask(self) -> object:
+        answer = self.call(self.controller.process, self._perceive())
+        self.history.actions.append(answer)
+        return answer
 
     def act(self, decision: Action | Refusal | None) -> None:
         if isinstance(decision, Refusal):
@@ -193,6 +194,23 @@ class TeamBinding(ControllerBinding):
         self.team.hold()
 
 
+class ExternalController(Controller):
+    """Stands for whatever gives an element its actions from outside, such as an environment. It is never asked."""
+
+    uses_senses = False
+    history_length = 0
+
+
+class ExternalBinding(ElementBinding):
+    """Binds an `ExternalController`, for which no percept is made."""
+
+    def end(self) -> None:
+        pass
+
+    def think(self) -> None:
+        return None
+
+
 class BehaviourBinding(ElementBinding):
     """Binds a BEHAVIOUR, a controller written in the world's own files, to one element."""
 
@@ -200,10 +218,19 @@ class BehaviourBinding(ElementBinding):
         super().__init__(world, name, memory, element)
         self._behaviour, self._memory = written_laws(world).behaviours[name], memory
 
-    def ask(self, percept: Percept) -> str | None:
-        heard = tuple(event.text for event in percept.events)
-        given = {"score": percept.score, "reward": percept.reward, "commands": percept.commands, "heard": heard}
-        return self._behaviour.decide(percept.element, {**percept.senses, **given}, self._memory.values, percept.random)
+    def end(self) -> None:
+        if self.element not in self.world.drivers:
+            self.world.perceptions.take(self.element)
+            self.known_score = self.element.score
+
+    def ask(self) -> str | None:
+        world, element, score = self.world, self.element, self.element.score
+        heard = tuple([event.text for event in world.perceptions.take(element)])
+        commands = world.open_commands(element) if self._behaviour.reads_commands else ()
+        known = world.senses(element)
+        known.update(score=score, reward=score - self.known_score, commands=commands, heard=heard)
+        self.known_score = score
+        return self._behaviour.decide(element, known, self._memory.values)
 
 
 class ControllerKey(NamedTuple):
@@ -242,6 +269,8 @@ def _bind(world: World, plugin: Plugin, elements: list[Element], instances: Inst
     controller = instances[key]
     if isinstance(controller, BehaviourMemory):
         return BehaviourBinding(world, plugin.name, controller, first)
+    if isinstance(controller, ExternalController):
+        return ExternalBinding(world, plugin.name, controller, first)
     if isinstance(controller, TeamController) and (laws := team_laws(world, first)):
         return TeamBinding(world, plugin.name, controller, elements, laws.team(elements))
     assert isinstance(controller, Controller)

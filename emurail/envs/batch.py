@@ -15,7 +15,6 @@ from emurail.envs.backends.base import ActionError, Backend, check_memory
 from emurail.envs.backends.factory import WorldSource, backend_of, env_world_of
 from emurail.envs.thread_pool import cores, run_in_threads
 from emurail.errors import EmurailError
-from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.arrays import A, Flags, Floats, Integers, as_unsigned
 
 Function = Callable[[Any], ArrayLike]  # Takes a batch's state.
@@ -69,7 +68,8 @@ def batch_env(
 ) -> "Batch":
     """Make a vectorised environment: many worlds that step together, and reset themselves when their episodes end.
 
-    Trains and rescuers run in compiled code on several cores. Other worlds run under their schedulers, on one.
+    Trains, rescuers and written laws run in compiled code on several cores. A world whose written laws do not compile
+    runs under its scheduler, on one, and `emurail check` says why.
 
     Args:
         world: A path, a bundled name, a save, or what `emurail.generate` or `emurail.flatland.world_of` returns. With a
@@ -86,7 +86,7 @@ def batch_env(
         agents: The labels of the elements that are agents. Other elements keep their controllers. By default, the
             `PLAYER`; or else the trains or rescuers; or else the elements that have a `CONTROL` and are not hidden.
         rail_only: Run a railway's trains alone, leaving out the rules and controllers that compiled code cannot run.
-        scheduled: Run a railway or a rescue under its scheduler, which is slower but runs everything in it.
+        scheduled: Run the worlds under their schedulers, which is slower but runs everything in a railway or a rescue.
         threads: The most threads to use. By default, one for each core. The results do not depend on it.
         copy: If False, every call returns the same arrays and overwrites them, which is faster.
 
@@ -120,8 +120,8 @@ class Snapshot:
 
     kind: tuple[object, ...]
     worlds: Any
-    seeds: list[int]
-    episodes: list[int]
+    seeds: Integers
+    episodes: Integers
     is_over: Flags
 
 
@@ -136,6 +136,7 @@ class Batch:
         agents: The agents' labels, in the order of the agent axis.
         action_names: By agent: the name of each action code, or of each axis of a continuous action.
         is_continuous: Whether an action is a number from -1 to 1 for each axis, instead of a code.
+        is_compiled: Whether the worlds run in compiled code, and not under their schedulers.
         observations: The latest observations, or None if there are none.
         observer: What computes a built-in observation. It is None for a function, or for no observation.
         info: The batch's own dict, from which `step` makes the `info` that it returns.
@@ -154,12 +155,14 @@ class Batch:
             raise EmurailError(f"reward is a function of the batch's state, not {reward!r:.80}")
         self._backend, self._reward, self._copy = backend, picklable(reward), copy
         self._maps = tuple(maps)  # The fingerprint of each.
+        self._episodes = backend.episodes
+        self._episodes.maps = len(maps)
         self.size, self.agents = backend.size, backend.agents
         self.action_names = dict(zip(self.agents, backend.actions, strict=True))
         shape = (self.size, len(self.agents))
         self._counts = np.array([len(names) for names in backend.actions])
         self._fewest = int(self._counts.min())
-        self.is_continuous = backend.is_continuous
+        self.is_continuous, self.is_compiled = backend.is_continuous, backend.is_compiled
         self._actions: NDArray[Any] = np.zeros(shape, np.int8 if self._counts.max() < 128 else np.int32)
         if self.is_continuous:
             self._actions = np.zeros((*shape, self._fewest))
@@ -201,20 +204,16 @@ class Batch:
     @property
     def seeds(self) -> list[int]:
         """The seed of each world's current episode."""
-        return [self._seed(world) for world in range(self.size)]
+        return [self._episodes.seed(world) for world in range(self.size)]
 
     def _set_seeds(self, seed: Seeds) -> None:
         if isinstance(seed, Sequence | np.ndarray) and not isinstance(seed, str):
             if len(seed) != self.size:
                 raise EmurailError(f"give one seed, or one for each of the {self.size} worlds, not {len(seed)}")
-            self._first_seeds = [checked_seed(each) or 0 for each in seed]
+            self._episodes.restart([checked_seed(each) or 0 for each in seed])
         else:
             first = checked_seed(seed) or 0
-            self._first_seeds = list(range(first, first + self.size))
-        self._episodes = [-1] * self.size  # How many each world has had before this one.
-
-    def _seed(self, world: int) -> int:
-        return (self._first_seeds[world] + max(0, self._episodes[world]) * self.size) % (LARGEST_SEED + 1)
+            self._episodes.restart(range(first, first + self.size))
 
     def _allocate_observations(self, shape: tuple[int, ...], dtype: Any) -> None:
         needed = math.prod(shape) * np.dtype(dtype).itemsize
@@ -239,17 +238,14 @@ class Batch:
         info["final_metrics"] = {name: np.zeros(self.size) for name in info["final_metrics"]}
 
     def _start(self, worlds: Integers) -> None:
-        """Begin these worlds' next episodes. With more maps than worlds, the maps take turns."""
-        for world in worlds.tolist():
-            episode = self._episodes[world] = self._episodes[world] + 1
-            turn = world + episode * self.size if len(self._maps) > self.size else world
-            self._backend.start(world, turn % len(self._maps), self._seed(world))
-        self._is_over[worlds] = False
+        """Begin these worlds' next episodes."""
+        self._episodes.counts[worlds] += 1
+        self._backend.start_all(worlds)
+        self._is_over[:] = False
         self._refresh(worlds)
 
     def _refresh(self, worlds: Integers) -> None:
-        for world in worlds.tolist():
-            self.info["active"][world] = self._backend.active(world)
+        self._backend.write_active(worlds, self.info["active"])
         self._observe(worlds)
 
     def _observe(self, worlds: Integers) -> None:
@@ -331,22 +327,13 @@ class Batch:
         if self._copy:
             self._renew_final_info()
         if len(ended := outcomes.ended.nonzero()[0]):
-            for world in ended.tolist():
-                info["final_score"][world], info["final_tick"][world] = backend.scores(world), self.state.tick[world]
-                self._note_metrics(world)
-                if self.observations is not None:
-                    info["final_observation"][world] = self.observations[world]
+            backend.write_results(ended, info)
+            if self.observations is not None:
+                info["final_observation"][ended] = self.observations.take(ended, axis=0)
             self._start(ended)
         if self._copy:
             info = info | {name: info[name].copy() for name in ("active", "ended", "final_metrics")}
         return self.observations, rewards, self._result(outcomes.terminated), self._result(outcomes.truncated), info
-
-    def _note_metrics(self, world: int) -> None:
-        columns = self.info["final_metrics"]
-        for name, value in self._backend.metrics(world).items():
-            if name not in columns:
-                columns[name] = np.zeros(self.size)
-            columns[name][world] = value
 
     def advance(self, actions: ArrayLike) -> Floats:
         """Run one tick like `step`, but reset no world. One whose episode has ended stays as it is.
@@ -426,7 +413,7 @@ class Batch:
     def snapshot(self) -> Snapshot:
         """Return a `Snapshot` of all the worlds, to which `restore` can return any number of times."""
         self._check_begun()
-        seeds, episodes = list(self._first_seeds), list(self._episodes)
+        seeds, episodes = self._episodes.first_seeds.copy(), self._episodes.counts.copy()
         return Snapshot(self._kind(), self._backend.snapshot(), seeds, episodes, self._is_over.copy())
 
     def restore(self, snapshot: Snapshot) -> Any:
@@ -441,7 +428,8 @@ class Batch:
         if not isinstance(snapshot, Snapshot) or snapshot.kind != self._kind():
             raise EmurailError("this is no snapshot of a batch of this size and of these worlds")
         self._backend.restore(snapshot.worlds)
-        self._first_seeds, self._episodes, self._has_begun = list(snapshot.seeds), list(snapshot.episodes), True
+        self._episodes.first_seeds[:], self._episodes.counts[:] = snapshot.seeds, snapshot.episodes
+        self._has_begun = True
         self._backend.outcomes.ended[:], self._is_over[:] = False, snapshot.is_over
         self._renew_observations()
         self._refresh(self._all)

@@ -10,7 +10,7 @@ import reprlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -23,12 +23,14 @@ from emurail.envs.backends.generic import ElementBackend
 from emurail.envs.backends.scheduler_driven import ScheduledBackend
 from emurail.envs.batch import Batch, Function
 from emurail.envs.rail_observations import LARGEST
+from emurail.envs.single_compiled import SoleAgent
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats
 from emurail.laws.text import listed
 from emurail.world.actions import Screen
 
 if TYPE_CHECKING:
+    from emurail.envs.backends.compiled import CompiledBackend
     from emurail.views.images import Animator
 
 
@@ -36,6 +38,8 @@ def draw_seed(generator: np.random.Generator) -> int:
     """Draw the world seed of the next episode."""
     return int(generator.integers(2**62))
 
+
+NO_EPISODE = "no episode is under way. Call reset."
 
 Observations = dict[str, Floats]
 Infos = dict[str, dict[str, Any]]
@@ -51,6 +55,7 @@ def parallel_env(
     agents: Sequence[str] | None = None,
     keep_finished: bool = False,
     render_mode: str | None = None,
+    scheduled: bool = False,
 ) -> "WorldEnv":
     """Make a PettingZoo parallel environment of a world.
 
@@ -62,7 +67,8 @@ def parallel_env(
         settings: Values that replace those in the files, as for `--set`.
         agents: The labels of the elements that are agents, with the same default as for `batch_env`.
         keep_finished: Keep a finished agent until the episode ends, with one available action and no reward.
-        render_mode: `"ansi"`, `"rgb_array"` or None. Rendering makes a railway or a rescue run more slowly.
+        render_mode: `"ansi"`, `"rgb_array"` or None. Rendering implies `scheduled`.
+        scheduled: Run the world under its scheduler and the interpreter, and not in compiled code. That is slower.
 
     Returns:
         A `WorldEnv`, which is a `pettingzoo.ParallelEnv`.
@@ -70,7 +76,7 @@ def parallel_env(
     Raises:
         EmurailError: An argument or the world is invalid.
     """
-    return WorldEnv(world, observation, seed, reward, settings, agents, keep_finished, render_mode)
+    return WorldEnv(world, observation, seed, reward, settings, agents, keep_finished, render_mode, scheduled)
 
 
 class WorldEnv(ParallelEnv):  # type: ignore[misc]
@@ -80,6 +86,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         possible_agents: The labels of all the agents.
         agents: Those that are still in the current episode.
         action_names: By agent: the name of each action code, or of each axis of a continuous action.
+        is_compiled: Whether the world runs in compiled code, and not under its scheduler.
         state_space: The space of what `state` returns.
     """
 
@@ -95,6 +102,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         agents: Sequence[str] | None,
         keep_finished: bool,
         render_mode: str | None,
+        scheduled: bool = False,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise EmurailError(f'the render mode is "ansi", "rgb_array" or None, not {render_mode!r}')
@@ -102,13 +110,14 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
             raise EmurailError("PettingZoo's agents need an observation. Only a batch can do without.")
         self.render_mode, self._keep_finished = render_mode, keep_finished
         env_world = env_world_of(world, settings, agents)
-        scheduled = bool(render_mode or needs_scheduler(env_world))
+        scheduled = bool(scheduled or render_mode or needs_scheduler(env_world))
         self._backend = backend_of([env_world], 1, 1, scheduled)
         self._first_seed, self._has_begun = checked_seed(seed), False
         self._seeds: np.random.Generator | None = None  # Made at the first reset, so that copies made before it differ.
         self._batch = batch = Batch(self._backend, [0], observation, reward, env_world.world.seed, copy=False)
         self.possible_agents, self.agents = list(batch.agents), list[str]()
-        self.action_names = batch.action_names
+        self.action_names, self.is_compiled = batch.action_names, batch.is_compiled
+        self._has_own_reward = reward is not None
         self._index = {agent: index for index, agent in enumerate(batch.agents)}
 
         batch.reset()  # To learn the shapes. The first episode is still to come.
@@ -197,11 +206,11 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
             ActionError: An agent or an action is invalid. The world has not changed.
         """
         if not self.agents:
-            raise EmurailError("no episode is under way. Call reset.")
+            raise EmurailError(NO_EPISODE)
         if not isinstance(actions, Mapping):
             raise ActionError(f"actions must be a dict by agent, not {reprlib.repr(actions)}")
         read, shape = (
-            self._numbers if self._batch.is_continuous else self._code,
+            self._numbers if self._batch.is_continuous else self.checked_code,
             self.action_space(self.agents[0]).shape,
         )
         given = np.zeros((1, len(self.possible_agents), *(shape or ())), float if shape else np.int64)
@@ -222,7 +231,8 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         self.agents = [agent for agent in self.agents if not (terminated[agent] or truncated[agent])]
         return result
 
-    def _code(self, agent: str, action: Any) -> int:
+    def checked_code(self, agent: str, action: Any) -> int:
+        """Return an agent's action code as an `int`. Raises `ActionError` if it is none."""
         count = len(self.action_names[self.possible_agents[self._index_of(agent)]])
         try:
             code = -1 if isinstance(action, bool | np.bool_) else operator.index(action)
@@ -252,12 +262,19 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         return {agent: seen[self._index[agent], : self._lengths[agent]] for agent in self.agents}
 
     def _infos(self) -> Infos:
-        masks, infos = self._batch.action_masks()[0].astype(np.int8), {}
+        masks, details, infos = self._batch.action_masks()[0].astype(np.int8), self._backend.details(0), {}
         for agent in self.agents:
             index = self._index[agent]
             mask = {} if self._batch.is_continuous else {"action_mask": masks[index, : len(self.action_names[agent])]}
-            infos[agent] = {**mask, **self._backend.details(0, index)}
+            infos[agent] = {**mask, **details[index]}
         return infos
+
+    def sole_agent(self) -> SoleAgent | None:
+        """For `AgentEnv`: a quicker way to step a world with one agent, if its laws compile and it has no functions."""
+        backend, observer = self._backend, self._batch.observer
+        if backend.is_compiled and isinstance(backend, ElementBackend) and observer and not self._has_own_reward:
+            return SoleAgent(cast("CompiledBackend", backend), observer)
+        return None
 
     def state(self) -> Floats:
         """Return the whole world as one vector, for a centralised critic. Its first value is the tick."""

@@ -81,6 +81,11 @@ class DiscreteObserver(Observer):
     def names(self, agent: int) -> tuple[str, ...]:
         return tuple(self._indices[agent])
 
+    def weights(self, agent: int) -> dict[str, int]:
+        """What one step in each sense's index adds to an agent's observation."""
+        sizes = [len(indices) for indices in self._indices[agent].values()]
+        return {name: math.prod(sizes[place + 1 :]) for place, name in enumerate(self._indices[agent])}
+
     def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
         out[worlds] = 0
         for world in worlds.tolist():

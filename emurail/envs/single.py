@@ -1,7 +1,7 @@
 """A world with one agent as a Gymnasium environment."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -10,7 +10,8 @@ from gymnasium.envs.registration import EnvSpec
 from emurail.control.simulation import checked_seed
 from emurail.envs.backends.factory import WorldSource
 from emurail.envs.batch import picklable
-from emurail.envs.parallel import WorldEnv, draw_seed, parallel_env
+from emurail.envs.parallel import NO_EPISODE, WorldEnv, draw_seed, parallel_env
+from emurail.envs.spaces import boxed_integers
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats
 
@@ -26,8 +27,8 @@ def gym_env(world: WorldSource, observation: object = "default", seed: int | Non
         world: A path, a bundled name, a save, or what `emurail.generate` or `emurail.flatland.world_of` returns.
         observation: As for `parallel_env`.
         seed: The seed of the first `reset`, if that is given none. By default, one is drawn at random.
-        **options: `reward`, `settings`, `agents`, `keep_finished` and `render_mode`, as for `parallel_env`. In a world
-            with several agents, `agents=[label]` picks one, and the rest keep their controllers.
+        **options: `reward`, `settings`, `agents`, `keep_finished`, `render_mode` and `scheduled`, as for `parallel_env`.
+            In a world with several agents, `agents=[label]` picks one, and the rest keep their controllers.
 
     Returns:
         An `AgentEnv`, which is a `gymnasium.Env`.
@@ -41,13 +42,6 @@ def gym_env(world: WorldSource, observation: object = "default", seed: int | Non
     return env
 
 
-class _BoxedInt(int):
-    """An int that Gymnasium's vector environments do not gather into an integer array.
-
-    Such an array could not hold the same sense from another world, where it may be None or 0.5.
-    """
-
-
 class AgentEnv(gymnasium.Env[Any, Any]):
     """A Gymnasium environment with one agent. Make one with `emurail.gym_env`. It can be copied and pickled.
 
@@ -55,6 +49,7 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         agent: The agent's label.
         action_names: The name of each action code, or of each axis of a continuous action.
         feature_names: The name of each value along the last axis of an observation.
+        is_compiled: Whether the world runs in compiled code, and not under its scheduler.
     """
 
     metadata = WorldEnv.metadata
@@ -73,7 +68,8 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         self.observation_space, self.action_space = env.observation_space(self.agent), env.action_space(self.agent)
         self.feature_names = env.feature_names[self.agent]
         self._mask = np.ones(len(self.action_names), bool)
-        self._first_seed = seed
+        self._first_seed, self._episode_seed = seed, cast(int | None, None)
+        self.is_compiled, self._sole_agent = env.is_compiled, env.sole_agent()
 
     def __getstate__(self) -> dict[str, Any]:
         """Make the user's functions picklable, since the spec holds them among its arguments."""
@@ -85,7 +81,7 @@ class AgentEnv(gymnasium.Env[Any, Any]):
     @property
     def episode_seed(self) -> int | None:
         """The world seed of the episode that was begun last; None before the first."""
-        return self._env.episode_seed
+        return self._episode_seed
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:
         """Begin an episode.
@@ -101,6 +97,9 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         seed = checked_seed(self._first_seed if seed is None and is_first else seed)
         super().reset(seed=seed)
         world_seed = draw_seed(self.np_random) if seed is None else seed
+        self._episode_seed = world_seed
+        if self._sole_agent:
+            return self._sole_agent.reset(world_seed)
         observations, infos = self._env.begin_episode(world_seed, forget=is_first or seed is not None)
         return observations[self.agent], self._process_info(infos[self.agent])
 
@@ -116,6 +115,11 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         Raises:
             ActionError: The action is invalid. The world has not changed.
         """
+        if sole_agent := self._sole_agent:
+            if not sole_agent.is_playing:
+                raise EmurailError(NO_EPISODE)
+            is_plain = type(action) is int and 0 <= action < len(self.action_names)
+            return sole_agent.step(action if is_plain else self._env.checked_code(self.agent, action))
         observations, rewards, terminated, truncated, infos = self._env.step({self.agent: action})
         agent = self.agent
         return (
@@ -129,12 +133,12 @@ class AgentEnv(gymnasium.Env[Any, Any]):
     def _process_info(self, info: dict[str, Any]) -> dict[str, Any]:
         self._mask = info.get("action_mask", self._mask).astype(bool)
         if senses := info.get("senses"):
-            info["senses"] = {name: _BoxedInt(each) if type(each) is int else each for name, each in senses.items()}
+            info["senses"] = boxed_integers(senses)
         return info
 
     def action_masks(self) -> Flags:
         """Return which actions are available now, as a boolean for each code."""
-        return self._mask.copy()
+        return (self._sole_agent.mask if self._sole_agent else self._mask).astype(bool)
 
     def render(self) -> Any:
         """Return the world as text for `"ansi"`, as an image for `"rgb_array"`, or None without a render mode."""

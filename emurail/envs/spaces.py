@@ -2,22 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
+from typing import TypeVar
 
 import numpy as np
 
+from emurail.compiler.agents import Slot
+from emurail.compiler.kernel.layout import ABSENT, HASH_BITS
 from emurail.envs.backends.base import Bounds
 from emurail.errors import EmurailError
 from emurail.language.expressions import LARGEST_NUMBER
 from emurail.laws.text import counted
 from emurail.laws.written.laws import written_laws
-from emurail.world.actions import Command, unlisted
+from emurail.world.actions import Action, Command, unlisted
 from emurail.world.laws import Form
 from emurail.world.part_registry import fingerprint
 from emurail.world.parts import Element
 from emurail.world.world import World
 
-ABSENT = -1  # In place of a number that is none, or of one past the end of a list.
-BITS = 16
+T = TypeVar("T")
+
 MOST_WORDS = 1_000  # A sense with more is given as bits.
 
 
@@ -65,11 +68,15 @@ class _HashBits(_Encoder):
     """The bits of a hash, for any other value. They only tell values apart."""
 
     def __init__(self, name: str) -> None:
-        self.names = [f"{name}#{bit}" for bit in range(BITS)]
+        self.names = [f"{name}#{bit}" for bit in range(HASH_BITS)]
 
     def encode(self, value: object) -> Sequence[float]:
-        bits = 0 if value is None else fingerprint(repr(value))
-        return [bits >> bit & 1 for bit in range(BITS)]
+        bits = hash_bits(value)
+        return [bits >> bit & 1 for bit in range(HASH_BITS)]
+
+
+def hash_bits(value: object) -> int:
+    return 0 if value is None else fingerprint(repr(value)) % 2**HASH_BITS
 
 
 def _numbers(value: object) -> list[float] | None:
@@ -99,16 +106,26 @@ def forms_of(world: World, element: Element) -> dict[str, Form]:
     return {name: _resolved_form(value, forms.get(name, Form())) for name, value in world.senses(element).items()}
 
 
+def among_of(world: World, element: Element) -> dict[str, Sequence[object] | None]:
+    """All the values of each sense that an element PERCEIVES, or None for one that does not list them."""
+    forms = (each for laws in world.laws.values() for each in laws.forms().items())
+    return {name: form.words for name, form in forms if name in element.channels}
+
+
 class Senses:
     """Encodes an element's senses as one vector of a fixed length."""
 
     def __init__(self, forms: Mapping[str, Form]) -> None:
+        self.forms = forms
         self._encoders = {name: _encoder(name, form) for name, form in forms.items()}
         codes = list(self._encoders.values())
         # A space cannot be empty.
         self.names = tuple(name for code in codes for name in code.names) or ("nothing",)
         limits = [(code.low, code.high) for code in codes for _ in code.names] or [(0, 1)]
         self.bounds = Bounds(*np.array(limits, np.float32).T)
+
+    def is_hashed(self, name: str) -> bool:
+        return isinstance(self._encoders[name], _HashBits)
 
     def encode(self, sensed: Mapping[str, object]) -> list[float]:
         vector: list[float] = []
@@ -122,10 +139,19 @@ class Senses:
         return vector
 
 
+class _BoxedInt(int):
+    """An int that Gymnasium's vector environments do not gather into an integer array.
+
+    Such an array could not hold the same sense from another world, where it may be None or 0.5.
+    """
+
+
+def boxed_integers(senses: Mapping[str, object]) -> dict[str, object]:
+    """The senses as a Gymnasium environment's info has them."""
+    return {name: _BoxedInt(each) if type(each) is int else each for name, each in senses.items()}
+
+
 SLOTS = 8  # The fewest action codes for a command whose options change. It gets more if it starts with more.
-
-
-Slot = str | tuple[str, int]  # A whole command, or a verb and the index of one of the options that it has at the time.
 
 
 class Skills:
@@ -156,8 +182,19 @@ class Skills:
             self._last = available, lines
         return lines
 
-    def command(self, world: World, element: Element, code: int) -> str | None:
-        return self.commands(world, element)[code] if self.slots[code] else ""
+    def action(self, world: World, element: Element, code: int) -> Action | None:
+        """Return the action that a code stands for now, or None if it is to wait or unavailable. Raises `Refusal`."""
+        if not (slot := self.slots[code]) or element.is_done or world.is_busy(element):
+            return None
+        command = world.commands[slot.partition(" ")[0] if isinstance(slot, str) else slot[0]]
+        if not world.can(element, command.verb):
+            return None
+        if isinstance(slot, str):
+            return world.read(element, slot) if slot in command.lines(element) else None
+        if command.option_actions:
+            return _nth(command.option_actions(element), slot[1])
+        line = _nth(command.lines(element), slot[1])
+        return None if line is None else world.read(element, line)
 
 
 def lines_in(slots: Sequence[Slot], commands: Sequence[str]) -> list[str | None]:
@@ -171,8 +208,8 @@ def lines_in(slots: Sequence[Slot], commands: Sequence[str]) -> list[str | None]
     ]
 
 
-def _nth(lines: list[str], index: int) -> str | None:
-    return lines[index] if index < len(lines) else None
+def _nth(options: Sequence[T], index: int) -> T | None:
+    return options[index] if index < len(options) else None
 
 
 def _slots(command: Command, element: Element) -> list[Slot]:

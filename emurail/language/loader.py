@@ -19,7 +19,7 @@ from emurail.language.element_reader import (
 )
 from emurail.language.load_context import Definition, Reading
 from emurail.language.schema import Entry, Item
-from emurail.language.world_fields import ARGUMENTS, LAST_ZONE, clock_of
+from emurail.language.world_fields import ARGUMENTS, LAST_ZONE, clock_of, has_old_draws
 from emurail.world.actions import Action
 from emurail.world.part_registry import folded
 from emurail.world.parts import Element, Exit, Locus, Part, Zone, identifier, zone_of
@@ -40,7 +40,7 @@ def build(
         settings.get("SIMULTANEOUS", False),
         settings.get("WAIT-ACTION", True),
     )
-    world.clock = clock_of(settings)
+    world.clock, world.has_old_draws = clock_of(settings), has_old_draws(settings)
     world.name, world.description = settings.get("NAME", ""), settings.get("DESCRIPTION", "")
     world.is_set_up, world.ended = settings.get("SET-UP", world.tick > 0), settings.get("ENDED", "")
     reading = Reading(world, settings, problems, controllers)

@@ -12,6 +12,9 @@ from emurail.world.part_registry import folded
 
 Trees = dict[Source, tuple[Couple, ...]]
 
+# The settings that give way to a world's own attribute of the same name, since such worlds are older than they are.
+AFTER_ATTRIBUTES = ("CLOCK", "DRAWS", "SIMULTANEOUS", "WAIT-ACTION")
+
 
 def override(trees: Trees, settings: Mapping[str, object], world_names: Collection[str]) -> Trees:
     """Replace couples. A key is a path of names within WORLD, or a part's label and a path within the part."""
@@ -19,7 +22,8 @@ def override(trees: Trees, settings: Mapping[str, object], world_names: Collecti
         path = [step.strip() for step in tidied(key).split(".")]
         if not all(path):
             raise EmurailError(f"--set {key}: a name is missing in this key")
-        if len(path) == 1 and _name(path[0]) not in world_names and _name(path[0]) in _world_attributes(trees):
+        may_be_attribute = _name(path[0]) not in world_names or _name(path[0]) in AFTER_ATTRIBUTES
+        if len(path) == 1 and may_be_attribute and _name(path[0]) in _world_attributes(trees):
             path = ["ATTRIBUTES", *path]
         elif len(path) == 1 and _name(path[0]) not in world_names and (own := _world_attributes(trees)):
             hint = remark(key) or suggestion(path[0], map(str.lower, [*sorted(own), *world_names]), most=40)

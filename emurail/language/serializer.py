@@ -15,7 +15,7 @@ from emurail.language.value_formatting import (
     row,
     values_block,
 )
-from emurail.language.world_fields import ARGUMENTS, FLAGS, FORMAT
+from emurail.language.world_fields import ARGUMENTS, FLAGS, FORMAT, NEW_DRAWS, OLD_DRAWS
 from emurail.world.clock import Clock, clock_text, duration_text
 from emurail.world.parts import Element, Exit, Locus, Part, Zone, zone_of
 from emurail.world.scheduler import Queued
@@ -59,6 +59,7 @@ def _settings(world: World) -> list[str]:
         couple("TICK", world.tick),
         couple("LIMIT", None if world.limit is None else instant_text(world, world.limit)),
         couple("SIMULTANEOUS", world.is_simultaneous, False),
+        couple("DRAWS", OLD_DRAWS if world.has_old_draws else NEW_DRAWS, NEW_DRAWS),
         couple("WAIT-ACTION", world.has_wait_action, True),
         couple("ENTRANCE", world.parts.reference(world.entrance) if world.entrance else None),
         couple("PLAYER", world.parts.reference(world.player) if world.player else None),

@@ -12,7 +12,8 @@ from emurail.language.parser import BadValue
 from emurail.language.schema import Entry, Field, Label
 from emurail.world.clock import DAY, HOUR, Clock
 
-FORMAT = 2
+FORMAT = 3
+OLD_DRAWS, NEW_DRAWS = "old", "new"
 LARGEST_SEED = 10**30 - 1
 LAST_ZONE = 999_999
 IDENTIFIER = values.integer(0, 10**15)
@@ -88,6 +89,7 @@ WORLD = [
     Field("CLOCK", fields=CLOCK),
     Field("LIMIT", units.instant(1)),
     Field("SIMULTANEOUS", values.flag),
+    Field("DRAWS", values.choice(OLD_DRAWS, NEW_DRAWS)),
     Field("WAIT-ACTION", values.flag),
     Field("ENTRANCE", values.reference),
     Field("PLAYER", values.reference),
@@ -148,6 +150,12 @@ CONTROLLER = [
     Field("KNOWN-SCORE", score),
     Field("HISTORY", values.line),
 ]
+
+
+def has_old_draws(settings: Entry) -> bool:
+    """Whether a checked WORLD block keeps the random numbers of formats 1 and 2, as a save in those formats does."""
+    is_old_save = settings.get("FORMAT", FORMAT) < 3 and "TICK" in settings
+    return bool(settings.get("DRAWS", OLD_DRAWS if is_old_save else NEW_DRAWS) == OLD_DRAWS)
 
 
 def clock_of(settings: Entry) -> Clock | None:

@@ -1,4 +1,4 @@
-"""The `compiled` and `lean` decorators, which wrap Numba.
+"""The `compiled`, `lean` and `subroutine` decorators, which wrap Numba.
 
 Numba is imported only when compiled code first runs. The machine code is cached on disk, and unlike Numba's own cache,
 this one notices a change to any kernel source.
@@ -26,6 +26,10 @@ LOCK_TIMEOUT = 10  # Seconds for another process to finish writing to the cache.
 compile_watchers: list[Callable[[str], None]] = []
 
 
+def compiling_message(what: str) -> str:
+    return f"Compiling {what} for this machine. That takes up to half a minute, and is kept for later runs."
+
+
 def compiled(function: F) -> F:
     """Decorator: compile a function with Numba at its first call, and cache the machine code for later runs.
 
@@ -49,6 +53,12 @@ def lean(function: F) -> F:
     threads that share an array wait for one another to update its count.
     """
     return cast(F, update_wrapper(_Compiled(function, _nrt=False, error_model="numpy", forceinline=True), function))
+
+
+def subroutine(function: F) -> F:
+    """Decorator: like `lean`, but for a function that is too large to inline. Only compiled code can call it."""
+    options = {"_nrt": False, "error_model": "numpy", "forceinline": False}
+    return cast(F, update_wrapper(_Compiled(function, **options), function))
 
 
 def specialized(function: F, *arguments: object) -> F:
@@ -80,7 +90,7 @@ class _Compiled:
     @property
     def _numba_type_(self) -> object:
         """Numba's hook for typing a global. It lets one compiled function call another."""
-        return _numba().typeof(self._subroutine if self._options.get("forceinline") else self._dispatcher)
+        return _numba().typeof(self._subroutine if "forceinline" in self._options else self._dispatcher)
 
     @cached_property
     def _subroutine(self) -> Any:

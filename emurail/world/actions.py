@@ -131,6 +131,7 @@ class Command:
         secondary: Whether it stays out of a world's way: an exit or a bare argument of the same name comes first, and
             percepts and action spaces have it only for an element that names it among its skills.
         search_options: Lists the options for a search, if `options` is `unlisted`.
+        option_actions: Lists the action of each of `options`, so that an environment need not read it from its words.
     """
 
     verb: str
@@ -146,6 +147,7 @@ class Command:
     every_option: Callable[[], Sequence[str]] | None = None
     secondary: bool = False
     search_options: Callable[[Element], Sequence[str]] | None = None
+    option_actions: Callable[[Element], Sequence[Action]] | None = None
 
     def lines(self, element: Element, for_search: bool = False) -> list[str]:
         """The whole commands with this verb that are offered to an element now, or to a search that moves it."""

@@ -4,11 +4,15 @@ Each stream is keyed by the world's seed, a purpose such as "breakdown", a part 
 numbers from one stream therefore never changes another, and a save needs no generator's state.
 """
 
+from functools import lru_cache
 from hashlib import blake2b
 from random import Random
-from typing import Any
+from typing import Any, Protocol
 
 from emurail.world.part_registry import fingerprint
+
+SEED_HALF = 10**15  # A seed has up to 30 digits, so compiled code holds it as a quotient and a remainder by this.
+_WORD = 2**64 - 1
 
 
 def key(seed: int, purpose: str, part_id: int) -> int:
@@ -19,6 +23,61 @@ def key(seed: int, purpose: str, part_id: int) -> int:
 def generator(seed: int, purpose: str, part_id: int, tick: int) -> Random:
     """A random generator for one part, purpose and tick. The same arguments always give the same numbers."""
     return _Draws(f"{seed} {purpose} {part_id} {tick}")
+
+
+class Draws(Protocol):
+    """The methods of `Random` that rules use."""
+
+    def random(self) -> float: ...
+
+    def randrange(self, count: int, /) -> int: ...
+
+
+class KeyedDraws:
+    """The random numbers of one run of a rule. Compiled worlds compute the same ones.
+
+    `count` tells apart the runs that have the same purpose, part and tick.
+    """
+
+    __slots__ = ("_drawn", "_key")
+
+    def __init__(self, seed: int, purpose: str, count: int, part_id: int, tick: int) -> None:
+        self._key = _mixed(_rule_key(seed, purpose, count), part_id, tick)
+        self._drawn = 0
+
+    def _bits(self) -> int:
+        self._drawn += 1
+        return _mixed(self._key, 0, self._drawn)
+
+    def random(self) -> float:
+        """A number from 0 up to 1."""
+        return (self._bits() >> 10) / 2**53
+
+    def randrange(self, count: int, /) -> int:
+        """A whole number from 0 up to `count`. Bits that would favour the low numbers are drawn again."""
+        while True:
+            bits = self._bits()
+            if bits - bits % count + count <= 2**63:
+                return bits % count
+
+
+@lru_cache(4096)
+def purpose_key(purpose: str) -> int:
+    """The number that stands for a purpose in `KeyedDraws`. It is never 0."""
+    return fingerprint(purpose) >> 66 | 1
+
+
+@lru_cache(1024)
+def _rule_key(seed: int, purpose: str, count: int) -> int:
+    return _mixed(_mixed(0, *divmod(seed, SEED_HALF)), purpose_key(purpose), count)
+
+
+def _mixed(key: int, first: int, second: int) -> int:
+    """63 random bits that depend only on three numbers, by the finaliser of SplitMix64."""
+    bits = key + first * 0xD1B54A32D192ED03 + second * 0x9E3779B97F4A7C15 & _WORD
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 & _WORD
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB & _WORD
+    return (bits ^ bits >> 31) >> 1
 
 
 class _Draws(Random):

@@ -18,6 +18,7 @@ from emurail.world.view import View
 P = TypeVar("P", bound=Part)
 T = TypeVar("T")
 
+TURN = "turn"  # The purpose of the draws that order a tick's actions.
 MOST_RECALLED = 1000  # The size at which the cache of `World.recall` is emptied.
 
 
@@ -34,6 +35,7 @@ class World:
         clock: Its time of day, or None if it counts only ticks.
         limit: The tick at which a trial ends, or None. See also `last_tick`.
         is_simultaneous: Whether elements act in a random order within each tick.
+        has_old_draws: Whether rules draw the random numbers that they did in formats 1 and 2.
         has_wait_action: Whether an environment's agents have an action that does nothing.
         entrance: Where visitors arrive.
         player: The element that a visitor plays, if the world has one.
@@ -63,6 +65,7 @@ class World:
         self.limit = limit
         self.clock: Clock | None = None
         self.is_simultaneous = False
+        self.has_old_draws = False
         self.has_wait_action = True
         self.entrance: Locus | None = None
         self.player: Element | None = None
@@ -298,9 +301,15 @@ class World:
             if removed:
                 self._cancel_for(removed)
 
+    def draws(self, purpose: str, part_id: int, count: int | None = None) -> chance.Draws:
+        """The random numbers for one purpose and part in this tick. `count` tells apart a rule's runs, from 1."""
+        if self.has_old_draws:
+            return chance.generator(self.seed, f"{purpose} {count}" if count else purpose, part_id, self.tick)
+        return chance.KeyedDraws(self.seed, purpose, count or 1, part_id, self.tick)
+
     def _random_order(self, action: Action) -> float:
         """A random sort key, the same for all of an element's actions in a tick. Those of no element come first."""
-        return -1 if action.by is None else chance.generator(self.seed, "turn", action.by, self.tick).random()
+        return -1 if action.by is None else self.draws(TURN, action.by).random()
 
     def _cancel_for(self, removed: set[int | None]) -> None:
         self.scheduler.cancel(lambda action: not removed.isdisjoint((action.by, action.on, action.to)))

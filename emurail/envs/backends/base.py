@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from emurail.envs.backends.episodes import Episodes
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats, Integers, outcomes_for
 from emurail.laws.written.laws import written_laws
@@ -75,12 +76,14 @@ class Backend:
     is_continuous = False  # Whether an action is a number from -1 to 1 for each axis, and no code.
     metric_names: Sequence[str] = ()
     threads, cost = 1, 0  # How many may step it at once, and roughly how many nanoseconds a world takes.
+    is_compiled = True  # Whether it runs its worlds without their schedulers.
     state: Any  # Read-only arrays, for users' own functions.
 
     def __init__(self, size: int, agents: Sequence[str]) -> None:
         self.size = size
         self.agents = tuple(agents)
         self.outcomes = outcomes_for(size, len(agents))
+        self.episodes = Episodes(size)
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out `state`, since a copy needs views of its own arrays."""
@@ -93,6 +96,11 @@ class Backend:
         """Begin an episode in one world, on one of the maps."""
         raise NotImplementedError
 
+    def start_all(self, worlds: Integers) -> None:
+        """Begin the episodes that `episodes` has for some worlds."""
+        for world in worlds.tolist():
+            self.start(world, self.episodes.map_index(world), self.episodes.seed(world))
+
     def forget(self) -> None:
         """Drop what earlier episodes have left behind, so that the next depend on their seeds alone."""
 
@@ -104,12 +112,27 @@ class Backend:
         """By agent: those that have not finished."""
         raise NotImplementedError
 
+    def write_active(self, worlds: Integers, out: Flags) -> None:
+        """Write `active` for some worlds, after which no world's episode is over."""
+        for world in worlds.tolist():
+            out[world] = self.active(world)
+
     def scores(self, world: int) -> Floats:
         raise NotImplementedError
 
     def metrics(self, world: int) -> Mapping[str, float]:
         """Return the metrics of an episode that has just ended."""
         raise NotImplementedError
+
+    def write_results(self, worlds: Integers, info: dict[str, Any]) -> None:
+        """Write the scores, ticks and metrics of all the worlds whose episodes have ended to a batch's `info`."""
+        columns = info["final_metrics"]
+        for world in worlds.tolist():
+            info["final_score"][world], info["final_tick"][world] = self.scores(world), self.state.tick[world]
+            for name, value in self.metrics(world).items():
+                if name not in columns:
+                    columns[name] = np.zeros(self.size)
+                columns[name][world] = value
 
     def mask(self, out: Flags) -> None:
         raise NotImplementedError
@@ -118,9 +141,9 @@ class Backend:
         """A whole world as one vector, for a central critic."""
         raise NotImplementedError
 
-    def details(self, world: int, agent: int) -> dict[str, Any]:
-        """Return any further entries for an agent's info."""
-        return {}
+    def details(self, world: int) -> list[dict[str, Any]]:
+        """By agent: any further entries for its info."""
+        return [{} for _ in self.agents]
 
     def snapshot(self) -> Any:
         raise NotImplementedError

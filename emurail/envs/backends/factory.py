@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
+from emurail.compiler.assembler import CannotCompile
 from emurail.control import controller_registry
 from emurail.envs.backends.base import Backend, uncompilable_features
 from emurail.envs.backends.generic import ElementBackend
@@ -16,6 +18,7 @@ from emurail.envs.backends.rail import (
 )
 from emurail.envs.backends.rescue import RescueBackend, ScheduledRescueBackend, is_rescue_party, party_of
 from emurail.envs.backends.scheduler_driven import EnvWorld
+from emurail.envs.compiling import compile_all
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.laws.text import some
@@ -82,6 +85,13 @@ def _check_compilable(env_worlds: Sequence[EnvWorld], remedy: str) -> None:
             raise EmurailError(f"{name} has {some(extras)}, which a compiled batch cannot run. Give {remedy}.")
 
 
+def _compiled_backend(env_worlds: Sequence[EnvWorld], agents: Sequence[str], size: int, threads: int) -> Backend:
+    programs = compile_all(env_worlds)
+    from emurail.envs.backends.compiled import CompiledBackend  # It imports Numba.
+
+    return CompiledBackend(env_worlds, programs, agents, size, threads)
+
+
 def backend_of(
     env_worlds: Sequence[EnvWorld], size: int, threads: int, scheduled: bool = False, rail_only: bool = False
 ) -> Backend:
@@ -98,6 +108,9 @@ def backend_of(
     if not any(map(is_fleet, env_worlds)):
         for each in env_worlds:
             each.world.set_up()
+        if not scheduled:
+            with suppress(CannotCompile):
+                return _compiled_backend(env_worlds, agents, size, threads)
         return ElementBackend(env_worlds, agents, size)
     if not all(map(is_fleet, env_worlds)):
         raise EmurailError("some of these worlds are railways and some are not, so they make no batch")

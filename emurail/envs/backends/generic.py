@@ -1,31 +1,21 @@
 """The backend for any world: its agents observe their senses, and act by commands."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from emurail.control.controller import Controller, Percept
+from emurail.control.controller_bindings import ExternalController
 from emurail.envs.backends.base import Backend, Bounds, Observer
 from emurail.envs.backends.scheduler_driven import EnvWorld, Simulations, metric_names, record_outcome
 from emurail.envs.sense_observations import DISCRETE, ChosenSenses, DiscreteObserver, DiscreteSenses
-from emurail.envs.spaces import Senses, Skills, forms_of
+from emurail.envs.spaces import Senses, Skills, among_of, forms_of
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats, Integers, read_only
 from emurail.world.actions import Refusal
 from emurail.world.parts import Element
-
-
-class Agent(Controller):
-    """A placeholder controller for an element whose actions come from the environment."""
-
-    uses_senses = False
-    history_length = 0
-
-    def process(self, percept: Percept) -> None:
-        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +40,13 @@ class SenseState:
 
 
 class ElementBackend(Backend, Observer):
-    """Agents that observe their senses and act by their skills."""
+    """Agents that observe their senses and act by their skills. Each world runs under its own scheduler."""
+
+    is_compiled = False
 
     def __init__(self, env_worlds: Sequence[EnvWorld], agents: Sequence[str], size: int) -> None:
         super().__init__(size, agents)
-        self.runs, self.metric_names = Simulations(env_worlds, Agent, size), metric_names(env_worlds)
+        self.runs, self.metric_names = Simulations(env_worlds, ExternalController, size), metric_names(env_worlds)
         self._ids = [[element.id for element in each.agents] for each in env_worlds]
         self._senses = [[Senses(forms_of(each.world, element)) for element in each.agents] for each in env_worlds]
         self._skills = [[Skills(each.world, element) for element in each.agents] for each in env_worlds]
@@ -79,15 +71,7 @@ class ElementBackend(Backend, Observer):
             np.zeros((size, len(agents))),
         )
         self.sensed: list[list[dict[str, object]]] = [[] for _ in range(size)]  # By world and agent.
-        self._among = [
-            {
-                name: form.words
-                for laws in largest_world.laws.values()
-                for name, form in laws.forms().items()
-                if name in agent.channels
-            }
-            for agent in env_worlds[largest].agents
-        ]
+        self._among = [among_of(largest_world, agent) for agent in env_worlds[largest].agents]
         self.has_wait_action = largest_world.has_wait_action
 
     @cached_property
@@ -121,7 +105,10 @@ class ElementBackend(Backend, Observer):
         return self._features[agent]
 
     def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
-        out[worlds] = self._now.senses[worlds]
+        if len(worlds) == self.size:
+            out[:] = self._now.senses
+        else:
+            out[worlds] = self._now.senses.take(worlds, axis=0)
 
     def start(self, world: int, map_index: int, seed: int) -> None:
         self.runs.start(world, map_index, seed)
@@ -147,29 +134,31 @@ class ElementBackend(Backend, Observer):
                 now.senses[index, agent, : len(values)] = values
 
     def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
-        now = self._now
         for index, codes in enumerate(actions[first:end].tolist(), first):
-            simulation, elements = self.runs[index], self._elements(index)
-            world, before, was_active = simulation.world, now.scores[index].copy(), ~now.finished[index]
-            if simulation.tick and (simulation.ended or not was_active.any()):
-                self.outcomes.rewards[index] = now.rewards[index] = 0
-                record_outcome(self.outcomes, index, world, now.finished[index])
-                continue
-            simulation.run_tick(partial(self._queue_commands, index, elements, codes))
-            self._refresh(index, elements)
-            if record_outcome(self.outcomes, index, world, now.finished[index]) and (closing := world.closing_scores()):
-                now.scores[index, : len(elements)] += [closing.get(each, 0) if each else 0 for each in elements]
-            self.outcomes.rewards[index] = now.rewards[index] = (now.scores[index] - before) * was_active
+            self.step_world(index, codes)
+
+    def step_world(self, index: int, codes: Sequence[int]) -> None:
+        now, simulation, elements = self._now, self.runs[index], self._elements(index)
+        world, before, was_active = simulation.world, now.scores[index].copy(), ~now.finished[index]
+        if simulation.tick and (simulation.ended or not was_active.any()):
+            self.outcomes.rewards[index] = now.rewards[index] = 0
+            record_outcome(self.outcomes, index, world, now.finished[index])
+            return
+        simulation.run_tick(partial(self._queue_commands, index, elements, codes))
+        self._refresh(index, elements)
+        if record_outcome(self.outcomes, index, world, now.finished[index]) and (closing := world.closing_scores()):
+            now.scores[index, : len(elements)] += [closing.get(each, 0) if each else 0 for each in elements]
+        self.outcomes.rewards[index] = now.rewards[index] = (now.scores[index] - before) * was_active
 
     def _queue_commands(self, index: int, elements: Sequence[Element | None], codes: Sequence[int]) -> None:
         """Queue the command that each agent's action code stands for, in one world."""
         world = self.runs[index].world
         for element, skills, code in zip(elements, self._skills[self._now.map[index]], codes, strict=False):
-            if element and (line := skills.command(world, element, code)):
-                try:
-                    world.schedule(world.read(element, line))
-                except Refusal as refusal:
-                    world.refuse(element, refusal)
+            try:
+                if element and (action := skills.action(world, element, code)):
+                    world.schedule(action)
+            except Refusal as refusal:
+                world.refuse(element, refusal)
 
     def active(self, world: int) -> Flags:
         active: Flags = ~self._now.finished[world]
@@ -183,8 +172,11 @@ class ElementBackend(Backend, Observer):
         return self.runs[world].metrics()
 
     def mask(self, out: Flags) -> None:
-        out[:] = False
-        for index in range(self.size):
+        self.mask_worlds(range(self.size), out)
+
+    def mask_worlds(self, worlds: Iterable[int], out: Flags) -> None:
+        for index in worlds:
+            out[index] = False
             for agent, element in enumerate(self._elements(index)):
                 if element:
                     lines = self._skills[self._now.map[index]][agent].commands(self.runs[index].world, element)
@@ -196,11 +188,13 @@ class ElementBackend(Backend, Observer):
         columns = np.column_stack([now.senses[world], now.scores[world], now.finished[world]])
         return np.append(now.tick[world], columns).astype(np.float32)
 
-    def details(self, world: int, agent: int) -> dict[str, Any]:
-        element, skills = self._elements(world)[agent], self._skills[self._now.map[world]][agent]
-        lines = skills.commands(self.runs[world].world, element) if element else [""]
-        senses = dict(self.sensed[world][agent]) if element else {}
-        return {"senses": senses, "commands": tuple(line or "" for line in lines)}
+    def details(self, world: int) -> list[dict[str, Any]]:
+        details: list[dict[str, Any]] = []
+        agents = zip(self._elements(world), self._skills[self._now.map[world]], self.sensed[world], strict=True)
+        for element, skills, senses in agents:
+            lines = skills.commands(self.runs[world].world, element) if element else [""]
+            details.append({"senses": dict(senses) if element else {}, "commands": tuple(line or "" for line in lines)})
+        return details
 
     def snapshot(self) -> Any:
         return [array.copy() for array in vars(self._now).values()], list(self.sensed), self.runs.snapshot()

@@ -1,7 +1,6 @@
 """Worlds that run under their schedulers, so that all their laws hold."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ from emurail.control.simulation import Simulation
 from emurail.envs.backends.base import Backend, check_memory
 from emurail.language.blueprint import Blueprint
 from emurail.laws.arrays import Flags, Outcomes
-from emurail.world.actions import RuleError
+from emurail.laws.written.laws import WrittenLaws
 from emurail.world.parts import Element
 from emurail.world.world import World
 
@@ -58,11 +57,11 @@ class Simulations:
 
 
 def metric_names(env_worlds: Sequence[EnvWorld]) -> list[str]:
-    """Return the metric names known before an episode. A written metric may have no value until one has run."""
-    names: dict[str, float] = {}
-    for env_world in env_worlds:
-        with suppress(RuleError):
-            names |= env_world.world.metrics()
+    """Return the names of the metrics that are known before an episode. A written one may have no value yet."""
+    names: dict[str, None] = {}
+    for world in (each.world for each in env_worlds):
+        for laws in world.laws.values():
+            names |= dict.fromkeys(laws.metric_names if isinstance(laws, WrittenLaws) else laws.metrics())
     return list(names)
 
 
@@ -80,6 +79,7 @@ class ScheduledBackend(Backend):
     After each tick a world is copied into the batch's arrays, so that the same observers can read it.
     """
 
+    is_compiled = False
     runs: Simulations
 
     def _copy_to_arrays(self, world: int) -> None:

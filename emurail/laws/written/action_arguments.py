@@ -24,6 +24,7 @@ from emurail.world.perception import printable
 
 MOST_OPTIONS = 1_000  # The most argument combinations that a percept lists for one action.
 MOST_READINGS = 4  # The most splits of a line that are tried for one argument. They multiply across arguments.
+NO_CHOICES = (None, "")  # Nothing could be typed for these.
 
 Variables = dict[str, Value]
 
@@ -48,7 +49,7 @@ class Argument:
         self._refusal = expression(entry, "ELSE", scope)
         root = entry["AMONG"].root if "AMONG" in entry else None
         is_fixed = root and root.kind == "list" and all(each.kind == "constant" for each in root.operands)
-        self.words = {_word(each.word): each.word for each in root.operands} if root and is_fixed else None
+        self.words = {typed_word(each.word): each.word for each in root.operands} if root and is_fixed else None
         self.is_changeable = self.has_choices and not is_fixed and not (root and uses_randomness(root))
         scope.declare(self.name, entry.spot)
 
@@ -64,17 +65,17 @@ class Argument:
 
     def choices(self, variables: Variables) -> Sequence[Value]:
         if self.words is not None:
-            return list(self.words.values())
+            return [each for each in self.words.values() if each not in NO_CHOICES]
         if self.kind == THING:
             actor = variables["actor"]
             return [*(thing for thing in actor.contents if not thing.hidden), *within_reach(actor)]
         if self.kind == EXIT:
             return exits_of(variables["actor"])
-        return [each for each in values.items(self.budget.ask(self._among, variables)) if each is not None]
+        return [each for each in values.items(self.budget.ask(self._among, variables)) if each not in NO_CHOICES]
 
     def word(self, choice: Value) -> str:
         """Return what is typed to select a choice."""
-        return choice.name if self.kind == EXIT and isinstance(choice, Exit) else _word(choice)
+        return choice.name if self.kind == EXIT and isinstance(choice, Exit) else typed_word(choice)
 
     def divide(self, said: str, next_lead: str, variables: Variables) -> list[tuple[str, str]]:
         """The ways to divide a line into this argument and those after it, the likeliest first."""
@@ -145,7 +146,7 @@ class Argument:
         return Refusal(f"Choose the {self.name}: {listed(choices, 'or')}.")
 
 
-def _word(choice: Value) -> str:
+def typed_word(choice: Value) -> str:
     """Return the word that is typed to select a choice."""
     return word_for(choice) if isinstance(choice, Part) else folded(in_words(choice))
 
@@ -162,7 +163,7 @@ def _number(said: str) -> float | None:
 
 def _choose(said: str, choices: Sequence[Value]) -> Value:
     said = unquoted(said)
-    plain = {_word(choice): choice for choice in choices if not isinstance(choice, Part)}
+    plain = {typed_word(choice): choice for choice in choices if not isinstance(choice, Part)}
     if whole := spelt_out(said, plain):
         return plain[whole]
     begun = [choice for word, choice in plain.items() if isinstance(choice, str) and word.startswith(folded(said))]
@@ -197,21 +198,28 @@ def read_arguments(arguments: Sequence[Argument], said: str, variables: Variable
     raise refusals[0]
 
 
-def spellings(arguments: Sequence[Argument], variables: Variables) -> list[str]:
-    """List the texts that could follow the verb, stopping after `MOST_OPTIONS` attempts."""
-    return list(filter(None, islice(_spellings(arguments, variables), MOST_OPTIONS)))
+def combinations(arguments: Sequence[Argument], variables: Variables) -> list[tuple[Value, ...]]:
+    """List the values that the arguments could have together, stopping after `MOST_OPTIONS` attempts."""
+    return list(filter(None, islice(_combinations(arguments, variables), MOST_OPTIONS)))
 
 
-def _spellings(arguments: Sequence[Argument], variables: Variables) -> Iterator[str]:
-    """Yield each combination of choices. A dead end yields "", so that it counts towards the caller's limit."""
+def _combinations(arguments: Sequence[Argument], variables: Variables) -> Iterator[tuple[Value, ...]]:
+    """Yield each combination of choices. A dead end yields (), so that it counts towards the caller's limit."""
     argument, *rest = arguments
     choices = argument.choices(variables)
     for choice in choices:
-        own = f"{argument.lead} {argument.word(choice)}".strip()
         if rest:
-            for ending in _spellings(rest, variables | {argument.name: choice}):
-                yield f"{own} {ending}" if ending else ""
+            for others in _combinations(rest, variables | {argument.name: choice}):
+                yield (choice, *others) if others else ()
         else:
-            yield own
+            yield (choice,)
     if not choices:
-        yield ""
+        yield ()
+
+
+def spellings(arguments: Sequence[Argument], variables: Variables) -> list[str]:
+    """List the texts that could follow the verb."""
+    return [
+        " ".join(f"{each.lead} {each.word(choice)}".strip() for each, choice in zip(arguments, chosen, strict=True))
+        for chosen in combinations(arguments, variables)
+    ]

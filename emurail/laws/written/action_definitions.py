@@ -6,7 +6,7 @@ from itertools import takewhile
 from emurail.language.schema import Entry
 from emurail.laws.text import counted
 from emurail.laws.written import values
-from emurail.laws.written.action_arguments import Argument, Variables, read_arguments, spellings
+from emurail.laws.written.action_arguments import Argument, Variables, combinations, read_arguments, spellings
 from emurail.laws.written.call_frames import Frame
 from emurail.laws.written.effect_compiler import LONGEST_DELAY, compile_effects, effects_of
 from emurail.laws.written.effect_runner import perform
@@ -42,7 +42,7 @@ class WrittenAction:
         check_constant(entry, "DELAY", scope, 1, LONGEST_DELAY)
         effects = effects_of(entry)
         self._effects = compile_effects(effects, scope.within())
-        conditions = [] if context.problems.errors else takewhile(_is_deterministic_condition, effects)
+        conditions = [] if context.problems.errors else takewhile(is_deterministic_condition, effects)
         self._conditions = compile_effects(conditions if self._delay else [], scope.within())
         self._changeable = [each for each in self.arguments if each.is_changeable]
 
@@ -63,11 +63,19 @@ class WrittenAction:
             tuple(entry.get("ALIAS", ())),
             entry.get("SPECIAL", False),
             steady=is_fixed,
+            option_actions=self._option_actions,
         )
         self._fixed_options = spellings(self.arguments, {}) if is_fixed and self.arguments else None
 
     def _options(self, actor: Element) -> Sequence[str]:
         return self._fixed_options or spellings(self.arguments, acting(actor))
+
+    def _option_actions(self, actor: Element) -> Sequence[Action]:
+        names = [argument.name for argument in self.arguments]
+        return [
+            Action(self.verb, actor.id, values=dict(zip(names, map(values.stored, chosen), strict=True)))
+            for chosen in combinations(self.arguments, acting(actor))
+        ]
 
     def read(self, actor: Element, said: str) -> Action:
         """Parse the words after the verb into an `Action`. Raises `Refusal` if they do not fit the arguments."""
@@ -126,6 +134,6 @@ class WrittenAction:
                 react(variables)
 
 
-def _is_deterministic_condition(effect: Entry) -> bool:
+def is_deterministic_condition(effect: Entry) -> bool:
     """Whether an effect is a REQUIRE that uses no randomness, and so can be checked in advance."""
     return effect.name == "REQUIRE" and not uses_randomness(effect["THAT"].root)

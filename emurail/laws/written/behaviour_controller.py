@@ -7,7 +7,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from enum import Enum
 from fractions import Fraction
-from random import Random
 
 from emurail.language.attributes import read_values
 from emurail.language.expressions import tidy
@@ -16,12 +15,13 @@ from emurail.language.schema import Entry
 from emurail.laws.written import values
 from emurail.laws.written.assignment_effects import assignment
 from emurail.laws.written.effect_runner import where
-from emurail.laws.written.expression_compiler import explainer
+from emurail.laws.written.expression_compiler import explainer, uses_randomness
 from emurail.laws.written.field_compilers import expression
 from emurail.laws.written.scopes import RESERVED_NAMES, CompileContext, Scope
 from emurail.laws.written.values import EvaluationError, Value
-from emurail.world.parts import Stored
+from emurail.world.parts import Element, Stored
 
+PURPOSE = "controller"  # Of a behaviour's random numbers.
 COMMON_SENSES = ("score", "reward", "commands", "heard")  # What every behaviour knows, besides the tick.
 
 
@@ -35,6 +35,7 @@ class _Rule:
         self.command = expression(entry, "DO", scope) if "DO" in entry else None
         if "DO" in entry:
             scope.context.commands.append(entry["DO"].root)
+        self.roots = [item.value.root for items in entry.items.values() for item in items]
         self.changes = []
         for change, spot in entry.all("SET"):
             if change.root.operands[0].path in memory:
@@ -63,14 +64,15 @@ class Behaviour:
         )
         self._budget = scope.budget
         self._rules = [_Rule(item.value, scope, self.memory) for item in entry.all("RULE")]
+        self.reads_commands = "commands" in scope.used
+        self._is_random = any(map(uses_randomness, (root for rule in self._rules for root in rule.roots)))
 
-    def decide(
-        self, element_name: str, known: Mapping[str, object], memory: dict[str, Value], rng: Random
-    ) -> str | None:
+    def decide(self, element: Element, known: Mapping[str, object], memory: dict[str, Value]) -> str | None:
         """Run the rules in order, up to the first that holds and has a DO, and return that rule's command.
 
         Return None if there is no such rule. `memory` is updated in place. Raises `RuleError`.
         """
+        rng = self.world.draws(PURPOSE, element.id) if self._is_random else None
         frame = self._budget.query_frame(
             self._blank | {name: _plain(value) for name, value in known.items()} | memory, rng
         )
@@ -80,7 +82,7 @@ class Behaviour:
                 if rule.holds(frame):
                     if trace := self.world.trace:
                         name = f"RULE {rule.entry.label}".strip()
-                        location = where(rule.entry.spot)
+                        location, element_name = where(rule.entry.spot), self.world.parts.reference(element)
                         trace(f"{name} of {self.name} fires for {element_name} ({location}){rule.explain(frame)}")
                     command = rule.command and rule.command(frame)
                     for change in rule.changes:

@@ -3,11 +3,11 @@
 The names of the functions and of their parameters are shown to world authors in error messages.
 """
 
-import heapq
 import inspect
 import math
-from collections.abc import Callable
-from functools import lru_cache
+import operator
+from collections.abc import Callable, Iterator
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from emurail.laws.drawing_helpers import COMPASS
@@ -20,6 +20,7 @@ from emurail.laws.written.room_grids import Square
 from emurail.laws.written.values import EvaluationError, Value, items, number, shown
 from emurail.world.part_registry import NoSuchPart, SeveralParts, folded
 from emurail.world.parts import Element, Locus, Part
+from emurail.world.perception import spread
 
 List = tuple[Value, ...]
 
@@ -114,7 +115,9 @@ def _numbers(frame: Frame, given: List) -> list[float]:
 
 @function()
 def _sum(frame: Frame, *numbers: Value) -> float:
-    return values.bounded(sum(_numbers(frame, numbers)))
+    listed = _numbers(frame, numbers)
+    # Python's own sum rounds in another way from version 3.12 on.
+    return values.bounded(sum(listed) if frame.budget.world.has_old_draws else reduce(operator.add, listed, 0))
 
 
 @function()
@@ -165,13 +168,14 @@ def _chance(frame: Frame, probability: Value) -> bool:
 
 @function(is_random=True)
 def _pick(frame: Frame, list: Value) -> Value:
-    return frame.random.choice(listed) if (listed := items(list)) else None
+    return listed[frame.random.randrange(len(listed))] if (listed := items(list)) else None
 
 
 @function(is_random=True)
 def _roll(frame: Frame, least: Value, most: Value) -> int:
     start = values.whole(least)
-    return frame.random.randint(start, values.whole(most, start))
+    count = values.whole(most, start) - start + 1
+    return start + frame.random.randrange(count)
 
 
 def _matcher(frame: Frame, what: Value) -> Callable[[Value], bool]:
@@ -276,16 +280,16 @@ def _distance(frame: Frame, a: Value, b: Value) -> int | None:
     start, goal = _place_of(a), _place_of(b)
     if type(start) is Square and type(goal) is Square and start.grid is goal.grid:
         return start.grid.steps_between(start, goal)
-    queue, seen = [] if start is None else [(0, start.id, start)], set[Locus]()
-    while queue:
-        ticks, _, place = heapq.heappop(queue)
+    for place, ticks in walks_from(start) if start else ():
         if place is goal:
             return ticks
-        if place not in seen:
-            seen.add(place)
-            for way in _charged_items(frame, tuple(place.exits)):
-                heapq.heappush(queue, (ticks + way.length, way.destination.id, way.destination))
+        frame.spend(len(place.exits))
     return None
+
+
+def walks_from(start: Locus) -> Iterator[tuple[Locus, int]]:
+    """The places that exits lead to from a start, each with the ticks of the shortest walk, and the nearest first."""
+    return spread(start, math.inf, by_exits=True, by_containers=False, passes=lambda way: True)
 
 
 def _place_of(value: Value) -> Locus | None:

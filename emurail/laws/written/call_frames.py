@@ -1,12 +1,11 @@
 """The run-time state of a rule: its variables, its random generator and its step budget."""
 
 from collections.abc import Callable
-from random import Random
 
 from emurail.language.diagnostics import DRAFT, SourceLocation
 from emurail.laws.written.values import EvaluationError, Value
-from emurail.world import chance
 from emurail.world.actions import RuleError
+from emurail.world.chance import Draws
 from emurail.world.parts import Part
 from emurail.world.world import World
 
@@ -18,7 +17,7 @@ class Frame(dict[str, Value]):
 
     __slots__ = ("_random", "budget")
     budget: "Budget"
-    _random: Random
+    _random: Draws
 
     def spend(self, steps: int) -> None:
         """Charge steps to the rule's budget. Raises `EvaluationError` when that is used up."""
@@ -30,7 +29,7 @@ class Frame(dict[str, Value]):
             )
 
     @property
-    def random(self) -> Random:
+    def random(self) -> Draws:
         """The generator for this run, which is made on first use."""
         if not hasattr(self, "_random"):
             self._random = self.budget.new_rng(self.get("actor"))
@@ -61,7 +60,7 @@ class Budget:
         frame.budget = self
         return frame
 
-    def query_frame(self, variables: dict[str, Value], rng: Random | None = None) -> Frame:
+    def query_frame(self, variables: dict[str, Value], rng: Draws | None = None) -> Frame:
         """Return a frame for a read-only run. It has a fresh budget, so queries never affect the simulation."""
         frame = Frame(variables)
         frame.budget = Budget(self.world, self.name, self.spot, self.limit)
@@ -76,11 +75,11 @@ class Budget:
         except EvaluationError as error:
             raise self.error(error) from None
 
-    def new_rng(self, actor: object) -> Random:
+    def new_rng(self, actor: object) -> Draws:
         """Return a new generator, keyed by the seed, the rule, the actor, the tick and how many came before it."""
         actor_id = actor.id if isinstance(actor, Part) else 0
         count = self.draws[actor_id] = self.draws.get(actor_id, 0) + 1
-        return chance.generator(self.world.seed, f"{self.name} {count}", actor_id, self.world.tick)
+        return self.world.draws(self.name, actor_id, count)
 
     def error(self, error: EvaluationError) -> RuleError:
         """Turn an evaluation error into a `RuleError` that names the rule, its location and the tick."""

@@ -96,6 +96,8 @@ class WrittenLaws(Laws):
             name: _compile_query(context, entry, "VALUE") for name, entry in reading.labelled("METRIC").items()
         }
 
+        self.metric_names = list(self._metrics)
+
         self.episodic = bool(context.ends or self._endings)
         self.channels = [*own_channels, *self.sensed]
         self.unsteady = [sense.name for sense in self._senses if not sense.is_discrete]

@@ -1,0 +1,113 @@
+"""Compiling BEHAVIOUR definitions. `emurail.laws.written.behaviour_controller` is the specification."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from emurail.compiler.assembler import CannotCompile, Register
+from emurail.compiler.assignments import assign
+from emurail.compiler.columns import ELEMENTS
+from emurail.compiler.context import Context, Variables
+from emurail.compiler.expressions import couple
+from emurail.compiler.kernel.layout import Op
+from emurail.compiler.senses import sense_of_any
+from emurail.compiler.survey import names_in
+from emurail.control import parameters
+from emurail.control.controller_assignment import BehaviourMemory
+from emurail.control.controller_registry import Plugin
+from emurail.errors import ControllerError
+from emurail.language.schema import Entry
+from emurail.laws.rooms.laws import RoomLaws
+from emurail.laws.written.behaviour_controller import PURPOSE
+from emurail.laws.written.values import Value
+from emurail.world.parts import Element
+
+
+def compile_behaviours(context: Context) -> None:
+    """Emit the code that asks each element under a behaviour for its command, and queues that."""
+    code, columns = context.code, context.columns
+
+    def behaviour_of(element: Element) -> str | None:
+        return element.control if element.control in context.laws.behaviours else None
+
+    used = set(map(behaviour_of, columns.elements))
+    if not (entries := [entry for entry in context.definitions("BEHAVIOUR") if entry.label in used]):
+        return
+    group = context.group("behaving", lambda element: bool(behaviour_of(element)))
+    with code.each(context.members(group), frees_heap=True) as element, code.section() as done:
+        _note_first_score(context, element, entries)
+        code.jump_if(columns.get(element, "finished"), done)
+        code.jump_if(context.is_busy(element), done)
+        name = columns.get(element, columns.own("behaviour", ELEMENTS, behaviour_of))
+        for entry in entries:
+            with code.when(code.is_same(name, code.constant(entry.label))):
+                _decide(context, entry, element)
+                code.jump(done)
+
+
+def _note_first_score(context: Context, element: Register, entries: list[Entry]) -> None:
+    """The first `reward` counts from the score that an element has when its controller begins."""
+    code, columns = context.code, context.columns
+    if any("reward" in names_in(entry) for entry in entries):
+        known_score = columns.own("known score", ELEMENTS, lambda _: None, changes=True)
+        with code.when(code.is_same(columns.get(element, known_score), code.none)):
+            columns.set(element, known_score, columns.get(element, "score"))
+
+
+def _decide(context: Context, entry: Entry, element: Register) -> None:
+    code, columns, behaviour = context.code, context.columns, context.laws.behaviours[entry.label]
+
+    @cache
+    def first_memory(each: Element) -> Mapping[str, Value]:
+        if each.control != entry.label:
+            return {}
+        try:
+            return parameters.arguments(
+                context.world, Plugin(entry.label, BehaviourMemory, memory=behaviour.memory), [each]
+            )
+        except ControllerError:
+            raise CannotCompile(f"the PARAMETERS of {each.title}") from None
+
+    memory = {
+        name: columns.own(f"{name} of {entry.label}", ELEMENTS, lambda it, name=name: first_memory(it).get(name), True)  # type: ignore[misc]
+        for name in behaviour.memory
+    }
+    variables = _percept(context, entry, element) | {name: columns.get(element, each) for name, each in memory.items()}
+    frame = context.frame(PURPOSE, {"actor": element}, is_query=True).without_variables().within(**variables)
+    with code.section() as decided:
+        for rule in (item.value for item in entry.all("RULE")):
+            with code.when(couple(rule, "WHEN", frame, True)):
+                if "DO" in rule:
+                    line = context.commands.evaluate_line(rule["DO"].root, frame)
+                    with code.when(
+                        code.true if code.known(line) and line != code.none else code.differ(line, code.none)
+                    ):
+                        context.commands.obey(element, line)
+                for change in rule.all("SET"):
+                    assign(change.value.root, frame)
+                if "DO" in rule:
+                    code.jump(decided)
+    for name, column in memory.items():
+        columns.set(element, column, variables[name])
+
+
+def _percept(context: Context, entry: Entry, element: Register) -> Variables:
+    """What a behaviour is told. Every written sense is worked out, as one that it does not use could still fail."""
+    code, columns, used = context.code, context.columns, names_in(entry)
+    if "heard" in used:
+        raise CannotCompile("the texts in heard", entry.spot)
+    acting = context.acting(element)
+    perceived = {name for it in columns.elements if it.control == entry.label for name in it.channels}
+    names = [
+        *(name for name in RoomLaws.sensed if name in used),
+        *(name for name in context.laws.sensed if name in used | perceived),
+    ]
+    percept = {name: sense_of_any(context, name, acting) for name in names}
+    if "commands" in used:
+        percept["commands"] = context.commands.open_lines(element)
+    if not used.isdisjoint(("score", "reward")):
+        percept["score"] = columns.get(element, "score")
+    if "reward" in used:
+        known_score = columns.own("known score", ELEMENTS, lambda _: None, changes=True)
+        percept["reward"] = code.emit(Op.SUBTRACT, percept["score"], columns.get(element, known_score))
+        columns.set(element, known_score, percept["score"])
+    return percept

@@ -1,0 +1,1 @@
+"""The virtual machine that runs compiled worlds. Numba compiles it once, and it serves every world."""

@@ -1,0 +1,335 @@
+"""How values and worlds are laid out in memory. The compiler and the virtual machine both follow this.
+
+Memory is made of 64-bit words, and there are two blocks of it:
+
+- The *program* holds the instructions, the constants, the registers, and whatever never changes about each part. It
+  ends in a *heap* for the lists and texts that rules make. Each thread has a copy.
+- The *state* holds all that can change in one world. Copying it copies the world.
+
+A value is one word. A number is its IEEE 754 bits. Any other value has its `Kind` in the top byte, which no number uses
+because `tidy` makes the smallest ones 0. Under that are two fields of 28 bits:
+
+    kind            high field                      low field
+    TRUTH           0                               1 or 0
+    TEXT, LIST      length                          address of the first character or item, in the program
+    STORED          length in words                 address of the first cell, in the state
+    ELEMENT         serial number of its creation   address of its record in the state
+    other parts     address of its fixed record     address of its record in the state
+"""
+
+from enum import IntEnum, auto
+from types import ModuleType
+from typing import TypeVar, cast
+
+E = TypeVar("E", bound=IntEnum)
+
+KIND_SHIFT = 56
+FIELD_BITS = 28
+FIELD_MASK = (1 << FIELD_BITS) - 1
+KINDS = 16
+LARGEST_EXACT = 2**53  # From here on, a float cannot hold every whole number.
+
+
+def plain_integers(names: type[E]) -> type[E]:
+    """Decorator: turn an enumeration into a namespace of plain integers, as Numba cannot index with its members."""
+    namespace = ModuleType(names.__name__, names.__doc__)
+    vars(namespace).update({name: member.value for name, member in names.__members__.items()})
+    return cast(type[E], namespace)
+
+
+@plain_integers
+class Kind(IntEnum):
+    """The type of a value. Those from `ZONE` on are parts, and those from `ROOM` on can hold elements."""
+
+    NUMBER = 0
+    NONE = auto()
+    TRUTH = auto()
+    TEXT = auto()
+    LIST = auto()
+    STORED = auto()  # A list or a text that a world keeps from one tick to the next, as a chain of cells.
+    UNKNOWN = auto()  # Stands for a value that has no form here. Reading it needs the interpreter.
+    ZONE = auto()
+    EXIT = auto()
+    GRID_EXIT = auto()
+    ROOM = auto()
+    SQUARE = auto()
+    ELEMENT = auto()
+
+
+# A value is false exactly if it has no bits besides those of its kind.
+NONE = Kind.NONE << KIND_SHIFT
+FALSE = Kind.TRUTH << KIND_SHIFT
+TRUE = FALSE | 1
+EMPTY_TEXT = Kind.TEXT << KIND_SHIFT
+EMPTY_LIST = Kind.LIST << KIND_SHIFT
+UNKNOWN = Kind.UNKNOWN << KIND_SHIFT
+ONE = 0x3FF0000000000000
+
+TEXT_HASH_FACTOR, TEXT_HASH_MASK = 1_000_003, 2**42 - 1
+ABSENT = -1  # The feature in place of a number that is none, or of one past the end of a list.
+HASH_BITS = 16  # How many features a hashed sense has.
+HEAP_WORDS = 1_000_000  # No more than the longest list that the interpreter allows.
+MOST_FIELDS = 64  # Of a queued action.
+DIRECTION_SPACING = 16  # The texts of the eight directions lie this far apart, so that an address gives the bearing.
+
+
+@plain_integers
+class Task(IntEnum):
+    """What the machine can be asked to do for a world. Word `task` of a program is the address of its code."""
+
+    START = 0  # Begin an episode.
+    STEP = auto()  # Run one tick.
+    MASK = auto()  # Work out which actions are available.
+    DESCRIBE = auto()  # Report the agents' senses and commands as values.
+    START_AND_DESCRIBE = auto()
+    STEP_AND_DESCRIBE = auto()
+
+
+@plain_integers
+class Program(IntEnum):
+    """The addresses of the first words of a program, after those of `Task`."""
+
+    IMAGE = Task.STEP_AND_DESCRIBE + 1  # The address of the state with which an episode begins.
+    IMAGE_SIZE = auto()
+    ELEMENT_SIZE = auto()  # Words in an element's record.
+    ENTRY_SIZE = auto()  # Words in an entry of a queue.
+    TEXTS = auto()  # The address of the table of constant texts, by their hash.
+    FOLDED_NAMES = auto()  # The address of the table of how constant texts that are not ASCII are spelt as names.
+    ZONE_COUNTERS = auto()  # The address of the table of where the state counts each zone's elements.
+    LAST_TICK = auto()
+    BUDGET = auto()
+    TURN_PURPOSE = auto()  # The key of the draws that order a tick's actions. It is 0 unless the world is SIMULTANEOUS.
+    HEAP = auto()  # Where the heap starts.
+    HEAP_TOP = auto()  # Where its free words start.
+    SPENT = auto()  # At least as many steps as the interpreter would have charged to any one budget in this tick.
+    STATE_CAPACITY = auto()
+    DISCARD = auto()  # A register for results that nobody needs.
+    ACTOR = auto()  # A register: the agent whose action code is being read.
+    FIELDS = auto()  # Registers: the fields of the action that is being carried out.
+    DIRECTIONS = FIELDS + MOST_FIELDS
+    END = DIRECTIONS + 8 * DIRECTION_SPACING
+
+
+@plain_integers
+class State(IntEnum):
+    """The addresses of the first words of a state. None of them is a value."""
+
+    TICK = 0
+    STEPS = auto()  # How many ticks have been run in this episode.
+    SEED_KEY = auto()
+    HAS_OUTCOME = auto()  # Whether an END has been run.
+    IS_OVER = auto()
+    TOP = auto()  # Where the words start that have never been allocated.
+    FREE_CELLS = auto()  # The first block of each list of freed blocks.
+    FREE_ENTRIES = auto()
+    FREE_ELEMENTS = auto()
+    DESTROYED = auto()  # The last element that was destroyed and whose record is not yet freed.
+    CREATED = auto()  # How many elements have been created.
+    POPULATION = auto()  # How many elements there are.
+    QUEUE = auto()  # The first entry of the scheduler's queue.
+    FRONTIER = auto()  # The first entry of the queue of places that an event is spreading to.
+    ENTRIES = auto()  # How many entries the two queues have.
+    SERIAL = auto()  # How many entries they have had.
+    END = auto()  # The record of the void comes next.
+
+
+@plain_integers
+class Record(IntEnum):
+    """The offsets in a part's record in the state. A place has only the first two, and a zone or an exit none.
+
+    A list of elements is linked in order of identifier. Its head is the address of the last one. Each element has two
+    words for it: the addresses of the one before and the one after.
+    """
+
+    CONTENTS = 0  # The head of a list.
+    LOAD = auto()
+    SELF = auto()  # The element as a value, or 0 once it is destroyed.
+    MODEL = auto()  # The address of its fixed record, which all that are created from a template share.
+    ID = auto()
+    BEFORE = auto()  # Its links in its place's contents.
+    AFTER = auto()
+    LOCATION = auto()  # This and the rest are values.
+    POSITION = auto()
+    SCORE = auto()
+    FINISHED = auto()
+    BUSY_UNTIL = auto()
+    END = auto()
+
+
+@plain_integers
+class Fixed(IntEnum):
+    """The offsets in a part's fixed record, in the program."""
+
+    ID = 0
+    CAPACITY = auto()  # -1 if it is no place.
+    IS_WALL = auto()
+    CONTAINER = auto()  # A value: the element that a room lies within.
+    WAYS = auto()  # The address of: where each of 8 directions leads, a count, and that many other names and places.
+    TEMPLATE = auto()  # A value.
+    SIZE = auto()
+    GROUPS = auto()  # The address of: a count, and for that many lists, the head's address and the links' offset.
+    IS_PERMANENT = auto()  # Whether rules may not destroy it.
+    NOTHING = auto()  # Always none: it stands for every column that no part of its kind has a value in.
+    END = auto()
+
+
+@plain_integers
+class Storage(IntEnum):
+    """Where a column is kept. A column's table has a word for each `Kind`: `offset << STORAGE_BITS | storage`."""
+
+    MISSING = 0  # This kind of value has no such column, or it cannot be set.
+    FIXED = auto()  # A value in the fixed record. It is not `UNKNOWN`, and has no element that could be destroyed.
+    STATE = auto()  # A value in the record in the state.
+    INTEGER = auto()  # A plain integer in the record in the state.
+    CONTENTS = auto()  # The list of what the part holds.
+
+
+STORAGE_BITS = 3
+
+
+@plain_integers
+class Entry(IntEnum):
+    """The offsets in an entry of a queue, which is a skew heap. Entries sort by their first three words."""
+
+    KEY = 0
+    ORDER = auto()
+    SERIAL = auto()
+    LEFT = auto()
+    RIGHT = auto()
+    FORM = auto()  # The address of its `Form`.
+    FIELDS = auto()
+
+
+@plain_integers
+class Form(IntEnum):
+    """The offsets in the description of a kind of queued action."""
+
+    CODE = 0  # The address of the code that carries it out.
+    COST = auto()  # What that code charges to the budget, besides its loops and lists.
+    PHASE = auto()
+    NAMED = auto()  # How many of its first fields name parts. It is cancelled if one is destroyed. The first acts.
+    LENGTH = auto()  # How many fields it has.
+
+
+PHASES = 8
+
+
+@plain_integers
+class Generator(IntEnum):
+    """The offsets in the registers of a random generator, which lasts for one run of a rule."""
+
+    DRAWN = 0  # How many numbers it has given. At 0 it has no key yet.
+    KEY = auto()
+    PURPOSE = auto()
+    ACTOR = auto()  # The address of the register that holds the actor.
+    COUNTER = auto()  # The column that counts an actor's runs of the rule, and is followed by their tick; or 0.
+    END = auto()
+
+
+@plain_integers
+class Encoding(IntEnum):
+    """How a sense becomes features. `emurail.envs.spaces` defines each."""
+
+    NUMBERS = 0
+    ONE_HOT = auto()
+    HASH_BITS = auto()
+
+
+@plain_integers
+class Sense(IntEnum):
+    """The offsets in the description of how one sense is encoded."""
+
+    REGISTER = 0
+    ENCODING = auto()
+    FEATURES = auto()  # How many it has.
+    WORDS = auto()  # The address of the table of the index of each value in its AMONG.
+    END = auto()
+
+
+INSTRUCTION_WORDS = 5  # An `Op`, the register for its result, and three operands.
+
+
+@plain_integers
+class Op(IntEnum):
+    """The instructions. Their operands `a`, `b` and `c` are the addresses of registers, tables or code.
+
+    `machine.run` shows what each does. The operators and functions are those of the expression language.
+    """
+
+    # Control
+    JUMP = 0
+    JUMP_IF = auto()
+    JUMP_UNLESS = auto()
+    JUMP_TO = auto()
+    CALL = auto()
+    LOOP = auto()
+    NEXT = auto()
+    HALT = auto()
+    # Values
+    COPY = auto()
+    SPEND = auto()
+    RENEW = auto()
+    ASSUME = auto()
+    NOT = auto()
+    IS = auto()
+    EQUAL = auto()
+    KIND = auto()
+    ADD = auto()
+    SUBTRACT = auto()
+    MULTIPLY = auto()
+    DIVIDE = auto()
+    REMAINDER = auto()
+    LESS = auto()
+    AT_MOST = auto()
+    FLOOR = auto()
+    WHOLE = auto()
+    LOOK_UP = auto()
+    # Lists and texts
+    LIST = auto()
+    RESERVE = auto()
+    APPEND = auto()
+    SLICE = auto()
+    RANGE = auto()
+    COUNT = auto()
+    ITEM = auto()
+    IN = auto()
+    JOIN = auto()
+    LOWER = auto()
+    CAPITALISE = auto()
+    TURNED = auto()
+    # Chance
+    CHANCE = auto()
+    PICK = auto()
+    ROLL = auto()
+    # Parts
+    GET = auto()
+    SET = auto()
+    MEMBERS = auto()
+    FIND = auto()
+    IS_A = auto()
+    BEYOND = auto()
+    PRESENT = auto()
+    FITS = auto()
+    MOVE = auto()
+    CREATE = auto()
+    DESTROY = auto()
+    REWARD = auto()
+    CAN_ACT = auto()
+    # Time
+    TICK = auto()
+    READ_STATE = auto()
+    WRITE_STATE = auto()
+    SCHEDULE = auto()
+    PUSH_PLACE = auto()
+    POP_PLACE = auto()
+    # Ticks and episodes
+    NEXT_ACTION = auto()
+    BEGIN_EPISODE = auto()
+    BEGIN_STEP = auto()
+    COMMAND = auto()
+    OBSERVE = auto()
+    READ_AGENTS = auto()
+    END_STEP = auto()
+    WRITE_METRIC = auto()
+    WRITE_MASK = auto()
+    REPORT = auto()

@@ -1,0 +1,76 @@
+"""The quick way to step a compiled world that has one agent, without the arrays and dicts for many."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from emurail.envs.backends.base import Observer
+from emurail.envs.spaces import boxed_integers
+from emurail.world.chance import SEED_HALF
+
+if TYPE_CHECKING:
+    from emurail.envs.backends.compiled import CompiledBackend
+
+MOST_REMEMBERED = 2**25  # Bytes of percepts, roughly.
+
+Percept = tuple[Any, dict[str, Any]]  # An observation and an info.
+
+
+class SoleAgent:
+    """Steps the only agent of a backend's only world, with the results that `WorldEnv` would give.
+
+    A percept takes far longer to build than a step does, so each is built once and then copied.
+
+    Attributes:
+        mask: Which actions are available now. It must not be changed.
+        is_playing: Whether an episode is under way.
+    """
+
+    def __init__(self, backend: "CompiledBackend", observer: Observer) -> None:
+        self._backend, self._observer = backend, observer
+        self.mask = np.ones(len(backend.actions[0]), np.int8)
+        self.is_playing = False
+        self._percepts: dict[bytes, Percept] = {}
+        self._remembered = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_percepts": {}, "_remembered": 0}
+
+    def reset(self, seed: int) -> Percept:
+        backend = self._backend
+        backend.episodes.first_seeds[0, 0], backend.episodes.first_seeds[0, 1] = divmod(seed, SEED_HALF)
+        backend.episodes.counts[0] = 0
+        percept = self._percept(backend.step_alone(None))
+        self.is_playing = not backend.state.finished.item(0)
+        return percept
+
+    def step(self, code: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        observation, info = self._percept(self._backend.step_alone(code))
+        rewards, terminated, truncated, ended = self._backend.outcomes
+        if not ended.item(0):
+            return observation, rewards.item(0), False, False, info
+        self.is_playing = False
+        return observation, rewards.item(0), terminated.item(0), truncated.item(0), info
+
+    def _percept(self, key: bytes | None) -> Percept:
+        if key is None:
+            observation, info = self._build_percept()
+        elif percept := self._percepts.get(key):
+            observation, info = percept
+        else:
+            if self._remembered > MOST_REMEMBERED:
+                self._percepts, self._remembered = {}, 0
+            observation, info = self._percepts[key] = self._build_percept()
+            self._remembered += 1000 + 8 * len(key) + observation.nbytes + 64 * len(self.mask)
+        self.mask = info["action_mask"]
+        own = {"action_mask": self.mask.copy(), "senses": info["senses"].copy(), "commands": info["commands"]}
+        return observation.copy() if observation.ndim else observation, own
+
+    def _build_percept(self) -> Percept:
+        observer = self._observer
+        observations, masks = np.zeros((1, 1, *observer.shape), observer.dtype), np.zeros((1, 1, len(self.mask)), bool)
+        observer.observe(np.arange(1), observations, 0)
+        self._backend.mask(masks)
+        (details,) = self._backend.details(0)
+        senses = boxed_integers(details["senses"])
+        return observations[0, 0], details | {"action_mask": masks[0, 0].astype(np.int8), "senses": senses}
