@@ -39,7 +39,11 @@ def announce_compiling() -> None:
 
     def announce(package: str) -> None:
         home, _, name = package.removeprefix("emurail.").removesuffix(".kernel").partition(".")
-        known = {"laws": f"the {name} laws", "controllers": f"the {name} controller", "compiler": "the virtual machine"}
+        known = {
+            "laws": f"the {name} laws",
+            "controllers": f"the {name} controller",
+            "compiler": "the runner of written laws",
+        }
         tell(compiling_message(known.get(home, "what learners observe")))
 
     compile_watchers.append(announce)

@@ -48,6 +48,7 @@ class AgentCode:
         self._context, self._code, self._element, self._spaces = context, context.code, element, spaces
         self._offers = {verb: context.commands.offers[verb] for verb in map(_verb_of, spaces.slots) if verb}
         self.listings = [Listing(verb, each.fixed_lines, each.leads) for verb, each in self._offers.items()]
+        self.is_shared = False  # Whether it is for several agents.
         # These are set as the routines are compiled.
         self._senses: list[Register] = []
         self._encodings = self._masks = self._description = self._handlers = 0
@@ -61,8 +62,14 @@ class AgentCode:
     def observe(self, agent: Register, index: int) -> None:
         """Encode the senses. An agent that has been destroyed keeps its last features."""
         with self._code.when(self._is_present(agent)):
-            self._code.call((self, "senses"), self._build_senses, agent)
+            self._sense(agent)
             self._code.do(Op.OBSERVE, self._encodings, index)
+
+    def _sense(self, agent: Register) -> None:
+        if self.is_shared:
+            self._code.call((self, "senses"), self._build_senses, agent)
+        else:
+            self._build_senses(agent)
 
     def _build_senses(self, actor: Register) -> None:
         acting, names = self._context.acting(actor), self._spaces.forms
@@ -145,7 +152,7 @@ class AgentCode:
         code, is_present = self._code, self._is_present(agent)
         code.do(Op.REPORT, code.counted_table([code.truth(is_present)]), index == 0)
         with code.when(is_present):
-            code.call((self, "senses"), self._build_senses, agent)
+            self._sense(agent)
             code.call((self, "describe"), self._build_description, agent)
             code.do(Op.REPORT, self._description)
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from emurail.compiler.kernel.layout import Kind, Op, Program
+from emurail.compiler.kernel.layout import Jump, Kind, Op, Program
 from emurail.language.diagnostics import SourceLocation
 from emurail.laws.written.values import Value
 
@@ -42,6 +42,8 @@ class Instruction:
     op: int | None
     operands: tuple[Word, ...]
     spot: SourceLocation | None
+    jump: int = Jump.NEVER
+    destination: Label | None = None
 
 
 class Routine(NamedTuple):
@@ -146,16 +148,20 @@ class Assembler:
     def mark(self, label: Label) -> None:
         self._block.append(label)
 
+    def _jump(self, jump: int, condition: Register, label: Label) -> None:
+        known = self.known(condition)
+        if not known or jump & (Jump.IF_TRUE if known.value else Jump.IF_FALSE):
+            jump = Jump.ALWAYS if known else jump
+            self._block.append(Instruction(Op.COPY, (Program.DISCARD, condition, 0, 0), self.spot, jump, label))
+
     def jump(self, label: Label) -> None:
-        self.do(Op.JUMP, c=label)
+        self._jump(Jump.ALWAYS, self.none, label)
 
     def jump_if(self, condition: Register, label: Label) -> None:
-        if not (known := self.known(condition)) or known.value:
-            self.do(Op.JUMP_IF, condition, c=label)
+        self._jump(Jump.IF_TRUE, condition, label)
 
     def jump_unless(self, condition: Register, label: Label) -> None:
-        if not (known := self.known(condition)) or not known.value:
-            self.do(Op.JUMP_UNLESS, condition, c=label)
+        self._jump(Jump.IF_FALSE, condition, label)
 
     @contextmanager
     def section(self) -> Iterator[Label]:
@@ -166,6 +172,7 @@ class Assembler:
 
     @contextmanager
     def when(self, condition: Register) -> Iterator[None]:
+        """Run a `with` block's code only if a condition holds."""
         with self.section() as end:
             self.jump_unless(condition, end)
             yield

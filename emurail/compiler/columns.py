@@ -44,8 +44,8 @@ NO_VALUE = object()  # The value of a column for a part that the interpreter has
 Getter = Callable[[Any], Value]
 
 # The properties that the machine itself keeps up to date.
-_OF_PLACES = {"contents": (Storage.CONTENTS, 0), "load": (Storage.INTEGER, Record.LOAD)}
-_OF_ELEMENTS = {
+_OF_PLACES: dict[str, tuple[int, int]] = {"contents": (Storage.CONTENTS, 0), "load": (Storage.INTEGER, Record.LOAD)}
+_OF_ELEMENTS: dict[str, tuple[int, int]] = {
     **_OF_PLACES,
     "id": (Storage.INTEGER, Record.ID),
     "location": (Storage.STATE, Record.LOCATION),
@@ -53,7 +53,11 @@ _OF_ELEMENTS = {
     "score": (Storage.STATE, Record.SCORE),
     "finished": (Storage.STATE, Record.FINISHED),
 }
-_BUILT_IN = {Kind.ROOM: _OF_PLACES, Kind.SQUARE: _OF_PLACES, Kind.ELEMENT: _OF_ELEMENTS}
+_BUILT_IN: dict[int, dict[str, tuple[int, int]]] = {
+    Kind.ROOM: _OF_PLACES,
+    Kind.SQUARE: _OF_PLACES,
+    Kind.ELEMENT: _OF_ELEMENTS,
+}
 
 
 class Column(NamedTuple):

@@ -98,13 +98,13 @@ class Commands:
     def _each_option(self, element: Register, offer: Offer) -> Iterator[tuple[list[Register], Register]]:
         """Yield within the code that runs for each option that is listed, with its values and its whole line."""
         context, code = self._context, self._code
-        with code.when(options := self.offered(element, offer)):
-            with code.each(self._indices(options, offer)) as index:
-                values, pieces = offer.option_at(options, index), [code.constant(offer.command.verb)]
-                for lead, value, names_exit in zip(offer.leads, values, offer.names_exits, strict=True):
-                    word = code.joined(item_in_words(context, self._word(value, names_exit)))
-                    pieces += [*([code.constant(lead)] if lead else []), code.emit(Op.LOWER, word)]
-                yield values, code.joined(*pieces, between=" ")
+        options = self.offered(element, offer)
+        with code.when(options), code.each(self._indices(options, offer)) as index:
+            values, pieces = offer.option_at(options, index), [code.constant(offer.command.verb)]
+            for lead, value, names_exit in zip(offer.leads, values, offer.names_exits, strict=True):
+                word = code.joined(item_in_words(context, self._word(value, names_exit)))
+                pieces += [*([code.constant(lead)] if lead else []), code.emit(Op.LOWER, word)]
+            yield values, code.joined(*pieces, between=" ")
 
     def open_lines(self, element: Register) -> Register:
         """As `World.open_commands`."""

@@ -42,7 +42,7 @@ class Context:
     """A world that is being compiled. It has not been set up, and is not changed.
 
     Attributes:
-        next_action: Where the code of a queued action goes when it is done.
+        after_actions: Where the code goes on when all of a tick's actions have been carried out.
         most_fields: How many fields the largest queued action has.
         uses_ways: Whether the program has `Op.BEYOND`.
     """
@@ -55,7 +55,7 @@ class Context:
         self.code, self.survey = Assembler(), Survey(world)
         self.columns = Columns(self.code, world, self.survey)
         self.groups: dict[Hashable, Group] = {}
-        self.next_action = Label()
+        self.after_actions = Label()
         self.most_fields = 1
         self.uses_ways = False
         self._forms: dict[Hashable, int] = {}
@@ -146,7 +146,7 @@ class Context:
             assert isinstance(start, Label) and isinstance(length, int)
             with code.block(start, form + Form.COST):
                 build(*range(Program.FIELDS, Program.FIELDS + length))
-                code.jump(self.next_action)
+                code.do(Op.NEXT_ACTION, c=self.after_actions)
 
     def frame(
         self, rule: str, variables: Mapping[str, Register], refused: Label | None = None, is_query: bool = False

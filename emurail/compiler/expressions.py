@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from emurail.compiler.assembler import Assembler, CannotCompile, Constant, Register
 from emurail.compiler.columns import can_encode
 from emurail.compiler.context import Frame
-from emurail.compiler.functions import FUNCTIONS, GIVE_ONE_VALUE, UNCHANGING
+from emurail.compiler.functions import FUNCTIONS, GIVE_NO_PARTS, GIVE_ONE_VALUE, UNCHANGING
 from emurail.compiler.kernel.layout import Op
 from emurail.compiler.texts import in_words
 from emurail.language.expressions import Node
@@ -64,6 +64,17 @@ def is_single(node: Node, frame: Frame) -> bool:
     if node.kind == "name":
         return node.word in ("actor", "here") or node.word not in frame.variables
     return node.kind == "call" and node.word in GIVE_ONE_VALUE
+
+
+def has_no_parts(node: Node) -> bool:
+    """Whether an expression is certain to give no part, and no list with one in it."""
+    if node.kind == "operate" and node.word not in ("+", "-"):
+        return True
+    if node.kind in ("operate", "list", "both", "either"):
+        return all(map(has_no_parts, node.operands))
+    if node.kind == "choose":
+        return has_no_parts(node.operands[0]) and has_no_parts(node.operands[2])
+    return node.kind in ("constant", "time", "text", "deny") or (node.kind == "call" and node.word in GIVE_NO_PARTS)
 
 
 def _folded(node: Node, frame: Frame) -> Constant | None:

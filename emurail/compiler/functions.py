@@ -24,6 +24,10 @@ UNCHANGING = {
     *("is", "beside", "beyond", "line", "around", "rooms", "square"),
 }
 GIVE_ONE_VALUE = {"first", "item", "pick", "find", "beyond", "square", "part"}
+GIVE_NO_PARTS = {
+    *("count", "range", "join", "sum", "min", "max", "abs", "floor", "round", "lower", "turned"),
+    *("chance", "roll", "has", "holds", "is", "distance"),
+}
 MOST_PLACES = 500  # For a table of the distances between them all.
 WIDEST = 2**20  # More than the rows or the columns of any grid.
 
@@ -187,7 +191,7 @@ def _find(frame: Frame, place: Register, what: Register) -> Register:
 
 @function
 def _has(frame: Frame, place: Register, what: Register) -> Register:
-    return frame.code.differ(_find(frame, place, what), frame.code.none)
+    return frame.code.emit(Op.FIND, place, _wanted(frame.code, what), True)
 
 
 def rooms_within(context: Context, elements: Register) -> Register:
@@ -202,7 +206,7 @@ def _holds(frame: Frame, place: Register, what: Register) -> Register:
     wanted, holders, found = _wanted(code, what), code.where(place, lambda it: it), code.register()
     with code.repeatedly() as end:
         holders_and_rooms = code.list_of(holders, rooms_within(frame.context, holders))
-        code.copy(code.differ(code.emit(Op.FIND, holders_and_rooms, wanted), code.none), found)
+        code.copy(code.emit(Op.FIND, holders_and_rooms, wanted, True), found)
         code.jump_if(found, end)
         code.copy(frame.columns.get(holders_and_rooms, "contents"), holders)
         code.jump_unless(holders, end)

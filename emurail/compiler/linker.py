@@ -27,6 +27,7 @@ from emurail.compiler.kernel.layout import (
     Record,
     State,
 )
+from emurail.compiler.optimiser import optimise
 from emurail.language.diagnostics import SourceLocation
 from emurail.laws.drawing_helpers import COMPASS
 from emurail.laws.written import values
@@ -69,11 +70,8 @@ class Linker:
         for address, word in enumerate(code.words):
             self.memory[address] = self.memory[address] or self._resolved(word)
         for address, instruction in instructions:
-            assert instruction.op is not None
-            self.memory[address : address + INSTRUCTION_WORDS] = [
-                instruction.op,
-                *map(self._resolved, instruction.operands),
-            ]
+            given = (instruction.op or 0, *instruction.operands, instruction.jump, instruction.destination or 0)
+            self.memory[address : address + INSTRUCTION_WORDS] = map(self._resolved, given)
         for address, results in code.lookup_tables.items():
             keyed = {self._encoded(key + 0 if type(key) is bool else key): each for key, each in results.items()}
             words = self._sorted({key: self._resolved(result) for key, result in keyed.items()})
@@ -93,10 +91,10 @@ class Linker:
         return [len(table), *(word for pair in sorted(table.items()) for word in pair)]
 
     def _place_code(self) -> Iterator[tuple[int, Instruction]]:
-        for each in self._code.code:
+        for each in optimise(self._code):
             if isinstance(each, Label):
                 each.address = len(self.memory)
-            elif each.op is not None:
+            else:
                 self.spots[len(self.memory)] = each.spot
                 yield self._append([0] * INSTRUCTION_WORDS), each
 
@@ -139,7 +137,7 @@ class Linker:
         foldable = [text for text in self._texts if not text.isascii() and (not text.islower() or folded(text) == text)]
         lower_case = {self._texts[text]: self._encoded(folded(text)) for text in foldable}
         self.memory[Program.FOLDED_NAMES] = self._append(self._sorted(lower_case))
-        by_hash = {}
+        by_hash: dict[int, int] = {}
         for text, encoded in self._texts.items():
             hashed = 0
             for character in text:

@@ -36,12 +36,12 @@ class CompiledWorld(NamedTuple):
     Attributes:
         memory: The words of the program, without the heap.
         sources: The place in the world's files of each instruction that has one, by its address.
-        listings: By agent: how to read what `Task.DESCRIBE` reports of its commands.
+        reports: By agent: how many senses `Task.DESCRIBE` reports for it, and how to read the values that follow.
     """
 
     memory: list[int]
     sources: Mapping[int, str]
-    listings: Sequence[Sequence[Listing]]
+    reports: Sequence[tuple[int, Sequence[Listing]]]
 
 
 def compile_world(blueprint: Blueprint, agents: Mapping[int, AgentSpaces], metrics: Sequence[str]) -> CompiledWorld:
@@ -66,7 +66,10 @@ def compile_world(blueprint: Blueprint, agents: Mapping[int, AgentSpaces], metri
     linker = Linker(context)
     linker.link()
     sources = {address: str(spot) for address, spot in linker.spots.items() if spot}
-    return CompiledWorld(linker.memory, sources, [each.listings for _, each in tasks.agents])
+    reports = [
+        (len(spaces.forms), code.listings) for spaces, (_, code) in zip(agents.values(), tasks.agents, strict=True)
+    ]
+    return CompiledWorld(linker.memory, sources, reports)
 
 
 def _check_world(blueprint: Blueprint, world: World, agents: Mapping[int, AgentSpaces]) -> None:
@@ -112,29 +115,26 @@ class _Tasks:
         for element, spaces in zip(self._elements, agents.values(), strict=True):
             if (key := repr((spaces, sorted(element.channels)))) not in shared:
                 shared[key] = AgentCode(context, element, spaces)
+            else:
+                shared[key].is_shared = True
             self.agents.append((self._code.constant(element), shared[key]))
 
     def compile(self) -> None:
         context, code, world = self._context, self._code, self._context.world
-        start, step = partial(code.call, "start", self._start), partial(code.call, "step", self._step)
-        describe = partial(code.call, "describe", partial(self._for_agents, AgentCode.describe))
-        self._task(Task.START, start)
-        self._task(Task.STEP, step)
+        self._task(Task.START, self._start)
+        self._task(Task.STEP, self._step)
         self._task(Task.MASK, partial(self._for_agents, AgentCode.mask))
-        self._task(Task.DESCRIBE, describe)
-        self._task(Task.START_AND_DESCRIBE, start, describe)
-        self._task(Task.STEP_AND_DESCRIBE, step, describe)
+        self._task(Task.DESCRIBE, partial(self._for_agents, AgentCode.describe))
         context.compile_scheduled()
         code.words[Program.LAST_TICK] = min(world.limit or LAST_TICK, LAST_TICK)
         code.words[Program.BUDGET] = context.laws.context.step_limit
         code.words[Program.TURN_PURPOSE] = purpose_key(TURN) if world.is_simultaneous else 0
 
-    def _task(self, task: int, *stages: Callable[[], object]) -> None:
+    def _task(self, task: int, build: Callable[[], None]) -> None:
         code, start = self._code, Label()
         code.words[task] = start
         with code.block(start, code.register(0)):
-            for stage in stages:
-                stage()
+            build()
             code.do(Op.HALT, code.cost)
 
     def _for_agents(self, emit: Callable[[AgentCode, Register, int], None]) -> None:
@@ -175,9 +175,8 @@ class _Tasks:
             code.do(Op.BEGIN_STEP, c=is_over)
             self._for_agents(AgentCode.command)
             compile_behaviours(context)
-            code.do(Op.TICK)
-            code.mark(context.next_action)
-            code.do(Op.NEXT_ACTION)
+            code.do(Op.NEXT_ACTION, 1, c=context.after_actions)
+            code.mark(context.after_actions)
             self._for_agents(AgentCode.observe)
         are_all_finished = code.emit(Op.READ_AGENTS, code.constant(self._elements))
         with code.when(code.emit(Op.END_STEP, self._has_outcome(), are_all_finished)):
@@ -189,8 +188,8 @@ class _Tasks:
         context, code = self._context, self._code
         has_outcome = code.emit(Op.READ_STATE, State.HAS_OUTCOME)
         for entry in context.definitions("ENDING"):
-            with code.unless(has_outcome):
-                with code.when(couple(entry, "WHEN", context.frame("ENDING", {}, is_query=True))):
-                    discard_couple(entry, "TEXT", context.frame("ENDING", {}, is_query=True))
-                    code.copy(code.true, has_outcome)
+            query = partial(context.frame, "ENDING", {}, is_query=True)
+            with code.unless(has_outcome), code.when(couple(entry, "WHEN", query())):
+                discard_couple(entry, "TEXT", query())
+                code.copy(code.true, has_outcome)
         return has_outcome

@@ -59,9 +59,9 @@ class Reactions:
         """Let an event reach the elements in a place."""
         code = self._code
         if self.reacts_to_channel(channel):
-            with code.each(self._context.columns.get(place, "contents")) as element:
-                with code.when(self.perceives(element, channel)):
-                    self.reach(element, channel, text, source)
+            contents = self._context.columns.get(place, "contents")
+            with code.each(contents) as element, code.when(self.perceives(element, channel)):
+                self.reach(element, channel, text, source)
 
     def _notify(self, entries: list[Entry], variables: Variables) -> None:
         for entry in entries:
@@ -101,9 +101,9 @@ class Reactions:
                 if "WHO" not in entry:
                     self._run_routine(entry, {})
                     continue
-                with code.each(self._actors(entry), frees_heap=True) as actor:
-                    with code.when(code.emit(Op.PRESENT, actor, True)):
-                        self._run_routine(entry, context.acting(actor))
+                actors = self._actors(entry)
+                with code.each(actors, frees_heap=True) as actor, code.when(code.emit(Op.PRESENT, actor, True)):
+                    self._run_routine(entry, context.acting(actor))
 
     def _actors(self, entry: Entry) -> Register:
         context, code = self._context, self._code

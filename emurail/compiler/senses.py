@@ -6,7 +6,7 @@ from functools import partial
 from emurail.compiler.assembler import Register
 from emurail.compiler.columns import ELEMENTS
 from emurail.compiler.context import Context, Variables
-from emurail.compiler.expressions import couple
+from emurail.compiler.expressions import couple, has_no_parts
 from emurail.compiler.functions import neighbours
 from emurail.compiler.room_commands import Go
 from emurail.compiler.texts import named, word_for
@@ -25,7 +25,8 @@ def sense_names(context: Context, element: Element) -> list[str]:
 
 def written_sense(context: Context, name: str, acting: Variables) -> Register:
     (entry,) = (entry for entry in context.definitions("SENSE") if entry.label == name)
-    return named(context, couple(entry, "VALUE", context.frame(f"SENSE {name}", acting, is_query=True)))
+    value = couple(entry, "VALUE", context.frame(f"SENSE {name}", acting, is_query=True))
+    return value if has_no_parts(entry["VALUE"].root) else named(context, value)
 
 
 def built_in_sense(context: Context, name: str, acting: Variables) -> Register:

@@ -1,6 +1,6 @@
 """Worlds as environments for learners: batches, PettingZoo and Gymnasium."""
 
-from emurail.envs.backends.base import ActionError
+from emurail.envs.backends.base import ActionError, SlowEpisode
 from emurail.envs.backends.generic import SenseState
 from emurail.envs.backends.rail import RailState
 from emurail.envs.backends.rescue import RescueState
@@ -16,6 +16,7 @@ __all__ = [
     "RailState",
     "RescueState",
     "SenseState",
+    "SlowEpisode",
     "Snapshot",
     "Tree",
     "Window",

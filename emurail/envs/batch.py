@@ -5,7 +5,7 @@ import pickle
 import reprlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -173,6 +173,7 @@ class Batch:
         is_function = callable(observation) and not isinstance(observation, type)
         self._own_observation: Function | None = picklable(observation) if is_function else None
         self.observer = None if observation is None or self._own_observation else backend.observer(observation)
+        self._restarts_itself = backend.can_restart and self.observer is cast(object, backend) and not reward
         self._cost = backend.cost + (self.observer.cost if self.observer else 0)
         self.observations: Any = None
         self.info: dict[str, Any] = {
@@ -322,6 +323,8 @@ class Batch:
         Raises:
             ActionError: The actions have the wrong shape or type, or one is invalid. No world has changed.
         """
+        if self._restarts_itself:
+            return self._step_and_restart(actions)
         rewards = self.advance(actions)
         backend, info, outcomes = self._backend, self.info, self._backend.outcomes
         if self._copy:
@@ -334,6 +337,26 @@ class Batch:
         if self._copy:
             info = info | {name: info[name].copy() for name in ("active", "ended", "final_metrics")}
         return self.observations, rewards, self._result(outcomes.terminated), self._result(outcomes.truncated), info
+
+    def _step_and_restart(self, actions: ArrayLike) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
+        """Do what `step` does, with a backend that begins the next episodes itself."""
+        self._check_begun()
+        self._read(actions)
+        after, info, names = self._backend.step_and_restart(self._actions), self.info, self._backend.metric_names
+        rewards, terminated, truncated, ended = self._backend.outcomes
+        self._is_over[:] = False
+        np.logical_not(after.finished, out=info["active"])
+        if not self._copy:
+            self.observations[:], info["final_observation"][:] = after.observations, after.senses
+            info["final_score"][:], info["final_tick"][:] = after.scores, after.ticks
+            for index, name in enumerate(names):
+                info["final_metrics"][name][:] = after.metrics[:, index]
+            return self.observations, rewards, terminated, truncated, info
+        self.observations, info["final_observation"] = after.observations.copy(), after.senses.copy()
+        info["final_score"], info["final_tick"] = after.scores.copy(), after.ticks.copy()
+        info["final_metrics"] = {name: after.metrics[:, index].copy() for index, name in enumerate(names)}
+        info = info | {"active": info["active"].copy(), "ended": ended.copy()}
+        return self.observations, rewards.copy(), terminated.copy(), truncated.copy(), info
 
     def advance(self, actions: ArrayLike) -> Floats:
         """Run one tick like `step`, but reset no world. One whose episode has ended stays as it is.

@@ -27,8 +27,8 @@ def gym_env(world: WorldSource, observation: object = "default", seed: int | Non
         world: A path, a bundled name, a save, or what `emurail.generate` or `emurail.flatland.world_of` returns.
         observation: As for `parallel_env`.
         seed: The seed of the first `reset`, if that is given none. By default, one is drawn at random.
-        **options: `reward`, `settings`, `agents`, `keep_finished`, `render_mode` and `scheduled`, as for `parallel_env`.
-            In a world with several agents, `agents=[label]` picks one, and the rest keep their controllers.
+        **options: `reward`, `settings`, `agents`, `keep_finished`, `render_mode` and `scheduled`, as for
+            `parallel_env`. Among several agents, `agents=[label]` picks one, and the rest keep their controllers.
 
     Returns:
         An `AgentEnv`, which is a `gymnasium.Env`.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -44,7 +45,12 @@ def stacked(arrays: Sequence[NDArray[Any]], padding: int = 0) -> NDArray[Any]:
 
 def as_unsigned(codes: Integers) -> Integers:
     """View integers without a sign. One below 0 then is very large, so a single comparison checks both bounds."""
-    return codes.view(codes.dtype.str.replace("i", "u"))
+    return codes.view(_unsigned(codes.dtype))
+
+
+@cache
+def _unsigned(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(dtype.str.replace("i", "u"))
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:

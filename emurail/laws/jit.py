@@ -98,7 +98,8 @@ class _Compiled:
 
         It has no Python entry point, and so compiles in half the time.
         """
-        return _with_widened_arguments(_numba().njit(no_cpython_wrapper=True, **self._options)(self._function))
+        options = self._options | ({"pipeline_class": _subroutine_pipeline()} if self._is_ours else {})
+        return _with_widened_arguments(_numba().njit(no_cpython_wrapper=True, **options)(self._function))
 
     @cached_property
     def _dispatcher(self) -> Any:
@@ -110,6 +111,37 @@ class _Compiled:
                 self._function, self._sources, "" if self._is_ours else _constants_digest(self._function)
             )
         return _with_widened_arguments(dispatcher)
+
+
+@cache
+def _subroutine_pipeline() -> type:
+    """A Numba compiler that leaves a function as LLVM code, to be optimised only as a part of its callers.
+
+    Otherwise each function is optimised and made into machine code again at every level of the calls above it.
+    """
+    from numba.core.codegen import JITCodeLibrary
+    from numba.core.compiler import Compiler
+
+    class Library(JITCodeLibrary):  # type: ignore[misc]
+        def _optimize_functions(self, module: object) -> None:
+            pass
+
+        def _optimize_final_module(self) -> None:
+            pass
+
+        def _finalize_final_module(self) -> None:
+            self._finalized = True
+
+    class Pipeline(Compiler):  # type: ignore[misc]
+        def compile_extra(self, function: Any) -> Any:
+            self.state.library = Library(self.state.targetctx.codegen(), function.__qualname__)
+            self.state.flags.no_compile = True
+            result = super().compile_extra(function)
+            entry_point = [None].count  # It is never called. Numba needs a built-in function as a key for the code.
+            result.target_context.insert_user_function(entry_point, result.fndesc, [result.library])
+            return result._replace(entry_point=entry_point)
+
+    return Pipeline
 
 
 def _with_widened_arguments(dispatcher: Any) -> Any:

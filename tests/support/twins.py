@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 import emurail
-from emurail.envs.backends.compiled import CompiledBackend, SlowEpisode
+from emurail.envs import SlowEpisode
 from emurail.errors import EmurailError
 
 
@@ -37,7 +37,7 @@ class Twins:
     def __init__(self, world, size=2, seed=0, **options):
         self.batches = [emurail.batch_env(world, size, seed=seed, scheduled=each, **options) for each in (False, True)]
         self.backend = self.batches[0]._backend
-        assert isinstance(self.backend, CompiledBackend)
+        assert [batch.is_compiled for batch in self.batches] == [True, False]
         self.rng, self.steps, self.episodes, self.error = np.random.default_rng(seed), 0, 0, None
 
     def both(self, what, call):

@@ -54,6 +54,7 @@ class Arrays(NamedTuple):
         sense_hashes: For each sense that is encoded as `Encoding.HASH_BITS`, the hash of its value.
         hash_cache: One row: for some of those hashes, a word with the hash's high bits and the features in the rest.
         exact_rewards: `rewards` with double precision.
+        is_restarted: Whether `AND_RESTART` began another episode in the last step, and so wrote the `final_` arrays.
         report: One row: how many words the task `DESCRIBE` has written, and those words. They are packed values.
     """
 
@@ -81,6 +82,10 @@ class Arrays(NamedTuple):
     truncated: Integers
     ended: Integers
     metrics: Floats
+    is_restarted: Integers
+    final_senses: Floats
+    final_scores: Floats
+    final_ticks: Integers
     masks: Integers
     report: Integers
 
@@ -120,7 +125,7 @@ def _hash(program: Words, value: int) -> int:
     pack(program, value)
     for address in range(start, program[Program.HEAP_TOP]):
         hashed = mixed(hashed, program[address], 0)
-    return hashed | 1 << 62
+    return int(hashed | 1 << 62)
 
 
 @subroutine

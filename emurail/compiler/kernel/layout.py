@@ -81,15 +81,17 @@ class Task(IntEnum):
     STEP = auto()  # Run one tick.
     MASK = auto()  # Work out which actions are available.
     DESCRIBE = auto()  # Report the agents' senses and commands as values.
-    START_AND_DESCRIBE = auto()
-    STEP_AND_DESCRIBE = auto()
+
+
+AND_DESCRIBE = 4  # Added to a task, it has `Task.DESCRIBE` done afterwards.
+AND_RESTART = 8  # Added to `Task.STEP`, it has the next episode begun where one ends, unless senses need encoding.
 
 
 @plain_integers
 class Program(IntEnum):
     """The addresses of the first words of a program, after those of `Task`."""
 
-    IMAGE = Task.STEP_AND_DESCRIBE + 1  # The address of the state with which an episode begins.
+    IMAGE = Task.DESCRIBE + 1  # The address of the state with which an episode begins.
     IMAGE_SIZE = auto()
     ELEMENT_SIZE = auto()  # Words in an element's record.
     ENTRY_SIZE = auto()  # Words in an entry of a queue.
@@ -106,7 +108,7 @@ class Program(IntEnum):
     DISCARD = auto()  # A register for results that nobody needs.
     ACTOR = auto()  # A register: the agent whose action code is being read.
     FIELDS = auto()  # Registers: the fields of the action that is being carried out.
-    DIRECTIONS = FIELDS + MOST_FIELDS
+    DIRECTIONS = 32 + MOST_FIELDS  # The texts of the directions.
     END = DIRECTIONS + 8 * DIRECTION_SPACING
 
 
@@ -246,21 +248,28 @@ class Sense(IntEnum):
     END = auto()
 
 
-INSTRUCTION_WORDS = 5  # An `Op`, the register for its result, and three operands.
+INSTRUCTION_WORDS = 7  # An `Op`, the register for its result, three operands, a `Jump`, and where that goes.
+
+
+@plain_integers
+class Jump(IntEnum):
+    """When an instruction that has a result goes on somewhere else than at the next one."""
+
+    NEVER = 0
+    IF_FALSE = 1
+    IF_TRUE = 2
+    ALWAYS = 3
 
 
 @plain_integers
 class Op(IntEnum):
     """The instructions. Their operands `a`, `b` and `c` are the addresses of registers, tables or code.
 
-    `machine.run` shows what each does. The operators and functions are those of the expression language.
+    `machine` and `instructions` show what each does. The operators and functions are those of the expression language.
     """
 
     # Control
-    JUMP = 0
-    JUMP_IF = auto()
-    JUMP_UNLESS = auto()
-    JUMP_TO = auto()
+    JUMP_TO = 0
     CALL = auto()
     LOOP = auto()
     NEXT = auto()
@@ -316,7 +325,6 @@ class Op(IntEnum):
     REWARD = auto()
     CAN_ACT = auto()
     # Time
-    TICK = auto()
     READ_STATE = auto()
     WRITE_STATE = auto()
     SCHEDULE = auto()

@@ -40,7 +40,7 @@ def _pointer(typing_context: Any, array: Any, address: Any) -> Any:
     return pointer(array, address), generate
 
 
-@overload(row_of, jit_options={"_nrt": False, "forceinline": True})  # type: ignore[untyped-decorator]
+@overload(row_of, jit_options={"_nrt": False, "forceinline": True})
 def _compiled_row_of(array, row, first):  # type: ignore[no-untyped-def]  # Numba compares the two signatures.
     if config.BOUNDSCHECK:
         return lambda array, row, first: array[row, first:]
@@ -53,6 +53,12 @@ def _compiled_row_of(array, row, first):  # type: ignore[no-untyped-def]  # Numb
 def clear(items: Words, count: int) -> None:
     for index in range(count):
         items[index] = 0
+
+
+@lean
+def copy(source: Words, target: Words, count: int) -> None:
+    for index in range(count):
+        target[index] = source[index]
 
 
 @lean
@@ -77,7 +83,7 @@ def allocate(program: Words, state: Words, free_list: int, size: int) -> int:
     if address:
         state[free_list] = state[address]
         return address
-    address = state[State.TOP]
+    address = int(state[State.TOP])
     if address + size > program[Program.STATE_CAPACITY]:
         raise NeedsMemory
     state[State.TOP] = address + size

@@ -20,6 +20,10 @@ class ActionError(EmurailError, ValueError):
     """Raised for an action or an agent that an environment does not have. The environment is left unchanged."""
 
 
+class SlowEpisode(RuntimeWarning):
+    """The warning that a compiled environment gives when the interpreter first takes one of its episodes over."""
+
+
 def check_memory(what: str, needed: int, remedy: str = "Use fewer.") -> None:
     """Raise `EmurailError` if this many bytes are too many. Allocating is no test, as systems overcommit memory."""
     if needed > MOST_BYTES:
@@ -67,6 +71,24 @@ class Observer:
         raise NotImplementedError
 
 
+class Restarted(NamedTuple):
+    """A backend's own arrays after `Backend.step_and_restart`.
+
+    Attributes:
+        observations: The default observations, which are those of the next episode where one has ended.
+        finished: The agents that have finished, in the episode that is observed.
+        senses: The last observations of the episodes that have ended. This and the rest are 0 for other worlds.
+        metrics: `[world, metric]`.
+    """
+
+    observations: Floats
+    finished: Flags
+    senses: Floats
+    scores: Floats
+    ticks: Integers
+    metrics: Floats
+
+
 class Backend:
     """What steps the worlds of a batch. Where a world has fewer agents than the rest, the missing ones are finished."""
 
@@ -77,6 +99,7 @@ class Backend:
     metric_names: Sequence[str] = ()
     threads, cost = 1, 0  # How many may step it at once, and roughly how many nanoseconds a world takes.
     is_compiled = True  # Whether it runs its worlds without their schedulers.
+    can_restart = False  # Whether it has `step_and_restart`, and is its own default observer.
     state: Any  # Read-only arrays, for users' own functions.
 
     def __init__(self, size: int, agents: Sequence[str]) -> None:
@@ -106,6 +129,10 @@ class Backend:
 
     def step(self, actions: NDArray[Any], thread: int, first: int, end: int) -> None:
         """Step the worlds from `first` up to `end`, and fill in their `outcomes`. The actions are already validated."""
+        raise NotImplementedError
+
+    def step_and_restart(self, actions: NDArray[Any]) -> Restarted:
+        """Step every world, and begin the next episode wherever one ends. It is quicker than separate calls."""
         raise NotImplementedError
 
     def active(self, world: int) -> Flags:
