@@ -99,6 +99,7 @@ class AgentCode:
     def _compile_handler(self, slot: Slot) -> Label:
         code, commands, start, actor = self._code, self._context.commands, Label(), Program.ACTOR
         with code.block(start, code.cost):
+            code.spot = None
             if isinstance(slot, tuple):
                 offer = self._offers[slot[0]]
                 with code.when(options := commands.offered(actor, offer)):

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from emurail.compiler.assembler import CannotCompile, Register
+from emurail.compiler.assembler import Assembler, CannotCompile, Register
 from emurail.compiler.columns import CLASSES, Column
 from emurail.compiler.context import Context, Frame
 from emurail.compiler.expressions import couple, evaluate, is_single, operation
-from emurail.compiler.functions import number, whole
+from emurail.compiler.functions import number, total, whole
 from emurail.compiler.kernel.layout import Kind, Op
 from emurail.language.expressions import Node
 from emurail.language.schema import Entry
@@ -80,16 +80,17 @@ class _Layers(NamedTuple):
 
     Attributes:
         numbers: A number for each change, which its undoing has too.
-        values: What each set. Lists do not nest, so a list is kept as `A_LIST`, and restoring it needs the interpreter.
+        values: What they set, as one flat list.
+        sizes: How many items of that each has.
+        lists: The numbers of those that set a list.
         original: The value from before them all.
     """
 
     numbers: Column
     values: Column
+    sizes: Column
+    lists: Column
     original: Column
-
-
-A_LIST = "\0list"
 
 
 def _layers(context: Context, name: str) -> _Layers:
@@ -125,26 +126,43 @@ def _add_layer(context: Context, name: str, part: Register, before: Register, af
     with code.unless(numbers):
         columns.set(part, layers.original, before)
     layer = code.emit(Op.ADD, code.item(numbers, -1), code.constant(1))
-    kept = code.choose(code.is_kind(after, Kind.LIST), lambda: code.constant(A_LIST), lambda: after)
-    columns.set(part, layers.numbers, code.list_of(numbers, layer))
-    columns.set(part, layers.values, code.list_of(columns.get(part, layers.values), kept))
+    items = code.list_of(after)
+    additions = [(layers.numbers, layer), (layers.values, items), (layers.sizes, code.count(items))]
+    for column, addition in additions:
+        columns.set(part, column, code.list_of(columns.get(part, column), addition))
+    with code.when(code.is_kind(after, Kind.LIST)):
+        columns.set(part, layers.lists, code.list_of(columns.get(part, layers.lists), layer))
     return layer
 
 
 def _remove_layer(context: Context, name: str, _: Register, part: Register, layer: Register) -> None:
-    code, columns, layers = context.code, context.columns, _layers(context, name)
-    numbers, values = columns.get(part, layers.numbers), columns.get(part, layers.values)
+    """Undo one change. The newest of the others applies, or else the original value."""
+    code, columns, layers, one = context.code, context.columns, _layers(context, name), context.code.constant(1)
+    numbers = columns.get(part, layers.numbers)
     others = code.emit(Op.SUBTRACT, numbers, layer)
     columns.set(part, layers.numbers, others)
     with code.section() as done:
         with code.unless(others):
-            columns.set(part, layers.values, others)
+            for column in (layers.values, layers.sizes, layers.lists):
+                columns.set(part, column, others)
             _set(context, part, name, columns.get(part, layers.original))
             code.jump(done)
+        values, sizes, lists = (columns.get(part, each) for each in (layers.values, layers.sizes, layers.lists))
         index = code.count(code.where(numbers, lambda it: code.emit(Op.LESS, it, layer)))
-        older = code.emit(Op.SLICE, values, code.constant(0), index)
-        newer = code.emit(Op.SLICE, values, code.emit(Op.ADD, index, code.constant(1)), code.count(values))
-        remaining = code.list_of(older, newer)
-        columns.set(part, layers.values, remaining)
-        code.assume(code.differ(newest := code.item(remaining, -1), code.constant(A_LIST)))
-        _set(context, part, name, newest)
+        start = total(code, code.emit(Op.SLICE, sizes, code.constant(0), index))
+        values = _without(code, values, start, code.emit(Op.ITEM, sizes, index))
+        sizes = _without(code, sizes, index, one)
+        columns.set(part, layers.values, values)
+        columns.set(part, layers.sizes, sizes)
+        columns.set(part, layers.lists, code.emit(Op.SUBTRACT, lists, layer))
+        newest = code.emit(
+            Op.SLICE, values, code.emit(Op.SUBTRACT, code.count(values), code.item(sizes, -1)), code.count(values)
+        )
+        is_list = code.emit(Op.IN, code.item(others, -1), lists)
+        _set(context, part, name, code.choose(is_list, lambda: newest, lambda: code.item(newest, 0)))
+
+
+def _without(code: Assembler, values: Register, start: Register, count: Register) -> Register:
+    """A list without `count` of its items, from the index `start` on."""
+    later = code.emit(Op.SLICE, values, code.emit(Op.ADD, start, count), code.count(values))
+    return code.list_of(code.emit(Op.SLICE, values, code.constant(0), start), later)

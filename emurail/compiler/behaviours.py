@@ -102,6 +102,7 @@ def _percept(context: Context, entry: Entry, element: Register) -> Variables:
         *(name for name in context.laws.sensed if name in used | perceived),
     ]
     percept = {name: sense_of_any(context, name, acting) for name in names}
+    code.spot = entry.spot
     if "commands" in used:
         percept["commands"] = context.commands.open_lines(element)
     if not used.isdisjoint(("score", "reward")):

@@ -126,7 +126,10 @@ class Columns:
 
     def is_mortal(self, value: Value) -> bool:
         """Whether a value is, or has in it, an element that a rule may destroy."""
-        return self._survey.destroys and any(type(each) is Element for each in items(value))
+        return self._survey.destroys and any(type(it) is Element and not self.is_permanent(it) for it in items(value))
+
+    def is_permanent(self, element: Element) -> bool:
+        return element is self.world.player or element.id in self._laws.context.anchors
 
     def record_size(self, kind: int) -> int:
         first = Record.END if kind == Kind.ELEMENT else Record.SELF if kind in PLACES else 0

@@ -133,7 +133,8 @@ class Commands:
                 offer = self.offers[command.verb]
                 if not (offer.can_read(rest) if is_whole else offer.leads or offer.fixed_lines):
                     raise CannotCompile(f"the words after {verb} in a DO", node.spot)
-        return evaluate(node, frame)
+        line, self._code.spot = evaluate(node, frame), node.spot
+        return line
 
     def obey(self, element: Register, line: Register) -> None:
         """Queue what a line tells an element to do, as `World.read` would have it."""

@@ -9,6 +9,7 @@ from emurail.compiler.assembler import Assembler, CannotCompile, Instruction, La
 from emurail.compiler.columns import Columns
 from emurail.compiler.kernel.layout import MOST_FIELDS, Form, Generator, Kind, Op, Program, Record, State
 from emurail.compiler.survey import Survey
+from emurail.language.diagnostics import SourceLocation
 from emurail.language.schema import Entry
 from emurail.laws.written.laws import written_laws
 from emurail.world.actions import Phase
@@ -59,7 +60,7 @@ class Context:
         self.most_fields = 1
         self.uses_ways = False
         self._forms: dict[Hashable, int] = {}
-        self._uncompiled: list[tuple[int, Callable[..., object]]] = []
+        self._uncompiled: list[tuple[int, Callable[..., object], SourceLocation | None]] = []
 
     def definitions(self, name: str) -> list[Entry]:
         return [entry for entry in self.laws.definitions if entry.name == name]
@@ -134,14 +135,14 @@ class Context:
                 raise CannotCompile(f"a delayed rule with over {MOST_FIELDS} variables", code.spot)
             self.most_fields = max(self.most_fields, len(fields))
             self._forms[key] = code.table([Label(), 0, int(phase), named, len(fields)])
-            self._uncompiled.append((self._forms[key], build))
+            self._uncompiled.append((self._forms[key], build, code.spot))
         code.do(Op.SCHEDULE, code.constant(1) if delay is None else delay, self._forms[key], code.table(fields))
 
     def compile_scheduled(self) -> None:
         """Compile every kind of action that has been scheduled, and those that these schedule in turn."""
         code = self.code
         while self._uncompiled:
-            form, build = self._uncompiled.pop()
+            form, build, code.spot = self._uncompiled.pop()
             start, length = code.words[form + Form.CODE], code.words[form + Form.LENGTH]
             assert isinstance(start, Label) and isinstance(length, int)
             with code.block(start, form + Form.COST):

@@ -98,13 +98,16 @@ def _all_items(code: Assembler, given: tuple[Register, ...]) -> Register:
     return listed
 
 
+def total(code: Assembler, numbers: Register) -> Register:
+    so_far = code.copy(code.constant(0))
+    with code.each(numbers) as item:
+        code.emit(Op.ADD, so_far, number(code, item), target=so_far)
+    return so_far
+
+
 @function
 def _sum(frame: Frame, *given: Register) -> Register:
-    code = frame.code
-    total = code.copy(code.constant(0))
-    with code.each(_all_items(code, given)) as item:
-        code.emit(Op.ADD, total, number(code, item), target=total)
-    return total
+    return total(frame.code, _all_items(frame.code, given))
 
 
 def _extreme(sign: int, frame: Frame, *given: Register) -> Register:

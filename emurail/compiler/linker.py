@@ -189,7 +189,7 @@ class Linker:
             words[Fixed.WAYS] = self._ways(locus) if context.uses_ways else 0
         if isinstance(part, Element):
             words[Fixed.TEMPLATE], words[Fixed.SIZE] = self._encoded(part.template), part.size
-            words[Fixed.IS_PERMANENT] = part is context.world.player or part.id in context.laws.context.anchors
+            words[Fixed.IS_PERMANENT] = self._columns.is_permanent(part)
         return words
 
     def _ways(self, locus: Locus) -> int:

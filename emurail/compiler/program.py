@@ -180,9 +180,12 @@ class _Tasks:
             self._for_agents(AgentCode.observe)
         are_all_finished = code.emit(Op.READ_AGENTS, code.constant(self._elements))
         with code.when(code.emit(Op.END_STEP, self._has_outcome(), are_all_finished)):
-            for entry in context.definitions("METRIC"):
-                value = couple(entry, "VALUE", context.frame(f"METRIC {entry.label}", {}, is_query=True))
-                code.do(Op.WRITE_METRIC, value, self._metrics.index(entry.label))
+            values = {
+                entry.label: couple(entry, "VALUE", context.frame(f"METRIC {entry.label}", {}, is_query=True))
+                for entry in context.definitions("METRIC")
+            }
+            for index, name in enumerate(self._metrics):  # Some may be those of the batch's other maps.
+                code.do(Op.WRITE_METRIC, values.get(name, code.none), index)
 
     def _has_outcome(self) -> Register:
         context, code = self._context, self._code

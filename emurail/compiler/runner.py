@@ -76,7 +76,9 @@ class Runner:
         for start, program in zip(starts, self._programs, strict=True):
             programs[:, start : start + len(program.memory)] = program.memory
             programs[:, start + Program.HEAP] = end - start
-        rows: dict[str, Any] = {name: each.reshape(self._size, each.size // self._size) for name, each in self._shared.items()}
+        rows: dict[str, Any] = {
+            name: each.reshape(self._size, each.size // self._size) for name, each in self._shared.items()
+        }
         return Arrays(
             programs=programs,
             program_starts=np.array([starts]),

@@ -5,8 +5,9 @@ import warnings
 import numpy as np
 
 import emurail
+from emurail import EmurailError, WorldError
 from emurail.envs import SlowEpisode
-from emurail.errors import EmurailError
+from emurail.world.actions import RuleError
 
 
 def _attempt(call, *arguments):
@@ -65,3 +66,14 @@ class Twins:
                 self.episodes += int(result[-1]["ended"].sum())
                 self.both("state", lambda batch: vars(batch.state))
         return self
+
+
+def compare(world, seed, steps=40):
+    """Play a world both ways, and return what came of it and how many steps were compared. Fails if they differ."""
+    try:
+        twins = Twins(world, seed=seed)
+    except (WorldError, RuleError):
+        return "is refused before its first episode", 0
+    twins.play(steps)
+    outcome = "agrees, with some episodes on the interpreter" if twins.backend.handed_over else "agrees"
+    return "agrees, up to the same error" if twins.error else outcome, twins.steps * len(twins.batches[0])

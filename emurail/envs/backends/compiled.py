@@ -216,8 +216,8 @@ class CompiledBackend(ElementBackend):
 
     def _measure_interpreted(self, ended: Integers) -> None:
         for world in ended[self.is_interpreted[ended]].tolist():
-            for name, value in self.metrics(world).items():
-                self._final.metrics[world, self.metric_names.index(name)] = value
+            metrics = self.metrics(world)
+            self._final.metrics[world] = [metrics.get(name, 0) for name in self.metric_names]
 
     def write_active(self, worlds: Integers, out: Flags) -> None:
         np.logical_not(self._now.finished, out=out)

@@ -4,7 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from emurail.compiler.agents import AgentSpaces
 from emurail.compiler.assembler import CannotCompile
+from emurail.compiler.program import CompiledWorld, compile_world
 from emurail.control import controller_registry
 from emurail.envs.backends.base import Backend, uncompilable_features
 from emurail.envs.backends.generic import ElementBackend
@@ -17,10 +19,11 @@ from emurail.envs.backends.rail import (
     start_of,
 )
 from emurail.envs.backends.rescue import RescueBackend, ScheduledRescueBackend, is_rescue_party, party_of
-from emurail.envs.backends.scheduler_driven import EnvWorld
-from emurail.envs.compiling import compile_all
+from emurail.envs.backends.scheduler_driven import EnvWorld, metric_names
+from emurail.envs.spaces import Skills, among_of, forms_of
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
+from emurail.language.dialect import FIRST, LAST
 from emurail.laws.text import some
 from emurail.world.parts import Element
 from emurail.world.world import World
@@ -83,6 +86,34 @@ def _check_compilable(env_worlds: Sequence[EnvWorld], remedy: str) -> None:
         if extras := needs_scheduler(each):
             name = _name(each.world)
             raise EmurailError(f"{name} has {some(extras)}, which a compiled batch cannot run. Give {remedy}.")
+
+
+def compile_all(env_worlds: Sequence[EnvWorld]) -> list[CompiledWorld]:
+    """Compile some worlds that have been set up. Raises `CannotCompile` if any needs the interpreter."""
+    metrics, programs = metric_names(env_worlds), []
+    for each in env_worlds:
+        world = each.world
+        agents = {
+            agent.id: AgentSpaces(forms_of(world, agent), among_of(world, agent), Skills(world, agent).slots)
+            for agent in each.agents
+        }
+        programs.append(compile_world(each.blueprint, agents, metrics))
+    return programs
+
+
+def compiling_note(blueprint: Blueprint) -> str:
+    """Say whether environments compile a world, or what prevents it. It is empty if that does not apply."""
+    try:
+        env_world = env_world_of(blueprint, None, None)
+        if env_world.world.laws.keys() != {FIRST, LAST}:  # Railways and rescues have compiled code of their own.
+            return ""
+        env_world.world.set_up()
+        compile_all([env_world])
+    except CannotCompile as cause:
+        return f"As an environment it runs on the interpreter, which is far slower. What does not compile is {cause}."
+    except EmurailError:
+        return ""
+    return "As an environment it runs compiled."
 
 
 def _compiled_backend(env_worlds: Sequence[EnvWorld], agents: Sequence[str], size: int, threads: int) -> Backend:
