@@ -87,7 +87,7 @@ def _folded(node: Node, frame: Frame) -> Constant | None:
         value = expression_compiler.compile_node(node, scope)(run)
     except EvaluationError:
         return None
-    frame.code.spend(run.budget.limit - run.budget.left)
+    frame.code.spend(run.budget.limit - run.account.left)
     return Constant(value) if can_encode(value) else None
 
 

@@ -113,11 +113,11 @@ class ElementBinding(ControllerBinding):
         world, element = self.world, self.element
         score = element.score + closing_score
         percept = Percept(
-            world.tick,
+            world.scheduler.tick,
             world.parts.reference(element),
             world.perceptions.take(element),
             world.open_commands(element),
-            self.senses(),
+            world.senses(element) if self.uses_senses else {},
             score,
             score - self.known_score,
             finished,

@@ -10,7 +10,7 @@ import reprlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -23,14 +23,13 @@ from emurail.envs.backends.generic import ElementBackend
 from emurail.envs.backends.scheduler_driven import ScheduledBackend
 from emurail.envs.batch import Batch, Function
 from emurail.envs.rail_observations import LARGEST
-from emurail.envs.single_compiled import SoleAgent
+from emurail.envs.sole_agent import SoleAgent
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats
 from emurail.laws.text import listed
 from emurail.world.actions import Screen
 
 if TYPE_CHECKING:
-    from emurail.envs.backends.compiled import CompiledBackend
     from emurail.views.images import Animator
 
 
@@ -270,10 +269,10 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         return infos
 
     def sole_agent(self) -> SoleAgent | None:
-        """For `AgentEnv`: a quicker way to step a world with one agent, if its laws compile and it has no functions."""
+        """For `AgentEnv`: a quicker way to step the one agent, if it observes senses and has the world's rewards."""
         backend, observer = self._backend, self._batch.observer
-        if backend.is_compiled and isinstance(backend, ElementBackend) and observer and not self._has_own_reward:
-            return SoleAgent(cast("CompiledBackend", backend), observer)
+        if isinstance(backend, ElementBackend) and observer and not self._has_own_reward:
+            return SoleAgent(backend, observer)
         return None
 
     def state(self) -> Floats:

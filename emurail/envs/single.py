@@ -98,9 +98,10 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         super().reset(seed=seed)
         world_seed = draw_seed(self.np_random) if seed is None else seed
         self._episode_seed = world_seed
+        forget = is_first or seed is not None
         if self._sole_agent:
-            return self._sole_agent.reset(world_seed)
-        observations, infos = self._env.begin_episode(world_seed, forget=is_first or seed is not None)
+            return self._sole_agent.reset(world_seed, forget)
+        observations, infos = self._env.begin_episode(world_seed, forget)
         return observations[self.agent], self._process_info(infos[self.agent])
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:

@@ -11,6 +11,7 @@ from emurail.compiler.kernel.layout import ABSENT, HASH_BITS
 from emurail.envs.backends.base import Bounds
 from emurail.errors import EmurailError
 from emurail.language.expressions import LARGEST_NUMBER
+from emurail.laws.arrays import Floats
 from emurail.laws.text import counted
 from emurail.laws.written.laws import written_laws
 from emurail.world.actions import Action, Command, unlisted
@@ -21,6 +22,7 @@ from emurail.world.world import World
 
 T = TypeVar("T")
 
+MOST_KNOWN = 2**20  # Features that `Senses.features` keeps, roughly.
 MOST_WORDS = 1_000  # A sense with more is given as bits.
 
 
@@ -116,13 +118,24 @@ class Senses:
     """Encodes an element's senses as one vector of a fixed length."""
 
     def __init__(self, forms: Mapping[str, Form]) -> None:
-        self.forms = forms
+        self.forms, self._known = forms, dict[str, Floats]()
         self._encoders = {name: _encoder(name, form) for name, form in forms.items()}
         codes = list(self._encoders.values())
         # A space cannot be empty.
         self.names = tuple(name for code in codes for name in code.names) or ("nothing",)
         limits = [(code.low, code.high) for code in codes for _ in code.names] or [(0, 1)]
         self.bounds = Bounds(*np.array(limits, np.float32).T)
+
+    def features(self, sensed: Mapping[str, object]) -> Floats:
+        """What `encode` gives, as an array that must not be changed. Those that are met again are not encoded again."""
+        if (known := self._known.get(key := repr(sensed))) is None:
+            if len(self._known) * (len(self.names) + 100) > MOST_KNOWN:
+                self._known.clear()
+            known = self._known[key] = np.array(self.encode(sensed), np.float32)
+        return known
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_known": {}}
 
     def is_hashed(self, name: str) -> bool:
         return isinstance(self._encoders[name], _HashBits)
@@ -190,7 +203,8 @@ class Skills:
         if not world.can(element, command.verb):
             return None
         if isinstance(slot, str):
-            return world.read(element, slot) if slot in command.lines(element) else None
+            is_open = command.is_read_alike or slot in command.lines(element)
+            return world.read(element, slot) if is_open else None
         if command.option_actions:
             return _nth(command.option_actions(element), slot[1])
         line = _nth(command.lines(element), slot[1])

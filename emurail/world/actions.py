@@ -131,6 +131,7 @@ class Command:
         secondary: Whether it stays out of a world's way: an exit or a bare argument of the same name comes first, and
             percepts and action spaces have it only for an element that names it among its skills.
         search_options: Lists the options for a search, if `options` is `unlisted`.
+        is_read_alike: Whether `read` always gives one element the same action for the same words, if it gives any.
         option_actions: Lists the action of each of `options`, so that an environment need not read it from its words.
     """
 
@@ -147,6 +148,7 @@ class Command:
     every_option: Callable[[], Sequence[str]] | None = None
     secondary: bool = False
     search_options: Callable[[Element], Sequence[str]] | None = None
+    is_read_alike: bool = False
     option_actions: Callable[[Element], Sequence[Action]] | None = None
 
     def lines(self, element: Element, for_search: bool = False) -> list[str]:

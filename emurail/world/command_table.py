@@ -8,6 +8,8 @@ from emurail.world.actions import Action, Command, Question, UnknownCommand, spl
 from emurail.world.laws import Laws
 from emurail.world.parts import COMMON, Element
 
+MOST_REMEMBERED = 10_000  # Actions.
+
 
 class CommandTable:
     """All the commands and questions that a world's laws offer. `World` documents the methods that it passes on."""
@@ -17,6 +19,7 @@ class CommandTable:
         self.questions: dict[str, Question] = {}
         self._by_skills: dict[frozenset[str], dict[str, Command]] = {}
         self._open: dict[tuple[type, frozenset[str]], tuple[str, ...]] = {}
+        self._actions: dict[object, Action] = {}  # Lines that have been read, by the element, its skills and the line.
 
     def add(self, laws: Laws) -> None:
         """Register what a set of laws offers. A command replaces an earlier one of its verb, and keeps its aliases."""
@@ -29,6 +32,7 @@ class CommandTable:
                 self.questions.pop(word, None)
         self._by_skills.clear()
         self._open.clear()
+        self._actions.clear()
 
     def _allowed_by(self, skills: frozenset[str]) -> dict[str, Command]:
         """The commands that a set of skills allows, by verb. The caller must also check `Command.skilled`."""
@@ -56,14 +60,22 @@ class CommandTable:
 
     def read(self, element: Element, answer: object, interpreters: Iterable[Laws]) -> Action:
         """Read an answer as a command. If it is none that the element can give, each of the laws may interpret it."""
+        key = (element.id, element.skills, answer) if type(answer) is str else None
+        if known := self._actions.get(key):
+            return known
         verb, rest = split_command(answer) if isinstance(answer, str) else ("", "")
         command = self.commands.get(verb)
         is_able = command is not None and self.can(element, command.verb)
         if command and is_able and not command.secondary:
-            return command.read(element, rest)
+            action = command.read(element, rest)
+            if key and command.is_read_alike:
+                if len(self._actions) >= MOST_REMEMBERED:
+                    self._actions.clear()
+                self._actions[key] = action
+            return action
         for laws in interpreters:
-            if action := laws.interpret(element, answer):
-                return action
+            if meant := laws.interpret(element, answer):
+                return meant
         if command and is_able:
             return command.read(element, rest)
         hint = suggestion(verb, (command.verb for command in self.skills(element)))

@@ -139,6 +139,8 @@ class PartRegistry:
             return self.reference(part.container, home)
         if not part.label or isinstance(part, Zone):
             return str(part.id)
+        if not home and len(self.zones) == 1:
+            return part.label
         zone = self.zone(part)
         plain = zone is home if home else self._labels.get(part.label, {}).keys() <= {zone.number}
         return part.label if plain else f"{zone.label}.{part.label}"

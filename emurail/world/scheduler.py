@@ -18,10 +18,14 @@ class Queued(NamedTuple):
 
 
 class Scheduler:
-    """The clock, and the actions that are due at later ticks."""
+    """The clock, and the actions that are due at later ticks.
+
+    Attributes:
+        tick: The tick under way, or the last one that has passed. Only `advance` may change it.
+    """
 
     def __init__(self, tick: int = 0) -> None:
-        self._tick = tick
+        self.tick = tick
         self._slots: dict[int, list[Queued]] = {}  # By tick.
         self._serial = 0
         self._waiting = 0
@@ -29,17 +33,12 @@ class Scheduler:
     def __len__(self) -> int:
         return self._waiting
 
-    @property
-    def tick(self) -> int:
-        """The tick under way, or the last one that has passed."""
-        return self._tick
-
     def schedule(self, action: Action, delay: int, phase: int) -> None:
         if delay < 1:
             raise ValueError(f"{action.verb} needs a delay of at least one tick, not {delay}")
         self._serial += 1
         self._waiting += 1
-        due = self._tick + delay
+        due = self.tick + delay
         self._slots.setdefault(due, []).append(Queued(due, phase, self._serial, action))
 
     def pending(self) -> list[Queued]:
@@ -65,9 +64,9 @@ class Scheduler:
 
         With `order`, the actions of one phase are sorted by that before the order of their scheduling.
         """
-        self._tick += 1
-        if self._tick in self._slots:
-            slot = self._slots[self._tick]
+        self.tick += 1
+        if self.tick in self._slots:
+            slot = self._slots[self.tick]
             if order:
                 slot.sort(key=lambda each: (each.phase, order(each.action), each.serial), reverse=True)
             else:
@@ -75,4 +74,4 @@ class Scheduler:
             while slot:
                 self._waiting -= 1
                 yield slot.pop().action
-            del self._slots[self._tick]
+            del self._slots[self.tick]

@@ -187,7 +187,10 @@ class World:
 
     def senses(self, element: Element) -> dict[str, object]:
         """What an element can sense under all the laws, by the name of the sense."""
-        return {name: value for laws in self.laws.values() for name, value in laws.senses(element).items()}
+        senses: dict[str, object] = {}
+        for laws in self.laws.values():
+            senses |= laws.senses(element)
+        return senses
 
     def feelings(self, element: Element) -> list[str]:
         """Sentences that tell a person what their element senses."""
@@ -224,7 +227,7 @@ class World:
 
     def is_busy(self, element: Element) -> bool:
         """Whether an element is still occupied with an earlier action, and so can give no command."""
-        return element.busy_until > self.tick
+        return element.busy_until > self.scheduler.tick
 
     def occupy(self, element: Element, outcome: Action, delay: int) -> None:
         """Queue the end of something that takes time, and keep an element busy at least until then."""
@@ -264,7 +267,9 @@ class World:
 
     def _set_attribute(self, part: Part, name: str, value: Stored) -> None:
         before = part.attributes
-        part.attributes = {key: kept for key, kept in {**before, name: value}.items() if kept is not None}
+        part.attributes = after = {**before, name: value}
+        if None in after.values():
+            part.attributes = {key: kept for key, kept in after.items() if kept is not None}
         try:
             for laws in self.laws.values():
                 if name in laws.watched_attributes:
@@ -357,9 +362,10 @@ class World:
         """Why the run is over, whether by an `outcome` or by running out of ticks. None if it is not over."""
         if outcome := self.outcome():
             return outcome
-        if self.limit is not None and self.tick >= self.limit and self.last_tick is not None:
+        tick = self.scheduler.tick
+        if self.limit is not None and tick >= self.limit and self.last_tick is not None:
             return f"the limit of {self.when(self.limit) if self.clock else f'{self.limit} ticks'} was reached"
-        return "the clock has come to its last tick" if self.tick >= LAST_TICK else None
+        return "the clock has come to its last tick" if tick >= LAST_TICK else None
 
     def metrics(self) -> dict[str, float]:
         """The figures that the laws report for the trial so far, by name."""

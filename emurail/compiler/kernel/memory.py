@@ -40,7 +40,7 @@ def _pointer(typing_context: Any, array: Any, address: Any) -> Any:
     return pointer(array, address), generate
 
 
-@overload(row_of, jit_options={"_nrt": False, "forceinline": True})
+@overload(row_of, jit_options={"_nrt": bool(config.BOUNDSCHECK), "forceinline": True})
 def _compiled_row_of(array, row, first):  # type: ignore[no-untyped-def]  # Numba compares the two signatures.
     if config.BOUNDSCHECK:
         return lambda array, row, first: array[row, first:]

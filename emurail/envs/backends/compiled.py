@@ -1,7 +1,7 @@
 """The backend for worlds whose written laws compile: the virtual machine steps them, on several cores."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 
@@ -167,11 +167,7 @@ class CompiledBackend(ElementBackend):
     def _interpreted(self) -> list[int]:
         return self.is_interpreted.nonzero()[0].tolist() if self.handed_over else []
 
-    def step_alone(self, code: int | None) -> bytes | None:
-        """Step a batch of one world with one agent, or without a code begin its episode. It is quicker than `step`.
-
-        Return a key that is equal whenever the agent's senses and commands are, or None if there is none.
-        """
+    def step_alone(self, code: int | None) -> Hashable:
         if code is None:
             self.is_interpreted[0], task = False, Task.START + AND_DESCRIBE
         else:

@@ -1,6 +1,6 @@
 """The backend for any world: its agents observe their senses, and act by commands."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from emurail.control.controller_bindings import ExternalController
 from emurail.envs.backends.base import Backend, Bounds, Observer
-from emurail.envs.backends.scheduler_driven import EnvWorld, Simulations, metric_names, record_outcome
+from emurail.envs.backends.scheduler_driven import EnvWorld, Simulations, metric_names
 from emurail.envs.sense_observations import DISCRETE, ChosenSenses, DiscreteObserver, DiscreteSenses
 from emurail.envs.spaces import Senses, Skills, among_of, forms_of
 from emurail.errors import EmurailError
@@ -82,7 +82,8 @@ class ElementBackend(Backend, Observer):
         """The agents; None for one that has been destroyed."""
         parts = self.runs[world].world.parts
         return [
-            part if isinstance(part := parts.get(each), Element) else None for each in self._ids[self._now.map[world]]
+            part if isinstance(part := parts.get(each), Element) else None
+            for each in self._ids[self._now.map.item(world)]
         ]
 
     def observer(self, observation: object) -> Observer:
@@ -124,36 +125,53 @@ class ElementBackend(Backend, Observer):
         """Read one world's agents into the state arrays. One that has been destroyed keeps its last senses."""
         world, now = self.runs[index].world, self._now
         now.tick[index], self.sensed[index] = world.tick, list(self.sensed[index])
-        for agent, element in enumerate(elements):
-            is_there = element is not None and world.parts.holds(element)
+        for agent, (element, encoder) in enumerate(zip(elements, self._senses[now.map.item(index)], strict=True)):
             if element:
+                is_there = world.parts.holds(element)
                 now.scores[index, agent], now.finished[index, agent] = element.score, element.is_done or not is_there
-            if element and is_there:
-                sensed = self.sensed[index][agent] = world.senses(element)
-                values = self._senses[now.map[index]][agent].encode(sensed)
-                now.senses[index, agent, : len(values)] = values
+                if is_there:
+                    sensed = self.sensed[index][agent] = world.senses(element)
+                    features = encoder.features(sensed)
+                    now.senses[index, agent, : len(features)] = features
 
     def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
         for index, codes in enumerate(actions[first:end].tolist(), first):
             self.step_world(index, codes)
 
     def step_world(self, index: int, codes: Sequence[int]) -> None:
-        now, simulation, elements = self._now, self.runs[index], self._elements(index)
-        world, before, was_active = simulation.world, now.scores[index].copy(), ~now.finished[index]
-        if simulation.tick and (simulation.ended or not was_active.any()):
-            self.outcomes.rewards[index] = now.rewards[index] = 0
-            record_outcome(self.outcomes, index, world, now.finished[index])
-            return
-        simulation.run_tick(partial(self._queue_commands, index, elements, codes))
-        self._refresh(index, elements)
-        if record_outcome(self.outcomes, index, world, now.finished[index]) and (closing := world.closing_scores()):
+        """Step one world, unless its episode is over. Arrays are written item by item, which is quicker for a few."""
+        now, outcomes, simulation, elements = self._now, self.outcomes, self.runs[index], self._elements(index)
+        world, before, had_finished = simulation.world, now.scores[index].tolist(), now.finished[index].tolist()
+        is_running = not (world.tick and (all(had_finished) or world.ending()))
+        if is_running:
+            simulation.run_tick(partial(self._queue_commands, index, elements, codes))
+            self._refresh(index, elements)
+        finished, has_outcome = now.finished[index].tolist(), bool(world.outcome())
+        has_ended = outcomes.ended[index] = has_outcome or all(finished) or bool(world.ending())
+        if has_ended and is_running and (closing := world.closing_scores()):
             now.scores[index, : len(elements)] += [closing.get(each, 0) if each else 0 for each in elements]
-        self.outcomes.rewards[index] = now.rewards[index] = (now.scores[index] - before) * was_active
+        for agent, score in enumerate(now.scores[index].tolist()):
+            reward = 0 if had_finished[agent] else score - before[agent]
+            outcomes.rewards[index, agent] = now.rewards[index, agent] = reward
+            is_terminated = outcomes.terminated[index, agent] = has_outcome or finished[agent]
+            outcomes.truncated[index, agent] = has_ended and not is_terminated
+
+    def step_alone(self, code: int | None) -> Hashable:
+        """Step a batch of one world with one agent, or without a code begin its episode. It is quicker than `step`.
+
+        Return a key that is equal whenever the agent's senses and commands are, or None if there is none.
+        """
+        if code is None:
+            self.start(0, 0, self.episodes.seed(0))
+        else:
+            self.step_world(0, [code])
+        (element,) = self._elements(0)
+        return element and (repr(self.sensed[0]), *self._skills[0][0].commands(self.runs[0].world, element))
 
     def _queue_commands(self, index: int, elements: Sequence[Element | None], codes: Sequence[int]) -> None:
         """Queue the command that each agent's action code stands for, in one world."""
         world = self.runs[index].world
-        for element, skills, code in zip(elements, self._skills[self._now.map[index]], codes, strict=False):
+        for element, skills, code in zip(elements, self._skills[self._now.map.item(index)], codes, strict=False):
             try:
                 if element and (action := skills.action(world, element, code)):
                     world.schedule(action)

@@ -15,14 +15,15 @@ from emurail.laws.written.field_compilers import check_constant, expression
 from emurail.laws.written.schema import TEXT
 from emurail.laws.written.scopes import CompileContext
 from emurail.world.actions import Action, Command, Refusal, Rule, unlisted
-from emurail.world.parts import Element
+from emurail.world.parts import Element, Inside
 
 ACTING = ("actor", "here")
 
 
 def acting(actor: Element | None) -> Variables:
     """Return the variables that every rule with an actor starts with: `actor` and `here`."""
-    return {"actor": actor, "here": values.place(actor.location) if actor else None}
+    place = actor.location if actor else None
+    return {"actor": actor, "here": place.container if type(place) is Inside else place}
 
 
 class WrittenAction:
@@ -63,6 +64,7 @@ class WrittenAction:
             tuple(entry.get("ALIAS", ())),
             entry.get("SPECIAL", False),
             steady=is_fixed,
+            is_read_alike=is_fixed,
             option_actions=self._option_actions,
         )
         self._fixed_options = spellings(self.arguments, {}) if is_fixed and self.arguments else None
@@ -93,11 +95,13 @@ class WrittenAction:
 
     def _variables(self, action: Action) -> Variables:
         """Rebuild the variables of a queued action, and check that its arguments are still valid choices."""
-        variables = acting(None if action.by is None else self.world.part(action.by, Element))
+        world, given = self.world, action.values or {}
+        variables = acting(None if action.by is None else world.part(action.by, Element))
         for argument in self.arguments:
-            variables[argument.name] = values.revived((action.values or {}).get(argument.name), self.world.parts)
-            if self.world.on_speech and argument.kind == TEXT:
-                self.world.on_speech(str(variables[argument.name]))
+            value = given.get(argument.name)
+            variables[argument.name] = value if type(value) is str else values.revived(value, world.parts)
+            if world.on_speech and argument.kind == TEXT:
+                world.on_speech(str(variables[argument.name]))
         if action.by:
             for argument in self._changeable:
                 argument.check(variables)

@@ -23,6 +23,7 @@ from emurail.world.parts import Element, Stored
 
 PURPOSE = "controller"  # Of a behaviour's random numbers.
 COMMON_SENSES = ("score", "reward", "commands", "heard")  # What every behaviour knows, besides the tick.
+_PLAIN = frozenset((bool, int, str, tuple))
 
 
 class _Rule:
@@ -74,7 +75,10 @@ class Behaviour:
         """
         rng = self.world.draws(PURPOSE, element.id) if self._is_random else None
         frame = self._budget.query_frame(
-            self._blank | {name: _plain(value) for name, value in known.items()} | memory, rng
+            self._blank
+            | {name: each if type(each) in _PLAIN else _plain(each) for name, each in known.items()}
+            | memory,
+            rng,
         )
         command = None
         try:
@@ -89,7 +93,8 @@ class Behaviour:
                         change(frame)
                     if rule.command:
                         break
-            memory.update((name, frame[name]) for name in self.memory)
+            for name in self.memory:
+                memory[name] = frame[name]
             return None if command is None else values.text(command)
         except EvaluationError as error:
             raise self._budget.error(error) from None

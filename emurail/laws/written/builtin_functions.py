@@ -103,7 +103,7 @@ def _range(frame: Frame, least: Value, most: Value) -> List:
 
 @function()
 def _join(frame: Frame, list: Value, between: Value = "") -> str:
-    pieces = [in_words(item) for item in _charged_items(frame, list) if item is not None]
+    pieces = [item if type(item) is str else in_words(item) for item in _charged_items(frame, list) if item is not None]
     if sum(map(len, pieces)) + len(pieces) * len(values.text(between)) > values.LONGEST_TEXT:
         raise EvaluationError(f"a text has grown past {values.LONGEST_TEXT:,} characters")
     return str(between.join(pieces))
@@ -191,13 +191,21 @@ _template_matcher = lru_cache(maxsize=256)(values.matcher)
 
 def _held(frame: Frame, places: Value, what: Value) -> list[Element]:
     found: list[Element] = []
-    is_wanted = _matcher(frame, what)
+    is_wanted, steps = _matcher(frame, what), 0
     for holder in items(places):
         if holder is not None:
-            held = holder.contents if isinstance(holder, Element) else values.locus(holder).elements
-            frame.spend(len(held) + 1)
+            locus = (
+                holder
+                if isinstance(holder, Locus)
+                else holder.inside
+                if isinstance(holder, Element)
+                else values.locus(holder)
+            )
+            held = locus.elements if locus else ()
+            steps += len(held) + 1
             if held:
                 found += filter(is_wanted, held)
+    frame.spend(steps)
     return found
 
 
@@ -246,8 +254,9 @@ def _neighbours(frame: Frame, element: Value) -> List:
 
 @function(reads_world=True)
 def _beside(frame: Frame, place: Value) -> List:
-    ways = _charged_items(frame, tuple(values.locus(place).exits)) if place else ()
-    return tuple(dict.fromkeys(values.place(way.destination) for way in ways))
+    ways = values.locus(place).exits if place else ()
+    frame.spend(len(ways))
+    return tuple({values.place(way.destination): None for way in ways})
 
 
 @function(reads_world=True)

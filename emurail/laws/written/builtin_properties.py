@@ -72,7 +72,8 @@ def getter(world: World, name: str, properties: Sequence[Property]) -> Callable[
             kept = owner.attributes.get(name)
             return values.revived(kept, world.parts) if type(kept) in (Ref, tuple) else kept
         if type(owner) is tuple:
-            return values.flattened([get(item) for item in owner])
+            found = tuple(map(get, owner))
+            return values.flattened(list(found)) if tuple in map(type, found) else found
         if owner is None:
             return None
         raise EvaluationError(f"{shown(owner)} is not a part, so it has no {name}")

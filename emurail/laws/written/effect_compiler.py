@@ -28,9 +28,10 @@ def tell(entry: Entry, scope: Scope) -> Effect:
     perceptions = scope.context.world.perceptions
 
     def run(frame: Frame) -> None:
-        said = sentence(in_words(text(frame)))
+        said = text(frame)
         for hearer in hearers(frame):
-            perceptions.tell(hearer, said)
+            if hearer in perceptions.inboxes:
+                perceptions.tell(hearer, sentence(in_words(said)))
 
     return run
 
@@ -116,9 +117,12 @@ def compile_effects(entries: Iterable[Entry], scope: Scope) -> Effect:
     steps = [(_COMPILERS[entry.name](entry, scope), entry.spot) for entry in entries]
 
     def run(frame: Frame) -> None:
+        account = frame.account
         for step, spot in steps:
             try:
-                frame.spend(1)
+                account.left -= 1  # As `frame.spend(1)`, without the call.
+                if account.left < 0:
+                    raise frame.budget.overrun()
                 step(frame)
             except EvaluationError as error:
                 raise error.at(spot) from None
@@ -158,6 +162,8 @@ def _let(entry: Entry, scope: Scope) -> Effect:
 def _if(entry: Entry, scope: Scope) -> Effect:
     holds = expression(entry, "THAT", scope)
     then = compile_effects(effects_of(entry), scope.within())
+    if "ELSE" not in entry:
+        return lambda frame: then(frame) if holds(frame) else None
     otherwise = compile_effects(effects_of(entry.block("ELSE")), scope.within())
     return lambda frame: then(frame) if holds(frame) else otherwise(frame)
 

@@ -43,13 +43,14 @@ def move(entry: Entry, scope: Scope) -> Effect:
             if type(thing) is not Element:
                 raise EvaluationError(f"{shown(thing)} is a {thing.noun}, which moves by its own laws")
             origin, (locus, at) = thing.held_by, _destination(goal(frame), position(frame))
-            check_fit(thing, locus)
+            if locus.container or locus.capacity is not None:
+                check_fit(thing, locus)
             if origin and origin.container and world.drivers.get(origin.container) is thing:
                 world.release(thing)
             world.parts.move(thing, locus, at)
             if world.trace:
                 trace(scope, entry, f"{shown(thing)} moves to {shown(values.place(locus))}")
-            if locus is not origin:
+            if locus is not origin and "entering" in world.reactions:
                 world.happen("entering", thing, origin=origin)
 
     return run

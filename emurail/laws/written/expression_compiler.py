@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterator
 
 from emurail.errors import suggestion
-from emurail.language.expressions import Node
+from emurail.language.expressions import LARGEST_NUMBER, Node
 from emurail.language.units import NEEDS_CLOCK
 from emurail.laws.drawing_helpers import COMPASS
 from emurail.laws.text import counted, in_words
@@ -20,8 +20,12 @@ from emurail.world.parts import Element, Part, Zone
 
 Operation = Callable[[Value, Value], Value]
 
+_PLAIN = frozenset((type(None), bool, int, float, str))  # What an attribute stores as it is.
+
 
 def _add(left: Value, right: Value) -> Value:
+    if type(left) is int and type(right) is int and -LARGEST_NUMBER <= left + right <= LARGEST_NUMBER:
+        return left + right
     if type(left) is tuple or type(right) is tuple:
         return values.flattened([items(left), items(right)])
     if isinstance(left, str) and isinstance(right, str):
@@ -112,7 +116,7 @@ def _name(node: Node, scope: Scope) -> Evaluator:
         return operator.itemgetter(name)
     if name == "tick":
         scope.context.reads_tick = True
-        return lambda frame: world.tick
+        return lambda frame: world.scheduler.tick
     if scope.senses_only:
         hint = suggestion(name, sorted(scope.variables), most=0) or "A behaviour knows only its senses and its MEMORY."
         scope.add_problem(node.spot, f"there is no sense or memory called {name}", _hint(name, scope, hint))
@@ -168,9 +172,15 @@ def _attribute(node: Node, scope: Scope) -> Evaluator:
     (owner,) = _operands(node, scope)
     get = getter(context.world, node.word, context.properties.get(node.word, ()))
 
+    name, is_attribute = node.word, node.word not in context.properties
+
     def evaluate(frame: Frame) -> Value:
         try:
-            value = get(owner(frame))
+            part = owner(frame)
+            # The usual case, without the call: a plain value that a part has.
+            if is_attribute and isinstance(part, Part) and type(value := part.attributes.get(name)) in _PLAIN:
+                return value
+            value = get(part)
             if type(value) is tuple:
                 frame.spend(len(value))
             return value
@@ -283,9 +293,11 @@ def _operate(node: Node, scope: Scope) -> Evaluator:
     if node.word in ("==", "!=") and None in constants:  # Whoever writes none means none, and not 0.
         operate = operator.is_ if node.word == "==" else operator.is_not
 
+    is_constant, constant = node.operands[1].kind == "constant", node.operands[1].word
+
     def evaluate(frame: Frame) -> Value:
         try:
-            first, second = left(frame), right(frame)
+            first, second = left(frame), constant if is_constant else right(frame)
             if type(first) is tuple or type(second) is tuple:
                 frame.spend(len(items(first)) + len(items(second)))
             return operate(first, second)

@@ -9,7 +9,7 @@ from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
 from emurail.laws.text import counted, spelt_out
 from emurail.laws.written import values
-from emurail.laws.written.action_definitions import WrittenAction
+from emurail.laws.written.action_definitions import WrittenAction, acting
 from emurail.laws.written.behaviour_controller import Behaviour
 from emurail.laws.written.builtin_properties import PROPERTIES
 from emurail.laws.written.call_frames import DEFAULT_BUDGET, Budget, Evaluator, Frame
@@ -140,7 +140,8 @@ class WrittenLaws(Laws):
         return {name: budget.ask(_numeric(value), {}) for name, (budget, value) in self._metrics.items()}
 
     def senses(self, element: Element) -> dict[str, object]:
-        return {sense.name: sense.value(element) for sense in self._senses if sense.name in element.channels}
+        variables, channels = acting(element), element.channels
+        return {sense.name: sense.value(variables) for sense in self._senses if sense.name in channels}
 
     def forms(self) -> dict[str, Form]:
         return {sense.name: sense.form() for sense in self._senses}

@@ -70,7 +70,7 @@ class Square(Locus):
 
     @property
     def exits(self) -> Sequence[Exit]:
-        return [*self.ways, *super().exits]
+        return [*self.ways, *super().exits] if self.ways_out else self.ways
 
 
 class Grid:

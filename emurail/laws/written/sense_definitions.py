@@ -5,7 +5,7 @@ from emurail.laws.text import in_words, sentence
 from emurail.laws.written.action_definitions import ACTING, acting
 from emurail.laws.written.field_compilers import expression
 from emurail.laws.written.scopes import CompileContext
-from emurail.laws.written.values import items, named
+from emurail.laws.written.values import Value, items, named
 from emurail.world.laws import Form
 from emurail.world.parts import Element
 
@@ -27,8 +27,9 @@ class Sense:
         among = self._budget.ask(self._among, {})
         return Form(None if among is None else [named(each, self._parts) for each in items(among)], self._length)
 
-    def value(self, element: Element) -> object:
-        return named(self._budget.ask(self._value, acting(element)), self._parts)
+    def value(self, variables: dict[str, Value]) -> object:
+        """Return its value for the element that `acting` has given the variables of."""
+        return named(self._budget.ask(self._value, variables), self._parts)
 
     def feeling(self, element: Element) -> str:
         """Describe the sense's value to a player. Return "" if it has no TEXT, or the value is false, none or empty."""

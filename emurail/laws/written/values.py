@@ -41,7 +41,7 @@ def shown(value: Value) -> str:
 
 def number(value: Value) -> float:
     """Convert to a number. None counts as 0, and a boolean as 1 or 0."""
-    if isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         return value + 0
     if value is None:
         return 0
@@ -140,5 +140,5 @@ def revived(kept: Stored, parts: PartRegistry) -> Value:
 def named(value: Value, parts: PartRegistry) -> Value:
     """Convert a value for a controller, replacing each part with its name so that it cannot reach the world."""
     if type(value) is tuple:
-        return tuple(named(item, parts) for item in value)
+        return tuple([named(item, parts) for item in value])
     return parts.reference(value) if isinstance(value, Part) else value

@@ -1,15 +1,14 @@
-"""The quick way to step a compiled world that has one agent, without the arrays and dicts for many."""
+"""The quick way to step a world that has one agent who observes senses, without the arrays and dicts for many."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
 from emurail.envs.backends.base import Observer
+from emurail.envs.backends.generic import ElementBackend
 from emurail.envs.spaces import boxed_integers
 from emurail.world.chance import SEED_HALF
-
-if TYPE_CHECKING:
-    from emurail.envs.backends.compiled import CompiledBackend
 
 MOST_REMEMBERED = 2**25  # Bytes of percepts, roughly.
 
@@ -26,18 +25,21 @@ class SoleAgent:
         is_playing: Whether an episode is under way.
     """
 
-    def __init__(self, backend: "CompiledBackend", observer: Observer) -> None:
+    def __init__(self, backend: ElementBackend, observer: Observer) -> None:
         self._backend, self._observer = backend, observer
         self.mask = np.ones(len(backend.actions[0]), np.int8)
         self.is_playing = False
-        self._percepts: dict[bytes, Percept] = {}
+        self._percepts: dict[Hashable, Percept] = {}
         self._remembered = 0
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_percepts": {}, "_remembered": 0}
 
-    def reset(self, seed: int) -> Percept:
+    def reset(self, seed: int, forget: bool) -> Percept:
+        """Begin an episode, as `Batch.begin_episodes` does."""
         backend = self._backend
+        if forget:
+            backend.forget()
         backend.episodes.first_seeds[0, 0], backend.episodes.first_seeds[0, 1] = divmod(seed, SEED_HALF)
         backend.episodes.counts[0] = 0
         percept = self._percept(backend.step_alone(None))
@@ -52,7 +54,7 @@ class SoleAgent:
         self.is_playing = False
         return observation, rewards.item(0), terminated.item(0), truncated.item(0), info
 
-    def _percept(self, key: bytes | None) -> Percept:
+    def _percept(self, key: Hashable) -> Percept:
         if key is None:
             observation, info = self._build_percept()
         elif percept := self._percepts.get(key):
@@ -61,7 +63,7 @@ class SoleAgent:
             if self._remembered > MOST_REMEMBERED:
                 self._percepts, self._remembered = {}, 0
             observation, info = self._percepts[key] = self._build_percept()
-            self._remembered += 1000 + 8 * len(key) + observation.nbytes + 64 * len(self.mask)
+            self._remembered += 1000 + 4 * len(repr(key)) + observation.nbytes + 64 * len(self.mask)
         self.mask = info["action_mask"]
         own = {"action_mask": self.mask.copy(), "senses": info["senses"].copy(), "commands": info["commands"]}
         return observation.copy() if observation.ndim else observation, own
