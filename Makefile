@@ -38,7 +38,7 @@ lint: .venv/.tests
 	$(BIN)/mypy --strict --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
 
-bench: .venv/.tests .venv-flatland/.ready .venv-evennia/.ready .venv-xcsf/.ready
+bench: .venv/.tests .venv-flatland/.ready .venv-evennia/.ready .venv-xcsf/.ready .venv-grids/.ready
 	$(PEER)/python benchmarks/speed.py
 	$(PEER)/python benchmarks/planning.py
 	$(BIN)/python benchmarks/scale.py
@@ -47,6 +47,7 @@ bench: .venv/.tests .venv-flatland/.ready .venv-evennia/.ready .venv-xcsf/.ready
 	$(BIN)/python benchmarks/start.py
 	$(BIN)/python benchmarks/timetables.py
 	$(BIN)/python benchmarks/worlds.py
+	$(BIN)/python benchmarks/agreement.py
 	for part in learning speed serving; do $(BIN)/python benchmarks/xcs.py $$part || exit; done
 	$(BIN)/python benchmarks/rescue.py
 	$(BIN)/python benchmarks/learning.py rescue
@@ -80,6 +81,13 @@ $(BIN)/python:
 	@$(EVENNIA_PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 12) and "Evennia needs Python 3.12 or later. Try make EVENNIA_PYTHON=python3.12")'
 	$(EVENNIA_PYTHON) -m venv .venv-evennia
 	.venv-evennia/bin/pip install -q --disable-pip-version-check evennia==6.1.0
+	@touch $@
+
+# The peers of compiled worlds. Griddly has no wheel for some platforms, and the benchmark then leaves it out.
+.venv-grids/.ready:
+	$(PYTHON) -m venv .venv-grids
+	.venv-grids/bin/pip install -q --disable-pip-version-check minigrid==3.3.0
+	-.venv-grids/bin/pip install -q --disable-pip-version-check griddly==1.6.7
 	@touch $@
 
 # The peer of xcs. It is GPL, and so is kept apart, as a yardstick only.

@@ -1,20 +1,36 @@
-"""The speed of worlds that are written in text, in CPU time, beside a plain Python loop in the same run."""
+"""The speed of worlds that are written in text, in CPU time on one core.
+
+`environments` compares them with Gymnasium's FrozenLake, Griddly and Minigrid, and `interpreter` with a plain Python
+loop, each in the same run. Without an argument it runs both.
+"""
 
 import gc
+import os
 import random
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+
+import gymnasium
+import numpy as np
 
 import emurail
 from emurail import editing
 from emurail.control.interventions import Rebuild
 from emurail.control.trials import run_trials
+from emurail.envs import Batch
 from emurail.language.blueprint import Blueprint
 
 ROUNDS = 5
+HERE = Path(__file__).parent
+PEERS = HERE.parent / ".venv-grids/bin/python"
+COMPILED = ("frozenlake", "taxi", "wumpus", "woods1", "maze4", "santa-fe", "sokoban", "crossing", "office")
 WOODS = [".....", ".....", "OOF..", "OOO..", "OOO.."]
 AROUND = [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)]
 BUSY = """
@@ -116,7 +132,72 @@ def edit_times(rooms: int, edits: int) -> list[float]:
     return [seconds(partial(edit, f"way{number}")) for number in range(edits)]
 
 
-def main() -> None:
+def env_rate(env: gymnasium.Env, steps: int) -> float:
+    """Steps a second under random actions, with the resets."""
+    actions = np.random.default_rng(0).integers(env.action_space.n, size=steps).tolist()
+    env.reset(seed=0)
+
+    def work() -> None:
+        for action in actions:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+
+    return steps / seconds(work)
+
+
+def batch_rate(batch: Batch, steps: int = 1000) -> float:
+    """The same for a batch, with its observations."""
+    count = min(map(len, batch.action_names.values()))
+    all_actions = np.random.default_rng(0).integers(count, size=(steps, batch.size, len(batch.agents)))
+    batch.reset(0)
+
+    def work() -> None:
+        for actions in all_actions:
+            batch.step(actions)
+
+    return steps * batch.size / seconds(work)
+
+
+def peer_rate(name: str) -> float:
+    done = subprocess.run([PEERS, HERE / "grid_peers.py", name], capture_output=True, text=True, check=True)
+    return float(done.stdout.split()[-1])
+
+
+def first_time(code: str, cache: str) -> float:
+    """How long some code takes in a new process, after its imports."""
+    program = f"import time, emurail.envs.single\nstart = time.time()\n{code}\nprint(time.time() - start)"
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+    return float(subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True).stdout)
+
+
+def environments() -> None:
+    rates = {"Gymnasium's FrozenLake": partial(env_rate, gymnasium.make("FrozenLake-v1"), 30_000)}
+    for name in ("Griddly", "Minigrid"):
+        try:
+            peer_rate(name)
+            rates[name] = partial(peer_rate, name)
+        except (OSError, subprocess.CalledProcessError):
+            print(f"{name} is left out. To install it: make .venv-grids/.ready")
+    for world in COMPILED:
+        rates[f"{world}, a batch of 256"] = partial(batch_rate, emurail.batch_env(world, 256, threads=1))
+    for world in ("frozenlake", "wumpus"):
+        rates[f"{world}, gym_env"] = partial(env_rate, emurail.gym_env(world), 30_000)
+        rates[f"{world}, gym_env, interpreted"] = partial(env_rate, emurail.gym_env(world, scheduled=True), 3_000)
+    rounds = [[rate() for rate in rates.values()] for _ in range(ROUNDS)]
+    for index, name in enumerate(rates):
+        rate = statistics.median(each[index] for each in rounds)
+        ratio = statistics.median(each[index] / each[0] for each in rounds)
+        print(f"{name:34} {rate:11,.0f} steps a second  {ratio:6.2f} x Gymnasium")
+
+    with tempfile.TemporaryDirectory() as cache:
+        cold, warm = (first_time("emurail.gym_env('wumpus').reset()", cache) for _ in range(2))
+    print(f"the first gym_env on a machine takes {cold:.1f} s, and the first in a later process {warm:.1f} s")
+    slowest = max((seconds(partial(emurail.batch_env, world, 1)), world) for world in COMPILED)
+    print(f"loading and compiling a bundled world takes at most {slowest[0]:.2f} s, for {slowest[1]}")
+
+
+def interpreter() -> None:
     bare = statistics.median(200_000 / seconds(lambda: bare_woods(200_000)) for _ in range(ROUNDS))
     print(f"a bare loop         {bare:10,.0f} steps a second")
     for world, controller, trials in (
@@ -150,4 +231,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ["environments", "interpreter"]:
+        {"environments": environments, "interpreter": interpreter}[part]()

@@ -99,7 +99,7 @@ def test_a_changed_recording_is_refused_at_the_line(recording, change, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda entry: entry | {"recording": 3} if "recording" in entry else None, "format 3.*Upgrade"),
+        (lambda entry: entry | {"recording": 4} if "recording" in entry else None, "format 4.*Upgrade"),
         (lambda entry: entry | {"do": "system"} if entry["tick"] == 3 else None, "run.jsonl:5: this entry cannot be"),
         (lambda entry: entry | {"commands": [{"verb": "x"}]} if entry["tick"] == 3 else None, "cannot be carried out"),
     ],
