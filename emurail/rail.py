@@ -46,10 +46,12 @@ from emurail.laws.rail.kernel.route_setting import running_leg
 from emurail.laws.rail.kernel.routes import shortest_move
 from emurail.laws.rail.kernel.stops import halt_ticks, is_served
 from emurail.laws.rail.kernel.works import is_closure
+from emurail.laws.rail.model.timetable import DEFAULT_FACTORS
 from emurail.laws.rail.operations.team_interface import Panel
 
 __all__ = [
     "AT_ONCE",
+    "DEFAULT_FACTORS",
     "FIRST_EXIT",
     "METRE",
     "MOST_TURNS",

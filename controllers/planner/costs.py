@@ -6,16 +6,20 @@ from .records import Plan
 from .travel_times import earliest_arrival, is_at_stop
 
 TICK_COST = 0.01  # The cost of arriving a tick later, however early that is.
-STOP_LATENESS = 0.2
+UNTIMED_TICK_COST = 0.2  # The same on described lines, for a trip that has no time to keep.
 DELAY_SHARE = 0.07  # The share of its remaining time that a train may lose to delays.
-FAILURE_SHARE = 0.8  # The cost of not arriving, as a share of the limit.
+FAILURE_SHARE = 0.8  # The cost of not arriving, besides the world's penalty, as a share of the limit.
 UNLIMITED_FAILURE_COST = 10**6  # The cost of not arriving, in a world without a limit.
 LONG_WAIT = 100  # After so many ticks, a tick more of waiting costs as much as one of lateness.
 
 
 @lean
 def _failure_cost(plan: Plan) -> float:
-    return float(UNLIMITED_FAILURE_COST if plan.header[0].limit == NEVER else plan.header[0].limit * FAILURE_SHARE)
+    """Return the cost of not arriving. It is more than the world charges, as the planner gives up no train."""
+    header = plan.header[0]
+    return float(
+        (UNLIMITED_FAILURE_COST if header.limit == NEVER else header.limit * FAILURE_SHARE) + header.not_reached
+    )
 
 
 @lean
@@ -40,13 +44,19 @@ def _expected_overrun(excess: int, margin: float) -> float:
 
 
 @lean
+def late_call_cost(plan: Plan, leg: int, arrival: int) -> float:
+    """Return what the world charges for calling at a stop at this tick. If missing it costs less, it is skipped."""
+    return float(plan.header[0].stop_late * max(0, arrival - plan.legs[leg].deadline))
+
+
+@lean
 def _call_cost(plan: Plan, route: Record, leg: int, arrival: int) -> float:
     """Return the cost of ending a leg at this tick on described lines. It is weighted by the trip's priority."""
     own = plan.legs[leg]
     if leg < route.last_leg and own.forms == NOWHERE:
-        return float(own.weight * STOP_LATENESS * max(0, arrival - own.deadline))
+        return float(own.weight * late_call_cost(plan, leg, arrival))
     if own.deadline == NEVER:
-        return float(own.weight * STOP_LATENESS * (arrival - plan.header[0].tick))
+        return float(own.weight * UNTIMED_TICK_COST * (arrival - plan.header[0].tick))
     return float(own.weight * max(0, arrival - own.deadline))
 
 
@@ -84,7 +94,7 @@ def route_cost(plan: Plan, train: int) -> float:
     for index in range(route.first + 1, route.end if route.leg < route.last_leg else 0):
         visit = plan.visits[index]
         if visit.stop != NOWHERE:
-            cost += STOP_LATENESS * max(0, visit.enter - plan.legs[visit.stop].deadline)
+            cost += min(late_call_cost(plan, visit.stop, visit.enter), plan.header[0].stop_missed)
     return cost
 
 
@@ -92,7 +102,9 @@ def route_cost(plan: Plan, train: int) -> float:
 def unrouted_cost(plan: Plan, route: Record) -> float:
     """Return the cost of a train that has no route to its target."""
     cells = plan.distances[plan.legs[route.last_leg].goal, route.origin] % UNREACHABLE
-    return float(_failure_cost(plan) + cells * route.pace * (1 + TICK_COST))
+    header, ticks = plan.header[0], cells * route.pace
+    charge = ticks if route.on_map else header.cancellation * (ticks + header.cancellation_buffer)
+    return float(_failure_cost(plan) + charge + TICK_COST * ticks)
 
 
 @lean

@@ -24,6 +24,7 @@ from emurail.rail import (
 )
 
 from .closed_track import after_works
+from .costs import late_call_cost
 from .described_line_execution import hand_on_routes, move_on_line, read_trip
 from .interlock_constraints import opponent_before
 from .records import Plan
@@ -224,7 +225,8 @@ def _drive(plan: Plan, trains: Records, handle: int) -> int:
     route, train = plan.routes[handle], trains[handle]
     present, turns = plan.visits[route.first], _turns(plan, route, train)
     # The halt may have counted for another call at this station, so it is not tried twice.
-    if present.stop != NOWHERE and not is_served(plan.legs[present.stop], plan.calls) and not train.waited:
+    is_due = present.stop != NOWHERE and not is_served(plan.legs[present.stop], plan.calls) and not train.waited
+    if is_due and late_call_cost(plan, present.stop, train.entered) <= plan.header[0].stop_missed:
         return Move.STOP.value
     reach, move = cells_run(train, next_speed(train), turns), _move_along(plan, route)
     to_halt, free = _cells_to_next_halt(plan, route, reach), _free_cells(plan, route, reach)
@@ -278,7 +280,8 @@ def _waits_for_itself(plan: Plan, trains: Records, handle: int) -> bool:
 def _has_turn(plan: Plan, index: int) -> bool:
     """Return whether a visit may begin: it is the first at its resource, or the second and the first is under way.
 
-    In the second case the movement rules make the train wait until the cell is free.
+    In the second case the movement rules make the train wait until the cell is free, so it does not count where trains
+    keep clear.
     """
     if plan.header[0].interlock and opponent_before(plan, index) != NOWHERE:
         return False
@@ -286,8 +289,8 @@ def _has_turn(plan: Plan, index: int) -> bool:
         return False
     first = plan.timelines[plan.visits[index].resource].first
     earliest = plan.slots[first].visit
-    if earliest == index:
-        return True
+    if earliest == index or plan.header[0].keeps_clear:
+        return bool(earliest == index)
     route = plan.routes[plan.visits[earliest].train]
     return bool(route.on_map and route.first == earliest and plan.slots[first + 1].visit == index)
 

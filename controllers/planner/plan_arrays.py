@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emurail.rail import NEVER, NOWHERE, QUEUED, UNREACHABLE, Integers, Panel, Records
+from emurail.rail import DEFAULT_FACTORS, NEVER, NOWHERE, QUEUED, UNREACHABLE, Integers, Panel, Records
 
 from . import reservations, retiming
 from .records import HEADER, LEG_BOUND, NODE, ROUTE, SECTION, SLOT, TIMELINE, VISIT, Plan
@@ -15,7 +15,16 @@ CLOSURE = 200  # Track that is closed indefinitely is assumed to stay closed for
 def empty_plan(panel: Panel) -> Plan:
     journeys = 2 if panel.settings.repeat and not panel.is_described else 1
     header, reversing = np.zeros(1, HEADER), panel.settings.reversing
-    header["headway"], header["interlock"] = panel.settings.in_turn, panel.settings.interlock
+    factors = panel.settings.factors
+    for name in ("stop_late", "not_reached", "cancellation", "cancellation_buffer"):
+        header[name] = float(factors[name])
+    # By default a missed stop costs no more than five ticks of lateness, but nobody who lists a stop means that.
+    weighs_stops = any(factors[name] != DEFAULT_FACTORS[name] for name in ("stop_missed", "stop_late"))
+    header["stop_missed"] = float(factors["stop_missed"]) if weighs_stops else np.inf
+    # A train that follows closely is halted if the one ahead breaks down. Keeping clear makes it a tick later at most.
+    keeps_clear = factors["collision"] > 1 and not panel.is_described
+    header["keeps_clear"], header["headway"] = keeps_clear, keeps_clear or panel.settings.in_turn
+    header["interlock"] = panel.settings.interlock
     header["reversing"], header["is_described"] = NOWHERE if reversing is None else reversing, panel.is_described
     longest = _longest_route_on_lines(panel) if panel.is_described else _longest_route(panel)
     sections, section_resources = _sections(panel)

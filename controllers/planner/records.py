@@ -111,7 +111,14 @@ LEG_BOUND = record_of(
 HEADER = record_of(
     tick=np.int64,
     limit=np.int64,
-    headway=np.int64,  # Ticks for which a cell stays empty after a train: 1 where trains move in turn.
+    headway=np.int64,  # Ticks for which a cell stays empty after a train: 1 where trains move in turn, or keep clear.
+    keeps_clear=np.bool_,  # No train asks for a cell that is occupied, because being halted costs more than waiting.
+    # The world's REWARDS.
+    stop_late=np.float64,
+    stop_missed=np.float64,  # Infinite if no stop is to be skipped.
+    not_reached=np.float64,
+    cancellation=np.float64,
+    cancellation_buffer=np.float64,
     reversing=np.int64,  # The ticks that reversing takes, or NOWHERE if trains cannot reverse.
     interlock=np.bool_,
     is_described=np.bool_,

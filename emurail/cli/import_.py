@@ -17,7 +17,7 @@ PART = "A time such as 06:30, for trips that leave {} then. Or a station, for th
 def import_(
     file: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="A GTFS feed, as a zip or a folder. Or a .pkl or .mpk file from Flatland."),
+        typer.Argument(metavar="FILE", help="A GTFS feed, as a zip or a folder. Or Flatland's .pkl, .mpk or .json."),
     ],
     out: options.NewFolder,
     date: Annotated[

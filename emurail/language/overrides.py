@@ -13,7 +13,7 @@ from emurail.world.part_registry import folded
 Trees = dict[Source, tuple[Couple, ...]]
 
 # The settings that give way to a world's own attribute of the same name, since such worlds are older than they are.
-AFTER_ATTRIBUTES = ("CLOCK", "DRAWS", "SIMULTANEOUS", "WAIT-ACTION")
+AFTER_ATTRIBUTES = ("CLOCK", "DRAWS", "SCORING", "SIMULTANEOUS", "WAIT-ACTION")
 
 
 def override(trees: Trees, settings: Mapping[str, object], world_names: Collection[str]) -> Trees:

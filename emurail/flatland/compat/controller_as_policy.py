@@ -9,11 +9,13 @@ from emurail.control.controller_registry import Choice
 from emurail.control.simulation import load
 from emurail.errors import EmurailError
 from emurail.flatland.compat.rail_env import changes_of_speed, scenario_in
+from emurail.flatland.compat.rewards import known_factors
 from emurail.flatland.io.conversion import restore_train
 from emurail.flatland.io.importer import blueprint_of
 from emurail.flatland.io.scenario import MalfunctionParameters, MalfunctionStream
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.laws import rail_laws
+from emurail.laws.rail.model.timetable import DepartureDelays
 from emurail.world.actions import Action
 
 BROKEN = (TrainState.MALFUNCTION.value, TrainState.MALFUNCTION_OFF_MAP.value)
@@ -69,8 +71,15 @@ class _ShadowWorld:
 
     def __init__(self, env: Any, options: Mapping[str, Any]) -> None:
         self._env, self._resets = env, env.num_resets
-        scenario = replace(scenario_in(env), malfunction_stream=MalfunctionStream(MalfunctionParameters()), script=None)
+        scenario = replace(
+            scenario_in(env),
+            malfunction_stream=MalfunctionStream(MalfunctionParameters()),
+            script=None,
+            departure_delays=DepartureDelays(),
+        )
         settings = dict(zip(("acceleration", "braking"), map(str, changes_of_speed(env)), strict=True))
+        factors = known_factors(env.rewards).items()
+        settings |= {f"rewards.{name}": str(factor.limit_denominator(10**6)) for name, factor in factors}
         self.simulation = load(
             blueprint_of(scenario, "Flatland"), settings={"tick": scenario.step, **settings}, **options
         )

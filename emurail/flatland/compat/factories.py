@@ -18,9 +18,10 @@ from emurail.flatland.compat.observations import (
 )
 from emurail.flatland.compat.rail_env import Info, RailEnv, changes_of_speed, differing_rules, scenario_in
 from emurail.flatland.compat.rewards import factors_of, has_default_rules
-from emurail.flatland.io.importer import blueprint_of, losses_of_import, short_fraction
+from emurail.flatland.io.importer import blueprint_of, losses_of_import
 from emurail.flatland.io.pickle_writer import pickled
 from emurail.flatland.io.reader import read_scenario
+from emurail.flatland.io.scenario import short_fraction
 from emurail.language.atomic_writes import write_file
 from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.model.timetable import RailSettings

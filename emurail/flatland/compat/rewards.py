@@ -8,7 +8,7 @@ import numpy as np
 
 from emurail.errors import EmurailError
 from emurail.laws.rail.kernel.rewards import normalized_reward
-from emurail.laws.rail.model.timetable import DEFAULT_FACTORS
+from emurail.laws.rail.model.timetable import DEFAULT_FACTORS, ECML_2026_FACTORS
 
 _USUAL = {name: float(factor) for name, factor in DEFAULT_FACTORS.items()}
 
@@ -46,7 +46,7 @@ class ECML2026Rewards(DefaultRewards):
     """The default rewards with the factors of the ECML 2026 competition."""
 
     def __init__(self) -> None:
-        super().__init__(5, 0, 100, 50, 0.5, 0.5, 250)
+        super().__init__(*map(float, ECML_2026_FACTORS.values()))
 
 
 def has_default_rules(rewards: Any) -> bool:
@@ -64,5 +64,10 @@ def factors_of(rewards: Any) -> dict[str, Fraction]:
             f"the rewards are DefaultRewards with any factors, not {type(rewards).__name__}. "
             "Work out your own from what step returns, or give emurail.batch_env a reward function."
         )
-    values = (Fraction(float(getattr(rewards, field.name))) for field in fields(DefaultRewards))
-    return dict(zip(DEFAULT_FACTORS, values, strict=True))
+    return known_factors(rewards)
+
+
+def known_factors(rewards: Any) -> dict[str, Fraction]:
+    """Return those of the default rewards' factors that any rewards object has, under emurail's names."""
+    names = zip(DEFAULT_FACTORS, (field.name for field in fields(DefaultRewards)), strict=True)
+    return {ours: Fraction(float(getattr(rewards, theirs))) for ours, theirs in names if hasattr(rewards, theirs)}

@@ -77,6 +77,7 @@ def _losses(railway: Railway, scenario: Scenario) -> list[str]:
         "fleet_score",
         "dwell",
         "reversing",
+        "departure_delays",
     )
     changed = [name for name in names if getattr(settings, name) != getattr(usual, name)]
     factors = [couple_name(name) for name, value in settings.factors.items() if value != usual.factors[name]]

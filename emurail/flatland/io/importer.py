@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 
 from emurail.flatland.compat.malfunctions import fixed_breakdowns
 from emurail.flatland.io.conversion import from_the_start, service_of
-from emurail.flatland.io.scenario import Scenario
+from emurail.flatland.io.scenario import DEPARTURE_DELAYS, Scenario, short_fraction
 from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language.railway_writer import GeneratedRailway, ScheduledBreakdown
@@ -23,14 +22,18 @@ def blueprint_of(
     """Convert a scenario to a world that starts at the beginning of its episode.
 
     If the scenario has a script of breakdowns, those are scheduled. Otherwise, so are those that its random state would
-    cause. If that state is missing, the episode is under way, or `draw_afresh` is set, the world draws its own at the
-    same rate.
+    cause. The world draws its own at the same rate if that state is missing or is shared with departure delays, if the
+    episode is under way, or if `draw_afresh` is set.
     """
     track, agents = GridLayout.from_grid(scenario.grid, scenario.bridges), [*map(from_the_start, scenario.agents)]
     services = [service_of(track, handle, agent) for handle, agent in enumerate(agents)]
     limit = scenario.limit or limit_for(scenario.grid.shape)
     rate, least, most = scenario.malfunction_stream.parameters
-    is_fixed = rate and scenario.malfunction_stream.state and not (draw_afresh or scenario.under_way)
+    is_fixed = (
+        rate
+        and scenario.malfunction_stream.state
+        and not (draw_afresh or scenario.under_way or scenario.departure_delays.rate)
+    )
     breakdowns, scheduled = Breakdowns(), []
     if scenario.script is not None:
         scheduled = [
@@ -47,7 +50,12 @@ def blueprint_of(
         track=track,
         stations={f"Station {letters(number)}": [cell] for number, cell in enumerate(ends)},
         services=services,
-        settings=replace(settings or RailSettings(), breakdowns=breakdowns, allowed=_allowances(track, services)),
+        settings=replace(
+            settings or RailSettings(),
+            breakdowns=breakdowns,
+            departure_delays=scenario.departure_delays,
+            allowed=_allowances(track, services),
+        ),
         limit=limit,
         breakdowns=scheduled,
         speeds={handle: agent.speed for handle, agent in enumerate(agents) if agent.speed != agent.top_speed},
@@ -60,15 +68,12 @@ def losses_of_import(scenario: Scenario, source: str) -> list[str]:
     losses = []
     if scenario.under_way:
         losses.append(f"{source} is in the middle of an episode. The world starts that episode from its beginning.")
-    if scenario.effects:
-        losses.append(f"Its effects generators are left out: {', '.join(scenario.effects)}.")
+    left_out = list(scenario.effects)
+    if DEPARTURE_DELAYS in left_out:
+        left_out.remove(DEPARTURE_DELAYS)
+    if left_out:
+        losses.append(f"Its effects generators are left out: {', '.join(left_out)}.")
     return losses
-
-
-def short_fraction(number: float) -> Fraction:
-    """Return a short fraction, such as 1/540, that converts back to the same float."""
-    short = Fraction(number).limit_denominator(10**9)
-    return short if float(short) == number else Fraction(number).limit_denominator(10**25)
 
 
 def _allowances(track: GridLayout, services: Sequence[Service]) -> frozenset[str]:

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from emurail.errors import EmurailError
-from emurail.flatland.io.safe_unpickler import Inert, read_file, unpack
+from emurail.flatland.io.safe_unpickler import Inert, is_json, read_file, unpack
 from emurail.flatland.io.scenario import (
+    DEPARTURE_DELAYS,
     Agent,
     AgentState,
     Call,
@@ -26,11 +27,13 @@ from emurail.flatland.io.scenario import (
     StopRecord,
     Waypoint,
     exact_speed,
+    short_fraction,
 )
 from emurail.language.values import LAST_TICK
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.grid_layout import LARGEST_SIDE
+from emurail.laws.rail.model.timetable import DepartureDelays
 
 KNOWN_EFFECTS = ("", "MultiEffectsGeneratorWrapped", "MalfunctionEffectsGenerator", "RecordStepsEffectsGenerator")
 
@@ -38,7 +41,8 @@ KNOWN_EFFECTS = ("", "MultiEffectsGeneratorWrapped", "MalfunctionEffectsGenerato
 def read_scenario(path: str | os.PathLike[str]) -> Scenario:
     """Read a Flatland file, without running any code from it. Raise `EmurailError` if it is missing or damaged."""
     try:
-        return _scenario(read_file(Path(path)))
+        data = read_file(Path(path))
+        return _drawn_scenario(data) if is_json(Path(path)) else _scenario(data)
     except OSError as error:
         raise EmurailError(f"{path}: {error.strerror}") from error
     except EmurailError as error:
@@ -137,6 +141,45 @@ def _scenario(data: Any) -> Scenario:
         step=step,
         under_way=bool(step or has_left or any(agent.status and agent.status.state for agent in agents)),
         effects=[name[:80] for name in names if name not in (*KNOWN_EFFECTS, "EffectsGenerator")],
+        departure_delays=_departure_delays(effects),
+    )
+
+
+def _departure_delays(effects: list[dict[str, Any]]) -> DepartureDelays:
+    given = next((each["specs"]["kwargs"] for each in effects if str(each.get("cls")).endswith(DEPARTURE_DELAYS)), None)
+    if given is None or not given["malfunction_rate"] > 0:
+        return DepartureDelays()
+    rate, least, most = checked_parameters(*(given[name] for name in MalfunctionParameters._fields))
+    # The generator runs at the start of a step, when its number has been counted already.
+    return DepartureDelays(short_fraction(rate), least + 1, most + 1, _steps(given.get("earliest_malfunction") or 0))
+
+
+def _drawn_scenario(data: dict[str, Any]) -> Scenario:
+    """Read the JSON of the Flatland Environment Drawing Tool, in which the ECML 2026 scenarios are written."""
+    if missing := [key for key in ("grid", "flatlandLine", "flatlandTimetable") if key not in data]:
+        raise EmurailError(f"this is not a scenario from Flatland's drawing tool: it has no {missing[0]}")
+    lines, timetable = data["flatlandLine"], data["flatlandTimetable"]
+    columns = [lines[f"agent_{name}"] for name in ("positions", "directions", "targets", "speeds")]
+    columns += [timetable["earliest_departures"], timetable["latest_arrivals"]]
+    if len(set(map(len, columns))) > 1:
+        raise EmurailError("the lists in its flatlandLine and flatlandTimetable differ in their numbers of trains")
+    agents = []
+    for cells, headings, target, speed, departures, arrivals in zip(*columns, strict=True):
+        # The cells end with those of the target, for which there are no headings.
+        start, *stops = (list(map(_waypoint, *each)) for each in zip(cells, headings, strict=False))
+        between = range(1, len(stops) + 1)
+        agents.append(
+            Agent(
+                waypoints=[start[:1], *stops, [_waypoint(target, None)]],
+                top_speed=exact_speed(speed),
+                speed=exact_speed(speed),
+                departures=[_time(departures[0] or 0), *(_time(departures[stop]) for stop in between), None],
+                arrivals=[None, *(_time(arrivals[stop]) for stop in between), _time(arrivals[-1])],
+            )
+        )
+    bridges, limit = set(map(_cell, data.get("overpasses") or ())), _steps(timetable.get("max_episode_steps") or 0)
+    return Scenario(
+        checked_grid(data["grid"]), bridges, agents, limit or None, MalfunctionStream(MalfunctionParameters())
     )
 
 

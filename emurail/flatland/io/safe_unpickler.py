@@ -1,6 +1,7 @@
-"""Reading Flatland's pickles and MessagePack files as plain data, without running anything that they name."""
+"""Reading Flatland's pickles, MessagePack and JSON files as plain data, without running anything that they name."""
 
 import io
+import json
 import pickle
 import pickletools
 import re
@@ -117,10 +118,19 @@ def _numpy_value(packed: dict[Any, Any]) -> Any:
     return _number(packed[b"type"], packed[b"data"]) if packed.get(b"nd") is False else packed
 
 
+def is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
 def read_file(path: Path) -> Any:
     if path.stat().st_size > LARGEST_FILE:
         raise EmurailError(f"it is larger than {LARGEST_FILE // 2**20} MB")
-    return unpack(path.read_bytes())
+    if not is_json(path):
+        return unpack(path.read_bytes())
+    try:
+        return json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        raise EmurailError(f"line {error.lineno}, column {error.colno} is not JSON: {error.msg}") from None
 
 
 def unpack(data: bytes) -> Any:

@@ -1,12 +1,15 @@
 """A railway in Flatland's terms: a grid of codes, and agents with waypoints."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import TrainState
+from emurail.laws.rail.model.timetable import DepartureDelays
+
+DEPARTURE_DELAYS = "IntermediateStopMalfunctionEffectsGenerator"  # A world can have these, though a `RailEnv` cannot.
 
 Cell = tuple[int, int]
 Configuration = tuple[Cell, int]  # A cell and a heading.
@@ -118,7 +121,14 @@ class Scenario:
     step: int = 0
     under_way: bool = False
     effects: Sequence[str] = ()  # The names of Flatland's effects generators that it has, and emurail has not.
+    departure_delays: DepartureDelays = field(default_factory=DepartureDelays)  # From `DEPARTURE_DELAYS` in `effects`.
     script: Script | None = None  # Breakdowns in place of the random ones.
+
+
+def short_fraction(number: float) -> Fraction:
+    """Return a short fraction, such as 1/540, that converts back to the same float."""
+    short = Fraction(number).limit_denominator(10**9)
+    return short if float(short) == number else Fraction(number).limit_denominator(10**25)
 
 
 def exact_speed(speed: Any) -> Fraction:

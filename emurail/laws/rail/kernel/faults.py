@@ -8,7 +8,8 @@ import numpy as np
 from emurail.laws.arrays import Integers, Record, Records, draw_bits, scramble
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import RailwayView
-from emurail.laws.rail.kernel.records import is_on_map
+from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map
+from emurail.laws.rail.kernel.stops import call_at
 
 
 @lean
@@ -24,11 +25,18 @@ def draw_fault(key: int, part_id: int, tick: int, rate: Record) -> int:
 
 
 @lean
+def _draw_departure_delay(key: int, train_id: int, tick: int, rules: Record) -> int:
+    """`key` is that of the breakdowns, so it is inverted to get other draws."""
+    return draw_fault(~key, train_id, tick, rules.departure_delays) if tick >= rules.first_departure_delay else 0
+
+
+@lean
 def draw_breakdowns(key: int, train_ids: Integers, first: int, rules: Records, out: Integers) -> None:
-    """Fill `out[tick - first, handle]` with the draws for the trains."""
-    for row in range(len(out)):
+    """Fill `out[0, tick - first, handle]` with the draws for breakdowns, and `out[1]` with those for delays."""
+    for row in range(out.shape[1]):
         for handle in range(len(train_ids)):
-            out[row, handle] = draw_fault(key, train_ids[handle], first + row, rules[0].breakdowns)
+            out[0, row, handle] = draw_fault(key, train_ids[handle], first + row, rules[0].breakdowns)
+            out[1, row, handle] = _draw_departure_delay(key, train_ids[handle], first + row, rules[0])
 
 
 @lean
@@ -48,6 +56,16 @@ def draw_failures(key: int, cells: Records, first: int, rules: Records, out: Int
 def can_break_at_random(trains: Records, handle: int, rules: Records) -> bool:
     """Whether a drawn breakdown applies. On described lines a trip has no train until it is on the line."""
     return bool(is_on_map(trains[handle]) or not rules[0].is_described)
+
+
+@lean
+def can_be_delayed(trains: Records, handle: int, legs: Records, calls: Records) -> bool:
+    """Whether a drawn departure delay applies: the train has stopped at its start, or at one of its stops."""
+    train = trains[handle]
+    is_at_stop = train.place == train.start
+    for leg in range(train.first_leg, train.last_leg):
+        is_at_stop |= call_at(legs[leg], calls, train.place) != NOWHERE
+    return bool(is_at_stop and train.state == TrainState.STOPPED)
 
 
 @lean
@@ -109,6 +127,11 @@ def apply_faults(view: RailwayView, failed_until: Integers, incidents: Records, 
             duration = draw_fault(episode.breakdown_key, train_ids[handle], tick, rules.breakdowns)
             if duration and can_break_at_random(trains, handle, view.rules):
                 break_train(trains, handle, tick, duration)
+
+    for handle in range(len(trains) if rules.departure_delays.odds else 0):
+        duration = _draw_departure_delay(episode.breakdown_key, train_ids[handle], tick, rules)
+        if duration and can_be_delayed(trains, handle, view.legs, view.calls):
+            break_train(trains, handle, tick, duration)
 
     is_random = rules.failures.odds or rules.switch_failures.odds
     for cell in range(min(episode.cells, len(failed_until))):

@@ -275,6 +275,8 @@ RULES = record_of(
     interlock=np.bool_,
     reversing=np.int64,  # The ticks that it takes, or 0 where trains cannot.
     breakdowns=FAULT_RATE,
+    departure_delays=FAULT_RATE,
+    first_departure_delay=np.int64,
     failures=FAULT_RATE,
     switch_failures=FAULT_RATE,
     # The factors of the rewards.

@@ -26,7 +26,15 @@ from emurail.laws.rail.model import track_sections
 from emurail.laws.rail.model.closed_and_slow_attributes import CLOSED, SLOWNESS
 from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.laws.rail.model.railway import ALL, DispatcherSeat, Railway, Station, Train
-from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, Breakdowns, Failures, RailSettings, limit_for
+from emurail.laws.rail.model.timetable import (
+    DEFAULT_CONTROL,
+    NAMED_FACTORS,
+    Breakdowns,
+    DepartureDelays,
+    Failures,
+    RailSettings,
+    limit_for,
+)
 from emurail.laws.rail.operations.running_times import RunningTimes
 from emurail.laws.written.laws import written_laws
 from emurail.world.clock import MINUTE, Clock
@@ -186,7 +194,7 @@ class RailDialect(Dialect):
 
 
 def _fault_settings(reading: Reading, faults: Entry) -> tuple[Fraction, int, int]:
-    """Read the rate and the shortest and longest duration from a `BREAKDOWNS` or `FAILURES` block."""
+    """Read the rate and the shortest and longest duration from a block such as `BREAKDOWNS`."""
     usual = Breakdowns()
     shortest = faults.get("SHORTEST", min(usual.shortest, faults.get("LONGEST", NEVER)))
     longest = faults.get("LONGEST", max(usual.longest, shortest))
@@ -197,7 +205,8 @@ def _fault_settings(reading: Reading, faults: Entry) -> tuple[Fraction, int, int
 
 def _settings(reading: Reading, entry: Entry) -> RailSettings:
     usual, failures = RailSettings.under(entry.get("RULES", RailSettings.rules)), entry.block("FAILURES")
-    clock = reading.world.clock
+    clock, delays = reading.world.clock, entry.block("DEPARTURE-DELAYS")
+    factors = NAMED_FACTORS[entry["SCORING"]] if "SCORING" in entry else usual.factors
     return RailSettings(
         rules=usual.rules,
         acceleration=entry.get("ACCELERATION", usual.acceleration),
@@ -206,7 +215,8 @@ def _settings(reading: Reading, entry: Entry) -> RailSettings:
         failures=Failures(
             *_fault_settings(reading, failures), failures.get("SWITCH-RATE", failures.get("RATE", Fraction(0)))
         ),
-        factors={name: entry.block("REWARDS").get(couple_name(name), value) for name, value in usual.factors.items()},
+        factors={name: entry.block("REWARDS").get(couple_name(name), value) for name, value in factors.items()},
+        departure_delays=DepartureDelays(*_fault_settings(reading, delays), delays.get("FROM", 0)),
         repeat=entry.get("REPEAT", usual.repeat),
         patience=entry.get("PATIENCE", usual.patience),
         allowed=frozenset(entry.get("ALLOW", ())),

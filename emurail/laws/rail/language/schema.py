@@ -19,7 +19,7 @@ from emurail.laws.rail.kernel.records import Order, TrainState
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.line_layout import DIRECTIONS, MOST_BLOCKS, MOST_PLATFORMS, MOST_TRACKS
 from emurail.laws.rail.model.railway import VERBS
-from emurail.laws.rail.model.timetable import DEFAULT_FACTORS, PORT_RULES, PORT_SWITCHES, RULES
+from emurail.laws.rail.model.timetable import DEFAULT_FACTORS, NAMED_FACTORS, PORT_RULES, PORT_SWITCHES, RULES
 from emurail.world.clock import Clock, parse_time
 
 OPEN_ENDS, UNREACHABLE_TARGETS = "open-ends", "unreachable-targets"
@@ -243,12 +243,14 @@ ADDITIONS: Additions = {
         Field("RULES", values.choice(RULES, PORT_RULES)),
         Field("ALLOW", values.list_of(values.choice(OPEN_ENDS, UNREACHABLE_TARGETS))),
         Field("BREAKDOWNS", fields=[Field("RATE", _RATE, required=True), *_LENGTHS]),
+        Field("DEPARTURE-DELAYS", fields=[Field("RATE", _RATE, required=True), *_LENGTHS, Field("FROM", TICK)]),
         Field("FAILURES", fields=[Field("RATE", _RATE), Field("SWITCH-RATE", _RATE), *_LENGTHS]),
         *(Field(couple_name(name), values.flag) for name in SWITCHES),
         _DWELL,
         Field("REVERSING", units.duration(1, 10**9)),
         Field("ACCELERATION", values.fraction(0, 1)),
         Field("BRAKING", values.fraction(0, 1)),
+        Field("SCORING", values.choice(*NAMED_FACTORS)),
         Field("REWARDS", fields=[Field(couple_name(name), values.fraction(0, 10**9)) for name in DEFAULT_FACTORS]),
         Field("REPEAT", values.flag),
         Field("PATIENCE", units.duration(1)),

@@ -33,10 +33,12 @@ def settings_rows(settings: RailSettings) -> list[str]:
     factors = [couple(couple_name(name), value, usual.factors[name]) for name, value in settings.factors.items()]
     faults = map(couple, ("RATE", "SHORTEST", "LONGEST"), astuple(settings.breakdowns))
     failures = map(couple, ("RATE", "SHORTEST", "LONGEST", "SWITCH-RATE"), astuple(settings.failures))
+    delays = map(couple, ("RATE", "SHORTEST", "LONGEST", "FROM"), astuple(settings.departure_delays))
     return [
         couple("RULES", quoted(settings.rules)),
         couple("ALLOW", sorted(settings.allowed), []),
         block("BREAKDOWNS", *faults) if settings.breakdowns != usual.breakdowns else "",
+        block("DEPARTURE-DELAYS", *delays) if settings.departure_delays != usual.departure_delays else "",
         block("FAILURES", *failures) if settings.failures != usual.failures else "",
         row(*(couple(couple_name(name), getattr(settings, name), getattr(usual, name)) for name in SWITCHES)),
         row(couple("DWELL", settings.dwell, 0), couple("REVERSING", settings.reversing)),

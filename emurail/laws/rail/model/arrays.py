@@ -114,6 +114,8 @@ class RailArrays:
             "interlock": settings.interlock,
             "reversing": settings.reversing or 0,
             "breakdowns": fault_rate(settings.breakdowns.rate, settings.breakdowns),
+            "departure_delays": fault_rate(settings.departure_delays.rate, settings.departure_delays),
+            "first_departure_delay": settings.departure_delays.first,
             "failures": fault_rate(settings.failures.rate, settings.failures),
             "switch_failures": fault_rate(settings.failures.switch_rate, settings.failures),
             **{name: float(factor) for name, factor in settings.factors.items()},

@@ -21,6 +21,8 @@ DEFAULT_FACTORS = {
     "stop_early": Fraction(1, 2),
     "collision": Fraction(0),
 }
+ECML_2026_FACTORS = dict(zip(DEFAULT_FACTORS, map(Fraction, (5, 0, 100, 50, 0.5, 0.5, 250)), strict=True))
+NAMED_FACTORS = {"flatland": DEFAULT_FACTORS, "ecml-2026": ECML_2026_FACTORS}  # The values of SCORING.
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,13 @@ class Failures(Breakdowns):
     """Track failures per tick: `rate` for each cell of plain track, and `switch_rate` for each switch."""
 
     switch_rate: Fraction = Fraction(0)
+
+
+@dataclass(frozen=True)
+class DepartureDelays(Breakdowns):
+    """Breakdowns that only a train can have which stands at its start or at a stop, from the tick `first` on."""
+
+    first: int = 0
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,7 @@ class RailSettings:
     deadlock_ends: bool = False
     run_to_time: bool = False
     margin: int | None = None  # The ticks by which a punctual train may be late. None leaves delays unmeasured.
+    departure_delays: DepartureDelays = field(default_factory=DepartureDelays)
     tick_seconds: int = 0  # 0 without a clock.
 
     @classmethod

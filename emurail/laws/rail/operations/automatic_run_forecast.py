@@ -19,7 +19,7 @@ def automatic_run(railway: Railway) -> Records:
     live = railway.as_batch()
     railways = live._replace(rules=live.rules.copy(), **{name: getattr(live, name).copy() for name in BY_WORLD})
     railways.episodes["is_scheduled"] = False  # The kernel then makes the repairs that are due.
-    for name in ("breakdowns", "failures", "switch_failures"):
+    for name in ("breakdowns", "departure_delays", "failures", "switch_failures"):
         railways.rules[name]["odds"] = 0
     trains, workspace = railways.trains[0], workspace_for(railways, keeps_events=True)
     trains["dispatch"], trains["order"] = Dispatch.NONE, Order.NONE

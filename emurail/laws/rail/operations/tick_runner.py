@@ -10,7 +10,13 @@ from emurail.laws.jit import specialized
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.display.announcer import Announcer, TickEvent
 from emurail.laws.rail.kernel.array_bundles import Railways, Workspace
-from emurail.laws.rail.kernel.faults import break_train, can_break_at_random, draw_breakdowns, repair_train
+from emurail.laws.rail.kernel.faults import (
+    break_train,
+    can_be_delayed,
+    can_break_at_random,
+    draw_breakdowns,
+    repair_train,
+)
 from emurail.laws.rail.kernel.records import NOWHERE, Order, TrainEvent, TrainState
 from emurail.laws.rail.kernel.reversing import Reversal, try_to_reverse
 from emurail.laws.rail.kernel.tick import apply_orders, tick_railway
@@ -57,7 +63,7 @@ class TickRunner:
     def begin(self) -> None:
         """Queue the recurring actions, and any repairs and turnarounds that are missing from the queue."""
         self.world.schedule(Action("move-trains"))
-        if self.railway.settings.breakdowns.rate:
+        if self.railway.settings.breakdowns.rate or self.railway.settings.departure_delays.rate:
             self.draw(Action("draw-breakdowns"))
         if self.railway.settings.repeat:
             self.world.schedule(Action("patrol"), PATROL - self.world.tick % PATROL)
@@ -187,14 +193,12 @@ class TickRunner:
             self.world.schedule(Action("turn-round", on=train.id))
 
     def draw(self, action: Action) -> None:
-        """Queue the random breakdowns of the next `DRAWN_AHEAD` ticks, and this action again after them."""
-        durations = np.empty((DRAWN_AHEAD, len(self._ids)), np.int64)
+        """Queue the random breakdowns and delays of the next `DRAWN_AHEAD` ticks, and this action again after them."""
+        durations = np.empty((2, DRAWN_AHEAD, len(self._ids)), np.int64)
         draw_breakdowns(breakdown_key(self.world.seed), self._ids, self.world.tick + 1, self.railway.rules, durations)
-        for row, handle in np.argwhere(durations).tolist():
-            breakdown = Action(
-                "random-breakdown", on=self.railway.fleet[handle].id, duration=int(durations[row, handle])
-            )
-            self.world.schedule(breakdown, row + 1)
+        for kind, row, handle in np.argwhere(durations).tolist():
+            verb, train = ("random-breakdown", "departure-delay")[kind], self.railway.fleet[handle]
+            self.world.schedule(Action(verb, on=train.id, duration=int(durations[kind, row, handle])), row + 1)
         self.world.schedule(action, DRAWN_AHEAD)
 
     def break_down(self, action: Action) -> None:
@@ -208,6 +212,11 @@ class TickRunner:
             self.announcer.breakdown(train, duration)
             if not train.has_arrived:
                 self.world.happen("breakdown", train, ticks=duration)
+
+    def delay_departure(self, action: Action) -> None:
+        railway = self.railway
+        if can_be_delayed(railway.trains, self.world.part(action.on, Train).handle, railway.legs, railway.calls):
+            self.break_down(action)
 
     def repair(self, action: Action) -> None:
         train = self.world.part(action.on, Train)
