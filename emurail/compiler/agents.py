@@ -63,7 +63,7 @@ class AgentCode:
         """Encode the senses. An agent that has been destroyed keeps its last features."""
         with self._code.when(self._is_present(agent)):
             self._sense(agent)
-            self._code.do(Op.OBSERVE, self._encodings, index)
+            self._code.emit_effect(Op.OBSERVE, self._encodings, index)
 
     def _sense(self, agent: Register) -> None:
         if self.is_shared:
@@ -112,8 +112,8 @@ class AgentCode:
                     if offer.leads:
                         offer.choose(actor, [code.constant(said)])
                     else:
-                        offer.read(actor, said)
-            code.do(Op.JUMP_TO, self._return_address)
+                        commands.read(actor, offer, said)
+            code.emit_effect(Op.JUMP_TO, self._return_address)
         return start
 
     def _has_line(self, offer: Offer, offered: Register, slot: Slot) -> Register:
@@ -136,7 +136,7 @@ class AgentCode:
 
     def mask(self, agent: Register, index: int) -> None:
         self._code.call((self, "mask"), self._build_mask, agent)
-        self._code.do(Op.WRITE_MASK, self._masks, index)
+        self._code.emit_effect(Op.WRITE_MASK, self._masks, index)
 
     def _build_mask(self, agent: Register) -> None:
         offered, is_present = self._offered(agent), self._is_present(agent)
@@ -151,11 +151,11 @@ class AgentCode:
     def describe(self, agent: Register, index: int) -> None:
         """Report whether an agent is in the world and, if it is, its senses and a value for each of `listings`."""
         code, is_present = self._code, self._is_present(agent)
-        code.do(Op.REPORT, code.counted_table([code.truth(is_present)]), index == 0)
+        code.emit_effect(Op.REPORT, code.counted_table([code.truth(is_present)]), index == 0)
         with code.when(is_present):
             self._sense(agent)
             code.call((self, "describe"), self._build_description, agent)
-            code.do(Op.REPORT, self._description)
+            code.emit_effect(Op.REPORT, self._description)
 
     def _build_description(self, agent: Register) -> None:
         code, offered = self._code, self._offered(agent)

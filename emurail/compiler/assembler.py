@@ -115,14 +115,14 @@ class Assembler:
     def emit(self, op: int, a: Word = 0, b: Word = 0, c: Word = 0, target: Register | None = None) -> Register:
         """Add an instruction, and return the register of its result. By default that is a new one."""
         target = self.register() if target is None else target
-        self.add(op, target, a, b, c)
+        self.append(op, target, a, b, c)
         return target
 
-    def do(self, op: int, a: Word = 0, b: Word = 0, c: Word = 0) -> None:
+    def emit_effect(self, op: int, a: Word = 0, b: Word = 0, c: Word = 0) -> None:
         """Add an instruction that has no result."""
-        self.add(op, Program.DISCARD, a, b, c)
+        self.append(op, Program.DISCARD, a, b, c)
 
-    def add(self, op: int | None, *operands: Word) -> Instruction:
+    def append(self, op: int | None, *operands: Word) -> Instruction:
         instruction = Instruction(op, operands, self.spot)
         self._block.append(instruction)
         return instruction
@@ -132,7 +132,7 @@ class Assembler:
 
     def assume(self, condition: Register) -> None:
         """Give the episode up to the interpreter unless a condition holds."""
-        self.do(Op.ASSUME, condition)
+        self.emit_effect(Op.ASSUME, condition)
 
     def spend(self, steps: int) -> None:
         """Note that the interpreter charges at most so many steps here.
@@ -204,7 +204,7 @@ class Assembler:
         top, (outer_cost, self.cost) = Label(), (self.cost, self.register(1))
         with self.section() as end:
             self.mark(top)
-            self.do(Op.SPEND, self.cost)
+            self.emit_effect(Op.SPEND, self.cost)
             yield end
             self.jump(top)
         self.cost = outer_cost
@@ -225,7 +225,7 @@ class Assembler:
             parameters = [self.register() for _ in arguments]
             with self.block(start, cost):
                 result = build(*parameters)
-                self.do(Op.JUMP_TO, back)
+                self.emit_effect(Op.JUMP_TO, back)
             steps = self.words[cost]
             assert isinstance(steps, int)
             self._routines[key] = Routine(start, parameters, self.none if result is None else result, back, steps)
@@ -251,16 +251,15 @@ class Assembler:
 
     def both(self, first: Register, *others: Code) -> Register:
         """As Python's `and`."""
-        return self._short_circuit(self.jump_unless, first, others)
+        return self._short_circuit(first, others, stops_on=False)
 
     def either(self, first: Register, *others: Code) -> Register:
         """As Python's `or`."""
-        return self._short_circuit(self.jump_if, first, others)
+        return self._short_circuit(first, others, stops_on=True)
 
-    def _short_circuit(
-        self, leave: Callable[[Register, Label], None], first: Register, others: Sequence[Code]
-    ) -> Register:
-        if (known := self.known(first)) and len(others) == 1 and bool(known.value) == (leave == self.jump_unless):
+    def _short_circuit(self, first: Register, others: Sequence[Code], stops_on: bool) -> Register:
+        leave = self.jump_if if stops_on else self.jump_unless
+        if (known := self.known(first)) and len(others) == 1 and bool(known.value) != stops_on:
             return others[0]()
         result = self.copy(first)
         with self.section() as end:

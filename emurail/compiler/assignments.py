@@ -96,7 +96,7 @@ class _Layers(NamedTuple):
 def _layers(context: Context, name: str) -> _Layers:
     kinds, own = context.survey.kinds_with_changes(name), context.columns.own
     kinds = [kind for kind in kinds if kind != Kind.GRID_EXIT]
-    return _Layers(*(own(f"{field} of {name}", kinds, lambda _: (), changes=True) for field in _Layers._fields))
+    return _Layers(*(own(("temporary", field, name), kinds, lambda _: (), changes=True) for field in _Layers._fields))
 
 
 def temporarily(entry: Entry, frame: Frame) -> None:
@@ -104,7 +104,7 @@ def temporarily(entry: Entry, frame: Frame) -> None:
     ticks = whole(code, couple(entry, "FOR", frame), 1, LONGEST_DELAY)
     for root in (item.value.root for item in entry.all("SET")):
         name = root.operands[0].word
-        undo = partial(context.schedule, delay=ticks, named=2, phase=Phase.RESTORE)
+        undo = partial(context.schedule, delay=ticks, part_fields=2, phase=Phase.RESTORE)
         with _changes(root, frame, needs_before=True) as (part, before, after), code.section() as done:
             if root.word != "=":
                 with code.when(code.is_kind(after, Kind.NUMBER)):

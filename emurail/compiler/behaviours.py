@@ -1,11 +1,11 @@
 """Compiling BEHAVIOUR definitions. `emurail.laws.written.behaviour_controller` is the specification."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 
 from emurail.compiler.assembler import CannotCompile, Register
 from emurail.compiler.assignments import assign
-from emurail.compiler.columns import ELEMENTS
+from emurail.compiler.columns import ELEMENTS, Column
 from emurail.compiler.context import Context, Variables
 from emurail.compiler.expressions import couple
 from emurail.compiler.kernel.layout import Op
@@ -44,11 +44,16 @@ def compile_behaviours(context: Context) -> None:
                 code.jump(done)
 
 
+def _known_score(context: Context) -> Column:
+    """An element's score when its behaviour was last asked, or none before that."""
+    return context.columns.own("known score", ELEMENTS, lambda _: None, changes=True)
+
+
 def _note_first_score(context: Context, element: Register, entries: list[Entry]) -> None:
     """The first `reward` counts from the score that an element has when its controller begins."""
     code, columns = context.code, context.columns
     if any("reward" in names_in(entry) for entry in entries):
-        known_score = columns.own("known score", ELEMENTS, lambda _: None, changes=True)
+        known_score = _known_score(context)
         with code.when(code.is_same(columns.get(element, known_score), code.none)):
             columns.set(element, known_score, columns.get(element, "score"))
 
@@ -67,8 +72,11 @@ def _decide(context: Context, entry: Entry, element: Register) -> None:
         except ControllerError:
             raise CannotCompile(f"the PARAMETERS of {each.title}") from None
 
+    def first_value(name: str, each: Element) -> Value:
+        return first_memory(each).get(name)
+
     memory = {
-        name: columns.own(f"{name} of {entry.label}", ELEMENTS, lambda it, name=name: first_memory(it).get(name), True)  # type: ignore[misc]
+        name: columns.own(("memory", entry.label, name), ELEMENTS, partial(first_value, name), changes=True)
         for name in behaviour.memory
     }
     variables = _percept(context, entry, element) | {name: columns.get(element, each) for name, each in memory.items()}
@@ -91,7 +99,7 @@ def _decide(context: Context, entry: Entry, element: Register) -> None:
 
 
 def _percept(context: Context, entry: Entry, element: Register) -> Variables:
-    """What a behaviour is told. Every written sense is worked out, as one that it does not use could still fail."""
+    """What a behaviour is told. Its elements' written senses are all worked out, as an unused one could still fail."""
     code, columns, used = context.code, context.columns, names_in(entry)
     if "heard" in used:
         raise CannotCompile("the texts in heard", entry.spot)
@@ -108,7 +116,7 @@ def _percept(context: Context, entry: Entry, element: Register) -> Variables:
     if not used.isdisjoint(("score", "reward")):
         percept["score"] = columns.get(element, "score")
     if "reward" in used:
-        known_score = columns.own("known score", ELEMENTS, lambda _: None, changes=True)
+        known_score = _known_score(context)
         percept["reward"] = code.emit(Op.SUBTRACT, percept["score"], columns.get(element, known_score))
         columns.set(element, known_score, percept["score"])
     return percept

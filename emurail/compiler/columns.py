@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from emurail.compiler.assembler import Assembler, CannotCompile, Constant, Register, Word
 from emurail.compiler.kernel.layout import (
-    KINDS,
+    KIND_COUNT,
     LARGEST_EXACT,
     STORAGE_BITS,
     UNKNOWN,
@@ -39,6 +39,7 @@ CLASSES: dict[int, type[Part]] = {
 KIND_OF = {each: kind for kind, each in CLASSES.items()}
 PLACES = (Kind.ROOM, Kind.SQUARE, Kind.ELEMENT)
 ELEMENTS = (Kind.ELEMENT,)
+TOO_LARGE = "a number of 2^53 or more"
 NO_VALUE = object()  # The value of a column for a part that the interpreter has to be asked about.
 
 Getter = Callable[[Any], Value]
@@ -162,7 +163,7 @@ class Columns:
             return kind in (Kind.ROOM, Kind.ELEMENT)
         return name in ("hidden", "fixed")
 
-    def own(self, key: str, kinds: Collection[int], get: Getter, changes: bool = False) -> Column:
+    def own(self, key: Hashable, kinds: Collection[int], get: Getter, changes: bool = False) -> Column:
         """A column that only the compiler's own code uses. `get` gives a part's first value."""
         if (key,) not in self._columns:
             changing = kinds if changes else ()
@@ -210,7 +211,7 @@ class Columns:
         return Column(self._table(places), writes, is_fixed, longest)
 
     def _table(self, places: dict[int, tuple[int, int]]) -> int:
-        words = (places.get(kind, (Storage.MISSING, 0)) for kind in range(KINDS))
+        words = (places.get(kind, (Storage.MISSING, 0)) for kind in range(KIND_COUNT))
         return self.code.table(offset << STORAGE_BITS | storage for storage, offset in words)
 
     def get(self, owner: Register, column: str | Column, takes_lists: bool = True) -> Register:
@@ -221,9 +222,9 @@ class Columns:
 
     def set(self, owner: Register, column: str | Column, value: Register) -> None:
         column = self.named(column) if isinstance(column, str) else column
-        self.code.do(Op.SET, owner, column.writes, value)
+        self.code.emit_effect(Op.SET, owner, column.writes, value)
 
-    def of_place(self, place: Register, key: str, get: Callable[[Locus], Value]) -> Register:
+    def of_place(self, place: Register, key: Hashable, get: Callable[[Locus], Value]) -> Register:
         """Read a fixed fact about a place. It is none for none, and anything else needs the interpreter."""
 
         def of_part(part: Part) -> Value:

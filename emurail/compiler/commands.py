@@ -1,6 +1,7 @@
 """Compiling what elements are told to do: the commands that are open to them, and the reading of a line by DO."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from emurail.compiler import skills
@@ -95,8 +96,9 @@ class Commands:
         count = code.emit(Op.DIVIDE, code.count(options), code.constant(len(offer.leads)))
         return code.emit(Op.RANGE, code.constant(0), code.emit(Op.SUBTRACT, count, code.constant(1)))
 
+    @contextmanager
     def _each_option(self, element: Register, offer: Offer) -> Iterator[tuple[list[Register], Register]]:
-        """Yield within the code that runs for each option that is listed, with its values and its whole line."""
+        """Run a `with` block's code for each option that is listed, and give its values and its whole line."""
         context, code = self._context, self._code
         options = self.offered(element, offer)
         with code.when(options), code.each(self._indices(options, offer)) as index:
@@ -115,7 +117,7 @@ class Commands:
         lines = code.copy(code.constant(()))
         for offer in self.listed():
             if offer.leads:
-                for _, line in self._each_option(element, offer):
+                with self._each_option(element, offer) as (_, line):
                     code.emit(Op.ADD, lines, line, target=lines)
             else:
                 with code.when(self.offered(element, offer)):
@@ -154,13 +156,14 @@ class Commands:
         with code.section() as done:
             if offer and not offer.command.secondary:
                 with code.when(self.can(element, offer)):
-                    self._read(element, offer, rest)
+                    self.read(element, offer, rest)
                     code.jump(done)
             self._read_exit_name(element, line, done)
             self._read_bare_word(element, line, done)
             code.assume(code.false)
 
-    def _read(self, element: Register, offer: Offer, said: str) -> None:
+    def read(self, element: Register, offer: Offer, said: str) -> None:
+        """Queue what some words after a verb ask for. If they cannot be read in advance, give up."""
         if offer.can_read(said):
             offer.read(element, said)
         else:
@@ -176,7 +179,7 @@ class Commands:
                 if isinstance(go, Go):
                     go.choose(element, [code.constant(name)])
                 else:
-                    self._read(element, go, name)
+                    self.read(element, go, name)
                 code.jump(done)
 
     def _read_bare_word(self, element: Register, line: str, done: Label) -> None:
@@ -188,14 +191,14 @@ class Commands:
             with code.section() as other:
                 for which, is_able in enumerate(are_able):
                     (code.jump_unless if which == index else code.jump_if)(is_able, other)
-                self._read(element, offer, word)
+                self.read(element, offer, word)
                 code.jump(done)
 
     def _build_obey(self, element: Register, line: Register) -> None:
         """Read a line that is worked out as the world runs. It has to be a likely one, or one that is listed now."""
         code, unlikely = self._code, Label()
         handlers = {each: Label() for each in self._likely_lines()}
-        code.do(Op.JUMP_TO, code.emit(Op.LOOK_UP, line, code.lookup_table(handlers), code.register(unlikely)))
+        code.emit_effect(Op.JUMP_TO, code.emit(Op.LOOK_UP, line, code.lookup_table(handlers), code.register(unlikely)))
         with code.section() as done:
             for each, handler in handlers.items():
                 code.mark(handler)
@@ -209,11 +212,10 @@ class Commands:
     def _choose_listed(self, element: Register, offer: Offer, line: Register, done: Label) -> None:
         """If a line is that of an option, choose that. It must not be that of another with different values."""
         code, chosen = self._code, self._code.copy(self._code.none)
-        for values, own_line in self._each_option(element, offer):
-            with code.when(code.emit(Op.EQUAL, own_line, line)):
-                option = code.list_of(*values)
-                code.assume(code.either(code.negation(chosen), partial(code.emit, Op.EQUAL, chosen, option)))
-                code.copy(option, chosen)
+        with self._each_option(element, offer) as (values, own_line), code.when(code.emit(Op.EQUAL, own_line, line)):
+            option = code.list_of(*values)
+            code.assume(code.either(code.negation(chosen), partial(code.emit, Op.EQUAL, chosen, option)))
+            code.copy(option, chosen)
         with code.when(chosen):
             offer.choose(element, offer.option_at(chosen, code.constant(0)))
             code.jump(done)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from emurail.compiler.assembler import Assembler, CannotCompile, Instruction, Label, Register
 from emurail.compiler.columns import Columns
-from emurail.compiler.kernel.layout import MOST_FIELDS, Form, Generator, Kind, Op, Program, Record, State
+from emurail.compiler.kernel.layout import MOST_FIELDS, ActionKind, Generator, Kind, Op, Program, Record, State
 from emurail.compiler.survey import Survey
 from emurail.language.diagnostics import SourceLocation
 from emurail.language.schema import Entry
@@ -20,6 +20,8 @@ from emurail.world.world import World
 if TYPE_CHECKING:
     from emurail.compiler.commands import Commands
     from emurail.compiler.reactions import Reactions
+
+MOST_FOLDING_STEPS = 500_000
 
 Variables = dict[str, Register]
 
@@ -40,11 +42,12 @@ class Group:
 
 
 class Context:
-    """A world that is being compiled. It has not been set up, and is not changed.
+    """The state that all the code of one program shares. Its world has not been set up.
 
     Attributes:
         after_actions: Where the code goes on when all of a tick's actions have been carried out.
         most_fields: How many fields the largest queued action has.
+        folding_steps: How many steps the interpreter may still spend on expressions whose values never change.
         uses_ways: Whether the program has `Op.BEYOND`.
     """
 
@@ -59,7 +62,8 @@ class Context:
         self.after_actions = Label()
         self.most_fields = 1
         self.uses_ways = False
-        self._forms: dict[Hashable, int] = {}
+        self.folding_steps = MOST_FOLDING_STEPS
+        self._action_kinds: dict[Hashable, int] = {}
         self._uncompiled: list[tuple[int, Callable[..., object], SourceLocation | None]] = []
 
     def definitions(self, name: str) -> list[Entry]:
@@ -116,7 +120,7 @@ class Context:
         build: Callable[..., object],
         fields: Sequence[Register],
         delay: Register | None = None,
-        named: int = 0,
+        part_fields: int = 0,
         phase: Phase = Phase.ACT,
     ) -> None:
         """Queue an action, by default for the next tick.
@@ -126,35 +130,37 @@ class Context:
             build: Compiles what that kind does, from the registers of its fields. It is called once, and later.
             fields: The values that are kept with it.
             delay: After how many ticks it runs.
-            named: As `Form.NAMED`.
+            part_fields: As `ActionKind.PART_FIELDS`.
             phase: When in that tick it runs.
         """
         code = self.code
-        if key not in self._forms:
+        if key not in self._action_kinds:
             if len(fields) > MOST_FIELDS:
                 raise CannotCompile(f"a delayed rule with over {MOST_FIELDS} variables", code.spot)
             self.most_fields = max(self.most_fields, len(fields))
-            self._forms[key] = code.table([Label(), 0, int(phase), named, len(fields)])
-            self._uncompiled.append((self._forms[key], build, code.spot))
-        code.do(Op.SCHEDULE, code.constant(1) if delay is None else delay, self._forms[key], code.table(fields))
+            self._action_kinds[key] = code.table([Label(), 0, int(phase), part_fields, len(fields)])
+            self._uncompiled.append((self._action_kinds[key], build, code.spot))
+        code.emit_effect(
+            Op.SCHEDULE, code.constant(1) if delay is None else delay, self._action_kinds[key], code.table(fields)
+        )
 
     def compile_scheduled(self) -> None:
         """Compile every kind of action that has been scheduled, and those that these schedule in turn."""
         code = self.code
         while self._uncompiled:
-            form, build, code.spot = self._uncompiled.pop()
-            start, length = code.words[form + Form.CODE], code.words[form + Form.LENGTH]
+            kind, build, code.spot = self._uncompiled.pop()
+            start, length = code.words[kind + ActionKind.CODE], code.words[kind + ActionKind.LENGTH]
             assert isinstance(start, Label) and isinstance(length, int)
-            with code.block(start, form + Form.COST):
+            with code.block(start, kind + ActionKind.COST):
                 build(*range(Program.FIELDS, Program.FIELDS + length))
-                code.do(Op.NEXT_ACTION, c=self.after_actions)
+                code.emit_effect(Op.NEXT_ACTION, c=self.after_actions)
 
     def frame(
         self, rule: str, variables: Mapping[str, Register], refused: Label | None = None, is_query: bool = False
     ) -> "Frame":
         """Begin a run of a rule. `rule` is its name in errors, which also keys its random numbers."""
         generator = self.code.table([0] * Generator.END)
-        reset = self.code.add(None, generator + Generator.DRAWN, self.code.constant(0), 0, 0)
+        reset = self.code.append(None, generator + Generator.DRAWN, self.code.constant(0), 0, 0)
         actor = variables.get("actor", self.code.none)
         return Frame(self, dict(variables), refused, _Chance(rule, is_query, actor, generator, reset))
 
@@ -196,7 +202,7 @@ class Frame:
     def rule(self) -> str:
         return self._chance.rule
 
-    def within(self, **variables: Register) -> "Frame":
+    def within(self, /, **variables: Register) -> "Frame":
         """The frame of a nested block. Variables that are declared in it end with the block."""
         return replace(self, variables=self.variables | variables)
 

@@ -100,7 +100,7 @@ def _move(entry: Entry, frame: Frame) -> None:
         place = couple(entry, "TO", frame)
         position = _position(entry, place, frame)
         frame.require(code.emit(Op.FITS, thing, place))
-        code.do(Op.MOVE, thing, place, position)
+        code.emit_effect(Op.MOVE, thing, place, position)
         if origin is not None:
             with code.when(code.differ(origin, place)):
                 reactions.happen("entering", thing, origin=origin)
@@ -122,19 +122,19 @@ def _create(entry: Entry, frame: Frame) -> None:
     position = _position(entry, place, frame)
     frame.require(code.emit(Op.FITS, model, place))
     made = code.emit(Op.CREATE, model, place)
-    code.do(Op.MOVE, made, place, position)
+    code.emit_effect(Op.MOVE, made, place, position)
     frame.variables[entry.label] = code.copy(made, frame.variables.get(entry.label) if entry.label else None)
 
 
 def _destroy(entry: Entry, frame: Frame) -> None:
     with _subjects(entry, "DESTROY", frame) as thing:
-        frame.code.do(Op.DESTROY, thing)
+        frame.code.emit_effect(Op.DESTROY, thing)
 
 
 def _reward(entry: Entry, frame: Frame) -> None:
     gain = number(frame.code, couple(entry, "AMOUNT", frame))
     with _subjects(entry, "WHO", frame) as winner:
-        frame.code.do(Op.REWARD, winner, gain)
+        frame.code.emit_effect(Op.REWARD, winner, gain)
 
 
 def _change_skills(entry: Entry, frame: Frame) -> None:
@@ -153,7 +153,7 @@ def _end(entry: Entry, frame: Frame) -> None:
     code = frame.code
     with code.unless(code.emit(Op.READ_STATE, State.HAS_OUTCOME)):
         discard_couple(entry, "END", frame)
-        code.do(Op.WRITE_STATE, code.true, State.HAS_OUTCOME)
+        code.emit_effect(Op.WRITE_STATE, code.true, State.HAS_OUTCOME)
 
 
 def _do(entry: Entry, frame: Frame) -> None:

@@ -7,8 +7,9 @@ from emurail.compiler.assembler import Register
 from emurail.compiler.columns import PLACES
 from emurail.compiler.context import Context, Frame
 from emurail.compiler.expressions import couple, discard_couple
-from emurail.compiler.functions import rooms_within, whole
+from emurail.compiler.functions import whole
 from emurail.compiler.kernel.layout import Kind, Op, State
+from emurail.compiler.places import container_of, exits_of, rooms_within
 from emurail.compiler.texts import in_words, sentence
 from emurail.language.schema import Entry
 from emurail.laws.written.effect_compiler import FARTHEST
@@ -43,7 +44,10 @@ def _text(entry: Entry, name: str, frame: Frame) -> Register:
 
 
 def _reached(entry: Entry, frame: Frame, origin: Register) -> Iterator[tuple[Register, Register]]:
-    """Yield within the code that runs for each list of elements in range, with whether they are at the origin."""
+    """Yield the register of each list of elements in range, and whether they are at the origin.
+
+    The body of the caller's loop is compiled once for a zone and once for a place, within the code for each.
+    """
     context, code, columns = frame.context, frame.code, frame.columns
     with code.section() as done:
         code.jump_if(code.is_same(origin, code.none), done)
@@ -59,20 +63,12 @@ def _reached(entry: Entry, frame: Frame, origin: Register) -> Iterator[tuple[Reg
                 yield columns.get(place, "contents"), code.is_same(place, start)
         else:  # It makes no difference where the event gets to, but for the budget.
             stays = reach == code.constant(0) and CONTAINERS not in entry.get("THROUGH", ())
-            code.do(Op.SPEND, code.register(1 if stays else sum(1 for _ in columns.loci())), True)
+            code.emit_effect(Op.SPEND, code.register(1 if stays else sum(1 for _ in columns.loci())), True)
 
 
 def _is_place(context: Context, part: Register) -> Register:
     columns = context.columns
     return columns.get(part, columns.own("is place", PLACES, lambda part: bool(getattr(part, "inside", part))))
-
-
-def _outside(context: Context, place: Register) -> Register:
-    """The element that a place lies within, or none."""
-    code = context.code
-    return code.choose(
-        code.is_kind(place, Kind.ELEMENT), lambda: place, lambda: context.columns.get(place, "container")
-    )
 
 
 def _in_zone(context: Context, zone: Register) -> Register:
@@ -85,7 +81,7 @@ def _in_zone(context: Context, zone: Register) -> Register:
     def is_in_zone(element: Register) -> Register:
         place = get(element, "location")
         with code.repeatedly() as outermost:
-            code.jump_unless(further := get(_outside(context, place), "location"), outermost)
+            code.jump_unless(further := get(container_of(context, place), "location"), outermost)
             code.copy(further, place)
         return code.both(place, lambda: code.is_same(zone_number(place), zone_number(zone)))
 
@@ -105,7 +101,7 @@ def _spread(entry: Entry, frame: Frame, start: Register, reach: Register) -> Ite
         locus_id = get(place, "id")
         with code.when(code.is_kind(place, Kind.ELEMENT)):
             code.emit(Op.ADD, locus_id, code.constant(INSIDE * NUMBERS), target=locus_id)
-        code.do(Op.PUSH_PLACE, place, its_distance, locus_id)
+        code.emit_effect(Op.PUSH_PLACE, place, its_distance, locus_id)
 
     def cross(barrier: Register, beyond: Register, its_distance: Register) -> None:
         with code.when(beyond), code.when(code.differ(get(beyond, visited_by), this_event)):
@@ -134,11 +130,5 @@ def _spread(entry: Entry, frame: Frame, start: Register, reach: Register) -> Ite
                     cross(element, element, distance)
                 with code.each(rooms_within(context, element)) as room:
                     cross(element, room, distance)
-            container = _outside(context, place)
+            container = container_of(context, place)
             cross(container, get(container, "location"), distance)
-
-
-def exits_of(context: Context, place: Register) -> Register:
-    """The exits of a place, which may be a container. For none, none."""
-    context.columns.has_grid_exits = True
-    return context.columns.of_place(place, "exits", lambda locus: tuple(locus.exits))

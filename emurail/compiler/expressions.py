@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 
 from emurail.compiler.assembler import Assembler, CannotCompile, Constant, Register
-from emurail.compiler.columns import can_encode
+from emurail.compiler.columns import TOO_LARGE, can_encode
 from emurail.compiler.context import Frame
 from emurail.compiler.functions import FUNCTIONS, GIVE_NO_PARTS, GIVE_ONE_VALUE, UNCHANGING
 from emurail.compiler.kernel.layout import Op
@@ -20,7 +20,7 @@ _ARITHMETIC = {"+": Op.ADD, "-": Op.SUBTRACT, "*": Op.MULTIPLY, "/": Op.DIVIDE, 
 def evaluate(node: Node, frame: Frame) -> Register:
     """Compile an expression, and return the register of its value. That must not be written to."""
     frame.code.spot = node.spot
-    if constant := _folded(node, frame):
+    if constant := _constant_value(node, frame):
         return frame.code.constant(constant.value)
     return _COMPILERS[node.kind](node, frame)
 
@@ -77,22 +77,26 @@ def has_no_parts(node: Node) -> bool:
     return node.kind in ("constant", "time", "text", "deny") or (node.kind == "call" and node.word in GIVE_NO_PARTS)
 
 
-def _folded(node: Node, frame: Frame) -> Constant | None:
+def _constant_value(node: Node, frame: Frame) -> Constant | None:
     """The value of an expression that never changes, as the interpreter works it out. None for any other."""
     if node.kind == "constant" or not _is_unchanging(node, frame, ()):
         return None
-    scope = frame.context.laws.context.scope(frame.rule, node.spot)
+    context = frame.context
+    scope = context.laws.context.scope(frame.rule, node.spot)
     run = scope.budget.query_frame({})
+    allowed = run.account.left = min(run.account.left, context.folding_steps)
     try:
         value = expression_compiler.compile_node(node, scope)(run)
     except EvaluationError:
         return None
-    frame.code.spend(run.budget.limit - run.account.left)
+    finally:
+        context.folding_steps -= min(allowed, allowed - run.account.left)
+    frame.code.spend(allowed - run.account.left)
     return Constant(value) if can_encode(value) else None
 
 
 def _is_unchanging(node: Node, frame: Frame, bound: Collection[str]) -> bool:
-    """`bound` has `it` within a `where` that is itself being tested."""
+    """Whether an expression has the same value in every state. `bound` has `it` within a `where` that is tested."""
     if node.kind == "name" and (node.word in bound or node.word in frame.variables or node.word == "tick"):
         return node.word in bound
     if _is_mention(node, frame):
@@ -120,8 +124,8 @@ def _mentioned(node: Node, frame: Frame) -> Part | None:
 
 
 def _constant(node: Node, frame: Frame) -> Register:
-    if node.kind != "constant" or not can_encode(node.word):
-        raise CannotCompile("a number of 2^53 or more", node.spot)
+    if not can_encode(node.word):
+        raise CannotCompile(TOO_LARGE, node.spot)
     return frame.code.constant(node.word)
 
 
@@ -189,9 +193,9 @@ def _logical(node: Node, frame: Frame) -> Register:
     return combine(evaluate(left, frame), lambda: evaluate(right, frame))
 
 
+# A time is missing, as `_constant_value` works every one out.
 _COMPILERS: dict[str, Callable[[Node, Frame], Register]] = {
     "constant": _constant,
-    "time": _constant,
     "name": _name,
     "attribute": _attribute,
     "text": _text,

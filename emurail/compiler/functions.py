@@ -10,6 +10,7 @@ from emurail.compiler.assembler import Assembler, CannotCompile, Constant, Regis
 from emurail.compiler.columns import PLACES
 from emurail.compiler.context import Context, Frame, Group
 from emurail.compiler.kernel.layout import LARGEST_EXACT, Kind, Op
+from emurail.compiler.places import neighbours, rooms_within
 from emurail.compiler.texts import item_in_words
 from emurail.laws.written import builtin_functions, values
 from emurail.laws.written.room_grids import Grid
@@ -39,12 +40,14 @@ def function(compile_call: Callable[..., Register]) -> Callable[..., Register]:
 
 
 def whole(code: Assembler, value: Register, least: int = 1 - LARGEST_EXACT, most: int = LARGEST_EXACT - 1) -> Register:
+    """A value as a whole number. The machine gives up if it is none within the bounds."""
     if (known := code.known(value)) and type(known.value) is int and least <= known.value <= most:
         return value
     return code.emit(Op.WHOLE, value, code.constant(least), code.constant(most))
 
 
 def number(code: Assembler, value: Register) -> Register:
+    """A value as a number. Multiplying by 1 converts none and truths, and gives up on anything else."""
     if (known := code.known(value)) and type(known.value) in (int, float):
         return value
     return code.emit(Op.MULTIPLY, value, code.constant(1))
@@ -99,6 +102,7 @@ def _all_items(code: Assembler, given: tuple[Register, ...]) -> Register:
 
 
 def total(code: Assembler, numbers: Register) -> Register:
+    """The sum of a list."""
     so_far = code.copy(code.constant(0))
     with code.each(numbers) as item:
         code.emit(Op.ADD, so_far, number(code, item), target=so_far)
@@ -110,18 +114,18 @@ def _sum(frame: Frame, *given: Register) -> Register:
     return total(frame.code, _all_items(frame.code, given))
 
 
-def _extreme(sign: int, frame: Frame, *given: Register) -> Register:
+def _extreme(frame: Frame, *given: Register, is_max: bool) -> Register:
     code = frame.code
     best = code.copy(code.none)
     with code.each(_all_items(code, given)) as item:
         amount = number(code, item)
-        is_better = partial(code.emit, Op.LESS, *(best, amount)[::sign])
+        is_better = partial(code.emit, Op.LESS, *((best, amount) if is_max else (amount, best)))
         with code.when(code.either(code.is_same(best, code.none), is_better)):
             code.copy(amount, best)
     return best
 
 
-FUNCTIONS["min"], FUNCTIONS["max"] = partial(_extreme, -1), partial(_extreme, 1)
+FUNCTIONS["min"], FUNCTIONS["max"] = partial(_extreme, is_max=False), partial(_extreme, is_max=True)
 
 
 def _absolute(code: Assembler, n: Register) -> Register:
@@ -197,12 +201,6 @@ def _has(frame: Frame, place: Register, what: Register) -> Register:
     return frame.code.emit(Op.FIND, place, _wanted(frame.code, what), True)
 
 
-def rooms_within(context: Context, elements: Register) -> Register:
-    """The rooms that lie within an element, or within each of a list."""
-    columns = context.columns
-    return columns.get(elements, columns.own("rooms within", PLACES, lambda part: getattr(part, "rooms", ())))
-
-
 @function
 def _holds(frame: Frame, place: Register, what: Register) -> Register:
     code = frame.code
@@ -249,19 +247,6 @@ def _all(frame: Frame, template: Register) -> Register:
         lambda: _lower(frame, code.either(template, lambda: code.constant(""))),
     )
     return made_like(frame.context, name)
-
-
-def neighbours(context: Context, element: Register) -> Register:
-    """The other visible elements in the place of an element."""
-    code, get = context.code, context.columns.get
-
-    def build(element: Register) -> Register:
-        return code.where(
-            get(get(element, "location"), "contents"),
-            lambda it: code.both(code.differ(it, element), lambda: code.negation(get(it, "hidden"))),
-        )
-
-    return code.call("neighbours", build, element)
 
 
 @function
@@ -337,7 +322,7 @@ def _build_distance(frame: Frame, a: Register, b: Register) -> Register:
             with code.when(first), code.when(second):
                 code.copy(_steps_between(frame, grid, a, b), result)
                 code.jump(done)
-        code.do(Op.SPEND, code.register(frame.context.most_exits * sum(1 for _ in columns.loci())))
+        code.emit_effect(Op.SPEND, code.register(frame.context.most_exits * sum(1 for _ in columns.loci())))
         code.jump_unless(b, done)
         if columns.parts[Kind.EXIT]:
             code.copy(_ticks_between(frame, a, b), result)
@@ -352,9 +337,11 @@ def _steps_between(frame: Frame, grid: Grid, one: Register, other: Register) -> 
     for axis, size in (("row", grid.rows), ("column", grid.columns)):
         apart = _absolute(code, code.emit(Op.SUBTRACT, get(one, axis), get(other, axis)))
         steps.append(
-            _extreme(-1, frame, apart, code.emit(Op.SUBTRACT, code.constant(size), apart)) if grid.wraps else apart
+            _extreme(frame, apart, code.emit(Op.SUBTRACT, code.constant(size), apart), is_max=False)
+            if grid.wraps
+            else apart
         )
-    return code.emit(Op.ADD, *steps) if len(grid.directions) == 4 else _extreme(1, frame, *steps)
+    return code.emit(Op.ADD, *steps) if len(grid.directions) == 4 else _extreme(frame, *steps, is_max=True)
 
 
 def _ticks_between(frame: Frame, start: Register, goal: Register) -> Register:

@@ -5,7 +5,7 @@ from struct import pack, unpack
 from typing import Any
 
 from emurail.compiler.assembler import CannotCompile, Constant, Instruction, Label, Word
-from emurail.compiler.columns import KIND_OF, PLACES
+from emurail.compiler.columns import KIND_OF, PLACES, TOO_LARGE, can_encode
 from emurail.compiler.context import Context
 from emurail.compiler.kernel.layout import (
     DIRECTION_SPACING,
@@ -20,10 +20,10 @@ from emurail.compiler.kernel.layout import (
     NONE,
     TEXT_HASH_FACTOR,
     TEXT_HASH_MASK,
-    Entry,
     Fixed,
     Kind,
     Program,
+    QueueEntry,
     Record,
     State,
 )
@@ -122,6 +122,8 @@ class Linker:
             if value not in self._parts:
                 raise CannotCompile(f"a reference to the {value.noun} {value.title}")
             return self._parts[value]
+        if not can_encode(value):
+            raise CannotCompile(f"{TOO_LARGE}, {value}")
         return int(unpack("q", pack("d", value))[0])
 
     def _place_directions(self) -> None:
@@ -133,7 +135,8 @@ class Linker:
 
     def _index_texts(self) -> None:
         """Add the tables by which the machine finds a constant text from its characters, and its lower case."""
-        # `lower` and the names of exits and templates fold differently only where a text is in lower case already.
+        # `lower` always folds, but a name is folded only if it is not in lower case. Where the two differ, the text is
+        # left out, so that the machine gives up.
         foldable = [text for text in self._texts if not text.isascii() and (not text.islower() or folded(text) == text)]
         lower_case = {self._texts[text]: self._encoded(folded(text)) for text in foldable}
         self.memory[Program.FOLDED_NAMES] = self._append(self._sorted(lower_case))
@@ -219,19 +222,19 @@ class Linker:
         """Make the linked lists: each place's contents, and each group."""
         columns = self._columns
         for locus in columns.loci():
-            self._chain(self._record(values.place(locus) or locus) + Record.CONTENTS, Record.BEFORE, locus.elements)
+            self._link_all(self._record(values.place(locus) or locus) + Record.CONTENTS, Record.BEFORE, locus.elements)
         groups_of: dict[Element, list[int]] = {element: [] for element in columns.elements}
         for group in self._context.groups.values():
             self._image.append(0)
             head = self.memory[group.head] = len(self._image) - 1
             members = list(filter(group.includes, columns.elements))
-            self._chain(head, group.links, [each for each in members if not columns.is_model(each)])
+            self._link_all(head, group.links, [each for each in members if not columns.is_model(each)])
             for element in members:
                 groups_of[element] += head, group.links
         for element, words in groups_of.items():
             self.memory[self._fixed_records[element] + Fixed.GROUPS] = self._append([len(words) // 2, *words])
 
-    def _chain(self, head: int, links: int, elements: Iterable[Element]) -> None:
+    def _link_all(self, head: int, links: int, elements: Iterable[Element]) -> None:
         image = self._image
         for record in map(self._record, elements):
             if before := image[head]:
@@ -250,4 +253,4 @@ class Linker:
         memory[Program.ZONE_COUNTERS] = self._append(self._sorted(counters))
         memory[Program.IMAGE], memory[Program.IMAGE_SIZE] = self._append(image), len(image)
         memory[Program.ELEMENT_SIZE] = context.columns.record_size(Kind.ELEMENT)
-        memory[Program.ENTRY_SIZE] = Entry.FIELDS + context.most_fields
+        memory[Program.ENTRY_SIZE] = QueueEntry.FIELDS + context.most_fields

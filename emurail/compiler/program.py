@@ -36,12 +36,12 @@ class CompiledWorld(NamedTuple):
     Attributes:
         memory: The words of the program, without the heap.
         sources: The place in the world's files of each instruction that has one, by its address.
-        reports: By agent: how many senses `Task.DESCRIBE` reports for it, and how to read the values that follow.
+        reports: By agent: the senses that `Task.DESCRIBE` reports for it, and how to read the values that follow.
     """
 
     memory: list[int]
     sources: Mapping[int, str]
-    reports: Sequence[tuple[int, Sequence[Listing]]]
+    reports: Sequence[tuple[Sequence[str], Sequence[Listing]]]
 
 
 def compile_world(blueprint: Blueprint, agents: Mapping[int, AgentSpaces], metrics: Sequence[str]) -> CompiledWorld:
@@ -67,7 +67,7 @@ def compile_world(blueprint: Blueprint, agents: Mapping[int, AgentSpaces], metri
     linker.link()
     sources = {address: str(spot) for address, spot in linker.spots.items() if spot}
     reports = [
-        (len(spaces.forms), code.listings) for spaces, (_, code) in zip(agents.values(), tasks.agents, strict=True)
+        (list(spaces.forms), code.listings) for spaces, (_, code) in zip(agents.values(), tasks.agents, strict=True)
     ]
     return CompiledWorld(linker.memory, sources, reports)
 
@@ -135,17 +135,17 @@ class _Tasks:
         code.words[task] = start
         with code.block(start, code.register(0)):
             build()
-            code.do(Op.HALT, code.cost)
+            code.emit_effect(Op.HALT, code.cost)
 
     def _for_agents(self, emit: Callable[[AgentCode, Register, int], None]) -> None:
         for index, (agent, agent_code) in enumerate(self.agents):
             if index:
-                self._code.do(Op.RENEW, self._code.cost)
+                self._code.emit_effect(Op.RENEW, self._code.cost)
             emit(agent_code, agent, index)
 
     def _start(self) -> None:
         context, code = self._context, self._code
-        code.do(Op.BEGIN_EPISODE)
+        code.emit_effect(Op.BEGIN_EPISODE)
         self._queue_scheduled()
         for number, entry in enumerate(context.definitions("SETUP"), 1):
             compile_effects(effects_of(entry), context.frame(f"SETUP {number}" if number > 1 else "SETUP", {}))
@@ -154,7 +154,7 @@ class _Tasks:
         are_all_finished = code.emit(Op.READ_AGENTS, code.constant(self._elements))
         if context.world.tick:
             with code.when(code.either(are_all_finished, self._has_outcome)):
-                code.do(Op.WRITE_STATE, code.true, State.IS_OVER)
+                code.emit_effect(Op.WRITE_STATE, code.true, State.IS_OVER)
 
     def _queue_scheduled(self) -> None:
         """Queue what the world's SCHEDULE blocks do."""
@@ -172,10 +172,10 @@ class _Tasks:
     def _step(self) -> None:
         context, code = self._context, self._code
         with code.section() as is_over:
-            code.do(Op.BEGIN_STEP, c=is_over)
+            code.emit_effect(Op.BEGIN_STEP, c=is_over)
             self._for_agents(AgentCode.command)
             compile_behaviours(context)
-            code.do(Op.NEXT_ACTION, 1, c=context.after_actions)
+            code.emit_effect(Op.NEXT_ACTION, 1, c=context.after_actions)
             code.mark(context.after_actions)
             self._for_agents(AgentCode.observe)
         are_all_finished = code.emit(Op.READ_AGENTS, code.constant(self._elements))
@@ -185,7 +185,7 @@ class _Tasks:
                 for entry in context.definitions("METRIC")
             }
             for index, name in enumerate(self._metrics):  # Some may be those of the batch's other maps.
-                code.do(Op.WRITE_METRIC, values.get(name, code.none), index)
+                code.emit_effect(Op.WRITE_METRIC, values.get(name, code.none), index)
 
     def _has_outcome(self) -> Register:
         context, code = self._context, self._code

@@ -1,6 +1,7 @@
 """Compiling the commands that every world has. `emurail.laws.rooms` is the specification.
 
-A part is typed as its label or its identifier, and an exit as its name, so an option is always read as its own values.
+The interpreter reads an option back from its words: a part's label or identifier, or an exit's name. Here it is taken
+to stand for its own values, so a world in which such words are ambiguous is not compiled.
 """
 
 from collections import Counter
@@ -10,15 +11,16 @@ from functools import partial
 from emurail.compiler.assembler import CannotCompile, Label, Register
 from emurail.compiler.columns import ELEMENTS
 from emurail.compiler.context import Context
-from emurail.compiler.events import exits_of
-from emurail.compiler.functions import neighbours
 from emurail.compiler.kernel.layout import Kind, Op
 from emurail.compiler.offers import Offer
+from emurail.compiler.places import container_of, exits_of, neighbours
+from emurail.laws.drawing_helpers import COMPASS
+from emurail.laws.name_matching import Match, closeness
 from emurail.laws.rooms import doors
 from emurail.laws.rooms.movement import read_go
 from emurail.laws.written.values import Value
 from emurail.world.actions import Command, Refusal
-from emurail.world.parts import CLOSED, Element, Locus
+from emurail.world.parts import CLOSED, Element, Exit, Locus
 from emurail.world.perception import SIGHT, SOUND
 
 
@@ -64,6 +66,7 @@ class _RoomOffer(Offer):
 
     leads: tuple[str, ...] = ("",)
     names_exits: tuple[bool, ...] = (True,)
+    _end: Label  # The end of the action that is being compiled.
 
     def choose(self, element: Register, values: Sequence[Register]) -> None:
         labels = Counter(each.label for each in self.columns.elements if each.label)
@@ -73,33 +76,29 @@ class _RoomOffer(Offer):
 
     def _schedule(self, apply: Callable[..., None], *parts: Register, delay: Register | None = None) -> None:
         def build(*fields: Register) -> None:
-            with self.code.section() as self._refused:
+            with self.code.section() as self._end:
                 apply(*fields)
 
-        self.context.schedule((self.command.verb, apply.__name__), build, parts, delay, named=len(parts))
+        self.context.schedule((self.command.verb, apply.__name__), build, parts, delay, part_fields=len(parts))
 
     def apply(self, *fields: Register) -> None:
         raise NotImplementedError
 
-    _refused: Label
-
     def _require(self, condition: Register) -> None:
-        self.code.jump_unless(condition, self._refused)
+        self.code.jump_unless(condition, self._end)
 
     def _forbid(self, condition: Register) -> None:
-        self.code.jump_if(condition, self._refused)
+        self.code.jump_if(condition, self._end)
 
     def _location(self, element: Register) -> Register:
         return self.columns.get(element, "location")
 
     def _container_of(self, element: Register) -> Register:
         """The element that another is directly within, or none."""
-        code, place = self.code, self._location(element)
-        is_inside = code.is_kind(place, Kind.ELEMENT)
-        return code.choose(is_inside, lambda: place, lambda: self.columns.get(place, "container"))
+        return container_of(self.context, self._location(element))
 
     def _move(self, element: Register, place: Register, position: Register | None = None) -> None:
-        self.code.do(Op.MOVE, element, place, self.code.constant("") if position is None else position)
+        self.code.emit_effect(Op.MOVE, element, place, self.code.constant("") if position is None else position)
 
     def _show(self, place: Register, actor: Register) -> None:
         """Let those in a place see that an element does something."""
@@ -138,6 +137,9 @@ class _Walking(_RoomOffer):
             self._show(origin, walker)
             self._show(destination, walker)
         self.context.reactions.happen("entering", walker, origin=origin)
+
+    def _is_enterable(self, element: Register) -> Register:
+        return _fact(self.context, element, "enterable", lambda it: it.enterable)
 
     def _check_unlocked(self, container: Register) -> None:
         with self.code.when(self.columns.get(container, doors.OPENS_WITH)):
@@ -190,7 +192,7 @@ class Go(_Walking):
             return action.text if action.on is None else self.context.world.parts[action.on]
 
         self.columns.has_grid_exits = True
-        with self.code.when(goal := self.columns.of_place(self._location(element), f"go {said}", goal_from)):
+        with self.code.when(goal := self.columns.of_place(self._location(element), ("go", said), goal_from)):
             self._queue(element, goal)
 
     def _queue(self, walker: Register, goal: Register) -> None:
@@ -214,7 +216,7 @@ class Go(_Walking):
             self._report(walker)
             self.context.occupy(walker, rest)
             self._schedule(self._reach, walker, way, delay=rest)
-            self._require(code.false)
+            code.jump(self._end)
         self._walk(walker, destination)
 
     def _reach(self, walker: Register, way: Register) -> None:
@@ -227,9 +229,6 @@ class Go(_Walking):
 
 
 class _Enter(_Walking):
-    def _is_enterable(self, element: Register) -> Register:
-        return _fact(self.context, element, "enterable", lambda it: it.enterable)
-
     def options(self, element: Register) -> Register:
         return self.code.where(neighbours(self.context, element), self._is_enterable)
 
@@ -242,7 +241,7 @@ class _Enter(_Walking):
         self._walk(walker, thing)
 
 
-class _Exit(_Enter):
+class _Exit(_Walking):
     fixed_lines, leads, names_exits = ("exit",), (), ()
 
     def is_open(self, element: Register) -> Register:
@@ -366,6 +365,13 @@ class _Door(_RoomOffer):
             return code.both(is_openable, is_closed, lambda: code.negation(is_locked()))
         return code.both(is_openable, lambda: code.negation(is_closed()))
 
+    def choose(self, element: Register, values: Sequence[Register]) -> None:
+        ways = [*self.columns.parts[Kind.EXIT], *(Exit(0, name=direction) for direction in COMPASS)]
+        for label in (each.label for each in self.columns.elements if each.label):
+            if closeness(label, ways) is Match.WHOLE:
+                raise CannotCompile(f"the command {self.command.verb}, as both a thing and an exit are called {label}")
+        super().choose(element, values)
+
     def options(self, element: Register) -> Register:
         return self.code.where(self._at_hand(element), partial(self._is_possible, element))
 
@@ -388,12 +394,14 @@ class _Door(_RoomOffer):
 # Commands that are never listed, and so are given only by DO
 
 
-class _Say(_RoomOffer):
+class _Unlisted(_RoomOffer):
     leads, names_exits = (), ()
 
     def can_read(self, said: str) -> bool:
         return True
 
+
+class _Say(_Unlisted):
     def read(self, element: Register, said: str) -> None:
         try:
             self._schedule(self.apply, element, self.code.constant(self.command.read(Element(0), said).text))
@@ -409,14 +417,13 @@ class _Say(_RoomOffer):
         reactions.happen("say", speaker, text=words)
 
 
-class _Wait(_Say):
+class _Wait(_Unlisted):
     def read(self, element: Register, said: str) -> None:
         try:
             ticks = self.command.read(Element(0), said).duration or 1
         except Refusal:
             return
-        if ticks > 1:
-            self._schedule(self.apply, element, self.code.constant(ticks - 1))
+        self._schedule(self.apply, element, self.code.constant(ticks - 1))
 
     def apply(self, *fields: Register) -> None:
         self.context.occupy(*fields)
@@ -425,7 +432,7 @@ class _Wait(_Say):
 _OFFERS: dict[str, type[Offer]] = {
     **{"go": Go, "enter": _Enter, "exit": _Exit, "take": _Take, "drop": _Drop, "give": _Give},
     **dict.fromkeys(doors.VERBS, _Door),
-    **{"say": _Say, "wait": _Wait, "put": Offer},
+    **{"say": _Say, "wait": _Wait, "put": Offer},  # `put` is never listed or read here, so it needs no code.
 }
 
 

@@ -15,12 +15,14 @@ from emurail.compiler.kernel.layout import FIELD_MASK, HASH_BITS, HEAP_WORDS, TR
 from emurail.compiler.kernel.memory import NeedsInterpreter, NeedsMemory
 from emurail.compiler.program import CompiledWorld
 from emurail.compiler.reports import lines_of, values_in
+from emurail.errors import EmurailError
 from emurail.laws import jit
 from emurail.laws.arrays import Integers
 
 SPARE_WORDS = 256  # The room that a state has at first, beyond twice its size at the start of an episode.
 MOST_STATE_WORDS = 2**31  # In all the worlds together.
-FIRST_HISTORY, LEAST_HISTORY = 256, 4096  # Steps: the room that there is at first, and that there can always be.
+INITIAL_HISTORY_STEPS = 256
+GUARANTEED_HISTORY_STEPS = 4096  # However many worlds there are.
 MOST_HISTORY = 2**26  # Actions, in all the worlds together.
 REPORT_WORDS = 2**20
 
@@ -29,19 +31,19 @@ class Failure(NamedTuple):
     """A world for which the machine could not finish a task. Its state is spoilt.
 
     Attributes:
-        address: That of the instruction.
-        needs_memory: Whether the only cause was a lack of room.
+        address: The address of the instruction that failed.
+        outgrown: If the only cause was a lack of room, how many words the state had. Otherwise 0.
     """
 
     world: int
     address: int
-    needs_memory: bool
+    outgrown: int
 
 
 class Described(NamedTuple):
-    """An agent's senses, in the order of its `AgentSpaces.forms`, and the commands that are open to it."""
+    """An agent's senses by name, and the commands that are open to it."""
 
-    senses: list[object]
+    senses: dict[str, object]
     commands: list[str]
 
 
@@ -64,7 +66,7 @@ class Runner:
         self._size, self._agents = shared["actions"].shape
         self._worlds = np.arange(self._size)
         self._states: Integers = np.zeros((self._size, state_size(programs)), np.int64)
-        self._history: Integers = np.zeros((self._size, FIRST_HISTORY * self._agents), np.int32)
+        self._history: Integers = np.zeros((self._size, INITIAL_HISTORY_STEPS * self._agents), np.int32)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_arrays", "_run")}
@@ -110,7 +112,8 @@ class Runner:
                 return self._run(task, self._arrays, worlds, thread, first, end) > 0 or needs_attention
             except (NeedsInterpreter, NeedsMemory) as error:
                 position, address = self._arrays.progress[thread, :2].tolist()
-                failures.append(Failure(int(worlds[position]), address, isinstance(error, NeedsMemory)))
+                outgrown = self._states.shape[1] if isinstance(error, NeedsMemory) else 0
+                failures.append(Failure(int(worlds[position]), address, outgrown))
                 first, needs_attention = position + 1, True
         return needs_attention
 
@@ -118,10 +121,9 @@ class Runner:
         """Make the room that the machine has asked for. Return the worlds whose senses it could not encode."""
         attention = self._arrays.attention[:, 0].copy()
         self._arrays.attention[:] = 0
-        if (attention & Attention.MORE_STATE).any():
+        if (attention & Attention.MORE_STATE).any() and 2 * self._states[:, State.TOP].max() > self._states.shape[1]:
             self._widen_states()
-        most = max(MOST_HISTORY // self._size, LEAST_HISTORY * self._agents)
-        if (attention & Attention.MORE_HISTORY).any() and 2 * self._history.shape[1] <= most:
+        if (attention & Attention.MORE_HISTORY).any():
             self._widen_history()
         return list((attention & Attention.ENCODE).nonzero()[0].tolist())
 
@@ -133,9 +135,13 @@ class Runner:
         self._arrays = self._arrays._replace(states=self._states)
         return True
 
-    def _widen_history(self) -> None:
+    def _widen_history(self) -> bool:
+        """Double the room for each history, if that is allowed."""
+        if 2 * self._history.shape[1] > max(MOST_HISTORY // self._size, GUARANTEED_HISTORY_STEPS * self._agents):
+            return False
         self._history = _doubled(self._history)
         self._arrays = self._arrays._replace(history=self._history)
+        return True
 
     # Recovering from failures
 
@@ -153,7 +159,7 @@ class Runner:
     def replay(self, failure: Failure, history: Integers, task: int) -> Failure | None:
         """Play an episode again with more room, for as long as that is all that it lacks. Return any other failure."""
         world, actions = failure.world, self._shared["actions"]
-        while failure.needs_memory and self._widen_states():
+        while failure.outgrown and (failure.outgrown < self._states.shape[1] or self._widen_states()):
             failures: list[Failure] = []
             self.run(Task.START, self._worlds, 0, world, world + 1, failures)
             for codes in history:
@@ -183,9 +189,9 @@ class Runner:
         """Read the last report, which is of this world. An agent that has been destroyed is None."""
         report, program = self._arrays.report[0], self._programs[self._shared["maps"][world]]
         values, agents = values_in(report[1 : 1 + report[0]].tolist(), program.memory), list[Described | None]()
-        for sense_count, listings in program.reports:
+        for names, listings in program.reports:
             if next(values):
-                senses = list(islice(values, sense_count))
+                senses = dict(zip(names, islice(values, len(names)), strict=True))
                 agents.append(Described(senses, [line for each in listings for line in lines_of(each, next(values))]))
             else:
                 agents.append(None)
@@ -198,16 +204,22 @@ class Runner:
 
     # Snapshots
 
-    def snapshot(self) -> tuple[Integers, Integers]:
-        words, steps = (int(self._states[:, each].max()) for each in (State.TOP, State.STEPS))
-        return self._states[:, :words].copy(), self._history[:, : steps * self._agents].copy()
+    @cached_property
+    def _fingerprint(self) -> int:
+        return hash(tuple(tuple(each.memory) for each in self._programs))
 
-    def restore(self, snapshot: tuple[Integers, Integers]) -> None:
-        states, history = snapshot
+    def snapshot(self) -> tuple[int, Integers, Integers]:
+        words, steps = (int(self._states[:, each].max()) for each in (State.TOP, State.STEPS))
+        return self._fingerprint, self._states[:, :words].copy(), self._history[:, : steps * self._agents].copy()
+
+    def restore(self, snapshot: tuple[int, Integers, Integers]) -> None:
+        fingerprint, states, history = snapshot
+        if fingerprint != self._fingerprint:  # The addresses in the states would be wrong.
+            raise EmurailError("this snapshot is of worlds that were compiled in another way")
         while self._states.shape[1] < states.shape[1] and self._widen_states():
             pass
-        while self._history.shape[1] < history.shape[1]:
-            self._widen_history()
+        while self._history.shape[1] <= history.shape[1] and self._widen_history():
+            pass
         self._states[:, : states.shape[1]], self._history[:, : history.shape[1]] = states, history
 
 

@@ -7,7 +7,7 @@ from emurail.compiler.assembler import Register
 from emurail.compiler.columns import ELEMENTS
 from emurail.compiler.context import Context, Variables
 from emurail.compiler.expressions import couple, has_no_parts
-from emurail.compiler.functions import neighbours
+from emurail.compiler.places import neighbours
 from emurail.compiler.room_commands import Go
 from emurail.compiler.texts import named, word_for
 from emurail.laws.rooms.laws import RoomLaws

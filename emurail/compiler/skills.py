@@ -81,4 +81,4 @@ def _update_list(context: Context, element: Register) -> None:
         for skill in sorted(names):
             with code.when(has_skill(context, element, skill)):
                 append(code.constant(skill))
-        code.do(Op.SET, element, columns.named("skills").reads, listed)
+        code.emit_effect(Op.SET, element, columns.named("skills").reads, listed)

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from emurail.compiler.assembler import Register
-from emurail.compiler.columns import CLASSES
+from emurail.compiler.columns import CLASSES, NO_VALUE
 from emurail.compiler.context import Context
 from emurail.compiler.kernel.layout import Kind, Op
 from emurail.laws import text
+from emurail.laws.written.values import Value
 from emurail.world.parts import Part
 
 
@@ -49,7 +50,7 @@ def _listed(context: Context, values: Register) -> Register:
     )
 
 
-def _name_of(context: Context, part: Register, key: str, name: Callable[[Part], str]) -> Register:
+def _name_of(context: Context, part: Register, key: str, name: Callable[[Part], Value]) -> Register:
     """A name that is fixed for the world's first parts. For an element that a rule creates, it is the identifier."""
     columns = context.columns
     column = columns.own(key, CLASSES, lambda part: None if columns.is_model(part) else name(part))
@@ -65,8 +66,15 @@ def named(context: Context, value: Register) -> Register:
     """As `emurail.laws.written.values.named`: the value with its parts replaced by their references."""
     code = context.code
 
+    mortal_labels = {each.label for each in context.columns.elements if context.columns.is_mortal(each)}
+
+    def reference_of(part: Part) -> Value:
+        """A reference names the zone only for as long as another part has the same label."""
+        reference = context.world.parts.reference(part)
+        return NO_VALUE if part.label and reference != part.label and part.label in mortal_labels else reference
+
     def one(item: Register) -> Register:
-        reference = partial(_name_of, context, item, "reference", context.world.parts.reference)
+        reference = partial(_name_of, context, item, "reference", reference_of)
         return code.choose(code.is_part(item), reference, lambda: item)
 
     def build(value: Register) -> Register:

@@ -6,11 +6,11 @@ from itertools import takewhile
 from emurail.compiler.assembler import Label, Register
 from emurail.compiler.context import Context, Frame, Variables
 from emurail.compiler.effects import compile_effects
-from emurail.compiler.events import exits_of
 from emurail.compiler.expressions import couple
 from emurail.compiler.functions import whole
 from emurail.compiler.kernel.layout import Op
 from emurail.compiler.offers import Offer
+from emurail.compiler.places import exits_of
 from emurail.compiler.room_commands import things_at_hand
 from emurail.compiler.survey import assigned_in
 from emurail.language.schema import Entry
@@ -19,7 +19,7 @@ from emurail.laws.written.action_definitions import WrittenAction, is_determinis
 from emurail.laws.written.effect_compiler import LONGEST_DELAY, effects_of
 from emurail.laws.written.schema import EXIT, THING
 from emurail.laws.written.values import Value
-from emurail.world.actions import Refusal
+from emurail.world.actions import Refusal, RuleError
 from emurail.world.parts import Element
 
 
@@ -39,18 +39,22 @@ class WrittenOffer(Offer):
     # Reading commands
 
     def can_read(self, said: str) -> bool:
-        """The reading must not depend on the state of the world. A refusal does, if it has an ELSE."""
+        """The reading must not depend on the state of the world, as it may where an argument's ELSE is worked out."""
         if any(each.has_choices and each.words is None for each in self.action.arguments):
             return False
-        has_else = any("ELSE" in entry for entry in self._argument_entries)
-        return not has_else or said in self.action.bare_words or f"{self.action.name} {said}" in self.fixed_lines
+        return self._values_of(said) is not None or not any("ELSE" in entry for entry in self._argument_entries)
 
-    def read(self, element: Register, said: str) -> None:
+    def _values_of(self, said: str) -> list[Value] | None:
+        """The arguments that some words stand for, or None if they are refused."""
         try:
             given = self.action.read(Element(0), said).values or {}
-        except Refusal:
-            return
-        self.choose(element, [self.code.constant(given[each.name]) for each in self.action.arguments])
+        except (Refusal, RuleError):
+            return None
+        return [given[each.name] for each in self.action.arguments]
+
+    def read(self, element: Register, said: str) -> None:
+        if (values := self._values_of(said)) is not None:
+            self.choose(element, list(map(self.code.constant, values)))
 
     def options(self, element: Register) -> Register:
         return self.code.call((self._rule, "options"), self._build_options, element)
@@ -102,7 +106,7 @@ class WrittenOffer(Offer):
 
     def choose(self, element: Register, values: Sequence[Register], delay: Register | None = None) -> None:
         build = self._begin if "DELAY" in self._entry else self._complete
-        self.context.schedule(self._rule, build, [element, *values], delay, named=1)
+        self.context.schedule(self._rule, build, [element, *values], delay, part_fields=1)
 
     def schedule_constants(self, actor: Element | None, values: Callable[[str], Value], delay: int) -> None:
         """Queue an action that the world's files schedule."""
@@ -140,7 +144,7 @@ class WrittenOffer(Offer):
             with code.when(rest := code.emit(Op.SUBTRACT, ticks, code.constant(1))):
                 with code.when(actor):
                     context.occupy(actor, rest)
-                context.schedule((self._rule, "delayed"), self._call_complete, fields, rest, named=1)
+                context.schedule((self._rule, "delayed"), self._call_complete, fields, rest, part_fields=1)
                 code.jump(end)
             self._call_complete(*fields)
 

@@ -156,7 +156,7 @@ class Batch:
         self._backend, self._reward, self._copy = backend, picklable(reward), copy
         self._maps = tuple(maps)  # The fingerprint of each.
         self._episodes = backend.episodes
-        self._episodes.maps = len(maps)
+        self._episodes.map_count = len(maps)
         self.size, self.agents = backend.size, backend.agents
         self.action_names = dict(zip(self.agents, backend.actions, strict=True))
         shape = (self.size, len(self.agents))
@@ -459,4 +459,4 @@ class Batch:
         return self.observations
 
     def _kind(self) -> tuple[object, ...]:
-        return type(self._backend).__name__, self.size, self._maps
+        return type(self._backend).__name__, self.size, self._maps, self.agents

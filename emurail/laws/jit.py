@@ -44,10 +44,10 @@ def compiled(function: F) -> F:
 
 
 def lean(function: F) -> F:
-    """Decorator: like `compiled`, but faster, for a function that allocates no array and never divides by zero.
+    """Decorator: like `compiled`, but faster, for a function that allocates no array.
 
     The function may read and write the arrays that it is given. It is inlined into its compiled callers, and a division
-    by zero in it raises no `ZeroDivisionError`.
+    by zero in it follows NumPy and raises no `ZeroDivisionError`.
 
     Numba's reference counting of arrays is turned off. In a small function the counting costs more than the work, and
     threads that share an array wait for one another to update its count.

@@ -2,6 +2,8 @@
 
 Each stream is keyed by the world's seed, a purpose such as "breakdown", a part and a tick. Drawing more or fewer
 numbers from one stream therefore never changes another, and a save needs no generator's state.
+
+Written rules use `KeyedDraws`, which compiled worlds can compute too. Python controllers and laws use `generator`.
 """
 
 from functools import lru_cache
@@ -22,7 +24,7 @@ def key(seed: int, purpose: str, part_id: int) -> int:
 
 def generator(seed: int, purpose: str, part_id: int, tick: int) -> Random:
     """A random generator for one part, purpose and tick. The same arguments always give the same numbers."""
-    return _Draws(f"{seed} {purpose} {part_id} {tick}")
+    return _HashedRandom(f"{seed} {purpose} {part_id} {tick}")
 
 
 class Draws(Protocol):
@@ -80,7 +82,7 @@ def _mixed(key: int, first: int, second: int) -> int:
     return (bits ^ bits >> 31) >> 1
 
 
-class _Draws(Random):
+class _HashedRandom(Random):
     """A generator that hashes its key and a counter. Most give only a number or two, and `Random` is slow to seed."""
 
     gauss_next = None

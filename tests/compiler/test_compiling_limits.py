@@ -10,7 +10,12 @@ from twins import Twins
 
 import emurail
 from emurail.compiler import runner
+from emurail.compiler.kernel import layout
 from emurail.envs import SlowEpisode
+from emurail.laws.written import values
+from emurail.laws.written.effect_runner import LONGEST_QUEUE
+from emurail.laws.written.element_effects import MOST_ALIKE
+from emurail.world import chance, parts
 
 BASE = """WORLD { PLAYER ann  %s }
 ROOM hall { }
@@ -171,3 +176,73 @@ OLD_ROLLS = [701, 770, 424]  # As format 1 drew them.
 def test_an_attribute_called_draws_is_still_set_by_its_name():
     simulation = load_text("WORLD { ATTRIBUTES { draws 1 } }", settings={"draws": 5})
     assert simulation.world.parts.void.attributes["draws"] == 5
+
+
+def test_the_machines_limits_are_within_the_interpreters():
+    assert layout.HEAP_WORDS <= values.LONGEST_LIST and layout.LONGEST_TEXT <= values.LONGEST_TEXT
+    assert layout.LONGEST_QUEUE <= LONGEST_QUEUE and layout.MOST_ELEMENTS <= MOST_ALIKE
+    assert (layout.IDS_OF_A_KIND, layout.IDS_OF_A_ZONE) == (parts.NUMBERS, parts.KINDS * parts.NUMBERS)
+    assert layout.SEED_HALF == chance.SEED_HALF
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "ACTION act { EACH self { OF ([1, 2])  REWARD self } }",
+        # A memory that has the name of one of the compiler's own columns.
+        """ELEMENT dog { LOCATION hall  CONTROL guard }
+        BEHAVIOUR guard { MEMORY { original 0 }  RULE { WHEN (original > 3)  DO bark }  RULE { SET (original += 1) } }
+        ACTION bark { REWARD { WHO ann  AMOUNT 1 } }
+        ACTION act { TEMPORARILY { FOR 3  SET (dog.guard = 7) } }""",
+        # A label that begins another choice.
+        """ELEMENT lamp { LOCATION hall }  ELEMENT dog { LOCATION hall  CONTROL any  SKILLS use }  ACTION act { }
+        BEHAVIOUR any { RULE { DO (pick(commands)) } }
+        ACTION use { ARGUMENT it-or { AMONG (["lamppost", lamp]) }  REWARD { WHO ann  AMOUNT (it-or == lamp) } }""",
+        # A reference that gets shorter.
+        """ZONE a { ROOM r { }  ELEMENT lamp { LOCATION r } }  ZONE b { ROOM s { }  ELEMENT lamp { LOCATION s } }
+        ELEMENT bob { LOCATION hall  CONTROL seeing  PERCEIVES x }  SENSE x { VALUE (a.lamp) }
+        BEHAVIOUR seeing { RULE { WHEN (x == "lamp")  DO cheer } }  ACTION cheer { REWARD { WHO ann  AMOUNT 1 } }
+        ACTION act { DESTROY (b.lamp) }""",
+    ],
+)
+def test_awkward_names_agree(rules):
+    assert not Twins(world(rules)).play(25).error
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "ACTION act { ARGUMENT big { AMONG 9007199254740993, 1 }  REWARD (big % 2) }",
+        "ROOM loft { }  EXIT { FROM hall  TO loft  NAME hatch }  ELEMENT hatch { LOCATION hall }\n"
+        "ACTION act { LEARN open }",
+    ],
+)
+def test_what_the_machine_would_get_wrong_is_not_compiled(rules):
+    assert not emurail.batch_env(world(rules), 1).is_compiled
+
+
+def test_memory_grows_once_for_all_the_worlds_that_need_it():
+    batch = emurail.batch_env(
+        world("ACTION act { }  SETUP { EACH i { OF (range(1, 40))  CREATE { LIKE coin  IN hall } } }"), 64
+    )
+    batch.reset()
+    assert batch._backend._runner._states.shape[1] < 4096 and not batch._backend.handed_over
+
+
+def test_a_snapshot_does_not_fit_a_batch_with_other_agents():
+    batches = [
+        emurail.batch_env(world("ACTION act { }  ELEMENT bob { LOCATION hall }"), 1, agents=[it])
+        for it in ("ann", "bob")
+    ]
+    batches[0].reset()
+    with pytest.raises(emurail.EmurailError, match="no snapshot of a batch"):
+        batches[1].restore(batches[0].snapshot())
+
+
+def test_an_episode_can_be_played_again_after_a_snapshot_that_fills_the_history():
+    batches = [emurail.batch_env(world("ACTION act { REWARD (1 / (300 - tick)) }", ""), 1) for _ in range(2)]
+    batches[0].reset()
+    acting(batches[0], runner.INITIAL_HISTORY_STEPS)
+    batches[1].restore(batches[0].snapshot())
+    with pytest.raises(emurail.EmurailError, match="cannot be divided by zero"):
+        acting(batches[1], 50)

@@ -9,6 +9,7 @@ from emurail.compiler.kernel.layout import (
     EMPTY_TEXT,
     HASH_BITS,
     NONE,
+    SEED_HALF,
     Encoding,
     Kind,
     Program,
@@ -22,7 +23,6 @@ from emurail.compiler.kernel.parts import is_destroyed
 from emurail.compiler.kernel.values import ZERO, as_key, high, is_true, item, kind_of, look_up, low, number, pack
 from emurail.laws.arrays import Floats, Integers
 from emurail.laws.jit import lean, subroutine
-from emurail.world.chance import SEED_HALF
 
 HASH_CACHE_SIZE = 2**18
 

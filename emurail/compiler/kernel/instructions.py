@@ -1,4 +1,4 @@
-"""What the instructions do that have a result. For those that only change something, that is none.
+"""The instructions that give a value. Those among them that only change the state give none.
 
 `left` and `right` are the values in the registers `a` and `b`. The instructions are divided among several functions
 because Numba clears a word for every call in a function whenever that is entered.
@@ -15,10 +15,10 @@ from emurail.compiler.kernel.layout import (
     EMPTY_LIST,
     FALSE,
     NONE,
-    Entry,
     Kind,
     Op,
     Program,
+    QueueEntry,
     Record,
     State,
 )
@@ -30,7 +30,7 @@ from emurail.laws.jit import lean
 @lean
 def evaluate(program: Words, state: Words, op: int, target: int, a: int, b: int, c: int) -> int:
     """Carry out an instruction, and return its result."""
-    if op == Op.GET:  # `b` is a column. With `c`, the owner may be no list.
+    if op == Op.GET:
         return parts.get(program, state, program[a], b, c == 0)
     if op < Op.LIST:
         return _compute(program, state, op, a, b, c)
@@ -48,22 +48,22 @@ def _compute(program: Words, state: Words, op: int, a: int, b: int, c: int) -> i
     right: int = program[b]
     if op == Op.COPY:
         return left
-    if op == Op.SPEND:  # With `b`, one more for each element in the world.
+    if op == Op.SPEND:
         program[Program.SPENT] += left + b * state[State.POPULATION]
         assume(program[Program.SPENT] <= program[Program.BUDGET])
-    elif op == Op.RENEW:  # Check the budget as HALT does, and begin a new one with an empty heap.
+    elif op == Op.RENEW:
         assume(program[Program.SPENT] + left <= program[Program.BUDGET])
         program[Program.SPENT], program[Program.HEAP_TOP] = 0, program[Program.HEAP]
     elif op == Op.ASSUME:
         assume(is_true(left))
     elif op == Op.NOT:
         return FALSE | (not is_true(left))
-    elif op == Op.IS:  # With `c`, the opposite.
+    elif op == Op.IS:
         program[Program.SPENT] += (kind_of(left) == Kind.LIST) * high(left)
         return FALSE | (left == right) ^ c
     elif op == Op.EQUAL:
         return FALSE | values.is_equal(program, left, right)
-    elif op == Op.KIND:  # Whether the value's kind is from `b` to `c`.
+    elif op == Op.KIND:
         return FALSE | (b <= kind_of(left) <= c)
     elif op == Op.ADD:
         if kind_of(left) > Kind.TRUTH or kind_of(right) > Kind.TRUTH:
@@ -85,11 +85,11 @@ def _compute(program: Words, state: Words, op: int, a: int, b: int, c: int) -> i
         return FALSE | (number(left) <= number(right))
     elif op == Op.FLOOR:
         return from_number(np.floor(number(left)))
-    elif op == Op.WHOLE:  # The value as a whole number, from `b` to `c`.
+    elif op == Op.WHOLE:
         amount = number(left)
         assume(amount == np.floor(amount) and number(right) <= amount <= number(program[c]))
         return from_number(amount)
-    elif op == Op.LOOK_UP:  # In the table `b`, with the default `c`.
+    elif op == Op.LOOK_UP:
         return values.look_up(program, b, values.as_key(left), program[c])
     return NONE
 
@@ -99,23 +99,23 @@ def _compute_list(program: Words, state: Words, op: int, target: int, a: int, b:
     """Carry out an instruction on lists or texts, or one that draws a random number."""
     left: int = program[a]
     right: int = program[b]
-    if op == Op.LIST:  # Of the registers in the table `a`.
+    if op == Op.LIST:
         start = program[Program.HEAP_TOP]
         for address in range(a + 1, a + 1 + left):
             values.extend(program, program[program[address]])
         return values.list_since(program, start)
     if op == Op.RESERVE:
         return reserve(program, int(number(left)))
-    if op == Op.APPEND:  # To the list in `target`, for which `b` was reserved.
+    if op == Op.APPEND:
         count = high(program[target])
         program[right + count] = left
         return value_of(Kind.LIST, count + 1, right)
-    if op == Op.SLICE:  # The items of a list from `b` up to `c`, which have to be within it.
+    if op == Op.SLICE:
         skipped, count = int(number(right)), int(number(program[c]) - number(right))
         return value_of(Kind.LIST, count, low(left) + skipped) if count > 0 else EMPTY_LIST
     if op == Op.RANGE:
         return values.whole_numbers(program, int(number(left)), int(number(right)))
-    if op == Op.COUNT:  # With `b`, a text counts its characters.
+    if op == Op.COUNT:
         return from_number(float(high(left) if b and kind_of(left) == Kind.TEXT else length(left)))
     if op == Op.ITEM:
         index = int(number(right))
@@ -131,12 +131,12 @@ def _compute_list(program: Words, state: Words, op: int, target: int, a: int, b:
         return values.capitalised(program, left)
     if op == Op.TURNED:
         return values.turned(program, left, number(right))
-    if op == Op.CHANCE:  # `b` is a generator.
+    if op == Op.CHANCE:
         assume(0 <= number(left) <= 1)
         return FALSE | (draw_fraction(program, state, b) < number(left))
     if op == Op.PICK:
         return item(program, left, draw_below(program, state, b, length(left))) if length(left) else NONE
-    if op == Op.ROLL:  # From `a` to `c`.
+    if op == Op.ROLL:
         least, most = int(number(left)), int(number(program[c]))
         assume(least <= most)
         return from_number(float(least + draw_below(program, state, b, most - least + 1)))
@@ -150,16 +150,16 @@ def _use_part(program: Words, state: Words, op: int, a: int, b: int, c: int) -> 
     right: int = program[b]
     if op == Op.SET:
         parts.put(program, state, left, b, program[c])
-    elif op == Op.MEMBERS:  # `a` has the address of a word that has the address of the head. `b` is for the links.
+    elif op == Op.MEMBERS:
         return parts.members(program, state, program[left], b)
-    elif op == Op.FIND:  # With `c`, only whether there is one.
+    elif op == Op.FIND:
         found = parts.find(program, state, left, right)
         return FALSE | (found != NONE) if c else found
     elif op == Op.IS_A:
         return FALSE | parts.is_a(program, state, left, right)
     elif op == Op.BEYOND:
         return parts.beyond(program, state, left, right)
-    elif op == Op.PRESENT:  # With `b`, the value is one element or none, and so is the result.
+    elif op == Op.PRESENT:
         if b:
             assume(left == NONE or kind_of(left) == Kind.ELEMENT)
             return NONE if parts.is_destroyed(state, left) else left
@@ -184,17 +184,17 @@ def _use_queue(program: Words, state: Words, op: int, a: int, b: int, c: int) ->
     """Carry out an instruction on the queues, or on the first words of the state."""
     left: int = program[a]
     right: int = program[b]
-    if op == Op.READ_STATE:  # `a` is a `State`.
+    if op == Op.READ_STATE:
         return from_number(float(state[a]))
     if op == Op.WRITE_STATE:
         state[b] = int(number(left))
-    elif op == Op.SCHEDULE:  # After `a` ticks. `b` is a `Form`, and `c` lists the registers of its fields.
+    elif op == Op.SCHEDULE:
         queues.schedule(program, state, b, c, int(number(left)))
-    elif op == Op.PUSH_PLACE:  # The place `a`, at the distance `b`. Of two at one distance, the lower `c` is first.
+    elif op == Op.PUSH_PLACE:
         entry = queues.push(program, state, State.FRONTIER, int(number(right)), int(number(program[c])))
-        state[entry + Entry.FORM], state[entry + Entry.FIELDS] = right, left
-    elif op == Op.POP_PLACE and state[State.FRONTIER]:  # Its distance goes to the register `a`.
+        state[entry + QueueEntry.KIND], state[entry + QueueEntry.FIELDS] = right, left
+    elif op == Op.POP_PLACE and state[State.FRONTIER]:
         entry = queues.pop(state, State.FRONTIER)
-        program[a] = state[entry + Entry.FORM]
-        return int(state[entry + Entry.FIELDS])
+        program[a] = state[entry + QueueEntry.KIND]
+        return int(state[entry + QueueEntry.FIELDS])
     return NONE

@@ -26,7 +26,7 @@ E = TypeVar("E", bound=IntEnum)
 KIND_SHIFT = 56
 FIELD_BITS = 28
 FIELD_MASK = (1 << FIELD_BITS) - 1
-KINDS = 16
+KIND_COUNT = 16
 LARGEST_EXACT = 2**53  # From here on, a float cannot hold every whole number.
 
 
@@ -65,10 +65,15 @@ EMPTY_LIST = Kind.LIST << KIND_SHIFT
 UNKNOWN = Kind.UNKNOWN << KIND_SHIFT
 ONE = 0x3FF0000000000000
 
-TEXT_HASH_FACTOR, TEXT_HASH_MASK = 1_000_003, 2**42 - 1
+TEXT_HASH_FACTOR, TEXT_HASH_MASK = 1_000_003, 2**42 - 1  # The linker and `values.text_since` hash alike.
 ABSENT = -1  # The feature in place of a number that is none, or of one past the end of a list.
 HASH_BITS = 16  # How many features a hashed sense has.
-HEAP_WORDS = 1_000_000  # No more than the longest list that the interpreter allows.
+# These follow the interpreter, as a test checks. Numba's cache would not notice a change to an imported constant.
+HEAP_WORDS = 1_000_000  # No more than the longest list that it allows.
+LONGEST_TEXT, LONGEST_QUEUE, MOST_ELEMENTS = 100_000, 200_000, 100_000
+IDS_OF_A_KIND, IDS_OF_A_ZONE = 10**7, 10**9
+SEED_HALF = 10**15
+
 MOST_FIELDS = 64  # Of a queued action.
 DIRECTION_SPACING = 16  # The texts of the eight directions lie this far apart, so that an address gives the bearing.
 
@@ -96,7 +101,7 @@ class Program(IntEnum):
     ELEMENT_SIZE = auto()  # Words in an element's record.
     ENTRY_SIZE = auto()  # Words in an entry of a queue.
     TEXTS = auto()  # The address of the table of constant texts, by their hash.
-    FOLDED_NAMES = auto()  # The address of the table of how constant texts that are not ASCII are spelt as names.
+    FOLDED_NAMES = auto()  # The address of a table from each constant text that is not ASCII to its folded form.
     ZONE_COUNTERS = auto()  # The address of the table of where the state counts each zone's elements.
     LAST_TICK = auto()
     BUDGET = auto()
@@ -190,7 +195,7 @@ STORAGE_BITS = 3
 
 
 @plain_integers
-class Entry(IntEnum):
+class QueueEntry(IntEnum):
     """The offsets in an entry of a queue, which is a skew heap. Entries sort by their first three words."""
 
     KEY = 0
@@ -198,18 +203,20 @@ class Entry(IntEnum):
     SERIAL = auto()
     LEFT = auto()
     RIGHT = auto()
-    FORM = auto()  # The address of its `Form`.
+    KIND = auto()  # The address of its `ActionKind`.
     FIELDS = auto()
 
 
 @plain_integers
-class Form(IntEnum):
+class ActionKind(IntEnum):
     """The offsets in the description of a kind of queued action."""
 
     CODE = 0  # The address of the code that carries it out.
     COST = auto()  # What that code charges to the budget, besides its loops and lists.
     PHASE = auto()
-    NAMED = auto()  # How many of its first fields name parts. It is cancelled if one is destroyed. The first acts.
+    PART_FIELDS = (
+        auto()
+    )  # How many of its first fields name parts. It is cancelled if one is destroyed. The first acts.
     LENGTH = auto()  # How many fields it has.
 
 
@@ -263,26 +270,28 @@ class Jump(IntEnum):
 
 @plain_integers
 class Op(IntEnum):
-    """The instructions. Their operands `a`, `b` and `c` are the addresses of registers, tables or code.
+    """The instructions. The machine picks a group by comparing, so each has to stay within its group.
 
-    `machine` and `instructions` show what each does. The operators and functions are those of the expression language.
+    An operand `a`, `b` or `c` is the address of a register, unless its comment says otherwise. An instruction that is
+    named after an operator or a function of the expression language does what that does.
     """
 
     # Control
-    JUMP_TO = 0
-    CALL = auto()
-    LOOP = auto()
-    NEXT = auto()
-    HALT = auto()
+    JUMP_TO = 0  # The address in a.
+    CALL = auto()  # The code at c. The result is the return address: no routine is recursive, so one register will do.
+    LOOP = auto()  # Begin a loop over the list a, at a cost of b a turn, and go to its NEXT at c.
+    NEXT = auto()  # If loop a has another item, give it and go to c. With the flag b, free the last turn's heap.
+    HALT = auto()  # End the task, which costs a besides its loops, lists and actions.
+
     # Values
     COPY = auto()
-    SPEND = auto()
-    RENEW = auto()
-    ASSUME = auto()
+    SPEND = auto()  # Charge a to the budget and, with the flag b, one more for each element in the world.
+    RENEW = auto()  # Check the budget as HALT does, and begin a new one with an empty heap.
+    ASSUME = auto()  # Give up unless a is true.
     NOT = auto()
-    IS = auto()
+    IS = auto()  # Whether a and b are the same word or, with the flag c, are not.
     EQUAL = auto()
-    KIND = auto()
+    KIND = auto()  # Whether a is of a kind from the `Kind` b to the `Kind` c.
     ADD = auto()
     SUBTRACT = auto()
     MULTIPLY = auto()
@@ -291,53 +300,56 @@ class Op(IntEnum):
     LESS = auto()
     AT_MOST = auto()
     FLOOR = auto()
-    WHOLE = auto()
-    LOOK_UP = auto()
-    # Lists and texts
-    LIST = auto()
-    RESERVE = auto()
-    APPEND = auto()
-    SLICE = auto()
+    WHOLE = auto()  # a as a whole number. Give up unless it is one from b to c.
+    LOOK_UP = auto()  # a in the table b, with the default c.
+
+    # Lists, texts and chance
+    LIST = auto()  # The flat list of the registers in the table a.
+    RESERVE = auto()  # The address of room for a items.
+    APPEND = auto()  # Add a to the list in the result's register, for which b was reserved.
+    SLICE = auto()  # The items of a from b up to c, which have to be within it.
     RANGE = auto()
-    COUNT = auto()
+    COUNT = auto()  # The items of a or, with the flag b, the characters if it is a text.
     ITEM = auto()
     IN = auto()
-    JOIN = auto()
+    JOIN = auto()  # The texts and whole numbers in a, with b between them. It is none if a has anything else.
     LOWER = auto()
     CAPITALISE = auto()
     TURNED = auto()
-    # Chance
-    CHANCE = auto()
+    CHANCE = auto()  # In this and the next two, b is the address of a `Generator`.
     PICK = auto()
-    ROLL = auto()
+    ROLL = auto()  # From a to c.
+
     # Parts
-    GET = auto()
-    SET = auto()
-    MEMBERS = auto()
-    FIND = auto()
+    GET = auto()  # The column whose table is b, of the part a or, unless the flag c is set, of each in the list a.
+    SET = auto()  # Set the column whose table is b, of the part a, to c.
+    MEMBERS = auto()  # The elements of a group. a holds the address of its `Group.head`, and b is its links' offset.
+    FIND = auto()  # The first like b in the places a or, with the flag c, whether there is one.
     IS_A = auto()
     BEYOND = auto()
-    PRESENT = auto()
-    FITS = auto()
-    MOVE = auto()
-    CREATE = auto()
+    PRESENT = auto()  # The elements in a that are not destroyed, each once. With the flag b: that one element, or none.
+    FITS = auto()  # Whether the element a can go into the place b.
+    MOVE = auto()  # Put a into the place b, at the position c.
+    CREATE = auto()  # A copy of the model a, for the zone of the place b.
     DESTROY = auto()
-    REWARD = auto()
+    REWARD = auto()  # Add b to the score of a.
     CAN_ACT = auto()
-    # Time
-    READ_STATE = auto()
-    WRITE_STATE = auto()
-    SCHEDULE = auto()
-    PUSH_PLACE = auto()
-    POP_PLACE = auto()
-    # Ticks and episodes
-    NEXT_ACTION = auto()
+
+    # Queues, and the first words of the state
+    READ_STATE = auto()  # The word of the `State` a.
+    WRITE_STATE = auto()  # Write a to the word of the `State` b.
+    SCHEDULE = auto()  # After a ticks, an action of the `ActionKind` at b. The table c has the registers of its fields.
+    PUSH_PLACE = auto()  # Add the place a at the distance b to the frontier. At one distance, the lower c is first.
+    POP_PLACE = auto()  # The nearest place of the frontier, or none. Its distance is written to a.
+
+    # Ticks and episodes. Where there is an agent, b is its index.
+    NEXT_ACTION = auto()  # Advance the clock by the number a. Go to the next action's code, or to c if none is due.
     BEGIN_EPISODE = auto()
-    BEGIN_STEP = auto()
-    COMMAND = auto()
-    OBSERVE = auto()
-    READ_AGENTS = auto()
-    END_STEP = auto()
-    WRITE_METRIC = auto()
-    WRITE_MASK = auto()
-    REPORT = auto()
+    BEGIN_STEP = auto()  # Add the actions to the history, or go to c if the episode is over.
+    COMMAND = auto()  # If the agent a can act, call the code that the table c has for its action code.
+    OBSERVE = auto()  # Encode the senses that the table a describes.
+    READ_AGENTS = auto()  # Write the scores and rewards of the list a, and give whether all have finished.
+    END_STEP = auto()  # Write the flags, and give whether the episode is over. a: rules ended it. b: all have finished.
+    WRITE_METRIC = auto()  # Write a as metric number b.
+    WRITE_MASK = auto()  # The table a has a register for each action code.
+    REPORT = auto()  # Add the registers in the table a to the report, which is emptied first if the flag b is set.

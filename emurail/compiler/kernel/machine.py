@@ -57,22 +57,23 @@ def run(task: int, arrays: Arrays, worlds: Integers, thread: int, first: int, en
                 program[target] = result = evaluate(program, state, op, target, a, b, c)
                 if jump and jump & (Jump.IF_TRUE if is_true(result) else Jump.IF_FALSE):
                     at = destination
-            elif op == Op.JUMP_TO:  # The register `a` holds the address.
+            elif op == Op.JUMP_TO:
                 at = program[a]
-            elif op == Op.CALL:  # Nothing is recursive, so each routine has one register for its return address.
+            elif op == Op.CALL:
                 program[target], at = at, c
-            elif op == Op.LOOP:  # A loop has three registers: its list, its index, and the top of the heap.
+            elif op == Op.LOOP:
+                # A loop has three registers: its list, its index, and the top of the heap.
                 program[target], program[target + 1], program[target + 2] = program[a], 0, program[Program.HEAP_TOP]
                 program[Program.SPENT] += length(program[a]) * program[b]
                 assume(program[Program.SPENT] <= program[Program.BUDGET])
                 at = c
-            elif op == Op.NEXT:  # If `b` is set, nothing that the last turn put on the heap is needed any more.
+            elif op == Op.NEXT:
                 if b:
                     program[Program.HEAP_TOP] = program[a + 2]
                 if program[a + 1] < length(program[a]):
                     program[target], at = item(program, program[a], program[a + 1]), c
                     program[a + 1] += 1
-            elif op == Op.NEXT_ACTION:  # Advance the clock by `a`. Go to an action's code, or to `c` if none is due.
+            elif op == Op.NEXT_ACTION:
                 state[State.TICK] += a
                 at = queues.next_action(program, state) or c
             elif op == Op.BEGIN_EPISODE:
@@ -80,7 +81,7 @@ def run(task: int, arrays: Arrays, worlds: Integers, thread: int, first: int, en
                 begin_episode(program, state, row_of(arrays.first_seeds, world, 0), increase)
                 clear(row_of(arrays.senses, world, 0), arrays.senses.shape[1])
                 clear(row_of(arrays.sense_indices, world, 0), arrays.sense_indices.shape[1])
-            elif op == Op.BEGIN_STEP:  # Skip to `c` if the episode is over. Otherwise add the actions to its history.
+            elif op == Op.BEGIN_STEP:
                 if state[State.IS_OVER]:
                     at = c
                     continue
@@ -90,11 +91,11 @@ def run(task: int, arrays: Arrays, worlds: Integers, thread: int, first: int, en
                     attention[0] |= Attention.MORE_HISTORY
                 for agent in range(agents if used <= arrays.history.shape[1] else 0):
                     history[used - agents + agent] = actions[agent]
-            elif op == Op.COMMAND:  # Call the routine that the table `c` has for the action code of agent `b`.
+            elif op == Op.COMMAND:
                 if can_act(state, program[a]):
                     program[Program.ACTOR] = program[a]
                     program[target], at = at, program[c + actions[b]]
-            elif op == Op.OBSERVE:  # Encode the senses that the table `a` describes, for agent `b`.
+            elif op == Op.OBSERVE:
                 features, first_sense = row_of(arrays.senses, world, b * feature_count), b * sense_count
                 indices = row_of(arrays.sense_indices, world, first_sense)
                 hashes, cache = row_of(arrays.sense_hashes, world, first_sense), row_of(arrays.hash_cache, 0, 0)
@@ -105,7 +106,7 @@ def run(task: int, arrays: Arrays, worlds: Integers, thread: int, first: int, en
                 rewards = row_of(arrays.exact_rewards, world, 0)
                 program[target] = FALSE | read_agents(program, state, program[a], agents, scores, finished, rewards)
                 row_of(arrays.ticks, world, 0)[0] = state[State.TICK]
-            elif op == Op.END_STEP:  # `a`: the rules have ended the episode. `b`: all the agents have finished.
+            elif op == Op.END_STEP:
                 has_outcome = is_true(program[a])
                 is_over = has_outcome or is_true(program[b]) or state[State.TICK] >= program[Program.LAST_TICK]
                 row_of(arrays.ended, world, 0)[0] = state[State.IS_OVER] = is_over
@@ -117,14 +118,14 @@ def run(task: int, arrays: Arrays, worlds: Integers, thread: int, first: int, en
                 program[target] = FALSE | is_over
             elif op == Op.WRITE_METRIC:
                 row_of(arrays.metrics, world, 0)[b] = number(program[a])
-            elif op == Op.WRITE_MASK:  # The table `a` has a register for each action code of agent `b`.
+            elif op == Op.WRITE_MASK:
                 mask = row_of(arrays.masks, world, b * (arrays.masks.shape[1] // agents))
                 for code in range(program[a]):
                     mask[code] = is_true(program[program[a + 1 + code]])
-            elif op == Op.REPORT:  # With `b`, the report is emptied first.
+            elif op == Op.REPORT:
                 row_of(arrays.report, 0, 0)[0] *= not b
                 write_report(program, a, row_of(arrays.report, 0, 0), arrays.report.shape[1])
-            else:  # HALT. `a` is what the task costs besides its loops, lists and actions.
+            else:  # HALT
                 assume(program[Program.SPENT] + program[a] <= program[Program.BUDGET])
                 if still_to_do & AND_DESCRIBE:
                     at = program[Task.DESCRIBE]

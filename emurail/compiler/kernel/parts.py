@@ -2,6 +2,9 @@
 
 from emurail.compiler.kernel.layout import (
     FIELD_MASK,
+    IDS_OF_A_KIND,
+    IDS_OF_A_ZONE,
+    MOST_ELEMENTS,
     NONE,
     STORAGE_BITS,
     UNKNOWN,
@@ -31,8 +34,6 @@ from emurail.compiler.kernel.values import (
     value_of,
 )
 from emurail.laws.jit import lean, subroutine
-from emurail.laws.written.element_effects import MOST_ALIKE
-from emurail.world.parts import KINDS, NUMBERS
 
 CELL_WORDS = 2  # A cell of a stored list or text: the address of the next cell, and one word.
 
@@ -58,7 +59,7 @@ def release(state: Words, stored: int) -> None:
 
 
 @subroutine
-def _chain(program: Words, state: Words, value: int) -> int:
+def _store_in_cells(program: Words, state: Words, value: int) -> int:
     start, following = program[Program.HEAP_TOP], 0
     pack(program, value)
     end = program[Program.HEAP_TOP]
@@ -75,7 +76,7 @@ def _chain(program: Words, state: Words, value: int) -> int:
 def to_stored(program: Words, state: Words, value: int) -> int:
     """A value as the state keeps it. A list or a text on the heap is copied to a chain of cells."""
     is_on_heap = Kind.TEXT <= kind_of(value) <= Kind.LIST and low(value) >= program[Program.HEAP]
-    return _chain(program, state, value) if is_on_heap else value
+    return _store_in_cells(program, state, value) if is_on_heap else value
 
 
 @subroutine
@@ -284,11 +285,15 @@ def create(program: Words, state: Words, model: int, place: int) -> int:
     for offset in range(size):
         state[record + offset] = state[low(model) + offset]
     place_id = state[low(place) + Record.ID] if kind_of(place) == Kind.ELEMENT else program[high(place) + Fixed.ID]
-    counter = look_up(program, program[Program.ZONE_COUNTERS], place_id // (KINDS * NUMBERS), 0)
+    counter = look_up(program, program[Program.ZONE_COUNTERS], place_id // IDS_OF_A_ZONE, 0)
     state[counter] += 1
     state[State.CREATED] += 1
     state[State.POPULATION] += 1
-    assume(state[counter] % NUMBERS != 0 and state[State.POPULATION] < MOST_ALIKE and state[State.CREATED] < FIELD_MASK)
+    assume(
+        state[counter] % IDS_OF_A_KIND != 0
+        and state[State.POPULATION] < MOST_ELEMENTS
+        and state[State.CREATED] < FIELD_MASK
+    )
     element = value_of(Kind.ELEMENT, state[State.CREATED], record)
     state[record + Record.SELF], state[record + Record.ID] = element, state[counter]
     groups = program[state[record + Record.MODEL] + Fixed.GROUPS]

@@ -9,9 +9,10 @@ from emurail.compiler.kernel.layout import (
     FALSE,
     FIELD_BITS,
     FIELD_MASK,
+    KIND_COUNT,
     KIND_SHIFT,
-    KINDS,
     LARGEST_EXACT,
+    LONGEST_TEXT,
     NONE,
     ONE,
     TEXT_HASH_FACTOR,
@@ -22,8 +23,8 @@ from emurail.compiler.kernel.layout import (
 )
 from emurail.compiler.kernel.memory import Words, assume, reserve
 from emurail.laws.jit import lean, subroutine
-from emurail.laws.written.values import LONGEST_TEXT
 
+COMPARISONS_A_STEP = 128  # They take about as long as a step of the interpreter.
 MINUS, ZERO, CAPITAL_A, CAPITAL_Z, SMALL_A, LAST_ASCII = map(ord, "-0AZa\x7f")
 
 
@@ -35,7 +36,7 @@ def value_of(kind: int, high: int, low: int) -> int:
 @lean
 def kind_of(value: int) -> int:
     top = value >> KIND_SHIFT
-    return top if 0 <= top < KINDS else 0
+    return top if 0 <= top < KIND_COUNT else 0
 
 
 @lean
@@ -50,7 +51,7 @@ def low(value: int) -> int:
 
 @lean
 def is_true(value: int) -> bool:
-    return value & ~(KINDS - 1 << KIND_SHIFT) != 0
+    return value & ~(KIND_COUNT - 1 << KIND_SHIFT) != 0
 
 
 @lean
@@ -121,12 +122,21 @@ def extend(program: Words, value: int) -> None:
         program[reserve(program, 1)] = value
 
 
+@lean
+def charge_comparisons(program: Words, count: int) -> None:
+    """Charge for a linear search. The interpreter uses hashing, so it is the quicker for two long lists."""
+    if count >= COMPARISONS_A_STEP:
+        program[Program.SPENT] += count // COMPARISONS_A_STEP
+        assume(program[Program.SPENT] <= program[Program.BUDGET])
+
+
 @subroutine
 def is_at(program: Words, text: int, address: int) -> bool:
     """Whether the characters of a text are found at an address."""
     matched = 0
     while matched < high(text) and program[low(text) + matched] == program[address + matched]:
         matched += 1
+    charge_comparisons(program, matched)
     return matched == high(text)
 
 
@@ -144,6 +154,7 @@ def is_among(program: Words, value: int, values: int) -> bool:
     index = 0
     while index < length(values) and not is_same_item(program, value, item(program, values, index)):
         index += 1
+    charge_comparisons(program, index)
     return index < length(values)
 
 

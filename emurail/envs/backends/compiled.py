@@ -9,7 +9,7 @@ import numpy as np
 
 from emurail.compiler.kernel.layout import AND_DESCRIBE, AND_RESTART, Task
 from emurail.compiler.program import CompiledWorld
-from emurail.compiler.runner import Failure, Runner, state_size
+from emurail.compiler.runner import Described, Failure, Runner, state_size
 from emurail.envs.backends.base import Observer, Restarted, SlowEpisode, check_memory
 from emurail.envs.backends.generic import ElementBackend
 from emurail.envs.backends.scheduler_driven import EnvWorld
@@ -31,7 +31,8 @@ class CompiledBackend(ElementBackend):
     Attributes:
         handed_over: How many episodes the interpreter has taken over.
         is_interpreted: By world: whether it has the present one.
-        sense_indices: `[world, agent, sense]`: the index of each value in its AMONG, or -1, where it does not.
+        sense_indices: `[world, agent, sense]`: the index of each value in its AMONG, or -1 if it is unlisted. It is
+            not valid for a world that the interpreter has.
     """
 
     is_compiled = True
@@ -49,7 +50,9 @@ class CompiledBackend(ElementBackend):
         now, outcomes, shape = self._now, self.outcomes, (size, len(agents))
         self._thread_count, self._worlds, self._map_count = threads, np.arange(size), len(programs)
         self.can_restart = len(programs) <= size  # Otherwise the maps take turns.
-        self.handed_over, self._has_warned = 0, False
+        self.handed_over = 0
+        self._slow_source, self._has_warned = "", False  # Where an episode last needed the interpreter.
+        self._is_spoilt = False  # Whether recovering from a failure was interrupted, as by Ctrl-C.
         self.is_interpreted, self._is_restarted = np.zeros(size, bool), np.zeros(size, bool)
         self.sense_indices = np.zeros((*shape, max(len(it.forms) for each in self._senses for it in each)), np.int64)
         self._actions = np.zeros(shape, np.int32)
@@ -85,12 +88,15 @@ class CompiledBackend(ElementBackend):
 
     # Running the machine
 
-    def _do(self, task: int, worlds: Integers, others: Sequence[int] = ()) -> bool:
-        """Do a task for those of some worlds that the machine has, and step `others` under the interpreter.
+    def _run_task(self, task: int, worlds: Integers, interpreted: Sequence[int] = ()) -> bool:
+        """Do a task for those of some worlds that the machine has, and step `interpreted` under the interpreter.
 
         Return whether the machine did all of it without help.
         """
         runner, failures = self._runner, list[Failure]()
+        if self._is_spoilt and not (task & ~AND_DESCRIBE == Task.START and len(worlds) == self.size):
+            raise EmurailError("a step was interrupted. Call reset or restore.")
+        self._is_spoilt = False
         if self._thread_count == 1:
             needs_attention = runner.run(task, worlds, 0, 0, len(worlds), failures)
         else:
@@ -102,62 +108,66 @@ class CompiledBackend(ElementBackend):
             runner.prepare()
             run_in_threads(do_some, len(worlds), STEP_COST * len(self.agents), self._thread_count)
             needs_attention = any(results)
-        if needs_attention or others:
-            self._help(task, failures, others)
-        return not (needs_attention or others)
+        if needs_attention or interpreted:
+            self._finish_in_python(task, failures, interpreted)
+        return not (needs_attention or interpreted)
 
-    def _help(self, task: int, failures: Sequence[Failure], others: Sequence[int]) -> None:
-        """Do what the machine could not. No world is left spoilt by an error in another."""
+    def _finish_in_python(self, task: int, failures: Sequence[Failure], interpreted: Sequence[int]) -> None:
+        """Do what the machine could not. A rule's error in one world leaves no other spoilt."""
         jobs: dict[tuple[bool, int], Callable[[], None]] = {}
-        for world in others:
+        for world in interpreted:
             jobs[False, world] = partial(self.step_world, world, self._actions[world].tolist())
         for failure in failures:
-            jobs[not self._runner.steps(failure.world), failure.world] = partial(self._recover, failure, task)
-        errors = []
-        for _, job in sorted(jobs.items()):  # Steps come before starts, as they would under the interpreter.
+            is_starting = not self._runner.steps(failure.world)  # The interpreter does all steps before any start.
+            jobs[is_starting, failure.world] = partial(self._recover, failure, task)
+        errors, self._is_spoilt = [], True
+        for _, job in sorted(jobs.items()):
             try:
                 job()
             except EmurailError as error:
                 errors.append(error)
+        self._is_spoilt = False
         for world in self._runner.attend():
             self._encode(world)
         if errors:
             raise errors[0]
+        if self._slow_source and not self._has_warned:
+            self._has_warned = True
+            message = f"{self._slow_source}: this needs the interpreter, which is far slower, for some episodes."
+            warnings.warn(message, SlowEpisode, stacklevel=1)
 
     def _recover(self, failure: Failure, task: int) -> None:
         """Play a world's episode again, with more memory or under the interpreter, up to where the machine failed."""
         runner, world = self._runner, failure.world
         steps, history = runner.steps(world), runner.history(world)
-        if history is not None and not (failure := runner.replay(failure, history, task)):  # type: ignore[assignment]
+        remaining = failure if history is None else runner.replay(failure, history, task)
+        if remaining is None:
             return
         self.is_interpreted[world] = True
         self.handed_over += 1
         self.start(world, self.episodes.map_index(world), self.episodes.seed(world))
         if history is None:
             raise EmurailError(
-                f"{runner.source(failure)}: this fails or needs the interpreter, and after {steps:,} steps the episode "
-                "is too long to be played again. Give scheduled=True."
+                f"{runner.source(remaining)}: this fails or needs the interpreter, and after {steps:,} steps the "
+                "episode is too long to be played again. Give scheduled=True."
             )
         for codes in history.tolist():
             self.step_world(world, codes)
-        if not self._has_warned:
-            self._has_warned = True
-            message = f"{runner.source(failure)}: this needs the interpreter, which is far slower, for some episodes."
-            warnings.warn(message, SlowEpisode, stacklevel=1)
+        self._slow_source = runner.source(remaining)
 
-    def describe(self, world: int) -> list[tuple[dict[str, object], list[str]] | None] | None:
-        """Each agent's senses and open commands, or None if it is destroyed. None if the interpreter has the world."""
-        self._do(Task.DESCRIBE, self._worlds[world : world + 1])
-        if self.is_interpreted[world]:
-            return None
-        agents = zip(self._runner.described(world), self._senses[self._now.map[world]], strict=True)
-        return [each and (dict(zip(senses.forms, each.senses, strict=True)), each.commands) for each, senses in agents]
+    def describe(self, world: int) -> list[Described | None]:
+        """Each agent's senses and open commands, or None for one that is destroyed.
+
+        The list is empty if the interpreter has the world, which it may have taken over in this call.
+        """
+        self._run_task(Task.DESCRIBE, self._worlds[world : world + 1])
+        return [] if self.is_interpreted[world] else self._runner.described(world)
 
     def _encode(self, world: int) -> None:
         """Encode a world's senses in Python, and teach the machine the features of those that are hashed."""
-        for agent, described in enumerate(self.describe(world) or ()):
+        for agent, described in enumerate(self.describe(world)):
             if described:
-                senses, encoder = described[0], self._senses[self._now.map[world]][agent]
+                senses, encoder = described.senses, self._senses[self._now.map[world]][agent]
                 features = encoder.encode(senses)
                 self._now.senses[world, agent, : len(features)] = features
                 for index, (name, value) in enumerate(senses.items()):
@@ -172,7 +182,7 @@ class CompiledBackend(ElementBackend):
             self.is_interpreted[0], task = False, Task.START + AND_DESCRIBE
         else:
             self._actions[0, 0], task = code, Task.STEP + AND_DESCRIBE
-        return self._runner.report_key() if self._do(task, self._worlds, self._interpreted()) else None
+        return self._runner.report_key() if self._run_task(task, self._worlds, self._interpreted()) else None
 
     # What a batch asks of it
 
@@ -188,16 +198,16 @@ class CompiledBackend(ElementBackend):
             self.is_interpreted[worlds] = False
         if self._map_count > 1:
             self._now.map[worlds] = [self.episodes.map_index(world) for world in worlds.tolist()]
-        self._do(Task.START, worlds)
+        self._run_task(Task.START, worlds)
 
     def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
         self._actions[:] = actions  # To a batch this backend has one thread, so all the worlds are given at once.
-        self._do(Task.STEP, self._worlds, self._interpreted())
+        self._run_task(Task.STEP, self._worlds, self._interpreted())
 
     def step_and_restart(self, actions: Integers) -> Restarted:
         now, final = self._now, self._final
         self._actions[:] = actions
-        if not self._do(Task.STEP + AND_RESTART, self._worlds, self._interpreted()):
+        if not self._run_task(Task.STEP + AND_RESTART, self._worlds, self._interpreted()):
             left = (self.outcomes.ended & ~self._is_restarted).nonzero()[0]
             final.senses[left], final.scores[left], final.ticks[left] = (
                 now.senses[left],
@@ -227,16 +237,16 @@ class CompiledBackend(ElementBackend):
     def mask(self, out: Flags) -> None:
         if self._map_count > 1:
             self._masks[:] = False
-        self._do(Task.MASK, self._worlds)
+        self._run_task(Task.MASK, self._worlds)
         out[:] = self._masks
         self.mask_worlds(self._interpreted(), out)
 
     def details(self, world: int) -> list[dict[str, Any]]:
-        if (description := self.describe(world)) is None:
+        if not (description := self.describe(world)):
             return super().details(world)
         details: list[dict[str, Any]] = []
         for described, skills in zip(description, self._skills[self._now.map[world]], strict=True):
-            senses, lines = (described[0], lines_in(skills.slots, described[1])) if described else ({}, [""])
+            senses, lines = (described.senses, lines_in(skills.slots, described.commands)) if described else ({}, [""])
             details.append({"senses": senses, "commands": tuple(line or "" for line in lines)})
         return details
 
@@ -245,8 +255,9 @@ class CompiledBackend(ElementBackend):
         return super().snapshot(), self._runner.snapshot(), own
 
     def restore(self, snapshot: Any) -> None:
-        super().restore(snapshot[0])
         self._runner.restore(snapshot[1])
+        super().restore(snapshot[0])
+        self._is_spoilt = False
         self.sense_indices[:], self.is_interpreted[:] = snapshot[2]
         self.handed_over = max(self.handed_over, int(self.is_interpreted.sum()))
 
@@ -272,5 +283,5 @@ class _CompiledDiscreteObserver(Observer):
         if backend.handed_over or terms.min() < 0:  # The plain observer raises the error for a value that is unlisted.
             for world in worlds[backend.is_interpreted[worlds] | (terms < 0).any(axis=(1, 2))].tolist():
                 if description := backend.describe(world):
-                    backend.sensed[world] = [each[0] if each else {} for each in description]
+                    backend.sensed[world] = [each.senses if each else {} for each in description]
                 self._plain.observe(np.array([world]), out, thread)

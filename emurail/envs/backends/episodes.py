@@ -14,13 +14,13 @@ class Episodes:
     Attributes:
         first_seeds: `[world, 2]`: the quotient and the remainder of the seed of its first episode, by `SEED_HALF`.
         counts: By world: how many episodes it has had before this one. It is -1 before the first.
-        maps: How many maps the batch has.
+        map_count: How many maps there are. The batch sets it.
     """
 
     def __init__(self, size: int) -> None:
         self.first_seeds = np.zeros((size, 2), np.int64)
         self.counts = np.full(size, -1, np.int64)
-        self.maps = 1
+        self.map_count = 1
 
     def restart(self, seeds: Sequence[int]) -> None:
         """Give each world the seed of its next episode."""
@@ -36,4 +36,4 @@ class Episodes:
     def map_index(self, world: int) -> int:
         """With more maps than worlds, the maps take turns."""
         size = len(self.counts)
-        return (world + int(self.counts[world]) * size if self.maps > size else world) % self.maps
+        return (world + int(self.counts[world]) * size if self.map_count > size else world) % self.map_count

@@ -166,6 +166,8 @@ def _choose(said: str, choices: Sequence[Value]) -> Value:
     plain = {typed_word(choice): choice for choice in choices if not isinstance(choice, Part)}
     if whole := spelt_out(said, plain):
         return plain[whole]
+    if labelled := [choice for choice in choices if isinstance(choice, Part) and word_for(choice) == folded(said)]:
+        return pick(said, labelled)
     begun = [choice for word, choice in plain.items() if isinstance(choice, str) and word.startswith(folded(said))]
     shortest = min(begun, key=len, default=None)  # So that nor is north, though northeast starts with it too.
     if shortest is not None and all(choice.startswith(shortest) for choice in begun):
