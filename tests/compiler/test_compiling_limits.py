@@ -123,9 +123,9 @@ def test_what_is_destroyed_or_overwritten_is_freed():
     batch = emurail.batch_env(world(rules, ""), 1)
     batch.reset()
     acting(batch, 100)
-    before = batch._backend._runner.snapshot()[0].size
+    before = batch._backend._runner.snapshot()[1].size
     acting(batch, 2000)
-    assert batch._backend._runner.snapshot()[0].size == before
+    assert batch._backend._runner.snapshot()[1].size == before
 
 
 @pytest.mark.filterwarnings("ignore::emurail.envs.SlowEpisode")
