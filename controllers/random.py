@@ -12,4 +12,4 @@ class Random(Controller):
     def process(self, percept: Percept) -> str | tuple[float, ...] | None:
         if percept.action_axes:
             return tuple(percept.random.uniform(-1, 1) for _ in percept.action_axes)
-        return percept.random.choice(percept.commands) if percept.commands else None
+        return percept.random_command()

@@ -116,13 +116,9 @@ class AgentCode:
             code.emit_effect(Op.JUMP_TO, self._return_address)
         return start
 
-    def _has_line(self, offer: Offer, offered: Register, slot: Slot) -> Register:
+    def _has_line(self, offer: Offer, offered: Register, slot: str) -> Register:
         """Whether what a command has offered includes the line of an action code."""
         code = self._code
-        if isinstance(slot, tuple):
-            return code.both(
-                offered, lambda: code.differ(offer.option_at(offered, code.constant(slot[1]))[0], code.none)
-            )
         return code.emit(Op.IN, code.constant(split_command(slot)[1]), offered) if offer.leads else offered
 
     def _offered(self, agent: Register) -> dict[str, Register]:
@@ -140,13 +136,14 @@ class AgentCode:
 
     def _build_mask(self, agent: Register) -> None:
         offered, is_present = self._offered(agent), self._is_present(agent)
-        verbs_and_slots = ((_verb_of(slot), slot) for slot in self._spaces.slots)
-        self._masks = self._code.counted_table(
-            [
-                self._has_line(self._offers[verb], offered[verb], slot) if verb else is_present
-                for verb, slot in verbs_and_slots
-            ]
-        )
+        words: list[int] = []
+        for slot in self._spaces.slots:
+            verb = _verb_of(slot)
+            if isinstance(slot, tuple):
+                words += offered[verb], slot[1] * len(self._offers[verb].leads)
+            else:
+                words += self._has_line(self._offers[verb], offered[verb], slot) if verb else is_present, 0
+        self._masks = self._code.table([len(self._spaces.slots), *words])
 
     def describe(self, agent: Register, index: int) -> None:
         """Report whether an agent is in the world and, if it is, its senses and a value for each of `listings`."""

@@ -143,6 +143,11 @@ class Assembler:
         assert isinstance(cost, int)
         self.words[self.cost] = cost + steps
 
+    def renew_budget(self) -> None:
+        """Begin a new budget and an empty heap, outside any loop or routine. No register may keep a list or a text."""
+        self.emit_effect(Op.RENEW, self.cost)
+        self.cost = self.register(0)
+
     # Control flow
 
     def mark(self, label: Label) -> None:

@@ -1,6 +1,6 @@
 """Compiling BEHAVIOUR definitions. `emurail.laws.written.behaviour_controller` is the specification."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, partial
 
 from emurail.compiler.assembler import CannotCompile, Register
@@ -10,7 +10,7 @@ from emurail.compiler.context import Context, Variables
 from emurail.compiler.expressions import couple
 from emurail.compiler.kernel.layout import Op
 from emurail.compiler.senses import sense_of_any
-from emurail.compiler.survey import names_in
+from emurail.compiler.survey import names_in, nodes_in
 from emurail.control import parameters
 from emurail.control.controller_assignment import BehaviourMemory
 from emurail.control.controller_registry import Plugin
@@ -18,29 +18,45 @@ from emurail.errors import ControllerError
 from emurail.language.schema import Entry
 from emurail.laws.rooms.laws import RoomLaws
 from emurail.laws.written.behaviour_controller import PURPOSE
+from emurail.laws.written.laws import written_laws
 from emurail.laws.written.values import Value
 from emurail.world.parts import Element
+from emurail.world.world import World
+
+RANDOM = "random"  # The one Python controller that is compiled.
+
+
+def needs_python(world: World, element: Element) -> bool:
+    """Whether an element has a controller that cannot be compiled."""
+    if not element.control or element.control in written_laws(world).behaviours:
+        return False
+    return element.control != RANDOM or bool(element.parameters) or world.has_old_draws
 
 
 def compile_behaviours(context: Context) -> None:
-    """Emit the code that asks each element under a behaviour for its command, and queues that."""
+    """Emit the code that asks each element under a behaviour, or under `random`, for its command, and queues that."""
     code, columns = context.code, context.columns
 
     def behaviour_of(element: Element) -> str | None:
-        return element.control if element.control in context.laws.behaviours else None
+        is_compiled = element.control in (*context.laws.behaviours, RANDOM)
+        return element.control if is_compiled and not needs_python(context.world, element) else None
 
-    used = set(map(behaviour_of, columns.elements))
-    if not (entries := [entry for entry in context.definitions("BEHAVIOUR") if entry.label in used]):
+    if not (used := set(filter(None, map(behaviour_of, columns.elements)))):
         return
+    entries = {entry.label: entry for entry in context.definitions("BEHAVIOUR") if entry.label in used}
     group = context.group("behaving", lambda element: bool(behaviour_of(element)))
     with code.each(context.members(group), frees_heap=True) as element, code.section() as done:
-        _note_first_score(context, element, entries)
+        _note_first_score(context, element, entries.values())
         code.jump_if(columns.get(element, "finished"), done)
         code.jump_if(context.is_busy(element), done)
-        name = columns.get(element, columns.own("behaviour", ELEMENTS, behaviour_of))
-        for entry in entries:
-            with code.when(code.is_same(name, code.constant(entry.label))):
-                _decide(context, entry, element)
+        own = columns.get(element, columns.own("behaviour", ELEMENTS, behaviour_of))
+        for name in sorted(used):
+            with code.when(code.is_same(own, code.constant(name))):
+                if name in entries:
+                    _decide(context, entries[name], element)
+                else:
+                    frame = context.frame(PURPOSE, {"actor": element}, is_query=True)
+                    context.commands.obey_any(element, context.commands.all_offered(element), frame)
                 code.jump(done)
 
 
@@ -49,7 +65,7 @@ def _known_score(context: Context) -> Column:
     return context.columns.own("known score", ELEMENTS, lambda _: None, changes=True)
 
 
-def _note_first_score(context: Context, element: Register, entries: list[Entry]) -> None:
+def _note_first_score(context: Context, element: Register, entries: Iterable[Entry]) -> None:
     """The first `reward` counts from the score that an element has when its controller begins."""
     code, columns = context.code, context.columns
     if any("reward" in names_in(entry) for entry in entries):
@@ -81,10 +97,14 @@ def _decide(context: Context, entry: Entry, element: Register) -> None:
     }
     variables = _percept(context, entry, element) | {name: columns.get(element, each) for name, each in memory.items()}
     frame = context.frame(PURPOSE, {"actor": element}, is_query=True).without_variables().within(**variables)
+    rules = [item.value for item in entry.all("RULE")]
+    offered = context.commands.all_offered(element) if any(map(_does_any_command, rules)) else []
     with code.section() as decided:
-        for rule in (item.value for item in entry.all("RULE")):
+        for rule in rules:
             with code.when(couple(rule, "WHEN", frame, True)):
-                if "DO" in rule:
+                if _does_any_command(rule):
+                    context.commands.obey_any(element, offered, frame)
+                elif "DO" in rule:
                     line = context.commands.evaluate_line(rule["DO"].root, frame)
                     with code.when(
                         code.true if code.known(line) and line != code.none else code.differ(line, code.none)
@@ -96,6 +116,14 @@ def _decide(context: Context, entry: Entry, element: Register) -> None:
                     code.jump(decided)
     for name, column in memory.items():
         columns.set(element, column, variables[name])
+
+
+def _does_any_command(rule: Entry) -> bool:
+    """Whether a RULE has `DO (pick(commands))`, for which the commands' texts need not be built."""
+    if "DO" not in rule:
+        return False
+    root = rule["DO"].root
+    return bool(root.kind == "call" and root.word == "pick" and root.operands[0].path == "commands")
 
 
 def _percept(context: Context, entry: Entry, element: Register) -> Variables:
@@ -111,7 +139,8 @@ def _percept(context: Context, entry: Entry, element: Register) -> Variables:
     ]
     percept = {name: sense_of_any(context, name, acting) for name in names}
     code.spot = entry.spot
-    if "commands" in used:
+    mentions = sum(node.kind == "name" and node.word == "commands" for node in nodes_in(entry))
+    if mentions > sum(_does_any_command(item.value) for item in entry.all("RULE")):
         percept["commands"] = context.commands.open_lines(element)
     if not used.isdisjoint(("score", "reward")):
         percept["score"] = columns.get(element, "score")

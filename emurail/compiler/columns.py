@@ -69,12 +69,14 @@ class Column(NamedTuple):
         writes: The same for `Op.SET`.
         is_fixed: Whether it never changes, for any kind of part.
         longest: How many items its longest fixed list has.
+        has_no_parts: Whether none of its values can ever be a part, or a list with one in it.
     """
 
     reads: int
     writes: int
     is_fixed: bool
     longest: int = 0
+    has_no_parts: bool = False
 
 
 def can_encode(value: Value) -> bool:
@@ -193,7 +195,7 @@ class Columns:
         settable: Collection[int],
         built_in: dict[int, tuple[int, int]],
     ) -> Column:
-        places, longest = dict(built_in), 0
+        places, longest, has_parts = dict(built_in), 0, False
         for kind in kinds:
             if kind in built_in:
                 continue
@@ -206,9 +208,10 @@ class Columns:
                 places[kind] = Storage.FIXED, Fixed.END + len(self.fixed[kind])
                 self.fixed[kind].append(get)
                 longest = max([longest, *(len(each) for each in values if type(each) is tuple)])
+                has_parts |= any(isinstance(item, Part) for each in values for item in items(each))
         writes = self._table({kind: places[kind] for kind in settable})
         is_fixed = all(storage == Storage.FIXED for storage, _ in places.values())
-        return Column(self._table(places), writes, is_fixed, longest)
+        return Column(self._table(places), writes, is_fixed, longest, is_fixed and not has_parts)
 
     def _table(self, places: dict[int, tuple[int, int]]) -> int:
         words = (places.get(kind, (Storage.MISSING, 0)) for kind in range(KIND_COUNT))

@@ -93,20 +93,31 @@ class Commands:
 
     def _indices(self, options: Register, offer: Offer) -> Register:
         code = self._code
-        count = code.emit(Op.DIVIDE, code.count(options), code.constant(len(offer.leads)))
-        return code.emit(Op.RANGE, code.constant(0), code.emit(Op.SUBTRACT, count, code.constant(1)))
+        last = code.emit(Op.SUBTRACT, self._count(options, offer), code.constant(1))
+        return code.emit(Op.RANGE, code.constant(0), last)
+
+    def _count(self, offered: Register, offer: Offer) -> Register:
+        """How many lines a command lists, if it lists any."""
+        code = self._code
+        if not offer.leads:
+            return code.constant(len(offer.fixed_lines))
+        return code.emit(Op.DIVIDE, code.count(offered), code.constant(len(offer.leads)))
 
     @contextmanager
     def _each_option(self, element: Register, offer: Offer) -> Iterator[tuple[list[Register], Register]]:
         """Run a `with` block's code for each option that is listed, and give its values and its whole line."""
-        context, code = self._context, self._code
-        options = self.offered(element, offer)
+        code, options = self._code, self.offered(element, offer)
         with code.when(options), code.each(self._indices(options, offer)) as index:
-            values, pieces = offer.option_at(options, index), [code.constant(offer.command.verb)]
-            for lead, value, names_exit in zip(offer.leads, values, offer.names_exits, strict=True):
-                word = code.joined(item_in_words(context, self._word(value, names_exit)))
-                pieces += [*([code.constant(lead)] if lead else []), code.emit(Op.LOWER, word)]
-            yield values, code.joined(*pieces, between=" ")
+            values = offer.option_at(options, index)
+            yield values, self._line(offer, values)
+
+    def _line(self, offer: Offer, values: Sequence[Register]) -> Register:
+        code = self._code
+        pieces = [code.constant(offer.command.verb)]
+        for lead, value, names_exit in zip(offer.leads, values, offer.names_exits, strict=True):
+            word = code.joined(item_in_words(self._context, self._word(value, names_exit)))
+            pieces += [*([code.constant(lead)] if lead else []), code.emit(Op.LOWER, word)]
+        return code.joined(*pieces, between=" ")
 
     def open_lines(self, element: Register) -> Register:
         """As `World.open_commands`."""
@@ -124,6 +135,36 @@ class Commands:
                     code.emit(Op.ADD, lines, code.constant(offer.fixed_lines), target=lines)
         return lines
 
+    def all_offered(self, element: Register) -> list[tuple[Offer, Register]]:
+        """What each command lists for an element. Unlike `open_lines`, it builds no text."""
+        return [(offer, self.offered(element, offer)) for offer in self.listed()]
+
+    def obey_any(self, element: Register, offered: Sequence[tuple[Offer, Register]], frame: Frame) -> None:
+        """Do as `DO (pick(commands))` does, given the result of `all_offered`."""
+        code, one = self._code, self._code.constant(1)
+        counts, total = [], code.copy(code.constant(0))
+        for offer, options in offered:
+            counts.append(code.copy(code.constant(0)))
+            with code.when(options):
+                code.copy(self._count(options, offer), counts[-1])
+                code.emit(Op.ADD, total, counts[-1], target=total)
+        with code.when(total), code.section() as done:
+            index = code.emit(Op.ROLL, code.constant(0), frame.generator(), code.emit(Op.SUBTRACT, total, one))
+            for (offer, options), count in zip(offered, counts, strict=True):
+                with code.when(code.emit(Op.LESS, index, count)):
+                    self._obey_option(element, offer, options, index)
+                    code.jump(done)
+                code.emit(Op.SUBTRACT, index, count, target=index)
+
+    def _obey_option(self, element: Register, offer: Offer, options: Register, index: Register) -> None:
+        code = self._code
+        if not offer.leads:
+            self.obey(element, code.emit(Op.ITEM, code.constant(offer.fixed_lines), index))
+        elif isinstance(offer, WrittenOffer):  # Two of its options may be typed alike, so the line has to be read.
+            self.obey(element, self._line(offer, offer.option_at(options, index)))
+        else:
+            offer.choose(element, offer.option_at(options, index))
+
     # Reading
 
     def evaluate_line(self, node: Node, frame: Frame) -> Register:
@@ -134,7 +175,7 @@ class Commands:
             if command and (is_whole or text[len(verb) :].startswith(" ")):
                 offer = self.offers[command.verb]
                 if not (offer.can_read(rest) if is_whole else offer.leads or offer.fixed_lines):
-                    raise CannotCompile(f"the words after {verb} in a DO", node.spot)
+                    raise CannotCompile(f"a DO that spells out what to {verb}", node.spot)
         line, self._code.spot = evaluate(node, frame), node.spot
         return line
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from emurail.compiler import assignments, skills
 from emurail.compiler.assembler import CannotCompile, Constant, Register
+from emurail.compiler.behaviours import needs_python
 from emurail.compiler.context import Frame
 from emurail.compiler.events import emit
 from emurail.compiler.expressions import couple, discard_couple, evaluate, is_single
@@ -110,7 +111,7 @@ def _create(entry: Entry, frame: Frame) -> None:
     code, models, like = frame.code, frame.columns.models, entry["LIKE"].root
     is_named = like.kind == "constant" or (like.kind == "name" and like.word not in frame.variables)
     for name in [like.word] if is_named else models:
-        if models[name].control and models[name].control not in frame.context.laws.behaviours:
+        if needs_python(frame.context.world, models[name]):
             raise CannotCompile(f"the controller {models[name].control} of the template {name}", entry.spot)
     if is_named:
         model = code.constant(models[like.word])

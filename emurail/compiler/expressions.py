@@ -15,6 +15,7 @@ from emurail.laws.written.values import EvaluationError, Value
 from emurail.world.parts import Part
 
 _ARITHMETIC = {"+": Op.ADD, "-": Op.SUBTRACT, "*": Op.MULTIPLY, "/": Op.DIVIDE, "%": Op.REMAINDER}
+MOST_OFFSET = 1_000
 
 
 def evaluate(node: Node, frame: Frame) -> Register:
@@ -66,14 +67,15 @@ def is_single(node: Node, frame: Frame) -> bool:
     return node.kind == "call" and node.word in GIVE_ONE_VALUE
 
 
-def has_no_parts(node: Node) -> bool:
+def has_no_parts(node: Node, frame: Frame) -> bool:
     """Whether an expression is certain to give no part, and no list with one in it."""
     if node.kind == "operate" and node.word not in ("+", "-"):
         return True
-    if node.kind in ("operate", "list", "both", "either"):
-        return all(map(has_no_parts, node.operands))
-    if node.kind == "choose":
-        return has_no_parts(node.operands[0]) and has_no_parts(node.operands[2])
+    if node.kind in ("operate", "list", "both", "either", "choose"):
+        given = node.operands[::2] if node.kind == "choose" else node.operands
+        return all(has_no_parts(operand, frame) for operand in given)
+    if node.kind == "attribute":
+        return not _is_mention(node, frame) and frame.columns.named(node.word).has_no_parts
     return node.kind in ("constant", "time", "text", "deny") or (node.kind == "call" and node.word in GIVE_NO_PARTS)
 
 
@@ -152,6 +154,37 @@ def _list(node: Node, frame: Frame) -> Register:
 
 
 def _call(node: Node, frame: Frame) -> Register:
+    if node.word == "square" and (nearby := _nearby_square(node, frame)):
+        return frame.code.either(nearby, lambda: _plain_call(node, frame))
+    return _plain_call(node, frame)
+
+
+def _nearby_square(node: Node, frame: Frame) -> Register | None:
+    """Compile `square(place.row + 1, place.column - 2)` and the like to one instruction, as a view has many of them.
+
+    Its result is none wherever the whole expression has to be worked out. Return None for any other call.
+    """
+    if len(node.operands) != 2 or len(frame.context.laws.grids) != 1:
+        return None
+    (row, down), (column, across) = map(_term_and_offset, node.operands)
+    place = row.operands[0] if row.kind == "attribute" else row
+    if place.kind != "name" or place.word not in frame.variables:
+        return None
+    if (row.path, column.path) != (f"{place.word}.row", f"{place.word}.column"):
+        return None
+    return frame.code.emit(Op.SQUARE, frame.variables[place.word], *map(frame.code.constant, (down, across)))
+
+
+def _term_and_offset(node: Node) -> tuple[Node, int]:
+    """Split off a small whole number that is added to an expression, or subtracted from it."""
+    if node.kind == "operate" and node.word in ("+", "-"):
+        term, offset = node.operands
+        if offset.kind == "constant" and type(offset.word) is int and abs(offset.word) < MOST_OFFSET:
+            return term, offset.word if node.word == "+" else -offset.word
+    return node, 0
+
+
+def _plain_call(node: Node, frame: Frame) -> Register:
     arguments = [evaluate(operand, frame) for operand in node.operands]
     frame.code.spot = node.spot
     return FUNCTIONS[node.word](frame, *arguments)

@@ -6,14 +6,12 @@ Each function here takes the frame and the registers of the arguments, and retur
 from collections.abc import Callable
 from functools import cache, partial
 
-from emurail.compiler.assembler import Assembler, CannotCompile, Constant, Register, Word
-from emurail.compiler.columns import PLACES
+from emurail.compiler.assembler import Assembler, CannotCompile, Register
 from emurail.compiler.context import Context, Frame, Group
 from emurail.compiler.kernel.layout import LARGEST_EXACT, Kind, Op
 from emurail.compiler.places import neighbours, rooms_within
 from emurail.compiler.texts import item_in_words
 from emurail.laws.written import builtin_functions, values
-from emurail.laws.written.room_grids import Grid
 from emurail.laws.written.values import LONGEST_LIST, EvaluationError, Value
 from emurail.world.part_registry import folded
 from emurail.world.parts import Locus, Part
@@ -30,7 +28,6 @@ GIVE_NO_PARTS = {
     *("chance", "roll", "has", "holds", "is", "distance"),
 }
 MOST_PLACES = 500  # For a table of the distances between them all.
-WIDEST = 2**20  # More than the rows or the columns of any grid.
 
 
 def function(compile_call: Callable[..., Register]) -> Callable[..., Register]:
@@ -303,45 +300,31 @@ def _around(frame: Frame, square: Register) -> Register:
 
 @function
 def _distance(frame: Frame, a: Register, b: Register) -> Register:
-    return frame.code.call("distance", partial(_build_distance, frame), a, b)
+    code = frame.code
+    steps = code.emit(Op.STEPS, a, b)
+    with code.unless(steps), code.when(code.is_same(steps, code.none)):
+        code.copy(code.call("distance", partial(_build_walking_distance, frame), a, b), steps)
+    return steps
 
 
-def _build_distance(frame: Frame, a: Register, b: Register) -> Register:
-    code, columns, grids = frame.code, frame.columns, frame.context.laws.grids
+def _build_walking_distance(frame: Frame, a: Register, b: Register) -> Register:
+    """The distance between two places, or elements in them, that are not in one grid."""
+    code, columns = frame.code, frame.columns
     for end in (a, b):
         with code.repeatedly() as outside:
             code.jump_unless(code.is_kind(end, Kind.ELEMENT), outside)
             code.copy(columns.get(end, "location"), end)
         code.assume(code.either(code.is_same(end, code.none), partial(code.is_kind, end, Kind.ROOM, Kind.SQUARE)))
-    grid_number = columns.own("grid", PLACES, lambda part: grids.index(part.grid) if hasattr(part, "grid") else None)
     result = code.copy(code.none)
-    with code.section() as done:
-        code.jump_unless(a, done)
-        for index, grid in enumerate(grids):
-            first, second = (code.is_same(columns.get(end, grid_number), code.constant(index)) for end in (a, b))
-            with code.when(first), code.when(second):
-                code.copy(_steps_between(frame, grid, a, b), result)
-                code.jump(done)
+    with code.when(a):
         code.emit_effect(Op.SPEND, code.register(frame.context.most_exits * sum(1 for _ in columns.loci())))
-        code.jump_unless(b, done)
-        if columns.parts[Kind.EXIT]:
-            code.copy(_ticks_between(frame, a, b), result)
-        else:
-            with code.when(code.is_same(a, b)):
-                code.copy(code.constant(0), result)
+        with code.when(b):
+            if columns.parts[Kind.EXIT]:
+                code.copy(_ticks_between(frame, a, b), result)
+            else:
+                with code.when(code.is_same(a, b)):
+                    code.copy(code.constant(0), result)
     return result
-
-
-def _steps_between(frame: Frame, grid: Grid, one: Register, other: Register) -> Register:
-    code, get, steps = frame.code, frame.columns.get, []
-    for axis, size in (("row", grid.rows), ("column", grid.columns)):
-        apart = _absolute(code, code.emit(Op.SUBTRACT, get(one, axis), get(other, axis)))
-        steps.append(
-            _extreme(frame, apart, code.emit(Op.SUBTRACT, code.constant(size), apart), is_max=False)
-            if grid.wraps
-            else apart
-        )
-    return code.emit(Op.ADD, *steps) if len(grid.directions) == 4 else _extreme(frame, *steps, is_max=True)
 
 
 def _ticks_between(frame: Frame, start: Register, goal: Register) -> Register:
@@ -365,7 +348,6 @@ def _ticks_between(frame: Frame, start: Register, goal: Register) -> Register:
 @function
 def _rooms(frame: Frame, zone: Register | None = None) -> Register:
     code, parts = frame.code, frame.context.world.parts
-    code.spend(len(parts.rooms()))
     if zone is None:
         return code.constant(parts.rooms())
     column = frame.columns.own("rooms", [Kind.ZONE], parts.rooms)
@@ -375,24 +357,25 @@ def _rooms(frame: Frame, zone: Register | None = None) -> Register:
 
 @function
 def _square(frame: Frame, row: Register, column: Register, zone: Register | None = None) -> Register:
-    code = frame.code
+    code, grids = frame.code, frame.context.laws.grids
+    if zone is None and len(grids) == 1:
+        return code.emit(Op.SQUARE, code.constant(grids[0].squares[0]), row, column)
     return code.call("square", partial(_build_square, frame), row, column, code.none if zone is None else zone)
 
 
 def _build_square(frame: Frame, row: Register, column: Register, zone: Register) -> Register:
-    code, columns = frame.code, frame.columns
-    zones = {each: index for index, each in enumerate(columns.parts[Kind.ZONE], 1)}  # 0 is for no zone.
-    squares: dict[Value, Word] = {}
-    for square in columns.parts[Kind.SQUARE]:
-        key = square.row * WIDEST + square.column
-        squares[key] = Constant(False if key in squares else square)  # Without a zone, that is ambiguous.
-        squares[zones[square.grid.zone] * WIDEST**2 + key] = Constant(square)
-    key = columns.get(zone, columns.own("zone number", [Kind.ZONE], zones.get), takes_lists=False)
-    for each in (row, column):  # A negative one gives a key past the end of the row or the zone before.
-        shifted = code.emit(Op.MULTIPLY, key, code.constant(WIDEST))
-        key = code.emit(Op.ADD, shifted, whole(code, each, -WIDEST // 4, WIDEST // 4))
-    found = code.emit(Op.LOOK_UP, key, code.lookup_table(squares), code.none)
-    code.assume(code.differ(found, code.false))
+    code, columns, found = frame.code, frame.columns, frame.code.copy(frame.code.none)
+    corners: dict[Part, Value] = {grid.zone: grid.squares[0] for grid in frame.context.laws.grids}
+    row, column = whole(code, row), whole(code, column)
+    with code.section() as done:
+        with code.unless(code.is_same(zone, code.none)):
+            corner = columns.get(zone, columns.own("corner", [Kind.ZONE], corners.get), takes_lists=False)
+            code.emit(Op.SQUARE, corner, row, column, target=found)
+            code.jump(done)
+        for each in corners.values():
+            with code.when(square := code.emit(Op.SQUARE, code.constant(each), row, column)):
+                code.assume(code.negation(found))  # Without a zone, it is ambiguous.
+                code.copy(square, found)
     return found
 
 

@@ -31,6 +31,7 @@ from emurail.compiler.optimiser import optimise
 from emurail.language.diagnostics import SourceLocation
 from emurail.laws.drawing_helpers import COMPASS
 from emurail.laws.written import values
+from emurail.laws.written.room_grids import Square
 from emurail.laws.written.values import Value
 from emurail.world.part_registry import folded
 from emurail.world.parts import Element, Locus, Part, identifier
@@ -64,6 +65,7 @@ class Linker:
         code = self._code
         self._place_directions()
         self._place_parts()
+        self._place_grids()
         self._fill_records()
         self._link_groups()
         instructions = list(self._place_code())
@@ -169,6 +171,15 @@ class Linker:
         if len(self._image) > MOST_WORDS:
             raise CannotCompile("a world of this size")
 
+    def _place_grids(self) -> None:
+        self._grid_tables = {
+            grid: self._append(
+                [grid.rows, grid.columns, int(grid.wraps), int(len(grid.directions) == 8)]
+                + [self._parts[square] for square in grid.squares]
+            )
+            for grid in self._context.laws.grids
+        }
+
     def _record(self, part: Part) -> int:
         return self._parts[part] & FIELD_MASK
 
@@ -190,6 +201,9 @@ class Linker:
             words[Fixed.IS_WALL] = not locus.open_to_all
             words[Fixed.CONTAINER] = self._encoded(locus.container if locus is part else None)
             words[Fixed.WAYS] = self._ways(locus) if context.uses_ways else 0
+        if isinstance(part, Square):
+            words[Fixed.GRID] = self._grid_tables[part.grid]
+            words[Fixed.ROW], words[Fixed.COLUMN] = part.row, part.column
         if isinstance(part, Element):
             words[Fixed.TEMPLATE], words[Fixed.SIZE] = self._encoded(part.template), part.size
             words[Fixed.IS_PERMANENT] = self._columns.is_permanent(part)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from emurail.compiler.agents import AgentCode, AgentSpaces, Listing
 from emurail.compiler.assembler import CannotCompile, Label, Register
-from emurail.compiler.behaviours import compile_behaviours
+from emurail.compiler.behaviours import compile_behaviours, needs_python
 from emurail.compiler.columns import can_encode
 from emurail.compiler.commands import Commands
 from emurail.compiler.context import Context
@@ -20,7 +20,6 @@ from emurail.language.blueprint import Blueprint
 from emurail.language.schema import Entry
 from emurail.laws.written.effect_compiler import effects_of
 from emurail.laws.written.expression_compiler import uses_randomness
-from emurail.laws.written.laws import written_laws
 from emurail.laws.written.values import revived
 from emurail.world.chance import purpose_key
 from emurail.world.parts import Element
@@ -83,10 +82,9 @@ def _check_world(blueprint: Blueprint, world: World, agents: Mapping[int, AgentS
     for grid in _blocks(blueprint, "GRID"):
         if drawn := next(filter(uses_randomness, nodes_in(grid)), None):
             raise CannotCompile("a grid of a random size", drawn.spot)
-    behaviours = written_laws(world).behaviours
     for element in world.parts.of_type(Element):
         name = world.parts.reference(element)
-        if element.control and element.id not in agents and element.control not in behaviours:
+        if element.id not in agents and needs_python(world, element):
             controls = (
                 each for each in _blocks(blueprint, "ELEMENT", "TEMPLATE") if each.get("CONTROL") == element.control
             )
@@ -148,6 +146,7 @@ class _Tasks:
         code.emit_effect(Op.BEGIN_EPISODE)
         self._queue_scheduled()
         for number, entry in enumerate(context.definitions("SETUP"), 1):
+            code.renew_budget()
             compile_effects(effects_of(entry), context.frame(f"SETUP {number}" if number > 1 else "SETUP", {}))
         context.reactions.schedule_routines()
         self._for_agents(AgentCode.observe)

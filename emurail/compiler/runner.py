@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from emurail.compiler.kernel import machine
 from emurail.compiler.kernel.episodes import HASH_CACHE_SIZE, Arrays, Attention
-from emurail.compiler.kernel.layout import FIELD_MASK, HASH_BITS, HEAP_WORDS, TRUE, Program, State, Task
+from emurail.compiler.kernel.layout import FIELD_MASK, HASH_BITS, HEAP_WORDS, TRUE, Op, Program, State, Task
 from emurail.compiler.kernel.memory import NeedsInterpreter, NeedsMemory
 from emurail.compiler.program import CompiledWorld
 from emurail.compiler.reports import lines_of, values_in
@@ -33,11 +33,13 @@ class Failure(NamedTuple):
     Attributes:
         address: The address of the instruction that failed.
         outgrown: If the only cause was a lack of room, how many words the state had. Otherwise 0.
+        is_over_budget: Whether the machine had counted more steps than the world's budget.
     """
 
     world: int
     address: int
     outgrown: int
+    is_over_budget: bool
 
 
 class Described(NamedTuple):
@@ -113,7 +115,12 @@ class Runner:
             except (NeedsInterpreter, NeedsMemory) as error:
                 position, address = self._arrays.progress[thread, :2].tolist()
                 outgrown = self._states.shape[1] if isinstance(error, NeedsMemory) else 0
-                failures.append(Failure(int(worlds[position]), address, outgrown))
+                world = int(worlds[position])
+                program = self._arrays.programs[thread, self._arrays.program_starts[0, self._shared["maps"][world]] :]
+                spent = program[Program.SPENT] + (
+                    program[program[address + 2]] if program[address] in (Op.HALT, Op.RENEW) else 0
+                )
+                failures.append(Failure(world, address, outgrown, bool(spent > program[Program.BUDGET])))
                 first, needs_attention = position + 1, True
         return needs_attention
 
@@ -177,6 +184,19 @@ class Runner:
         """The place in the world's files where the machine failed."""
         program = self._programs[self._shared["maps"][failure.world]]
         return program.sources.get(failure.address) or "A built-in rule"
+
+    def explanation(self, failure: Failure) -> str:
+        """Where and why the machine failed, for an episode that the interpreter could go on with."""
+        op = self._programs[self._shared["maps"][failure.world]].memory[failure.address]
+        if failure.is_over_budget:
+            cause = "Together, the rules of a tick may come near the BUDGET. Raise it in WORLD."
+        elif op == Op.JOIN:
+            cause = "A text has a fraction in it. Round that, or give the number a SENSE of its own."
+        elif Op.ADD <= op <= Op.REMAINDER:
+            cause = "A number reaches 2^53."
+        else:
+            cause = "The manual's page Compiled worlds lists the causes."
+        return f"{self.source(failure)}: this needs the interpreter, which is far slower, for some episodes. {cause}"
 
     # Reading what has been described
 

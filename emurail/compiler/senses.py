@@ -25,8 +25,9 @@ def sense_names(context: Context, element: Element) -> list[str]:
 
 def written_sense(context: Context, name: str, acting: Variables) -> Register:
     (entry,) = (entry for entry in context.definitions("SENSE") if entry.label == name)
-    value = couple(entry, "VALUE", context.frame(f"SENSE {name}", acting, is_query=True))
-    return value if has_no_parts(entry["VALUE"].root) else named(context, value)
+    frame = context.frame(f"SENSE {name}", acting, is_query=True)
+    value = couple(entry, "VALUE", frame)
+    return value if has_no_parts(entry["VALUE"].root, frame) else named(context, value)
 
 
 def built_in_sense(context: Context, name: str, acting: Variables) -> Register:

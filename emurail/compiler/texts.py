@@ -81,7 +81,7 @@ def named(context: Context, value: Register) -> Register:
         return code.choose(code.is_kind(value, Kind.LIST), lambda: code.mapped(value, one), lambda: one(value))
 
     result = code.copy(value)
-    with code.when(code.is_kind(value, Kind.LIST, Kind.ELEMENT)):
+    with code.when(code.emit(Op.HAS_PART, value)):
         code.copy(code.call("named", build, value), result)
     return result
 

@@ -71,14 +71,14 @@ class WrittenOffer(Offer):
         attempts = code.copy(code.constant(0))
 
         def count_attempt() -> None:
-            code.assume(code.emit(Op.LESS, attempts, code.constant(MOST_OPTIONS)))
             code.emit(Op.ADD, attempts, code.constant(1), target=attempts)
+            code.jump_unless(code.emit(Op.LESS, attempts, code.constant(MOST_OPTIONS)), end)
 
         def add_combinations(index: int, variables: Variables) -> None:
             if index == len(arguments):
-                count_attempt()
                 for argument in arguments:
                     append(variables[argument.name])
+                count_attempt()
                 return
             choices = self._choices(index, variables)
             with code.unless(choices):
@@ -86,7 +86,8 @@ class WrittenOffer(Offer):
             with code.each(choices) as choice:
                 add_combinations(index + 1, variables | {arguments[index].name: choice})
 
-        add_combinations(0, variables)
+        with code.section() as end:
+            add_combinations(0, variables)
         return options
 
     def _choices(self, index: int, variables: Variables) -> Register:

@@ -44,6 +44,16 @@ class Percept:
     # The names of the senses that `discrete_senses` leaves out.
     _unsteady: Collection[str] = field(default=(), repr=False, compare=False)
     action_axes: tuple[str, ...] = ()
+    _is_compilable: bool = field(default=False, repr=False, compare=False)  # Whether to draw as compiled worlds do.
+
+    def random_command(self) -> str | None:
+        """One of `commands`, each with the same chance, or None if there is none."""
+        if not self.commands:
+            return None
+        if not self._is_compilable:
+            return self.random.choice(self.commands)
+        seed, element = self._rng_key
+        return self.commands[chance.KeyedDraws(seed, "controller", 1, element, self.tick).randrange(len(self.commands))]
 
     @property
     def random(self) -> Random:

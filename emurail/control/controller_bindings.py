@@ -11,6 +11,7 @@ from emurail.control.controller_registry import Plugin
 from emurail.control.error_handling import OnFault, reported
 from emurail.errors import ControllerError
 from emurail.failures import describe_failure
+from emurail.language.dialect import FIRST, LAST
 from emurail.laws.written.laws import written_laws
 from emurail.world.actions import Action, Refusal, UnknownCommand
 from emurail.world.laws import Team
@@ -124,6 +125,7 @@ class ElementBinding(ControllerBinding):
             (world.seed, element.id),
             self.unsteady,
             self.axes,
+            not world.has_old_draws and world.laws.keys() == {FIRST, LAST},
         )
         self.known_score = score
         self.history.percepts.append(percept)

@@ -188,6 +188,7 @@ class Batch:
             self._allocate_observations((*shape, *self.observer.shape), self.observer.dtype)
         self._set_seeds(seed)
         self._has_begun = False
+        self._has_failed = False  # Whether a step ended in an error, and so left some worlds behind the others.
 
     def __len__(self) -> int:
         return self.size
@@ -300,7 +301,7 @@ class Batch:
         self._renew_observations()
         self._backend.outcomes.ended[:] = False
         self._start(self._all)
-        self._has_begun = True
+        self._has_begun, self._has_failed = True, False
         return self.observations
 
     def step(self, actions: ArrayLike) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
@@ -342,7 +343,12 @@ class Batch:
         """Do what `step` does, with a backend that begins the next episodes itself."""
         self._check_begun()
         self._read(actions)
-        after, info, names = self._backend.step_and_restart(self._actions), self.info, self._backend.metric_names
+        try:
+            after = self._backend.step_and_restart(self._actions)
+        except EmurailError:
+            self._has_failed = True
+            raise
+        info, names = self.info, self._backend.metric_names
         rewards, terminated, truncated, ended = self._backend.outcomes
         self._is_over[:] = False
         np.logical_not(after.finished, out=info["active"])
@@ -371,7 +377,11 @@ class Batch:
         self._read(actions)
         self._renew_observations()
         was_active = self.info["active"] & ~self._is_over[:, None] if self._reward else None
-        run_in_threads(self._step_some, self.size, self._cost, self._backend.threads)
+        try:
+            run_in_threads(self._step_some, self.size, self._cost, self._backend.threads)
+        except EmurailError:
+            self._has_failed = True
+            raise
         np.logical_not(self._backend.outcomes.terminated, out=self.info["active"])
         self._is_over[:] = self._backend.outcomes.ended
         if self._reward and was_active is not None:
@@ -391,6 +401,8 @@ class Batch:
     def _check_begun(self) -> None:
         if not self._has_begun:
             raise EmurailError("call reset first")
+        if self._has_failed:
+            raise EmurailError("the last step failed part of the way through. Call reset or restore.")
 
     def _read(self, actions: ArrayLike) -> None:
         try:
@@ -452,7 +464,7 @@ class Batch:
             raise EmurailError("this is no snapshot of a batch of this size and of these worlds")
         self._backend.restore(snapshot.worlds)
         self._episodes.first_seeds[:], self._episodes.counts[:] = snapshot.seeds, snapshot.episodes
-        self._has_begun = True
+        self._has_begun, self._has_failed = True, False
         self._backend.outcomes.ended[:], self._is_over[:] = False, snapshot.is_over
         self._renew_observations()
         self._refresh(self._all)

@@ -11,6 +11,7 @@ from emurail.envs.spaces import boxed_integers
 from emurail.world.chance import SEED_HALF
 
 MOST_REMEMBERED = 2**25  # Bytes of percepts, roughly.
+_THE_WORLD = np.arange(1)
 
 Percept = tuple[Any, dict[str, Any]]  # An observation and an info.
 
@@ -63,16 +64,18 @@ class SoleAgent:
             if self._remembered > MOST_REMEMBERED:
                 self._percepts, self._remembered = {}, 0
             observation, info = self._percepts[key] = self._build_percept()
-            self._remembered += 1000 + 4 * len(repr(key)) + observation.nbytes + 64 * len(self.mask)
+            self._remembered += (
+                1000 + 16 * len(key if isinstance(key, bytes) else repr(key)) + observation.nbytes + 64 * len(self.mask)
+            )
         self.mask = info["action_mask"]
         own = {"action_mask": self.mask.copy(), "senses": info["senses"].copy(), "commands": info["commands"]}
         return observation.copy() if observation.ndim else observation, own
 
     def _build_percept(self) -> Percept:
-        observer = self._observer
-        observations, masks = np.zeros((1, 1, *observer.shape), observer.dtype), np.zeros((1, 1, len(self.mask)), bool)
-        observer.observe(np.arange(1), observations, 0)
-        self._backend.mask(masks)
-        (details,) = self._backend.details(0)
-        senses = boxed_integers(details["senses"])
-        return observations[0, 0], details | {"action_mask": masks[0, 0].astype(np.int8), "senses": senses}
+        observer, details = self._observer, self._backend.details_alone()
+        observations = np.zeros((1, 1, *observer.shape), observer.dtype)
+        observer.observe(_THE_WORLD, observations, 0)
+        mask = np.zeros(len(self.mask), np.int8)
+        mask[: len(details["commands"])] = [bool(line) for line in details["commands"]]
+        mask[0] |= self._backend.has_wait_action or not mask.any()
+        return observations[0, 0], details | {"action_mask": mask, "senses": boxed_integers(details["senses"])}

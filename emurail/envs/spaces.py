@@ -145,8 +145,9 @@ class Senses:
         for name, code in self._encoders.items():
             if (numbers := code.encode(sensed.get(name))) is None:
                 raise EmurailError(
-                    f"the sense {name} began as {counted(len(code.names), 'number')}, and is now {sensed[name]!r:.80}. "
-                    "Give the SENSE a LENGTH, the most numbers that it can have, or AMONG and a list of all its values."
+                    f"the sense {name} has room for {counted(len(code.names), 'number')}, "
+                    f"and is now {sensed[name]!r:.80}. "
+                    "Give the SENSE a LENGTH that is large enough, or AMONG and a list of all its values."
                 )
             vector += numbers
         return vector
@@ -188,7 +189,10 @@ class Skills:
 
     def commands(self, world: World, element: Element) -> Sequence[str | None]:
         """Return the command that each code stands for now, or None for a code that is unavailable."""
-        available = () if element.is_done or world.is_busy(element) else world.open_commands(element)
+        return self.lines_for(() if element.is_done or world.is_busy(element) else world.open_commands(element))
+
+    def lines_for(self, available: Sequence[str]) -> Sequence[str | None]:
+        """The same, given the available commands."""
         last_available, lines = self._last
         if available != last_available:
             lines = lines_in(self.slots, available)

@@ -30,7 +30,7 @@ def test_generated_worlds_agree():
 
 
 def test_the_generated_worlds_use_every_effect_function_and_property():
-    words = set(re.findall(r"\b[A-Z]+\b|\w+\(|\.\w+", "".join(map(world_text, range(30)))))
+    words = set(re.findall(r"\b[A-Z]+\b|\w+\(|\.\w+", "".join(map(world_text, range(60)))))
     wanted = {each.name for each in EFFECTS} | {f"{name}(" for name in FUNCTIONS} | {f".{it.name}" for it in PROPERTIES}
     assert wanted <= words
 

@@ -36,11 +36,11 @@ def acting(batch, steps):
 @pytest.mark.parametrize(
     ("rules", "cause"),
     [
-        ("ELEMENT bob { LOCATION hall\nCONTROL random }", "the controller random of bob (world.emud:7:9)"),
+        ("ELEMENT bob { LOCATION hall\nCONTROL qlearning }", "the controller qlearning of bob (world.emud:7:9)"),
         ('ACTION act {\nSET (actor.name = "Anne") }', "a change to a name (world.emud:7:12)"),
         ("ACTION act {\nSET (actor.n = 9007199254740993) }", "a number of 2^53 or more (world.emud:7:16)"),
         ('ACTION act {\nREQUIRE (part("r{tick}")) }', "part(), unless it is given a constant label (world.emud:7:10)"),
-        ('ACTION act {\nDO "put coin in box" }', "the words after put in a DO (world.emud:7:4)"),
+        ('ACTION act {\nDO "put coin in box" }', "a DO that spells out what to put (world.emud:7:4)"),
         (
             "ELEMENT bob { LOCATION hall  CONTROL echo }\nBEHAVIOUR echo { RULE { WHEN heard  DO wait } }",
             "the texts in heard (world.emud:7:1)",
@@ -84,10 +84,56 @@ def test_the_interpreter_takes_over_an_episode_whose_numbers_outgrow_the_machine
     assert twins.episodes == 9 and twins.backend.handed_over >= 6 and not twins.error
 
     env, interpreted = emurail.gym_env(path), emurail.gym_env(path, scheduled=True)
-    with pytest.warns(SlowEpisode, match=r"world.emud:6:\d+: this needs the interpreter"):
+    with pytest.warns(SlowEpisode, match=r"world.emud:6:\d+: this needs the interpreter.* reaches 2\^53"):
         for seed in (0, 1):
             assert repr(env.reset(seed=seed)) == repr(interpreted.reset(seed=seed))
             assert all(repr(env.step(1)) == repr(interpreted.step(1)) for _ in range(20))
+
+
+COUNTING = "EACH i { OF (range(1, 90))  SET (ann.n = i) }"
+
+
+@pytest.mark.parametrize(
+    ("rules", "advice"),
+    [
+        ('ACTION act { SET (actor.bag = "{tick / 2}") }', "A text has a fraction in it"),
+        ("ACTION act { }" + "".join(f"\nREACTION {name} {{ EVERY 1  {COUNTING} }}" for name in "abcd"), "Raise it"),
+    ],
+)
+def test_the_warning_of_a_slow_episode_gives_its_cause(rules, advice):
+    batch = emurail.batch_env(world(rules, "LIMIT 20  BUDGET 500"), 1)
+    batch.reset()
+    with pytest.warns(SlowEpisode, match=advice):
+        acting(batch, 2)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "ACTION act { }" + "\nSETUP { EACH i { OF (range(1, 300))  SET (ann.n = i) } }" * 9,
+        "ACTION act { }  ELEMENT bob { LOCATION hall  CONTROL random  SKILLS common, ring }\n"
+        "ACTION ring { ARGUMENT n { AMONG (range(1, tick)) }  REWARD { WHO ann  AMOUNT n } }",
+        "ACTION act { LEARN play }  ACTION play { SPECIAL yes  ARGUMENT a { AMONG (range(1, 40)) }\n"
+        "ARGUMENT b { AMONG (range(1, 40)) }  REWARD (a * b) }",
+        "GRID { ROWS 50  COLUMNS 50 }  ACTION act { EACH i { OF (range(1, 9))  MOVE { TO (pick(rooms())) } } }",
+    ],
+)
+def test_ordinary_worlds_never_need_the_interpreter(rules):
+    twins = Twins(world(rules, f"LIMIT 9  BUDGET {100_000 if 'play' in rules else 2000}")).play(20)
+    assert not twins.error and not twins.backend.handed_over
+
+
+@pytest.mark.parametrize("scheduled", [False, True])
+def test_a_batch_whose_step_failed_has_to_be_reset(scheduled):
+    batch = emurail.batch_env(world("ACTION act { REWARD (1 / 0) }"), 3, scheduled=scheduled)
+    batch.reset()
+    with pytest.raises(emurail.EmurailError, match="divided by zero"):
+        batch.step([[0], [1], [0]])
+    with pytest.raises(emurail.EmurailError, match="Call reset or restore"):
+        batch.step([[0], [0], [0]])
+    batch.reset()
+    batch.step([[0], [0], [0]])
+    assert batch.state.tick.tolist() == [1, 1, 1]
 
 
 def test_an_episode_that_is_too_long_to_play_again_says_what_to_do(monkeypatch):

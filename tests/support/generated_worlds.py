@@ -73,7 +73,10 @@ FORMS = {
     "keeps": ["it.n > 1", "not it.hidden", "chance(0.7)", "is(it, <what>)", "it != <element>", "<truth>"],
     "template": [*TEMPLATES, '"Coin"', 'pick(["coin", "Imp"])'],
     "what": ["<template>", "<element>", "[<template>, <template>]", "<elements>"],
-    "square": ["square(0, 0)", "square(<digit> - 1, <digit>)", "square(1, 1, field)", "pick(around(square(1, 1)))"],
+    "square": [
+        *("square(0, 0)", "square(<digit> - 1, <digit>)", "square(1, 1, field)", "pick(around(square(1, 1)))"),
+        *("square(here.row - 1, here.column + 1)", "square(here.row, here.column - 2)"),
+    ],
     "place": [
         *("hall", "yard", "cab", "chest", "cart", "pick(rooms())", "pick(rooms())", "(<element>.location or hall)"),
         *("(beyond(<place>, <direction>) or yard)", '(beyond(<place>, "up") or hall)', "(<exit>.destination or hall)"),
@@ -149,6 +152,8 @@ class _Writer:
         form = LEAVES[kind] if is_leaf else self.rng.choice(FORMS[kind])
         if form == "actor" and "actor" not in self.variables:
             return "ann"
+        if "here." in form and "here" not in self.variables:
+            return "square(0, 1)"
         if "{" in form:  # Quotes cannot nest.
             while (text := self.fill(form, depth - 1)).count('"') > 2:
                 pass
@@ -419,7 +424,8 @@ class _Writer:
         TEMPLATE coin {{ NAME "a coin"  ATTRIBUTES {{ n 1  crew ([lamp, key]) }} }}
         TEMPLATE crate {{ NAME "a crate"  CAPACITY 2  SIZE 2  PERCEIVES smell  ATTRIBUTES {{ openable yes }} }}
         TEMPLATE imp {{
-          NAME "an imp"  CAPACITY 1  {self.maybe(0.8, "CONTROL mischief")}  HIDDEN yes  SKILLS common, give
+          NAME "an imp"  CAPACITY 1  CONTROL {self.rng.choice(["mischief"] * 5 + ["random"] * 2 + ["none"])}
+           HIDDEN yes  SKILLS common, give
           PERCEIVES level, smell, sound, sight
         }}
         ELEMENT lamp {{ NAME "a lamp"  LOCATION hall  POSITION stairs  ATTRIBUTES {{ friend (key) }} }}

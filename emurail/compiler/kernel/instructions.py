@@ -123,6 +123,8 @@ def _compute_list(program: Words, state: Words, op: int, target: int, a: int, b:
         return item(program, left, index) if 0 <= index < length(left) else NONE
     if op == Op.IN:
         return FALSE | values.is_in(program, left, right)
+    if op == Op.HAS_PART:
+        return FALSE | values.has_part(program, left)
     if op == Op.JOIN:
         return values.join(program, left, right)
     if op == Op.LOWER:
@@ -159,6 +161,10 @@ def _use_part(program: Words, state: Words, op: int, a: int, b: int, c: int) -> 
         return FALSE | parts.is_a(program, state, left, right)
     elif op == Op.BEYOND:
         return parts.beyond(program, state, left, right)
+    elif op == Op.SQUARE:
+        return parts.square_from(program, left, right, program[c])
+    elif op == Op.STEPS:
+        return parts.steps_between(program, state, left, right)
     elif op == Op.PRESENT:
         if b:
             assume(left == NONE or kind_of(left) == Kind.ELEMENT)

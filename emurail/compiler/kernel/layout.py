@@ -172,12 +172,26 @@ class Fixed(IntEnum):
     IS_WALL = auto()
     CONTAINER = auto()  # A value: the element that a room lies within.
     WAYS = auto()  # The address of: where each of 8 directions leads, a count, and that many other names and places.
+    GRID = auto()  # For a square: the address of its `GridTable`.
+    ROW = auto()
+    COLUMN = auto()
     TEMPLATE = auto()  # A value.
     SIZE = auto()
     GROUPS = auto()  # The address of: a count, and for that many lists, the head's address and the links' offset.
     IS_PERMANENT = auto()  # Whether rules may not destroy it.
     NOTHING = auto()  # Always none: it stands for every column that no part of its kind has a value in.
     END = auto()
+
+
+@plain_integers
+class GridTable(IntEnum):
+    """The offsets in the description of a grid."""
+
+    ROWS = 0
+    COLUMNS = auto()
+    WRAPS = auto()
+    HAS_DIAGONALS = auto()
+    SQUARES = auto()  # Its squares as values, row by row.
 
 
 @plain_integers
@@ -312,6 +326,7 @@ class Op(IntEnum):
     COUNT = auto()  # The items of a or, with the flag b, the characters if it is a text.
     ITEM = auto()
     IN = auto()
+    HAS_PART = auto()  # Whether a is a part, or a list with one in it.
     JOIN = auto()  # The texts and whole numbers in a, with b between them. It is none if a has anything else.
     LOWER = auto()
     CAPITALISE = auto()
@@ -327,6 +342,8 @@ class Op(IntEnum):
     FIND = auto()  # The first like b in the places a or, with the flag c, whether there is one.
     IS_A = auto()
     BEYOND = auto()
+    SQUARE = auto()  # The square b rows and c columns from a. It is none past an edge, or if a is no square.
+    STEPS = auto()  # The distance between a and b if both are in one grid, or else none.
     PRESENT = auto()  # The elements in a that are not destroyed, each once. With the flag b: that one element, or none.
     FITS = auto()  # Whether the element a can go into the place b.
     MOVE = auto()  # Put a into the place b, at the position c.
@@ -351,5 +368,5 @@ class Op(IntEnum):
     READ_AGENTS = auto()  # Write the scores and rewards of the list a, and give whether all have finished.
     END_STEP = auto()  # Write the flags, and give whether the episode is over. a: rules ended it. b: all have finished.
     WRITE_METRIC = auto()  # Write a as metric number b.
-    WRITE_MASK = auto()  # The table a has a register for each action code.
+    WRITE_MASK = auto()  # The table a has, for each action code, a register and a length which its list has to exceed.
     REPORT = auto()  # Add the registers in the table a to the report, which is emptied first if the flag b is set.

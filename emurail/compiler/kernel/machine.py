@@ -121,7 +121,8 @@ def run(task: int, arrays: Arrays, worlds: Integers, thread: int, first: int, en
             elif op == Op.WRITE_MASK:
                 mask = row_of(arrays.masks, world, b * (arrays.masks.shape[1] // agents))
                 for code in range(program[a]):
-                    mask[code] = is_true(program[program[a + 1 + code]])
+                    offered = program[program[a + 1 + 2 * code]]
+                    mask[code] = is_true(offered) and length(offered) > program[a + 2 + 2 * code]
             elif op == Op.REPORT:
                 row_of(arrays.report, 0, 0)[0] *= not b
                 write_report(program, a, row_of(arrays.report, 0, 0), arrays.report.shape[1])

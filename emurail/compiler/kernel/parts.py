@@ -2,6 +2,7 @@
 
 from emurail.compiler.kernel.layout import (
     FIELD_MASK,
+    HEAP_WORDS,
     IDS_OF_A_KIND,
     IDS_OF_A_ZONE,
     MOST_ELEMENTS,
@@ -9,6 +10,7 @@ from emurail.compiler.kernel.layout import (
     STORAGE_BITS,
     UNKNOWN,
     Fixed,
+    GridTable,
     Kind,
     Program,
     Record,
@@ -29,6 +31,7 @@ from emurail.compiler.kernel.values import (
     look_up,
     low,
     lower,
+    number,
     pack,
     unpack,
     value_of,
@@ -110,12 +113,14 @@ def revived(program: Words, state: Words, stored: int) -> int:
 @subroutine
 def members(program: Words, state: Words, head: int, links: int) -> int:
     """The elements of a linked list, in order of identifier. `links` is the offset of that list's links."""
-    count, record = 0, state[head]
+    start, record = program[Program.HEAP_TOP], state[head]
+    assume(start + state[State.POPULATION] <= program[Program.HEAP] + HEAP_WORDS)
+    end = start
     while record:
-        count, record = count + 1, state[record + links]
-    start, record = reserve(program, count), state[head]
-    for address in range(start + count - 1, start - 1, -1):
-        program[address], record = state[record + Record.SELF], state[record + links]
+        program[end], record, end = state[record + Record.SELF], state[record + links], end + 1
+    for offset in range((end - start) // 2):  # The list is linked from its end.
+        program[start + offset], program[end - 1 - offset] = program[end - 1 - offset], program[start + offset]
+    program[Program.HEAP_TOP] = end
     return list_since(program, start)
 
 
@@ -210,6 +215,40 @@ def beyond(program: Words, state: Words, place: int, name: int) -> int:
     if bearing_of(name) >= 0:
         return int(program[ways + bearing_of(name)])
     return look_up(program, ways + 8, name, NONE)
+
+
+@lean
+def square_from(program: Words, origin: int, down: int, across: int) -> int:
+    """The square at an offset from another, without wrapping. It is none past an edge, or if `origin` is no square."""
+    if kind_of(origin) != Kind.SQUARE:
+        return NONE
+    fixed, rows, columns = high(origin), number(down), number(across)
+    assume(rows == int(rows) and columns == int(columns))
+    row, column = program[fixed + Fixed.ROW] + int(rows), program[fixed + Fixed.COLUMN] + int(columns)
+    grid = program[fixed + Fixed.GRID]
+    if not (0 <= row < program[grid + GridTable.ROWS] and 0 <= column < program[grid + GridTable.COLUMNS]):
+        return NONE
+    return int(program[grid + GridTable.SQUARES + row * program[grid + GridTable.COLUMNS] + column])
+
+
+@lean
+def steps_between(program: Words, state: Words, one: int, other: int) -> int:
+    """As `Grid.steps_between`, for squares or the elements in them. It is none unless both are in one grid."""
+    while kind_of(one) == Kind.ELEMENT:
+        one = state[low(one) + Record.LOCATION]
+    while kind_of(other) == Kind.ELEMENT:
+        other = state[low(other) + Record.LOCATION]
+    if kind_of(one) != Kind.SQUARE or kind_of(other) != Kind.SQUARE:
+        return NONE
+    grid = program[high(one) + Fixed.GRID]
+    if grid != program[high(other) + Fixed.GRID]:
+        return NONE
+    down = abs(program[high(one) + Fixed.ROW] - program[high(other) + Fixed.ROW])
+    across = abs(program[high(one) + Fixed.COLUMN] - program[high(other) + Fixed.COLUMN])
+    if program[grid + GridTable.WRAPS]:
+        down = min(down, program[grid + GridTable.ROWS] - down)
+        across = min(across, program[grid + GridTable.COLUMNS] - across)
+    return from_number(float(max(down, across) if program[grid + GridTable.HAS_DIAGONALS] else down + across))
 
 
 @subroutine

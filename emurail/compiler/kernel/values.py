@@ -185,6 +185,14 @@ def is_in(program: Words, left: int, right: int) -> bool:
     return offset <= last
 
 
+@lean
+def has_part(program: Words, value: int) -> bool:
+    found = False
+    for index in range(length(value)):
+        found |= kind_of(item(program, value, index)) >= Kind.ZONE
+    return found
+
+
 @subroutine
 def text_since(program: Words, start: int) -> int:
     """The text of the characters on the heap from `start` on. If there is a constant with them, it is that."""

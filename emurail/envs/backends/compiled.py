@@ -14,7 +14,7 @@ from emurail.envs.backends.base import Observer, Restarted, SlowEpisode, check_m
 from emurail.envs.backends.generic import ElementBackend
 from emurail.envs.backends.scheduler_driven import EnvWorld
 from emurail.envs.sense_observations import DiscreteObserver
-from emurail.envs.spaces import hash_bits, lines_in
+from emurail.envs.spaces import Skills, hash_bits
 from emurail.envs.thread_pool import run_in_threads
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats, Integers
@@ -51,7 +51,8 @@ class CompiledBackend(ElementBackend):
         self._thread_count, self._worlds, self._map_count = threads, np.arange(size), len(programs)
         self.can_restart = len(programs) <= size  # Otherwise the maps take turns.
         self.handed_over = 0
-        self._slow_source, self._has_warned = "", False  # Where an episode last needed the interpreter.
+        self._has_report = False  # Whether the machine described the agent in the last `step_alone`.
+        self._warning, self._has_warned = "", False  # Why an episode last needed the interpreter.
         self._is_spoilt = False  # Whether recovering from a failure was interrupted, as by Ctrl-C.
         self.is_interpreted, self._is_restarted = np.zeros(size, bool), np.zeros(size, bool)
         self.sense_indices = np.zeros((*shape, max(len(it.forms) for each in self._senses for it in each)), np.int64)
@@ -131,10 +132,9 @@ class CompiledBackend(ElementBackend):
             self._encode(world)
         if errors:
             raise errors[0]
-        if self._slow_source and not self._has_warned:
+        if self._warning and not self._has_warned:
             self._has_warned = True
-            message = f"{self._slow_source}: this needs the interpreter, which is far slower, for some episodes."
-            warnings.warn(message, SlowEpisode, stacklevel=1)
+            warnings.warn(self._warning, SlowEpisode, stacklevel=1)
 
     def _recover(self, failure: Failure, task: int) -> None:
         """Play a world's episode again, with more memory or under the interpreter, up to where the machine failed."""
@@ -153,7 +153,7 @@ class CompiledBackend(ElementBackend):
             )
         for codes in history.tolist():
             self.step_world(world, codes)
-        self._slow_source = runner.source(remaining)
+        self._warning = runner.explanation(remaining)
 
     def describe(self, world: int) -> list[Described | None]:
         """Each agent's senses and open commands, or None for one that is destroyed.
@@ -182,7 +182,8 @@ class CompiledBackend(ElementBackend):
             self.is_interpreted[0], task = False, Task.START + AND_DESCRIBE
         else:
             self._actions[0, 0], task = code, Task.STEP + AND_DESCRIBE
-        return self._runner.report_key() if self._run_task(task, self._worlds, self._interpreted()) else None
+        self._has_report = self._run_task(task, self._worlds, self._interpreted()) and not self.is_interpreted.item(0)
+        return self._runner.report_key() if self._has_report else None
 
     # What a batch asks of it
 
@@ -244,11 +245,16 @@ class CompiledBackend(ElementBackend):
     def details(self, world: int) -> list[dict[str, Any]]:
         if not (description := self.describe(world)):
             return super().details(world)
-        details: list[dict[str, Any]] = []
-        for described, skills in zip(description, self._skills[self._now.map[world]], strict=True):
-            senses, lines = (described.senses, lines_in(skills.slots, described.commands)) if described else ({}, [""])
-            details.append({"senses": senses, "commands": tuple(line or "" for line in lines)})
-        return details
+        return list(map(self._details_of, description, self._skills[self._now.map[world]]))
+
+    def _details_of(self, described: Described | None, skills: Skills) -> dict[str, Any]:
+        senses, lines = (described.senses, skills.lines_for(described.commands)) if described else ({}, [""])
+        return {"senses": senses, "commands": tuple([line or "" for line in lines])}
+
+    def details_alone(self) -> dict[str, Any]:
+        """The report that `step_alone` has just made is read, if the machine made one."""
+        (described,) = self._runner.described(0) if self._has_report else [None]
+        return self._details_of(described, self._skills[0][0]) if described else super().details_alone()
 
     def snapshot(self) -> Any:
         own = [array.copy() for array in (self.sense_indices, self.is_interpreted)]

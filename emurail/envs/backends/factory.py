@@ -110,7 +110,10 @@ def compiling_note(blueprint: Blueprint) -> str:
         env_world.world.set_up()
         compile_all([env_world])
     except CannotCompile as cause:
-        return f"As an environment it runs on the interpreter, which is far slower. What does not compile is {cause}."
+        return (
+            f"As an environment it runs on the interpreter, which is far slower. What does not compile is {cause}. "
+            "The manual's page Compiled worlds says what to write in its place."
+        )
     except EmurailError:
         return ""
     return "As an environment it runs compiled."

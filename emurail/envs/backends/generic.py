@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,16 @@ class SenseState:
     rewards: Floats
 
 
+def _check_alike(agent: str, one: Sequence[Sequence[str]], other: Sequence[Sequence[str]]) -> None:
+    """Raise `EmurailError` unless an agent has the same features and actions on two maps."""
+    for noun, own, usual in zip(("feature", "action"), one, other, strict=True):
+        if odd := next((pair for pair in zip_longest(own, usual, fillvalue="none") if pair[0] != pair[1]), None):
+            raise EmurailError(
+                "the agents of these worlds differ in their senses or skills, so they make no batch. "
+                f"Where {agent} has the {noun} {odd[0]} in one, it has {odd[1]} in another."
+            )
+
+
 class ElementBackend(Backend, Observer):
     """Agents that observe their senses and act by their skills. Each world runs under its own scheduler."""
 
@@ -55,8 +66,9 @@ class ElementBackend(Backend, Observer):
             for each in zip(self._senses, self._skills, strict=True)
         ]
         largest = max(range(len(env_worlds)), key=lambda map_index: len(kinds[map_index]))
-        if any(kind != kinds[largest][: len(kind)] for kind in kinds):
-            raise EmurailError("the agents of these worlds differ in their senses or skills, so they make no batch")
+        for kind in kinds:
+            for agent, own, usual in zip(agents, kind, kinds[largest], strict=False):
+                _check_alike(agent, own, usual)
         largest_world = env_worlds[largest].world
         self._bounds = [senses.bounds for senses in self._senses[largest]]
         self.actions = [skills.names for skills in self._skills[largest]]
@@ -213,6 +225,10 @@ class ElementBackend(Backend, Observer):
             lines = skills.commands(self.runs[world].world, element) if element else [""]
             details.append({"senses": dict(senses) if element else {}, "commands": tuple(line or "" for line in lines)})
         return details
+
+    def details_alone(self) -> dict[str, Any]:
+        """The `details` of the only agent, straight after `step_alone`."""
+        return self.details(0)[0]
 
     def snapshot(self) -> Any:
         return [array.copy() for array in vars(self._now).values()], list(self.sensed), self.runs.snapshot()

@@ -310,7 +310,7 @@ def _place_of(value: Value) -> Locus | None:
 
 @function(reads_world=True)
 def _rooms(frame: Frame, zone: Value = None) -> List:
-    return _charged_items(frame, frame.budget.world.parts.rooms(values.zone(zone)))
+    return frame.budget.world.parts.rooms(values.zone(zone))  # The list is kept, so it costs no steps.
 
 
 @function(reads_world=True)
