@@ -4,6 +4,7 @@ Numba is imported only when compiled code first runs. The machine code is cached
 this one notices a change to any kernel source.
 """
 
+import gc
 import hashlib
 import inspect
 import os
@@ -21,6 +22,7 @@ F = TypeVar("F", bound=Callable[..., object])
 
 LAWS = Path(__file__).parent
 LOCK_TIMEOUT = 10  # Seconds for another process to finish writing to the cache.
+COMPILING_THRESHOLD = 500_000  # Objects. At the usual threshold, collecting garbage takes a sixth of Numba's time.
 
 # Each is called with the name of a package when its code has to be compiled, because the cache lacks it.
 compile_watchers: list[Callable[[str], None]] = []
@@ -255,13 +257,19 @@ def _numba() -> Any:
     from numba.core import event
 
     class Listener(event.Listener):  # type: ignore[misc]
+        def __init__(self) -> None:
+            self._thresholds: list[tuple[int, ...]] = []  # The garbage collector's, for each compilation under way.
+
         def on_start(self, started: event.Event) -> None:
             dispatcher = started.data["dispatcher"]
+            self._thresholds.append(gc.get_threshold())
+            gc.set_threshold(COMPILING_THRESHOLD)
             if not dispatcher.targetoptions.get("no_cpython_wrapper"):  # A subroutine is part of its caller's code.
                 _report_compile(dispatcher.py_func.__module__.rpartition(".")[0])
 
         def on_end(self, ended: event.Event) -> None:
-            pass
+            if self._thresholds:
+                gc.set_threshold(*self._thresholds.pop())
 
     event.register("numba:compile", Listener())
     return numba
