@@ -18,12 +18,13 @@ Constants:
 - `REVERSE` (5) is the action that turns a standing train round, in a world with `REVERSING`.
 - `FIRST_EXIT` (6) plus n is the action that takes exit number n, on described lines.
 - `METRE` is a train's `unit` there, and `AT_ONCE` the acceleration or braking of one that takes no time over it.
+- `DEFAULT_FACTORS` are the values that `Panel.settings.factors` has unless a world changes its rewards.
 - `MOST_TURNS` is the number of cells that the `turns` mask of `cells_run` and `move_within` can describe.
 - `QUEUED` is the record type of the priority queue that `push` and `pop` work on.
 """
 
 from emurail.laws.arrays import NEVER, Floats, Integers, Record, Records, record_of, scramble
-from emurail.laws.jit import compiled, lean
+from emurail.laws.jit import compiled, lean, subroutine
 from emurail.laws.rail.kernel.braking import MOST_TURNS, cells_run, halts_at_once, move_within, next_speed
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.line_running import paced_exit, release_ticks
@@ -43,6 +44,7 @@ from emurail.laws.rail.kernel.records import (
     viewpoint,
 )
 from emurail.laws.rail.kernel.route_setting import running_leg
+from emurail.laws.rail.kernel.routed_running import earliest_end, operation_cost
 from emurail.laws.rail.kernel.routes import shortest_move
 from emurail.laws.rail.kernel.stops import halt_ticks, is_served
 from emurail.laws.rail.kernel.works import is_closure
@@ -71,6 +73,7 @@ __all__ = [
     "cells_run",
     "cells_to_halt",
     "compiled",
+    "earliest_end",
     "halt_ticks",
     "halts_at_once",
     "is_closure",
@@ -79,6 +82,7 @@ __all__ = [
     "lean",
     "move_within",
     "next_speed",
+    "operation_cost",
     "opposed_section",
     "paced_exit",
     "place_after",
@@ -89,5 +93,6 @@ __all__ = [
     "running_leg",
     "scramble",
     "shortest_move",
+    "subroutine",
     "viewpoint",
 ]

@@ -44,19 +44,23 @@ from emurail import TeamController
 from emurail.rail import NEVER, NOWHERE, Integers, Panel
 
 from . import saved_state
+from .annealing import anneal
 from .closed_track import has_closures
 from .execution import choose_moves, follow
 from .first_come_first_served import try_first_come
 from .lns import improve
-from .plan_arrays import empty_plan, read_railway, read_timetable, retime
+from .plan_arrays import empty_plan, offer, read_railway, read_timetable, retime
 from .prioritized_planning import LineRouter, PrioritizedRouter
 from .records import Plan
 from .reservations import cancel
+from .routed_execution import choose_operations, follow_operations
+from .routed_insertion import insert_all
 from .tolls import Tolls
 from .trace_text import describe
 from .uncontrolled_train_forecasts import Forecasts
 
 SHORT_INTERVAL = 5  # The fewest ticks between two revisions that are not urgent.
+PARKED_INTERVAL = 600  # On a routed railway: ticks between two tries for a train that has no route.
 IDLE_INTERVAL = 20  # Ticks between two revisions when nothing has happened.
 OPENING = 20  # Ticks over which the first plan is improved.
 OPENING_SHARE, LARGEST_SHARE = 0.12, 0.03  # Shares of the budget: for the opening, and the most for one tick.
@@ -65,6 +69,13 @@ USEFUL_SHARE = 0.85  # The share of a run over which the rest is spent. Later th
 PATIENCE = 0.4  # Failed LNS tries allowed for one train, per unit of effort and per active train.
 STEPS_PER_EFFORT = 10**6  # Search steps.
 UNLIMITED_RUN_TICKS = 100_000  # Ticks over which the effort is spread in a world without a limit.
+
+
+def _disturbances(panel: Panel) -> list[bytes]:
+    """Return all that can change on a routed railway while no operation starts, in a form that is quick to compare."""
+    trains, resources = panel.trains, panel.resources
+    arrays = trains["broken_until"], trains["slowness"], resources["slowness"], panel.reopening, panel.mine
+    return [array.tobytes() for array in arrays]
 
 
 class Planner(TeamController):
@@ -82,10 +93,12 @@ class Planner(TeamController):
         self._saved: Mapping[str, Any] = {}
         self._state = saved_state.PlannerState()
         self._last_traced: dict[int, str] = {}  # The last line of the trace about each train.
+        # On a routed railway: the tick before which no operation is due, unless these `_disturbances` change.
+        self._quiet: tuple[int, list[bytes]] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle and copy through the saved state, because a plan holds views of its world's arrays."""
-        return vars(self) | {"_plan": None, "_panel": None, "_saved": copy.deepcopy(self.save_state())}
+        return vars(self) | {"_plan": None, "_panel": None, "_quiet": None, "_saved": copy.deepcopy(self.save_state())}
 
     def save_state(self) -> Mapping[str, Any]:
         if self._plan is None or self._panel is None:
@@ -95,7 +108,9 @@ class Planner(TeamController):
     def load_state(self, state: Mapping[str, Any]) -> None:
         self._saved = state
 
-    def process(self, percept: Panel) -> Integers:
+    def process(self, percept: Panel) -> Integers | None:
+        if self._quiet and percept.tick < self._quiet[0] and _disturbances(percept) == self._quiet[1]:
+            return None
         plan = self._plan or self._begin(percept)
         trains, forecasts = percept.trains, Forecasts(percept)
         state, intentions = self._state, forecasts.intentions()
@@ -103,7 +118,7 @@ class Planner(TeamController):
         is_changed = (journeys != state.journeys.T).any(axis=0) | (intentions != state.intentions)
         if is_changed.any() or not percept.is_described:  # A day's timetable is too long to copy in every tick.
             read_timetable(plan, percept)
-        state.stale |= read_railway(plan, percept) | follow(plan, trains)
+        state.stale |= read_railway(plan, percept) | (follow_operations if percept.is_routed else follow)(plan, trains)
         forecasts.expect_departures(plan, intentions)
         forecasts.keep_clear_of_halts(plan)
         # A train's next journey, if it has a route for that, is invalid too.
@@ -111,10 +126,22 @@ class Planner(TeamController):
         state.journeys, state.intentions = journeys.T, intentions
         if invalid.any() or percept.tick >= state.revised + self._revision_interval(plan, forecasts):
             plan = self._revise(plan, percept, forecasts, invalid)
+        elif self._plan is None:
+            offer(plan, percept)
         self._plan, self._panel = plan, percept
+        if percept.is_routed:
+            return self._requests(plan, percept)
         moves = np.empty(len(trains), np.int8)
         choose_moves(plan, trains, moves, percept.waits_for)
         return moves
+
+    def _requests(self, plan: Plan, panel: Panel) -> Integers | None:
+        """Return the answer for a routed railway, and note until when there is nothing more to do."""
+        answer = np.zeros(len(panel) + len(panel.places), np.int32)
+        count, next_tick = choose_operations(plan, answer[len(panel) :], panel.waits_for)
+        is_calm = panel.mine.all() and not (self._state.stale or panel.reopening.any() or plan.routes["parked"].any())
+        self._quiet = (next_tick, _disturbances(panel)) if is_calm else None
+        return answer[: len(panel) + count] if count else None
 
     def _begin(self, panel: Panel) -> Plan:
         """Return the plan to start with: the saved one if it fits this railway, or else an empty one."""
@@ -129,6 +156,8 @@ class Planner(TeamController):
     def _revision_interval(self, plan: Plan, forecasts: Forecasts) -> int:
         """Return the ticks from the last revision to the next, if no route becomes invalid before then."""
         state = self._state
+        if plan.header["is_routed"][0]:
+            return SHORT_INTERVAL if state.stale else PARKED_INTERVAL if plan.routes["parked"].any() else NEVER
         is_opening = state.hopeful and plan.header["tick"][0] <= state.began + OPENING
         if is_opening or (state.stale and forecasts.running and not plan.header["is_described"][0]):
             return 1
@@ -154,7 +183,9 @@ class Planner(TeamController):
             routes["tries"] //= 2
         routes["off_route"] = routes["changed"] = False
         retime(plan)
-        if unrouted:
+        if unrouted and panel.is_routed:
+            plan = insert_all(plan, (train for train in unrouted if routes["active"][train]), panel.random)
+        elif unrouted:
             router = (LineRouter if panel.is_described else PrioritizedRouter)(plan, forecasts)
             journeys = forecasts.next_journeys()
             router.route_all(train for train in unrouted if routes["active"][train] or train in journeys)
@@ -168,8 +199,15 @@ class Planner(TeamController):
             plan = router.plan
             retime(plan)
         before, patience = int(plan.header["steps"][0]), int(PATIENCE * self.effort * routes["active"].sum())
-        plan, state.hopeful = improve(plan, self._search_budget(panel), patience)
+        if panel.is_routed and state.revised == NOWHERE:
+            plan = anneal(plan, self._first_budget(plan), self.report_progress)
+            before = int(plan.header["steps"][0])
+        elif panel.is_routed:
+            plan = anneal(plan, self._search_budget(panel), lambda share: None)
+        else:
+            plan, state.hopeful = improve(plan, self._search_budget(panel), patience)
         state.spent += int(plan.header["steps"][0]) - before
+        offer(plan, panel)
         state.revised, state.stale = panel.tick, False
         if self.trace:
             for train in np.flatnonzero((routes["changed"] & routes["active"])[: len(panel)]).tolist():
@@ -177,6 +215,10 @@ class Planner(TeamController):
                     self._last_traced[train] = line
                     self.trace(line)
         return plan
+
+    def _first_budget(self, plan: Plan) -> int:
+        """Return the search steps for the first plan of a routed railway. They are not taken from the rest."""
+        return int(self.effort * STEPS_PER_EFFORT)
 
     def _search_budget(self, panel: Panel) -> int:
         """Return how many search steps this revision may use: those accrued so far and not yet spent, up to a cap."""

@@ -1,9 +1,9 @@
 """The planner's objective: an estimate of the penalties that a route will incur, and of its risk of not arriving."""
 
-from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Record, Records, lean
+from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Record, Records, at, lean, operation_cost, subroutine
 
 from .records import Plan
-from .travel_times import earliest_arrival, is_at_stop
+from .travel_times import SUBTICKS, earliest_arrival, is_at_stop
 
 TICK_COST = 0.01  # The cost of arriving a tick later, however early that is.
 UNTIMED_TICK_COST = 0.2  # The same on described lines, for a trip that has no time to keep.
@@ -71,6 +71,27 @@ def cost_on_lines(plan: Plan, route: Record, visits: Records) -> float:
 
 
 @lean
+def start_cost(plan: Plan, place: int, time: int) -> float:
+    """Return the cost of starting an operation at a time in subticks."""
+    operation, tick = at(plan.operations, place), time // SUBTICKS
+    cost = operation_cost(operation, plan.costs, tick)
+    return (
+        float(cost + plan.header[0].missed_bound * (1 + (tick - operation.latest) / LONG_WAIT))
+        if tick > operation.latest
+        else cost
+    )
+
+
+@lean
+def cost_of_operations(plan: Plan, route: Record, visits: Records) -> float:
+    """Return the cost of some visits as a train's route on a routed railway, from its next operation on."""
+    cost = 0.0
+    for visit in visits[int(route.on_map) :]:
+        cost += start_cost(plan, visit.place, visit.enter)
+    return cost
+
+
+@lean
 def least_cost(plan: Plan, train: int) -> float:
     """Estimate the cost of a train's route if there were no other trains."""
     route, arrival = plan.routes[train], earliest_arrival(plan, train)
@@ -82,12 +103,14 @@ def least_cost(plan: Plan, train: int) -> float:
     return cost
 
 
-@lean
+@subroutine
 def route_cost(plan: Plan, train: int) -> float:
     """Return the cost of a train's reserved route: its arrival, and its lateness at stops."""
     route = plan.routes[train]
     if route.first == route.end or route.parked:
         return unrouted_cost(plan, route)
+    if plan.header[0].is_routed:
+        return cost_of_operations(plan, route, plan.visits[route.first : route.end])
     if plan.header[0].is_described:
         return cost_on_lines(plan, route, plan.visits[route.first : route.end])
     cost = arrival_cost(plan, route, plan.visits[route.end - 1].enter)
@@ -98,9 +121,19 @@ def route_cost(plan: Plan, train: int) -> float:
     return cost
 
 
+@subroutine
+def total_cost(plan: Plan) -> float:
+    cost = 0.0
+    for train in range(len(plan.routes)):
+        cost += route_cost(plan, train) if plan.routes[train].active else 0.0
+    return cost
+
+
 @lean
 def unrouted_cost(plan: Plan, route: Record) -> float:
     """Return the cost of a train that has no route to its target."""
+    if plan.header[0].is_routed:
+        return float(2 * plan.header[0].missed_bound)
     cells = plan.distances[plan.legs[route.last_leg].goal, route.origin] % UNREACHABLE
     header, ticks = plan.header[0], cells * route.pace
     charge = ticks if route.on_map else header.cancellation * (ticks + header.cancellation_buffer)

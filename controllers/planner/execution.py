@@ -12,7 +12,6 @@ from emurail.rail import (
     Records,
     TrainState,
     cells_run,
-    compiled,
     halt_ticks,
     halts_at_once,
     is_on_map,
@@ -21,6 +20,7 @@ from emurail.rail import (
     move_within,
     next_speed,
     place_after,
+    subroutine,
 )
 
 from .closed_track import after_works
@@ -32,7 +32,7 @@ from .reservations import cancel, release_visit, slot_of
 from .travel_times import after_motion, is_at_stop, slowness_at
 
 
-@compiled
+@subroutine
 def follow(plan: Plan, trains: Records) -> bool:
     """Advance the routes to the trains' positions. Return whether any train is behind its planned times."""
     is_described = plan.header[0].is_described
@@ -307,7 +307,7 @@ def _is_shut_by_works(plan: Plan, index: int) -> bool:
 @lean
 def _train_before(plan: Plan, index: int) -> int:
     """Return the train whose turn comes before a visit's, in its section or at its resource, or NOWHERE."""
-    opponent, slot = opponent_before(plan, index), slot_of(plan, index)
+    opponent, slot = opponent_before(plan, index), slot_of(plan, index, 0)
     if opponent != NOWHERE or slot == plan.timelines[plan.visits[index].resource].first:
         return opponent
     return int(plan.visits[plan.slots[slot - 1].visit].train)
@@ -326,7 +326,7 @@ def _awaited(plan: Plan, route: Record, train: Record) -> int:
     else:
         needed = following + 1 + _braking_distance(plan, route, train)
     for index in range(following, route.end):
-        visit, slot = plan.visits[index], slot_of(plan, index)
+        visit, slot = plan.visits[index], slot_of(plan, index, 0)
         opponent = opponent_before(plan, index) if plan.header[0].interlock and index < needed else NOWHERE
         if opponent != NOWHERE:
             return opponent

@@ -6,9 +6,9 @@ of waiting would do. First come, first served has no such fault, but it can dead
 
 import numpy as np
 
-from emurail.rail import NOWHERE, Panel, Records, compiled
+from emurail.rail import NOWHERE, Panel, Records, subroutine
 
-from .costs import route_cost
+from .costs import total_cost
 from .plan_arrays import retime, route_of, with_room
 from .prioritized_planning import LineRouter
 from .records import Plan
@@ -19,7 +19,7 @@ from .uncontrolled_train_forecasts import Forecasts
 
 def try_first_come(plan: Plan, panel: Panel, forecasts: Forecasts) -> Plan:
     """Replace all routes by those of the railway's automatic run, if that costs less. Return the plan to go on with."""
-    trains, cost = np.flatnonzero(plan.routes["active"]).tolist(), _total_cost(plan)
+    trains, cost = np.flatnonzero(plan.routes["active"]).tolist(), total_cost(plan)
     if not cost:
         return plan
     old = {train: route_of(plan, train).copy() for train in trains}
@@ -36,7 +36,7 @@ def try_first_come(plan: Plan, panel: Panel, forecasts: Forecasts) -> Plan:
     router.route_all(unfinished)
     plan = router.plan
     retime(plan)
-    if _total_cost(plan) >= cost:
+    if total_cost(plan) >= cost:
         router.restore(old)
     return plan
 
@@ -51,15 +51,7 @@ def _entries_by_route(plan: Plan, panel: Panel, trains: list[int]) -> list[Recor
     return [entries[start:end] for start, end in zip(starts, ends, strict=True)]
 
 
-@compiled
-def _total_cost(plan: Plan) -> float:
-    cost = 0.0
-    for train in range(len(plan.routes)):
-        cost += route_cost(plan, train) if plan.routes[train].active else 0.0
-    return cost
-
-
-@compiled
+@subroutine
 def _write_route(plan: Plan, train: int, entries: Records) -> int:
     """Write the route that some entries make into `plan.found`. Return its length, or 0 if it does not arrive."""
     route = plan.routes[train]

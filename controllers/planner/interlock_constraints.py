@@ -46,12 +46,12 @@ def opposed_at(plan: Plan, index: int) -> int:
 
 
 @lean
-def _enters(plan: Plan, index: int, section: int) -> bool:
+def enters(plan: Plan, index: int, section: int) -> bool:
     return opposed_at(plan, index) == opposite(plan, section)
 
 
 @lean
-def _cells(plan: Plan, section: int) -> range:
+def cells_of(plan: Plan, section: int) -> range:
     """Return a section's indices in `section_resources`."""
     return range(plan.sections[section].first, plan.sections[section].end)
 
@@ -62,7 +62,7 @@ def empty_from(plan: Plan, section: int, tick: int) -> int:
     checked = NOWHERE
     while checked != tick and tick < NEVER:
         checked = tick
-        for cell in _cells(plan, section):
+        for cell in cells_of(plan, section):
             timeline = at(plan.timelines, plan.section_resources[cell])
             gap = gap_at(plan.slots, timeline, tick)
             for slot in range(max(timeline.first, gap - 2), gap):
@@ -72,7 +72,7 @@ def empty_from(plan: Plan, section: int, tick: int) -> int:
                     index < end and plan.visits[index].leave >= checked and _runs_in(plan, plan.visits[index], section)
                 ):
                     tick, index = max(tick, plan.visits[index].leave + 1), index + 1
-        plan.header[0].steps += len(_cells(plan, section))
+        plan.header[0].steps += len(cells_of(plan, section))
     return tick
 
 
@@ -81,13 +81,13 @@ def last_tick_in(plan: Plan, section: int, tick: int) -> int:
     """Return the last tick before an opposing train enters a section, for a train that is in it at `tick`."""
     entry = NEVER + 1
     if section != NOWHERE and plan.sections[opposite(plan, section)].is_used:
-        for cell in _cells(plan, opposite(plan, section)):
+        for cell in cells_of(plan, opposite(plan, section)):
             timeline = at(plan.timelines, plan.section_resources[cell])
             for index in range(gap_at(plan.slots, timeline, tick), timeline.end):
                 slot = at(plan.slots, index)
                 if slot.enter >= entry:
                     break
-                if _enters(plan, slot.visit, opposite(plan, section)):
+                if enters(plan, slot.visit, opposite(plan, section)):
                     entry = slot.enter
     return entry - 1
 
@@ -105,11 +105,11 @@ def opponent_before(plan: Plan, index: int) -> int:
 def _first_in(plan: Plan, section: int, before: Record, entering: bool) -> int:
     if not plan.sections[section].is_used:
         return NOWHERE
-    for cell in _cells(plan, section):
+    for cell in cells_of(plan, section):
         timeline = at(plan.timelines, plan.section_resources[cell])
         for slot in plan.slots[timeline.first : gap_at(plan.slots, timeline, before.enter)]:
             visit = plan.visits[slot.visit]
-            counts = _enters(plan, slot.visit, section) if entering else _runs_in(plan, visit, section)
+            counts = enters(plan, slot.visit, section) if entering else _runs_in(plan, visit, section)
             if counts and visit.train != before.train:
                 return int(visit.train)
     return NOWHERE
@@ -139,11 +139,11 @@ def _mark(plan: Plan, section: int, first: int, last: int, entering: bool) -> No
     """Mark the trains that occupy a section between two ticks; with `entering`, those that enter it."""
     if section == NOWHERE or not plan.sections[section].is_used:
         return
-    for cell in _cells(plan, section):
+    for cell in cells_of(plan, section):
         timeline = at(plan.timelines, plan.section_resources[cell])
         for index in range(gap_at(plan.slots, timeline, last) - 1, timeline.first - 1, -1):
             visit = plan.visits[plan.slots[index].visit]
             if (visit.enter if entering else visit.leave) < first:
                 break
-            if _enters(plan, plan.slots[index].visit, section) if entering else _runs_in(plan, visit, section):
+            if enters(plan, plan.slots[index].visit, section) if entering else _runs_in(plan, visit, section):
                 plan.routes[visit.train].marked = True

@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emurail.rail import NEVER, NOWHERE, Integers, Records, compiled, lean, scramble
+from emurail.rail import NEVER, NOWHERE, Integers, Records, lean, scramble, subroutine
 
 from .costs import TICK_COST, cost_on_lines, latest_arrival, least_cost, route_cost
 from .plan_arrays import with_room
+from .propagation import added_cost, begin_change, place, propagate, undo_change, withdraw
+from .push_costs import can_push
+from .queries import NO_PUSHING, Pushing
 from .records import VISIT, Plan
-from .reservations import LARGEST_GROUP, cancel, has_room, mark_conflicts, minimal_route, reserve
+from .reservations import LARGEST_GROUP, has_room, mark_conflicts, minimal_route, reserve
 from .safe_interval_search import search
 
 MOST_DELAY_SAMPLES = 12  # Delays tried for a train's unobstructed route, to find one that meets few trains.
@@ -28,15 +31,18 @@ class Group(NamedTuple):
     lengths: Integers
 
 
+def empty_group(plan: Plan) -> Group:
+    trains, lengths = np.zeros((2, LARGEST_GROUP), np.int64)
+    return Group(trains, np.empty((LARGEST_GROUP, len(plan.found)), VISIT), lengths)
+
+
 def improve(plan: Plan, steps: int, patience: int) -> tuple[Plan, bool]:
     """Run the search for `steps` steps. Return the plan, and whether any train is worth another try.
 
     `patience` is the number of tries after which a train is given up.
     """
-    trains, lengths = np.zeros((2, LARGEST_GROUP), np.int64)
-    group = Group(trains, np.empty((LARGEST_GROUP, len(plan.found)), VISIT), lengths)
-    end, may_improve = int(plan.header["steps"][0]) + steps, True
-    _compute_costs(plan)
+    group, end, may_improve = empty_group(plan), int(plan.header["steps"][0]) + steps, True
+    compute_costs(plan)
     while may_improve and plan.header["steps"][0] < end:
         plan = with_room(plan)
         may_improve = _improve(plan, group, end, patience)
@@ -44,23 +50,24 @@ def improve(plan: Plan, steps: int, patience: int) -> tuple[Plan, bool]:
 
 
 @lean
-def _uniform(header: Records) -> float:
+def uniform(header: Records) -> float:
     """Draw a random number in [0, 1) from the plan's generator (SplitMix64)."""
     header[0].rng_state += np.uint64(0x9E3779B97F4A7C15)
     return float(scramble(header[0].rng_state) >> np.uint64(11)) / 9007199254740992.0
 
 
-@compiled
-def _compute_costs(plan: Plan) -> None:
+@subroutine
+def compute_costs(plan: Plan) -> None:
     for train in range(len(plan.routes)):
         route = plan.routes[train]
         route.cost = route.least_cost = 0
         if route.active and route.mine and not route.parked:
             route.cost = route_cost(plan, train)
-            route.least_cost = min(route.cost, least_cost(plan, train)) if route.cost else 0
+            if route.cost and not plan.header[0].is_routed:
+                route.least_cost = min(route.cost, least_cost(plan, train))
 
 
-@compiled
+@subroutine
 def _improve(plan: Plan, group: Group, end: int, patience: int) -> bool:
     """Search until the step count reaches `end` or the arrays must grow. Return False if nothing is left to try."""
     header = plan.header[0]
@@ -76,8 +83,16 @@ def _improve(plan: Plan, group: Group, end: int, patience: int) -> bool:
             if header.is_described:
                 continue
         size = _choose_group(plan.routes, plan.header, train, group.trains)
-        allowance = min(TOLERANCE * (route.cost - route.least_cost), LARGEST_TOLERANCE) * _uniform(plan.header)
-        _reroute(plan, group, size, train if _uniform(plan.header) < 0.5 else NOWHERE, allowance)
+        allowance = min(TOLERANCE * (route.cost - route.least_cost), LARGEST_TOLERANCE) * uniform(plan.header)
+        gainer = train if uniform(plan.header) < 0.5 else NOWHERE
+        reroute(
+            plan,
+            group,
+            size,
+            gainer,
+            allowance,
+            int(plan.tune[1]) if can_push(plan) and uniform(plan.header) < plan.tune[0] else 0,
+        )
     return True
 
 
@@ -91,7 +106,7 @@ def _pick_train(routes: Records, header: Records, patience: int) -> int:
             wait = max(0, routes[train].ready - header[0].tick)
             weight = math.sqrt(gain) / (1 + routes[train].tries / HALVING_TRIES) / (1 + wait / HALVING_TICKS)
             total += weight
-            picked = train if _uniform(header) * total < weight else picked
+            picked = train if uniform(header) * total < weight else picked
     return picked
 
 
@@ -103,13 +118,13 @@ def _mark_obstacles(plan: Plan, train: int) -> bool:
     """
     route = plan.routes[train]
     arrival = plan.visits[route.end - 1].enter if route.first < route.end else plan.header[0].limit
-    way = plan.found[: search(plan, train, 0, NEVER, True, False)]
+    way = plan.found[: search(plan, train, 0, NEVER, True, False, NO_PUSHING)]
     if len(way) and plan.header[0].is_described and cost_on_lines(plan, route, way) >= route.cost:
         return False
     leeway = max(0, min(arrival - way[-1].enter, 10**6)) if len(way) else 0
     fewest, quietest = len(plan.routes), 0
-    for _ in range(int(_uniform(plan.header) * MOST_DELAY_SAMPLES) + 1):
-        delay, count = int(_uniform(plan.header) * _uniform(plan.header) * leeway), 0
+    for _ in range(int(uniform(plan.header) * MOST_DELAY_SAMPLES) + 1):
+        delay, count = int(uniform(plan.header) * uniform(plan.header) * leeway), 0
         mark_conflicts(plan, way, delay)
         plan.header[0].steps += len(way) // 4
         for other in plan.routes:
@@ -123,18 +138,18 @@ def _mark_obstacles(plan: Plan, train: int) -> bool:
 @lean
 def _choose_group(routes: Records, header: Records, train: int, group: Integers) -> int:
     """Fill `group` with a train and a random sample of the marked trains, in routing order. Return the group's size."""
-    is_quick = _uniform(header) < 0.4  # After a delay, a train often needs no more than to be routed again.
-    most, seen = int(_uniform(header) * (3 if is_quick else LARGEST_GROUP)), 0
+    is_quick = uniform(header) < 0.4  # After a delay, a train often needs no more than to be routed again.
+    most, seen = int(uniform(header) * (3 if is_quick else LARGEST_GROUP)), 0
     group[0] = train
     for other in range(len(routes)):
         if routes[other].marked and routes[other].mine and not routes[other].parked:
             seen += 1
-            place = 1 + int(_uniform(header) * seen)
+            place = 1 + int(uniform(header) * seen)
             if seen <= most:
                 group[seen] = group[place]
             if place <= most:
                 group[place] = other
-    size, first = 1 + min(seen, most), int(_uniform(header) >= 0.15)  # Mostly, the train itself stays the first.
+    size, first = 1 + min(seen, most), int(uniform(header) >= 0.15)  # Mostly, the train itself stays the first.
     for index in range(first + 1, size):
         while index > first and _goes_before(routes, group[index], group[index - 1], index > 1):
             group[index], group[index - 1] = group[index - 1], group[index]
@@ -158,40 +173,43 @@ def _may_reverse(plan: Plan, train: int) -> bool:
         return False
     for visit in plan.visits[route.first : route.end]:
         if visit.reverses or plan.timelines[visit.resource].opens >= visit.enter > plan.header[0].tick:
-            return _uniform(plan.header) < 0.5
+            return uniform(plan.header) < 0.5
     return False
 
 
-@lean
-def _reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float) -> None:
-    """Reroute a group in order, and restore the old routes if the cost rises by more than `allowance`.
+@subroutine
+def reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float, reach: int) -> bool:
+    """Reroute a group in order, and keep the result if the cost rises by at most `allowance`. Return whether it did.
 
-    Unless `gainer` is NOWHERE, that train's own cost must fall too.
+    Unless `gainer` is NOWHERE, that train's own cost must fall too. Other trains may be pushed by up to `reach`.
     """
+    header = plan.header[0]
     reverser = group.trains[0] if _may_reverse(plan, group.trains[0]) else NOWHERE
+    begin_change(plan)
     for member in range(size):
-        train = group.trains[member]
-        route = plan.routes[train]
+        route = plan.routes[group.trains[member]]
         group.lengths[member] = route.end - route.first
         for step in range(route.end - route.first):
             group.routes[member, step] = plan.visits[route.first + step]
-        allowance += route.cost - route.least_cost
-        plan.header[0].steps += route.end - route.first
-        reserve(plan, train, plan.found[: minimal_route(plan, train, group.routes[member, 0].leave)])
+    for member in range(size):
+        train = group.trains[member]
+        withdraw(plan, train)
+        until = 0 if header.is_routed and uniform(plan.header) < plan.tune[2] else group.routes[member, 0].leave
+        reserve(plan, train, plan.found[: minimal_route(plan, train, until)])
     for train in group.trains[:size]:
         route = plan.routes[train]
-        cancel(plan, train)
-        most = min(route.least_cost + allowance, route.cost - TICK_COST if train == gainer else np.inf)
-        length = search(plan, train, 0, latest_arrival(plan, route, most), False, train == reverser)
-        reserve(plan, train, plan.found[:length])
-        allowance -= route_cost(plan, train) - route.least_cost
-        if allowance < 0 or (not length and (route.on_map or train == gainer)):
-            for member in range(size):
-                cancel(plan, group.trains[member])
+        withdraw(plan, train)
+        is_kept = propagate(plan)
+        spare = allowance - added_cost(plan)
+        most = min(route.least_cost + spare, route.old_cost - TICK_COST if train == gainer else np.inf)
+        pushing = Pushing(reach, most * plan.tune[3] + TICK_COST if header.is_routed else spare)
+        length = search(plan, train, 0, latest_arrival(plan, route, most), False, train == reverser, pushing)
+        is_kept &= length > 0 or not (route.on_map or train == gainer or header.is_routed)
+        if not (is_kept and place(plan, train, plan.found[:length]) and added_cost(plan) <= allowance):
+            undo_change(plan)
             for member in range(size):
                 reserve(plan, group.trains[member], group.routes[member, : group.lengths[member]])
-            return
-    for train in group.trains[:size]:
-        route, cost = plan.routes[train], route_cost(plan, train)
-        route.changed |= cost != route.cost
-        route.cost = cost
+            return False
+    for train in plan.touched[: header.touched]:
+        plan.routes[train].changed |= plan.routes[train].cost != plan.routes[train].old_cost
+    return True

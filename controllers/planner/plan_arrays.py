@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from emurail.rail import DEFAULT_FACTORS, NEVER, NOWHERE, QUEUED, UNREACHABLE, Integers, Panel, Records
+from emurail.rail import DEFAULT_FACTORS, NEVER, NOWHERE, QUEUED, UNREACHABLE, Integers, Panel, Records, TrainState
 
 from . import reservations, retiming
-from .records import HEADER, LEG_BOUND, NODE, ROUTE, SECTION, SLOT, TIMELINE, VISIT, Plan
+from .records import HEADER, LEG_BOUND, MOVED, NODE, PUSH, ROUTE, SECTION, SLOT, TIMELINE, VISIT, Plan
+from .travel_times import FAR_OFF, SUBTICKS
 
 DETOUR = 100  # How many cells a route may be longer than a journey and the longest way round, there and back.
 LEAST_NODES, NODES_A_VISIT = 200_000, 20
+MISSED_BOUND = 10**9  # Times the highest of the world's costs.
+TUNE = np.array([0.0, 20, 0.5, 1.0, 3600, 3, 0.05, 0.5, 0.5, 0.3, 0, 0, 60, 3, 0, 0, 0, 0, 0, 0])
 CLOSURE = 200  # Track that is closed indefinitely is assumed to stay closed for at least this many ticks.
 
 
@@ -26,7 +29,12 @@ def empty_plan(panel: Panel) -> Plan:
     header["keeps_clear"], header["headway"] = keeps_clear, keeps_clear or panel.settings.in_turn
     header["interlock"] = panel.settings.interlock
     header["reversing"], header["is_described"] = NOWHERE if reversing is None else reversing, panel.is_described
-    longest = _longest_route_on_lines(panel) if panel.is_described else _longest_route(panel)
+    if panel.is_routed:
+        dearest = max(panel.costs["rate"].max(initial=1), panel.costs["once"].max(initial=0))
+        header["is_routed"], header["missed_bound"] = True, MISSED_BOUND * dearest
+        longest = int(np.bincount(panel.operations["train"] + 1)[1:].max())
+    else:
+        longest = _longest_route_on_lines(panel) if panel.is_described else _longest_route(panel)
     sections, section_resources = _sections(panel)
     nodes, legs = (
         max(LEAST_NODES, 4 * len(panel.places), NODES_A_VISIT * longest if panel.is_described else 0),
@@ -44,6 +52,9 @@ def empty_plan(panel: Panel) -> Plan:
         blocks=panel.blocks,
         exits=panel.exits,
         works=panel.works,
+        operations=panel.operations,
+        uses=panel.uses,
+        costs=panel.costs,
         legs=legs.astype(panel.legs.dtype),
         calls=panel.calls,
         distances=panel.distances,
@@ -55,6 +66,12 @@ def empty_plan(panel: Panel) -> Plan:
         newest=np.zeros(0, np.int32),
         leg_bounds=np.zeros(len(legs), LEG_BOUND),
         found=np.zeros(longest, VISIT),
+        slot_hints=np.zeros(0, np.int32),
+        tune=TUNE,
+        pushes=np.zeros(nodes, PUSH),
+        pending=np.zeros(0, QUEUED),
+        moved=np.zeros(0, MOVED),
+        touched=np.zeros(journeys * len(panel), np.int32),
     )
     return without_routes(plan)
 
@@ -78,7 +95,10 @@ def with_room(plan: Plan) -> Plan:
     return plan._replace(
         visits=_enlarged(plan.visits[: plan.header["visits_used"][0]], visits),
         slots=_enlarged(plan.slots[: plan.header["slots_used"][0]], slots),
-        newest=np.zeros(slots, np.int32),
+        newest=np.zeros(max(slots, len(plan.operations)), np.int32),
+        slot_hints=np.zeros(max(visits, len(plan.uses)), np.int32),
+        pending=np.zeros(2 * visits, QUEUED),
+        moved=np.zeros(2 * visits, MOVED),
     )
 
 
@@ -119,16 +139,26 @@ def _longest_route_on_lines(panel: Panel) -> int:
     return 2 * int(totals.max(initial=0)) + len(panel.resources) + DETOUR
 
 
+def time_unit(plan: Plan) -> int:
+    """Return how many of a plan's units of time make a tick."""
+    return SUBTICKS if plan.header["is_routed"][0] else 1
+
+
 def read_timetable(plan: Plan, panel: Panel) -> None:
     plan.legs[: len(panel.legs)].view(np.uint8)[:] = panel.legs.view(np.uint8)
 
 
 def read_railway(plan: Plan, panel: Panel) -> bool:
     """Copy the tick and the state of the track into the plan. Return whether the track has changed."""
-    plan.header["tick"], plan.routes["mine"][: len(panel)] = panel.tick, panel.mine
+    unit = time_unit(plan)
+    plan.header["tick"], plan.routes["mine"][: len(panel)] = panel.tick * unit, panel.mine
     if panel.is_described:
-        plan.timelines["released"] = panel.free_from
+        plan.timelines["released"], plan.timelines["released_by"] = panel.free_from * unit, panel.released_by
     opens = np.where(panel.reopening == NEVER, (panel.tick // CLOSURE + 2) * CLOSURE, panel.reopening)
+    if panel.is_routed:  # An operation has the time at which its tick begins. A train's last one never ends.
+        holders = panel.resources["holder"]
+        is_taken = (holders != NOWHERE) & (panel.trains["state"][holders] == TrainState.DONE.value)
+        opens = np.where(is_taken, FAR_OFF, np.maximum(0, opens - 1) * unit)
     slowness = np.maximum(1, panel.resources["slowness"])
     if np.array_equal(opens, plan.timelines["opens"]) and np.array_equal(slowness, plan.timelines["slowness"]):
         return False
@@ -157,6 +187,19 @@ def reserved_visits(plan: Plan) -> Integers:
     offsets = plan.routes["first"] - (np.cumsum(lengths) - lengths)
     indices: Integers = np.arange(lengths.sum()) + np.repeat(offsets, lengths)
     return indices
+
+
+def offer(plan: Plan, panel: Panel) -> None:
+    """Show the routes and times of the present journeys to the people in the world."""
+    indices = reserved_visits(plan)
+    trains, places, times = (plan.visits[name][indices] for name in ("train", "place", "enter"))
+    is_shown = trains < len(panel)
+    if panel.is_described:  # Leave out the trips that a train goes on to form.
+        is_shown &= (
+            np.where(np.roll(trains, 1) == trains, np.roll(plan.visits["leg"][indices], 1), 0)
+            <= (panel.trains["last_leg"][trains])
+        )
+    panel.offer_plan(trains[is_shown], places[is_shown], times[is_shown] // time_unit(plan))
 
 
 def retime(plan: Plan) -> None:

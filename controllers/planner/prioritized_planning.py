@@ -8,6 +8,7 @@ import numpy as np
 from emurail.rail import NEVER, NOWHERE, Records
 
 from .plan_arrays import conflicts, minimal_route_of, retime, route_of, with_room, without_routes
+from .queries import NO_PUSHING
 from .records import Plan
 from .reservations import cancel, reserve
 from .safe_interval_search import search
@@ -48,7 +49,7 @@ class PrioritizedRouter:
         horizon = NEVER if self.on_map[train] or not self.mine[train] else int(self.plan.header["limit"][0])
         held = route_of(plan, train).copy()
         cancel(plan, train)
-        route = plan.found[: search(plan, train, delay, horizon, False, reversing)].copy()
+        route = plan.found[: search(plan, train, delay, horizon, False, reversing, NO_PUSHING)].copy()
         reserve(plan, train, held)
         return route
 
@@ -152,12 +153,12 @@ class PrioritizedRouter:
         """Skip the stops that a train could not serve even if it were alone, nearest first."""
         route = self.plan.routes[train]
         reversing = self.may_reverse and self.on_map[train]
-        while route["leg"] < route["last_leg"] and not search(self.plan, train, 0, NEVER, True, reversing):
+        while route["leg"] < route["last_leg"] and not search(self.plan, train, 0, NEVER, True, reversing, NO_PUSHING):
             route["leg"] = self.minimal_plan.routes["leg"][train] = route["leg"] + 1
 
     def _untangle(self, train: int) -> None:
         """Let a parked train through, if those that stand in its way can back out of it."""
-        way = self.plan.found[: search(self.plan, train, HEAD_START, NEVER, True, False)].copy()
+        way = self.plan.found[: search(self.plan, train, HEAD_START, NEVER, True, False, NO_PUSHING)].copy()
         others = conflicts(self.plan, way)
         if not len(way) or not all(self.mine[other] for other in others):
             return

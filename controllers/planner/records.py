@@ -5,8 +5,12 @@
   train will form, and is handed on to each in turn.
 - A visit reserves the resource of one place from the tick `enter` up to the tick `leave`. The next train may come in
   `release` ticks after that.
+  On a routed railway a place is an operation, and a visit reserves all of its resources, each with its own release.
 - A timeline is one resource's row of the reservation table. It has a slot for each visit, in order of time.
 - A gap is the free time between two slots: a safe interval. It is identified by the index of the later slot.
+
+On a routed railway several things happen in one tick, in an order that matters. All of a plan's times there are in
+`SUBTICKS`, so that each is later than all that it waits for.
 """
 
 from typing import NamedTuple
@@ -24,10 +28,24 @@ VISIT = record_of(
     stop=np.int32,  # The leg whose stop is made here, or NOWHERE.
     reverses=np.bool_,  # The train leaves the way it came.
     train=np.int32,
-    earlier=np.int32,  # Scratch for retiming: the visit before it in its timeline,
-    leg=np.int32,  # the leg that the train is on when it leaves,
-    progress=np.int64,  # and the train's progress as it enters.
+    leg=np.int32,  # The leg that the train is on when it leaves.
+    progress=np.int64,  # The train's progress as it enters.
+    # For pushing.
+    latest=np.int64,  # How late it can begin at no cost,
+    rate=np.float32,  # and what each tick beyond that costs.
+    is_pending=np.bool_,  # Its time is to be worked out again.
+    least=np.int64,  # While it is pending: the first tick at which the interlock allows it.
+    order=np.int64,  # Its time before the propagation that is under way, if that is number `propagation`.
+    propagation=np.int64,
+    change=np.int64,  # The number of the last change that logged it.
 )
+
+MOVED = record_of(
+    enter=np.int64, leave=np.int64, progress=np.int64, visit=np.int32, train=np.int32
+)  # To undo a change.
+
+# A charge that a search has met for pushing a train. Those along one route are linked, from the last.
+PUSH = record_of(cost=np.float64, train=np.int32, previous=np.int32)
 
 SLOT = record_of(enter=np.int64, leave=np.int64, visit=np.int32, onward=np.int32)  # Its train goes on to `onward`.
 
@@ -38,6 +56,7 @@ TIMELINE = record_of(
     slowness=np.int32,
     opens=np.int64,  # No train can enter before this tick.
     released=np.int64,  # Nor before this one, because of the headway behind a train that has left.
+    released_by=np.int32,  # On a routed railway that train need not wait.
     shuts=np.int64,  # From this tick on, a train that is ordered to stand here may block it indefinitely.
     first_works=np.int32,  # Its range in the plan's `works`.
     end_works=np.int32,
@@ -65,6 +84,9 @@ ROUTE = record_of(
     waited=np.int64,  # Ticks for which it has stood in its cell, or been overdue at its start.
     cost=np.float64,
     least_cost=np.float64,  # Its cost if there were no other trains.
+    old_cost=np.float64,  # Its cost before the change with the number `change`.
+    change=np.int64,
+    reached=np.int32,  # Scratch, on a routed railway: the visit that it will be in after this tick's requests.
     tries=np.int32,  # LNS attempts to improve it. Halved by a revision that follows a delay or a lost route.
     mine=np.bool_,
     active=np.bool_,  # It needs a route.
@@ -74,13 +96,20 @@ ROUTE = record_of(
     off_route=np.bool_,  # The train has left the route, or gone out of turn.
     marked=np.bool_,  # Scratch: it conflicts with the route that was last checked.
     changed=np.bool_,  # It has changed in this revision, so the trace describes it.
+    is_rerouted=np.bool_,  # The change that is under way gives it a new route.
+    is_moved=np.bool_,  # Its times have changed since its cost was worked out.
+    has_slack=np.bool_,  # The `latest` and `rate` of its visits are up to date.
+    is_best=np.bool_,  # It is as in the best plan that annealing has met.
 )
 
 # A state of the search: a place, reached within a gap.
 NODE = record_of(
     enter=np.int64,
-    until=np.int64,  # The last tick at which it may leave its section.
+    until=np.int64,  # The last tick at which it may leave its section. On a routed railway: the end of its gaps.
     progress=np.int64,  # The train's progress as it enters.
+    order=np.int64,  # The time of the last event that the train waits for, which gives its place in each timeline.
+    cost=np.float64,  # Of pushing other trains so far. On a routed railway, its own cost too.
+    push=np.int32,  # The last `PUSH` so far, or NOWHERE.
     toll=np.float32,  # The sum of the tolls so far.
     step=np.int32,  # How many cells it has come.
     place=np.int32,
@@ -122,11 +151,20 @@ HEADER = record_of(
     reversing=np.int64,  # The ticks that reversing takes, or NOWHERE if trains cannot reverse.
     interlock=np.bool_,
     is_described=np.bool_,
+    is_routed=np.bool_,
+    missed_bound=np.float64,  # On a routed railway: the cost of starting an operation too late, or of having no route.
     has_closures=np.bool_,  # Some track is closed now, or will be for works.
     visits_used=np.int64,
     slots_used=np.int64,
     steps=np.int64,  # Search steps used so far.
     rng_state=np.uint64,
+    # For pushing.
+    change=np.int64,  # The numbers of the change and of the propagation that are under way.
+    propagation=np.int64,
+    pending=np.int64,  # How many entries the arrays of these names have.
+    moved=np.int64,
+    touched=np.int64,
+    pushes=np.int64,
 )
 
 
@@ -144,6 +182,9 @@ class Plan(NamedTuple):
     blocks: Records
     exits: Integers
     works: Records
+    operations: Records
+    uses: Records
+    costs: Records
     legs: Records  # The railway's; under repetition, followed by those of the next journeys.
     calls: Records
     distances: Integers
@@ -152,6 +193,12 @@ class Plan(NamedTuple):
     ways: Integers
     nodes: Records
     queue: Records
-    newest: Integers  # By gap: the last node made there. It may be left over from an earlier search.
+    newest: Integers  # By gap or, on a routed railway, by place: the last node made there. It may be left over from an earlier search.
     leg_bounds: Records  # By leg, for the train that is being routed.
     found: Records  # The route that the last search found.
+    slot_hints: Integers  # By visit or, on a routed railway, by use: about where in its timeline its slot is.
+    pushes: Records
+    tune: Floats
+    pending: Records  # A priority queue of visits.
+    moved: Records  # The visits that the change under way has moved, as they were,
+    touched: Integers  # and the trains that it has rerouted or moved.

@@ -1,11 +1,11 @@
 """The reservation table: reserving and cancelling routes, and finding conflicts between them."""
 
-from emurail.rail import NEVER, NOWHERE, Record, Records, at, compiled, lean
+from emurail.rail import NEVER, NOWHERE, Record, Records, at, lean, subroutine
 
 from .interlock_constraints import mark_opponents, note_use
 from .records import Plan
 from .timeline_storage import gap_at, insert, pack, slots_for
-from .travel_times import release_after
+from .travel_times import after_ticks, release_after
 
 LARGEST_GROUP = 16  # The most routes that are reserved between two checks for room.
 SLOTS_A_VISIT = 6  # Packed slots then fill at most a quarter, leaving room to move timelines and to pack again.
@@ -23,7 +23,7 @@ def room_needed(plan: Plan) -> tuple[int, int]:
     visits = (
         plan.header[0].visits_used + LARGEST_GROUP * _visits_for(len(plan.found)) + _visits_for(1) * len(plan.routes)
     )
-    return visits, SLOTS_A_VISIT * visits + 8 * len(plan.timelines)
+    return visits, SLOTS_A_VISIT * max(visits, len(plan.uses)) + 8 * len(plan.timelines)
 
 
 @lean
@@ -32,9 +32,80 @@ def has_room(plan: Plan) -> bool:
     return visits <= len(plan.visits) and slots <= len(plan.slots)
 
 
-@compiled
+@lean
+def uses_of(plan: Plan, place: int) -> range:
+    """Return a number for each resource that a visit to a place reserves. On a routed railway they index `uses`."""
+    if plan.header[0].is_routed:
+        return range(at(plan.operations, place).first_use + 0, at(plan.operations, place).end_use + 0)
+    return range(0, 1)
+
+
+@lean
+def timeline_of(plan: Plan, visit: Record, use: int) -> Record:
+    return at(plan.timelines, at(plan.uses, use).resource if plan.header[0].is_routed else visit.resource)
+
+
+@lean
+def released(plan: Plan, visit: Record, use: int) -> int:
+    """Return the first time at which the next train may enter one of a visit's resources."""
+    if plan.header[0].is_routed:
+        return after_ticks(visit.leave, at(plan.uses, use).release)
+    return int(visit.leave + visit.release)
+
+
+@lean
+def slot_of(plan: Plan, index: int, use: int) -> int:
+    """Return the slot of a reserved visit on one of its resources. It is looked for around where it last was."""
+    timeline, hint = timeline_of(plan, at(plan.visits, index), use), use if plan.header[0].is_routed else index
+    below = above = min(timeline.first + at(plan.slot_hints, hint), timeline.end - 1)
+    while at(plan.slots, below).visit != index and at(plan.slots, above).visit != index:
+        below, above = max(timeline.first, below - 1), min(timeline.end - 1, above + 1)
+    slot = below if at(plan.slots, below).visit == index else above
+    plan.slot_hints[hint] = slot - timeline.first
+    return int(slot)
+
+
+@lean
+def write_slots(plan: Plan, index: int) -> None:
+    """Copy a visit's times to its slots."""
+    visit = at(plan.visits, index)
+    for use in uses_of(plan, visit.place):
+        slot = at(plan.slots, slot_of(plan, index, use))
+        slot.enter, slot.leave = visit.enter, released(plan, visit, use)
+
+
+@lean
+def train_in(plan: Plan, slot: int) -> int:
+    return int(at(plan.visits, at(plan.slots, slot).visit).train)
+
+
+@lean
+def free_before(plan: Plan, timeline: Record, gap: int, train: int) -> int:
+    """Return the first time at which a train may enter a gap, by the slots before that.
+
+    On a routed railway a train never waits for its own release, and another's may be longest at any of its last visits.
+    """
+    if gap == timeline.first:
+        return 0
+    time, other = at(plan.slots, gap - 1).leave, train_in(plan, gap - 1)
+    if not plan.header[0].is_routed:
+        return int(time)
+    while gap - 1 > timeline.first and train_in(plan, gap - 2) == other:
+        time, gap = max(time, at(plan.slots, gap - 2).leave), gap - 1
+    return 0 if other == train else int(time)
+
+
+@subroutine
 def reserve(plan: Plan, train: int, route: Records) -> None:
     """Reserve this route for a train, in place of its old one."""
+    for visit in route:
+        visit.order = visit.enter
+    reserve_in_order(plan, train, route)
+
+
+@subroutine
+def reserve_in_order(plan: Plan, train: int, route: Records) -> None:
+    """Reserve a route, each visit at the place in the timelines that its `order` gives. It may overlap those after."""
     cancel(plan, train)
     header, own = plan.header[0], plan.routes[train]
     if len(route) > own.room:
@@ -43,39 +114,40 @@ def reserve(plan: Plan, train: int, route: Records) -> None:
     own.first = own.end = own.base
     needed = 0
     for visit in route:
-        needed += slots_for(plan.timelines[visit.resource])
+        for use in uses_of(plan, visit.place):
+            needed += slots_for(timeline_of(plan, visit, use))
     if header.slots_used + needed > len(plan.slots) * 3 // 4:
         pack(plan.timelines, plan.slots, header)
     own.end += len(route)
-    own.parked = len(route) == 1 and route[0].leave == NEVER
+    own.parked = len(route) == 1 and route[0].leave == NEVER and (own.on_map or not header.is_routed)
+    own.has_slack = own.is_best = False
     for step in range(len(route)):
-        plan.visits[own.first + step] = route[step]
+        index, visit = own.first + step, route[step]
+        plan.visits[index] = visit
         # On described lines a block is empty between two trains, so none can swap.
         onward = route[step + 1].resource if step + 1 < len(route) and not header.is_described else NOWHERE
         if header.interlock:
             note_use(plan, route[step])
-        insert(plan.timelines[route[step].resource], plan.slots, header, route[step], own.first + step, onward)
-
-
-@lean
-def slot_of(plan: Plan, index: int) -> int:
-    visit = plan.visits[index]
-    return gap_at(plan.slots, plan.timelines[visit.resource], visit.enter) - 1
+        for use in uses_of(plan, visit.place):
+            timeline = timeline_of(plan, visit, use)
+            slot = insert(timeline, plan.slots, header, visit.order)
+            at(plan.slots, slot).visit, at(plan.slots, slot).onward = index, onward
+            plan.slot_hints[use if header.is_routed else index] = slot - timeline.first
+    for index in range(own.first, own.end):
+        write_slots(plan, index)
 
 
 @lean
 def release_visit(plan: Plan, index: int) -> None:
-    """Remove a visit from its resource's timeline."""
-    timeline, slots = plan.timelines[plan.visits[index].resource], plan.slots
-    slot = timeline.end - 1
-    while at(slots, slot).visit != index:
-        slot -= 1
-    timeline.end -= 1
-    for later in range(slot, timeline.end):
-        slots[later] = at(slots, later + 1)
+    """Remove a visit from the timelines."""
+    for use in uses_of(plan, plan.visits[index].place):
+        timeline, slot = timeline_of(plan, plan.visits[index], use), slot_of(plan, index, use)
+        timeline.end -= 1
+        for later in range(slot, timeline.end):
+            plan.slots[later] = at(plan.slots, later + 1)
 
 
-@compiled
+@subroutine
 def cancel(plan: Plan, train: int) -> None:
     """Release all of a train's reservations."""
     route = plan.routes[train]
@@ -93,7 +165,7 @@ def minimal_route(plan: Plan, train: int, until: int) -> int:
     route, visit = plan.routes[train], plan.found[0]
     visit.enter, visit.leave, visit.stop, visit.reverses = plan.header[0].tick, max(until, route.ready), NOWHERE, False
     visit.place, visit.resource, visit.train = route.origin, plan.places[route.origin].resource, train
-    visit.release = release_after(plan, route.origin, route.leg)
+    visit.release, visit.leg = release_after(plan, route.origin, route.leg), route.leg
     return int(route.on_map)
 
 
@@ -103,20 +175,22 @@ def would_swap(slot: Record, resource: int, tick: int) -> bool:
     return bool((slot.leave == tick) & (slot.onward == resource))
 
 
-@compiled
+@subroutine
 def mark_conflicts(plan: Plan, route: Records, delay: int) -> None:
     """Mark exactly those trains whose reservations conflict with a route that runs `delay` ticks later."""
     for other in plan.routes:
         other.marked = False
     for step in range(len(route)):
-        enter, timeline = route[step].enter + delay, plan.timelines[route[step].resource]
-        last = gap_at(plan.slots, timeline, route[step].leave + delay + route[step].release - 1) - 1
-        for index in range(last, timeline.first - 1, -1):
-            slot = plan.slots[index]
-            if slot.leave < enter:
-                break
-            if slot.leave > enter or (step > 0 and would_swap(slot, route[step - 1].resource, enter)):
-                plan.routes[plan.visits[slot.visit].train].marked = True
+        visit, enter = route[step], route[step].enter + delay
+        for use in uses_of(plan, visit.place):
+            timeline = timeline_of(plan, visit, use)
+            last = gap_at(plan.slots, timeline, released(plan, visit, use) + delay - 1) - 1
+            for index in range(last, timeline.first - 1, -1):
+                slot = plan.slots[index]
+                if slot.leave < enter:
+                    break
+                if slot.leave > enter or (step > 0 and would_swap(slot, route[step - 1].resource, enter)):
+                    plan.routes[train_in(plan, index)].marked = True
     if len(route):
         if plan.header[0].interlock:
             mark_opponents(plan, route, delay)

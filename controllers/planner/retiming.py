@@ -1,51 +1,51 @@
 """Giving a plan new times, in the same order, when trains have run early or late."""
 
-from emurail.rail import NOWHERE, Integers, Record, lean
+from emurail.rail import NEVER, NOWHERE, Integers, at, lean, subroutine
 
 from .closed_track import after_works, open_from
 from .interlock_constraints import exit_place, opposed_at, opposite
 from .records import Plan
-from .travel_times import cross, progress_after, reversing_ticks
+from .reservations import free_before, slot_of, timeline_of, uses_of, write_slots
+from .travel_times import cross, operation_opens, progress_after, reversing_ticks
 
 
-@lean
+@subroutine
 def retime(plan: Plan, order: Integers) -> None:
     """Give every visit the earliest time that the planned order allows. `order` lists them by their old times."""
-    visits = plan.visits
-    for timeline in plan.timelines:
-        for slot in range(timeline.first, timeline.end):
-            visits[plan.slots[slot].visit].earlier = plan.slots[slot - 1].visit if slot > timeline.first else NOWHERE
+    visits, start = plan.visits, 0
     for section in plan.sections:
         section.cleared = section.entered = 0
-    start = 0
+    for route in plan.routes:
+        route.has_slack = route.is_best = False
     while start < len(order):
         end = start
         while end < len(order) and visits[order[end]].enter == visits[order[start]].enter:
             end += 1
         # Visits that began in the same tick may wait for each other, as in a queue or a ring.
         for index in order[start:end]:
-            _set_enter(plan, index, _own_time(plan, index))
+            set_enter(
+                plan, index, own_time(plan, index, _unlocked_from(plan, index) if plan.header[0].interlock else 0)
+            )
         settled = False
         while not settled:
             settled = True
             for index in order[start:end]:
-                visit = visits[index]
-                if visit.earlier != NOWHERE and _released(visits[visit.earlier]) > visit.enter:
-                    _set_enter(plan, index, _released(visits[visit.earlier]))
+                if clear_from(plan, index) > visits[index].enter:
+                    set_enter(plan, index, clear_from(plan, index))
                     settled = False
         if plan.header[0].interlock:
             for index in order[start:end]:
                 _note_sections(plan, index)
         start = end
-    for timeline in plan.timelines:
-        for slot in plan.slots[timeline.first : timeline.end]:
-            slot.enter, slot.leave = visits[slot.visit].enter, _released(visits[slot.visit])
 
 
 @lean
-def _released(visit: Record) -> int:
-    """Return the first tick at which the next train may enter a visit's resource."""
-    return int(visit.leave + visit.release)
+def clear_from(plan: Plan, index: int) -> int:
+    """Return the first time at which the trains that are planned before a visit have released its resources."""
+    visit, time = at(plan.visits, index), 0
+    for use in uses_of(plan, visit.place):
+        time = max(time, free_before(plan, timeline_of(plan, visit, use), slot_of(plan, index, use), visit.train))
+    return time
 
 
 @lean
@@ -72,12 +72,11 @@ def _unlocked_from(plan: Plan, index: int) -> int:
 
 
 @lean
-def _own_time(plan: Plan, index: int) -> int:
-    """Return the earliest start of a visit, ignoring the previous train at its resource. Set its leg and progress."""
+def own_time(plan: Plan, index: int, least: int) -> int:
+    """Return the earliest start of a visit from `least` on, ignoring the trains before it. Set its leg and progress."""
     visit = plan.visits[index]
-    route, opens = plan.routes[visit.train], open_from(plan.timelines[visit.resource])
-    if plan.header[0].interlock:
-        opens = max(opens, _unlocked_from(plan, index))
+    route, is_routed = plan.routes[visit.train], plan.header[0].is_routed
+    opens = max(least, operation_opens(plan, visit.place) if is_routed else open_from(plan.timelines[visit.resource]))
     leg = route.leg if index == route.first else plan.visits[index - 1].leg
     visit.leg, visit.progress = leg if visit.stop == NOWHERE else visit.stop + 1, route.progress
     if index == route.first:
@@ -92,7 +91,7 @@ def _own_time(plan: Plan, index: int) -> int:
 
 
 @lean
-def _set_enter(plan: Plan, index: int, enter: int) -> None:
+def set_enter(plan: Plan, index: int, enter: int) -> None:
     """Begin a visit at this tick, or after any works that are then in its way."""
     visit = plan.visits[index]
     route = plan.routes[visit.train]
@@ -100,7 +99,9 @@ def _set_enter(plan: Plan, index: int, enter: int) -> None:
     if index > route.first:
         last = plan.visits[index - 1]
         visit.enter = last.leave = after_works(plan, last.place, visit.place, last.leg, enter)
+        write_slots(plan, index - 1)
     else:
         visit.enter = enter if is_under_way else after_works(plan, NOWHERE, visit.place, route.leg, enter)
-    if index == route.end - 1 and not route.parked:
+    if index == route.end - 1 and visit.leave != NEVER:
         visit.leave = route.ready if is_under_way and plan.header[0].is_described else visit.enter + 1
+    write_slots(plan, index)

@@ -1,4 +1,8 @@
-"""Safe-interval path planning (SIPP): a fast route for one train through the gaps between others' reservations."""
+"""Safe-interval path planning (SIPP): a fast route for one train through the gaps between others' reservations.
+
+With pushing, a train may also take a gap that is too short, and pays for delaying the train behind it. That causes no
+deadlock as long as the last event that the train waits for, its node's `order`, comes before the one that it pushes.
+"""
 
 from typing import NamedTuple
 
@@ -10,17 +14,20 @@ from emurail.rail import (
     UNREACHABLE,
     Record,
     at,
-    compiled,
     lean,
     opposed_section,
     place_after,
     pop,
     push,
     shortest_move,
+    subroutine,
 )
 
 from .closed_track import after_works, is_line_closed, open_from
 from .interlock_constraints import empty_from, last_tick_in
+from .operation_steps import expand_operation, first_interval_end, operation_key
+from .push_costs import last_paid, pay_for_push, push_limit
+from .queries import Pushing, Query
 from .records import Plan
 from .reservations import would_swap
 from .timeline_storage import gap_at
@@ -41,16 +48,6 @@ EXIT_TOLL, UNUSUAL_TOLL = 0.02, 0.5  # In ticks, on described lines: for each ex
 EARLINESS_WEIGHT = 0.01
 
 
-class Query(NamedTuple):
-    """The parameters of one search."""
-
-    route: Record
-    ready: int
-    horizon: int  # The last tick at which it may arrive.
-    alone: bool  # The other trains' visits are no obstacle.
-    may_reverse: bool  # On described lines, that is to leave a station by any line, even one away from its goal.
-
-
 class Step(NamedTuple):
     """A move from a node into the next place."""
 
@@ -65,8 +62,8 @@ class Step(NamedTuple):
     toll: float
 
 
-@compiled
-def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_reverse: bool) -> int:
+@subroutine
+def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_reverse: bool, pushing: Pushing) -> int:
     """Find a route for a train that has no reservations. Write it into `plan.found`, and return its length or 0.
 
     This is weighted A* over (place, leg, gap), minimising arrival time plus tolls. The train starts `delay` ticks late
@@ -74,8 +71,10 @@ def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_re
     """
     route = plan.routes[train]
     earliest_arrival(plan, train)
-    found = _explore(plan, Query(route, route.ready + delay, horizon, alone, may_reverse))
-    return 0 if found == NOWHERE else _write_route(plan, train, found, alone)
+    found = _explore(
+        plan, Query(route, route.ready + delay, horizon, alone, may_reverse, pushing.reach, pushing.budget)
+    )
+    return 0 if found == NOWHERE else _write_route(plan, train, found, alone, pushing.reach > 0)
 
 
 @lean
@@ -85,7 +84,10 @@ def _explore(plan: Plan, query: Query) -> int:
     route, root = query.route, plan.nodes[0]
     root.place, root.enter, root.leg, root.stop = route.origin, plan.header[0].tick, route.leg, NOWHERE
     root.parent, root.toll, root.gap = NOWHERE, 0, plan.timelines[plan.places[route.origin].resource].first
-    root.step, root.until = route.on_map - 1, NEVER
+    root.step, root.until, root.order = route.on_map - 1, NEVER, root.enter
+    root.cost, root.push, plan.header[0].pushes = 0, NOWHERE, 0
+    if route.on_map and plan.header[0].is_routed and not query.alone:
+        root.until = first_interval_end(plan, route.origin)
     if route.on_map and plan.header[0].interlock and not query.alone:
         root.until = last_tick_in(plan, plan.places[route.origin].section, root.enter)
     if route.on_map and is_at_stop(plan, route):
@@ -114,6 +116,8 @@ def _explore(plan: Plan, query: Query) -> int:
 @lean
 def _key(plan: Plan, query: Query, node: Record) -> float:
     """Return a node's priority in the queue. The lowest is expanded first."""
+    if plan.header[0].is_routed:
+        return operation_key(plan, query, node)
     if plan.header[0].is_described:
         return _key_on_lines(plan, node)
     heuristics, back = plan.heuristics[at(plan.legs, node.leg).goal], at(plan.places, node.place).back
@@ -124,7 +128,7 @@ def _key(plan: Plan, query: Query, node: Record) -> float:
         heuristic = len(plan.found)
     ahead, bound = heuristic * query.route.pace, at(plan.leg_bounds, node.leg)
     arrival = max(node.enter + ahead + bound.rest, bound.floor) - plan.header[0].tick
-    return float(arrival + node.toll * query.route.pace + HEURISTIC_WEIGHT * (ahead + bound.rest))
+    return float(arrival + node.cost + node.toll * query.route.pace + HEURISTIC_WEIGHT * (ahead + bound.rest))
 
 
 @lean
@@ -133,12 +137,19 @@ def _key_on_lines(plan: Plan, node: Record) -> float:
     leg, bound = plan.legs[node.leg], plan.leg_bounds[node.leg]
     ahead = plan.distances[leg.goal, node.place] * leg.pace
     late = node.enter + (ahead - bound.floor if node.stop == NOWHERE else -plan.leg_bounds[node.stop].floor)
-    return float(max(late, EARLINESS_WEIGHT * late) + node.toll + HEURISTIC_WEIGHT * (ahead + bound.rest))
+    return float(
+        max(late, EARLINESS_WEIGHT * late)
+        + node.cost / leg.weight
+        + node.toll
+        + HEURISTIC_WEIGHT * (ahead + bound.rest)
+    )
 
 
 @lean
 def _expand(plan: Plan, query: Query, index: int, count: int) -> int:
     """Append a node's successors at index `count`. Return the new number of nodes."""
+    if plan.header[0].is_routed:
+        return expand_operation(plan, query, index, count)
     route, node = query.route, at(plan.nodes, index)
     here = at(plan.places, node.place)
     is_placed = route.on_map or index > 0
@@ -146,7 +157,7 @@ def _expand(plan: Plan, query: Query, index: int, count: int) -> int:
     if index:
         earliest, progress = cross(plan, route, node)
     if is_placed and not query.alone and node.gap < at(plan.timelines, here.resource).end:
-        latest = min(latest, at(plan.slots, node.gap).enter - release_after(plan, node.place, node.leg))
+        latest = min(latest, _gap_limit(plan, query, node, node.gap) - release_after(plan, node.place, node.leg))
     origin = int(node.place) if is_placed else NOWHERE
     if plan.header[0].is_described:
         block = plan.blocks[node.place]
@@ -164,6 +175,14 @@ def _expand(plan: Plan, query: Query, index: int, count: int) -> int:
         step = Step(index, origin, place, earliest, latest, node.until, progress, False, 0.0)
         count = _enter_gaps(plan, query, step if way < 3 else _after_reversing(plan, query, step), count)
     return count
+
+
+@lean
+def _gap_limit(plan: Plan, query: Query, node: Record, gap: int) -> int:
+    """Return the tick by which a train has to be out of a gap, if it pushes the next train as far as it may."""
+    if not query.reach:
+        return int(at(plan.slots, gap).enter)
+    return push_limit(plan, gap, query.reach, query.budget - node.cost + last_paid(plan, node))
 
 
 @lean
@@ -246,6 +265,10 @@ def _enter_gaps(plan: Plan, query: Query, step: Step, count: int) -> int:
         opposed, until = opposed_section(plan.places, step.origin, place), step.until
     release = release_after(plan, place, leg)
     gap = timeline.end if query.alone else gap_at(slots, timeline, enter)
+    while query.reach and gap > timeline.first and at(slots, gap - 1).enter > node.order:
+        if _gap_limit(plan, query, node, gap - 1) <= enter:
+            break
+        gap -= 1
     if 0 <= node.step < route.committed and not query.alone:
         if gap > timeline.first or (opposed != NOWHERE and empty_from(plan, opposed, plan.header[0].tick) > enter):
             return count
@@ -268,10 +291,14 @@ def _enter_gaps(plan: Plan, query: Query, step: Step, count: int) -> int:
         leave = enter + 1 if arrives else cross(plan, route, new)[0]
         gap_end = at(slots, gap).enter if gap < timeline.end else NEVER
         swaps = follows and step.origin != NOWHERE and would_swap(at(slots, gap - 1), left, enter)
-        if leave <= min(gap_end - release, until) and not swaps:
-            new.until, new.gap, new.step, new.sibling = until, gap, node.step + 1, _newest(plan, gap, count)
+        new.order, new.cost, new.push, new.gap, new.arrives = enter, node.cost, node.push, gap, arrives
+        fits = leave <= min(gap_end - release, until)
+        if query.reach:
+            fits = leave <= until and _push_from(plan, query, step, new, opposed, leave + release)
+        if fits and not swaps:
+            new.until, new.step, new.sibling = until, node.step + 1, _newest(plan, gap, count)
             if not _is_dominated(plan, new, route.way_end > 0):
-                new.toll, new.arrives = toll, arrives
+                new.toll = toll
                 new.parent, new.reversed, plan.newest[gap] = step.parent, step.reverses, count
                 count += 1
         if opposed != NOWHERE and until < gap_end - 1:
@@ -279,6 +306,29 @@ def _enter_gaps(plan: Plan, query: Query, step: Step, count: int) -> int:
         else:
             gap += 1
     return count
+
+
+@lean
+def _push_from(plan: Plan, query: Query, step: Step, new: Record, opposed: int, released: int) -> bool:
+    """Set a new node's `order`, and pay for what the step pushes. Return whether the step is allowed.
+
+    `released` is the first tick at which the next train could follow it into its place.
+    """
+    node, timeline = at(plan.nodes, step.parent), at(plan.timelines, at(plan.places, new.place).resource)
+    if opposed == NOWHERE or not plan.sections[opposed].is_used:  # Opposing trains are never pushed directly.
+        before = at(plan.visits, at(plan.slots, new.gap - 1).visit).leave if new.gap > timeline.first else 0
+        new.order = max(node.order, before)
+    if step.origin != NOWHERE and node.gap < at(plan.timelines, at(plan.places, node.place).resource).end:
+        left = new.enter + release_after(plan, node.place, node.leg)
+        if left > at(plan.slots, node.gap).enter:
+            if new.order >= at(plan.slots, node.gap).enter:
+                return False
+            pay_for_push(plan, new, node.gap, left)
+    if new.gap < timeline.end and released > at(plan.slots, new.gap).enter:
+        if new.order >= at(plan.slots, new.gap).enter or released > _gap_limit(plan, query, new, new.gap):
+            return False
+        pay_for_push(plan, new, new.gap, released)
+    return bool(new.cost <= query.budget)
 
 
 @lean
@@ -290,7 +340,7 @@ def _newest(plan: Plan, gap: int, count: int) -> int:
 
 @lean
 def _is_dominated(plan: Plan, new: Record, is_ordered: bool) -> bool:
-    """Return whether an existing node for the same state enters no later and may stay no less long.
+    """Return whether an existing node for the same state enters no later, may stay no less long and costs no more.
 
     An ordered path may pass a place twice, so there each pass is a state of its own.
     """
@@ -298,14 +348,14 @@ def _is_dominated(plan: Plan, new: Record, is_ordered: bool) -> bool:
     while index != NOWHERE:
         node = at(plan.nodes, index)
         is_same = node.place == new.place and node.leg == new.leg and (node.step == new.step or not is_ordered)
-        if is_same and node.enter <= new.enter and node.until >= new.until:
+        if is_same and node.enter <= new.enter and node.until >= new.until and node.cost <= new.cost:
             return True
         index = node.sibling
     return False
 
 
 @lean
-def _write_route(plan: Plan, train: int, found: int, alone: bool) -> int:
+def _write_route(plan: Plan, train: int, found: int, alone: bool, pushes: bool) -> int:
     """Write the route that ends at node `found` into `plan.found`. Return its length, or 0 if it does not fit.
 
     On a drawn map, the waits of a train that has not departed are moved off the map where possible, since it blocks
@@ -322,12 +372,15 @@ def _write_route(plan: Plan, train: int, found: int, alone: bool) -> int:
         return 0
 
     index, leave, reverses, defer = found, nodes[found].enter + 1, False, False
+    if plan.header[0].is_routed:
+        leave = NEVER
     may_defer = not (route.on_map or alone or plan.header[0].is_described)
     for step in range(length - 1, -1, -1):
         node, visit = nodes[index], plan.found[step]
         visit.place, visit.resource, visit.stop = node.place, plan.places[node.place].resource, node.stop
         visit.enter, visit.leave, visit.reverses, visit.train = node.enter, leave, reverses, train
-        visit.release = release_after(plan, node.place, node.leg)
+        visit.release, visit.order = release_after(plan, node.place, node.leg), node.order
+        visit.leg, visit.progress = node.leg, node.progress
         if defer:
             ticks = ticks_in_cell(route, node.progress) * slowness_at(plan, route, visit.resource)
             visit.enter = max(node.enter, leave - ticks)
@@ -335,7 +388,9 @@ def _write_route(plan: Plan, train: int, found: int, alone: bool) -> int:
             before = nodes[node.parent]
             visit.enter = min(visit.enter, before.until)
             if before.gap < plan.timelines[plan.places[before.place].resource].end:
-                visit.enter = min(visit.enter, plan.slots[before.gap].enter - plan.header[0].headway)
+                visit.enter = min(visit.enter, max(node.enter, plan.slots[before.gap].enter - plan.header[0].headway))
+        if not pushes:
+            visit.order = visit.enter
         defer = defer or (may_defer and index == first_call)
         index, leave, reverses = node.parent, visit.enter, node.reversed
     return length

@@ -51,6 +51,7 @@ def _fingerprint(plan: Plan, panel: Panel) -> str:
     columns += [plan.calls["place"], panel.legs["end_call"], np.array([len(panel)])]
     columns += [plan.header["headway"], plan.header["reversing"]]
     columns += [plan.exits, panel.legs["forms"]] if panel.is_described else []
+    columns += [plan.uses["resource"], plan.uses["release"], plan.operations["duration"]]
     return hashlib.sha256(np.concatenate(columns).astype("<i8").tobytes()).hexdigest()[:16]
 
 

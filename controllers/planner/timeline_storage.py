@@ -40,14 +40,14 @@ def pack(timelines: Records, slots: Records, header: Record) -> None:
 
 
 @lean
-def insert(timeline: Record, slots: Records, header: Record, visit: Record, index: int, onward: int) -> None:
-    """Add a slot for a visit to a timeline, keeping it sorted. `index` is the visit's index in the plan."""
+def insert(timeline: Record, slots: Records, header: Record, time: int) -> int:
+    """Add a slot to a timeline, after all that begin by `time`. Return its index, for the caller to fill it in."""
     if timeline.end == timeline.room:
         _move(timeline, slots, header, slots_for(timeline))
     place = timeline.end
-    while place > timeline.first and at(slots, place - 1).enter > visit.enter:
+    while place > timeline.first and at(slots, place - 1).enter > time:
         slots[place] = at(slots, place - 1)
         place -= 1
     timeline.end += 1
-    slot = slots[place]
-    slot.enter, slot.leave, slot.visit, slot.onward = visit.enter, visit.leave + visit.release, index, onward
+    slots[place].enter = time
+    return int(place)

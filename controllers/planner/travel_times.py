@@ -1,12 +1,25 @@
 """How many ticks a train needs for a cell, a stop, a reversal and the rest of its journey."""
 
-from emurail.rail import METRE, NEVER, NOWHERE, UNREACHABLE, Record, at, halt_ticks, lean, paced_exit, release_ticks
+from emurail.rail import (
+    METRE,
+    NEVER,
+    NOWHERE,
+    UNREACHABLE,
+    Record,
+    at,
+    earliest_end,
+    halt_ticks,
+    lean,
+    paced_exit,
+    release_ticks,
+)
 
 from .closed_track import works_limit
 from .records import Plan
 
 ROUNDING = 0.9  # An estimate is rounded up, unless it is within a tenth of a tick of a whole one.
 SUBTICKS = 2**20  # In a tick. On described lines, what a train overshoots a block by is counted in these.
+FAR_OFF = 2**61  # In subticks: a time that never comes, and to which more can still be added.
 
 
 @lean
@@ -15,6 +28,8 @@ def cross(plan: Plan, route: Record, state: Record) -> tuple[int, int]:
 
     `state` is a node or a visit, and gives the `place`, `enter`, `progress`, `leg` and `stop`.
     """
+    if plan.header[0].is_routed:
+        return operation_end(plan, route, state.place, state.enter), 0
     if not plan.header[0].is_described:
         ticks, resource = ticks_in_cell(route, state.progress), at(plan.places, state.place).resource
         leave = earliest_leave(plan, route, state.enter, ticks, resource, state.stop)
@@ -27,9 +42,43 @@ def cross(plan: Plan, route: Record, state: Record) -> tuple[int, int]:
 
 
 @lean
+def after_ticks(time: int, ticks: int) -> int:
+    """Return the first time, in subticks, at which some ticks have passed since another. It is always later."""
+    return (time // SUBTICKS + ticks) * SUBTICKS if ticks else time + 1
+
+
+@lean
+def operation_slowness(plan: Plan, route: Record, place: int) -> int:
+    operation = at(plan.operations, place)
+    if operation.first_use == operation.end_use:
+        return int(route.slowness)
+    return slowness_at(plan, route, at(plan.uses, operation.first_use).resource)
+
+
+@lean
+def operation_end(plan: Plan, route: Record, place: int, start: int) -> int:
+    """Return the first time at which a train can leave an operation."""
+    ticks = min(
+        at(plan.operations, place).duration * operation_slowness(plan, route, place), FAR_OFF // SUBTICKS // 1024
+    )
+    return after_ticks(start, ticks)
+
+
+@lean
+def operation_opens(plan: Plan, place: int) -> int:
+    """Return the first time at which an operation is due, and its resources are repaired and released."""
+    operation = at(plan.operations, place)
+    time = operation.earliest * SUBTICKS
+    for use in range(operation.first_use, operation.end_use):
+        timeline = at(plan.timelines, at(plan.uses, use).resource)
+        time = max(time, timeline.opens, 0 if timeline.released_by == operation.train else timeline.released)
+    return int(time)
+
+
+@lean
 def release_after(plan: Plan, place: int, leg: int) -> int:
     """Return the ticks for which a place stays closed behind a train that leaves it on this leg."""
-    if plan.header[0].is_described:
+    if plan.header[0].is_described and not plan.header[0].is_routed:
         return release_ticks(plan.blocks[place], plan.legs[leg])
     return int(plan.header[0].headway)
 
@@ -114,6 +163,8 @@ def reversing_ticks(plan: Plan, route: Record) -> int:
 def earliest_arrival(plan: Plan, train: int) -> int:
     """Return when a train could arrive if it were alone. Also fill in `plan.leg_bounds` for its legs."""
     route, legs, leg_bounds = plan.routes[train], plan.legs, plan.leg_bounds
+    if plan.header[0].is_routed:
+        return earliest_end(plan.operations[route.origin], route.ready // SUBTICKS) * SUBTICKS
     if plan.header[0].is_described:
         return _earliest_arrival_on_lines(plan, route)
     leg_bounds[route.last_leg].rest = leg_bounds[route.last_leg].floor = 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from emurail.rail import NEVER, Integers, Panel, TrainState
 
-from .plan_arrays import route_of
+from .plan_arrays import route_of, time_unit
 from .records import Plan
 
 HESITATION = (5, 60)  # The least and most ticks for which a standing train without an order is expected to stay.
@@ -65,7 +65,7 @@ class Forecasts:
         Return the plan with the paths that trains will take under dispatchers' orders.
         """
         panel, routes = self._panel, plan.routes[: len(self._panel)]
-        routes["ready"] += self._hesitation()
+        routes["ready"] += self._hesitation() * time_unit(plan)
         ways: list[int] = []
         routes["way_first"] = routes["way_end"] = 0
         for train in self.running:

@@ -58,7 +58,9 @@ def progress_bar(title: str, total: float, wanted: bool = True) -> Iterator[Call
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-    columns = (title, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+    from emurail.control.controller import progress_watchers
+
+    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task, shown = bar.add_task(title, total=total), 0.0
 
@@ -68,7 +70,12 @@ def progress_bar(title: str, total: float, wanted: bool = True) -> Iterator[Call
                 shown = done
                 bar.update(task, completed=done)
 
-        yield advance
+        planning = bar.add_task("Planning", total=1, visible=False)
+        progress_watchers.append(lambda share: bar.update(planning, completed=share, visible=share < 1))
+        try:
+            yield advance
+        finally:
+            progress_watchers.pop()
 
 
 @contextmanager

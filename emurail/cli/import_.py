@@ -17,7 +17,10 @@ PART = "A time such as 06:30, for trips that leave {} then. Or a station, for th
 def import_(
     file: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="A GTFS feed, as a zip or a folder. Or Flatland's .pkl, .mpk or .json."),
+        typer.Argument(
+            metavar="FILE",
+            help="A GTFS feed (zip or folder), a DISPLIB problem (.json, .json.gz), or Flatland's .pkl, .mpk or .json.",
+        ),
     ],
     out: options.NewFolder,
     date: Annotated[
@@ -35,7 +38,8 @@ def import_(
         typer.Option("--random-breakdowns", help="Flatland: write the file's breakdown rate, not its breakdowns."),
     ] = False,
 ) -> None:
-    """Make a world of a GTFS timetable or a Flatland file."""
+    """Make a world of a GTFS timetable, a DISPLIB problem or a Flatland file."""
+    from emurail.displib import problems
     from emurail.language.atomic_writes import check_world_folder
     from emurail.language.blueprint import Blueprint
     from emurail.laws.text import counted
@@ -43,13 +47,17 @@ def import_(
     check_world_folder(out)
     is_feed = file.is_dir() or file.suffix.lower() in (".zip", ".txt") or zipfile.is_zipfile(file)
     options.only_with("a GTFS feed", is_feed, **{"date": date, "route": route or None, "from": origin, "to": end})
-    options.only_with("a Flatland file", not is_feed, random_breakdowns=random_breakdowns or None)
+    data = problems.read_json(file) if problems.is_json(file) and not is_feed else None
+    is_problem = problems.is_displib(data) or file.suffix.lower() == ".gz"
+    options.only_with("a Flatland file", not (is_feed or is_problem), random_breakdowns=random_breakdowns or None)
     if is_feed:
         from emurail.gtfs.importer import Selection, import_feed
 
         with progress_bar("Importing", 1) as progress:
             texts, notes = import_feed(file, Selection(date, route or (), origin, end), progress)
         blueprint = Blueprint.from_texts(texts)
+    elif is_problem:
+        blueprint, notes = Blueprint.from_texts(problems.world_texts(data, file)), []
     else:
         from emurail.flatland.io.importer import blueprint_of, losses_of_import
         from emurail.flatland.io.reader import read_scenario

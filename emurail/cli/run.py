@@ -59,6 +59,9 @@ def run(
         Path | None,
         typer.Option(metavar="FILE.csv", help="Write the trains' booked and actual times in the last trial."),
     ] = None,
+    solution: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Write what the last trial did, as a DISPLIB solution.")
+    ] = None,
     trace: Annotated[bool, typer.Option("--trace", help="Tell what happens, tick by tick.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON, and nothing else.")] = False,
     watch: options.Watch = False,
@@ -66,7 +69,7 @@ def run(
     web_port: options.WebPort = None,
 ) -> None:
     """Run a world without a server, and report the results."""
-    from emurail.cli import timetable_file
+    from emurail.cli import solution_file, timetable_file
     from emurail.cli.reports import report
     from emurail.control.persistence.output_checks import OutputGuard, check_paths
     from emurail.control.persistence.saves import check_learning_export
@@ -91,6 +94,8 @@ def run(
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
             simulation = Simulation(blueprint, seed, choices, tracer, parameters=given, learnt=learnt, frozen=frozen)
             most_ticks = None if ticks is None else _ticks_from(simulation.world, ticks)
+            if solution:
+                solution_file.check(solution, simulation.world, [save, export, record, timetable])
             if export:
                 check_learning_export(simulation.runtime.pool, export)
             if notice := simulation.runtime.pool.frozen_notice():
@@ -127,3 +132,6 @@ def run(
             tell(f"Recorded the run in {record}.")
         if export:
             tell(f"Wrote what was learnt to {export}.")
+        if solution:
+            solution_file.write(solution, simulation.world)
+            tell(f"Wrote the solution to {solution}.")

@@ -97,6 +97,9 @@ class History:
         self.actions.clear()
 
 
+progress_watchers: list[Callable[[float], None]] = []  # Each is called by `BaseController.report_progress`.
+
+
 class BaseController:
     """The methods that `Controller` and `TeamController` share. Subclass one of those, not this.
 
@@ -129,6 +132,11 @@ class BaseController:
             `percept.action_axes`, or None to do nothing. For a `TeamController`: an array of actions.
         """
         raise NotImplementedError(f"{type(self).__name__} has no process method")
+
+    def report_progress(self, share: float) -> None:
+        """Say how much of a long decision has been made, from 0 to 1. On a terminal, `emurail run` shows that."""
+        for watcher in progress_watchers:
+            watcher(share)
 
     def done(self) -> None:
         """Take note that the trial has ended. `self.percept` holds the final percept, with the last reward."""

@@ -8,8 +8,8 @@ import numpy as np
 from emurail.envs.backends.base import Bounds, Observer
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats, Integers
+from emurail.laws.rail.kernel import line_observation, routed_observation
 from emurail.laws.rail.kernel.array_bundles import Railways
-from emurail.laws.rail.kernel.line_observation import EXIT_FEATURES, OWN_FEATURES, observe_lines
 from emurail.laws.rail.kernel.observations import CHANNELS, observe_images, observe_trees
 from emurail.laws.rail.kernel.tree_observation import FEATURES
 from emurail.laws.rail.model.batch import BatchMaps
@@ -81,9 +81,10 @@ NAMED = {"tree": Tree(), "raw-tree": Tree(normalised=False), "global": Global(),
 def rail_observer(observation: object, maps: BatchMaps, railways: Railways, threads: int) -> Observer:
     """Make the observer for an observation's name or description, or raise `EmurailError`."""
     if maps.is_described:
+        kind_name = "routed" if maps.is_routed else "described by lines"
         if not (isinstance(observation, str) and observation.casefold() in ("default", LINE)):
             raise EmurailError(
-                f'a railway that is described by lines has only the observation "{LINE}", and not {observation!r}. '
+                f'a railway that is {kind_name} has only the observation "{LINE}", and not {observation!r}. '
                 "The others need a grid."
             )
         return _LineObserver(maps, railways)
@@ -127,8 +128,10 @@ class _TreeObserver(Observer):
 
 class _LineObserver(Observer):
     def __init__(self, maps: BatchMaps, railways: Railways) -> None:
-        exits = (f"exit{number}.{feature}" for number in range(maps.most_exits) for feature in EXIT_FEATURES)
-        self._names = (*OWN_FEATURES, *exits)
+        kind = routed_observation if maps.is_routed else line_observation
+        self._observe = routed_observation.observe_operations if maps.is_routed else line_observation.observe_lines
+        exits = (f"exit{number}.{feature}" for number in range(maps.most_exits) for feature in kind.EXIT_FEATURES)
+        self._names = (*kind.OWN_FEATURES, *exits)
         self.shape, self.cost = (len(self._names),), maps.most_trains * len(self._names)
         self._arguments = railways, HOUR / maps.tick_seconds
 
@@ -139,7 +142,7 @@ class _LineObserver(Observer):
         return self._names
 
     def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
-        observe_lines(*self._arguments, worlds, out)
+        self._observe(*self._arguments, worlds, out)
 
 
 class _ImageObserver(Observer):

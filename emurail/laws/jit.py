@@ -58,7 +58,7 @@ def lean(function: F) -> F:
 
 
 def subroutine(function: F) -> F:
-    """Decorator: like `lean`, but for a function that is too large to inline. Only compiled code can call it."""
+    """Decorator: like `lean`, but for a function that is too large to inline into each of its callers."""
     options = {"_nrt": False, "error_model": "numpy", "forceinline": False}
     return cast(F, update_wrapper(_Compiled(function, **options), function))
 

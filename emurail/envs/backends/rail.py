@@ -16,6 +16,7 @@ from emurail.laws.rail.kernel.batch_episodes import METRICS, measure_episode, st
 from emurail.laws.rail.kernel.line_observation import open_exits
 from emurail.laws.rail.kernel.observations import open_moves
 from emurail.laws.rail.kernel.records import UNREACHABLE, Move, TrainState
+from emurail.laws.rail.kernel.routed_observation import open_operations
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.model.arrays import viewpoints
 from emurail.laws.rail.model.batch import (
@@ -152,7 +153,11 @@ class RailBackend(Backend):
         self._deadlock_scratch = deadlock_scratch(self.railways)
         self._scoring = [(start.rail_arrays.settings, start.seats) for start in starts]  # By map.
         blank, trains = [0] * len(METRICS), self.maps.starts.trains[0]
-        names = (name for settings, seats in self._scoring for name in named_metrics(blank, settings, trains, seats))
+        names = (
+            name
+            for settings, seats in self._scoring
+            for name in named_metrics(blank, settings, trains, seats, trains["score"])
+        )
         has_margin = any(settings.margin is not None for settings, _ in self._scoring)
         self.metric_names = [*dict.fromkeys(names), *(DELAY_METRICS if has_margin else ())]
 
@@ -198,10 +203,11 @@ class RailBackend(Backend):
         delays = delay_metrics(
             settings, trains, self.railways.legs[map_index], self.railways.distances[map_index], tick
         )
-        return named_metrics(values, settings, self.railways.trains[world], seats) | delays
+        return named_metrics(values, settings, self.railways.trains[world], seats, self.scores(world)) | delays
 
     def mask(self, out: Flags) -> None:
-        (open_exits if self.maps.is_described else open_moves)(self.railways, out)
+        write = open_operations if self.maps.is_routed else open_exits if self.maps.is_described else open_moves
+        write(self.railways, out)
 
     def overview(self, world: int) -> Floats:
         state = self.state

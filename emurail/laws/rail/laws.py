@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.rail.display import info_commands, line_text, status_text, text_map, train_tables
+from emurail.laws.rail.display import info_commands, line_text, routed_text, status_text, text_map, train_tables
 from emurail.laws.rail.display.line_view import LineView
+from emurail.laws.rail.display.routed_view import RoutedView
 from emurail.laws.rail.display.view import GridView
 from emurail.laws.rail.kernel.records import Move, Order
 from emurail.laws.rail.model import closed_and_slow_attributes
 from emurail.laws.rail.model.line_layout import DIRECTIONS
 from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.laws.rail.model.railway import VERBS, Cell, DispatcherSeat, DispatchOrder, Railway, Station, Train
+from emurail.laws.rail.model.routed_railway import RoutedRailway
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.operations import lookahead
@@ -48,6 +50,10 @@ DRIVING_ON_LINES = (
     "Take any trip that has no driver. It starts with its brakes on. It calls at its stops by itself, never leaves "
     "before its time, and waits at signals. When it forms another trip, you stay with the train."
 )
+DRIVING_ROUTED = (
+    "Take any train that has no driver. It finishes each operation by itself. After forward it starts the next as soon "
+    "as that is due and free, by its quickest route."
+)
 
 
 class RailLaws(Laws):
@@ -76,7 +82,9 @@ class RailLaws(Laws):
         self._dispatching, self._track_failures = DispatcherCommands(railway, runner), TrackFailures(railway)
         if railway.is_described:
             self.topics = (
-                Topic("driving", DRIVING_ON_LINES, self.topics[0].verbs),
+                Topic(
+                    "driving", DRIVING_ROUTED if railway.settings.is_routed else DRIVING_ON_LINES, self.topics[0].verbs
+                ),
                 *self.topics[1:],
             )
         self._digested = self._records()
@@ -162,6 +170,13 @@ class RailLaws(Laws):
         return metrics(self.railway)
 
     def findings(self) -> list[str]:
+        if isinstance(self.railway, RoutedRailway):
+            costs, faults = routed_text.highest_costs(self.railway), routed_text.missed_bounds(self.railway)
+            return [
+                *(["", *faults] if faults else []),
+                *(["", "The highest costs:"] if costs else []),
+                *(f"  {line}" for line in costs),
+            ]
         delays = worst_delays(self.railway) if self.railway.settings.margin is not None else []
         return ["", "The worst delays:", *(f"  {line}" for line in delays)] if delays else []
 
@@ -208,17 +223,23 @@ class RailLaws(Laws):
     def picture(self, screen: Screen) -> list[str]:
         if isinstance(self.railway, LineRailway):
             return line_text.overview(self.railway)
+        if isinstance(self.railway, RoutedRailway):
+            return routed_text.overview(self.railway)
         return text_map.overview(self.railway, screen)
 
     def views(self) -> list[View]:
         if not len(self.railway.layout.ids):
             return []
+        if isinstance(self.railway, RoutedRailway):
+            return [RoutedView(self.railway)]
         return [LineView(self.railway) if isinstance(self.railway, LineRailway) else GridView(self.railway)]
 
     def summary(self) -> list[str]:
         railway = self.railway
         if isinstance(railway, LineRailway):
             return line_text.summary(railway)
+        if isinstance(railway, RoutedRailway):
+            return routed_text.summary(railway)
         counts = {"zone": len(railway.track.sizes), "track cell": len(railway.track.ids)}
         counts |= {"station": len(set(railway.stations.values())), "train": len(railway.fleet)}
         return [counted(count, noun) for noun, count in counts.items()]
@@ -273,7 +294,11 @@ class RailLaws(Laws):
         return {
             "track": railway.layout.fingerprint,
             **({"works": railway.planned_works} if railway.planned_works else {}),
-            **({"unreleased": [*railway.unreleased().items()]} if isinstance(railway, LineRailway) else {}),
+            **(
+                {"unreleased": [*railway.unreleased().items()]}
+                if isinstance(railway, LineRailway | RoutedRailway)
+                else {}
+            ),
             **failures,
             **self._unusual_settings,
         }

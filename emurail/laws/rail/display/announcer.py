@@ -4,11 +4,12 @@ from functools import partial
 from typing import NamedTuple
 
 from emurail.laws.arrays import NEVER
-from emurail.laws.rail.display import line_text, status_text
+from emurail.laws.rail.display import line_text, routed_text, status_text
 from emurail.laws.rail.kernel.deadlocks import ALARM
 from emurail.laws.rail.kernel.records import Order, TrainEvent, TrainState
 from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.railway import DispatcherSeat, Railway, Station, Train
+from emurail.laws.rail.model.routed_railway import RoutedTrain
 from emurail.laws.rail.operations.lookahead import Lookahead, has_called, is_at_stop, look_ahead
 from emurail.laws.rail.operations.wait_graph import Deadlock, WaitGraph, alarming_deadlocks
 from emurail.laws.text import listed, sentence
@@ -142,6 +143,8 @@ class Announcer:
     def _cab_lines(self, train: Train, before: Lookahead, state_before: int) -> list[str]:
         if train.has_arrived:
             return [f"You have arrived at {status_text.arrival(train)}.", *self._missed_stops(train)]
+        if isinstance(train, RoutedTrain):
+            return routed_text.own_train_lines(train)
         now = look_ahead(train)
         if isinstance(train, LineTrain):
             blocker = self._blocker(train, titled=True) if train["event"] == TrainEvent.BLOCKED else ""

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from emurail.laws.name_matching import Match, closeness, name_key, pick, referenced, split_words
-from emurail.laws.rail.display import line_text, status_text, text_map, train_tables
+from emurail.laws.rail.display import line_text, routed_text, status_text, text_map, train_tables
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
 from emurail.laws.rail.model.railway import Railway, TrackLocus, Train
+from emurail.laws.rail.model.routed_railway import RoutedRailway, RoutedTrain
 from emurail.laws.rail.operations import punctuality
 from emurail.laws.rail.operations.name_lookup import find_train, named_places
 from emurail.laws.rail.operations.wait_graph import current_waits
@@ -19,13 +20,13 @@ FAR = 100  # How many rooms to search for a station on which to centre a map.
 
 def trains(railway: Railway, asker: Element, said: str, screen: Screen) -> str:
     def answer() -> str:
-        rows = _some_trips(railway, said) if isinstance(railway, LineRailway) else train_tables.fleet_table(railway)
+        rows = _some_trips(railway, said) if railway.is_described else train_tables.fleet_table(railway)
         return "\n".join([f"{sentence(railway.world.when())}.", *rows])
 
     return railway.world.recall(("trains", said), answer)
 
 
-def _some_trips(railway: LineRailway, said: str) -> list[str]:
+def _some_trips(railway: Railway, said: str) -> list[str]:
     """A table of the trips that are under way and the next few, or of those with a word in their label or ends."""
     running = sorted(railway.on_the_line(), key=lambda train: train["departure"])
     waiting = [train for handle in railway.due_out().tolist() if not (train := railway.fleet[handle]).is_on_map]
@@ -94,6 +95,10 @@ def show_map(railway: Railway, asker: Element, said: str, screen: Screen) -> str
         return "\n".join(
             _strip_diagram(railway, _find_place(railway, wanted) if wanted else own or asker.held_by, own, screen)
         )
+    if isinstance(railway, RoutedRailway):
+        if not isinstance(shown := find_train(railway, wanted) if wanted else own, RoutedTrain):
+            raise Refusal("Type map TRAIN to see the way ahead of one.")
+        return "\n".join(routed_text.operations_ahead(shown, screen))
     if not railway.track.sizes:
         raise Refusal("This world has no track.")
     centre = own.cell_index if own else _nearest_platform(asker.held_by)

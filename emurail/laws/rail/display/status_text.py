@@ -4,6 +4,7 @@ from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Order, TrainState
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
 from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.routed_railway import RoutedTrain
 from emurail.laws.rail.operations.lookahead import (
     Lookahead,
     Obstacle,
@@ -13,6 +14,7 @@ from emurail.laws.rail.operations.lookahead import (
     metres_to,
     stands_as_ordered,
 )
+from emurail.laws.rail.operations.planned_waits import first_in_the_way, next_move
 from emurail.laws.rail.operations.wait_graph import Deadlock, WaitGraph, current_waits
 from emurail.laws.text import counted, listed, sentence
 from emurail.world.world import World
@@ -107,6 +109,8 @@ def train_ahead(obstacle: Obstacle) -> str:
     else:
         doing = "standing, and facing the other way" if obstacle.oncoming else "standing"
     where = cells_ahead(obstacle.cells) if obstacle.cells else "on the starting cell"
+    if isinstance(other, RoutedTrain):
+        where = "just ahead"
     if obstacle.metres is not None:
         where = _metres_ahead(other.railway, obstacle.metres) if obstacle.metres else "just ahead"
     return sentence(f"{other.title} is {where}, {doing}.")
@@ -120,6 +124,8 @@ def leg_ahead(train: Train, leg: int) -> str:
     facts = [railway.leg_name(leg), "out of reach" if distance == UNREACHABLE else cells_ahead(distance)]
     if isinstance(train, LineTrain):
         facts[1] = "out of reach" if (metres := metres_to(train, leg)) is None else _metres_ahead(railway, metres)
+    elif isinstance(train, RoutedTrain):
+        facts[1] = f"at least {railway.world.span(look_ahead(train).distance or 0)} away"
     world, deadline = railway.world, int(record["deadline"])
     if deadline != NEVER:
         left = world.span(abs(deadline - world.tick)) if world.clock else abs(deadline - world.tick)
@@ -132,6 +138,9 @@ def leg_ahead(train: Train, leg: int) -> str:
 
 def situation(train: Train) -> str:
     """A train's whereabouts with its heading or, on described lines, its speed or platform."""
+    if isinstance(train, RoutedTrain):
+        left = train.time_left if train.is_on_map else 0
+        return whereabouts(train) + (f", with {train.railway.world.span(left)} to go there" if left else "")
     if not isinstance(train, LineTrain):
         return f"{whereabouts(train)}, heading {train.heading}"
     if train.is_on_map and train["speed"]:
@@ -192,6 +201,8 @@ def why(train: Train) -> str:
         doing = "dwells" if is_at_stop(train) else "is reversing" if train.is_on_map else "is turning round"
         return f"{name} {doing}, and can go at {when(train['held_until'])}."
     ahead = look_ahead(train)
+    if isinstance(train, RoutedTrain) and (reason := _operation_times(train, ahead.next_place)):
+        return reason
     if train["state"] == TrainState.MOVING and train["order"] == Order.STOP:
         return f"{name} has its brakes on, and is coming to a halt."
     if train["state"] == TrainState.MOVING and isinstance(railway, LineRailway):
@@ -203,6 +214,24 @@ def why(train: Train) -> str:
     if train["state"] == TrainState.MOVING:
         return f"Nothing holds {train.title}: it is moving, at a speed of {train.speed}."
     return f"{name} {_hindrance(train, ahead, waiting) or _order(train)}"
+
+
+def _operation_times(train: RoutedTrain, following: int) -> str | None:
+    """Say that a train has not finished its operation, or may not yet start the next. None if neither holds."""
+    railway, world = train.railway, train.railway.world
+    if train.time_left or train["state"] == TrainState.MOVING:
+        return f"Nothing holds {train.title}: it is {situation(train)}."
+    planned = railway.planned_way(train)[train["place"] != NOWHERE :]
+    following = planned[0] if planned else following
+    operation, name = railway.layout.operation_at(following), sentence(train.title)
+    if operation.earliest > world.tick:
+        return f"{name} may not go on before {world.when(operation.earliest)}."
+    for cell, _ in operation.uses if not railway.holder(following) else ():
+        time, handle = railway.unreleased().get(cell, (0, train.handle))
+        if handle != train.handle:
+            behind = "" if handle == NOWHERE else f" behind {railway.fleet[handle].title}"
+            return f"{name} waits for {railway.cell_name(cell)} to be released{behind}, at {world.when(time)}."
+    return None
 
 
 def ring_text(deadlock: Deadlock) -> str:
@@ -258,13 +287,15 @@ def _queue(first: Train, waiting: WaitGraph) -> str:
 def _hindrance(train: Train, ahead: Lookahead, waiting: WaitGraph) -> str | None:
     """Say what on the track keeps a train from moving, or return None if nothing does."""
     wanted = train.wanted
+    if wanted is None and (planned := train.railway.planned_way(train)[train["place"] != NOWHERE :]):
+        wanted = planned[0]
     if wanted is None:
         wanted = ahead.next_place if train.is_on_map or train.railway.is_described else ahead.place
-    if wanted != NOWHERE and train.railway.is_closed(wanted):
-        return f"is held, as {closure(train.railway, train.railway.network.cell_of(wanted))}."
+    if wanted != NOWHERE and (cell := train.railway.closed_cell(wanted)) is not None:
+        return f"is held, as {closure(train.railway, cell)}."
     if wanted != NOWHERE and (other := waiting.barrier(train, wanted)):
         means = "" if other is train.railway.holder(wanted) else "the interlock for "
-        return f"is held by {means}{_queue(other, waiting)}"
+        return f"is held by {means}{_queue(other, waiting)}{_planned_start(train)}"
     if isinstance(train, LineTrain) and train.wanted is not None:
         release = int(train.railway.restrictions["free_from"][train.railway.network.cell_of(wanted)])
         if release > train.railway.world.tick + 1:
@@ -291,8 +322,31 @@ def _order(train: Train) -> str:
         return f"is at a stop, and is due to leave at {railway.world.when(departure)}."
     if order:
         return "is about to move."
+    return _controllers_reason(train) if train.control else "has no driver and no controller."
+
+
+def _planned_start(train: Train) -> str:
+    """A sentence that says when a standing train is planned to go on, after a space. It is empty without a plan."""
+    tick = next_move(train)
+    return "" if tick is None else f" It is planned to go {'on ' * train.is_on_map}at {train.railway.world.when(tick)}."
+
+
+def _controllers_reason(train: Train) -> str:
+    """Say for whom or for what a train's controller holds it, and until when, as far as the controller has told."""
+    railway, held, plan = train.railway, f"is held by {train.control}", train.railway.plan_of(train)
     if other := railway.held_for(train):
-        return f"is held by {train.control} for {other.title}, which goes first and is {whereabouts(other)}."
-    if train.control and (cell := look_ahead(train).closure) is not None:
-        return f"is held by {train.control}, as {closure(railway, cell)}."
-    return f"is held by its controller, {train.control}." if train.control else "has no driver and no controller."
+        return f"{held} for {other.title}, which goes first and is {whereabouts(other)}.{_planned_start(train)}"
+    if (tick := next_move(train)) is not None and tick <= railway.world.tick + 1:
+        return "is about to move."
+    if found := first_in_the_way(train):
+        other, where = found[0], railway.where(found[1])
+        return f"{held} for {other.title}, which goes first {where} and is {whereabouts(other)}.{_planned_start(train)}"
+    closed = (cell for place in railway.planned_way(train)[1:] if (cell := railway.closed_cell(place)) is not None)
+    if (cell := next(closed, look_ahead(train).closure)) is not None:
+        return f"{held}, as {closure(railway, cell)}.{_planned_start(train)}"
+    if plan is None:
+        return f"{held}, which gives no reason."
+    if tick is None:
+        limit = " within the limit" if railway.world.last_tick and not (train.is_on_map or railway.is_described) else ""
+        return f"{held}, which has found no free way to {railway.leg_name(train['last_leg'])}{limit}."
+    return f"{held}, so that it need not wait further on.{_planned_start(train)}"

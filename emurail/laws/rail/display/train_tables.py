@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from emurail.laws.arrays import NEVER
+from emurail.laws.arrays import NEVER, Records
 from emurail.laws.rail.display.status_text import whereabouts
 from emurail.laws.rail.kernel.records import METRE, NOWHERE, UNREACHABLE, TrainState
 from emurail.laws.rail.model.railway import Railway, Station, Train
@@ -14,6 +14,7 @@ from emurail.world.view import AMBER, RED, Board, Row
 
 BOARD_LINES = 6
 DEPARTURES = 8
+PLANNED_ROWS = 12
 
 
 def _time(railway: Railway, tick: int) -> str:
@@ -87,7 +88,11 @@ def delays(railway: Railway) -> list[int]:
     """
     trains, tick = railway.trains, railway.world.tick
     is_done, places = trains["state"] == TrainState.DONE.value, railway.viewpoints()
-    if railway.is_described:
+    if railway.settings.is_routed:
+        legs, operations = railway.legs[trains["leg"]], railway.operations[places]
+        sets_out = np.maximum(tick, trains["broken_until"] - 1)
+        ticks = np.maximum(operations["rest"] - trains["progress"], operations["floor"] - sets_out)
+    elif railway.is_described:
         legs = railway.legs[trains["leg"]]
         is_calling = (railway.distances[legs["goal"], places] == 0) & (trains["leg"] < trains["last_leg"])
         legs, blocks = railway.legs[trains["leg"] + is_calling], railway.network.blocks[places]
@@ -148,6 +153,18 @@ def booked_and_actual(train: Train) -> Board:
             Row([station, *times], colour=AMBER if late * train.railway.settings.tick_seconds >= MINUTE else "")
         )
     return Board("Timetable", ("Place", "Due", "Arrived", "Leaves", "Left"), rows)
+
+
+def planned_times(train: Train, plan: Records) -> Board:
+    """When a train is planned to come to each station or named cell on its route, and to its end."""
+    railway, rows = train.railway, list[Row]()
+    named = {*railway.stations, *(cell.index for cell in railway.cells_in_use() if cell.name or cell.label)}
+    ahead = plan[int(train["place"] != NOWHERE) :]
+    for index, (_, place, tick) in enumerate(ahead.tolist(), 1):
+        is_listed = index == len(ahead) or (railway.network.cell_of(place) in named and len(rows) < PLANNED_ROWS)
+        if is_listed and not (rows and rows[-1].cells[0] == railway.place_name(place)):
+            rows.append(Row([railway.place_name(place), _time(railway, tick)]))
+    return Board("Plan", ("Place", "Time" if railway.world.clock else "Tick"), rows)
 
 
 def timetable(train: Train) -> Board:

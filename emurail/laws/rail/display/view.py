@@ -175,11 +175,15 @@ class TrainsView(View):
             status_text.why(train),
             f"{sentence(causes_of(train))}." if train.handle in railway.log.losses else "",
         ]
-        way = [] if train.has_arrived else way_ahead(train)
+        plan, boards = railway.plan_of(train), [train_tables.timetable(train)]
+        way = [] if train.has_arrived else railway.planned_way(train) or way_ahead(train)
         route = [Shape([self.geometry.route(way)], [Style(BLUE, 0.55, 6, opacity=0.3)])] if way else []
-        if len(way) > 1 and not railway.is_described:
+        if plan is not None and len(plan) > 1:
+            lines.append(f"The map marks the route that {train.control} plans for it.")
+            boards.append(train_tables.planned_times(train, plan))
+        elif len(way) > 1 and not railway.is_described:
             lines.append(f"The map marks its shortest way, of {counted(len(way) - 1, 'cell')}.")
-        return Details([line for line in lines if line], [train_tables.timetable(train)], route)
+        return Details([line for line in lines if line], boards, route)
 
 
 class GridView(TrainsView):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from emurail.laws.arrays import Integers, Records
 from emurail.laws.jit import lean
 
-BY_WORLD = ("episodes", "trains", "calls", "resources", "restrictions", "failed_until")
+BY_WORLD = ("episodes", "trains", "calls", "resources", "restrictions", "failed_until", "starts")
 
 
 class Railways(NamedTuple):
@@ -21,6 +21,7 @@ class Railways(NamedTuple):
     resources: Records
     restrictions: Records  # By resource. Empty on a drawn map without works.
     failed_until: Integers  # By cell: the tick of its repair, or 0. Empty if no track in the batch can fail.
+    starts: Records  # By place. Empty unless the railway is routed, as are `operations`, `uses` and `costs`.
     legs: Records
     cells: Records
     places: Records
@@ -29,6 +30,9 @@ class Railways(NamedTuple):
     rules: Records
     blocks: Records  # By place. Empty on a drawn map, as is `exits`.
     exits: Integers
+    operations: Records  # By place.
+    uses: Records
+    costs: Records
     works: Records
     incidents: Records
     train_ids: Integers
@@ -50,6 +54,10 @@ class RailwayView(NamedTuple):
     restrictions: Records
     blocks: Records
     exits: Integers
+    starts: Records
+    operations: Records
+    uses: Records
+    costs: Records
 
 
 class Workspace(NamedTuple):
@@ -58,6 +66,7 @@ class Workspace(NamedTuple):
     lists: Integers  # Three lists of handles.
     routes: Integers  # Two routes, and a row of flags that are all 0 between calls.
     events: Records  # What the last tick did. Empty where nobody reads them.
+    requests: Integers  # On a routed railway: a count, and the operations that controllers have asked for, in order.
 
 
 @lean
@@ -79,4 +88,8 @@ def view_of(railways: Railways, world: int) -> RailwayView:
         railways.restrictions[world],
         railways.blocks[map_index],
         railways.exits[map_index],
+        railways.starts[world],
+        railways.operations[map_index],
+        railways.uses[map_index],
+        railways.costs[map_index],
     )

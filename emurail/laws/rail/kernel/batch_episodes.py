@@ -36,7 +36,8 @@ def step_worlds(
                 trains[handle].move = moves[world, handle]
             tick_railway(railways, world, workspace)
             # Under the interlock even a refused claim locks a section, and a train that can reverse is never jammed.
-            if episode.tick % JAM_SEARCH == 0 and not (view.rules[0].interlock or view.rules[0].reversing):
+            rules = view.rules[0]
+            if episode.tick % JAM_SEARCH == 0 and not (rules.interlock or rules.reversing or rules.is_routed):
                 mark_jams(trains, view.places, view.resources)
             if _has_ended(episode):
                 for train in trains:

@@ -14,6 +14,7 @@ from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_o
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map, viewpoint
 from emurail.laws.rail.kernel.route_setting import least_distance, running_leg
+from emurail.laws.rail.kernel.routed_running import exit_count, exit_place, other_holder
 
 ALARM = 3  # Ticks for which a ring must stand before it is announced.
 PERSISTENT_REFUSALS = 10  # A train that has been refused one way so often in a row is not expected to try another.
@@ -95,6 +96,11 @@ def _list_exits(view: RailwayView, train: Record, wait: Record) -> None:
     """On described lines, add the exits that lead towards a train's next stop. One that insists keeps to usual ones."""
     if not (is_on_map(train) or train.refusals):
         return
+    if view.rules[0].is_routed:
+        for number in range(exit_count(view, train)):
+            if wait.ways < MOST_WAYS:
+                _add_way(view, train, wait, exit_place(view, train, number))
+        return
     distances = view.distances[view.legs[running_leg(train, view.legs, view.blocks)].goal]
     block, least = view.blocks[viewpoint(train)], least_distance(view, viewpoint(train), distances)
     end = block.end_exit if train.refusals < PERSISTENT_REFUSALS else block.unusual_exit
@@ -133,6 +139,8 @@ def _find_blockers(view: RailwayView, handle: int, wait: Record, sections: Integ
 
 @lean
 def _holder(view: RailwayView, place: int) -> int:
+    if view.rules[0].is_routed:
+        return other_holder(view, place)
     return int(view.resources[view.places[place].resource].holder)
 
 

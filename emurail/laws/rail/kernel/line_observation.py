@@ -73,14 +73,14 @@ def observe_lines(railways: Railways, hour: float, worlds: Integers, out: Floats
             for number in range(block.end_exit - block.first_exit):
                 after, own = view.exits[block.first_exit + number], features[OWN + number * PER_EXIT :]
                 own[Exit.EXISTS.value] = 1
-                own[Exit.DETOUR.value] = _share((distances[after] - least) * leg.pace, hour)
+                own[Exit.DETOUR.value] = share((distances[after] - least) * leg.pace, hour)
                 own[Exit.UNUSUAL.value] = block.first_exit + number >= block.unusual_exit
                 own[Exit.CLOSED.value] = is_closed_ahead(view, after)
                 _observe_track(view, after, own)
 
 
 @lean
-def _share(amount: float, whole: float) -> float:
+def share(amount: float, whole: float) -> float:
     return max(-1.0, min(1.0, amount / whole))
 
 
@@ -97,10 +97,10 @@ def _observe_train(view: RailwayView, train: Record, leg: Record, hour: float, o
     out[Own.AT_SIGNAL.value] = _may_go(train, tick) and reach >= block.length * METRE
     out[Own.SPEED.value] = train.speed / train.top_speed
     out[Own.PROGRESS.value] = progress
-    out[Own.WAIT.value] = _share(wait, hour)
-    out[Own.DOWNTIME.value] = _share(downtime(train, tick), hour)
-    out[Own.DELAY.value] = 0 if leg.deadline == NEVER else _share(tick + wait + to_stop - leg.deadline, hour)
-    out[Own.TO_STOP.value] = _share(to_stop, hour)
+    out[Own.WAIT.value] = share(wait, hour)
+    out[Own.DOWNTIME.value] = share(downtime(train, tick), hour)
+    out[Own.DELAY.value] = 0 if leg.deadline == NEVER else share(tick + wait + to_stop - leg.deadline, hour)
+    out[Own.TO_STOP.value] = share(to_stop, hour)
     out[Own.STOPS_LEFT.value] = (train.last_leg - train.leg + 1) / (train.last_leg - train.first_leg + 1)
     out[Own.PRIORITY.value] = leg.weight / (1 + leg.weight)
 

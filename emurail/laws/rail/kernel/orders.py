@@ -33,6 +33,8 @@ def _ordered_move(view: RailwayView, train: Record, routes: Integers) -> int:
     """The move that carries out a train's dispatcher's order in this tick."""
     if train.dispatch == Dispatch.HOLD:
         return Move.STOP.value if is_on_map(train) else Move.NOTHING.value
+    if view.rules[0].is_routed:  # There a train heads for its order's place by itself.
+        return Move.FORWARD.value
     if view.rules[0].is_described:
         return _ordered_exit(view, train)
     place, leg = viewpoint(train), next_reachable_leg(train, view.legs, view.distances)
@@ -138,7 +140,8 @@ def finish_route_order(view: RailwayView, train: Record) -> bool:
     if train.dispatch != Dispatch.ROUTE or not is_on_map(train):
         return False
     cell = view.cells[view.places[train.place].cell]
-    for place in range(cell.first_place, cell.end_place):
+    first, end = (train.place, train.place + 1) if view.rules[0].is_routed else (cell.first_place, cell.end_place)
+    for place in range(first, end):
         if view.destinations[train.destination, place] == 0:
             train.dispatch, train.destination = Dispatch.RUN, NOWHERE
             return True

@@ -254,7 +254,31 @@ RESTRICTION = record_of(
     limit=np.int64,  # A speed limit of works under way, or 0.
     closed_since=np.int64,  # The earliest start of the works that close it now, or NOWHERE.
     own_slowness=np.int32,  # Its slowness without works.
+    released_by=np.int32,  # On a routed railway: the last train to leave it, which need not wait for `free_from`.
 )
+
+# What a place of a routed railway has besides its `PLACE` and its exits. It is one operation of one train.
+OPERATION = record_of(
+    duration=np.int64,  # The least.
+    earliest=np.int64,  # The bounds on its start.
+    latest=np.int64,
+    rest=np.int64,  # The fewest ticks from its start to that of the train's last operation,
+    floor=np.int64,  # and the earliest that that can start, by way of this one.
+    train=np.int32,
+    first_use=np.int32,  # Its ranges in `uses` and `costs`.
+    end_use=np.int32,
+    first_cost=np.int32,
+    end_cost=np.int32,
+)
+
+# A resource that an operation holds, and the ticks for which it stays closed afterwards.
+USE = record_of(resource=np.int32, release=np.int32)
+
+# Starting an operation at `threshold` or later costs `once`, and `rate` for each tick after that.
+COST = record_of(threshold=np.int64, rate=np.float64, once=np.float64)
+
+# When an operation was started, or NOWHERE, and how many were started before it in that tick.
+START = record_of(time=np.int64, turn=np.int64)
 
 # Planned works on one resource, from the tick `start` to the tick `end`. With no limit and no slowness they close it.
 WORKS = record_of(
@@ -270,7 +294,8 @@ FAULT_RATE = record_of(odds=np.int64, shortest=np.int64, longest=np.int64)
 
 # A world's settings.
 RULES = record_of(
-    is_described=np.bool_,  # The railway is described by stations and lines, and not drawn.
+    is_described=np.bool_,  # The railway is not drawn: it is described by stations and lines, or routed.
+    is_routed=np.bool_,  # Each train has a graph of operations of its own.
     in_turn=np.bool_,
     interlock=np.bool_,
     reversing=np.int64,  # The ticks that it takes, or 0 where trains cannot.

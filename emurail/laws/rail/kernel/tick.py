@@ -8,6 +8,7 @@ from emurail.laws.rail.kernel.movement import move_trains, ordered_move
 from emurail.laws.rail.kernel.orders import finish_route_order, steer
 from emurail.laws.rail.kernel.records import REVERSE, Dispatch, Move, Order, TrainEvent, viewpoint
 from emurail.laws.rail.kernel.reversing import try_to_reverse
+from emurail.laws.rail.kernel.routed_running import move_routed_trains
 from emurail.laws.rail.kernel.works import apply_works
 
 MOST_EVENTS = 5  # For one train in one tick.
@@ -44,7 +45,10 @@ def tick_railway(railways: Railways, world: int, workspace: Workspace) -> int:
             steer(view, train, workspace.routes)
             has_orders = True
 
-    episode.arrived += move_trains(view, tick, workspace.lists)
+    if view.rules[0].is_routed:
+        episode.arrived += move_routed_trains(view, tick, workspace.requests)
+    else:
+        episode.arrived += move_trains(view, tick, workspace.lists)
 
     if has_orders or len(events):
         for handle in range(len(trains)):

@@ -11,7 +11,7 @@ from emurail.language.load_context import Reading
 from emurail.language.schema import Entry, Item, couple_name
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import LARGEST_UNIT
-from emurail.laws.rail.language import line_reader, line_serializer, serializer
+from emurail.laws.rail.language import line_reader, line_serializer, routed_reader, routed_serializer, serializer
 from emurail.laws.rail.language.editor import RailEditor
 from emurail.laws.rail.language.journey_feasibility import TimetableCheck, TripDraft
 from emurail.laws.rail.language.map_index import MapIndex
@@ -26,6 +26,7 @@ from emurail.laws.rail.model import track_sections
 from emurail.laws.rail.model.closed_and_slow_attributes import CLOSED, SLOWNESS
 from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.laws.rail.model.railway import ALL, DispatcherSeat, Railway, Station, Train
+from emurail.laws.rail.model.routed_railway import RoutedRailway
 from emurail.laws.rail.model.timetable import (
     DEFAULT_CONTROL,
     NAMED_FACTORS,
@@ -56,7 +57,9 @@ class RailDialect(Dialect):
         self.settings = _settings(reading, reading.settings)
         self.trip_reader: TripReader | None = None
         # The railway makes cells on demand, and an element or an attribute may name one before `connect`.
-        if line_reader.is_described(reading):
+        if routed_reader.is_routed(reading):
+            self._declare_operations(reading)
+        elif line_reader.is_described(reading):
             self._declare_lines(reading)
         else:
             self._declare_map(reading)
@@ -65,18 +68,21 @@ class RailDialect(Dialect):
         read_works(reading, self.railway, self.state_reader.find_cells)
         self.railway.definitions = [each for name in NOT_PARTS for each in reading.definitions[name]]
 
+    def _declare_operations(self, reading: Reading) -> None:
+        self.settings = replace(self.settings, is_routed=True, repeat=False, margin=None)
+        reader = routed_reader.RoutedReader(reading, self.settings)
+        self.railway: Railway = reader.railway
+        self.trains: list[tuple[Train, Zone, Entry]] = [*reader.trains]
+        self.state_reader: StateReader = routed_reader.RoutedStateReader(reading, reader.railway)
+
     def _declare_lines(self, reading: Reading) -> None:
         line_reader.refuse_what_is_drawn(reading, self.settings)
         self.settings = replace(self.settings, interlock=True, tick_seconds=(reading.world.clock or Clock()).tick)
         self.trip_reader = TripReader(reading, self.settings)
-        self.railway: Railway = self.trip_reader.railway()
+        self.railway = self.trip_reader.railway()
         zone_of = reading.world.parts.zone
-        self.trains: list[tuple[Train, Zone, Entry]] = [
-            (train, zone_of(train), entry) for train, entry in self.trip_reader.entries.items()
-        ]
-        self.state_reader: StateReader = TripStateReader(
-            reading, self.railway, partial(line_reader.find_cells, reading)
-        )
+        self.trains = [(train, zone_of(train), entry) for train, entry in self.trip_reader.entries.items()]
+        self.state_reader = TripStateReader(reading, self.railway, partial(line_reader.find_cells, reading))
 
     def _declare_map(self, reading: Reading) -> None:
         if self.settings.run_to_time:
@@ -128,6 +134,8 @@ class RailDialect(Dialect):
                 railway.assign(train, 0, self.trip_reader.shift)
         if isinstance(railway, LineRailway):
             railway.note_formations()
+        if isinstance(self.state_reader, routed_reader.RoutedStateReader):
+            self.state_reader.begin(train for train, _, entry in self.trains if "NOW" not in entry)
         for seat, zone, entry in self.seats:
             _seat_trains(reading, railway, seat, zone, entry)
         self.state_reader.restore_failures()
@@ -142,7 +150,7 @@ class RailDialect(Dialect):
         if self.trip_reader:
             self.trip_reader.check_times()
             return
-        if not self.reader.trusted:
+        if self.settings.is_routed or not self.reader.trusted:
             return
         # Conditions that rules change may be over by the time that a train comes.
         lasting = {CLOSED, SLOWNESS} - set(written_laws(world).context.written)
@@ -173,6 +181,8 @@ class RailDialect(Dialect):
         railway = railway_of(world)
         if isinstance(railway, LineRailway):
             yield from line_serializer.definitions(railway)
+        elif isinstance(railway, RoutedRailway):
+            yield from routed_serializer.definitions(railway)
         else:
             yield from serializer.definitions(railway)
         for seat in railway.seats:
@@ -186,6 +196,8 @@ class RailDialect(Dialect):
             return serializer.seat_definition(world, part)
         if isinstance(railway, LineRailway):
             return line_serializer.definition(railway, part)
+        if isinstance(railway, RoutedRailway):
+            return routed_serializer.definition(railway, part)
         return serializer.definition(railway, part)
 
     def list_laws(self, world: World) -> Iterator[Law]:
@@ -267,9 +279,10 @@ def _seat_trains(reading: Reading, railway: Railway, seat: DispatcherSeat, zone:
     trains: list[Train] = []
     services = {each.label for _, each in reading.definitions["SERVICE"]}
     for label in entry.get("TRAINS", ()):
-        if isinstance(railway, LineRailway) and (service := folded(label)) in (ALL, *services):
+        if railway.is_described and (service := folded(label)) in (ALL, *services):
             seat.services = [*seat.services, service]
-            named: Sequence[Train] = railway.fleet if service == ALL else railway.trips_of.get(service, ())
+            trips_of = railway.trips_of if isinstance(railway, LineRailway) else {}
+            named: Sequence[Train] = railway.fleet if service == ALL else trips_of.get(service, ())
         else:
             named = [*filter(None, [reading.resolve(Item(label, entry.where("TRAINS")), zone, Train)])]
         if other := next((train.seat for train in named if train.seat), None):

@@ -31,6 +31,7 @@ class RailEditor(Editor):
     kinds: ClassVar = {
         "WORLD": ReloadPolicy(always_kept=("REPEAT",)),
         "CELL": ReloadPolicy(state=("FAILED-UNTIL", "RELEASED-AT"), is_view=True),
+        "RESOURCE": ReloadPolicy(state=("FAILED-UNTIL", "RELEASED-AT", "RELEASED-BY")),
         "STATION": ReloadPolicy(match_keys=(("NAME", "PLATFORM"), ("PLATFORM",), ("NAME",))),
         "SEAT": ReloadPolicy(state=("HELD-BY", *_ACTIVE), always_kept=("CONTROL",)),
         "LINE": ReloadPolicy(match_keys=(("NAME", "FROM", "TO"), ("FROM", "TO"))),
@@ -46,7 +47,7 @@ class RailEditor(Editor):
     reserved = ("HANDLE", "DRIVER", "HELD-BY", "CLOCK")
 
     def define(self, draft: WorldDraft, part: Part) -> Clause | None:
-        if not isinstance(part, Cell):
+        if not (isinstance(part, Cell) and part.is_view):
             return None
         zone, railway = draft.zone_of(part), part.railway
         at = railway.cell_reference(part.index, railway.world.parts.zone(part))

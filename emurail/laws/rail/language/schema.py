@@ -26,7 +26,8 @@ OPEN_ENDS, UNREACHABLE_TARGETS = "open-ends", "unreachable-targets"
 STATES = {state.name.lower().replace("_", "-"): state for state in TrainState}
 SWITCHES = (*PORT_SWITCHES, "deadlock_ends", "run_to_time")
 POSITION = re.compile(r"(?:(.+)\.)?([0-9]{1,9}),([0-9]{1,9})")
-LATEST = 10**9  # Seconds, in a SERVICE.
+LATEST = 10**9  # Seconds in a SERVICE, and ticks in an OPERATION.
+LONGEST_OPERATION, LARGEST_COST = 10**7, 10**12
 ORDERS = {order.name.lower(): order for order in Order}
 
 
@@ -153,7 +154,6 @@ _NOW = [
     Field("ORDER", values.choice(*ORDERS)),
     Field("HELD-UNTIL", DUE),
     Field("WAITS-FOR", values.reference),
-    Field("REFUSED", fields=[Field("WAY", heading), Field("TIMES", DUE, required=True)]),
     Field("DISPATCHED", fields=[Field("ORDER", values.choice(*VERBS), required=True), Field("AT", position_or_part)]),
     Field("POINTS", values.choice("left", "right")),
     Field("DRIVER", values.reference),
@@ -171,12 +171,18 @@ _NOW = [
     Field("SCORE", values.fraction(-(10**30), 10**30)),
     Field("LAST-REWARD", values.fraction(-(10**30), 10**30)),
 ]
-_TRIP_NOW = [
-    *(
-        each
-        for each in _NOW
-        if each.name not in ("HEADING", "SPEED", "PROGRESS", "REFUSED", "POINTS", "RETURNING", "VISIT")
+_TRAIN_NOW = [
+    Field(
+        "REFUSED", fields=[Field("WAY", heading), Field("EXIT", values.integer()), Field("TIMES", DUE, required=True)]
     ),
+    # For a train that has operations.
+    Field("RUN", DUE),
+    Field("ROUTE", values.list_of(values.integer(1))),
+    Field("STARTED", values.list_of(values.integer())),
+    Field("TURNS", values.list_of(values.integer(-1))),
+]
+_TRIP_NOW = [
+    *(each for each in _NOW if each.name not in ("HEADING", "SPEED", "PROGRESS", "POINTS", "RETURNING", "VISIT")),
     Field("HEADING", values.choice(*DIRECTIONS)),
     Field("SPEED", values.fraction(0, 10**9)),
     Field("PROGRESS", values.fraction(0, 10**9)),
@@ -237,6 +243,17 @@ _WORKS = [
     Field("SPEED", _LINE_SPEED),
     Field("SLOWNESS", values.integer(2, 10**6)),
 ]
+_AMOUNT = values.fraction(0, LARGEST_COST)
+_OPERATION = [
+    Field("USES", values.list_of(values.reference)),
+    Field("DURATION", units.duration(0, LONGEST_OPERATION)),
+    Field("EARLIEST", units.instant(0, LATEST)),
+    Field("LATEST", units.instant(0, LATEST)),
+    Field("RELEASE", units.duration(0, LONGEST_OPERATION), repeats=True),
+    Field("NEXT", values.words),
+    Field("COST", fields=[Field("FROM", TICK), Field("RATE", _AMOUNT), Field("ONCE", _AMOUNT)], repeats=True),
+]
+_RESOURCE = [*NAMED, Field("FAILED-UNTIL", DUE), Field("RELEASED-AT", DUE), Field("RELEASED-BY", values.reference)]
 
 ADDITIONS: Additions = {
     "WORLD": [
@@ -284,6 +301,7 @@ ADDITIONS: Additions = {
             Field("AT", coordinates),
         ),
         part_form("LINE", *_LINE),
+        Field("RESOURCE", fields=_RESOURCE, repeats=True, label=Label.REQUIRED),
         Field("STOCK", fields=_STOCK, repeats=True, label=Label.REQUIRED),
         Field("SERVICE", fields=_SERVICE, repeats=True, label=Label.REQUIRED),
         Field(
@@ -296,12 +314,13 @@ ADDITIONS: Additions = {
         part_form(
             "TRAIN",
             Field("HANDLE", values.integer()),
-            Field("START", position_or_part, required=True),
+            Field("START", position_or_part),
             *_JOURNEY,
+            Field("OPERATION", fields=_OPERATION, repeats=True, label=Label.OPTIONAL),
             Field("SPEED", _SPEED),
             Field("PERIOD", units.duration(1)),
             Field("RETURN", fields=[Field("START", position_or_part), *_JOURNEY]),
-            Field("NOW", fields=_NOW),
+            Field("NOW", fields=[*_NOW, *_TRAIN_NOW]),
             *ACTIVE,
         ),
     ],

@@ -49,6 +49,9 @@ class ServiceReader:
     def draft(self, zone: Zone, entry: Entry) -> list[TripDraft]:
         """Read a train's outward trip and any return trip. The list is empty if they have errors."""
         errors = len(self.problems.errors)
+        if "START" not in entry and not entry.flawed:
+            self.problems.add(entry.spot, f"TRAIN {entry.label}".strip() + " has no START", "Add one.")
+            entry.flawed = True
         drafts = [self._draft(zone, entry, entry.all("START"), [])]
         if "RETURN" in entry and drafts[0].starts and drafts[0].legs[-1].places:
             back = entry["RETURN"]

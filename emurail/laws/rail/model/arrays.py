@@ -11,13 +11,17 @@ from emurail.errors import EmurailError
 from emurail.laws.arrays import NEVER, Integers, Record, Records
 from emurail.laws.rail.kernel.records import (
     CALL,
+    COST,
     LEG,
     METRE,
     NOWHERE,
+    OPERATION,
     RESOURCE,
     RESTRICTION,
     RULES,
+    START,
     TRAIN,
+    USE,
     Move,
     Order,
     TrainState,
@@ -84,6 +88,9 @@ class RailArrays:
         self.destinations = np.zeros((0, len(self.network.places)), np.int32)  # Distances, for orders with a place.
         self.restrictions = _no_restrictions(len(self.resources) if self.is_described else 0)
         self.plan_works([])
+        # A routed railway replaces these.
+        self.operations, self.uses, self.costs = np.zeros(0, OPERATION), np.zeros(0, USE), np.zeros(0, COST)
+        self.starts, self.requests = np.zeros(0, START), np.zeros(1, np.int32)
         self.formed_by = np.full(len(services), NOWHERE, np.int32)  # By handle: the trip whose train it takes over.
         for handle, service in enumerate(services):
             if service.forms is not None:
@@ -96,7 +103,7 @@ class RailArrays:
     def track(self) -> GridLayout:
         """The drawn track. Raises `EmurailError` on described lines."""
         if not isinstance(self.layout, GridLayout):
-            raise EmurailError("this needs a railway that is drawn on a grid, and not one described by its lines")
+            raise EmurailError("this needs a railway that is drawn on a grid, and this one is not")
         return self.layout
 
     def plan_works(self, works: Sequence[Works]) -> None:
@@ -110,6 +117,7 @@ class RailArrays:
         self.settings, self.rules = settings, np.zeros(1, RULES)
         fields = {
             "is_described": self.is_described,
+            "is_routed": settings.is_routed,
             "in_turn": settings.in_turn,
             "interlock": settings.interlock,
             "reversing": settings.reversing or 0,
@@ -149,7 +157,7 @@ class RailArrays:
         self.legs["first_call"], self.legs["end_call"] = bounds[:-1], bounds[1:]
         self.calls = np.zeros(bounds[-1], CALL)
         self.calls["place"] = [place for places in ends for place in places]
-        if self.is_described:
+        if self.is_described and not self.settings.is_routed:
             self._describe_legs(services)
             return
         first = 0

@@ -69,6 +69,7 @@ def workspace_for(railways: Railways, keeps_events: bool = False) -> Workspace:
         lists=np.zeros((3, trains), np.uint32),
         routes=route_scratch(places),
         events=np.zeros(MOST_EVENTS * trains if keeps_events else 0, EVENT),
+        requests=np.zeros(1, np.int32),
     )
 
 
@@ -95,10 +96,12 @@ class BatchMaps:
 
     def __init__(self, starts: Sequence[EpisodeStart]) -> None:
         by_map = [start.rail_arrays for start in starts]
-        if len({(each.is_described, each.is_described and each.settings.tick_seconds) for each in by_map}) > 1:
+        if len({(each.settings.is_routed, each.is_described and each.settings.tick_seconds) for each in by_map}) > 1:
             raise EmurailError(
-                "the railways of a batch are all drawn, or all described by lines with one length of TICK"
+                "the railways of a batch are all drawn, or all described by lines with one length of TICK, "
+                "or all routed"
             )
+        self.is_routed = by_map[0].settings.is_routed
         self.is_described, self.tick_seconds = by_map[0].is_described, by_map[0].settings.tick_seconds
         self.tracks = [rail_arrays.track for rail_arrays in by_map if not self.is_described]
         self.most_exits = max(int(rail_arrays.network.successors.shape[1]) for rail_arrays in by_map)  # Of any place.
@@ -121,6 +124,7 @@ class BatchMaps:
             failed_until=stacked(
                 [rail_arrays.failed_until if self._can_fail else rail_arrays.failed_until[:0] for rail_arrays in by_map]
             ),
+            starts=stacked([rail_arrays.starts for rail_arrays in by_map]),
             legs=stacked([rail_arrays.legs for rail_arrays in by_map]),
             cells=stacked([rail_arrays.network.cells for rail_arrays in by_map]),
             places=stacked([rail_arrays.network.places for rail_arrays in by_map]),
@@ -129,6 +133,9 @@ class BatchMaps:
             rules=stacked([rail_arrays.rules for rail_arrays in by_map]),
             blocks=stacked([rail_arrays.network.blocks for rail_arrays in by_map]),
             exits=stacked([rail_arrays.network.exits for rail_arrays in by_map]),
+            operations=stacked([rail_arrays.operations for rail_arrays in by_map]),
+            uses=stacked([rail_arrays.uses for rail_arrays in by_map]),
+            costs=stacked([rail_arrays.costs for rail_arrays in by_map]),
             works=stacked([rail_arrays.works for rail_arrays in by_map]),
             incidents=stacked([np.array([*start.incidents, (NEVER, 0, 0, False)], INCIDENT) for start in starts]),
             train_ids=stacked([np.array(start.train_ids, np.int64) for start in starts]),

@@ -135,6 +135,10 @@ class LineRailway(Railway):
             self.trips_of.setdefault(train.definition.label, []).append(train)
         world.parts.named_views.append(self._only_trip)
 
+    def take_off(self, train: Train) -> None:
+        super().take_off(train)
+        self.note_formations()
+
     def note_formations(self) -> None:
         """Mark the trips that wait for a train which is still to arrive."""
         states = self.trains["state"]
@@ -164,13 +168,6 @@ class LineRailway(Railway):
         """The cells that are still closed behind a train after the next tick, each with the tick of its release."""
         free_from = self.restrictions["free_from"]
         return {cell: free_from.item(cell) for cell in np.flatnonzero(free_from > self.world.tick + 1).tolist()}
-
-    def route(self, distances: Integers, place: int) -> list[int]:
-        """The places of the usual quickest route from `place` to a goal, or as far as any leads towards it."""
-        way = [place]
-        while distances[way[-1]] and (after := self.network.next_place(distances, way[-1])) != NOWHERE:
-            way.append(after)
-        return way
 
     def metres_along(self, train: Train, way: Sequence[int]) -> int:
         """How far it is from a train to the start of the last place of a way that begins at its own."""

@@ -23,6 +23,7 @@ from emurail.laws.rail.model.arrays import Goals, RailArrays, set_times
 from emurail.laws.rail.model.batch import BatchMaps, EpisodeStart
 from emurail.laws.rail.model.grid_layout import CELL_KIND, ROW, CellSide, cell_id, heading_of
 from emurail.laws.rail.model.network import Layout
+from emurail.laws.rail.model.offered_plans import OfferedPlans
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.rail.model.timetable import RailSettings, Service
 from emurail.laws.rail.model.works import Works
@@ -204,7 +205,7 @@ class Train(Element):
 
     @property
     def is_cancelled(self) -> bool:
-        """Whether it has ended short of its target. Only a trip on described lines can."""
+        """Whether it has ended short of its target. On a drawn map it cannot."""
         return False
 
     @property
@@ -220,6 +221,10 @@ class Train(Element):
     def cell_index(self) -> int:
         """The cell that it is in, or in which it starts."""
         return self.railway.network.cell_of(self.viewpoint)
+
+    def is_at(self, cells: Sequence[int]) -> bool:
+        """Whether it is on the map, in one of some cells."""
+        return self.is_on_map and self.cell_index in cells
 
     @property
     def is_standing(self) -> bool:
@@ -411,6 +416,7 @@ class Railway(RailArrays):
         world.parts.views.append(self._part_by_id)
         world.parts.named_views.append(self._find_cell)
 
+        self.plans = OfferedPlans(len(fleet))
         # By handle: the train for which its controller holds it. Saves keep this, and the digest leaves it out.
         self.waits_for = np.full(len(fleet), NOWHERE, np.int32)
         for handle, train in enumerate(fleet):
@@ -438,6 +444,7 @@ class Railway(RailArrays):
         self.prepare(train.handle, trip_index, shift)
         self.log.clear(train.handle, train["first_leg"], train["last_leg"])
         self.waits_for[train.handle] = NOWHERE
+        self.plans.withdraw(train.handle)
         if train in self.orders and self.orders[train].place:
             self.give_order(train, RUN)
         self.world.parts.touch(train)
@@ -462,6 +469,18 @@ class Railway(RailArrays):
         self.stand(train.handle, state, place)
         self.arrived += train.has_arrived
 
+    def take_off(self, train: Train) -> None:
+        """End a train's journey where it is, and free its track."""
+        self._hold(train.handle, NOWHERE)
+        self.put(train, TrainState.DONE, train["place"])
+
+    def route(self, distances: Integers, place: int) -> list[int]:
+        """The places of the usual quickest route from `place` to a goal, or as far as any leads towards it."""
+        way = [place]
+        while distances[way[-1]] and (after := self.network.next_place(distances, way[-1])) != NOWHERE:
+            way.append(after)
+        return way
+
     def on_the_line(self) -> list[Train]:
         """The trains that have departed and have not arrived."""
         return [self.fleet[handle] for handle in np.flatnonzero(self.columns["held"] != NOWHERE).tolist()]
@@ -482,8 +501,12 @@ class Railway(RailArrays):
         """The `Cell` objects that exist now. They include every cell with a name or an attribute."""
         return list(self._cells.values())
 
+    def closed_cell(self, place: int) -> int | None:
+        """The cell that keeps trains out of a place by being closed, or None."""
+        return self.network.cell_of(place) if self.are_closed(self._resource_of[place]) else None
+
     def is_closed(self, place: int) -> bool:
-        return bool(self.are_closed(self._resource_of[place]))
+        return self.closed_cell(place) is not None
 
     def are_closed(self, resources: Integers) -> Flags:
         """Whether each of these resources is closed, has failed, or is closed by works."""
@@ -583,6 +606,19 @@ class Railway(RailArrays):
         if is_held and obeys_controller and 0 <= handle < len(self.fleet) and handle != train.handle:
             return self.fleet[handle]
         return None
+
+    def plan_of(self, train: Train) -> Records | None:
+        """What is left of the route that a train's controller has offered for it, from where the train is.
+
+        It is empty if the controller has no route for the train, and None if there is no plan that the train follows.
+        """
+        if train in self.orders or self.driver(train) or train.has_arrived:
+            return None
+        return self.plans.ahead(train.handle, train["place"], self.world.tick)
+
+    def planned_way(self, train: Train) -> list[int]:
+        plan = self.plan_of(train)
+        return [] if plan is None else plan["place"].tolist()
 
     def taken(self) -> list[int]:
         """The handles of the trains that obey a driver or a dispatcher, and not their team."""

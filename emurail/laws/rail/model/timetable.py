@@ -73,6 +73,7 @@ class RailSettings:
     margin: int | None = None  # The ticks by which a punctual train may be late. None leaves delays unmeasured.
     departure_delays: DepartureDelays = field(default_factory=DepartureDelays)
     tick_seconds: int = 0  # 0 without a clock.
+    is_routed: bool = False  # Whether each train has a graph of operations of its own.
 
     @classmethod
     def under(cls, rules: str) -> "RailSettings":

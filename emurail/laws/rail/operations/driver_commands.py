@@ -27,6 +27,10 @@ HINT_ON_LINES = (
     "The brakes are on. Type forward to go and stop to halt. The train calls at its stops by itself, and its route is "
     "set for it. Type approach to halt at the next station."
 )
+HINT_ROUTED = (
+    "It stays in its present operation until you type forward. Type stop to halt at the end of one, and map to see "
+    "what lies ahead."
+)
 POINTS = {"left": Move.LEFT, "straight": Move.NOTHING, "right": Move.RIGHT}
 
 
@@ -37,6 +41,7 @@ class DriverCommands:
         self.railway = railway
         self.world = railway.world
         self.runner = runner
+        self._hint = HINT_ROUTED if railway.settings.is_routed else HINT_ON_LINES if railway.is_described else HINT
         afterwards = "which cancels its trip" if railway.is_described else "to start again"
         points = (
             "Not on these lines, where the route is set for you." if railway.is_described else "Set the next switch {}."
@@ -108,7 +113,7 @@ class DriverCommands:
         self.world.parts.touch(train)
         self.runner.announcer.tell_all(train, f"is taken over by {person.title}")
         if person in perceptions.inboxes:
-            hint = "" if train.has_arrived else f"\n{HINT_ON_LINES if self.railway.is_described else HINT}"
+            hint = "" if train.has_arrived else f"\n{self._hint}"
             perceptions.tell(person, surroundings(self.world, person) + hint)
 
     def _leave(self, action: Action) -> None:
@@ -153,7 +158,9 @@ class DriverCommands:
             return
         reply = REPLIES[action.verb]
         if self.railway.is_described:
-            reply = reply.replace("switch or stop", "station")
+            reply = reply.replace(
+                "switch or stop", "choice of routes" if self.railway.settings.is_routed else "station"
+            )
         if action.verb != "stop" and train["broken_until"]:
             reply += f" The train will move when it is repaired, at {self.world.when(train['broken_until'])}."
         elif action.verb != "stop" and self.railway.is_described:
@@ -166,7 +173,12 @@ class DriverCommands:
     def _set_points(self, action: Action) -> None:
         element, train = self._in_service(action)
         if self.railway.is_described:
-            raise Refusal("On these lines the route is set for you. To choose a platform, type route STATION/NUMBER.")
+            how = (
+                "track, type route RESOURCE"
+                if self.railway.settings.is_routed
+                else "platform, type route STATION/NUMBER"
+            )
+            raise Refusal(f"On these lines the route is set for you. To choose a {how}.")
         train["points"] = POINTS[action.verb]
         if element is train:
             return

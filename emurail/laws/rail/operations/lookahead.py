@@ -10,9 +10,11 @@ from emurail.laws.format1 import OldRule
 from emurail.laws.rail.kernel.movement import place_after
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Move, Order, TrainEvent, TrainState
 from emurail.laws.rail.kernel.route_setting import best_exit
+from emurail.laws.rail.kernel.routed_running import exit_place, quickest_exit
 from emurail.laws.rail.kernel.routes import FORWARD_FIRST, next_reachable_leg, shortest_move, trace_route
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
 from emurail.laws.rail.model.railway import DispatchOrder, Railway, Train
+from emurail.laws.rail.model.routed_railway import RoutedTrain
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.world.laws import Form
 
@@ -88,7 +90,7 @@ def has_called(train: Train) -> bool:
 
 def has_reached(train: Train, order: DispatchOrder) -> bool:
     """Whether a train is at the station or cell that an order names."""
-    return train.is_on_map and order.place is not None and train.cell_index in order.place.cells
+    return order.place is not None and train.is_at(order.place.cells)
 
 
 def stands_as_ordered(train: Train) -> bool:
@@ -109,6 +111,8 @@ def look_ahead(train: Train) -> Lookahead:
     """Find the next switch, train and closed cell ahead of a train."""
     if isinstance(train, LineTrain):
         return _look_along_line(train)
+    if isinstance(train, RoutedTrain):
+        return _look_at_next_operation(train)
     railway, leg, place = train.railway, next_leg(train), train.viewpoint
     is_set = bool(train["points"] or train["order"] or railway.driver(train))
     key = place, leg, train["last_leg"], train["points"], is_set
@@ -131,6 +135,16 @@ def _look_along_line(train: LineTrain) -> Lookahead:
             places.append(forward(places[-1]))
     route = Route(places, network.places["resource"][places], None)
     return _lookahead(train, train.running_leg, metres_to(train, train.running_leg), route)
+
+
+def _look_at_next_operation(train: RoutedTrain) -> Lookahead:
+    """Look at the operation that a train would start next by itself. The distance is in ticks."""
+    railway, place, view = train.railway, train.viewpoint, train.railway.as_view()
+    number = quickest_exit(view, train.record, railway.world.tick)
+    after = NOWHERE if number == NOWHERE else exit_place(view, train.record, number)
+    other, closed = (None, None) if after == NOWHERE else (railway.holder(after), railway.closed_cell(after))
+    ticks = railway.operations["rest"].item(place) - train["progress"]
+    return Lookahead(place, train["leg"], ticks, None, Obstacle(other, 1, False) if other else None, after, closed)
 
 
 def metres_to(train: LineTrain, leg: int) -> int | None:
@@ -184,7 +198,7 @@ def shortest_way(railway: Railway, distances: Integers, place: int) -> list[int]
 
     The list ends short of the goal if no moves lead there.
     """
-    if isinstance(railway, LineRailway):
+    if railway.is_described:
         return railway.route(distances, place)
     route = np.empty(len(distances), np.int32)
     way: list[int] = route[: trace_route(railway.network.places, distances, place, FORWARD_FIRST, route)].tolist()
@@ -234,7 +248,12 @@ def _obstacle(train: Train, route: Route) -> Obstacle | None:
 
 
 def _cell_sense(train: Train) -> tuple[int, int]:
-    """A train's row and column. On described lines, the number of its block or platform and its direction."""
+    """A train's row and column. On described lines, the number of its block or platform and its direction.
+
+    On a routed railway, the numbers of its resource and of its operation.
+    """
+    if isinstance(train, RoutedTrain):
+        return train.cell_index, train.railway.layout.numbers[train["place"]]
     return divmod(train["place"], 2) if train.railway.is_described else train.railway.track.position(train.cell_index)
 
 

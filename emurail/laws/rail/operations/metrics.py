@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.arrays import NEVER, Records
+from emurail.laws.arrays import NEVER, Floats, Records
 from emurail.laws.rail.display import train_tables
 from emurail.laws.rail.kernel import rewards
 from emurail.laws.rail.kernel.batch_episodes import METRICS, measure_episode
@@ -54,14 +54,21 @@ def metrics(railway: Railway) -> dict[str, float]:
     values = measure_episode(railway.as_batch(), 0, *scratch_with_holds(railway), totals, horizon(railway))
     delays = delay_metrics(railway.settings, railway.trains, railway.legs, railway.distances, railway.world.tick)
     is_per_journey = railway.settings.repeat and not railway.is_described  # Then earlier journeys' delays are gone.
-    return named_metrics(values, railway.settings, railway.trains, seats_of(railway)) | (
+    return named_metrics(values, railway.settings, railway.trains, seats_of(railway), totals) | (
         {} if is_per_journey else delays
     )
 
 
-def named_metrics(values: Sequence[float], settings: RailSettings, trains: Records, seats: Seats) -> dict[str, float]:
-    """Name the values of `measure_episode`, dropping those that do not apply and adding any fleet scores."""
+def named_metrics(
+    values: Sequence[float], settings: RailSettings, trains: Records, seats: Seats, totals: Floats
+) -> dict[str, float]:
+    """Name the values of `measure_episode`, dropping those that do not apply and adding any others.
+
+    `totals` are the trains' final scores.
+    """
     found = dict(zip(METRICS, values, strict=True))
+    if settings.is_routed:
+        found["cost"] = 0 - float(totals.sum())
     if settings.repeat:
         del found["sum_of_costs"], found["makespan"]
     if settings.fleet_score:

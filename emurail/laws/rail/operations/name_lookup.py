@@ -46,6 +46,8 @@ def named_places(railway: Railway) -> list[TrackLocus]:
 
 def cell_spelling(railway: Railway) -> str:
     """How a cell is typed, for hints."""
+    if railway.settings.is_routed:
+        return "the label of a resource"
     return "station/platform or line/track/block" if railway.is_described else "row,column"
 
 

@@ -7,12 +7,14 @@ from random import Random
 from typing import Any, TypeGuard
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from emurail.errors import EmurailError
 from emurail.laws.arrays import Integers, Records, as_unsigned, read_only
 from emurail.laws.rail.kernel.records import FIRST_EXIT, NOWHERE, REVERSE, Move
 from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.model.grid_layout import GridLayout
+from emurail.laws.rail.model.offered_plans import PLANNED
 from emurail.laws.rail.model.railway import NextJourney, Railway, Train
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.operations.automatic_run_forecast import automatic_run
@@ -66,6 +68,15 @@ class Panel:
     - `unit` is one metre, and `distances` are tenths of a second at the lines' speeds.
     - A leg ends at any platform of its `station`. Its `weight` is its trip's priority.
 
+    On a routed railway, `is_routed` is true too. Its `blocks` give only the exits, and these differ:
+
+    - A place is one operation of one train. `operations[place]` has its `train`, its `duration`, the `earliest` and the
+      `latest` time for its start, and its ranges in `uses` and `costs`. A train's `progress` is in ticks.
+    - `uses` has each `resource` that an operation holds, with its `release` time. `costs` has each `threshold`, `rate`
+      and `once`. `released_by` is the train that need not wait for a resource's `free_from`.
+    - A train stays in its operation unless it gets `FORWARD` or an exit. After the actions, an answer may list the
+      places of any operations that are to start in this tick, in their order.
+
     The fields of a train:
 
     - `state`: a `TrainState`.
@@ -95,6 +106,10 @@ class Panel:
     blocks: Records
     exits: Integers
     free_from: Integers
+    released_by: Integers
+    operations: Records
+    uses: Records
+    costs: Records
     _railway: Railway
     _orders: Orders
 
@@ -121,8 +136,13 @@ class Panel:
 
     @property
     def is_described(self) -> bool:
-        """Whether the railway is described by stations and lines, and not drawn."""
+        """Whether the railway is not drawn: it is described by stations and lines, or routed."""
         return self._railway.is_described
+
+    @property
+    def is_routed(self) -> bool:
+        """Whether each train has a graph of operations of its own, as in DISPLIB."""
+        return self._railway.settings.is_routed
 
     @property
     def track(self) -> GridLayout:
@@ -159,6 +179,22 @@ class Panel:
         There is a record for each time that a `train` enters a `place`, in order of `tick`. Trains may deadlock in it.
         """
         return automatic_run(self._railway)
+
+    def offer_plan(self, trains: ArrayLike, places: ArrayLike, ticks: ArrayLike) -> None:
+        """Tell people where and when the controller means its trains to go. The page and `why` show that.
+
+        Each argument has an item for each time that a train is to enter a place, beginning with the one that it is in.
+        The offer replaces the last for all trains that are `mine`, so one that is left out has no route.
+        """
+        if not np.shape(trains) == np.shape(places) == np.shape(ticks) == (np.size(trains),):
+            raise EmurailError("a plan is three lists of one length: the trains, the places and the ticks")
+        plan = np.empty(np.size(trains), PLANNED)
+        plan["train"], plan["place"], plan["tick"] = trains, places, ticks
+        for name, count in (("train", len(self)), ("place", len(self.places))):
+            if len(plan) and not 0 <= plan[name].min() <= plan[name].max() < count:
+                raise EmurailError(f"the {name}s of a plan are numbers from 0 to {count - 1}")
+        is_sorted = (plan["train"][:-1] <= plan["train"][1:]).all()
+        self._railway.plans.offer(self.mine, plan if is_sorted else plan[np.argsort(plan["train"], kind="stable")])
 
     def halts(self) -> dict[int, tuple[int, int]]:
         """Return where the trains under a `siding` order, or on the map under a `hold` order, will stand.
@@ -228,6 +264,10 @@ class TrainTeam:
             read_only(railway.network.blocks),
             read_only(railway.network.exits),
             read_only(railway.restrictions["free_from"]),
+            read_only(railway.restrictions["released_by"]),
+            read_only(railway.operations),
+            read_only(railway.uses),
+            read_only(railway.costs),
             railway,
             orders,
         )
@@ -249,10 +289,24 @@ class TrainTeam:
         if answer is None:
             return None
         moves = np.asarray(answer, dtype=None if isinstance(answer, np.ndarray) else object)
+        if self._railway.settings.is_routed and moves.ndim == 1 and len(moves) > len(self._mine):
+            return np.concatenate(
+                [self._read_codes(moves[: len(self._mine)]), self._read_starts(moves[len(self._mine) :])]
+            )
         if moves.shape != self._mine.shape:
             raise UnknownCommand(
                 f"expected a code for each of the {len(self._mine)} trains, got {reprlib.repr(answer)}"
             )
+        return self._read_codes(moves)
+
+    def _read_starts(self, places: NDArray[Any]) -> Integers:
+        owners = self._railway.operations["train"]
+        for place in places.tolist():
+            if not (is_move(place, len(owners) - 1) and owners.item(place) != NOWHERE):
+                raise UnknownCommand(f"{reprlib.repr(place)} is not the place of an operation")
+        return places.astype(np.int32)
+
+    def _read_codes(self, moves: NDArray[Any]) -> Integers:
         if moves.dtype == np.int8 and not moves.tobytes().translate(None, self._codes):  # Far quicker than `max`.
             return moves
         if moves.dtype.kind in "iu" and as_unsigned(moves).max() <= self._last_code:
@@ -266,7 +320,16 @@ class TrainTeam:
     def obey(self, orders: Any) -> None:
         if orders is not None:
             self._note_drivers()
-            np.copyto(self._moves, orders, casting="unsafe", where=self._mine)
+            np.copyto(self._moves, orders[: len(self._moves)], casting="unsafe", where=self._mine)
+            if len(orders) > len(self._moves):
+                self._request(orders[len(self._moves) :])
+
+    def _request(self, places: Integers) -> None:
+        """Add those of some operations that belong to the team's trains to the kernel's requests."""
+        requests = self._railway.requests
+        own = places[self._mine[self._railway.operations["train"][places]]][: len(requests) - 1 - requests[0]]
+        requests[1 + requests[0] :][: len(own)] = own
+        requests[0] += len(own)
 
     def waits(self) -> list[list[int]]:
         """The team's entries in `waits_for`, as `[handle, awaited handle]` pairs."""

@@ -56,7 +56,7 @@ class TickRunner:
         self.world = railway.world
         self.announcer = Announcer(railway)
         self.orders = Orders(railway, self.announcer)
-        self._workspace = workspace_for(railway.as_batch(), keeps_events=True)
+        self._workspace = workspace_for(railway.as_batch(), keeps_events=True)._replace(requests=railway.requests)
         self._turns_round = railway.settings.repeat and not railway.is_described  # Those repeat a whole day at once.
         self._ids = np.array([train.id for train in railway.fleet], np.int64)
 
@@ -262,7 +262,7 @@ class TickRunner:
             self._credit(driver, train, hauled_off=True)
         self.announcer.tell_all(train, f"is hauled off the line {reason}")
         self.announcer.tell_cab(train, f"The train is hauled off the line {reason}.")
-        if isinstance(train, LineTrain):
+        if self.railway.is_described:
             self._cancel(train)
             return
         if self.railway.settings.repeat and not OldRule.WAITING_TRAINS_HAULED_OFF.holds_in(self.world):
@@ -274,15 +274,13 @@ class TickRunner:
         self.railway.assign(train, train.trip_index, max(restart, 0) if self.railway.settings.repeat else train.shift)
         self.announcer.new_trip(train)
 
-    def _cancel(self, trip: LineTrain) -> None:
-        """End a trip where it is. The one that it was to form gets another train."""
-        railway, place, penalty = trip.railway, trip["place"], cancellation_reward(trip)
-        railway.resources["holder"][trip["held"]] = trip["held"] = NOWHERE
-        railway.put(trip, TrainState.DONE, place)
+    def _cancel(self, trip: Train) -> None:
+        """End a trip where it is. One that it was to form gets another train."""
+        penalty = cancellation_reward(trip)
+        self.railway.take_off(trip)
         trip["entered"], trip["order"] = self.world.tick, Order.NONE
         trip["speed"] = trip["progress"] = trip["refusals"] = 0
         trip.score += penalty
-        railway.note_formations()
 
     def _start_next_day(self, railway: LineRailway) -> None:
         """Shortly before a day's first departure, set the timetable up again. A train still running joins later."""

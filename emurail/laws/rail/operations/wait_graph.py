@@ -86,6 +86,8 @@ class WaitGraph:
             onward = (place for place in railway.network.successors[train["place"]].tolist() if place != NOWHERE)
             usual = (place for place in onward if not railway.network.places["no_entry"][place])
             return [place for place in usual if distances[place] == distances[best]]
+        if railway.is_described:
+            return [place for place in railway.network.successors[train["place"]].tolist() if place != NOWHERE]
         here = railway.network.places[train["place"]]
         return [place for move in ("forward", "left", "right") if (place := int(here[move])) != NOWHERE]
 

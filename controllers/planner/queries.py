@@ -1,0 +1,27 @@
+"""What a search is asked for."""
+
+from typing import NamedTuple
+
+from emurail.rail import Record
+
+
+class Pushing(NamedTuple):
+    """How far a search may push other trains."""
+
+    reach: int  # The longest delay, in the plan's units of time. With 0 it pushes none.
+    budget: float  # The most that it may pay. On a routed railway that includes the route's own cost.
+
+
+NO_PUSHING = Pushing(0, float("inf"))
+
+
+class Query(NamedTuple):
+    """The parameters of one search."""
+
+    route: Record
+    ready: int
+    horizon: int  # The last tick at which it may arrive.
+    alone: bool  # The other trains' visits are no obstacle.
+    may_reverse: bool  # On described lines, that is to leave a station by any line, even one away from its goal.
+    reach: int  # These two are those of a `Pushing`.
+    budget: float
