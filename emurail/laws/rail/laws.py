@@ -105,7 +105,13 @@ class RailLaws(Laws):
             *self._dispatching.rules,
             *self._track_failures.rules,
             Rule("move-trains", runner.move, Phase.MOVE, derived=True),
-            Rule("departure-delay", runner.delay_departure, Phase.CHANCE, derived=True),
+            Rule(
+                "departure-delay",
+                runner.delay_departure,
+                Phase.CHANCE,
+                derived=True,
+                on_cancel=partial(cancel_random_fault, railway),
+            ),
             Rule("draw-breakdowns", runner.draw, Phase.REVIEW, derived=True),
             Rule("patrol", runner.patrol, Phase.REVIEW, derived=True),
         ]
