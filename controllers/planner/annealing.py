@@ -32,6 +32,7 @@ from .safe_interval_search import search
 from .travel_times import SUBTICKS
 
 STAGES = 20  # Of one round, each with a temperature of its own.
+HEATS = [1, 10, 3, 30]
 STEPS_A_TRAIN = 200_000  # In a round.
 BEST_VISIT = record_of(place=np.int32, enter=np.int64)
 
@@ -65,7 +66,7 @@ def anneal(plan: Plan, steps: int, progress: Callable[[float], None]) -> Plan:
         end = first + steps * (stage + 1) // (rounds * STAGES)
         while plan.header["steps"][0] < end:
             plan = with_room(plan)
-            if not _anneal(plan, group, best, end, plan.tune[6] * scale * left**2):
+            if not _anneal(plan, group, best, end, plan.tune[6] * HEATS[stage // STAGES % len(HEATS)] * scale * left**2):
                 break
         if not left and best.excess[0] > 0 and not plan.tune[11]:
             plan = _restored(plan, best)
@@ -126,7 +127,12 @@ def _anneal(plan: Plan, group: Group, best: Best, end: int, temperature: float) 
         header.steps += 10 + len(plan.routes) // 16
         size = _choose_group(plan, train, group.trains)
         allowance = -temperature * math.log(1 - uniform(plan.header))
-        if reroute(plan, group, size, NOWHERE, allowance, int(plan.tune[4]) * SUBTICKS):
+        reach = plan.tune[4] / plan.tune[15] ** uniform(plan.header)
+        weight = plan.tune[16] * plan.tune[17] ** uniform(plan.header)
+        header.barred_share = plan.tune[3] * 0.3 * uniform(plan.header) ** 2 if uniform(plan.header) < plan.tune[14] else 0.0
+        is_kept = reroute(plan, group, size, NOWHERE, allowance, int(reach) * SUBTICKS, weight)
+        header.barred_share = 0
+        if is_kept:
             best.excess[0] += added_cost(plan)
             if best.excess[0] < 0:
                 _keep_best(plan, best)

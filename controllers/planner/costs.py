@@ -18,7 +18,7 @@ def _failure_cost(plan: Plan) -> float:
     """Return the cost of not arriving. It is more than the world charges, as the planner gives up no train."""
     header = plan.header[0]
     return float(
-        (UNLIMITED_FAILURE_COST if header.limit == NEVER else header.limit * FAILURE_SHARE) + header.not_reached
+        (UNLIMITED_FAILURE_COST if header.limit == NEVER else header.limit * plan.tune[26]) + header.not_reached
     )
 
 
@@ -26,12 +26,13 @@ def _failure_cost(plan: Plan) -> float:
 def arrival_cost(plan: Plan, route: Record, arrival: int) -> float:
     """Return the cost of arriving at this tick. It starts to rise before the deadline, to leave a margin for delays."""
     header, deadline = plan.header[0], plan.legs[route.last_leg].deadline
-    margin = 1 + DELAY_SHARE * (arrival - header.tick)
+    margin = 1 + plan.tune[24] * (arrival - header.tick)
     lateness = _expected_overrun(arrival - deadline, margin)
-    risk = min(1.0, _expected_overrun(arrival - header.limit, margin) / margin + (arrival > header.limit))
+    wide = margin * (1 + plan.tune[32]) + plan.tune[33]
+    risk = min(1.0, _expected_overrun(arrival - header.limit, wide) / wide + (arrival > header.limit))
     # With no limit, another train would always gain more. Waiting adds weight, so no train starves.
     urgency = (route.waited / LONG_WAIT) ** 2 if header.limit == NEVER else 0.0
-    return float(lateness + _failure_cost(plan) * risk + (TICK_COST + urgency) * (arrival - header.tick))
+    return float(lateness + _failure_cost(plan) * risk + (TICK_COST + plan.tune[34] + urgency) * (arrival - header.tick))
 
 
 @lean

@@ -82,17 +82,13 @@ def _improve(plan: Plan, group: Group, end: int, patience: int) -> bool:
             route.tries = patience
             if header.is_described:
                 continue
-        size = _choose_group(plan.routes, plan.header, train, group.trains)
-        allowance = min(TOLERANCE * (route.cost - route.least_cost), LARGEST_TOLERANCE) * uniform(plan.header)
-        gainer = train if uniform(plan.header) < 0.5 else NOWHERE
-        reroute(
-            plan,
-            group,
-            size,
-            gainer,
-            allowance,
-            int(plan.tune[1]) if can_push(plan) and uniform(plan.header) < plan.tune[0] else 0,
-        )
+        pushes = can_push(plan) and uniform(plan.header) < plan.tune[0]
+        is_quick = uniform(plan.header) < plan.tune[27]  # After a delay, a train often needs no more than to be routed again.
+        size = _choose_group(plan.routes, plan.header, train, group.trains, 3 if is_quick else int(plan.tune[20]) if pushes else LARGEST_GROUP)
+        allowance = min(plan.tune[21] * (route.cost - route.least_cost), plan.tune[22]) * uniform(plan.header)
+        gainer = train if uniform(plan.header) < plan.tune[29] else NOWHERE
+        reach = plan.tune[1] / plan.tune[23] ** uniform(plan.header) if pushes else 0.0
+        reroute(plan, group, size, gainer, allowance, int(reach), plan.tune[16] * plan.tune[17] ** uniform(plan.header))
     return True
 
 
@@ -136,10 +132,9 @@ def _mark_obstacles(plan: Plan, train: int) -> bool:
 
 
 @lean
-def _choose_group(routes: Records, header: Records, train: int, group: Integers) -> int:
+def _choose_group(routes: Records, header: Records, train: int, group: Integers, largest: int) -> int:
     """Fill `group` with a train and a random sample of the marked trains, in routing order. Return the group's size."""
-    is_quick = uniform(header) < 0.4  # After a delay, a train often needs no more than to be routed again.
-    most, seen = int(uniform(header) * (3 if is_quick else LARGEST_GROUP)), 0
+    most, seen = int(uniform(header) * largest), 0
     group[0] = train
     for other in range(len(routes)):
         if routes[other].marked and routes[other].mine and not routes[other].parked:
@@ -178,7 +173,7 @@ def _may_reverse(plan: Plan, train: int) -> bool:
 
 
 @subroutine
-def reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float, reach: int) -> bool:
+def reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float, reach: int, weight: float) -> bool:
     """Reroute a group in order, and keep the result if the cost rises by at most `allowance`. Return whether it did.
 
     Unless `gainer` is NOWHERE, that train's own cost must fall too. Other trains may be pushed by up to `reach`.
@@ -202,7 +197,7 @@ def reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float, 
         is_kept = propagate(plan)
         spare = allowance - added_cost(plan)
         most = min(route.least_cost + spare, route.old_cost - TICK_COST if train == gainer else np.inf)
-        pushing = Pushing(reach, most * plan.tune[3] + TICK_COST if header.is_routed else spare)
+        pushing = Pushing(reach, weight * (most + TICK_COST if header.is_routed else spare), weight)
         length = search(plan, train, 0, latest_arrival(plan, route, most), False, train == reverser, pushing)
         is_kept &= length > 0 or not (route.on_map or train == gainer or header.is_routed)
         if not (is_kept and place(plan, train, plan.found[:length]) and added_cost(plan) <= allowance):

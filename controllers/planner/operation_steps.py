@@ -10,7 +10,7 @@ import numpy as np
 from emurail.rail import NEVER, NOWHERE, Record, at, earliest_end, lean, scramble
 
 from .costs import start_cost
-from .push_costs import last_paid, pay_for_push, push_limit
+from .push_costs import pay_for_push, push_limit
 from .queries import Query
 from .records import Plan
 from .reservations import free_before
@@ -19,6 +19,12 @@ from .travel_times import FAR_OFF, SUBTICKS, after_ticks, operation_end, operati
 
 # These only break ties: for ending a tick later, for each tick that is still to run, and at random for a resource.
 END_WEIGHT, REST_WEIGHT, NOISE = 1e-4, 1e-6, 1e-7
+
+
+@lean
+def _noise(plan: Plan, place: int) -> float:
+    """Return a random number in [0, 1) for an operation's first resource, which stays the same during one search."""
+    return float(scramble(plan.header[0].rng_state + np.uint64(at(plan.places, place).resource)) >> np.uint64(54)) / 1024
 
 
 @lean
@@ -57,7 +63,8 @@ def expand_operation(plan: Plan, query: Query, index: int, count: int) -> int:
     is_placed = route.on_map or index > 0
     for way in range(block.first_exit, block.end_exit if is_placed else block.first_exit + 1):
         place = at(plan.exits, way) if is_placed else route.origin
-        if ordered >= route.way_end or place == plan.ways[ordered]:
+        is_barred = block.end_exit - block.first_exit > 1 and _noise(plan, place) < plan.header[0].barred_share
+        if place == plan.ways[ordered] if ordered < route.way_end else not is_barred:
             count = _enter_intervals(plan, query, index, place, max(ready, operation_opens(plan, place)), count)
     return count
 
@@ -70,7 +77,7 @@ def _earliest_order(plan: Plan, query: Query, parent: Record, place: int, enter:
         timeline = at(plan.timelines, at(plan.uses, use).resource)
         gap = gap_at(plan.slots, timeline, enter)
         while gap > timeline.first and at(plan.slots, gap - 1).enter > order:
-            if push_limit(plan, gap - 1, query.reach, query.budget - parent.cost + last_paid(plan, parent)) < leave:
+            if push_limit(plan, query.pushing, parent, gap - 1) < leave:
                 order = at(plan.slots, gap - 1).enter
             gap -= 1
     return int(order)
@@ -96,7 +103,7 @@ def _find_interval(plan: Plan, new: Record) -> None:
 
 
 @lean
-def _pay_for_leaving(plan: Plan, parent: Record, new: Record) -> None:
+def _pay_for_leaving(plan: Plan, query: Query, parent: Record, new: Record) -> None:
     """Add to a node the cost of pushing the visits that follow its parent's."""
     operation = at(plan.operations, parent.place)
     for use in range(operation.first_use, operation.end_use if parent.until != NEVER else 0):
@@ -105,7 +112,7 @@ def _pay_for_leaving(plan: Plan, parent: Record, new: Record) -> None:
             timeline = at(plan.timelines, at(plan.uses, use).resource)
             gap = gap_at(plan.slots, timeline, parent.order)
             if gap < timeline.end and released > at(plan.slots, gap).enter:
-                pay_for_push(plan, new, gap, released)
+                pay_for_push(plan, query.pushing, new, gap, released)
 
 
 @lean
@@ -113,7 +120,6 @@ def _enter_intervals(plan: Plan, query: Query, index: int, place: int, enter: in
     """Append a node for each interval in which a train can start an operation. Return the new number of nodes."""
     parent, block = at(plan.nodes, index), at(plan.blocks, place)
     order = parent.order if query.alone else _earliest_order(plan, query, parent, place, enter)
-    noise = scramble(plan.header[0].rng_state + np.uint64(at(plan.places, place).resource)) >> np.uint64(54)
     while count < len(plan.nodes):
         new = at(plan.nodes, count)
         new.place, new.order, new.enter, new.until = place, order, enter, NEVER
@@ -122,12 +128,12 @@ def _enter_intervals(plan: Plan, query: Query, index: int, place: int, enter: in
         if new.order >= parent.until or new.enter >= FAR_OFF:
             break
         new.cost, new.push = parent.cost + start_cost(plan, place, new.enter), parent.push
-        _pay_for_leaving(plan, parent, new)
-        if new.cost + _least_end_cost(plan, query.route, place, new.enter) > query.budget:
+        _pay_for_leaving(plan, query, parent, new)
+        if new.cost + _least_end_cost(plan, query.route, place, new.enter) > query.pushing.budget:
             break
         new.arrives = block.first_exit == block.end_exit
         if not (_is_dominated(plan, new, count) or (new.arrives and new.until != NEVER)):  # The last never ends.
-            new.parent, new.step, new.toll = index, parent.step + 1, parent.toll + NOISE * noise / 1024
+            new.parent, new.step, new.toll = index, parent.step + 1, parent.toll + NOISE * _noise(plan, place)
             new.leg, new.stop, new.progress, new.reversed = parent.leg, NOWHERE, 0, False
             plan.newest[place] = count
             count += 1

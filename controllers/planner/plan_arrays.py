@@ -11,7 +11,7 @@ from .travel_times import FAR_OFF, SUBTICKS
 DETOUR = 100  # How many cells a route may be longer than a journey and the longest way round, there and back.
 LEAST_NODES, NODES_A_VISIT = 200_000, 20
 MISSED_BOUND = 10**9  # Times the highest of the world's costs.
-TUNE = np.array([0.0, 20, 0.5, 1.0, 3600, 3, 0.05, 0.5, 0.5, 0.3, 0, 0, 60, 3, 0, 0, 0, 0, 0, 0])
+TUNE = np.array([0.0, 20, 0.5, 1.0, 2400, 3, 0.03, 0.5, 0.5, 2, 0, 0, 60, 3, 0.2, 10, 1, 2, 0, 0, 16, 0.03, 6, 1, 0.07, 1.2, 0.8, 0.4, 0.15, 0.5, 0.05, 0, 0, 0, 0, 0, 0])
 CLOSURE = 200  # Track that is closed indefinitely is assumed to stay closed for at least this many ticks.
 
 

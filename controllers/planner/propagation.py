@@ -24,6 +24,11 @@ def begin_change(plan: Plan) -> None:
 
 
 @lean
+def _moves_earlier(plan: Plan) -> bool:
+    return bool(plan.header[0].is_routed or (plan.tune[18] and not plan.header[0].interlock))
+
+
+@lean
 def _touch(plan: Plan, train: int) -> None:
     header, route = plan.header[0], at(plan.routes, train)
     if route.change != header.change:
@@ -67,7 +72,7 @@ def withdraw(plan: Plan, train: int) -> None:
     """Cancel a train's route, as a part of a change. On a routed railway, those who waited for it may then go sooner."""
     route = plan.routes[train]
     _touch(plan, train)
-    for index in range(route.first, route.end if plan.header[0].is_routed else 0):
+    for index in range(route.first, route.end if _moves_earlier(plan) else 0):
         _make_followers_pending(plan, index, False)
     plan.header[0].steps += route.end - route.first
     cancel(plan, train)
@@ -105,7 +110,7 @@ def propagate(plan: Plan) -> bool:
         if is_possible and route.first + route.on_map <= index < route.end:
             header.steps += 1
             progress = visit.progress
-            time = own_time(plan, index, max(clear_from(plan, index), least, 0 if header.is_routed else visit.enter))
+            time = own_time(plan, index, max(clear_from(plan, index), least, 0 if _moves_earlier(plan) and can_be_moved(plan, index) else visit.enter))
             if time != visit.enter:
                 is_possible = can_be_moved(plan, index)
                 _move(plan, index, time, progress)
@@ -137,7 +142,7 @@ def _move(plan: Plan, index: int, time: int, old_progress: int) -> None:
         visit.change, header.moved = header.change, header.moved + 1
     if visit.propagation != header.propagation:
         visit.propagation, visit.order = header.propagation, old_enter
-    route.is_moved, route.has_slack, route.is_best = True, False, False
+    route.is_moved, route.is_best = True, False
     set_enter(plan, index, time)
     if index < route.end - 1:
         _make_pending(plan, index + 1)
@@ -186,7 +191,7 @@ def undo_change(plan: Plan) -> None:
     header.pending = 0
     for train in plan.touched[: header.touched]:
         route = plan.routes[train]
-        route.cost, route.has_slack = route.old_cost, False
+        route.cost = route.old_cost
         if route.is_rerouted:
             cancel(plan, train)
     for old in plan.moved[: header.moved]:

@@ -6,11 +6,14 @@ is an estimate. `propagation` finds the true cost once the route is reserved.
 
 from emurail.rail import NEVER, NOWHERE, Record, at, lean, subroutine
 
-from .costs import DELAY_SHARE
+from .costs import arrival_cost
+from .queries import Pushing
 from .records import Plan
+from .reservations import slot_of, timeline_of, train_in, uses_of
 from .travel_times import FAR_OFF, SUBTICKS, cross
 
 SLACK_COST = 0.05  # On a drawn map or on lines: the cost of a tick of delay within a train's slack.
+DEPTHS = 64
 STEP_TICKS = 60  # A cost that is charged once counts as if it were spread over so many ticks.
 
 
@@ -34,8 +37,12 @@ def _call_slack(plan: Plan, route: Record, visit: Record, is_last: bool) -> None
         header, leg = plan.header[0], plan.legs[route.last_leg if is_last else visit.stop]
         due = min(leg.deadline, header.limit)
         if is_last and not header.is_described:
-            due -= int(DELAY_SHARE * (visit.enter - header.tick))
-        _limit(visit, due, leg.weight * (1.0 if is_last or leg.forms != NOWHERE else header.stop_late))
+            due -= int(plan.tune[24] * (visit.enter - header.tick))
+        rate = leg.weight * (1.0 if is_last or leg.forms != NOWHERE else header.stop_late)
+        if is_last and not header.is_described and plan.tune[31]:
+            due = max(due, visit.enter)
+            rate = (arrival_cost(plan, route, due + 10) - arrival_cost(plan, route, due)) / 10
+        _limit(visit, due, rate)
 
 
 @lean
@@ -45,12 +52,43 @@ def _limit(visit: Record, latest: int, rate: float) -> None:
         visit.latest, visit.rate = max(latest, visit.enter), rate + is_as_tight * visit.rate
 
 
+@lean
+def _is_measured(plan: Plan, index: int, depth: int) -> bool:
+    return bool(at(plan.visits, index).measured >= plan.header[0].search * DEPTHS + depth)
+
+
+@lean
+def _take_from_followers(plan: Plan, index: int, depth: int, reach: int) -> int:
+    """Lower a visit's `latest` to that of the trains which wait for it. Return a visit to measure first, or NOWHERE."""
+    visit, ended = at(plan.visits, index), at(plan.visits, index - 1)
+    for use in uses_of(plan, ended.place):
+        own = slot_of(plan, index - 1, use)
+        if own + 1 < timeline_of(plan, ended, use).end and train_in(plan, own + 1) != visit.train:
+            slot, released = at(plan.slots, own + 1), at(plan.slots, own).leave
+            if slot.enter - released < min(visit.latest - visit.enter, reach):
+                if not _is_measured(plan, slot.visit, depth - 1):
+                    return int(slot.visit)
+                follower = at(plan.visits, slot.visit)
+                latest = max(visit.enter, follower.latest - (released - visit.enter))
+                if latest < visit.latest:
+                    visit.latest, visit.rate = latest, follower.rate
+    return NOWHERE
+
+
 @subroutine
-def _measure_slack(plan: Plan, train: int) -> None:
-    """Set the `latest` and the `rate` of each visit of a route, from its end back."""
-    route = plan.routes[train]
-    for index in range(route.end - 1, route.first - 1, -1):
-        visit, is_last = at(plan.visits, index), index == route.end - 1
+def _measure_slack(plan: Plan, index: int, reach: int) -> None:
+    """Set the `latest` and the `rate` of a visit, and before that those of the visits which it would delay."""
+    header, stack, top = plan.header[0], plan.pending, 0
+    stack[0].node, stack[0].key = index, plan.tune[9]
+    while top >= 0:
+        index, depth = at(stack, top).node + 0, int(at(stack, top).key)
+        visit = at(plan.visits, index)
+        route = at(plan.routes, visit.train)
+        is_last = index == route.end - 1
+        if not (is_last or _is_measured(plan, index + 1, depth)):
+            top += 1
+            at(stack, top).node, at(stack, top).key = index + 1, depth
+            continue
         visit.latest, visit.rate = FAR_OFF, 1
         if not is_last:
             after = at(plan.visits, index + 1)
@@ -58,20 +96,25 @@ def _measure_slack(plan: Plan, train: int) -> None:
             if visit.stop != NOWHERE:
                 needed = min(needed, plan.legs[visit.stop].dwell + 1 + route.whole_ticks)
             visit.latest, visit.rate = max(visit.enter, after.latest - needed), after.rate
-        if plan.header[0].is_routed:
+        if header.is_routed:
             _operation_slack(plan, visit)
         else:
             _call_slack(plan, route, visit, is_last)
-    route.has_slack = True
-    plan.header[0].steps += (route.end - route.first) // 8
+        other = _take_from_followers(plan, index, depth, reach) if depth and index > route.first else NOWHERE
+        if other == NOWHERE:
+            visit.measured, top = header.search * DEPTHS + depth, top - 1
+            header.steps += index % 3 == 0
+        else:
+            top += 1
+            at(stack, top).node, at(stack, top).key = other, depth - 1
 
 
 @lean
-def _pushed_visit(plan: Plan, slot: int) -> Record:
-    visit = at(plan.visits, at(plan.slots, slot).visit)
-    if not at(plan.routes, visit.train).has_slack:
-        _measure_slack(plan, visit.train)
-    return visit
+def _pushed_visit(plan: Plan, slot: int, reach: int) -> Record:
+    index = at(plan.slots, slot).visit
+    if not _is_measured(plan, index, int(plan.tune[9])):
+        _measure_slack(plan, index, reach)
+    return at(plan.visits, index)
 
 
 @lean
@@ -90,30 +133,27 @@ def can_be_moved(plan: Plan, index: int) -> bool:
 
 
 @lean
-def push_limit(plan: Plan, slot: int, reach: int, budget: float) -> int:
-    """Return the latest time to which a slot may be pushed: by at most `reach`, and for a cost of at most `budget`."""
+def push_limit(plan: Plan, pushing: Pushing, node: Record, slot: int) -> int:
+    """Return the latest time to which a node may push a slot, within its reach and what is left of its budget."""
     enter = at(plan.slots, slot).enter
-    if not (reach and can_be_moved(plan, at(plan.slots, slot).visit)):
+    if not (pushing.reach and can_be_moved(plan, at(plan.slots, slot).visit)):
         return int(enter)
-    visit, unit = _pushed_visit(plan, slot), SUBTICKS if plan.header[0].is_routed else 1
-    return int(min(enter + reach, visit.latest + int(min(max(0.0, budget) / visit.rate * unit, reach))))
+    visit, unit = _pushed_visit(plan, slot, pushing.reach), SUBTICKS if plan.header[0].is_routed else 1
+    # The last push may have been of the same train, and then counts towards this one.
+    left = pushing.budget - node.cost + (0.0 if node.push == NOWHERE else at(plan.pushes, node.push).cost)
+    affordable = max(0.0, left) / (visit.rate * pushing.weight) * unit
+    return int(min(enter + pushing.reach, visit.latest + int(min(affordable, pushing.reach))))
 
 
 @lean
-def last_paid(plan: Plan, node: Record) -> float:
-    """Return what a node has last paid for a push. Pushing that train again costs so much less."""
-    return 0.0 if node.push == NOWHERE else float(at(plan.pushes, node.push).cost)
-
-
-@lean
-def pay_for_push(plan: Plan, node: Record, slot: int, time: int) -> None:
-    """Add to a node the cost of pushing a slot to a later time. A route pays for each train once, for its worst push."""
-    header, visit = plan.header[0], _pushed_visit(plan, slot)
+def pay_for_push(plan: Plan, pushing: Pushing, node: Record, slot: int, time: int) -> None:
+    """Add to a node the cost of pushing a slot to a later time. A route pays only for its worst push of each train."""
+    header, visit = plan.header[0], _pushed_visit(plan, slot, pushing.reach)
     if header.is_routed:
         cost = visit.rate * max(0, time // SUBTICKS - visit.latest // SUBTICKS)
     else:
-        cost = visit.rate * max(0, time - visit.latest) + SLACK_COST * (time - visit.enter)
-    paid = node.push
+        cost = visit.rate * max(0, time - visit.latest) + plan.tune[30] * (time - visit.enter)
+    paid, cost = node.push, cost * pushing.weight
     while cost and paid != NOWHERE and at(plan.pushes, paid).train != visit.train:
         paid = at(plan.pushes, paid).previous
     extra = cost - (at(plan.pushes, paid).cost if cost and paid != NOWHERE else 0.0)

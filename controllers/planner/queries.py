@@ -10,9 +10,10 @@ class Pushing(NamedTuple):
 
     reach: int  # The longest delay, in the plan's units of time. With 0 it pushes none.
     budget: float  # The most that it may pay. On a routed railway that includes the route's own cost.
+    weight: float  # What it pays for a push, as a multiple of the estimated cost.
 
 
-NO_PUSHING = Pushing(0, float("inf"))
+NO_PUSHING = Pushing(0, float("inf"), 1.0)
 
 
 class Query(NamedTuple):
@@ -23,5 +24,4 @@ class Query(NamedTuple):
     horizon: int  # The last tick at which it may arrive.
     alone: bool  # The other trains' visits are no obstacle.
     may_reverse: bool  # On described lines, that is to leave a station by any line, even one away from its goal.
-    reach: int  # These two are those of a `Pushing`.
-    budget: float
+    pushing: Pushing

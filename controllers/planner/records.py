@@ -33,6 +33,7 @@ VISIT = record_of(
     # For pushing.
     latest=np.int64,  # How late it can begin at no cost,
     rate=np.float32,  # and what each tick beyond that costs.
+    measured=np.int64,  # The search for which those two were worked out, times `DEPTHS`, plus the depth.
     is_pending=np.bool_,  # Its time is to be worked out again.
     least=np.int64,  # While it is pending: the first tick at which the interlock allows it.
     order=np.int64,  # Its time before the propagation that is under way, if that is number `propagation`.
@@ -98,7 +99,6 @@ ROUTE = record_of(
     changed=np.bool_,  # It has changed in this revision, so the trace describes it.
     is_rerouted=np.bool_,  # The change that is under way gives it a new route.
     is_moved=np.bool_,  # Its times have changed since its cost was worked out.
-    has_slack=np.bool_,  # The `latest` and `rate` of its visits are up to date.
     is_best=np.bool_,  # It is as in the best plan that annealing has met.
 )
 
@@ -158,9 +158,11 @@ HEADER = record_of(
     slots_used=np.int64,
     steps=np.int64,  # Search steps used so far.
     rng_state=np.uint64,
+    barred_share=np.float64,  # On a routed railway: the share of the alternatives that a search leaves out, at random.
     # For pushing.
-    change=np.int64,  # The numbers of the change and of the propagation that are under way.
+    change=np.int64,  # The numbers of the change, the propagation and the search that are under way.
     propagation=np.int64,
+    search=np.int64,
     pending=np.int64,  # How many entries the arrays of these names have.
     moved=np.int64,
     touched=np.int64,
@@ -193,7 +195,7 @@ class Plan(NamedTuple):
     ways: Integers
     nodes: Records
     queue: Records
-    newest: Integers  # By gap or, on a routed railway, by place: the last node made there. It may be left over from an earlier search.
+    newest: Integers  # By gap or, on a routed railway, by place: the last node made there, in this search or before.
     leg_bounds: Records  # By leg, for the train that is being routed.
     found: Records  # The route that the last search found.
     slot_hints: Integers  # By visit or, on a routed railway, by use: about where in its timeline its slot is.

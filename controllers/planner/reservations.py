@@ -120,7 +120,7 @@ def reserve_in_order(plan: Plan, train: int, route: Records) -> None:
         pack(plan.timelines, plan.slots, header)
     own.end += len(route)
     own.parked = len(route) == 1 and route[0].leave == NEVER and (own.on_map or not header.is_routed)
-    own.has_slack = own.is_best = False
+    own.is_best = False
     for step in range(len(route)):
         index, visit = own.first + step, route[step]
         plan.visits[index] = visit

@@ -16,7 +16,7 @@ def retime(plan: Plan, order: Integers) -> None:
     for section in plan.sections:
         section.cleared = section.entered = 0
     for route in plan.routes:
-        route.has_slack = route.is_best = False
+        route.is_best = False
     while start < len(order):
         end = start
         while end < len(order) and visits[order[end]].enter == visits[order[start]].enter:

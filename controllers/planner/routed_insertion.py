@@ -75,7 +75,7 @@ def _insert(plan: Plan, train: int) -> bool:
     withdraw(plan, train)
     propagate(plan)
     for reach in REACHES:
-        if length := search(plan, train, 0, NEVER, False, False, Pushing(reach, np.inf)):
+        if length := search(plan, train, 0, NEVER, False, False, Pushing(reach, np.inf, 1.0)):
             plan.routes["changed"][train] = True
             return place(plan, train, plan.found[:length])
     reserve(plan, train, held)

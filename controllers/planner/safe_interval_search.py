@@ -26,7 +26,7 @@ from emurail.rail import (
 from .closed_track import after_works, is_line_closed, open_from
 from .interlock_constraints import empty_from, last_tick_in
 from .operation_steps import expand_operation, first_interval_end, operation_key
-from .push_costs import last_paid, pay_for_push, push_limit
+from .push_costs import pay_for_push, push_limit
 from .queries import Pushing, Query
 from .records import Plan
 from .reservations import would_swap
@@ -71,8 +71,9 @@ def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_re
     """
     route = plan.routes[train]
     earliest_arrival(plan, train)
+    plan.header[0].search += 1
     found = _explore(
-        plan, Query(route, route.ready + delay, horizon, alone, may_reverse, pushing.reach, pushing.budget)
+        plan, Query(route, route.ready + delay, horizon, alone, may_reverse, pushing)
     )
     return 0 if found == NOWHERE else _write_route(plan, train, found, alone, pushing.reach > 0)
 
@@ -128,7 +129,7 @@ def _key(plan: Plan, query: Query, node: Record) -> float:
         heuristic = len(plan.found)
     ahead, bound = heuristic * query.route.pace, at(plan.leg_bounds, node.leg)
     arrival = max(node.enter + ahead + bound.rest, bound.floor) - plan.header[0].tick
-    return float(arrival + node.cost + node.toll * query.route.pace + HEURISTIC_WEIGHT * (ahead + bound.rest))
+    return float(arrival + node.cost + node.toll * query.route.pace * (1 + plan.tune[35]) + plan.tune[25] * (ahead + bound.rest))
 
 
 @lean
@@ -157,7 +158,7 @@ def _expand(plan: Plan, query: Query, index: int, count: int) -> int:
     if index:
         earliest, progress = cross(plan, route, node)
     if is_placed and not query.alone and node.gap < at(plan.timelines, here.resource).end:
-        latest = min(latest, _gap_limit(plan, query, node, node.gap) - release_after(plan, node.place, node.leg))
+        latest = min(latest, push_limit(plan, query.pushing, node, node.gap) - release_after(plan, node.place, node.leg))
     origin = int(node.place) if is_placed else NOWHERE
     if plan.header[0].is_described:
         block = plan.blocks[node.place]
@@ -175,14 +176,6 @@ def _expand(plan: Plan, query: Query, index: int, count: int) -> int:
         step = Step(index, origin, place, earliest, latest, node.until, progress, False, 0.0)
         count = _enter_gaps(plan, query, step if way < 3 else _after_reversing(plan, query, step), count)
     return count
-
-
-@lean
-def _gap_limit(plan: Plan, query: Query, node: Record, gap: int) -> int:
-    """Return the tick by which a train has to be out of a gap, if it pushes the next train as far as it may."""
-    if not query.reach:
-        return int(at(plan.slots, gap).enter)
-    return push_limit(plan, gap, query.reach, query.budget - node.cost + last_paid(plan, node))
 
 
 @lean
@@ -265,8 +258,8 @@ def _enter_gaps(plan: Plan, query: Query, step: Step, count: int) -> int:
         opposed, until = opposed_section(plan.places, step.origin, place), step.until
     release = release_after(plan, place, leg)
     gap = timeline.end if query.alone else gap_at(slots, timeline, enter)
-    while query.reach and gap > timeline.first and at(slots, gap - 1).enter > node.order:
-        if _gap_limit(plan, query, node, gap - 1) <= enter:
+    while query.pushing.reach and gap > timeline.first and at(slots, gap - 1).enter > node.order:
+        if push_limit(plan, query.pushing, node, gap - 1) <= enter:
             break
         gap -= 1
     if 0 <= node.step < route.committed and not query.alone:
@@ -293,7 +286,7 @@ def _enter_gaps(plan: Plan, query: Query, step: Step, count: int) -> int:
         swaps = follows and step.origin != NOWHERE and would_swap(at(slots, gap - 1), left, enter)
         new.order, new.cost, new.push, new.gap, new.arrives = enter, node.cost, node.push, gap, arrives
         fits = leave <= min(gap_end - release, until)
-        if query.reach:
+        if query.pushing.reach:
             fits = leave <= until and _push_from(plan, query, step, new, opposed, leave + release)
         if fits and not swaps:
             new.until, new.step, new.sibling = until, node.step + 1, _newest(plan, gap, count)
@@ -323,12 +316,12 @@ def _push_from(plan: Plan, query: Query, step: Step, new: Record, opposed: int, 
         if left > at(plan.slots, node.gap).enter:
             if new.order >= at(plan.slots, node.gap).enter:
                 return False
-            pay_for_push(plan, new, node.gap, left)
+            pay_for_push(plan, query.pushing, new, node.gap, left)
     if new.gap < timeline.end and released > at(plan.slots, new.gap).enter:
-        if new.order >= at(plan.slots, new.gap).enter or released > _gap_limit(plan, query, new, new.gap):
+        if new.order >= at(plan.slots, new.gap).enter or released > push_limit(plan, query.pushing, new, new.gap):
             return False
-        pay_for_push(plan, new, new.gap, released)
-    return bool(new.cost <= query.budget)
+        pay_for_push(plan, query.pushing, new, new.gap, released)
+    return bool(new.cost <= query.pushing.budget)
 
 
 @lean
