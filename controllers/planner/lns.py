@@ -82,12 +82,12 @@ def _improve(plan: Plan, group: Group, end: int, patience: int) -> bool:
             route.tries = patience
             if header.is_described:
                 continue
-        pushes = can_push(plan) and uniform(plan.header) < plan.tune[0]
+        pushes = can_push(plan) and uniform(plan.header) < plan.tune[0] * route.tries / (route.tries + plan.tune[41])
         is_quick = uniform(plan.header) < plan.tune[27]  # After a delay, a train often needs no more than to be routed again.
-        size = _choose_group(plan.routes, plan.header, train, group.trains, 3 if is_quick else int(plan.tune[20]) if pushes else LARGEST_GROUP)
+        size = _choose_group(plan.routes, plan.header, train, group.trains, 3 if is_quick else LARGEST_GROUP)
         allowance = min(plan.tune[21] * (route.cost - route.least_cost), plan.tune[22]) * uniform(plan.header)
-        gainer = train if uniform(plan.header) < plan.tune[29] else NOWHERE
-        reach = plan.tune[1] / plan.tune[23] ** uniform(plan.header) if pushes else 0.0
+        gainer = train if uniform(plan.header) < 0.5 else NOWHERE
+        reach = plan.tune[46 if header.is_described else 1] / plan.tune[23] ** uniform(plan.header) if pushes else 0.0
         reroute(plan, group, size, gainer, allowance, int(reach), plan.tune[16] * plan.tune[17] ** uniform(plan.header))
     return True
 
@@ -172,6 +172,15 @@ def _may_reverse(plan: Plan, train: int) -> bool:
     return False
 
 
+@lean
+def _search_for(plan: Plan, train: int, horizon: int, may_reverse: bool, pushing: Pushing) -> int:
+    """Search for a group's member. On a drawn map a push delays many, so it is tried only if no gap is good enough."""
+    length = 0
+    if pushing.reach and not plan.header[0].is_described and not (plan.tune[43] and plan.routes[train].on_map):
+        length = search(plan, train, 0, horizon, False, may_reverse, NO_PUSHING)
+    return length or search(plan, train, 0, horizon, False, may_reverse, pushing)
+
+
 @subroutine
 def reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float, reach: int, weight: float) -> bool:
     """Reroute a group in order, and keep the result if the cost rises by at most `allowance`. Return whether it did.
@@ -189,7 +198,7 @@ def reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float, 
     for member in range(size):
         train = group.trains[member]
         withdraw(plan, train)
-        until = 0 if header.is_routed and uniform(plan.header) < plan.tune[2] else group.routes[member, 0].leave
+        until = 0 if header.is_routed and uniform(plan.header) < 0.5 else group.routes[member, 0].leave
         reserve(plan, train, plan.found[: minimal_route(plan, train, until)])
     for train in group.trains[:size]:
         route = plan.routes[train]
@@ -198,7 +207,7 @@ def reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float, 
         spare = allowance - added_cost(plan)
         most = min(route.least_cost + spare, route.old_cost - TICK_COST if train == gainer else np.inf)
         pushing = Pushing(reach, weight * (most + TICK_COST if header.is_routed else spare), weight)
-        length = search(plan, train, 0, latest_arrival(plan, route, most), False, train == reverser, pushing)
+        length = _search_for(plan, train, latest_arrival(plan, route, most), train == reverser, pushing)
         is_kept &= length > 0 or not (route.on_map or train == gainer or header.is_routed)
         if not (is_kept and place(plan, train, plan.found[:length]) and added_cost(plan) <= allowance):
             undo_change(plan)

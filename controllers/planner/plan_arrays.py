@@ -11,7 +11,9 @@ from .travel_times import FAR_OFF, SUBTICKS
 DETOUR = 100  # How many cells a route may be longer than a journey and the longest way round, there and back.
 LEAST_NODES, NODES_A_VISIT = 200_000, 20
 MISSED_BOUND = 10**9  # Times the highest of the world's costs.
-TUNE = np.array([0.0, 20, 0.5, 1.0, 2400, 3, 0.03, 0.5, 0.5, 2, 0, 0, 60, 3, 0.2, 10, 1, 2, 0, 0, 16, 0.03, 6, 1, 0.07, 1.2, 0.8, 0.4, 0.15, 0.5, 0.05, 0, 0, 0, 0, 0, 0])
+TUNE = np.zeros(50)
+for k, v in {0:.7, 1:20, 3:1, 4:2400, 5:3, 6:.03, 7:.5, 8:.5, 9:2, 12:60, 13:3, 14:.2, 15:10, 16:1, 17:2, 21:.03, 22:6, 23:4, 24:.12, 25:.6, 26:1.2, 27:.15, 30:1, 32:1.5, 41:20, 46:600, 47:.05}.items():
+    TUNE[k] = v
 CLOSURE = 200  # Track that is closed indefinitely is assumed to stay closed for at least this many ticks.
 
 

@@ -8,7 +8,10 @@ import numpy as np
 from emurail.rail import NEVER, NOWHERE, Records
 
 from .plan_arrays import conflicts, minimal_route_of, retime, route_of, with_room, without_routes
-from .queries import NO_PUSHING
+from .lns import compute_costs
+from .propagation import added_cost, begin_change, place, undo_change, withdraw
+from .push_costs import can_push
+from .queries import NO_PUSHING, Pushing
 from .records import Plan
 from .reservations import cancel, reserve
 from .safe_interval_search import search
@@ -17,7 +20,6 @@ from .uncontrolled_train_forecasts import Forecasts
 
 MOST_EVICTIONS = 2  # How often in one revision a train on the map may push others out of the plan.
 HEAD_START = 2_000  # Ticks for others to get out of a train's way. Only the order counts, as the plan is then retimed.
-PUSHES = (8, 40, 200, 1000)  # On described lines: the delays that a train tries giving those behind it, in ticks.
 PROVISIONAL_HOLD = 60
 MOTION = [
     *("on_map", "mine", "ready", "origin", "leg", "last_leg", "way_first", "way_end"),
@@ -33,6 +35,8 @@ class PrioritizedRouter:
     train could do if all the others made way.
     """
 
+    REACHES: tuple[int, ...] = (20,)  # The longest delays, in ticks, that a train tries giving to others.
+
     def __init__(self, plan: Plan, forecasts: Forecasts) -> None:
         self.plan, self.minimal_plan, self.forecasts = plan, without_routes(plan), forecasts
         self.on_map: list[bool] = plan.routes["on_map"].tolist()
@@ -44,12 +48,14 @@ class PrioritizedRouter:
         for train in np.flatnonzero(self.on_map).tolist():
             reserve(self.minimal_plan, train, minimal_route_of(plan, train))
 
+    def _horizon(self, train: int) -> int:
+        return NEVER if self.on_map[train] or not self.mine[train] else int(self.plan.header["limit"][0])
+
     def _search(self, plan: Plan, train: int, reversing: bool = False, delay: int = 0) -> Records:
         """Return the best route for a train among the others in `plan`, or an empty one. The plan is not changed."""
-        horizon = NEVER if self.on_map[train] or not self.mine[train] else int(self.plan.header["limit"][0])
         held = route_of(plan, train).copy()
         cancel(plan, train)
-        route = plan.found[: search(plan, train, delay, horizon, False, reversing, NO_PUSHING)].copy()
+        route = plan.found[: search(plan, train, delay, self._horizon(train), False, reversing, NO_PUSHING)].copy()
         reserve(plan, train, held)
         return route
 
@@ -136,13 +142,34 @@ class PrioritizedRouter:
         # A train under someone else's control will not make way, so it is given its way first.
         insists = not self.mine[train] and turn == 1
         route = self._search(self.minimal_plan if insists else self.plan, train)
-        if len(route) or not self.on_map[train]:
+        if len(route) or len(route := self._push_others(train)) or not self.on_map[train]:
             return route
         if turn <= MOST_EVICTIONS and len(route := self._search(self.minimal_plan, train)):
             return route
         if self.may_reverse and len(route := self._search(self.plan, train, reversing=True)):
             return route
         return self._parking(train)
+
+    def _push_others(self, train: int) -> Records:
+        """Route a train that fits no gaps by delaying others. Return its route, or an empty one and change nothing.
+
+        A train that is off the map does so only if that costs less than leaving it behind.
+        """
+        plan = self.plan = with_room(self.plan)
+        if not (self.mine[train] and can_push(plan)) or plan.tune[48] == 1 + self.on_map[train] or plan.tune[48] == 3:
+            return plan.found[:0]
+        held = route_of(plan, train).copy()
+        compute_costs(plan)
+        budget = np.inf if self.on_map[train] else float(plan.routes["cost"][train] - plan.routes["least_cost"][train])
+        for reach in self.REACHES:
+            begin_change(plan)
+            withdraw(plan, train)
+            length = search(plan, train, 0, self._horizon(train), False, False, Pushing(reach, budget, 1.0))
+            if length and place(plan, train, plan.found[:length]) and (self.on_map[train] or added_cost(plan) < 0):
+                return route_of(plan, train).copy()
+            undo_change(plan)
+            reserve(plan, train, held)
+        return plan.found[:0]
 
     def _parking(self, train: int) -> Records:
         route = minimal_route_of(self.plan, train, parked=True)
@@ -191,6 +218,8 @@ class LineRouter(PrioritizedRouter):
     way out of its place delays those that come after it there instead, and they keep their routes.
     """
 
+    REACHES = (40, 1000)
+
     def _priority(self, train: int) -> tuple[float, ...]:
         """Return the sort key. First come trains on the map, then those with a high priority, then early ones."""
         route = self.plan.routes[train]
@@ -208,21 +237,6 @@ class LineRouter(PrioritizedRouter):
         if turn <= MOST_EVICTIONS:
             return self._provisional_hold(train)
         return route if len(route := self._search(self.plan, train, reversing=True)) else self._parking(train)
-
-    def _push_others(self, train: int) -> Records:
-        """Route a train ahead of the others that need its place, and retime them. Return its route, or an empty one."""
-        routes = self.plan.routes
-        ready = int(routes["ready"][train])
-        self._reserve(train, minimal_route_of(self.plan, train))
-        for ticks in PUSHES:
-            routes["ready"][train] = ready + ticks
-            retime(self.plan)
-            routes["ready"][train] = ready
-            if len(route := self._search(self.plan, train)):
-                self._reserve(train, route)
-                break
-        retime(self.plan)
-        return route_of(self.plan, train).copy() if len(route) else route
 
     def _provisional_hold(self, train: int) -> Records:
         """Return a route that holds a train's place until after the next train is due there, which evicts that one."""

@@ -24,11 +24,6 @@ def begin_change(plan: Plan) -> None:
 
 
 @lean
-def _moves_earlier(plan: Plan) -> bool:
-    return bool(plan.header[0].is_routed or (plan.tune[18] and not plan.header[0].interlock))
-
-
-@lean
 def _touch(plan: Plan, train: int) -> None:
     header, route = plan.header[0], at(plan.routes, train)
     if route.change != header.change:
@@ -72,7 +67,7 @@ def withdraw(plan: Plan, train: int) -> None:
     """Cancel a train's route, as a part of a change. On a routed railway, those who waited for it may then go sooner."""
     route = plan.routes[train]
     _touch(plan, train)
-    for index in range(route.first, route.end if _moves_earlier(plan) else 0):
+    for index in range(route.first, route.end if plan.header[0].is_routed else 0):
         _make_followers_pending(plan, index, False)
     plan.header[0].steps += route.end - route.first
     cancel(plan, train)
@@ -110,7 +105,7 @@ def propagate(plan: Plan) -> bool:
         if is_possible and route.first + route.on_map <= index < route.end:
             header.steps += 1
             progress = visit.progress
-            time = own_time(plan, index, max(clear_from(plan, index), least, 0 if _moves_earlier(plan) and can_be_moved(plan, index) else visit.enter))
+            time = own_time(plan, index, max(clear_from(plan, index), least, 0 if header.is_routed else visit.enter))
             if time != visit.enter:
                 is_possible = can_be_moved(plan, index)
                 _move(plan, index, time, progress)

@@ -53,8 +53,22 @@ def _limit(visit: Record, latest: int, rate: float) -> None:
 
 
 @lean
+def _depth(plan: Plan) -> int:
+    return int(plan.tune[9 if plan.header[0].is_routed else 45])
+
+
+@lean
 def _is_measured(plan: Plan, index: int, depth: int) -> bool:
     return bool(at(plan.visits, index).measured >= plan.header[0].search * DEPTHS + depth)
+
+
+@lean
+def _planned_wait(plan: Plan, route: Record, visit: Record) -> int:
+    """Return by how much a visit lasts longer than it has to."""
+    needed = cross(plan, route, visit)[0] - visit.enter
+    if visit.stop != NOWHERE:
+        needed = min(needed, plan.legs[visit.stop].dwell + 1 + route.whole_ticks)
+    return int(max(0, visit.leave - visit.enter - needed))
 
 
 @lean
@@ -79,23 +93,21 @@ def _take_from_followers(plan: Plan, index: int, depth: int, reach: int) -> int:
 def _measure_slack(plan: Plan, index: int, reach: int) -> None:
     """Set the `latest` and the `rate` of a visit, and before that those of the visits which it would delay."""
     header, stack, top = plan.header[0], plan.pending, 0
-    stack[0].node, stack[0].key = index, plan.tune[9]
+    stack[0].node, stack[0].key = index, _depth(plan)
     while top >= 0:
         index, depth = at(stack, top).node + 0, int(at(stack, top).key)
         visit = at(plan.visits, index)
         route = at(plan.routes, visit.train)
         is_last = index == route.end - 1
-        if not (is_last or _is_measured(plan, index + 1, depth)):
+        wait = NEVER if is_last else _planned_wait(plan, route, visit)
+        if wait < reach and not _is_measured(plan, index + 1, depth):
             top += 1
             at(stack, top).node, at(stack, top).key = index + 1, depth
             continue
         visit.latest, visit.rate = FAR_OFF, 1
-        if not is_last:
+        if wait < reach:
             after = at(plan.visits, index + 1)
-            needed = cross(plan, route, visit)[0] - visit.enter
-            if visit.stop != NOWHERE:
-                needed = min(needed, plan.legs[visit.stop].dwell + 1 + route.whole_ticks)
-            visit.latest, visit.rate = max(visit.enter, after.latest - needed), after.rate
+            visit.latest, visit.rate = visit.enter + wait + after.latest - after.enter, after.rate
         if header.is_routed:
             _operation_slack(plan, visit)
         else:
@@ -112,7 +124,7 @@ def _measure_slack(plan: Plan, index: int, reach: int) -> None:
 @lean
 def _pushed_visit(plan: Plan, slot: int, reach: int) -> Record:
     index = at(plan.slots, slot).visit
-    if not _is_measured(plan, index, int(plan.tune[9])):
+    if not _is_measured(plan, index, _depth(plan)):
         _measure_slack(plan, index, reach)
     return at(plan.visits, index)
 
@@ -152,7 +164,7 @@ def pay_for_push(plan: Plan, pushing: Pushing, node: Record, slot: int, time: in
     if header.is_routed:
         cost = visit.rate * max(0, time // SUBTICKS - visit.latest // SUBTICKS)
     else:
-        cost = visit.rate * max(0, time - visit.latest) + plan.tune[30] * (time - visit.enter)
+        cost = visit.rate * max(0, time - visit.latest) + plan.tune[47 if header.is_described else 30] * (time - visit.enter)
     paid, cost = node.push, cost * pushing.weight
     while cost and paid != NOWHERE and at(plan.pushes, paid).train != visit.train:
         paid = at(plan.pushes, paid).previous

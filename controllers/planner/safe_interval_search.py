@@ -129,7 +129,7 @@ def _key(plan: Plan, query: Query, node: Record) -> float:
         heuristic = len(plan.found)
     ahead, bound = heuristic * query.route.pace, at(plan.leg_bounds, node.leg)
     arrival = max(node.enter + ahead + bound.rest, bound.floor) - plan.header[0].tick
-    return float(arrival + node.cost + node.toll * query.route.pace * (1 + plan.tune[35]) + plan.tune[25] * (ahead + bound.rest))
+    return float(arrival + node.cost + node.toll * query.route.pace + plan.tune[25] * (ahead + bound.rest))
 
 
 @lean
