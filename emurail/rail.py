@@ -24,7 +24,7 @@ Constants:
 """
 
 from emurail.laws.arrays import NEVER, Floats, Integers, Record, Records, record_of, scramble
-from emurail.laws.jit import compiled, lean, subroutine
+from emurail.laws.jit import by_reference, compiled, lean, subroutine
 from emurail.laws.rail.kernel.braking import MOST_TURNS, cells_run, halts_at_once, move_within, next_speed
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.line_running import paced_exit, release_ticks
@@ -70,6 +70,7 @@ __all__ = [
     "Records",
     "TrainState",
     "at",
+    "by_reference",
     "cells_run",
     "cells_to_halt",
     "compiled",

@@ -66,7 +66,9 @@ def anneal(plan: Plan, steps: int, progress: Callable[[float], None]) -> Plan:
         end = first + steps * (stage + 1) // (rounds * STAGES)
         while plan.header["steps"][0] < end:
             plan = with_room(plan)
-            if not _anneal(plan, group, best, end, plan.tune[6] * HEATS[stage // STAGES % len(HEATS)] * scale * left**2):
+            if not _anneal(
+                plan, group, best, end, plan.tune[6] * HEATS[stage // STAGES % len(HEATS)] * scale * left**2
+            ):
                 break
         if not left and best.excess[0] > 0 and not plan.tune[11]:
             plan = _restored(plan, best)
@@ -129,7 +131,9 @@ def _anneal(plan: Plan, group: Group, best: Best, end: int, temperature: float) 
         allowance = -temperature * math.log(1 - uniform(plan.header))
         reach = plan.tune[4] / plan.tune[15] ** uniform(plan.header)
         weight = plan.tune[16] * plan.tune[17] ** uniform(plan.header)
-        header.barred_share = plan.tune[3] * 0.3 * uniform(plan.header) ** 2 if uniform(plan.header) < plan.tune[14] else 0.0
+        header.barred_share = (
+            plan.tune[3] * 0.3 * uniform(plan.header) ** 2 if uniform(plan.header) < plan.tune[14] else 0.0
+        )
         is_kept = reroute(plan, group, size, NOWHERE, allowance, int(reach) * SUBTICKS, weight)
         header.barred_share = 0
         if is_kept:

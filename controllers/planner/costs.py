@@ -32,7 +32,9 @@ def arrival_cost(plan: Plan, route: Record, arrival: int) -> float:
     risk = min(1.0, _expected_overrun(arrival - header.limit, wide) / wide + (arrival > header.limit))
     # With no limit, another train would always gain more. Waiting adds weight, so no train starves.
     urgency = (route.waited / LONG_WAIT) ** 2 if header.limit == NEVER else 0.0
-    return float(lateness + _failure_cost(plan) * risk + (TICK_COST + plan.tune[34] + urgency) * (arrival - header.tick))
+    return float(
+        lateness + _failure_cost(plan) * risk + (TICK_COST + plan.tune[34] + urgency) * (arrival - header.tick)
+    )
 
 
 @lean

@@ -83,7 +83,9 @@ def _improve(plan: Plan, group: Group, end: int, patience: int) -> bool:
             if header.is_described:
                 continue
         pushes = can_push(plan) and uniform(plan.header) < plan.tune[0] * route.tries / (route.tries + plan.tune[41])
-        is_quick = uniform(plan.header) < plan.tune[27]  # After a delay, a train often needs no more than to be routed again.
+        is_quick = (
+            uniform(plan.header) < plan.tune[27]
+        )  # After a delay, a train often needs no more than to be routed again.
         size = _choose_group(plan.routes, plan.header, train, group.trains, 3 if is_quick else LARGEST_GROUP)
         allowance = min(plan.tune[21] * (route.cost - route.least_cost), plan.tune[22]) * uniform(plan.header)
         gainer = train if uniform(plan.header) < 0.5 else NOWHERE

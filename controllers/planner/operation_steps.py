@@ -24,7 +24,9 @@ END_WEIGHT, REST_WEIGHT, NOISE = 1e-4, 1e-6, 1e-7
 @lean
 def _noise(plan: Plan, place: int) -> float:
     """Return a random number in [0, 1) for an operation's first resource, which stays the same during one search."""
-    return float(scramble(plan.header[0].rng_state + np.uint64(at(plan.places, place).resource)) >> np.uint64(54)) / 1024
+    return (
+        float(scramble(plan.header[0].rng_state + np.uint64(at(plan.places, place).resource)) >> np.uint64(54)) / 1024
+    )
 
 
 @lean

@@ -12,7 +12,35 @@ DETOUR = 100  # How many cells a route may be longer than a journey and the long
 LEAST_NODES, NODES_A_VISIT = 200_000, 20
 MISSED_BOUND = 10**9  # Times the highest of the world's costs.
 TUNE = np.zeros(50)
-for k, v in {0:.7, 1:20, 3:1, 4:2400, 5:3, 6:.03, 7:.5, 8:.5, 9:2, 12:60, 13:3, 14:.2, 15:10, 16:1, 17:2, 21:.03, 22:6, 23:4, 24:.12, 25:.6, 26:1.2, 27:.15, 30:1, 32:1.5, 41:20, 46:600, 47:.05}.items():
+for k, v in {
+    0: 0.7,
+    1: 20,
+    3: 1,
+    4: 2400,
+    5: 3,
+    6: 0.03,
+    7: 0.5,
+    8: 0.5,
+    9: 2,
+    12: 60,
+    13: 3,
+    14: 0.2,
+    15: 10,
+    16: 1,
+    17: 2,
+    21: 0.03,
+    22: 6,
+    23: 4,
+    24: 0.12,
+    25: 0.6,
+    26: 1.2,
+    27: 0.15,
+    30: 1,
+    32: 1.5,
+    41: 20,
+    46: 600,
+    47: 0.05,
+}.items():
     TUNE[k] = v
 CLOSURE = 200  # Track that is closed indefinitely is assumed to stay closed for at least this many ticks.
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from emurail.rail import NEVER, NOWHERE, Records
 
-from .plan_arrays import conflicts, minimal_route_of, retime, route_of, with_room, without_routes
 from .lns import compute_costs
+from .plan_arrays import conflicts, minimal_route_of, retime, route_of, with_room, without_routes
 from .propagation import added_cost, begin_change, place, undo_change, withdraw
 from .push_costs import can_push
 from .queries import NO_PUSHING, Pushing

@@ -164,7 +164,9 @@ def pay_for_push(plan: Plan, pushing: Pushing, node: Record, slot: int, time: in
     if header.is_routed:
         cost = visit.rate * max(0, time // SUBTICKS - visit.latest // SUBTICKS)
     else:
-        cost = visit.rate * max(0, time - visit.latest) + plan.tune[47 if header.is_described else 30] * (time - visit.enter)
+        cost = visit.rate * max(0, time - visit.latest) + plan.tune[47 if header.is_described else 30] * (
+            time - visit.enter
+        )
     paid, cost = node.push, cost * pushing.weight
     while cost and paid != NOWHERE and at(plan.pushes, paid).train != visit.train:
         paid = at(plan.pushes, paid).previous

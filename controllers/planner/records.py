@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emurail.rail import Floats, Integers, Records, record_of
+from emurail.rail import Floats, Integers, Records, by_reference, record_of
 
 VISIT = record_of(
     enter=np.int64,
@@ -170,6 +170,7 @@ HEADER = record_of(
 )
 
 
+@by_reference
 class Plan(NamedTuple):
     """Conflict-free routes for all trains, the railway that they run on, and scratch arrays for the search."""
 

@@ -72,9 +72,7 @@ def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_re
     route = plan.routes[train]
     earliest_arrival(plan, train)
     plan.header[0].search += 1
-    found = _explore(
-        plan, Query(route, route.ready + delay, horizon, alone, may_reverse, pushing)
-    )
+    found = _explore(plan, Query(route, route.ready + delay, horizon, alone, may_reverse, pushing))
     return 0 if found == NOWHERE else _write_route(plan, train, found, alone, pushing.reach > 0)
 
 
@@ -158,7 +156,9 @@ def _expand(plan: Plan, query: Query, index: int, count: int) -> int:
     if index:
         earliest, progress = cross(plan, route, node)
     if is_placed and not query.alone and node.gap < at(plan.timelines, here.resource).end:
-        latest = min(latest, push_limit(plan, query.pushing, node, node.gap) - release_after(plan, node.place, node.leg))
+        latest = min(
+            latest, push_limit(plan, query.pushing, node, node.gap) - release_after(plan, node.place, node.leg)
+        )
     origin = int(node.place) if is_placed else NOWHERE
     if plan.header[0].is_described:
         block = plan.blocks[node.place]

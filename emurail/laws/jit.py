@@ -19,6 +19,7 @@ from typing import Any, TypeVar, cast
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., object])
+T = TypeVar("T", bound=type)
 
 LAWS = Path(__file__).parent
 LOCK_TIMEOUT = 10  # Seconds for another process to finish writing to the cache.
@@ -26,6 +27,7 @@ COMPILING_THRESHOLD = 500_000  # Objects. At the usual threshold, collecting gar
 
 # Each is called with the name of a package when its code has to be compiled, because the cache lacks it.
 compile_watchers: list[Callable[[str], None]] = []
+_new_references: list[type] = []  # The `by_reference` classes that Numba has not been told of yet.
 
 
 def compiling_message(what: str) -> str:
@@ -61,6 +63,15 @@ def subroutine(function: F) -> F:
     """Decorator: like `lean`, but for a function that is too large to inline into each of its callers."""
     options = {"_nrt": False, "error_model": "numpy", "forceinline": False}
     return cast(F, update_wrapper(_Compiled(function, **options), function))
+
+
+def by_reference(named_tuple: T) -> T:
+    """Decorator for a large `NamedTuple` that only Python makes: compiled code gets it as a pointer, and reads fields.
+
+    The functions that take it then compile several times as fast.
+    """
+    _new_references.append(named_tuple)
+    return named_tuple
 
 
 def specialized(function: F, *arguments: object) -> F:
@@ -107,6 +118,10 @@ class _Compiled:
     def _dispatcher(self) -> Any:
         if _numba().config.DISABLE_JIT:
             return self._function
+        while _new_references:
+            from emurail.laws.jit_references import register
+
+            register(_new_references.pop())
         dispatcher = _numba().njit(nogil=True, **self._options)(self._function)
         with suppress(RuntimeError):  # No folder can be written to, or the function has no file. It runs uncached.
             dispatcher._cache = _cache_of(
@@ -163,7 +178,7 @@ def _with_widened_arguments(dispatcher: Any) -> Any:
 def _digest(folder: Path) -> str:
     """Hash a folder's sources and those in every `laws/*/kernel` folder. Such a folder never calls the others."""
     kernels = () if folder.parent.parent == LAWS and folder.name == "kernel" else LAWS.glob("*/kernel/*.py")
-    sources = sorted({*filter(Path.is_file, folder.glob("*.py")), LAWS / "arrays.py", Path(__file__), *kernels})
+    sources = sorted({*filter(Path.is_file, folder.glob("*.py")), LAWS / "arrays.py", *LAWS.glob("jit*.py"), *kernels})
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
