@@ -131,11 +131,9 @@ def _anneal(plan: Plan, group: Group, best: Best, end: int, temperature: float) 
         allowance = -temperature * math.log(1 - uniform(plan.header))
         reach = plan.tune[4] / plan.tune[15] ** uniform(plan.header)
         weight = plan.tune[16] * plan.tune[17] ** uniform(plan.header)
-        header.barred_share = (
-            plan.tune[3] * 0.3 * uniform(plan.header) ** 2 if uniform(plan.header) < plan.tune[14] else 0.0
-        )
         is_kept = reroute(plan, group, size, NOWHERE, allowance, int(reach) * SUBTICKS, weight)
-        header.barred_share = 0
+        for visit in group.routes[0, : group.lengths[0]]:
+            plan.forced[visit.place] = NOWHERE
         if is_kept:
             best.excess[0] += added_cost(plan)
             if best.excess[0] < 0:
@@ -158,42 +156,67 @@ def _pick_train(plan: Plan) -> int:
 
 
 @lean
-def _neighbour(plan: Plan, train: int) -> int:
-    """Draw a train that is next to one on some resource, or NOWHERE. Those that it waits for, or holds up, are likeliest."""
-    route, picked, total = plan.routes[train], NOWHERE, 0.0
+def _draw_encounter(plan: Plan, train: int) -> tuple[int, int]:
+    """Draw one of a train's visits, and another train's that is next to it on a resource. Both may be NOWHERE.
+
+    The closer the two are, the likelier they are drawn, and most of all if one waits for the other.
+    """
+    route, picked, total = plan.routes[train], (NOWHERE, NOWHERE), 0.0
     for index in range(route.first, route.end):
         visit = plan.visits[index]
         for use in uses_of(plan, visit.place):
             timeline, own = timeline_of(plan, visit, use), slot_of(plan, index, use)
-            for slot in (own - 1, own + 1):
-                if timeline.first <= slot < timeline.end and train_in(plan, slot) != train:
-                    apart = plan.slots[max(slot, own)].enter - plan.slots[min(slot, own)].leave
-                    weight = 1 / (1 + max(0, apart) / SUBTICKS / plan.tune[12]) ** 2 + (
-                        plan.tune[13] if apart <= 0 else 0.0
-                    )
+            for slot in range(max(own - 1, timeline.first), min(own + 2, timeline.end)):
+                if train_in(plan, slot) != train and not plan.routes[train_in(plan, slot)].parked:
+                    apart = (plan.slots[max(slot, own)].enter - plan.slots[min(slot, own)].leave) / SUBTICKS
+                    weight = plan.tune[13] + 1 if apart <= 0 else 1 / (1 + apart / plan.tune[12]) ** 2
                     total += weight
-                    picked = train_in(plan, slot) if uniform(plan.header) * total < weight else picked
+                    picked = (index, plan.slots[slot].visit + 0) if uniform(plan.header) * total < weight else picked
     plan.header[0].steps += (route.end - route.first) // 4
     return picked
 
 
 @lean
+def _force_other_track(plan: Plan, index: int) -> None:
+    """Make a train's next search choose differently just before or after a visit. Mostly, keep its other choices."""
+    route = plan.routes[plan.visits[index].train]
+    for step in range(route.first, route.end - 1 if uniform(plan.header) < plan.tune[2] else 0):
+        plan.forced[plan.visits[step].place] = plan.visits[step + 1].place
+    start = min(route.end - 2, index + int((uniform(plan.header) - 0.5) * plan.tune[3]))
+    for step in range(start, route.first - 1, -1):
+        place = plan.visits[step].place
+        first, last = plan.blocks[place].first_exit, plan.blocks[place].end_exit - 1
+        if first < last:
+            other = plan.exits[first + int(uniform(plan.header) * (last - first))]
+            plan.forced[place] = plan.exits[last] if other == plan.visits[step + 1].place else other
+            break
+
+
+@lean
 def _choose_group(plan: Plan, train: int, group: Integers) -> int:
-    """Fill `group` with a train and some around it, in a random order. Return the group's size."""
+    """Fill `group` with a train and some around it, in routing order. Return the group's size.
+
+    The first to be routed takes the best track, though it may be better left to a later one. So at times two trains
+    that meet begin the group, and the first is barred from the track that it has there.
+    """
     most = min(LARGEST_GROUP, 1 + int(-plan.tune[5] * math.log(1 - uniform(plan.header))))
-    group[0], size = train, 1
-    for _ in range(2 * (most - 1)):
+    group[0], size, fixed = train, 1, int(uniform(plan.header) < 0.5)
+    if uniform(plan.header) < plan.tune[14]:
+        one, other = _draw_encounter(plan, train)
+        one, other = (one, other) if uniform(plan.header) < 0.5 else (other, one)
+        if one != NOWHERE:
+            group[0], group[1], size, fixed = plan.visits[one].train, plan.visits[other].train, 2, 1
+            _force_other_track(plan, one)
+    for _ in range(2 * (most - size)):
         if size < most:
-            other = _neighbour(
-                plan, group[int(uniform(plan.header) * size) if uniform(plan.header) < plan.tune[7] else 0]
-            )
-            is_new = other != NOWHERE and not plan.routes[other].parked
+            member = group[int(uniform(plan.header) * size)] if uniform(plan.header) < 0.5 else train
+            met = _draw_encounter(plan, member)[1]
+            is_new = met != NOWHERE
             for member in group[:size]:
-                is_new &= member != other
+                is_new = is_new and member != plan.visits[met].train
             if is_new:
-                group[size], size = other, size + 1
-    first = int(uniform(plan.header) < plan.tune[8])
-    for index in range(size - 1, first, -1):
-        other = first + int(uniform(plan.header) * (index - first + 1))
+                group[size], size = plan.visits[met].train, size + 1
+    for index in range(size - 1, fixed, -1):
+        other = fixed + int(uniform(plan.header) * (index - fixed + 1))
         group[index], group[other] = group[other], group[index]
     return size

@@ -90,7 +90,7 @@ def _improve(plan: Plan, group: Group, end: int, patience: int) -> bool:
         allowance = min(plan.tune[21] * (route.cost - route.least_cost), plan.tune[22]) * uniform(plan.header)
         gainer = train if uniform(plan.header) < 0.5 else NOWHERE
         reach = plan.tune[46 if header.is_described else 1] / plan.tune[23] ** uniform(plan.header) if pushes else 0.0
-        reroute(plan, group, size, gainer, allowance, int(reach), plan.tune[16] * plan.tune[17] ** uniform(plan.header))
+        reroute(plan, group, size, gainer, allowance, int(reach), 1 + uniform(plan.header))
     return True
 
 

@@ -23,7 +23,7 @@ END_WEIGHT, REST_WEIGHT, NOISE = 1e-4, 1e-6, 1e-7
 
 @lean
 def _noise(plan: Plan, place: int) -> float:
-    """Return a random number in [0, 1) for an operation's first resource, which stays the same during one search."""
+    """Return a random number in [0, 1) for an operation's first resource, which is the same throughout a search."""
     return (
         float(scramble(plan.header[0].rng_state + np.uint64(at(plan.places, place).resource)) >> np.uint64(54)) / 1024
     )
@@ -63,10 +63,10 @@ def expand_operation(plan: Plan, query: Query, index: int, count: int) -> int:
     ready = operation_end(plan, route, node.place, node.enter) if index else query.ready
     block, ordered = at(plan.blocks, node.place), route.way_first + node.step + 1
     is_placed = route.on_map or index > 0
+    only = int(plan.ways[ordered] if ordered < route.way_end else at(plan.forced, node.place) if is_placed else NOWHERE)
     for way in range(block.first_exit, block.end_exit if is_placed else block.first_exit + 1):
         place = at(plan.exits, way) if is_placed else route.origin
-        is_barred = block.end_exit - block.first_exit > 1 and _noise(plan, place) < plan.header[0].barred_share
-        if place == plan.ways[ordered] if ordered < route.way_end else not is_barred:
+        if only in (NOWHERE, place + 0):
             count = _enter_intervals(plan, query, index, place, max(ready, operation_opens(plan, place)), count)
     return count
 

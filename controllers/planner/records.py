@@ -158,7 +158,6 @@ HEADER = record_of(
     slots_used=np.int64,
     steps=np.int64,  # Search steps used so far.
     rng_state=np.uint64,
-    barred_share=np.float64,  # On a routed railway: the share of the alternatives that a search leaves out, at random.
     # For pushing.
     change=np.int64,  # The numbers of the change, the propagation and the search that are under way.
     propagation=np.int64,
@@ -194,6 +193,7 @@ class Plan(NamedTuple):
     tolls: Floats  # By place.
     heuristics: Floats  # Indexed like `distances`: the distance to each goal, plus the tolls. Empty on lines.
     ways: Integers
+    forced: Integers  # On a routed railway, by place: the only operation that a search may take next, or NOWHERE.
     nodes: Records
     queue: Records
     newest: Integers  # By gap or, on a routed railway, by place: the last node made there, in this search or before.
