@@ -1,9 +1,10 @@
 """The default controller of trains: a multi-agent path finder that repairs its plan as trains are delayed.
 
-It combines three techniques:
+It combines four techniques:
 
 - Prioritized planning with safe-interval search (SIPP). Trains are routed one at a time, in order of priority. Each
   reserves the track that it needs for the ticks that it needs it, and the next searches the free intervals.
+- Pushing. A train may take an interval that is too short, and pays for delaying the trains behind it.
 - Large-neighbourhood search (LNS). A late train and a few trains in its way are routed again, and the new routes are
   kept if they cost less, or only a little more. The budget is counted in search steps, not in seconds, so a run is
   reproducible.
@@ -24,11 +25,16 @@ The modules, from the data up:
 - `retiming`: giving a plan new times without changing its order.
 - `costs`: the objective.
 - `tolls`: soft costs that separate opposing traffic, and the search's heuristic.
-- `safe_interval_search`: safe-interval search for one train.
+- `queries`, `safe_interval_search` and `operation_steps`: safe-interval search for one train, and its steps on a
+  routed railway.
+- `push_costs` and `propagation`: what a push is expected to cost, and carrying it out so that it can be undone.
 - `prioritized_planning`: prioritized planning, with eviction when a train on the map finds no route.
 - `first_come_first_served`: another first plan for described lines, from their automatic running.
-- `lns`: large-neighbourhood search.
-- `execution` and `described_line_execution`: turning the plan into each tick's moves.
+- `routed_insertion`: prioritized planning on a routed railway.
+- `lns` and `random_numbers`: large-neighbourhood search.
+- `annealing` and `encounters`: simulated annealing over it, for a routed railway, and the groups that it reroutes.
+- `effort`: how much is searched, and when.
+- `execution`, `described_line_execution` and `routed_execution`: turning the plan into each tick's moves.
 - `uncontrolled_train_forecasts`: predictions for trains that the planner does not control.
 - `saved_state` and `trace_text`: saving and restoring a plan, and describing a route in the trace.
 """
@@ -44,8 +50,9 @@ from emurail import TeamController
 from emurail.rail import NEVER, NOWHERE, Integers, Panel
 
 from . import saved_state
-from .annealing import anneal
+from .annealing import Annealing
 from .closed_track import has_closures
+from .effort import OPENING, first_steps, patience, revision_steps
 from .execution import choose_moves, follow
 from .first_come_first_served import try_first_come
 from .lns import improve
@@ -62,13 +69,6 @@ from .uncontrolled_train_forecasts import Forecasts
 SHORT_INTERVAL = 5  # The fewest ticks between two revisions that are not urgent.
 PARKED_INTERVAL = 600  # On a routed railway: ticks between two tries for a train that has no route.
 IDLE_INTERVAL = 20  # Ticks between two revisions when nothing has happened.
-OPENING = 20  # Ticks over which the first plan is improved.
-OPENING_SHARE, LARGEST_SHARE = 0.12, 0.03  # Shares of the budget: for the opening, and the most for one tick.
-LIVE_SHARE = 0.004  # The most for one tick in a world without a limit, whose clock may be a server's.
-USEFUL_SHARE = 0.85  # The share of a run over which the rest is spent. Later there is little left to decide.
-PATIENCE = 0.4  # Failed LNS tries allowed for one train, per unit of effort and per active train.
-STEPS_PER_EFFORT = 10**6  # Search steps.
-UNLIMITED_RUN_TICKS = 100_000  # Ticks over which the effort is spread in a world without a limit.
 
 
 def _disturbances(panel: Panel) -> list[bytes]:
@@ -84,7 +84,7 @@ class Planner(TeamController):
     def __init__(self, effort: float = 100) -> None:
         if isinstance(effort, bool) or not isinstance(effort, int | float) or not 0 <= effort <= 10**6:
             raise ValueError(f"effort is a number from 0 to 1,000,000, not {effort!r}")
-        self.effort = effort  # The search budget for a whole run, in millions of steps.
+        self.effort = effort  # The search budget for a whole run.
         self.reset()
 
     def reset(self) -> None:
@@ -198,15 +198,7 @@ class Planner(TeamController):
             router.forecast_again([*forecasts.running, *forecasts.next_journeys()])
             plan = router.plan
             retime(plan)
-        before, patience = int(plan.header["steps"][0]), int(PATIENCE * self.effort * routes["active"].sum())
-        if panel.is_routed and state.revised == NOWHERE:
-            plan = anneal(plan, self._first_budget(plan), self.report_progress)
-            before = int(plan.header["steps"][0])
-        elif panel.is_routed:
-            plan = anneal(plan, self._search_budget(panel), lambda share: None)
-        else:
-            plan, state.hopeful = improve(plan, self._search_budget(panel), patience)
-        state.spent += int(plan.header["steps"][0]) - before
+        plan = self._improve(plan, panel)
         offer(plan, panel)
         state.revised, state.stale = panel.tick, False
         if self.trace:
@@ -216,18 +208,15 @@ class Planner(TeamController):
                     self.trace(line)
         return plan
 
-    def _first_budget(self, plan: Plan) -> int:
-        """Return the search steps for the first plan of a routed railway. They are not taken from the rest."""
-        return int(self.effort * STEPS_PER_EFFORT)
-
-    def _search_budget(self, panel: Panel) -> int:
-        """Return how many search steps this revision may use: those accrued so far and not yet spent, up to a cap."""
-        state, whole = self._state, self.effort * STEPS_PER_EFFORT
-        age = panel.tick - state.began
-        later = (
-            min(1, age / (USEFUL_SHARE * max(1, panel.limit - state.began)))
-            if panel.limit
-            else age / UNLIMITED_RUN_TICKS
-        )
-        earned = OPENING_SHARE * min(1, (age + 0.1) / OPENING) + (1 - OPENING_SHARE) * later
-        return int(min(whole * earned - state.spent, whole * (LARGEST_SHARE if panel.limit else LIVE_SHARE)))
+    def _improve(self, plan: Plan, panel: Panel) -> Plan:
+        """Search for a cheaper plan, for as many steps as the effort allows now. Return the new plan."""
+        state, before = self._state, int(plan.header["steps"][0])
+        if panel.is_routed and state.revised == NOWHERE:
+            return Annealing(plan, first_steps(self.effort, panel), panel.random, self.report_progress).run()
+        steps = revision_steps(self.effort, panel, state.began, state.spent)
+        if panel.is_routed:
+            plan = Annealing(plan, steps, panel.random, lambda share: None).run()
+        else:
+            plan, state.hopeful = improve(plan, steps, patience(self.effort, panel, plan.routes["active"].sum()))
+        state.spent += int(plan.header["steps"][0]) - before
+        return plan

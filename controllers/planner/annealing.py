@@ -1,39 +1,38 @@
 """Simulated annealing over LNS, for a routed railway, where the whole plan has to be good before the first tick.
 
-A worse plan is sometimes kept, the more often the higher the *temperature*. That falls to 0 over a *round*. Each round
-starts from the best plan so far.
+The search goes in *rounds*, each from the best plan so far and on some trains that meet, its *focus*. A worse plan is
+sometimes kept, the more often the higher the *temperature*, which falls to 0 over the round. Some rounds begin by
+planning for other priorities than the world's, which leads to orders that no single change would.
 """
 
 import math
 from collections.abc import Callable
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
-from emurail.rail import NEVER, NOWHERE, Integers, Records, lean, record_of, subroutine
+from emurail.rail import NEVER, NOWHERE, Floats, Integers, Records, lean, record_of, subroutine
 
-from .costs import cost_of_operations, total_cost
-from .lns import Group, compute_costs, empty_group, reroute, uniform
+from .costs import compute_costs, cost_of_operations
+from .encounters import choose_group, draw_encounter
+from .lns import Group, empty_group, reroute
 from .plan_arrays import with_room
 from .propagation import added_cost
 from .queries import NO_PUSHING
-from .records import Plan
-from .reservations import (
-    LARGEST_GROUP,
-    cancel,
-    has_room,
-    reserve,
-    slot_of,
-    timeline_of,
-    train_in,
-    uses_of,
-)
+from .random_numbers import draw_within, uniform
+from .records import VISIT, Plan
+from .reservations import cancel, has_room, reserve
 from .safe_interval_search import search
 from .travel_times import SUBTICKS
 
-STAGES = 20  # Of one round, each with a temperature of its own.
-HEATS = [1, 10, 3, 30]
-STEPS_A_TRAIN = 200_000  # In a round.
+STAGES = 12  # Of one round, each with a temperature of its own.
+LARGEST_FOCUS = 30
+COLD_STEPS, WARM_STEPS = 30_000, 80_000  # In a round, for each train of its focus.
+HEATS = (0.02, 3.0)  # The range of a round's first temperature, as a multiple of what a late train could gain.
+NOISY_SHARE, NOISE = 0.35, 4.0  # The share of rounds with other priorities, and the largest factor on a train's costs.
+REACHES = (240, 2400)  # The range of a try's longest push, in ticks,
+WEIGHTS = (0.4, 2.4)  # and of the weight on its pushes.
 BEST_VISIT = record_of(place=np.int32, enter=np.int64)
 
 
@@ -42,47 +41,121 @@ class Best(NamedTuple):
 
     visits: Records  # `[train, step]`
     lengths: Integers
-    excess: Records  # One number: by how much the present plan costs more.
+    excess: Floats  # One number: by how much the present plan costs more.
 
 
-def anneal(plan: Plan, steps: int, progress: Callable[[float], None]) -> Plan:
-    """Search for `steps` steps, or until every train costs its least. Return the best plan that was met."""
-    group, first = empty_group(plan), int(plan.header["steps"][0])
-    best = Best(
-        np.zeros((len(plan.routes), len(plan.found)), BEST_VISIT), np.zeros(len(plan.routes), np.int64), np.zeros(1)
-    )
-    compute_costs(plan)
-    _compute_least_costs(plan)
-    plan.routes["is_best"] = False
-    _keep_best(plan, best)
-    rounds = max(1, int(steps // (plan.tune[10] or STEPS_A_TRAIN) // max(1, int(plan.routes["active"].sum()))))
-    for stage in range(rounds * STAGES):
-        gains = plan.routes["cost"] - plan.routes["least_cost"]
-        if not gains.any():
-            break
-        if stage % STAGES < 2:
-            scale = float(np.mean(gains[gains > 0]))
-        left = 1 - (stage % STAGES + 1) / STAGES
-        end = first + steps * (stage + 1) // (rounds * STAGES)
-        while plan.header["steps"][0] < end:
-            plan = with_room(plan)
-            if not _anneal(
-                plan, group, best, end, plan.tune[6] * HEATS[stage // STAGES % len(HEATS)] * scale * left**2
-            ):
-                break
-        if not left and best.excess[0] > 0 and not plan.tune[11]:
-            plan = _restored(plan, best)
-        if plan.tune[19] and not left:
-            print("   round", total_cost(plan), best.excess[0], scale)
-        progress((stage + 1) / (rounds * STAGES))
-    progress(1)
-    return _restored(plan, best) if best.excess[0] > 0 else plan
+class Annealing:
+    """Improves a plan for a number of search steps, and reports the share of them that it has used."""
 
+    def __init__(self, plan: Plan, steps: int, rng: Random, report_progress: Callable[[float], None]) -> None:
+        self._plan, self._rng, self._report_progress = plan, rng, report_progress
+        self._steps, self._end = steps, int(plan.header["steps"][0]) + steps
+        self._group, trains = empty_group(plan), len(plan.routes)
+        self._best = Best(np.zeros((trains, len(plan.found)), BEST_VISIT), np.zeros(trains, np.int64), np.zeros(1))
+        compute_costs(plan)
+        self._least_costs = np.array([self._cost_alone(train) for train in range(trains)])
+        self._update_costs()
+        plan.routes["is_best"] = False
+        _keep_best(plan, self._best)
 
-def _compute_least_costs(plan: Plan) -> None:
-    for train in np.flatnonzero(plan.routes["cost"]).tolist():
-        route, way = plan.routes[train], plan.found[: search(plan, train, 0, NEVER, True, False, NO_PUSHING)]
-        route["least_cost"] = min(route["cost"], cost_of_operations(plan, route, way) if len(way) else np.inf)
+    def run(self) -> Plan:
+        """Search until the steps are used or every train costs its least. Return the best plan that was met."""
+        self._plan.routes["in_focus"], has_improved = self._plan.routes["active"], True
+        while self._steps_left() > 0 and self._gains().any():
+            cost = self._cost()
+            if has_improved:
+                self._cool(0, COLD_STEPS)
+            else:
+                self._warm_round()
+            if self._best.excess[0] > 0:
+                self._restore_best()
+            has_improved = self._cost() < cost
+        self._report_progress(1)
+        return self._plan
+
+    def _steps_left(self) -> int:
+        return self._end - int(self._plan.header["steps"][0])
+
+    def _cost(self) -> float:
+        return float(self._plan.routes["cost"].sum())
+
+    def _gains(self) -> Floats:
+        """Return by how much each train costs more than it would alone."""
+        gains: Floats = np.maximum(0, self._plan.routes["cost"] - self._plan.routes["least_cost"])
+        return gains
+
+    def _cost_alone(self, train: int) -> float:
+        plan, route = self._plan, self._plan.routes[train]
+        way = plan.found[: search(plan, train, 0, NEVER, True, False, NO_PUSHING) if route["cost"] else 0]
+        return float(min(route["cost"], cost_of_operations(plan, route, way) if len(way) else np.inf))
+
+    def _update_costs(self, factors: Floats | float = 1.0) -> None:
+        compute_costs(self._plan)
+        self._plan.routes["least_cost"] = self._least_costs * factors
+
+    def _warm_round(self) -> None:
+        self._choose_focus()
+        gains = self._gains()[self._plan.routes["in_focus"]]
+        heat = HEATS[0] * (HEATS[1] / HEATS[0]) ** self._rng.random()
+        if self._rng.random() < NOISY_SHARE:
+            self._plan_for_other_priorities()
+        self._cool(heat * float(gains[gains > 0].mean()), WARM_STEPS)
+
+    def _choose_focus(self) -> None:
+        """Focus on all trains if they are few, or else on a late one and those around it."""
+        plan, routes = self._plan, self._plan.routes
+        routes["in_focus"] = routes["active"]
+        if routes["active"].sum() > LARGEST_FOCUS:
+            focus = self._rng.choices(range(len(routes)), np.sqrt(self._gains()).tolist())
+            for _ in range(2 * LARGEST_FOCUS):
+                visit = draw_encounter(plan, self._rng.choice(focus))[1]
+                if visit != NOWHERE and (other := int(plan.visits["train"][visit])) not in focus:
+                    focus.append(other)
+            routes["in_focus"] = np.isin(np.arange(len(routes)), focus[:LARGEST_FOCUS])
+
+    def _plan_for_other_priorities(self) -> None:
+        """Search for a while with the costs of each train in focus multiplied by a random factor."""
+        plan, before = self._plan, self._cost()
+        true_costs, costs, operations = plan.costs, plan.costs.copy(), plan.operations
+        factors = np.array([NOISE ** self._rng.uniform(-1, 1) if each else 1 for each in plan.routes["in_focus"]])
+        by_cost = np.repeat(factors[operations["train"]], operations["end_cost"] - operations["first_cost"])
+        costs["rate"], costs["once"] = costs["rate"] * by_cost, costs["once"] * by_cost
+        costs.flags.writeable = true_costs.flags.writeable  # Or Numba would compile everything again for it.
+        self._plan, self._best.excess[0] = plan._replace(costs=costs), np.inf
+        self._update_costs(factors)
+        self._cool(0, COLD_STEPS)
+        self._plan = self._plan._replace(costs=true_costs)
+        self._update_costs()
+        self._best.excess[0] = self._cost() - before
+        if self._best.excess[0] < 0:
+            _keep_best(self._plan, self._best)
+
+    def _cool(self, temperature: float, steps_a_train: int) -> None:
+        """Search while the temperature falls from this one to 0."""
+        steps = min(self._steps_left(), steps_a_train * int(self._plan.routes["in_focus"].sum()))
+        first = int(self._plan.header["steps"][0])
+        for stage in range(1, STAGES + 1):
+            end = first + steps * stage // STAGES
+            while self._plan.header["steps"][0] < end:
+                self._plan = with_room(self._plan)
+                if not _search(self._plan, self._group, self._best, end, temperature * (1 - stage / STAGES) ** 2):
+                    return
+            self._report_progress(min(0.99, 1 - self._steps_left() / self._steps))
+
+    def _restore_best(self) -> None:
+        routes, best = self._plan.routes, self._best
+        changed = np.flatnonzero(~routes["is_best"] & ~routes["parked"]).tolist()
+        for train in changed:
+            cancel(self._plan, train)
+        for train in changed:
+            self._plan, kept = with_room(self._plan), best.visits[train, : best.lengths[train]]
+            route = np.zeros(len(kept), VISIT)
+            route["place"], route["enter"], route["leave"] = kept["place"], kept["enter"], NEVER
+            route["leave"][:-1], route["resource"] = kept["enter"][1:], self._plan.places["resource"][kept["place"]]
+            route["train"], route["stop"] = train, NOWHERE
+            reserve(self._plan, train, route)
+        routes["is_best"], best.excess[0] = True, 0
+        self._update_costs()
 
 
 @subroutine
@@ -97,126 +170,35 @@ def _keep_best(plan: Plan, best: Best) -> None:
                 kept.place, kept.enter = visit.place, visit.enter
 
 
-def _restored(plan: Plan, best: Best) -> Plan:
-    changed = np.flatnonzero(~plan.routes["is_best"] & ~plan.routes["parked"]).tolist()
-    for train in changed:
-        cancel(plan, train)
-    for train in changed:
-        plan, kept = with_room(plan), best.visits[train, : best.lengths[train]]
-        route = np.zeros(len(kept), plan.found.dtype)
-        route["place"], route["enter"], route["leave"] = (
-            kept["place"],
-            kept["enter"],
-            [*kept["enter"][1:], NEVER][: len(kept)],
-        )
-        route["train"], route["stop"], route["resource"] = train, NOWHERE, plan.places["resource"][kept["place"]]
-        reserve(plan, train, route)
-    plan.routes["is_best"], best.excess[0] = True, 0
-    least_costs = plan.routes["least_cost"].copy()
-    compute_costs(plan)
-    plan.routes["least_cost"] = least_costs
-    return plan
-
-
 @subroutine
-def _anneal(plan: Plan, group: Group, best: Best, end: int, temperature: float) -> bool:
+def _search(plan: Plan, group: Group, best: Best, end: int, temperature: float) -> bool:
     """Search until the step count reaches `end` or the arrays must grow. Return False if no train can do better."""
     header = plan.header[0]
     while header.steps < end and has_room(plan):
+        header.steps += 10 + len(plan.routes) // 16
         train = _pick_train(plan)
         if train == NOWHERE:
             return False
-        header.steps += 10 + len(plan.routes) // 16
-        size = _choose_group(plan, train, group.trains)
+        size = choose_group(plan, train, group.trains)
         allowance = -temperature * math.log(1 - uniform(plan.header))
-        reach = plan.tune[4] / plan.tune[15] ** uniform(plan.header)
-        weight = plan.tune[16] * plan.tune[17] ** uniform(plan.header)
-        is_kept = reroute(plan, group, size, NOWHERE, allowance, int(reach) * SUBTICKS, weight)
-        for visit in group.routes[0, : group.lengths[0]]:
-            plan.forced[visit.place] = NOWHERE
-        if is_kept:
+        reach, weight = int(draw_within(plan.header, *REACHES)) * SUBTICKS, draw_within(plan.header, *WEIGHTS)
+        if reroute(plan, group, size, NOWHERE, allowance, reach, weight):
             best.excess[0] += added_cost(plan)
             if best.excess[0] < 0:
                 _keep_best(plan, best)
+        for visit in group.routes[0, : group.lengths[0]]:
+            plan.forced[visit.place] = NOWHERE
     return True
 
 
 @lean
 def _pick_train(plan: Plan) -> int:
-    """Draw a train that costs more than it would alone, or NOWHERE. The more that is, the likelier it is drawn."""
-    total = 0.0
-    for route in plan.routes:
-        total += math.sqrt(max(0.0, route.cost - route.least_cost))
-    drawn = total * uniform(plan.header)
-    for train in range(len(plan.routes) if total else 0):
-        drawn -= math.sqrt(max(0.0, plan.routes[train].cost - plan.routes[train].least_cost))
-        if drawn < 0:
-            return train
-    return NOWHERE
-
-
-@lean
-def _draw_encounter(plan: Plan, train: int) -> tuple[int, int]:
-    """Draw one of a train's visits, and another train's that is next to it on a resource. Both may be NOWHERE.
-
-    The closer the two are, the likelier they are drawn, and most of all if one waits for the other.
-    """
-    route, picked, total = plan.routes[train], (NOWHERE, NOWHERE), 0.0
-    for index in range(route.first, route.end):
-        visit = plan.visits[index]
-        for use in uses_of(plan, visit.place):
-            timeline, own = timeline_of(plan, visit, use), slot_of(plan, index, use)
-            for slot in range(max(own - 1, timeline.first), min(own + 2, timeline.end)):
-                if train_in(plan, slot) != train and not plan.routes[train_in(plan, slot)].parked:
-                    apart = (plan.slots[max(slot, own)].enter - plan.slots[min(slot, own)].leave) / SUBTICKS
-                    weight = plan.tune[13] + 1 if apart <= 0 else 1 / (1 + apart / plan.tune[12]) ** 2
-                    total += weight
-                    picked = (index, plan.slots[slot].visit + 0) if uniform(plan.header) * total < weight else picked
-    plan.header[0].steps += (route.end - route.first) // 4
+    """Draw a train in focus that costs more than it would alone, or NOWHERE. The more that is, the likelier."""
+    picked, total = NOWHERE, 0.0
+    for train in range(len(plan.routes)):
+        route = plan.routes[train]
+        if route.in_focus and route.cost > route.least_cost:
+            weight = math.sqrt(route.cost - route.least_cost)
+            total += weight
+            picked = train if uniform(plan.header) * total < weight else picked
     return picked
-
-
-@lean
-def _force_other_track(plan: Plan, index: int) -> None:
-    """Make a train's next search choose differently just before or after a visit. Mostly, keep its other choices."""
-    route = plan.routes[plan.visits[index].train]
-    for step in range(route.first, route.end - 1 if uniform(plan.header) < plan.tune[2] else 0):
-        plan.forced[plan.visits[step].place] = plan.visits[step + 1].place
-    start = min(route.end - 2, index + int((uniform(plan.header) - 0.5) * plan.tune[3]))
-    for step in range(start, route.first - 1, -1):
-        place = plan.visits[step].place
-        first, last = plan.blocks[place].first_exit, plan.blocks[place].end_exit - 1
-        if first < last:
-            other = plan.exits[first + int(uniform(plan.header) * (last - first))]
-            plan.forced[place] = plan.exits[last] if other == plan.visits[step + 1].place else other
-            break
-
-
-@lean
-def _choose_group(plan: Plan, train: int, group: Integers) -> int:
-    """Fill `group` with a train and some around it, in routing order. Return the group's size.
-
-    The first to be routed takes the best track, though it may be better left to a later one. So at times two trains
-    that meet begin the group, and the first is barred from the track that it has there.
-    """
-    most = min(LARGEST_GROUP, 1 + int(-plan.tune[5] * math.log(1 - uniform(plan.header))))
-    group[0], size, fixed = train, 1, int(uniform(plan.header) < 0.5)
-    if uniform(plan.header) < plan.tune[14]:
-        one, other = _draw_encounter(plan, train)
-        one, other = (one, other) if uniform(plan.header) < 0.5 else (other, one)
-        if one != NOWHERE:
-            group[0], group[1], size, fixed = plan.visits[one].train, plan.visits[other].train, 2, 1
-            _force_other_track(plan, one)
-    for _ in range(2 * (most - size)):
-        if size < most:
-            member = group[int(uniform(plan.header) * size)] if uniform(plan.header) < 0.5 else train
-            met = _draw_encounter(plan, member)[1]
-            is_new = met != NOWHERE
-            for member in group[:size]:
-                is_new = is_new and member != plan.visits[met].train
-            if is_new:
-                group[size], size = plan.visits[met].train, size + 1
-    for index in range(size - 1, fixed, -1):
-        other = fixed + int(uniform(plan.header) * (index - fixed + 1))
-        group[index], group[other] = group[other], group[index]
-    return size

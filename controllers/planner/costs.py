@@ -7,8 +7,9 @@ from .travel_times import SUBTICKS, earliest_arrival, is_at_stop
 
 TICK_COST = 0.01  # The cost of arriving a tick later, however early that is.
 UNTIMED_TICK_COST = 0.2  # The same on described lines, for a trip that has no time to keep.
-DELAY_SHARE = 0.07  # The share of its remaining time that a train may lose to delays.
-FAILURE_SHARE = 0.8  # The cost of not arriving, besides the world's penalty, as a share of the limit.
+DELAY_SHARE = 0.15  # The share of its remaining time that a train may well lose to delays,
+WORST_DELAY_SHARE = 0.35  # and that it may lose at worst.
+FAILURE_SHARE = 1.2  # The cost of not arriving, besides the world's penalty, as a share of the limit.
 UNLIMITED_FAILURE_COST = 10**6  # The cost of not arriving, in a world without a limit.
 LONG_WAIT = 100  # After so many ticks, a tick more of waiting costs as much as one of lateness.
 
@@ -18,7 +19,7 @@ def _failure_cost(plan: Plan) -> float:
     """Return the cost of not arriving. It is more than the world charges, as the planner gives up no train."""
     header = plan.header[0]
     return float(
-        (UNLIMITED_FAILURE_COST if header.limit == NEVER else header.limit * plan.tune[26]) + header.not_reached
+        (UNLIMITED_FAILURE_COST if header.limit == NEVER else header.limit * FAILURE_SHARE) + header.not_reached
     )
 
 
@@ -26,15 +27,12 @@ def _failure_cost(plan: Plan) -> float:
 def arrival_cost(plan: Plan, route: Record, arrival: int) -> float:
     """Return the cost of arriving at this tick. It starts to rise before the deadline, to leave a margin for delays."""
     header, deadline = plan.header[0], plan.legs[route.last_leg].deadline
-    margin = 1 + plan.tune[24] * (arrival - header.tick)
+    margin, wide = 1 + DELAY_SHARE * (arrival - header.tick), 1 + WORST_DELAY_SHARE * (arrival - header.tick)
     lateness = _expected_overrun(arrival - deadline, margin)
-    wide = margin * (1 + plan.tune[32]) + plan.tune[33]
     risk = min(1.0, _expected_overrun(arrival - header.limit, wide) / wide + (arrival > header.limit))
     # With no limit, another train would always gain more. Waiting adds weight, so no train starves.
     urgency = (route.waited / LONG_WAIT) ** 2 if header.limit == NEVER else 0.0
-    return float(
-        lateness + _failure_cost(plan) * risk + (TICK_COST + plan.tune[34] + urgency) * (arrival - header.tick)
-    )
+    return float(lateness + _failure_cost(plan) * risk + (TICK_COST + urgency) * (arrival - header.tick))
 
 
 @lean
@@ -122,6 +120,18 @@ def route_cost(plan: Plan, train: int) -> float:
         if visit.stop != NOWHERE:
             cost += min(late_call_cost(plan, visit.stop, visit.enter), plan.header[0].stop_missed)
     return cost
+
+
+@subroutine
+def compute_costs(plan: Plan) -> None:
+    """Set each route's `cost` and `least_cost`."""
+    for train in range(len(plan.routes)):
+        route = plan.routes[train]
+        route.cost = route.least_cost = 0
+        if route.active and route.mine and not route.parked:
+            route.cost = route_cost(plan, train)
+            if route.cost and not plan.header[0].is_routed:
+                route.least_cost = min(route.cost, least_cost(plan, train))
 
 
 @subroutine

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emurail.rail import NEVER, NOWHERE, Integers, Records, lean, scramble, subroutine
+from emurail.rail import NEVER, NOWHERE, Integers, Records, lean, subroutine
 
-from .costs import TICK_COST, cost_on_lines, latest_arrival, least_cost, route_cost
+from .costs import TICK_COST, compute_costs, cost_on_lines, latest_arrival
 from .plan_arrays import with_room
 from .propagation import added_cost, begin_change, place, propagate, undo_change, withdraw
 from .push_costs import can_push
 from .queries import NO_PUSHING, Pushing
+from .random_numbers import draw_within, uniform
 from .records import VISIT, Plan
 from .reservations import LARGEST_GROUP, has_room, mark_conflicts, minimal_route, reserve
 from .safe_interval_search import search
@@ -20,6 +21,8 @@ MOST_DELAY_SAMPLES = 12  # Delays tried for a train's unobstructed route, to fin
 TOLERANCE = 0.03  # To escape local optima, accept results worse by up to this share of the possible gain.
 HALVING_TRIES, HALVING_TICKS = 20, 100  # The failed tries, or ticks to departure, that halve a train's weight.
 LARGEST_TOLERANCE = 6.0
+PUSHING_SHARE = 0.7  # Of the tries for a train that has failed very often.
+REACH, REACH_ON_LINES = 20, 600  # The longest push, in ticks.
 TRIES_A_TICK = 10  # The fewest tries that a train gets for each tick that it could gain, up to `patience`.
 
 
@@ -49,24 +52,6 @@ def improve(plan: Plan, steps: int, patience: int) -> tuple[Plan, bool]:
     return plan, may_improve
 
 
-@lean
-def uniform(header: Records) -> float:
-    """Draw a random number in [0, 1) from the plan's generator (SplitMix64)."""
-    header[0].rng_state += np.uint64(0x9E3779B97F4A7C15)
-    return float(scramble(header[0].rng_state) >> np.uint64(11)) / 9007199254740992.0
-
-
-@subroutine
-def compute_costs(plan: Plan) -> None:
-    for train in range(len(plan.routes)):
-        route = plan.routes[train]
-        route.cost = route.least_cost = 0
-        if route.active and route.mine and not route.parked:
-            route.cost = route_cost(plan, train)
-            if route.cost and not plan.header[0].is_routed:
-                route.least_cost = min(route.cost, least_cost(plan, train))
-
-
 @subroutine
 def _improve(plan: Plan, group: Group, end: int, patience: int) -> bool:
     """Search until the step count reaches `end` or the arrays must grow. Return False if nothing is left to try."""
@@ -82,16 +67,20 @@ def _improve(plan: Plan, group: Group, end: int, patience: int) -> bool:
             route.tries = patience
             if header.is_described:
                 continue
-        pushes = can_push(plan) and uniform(plan.header) < plan.tune[0] * route.tries / (route.tries + plan.tune[41])
-        is_quick = (
-            uniform(plan.header) < plan.tune[27]
-        )  # After a delay, a train often needs no more than to be routed again.
-        size = _choose_group(plan.routes, plan.header, train, group.trains, 3 if is_quick else LARGEST_GROUP)
-        allowance = min(plan.tune[21] * (route.cost - route.least_cost), plan.tune[22]) * uniform(plan.header)
+        size = _choose_group(plan.routes, plan.header, train, group.trains)
+        allowance = min(TOLERANCE * (route.cost - route.least_cost), LARGEST_TOLERANCE) * uniform(plan.header)
         gainer = train if uniform(plan.header) < 0.5 else NOWHERE
-        reach = plan.tune[46 if header.is_described else 1] / plan.tune[23] ** uniform(plan.header) if pushes else 0.0
-        reroute(plan, group, size, gainer, allowance, int(reach), 1 + uniform(plan.header))
+        reroute(plan, group, size, gainer, allowance, _draw_reach(plan, route.tries), 1 + uniform(plan.header))
     return True
+
+
+@lean
+def _draw_reach(plan: Plan, tries: int) -> int:
+    """Draw how far a try may push other trains, or 0. That takes longer, so it is for a train that often fails."""
+    if not can_push(plan) or uniform(plan.header) > PUSHING_SHARE * tries / (tries + HALVING_TRIES):
+        return 0
+    longest = REACH_ON_LINES if plan.header[0].is_described else REACH
+    return int(draw_within(plan.header, longest / 4, longest))
 
 
 @lean
@@ -134,9 +123,10 @@ def _mark_obstacles(plan: Plan, train: int) -> bool:
 
 
 @lean
-def _choose_group(routes: Records, header: Records, train: int, group: Integers, largest: int) -> int:
+def _choose_group(routes: Records, header: Records, train: int, group: Integers) -> int:
     """Fill `group` with a train and a random sample of the marked trains, in routing order. Return the group's size."""
-    most, seen = int(uniform(header) * largest), 0
+    is_quick = uniform(header) < 0.15  # After a delay, a train may need no more than to be routed again.
+    most, seen = int(uniform(header) * (3 if is_quick else LARGEST_GROUP)), 0
     group[0] = train
     for other in range(len(routes)):
         if routes[other].marked and routes[other].mine and not routes[other].parked:
@@ -178,7 +168,7 @@ def _may_reverse(plan: Plan, train: int) -> bool:
 def _search_for(plan: Plan, train: int, horizon: int, may_reverse: bool, pushing: Pushing) -> int:
     """Search for a group's member. On a drawn map a push delays many, so it is tried only if no gap is good enough."""
     length = 0
-    if pushing.reach and not plan.header[0].is_described and not (plan.tune[43] and plan.routes[train].on_map):
+    if pushing.reach and not plan.header[0].is_described:
         length = search(plan, train, 0, horizon, False, may_reverse, NO_PUSHING)
     return length or search(plan, train, 0, horizon, False, may_reverse, pushing)
 
@@ -187,7 +177,7 @@ def _search_for(plan: Plan, train: int, horizon: int, may_reverse: bool, pushing
 def reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float, reach: int, weight: float) -> bool:
     """Reroute a group in order, and keep the result if the cost rises by at most `allowance`. Return whether it did.
 
-    Unless `gainer` is NOWHERE, that train's own cost must fall too. Other trains may be pushed by up to `reach`.
+    Unless `gainer` is NOWHERE, that train's own cost must fall too. `reach` and `weight` are those of a `Pushing`.
     """
     header = plan.header[0]
     reverser = group.trains[0] if _may_reverse(plan, group.trains[0]) else NOWHERE
@@ -200,6 +190,7 @@ def reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float, 
     for member in range(size):
         train = group.trains[member]
         withdraw(plan, train)
+        # Holding a place only briefly lets another train of the group go first.
         until = 0 if header.is_routed and uniform(plan.header) < 0.5 else group.routes[member, 0].leave
         reserve(plan, train, plan.found[: minimal_route(plan, train, until)])
     for train in group.trains[:size]:

@@ -11,38 +11,6 @@ from .travel_times import FAR_OFF, SUBTICKS
 DETOUR = 100  # How many cells a route may be longer than a journey and the longest way round, there and back.
 LEAST_NODES, NODES_A_VISIT = 200_000, 20
 MISSED_BOUND = 10**9  # Times the highest of the world's costs.
-TUNE = np.zeros(50)
-for k, v in {
-    0: 0.7,
-    1: 20,
-    2: 0.7,
-    3: 6,
-    4: 2400,
-    5: 2.5,
-    6: 0.06,
-    7: 0.5,
-    8: 0.5,
-    9: 2,
-    12: 60,
-    13: 3,
-    14: .25,
-    15: 10,
-    16: .4,
-    17: 6,
-    21: 0.03,
-    22: 6,
-    23: 4,
-    24: 0.12,
-    25: 0.6,
-    26: 1.2,
-    27: 0.15,
-    30: 1,
-    32: 1.5,
-    41: 20,
-    46: 600,
-    47: 0.05,
-}.items():
-    TUNE[k] = v
 CLOSURE = 200  # Track that is closed indefinitely is assumed to stay closed for at least this many ticks.
 
 
@@ -99,7 +67,6 @@ def empty_plan(panel: Panel) -> Plan:
         leg_bounds=np.zeros(len(legs), LEG_BOUND),
         found=np.zeros(longest, VISIT),
         slot_hints=np.zeros(0, np.int32),
-        tune=TUNE,
         pushes=np.zeros(nodes, PUSH),
         pending=np.zeros(0, QUEUED),
         moved=np.zeros(0, MOVED),

@@ -7,7 +7,7 @@ import numpy as np
 
 from emurail.rail import NEVER, NOWHERE, Records
 
-from .lns import compute_costs
+from .costs import compute_costs
 from .plan_arrays import conflicts, minimal_route_of, retime, route_of, with_room, without_routes
 from .propagation import added_cost, begin_change, place, undo_change, withdraw
 from .push_costs import can_push
@@ -156,7 +156,7 @@ class PrioritizedRouter:
         A train that is off the map does so only if that costs less than leaving it behind.
         """
         plan = self.plan = with_room(self.plan)
-        if not (self.mine[train] and can_push(plan)) or plan.tune[48] == 1 + self.on_map[train] or plan.tune[48] == 3:
+        if not (self.mine[train] and can_push(plan)):
             return plan.found[:0]
         held = route_of(plan, train).copy()
         compute_costs(plan)

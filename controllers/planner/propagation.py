@@ -51,7 +51,7 @@ def _make_pending(plan: Plan, index: int) -> None:
 
 @lean
 def _make_followers_pending(plan: Plan, index: int, is_earlier: bool) -> None:
-    """Note the visits that follow one on its resources: those that it touches, or all if it ends earlier than it did."""
+    """Note the visits that follow one on its resources: those that it touches, or all if it now ends earlier."""
     visit, is_routed = at(plan.visits, index), plan.header[0].is_routed
     for use in uses_of(plan, visit.place):
         own, end = slot_of(plan, index, use), timeline_of(plan, visit, use).end
@@ -64,7 +64,7 @@ def _make_followers_pending(plan: Plan, index: int, is_earlier: bool) -> None:
 
 @subroutine
 def withdraw(plan: Plan, train: int) -> None:
-    """Cancel a train's route, as a part of a change. On a routed railway, those who waited for it may then go sooner."""
+    """Cancel a train's route, as part of a change. On a routed railway, those who waited for it may then go sooner."""
     route = plan.routes[train]
     _touch(plan, train)
     for index in range(route.first, route.end if plan.header[0].is_routed else 0):
@@ -127,13 +127,8 @@ def _move(plan: Plan, index: int, time: int, old_progress: int) -> None:
     _touch(plan, visit.train)
     if visit.change != header.change and not route.is_rerouted:
         old = at(plan.moved, header.moved)
-        old.visit, old.train, old.enter, old.leave, old.progress = (
-            index,
-            visit.train,
-            old_enter,
-            visit.leave,
-            old_progress,
-        )
+        old.visit, old.train = index, visit.train
+        old.enter, old.leave, old.progress = old_enter, visit.leave, old_progress
         visit.change, header.moved = header.change, header.moved + 1
     if visit.propagation != header.propagation:
         visit.propagation, visit.order = header.propagation, old_enter

@@ -1,19 +1,22 @@
 """What a search pays for pushing: for going ahead of another train in a gap that is too short, and so delaying it.
 
-A delay is free up to the other train's *slack*, which is the time that it would wait further on, or has in hand. This
-is an estimate. `propagation` finds the true cost once the route is reserved.
+A delay is free up to the other train's *slack*, which is the time that it would wait further on, or has in hand, before
+it or a train that waits for it costs more. This is an estimate. `propagation` finds the true cost once the route is
+reserved.
 """
 
 from emurail.rail import NEVER, NOWHERE, Record, at, lean, subroutine
 
-from .costs import arrival_cost
+from .costs import DELAY_SHARE
 from .queries import Pushing
 from .records import Plan
 from .reservations import slot_of, timeline_of, train_in, uses_of
 from .travel_times import FAR_OFF, SUBTICKS, cross
 
-SLACK_COST = 0.05  # On a drawn map or on lines: the cost of a tick of delay within a train's slack.
-DEPTHS = 64
+KNOCK_ON_DEPTH = 2
+DEPTHS = KNOCK_ON_DEPTH + 1
+# Where knock-on delays are not followed, each tick of a push costs this much, even within the slack.
+KNOCK_ON_COST, KNOCK_ON_COST_ON_LINES = 1.0, 0.05
 STEP_TICKS = 60  # A cost that is charged once counts as if it were spread over so many ticks.
 
 
@@ -37,12 +40,8 @@ def _call_slack(plan: Plan, route: Record, visit: Record, is_last: bool) -> None
         header, leg = plan.header[0], plan.legs[route.last_leg if is_last else visit.stop]
         due = min(leg.deadline, header.limit)
         if is_last and not header.is_described:
-            due -= int(plan.tune[24] * (visit.enter - header.tick))
-        rate = leg.weight * (1.0 if is_last or leg.forms != NOWHERE else header.stop_late)
-        if is_last and not header.is_described and plan.tune[31]:
-            due = max(due, visit.enter)
-            rate = (arrival_cost(plan, route, due + 10) - arrival_cost(plan, route, due)) / 10
-        _limit(visit, due, rate)
+            due -= int(DELAY_SHARE * (visit.enter - header.tick))
+        _limit(visit, due, leg.weight * (1.0 if is_last or leg.forms != NOWHERE else header.stop_late))
 
 
 @lean
@@ -54,7 +53,8 @@ def _limit(visit: Record, latest: int, rate: float) -> None:
 
 @lean
 def _depth(plan: Plan) -> int:
-    return int(plan.tune[9 if plan.header[0].is_routed else 45])
+    """Return through how many further trains a delay is followed. Elsewhere routes are too long for that to pay."""
+    return KNOCK_ON_DEPTH if plan.header[0].is_routed else 0
 
 
 @lean
@@ -92,7 +92,7 @@ def _take_from_followers(plan: Plan, index: int, depth: int, reach: int) -> int:
 @subroutine
 def _measure_slack(plan: Plan, index: int, reach: int) -> None:
     """Set the `latest` and the `rate` of a visit, and before that those of the visits which it would delay."""
-    header, stack, top = plan.header[0], plan.pending, 0
+    header, stack, top = plan.header[0], plan.pending, 0  # Nothing is pending during a search. `key` is the depth.
     stack[0].node, stack[0].key = index, _depth(plan)
     while top >= 0:
         index, depth = at(stack, top).node + 0, int(at(stack, top).key)
@@ -115,7 +115,7 @@ def _measure_slack(plan: Plan, index: int, reach: int) -> None:
         other = _take_from_followers(plan, index, depth, reach) if depth and index > route.first else NOWHERE
         if other == NOWHERE:
             visit.measured, top = header.search * DEPTHS + depth, top - 1
-            header.steps += index % 3 == 0
+            header.steps += index % 3 == 0  # This takes a third as long as a step of the search.
         else:
             top += 1
             at(stack, top).node, at(stack, top).key = other, depth - 1
@@ -164,9 +164,8 @@ def pay_for_push(plan: Plan, pushing: Pushing, node: Record, slot: int, time: in
     if header.is_routed:
         cost = visit.rate * max(0, time // SUBTICKS - visit.latest // SUBTICKS)
     else:
-        cost = visit.rate * max(0, time - visit.latest) + plan.tune[47 if header.is_described else 30] * (
-            time - visit.enter
-        )
+        knock_on = KNOCK_ON_COST_ON_LINES if header.is_described else KNOCK_ON_COST
+        cost = visit.rate * max(0, time - visit.latest) + knock_on * (time - visit.enter)
     paid, cost = node.push, cost * pushing.weight
     while cost and paid != NOWHERE and at(plan.pushes, paid).train != visit.train:
         paid = at(plan.pushes, paid).previous

@@ -41,9 +41,8 @@ VISIT = record_of(
     change=np.int64,  # The number of the last change that logged it.
 )
 
-MOVED = record_of(
-    enter=np.int64, leave=np.int64, progress=np.int64, visit=np.int32, train=np.int32
-)  # To undo a change.
+# A visit as it was before a change moved it.
+MOVED = record_of(enter=np.int64, leave=np.int64, progress=np.int64, visit=np.int32, train=np.int32)
 
 # A charge that a search has met for pushing a train. Those along one route are linked, from the last.
 PUSH = record_of(cost=np.float64, train=np.int32, previous=np.int32)
@@ -99,6 +98,7 @@ ROUTE = record_of(
     changed=np.bool_,  # It has changed in this revision, so the trace describes it.
     is_rerouted=np.bool_,  # The change that is under way gives it a new route.
     is_moved=np.bool_,  # Its times have changed since its cost was worked out.
+    in_focus=np.bool_,  # The round of annealing that is under way tries to improve it.
     is_best=np.bool_,  # It is as in the best plan that annealing has met.
 )
 
@@ -201,7 +201,6 @@ class Plan(NamedTuple):
     found: Records  # The route that the last search found.
     slot_hints: Integers  # By visit or, on a routed railway, by use: about where in its timeline its slot is.
     pushes: Records
-    tune: Floats
     pending: Records  # A priority queue of visits.
     moved: Records  # The visits that the change under way has moved, as they were,
     touched: Integers  # and the trains that it has rerouted or moved.

@@ -118,7 +118,7 @@ def _first_holder(plan: Plan, index: int) -> int:
     visit = plan.visits[index]
     for use in uses_of(plan, visit.place):
         slot = slot_of(plan, index, use) - 1
-        if slot >= timeline_of(plan, visit, use).first and train_in(plan, slot) != visit.train:
-            if plan.slots[slot].visit >= plan.routes[train_in(plan, slot)].reached:
-                return train_in(plan, slot)
+        other = train_in(plan, slot) if slot >= timeline_of(plan, visit, use).first else visit.train + 0
+        if other != visit.train and plan.slots[slot].visit >= plan.routes[other].reached:
+            return other
     return NOWHERE

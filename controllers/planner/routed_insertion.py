@@ -28,12 +28,13 @@ def insert_all(plan: Plan, unrouted: Iterable[int], rng: Random) -> Plan:
     order, failures, parked = _in_order(plan, unrouted), Counter[int](), set[int]()
     while True:
         plan = _hold_places(plan, order, parked)
-        for position, train in enumerate(order):
+        for train in order:
             plan = with_room(plan)
             if train not in parked and not _insert(plan, train) and plan.routes["on_map"][train]:
                 break
         else:
             return plan
+        position = order.index(train)
         if not failures:
             order = _in_order(plan, np.flatnonzero(plan.routes["active"]).tolist())
             position = len(order)

@@ -43,7 +43,8 @@ from .travel_times import (
     ticks_in_cell,
 )
 
-HEURISTIC_WEIGHT = 1.2  # Weighted A*: the extra weight of the remaining time. It finds a good route much sooner.
+# Weighted A*: the extra weight of the remaining time. It finds a good route much sooner.
+HEURISTIC_WEIGHT, HEURISTIC_WEIGHT_ON_LINES = 0.6, 1.2
 EXIT_TOLL, UNUSUAL_TOLL = 0.02, 0.5  # In ticks, on described lines: for each exit passed over, and for an unusual one.
 EARLINESS_WEIGHT = 0.01
 
@@ -127,7 +128,7 @@ def _key(plan: Plan, query: Query, node: Record) -> float:
         heuristic = len(plan.found)
     ahead, bound = heuristic * query.route.pace, at(plan.leg_bounds, node.leg)
     arrival = max(node.enter + ahead + bound.rest, bound.floor) - plan.header[0].tick
-    return float(arrival + node.cost + node.toll * query.route.pace + plan.tune[25] * (ahead + bound.rest))
+    return float(arrival + node.cost + node.toll * query.route.pace + HEURISTIC_WEIGHT * (ahead + bound.rest))
 
 
 @lean
@@ -140,7 +141,7 @@ def _key_on_lines(plan: Plan, node: Record) -> float:
         max(late, EARLINESS_WEIGHT * late)
         + node.cost / leg.weight
         + node.toll
-        + HEURISTIC_WEIGHT * (ahead + bound.rest)
+        + HEURISTIC_WEIGHT_ON_LINES * (ahead + bound.rest)
     )
 
 

@@ -19,8 +19,8 @@ def describe(plan: Plan, panel: Panel, train: int) -> str:
         return f"{kind}: {label} stays off the map: it has no way to its target{' in time' if panel.limit else ''}"
     if panel.is_routed:
         arrival, cost = int(route["enter"][-1]) // time_unit(plan), plan.routes["cost"][train]
-        where = panel.place_name(int(route["place"][-1]))
-        return f"{kind}: {label} ends at {where} at {panel.timestamp(arrival)}{f', at a cost of {cost:,g}' if cost else ''}"
+        where, price = panel.place_name(int(route["place"][-1])), f", at a cost of {cost:,g}" if cost else ""
+        return f"{kind}: {label} ends at {where} at {panel.timestamp(arrival)}{price}"
     if panel.is_described:  # Leave out the trips that it goes on to form.
         route = route[: np.searchsorted(np.maximum.accumulate(route["stop"]), panel.trains["last_leg"][train]) + 1]
     first, last, when = route[0], route[-1], panel.timestamp

@@ -31,7 +31,7 @@ _new_references: list[type] = []  # The `by_reference` classes that Numba has no
 
 
 def compiling_message(what: str) -> str:
-    return f"Compiling {what} for this machine. That takes up to half a minute, and is kept for later runs."
+    return f"Compiling {what} for this machine. That takes up to a minute, and is kept for later runs."
 
 
 def compiled(function: F) -> F:
