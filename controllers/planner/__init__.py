@@ -36,17 +36,18 @@ The modules, from the data up:
 - `effort`: how much is searched, and when.
 - `execution`, `described_line_execution` and `routed_execution`: turning the plan into each tick's moves.
 - `uncontrolled_train_forecasts`: predictions for trains that the planner does not control.
-- `saved_state` and `trace_text`: saving and restoring a plan, and describing a route in the trace.
+- `saved_state`, `offers` and `trace_text`: saving and restoring a plan, showing it to people, and tracing a route.
 """
 
 import copy
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail import TeamController
+from emurail import EmurailError, TeamController
 from emurail.rail import NEVER, NOWHERE, Integers, Panel
 
 from . import saved_state
@@ -56,7 +57,8 @@ from .effort import OPENING, first_steps, patience, revision_steps
 from .execution import choose_moves, follow
 from .first_come_first_served import try_first_come
 from .lns import improve
-from .plan_arrays import empty_plan, offer, read_railway, read_timetable, retime
+from .offers import offer, offer_routes
+from .plan_arrays import empty_plan, read_railway, read_timetable, retime
 from .prioritized_planning import LineRouter, PrioritizedRouter
 from .records import Plan
 from .reservations import cancel
@@ -107,6 +109,10 @@ class Planner(TeamController):
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         self._saved = state
+
+    def resume(self, percept: Panel) -> None:
+        with suppress(KeyError, ValueError, IndexError, TypeError, EmurailError):  # `_begin` will discard such a state.
+            offer_routes(percept, *(self._saved[name] for name in ("lengths", "place", "enter", "stop")))
 
     def process(self, percept: Panel) -> Integers | None:
         if self._quiet and percept.tick < self._quiet[0] and _disturbances(percept) == self._quiet[1]:

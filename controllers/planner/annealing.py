@@ -31,7 +31,7 @@ LARGEST_FOCUS = 30
 COLD_STEPS, WARM_STEPS = 30_000, 80_000  # In a round, for each train of its focus.
 HEATS = (0.02, 3.0)  # The range of a round's first temperature, as a multiple of what a late train could gain.
 NOISY_SHARE, NOISE = 0.35, 4.0  # The share of rounds with other priorities, and the largest factor on a train's costs.
-REACHES = (240, 2400)  # The range of a try's longest push, in ticks,
+REACHES = (240, 7200)  # The range of a try's longest push, in ticks,
 WEIGHTS = (0.4, 2.4)  # and of the weight on its pushes.
 BEST_VISIT = record_of(place=np.int32, enter=np.int64)
 

@@ -188,19 +188,6 @@ def reserved_visits(plan: Plan) -> Integers:
     return indices
 
 
-def offer(plan: Plan, panel: Panel) -> None:
-    """Show the routes and times of the present journeys to the people in the world."""
-    indices = reserved_visits(plan)
-    trains, places, times = (plan.visits[name][indices] for name in ("train", "place", "enter"))
-    is_shown = trains < len(panel)
-    if panel.is_described:  # Leave out the trips that a train goes on to form.
-        is_shown &= (
-            np.where(np.roll(trains, 1) == trains, np.roll(plan.visits["leg"][indices], 1), 0)
-            <= (panel.trains["last_leg"][trains])
-        )
-    panel.offer_plan(trains[is_shown], places[is_shown], times[is_shown] // time_unit(plan))
-
-
 def retime(plan: Plan) -> None:
     """Give every visit the earliest time that the planned order allows."""
     indices = reserved_visits(plan)

@@ -226,3 +226,6 @@ class TeamController(BaseController):
 
     A class that is also a `Controller` controls a team where the laws have teams, and single elements elsewhere.
     """
+
+    def resume(self, percept: Any) -> None:
+        """Look at a world that has been loaded, just after `load_state`, as in order to offer a plan again."""

@@ -1,7 +1,7 @@
 """Bindings, which connect a controller to its elements: they give it percepts, and apply its decisions to the world."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from emurail.control import parameters
@@ -36,6 +36,10 @@ class ControllerBinding:
     def begin(self) -> None:
         """Tell the controller that a trial begins."""
         self.call(self.controller.reset)
+
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        """Give the controller a state that it has saved."""
+        self.call(self.controller.load_state, state)
 
     def end(self) -> None:
         """Give the controller its final percept, and tell it that the trial is over."""
@@ -172,11 +176,17 @@ class ElementBinding(ControllerBinding):
 class TeamBinding(ControllerBinding):
     """Binds a `TeamController` to its elements, through the `Team` that their laws provide."""
 
+    controller: TeamController
+
     def __init__(
-        self, world: World, name: str, controller: BaseController, elements: Sequence[Element], team: Team
+        self, world: World, name: str, controller: TeamController, elements: Sequence[Element], team: Team
     ) -> None:
         super().__init__(world, name, controller, elements)
         self.team = team
+
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        super().load_state(state)
+        self.call(self.controller.resume, self.team.percept())
 
     def end(self) -> None:
         self.controller.percept = self.team.percept()

@@ -91,7 +91,7 @@ class ControllerPool:
                 if binding.name in teams or id(binding.controller) not in known:
                     binding.begin()
                 if state:
-                    binding.call(binding.controller.load_state, state)
+                    binding.load_state(state)
         learners = self.learners
         self._instances = {key: each for key, each in self._instances.items() if id(each) in kept or key in learners}
 

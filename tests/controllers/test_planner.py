@@ -1,6 +1,7 @@
 """The planner among odd speeds, the interlock, failures and trains that obey someone else."""
 
 import gzip
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ import pytest
 from helpers import FAULTS, Script, at, finish, line, load_text, resumes_alike, step, traced, train
 
 import emurail
+from emurail.laws.rail.display.status_text import why
+from emurail.laws.rail.laws import railway_of
 
 LOOPS = "...┌───┐........┌───┐...\n╶──┵───┶────────┵───┶──╴"
 
@@ -144,3 +147,54 @@ def test_a_call_that_cannot_be_made_is_warned_of_and_given_up(stops):
     simulation = load_text(three_loops(f"START w  {stops}  TARGET e", world="LIMIT 200"))
     assert "cannot call at" in str(simulation.blueprint.warnings)
     assert finish(simulation)["arrived"] == 1 and simulation.scores() == {"t0": -1}
+
+
+FOLLOWING = (
+    train("slow", "0,2", "0,10", "HEADING east  SPEED 1/3  DEADLINE 60", "planner"),
+    train("fast", "0,1", "0,10", "HEADING east  DEPART 5  DEADLINE 60", "planner"),
+    "SCHEDULE { AT 9  DO breakdown  ON slow  FOR 10 }",
+)
+
+
+def test_no_train_is_halted_by_the_rules_where_that_is_charged():
+    simulation = load_text(line(*FOLLOWING), settings={"scoring": "ecml-2026"})
+    assert finish(simulation)["arrived"] == 2 and simulation.scores() == {"slow": 0, "fast": 0}
+
+
+@pytest.mark.parametrize(("missed", "score"), [(3, -3), (100, -30)])
+def test_a_late_stop_is_left_out_if_the_world_charges_less_for_that(missed, score):
+    late = train("a", "0,1", "0,10", "HEADING east  STOP { AT 0,6  DEADLINE 4 }  DEADLINE 60", "planner")
+    simulation = load_text(line(late, world=f"REWARDS {{ STOP-LATE 10  STOP-MISSED {missed} }}"))
+    finish(simulation)
+    assert simulation.scores() == {"a": score}
+
+
+def test_the_first_plan_pushes_one_train_so_that_another_makes_the_limit():
+    fast = train("fast", "0,1", "0,4", "HEADING east  DEPART 6", "planner")
+    slow = train("slow", "0,1", "0,10", "HEADING east  SPEED 1/3", "planner")
+    arrival = finish(load_text(line(slow)))["makespan"]
+    simulation = load_text(line(fast, slow), settings={"limit": arrival}, parameters={"effort": 0})
+    assert finish(simulation)["arrived"] == 2
+
+
+def test_why_says_for_whom_a_train_is_held_and_until_when():
+    trains = train("a", "0,1", "0,10", "HEADING east  DEADLINE 12", "planner")
+    trains += train("b", "0,10", "0,1", "HEADING west  DEADLINE 50", "planner")
+    simulation = step(load_text(line(trains)), 4)
+    (start,) = re.findall(r"held by planner for A, .* planned to go at tick (\d+)", why(simulation.part("b")))
+    assert at(step(simulation, int(start) - 5), "b") is None and at(step(simulation, 1), "b")
+
+
+def test_a_trip_has_its_planned_route_when_it_is_formed_and_after_a_save():
+    simulation = emurail.load("branch")
+    railway, formed = railway_of(simulation.world), set()
+    awaited = [each for each in railway.fleet if each["awaits_train"]]
+    while not simulation.ended:
+        simulation.step()
+        for trip in (each for each in awaited if each.is_on_map and each not in formed):
+            formed.add(trip)
+            way = railway.planned_way(trip)
+            assert way[0] == trip["place"] and railway.distances[railway.legs[trip["last_leg"]]["goal"], way[-1]] == 0
+            twin = railway_of(simulation.copy().world)
+            assert twin.planned_way(twin.fleet[trip.handle]) == way
+    assert len(formed) == len(awaited) > 0

@@ -143,4 +143,4 @@ def _restore(blueprint: Blueprint, binding: ControllerBinding, entry: Entry) -> 
             problems.add(entry.where("HISTORY"), f"the history cannot be read: {error}", REPAIR_HINT)
     problems.raise_any()
     if state:
-        binding.call(binding.controller.load_state, state)
+        binding.load_state(state)

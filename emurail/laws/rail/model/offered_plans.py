@@ -36,8 +36,3 @@ class OfferedPlans:
         passes = np.flatnonzero(own["place"] == place)
         due = passes[own["tick"][passes] <= tick]
         return own[due[-1] if len(due) else passes[0] :] if len(passes) else None
-
-    def visits(self) -> Records:
-        """All the plans together."""
-        current = (plan[self._plan_of[plan["train"]] == index] for index, plan in enumerate(self._plans))
-        return np.concatenate([np.zeros(0, PLANNED), *current])

@@ -27,7 +27,7 @@ def first_in_the_way(train: Train) -> tuple[Train, int] | None:
     railway, plan, start = train.railway, train.railway.plan_of(train), next_move(train)
     if plan is None or start is None:
         return None
-    visits = railway.plans.visits()
+    visits = np.concatenate([each for each in map(railway.plan_of, railway.fleet) if each is not None])
     is_last = np.append(visits["train"][1:] != visits["train"][:-1], True)
     leaves = np.where(is_last, visits["tick"] + 1, np.roll(visits["tick"], -1))
     resources, wait = _resources(railway, visits["place"]), start - railway.world.tick
