@@ -115,7 +115,7 @@ def _measure_slack(plan: Plan, index: int, reach: int) -> None:
         other = _take_from_followers(plan, index, depth, reach) if depth and index > route.first else NOWHERE
         if other == NOWHERE:
             visit.measured, top = header.search * DEPTHS + depth, top - 1
-            header.steps += index % 3 == 0  # This takes a third as long as a step of the search.
+            header.steps += (index - route.first) % 3 == 0  # This takes a third as long as a step of the search.
         else:
             top += 1
             at(stack, top).node, at(stack, top).key = other, depth - 1

@@ -309,7 +309,7 @@ def _push_from(plan: Plan, query: Query, step: Step, new: Record, opposed: int, 
     `released` is the first tick at which the next train could follow it into its place.
     """
     node, timeline = at(plan.nodes, step.parent), at(plan.timelines, at(plan.places, new.place).resource)
-    if opposed == NOWHERE or not plan.sections[opposed].is_used:  # Opposing trains are never pushed directly.
+    if opposed == NOWHERE:  # Opposing trains are never pushed directly.
         before = at(plan.visits, at(plan.slots, new.gap - 1).visit).leave if new.gap > timeline.first else 0
         new.order = max(node.order, before)
     if step.origin != NOWHERE and node.gap < at(plan.timelines, at(plan.places, node.place).resource).end:

@@ -228,4 +228,4 @@ class TeamController(BaseController):
     """
 
     def resume(self, percept: Any) -> None:
-        """Look at a world that has been loaded, just after `load_state`, as in order to offer a plan again."""
+        """Look at a world that has just been loaded or copied, as to offer a plan again. It follows `load_state`."""

@@ -40,6 +40,10 @@ class ControllerBinding:
     def load_state(self, state: Mapping[str, Any]) -> None:
         """Give the controller a state that it has saved."""
         self.call(self.controller.load_state, state)
+        self.resume()
+
+    def resume(self) -> None:
+        """Tell the controller that it goes on in this world, which has been loaded or copied."""
 
     def end(self) -> None:
         """Give the controller its final percept, and tell it that the trial is over."""
@@ -184,8 +188,7 @@ class TeamBinding(ControllerBinding):
         super().__init__(world, name, controller, elements)
         self.team = team
 
-    def load_state(self, state: Mapping[str, Any]) -> None:
-        super().load_state(state)
+    def resume(self) -> None:
         self.call(self.controller.resume, self.team.percept())
 
     def end(self) -> None:

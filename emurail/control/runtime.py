@@ -187,3 +187,5 @@ class Runtime:
         self._finished = state["kept"]["_finished"]
         for binding, score in zip(self._element_bindings(), state["known_scores"], strict=True):
             binding.known_score = score
+        for each in self.bindings:
+            each.resume()

@@ -181,7 +181,7 @@ def test_why_says_for_whom_a_train_is_held_and_until_when():
     trains = train("a", "0,1", "0,10", "HEADING east  DEADLINE 12", "planner")
     trains += train("b", "0,10", "0,1", "HEADING west  DEADLINE 50", "planner")
     simulation = step(load_text(line(trains)), 4)
-    (start,) = re.findall(r"held by planner for A, .* planned to go at tick (\d+)", why(simulation.part("b")))
+    (start,) = re.findall(r"held by planner for a, .* planned to go at tick (\d+)", why(simulation.part("b")))
     assert at(step(simulation, int(start) - 5), "b") is None and at(step(simulation, 1), "b")
 
 

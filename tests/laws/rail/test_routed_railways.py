@@ -29,7 +29,8 @@ def operation(duration, successors, *resources, release=0, **bounds):
 
 
 def delay(train, number, threshold=0, coeff=1, increment=0):
-    return dict(type="op_delay", train=train, operation=number, threshold=threshold, coeff=coeff, increment=increment)
+    amounts = {"threshold": threshold, "coeff": coeff, "increment": increment}
+    return {"type": "op_delay", "train": train, "operation": number} | amounts
 
 
 def through(*resources, duration=10, release=0, on_line=False):
@@ -128,7 +129,7 @@ def test_a_train_takes_the_other_track_round_a_failure():
 def test_why_names_the_train_that_goes_first_and_the_time():
     data = {"trains": [through("a", "b"), through("b", "a")], "objective": [delay(0, 3, coeff=2), delay(1, 3)]}
     answer = why(step(imported(data), 5).part("t1"))
-    assert "for T0" in answer and "00:00:20" in answer
+    assert "for t0" in answer and "00:00:20" in answer
 
 
 def test_a_batch_costs_what_a_run_with_the_same_actions_does():
