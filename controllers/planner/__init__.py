@@ -48,7 +48,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail import EmurailError, TeamController
-from emurail.rail import NEVER, NOWHERE, Integers, Panel
+from emurail.rail import NEVER, NOWHERE, Integers, Panel, TrainState
 
 from . import saved_state
 from .annealing import Annealing
@@ -77,7 +77,8 @@ def _disturbances(panel: Panel) -> list[bytes]:
     """Return all that can change on a routed railway while no operation starts, in a form that is quick to compare."""
     trains, resources = panel.trains, panel.resources
     arrays = trains["broken_until"], trains["slowness"], resources["slowness"], panel.reopening, panel.mine
-    return [array.tobytes() for array in arrays]
+    has_ended = trains["state"] == TrainState.DONE.value  # As when it is hauled off.
+    return [array.tobytes() for array in (*arrays, has_ended)]
 
 
 class Planner(TeamController):
@@ -146,6 +147,7 @@ class Planner(TeamController):
         answer = np.zeros(len(panel) + len(panel.places), np.int32)
         count, next_tick = choose_operations(plan, answer[len(panel) :], panel.waits_for)
         is_calm = panel.mine.all() and not (self._state.stale or panel.reopening.any() or plan.routes["parked"].any())
+        is_calm &= max(plan.routes["slowness"].max(), plan.timelines["slowness"].max()) == 1  # Or times are estimates.
         self._quiet = (next_tick, _disturbances(panel)) if is_calm else None
         return answer[: len(panel) + count] if count else None
 
@@ -183,6 +185,7 @@ class Planner(TeamController):
         has_route = routes["first"] < routes["end"]
         shut_out = routes["active"] & ~has_route & (limit is None)
         unrouted = np.flatnonzero(invalid | routes["parked"] | shut_out | (has_route & ~routes["active"])).tolist()
+        given_up = np.flatnonzero(routes["parked"] | (shut_out & ~invalid)).tolist()
         for train in unrouted:
             cancel(plan, train)
         if unrouted or state.stale:
@@ -190,7 +193,7 @@ class Planner(TeamController):
         routes["off_route"] = routes["changed"] = False
         retime(plan)
         if unrouted and panel.is_routed:
-            plan = insert_all(plan, (train for train in unrouted if routes["active"][train]), panel.random)
+            plan = insert_all(plan, (train for train in unrouted if routes["active"][train]), given_up, panel.random)
         elif unrouted:
             router = (LineRouter if panel.is_described else PrioritizedRouter)(plan, forecasts)
             journeys = forecasts.next_journeys()

@@ -29,10 +29,10 @@ from .travel_times import SUBTICKS
 STAGES = 12  # Of one round, each with a temperature of its own.
 LARGEST_FOCUS = 30
 COLD_STEPS, WARM_STEPS = 30_000, 80_000  # In a round, for each train of its focus.
-HEATS = (0.02, 3.0)  # The range of a round's first temperature, as a multiple of what a late train could gain.
-NOISY_SHARE, NOISE = 0.35, 4.0  # The share of rounds with other priorities, and the largest factor on a train's costs.
-REACHES = (240, 7200)  # The range of a try's longest push, in ticks,
-WEIGHTS = (0.4, 2.4)  # and of the weight on its pushes.
+HEAT_RANGE = (0.02, 3.0)  # Of a round's first temperature, as a multiple of what a late train could gain.
+OTHER_PRIORITIES_SHARE, LARGEST_FACTOR = 0.35, 4.0  # Of the rounds, and on a train's costs in such a round.
+REACH_RANGE = (240, 7200)  # Of a try's longest push, in ticks,
+WEIGHT_RANGE = (0.4, 2.4)  # and of the weight on its pushes.
 BEST_VISIT = record_of(place=np.int32, enter=np.int64)
 
 
@@ -61,7 +61,7 @@ class Annealing:
     def run(self) -> Plan:
         """Search until the steps are used or every train costs its least. Return the best plan that was met."""
         self._plan.routes["in_focus"], has_improved = self._plan.routes["active"], True
-        while self._steps_left() > 0 and self._gains().any():
+        while self._steps_left() > 0 and self._avoidable_costs().any():
             cost = self._cost()
             if has_improved:
                 self._cool(0, COLD_STEPS)
@@ -79,10 +79,10 @@ class Annealing:
     def _cost(self) -> float:
         return float(self._plan.routes["cost"].sum())
 
-    def _gains(self) -> Floats:
+    def _avoidable_costs(self) -> Floats:
         """Return by how much each train costs more than it would alone."""
-        gains: Floats = np.maximum(0, self._plan.routes["cost"] - self._plan.routes["least_cost"])
-        return gains
+        costs: Floats = np.maximum(0, self._plan.routes["cost"] - self._plan.routes["least_cost"])
+        return costs
 
     def _cost_alone(self, train: int) -> float:
         plan, route = self._plan, self._plan.routes[train]
@@ -95,18 +95,18 @@ class Annealing:
 
     def _warm_round(self) -> None:
         self._choose_focus()
-        gains = self._gains()[self._plan.routes["in_focus"]]
-        heat = HEATS[0] * (HEATS[1] / HEATS[0]) ** self._rng.random()
-        if self._rng.random() < NOISY_SHARE:
+        avoidable = self._avoidable_costs()[self._plan.routes["in_focus"]]
+        heat = HEAT_RANGE[0] * (HEAT_RANGE[1] / HEAT_RANGE[0]) ** self._rng.random()
+        if self._rng.random() < OTHER_PRIORITIES_SHARE:
             self._plan_for_other_priorities()
-        self._cool(heat * float(gains[gains > 0].mean()), WARM_STEPS)
+        self._cool(heat * float(avoidable[avoidable > 0].mean()), WARM_STEPS)
 
     def _choose_focus(self) -> None:
         """Focus on all trains if they are few, or else on a late one and those around it."""
         plan, routes = self._plan, self._plan.routes
         routes["in_focus"] = routes["active"]
         if routes["active"].sum() > LARGEST_FOCUS:
-            focus = self._rng.choices(range(len(routes)), np.sqrt(self._gains()).tolist())
+            focus = self._rng.choices(range(len(routes)), np.sqrt(self._avoidable_costs()).tolist())
             for _ in range(2 * LARGEST_FOCUS):
                 visit = draw_encounter(plan, self._rng.choice(focus))[1]
                 if visit != NOWHERE and (other := int(plan.visits["train"][visit])) not in focus:
@@ -117,7 +117,7 @@ class Annealing:
         """Search for a while with the costs of each train in focus multiplied by a random factor."""
         plan, before = self._plan, self._cost()
         true_costs, costs, operations = plan.costs, plan.costs.copy(), plan.operations
-        factors = np.array([NOISE ** self._rng.uniform(-1, 1) if each else 1 for each in plan.routes["in_focus"]])
+        factors = LARGEST_FACTOR ** np.array([each and self._rng.uniform(-1, 1) for each in plan.routes["in_focus"]])
         by_cost = np.repeat(factors[operations["train"]], operations["end_cost"] - operations["first_cost"])
         costs["rate"], costs["once"] = costs["rate"] * by_cost, costs["once"] * by_cost
         costs.flags.writeable = true_costs.flags.writeable  # Or Numba would compile everything again for it.
@@ -181,7 +181,7 @@ def _search(plan: Plan, group: Group, best: Best, end: int, temperature: float) 
             return False
         size = choose_group(plan, train, group.trains)
         allowance = -temperature * math.log(1 - uniform(plan.header))
-        reach, weight = int(draw_within(plan.header, *REACHES)) * SUBTICKS, draw_within(plan.header, *WEIGHTS)
+        reach, weight = int(draw_within(plan.header, *REACH_RANGE)) * SUBTICKS, draw_within(plan.header, *WEIGHT_RANGE)
         if reroute(plan, group, size, NOWHERE, allowance, reach, weight):
             best.excess[0] += added_cost(plan)
             if best.excess[0] < 0:

@@ -12,6 +12,7 @@ WORST_DELAY_SHARE = 0.35  # and that it may lose at worst.
 FAILURE_SHARE = 1.2  # The cost of not arriving, besides the world's penalty, as a share of the limit.
 UNLIMITED_FAILURE_COST = 10**6  # The cost of not arriving, in a world without a limit.
 LONG_WAIT = 100  # After so many ticks, a tick more of waiting costs as much as one of lateness.
+LONG_OVERDUE = 3600  # Missing a latest start by so many ticks costs half as much again as just missing it.
 
 
 @lean
@@ -75,12 +76,8 @@ def cost_on_lines(plan: Plan, route: Record, visits: Records) -> float:
 def start_cost(plan: Plan, place: int, time: int) -> float:
     """Return the cost of starting an operation at a time in subticks."""
     operation, tick = at(plan.operations, place), time // SUBTICKS
-    cost = operation_cost(operation, plan.costs, tick)
-    return (
-        float(cost + plan.header[0].missed_bound * (1 + (tick - operation.latest) / LONG_WAIT))
-        if tick > operation.latest
-        else cost
-    )
+    cost, overdue = operation_cost(operation, plan.costs, tick), max(0, tick - operation.latest)
+    return float(cost + plan.header[0].missed_bound * (1 + overdue / (overdue + LONG_OVERDUE))) if overdue else cost
 
 
 @lean
@@ -146,7 +143,7 @@ def total_cost(plan: Plan) -> float:
 def unrouted_cost(plan: Plan, route: Record) -> float:
     """Return the cost of a train that has no route to its target."""
     if plan.header[0].is_routed:
-        return float(2 * plan.header[0].missed_bound)
+        return float(2 * plan.header[0].missed_bound * len(plan.found))  # More than if it missed every bound.
     cells = plan.distances[plan.legs[route.last_leg].goal, route.origin] % UNREACHABLE
     header, ticks = plan.header[0], cells * route.pace
     charge = ticks if route.on_map else header.cancellation * (ticks + header.cancellation_buffer)

@@ -7,7 +7,7 @@ from emurail.rail import Panel
 OPENING = 20  # Ticks over which the first plan is improved.
 USEFUL_SHARE = 0.85  # The share of a run over which the rest is spent. Later there is little left to decide.
 UNLIMITED_RUN_TICKS = 100_000  # Ticks over which the effort is spread in a world without a limit.
-STEPS_A_TRY = 2.5e6  # So many steps of the budget allow a train one more failed try, for each active train.
+STEPS_A_TRY = 2.5e6  # A train's patience is the whole budget divided by this, times the number of active trains.
 # For the first plan of a routed railway, by unit of effort: the steps for each operation, and the most steps.
 STEPS_AN_OPERATION, MOST_FIRST_STEPS = 1_000, 1.6e6
 CACHED_OPERATIONS = 40_000  # With so many operations a step takes twice as long, and so there are half as many.

@@ -1,7 +1,7 @@
 """The steps of the search on a routed railway: from an operation into each interval in which the next one is free.
 
 An operation has several resources, so its interval is where their gaps overlap. A node's `order` picks the gap of each.
-It has to stay before the node's `until`, which is the first event that the train goes ahead of. The train then waits
+`order` must be less than the node's `until`, the first event that the train goes ahead of. The train then waits
 only for events that come before all that wait for it, and so the plan has no deadlock.
 """
 
@@ -101,7 +101,6 @@ def _find_interval(plan: Plan, new: Record) -> None:
                 new.enter = max(new.enter, free_before(plan, timeline, gap, operation.train))
                 is_settled &= new.order == order or use == operation.first_use
             new.until = min(new.until, at(plan.slots, gap).enter) if gap < timeline.end else new.until
-            new.gap = gap
 
 
 @lean

@@ -176,9 +176,6 @@ def _lock_out_opponents(plan: Plan, index: int) -> None:
 def undo_change(plan: Plan) -> None:
     """Give the moved visits and all costs their old values, and cancel the new routes. The caller reserves the old."""
     header = plan.header[0]
-    for entry in plan.pending[: header.pending]:
-        plan.visits[entry.node].is_pending = False
-    header.pending = 0
     for train in plan.touched[: header.touched]:
         route = plan.routes[train]
         route.cost = route.old_cost

@@ -53,7 +53,7 @@ def _limit(visit: Record, latest: int, rate: float) -> None:
 
 @lean
 def _depth(plan: Plan) -> int:
-    """Return through how many further trains a delay is followed. Elsewhere routes are too long for that to pay."""
+    """Return through how many further trains a delay is followed. Only routed railways have routes short enough."""
     return KNOCK_ON_DEPTH if plan.header[0].is_routed else 0
 
 
@@ -145,10 +145,16 @@ def can_be_moved(plan: Plan, index: int) -> bool:
 
 
 @lean
+def _makes_way(plan: Plan, train: int) -> bool:
+    """On described lines the signals can hold any train. Elsewhere only the planner's own wait when they could go."""
+    return bool(at(plan.routes, train).mine or (plan.header[0].is_described and not plan.header[0].is_routed))
+
+
+@lean
 def push_limit(plan: Plan, pushing: Pushing, node: Record, slot: int) -> int:
     """Return the latest time to which a node may push a slot, within its reach and what is left of its budget."""
-    enter = at(plan.slots, slot).enter
-    if not (pushing.reach and can_be_moved(plan, at(plan.slots, slot).visit)):
+    enter, index = at(plan.slots, slot).enter, at(plan.slots, slot).visit
+    if not (pushing.reach and can_be_moved(plan, index) and _makes_way(plan, train_in(plan, slot))):
         return int(enter)
     visit, unit = _pushed_visit(plan, slot, pushing.reach), SUBTICKS if plan.header[0].is_routed else 1
     # The last push may have been of the same train, and then counts towards this one.

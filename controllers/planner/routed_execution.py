@@ -1,6 +1,6 @@
 """Executing a plan on a routed railway: each operation starts as soon as it is due and its train's turn has come."""
 
-from emurail.rail import NEVER, NOWHERE, Integers, Record, Records, TrainState, lean, subroutine
+from emurail.rail import NEVER, NOWHERE, Integers, Record, Records, TrainState, is_on_map, lean, subroutine
 
 from .records import Plan
 from .reservations import cancel, release_visit, slot_of, timeline_of, train_in, uses_of
@@ -12,12 +12,12 @@ def follow_operations(plan: Plan, trains: Records) -> bool:
     """Advance the routes to the trains' operations. Return whether any train is off its planned times."""
     for handle in range(len(trains)):
         train, route = trains[handle], plan.routes[handle]
-        route.active = train.state != TrainState.DONE and (route.mine or train.place != NOWHERE)
+        route.active = train.state != TrainState.DONE and (route.mine or is_on_map(train))
         if train.state == TrainState.DONE:
             cancel(plan, handle)
             route.on_map = False
             continue
-        if train.place != NOWHERE:
+        if train.place != NOWHERE and (route.active or route.first < route.end):
             _catch_up(plan, route, train.place)
         route.on_map, route.origin = train.place != NOWHERE, train.start if train.place == NOWHERE else train.place
         route.leg, route.last_leg, route.slowness = train.leg, train.last_leg, max(1, train.slowness)

@@ -69,6 +69,7 @@ def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_re
 
     This is weighted A* over (place, leg, gap), minimising arrival time plus tolls. The train starts `delay` ticks late
     and must arrive by `horizon`. A train that the planner does not control keeps to its shortest or ordered path.
+    On a routed railway the states are (operation, interval), and the cost is minimised.
     """
     route = plan.routes[train]
     earliest_arrival(plan, train)

@@ -121,7 +121,7 @@ def _number(holder: Mapping[str, Any], key: str, where: str, most: int, default:
 def _routes(problem: Any) -> tuple[list[list[Operation]], list[str]]:
     """Each train's operations, and the names of the resources by index."""
     if not is_displib(problem):
-        raise EmurailError("this is no DISPLIB problem, and no other file may be zipped with gzip")
+        raise EmurailError("this is not a DISPLIB problem, and only those can be imported from .gz")
     if "events" in problem and "trains" not in problem:
         raise EmurailError("this is a DISPLIB solution. Import its problem.")
     trains, resources = _list(problem, "trains", "a DISPLIB problem"), dict[str, int]()

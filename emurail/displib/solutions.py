@@ -21,6 +21,8 @@ def solution_text(railway: RoutedRailway) -> str:
     starts, numbers = railway.all_starts(), railway.layout.numbers
     priced = (start for start in starts if railway.layout.operation_at(start.place).costs)
     cost = sum(operation_cost(railway.operations[start.place], railway.costs, start.time) for start in priced)
+    if cost >= 2**53:
+        raise EmurailError("Its cost is too large to be counted exactly.")
     events = (
         json.dumps({"time": time, "train": train, "operation": numbers[place]}) for time, _, train, place in starts
     )

@@ -45,7 +45,8 @@ class _FieldTypes(AttributeTemplate):  # type: ignore[misc]
 def _read_field(context: Any, builder: Any, reference: Reference, pointer: Any, name: str) -> Any:
     index = reference.target.fields.index(name)
     value = builder.load(cgutils.gep_inbounds(builder, pointer, 0, index))
-    value.set_metadata("invariant.load", builder.module.add_metadata([]))  # So it can be read once for a whole loop.
+    # It can be read once for a whole loop. Only the entry point writes it, and Numba never inlines the call from there.
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return impl_ret_borrowed(context, builder, reference.target.types[index], value)
 
 

@@ -191,3 +191,22 @@ def test_a_faulty_problem_is_refused_with_its_place(change, message):
 def test_any_name_of_a_resource_stays_text():
     data = {"trains": [through('a" } RESOURCE x {', "A", "a", "t0", "7", "")], "objective": [delay(0, 7)]}
     assert checked_cost(data, imported(data)) == 60
+
+
+def test_a_train_that_ends_on_a_resource_goes_after_one_that_needs_it():
+    stays, passes = [operation(1, [1]), operation(0, [], "a")], [operation(1, [1], start_lb=9), *through("a")[1:]]
+    data = {"trains": [stays, passes], "objective": [delay(0, 1)]}
+    assert checked_cost(data, imported(data)) == 20
+
+
+def test_a_train_that_nobody_drives_holds_up_no_other_before_it_leaves():
+    data = {"trains": [through("a", "b"), through("b", "a")], "objective": [delay(0, 3, coeff=9), delay(1, 3)]}
+    simulation = step(imported(data, controller={"t0": "none", "t1": "planner"}), 30)
+    assert simulation.part("t1").has_arrived
+
+
+def test_the_planner_makes_way_for_a_train_of_another_controller():
+    trains = [through("b", "a"), through("a", "b")]
+    trains[1][1]["start_lb"] = 3
+    data = {"trains": trains, "objective": [delay(0, 3, coeff=9), delay(1, 3)]}
+    assert checked_cost(data, imported(data, controller={"t0": "planner", "t1": "greedy"})) == 9 * 43 + 23

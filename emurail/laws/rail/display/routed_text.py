@@ -86,13 +86,18 @@ def _waits(railway: RoutedRailway) -> dict[int, Counter[str]]:
     return waits
 
 
+def _operation_name(railway: RoutedRailway, place: int) -> str:
+    """An operation's label, or else its number from 1."""
+    return railway.layout.operation_at(place).label or str(railway.layout.numbers[place] + 1)
+
+
 def missed_bounds(railway: RoutedRailway) -> list[str]:
     """A line for each of the first few operations that were started after their LATEST time."""
     latest, when = railway.operations["latest"], railway.world.when
     late = [start for start in railway.all_starts() if start.time > latest.item(start.place)]
     return [
         sentence(
-            f"{railway.fleet[handle].title} started its operation {railway.layout.numbers[place] + 1} at {when(time)}, "
+            f"{railway.fleet[handle].title} started its operation {_operation_name(railway, place)} at {when(time)}, "
             f"and had to by {when(latest.item(place))}."
         )
         for time, _, handle, place in late[:MOST_CAUSES]

@@ -23,7 +23,7 @@ from emurail.laws.rail.kernel.records import (
 
 @lean
 def operation_cost(operation: Record, costs: Records, time: int) -> float:
-    """Return what it costs to start an operation at a time. They are a record of `Panel.operations`, and `costs`."""
+    """Return what it costs to start an operation at a time. `operation` is a record of `Panel.operations`."""
     total = 0.0
     for index in range(operation.first_cost, operation.end_cost):
         cost = costs[index]
