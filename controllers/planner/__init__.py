@@ -211,7 +211,9 @@ class Planner(TeamController):
         offer(plan, panel)
         state.revised, state.stale = panel.tick, False
         if self.trace:
-            for train in np.flatnonzero((routes["changed"] & routes["active"])[: len(panel)]).tolist():
+            for train in np.flatnonzero(
+                ((routes["changed"] | panel.is_routed) & routes["active"])[: len(panel)]
+            ).tolist():
                 if self._last_traced.get(train) != (line := describe(plan, panel, train)):
                     self._last_traced[train] = line
                     self.trace(line)

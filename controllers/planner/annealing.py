@@ -29,7 +29,9 @@ from .travel_times import SUBTICKS
 STAGES = 12  # Of one round, each with a temperature of its own.
 LARGEST_FOCUS = 30
 COLD_STEPS, WARM_STEPS = 30_000, 80_000  # In a round, for each train of its focus.
-HEAT_RANGE = (0.02, 3.0)  # Of a round's first temperature, as a multiple of what a late train could gain.
+LEAST_FOCUS = 10  # A round on fewer trains is as long as on so many.
+LAST_SHARE = 0.08  # Of the steps: those at the end, which only refine the best plan.
+HEAT_RANGE = (0.01, 3.0)  # Of a round's first temperature, as a multiple of what a late train could gain.
 OTHER_PRIORITIES_SHARE, LARGEST_FACTOR = 0.35, 4.0  # Of the rounds, and on a train's costs in such a round.
 REACH_RANGE = (240, 7200)  # Of a try's longest push, in ticks,
 WEIGHT_RANGE = (0.4, 2.4)  # and of the weight on its pushes.
@@ -63,7 +65,10 @@ class Annealing:
         self._plan.routes["in_focus"], has_improved = self._plan.routes["active"], True
         while self._steps_left() > 0 and self._avoidable_costs().any():
             cost = self._cost()
-            if has_improved:
+            is_ending = self._steps_left() < LAST_SHARE * self._steps
+            if is_ending:
+                self._plan.routes["in_focus"] = self._plan.routes["active"]
+            if has_improved or is_ending:
                 self._cool(0, COLD_STEPS)
             else:
                 self._warm_round()
@@ -132,7 +137,7 @@ class Annealing:
 
     def _cool(self, temperature: float, steps_a_train: int) -> None:
         """Search while the temperature falls from this one to 0."""
-        steps = min(self._steps_left(), steps_a_train * int(self._plan.routes["in_focus"].sum()))
+        steps = min(self._steps_left(), steps_a_train * max(LEAST_FOCUS, int(self._plan.routes["in_focus"].sum())))
         first = int(self._plan.header["steps"][0])
         for stage in range(1, STAGES + 1):
             end = first + steps * stage // STAGES

@@ -210,3 +210,36 @@ def test_the_planner_makes_way_for_a_train_of_another_controller():
     trains[1][1]["start_lb"] = 3
     data = {"trains": trains, "objective": [delay(0, 3, coeff=9), delay(1, 3)]}
     assert checked_cost(data, imported(data, controller={"t0": "planner", "t1": "greedy"})) == 9 * 43 + 23
+
+
+def test_the_timetable_and_the_report_show_the_slower_way_that_a_train_is_given():
+    simulation = step(load_text(CROSSING), 5)
+    assert [call[0] for call in simulation.part("freight").calls()][:3] == ["east", "loop", "west"]
+    assert "Freight costs 60: it took the slower way by loop (1 min)." in command("run", "world.emud").stdout
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "warning"),
+    [
+        ("EARLIEST 08:01", "EARLIEST 08:01  LATEST 08:00", "LATEST is before EARLIEST"),
+        ("  RATE 5", "", "charges nothing"),
+        ("OPERATION { COST", "OPERATION { USES main  COST", "keeps its resources for good"),
+    ],
+)
+def test_an_operation_that_cannot_be_meant_is_warned_of(old, new, warning):
+    (found,) = load_text(CROSSING.replace(old, new)).blueprint.warnings
+    assert warning in str(found)
+
+
+@pytest.mark.parametrize("owner", [0, 1])
+def test_a_controller_can_offer_a_train_only_its_own_operations(owner):
+    class Offering(emurail.TeamController):
+        def process(self, panel):
+            panel.offer_plan([0] * 4, np.delete(panel.places_of(owner), 1), [60, 360, 480, 720])
+
+    simulation = load_text(CROSSING, controller=Offering)
+    if owner:
+        with pytest.raises(emurail.EmurailError, match="none of its operations"):
+            simulation.step()
+    else:
+        assert [call[0] for call in step(simulation, 1).part("express").calls()][:3] == ["west", "loop", "east"]

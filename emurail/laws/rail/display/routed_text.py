@@ -63,8 +63,14 @@ def summary(railway: RoutedRailway) -> list[str]:
     return [counted(count, noun) for noun, count in counts.items()]
 
 
+def _detour(railway: RoutedRailway, origin: int, place: int) -> int:
+    """The ticks by which going on to an operation makes a journey longer than the quickest choice would."""
+    left, taken = railway.operations[origin], railway.operations[place]
+    return int(left["duration"] + taken["rest"] - left["rest"])
+
+
 def _waits(railway: RoutedRailway) -> dict[int, Counter[str]]:
-    """By handle: the ticks that a train has waited beyond its operations' own times, by cause."""
+    """By handle: the ticks that a train has lost against its quickest run, by cause."""
     waits: dict[int, Counter[str]] = {train.handle: Counter() for train in railway.fleet}
     released: dict[int, tuple[int, int]] = {}  # By resource: when it was last released, and by whom.
     before: dict[int, tuple[int, int]] = {}  # By handle: the time and the place of its last start.
@@ -79,7 +85,9 @@ def _waits(railway: RoutedRailway) -> dict[int, Counter[str]]:
             cause = (
                 f"waited for {railway.fleet[blame[1]].title} to clear {railway.cell_name(blame[0])}" if blame else ""
             )
-            waits[handle][cause or f"was held up before {railway.place_name(place)}"] += wait
+            waits[handle][cause or f"lost time to a fault or an order before {railway.place_name(place)}"] += wait
+        if handle in before and (detour := _detour(railway, before[handle][1], place)):
+            waits[handle][f"took the slower way by {railway.place_name(place)}"] += detour
         if handle in before:
             released |= {cell: (time + release, handle) for cell, release in left.uses}
         before[handle] = time, place

@@ -48,6 +48,7 @@ class RoutedReader:
         self._refuse_other_kinds()
         resources = [reading.declare(Resource, zone, entry) for zone, entry in reading.definitions["RESOURCE"]]
         self._indices = {resource: index for index, resource in enumerate(sorted(resources, key=lambda it: it.id))}
+        self._kept_for_good: dict[int, Entry] = {}  # By resource: a train whose last operation uses it.
         self._found: dict[tuple[Zone, str], int] = {}
         self.trains = [(self._declare_train(zone, entry), zone, entry) for zone, entry in reading.definitions["TRAIN"]]
         self.trains.sort(key=lambda declared: declared[2].get("HANDLE", NEVER))
@@ -106,6 +107,16 @@ class RoutedReader:
             )
             for number, entry in enumerate(entries)
         ]
+        for entry, operation in zip(entries, route, strict=True):
+            if operation.latest < operation.earliest:
+                self._problems.warn(entry.where("LATEST"), "LATEST is before EARLIEST, so it cannot be kept")
+            for item in entry.all("COST"):
+                if "RATE" not in item.value and "ONCE" not in item.value:
+                    self._problems.warn(item.spot, "this COST charges nothing", "Give it a RATE or a ONCE.")
+        for resource, _ in route[-1].uses if route else ():
+            if self._kept_for_good.setdefault(resource, train) is not train:
+                message = "another train ends on this resource too, and a last operation keeps its resources for good"
+                self._problems.warn(entries[-1].where("USES"), message, "End with an OPERATION that USES nothing.")
         if sum(operation.duration for operation in route) > LONGEST_ROUTE:
             self._problems.add(train.spot, f"a train's operations may last at most {LONGEST_ROUTE:,} ticks in all")
         return route

@@ -78,10 +78,11 @@ class RoutedTrain(Train):
         return [Start(time, turn, self.handle, place) for (time, turn), place in made if time != NOWHERE]
 
     def calls(self) -> list[tuple[str, int, int, int, int]]:
-        """A row for each operation on track that it has started, and for those of its quickest way on from there."""
+        """A row for each operation on track that it has started, and for those of its planned or quickest way on."""
         railway, made = self.railway, self.starts()
         times = [*(start.time for start in made), NOWHERE]
-        ahead = [] if self.has_arrived else railway.route(railway.distances[0], self.viewpoint)[bool(made) :]
+        way = railway.planned_way(self) or railway.route(railway.distances[0], self.viewpoint)
+        ahead = [] if self.has_arrived else way[bool(made) :]
         rows = []
         for index, place in enumerate([*(start.place for start in made), *ahead]):
             operation = railway.layout.operation_at(place)
@@ -98,10 +99,23 @@ class RoutedTrain(Train):
         return super().state() | {"starts": [start[:2] + start[3:] for start in self.starts()]}
 
 
+def _departure(route: Sequence[Operation]) -> int:
+    """The earliest time at which a train can take a resource, or 0 if it uses none."""
+    starts, departure = {0: route[0].earliest}, NEVER
+    for number, operation in enumerate(route):
+        if number in starts and operation.uses:
+            departure = min(departure, starts[number])
+        elif number in starts:
+            for following in operation.successors:
+                start = max(starts[number] + operation.duration, route[following].earliest)
+                starts[following] = min(starts.get(following, NEVER), start)
+    return 0 if departure == NEVER else departure
+
+
 def service_of(layout: RoutedLayout, handle: int) -> Service:
     """A train's operations as a journey of one leg. It is due, and weighted, by the costs of its last operation."""
     route, places = layout.routes[handle], layout.places_of[handle]
-    departure = min((operation.earliest for operation in route if operation.uses), default=0)
+    departure = _departure(route)
     deadline = min((cost.threshold for cost in route[-1].costs), default=NEVER)
     priority = sum(cost.rate for cost in route[-1].costs) or 1.0
     return Service(Fraction(1), (Trip(places[0], departure, (Leg((places[-1],), deadline),)),), priority=priority)

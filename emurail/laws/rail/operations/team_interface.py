@@ -16,6 +16,7 @@ from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.offered_plans import PLANNED
 from emurail.laws.rail.model.railway import NextJourney, Railway, Train
+from emurail.laws.rail.model.routed_layout import RoutedLayout
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.operations.automatic_run_forecast import automatic_run
 from emurail.laws.rail.operations.orders import Orders
@@ -70,8 +71,9 @@ class Panel:
 
     On a routed railway, `is_routed` is true too. Its `blocks` give only the exits, and these differ:
 
-    - A place is one operation of one train. `operations[place]` has its `train`, its `duration`, the `earliest` and the
-      `latest` time for its start, and its ranges in `uses` and `costs`. A train's `progress` is in ticks.
+    - A place is one operation of one train: see `places_of`. `operations[place]` has its `train`, which is `NOWHERE`
+      for an unused number, its `duration`, the `earliest` and the `latest` time for its start, and its ranges in `uses`
+      and `costs`. A train's `progress` is in ticks.
     - `uses` has each `resource` that an operation holds, with its `release` time. `costs` has each `threshold`, `rate`
       and `once`. `released_by` is the train that need not wait for a resource's `free_from`.
     - A train stays in its operation unless it gets `FORWARD` or an exit. After the actions, an answer may list the
@@ -193,8 +195,16 @@ class Panel:
         for name, count in (("train", len(self)), ("place", len(self.places))):
             if len(plan) and not 0 <= plan[name].min() <= plan[name].max() < count:
                 raise EmurailError(f"the {name}s of a plan are numbers from 0 to {count - 1}")
+        if self.is_routed and (self.operations["train"][plan["place"]] != plan["train"]).any():
+            raise EmurailError("a plan gives a train a place that is none of its operations. See places_of.")
         is_sorted = (plan["train"][:-1] <= plan["train"][1:]).all()
         self._railway.plans.offer(self.mine, plan if is_sorted else plan[np.argsort(plan["train"], kind="stable")])
+
+    def places_of(self, handle: int) -> list[int]:
+        """Return the places of a train's operations on a routed railway, in the order in which they are written."""
+        if not isinstance(layout := self._railway.layout, RoutedLayout):
+            raise EmurailError("only the trains of a routed railway have operations")
+        return list(layout.places_of[handle])
 
     def halts(self) -> dict[int, tuple[int, int]]:
         """Return where the trains under a `siding` order, or on the map under a `hold` order, will stand.
