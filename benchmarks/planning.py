@@ -11,6 +11,7 @@ import numpy as np
 from flatland.core.env_observation_builder import DummyObservationBuilder
 from flatland.env_generation.env_generator import env_generator
 from flatland.envs.persistence import RailEnvPersister
+from flatland.envs.rewards import ECML2026Rewards
 from speed import sizes
 
 from emurail.flatland import ControllerPolicy
@@ -19,8 +20,9 @@ from emurail.laws.rail.operations.wait_graph import deadlocked
 TESTS = (0, 1, 2, 3, 4, 6, 8, 9, 10, 11, 12, 14)
 
 
-def episode(file: Path, policy: ControllerPolicy) -> list[float]:
-    env, _ = RailEnvPersister.load_new(str(file), obs_builder=DummyObservationBuilder())
+def episode(file: Path, policy: ControllerPolicy, is_ecml: bool = False) -> list[float]:
+    rewards = ECML2026Rewards() if is_ecml else None
+    env, _ = RailEnvPersister.load_new(str(file), obs_builder=DummyObservationBuilder(), rewards=rewards)
     totals, seconds = np.zeros(len(env.agents)), []
     while not env.dones["__all__"]:
         start = time.process_time()
@@ -38,6 +40,7 @@ def main(scratch: Path) -> None:
     parser.add_argument("files", nargs="*", type=Path, help="by default Flatland generates twelve of its tests")
     parser.add_argument("--controller", default="planner")
     parser.add_argument("--effort", type=float)
+    parser.add_argument("--ecml", action="store_true", help="score by the rewards of ECML 2026")
     arguments = parser.parse_args()
     parameters = {} if arguments.effort is None else {"effort": arguments.effort}
     for test in (0, *(() if arguments.files else TESTS)):
@@ -49,7 +52,7 @@ def main(scratch: Path) -> None:
     print(f"{'file':16} trains  arrived  on time  deadlocked  reward  first step  CPU-seconds")
     results = []
     for file in arguments.files or sorted(scratch.iterdir()):
-        results.append(episode(file, policy))
+        results.append(episode(file, policy, arguments.ecml))
         report(file.stem, results[-1])
     report("mean", [statistics.fmean(column) for column in zip(*results, strict=True)])
 

@@ -209,7 +209,8 @@ def test_the_planner_makes_way_for_a_train_of_another_controller():
     trains = [through("b", "a"), through("a", "b")]
     trains[1][1]["start_lb"] = 3
     data = {"trains": trains, "objective": [delay(0, 3, coeff=9), delay(1, 3)]}
-    assert checked_cost(data, imported(data, controller={"t0": "planner", "t1": "greedy"})) == 9 * 43 + 23
+    # The planner follows a tick after the other train has left, as it cannot count on that within the tick.
+    assert checked_cost(data, imported(data, controller={"t0": "planner", "t1": "greedy"})) == 9 * 44 + 23
 
 
 def test_the_timetable_and_the_report_show_the_slower_way_that_a_train_is_given():
