@@ -16,7 +16,7 @@ from emurail.rail import NEVER, NOWHERE, Floats, Integers, Records, lean, record
 
 from .costs import compute_costs, cost_of_operations
 from .encounters import choose_group, draw_encounter
-from .lns import Group, empty_group, reroute
+from .lns import HALVING_TRIES, Group, empty_group, reroute
 from .plan_arrays import with_room
 from .propagation import added_cost
 from .queries import NO_PUSHING
@@ -31,7 +31,7 @@ LARGEST_FOCUS = 30
 COLD_STEPS, WARM_STEPS = 30_000, 80_000  # In a round, for each train of its focus.
 LEAST_FOCUS = 10  # A round on fewer trains is as long as on so many.
 LAST_SHARE = 0.08  # Of the steps: those at the end, which only refine the best plan.
-HEAT_RANGE = (0.01, 3.0)  # Of a round's first temperature, as a multiple of what a late train could gain.
+HEAT_RANGE = (0.01, 3.0)  # Of a round's first temperature, as a multiple of what a late train typically could gain.
 OTHER_PRIORITIES_SHARE, LARGEST_FACTOR = 0.35, 4.0  # Of the rounds, and on a train's costs in such a round.
 REACH_RANGE = (240, 7200)  # Of a try's longest push, in ticks,
 WEIGHT_RANGE = (0.4, 2.4)  # and of the weight on its pushes.
@@ -104,7 +104,7 @@ class Annealing:
         heat = HEAT_RANGE[0] * (HEAT_RANGE[1] / HEAT_RANGE[0]) ** self._rng.random()
         if self._rng.random() < OTHER_PRIORITIES_SHARE:
             self._plan_for_other_priorities()
-        self._cool(heat * float(avoidable[avoidable > 0].mean()), WARM_STEPS)
+        self._cool(heat * float(np.median(avoidable[avoidable > 0])), WARM_STEPS)
 
     def _choose_focus(self) -> None:
         """Focus on all trains if they are few, or else on a late one and those around it."""
@@ -138,7 +138,7 @@ class Annealing:
     def _cool(self, temperature: float, steps_a_train: int) -> None:
         """Search while the temperature falls from this one to 0."""
         steps = min(self._steps_left(), steps_a_train * max(LEAST_FOCUS, int(self._plan.routes["in_focus"].sum())))
-        first = int(self._plan.header["steps"][0])
+        first, self._plan.routes["tries"] = int(self._plan.header["steps"][0]), 0
         for stage in range(1, STAGES + 1):
             end = first + steps * stage // STAGES
             while self._plan.header["steps"][0] < end:
@@ -184,6 +184,7 @@ def _search(plan: Plan, group: Group, best: Best, end: int, temperature: float) 
         train = _pick_train(plan)
         if train == NOWHERE:
             return False
+        plan.routes[train].tries += 1
         size = choose_group(plan, train, group.trains)
         allowance = -temperature * math.log(1 - uniform(plan.header))
         reach, weight = int(draw_within(plan.header, *REACH_RANGE)) * SUBTICKS, draw_within(plan.header, *WEIGHT_RANGE)
@@ -198,12 +199,12 @@ def _search(plan: Plan, group: Group, best: Best, end: int, temperature: float) 
 
 @lean
 def _pick_train(plan: Plan) -> int:
-    """Draw a train in focus that costs more than it would alone, or NOWHERE. The more that is, the likelier."""
+    """Draw a train in focus that costs more than it would alone, or NOWHERE. It favours much cost and few tries."""
     picked, total = NOWHERE, 0.0
     for train in range(len(plan.routes)):
         route = plan.routes[train]
         if route.in_focus and route.cost > route.least_cost:
-            weight = math.sqrt(route.cost - route.least_cost)
+            weight = math.sqrt(route.cost - route.least_cost) / (1 + route.tries / HALVING_TRIES)
             total += weight
             picked = train if uniform(plan.header) * total < weight else picked
     return picked

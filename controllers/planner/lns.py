@@ -9,18 +9,28 @@ from emurail.rail import NEVER, NOWHERE, Integers, Records, lean, subroutine
 
 from .costs import TICK_COST, compute_costs, cost_on_lines, latest_arrival
 from .plan_arrays import with_room
-from .propagation import added_cost, begin_change, place, propagate, undo_change, withdraw
+from .propagation import (
+    added_cost,
+    begin_change,
+    defer_pending,
+    place,
+    propagate,
+    propagate_deferred,
+    undo_change,
+    withdraw,
+)
 from .push_costs import can_push
 from .queries import NO_PUSHING, Pushing
 from .random_numbers import draw_within, uniform
 from .records import VISIT, Plan
-from .reservations import LARGEST_GROUP, has_room, mark_conflicts, minimal_route, reserve
+from .reservations import LARGEST_GROUP, has_room, mark_conflicts, minimal_route, reserve, uses_of
 from .safe_interval_search import search
 
 MOST_DELAY_SAMPLES = 12  # Delays tried for a train's unobstructed route, to find one that meets few trains.
 TOLERANCE = 0.03  # To escape local optima, accept results worse by up to this share of the possible gain.
 HALVING_TRIES, HALVING_TICKS = 20, 100  # The failed tries, or ticks to departure, that halve a train's weight.
 LARGEST_TOLERANCE = 6.0
+KEEP_GAPS_SHARES = (0.1, 0.5)  # Of the tries on a routed railway: with no train on the line, and with one.
 PUSHING_SHARE = 0.7  # Of the tries for a train that has failed very often.
 REACH, REACH_ON_LINES = 20, 600  # The longest push, in ticks.
 TRIES_A_TICK = 10  # The fewest tries that a train gets for each tick that it could gain, up to `patience`.
@@ -173,6 +183,14 @@ def _search_for(plan: Plan, train: int, horizon: int, may_reverse: bool, pushing
     return length or search(plan, train, 0, horizon, False, may_reverse, pushing)
 
 
+@lean
+def _keep_gaps_share(plan: Plan, trains: Integers) -> float:
+    for train in trains:
+        if plan.routes[train].on_map and len(uses_of(plan, plan.routes[train].origin)):
+            return KEEP_GAPS_SHARES[1]
+    return KEEP_GAPS_SHARES[0]
+
+
 @subroutine
 def reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float, reach: int, weight: float) -> bool:
     """Reroute a group in order, and keep the result if the cost rises by at most `allowance`. Return whether it did.
@@ -181,6 +199,8 @@ def reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float, 
     """
     header = plan.header[0]
     reverser = group.trains[0] if _may_reverse(plan, group.trains[0]) else NOWHERE
+    # If the others move up at once, the gain is seen early, but a train on the line may be shut out of its old order.
+    keeps_gaps = header.is_routed and uniform(plan.header) < _keep_gaps_share(plan, group.trains[:size])
     begin_change(plan)
     for member in range(size):
         route = plan.routes[group.trains[member]]
@@ -196,13 +216,18 @@ def reroute(plan: Plan, group: Group, size: int, gainer: int, allowance: float, 
     for train in group.trains[:size]:
         route = plan.routes[train]
         withdraw(plan, train)
+        if keeps_gaps:
+            defer_pending(plan)
         is_kept = propagate(plan)
         spare = allowance - added_cost(plan)
         most = min(route.least_cost + spare, route.old_cost - TICK_COST if train == gainer else np.inf)
         pushing = Pushing(reach, weight * (most + TICK_COST if header.is_routed else spare), weight)
         length = _search_for(plan, train, latest_arrival(plan, route, most), train == reverser, pushing)
         is_kept &= length > 0 or not (route.on_map or train == gainer or header.is_routed)
-        if not (is_kept and place(plan, train, plan.found[:length]) and added_cost(plan) <= allowance):
+        is_kept = is_kept and place(plan, train, plan.found[:length])
+        if is_kept and keeps_gaps and train == group.trains[size - 1]:
+            is_kept = propagate_deferred(plan)
+        if not (is_kept and added_cost(plan) <= allowance):
             undo_change(plan)
             for member in range(size):
                 reserve(plan, group.trains[member], group.routes[member, : group.lengths[member]])

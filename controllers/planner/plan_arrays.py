@@ -69,6 +69,7 @@ def empty_plan(panel: Panel) -> Plan:
         slot_hints=np.zeros(0, np.int32),
         pushes=np.zeros(nodes, PUSH),
         pending=np.zeros(0, QUEUED),
+        deferred=np.zeros(0, np.int32),
         moved=np.zeros(0, MOVED),
         touched=np.zeros(journeys * len(panel), np.int32),
     )
@@ -97,6 +98,7 @@ def with_room(plan: Plan) -> Plan:
         newest=np.zeros(max(slots, len(plan.operations)), np.int32),
         slot_hints=np.zeros(max(visits, len(plan.uses)), np.int32),
         pending=np.zeros(2 * visits, QUEUED),
+        deferred=np.zeros(2 * visits, np.int32),
         moved=np.zeros(2 * visits, MOVED),
     )
 

@@ -20,7 +20,7 @@ def begin_change(plan: Plan) -> None:
     for train in plan.touched[: header.touched]:
         plan.routes[train].is_rerouted = False
     header.change += 1
-    header.moved = header.touched = 0
+    header.moved = header.touched = header.deferred = 0
 
 
 @lean
@@ -72,6 +72,23 @@ def withdraw(plan: Plan, train: int) -> None:
     plan.header[0].steps += route.end - route.first
     cancel(plan, train)
     route.cost, route.is_rerouted = route.least_cost, True
+
+
+@subroutine
+def defer_pending(plan: Plan) -> None:
+    """Leave the pending visits where they are until `propagate_deferred`."""
+    header = plan.header[0]
+    for entry in plan.pending[: header.pending]:
+        plan.visits[entry.node].is_pending, plan.deferred[header.deferred] = False, entry.node
+        header.deferred += 1
+    header.pending = 0
+
+
+@lean
+def propagate_deferred(plan: Plan) -> bool:
+    for index in plan.deferred[: plan.header[0].deferred]:
+        _make_pending(plan, index)
+    return propagate(plan)
 
 
 @subroutine

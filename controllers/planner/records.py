@@ -163,6 +163,7 @@ HEADER = record_of(
     propagation=np.int64,
     search=np.int64,
     pending=np.int64,  # How many entries the arrays of these names have.
+    deferred=np.int64,
     moved=np.int64,
     touched=np.int64,
     pushes=np.int64,
@@ -202,5 +203,6 @@ class Plan(NamedTuple):
     slot_hints: Integers  # By visit or, on a routed railway, by use: about where in its timeline its slot is.
     pushes: Records
     pending: Records  # A priority queue of visits.
+    deferred: Integers  # Visits that will be pending again later in the change.
     moved: Records  # The visits that the change under way has moved, as they were,
     touched: Integers  # and the trains that it has rerouted or moved.
