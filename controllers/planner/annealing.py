@@ -27,9 +27,9 @@ from .safe_interval_search import search
 from .travel_times import SUBTICKS
 
 STAGES = 12  # Of one round, each with a temperature of its own.
-LARGEST_FOCUS = 30
+FEW_TRAINS, FOCUS_RANGE = 30, (4, 16)  # So few trains are all in focus. Of more, a number in this range are.
 COLD_STEPS, WARM_STEPS = 30_000, 80_000  # In a round, for each train of its focus.
-LEAST_FOCUS = 10  # A round on fewer trains is as long as on so many.
+ROUND_TRAINS = (8, 200)  # A round on fewer or more trains is as long as on so many.
 LAST_SHARE = 0.08  # Of the steps: those at the end, which only refine the best plan.
 HEAT_RANGE = (0.01, 3.0)  # Of a round's first temperature, as a multiple of what a late train typically could gain.
 OTHER_PRIORITIES_SHARE, LARGEST_FACTOR = 0.35, 4.0  # Of the rounds, and on a train's costs in such a round.
@@ -110,13 +110,14 @@ class Annealing:
         """Focus on all trains if they are few, or else on a late one and those around it."""
         plan, routes = self._plan, self._plan.routes
         routes["in_focus"] = routes["active"]
-        if routes["active"].sum() > LARGEST_FOCUS:
+        if routes["active"].sum() > FEW_TRAINS:
             focus = self._rng.choices(range(len(routes)), np.sqrt(self._avoidable_costs()).tolist())
-            for _ in range(2 * LARGEST_FOCUS):
+            size = self._rng.randint(*FOCUS_RANGE)
+            for _ in range(2 * size):
                 visit = draw_encounter(plan, self._rng.choice(focus))[1]
                 if visit != NOWHERE and (other := int(plan.visits["train"][visit])) not in focus:
                     focus.append(other)
-            routes["in_focus"] = np.isin(np.arange(len(routes)), focus[:LARGEST_FOCUS])
+            routes["in_focus"] = np.isin(np.arange(len(routes)), focus[:size])
 
     def _plan_for_other_priorities(self) -> None:
         """Search for a while with the costs of each train in focus multiplied by a random factor."""
@@ -137,7 +138,9 @@ class Annealing:
 
     def _cool(self, temperature: float, steps_a_train: int) -> None:
         """Search while the temperature falls from this one to 0."""
-        steps = min(self._steps_left(), steps_a_train * max(LEAST_FOCUS, int(self._plan.routes["in_focus"].sum())))
+        steps = min(
+            self._steps_left(), steps_a_train * int(np.clip(self._plan.routes["in_focus"].sum(), *ROUND_TRAINS))
+        )
         first, self._plan.routes["tries"] = int(self._plan.header["steps"][0]), 0
         for stage in range(1, STAGES + 1):
             end = first + steps * stage // STAGES
