@@ -31,6 +31,8 @@ TOLERANCE = 0.03  # To escape local optima, accept results worse by up to this s
 HALVING_TRIES, HALVING_TICKS = 20, 100  # The failed tries, or ticks to departure, that halve a train's weight.
 LARGEST_TOLERANCE = 6.0
 KEEP_GAPS_SHARES = (0.1, 0.5)  # Of the tries on a routed railway: with no train on the line, and with one.
+# Of the tries: those with at most three trains. That often does after a delay, and a day's route is slow to search.
+QUICK_SHARE, QUICK_SHARE_ON_LINES = 0.15, 0.4
 PUSHING_SHARE = 0.7  # Of the tries for a train that has failed very often.
 REACH, REACH_ON_LINES = 20, 600  # The longest push, in ticks.
 TRIES_A_TICK = 10  # The fewest tries that a train gets for each tick that it could gain, up to `patience`.
@@ -135,7 +137,7 @@ def _mark_obstacles(plan: Plan, train: int) -> bool:
 @lean
 def _choose_group(routes: Records, header: Records, train: int, group: Integers) -> int:
     """Fill `group` with a train and a random sample of the marked trains, in routing order. Return the group's size."""
-    is_quick = uniform(header) < 0.15  # After a delay, a train may need no more than to be routed again.
+    is_quick = uniform(header) < (QUICK_SHARE_ON_LINES if header[0].is_described else QUICK_SHARE)
     most, seen = int(uniform(header) * (3 if is_quick else LARGEST_GROUP)), 0
     group[0] = train
     for other in range(len(routes)):
