@@ -34,6 +34,7 @@ KEEP_GAPS_SHARES = (0.1, 0.5)  # Of the tries on a routed railway: with no train
 # Of the tries: those with at most three trains. That often does after a delay, and a day's route is slow to search.
 QUICK_SHARE, QUICK_SHARE_ON_LINES = 0.15, 0.4
 PUSHING_SHARE = 0.7  # Of the tries for a train that has failed very often.
+PLAIN_TRIES_ON_LINES = 30  # Before any that pushes. On a busy line a push moves many trains for the rest of the day.
 REACH, REACH_ON_LINES = 20, 600  # The longest push, in ticks.
 TRIES_A_TICK = 10  # The fewest tries that a train gets for each tick that it could gain, up to `patience`.
 
@@ -89,6 +90,7 @@ def _improve(plan: Plan, group: Group, end: int, patience: int) -> bool:
 @lean
 def _draw_reach(plan: Plan, tries: int) -> int:
     """Draw how far a try may push other trains, or 0. That takes longer, so it is for a train that often fails."""
+    tries = max(0, tries - PLAIN_TRIES_ON_LINES) if plan.header[0].is_described else tries
     if not can_push(plan) or uniform(plan.header) > PUSHING_SHARE * tries / (tries + HALVING_TRIES):
         return 0
     longest = REACH_ON_LINES if plan.header[0].is_described else REACH
