@@ -133,8 +133,6 @@ class Planner(TeamController):
         state.journeys, state.intentions = journeys.T, intentions
         if invalid.any() or percept.tick >= state.revised + self._revision_interval(plan, forecasts):
             plan = self._revise(plan, percept, forecasts, invalid)
-        elif self._plan is None:
-            offer(plan, percept)
         self._plan, self._panel = plan, percept
         if percept.is_routed:
             return self._requests(plan, percept)

@@ -14,8 +14,10 @@ CACHED_OPERATIONS = 40_000  # With so many operations a step takes twice as long
 
 
 class Budget(NamedTuple):
+    """The search steps of a run on one kind of railway, and how they are spread over it."""
+
     steps: float  # For a whole run, by unit of effort.
-    opening_share: float
+    opening_share: float  # For the first `OPENING` ticks.
     largest_share: float  # The most for one tick.
 
 

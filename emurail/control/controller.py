@@ -228,4 +228,4 @@ class TeamController(BaseController):
     """
 
     def resume(self, percept: Any) -> None:
-        """Look at a world that has just been loaded or copied, as to offer a plan again. It follows `load_state`."""
+        """Take note that the world has been loaded or copied. It follows `load_state`. Offer any plan again here."""

@@ -8,8 +8,6 @@ from emurail.laws.rail.kernel.routed_running import operation_cost
 from emurail.laws.rail.model.routed_railway import RoutedRailway
 from emurail.laws.text import some
 
-FIRST_KEY = "objective_value"
-
 
 def solution_text(railway: RoutedRailway) -> str:
     """The JSON of a run's solution. Raises `EmurailError` if the run is none, as it broke a rule or is unfinished."""
@@ -26,4 +24,8 @@ def solution_text(railway: RoutedRailway) -> str:
     events = (
         json.dumps({"time": time, "train": train, "operation": numbers[place]}) for time, _, train, place in starts
     )
-    return f'{{"{FIRST_KEY}": {int(cost) if cost == int(cost) else cost}, "events": [\n' + ",\n".join(events) + "\n]}\n"
+    return (
+        f'{{"objective_value": {int(cost) if cost == int(cost) else cost}, "events": [\n'
+        + ",\n".join(events)
+        + "\n]}\n"
+    )

@@ -68,7 +68,7 @@ def subroutine(function: F) -> F:
 def by_reference(named_tuple: T) -> T:
     """Decorator for a large `NamedTuple` that only Python makes: compiled code gets it as a pointer, and reads fields.
 
-    The functions that take it then compile several times as fast.
+    The functions that take it then compile about twice as fast.
     """
     _new_references.append(named_tuple)
     return named_tuple

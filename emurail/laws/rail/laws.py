@@ -22,9 +22,9 @@ from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.operations import lookahead
 from emurail.laws.rail.operations.break_and_repair_commands import (
-    cancel_random_fault,
     cancellation_rule,
     operator_commands,
+    random_fault_rule,
 )
 from emurail.laws.rail.operations.dispatcher_commands import DispatcherCommands
 from emurail.laws.rail.operations.driver_commands import ORDERS, POINTS, DriverCommands
@@ -93,25 +93,13 @@ class RailLaws(Laws):
             Rule("repair", runner.repair, Phase.RESTORE, {"on": Train}, on_cancel=runner.postpone_repair),
             Rule("turn-round", runner.turn_round, Phase.RESTORE, {"on": Train}, on_cancel=runner.requeue_turn_round),
             Rule("breakdown", runner.break_down, Phase.BEFALL, {"on": Train, "duration": int}),
-            Rule(
-                "random-breakdown",
-                runner.break_down,
-                Phase.CHANCE,
-                derived=True,
-                on_cancel=partial(cancel_random_fault, railway),
-            ),
+            random_fault_rule(railway, "random-breakdown", runner.break_down),
             cancellation_rule(railway),
             *self._driving.rules,
             *self._dispatching.rules,
             *self._track_failures.rules,
             Rule("move-trains", runner.move, Phase.MOVE, derived=True),
-            Rule(
-                "departure-delay",
-                runner.delay_departure,
-                Phase.CHANCE,
-                derived=True,
-                on_cancel=partial(cancel_random_fault, railway),
-            ),
+            random_fault_rule(railway, "departure-delay", runner.delay_departure),
             Rule("draw-breakdowns", runner.draw, Phase.REVIEW, derived=True),
             Rule("patrol", runner.patrol, Phase.REVIEW, derived=True),
         ]

@@ -1,6 +1,7 @@
 """The `break` and `repair` commands of a server's operator, and the cancelling of queued faults and repairs."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 
 from emurail.laws.name_matching import closeness, read_pair, referenced
@@ -32,7 +33,12 @@ def postponed_repair_notice(subject: Train | Cell) -> str:
     return sentence(f"{subject.title} stays broken for {LONGEST_BREAK:,} ticks, or until you repair it.")
 
 
-def cancel_random_fault(railway: Railway, drawn: Action, due: int) -> str:
+def random_fault_rule(railway: Railway, verb: str, apply: Callable[[Action], None]) -> Rule:
+    """The rule for a kind of fault that is drawn at random, and that an operator can cancel."""
+    return Rule(verb, apply, Phase.CHANCE, derived=True, on_cancel=partial(_cancel_random_fault, railway))
+
+
+def _cancel_random_fault(railway: Railway, drawn: Action, due: int) -> str:
     """Queue a `spare` action that cancels a random fault when it is due.
 
     Removing the fault from the queue is not enough, because loading a save draws it again.

@@ -1,6 +1,6 @@
 """Failures of track and switches, their repair, and the commands with which people speed a repair up."""
 
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from emurail.laws.rail.model.batch import failure_key
 from emurail.laws.rail.model.railway import Cell, Railway, TrackLocus
 from emurail.laws.rail.operations.break_and_repair_commands import (
     LONGEST_BREAK,
-    cancel_random_fault,
     postponed_repair_notice,
+    random_fault_rule,
 )
 from emurail.laws.rail.operations.name_lookup import find_place
 from emurail.laws.rooms.descriptions import report, surroundings
@@ -37,13 +37,7 @@ class TrackFailures:
         self.rules = [
             Rule("failure", self._fail, Phase.BEFALL, {"on": TrackLocus, "duration": int}),
             Rule("repair-track", self._repair, Phase.RESTORE, {"on": TrackLocus}, on_cancel=self._postpone_repair),
-            Rule(
-                "random-failure",
-                self._fail,
-                Phase.CHANCE,
-                derived=True,
-                on_cancel=partial(cancel_random_fault, railway),
-            ),
+            random_fault_rule(railway, "random-failure", self._fail),
             Rule("draw-failures", self._draw, Phase.REVIEW, derived=True),
             Rule("attend", self._set_out, needs={"by": Element, "to": Locus}),
             Rule("alight", self._alight, needs={"by": Element, "to": Locus}),
