@@ -19,14 +19,17 @@ def _count(text: str) -> typer.models.OptionInfo:
 def generate(
     out: options.NewFolder,
     preset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="test0 to test14: the sizes of Flatland 3's tests.")
+        str | None, typer.Option(metavar="NAME", help="test0 to test14: Flatland 3's tests, as it makes them.")
+    ] = None,
+    layout: Annotated[
+        str | None, typer.Option(metavar="NAME", help="ring (the default), or flatland (that of the presets).")
     ] = None,
     width: Annotated[int | None, _count("Columns of the map. 40 by default.")] = None,
     height: Annotated[int | None, _count("Rows of the map. 30 by default.")] = None,
     cities: Annotated[int | None, _count("By default, a seventh of the side of the map.")] = None,
     trains: Annotated[int | None, _count("12 by default.")] = None,
     platforms: Annotated[int | None, _count("The most in one city: 2, 4 (the default), 6 and so on.")] = None,
-    rails: Annotated[int | None, _count("Between two cities: 1, or 2 (the default).")] = None,
+    rails: Annotated[int | None, _count("Between two cities: 1, or 2 (the default). More in the flatland layout.")] = None,
     single_track: Annotated[
         float | None, typer.Option(metavar="SHARE", help="The share of lines with one rail, from 0 to 1.")
     ] = None,

@@ -107,18 +107,18 @@ def _plots(height: int, width: int, count: int) -> tuple[int, int]:
     return max(roomy, key=lambda cut: (min(sides[cut]), max(sides[cut])))
 
 
-def place_cities(height: int, width: int, count: int, most_pairs: int, regular: bool, rng: RandomState) -> list[City]:
+def place_cities(height: int, width: int, count: int, most_pairs: int, rng: RandomState) -> list[City]:
     """Divide the map into plots and place at most one city in each. `count` must not exceed `most_cities`.
 
     The cities are returned in the order in which the circular line visits them.
 
-    `most_pairs` limits a city's pairs of platforms. If `regular`, each city is in the centre of its plot.
+    `most_pairs` limits a city's pairs of platforms.
     """
     rows, columns = _plots(height, width, count)
     plot = np.array([height // rows, width // columns])
     snake = [(row, columns - 1 - column if row % 2 else column) for row in range(rows) for column in range(columns)]
     corners = np.array(snake)[np.sort(rng.permutation(len(snake))[:count])] * plot
-    shares = np.full((count, 2), 0.5) if regular else rng.rand(count, 2)
+    shares = rng.rand(count, 2)
     points = corners + shares * plot
     ring = _ring(points)
     directions = np.roll(points[ring], -1, axis=0) - np.roll(points[ring], 1, axis=0)

@@ -17,11 +17,12 @@ RANGES = {
     "cities": (2, 2_000),
     "trains": (1, 100_000),
     "platforms": (2, 16),
-    "rails": (1, 2),
+    "rails": (1, 16),
     "stops": (0, 100),
     "breakdown_interval": (0, 10**9),
     "seed": (0, LARGEST_SEED),
 }
+RING, FLATLAND = LAYOUTS = ("ring", "flatland")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class GeneratorConfig:
     breakdown_interval: int = 0  # Mean ticks between one train's breakdowns; 0 for none.
     seed: int = 0
     single_track: float = 0  # The share of lines that have one rail, where the others have two.
+    layout: str = RING
 
 
 # Flatland 3's second round: trains, width, height, cities and the interval of breakdowns.
@@ -51,7 +53,7 @@ _TESTS = [
     *[(400, 150, 150, 37, 36000), (425, 158, 158, 41, 36000)],
 ]
 PRESETS = [
-    GeneratorConfig(width, height, cities, trains, breakdown_interval=interval)
+    GeneratorConfig(width, height, cities, trains, breakdown_interval=interval, layout=FLATLAND)
     for trains, width, height, cities, interval in _TESTS
 ]
 
@@ -73,7 +75,18 @@ def make_config(preset: int | str | None, given: dict[str, Any]) -> GeneratorCon
     for name, share in {"bridges": config.bridges, "single track": config.single_track}.items():
         if not (isinstance(share, Real) and 0 <= float(share) <= 1):
             raise EmurailError(f"{name} is a share from 0 to 1, not {share!r}")
-    return replace(config, speeds=_speeds(config.speeds))
+    return replace(config, speeds=_speeds(config.speeds), layout=_layout(config, "layout" in given))
+
+
+def _layout(config: GeneratorConfig, is_given: bool) -> str:
+    layout = RING if config.single_track and not is_given else str(config.layout).strip().casefold()
+    if layout not in LAYOUTS:
+        raise EmurailError(f"the layout is {RING} or {FLATLAND}, not {config.layout!r}")
+    if layout == FLATLAND and config.single_track:
+        raise EmurailError(f"single track goes with the layout {RING}. Flatland draws each city's rails at random.")
+    if layout == RING and config.rails > 2:
+        raise EmurailError(f"a {RING} has 1 or 2 rails, not {config.rails}. The layout {FLATLAND} can have more.")
+    return layout
 
 
 def _preset(name: int | str) -> GeneratorConfig:

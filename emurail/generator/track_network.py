@@ -45,7 +45,6 @@ def lay_network(
     pairs: int,
     rails: int,
     bridges: float,
-    regular: bool,
     rng: RandomState,
     single: float = 0,
 ) -> GeneratedTrack:
@@ -54,14 +53,13 @@ def lay_network(
     A ring runs through all cities, so a train can reach every platform from anywhere, whichever way it faces.
 
     `pairs` is the most pairs of platforms in a city, and `rails` the number of tracks between two cities. `bridges` is
-    the share of crossings that are level-free, and `single` the share of the ring's lines that have one track. If
-    `regular`, the cities lie on a regular grid.
+    the share of crossings that are level-free, and `single` the share of the ring's lines that have one track.
     """
     if cities > (most := most_cities(height, width)):
         room = f"There is room for {most:,}" if most > 1 else "Two fit on 12 by 9"
         raise NoRoomError(f"{cities:,} cities do not fit on a map {width} wide and {height} high. {room}.")
     for _ in range(ATTEMPTS):
-        placed = place_cities(height, width, cities, pairs, regular, rng)
+        placed = place_cities(height, width, cities, pairs, rng)
         ring, ends = list(zip(placed, [*placed[1:], placed[0]], strict=True)), Ends()
         for city, after in ring:
             ends[city, 1] = ends[after, -1] = 1 if single and rng.rand() < single else rails

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 from weakref import WeakValueDictionary
 
 from emurail.errors import EmurailError, suggestion
@@ -107,7 +108,7 @@ class Blueprint:
         return cls(read_sources(path), settings, preferences, path)
 
     @classmethod
-    def from_texts(cls, texts: Mapping[str, str], settings: Mapping[str, object] | None = None) -> "Blueprint":
+    def from_texts(cls, texts: Mapping[str, str], settings: Mapping[str, object] | None = None) -> Self:
         """Read a world from texts in memory, given by their paths within the world's folder."""
         return cls([Source(name, texts[name], Path(name).parts[:-1]) for name in sorted(texts)], settings)
 

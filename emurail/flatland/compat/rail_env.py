@@ -1,7 +1,6 @@
 """Flatland's `RailEnv`, over emurail's rail laws."""
 
 import copy
-import hashlib
 import operator
 import os
 import secrets
@@ -26,6 +25,7 @@ from emurail.flatland.compat.transition_maps import DistanceMap, RailGridTransit
 from emurail.flatland.io.conversion import places_of, restore_train, scenario_of, service_of
 from emurail.flatland.io.reader import live_scenario, read_scenario
 from emurail.flatland.io.scenario import Agent, Scenario, Script, Waypoint, exact_speed
+from emurail.generator.sparse_track import flatland_random_state
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.arrays import RailArrays, measure_goals, without_repeated_calls
@@ -191,7 +191,7 @@ class RailEnv:
         if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
             raise EmurailError(f"a seed is a whole number from 0 up, not {seed!r}")
         self.random_seed = secrets.randbits(64) if seed is None else int(seed) % 2**64
-        self.np_random = RandomState(np.frombuffer(hashlib.sha512(b"%d" % self.random_seed).digest()[:8], "<u4"))
+        self.np_random = flatland_random_state(self.random_seed)
 
     def reset(
         self, regenerate_rail: bool = True, regenerate_schedule: bool = True, *, random_seed: int | None = None

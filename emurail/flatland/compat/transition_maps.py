@@ -83,6 +83,11 @@ class RailGridTransitionMap:
         return list({move[0]: None for move in moves if move})
 
 
+def track_of(rail: Any) -> GridLayout:
+    """Return the track of a transition map, emurail's or Flatland's."""
+    return rail.track if isinstance(rail, RailGridTransitionMap) else GridLayout.from_grid(checked_grid(rail.grid))
+
+
 class DistanceMap:
     """Shortest distances and paths from any cell to each train's target, as found in `env.distance_map`."""
 

@@ -54,11 +54,11 @@ def blueprint_of(
             settings or RailSettings(),
             breakdowns=breakdowns,
             departure_delays=scenario.departure_delays,
-            allowed=_allowances(track, services),
         ),
         limit=limit,
         breakdowns=scheduled,
         speeds={handle: agent.speed for handle, agent in enumerate(agents) if agent.speed != agent.top_speed},
+        may_be_faulty=True,
     )
     return Blueprint.from_texts(railway.texts())
 
@@ -74,19 +74,3 @@ def losses_of_import(scenario: Scenario, source: str) -> list[str]:
     if left_out:
         losses.append(f"Its effects generators are left out: {', '.join(left_out)}.")
     return losses
-
-
-def _allowances(track: GridLayout, services: Sequence[Service]) -> frozenset[str]:
-    """Return the checks that the world must waive to load: open ends of track, and unreachable targets."""
-    goals, distances = measure_goals(track, services)
-    unreachable = any(
-        distances[goals[leg.places], list(origins)].min(initial=UNREACHABLE) == UNREACHABLE
-        for (trip,) in (service.trips for service in services)
-        for origins, leg in zip([(trip.start,), *(leg.places for leg in trip.legs)], trip.legs, strict=False)
-    )
-    allowed = set()
-    if track.open_ends():
-        allowed.add(OPEN_ENDS)
-    if unreachable:
-        allowed.add(UNREACHABLE_TARGETS)
-    return frozenset(allowed)

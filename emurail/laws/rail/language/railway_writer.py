@@ -1,14 +1,17 @@
 """Writing a generated or imported railway of one zone as world files that a person can read and edit."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
 from emurail.language.value_formatting import block, couple, quoted, row
 from emurail.language.world_fields import FORMAT
+from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language import serializer
+from emurail.laws.rail.language.schema import OPEN_ENDS, UNREACHABLE_TARGETS
+from emurail.laws.rail.model.arrays import measure_goals
 from emurail.laws.rail.model.grid_layout import ONLY_ZONE, GridLayout
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, RailSettings, Service
 
@@ -38,11 +41,13 @@ class GeneratedRailway:
     description: str = ""
     breakdowns: Sequence[ScheduledBreakdown] = ()
     speeds: Mapping[int, Fraction] = field(default_factory=dict)  # By handle, of those that start below top speed.
+    may_be_faulty: bool = False  # Whether to look for open ends and unreachable targets, and allow those found.
 
     def texts(self) -> dict[str, str]:
         """The text of each of the world's files, by relative path."""
+        settings = replace(self.settings, allowed=self._faults()) if self.may_be_faulty else self.settings
         world = [couple("NAME", quoted(self.name)), couple("DESCRIPTION", quoted(self.description))]
-        world += [couple("FORMAT", FORMAT), couple("LAWS", "rail"), *serializer.settings_rows(self.settings)]
+        world += [couple("FORMAT", FORMAT), couple("LAWS", "rail"), *serializer.settings_rows(settings)]
         world += [couple("LIMIT", self.limit), couple("ENTRANCE", ENTRANCE)]
         texts = {
             "world.emud": block("WORLD", *world, tall=True),
@@ -52,6 +57,17 @@ class GeneratedRailway:
             f"{ZONE}/breakdowns.emud": "\n".join(map(_scheduled, self.breakdowns)),
         }
         return {path: text + "\n" for path, text in texts.items() if text}
+
+    def _faults(self) -> frozenset[str]:
+        """Return the checks that the world must waive to load: open ends of track, and unreachable targets."""
+        goals, distances = measure_goals(self.track, self.services)
+        is_any_unreachable = any(
+            distances[goals[leg.places], list(origins)].min(initial=UNREACHABLE) == UNREACHABLE
+            for (trip,) in (service.trips for service in self.services)
+            for origins, leg in zip([(trip.start,), *(leg.places for leg in trip.legs)], trip.legs, strict=False)
+        )
+        found = {OPEN_ENDS: bool(self.track.open_ends()), UNREACHABLE_TARGETS: is_any_unreachable}
+        return frozenset(name for name, is_found in found.items() if is_found)
 
     @cached_property
     def _labels(self) -> dict[tuple[int, ...], str]:
