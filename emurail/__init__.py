@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from emurail.envs.parallel import parallel_env
     from emurail.envs.single import gym_env
     from emurail.errors import ControllerError, EmurailError
+    from emurail.evaluation import evaluate
     from emurail.generator.railway import generate
     from emurail.language.diagnostics import WorldError
     from emurail.laws.jit import compiled, lean
@@ -33,6 +34,7 @@ __all__ = [
     "WorldError",
     "batch_env",
     "compiled",
+    "evaluate",
     "generate",
     "gym_env",
     "lean",
@@ -51,6 +53,7 @@ _NAMES_BY_MODULE = {
     "envs.batch": ("batch_env",),
     "envs.parallel": ("parallel_env",),
     "envs.single": ("gym_env",),
+    "evaluation": ("evaluate",),
     "generator.railway": ("generate",),
     "search.problem": ("SearchProblem", "SearchState", "search_problem"),
     "sweeps.runner": ("sweep",),

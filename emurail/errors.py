@@ -12,6 +12,10 @@ class EmurailError(Exception):
     """
 
 
+class EmurailWarning(UserWarning):
+    """A warning that something a user gave has been left out."""
+
+
 class ControllerError(EmurailError):
     """A controller could not be found, set up or run.
 

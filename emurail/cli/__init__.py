@@ -5,10 +5,11 @@ import os
 import select
 import signal
 import sys
+import warnings
 
 from emurail.cli.app import app
 from emurail.cli.console import tell
-from emurail.errors import EmurailError
+from emurail.errors import EmurailError, EmurailWarning
 
 
 def _interrupted(number: int, frame: object) -> None:
@@ -29,9 +30,23 @@ def _is_caused_by_closed_output(error: BaseException) -> bool:
     return bool(output.poll(0))
 
 
+def _show_warning(
+    message: Warning | str,
+    category: type[Warning],
+    filename: str,
+    lineno: int,
+    file: object = None,
+    line: object = None,
+) -> None:
+    """Show emurail's own warnings as plain sentences, and any other as Python does."""
+    is_ours = issubclass(category, EmurailWarning)
+    tell(str(message) if is_ours else warnings.formatwarning(message, category, filename, lineno).rstrip())
+
+
 def main() -> None:
     """Run the command line, and turn emurail's errors into a message and exit status 1."""
     signal.signal(signal.SIGINT, _interrupted)
+    warnings.showwarning = _show_warning
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

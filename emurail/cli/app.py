@@ -12,6 +12,7 @@ from emurail.cli import (
     check,
     console,
     course,
+    evaluate,
     export,
     generate,
     import_,
@@ -25,6 +26,7 @@ from emurail.cli import (
     show,
     sweep,
     train,
+    trajectory,
 )
 
 app = typer.Typer(
@@ -69,3 +71,5 @@ app.command("import")(import_.import_)
 app.command()(export.export)
 app.command()(course.course)
 app.command()(train.train)
+app.command()(evaluate.evaluate)
+app.command()(trajectory.trajectory)

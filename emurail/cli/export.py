@@ -22,7 +22,7 @@ def export(
     from emurail.flatland.io.exporter import export as write_flatland
     from emurail.language.blueprint import Blueprint
 
-    built = Blueprint.read(world, options.settings_of(settings)).build(seed)
+    built = Blueprint.read(world, options.settings_of(settings), draws_faults=True).build(seed)
     for remark in write_flatland(built, out, lossy):
         tell(remark)
     show(f"Wrote {out}.")

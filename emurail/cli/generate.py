@@ -29,7 +29,9 @@ def generate(
     cities: Annotated[int | None, _count("By default, a seventh of the side of the map.")] = None,
     trains: Annotated[int | None, _count("12 by default.")] = None,
     platforms: Annotated[int | None, _count("The most in one city: 2, 4 (the default), 6 and so on.")] = None,
-    rails: Annotated[int | None, _count("Between two cities: 1, or 2 (the default). More in the flatland layout.")] = None,
+    rails: Annotated[
+        int | None, _count("Between two cities: 1, or 2 (the default). More in the flatland layout.")
+    ] = None,
     single_track: Annotated[
         float | None, typer.Option(metavar="SHARE", help="The share of lines with one rail, from 0 to 1.")
     ] = None,

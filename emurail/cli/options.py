@@ -9,7 +9,10 @@ import typer
 from emurail.server.settings import DEFAULT_WORLD
 
 World = Annotated[
-    str, typer.Argument(metavar="WORLD", help="A world's file or folder, a save, or the name of a bundled world.")
+    str,
+    typer.Argument(
+        metavar="WORLD", help="A world's file or folder, a save, a Flatland file, or the name of a bundled world."
+    ),
 ]
 Controllers = Annotated[
     list[str] | None,

@@ -83,7 +83,7 @@ def run(
             simulation.save(save)
 
     choices, given = options.choices_of(controllers), options.settings_of(parameters, "--param")
-    blueprint = Blueprint.read(world, options.settings_of(settings))
+    blueprint = Blueprint.read(world, options.settings_of(settings), draws_faults=seed is not None or trials > 1)
     tracer = partial(show_trace, blueprint.clock) if trace else None
     check_paths(save, export, record)
     if timetable:

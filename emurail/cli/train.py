@@ -24,6 +24,9 @@ def train(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write, and to resume from. trainings/NAME by default.")
     ] = None,
+    reward: Annotated[
+        str | None, typer.Option(metavar="FILE.py:NAME", help="A reward function, in place of the usual rewards.")
+    ] = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Start over, in place of the training in that folder.")
     ] = False,
@@ -36,8 +39,9 @@ def train(
     from emurail.learn.checkpoints import CHECKPOINT, CURVE, RESULTS
 
     _refuse_a_world(config)
+    overrides = [*(overrides or ()), *([f"reward={json.dumps(reward)}"] if reward else ())]
     out = out or Path("trainings", Path(config).stem)
-    training, usual_handler = learn.read_training(config, overrides or ()), signal.getsignal(signal.SIGINT)
+    training, usual_handler = learn.read_training(config, overrides), signal.getsignal(signal.SIGINT)
     stops: list[int] = []
 
     def stop_soon(number: int, frame: object) -> None:
@@ -58,7 +62,7 @@ def train(
         tell(f"Resuming from {out / CHECKPOINT}.")
     try:
         with progress_bar("Training", 1) as advance:
-            metrics = learn.train(config, overrides or (), out, on_progress, fresh=fresh)
+            metrics = learn.train(config, overrides, out, on_progress, fresh=fresh)
     except KeyboardInterrupt:
         caveat = ", without --fresh," if fresh else ""
         tell(f"Stopped, and saved in {out}. The same command{caveat} goes on from there.")

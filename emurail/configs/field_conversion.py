@@ -39,7 +39,14 @@ def _world(text: str, folder: Path) -> str:
     return str(locate(path))
 
 
+def _python_name(text: str, folder: Path) -> str:
+    """Resolve the file in a setting such as `FILE.py:Class`. Any other text stays as it is."""
+    file, _, name = text.rpartition(":")
+    return f"{path_from(file, folder)}:{name}" if file.lower().endswith(".py") else text
+
+
 WORLD: Metadata = {"resolve": _world}
+PYTHON_NAME: Metadata = {"resolve": _python_name}
 
 
 def free_scalar(text: str) -> object:

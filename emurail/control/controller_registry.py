@@ -11,6 +11,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from emurail.control.controller import BaseController, Controller, TeamController
 from emurail.errors import ControllerError, suggestion
@@ -128,13 +129,33 @@ def _registered(name: str) -> Plugin:
 
 
 def _from_file(path: Path, class_name: str) -> Plugin:
+    return Plugin(f"{path.name}:{class_name}", _checked(defined_in(path, class_name), class_name))
+
+
+def defined_in(path: Path, name: str, noun: str = "class") -> Any:
+    """Import a user's Python file, and return what it has under a name. Raises `ControllerError` if it cannot."""
     if not path.is_file():
         raise ControllerError(f"{path}: there is no such file")
     module = _import_file(path, hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12])
-    if not hasattr(module, class_name):
-        own = [name for name, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
-        raise ControllerError(f"{path} has no class {class_name}. {suggestion(class_name, own)}".strip())
-    return Plugin(f"{path.name}:{class_name}", _checked(getattr(module, class_name), class_name))
+    if not hasattr(module, name):
+        own = [each for each, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
+        raise ControllerError(f"{path} has no {noun} {name}. {suggestion(name, own)}".strip())
+    return getattr(module, name)
+
+
+def imported(reference: str) -> Any:
+    """Return what `FILE.py:Name`, `module:Name` or `module.Name` refers to. Raises `ControllerError` if it cannot."""
+    where, _, name = reference.rpartition(":" if ":" in reference else ".")
+    if where.lower().endswith(".py"):
+        return defined_in(Path(where).resolve(), name)
+    if not where or name == "py":
+        raise ControllerError(f"{reference}: give a file and a class, as FILE.py:Class, or a module, as module:Class")
+    if "" not in sys.path:
+        sys.path.append("")  # The working directory, which a command does not have there.
+    try:
+        return getattr(importlib.import_module(where), name)
+    except Exception as error:
+        raise ControllerError(f"{reference} cannot be loaded: {describe_failure(error)}") from error
 
 
 @cache

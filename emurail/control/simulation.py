@@ -44,9 +44,9 @@ def load(
     """Load a world or a save, and attach its controllers.
 
     Args:
-        world: The path of a world's file or folder or of a save, the name of a bundled world, or what
-            `emurail.generate` returns.
-        seed: The random seed. By default, the world's `SEED`.
+        world: The path of a world's file or folder, of a save or of a Flatland file; the name of a bundled world; or
+            what `emurail.generate` returns.
+        seed: The random seed. By default, the world's `SEED`, and for a Flatland file the breakdowns that it holds.
         controller: Replaces the controllers that the world names. It is a registered name, `"FILE.py:Class"`, a class
             or an object, or a dict of these by element label, in which `"*"` stands for the rest.
         settings: Values that replace those in the files, as for `--set`. For example, `{"limit": 200}`.
@@ -70,9 +70,8 @@ def load(
         choices = controller
     elif controller is not None:
         choices = {EVERY: controller}
-    return Simulation(
-        Blueprint.read(world, settings), seed, choices, trace, parameters=parameters, learnt=learnt, frozen=frozen
-    )
+    blueprint = Blueprint.read(world, settings, draws_faults=seed is not None)
+    return Simulation(blueprint, seed, choices, trace, parameters=parameters, learnt=learnt, frozen=frozen)
 
 
 def checked_seed(seed: object) -> int | None:

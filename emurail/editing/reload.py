@@ -128,7 +128,9 @@ def reload(context: EditContext, said: str) -> Revision:
     if not context.files.exists():
         raise EmurailError(f"{context.files} is not there any more.")
     # Building the files by themselves reports their mistakes by line, and spells them as the live draft is spelt.
-    from_files = draft_of(Blueprint.read(context.files.absolute()).build(controllers=context.controllers))
+    from_files = draft_of(
+        Blueprint.read(context.files.absolute(), draws_faults=True).build(controllers=context.controllers)
+    )
     draft = draft_of(context.world)
     labels = _labels(context, draft, from_files, one_line(said))
     _Reload(draft, from_files).take(labels)

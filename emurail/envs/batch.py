@@ -1,51 +1,29 @@
 """Batches: many worlds that step together, with their results in arrays."""
 
 import math
-import pickle
+import operator
 import reprlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import weakref
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from emurail.control.simulation import checked_seed
+from emurail.control.controller_registry import Choice
+from emurail.control.simulation import FilePath, checked_seed
 from emurail.envs.backends.base import ActionError, Backend, check_memory
-from emurail.envs.backends.factory import WorldSource, backend_of, env_world_of
+from emurail.envs.backends.factory import backend_of
+from emurail.envs.backends.rail import RailBackend, RailWorlds
+from emurail.envs.experts import Expert, expert_for
+from emurail.envs.functions import Function, picklable, takes_previous_state
+from emurail.envs.rail_observations import is_for_trains
 from emurail.envs.thread_pool import cores, run_in_threads
+from emurail.envs.worlds import WorldSources, env_world_of, env_worlds_of
 from emurail.errors import EmurailError
 from emurail.laws.arrays import A, Flags, Floats, Integers, as_unsigned
-
-Function = Callable[[Any], ArrayLike]  # Takes a batch's state.
-
-
-def picklable(value: Any) -> Any:
-    """Wrap a lambda or nested function so that it can be pickled. Any other value is returned as it is."""
-    return _PickledByValue(value) if "<" in getattr(value, "__qualname__", "") else value
-
-
-class _PickledByValue:
-    """A function whose code goes into the pickle."""
-
-    def __init__(self, function: Function) -> None:
-        self._function = function
-
-    def __call__(self, state: Any) -> ArrayLike:
-        return self._function(state)
-
-    def __deepcopy__(self, memo: object) -> "_PickledByValue":
-        return self  # As `copy` treats any function.
-
-    def __reduce__(self) -> tuple[object, ...]:
-        import cloudpickle
-
-        return _unpickled, (cloudpickle.dumps(self._function),)
-
-
-def _unpickled(data: bytes) -> _PickledByValue:
-    return _PickledByValue(pickle.loads(data))
-
+from emurail.laws.rail.kernel.array_bundles import BY_WORLD
 
 Seeds = int | Sequence[int] | None
 
@@ -53,7 +31,7 @@ MOST_AGENTS = 2**26  # In all worlds together.
 
 
 def batch_env(
-    world: WorldSource | Sequence[WorldSource],
+    world: WorldSources,
     size: int,
     observation: object = "default",
     seed: Seeds = None,
@@ -61,6 +39,7 @@ def batch_env(
     reward: Function | None = None,
     settings: Mapping[str, object] | None = None,
     agents: Sequence[str] | None = None,
+    moves: bool = False,
     rail_only: bool = False,
     scheduled: bool = False,
     threads: int | None = None,
@@ -72,19 +51,24 @@ def batch_env(
     runs under its scheduler, on one, and `emurail check` says why.
 
     Args:
-        world: A path, a bundled name, a save, or what `emurail.generate` or `emurail.flatland.world_of` returns. With a
-            list of these, world `i` runs the `i`th, counting round. If the list is longer than `size`, its maps take
-            turns from one episode to the next.
+        world: A path, a bundled name, a save, a Flatland file, or what `emurail.generate` or
+            `emurail.flatland.world_of` returns. `generate` without a seed gives a new railway for each episode, and so
+            does a function that takes the episode's seed and returns one of these. With a list, or a folder of Flatland
+            files, world `i` runs the `i`th, counting round. If the list is longer than `size`, its maps take turns from
+            one episode to the next.
         size: The number of worlds.
         observation: For trains: `"tree"` (the default), `"raw-tree"`, `"global"`, `"window"`, or a `Tree`, `Global` or
             `Window`. For rescuers: `"default"`. For other agents: `"senses"`. It can also be None, or a function that
             takes `Batch.state` and returns an array `[world, ...]`.
         seed: World `i` starts with `seed + i`, and each later episode adds `size`. It can also be a list with a seed
             for each world. By default, the first world's `SEED`.
-        reward: A function that takes `Batch.state` and returns `[world, agent]`, in place of the world's rewards.
+        reward: A function that takes `Batch.state` and returns `[world, agent]`, in place of the world's rewards. If
+            it has a second argument, that gets the state before the step.
         settings: Values that replace those in the files, as for `--set`.
         agents: The labels of the elements that are agents. Other elements keep their controllers. By default, the
             `PLAYER`; or else the trains or rescuers; or else the elements that have a `CONTROL` and are not hidden.
+        moves: Give agents that are some of a railway's trains the moves and the state of trains, in place of skills
+            and senses. An observation for trains implies it.
         rail_only: Run a railway's trains alone, leaving out the rules and controllers that compiled code cannot run.
         scheduled: Run the worlds under their schedulers, which is slower but runs everything in a railway or a rescue.
         threads: The most threads to use. By default, one for each core. The results do not depend on it.
@@ -97,19 +81,16 @@ def batch_env(
         EmurailError: An argument or a world is invalid, the batch is too large, or a world has something that compiled
             code cannot run and neither `rail_only` nor `scheduled` allows for it.
     """
-    sources = list(world) if isinstance(world, list | tuple | Iterator) else [world]
     for name, count in {"size": size, "threads": 1 if threads is None else threads}.items():
         if not isinstance(count, int | np.integer) or count < 1:
             raise EmurailError(f"{name} must be a whole number from 1 up, not {count!r}")
-    if not sources:
-        raise EmurailError("a batch needs at least one world")
-    maps = [env_world_of(source, settings, agents) for source in sources]  # type: ignore[arg-type]
+    maps = env_worlds_of(world, settings, agents)
     if (total := int(size) * max(len(each.agents) for each in maps)) > MOST_AGENTS:
         raise EmurailError(f"a batch may have {MOST_AGENTS:,} agents in all, and this one would have {total:,}")
-    fingerprints, first = [each.blueprint.fingerprint for each in maps], maps[0].world.seed if seed is None else seed
+    used, moves = min(int(threads or cores()), int(size)), moves or is_for_trains(observation)
     try:
-        backend = backend_of(maps, int(size), min(int(threads or cores()), int(size)), scheduled, rail_only)
-        return Batch(backend, fingerprints, observation, reward, first, copy)
+        backend = backend_of(maps, int(size), used, scheduled, rail_only, moves)
+        return Batch(backend, observation, reward, maps[0].world.seed if seed is None else seed, copy)
     except MemoryError:
         raise EmurailError(f"there is not enough memory for {size:,} of these worlds. Use fewer.") from None
 
@@ -123,6 +104,7 @@ class Snapshot:
     seeds: Integers
     episodes: Integers
     is_over: Flags
+    is_new: Flags
 
 
 class Batch:
@@ -145,7 +127,6 @@ class Batch:
     def __init__(
         self,
         backend: Backend,
-        maps: Sequence[int],
         observation: object,
         reward: Function | None,
         seed: Seeds,
@@ -154,9 +135,11 @@ class Batch:
         if not (reward is None or callable(reward)):
             raise EmurailError(f"reward is a function of the batch's state, not {reward!r:.80}")
         self._backend, self._reward, self._copy = backend, picklable(reward), copy
-        self._maps = tuple(maps)  # The fingerprint of each.
+        self._needs_previous = reward is not None and takes_previous_state(reward)
+        self._maps = tuple((each.blueprint.fingerprint, bool(each.generator)) for each in backend.sources)
+        self._experts: list[weakref.ref[Expert]] = []
         self._episodes = backend.episodes
-        self._episodes.map_count = len(maps)
+        self._episodes.map_count = len(self._maps)
         self.size, self.agents = backend.size, backend.agents
         self.action_names = dict(zip(self.agents, backend.actions, strict=True))
         shape = (self.size, len(self.agents))
@@ -190,6 +173,10 @@ class Batch:
         self._has_begun = False
         self._has_failed = False  # Whether a step ended in an error, and so left some worlds behind the others.
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the experts, which stay with the original."""
+        return vars(self) | {"_experts": []}
+
     def __len__(self) -> int:
         return self.size
 
@@ -197,6 +184,11 @@ class Batch:
     def state(self) -> Any:
         """Read-only views of the worlds, which every step updates: a `RailState`, `RescueState` or `SenseState`."""
         return self._backend.state
+
+    @property
+    def has_own_reward(self) -> bool:
+        """Whether a function of the user's gives the rewards."""
+        return self._reward is not None
 
     @property
     def feature_names(self) -> dict[str, tuple[str, ...]]:
@@ -209,13 +201,7 @@ class Batch:
         return [self._episodes.seed(world) for world in range(self.size)]
 
     def _set_seeds(self, seed: Seeds) -> None:
-        if isinstance(seed, Sequence | np.ndarray) and not isinstance(seed, str):
-            if len(seed) != self.size:
-                raise EmurailError(f"give one seed, or one for each of the {self.size} worlds, not {len(seed)}")
-            self._episodes.restart([checked_seed(each) or 0 for each in seed])
-        else:
-            first = checked_seed(seed) or 0
-            self._episodes.restart(range(first, first + self.size))
+        self._episodes.restart(_seeds_for(seed, self.size))
 
     def _allocate_observations(self, shape: tuple[int, ...], dtype: Any) -> None:
         needed = math.prod(shape) * np.dtype(dtype).itemsize
@@ -242,12 +228,20 @@ class Batch:
     def _start(self, worlds: Integers) -> None:
         """Begin these worlds' next episodes."""
         self._episodes.counts[worlds] += 1
+        has_failed, self._has_failed = self._has_failed, True  # Generating a map can fail.
         self._backend.start_all(worlds)
-        self._is_over[:] = False
+        self._is_over[:], self._backend.is_new[worlds], self._has_failed = False, True, has_failed
         self._refresh(worlds)
 
+    def _live_experts(self) -> list[Expert]:
+        return [expert for reference in self._experts if (expert := reference())]
+
     def _refresh(self, worlds: Integers) -> None:
+        """Bring all up to date for some worlds that have been started, restored or copied into."""
+        for expert in self._live_experts():
+            expert.note_jump(worlds)
         self._backend.write_active(worlds, self.info["active"])
+        self.info.update(self._backend.flags())
         self._observe(worlds)
 
     def _observe(self, worlds: Integers) -> None:
@@ -316,6 +310,7 @@ class Batch:
             those that had not when the episode reached its limit. `info` has:
 
             - `active`, `[world, agent]`: the agents that have not finished, in the episode that is observed.
+            - For trains, likewise: `action_required`, as in Flatland; `deadlocked`; and `late`, past its deadline.
             - `ended`, `[world]`: whether an episode ended in this step. The rest are valid only where one did.
             - `final_observation` and `final_tick`: the ended episode's last observations and last tick.
             - `final_score`, `[world, agent]`: the sum of the world's own rewards in it.
@@ -336,7 +331,7 @@ class Batch:
                 info["final_observation"][ended] = self.observations.take(ended, axis=0)
             self._start(ended)
         if self._copy:
-            info = info | {name: info[name].copy() for name in ("active", "ended", "final_metrics")}
+            info = info | {name: info[name].copy() for name in ("active", "ended", "final_metrics", *backend.flags())}
         return self.observations, rewards, self._result(outcomes.terminated), self._result(outcomes.truncated), info
 
     def _step_and_restart(self, actions: ArrayLike) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
@@ -350,7 +345,10 @@ class Batch:
             raise
         info, names = self.info, self._backend.metric_names
         rewards, terminated, truncated, ended = self._backend.outcomes
-        self._is_over[:] = False
+        self._is_over[:], self._backend.is_new[:] = False, ended
+        for expert in self._live_experts():
+            expert.note_step(self._actions)
+            expert.note_jump(ended.nonzero()[0])
         np.logical_not(after.finished, out=info["active"])
         if not self._copy:
             self.observations[:], info["final_observation"][:] = after.observations, after.senses
@@ -377,15 +375,19 @@ class Batch:
         self._read(actions)
         self._renew_observations()
         was_active = self.info["active"] & ~self._is_over[:, None] if self._reward else None
+        previous = [self._backend.copied_state()] if self._needs_previous else []
         try:
             run_in_threads(self._step_some, self.size, self._cost, self._backend.threads)
         except EmurailError:
             self._has_failed = True
             raise
         np.logical_not(self._backend.outcomes.terminated, out=self.info["active"])
-        self._is_over[:] = self._backend.outcomes.ended
+        self._is_over[:], self._backend.is_new[:] = self._backend.outcomes.ended, False
+        self.info.update(self._backend.flags())
+        for expert in self._live_experts():
+            expert.note_step(self._actions)
         if self._reward and was_active is not None:
-            if (given := np.asarray(self._reward(self.state))).shape != self._rewards.shape:
+            if (given := np.asarray(self._reward(self.state, *previous))).shape != self._rewards.shape:
                 wanted = self._rewards.shape
                 raise EmurailError(f"the reward function must give an array of the shape {wanted}, not {given.shape}")
             self._rewards[...] = np.where(was_active, given, 0)
@@ -449,7 +451,9 @@ class Batch:
         """Return a `Snapshot` of all the worlds, to which `restore` can return any number of times."""
         self._check_begun()
         seeds, episodes = self._episodes.first_seeds.copy(), self._episodes.counts.copy()
-        return Snapshot(self._kind(), self._backend.snapshot(), seeds, episodes, self._is_over.copy())
+        return Snapshot(
+            self._kind(), self._backend.snapshot(), seeds, episodes, self._is_over.copy(), self._backend.is_new.copy()
+        )
 
     def restore(self, snapshot: Snapshot) -> Any:
         """Put every world back as it was in a snapshot.
@@ -466,9 +470,101 @@ class Batch:
         self._episodes.first_seeds[:], self._episodes.counts[:] = snapshot.seeds, snapshot.episodes
         self._has_begun, self._has_failed = True, False
         self._backend.outcomes.ended[:], self._is_over[:] = False, snapshot.is_over
+        self._backend.is_new[:] = snapshot.is_new
         self._renew_observations()
         self._refresh(self._all)
         return self.observations
 
+    def copy_from(self, source: Any, world: int = 0, into: ArrayLike | None = None, seed: Seeds = None) -> Any:
+        """Make worlds of this batch copies of one railway as it is now, each with a future of its own.
+
+        The copies draw their breakdowns and failures anew, and have none that are scheduled. Those under way go on. So
+        a search that plays them out knows no more than a dispatcher could.
+
+        Args:
+            source: A batch, which may be this one, or a snapshot of one; a PettingZoo or Gymnasium environment; or any
+                world, such as a save or `emurail.flatland.world_of(env)`.
+            world: Which of the source's worlds to copy.
+            into: The indices of the worlds that become copies. By default, all.
+            seed: What decides the copies' futures: a list with a seed for each, or the first of consecutive seeds. By
+                default, each world's next seed. Copies of one state with the same seed have the same future.
+
+        Returns:
+            The observations of all the worlds.
+        """
+        backend = self._backend
+        if not (isinstance(backend, RailBackend) and backend.is_compiled):
+            raise EmurailError(
+                "only a compiled batch of railways takes copies. For other worlds there are snapshot and restore, and "
+                "emurail.search_problem."
+            )
+        worlds = self._all if into is None else self._indices(into, self.size)
+        if not self._has_begun and len(worlds) < self.size:
+            raise EmurailError("call reset first, or copy into all the worlds")
+        original, is_new = _railway_in(source, world, backend)
+        seeds = None if seed is None else _seeds_for(seed, len(worlds))
+        if len(worlds):
+            self._episodes.counts[worlds] += 1
+            backend.copy_into(worlds, original, seeds or [self._episodes.seed(each) for each in worlds.tolist()])
+            self._has_begun, self._has_failed = True, self._has_failed and len(worlds) < self.size
+            backend.outcomes.ended[worlds] = self._is_over[worlds] = False
+            backend.is_new[worlds] = is_new
+            if self._copy and self.observations is not None:
+                self.observations = self.observations.copy()
+            self._refresh(worlds)
+        return self.observations
+
+    @staticmethod
+    def _indices(given: ArrayLike, size: int) -> Integers:
+        indices = np.atleast_1d(given)
+        if indices.dtype == bool and indices.shape == (size,):
+            return indices.nonzero()[0]
+        is_valid = indices.ndim == 1 and indices.dtype.kind in "iu" and ((indices >= 0) & (indices < size)).all()
+        if indices.size and not (is_valid and len(np.unique(indices)) == len(indices)):
+            raise EmurailError(f"worlds are different whole numbers from 0 to {size - 1}, not {reprlib.repr(given)}")
+        return indices.astype(np.int64)
+
+    def expert(
+        self,
+        controller: Choice = "planner",
+        parameters: Mapping[str, object] | None = None,
+        learnt: FilePath | None = None,
+    ) -> Expert:
+        """Return an `Expert`, whose `act` says what a controller would do now in each world.
+
+        The arguments are as for `emurail.load`. The batch may be stepped with the expert's actions, or with others.
+        """
+        expert = expert_for(self._backend, controller, parameters, learnt, self._check_begun)
+        self._experts = [weakref.ref(each) for each in (*self._live_experts(), expert)]
+        return expert
+
     def _kind(self) -> tuple[object, ...]:
         return type(self._backend).__name__, self.size, self._maps, self.agents
+
+
+def _seeds_for(seed: Seeds, count: int) -> Sequence[int]:
+    """Return a seed for each of `count` worlds, given a list of them or the first."""
+    if isinstance(seed, Sequence | np.ndarray) and not isinstance(seed, str):
+        if len(seed) != count:
+            raise EmurailError(f"give one seed, or one for each of the {count} worlds, not {len(seed)}")
+        return [checked_seed(each) or 0 for each in seed]
+    first = checked_seed(seed) or 0
+    return range(first, first + count)
+
+
+def _railway_in(source: Any, world: int, target: RailBackend) -> tuple[RailWorlds, bool]:
+    """Return the one world that `Batch.copy_from` is to copy, and whether its episode has had no step yet."""
+    source = getattr(getattr(source, "unwrapped", source), "batch", source)
+    if isinstance(source, Batch | Snapshot):
+        chosen = Batch._indices(
+            operator.index(world), len(source.is_new) if isinstance(source, Snapshot) else len(source)
+        )
+        if isinstance(source, Batch) and isinstance(source._backend, RailBackend):
+            source._check_begun()
+            return source._backend.worlds(chosen), bool(source._backend.is_new[world])
+        if isinstance(source, Snapshot) and isinstance(source.worlds, RailWorlds):
+            maps, rows = source.worlds
+            return RailWorlds([maps[world]], [each[chosen] for each in rows]), bool(source.is_new[world])
+        raise EmurailError("copy_from takes a railway whose agents act by moves, or a snapshot of a compiled one")
+    rail_map = target.rail_map_of(env_world_of(source, None, None))
+    return RailWorlds([rail_map], [getattr(rail_map.maps.starts, name) for name in BY_WORLD]), True

@@ -16,14 +16,18 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from emurail.control.simulation import checked_seed
+from emurail.control.controller_registry import Choice
+from emurail.control.simulation import FilePath, checked_seed
 from emurail.envs.backends.base import ActionError
-from emurail.envs.backends.factory import WorldSource, backend_of, env_world_of, needs_scheduler
+from emurail.envs.backends.factory import backend_of, needs_scheduler
 from emurail.envs.backends.generic import ElementBackend
 from emurail.envs.backends.scheduler_driven import ScheduledBackend
-from emurail.envs.batch import Batch, Function
-from emurail.envs.rail_observations import LARGEST
+from emurail.envs.batch import Batch
+from emurail.envs.experts import EnvExpert
+from emurail.envs.functions import Function
+from emurail.envs.rail_observations import LARGEST, is_for_trains
 from emurail.envs.sole_agent import SoleAgent
+from emurail.envs.worlds import WorldSources, env_worlds_of
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats
 from emurail.laws.text import listed
@@ -45,7 +49,7 @@ Infos = dict[str, dict[str, Any]]
 
 
 def parallel_env(
-    world: WorldSource,
+    world: WorldSources,
     observation: object = "default",
     seed: int | None = None,
     *,
@@ -55,11 +59,12 @@ def parallel_env(
     keep_finished: bool = False,
     render_mode: str | None = None,
     scheduled: bool = False,
+    moves: bool = False,
 ) -> "WorldEnv":
     """Make a PettingZoo parallel environment of a world.
 
     Args:
-        world: A path, a bundled name, a save, or what `emurail.generate` or `emurail.flatland.world_of` returns.
+        world: As for `batch_env`. Of a list of `n` worlds, an episode with the seed `s` plays the one at `s % n`.
         observation: As for `batch_env`, but not None. A function must return `[world, agent, ...]` for one world.
         seed: The seed of the first `reset`, if that is given none. By default, one is drawn at random.
         reward: A function of the state, in place of the world's rewards, as for `batch_env`.
@@ -68,6 +73,7 @@ def parallel_env(
         keep_finished: Keep a finished agent until the episode ends, with one available action and no reward.
         render_mode: `"ansi"`, `"rgb_array"` or None. Rendering implies `scheduled`.
         scheduled: Run the world under its scheduler and the interpreter, and not in compiled code. That is slower.
+        moves: As for `batch_env`.
 
     Returns:
         A `WorldEnv`, which is a `pettingzoo.ParallelEnv`.
@@ -75,7 +81,7 @@ def parallel_env(
     Raises:
         EmurailError: An argument or the world is invalid.
     """
-    return WorldEnv(world, observation, seed, reward, settings, agents, keep_finished, render_mode, scheduled)
+    return WorldEnv(world, observation, seed, reward, settings, agents, keep_finished, render_mode, scheduled, moves)
 
 
 class WorldEnv(ParallelEnv):  # type: ignore[misc]
@@ -93,7 +99,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
 
     def __init__(
         self,
-        world: WorldSource,
+        world: WorldSources,
         observation: object,
         seed: int | None,
         reward: Function | None,
@@ -102,21 +108,22 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         keep_finished: bool,
         render_mode: str | None,
         scheduled: bool = False,
+        moves: bool = False,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise EmurailError(f'the render mode is "ansi", "rgb_array" or None, not {render_mode!r}')
         if observation is None:
             raise EmurailError("PettingZoo's agents need an observation. Only a batch can do without.")
         self.render_mode, self._keep_finished = render_mode, keep_finished
-        env_world = env_world_of(world, settings, agents)
-        scheduled = bool(scheduled or render_mode or needs_scheduler(env_world))
-        self._backend = backend_of([env_world], 1, 1, scheduled)
+        maps = env_worlds_of(world, settings, agents)
+        scheduled = bool(scheduled or render_mode or any(map(needs_scheduler, maps)))
+        self._backend = backend_of(maps, 1, 1, scheduled, moves=moves or is_for_trains(observation))
+        self._backend.episodes.seed_picks_map = len(maps) > 1
         self._first_seed, self._has_begun = checked_seed(seed), False
         self._seeds: np.random.Generator | None = None  # Made at the first reset, so that copies made before it differ.
-        self._batch = batch = Batch(self._backend, [0], observation, reward, env_world.world.seed, copy=False)
+        self._batch = batch = Batch(self._backend, observation, reward, maps[0].world.seed, copy=False)
         self.possible_agents, self.agents = list(batch.agents), list[str]()
         self.action_names, self.is_compiled = batch.action_names, batch.is_compiled
-        self._has_own_reward = reward is not None
         self._index = {agent: index for index, agent in enumerate(batch.agents)}
 
         batch.reset()  # To learn the shapes. The first episode is still to come.
@@ -199,7 +206,8 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         Returns:
             Observations, rewards, terminations, truncations and infos, each a dict by agent. An info has `action_mask`
             if actions are codes. For an agent with senses it also has `senses`, and `commands`, the command that each
-            code stands for now.
+            code stands for now. For a train it has `action_required`, `deadlocked` and `late` and, in the episode's
+            last step, `final_metrics`.
 
         Raises:
             ActionError: An agent or an action is invalid. The world has not changed.
@@ -268,10 +276,36 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
             infos[agent] = {**mask, **details[index]}
         return infos
 
+    @property
+    def batch(self) -> Batch:
+        """The batch of one world that is behind it. It is there to be read, by `state` or `copy_from`, not stepped."""
+        return self._batch
+
+    def expert(
+        self,
+        controller: Choice = "planner",
+        parameters: Mapping[str, object] | None = None,
+        learnt: FilePath | None = None,
+    ) -> EnvExpert:
+        """Return an expert, whose `act` gives a controller's actions for the next `step`. See `Batch.expert`."""
+
+        def by_agent(actions: Any) -> dict[str, Any]:
+            if not self.agents:
+                raise EmurailError(NO_EPISODE)
+            own = actions.astype(np.float32) if self._batch.is_continuous else actions.tolist()
+            return {agent: own[self._index[agent]] for agent in self.agents}
+
+        return EnvExpert(self._batch.expert(controller, parameters, learnt), by_agent)
+
     def sole_agent(self) -> SoleAgent | None:
         """For `AgentEnv`: a quicker way to step the one agent, if it observes senses and has the world's rewards."""
         backend, observer = self._backend, self._batch.observer
-        if isinstance(backend, ElementBackend) and observer and not self._has_own_reward:
+        if (
+            isinstance(backend, ElementBackend)
+            and observer
+            and not self._batch.has_own_reward
+            and len(backend.sources) == 1
+        ):
             return SoleAgent(backend, observer)
         return None
 

@@ -78,7 +78,28 @@ LINE = "line"
 NAMED = {"tree": Tree(), "raw-tree": Tree(normalised=False), "global": Global(), "window": Window()}
 
 
-def rail_observer(observation: object, maps: BatchMaps, railways: Railways, threads: int) -> Observer:
+class RailObserver(Observer):
+    """An observer of trains. `handles` are the trains that are the agents."""
+
+    def __init__(self, handles: Integers, threads: int) -> None:
+        self._handles, self._threads = handles, threads
+
+    def bind(self, maps: BatchMaps, railways: Railways) -> None:
+        """Take up a batch's arrays. That has to be done before observing, and whenever they have been replaced."""
+        raise NotImplementedError
+
+
+def is_for_trains(observation: object) -> bool:
+    """Whether an observation is one that only trains have."""
+    is_named = isinstance(observation, str) and _spelt(observation) in (*NAMED, LINE)
+    return is_named or isinstance(observation, Tree | Global | Window)
+
+
+def _spelt(name: str) -> str:
+    return name.casefold().replace("_", "-")
+
+
+def rail_observer(observation: object, maps: BatchMaps, handles: Integers, threads: int) -> RailObserver:
     """Make the observer for an observation's name or description, or raise `EmurailError`."""
     if maps.is_described:
         kind_name = "routed" if maps.is_routed else "described by lines"
@@ -87,17 +108,17 @@ def rail_observer(observation: object, maps: BatchMaps, railways: Railways, thre
                 f'a railway that is {kind_name} has only the observation "{LINE}", and not {observation!r}. '
                 "The others need a grid."
             )
-        return _LineObserver(maps, railways)
+        return _LineObserver(maps, handles)
     if observation == LINE:
         raise EmurailError(
             f'the observation "{LINE}" is for railways that are described by lines, and this one is drawn'
         )
     name = "tree" if observation == "default" else observation
-    kind = NAMED.get(name.casefold().replace("_", "-")) if isinstance(name, str) else name
+    kind = NAMED.get(_spelt(name)) if isinstance(name, str) else name
     if isinstance(kind, Tree):
-        return _TreeObserver(kind, maps, railways, threads)
+        return _TreeObserver(kind, handles, threads)
     if isinstance(kind, Global | Window):
-        return _ImageObserver(kind, maps, railways, threads)
+        return _ImageObserver(kind, maps, handles, threads)
     raise EmurailError(f"trains have no observation {observation!r}. {suggestion(str(observation), NAMED)}")
 
 
@@ -107,13 +128,16 @@ def _paths(node: str, depth: int) -> list[str]:
     return [node, *(path for branch in "LFRB" for path in _paths(f"{node}.{branch}", depth - 1))]
 
 
-class _TreeObserver(Observer):
-    def __init__(self, tree: Tree, maps: BatchMaps, railways: Railways, threads: int) -> None:
-        nodes = len(_paths("tree", tree.depth))
-        self.shape = (nodes * FEATURES,)
-        self._tree, self.cost = tree, maps.most_trains * nodes * FEATURES
+class _TreeObserver(RailObserver):
+    def __init__(self, tree: Tree, handles: Integers, threads: int) -> None:
+        super().__init__(handles, threads)
+        self._tree, self._nodes = tree, len(_paths("tree", tree.depth))
+        self.shape, self.cost = (self._nodes * FEATURES,), len(handles) * self._nodes * FEATURES
+
+    def bind(self, maps: BatchMaps, railways: Railways) -> None:
+        tree = self._tree
         self._arguments = (railways, maps.ways, int(tree.depth), int(tree.horizon), bool(tree.normalised))
-        self._workspaces = [maps.observation_scratch(tree.horizon, nodes) for _ in range(threads)]
+        self._workspaces = [maps.observation_scratch(tree.horizon, self._nodes) for _ in range(self._threads)]
 
     def bounds(self, agent: int) -> Bounds:
         high = np.full(self.shape, 1 if self._tree.normalised else np.inf, np.float32)
@@ -123,17 +147,22 @@ class _TreeObserver(Observer):
         return tuple(f"{node}.{feature}" for node in _paths("tree", self._tree.depth) for feature in FEATURE_NAMES)
 
     def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
-        observe_trees(*self._arguments, self._workspaces[thread], worlds, out)
+        observe_trees(*self._arguments, self._workspaces[thread], self._handles, worlds, out)
 
 
-class _LineObserver(Observer):
-    def __init__(self, maps: BatchMaps, railways: Railways) -> None:
+class _LineObserver(RailObserver):
+    def __init__(self, maps: BatchMaps, handles: Integers) -> None:
+        super().__init__(handles, 1)
         kind = routed_observation if maps.is_routed else line_observation
         self._observe = routed_observation.observe_operations if maps.is_routed else line_observation.observe_lines
         exits = (f"exit{number}.{feature}" for number in range(maps.most_exits) for feature in kind.EXIT_FEATURES)
         self._names = (*kind.OWN_FEATURES, *exits)
         self.shape, self.cost = (len(self._names),), maps.most_trains * len(self._names)
+
+    def bind(self, maps: BatchMaps, railways: Railways) -> None:
         self._arguments = railways, HOUR / maps.tick_seconds
+        is_whole_fleet = np.array_equal(self._handles, range(maps.most_trains))
+        self._of_all = None if is_whole_fleet else np.zeros((*railways.trains.shape, *self.shape), np.float32)
 
     def bounds(self, agent: int) -> Bounds:
         return Bounds(np.full(self.shape, -1, np.float32), np.ones(self.shape, np.float32))
@@ -142,16 +171,27 @@ class _LineObserver(Observer):
         return self._names
 
     def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
-        self._observe(*self._arguments, worlds, out)
+        self._observe(*self._arguments, worlds, out if self._of_all is None else self._of_all)
+        if self._of_all is not None:
+            out[worlds] = self._of_all[worlds[:, None], self._handles]
 
 
-class _ImageObserver(Observer):
-    def __init__(self, kind: Global | Window, maps: BatchMaps, railways: Railways, threads: int) -> None:
+class _ImageObserver(RailObserver):
+    def __init__(self, kind: Global | Window, maps: BatchMaps, handles: Integers, threads: int) -> None:
+        super().__init__(handles, threads)
+        self._is_window = isinstance(kind, Window)
         sides = (2 * kind.radius + 1,) * 2 if isinstance(kind, Window) else maps.sheets.shape[1:]
         self.shape = (*sides, CHANNELS)
-        self.cost = maps.most_trains * math.prod(self.shape)
-        self._arguments = (railways, maps.ways, maps.sheets, maps.squares, maps.codes, isinstance(kind, Window))
-        self._workspaces = [maps.observation_scratch() for _ in range(threads)]
+        self.cost = len(handles) * math.prod(self.shape)
+
+    def bind(self, maps: BatchMaps, railways: Railways) -> None:
+        if not self._is_window and maps.sheets.shape[1:] != self.shape[:2]:
+            raise EmurailError(
+                'a later map is larger than the first, so the observation "global" has no room for it. '
+                "Generate maps of one size, or use a Window."
+            )
+        self._arguments = (railways, maps.ways, maps.sheets, maps.squares, maps.codes, self._is_window)
+        self._workspaces = [maps.observation_scratch() for _ in range(self._threads)]
 
     def bounds(self, agent: int) -> Bounds:
         return Bounds(np.full(self.shape, -1, np.float32), np.full(self.shape, LARGEST, np.float32))
@@ -160,4 +200,4 @@ class _ImageObserver(Observer):
         return CHANNEL_NAMES
 
     def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
-        observe_images(*self._arguments, self._workspaces[thread], worlds, out)
+        observe_images(*self._arguments, self._workspaces[thread], self._handles, worlds, out)

@@ -1,5 +1,6 @@
 """A world with one agent as a Gymnasium environment."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, cast
 
@@ -7,11 +8,14 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from emurail.control.simulation import checked_seed
-from emurail.envs.backends.factory import WorldSource
-from emurail.envs.batch import picklable
+from emurail.control.controller_registry import Choice
+from emurail.control.simulation import FilePath, checked_seed
+from emurail.envs.batch import Batch
+from emurail.envs.experts import EnvExpert
+from emurail.envs.functions import picklable
 from emurail.envs.parallel import NO_EPISODE, WorldEnv, draw_seed, parallel_env
 from emurail.envs.spaces import boxed_integers
+from emurail.envs.worlds import WorldSources
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats
 
@@ -20,14 +24,16 @@ ID, ENTRY_POINT = "emurail/World-v0", f"{__name__}:AgentEnv"
 gymnasium.register(ID, ENTRY_POINT)
 
 
-def gym_env(world: WorldSource, observation: object = "default", seed: int | None = None, **options: Any) -> "AgentEnv":
+def gym_env(
+    world: WorldSources, observation: object = "default", seed: int | None = None, **options: Any
+) -> "AgentEnv":
     """Make a Gymnasium environment of a world that has one agent.
 
     Args:
-        world: A path, a bundled name, a save, or what `emurail.generate` or `emurail.flatland.world_of` returns.
+        world: As for `parallel_env`.
         observation: As for `parallel_env`.
         seed: The seed of the first `reset`, if that is given none. By default, one is drawn at random.
-        **options: `reward`, `settings`, `agents`, `keep_finished`, `render_mode` and `scheduled`, as for
+        **options: `reward`, `settings`, `agents`, `keep_finished`, `render_mode`, `scheduled` and `moves`, as for
             `parallel_env`. Among several agents, `agents=[label]` picks one, and the rest keep their controllers.
 
     Returns:
@@ -55,7 +61,7 @@ class AgentEnv(gymnasium.Env[Any, Any]):
     metadata = WorldEnv.metadata
 
     def __init__(
-        self, world: WorldSource, observation: object = "default", seed: int | None = None, **options: Any
+        self, world: WorldSources, observation: object = "default", seed: int | None = None, **options: Any
     ) -> None:
         self._env = env = parallel_env(world, observation, seed, **options)
         if len(env.possible_agents) != 1:
@@ -136,6 +142,25 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         if senses := info.get("senses"):
             info["senses"] = boxed_integers(senses)
         return info
+
+    @property
+    def batch(self) -> Batch:
+        """As `WorldEnv.batch`."""
+        return self._env.batch
+
+    def expert(
+        self,
+        controller: Choice = "planner",
+        parameters: Mapping[str, object] | None = None,
+        learnt: FilePath | None = None,
+    ) -> EnvExpert:
+        """Return an expert, whose `act` gives a controller's action for the next `step`. See `Batch.expert`.
+
+        If the agent observes senses, call this before `reset`.
+        """
+        self._sole_agent = None  # That way of stepping would pass the expert by.
+        expert = self._env.expert(controller, parameters, learnt)
+        return EnvExpert(expert.of_batch, lambda actions: expert.shaped(actions)[self.agent])
 
     def action_masks(self) -> Flags:
         """Return which actions are available now, as a boolean for each code."""

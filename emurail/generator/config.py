@@ -63,7 +63,7 @@ def make_config(preset: int | str | None, given: dict[str, Any]) -> GeneratorCon
     for name in given.keys() - vars(GeneratorConfig()).keys():
         raise EmurailError(f"a railway has no {name} to choose. {suggestion(name, vars(GeneratorConfig()), most=20)}")
     given = {name: value for name, value in given.items() if value is not None}
-    config = replace(GeneratorConfig() if preset is None else _preset(preset), **given)
+    config = replace(GeneratorConfig() if preset is None else PRESETS[preset_number(preset)], **given)
     wholes: dict[str, Any] = {name: _whole(name, getattr(config, name)) for name in RANGES}
     config = replace(config, **wholes)
     if preset is None and "cities" not in given:
@@ -89,11 +89,12 @@ def _layout(config: GeneratorConfig, is_given: bool) -> str:
     return layout
 
 
-def _preset(name: int | str) -> GeneratorConfig:
+def preset_number(name: int | str) -> int:
+    """Return the number of a test, given as that or by a name such as "test3"."""
     number = str(name).casefold().removeprefix("test").lstrip("-_ ")
     if not (number.isdecimal() and len(number) <= 2 and int(number) < len(PRESETS)):
         raise EmurailError(f"there is no preset {name}. They are test0 to test{len(PRESETS) - 1}.")
-    return PRESETS[int(number)]
+    return int(number)
 
 
 def _whole(name: str, value: Any) -> int:

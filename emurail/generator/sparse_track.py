@@ -70,7 +70,8 @@ class SparseCity:
         return [self.square(self.heading, 0, road) for road in range(self.roads)]
 
     def squares(self) -> set[Square]:
-        return set(product(*(range(centre - self.radius, centre + self.radius + 1) for centre in self.middle)))
+        rows, columns = (range(centre - self.radius, centre + self.radius + 1) for centre in self.middle)
+        return set(product(rows, columns))
 
     def outward_side(self, square: Square) -> int:
         """Return the direction from the middle to the end of the city that a square is nearer to."""
@@ -161,12 +162,14 @@ def _regular_middles(height: int, width: int, count: int, radius: int) -> list[S
     side, edge = 2 * (radius + 1), radius + 2
     down = min(math.ceil(math.sqrt(count * (height / width))), (height - 2) // side)
     across = min(math.ceil(count / down), (width - 2) // side)
-    rows, columns = (np.linspace(edge, size - edge, n, dtype=int).tolist() for size, n in ((height, down), (width, across)))
+    rows, columns = (
+        np.linspace(edge, size - edge, n, dtype=int).tolist() for size, n in ((height, down), (width, across))
+    )
     return [(row, column) for column in columns for row in rows][:count]
 
 
 @cache
-def _sort_type() -> type[np.integer]:  # type: ignore[type-arg]
+def _sort_type() -> type[np.integer]:
     """Return the type of integer that this NumPy sorts as Flatland's NumPy 1.26 would on this processor.
 
     Flatland ranks a city's neighbours by an unstable sort, which orders ties in one way with AVX-512 and in another
@@ -272,7 +275,7 @@ def _fitting_tile(grid: Integers, square: Square, outward: int | None, rng: Rand
     if len(sides) == 3:
         (closed,) = {*range(4)} - {*sides}
         through = (closed + 3) % 4, (closed + 1) % 4
-        toe = outward if outward in through else through[rng.randint(2)]
+        toe = outward if outward is not None and outward in through else through[rng.randint(2)]
         return tiles.joining(*through) | tiles.joining(toe, opposite(closed))
     is_kept = not sides or (len(sides) == 1 and not grid[square])
     return int(grid[square]) if is_kept else tiles.joining(*sides)

@@ -97,15 +97,19 @@ class Blueprint:
         world: "str | os.PathLike[str] | Blueprint",
         settings: Mapping[str, object] | None = None,
         preferences: Mapping[str, object] | None = None,
+        draws_faults: bool = False,
     ) -> "Blueprint":
-        """Read a world by its path or bundled name. Given a blueprint, add the settings to its own."""
+        """Read a world by its path or bundled name. Given a blueprint, add the settings to its own.
+
+        `draws_faults` is as for `read_sources`.
+        """
         if isinstance(world, Blueprint):
             if not (settings or preferences):
                 return world
             given, preferred = ({**(each or {})} for each in world._given)
             return cls(world._sources, {**given, **(settings or {})}, {**preferred, **(preferences or {})}, world.path)
         path = locate(world)
-        return cls(read_sources(path), settings, preferences, path)
+        return cls(read_sources(path, draws_faults), settings, preferences, path)
 
     @classmethod
     def from_texts(cls, texts: Mapping[str, str], settings: Mapping[str, object] | None = None) -> Self:

@@ -2,9 +2,10 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
 from importlib.resources import files
 from pathlib import Path
 
@@ -125,17 +126,42 @@ def warn_of_copies(sources: Sequence[Source], problems: Problems) -> None:
             problems.warn(SourceLocation(source), message, "Move it out of the folder, or rename it.")
 
 
-def read_sources(root: Path) -> list[Source]:
-    """Read one file, or all the world files within a folder."""
-    if root.suffix.lower() in (".pkl", ".mpk") and root.is_file():
-        raise EmurailError(
-            f"{root} is a Flatland file. Make a world of it first: emurail import {shlex.quote(str(root))} --out DIR, "
-            "or in Python emurail.flatland.world_of"
-        )
+@cache
+def _importers() -> dict[str, EntryPoint]:
+    """What makes a world's texts of another program's file, by the file's suffix."""
+    return {f".{entry.name}": entry for entry in entry_points(group="emurail.importers")}
+
+
+def worlds_in(world: str | os.PathLike[str]) -> list[str | os.PathLike[str]]:
+    """The Flatland files within a folder that is no world itself, by path with numbers in order. Else just `world`."""
+    root = locate(world)
+    if not root.is_dir() or world_files(root):
+        return [world]
+    found = [path for path in _files(root) if path.suffix.lower() in _importers()]
+    found = [path for path in found if path.suffix.lower() != ".json"] or found  # Results and notes are JSON too.
+
+    def natural(path: Path) -> str:
+        return re.sub("[0-9]+", lambda digits: digits[0].zfill(30), folded(path.as_posix()))
+
+    return [*sorted(found, key=natural)] or [world]
+
+
+def read_sources(root: Path, draws_faults: bool = False) -> list[Source]:
+    """Read one file, or all the world files within a folder.
+
+    A Flatland file is converted. It has the breakdowns that its random state holds or, with `draws_faults`, their rate.
+    """
+    if root.is_file() and root.suffix.lower() != SUFFIX and (importer := _importers().get(root.suffix.lower())):
+        texts = importer.load()(root, draws_faults)
+        return [Source(str(root / name), texts[name], Path(name).parts[:-1]) for name in sorted(texts)]
     _check_names(root)
     paths = world_files(root) if root.is_dir() else [root]
     if not paths and (saves := sorted(root.glob(f"*/{MANIFEST}"))):
         raise EmurailError(f"{root}: this is a folder of saves. Name one of them, such as {saves[-1].parent}")
+    if not paths and (first := worlds_in(root)[0]) != root:
+        raise EmurailError(
+            f"{root}: this is a folder of Flatland files, and one world is wanted. Name one, such as {first}"
+        )
     if not paths:
         raise EmurailError(f"{root}: this folder has no {SUFFIX} files")
     problems = Problems()

@@ -37,10 +37,26 @@ def stacked(arrays: Sequence[NDArray[Any]], padding: int = 0) -> NDArray[Any]:
     """Stack arrays along a new first axis, padding them to a common shape. A single array is not copied."""
     if len(arrays) == 1:
         return arrays[0][None]
-    stack = np.full((len(arrays), *map(max, *(array.shape for array in arrays))), padding, arrays[0].dtype)
+    stack = np.zeros((len(arrays), *map(max, *(array.shape for array in arrays))), arrays[0].dtype)
     for layer, array in enumerate(arrays):
-        stack[layer, ...][tuple(slice(length) for length in array.shape)] = array
+        write_padded(stack[layer, ...], array, padding)
     return stack
+
+
+def enlarged(array: NDArray[Any], shape: Sequence[int], padding: int = 0) -> NDArray[Any]:
+    """Return an array with room for `shape` too: the same one if it has that, or else a padded copy."""
+    if all(needed <= length for needed, length in zip(shape, array.shape, strict=True)):
+        return array
+    larger = aligned_zeros(tuple(map(max, shape, array.shape)), array.dtype)
+    write_padded(larger, array, padding)
+    return larger
+
+
+def write_padded(target: NDArray[Any], source: NDArray[Any], padding: int = 0) -> None:
+    """Copy an array into the corner of one that is at least as large, and fill the rest."""
+    if target.shape != source.shape:
+        target[...] = padding
+    target[tuple(slice(length) for length in source.shape)] = source
 
 
 def as_unsigned(codes: Integers) -> Integers:

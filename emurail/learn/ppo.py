@@ -66,7 +66,7 @@ class PPOUpdater:
         `left` is the fraction of the training that remains, and scales the learning rate and the entropy bonus. With
         fewer than two choices to learn from, nothing is done and the result is empty.
         """
-        training, (_, _, features, overviews, masks, drawn) = self.training, zip(*ticks, strict=True)
+        training, (_, _, features, overviews, masks, drawn, _) = self.training, zip(*ticks, strict=True)
         if sum(map(len, drawn)) < 2:
             return {}
         own, choices = self._tensor(features), self._tensor(drawn)

@@ -18,7 +18,8 @@ MOST_KEPT = 2**31  # The most bytes that one round's steps may take.
 class RolloutStep(NamedTuple):
     """The data of one tick in all worlds of a batch.
 
-    `asked` and `rewards` are indexed by world and agent. The others have a row for each agent that was asked to choose.
+    `asked`, `rewards` and `active` are indexed by world and agent. The others have a row for each agent that was asked
+    to choose.
     """
 
     asked: Flags
@@ -27,6 +28,7 @@ class RolloutStep(NamedTuple):
     overviews: Floats
     masks: Flags | None
     drawn: Choices
+    active: Flags
 
 
 @dataclass
@@ -58,8 +60,10 @@ def play(policy: Policy, batch: Batch, seed: int, rng: np.random.Generator, keep
         actions = encoder.actions(policy.scatter(encoded.asked, drawn))
         given = batch.advance(actions)
         if keep:
-            rewards = np.where(active, encoder.rewards(batch, given), 0).astype(np.float32)
-            played.ticks.append(RolloutStep(encoded.asked, rewards, features, overviews, masks, drawn))
+            rewards = np.where(active, given if batch.has_own_reward else encoder.rewards(batch, given), 0).astype(
+                np.float32
+            )
+            played.ticks.append(RolloutStep(encoded.asked, rewards, features, overviews, masks, drawn, active))
             if (kept := kept + features.nbytes + overviews.nbytes + 2 * rewards.nbytes + 1000) > MOST_KEPT:
                 raise EmurailError(f"a round may take {MOST_KEPT >> 30} GB. Give fewer worlds, or a lower set.limit.")
     info = batch.step(actions)[-1]  # It moves no world that has ended, and gives the results.
@@ -86,8 +90,9 @@ def advantages(
     """
     found, end = np.empty_like(values), len(values)
     earned, weight, next_value, next_advantage = np.zeros((4, *ticks[0].asked.shape), np.float32)
+    agents = ticks[0].active.sum(axis=1, keepdims=True).clip(1)  # A map may have fewer than the batch has room for.
     for asked, rewards, features, *_ in reversed(ticks):
-        earned = ((1 - team) * rewards + team * rewards.mean(axis=1, keepdims=True)) / scale + discount * earned
+        earned = ((1 - team) * rewards + team * rewards.sum(axis=1, keepdims=True) / agents) / scale + discount * earned
         weight *= discount
         rows, end = slice(end - len(features), end), end - len(features)
         ahead = next_value[asked] + gae * next_advantage[asked]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from emurail.configs import WORLD, Overrides, Source, read_config
+from emurail.configs.field_conversion import PYTHON_NAME
 from emurail.configs.yaml_nodes import spelt
 from emurail.errors import EmurailError
 
@@ -23,13 +24,14 @@ class Training:
     a batch, and then learns from them.
 
     Attributes:
-        world: The name of a bundled world, or a path.
+        world: The name of a bundled world, or a path. A folder of Flatland files gives all of them in turn.
         generate: Options for the railway generator. Where one is a list, each map draws a value from it.
         maps: How many maps each stage generates.
         set: Changes to the world's settings, as with `--set`. A world without a limit gets one of 200 ticks.
         curriculum: For each world setting or generator option, a list with one value per stage. The stages share the
             frames equally.
         agents: The elements to train, as for `batch_env`.
+        reward: A reward function as for `batch_env`, given as `FILE.py:function`, in place of the usual rewards.
         rail_only: As for `batch_env`.
         scheduled: As for `batch_env`.
         seed: Determines the initial weights, the maps and all sampling.
@@ -56,6 +58,7 @@ class Training:
     set: Mapping[str, object] = field(default_factory=dict)
     curriculum: Mapping[str, object] = field(default_factory=dict)
     agents: tuple[str, ...] = ()
+    reward: str | None = field(default=None, metadata=PYTHON_NAME)
     rail_only: bool = False
     scheduled: bool = False
     seed: int = _within(0, 0, 10**9)
@@ -78,6 +81,8 @@ class Training:
     def __post_init__(self) -> None:
         if bool(self.world) == bool(self.generate):
             raise EmurailError("give either a world, or railways to generate, as in: generate: {trains: 10}")
+        if self.reward and not self.reward.rpartition(":")[0].lower().endswith(".py"):
+            raise EmurailError(f"a reward function is given as FILE.py:function, not as {self.reward}")
         if len(self.layers) > 8:
             raise EmurailError(f"a network has at most 8 layers, not {len(self.layers)}")
         if len({len(values) if isinstance(values, list) else 0 for values in self.curriculum.values()} | {0}) > 2:

@@ -9,6 +9,7 @@ import numpy as np
 
 from emurail.configs import config_text
 from emurail.control.persistence.learned_state import POLICY
+from emurail.envs.functions import Function
 from emurail.errors import EmurailError
 from emurail.language.atomic_writes import write_file
 from emurail.learn import checkpoints
@@ -30,9 +31,9 @@ class Trainer:
     an uninterrupted one.
     """
 
-    def __init__(self, training: Training) -> None:
+    def __init__(self, training: Training, reward: Function | None = None) -> None:
         self.training, self.progress, self._since = training, Progress(), time.process_time()
-        self._stages = [TrainingEnvs(training, changes) for changes in training.stages]
+        self._stages = [TrainingEnvs(training, changes, reward) for changes in training.stages]
         self._world = self._stages[0].checksum() if training.world else ""
         self.encoder = shared_encoder(self._stages)
         rng, inputs = self._rng(START, 0), self.encoder.features

@@ -1,16 +1,22 @@
 """The batched environments of a training, with separate seeds for training and for evaluation."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import wraps
+from pathlib import Path
 from random import Random
+from typing import Any
 
-from emurail.envs.backends.factory import env_world_of
-from emurail.envs.backends.rail import is_fleet
-from emurail.envs.backends.scheduler_driven import EnvWorld
+from emurail.control.controller_registry import defined_in
 from emurail.envs.batch import Batch, batch_env
+from emurail.envs.functions import Function
+from emurail.envs.worlds import EnvWorld, env_world_of, is_fleet
 from emurail.errors import EmurailError
+from emurail.failures import describe_failure
 from emurail.generator.config import GeneratorConfig
 from emurail.generator.railway import generate
 from emurail.language.blueprint import Blueprint
+from emurail.language.source_files import worlds_in
 from emurail.learn.encoders import encoder_for
 from emurail.learn.encoders.base import Encoder
 from emurail.learn.settings import Training
@@ -27,10 +33,27 @@ def _option(key: str) -> str:
     return key.casefold().replace("-", "_")
 
 
+def _reward_in(reference: str) -> Function:
+    """Load a user's reward function. What goes wrong in it is reported with its line, and without a traceback."""
+    file, _, name = reference.rpartition(":")
+    function = defined_in(Path(file), name, "function")
+
+    @wraps(function)
+    def reported(*states: object) -> Any:
+        try:
+            return function(*states)
+        except Exception as error:
+            raise EmurailError(f"the reward function {name} failed: {describe_failure(error)}") from error
+
+    return reported
+
+
 class TrainingEnvs:
     """Builds and caches the batches for one stage of the curriculum. `changes` holds that stage's settings."""
 
-    def __init__(self, training: Training, changes: Mapping[str, object]) -> None:
+    def __init__(self, training: Training, changes: Mapping[str, object], reward: Function | None = None) -> None:
+        self._reward = reward or (_reward_in(training.reward) if training.reward else None)
+        self._files = worlds_in(training.world) if training.world else []
         self.training, self._first_seed = training, (training.seed + 1) * SEEDS
         own = {key: value for key, value in changes.items() if training.generate and _option(key) in GENERATORS}
         self._generator_options = {_option(key): value for key, value in {**training.generate, **own}.items()}
@@ -45,12 +68,13 @@ class TrainingEnvs:
         """Return a hash of the world and its elements' controllers. The formatting of its files does not affect it."""
         world = self.sample.blueprint.build()
         controls = [(each.id, each.control, repr(each.parameters)) for each in world.parts.of_type(Element)]
-        return f"{world.digest()} {fingerprint(controls)}"
+        others = [fingerprint([Path(file).read_bytes().hex()]) for file in self._files[1:]]
+        return " ".join(map(str, [world.digest(), fingerprint(controls), *others]))
 
-    def _world(self, seed: int) -> str | Blueprint:
+    def _world(self, seed: int) -> str | os.PathLike[str] | Blueprint:
         """Return the training's world, or generate a map. For each option that is a list, the map draws one value."""
-        if self.training.world:
-            return self.training.world
+        if self._files:
+            return self._files[(seed % SEEDS) % len(self._files)]
         rng = Random(seed)
         options = {
             key: rng.choice(each) if isinstance(each, list) and each else each
@@ -62,9 +86,10 @@ class TrainingEnvs:
         """Build a batch of `size` worlds. `maps` holds the seeds of the maps, if they are generated."""
         training = self.training
         return batch_env(
-            training.world or [self._world(seed) for seed in maps],
+            self._files if len(self._files) == 1 else [self._world(seed) for seed in maps],
             size,
             observation=None if is_fleet(self.sample) else "default",
+            reward=self._reward,
             settings=self._settings,
             agents=training.agents or None,
             rail_only=training.rail_only,
@@ -82,8 +107,8 @@ class TrainingEnvs:
 
     def practice(self, round_: int) -> tuple[Batch, int]:
         """Return the batch for a training round, and the seed of its first world."""
-        size, maps = self.training.worlds, self.training.maps
-        turn = 0 if self.training.world else round_ % -(-maps // size)
+        size, maps = self.training.worlds, len(self._files) or self.training.maps
+        turn = round_ % -(-maps // size)
         if turn not in self._batches:
             seeds = (self._first_seed + (turn * size + index) % maps for index in range(min(size, maps)))
             self._batches[turn] = self._batch(size, seeds)
@@ -93,7 +118,7 @@ class TrainingEnvs:
         """Yield evaluation batches, each with its first seed, for the seeds from 0. Generated maps use those seeds."""
         for first in range(0, episodes, self.training.worlds):
             size = min(self.training.worlds, episodes - first)
-            key = size, 0 if self.training.world else first
+            key = size, 0 if len(self._files) == 1 else first
             batch = self._evaluation_batches.get(key) or self._batch(size, range(first, first + size))
             if not first:  # Only the first is cached: every interim evaluation uses it.
                 self._evaluation_batches[key] = batch

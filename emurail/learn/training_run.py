@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from emurail.configs import Overrides, Source
 from emurail.errors import EmurailError
@@ -49,6 +49,7 @@ def train(
     progress: Callable[[ProgressUpdate], None] | None = None,
     *,
     fresh: bool = False,
+    reward: Callable[..., Any] | None = None,
 ) -> dict[str, float]:
     """Train a policy with MAPPO, or resume the training that is in `out`. This needs the `learn` extra.
 
@@ -61,6 +62,7 @@ def train(
         progress: Called with a `ProgressUpdate` after each round and each interim evaluation. If it raises
             `KeyboardInterrupt`, a checkpoint is written before the exception propagates.
         fresh: Whether to start over instead of resuming.
+        reward: A reward function as for `batch_env`, in place of the setting `reward`. Give it again when resuming.
 
     Returns:
         The mean of each metric in the final evaluation on unseen seeds.
@@ -76,7 +78,7 @@ def train(
     from emurail.learn.trainer import Trainer
 
     with threadpool_limits(training.threads):
-        trainer = Trainer(training)
+        trainer = Trainer(training, reward)
         with checkpoints.claimed(out):
             if fresh or not (out / checkpoints.CHECKPOINT).exists():
                 shutil.rmtree(out / checkpoints.BOARD, ignore_errors=True)

@@ -41,7 +41,9 @@ def search_problem(
     Raises:
         EmurailError: The world is invalid, has no agent, or is one that cannot be searched, such as a railway.
     """
-    built = Blueprint.read(world, settings).build(checked_seed(seed), controller_registry.registered())
+    built = Blueprint.read(world, settings, draws_faults=seed is not None).build(
+        checked_seed(seed), controller_registry.registered()
+    )
     return SearchProblem(built, resample)
 
 

@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from emurail.configs.field_conversion import free_value
+from emurail.configs.field_conversion import free_value, path_from
 from emurail.configs.yaml_nodes import ConfigNode, spelt
 from emurail.errors import EmurailError
+from emurail.language.source_files import exists, worlds_in
 from emurail.language.value_formatting import value_text
 
 SHELF = "sweeps"
@@ -62,7 +63,7 @@ class Sweep:
 
     def axes(self) -> dict[str, Sequence[ConfigNode]]:
         """Return the values to try for each setting, under the key that a run or a training uses for it."""
-        own = {"train": self.train, "world": self.worlds, "controller": self.controllers}
+        own = {"train": self.train, "world": _with_folders_opened(self.worlds), "controller": self.controllers}
         own |= {spelt(name): getattr(self, name) for name in ("trials", "last", "ticks", "load_learning", "freeze")}
         axes: dict[str, Sequence[ConfigNode]] = {key: values for key, values in own.items() if values}
         for prefix, changes in (("set.", self.set), ("param.", self.param), ("", self.overrides)):
@@ -73,6 +74,17 @@ class Sweep:
                     raise given.error(f"{prefix}{key} is given twice")
                 axes[_normalised(prefix + key)] = given.items or [given]
         return axes
+
+
+def _with_folders_opened(worlds: Sequence[ConfigNode]) -> tuple[ConfigNode, ...]:
+    """Replace each folder of Flatland files by those files."""
+    opened = []
+    for given in worlds:
+        folder = path_from(given.scalar, given.folder) if given.is_scalar and given.scalar else None
+        files = worlds_in(folder) if folder and exists(folder) and folder.is_dir() else []
+        names = [Path(given.scalar, Path(file).relative_to(folder)) for file in files if folder and file != folder]
+        opened += [replace(given, scalar=name.as_posix(), is_quoted=True) for name in names] or [given]
+    return tuple(opened)
 
 
 def _normalised(key: str) -> str:

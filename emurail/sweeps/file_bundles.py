@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from emurail.errors import EmurailError
-from emurail.language.source_files import MANIFEST, is_litter, locate, world_files
+from emurail.language.source_files import MANIFEST, is_litter, locate, world_files, worlds_in
 from emurail.sweeps.code_checksums import imported_names
 
 LARGEST_BUNDLE = 256 * 2**20
@@ -64,7 +64,7 @@ def _contents(root: Path, kind: BundleKind) -> Iterable[Path]:
     if kind == "code":
         return _with_imports(root)
     if root.is_dir() and kind == "world" and not (root / MANIFEST).exists():
-        return world_files(root)
+        return world_files(root) or map(Path, worlds_in(root))
     return _files_under(root)
 
 

@@ -154,7 +154,7 @@ class SweepResults:
 
         columns: list[list[str]] = []
         for name in names:
-            column = [name, *(_with_margin(row["metrics"][name]) for row in rows)]
+            column = [name, *(with_margin(row["metrics"][name]) for row in rows)]
             if columns and max(map(screen_width, lines([*columns, column]))) > width:
                 yield lines(columns)
                 columns = []
@@ -176,7 +176,7 @@ def _short(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 
 
-def _with_margin(figures: Estimate) -> str:
+def with_margin(figures: Estimate) -> str:
     """Format an estimate as mean ± margin, rounded to the margin's second significant digit."""
     mean, high = figures["mean"], figures["high"]
     if high is None:

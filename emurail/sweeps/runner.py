@@ -14,7 +14,7 @@ from emurail.laws.text import counted
 from emurail.sweeps import training_job
 from emurail.sweeps.config import SHELF, Sweep, title_of
 from emurail.sweeps.dask_cluster import Cluster
-from emurail.sweeps.jobs import Condition, Job, Outcome, conditions_of
+from emurail.sweeps.jobs import Condition, Job, Outcome, conditions_of, work
 from emurail.sweeps.result_log import ResultLog, check_folder, open_result_log
 from emurail.sweeps.results import SweepResults
 from emurail.sweeps.workers import LostJobs, Processes, Workers
@@ -71,7 +71,7 @@ def sweep(
         training_job.check_machine(devices)
     home = folder.resolve() if cluster is None else None
     jobs = [Job(condition, seed, home) for condition in conditions for seed in settings.seed_list]
-    pool: Workers = Processes(workers or cores()) if cluster is None else Cluster(cluster, tell)
+    pool: Workers = Processes(workers or cores(), work) if cluster is None else Cluster(cluster, tell)
     with closing(pool), open_result_log(folder, fresh) as log:
         errors = _run_jobs(jobs, pool, log, progress, tell)
         results = SweepResults.of(folder, jobs, log.metrics, errors, settings.metrics)

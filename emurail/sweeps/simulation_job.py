@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from emurail.configs import WORLD, read_config
-from emurail.configs.field_conversion import path_from
+from emurail.configs.field_conversion import PYTHON_NAME, path_from
 from emurail.configs.yaml_nodes import ConfigNode, spelt
 from emurail.control.controller_assignment import EVERY
 from emurail.control.simulation import Simulation, load
@@ -20,17 +20,12 @@ from emurail.sweeps.file_bundles import BundleKind
 MOST_TRIALS = 10**7
 
 
-def _controller(text: str, folder: Path) -> str:
-    file, _, name = text.rpartition(":")
-    return f"{path_from(file, folder)}:{name}" if file.lower().endswith(".py") else text
-
-
 @dataclass(frozen=True)
 class RunCondition:
     """The settings of one run in a sweep."""
 
     world: str = field(metadata=WORLD)
-    controller: Mapping[str, str] = field(default_factory=dict, metadata={"resolve": _controller})  # By element.
+    controller: Mapping[str, str] = field(default_factory=dict, metadata=PYTHON_NAME)  # By element.
     set: Mapping[str, object] = field(default_factory=dict)
     param: Mapping[str, object] = field(default_factory=dict)
     trials: int = field(default=1, metadata={"least": 1, "most": MOST_TRIALS})

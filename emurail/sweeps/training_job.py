@@ -38,6 +38,8 @@ def read(changes: Mapping[str, ConfigNode]) -> Training:
 def files_of(training: Training) -> Iterator[tuple[str, BundleKind]]:
     if training.world:
         yield training.world, "world"
+    if training.reward:
+        yield training.reward.rpartition(":")[0], "code"
 
 
 def check(settings: Mapping[str, object], seed: int) -> list[str]:

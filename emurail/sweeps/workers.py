@@ -5,18 +5,23 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import NamedTuple, Protocol, cast
+from typing import Generic, NamedTuple, Protocol, TypeVar, cast
 
 from emurail.errors import EmurailError
-from emurail.sweeps.jobs import Job, Outcome, work
+from emurail.sweeps.jobs import Job, Outcome
+
+J = TypeVar("J")
+R = TypeVar("R")
 
 POLL_INTERVAL = 1.0  # The most seconds for which `collect` waits.
-UNSTARTED = 'the workers cannot start. A script must call emurail.sweep under: if __name__ == "__main__":'
+UNSTARTED = (
+    'the workers cannot start. A script must call emurail.sweep or emurail.evaluate under: if __name__ == "__main__":'
+)
 
 
 class LostJobs(NamedTuple):
@@ -44,22 +49,23 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-class Processes:
+class Processes(Generic[J, R]):
     """Worker processes on this machine, started as they are needed.
 
     Each has its own pipe, so one that dies loses only its own batch. A standard process pool would lose them all.
+    `work` runs a batch, and has to be a module's own function.
     """
 
-    def __init__(self, count: int) -> None:
-        self._count = count
+    def __init__(self, count: int, work: Callable[[Sequence[J]], list[R]]) -> None:
+        self._count, self._work = count, work
         self._processes: dict[Connection, BaseProcess] = {}
-        self._busy: dict[Connection, Sequence[Job]] = {}
+        self._busy: dict[Connection, Sequence[J]] = {}
         self._has_started = False  # Whether any has got as far as its first batch.
 
     def count(self) -> int:
         return self._count
 
-    def submit(self, batch: Sequence[Job]) -> None:
+    def submit(self, batch: Sequence[J]) -> None:
         pipe = next((each for each in self._processes if each not in self._busy), None) or self._start()
         self._busy[pipe] = batch
         with suppress(OSError):  # It has died, as `collect` will find.
@@ -69,12 +75,12 @@ class Processes:
         context = multiprocessing.get_context("spawn")
         ours, theirs = cast(Sequence[Connection], context.Pipe())  # Windows has a class of its own for them.
         with theirs, _interrupts_blocked():
-            self._processes[ours] = process = context.Process(target=_serve, args=(theirs,))
+            self._processes[ours] = process = context.Process(target=_serve, args=(theirs, self._work))
             process.start()
         return ours
 
-    def collect(self) -> list[Answer]:
-        answers: list[Answer] = []
+    def collect(self) -> list[tuple[Sequence[J], list[R] | LostJobs]]:
+        answers = []
         for pipe in cast(list[Connection], wait(list(self._busy), POLL_INTERVAL)):
             try:
                 answer = pipe.recv()
@@ -126,7 +132,7 @@ def _interrupts_blocked() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, work: Callable[[Sequence[J]], list[R]]) -> None:
     """Run batches from the pipe until it closes. This is a worker's main function; it first sends None when ready."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()

@@ -1,14 +1,12 @@
-# Trains on generated railways, up to 80 of them. It made the bundled policy for railways.
+# Trains on Flatland's own maps, of its tests 0 to 4. It made the bundled policy for railways.
 generate:
-  exact-platforms: true
-  single-track: [0, 0.3, 0.5, 0.7]
-curriculum:
-  preset: [[test1, test2, test3], [test2, test3, test4, test4], [test2, test3, test4, test4], [test2, test3, test4, test4]]
-  # Longer than the generator's own, in which a crowded railway cannot be cleared.
-  limit: [300, 450, 400, 400]
-maps: 512
-frames: 8e6
-worlds: 32
-discount: 0.998
-team: 0.5
-episodes: 64
+  # The small maps are quick to play, and each of their trains counts for more.
+  preset: [test0, test0, test0, test0, test0, test0, test0, test1, test1, test1, test2, test2, test3, test3, test4, test4]
+  stops: [0, 0, 0, 0, 0, 0, 0, 1]
+maps: 4096
+frames: 13e6
+worlds: 64
+rate: 0.0007
+entropy: 0.02
+team: 0.9
+episodes: 256

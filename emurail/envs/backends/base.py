@@ -1,14 +1,16 @@
 """What an environment needs of the worlds behind it."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emurail.envs.backends.episodes import Episodes
+from emurail.envs.worlds import EnvMap
 from emurail.errors import EmurailError
-from emurail.laws.arrays import Flags, Floats, Integers, outcomes_for
+from emurail.laws.arrays import Flags, Floats, Integers, outcomes_for, read_only
 from emurail.laws.written.laws import written_laws
 from emurail.world.parts import Element
 from emurail.world.world import World
@@ -101,16 +103,26 @@ class Backend:
     is_compiled = True  # Whether it runs its worlds without their schedulers.
     can_restart = False  # Whether it has `step_and_restart`, and is its own default observer.
     state: Any  # Read-only arrays, for users' own functions.
+    sources: Sequence[EnvMap]  # The worlds that it was given.
 
     def __init__(self, size: int, agents: Sequence[str]) -> None:
         self.size = size
         self.agents = tuple(agents)
         self.outcomes = outcomes_for(size, len(agents))
         self.episodes = Episodes(size)
+        self.is_new = np.ones(size, bool)  # By world: no step has been taken in its episode. The batch keeps it.
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out `state`, since a copy needs views of its own arrays."""
         return {name: value for name, value in vars(self).items() if name != "state"}
+
+    def copied_state(self) -> Any:
+        """Return a `state` that later steps leave as it is."""
+        return replace(self.state, **{name: read_only(array.copy()) for name, array in vars(self.state).items()})
+
+    def flags(self) -> dict[str, Flags]:
+        """Return any further entries of a batch's `info`, each `[world, agent]`."""
+        return {}
 
     def observer(self, observation: object) -> Observer:
         raise NotImplementedError

@@ -12,10 +12,10 @@ from emurail.compiler.program import CompiledWorld
 from emurail.compiler.runner import Described, Failure, Runner, state_size
 from emurail.envs.backends.base import Observer, Restarted, SlowEpisode, check_memory
 from emurail.envs.backends.generic import ElementBackend
-from emurail.envs.backends.scheduler_driven import EnvWorld
 from emurail.envs.sense_observations import DiscreteObserver
 from emurail.envs.spaces import Skills, hash_bits
 from emurail.envs.thread_pool import run_in_threads
+from emurail.envs.worlds import EnvWorld
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats, Integers
 

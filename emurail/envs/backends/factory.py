@@ -1,74 +1,24 @@
-"""Loading the worlds of an environment, and choosing the backend that runs them."""
+"""Choosing the backend that runs the worlds of an environment."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from emurail.compiler.agents import AgentSpaces
 from emurail.compiler.assembler import CannotCompile
 from emurail.compiler.program import CompiledWorld, compile_world
-from emurail.control import controller_registry
 from emurail.envs.backends.base import Backend, uncompilable_features
 from emurail.envs.backends.generic import ElementBackend
-from emurail.envs.backends.rail import (
-    RailBackend,
-    ScheduledRailBackend,
-    beyond_the_kernel,
-    fleet_of,
-    is_fleet,
-    start_of,
-)
-from emurail.envs.backends.rescue import RescueBackend, ScheduledRescueBackend, is_rescue_party, party_of
-from emurail.envs.backends.scheduler_driven import EnvWorld, metric_names
+from emurail.envs.backends.rail import NOT_COMPILED, RailBackend, ScheduledRailBackend
+from emurail.envs.backends.rail_maps import beyond_the_kernel
+from emurail.envs.backends.rescue import RescueBackend, ScheduledRescueBackend
+from emurail.envs.backends.scheduler_driven import metric_names
 from emurail.envs.spaces import Skills, among_of, forms_of
+from emurail.envs.worlds import EnvWorld, env_world_of, is_fleet, is_rescue_party
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.dialect import FIRST, LAST
+from emurail.laws.rail.model.railway import Train
 from emurail.laws.text import some
-from emurail.world.parts import Element
-from emurail.world.world import World
-
-WorldSource = str | os.PathLike[str] | Blueprint
-
-
-def env_world_of(source: WorldSource, settings: Mapping[str, object] | None, agents: Sequence[str] | None) -> EnvWorld:
-    """Load a world for an environment, and choose its agents."""
-    if not isinstance(source, str | os.PathLike | Blueprint):
-        raise EmurailError(
-            f"a world is a path, a bundled name, or what emurail.generate or emurail.flatland.world_of returns, "
-            f"not {type(source).__name__}. Only a batch takes a list of them."
-        )
-    if agents is not None and not len(agents):
-        raise EmurailError("agents must name at least one element")
-    blueprint = Blueprint.read(source, settings, {"repeat": False})
-    world = blueprint.build(controllers=controller_registry.registered())
-    if ending := world.tick and world.ending():
-        raise EmurailError(f"{_name(world)} is over before it starts: {ending}")
-    chosen = _agents(world) if agents is None else _named(world, [agents] if isinstance(agents, str) else agents)
-    if not chosen:
-        raise EmurailError(
-            f"{_name(world)} has no PLAYER, train or element with a CONTROL. Name some with agents=[...]"
-        )
-    wholes = (whole for whole in (fleet_of(world), party_of(world)) if {*chosen} == {*whole})
-    return EnvWorld(blueprint, world, next(wholes, chosen))
-
-
-def _name(world: World) -> str:
-    return world.name or "this world"
-
-
-def _agents(world: World) -> list[Element]:
-    if world.player:
-        return [world.player]
-    controlled = [each for each in world.parts.of_type(Element) if each.control and not each.hidden]
-    return fleet_of(world) or party_of(world) or controlled
-
-
-def _named(world: World, labels: Sequence[str]) -> list[Element]:
-    parts = dict.fromkeys(world.parts.find(label, kind=Element) for label in labels)
-    if non_elements := [part.title for part in parts if not isinstance(part, Element)]:
-        raise EmurailError(f"{non_elements[0]} is no element, so it cannot be an agent")
-    return [part for part in parts if isinstance(part, Element)]
 
 
 def needs_scheduler(env_world: EnvWorld) -> list[str]:
@@ -84,8 +34,7 @@ def needs_scheduler(env_world: EnvWorld) -> list[str]:
 def _check_compilable(env_worlds: Sequence[EnvWorld], remedy: str) -> None:
     for each in env_worlds:
         if extras := needs_scheduler(each):
-            name = _name(each.world)
-            raise EmurailError(f"{name} has {some(extras)}, which a compiled batch cannot run. Give {remedy}.")
+            raise EmurailError(f"{each.name} has {some(extras)}, which a compiled batch cannot run. Give {remedy}.")
 
 
 def compile_all(env_worlds: Sequence[EnvWorld]) -> list[CompiledWorld]:
@@ -127,9 +76,17 @@ def _compiled_backend(env_worlds: Sequence[EnvWorld], agents: Sequence[str], siz
 
 
 def backend_of(
-    env_worlds: Sequence[EnvWorld], size: int, threads: int, scheduled: bool = False, rail_only: bool = False
+    env_worlds: Sequence[EnvWorld],
+    size: int,
+    threads: int,
+    scheduled: bool = False,
+    rail_only: bool = False,
+    moves: bool = False,
 ) -> Backend:
-    """Make the backend for these worlds, or raise `EmurailError` if they cannot share a batch."""
+    """Make the backend for these worlds, or raise `EmurailError` if they cannot share a batch.
+
+    With `moves`, agents that are only some of a railway's trains are run as trains, and not by senses and skills.
+    """
     largest = max(env_worlds, key=lambda each: len(each.agents))
     agents = [largest.world.parts.reference(element) for element in largest.agents]
     if all(map(is_rescue_party, env_worlds)):
@@ -139,6 +96,9 @@ def backend_of(
         return RescueBackend(env_worlds, agents, size, threads)
     if any(map(is_rescue_party, env_worlds)):
         raise EmurailError("some of these worlds are rescues and some are not, so they make no batch")
+    are_trains = all(isinstance(agent, Train) for each in env_worlds for agent in each.agents)
+    if moves and are_trains and not all(map(is_fleet, env_worlds)):
+        return ScheduledRailBackend(env_worlds, agents, size)
     if not any(map(is_fleet, env_worlds)):
         for each in env_worlds:
             each.world.set_up()
@@ -151,7 +111,5 @@ def backend_of(
     if scheduled:
         return ScheduledRailBackend(env_worlds, agents, size)
     if not rail_only:
-        _check_compilable(
-            env_worlds, "rail_only=True to run its trains alone, or scheduled=True to run all of it, more slowly"
-        )
-    return RailBackend([start_of(each.world) for each in env_worlds], agents, size, threads)
+        _check_compilable(env_worlds, NOT_COMPILED)
+    return RailBackend(env_worlds, agents, size, threads, rail_only)

@@ -10,9 +10,10 @@ import numpy as np
 
 from emurail.control.controller_bindings import ExternalController
 from emurail.envs.backends.base import Backend, Bounds, Observer
-from emurail.envs.backends.scheduler_driven import EnvWorld, Simulations, metric_names
+from emurail.envs.backends.scheduler_driven import Simulations, metric_names
 from emurail.envs.sense_observations import DISCRETE, ChosenSenses, DiscreteObserver, DiscreteSenses
 from emurail.envs.spaces import Senses, Skills, among_of, forms_of
+from emurail.envs.worlds import EnvWorld
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Flags, Floats, Integers, read_only
 from emurail.world.actions import Refusal
@@ -26,6 +27,7 @@ class SenseState:
     Attributes:
         tick: `[world]`: the last tick that has passed.
         map: `[world]`: the index of its map, in the list that the batch was given.
+        is_new: `[world]`: whether no step has been taken in its episode yet.
         senses: `[world, agent, feature]`: the encoded senses.
         scores: `[world, agent]`: the sum of the world's own rewards in this episode.
         finished: `[world, agent]`: whether it has finished, has been destroyed, or is not on this map.
@@ -34,6 +36,7 @@ class SenseState:
 
     tick: Integers
     map: Integers
+    is_new: Flags
     senses: Floats
     scores: Floats
     finished: Flags
@@ -58,7 +61,8 @@ class ElementBackend(Backend, Observer):
     def __init__(self, env_worlds: Sequence[EnvWorld], agents: Sequence[str], size: int) -> None:
         super().__init__(size, agents)
         self.runs, self.metric_names = Simulations(env_worlds, ExternalController, size), metric_names(env_worlds)
-        self._ids = [[element.id for element in each.agents] for each in env_worlds]
+        self.sources = [each.map for each in env_worlds]
+        self._ids = [self.sources[0].agent_ids] * size  # By world.
         self._senses = [[Senses(forms_of(each.world, element)) for element in each.agents] for each in env_worlds]
         self._skills = [[Skills(each.world, element) for element in each.agents] for each in env_worlds]
         kinds = [
@@ -77,6 +81,7 @@ class ElementBackend(Backend, Observer):
         self._now = SenseState(
             np.zeros(size, np.int64),
             np.zeros(size, np.int32),
+            self.is_new,
             np.zeros((size, len(agents), *self.shape), np.float32),
             np.zeros((size, len(agents))),
             np.zeros((size, len(agents)), bool),
@@ -90,13 +95,13 @@ class ElementBackend(Backend, Observer):
     def state(self) -> SenseState:
         return SenseState(*map(read_only, vars(self._now).values()))
 
+    def skills_of(self, map_index: int) -> Sequence[Skills]:
+        return self._skills[map_index]
+
     def _elements(self, world: int) -> list[Element | None]:
         """The agents; None for one that has been destroyed."""
         parts = self.runs[world].world.parts
-        return [
-            part if isinstance(part := parts.get(each), Element) else None
-            for each in self._ids[self._now.map.item(world)]
-        ]
+        return [part if isinstance(part := parts.get(each), Element) else None for each in self._ids[world]]
 
     def observer(self, observation: object) -> Observer:
         if isinstance(observation, list | tuple):
@@ -106,8 +111,7 @@ class ElementBackend(Backend, Observer):
             return DiscreteObserver(self.agents, self._among, names, self.sensed)
         if observation not in ("default", "senses"):
             raise EmurailError(
-                f'the observation {observation!r} is for a railway with all its trains as agents. These have "senses" '
-                f'and "{DISCRETE}".'
+                f'the observation {observation!r} is for agents that are trains. These have "senses" and "{DISCRETE}".'
             )
         return self
 
@@ -127,7 +131,8 @@ class ElementBackend(Backend, Observer):
         self.runs.start(world, map_index, seed)
         self._now.map[world], self._now.scores[world], self._now.senses[world] = map_index, 0, 0
         self._now.finished[world], self._now.rewards[world] = True, 0
-        self.sensed[world] = [{} for _ in self._ids[map_index]]
+        self._ids[world] = self.sources[map_index].for_episode(seed).agent_ids
+        self.sensed[world] = [{} for _ in self._ids[world]]
         self._refresh(world, self._elements(world))
 
     def forget(self) -> None:
@@ -231,10 +236,15 @@ class ElementBackend(Backend, Observer):
         return self.details(0)[0]
 
     def snapshot(self) -> Any:
-        return [array.copy() for array in vars(self._now).values()], list(self.sensed), self.runs.snapshot()
+        return (
+            [array.copy() for array in vars(self._now).values()],
+            list(self.sensed),
+            list(self._ids),
+            self.runs.snapshot(),
+        )
 
     def restore(self, snapshot: Any) -> None:
-        arrays, sensed, runs = snapshot
+        arrays, sensed, self._ids[:], runs = snapshot
         for array, kept in zip(vars(self._now).values(), arrays, strict=True):
             array[...] = kept
         self.sensed[:] = sensed

@@ -1,146 +1,64 @@
-"""Railways as the worlds of an environment: their state, and stepping them."""
+"""Railways as the worlds of an environment: starting, stepping and copying them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from emurail.envs.backends.base import Backend, Observer, check_memory, uncompilable_features
-from emurail.envs.backends.scheduler_driven import EnvWorld, ScheduledBackend, Simulations, metric_names, record_outcome
-from emurail.envs.rail_observations import rail_observer
+from emurail.envs.backends.base import Backend, Observer, check_memory
+from emurail.envs.backends.rail_maps import MapTable, RailMap, beyond_the_kernel, start_of, start_of_generated
+from emurail.envs.backends.rail_state import RailState
+from emurail.envs.backends.scheduler_driven import ScheduledBackend, Simulations, metric_names, record_outcome
+from emurail.envs.rail_observations import RailObserver, rail_observer
+from emurail.envs.worlds import EnvWorld, is_fleet
+from emurail.errors import EmurailError
 from emurail.language.load_context import NO_CONTROL
-from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Records, read_only
+from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Records, write_padded
+from emurail.laws.rail.kernel.array_bundles import BY_WORLD
 from emurail.laws.rail.kernel.batch_episodes import METRICS, measure_episode, step_worlds
 from emurail.laws.rail.kernel.line_observation import open_exits
 from emurail.laws.rail.kernel.observations import open_moves
 from emurail.laws.rail.kernel.records import UNREACHABLE, Move, TrainState
 from emurail.laws.rail.kernel.routed_observation import open_operations
+from emurail.laws.rail.kernel.train_status import renew_status
 from emurail.laws.rail.laws import railway_of
-from emurail.laws.rail.model.arrays import viewpoints
-from emurail.laws.rail.model.batch import (
-    BatchMaps,
-    EpisodeStart,
-    Incident,
-    bytes_by_world,
-    deadlock_scratch,
-    workspace_for,
-)
+from emurail.laws.rail.model.batch import bytes_by_world, mark_absent, status_for, workspace_for
 from emurail.laws.rail.model.grid_layout import heading_of
-from emurail.laws.rail.model.railway import TrackLocus, Train
-from emurail.laws.rail.operations.metrics import closing_rewards, named_metrics, seats_of
+from emurail.laws.rail.model.railway import Train
+from emurail.laws.rail.operations.metrics import closing_rewards, named_metrics
 from emurail.laws.rail.operations.punctuality import DELAY_METRICS, delay_metrics
-from emurail.laws.rail.operations.team_interface import SHOWN
-from emurail.world.parts import Element, Part
-from emurail.world.world import World
+from emurail.laws.text import some
+from emurail.world import chance
 
 MOVES = tuple(move.name.lower() for move in Move)
-FAULTS, REPAIRS = ("breakdown", "failure"), ("repair", "repair-track")  # The queued actions that a batch can run.
+FLAGS = ("action_required", "deadlocked", "late")
 TRAIN_STEP_COST = 25  # Nanoseconds, roughly.
 FAR_OFF = 10**6  # In an overview, in place of a deadline that a train does not have.
+NOT_COMPILED = "rail_only=True to run its trains alone, or scheduled=True to run all of it, more slowly"
 
 
-@dataclass(frozen=True, eq=False)
-class RailState:
-    """`Batch.state` for railways: read-only array views, which every step updates.
+class RailWorlds(NamedTuple):
+    """Some worlds of a batch at one moment: the map of each, and their rows of the arrays that change."""
 
-    The records are those of `emurail.rail.Panel`. A place is a cell and a heading, and a leg is the part of a journey
-    up to the next stop or the target. Index an array that is by map with `map`.
-
-    Attributes:
-        tick: `[world]`: the last tick that has passed.
-        limit: `[world]`: the last tick of the episode.
-        map: `[world]`: the index of its map, in the list that the batch was given.
-        train_count: `[world]`: how many trains its map has.
-        trains: `[world, train]`: each train's record.
-        calls: `[world, call]`: records of the places at which legs can end.
-        holders: `[world, resource]`: the handle of the train that occupies that piece of track, or -1.
-        rewards: `[world, train]`: the world's own rewards for the last tick.
-        legs: `[map, leg]`: each leg's record.
-        places: `[map, place]`: each place's record, with where the moves from it lead.
-        distances: `[map, goal, place]`: the fewest moves to the goal, or `UNREACHABLE`.
-        squares: `[map, cell]`: the cell's row and column. Empty on described lines.
-        codes: `[map, cell]`: the cell's tile. Empty on described lines.
-        blocks: `[map, place]`: on described lines, each place's length, speed limit and range in `exits`.
-        exits: `[map, exit]`: on described lines, the places that exits lead to.
-    """
-
-    tick: Integers
-    limit: Integers
-    map: Integers
-    train_count: Integers
-    trains: Records
-    calls: Records
-    holders: Integers
-    rewards: Floats
-    legs: Records
-    places: Records
-    distances: Integers
-    squares: Integers
-    codes: Integers
-    blocks: Records
-    exits: Integers
-
-    def viewpoints(self) -> Integers:
-        """Return `[world, train]`: each train's place, or its start if it has no place yet."""
-        return viewpoints(self.trains)
-
-    def targets(self) -> Records:
-        """Return `[world, train]`: the record of each train's last leg."""
-        return np.asarray(self.legs[self.map[:, None], self.trains["last_leg"]])
-
-    def distances_to_target(self) -> Integers:
-        """Return `[world, train]`: the fewest moves to each train's target, or `UNREACHABLE`."""
-        return np.asarray(self.distances[self.map[:, None], self.targets()["goal"], self.viewpoints()])
-
-
-def fleet_of(world: World) -> list[Element]:
-    return sorted(world.parts.of_type(Train), key=lambda train: train.handle)  # type: ignore[attr-defined]
-
-
-def is_fleet(env_world: EnvWorld) -> bool:
-    """Whether the agents are the world's trains, all of them."""
-    return list(env_world.agents) == fleet_of(env_world.world)
-
-
-def beyond_the_kernel(world: World) -> list[str]:
-    """What a railway has that only the scheduler can run, by name."""
-    railway = railway_of(world)
-    extras = uncompilable_features(world, railway.fleet, {*FAULTS, *REPAIRS, "turn-round"})
-    return [*extras, "DEADLOCK-ENDS"] if railway.settings.deadlock_ends else extras
-
-
-def start_of(world: World) -> EpisodeStart:
-    """How a world's episodes begin, with the faults and repairs in its queue."""
-    railway, incidents = railway_of(world), []
-    for queued in world.queue():
-        action = queued.action
-        if action.verb not in (*FAULTS, *REPAIRS):
-            continue
-        subject = world.part(action.on, Part)
-        if isinstance(subject, Train):
-            repairs = {subject.handle: subject["broken_until"]}
-        else:
-            track = world.part(action.on, TrackLocus)
-            cells = track.failing_cells if action.verb in FAULTS else track.cells
-            repairs = {cell: railway.failures.get(cell, 0) for cell in cells}
-        for index, repaired_at in repairs.items():
-            if action.verb in FAULTS:
-                incidents.append(Incident(queued.due, action.duration or 1, index, not isinstance(subject, Train)))
-            elif queued.due != repaired_at:  # The kernel ends a fault by itself, unless it has been repaired early.
-                incidents.append(Incident(queued.due, 0, index, not isinstance(subject, Train)))
-    train_ids = [train.id for train in railway.fleet]
-    return EpisodeStart(railway, world.tick, world.limit, train_ids, incidents, seats_of(railway))
+    maps: list[RailMap]
+    rows: Sequence[Records]  # In the order of `BY_WORLD`.
 
 
 class RailBackend(Backend):
-    """Steps railways in compiled code, without a scheduler. Every world is a row of the same arrays."""
+    """Steps railways in compiled code, without a scheduler. Every world is a row of the same arrays.
 
-    def __init__(self, starts: Sequence[EpisodeStart], agents: Sequence[str], size: int, threads: int) -> None:
+    With `is_lenient`, a map that comes later may have what only a scheduler can run, which is left out.
+    """
+
+    def __init__(
+        self, env_worlds: Sequence[EnvWorld], agents: Sequence[str], size: int, threads: int, is_lenient: bool
+    ) -> None:
         super().__init__(size, agents)
-        can_reverse = any(start.rail_arrays.settings.reversing for start in starts)
-        self.maps, self.threads = BatchMaps(starts), threads
+        self._table, self.threads, self._is_lenient = MapTable(env_worlds), threads, is_lenient
+        self.maps, self.sources = self._table.arrays, [each.map for each in env_worlds]
+        self._is_whole_fleet, self.handles = all(map(is_fleet, env_worlds)), _handles(env_worlds)
+        can_reverse = any(each.settings.reversing for each in self._table.maps)
         actions = (*MOVES, "reverse") if can_reverse or self.maps.is_described else MOVES
         exits = [f"exit{number}" for number in range(self.maps.most_exits)] if self.maps.is_described else []
         self.actions = [(*actions, *exits)] * len(agents)
@@ -149,65 +67,130 @@ class RailBackend(Backend):
             f"{size:,} of these worlds", size * sum(rows[0].nbytes for rows in bytes_by_world(self.maps.starts))
         )
         self.railways = self.maps.room_for(size)
-        self._workspaces = [workspace_for(self.railways) for _ in range(threads)]
-        self._deadlock_scratch = deadlock_scratch(self.railways)
-        self._scoring = [(start.rail_arrays.settings, start.seats) for start in starts]  # By map.
+        self._observers: list[RailObserver] = []
+        self._status = status_for(self.railways, size)
+        self._allocate_scratch()
         blank, trains = [0] * len(METRICS), self.maps.starts.trains[0]
         names = (
             name
-            for settings, seats in self._scoring
-            for name in named_metrics(blank, settings, trains, seats, trains["score"])
+            for each in self._table.maps
+            for name in named_metrics(blank, each.settings, trains, each.seats, trains["score"])
         )
-        has_margin = any(settings.margin is not None for settings, _ in self._scoring)
+        has_margin = any(each.settings.margin is not None for each in self._table.maps)
         self.metric_names = [*dict.fromkeys(names), *(DELAY_METRICS if has_margin else ())]
+
+    def _allocate_scratch(self) -> None:
+        flags = {name: getattr(self._status, name) for name in FLAGS}
+        self._statuses = [status_for(self.railways, 0)._replace(**flags) for _ in range(self.threads)]
+        self._workspaces, self._status = [workspace_for(self.railways) for _ in range(self.threads)], self._statuses[0]
 
     @cached_property
     def state(self) -> RailState:
-        railways, episodes = self.railways, self.railways.episodes
-        arrays = {
-            **{name: episodes[name] for name in ("tick", "limit", "map")},
-            **{name: getattr(railways, name) for name in ("calls", "legs", "places", "distances")},
-            "train_count": episodes["trains"],
-            "trains": railways.trains[SHOWN],
-            "rewards": railways.trains["reward"],
-            "holders": railways.resources["holder"],
-            "blocks": railways.blocks,
-            "exits": railways.exits,
-            "squares": np.zeros((0, 0, 2), np.int32) if self.maps.is_described else self.maps.squares,
-            "codes": np.zeros((0, 0), np.int64) if self.maps.is_described else self.maps.codes,
-        }
-        return RailState(**{name: read_only(array) for name, array in arrays.items()})
+        return RailState.of(self.maps, self.railways, self.is_new, self.handles)
+
+    def copied_state(self) -> RailState:
+        railways = self.railways._replace(**dict(zip(BY_WORLD, self._rows(np.arange(self.size)), strict=True)))
+        return RailState.of(self.maps, railways, self.is_new.copy(), self.handles)
 
     def observer(self, observation: object) -> Observer:
-        return rail_observer(observation, self.maps, self.railways, self.threads)
+        observer = rail_observer(observation, self.maps, self.handles, self.threads)
+        observer.bind(self.maps, self.railways)
+        self._observers.append(observer)
+        return observer
+
+    def map_of(self, world: int) -> RailMap:
+        return self._table.maps[int(self.railways.episodes["map"][world])]
 
     def start(self, world: int, map_index: int, seed: int) -> None:
+        if generator := self.sources[map_index].generator:
+            if self.is_compiled and (railway := generator.plain_railway(seed)):
+                rail_map = RailMap.alone(start_of_generated(railway), self.sources[map_index], seed)
+            else:
+                rail_map = self.rail_map_of(generator.env_world(seed))
+            map_index = self._install(rail_map, [world])
         self.maps.start(self.railways, world, map_index, seed)
 
+    def start_all(self, worlds: Integers) -> None:
+        super().start_all(worlds)
+        renew_status(self.railways, worlds, self._status)
+
+    def rail_map_of(self, env_world: EnvWorld) -> RailMap:
+        """Make a map of a world that the batch was not made with. Raises `EmurailError` if it cannot run here."""
+        if self._is_whole_fleet != is_fleet(env_world) or not (
+            self._is_whole_fleet or np.array_equal(_handles([env_world]), self.handles)
+        ):
+            raise EmurailError(f"the agents of {env_world.name} are not the same trains as those of the first world")
+        if not self._is_lenient and (extras := beyond_the_kernel(env_world.world)):
+            raise EmurailError(
+                f"{env_world.name} has {some(extras)}, which a compiled batch cannot run. Give {NOT_COMPILED}."
+            )
+        return RailMap.alone(start_of(env_world.world), env_world.map)
+
+    def _install(self, rail_map: RailMap, worlds: Sequence[int] | Integers) -> int:
+        """Return the index of a map that some worlds are about to take up, adding it if it is new."""
+        if (index := self._table.index_of(rail_map)) is not None:
+            return index
+        self._check_fit(rail_map)
+        index, has_grown = self._table.add(rail_map, np.delete(self.railways.episodes["map"], worlds))
+        if has_grown:
+            self.railways = self.maps.refitted(self.railways)
+            if self._status.late.shape != self.railways.trains.shape:
+                self._status = status_for(self.railways, self.size)
+            self._allocate_scratch()
+            for observer in self._observers:
+                observer.bind(self.maps, self.railways)
+            if "state" in vars(self):  # Users may hold on to it.
+                vars(self.state).update(vars(RailState.of(self.maps, self.railways, self.is_new, self.handles)))
+        return index
+
+    def _check_fit(self, rail_map: RailMap) -> None:
+        if self._is_whole_fleet and rail_map.maps.most_trains > len(self.agents):
+            raise EmurailError(
+                f"a later world has {rail_map.maps.most_trains:,} trains, and the environment has room for "
+                f"{len(self.agents):,}. Give a list that has one of the largest worlds, or a generator for each size."
+            )
+        has_more_exits = self.maps.is_described and rail_map.maps.most_exits > self.maps.most_exits
+        if has_more_exits or (rail_map.settings.reversing and "reverse" not in self.actions[0]):
+            raise EmurailError("the trains of a later world have actions that those of the first world do not have")
+
     def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
-        step_worlds(self.railways, actions, self.outcomes, self._workspaces[thread], first, end)
+        step_worlds(self.railways, actions, self.outcomes, self._statuses[thread], self._workspaces[thread], first, end)
+
+    def _by_agent(self, by_train: Records) -> Records:
+        return by_train if self._is_whole_fleet else by_train[..., self.handles]
 
     def active(self, world: int) -> Flags:
-        active: Flags = self.railways.trains["state"][world] != TrainState.DONE.value
+        active: Flags = self._by_agent(self.railways.trains["state"][world]) != TrainState.DONE.value
         return active
 
+    def flags(self) -> dict[str, Flags]:
+        return {name: self._by_agent(getattr(self._status, name)) for name in FLAGS}
+
+    def details(self, world: int) -> list[dict[str, Any]]:
+        columns = [flags[world].tolist() for flags in self.flags().values()]
+        final = {"final_metrics": self.metrics(world)} if self.outcomes.ended[world] else {}
+        return [dict(zip(FLAGS, values, strict=True)) | final for values in zip(*columns, strict=True)]
+
     def scores(self, world: int) -> Floats:
-        scores: Floats = self.railways.trains["score"][world]
-        return scores
+        return self._by_agent(self.railways.trains["score"][world])
 
     def metrics(self, world: int) -> dict[str, float]:
-        tick, limit = self.state.tick.item(world), self.state.limit.item(world)
-        horizon, (settings, seats) = tick if limit == NEVER else limit, self._scoring[self.state.map.item(world)]
-        values = measure_episode(self.railways, world, *self._deadlock_scratch, self.scores(world).copy(), horizon)
-        map_index, trains = self.state.map.item(world), self.railways.trains[world, : self.state.train_count[world]]
-        delays = delay_metrics(
-            settings, trains, self.railways.legs[map_index], self.railways.distances[map_index], tick
+        episode, rail_map = self.railways.episodes[world], self.map_of(world)
+        tick, limit, map_index, count = (int(episode[name]) for name in ("tick", "limit", "map", "trains"))
+        trains, scratch = self.railways.trains[world], (self._status.waits, self._status.sections)
+        values = measure_episode(
+            self.railways, world, *scratch, trains["score"].copy(), tick if limit == NEVER else limit
         )
-        return named_metrics(values, settings, self.railways.trains[world], seats, self.scores(world)) | delays
+        legs, distances = self.railways.legs[map_index], self.railways.distances[map_index]
+        delays = delay_metrics(rail_map.settings, trains[:count], legs, distances, tick)
+        return named_metrics(values, rail_map.settings, trains, rail_map.seats, trains["score"]) | delays
 
     def mask(self, out: Flags) -> None:
         write = open_operations if self.maps.is_routed else open_exits if self.maps.is_described else open_moves
-        write(self.railways, out)
+        by_train = out if self._is_whole_fleet else np.zeros((*self.railways.trains.shape, out.shape[2]), bool)
+        write(self.railways, by_train)
+        if by_train is not out:
+            out[:] = by_train[:, self.handles]
 
     def overview(self, world: int) -> Floats:
         state = self.state
@@ -228,43 +211,96 @@ class RailBackend(Backend):
         ]
         return np.append(tick, np.stack(columns, axis=1)).astype(np.float32)
 
+    def _rows(self, worlds: Integers) -> list[Records]:
+        """Copy some worlds' rows. NumPy copies records field by field, and so they are copied as bytes."""
+        arrays = (getattr(self.railways, name) for name in BY_WORLD)
+        return [array.view(f"V{array.itemsize}").take(worlds, axis=0).view(array.dtype) for array in arrays]
+
+    def worlds(self, chosen: Integers) -> RailWorlds:
+        """Return a copy of some of the worlds."""
+        maps = self._table.maps
+        return RailWorlds([maps[index] for index in self.railways.episodes["map"][chosen].tolist()], self._rows(chosen))
+
+    def _overwrite(self, worlds: Integers, source: RailWorlds) -> None:
+        """Give some worlds the state of as many others, or all of them that of one."""
+        indices, waiting = self.railways.episodes["map"], np.zeros(self.size, bool)
+        waiting[worlds] = True
+        by_map: dict[RailMap, list[int]] = {}
+        for world, rail_map in zip(worlds.tolist(), source.maps * (len(worlds) // len(source.maps)), strict=True):
+            by_map.setdefault(rail_map, []).append(world)
+        for rail_map, users in by_map.items():
+            indices[users], waiting[users] = self._install(rail_map, waiting.nonzero()[0]), False
+        indices = indices.copy()
+        for name, rows in zip(BY_WORLD, source.rows, strict=True):
+            array = getattr(self.railways, name)
+            if rows.shape[1:] != array.shape[1:]:  # One batch has padded its rows further than the other.
+                rows, shorter = np.zeros((len(rows), *array.shape[1:]), array.dtype), rows[:, : array.shape[1]]
+                write_padded(rows, shorter)
+                if name == "trains":
+                    mark_absent(rows[:, shorter.shape[1] :])
+            array.view(f"V{array.itemsize}")[worlds] = rows.view(f"V{array.itemsize}")
+        self.railways.episodes["map"] = indices
+        renew_status(self.railways, worlds, self._status)
+
+    def copy_into(self, worlds: Integers, source: RailWorlds, seeds: Sequence[int]) -> None:
+        """Make some worlds copies of one, each with the future faults that its seed draws and no scheduled ones."""
+        self._overwrite(worlds, source)
+        episodes = self.railways.episodes
+        # The old key goes into the new, so that no seed can give a copy the true future.
+        for name in ("breakdown_key", "failure_key"):
+            old = episodes[name].item(worlds[0])
+            episodes[name][worlds] = [chance.key(seed, name, old) for seed in seeds]
+        episodes["incident"][worlds] = self.railways.incidents["tick"][episodes["map"][worlds[0]]].argmax()
+
     def snapshot(self) -> Any:
-        return [array.copy() for array in bytes_by_world(self.railways)]
+        return self.worlds(np.arange(self.size))
 
     def restore(self, snapshot: Any) -> None:
-        for array, kept in zip(bytes_by_world(self.railways), snapshot, strict=True):
-            array[...] = kept
+        self._overwrite(np.arange(self.size), snapshot)
+
+
+def _handles(env_worlds: Sequence[EnvWorld]) -> Integers:
+    """Return the handle of each agent's train."""
+    found = {tuple(agent.handle for agent in each.agents if isinstance(agent, Train)) for each in env_worlds}
+    if len(found) > 1 and not all(map(is_fleet, env_worlds)):
+        raise EmurailError("the agents have to be the same trains, in the order of the files, in all of the worlds")
+    return np.array(max(found, key=len), np.int64)
 
 
 class ScheduledRailBackend(ScheduledBackend, RailBackend):
-    """Steps railways under their schedulers, so that written rules and other controllers run too."""
+    """Steps railways under their schedulers, so that written rules and other controllers run too.
+
+    The agents may be only some of the trains.
+    """
 
     def __init__(self, env_worlds: Sequence[EnvWorld], agents: Sequence[str], size: int) -> None:
         self.runs = Simulations(env_worlds, NO_CONTROL, size)
-        super().__init__([start_of(each.world) for each in env_worlds], agents, size, threads=1)
+        super().__init__(env_worlds, agents, size, threads=1, is_lenient=True)
         self.metric_names = metric_names(env_worlds)
 
     def _copy_to_arrays(self, world: int) -> None:
-        railway = railway_of(self.runs[world].world)
-        self.railways.episodes["tick"][world] = railway.world.tick
-        for name in ("trains", "calls", "resources", "restrictions"):
-            own = getattr(railway, name)
-            getattr(self.railways, name)[world, : len(own)].view(np.uint8)[:] = own.view(np.uint8)
+        railway, episode = railway_of(self.runs[world].world), self.railways.episodes[world]
+        episode["tick"], episode["arrived"] = railway.world.tick, railway.arrived
+        for name in ("trains", "calls", "resources", "restrictions", "failed_until", "starts"):
+            row = getattr(self.railways, name)[world]
+            own = getattr(railway, name)[: len(row)]
+            row[: len(own)].view(np.uint8)[:] = own.view(np.uint8)
 
     def _set_moves(self, world: int, moves: Integers) -> None:
         trains = railway_of(self.runs[world].world).trains
-        trains["move"] = moves[: len(trains)]
+        is_there = self.handles < len(trains)
+        trains["move"][self.handles[is_there]] = moves[is_there]
 
     def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
         for world in range(first, end):
-            simulation, before = self.runs[world], self.scores(world).copy()
-            railway = railway_of(simulation.world)
-            if simulation.tick and simulation.ended:
-                self.outcomes.rewards[world] = self.railways.trains["reward"][world] = 0
-                record_outcome(self.outcomes, world, simulation.world, ~self.active(world))
-                continue
-            simulation.run_tick(partial(self._set_moves, world, actions[world]))
-            self._copy_to_arrays(world)
-            if record_outcome(self.outcomes, world, simulation.world, ~self.active(world)):
-                self.scores(world)[: len(railway.trains)] += closing_rewards(railway)
-            self.outcomes.rewards[world] = self.railways.trains["reward"][world] = self.scores(world) - before
+            simulation, trains = self.runs[world], self.railways.trains[world]
+            railway, before = railway_of(simulation.world), trains["score"].copy()
+            is_running = not (simulation.tick and (simulation.ended or not self.active(world).any()))
+            if is_running:
+                simulation.run_tick(partial(self._set_moves, world, actions[world]))
+                self._copy_to_arrays(world)
+            if record_outcome(self.outcomes, world, simulation.world, ~self.active(world)) and is_running:
+                trains["score"][: len(railway.trains)] += closing_rewards(railway)
+            trains["reward"] = trains["score"] - before
+            self.outcomes.rewards[world] = self._by_agent(trains["reward"])
+        renew_status(self.railways, np.arange(first, end), self._status)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail.envs.backends.base import Backend, Bounds, Observer, check_memory
-from emurail.envs.backends.scheduler_driven import EnvWorld, ScheduledBackend, Simulations, metric_names, record_outcome
+from emurail.envs.backends.scheduler_driven import ScheduledBackend, Simulations, metric_names, record_outcome
+from emurail.envs.worlds import EnvWorld
 from emurail.errors import EmurailError
 from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import Flags, Floats, Integers, Records, bytes_by_row, read_only, stacked
@@ -20,9 +21,6 @@ from emurail.laws.rescue.kernel.random_draws import scatter
 from emurail.laws.rescue.kernel.records import AXES, PUSHES, WAYS, Arenas
 from emurail.laws.rescue.laws import arena_of
 from emurail.laws.rescue.observation_features import features_of
-from emurail.laws.rescue.parts import Rescuer
-from emurail.world.parts import Element
-from emurail.world.world import World
 
 PAIR_COST = 8  # Nanoseconds, roughly, for a rescuer to move or look with regard to one other thing.
 SHOWN = {
@@ -40,6 +38,7 @@ class RescueState:
         tick: `[world]`: the last tick that has passed.
         limit: `[world]`: the last tick of the episode.
         map: `[world]`: the index of its map, in the list that the batch was given.
+        is_new: `[world]`: whether no step has been taken in its episode yet.
         rewards: `[world, rescuer]`: the world's own rewards for the last tick.
         rescuers: `[world, rescuer]`: records of `x`, `y`, `vx`, `vy`, `energy` and `score`.
         victims: `[world, victim]`: records of `x`, `y`, `vx`, `vy`, `type`, `saved` and `leader`, which is a rescuer's
@@ -56,6 +55,7 @@ class RescueState:
     tick: Integers
     limit: Integers
     map: Integers
+    is_new: Flags
     rewards: Floats
     rescuers: Records
     victims: Records
@@ -68,20 +68,12 @@ class RescueState:
     covered: Flags
 
 
-def party_of(world: World) -> list[Element]:
-    return list(world.parts.of_type(Rescuer))
-
-
-def is_rescue_party(env_world: EnvWorld) -> bool:
-    """Whether the agents are the world's rescuers, all of them."""
-    return list(env_world.agents) == party_of(env_world.world)
-
-
 class RescueBackend(Backend, Observer):
     """Steps rescues in compiled code, without a scheduler. Every world is a row of the same arrays."""
 
     def __init__(self, env_worlds: Sequence[EnvWorld], agents: Sequence[str], size: int, threads: int) -> None:
         super().__init__(size, agents)
+        self.sources = [each.map for each in env_worlds]
         maps = [arena_of(env_world.world) for env_world in env_worlds]
         if len({(each.feature_names, each.settings.actions) for each in maps}) > 1:
             raise EmurailError("the rescuers of these worlds differ in what they observe or do, so they make no batch")
@@ -108,7 +100,7 @@ class RescueBackend(Backend, Observer):
             **{name: arenas.episodes[name] for name in ("tick", "limit", "map")},
             **{name: getattr(arenas, name)[fields] for name, fields in SHOWN.items()},
             **{f"{name}_count": arenas.rules[f"{name}s"] for name in ("zone", "tree", "charger")},
-            **{"rewards": arenas.rescuers["reward"], "covered": arenas.covered},
+            **{"rewards": arenas.rescuers["reward"], "covered": arenas.covered, "is_new": self.is_new},
         }
         return RescueState(**{name: read_only(array) for name, array in arrays.items()})
 

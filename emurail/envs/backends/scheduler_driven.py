@@ -2,48 +2,39 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 from typing import Any
 
 from emurail.control.controller_registry import Choice
 from emurail.control.simulation import Simulation
 from emurail.envs.backends.base import Backend, check_memory
-from emurail.language.blueprint import Blueprint
+from emurail.envs.worlds import EnvWorld
 from emurail.laws.arrays import Flags, Outcomes
 from emurail.laws.written.laws import WrittenLaws
-from emurail.world.parts import Element
 from emurail.world.world import World
 
 SMALLEST_RUN = 2**16  # Bytes, roughly, that a world takes under its scheduler, however small it is.
 
 
-@dataclass(frozen=True)
-class EnvWorld:
-    """One map of an environment: its files, a world built from them, and the agents in that."""
-
-    blueprint: Blueprint
-    world: World
-    agents: Sequence[Element]
-
-
 class Simulations:
-    """A simulation for each world."""
+    """A simulation for each world, in which `controller` has the agents."""
 
     def __init__(self, env_worlds: Sequence[EnvWorld], controller: Choice, size: int) -> None:
         check_memory(f"{size:,} of these worlds", size * SMALLEST_RUN)
-        self._maps = [(each.blueprint, {str(element.id): controller for element in each.agents}) for each in env_worlds]
+        self._sources, self._controller = [each.map for each in env_worlds], controller
         self._runs: dict[int, tuple[int, Simulation]] = {}
 
     def __getitem__(self, world: int) -> Simulation:
         return self._runs[world][1]
 
     def start(self, world: int, map_index: int, seed: int) -> None:
-        if world in self._runs and self._runs[world][0] == map_index:
+        source = self._sources[map_index]
+        if world in self._runs and self._runs[world][0] == map_index and not source.generator:
             self[world].finish()
             self[world].reset(seed)
         else:
-            blueprint, choices = self._maps[map_index]
-            self._runs[world] = map_index, Simulation(blueprint, seed, choices)
+            source = source.for_episode(seed)
+            choices = dict.fromkeys(map(str, source.agent_ids), self._controller)
+            self._runs[world] = map_index, Simulation(source.blueprint, seed, choices)
 
     def drop_learners(self) -> None:
         """Have the next episodes start with controllers that have learnt only what the world's files give them."""

@@ -1,13 +1,8 @@
-"""Flatland's actions and headings, and its small helpers for them."""
+"""Flatland's actions and headings."""
 
-import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from enum import IntEnum
 from typing import Any
-
-from emurail.errors import EmurailError
-from emurail.flatland.io.scenario import Cell
-from emurail.laws.rail.model.tiles import OFFSETS, opposite
 
 
 class RailEnvActions(IntEnum):
@@ -68,43 +63,3 @@ class Grid4TransitionsEnum(IntEnum):
     @staticmethod
     def to_char(heading: int) -> str:
         return "NESW"[heading]
-
-
-def get_new_position(position: Cell, movement: int) -> Cell:
-    """Return the `(row, column)` next to `position` in the direction `movement`."""
-    return position[0] + OFFSETS[movement][0], position[1] + OFFSETS[movement][1]
-
-
-def fast_count_nonzero(possible_transitions: Sequence[int]) -> int:
-    """Return the number of exits in a result of `get_transitions`."""
-    return sum(possible_transitions)
-
-
-def fast_argmax(possible_transitions: Sequence[int]) -> int:
-    """Return the first direction with an exit in a result of `get_transitions`, or 3 if there is none."""
-    return next((side for side in range(3) if possible_transitions[side]), 3)
-
-
-def fast_position_equal(pos_1: Cell | None, pos_2: Cell | None) -> bool:
-    """Return whether two positions are the same. Either may be None."""
-    return pos_1 == pos_2 if pos_1 is None or pos_2 is None else tuple(pos_1) == tuple(pos_2)
-
-
-def mirror(direction: int) -> int:
-    """Return the opposite direction."""
-    return opposite(direction)
-
-
-def get_direction(position: Sequence[int], towards: Sequence[int]) -> Grid4TransitionsEnum:
-    """Return the direction from one cell towards another: north or south if their rows differ, else east or west."""
-    down, across = towards[0] - position[0], towards[1] - position[1]
-    if not (down or across):
-        raise EmurailError(f"no direction leads from {position} to itself")
-    if down:
-        return Grid4TransitionsEnum.SOUTH if down > 0 else Grid4TransitionsEnum.NORTH
-    return Grid4TransitionsEnum.EAST if across > 0 else Grid4TransitionsEnum.WEST
-
-
-def coordinate_to_position(depth: int, coords: Sequence[Sequence[int]]) -> list[int]:
-    """Convert each `(row, column)` to the index `column * depth + row`, or to -1 if its row is NaN."""
-    return [-1 if math.isnan(row) else int(column * depth + row) for row, column in coords]

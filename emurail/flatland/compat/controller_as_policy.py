@@ -10,8 +10,7 @@ from emurail.control.simulation import load
 from emurail.errors import EmurailError
 from emurail.flatland.compat.rail_env import changes_of_speed, scenario_in
 from emurail.flatland.compat.rewards import known_factors
-from emurail.flatland.io.conversion import restore_train
-from emurail.flatland.io.importer import blueprint_of
+from emurail.flatland.io.importer import blueprint_of, restore_in_world
 from emurail.flatland.io.scenario import MalfunctionParameters, MalfunctionStream
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.laws import rail_laws
@@ -128,7 +127,4 @@ class _ShadowWorld:
         for train, leg, calls in differing:
             # The stops that this world has seen, unless the environment has its own record of them.
             train["leg"], railway.calls_of(train.handle)[:] = leg, calls
-            restore_train(railway, train.handle, agents[train.handle], self._world.tick)
-            railway.arrived += train.has_arrived
-            if train["broken_until"]:
-                self._world.schedule(Action("repair", on=train.id), train["broken_until"] - self._world.tick)
+            restore_in_world(railway, train, agents[train.handle])

@@ -9,11 +9,12 @@ from numpy.random import RandomState
 
 from emurail.errors import EmurailError
 from emurail.flatland.compat.actions import Grid4TransitionsEnum
-from emurail.flatland.compat.stations import links_of
 from emurail.flatland.compat.agents import EnvAgent
-from emurail.flatland.compat.transition_maps import DistanceMap, RailGridTransitionMap, track_of
+from emurail.flatland.compat.paths import DistanceMap
+from emurail.flatland.compat.stations import links_of
+from emurail.flatland.compat.transition_maps import RailGridTransitionMap, own_rail
 from emurail.flatland.io.conversion import times_of, waypoints_of
-from emurail.flatland.io.reader import read_scenario
+from emurail.flatland.io.reader import scenario_from
 from emurail.flatland.io.scenario import Scenario, Times, Waypoint
 from emurail.generator.sparse_timetables import CellDistances, draw_sparse_journeys, draw_sparse_timetable
 from emurail.generator.sparse_track import draw_bridges, lay_sparse_track
@@ -21,7 +22,7 @@ from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model.grid_layout import LARGEST_SIDE
 
 Rails = tuple[RailGridTransitionMap, dict[str, Any] | None]
-Source = str | os.PathLike[str] | Scenario
+Source = str | os.PathLike[str] | Scenario | None
 
 
 class Line(NamedTuple):
@@ -136,7 +137,7 @@ class SparseLineGen(BaseLineGen):
                 "sparse_line_generator needs a rail generator whose agents_hints have train_stations and "
                 "city_orientations"
             )
-        track, rng = track_of(rail), np_random or RandomState()
+        track, rng = own_rail(rail).current_track(), np_random or RandomState()
         cities = hints["train_stations"][: len(hints.get("city_positions", hints["train_stations"]))]
         stations = [[track.cell_at(square) for square, _ in city] for city in cities]
         if min(len(stations), self.line_length) < 2 or not all(stations):
@@ -182,31 +183,42 @@ class _Constant(_Generator):
         return self.product
 
 
-def _scenario(source: Source) -> Scenario:
-    return source if isinstance(source, Scenario) else read_scenario(source)
-
-
 def rail_from_grid_transition_map(rail_map: Any, optionals: dict[str, Any] | None = None) -> Callable[..., Rails]:
     """Return a rail generator that always gives `rail_map`, with `optionals` as its dict of hints."""
     return _Constant((rail_map, optionals))
 
 
-def rail_from_file(filename: Source) -> Callable[..., Rails]:
+@dataclass
+class _RailOf(_Generator):
+    """A rail generator that gives a new copy of a scenario's track each time, since scripts may edit it."""
+
+    scenario: Scenario
+
+    def generate(self, *arguments: Any, **named: Any) -> Rails:
+        grid, hints = self.scenario.grid.copy(), {"level_free_positions": self.scenario.bridges}
+        return RailGridTransitionMap(grid.shape[1], len(grid), grid=grid), hints
+
+
+def rail_from_file(
+    filename: Source = None, load_from_package: str | None = None, env_dict: Any = None
+) -> Callable[..., Rails]:
     """Return a rail generator that always gives the track in a Flatland file."""
-    scenario = _scenario(filename)
-    rail = RailGridTransitionMap(scenario.grid.shape[1], len(scenario.grid), grid=scenario.grid)
-    return rail_from_grid_transition_map(rail, {"level_free_positions": scenario.bridges})
+    return _RailOf(scenario_from(filename, load_from_package, env_dict))
 
 
-def line_from_file(filename: Source) -> Callable[..., Line]:
+def line_from_file(
+    filename: Source = None, load_from_package: str | None = None, env_dict: Any = None
+) -> Callable[..., Line]:
     """Return a line generator that always gives the trains' waypoints and speeds in a Flatland file."""
-    agents = _scenario(filename).agents
+    agents = scenario_from(filename, load_from_package, env_dict).agents
     return _Constant(Line(dict(enumerate(each.waypoints for each in agents)), [each.top_speed for each in agents]))
 
 
-def timetable_from_file(filename: Source) -> Callable[..., Timetable]:
+def timetable_from_file(
+    filename: Source = None, load_from_package: str | None = None, env_dict: Any = None
+) -> Callable[..., Timetable]:
     """Return a timetable generator that always gives the timetable in a Flatland file."""
-    scenario = _scenario(filename)
+    scenario = scenario_from(filename, load_from_package, env_dict)
     departures, arrivals = [each.departures for each in scenario.agents], [each.arrivals for each in scenario.agents]
     return _Constant(Timetable(departures, arrivals, scenario.limit))
 

@@ -15,7 +15,9 @@ from emurail.flatland.compat.episode import Episode
 from emurail.laws.rail.kernel import observations
 from emurail.laws.rail.kernel.occupancy_forecast import predict
 from emurail.laws.rail.kernel.records import NOWHERE
+from emurail.laws.rail.kernel.routes import FORWARD_FIRST
 from emurail.laws.rail.kernel.tree_observation import NODE
+from emurail.laws.rail.model.batch import BatchMaps
 
 Array = NDArray[np.float64]
 
@@ -26,6 +28,9 @@ MOST_NODES = 2**22  # In the trees of all trains together.
 
 class _Builder:
     env: Any = None
+
+    def __class_getitem__(cls, types: object) -> type:
+        return cls
 
     def set_env(self, env: Any) -> None:
         self.env = env
@@ -53,9 +58,6 @@ class ObservationBuilder(_Builder):
     The environment is `self.env`.
     """
 
-    def __class_getitem__(cls, types: object) -> type:
-        return cls
-
     def get_many(self, handles: Sequence[int] | None = None) -> dict[int, Any]:
         """Return the observations of these trains, by handle."""
         return {handle: self.get(handle) for handle in handles or ()}
@@ -63,6 +65,9 @@ class ObservationBuilder(_Builder):
     def get(self, handle: int = 0) -> Any:
         """Return one train's observation."""
         raise NotImplementedError(f"{type(self).__name__} has no get method")
+
+    def _get_one_hot_for_agent_direction(self, agent: Any) -> Array:
+        return np.array(np.eye(4)[agent.direction])
 
 
 class DummyObservationBuilder(ObservationBuilder):
@@ -74,6 +79,13 @@ class DummyObservationBuilder(ObservationBuilder):
 
     def get(self, handle: int = 0) -> bool:
         return True
+
+
+class FullEnvObservation(ObservationBuilder):
+    """An observation builder that gives every train the environment itself, for policies that look at all of it."""
+
+    def get(self, handle: int = 0) -> Any:
+        return self.env
 
 
 class PredictionBuilder(_Builder):
@@ -97,9 +109,29 @@ class ShortestPathPredictorForRailEnv(PredictionBuilder):
         return {handle: rows[handle]} if handle else dict(enumerate(rows))  # As in Flatland, 0 stands for all.
 
 
+class DummyPredictorForRailEnv(PredictionBuilder):
+    """A predictor that has each train on the map go forward where it can, and otherwise left or right."""
+
+    def get(self, handle: int | None = None) -> dict[int, Array]:
+        """Return rows as `ShortestPathPredictorForRailEnv.get` does."""
+        agents = [self.env.agents[handle]] if handle else self.env.agents
+        return {agent.handle: self._rows(agent) for agent in agents if agent.state.is_on_map_state()}
+
+    def _rows(self, agent: Any) -> Array:
+        here, rows = agent.current_configuration, [(0, *agent.position, agent.direction, 0)]
+        for step in range(1, self.max_depth + 1):
+            moves = ((move, self.env.rail.apply_action_independent(move, here)) for move in FORWARD_FIRST)
+            possible = ((move, result[0]) for move, result in moves if result and here[0] != agent.target)
+            action, here = next(possible, (RailEnvActions.STOP_MOVING, here))
+            rows.append((step, *here[0], here[1], action))
+        return np.array(rows, float)
+
+
 def _episode(builder: _Builder) -> Episode:
     if not isinstance(episode := getattr(builder.env, "episode", None), Episode):
         raise EmurailError(f"this {type(builder).__name__} has no RailEnv of emurail's. Call its reset(env) first.")
+    if episode.has_edits:
+        builder.env.take_up_edits()
     return episode
 
 
@@ -111,12 +143,16 @@ class GlobalObsForRailEnv(ObservationBuilder):
 
     def reset(self, env: Any = None) -> None:
         super().reset(env)
+        self._allocate(_episode(self))
+
+    def _allocate(self, episode: Episode) -> None:
         bits = np.arange(observations.RAIL_CHANNELS)[::-1]
         self.rail_obs: Array = (self.env.rail.grid[..., None] >> bits & 1).astype(float)
-        self._scratch = _episode(self).maps.observation_scratch()
+        self._maps, self._scratch = episode.maps, episode.maps.observation_scratch()
 
     def get(self, handle: int = 0) -> tuple[Array, Array, Array]:
-        episode = _episode(self)
+        if (episode := _episode(self)).maps is not self._maps:
+            self._allocate(episode)
         trains, targets = (np.zeros((*self.rail_obs.shape[:2], channels)) for channels in (5, 2))
         trains[..., : observations.WAITING] = -1
         handle = range(len(episode.places))[handle]
@@ -156,6 +192,8 @@ class TreeObsForRailEnv(ObservationBuilder):
     """
 
     tree_explored_actions_char: ClassVar[list[str]] = list(BRANCHES)
+    _maps: BatchMaps | None = None  # Those that the scratch arrays were made for.
+    _trees: list[Node]
     observation_dim = 11  # As Flatland has it, though a node has 12 features.
 
     def __init__(self, max_depth: int, predictor: Any = None, mend_conflicts: bool | None = None) -> None:
@@ -177,8 +215,11 @@ class TreeObsForRailEnv(ObservationBuilder):
         super().reset(env)
         if self.predictor:
             attach(self.predictor, self.env)
-        self._scratch = _episode(self).maps.observation_scratch(self._horizon, 8 * len(self.env.agents))
-        self._version, self._trees = -1, list[Node]()
+
+    def __getattr__(self, name: str) -> Any:
+        is_inner = name.startswith(("location_has_", "predicted_", "_explore_branch", "max_prediction_depth"))
+        hint = ". The tree is compiled: use env.agent_positions and the predictor in a builder of your own." * is_inner
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}{hint}")
 
     def get_many(self, handles: Sequence[int] | None = None) -> dict[int, Any]:
         if type(self).get is not TreeObsForRailEnv.get:
@@ -190,7 +231,9 @@ class TreeObsForRailEnv(ObservationBuilder):
         return self._current_trees()[handle]
 
     def _current_trees(self) -> list[Node]:
-        episode = _episode(self)
+        if (episode := _episode(self)).maps is not self._maps:
+            self._maps, self._version = episode.maps, -1
+            self._scratch = episode.maps.observation_scratch(self._horizon, 8 * len(episode.places) + 1)
         if self._version != episode.version:
             self._version, self._trees = episode.version, _trees(self._build_nodes(episode))
         return self._trees

@@ -3,33 +3,62 @@
 import copy
 import operator
 import os
-import secrets
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, NoReturn
 
 import numpy as np
-from numpy.random import RandomState
 
 from emurail.errors import EmurailError
 from emurail.flatland.compat import generators
 from emurail.flatland.compat.actions import CODES
 from emurail.flatland.compat.agents import EnvAgent
+from emurail.flatland.compat.effects import (
+    IntermediateStopMalfunctionEffectsGenerator,
+    MalfunctionEffectsGenerator,
+    find_effects_generator,
+    make_multi_effects_generator,
+    single_effects,
+)
 from emurail.flatland.compat.episode import Episode
-from emurail.flatland.compat.malfunctions import NoMalfunctionGen, ParamMalfunctionGen, generator_in
+from emurail.flatland.compat.helpers import np_random
+from emurail.flatland.compat.malfunctions import (
+    OwnMalfunctionGen,
+    ParamMalfunctionGen,
+    generator_in,
+    script_of,
+    usable_generator,
+)
 from emurail.flatland.compat.observations import DummyObservationBuilder, GlobalObsForRailEnv, attach, builder_like
-from emurail.flatland.compat.rewards import DefaultRewards, factors_of, has_default_rules
-from emurail.flatland.compat.transition_maps import DistanceMap, RailGridTransitionMap
+from emurail.flatland.compat.paths import DistanceMap
+from emurail.flatland.compat.rewards import (
+    FACTOR_NAMES,
+    AgentTransitionData,
+    DefaultRewards,
+    factors_of,
+    has_default_rules,
+)
+from emurail.flatland.compat.transition_maps import RailGridTransitionMap, own_rail
 from emurail.flatland.io.conversion import places_of, restore_train, scenario_of, service_of
-from emurail.flatland.io.reader import live_scenario, read_scenario
-from emurail.flatland.io.scenario import Agent, Scenario, Script, Waypoint, exact_speed
-from emurail.generator.sparse_track import flatland_random_state
+from emurail.flatland.io.reader import live_scenario, scenario_from
+from emurail.flatland.io.scenario import (
+    DEPARTURE_DELAYS,
+    Agent,
+    MalfunctionParameters,
+    MalfunctionStream,
+    Scenario,
+    Script,
+    Waypoint,
+    exact_speed,
+    short_fraction,
+)
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.arrays import RailArrays, measure_goals, without_repeated_calls
-from emurail.laws.rail.model.timetable import RailSettings
+from emurail.laws.rail.model.timetable import DepartureDelays, RailSettings
 from emurail.laws.text import listed, some
 
 Info = dict[str, dict[int, Any]]
@@ -45,7 +74,7 @@ class RailEnv:
     is true. `RailEnv.load` makes one from a file or from another environment.
 
     By default, the map and the trains come from the sparse generators, observations are global, and no train breaks
-    down. `effects_generator` is not supported, and `rewards` must be `DefaultRewards` or `ECML2026Rewards`.
+    down. Between steps, a script may assign to agents' attributes, change the list `agents`, and edit `rail`.
     """
 
     def __init__(
@@ -65,24 +94,28 @@ class RailEnv:
         acceleration_delta: Fraction | float = 1.0,
         braking_delta: Fraction | float = -1.0,
         rewards: Any = None,
-        effects_generator: None = None,
+        effects_generator: Any = None,
     ) -> None:
+        self.effects_generator: Any = MalfunctionEffectsGenerator()
         if effects_generator is not None:
-            raise EmurailError(
-                "effects generators are not covered. To break a train, set its malfunction_down_counter."
-            )
+            self.effects_generator = make_multi_effects_generator(effects_generator, self.effects_generator)
         self.width, self.height, self.number_of_agents = width, height, number_of_agents
         self.rail_generator = rail_generator or generators.sparse_rail_generator()
         self.line_generator = line_generator or generators.sparse_line_generator()
         self.timetable_generator = timetable_generator
         builder = GlobalObsForRailEnv() if obs_builder_object is GLOBAL else obs_builder_object
         self.obs_builder: Any = builder or DummyObservationBuilder()
-        self.malfunction_generator = _stream((malfunction_generator_and_process_data or [malfunction_generator])[0])
+        self.malfunction_generator = (malfunction_generator_and_process_data or [malfunction_generator])[0]
         self.remove_agents_at_target, self.record_steps = remove_agents_at_target, record_steps
         self.acceleration_delta, self.braking_delta = acceleration_delta, braking_delta
         self.rewards = rewards or DefaultRewards()
         self._given_settings()  # Raise now if the settings are invalid.
+        self.seed_history: list[int] = []
         self._seed(random_seed)
+        self._is_stepping = False  # As in Flatland, a step is counted as soon as it begins.
+        self._positions: tuple[Episode | None, int, Integers] = None, 0, np.zeros(0, int)  # With their version.
+        self.stations_links: Any = None
+        self._bound: list[EnvAgent] = []  # What `agents` was when the arrays were built.
         self._script: Script | None = None  # Breakdowns in place of random ones.
         self._hints: Any = None
         self._limit: int | None = None
@@ -92,9 +125,10 @@ class RailEnv:
         self.dones: dict[int | str, bool] = {}
         self.action_space, self.num_resets = [5], 0
         self.obs_dict: dict[int, Any] = {}
-        self.rewards_dict: dict[int, float] = {}
+        self.rewards_dict: dict[int, Any] = {}
+        self.distance_map = DistanceMap([], 0, 0)
         self.cur_episode: list[list[list[int | None]]] = []
-        self.dev_obs_dict: dict[int, Any] = {}  # Builders leave notes here for Flatland's renderer.
+        self.dev_obs_dict: dict[int, Any] = {}  # Builders leave notes here for the renderer.
         self.dev_pred_dict: dict[int, Any] = {}
 
     @classmethod
@@ -112,10 +146,13 @@ class RailEnv:
         """
         if fixed := sorted(settings.keys() & FROM_THE_FILE):
             raise EmurailError(f"{fixed[0]} comes from what is loaded, and cannot be given too")
-        if isinstance(source, str | os.PathLike):
-            scenario = read_scenario(source)
+        effects = None
+        if isinstance(source, str | os.PathLike | Scenario):
+            scenario = scenario_from(source)
         else:
             scenario = scenario_in(source)
+            if isinstance(source, RailEnv) and "effects_generator" not in settings:
+                effects, scenario = copy.deepcopy(source.effects_generator), replace(scenario, effects=())
             own = {name: copy.copy(getattr(source, name)) for name in RULES}
             own["record_steps"] = getattr(source, "record_steps", False)  # flatland-rl's environment does not keep it.
             settings = own | settings
@@ -126,6 +163,8 @@ class RailEnv:
         env = cls(scenario.grid.shape[1], len(scenario.grid), obs_builder_object=obs_builder_object, **settings)
         given = env.malfunction_generator
         env.load_scenario(scenario)
+        if effects:
+            env.effects_generator, env.malfunction_generator = effects, copy.deepcopy(source.malfunction_generator)
         if settings.keys() & {"malfunction_generator", "malfunction_generator_and_process_data"}:
             env.malfunction_generator, env._script = given, None
         if env.record_steps:
@@ -139,8 +178,12 @@ class RailEnv:
 
     def load_scenario(self, scenario: Scenario) -> None:
         """Continue from a scenario's state. Later resets use its map, trains and timetable."""
-        if scenario.effects:
-            warnings.warn(f"These effects generators are left out: {', '.join(scenario.effects)}", stacklevel=3)
+        if lost := [name for name in scenario.effects if name != DEPARTURE_DELAYS]:
+            warnings.warn(f"These effects generators are left out: {', '.join(lost)}", stacklevel=3)
+        delays, delayer = scenario.departure_delays, IntermediateStopMalfunctionEffectsGenerator
+        if delays.rate and not find_effects_generator(self.effects_generator, delayer):
+            added = delayer(float(delays.rate), delays.shortest - 1, delays.longest - 1, delays.first)
+            self.effects_generator = make_multi_effects_generator(added, self.effects_generator)
         unknown = [
             str(handle)
             for handle, agent in enumerate(scenario.agents)
@@ -160,21 +203,35 @@ class RailEnv:
             scenario.script,
         )
         if scenario.malfunction_stream.state:
-            self.np_random: RandomState = generator_in(scenario.malfunction_stream.state)
+            self.np_random = generator_in(scenario.malfunction_stream.state)
         self.number_of_agents, self._limit = len(scenario.agents), scenario.limit
         self._generate_rail()
-        episode = self._begin(scenario.agents, scenario.step)
+        episode = self._begin(scenario.agents, scenario.step, None)
+        self._reset_dones()
         is_over = len(episode.arrivals) == len(self.agents) or scenario.step == scenario.limit
         self._note_dones(episode.arrivals, bool(scenario.step) and is_over)
         attach(self.obs_builder, self)
 
     def scenario(self) -> Scenario:
         """Return a snapshot of the present episode."""
-        episode, stream = self._current_episode(), self.malfunction_generator.snapshot(self.np_random)
+        episode, stream = self.take_up_edits(), MalfunctionStream(MalfunctionParameters())
+        effects, delays = list[str](), DepartureDelays()
+        for each in single_effects(self.effects_generator):
+            if isinstance(each, MalfunctionEffectsGenerator) and not stream.state:
+                generator = each.malfunction_generator or self._generator
+                stream = generator.snapshot(self.np_random)
+                if isinstance(generator, OwnMalfunctionGen):
+                    effects.append(getattr(generator.own, "__name__", type(generator.own).__name__))
+            else:
+                effects.append(type(each).__name__)
+            if isinstance(each, IntermediateStopMalfunctionEffectsGenerator):
+                rate, least, most = each.generator.MFP
+                delays = DepartureDelays(short_fraction(rate), least + 1, most + 1, each.earliest)
+        stream = replace(stream, state=tuple(self.np_random.get_state()))
         scenario = scenario_of(
             episode.rail_arrays, episode.step, self._limit, stream, episode.malfunctions, episode.old_places
         )
-        return replace(scenario, script=self._script)
+        return replace(scenario, script=self._script, effects=effects, departure_delays=delays)
 
     def clone_from(self, env: Any, obs_builder: Any = None) -> None:
         """Copy another environment's state into this one. As in Flatland, this one keeps its own rules."""
@@ -186,12 +243,12 @@ class RailEnv:
                 stacklevel=2,
             )
 
-    def _seed(self, seed: int | None) -> None:
-        """Seed the generator as Flatland does, so that a file reset with a seed has the same breakdowns in both."""
-        if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
-            raise EmurailError(f"a seed is a whole number from 0 up, not {seed!r}")
-        self.random_seed = secrets.randbits(64) if seed is None else int(seed) % 2**64
-        self.np_random = flatland_random_state(self.random_seed)
+    def _seed(self, seed: int | None) -> list[int]:
+        """Seed the generator as Flatland does, so that a seed gives the same railway and breakdowns in both."""
+        self.np_random, self.random_seed = np_random(seed)
+        if self.seed_history[-1:] != [self.random_seed]:
+            self.seed_history.append(self.random_seed)
+        return [self.random_seed]
 
     def reset(
         self, regenerate_rail: bool = True, regenerate_schedule: bool = True, *, random_seed: int | None = None
@@ -208,19 +265,34 @@ class RailEnv:
         if regenerate_rail or regenerate_schedule or self.episode is None:
             self._generate_agents()
         else:  # As in Flatland, each train starts with the speed that it last had.
-            self._begin([replace(each.plan, speed=each.speed_counter.speed, status=None) for each in self.agents])
+            self._begin([each.as_plan(is_fresh=True) for each in self._own_agents()], 0, self.episode)
+        self._reset_dones()
         self.num_resets += 1
+        self.effects_generator.on_episode_start(self)
         attach(self.obs_builder, self)
         return self._get_observations(), self.get_info_dict()
+
+    def _reset_dones(self) -> None:
+        self.dones, self.cur_episode = dict.fromkeys([*self._handles, "__all__"], False), []
+
+    def reset_agents(self) -> None:
+        """Take all trains off the map, as they were before they departed. The step count stays."""
+        for agent in self.agents:
+            agent.reset()
+
+    def add_agent(self, agent: EnvAgent) -> int:
+        """Add a train, and return its handle."""
+        self.agents.append(agent)
+        agent.handle = len(self.agents) - 1
+        return len(self.agents) - 1
 
     def _generate_rail(self) -> None:
         generate = self.rail_generator if callable(self.rail_generator) else self.rail_generator.generate
         rail, more = generate(self.width, self.height, self.number_of_agents, self.num_resets, self.np_random)
         self.height, self.width = rail.grid.shape
-        self.rail, self._hints = RailGridTransitionMap(self.width, self.height), (more or {}).get("agents_hints")
-        self.rail.grid = rail.grid.copy()
-        self.rail.grid.flags.writeable = False
-        self.rail.lay((more or {}).get("level_free_positions", ()))
+        self.rail, more = own_rail(rail), more or {}
+        self.rail.level_free_positions = set(more.get("level_free_positions", ()))
+        self._hints, self.stations_links = more.get("agents_hints"), more.get("stations_links")
 
     def _generate_agents(self) -> None:
         line = self.line_generator(self.rail, self.number_of_agents, self._hints, self.num_resets, self.np_random)
@@ -229,15 +301,16 @@ class RailEnv:
             groups = [[Waypoint(each.position, each.direction) for each in one] for one in line.agent_waypoints[handle]]
             speed = exact_speed(1 if line.agent_speeds is None else line.agent_speeds[handle])
             plans.append(Agent(groups, speed, speed))
-        self._begin(plans)
+        self._begin(plans, 0, None)
         times = self.timetable_generator(self.agents, self.distance_map, self._hints, self.np_random)
         self._max_episode_steps = times.max_episode_steps
         for agent in self.agents:
             agent.retime(times.earliest_departures[agent.handle], times.latest_arrivals[agent.handle])
 
-    def _begin(self, plans: Sequence[Agent], step: int = 0) -> Episode:
-        assert self.rail
-        track = self.rail.track
+    def _begin(self, plans: Sequence[Agent], step: int, episode: Episode | None) -> Episode:
+        """Build the kernel's arrays for some trains. Given an episode, that and the agents stay the same objects."""
+        self.rail = own_rail(self.rail)
+        track, (self.height, self.width) = self.rail.current_track(), self.rail.grid.shape
         services = [service_of(track, handle, plan) for handle, plan in enumerate(plans)]
         self._rules = self._given_rules()
         arrays = RailArrays(self._given_settings(), track, services, *measure_goals(track, services))
@@ -245,55 +318,110 @@ class RailEnv:
         for handle, plan in enumerate(plans):
             restore_train(arrays, handle, plan, step)
         counts = [plan.status.malfunctions if plan.status else 0 for plan in plans]
-        self.episode = episode = Episode(arrays, step, self._limit, counts)
-        for handle, plan in enumerate(plans):
+        if episode:
+            episode.replace(arrays, step, counts)
+        else:
+            self.episode = episode = Episode(arrays, step, self._limit, counts)
+            self.agents = [EnvAgent.unbound() for _ in plans]
+        for handle, (agent, plan) in enumerate(zip(self.agents, plans, strict=True)):
+            agent.bind(episode, handle, plan, self.lingering)
             if plan.status and plan.status.previous:
                 for place in places_of(track, [Waypoint(*plan.status.previous)]):
                     episode.old_places[handle] = place
-        self.agents = [EnvAgent(episode, handle, plan, self.lingering) for handle, plan in enumerate(plans)]
-        self.distance_map, self._handles = DistanceMap(episode, self.rail), list(range(len(plans)))
-        self.dones, self.cur_episode = dict.fromkeys([*self._handles, "__all__"], False), []
+        self._bound, self._handles = self.agents.copy(), list(range(len(plans)))
+        self.distance_map.reset(self.agents, self.rail)
+        return episode
+
+    def _own_agents(self) -> list[EnvAgent]:
+        if not all(isinstance(each, EnvAgent) for each in self.agents) or len({*self.agents}) < len(self.agents):
+            raise EmurailError("env.agents has to be a list of different EnvAgent objects of emurail.flatland")
+        return self.agents
+
+    def take_up_edits(self) -> Episode:
+        """Bring the kernel's arrays into line with whatever a script has changed in the agents or the rail."""
+        episode = self._current_episode()
+        track = self.rail.current_track() if isinstance(self.rail, RailGridTransitionMap) else None
+        if episode.has_edits or track is not episode.rail_arrays.layout or self.agents != self._bound:
+            plans = [each.as_plan() for each in self._own_agents()]
+            scores = [
+                each.episode.rail_arrays.trains["score"][each.index] if each.is_bound else 0 for each in self.agents
+            ]
+            self._begin(plans, episode.step, episode).rail_arrays.trains["score"] = scores
+            is_over = self.dones["__all__"]
+            self.dones.clear()
+            self.dones.update({each.handle: is_over or each.state is TrainState.DONE for each in self.agents})
+            self.dones["__all__"] = is_over
         return episode
 
     def _given_rules(self) -> tuple[object, ...]:
         """Return the rules that a script may change between steps, so that `step` can detect a change."""
-        return self.acceleration_delta, self.braking_delta, self.rewards, *vars(self.rewards).values()
+        factors = [getattr(self.rewards, name, None) for name in FACTOR_NAMES]
+        return self.acceleration_delta, self.braking_delta, self.rewards, factors
 
     def _given_settings(self) -> RailSettings:
         acceleration, braking = changes_of_speed(self)
+        self._has_own_rewards = not has_default_rules(self.rewards)
         return RailSettings(acceleration=acceleration, braking=braking, factors=factors_of(self.rewards))
 
     def step(
         self, action_dict: Mapping[Any, Any]
-    ) -> tuple[dict[int, Any], dict[int, float], dict[int | str, bool], Info]:
+    ) -> tuple[dict[int, Any], dict[int, Any], dict[int | str, bool], Info]:
         """Apply an action for each handle, and advance one step. Return `(observations, rewards, dones, info)`.
 
         A train with no action gets `DO_NOTHING`. The first three results are dicts by handle, and `dones["__all__"]`
         says whether the episode has ended. `info` is as from `get_info_dict`.
         """
-        episode, handles = self._current_episode(), self._handles
+        episode = self._current_episode()
         if self.dones["__all__"]:
             raise EmurailError("the episode has ended, so there is no further step. Call reset.")
-        if not hasattr(action_dict, "get") or len(self.agents) != len(handles):
-            raise EmurailError("step takes a dict of actions by handle, and env.agents must stay as reset left it")
-        codes = bytearray(map(CODES.__getitem__, map(action_dict.get, handles)))
+        if not hasattr(action_dict, "get"):
+            raise EmurailError(f"step takes a dict of actions by handle, not {action_dict!r:.80}")
+        self._is_stepping = True
+        try:
+            self.effects_generator.on_episode_step_start(self)
+        finally:
+            self._is_stepping = False
+        if type(self.effects_generator) is not MalfunctionEffectsGenerator:  # That one has seen to it.
+            self.take_up_edits()
         if self._rules != self._given_rules():
             episode.adopt(self._given_settings())
             self._rules = self._given_rules()
+
+        codes, arrived = bytearray(map(CODES.__getitem__, map(action_dict.get, self._handles))), len(episode.arrivals)
+        self.rewards_dict, ended = episode.advance(codes)
+        self._note_dones(episode.arrivals[arrived:], ended)
+        if self._has_own_rewards:
+            self.rewards_dict = {each.handle: self._own_reward(each, codes[each.handle], ended) for each in self.agents}
+        if self.record_steps:
+            self.cur_episode.append(list(map(_record, self.agents)))
+        self.effects_generator.on_episode_step_end(self, action_dict=action_dict)
+        return self._get_observations(), self.rewards_dict, self.dones, self.get_info_dict()
+
+    def break_trains(self, generator: ParamMalfunctionGen | None = None) -> None:
+        """Start the breakdowns of the coming step: those that `generator` draws, or else the environment's own."""
+        episode = self.take_up_edits()
         breakdowns: Sequence[tuple[int, int]]
-        if self._script is None:
-            breakdowns = self.malfunction_generator.draw(len(handles), self.np_random)
+        if generator or self._script is None:
+            breakdowns = (generator or self._generator).draw(len(self._handles), self.np_random)
         else:
             breakdowns = self._script.get(episode.step + 1, [])
         for handle, duration in breakdowns:
             episode.break_down(handle, duration)
+        if breakdowns:
+            episode.refresh()
 
-        arrived = len(episode.arrivals)
-        self.rewards_dict, ended = episode.advance(codes)
-        self._note_dones(episode.arrivals[arrived:], ended)
-        if self.record_steps:
-            self.cur_episode.append(list(map(_record, self.agents)))
-        return self._get_observations(), self.rewards_dict, self.dones, episode.info()
+    def _own_reward(self, agent: EnvAgent, action: int, has_ended: bool) -> Any:
+        rewards, step, data = self.rewards, self._elapsed_steps, AgentTransitionData.of(agent, action)
+        earned = rewards.step_reward(
+            agent=agent, agent_transition_data=data, distance_map=self.distance_map, elapsed_steps=step
+        )
+        total = rewards.cumulate(rewards.empty(), earned)
+        if has_ended:
+            return rewards.cumulate(total, rewards.end_of_episode_reward(agent, self.distance_map, step))
+        return total
+
+    def clear_rewards_dict(self) -> None:
+        self.rewards_dict = {handle: self.rewards.empty() for handle in self.get_agent_handles()}
 
     def _note_dones(self, arrivals: list[int], ended: bool) -> None:
         for key in self.dones if ended else arrivals:
@@ -305,13 +433,14 @@ class RailEnv:
         return self.episode
 
     def _get_observations(self) -> dict[int, Any]:
-        observations: dict[int, Any] = self.obs_builder.get_many(self._handles.copy())
+        observations: dict[int, Any] = self.obs_builder.get_many(list(range(len(self.agents))))
         self.obs_dict = observations
         return observations
 
     def get_info_dict(self) -> Info:
         """Return "action_required", "malfunction", "speed" and "state", each as a dict by handle."""
-        return self._current_episode().info()
+        episode = self._current_episode()
+        return (self.take_up_edits() if episode.has_edits else episode).info()
 
     def get_num_agents(self) -> int:
         return len(self.agents)
@@ -330,21 +459,55 @@ class RailEnv:
         return not self.remove_agents_at_target
 
     @property
-    def malfunction_process_data(self) -> tuple[float, int, int]:
-        return self.malfunction_generator.get_process_data()
+    def malfunction_generator(self) -> Any:
+        return self._generator.own if isinstance(self._generator, OwnMalfunctionGen) else self._generator
+
+    @malfunction_generator.setter
+    def malfunction_generator(self, generator: Any) -> None:
+        self._generator = usable_generator(generator)
+        self.malfunction_process_data: Any = self._generator.get_process_data()
+
+    @property
+    def resource_map(self) -> SimpleNamespace:
+        """An object with the `level_free_positions`."""
+        return SimpleNamespace(level_free_positions=self.rail.level_free_positions if self.rail else set())
+
+    @property
+    def active_agents(self) -> list[int]:
+        """All handles, as in Flatland 4.3."""
+        return self.get_agent_handles()
 
     @property
     def agent_positions(self) -> Integers:
         """An array `[row, column]` with the handle of the train in each cell, or -1."""
-        handles = np.full((self.height, self.width), -1)
-        for agent in self.agents:
-            if position := agent.position:
-                handles[position] = agent.handle
-        return handles
+        episode = self.episode
+        if not episode or episode.has_edits or self._positions[:2] != (episode, episode.version):
+            handles = np.full((self.height, self.width), -1)
+            for agent in self.agents:
+                if position := agent.position:
+                    handles[position] = agent.handle
+            self.agent_positions = handles
+        return self._positions[2]
+
+    @agent_positions.setter
+    def agent_positions(self, positions: Integers) -> None:
+        self._positions = self.episode, self.episode.version if self.episode else 0, positions
+
+    @property
+    def motion_check(self) -> NoReturn:
+        raise AttributeError(
+            "emurail's RailEnv has no motion_check. A Rewards subclass is told of refused moves, and the infos of "
+            "emurail.parallel_env say which trains are deadlocked."
+        )
 
     @property
     def _elapsed_steps(self) -> int:
-        return self.episode.step if self.episode else 0
+        return self.episode.step + self._is_stepping if self.episode else 0
+
+    @_elapsed_steps.setter
+    def _elapsed_steps(self, step: int) -> None:
+        if self.episode and step != self._elapsed_steps:
+            self.episode.step, self.episode.has_edits = operator.index(step) - self._is_stepping, True
 
     @property
     def _max_episode_steps(self) -> int | None:
@@ -380,30 +543,14 @@ def changes_of_speed(env: Any) -> tuple[Fraction, Fraction]:
     return min(up, Fraction(1)), min(-down, Fraction(1))
 
 
-def _stream(given: Any) -> ParamMalfunctionGen:
-    """Return the malfunction generator to use for an argument.
-
-    A generator from flatland-rl itself is replaced by emurail's, with the same parameters.
-    """
-    is_flatlands = type(given).__module__ == "flatland.envs.malfunction_generators"
-    if given is None or is_flatlands:
-        return ParamMalfunctionGen(given.get_process_data()) if given else NoMalfunctionGen()
-    if not isinstance(given, ParamMalfunctionGen) or hasattr(given, "generate"):
-        raise EmurailError(
-            f"the malfunction generator is a ParamMalfunctionGen, not {given!r:.80}. "
-            "To break a train by a rule of your own, set its malfunction_down_counter."
-        )
-    return given
-
-
 def _script(breakdowns: Iterable[tuple[int, int, int]], trains: int) -> Script:
-    script: dict[int, list[tuple[int, int]]] = {}
+    checked = []
     for breakdown in breakdowns:
         step, handle, duration = map(operator.index, breakdown)
         if step < 1 or not 0 <= handle < trains or not 0 < duration < 10**9:
             raise EmurailError(f"{breakdown} is no (step from 1, handle below {trains}, duration from 1)")
-        script.setdefault(step, []).append((handle, duration))
-    return script
+        checked.append((step, handle, duration))
+    return script_of(checked)
 
 
 def _record(agent: EnvAgent) -> list[int | None]:

@@ -8,7 +8,8 @@ from importlib.util import module_from_spec
 from types import ModuleType, SimpleNamespace
 from typing import Protocol
 
-from emurail.flatland.compat.actions import Grid4TransitionsEnum, RailEnvActions, get_new_position
+from emurail.flatland.compat.actions import Grid4TransitionsEnum, RailEnvActions
+from emurail.flatland.compat.helpers import get_new_position
 from emurail.flatland.course.evaluator import evaluator, remote_evaluator
 from emurail.flatland.course.path_moves import move_toward
 from emurail.flatland.course.planner_calls import EnvAgent, Function, GridTransitionMap, RailAgentStatus

@@ -91,6 +91,8 @@ def restore_train(arrays: RailArrays, handle: int, agent: Agent, step: int) -> N
     arrays.stand(handle, now.state, places[0] if places else NOWHERE)
     record["entered"] = step if now.arrival is None else now.arrival
     record["broken_until"] = step + now.downtime + 1 if now.downtime else 0
+    if now.state == TrainState.DONE:
+        record["journeys"], record["on_time"] = 1, record["entered"] <= arrays.legs["deadline"][record["last_leg"]]
     if now.stops:
         _restore_stops(arrays, handle, now.stops)
 
@@ -108,7 +110,8 @@ def _restore_stops(arrays: RailArrays, handle: int, stops: StopRecord) -> None:
                 record["late"], record["early"] = call.late, call.early
 
 
-def _stop_record(arrays: RailArrays, handle: int) -> StopRecord:
+def stop_record(arrays: RailArrays, handle: int) -> StopRecord:
+    """Return what a train has done at its stops so far."""
     train = arrays.trains[handle]
     calls = [
         Call(stop, arrays.track.square_and_heading(place), *visit)
@@ -138,7 +141,7 @@ def _agents_of(arrays: RailArrays, step: int, malfunctions: Sequence[int], old_p
             malfunctions[handle] if malfunctions else 0,
             int(train["entered"]) if state == TrainState.DONE else None,
             None if old_place == NOWHERE else arrays.track.square_and_heading(old_place),
-            _stop_record(arrays, handle),
+            stop_record(arrays, handle),
         )
         agents.append(Agent(waypoints_of(arrays.track, trip), service.speed, speed, *times_of(trip), status))
     return agents

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import MT19937, RandomState
 
-from emurail.envs.backends.rail import beyond_the_kernel
+from emurail.envs.backends.rail_maps import beyond_the_kernel
 from emurail.errors import EmurailError
 from emurail.flatland.io.conversion import scenario_of
 from emurail.flatland.io.pickle_writer import pickled

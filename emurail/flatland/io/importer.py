@@ -1,25 +1,66 @@
 """Importing a Flatland scenario as the editable files of a world."""
 
-from collections.abc import Sequence
+import warnings
 from dataclasses import replace
+from pathlib import Path
 
-from emurail.flatland.compat.malfunctions import fixed_breakdowns
-from emurail.flatland.io.conversion import from_the_start, service_of
-from emurail.flatland.io.scenario import DEPARTURE_DELAYS, Scenario, short_fraction
+from emurail.errors import EmurailWarning
+from emurail.flatland.compat.malfunctions import fixed_breakdowns, script_of
+from emurail.flatland.io.conversion import from_the_start, restore_train, service_of
+from emurail.flatland.io.reader import read_scenario
+from emurail.flatland.io.scenario import DEPARTURE_DELAYS, Agent, Scenario, short_fraction
 from emurail.language.blueprint import Blueprint
-from emurail.laws.rail.kernel.records import UNREACHABLE
+from emurail.language.serializer import world_texts
 from emurail.laws.rail.language.railway_writer import GeneratedRailway, ScheduledBreakdown
-from emurail.laws.rail.language.schema import OPEN_ENDS, UNREACHABLE_TARGETS
-from emurail.laws.rail.model.arrays import measure_goals
+from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.model.grid_layout import GridLayout
-from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, Service, limit_for
+from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, limit_for
 from emurail.laws.text import letters
+from emurail.world.actions import Action
+
+
+def texts_of_file(file: Path, draw_afresh: bool) -> dict[str, str]:
+    """Convert a Flatland file that was given in place of a world, and warn of what is left out."""
+    scenario = read_scenario(file)
+    for loss in losses_of_import(scenario, str(file)):
+        warnings.warn(loss, EmurailWarning, stacklevel=1)
+    return _texts_of(scenario, file.stem, draw_afresh, None)
 
 
 def blueprint_of(
     scenario: Scenario, name: str, draw_afresh: bool = False, settings: RailSettings | None = None
 ) -> Blueprint:
-    """Convert a scenario to a world that starts at the beginning of its episode.
+    """Convert a scenario to a world that starts at the beginning of its episode."""
+    return Blueprint.from_texts(_texts_of(scenario, name, draw_afresh, settings))
+
+
+def resumed_blueprint(scenario: Scenario, name: str, draw_afresh: bool, settings: RailSettings) -> Blueprint:
+    """Convert a scenario to a world that goes on from the present step of its episode."""
+    script = scenario.script
+    if script is None and not draw_afresh and scenario.malfunction_stream.state and not scenario.departure_delays.rate:
+        script = script_of(fixed_breakdowns(scenario, scenario.limit or limit_for(scenario.grid.shape)))
+    to_come = None if script is None else {step: each for step, each in script.items() if step > scenario.step}
+    start = blueprint_of(replace(scenario, script=to_come), name, True, settings)
+    world = Blueprint.read(start, {"tick": scenario.step}).build()
+    railway = railway_of(world)
+    for train, agent in zip(railway.fleet, scenario.agents, strict=True):
+        restore_in_world(railway, train, agent)
+    return Blueprint.from_texts(world_texts(world))
+
+
+def restore_in_world(railway: Railway, train: Train, agent: Agent) -> None:
+    """Give a world's train that has not yet started the state of its agent, and queue its repair."""
+    world = railway.world
+    restore_train(railway, train.handle, agent, world.tick)
+    railway.arrived += train.has_arrived
+    if train["broken_until"]:
+        world.schedule(Action("repair", on=train.id), train["broken_until"] - world.tick)
+    world.parts.touch(train)
+
+
+def _texts_of(scenario: Scenario, name: str, draw_afresh: bool, settings: RailSettings | None) -> dict[str, str]:
+    """Write the files of a world that starts at the beginning of its episode.
 
     If the scenario has a script of breakdowns, those are scheduled. Otherwise, so are those that its random state would
     cause. The world draws its own at the same rate if that state is missing or is shared with departure delays, if the
@@ -60,7 +101,7 @@ def blueprint_of(
         speeds={handle: agent.speed for handle, agent in enumerate(agents) if agent.speed != agent.top_speed},
         may_be_faulty=True,
     )
-    return Blueprint.from_texts(railway.texts())
+    return railway.texts()
 
 
 def losses_of_import(scenario: Scenario, source: str) -> list[str]:

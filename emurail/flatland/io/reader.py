@@ -6,6 +6,7 @@ import pickle
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,17 @@ def read_scenario(path: str | os.PathLike[str]) -> Scenario:
         raise EmurailError(f"{path}: {error}") from error
     except Exception as error:  # Data of any shape can stand where a number or a list should.
         raise EmurailError(f"{path}: this is not a Flatland environment, or it is damaged") from error
+
+
+def scenario_from(source: Any, package: str | None = None, env_dict: Any = None) -> Scenario:
+    """Return the scenario that Flatland's arguments name: a file, a resource of a package, or a file's dict."""
+    if env_dict is not None:
+        if not isinstance(env_dict, dict) or not isinstance(source := env_dict.get("scenario"), Scenario):
+            raise EmurailError("env_dict has to come from emurail's load_env_dict, load_new or get_full_state")
+    elif package:
+        with as_file(files(package).joinpath(source)) as path:
+            return read_scenario(path)
+    return source if isinstance(source, Scenario) else read_scenario(source)
 
 
 def live_scenario(env: Any) -> Scenario:

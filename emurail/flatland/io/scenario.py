@@ -24,6 +24,16 @@ class Waypoint(NamedTuple):
     position: Cell
     direction: int | None  # From 0 for north, clockwise.
 
+    def _to_tuple(self) -> tuple[Cell, int | None]:
+        return self.position, self.direction
+
+
+class TrainrunWaypoint(NamedTuple):
+    """A waypoint, and the step at which a train is to enter it."""
+
+    scheduled_at: int
+    waypoint: Waypoint
+
 
 class Call(NamedTuple):
     """What a train has done at one place of a stop. `late` and `early` are those of its best completed visit."""

@@ -97,11 +97,14 @@ class Arena:
             self._is_placed = True
             scatter(self.arrays, 0)
 
-    def step(self) -> None:
-        """Run one tick. A rescuer that has been given no push keeps to its course."""
+    def take_pushes(self) -> list[Push]:
+        """Return each rescuer's push for this tick, and forget them. One that has been given none keeps its course."""
         pushes = [NO_PUSH if each.finished else self.pushes.get(each, each.course) for each in self.rescuers]
         self.pushes.clear()
-        step_world(self.arrays, 0, np.array(pushes, np.float64))
+        return pushes
+
+    def step(self) -> None:
+        step_world(self.arrays, 0, np.array(self.take_pushes(), np.float64))
 
     def observations(self) -> Floats:
         """The read-only array `[rescuer, feature]` for this tick. Each tick has a new array."""

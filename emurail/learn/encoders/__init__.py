@@ -2,17 +2,17 @@
 
 from emurail.control.controller_assignment import team_laws
 from emurail.envs import Batch
-from emurail.envs.backends.rail import is_fleet
-from emurail.envs.backends.rescue import is_rescue_party
-from emurail.envs.backends.scheduler_driven import EnvWorld
+from emurail.envs.worlds import EnvWorld, is_fleet, is_rescue_party
 from emurail.errors import EmurailError
 from emurail.laws.rail.laws import railway_of
 from emurail.learn.encoders.base import Encoder
 from emurail.learn.encoders.rescuers import RescuerEncoder
 from emurail.learn.encoders.senses import SenseEncoder
-from emurail.learn.encoders.trains import ONLY_DRAWN, TrainEncoder
+from emurail.learn.encoders.trains import ONLY_DRAWN, FirstTrainEncoder, SafeTrainEncoder
 
-ENCODERS: dict[str, type[Encoder]] = {kind.name: kind for kind in (TrainEncoder, RescuerEncoder, SenseEncoder)}
+ENCODERS: dict[str, type[Encoder]] = {
+    kind.name: kind for kind in (SafeTrainEncoder, FirstTrainEncoder, RescuerEncoder, SenseEncoder)
+}
 
 
 def encoder_for(env_world: EnvWorld, batch: Batch) -> Encoder:
@@ -22,7 +22,7 @@ def encoder_for(env_world: EnvWorld, batch: Batch) -> Encoder:
             raise EmurailError(
                 f"{ONLY_DRAWN}. To train on these lines, use batch_env or parallel_env with a learner of your own."
             )
-        return TrainEncoder()
+        return SafeTrainEncoder()
     if is_rescue_party(env_world):
         return RescuerEncoder(batch.is_continuous)
     for agent in env_world.agents:

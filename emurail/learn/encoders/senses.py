@@ -7,8 +7,8 @@ import numpy as np
 
 from emurail.control.controller import Percept
 from emurail.envs import Batch
-from emurail.envs.backends.scheduler_driven import EnvWorld
 from emurail.envs.spaces import Senses, Skills, forms_of, lines_in
+from emurail.envs.worlds import EnvWorld
 from emurail.errors import ControllerError, EmurailError
 from emurail.laws.arrays import Flags, Floats
 from emurail.learn.encoders.base import Choices, EncodedStep, Encoder

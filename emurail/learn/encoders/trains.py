@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from emurail.envs import Batch
+from emurail.envs import Batch, RailState
 from emurail.errors import ControllerError
 from emurail.laws.arrays import Flags
 from emurail.laws.rail.model.tiles import OFFSETS, transition
@@ -23,20 +23,27 @@ from emurail.learn.kernel.records import (
     EncoderState,
     RailInputs,
 )
-from emurail.rail import NEVER, NOWHERE, QUEUED, Floats, Integers, Panel, Records, TrainState
+from emurail.learn.safe_kernel import features as safe_features
+from emurail.learn.safe_kernel import records as safe
+from emurail.learn.safe_kernel import step as safe_step
+from emurail.rail import NEVER, NOWHERE, QUEUED, UNREACHABLE, Floats, Integers, Panel, Records, TrainState
 
 ONLY_DRAWN = "mappo drives trains only on drawn maps, and this railway is described by lines"
-STANDING = 0.005  # The penalty for a tick of standing on the line. An arrival earns 1.
+LONGEST_ROUTE = 2048  # Places. A longer route is found piece by piece.
+# Rewards, where an arrival earns 1.
+PROGRESS = 0.5  # The part of that which is paid on the way.
+STANDING = 0.004  # The penalty for a tick of standing on the line.
+PENALTIES = 0.3  # The weight of the world's own penalties, for lateness and missed stops, as a share of the limit.
 
 
 class TrainEncoder(Encoder):
-    """Encodes trains, which choose only where it matters: before departing, and at each switch or crossing.
+    """What the two encoders of trains share.
 
-    A train can wait, or take one of up to two ways to its target. Between those points it follows its route.
+    Trains choose only where it matters: before departing, and at each switch or crossing. A train can wait, or take one
+    of up to two ways to its target. Between those points it follows its route.
     """
 
-    name, headline = "rail", "arrived_share"
-    features, choices, overview = FEATURES, 1 + WAYS, OVERVIEW
+    headline, choices, overview = "arrived_share", 1 + WAYS, OVERVIEW
 
     def __init__(self) -> None:
         self._panel: Panel | None = None
@@ -48,45 +55,39 @@ class TrainEncoder(Encoder):
 
     def begin(self, batch: Batch) -> None:
         state, self._routes = batch.state, None
-        traits = np.stack([_place_traits(*each) for each in zip(state.places, state.squares, state.codes, strict=True)])
-        by_world = state.tick, state.limit, state.map, state.trains, state.holders
+        by_map = zip(state.places, state.squares, state.codes, state.distances, strict=True)
+        traits = np.stack([_place_traits(*each) for each in by_map])
+        by_world = state.tick, state.limit, state.map, state.trains, state.calls, state.holders
         self._set_inputs(RailInputs(*by_world, traits, state.legs, state.places, state.distances))
 
     def _set_inputs(self, railways: RailInputs) -> None:
-        """Bind to the railways' arrays, and allocate the kernel's working memory."""
-        shape, places = railways.trains.shape, railways.places.shape[1]
-        if self._routes is None or not _are_routes(self._routes, shape, railways.places):
-            self._routes = np.full((*shape, ROUTE_LENGTH), NOWHERE, np.int32)
+        """Bind to the railways' arrays, and allocate the kernel's memory."""
+        shape, length = railways.trains.shape, self._route_length(railways)
+        if self._routes is None or not _are_routes(self._routes, (*shape, length), railways.places):
+            self._routes = np.full((*shape, length), NOWHERE, np.int32)
         self._railways = railways
-        self._state = EncoderState(
-            self._routes,
-            np.zeros((*shape, WAYS), WAY),
-            np.zeros(railways.holders.shape[1], np.int32),
-            np.zeros(shape[1], np.int32),
-            np.zeros(places, MARK),
-            np.zeros(places, LABEL),
-            np.zeros(3 * SEARCH_LIMIT + 1, QUEUED),
-            np.zeros(1, np.int64),
-        )
-        self._features, self._masks = np.zeros((*shape, FEATURES), np.float32), np.ones((*shape, self.choices), bool)
+        self._allocate(self._routes, railways.places.shape[1], railways.holders.shape[1])
+        self._features = np.zeros((*shape, self.features), np.float32)
+        self._masks = np.ones((*shape, self.choices), bool)
+
+    def _route_length(self, railways: RailInputs) -> int:
+        """Return the most places that a route may have."""
+        raise NotImplementedError
+
+    def _allocate(self, routes: Integers, places: int, resources: int) -> None:
+        """Make the kernel's state around the trains' routes."""
+        raise NotImplementedError
+
+    def _show_choices(self, asked: Flags, overviews: Floats) -> None:
+        raise NotImplementedError
 
     def look(self, batch: Batch, active: Flags) -> EncodedStep:
         return self._encode_step(active.copy())
 
     def _encode_step(self, asked: Flags) -> EncodedStep:
         overviews = np.zeros((len(asked), OVERVIEW), np.float32)
-        show_choices(self._railways, self._state, asked, self._features, self._masks, overviews)
+        self._show_choices(asked, overviews)
         return EncodedStep(asked, self._features, self._masks, overviews)
-
-    def actions(self, choices: Choices) -> Integers:
-        moves = np.empty(choices.shape, np.int8)
-        make_moves(self._railways, self._state, choices, moves)
-        return moves
-
-    def rewards(self, batch: Batch, given: Floats) -> Floats:
-        state = batch.state.trains["state"]
-        rewards: Floats = (state == TrainState.DONE.value) - STANDING * (state == TrainState.STOPPED.value)
-        return rewards
 
     def metrics(self, metrics: Mapping[str, Floats]) -> dict[str, Floats]:
         return {self.headline: metrics["arrived"] / metrics["trains"], **metrics}
@@ -97,15 +98,10 @@ class TrainEncoder(Encoder):
         if percept.is_described:
             raise ControllerError(ONLY_DRAWN)
         if percept is not self._panel:
-            self._panel, traits = percept, _place_traits(percept.places, percept.track.squares, percept.track.codes)
-            arrays = (
-                percept.trains,
-                percept.resources["holder"],
-                traits,
-                percept.legs,
-                percept.places,
-                percept.distances,
-            )
+            self._panel, track = percept, percept.track
+            traits = _place_traits(percept.places, track.squares, track.codes, percept.distances)
+            by_world = percept.trains, percept.calls, percept.resources["holder"]
+            arrays = *by_world, traits, percept.legs, percept.places, percept.distances
             self._set_inputs(RailInputs(*np.zeros((3, 1), np.int64), *(array[None] for array in arrays)))
         self._railways.tick[0], self._railways.limit[0] = percept.tick, percept.limit or NEVER
         return self._encode_step(percept.mine[None].copy())
@@ -117,9 +113,99 @@ class TrainEncoder(Encoder):
         self._panel, self._routes = None, state.get("routes")
 
 
+class SafeTrainEncoder(TrainEncoder):
+    """The encoder with which trains are trained. It offers only ways that lead into no deadlock, and calls at stops."""
+
+    name, features = "rail-safe", safe_features.FEATURES
+
+    def _route_length(self, railways: RailInputs) -> int:
+        longest = int(railways.distances.max(initial=0, where=railways.distances != UNREACHABLE))
+        legs = int((railways.trains["last_leg"] - railways.trains["first_leg"]).max()) + 1
+        return min((legs + 1) * longest + 32, LONGEST_ROUTE)
+
+    def _allocate(self, routes: Integers, places: int, resources: int) -> None:
+        worlds, trains, length = routes.shape
+        self._state = safe.SafeState(
+            routes,
+            given_up=np.zeros(worlds, np.int64),
+            way_routes=np.full((worlds, trains, WAYS, length), NOWHERE, np.int32),
+            ways=np.zeros((worlds, trains, WAYS), safe.WAY),
+            cursors=np.zeros(trains, safe.CURSOR),
+            standing=np.zeros(resources, np.int32),
+            traffic=np.zeros(places, safe.TRAFFIC),
+            labels=np.zeros(places, safe.LABEL),
+            queue=np.zeros(3 * SEARCH_LIMIT + 1, QUEUED),
+            searches=np.zeros(1, np.int64),
+            test_cursors=np.zeros(trains, safe.CURSOR),
+            test_standing=np.full(resources, NOWHERE, np.int32),
+            test_trains=np.zeros(trains, np.int32),
+            routes_by_place=np.zeros(places, np.int32),
+            routes_by_resource=np.zeros(resources, np.int32),
+            free_from=np.zeros(resources, np.float32),
+            forecasts=np.zeros(2, safe.FORECAST),
+            spare_way=np.zeros(1, safe.WAY),
+        )
+
+    def _show_choices(self, asked: Flags, overviews: Floats) -> None:
+        safe_step.show_choices(self._railways, self._state, asked, self._features, self._masks, overviews)
+
+    def actions(self, choices: Choices) -> Integers:
+        moves = np.empty(choices.shape, np.int8)
+        safe_step.make_moves(self._railways, self._state, choices, moves)
+        return moves
+
+    def begin(self, batch: Batch) -> None:
+        super().begin(batch)
+        self._journeys = batch.state.distances_to_target().clip(1)
+        self._credit = self._credit_now(batch.state)
+
+    def _credit_now(self, state: RailState) -> Floats:
+        """Return what each train has earned by its position. At the limit, only an arrival keeps its worth."""
+        covered = (1 - state.distances_to_target() / self._journeys).clip(-1) * (state.tick < state.limit)[:, None]
+        return np.where(state.trains["state"] == TrainState.DONE.value, 1, PROGRESS * covered)
+
+    def rewards(self, batch: Batch, given: Floats) -> Floats:
+        state, before = batch.state, self._credit
+        self._credit = self._credit_now(state)
+        penalties = PENALTIES * (given / state.limit[:, None]).clip(-1)
+        rewards: Floats = (
+            self._credit - before + penalties - STANDING * (state.trains["state"] == TrainState.STOPPED.value)
+        )
+        return rewards
+
+
+class FirstTrainEncoder(TrainEncoder):
+    """The encoder of the policies that version 0.1 trained. It prevents only simple deadlocks, and ignores stops."""
+
+    name, features = "rail", FEATURES
+
+    def _route_length(self, railways: RailInputs) -> int:
+        return ROUTE_LENGTH
+
+    def _allocate(self, routes: Integers, places: int, resources: int) -> None:
+        self._state = EncoderState(
+            routes,
+            np.zeros((*routes.shape[:2], WAYS), WAY),
+            np.zeros(resources, np.int32),
+            np.zeros(routes.shape[1], np.int32),
+            np.zeros(places, MARK),
+            np.zeros(places, LABEL),
+            np.zeros(3 * SEARCH_LIMIT + 1, QUEUED),
+            np.zeros(1, np.int64),
+        )
+
+    def _show_choices(self, asked: Flags, overviews: Floats) -> None:
+        show_choices(self._railways, self._state, asked, self._features, self._masks, overviews)
+
+    def actions(self, choices: Choices) -> Integers:
+        moves = np.empty(choices.shape, np.int8)
+        make_moves(self._railways, self._state, choices, moves)
+        return moves
+
+
 def _are_routes(routes: object, shape: tuple[int, ...], places: Records) -> bool:
     """Whether saved routes are valid on this track, which may have been edited since."""
-    if not (isinstance(routes, np.ndarray) and routes.shape == (*shape, ROUTE_LENGTH) and routes.dtype == np.int32):
+    if not (isinstance(routes, np.ndarray) and routes.shape == shape and routes.dtype == np.int32):
         return False
     if routes.min() < NOWHERE or routes.max() >= places.shape[1]:
         return False
@@ -127,7 +213,7 @@ def _are_routes(routes: object, shape: tuple[int, ...], places: Records) -> bool
     return bool(np.any([after == NOWHERE, *(after == here[move] for move in ("left", "forward", "right"))], 0).all())
 
 
-def _place_traits(places: Records, squares: Integers, codes: Integers) -> Records:
+def _place_traits(places: Records, squares: Integers, codes: Integers, distances: Integers) -> Records:
     """Compute the `PLACE_TRAITS` record of every place on one map."""
     traits, index = np.zeros(len(places), PLACE_TRAITS), np.arange(len(places))
     cell, heading = np.divmod(index, 4)
@@ -140,4 +226,5 @@ def _place_traits(places: Records, squares: Integers, codes: Integers) -> Record
     np.bitwise_or.at(sheet, tuple(squares.T), codes)
     to_the_right = sheet[tuple((squares[cell] + np.array(OFFSETS)[(heading + 1) % 4]).T)]
     traits["wrong_side"] = to_the_right & leads[heading, heading] != 0
+    traits["has_signal"] = traits["junction"] | (distances == 0).any(axis=0).reshape(-1, 4).any(axis=1)[cell]
     return traits

@@ -41,7 +41,7 @@ def show_choices(
     """
     for world in range(len(asked)):
         inputs, is_marked = _world_inputs(railways, state, world), False
-        ready = describe_world(inputs, overviews[world])
+        ready = describe_world(inputs.trains, inputs.tick, inputs.limit, overviews[world])
         _follow_trains(inputs)
         for handle in range(len(inputs.trains)):
             asked[world, handle] = asked[world, handle] and is_asked(inputs, handle, ready)
@@ -81,7 +81,7 @@ def make_moves(railways: RailInputs, state: EncoderState, choices: Integers, mov
             elif not is_on_map(train) or is_at_signal(inputs, handle):
                 moves[world, handle] = Move.STOP.value if is_on_map(train) else Move.NOTHING.value
                 continue
-            moves[world, handle] = _move_to(at(inputs.places, viewpoint(train)), inputs.routes[handle, 1])
+            moves[world, handle] = move_to(at(inputs.places, viewpoint(train)), inputs.routes[handle, 1])
 
 
 @lean
@@ -94,7 +94,7 @@ def _let_in(inputs: WorldInputs, handle: int, way: Integers) -> None:
 
 
 @lean
-def _move_to(here: Record, after: int) -> int:
+def move_to(here: Record, after: int) -> int:
     if after == here.forward or after == NOWHERE:
         return Move.FORWARD.value
     return Move.LEFT.value if after == here.left else Move.RIGHT.value

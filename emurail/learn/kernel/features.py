@@ -1,6 +1,6 @@
 """The features that describe a train and its ways to the policy. Nearly all lie between 0 and 1."""
 
-from emurail.rail import NOWHERE, Floats, Integers, Record, TrainState, at, is_on_map, lean, viewpoint
+from emurail.rail import NOWHERE, Floats, Integers, Record, Records, TrainState, at, is_on_map, lean, viewpoint
 
 from .intended_routes import against, goal_of, is_oncoming, other_on, pace, ticks_broken
 from .records import WAYS, WorldInputs
@@ -16,25 +16,25 @@ STUCK = 25  # Ticks.
 
 
 @lean
-def _squash(amount: float, half: float) -> float:
+def squash(amount: float, half: float) -> float:
     """Map any amount into (-1, 1), so that 0 gives 0 and `half` gives 0.5."""
     return amount / (abs(amount) + half)
 
 
 @lean
-def describe_world(inputs: WorldInputs, out: Floats) -> int:
+def describe_world(trains: Records, tick: int, limit: int, out: Floats) -> int:
     """Write the critic's overview of the whole railway. Returns how many trains are ready to depart."""
     arrived = running = standing = stuck = ready = 0
-    for train in inputs.trains:
+    for train in trains:
         arrived += train.state == TrainState.DONE
         ready += train.state == TrainState.READY_TO_DEPART
         running += is_on_map(train)
         standing += is_on_map(train) and train.waited > 0
         stuck += is_on_map(train) and train.waited > STUCK
-    out[0], out[1], out[2] = inputs.tick / inputs.limit, _squash(inputs.limit - inputs.tick, 200), _squash(ready, 10)
-    out[3], out[4], out[5] = _squash(running, 10), _squash(standing, 5), _squash(stuck, 2)
+    out[0], out[1], out[2] = tick / limit, squash(limit - tick, 200), squash(ready, 10)
+    out[3], out[4], out[5] = squash(running, 10), squash(standing, 5), squash(stuck, 2)
     out[6], out[7] = standing / max(1, running), stuck / max(1, running)
-    out[8] = _squash(len(inputs.trains) - arrived, 30)
+    out[8] = squash(len(trains) - arrived, 30)
     return ready
 
 
@@ -63,16 +63,16 @@ def _describe_train(inputs: WorldInputs, handle: int, out: Floats) -> None:
     train, here = inputs.trains[handle], viewpoint(inputs.trains[handle])
     cells, deadline = at(inputs.distances[goal_of(inputs, handle)], here), at(inputs.legs, train.last_leg).deadline
     needed, left = cells * pace(train), inputs.limit - inputs.tick
-    out[0], out[1], out[2] = is_on_map(train), 1 / pace(train), _squash(cells, 20)
+    out[0], out[1], out[2] = is_on_map(train), 1 / pace(train), squash(cells, 20)
     out[3], out[4], out[5] = (
-        _squash(needed, 50),
-        _squash(left - needed, 30),
-        _squash(deadline - inputs.tick - needed, 30),
+        squash(needed, 50),
+        squash(left - needed, 30),
+        squash(deadline - inputs.tick - needed, 30),
     )
-    out[6], out[7] = _squash(train.waited, 10), min(1.5, needed / max(1, left))
+    out[6], out[7] = squash(train.waited, 10), min(1.5, needed / max(1, left))
     if is_on_map(train):  # How much it obstructs others by standing here.
         out[8], out[9] = at(inputs.traits, here).junction, at(inputs.places, here).switch
-        out[10], out[11] = _squash(_routes_through(inputs, here) - 1, 2), _squash(against(inputs, here).routes, 1)
+        out[10], out[11] = squash(_routes_through(inputs, here) - 1, 2), squash(against(inputs, here).routes, 1)
     out[12] = (handle * 0.618) % 1  # Breaks the symmetry between trains in the same situation.
 
 
@@ -83,9 +83,9 @@ def _describe_way(inputs: WorldInputs, handle: int, way: Record, out: Floats) ->
     for place in route:
         if place == NOWHERE:
             break
-        other, nearness = other_on(inputs, place, handle), 1 - _squash(length, NEAR)
+        other, nearness = other_on(inputs, place, handle), 1 - squash(length, NEAR)
         if is_oncoming(inputs, other, before) and not out[1]:
-            out[1], out[2], out[3] = nearness, _squash(ticks_broken(inputs, other), NEAR), _squash(escapes, 1)
+            out[1], out[2], out[3] = nearness, squash(ticks_broken(inputs, other), NEAR), squash(escapes, 1)
         elif other != NOWHERE and not out[4]:
             out[4], out[5] = nearness, 1 / pace(inputs.trains[other])
         standing += other != NOWHERE and inputs.trains[other].waited > 0
@@ -95,10 +95,10 @@ def _describe_way(inputs: WorldInputs, handle: int, way: Record, out: Floats) ->
         plain += length == plain + 1 and not at(inputs.traits, place).junction
         before, length = place, length + 1
     shortest = at(to_target, viewpoint(train))
-    out[0], out[6] = way.is_open, _squash(length - (train.place == NOWHERE) + at(to_target, before) - shortest, NEAR)
-    out[7], out[8] = _squash(way.cost - shortest, 2 * NEAR), _squash(way.cost - inputs.ways[handle, 0].cost, NEAR)
-    out[9], out[10], out[11] = opposed / length, _squash(standing, 2), wrong_side / NEAR
-    out[12], out[13] = _squash(plain, 4), _squash(_routes_through(inputs, route[0]), 3)
+    out[0], out[6] = way.is_open, squash(length - (train.place == NOWHERE) + at(to_target, before) - shortest, NEAR)
+    out[7], out[8] = squash(way.cost - shortest, 2 * NEAR), squash(way.cost - inputs.ways[handle, 0].cost, NEAR)
+    out[9], out[10], out[11] = opposed / length, squash(standing, 2), wrong_side / NEAR
+    out[12], out[13] = squash(plain, 4), squash(_routes_through(inputs, route[0]), 3)
 
 
 @lean
@@ -127,5 +127,5 @@ def _describe_stretches(inputs: WorldInputs, handle: int, route: Integers, out: 
         own[0], before = own[0] + 1, place
     for stretch in range(STRETCHES):
         own = out[stretch * STRETCH :]
-        own[0], own[1], own[2], own[5] = _squash(own[0], 4), _squash(own[1], 1), _squash(own[2], 2), _squash(own[5], 2)
-        own[3], own[4], own[6] = _squash(own[3], NEAR), _squash(own[4], NEAR), _squash(own[6], NEAR)
+        own[0], own[1], own[2], own[5] = squash(own[0], 4), squash(own[1], 1), squash(own[2], 2), squash(own[5], 2)
+        own[3], own[4], own[6] = squash(own[3], NEAR), squash(own[4], NEAR), squash(own[6], NEAR)

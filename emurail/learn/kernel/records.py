@@ -16,6 +16,7 @@ PLACE_TRAITS = record_of(
     wrong_side=np.bool_,  # A parallel track lies to the right.
     junction=np.bool_,  # Its cell is a switch or a crossing.
     escape=np.bool_,  # A train that comes the other way can turn aside in its cell.
+    has_signal=np.bool_,  # Its cell is a junction, or some train's target.
 )
 
 # For each cell and side: how many routes leave there, and the ticks until the first of their trains does.
@@ -38,6 +39,7 @@ class RailInputs(NamedTuple):
     limit: Integers
     map: Integers
     trains: Records
+    calls: Records
     holders: Integers
     traits: Records
     legs: Records

@@ -148,5 +148,5 @@ async def _use(tool: editing.Tool, context: CommandContext, said: str) -> str:
     report = await revise(context.tick_loop, edit)
     if files and (tool.verb, said.casefold()) == ("reload", "all"):
         persistence = context.tick_loop.persistence
-        persistence.origin = persistence.origin._replace(sha256=checksum_of(read_sources(files)))
+        persistence.origin = persistence.origin._replace(sha256=checksum_of(read_sources(files, draws_faults=True)))
     return report

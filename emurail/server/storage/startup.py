@@ -57,7 +57,7 @@ class Startup:
         self._unreadable: EmurailError | None = None
         try:
             self._path = locate(world or DEFAULT_WORLD)
-            self._sources = read_sources(self._path)
+            self._sources = read_sources(self._path, draws_faults=True)
         except EmurailError as error:
             self._unreadable = error
         self.state = StateFolder(folder or default_folder(self._path))

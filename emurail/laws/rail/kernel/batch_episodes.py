@@ -8,9 +8,10 @@ from emurail.laws.rail.kernel.array_bundles import Railways, Workspace, view_of
 from emurail.laws.rail.kernel.deadlocks import find_deadlocks
 from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.jam_shortcut import mark_jams
-from emurail.laws.rail.kernel.records import TrainState, is_on_map
+from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.kernel.rewards import closing_reward, normalized_reward
 from emurail.laws.rail.kernel.tick import tick_railway
+from emurail.laws.rail.kernel.train_status import Status, needs_action, update_status
 
 JAM_SEARCH = 8  # Ticks between two searches for jammed trains.
 
@@ -22,7 +23,7 @@ METRICS = ("trains", "arrived", "on_time", "deadlocked", "sum_of_costs", "makesp
 
 @lean
 def step_worlds(
-    railways: Railways, moves: Integers, outcomes: Outcomes, workspace: Workspace, first: int, end: int
+    railways: Railways, moves: Integers, outcomes: Outcomes, status: Status, workspace: Workspace, first: int, end: int
 ) -> None:
     """Run one tick of each of a range of worlds. One whose episode has ended stays as it is."""
     for world in range(first, end):
@@ -39,6 +40,8 @@ def step_worlds(
             rules = view.rules[0]
             if episode.tick % JAM_SEARCH == 0 and not (rules.interlock or rules.reversing or rules.is_routed):
                 mark_jams(trains, view.places, view.resources)
+            if len(status.late):
+                update_status(railways, world, status)
             if _has_ended(episode):
                 for train in trains:
                     closing = closing_reward(train, view.legs, view.calls, view.distances, view.rules[0], episode.tick)
@@ -89,8 +92,7 @@ def report_changes(trains: Records, tick: int, known: Records, changes: Records)
     count = 0
     for handle in range(len(trains)):
         train, report = trains[handle], known[handle]
-        at_exit = is_on_map(train) and train.progress + train.top_speed >= train.unit
-        now = (train.state, train.speed, downtime(train, tick), at_exit or train.state == TrainState.READY_TO_DEPART)
+        now = (train.state, train.speed, downtime(train, tick), needs_action(train))
         if report.handle != handle or now != (report.state, report.speed, report.downtime, report.deciding):
             report.handle, (report.state, report.speed, report.downtime, report.deciding) = handle, now
             changes[count] = report

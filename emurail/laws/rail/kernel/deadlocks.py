@@ -8,7 +8,7 @@ queues behind them.
 
 import numpy as np
 
-from emurail.laws.arrays import Integers, Record, Records, record_of
+from emurail.laws.arrays import Flags, Integers, Record, Records, record_of
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
 from emurail.laws.rail.kernel.claims import opposed_section
@@ -70,6 +70,41 @@ def find_deadlocks(railways: Railways, world: int, waits: Records, sections: Int
     count = _label_rings(view, waits, sections)
     _clear_sections(view, sections)
     return count
+
+
+@lean
+def may_be_deadlocked(view: RailwayView, standing: Integers, known: Flags, waits: Records, sections: Integers) -> bool:
+    """Whether `find_deadlocks` could find more than the trains that are `known` to be deadlocked.
+
+    `standing` lists the other trains on the map that stand or have been refused. Only those are looked at, so this is
+    far quicker.
+    """
+    if view.rules[0].interlock or view.rules[0].is_described:
+        return len(standing) > 0
+    for handle in standing:
+        _list_ways(view, view.trains[handle], waits[handle])
+        _find_blockers(view, handle, waits[handle], sections)
+    has_changed, is_any_stuck = True, False
+    while has_changed:
+        has_changed = is_any_stuck = False
+        for handle in standing:
+            wait = waits[handle]
+            for blocker in wait.blocker[: wait.ways * wait.is_stuck]:
+                if blocker == NOWHERE or not (known[blocker] or _is_listed_as_stuck(view, waits, blocker)):
+                    wait.is_stuck, has_changed = False, True
+            is_any_stuck |= wait.is_stuck
+    return is_any_stuck
+
+
+@lean
+def may_be_stuck(train: Record) -> bool:
+    """Whether a train is on the map, and stands or has been refused."""
+    return bool(is_on_map(train) and (train.state != TrainState.MOVING or train.refusals > 0))
+
+
+@lean
+def _is_listed_as_stuck(view: RailwayView, waits: Records, handle: int) -> bool:
+    return may_be_stuck(view.trains[handle]) and bool(waits[handle].is_stuck)
 
 
 @lean

@@ -57,15 +57,16 @@ def observe_trees(
     horizon: int,
     normalised: bool,
     scratch: ObservationScratch,
+    handles: Integers,
     worlds: Integers,
     out: Floats,
 ) -> None:
-    """Write each train's flattened tree observation into `out[world, handle]`."""
+    """Write the flattened tree observation of the train `handles[agent]` into `out[world, agent]`."""
     for world in worlds:
         inputs = tree_inputs_of(railways, ways, world, horizon, False, scratch)
-        for handle in range(out.shape[1]):
+        for agent, handle in enumerate(handles):
             count = build_tree(inputs, handle, depth, scratch.nodes, 0) if handle < len(inputs.trains) else 0
-            flatten_tree(scratch.nodes, count, normalised, out[world, handle])
+            flatten_tree(scratch.nodes, count, normalised, out[world, agent])
 
 
 @lean
@@ -139,14 +140,15 @@ def observe_images(
     codes: Integers,
     centred: bool,
     scratch: ObservationScratch,
+    handles: Integers,
     worlds: Integers,
     out: Floats,
 ) -> None:
-    """Write `out[world, handle, row, column, channel]`: the map from its corner, or `centred` on the train."""
+    """Write `out[world, agent, row, column, channel]`: the map from its corner, or `centred` on the agent's train."""
     rows, columns = out.shape[2:4]
     for world in worlds:
         inputs, map_index = tree_inputs_of(railways, ways, world, 0, False, scratch), railways.episodes[world].map
-        for handle in range(out.shape[1]):
+        for agent, handle in enumerate(handles):
             is_there, top, left = handle < len(inputs.trains), 0, 0
             if centred and is_there:
                 middle = squares[map_index, viewpoint(inputs.trains[handle]) >> 2]
@@ -155,7 +157,7 @@ def observe_images(
                 for column in range(left, left + columns):
                     on_sheet = is_there and 0 <= row < sheets.shape[1] and 0 <= column < sheets.shape[2]
                     cell = sheets[map_index, row, column] if on_sheet else NOWHERE
-                    _paint_square(inputs, handle, cell, codes[map_index], out[world, handle, row - top, column - left])
+                    _paint_square(inputs, handle, cell, codes[map_index], out[world, agent, row - top, column - left])
 
 
 @lean

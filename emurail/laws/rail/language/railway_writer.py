@@ -13,7 +13,9 @@ from emurail.laws.rail.language import serializer
 from emurail.laws.rail.language.schema import OPEN_ENDS, UNREACHABLE_TARGETS
 from emurail.laws.rail.model.arrays import measure_goals
 from emurail.laws.rail.model.grid_layout import ONLY_ZONE, GridLayout
+from emurail.laws.rail.model.railway import Train
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, RailSettings, Service
+from emurail.world.parts import identifier
 
 ZONE = "railway"
 ENTRANCE = "signal-box"
@@ -57,6 +59,10 @@ class GeneratedRailway:
             f"{ZONE}/breakdowns.emud": "\n".join(map(_scheduled, self.breakdowns)),
         }
         return {path: text + "\n" for path, text in texts.items() if text}
+
+    def train_ids(self) -> list[int]:
+        """The identifiers that the trains get when the text is loaded."""
+        return [identifier(ONLY_ZONE, Train.kind, handle) for handle in range(len(self.services))]
 
     def _faults(self) -> frozenset[str]:
         """Return the checks that the world must waive to load: open ends of track, and unreachable targets."""

@@ -8,18 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from emurail.errors import EmurailError
-from emurail.laws.arrays import NEVER, Integers, Records, aligned_zeros, bytes_by_row, stacked
+from emurail.laws.arrays import NEVER, Integers, Records, aligned_zeros, bytes_by_row, enlarged, stacked, write_padded
 from emurail.laws.rail.kernel.array_bundles import BY_WORLD, Railways, Workspace
 from emurail.laws.rail.kernel.deadlocks import WAIT
 from emurail.laws.rail.kernel.observations import ObservationScratch
 from emurail.laws.rail.kernel.occupancy_forecast import OCCUPANCY, VISIT
 from emurail.laws.rail.kernel.records import EPISODE, EVENT, INCIDENT, NOWHERE, UNREACHABLE, TrainState
 from emurail.laws.rail.kernel.tick import MOST_EVENTS
+from emurail.laws.rail.kernel.train_status import Status
 from emurail.laws.rail.kernel.tree_observation import NODE, OFF_THE_TRACK, WAY
 from emurail.laws.rail.model.arrays import RailArrays
 from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.tiles import CROSSING
 from emurail.world import chance
+
+PADDING = {"distances": UNREACHABLE, "destinations": UNREACHABLE, "sheets": NOWHERE}  # Other arrays are padded with 0.
+TABLES = ("ways", "sheets", "squares", "codes")  # Those that `BatchMaps` builds at first use.
+MIXED = "the railways of a batch are all drawn, or all described by lines with one length of TICK, or all routed"
 
 
 class Incident(NamedTuple):
@@ -86,6 +91,18 @@ def deadlock_scratch(railways: Railways) -> tuple[Records, Integers]:
     return waits, np.full((2, sections), NOWHERE, np.int32)
 
 
+def status_for(railways: Railways, worlds: int) -> Status:
+    """Allocate the trains' flags for so many worlds, and one thread's scratch arrays."""
+    trains = railways.trains.shape[1]
+    action_required, deadlocked, late = np.zeros((3, worlds, trains), bool)
+    return Status(action_required, deadlocked, late, *deadlock_scratch(railways), np.zeros(trains, np.int32))
+
+
+def mark_absent(trains: Records) -> None:
+    """Make some records the padding behind a map's last train, which counts as trains that have arrived."""
+    trains["state"], trains["place"], trains["unit"], trains["top_speed"] = TrainState.DONE, NOWHERE, 1, 1
+
+
 def bytes_by_world(railways: Railways) -> list[Integers]:
     """Views of the arrays that change, as bytes."""
     return [bytes_by_row(array) for name in BY_WORLD if (array := getattr(railways, name)).size]
@@ -97,10 +114,7 @@ class BatchMaps:
     def __init__(self, starts: Sequence[EpisodeStart]) -> None:
         by_map = [start.rail_arrays for start in starts]
         if len({(each.settings.is_routed, each.is_described and each.settings.tick_seconds) for each in by_map}) > 1:
-            raise EmurailError(
-                "the railways of a batch are all drawn, or all described by lines with one length of TICK, "
-                "or all routed"
-            )
+            raise EmurailError(MIXED)
         self.is_routed = by_map[0].settings.is_routed
         self.is_described, self.tick_seconds = by_map[0].is_described, by_map[0].settings.tick_seconds
         self.tracks = [rail_arrays.track for rail_arrays in by_map if not self.is_described]
@@ -141,8 +155,55 @@ class BatchMaps:
             train_ids=stacked([np.array(start.train_ids, np.int64) for start in starts]),
         )
         for trains, rail_arrays in zip(self.starts.trains, by_map, strict=True):
-            absent = trains[len(rail_arrays.trains) :]
-            absent["state"], absent["place"], absent["unit"], absent["top_speed"] = TrainState.DONE, NOWHERE, 1, 1
+            mark_absent(trains[len(rail_arrays.trains) :])
+
+    def __len__(self) -> int:
+        return len(self.starts.episodes)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Leave out the views, since a copy needs views of its own arrays."""
+        return {name: value for name, value in vars(self).items() if name != "_start_bytes"}
+
+    def put(self, index: int, other: "BatchMaps", source: int) -> bool:
+        """Make the map `source` of another batch the map `index` of this one, which may be the next that is unused.
+
+        Returns whether arrays had to be replaced by larger ones.
+        """
+        if (self.is_routed, self.is_described and self.tick_seconds) != (
+            other.is_routed,
+            other.is_described and other.tick_seconds,
+        ):
+            raise EmurailError(MIXED)
+        count = len(self) if index < len(self) else 2 * len(self)
+        built = [name for name in TABLES if name in vars(self)]
+        arrays = self.starts._asdict() | {name: getattr(self, name) for name in built}
+        has_grown = False
+        for name, stack in arrays.items():
+            row = getattr(other if name in TABLES else other.starts, name)[source, ...]
+            arrays[name] = enlarged(stack, (count, *row.shape), PADDING.get(name, 0))
+            write_padded(arrays[name][index, ...], row, PADDING.get(name, 0))
+            has_grown |= arrays[name] is not stack
+        vars(self).update({name: arrays.pop(name) for name in built})
+        self.starts = Railways(**arrays)
+        self.starts.episodes["map"][index] = index
+        for each in range(count) if has_grown else [index]:
+            mark_absent(self.starts.trains[each, self.starts.episodes["trains"][each] :])
+        if self.tracks:
+            self.tracks += self.tracks[:1] * (count - len(self.tracks))
+            self.tracks[index] = other.tracks[source]
+        self.most_exits, self._can_fail = max(self.most_exits, other.most_exits), self._can_fail or other._can_fail
+        if has_grown:
+            vars(self).pop("_start_bytes", None)
+        return has_grown
+
+    def refitted(self, railways: Railways) -> Railways:
+        """Return a batch's arrays as they have to be once `put` has enlarged the maps'."""
+        arrays = {name: getattr(railways, name) for name in BY_WORLD}
+        larger = self.starts._replace(
+            **{name: enlarged(a, (len(a), *getattr(self.starts, name).shape[1:])) for name, a in arrays.items()}
+        )
+        mark_absent(larger.trains[:, railways.trains.shape[1] :])
+        return larger
 
     @property
     def most_trains(self) -> int:

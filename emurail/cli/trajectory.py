@@ -1,0 +1,87 @@
+"""`emurail trajectory`, which takes the place of flatland-rl's `flatland-trajectory-generate-from-policy`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from emurail.cli.console import announce_compiling, show
+from emurail.errors import EmurailError
+
+Name = Annotated[str | None, typer.Option(metavar="CLASS", help="As FILE.py:Class or module.Class.")]
+Half = Annotated[str | None, typer.Option(hidden=True)]  # Flatland also takes --X-pkg MODULE --X-cls CLASS.
+
+
+def trajectory(
+    data_dir: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
+    policy: Name = None,
+    policy_pkg: Half = None,
+    policy_cls: Half = None,
+    obs_builder: Name = None,
+    obs_builder_pkg: Half = None,
+    obs_builder_cls: Half = None,
+    rewards: Name = None,
+    rewards_pkg: Half = None,
+    rewards_cls: Half = None,
+    callbacks: Name = None,
+    callbacks_pkg: Half = None,
+    callbacks_cls: Half = None,
+    env_path: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A Flatland file, in place of a new map.")
+    ] = None,
+    n_agents: Annotated[int, typer.Option(min=1)] = 7,
+    x_dim: int = 30,
+    y_dim: int = 30,
+    n_cities: int = 2,
+    max_rail_pairs_in_city: int = 4,
+    grid_mode: bool = False,
+    max_rails_between_cities: int = 2,
+    malfunction_duration_min: int = 20,
+    malfunction_duration_max: int = 50,
+    malfunction_interval: int = 540,
+    seed: int | None = None,
+    post_seed: Annotated[int | None, typer.Option(help="A seed for the breakdowns alone.")] = None,
+    ep_id: Annotated[str | None, typer.Option(help="The episode's name in the folder. Default: a random one.")] = None,
+    snapshot_interval: Annotated[int, typer.Option(help="Steps between saved states, or 0 for none.")] = 1,
+    end_step: int | None = None,
+) -> None:
+    """Record an episode of a Flatland policy as a trajectory. The options are those of Flatland's own command."""
+    from emurail import flatland
+    from emurail.failures import describe_failure
+
+    announce_compiling()
+    try:
+        actor = _made(policy, policy_pkg, policy_cls)
+        if actor is None:
+            raise EmurailError("give the policy, as --policy FILE.py:Class")
+        builder = _made(obs_builder, obs_builder_pkg, obs_builder_cls)
+        given = {
+            "obs_builder_object": builder or flatland.TreeObsForRailEnv(3),
+            "rewards": _made(rewards, rewards_pkg, rewards_cls),
+        }
+        if env_path:
+            env = flatland.RailEnv.load(env_path, random_seed=seed if post_seed is None else post_seed, **given)
+        else:
+            layout = n_agents, x_dim, y_dim, n_cities, max_rail_pairs_in_city, grid_mode, max_rails_between_cities, 0
+            breakdowns = malfunction_duration_min, malfunction_duration_max, malfunction_interval
+            env, _, _ = flatland.env_generator(*layout, *breakdowns, seed=seed, post_seed=post_seed, **given)
+        told = _made(callbacks, callbacks_pkg, callbacks_cls)
+        made = flatland.PolicyRunner.create_from_policy(
+            actor, data_dir, env, snapshot_interval, ep_id, told, None, end_step
+        )
+    except (EmurailError, OSError):
+        raise
+    except Exception as error:
+        raise EmurailError(f"the episode failed: {describe_failure(error)}") from error
+    show(f"Wrote the episode {made.ep_id} to {data_dir}.")
+    for row in made.own_rows("trains_arrived"):
+        show(f"{row['success_rate']:.1%} of the trains arrived. The normalised reward is {row['normalized_reward']}.")
+
+
+def _made(whole: str | None, module: str | None, name: str | None) -> Any:
+    """Make an object of the class that some options name. Flatland's own modules stand for emurail's."""
+    from emurail.control.controller_registry import imported
+
+    if not (reference := whole or (module and name and f"{module}:{name}")):
+        return None
+    return imported(f"emurail.{reference}" if reference.startswith("flatland.") else reference)()

@@ -1,0 +1,79 @@
+"""What a batch tells of each train after every step: whether it needs an action, is deadlocked, or is late."""
+
+from typing import NamedTuple
+
+from emurail.laws.arrays import Flags, Integers, Record, Records
+from emurail.laws.jit import lean
+from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
+from emurail.laws.rail.kernel.deadlocks import find_deadlocks, may_be_deadlocked, may_be_stuck
+from emurail.laws.rail.kernel.records import TrainEvent, TrainState, at, is_on_map
+
+
+class Status(NamedTuple):
+    """Flags by `[world, train]`, which last from step to step, and one thread's scratch arrays for finding deadlocks.
+
+    Where nobody reads the flags, they have no rows.
+    """
+
+    action_required: Flags
+    deadlocked: Flags
+    late: Flags
+    waits: Records
+    sections: Integers
+    standing: Integers
+
+
+@lean
+def needs_action(train: Record) -> bool:
+    """Flatland's `action_required`: a train on a drawn map is ready to depart, or its next move says where it goes."""
+    is_at_exit = is_on_map(train) and train.progress + train.top_speed >= train.unit
+    return bool(is_at_exit or train.state == TrainState.READY_TO_DEPART)
+
+
+@lean
+def update_status(railways: Railways, world: int, status: Status) -> None:
+    """Bring one world's flags up to date after a tick. Trains that are not yet due, or long gone, are skipped."""
+    view, count, has_broken_out = view_of(railways, world), 0, False
+    required, deadlocked, late = status.action_required[world], status.deadlocked[world], status.late[world]
+    for handle in range(len(view.trains)):
+        train = view.trains[handle]
+        if train.state == TrainState.WAITING or (train.state == TrainState.DONE and train.event != TrainEvent.ARRIVED):
+            continue
+        required[handle], late[handle] = _needs_action(view, train), _is_late(view, train)
+        if deadlocked[handle]:
+            has_broken_out |= train.state == TrainState.MOVING or view.rules[0].reversing > 0
+        elif may_be_stuck(train):
+            status.standing[count], count = handle, count + 1
+    if has_broken_out or may_be_deadlocked(view, status.standing[:count], deadlocked, status.waits, status.sections):
+        _note_deadlocks(railways, world, status)
+
+
+@lean
+def renew_status(railways: Railways, worlds: Integers, status: Status) -> None:
+    """Work out the flags of some worlds afresh."""
+    for world in worlds:
+        view = view_of(railways, world)
+        status.action_required[world], status.deadlocked[world], status.late[world] = False, False, False
+        for handle in range(len(view.trains)):
+            status.action_required[world, handle] = _needs_action(view, view.trains[handle])
+            status.late[world, handle] = _is_late(view, view.trains[handle])
+        _note_deadlocks(railways, world, status)
+
+
+@lean
+def _needs_action(view: RailwayView, train: Record) -> bool:
+    return needs_action(train) or (view.rules[0].is_described and is_on_map(train))
+
+
+@lean
+def _is_late(view: RailwayView, train: Record) -> bool:
+    """Whether a train arrived after its deadline, or is still to arrive and that has passed."""
+    time = train.entered if train.state == TrainState.DONE else view.episodes[0].tick
+    return bool(train.state != TrainState.WAITING and time > at(view.legs, train.last_leg).deadline)
+
+
+@lean
+def _note_deadlocks(railways: Railways, world: int, status: Status) -> None:
+    find_deadlocks(railways, world, status.waits, status.sections)
+    for handle in range(railways.episodes[world].trains):
+        status.deadlocked[world, handle] = status.waits[handle].is_deadlocked
