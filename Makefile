@@ -40,6 +40,7 @@ lint: .venv/.tests
 
 bench: .venv/.tests .venv-flatland/.ready .venv-evennia/.ready .venv-xcsf/.ready .venv-grids/.ready
 	$(PEER)/python benchmarks/speed.py
+	$(PEER)/python benchmarks/generators.py
 	$(PEER)/python benchmarks/planning.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/endurance.py

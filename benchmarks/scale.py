@@ -71,6 +71,6 @@ if __name__ == "__main__":
     parser.add_argument("--part", choices=PARTS)
     arguments = parser.parse_args()
     if arguments.part:
-        PARTS[arguments.part](arguments.world or emurail.generate("test10"))
+        PARTS[arguments.part](arguments.world or emurail.generate("test10", seed=0))
     for part in () if arguments.part else PARTS:
         subprocess.run([sys.executable, *sys.argv, "--part", part], check=True)

@@ -1,4 +1,8 @@
-"""emurail against flatland-rl 4.3.0 in one process: the same files, the same random actions, whole episodes."""
+"""emurail against flatland-rl 4.3.0 in one process, with trains that keep moving, on railways that all differ.
+
+The planner first drives a batch, and its actions are recorded. What is timed is playing them again. Flatland plays
+the episode of the batch's first world, with the same actions and breakdowns, and the results must agree.
+"""
 
 import argparse
 import math
@@ -13,32 +17,57 @@ from typing import Any
 
 import numpy as np
 from flatland.core.env_observation_builder import DummyObservationBuilder
-from flatland.env_generation.env_generator import env_generator
 from flatland.envs.observations import TreeObsForRailEnv
 from flatland.envs.persistence import RailEnvPersister
 from flatland.envs.predictions import ShortestPathPredictorForRailEnv
+from generators import by_flatland
 
 import emurail
 import emurail.flatland as ours
-from emurail.envs import Tree
-from emurail.flatland.io.importer import blueprint_of
-from emurail.flatland.io.reader import read_scenario
 from emurail.generator.config import PRESETS
+from emurail.rail import TrainState
 
 clock = time.process_time
 HORIZON = 30
 
 
-def sizes(test: int) -> dict[str, int]:
-    brief = PRESETS[test]
-    return {
-        **{"n_agents": brief.trains, "x_dim": brief.width, "y_dim": brief.height, "n_cities": brief.cities},
-        **{"max_rail_pairs_in_city": 2, "malfunction_interval": brief.breakdown_interval},
-    }
-
-
 def outcome(env: Any) -> list[tuple[int, Any]]:
     return [(int(agent.state), agent.current_configuration) for agent in env.agents]
+
+
+@dataclass
+class Traffic:
+    """Railways, and what the planner does on them for as long as the first one's episode lasts."""
+
+    worlds: list[Any]
+    actions: np.ndarray  # By step, world and train.
+
+
+def planned_traffic(file: Path, test: int, trains: int) -> Traffic:
+    """The first world is the file, with Flatland's breakdowns. The others are generated, and draw their own."""
+    count = max(1, trains // PRESETS[test].trains)
+    others = [emurail.generate(test, seed=seed) for seed in range(2, count + 1)]
+    worlds, recording = [ours.world_of(file, random_breakdowns=False), *others], file.with_suffix(f".{count}.npy")
+    if not recording.exists():
+        batch, actions = emurail.batch_env(worlds, count, None), []
+        batch.reset()
+        expert = batch.expert("planner", {"effort": 0})
+        while not actions or not batch.info["ended"][0]:
+            actions.append(expert.act())
+            batch.step(actions[-1])
+        np.save(recording, np.array(actions, np.int8))
+    return Traffic(worlds, np.load(recording))
+
+
+def describe(traffic: Traffic) -> str:
+    batch, moving, on_map, deadlocked = emurail.batch_env(traffic.worlds, len(traffic.worlds), None), 0, 0, 0
+    batch.reset()
+    for actions in traffic.actions:
+        deadlocked += batch.step(actions)[-1]["deadlocked"].sum()
+        states = batch.state.trains["state"]
+        moving += (states == TrainState.MOVING).sum()
+        on_map += ((states >= TrainState.MOVING) & (states != TrainState.DONE)).sum()
+    return f"Of the trains on the map, {moving / on_map:.0%} are moving and {deadlocked / on_map:.0%} deadlocked"
 
 
 @dataclass
@@ -54,11 +83,11 @@ class Reference:
     trees: dict[int, int]  # Digests, by step.
 
 
-def flatlands_episode(file: Path, budget: float) -> Reference:
+def flatlands_episode(file: Path, traffic: Traffic, budget: float) -> Reference:
     """Its trees can take hours. Then they are timed at evenly spaced steps, and the mean counts for every step."""
     env, _ = RailEnvPersister.load_new(str(file), obs_builder=DummyObservationBuilder())
-    handles, limit = env.get_agent_handles(), env._max_episode_steps
-    actions = [dict(enumerate(row)) for row in np.random.RandomState(0).randint(5, size=(limit, len(handles))).tolist()]
+    handles, limit = env.get_agent_handles(), len(traffic.actions)
+    actions = [dict(enumerate(row)) for row in traffic.actions[:, 0].tolist()]
     builders = [TreeObsForRailEnv(2), TreeObsForRailEnv(2, ShortestPathPredictorForRailEnv(HORIZON))]
     for builder in builders:
         builder.reset(env)
@@ -99,19 +128,16 @@ def rail_env(file: Path, reference: Reference, with_tree: bool) -> float:
     return seconds
 
 
-def batch(file: Path, reference: Reference, observation: object, size: int, copy: bool = True) -> float:
-    """For one world. The first has Flatland's actions, and the others random ones of their own."""
-    worlds = emurail.batch_env(blueprint_of(read_scenario(file), "benchmark"), size, observation, threads=1, copy=copy)
+def batch(traffic: Traffic, reference: Reference, observation: object) -> float:
+    """For one world, in a batch with the default settings."""
+    worlds, seconds = emurail.batch_env(traffic.worlds, len(traffic.worlds), observation), 0.0
     worlds.reset()
-    draws, seconds = np.random.default_rng(1), 0.0
-    for first in reference.actions:
-        actions = draws.integers(5, size=(size, len(first)), dtype=np.int8)
-        actions[0] = list(first.values())
+    for actions in traffic.actions:
         start = clock()
         *_, info = worlds.step(actions)
         seconds += clock() - start
     assert info["ended"][0] and np.allclose(info["final_score"][0], reference.scores), "the scores differ"
-    return seconds / size
+    return seconds / len(worlds)
 
 
 def median(rounds: int, measure: Callable[[], float]) -> float:
@@ -119,19 +145,21 @@ def median(rounds: int, measure: Callable[[], float]) -> float:
     return statistics.median_low([measure() for _ in range(rounds)])
 
 
-def compare(file: Path, arguments: argparse.Namespace) -> None:
-    theirs = flatlands_episode(file, arguments.seconds)
-    size = max(1, arguments.trains // len(theirs.outcome))
+def compare(test: int, folder: Path, arguments: argparse.Namespace) -> None:
+    if not (file := folder / f"test{test}.pkl").exists():
+        RailEnvPersister.save(by_flatland(test, 1), file)
+    traffic = planned_traffic(file, test, arguments.trains)
+    theirs = flatlands_episode(file, traffic, arguments.seconds)
     train_steps = len(theirs.actions) * len(theirs.outcome)
-    print(f"\n{file.stem}: {len(theirs.outcome)} trains, {len(theirs.actions):,} steps. Train-steps per CPU-second:")
+    print(
+        f"\n{file.stem}: {len(traffic.worlds)} railways of {len(theirs.outcome)} trains, {len(theirs.actions):,} steps"
+    )
+    print(f"{describe(traffic)}. Train-steps per CPU-second:")
     for name, seconds in {"": theirs.bare, ", tree": theirs.tree, ", tree, predictor": theirs.predicting_tree}.items():
         print(f"  {'Flatland' + name:<26}{train_steps / seconds:>12,.0f}")
     paths: dict[str, Callable[[], float]] = {
-        "batch": lambda: batch(file, theirs, None, size),
-        "batch, copy=False": lambda: batch(file, theirs, None, size, copy=False),
-        "batch, tree, copy=False": lambda: batch(file, theirs, "tree", -(-size // 4), copy=False),
-        "batch, tree": lambda: batch(file, theirs, "tree", -(-size // 4)),
-        "batch, tree, horizon 0": lambda: batch(file, theirs, Tree(horizon=0), -(-size // 4)),
+        "batch": lambda: batch(traffic, theirs, None),
+        "batch, tree": lambda: batch(traffic, theirs, "tree"),
         "RailEnv": lambda: rail_env(file, theirs, False),
         "RailEnv, tree": lambda: rail_env(file, theirs, True),
     }
@@ -149,35 +177,17 @@ def timed(work: Callable[[], object]) -> float:
     return clock() - start
 
 
-def compare_generators(rounds: int) -> None:
-    theirs = timed(lambda: env_generator(**sizes(14), seed=1, obs_builder_object=DummyObservationBuilder()))
-    print(f"\nGenerating a railway of the size of test 14. CPU-seconds:\n  {'Flatland':<26}{theirs:>12.2f}")
-    ways = {
-        "env_generator": lambda: ours.env_generator(
-            **sizes(14), seed=1, obs_builder_object=ours.DummyObservationBuilder()
-        ),
-        "generate, and load its text": lambda: emurail.generate("test14", seed=1).build(),
-    }
-    for name, work in ways.items():
-        seconds = median(rounds, lambda work=work: timed(work))
-        print(f"  {name:<28}{seconds:>10.2f}  {theirs / seconds:,.0f} times")
-
-
 def main(scratch: Path) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, help="by default Flatland generates its tests 3, 10 and 14")
-    parser.add_argument("--trains", type=int, default=8000, help="in a batch; with the tree, a quarter as many")
+    parser.add_argument("tests", nargs="*", type=int, default=[3, 10, 14], help="of the ladder, from 0 to 14")
+    parser.add_argument("--trains", type=int, default=4000, help="in a batch")
+    parser.add_argument("--keep", type=Path, default=scratch, help="a folder that keeps the recordings for later runs")
     parser.add_argument("--seconds", type=float, default=10, help="to spend on each of Flatland's two trees, roughly")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--no-generators", action="store_true")
     arguments = parser.parse_args()
-    for test in () if arguments.files else (3, 10, 14):
-        env, *_ = env_generator(**sizes(test), seed=1, obs_builder_object=DummyObservationBuilder())
-        RailEnvPersister.save(env, scratch / f"test{test:02}.pkl")
-    for file in arguments.files or sorted(scratch.iterdir()):
-        compare(file, arguments)
-    if not arguments.no_generators:
-        compare_generators(arguments.rounds)
+    arguments.keep.mkdir(exist_ok=True)
+    for test in arguments.tests:
+        compare(test, arguments.keep, arguments)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from emurail.failures import describe_failure
 from emurail.flatland.compat.observations import attach
 from emurail.flatland.io.importer import blueprint_of
 from emurail.generator.config import PRESETS, preset_number
+from emurail.language.load_context import NO_CONTROL
 from emurail.language.source_files import SUFFIX, locate, worlds_in
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, limit_for
 from emurail.sweeps.results import Estimate, estimate
@@ -214,9 +215,9 @@ def _play(player: Player, case: Case) -> dict[str, Any]:
         else:
             world = blueprint_of(env.scenario(), case.group) if env else str(case.world)
             options: dict[str, Any] = {"parameters": player.parameters, "learnt": player.learnt}
-            simulation = load(world, case.seed, controller=player.reference, settings={"repeat": False}, **options)
-            if "deadlocked" not in simulation.metrics() or simulation.world.last_tick is None:
+            if not env and not _is_railway_with_limit(str(case.world)):
                 raise EmurailError("only railways with a LIMIT can be evaluated. For other worlds, use emurail sweep.")
+            simulation = load(world, case.seed, controller=player.reference, settings={"repeat": False}, **options)
             while not simulation.ended:
                 simulation.step()
             metrics = simulation.metrics()
@@ -229,6 +230,11 @@ def _play(player: Player, case: Case) -> dict[str, Any]:
         **{"reward": float(metrics["normalized_reward"]), "deadlocked": metrics["deadlocked"] / trains},
         "seconds": time.process_time() - start,
     }
+
+
+def _is_railway_with_limit(world: str) -> bool:
+    simulation = load(world, controller=NO_CONTROL)
+    return "deadlocked" in simulation.metrics() and simulation.world.limit is not None
 
 
 def _environment(case: Case) -> flatland.RailEnv | None:

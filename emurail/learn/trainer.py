@@ -14,6 +14,8 @@ from emurail.errors import EmurailError
 from emurail.language.atomic_writes import write_file
 from emurail.learn import checkpoints
 from emurail.learn.checkpoints import Progress, Row
+from emurail.learn.encoders.base import Encoder
+from emurail.learn.encoders.trains import FirstTrainEncoder, SafeTrainEncoder
 from emurail.learn.policy import Policy, new_weights
 from emurail.learn.ppo import PPOUpdater
 from emurail.learn.reports import write_reports
@@ -35,8 +37,12 @@ class Trainer:
         self.training, self.progress, self._since = training, Progress(), time.process_time()
         self._stages = [TrainingEnvs(training, changes, reward) for changes in training.stages]
         self._world = self._stages[0].checksum() if training.world else ""
-        self.encoder = shared_encoder(self._stages)
-        rng, inputs = self._rng(START, 0), self.encoder.features
+        self._start_with(shared_encoder(self._stages))
+
+    def _start_with(self, encoder: Encoder) -> None:
+        """Make untrained networks that fit an encoder."""
+        self.encoder, training = encoder, self.training
+        rng, inputs = self._rng(START, 0), encoder.features
         actor = new_weights([inputs, *training.layers, self.encoder.outputs], 0.01, rng)
         critic = new_weights([inputs + self.encoder.overview, *training.layers, 1], 0.1, rng)
         self.learner = PPOUpdater(training, actor, critic)
@@ -55,6 +61,9 @@ class Trainer:
 
     def resume(self, out: Path) -> None:
         with checkpoints.checkpoint_in(out, self.training, self._world) as (self.progress, arrays):
+            inputs = len(arrays["actor.weight0"])
+            if isinstance(self.encoder, SafeTrainEncoder) and inputs == FirstTrainEncoder.features:
+                self._start_with(FirstTrainEncoder())
             self.learner.restore(arrays)
 
     def train_round(self) -> Row:

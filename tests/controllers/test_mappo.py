@@ -9,12 +9,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from emurail.controllers import mappo
-from helpers import LOOP, command, finish, resumes_alike, step, write
+from helpers import LOOP, ROOT, command, finish, resumes_alike, step, write
 
 import emurail
+from emurail.laws.rail.laws import railway_of
 from emurail.learn import Policy, read_training
 from emurail.learn.encoders.rescuers import RescuerEncoder
 from emurail.learn.rollouts import play
+
+FIRST_POLICY = ROOT / "tests/kept/format-1/mappo-rail.safetensors"
 
 
 def bundled(name):
@@ -63,14 +66,31 @@ def test_it_rescues_and_drives_without_pytorch():
 
 def test_the_bundled_policy_brings_far_more_trains_home_than_chance_under_the_same_masks():
     untrained(bundled("rail")).write(Path("chance.safetensors"))
+    learnt, chance = (
+        emurail.evaluate("mappo", tests=[2], seeds=3, first_seed=50, learnt=file, planner=False)
+        for file in (None, "chance.safetensors")
+    )
+    assert learnt.mean() > 0.85 and chance.mean() < 0.6
+    assert learnt.mean("deadlocked") == chance.mean("deadlocked") == 0
+
+
+def test_the_bundled_policy_calls_at_stops():
+    railways = [emurail.generate("test2", trains=4, stops=1, speeds="1", seed=seed) for seed in range(3)]
+
+    def stops_made(file):
+        runs = [emurail.load(each, controller="mappo", learnt=file) for each in railways]
+        assert all(finish(run)["arrived"] == 4 for run in runs)
+        return sum(railway_of(run.world).calls["served"].sum() for run in runs)
+
+    assert stops_made(None) >= 12 > stops_made(FIRST_POLICY)
+
+
+def test_a_policy_of_the_first_release_drives_as_it_did():
     railways = [
         emurail.generate(preset="test2", exact_platforms=True, single_track=0.5, seed=seed) for seed in range(3)
     ]
-    learnt, chance = (
-        statistics.fmean(finish(emurail.load(each, controller="mappo", learnt=file))["arrived"] for each in railways)
-        for file in (None, "chance.safetensors")
-    )
-    assert learnt > 15 and chance < 8
+    runs = (finish(emurail.load(each, controller="mappo", learnt=FIRST_POLICY)) for each in railways)
+    assert statistics.fmean(run["arrived"] for run in runs) > 15
 
 
 @pytest.mark.slow

@@ -190,7 +190,8 @@ def test_pettingzoo_infos_name_the_deadlocked_trains_and_end_with_the_metrics():
         (lambda: emurail.generate(trains=8, stops=1, seed=2), "planner", {"acceleration": "1/3", "braking": "1/2"}),
         (lambda: emurail.generate("test1", seed=1), "greedy", {}),
         (lambda: emurail.generate("test1", seed=1), "mappo", {}),
-        (lambda: "junction", "planner", {"failures.rate": "1/2000"}),
+        (lambda: emurail.generate("test1", seed=1), "planner", {"failures.rate": "1/2000"}),
+        (lambda: "junction", "planner", {}),
         (lambda: "regional", "planner", {"limit": 1500}),
     ],
 )

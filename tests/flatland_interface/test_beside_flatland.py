@@ -1,7 +1,10 @@
 """emurail against flatland-rl itself. `make test-flatland` runs these where it is installed."""
 
 import importlib
+import inspect
+import random
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -131,10 +134,14 @@ def test_the_rail_the_distances_and_the_paths_read_alike():
         assert mine.rail.get_valid_directions_on_grid(*cell) == theirs.rail.get_valid_directions_on_grid(*cell)
         for place in ((cell, heading) for heading in range(4)):
             assert mine.rail.get_transitions(place) == theirs.rail.get_transitions(place)
-            assert mine.rail.get_successor_configurations(place) == [*theirs.rail.get_successor_configurations(place)]
+            successors = ([*env.rail.get_successor_configurations(place)] for env in (mine, theirs))
+            assert next(successors) == next(successors)
             for action in RailEnvActions:
                 moves = (env.rail.apply_action_independent(action, place) for env in (mine, theirs))
                 assert next(moves) == next(moves)
+                assert mine.rail._check_action_on_agent(action, place) == theirs.rail._check_action_on_agent(
+                    action, place
+                )
     mine.record_steps = True
     while not theirs.dones["__all__"]:
         play_alike(theirs, mine, steps=11)
@@ -231,3 +238,98 @@ def test_the_helpers_for_directions_agree():
     assert ours.coordinate_to_position(7, [(1, 2), (6, 0)]) == list(
         grid_utils.coordinate_to_position(7, [(1, 2), (6, 0)])
     )
+
+
+def railway_in(env):
+    timetables = [(each.waypoints_earliest_departure, each.waypoints_latest_arrival) for each in env.agents]
+    lines = [(each.waypoints, each.speed_counter.max_speed) for each in env.agents]
+    return plain([env.rail.grid, env._max_episode_steps, timetables, lines])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_generators_give_flatlands_railways_reset_after_reset(seed):
+    draws = random.Random(seed)
+    options = {"x_dim": draws.randint(28, 45), "y_dim": draws.randint(28, 45), "n_cities": draws.randint(2, 7)}
+    options |= {"max_rail_pairs_in_city": draws.randint(1, 3), "max_rails_between_cities": draws.randint(1, 4)}
+    options |= {"grid_mode": seed % 4 == 0, "line_length": 2 + seed % 3 // 2, "p_level_free": seed % 2 / 2}
+    options |= {"n_agents": draws.randint(1, 12), "seed": seed, "malfunction_interval": 40}
+    theirs, mine = (
+        make(**options, obs_builder_object=ours.DummyObservationBuilder())[0]
+        for make in (env_generator, ours.env_generator)
+    )
+    for _ in range(2):
+        assert railway_in(mine) == railway_in(theirs)
+        play_alike(theirs, mine, steps=30)
+        assert mine.reset() == theirs.reset()
+
+
+def test_a_preset_is_flatlands_railway():
+    emurail.generate("test2", seed=4).write("world")
+    assert command("export", "world", "--out", "world.pkl").returncode == 0
+    theirs = env_generator(20, 30, 30, 3, 2, seed=4)[0]
+    assert railway_in(RailEnvPersister.load_new("world.pkl")[0]) == railway_in(theirs)
+
+
+@pytest.mark.parametrize(
+    "name", ["DefaultRewards", "BaseDefaultRewards", "BasicMultiObjectiveRewards", "PunctualityRewards"]
+)
+def test_a_subclass_of_each_kind_of_rewards_gives_flatlands(name):
+    from flatland.envs import rewards
+
+    options = {"n_agents": 6, "n_cities": 3, "line_length": 3, "malfunction_interval": 60, "seed": 5}
+    theirs, mine = (
+        make(
+            **options,
+            rewards=type("Own", (getattr(module, name),), {})(),
+            obs_builder_object=ours.DummyObservationBuilder(),
+        )[0]
+        for make, module in ((env_generator, rewards), (ours.env_generator, ours))
+    )
+    draws = np.random.default_rng(0)
+    while not theirs.dones["__all__"]:
+        actions = random_actions(theirs, draws)
+        expected, got = theirs.step(actions)[1], mine.step(actions)[1]
+        for handle, reward in expected.items():
+            assert got[handle] == pytest.approx(reward)
+
+
+def test_the_k_shortest_paths_and_the_tiles_are_flatlands():
+    from flatland.envs.grid.rail_env_grid import RailEnvTransitionsEnum
+    from flatland.envs.rail_env_shortest_paths import get_k_shortest_paths
+
+    theirs = theirs_generated()
+    mine = ours.RailEnv.load(theirs)
+    for agent in mine.agents[:3]:
+        ends = agent.initial_position, agent.initial_direction, agent.target
+        assert plain(ours.get_k_shortest_paths(mine, *ends, k=3)) == plain(get_k_shortest_paths(theirs, *ends, k=3))
+    assert {each.name: each.value for each in ours.RailEnvTransitionsEnum} == {
+        each.name: each.value for each in RailEnvTransitionsEnum
+    }
+
+
+def test_flatland_replays_our_trajectory_and_we_replay_its():
+    from flatland.envs.rail_env_policy import RailEnvPolicy
+    from flatland.evaluators.trajectory_evaluator import TrajectoryEvaluator
+    from flatland.trajectories.policy_runner import PolicyRunner
+    from flatland.trajectories.trajectories import Trajectory
+
+    class Forward(RailEnvPolicy):
+        def act(self, observation):
+            return RailEnvActions.MOVE_FORWARD
+
+    theirs = theirs_generated(n_agents=3, obs_builder_object=ours.DummyObservationBuilder())
+    for folder, runner, env in ("mine", ours.PolicyRunner, ours.RailEnv.load(theirs)), ("theirs", PolicyRunner, theirs):
+        Path(folder).mkdir()
+        runner.create_from_policy(Forward(), Path(folder), env, snapshot_interval=0, ep_id="one")
+    assert TrajectoryEvaluator(Trajectory.load_existing(Path("mine"), "one")).evaluate().dones["__all__"]
+    assert ours.TrajectoryEvaluator(ours.Trajectory.load_existing(Path("theirs"), "one")).evaluate().dones["__all__"]
+
+
+def test_every_class_and_function_of_those_modules_can_be_imported():
+    missing = []
+    for folder, modules in ours.compat.module_paths.PATHS.items():
+        for path in (f"flatland.{folder}.{module}" for module in modules.split()):
+            theirs, mine = importlib.import_module(path), importlib.import_module(f"emurail.{path}")
+            defined = (name for name, each in vars(theirs).items() if inspect.getmodule(each) is theirs)
+            missing += [f"{path}.{name}" for name in defined if not name.startswith("_") and not hasattr(mine, name)]
+    assert not missing

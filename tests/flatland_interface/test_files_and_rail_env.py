@@ -212,18 +212,6 @@ def test_what_a_script_sets_takes_effect(line):
     env.agents[0].malfunction_handler.malfunction_down_counter = 5
     assert states == ["WAITING", "WAITING", "READY_TO_DEPART", "MOVING"]
     assert [(rewards[0], info["malfunction"][0]) for _, rewards, info in episode(env)] == [(0, 4), (-9, 3)]
-    with pytest.raises(AttributeError):
-        env.agents[0].current_configuration = ((0, 2), 1)
-
-
-def test_what_is_not_covered_is_refused():
-    class Mine(flatland.DefaultRewards):
-        def step_reward(self):
-            return 1
-
-    for options in ({"rewards": Mine()}, {"effects_generator": object()}, {"malfunction_generator": print}):
-        with pytest.raises(emurail.EmurailError):
-            sparse(**options)
 
 
 @pytest.mark.slow

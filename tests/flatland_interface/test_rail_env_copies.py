@@ -90,7 +90,7 @@ def test_rules_that_a_file_or_a_clone_lacks_are_named(level, given, named):
         RailEnvPersister.save(env, "out.pkl")
     with pytest.warns(UserWarning, match=f"keeps its own {named}\\."):
         clone(env)
-    assert getattr(RailEnv.load(env), named) == given[named]
+    assert repr(getattr(RailEnv.load(env), named)) == repr(given[named])
 
 
 def test_a_list_of_breakdowns_goes_into_clones_and_worlds_but_not_into_a_file(level):
@@ -120,8 +120,7 @@ def test_the_world_of_an_environment_has_its_rules(level):
     assert (settings.factors["collision"], settings.factors["stop_late"]) == (Fraction(1, 10), Fraction(1, 5))
     assert finish(simulation)["arrived"] == 1
     env.step({})
-    with pytest.warns(UserWarning, match="starts that episode from its beginning"):
-        flatland.world_of(env)
+    assert [emurail.load(flatland.world_of(env, from_start=each)).tick for each in (False, True)] == [1, 0]
 
 
 def test_a_tree_with_a_predictor_warns_once_that_it_finds_no_conflicts(level):

@@ -137,7 +137,7 @@ def test_the_renderer_follows_trains_and_maps():
     with pytest.warns(UserWarning, match="no display"):
         tool.render_env(show=True, step=0)
     moved = tool.get_image()
-    env.dev_obs_dict[0] = [env.agents[0].initial_position]
+    env.dev_obs_dict[0] = [tuple(cell) for cell in np.argwhere(env.rail.grid)]
     assert (moved != first).any() and (tool.render_env(step=0, return_image=True) != moved).any()
     env.reset()
     tool.render_env()

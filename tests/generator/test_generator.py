@@ -17,7 +17,8 @@ def test_a_preset_has_its_size_and_no_warning(test):
     blueprint, brief = emurail.generate(f"test{test}", seed=test), PRESETS[test]
     railway = railway_of(blueprint.build())
     assert (len(railway.fleet), railway.track.sizes[1]) == (brief.trains, (brief.height, brief.width))
-    assert (len(set(railway.stations.values())), blueprint.warnings) == (brief.cities, [])
+    assert blueprint.warnings == []
+    assert len(set(railway.stations.values())) in (brief.cities - 1, brief.cities)  # Flatland's may not all fit.
 
 
 @pytest.mark.slow
@@ -50,7 +51,9 @@ def test_a_train_alone_keeps_its_whole_timetable(seed):
 
 def test_single_track_takes_rails_away():
     def cells(share):
-        railways = (emurail.generate("test4", single_track=share, seed=seed).build() for seed in range(3))
+        railways = (
+            emurail.generate("test4", layout="ring", single_track=share, seed=seed).build() for seed in range(3)
+        )
         return sum(len(railway_of(each).track.codes) for each in railways)
 
     assert cells(0) > cells(0.5) > cells(1)

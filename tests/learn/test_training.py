@@ -18,6 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import emurail
 from emurail.learn import Policy, read_training, train, training_run
+from emurail.learn.encoders.trains import FirstTrainEncoder
 from emurail.learn.ppo import evaluate_choices
 from emurail.learn.rollouts import RolloutStep, advantages
 from emurail.learn.training_envs import TrainingEnvs
@@ -51,6 +52,27 @@ def test_trains_learn():
     config = {"generate": railways, "maps": 8, "worlds": 8, "frames": 25_000, "minibatch": 256}
     before, after = before_and_after(config, {"episodes": 8, "layers": [32]}, "arrived_share")
     assert after > before + 0.3
+
+
+FEW_TRAINS = {"generate": {"trains": 3}, "maps": 2, "worlds": 2, "frames": 1, "episodes": 2, "layers": [8]}
+
+
+def test_a_training_that_began_with_the_first_encoder_of_trains_goes_on_with_it(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("emurail.learn.encoders.SafeTrainEncoder", FirstTrainEncoder)
+        train(FEW_TRAINS)
+    train(FEW_TRAINS, {"frames": 1000})
+    assert len(log()) > 1 and Policy.read(Path("training/policy.safetensors")).encoder.name == "rail"
+
+
+def test_a_reward_function_changes_what_is_learnt_and_its_mistakes_are_placed():
+    write("mine.py", "def still(state, previous):\n    return 0.0 * state.rewards + (state.trains['speed'] == 0)\n")
+    write("wrong.py", "def still(state):\n    return state.speed\n")
+    write("few.yaml", json.dumps(FEW_TRAINS))
+    train(FEW_TRAINS, out="usual")
+    assert command("train", "few.yaml", "--reward", "mine.py:still", "--out", "own").returncode == 0
+    assert weights("own") != weights("usual")
+    assert "wrong.py:2" in command("train", "few.yaml", "--reward", "wrong.py:still").stderr
 
 
 def test_the_agent_of_a_written_world_learns_and_the_printed_command_uses_its_policy():
@@ -146,9 +168,8 @@ def test_settings_reach_parts_with_hyphens_in_their_labels():
 
 def test_advantages_span_the_ticks_between_an_agents_own_choices():
     def tick(asked, rewards):
-        return RolloutStep(
-            np.array([asked]), np.array([rewards], np.float32), np.zeros((sum(asked), 1)), None, None, None
-        )
+        features, active = np.zeros((sum(asked), 1)), np.ones((1, 2), bool)
+        return RolloutStep(np.array([asked]), np.array([rewards], np.float32), features, None, None, None, active)
 
     ticks = [tick([True, True], [1, 0]), tick([False, False], [2, 0]), tick([True, False], [4, 8])]
     found = advantages(ticks, np.array([1, 1, 3], np.float32), discount=0.5, gae=0.5, team=0, scale=1)

@@ -35,10 +35,11 @@ class EnvAgent(Editable):
     """
 
     action_saver = ActionSaver()
-    episode: Episode  # These four are set once it is part of an episode.
+    episode: Episode  # These five are set once it is part of an episode.
     index: int  # Of its train there. That is its handle, unless `env.agents` has just been changed.
     plan: Agent
     _stays_at_target: bool
+    _line_end: list[Waypoint] | None
 
     def __init__(
         self,
@@ -73,7 +74,7 @@ class EnvAgent(Editable):
         }
         self.follow(self)
         own.update(episode=episode, handle=handle, index=handle, plan=plan, _stays_at_target=stays_at_target)
-        own.update(_heading=None, _waypoints=None)
+        own.update(_heading=None, _waypoints=None, _line_end=None)
         for name, part in parts.items():
             if vars(part).get("_agent", self) is not self or not isinstance(part, Editable):  # Shared, or Flatland's.
                 part = object.__new__(SpeedCounter if name == "speed_counter" else MalfunctionHandler)
@@ -92,7 +93,8 @@ class EnvAgent(Editable):
             groups = [[], []]
         if "initial_configuration" in edits or not groups[0]:
             groups[0] = [Waypoint(*_configuration(self.initial_configuration))]
-        if ("targets" in edits and self.targets) or not groups[-1]:
+        is_from_targets = "targets" in edits or (self.is_bound and "waypoints" not in edits)
+        if (is_from_targets and self.targets) or not groups[-1]:
             groups[-1] = [Waypoint(*_configuration(each)) for each in sorted(self.targets)]
         if not groups[-1]:
             raise EmurailError(f"agent {self.handle} has no targets")
@@ -208,7 +210,12 @@ class EnvAgent(Editable):
     @live
     def waypoints(self) -> list[list[Waypoint]]:
         """The start, the stops and the target, each as a list of alternatives."""
-        return [list(group) for group in self._own_waypoints()]
+        *others, last = map(list, self._own_waypoints())
+        return [*others, [each for each in last if each in (self._line_end or last)] or last]
+
+    def note_line_end(self, waypoints: list[Waypoint]) -> None:
+        """Have `waypoints` end as the train's line does, which may name fewer headings than `targets` has."""
+        vars(self)["_line_end"] = waypoints
 
     @live
     def targets(self) -> set[Any]:

@@ -30,6 +30,7 @@ MODULES = {
     "envs.observations_perturbed": "Wrap the builder in an ObservationBuilder of your own.",
     "envs.record_steps_effects_generator": "Give RailEnv record_steps=True, and read env.cur_episode.",
     "envs.schedule_generators": "These are Flatland 2's. Use sparse_line_generator.",
+    "envs.flatland_envs_rail_env_utils": "Use RailEnvPersister.load_new.",
     "core.grid.grid4_astar": "Use get_k_shortest_paths.",
     "core.grid.grid8": "Trains have four headings. Use Grid4Transitions.",
     **dict.fromkeys(("core.graph", "core.resource_map", "core.grid.grid_resource_map"), KERNEL),

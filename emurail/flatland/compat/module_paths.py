@@ -15,7 +15,7 @@ PATHS = {
         grid""",
     "core.grid": "grid4 grid4_utils grid_utils",
     "env_generation": "env_generator",
-    "envs": """agent_utils distance_map fast_methods flatland_envs_rail_env_utils line_generators
+    "envs": """agent_utils distance_map fast_methods line_generators
         malfunction_effects_generators malfunction_generators observations persistence predictions rail_env
         rail_env_action rail_env_policies rail_env_policy rail_env_shortest_paths rail_env_utils rail_generators
         rail_grid_transition_map rail_trainrun_data_structures rewards stations_links timetable_generators

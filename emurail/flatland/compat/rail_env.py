@@ -296,12 +296,16 @@ class RailEnv:
 
     def _generate_agents(self) -> None:
         line = self.line_generator(self.rail, self.number_of_agents, self._hints, self.num_resets, self.np_random)
-        plans = []
+        plans, line_ends = [], []
         for handle in range(len(line.agent_waypoints)):
             groups = [[Waypoint(each.position, each.direction) for each in one] for one in line.agent_waypoints[handle]]
             speed = exact_speed(1 if line.agent_speeds is None else line.agent_speeds[handle])
-            plans.append(Agent(groups, speed, speed))
+            target = [Waypoint(each.position, None) for each in groups[-1][:1]]  # Any heading arrives, as in Flatland.
+            plans.append(Agent([*groups[:-1], target], speed, speed))
+            line_ends.append(groups[-1])
         self._begin(plans, 0, None)
+        for agent, line_end in zip(self.agents, line_ends, strict=True):
+            agent.note_line_end(line_end)
         times = self.timetable_generator(self.agents, self.distance_map, self._hints, self.np_random)
         self._max_episode_steps = times.max_episode_steps
         for agent in self.agents:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from emurail.flatland.compat.actions import CODES
+from emurail.flatland.compat.actions import CODES, RailEnvActions
 from emurail.flatland.compat.helpers import OrderedSet, get_new_position, get_old_position
 from emurail.flatland.compat.transitions import EXITS, Grid4Transitions, RailEnvTransitions
 from emurail.flatland.io.conversion import places_of
@@ -145,6 +145,26 @@ class RailGridTransitionMap:
             if (after := int(self.track.network.places[place][_FIELDS.get(CODES[action], "forward")])) != NOWHERE:
                 return self.track.square_and_heading(after), after % 2 == place % 2
         return None
+
+    def _check_action_on_agent(
+        self, action: Any, configuration: Configuration
+    ) -> tuple[bool, Configuration, bool, RailEnvActions, bool]:
+        """Describe what an action does. It is private in Flatland too, but Flatland's own baselines call it.
+
+        Returns:
+            Whether there is track where it leads, and that configuration. Whether it is obeyed as given, and the action
+            that is obeyed. Whether it leads anywhere, as going forward onto a symmetric switch does not.
+        """
+        (cell, heading), given = configuration, RailEnvActions(CODES[action])
+        move = self.apply_action_independent(given, configuration)
+        exits = self.get_transitions(configuration)
+        turn = {RailEnvActions.MOVE_LEFT: -1, RailEnvActions.MOVE_RIGHT: 1}.get(given, 0)
+        side = move[0][1] if move else exits.index(1) if sum(exits) == 1 else heading
+        has_exit = bool(exits[side])
+        is_obeyed = has_exit and (not turn or side == (heading + turn) % 4)
+        obeyed = given if is_obeyed else RailEnvActions.MOVE_FORWARD if has_exit else RailEnvActions.STOP_MOVING
+        after = get_new_position(cell, side), side
+        return self.is_valid_configuration(after), after, is_obeyed, obeyed, has_exit
 
     def get_successor_configurations(self, configuration: Configuration) -> OrderedSet:
         moves = (self.apply_action_independent(move, configuration) for move in (Move.LEFT, Move.FORWARD, Move.RIGHT))

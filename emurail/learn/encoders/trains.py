@@ -1,4 +1,4 @@
-"""The encoder for railways. Its features are computed in `emurail.learn.kernel`."""
+"""The encoders for railways. Their features are computed in `emurail.learn.safe_kernel` and `.kernel`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -33,6 +33,7 @@ LONGEST_ROUTE = 2048  # Places. A longer route is found piece by piece.
 # Rewards, where an arrival earns 1.
 PROGRESS = 0.5  # The part of that which is paid on the way.
 STANDING = 0.004  # The penalty for a tick of standing on the line.
+FIRST_STANDING = 0.005  # The same for `FirstTrainEncoder`.
 PENALTIES = 0.3  # The weight of the world's own penalties, for lateness and missed stops, as a share of the limit.
 
 
@@ -201,6 +202,11 @@ class FirstTrainEncoder(TrainEncoder):
         moves = np.empty(choices.shape, np.int8)
         make_moves(self._railways, self._state, choices, moves)
         return moves
+
+    def rewards(self, batch: Batch, given: Floats) -> Floats:
+        state = batch.state.trains["state"]
+        rewards: Floats = (state == TrainState.DONE.value) - FIRST_STANDING * (state == TrainState.STOPPED.value)
+        return rewards
 
 
 def _are_routes(routes: object, shape: tuple[int, ...], places: Records) -> bool:

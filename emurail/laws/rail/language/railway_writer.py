@@ -62,7 +62,7 @@ class GeneratedRailway:
 
     def train_ids(self) -> list[int]:
         """The identifiers that the trains get when the text is loaded."""
-        return [identifier(ONLY_ZONE, Train.kind, handle) for handle in range(len(self.services))]
+        return [identifier(ONLY_ZONE, Train.kind, handle + 1) for handle in range(len(self.services))]
 
     def _faults(self) -> frozenset[str]:
         """Return the checks that the world must waive to load: open ends of track, and unreachable targets."""
