@@ -49,8 +49,7 @@ def draw_sparse_journeys(
             target = stations[after][(2 * rng.randint(10) + 1) % len(stations[after])]
             places = [4 * cell + heading for heading in (headings[city], opposite(headings[city]))]
             useful = [place for place in places if distance(place, target) != UNREACHABLE]
-            is_upright = headings[city] % 2 == NORTH
-            starts.append(useful[rng.randint(len(useful))] if useful else 4 * cell if is_upright else places[0])
+            starts.append(useful[rng.randint(len(useful))] if useful else 4 * cell + NORTH)  # Even across the track.
         if line_length == 2:
             ends = [tuple(track.network.places_in(target))]
         else:

@@ -17,7 +17,7 @@ from emurail.learn import Policy, read_training
 from emurail.learn.encoders.rescuers import RescuerEncoder
 from emurail.learn.rollouts import play
 
-FIRST_POLICY = ROOT / "tests/kept/format-1/mappo-rail.safetensors"
+FIRST_POLICY = ROOT / "tests/kept/first-rail-policy.safetensors"
 
 
 def bundled(name):
@@ -74,15 +74,16 @@ def test_the_bundled_policy_brings_far_more_trains_home_than_chance_under_the_sa
     assert learnt.mean("deadlocked") == chance.mean("deadlocked") == 0
 
 
-def test_the_bundled_policy_calls_at_stops():
-    railways = [emurail.generate("test2", trains=4, stops=1, speeds="1", seed=seed) for seed in range(3)]
+def test_the_bundled_policy_calls_at_the_stops_on_its_way():
+    railways = [emurail.generate(trains=4, stops=1, speeds="1", seed=seed) for seed in range(3)]
 
     def stops_made(file):
         runs = [emurail.load(each, controller="mappo", learnt=file) for each in railways]
         assert all(finish(run)["arrived"] == 4 for run in runs)
         return sum(railway_of(run.world).calls["served"].sum() for run in runs)
 
-    assert stops_made(None) >= 12 > stops_made(FIRST_POLICY)
+    stops = sum(len(railway_of(each.build()).legs) - 4 for each in railways)
+    assert stops_made(None) == stops > stops_made(FIRST_POLICY)
 
 
 def test_a_policy_of_the_first_release_drives_as_it_did():

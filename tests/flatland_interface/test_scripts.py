@@ -258,3 +258,23 @@ def test_the_evaluate_command_reports_and_explains_failures():
     ]:
         failed = command("evaluate", *arguments)
         assert failed.returncode == 1 and cause in failed.stderr and "Traceback" not in failed.stderr
+
+
+@pytest.mark.parametrize("controller", ["planner", "greedy", "mappo"])
+def test_a_train_that_flatland_puts_across_the_track_never_leaves(controller):
+    env = generated(n_agents=3, malfunction_interval=None)
+    agent = env.agents[0]
+    agent.initial_direction = (agent.initial_direction + 1) % 4
+    fl.RailEnvPersister.save(env, "across.pkl")
+    assert command("import", "across.pkl", "--out", "world").returncode == 0
+    run = emurail.load("world", controller=controller, parameters={"effort": 1} if controller == "planner" else None)
+    while not run.ended:
+        run.step()
+
+    while not env.dones["__all__"]:
+        env.step(GO)
+    assert agent.state is TrainState.READY_TO_DEPART and run.metrics()["arrived"] <= 2
+    run.save("saved")
+    assert emurail.load("saved").digest() == run.digest()
+    batch = emurail.batch_env("world", 1)
+    assert np.isfinite(batch.reset()).all()

@@ -58,8 +58,10 @@ def _time(times: Times, index: int, otherwise: int) -> int:
 def service_of(track: GridLayout, handle: int, agent: Agent) -> Service:
     """Convert an agent's waypoints, speed and times to a service. Raise `EmurailError` for a bad start or speed."""
     (start, *_), *stops, target = agent.waypoints
-    if not (starts := places_of(track, [start])):
+    if (cell := track.cell_at(start.position)) == NOWHERE or start.direction not in (None, *range(4)):
         raise EmurailError(f"train {handle} starts at {start.position} with heading {start.direction}, off the track")
+    # Flatland's line generator turns a train with no route to the north, even across the track. It then never leaves.
+    starts = places_of(track, [start]) or [4 * cell + int(start.direction or 0)]
     if not 0 <= agent.speed <= agent.top_speed <= 1 or not agent.top_speed:
         raise EmurailError(f"train {handle} has the speed {agent.top_speed}. A speed is above 0, and at most 1.")
     legs = [

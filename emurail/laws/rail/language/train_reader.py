@@ -60,11 +60,19 @@ class ServiceReader:
         valid = not entry.flawed and len(self.problems.errors) == errors and all(each.starts for each in drafts)
         return drafts if valid else []
 
+    def _starts(self, item: Item, zone: Zone, heading: Item | None) -> list[int]:
+        """Like `places`. Where targets may be unreachable, a train may also stand across the track, and never leave."""
+        if self.lenient and heading and not isinstance(item.value, Entry):
+            places = self.places(item, zone)
+            facing = [place for place in places if heading_of(place) == heading.value]
+            return facing or [place - heading_of(place) + heading.value for place in places[:1]]
+        return self.places(item, zone, heading)
+
     def _draft(
         self, zone: Zone, entry: Entry, start: list[Item], usual_target: list[Item], usual_start: Sequence[int] = ()
     ) -> TripDraft:
         heading = entry.item("HEADING") if "HEADING" in entry else None
-        starts = [place for item in start for place in self.places(item, zone, heading)]
+        starts = [place for item in start for place in self._starts(item, zone, heading)]
         if not start:
             starts = [place for cell in usual_start for place in self.track.network.places_in(cell)]
             starts = [place for place in starts if heading is None or heading_of(place) == heading.value]
