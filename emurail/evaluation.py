@@ -19,7 +19,6 @@ from emurail.envs.thread_pool import cores
 from emurail.errors import EmurailError
 from emurail.failures import describe_failure
 from emurail.flatland.compat.observations import attach
-from emurail.flatland.io.importer import blueprint_of
 from emurail.generator.config import PRESETS, preset_number
 from emurail.language.load_context import NO_CONTROL
 from emurail.language.source_files import SUFFIX, locate, worlds_in
@@ -103,7 +102,7 @@ def evaluate(
     controller: Any,
     worlds: FilePath | Iterable[FilePath] = (),
     *,
-    tests: Iterable[int | str] | None = None,
+    tests: Iterable[int | str] | int | str | None = None,
     seeds: int = 10,
     first_seed: int = 1,
     parameters: Mapping[str, object] | None = None,
@@ -134,6 +133,10 @@ def evaluate(
     Raises:
         EmurailError: An argument is invalid, or the controller or the policy fails.
     """
+    if not (workers is None or (isinstance(workers, int) and workers > 0)):
+        raise EmurailError(f"workers is a whole number from 1 up, or None, not {workers!r}")
+    if isinstance(tests, int | str):
+        tests = [tests]
     name = controller if isinstance(controller, str) else getattr(controller, "__name__", type(controller).__name__)
     players = [Player(name, controller, parameters or {}, learnt, observation)]
     if planner and not (name == DEFAULT_CONTROL and not parameters):
@@ -160,7 +163,10 @@ def _cases(worlds: Sequence[FilePath], tests: Iterable[int | str] | None, seeds:
             if path.is_file() and path.suffix.lower() != SUFFIX:
                 cases.append(Case(_group_of(path, locate(given)), str(path), None))
             else:
-                cases += [Case(os.fspath(given), str(path), number) for number in numbers]
+                cases += [
+                    Case(f"./{ALL}" if os.fspath(given) == ALL else os.fspath(given), str(path), number)
+                    for number in numbers
+                ]
     if not cases:
         raise EmurailError("there is nothing to play. Give some tests, or some worlds.")
     return cases
@@ -168,7 +174,8 @@ def _cases(worlds: Sequence[FilePath], tests: Iterable[int | str] | None, seeds:
 
 def _group_of(file: Path, given: Path) -> str:
     """Files are summarised by their folder, as the competitions have one for each test."""
-    return file.name if file == given else Path(given.resolve().name, file.parent.relative_to(given)).as_posix()
+    name = file.name if file == given else Path(given.resolve().name, file.parent.relative_to(given)).as_posix()
+    return f"./{name}" if name == ALL else name
 
 
 Job = tuple[int, Player, Case]
@@ -213,7 +220,7 @@ def _play(player: Player, case: Case) -> dict[str, Any]:
         if policy:
             metrics = _play_policy(policy, player, env)
         else:
-            world = blueprint_of(env.scenario(), case.group) if env else str(case.world)
+            world = flatland.world_of(env, random_breakdowns=False) if env else str(case.world)
             options: dict[str, Any] = {"parameters": player.parameters, "learnt": player.learnt}
             if not env and not _is_railway_with_limit(str(case.world)):
                 raise EmurailError("only railways with a LIMIT can be evaluated. For other worlds, use emurail sweep.")
@@ -225,9 +232,14 @@ def _play(player: Player, case: Case) -> dict[str, Any]:
         raise EmurailError(f"{player.name} on {_title(case)}: {error}") from error
     trains = metrics["trains"]
     return {
-        **{"group": case.group, "world": case.group if isinstance(case.world, int) else case.world, "seed": case.seed},
-        **{"player": player.name, "trains": trains, "arrived": metrics["arrived"] / trains},
-        **{"reward": float(metrics["normalized_reward"]), "deadlocked": metrics["deadlocked"] / trains},
+        "group": case.group,
+        "world": case.group if isinstance(case.world, int) else case.world,
+        "seed": case.seed,
+        "player": player.name,
+        "trains": trains,
+        "arrived": metrics["arrived"] / trains,
+        "reward": float(metrics["normalized_reward"]),
+        "deadlocked": metrics["deadlocked"] / trains,
         "seconds": time.process_time() - start,
     }
 
@@ -247,11 +259,17 @@ def _environment(case: Case) -> flatland.RailEnv | None:
     return flatland.env_generator(*sizes, malfunction_interval=interval, seed=case.seed, obs_builder_object=builder)[0]
 
 
+def named_class(reference: str) -> Any:
+    """Import what `FILE.py:Class` or `module.Class` names. Flatland's own modules stand for emurail's."""
+    is_flatlands = reference.startswith("flatland.") and not reference.startswith("flatland.py:")
+    return controller_registry.imported(f"emurail.{reference}" if is_flatlands else reference)
+
+
 def _policy_of(player: Player) -> Any:
     """Return the class or the object of a Flatland policy, or None if the player is a controller."""
     found = player.reference
     if isinstance(found, str) and re.search("[:.]", found) and not found.endswith(":get_path"):
-        found = controller_registry.imported(found)
+        found = named_class(found)
     is_controller = isinstance(found, str | BaseController) or (
         isinstance(found, type) and issubclass(found, BaseController)
     )
@@ -262,6 +280,8 @@ def _policy_of(player: Player) -> Any:
         return None
     if not hasattr(found, "act_many"):
         raise EmurailError(f"{player.name} is neither a controller of emurail's nor a Flatland policy with act_many")
+    if player.parameters and not isinstance(found, type):
+        raise EmurailError(f"parameters go to a constructor, so give the class of {player.name} and not an object")
     if player.learnt:
         raise EmurailError(f"{player.name} is a Flatland policy, so give it its weights as a parameter")
     return found
@@ -285,10 +305,10 @@ def _play_policy(policy: Any, player: Player, env: flatland.RailEnv | None) -> d
     except Exception as error:
         hint = "" if player.observation else " It was given the environment to observe: --observation changes that."
         raise EmurailError(f"at step {env._elapsed_steps}: {describe_failure(error).rstrip('.')}.{hint}") from error
-    return env.take_up_edits().metrics()
+    return env.apply_edits().metrics()
 
 
 def _builder_named(reference: str) -> Any:
     if not re.search("[:.]", reference):
         raise EmurailError(f"the observation is {', '.join(BUILDERS)} or FILE.py:Class, not {reference}")
-    return controller_registry.imported(reference)
+    return named_class(reference)

@@ -92,7 +92,8 @@ def _tests(text: str) -> list[str | int]:
     tests: list[str | int] = []
     for part in re.split("[,; ]+", f"0-{len(PRESETS) - 1}" if text.casefold() == "all" else text.strip()):
         if found := re.fullmatch(r"(\w*\d)(?:-|\.\.)(\w+)", part):
-            tests += range(preset_number(found[1]), preset_number(found[2]) + 1)
+            first, last = sorted(map(preset_number, found.groups()))
+            tests += range(first, last + 1)
         elif part:
             tests.append(part)
     return tests

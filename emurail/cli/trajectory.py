@@ -9,23 +9,23 @@ from emurail.cli.console import announce_compiling, show
 from emurail.errors import EmurailError
 
 Name = Annotated[str | None, typer.Option(metavar="CLASS", help="As FILE.py:Class or module.Class.")]
-Half = Annotated[str | None, typer.Option(hidden=True)]  # Flatland also takes --X-pkg MODULE --X-cls CLASS.
+HiddenOption = Annotated[str | None, typer.Option(hidden=True)]  # Flatland also takes --X-pkg MODULE --X-cls CLASS.
 
 
 def trajectory(
     data_dir: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
     policy: Name = None,
-    policy_pkg: Half = None,
-    policy_cls: Half = None,
+    policy_pkg: HiddenOption = None,
+    policy_cls: HiddenOption = None,
     obs_builder: Name = None,
-    obs_builder_pkg: Half = None,
-    obs_builder_cls: Half = None,
+    obs_builder_pkg: HiddenOption = None,
+    obs_builder_cls: HiddenOption = None,
     rewards: Name = None,
-    rewards_pkg: Half = None,
-    rewards_cls: Half = None,
+    rewards_pkg: HiddenOption = None,
+    rewards_cls: HiddenOption = None,
     callbacks: Name = None,
-    callbacks_pkg: Half = None,
-    callbacks_cls: Half = None,
+    callbacks_pkg: HiddenOption = None,
+    callbacks_cls: HiddenOption = None,
     env_path: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A Flatland file, in place of a new map.")
     ] = None,
@@ -51,37 +51,44 @@ def trajectory(
 
     announce_compiling()
     try:
-        actor = _made(policy, policy_pkg, policy_cls)
+        actor = _instantiate(policy, policy_pkg, policy_cls)
         if actor is None:
             raise EmurailError("give the policy, as --policy FILE.py:Class")
-        builder = _made(obs_builder, obs_builder_pkg, obs_builder_cls)
+        builder = _instantiate(obs_builder, obs_builder_pkg, obs_builder_cls)
         given = {
             "obs_builder_object": builder or flatland.TreeObsForRailEnv(3),
-            "rewards": _made(rewards, rewards_pkg, rewards_cls),
+            "rewards": _instantiate(rewards, rewards_pkg, rewards_cls),
         }
         if env_path:
             env = flatland.RailEnv.load(env_path, random_seed=seed if post_seed is None else post_seed, **given)
         else:
-            layout = n_agents, x_dim, y_dim, n_cities, max_rail_pairs_in_city, grid_mode, max_rails_between_cities, 0
-            breakdowns = malfunction_duration_min, malfunction_duration_max, malfunction_interval
-            env, _, _ = flatland.env_generator(*layout, *breakdowns, seed=seed, post_seed=post_seed, **given)
-        told = _made(callbacks, callbacks_pkg, callbacks_cls)
-        made = flatland.PolicyRunner.create_from_policy(
-            actor, data_dir, env, snapshot_interval, ep_id, told, None, end_step
+            env, _, _ = flatland.env_generator(
+                *(n_agents, x_dim, y_dim, n_cities, max_rail_pairs_in_city, grid_mode, max_rails_between_cities),
+                malfunction_duration_min=malfunction_duration_min,
+                malfunction_duration_max=malfunction_duration_max,
+                malfunction_interval=malfunction_interval,
+                seed=seed,
+                post_seed=post_seed,
+                **given,
+            )
+        listener = _instantiate(callbacks, callbacks_pkg, callbacks_cls)
+        recorded = flatland.PolicyRunner.create_from_policy(
+            actor, data_dir, env, snapshot_interval, ep_id, listener, end_step=end_step
         )
     except (EmurailError, OSError):
         raise
     except Exception as error:
         raise EmurailError(f"the episode failed: {describe_failure(error)}") from error
-    show(f"Wrote the episode {made.ep_id} to {data_dir}.")
-    for row in made.own_rows("trains_arrived"):
+    show(f"Wrote the episode {recorded.ep_id} to {data_dir}.")
+    for row in recorded.own_rows("trains_arrived"):
         show(f"{row['success_rate']:.1%} of the trains arrived. The normalised reward is {row['normalized_reward']}.")
 
 
-def _made(whole: str | None, module: str | None, name: str | None) -> Any:
-    """Make an object of the class that some options name. Flatland's own modules stand for emurail's."""
-    from emurail.control.controller_registry import imported
+def _instantiate(whole: str | None, module: str | None, name: str | None) -> Any:
+    """Make an object of the class that one option names, or a pair of options. Without any, return None."""
+    from emurail.evaluation import named_class
 
-    if not (reference := whole or (module and name and f"{module}:{name}")):
-        return None
-    return imported(f"emurail.{reference}" if reference.startswith("flatland.") else reference)()
+    if bool(module) != bool(name):
+        raise EmurailError(f"{module or name} names only half of a class. Give both its -pkg and its -cls option.")
+    reference = whole or (module and f"{module}:{name}")
+    return named_class(reference)() if reference else None

@@ -13,16 +13,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from emurail.control.controller_registry import Choice
 from emurail.control.simulation import FilePath, checked_seed
-from emurail.envs.backends.base import ActionError, Backend, check_memory
+from emurail.envs.action_checks import ActionChecker
+from emurail.envs.backends.base import Backend, check_memory
 from emurail.envs.backends.factory import backend_of
-from emurail.envs.backends.rail import RailBackend, RailWorlds
+from emurail.envs.backends.rail import RailBackend, RailSnapshot
 from emurail.envs.experts import Expert, expert_for
 from emurail.envs.functions import Function, picklable, takes_previous_state
 from emurail.envs.rail_observations import is_for_trains
 from emurail.envs.thread_pool import cores, run_in_threads
 from emurail.envs.worlds import WorldSources, env_world_of, env_worlds_of
 from emurail.errors import EmurailError
-from emurail.laws.arrays import A, Flags, Floats, Integers, as_unsigned
+from emurail.laws.arrays import A, Flags, Floats, Integers
 from emurail.laws.rail.kernel.array_bundles import BY_WORLD
 
 Seeds = int | Sequence[int] | None
@@ -143,20 +144,21 @@ class Batch:
         self.size, self.agents = backend.size, backend.agents
         self.action_names = dict(zip(self.agents, backend.actions, strict=True))
         shape = (self.size, len(self.agents))
-        self._counts = np.array([len(names) for names in backend.actions])
-        self._fewest = int(self._counts.min())
+        counts = np.array([len(names) for names in backend.actions])
         self.is_continuous, self.is_compiled = backend.is_continuous, backend.is_compiled
-        self._actions: NDArray[Any] = np.zeros(shape, np.int8 if self._counts.max() < 128 else np.int32)
+        self._actions: NDArray[Any] = np.zeros(shape, np.int8 if counts.max() < 128 else np.int32)
         if self.is_continuous:
-            self._actions = np.zeros((*shape, self._fewest))
-        self._masks = np.zeros((*shape, self._counts.max()), bool)
+            self._actions = np.zeros((*shape, counts.min()))
+        self._checker = ActionChecker(self.agents, counts, self._actions.shape, self.is_continuous)
+        self._masks = np.zeros((*shape, counts.max()), bool)
         self._rewards = np.zeros(shape, np.float32) if reward else backend.outcomes.rewards
         self._all = np.arange(self.size)
         self._is_over = np.zeros(self.size, bool)  # By world: its episode has ended, and no other has begun.
         is_function = callable(observation) and not isinstance(observation, type)
         self._own_observation: Function | None = picklable(observation) if is_function else None
         self.observer = None if observation is None or self._own_observation else backend.observer(observation)
-        self._restarts_itself = backend.can_restart and self.observer is cast(object, backend) and not reward
+        backend_observes = self.observer is cast(object, backend)
+        self._restarts_itself = backend.can_restart and backend_observes and not reward
         self._cost = backend.cost + (self.observer.cost if self.observer else 0)
         self.observations: Any = None
         self.info: dict[str, Any] = {
@@ -228,9 +230,12 @@ class Batch:
     def _start(self, worlds: Integers) -> None:
         """Begin these worlds' next episodes."""
         self._episodes.counts[worlds] += 1
-        has_failed, self._has_failed = self._has_failed, True  # Generating a map can fail.
-        self._backend.start_all(worlds)
-        self._is_over[:], self._backend.is_new[worlds], self._has_failed = False, True, has_failed
+        try:
+            self._backend.start_all(worlds)
+        except BaseException:  # Generating a map can fail.
+            self._has_failed = True
+            raise
+        self._is_over[:], self._backend.is_new[worlds] = False, True
         self._refresh(worlds)
 
     def _live_experts(self) -> list[Expert]:
@@ -239,7 +244,7 @@ class Batch:
     def _refresh(self, worlds: Integers) -> None:
         """Bring all up to date for some worlds that have been started, restored or copied into."""
         for expert in self._live_experts():
-            expert.note_jump(worlds)
+            expert.on_state_replaced(worlds)
         self._backend.write_active(worlds, self.info["active"])
         self.info.update(self._backend.flags())
         self._observe(worlds)
@@ -347,8 +352,8 @@ class Batch:
         rewards, terminated, truncated, ended = self._backend.outcomes
         self._is_over[:], self._backend.is_new[:] = False, ended
         for expert in self._live_experts():
-            expert.note_step(self._actions)
-            expert.note_jump(ended.nonzero()[0])
+            expert.on_step(self._actions)
+            expert.on_state_replaced(ended.nonzero()[0])
         np.logical_not(after.finished, out=info["active"])
         if not self._copy:
             self.observations[:], info["final_observation"][:] = after.observations, after.senses
@@ -385,7 +390,7 @@ class Batch:
         self._is_over[:], self._backend.is_new[:] = self._backend.outcomes.ended, False
         self.info.update(self._backend.flags())
         for expert in self._live_experts():
-            expert.note_step(self._actions)
+            expert.on_step(self._actions)
         if self._reward and was_active is not None:
             if (given := np.asarray(self._reward(self.state, *previous))).shape != self._rewards.shape:
                 wanted = self._rewards.shape
@@ -407,36 +412,7 @@ class Batch:
             raise EmurailError("the last step failed part of the way through. Call reset or restore.")
 
     def _read(self, actions: ArrayLike) -> None:
-        try:
-            given: NDArray[Any] = np.asarray(actions)
-        except ValueError:
-            raise ActionError(f"actions must be an array, not {reprlib.repr(actions)}") from None
-        (self._check_numbers if self.is_continuous else self._check_codes)(given)
-        np.copyto(self._actions, given, casting="unsafe")
-
-    def _check_numbers(self, numbers: NDArray[Any]) -> None:
-        if numbers.shape != self._actions.shape or numbers.dtype.kind not in "fiu":
-            raise ActionError(
-                f"actions must be numbers in the shape {self._actions.shape}, not {numbers.dtype} in {numbers.shape}"
-            )
-        if not (finite := np.isfinite(numbers)).all():
-            world, agent, axis = np.argwhere(~finite)[0]
-            raise ActionError(
-                f"{self.agents[agent]} in world {world} takes numbers from -1 to 1, not {numbers[world, agent, axis]}"
-            )
-
-    def _check_codes(self, codes: NDArray[Any]) -> None:
-        if codes.shape != self._actions.shape or codes.dtype.kind not in "iu":
-            raise ActionError(
-                f"actions must be integers in the shape {self._actions.shape}, not {codes.dtype} in {codes.shape}"
-            )
-        unsigned = as_unsigned(codes)
-        if unsigned.max() >= self._fewest and (wrong := np.argwhere(unsigned >= self._counts)).size:
-            world, agent = wrong[0]
-            raise ActionError(
-                f"{self.agents[agent]} in world {world} has the actions 0 to {self._counts[agent] - 1}, "
-                f"not {codes[world, agent]}"
-            )
+        np.copyto(self._actions, self._checker.checked(actions), casting="unsafe")
 
     def action_masks(self) -> Flags:
         """Return which actions are available now, as booleans `[world, agent, code]`.
@@ -507,7 +483,8 @@ class Batch:
             self._episodes.counts[worlds] += 1
             backend.copy_into(worlds, original, seeds or [self._episodes.seed(each) for each in worlds.tolist()])
             self._has_begun, self._has_failed = True, self._has_failed and len(worlds) < self.size
-            backend.outcomes.ended[worlds] = self._is_over[worlds] = False
+            backend.outcomes.ended[worlds] = False
+            self._is_over[worlds] = backend.state.tick[worlds] >= backend.state.limit[worlds]
             backend.is_new[worlds] = is_new
             if self._copy and self.observations is not None:
                 self.observations = self.observations.copy()
@@ -544,7 +521,9 @@ class Batch:
 
 def _seeds_for(seed: Seeds, count: int) -> Sequence[int]:
     """Return a seed for each of `count` worlds, given a list of them or the first."""
-    if isinstance(seed, Sequence | np.ndarray) and not isinstance(seed, str):
+    if isinstance(seed, np.ndarray):
+        seed = seed.tolist()
+    if isinstance(seed, Sequence) and not isinstance(seed, str):
         if len(seed) != count:
             raise EmurailError(f"give one seed, or one for each of the {count} worlds, not {len(seed)}")
         return [checked_seed(each) or 0 for each in seed]
@@ -552,7 +531,7 @@ def _seeds_for(seed: Seeds, count: int) -> Sequence[int]:
     return range(first, first + count)
 
 
-def _railway_in(source: Any, world: int, target: RailBackend) -> tuple[RailWorlds, bool]:
+def _railway_in(source: Any, world: int, target: RailBackend) -> tuple[RailSnapshot, bool]:
     """Return the one world that `Batch.copy_from` is to copy, and whether its episode has had no step yet."""
     source = getattr(getattr(source, "unwrapped", source), "batch", source)
     if isinstance(source, Batch | Snapshot):
@@ -562,9 +541,9 @@ def _railway_in(source: Any, world: int, target: RailBackend) -> tuple[RailWorld
         if isinstance(source, Batch) and isinstance(source._backend, RailBackend):
             source._check_begun()
             return source._backend.worlds(chosen), bool(source._backend.is_new[world])
-        if isinstance(source, Snapshot) and isinstance(source.worlds, RailWorlds):
+        if isinstance(source, Snapshot) and isinstance(source.worlds, RailSnapshot):
             maps, rows = source.worlds
-            return RailWorlds([maps[world]], [each[chosen] for each in rows]), bool(source.is_new[world])
+            return RailSnapshot([maps[world]], [each[chosen] for each in rows]), bool(source.is_new[world])
         raise EmurailError("copy_from takes a railway whose agents act by moves, or a snapshot of a compiled one")
     rail_map = target.rail_map_of(env_world_of(source, None, None))
-    return RailWorlds([rail_map], [getattr(rail_map.maps.starts, name) for name in BY_WORLD]), True
+    return RailSnapshot([rail_map], [getattr(rail_map.maps.starts, name) for name in BY_WORLD]), True

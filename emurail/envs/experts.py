@@ -88,12 +88,12 @@ class Expert:
             self._mirrors[world] = self._mirror_of(world)
         return self._mirrors[world]
 
-    def note_step(self, actions: NDArray[Any]) -> None:
+    def on_step(self, actions: NDArray[Any]) -> None:
         """Called by the batch after each step."""
         self._answers.clear()
         self._drop([world for world, mirror in self._mirrors.items() if not mirror.follow(actions[world])])
 
-    def note_jump(self, worlds: Integers) -> None:
+    def on_state_replaced(self, worlds: Integers) -> None:
         """Called by the batch when some worlds have been started, restored or copied into."""
         self._drop(worlds.tolist())
         if isinstance(self._backend, ElementBackend):  # These mirrors have to see every step of an episode.
@@ -143,7 +143,7 @@ def expert_for(
     assert isinstance(backend, ElementBackend)
     expert = Expert(backend, partial(_ReplayMirror, backend, load), check_begun)
     if (backend.episodes.counts >= 0).all():
-        expert.note_jump(np.arange(backend.size))
+        expert.on_state_replaced(np.arange(backend.size))
     return expert
 
 

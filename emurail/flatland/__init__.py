@@ -27,12 +27,16 @@ from emurail.flatland.compat.effects import (
     make_multi_malfunction_condition,
     on_map_state_condition,
 )
-from emurail.flatland.compat.factories import (
-    RailEnvPersister,
-    env_generator,
-    env_generator_legacy,
-    load_flatland_environment_from_file,
-    world_of,
+from emurail.flatland.compat.env_generation import env_generator, env_generator_legacy
+from emurail.flatland.compat.env_to_world import world_of
+from emurail.flatland.compat.fast_methods import (
+    fast_argmax,
+    fast_clip,
+    fast_count_nonzero,
+    fast_delete,
+    fast_isclose,
+    fast_position_equal,
+    fast_where,
 )
 from emurail.flatland.compat.generators import (
     BaseLineGen,
@@ -53,30 +57,18 @@ from emurail.flatland.compat.generators import (
     timetable_generator,
     ttgen_flatland2,
 )
-from emurail.flatland.compat.helpers import (
+from emurail.flatland.compat.grid_utils import (
     MOVEMENT_ARRAY,
-    OrderedSet,
     Vec2dOperations,
     coordinate_to_position,
     direction_to_point,
     distance_on_rail,
-    fast_argmax,
-    fast_clip,
-    fast_count_nonzero,
-    fast_delete,
-    fast_isclose,
-    fast_position_equal,
-    fast_where,
     get_direction,
     get_new_position,
     get_old_position,
     is_neighbor_cell,
     mirror,
-    np_random,
     position_to_coordinate,
-    random_state_from_hashablestate,
-    random_state_to_hashablestate,
-    str2bool,
 )
 from emurail.flatland.compat.malfunctions import (
     FileMalfunctionGen,
@@ -100,6 +92,7 @@ from emurail.flatland.compat.observations import (
     TreeObsForRailEnv,
 )
 from emurail.flatland.compat.paths import DistanceMap, get_k_shortest_paths, get_shortest_paths
+from emurail.flatland.compat.persistence import RailEnvPersister, load_flatland_environment_from_file
 from emurail.flatland.compat.policies import (
     FlatlandCallbacks,
     FlatlandEvaluatorCallbacks,
@@ -146,6 +139,13 @@ from emurail.flatland.compat.trajectories import (
 )
 from emurail.flatland.compat.transition_maps import RailGridTransitionMap, find_connected_cells
 from emurail.flatland.compat.transitions import Grid4Transitions, RailEnvTransitions, RailEnvTransitionsEnum
+from emurail.flatland.compat.utils import (
+    OrderedSet,
+    np_random,
+    random_state_from_hashablestate,
+    random_state_to_hashablestate,
+    str2bool,
+)
 from emurail.flatland.io.scenario import MalfunctionParameters, TrainrunWaypoint, Waypoint
 from emurail.laws.rail.kernel.records import TrainState
 

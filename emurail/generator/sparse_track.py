@@ -13,7 +13,7 @@ from itertools import pairwise, product
 import numpy as np
 from numpy.random import RandomState
 
-from emurail.generator.sparse_lines import find_line
+from emurail.generator.sparse_connections import find_line
 from emurail.generator.track_network import PIECES, PLAIN_TILES, NoRoomError
 from emurail.laws.arrays import Flags, Integers
 from emurail.laws.rail.model import tiles

@@ -15,7 +15,7 @@ from emurail.language.atomic_writes import write_file
 from emurail.learn import checkpoints
 from emurail.learn.checkpoints import Progress, Row
 from emurail.learn.encoders.base import Encoder
-from emurail.learn.encoders.trains import FirstTrainEncoder, SafeTrainEncoder
+from emurail.learn.encoders.trains import LegacyTrainEncoder, SafeTrainEncoder
 from emurail.learn.policy import Policy, new_weights
 from emurail.learn.ppo import PPOUpdater
 from emurail.learn.reports import write_reports
@@ -62,8 +62,8 @@ class Trainer:
     def resume(self, out: Path) -> None:
         with checkpoints.checkpoint_in(out, self.training, self._world) as (self.progress, arrays):
             inputs = len(arrays["actor.weight0"])
-            if isinstance(self.encoder, SafeTrainEncoder) and inputs == FirstTrainEncoder.features:
-                self._start_with(FirstTrainEncoder())
+            if isinstance(self.encoder, SafeTrainEncoder) and inputs == LegacyTrainEncoder.features:
+                self._start_with(LegacyTrainEncoder())
             self.learner.restore(arrays)
 
     def train_round(self) -> Row:

@@ -114,6 +114,11 @@ def test_a_save_resumes_exactly(world):
     assert resumes_alike(step(emurail.load(world, controller="mappo"), 30), 40)
 
 
+@pytest.mark.parametrize("tick", [60, 150])
+def test_a_save_of_a_busy_railway_keeps_the_routes(tick):
+    assert resumes_alike(step(emurail.load(emurail.generate("test3", seed=1), controller="mappo"), tick), 60)
+
+
 def test_a_rescuer_sees_its_own_observation_alone():
     batch, encoder = emurail.batch_env("rescue", 2), RescuerEncoder(continuous=True)
     batch.reset(0)

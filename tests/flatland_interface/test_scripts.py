@@ -278,3 +278,19 @@ def test_a_train_that_flatland_puts_across_the_track_never_leaves(controller):
     assert emurail.load("saved").digest() == run.digest()
     batch = emurail.batch_env("world", 1)
     assert np.isfinite(batch.reset()).all()
+
+
+def test_evaluate_has_both_players_go_on_from_a_file_that_is_under_way():
+    env = generated(malfunction_interval=None)
+    while env._elapsed_steps < env._max_episode_steps - 2:
+        env.step({})
+    fl.RailEnvPersister.save(env, "late.pkl")
+    results = emurail.evaluate("flatland.envs.rail_env_policies.ShortestPathPolicy", "late.pkl")
+    assert [row["arrived"] for row in results.episodes] == [0, 0]
+
+
+def test_copies_and_recordings_leave_the_original_its_builder_and_rewards():
+    env = generated(rewards=fl.PunctualityRewards())
+    with pytest.warns(UserWarning, match="cannot hold rewards"):
+        fl.PolicyRunner.create_from_policy(fl.ShortestPathPolicy(), "out", env, 0, end_step=80)
+    assert env.step({})[0][0] is env and not any(env.rewards._entered.values())

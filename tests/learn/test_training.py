@@ -18,7 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import emurail
 from emurail.learn import Policy, read_training, train, training_run
-from emurail.learn.encoders.trains import FirstTrainEncoder
+from emurail.learn.encoders.trains import LegacyTrainEncoder
 from emurail.learn.ppo import evaluate_choices
 from emurail.learn.rollouts import RolloutStep, advantages
 from emurail.learn.training_envs import TrainingEnvs
@@ -59,7 +59,7 @@ FEW_TRAINS = {"generate": {"trains": 3}, "maps": 2, "worlds": 2, "frames": 1, "e
 
 def test_a_training_that_began_with_the_first_encoder_of_trains_goes_on_with_it(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("emurail.learn.encoders.SafeTrainEncoder", FirstTrainEncoder)
+        patch.setattr("emurail.learn.encoders.SafeTrainEncoder", LegacyTrainEncoder)
         train(FEW_TRAINS)
     train(FEW_TRAINS, {"frames": 1000})
     assert len(log()) > 1 and Policy.read(Path("training/policy.safetensors")).encoder.name == "rail"

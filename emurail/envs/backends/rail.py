@@ -38,7 +38,7 @@ FAR_OFF = 10**6  # In an overview, in place of a deadline that a train does not 
 NOT_COMPILED = "rail_only=True to run its trains alone, or scheduled=True to run all of it, more slowly"
 
 
-class RailWorlds(NamedTuple):
+class RailSnapshot(NamedTuple):
     """Some worlds of a batch at one moment: the map of each, and their rows of the arrays that change."""
 
     maps: list[RailMap]
@@ -216,12 +216,14 @@ class RailBackend(Backend):
         arrays = (getattr(self.railways, name) for name in BY_WORLD)
         return [array.view(f"V{array.itemsize}").take(worlds, axis=0).view(array.dtype) for array in arrays]
 
-    def worlds(self, chosen: Integers) -> RailWorlds:
+    def worlds(self, chosen: Integers) -> RailSnapshot:
         """Return a copy of some of the worlds."""
         maps = self._table.maps
-        return RailWorlds([maps[index] for index in self.railways.episodes["map"][chosen].tolist()], self._rows(chosen))
+        return RailSnapshot(
+            [maps[index] for index in self.railways.episodes["map"][chosen].tolist()], self._rows(chosen)
+        )
 
-    def _overwrite(self, worlds: Integers, source: RailWorlds) -> None:
+    def _overwrite(self, worlds: Integers, source: RailSnapshot) -> None:
         """Give some worlds the state of as many others, or all of them that of one."""
         indices, waiting = self.railways.episodes["map"], np.zeros(self.size, bool)
         waiting[worlds] = True
@@ -242,7 +244,7 @@ class RailBackend(Backend):
         self.railways.episodes["map"] = indices
         renew_status(self.railways, worlds, self._status)
 
-    def copy_into(self, worlds: Integers, source: RailWorlds, seeds: Sequence[int]) -> None:
+    def copy_into(self, worlds: Integers, source: RailSnapshot, seeds: Sequence[int]) -> None:
         """Make some worlds copies of one, each with the future faults that its seed draws and no scheduled ones."""
         self._overwrite(worlds, source)
         episodes = self.railways.episodes
@@ -250,6 +252,7 @@ class RailBackend(Backend):
         for name in ("breakdown_key", "failure_key"):
             old = episodes[name].item(worlds[0])
             episodes[name][worlds] = [chance.key(seed, name, old) for seed in seeds]
+        # A map's scheduled incidents end with one that is never due. The copies go straight to that.
         episodes["incident"][worlds] = self.railways.incidents["tick"][episodes["map"][worlds[0]]].argmax()
 
     def snapshot(self) -> Any:

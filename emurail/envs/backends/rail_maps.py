@@ -77,10 +77,6 @@ class RailMap:
     def alone(cls, start: EpisodeStart, source: EnvMap, seed: int = 0) -> "RailMap":
         return cls(BatchMaps([start]), 0, start.rail_arrays.settings, start.seats, source, seed)
 
-    @property
-    def train_count(self) -> int:
-        return int(self.maps.starts.episodes["trains"][self.index])
-
 
 class MapTable:
     """Which railway is at each index of a batch's maps.
@@ -108,7 +104,8 @@ class MapTable:
 
     def add(self, rail_map: RailMap, in_use: Integers) -> tuple[int, bool]:
         """Put a railway at an index that is not `in_use`. Returns that, and whether the arrays have been replaced."""
-        index = self.given + int(np.bincount(in_use, minlength=len(self.maps) + 1)[self.given :].argmin())
+        users = np.bincount(in_use, minlength=len(self.maps) + 1)  # By index, and one more, which is free.
+        index = self.given + int(users[self.given :].argmin())
         has_grown = self.arrays.put(index, rail_map.maps, rail_map.index)
-        self.maps[index : index + 1] = [rail_map]
+        self.maps[index : index + 1] = [rail_map]  # It replaces one, or is appended.
         return index, has_grown

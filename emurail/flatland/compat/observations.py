@@ -131,7 +131,7 @@ def _episode(builder: _Builder) -> Episode:
     if not isinstance(episode := getattr(builder.env, "episode", None), Episode):
         raise EmurailError(f"this {type(builder).__name__} has no RailEnv of emurail's. Call its reset(env) first.")
     if episode.has_edits:
-        builder.env.take_up_edits()
+        builder.env.apply_edits()
     return episode
 
 

@@ -24,7 +24,6 @@ from emurail.flatland.compat.effects import (
     single_effects,
 )
 from emurail.flatland.compat.episode import Episode
-from emurail.flatland.compat.helpers import np_random
 from emurail.flatland.compat.malfunctions import (
     OwnMalfunctionGen,
     ParamMalfunctionGen,
@@ -42,6 +41,7 @@ from emurail.flatland.compat.rewards import (
     has_default_rules,
 )
 from emurail.flatland.compat.transition_maps import RailGridTransitionMap, own_rail
+from emurail.flatland.compat.utils import np_random
 from emurail.flatland.io.conversion import places_of, restore_train, scenario_of, service_of
 from emurail.flatland.io.reader import live_scenario, scenario_from
 from emurail.flatland.io.scenario import (
@@ -116,7 +116,7 @@ class RailEnv:
         self._positions: tuple[Episode | None, int, Integers] = None, 0, np.zeros(0, int)  # With their version.
         self.stations_links: Any = None
         self._bound: list[EnvAgent] = []  # What `agents` was when the arrays were built.
-        self._script: Script | None = None  # Breakdowns in place of random ones.
+        self._scheduled_breakdowns: Script | None = None  # Breakdowns in place of random ones.
         self._hints: Any = None
         self._limit: int | None = None
         self.episode: Episode | None = None
@@ -153,7 +153,7 @@ class RailEnv:
             scenario = scenario_in(source)
             if isinstance(source, RailEnv) and "effects_generator" not in settings:
                 effects, scenario = copy.deepcopy(source.effects_generator), replace(scenario, effects=())
-            own = {name: copy.copy(getattr(source, name)) for name in RULES}
+            own = {name: copy.deepcopy(getattr(source, name), {id(source): source}) for name in RULES}
             own["record_steps"] = getattr(source, "record_steps", False)  # flatland-rl's environment does not keep it.
             settings = own | settings
             obs_builder_object = obs_builder_object or builder_like(source.obs_builder)
@@ -166,14 +166,14 @@ class RailEnv:
         if effects:
             env.effects_generator, env.malfunction_generator = effects, copy.deepcopy(source.malfunction_generator)
         if settings.keys() & {"malfunction_generator", "malfunction_generator_and_process_data"}:
-            env.malfunction_generator, env._script = given, None
+            env.malfunction_generator, env._scheduled_breakdowns = given, None
         if env.record_steps:
             env.cur_episode = copy.deepcopy(getattr(source, "cur_episode", []))
         if settings.get("random_seed") is not None:
             env._seed(settings["random_seed"])
             env.malfunction_generator = ParamMalfunctionGen(env.malfunction_process_data)
         if breakdowns is not None:
-            env._script = _script(breakdowns, len(env.agents))
+            env._scheduled_breakdowns = _checked_breakdowns(breakdowns, len(env.agents))
         return env
 
     def load_scenario(self, scenario: Scenario) -> None:
@@ -198,7 +198,7 @@ class RailEnv:
         self.rail_generator = generators.rail_from_file(scenario)
         self.line_generator = generators.line_from_file(scenario)
         self.timetable_generator = generators.timetable_from_file(scenario)
-        self.malfunction_generator, self._script = (
+        self.malfunction_generator, self._scheduled_breakdowns = (
             ParamMalfunctionGen.resuming(scenario.malfunction_stream),
             scenario.script,
         )
@@ -214,7 +214,7 @@ class RailEnv:
 
     def scenario(self) -> Scenario:
         """Return a snapshot of the present episode."""
-        episode, stream = self.take_up_edits(), MalfunctionStream(MalfunctionParameters())
+        episode, stream = self.apply_edits(), MalfunctionStream(MalfunctionParameters())
         effects, delays = list[str](), DepartureDelays()
         for each in single_effects(self.effects_generator):
             if isinstance(each, MalfunctionEffectsGenerator) and not stream.state:
@@ -231,7 +231,7 @@ class RailEnv:
         scenario = scenario_of(
             episode.rail_arrays, episode.step, self._limit, stream, episode.malfunctions, episode.old_places
         )
-        return replace(scenario, script=self._script, effects=effects, departure_delays=delays)
+        return replace(scenario, script=self._scheduled_breakdowns, effects=effects, departure_delays=delays)
 
     def clone_from(self, env: Any, obs_builder: Any = None) -> None:
         """Copy another environment's state into this one. As in Flatland, this one keeps its own rules."""
@@ -341,7 +341,7 @@ class RailEnv:
             raise EmurailError("env.agents has to be a list of different EnvAgent objects of emurail.flatland")
         return self.agents
 
-    def take_up_edits(self) -> Episode:
+    def apply_edits(self) -> Episode:
         """Bring the kernel's arrays into line with whatever a script has changed in the agents or the rail."""
         episode = self._current_episode()
         track = self.rail.current_track() if isinstance(self.rail, RailGridTransitionMap) else None
@@ -385,8 +385,8 @@ class RailEnv:
             self.effects_generator.on_episode_step_start(self)
         finally:
             self._is_stepping = False
-        if type(self.effects_generator) is not MalfunctionEffectsGenerator:  # That one has seen to it.
-            self.take_up_edits()
+        if type(self.effects_generator) is not MalfunctionEffectsGenerator:  # `break_trains` has applied the edits.
+            self.apply_edits()
         if self._rules != self._given_rules():
             episode.adopt(self._given_settings())
             self._rules = self._given_rules()
@@ -403,12 +403,12 @@ class RailEnv:
 
     def break_trains(self, generator: ParamMalfunctionGen | None = None) -> None:
         """Start the breakdowns of the coming step: those that `generator` draws, or else the environment's own."""
-        episode = self.take_up_edits()
+        episode = self.apply_edits()
         breakdowns: Sequence[tuple[int, int]]
-        if generator or self._script is None:
+        if generator or self._scheduled_breakdowns is None:
             breakdowns = (generator or self._generator).draw(len(self._handles), self.np_random)
         else:
-            breakdowns = self._script.get(episode.step + 1, [])
+            breakdowns = self._scheduled_breakdowns.get(episode.step + 1, [])
         for handle, duration in breakdowns:
             episode.break_down(handle, duration)
         if breakdowns:
@@ -444,7 +444,7 @@ class RailEnv:
     def get_info_dict(self) -> Info:
         """Return "action_required", "malfunction", "speed" and "state", each as a dict by handle."""
         episode = self._current_episode()
-        return (self.take_up_edits() if episode.has_edits else episode).info()
+        return (self.apply_edits() if episode.has_edits else episode).info()
 
     def get_num_agents(self) -> int:
         return len(self.agents)
@@ -547,7 +547,7 @@ def changes_of_speed(env: Any) -> tuple[Fraction, Fraction]:
     return min(up, Fraction(1)), min(-down, Fraction(1))
 
 
-def _script(breakdowns: Iterable[tuple[int, int, int]], trains: int) -> Script:
+def _checked_breakdowns(breakdowns: Iterable[tuple[int, int, int]], trains: int) -> Script:
     checked = []
     for breakdown in breakdowns:
         step, handle, duration = map(operator.index, breakdown)

@@ -103,7 +103,7 @@ class RenderTool:
     def _world(self) -> World:
         """Return a world with the environment's trains as they are now."""
         env = self.env if isinstance(self.env, RailEnv) else RailEnv.load(self.env)
-        episode = env.take_up_edits()
+        episode = env.apply_edits()
         if not self._mirrored or self._mirrored[0] is not episode.rail_arrays:
             self._mirrored = episode.rail_arrays, blueprint_of(replace(env.scenario(), script={}), "Flatland").build()
         arrays, world = self._mirrored

@@ -243,6 +243,8 @@ class BasicMultiObjectiveRewards(DefaultRewards):
 
     def step_reward(self, agent: EnvAgent, agent_transition_data: Any, distance_map: Any, elapsed_steps: int) -> Any:
         speed = agent.speed_counter.speed * (agent.state is TrainState.MOVING)
+        if elapsed_steps == 1:
+            self._speeds.pop(agent.handle, None)
         change, self._speeds[agent.handle] = speed - self._speeds.get(agent.handle, speed), speed
         default = super().step_reward(agent, agent_transition_data, distance_map, elapsed_steps)
         return default, -float((speed / agent.speed_counter.max_speed) ** 2), -float(change**2)

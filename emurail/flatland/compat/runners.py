@@ -105,7 +105,11 @@ class PolicyRunner:
         """
         trajectory = Trajectory.create_empty(data_dir, None if no_save else env, ep_id)
         stepped = env if no_save else RailEnv.load(env, obs_builder_object=env.obs_builder)
-        return PolicyRunner.resume(policy, trajectory, stepped, snapshot_interval, callbacks, end_step=end_step)
+        try:
+            return PolicyRunner.resume(policy, trajectory, stepped, snapshot_interval, callbacks, end_step=end_step)
+        finally:
+            if stepped is not env:  # The copy has borrowed its builder.
+                attach(env.obs_builder, env)
 
     @staticmethod
     def resume(

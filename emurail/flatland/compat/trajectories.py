@@ -16,7 +16,7 @@ import numpy as np
 
 from emurail.errors import EmurailError
 from emurail.flatland.compat.actions import RailEnvActions
-from emurail.flatland.compat.factories import RailEnvPersister
+from emurail.flatland.compat.persistence import RailEnvPersister
 from emurail.flatland.compat.rail_env import RailEnv
 from emurail.flatland.io.scenario import exact_speed
 from emurail.language.atomic_writes import write_file
@@ -33,7 +33,9 @@ Row = dict[str, Any]
 def _literal(text: str) -> Any:
     """Read a value as Python prints it, without running anything. A state becomes its number."""
     plain = re.sub(r"<\w+\.\w+: (\d+)>", r"\1", re.sub(r"Fraction\((\d+), (\d+)\)", r"'\1/\2'", text))
-    return ast.literal_eval(plain) if plain else None
+    if plain == "nan":
+        return float(plain)
+    return ast.literal_eval(re.sub(r"\binf\b", "1e999", plain)) if plain else None
 
 
 def _position(text: str) -> Any:
@@ -104,7 +106,8 @@ class Trajectory:
         if any(trajectory.own_rows(name) for name in TABLES):
             raise EmurailError(f"{data_dir} has an episode {ep_id} already")
         if env is not None:
-            trajectory.save_env(env, trajectory.state_file())
+            trajectory.state_file().parent.mkdir(parents=True, exist_ok=True)
+            RailEnvPersister.save(env, trajectory.state_file())
         return trajectory
 
     @property
@@ -120,7 +123,7 @@ class Trajectory:
     @staticmethod
     def save_env(env: RailEnv, file: Path) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with warnings.catch_warnings():  # What the file cannot hold is given again when it is loaded.
+        with warnings.catch_warnings():  # What a file cannot hold has been told when the trajectory began.
             warnings.simplefilter("ignore")
             RailEnvPersister.save(env, file)
 

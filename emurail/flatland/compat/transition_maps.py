@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from emurail.flatland.compat.actions import CODES, RailEnvActions
-from emurail.flatland.compat.helpers import OrderedSet, get_new_position, get_old_position
+from emurail.flatland.compat.grid_utils import get_new_position, get_old_position
 from emurail.flatland.compat.transitions import EXITS, Grid4Transitions, RailEnvTransitions
+from emurail.flatland.compat.utils import OrderedSet
 from emurail.flatland.io.conversion import places_of
 from emurail.flatland.io.reader import checked_grid
 from emurail.flatland.io.scenario import Cell, Configuration, Waypoint

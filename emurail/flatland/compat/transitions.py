@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from emurail.flatland.compat.actions import Grid4TransitionsEnum
-from emurail.flatland.compat.helpers import OrderedSet
+from emurail.flatland.compat.utils import OrderedSet
 from emurail.laws.rail.model.tiles import CODES, OFFSETS, opposite, transition
 
 EXITS = [tuple(bits >> 3 - side & 1 for side in range(4)) for bits in range(16)]  # By the four bits of one heading.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import MT19937, RandomState
 
 from emurail.errors import EmurailError
-from emurail.flatland.compat.helpers import get_new_position
+from emurail.flatland.compat.grid_utils import get_new_position
 from emurail.flatland.course import reference_solution
 from emurail.flatland.course.cases import Journey, step_limit
 from emurail.flatland.course.planner_calls import EnvAgent, GridTransitionMap, malfunction_data, speed_data

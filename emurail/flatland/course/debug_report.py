@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from emurail.flatland.compat.helpers import get_new_position
+from emurail.flatland.compat.grid_utils import get_new_position
 from emurail.flatland.course.cases import Case
 from emurail.flatland.course.planner_calls import EnvAgent, GridTransitionMap, Paths, RailAgentStatus
 from emurail.flatland.io.scenario import Cell

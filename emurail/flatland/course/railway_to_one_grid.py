@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from emurail.errors import EmurailError
-from emurail.flatland.compat.helpers import get_new_position
+from emurail.flatland.compat.grid_utils import get_new_position
 from emurail.flatland.io.scenario import Cell, Configuration
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model import tiles

@@ -9,7 +9,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Protocol
 
 from emurail.flatland.compat.actions import Grid4TransitionsEnum, RailEnvActions
-from emurail.flatland.compat.helpers import get_new_position
+from emurail.flatland.compat.grid_utils import get_new_position
 from emurail.flatland.course.evaluator import evaluator, remote_evaluator
 from emurail.flatland.course.path_moves import move_toward
 from emurail.flatland.course.planner_calls import EnvAgent, Function, GridTransitionMap, RailAgentStatus

@@ -8,10 +8,10 @@ from emurail.laws.rail.laws import railway_of
 from emurail.learn.encoders.base import Encoder
 from emurail.learn.encoders.rescuers import RescuerEncoder
 from emurail.learn.encoders.senses import SenseEncoder
-from emurail.learn.encoders.trains import ONLY_DRAWN, FirstTrainEncoder, SafeTrainEncoder
+from emurail.learn.encoders.trains import ONLY_DRAWN, LegacyTrainEncoder, SafeTrainEncoder
 
 ENCODERS: dict[str, type[Encoder]] = {
-    kind.name: kind for kind in (SafeTrainEncoder, FirstTrainEncoder, RescuerEncoder, SenseEncoder)
+    kind.name: kind for kind in (SafeTrainEncoder, LegacyTrainEncoder, RescuerEncoder, SenseEncoder)
 }
 
 

@@ -33,7 +33,7 @@ LONGEST_ROUTE = 2048  # Places. A longer route is found piece by piece.
 # Rewards, where an arrival earns 1.
 PROGRESS = 0.5  # The part of that which is paid on the way.
 STANDING = 0.004  # The penalty for a tick of standing on the line.
-FIRST_STANDING = 0.005  # The same for `FirstTrainEncoder`.
+LEGACY_STANDING = 0.005  # The same for `LegacyTrainEncoder`.
 PENALTIES = 0.3  # The weight of the world's own penalties, for lateness and missed stops, as a share of the limit.
 
 
@@ -118,6 +118,20 @@ class SafeTrainEncoder(TrainEncoder):
     """The encoder with which trains are trained. It offers only ways that lead into no deadlock, and calls at stops."""
 
     name, features = "rail-safe", safe_features.FEATURES
+    _saved_stuck = 0  # The `tolerated_stuck` that the kernel's next state starts with.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_saved_stuck": self._tolerated_stuck()}
+
+    def _tolerated_stuck(self) -> int:
+        return int(self._state.tolerated_stuck[0]) if self._panel else self._saved_stuck
+
+    def save_state(self) -> dict[str, Any]:
+        return super().save_state() | {"tolerated_stuck": self._tolerated_stuck()}
+
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        super().load_state(state)
+        self._saved_stuck = int(state.get("tolerated_stuck", 0))
 
     def _route_length(self, railways: RailInputs) -> int:
         longest = int(railways.distances.max(initial=0, where=railways.distances != UNREACHABLE))
@@ -128,17 +142,17 @@ class SafeTrainEncoder(TrainEncoder):
         worlds, trains, length = routes.shape
         self._state = safe.SafeState(
             routes,
-            given_up=np.zeros(worlds, np.int64),
+            tolerated_stuck=np.full(worlds, self._saved_stuck, np.int64),
             way_routes=np.full((worlds, trains, WAYS, length), NOWHERE, np.int32),
             ways=np.zeros((worlds, trains, WAYS), safe.WAY),
             cursors=np.zeros(trains, safe.CURSOR),
-            standing=np.zeros(resources, np.int32),
+            holders=np.zeros(resources, np.int32),
             traffic=np.zeros(places, safe.TRAFFIC),
             labels=np.zeros(places, safe.LABEL),
-            queue=np.zeros(3 * SEARCH_LIMIT + 1, QUEUED),
+            queue=np.zeros(3 * safe.SEARCH_LIMIT + 1, QUEUED),
             searches=np.zeros(1, np.int64),
             test_cursors=np.zeros(trains, safe.CURSOR),
-            test_standing=np.full(resources, NOWHERE, np.int32),
+            test_holders=np.full(resources, NOWHERE, np.int32),
             test_trains=np.zeros(trains, np.int32),
             routes_by_place=np.zeros(places, np.int32),
             routes_by_resource=np.zeros(resources, np.int32),
@@ -156,6 +170,7 @@ class SafeTrainEncoder(TrainEncoder):
         return moves
 
     def begin(self, batch: Batch) -> None:
+        self._saved_stuck = 0
         super().begin(batch)
         self._journeys = batch.state.distances_to_target().clip(1)
         self._credit = self._credit_now(batch.state)
@@ -175,7 +190,7 @@ class SafeTrainEncoder(TrainEncoder):
         return rewards
 
 
-class FirstTrainEncoder(TrainEncoder):
+class LegacyTrainEncoder(TrainEncoder):
     """The encoder of the policies that version 0.1 trained. It prevents only simple deadlocks, and ignores stops."""
 
     name, features = "rail", FEATURES
@@ -205,7 +220,7 @@ class FirstTrainEncoder(TrainEncoder):
 
     def rewards(self, batch: Batch, given: Floats) -> Floats:
         state = batch.state.trains["state"]
-        rewards: Floats = (state == TrainState.DONE.value) - FIRST_STANDING * (state == TrainState.STOPPED.value)
+        rewards: Floats = (state == TrainState.DONE.value) - LEGACY_STANDING * (state == TrainState.STOPPED.value)
         return rewards
 
 
@@ -215,6 +230,9 @@ def _are_routes(routes: object, shape: tuple[int, ...], places: Records) -> bool
         return False
     if routes.min() < NOWHERE or routes.max() >= places.shape[1]:
         return False
+    routes = np.where(
+        np.logical_or.accumulate(routes == NOWHERE, axis=-1), NOWHERE, routes
+    )  # Old places follow its end.
     here, after = places[0][routes[..., :-1]], routes[..., 1:]
     return bool(np.any([after == NOWHERE, *(after == here[move] for move in ("left", "forward", "right"))], 0).all())
 

@@ -5,9 +5,9 @@ from emurail.learn.kernel.choice_points import CROWD, LONGEST_TURN
 from emurail.learn.kernel.intended_routes import exit_of
 from emurail.rail import NOWHERE, UNREACHABLE, Integers, Record, TrainState, at, is_on_map, lean, subroutine
 
-from .deadlock_test import count_stuck
 from .records import WAYS, SafeInputs
-from .routes import CAUTIOUS, OPPOSED, copy_route, find_route, is_same_route, price_route
+from .routes import CAUTIOUS_OPPOSING_COST, OPPOSING_COST, copy_route, find_route, is_same_route, price_route
+from .safety_check import count_stuck
 
 RETRY = 3  # A train that has been waiting at a signal looks for new routes once in so many ticks.
 
@@ -24,7 +24,9 @@ def must_stand(inputs: SafeInputs, handle: int) -> bool:
     train = inputs.trains[handle]
     if train.broken_until > inputs.tick + 1 or inputs.tick + 1 < train.held_until:
         return True
-    for leg in range(train.leg, train.last_leg if is_at_exit(train) else 0):
+    if not is_at_exit(train):
+        return False
+    for leg in range(train.leg, train.last_leg):
         is_here = call_at(inputs.legs[leg], inputs.calls, train.place) != NOWHERE
         if is_here and counts_for(train, inputs.legs, leg):
             return not may_leave(inputs.legs[leg], inputs.calls, inputs.tick + 1)
@@ -53,13 +55,13 @@ def is_asked(inputs: SafeInputs, handle: int, ready: int) -> bool:
 
 @lean
 def is_free(inputs: SafeInputs, place: int) -> bool:
-    return bool(at(inputs.state.standing, at(inputs.places, place).resource) == NOWHERE)
+    return bool(at(inputs.state.holders, at(inputs.places, place).resource) == NOWHERE)
 
 
 @lean
 def is_safe(inputs: SafeInputs, handle: int, route: Integers, way: Record) -> bool:
     """Whether a train can enter the first place of a route, without leading into a deadlock."""
-    return is_free(inputs, route[0]) and count_stuck(inputs, handle, route, way) <= inputs.given_up[0]
+    return is_free(inputs, route[0]) and count_stuck(inputs, handle, route, way) <= inputs.tolerated_stuck[0]
 
 
 @subroutine
@@ -75,10 +77,10 @@ def list_ways(inputs: SafeInputs, handle: int) -> bool:
             if first != NOWHERE and count < WAYS:
                 count += _find_way(inputs, handle, first, routes[count], ways[count])
     elif is_free(inputs, train.start):
-        for opposed in (OPPOSED, CAUTIOUS):
+        for opposed in (OPPOSING_COST, CAUTIOUS_OPPOSING_COST):
             find_route(inputs, handle, train.start, opposed, routes[count], ways[count])
-            is_new = opposed == OPPOSED or not is_same_route(routes[count], inputs.routes[handle])
-            if opposed == OPPOSED:
+            is_new = opposed == OPPOSING_COST or not is_same_route(routes[count], inputs.routes[handle])
+            if opposed == OPPOSING_COST:
                 copy_route(routes[count], inputs.routes[handle])
             count += is_new and is_safe(inputs, handle, routes[count], ways[count])
     for number in range(WAYS):
@@ -98,7 +100,7 @@ def _find_way(inputs: SafeInputs, handle: int, first: int, route: Integers, way:
         return False
     has_tried_own = False
     if train.waited % RETRY == 0 and (train.waited or at(inputs.places, train.place).switch):
-        for opposed in (OPPOSED, CAUTIOUS):
+        for opposed in (OPPOSING_COST, CAUTIOUS_OPPOSING_COST):
             find_route(inputs, handle, first, opposed, route, way)
             is_own = is_same_route(route, own)
             if not (is_own and has_tried_own) and is_safe(inputs, handle, route, way):

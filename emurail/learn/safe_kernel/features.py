@@ -4,16 +4,84 @@ from emurail.learn.kernel.features import OVERVIEW, squash
 from emurail.learn.kernel.intended_routes import pace
 from emurail.rail import NOWHERE, Floats, Integers, Record, at, is_on_map, lean, subroutine, viewpoint
 
-from .deadlock_test import length_of
 from .forecast import forecast
 from .records import WAYS, SafeInputs
 from .routes import next_leg, ticks_held, urgency
+from .safety_check import length_of
+
+# The features of each group, in the order in which they are written. Trained policies depend on that order.
+OF_TRAIN = [
+    "is_on_map",
+    "speed",
+    "cells_to_go",
+    "ticks_needed",
+    "spare_to_limit",
+    "spare_to_deadline",
+    "waited",
+    "share_of_time_needed",
+    "on_junction",
+    "on_switch",
+    "routes_through_here",
+    "routes_against_here",
+    "due_along_here",
+    "due_against_here",
+    "has_stop_ahead",
+    "junction_ahead",
+    "urgency",
+    "urgency_along",
+    "urgency_against",
+    "speed_along",
+    "forecast_total",
+    "forecast_stuck",
+]
+OF_EFFECT = [
+    "added_time",
+    "added_time_coarse",
+    "change_of_arrivals",
+    "change_of_lateness",
+    "change_of_stuck",
+    "own_delay",
+    "own_delay_coarse",
+    "own_spare_to_limit",
+    "own_spare_to_deadline",
+]
+OF_WAY = [
+    "is_open",
+    "detour",
+    "estimated_wait",
+    "penalties",
+    "cost_over_cheapest",
+    "spare_if_alone",
+    "spare_to_limit",
+    "spare_to_deadline",
+    "check_rounds",
+    "own_check_round",
+]
+OF_TRAFFIC = [
+    "oncoming_nearness",
+    "oncoming_speed",
+    "other_nearness",
+    "other_speed",
+    "opposed_cells",
+    "standing_trains",
+    "wrong_side",
+    "cells_to_junction",
+    "mean_against",
+    "mean_along",
+    "mean_due_along",
+    "mean_due_against",
+    "most_urgency_against",
+    "mean_urgency_against",
+    "mean_urgency_along",
+    "mean_speed_along",
+    "wait_behind",
+]
+OF_STRETCH = ["length", "trains", "longest_stand", "most_against", "lead", "wait"]
 
 # A route is split into stretches that alternate: opposed by other routes, then unopposed. The first may be empty.
-STRETCHES, STRETCH = 4, 6
-WAY_AS_A_WHOLE = 27
-EFFECTS = 9  # Of a choice on the forecast.
-OWN, WAY_FEATURES = 22 + EFFECTS, EFFECTS + WAY_AS_A_WHOLE + STRETCHES * STRETCH
+STRETCHES, STRETCH = 4, len(OF_STRETCH)
+EFFECTS, TRAFFIC_START, WAY_AS_A_WHOLE = len(OF_EFFECT), len(OF_WAY), len(OF_WAY) + len(OF_TRAFFIC)
+OWN, WAY_FEATURES = len(OF_TRAIN) + EFFECTS, EFFECTS + WAY_AS_A_WHOLE + STRETCHES * STRETCH
 FEATURES = OVERVIEW + OWN + WAYS * WAY_FEATURES
 NEAR = 10  # Cells.
 HOLD = 6.0  # The ticks for which a train that waits is forecast to stand.
@@ -35,13 +103,13 @@ def describe(inputs: SafeInputs, handle: int, overview: Floats, out: Floats) -> 
             _describe_effects(inputs, handle, route, 0.0, own)
             own = own[EFFECTS:]
             _describe_way(inputs, handle, way, length_of(route), own)
-            _describe_traffic(inputs, handle, route[: length_of(route)], own[10:])
+            _describe_traffic(inputs, handle, route[: length_of(route)], own[TRAFFIC_START:])
             _describe_stretches(inputs, handle, route[: length_of(route)], own[WAY_AS_A_WHOLE:])
 
 
 @lean
 def _describe_effects(inputs: SafeInputs, handle: int, route: Integers, hold: float, out: Floats) -> None:
-    """Write how the forecast changes if a train takes a route, or else stands for `hold` ticks."""
+    """Write `OF_EFFECT`: how the forecast changes if a train takes a route, or else stands for `hold` ticks."""
     train, before, after = inputs.trains[handle], inputs.state.forecasts[0], inputs.state.forecasts[1]
     forecast(inputs, handle, route, hold, after)
     target = inputs.legs[train.last_leg]
@@ -64,6 +132,7 @@ def _routes_through(inputs: SafeInputs, place: int) -> int:
 
 @lean
 def _describe_train(inputs: SafeInputs, handle: int, out: Floats) -> None:
+    """Write `OF_TRAIN`. "Along" and "against" are about other routes, and "due" about trains yet to depart."""
     train, here = inputs.trains[handle], viewpoint(inputs.trains[handle])
     target, traffic = inputs.legs[train.last_leg], at(inputs.state.traffic, here)
     cells, left = inputs.distances[target.goal, here], inputs.limit - inputs.tick
@@ -84,7 +153,7 @@ def _describe_train(inputs: SafeInputs, handle: int, out: Floats) -> None:
 
 @lean
 def _describe_way(inputs: SafeInputs, handle: int, way: Record, length: int, out: Floats) -> None:
-    """Write a way's length and times, and how hard the deadlock test found it."""
+    """Write `OF_WAY`: a way's length and times, and how hard the deadlock test found it."""
     train = inputs.trains[handle]
     target, running = inputs.legs[train.last_leg], length * pace(train)
     out[0], out[1] = 1, squash(length - inputs.distances[target.goal, viewpoint(train)], NEAR)
@@ -97,11 +166,11 @@ def _describe_way(inputs: SafeInputs, handle: int, way: Record, length: int, out
 
 @lean
 def _describe_traffic(inputs: SafeInputs, handle: int, route: Integers, out: Floats) -> None:
-    """Write what other trains there are on a route, or will be."""
+    """Write `OF_TRAFFIC`: what other trains there are on a route, or will be."""
     opposed = standing = wrong_side = plain = against = along = 0
     waiting_along = waiting_against = 0.0
     for index, place in enumerate(route):
-        traffic, other = at(inputs.state.traffic, place), at(inputs.state.standing, at(inputs.places, place).resource)
+        traffic, other = at(inputs.state.traffic, place), at(inputs.state.holders, at(inputs.places, place).resource)
         if other != NOWHERE and other != handle:
             met: Record = inputs.trains[other]
             kind = 0 if traffic.against and met.place != place else 2
@@ -127,7 +196,7 @@ def _describe_traffic(inputs: SafeInputs, handle: int, route: Integers, out: Flo
 
 @lean
 def _describe_stretches(inputs: SafeInputs, handle: int, route: Integers, out: Floats) -> None:
-    """Write six features for each stretch of a route.
+    """Write `OF_STRETCH` for each stretch of a route.
 
     They are: its length; the number of trains in it; the longest that one of them is expected to stand; the most routes
     against it; by how many ticks this train would be ahead of the first train on those; and how long it would have to
@@ -135,7 +204,7 @@ def _describe_stretches(inputs: SafeInputs, handle: int, route: Integers, out: F
     """
     stretch, time = 0, 0.0
     for place in route:
-        traffic, other = at(inputs.state.traffic, place), at(inputs.state.standing, at(inputs.places, place).resource)
+        traffic, other = at(inputs.state.traffic, place), at(inputs.state.holders, at(inputs.places, place).resource)
         stretch += (traffic.against > 0) != (stretch % 2 == 0)
         if stretch == STRETCHES:
             break

@@ -1,17 +1,17 @@
 """A forecast of when the trains on the map will arrive, if each goes on as soon as it can reach a refuge.
 
-It plays the routes out on paper as the deadlock test does, but in order of time, and only one refuge at a time. Nothing
+It simulates the routes as the deadlock test does, but in order of time, and only one refuge at a time. Nothing
 is reserved by it: the policy sees how the forecast changes with each of a train's choices.
 """
 
 from emurail.learn.kernel.intended_routes import pace
 from emurail.rail import NOWHERE, Integers, Record, at, lean, subroutine
 
-from .deadlock_test import clear_paper, is_refuge, may_be_free, move, set_up
 from .records import SafeInputs
+from .safety_check import is_refuge, may_be_free, move, remove_remaining_trains, set_up
 
 SWEEP = 3  # Trains that are ready within so many ticks of one another go in the order of their handles.
-STUCK_DELAY = 30  # The ticks that are added for a train that gets stuck on paper.
+STUCK_DELAY = 30  # The ticks that are added for a train that gets stuck in the forecast.
 MARGIN = 10  # A train with so many ticks to spare counts as arriving with a chance of three in four.
 
 
@@ -30,13 +30,15 @@ def forecast(inputs: SafeInputs, mover: int, route: Integers, hold: float, out: 
     out.own_arrival = out.total = out.arrivals = out.lateness = out.stuck = 0
     if enters != NOWHERE:
         _go_to_refuge(inputs, mover, route, cursors[mover])
-    now, is_thorough = 0.0, False
+    now, retries_blocked = 0.0, False
     while count:
         has_moved, is_any_running, kept = False, False, 0
         for handle in trains[:count]:
             cursor, own = cursors[handle], route if handle == enters else inputs.routes[handle]
             while (
-                cursor.index < cursor.end and cursor.ready <= now and (is_thorough or may_be_free(inputs, own, cursor))
+                cursor.index < cursor.end
+                and cursor.ready <= now
+                and (retries_blocked or may_be_free(inputs, own, cursor))
             ):
                 if not _go_to_refuge(inputs, handle, own, cursor):
                     break
@@ -47,19 +49,19 @@ def forecast(inputs: SafeInputs, mover: int, route: Integers, hold: float, out: 
             else:
                 _note_arrival(inputs, handle, cursor.ready, handle == mover, out)
         count, now = kept, now + SWEEP
-        if is_thorough and not has_moved:
+        if retries_blocked and not has_moved:
             break
-        is_thorough = not (has_moved or is_any_running)
+        retries_blocked = not (has_moved or is_any_running)
     for handle in trains[:count]:
         left = (cursors[handle].end - cursors[handle].index) * pace(inputs.trains[handle])
         _note_arrival(inputs, handle, now + left + STUCK_DELAY, handle == mover, out)
     out.stuck = count
-    clear_paper(inputs, count, enters, route)
+    remove_remaining_trains(inputs, count, enters, route)
 
 
 @lean
 def _first_exit(inputs: SafeInputs, handle: int, is_entering: bool) -> float:
-    """Return in how many ticks a train can leave the place at which it is put on paper."""
+    """Return in how many ticks a train can leave the place at which the forecast starts it."""
     train = inputs.trains[handle]
     if is_entering or inputs.state.cursors[handle].index > 0:
         return pace(train)
@@ -72,7 +74,7 @@ def _go_to_refuge(inputs: SafeInputs, handle: int, route: Integers, cursor: Reco
     """Move a train to its next refuge or its target, if the way there is free. Returns whether it is."""
     state, to, step = inputs.state, cursor.end, pace(inputs.trains[handle])
     for index in range(cursor.index + 1, cursor.end):
-        holder = at(state.test_standing, at(inputs.places, at(route, index)).resource)
+        holder = at(state.test_holders, at(inputs.places, at(route, index)).resource)
         if holder != NOWHERE and holder != handle:
             cursor.blocked = index
             return False

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from emurail.learn.kernel.records import WAYS as WAYS
 from emurail.rail import Floats, Integers, Records, record_of
 
-WAYS = 2  # The most ways that a train chooses between.
 WAIT = 0  # The choice to wait. Choices 1 and up are the ways, cheapest first.
 SEARCH_LIMIT = 600  # The most places that one search visits. From there a route takes the shortest way.
 
@@ -62,17 +62,17 @@ class SafeState(NamedTuple):
     """
 
     routes: Integers  # [world, train]: the places that it means to take, from its own. NOWHERE ends them.
-    given_up: Integers  # By world: how many trains the deadlock test is allowed to leave stuck. Normally none.
+    tolerated_stuck: Integers  # By world: how many trains the deadlock test is allowed to leave stuck. Normally none.
     way_routes: Integers  # [world, train, way]: the same, from the first place that the train would enter.
     ways: Records  # [world, train, way]
     cursors: Records  # By train: where it will be once the moves that are settled so far have been made.
-    standing: Integers  # By resource: the train that will then hold it.
+    holders: Integers  # By resource: the train that will then hold it.
     traffic: Records  # By place.
     labels: Records
     queue: Records
     searches: Integers  # One element: the number of searches so far.
     test_cursors: Records  # The deadlock test's own.
-    test_standing: Integers
+    test_holders: Integers
     test_trains: Integers
     routes_by_place: Integers
     routes_by_resource: Integers
@@ -93,7 +93,7 @@ class SafeInputs(NamedTuple):
     places: Records
     distances: Integers
     routes: Integers
-    given_up: Integers  # One element.
+    tolerated_stuck: Integers  # One element.
     way_routes: Integers
     ways: Records
     state: SafeState

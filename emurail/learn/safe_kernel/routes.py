@@ -19,15 +19,15 @@ from emurail.rail import (
     subroutine,
 )
 
-from .deadlock_test import length_of
 from .records import SEARCH_LIMIT, SafeInputs
+from .safety_check import length_of
 
 # Costs in ticks, for each cell: with a parallel track on the right, and for each route the other way.
-WRONG_SIDE, OPPOSED = 0.8, 0.5
-CAUTIOUS = 8.0  # The cost of an opposing route in a search that goes far out of its way to avoid them.
-ONCOMING = 10.0  # For a cell in which a train stands that faces the other way.
+WRONG_SIDE_COST, OPPOSING_COST = 0.8, 0.5
+CAUTIOUS_OPPOSING_COST = 8.0  # The cost of an opposing route in a search that goes far out of its way to avoid them.
+ONCOMING_COST = 10.0  # For a cell in which a train stands that faces the other way.
 URGENT = 20  # The spare ticks at which a train's urgency is a half.
-NOTICE = 20  # A train's route counts from so many ticks before its departure.
+DEPARTURE_LOOKAHEAD = 20  # A train's route counts from so many ticks before its departure.
 LONGEST_STAND = 30  # A standing train is expected to stay for half the ticks that it has stood, up to so many.
 
 
@@ -47,7 +47,13 @@ def urgency(inputs: SafeInputs, train: Record, cells: int) -> float:
 
 @lean
 def is_due_soon(inputs: SafeInputs, train: Record) -> bool:
-    return bool(train.state < TrainState.MOVING and train.departure <= inputs.tick + NOTICE)
+    return bool(train.state < TrainState.MOVING and train.departure <= inputs.tick + DEPARTURE_LOOKAHEAD)
+
+
+@lean
+def _opposing_place(place: int, after: int) -> int:
+    """Return the place by which an oncoming train enters a cell that is left for `after`."""
+    return place - place % 4 + (after + 2) % 4
 
 
 @lean
@@ -61,7 +67,7 @@ def mark_traffic(inputs: SafeInputs) -> None:
         time, need = ticks_held(inputs, handle) - train.progress / train.top_speed, urgency(inputs, train, length - 1)
         for index in range(length - 1):
             here = at(inputs.state.traffic, route[index])
-            facing = at(inputs.state.traffic, route[index] & ~3 | (route[index + 1] ^ 2) & 3)
+            facing = at(inputs.state.traffic, _opposing_place(route[index], route[index + 1]))
             facing.urgency_against = max(facing.urgency_against, need)
             if index:
                 here.urgency_along = max(here.urgency_along, need)
@@ -79,7 +85,7 @@ def mark_traffic(inputs: SafeInputs) -> None:
 @lean
 def entry_time(inputs: SafeInputs, handle: int, place: int, time: float) -> float:
     """Estimate when a train can enter a place that it reaches at `time`."""
-    traffic, other = at(inputs.state.traffic, place), at(inputs.state.standing, at(inputs.places, place).resource)
+    traffic, other = at(inputs.state.traffic, place), at(inputs.state.holders, at(inputs.places, place).resource)
     if traffic.against and time + 2 * pace(inputs.trains[handle]) > traffic.first_against:
         time = max(time, traffic.last_against)
     if other != NOWHERE and other != handle:
@@ -88,14 +94,14 @@ def entry_time(inputs: SafeInputs, handle: int, place: int, time: float) -> floa
 
 
 @lean
-def _toll(inputs: SafeInputs, handle: int, place: int, opposed: float) -> float:
+def _place_penalty(inputs: SafeInputs, handle: int, place: int, opposed: float) -> float:
     against, other = (
         at(inputs.state.traffic, place).against,
-        at(inputs.state.standing, at(inputs.places, place).resource),
+        at(inputs.state.holders, at(inputs.places, place).resource),
     )
-    toll = WRONG_SIDE * at(inputs.traits, place).wrong_side + opposed * min(2, against)
+    penalty = WRONG_SIDE_COST * at(inputs.traits, place).wrong_side + opposed * min(2, against)
     is_oncoming = against and other != NOWHERE and other != handle and at(inputs.trains, other).place != place
-    return float(toll + ONCOMING * is_oncoming)
+    return float(penalty + ONCOMING_COST * is_oncoming)
 
 
 @subroutine
@@ -110,7 +116,7 @@ def find_route(inputs: SafeInputs, handle: int, first: int, opposed: float, rout
     for skips_stops in (False, True):
         route[0], length = first, 1
         way.arrival = entry_time(inputs, handle, first, 0.0)
-        way.cost = way.arrival + _toll(inputs, handle, first, opposed)
+        way.cost = way.arrival + _place_penalty(inputs, handle, first, opposed)
         for leg in range(train.last_leg if skips_stops else first_leg, train.last_leg + 1):
             to_goal = inputs.distances[inputs.legs[leg].goal]
             if at(to_goal, route[length - 1]) != UNREACHABLE:
@@ -174,7 +180,7 @@ def _search(
             after = exit_of(at(inputs.places, place), number)
             if after != NOWHERE and at(to_goal, after) != UNREACHABLE and not at(inputs.places, after).no_entry:
                 time = entry_time(inputs, handle, after, label.time + step)
-                cost = label.cost + time - label.time + _toll(inputs, handle, after, opposed)
+                cost = label.cost + time - label.time + _place_penalty(inputs, handle, after, opposed)
                 if _label(inputs, after, place, label.depth + 1, cost, time):
                     push(state.queue, size, cost + step * at(to_goal, after), after)
                     size += 1
@@ -201,7 +207,7 @@ def price_route(inputs: SafeInputs, handle: int, route: Integers, way: Record) -
     time, tolls, step = 0.0, 0.0, pace(inputs.trains[handle])
     for place in route[: length_of(route)]:
         time = entry_time(inputs, handle, place, time) + step
-        tolls += _toll(inputs, handle, place, OPPOSED)
+        tolls += _place_penalty(inputs, handle, place, OPPOSING_COST)
     way.arrival, way.cost = time - step, time - step + tolls
 
 

@@ -9,11 +9,11 @@ from emurail.learn.kernel.records import RailInputs
 from emurail.rail import NOWHERE, Floats, Integers, Move, at, is_on_map, lean, subroutine, viewpoint
 
 from .choices import is_asked, is_at_exit, is_at_signal, is_free, is_safe, list_ways, must_stand
-from .deadlock_test import count_stuck, length_of
 from .features import describe
 from .forecast import forecast
 from .records import WAIT, WAYS, SafeInputs, SafeState
-from .routes import OPPOSED, copy_route, find_route, is_due_soon, mark_traffic
+from .routes import OPPOSING_COST, copy_route, find_route, is_due_soon, mark_traffic
+from .safety_check import count_stuck, length_of
 
 STANDSTILL = 6  # Ticks.
 
@@ -31,7 +31,7 @@ def _world_inputs(railways: RailInputs, state: SafeState, world: int) -> SafeInp
         railways.places[on],
         railways.distances[on],
         state.routes[world],
-        state.given_up[world : world + 1],
+        state.tolerated_stuck[world : world + 1],
         state.way_routes[world],
         state.ways[world],
         state,
@@ -56,7 +56,7 @@ def show_choices(
         if not has_choices:
             continue
         _place_trains(inputs)
-        _give_up_on_stuck_trains(inputs)
+        _tolerate_stuck_trains(inputs)
         mark_traffic(inputs)
         for handle in range(len(inputs.trains)):
             asked[world, handle] = asked[world, handle] and list_ways(inputs, handle)
@@ -81,20 +81,20 @@ def _follow_trains(inputs: SafeInputs) -> None:
             copy_route(route[1:], route)
         if route[0] != here or route[1] == NOWHERE:
             inputs.state.traffic.view(np.uint8)[:] = 0  # They would be those of another world.
-            inputs.state.standing[:] = NOWHERE
-            find_route(inputs, handle, here, OPPOSED, route, inputs.ways[handle, 0])
+            inputs.state.holders[:] = NOWHERE
+            find_route(inputs, handle, here, OPPOSING_COST, route, inputs.ways[handle, 0])
 
 
 @subroutine
 def _place_trains(inputs: SafeInputs) -> None:
     """Set `cursors` and `standing` as they will be once the trains that have no choice have moved."""
     state = inputs.state
-    state.standing[:] = NOWHERE
+    state.holders[:] = NOWHERE
     for handle in range(len(inputs.trains)):
         train, cursor = inputs.trains[handle], state.cursors[handle]
         cursor.index, cursor.end = (0, length_of(inputs.routes[handle])) if is_on_map(train) else (NOWHERE, 0)
         if is_on_map(train):
-            state.standing[at(inputs.places, train.place).resource] = handle
+            state.holders[at(inputs.places, train.place).resource] = handle
     has_moved = True
     while has_moved:
         has_moved = False
@@ -108,7 +108,7 @@ def _place_trains(inputs: SafeInputs) -> None:
 
 
 @lean
-def _give_up_on_stuck_trains(inputs: SafeInputs) -> None:
+def _tolerate_stuck_trains(inputs: SafeInputs) -> None:
     """Let the others go on if some trains are stuck already, as they can be through trains that others drive.
 
     Since the test can be too strict, it is believed only once the whole line has come to a stand.
@@ -116,9 +116,9 @@ def _give_up_on_stuck_trains(inputs: SafeInputs) -> None:
     is_standing = True
     for train in inputs.trains:
         is_standing &= not is_on_map(train) or (train.waited > STANDSTILL and not train.broken_until)
-    if is_standing or inputs.given_up[0]:
+    if is_standing or inputs.tolerated_stuck[0]:
         stuck = count_stuck(inputs, NOWHERE, inputs.routes[0], inputs.state.spare_way[0])
-        inputs.given_up[0] = stuck if is_standing else min(stuck, inputs.given_up[0])
+        inputs.tolerated_stuck[0] = stuck if is_standing else min(stuck, inputs.tolerated_stuck[0])
 
 
 @lean
@@ -126,9 +126,9 @@ def _advance(inputs: SafeInputs, handle: int) -> None:
     """Settle that a train enters the next place of its route."""
     state, route, cursor = inputs.state, inputs.routes[handle], inputs.state.cursors[handle]
     if cursor.index != NOWHERE:
-        state.standing[at(inputs.places, route[cursor.index]).resource] = NOWHERE
+        state.holders[at(inputs.places, route[cursor.index]).resource] = NOWHERE
     cursor.index, cursor.end = cursor.index + 1, length_of(route)
-    state.standing[at(inputs.places, route[cursor.index]).resource] = handle
+    state.holders[at(inputs.places, route[cursor.index]).resource] = handle
 
 
 @lean

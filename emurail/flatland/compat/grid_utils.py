@@ -1,21 +1,19 @@
-"""Flatland's small helpers for positions, directions, lists and seeds."""
+"""Flatland's helpers for cells, headings and vectors of two numbers."""
 
 import math
-import secrets
-from collections.abc import Hashable, Iterable, Iterator, MutableSet, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.random import RandomState
 
 from emurail.errors import EmurailError
 from emurail.flatland.compat.actions import Grid4TransitionsEnum
+from emurail.flatland.compat.fast_methods import Vector, fast_clip
 from emurail.flatland.io.scenario import Cell
-from emurail.generator.sparse_track import direction_to, flatland_random_state
+from emurail.generator.sparse_track import direction_to
 from emurail.laws.rail.model.tiles import OFFSETS, opposite
 
 MOVEMENT_ARRAY = list(OFFSETS)
-Vector = Sequence[Any]  # Of two numbers.
 
 
 def get_new_position(position: Cell, movement: int) -> Cell:
@@ -132,101 +130,3 @@ class Vec2dOperations:
     @staticmethod
     def bound(node: Vector, min_value: float, max_value: float) -> Vector:
         return fast_clip(node, (min_value, min_value), (max_value, max_value))
-
-
-def fast_clip(position: Vector, min_value: Vector, max_value: Vector) -> Vector:
-    """Return the pair nearest to `position` that lies between two others."""
-    return tuple(max(low, min(each, high)) for each, low, high in zip(position, min_value, max_value, strict=True))
-
-
-def fast_isclose(a: float, b: float, rtol: float) -> bool:
-    """Return whether `a` is less than `b + rtol`. Flatland's function looks at this side only."""
-    return a < b + abs(rtol)
-
-
-def fast_count_nonzero(possible_transitions: Sequence[int]) -> int:
-    """Return the number of exits in a result of `get_transitions`."""
-    return sum(possible_transitions)
-
-
-def fast_argmax(possible_transitions: Sequence[int]) -> int:
-    """Return the first direction with an exit in a result of `get_transitions`, or 3 if there is none."""
-    return next((side for side in range(3) if possible_transitions[side]), 3)
-
-
-def fast_position_equal(pos_1: Cell | None, pos_2: Cell | None) -> bool:
-    """Return whether two positions are the same. Either may be None."""
-    return pos_1 is pos_2 if pos_1 is None or pos_2 is None else tuple(pos_1) == tuple(pos_2)
-
-
-def fast_delete(lis: Sequence[Any], index: int) -> list[Any]:
-    """Return a copy of a list without one of its items."""
-    del (rest := list(lis))[index]
-    return rest
-
-
-def fast_where(binary_iterable: Iterable[Any]) -> list[int]:
-    """Return the indices of the items that are not zero."""
-    return [index for index, item in enumerate(binary_iterable) if item]
-
-
-def str2bool(v: str) -> bool:
-    """Read a command-line flag's value. "yes", "true", "t" and "1" are true, in any case."""
-    return v.lower() in {"1", "t", "true", "yes"}
-
-
-class OrderedSet(MutableSet[Any]):
-    """A set that keeps the order in which its items were first added."""
-
-    def __init__(self, items: Iterable[Hashable] = ()) -> None:
-        self._items = dict.fromkeys(items)
-
-    def __contains__(self, item: object) -> bool:
-        return item in self._items
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._items)
-
-    def __len__(self) -> int:
-        return len(self._items)
-
-    def __repr__(self) -> str:
-        return f"OrderedSet({list(self)})"
-
-    def add(self, value: Hashable) -> None:
-        self._items[value] = None
-
-    def discard(self, value: Hashable) -> None:
-        self._items.pop(value, None)
-
-    def update(self, *others: Iterable[Hashable]) -> None:
-        for other in others:
-            self._items |= dict.fromkeys(other)
-
-    def copy(self) -> "OrderedSet":
-        return OrderedSet(self)
-
-    def keys(self) -> Iterable[Any]:
-        return self._items.keys()
-
-    union, intersection, difference = MutableSet.__or__, MutableSet.__and__, MutableSet.__sub__
-    symmetric_difference, issubset, issuperset = MutableSet.__xor__, MutableSet.__le__, MutableSet.__ge__
-    difference_update, intersection_update = MutableSet.__isub__, MutableSet.__iand__
-
-
-def np_random(seed: int | None = None) -> tuple[RandomState, int]:
-    """Return Flatland's random generator for a seed, and the seed. Without one, the operating system gives it."""
-    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
-        raise EmurailError(f"a seed is a whole number from 0 up, not {seed!r}")
-    seed = secrets.randbits(64) if seed is None else int(seed) % 2**64
-    return flatland_random_state(seed), seed
-
-
-def random_state_to_hashablestate(s: RandomState) -> tuple[Any, ...]:
-    """Return a generator's state as nested tuples, which can be compared."""
-    return tuple(tuple(each.tolist()) if isinstance(each, np.ndarray) else each for each in s.get_state())
-
-
-def random_state_from_hashablestate(state: Any) -> RandomState:
-    (generator := RandomState()).set_state(state)
-    return generator

@@ -1,6 +1,6 @@
 """A test, like the banker's algorithm, of whether all trains on the map can still finish their routes.
 
-It plays the routes out on paper, without time. A train whose route is free leaves. Any other moves up as far as it can
+It simulates the routes without time. A train whose route is free leaves. Any other moves up as far as it can
 to a *refuge*: a place that no route uses in another direction. If that clears the line, the state is safe. The test
 errs on one side only: it may refuse a state that is safe.
 """
@@ -43,19 +43,21 @@ def count_stuck(inputs: SafeInputs, mover: int, route: Integers, way: Record) ->
             elif handle == mover:
                 way.own_round = way.rounds
         count = kept
-        for handle in trains[: 0 if has_moved else count]:  # Parking can block a train that could leave, so it is last.
+        if has_moved:  # Parking can block a train that could leave, so it comes last.
+            continue
+        for handle in trains[:count]:
             cursor, own = cursors[handle], route if handle == mover else inputs.routes[handle]
             refuge = _farthest_stop(inputs, handle, own, cursor)
             if refuge > cursor.index:
                 move(inputs, handle, own, cursor, refuge)
                 has_moved, way.rounds = True, way.rounds + 1
                 break
-    clear_paper(inputs, count, mover, route)
+    remove_remaining_trains(inputs, count, mover, route)
     return count
 
 
 @lean
-def clear_paper(inputs: SafeInputs, count: int, mover: int, route: Integers) -> None:
+def remove_remaining_trains(inputs: SafeInputs, count: int, mover: int, route: Integers) -> None:
     """Take off the trains that are left, so that the working arrays are empty again."""
     for handle in inputs.state.test_trains[:count]:
         cursor = inputs.state.test_cursors[handle]
@@ -72,7 +74,7 @@ def is_refuge(inputs: SafeInputs, place: int) -> bool:
 def may_be_free(inputs: SafeInputs, route: Integers, cursor: Record) -> bool:
     """Whether the place at which a train was last found to be blocked is empty now."""
     resource = at(inputs.places, at(route, cursor.blocked)).resource
-    return bool(cursor.blocked <= cursor.index or at(inputs.state.test_standing, resource) == NOWHERE)
+    return bool(cursor.blocked <= cursor.index or at(inputs.state.test_holders, resource) == NOWHERE)
 
 
 @lean
@@ -96,7 +98,7 @@ def _place(inputs: SafeInputs, handle: int, route: Integers, index: int, end: in
     state = inputs.state
     cursor = state.test_cursors[handle]
     cursor.index, cursor.blocked, cursor.end = index, index, end
-    state.test_standing[at(inputs.places, route[index]).resource] = handle
+    state.test_holders[at(inputs.places, route[index]).resource] = handle
     for place in route[index + 1 : end]:
         state.routes_by_place[place] += 1
         state.routes_by_resource[at(inputs.places, place).resource] += 1
@@ -109,7 +111,7 @@ def _farthest_stop(inputs: SafeInputs, handle: int, route: Integers, cursor: Rec
     for index in range(cursor.index + 1, cursor.end):
         place = at(route, index)
         resource = at(inputs.places, place).resource
-        holder = at(state.test_standing, resource)
+        holder = at(state.test_holders, resource)
         if holder != NOWHERE and holder != handle:
             cursor.blocked = index
             return int(refuge)
@@ -122,10 +124,10 @@ def _farthest_stop(inputs: SafeInputs, handle: int, route: Integers, cursor: Rec
 def move(inputs: SafeInputs, handle: int, route: Integers, cursor: Record, to: int) -> None:
     """Move a train to an index of its route. At the end of it, the train leaves the map."""
     state = inputs.state
-    state.test_standing[at(inputs.places, route[cursor.index]).resource] = NOWHERE
+    state.test_holders[at(inputs.places, route[cursor.index]).resource] = NOWHERE
     for place in route[cursor.index + 1 : min(to + 1, cursor.end)]:
         state.routes_by_place[place] -= 1
         state.routes_by_resource[at(inputs.places, place).resource] -= 1
     if to < cursor.end:
-        state.test_standing[at(inputs.places, route[to]).resource] = handle
+        state.test_holders[at(inputs.places, route[to]).resource] = handle
     cursor.index = to
