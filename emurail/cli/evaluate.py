@@ -31,6 +31,7 @@ def evaluate(
     first_seed: Annotated[int, typer.Option(metavar="N", min=0, help="The number of the first episode.")] = 1,
     parameters: options.Parameters = None,
     learnt: options.Learnt = None,
+    settings: options.Settings = None,
     observation: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="For a Flatland policy: env (default), tree, global, none or FILE.py:Class."),
@@ -63,6 +64,7 @@ def evaluate(
             parameters=options.settings_of(parameters, "--param"),
             learnt=learnt,
             observation=observation,
+            settings=options.settings_of(settings),
             planner=planner,
             workers=workers,
             progress=lambda done, total: advance(done / total),

@@ -91,8 +91,11 @@ def _refuse_a_world(config: str) -> None:
 
 
 def _run_command(training: "Training", policy: Path) -> str:
+    from emurail.language.source_files import worlds_in
     from emurail.language.value_formatting import value_text
 
+    if training.world and len(worlds_in(training.world)) > 1:
+        return shlex.join(["emurail", "evaluate", "mappo", training.world, "--load-learning", str(policy)])
     words = ["emurail", "run", training.world or "WORLD"]
     for choice in [f"{agent}=mappo" for agent in training.agents] or ["mappo"]:
         words += ["--controller", choice]

@@ -86,7 +86,7 @@ def trajectory(
 
 def _instantiate(whole: str | None, module: str | None, name: str | None) -> Any:
     """Make an object of the class that one option names, or a pair of options. Without any, return None."""
-    from emurail.evaluation import named_class
+    from emurail.evaluation.players import named_class
 
     if bool(module) != bool(name):
         raise EmurailError(f"{module or name} names only half of a class. Give both its -pkg and its -cls option.")

@@ -114,7 +114,8 @@ def _name_of(kind: type[BaseController]) -> str:
 def _checked(kind: object, name: str) -> type[BaseController]:
     if isinstance(kind, type) and issubclass(kind, Controller | TeamController):
         return kind
-    raise ControllerError(f"{name} is not a subclass of emurail.Controller or emurail.TeamController")
+    hint = ". Run a Flatland policy with emurail evaluate or emurail trajectory." * hasattr(kind, "act_many")
+    raise ControllerError(f"{name} is not a subclass of emurail.Controller or emurail.TeamController{hint}")
 
 
 @cache

@@ -394,7 +394,10 @@ class Batch:
         if self._reward and was_active is not None:
             if (given := np.asarray(self._reward(self.state, *previous))).shape != self._rewards.shape:
                 wanted = self._rewards.shape
-                raise EmurailError(f"the reward function must give an array of the shape {wanted}, not {given.shape}")
+                hint = ". Pick the agents' trains with [:, state.agents]." * isinstance(self._backend, RailBackend)
+                raise EmurailError(
+                    f"the reward function must give an array of the shape {wanted}, not {given.shape}{hint}"
+                )
             self._rewards[...] = np.where(was_active, given, 0)
         if self._own_observation:
             self._observe(self._all)

@@ -294,3 +294,38 @@ def test_copies_and_recordings_leave_the_original_its_builder_and_rewards():
     with pytest.warns(UserWarning, match="cannot hold rewards"):
         fl.PolicyRunner.create_from_policy(fl.ShortestPathPolicy(), "out", env, 0, end_step=80)
     assert env.step({})[0][0] is env and not any(env.rewards._entered.values())
+
+
+class Answers(fl.RailEnvPolicy):
+    def __init__(self, action=2, waits=True, name="x"):
+        self.action = action if not waits and name == "1" else 0
+
+    def act(self, observation):
+        return self.action
+
+
+def test_evaluate_types_a_policys_parameters_applies_the_scoring_and_refuses_what_is_no_action():
+    def scored(action, **options):
+        parameters = {"action": action, "waits": "false", "name": "1"}
+        return emurail.evaluate(Answers, tests=0, seeds=2, parameters=parameters, planner=False, **options)
+
+    assert scored("2").mean() > 0
+    assert scored("2", settings={"scoring": "ecml-2026"}).mean("reward") < scored("2").mean("reward")
+    for action in (None, 7, np.ones(5)):
+        with pytest.raises(EmurailError, match="An action is an int from 0 to 4"):
+            scored(action)
+
+
+def test_evaluate_takes_generated_railways():
+    results = emurail.evaluate(
+        "greedy", [emurail.generate(trains=3), emurail.generate(trains=3, seed=1)], seeds=3, planner=False
+    )
+    rewards = [row["reward"] for row in results.episodes]
+    assert len(set(rewards[:3])) > 1 and set(rewards[3:]) == {rewards[0]}
+
+
+@pytest.mark.parametrize("rate", [1000, float("inf")])
+def test_a_rate_of_breakdowns_can_be_as_high_as_old_scripts_give_it(rate):
+    env = simple(malfunction_generator=fl.ParamMalfunctionGen(fl.MalfunctionParameters(rate, 2, 2)))
+    assert [env.step(GO)[3]["malfunction"][0] for _ in range(4)] == [2, 1, 0, 2]
+    assert emurail.load(fl.world_of(env)).tick == 4

@@ -32,7 +32,7 @@ class Policy:
 
 
 class ShortestPathPolicy(Policy):
-    """Runs each train along a shortest path by way of its stops, without halting. It needs `FullEnvObservation`."""
+    """Runs each train along a shortest path, past its stops as in Flatland. It needs `FullEnvObservation`."""
 
     def __init__(self) -> None:
         self._paths: dict[EnvAgent, list[Waypoint]] = {}  # What is left of each.
@@ -46,21 +46,18 @@ class ShortestPathPolicy(Policy):
         here, path = agent.current_configuration, self._paths.pop(agent, [])
         if here is None:
             return RailEnvActions.MOVE_FORWARD
-        path = path[path.index(Waypoint(*here)) :] if here in path[:2] else _path_by_stops(env, agent)
+        path = path[path.index(Waypoint(*here)) :] if here in path[:2] else _path_to_target(env, agent)
         self._paths[agent] = path
         leads_to = ((move, env.rail.apply_action_independent(move, here)) for move in FORWARD_FIRST)
         return RailEnvActions(next((move for move, result in leads_to if result and path[1:2] == [result[0]]), 0))
 
 
-def _path_by_stops(env: Any, agent: EnvAgent) -> list[Waypoint]:
-    path = [Waypoint(*virtual_configuration(agent))]
-    for group in agent.waypoints[1:]:
-        cell, heading = path[-1]
-        for end in group:
-            if found := get_k_shortest_paths(env, cell, heading or 0, end.position, target_direction=end.direction):
-                path += found[0][1:]
-                break
-    return path
+def _path_to_target(env: Any, agent: EnvAgent) -> list[Waypoint]:
+    cell, heading = virtual_configuration(agent)
+    for end in agent.waypoints[-1]:
+        if found := get_k_shortest_paths(env, cell, heading or 0, end.position, target_direction=end.direction):
+            return list(found[0])
+    return []
 
 
 class FlatlandCallbacks:

@@ -55,7 +55,7 @@ class AgentTransitionData:
             earliest_departure_reached=episode.step >= agent.earliest_departure,
             stop_action_given=action == RailEnvActions.STOP_MOVING,
             movement_action_given=RailEnvActions.is_moving_action(action),
-            target_reached=agent.state is TrainState.DONE,
+            target_reached=agent.arrival_time == episode.step,
             movement_allowed=bool(train["granted"] or stays_in_cell),
             new_speed_zero=not new_speed,
         )

@@ -157,12 +157,12 @@ class RailGridTransitionMap:
             that is obeyed. Whether it leads anywhere, as going forward onto a symmetric switch does not.
         """
         (cell, heading), given = configuration, RailEnvActions(CODES[action])
-        move = self.apply_action_independent(given, configuration)
         exits = self.get_transitions(configuration)
         turn = {RailEnvActions.MOVE_LEFT: -1, RailEnvActions.MOVE_RIGHT: 1}.get(given, 0)
-        side = move[0][1] if move else exits.index(1) if sum(exits) == 1 else heading
+        asked = (heading + turn) % 4
+        side = asked if exits[asked] else exits.index(1) if sum(exits) == 1 else heading
         has_exit = bool(exits[side])
-        is_obeyed = has_exit and (not turn or side == (heading + turn) % 4)
+        is_obeyed = has_exit and (not turn or side == asked)
         obeyed = given if is_obeyed else RailEnvActions.MOVE_FORWARD if has_exit else RailEnvActions.STOP_MOVING
         after = get_new_position(cell, side), side
         return self.is_valid_configuration(after), after, is_obeyed, obeyed, has_exit

@@ -1,5 +1,6 @@
 """Reading a `Scenario` from a file of any Flatland release, or from a live flatland-rl environment."""
 
+import math
 import operator
 import os
 import pickle
@@ -129,9 +130,9 @@ def checked_grid(rows: Any) -> Integers:
 
 
 def checked_parameters(rate: float, least: int, most: int) -> MalfunctionParameters:
-    if not (0 <= least <= most < 10**9 and rate <= 100):
+    if not 0 <= least <= most < 10**9 or math.isnan(rate):
         raise EmurailError(f"the malfunction parameters {rate}, {least}, {most} make no sense")
-    return MalfunctionParameters(rate, least, most)
+    return MalfunctionParameters(min(rate, 100), least, most)  # From that rate on, a breakdown is certain.
 
 
 def _scenario(data: Any) -> Scenario:
