@@ -6,6 +6,7 @@ the episode of the batch's first world, with the same actions and breakdowns, an
 
 import argparse
 import math
+import os
 import statistics
 import tempfile
 import time
@@ -29,6 +30,7 @@ from emurail.rail import TrainState
 
 clock = time.process_time
 HORIZON = 30
+CORES = os.sched_getaffinity(0)
 
 
 def outcome(env: Any) -> list[tuple[int, Any]]:
@@ -128,16 +130,18 @@ def rail_env(file: Path, reference: Reference, with_tree: bool) -> float:
     return seconds
 
 
-def batch(traffic: Traffic, reference: Reference, observation: object) -> float:
-    """For one world, in a batch with the default settings."""
-    worlds, seconds = emurail.batch_env(traffic.worlds, len(traffic.worlds), observation), 0.0
+def batch(traffic: Traffic, reference: Reference, observation: object, cores: set[int]) -> float:
+    """For one world, in a batch with the default settings. On several cores it is the elapsed time."""
+    size, timer = -(-len(traffic.worlds) // (4 if observation else 1)), clock if len(cores) == 1 else time.perf_counter
+    os.sched_setaffinity(0, cores)
+    worlds, seconds = emurail.batch_env(traffic.worlds[:size], size, observation), 0.0
     worlds.reset()
-    for actions in traffic.actions:
-        start = clock()
+    for actions in traffic.actions[:, :size]:
+        start = timer()
         *_, info = worlds.step(actions)
-        seconds += clock() - start
+        seconds += timer() - start
     assert info["ended"][0] and np.allclose(info["final_score"][0], reference.scores), "the scores differ"
-    return seconds / len(worlds)
+    return seconds / size
 
 
 def median(rounds: int, measure: Callable[[], float]) -> float:
@@ -158,8 +162,10 @@ def compare(test: int, folder: Path, arguments: argparse.Namespace) -> None:
     for name, seconds in {"": theirs.bare, ", tree": theirs.tree, ", tree, predictor": theirs.predicting_tree}.items():
         print(f"  {'Flatland' + name:<26}{train_steps / seconds:>12,.0f}")
     paths: dict[str, Callable[[], float]] = {
-        "batch": lambda: batch(traffic, theirs, None),
-        "batch, tree": lambda: batch(traffic, theirs, "tree"),
+        "batch": lambda: batch(traffic, theirs, None, {min(CORES)}),
+        "batch, tree": lambda: batch(traffic, theirs, "tree", {min(CORES)}),
+        "batch, all cores": lambda: batch(traffic, theirs, None, CORES),
+        "batch, tree, all cores": lambda: batch(traffic, theirs, "tree", CORES),
         "RailEnv": lambda: rail_env(file, theirs, False),
         "RailEnv, tree": lambda: rail_env(file, theirs, True),
     }
@@ -180,7 +186,7 @@ def timed(work: Callable[[], object]) -> float:
 def main(scratch: Path) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tests", nargs="*", type=int, default=[3, 10, 14], help="of the ladder, from 0 to 14")
-    parser.add_argument("--trains", type=int, default=4000, help="in a batch")
+    parser.add_argument("--trains", type=int, default=8000, help="in a batch; with the tree, a quarter as many")
     parser.add_argument("--keep", type=Path, default=scratch, help="a folder that keeps the recordings for later runs")
     parser.add_argument("--seconds", type=float, default=10, help="to spend on each of Flatland's two trees, roughly")
     parser.add_argument("--rounds", type=int, default=3)

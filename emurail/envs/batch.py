@@ -220,7 +220,7 @@ class Batch:
             self.observations = np.empty_like(self.observations)
 
     def _renew_final_info(self) -> None:
-        """Allocate new arrays for the `final_` entries of `info`, so that the caller can keep the last."""
+        """Allocate new arrays for the `final_` entries of `info`, since the caller may have kept the last."""
         info = self.info
         for name in ("final_observation", "final_score", "final_tick"):
             if info[name] is not None:
@@ -328,9 +328,9 @@ class Batch:
             return self._step_and_restart(actions)
         rewards = self.advance(actions)
         backend, info, outcomes = self._backend, self.info, self._backend.outcomes
-        if self._copy:
-            self._renew_final_info()
         if len(ended := outcomes.ended.nonzero()[0]):
+            if self._copy:
+                self._renew_final_info()
             backend.write_results(ended, info)
             if self.observations is not None:
                 info["final_observation"][ended] = self.observations.take(ended, axis=0)

@@ -4,7 +4,7 @@ generate:
   preset: [test0, test0, test0, test0, test0, test0, test0, test1, test1, test1, test2, test2, test3, test3, test4, test4]
   stops: [0, 0, 0, 0, 0, 0, 0, 1]
 maps: 4096
-frames: 13e6
+frames: 10.5e6
 worlds: 64
 rate: 0.0007
 entropy: 0.02

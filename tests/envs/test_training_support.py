@@ -306,3 +306,17 @@ def test_a_flatland_episode_goes_on_in_a_world():
         _, rewards, *_ = env.step(dict.fromkeys(range(12), 2))
         assert np.allclose(batch.advance(forward(batch)())[0], list(rewards.values()))
         assert batch.state.trains["state"][0].tolist() == [agent.state for agent in env.agents]
+
+
+def test_a_batch_that_passes_over_idle_trains_plays_as_the_scheduler_does():
+    maps = [emurail.generate("test2", seed=seed, breakdown_interval=300) for seed in range(2)]
+    quick, full = (emurail.batch_env(maps, 2, None, scheduled=each, copy=False) for each in (False, True))
+    quick.reset(), full.reset()
+    expert = quick.expert("planner", QUICK)
+    for _ in range(700):
+        actions = expert.act()
+        (_, *ours, info), (_, *theirs, expected) = quick.step(actions), full.step(actions)
+        assert all(np.allclose(one, other) for one, other in zip(ours, theirs, strict=True))
+        assert all(np.array_equal(info[name], expected[name]) for name in ("action_required", "late", "active"))
+        assert np.array_equal(quick.state.trains["broken_until"], full.state.trains["broken_until"])
+        ours[0] += 1  # What a caller does to the arrays must not last.

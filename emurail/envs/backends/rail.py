@@ -80,8 +80,8 @@ class RailBackend(Backend):
         self.metric_names = [*dict.fromkeys(names), *(DELAY_METRICS if has_margin else ())]
 
     def _allocate_scratch(self) -> None:
-        flags = {name: getattr(self._status, name) for name in FLAGS}
-        self._statuses = [status_for(self.railways, 0)._replace(**flags) for _ in range(self.threads)]
+        shared = {name: getattr(self._status, name) for name in (*FLAGS, "idle_until")}
+        self._statuses = [status_for(self.railways, 0)._replace(**shared) for _ in range(self.threads)]
         self._workspaces, self._status = [workspace_for(self.railways) for _ in range(self.threads)], self._statuses[0]
 
     @cached_property

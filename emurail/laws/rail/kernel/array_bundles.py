@@ -63,7 +63,9 @@ class RailwayView(NamedTuple):
 class Workspace(NamedTuple):
     """Scratch arrays for one thread, since the kernel allocates nothing."""
 
-    lists: Integers  # Three lists of handles.
+    every_handle: Integers  # 0, 1, 2 and so on.
+    handles: Integers  # Of the trains that a tick has to look at.
+    lists: Integers  # Three more lists of handles.
     routes: Integers  # Two routes, and a row of flags that are all 0 between calls.
     events: Records  # What the last tick did. Empty where nobody reads them.
     requests: Integers  # On a routed railway: a count, and the operations that controllers have asked for, in order.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emurail.laws.arrays import Flags, Floats, Integers, Outcomes, Record, Records, record_of
+from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Outcomes, Record, Records, record_of
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways, Workspace, view_of
 from emurail.laws.rail.kernel.deadlocks import find_deadlocks
@@ -10,7 +10,7 @@ from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.jam_shortcut import mark_jams
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.kernel.rewards import closing_reward, normalized_reward
-from emurail.laws.rail.kernel.tick import tick_railway
+from emurail.laws.rail.kernel.tick import run_trains, start_tick
 from emurail.laws.rail.kernel.train_status import Status, needs_action, update_status
 
 JAM_SEARCH = 8  # Ticks between two searches for jammed trains.
@@ -28,27 +28,50 @@ def step_worlds(
     """Run one tick of each of a range of worlds. One whose episode has ended stays as it is."""
     for world in range(first, end):
         view = view_of(railways, world)
-        episode, trains = view.episodes[0], view.trains
+        episode, trains, everyone = view.episodes[0], view.trains, workspace.every_handle[: len(view.trains)]
+        rewards, terminated, truncated = outcomes.rewards[world], outcomes.terminated[world], outcomes.truncated[world]
         if _has_ended(episode):
             for train in trains:
                 train.reward = 0
         else:
-            for handle in range(len(trains)):
+            has_broken, handles = start_tick(railways, world), everyone
+            if len(status.late) and not has_broken:
+                idle_until = status.idle_until[world, : len(trains)]
+                handles = workspace.handles[: _list_due(idle_until, episode.tick, workspace.handles, terminated)]
+            for handle in handles:
                 trains[handle].move = moves[world, handle]
-            tick_railway(railways, world, workspace)
+            run_trains(view, handles, workspace)
             # Under the interlock even a refused claim locks a section, and a train that can reverse is never jammed.
             rules = view.rules[0]
             if episode.tick % JAM_SEARCH == 0 and not (rules.interlock or rules.reversing or rules.is_routed):
-                mark_jams(trains, view.places, view.resources)
+                mark_jams(trains, handles, view.places, view.resources)
             if len(status.late):
-                update_status(railways, world, status)
-            if _has_ended(episode):
-                for train in trains:
-                    closing = closing_reward(train, view.legs, view.calls, view.distances, view.rules[0], episode.tick)
-                    train.reward += closing
-                    train.score += closing
-        ended = outcomes.ended[world] = _has_ended(episode)
-        _write_outcomes(trains, ended, outcomes.rewards[world], outcomes.terminated[world], outcomes.truncated[world])
+                update_status(railways, world, handles, status)
+            if not _has_ended(episode):
+                outcomes.ended[world] = False
+                _write_outcomes(trains, handles, False, rewards, terminated, truncated)
+                continue
+            for train in trains:
+                closing = closing_reward(train, view.legs, view.calls, view.distances, view.rules[0], episode.tick)
+                train.reward += closing
+                train.score += closing
+        outcomes.ended[world] = True
+        _write_outcomes(trains, everyone, True, rewards, terminated, truncated)
+
+
+@lean
+def _list_due(idle_until: Integers, tick: int, handles: Integers, terminated: Flags) -> int:
+    """List the trains that can change in this tick, and mark those of the others that are done. Returns the count.
+
+    Most trains are not yet due or have arrived. This way their records need not be read.
+    """
+    count = np.uint64(0)
+    for handle in range(len(idle_until)):
+        handles[count] = handle
+        count += np.uint64(idle_until[handle] <= tick)
+    for handle in range(len(idle_until)):
+        terminated[handle] = idle_until[handle] == NEVER
+    return int(np.int64(count))
 
 
 @lean
@@ -57,14 +80,15 @@ def _has_ended(episode: Record) -> bool:
 
 
 @lean
-def _write_outcomes(trains: Records, ended: bool, rewards: Floats, terminated: Flags, truncated: Flags) -> None:
-    """Write each train's reward and end flags. The padding after the last train counts as terminated."""
-    for handle in range(len(trains)):
+def _write_outcomes(
+    trains: Records, handles: Integers, ended: bool, rewards: Floats, terminated: Flags, truncated: Flags
+) -> None:
+    """Write the rewards and end flags of the trains `handles`. Others get no reward, and padding counts as done."""
+    rewards[:], truncated[:], terminated[len(trains) :] = 0, False, True
+    for handle in handles:
         has_arrived = trains[handle].state == TrainState.DONE
         rewards[handle], terminated[handle] = trains[handle].reward, has_arrived
         truncated[handle] = ended & (not has_arrived)
-    for absent in range(len(trains), len(rewards)):
-        rewards[absent], terminated[absent], truncated[absent] = 0, True, False
 
 
 @lean

@@ -19,9 +19,14 @@ def draw_fault(key: int, part_id: int, tick: int, rate: Record) -> int:
     The result depends only on the arguments.
     """
     bits = draw_bits(key, part_id, tick)
-    if np.int64(bits >> np.uint64(11)) >= rate.odds:
+    if not _is_hit(bits, rate.odds):
         return 0
     return int(rate.shortest + np.int64(scramble(bits) % np.uint64(rate.longest - rate.shortest + 1)))
+
+
+@lean
+def _is_hit(bits: np.uint64, odds: int) -> bool:
+    return bool(np.int64(bits >> np.uint64(11)) < odds)
 
 
 @lean
@@ -115,14 +120,19 @@ def fail_track(view: RailwayView, failed_until: Integers, cell: int, tick: int, 
 
 
 @lean
-def apply_faults(view: RailwayView, failed_until: Integers, incidents: Records, train_ids: Integers) -> None:
-    """Apply this tick's scheduled faults and repairs, then the random faults, and repair the track that is due."""
+def apply_faults(view: RailwayView, failed_until: Integers, incidents: Records, train_ids: Integers) -> bool:
+    """Apply this tick's scheduled faults and repairs, then the random faults, and repair the track that is due.
+
+    Returns False only if no train that is off the map has been affected.
+    """
     episode, trains, rules, tick = view.episodes[0], view.trains, view.rules[0], view.episodes[0].tick
+    has_incidents = incidents[episode.incident].tick <= tick
     while incidents[episode.incident].tick <= tick:
         _apply_incident(view, failed_until, incidents[episode.incident])
         episode.incident += 1
 
-    if rules.breakdowns.odds:
+    has_breakdowns = _is_any_drawn(episode.breakdown_key, train_ids[: len(trains)], tick, rules.breakdowns.odds)
+    if has_breakdowns:
         for handle in range(len(trains)):
             duration = draw_fault(episode.breakdown_key, train_ids[handle], tick, rules.breakdowns)
             if duration and can_break_at_random(trains, handle, view.rules):
@@ -140,6 +150,16 @@ def apply_faults(view: RailwayView, failed_until: Integers, incidents: Records, 
             fail_track(view, failed_until, cell, tick, duration)
         if failed_until[cell] == tick:
             set_failure(view, failed_until, cell, 0)
+    return bool(has_incidents or has_breakdowns)
+
+
+@lean
+def _is_any_drawn(key: int, part_ids: Integers, tick: int, odds: int) -> bool:
+    """Whether `draw_fault` gives any of these parts a fault. This loop has no branch, so it runs on vectors."""
+    hits = 0
+    for index in range(len(part_ids) if odds else 0):
+        hits += _is_hit(draw_bits(key, part_ids[index], tick), odds)
+    return hits > 0
 
 
 @lean

@@ -4,18 +4,18 @@ Under an untrained policy most trains are jammed. This finds only the simplest c
 Only `step_worlds` marks them, since under the scheduler a train can be withdrawn from the line.
 """
 
-from emurail.laws.arrays import Record, Records
+from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 
 
 @lean
-def mark_jams(trains: Records, places: Records, resources: Records) -> None:
+def mark_jams(trains: Records, handles: Integers, places: Records, resources: Records) -> None:
     """Mark as jammed the trains at the end of a cell whose exits are all blocked for good.
 
     A long queue is marked over several calls.
     """
-    for handle in range(len(trains)):
+    for handle in handles:
         train = trains[handle]
         if not train.jammed and _stands_at_exit(train, resources):
             here, jammed = places[train.place], True

@@ -27,13 +27,13 @@ from emurail.laws.rail.kernel.stops import call_at, counts_for, serve_stops
 
 
 @lean
-def move_trains(view: RailwayView, tick: int, lists: Integers) -> int:
-    """Carry out each train's `move`, or else its standing order. Returns the number of trains that arrived.
+def move_trains(view: RailwayView, tick: int, handles: Integers, lists: Integers) -> int:
+    """Carry out the `move` of each train in `handles`, or else its standing order. Returns how many arrived.
 
     `lists` is room for three lists of handles.
     """
     trains, places, resources, rules = view.trains, view.places, view.resources, view.rules[0]
-    busy = lists[0, : _list_busy(trains, tick, lists[0])]
+    busy = lists[0, : _list_busy(trains, handles, tick, lists[0])]
     claimants, count = lists[1], 0
     if rules.is_described:
         for handle in busy:
@@ -133,10 +133,10 @@ def _is_crossing(train: Record) -> bool:
 
 
 @lean
-def _list_busy(trains: Records, tick: int, room: Integers) -> int:
+def _list_busy(trains: Records, handles: Integers, tick: int, room: Integers) -> int:
     """Reset each train's per-tick fields, and list those that can change in this tick. Returns how many."""
     count = 0
-    for handle in range(len(trains)):
+    for handle in handles:
         train = trains[handle]
         train.reward, train.event, train.claim, train.granted = 0.0, TrainEvent.NONE, NOWHERE, False
         train.has_called = train.has_left = False

@@ -1,12 +1,12 @@
 """One tick of one railway: the same for a run, a server, a batch and the Flatland interface."""
 
-from emurail.laws.arrays import Record, Records
+from emurail.laws.arrays import NEVER, Integers, Record, Records
 from emurail.laws.jit import lean
-from emurail.laws.rail.kernel.array_bundles import Railways, Workspace, view_of
+from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, Workspace, view_of
 from emurail.laws.rail.kernel.faults import apply_faults, repair_if_due
 from emurail.laws.rail.kernel.movement import move_trains, ordered_move
 from emurail.laws.rail.kernel.orders import finish_route_order, steer
-from emurail.laws.rail.kernel.records import REVERSE, Dispatch, Move, Order, TrainEvent, viewpoint
+from emurail.laws.rail.kernel.records import REVERSE, Dispatch, Move, Order, TrainEvent, TrainState, viewpoint
 from emurail.laws.rail.kernel.reversing import try_to_reverse
 from emurail.laws.rail.kernel.routed_running import move_routed_trains
 from emurail.laws.rail.kernel.works import apply_works
@@ -20,19 +20,32 @@ def tick_railway(railways: Railways, world: int, workspace: Workspace) -> int:
 
     Each train's `move` has been set by the caller. Returns how many events it has written to `workspace.events`.
     """
-    view, events, count = view_of(railways, world), workspace.events, 0
-    episode, trains = view.episodes[0], view.trains
-    tick = episode.tick = episode.tick + 1
+    start_tick(railways, world)
+    view = view_of(railways, world)
+    return run_trains(view, workspace.every_handle[: len(view.trains)], workspace)
+
+
+@lean
+def start_tick(railways: Railways, world: int) -> bool:
+    """Do the first part of a tick: advance the clock, and apply faults and works. Returns whether trains broke down."""
+    view, has_broken = view_of(railways, world), False
+    episode = view.episodes[0]
+    episode.tick += 1
     # Under the scheduler these are actions in its queue, which operators can list and cancel, and they have run.
     if not episode.is_scheduled:
-        map_index = episode.map
-        apply_faults(view, railways.failed_until[world], railways.incidents[map_index], railways.train_ids[map_index])
-
+        incidents, train_ids = railways.incidents[episode.map], railways.train_ids[episode.map]
+        has_broken = apply_faults(view, railways.failed_until[world], incidents, train_ids)
     if len(view.restrictions):
-        apply_works(railways.works[episode.map], view.resources, view.restrictions, tick)
+        apply_works(railways.works[episode.map], view.resources, view.restrictions, episode.tick)
+    return has_broken
 
-    has_orders = False
-    for handle in range(len(trains)):
+
+@lean
+def run_trains(view: RailwayView, handles: Integers, workspace: Workspace) -> int:
+    """Do the rest of a tick. `handles` lists the trains in order, and may leave out those that are still idle."""
+    episode, trains, events, count = view.episodes[0], view.trains, workspace.events, 0
+    tick, has_orders = episode.tick, False
+    for handle in handles:
         train = trains[handle]
         if (train.broken_until != tick) & (train.move != REVERSE) & (train.dispatch == Dispatch.NONE):
             continue
@@ -48,10 +61,10 @@ def tick_railway(railways: Railways, world: int, workspace: Workspace) -> int:
     if view.rules[0].is_routed:
         episode.arrived += move_routed_trains(view, tick, workspace.requests)
     else:
-        episode.arrived += move_trains(view, tick, workspace.lists)
+        episode.arrived += move_trains(view, tick, handles, workspace.lists)
 
     if has_orders or len(events):
-        for handle in range(len(trains)):
+        for handle in handles:
             train = trains[handle]
             if train.event != TrainEvent.NONE and train.event != TrainEvent.ADVANCED:
                 count = _note(events, count, train.event, handle, train, 0)
@@ -62,6 +75,15 @@ def tick_railway(railways: Railways, world: int, workspace: Workspace) -> int:
             if finish_route_order(view, train):
                 count = _note(events, count, TrainEvent.ROUTE_FINISHED.value, handle, train, 0)
     return count
+
+
+@lean
+def idle_until(train: Record, rules: Record) -> int:
+    """Return the first tick in which a train can change, unless it breaks down. It is NEVER only once it is done."""
+    is_settled = (train.broken_until == 0) & (train.event == TrainEvent.NONE) & (train.dispatch == Dispatch.NONE)
+    if TrainState.WAITING < train.state < TrainState.DONE or not is_settled or rules.is_described:
+        return 0
+    return NEVER if train.state == TrainState.DONE else int(min(train.departure, NEVER - 1))
 
 
 @lean

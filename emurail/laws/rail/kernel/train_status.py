@@ -6,7 +6,8 @@ from emurail.laws.arrays import Flags, Integers, Record, Records
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
 from emurail.laws.rail.kernel.deadlocks import find_deadlocks, may_be_deadlocked, may_be_stuck
-from emurail.laws.rail.kernel.records import TrainEvent, TrainState, at, is_on_map
+from emurail.laws.rail.kernel.records import TrainState, at, is_on_map
+from emurail.laws.rail.kernel.tick import idle_until
 
 
 class Status(NamedTuple):
@@ -18,6 +19,7 @@ class Status(NamedTuple):
     action_required: Flags
     deadlocked: Flags
     late: Flags
+    idle_until: Integers  # By `[world, train]` too: the ticks before this one may pass the train over.
     waits: Records
     sections: Integers
     standing: Integers
@@ -31,14 +33,13 @@ def needs_action(train: Record) -> bool:
 
 
 @lean
-def update_status(railways: Railways, world: int, status: Status) -> None:
-    """Bring one world's flags up to date after a tick. Trains that are not yet due, or long gone, are skipped."""
+def update_status(railways: Railways, world: int, handles: Integers, status: Status) -> None:
+    """Bring one world's flags up to date after a tick that has looked at the trains `handles`."""
     view, count, has_broken_out = view_of(railways, world), 0, False
     required, deadlocked, late = status.action_required[world], status.deadlocked[world], status.late[world]
-    for handle in range(len(view.trains)):
+    for handle in handles:
         train = view.trains[handle]
-        if train.state == TrainState.WAITING or (train.state == TrainState.DONE and train.event != TrainEvent.ARRIVED):
-            continue
+        status.idle_until[world, handle] = idle_until(train, view.rules[0])
         required[handle], late[handle] = _needs_action(view, train), _is_late(view, train)
         if deadlocked[handle]:
             has_broken_out |= train.state == TrainState.MOVING or view.rules[0].reversing > 0
@@ -54,6 +55,7 @@ def renew_status(railways: Railways, worlds: Integers, status: Status) -> None:
     for world in worlds:
         view = view_of(railways, world)
         status.action_required[world], status.deadlocked[world], status.late[world] = False, False, False
+        status.idle_until[world] = 0
         for handle in range(len(view.trains)):
             status.action_required[world, handle] = _needs_action(view, view.trains[handle])
             status.late[world, handle] = _is_late(view, view.trains[handle])

@@ -164,12 +164,19 @@ def flatten_tree(nodes: Records, count: int, normalised: bool, out: Floats) -> N
             for feature in range(FEATURES):
                 slot[feature] = features[feature]
             continue
-        for feature in range(FEATURES):
-            half = FAR if feature <= TO_TARGET else LONG if feature == DOWNTIME else MANY
-            slot[feature] = squash(features[feature], half)
-        slot[LEAST_SPEED] = features[LEAST_SPEED]
+        # All are read before any is written, so that the compiler can divide them as vectors.
+        own, other, train, conflict, unusable, length, to_target, same, opposed, broken, speed, waiting = features
         if index and shortest < np.inf:  # Far from the target, only the detour would still tell branches apart.
-            slot[TO_TARGET] = squash(max(0, features[LENGTH] + features[TO_TARGET] - shortest), FAR)
+            to_target = max(0, length + to_target - shortest)
+        distances = own, other, train, conflict, unusable, length, to_target
+        for feature in range(len(distances)):
+            slot[feature] = squash(distances[feature], FAR)
+        slot[SAME_WAY], slot[OTHER_WAY], slot[WAITING] = (
+            squash(same, MANY),
+            squash(opposed, MANY),
+            squash(waiting, MANY),
+        )
+        slot[DOWNTIME], slot[LEAST_SPEED] = squash(broken, LONG), speed
 
 
 @lean

@@ -71,6 +71,8 @@ def workspace_for(railways: Railways, keeps_events: bool = False) -> Workspace:
     """The scratch arrays with which one thread can step these railways."""
     trains, places = railways.trains.shape[1], railways.places.shape[1]
     return Workspace(
+        every_handle=np.arange(trains, dtype=np.uint32),
+        handles=np.zeros(trains, np.uint32),
         lists=np.zeros((3, trains), np.uint32),
         routes=route_scratch(places),
         events=np.zeros(MOST_EVENTS * trains if keeps_events else 0, EVENT),
@@ -95,7 +97,8 @@ def status_for(railways: Railways, worlds: int) -> Status:
     """Allocate the trains' flags for so many worlds, and one thread's scratch arrays."""
     trains = railways.trains.shape[1]
     action_required, deadlocked, late = np.zeros((3, worlds, trains), bool)
-    return Status(action_required, deadlocked, late, *deadlock_scratch(railways), np.zeros(trains, np.int32))
+    idle_until, standing = np.zeros((worlds, trains), np.int64), np.zeros(trains, np.int32)
+    return Status(action_required, deadlocked, late, idle_until, *deadlock_scratch(railways), standing)
 
 
 def mark_absent(trains: Records) -> None:
