@@ -12,6 +12,7 @@ import numpy as np
 
 import emurail
 from emurail.learn import Policy, train
+from emurail.sweeps.results import with_margin
 
 SOURCE = 62  # Frames per CPU-second of student-search, measured apart.
 
@@ -42,9 +43,10 @@ def compare_on_railways(policy: Path, scratch: Path) -> None:
         "random choices within its masks": blind(policy, [0, 0, 0], scratch / "random"),
     }
     for name, file in policies.items():
-        print(
-            f"\n{name}:\n{emurail.evaluate('mappo', tests=range(5), learnt=file, planner=file == policy)}", flush=True
-        )
+        print(f"\n{name}: arrived, normalised reward and deadlocked")
+        for row in emurail.evaluate("mappo", learnt=file, planner=file == policy).summary:
+            figures = (with_margin(row[metric]) for metric in ("arrived", "reward", "deadlocked"))
+            print(f"  {row['group']:6} {row['player']:11}", *(f"{each:18}" for each in figures), flush=True)
 
 
 def main(scratch: Path) -> None:
