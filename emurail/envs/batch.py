@@ -172,7 +172,7 @@ class Batch:
         if self.observer:
             self._allocate_observations((*shape, *self.observer.shape), self.observer.dtype)
         self._set_seeds(seed)
-        self._has_begun = False
+        self._has_begun = self._has_final_info = False
         self._has_failed = False  # Whether a step ended in an error, and so left some worlds behind the others.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -328,9 +328,11 @@ class Batch:
             return self._step_and_restart(actions)
         rewards = self.advance(actions)
         backend, info, outcomes = self._backend, self.info, self._backend.outcomes
-        if len(ended := outcomes.ended.nonzero()[0]):
-            if self._copy:
-                self._renew_final_info()
+        ended = outcomes.ended.nonzero()[0]
+        if self._copy and (len(ended) or self._has_final_info):  # Steps in which nothing ends can share their zeros.
+            self._renew_final_info()
+        self._has_final_info = len(ended) > 0
+        if len(ended):
             backend.write_results(ended, info)
             if self.observations is not None:
                 info["final_observation"][ended] = self.observations.take(ended, axis=0)
