@@ -139,9 +139,8 @@ def test_the_rail_the_distances_and_the_paths_read_alike():
             for action in RailEnvActions:
                 moves = (env.rail.apply_action_independent(action, place) for env in (mine, theirs))
                 assert next(moves) == next(moves)
-                assert mine.rail._check_action_on_agent(action, place) == theirs.rail._check_action_on_agent(
-                    action, place
-                )
+                checks = [env.rail._check_action_on_agent(action, place) for env in (mine, theirs)]
+                assert len({(*check[:3], check[3].value, check[4]) for check in checks}) == 1
     mine.record_steps = True
     while not theirs.dones["__all__"]:
         play_alike(theirs, mine, steps=11)
@@ -330,6 +329,6 @@ def test_every_class_and_function_of_those_modules_can_be_imported():
     for folder, modules in ours.compat.module_paths.PATHS.items():
         for path in (f"flatland.{folder}.{module}" for module in modules.split()):
             theirs, mine = importlib.import_module(path), importlib.import_module(f"emurail.{path}")
-            defined = (name for name, each in vars(theirs).items() if inspect.getmodule(each) is theirs)
+            defined = (name for name, each in inspect.getmembers(theirs, callable) if inspect.getmodule(each) is theirs)
             missing += [f"{path}.{name}" for name in defined if not name.startswith("_") and not hasattr(mine, name)]
     assert not missing

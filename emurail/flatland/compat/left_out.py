@@ -57,6 +57,7 @@ _NAMES = {
     "Use TrajectoryEvaluator.": "evaluate_trajectory normalize_position_read",
     "Use the methods of Grid4Transitions.": """fast_grid4_get_transitions fast_grid4_get_transition
         fast_grid4_set_transitions fast_grid4_remove_deadends fast_grid4_rotate_transition""",
+    "Read each agent's waypoints, waypoints_earliest_departure and waypoints_latest_arrival.": "TimetableUtils",
     "Use np_random.": "hash_seed create_seed",
     KERNEL: """cached_cap_speed cached_cell_exit cached_distance_update get_number_of_steps_to_break len_handle_none
         defaultdict_set defaultdict_list""",
