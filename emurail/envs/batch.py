@@ -479,7 +479,7 @@ class Batch:
                 "only a compiled batch of railways takes copies. For other worlds there are snapshot and restore, and "
                 "emurail.search_problem."
             )
-        worlds = self._all if into is None else self._indices(into, self.size)
+        worlds = self._all if into is None else _world_indices(into, self.size)
         if not self._has_begun and len(worlds) < self.size:
             raise EmurailError("call reset first, or copy into all the worlds")
         original, is_new = _railway_in(source, world, backend)
@@ -495,16 +495,6 @@ class Batch:
                 self.observations = self.observations.copy()
             self._refresh(worlds)
         return self.observations
-
-    @staticmethod
-    def _indices(given: ArrayLike, size: int) -> Integers:
-        indices = np.atleast_1d(given)
-        if indices.dtype == bool and indices.shape == (size,):
-            return indices.nonzero()[0]
-        is_valid = indices.ndim == 1 and indices.dtype.kind in "iu" and ((indices >= 0) & (indices < size)).all()
-        if indices.size and not (is_valid and len(np.unique(indices)) == len(indices)):
-            raise EmurailError(f"worlds are different whole numbers from 0 to {size - 1}, not {reprlib.repr(given)}")
-        return indices.astype(np.int64)
 
     def expert(
         self,
@@ -524,6 +514,17 @@ class Batch:
         return type(self._backend).__name__, self.size, self._maps, self.agents
 
 
+def _world_indices(given: ArrayLike, size: int) -> Integers:
+    """Return the checked indices of some of `size` worlds, given as indices or as a mask."""
+    indices = np.atleast_1d(given)
+    if indices.dtype == bool and indices.shape == (size,):
+        return indices.nonzero()[0]
+    is_valid = indices.ndim == 1 and indices.dtype.kind in "iu" and ((indices >= 0) & (indices < size)).all()
+    if indices.size and not (is_valid and len(np.unique(indices)) == len(indices)):
+        raise EmurailError(f"worlds are different whole numbers from 0 to {size - 1}, not {reprlib.repr(given)}")
+    return indices.astype(np.int64)
+
+
 def _seeds_for(seed: Seeds, count: int) -> Sequence[int]:
     """Return a seed for each of `count` worlds, given a list of them or the first."""
     if isinstance(seed, np.ndarray):
@@ -540,7 +541,7 @@ def _railway_in(source: Any, world: int, target: RailBackend) -> tuple[RailSnaps
     """Return the one world that `Batch.copy_from` is to copy, and whether its episode has had no step yet."""
     source = getattr(getattr(source, "unwrapped", source), "batch", source)
     if isinstance(source, Batch | Snapshot):
-        chosen = Batch._indices(
+        chosen = _world_indices(
             operator.index(world), len(source.is_new) if isinstance(source, Snapshot) else len(source)
         )
         if isinstance(source, Batch) and isinstance(source._backend, RailBackend):

@@ -8,7 +8,7 @@ from emurail.control import controller_registry
 from emurail.envs.functions import picklable
 from emurail.errors import EmurailError
 from emurail.generator.config import GeneratorConfig
-from emurail.generator.railway import RailwayFamily, build_railway
+from emurail.generator.railway import RailwayFamily, build_railway, generate_with_seed
 from emurail.language.blueprint import Blueprint
 from emurail.language.source_files import worlds_in
 from emurail.laws.rail.language.railway_writer import GeneratedRailway
@@ -36,7 +36,7 @@ class MapGenerator:
     def env_world(self, seed: int) -> "EnvWorld":
         if not self._latest or self._latest[0] != seed:
             if isinstance(self._maker, GeneratorConfig):
-                source = Blueprint.from_texts(build_railway(replace(self._maker, seed=seed)).texts())
+                source: WorldSource = generate_with_seed(self._maker, seed)
             else:
                 source = self._maker(seed)
             self._latest = seed, env_world_of(source, self._settings, self._agents)

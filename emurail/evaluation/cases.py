@@ -10,7 +10,7 @@ from emurail.control.simulation import FilePath
 from emurail.errors import EmurailError
 from emurail.evaluation.results import ALL
 from emurail.generator.config import PRESETS, preset_number
-from emurail.generator.railway import RailwayFamily, generate
+from emurail.generator.railway import RailwayFamily, generate_with_seed
 from emurail.language.blueprint import Blueprint
 from emurail.language.source_files import SUFFIX, locate, worlds_in
 
@@ -30,6 +30,7 @@ class Case(NamedTuple):
 def cases_of(
     worlds: Sequence[GivenWorld], tests: Iterable[int | str] | None, seeds: int, first_seed: int
 ) -> list[Case]:
+    """List the episodes: those of the tests, and then those of the worlds. The arguments are `evaluate`'s."""
     if not (isinstance(seeds, int) and 0 < seeds <= MOST_SEEDS and isinstance(first_seed, int) and first_seed >= 0):
         raise EmurailError(f"seeds is from 1 to {MOST_SEEDS:,} and the first seed from 0, not {seeds} and {first_seed}")
     numbers, cases = range(first_seed, first_seed + seeds), []
@@ -45,26 +46,29 @@ def cases_of(
             if path.is_file() and path.suffix.lower() != SUFFIX:
                 cases.append(Case(_group_of(path, locate(given)), str(path), None))
             else:
-                cases += [
-                    Case(f"./{ALL}" if os.fspath(given) == ALL else os.fspath(given), str(path), number)
-                    for number in numbers
-                ]
+                cases += [Case(_group_name(os.fspath(given)), str(path), number) for number in numbers]
     if not cases:
         raise EmurailError("there is nothing to play. Give some tests, or some worlds.")
     return cases
 
 
 def _for_seed(world: Blueprint, seed: int) -> Blueprint:
-    return generate(**vars(world.config) | {"seed": seed}) if isinstance(world, RailwayFamily) else world
+    return generate_with_seed(world.config, seed) if isinstance(world, RailwayFamily) else world
 
 
 def _group_of(file: Path, given: Path) -> str:
-    """Files are summarised by their folder, as the competitions have one for each test."""
+    """Return a Flatland file's group. That is its folder, as the competitions have one for each test."""
     name = file.name if file == given else Path(given.resolve().name, file.parent.relative_to(given)).as_posix()
-    return f"./{name}" if name == ALL else name
+    return _group_name(name)
+
+
+def _group_name(path: str) -> str:
+    """Return a path as the name of a group, which must differ from that of all episodes."""
+    return f"./{path}" if path == ALL else path
 
 
 def title_of(case: Case) -> str:
+    """Return how an error message names a case."""
     return str(case.world) if case.seed is None else f"{case.group} with the seed {case.seed}"
 
 

@@ -1,6 +1,7 @@
 """`generate`, which puts cities, lines and timetables together as the files of a world."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple, Self
 
@@ -67,10 +68,14 @@ def generate(preset: int | str | None = None, **choices: Any) -> Blueprint:
     Raises `EmurailError` if an option is unknown or out of range, or if the cities do not fit on the map.
     """
     config = make_config(preset, choices)
-    texts = build_railway(config).texts()
     if choices.get("seed") is None:
-        return RailwayFamily.from_texts(texts).with_config(config)
-    return Blueprint.from_texts(texts)
+        return RailwayFamily.from_texts(build_railway(config).texts()).with_config(config)
+    return generate_with_seed(config, config.seed)
+
+
+def generate_with_seed(config: GeneratorConfig, seed: int) -> Blueprint:
+    """Generate the railway of one seed, from options that have been checked already."""
+    return Blueprint.from_texts(build_railway(replace(config, seed=seed)).texts())
 
 
 class _Parts(NamedTuple):

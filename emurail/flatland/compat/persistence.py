@@ -1,10 +1,10 @@
 """Flatland's `RailEnvPersister`, which saves environments to files and loads them."""
 
-import os
 import warnings
 from pathlib import Path
 from typing import Any, NoReturn
 
+from emurail.control.simulation import FilePath
 from emurail.errors import EmurailError
 from emurail.flatland.compat.generators import (
     line_from_file,
@@ -21,8 +21,6 @@ from emurail.flatland.io.reader import scenario_from
 from emurail.flatland.io.scenario import Scenario
 from emurail.language.atomic_writes import write_file
 from emurail.laws.text import listed, some
-
-FilePath = str | os.PathLike[str]
 
 
 class RailEnvPersister:
