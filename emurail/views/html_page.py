@@ -29,7 +29,8 @@ def page(title: str, scripts: Sequence[str], recording: str = "") -> str:
     `recording` is the packed ticks of a replay page. A page that has one may not connect to anything.
     """
     parts = (_asset(f"{name}.js") for name in (*SHARED, *scripts))
-    script, style = "\n".join(['"use strict";', f"const GLYPHS = {encode(GLYPHS)};", *parts]), _asset("page.css")
+    script = "\n".join(['"use strict";', f"const GLYPHS = {encode(GLYPHS)};", *parts])
+    style = "\n".join(map(_asset, ("page.css", "console.css")))
     policy = f"default-src 'none'; script-src {_hash_source(script)}; style-src {_hash_source(style)}; img-src data:; "
     policy += "base-uri 'none'; form-action 'none'"
     if not recording:
