@@ -338,7 +338,9 @@ class Batch:
                 info["final_observation"][ended] = self.observations.take(ended, axis=0)
             self._start(ended)
         if self._copy:
-            info = info | {name: info[name].copy() for name in ("active", "ended", "final_metrics", *backend.flags())}
+            info = info.copy()
+            for name in ("active", "ended", "final_metrics", *backend.flags()):
+                info[name] = info[name].copy()
         return self.observations, rewards, self._result(outcomes.terminated), self._result(outcomes.truncated), info
 
     def _step_and_restart(self, actions: ArrayLike) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:

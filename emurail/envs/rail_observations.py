@@ -8,6 +8,7 @@ import numpy as np
 from emurail.envs.backends.base import Bounds, Observer
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats, Integers
+from emurail.laws.jit import SpecializedOnFirstCall
 from emurail.laws.rail.kernel import line_observation, routed_observation
 from emurail.laws.rail.kernel.array_bundles import Railways
 from emurail.laws.rail.kernel.observations import CHANNELS, observe_images, observe_trees
@@ -135,7 +136,7 @@ class _TreeObserver(RailObserver):
         self.shape, self.cost = (self._nodes * FEATURES,), len(handles) * self._nodes * FEATURES
 
     def bind(self, maps: BatchMaps, railways: Railways) -> None:
-        tree = self._tree
+        tree, self._observe_trees = self._tree, SpecializedOnFirstCall(observe_trees)
         self._arguments = (railways, maps.ways, int(tree.depth), int(tree.horizon), bool(tree.normalised))
         self._workspaces = [maps.observation_scratch(tree.horizon, self._nodes) for _ in range(self._threads)]
 
@@ -147,7 +148,8 @@ class _TreeObserver(RailObserver):
         return tuple(f"{node}.{feature}" for node in _paths("tree", self._tree.depth) for feature in FEATURE_NAMES)
 
     def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
-        observe_trees(*self._arguments, self._workspaces[thread], self._handles, worlds, out)
+        worlds = np.ascontiguousarray(worlds, np.int64)
+        self._observe_trees(*self._arguments, self._workspaces[thread], self._handles, worlds, out)
 
 
 class _LineObserver(RailObserver):

@@ -85,6 +85,38 @@ def specialized(function: F, *arguments: object) -> F:
     return cast(F, cast(_Compiled, function)._dispatcher.compile(tuple(map(_numba().typeof, arguments))))
 
 
+class SpecializedOnFirstCall:
+    """A function that is `specialized` for the arguments of its first call. A copy waits for a first call again."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._function = function
+        self._specialized: Callable[..., object] | None = None
+
+    def __call__(self, *arguments: object) -> None:
+        if self._specialized is None:
+            self._specialized = specialized(self._function, *arguments)
+        self._specialized(*arguments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._function,)
+
+
+class _Prefetch:
+    """`prefetch(record)` makes the processor start to load a record that compiled code will read soon."""
+
+    def __call__(self, record: object) -> None:
+        """Outside compiled code it does nothing."""
+
+    @property
+    def _numba_type_(self) -> object:
+        from emurail.laws import jit_prefetch
+
+        return _numba().typeof(jit_prefetch.prefetch)
+
+
+prefetch = _Prefetch()
+
+
 class _Compiled:
     """The wrapper that `compiled` and `lean` return. It creates its Numba dispatcher on first use."""
 
@@ -99,6 +131,10 @@ class _Compiled:
 
     def __call__(self, *arguments: object) -> object:
         return self._dispatcher(*arguments)
+
+    def __reduce__(self) -> str:
+        """Pickle by name, like a plain function."""
+        return self._function.__qualname__
 
     @property
     def _numba_type_(self) -> object:

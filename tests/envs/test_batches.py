@@ -322,3 +322,23 @@ def test_trains_that_are_passed_over_as_jammed_do_as_they_would_have(busy):
         batch.reset()
     assert same(*([step[:1] for step in run(batch, int(batch.state.limit[0]) - 1)] for batch in batches))
     assert batches[0]._backend.railways.trains["jammed"].sum() > 4
+
+
+@pytest.mark.parametrize("settings", [{}, {"reversing": 2}, {"interlock": True}])
+def test_trains_that_are_passed_over_as_idle_do_as_they_would_have(busy, settings):
+    batches = [emurail.batch_env(busy, 2, None, settings=settings, scheduled=scheduled) for scheduled in (False, True)]
+    draws, codes = np.random.default_rng(1), len(batches[0].action_names[batches[0].agents[0]])
+    for batch in batches:
+        batch.reset()
+    coasted = was_late_at_its_start = False
+    for _ in range(int(batches[0].state.limit[0]) - 1):
+        actions = np.where(draws.random((2, 14)) < 0.15, draws.integers(codes, size=(2, 14)), 0)
+        actions[:, 0] = 0  # It never departs.
+        (*_, info), (*_, expected) = (batch.step(actions) for batch in batches)
+        assert all(np.array_equal(info[name], expected[name]) for name in ("action_required", "late", "deadlocked"))
+        for field in ("state", "place", "speed", "progress", "waited", "score"):
+            assert np.array_equal(*(batch.state.trains[field] for batch in batches)), field
+        trains = batches[0].state.trains
+        coasted |= ((trains["state"] == TrainState.MOVING) & (trains["progress"] > 0)).any()
+        was_late_at_its_start |= info["late"][0, 0]
+    assert coasted and was_late_at_its_start

@@ -156,6 +156,9 @@ class Backend:
         for world in worlds.tolist():
             out[world] = self.active(world)
 
+    def tick(self, world: int) -> int:
+        return int(self.state.tick[world])
+
     def scores(self, world: int) -> Floats:
         raise NotImplementedError
 
@@ -167,7 +170,7 @@ class Backend:
         """Write the scores, ticks and metrics of all the worlds whose episodes have ended to a batch's `info`."""
         columns = info["final_metrics"]
         for world in worlds.tolist():
-            info["final_score"][world], info["final_tick"][world] = self.scores(world), self.state.tick[world]
+            info["final_score"][world], info["final_tick"][world] = self.scores(world), self.tick(world)
             for name, value in self.metrics(world).items():
                 if name not in columns:
                     columns[name] = np.zeros(self.size)

@@ -15,6 +15,7 @@ from emurail.envs.worlds import EnvWorld, is_fleet
 from emurail.errors import EmurailError
 from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Records, write_padded
+from emurail.laws.jit import SpecializedOnFirstCall
 from emurail.laws.rail.kernel.array_bundles import BY_WORLD
 from emurail.laws.rail.kernel.batch_episodes import METRICS, measure_episode, step_worlds
 from emurail.laws.rail.kernel.line_observation import open_exits
@@ -80,7 +81,9 @@ class RailBackend(Backend):
         self.metric_names = [*dict.fromkeys(names), *(DELAY_METRICS if has_margin else ())]
 
     def _allocate_scratch(self) -> None:
-        shared = {name: getattr(self._status, name) for name in (*FLAGS, "idle_until")}
+        self._step_worlds = SpecializedOnFirstCall(step_worlds)
+        self._flags = {name: getattr(self._status, name) for name in FLAGS}
+        shared = {name: getattr(self._status, name) for name in (*FLAGS, "idle_until", "waking_moves")}
         self._statuses = [status_for(self.railways, 0)._replace(**shared) for _ in range(self.threads)]
         self._workspaces, self._status = [workspace_for(self.railways) for _ in range(self.threads)], self._statuses[0]
 
@@ -154,7 +157,8 @@ class RailBackend(Backend):
             raise EmurailError("the trains of a later world have actions that those of the first world do not have")
 
     def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
-        step_worlds(self.railways, actions, self.outcomes, self._statuses[thread], self._workspaces[thread], first, end)
+        scratch = self._statuses[thread], self._workspaces[thread]
+        self._step_worlds(self.railways, actions, self.outcomes, *scratch, first, end)
 
     def _by_agent(self, by_train: Records) -> Records:
         return by_train if self._is_whole_fleet else by_train[..., self.handles]
@@ -164,12 +168,15 @@ class RailBackend(Backend):
         return active
 
     def flags(self) -> dict[str, Flags]:
-        return {name: self._by_agent(getattr(self._status, name)) for name in FLAGS}
+        return self._flags if self._is_whole_fleet else {name: self._by_agent(a) for name, a in self._flags.items()}
 
     def details(self, world: int) -> list[dict[str, Any]]:
         columns = [flags[world].tolist() for flags in self.flags().values()]
         final = {"final_metrics": self.metrics(world)} if self.outcomes.ended[world] else {}
         return [dict(zip(FLAGS, values, strict=True)) | final for values in zip(*columns, strict=True)]
+
+    def tick(self, world: int) -> int:
+        return int(self.railways.episodes["tick"][world])
 
     def scores(self, world: int) -> Floats:
         return self._by_agent(self.railways.trains["score"][world])

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Outcomes, Record, Records, record_of
-from emurail.laws.jit import lean
-from emurail.laws.rail.kernel.array_bundles import Railways, Workspace, view_of
+from emurail.laws.arrays import Flags, Floats, Integers, Outcomes, Record, Records, record_of
+from emurail.laws.jit import lean, prefetch
+from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, Workspace, view_of
 from emurail.laws.rail.kernel.deadlocks import find_deadlocks
 from emurail.laws.rail.kernel.faults import downtime
+from emurail.laws.rail.kernel.idle_shortcut import coast, mark_done, sort_trains, wake_broken_trains
 from emurail.laws.rail.kernel.jam_shortcut import mark_jams
-from emurail.laws.rail.kernel.records import TrainState
+from emurail.laws.rail.kernel.records import TrainState, at, viewpoint
 from emurail.laws.rail.kernel.rewards import closing_reward, normalized_reward
 from emurail.laws.rail.kernel.tick import run_trains, start_tick
 from emurail.laws.rail.kernel.train_status import Status, needs_action, update_status
@@ -34,12 +35,7 @@ def step_worlds(
             for train in trains:
                 train.reward = 0
         else:
-            has_broken, handles = start_tick(railways, world), everyone
-            if len(status.late) and not has_broken:
-                idle_until = status.idle_until[world, : len(trains)]
-                handles = workspace.handles[: _list_due(idle_until, episode.tick, workspace.handles, terminated)]
-            for handle in handles:
-                trains[handle].move = moves[world, handle]
+            handles = workspace.handles[: _begin_tick(railways, world, moves[world], status, workspace)]
             run_trains(view, handles, workspace)
             # Under the interlock even a refused claim locks a section, and a train that can reverse is never jammed.
             rules = view.rules[0]
@@ -49,6 +45,8 @@ def step_worlds(
                 update_status(railways, world, handles, status)
             if not _has_ended(episode):
                 outcomes.ended[world] = False
+                if len(status.late):
+                    mark_done(status.idle_until[world, : len(trains)], terminated)
                 _write_outcomes(trains, handles, False, rewards, terminated, truncated)
                 continue
             for train in trains:
@@ -60,18 +58,41 @@ def step_worlds(
 
 
 @lean
-def _list_due(idle_until: Integers, tick: int, handles: Integers, terminated: Flags) -> int:
-    """List the trains that can change in this tick, and mark those of the others that are done. Returns the count.
+def _begin_tick(railways: Railways, world: int, moves: Integers, status: Status, workspace: Workspace) -> int:
+    """Start a world's tick. Lists the trains that are not idle in `workspace.handles`, and returns how many."""
+    has_broken, view = start_tick(railways, world), view_of(railways, world)
+    trains, due, coasting = view.trains, workspace.handles, workspace.lists[0]
+    if len(status.late):
+        idle, waking = status.idle_until[world, : len(trains)], status.waking_moves[world]
+        if has_broken:
+            wake_broken_trains(trains, idle)
+        count, coasting_count = sort_trains(idle, waking, moves, view.episodes[0].tick, due, coasting)
+        coast(trains, coasting[:coasting_count], status.action_required[world])
+    else:
+        count = len(trains)
+        for handle in range(count):
+            due[handle] = handle
+    for handle in due[:count]:
+        trains[handle].move = moves[handle]
+    if not view.rules[0].is_described:
+        _prefetch_surroundings(view, due[:count])
+    return count
 
-    Most trains are not yet due or have arrived. This way their records need not be read.
-    """
-    count = np.uint64(0)
-    for handle in range(len(idle_until)):
-        handles[count] = handle
-        count += np.uint64(idle_until[handle] <= tick)
-    for handle in range(len(idle_until)):
-        terminated[handle] = idle_until[handle] == NEVER
-    return int(np.int64(count))
+
+@lean
+def _prefetch_surroundings(view: RailwayView, handles: Integers) -> None:
+    """Start to load what the tick will read of the track and the timetable, so that the waits for memory overlap."""
+    for handle in handles:
+        train = view.trains[handle]
+        prefetch(at(view.places, viewpoint(train)))
+        prefetch(at(view.resources, max(0, train.held)))
+        prefetch(at(view.legs, train.last_leg))
+    for handle in handles:
+        train = view.trains[handle]
+        ahead = max(0, at(view.places, viewpoint(train)).forward)
+        prefetch(at(view.places, ahead))
+        prefetch(at(view.resources, ahead >> 2))
+        prefetch(at(view.calls, at(view.legs, train.last_leg).first_call))
 
 
 @lean

@@ -81,9 +81,20 @@ def may_be_deadlocked(view: RailwayView, standing: Integers, known: Flags, waits
     """
     if view.rules[0].interlock or view.rules[0].is_described:
         return len(standing) > 0
+    is_any_known = False
+    for flag in known:
+        is_any_known |= flag
+    candidates = len(standing)  # That have not been found to be free.
     for handle in standing:
-        _list_ways(view, view.trains[handle], waits[handle])
-        _find_blockers(view, handle, waits[handle], sections)
+        wait = waits[handle]
+        _list_ways(view, view.trains[handle], wait)
+        if wait.ways and candidates == 1 and not is_any_known:  # It takes two trains to make a ring.
+            wait.is_stuck = False
+        else:
+            _find_blockers(view, handle, wait, sections)
+        for blocker in wait.blocker[: wait.ways * wait.is_stuck]:
+            wait.is_stuck &= blocker != NOWHERE and (known[blocker] or may_be_stuck(view.trains[blocker]))
+        candidates -= not wait.is_stuck
     has_changed, is_any_stuck = True, False
     while has_changed:
         has_changed = is_any_stuck = False
@@ -99,7 +110,7 @@ def may_be_deadlocked(view: RailwayView, standing: Integers, known: Flags, waits
 @lean
 def may_be_stuck(train: Record) -> bool:
     """Whether a train is on the map, and stands or has been refused."""
-    return bool(is_on_map(train) and (train.state != TrainState.MOVING or train.refusals > 0))
+    return bool(is_on_map(train) & ((train.state != TrainState.MOVING) | (train.refusals > 0)))
 
 
 @lean

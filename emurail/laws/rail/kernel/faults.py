@@ -123,7 +123,7 @@ def fail_track(view: RailwayView, failed_until: Integers, cell: int, tick: int, 
 def apply_faults(view: RailwayView, failed_until: Integers, incidents: Records, train_ids: Integers) -> bool:
     """Apply this tick's scheduled faults and repairs, then the random faults, and repair the track that is due.
 
-    Returns False only if no train that is off the map has been affected.
+    Returns False only if no train has been affected but those that stand on the map.
     """
     episode, trains, rules, tick = view.episodes[0], view.trains, view.rules[0], view.episodes[0].tick
     has_incidents = incidents[episode.incident].tick <= tick

@@ -133,13 +133,19 @@ def _is_crossing(train: Record) -> bool:
 
 
 @lean
+def clear_tick_fields(train: Record) -> None:
+    """Forget what the last tick did to a train."""
+    train.reward, train.event, train.claim, train.granted = 0.0, TrainEvent.NONE, NOWHERE, False
+    train.has_called = train.has_left = False
+
+
+@lean
 def _list_busy(trains: Records, handles: Integers, tick: int, room: Integers) -> int:
     """Reset each train's per-tick fields, and list those that can change in this tick. Returns how many."""
     count = 0
     for handle in handles:
         train = trains[handle]
-        train.reward, train.event, train.claim, train.granted = 0.0, TrainEvent.NONE, NOWHERE, False
-        train.has_called = train.has_left = False
+        clear_tick_fields(train)
         is_intact = train.broken_until == 0
         is_early = is_intact & (train.state == TrainState.WAITING) & ((tick < train.departure) | train.awaits_train)
         has_stood = is_intact & (train.state == TrainState.STOPPED) & (train.waited > 0)
@@ -167,8 +173,9 @@ def _decide(train: Record, places: Records, resources: Records, tick: int) -> No
         train.move = _standing_move(train)
     train.next_place = place_after(here, train.move)
     train.wanted_speed = _wanted_speed(train, here)
-    wanted = at(places, max(0, train.next_place)).resource if is_on_map(train) else here.resource
-    train.claim = NOWHERE + ((train.next_place != NOWHERE) & _claims(train, tick)) * (wanted - NOWHERE)
+    claims = (train.next_place != NOWHERE) & _claims(train, tick)
+    wanted = at(places, train.next_place if claims & is_on_map(train) else viewpoint(train)).resource
+    train.claim = NOWHERE + claims * (wanted - NOWHERE)
 
 
 @lean

@@ -32,7 +32,7 @@ def tree_inputs_of(
     episode = railways.episodes[world]
     trains, calls, map_index = railways.trains[world, : episode.trains], railways.calls[world], episode.map
     legs, places, distances = railways.legs[map_index], railways.places[map_index], railways.distances[map_index]
-    note_occupancy(trains, legs, calls, episode.tick, lingering, scratch.occupancy)
+    note_occupancy(trains, legs, calls, episode.tick, lingering, scratch.occupancy[: episode.cells])
     if horizon:
         predict_visits(trains, legs, places, distances, horizon, scratch.occupancy, scratch.visits)
     return TreeInputs(

@@ -1,12 +1,12 @@
 """One tick of one railway: the same for a run, a server, a batch and the Flatland interface."""
 
-from emurail.laws.arrays import NEVER, Integers, Record, Records
+from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, Workspace, view_of
 from emurail.laws.rail.kernel.faults import apply_faults, repair_if_due
 from emurail.laws.rail.kernel.movement import move_trains, ordered_move
 from emurail.laws.rail.kernel.orders import finish_route_order, steer
-from emurail.laws.rail.kernel.records import REVERSE, Dispatch, Move, Order, TrainEvent, TrainState, viewpoint
+from emurail.laws.rail.kernel.records import REVERSE, Dispatch, Move, Order, TrainEvent, viewpoint
 from emurail.laws.rail.kernel.reversing import try_to_reverse
 from emurail.laws.rail.kernel.routed_running import move_routed_trains
 from emurail.laws.rail.kernel.works import apply_works
@@ -75,15 +75,6 @@ def run_trains(view: RailwayView, handles: Integers, workspace: Workspace) -> in
             if finish_route_order(view, train):
                 count = _note(events, count, TrainEvent.ROUTE_FINISHED.value, handle, train, 0)
     return count
-
-
-@lean
-def idle_until(train: Record, rules: Record) -> int:
-    """Return the first tick in which a train can change, unless it breaks down. It is NEVER only once it is done."""
-    is_settled = (train.broken_until == 0) & (train.event == TrainEvent.NONE) & (train.dispatch == Dispatch.NONE)
-    if TrainState.WAITING < train.state < TrainState.DONE or not is_settled or rules.is_described:
-        return 0
-    return NEVER if train.state == TrainState.DONE else int(min(train.departure, NEVER - 1))
 
 
 @lean

@@ -6,8 +6,8 @@ from emurail.laws.arrays import Flags, Integers, Record, Records
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
 from emurail.laws.rail.kernel.deadlocks import find_deadlocks, may_be_deadlocked, may_be_stuck
+from emurail.laws.rail.kernel.idle_shortcut import idle_until, waking_move
 from emurail.laws.rail.kernel.records import TrainState, at, is_on_map
-from emurail.laws.rail.kernel.tick import idle_until
 
 
 class Status(NamedTuple):
@@ -19,7 +19,8 @@ class Status(NamedTuple):
     action_required: Flags
     deadlocked: Flags
     late: Flags
-    idle_until: Integers  # By `[world, train]` too: the ticks before this one may pass the train over.
+    idle_until: Integers  # These two are by `[world, train]` too. See `idle_shortcut`.
+    waking_moves: Integers
     waits: Records
     sections: Integers
     standing: Integers
@@ -28,8 +29,8 @@ class Status(NamedTuple):
 @lean
 def needs_action(train: Record) -> bool:
     """Flatland's `action_required`: a train on a drawn map is ready to depart, or its next move says where it goes."""
-    is_at_exit = is_on_map(train) and train.progress + train.top_speed >= train.unit
-    return bool(is_at_exit or train.state == TrainState.READY_TO_DEPART)
+    is_at_exit = is_on_map(train) & (train.progress + train.top_speed >= train.unit)
+    return bool(is_at_exit | (train.state == TrainState.READY_TO_DEPART))
 
 
 @lean
@@ -37,9 +38,10 @@ def update_status(railways: Railways, world: int, handles: Integers, status: Sta
     """Bring one world's flags up to date after a tick that has looked at the trains `handles`."""
     view, count, has_broken_out = view_of(railways, world), 0, False
     required, deadlocked, late = status.action_required[world], status.deadlocked[world], status.late[world]
+    idle, waking = status.idle_until[world], status.waking_moves[world]
     for handle in handles:
         train = view.trains[handle]
-        status.idle_until[world, handle] = idle_until(train, view.rules[0])
+        idle[handle], waking[handle] = idle_until(view, train), waking_move(train)
         required[handle], late[handle] = _needs_action(view, train), _is_late(view, train)
         if deadlocked[handle]:
             has_broken_out |= train.state == TrainState.MOVING or view.rules[0].reversing > 0
@@ -64,14 +66,14 @@ def renew_status(railways: Railways, worlds: Integers, status: Status) -> None:
 
 @lean
 def _needs_action(view: RailwayView, train: Record) -> bool:
-    return needs_action(train) or (view.rules[0].is_described and is_on_map(train))
+    return bool(needs_action(train) | (view.rules[0].is_described & is_on_map(train)))
 
 
 @lean
 def _is_late(view: RailwayView, train: Record) -> bool:
     """Whether a train arrived after its deadline, or is still to arrive and that has passed."""
     time = train.entered if train.state == TrainState.DONE else view.episodes[0].tick
-    return bool(train.state != TrainState.WAITING and time > at(view.legs, train.last_leg).deadline)
+    return bool((train.state != TrainState.WAITING) & (time > at(view.legs, train.last_leg).deadline))
 
 
 @lean

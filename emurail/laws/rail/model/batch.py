@@ -98,7 +98,8 @@ def status_for(railways: Railways, worlds: int) -> Status:
     trains = railways.trains.shape[1]
     action_required, deadlocked, late = np.zeros((3, worlds, trains), bool)
     idle_until, standing = np.zeros((worlds, trains), np.int64), np.zeros(trains, np.int32)
-    return Status(action_required, deadlocked, late, idle_until, *deadlock_scratch(railways), standing)
+    waking_moves = np.zeros((worlds, trains), np.int8)
+    return Status(action_required, deadlocked, late, idle_until, waking_moves, *deadlock_scratch(railways), standing)
 
 
 def mark_absent(trains: Records) -> None:
