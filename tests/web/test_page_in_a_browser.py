@@ -4,74 +4,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from browser import CHROMIUM, MARKUP, QUIET
+from browser import MARKUP
 from helpers import command, line, train, write
-from live_server import PASSWORD, PATIENCE, enrol
-from playwright.sync_api import expect, sync_playwright
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
-expect.set_options(timeout=PATIENCE * 1000)
+from live_server import PASSWORD, enrol
+from page_actions import BLUE, FIGURE, PAINTED, RED, click_on, enter, replay_of, until
+from playwright.sync_api import expect
 
 LONG = "╶" + "─" * 150 + "╴"
-FIGURE = "label => [...map.figures.values()].find((each) => each.caption.startsWith(label))"
-# The mean x of the canvas's dots that have a colour.
-PAINTED = """([red, green, blue]) => {
-  const { data, width } = map.canvas.getContext("2d").getImageData(0, 0, map.canvas.width, map.canvas.height);
-  let sum = 0, count = 0;
-  for (let at = 0; at < data.length; at += 4) {
-    if (data[at] !== red || data[at + 1] !== green || data[at + 2] !== blue) continue;
-    [sum, count] = [sum + (at / 4) % width, count + 1];
-  }
-  return count > 10 && sum / count;
-}"""
-BLUE, RED = [0x1F, 0x6F, 0xD0], [0xD7, 0x26, 0x3D]
-
-
-@pytest.fixture
-def browse():
-    faults = []
-
-    def visit(address, width=1280, height=800):
-        page = browser.new_page(viewport={"width": width, "height": height})
-        page.set_default_timeout(PATIENCE * 1000)
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("request", lambda request: request.url == address or faults.append(request.url))
-        page.goto(address)
-        return page
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        yield visit
-        browser.close()
-    assert not faults
-
-
-def until(page, function, argument=None):
-    """The page's policy forbids the eval that Playwright's own waiting needs."""
-    for _ in range(PATIENCE * 20):
-        if value := page.evaluate(function, argument):
-            return value
-        page.wait_for_timeout(50)
-    raise AssertionError(f"{function} never held")
-
-
-def enter(page, text, answer):
-    page.fill("#line", text)
-    page.press("#line", "Enter")
-    expect(page.locator("#transcript")).to_contain_text(answer)
-
-
-def click_on(page, label):
-    until(page, FIGURE, label)
-    x, y = until(page, f"label => map.size && map.onCanvas(({FIGURE})(label))", label)
-    page.click("#map", position={"x": x, "y": y})
-
-
-def replay_of(*words):
-    assert command("run", *words, "--record", "run.jsonl").returncode == 0
-    assert command("replay", "run.jsonl", "--html", "run.html").returncode == 0
-    return Path("run.html").resolve().as_uri()
 
 
 def test_the_page_shows_a_train_glide_along_its_track(serve, browse):
