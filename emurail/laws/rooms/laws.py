@@ -25,6 +25,7 @@ HAPPENINGS = {
     **{verb: ["thing"] for verb in ("take", "drop", *doors.VERBS)},
 }
 LONGEST_WAIT = 100  # Ticks. Nothing cuts a wait short, so a typo must not cost much time.
+UNHEARD = "Nobody is here to hear you. Type who to see who is about, and tell NAME WORDS to reach one of them."
 
 
 class RoomLaws(Laws):
@@ -163,7 +164,14 @@ class RoomLaws(Laws):
         if self.world.on_speech:
             self.world.on_speech(action.text or "")
         report(self.world, speaker, f'say, "{action.text}"', f'says, "{action.text}"', SOUND)
+        if speaker.visitor and not _has_listeners(speaker):
+            self.world.perceptions.tell(speaker, UNHEARD)
         self.world.happen("say", speaker, text=action.text)
+
+
+def _has_listeners(speaker: Element) -> bool:
+    """Whether anything that a speaker can see beside them, or carries, perceives sound."""
+    return any(SOUND in each.channels for each in (*neighbours(speaker), *speaker.contents))
 
 
 def _read_wait(world: World, element: Element, said: str) -> Action:

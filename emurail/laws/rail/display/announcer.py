@@ -10,6 +10,7 @@ from emurail.laws.rail.kernel.records import Order, TrainEvent, TrainState
 from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.railway import DispatcherSeat, Railway, Station, Train
 from emurail.laws.rail.model.routed_railway import RoutedTrain
+from emurail.laws.rail.operations.hold_ups import HoldUps, just_cleared_by
 from emurail.laws.rail.operations.lookahead import Lookahead, has_called, is_at_stop, look_ahead
 from emurail.laws.rail.operations.wait_graph import Deadlock, WaitGraph, alarming_deadlocks
 from emurail.laws.text import listed, sentence
@@ -35,6 +36,10 @@ def _ring_of(deadlock: Deadlock) -> Ring:
     return frozenset((train.handle, train["entered"]) for train in deadlock.ring)
 
 
+def _has_brakes_on(train: Train) -> bool:
+    return train["order"] in (Order.NONE, Order.STOP)
+
+
 def _switch_lines(train: Train, now: Lookahead) -> list[str]:
     return [status_text.switch_ahead(train, now.switch, now.leg)] if now.switch else []
 
@@ -46,6 +51,7 @@ class Announcer:
         self.railway = railway
         self.world = railway.world
         self._announced: set[Ring] | None = None  # The deadlocks that stood after the last tick.
+        self._hold_ups = HoldUps()
 
     def tell_cab(self, train: Train, text: str) -> None:
         for element in (train, *train.contents):
@@ -73,6 +79,8 @@ class Announcer:
         for train, (ahead, state) in before.items():
             for line in self._cab_lines(train, ahead, state):
                 self.tell_cab(train, line)
+        for train in self._hold_ups.take_stopped():
+            self.tell_cab(train, status_text.why(train))
         watched = any(isinstance(element.held_by, Station) for element in self.world.perceptions.inboxes)
         if watched or self.world.trace or self.world.on_news or SIGHT in self.world.perceptions.reflexes:
             for event in events:
@@ -126,7 +134,7 @@ class Announcer:
         self.world.perceptions.emit(self.railway.station_at(event.place), SIGHT, seen)
 
     def _blocker(self, train: Train, titled: bool) -> str:
-        other = self.railway.holder(train["next_place"])
+        other = self.railway.holder(train["next_place"]) or just_cleared_by(train)
         if self.railway.is_closed(train["next_place"]):
             return "closed track"
         if other is None:
@@ -146,7 +154,9 @@ class Announcer:
         if isinstance(train, RoutedTrain):
             return routed_text.own_train_lines(train)
         now = look_ahead(train)
-        if isinstance(train, LineTrain):
+        if self._is_held_as_before(train):
+            lines = []
+        elif isinstance(train, LineTrain):
             blocker = self._blocker(train, titled=True) if train["event"] == TrainEvent.BLOCKED else ""
             lines = line_text.own_train_lines(train, blocker)
         else:
@@ -172,6 +182,13 @@ class Announcer:
             lines.append(f"The deadline for {self.railway.leg_name(train['last_leg'])} has passed.")
         return lines
 
+    def _is_held_as_before(self, train: Train) -> bool:
+        """Whether a person's train has been blocked again by the moving train that they know to be ahead."""
+        driver = self.railway.driver(train)
+        if not (driver and driver.visitor and train["event"] == TrainEvent.BLOCKED) or has_called(train):
+            return False
+        return not self._hold_ups.is_news(train)
+
     def _own_train_lines(self, train: Train, before: Lookahead, now: Lookahead, state_before: int) -> list[str]:
         """The cab's messages about what its own train did in this tick."""
         railway = self.railway
@@ -187,17 +204,29 @@ class Announcer:
             case TrainEvent.NO_WAY:
                 return [status_text.why(train)]
             case TrainEvent.HALTED if has_called(train) and is_at_stop(train):
-                departure = max(railway.legs[train["leg"]]["departure"], train["held_until"]) - 1
-                wait = (
-                    f" Wait until {self.world.when(departure)}." if departure > self.world.tick else " You may go on."
-                )
-                return [f"You call at {at}.{wait}", *switch]
+                if (free_at := self._free_at(train)) > self.world.tick:
+                    return [f"You call at {at}. Wait until {self.world.when(free_at)}.", *switch]
+                return [f"You call at {at}. You may go on.{self._hint_to_go(train)}", *switch]
             case TrainEvent.HALTED:
                 return [f"You stand at {at}.", *(switch if now.switch and now.switch.cells == 0 else [])]
-        if is_at_stop(train) and railway.legs[train["leg"]]["departure"] == self.world.tick + 1:
-            return ["It is time to go on."]
-        if state_before == TrainState.WAITING and train["state"] == TrainState.READY_TO_DEPART:
-            return [f"{sentence(train.title)} may depart now."] if train["order"] in (Order.NONE, Order.STOP) else []
+        return self._cue_to_go(train, state_before)
+
+    def _free_at(self, train: Train) -> int:
+        """The tick after which a train may move: its dwell, reversal or turnaround is over, and it is not early."""
+        booked = int(self.railway.legs[train["leg"]]["departure"]) if is_at_stop(train) else 0
+        return max(booked, train["held_until"]) - 1
+
+    def _hint_to_go(self, train: Train) -> str:
+        return " Type forward." if self.railway.driver(train) and _has_brakes_on(train) else ""
+
+    def _cue_to_go(self, train: Train, state_before: int) -> list[str]:
+        """The message for a standing train that has become free to go in this tick, if it has."""
+        wait = self._free_at(train) - self.world.tick
+        if train["state"] == TrainState.READY_TO_DEPART and _has_brakes_on(train):
+            is_due = wait == 0 or (wait < 0 and state_before == TrainState.WAITING)
+            return [f"{sentence(train.title)} may depart now.{self._hint_to_go(train)}"] if is_due else []
+        if train.is_on_map and wait == 0 and not train["broken_until"] and (is_at_stop(train) or _has_brakes_on(train)):
+            return [f"It is time to go on.{self._hint_to_go(train)}"]
         return []
 
     def _new_cell_lines(self, train: Train, before: Lookahead, now: Lookahead) -> list[str]:
@@ -236,9 +265,20 @@ class Announcer:
         if not train.has_arrived:
             self.tell_all(train, "is repaired")
             # A breakdown can hide a halt, and with it the word to go on.
-            waits = train.is_on_map and self.railway.driver(train) and train["order"] in (Order.NONE, Order.STOP)
+            is_due = max(train["departure"], self._free_at(train)) <= self.world.tick and not train["awaits_train"]
+            waits = is_due and self.railway.driver(train) and _has_brakes_on(train)
             hint = " Type forward to go on." if waits else ""
             self.tell_cab(train, f"{sentence(train.title)} is repaired.{hint}")
+
+    def warn_of_hauling(self, train: Train, tick: int, is_held: bool) -> None:
+        """Tell a cab by which tick its train must move. `is_held` says that something ahead excuses it for now."""
+        stood, when = f"Warning: the train has stood for {self.world.span(train['waited'])}.", self.world.when(tick)
+        if is_held:
+            text = f"From {when} on, it is hauled off if it stands at a clear line. Type forward, and it will go then."
+        else:
+            advice = self._hint_to_go(train) or " Type why to learn what holds it."
+            text = f"Unless it moves by {when}, it will be hauled off the line.{advice}"
+        self.tell_cab(train, f"{stood} {text}")
 
     def new_trip(self, train: Train) -> None:
         if self.world.trace or self.world.perceptions.inboxes:

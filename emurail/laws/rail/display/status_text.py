@@ -5,6 +5,7 @@ from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Order, TrainS
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
 from emurail.laws.rail.model.railway import Railway, Train
 from emurail.laws.rail.model.routed_railway import RoutedTrain
+from emurail.laws.rail.operations.hold_ups import just_cleared_by
 from emurail.laws.rail.operations.lookahead import (
     Lookahead,
     Obstacle,
@@ -296,6 +297,8 @@ def _hindrance(train: Train, ahead: Lookahead, waiting: WaitGraph) -> str | None
     if wanted != NOWHERE and (other := waiting.barrier(train, wanted)):
         means = "" if other is train.railway.holder(wanted) else "the interlock for "
         return f"is held by {means}{_queue(other, waiting)}{_planned_start(train)}"
+    if other := just_cleared_by(train):
+        return f"is held by {_queue(other, waiting)}"
     if isinstance(train, LineTrain) and train.wanted is not None:
         release = int(train.railway.restrictions["free_from"][train.railway.network.cell_of(wanted)])
         if release > train.railway.world.tick + 1:

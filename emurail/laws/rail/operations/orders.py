@@ -8,6 +8,7 @@ from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainEvent
 from emurail.laws.rail.model.batch import route_scratch
 from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.railway import AUTO, RUN, DispatchOrder, Railway, Train
+from emurail.laws.rail.operations.hold_ups import HoldUps
 from emurail.laws.rail.operations.lookahead import next_leg, shortest_way, stands_as_ordered
 from emurail.laws.text import sentence
 from emurail.world.actions import Refusal
@@ -31,6 +32,7 @@ class Orders:
 
     def __init__(self, railway: Railway, announcer: Announcer) -> None:
         self.railway, self.announcer = railway, announcer
+        self._hold_ups = HoldUps()
 
     def check(self, train: Train, order: DispatchOrder) -> None:
         """Raise `Refusal` if a train cannot carry out an order."""
@@ -109,7 +111,20 @@ class Orders:
             self.announcer.tell_dispatcher(
                 train.seat, sentence(f"{train.title} has arrived at {status_text.arrival(train)}.")
             )
-        elif kind == TrainEvent.BLOCKED and railway.holder_of(train.seat) in railway.world.perceptions.inboxes:
+        elif kind == TrainEvent.BLOCKED:
+            self._report_block(train)
+
+    def _report_block(self, train: Train) -> None:
+        holder = self.railway.holder_of(train.seat)
+        if holder is None or holder not in self.railway.world.perceptions.inboxes:
+            return
+        # A controller hears of every block: what was reported is not saved, and its percepts must survive a save.
+        if not holder.visitor or self._hold_ups.is_news(train):
+            self.announcer.tell_dispatcher(train.seat, status_text.why(train))
+
+    def report_stopped_queues(self) -> None:
+        """Tell dispatchers of trains that were following another, which has now stopped."""
+        for train in self._hold_ups.take_stopped():
             self.announcer.tell_dispatcher(train.seat, status_text.why(train))
 
     def tell(self, train: Train, text: str) -> None:

@@ -44,8 +44,13 @@ HAPPENINGS = {
 }
 DRAWN_AHEAD = 100  # Random breakdowns are queued for this many ticks at a time.
 PATROL = 5  # Ticks between two searches for a train that has stood too long.
+WARNINGS = 30, 10  # Ticks before a train is hauled off at which its driver is warned.
 NOTICE = 30  # Ticks before its first departure at which a new day's timetable is set up.
 LOGGED = frozenset({TrainEvent.DEPARTED, TrainEvent.CALLED, TrainEvent.LEFT})
+
+
+def _is_in_a_ring(train: Train, waiting: WaitGraph) -> bool:
+    return any(train in each.ring for each in waiting.deadlocks)
 
 
 class TickRunner:
@@ -59,6 +64,7 @@ class TickRunner:
         self._workspace = workspace_for(railway.as_batch(), keeps_events=True)._replace(requests=railway.requests)
         self._turns_round = railway.settings.repeat and not railway.is_described  # Those repeat a whole day at once.
         self._ids = np.array([train.id for train in railway.fleet], np.int64)
+        self._warned: dict[Train, tuple[Element, int, int]] = {}  # The driver, the tick of the halt, and the warning.
 
     def begin(self) -> None:
         """Queue the recurring actions, and any repairs and turnarounds that are missing from the queue."""
@@ -114,6 +120,8 @@ class TickRunner:
                 self._credit(driver, driven)
         if has_listeners:
             self.announcer.announce(before, events)
+            self.orders.report_stopped_queues()
+            self._warn_drivers()
         if self.railway.is_described:
             self._move_drivers_on(events)
         if self.railway.settings.margin is not None:
@@ -262,6 +270,8 @@ class TickRunner:
             self._credit(driver, train, hauled_off=True)
         self.announcer.tell_all(train, f"is hauled off the line {reason}")
         self.announcer.tell_cab(train, f"The train is hauled off the line {reason}.")
+        if not driver:
+            self.announcer.tell_dispatcher(train.seat, sentence(f"{train.title} is hauled off the line {reason}."))
         if self.railway.is_described:
             self._cancel(train)
             return
@@ -319,25 +329,65 @@ class TickRunner:
     def _has_reason_to_stand(self, train: Train, waiting: WaitGraph) -> bool:
         """Whether it calls, dwells, stands as ordered, or waits for a repair or for a train that will move on."""
         railway = self.railway
+        if stands_as_ordered(train) or self._waits_for_the_line(train, waiting):
+            return True
         if railway.is_described:
-            is_idle = not (train.control and not railway.driver(train)) and train.wanted is None
+            is_idle = not train.control or railway.driver(train)
             is_free_to_go = train["held_until"] + railway.settings.patience <= self.world.tick
-            is_stuck = any(train in each.ring for each in waiting.deadlocks)
-            return stands_as_ordered(train) or not (is_stuck or (is_idle and is_free_to_go))
+            return not (_is_in_a_ring(train, waiting) or (is_idle and is_free_to_go))
         is_calling = (
             is_at_stop(train) and self.world.tick < railway.legs[train["leg"]]["departure"] + railway.settings.patience
         )
-        awaits_repair = look_ahead(train).closure in railway.failures
-        if is_calling or awaits_repair or stands_as_ordered(train) or train["held_until"] > self.world.tick:
+        return bool(is_calling or train["held_until"] > self.world.tick)
+
+    def _waits_for_the_line(self, train: Train, waiting: WaitGraph) -> bool:
+        """Whether it waits for a repair of the track, or for a train that will move on."""
+        railway = self.railway
+        if railway.is_described:
+            return train.wanted is not None and not _is_in_a_ring(train, waiting)
+        if look_ahead(train).closure in railway.failures:
             return True
-        if OldRule.WAITING_TRAINS_HAULED_OFF.holds_in(self.world) or any(
-            train in each.ring for each in waiting.deadlocks
-        ):
+        if OldRule.WAITING_TRAINS_HAULED_OFF.holds_in(self.world) or _is_in_a_ring(train, waiting):
             return False
         if waiting.awaited_by(waiting.queue_from(train)[-1]) is train:  # They could reverse, but have not.
             return False
         ahead = way_ahead(train) if train.wanted is None else [train.wanted]
         return bool(waiting.awaited_by(train)) or any(railway.network.cell_of(p) in railway.failures for p in ahead)
+
+    def _hauling_tick(self, train: Train) -> int:
+        """The first tick at which a patrol would withdraw a train that stands on at a clear line."""
+        railway, now = self.railway, self.world.tick
+        since = now - train["waited"]
+        if railway.is_described:
+            since = max(since, train["held_until"])
+        elif is_at_stop(train):
+            since = max(since, int(railway.legs[train["leg"]]["departure"]))
+        due = max(now, since + railway.settings.patience, train["held_until"])
+        return due + -due % PATROL
+
+    def _warn_drivers(self) -> None:
+        """Warn each person whose train will soon be hauled off, once for each of `WARNINGS`."""
+        if not self.railway.settings.repeat:
+            return
+        waiting = WaitGraph(self.railway)
+        for train, driver in self.world.drivers.items():
+            if isinstance(train, Train) and driver.visitor and train["state"] == TrainState.STOPPED:
+                self._warn(train, driver, waiting)
+
+    def _warn(self, train: Train, driver: Element, waiting: WaitGraph) -> None:
+        due = self._hauling_tick(train)
+        left = due - self.world.tick
+        notices = [notice for notice in WARNINGS if left <= min(notice, self.railway.settings.patience // 2)]
+        if not notices or stands_as_ordered(train):
+            return
+        warning = driver, train["entered"], min(notices)
+        if self._warned.get(train) == warning:
+            return
+        is_held = self._waits_for_the_line(train, waiting)
+        if is_held and (train.wanted is not None or train in self.railway.orders):  # It will go on by itself.
+            return
+        self._warned[train] = warning
+        self.announcer.warn_of_hauling(train, due, is_held)
 
     def patrol(self, action: Action) -> None:
         """Withdraw the train that has stood longest without a reason, if that is at least the world's `PATIENCE`.
