@@ -15,9 +15,11 @@ from emurail.cli.console import announce_compiling, show, show_trace, tell
 from emurail.errors import EmurailError
 
 if TYPE_CHECKING:
+    from emurail.cli.replay_output import DiagramWriter, ReplayWriter
     from emurail.control.persistence.journal import Entry
     from emurail.control.persistence.replay import Replay
     from emurail.control.runtime import Trace
+    from emurail.world.world import World
 
 
 def _open_recording(file: Path, trace: "Trace | None") -> tuple["Replay", Iterator["Entry"], bool]:
@@ -69,8 +71,12 @@ def replay(
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON, and nothing else.")] = False,
     html: Annotated[Path | None, typer.Option(metavar="OUT", help="Write a page that plays it, as one file.")] = None,
     gif: Annotated[Path | None, typer.Option(metavar="OUT", help="Write an animation of it.")] = None,
+    diagram: Annotated[Path | None, typer.Option(metavar="OUT", help="Write a time-distance diagram, as SVG.")] = None,
+    between: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="FROM TO", help="The stations at the ends of the diagram's line.")
+    ] = None,
     first: Annotated[
-        int | None, typer.Option("--from", metavar="N", min=0, help="Start the page or the animation at tick N.")
+        int | None, typer.Option("--from", metavar="N", min=0, help="Start the page, animation or diagram at tick N.")
     ] = None,
     view: options.View = None,
     speech: Annotated[bool, typer.Option("--speech", help="Let the page show what was said.")] = False,
@@ -84,30 +90,37 @@ def replay(
     def traced(tick: int, line: str) -> None:
         show_trace(opened[0].clock if opened else None, tick, line)
 
-    options.only_with("--html or --gif", html or gif, from_=first)
+    options.only_with("--html, --gif or --diagram", html or gif or diagram, from_=first)
+    options.only_with("--diagram", diagram, between=between)
     options.only_with("--gif", gif, view=view)
     options.only_with("--html", html, speech=speech or None)
     if first and tick is not None and first > tick:
         raise typer.BadParameter(f"tick {first} comes after --tick {tick}, where the replay stops", param_hint="--from")
     if save:
         check_save_folder(save)
-    writer = None
-    if html or gif:
-        from emurail.cli.replay_output import ReplayWriter
+    writers: list[ReplayWriter | DiagramWriter] = []
+    if html or gif or diagram:
+        from emurail.cli import replay_output
 
-        writer = ReplayWriter(html, gif, first or 0, view, speech)
+        writers += [replay_output.ReplayWriter(html, gif, first or 0, view, speech)] if html or gif else []
+        writers += [replay_output.DiagramWriter(diagram, between, first or 0)] if diagram else []
+
+    def watch(world: "World", trial: int) -> None:
+        for writer in writers:
+            writer.take(world, trial)
+
     announce_compiling()
     with redirect_stdout(sys.stderr) if as_json else nullcontext():
         run, entries, is_journal = _open_recording(file, traced if trace else None)
         opened.append(run)
-        has_stopped = run.run_to(entries, tick, trial, writer.take if writer else None)
+        has_stopped = run.run_to(entries, tick, trial, watch if writers else None)
     simulation = run.simulation
     if not has_stopped and (tick is not None or run.trial < (trial or 0)):
         where = simulation.world.when()
         if run.trial > 1:
             where += f" of trial {run.trial}"
         raise EmurailError(f"{file} does not come to the moment that was asked for. It ends at {where}.")
-    if writer:
+    for writer in writers:
         writer.write()
     metrics = simulation.metrics()
     if as_json:

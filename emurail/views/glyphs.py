@@ -1,9 +1,9 @@
-"""The shapes that figures are drawn with, in the page and in pictures alike."""
+"""The shapes of figures and the styles of diagrams, in the page and in pictures alike."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from emurail.world.view import WHITE, Shape, Style, box
+from emurail.world.view import AMBER, INK, RED, WHITE, Shape, Style, box
 
 OWN = ""  # As the colour of a style, this stands for the figure's own colour.
 
@@ -14,7 +14,7 @@ class Glyph(NamedTuple):
     shapes: Sequence[Shape]
     least: float = 0  # Its smallest size, in pixels.
     layer: int = 0  # Higher ones are drawn over lower ones.
-    is_vehicle: bool = False  # It glides along its heading, and has a line in a time-distance diagram.
+    is_vehicle: bool = False  # It glides along its heading.
     is_listed: bool = False  # Its caption goes beside it, and not above.
 
 
@@ -27,6 +27,8 @@ _ROUND = "C .276 -.5 .5 -.276 .5 0 C .5 .276 .276 .5 0 .5 C -.276 .5 -.5 .276 -.
 _CIRCLE = [f"M 0 -.5 {_ROUND} Z"]
 _DROP = ["M 0 -.68 L .34 -.27 C .62 .05 .38 .45 0 .45 C -.38 .45 -.62 .05 -.34 -.27 Z"]
 _TRAIN = ["M 0 -.54 L .27 -.2 L .27 .42 L -.27 .42 L -.27 -.2 Z"]
+_BAR = ["M -.55 -.66 L .55 -.66"]
+_BLACK = (Style(WHITE, 0.36), Style(INK, 0.22))
 _SOLID = (Style(WHITE, 0.14), Style(OWN))
 
 GLYPHS = {
@@ -44,4 +46,26 @@ GLYPHS = {
     "pointer": Glyph([Shape(_DROP, _SOLID)], 10, 5),
     "train": Glyph([Shape(_TRAIN, _SOLID)], 16, 5, is_vehicle=True),
     "stricken": Glyph([Shape(_CIRCLE, [Style(OWN, 0.5, opacity=0.3)]), Shape(_TRAIN, _SOLID)], 16, 5, is_vehicle=True),
+    "held": Glyph([Shape(_TRAIN, _SOLID), Shape(_BAR, _BLACK)], 16, 5, is_vehicle=True),
+    "held back": Glyph([Shape(_TRAIN, [Style(WHITE), Style(OWN, 0.09)]), Shape(_BAR, _BLACK)], 14, 4),
+}
+
+
+class DiagramStyle(NamedTuple):
+    """How a kind of `Trace` or `Obstruction` is drawn. Lengths are in pixels, and without a width it is filled."""
+
+    meaning: str
+    colour: str
+    opacity: float
+    width: float = 0
+    dash: tuple[float, ...] = ()
+
+
+DIAGRAM_STYLES = {
+    "actual": DiagramStyle("actual", OWN, 1, 1.7),
+    "planned": DiagramStyle("planned", OWN, 0.75, 1.2, (5, 4)),
+    "booked": DiagramStyle("booked", OWN, 0.55, 1.2, (1, 3)),
+    "broken": DiagramStyle("broken down", RED, 1, 4),
+    "works": DiagramStyle("works", AMBER, 0.3),
+    "failure": DiagramStyle("failed track", RED, 0.3),
 }

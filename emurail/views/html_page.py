@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
-from emurail.views.glyphs import GLYPHS
+from emurail.views.glyphs import DIAGRAM_STYLES, GLYPHS
 from emurail.views.page_frames import encode
 from emurail.world.perception import printable
 
-SHARED = ("scene", "paint", "map", "panels")
+SHARED = ("scene", "paint", "map", "places", "panels", "trains", "diagram")
 
 
 def _asset(name: str) -> str:
@@ -29,7 +29,14 @@ def page(title: str, scripts: Sequence[str], recording: str = "") -> str:
     `recording` is the packed ticks of a replay page. A page that has one may not connect to anything.
     """
     parts = (_asset(f"{name}.js") for name in (*SHARED, *scripts))
-    script = "\n".join(['"use strict";', f"const GLYPHS = {encode(GLYPHS)};", *parts])
+    script = "\n".join(
+        [
+            '"use strict";',
+            f"const GLYPHS = {encode(GLYPHS)};",
+            f"const DIAGRAM_STYLES = {encode(DIAGRAM_STYLES)};",
+            *parts,
+        ]
+    )
     style = "\n".join(map(_asset, ("page.css", "console.css")))
     policy = f"default-src 'none'; script-src {_hash_source(script)}; style-src {_hash_source(style)}; img-src data:; "
     policy += "base-uri 'none'; form-action 'none'"

@@ -13,6 +13,7 @@ from emurail.laws.written.values import revived
 from emurail.views.map_with_errors import problem_board, problem_maps_of
 from emurail.views.scheduled_actions_table import queue_board
 from emurail.world.actions import RuleError
+from emurail.world.diagram import Traffic
 from emurail.world.parts import Element
 from emurail.world.view import Board, Figure, Moment, Row, Scenery, View
 from emurail.world.world import World
@@ -21,8 +22,9 @@ MOST_NEWS = 40  # Lines of news in a frame.
 MOST_SPEECH = 200  # Spoken texts that are remembered, so that news that quotes them can be left out.
 DISTINCTIVE_LENGTH = 6  # A spoken text of at least this many characters is unlikely to occur by chance.
 
-# A frame maps sections to keys to values. The sections are status, sheets, legends, boards, queue and news;
-# and the figures and the shapes of each sheet (one view's map). A frame is never changed once it is made.
+# A frame maps sections to keys to values. The sections are status, sheets, legends, boards, queue, news,
+# entries and traffic; and the figures and the shapes of each sheet (one view's map). A frame is never changed once it
+# is made.
 Frame = dict[str, Mapping[str, Any]]
 
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -33,6 +35,8 @@ def changes(before: Frame, after: Frame) -> dict[str, dict[str, Any]]:
     delta = {}
     for section in {**after, **before}:
         old, new = before.get(section, {}), after.get(section, {})
+        if old is new:
+            continue
         changed: dict[str, Any] = dict.fromkeys(key for key in old if key not in new)
         for key, value in new.items():
             if (was := old.get(key)) is not value and was != value:
@@ -40,6 +44,17 @@ def changes(before: Frame, after: Frame) -> dict[str, dict[str, Any]]:
         if changed:
             delta[section] = changed
     return delta
+
+
+def traffic_of(world: World) -> Traffic | None:
+    """Return the source of a world's time-distance diagrams, or None if it has none."""
+    return next(filter(None, (laws.traffic() for laws in world.laws.values())), None)
+
+
+def record_traffic(world: World, keeps_all: bool = False) -> None:
+    """Note the present tick for a world's diagrams. Call it after every tick, whether or not a page is open."""
+    if traffic := traffic_of(world):
+        traffic.record(keeps_all)
 
 
 class FrameBuilder:
@@ -55,14 +70,18 @@ class FrameBuilder:
         self._views: list[View] = []
         self._sheets: dict[str, Scenery] = {}
         self._notices: list[Board] = []
-        self._news: deque[tuple[str, tuple[str, str]]] = deque(maxlen=MOST_NEWS)
+        self._news: deque[tuple[str, tuple[str, str, int]]] = deque(maxlen=MOST_NEWS)
+        self._trial: int | None = None
         self._serials = map(str, count())
 
-    def aim(self, world: World, problems: Sequence[Problem] | None = None) -> None:
-        """Start or continue following a world.
+    def aim(self, world: World, problems: Sequence[Problem] | None = None, trial: int | None = None) -> None:
+        """Start or continue following a world. The news of an earlier trial of a run is dropped.
 
         `problems` are those of the world's files as they are now. The world may have been built from earlier versions.
         """
+        if trial not in (None, self._trial):
+            self._trial = trial
+            self._news.clear()
         if world is not self.world or problems is not None:
             self.detach()
             self.world, self._notices = world, [problem_board(problems)] if problems else []
@@ -83,7 +102,8 @@ class FrameBuilder:
 
     def note(self, news: str) -> None:
         if not self._quotes_speech(news):
-            self._news.append((next(self._serials), (self.world.timestamp(self.world.tick), news)))
+            subject = next(filter(None, (view.subject_of(news) for view in self._views)), 0)
+            self._news.append((next(self._serials), (self.world.timestamp(self.world.tick), news, subject)))
 
     def _note_speech(self, said: str) -> None:
         self._speech.append((self.world.tick, said.casefold()))
@@ -115,7 +135,10 @@ class FrameBuilder:
             "queue": {"0": queue_board(world, sees_all, self._shows_speech)},
             "news": dict(self._news),
             "legends": (legends := {}),
+            "entries": next(filter(None, (view.entries() for view in self._views)), {}),
         }
+        if self._views and (traffic := traffic_of(world)) and traffic.usual_lines:
+            frame["traffic"] = {"stations": traffic.stations, "line": traffic.usual_lines[0]}
         for number, (figures, shapes, _, legend) in enumerate(moments):
             legends[str(number)] = [key for key in legend if sees_all or not key.is_secret]
             frame[f"figures {number}"] = figures if sees_all else {k: v for k, v in figures.items() if not v.is_secret}
@@ -124,18 +147,23 @@ class FrameBuilder:
 
     def details(self, part_id: int, sees_all: bool) -> dict[str, Any]:
         """Return the details panel of an element that was clicked. It is empty if that is gone or may not be seen."""
-        world, element = self.world, self.world.parts.get(part_id)
+        element = self.world.parts.get(part_id)
         if not isinstance(element, Element) or (element.hidden and not sees_all):
             return {}
         for sheet, view in enumerate(self._views):
             if details := view.details(element):
-                commands = (laws.command_to_take(element) for laws in world.laws.values())
                 boards = list(details.boards)
                 if sees_all and element.attributes:
                     boards.append(self._attributes(element))
+                commands = {"command": self._command_to_take(part_id), "seat": self._command_to_take(details.commander)}
                 facts = {"part": part_id, "sheet": sheet, "title": sentence(element.title)}
-                return details._asdict() | facts | {"boards": boards, "command": next(filter(None, commands), "")}
+                return details._asdict() | facts | {"boards": boards, **commands}
         return {}
+
+    def _command_to_take(self, part_id: int) -> str:
+        element = self.world.parts.get(part_id) if part_id else None
+        commands = (laws.command_to_take(element) for laws in self.world.laws.values() if isinstance(element, Element))
+        return next(filter(None, commands), "")
 
     def _attributes(self, element: Element) -> Board:
         rows = [Row([name, in_words(revived(kept, self.world.parts))]) for name, kept in element.attributes.items()]

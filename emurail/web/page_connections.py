@@ -11,12 +11,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from emurail.language.diagnostics import Problem
-from emurail.views.page_frames import Frame, FrameBuilder, changes, encode
+from emurail.views.page_frames import Frame, FrameBuilder, changes, encode, record_traffic, traffic_of
 from emurail.world.world import World
 
 TIME_SHARE = 0.08  # The share of the time that all pages together may take from the simulation.
 FRAME_INTERVAL = 1 / 30  # The least seconds from one frame to the next.
 LONGEST_REST = 3  # The most seconds to wait after one update, which may have been slow due to compilation.
+DIAGRAM_INTERVAL = 0.5  # The least seconds between two updates of a page's diagram.
+DIAGRAM_SHARE = 0.03  # The share of the time that those may take.
+LONGEST_DIAGRAM = 40_000  # Ticks.
+
+DiagramRequest = tuple[int, int, int, int]  # Its two stations, and its first and last tick.
 
 
 class Page:
@@ -25,8 +30,11 @@ class Page:
     def __init__(self, address: str) -> None:
         self.address = address
         self.picked = 0  # The id of the element whose details are shown, or 0.
+        self.diagram: DiagramRequest | None = None  # What its diagram shows, if that is open.
+        self.diagram_due = 0.0  # When that may be sent again.
         self.is_wanted = asyncio.Event()  # Set when there may be something to send.
         self.letters: list[str] = []  # Encoded messages that wait to be sent to this page only.
+        self._alarm: asyncio.TimerHandle | None = None
 
     @property
     def may_look(self) -> bool:
@@ -43,9 +51,25 @@ class Page:
         if type(part := request.get("pick")) is int and 0 <= part < 2**53:
             self.picked = part
             self.is_wanted.set()
+        if "diagram" in request:
+            self.diagram, self.diagram_due = _diagram_request(request["diagram"]), 0
+            self.is_wanted.set()
+
+    def wake_after(self, seconds: float) -> None:
+        """Have the page updated after a while, even if the world does not change."""
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm = asyncio.get_running_loop().call_later(seconds, self.is_wanted.set)
 
     def close(self) -> None:
         pass
+
+
+def _diagram_request(given: object) -> DiagramRequest | None:
+    if not (isinstance(given, list) and [*map(type, given)] == [int] * 4 and 0 <= min(given) <= max(given) < 2**53):
+        return None
+    origin, destination, first, last = given
+    return origin, destination, first, min(last, first + LONGEST_DIAGRAM)
 
 
 class OpenPages:
@@ -59,6 +83,7 @@ class OpenPages:
         self._frames: dict[bool | None, Frame] = {}  # The current frames, by audience.
         self._texts: dict[tuple[int, int], tuple[Frame, str]] = {}  # The frame is kept, as its id is in the key.
         self._details: dict[tuple[int, bool], str] = {}
+        self._diagrams: dict[DiagramRequest, str] = {}
         self._free_at = 0.0
 
     @property
@@ -75,7 +100,9 @@ class OpenPages:
 
     def show(self, world: World, problems: Sequence[Problem] | None = None, **status: object) -> None:
         """Update every page with a world's current state. `status` is added to the frame's status section."""
-        self.frame_builder.aim(world, problems)
+        trial = status.get("trial")
+        self.frame_builder.aim(world, problems, trial if isinstance(trial, int) else None)
+        record_traffic(world)
         self._status = status
         self._clear_caches()
         self._free_at = max(self._free_at, time.monotonic() + FRAME_INTERVAL)
@@ -83,7 +110,7 @@ class OpenPages:
             page.is_wanted.set()
 
     def _clear_caches(self) -> None:
-        self._frames, self._texts, self._details = {}, {}, {}
+        self._frames, self._texts, self._details, self._diagrams = {}, {}, {}, {}
 
     def _frame_for(self, page: Page) -> Frame:
         audience = page.sees_all if page.may_look else None
@@ -104,13 +131,29 @@ class OpenPages:
             self._details[key] = encode({"details": self.frame_builder.details(part, sees_all) if part else {}})
         return self._details[key]
 
+    def _diagram_for(self, page: Page) -> str | None:
+        """Return a page's diagram, or None if it has none or must wait. Then it is woken when it need not."""
+        traffic, request = traffic_of(self.frame_builder.world), page.diagram
+        if not (traffic and request and page.may_look) or max(request[:2]) >= len(traffic.stations):
+            return None
+        if (wait := page.diagram_due - time.monotonic()) > 0:
+            page.wake_after(wait)
+            return None
+        used = time.thread_time()
+        if request not in self._diagrams:
+            diagram = traffic.diagram(*request) or False
+            self._diagrams[request] = encode({"diagram": {"line": request[:2], "data": diagram}})
+        rest = min((time.thread_time() - used) / DIAGRAM_SHARE, LONGEST_REST)
+        page.diagram_due = time.monotonic() + max(DIAGRAM_INTERVAL, rest)
+        return self._diagrams[request]
+
     async def feed(self, page: Page, send: Callable[[str], Awaitable[None]]) -> None:
         """Send a page its updates, until the task is cancelled."""
         self.pages.add(page)
         page.is_wanted.set()
         self.is_visited.set()
         seen: Frame = {}
-        sent_details = (0, "")
+        sent_details, sent_diagram = (0, ""), ""
         try:
             await asyncio.sleep(0)  # Yield, so that whoever waits on `is_visited` can call `show` first.
             while await page.is_wanted.wait():
@@ -119,6 +162,10 @@ class OpenPages:
                     frame, details = self._frame_for(page), (page.picked, self._details_for(page))
                     texts = [self._changes(seen, frame), details[1] if details != sent_details else "", *page.letters]
                     seen, sent_details, page.letters = frame, details, []
+                    if not page.diagram_due:  # It has just asked, and may have dropped what it had.
+                        sent_diagram = ""
+                    if (diagram := self._diagram_for(page)) and diagram != sent_diagram:
+                        texts.append(sent_diagram := diagram)
                 for text in filter(None, texts):
                     await send(text)
         finally:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from emurail.world.actions import Action, Command, Question, Rule, Screen
+from emurail.world.diagram import Traffic
 from emurail.world.parts import Element, Locus, Part, State
 from emurail.world.view import View
 
@@ -25,13 +26,18 @@ class Team(Protocol):
 
 
 @runtime_checkable
-class TeamWithWaits(Protocol):
-    """A team whose controller can say which element waits for which. The laws use that, so recordings keep it."""
+class TeamWithPlans(Protocol):
+    """A team whose controller can say what it plans, and which element waits for which. Recordings keep both."""
 
     def waits(self) -> list[list[int]]:
         """Pairs of a member and the element that it waits for, by the laws' own numbers."""
 
     def set_waits(self, waits: Sequence[Sequence[int]]) -> None: ...
+
+    def new_plans(self) -> list[list[Any]]:
+        """The plans of the members that have set out since the last call, as plain data."""
+
+    def set_plans(self, plans: Sequence[Sequence[Any]]) -> None: ...
 
 
 class Property(NamedTuple):
@@ -170,6 +176,10 @@ class Laws:
         """The maps that the web page and saved pictures draw."""
         return []
 
+    def traffic(self) -> Traffic | None:
+        """The source of the world's time-distance diagrams, which is the same at every call. None if it has none."""
+        return None
+
     def summary(self) -> list[str]:
         """Phrases that count what the world holds, such as `2 trains`."""
         return []
@@ -204,6 +214,18 @@ class Laws:
     def command_to_take(self, element: Element) -> str | None:
         """The command that a person would type to operate an element, or None if there is none."""
         return None
+
+    def can_wait_for_operator(self, element: Element) -> bool:
+        """Whether an element can stay with a person who has lost the connection. If not, it is released at once."""
+        return False
+
+    def actions_to_halt(self, element: Element) -> Sequence[Action]:
+        """What is done for the absent operator of an element, to make it stand. Asked before each tick."""
+        return ()
+
+    def suggested_commands(self, person: Element) -> Sequence[str]:
+        """Whole commands and questions that a person may want now, besides those that percepts offer."""
+        return ()
 
     def state(self) -> State:
         """The laws' own state as plain data, for the world's digest. Leave out values that are at their defaults.

@@ -96,11 +96,36 @@ class Figure(NamedTuple):
 
 
 class Landmark(NamedTuple):
-    """A named point, used to describe a route."""
+    """A place on a map, which people can find by its name and point at in an order.
+
+    Attributes:
+        name: As messages give it.
+        reference: As commands take it.
+        is_labelled: Whether the map shows its name.
+    """
 
     x: float
     y: float
     name: str
+    reference: str
+    is_labelled: bool = False
+
+
+class Grid(NamedTuple):
+    """Places that are called by their row and column, and are too many to be `Landmark`s.
+
+    Attributes:
+        left: With `top`, the corner of the square 0,0.
+        prefix: What commands have before `row,column`,
+        suffix: and what messages have after it.
+        squares: The row and the column of each place, in one flat list.
+    """
+
+    left: float
+    top: float
+    prefix: str
+    suffix: str
+    squares: Sequence[int]
 
 
 class Key(NamedTuple):
@@ -121,9 +146,10 @@ class Scenery(NamedTuple):
         bounds: Its left, top, right and bottom.
         shapes: What is drawn on it.
         labels: What is written on it.
-        landmarks: The points by which routes are described.
+        landmarks: The places that can be found by name.
         stride: A figure that moves further than this in a tick jumps, and does not glide.
         closest: The most pixels to a cell when the whole map is shown.
+        grids: The places that can be found by row and column.
     """
 
     title: str
@@ -133,6 +159,7 @@ class Scenery(NamedTuple):
     landmarks: Sequence[Landmark] = ()
     stride: float = 1.6
     closest: float = 90
+    grids: Sequence[Grid] = ()
 
 
 class Row(NamedTuple):
@@ -152,6 +179,34 @@ class Board(NamedTuple):
     is_alarm: bool = False
 
 
+class Entry(NamedTuple):
+    """A vehicle in the list that the page searches.
+
+    Attributes:
+        part: Its identifier.
+        name: What it is called.
+        cells: Where it is going, what it is doing, and how late it is.
+        keywords: Other words by which it is found.
+        rank: Higher ones are listed first.
+        colour: Of its row.
+        reason: What it is doing and why, as a phrase.
+        awaited: The identifier of the vehicle for which it waits, or 0.
+        earlier: Those for which it has waited on this journey, each with the time in words.
+        line: The stations of the world's `Traffic` between which it runs.
+    """
+
+    part: int
+    name: str
+    cells: tuple[str, str, str]
+    keywords: str
+    rank: int
+    colour: str
+    reason: str
+    awaited: int
+    earlier: Sequence[tuple[int, str]]
+    line: tuple[int, int]
+
+
 class Moment(NamedTuple):
     """What a map shows at one tick, over its `Scenery`. A figure or a shape keeps its key from tick to tick."""
 
@@ -161,12 +216,25 @@ class Moment(NamedTuple):
     legend: Sequence[Key] = ()
 
 
+class Order(NamedTuple):
+    """A button that types a command. If it `takes_place`, a place that is then clicked on the map is added to that."""
+
+    label: str
+    command: str
+    takes_place: bool = False
+
+
 class Details(NamedTuple):
-    """What is shown for a selected element: lines of text, tables, and shapes on the map such as its route."""
+    """What is shown for a selected element: lines of text, tables, and shapes on the map such as its route.
+
+    Its `orders` are offered to the person who controls the element `commander`.
+    """
 
     lines: Sequence[str]
     boards: Sequence[Board] = ()
     shapes: Sequence[Shape] = ()
+    orders: Sequence[Order] = ()
+    commander: int = 0
 
 
 class View:
@@ -185,6 +253,14 @@ class View:
     def moment(self) -> Moment:
         """What is on the map now."""
         raise NotImplementedError
+
+    def entries(self) -> Mapping[str, Entry]:
+        """The vehicles that can be searched for. What has not changed since the last call stays the same object."""
+        return {}
+
+    def subject_of(self, news: str) -> int:
+        """The identifier of the part on this map that a line of news is about, or 0."""
+        return 0
 
     def details(self, element: Element) -> Details | None:
         """What to show when an element is selected, or None if it does not belong on this map."""

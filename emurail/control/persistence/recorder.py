@@ -19,7 +19,7 @@ from emurail.errors import EmurailError
 from emurail.language.serializer import world_texts
 from emurail.language.world_fields import FORMAT
 from emurail.world.actions import Action, Refusal
-from emurail.world.laws import TeamWithWaits
+from emurail.world.laws import TeamWithPlans
 
 
 class HasRuntime(Protocol):
@@ -101,11 +101,13 @@ class Recorder:
         for binding, decision in decisions:
             first = binding.elements[0].id
             if isinstance(binding, TeamBinding):
-                teams[binding] = waits = binding.team.waits() if isinstance(binding.team, TeamWithWaits) else []
+                team = binding.team
+                waits, plans = (team.waits(), team.new_plans()) if isinstance(team, TeamWithPlans) else ([], [])
+                teams[binding] = waits
                 new_waits = {} if waits == self._teams.get(binding, []) else {"waits": waits}
                 members = {} if binding in self._teams else {"members": [element.id for element in binding.elements]}
                 orders = {"held": True} if decision is HOLD else {"orders": np.asarray(decision).tolist()}
-                yield {"team": first, **members, **orders, **new_waits}
+                yield {"team": first, **members, **orders, **new_waits, **({"plans": plans} if plans else {})}
             elif isinstance(decision, Action):
                 yield plain_action(decision)
             elif isinstance(decision, Refusal):

@@ -15,7 +15,7 @@ from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.world.actions import Refusal
 from emurail.world.clock import Clock
-from emurail.world.laws import Team, TeamWithWaits
+from emurail.world.laws import Team, TeamWithPlans
 from emurail.world.parts import Element
 
 
@@ -178,6 +178,7 @@ class Replay:
         else:
             team.percept()  # It notes which members obey it now.
             team.obey(team.read(command["orders"]))
-        if isinstance(team, TeamWithWaits):
+        if isinstance(team, TeamWithPlans):
             waits = self._waits[command["team"]] = command.get("waits", self._waits[command["team"]])
             team.set_waits(waits)
+            team.set_plans(command.get("plans", ()))

@@ -1,243 +1,399 @@
-// The time-distance diagram. A route is the way that one vehicle took on one journey. Others are drawn wherever they
-// run near it, so that the other line of a pair and a passing loop belong to it too.
+// The time-distance diagram: choosing a line, zooming, pointing and painting. views/diagram_svg.py draws it in a file.
 
-const NEAR = 4; // Cells.
-const WINDOW = 600; // The most frames to show at once.
-const GLIMPSE = 12; // Frames. A line that is no longer is faint, and has no name.
-const MOST_ROUTES = 2000;
-const BROKEN = "#d7263d";
+const USUAL_TICKS = 400; // In sight at first, or with a clock
+const USUAL_SECONDS = 2 * 3600;
+const SPANS = [10, 20000]; // The fewest and the most ticks in sight.
+const CLOCK_STEPS = [60, 120, 300, 600, 1200, 1800, 3600, 7200, 21600, 86400];
+const TICK_STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000];
+const NAME_SIZE = 10;
+const SQUARE = 3; // The side of the squares by which names are kept off other lines, in pixels.
+const MOST_NAMED = 150; // With more runs in sight, there is room for no names.
+const REACH = 8; // How near a line the pointer has to be.
 
-function* vehiclesIn(scene) {
-  for (const [key, figure] of scene.section("figures 0")) if (GLYPHS[figure.glyph][3]) yield [key, figure];
+function gapToSegment([x, y], [nearX, nearY], [farX, farY]) {
+  const [across, down] = [farX - nearX, farY - nearY];
+  const share = Math.max(0, Math.min(1, ((x - nearX) * across + (y - nearY) * down) / (across ** 2 + down ** 2) || 0));
+  return Math.hypot(x - nearX - share * across, y - nearY - share * down);
 }
 
-function nameOf(figure) {
-  return figure.caption.replace(/( · .*)?( \+\d+)?$/, "");
-}
-
-// Each unbroken stay on the map, with the points that it came to.
-function journeysIn(reel) {
-  const journeys = [];
-  let open = new Map();
-  let trial = 0;
-  for (const [frame, scene] of reel.scenes()) {
-    const going = new Map();
-    for (const [key, figure] of vehiclesIn(scene)) {
-      let journey = scene.status("trial") === trial && open.get(key);
-      if (!journey && journeys.length >= MOST_ROUTES) continue;
-      if (!journey) {
-        const scenery = scene.section("sheets").get("0");
-        journey = { key, part: figure.part, name: nameOf(figure), first: frame, tick: scene.status("tick"), clock: scene.status("clock"), scenery, points: [] };
-        journeys.push(journey);
-      }
-      const last = journey.points.at(-1);
-      const step = last ? Math.hypot(figure.x - last.x, figure.y - last.y) : 0;
-      const distance = (last?.distance ?? 0) + (step > journey.scenery[5] ? 1 : step);
-      if (!last || step) journey.points.push({ x: figure.x, y: figure.y, turn: figure.turn, distance, frame });
-      journey.last = frame;
-      going.set(key, journey);
+// Points at most `step` apart along the part of a line that lies between two values of x.
+function* pointsAlong(points, step, left, right) {
+  for (let index = 1; index < points.length; index++) {
+    const [[x, y], [farX, farY]] = [points[index - 1], points[index]];
+    const count = farX < left || x > right ? 0 : Math.ceil(Math.hypot(farX - x, farY - y) / step);
+    for (let each = 0; each < count; each++) {
+      const point = [x + ((farX - x) * each) / count, y + ((farY - y) * each) / count];
+      if (left <= point[0] && point[0] <= right) yield point;
     }
-    [open, trial] = [going, scene.status("trial")];
-  }
-  return journeys.filter(({ points }) => points.length > 1);
-}
-
-class Route {
-  #nearby = new Map();
-
-  constructor(journey) {
-    Object.assign(this, journey);
-    this.length = this.points.at(-1).distance;
-    for (const point of this.points) {
-      for (const across of [-NEAR, 0, NEAR]) {
-        for (const down of [-NEAR, 0, NEAR]) {
-          const patch = this.#patch(point.x + across, point.y + down);
-          if (!this.#nearby.has(patch)) this.#nearby.set(patch, []);
-          this.#nearby.get(patch).push(point);
-        }
-      }
-    }
-    const passed = this.scenery[4].map(([x, y, name]) => ({ name, distance: this.along({ x, y }, 1.6) }));
-    const inOrder = passed.filter(({ distance }) => distance !== null).sort((one, other) => one.distance - other.distance);
-    this.landmarks = inOrder.filter(({ name }, index) => name !== inOrder[index - 1]?.name);
-    const steps = this.points.map(({ x, y }, index) => `${index ? "L" : "M"} ${x} ${y}`);
-    this.highlight = [[[steps.join(" ")], [["#1f6fd0", 0.55, 6, [], 0.3, 0]]]];
-  }
-
-  #patch(x, y) {
-    return Math.floor(x / NEAR) * 1e6 + Math.floor(y / NEAR);
-  }
-
-  // How far along the route a figure lies, or null if it is off it. One that runs across it would seem to stand.
-  along({ x, y, turn }, reach = NEAR) {
-    let nearest = null;
-    for (const point of this.#nearby.get(this.#patch(x, y)) ?? []) {
-      const gap = Math.hypot(point.x - x, point.y - y);
-      const isAcross = gap > 0.3 && Math.abs(Math.cos(((turn - point.turn) * Math.PI) / 180)) < 0.9;
-      if (gap <= reach && !isAcross && !(nearest?.gap <= gap)) nearest = { point, gap };
-    }
-    if (!nearest) return null;
-    const { point } = nearest;
-    const angle = (point.turn * Math.PI) / 180;
-    const ahead = (x - point.x) * Math.sin(angle) - (y - point.y) * Math.cos(angle);
-    return Math.abs(ahead) <= 1.6 ? point.distance + ahead : null;
-  }
-
-  // Its own vehicle needs no guess, which matters where the route comes back beside itself.
-  own(frame) {
-    return this.points.findLast((point) => point.frame <= frame).distance;
   }
 }
 
-function titleOf(journey) {
-  const nearest = ({ x, y }) => {
-    const gaps = journey.scenery[4].map((mark) => [Math.hypot(mark[0] - x, mark[1] - y), mark[2]]);
-    const [gap, name] = gaps.reduce((one, other) => (other[0] < one[0] ? other : one), [Infinity]);
-    return gap < NEAR ? shortened(name) : "the line";
+function squareOf([x, y]) {
+  return Math.floor(x / SQUARE) * 1e5 + Math.floor(y / SQUARE);
+}
+
+// Places for a text beside a line: each is its middle, its angle, and points all over it.
+function* placesBeside(spots, width) {
+  const reach = Math.floor(width / 8) + 1;
+  for (let index = Math.min(reach, spots.length >> 1); index < spots.length; index += 2) {
+    const [[x, y], [farX, farY]] = [spots[Math.max(0, index - reach)], spots[Math.min(spots.length - 1, index + reach)]];
+    const angle = Math.atan2(farY - y, farX - x);
+    const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+    const at = (along, up) => [(x + farX) / 2 + along * cos + up * sin, (y + farY) / 2 + along * sin - up * cos];
+    for (const rise of [8, -8]) {
+      const cover = [];
+      for (let along = -width / 2; along <= width / 2; along += 2) for (const up of [-3.5, -1, 1.5, 4]) cover.push(at(along, rise + up));
+      yield { centre: at(0, rise), angle, cover };
+    }
+  }
+}
+
+// Where each run's name goes: beside its own line, and clear of other runs and names. Failing that, its number goes there.
+function* namesOf(pen, runs, box) {
+  const [left, top, right, bottom] = box;
+  const taken = new Set(runs.flatMap(({ points }) => [...pointsAlong(points, SQUARE / 2, left, right)].map(squareOf)));
+  const isFree = (point) => !taken.has(squareOf(point)) && overlap([...point, ...point], box);
+  const freePlace = (spots, text) => {
+    for (const place of placesBeside(spots, pen.measureText(text).width)) if (place.cover.every(isFree)) return place;
+    return null;
   };
-  const ends = `${nearest(journey.points[0])} to ${nearest(journey.points.at(-1))}`;
-  return `${ends}: ${shortened(journey.name)}, from ${journey.clock ? timeOf(journey.clock, journey.tick) : `tick ${journey.tick}`}`;
+  for (const run of runs) {
+    const spots = [...pointsAlong(run.points, 4, left, right)].filter(([, y]) => top <= y && y <= bottom);
+    for (const text of [run.name, ...(run.name.match(/(?<=[ -])\d\w*$/) ?? [])]) {
+      const place = freePlace(spots, text);
+      if (!place) continue;
+      for (const point of place.cover) taken.add(squareOf(point));
+      yield { run, text, ...place };
+      break;
+    }
+  }
 }
 
+function paintTrace(pen, { kind, colour, points }, emphasis = 1) {
+  const [, fixedColour, opacity, width, dash] = DIAGRAM_STYLES[kind];
+  Object.assign(pen, { strokeStyle: fixedColour || colour, globalAlpha: emphasis > 1 ? 1 : opacity, lineCap: "round" });
+  pen.lineWidth = width + emphasis - 1;
+  pen.setLineDash(points.length > 1 ? dash.map((length) => length * emphasis) : []);
+  pen.beginPath();
+  if (points.length === 1) pen.arc(...points[0], 2.5, 0, 7);
+  else for (const point of points) pen.lineTo(...point);
+  pen.stroke();
+  pen.globalAlpha = 1;
+}
+
+function paintObstruction(pen, kind, [left, top, right, bottom]) {
+  [, pen.fillStyle, pen.globalAlpha] = DIAGRAM_STYLES[kind];
+  pen.fillRect(left, top, right - left, bottom - top);
+  pen.globalAlpha = 1;
+}
+
+function diagramKeyOf(kind) {
+  const [icon, [meaning, , , width]] = [make("canvas"), DIAGRAM_STYLES[kind]];
+  const pen = freshPen(icon, 24, 12);
+  if (width) paintTrace(pen, { kind, colour: INK, points: [[2, 6], [22, 6]] });
+  else paintObstruction(pen, kind, [0, 1, 24, 11]);
+  return make("li", {}, icon, meaning);
+}
+
+// Its source has `request(line, first, last)`, which leads to a call of `take`; `partners(station)`, the stations to
+// which it has a line, or null for all; `bounds`, its first and last tick if they are known; and perhaps `seek(tick)`.
 class Diagram {
-  route = null;
-  lines = [];
-  #span = [0, -1];
-  #frame = 0;
-  #plot = { canvas: make("canvas"), key: "" };
+  line = null; // The numbers of its first and last station.
+  data = null;
+  span = null; // The first and the last tick in sight.
+  traces = []; // Those in sight, with their points in pixels.
+  names = [];
+  #boxes = [];
+  #stations = [];
+  #scene = new Scene();
+  #asked = null;
+  #isFollowing = true;
+  #pointed = null;
+  #drag = null;
+  #plot = { canvas: make("canvas"), isFresh: false };
+  #isDue = false;
 
-  constructor(reel, seek) {
-    this.reel = reel;
-    this.journeys = journeysIn(reel);
-    if (!this.journeys.length) return;
-    byId("graph").hidden = false;
-    byId("route").append(...this.journeys.map((journey) => make("option", {}, titleOf(journey))));
-    byId("route").onchange = ({ target }) => {
-      const { part, first, last } = this.#take(target.selectedIndex);
-      if (this.#frame < first || this.#frame > last) seek(first);
-      panels.pick(part);
-    };
-    byId("diagram").onpointerdown = byId("diagram").onpointermove = ({ buttons, offsetX }) => {
-      const frame = Math.round(this.#span[0] + (offsetX - this.left) / this.perFrame);
-      if (buttons) seek(Math.max(this.#span[0], Math.min(this.#span[1], frame)));
-    };
-    new ResizeObserver(() => this.show(this.#frame)).observe(byId("diagram"));
-    const lengths = this.journeys.map(({ points, first }) => (first < WINDOW ? points.at(-1).distance : 0));
-    this.#take(lengths.indexOf(Math.max(...lengths)));
+  constructor(source, isOpen) {
+    Object.assign(this, { source, isOpen, canvas: byId("diagram") });
+    byId("graph-toggle").onclick = () => this.open(!this.isOpen);
+    byId("from").onchange = byId("to").onchange = () => this.choose([+byId("from").value, +byId("to").value]);
+    byId("own-line").onclick = () => this.#showPicked();
+    byId("longer").onclick = () => this.zoomBy(2);
+    byId("shorter").onclick = () => this.zoomBy(1 / 2);
+    byId("present").onclick = () => this.#follow();
+    byId("taller").onclick = ({ target }) => (target.ariaPressed = String(byId("graph").classList.toggle("tall")));
+    this.canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
+    this.canvas.onpointerdown = (event) => this.#press(event);
+    this.canvas.onpointermove = (event) => this.#move(event);
+    this.canvas.onpointerup = this.canvas.onpointercancel = (event) => this.#release(event);
+    this.canvas.onpointerleave = (event) => event.pointerType === "mouse" && this.#point(null);
+    new ResizeObserver(() => this.#repaint()).observe(this.canvas);
   }
 
-  #take(index) {
-    this.route = new Route(this.journeys[index]);
-    byId("route").selectedIndex = index;
-    this.#span = [0, -1];
-    this.show(this.#frame);
-    return this.route;
+  get #tick() {
+    return this.#scene.status("tick");
   }
 
-  choose(part, frame) {
-    const index = this.journeys.findIndex((each) => each.part === part && each.first <= frame && frame <= each.last);
-    if (index >= 0 && index !== byId("route").selectedIndex) this.#take(index);
+  open(isWanted) {
+    this.isOpen = isWanted;
+    if (!isWanted) this.source.request(null);
+    this.forget();
   }
 
-  highlight(part) {
-    return part && part === this.route?.part ? this.route.highlight : [];
+  #showPicked() {
+    this.open(true);
+    this.choose(entryIn(this.#scene, map.picked).line);
+    byId("graph").scrollIntoView({ block: "nearest" });
   }
 
-  // The lines of all vehicles, over a span of frames.
-  #trace(first, last) {
-    const { route } = this;
-    let open = new Map();
-    [this.lines, this.ticks, this.#span, this.#plot.key] = [[], [], [first, last], ""];
-    for (const [frame, scene] of this.reel.scenes(first, last)) {
-      const going = new Map();
-      const isUnbroken = scene.status("tick") === this.ticks.at(-1) + 1;
-      this.ticks.push(scene.status("tick"));
-      for (const [key, figure] of vehiclesIn(scene)) {
-        const isOwn = key === route.key && route.first <= frame && frame <= route.last;
-        const distance = isOwn ? route.own(frame) : route.along(figure);
-        let line = isUnbroken && open.get(key);
-        if (distance === null) {
-          if (line && Math.hypot(figure.x - line.x, figure.y - line.y) <= NEAR) going.set(key, line); // It may be changing lines.
-          continue;
-        }
-        if (!line || Math.abs(distance - line.points.at(-1).distance) > 2 * NEAR) {
-          this.lines.push((line = { name: nameOf(figure), isOwn, points: [] }));
-        }
-        line.points.push({ frame, distance, colour: figure.colour });
-        going.set(key, Object.assign(line, { x: figure.x, y: figure.y }));
-      }
-      open = going;
+  // Asks its source again, as after a break in the connection or for another trial.
+  forget() {
+    this.#asked = null;
+    this.show(this.#scene);
+  }
+
+  show(scene) {
+    this.#scene = scene;
+    const stations = scene.section("traffic").get("stations");
+    const [from, to] = entryIn(scene, map.picked)?.line ?? [];
+    byId("own-line").hidden = from === to || this.source.partners(from)?.includes(to) === false;
+    byId("graph-toggle").hidden = !stations;
+    byId("graph-toggle").ariaPressed = String(this.isOpen);
+    byId("graph").hidden = !(stations && this.isOpen);
+    if (byId("graph").hidden) return;
+    if (stations !== this.#stations && stations.join() !== this.#stations.join()) {
+      this.#stations = stations;
+      return this.choose(scene.section("traffic").get("line"));
     }
-    this.lines.sort((one, other) => one.isOwn - other.isOwn);
+    this.#stations = stations;
+    const clock = scene.status("clock");
+    const length = this.span ? this.span[1] - this.span[0] : clock ? USUAL_SECONDS / clock[1] : USUAL_TICKS;
+    const isInSight = this.span && this.span[0] <= this.#tick && this.#tick <= this.span[1] - (this.source.bounds ? 0 : 0.2) * length;
+    if (!this.span || (this.#isFollowing && !isInSight)) this.#look(this.#tick - 0.5 * length, length);
+    this.#ask();
+    this.redraw();
   }
 
-  show(frame) {
-    this.#frame = frame;
-    if (!this.route) return;
-    if (frame < this.#span[0] || frame > this.#span[1]) {
-      const end = this.reel.lines.length - 1;
-      const first = Math.max(0, Math.min(frame - WINDOW / 4, end - WINDOW));
-      this.#trace(first, Math.min(end, first + WINDOW));
-    }
-    const size = [byId("diagram").clientWidth, byId("diagram").clientHeight];
-    if (this.#plot.key !== size.join()) this.#paint(freshPen(this.#plot.canvas, ...size), ...size);
-    this.#plot.key = size.join();
-    const pen = freshPen(byId("diagram"), ...size);
-    pen.drawImage(this.#plot.canvas, 0, 0, ...size);
-    pen.fillStyle = INK;
-    pen.fillRect(this.left + (frame - this.#span[0]) * this.perFrame - 0.75, 4, 1.5, size[1] - 22);
+  // A last station to which there is no line is replaced by one to which there is.
+  choose([from, to]) {
+    const all = [...this.#stations.keys()];
+    const partners = (this.source.partners(from) ?? all).filter((each) => each !== from);
+    const options = (numbers) => numbers.map((value) => make("option", { value }, shortened(this.#stations[value])));
+    byId("from").replaceChildren(...options(all.filter((each) => this.source.partners(each)?.length !== 0)));
+    byId("to").replaceChildren(...options(partners));
+    this.line = [from, partners.includes(to) ? to : partners[0]];
+    [byId("from").value, byId("to").value] = this.line;
+    this.take(null);
+    this.forget();
   }
 
-  #paint(pen, width, height) {
-    const { route } = this;
-    const letters = width < 500 ? 9 : 16;
-    this.left = 14 + 6.5 * Math.min(letters, Math.max(6, ...route.landmarks.map(({ name }) => name.length)));
-    this.perFrame = (width - this.left - 14) / Math.max(1, this.#span[1] - this.#span[0]);
-    const xOf = (frame) => this.left + (frame - this.#span[0]) * this.perFrame;
-    const yOf = (distance) => 14 + ((distance + 1) / (route.length + 2)) * (height - 36);
-    const ends = [0, route.length].map((distance) => ({ distance, name: distance ? `${Math.round(distance)} cells` : "0" }));
-    const taken = [];
-    for (const { name, distance } of [...route.landmarks, ...ends]) {
-      if (!claim(taken, "a line", 0, yOf(distance), 12)) continue;
-      pen.fillStyle = "#d5d9d6";
-      pen.fillRect(this.left, Math.round(yOf(distance)), width - this.left - 14, 1);
-      paintText(pen, shortened(name, letters), this.left - 6, yOf(distance), 11, INK, { align: "right" });
-    }
-    const { clock } = route;
-    const [start, length] = clock ?? [0, 1];
-    const intervals = clock ? [60, 120, 300, 600, 1200, 1800, 3600, 7200] : [1, 2, 5, 10, 20, 50, 100, 200, 500];
-    const every = intervals.find((interval) => (interval / length) * this.perFrame >= 48) ?? intervals.at(-1);
-    this.ticks.forEach((tick, index) => {
-      const x = xOf(this.#span[0] + index);
-      if ((start + tick * length) % every >= length) return;
-      const text = clock ? timeOf(clock, tick) : String(tick);
-      pen.fillStyle = "#eceeec";
-      pen.fillRect(Math.round(x), 8, 1, height - 26);
-      if (claim(taken, text, x, height - 8, 14)) paintText(pen, text, x, height - 8, 11, "#5d6975");
+  #ask() {
+    const [first, last] = this.span;
+    if (this.#asked && this.#asked[0] <= Math.max(0, first) && last <= this.#asked[1] && this.#asked[2] <= 4 * (last - first)) return;
+    const margin = (last - first) / 4;
+    this.#asked = [Math.max(0, Math.floor(first - margin)), Math.ceil(last + margin), last - first];
+    this.source.request(this.line, ...this.#asked);
+  }
+
+  // `data` is a Diagram of world/diagram.py, or false if no line joins the stations.
+  take(data) {
+    this.data = data;
+    const kinds = new Set(data ? [...data[1], ...data[2]].map(([kind]) => kind) : []);
+    panels.fill("graph-key", Object.keys(DIAGRAM_STYLES).filter((kind) => kinds.has(kind)), diagramKeyOf);
+    this.#repaint();
+  }
+
+  #look(first, wanted) {
+    const [start, end] = this.source.bounds ?? [0, Infinity];
+    const length = Math.max(SPANS[0], Math.min(SPANS[1], end - start, wanted));
+    const from = Math.max(start, Math.min(first, end - length));
+    this.span = [from, from + length];
+    this.#ask();
+    this.#repaint();
+  }
+
+  #follow() {
+    const length = this.span[1] - this.span[0];
+    this.#isFollowing = true;
+    this.#look(this.#tick - 0.5 * length, length);
+  }
+
+  // The tick `around` stays where it is. By default it is the present, if that is in sight.
+  zoomBy(factor, around = null) {
+    const [first, last] = this.span;
+    const middle = around ?? (first <= this.#tick && this.#tick <= last ? this.#tick : (first + last) / 2);
+    const length = Math.max(SPANS[0], Math.min(SPANS[1], (last - first) * factor));
+    this.#look(middle - ((middle - first) * length) / (last - first), length);
+    this.#isFollowing = this.span[0] <= this.#tick && this.#tick <= this.span[1];
+  }
+
+  xOf(tick) {
+    return this.box[0] + ((tick - this.span[0]) / (this.span[1] - this.span[0])) * (this.box[2] - this.box[0]);
+  }
+
+  #tickAt(x) {
+    return this.span[0] + ((x - this.box[0]) / (this.box[2] - this.box[0])) * (this.span[1] - this.span[0]);
+  }
+
+  #repaint() {
+    this.#plot.isFresh = false;
+    this.redraw();
+  }
+
+  redraw() {
+    if (this.#isDue) return;
+    this.#isDue = true;
+    requestAnimationFrame(() => {
+      this.#isDue = false;
+      if (!byId("graph").hidden && this.span) this.draw();
     });
-    paintText(pen, clock ? "time" : "tick", this.left - 16, height - 8, 11, "#5d6975", { align: "right" });
-    pen.lineCap = "round";
-    for (const line of this.lines) {
-      pen.globalAlpha = line.isOwn || line.points.length > GLIMPSE ? 1 : 0.3;
-      this.#paintLine(pen, line, xOf, yOf);
+  }
+
+  draw() {
+    const size = [this.canvas.clientWidth, this.canvas.clientHeight];
+    if (!this.#plot.isFresh) this.#paint(freshPen(this.#plot.canvas, ...size), ...size);
+    this.#plot.isFresh = true;
+    const pen = freshPen(this.canvas, ...size);
+    pen.drawImage(this.#plot.canvas, 0, 0, ...size);
+    pen.save();
+    this.#clip(pen);
+    for (const trace of this.traces) if (trace.part === map.picked || trace.part === this.#pointed?.part) paintTrace(pen, trace, 2);
+    pen.fillStyle = INK;
+    pen.fillRect(this.xOf(this.#tick) - 0.5, 0, 1, size[1]);
+    pen.restore();
+  }
+
+  #clip(pen) {
+    const [left, top, right, bottom] = this.box;
+    pen.beginPath();
+    pen.rect(left, top, right - left, bottom - top);
+    pen.clip();
+  }
+
+  // A line may be a part of a longer one, and may run the other way.
+  #paint(pen, width, height) {
+    const [all, traces, obstructions] = this.data || [[], [], []];
+    const [near, far] = this.line.map((number) => all.find((station) => station[0] === number)?.[2]);
+    const stations = all.filter(([, , distance]) => (distance - near) * (far - distance) >= 0);
+    const letters = Math.min(width < 500 ? 10 : 20, Math.max(7, ...stations.map(([, name]) => name.length)));
+    this.box = [12 + 6 * letters, 0, width - 12, height - 16];
+    [this.traces, this.names, this.#boxes] = [[], [], []];
+    if (this.data === false) paintText(pen, "No line joins these without turning back.", width / 2, height / 2, 13, GREY);
+    if (!stations.length) return;
+    const yOf = (distance) => 14 + ((distance - near) / (far - near)) * (this.box[3] - 28);
+    const [first, last] = this.span;
+    this.#paintAxes(pen, stations, yOf, letters);
+    for (const [kind, part, name, colour, flat] of traces) {
+      if (flat[0] > last || flat.at(-2) < first) continue;
+      const points = Array.from({ length: flat.length / 2 }, (_, index) => [this.xOf(flat[2 * index]), yOf(flat[2 * index + 1])]);
+      if (points.every(([, y]) => y < 0) || points.every(([, y]) => y > height)) continue;
+      this.traces.push({ kind, part, name: shortened(name), colour, points });
     }
-    pen.globalAlpha = 1;
-    for (const { name, points } of this.lines.toReversed().filter(({ points }) => points.length > GLIMPSE).slice(0, 200)) {
-      const [x, y] = [xOf(points[0].frame) + 3.3 * name.length, yOf(points[0].distance) - 7];
-      if (claim(taken, name, x, y, 11)) paintText(pen, shortened(name), x, y, 10, "#5d6975", { hasRim: true });
+    for (const [kind, name, begins, ends, ...distances] of obstructions) {
+      const [left, ys] = [this.xOf(Math.max(begins, first - 1)), distances.map(yOf)];
+      const box = [left, Math.min(...ys) - 2, Math.max(left + 3, this.xOf(Math.min(ends, last + 1))), Math.max(...ys) + 2];
+      if (begins <= last && ends >= first) this.#boxes.push({ kind, name: `${name}, ${this.#time(begins)} to ${this.#time(ends)}`, box });
+    }
+    pen.save();
+    this.#clip(pen);
+    for (const { kind, box } of this.#boxes) paintObstruction(pen, kind, box);
+    for (const trace of this.traces) paintTrace(pen, trace);
+    pen.restore();
+    this.#paintNames(pen);
+  }
+
+  #time(tick) {
+    const clock = this.#scene.status("clock");
+    return clock ? timeOf(clock, Math.round(tick)) : `tick ${Math.round(tick)}`;
+  }
+
+  #paintAxes(pen, stations, yOf, letters) {
+    const [left, , right, bottom] = this.box;
+    const taken = [];
+    const isEnd = ([number]) => Number(this.line.includes(number));
+    for (const [, name, distance] of stations.toSorted((one, other) => isEnd(other) - isEnd(one))) {
+      pen.fillStyle = "#d5d9d6";
+      pen.fillRect(left, Math.round(yOf(distance)), right - left, 1);
+      if (claim(taken, "a line", 0, yOf(distance), 10)) paintText(pen, shortened(name, letters), left - 6, yOf(distance), 11, INK, { align: "right" });
+    }
+    const clock = this.#scene.status("clock");
+    const [start, length] = clock ?? [0, 1];
+    const steps = clock ? CLOCK_STEPS : TICK_STEPS;
+    const step = steps.find((each) => this.xOf(each / length) - this.xOf(0) >= 52) ?? steps.at(-1);
+    for (let time = Math.ceil((start + this.span[0] * length) / step) * step; time <= start + this.span[1] * length; time += step) {
+      const tick = (time - start) / length;
+      pen.fillStyle = "#eceeec";
+      pen.fillRect(Math.round(this.xOf(tick)), 0, 1, bottom);
+      paintText(pen, clock ? timeOf([start, 1], time - start) : String(time), Math.min(this.xOf(tick), right - 6), bottom + 9, 11, GREY);
+    }
+    paintText(pen, clock ? "time" : "tick", 2, bottom + 9, 11, GREY, { align: "left" });
+  }
+
+  #paintNames(pen) {
+    const runs = this.traces.filter(({ kind }) => kind === "actual");
+    pen.font = `600 ${NAME_SIZE}px ${FONT}`;
+    this.names = runs.length > MOST_NAMED ? [] : [...namesOf(pen, runs, this.box)];
+    for (const { run, text, centre, angle } of this.names) {
+      pen.save();
+      pen.translate(...centre);
+      pen.rotate(angle);
+      paintText(pen, text, 0, 0, NAME_SIZE, run.colour, { weight: 600, hasRim: true });
+      pen.restore();
     }
   }
 
-  // Each stretch has the colour that the vehicle had.
-  #paintLine(pen, { points, isOwn }, xOf, yOf) {
-    for (let start = 0, end = 1; end < points.length; end++) {
-      if (points[end + 1]?.colour === points[end].colour) continue;
-      pen.beginPath();
-      for (const { frame, distance } of points.slice(start, end + 1)) pen.lineTo(xOf(frame), yOf(distance));
-      pen.strokeStyle = points[end].colour;
-      pen.lineWidth = points[end].colour === BROKEN ? 4 : isOwn ? 2.8 : 1.1;
-      pen.stroke();
-      start = end;
+  // The nearest line, or else the works or the failure there. What happened comes before what was meant to.
+  #at(x, y) {
+    if (!this.box || x < this.box[0] || y > this.box[3]) return null;
+    let best = { gap: REACH, found: this.#boxes.find(({ box }) => overlap([x, y, x, y], box)) ?? null };
+    for (const trace of this.traces) {
+      const handicap = { broken: -0.5, actual: 0 }[trace.kind] ?? 2;
+      trace.points.forEach((point, index) => {
+        const gap = handicap + gapToSegment([x, y], point, trace.points[index + 1] ?? point);
+        if (gap < best.gap) best = { gap, found: trace };
+      });
     }
+    return best.found;
+  }
+
+  #point(found, x, y) {
+    const tip = byId("tip");
+    this.#pointed = found;
+    tip.hidden = !found;
+    this.redraw();
+    if (!found) return;
+    tip.textContent = found.part ? `${found.name}: ${DIAGRAM_STYLES[found.kind][0]}, ${this.#time(this.#tickAt(x))}` : found.name;
+    tip.style.left = `${Math.max(0, Math.min(x + 10, this.canvas.clientWidth - tip.offsetWidth))}px`;
+    tip.style.top = `${y - 28}px`;
+  }
+
+  #wheel(event) {
+    event.preventDefault();
+    this.zoomBy(2 ** (event.deltaY / (event.deltaMode ? 10 : 300)), this.#tickAt(event.offsetX));
+  }
+
+  #press({ pointerId, offsetX }) {
+    this.canvas.setPointerCapture(pointerId);
+    this.#drag = { x: offsetX, span: this.span, hasMoved: false };
+  }
+
+  #move({ offsetX: x, offsetY: y }) {
+    const drag = this.#drag;
+    if (!drag) return this.#point(this.#at(x, y), x, y);
+    drag.hasMoved ||= Math.abs(x - drag.x) > 5;
+    if (!drag.hasMoved) return;
+    this.#isFollowing = false;
+    this.#point(null);
+    this.#look(drag.span[0] + this.#tickAt(drag.x) - this.#tickAt(x), drag.span[1] - drag.span[0]);
+  }
+
+  #release({ type, offsetX: x, offsetY: y }) {
+    const isClick = type === "pointerup" && this.#drag && !this.#drag.hasMoved;
+    this.#drag = null;
+    if (!isClick || x < this.box[0]) return;
+    const found = this.#at(x, y);
+    this.source.seek?.(Math.round(this.#tickAt(x)));
+    if (found?.part) panels.pick(found.part);
+    this.#point(found, x, y);
   }
 }

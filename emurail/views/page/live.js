@@ -16,15 +16,20 @@ function send(message) {
 }
 
 const terminal = new Console(send);
+const diagram = new Diagram({ request: (line, first, last) => send({ diagram: line && [...line, first, last] }), partners: () => null }, false);
 
 function takeFrame(changes) {
+  const trial = scene.status("trial");
   scene.apply(changes);
+  if (changes.status?.has_controls && trial === undefined) diagram.isOpen = true;
   const [tick, pace, now] = [scene.status("tick"), scene.status("pace"), performance.now()];
   const ticks = Math.max(1, tick - lastTick.tick);
   const seconds = scene.status("is_paused") || !pace ? 0.2 : Math.max(pace * ticks, 0.12);
   // A world that cannot keep its pace glides for as long as its last tick took.
   const milliseconds = Math.min(LONGEST_GLIDE, Math.max(1000 * seconds, ticks > 1 ? now - lastTick.time : 0));
   panels.show(scene, tick < lastTick.tick ? 0 : milliseconds, ticks);
+  if (changes.traffic) diagram.forget(); // The connection is new, and the server knows nothing of the diagram.
+  if (details.part === map.picked) panels.showDetails(details); // The trains that hold it up are in the frame.
   if (tick !== lastTick.tick) lastTick = { tick, time: now };
   document.title = scene.status("name") ?? document.title;
   byId("console").hidden = !scene.status("has_console");
@@ -34,6 +39,10 @@ function takeFrame(changes) {
   } else {
     byId("transport").hidden = true;
   }
+}
+
+function takeDiagram({ line, data }) {
+  if (line.join() === diagram.line?.join()) diagram.take(data);
 }
 
 function takeDetails(latest) {
@@ -49,10 +58,19 @@ function offerCommand() {
   const line = details.command && (isMine ? "leave" : details.command);
   byId("take").hidden = !line || byId("console").hidden;
   if (line && line !== byId("take").textContent) byId("take").textContent = line;
+  const isCommander = details.commander === terminal.you?.part;
+  const seat = details.seat && details.orders.length ? [[details.seat, details.seat, false]] : [];
+  panels.fill("orders", byId("console").hidden ? [] : isCommander ? (details.orders ?? []) : seat, orderButtonOf);
+}
+
+function orderButtonOf([label, command, takesPlace]) {
+  const askForPlace = () => panels.askForPlace(`Click a station or a cell: ${command} …`, (place) => terminal.command(`${command} ${place.reference}`));
+  return make("button", { title: command, onclick: takesPlace ? askForPlace : () => terminal.command(command) }, label);
 }
 
 function connect() {
   socket = new WebSocket(new URL("socket", location.href).href.replace("http", "ws"));
+  watchForSilence(socket);
   socket.onopen = () => {
     scene = new Scene();
     document.body.classList.remove("offline");
@@ -64,6 +82,7 @@ function connect() {
     retry = 250;
     if (message.frame) takeFrame(message.frame);
     else if (message.details) takeDetails(message.details);
+    else if (message.diagram) takeDiagram(message.diagram);
     else terminal.take(message);
     offerCommand();
   };
@@ -75,7 +94,11 @@ function connect() {
   };
 }
 
-panels.onPick = (part) => send({ pick: part });
+panels.onShow = (shown) => diagram.show(shown);
+panels.onPick = (part) => {
+  send({ pick: part });
+  diagram.show(scene);
+};
 byId("take").onclick = () => {
   map.canvas.focus();
   terminal.command(byId("take").textContent);

@@ -28,8 +28,10 @@ class MapView {
   shapes = [];
   highlights = [];
   picked = 0;
+  marked = null; // A place that has been asked for.
   isFollowing = false;
-  onPick = () => {};
+  onClick = () => {};
+  onHover = () => {};
   onUnfollow = () => {};
   eye = { x: 0, y: 0, zoom: 1 };
   #isFitted = true;
@@ -53,7 +55,6 @@ class MapView {
 
   // Figures that have moved take so many milliseconds over it, if so many ticks could have brought them there.
   show(scene, milliseconds = 0, ticks = 1) {
-    if (!scene.section("sheets").has(String(this.sheet))) this.sheet = 0;
     const scenery = scene.section("sheets").get(String(this.sheet)) ?? null;
     const figures = new Map(scene.section(`figures ${this.sheet}`));
     const now = performance.now();
@@ -97,6 +98,15 @@ class MapView {
     this.redraw();
   }
 
+  // Moves a point to the middle, unless it is well in sight.
+  reveal(point) {
+    const [width, height] = (this.size = [this.canvas.clientWidth, this.canvas.clientHeight]);
+    if (this.#isFitted) return this.redraw();
+    const [x, y] = this.onCanvas(point);
+    if (x < 30 || y < 30 || x > width - 30 || y > height - 30) this.pan(x - width / 2, y - height / 2);
+    this.redraw();
+  }
+
   #unfollow() {
     this.isFollowing = false;
     this.onUnfollow();
@@ -134,6 +144,11 @@ class MapView {
     return [(x - eye.x) * eye.zoom + size[0] / 2, (y - eye.y) * eye.zoom + size[1] / 2];
   }
 
+  #onMap(x, y) {
+    const { eye, size } = this;
+    return { x: (x - size[0] / 2) / eye.zoom + eye.x, y: (y - size[1] / 2) / eye.zoom + eye.y };
+  }
+
   redraw() {
     if (this.#isDue) return;
     this.#isDue = true;
@@ -162,6 +177,13 @@ class MapView {
     seen.filter((each) => !isVehicle(each)).forEach(paint);
     this.#drawCaptions(pen, seen);
     seen.filter(isVehicle).forEach(paint); // No caption hides one.
+    if (this.marked) this.#drawMark(pen, ...this.onCanvas(this.marked));
+  }
+
+  #drawMark(pen, x, y) {
+    const size = Math.max(28, 1.3 * this.eye.zoom);
+    paintFigure(pen, { glyph: "halo", colour: INK }, x, y, 0, size);
+    paintText(pen, shortened(this.marked.name, 60), x, y + size / 2 + 9, 12, INK, { weight: 700, hasRim: true });
   }
 
   #ring({ figure }) {
@@ -267,6 +289,7 @@ class MapView {
     const last = this.#pointers.get(pointerId);
     if (!last) {
       this.canvas.classList.toggle("over", this.#partAt(x, y) !== 0);
+      if (this.size) this.onHover(this.#onMap(x, y));
       return;
     }
     this.#pointers.set(pointerId, [x, y]);
@@ -282,6 +305,6 @@ class MapView {
 
   #release(event) {
     const isClick = this.#pointers.delete(event.pointerId) && event.type === "pointerup" && this.#dragged <= 5;
-    if (isClick) this.onPick(this.#partAt(event.offsetX, event.offsetY));
+    if (isClick) this.onClick(this.#partAt(event.offsetX, event.offsetY), this.#onMap(event.offsetX, event.offsetY));
   }
 }

@@ -1,7 +1,8 @@
-// Shapes, figures and text on a canvas. views/painting.py paints the same in pictures.
+// Shapes, figures and text on a canvas. views/matplotlib_painter.py paints the same in pictures.
 
 const PAPER = "#fbfaf5";
 const INK = "#22303c";
+const GREY = "#5d6975";
 const FONT = "system-ui, sans-serif";
 const SMALLEST = 6;
 const LONGEST = 40;

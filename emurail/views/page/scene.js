@@ -1,4 +1,4 @@
-// The world as the frames have left it: sections of values by key, as views/camera.py makes them.
+// The world as the frames have left it: sections of values by key, as views/page_frames.py makes them.
 
 const byId = (id) => document.getElementById(id);
 
@@ -32,6 +32,7 @@ class Scene {
       const areFigures = name.startsWith("figures");
       for (const [key, value] of Object.entries(values)) {
         if (value === null) section.delete(key);
+        else if (name === "entries") section.set(key, entryOf(value));
         else if (!areFigures) section.set(key, value);
         else if (value.length > 3) section.set(key, figureOf(value));
         else section.set(key, { ...section.get(key), x: value[0], y: value[1], turn: value[2] });

@@ -5,11 +5,12 @@ import math
 
 from emurail.laws.drawing_helpers import gathered
 from emurail.laws.rail.display.line_geometry import GAP, SPACING, LineGeometry
+from emurail.laws.rail.display.traffic import RailTraffic
 from emurail.laws.rail.display.view import PLATFORM, TRACK, Pose, TrainsView
 from emurail.laws.rail.kernel.records import METRE
 from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.world.clock import MINUTE
-from emurail.world.view import INK, Label, Landmark, Scenery, Shape, Style
+from emurail.world.view import INK, Label, Scenery, Shape, Style
 
 STEEP = 0.35  # The sine of a line's slope.
 DUE_SOON = 5 * MINUTE  # A trip that appears is shown for so long before it leaves.
@@ -21,8 +22,8 @@ class LineView(TrainsView):
     railway: LineRailway
     geometry: LineGeometry
 
-    def __init__(self, railway: LineRailway) -> None:
-        super().__init__(railway, LineGeometry(railway))
+    def __init__(self, railway: LineRailway, traffic: RailTraffic) -> None:
+        super().__init__(traffic, LineGeometry(railway))
 
     def scenery(self) -> Scenery:
         geometry, stations = self.geometry, self.railway.stations_by_index
@@ -36,9 +37,7 @@ class LineView(TrainsView):
             range(len(stations)), key=lambda each: (len(geometry.graph.leaving[each]) == 2, -len(stations[each].cells))
         )
         labels = [*map(self._label, order)]
-        landmarks = [
-            Landmark(point.real, point.imag, stations[index].title) for index, point in geometry.points.items()
-        ]
+        landmarks = [*self._station_landmarks(), *map(self._landmark, range(len(self.railway.layout.ids)))]
         return Scenery("Railway", geometry.bounds, shapes, labels, landmarks, stride=SPACING, closest=40)
 
     def _label(self, station: int) -> Label:

@@ -6,30 +6,18 @@ from itertools import pairwise
 from statistics import fmean
 
 from emurail.laws.drawing_helpers import gathered
+from emurail.laws.rail.display.traffic import RailTraffic
 from emurail.laws.rail.display.view import TRACK, Pose, TrainsView
 from emurail.laws.rail.model.routed_layout import RoutedLayout
 from emurail.laws.rail.model.routed_railway import RoutedRailway
 from emurail.world.clock import MINUTE
-from emurail.world.view import GREY, Label, Landmark, Scenery, Shape, Style, outline
+from emurail.world.view import GREY, Label, Scenery, Shape, Style, outline
 
 COLUMN, LANE = 3.0, 1.2  # How far apart resources lie, in cells.
 HALF_LENGTH = 0.9  # Of a resource.
 MOST_COLUMNS = 40  # A longer diagram goes on in another strip, as text does in another line.
 STRIP_GAP = 3.0
 DUE_SOON = 5 * MINUTE
-
-
-def _links(layout: RoutedLayout) -> set[tuple[int, int]]:
-    """The pairs of resources that a train can hold one after the other."""
-    links = set[tuple[int, int]]()
-    for route in layout.routes:
-        for operation in route:
-            held = [cell for cell, _ in operation.uses]
-            links.update(pairwise(held))
-            for after in operation.successors if held else ():
-                taken = [cell for cell, _ in route[after].uses if cell not in held]
-                links.update((held[-1], cell) for cell in taken[:1])
-    return {(min(link), max(link)) for link in links}
 
 
 def _layers(start: int, neighbours: dict[int, list[int]]) -> list[list[int]]:
@@ -45,7 +33,7 @@ class RoutedGeometry:
     """Lays the resources out in columns by their distance from one end of the line, so parallel tracks are stacked."""
 
     def __init__(self, layout: RoutedLayout) -> None:
-        self._layout, self.links = layout, sorted(_links(layout))
+        self._layout, self.links = layout, layout.links
         self._neighbours: defaultdict[int, list[int]] = defaultdict(list)
         for one, other in self.links:
             self._neighbours[one].append(other)
@@ -104,8 +92,8 @@ class RoutedView(TrainsView):
     railway: RoutedRailway
     geometry: RoutedGeometry
 
-    def __init__(self, railway: RoutedRailway) -> None:
-        super().__init__(railway, RoutedGeometry(railway.layout))
+    def __init__(self, railway: RoutedRailway, traffic: RailTraffic) -> None:
+        super().__init__(traffic, RoutedGeometry(railway.layout))
 
     def scenery(self) -> Scenery:
         geometry, name = self.geometry, self.railway.cell_name
@@ -115,7 +103,7 @@ class RoutedView(TrainsView):
             Shape(gathered((x, y, geometry.rail(cell)) for cell, (x, y) in geometry.points.items()), TRACK),
         ]
         labels = [Label(x, y - 0.1, name(cell), 9, GREY, rise=0.8) for cell, (x, y) in geometry.points.items()]
-        landmarks = [Landmark(x, y, name(cell)) for cell, (x, y) in geometry.points.items()]
+        landmarks = [self._landmark(cell) for cell in geometry.points]
         return Scenery("Railway", geometry.bounds, shapes, labels, landmarks, stride=3 * COLUMN, closest=40)
 
     def _poses(self, handles: list[int]) -> list[Pose]:

@@ -1,10 +1,10 @@
-"""Lists of trains: the whole fleet, a station's board, the departures, and one train's timetable."""
+"""Lists of trains: the whole fleet, a station's board, the departures and arrivals, and one train's timetable."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from emurail.laws.arrays import NEVER, Records
+from emurail.laws.arrays import NEVER, Floats, Integers, Records
 from emurail.laws.rail.display.status_text import whereabouts
 from emurail.laws.rail.kernel.records import METRE, NOWHERE, UNREACHABLE, TrainState
 from emurail.laws.rail.model.railway import Railway, Station, Train
@@ -13,7 +13,7 @@ from emurail.world.clock import MINUTE
 from emurail.world.view import AMBER, RED, Board, Row
 
 BOARD_LINES = 6
-DEPARTURES = 8
+DEPARTURES, ARRIVALS = 8, 6
 PLANNED_ROWS = 12
 
 
@@ -81,8 +81,8 @@ def station_board(railway: Railway, station: Station) -> list[str]:
     return [f"The board, at {world.when()}:", *lines] if lines else []
 
 
-def delays(railway: Railway) -> list[int]:
-    """By handle, how many ticks late each train will be if nothing holds it from now on.
+def _earliest_arrivals(railway: Railway) -> tuple[Floats, Integers]:
+    """By handle: when each train will arrive if nothing holds it from now on, and when it is due.
 
     That is at its target or, on described lines, at its next stop.
     """
@@ -109,8 +109,13 @@ def delays(railway: Railway) -> list[int]:
         )
         to_go = np.where(cells == UNREACHABLE, 0, cells) - trains["progress"] / trains["unit"]
         ticks = np.ceil(to_go * (trains["unit"] / trains["top_speed"]) - 1e-9)
-    arrival = np.where(is_done, trains["entered"], sets_out + ticks)
-    late: list[int] = np.clip(arrival - legs["deadline"], 0, NEVER // 2).astype(np.int64).tolist()
+    return np.where(is_done, trains["entered"], sets_out + ticks), legs["deadline"]
+
+
+def delays(railway: Railway) -> list[int]:
+    """By handle, how many ticks late each train will be at the least: at its target or, on lines, at its next stop."""
+    arrival, due = _earliest_arrivals(railway)
+    late: list[int] = np.clip(arrival - due, 0, NEVER // 2).astype(np.int64).tolist()
     return late
 
 
@@ -136,6 +141,22 @@ def departures(railway: Railway, delays: list[int]) -> Board:
         journey = railway.place_name(train["start"]), railway.leg_name(train["last_leg"])
         rows.append(Row([_time(railway, train["departure"]), short_name(train), *journey, note], train.id, colour))
     return Board("Departures", ("Time" if railway.world.clock else "Tick", "Train", "From", "To", ""), rows)
+
+
+def arrivals(railway: Railway, delays: list[int]) -> Board:
+    """The trains on the line that will be the next to reach their targets."""
+    running = np.flatnonzero(railway.columns["held"] != NOWHERE)
+    (earliest, next_due), due = _earliest_arrivals(railway), railway.legs["deadline"][railway.columns["last_leg"]]
+    expected = earliest
+    if railway.is_described:  # Its delay at the next stop is carried on to the end.
+        expected = np.where(np.maximum(due, next_due) == NEVER, earliest, due + np.maximum(0, earliest - next_due))
+    rows = []
+    for handle in running[np.argsort(expected[running], kind="stable")[:ARRIVALS]].tolist():
+        train, note = railway.fleet[handle], f"+{delays[handle]}" if delays[handle] else ""
+        journey = railway.place_name(train["start"]), railway.leg_name(train["last_leg"])
+        colour = RED if train["broken_until"] else AMBER if note else ""
+        rows.append(Row([_time(railway, train.deadline), short_name(train), *journey, note], train.id, colour))
+    return Board("Arrivals", ("Due", "Train", "From", "At", ""), rows)
 
 
 def short_name(train: Train) -> str:

@@ -1,6 +1,6 @@
 """The railway on a page or in a picture."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
 
@@ -9,15 +9,19 @@ import numpy as np
 from emurail.errors import EmurailError
 from emurail.laws.drawing_helpers import colour_in, gathered
 from emurail.laws.rail.display import status_text, train_tables
+from emurail.laws.rail.display.announcer import Announcer
 from emurail.laws.rail.display.grid_geometry import STEPS, TrackGeometry
+from emurail.laws.rail.display.traffic import RailTraffic
+from emurail.laws.rail.display.train_list import TrainList
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
-from emurail.laws.rail.model.grid_layout import heading_of
-from emurail.laws.rail.model.railway import Railway, Train
-from emurail.laws.rail.operations.lookahead import way_ahead
+from emurail.laws.rail.model.grid_layout import ROW, heading_of
+from emurail.laws.rail.model.railway import VERBS, VERBS_WITH_PLACE, Train
+from emurail.laws.rail.operations.lookahead import stands_as_ordered, way_ahead
+from emurail.laws.rail.operations.orders import Orders
 from emurail.laws.rail.operations.punctuality import causes_of
 from emurail.laws.rail.operations.wait_graph import alarming_deadlocks
 from emurail.laws.text import counted, listed, sentence
-from emurail.world.parts import Element
+from emurail.world.parts import NUMBERS, Element
 from emurail.world.view import (
     AMBER,
     BLUE,
@@ -28,11 +32,14 @@ from emurail.world.view import (
     RED,
     Board,
     Details,
+    Entry,
     Figure,
+    Grid,
     Key,
     Label,
     Landmark,
     Moment,
+    Order,
     Row,
     Scenery,
     Shape,
@@ -57,6 +64,7 @@ LEGEND = (
     Key("train", AMBER, "late"),
     Key("stricken", RED, "broken down"),
     Key("train", GREEN, "has a driver"),
+    Key("held", BLUE, "held by an order"),
     Key("waiting", BLUE, "due out"),
     Key("halo", PURPLE, "deadlock"),
     Key("cross", RED, "failed or closed track"),
@@ -77,8 +85,39 @@ class Geometry(Protocol):
 class TrainsView(View):
     """The trains, faults and tables of a railway's map. Subclasses draw the track, and place the trains on it."""
 
-    def __init__(self, railway: Railway, geometry: Geometry) -> None:
-        self.railway, self.world, self.geometry = railway, railway.world, geometry
+    def __init__(self, traffic: RailTraffic, geometry: Geometry) -> None:
+        self.railway, self.world, self.geometry = traffic.railway, traffic.railway.world, geometry
+        self._list = TrainList(traffic)
+
+    def _landmark(self, cell: int) -> Landmark:
+        x, y = self.geometry.centre(cell)
+        return Landmark(round(x, 2), round(y, 2), self.railway.cell_name(cell), self.railway.cell_reference(cell))
+
+    def _station_landmarks(self) -> Iterator[Landmark]:
+        for station in dict.fromkeys(self.railway.stations.values()):
+            x, y = np.mean([self.geometry.centre(cell) for cell in station.cells], axis=0).round(2).tolist()
+            yield Landmark(x, y, station.title, self.world.parts.reference(station), is_labelled=True)
+
+    def _delays(self) -> list[int]:
+        return self.world.recall("shown delays", lambda: train_tables.shown_delays(self.railway))
+
+    def entries(self) -> Mapping[str, Entry]:
+        return self._list.entries(self._delays())
+
+    @cached_property
+    def _trains_by_title(self) -> dict[str, list[Train]]:
+        found: dict[str, list[Train]] = {}
+        for train in self.railway.fleet:
+            found.setdefault(train.title.casefold(), []).append(train)
+        return found
+
+    def subject_of(self, news: str) -> int:
+        """News of a train begins with its title. Of several with one title, it is one that is on the line."""
+        words = news.casefold().removeprefix("deadlock: ").split(" ")
+        for count in range(len(words), 0, -1):
+            if trains := self._trains_by_title.get(" ".join(words[:count])):
+                return max(trains, key=lambda train: (train.is_on_map, train["entered"])).id
+        return 0
 
     def _poses(self, handles: list[int]) -> list[Pose]:
         raise NotImplementedError
@@ -119,7 +158,9 @@ class TrainsView(View):
             glyph = "train" if is_out else "waiting"
             if breakdowns[handle] and states[handle] != TrainState.DONE:
                 glyph, colour = "stricken" if is_out else glyph, RED
-            if not (is_out or driver):
+            elif train in railway.orders and stands_as_ordered(train):
+                glyph, caption = "held" if is_out else "held back", f"{caption} held"
+            if not (is_out or driver or glyph == "held back"):
                 caption = ""
             yield key, Figure(x, y, int(turn), glyph, 1, colour, "", caption, train.id, is_notable=bool(driver))
 
@@ -128,11 +169,7 @@ class TrainsView(View):
         return [*dict.fromkeys([*self.railway.failures, *np.flatnonzero(closed)[:MOST_MARKS].tolist()])]
 
     def moment(self) -> Moment:
-        railway, deadlocks, delays = (
-            self.railway,
-            alarming_deadlocks(self.railway),
-            train_tables.shown_delays(self.railway),
-        )
+        railway, deadlocks, delays = self.railway, alarming_deadlocks(self.railway), self._delays()
         figures, shapes = dict(self._trains(delays)), {}
         for cell in self._closed_cells():
             figures[f"closed {cell}"] = Figure(*self.geometry.centre(cell), 0, "cross", 1, RED)
@@ -159,7 +196,8 @@ class TrainsView(View):
         if len(troubles) > MOST_TROUBLES:
             troubles[MOST_TROUBLES:] = [Row([f"And {len(troubles) - MOST_TROUBLES:,} more."])]
         alarms = [Board("Trouble", (), troubles, is_alarm=True)] if troubles else []
-        return Moment(figures, shapes, [*alarms, train_tables.departures(railway, delays)], LEGEND)
+        boards = [*alarms, train_tables.departures(railway, delays), train_tables.arrivals(railway, delays)]
+        return Moment(figures, shapes, boards, LEGEND)
 
     def details(self, element: Element) -> Details | None:
         if not isinstance(element, Train):
@@ -176,14 +214,37 @@ class TrainsView(View):
             f"{sentence(causes_of(train))}." if train.handle in railway.log.losses else "",
         ]
         plan, boards = railway.plan_of(train), [train_tables.timetable(train)]
-        way = [] if train.has_arrived else railway.planned_way(train) or way_ahead(train)
+        way, order = [] if train.has_arrived else _expected_way(train), railway.orders.get(train)
         route = [Shape([self.geometry.route(way)], [Style(BLUE, 0.55, 6, opacity=0.3)])] if way else []
         if plan is not None and len(plan) > 1:
             lines.append(f"The map marks the route that {train.control} plans for it.")
             boards.append(train_tables.planned_times(train, plan))
+        elif order and len(way) > 1:
+            lines.append(f"The map marks its route under the order {order}.")
         elif len(way) > 1 and not railway.is_described:
             lines.append(f"The map marks its shortest way, of {counted(len(way) - 1, 'cell')}.")
-        return Details([line for line in lines if line], boards, route)
+        return Details(
+            [line for line in lines if line], boards, route, _orders(train), train.seat.id if train.seat else 0
+        )
+
+
+def _expected_way(train: Train) -> list[int]:
+    """The places that a train will run through: by its order, by its plan, or else by the shortest way."""
+    if train in train.railway.orders:
+        return Orders(train.railway, Announcer(train.railway)).way_to_target(train)
+    return train.railway.planned_way(train) or way_ahead(train)
+
+
+def _orders(train: Train) -> list[Order]:
+    """The buttons with which a dispatcher orders a train."""
+    railway, name = train.railway, train.railway.world.parts.reference(train)
+    if not train.seat or train.has_arrived or railway.driver(train):
+        return []
+    verbs = [*VERBS, *["reverse"] * (railway.settings.reversing is not None and train.is_standing)]
+    return [
+        Order(f"{verb}…" if verb in VERBS_WITH_PLACE else verb, f"{verb} {name}", verb in VERBS_WITH_PLACE)
+        for verb in verbs
+    ]
 
 
 class GridView(TrainsView):
@@ -191,10 +252,10 @@ class GridView(TrainsView):
 
     geometry: TrackGeometry
 
-    def __init__(self, railway: Railway) -> None:
-        if len(railway.track.ids) > MOST_CELLS:
+    def __init__(self, traffic: RailTraffic) -> None:
+        if len(traffic.railway.track.ids) > MOST_CELLS:
             raise EmurailError(f"a railway of more than {MOST_CELLS:,} cells is too large to draw")
-        super().__init__(railway, TrackGeometry(railway.track))
+        super().__init__(traffic, TrackGeometry(traffic.railway.track))
 
     def scenery(self) -> Scenery:
         geometry, railway = self.geometry, self.railway
@@ -220,10 +281,24 @@ class GridView(TrainsView):
                 for zone in zones
             ),
         ]
-        landmarks = [Landmark(*geometry.centre(cell), station.title) for cell, station in railway.stations.items()]
+        landmarks = [*self._station_landmarks(), *(self._landmark(cell.index) for cell in cells)]
         bounds = np.array([geometry.bounds, *zones.values()], float)
         (left, top), (right, bottom) = bounds[:, :2].min(axis=0).tolist(), bounds[:, 2:].max(axis=0).tolist()
-        return Scenery("Railway", (left, top, right, bottom), shapes, labels, landmarks, closest=48)
+        return Scenery(
+            "Railway",
+            (left, top, right, bottom),
+            shapes,
+            labels,
+            landmarks,
+            closest=48,
+            grids=[*map(self._grid, geometry.zones)],
+        )
+
+    def _grid(self, number: int) -> Grid:
+        track, zone, (left, top, _, _) = self.railway.track, self.world.parts.zones[number], self.geometry.zones[number]
+        cells, is_one_of_many = track.cells_in_zone(number), len(track.sizes) > 1
+        squares = np.column_stack(np.divmod(track.ids[cells.start : cells.stop] % NUMBERS, ROW)).ravel().tolist()
+        return Grid(left, top, f"{zone.label}." * is_one_of_many, f" in {zone.title}" * is_one_of_many, squares)
 
     def _sign(self, cells: Sequence[int], text: str, size: float, colour: str) -> Label:
         x, y, is_above = self.geometry.beside(cells)

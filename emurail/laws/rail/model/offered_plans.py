@@ -14,6 +14,7 @@ class OfferedPlans:
     def __init__(self, trains: int) -> None:
         self._plans: list[Records] = []
         self._plan_of = np.full(trains, NOWHERE)  # By handle: an index into `_plans`.
+        self.recorded: dict[int, Records] = {}  # In a replay, by handle: the plan with which a train has set out.
 
     def offer(self, trains: Flags, plan: Records) -> None:
         """Replace the plans of some trains. `plan` is sorted by train. A server's other thread may be reading."""

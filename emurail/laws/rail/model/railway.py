@@ -22,6 +22,7 @@ from emurail.laws.rail.model.actual_times_log import TripLog
 from emurail.laws.rail.model.arrays import Goals, RailArrays, set_times
 from emurail.laws.rail.model.batch import BatchMaps, EpisodeStart
 from emurail.laws.rail.model.grid_layout import CELL_KIND, ROW, CellSide, cell_id, heading_of
+from emurail.laws.rail.model.movement_log import MovementLog
 from emurail.laws.rail.model.network import Layout
 from emurail.laws.rail.model.offered_plans import OfferedPlans
 from emurail.laws.rail.model.tiles import HEADINGS
@@ -409,6 +410,7 @@ class Railway(RailArrays):
         self.owners: dict[int, TrackLocus] = dict(self.stations)  # By cell: its station or its line.
         self.definitions: list[Definition] = []  # The blocks that make no parts: STOCK, SERVICE and WORKS.
         self.log = TripLog(len(fleet), len(self.legs))
+        self.movements = MovementLog()
         # One object for each cell while anything refers to it, so that no change to it is lost.
         self._cells = WeakValueDictionary({cell.id: cell for cell in world.parts.of_type(Cell)})
         for cell in self._cells.values():
@@ -443,6 +445,7 @@ class Railway(RailArrays):
         train.trip_index, train.shift = trip_index, shift
         self.prepare(train.handle, trip_index, shift)
         self.log.clear(train.handle, train["first_leg"], train["last_leg"])
+        self.movements.waits.pop(train.handle, None)
         self.waits_for[train.handle] = NOWHERE
         self.plans.withdraw(train.handle)
         if train in self.orders and self.orders[train].place:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -126,6 +126,19 @@ class RoutedLayout(Layout):
         cells, edges = np.zeros(len(self.ids), CELL), np.searchsorted(cell_of, np.arange(len(self.ids) + 1))
         cells["id"], cells["first_place"], cells["end_place"] = self.ids, edges[:-1], edges[1:]
         return Network(cells, places, successors, np.ones(len(places), bool), blocks)
+
+    @cached_property
+    def links(self) -> list[tuple[int, int]]:
+        """The pairs of resources that a train can hold one after the other."""
+        links = set[tuple[int, int]]()
+        for route in self.routes:
+            for operation in route:
+                held = [cell for cell, _ in operation.uses]
+                links.update(pairwise(held))
+                for after in operation.successors if held else ():
+                    taken = [cell for cell, _ in route[after].uses if cell not in held]
+                    links.update((held[-1], cell) for cell in taken[:1])
+        return sorted({(min(link), max(link)) for link in links})
 
     def operation_at(self, place: int) -> Operation:
         return self.routes[int(self.operations["train"].item(place))][int(self.numbers[place])]

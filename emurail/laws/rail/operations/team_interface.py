@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Integers, Records, as_unsigned, read_only
-from emurail.laws.rail.kernel.records import FIRST_EXIT, NOWHERE, REVERSE, Move
+from emurail.laws.rail.kernel.records import FIRST_EXIT, NOWHERE, REVERSE, Move, TrainState
 from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.offered_plans import PLANNED
@@ -254,6 +254,7 @@ class TrainTeam:
         self._members[[train.handle for train in members]] = True
         self._mine = self._members.copy()
         self._taken = False
+        self._were_out = np.zeros(len(railway.fleet), bool)  # When `new_plans` was last called.
         self._last_code = Move.STOP.value if railway.settings.reversing is None else REVERSE
         if railway.is_described:
             self._last_code = FIRST_EXIT + railway.network.successors.shape[1] - 1
@@ -352,6 +353,22 @@ class TrainTeam:
         self._railway.waits_for[self._members] = NOWHERE
         for handle, other in waits:
             self._railway.waits_for[handle] = other
+
+    def new_plans(self) -> list[list[Any]]:
+        """The plans of the trains that have set out since the last call, as `[handle, places, ticks]`."""
+        states = self._railway.columns["state"]
+        are_out = self._members & (states >= TrainState.MOVING.value) & (states != TrainState.DONE.value)
+        handles, self._were_out = np.flatnonzero(are_out & ~self._were_out).tolist(), are_out
+        plans = ((handle, self._railway.plan_of(self._railway.fleet[handle])) for handle in handles)
+        return [[handle, plan["place"].tolist(), plan["tick"].tolist()] for handle, plan in plans if plan is not None]
+
+    def set_plans(self, plans: Sequence[Sequence[Any]]) -> None:
+        for handle, places, ticks in plans:
+            plan = np.zeros(len(places), PLANNED)
+            plan["train"], plan["place"], plan["tick"] = handle, places, ticks
+            if ((plan["place"] < 0) | (plan["place"] >= len(self._railway.network.places))).any():
+                raise EmurailError("a plan has a place that the railway does not have")
+            self._railway.plans.recorded[self._railway.fleet[handle].handle] = plan
 
     def hold(self) -> None:
         self.obey(np.where(self._railway.trains["held"] == NOWHERE, Move.NOTHING.value, Move.STOP.value))

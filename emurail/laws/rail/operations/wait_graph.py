@@ -9,10 +9,11 @@ import numpy as np
 from emurail.laws.arrays import Integers, Records
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.deadlocks import ALARM, PERSISTENT_REFUSALS, find_deadlocks
-from emurail.laws.rail.kernel.records import NOWHERE
+from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.batch import deadlock_scratch
 from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.operations.lookahead import is_at_stop, stands_as_ordered
 
 
 class Deadlock(NamedTuple):
@@ -141,6 +142,30 @@ def scratch_with_holds(railway: Railway) -> tuple[Records, Integers]:
 def current_waits(railway: Railway) -> WaitGraph:
     """A `WaitGraph` that is shared by all who ask between two ticks."""
     return railway.world.recall("waiting", lambda: WaitGraph(railway))
+
+
+def awaited_trains(railway: Railway) -> dict[int, int]:
+    """By handle: the train for which one is waiting when it should be running. A booked stop is no wait."""
+    return railway.world.recall("awaited", lambda: _awaited_trains(railway))
+
+
+def _awaited_trains(railway: Railway) -> dict[int, int]:
+    columns, tick = railway.columns, railway.world.tick
+    is_idle = (columns["state"] != TrainState.MOVING.value) & (columns["state"] != TrainState.DONE.value)
+    is_free = (columns["broken_until"] == 0) & (columns["held_until"] <= tick) & (columns["departure"] <= tick)
+    handles, found = np.flatnonzero(is_idle & is_free), dict[int, int]()
+    fields = (columns[field][handles].tolist() for field in ("state", "refusals", "dispatch", "awaits_train"))
+    for handle, state, refusals, dispatch, awaits_train in zip(handles.tolist(), *fields, strict=True):
+        if awaits_train:
+            found[handle] = railway.formed_by.item(handle)
+        elif not (refusals or dispatch or railway.world.drivers) and railway.waits_for.item(handle) != NOWHERE:
+            found[handle] = railway.waits_for.item(handle)  # The commonest case, without the cost of the last.
+        elif refusals or state >= TrainState.MOVING or railway.waits_for.item(handle) != NOWHERE:
+            train = railway.fleet[handle]
+            is_calling = is_at_stop(train) and railway.legs["departure"][train["leg"]] >= tick
+            if not (is_calling or stands_as_ordered(train)) and (other := current_waits(railway).awaited_by(train)):
+                found[handle] = other.handle
+    return {handle: other for handle, other in found.items() if other != handle and 0 <= other < len(railway.fleet)}
 
 
 def deadlocked(railway: Railway) -> set[Train]:

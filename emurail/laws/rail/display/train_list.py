@@ -1,0 +1,97 @@
+"""The page's list of all trains: how late each is, what it is doing, and for whom it waits."""
+
+import numpy as np
+
+from emurail.laws.rail.display import status_text, train_tables
+from emurail.laws.rail.display.traffic import RailTraffic
+from emurail.laws.rail.kernel.records import NOWHERE, TrainState
+from emurail.laws.rail.model.railway import Train
+from emurail.laws.rail.operations.lookahead import stands_as_ordered
+from emurail.laws.rail.operations.wait_graph import awaited_trains
+from emurail.world.view import AMBER, GREY, RED, Entry
+
+MOST_EARLIER = 4  # Of the trains for which one has waited.
+
+
+class TrainList:
+    """Makes an `Entry` for each train. A day can have thousands, so only those that have changed are made again."""
+
+    def __init__(self, traffic: RailTraffic) -> None:
+        self.railway, self._traffic = traffic.railway, traffic
+        self._entries: dict[str, Entry] = {}
+        self._facts = np.zeros((0, 0), np.int64)
+
+    def entries(self, delays: list[int]) -> dict[str, Entry]:
+        """Return the entries by key. `delays` are the `shown_delays`."""
+        awaited = awaited_trains(self.railway)
+        facts = self._facts_now(delays, awaited)
+        changed = (facts != self._facts).any(axis=0) if self._facts.size else np.ones(len(delays), bool)
+        self._facts = facts
+        if trains := [self.railway.fleet[handle] for handle in np.flatnonzero(changed).tolist()]:
+            new = {str(each.id): self._entry(each, delays[each.handle], awaited.get(each.handle)) for each in trains}
+            self._entries = self._entries | new
+        return self._entries
+
+    def _facts_now(self, delays: list[int], awaited: dict[int, int]) -> np.ndarray:
+        """`[fact, handle]`: numbers that stay the same for as long as a train's entry does."""
+        railway, columns, tick = self.railway, self.railway.columns, self.railway.world.tick
+        waits, drivers = np.zeros((2, len(delays)), np.int64)
+        waits[list(awaited)] = tick  # The ticks that it has waited go up.
+        for element, driver in railway.world.drivers.items():
+            if isinstance(element, Train):
+                drivers[element.handle] = driver.id
+        is_standing, is_due = columns["state"] != TrainState.MOVING.value, columns["departure"] <= tick
+        is_shut_out = (columns["refusals"] > 0) * tick  # Closed track can open again.
+        fields = ("state", "broken_until", "dispatch", "destination", "last_leg", "departure", "awaits_train")
+        own = [delays, waits, drivers, is_due, is_shut_out, is_standing * columns["place"]]
+        return np.array([*own, *(columns[field] for field in fields)], np.int64)
+
+    def _entry(self, train: Train, delay: int, awaited: int | None) -> Entry:
+        railway, world = self.railway, self.railway.world
+        other = None if awaited is None else railway.fleet[awaited]
+        earlier = railway.movements.waits[train.handle].most_common(MOST_EARLIER)
+        colour = GREY if train.has_arrived else RED if train["broken_until"] else AMBER if delay else ""
+        target, start = railway.leg_name(train["last_leg"]), railway.place_name(train["start"])
+        return Entry(
+            part=train.id,
+            name=train_tables.short_name(train),
+            cells=(target, _state(train, other), f"+{delay}" if delay else ""),
+            keywords=f"{world.parts.reference(train)} {start}",
+            rank=-1 if train.has_arrived else 2 * delay + train.is_on_map,
+            colour=colour,
+            reason=_reason(train, other),
+            awaited=other.id if other else 0,
+            earlier=[(railway.fleet[handle].id, world.span(ticks)) for handle, ticks in earlier],
+            line=self._traffic.line_of(train),
+        )
+
+
+def _state(train: Train, awaited: Train | None) -> str:
+    cases = {
+        "cancelled": train.is_cancelled,
+        "arrived": train.has_arrived,
+        "broken": bool(train["broken_until"]),
+        "held": stands_as_ordered(train),
+        "waiting": awaited is not None,
+        "running": train["state"] == TrainState.MOVING,
+        "standing": train.is_on_map,
+        "ready": train["departure"] <= train.railway.world.tick,
+    }
+    return next((case for case, holds in cases.items() if holds), "not due")
+
+
+def _reason(train: Train, awaited: Train | None) -> str:
+    """What a train is doing, and what keeps it there, in a phrase."""
+    railway, driver = train.railway, train.railway.driver(train)
+    doing = "running" if train["state"] == TrainState.MOVING else status_text.whereabouts(train)
+    if train.has_arrived:
+        return doing
+    if train["broken_until"]:
+        return f"{doing}, until {railway.world.when(train['broken_until'])}"
+    if stands_as_ordered(train):
+        return f"{doing}, as ordered"
+    if awaited:
+        return f"{doing}, waiting for {awaited.title}"
+    if train.wanted not in (None, NOWHERE) and (cell := railway.closed_cell(train["wanted"])) is not None:
+        return f"{doing}, as {status_text.closure(railway, cell)}"
+    return f"{doing}, with {driver.title} driving" if driver else doing
