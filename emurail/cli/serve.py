@@ -73,6 +73,7 @@ def serve(
         float, _seconds("How long a tick waits for programs that ask it to.")
     ] = ServerSettings.lockstep,
     idle: Annotated[float, _seconds("When a silent driver loses the train. 0 is never.")] = ServerSettings.idle,
+    grace: Annotated[float, _seconds("How long a train waits for a driver who is cut off.")] = ServerSettings.grace,
     connections: Annotated[
         int, typer.Option(metavar="N", min=1, max=60_000, help="The most at once.")
     ] = ServerSettings.connections,
@@ -123,6 +124,7 @@ def serve(
         paused=paused,
         lockstep=lockstep,
         idle=idle,
+        grace=grace,
         save_every=save_every,
         keep=keep,
         connections=connections,

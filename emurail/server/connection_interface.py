@@ -1,5 +1,6 @@
 """The interface that telnet, JSON and browser connections all offer to the rest of the server."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -24,6 +25,8 @@ class Client(Protocol):
 
     preferences: Preferences
     line_came_at: float  # When the line that was read last had arrived, by `time.monotonic`.
+    on_line: Callable[[str], None] | None  # Called with each line as it arrives, which may be long before it is read.
+    can_resume: bool  # Whether it is given a resume token. If not, no train or seat is kept for it.
 
     @property
     def address(self) -> str: ...
@@ -33,6 +36,10 @@ class Client(Protocol):
 
     @property
     def is_open(self) -> bool: ...
+
+    @property
+    def has_unread(self) -> bool:
+        """Whether lines have arrived that have not been read."""
 
     def tell(self, text: str) -> None:
         """Send text that the visitor did not ask for, such as an event or another visitor's speech."""

@@ -13,6 +13,8 @@ from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.rooms.descriptions import surroundings
 from emurail.laws.text import counted, figure, listed, sentence
 from emurail.server.connected_visitors import LeaveReason, Visit, Visits
+from emurail.server.kept_places import keepable, titles
+from emurail.server.resume_tokens import ResumeTokens
 from emurail.world.actions import Action, Refusal, RuleError
 from emurail.world.parts import Element
 
@@ -27,14 +29,20 @@ class ServedWorld:
     """
 
     def __init__(
-        self, simulation: Simulation, by_turns: bool, on_fault: OnFault, has_account: Callable[[str], bool]
+        self,
+        simulation: Simulation,
+        by_turns: bool,
+        on_fault: OnFault,
+        has_account: Callable[[str], bool],
+        tokens: ResumeTokens,
+        grace: float,
     ) -> None:
         self.simulation = simulation
         # Kept separately, because an edit replaces `simulation.world` from another thread.
         self.world = simulation.world
         self.by_turns = by_turns
         self.on_fault = on_fault
-        self.visits = Visits(self.world, self.intervene, has_account)
+        self.visits = Visits(self.world, self.intervene, has_account, tokens, grace)
         # How many events in the PLAYER's inbox were shown to visitors but not yet read by its controller.
         self._told = 0
 
@@ -97,10 +105,11 @@ class ServedWorld:
         return self.simulation.think(self.on_fault)
 
     def commands(self) -> list[Action]:
-        """Take each visitor's next waiting command, as an action for this tick."""
+        """Take each visitor's next waiting command, as an action for this tick. Absent drivers put the brakes on."""
         player = self.world.player
         self._told = len(self.world.perceptions.inboxes.get(player, ())) if player else 0
-        return [action for visit in self.visits.in_world.values() if (action := visit.next_action())]
+        typed = [action for visit in self.visits.in_world.values() if (action := visit.next_action())]
+        return [*self.visits.kept.halting_actions(self.world), *typed]
 
     def tick(self, decisions: Decisions, given: Sequence[Action]) -> None:
         """Apply the controllers' decisions and the visitors' actions, report the events, and end the trial if due."""
@@ -187,6 +196,19 @@ class ServedWorld:
                 self.on_fault(fault.rule, fault)
             if news:
                 visit.tell("\n".join(news))
+        self._update_tokens()
+
+    def _update_tokens(self) -> None:
+        """Store the resume tokens of those who hold a train or a seat, and tell each such guest theirs, once."""
+        visits = self.visits
+        holders = visits.note_holders()
+        visits.tokens.store([*visits.kept.places, *(visit.key for visit in holders)])
+        for visit in holders:
+            is_due = visit.token and not (visit.knows_token or visit.account) and visits.kept.grace
+            if is_due and (held := keepable(self.world, visit.person)):
+                visit.knows_token = True
+                promise = f"If you are cut off, you keep {titles(held)} for {visits.kept.period}."
+                visit.tell(f"{promise} Your resume code is {visit.token}.")
 
     def tell_all(self, text: str, but: Visit | None = None) -> None:
         for visit in self.visits.present.values():
@@ -218,9 +240,16 @@ class ServedWorld:
     def release(self, visit: Visit, reason: str) -> None:
         """Take away the trains and seats that a visitor holds, and tell them why."""
         if held := visit.held_elements:
-            visit.waiting.clear()
+            visit.drop_waiting()
             self.intervene(Release(visit.person.id))
             visit.tell(f"You lose {listed(element.title for element in held)}, {reason}.\n{self.view(visit)}")
+
+    def release_absent(self, since: float) -> None:
+        """Release the trains and seats whose grace period is over. Time before `since` does not count."""
+        kept = self.visits.kept
+        for key in kept.overdue(self.world, since):
+            is_late = keepable(self.world, kept.places[key].person)
+            self.visits.hand_back(key, f"as you were away for more than {kept.period}" if is_late else "")
 
     def release_idle(self, idle: float, since: float) -> None:
         """Release the trains and seats of visitors who have typed nothing for `idle` seconds, after a warning.
@@ -250,7 +279,7 @@ class ServedWorld:
         """Hand the PLAYER from a visitor back to its controller."""
         if visit is not self.playing:
             raise Refusal("You are watching already.")
-        visit.waiting.clear()
+        visit.drop_waiting()
         self._abandon(visit)
         self.tell_all(f"{visit.name} stops playing. Type play to take over.", but=visit)
         visit.tell(f"You watch {visit.element.control or 'the world'}. Type play to take over again.")

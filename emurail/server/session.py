@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import math
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -13,8 +14,9 @@ from emurail.server.accounts.store import Role
 from emurail.server.commands import command_lookup
 from emurail.server.commands.definition import CommandContext, ServerCommand
 from emurail.server.connected_visitors import LeaveReason, Visit
+from emurail.server.net.line_reader import typed
 from emurail.server.tick_loop import TickLoop
-from emurail.world.actions import Refusal, UnknownCommand, split_command
+from emurail.world.actions import Command, Refusal, UnknownCommand, split_command
 
 COARSEST_TIME = 2 * 10**9  # The coarsest timestamp resolution of any file system, in nanoseconds.
 MOST_WAITING = 100  # The most commands that a visitor can type ahead.
@@ -69,6 +71,8 @@ class Session(CommandContext):
         super().__init__(tick_loop, auth, visit)
         self.answers_at_once = False  # True for programs: they are told of each tick, so answers never wait for one.
         self._entering = entering
+        self._urgent_unread = 0  # How many urgent commands have arrived, and have not been read.
+        self._urgent_came = asyncio.Event()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -77,6 +81,8 @@ class Session(CommandContext):
             if self._entering:
                 await asyncio.wait([self._entering], timeout=SLOW / 10 if self.tick_loop.is_slow(SLOW) else SLOW)
             self.visit.last_heard = time.monotonic()
+            if not self.answers_at_once:
+                self.client.on_line = self._notice
             yield
         finally:
             if self.visit.client is self.client:
@@ -96,7 +102,29 @@ class Session(CommandContext):
         if visit.role is not Role.VISITOR:
             notes.append("You are a builder." if visit.role is Role.BUILDER else "You are an operator.")
         greeting = " ".join([f"Welcome, {visit.name}.", *notes, "Type help for the commands."])
-        return f"{greeting}\n\n{tick_loop.served.view(visit)}"
+        news, visit.news = visit.news, ""
+        return "\n\n".join(filter(None, [greeting, tick_loop.served.view(visit), news]))
+
+    def _urgent_command(self, line: str, came_at: float) -> Command | None:
+        """Return the urgent command that a line gives, or None.
+
+        A line that was sent before its train was taken is never urgent, so that a script runs in the order written.
+        """
+        return command_lookup.urgent_command(self.visit, line) if came_at >= self.visit.holding_since else None
+
+    def _notice(self, line: str) -> None:
+        """Look at a line as it arrives. If it is urgent, the lines before it stop waiting for ticks."""
+        if self.visit.holding_since < math.inf:
+            line = command_lookup.unaliased(typed(line), self.client.preferences.aliases)
+            if self._urgent_command(line, time.monotonic()):
+                self._urgent_unread += 1
+                self._urgent_came.set()
+
+    def _note_urgent_read(self) -> None:
+        # Lines may have been dropped unread, by the rate limit.
+        self._urgent_unread = max(0, self._urgent_unread - 1) if self.client.has_unread else 0
+        if not self._urgent_unread:
+            self._urgent_came.clear()
 
     async def answer(self, line: str) -> Answer:
         """Handle one typed line. An error becomes a refusal, and is not raised."""
@@ -116,6 +144,10 @@ class Session(CommandContext):
     async def _dispatch(self, line: str) -> str:
         """Try the line as a server command, a question, an abbreviation and an action, in that order."""
         verb, said = split_command(line)
+        if urgent := self._urgent_command(line, self.client.line_came_at):
+            self._note_urgent_read()
+            self.visit.read(line := f"{urgent.verb} {said}".strip())
+            return "\n".join(filter(None, [self.visit.hurry(urgent, line), self._delay_note()]))
         if command := command_lookup.find_server_command(verb, self.visit, lambda: self.role):
             return await self._run_server_command(command, said)
         if question := self.world.questions.get(verb):
@@ -165,7 +197,7 @@ class Session(CommandContext):
 
     async def _queue_command(self, line: str) -> str:
         """Queue a line as an action for a coming tick. Returns a note if that tick will be long in coming."""
-        visit, tick_loop = self.visit, self.tick_loop
+        visit = self.visit
         if visit.is_for_the_last_trial(line, self.client.line_came_at, is_typed=not self.answers_at_once):
             raise Refusal("That was meant for the last trial, so it is dropped.")
         if visit.is_idle:
@@ -178,6 +210,10 @@ class Session(CommandContext):
             if not await self._wait_a_tick():
                 raise Refusal(f"You have {MOST_WAITING} commands waiting for their ticks, so this one is dropped.")
         visit.waiting.append(line)
+        return self._delay_note()
+
+    def _delay_note(self) -> str:
+        tick_loop = self.tick_loop
         if tick_loop.clock.is_paused or tick_loop.disk_error:
             return f"Noted. The world is {'held' if tick_loop.disk_error else 'paused'}."
         return f"Noted. A tick passes every {tick_loop.pace:g} seconds." if tick_loop.pace > SHORT_TICK else ""
@@ -193,6 +229,17 @@ class Session(CommandContext):
         walk = (self.element.busy_until - self.world.tick) * pace
         is_stalled = tick_loop.clock.is_paused or tick_loop.disk_error or tick_loop.is_slow(SLOW)
         is_soon = pace <= SHORT_TICK and walk <= SHORT_WALK and not is_stalled
-        return (
-            is_soon and self.client.is_open and not self.answers_at_once and await tick_loop.next_tick(pace + 2 * SLOW)
-        )
+        if not self.client.has_unread:
+            self._note_urgent_read()
+        if not (is_soon and self.client.is_open) or self.answers_at_once or self._urgent_unread:
+            return False
+        if self.visit.holding_since == math.inf:
+            return await tick_loop.next_tick(pace + 2 * SLOW)
+        tick = asyncio.create_task(tick_loop.next_tick(pace + 2 * SLOW))
+        urgent = asyncio.create_task(self._urgent_came.wait())
+        try:
+            await asyncio.wait([tick, urgent], return_when=asyncio.FIRST_COMPLETED)
+            return tick.done() and tick.result()
+        finally:
+            tick.cancel()
+            urgent.cancel()

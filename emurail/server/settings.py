@@ -24,6 +24,7 @@ class ServerSettings:
     paused: bool = False
     lockstep: float = 0
     idle: float = 600
+    grace: float = 120
     save_every: float = 300
     keep: int = 20
     connections: int = 1000

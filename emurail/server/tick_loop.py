@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,12 +17,14 @@ from emurail.language.atomic_writes import sync_folder
 from emurail.server.accounts.store import Accounts
 from emurail.server.connected_visitors import LeaveReason, Visit
 from emurail.server.operator_alerts import Alerts
+from emurail.server.resume_tokens import ResumeTokens
 from emurail.server.served_world import ServedWorld
 from emurail.server.settings import ServerSettings
 from emurail.server.storage.persistence import Persistence
 from emurail.server.storage.state_folder import SaveReason
 from emurail.server.tick_timer import Clock
 from emurail.world.actions import Refusal
+from emurail.views.page_frames import record_traffic
 from emurail.world.world import World
 
 T = TypeVar("T")
@@ -45,8 +48,14 @@ class TickLoop:
         self.persistence, self.settings, self.log = persistence, settings, persistence.log
         self.clock = Clock(settings.tick, settings.paused or (persistence.state.path / PAUSED).exists())
         self.alerts: Alerts = Alerts(self.log, lambda: self.served.visits.present.values())
+        tokens = ResumeTokens(persistence.state.path, settings.grace, partial(self.alerts.tell_throttled, "tokens"))
         self.served: ServedWorld = ServedWorld(
-            simulation, settings.turns, self.alerts.on_fault, lambda name: bool(accounts.get(name))
+            simulation,
+            settings.turns,
+            self.alerts.on_fault,
+            lambda name: bool(accounts.get(name)),
+            tokens,
+            settings.grace,
         )
         self._ticked = asyncio.Event()  # Set when the next tick has passed, and then replaced.
         self.disk_error = ""  # Why the journal cannot be written, or "" if it can.
@@ -142,6 +151,7 @@ class TickLoop:
             await self.clock.sleep(1)
         self._is_tick_held = False
         self.served.tick(decisions, given)
+        record_traffic(self.world)
         self._flush()
         self.ticks += 1
         self._unsaved += 1
@@ -165,12 +175,15 @@ class TickLoop:
         return True
 
     def _housekeeping(self) -> None:
-        """Start an autosave, and a check for idle drivers, if they are due."""
+        """Start an autosave, and checks for idle and absent drivers, if they are due."""
         now, every = time.monotonic(), self.settings.save_every
         is_overdue = every and (now >= self._saved + every or self._unsaved >= MOST_UNSAVED)
         if self._unsaved and is_overdue and not (self.saving.locked() or self.clock.is_stopped):
             self._saved, self._unsaved = now, 0
             self._start(self.save(SaveReason.INTERVAL))
+        since = self.clock.running_since
+        if not self.clock.is_paused and self.served.visits.kept.overdue(self.world, since):
+            self._enqueue(lambda: self.served.release_absent(since))
         if now >= self._idle_checked_at + min(1, self.settings.idle / 4 or 1):
             self._idle_checked_at = now
             if self.settings.idle and not self.clock.is_paused:
@@ -230,6 +243,9 @@ class TickLoop:
         `ticks` is the cost of replaying the change, and counts towards the next autosave.
         """
         self._unsaved += ticks
+        self._schedule_report()
+
+    def _schedule_report(self) -> None:
         if not self._is_report_due:  # Changes that come close together share one report.
             self._is_report_due = True
             self._loop.call_later(POLL_INTERVAL, lambda: self._start(self._run_between_ticks(self._report_events)))
@@ -264,9 +280,14 @@ class TickLoop:
         """Record that a guest has made an account, so that they keep their results."""
         self._enqueue(lambda: self.served.intervene(Register(visit.name)))
 
+    def renew_token(self, visit: Visit) -> None:
+        """Replace a visitor's resume token, as after a sign-in or a change of password."""
+        self.served.visits.renew_token(visit)
+        self._schedule_report()  # That stores it.
+
     def dismiss(self, visit: Visit, reason: LeaveReason) -> None:
         """Disconnect a visitor, and take them out of the world after the current tick. A second call does nothing."""
-        if not self.clock.is_stopped and self.served.visits.disconnect(visit):
+        if not self.clock.is_stopped and self.served.visits.disconnect(visit, reason):
             self.log(f"{visit.name} has gone, at {self.world.when()}.")
             self._enqueue(lambda: self.served.leave(visit, reason))
             self.clock.wake()

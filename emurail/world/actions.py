@@ -133,6 +133,8 @@ class Command:
         search_options: Lists the options for a search, if `options` is `unlisted`.
         is_read_alike: Whether `read` always gives one element the same action for the same words, if it gives any.
         option_actions: Lists the action of each of `options`, so that an environment need not read it from its words.
+        overrides: The verbs of the commands that would undo it. If there are any, it is urgent: from a visitor who
+            operates something, it runs in the next tick, and their waiting commands with these verbs are dropped.
     """
 
     verb: str
@@ -150,6 +152,7 @@ class Command:
     search_options: Callable[[Element], Sequence[str]] | None = None
     is_read_alike: bool = False
     option_actions: Callable[[Element], Sequence[Action]] | None = None
+    overrides: Collection[str] = ()
 
     def lines(self, element: Element, for_search: bool = False) -> list[str]:
         """The whole commands with this verb that are offered to an element now, or to a search that moves it."""

@@ -68,7 +68,7 @@ def test_why_names_the_train_in_the_way_and_withdraw_clears_it(serve):
 
 @pytest.mark.parametrize("going", ["leave", "close", "reset"])
 def test_the_planner_takes_a_train_back(serve, going):
-    server = serve(LOOP)
+    server = serve(LOOP, "--grace", 0)
     ada, bob = server.visit("Ada"), server.visit("Bob")
     ada.say("drive down", "The cab of down")
     bob.say("trains", r"down [^\n]* Ada ")
@@ -156,7 +156,7 @@ def test_a_signal_saves_the_world_and_the_next_server_resumes_it(serve, how):
     tick = re.search(r"The world is saved at tick (\d+)", ada.rest())[1]
     assert emurail.load("saves/passing-loop/000001").tick == int(tick)
 
-    again = serve(LOOP, tick=3600)
+    again = serve(LOOP, "--grace", 0, tick=3600)
     again.await_log(f"Resuming from saves/passing-loop/000001(?s:.*)at tick {tick}\\.")
     again.visit("ada").say("i\ntrains", r"You carry a signal lamp.*down [^\n]* planner ")
     again.stop()

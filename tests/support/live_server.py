@@ -147,6 +147,9 @@ class Program:
         self.socket = socket.create_connection(("127.0.0.1", port), timeout=30)
         self._messages = map(json.loads, self.socket.makefile(encoding="utf-8"))
 
+    def close(self):
+        self.socket.shutdown(socket.SHUT_RDWR)  # Its file would keep it open.
+
     def send(self, **request):
         self.socket.sendall(f"{json.dumps(request)}\n".encode())
 

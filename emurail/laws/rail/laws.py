@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from emurail.laws.rail.display import info_commands, line_text, routed_text, status_text, text_map, train_tables
 from emurail.laws.rail.display.line_view import LineView
 from emurail.laws.rail.display.routed_view import RoutedView
+from emurail.laws.rail.display.traffic import RailTraffic
 from emurail.laws.rail.display.view import GridView
 from emurail.laws.rail.kernel.records import Move, Order
 from emurail.laws.rail.model import closed_and_slow_attributes
@@ -225,8 +226,17 @@ class RailLaws(Laws):
         if not len(self.railway.layout.ids):
             return []
         if isinstance(self.railway, RoutedRailway):
-            return [RoutedView(self.railway)]
-        return [LineView(self.railway) if isinstance(self.railway, LineRailway) else GridView(self.railway)]
+            return [RoutedView(self.railway, self._traffic)]
+        return [
+            LineView(self.railway, self._traffic) if isinstance(self.railway, LineRailway) else GridView(self._traffic)
+        ]
+
+    @cached_property
+    def _traffic(self) -> RailTraffic:
+        return RailTraffic(self.railway)
+
+    def traffic(self) -> RailTraffic | None:
+        return self._traffic if self.railway.fleet else None
 
     def summary(self) -> list[str]:
         railway = self.railway
@@ -266,6 +276,16 @@ class RailLaws(Laws):
     def command_to_take(self, element: Element) -> str | None:
         verb = "drive" if isinstance(element, Train) else "dispatch" if isinstance(element, DispatcherSeat) else None
         return verb and f"{verb} {self.railway.world.parts.reference(element)}"
+
+    def can_wait_for_operator(self, element: Element) -> bool:
+        return isinstance(element, Train | DispatcherSeat)
+
+    def actions_to_halt(self, element: Element) -> list[Action]:
+        return self._driving.actions_to_halt(element) if isinstance(element, Train) else []
+
+    def suggested_commands(self, person: Element) -> list[str]:
+        mending = ["mend"] if self.railway.failures and self._track_failures.senses(person).get("at_failure") else []
+        return [*mending, *self._dispatching.suggestions(person), *self._driving.suggestions(person)]
 
     @property
     def _unusual_settings(self) -> State:

@@ -111,6 +111,7 @@ async def register(context: CommandContext, said: str) -> str:
     await auth.in_worker(lambda: auth.accounts.add(account))
     visit.account = account
     context.tick_loop.register(visit)
+    context.tick_loop.renew_token(visit)
     context.tick_loop.log(f"{visit.name} has registered.")
     return f"The name {visit.name} is yours now."
 
@@ -130,6 +131,7 @@ async def change_password(context: CommandContext, said: str) -> str:
     try:
         await auth.in_worker(lambda: auth.accounts.set_hash(visit.name, hashed))
         visit.account = visit.account._replace(hash=hashed)
+        context.tick_loop.renew_token(visit)
     finally:
         visit.is_changing_password = False
     return "Your password is changed."

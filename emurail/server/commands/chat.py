@@ -61,12 +61,15 @@ def reply(context: CommandContext, said: str) -> str:
 
 @TALKING.command("who")
 def who(context: CommandContext, said: str) -> str:
-    """List the people who are connected."""
+    """List the people who are connected, and those whose trains or seats wait for them."""
     sees_addresses = context.role is Role.OPERATOR
     rows = [
         [visit.name, _whereabouts(visit), str(visit.role or ""), visit.client.address if sees_addresses else ""]
         for visit in context.tick_loop.served.visits.present.values()
     ]
+    visits = context.tick_loop.served.visits
+    absent = (place for key, place in visits.kept.places.items() if key not in visits.present)
+    rows += [[place.person.title, f"cut off, and still has {place.title}", "", ""] for place in absent]
     return "\n".join(table([["Who", "Where", "Role", "From"], *rows]))
 
 

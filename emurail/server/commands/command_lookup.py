@@ -1,6 +1,7 @@
 """Finding the command that a typed word means: aliases, abbreviations, roles and name clashes."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 
 from emurail.errors import closest
@@ -18,7 +19,7 @@ from emurail.server.commands import (
 from emurail.server.commands.definition import FORCE, CommandContext, CommandGroup, Entry, ServerCommand
 from emurail.server.commands.help import help_text
 from emurail.server.connected_visitors import Visit
-from emurail.world.actions import Refusal, split_command
+from emurail.world.actions import Command, Refusal, split_command
 from emurail.world.world import World
 
 SIGNS = {"'": "say", '"': "say", ":": "emote"}
@@ -131,6 +132,20 @@ def completed(word: str, visit: Visit) -> str | None:
     if any(isinstance(entry, ServerCommand) and entry.needs_full_name for entry in begun.values()):
         raise Refusal(f"If you mean {options[0]}, spell it out.")
     return options[0] if options else None
+
+
+def urgent_command(visit: Visit, line: str) -> Command | None:
+    """Return the command that a line gives, by its word or an abbreviation, if that is urgent. Otherwise None."""
+    word, commands = split_command(line)[0], visit.world.commands
+    if (
+        word
+        and word not in commands
+        and any(each.overrides and verb.startswith(word) for verb, each in commands.items())
+    ):
+        with suppress(Refusal):
+            word = completed(word, visit) or word
+    command = commands.get(word)
+    return command if command and command.overrides else None
 
 
 def not_understood(visit: Visit, line: str) -> str:

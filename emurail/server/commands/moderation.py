@@ -1,12 +1,12 @@
 """Operators' commands for managing people: their connections, accounts and results."""
 
-from contextlib import suppress
+import sys
 from ipaddress import ip_address
 from pathlib import Path
 
 from emurail.control.csv_files import csv_of
 from emurail.language.atomic_writes import write_file
-from emurail.laws.name_matching import name_key, splits, unquoted
+from emurail.laws.name_matching import best_matches, name_key, splits, unquoted
 from emurail.laws.text import counted, figure, some, table
 from emurail.server.accounts import class_list, passwords
 from emurail.server.accounts.authenticator import ban_notice
@@ -15,6 +15,7 @@ from emurail.server.commands.definition import CommandContext, CommandGroup, lea
 from emurail.server.connected_visitors import LeaveReason, Visit
 from emurail.server.results_table import result_rows
 from emurail.world.actions import Refusal
+from emurail.world.parts import Part
 
 RESULTS_FILE = "results.csv"
 
@@ -33,12 +34,26 @@ def broadcast(context: CommandContext, said: str) -> str:
 
 @PEOPLE.command("release NAME")
 async def release(context: CommandContext, said: str) -> str:
-    """Take a train or a seat away from someone."""
-    (visit, _), served = visit_named(context, said), context.tick_loop.served
+    """Take a train or a seat away from someone, even if they have been cut off."""
+    served = context.tick_loop.served
+    if name := await _release_absent(context, unquoted(said)):
+        return f"{name} is released."
+    visit, _ = visit_named(context, said)
     if not visit.held_elements:
         raise Refusal(f"{visit.name} holds no train or seat.")
     await context.tick_loop.between_ticks(lambda: served.release(visit, f"by order of {context.visit.name}"))
     return f"{visit.name} is released."
+
+
+async def _release_absent(context: CommandContext, name: str) -> str | None:
+    """Release what is kept for someone who has been cut off. Returns their name, or None if nothing is kept."""
+    visits, key = context.tick_loop.served.visits, name_key(name)
+    if key in visits.present or (place := visits.kept.places.get(key)) is None:
+        return None
+    await context.tick_loop.between_ticks(
+        lambda: visits.hand_back(key, f"by order of {context.visit.name}", may_reclaim=False)
+    )
+    return place.person.title
 
 
 def _disconnect(context: CommandContext, visit: Visit, words: str, reason: str) -> None:
@@ -56,19 +71,37 @@ def kick(context: CommandContext, said: str) -> str:
     return f"{visit.name} is disconnected."
 
 
+def _unknown_to_ban(said: str, known: list[str]) -> tuple[str, str]:
+    """Split a line into an address, or a name that nobody has, and a reason.
+
+    Raises `Refusal` if the name is part of a known one, unless it is in quotes.
+    """
+    first, reason = splits(said)[0]
+    name = unquoted(first)
+    try:
+        return str(ip_address(name)), reason
+    except ValueError:
+        people = [Part(sys.maxsize, name=each) for each in dict.fromkeys(known)]
+        if name == first and (meant := best_matches(name, people)):
+            whole = some([each.name for each in meant], last="or")
+            raise Refusal(
+                f"No ban is made. Give the whole name of whom you mean: {whole}. "
+                f'To ban the name {name[:60]} itself, type ban "{name[:60]}".'
+            ) from None
+    return name, reason
+
+
 @PEOPLE.command("ban [NAME|ADDRESS] [REASON]", full_name=True, urgent=True)
 async def ban(context: CommandContext, said: str) -> str:
     """Disconnect a name or an address, and keep it out. Alone, it lists the bans."""
     auth, present = context.auth, [*context.tick_loop.served.visits.present.values()]
     if not said:
         return "\n".join(table([list(each) for each in auth.accounts.bans().items()])) or "Nobody is banned."
-    names = [*(each.name for each in auth.accounts.all()), *(each.name for each in present)]
-    name, reason = leading_name(said, {name_key(each): each for each in names})
+    absent = [place.person.title for place in context.tick_loop.served.visits.kept.places.values()]
+    names = [*(each.name for each in present), *absent, *(each.name for each in auth.accounts.all())]
+    name, reason = leading_name(said, {name_key(each): each for each in reversed(names)})
     if name is None:
-        name, reason = splits(said)[0]
-        name = unquoted(name)
-        with suppress(ValueError):
-            name = str(ip_address(name))
+        name, reason = _unknown_to_ban(said, names)
     banned = [visit for visit in present if name in (visit.name, visit.client.address)]
     account = auth.accounts.get(name)
     if (account and account.role is Role.OPERATOR) or any(visit.role is Role.OPERATOR for visit in banned):
@@ -78,7 +111,7 @@ async def ban(context: CommandContext, said: str) -> str:
         _disconnect(context, visit, "You are banned from this server", reason)
     for disconnect_address in auth.on_ban:
         disconnect_address(name, ban_notice(reason))
-    if banned or account:
+    if await _release_absent(context, name) or banned or account:
         return f"{name[:60]} is banned."
     return f"{name[:60]} is banned. Nobody is connected or has an account as that."
 

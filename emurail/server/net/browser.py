@@ -7,12 +7,12 @@ from typing import Any
 from emurail.server.accounts.store import Role
 from emurail.server.connection_interface import NARROWEST, WIDEST
 from emurail.server.net import telnet_layout
-from emurail.server.net.line_reader import typed
+from emurail.server.net.line_reader import LONGEST_LINE, typed
 from emurail.server.net.listener import Connection, Dropped, Listener
-from emurail.server.net.login import Login, run_dialogue
+from emurail.server.net.login import Claim, Login, run_dialogue
 from emurail.server.session import Session
 from emurail.server.tick_loop import TickLoop
-from emurail.server.visitor_status import arrow_keys
+from emurail.server.visitor_status import controls
 from emurail.views.page_frames import encode
 from emurail.web.page_connections import OpenPages, Page
 from emurail.world.actions import Refusal, Screen
@@ -61,13 +61,14 @@ class PageTransport(asyncio.Transport):
 class PageConsole(Connection):
     """The command console of a browser page."""
 
-    def __init__(self, listener: Listener, login: Login, page: Page) -> None:
+    def __init__(self, listener: Listener, login: Login, page: Page, claim: Claim | None = None) -> None:
         super().__init__(listener)
         self.session: Session | None = None
         self.columns = 80
         self.page_transport = PageTransport(page)
-        self._login = login
+        self._login, self._claim = login, claim
         self._you: object = None
+        self._token = ""  # The resume token that the page was sent last.
         self.connection_made(self.page_transport)
 
     @property
@@ -76,7 +77,7 @@ class PageConsole(Connection):
         return Screen(wanted.width or self.columns, ascii=bool(wanted.ascii), spoken=wanted.reader)
 
     async def handle(self) -> None:
-        await run_dialogue(self._login, self)
+        await run_dialogue(self._login, self, self._claim)
 
     def _say(self, **fields: object) -> None:
         self.post(f"{encode(fields)}\n".encode())
@@ -110,22 +111,30 @@ class PageConsole(Connection):
     def after_tick(self) -> None:
         if self.session:
             visit = self.session.visit
-            part = next((each.id for each in visit.controlled), 0)
-            you = {"name": visit.name, "part": part, "keys": arrow_keys(visit)}
-            if you != self._you:
+            if visit.token != self._token:
+                self._token = visit.token
+                self._say(resume={"name": visit.name, "token": visit.token})
+            if (you := {"name": visit.name, **controls(visit)}) != self._you:
                 self._you = you
                 self._say(you=you)
 
     def close(self, farewell: str = "") -> None:
         if farewell:
             self.tell(farewell)
-        if self._login.tick_loop.clock.is_stopped:
-            self._say(is_stopping=True)
+        if self.session and not self._login.tick_loop.clock.is_stopped:
+            self._say(resume=None)
         super().close()
 
 
+def _claim_in(request: Mapping[str, Any]) -> Claim | None:
+    match request.get("resume"):
+        case {"name": str(name), "token": str(token)}:
+            return Claim(typed(name[:LONGEST_LINE]), token)
+    return None
+
+
 class VisitorPage(Page):
-    """One open browser page. Typing a line in it opens a console.
+    """One open browser page. Typing a line in it, or giving a resume token, opens a console.
 
     If the server takes guests, anyone may view the world. Otherwise they must sign in first.
     """
@@ -150,11 +159,14 @@ class VisitorPage(Page):
 
     async def take(self, request: Mapping[str, Any]) -> None:
         await super().take(request)
-        if isinstance(line := request.get("line"), str):
-            if not (self._console and self._console.is_open):
-                self._console = PageConsole(self._listener, self._login, self)
-            if type(columns := request.get("columns")) is int:
-                self._console.columns = max(NARROWEST, min(columns, WIDEST))
+        line, claim = request.get("line"), _claim_in(request)
+        if not (isinstance(line, str) or claim):
+            return
+        if not (self._console and self._console.is_open):
+            self._console = PageConsole(self._listener, self._login, self, claim)
+        if type(columns := request.get("columns")) is int:
+            self._console.columns = max(NARROWEST, min(columns, WIDEST))
+        if isinstance(line, str):
             self._console.receive(f"{line}\n".encode(errors="replace"))
             await self._console.page_transport.can_read.wait()
 

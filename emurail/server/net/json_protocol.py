@@ -8,13 +8,13 @@ from emurail.errors import EmurailError
 from emurail.server import visitor_status
 from emurail.server.net.line_reader import typed
 from emurail.server.net.listener import Connection, Dropped, Listener
-from emurail.server.net.login import SIGN_IN_TIMEOUT, Login
+from emurail.server.net.login import SIGN_IN_TIMEOUT, Claim, Login
 from emurail.server.session import Answer, Session
 from emurail.world.actions import Refusal, Screen
 
 PROTOCOL = 1
 MOST_MISSED = 3  # A program that misses this many ticks in a row is not waited for until it answers again.
-SIGN_IN = {"name": str, "password": str, "lockstep": bool, "id": int | str}
+SIGN_IN = {"name": str, "password": str, "lockstep": bool, "resume": bool | str, "id": int | str}
 REQUEST = {"command": str, "tick": int, "id": int | str}
 
 
@@ -97,14 +97,26 @@ class JsonClient(Connection):
             return
         if request.get("lockstep") and not tick_loop.settings.lockstep:
             raise EmurailError("This server does not wait for programs. Its operator can allow that with --lockstep.")
-        session = await self._login.sign_in(self, request.get("name") or "", request.get("password"))
+        session = await self._sign_in(request)
+        session.answers_at_once = True
         async with session.running():
-            self._session, self._is_in_lockstep, session.answers_at_once = session, bool(request.get("lockstep")), True
+            self._session, self._is_in_lockstep = session, bool(request.get("lockstep"))
             self._reply(request, Answer(session.welcome()))
+            if session.visit.token:
+                self._say("token", token=session.visit.token)
             self.after_tick()
             while not session.has_quit and (request := await self._next_request(REQUEST)) is not None:
                 self._reply(request, await self._answer(session, request))
             self.close("Goodbye.")
+
+    async def _sign_in(self, request: dict[str, Any]) -> Session:
+        """Resume by the request's token if that is valid, or else sign in by its name and password."""
+        name, token = request.get("name") or "", request.get("resume")
+        self.can_resume = bool(token)
+        session = self._login.resume(self, Claim(name, token)) if isinstance(token, str) and token else None
+        session = session or await self._login.sign_in(self, name, request.get("password"))
+        session.visit.knows_token = True  # It gets a message of its own.
+        return session
 
     async def _answer(self, session: Session, request: dict[str, Any]) -> Answer:
         if request.get("tick") is None:

@@ -38,6 +38,7 @@ class Connection(asyncio.BufferedProtocol):
     """
 
     encoding = "utf-8"
+    can_resume = True
 
     def __init__(self, listener: "Listener") -> None:
         self.listener = listener
@@ -45,6 +46,7 @@ class Connection(asyncio.BufferedProtocol):
         self.address = ""
         self.unread: deque[tuple[bytes | None, float]] = deque()  # Lines, each with the time at which it came.
         self.line_came_at = 0.0
+        self.on_line: Callable[[str], None] | None = None
         self._loop = asyncio.get_running_loop()
         self._buffer = bytearray(CHUNK)
         self._lines = LineReader()
@@ -107,7 +109,14 @@ class Connection(asyncio.BufferedProtocol):
             self.unread += ((line, now) for line in lines)
             if len(self.unread) > MOST_UNREAD:
                 self.transport.pause_reading()
+            if self.on_line:
+                for line in filter(None, lines):
+                    self.on_line(line.decode(self.encoding, "replace"))
             self._wake()
+
+    @property
+    def has_unread(self) -> bool:
+        return bool(self.unread)
 
     @property
     def is_open(self) -> bool:

@@ -68,6 +68,10 @@ class DispatcherCommands:
     def _seat_of(self, element: Element) -> DispatcherSeat | None:
         return next((seat for seat in self.railway.seats if self.railway.holder_of(seat) is element), None)
 
+    def suggestions(self, person: Element) -> list[str]:
+        """What the holder of a seat may want to type, besides orders to single trains."""
+        return ["orders", "alarm", f"hold {ALL}", f"run {ALL}", "resign"] if self._seat_of(person) else []
+
     def _commanded_trains(self, element: Element) -> list[Train]:
         """The trains that obey an element, first the one that it is or drives. Raises `Refusal` if there are none."""
         railway, seat = self.railway, self._seat_of(element)

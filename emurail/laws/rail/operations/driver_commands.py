@@ -1,8 +1,8 @@
 """Taking a train, giving it orders, and handing it back."""
 
 from emurail.laws.rail.display import status_text
-from emurail.laws.rail.kernel.records import Move, Order
-from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.kernel.records import Move, Order, TrainState
+from emurail.laws.rail.model.railway import DispatchOrder, Railway, Train
 from emurail.laws.rail.operations import lookahead
 from emurail.laws.rail.operations.name_lookup import find_train
 from emurail.laws.rail.operations.tick_runner import TickRunner
@@ -32,6 +32,7 @@ HINT_ROUTED = (
     "what lies ahead."
 )
 POINTS = {"left": Move.LEFT, "straight": Move.NOTHING, "right": Move.RIGHT}
+STARTING = ("forward", "approach", "run", "route", "siding")  # The commands that set a standing train going.
 
 
 class DriverCommands:
@@ -74,7 +75,34 @@ class DriverCommands:
 
         aliases = ("f",) if verb == "forward" else ()
         every = [""] if offered else []
-        return Command(verb, verb, help_text, read, options=options, aliases=aliases, every_option=every.copy)
+        overrides = STARTING if verb == "stop" else ()
+        return Command(
+            verb, verb, help_text, read, options=options, aliases=aliases, every_option=every.copy, overrides=overrides
+        )
+
+    def suggestions(self, person: Element) -> list[str]:
+        """What someone in a cab may want to type, besides the orders and the points."""
+        train = self.railway.train_of(person)
+        if train is None or train is person:
+            return []
+        if not (self.railway.driver(train) is person and train.is_on_map):
+            return ["status", "leave"]
+        can_reverse = self.railway.settings.reversing is not None and train["state"] == TrainState.STOPPED
+        return ["status", "leave", "withdraw", *(["reverse"] if can_reverse else [])]
+
+    def actions_to_halt(self, train: Train) -> list[Action]:
+        """What makes a train stand while its driver is away. Empty if it is standing so already.
+
+        It is held as well as stopped, so that it is not hauled off and the planner routes others around it. If its seat
+        is taken it is only stopped, as the hold would outlast the driver.
+        """
+        railway, driver = self.railway, self.railway.driver(train)
+        if driver is None or train.has_arrived or railway.order_of(train) == DispatchOrder("hold"):
+            return []
+        stop = Action("stop", by=driver.id)
+        if railway.holder_of(train.seat) in (None, driver):
+            return [stop, Action("hold", by=driver.id, on=train.id)]
+        return [stop] if train["order"] != Order.STOP or railway.order_of(train) else []
 
     def _driven_by(self, element: Element) -> Train:
         train = self.railway.train_of(element)
