@@ -21,6 +21,7 @@ LOOPBACK, USUAL_PORT = "127.0.0.1", 4080
 MOST_PAGES = 200
 LONGEST_REQUEST = 2**16  # Bytes.
 PAUSE = 0.004  # Seconds between two requests of one page.
+HEARTBEAT = 20  # Seconds of silence after which a page is pinged. It has half as long again to answer.
 HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'",  # The rest of the policy is in the page.
     "X-Content-Type-Options": "nosniff",
@@ -66,7 +67,7 @@ class HttpServer:
         self.address = ""
         self._open_pages, self._make_page = open_pages, make_page
         self._names = {"localhost", *map(_name_in, names)} - {""}
-        self._page = page("emurail", ("console", "live"))
+        self._page = page("emurail", ("heartbeat", "pad", "console", "live"))
         self._sockets: dict[web.WebSocketResponse, web.Request] = {}
         self._closings: set[asyncio.Task[None]] = set()
         app = web.Application(middlewares=[self._guard], client_max_size=LONGEST_REQUEST)
@@ -112,7 +113,7 @@ class HttpServer:
 
     async def _serve_socket(self, request: web.Request) -> web.WebSocketResponse:
         # Compression would run on the simulation's thread, once for each page.
-        socket = web.WebSocketResponse(timeout=1, max_msg_size=LONGEST_REQUEST, compress=False, heartbeat=120)
+        socket = web.WebSocketResponse(timeout=1, max_msg_size=LONGEST_REQUEST, compress=False, heartbeat=HEARTBEAT)
         await socket.prepare(request)
         try:
             if len(self._sockets) >= MOST_PAGES:
@@ -145,6 +146,9 @@ class HttpServer:
                 request = None
             if not isinstance(request, dict):
                 return
+            if "ping" in request:  # A script cannot send the WebSocket protocol's own pings.
+                with suppress(ConnectionError):
+                    await socket.send_json({"pong": True})
             await shown.take(request)
             await asyncio.sleep(PAUSE)
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 
@@ -33,27 +34,46 @@ def watching(*words):
 
 
 class Socket:
-    """What a page would know."""
+    """What a page would know. Like a browser, it answers the server's pings while the test does something else."""
 
     def __init__(self, address, **options):
         self.scene, self.details, self.you, self.prompt, self.text, self.messages = {}, {}, None, "", "", []
-        self._runner = asyncio.Runner()
+        self._loop, self._received = asyncio.new_event_loop(), asyncio.Queue()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
         try:
-            self._runner.run(self._open(address, options))
+            self._run(self._open(address, options))
         except aiohttp.ClientError:
             self.close()
             raise
 
+    def _run(self, work):
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
     async def _open(self, address, options):
         self._client = aiohttp.ClientSession()
         self.socket = await self._client.ws_connect(f"{address}socket", **options)
+        self._reading = asyncio.create_task(self._read())
+
+    async def _read(self):
+        while not self.socket.closed:
+            self._received.put_nowait(await self.socket.receive())
+
+    async def _close(self):
+        await self._client.close()
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()
+            await asyncio.wait([task])
 
     def close(self):
-        self._runner.run(self._client.close())
-        self._runner.close()
+        if not self._loop.is_closed():
+            self._run(self._close())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
 
     def send(self, **request):
-        self._runner.run(self.socket.send_json(request))
+        self._run(self.socket.send_json(request))
 
     def say(self, line, answer):
         self.text = ""
@@ -61,7 +81,7 @@ class Socket:
         self.until(lambda: re.search(answer, self.text + self.prompt))
 
     def receive(self):
-        return self._runner.run(self.socket.receive(PATIENCE))
+        return self._run(asyncio.wait_for(self._received.get(), PATIENCE))
 
     def until(self, holds):
         deadline = time.monotonic() + PATIENCE  # A world that ticks never falls silent.

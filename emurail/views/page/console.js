@@ -1,74 +1,93 @@
-// The console, which is a telnet session in the page, and the arrow keys.
+// The console, which is a telnet session in the page.
 
 const MOST_LINES = 500;
-// For each way: its keys, its arrow, and its row and column on the pad.
-const WAYS = {
-  northwest: ["Home", "↖", 1, 1],
-  north: ["ArrowUp", "↑", 1, 2],
-  northeast: ["PageUp", "↗", 1, 3],
-  west: ["ArrowLeft", "←", 2, 1],
-  still: [" ", "␣", 2, 2],
-  east: ["ArrowRight", "→", 2, 3],
-  southwest: ["End", "↙", 3, 1],
-  south: ["ArrowDown", "↓", 3, 2],
-  southeast: ["PageDown", "↘", 3, 3],
-};
+const CLAIM_KEY = "emurail resume";
+
+// The name and the resume token of whoever is signed in. They outlast a reload, and belong to this tab alone.
+function storedClaim() {
+  try {
+    return JSON.parse(sessionStorage.getItem(CLAIM_KEY));
+  } catch {
+    return null; // The browser forbids storage.
+  }
+}
+
+function storeClaim(claim) {
+  try {
+    if (claim) sessionStorage.setItem(CLAIM_KEY, JSON.stringify(claim));
+    else sessionStorage.removeItem(CLAIM_KEY);
+  } catch {
+    // Without storage, the page still resumes after anything but a reload.
+  }
+}
 
 class Console {
   you = null;
-  #interrupted = "";
-  #queued = "";
+  #pad = new Pad((line) => this.#type(line));
+  #claim = storedClaim();
+  #queued = ""; // A command that waits for someone to sign in.
   #name = ""; // The last that was given, until it has signed in.
   #isCutOff = false; // The connection ended at the prompt for that name's password.
   #isPrivate = false; // The transcript is of someone who was signed in.
+  #part = 0; // What they controlled last, even if the connection has been lost since.
   #history = [];
   #recalled = 0;
-  #pressedAt = null;
+  #draft = ""; // What was typed before an earlier line was recalled.
 
   constructor(send) {
     this.send = send;
     byId("typing").onsubmit = (event) => {
       event.preventDefault();
       this.#type(byId("line").value);
-      byId("line").value = "";
+      byId("line").value = this.#draft = "";
     };
-    document.addEventListener("keydown", (event) => this.#press(event), { capture: true });
+    byId("line").addEventListener("keydown", (event) => this.#recall(event));
     this.#ask("");
   }
 
-  // After a break, it gives the same name again. A password is never kept.
+  // Call it when a socket has opened. Whoever was signed in resumes by their token. A password is never kept.
   reopen() {
-    const name = (this.#interrupted ||= this.you?.name ?? "");
     this.take({ you: null, prompt: "" });
-    this.#interrupted = "";
-    if (name) this.#type(name);
+    if (this.#claim) this.#resume();
   }
 
   // Someone who has not signed in is asked to, and the command waits for that.
   command(line) {
-    if (this.you) return this.#type(line);
-    this.#queued = line;
-    this.#write(`Give a name first, and then ${line} is typed for you.`);
+    if (this.you && !this.#isSecret) return this.#type(line);
+    if (!this.you) this.#queued = line;
+    this.#write(this.you ? "Answer the prompt first." : `Give a name first, and then ${line} is typed for you.`);
     byId("line").focus();
   }
 
   take(message) {
+    if ("resume" in message) this.#setClaim(message.resume);
+    if (message.prompt && !this.you) this.#setClaim(null); // The server has not accepted it.
     if (message.text) this.#write(message.text);
-    if (message.is_stopping) this.#interrupted ||= this.you?.name ?? "";
-    const hasLeft = this.you && message.you === null && !this.#interrupted;
+    const hasLeft = this.you && message.you === null && !this.#claim;
     if (this.#isPrivate && (hasLeft || (message.is_secret && !this.you))) this.#clear(hasLeft);
     if ("prompt" in message) {
       // What is typed next is still meant as the password, and must not be sent as a name.
+      const wasCutOff = this.#isCutOff;
       this.#isCutOff = !message.prompt && this.#isSecret && !this.you && Boolean(this.#name);
-      if (this.#isCutOff) this.#ask(`Password of ${this.#name}, or Enter for another name`, true);
-      else this.#ask(message.prompt, message.is_secret);
+      if (!this.#isCutOff) this.#ask(message.prompt, message.is_secret);
+      else if (!wasCutOff) this.#ask(`Password of ${this.#name}, or Enter for another name`, true);
     }
     if ("you" in message) this.#become(message.you);
+  }
+
+  #setClaim(claim) {
+    storeClaim((this.#claim = claim));
+  }
+
+  #resume() {
+    this.#name = this.#claim.name;
+    return this.send({ resume: this.#claim, columns: this.#columns });
   }
 
   // The next person at this computer is not to see what the last one typed or was told, such as new passwords.
   #clear(keepsLastWords) {
     byId("transcript").replaceChildren(...(keepsLastWords ? [byId("transcript").lastChild] : []));
+    this.#part = 0;
     this.#history = [];
     this.#recalled = 0;
     this.#isPrivate = false;
@@ -79,14 +98,22 @@ class Console {
       this.#isCutOff = false;
       return this.#ask("");
     }
+    const isName = !this.you && !this.#isSecret;
+    if (isName && line === this.#claim?.name && this.#resume()) return;
     if (this.#isCutOff) line = `connect ${this.#name} ${line}`;
-    else if (!this.you && !this.#isSecret) this.#name = line.replace(/^\s*connect\s+(\S+).*/i, "$1");
+    else if (isName) this.#name = line.replace(/^\s*connect\s+(\S+).*/i, "$1");
     const isCommand = this.you && !this.#isSecret && line;
     if (isCommand && line !== this.#history.at(-1)) this.#history.push(line);
     this.#recalled = this.#history.length;
     const shown = this.#isSecret ? "…" : this.you ? line : line.replace(/^(\s*(?:connect|create|login|register)\s+\S+)\s.*/i, "$1 …");
-    const columns = Math.floor((byId("console").clientWidth - 40) / (0.61 * parseFloat(getComputedStyle(byId("transcript")).fontSize)));
-    this.#write(this.send({ line, columns }) ? `> ${shown}` : "That was not sent: there is no connection.", "typed");
+    const isSent = this.send({ line, columns: this.#columns });
+    this.#write(isSent ? `> ${shown}` : "That was not sent: there is no connection.", "typed");
+  }
+
+  get #columns() {
+    const fontSize = parseFloat(getComputedStyle(byId("transcript")).fontSize);
+    // The console is hidden until the first frame has come.
+    return Math.floor(((byId("console").clientWidth || byId("stage").clientWidth) - 40) / (0.61 * fontSize));
   }
 
   #write(text, className = "") {
@@ -98,10 +125,15 @@ class Console {
   }
 
   #ask(prompt, isSecret = false) {
-    byId("pad").inert = byId("take").disabled = isSecret; // Their commands would be taken for the password.
+    this.#pad.enable(!isSecret); // Its commands would be taken for the password.
+    byId("take").disabled = isSecret;
+    // Old text would become part of a password, and a password that was not sent would be laid bare.
+    if (this.#isSecret || isSecret) byId("line").value = "";
+    if (isSecret) this.#write(prompt.trim(), "prompt");
     const usual = { "": "Your name, to join in", "> ": "Type a command, or help" };
-    if (this.#isSecret && !isSecret) byId("line").value = ""; // Or a password that was not sent would be laid bare.
-    Object.assign(byId("line"), { placeholder: usual[prompt] ?? prompt, type: isSecret ? "password" : "text" });
+    const placeholder = usual[prompt] ?? prompt;
+    const ariaLabel = isSecret ? prompt.trim() : "Command";
+    Object.assign(byId("line"), { placeholder, ariaLabel, type: isSecret ? "password" : "text" });
   }
 
   get #isSecret() {
@@ -109,43 +141,33 @@ class Console {
   }
 
   #become(you) {
-    const before = this.you;
     this.you = you;
-    if (you) [this.#name, this.#isPrivate] = ["", true];
-    const buttons = Object.entries(you?.keys ?? {}).map(([way, line]) => {
-      const [, arrow, row, column] = WAYS[way];
-      const label = Object.keys(you.keys).length > 5 ? arrow : `${arrow} ${line.split(" ").at(-1)}`;
-      const button = make("button", { title: line, onclick: () => this.#type(line) }, label);
-      button.style.gridArea = `${row} / ${column}`;
-      return button;
-    });
-    byId("pad").replaceChildren(...buttons);
-    byId("pad").hidden = !buttons.length;
-    if (you?.part && you.part !== before?.part) {
-      panels.pick(you.part);
-      if (map.eye.zoom < FOLLOWING_ZOOM) panels.follow(true);
-    }
-    if (you && this.#queued) this.#type(this.#queued);
-    if (you) this.#queued = "";
+    this.#pad.show(you);
+    if (!you) return;
+    [this.#name, this.#isPrivate] = ["", true];
+    if (you.part && you.part !== this.#part) this.#showPart(you);
+    this.#part = you.part;
+    if (this.#queued) this.#type(this.#queued);
+    this.#queued = "";
   }
 
-  // In the console, the arrows drive only while the line is empty and there is something to drive.
-  #press(event) {
-    if (this.#isSecret) return;
-    const isTyping = event.target === byId("line");
-    const isPlain = !(event.altKey || event.ctrlKey || event.metaKey || event.shiftKey);
-    const isFree = isTyping ? this.you?.part && !event.target.value : event.key !== " " || event.target.tagName !== "BUTTON";
-    const line = this.you?.keys[Object.keys(WAYS).find((way) => WAYS[way][0] === event.key)];
-    if (line && isPlain && isFree && event.target.tagName !== "SELECT") {
-      const tick = panels.scene.status("tick");
-      if (!event.repeat || tick !== this.#pressedAt) this.#type(line); // A key that is held gives one command a tick.
-      this.#pressedAt = tick;
-      event.preventDefault();
-    } else if (isTyping && (event.key === "ArrowUp" || event.key === "ArrowDown")) {
-      const wanted = this.#recalled + (event.key === "ArrowUp" ? -1 : 1);
-      this.#recalled = Math.max(0, Math.min(this.#history.length, wanted));
-      event.target.value = this.#history[this.#recalled] ?? "";
-      event.preventDefault();
-    }
+  // Brings what they have just taken, and the buttons for it, into view.
+  #showPart({ part, is_seat: isSeat }) {
+    panels.pick(part);
+    if (isSeat) return;
+    if (map.eye.zoom < FOLLOWING_ZOOM) panels.follow(true);
+    scrollTo(0, 0);
+  }
+
+  // Up and Down recall earlier lines, unless the pad has taken them.
+  #recall(event) {
+    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (!step || event.defaultPrevented || this.#isSecret) return;
+    event.preventDefault();
+    const isDraft = this.#recalled === this.#history.length;
+    if (isDraft && (step > 0 || (this.you?.urgent?.length && event.target.value))) return; // Down would brake, not come back.
+    if (isDraft) this.#draft = event.target.value;
+    this.#recalled = Math.max(0, this.#recalled + step);
+    event.target.value = this.#history[this.#recalled] ?? this.#draft;
   }
 }
