@@ -1,13 +1,13 @@
 """The view that draws rooms and exits, on the web page and in images."""
 
 import math
-from collections import deque
+import textwrap
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import count
 
-from emurail.laws.drawing_helpers import STEPS, about, colour_in, figure_of, gathered
-from emurail.laws.text import sentence, some, width
+from emurail.laws.drawing_helpers import about, colour_in, figure_of, gathered
+from emurail.laws.rooms.floorplan import floorplan
+from emurail.laws.text import sentence, some, truncated, width
 from emurail.world.parts import Element, Exit, Locus
 from emurail.world.view import (
     BLUE,
@@ -32,6 +32,9 @@ from emurail.world.world import World
 HALF_WIDTH, HALF_HEIGHT = 3.0, 2.0  # The size of a room, from its centre.
 ACROSS, DOWN = 9.0, 6.0  # The distance between the centres of adjacent rooms.
 ROWS, ROW_HEIGHT = 4, 0.72  # The rows in a room's list of contents, and the height of each.
+NAME_COLUMNS, NAME_HEIGHT = 20, 0.62  # The characters in a line of a room's name, and the height of a line.
+EXIT_COLUMNS, EXIT_HEIGHT = 13, 0.45  # The same for the name of an exit.
+MOST_LINES = 3  # Of a name.
 LEGEND = (Key("token", GREEN, "a person"), Key("token", BLUE, "has a controller"), Key("cross", RED, "a closed exit"))
 
 Point = tuple[float, float]
@@ -47,6 +50,11 @@ class RoomsView(View):
     @cached_property
     def _centres(self) -> dict[Locus, Point]:
         return {room: (column * ACROSS, row * DOWN) for room, (column, row) in floorplan(self._rooms).items()}
+
+    @cached_property
+    def _names(self) -> dict[Locus, list[str]]:
+        """The lines of each room's name."""
+        return {room: _wrapped(sentence(room.title), NAME_COLUMNS) for room in self._rooms}
 
     @cached_property
     def _exits(self) -> dict[Exit, tuple[Point, Point, Point]]:
@@ -80,12 +88,12 @@ class RoomsView(View):
                 for colour, pieces in floors.items()
             ),
         ]
-        labels = [
-            Label(x, y - HALF_HEIGHT + 0.55, sentence(room.title), 15, span=5.6) for room, (x, y) in centres.items()
-        ]
-        labels += [_exit_label(way, start, bend) for way, (start, bend, _) in exits.items()]
+        labels = [label for room, centre in centres.items() for label in _name_labels(self._names[room], *centre)]
+        labels += [label for way, (start, bend, _) in exits.items() for label in _exit_labels(way, start, bend)]
         xs, ys = (
-            zip(*centres.values(), *(bend for _, bend, _ in exits.values()), strict=True) if centres else ([0], [0])
+            zip(*centres.values(), *(_middle(*curve) for curve in exits.values()), strict=True)
+            if centres
+            else ([0], [0])
         )
         bounds = (
             min(xs) - HALF_WIDTH - 0.5,
@@ -100,15 +108,17 @@ class RoomsView(View):
         present = sorted(room.elements, key=lambda each: (each.hidden, not each.visitor, not each.is_alive))
         seen = sum(not each.hidden for each in present)
         x, top = self._centres[room][0] - HALF_WIDTH + 0.55, self._centres[room][1] - HALF_HEIGHT + 1.3
-        rows = ROWS - 1 if seen > ROWS else ROWS  # The last row may be needed for "and N more".
+        more_lines = len(self._names[room]) - 1  # Each further line of the name takes the place of a row.
+        top, room_for = top + more_lines * NAME_HEIGHT, ROWS - more_lines
+        rows = room_for - 1 if seen > room_for else room_for  # The last row may be needed for "and N more".
         for row, element in enumerate(present[:rows]):
             people = [each.title for each in element.contents if each.visitor and not each.hidden]
             caption = f"{element.title} ({some(people, 2)})" if people else element.title
             figure = figure_of(self.world, element, x, top + row * ROW_HEIGHT, 0.48)
             yield str(element.id), figure._replace(glyph="token", caption=caption)
-        if seen > ROWS:
-            more = f"and {seen - ROWS + 1:,} more"
-            yield f"more {room.id}", Figure(x, top + (ROWS - 1) * ROW_HEIGHT, 0, "token", 0.2, GREY, caption=more)
+        if seen > room_for:
+            more = f"and {seen - rows:,} more"
+            yield f"more {room.id}", Figure(x, top + rows * ROW_HEIGHT, 0, "token", 0.2, GREY, caption=more)
 
     def moment(self) -> Moment:
         figures = {key: figure for room in self._rooms if room.contents for key, figure in self._listed(room)}
@@ -130,6 +140,11 @@ def _on_wall(centre: Point, toward: Point) -> Point:
     return centre[0] + share * across, centre[1] + share * down
 
 
+def _middle(start: Point, bend: Point, end: Point) -> Point:
+    """Return the point halfway along a quadratic curve."""
+    return (start[0] + 2 * bend[0] + end[0]) / 4, (start[1] + 2 * bend[1] + end[1]) / 4
+
+
 def _step(start: Point, toward: Point) -> Point:
     """Return the unit vector from one point toward another."""
     length = math.dist(start, toward)
@@ -142,66 +157,37 @@ def _arrow(bend: Point, tip: Point) -> tuple[float, float, str]:
     return x, y, outline("M", x, y, "L", *corners[0], "L", *corners[1], "Z")
 
 
-def _exit_label(way: Exit, start: Point, bend: Point) -> Label:
-    """Return an exit's label. It is beside the line, on the other side from the label of the exit back."""
+def _wrapped(text: str, columns: int) -> list[str]:
+    """Break a name into at most `MOST_LINES` lines. They are up to half as long again as `columns` if need be."""
+    text = truncated(text, 2 * MOST_LINES * columns)
+    per_column = len(text) / max(1, width(text))  # Some characters take two columns.
+    for most in range(columns, columns * 3 // 2 + 1):
+        lines = textwrap.wrap(text, max(1, int(most * per_column)))
+        if len(lines) <= MOST_LINES:
+            return lines or [""]
+    return [*lines[: MOST_LINES - 1], f"{lines[MOST_LINES - 1]}…"]
+
+
+def _span(line: str, lines: Sequence[str], span: float, columns: int = 1) -> float:
+    """The span that gives a line the same size of letters as the others. `span` is to hold at least `columns`."""
+    widest = max(columns, *map(width, lines))
+    return round(span * max(1, len(line)) / widest, 3)
+
+
+def _name_labels(lines: Sequence[str], x: float, y: float) -> Iterator[Label]:
+    """Yield the labels of a room's name, at the top of the room whose centre is `x`, `y`."""
+    columns = 16 if len(lines) > 1 else 13  # With fewer, the letters would be too tall for their lines.
+    for row, line in enumerate(lines):
+        yield Label(x, y - HALF_HEIGHT + 0.55 + row * NAME_HEIGHT, line, 15, span=_span(line, lines, 5.6, columns))
+
+
+def _exit_labels(way: Exit, start: Point, bend: Point) -> Iterator[Label]:
+    """Yield the labels of an exit's name. They are beside the line, on the other side from those of the exit back."""
     across, down = _step(start, bend)
-    reach = 1.4 if abs(across) > 0.9 else 0.55
-    text = way.name if way.length == 1 else f"{way.name} ({way.length})"
-    aside = min(1.45, 0.15 + 0.15 * width(text)) * down
-    return Label(
-        start[0] + reach * across + aside,
-        start[1] + reach * down - 0.32 * across,
-        text,
-        11,
-        GREY,
-        span=min(2.7, 0.3 * width(text)),
-    )
-
-
-Slot = tuple[int, int]  # Column and row.
-
-DIRECTIONS = STEPS | {"up": STEPS["north"], "down": STEPS["south"]}
-
-
-def _nearby(slot: Slot) -> Iterator[Slot]:
-    """Yield all other slots without end, the nearest first. Of equally near ones, those in the same row come first."""
-    for reach in count(1):
-        sides = range(-reach, reach + 1)
-        ring = {step for along in sides for end in (reach, -reach) for step in ((end, along), (along, end))}
-        for across, down in sorted(ring, key=lambda step: (math.hypot(*step), abs(step[1]), -step[0], -step[1])):
-            yield slot[0] + across, slot[1] + down
-
-
-def _connected_layout(first: Locus, ways: dict[Locus, list[tuple[Locus, Slot | None]]]) -> dict[Locus, Slot]:
-    """Lay out the rooms that are connected to `first`, breadth first, with the top left corner at (0, 0)."""
-    slots, taken, reached = {first: (0, 0)}, {(0, 0)}, deque([first])
-    while reached:
-        room = reached.popleft()
-        (column, row), free = slots[room], (slot for slot in _nearby(slots[room]) if slot not in taken)
-        for other, step in sorted(ways[room], key=lambda way: way[1] is None):
-            if other not in slots:
-                wanted = step and (column + step[0], row + step[1])
-                slots[other] = wanted if wanted and wanted not in taken else next(free)
-                taken.add(slots[other])
-                reached.append(other)
-    left, top = (min(axis) for axis in zip(*taken, strict=True))
-    return {room: (column - left, row - top) for room, (column, row) in slots.items()}
-
-
-def floorplan(rooms: Sequence[Locus]) -> dict[Locus, Slot]:
-    """Give each room a slot. Groups of rooms that no exit connects are set side by side, in rows."""
-    ways: dict[Locus, list[tuple[Locus, Slot | None]]] = {room: [] for room in rooms}
-    for way in (way for room in rooms for way in room.exits if way.destination in ways):
-        step = DIRECTIONS.get(way.name)
-        ways[way.origin].append((way.destination, step))
-        ways[way.destination].append((way.origin, step and (-step[0], -step[1])))
-    slots: dict[Locus, Slot] = {}
-    widest, left, top, bottom = math.ceil(math.sqrt(1.5 * len(rooms))), 0, 0, 0
-    for first in (room for room in rooms if room not in slots):
-        group = _connected_layout(first, ways)
-        columns, rows = (max(axis) + 1 for axis in zip(*group.values(), strict=True))
-        if left and left + columns > widest:
-            left, top = 0, bottom
-        slots |= {room: (left + column, top + row) for room, (column, row) in group.items()}
-        left, bottom = left + columns, max(bottom, top + rows)
-    return slots
+    lines = _wrapped(way.name if way.length == 1 else f"{way.name} ({way.length})", EXIT_COLUMNS)
+    span, more = min(2.7, 0.3 * max(map(width, lines))), (len(lines) - 1) * EXIT_HEIGHT / 2
+    reach = 1.4 if abs(across) > 0.9 else 0.55 + more + abs(across)
+    x = start[0] + reach * across + (0.15 + span / 2) * (down if abs(across) > 0.9 else math.copysign(1, down))
+    y = start[1] + reach * down - (0.32 + more) * across
+    for row, line in enumerate(lines):
+        yield Label(x, y - more + row * EXIT_HEIGHT, line, 11, GREY, span=_span(line, lines, span))
