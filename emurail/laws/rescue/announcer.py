@@ -5,6 +5,7 @@ from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import NOBODY
 from emurail.laws.rescue.parts import Rescuer, Victim
 from emurail.laws.rescue.senses import Sighting, sightings
+from emurail.laws.rescue.visibility import is_restricted
 from emurail.laws.text import sentence
 from emurail.world.perception import SOUND
 
@@ -42,7 +43,8 @@ class RescueAnnouncer:
         for index, now in enumerate(arena.arrays.rescuers["energy"][0].tolist()):
             if self._energies[index] and not now:
                 self._tell(index, "Your energy has run out.")
-                self.world.publish(sentence(f"{arena.rescuers[index].title} has run out of energy."))
+                if arena.rescuers[index] in self.world.drivers or not is_restricted(arena):
+                    self.world.publish(sentence(f"{arena.rescuers[index].title} has run out of energy."))
         for victim, (led_by, was_saved), (leader, is_saved) in zip(
             arena.all(Victim), self._victims, self._victims_now(), strict=True
         ):

@@ -1,8 +1,10 @@
 """The arena in text: its map, and the answers to `look`, `rescuers`, `status` and `map`."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 from emurail.laws.name_matching import best_matches, pick, without_preposition
@@ -10,7 +12,7 @@ from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import CHARGER_RADIUS, NOBODY, WALL, ZONE_RADIUS
 from emurail.laws.rescue.parts import NO_PUSH, Charger, Push, Rescuer, SafeZone, Thing, Tree, Victim
 from emurail.laws.rescue.senses import Sighting, nearest_called, sightings, things_in_sight, way_of
-from emurail.laws.text import counted, listed, sentence, some, table
+from emurail.laws.text import counted, listed, sentence, some, table, truncated, width
 from emurail.world.actions import Question, Refusal, Screen
 from emurail.world.parts import Element
 from emurail.world.perception import printable
@@ -20,6 +22,12 @@ STILL = 0.005  # A speed that would be shown as 0.00.
 
 def point(thing: Thing) -> str:
     return "{:z.2f}, {:z.2f}".format(*thing.point)
+
+
+def number_of(thing: Thing) -> str:
+    """The number in which a thing's title ends, as in "victim 3", or "" if it has none."""
+    found = re.search(r"(?<![0-9])[0-9]{1,3}$", thing.title)
+    return found[0] if found else ""
 
 
 def progress(arena: Arena) -> str:
@@ -82,9 +90,17 @@ def push_reply(arena: Arena, rescuer: Rescuer, verb: str, push: Push) -> str:
     return "You have no energy left to push with." if is_spent else f"You {verb} {way_of(*push)}."
 
 
-def about(arena: Arena, thing: Thing) -> str:
-    """Describe a thing for someone who looks at it."""
-    if isinstance(thing, Rescuer):
+def _follows_a_guide(arena: Arena, victim: Victim) -> bool:
+    return victim["leader"] != NOBODY and arena.rescuers[victim["leader"]] in arena.world.drivers
+
+
+def about(arena: Arena, thing: Thing, is_observed_only: bool = False) -> str:
+    """Describe a thing for someone who looks at it. With `is_observed_only`, tell only what rescuers observe."""
+    if isinstance(thing, Rescuer) and is_observed_only:
+        facts = f"is at {point(thing)}."
+    elif isinstance(thing, Victim) and is_observed_only and not _follows_a_guide(arena, thing):
+        facts = f"is at {point(thing)}, and needs {safe_zone_of(arena, thing).title}."
+    elif isinstance(thing, Rescuer):
         facts = " ".join([f"is {_standing(arena, thing)}.", *_following(arena, thing)])
     elif isinstance(thing, Victim) and thing["saved"]:
         facts = f"is safe in {safe_zone_of(arena, thing).title}."
@@ -116,49 +132,69 @@ def roster(arena: Arena, show_details: bool = True) -> list[str]:
 
 
 FEWEST_ROWS, MOST_ROWS = 8, 30
-MARGIN = 5  # Rows for the frame, the legend and a prompt.
-# What comes later is drawn over what comes earlier. A number is a type.
-SIGNS: dict[type[Thing], str] = {SafeZone: "[{}]", Charger: "+", Tree: "T", Victim: "{}", Rescuer: "R"}
-LEGEND = "R rescuer  2 victim  [2] its safe zone  T tree  + charger"
+MARGIN = 6  # Rows for the frame, the legend, the victims' needs and a prompt.
+SIGNS: dict[type[Thing], str] = {Charger: "+", Tree: "T", Rescuer: "R"}
+LAYERS = (SafeZone, Charger, Tree, Rescuer, Victim)  # In the order in which they are drawn.
+LEGEND = "R rescuer  v3 victim 3  [2] safe zone 2  T tree  + charger"
+LONGEST_SIGN = 6  # Characters of the name of a victim that has no number.
 YOU = "@"
+# The rows and columns by which a sign may be shifted, the least first.
+NEARBY = sorted(product(range(-2, 3), range(-4, 5)), key=lambda shift: math.hypot(2 * shift[0], shift[1]))
 
 
 class Mark(NamedTuple):
-    """Something to draw at a point of the arena."""
+    """Something to draw at a point of the arena. A tree that is only observed has no `thing`."""
 
     kind: type[Thing]
+    thing: Thing | None
     x: float
     y: float
-    type: int | None
+
+    @property
+    def sign(self) -> str:
+        if isinstance(self.thing, Victim):
+            return f"v{number}" if (number := number_of(self.thing)) else truncated(self.thing.title, LONGEST_SIGN)
+        return f"[{self.thing.index}]" if isinstance(self.thing, SafeZone) else SIGNS[self.kind]
+
+
+def _needs(marks: Iterable[Mark], screen: Screen) -> list[str]:
+    """A line that says which safe zone each victim on a map needs, if there are any."""
+    signs: dict[int, list[str]] = {}
+    for mark in marks:
+        if isinstance(mark.thing, Victim):
+            signs.setdefault(mark.thing["type"], []).append(mark.sign)
+    needs = "  ".join(f"To [{zone}]: {' '.join(signs[zone])}" for zone in sorted(signs))
+    return [truncated(needs, screen.columns - 1, "...")] if needs else []
 
 
 def overview(arena: Arena, screen: Screen) -> list[str]:
     """Draw the whole arena, without the victims that have been saved."""
     shown = (thing for thing in arena.things if not (isinstance(thing, Victim) and thing["saved"]))
-    marks = (Mark(type(each), *each.point, each["type"] if isinstance(each, Victim) else each.index) for each in shown)
-    return [*_Canvas(screen, marks).lines(), LEGEND]
+    marks = [Mark(type(each), each, *each.point) for each in shown]
+    return [*_Canvas(screen, marks).lines(), LEGEND, *_needs(marks, screen)]
 
 
 def view(arena: Arena, rescuer: Rescuer, screen: Screen) -> list[str]:
     """Draw only what one rescuer observes."""
     x, y = rescuer.point
-    canvas = _Canvas(
-        screen, (Mark(each.kind, x + each.dx, y + each.dy, each.type) for each in sightings(arena, rescuer))
-    )
-    canvas.write(x, y, YOU)
-    return [*canvas.lines(), f"{YOU} you  {LEGEND}"]
+    marks = [Mark(each.kind, each.thing, x + each.dx, y + each.dy) for each in sightings(arena, rescuer)]
+    return [*_Canvas(screen, marks, rescuer).lines(), f"{YOU} you  {LEGEND}", *_needs(marks, screen)]
 
 
 class _Canvas:
-    def __init__(self, screen: Screen, marks: Iterable[Mark]) -> None:
+    def __init__(self, screen: Screen, marks: Iterable[Mark], own: Rescuer | None = None) -> None:
         self.rows = max(FEWEST_ROWS, min(MOST_ROWS, screen.rows - MARGIN, screen.columns // 2 - 2))
         self.columns = 2 * self.rows  # A character is about twice as high as it is wide.
         self._cells = [[" "] * self.columns for _ in range(self.rows)]
-        ordered = sorted(marks, key=lambda mark: list(SIGNS).index(mark.kind))
+        ordered = sorted(marks, key=lambda mark: LAYERS.index(mark.kind))
         for zone in (mark for mark in ordered if mark.kind is SafeZone):
             self._shade(zone)
-        for mark in ordered:
-            self.write(mark.x, mark.y, SIGNS[mark.kind].format(mark.type))
+        for mark in (mark for mark in ordered if mark.kind is not Victim):
+            self._write(*self._cell(mark.x, mark.y, mark.sign), mark.sign)
+        if own:
+            self._write(*self._cell(*own.point, YOU), YOU)
+        for mark in (mark for mark in ordered if mark.kind is Victim):
+            self._write_in_the_clear(mark)
 
     def _shade(self, zone: Mark) -> None:
         for row, cells in enumerate(self._cells):
@@ -167,11 +203,25 @@ class _Canvas:
                 if math.hypot(x - zone.x, y - zone.y) < ZONE_RADIUS:
                     cells[column] = "."
 
-    def write(self, x: float, y: float, sign: str) -> None:
+    def _cell(self, x: float, y: float, sign: str) -> tuple[int, int]:
+        """The row and the first column of a sign that is centred on a point."""
         row = min(int((1 - y / WALL) / 2 * self.rows), self.rows - 1)
         first = int((1 + x / WALL) / 2 * self.columns) - len(sign) // 2
-        first = min(max(first, 0), self.columns - len(sign))
-        self._cells[row][first : first + len(sign)] = sign
+        return row, min(max(first, 0), self.columns - width(sign))
+
+    def _write(self, row: int, first: int, sign: str) -> None:
+        self._cells[row][first : first + width(sign)] = [*sign] if sign.isascii() else [sign, *[""] * (width(sign) - 1)]
+
+    def _write_in_the_clear(self, mark: Mark) -> None:
+        """Write a sign at its point or close by, or else not at all: half covered, it would read as another number."""
+        sign = mark.sign
+        row, first = self._cell(mark.x, mark.y, sign)
+        for down, across in NEARBY:
+            if 0 <= row + down < self.rows and 0 <= first + across <= self.columns - width(sign):
+                covered = self._cells[row + down][first + across : first + across + width(sign)]
+                if all(cell in (" ", ".") for cell in covered):
+                    self._write(row + down, first + across, sign)
+                    return
 
     def lines(self) -> list[str]:
         rule = f"+{'-' * self.columns}+"
@@ -202,7 +252,7 @@ class Questions:
             thing = pick(called, arena.things)
         if thing is None:
             raise Refusal(f"You see no {printable(called)[:40]} from here.")
-        return about(arena, thing)
+        return about(arena, thing, is_observed_only=rescuer is not None and thing is not rescuer)
 
     def _rescuers(self, asker: Element, said: str, screen: Screen) -> str:
         return "\n".join(roster(self.arena, show_details=self.arena.rescuer_of(asker) is None))

@@ -7,7 +7,8 @@ from emurail.laws.drawing_helpers import PALETTE, colour_in
 from emurail.laws.rescue import text_display
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.kernel.records import CHARGER_RADIUS, NOBODY, TREE_RADIUS, WALL, ZONE_RADIUS
-from emurail.laws.rescue.parts import Charger, SafeZone, Thing, Tree, Victim
+from emurail.laws.rescue.parts import Charger, Rescuer, SafeZone, Thing, Tree, Victim
+from emurail.laws.rescue.visibility import is_restricted, unobserved
 from emurail.laws.text import sentence
 from emurail.world.parts import Element
 from emurail.world.view import (
@@ -33,11 +34,12 @@ from emurail.world.view import (
 SCALE = 10  # Cells to a unit of the arena.
 LEAVES = "#5b8a4b"
 MOST_ROWS = 12
+RESTRICTED = Board("Limited sight", (), [Row(["Visitors see only the safe zones, and what guided rescuers observe."])])
 LEGEND = (
     Key("pointer", BLUE, "rescuer"),
     Key("range", BLUE, "its sight"),
-    Key("disc", PALETTE[0], "victim", "0"),
-    Key("area", PALETTE[0], "its safe zone"),
+    Key("disc", PALETTE[0], "victim 3", "3"),
+    Key("area", PALETTE[0], "its safe zone, of the same colour"),
     Key("disc", LEAVES, "tree"),
     Key("area", AMBER, "charger"),
 )
@@ -72,37 +74,53 @@ class RescueView(View):
         for tree in arena.all(Tree):
             yield tree, _figure(tree, "disc", 2 * SCALE * TREE_RADIUS, LEAVES)
         for victim in arena.all(Victim):
-            size, symbol = (0.3, "") if victim["saved"] else (0.62, str(victim["type"]))
-            yield victim, _figure(victim, "disc", size, _type_colour(victim["type"]), symbol)
+            number = text_display.number_of(victim)
+            size, texts = (0.3, ()) if victim["saved"] else (0.8, (number, "" if number else victim.title))
+            yield victim, _figure(victim, "disc", size, _type_colour(victim["type"]), *texts)
         for rescuer in arena.rescuers:
             guide, is_spent = self.world.drivers.get(rescuer), arena.settings.energy and not rescuer["energy"]
             colour, turn = RED if is_spent else GREEN if guide else BLUE, math.atan2(rescuer["vx"], rescuer["vy"])
-            figure = _figure(rescuer, "pointer", 0.72, colour, str(rescuer.index), guide.title if guide else "")
+            number = text_display.number_of(rescuer) or str(rescuer.index)
+            figure = _figure(rescuer, "pointer", 0.72, colour, number, guide.title if guide else "")
             yield rescuer, figure._replace(turn=round(math.degrees(turn)) % 360)
 
     def moment(self) -> Moment:
         arena = self.arena
         arena.place()
-        drawn = dict(self._things())
+        secrets = unobserved(arena)
+        drawn = {thing: figure._replace(is_secret=thing in secrets) for thing, figure in self._things()}
         figures = {str(thing.id): figure for thing, figure in drawn.items()}
         for rescuer in arena.rescuers:
             x, y, colour = drawn[rescuer].x, drawn[rescuer].y, drawn[rescuer].colour
-            figures[f"{rescuer.id} sight"] = Figure(x, y, 0, "range", 2 * SCALE * arena.settings.vision, colour)
+            sight = Figure(x, y, 0, "range", 2 * SCALE * arena.settings.vision, colour)
+            figures[f"{rescuer.id} sight"] = sight._replace(is_secret=self._is_private(rescuer))
         followers = (each for each in arena.all(Victim) if each["leader"] != NOBODY and not each["saved"])
-        leads = [outline("M", *drawn[each][:2], "L", *drawn[arena.rescuers[each["leader"]]][:2]) for each in followers]
+        pairs = ((each, arena.rescuers[each["leader"]]) for each in followers if each not in secrets)
+        leads = [outline("M", *drawn[led][:2], "L", *drawn[by][:2]) for led, by in pairs if not self._is_private(by)]
         board = Board(
             text_display.progress(arena).removesuffix("."), ("Rescuer", "Energy", "Leads", "Run by"), self._rows()
         )
-        return Moment(figures, {"leads": Shape(leads, [Style(GREY, least=1, dash=(3, 3))])}, [board], LEGEND)
+        boards = [board, RESTRICTED] if is_restricted(arena) else [board]
+        return Moment(figures, {"leads": Shape(leads, [Style(GREY, least=1, dash=(3, 3))])}, boards, LEGEND)
+
+    def _is_private(self, rescuer: Rescuer) -> bool:
+        """Whether visitors may not know a rescuer's energy and followers, which no other rescuer observes."""
+        return rescuer not in self.world.drivers and self.world.recall("restricted", lambda: is_restricted(self.arena))
 
     def _rows(self) -> list[Row]:
         arena, rows = self.arena, []
         for rescuer in arena.rescuers[:MOST_ROWS]:
             guide, led = self.world.drivers.get(rescuer), len(text_display.followers(arena, rescuer))
             energy = f"{rescuer['energy']:.0%}" if arena.settings.energy else ""
-            cells = [sentence(rescuer.title), energy, str(led or ""), guide.title if guide else rescuer.control]
+            facts = ("", "") if self._is_private(rescuer) else (energy, str(led or ""))
+            cells = [sentence(rescuer.title), *facts, guide.title if guide else rescuer.control]
             rows.append(Row(cells, rescuer.id))
         return rows
 
     def details(self, element: Element) -> Details | None:
-        return Details(text_display.about(self.arena, element).splitlines()) if isinstance(element, Thing) else None
+        if not isinstance(element, Thing):
+            return None
+        if element in self.world.recall("unobserved", lambda: unobserved(self.arena)):
+            return Details([sentence(f"{element.title} is out of every guided rescuer's sight.")])
+        is_observed_only = is_restricted(self.arena) and element not in self.world.drivers
+        return Details(text_display.about(self.arena, element, is_observed_only).splitlines())

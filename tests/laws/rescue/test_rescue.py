@@ -298,9 +298,9 @@ def test_a_controller_has_no_say_from_the_tick_in_which_a_person_takes_over():
 
 def test_a_guide_knows_only_what_the_rescuer_sees_and_a_word_means_the_nearest():
     guide = Guide(load_text(GLADE))
-    assert "follows nobody" in guide.ask("look", "hid") and guide.ask("map").count("0") == 3
+    assert "follows nobody" in guide.ask("look", "hid") and "Hid" in guide.ask("map")
     guide.do("guide")
-    assert guide.ask("map").count("0") == 2 and "Score 0.0." in guide.ask("status")
+    assert "Hid" not in guide.ask("map") and "Vic" in guide.ask("map") and "Score 0.0." in guide.ask("status")
     assert guide.ask("look", "tree").startswith("The oak tree stands at 0.00, 0.20.")
     assert (guide.do("push to elm"), guide.do("push to tree")) == ("You push west.", "You push north.")
     for attempt in (lambda: guide.ask("look", "hid"), lambda: guide.do("head to hid")):
