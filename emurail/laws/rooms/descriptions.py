@@ -150,8 +150,10 @@ def _looked_at(world: World, element: Element, said: str, things: Sequence[Eleme
     return pick(said, things) if closeness(said, things) >= closeness(said, exits_of(element)) else None
 
 
-def inventory(element: Element) -> str:
-    return f"You carry {listed(thing.title for thing in element.contents) if element.contents else 'nothing'}."
+def inventory(element: Element, besides: Sequence[str] = ()) -> str:
+    """Answer `inventory`. `besides` names what the element carries that is no element."""
+    carried = [*(thing.title for thing in element.contents), *besides]
+    return f"You carry {listed(carried) if carried else 'nothing'}."
 
 
 def ways_around(element: Element) -> str:

@@ -1,10 +1,11 @@
 """The view that draws a grid, on the web page and in images."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from emurail.laws.drawing_helpers import about, colour_for, colour_in, figure_of, gathered, legend_of, symbol_in
+from emurail.laws.rooms.descriptions import inventory
 from emurail.laws.text import in_words, sentence
 from emurail.laws.written.room_grids import Grid, Square
 from emurail.world.parts import Element
@@ -34,10 +35,13 @@ MOST_IN_A_SQUARE = 9
 
 
 class GridView(View):
-    """Draws a grid's squares as scenery, and the elements on them as figures."""
+    """Draws a grid's squares as scenery, and the elements on them as figures.
 
-    def __init__(self, world: World, grid: Grid) -> None:
-        self.world, self.grid = world, grid
+    `carried` names what an element carries besides other elements.
+    """
+
+    def __init__(self, world: World, grid: Grid, carried: Callable[[Element], list[str]]) -> None:
+        self.world, self.grid, self._carried = world, grid, carried
         self._colours = {key: self._colour(key) for key in grid.legend}
 
     def _colour(self, key: str) -> str:
@@ -102,15 +106,25 @@ class GridView(View):
                     figures[str(square.id)] = Figure(square.column + 0.5, square.row + 0.5, 0, "tile", 1, *look)
             if square.contents:
                 figures.update(self._figures_on(square))
+        if (outcome := self.world.outcome()) and (player := self.world.player) and player.held_by:
+            # What the player has run into, such as a pit, is no secret once the trial is over.
+            met = (str(each.id) for each in player.held_by.elements)
+            figures |= {key: figures[key]._replace(is_secret=False) for key in met if key in figures}
         coloured = (key for key, colour in self._colours.items() if colour != WHITE)
         keys = [Key("tile", self._colours[key], legend[key].name or key, self._letter(key)) for key in coloured]
-        return Moment(figures, {}, self._boards(), [*legend_of(self.world, figures.values()), *dict.fromkeys(keys)])
+        return Moment(
+            figures, {}, self._boards(outcome), [*legend_of(self.world, figures.values()), *dict.fromkeys(keys)]
+        )
 
-    def _boards(self) -> list[Board]:
+    def _boards(self, outcome: str | None) -> list[Board]:
         player = self.world.player
         if not (player and self._holds(player)):
             return []
         rows = [Row([f"Score: {in_words(player.score)}"]), *(Row([line]) for line in self.world.feelings(player))]
+        if carried := self._carried(player):
+            rows.append(Row([inventory(player, carried)]))
+        if outcome:
+            rows.append(Row([f"{sentence(outcome)}."]))
         return [Board(sentence(player.title), (), rows)]
 
     def _holds(self, element: Element) -> bool:

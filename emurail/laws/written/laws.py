@@ -1,12 +1,14 @@
 """`WrittenLaws`, which presents a world's compiled definitions through the `Laws` interface."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from emurail.language.dialect import LAST
 from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
+from emurail.laws.rooms.descriptions import inventory
 from emurail.laws.text import counted, spelt_out
 from emurail.laws.written import values
 from emurail.laws.written.action_definitions import WrittenAction, acting
@@ -104,11 +106,14 @@ class WrittenLaws(Laws):
         self.commands = [action.command for action in self.actions]
         own_rules = (rule for action in self.actions for rule in action.rules)
         self.rules = [*own_rules, *context.effect_runner.rules, context.temporary_changes.rule, self._reactions.rule]
+        questions = self.questions = list[Question]()
         if grids:
             self._other_map = self.world.questions["map"]
-            self.questions = [
+            questions.append(
                 Question("map", self._other_map.usage, "Draw what is around you.", self._map, ("m",), True)
-            ]
+            )
+        if any("CARRIED" in entry for entry in reading.labelled("SENSE").values()):
+            questions.append(replace(self.world.questions["inventory"], answer=self._inventory))
 
     def _dependencies(self) -> Dependencies:
         """Return what the rules that have been compiled so far depend on."""
@@ -161,6 +166,13 @@ class WrittenLaws(Laws):
         ]
         return meant[0][0].read(element, meant[0][1]) if len(meant) == 1 else None
 
+    def _carried(self, element: Element) -> list[str]:
+        """What an element carries according to its senses."""
+        return list(filter(None, (sense.carried(element) for sense in self._senses if sense.name in element.channels)))
+
+    def _inventory(self, asker: Element, said: str, screen: Screen) -> str:
+        return inventory(asker, self._carried(asker))
+
     def _map(self, asker: Element, said: str, screen: Screen) -> str:
         if said or screen.spoken or not isinstance(asker.held_by, Square):
             return self._other_map.answer(asker, said, screen)
@@ -175,7 +187,7 @@ class WrittenLaws(Laws):
         return lines
 
     def views(self) -> list[View]:
-        return [GridView(self.world, grid) for grid in self.grids]
+        return [GridView(self.world, grid, self._carried) for grid in self.grids]
 
     def summary(self) -> list[str]:
         names = [entry.name.lower() for entry in self.definitions]

@@ -111,6 +111,7 @@ RULES = [
         "SENSE",
         _value("VALUE", True),
         _value("TEXT"),
+        _value("CARRIED"),
         Field("DISCRETE", values.flag),
         Field("AMONG", choices),
         Field("LENGTH", values.integer(1, 100_000)),

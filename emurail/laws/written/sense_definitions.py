@@ -19,6 +19,7 @@ class Sense:
         self._budget, self._parts = scope.budget, context.world.parts
         self._value = expression(entry, "VALUE", scope)
         self._text = expression(entry, "TEXT", scope.within("value")) if "TEXT" in entry else None
+        self._carried = expression(entry, "CARRIED", scope.within("value")) if "CARRIED" in entry else None
         self._length = entry.get("LENGTH")
         self._among = expression(entry, "AMONG", context.scope(f"SENSE {entry.label}", entry.spot))
 
@@ -37,3 +38,9 @@ class Sense:
         if self._text is None or value is None or value is False or value in ("", ()):
             return ""
         return sentence(in_words(self._budget.ask(self._text, acting(element) | {"value": value})))
+
+    def carried(self, element: Element) -> str:
+        """Name what the sense counts, for `inventory`. Return "" without CARRIED, or if the value is 0 or empty."""
+        if self._carried is None or not (value := self._budget.ask(self._value, acting(element))):
+            return ""
+        return in_words(self._budget.ask(self._carried, acting(element) | {"value": value}))

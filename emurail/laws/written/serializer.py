@@ -11,6 +11,7 @@ from emurail.world.parts import Element
 from emurail.world.world import World
 
 _ORDERED = {each.name for each in EFFECTS} | {"ARGUMENT", "RULE"}
+_FOR_DISPLAY = {("SENSE", "CARRIED")}  # No rule or controller can tell what these couples say.
 
 
 def _couples(entry: Entry) -> list[tuple[str, object]]:
@@ -39,9 +40,10 @@ def _text(value: object) -> str:
 
 
 def meaning(value: object) -> object:
-    """Return a definition as plain data, without its formatting or its source location."""
+    """Return a definition as plain data, without its formatting, its source location or what is only for display."""
     if isinstance(value, Entry):
-        return [value.name, value.label, [(name, meaning(inner)) for name, inner in _couples(value)]]
+        couples = ((name, inner) for name, inner in _couples(value) if (value.name, name) not in _FOR_DISPLAY)
+        return [value.name, value.label, [(name, meaning(inner)) for name, inner in couples]]
     if isinstance(value, Expression):
         return meaning(value.root)
     if isinstance(value, Node):
