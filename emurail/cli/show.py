@@ -87,7 +87,7 @@ class _Drawer:
 
         columns, rows = shutil.get_terminal_size()
         for draft in (drafts := problem_maps_of(problems)):
-            show("\n".join([draft.scenery().title, *draft.text(columns, max(5, rows // 2)), ""]))
+            show("\n".join([draft.title, *draft.text(columns, max(5, rows // 2)), ""]))
         show("\n".join(f"[{number}] {problem}" for number, problem in enumerate(problems, 1)))
         if self.out and drafts:
             from emurail.views.images import Still

@@ -1,11 +1,12 @@
 """Draws a map that has errors or warnings as it stands in its file, with a numbered mark on each problem."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from emurail.language.diagnostics import MapPosition, Problem, SourceLocation
+from emurail.language.diagnostics import MapPosition, Problem, Source, SourceLocation
 from emurail.world.perception import UNPRINTABLE
 from emurail.world.view import (
     AMBER,
@@ -26,7 +27,9 @@ from emurail.world.view import (
     outline,
 )
 
-REACH = 100  # Rows and columns around its first problem. The rest of a larger map is left out.
+REACH = 100  # Rows and columns around its first problem. The rest of a larger map is left out,
+NEAR = 15  # except for so many around each other problem.
+MAP_KEYWORD = re.compile(r'^[^#\n]*?\bMAP\s*"', re.MULTILINE)
 ARMS = {"UP": [(0, -1)], "DOWN": [(0, 1)], "LEFT": [(-1, 0)], "RIGHT": [(1, 0)]}
 ARMS |= {"VERTICAL": ARMS["UP"] + ARMS["DOWN"], "HORIZONTAL": ARMS["LEFT"] + ARMS["RIGHT"]}
 KEYBOARD = {"-": "─", "|": "│", "+": "┼"}
@@ -38,18 +41,44 @@ def _arms(character: str) -> list[tuple[int, int]]:
     return [arm for word in name.split() if name.startswith("BOX DRAWINGS") for arm in ARMS.get(word, ())]
 
 
+def _file_of(source: Source) -> str:
+    """A file's path within its world."""
+    return Path(*source.folder, Path(source.name).name).as_posix()
+
+
 class ProblemMap(View):
     """A view of one map's source text. `marks` has the number, the problem and the position of each mark."""
 
     def __init__(self, marks: Sequence[tuple[int, Problem, MapPosition]]) -> None:
         self._marks = marks
-        self._lines, self._start, row, column = marks[0][2]
-        self._rows = range(max(0, row - REACH), min(len(self._lines), row + REACH))
-        self._columns = range(max(0, column - REACH), min(max(map(len, self._lines), default=0), column + REACH))
+        self._lines, self._start, _, _ = marks[0][2]
+        self._width = max(map(len, self._lines), default=0)
+        self._windows = [self._window(pin, NEAR if index else REACH) for index, (_, _, pin) in enumerate(marks)]
+        self._rows, self._columns = (
+            range(min(each.start for each in axis), max(each.stop for each in axis))
+            for axis in zip(*self._windows, strict=True)
+        )
+
+    def _window(self, pin: MapPosition, reach: int) -> tuple[range, range]:
+        """The rows and the columns around a mark. They include it even if it is off the edge of the map."""
+        rows, columns = (
+            range(min(at, max(0, at - reach)), max(at + 1, min(size, at + reach)))
+            for at, size in ((pin.row, len(self._lines)), (pin.column, self._width))
+        )
+        return rows, columns
+
+    @property
+    def title(self) -> str:
+        """The name of its file, and which of the file's maps it is. Unlike a line number, few edits change that."""
+        source = self._start.source
+        number = len(MAP_KEYWORD.findall("\n".join(source.lines[: self._start.line])))
+        return _file_of(source) + (f", map {number}" if number > 1 else "")
 
     def _characters(self) -> Iterator[tuple[int, int, str]]:
-        for row in self._rows:
-            for column, character in zip(self._columns, self._lines[row][self._columns.start :], strict=False):
+        cells = {(row, column) for rows, columns in self._windows for row in rows for column in columns}
+        for row, column in sorted(cells):
+            if 0 <= row < len(self._lines) and 0 <= column < len(self._lines[row]):
+                character = self._lines[row][column]
                 if character != "." and not character.isspace():
                     yield row, column, UNPRINTABLE.sub("?", character)
 
@@ -77,15 +106,15 @@ class ProblemMap(View):
             Shape([" ".join(lines)] if lines else [], [Style(INK, 0.12, 1.2)]),
         ]
         bounds = columns.start - 1.5, rows.start - 1.2, columns.stop + 1, rows.stop + 1
-        return Scenery(f"{Path(self._start.source.name).name}:{self._start.line}", bounds, shapes, labels, closest=48)
+        return Scenery(self.title, bounds, shapes, labels, closest=48)
 
     def moment(self) -> Moment:
         numbers: defaultdict[tuple[int, int], list[str]] = defaultdict(list)
-        figures = {}
+        figures, title = {}, self.title
         for number, problem, (_, _, row, column) in sorted(self._marks, key=lambda mark: not mark[1].warning):
             numbers[row, column].append(str(number))
             colour, caption = AMBER if problem.warning else RED, ", ".join(numbers[row, column])
-            figures[f"{row},{column}"] = Figure(
+            figures[f"problem {row},{column} in {title}"] = Figure(
                 column + 0.5, row + 0.5, 0, "halo", 1.3, colour, caption=caption, is_notable=True
             )
         return Moment(figures)
@@ -115,7 +144,7 @@ def problem_board(problems: Sequence[Problem]) -> Board:
     rows = []
     for number, problem in enumerate(problems, 1):
         source, line, column = problem.spot
-        place = f"{Path(*source.folder, Path(source.name).name).as_posix()}:{line}:{column}"
+        place = f"{_file_of(source)}:{line}:{column}"
         text = f"{place}: {problem.message[:400]}. {problem.hint}".strip()
         rows.append(Row([str(number), text], colour=AMBER if problem.warning else ""))
     return Board("Problems", (), rows, is_alarm=any(not problem.warning for problem in problems))

@@ -1,5 +1,6 @@
 """Describes the scheduler's queue for people."""
 
+from emurail.laws.action_wording import in_plain_words, is_generated
 from emurail.laws.text import in_words
 from emurail.world.actions import Action, Phase
 from emurail.world.parts import Element, Ref, Stored
@@ -12,7 +13,9 @@ MISHAPS = (Phase.BEFALL, Phase.CHANCE)
 
 
 def told(world: World, action: Action) -> str:
-    """Describe an action in one line."""
+    """Describe an action in one line for an operator: by its verb and fields, as a SCHEDULE block would give them."""
+    if is_generated(action.verb):
+        return in_plain_words(world, action)
 
     def name(part_id: int) -> str:
         part = world.parts.get(part_id)
@@ -61,7 +64,7 @@ def queue_board(world: World, sees_all: bool, shows_speech: bool = True) -> Boar
     shown = [each for each in waiting(world) if sees_all or _is_public(world, each)]
     rows = []
     for due, phase, _, action in shown[:MOST_ROWS]:
-        text = told(world, action if sees_all and shows_speech else action._replace(text=None, values=None))
+        text = in_plain_words(world, action if sees_all and shows_speech else action._replace(text=None, values=None))
         rows.append(Row([world.timestamp(due), text], colour=RED if phase in MISHAPS else ""))
     if len(shown) > MOST_ROWS:
         rows.append(Row(["", f"and {len(shown) - MOST_ROWS:,} more"]))

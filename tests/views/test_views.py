@@ -138,8 +138,8 @@ def test_visitors_see_nothing_that_is_hidden_and_no_mishap_to_come():
     assert camera.details(beast, True) and not camera.details(beast, False)
 
     railway = emurail.load("first", settings={"breakdowns.rate": "1/10"})
-    assert "random-breakdown on" in encode(frame_of(railway, True)["queue"])
-    assert "breakdown" not in encode(frame_of(railway, False))
+    assert "may break down" in encode(frame_of(railway, True)["queue"])
+    assert "break down" not in encode(frame_of(railway, False))
 
 
 def test_visitors_see_what_an_element_is_busy_with_but_not_what_is_scheduled_for_it():
@@ -152,7 +152,7 @@ def test_visitors_see_what_an_element_is_busy_with_but_not_what_is_scheduled_for
     """)
     step(simulation, 2)
     public, whole = ([row.cells[1] for row in frame_of(simulation, each)["queue"]["0"].rows] for each in (False, True))
-    assert public == ["reach by thief on stairs"] and whole == [*public, "take by thief on jewel"]
+    assert public == ["Thief comes to vault"] and whole == [*public, "Thief: take jewel"]
 
 
 def test_the_queue_names_the_parts_in_a_list():
@@ -161,7 +161,7 @@ def test_the_queue_names_the_parts_in_a_list():
         SETUP { LET (pots = hall.contents)  THEN { AFTER 5  DESTROY pots } }
     """)
     (row,) = frame_of(simulation, True)["queue"]["0"].rows
-    assert row.cells == ["5", "setup.all/1 pots=cup and jug"]
+    assert row.cells == ["5", "The setup takes effect (pots: cup and jug)"]
 
 
 def test_the_look_of_a_part_comes_from_its_attributes():

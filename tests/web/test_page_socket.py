@@ -66,11 +66,11 @@ def test_only_an_operator_sees_the_breakdowns_to_come(serve, look):
     enrol(Root="operator", Bob="builder")
     address = serve("first", "--state", "state", "--paused").address
     onlooker, builder, operator = look(address), sign_in(look(address), "Bob"), sign_in(look(address), "Root")
-    operator.until(lambda: "breakdown on red for 4" in operator.queue)
+    operator.until(lambda: "Red breaks down for 4 ticks" in operator.queue)
     operator.say("step 10", "ick 10")
     for page in (onlooker, builder):
         page.until(lambda page=page: page.tick == 10)
-        assert page.queue == ["repair on red"] and "breakdown on" not in encode(page.messages)
+        assert page.queue == ["Red is repaired"] and "breaks down for" not in encode(page.messages)
     builder.say("pause", "operator")
     operator.say("quit", "Goodbye")
 
@@ -223,7 +223,7 @@ def test_show_draws_again_at_each_save_and_marks_what_is_wrong(look):
         page.until(
             lambda: "problem" in page.scene["status"]["note"] and "leads nowhere" in encode(page.scene["boards"])
         )
-        assert page.scene["figures 0"]["0,2"][:4] == [2.5, 0.5, 0, "halo"]
+        assert page.scene["figures 0"]["problem 0,2 in world.emud"][:4] == [2.5, 0.5, 0, "halo"]
         assert "Problem 1" in Path("map.svg").read_text()
         write("my world/world.emud", good.replace("Before", "After"))
         page.until(lambda: page.scene["status"]["name"] == "After")
