@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
 
@@ -15,6 +16,8 @@ from emurail.errors import EmurailError
 
 if TYPE_CHECKING:
     from emurail.flatland.course.grade_submissions import Grading, Standing
+    from emurail.flatland.course.scores import Row as Scores
+    from emurail.world.view import Board
 
 RANKING = Path("ranking.csv")
 SECONDS, MEGABYTES = 600, 2048
@@ -102,6 +105,18 @@ def course(
         rows = tabulate(program.planner(question), read, None if as_json else results, debug, watch=reflect)
         if as_json:
             print(json.dumps(rows, indent=1), file=results)
+        if viewer:
+            viewer.finish(_score_boards(rows))
+
+
+def _score_boards(rows: Sequence["Scores"]) -> list["Board"]:
+    """The scores for the page: the totals and, if there are several cases, the score of each."""
+    from emurail.flatland.course.scores import HEADINGS, totals
+    from emurail.world.view import Board, Row
+
+    boards = [Board("Results", (), [Row([HEADINGS[name], str(total)]) for name, total in totals(rows).items()])]
+    cases = [Row([row["case"], f"{row['agents_done']} of {row['agents']}", str(row["p_score"])]) for row in rows]
+    return [*boards, Board("Cases", ("case", "done", "score"), cases)] if len(rows) > 1 else boards
 
 
 def _take_standard_output() -> TextIO:

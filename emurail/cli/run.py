@@ -70,7 +70,7 @@ def run(
 ) -> None:
     """Run a world without a server, and report the results."""
     from emurail.cli import solution_file, timetable_file
-    from emurail.cli.reports import report
+    from emurail.cli.reports import report, report_boards
     from emurail.control.persistence.output_checks import OutputGuard, check_paths
     from emurail.control.persistence.saves import check_learning_export
     from emurail.control.simulation import Simulation
@@ -124,6 +124,8 @@ def run(
             print(json.dumps({"trials": results, **summaries}, indent=1))
         else:
             show("\n".join(report(simulation.world.name or world, results, simulation.world)))
+        if viewer:
+            viewer.finish(report_boards(results, simulation.world), results[-1]["ended"])
         if save:
             tell(f"Saved {simulation.world.when()} in {save}.")
         if timetable:

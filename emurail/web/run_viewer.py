@@ -4,6 +4,7 @@ There is no background thread. The page is served while the run waits between tw
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -11,12 +12,15 @@ from typing import Any
 
 from emurail.language.diagnostics import Problem
 from emurail.laws.text import sentence
+from emurail.views.page_frames import record_traffic
 from emurail.web.http_server import HttpServer
 from emurail.web.page_connections import OpenPages, Page
+from emurail.world.view import Board
 from emurail.world.world import World
 
 FIRST_PAGE_TIMEOUT = 30  # Seconds that a run waits for its first page.
-RELOAD_GRACE = 2  # Seconds to wait for a closed page, which may only be reloading.
+RELOAD_GRACE = 4  # Seconds that a finished run waits for a closed page, which may only be reloading.
+PAUSE_GRACE = 30  # Seconds that a run stays paused with no page open. Without one, nobody could resume it.
 POLL_INTERVAL = 0.05  # Seconds.
 PACES = 0.001, 60  # The least and the most seconds per tick.
 
@@ -54,6 +58,9 @@ class RunViewer:
         self._due: float | None = None  # When the next tick is.
         self._shown: object = None
         self._world, self._trial = World(), 1
+        self._last_seen = -math.inf  # When a page was last open.
+        self._results: Sequence[Board] = ()
+        self._ending = ""
         self.address = self._server.address
 
     def __enter__(self) -> "RunViewer":
@@ -66,6 +73,12 @@ class RunViewer:
     def serve(self, seconds: float) -> None:
         """Run the HTTP server for a while."""
         self._loop.run_until_complete(asyncio.sleep(seconds))
+        if self._open_pages.pages:
+            self._last_seen = time.monotonic()
+
+    def _is_deserted(self, seconds: float) -> bool:
+        """Whether no page is open, and none has been for so many seconds."""
+        return not self._open_pages.pages and time.monotonic() >= self._last_seen + seconds
 
     def _show(self, **status: object) -> None:
         """Update the pages, unless they are up to date or have used their share of the time."""
@@ -83,6 +96,7 @@ class RunViewer:
     def tick(self, world: World, trial: int = 1) -> None:
         """Show a tick, and return when the next is due."""
         self._world, self._trial = world, trial
+        record_traffic(world)
         if self._due is None:
             self._tell(
                 f"Watch at {self.address}\nIt starts when that page is open, or in {FIRST_PAGE_TIMEOUT} seconds."
@@ -99,17 +113,22 @@ class RunViewer:
             self.serve(
                 POLL_INTERVAL if self.is_paused else min(POLL_INTERVAL, max(0.001, self._due - time.monotonic()))
             )
-            self.is_paused &= bool(self._open_pages.pages)  # With no page open, nobody could resume.
+            if self.is_paused and self._is_deserted(PAUSE_GRACE):
+                self.is_paused = False
+                self._tell("The page was closed while the run was paused, so the run goes on.")
             if self.steps or (not self.is_paused and time.monotonic() >= self._due):
                 self.steps = max(0, self.steps - 1)
                 return
 
+    def finish(self, results: Sequence[Board], ending: str = "") -> None:
+        """Set the tables that `linger` shows, and the reason why the run ended if the world does not know it."""
+        self._results, self._ending = results, ending
+
     def linger(self) -> None:
-        """Keep showing the final state for as long as a page is open."""
+        """Keep showing the final state and the results for as long as a page is open."""
         if self._open_pages.pages:
             self._tell("The page stays for as long as it is open. Ctrl-C ends it.")
-        ending, last_seen = sentence(self._world.ending() or "the run is over"), 0.0
-        while self._open_pages.pages or time.monotonic() < last_seen + RELOAD_GRACE:
-            last_seen = time.monotonic() if self._open_pages.pages else last_seen
-            self._show(note=ending)
+        ending = sentence(self._ending or self._world.ending() or "the run is over")
+        while not self._is_deserted(RELOAD_GRACE):
+            self._show(note=ending, boards=self._results)
             self.serve(POLL_INTERVAL)
