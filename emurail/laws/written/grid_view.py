@@ -106,15 +106,25 @@ class GridView(View):
                     figures[str(square.id)] = Figure(square.column + 0.5, square.row + 0.5, 0, "tile", 1, *look)
             if square.contents:
                 figures.update(self._figures_on(square))
-        if (outcome := self.world.outcome()) and (player := self.world.player) and player.held_by:
-            # What the player has run into, such as a pit, is no secret once the trial is over.
-            met = (str(each.id) for each in player.held_by.elements)
-            figures |= {key: figures[key]._replace(is_secret=False) for key in met if key in figures}
+        if outcome := self.world.outcome():
+            figures |= self._last_encounter(figures)
         coloured = (key for key, colour in self._colours.items() if colour != WHITE)
         keys = [Key("tile", self._colours[key], legend[key].name or key, self._letter(key)) for key in coloured]
         return Moment(
             figures, {}, self._boards(outcome), [*legend_of(self.world, figures.values()), *dict.fromkeys(keys)]
         )
+
+    def _last_encounter(self, figures: dict[str, Figure]) -> dict[str, Figure]:
+        """The figures on the player's square once the trial is over. A hidden one, such as a pit, is then revealed."""
+        player = self.world.player
+        keys = (str(each.id) for each in (player.held_by.elements if player and player.held_by else ()))
+        met = {key: figures[key] for key in keys if key in figures}
+        if not any(figure.is_secret for figure in met.values()):
+            return {}
+        return {  # The others shrink, as they lie on top.
+            key: figure._replace(is_secret=False) if figure.is_secret else figure._replace(size=figure.size / 2)
+            for key, figure in met.items()
+        }
 
     def _boards(self, outcome: str | None) -> list[Board]:
         player = self.world.player
