@@ -105,9 +105,22 @@ def test_requests_of_the_wrong_kind_do_no_harm(hall, look):
     page = look(server.address)
     for request in ({"pick": -1}, {"pick": "a"}, {"pick": 10**30}, {"pick": 12345}, {"line": 5}, {"pause": True}):
         page.send(**request)
+    for claim in (5, [], {"name": 1, "token": "a"}, {"name": "Ada"}):
+        page.send(resume=claim)
     page.send(line="\ud800", columns=[])
     page.say("Ada", "Welcome")
     assert not page.scene["status"]["is_paused"] and page.details == {}
+
+
+@pytest.mark.parametrize("token", ["", "\ud800", "x" * 50_000], ids=["empty", "no text", "long"])
+def test_a_wrong_resume_token_is_an_ordinary_sign_in(hall, look, token):
+    enrol(Ada="operator")
+    server = hall()
+    server.sign_in("Ada"), server.visit("Bob")
+    for name, answer in (("Ada", "Password"), ("Bob", "here already"), ("Cy", "Welcome, Cy"), ("?!", "A name has")):
+        page = look(server.address)
+        page.send(resume={"name": name, "token": token})
+        page.until(lambda page=page, answer=answer: answer in page.text + page.prompt)
 
 
 @contextmanager
@@ -155,11 +168,26 @@ def test_a_page_that_stops_reading_misses_frames_and_holds_nothing_up():
     assert buffered == list(range(1, len(buffered) + 1)) and len(buffered) < frames / 2 and newest == frames
 
 
+def test_a_page_that_answers_no_ping_is_closed(monkeypatch):
+    monkeypatch.setattr("emurail.web.http_server.HEARTBEAT", 0.5)
+
+    async def run():
+        site = HttpServer(pages := OpenPages())
+        await site.open(0)
+        with deaf_page(site.address):
+            await pages.is_visited.wait()
+            while pages.pages:
+                await asyncio.sleep(0.01)
+            await site.close()
+
+    asyncio.run(asyncio.wait_for(run(), PATIENCE))
+
+
 def test_speech_is_among_the_events_where_people_have_no_bodies(serve, look):
     page = look(serve("wumpus").address)
     page.say("Ada", "Welcome")
     page.say("say mind the pit", "You say")
-    page.until(lambda: 'Ada says, "mind the pit"' in [text for _, text in page.scene.get("news", {}).values()])
+    page.until(lambda: 'Ada says, "mind the pit"' in [row[1] for row in page.scene.get("news", {}).values()])
 
 
 def test_the_page_follows_a_builders_edit(hall, look):
@@ -209,6 +237,7 @@ def test_a_students_planner_can_be_watched():
         page.until(lambda: any(each[3] == "train" for each in page.scene.get("figures 0", {}).values()))
         page.send(pace=0.001)
         page.until(lambda: page.scene["status"]["note"] == "Every train has arrived")
+        assert "final cost" in encode(page.scene["status"]["boards"])
         page.close()
         assert process.communicate()[0] == command(*words).stdout
 
