@@ -211,7 +211,8 @@ class Visits:
         news, place = self.kept.losses.pop(visit.key, ""), self.kept.places.get(visit.key)
         if self.waiting_for(visit.key) and (held := keepable(self.world, visit.person)):
             halted = " It was stopped while you were away." if place and place.was_halted else ""
-            return f"You still have {titles(held)}.{halted}"
+            advice = " Type forward to go on." if halted and "forward" in self.world.open_commands(visit.person) else ""
+            return f"You still have {titles(held)}.{halted}{advice}"
         former = self._away.get(visit.key)
         operated = visitor_elements.operated(self.world, former) if former else None
         if operated is None:

@@ -23,8 +23,8 @@ from emurail.server.settings import ServerSettings
 from emurail.server.storage.persistence import Persistence
 from emurail.server.storage.state_folder import SaveReason
 from emurail.server.tick_timer import Clock
-from emurail.world.actions import Refusal
 from emurail.views.page_frames import record_traffic
+from emurail.world.actions import Refusal
 from emurail.world.world import World
 
 T = TypeVar("T")

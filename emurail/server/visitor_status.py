@@ -68,8 +68,8 @@ def controls(visit: Visit) -> dict[str, object]:
         others = [] if world.drivers.get(element) else ["play"]
     else:
         suggested = [line for laws in world.laws.values() for line in laws.suggested_commands(element)]
-        others = [line for line in offered if line not in keys.values()][:MOST_BUTTONS]
-        others += [*suggested, *(["watch"] if world.player else [])]
+        others = [line for line in (*suggested, *offered) if line not in keys.values()][:MOST_BUTTONS]
+        others += ["watch"] if world.player else []
     part = min(visit.controlled, key=lambda each: each.noun == "seat", default=None)
     return {
         "part": part.id if part else 0,

@@ -224,7 +224,7 @@ class Laws:
         return ()
 
     def suggested_commands(self, person: Element) -> Sequence[str]:
-        """Whole commands and questions that a person may want now, besides those that percepts offer."""
+        """Whole commands and questions that a person may want now. Their buttons go before those of open commands."""
         return ()
 
     def state(self) -> State:

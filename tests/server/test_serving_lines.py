@@ -1,5 +1,7 @@
 """A described railway on a server: driving, dispatching and building by telnet, and resuming."""
 
+import re
+
 from live_server import enrol
 
 
@@ -16,9 +18,10 @@ def test_a_driver_stays_with_the_train_through_a_save_and_a_turnaround(serve):
     server.stop()
 
     server = serve("branch", "--state", "state", "--paused", tick=0.001)
-    driver, operator = server.visit("Ada"), server.sign_in("Root")
-    driver.say("drive down-0605", "Noted")
+    code = re.search(r"resume code is ([\w-]+)", driver.text)[1]
+    driver, operator = server.connect(), server.sign_in("Root")
     operator.say("step", "paused at 06:20:20")
+    driver.say(f"Ada\n{code}", "You still have down-0605. It was stopped")
     driver.say("forward", "Noted")
     operator.say("step 25min", "paused at 06:45:20")
     driver.expect("You have arrived at Fenwick Quay.*up-0639.*It is time to go")

@@ -174,6 +174,7 @@ def test_on_a_phone_the_driving_buttons_are_on_the_screen_and_large_enough(serve
         assert min(box["width"], box["height"]) >= 44 and box["isOnTop"], title
         assert min(box["left"], box["top"], 390 - box["right"], 720 - box["bottom"]) >= 0, title
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+    expect(page.locator("#transcript")).to_be_in_viewport(ratio=1)
 
 
 def test_taking_a_seat_leaves_the_map_as_it_is(serve, browse):

@@ -81,14 +81,15 @@ class DriverCommands:
         )
 
     def suggestions(self, person: Element) -> list[str]:
-        """What someone in a cab may want to type, besides the orders and the points."""
+        """What someone in a cab may want to type, besides the commands that have arrow keys."""
         train = self.railway.train_of(person)
         if train is None or train is person:
             return []
+        always = [*([] if self.railway.is_described else ["straight"]), "status", "leave"]
         if not (self.railway.driver(train) is person and train.is_on_map):
-            return ["status", "leave"]
+            return always
         can_reverse = self.railway.settings.reversing is not None and train["state"] == TrainState.STOPPED
-        return ["status", "leave", "withdraw", *(["reverse"] if can_reverse else [])]
+        return [*always, "withdraw", *(["reverse"] if can_reverse else [])]
 
     def actions_to_halt(self, train: Train) -> list[Action]:
         """What makes a train stand while its driver is away. Empty if it is standing so already.
