@@ -18,7 +18,6 @@ from playwright.sync_api import sync_playwright
 from served import EMURAIL, PASSWORD, Served, served, visitor
 
 PAGES, STRETCH = 20, 25  # Ticks that one server runs before the next has its turn.
-BUSY = 400  # The tick from which frames are drawn.
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 # No timetable has all 425 trains out at once, so copies make up the number. Reading a dot back makes the browser paint
 # what it would otherwise put off.
@@ -42,21 +41,37 @@ DRAW = """async ([zoom, shift]) => {
   }
   return times;
 }"""
+# What a new tick costs besides the map: the lists and tables, and painting the diagram afresh.
+UPDATE = """async () => {
+  const times = { "the lists and tables": [], "the diagram": [] };
+  for (let frame = 0; frame < 50; frame++) {
+    await new Promise(requestAnimationFrame);
+    const began = performance.now();
+    panels.show(panels.scene);
+    const shown = performance.now();
+    diagram.take(diagram.data);
+    diagram.draw();
+    diagram.canvas.getContext("2d").getImageData(0, 0, 1, 1);
+    times["the lists and tables"].push(shown - began);
+    times["the diagram"].push(performance.now() - shown);
+  }
+  return times;
+}"""
 
 
 def address_of(server: Served) -> str:
     return re.search(r"http://\S+", server.log)[0]
 
 
-async def run_on(server: Served) -> None:
+async def run_on(server: Served, busy: int) -> None:
     operator = await visitor(server.port, f"connect Root {PASSWORD}")
-    for line in (f"step {BUSY}", "resume"):
+    for line in (f"step {busy}", "resume"):
         await operator.ask(line)
 
 
-def drawing(world: Path) -> None:
+def drawing(world: Path, busy: int) -> None:
     with served(world, "--paused", "--tick", 1) as server, ExitStack() as stack:
-        asyncio.run(run_on(server))
+        asyncio.run(run_on(server, busy))
         playwright = stack.enter_context(sync_playwright())
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page(viewport={"width": 1440, "height": 900})
@@ -65,9 +80,16 @@ def drawing(world: Path) -> None:
         print("Milliseconds to draw a frame, without a GPU:")
         for name, zoom in (("the whole map", 0), ("12 pixels a cell", 12), ("30 pixels a cell", 30)):
             for how, shift in (("still", 0), ("panning", 7)):
-                times = page.evaluate(DRAW, [zoom, shift])
-                p95 = statistics.quantiles(times, n=20)[-1]
-                print(f"  {name}, {how}: median {statistics.median(times):.1f}, p95 {p95:.1f}")
+                report(f"{name}, {how}", page.evaluate(DRAW, [zoom, shift]))
+        page.click("#graph-toggle")
+        while not page.evaluate("Boolean(diagram.data)"):
+            page.wait_for_timeout(100)
+        for name, times in page.evaluate(UPDATE).items():
+            report(name, times)
+
+
+def report(name: str, times: list[float]) -> None:
+    print(f"  {name}: median {statistics.median(times):.1f}, p95 {statistics.quantiles(times, n=20)[-1]:.1f}")
 
 
 async def look(client: aiohttp.ClientSession, server: Served, sizes: list[int]) -> None:
@@ -119,16 +141,19 @@ async def ticking(alone: Served, watched: Served, ignored: Served, ticks: int) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", nargs="?", type=Path, help="a Flatland file; without one, a railway like test 14")
+    parser.add_argument("file", nargs="?", type=Path, help="a Flatland file or a GTFS feed; by default, like test 14")
+    parser.add_argument("--date", help="the day of a GTFS feed")
+    parser.add_argument("--busy", type=int, default=400, help="the tick from which frames are drawn")
     parser.add_argument("--only", choices=["drawing", "ticking"])
     parser.add_argument("--ticks", type=int, default=1000)
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         world = Path(folder, "net")
         making = ["import", asked.file] if asked.file else ["generate", "--preset", "test14"]
+        making += ["--date", asked.date] if asked.date else []
         subprocess.run([*EMURAIL, *making, "--out", world], check=True, capture_output=True)
         if asked.only != "ticking":
-            drawing(world)
+            drawing(world, asked.busy)
         for controller in ("planner", "greedy") * (asked.only != "drawing"):
             print(f"Under {controller}:")
             with ExitStack() as stack:

@@ -105,7 +105,7 @@ class RunViewer:
                 self._loop.run_until_complete(asyncio.wait_for(self._open_pages.is_visited.wait(), FIRST_PAGE_TIMEOUT))
         began = max(self._due, time.monotonic() - self.pace) if self._due else time.monotonic()
         if self._open_pages.pages:
-            self._open_pages.frame_builder.aim(world)
+            self._open_pages.frame_builder.aim(world, trial=trial)
         while True:
             note = "Paused" if self.is_paused else ""
             self._show(pace=self.pace, is_paused=self.is_paused, note=note, has_controls=True)

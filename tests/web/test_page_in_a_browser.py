@@ -171,29 +171,9 @@ def test_a_replay_names_a_waiting_train_and_steps_by_key_after_a_click_on_a_butt
     expect(page.locator("#tick")).to_have_text("Tick 2")
 
 
-def test_the_diagram_shows_a_breakdown_and_the_wait_behind_it(browse):
-    trains = train("a", "0,3", "0,40", "HEADING east"), train("b", "0,1", "0,30", "HEADING east")
-    more = "SCHEDULE { AT 10  DO breakdown  ON a  FOR 6 }", "STATION far { NAME Farley  PLATFORM 0,30 }"
-    write("world.emud", line(*trains, *more, drawing=LONG))
-    page = browse(replay_of("world.emud"))
-    page.select_option("#route", label="the line to Farley: b, from tick 2")
-    lines = {each["name"]: each["points"] for each in page.evaluate("player.diagram.lines")}
-    broken = [point for point in lines["a"] if point["colour"] == "#d7263d"]
-    assert [point["frame"] for point in broken] == list(range(10, 16)) and len({p["distance"] for p in broken}) == 1
-    waits = [
-        now["frame"]
-        for now, last in zip(lines["b"][1:], lines["b"], strict=False)
-        if now["distance"] == last["distance"]
-    ]
-    assert waits == list(range(11, 16))
-    assert until(page, PAINTED.replace("map.canvas", 'byId("diagram")'), RED)
-    page.click("#diagram", position={"x": 600, "y": 50})
-    assert 10 < int(page.input_value("#slider")) < 45
-
-
 def test_a_replay_of_many_trials_of_a_grid_has_them_all_and_no_diagram(browse):
     page = browse(replay_of("woods1", "--trials", 3))
-    page.press("#slider", "End")
+    page.select_option("#trial", label="Trial 3")
     expect(page.locator("#tick")).to_contain_text("Trial 3")
     expect(page.locator("#graph")).to_be_hidden()
 

@@ -314,7 +314,8 @@ class Diagram {
     for (const [, name, distance] of stations.toSorted((one, other) => isEnd(other) - isEnd(one))) {
       pen.fillStyle = "#d5d9d6";
       pen.fillRect(left, Math.round(yOf(distance)), right - left, 1);
-      if (claim(taken, "a line", 0, yOf(distance), 10)) paintText(pen, shortened(name, letters), left - 6, yOf(distance), 11, INK, { align: "right" });
+      const y = [0, 6, -6, 10, -10].map((shift) => yOf(distance) + shift).find((each) => claim(taken, "a line", 0, each, 10));
+      if (y) paintText(pen, shortened(name, letters), left - 6, y, 11, INK, { align: "right" });
     }
     const clock = this.#scene.status("clock");
     const [start, length] = clock ?? [0, 1];

@@ -45,8 +45,7 @@ class Panels {
     byId("follow").onclick = () => this.follow(!map.isFollowing);
     byId("no-place").onclick = () => this.askForPlace("");
     // On the press, as the row may have been replaced by the time of the release.
-    document.addEventListener("pointerdown", (event) => event.pointerType === "mouse" && !event.button && this.#press(event));
-    document.addEventListener("click", (event) => this.#click(event), { capture: true });
+    for (const type of ["pointerdown", "click"]) document.addEventListener(type, (event) => this.#press(event), { capture: true });
     document.addEventListener("keydown", (event) => event.key === "Enter" && this.#activate(event.target));
     map.canvas.onkeydown = (event) => this.#steer(event);
     const link = (changes) => changes.forEach(({ addedNodes }) => addedNodes.forEach((node) => this.places.link(node)));
@@ -60,14 +59,12 @@ class Panels {
   }
 
   #press(event) {
-    if (this.#isRepeat(event) || !this.#activate(event.target)) return;
-    this.#lastPress = { time: event.timeStamp, x: event.screenX, y: event.screenY };
-  }
-
-  #click(event) {
-    if (!event.detail) this.#activate(event.target);
+    const isTouchDown = event.type === "pointerdown" && event.pointerType !== "mouse"; // It may begin a scroll.
+    if (event.type === "click" && !event.detail) this.#activate(event.target);
     else if (this.#isRepeat(event)) event.stopPropagation();
-    else this.#press(event);
+    else if (!isTouchDown && !event.button && this.#activate(event.target)) {
+      this.#lastPress = { time: event.timeStamp, x: event.screenX, y: event.screenY };
+    }
   }
 
   // Shows the place of a link, or picks the part of a row. Returns whether the node was in either.
@@ -83,7 +80,7 @@ class Panels {
     this.pick(part);
     const figure = [...this.map.figures.values()].find((each) => each.part === part);
     if (figure) this.map.reveal(figure);
-    byId("stage").scrollIntoView({ block: "nearest" });
+    for (const each of [window, document.querySelector("aside")]) each.scrollTo(0, 0);
   }
 
   #choosePlace(place) {
@@ -94,7 +91,7 @@ class Panels {
     this.turnTo(sheet);
     this.map.marked = place;
     this.map.reveal(place);
-    byId("stage").scrollIntoView({ block: "nearest" });
+    scrollTo(0, 0);
   }
 
   // The next place that is clicked, on the map or as a link, goes to `onPlace`. Without a question, nothing is asked.

@@ -88,8 +88,9 @@ def _along_grid(railway: Railway, origin: Sequence[int], destination: Sequence[i
     inward: dict[int, float] = {}
     for place, distance in outward.items():
         for side in np.flatnonzero(railway.track.has_exit[place]).tolist():
-            opposite = place - place % 4 + (side ^ 2)  # A train that comes in by that side.
-            inward[opposite] = max(distance, inward.get(opposite, distance))
+            if place in goals or outward.get(network.successors.item(place, side), -1) > distance:
+                opposite = place - place % 4 + (side ^ 2)  # A train that comes in by that side.
+                inward[opposite] = max(distance, inward.get(opposite, distance))
     # Trains of both directions can run the same way along a crossover. It is left out, as it has no one distance.
     is_shared = (outward.keys() & inward.keys()) - set(shortest)
     for sign, distances in ((-1, inward), (1, outward)):

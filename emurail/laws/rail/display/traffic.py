@@ -81,7 +81,9 @@ class RailTraffic(Traffic):
             if line[0] != line[1]:
                 distance = railway.distance(railway.first_leg_of(train.handle, 0) + len(trip.legs) - 1, trip.start)
                 distances[line[::-1] if line[::-1] in distances else line] += distance % UNREACHABLE
-        lines = [line for line, _ in distances.most_common()] or [(0, len(self.stations) - 1)] * (len(self.stations) > 1)
+        lines = [line for line, _ in distances.most_common()] or [(0, len(self.stations) - 1)] * (
+            len(self.stations) > 1
+        )
         tried = lines[:MOST_TRIES] if len(railway.network.places) <= LARGEST_TRIED else []
         first = next((index for index, line in enumerate(tried) if self._corridor(*line)), 0)
         return [*lines[first:], *lines[:first]]

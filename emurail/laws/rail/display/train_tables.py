@@ -144,19 +144,18 @@ def departures(railway: Railway, delays: list[int]) -> Board:
 
 
 def arrivals(railway: Railway, delays: list[int]) -> Board:
-    """The trains on the line that will be the next to reach their targets."""
+    """The trains on the line that will be the next to reach their targets, if nothing holds them."""
     running = np.flatnonzero(railway.columns["held"] != NOWHERE)
-    (earliest, next_due), due = _earliest_arrivals(railway), railway.legs["deadline"][railway.columns["last_leg"]]
-    expected = earliest
+    expected, due = _earliest_arrivals(railway)[0], railway.legs["deadline"][railway.columns["last_leg"]]
     if railway.is_described:  # Its delay at the next stop is carried on to the end.
-        expected = np.where(np.maximum(due, next_due) == NEVER, earliest, due + np.maximum(0, earliest - next_due))
+        expected = np.where(due == NEVER, expected, due + np.array(delays) * MINUTE // railway.settings.tick_seconds)
     rows = []
     for handle in running[np.argsort(expected[running], kind="stable")[:ARRIVALS]].tolist():
         train, note = railway.fleet[handle], f"+{delays[handle]}" if delays[handle] else ""
         journey = railway.place_name(train["start"]), railway.leg_name(train["last_leg"])
         colour = RED if train["broken_until"] else AMBER if note else ""
-        rows.append(Row([_time(railway, train.deadline), short_name(train), *journey, note], train.id, colour))
-    return Board("Arrivals", ("Due", "Train", "From", "At", ""), rows)
+        rows.append(Row([_time(railway, int(expected[handle])), short_name(train), *journey, note], train.id, colour))
+    return Board("Arrivals", ("Expected", "Train", "From", "At", ""), rows)
 
 
 def short_name(train: Train) -> str:
