@@ -43,6 +43,7 @@ class ServedWorld:
         self.by_turns = by_turns
         self.on_fault = on_fault
         self.visits = Visits(self.world, self.intervene, has_account, tokens, grace)
+        self.on_trial_end: Callable[[str], None] | None = None  # Given its summary, before the next trial begins.
         # How many events in the PLAYER's inbox were shown to visitors but not yet read by its controller.
         self._told = 0
 
@@ -147,7 +148,9 @@ class ServedWorld:
         with reported(self.on_fault):
             lines += [", ".join(f"{name} {figure(value)}" for name, value in self.world.metrics().items())]
         self.tell_all("\n".join(filter(None, map(sentence, lines))))
-        self.world.publish(" ".join(filter(None, map(sentence, lines))))
+        self.world.publish(summary := " ".join(filter(None, map(sentence, lines))))
+        if self.on_trial_end:
+            self.on_trial_end(summary)
         for visit in self.visits.in_world.values():
             visit.trial_ended_at = time.monotonic()
         self._new_trial(self.playing)

@@ -11,7 +11,7 @@ from emurail.views.glyphs import DIAGRAM_STYLES, GLYPHS
 from emurail.views.page_frames import encode
 from emurail.world.perception import printable
 
-SHARED = ("scene", "paint", "map", "places", "panels", "trains", "diagram")
+SHARED = ("scene", "paint", "map", "places", "panels", "trains", "line_names", "diagram")
 
 
 def _asset(name: str) -> str:

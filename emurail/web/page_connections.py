@@ -109,6 +109,13 @@ class OpenPages:
         for page in self.pages:
             page.is_wanted.set()
 
+    def build_frames(self) -> None:
+        """Build the frames and the details of the last `show` now, because its world is about to change."""
+        for sees_all in (False, True):
+            self._frames[sees_all] = self.frame_builder.frame(sees_all, **self._status)
+        for page in self.pages:
+            self._details_for(page)
+
     def _clear_caches(self) -> None:
         self._frames, self._texts, self._details, self._diagrams = {}, {}, {}, {}
 

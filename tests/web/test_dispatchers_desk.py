@@ -141,7 +141,7 @@ def test_a_dispatcher_orders_by_clicking_and_sees_the_ordered_route_and_the_hold
     page.press("#search", "Enter")
     page.click("#orders >> text=dispatch north")
     page.click("#orders >> text=hold")
-    assert until(page, f"({FIGURE})('n1 held')")["glyph"] == "held back"
+    until(page, f"({FIGURE})('n1')?.glyph === 'held back'")
     expect(page.locator("#found-trains")).to_contain_text("held")
     usual = until(page, "map.highlights[0]?.[0][0]")
     page.click("#orders >> text=route…")

@@ -15,6 +15,11 @@ LETTERS = """start => {
 VICTIMS = (
     "() => [...map.figures.values()].filter((each) => each.glyph === 'disc' && each.symbol).map((each) => each.symbol)"
 )
+# Keeps what the map shows at the end of a trial, which a slow test could miss.
+NOTE_THE_ENDING = """() => new MutationObserver(() => {
+  if (byId("note").textContent !== "The trial is over") return;
+  window.ending = [...map.figures.values()].map((each) => [each.x, each.symbol]);
+}).observe(byId("note"), { childList: true })"""
 
 
 def test_a_room_dug_north_is_drawn_north_with_its_whole_name_and_moves_no_other(serve, browse):
@@ -52,3 +57,14 @@ def test_the_hunter_has_an_inventory_and_a_queue_in_plain_words(serve, browse):
     enter(page, "right", "You face south.")
     enter(page, "forward", "You bump into a wall.")
     expect(page.locator("#queue")).to_contain_text("A temporary change to the hunter ends")
+
+
+def test_the_end_of_a_trial_is_drawn_before_the_next_begins(serve, browse):
+    page = browse(serve("wumpus", "--turns", "--set", "pits=1").address)
+    enter(page, "Ada", "You play the hunter")
+    page.evaluate(NOTE_THE_ENDING)
+    enter(page, "forward", "The trial is over.")
+    drawn = until(page, "window.ending")
+    assert [1.5, "O"] in drawn and [1.5, ""] in drawn  # The hunter is in the pit.
+    expect(page.locator("#tick")).to_have_text("Tick 0")
+    expect(page.locator("section", has_text="Last trial").last).to_contain_text("The hunter fell into a pit.")

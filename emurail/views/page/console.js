@@ -153,8 +153,8 @@ class Console {
 
   // Brings what they have just taken, and the buttons for it, into view.
   #showPart({ part, is_seat: isSeat }) {
+    if (isSeat) return; // The train that they have picked is the one to which they will give orders.
     panels.pick(part);
-    if (isSeat) return;
     if (map.eye.zoom < FOLLOWING_ZOOM) panels.follow(true);
     scrollTo(0, 0);
   }

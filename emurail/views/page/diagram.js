@@ -6,67 +6,13 @@ const SPANS = [10, 20000]; // The fewest and the most ticks in sight.
 const CLOCK_STEPS = [60, 120, 300, 600, 1200, 1800, 3600, 7200, 21600, 86400];
 const TICK_STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000];
 const NAME_SIZE = 10;
-const SQUARE = 3; // The side of the squares by which names are kept off other lines, in pixels.
-const MOST_NAMED = 150; // With more runs in sight, there is room for no names.
+const MOST_NAMED = 250; // With more runs in sight, there is room for no names.
 const REACH = 8; // How near a line the pointer has to be.
 
 function gapToSegment([x, y], [nearX, nearY], [farX, farY]) {
   const [across, down] = [farX - nearX, farY - nearY];
   const share = Math.max(0, Math.min(1, ((x - nearX) * across + (y - nearY) * down) / (across ** 2 + down ** 2) || 0));
   return Math.hypot(x - nearX - share * across, y - nearY - share * down);
-}
-
-// Points at most `step` apart along the part of a line that lies between two values of x.
-function* pointsAlong(points, step, left, right) {
-  for (let index = 1; index < points.length; index++) {
-    const [[x, y], [farX, farY]] = [points[index - 1], points[index]];
-    const count = farX < left || x > right ? 0 : Math.ceil(Math.hypot(farX - x, farY - y) / step);
-    for (let each = 0; each < count; each++) {
-      const point = [x + ((farX - x) * each) / count, y + ((farY - y) * each) / count];
-      if (left <= point[0] && point[0] <= right) yield point;
-    }
-  }
-}
-
-function squareOf([x, y]) {
-  return Math.floor(x / SQUARE) * 1e5 + Math.floor(y / SQUARE);
-}
-
-// Places for a text beside a line: each is its middle, its angle, and points all over it.
-function* placesBeside(spots, width) {
-  const reach = Math.floor(width / 8) + 1;
-  for (let index = Math.min(reach, spots.length >> 1); index < spots.length; index += 2) {
-    const [[x, y], [farX, farY]] = [spots[Math.max(0, index - reach)], spots[Math.min(spots.length - 1, index + reach)]];
-    const angle = Math.atan2(farY - y, farX - x);
-    const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
-    const at = (along, up) => [(x + farX) / 2 + along * cos + up * sin, (y + farY) / 2 + along * sin - up * cos];
-    for (const rise of [8, -8]) {
-      const cover = [];
-      for (let along = -width / 2; along <= width / 2; along += 2) for (const up of [-3.5, -1, 1.5, 4]) cover.push(at(along, rise + up));
-      yield { centre: at(0, rise), angle, cover };
-    }
-  }
-}
-
-// Where each run's name goes: beside its own line, and clear of other runs and names. Failing that, its number goes there.
-function* namesOf(pen, runs, box) {
-  const [left, top, right, bottom] = box;
-  const taken = new Set(runs.flatMap(({ points }) => [...pointsAlong(points, SQUARE / 2, left, right)].map(squareOf)));
-  const isFree = (point) => !taken.has(squareOf(point)) && overlap([...point, ...point], box);
-  const freePlace = (spots, text) => {
-    for (const place of placesBeside(spots, pen.measureText(text).width)) if (place.cover.every(isFree)) return place;
-    return null;
-  };
-  for (const run of runs) {
-    const spots = [...pointsAlong(run.points, 4, left, right)].filter(([, y]) => top <= y && y <= bottom);
-    for (const text of [run.name, ...(run.name.match(/(?<=[ -])\d\w*$/) ?? [])]) {
-      const place = freePlace(spots, text);
-      if (!place) continue;
-      for (const point of place.cover) taken.add(squareOf(point));
-      yield { run, text, ...place };
-      break;
-    }
-  }
 }
 
 function paintTrace(pen, { kind, colour, points }, emphasis = 1) {
@@ -287,7 +233,7 @@ class Diagram {
       if (flat[0] > last || flat.at(-2) < first) continue;
       const points = Array.from({ length: flat.length / 2 }, (_, index) => [this.xOf(flat[2 * index]), yOf(flat[2 * index + 1])]);
       if (points.every(([, y]) => y < 0) || points.every(([, y]) => y > height)) continue;
-      this.traces.push({ kind, part, name: shortened(name), colour, points });
+      this.traces.push({ kind, part, name, colour, points });
     }
     for (const [kind, name, begins, ends, ...distances] of obstructions) {
       const [left, ys] = [this.xOf(Math.max(begins, first - 1)), distances.map(yOf)];

@@ -5,7 +5,7 @@ const PANS = { ArrowLeft: [-80, 0], ArrowRight: [80, 0], ArrowUp: [0, -80], Arro
 const DOUBLE_CLICK = 500; // Milliseconds.
 
 function rowOf([cells, part, colour]) {
-  const row = make("tr", {}, ...cells.map((cell) => make("td", {}, cell)));
+  const row = make("tr", { title: cells.length > 3 ? cells.filter(Boolean).join(" · ") : "" }, ...cells.map((cell) => make("td", {}, cell)));
   row.style.color = colour;
   if (part) Object.assign(row, { tabIndex: 0 }).dataset.part = part;
   return row;
