@@ -71,7 +71,7 @@ def diagram_svg(diagram: Diagram, title: str, clock: Clock | None) -> bytes:
     for trace in diagram.traces:
         _add(_add_line(inside, trace.kind, trace.colour, plot.points(trace)), "title", f"{trace.name}, {trace.kind}")
     for trace, text, (x, y), degrees in _names(plot):
-        place = f"translate({x:.1f} {y:.1f}) rotate({degrees:.0f})"
+        place = f"translate({x:.1f} {y:.1f}) rotate({degrees:.0f}) translate(0 3.5)"
         _add(inside, "text", text, transform=place, fill=trace.colour, font_size=NAME_SIZE, text_anchor="middle")
     _add_key(svg, diagram, TOP + plot.height + BOTTOM - 14)
     file: bytes = ElementTree.tostring(svg, encoding="utf-8", xml_declaration=True)
@@ -136,25 +136,32 @@ def _names(plot: _Plot) -> Iterator[tuple[Trace, str, Point, float]]:
     """
     runs = [(trace, plot.points(trace)) for trace in plot.diagram.traces if trace.kind == "actual"]
     taken = {_square(point) for _, points in runs for point in _along(points, SQUARE / 2)}
+
+    def is_free(point: Point) -> bool:
+        is_inside = LEFT <= point[0] <= LEFT + plot.width and TOP - 16 <= point[1] <= TOP + plot.height + 16
+        return is_inside and _square(point) not in taken
+
     for trace, points in runs:
         texts = [trace.name, *re.findall(r"(?<=[ -])\d\w*$", trace.name)]
-        places = ((text, *place) for text in texts for place in _name_places(points, LETTER * len(text)))
-        for text, centre, angle, squares in places:
-            is_inside = all(LEFT <= x * SQUARE <= LEFT + plot.width and y * SQUARE >= TOP - 16 for x, y in squares)
-            if is_inside and centre[1] < TOP + plot.height + 8 and taken.isdisjoint(squares):
-                taken |= squares
+        for text, centre, angle in ((text, *place) for text in texts for place in _places_beside(points, text)):
+            if all(map(is_free, _all_over(text, centre, angle))):
+                taken.update(map(_square, _all_over(text, centre, angle)))
                 yield trace, text, centre, math.degrees(angle)
                 break
 
 
-def _name_places(points: Sequence[Point], width: float) -> Iterator[tuple[Point, float, set[Square]]]:
-    """Yield places for a name beside a line: the middle of its baseline, its angle, and the squares that it covers."""
-    spots, reach = [*_along(points, 4), points[-1]], int(width / 8) + 1
+def _places_beside(points: Sequence[Point], text: str) -> Iterator[tuple[Point, float]]:
+    """Yield the middle and the angle of each place for a text beside a line."""
+    spots, reach = [*_along(points, 4), points[-1]], int(LETTER * len(text) / 8) + 1
     for index in range(min(reach, len(spots) // 2), len(spots), 3):
         (x, y), (far_x, far_y) = spots[max(0, index - reach)], spots[min(len(spots) - 1, index + reach)]
-        angle, middle_x, middle_y = math.atan2(far_y - y, far_x - x), (x + far_x) / 2, (y + far_y) / 2
-        cos, sin = math.cos(angle), math.sin(angle)
-        for rise in (5, -5 - NAME_SIZE * 0.7):
-            cover = ((a, rise + b) for a in range(-int(width / 2), int(width / 2) + 1, 2) for b in (0, 3, 6, 8))
-            squares = {_square((middle_x + a * cos + b * sin, middle_y + a * sin - b * cos)) for a, b in cover}
-            yield (middle_x + rise * sin, middle_y - rise * cos), angle, squares
+        angle = math.atan2(far_y - y, far_x - x)
+        for rise in (8, -8):
+            yield ((x + far_x) / 2 + rise * math.sin(angle), (y + far_y) / 2 - rise * math.cos(angle)), angle
+
+
+def _all_over(text: str, centre: Point, angle: float) -> Iterator[Point]:
+    """Yield points all over a text."""
+    (x, y), half, cos, sin = centre, int(LETTER * len(text) / 2), math.cos(angle), math.sin(angle)
+    for along in range(-half, half + 1, 2):
+        yield from ((x + along * cos + up * sin, y + along * sin - up * cos) for up in (-3.5, -1, 1.5, 4))

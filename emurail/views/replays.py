@@ -16,7 +16,7 @@ from emurail.world.world import World
 
 MOST_BYTES = 100 * 2**20  # Of JSON. A browser needs several times as much to hold it.
 MOST_STILLS = 400
-MOST_LINES, MOST_LINE_BYTES = 60, 20 * 2**20  # Of a trial's diagrams, and of those of all trials but each one's first.
+MOST_LINES, MOST_LINE_BYTES = 60, 10 * 2**20  # Of a trial's diagrams, and of those of all trials but each one's first.
 
 
 class ReplayPage:
@@ -67,7 +67,8 @@ class ReplayPage:
 def _covering_diagrams(traffic: Traffic, first: int, last: int) -> Iterator[Diagram]:
     """Yield diagrams, the usual lines first, until any two stations share one or `MOST_LINES` have been tried."""
     covered, tried = list[set[int]](), 0
-    for line in chain(traffic.usual_lines, combinations(range(len(traffic.stations)), 2)):
+    termini = dict.fromkeys(chain.from_iterable(traffic.usual_lines))  # Lines between these cover the most.
+    for line in chain(traffic.usual_lines, combinations(termini, 2), combinations(range(len(traffic.stations)), 2)):
         if tried == MOST_LINES:
             return
         if not any(stations.issuperset(line) for stations in covered):

@@ -146,9 +146,11 @@ def departures(railway: Railway, delays: list[int]) -> Board:
 def arrivals(railway: Railway, delays: list[int]) -> Board:
     """The trains on the line that will be the next to reach their targets, if nothing holds them."""
     running = np.flatnonzero(railway.columns["held"] != NOWHERE)
-    expected, due = _earliest_arrivals(railway)[0], railway.legs["deadline"][railway.columns["last_leg"]]
-    if railway.is_described:  # Its delay at the next stop is carried on to the end.
-        expected = np.where(due == NEVER, expected, due + np.array(delays) * MINUTE // railway.settings.tick_seconds)
+    due = railway.legs["deadline"][railway.columns["last_leg"]]
+    if railway.is_described and (due[running] != NEVER).all():  # A delay at the next stop is carried on to the end.
+        expected = due + np.array(delays) * MINUTE // railway.settings.tick_seconds
+    else:
+        expected = _earliest_arrivals(railway)[0]
     rows = []
     for handle in running[np.argsort(expected[running], kind="stable")[:ARRIVALS]].tolist():
         train, note = railway.fleet[handle], f"+{delays[handle]}" if delays[handle] else ""
