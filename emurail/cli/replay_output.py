@@ -8,7 +8,6 @@ from emurail.language.atomic_writes import write_file
 from emurail.laws.text import counted
 from emurail.views.diagram_svg import diagram_svg
 from emurail.views.images import animation
-from emurail.views.page_frames import record_traffic, traffic_of
 from emurail.views.replays import FrameSampler, ReplayPage
 from emurail.world.diagram import Traffic
 from emurail.world.world import World
@@ -29,7 +28,7 @@ class DiagramWriter:
         self._world, self._trial, self._start = World(), 0, 0
 
     def _line(self) -> tuple[Traffic, tuple[int, int]]:
-        if not (traffic := traffic_of(self._world)) or not traffic.usual_lines:
+        if not (traffic := self._world.traffic()) or not traffic.usual_lines:
             raise EmurailError("this world has no trains that run between two places, and so no diagram")
         if not self._between:
             return traffic, traffic.usual_lines[0]
@@ -43,11 +42,14 @@ class DiagramWriter:
         if is_new:
             self._trial, self._start = trial, max(self._first, world.tick)
             self._line()  # A wrong name is reported before the replay has run.
-        record_traffic(world, keeps_all=True)
+        world.record_traffic(keeps_all=True)
 
     def write(self) -> None:
         world, (traffic, line) = self._world, self._line()
         origin, destination = (traffic.stations[station] for station in line)
+        if traffic.first_tick > self._start:
+            self._start = traffic.first_tick
+            tell(f"The diagram begins at {world.when(self._start)}, when the track or the trains were edited.")
         if world.tick <= self._start:
             raise EmurailError(f"there is nothing to draw: the replay does not go beyond tick {self._start}")
         if not (diagram := traffic.diagram(*line, self._start, world.tick)):

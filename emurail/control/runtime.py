@@ -133,9 +133,11 @@ class Runtime:
         self.pool.assignment = self.pool.assignment.without_overrides()
         self.start, self._checkpoints = TrialStart(blueprint), None
         if not self.world.is_episodic:
-            self.blueprint, before = blueprint, self.bindings
+            self.blueprint, before, old_traffic = blueprint, self.bindings, self.world.traffic()
             self._adopt(blueprint, built or blueprint.build(None, self.pool.assignment.allowed_names()))
             self.pool.carry_over(before, self.bindings, on_fault)
+            if old_traffic and (traffic := self.world.traffic()):
+                traffic.carry_over(old_traffic)
 
     def follow_format(self, recorded_format: int | None) -> None:
         self._recorded_format = self.world.recorded_format = recorded_format

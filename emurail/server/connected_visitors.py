@@ -126,12 +126,21 @@ class Visit:
         self.urgent, dropped = line, Counter[str]()
         for _ in range(len(self.waiting)):
             other = self.world.commands.get(split_command(waiting := self.waiting.popleft())[0])
-            if other and other.verb in command.overrides:
+            if other and other.verb in command.overrides and not self._is_for_another(waiting):
                 dropped[other.verb] += 1
             else:
                 self.waiting.append(waiting)
         names = [verb if count == 1 else f"{verb} ({counted(count, 'time')})" for verb, count in dropped.items()]
         return f"Dropped from your waiting commands: {listed(names)}." if names else ""
+
+    def _is_for_another(self, line: str) -> bool:
+        """Whether a command acts on something other than what the visitor sits in, as a dispatcher's order does."""
+        try:
+            subject = self.read(line).on
+        except EmurailError:
+            return False
+        vehicle = self.element.held_by.container if self.element.held_by else None
+        return subject is not None and subject != (vehicle.id if vehicle else None)
 
     def drop_waiting(self) -> None:
         self.waiting.clear()
@@ -192,12 +201,12 @@ class Visits:
         """Mark a visitor as connected, and give them a stand-in element until `enter` is called."""
         leaving = self.in_world.get(visit.key)
         known = self._away.get(visit.key) or (leaving.person if leaving else None)
-        person = self.waiting_for(visit.key) or visitor_elements.stand_in(self.world, visit.name, known)
+        person = self.absent_holder(visit.key) or visitor_elements.stand_in(self.world, visit.name, known)
         visit.world, visit.person = self.world, person
         visit.news = self._news_for(visit)
         self.present[visit.key] = visit
 
-    def waiting_for(self, key: str) -> Element | None:
+    def absent_holder(self, key: str) -> Element | None:
         """Return the element of an absent visitor whose train or seat is kept, or is about to be. Otherwise None."""
         if place := self.kept.places.get(key):
             return place.person
@@ -209,7 +218,7 @@ class Visits:
     def _news_for(self, visit: Visit) -> str:
         """Say what has become of the train or seat that a returning visitor held."""
         news, place = self.kept.losses.pop(visit.key, ""), self.kept.places.get(visit.key)
-        if self.waiting_for(visit.key) and (held := keepable(self.world, visit.person)):
+        if self.absent_holder(visit.key) and (held := keepable(self.world, visit.person)):
             halted = " It was stopped while you were away." if place and place.was_halted else ""
             advice = " Type forward to go on." if halted and "forward" in self.world.open_commands(visit.person) else ""
             return f"You still have {titles(held)}.{halted}{advice}"

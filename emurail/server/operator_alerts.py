@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from emurail.errors import EmurailError
 from emurail.server.accounts.store import Role
@@ -37,3 +38,11 @@ class Alerts:
         """Report that a rule or a controller has failed. This is the simulation's `OnFault` callback."""
         outcome = "The rule is broken off" if isinstance(fault, RuleError) else "Its elements are held"
         self.tell_throttled(source, f"{fault}\n{outcome} while it fails. It is reported at most once a minute.")
+
+    @contextmanager
+    def guarding(self, subject: str) -> Iterator[None]:
+        """Report any failure of a block that only shows the world, so that it cannot stop a tick."""
+        try:
+            yield
+        except Exception as error:
+            self.tell_throttled(subject, f"{subject} has failed: {type(error).__name__}: {error}")

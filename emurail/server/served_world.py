@@ -9,6 +9,7 @@ from emurail.control.controller_bindings import Decisions
 from emurail.control.error_handling import OnFault, reported
 from emurail.control.interventions import Abandon, Finish, Intervention, Play, Release, Trial
 from emurail.control.simulation import Simulation
+from emurail.errors import EmurailError
 from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.rooms.descriptions import surroundings
 from emurail.laws.text import counted, figure, listed, sentence
@@ -133,6 +134,8 @@ class ServedWorld:
                 visit.client.after_tick()
             except RuleError as fault:
                 self.on_fault(fault.rule, fault)
+            except EmurailError as fault:  # What one visitor is shown must not stop the world.
+                self.on_fault("the status of a visitor", fault)
 
     def _ending(self) -> str | None:
         """Return why the trial is over, or None.

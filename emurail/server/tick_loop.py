@@ -23,7 +23,6 @@ from emurail.server.settings import ServerSettings
 from emurail.server.storage.persistence import Persistence
 from emurail.server.storage.state_folder import SaveReason
 from emurail.server.tick_timer import Clock
-from emurail.views.page_frames import record_traffic
 from emurail.world.actions import Refusal
 from emurail.world.world import World
 
@@ -151,7 +150,8 @@ class TickLoop:
             await self.clock.sleep(1)
         self._is_tick_held = False
         self.served.tick(decisions, given)
-        record_traffic(self.world)
+        with self.alerts.guarding("The diagram"):
+            self.world.record_traffic()
         self._flush()
         self.ticks += 1
         self._unsaved += 1

@@ -110,7 +110,7 @@ def _add_axes(svg: ElementTree.Element, plot: _Plot, clock: Clock | None) -> Non
 def _add_key(svg: ElementTree.Element, diagram: Diagram, y: float) -> None:
     drawn = {each.kind for each in diagram.traces} | {each.kind for each in diagram.obstructions}
     for index, kind in enumerate(kind for kind in DIAGRAM_STYLES if kind in drawn):
-        x, style = LEFT + 140 * index, DIAGRAM_STYLES[kind]
+        x, style = LEFT + 160 * index, DIAGRAM_STYLES[kind]
         if style.width:
             _add_line(svg, kind, INK, [(x, y), (x + 26, y)]).attrib.pop("class")
         else:
@@ -143,7 +143,7 @@ def _names(plot: _Plot) -> Iterator[tuple[Trace, str, Point, float]]:
 
     for trace, points in runs:
         texts = [trace.name, *re.findall(r"(?<=[ -])\d\w*$", trace.name)]
-        for text, centre, angle in ((text, *place) for text in texts for place in _places_beside(points, text)):
+        for text, centre, angle in ((each, *place) for each in texts for place in _places_beside(points, each)):
             if all(map(is_free, _all_over(text, centre, angle))):
                 taken.update(map(_square, _all_over(text, centre, angle)))
                 yield trace, text, centre, math.degrees(angle)

@@ -64,8 +64,9 @@ class DiagramStyle(NamedTuple):
 DIAGRAM_STYLES = {
     "actual": DiagramStyle("actual", OWN, 1, 1.7),
     "planned": DiagramStyle("planned", OWN, 0.75, 1.2, (5, 4)),
-    "booked": DiagramStyle("booked", OWN, 0.55, 1.2, (1, 3)),
+    "booked": DiagramStyle("booked", OWN, 0.7, 1.4, (0.1, 3.5)),
     "broken": DiagramStyle("broken down", RED, 1, 4),
-    "works": DiagramStyle("works", AMBER, 0.3),
+    "works": DiagramStyle("closed track", AMBER, 0.5),
+    "restriction": DiagramStyle("slowed, or partly closed", AMBER, 0.16),
     "failure": DiagramStyle("failed track", RED, 0.3),
 }

@@ -13,7 +13,6 @@ from emurail.laws.written.values import revived
 from emurail.views.map_with_errors import problem_board, problem_maps_of
 from emurail.views.scheduled_actions_table import queue_board
 from emurail.world.actions import RuleError
-from emurail.world.diagram import Traffic
 from emurail.world.parts import Element
 from emurail.world.view import Board, Figure, Moment, Row, Scenery, View
 from emurail.world.world import World
@@ -44,17 +43,6 @@ def changes(before: Frame, after: Frame) -> dict[str, dict[str, Any]]:
         if changed:
             delta[section] = changed
     return delta
-
-
-def traffic_of(world: World) -> Traffic | None:
-    """Return the source of a world's time-distance diagrams, or None if it has none."""
-    return next(filter(None, (laws.traffic() for laws in world.laws.values())), None)
-
-
-def record_traffic(world: World, keeps_all: bool = False) -> None:
-    """Note the present tick for a world's diagrams. Call it after every tick, whether or not a page is open."""
-    if traffic := traffic_of(world):
-        traffic.record(keeps_all)
 
 
 class FrameBuilder:
@@ -137,7 +125,7 @@ class FrameBuilder:
             "legends": (legends := {}),
             "entries": next(filter(None, (view.entries() for view in self._views)), {}),
         }
-        if self._views and (traffic := traffic_of(world)) and traffic.usual_lines:
+        if self._views and (traffic := world.traffic()) and traffic.usual_lines:
             frame["traffic"] = {"stations": traffic.stations, "line": traffic.usual_lines[0]}
         for number, (figures, shapes, _, legend) in enumerate(moments):
             legends[str(number)] = [key for key in legend if sees_all or not key.is_secret]

@@ -10,7 +10,7 @@ from emurail.errors import EmurailError
 from emurail.laws.text import sentence
 from emurail.views.html_page import page
 from emurail.views.images import FrameGrabber, Still
-from emurail.views.page_frames import Frame, FrameBuilder, changes, encode, record_traffic, traffic_of
+from emurail.views.page_frames import Frame, FrameBuilder, changes, encode
 from emurail.world.diagram import Diagram, Traffic
 from emurail.world.world import World
 
@@ -36,7 +36,7 @@ class ReplayPage:
         if self._first_tick is None:
             self._first_tick = world.tick
         self._frame_builder.aim(world, trial=trial)
-        record_traffic(world, keeps_all=True)
+        world.record_traffic(keeps_all=True)
         frame = self._frame_builder.frame(trial=trial, note=sentence(world.ending() or ""))
         self._text.write(f"{encode(changes(self._last, frame))}\n".encode())
         self._last = frame
@@ -49,7 +49,7 @@ class ReplayPage:
     def _end_trial(self) -> None:
         """Add the diagrams of the trial whose frames have been taken."""
         first, self._first_tick, diagrams = self._first_tick or 0, None, list[str]()
-        traffic = traffic_of(self._frame_builder.world)
+        traffic = self._frame_builder.world.traffic()
         for diagram in _covering_diagrams(traffic, first, self._last["status"]["tick"]) if traffic else ():
             diagrams.append(encode(diagram))
             self._line_bytes += len(diagrams[-1])

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from emurail.language.diagnostics import Problem
-from emurail.views.page_frames import Frame, FrameBuilder, changes, encode, record_traffic, traffic_of
+from emurail.views.page_frames import Frame, FrameBuilder, changes, encode
 from emurail.world.world import World
 
 TIME_SHARE = 0.08  # The share of the time that all pages together may take from the simulation.
@@ -19,6 +19,8 @@ FRAME_INTERVAL = 1 / 30  # The least seconds from one frame to the next.
 LONGEST_REST = 3  # The most seconds to wait after one update, which may have been slow due to compilation.
 DIAGRAM_INTERVAL = 0.5  # The least seconds between two updates of a page's diagram.
 DIAGRAM_SHARE = 0.03  # The share of the time that those may take.
+ZOOMING_SHARE = 0.15  # That of all pages' diagrams together, with those that have just been asked for.
+MOST_DIAGRAMS = 20  # That are kept for other pages that ask for the same.
 LONGEST_DIAGRAM = 40_000  # Ticks.
 
 DiagramRequest = tuple[int, int, int, int]  # Its two stations, and its first and last tick.
@@ -84,7 +86,7 @@ class OpenPages:
         self._texts: dict[tuple[int, int], tuple[Frame, str]] = {}  # The frame is kept, as its id is in the key.
         self._details: dict[tuple[int, bool], str] = {}
         self._diagrams: dict[DiagramRequest, str] = {}
-        self._free_at = 0.0
+        self._free_at = self._diagrams_free_at = 0.0
 
     @property
     def rest(self) -> float:
@@ -102,7 +104,7 @@ class OpenPages:
         """Update every page with a world's current state. `status` is added to the frame's status section."""
         trial = status.get("trial")
         self.frame_builder.aim(world, problems, trial if isinstance(trial, int) else None)
-        record_traffic(world)
+        world.record_traffic()
         self._status = status
         self._clear_caches()
         self._free_at = max(self._free_at, time.monotonic() + FRAME_INTERVAL)
@@ -140,18 +142,21 @@ class OpenPages:
 
     def _diagram_for(self, page: Page) -> str | None:
         """Return a page's diagram, or None if it has none or must wait. Then it is woken when it need not."""
-        traffic, request = traffic_of(self.frame_builder.world), page.diagram
+        traffic, request = self.frame_builder.world.traffic(), page.diagram
         if not (traffic and request and page.may_look) or max(request[:2]) >= len(traffic.stations):
             return None
-        if (wait := page.diagram_due - time.monotonic()) > 0:
+        if (wait := max(page.diagram_due, self._diagrams_free_at) - time.monotonic()) > 0:
             page.wake_after(wait)
             return None
         used = time.thread_time()
         if request not in self._diagrams:
+            if len(self._diagrams) == MOST_DIAGRAMS:
+                self._diagrams.clear()
             diagram = traffic.diagram(*request) or False
             self._diagrams[request] = encode({"diagram": {"line": request[:2], "data": diagram}})
-        rest = min((time.thread_time() - used) / DIAGRAM_SHARE, LONGEST_REST)
-        page.diagram_due = time.monotonic() + max(DIAGRAM_INTERVAL, rest)
+        cost, now = time.thread_time() - used, time.monotonic()
+        page.diagram_due = now + max(DIAGRAM_INTERVAL, min(cost / DIAGRAM_SHARE, LONGEST_REST))
+        self._diagrams_free_at = now + min(cost / ZOOMING_SHARE, LONGEST_REST)
         return self._diagrams[request]
 
     async def feed(self, page: Page, send: Callable[[str], Awaitable[None]]) -> None:
@@ -169,10 +174,10 @@ class OpenPages:
                     frame, details = self._frame_for(page), (page.picked, self._details_for(page))
                     texts = [self._changes(seen, frame), details[1] if details != sent_details else "", *page.letters]
                     seen, sent_details, page.letters = frame, details, []
-                    if not page.diagram_due:  # It has just asked, and may have dropped what it had.
-                        sent_diagram = ""
-                    if (diagram := self._diagram_for(page)) and diagram != sent_diagram:
-                        texts.append(sent_diagram := diagram)
+                if not page.diagram_due:  # It has just asked, and may have dropped what it had.
+                    sent_diagram = ""
+                if (diagram := self._diagram_for(page)) and diagram != sent_diagram:
+                    texts.append(sent_diagram := diagram)
                 for text in filter(None, texts):
                     await send(text)
         finally:

@@ -12,7 +12,6 @@ from typing import Any
 
 from emurail.language.diagnostics import Problem
 from emurail.laws.text import sentence
-from emurail.views.page_frames import record_traffic
 from emurail.web.http_server import HttpServer
 from emurail.web.page_connections import OpenPages, Page
 from emurail.world.view import Board
@@ -96,7 +95,7 @@ class RunViewer:
     def tick(self, world: World, trial: int = 1) -> None:
         """Show a tick, and return when the next is due."""
         self._world, self._trial = world, trial
-        record_traffic(world)
+        world.record_traffic()
         if self._due is None:
             self._tell(
                 f"Watch at {self.address}\nIt starts when that page is open, or in {FIRST_PAGE_TIMEOUT} seconds."

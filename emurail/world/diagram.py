@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+TraceKind = Literal["booked", "planned", "actual", "broken"]
+ObstructionKind = Literal["works", "restriction", "failure"]
+
 
 class Trace(NamedTuple):
     """One unbroken line in a diagram.
@@ -15,7 +18,7 @@ class Trace(NamedTuple):
         points: A tick and a distance for each of its points, in one flat list. A lone call has a single point.
     """
 
-    kind: Literal["booked", "planned", "actual", "broken"]
+    kind: TraceKind
     part: int
     name: str
     colour: str
@@ -23,9 +26,9 @@ class Trace(NamedTuple):
 
 
 class Obstruction(NamedTuple):
-    """Track between two distances that is closed or slowed between two ticks."""
+    """Track between two distances that is out of use between two ticks. Trains can get through a restriction."""
 
-    kind: Literal["works", "failure"]
+    kind: ObstructionKind
     name: str
     first: int
     last: int
@@ -61,7 +64,7 @@ class Traffic:
 
     @property
     def usual_lines(self) -> Sequence[tuple[int, int]]:
-        """The pairs of stations between which vehicles run, the busiest first."""
+        """The pairs of stations between which vehicles run. The first is the busiest that has a line."""
         raise NotImplementedError
 
     def station_called(self, name: str) -> int:
@@ -70,6 +73,15 @@ class Traffic:
 
     def record(self, keeps_all: bool = False) -> None:
         """Note where the vehicles are in this tick. Unless `keeps_all`, the oldest notes make room for new ones."""
+        raise NotImplementedError
+
+    def carry_over(self, earlier: "Traffic") -> None:
+        """Take over the notes of the world of which this one is an edited version, if they still apply."""
+        raise NotImplementedError
+
+    @property
+    def first_tick(self) -> int:
+        """The earliest tick of which it has notes."""
         raise NotImplementedError
 
     def diagram(self, origin: int, destination: int, first: int, last: int) -> Diagram | None:

@@ -191,7 +191,7 @@ class Entry(NamedTuple):
         colour: Of its row.
         reason: What it is doing and why, as a phrase.
         awaited: The identifier of the vehicle for which it waits, or 0.
-        earlier: Those for which it has waited on this journey, each with the time in words.
+        losses: The time that it has lost on this journey to each cause.
         line: The stations of the world's `Traffic` between which it runs.
     """
 
@@ -203,7 +203,7 @@ class Entry(NamedTuple):
     colour: str
     reason: str
     awaited: int
-    earlier: Sequence[tuple[int, str]]
+    losses: Sequence[Row]
     line: tuple[int, int]
 
 
@@ -216,7 +216,7 @@ class Moment(NamedTuple):
     legend: Sequence[Key] = ()
 
 
-class Order(NamedTuple):
+class OrderButton(NamedTuple):
     """A button that types a command. If it `takes_place`, a place that is then clicked on the map is added to that."""
 
     label: str
@@ -233,7 +233,7 @@ class Details(NamedTuple):
     lines: Sequence[str]
     boards: Sequence[Board] = ()
     shapes: Sequence[Shape] = ()
-    orders: Sequence[Order] = ()
+    orders: Sequence[OrderButton] = ()
     commander: int = 0
 
 

@@ -8,6 +8,7 @@ from emurail.world import chance
 from emurail.world.actions import Action, Command, Question, Refusal, Rule, RuleError, Screen, filled_fields
 from emurail.world.clock import Clock, duration_text
 from emurail.world.command_table import CommandTable
+from emurail.world.diagram import Traffic
 from emurail.world.laws import Laws
 from emurail.world.part_registry import PartRegistry, fingerprint
 from emurail.world.parts import Element, Locus, Part, Stored, Zone
@@ -204,6 +205,15 @@ class World:
         """The maps of the world, those of the latest laws first. Minor views count only if there is no other."""
         views = [view for laws in reversed(self.laws.values()) for view in laws.views()]
         return [view for view in views if not view.is_minor] or views
+
+    def traffic(self) -> Traffic | None:
+        """The source of the world's time-distance diagrams, or None if it has none."""
+        return next(filter(None, (laws.traffic() for laws in self.laws.values())), None)
+
+    def record_traffic(self, keeps_all: bool = False) -> None:
+        """Note the present tick for the diagrams. Whoever may show one calls this after every tick."""
+        if traffic := self.traffic():
+            traffic.record(keeps_all)
 
     def publish(self, news: str) -> None:
         """Send a line of news to whoever is watching the world."""

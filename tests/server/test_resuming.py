@@ -191,3 +191,35 @@ def test_an_accounts_token_lapses_with_the_grace_period(serve):
     ada.close()
     server.await_log("Ada has gone")
     assert "needs a password" in server.program(name="Ada", resume=token).next("goodbye")["text"]
+
+
+def test_a_code_never_becomes_a_name_and_follows_a_name_of_several_words(serve):
+    server = serve(LOOP, *PATIENT)
+    ada = server.visit("Ada King")
+    code = take(ada, "drive down")
+    cut_off(server, ada, "Ada King")
+    client = server.connect()
+    client.say(f"Ada {code}", "Type only your name")
+    client.say(f"connect Ada King {code}", "Welcome, Ada King.*You still have down")
+    assert code not in server.log
+
+
+def test_a_ban_ends_the_code_of_someone_who_is_cut_off(serve):
+    enrol(Tess="operator")
+    server = serve(LOOP, *PATIENT)
+    pat = server.visit("Pat")
+    code = take(pat, "drive down")
+    cut_off(server, pat, "Pat")
+    server.sign_in("Tess").say("ban Pat\nunban Pat", "may come back")
+    server.connect().say(f"connect Pat {code}", "do not match")
+
+
+def test_the_hold_of_an_absent_drivers_train_ends_when_a_dispatcher_comes(serve):
+    server = serve("crosslink", *PATIENT)
+    pat, bob = server.visit("Pat"), server.visit("Bob")
+    take(pat, "drive n6")
+    cut_off(server, pat, "Pat")
+    while not re.search(r"n6 .* hold ", bob.say("wait\norders north", r"n6 .*\n")):
+        pass
+    bob.say("dispatch north\nwait 3", "You wait")
+    assert not re.search(r"n6 .* hold ", bob.say("orders north", r"Outcome.*n6 [^\n]*\n"))

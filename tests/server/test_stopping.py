@@ -44,3 +44,9 @@ def test_a_script_that_is_sent_before_the_train_is_taken_runs_in_order(serve):
     pat = serve(write("long.emud", LONG)).visit("Pat")
     pat.say("drive a\nstatus\nforward\nwait 5\nstop", "Forward.*You wait.*Brakes on")
     assert "Dropped" not in pat.text
+
+
+def test_stop_keeps_the_orders_that_wait_for_other_trains(serve):
+    pat = serve("crosslink", tick=0.2).visit("Pat")
+    pat.say("dispatch north\ndrive w6", "The brakes are on")
+    assert "Dropped from your waiting commands: run." in pat.say("wait 9\nrun n6\nrun\nstop", "N6: run")

@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 from browser import MARKUP
 from helpers import ROOT, command, line, load_text, train, write
+from live_server import enrol
 
 import emurail
+from emurail.laws.rail.display.train_tables import shown_delays
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.model import movement_log
-from emurail.views.page_frames import record_traffic, traffic_of
 
 LONG = "╶" + "─" * 60 + "╴"
 SVG = "{http://www.w3.org/2000/svg}"
@@ -25,10 +26,10 @@ def watched(simulation, ticks):
     positions = defaultdict(dict)
     while not simulation.ended and simulation.tick < ticks:
         simulation.step()
-        record_traffic(simulation.world)
+        simulation.world.record_traffic()
         for each in railway_of(simulation.world).fleet:
             positions[each.id][simulation.tick] = each["place"], each["progress"]
-    return traffic_of(simulation.world), positions
+    return simulation.world.traffic(), positions
 
 
 def diagram_of(traffic, origin, destination, last=10_000):
@@ -95,14 +96,15 @@ def test_a_breakdown_a_failure_and_the_wait_behind_them_are_where_and_when_they_
     assert points(diagram, "broken", "a") == [[9, 9, 15, 9]]
     assert points(diagram, "actual", "b")[0][:6] == [2, 0, 10, 8, 15, 8]
     assert points(diagram, "booked", "a") == [[0, 2, 45, 39]]
-    assert diagram.obstructions == [("failure", "track failed", 20, 24, 28.5, 29.5)]
+    assert diagram.obstructions == [("failure", "track: failed", 20, 24, 28.5, 29.5)]
 
 
 def test_a_described_line_has_its_works_its_booked_calls_and_the_plan_ahead():
     simulation = emurail.load("regional")
     traffic, _ = watched(simulation, 60)
     diagram = diagram_of(traffic, "Kingsmere", "Saltmouth")
-    (works,) = (each for each in diagram.obstructions if each.kind == "works")
+    (works,) = (each for each in diagram.obstructions if each.kind == "restriction")
+    assert works.name == "one of the tracks: closed for works"
     assert [simulation.world.when(tick) for tick in (works.first, works.last)] == ["21:00", "22:45"]
     assert {works.near, works.far} < {station.distance for station in diagram.stations}
     (booked,), (planned,), (actual,) = (
@@ -167,3 +169,39 @@ def test_a_diagram_that_cannot_be_drawn_is_refused_with_the_reason(world, words,
     command("run", world, "--ticks", 3, "--record", "run.jsonl")
     done = command("replay", "run.jsonl", "--diagram", *words)
     assert done.returncode and message in " ".join(done.stderr.split()) and not Path(words[0]).exists()
+
+
+def test_a_diagram_keeps_the_runs_from_before_a_builders_edit(serve):
+    enrol(Bea="builder")
+    server = serve("junction", "--state", "state", "--record", "run.jsonl")
+    bea = server.sign_in("Bea")
+    while "moving" not in bea.say("status lark", r"heading \w+"):
+        pass
+    bea.say("dig west Attic\nwait 5", "You wait")
+    server.stop()
+    assert "edited" not in command("replay", "run.jsonl", "--diagram", "out.svg").stderr
+    runs = [each for each in ElementTree.parse("out.svg").iter(f"{SVG}polyline") if each.get("class") == "actual"]
+    assert [each[0].text for each in runs].count("Comet, actual") == 1
+    assert min(float(each.get("points").split(",")[0]) for each in runs) < 150 + 1100 * 10 / 40
+
+
+def test_a_planned_stop_on_a_drawn_map_is_level():
+    traffic, _ = watched(emurail.load("junction"), 2)
+    diagram = diagram_of(traffic, "Kingsgate", "Gull Harbour")
+    (plan,), ashwell = points(diagram, "planned", "Comet"), next(s for s in diagram.stations if s.name == "Ashwell")
+    assert len([distance for distance in plan[1::2] if abs(distance - ashwell.distance) < 1]) == 2
+    assert 0 in np.diff(plan[1::2])
+
+
+def test_a_trip_is_late_before_a_stop_that_has_no_time():
+    simulation = load_text("""
+        WORLD { LAWS rail  CLOCK { START 06:00  TICK 10s } }
+        ZONE z {
+          STATION a { }  STATION b { }  STATION c { }
+          LINE { FROM a  TO b  LENGTH 10km  SPEED 60km/h }  LINE { FROM b  TO c  LENGTH 10km  SPEED 60km/h }
+          SERVICE s { FIRST 06:01  START a  STOP b  TARGET c  ARRIVE +22min }
+        }
+    """)
+    railway = railway_of(simulation.world)
+    railway.fleet[0]["broken_until"] = 6 * 21
+    assert 17 <= shown_delays(railway)[0] <= 20

@@ -60,8 +60,9 @@ def test_every_run_has_its_name_beside_it_and_no_name_lies_on_a_line(browse, wor
     runs, named, nearest = page.evaluate("""() => {
       const { traces, names } = player.diagram;
       const runs = traces.filter(({ kind }) => kind === "actual");
-      const gap = (point, { points }) => Math.min(...points.slice(1).map((far, at) => gapToSegment(point, points[at], far)));
-      return [runs.length, names.length, Math.min(...names.flatMap(({ centre }) => runs.map((run) => gap(centre, run))))];
+      const segments = runs.flatMap(({ points }) => points.slice(1).map((far, at) => [points[at], far]));
+      const gaps = names.flatMap(({ centre }) => segments.map((each) => gapToSegment(centre, ...each)));
+      return [runs.length, names.length, Math.min(...gaps)];
     }""")
     assert runs == named > 10 and nearest > 3
     expect(page.locator("#graph-key")).to_contain_text("planned")
@@ -94,7 +95,9 @@ def test_a_replay_explains_a_queue_and_steps_back(browse):
     assert page.evaluate("map.highlights[0][0][0]").endswith("L 39.5 0.5")
     page.fill("#slider", "30")
     expect(rows_of(page, "Held up by")).to_have_count(0)
-    expect(rows_of(page, "Has waited for")).to_have_text(["b10 ticks"])
+    expect(rows_of(page, "Time lost").first).to_have_text("10 tickswaited for b")
+    page.click("#found >> text=+")
+    expect(rows_of(page, "Time lost").first).to_have_text("12 ticksheld by a breakdown")
 
 
 def test_the_live_diagram_has_what_happened_before_the_page_was_open_and_goes_on(serve, browse):
@@ -164,3 +167,24 @@ def test_a_double_click_on_a_departure_picks_that_train_and_no_more(serve, brows
     enter(page, "look", "> look")
     assert "> drive" not in page.inner_text("#transcript")
     assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_track_can_fail_while_someone_drives_on_the_page(serve, browse):
+    trains = train("a", "0,1", "0,140", "HEADING east  SPEED 1/20")
+    write("world.emud", line(trains, "SCHEDULE { AT 1  DO failure  ON 0,100  FOR 9000 }", drawing=LONG))
+    page = browse(serve("world.emud").address)
+    enter(page, "Ada", "Welcome")
+    until(page, f"({FIGURE})('a')?.glyph === 'train'")
+    enter(page, "drive a", "The brakes are on")
+    enter(page, "wait 5", "You wait")
+    enter(page, "status", "has failed")
+
+
+def test_a_dispatcher_on_a_phone_has_the_orders_the_map_and_the_console_on_one_screen(serve, browse):
+    page = browse(serve("junction", "--set", "lark.depart=5000").address, 390, 720, has_touch=True)
+    enter(page, "Ada", "Welcome")
+    page.fill("#search", "lark")
+    page.tap("#found-trains td")
+    page.tap("#orders >> text=dispatch main")
+    for each in ("#orders >> text=auto", "#unpick", "#map", "#line"):
+        expect(page.locator(each)).to_be_in_viewport(ratio=1)

@@ -197,6 +197,8 @@ def test_a_password_is_no_name_after_a_wrong_one_or_a_dropped_connection(hall, b
     expect(page.locator("#line")).to_have_attribute("type", "password")
     enter(page, "a wrong one", "do not match")
     page.evaluate("socket.close()")
-    expect(page.locator("#line")).to_have_attribute("placeholder", "Password of Ada, or Enter for another name")
+    expect(page.locator("#line")).to_have_attribute(
+        "placeholder", "Password or resume code of Ada, or Enter for another name"
+    )
     enter(page, PASSWORD, "Welcome, Ada")
     assert PASSWORD not in page.inner_text("#transcript") + server.log

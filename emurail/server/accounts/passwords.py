@@ -1,5 +1,6 @@
 """Hashing, verifying and generating passwords."""
 
+import re
 import secrets
 import unicodedata
 
@@ -11,6 +12,7 @@ from emurail.world.perception import printable
 
 SHORTEST, LONGEST = 8, 200
 LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # Without characters that look alike.
+MADE_UP = re.compile("-".join([f"[{LETTERS}]{{4}}"] * 3), re.IGNORECASE)  # What `made_up` gives.
 
 # Argon2id on one core and in little memory, so that a whole class can sign in at once beside a running world.
 _HASHER = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)

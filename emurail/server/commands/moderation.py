@@ -109,6 +109,7 @@ async def ban(context: CommandContext, said: str) -> str:
     await auth.in_worker(lambda: auth.accounts.ban(name[:60], reason))
     for visit in banned:
         _disconnect(context, visit, "You are banned from this server", reason)
+    context.tick_loop.served.visits.tokens.revoke(name_key(name))
     for disconnect_address in auth.on_ban:
         disconnect_address(name, ban_notice(reason))
     if await _release_absent(context, name) or banned or account:

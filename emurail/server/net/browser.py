@@ -190,8 +190,10 @@ class TrialEnding:
         served, pace = self._tick_loop.served, self._tick_loop.pace
         self.boards = [Board("Last trial", (), [Row([summary])])]
         if self._pages.pages and (served.playing or not self._pages.rest):
-            self._pages.show(served.world, pace=pace, note="The trial is over", boards=self.boards, has_console=True)
-            self._pages.build_frames()
+            status = {"pace": pace, "note": "The trial is over", "boards": self.boards, "has_console": True}
+            with self._tick_loop.alerts.guarding("The page"):
+                self._pages.show(served.world, None, **status)
+                self._pages.build_frames()
             self._until = time.monotonic() + (ENDING_SHOWN if served.playing else min(pace, ENDING_SHOWN))
 
     @property

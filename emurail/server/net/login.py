@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from emurail.errors import EmurailError
 from emurail.laws.name_matching import name_key
 from emurail.server.accounts.authenticator import AccessDenied, Authenticator, WrongPassword
-from emurail.server.accounts.passwords import SHORTEST
+from emurail.server.accounts.passwords import MADE_UP, SHORTEST
 from emurail.server.accounts.store import Account, checked_name
 from emurail.server.commands.command_lookup import not_understood
 from emurail.server.connected_visitors import Visit
@@ -83,7 +83,7 @@ class Login:
         if visit := visits.present.get(key):
             could_be_them = visit.token and visit.knows_token
             raise (NameInUse if could_be_them else EmurailError)(f"Someone called {visit.name} is here already.")
-        if person := visits.waiting_for(key):
+        if person := visits.absent_holder(key):
             held = titles(keepable(visits.world, person)) or "a place"
             raise NameInUse(f"Someone called {person.title} was cut off a moment ago, and still has {held}.")
 
@@ -149,11 +149,12 @@ async def run_dialogue(login: Login, terminal: TextClient, claim: Claim | None =
 def _credentials(login: Login, line: str, skipped: int = 1) -> tuple[str, str | None]:
     """Split a line, after its first `skipped` words, into a name and a password or None.
 
-    Both may contain spaces, so the longest account name wins.
+    Both may contain spaces, so the longest account name wins. A guest's name is all that comes before a resume code.
     """
     words = line.split()[skipped:]
     counts = range(min(len(words), MOST_WORDS), 0, -1)
-    count = next((count for count in counts if login.auth.accounts.get(" ".join(words[:count]))), 1)
+    guests = len(words) - 1 if len(words) > 1 and MADE_UP.fullmatch(words[-1]) else 1
+    count = next((count for count in counts if login.auth.accounts.get(" ".join(words[:count]))), guests)
     return " ".join(words[:count]), line.split(maxsplit=skipped + count)[-1] if words[count:] else None
 
 
@@ -227,7 +228,12 @@ def _is_connecting(login: Login, line: str) -> bool:
 
 
 def _may_hold_a_password(login: Login, line: str) -> bool:
-    """Whether a line is an account's name, perhaps after a mistyped `connect`, and then enough for a password."""
+    """Whether a line holds a resume code, or an account's name and then enough for a password.
+
+    The name may come after a mistyped `connect`.
+    """
+    if MADE_UP.search(line):
+        return True
     readings = (_credentials(login, line, skipped) for skipped in (0, 1))
     return any(len(rest or "") >= SHORTEST and login.auth.accounts.get(name) for name, rest in readings)
 

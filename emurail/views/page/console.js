@@ -70,7 +70,7 @@ class Console {
       const wasCutOff = this.#isCutOff;
       this.#isCutOff = !message.prompt && this.#isSecret && !this.you && Boolean(this.#name);
       if (!this.#isCutOff) this.#ask(message.prompt, message.is_secret);
-      else if (!wasCutOff) this.#ask(`Password of ${this.#name}, or Enter for another name`, true);
+      else if (!wasCutOff) this.#ask(`Password or resume code of ${this.#name}, or Enter for another name`, true);
     }
     if ("you" in message) this.#become(message.you);
   }

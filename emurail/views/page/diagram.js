@@ -116,6 +116,7 @@ class Diagram {
     const length = this.span ? this.span[1] - this.span[0] : clock ? USUAL_SECONDS / clock[1] : USUAL_TICKS;
     const isInSight = this.span && this.span[0] <= this.#tick && this.#tick <= this.span[1] - (this.source.bounds ? 0 : 0.2) * length;
     if (!this.span || (this.#isFollowing && !isInSight)) this.#look(this.#tick - 0.5 * length, length);
+    else if (this.span[1] > this.source.bounds?.[1] + SPANS[0]) this.#look(this.span[0], length); // A run has ended.
     this.#ask();
     this.redraw();
   }

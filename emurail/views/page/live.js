@@ -16,7 +16,15 @@ function send(message) {
 }
 
 const terminal = new Console(send);
-const diagram = new Diagram({ request: (line, first, last) => send({ diagram: line && [...line, first, last] }), partners: () => null }, false);
+const serverLines = {
+  request: (line, first, last) => send({ diagram: line && [...line, first, last] }),
+  partners: () => null,
+  get bounds() {
+    const isOver = !scene.status("has_console") && !scene.status("has_controls") && scene.status("tick");
+    return isOver ? [0, scene.status("tick")] : null;
+  },
+};
+const diagram = new Diagram(serverLines, false);
 
 function takeFrame(changes) {
   const trial = scene.status("trial");
@@ -104,6 +112,11 @@ byId("take").onclick = () => {
   terminal.command(byId("take").textContent);
 };
 byId("play").onclick = () => send({ pause: !scene.status("is_paused") });
+document.addEventListener("keydown", (event) => {
+  if (event.key !== " " || !scene.status("has_controls") || event.target.matches("button, select, input")) return;
+  byId("play").click();
+  event.preventDefault();
+});
 byId("step").onclick = () => send({ step: true });
 byId("speed").onchange = () => send({ pace: 1 / byId("speed").value });
 connect();

@@ -88,11 +88,9 @@ class Pad {
 
   // Whether a key gives its command, and is not left to the control that has the focus.
   #takes({ key, target }, line) {
-    if (target.matches("input, textarea")) {
-      // The brakes work in the middle of a line too, unless their key is one that types.
-      if (this.#isUrgent(line) && key === "ArrowDown") return true;
-      return target === byId("line") && Boolean(this.#you.part) && !target.value;
-    }
+    // The brakes work wherever the focus is, even in the middle of a line, unless their key is one that types.
+    if (this.#isUrgent(line) && key === "ArrowDown") return true;
+    if (target.matches("input, textarea")) return target === byId("line") && Boolean(this.#you.part) && !target.value;
     // Space presses a button only for someone who has moved to it with the keyboard.
     if (key === " " && target.matches("button, summary")) return !this.#isTabbing;
     return !target.matches("select");

@@ -47,6 +47,8 @@ class Panels {
     // On the press, as the row may have been replaced by the time of the release.
     for (const type of ["pointerdown", "click"]) document.addEventListener(type, (event) => this.#press(event), { capture: true });
     document.addEventListener("keydown", (event) => event.key === "Enter" && this.#activate(event.target));
+    document.addEventListener("keydown", (event) => event.key === "Escape" && this.askForPlace(""));
+    byId("typing").addEventListener("submit", () => this.askForPlace(""));
     map.canvas.onkeydown = (event) => this.#steer(event);
     const link = (changes) => changes.forEach(({ addedNodes }) => addedNodes.forEach((node) => this.places.link(node)));
     new MutationObserver(link).observe(byId("transcript"), { childList: true });
@@ -103,8 +105,10 @@ class Panels {
 
   #clickMap(part, point) {
     this.map.marked = null;
-    if (this.#onPlace) this.#choosePlace(this.places.near(point, this.map.eye.zoom));
-    else this.pick(part);
+    if (!this.#onPlace) return this.pick(part);
+    const place = this.places.near(point, this.map.eye.zoom);
+    if (place) this.#choosePlace(place);
+    else byId("question-text").textContent = "There is no track there. Click a station or a cell.";
   }
 
   #steer(event) {

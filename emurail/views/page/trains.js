@@ -3,22 +3,21 @@
 const MOST_LISTED = 60;
 const MOST_PLACES = 5;
 
-function entryOf([part, name, cells, keywords, rank, colour, reason, awaited, earlier, line]) {
-  return { part, name, cells, keywords, rank, colour, reason, awaited, earlier, line };
+function entryOf([part, name, cells, keywords, rank, colour, reason, awaited, losses, line]) {
+  return { part, name, cells, keywords, rank, colour, reason, awaited, losses, line };
 }
 
 function entryIn(scene, part) {
   return scene.section("entries").get(String(part));
 }
 
-// Tables, in the form of boards, of the trains that hold a train now and of those that have held it.
+// Tables, in the form of boards, of the trains that hold a train now and of what it has lost time to.
 function delayBoards(scene, part) {
   const chain = new Set();
   for (let entry = entryIn(scene, part); entry && !chain.has(entry); entry = entryIn(scene, entry.awaited)) chain.add(entry);
   const [own, ...others] = chain;
   const now = others.map(({ name, reason, part, colour }) => [[name, reason], part, colour]);
-  const earlier = (own?.earlier ?? []).map(([other, time]) => [[entryIn(scene, other).name, time], other, ""]);
-  return [["Held up by", [], now], ["Has waited for", [], earlier]].filter(([, , rows]) => rows.length);
+  return [["Held up by", [], now], ["Time lost", [], own?.losses ?? []]].filter(([, , rows]) => rows.length);
 }
 
 class TrainFinder {
@@ -30,7 +29,7 @@ class TrainFinder {
     };
   }
 
-  // The latest first. A name that is typed in full comes before all.
+  // The most delayed first. A name that is typed in full comes before all.
   show(scene) {
     const entries = [...scene.section("entries").values()];
     byId("finder").hidden = !entries.length;

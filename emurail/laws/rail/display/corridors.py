@@ -12,12 +12,16 @@ import numpy as np
 
 from emurail.laws.arrays import Floats
 from emurail.laws.rail.kernel.records import NOWHERE
+from emurail.laws.rail.model.grid_layout import heading_of
 from emurail.laws.rail.model.line_layout import DOWN, UP, place_of
 from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.routed_railway import RoutedRailway
+from emurail.laws.rail.model.tiles import opposite
 
 DETOUR = 16  # By how many cells a way may be longer than the shortest, and still belong to the corridor.
+LONGEST_STEP = 4  # Cells. See `Corridor` for this and the precisions.
+CELL_PRECISION, METRE_PRECISION = 0.002, 1.5
 
 Neighbours = Callable[[int], Iterable[int]]
 
@@ -37,7 +41,7 @@ class Corridor(NamedTuple):
 
 
 def corridor_between(railway: Railway, origin: Sequence[int], destination: Sequence[int]) -> Corridor | None:
-    """Return the corridor from some cells to others. None if no track joins them, or a train would have to turn back."""
+    """Return the corridor from some cells to others, or None if no train can run so without turning back."""
     if isinstance(railway, LineRailway):
         return _along_lines(railway, origin[0], destination[0])
     if isinstance(railway, RoutedRailway):
@@ -52,6 +56,7 @@ def _unknown(railway: Railway) -> tuple[Floats, Floats, Floats]:
 
 
 def _along_lines(railway: LineRailway, origin: int, destination: int) -> Corridor | None:
+    """The corridor of the quickest lines between the stations of two platforms, with all their tracks."""
     layout, (starts, ends, cells) = railway.layout, _unknown(railway)
     station = layout.owners[origin].station
     if not (route := layout.graph.route(station, layout.owners[destination].station)):
@@ -71,15 +76,17 @@ def _along_lines(railway: LineRailway, origin: int, destination: int) -> Corrido
         for cell in layout.platforms(station):
             places = [place_of(cell, DOWN), place_of(cell, UP)]
             starts[places] = ends[places] = cells[cell] = distance
-    return Corridor(starts, ends, cells, np.inf, 1.5)
+    return Corridor(starts, ends, cells, np.inf, METRE_PRECISION)
 
 
 def _along_grid(railway: Railway, origin: Sequence[int], destination: Sequence[int]) -> Corridor | None:
+    """The corridor on a drawn map. Distances are found for outward trains, and mirrored for those that come back."""
     network, (starts, ends, cells) = railway.network, _unknown(railway)
 
     def onward(place: int) -> list[int]:
+        """The places ahead, without the way back out of a dead end."""
         exits = network.successors[place].tolist()
-        return [after for side, after in enumerate(exits) if after != NOWHERE and side != (place ^ 2) % 4]
+        return [after for side, after in enumerate(exits) if after != NOWHERE and side != opposite(heading_of(place))]
 
     sources, goals = ([place for cell in end for place in network.places_in(cell)] for end in (origin, destination))
     outward, shortest = _spread(sources, goals, onward)
@@ -89,8 +96,8 @@ def _along_grid(railway: Railway, origin: Sequence[int], destination: Sequence[i
     for place, distance in outward.items():
         for side in np.flatnonzero(railway.track.has_exit[place]).tolist():
             if place in goals or outward.get(network.successors.item(place, side), -1) > distance:
-                opposite = place - place % 4 + (side ^ 2)  # A train that comes in by that side.
-                inward[opposite] = max(distance, inward.get(opposite, distance))
+                mirrored = place - heading_of(place) + opposite(side)  # Of a train that comes in by that side.
+                inward[mirrored] = max(distance, inward.get(mirrored, distance))
     # Trains of both directions can run the same way along a crossover. It is left out, as it has no one distance.
     is_shared = (outward.keys() & inward.keys()) - set(shortest)
     for sign, distances in ((-1, inward), (1, outward)):
@@ -101,10 +108,11 @@ def _along_grid(railway: Railway, origin: Sequence[int], destination: Sequence[i
                 ends[place] = distance + sign * min((gain for gain in gains if gain > 0), default=1)
     for place, distance in outward.items():
         cells[network.cell_of(place)] = distance - 0.5, distance + 0.5
-    return Corridor(starts, ends, cells, DETOUR / 4, 0.002)
+    return Corridor(starts, ends, cells, LONGEST_STEP, CELL_PRECISION)
 
 
 def _along_resources(railway: RoutedRailway, origin: Sequence[int], destination: Sequence[int]) -> Corridor | None:
+    """The corridor on a routed railway, where each resource counts as one cell."""
     network, neighbours, (starts, ends, cells) = railway.network, defaultdict[int, list[int]](list), _unknown(railway)
     for one, other in railway.layout.links:
         neighbours[one].append(other)
@@ -114,12 +122,12 @@ def _along_resources(railway: RoutedRailway, origin: Sequence[int], destination:
         return None
     for cell, distance in distances.items():
         cells[cell] = distance - 0.5, distance + 0.5
-    uses_track = railway.operations["first_use"] < railway.operations["end_use"]
-    starts[uses_track] = cells.mean(axis=1)[network.places["cell"][uses_track]]
+    starts[railway.uses_track] = cells.mean(axis=1)[network.places["cell"][railway.uses_track]]
+    # An operation ends where the nearest of those that can follow it starts.
     following = np.where(network.successors == NOWHERE, np.nan, starts[network.successors]) - starts[:, None]
     nearest = np.take_along_axis(following, np.nan_to_num(abs(following), nan=np.inf).argmin(axis=1)[:, None], axis=1)
     ends[:] = starts + np.nan_to_num(nearest[:, 0])
-    return Corridor(starts, ends, cells, DETOUR, 0.002)
+    return Corridor(starts, ends, cells, DETOUR, CELL_PRECISION)
 
 
 def _search(sources: Iterable[int], goals: set[int], neighbours: Neighbours) -> dict[int, tuple[int, int]]:

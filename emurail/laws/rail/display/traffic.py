@@ -4,29 +4,29 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 
 from emurail.errors import EmurailError, suggestion
-from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Records
+from emurail.laws.arrays import Flags, Floats, Integers, Records
 from emurail.laws.name_matching import name_key
 from emurail.laws.rail.display.corridors import DETOUR, Corridor, corridor_between
 from emurail.laws.rail.display.train_tables import short_name
-from emurail.laws.rail.kernel.records import METRE, NOWHERE, UNREACHABLE, TrainState
+from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainState
+from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.laws.rail.model.movement_log import IS_BROKEN, JOURNEY, PLACE, PROGRESS, TICK, WHOLE, Call, Journey
 from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.routed_railway import RoutedRailway
 from emurail.laws.rail.operations.movement_recorder import MovementRecorder, booked_calls
 from emurail.laws.rail.operations.name_lookup import find_place
 from emurail.world.actions import Refusal
-from emurail.world.diagram import Diagram, Obstruction, Station, Trace, Traffic
+from emurail.world.diagram import Diagram, Obstruction, ObstructionKind, Station, Trace, TraceKind, Traffic
 
 # None is red, which stands for breakdowns and failures.
 COLOURS = ("#1f6fd0", "#11904f", "#9b30c9", "#b36b00", "#00868f", "#5b5bd6", "#6d7a00", "#7a5240")
 
 MOST_TRIES, LARGEST_TRIED = 8, 200_000  # In looking for the first line to show; the second is in places.
-
-Kind = Literal["booked", "planned", "actual", "broken"]
+FAR_FUTURE = 2**40  # In place of a tick that is never reached, which a browser could not count to.
 
 
 class RailTraffic(Traffic):
@@ -40,17 +40,24 @@ class RailTraffic(Traffic):
     def record(self, keeps_all: bool = False) -> None:
         self._recorder.record(keeps_all)
 
+    def carry_over(self, earlier: Traffic) -> None:
+        if isinstance(earlier, RailTraffic):
+            self._recorder.carry_over(earlier._recorder)
+
+    @property
+    def first_tick(self) -> int:
+        return self.railway.movements.first_tick
+
     @cached_property
     def _ends(self) -> list[tuple[int, int]]:
         """By handle: the cells in which a train's first journey begins and ends."""
         railway, cell_of = self.railway, self.railway.network.cell_of
-        if railway.settings.is_routed:
+        if isinstance(railway, RoutedRailway):
             ways = (railway.route(railway.distances[0], train["start"]) for train in railway.fleet)
-            uses_track = railway.operations["first_use"] < railway.operations["end_use"]
-            cells = ([cell_of(place) for place in way if uses_track[place]] or [0] for way in ways)
+            cells = ([cell_of(place) for place in way if railway.uses_track[place]] or [0] for way in ways)
             return [(each[0], each[-1]) for each in cells]
         trips = (train.service.trips[0] for train in railway.fleet)
-        return [(cell_of(trip.start), cell_of((*trip.legs[-1].places, trip.start)[0])) for trip in trips]
+        return [(cell_of(trip.start), cell_of(next(iter(trip.legs[-1].places), trip.start))) for trip in trips]
 
     @cached_property
     def _stations(self) -> list[tuple[str, Sequence[int]]]:
@@ -73,18 +80,23 @@ class RailTraffic(Traffic):
         start, target = self._ends[train.handle]
         return self._station_at[start], self._station_at[target]
 
-    @cached_property
-    def usual_lines(self) -> Sequence[tuple[int, int]]:
+    def _distances_run(self) -> Counter[tuple[int, int]]:
+        """By pair of stations: the distance that all the trains between them run, in either direction."""
         railway, distances = self.railway, Counter[tuple[int, int]]()
         for train in railway.fleet:
             line, trip = self.line_of(train), train.service.trips[0]
+            distance = railway.distance(railway.first_leg_of(train.handle, 0) + len(trip.legs) - 1, trip.start)
             if line[0] != line[1]:
-                distance = railway.distance(railway.first_leg_of(train.handle, 0) + len(trip.legs) - 1, trip.start)
-                distances[line[::-1] if line[::-1] in distances else line] += distance % UNREACHABLE
-        lines = [line for line, _ in distances.most_common()] or [(0, len(self.stations) - 1)] * (
-            len(self.stations) > 1
-        )
-        tried = lines[:MOST_TRIES] if len(railway.network.places) <= LARGEST_TRIED else []
+                distances[line[::-1] if line[::-1] in distances else line] += 0 if distance == UNREACHABLE else distance
+        return distances
+
+    @cached_property
+    def usual_lines(self) -> Sequence[tuple[int, int]]:
+        lines = [line for line, _ in self._distances_run().most_common()]
+        if not lines and len(self.stations) > 1:  # All trains run in circles.
+            lines = [(0, len(self.stations) - 1)]
+        # The page opens on the first, which should be none whose trains turn back on the way.
+        tried = lines[:MOST_TRIES] if len(self.railway.network.places) <= LARGEST_TRIED else []
         first = next((index for index, line in enumerate(tried) if self._corridor(*line)), 0)
         return [*lines[first:], *lines[:first]]
 
@@ -120,7 +132,7 @@ class RailTraffic(Traffic):
         obstructions = [each for each in self._obstructions(corridor) if each.first <= last and each.last >= first]
         return Diagram(stations, traces, obstructions, first, last)
 
-    def _trace(self, kind: Kind, handle: int, points: list[float]) -> Trace:
+    def _trace(self, kind: TraceKind, handle: int, points: list[float]) -> Trace:
         train = self.railway.fleet[handle]
         return Trace(kind, train.id, short_name(train), COLOURS[handle % len(COLOURS)], points)
 
@@ -140,12 +152,19 @@ class RailTraffic(Traffic):
             for points in _booked_lines(corridor, journey.calls):
                 yield self._trace("booked", journey.handle, points)
             if journey.plan is not None and len(journey.plan) > 1:
-                for _, points in self._planned_lines(corridor, journey.plan):
+                for _, points in self._planned_lines(corridor, journey.plan, self.railway.fleet[journey.handle]):
                     yield self._trace("planned", journey.handle, points)
 
-    def _planned_lines(self, corridor: Corridor, plan: Records) -> Iterator[tuple[int, list[float]]]:
-        """A plan says only when each place is entered, so the train is taken to cross each at an even speed."""
+    def _planned_lines(self, corridor: Corridor, plan: Records, train: Train) -> Iterator[tuple[int, list[float]]]:
+        """Return the `_lines` of a plan, which says only when each place is entered.
+
+        On a drawn map, a train that stays in a cell for longer than it needs to cross it stands there first.
+        """
         places, ticks = plan["place"], plan["tick"]
+        if not self.railway.is_described:
+            crossing = -(-train["unit"] // train["top_speed"])
+            ends = np.flatnonzero(np.diff(ticks) > crossing) + 1
+            places, ticks = np.insert(places, ends, places[ends - 1]), np.insert(ticks, ends, ticks[ends] - crossing)
         distances = corridor.starts[places]
         return _lines(ticks, distances, self._are_joined(corridor, places, distances), corridor)
 
@@ -166,26 +185,30 @@ class RailTraffic(Traffic):
         starts = corridor.starts[places]
         distances = starts + (corridor.ends[places] - starts) * rows[:, PROGRESS] / WHOLE
         joined = (np.diff(journeys) == 0) & (np.diff(ticks) == 1) & self._are_joined(corridor, places, distances)
-        kinds: dict[Kind, Flags] = {"actual": joined, "broken": joined & (rows[1:, IS_BROKEN] == 1)}
+        kinds: dict[TraceKind, Flags] = {"actual": joined, "broken": joined & (rows[1:, IS_BROKEN] == 1)}
         for kind, drawn in kinds.items():
             for row, points in _lines(ticks, distances, drawn, corridor):
                 yield self._trace(kind, log.journeys[journeys.item(row)].handle, points)
 
     def _obstructions(self, corridor: Corridor) -> Iterator[Obstruction]:
         railway = self.railway
-        cells = defaultdict[tuple[Literal["works", "failure"], str, int, int], list[int]](list)
+        cells = defaultdict[tuple[ObstructionKind, str, int, int], list[int]](list)
         for works in railway.planned_works:
-            name = "closed for works"
-            if works.limit or works.slowness:
-                kmh = works.limit * 3.6 / METRE / (railway.settings.tick_seconds or 1)
-                name = f"works, {kmh:.0f} km/h" if works.limit else "works, slowed"
-            cells["works", name, works.start, min(works.end, NEVER // 2**20)] += works.cells
+            kind: ObstructionKind = "restriction" if works.limit or works.slowness else "works"
+            name = "slowed for works" if kind == "restriction" else "closed for works"
+            if works.limit and isinstance(railway, LineRailway):
+                name = f"{railway.speed_text(works.limit)} for works"
+            cells[kind, name, works.start, min(works.end, FAR_FUTURE)] += works.cells
         for cell, is_failure, first, last in self._recorder.closures():
-            kind, name = ("failure", "track failed") if is_failure else ("works", "track closed")
-            cells[kind, name, first, last].append(cell)  # type: ignore[index]
-        for facts, own in cells.items():
+            cells["failure" if is_failure else "works", "failed" if is_failure else "closed", first, last].append(cell)
+        middles = corridor.cells.mean(axis=1)
+        for (kind, name, first, last), own in cells.items():
             for near, far in _merged(corridor.cells[own]):
-                yield Obstruction(*facts, round(near, 2), round(far, 2))
+                beside = np.flatnonzero((near < middles) & (middles < far) | (middles == near) & (near == far))
+                is_partial = not np.isin(beside, own).all()
+                text = f"{'one of the tracks' if is_partial else 'track'}: {name}"
+                shown = "restriction" if is_partial and kind == "works" else kind
+                yield Obstruction(shown, text, first, last, round(near, 2), round(far, 2))
 
 
 def _merged(extents: Floats) -> list[list[float]]:

@@ -1,16 +1,19 @@
 """The page's list of all trains: how late each is, what it is doing, and for whom it waits."""
 
+from collections import Counter
+
 import numpy as np
 
 from emurail.laws.rail.display import status_text, train_tables
 from emurail.laws.rail.display.traffic import RailTraffic
-from emurail.laws.rail.kernel.records import NOWHERE, TrainState
+from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.railway import Train
-from emurail.laws.rail.operations.lookahead import stands_as_ordered
+from emurail.laws.rail.operations.lookahead import is_at_stop, stands_as_ordered
+from emurail.laws.rail.operations.movement_recorder import closure_ahead
 from emurail.laws.rail.operations.wait_graph import awaited_trains
-from emurail.world.view import AMBER, GREY, RED, Entry
+from emurail.world.view import AMBER, GREY, RED, Entry, Row
 
-MOST_EARLIER = 4  # Of the trains for which one has waited.
+MOST_CAUSES = 4
 
 
 class TrainList:
@@ -24,7 +27,7 @@ class TrainList:
     def entries(self, delays: list[int]) -> dict[str, Entry]:
         """Return the entries by key. `delays` are the `shown_delays`."""
         awaited = awaited_trains(self.railway)
-        facts = self._facts_now(delays, awaited)
+        facts = self._facts_now(delays)
         changed = (facts != self._facts).any(axis=0) if self._facts.size else np.ones(len(delays), bool)
         self._facts = facts
         if trains := [self.railway.fleet[handle] for handle in np.flatnonzero(changed).tolist()]:
@@ -32,38 +35,55 @@ class TrainList:
             self._entries = self._entries | new
         return self._entries
 
-    def _facts_now(self, delays: list[int], awaited: dict[int, int]) -> np.ndarray:
+    def _facts_now(self, delays: list[int]) -> np.ndarray:
         """`[fact, handle]`: numbers that stay the same for as long as a train's entry does."""
         railway, columns, tick = self.railway, self.railway.columns, self.railway.world.tick
-        waits, drivers = np.zeros((2, len(delays)), np.int64)
-        waits[list(awaited)] = tick  # The ticks that it has waited go up.
+        drivers = np.zeros(len(delays), np.int64)
         for element, driver in railway.world.drivers.items():
             if isinstance(element, Train):
                 drivers[element.handle] = driver.id
         is_standing, is_due = columns["state"] != TrainState.MOVING.value, columns["departure"] <= tick
-        is_shut_out = (columns["refusals"] > 0) * tick  # Closed track can open again.
+        is_slowed = np.maximum(columns["slowness"], railway.resources["slowness"][columns["held"]]) > 1
+        if len(railway.works):
+            is_slowed |= railway.restrictions["limit"][columns["held"]] > 0
+        # One that may be losing time changes in every tick.
+        is_losing = is_due & (is_standing | is_slowed) & (columns["state"] != TrainState.DONE.value)
         fields = ("state", "broken_until", "dispatch", "destination", "last_leg", "departure", "awaits_train")
-        own = [delays, waits, drivers, is_due, is_shut_out, is_standing * columns["place"]]
+        own = [delays, drivers, is_losing * tick, is_standing * columns["place"]]
         return np.array([*own, *(columns[field] for field in fields)], np.int64)
 
     def _entry(self, train: Train, delay: int, awaited: int | None) -> Entry:
         railway, world = self.railway, self.railway.world
         other = None if awaited is None else railway.fleet[awaited]
-        earlier = railway.movements.waits[train.handle].most_common(MOST_EARLIER)
         colour = GREY if train.has_arrived else RED if train["broken_until"] else AMBER if delay else ""
         target, start = railway.leg_name(train["last_leg"]), railway.place_name(train["start"])
         return Entry(
             part=train.id,
             name=train_tables.short_name(train),
             cells=(target, _state(train, other), f"+{delay}" if delay else ""),
-            keywords=f"{world.parts.reference(train)} {start}",
+            keywords=f"{world.parts.reference(train)} {start}" + " late" * bool(delay),
             rank=-1 if train.has_arrived else 2 * delay + train.is_on_map,
             colour=colour,
             reason=_reason(train, other),
             awaited=other.id if other else 0,
-            earlier=[(railway.fleet[handle].id, world.span(ticks)) for handle, ticks in earlier],
+            losses=_losses(train),
             line=self._traffic.line_of(train),
         )
+
+
+def _losses(train: Train) -> list[Row]:
+    """A row for each of the causes to which a train has lost most time on this journey."""
+    railway, span = train.railway, train.railway.world.span
+    if railway.settings.margin is not None:
+        losses = railway.log.losses.get(train.handle, Counter()).most_common(MOST_CAUSES)
+        return [Row([span(ticks), cause]) for cause, ticks in losses]
+    rows = []
+    for cause, ticks in railway.movements.waits[train.handle].most_common(MOST_CAUSES):
+        other = None if isinstance(cause, str) else railway.fleet[cause]
+        rows.append(
+            Row([span(ticks), f"waited for {other.title}" if other else f"held by {cause}"], other.id if other else 0)
+        )
+    return rows
 
 
 def _state(train: Train, awaited: Train | None) -> str:
@@ -92,6 +112,6 @@ def _reason(train: Train, awaited: Train | None) -> str:
         return f"{doing}, as ordered"
     if awaited:
         return f"{doing}, waiting for {awaited.title}"
-    if train.wanted not in (None, NOWHERE) and (cell := railway.closed_cell(train["wanted"])) is not None:
+    if train.is_standing and not is_at_stop(train) and (cell := closure_ahead(train)) is not None:
         return f"{doing}, as {status_text.closure(railway, cell)}"
     return f"{doing}, with {driver.title} driving" if driver else doing

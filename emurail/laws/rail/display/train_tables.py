@@ -84,7 +84,7 @@ def station_board(railway: Railway, station: Station) -> list[str]:
 def _earliest_arrivals(railway: Railway) -> tuple[Floats, Integers]:
     """By handle: when each train will arrive if nothing holds it from now on, and when it is due.
 
-    That is at its target or, on described lines, at its next stop.
+    That is at its target or, on described lines, at its next stop that has a time.
     """
     trains, tick = railway.trains, railway.world.tick
     is_done, places = trains["state"] == TrainState.DONE.value, railway.viewpoints()
@@ -95,9 +95,14 @@ def _earliest_arrivals(railway: Railway) -> tuple[Floats, Integers]:
     elif railway.is_described:
         legs = railway.legs[trains["leg"]]
         is_calling = (railway.distances[legs["goal"], places] == 0) & (trains["leg"] < trains["last_leg"])
-        legs, blocks = railway.legs[trains["leg"] + is_calling], railway.network.blocks[places]
+        leg = trains["leg"] + is_calling
+        legs, blocks = railway.legs[leg], railway.network.blocks[places]
         covered = np.minimum(1, trains["progress"] / METRE / np.maximum(1, blocks["length"]))
         ticks = np.floor((railway.distances[legs["goal"], places] - covered * blocks["cost"]) * legs["pace"])
+        while (untimed := np.flatnonzero((legs["deadline"] == NEVER) & (leg < trains["last_leg"]))).size:
+            dwell, leg[untimed] = legs["dwell"][untimed], leg[untimed] + 1
+            legs[untimed] = onward = railway.legs[leg[untimed]]
+            ticks[untimed] += dwell + np.floor(onward["distance"] * onward["pace"])
         sets_out = np.maximum.reduce([trains["departure"], trains["held_until"] - 1, trains["broken_until"] - 1]).clip(
             tick
         )

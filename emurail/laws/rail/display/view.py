@@ -9,7 +9,6 @@ import numpy as np
 from emurail.errors import EmurailError
 from emurail.laws.drawing_helpers import colour_in, gathered
 from emurail.laws.rail.display import status_text, train_tables
-from emurail.laws.rail.display.announcer import Announcer
 from emurail.laws.rail.display.grid_geometry import STEPS, TrackGeometry
 from emurail.laws.rail.display.traffic import RailTraffic
 from emurail.laws.rail.display.train_list import TrainList
@@ -17,8 +16,7 @@ from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.grid_layout import ROW, heading_of
 from emurail.laws.rail.model.railway import VERBS, VERBS_WITH_PLACE, Train
 from emurail.laws.rail.operations.lookahead import stands_as_ordered, way_ahead
-from emurail.laws.rail.operations.orders import Orders
-from emurail.laws.rail.operations.punctuality import causes_of
+from emurail.laws.rail.operations.orders import way_under_order
 from emurail.laws.rail.operations.wait_graph import alarming_deadlocks
 from emurail.laws.text import counted, listed, sentence
 from emurail.world.parts import NUMBERS, Element
@@ -39,7 +37,7 @@ from emurail.world.view import (
     Label,
     Landmark,
     Moment,
-    Order,
+    OrderButton,
     Row,
     Scenery,
     Shape,
@@ -112,7 +110,7 @@ class TrainsView(View):
         return found
 
     def subject_of(self, news: str) -> int:
-        """News of a train begins with its title. Of several with one title, it is one that is on the line."""
+        """Return the train with whose title the news begins. Of several with one title, it is one on the line."""
         words = news.casefold().removeprefix("deadlock: ").split(" ")
         for count in range(len(words), 0, -1):
             if trains := self._trains_by_title.get(" ".join(words[:count])):
@@ -131,10 +129,7 @@ class TrainsView(View):
 
     def _shown(self) -> list[int]:
         """The handles of the trains to draw: those on the line or with drivers, and the next to leave each start."""
-        trains = self.railway.trains
-        running = np.flatnonzero(
-            (trains["state"] >= TrainState.MOVING.value) & (trains["state"] < TrainState.DONE.value)
-        )
+        running = np.flatnonzero(self.railway.are_on_map())
         driven = (train.handle for train in self.world.drivers if isinstance(train, Train))
         return list(dict.fromkeys([*running.tolist(), *self._waiting(), *driven]))
 
@@ -203,15 +198,16 @@ class TrainsView(View):
         if not isinstance(element, Train):
             return None
         train, railway = element, self.railway
-        driver = railway.in_charge(train)
+        driver, dispatcher = railway.driver(train), railway.holder_of(train.seat)
+        control = "its dispatcher's order" if train in railway.orders else train.control or "nobody"
         delay = train_tables.delays(railway)[train.handle]
         lines = [
             train.description,
             f"{sentence(status_text.situation(train))}.",
-            f"Driven by {driver.title if driver else train.control or 'nobody'}.",
+            f"Driven by {driver.title if driver else control}.",
+            f"Dispatched by {dispatcher.title}." if dispatcher else "",
             f"It will be at least {self.world.span(delay)} late." if delay and not train.has_arrived else "",
             status_text.why(train),
-            f"{sentence(causes_of(train))}." if train.handle in railway.log.losses else "",
         ]
         plan, boards = railway.plan_of(train), [train_tables.timetable(train)]
         way, order = [] if train.has_arrived else _expected_way(train), railway.orders.get(train)
@@ -231,18 +227,18 @@ class TrainsView(View):
 def _expected_way(train: Train) -> list[int]:
     """The places that a train will run through: by its order, by its plan, or else by the shortest way."""
     if train in train.railway.orders:
-        return Orders(train.railway, Announcer(train.railway)).way_to_target(train)
+        return way_under_order(train)
     return train.railway.planned_way(train) or way_ahead(train)
 
 
-def _orders(train: Train) -> list[Order]:
+def _orders(train: Train) -> list[OrderButton]:
     """The buttons with which a dispatcher orders a train."""
     railway, name = train.railway, train.railway.world.parts.reference(train)
     if not train.seat or train.has_arrived or railway.driver(train):
         return []
     verbs = [*VERBS, *["reverse"] * (railway.settings.reversing is not None and train.is_standing)]
     return [
-        Order(f"{verb}…" if verb in VERBS_WITH_PLACE else verb, f"{verb} {name}", verb in VERBS_WITH_PLACE)
+        OrderButton(f"{verb}…" if verb in VERBS_WITH_PLACE else verb, f"{verb} {name}", verb in VERBS_WITH_PLACE)
         for verb in verbs
     ]
 

@@ -7,7 +7,7 @@ from emurail.laws.jit import lean, prefetch
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, Workspace, view_of
 from emurail.laws.rail.kernel.deadlocks import find_deadlocks
 from emurail.laws.rail.kernel.faults import downtime
-from emurail.laws.rail.kernel.idle_shortcut import coast, mark_done, sort_trains, wake_broken_trains
+from emurail.laws.rail.kernel.idle_shortcut import coast, list_due_and_coasting, mark_done, wake_broken_trains
 from emurail.laws.rail.kernel.jam_shortcut import mark_jams
 from emurail.laws.rail.kernel.records import TrainState, at, viewpoint
 from emurail.laws.rail.kernel.rewards import closing_reward, normalized_reward
@@ -66,7 +66,7 @@ def _begin_tick(railways: Railways, world: int, moves: Integers, status: Status,
         idle, waking = status.idle_until[world, : len(trains)], status.waking_moves[world]
         if has_broken:
             wake_broken_trains(trains, idle)
-        count, coasting_count = sort_trains(idle, waking, moves, view.episodes[0].tick, due, coasting)
+        count, coasting_count = list_due_and_coasting(idle, waking, moves, view.episodes[0].tick, due, coasting)
         coast(trains, coasting[:coasting_count], status.action_required[world])
     else:
         count = len(trains)
@@ -91,7 +91,7 @@ def _prefetch_surroundings(view: RailwayView, handles: Integers) -> None:
         train = view.trains[handle]
         ahead = max(0, at(view.places, viewpoint(train)).forward)
         prefetch(at(view.places, ahead))
-        prefetch(at(view.resources, ahead >> 2))
+        prefetch(at(view.resources, ahead // 4))  # Its cell, which has four places.
         prefetch(at(view.calls, at(view.legs, train.last_leg).first_call))
 
 

@@ -59,12 +59,13 @@ def waking_move(train: Record) -> int:
 
 @lean
 def wake_broken_trains(trains: Records, idle: Integers) -> None:
+    """End the idleness of the trains that have broken down."""
     for handle in range(len(trains)):
         idle[handle] *= trains[handle].broken_until == 0
 
 
 @lean
-def sort_trains(
+def list_due_and_coasting(
     idle: Integers, waking: Integers, moves: Integers, tick: int, due: Integers, coasting: Integers
 ) -> tuple[int, int]:
     """List the trains that a tick has to look at, and those that coast through it. Returns the two counts."""

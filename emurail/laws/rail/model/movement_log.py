@@ -44,16 +44,23 @@ class Closure(NamedTuple):
 
 @dataclass
 class MovementLog:
-    """It is filled only where someone may look at it. Saves and digests leave it out."""
+    """The positions, journeys and closures of recent ticks.
+
+    It is filled only where someone may look at it. Saves and digests leave it out.
+    """
 
     tick: int = NOWHERE  # The last that has been added.
     journeys: dict[int, Journey] = field(default_factory=dict)  # By a number that counts up.
     closures: list[Closure] = field(default_factory=list)  # Those that are over.
-    # By handle: for how many ticks of its present journey it has waited for each other train.
-    waits: defaultdict[int, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
+    # By handle: the ticks of its present journey that it has lost to each cause, which is a train's handle or a text.
+    waits: defaultdict[int, Counter[int | str]] = field(default_factory=lambda: defaultdict(Counter))
     _ticks: deque[int] = field(default_factory=deque)
     _positions: deque[Integers] = field(default_factory=deque)
     _count: int = 0
+
+    @property
+    def first_tick(self) -> int:
+        return self._ticks[0] if self._ticks else 0
 
     def add(self, tick: int, positions: Integers, keeps_all: bool) -> None:
         """Add a tick's table of positions, whose column `TICK` is left for `between` to fill in."""

@@ -484,6 +484,12 @@ class Railway(RailArrays):
             way.append(after)
         return way
 
+    def are_on_map(self) -> Flags:
+        """By handle: whether a train has departed and has not arrived."""
+        states = self.columns["state"]
+        flags: Flags = (states >= TrainState.MOVING.value) & (states != TrainState.DONE.value)
+        return flags
+
     def on_the_line(self) -> list[Train]:
         """The trains that have departed and have not arrived."""
         return [self.fleet[handle] for handle in np.flatnonzero(self.columns["held"] != NOWHERE).tolist()]

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from emurail.laws.arrays import NEVER
+from emurail.laws.arrays import NEVER, Flags
 from emurail.laws.rail.kernel.records import NOWHERE, START, UNREACHABLE, TrainState
 from emurail.laws.rail.model.arrays import Goals
 from emurail.laws.rail.model.railway import Cell, Railway, TrackLocus, Train, Transition
@@ -150,6 +151,12 @@ class RoutedRailway(Railway):
             cells = [cell for cell, _ in self.layout.operation_at(record["place"]).uses]
             self.resources["holder"][cells] = holder
             record["held"] = cells[0] if cells and holder != NOWHERE else NOWHERE
+
+    @cached_property
+    def uses_track(self) -> Flags:
+        """By place: whether the operation holds any resource."""
+        flags: Flags = self.operations["first_use"] < self.operations["end_use"]
+        return flags
 
     def holder(self, place: int) -> Train | None:
         """The first train that holds any of an operation's resources, other than the operation's own."""

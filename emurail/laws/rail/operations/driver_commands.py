@@ -98,11 +98,12 @@ class DriverCommands:
         is taken it is only stopped, as the hold would outlast the driver.
         """
         railway, driver = self.railway, self.railway.driver(train)
-        if driver is None or train.has_arrived or railway.order_of(train) == DispatchOrder("hold"):
+        if driver is None or train.has_arrived:
             return []
         stop = Action("stop", by=driver.id)
         if railway.holder_of(train.seat) in (None, driver):
-            return [stop, Action("hold", by=driver.id, on=train.id)]
+            is_held = railway.order_of(train) == DispatchOrder("hold")
+            return [] if is_held else [stop, Action("hold", by=driver.id, on=train.id)]
         return [stop] if train["order"] != Order.STOP or railway.order_of(train) else []
 
     def _driven_by(self, element: Element) -> Train:

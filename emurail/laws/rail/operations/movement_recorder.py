@@ -18,6 +18,7 @@ from emurail.laws.rail.model.movement_log import (
     MovementLog,
 )
 from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.operations.lookahead import is_at_stop, look_ahead, stands_as_ordered
 from emurail.laws.rail.operations.wait_graph import awaited_trains
 
 
@@ -37,7 +38,7 @@ def booked_calls(train: Train) -> list[Call]:
 
 
 def _booked_operations(train: Train) -> list[Call]:
-    """On a routed railway a train is booked at its start, and wherever being late has a cost."""
+    """Return the calls of a train on a routed railway: its start, and each place where being late has a cost."""
     railway, cell_of = train.railway, train.railway.network.cell_of
     calls = [Call(cell_of(train["start"]), NOWHERE, train["departure"])]
     for place in railway.route(railway.distances[0], train["start"]):
@@ -45,6 +46,25 @@ def _booked_operations(train: Train) -> list[Call]:
         if len(costs := railway.costs[operation["first_cost"] : operation["end_cost"]]):
             calls.append(Call(cell_of(place), int(costs["threshold"].min()), NOWHERE))
     return calls
+
+
+def _own_cause(train: Train) -> str | None:
+    """What keeps a train standing that waits for no other. None if it is at a stop before its time."""
+    railway = train.railway
+    if train["broken_until"]:
+        return "a breakdown"
+    if train in railway.orders and stands_as_ordered(train):
+        return "an order"
+    if is_at_stop(train) and (train["has_called"] or railway.legs["departure"][train["leg"]] >= railway.world.tick):
+        return None
+    if train.is_on_map and closure_ahead(train) is not None:
+        return "closed track"
+    return "its driver" if railway.driver(train) else "its controller"
+
+
+def closure_ahead(train: Train) -> int | None:
+    """Return the closed cell that a standing train has been refused, or that lies on its way. None if there is none."""
+    return look_ahead(train).closure if train.wanted is None else train.railway.closed_cell(train.wanted)
 
 
 class MovementRecorder:
@@ -62,8 +82,7 @@ class MovementRecorder:
             return
         if tick < railway.movements.tick:
             railway.movements, self.journey_of[:], self._closed_since = MovementLog(), NOWHERE, {}
-        states, log = columns["state"], railway.movements
-        is_out = (states >= TrainState.MOVING.value) & (states != TrainState.DONE.value)
+        is_out, log = railway.are_on_map(), railway.movements
         has_arrived = (columns["event"] == TrainEvent.ARRIVED.value) & (self.journey_of != NOWHERE)
         handles = np.flatnonzero(is_out | has_arrived)
         for handle in handles[self.journey_of[handles] == NOWHERE].tolist():
@@ -76,9 +95,18 @@ class MovementRecorder:
         for handle in np.flatnonzero(~is_out & (self.journey_of != NOWHERE)).tolist():
             log.journeys[self.journey_of.item(handle)].last_tick, self.journey_of[handle] = tick, NOWHERE
         log.add(tick, positions, keeps_all)
-        for handle, awaited in awaited_trains(railway).items():
-            log.waits[handle][awaited] += 1
+        if railway.settings.margin is None:  # Otherwise the railway keeps a fuller account itself.
+            self._note_waits()
         self._note_closures()
+
+    def carry_over(self, earlier: "MovementRecorder") -> None:
+        """Go on with the log of an earlier version of the railway, if that has the same track and no other trains."""
+        railway, old = self.railway, earlier.railway
+        if old.movements.tick != railway.world.tick or old.layout.fingerprint != railway.layout.fingerprint:
+            return
+        if [train.id for train in old.fleet] == [train.id for train in railway.fleet[: len(old.fleet)]]:
+            railway.movements, self.journey_of[: len(old.fleet)] = old.movements, earlier.journey_of
+            self._numbers, self._closed_since = earlier._numbers, earlier._closed_since
 
     def _begin_journey(self, train: Train) -> None:
         number = self.journey_of[train.handle] = next(self._numbers)
@@ -87,7 +115,7 @@ class MovementRecorder:
         self.railway.movements.journeys[number] = journey
 
     def _take_recorded_plans(self) -> None:
-        """A replay has no controllers, and gets each journey's plan from the recording."""
+        """Give journeys the plans that a recording has for them, since a replay has no controllers."""
         while self.railway.plans.recorded:
             handle, plan = self.railway.plans.recorded.popitem()
             if journey := self.railway.movements.journeys.get(self.journey_of.item(handle)):
@@ -104,6 +132,17 @@ class MovementRecorder:
             whole = columns["unit"][handles]
         shares: np.ndarray = np.minimum(1, columns["progress"][handles] / np.maximum(1, whole))
         return shares
+
+    def _note_waits(self) -> None:
+        """Count a tick against its cause for each train that stands when it should be running."""
+        railway, columns, tick = self.railway, self.railway.columns, self.railway.world.tick
+        awaited, is_due = awaited_trains(railway), columns["departure"] < tick
+        is_idle = (columns["state"] != TrainState.MOVING.value) & (columns["state"] != TrainState.DONE.value)
+        is_free = (columns["held_until"] <= tick) | (columns["broken_until"] != 0)
+        for handle in np.flatnonzero(is_due & is_idle & is_free).tolist():
+            cause = awaited[handle] if handle in awaited else _own_cause(railway.fleet[handle])
+            if cause is not None:
+                railway.movements.waits[handle][cause] += 1
 
     def _note_closures(self) -> None:
         railway, tick = self.railway, self.railway.world.tick

@@ -27,6 +27,30 @@ def _way_along_lines(train: LineTrain, to_place: Integers) -> tuple[list[int], i
     return way, leg
 
 
+def _way_to_place(train: Train, order: DispatchOrder) -> tuple[list[int], int]:
+    """The way to the place that an order names, by the stops before it; and the leg that the train is then on."""
+    way, leg = [train.viewpoint], next_leg(train)
+    if order.place is None:
+        return way, leg
+    railway, distances = train.railway, train.railway.distances_to(train, order.place)
+    if isinstance(train, LineTrain):
+        return _way_along_lines(train, distances)
+    view, routes = railway.as_view(), route_scratch(len(distances))
+    while length := route_to_stop(view, train.record, distances, way[-1], leg, routes):
+        way, leg = way + routes[0, 1:length].tolist(), leg + 1
+    return way + shortest_way(railway, distances, way[-1])[1:], leg
+
+
+def way_under_order(train: Train) -> list[int]:
+    """The places through which a train will go under its order. After a `siding`, that is how it would run on."""
+    railway = train.railway
+    way, leg = _way_to_place(train, railway.orders.get(train, RUN))
+    for goal in railway.legs["goal"][leg : train["last_leg"] + 1].tolist():
+        if railway.distances[goal, way[-1]] != UNREACHABLE:
+            way += shortest_way(railway, railway.distances[goal], way[-1])[1:]
+    return way
+
+
 class Orders:
     """The orders of one railway. The kernel carries them out."""
 
@@ -48,39 +72,17 @@ class Orders:
         if distances[way[-1]]:
             raise Refusal(f"No way leads {train.title} to {order.place.title} and on to {target}.")
         if isinstance(train, LineTrain):
-            comes_first = not distances[self._way_to_place(train, order)[0][-1]]
+            comes_first = not distances[_way_to_place(train, order)[0][-1]]
         else:
             comes_first = all(railway.distance(train["last_leg"], each) for each in way[:-1])
         if not comes_first:
             raise Refusal(f"{name} would arrive at {target} before it came to {order.place.title}.")
 
-    def _way_to_place(self, train: Train, order: DispatchOrder) -> tuple[list[int], int]:
-        """The way to the place that an order names, by the stops before it; and the leg that the train is then on."""
-        way, leg = [train.viewpoint], next_leg(train)
-        if order.place is None:
-            return way, leg
-        railway, distances = self.railway, self.railway.distances_to(train, order.place)
-        if isinstance(train, LineTrain):
-            return _way_along_lines(train, distances)
-        view, routes = railway.as_view(), route_scratch(len(distances))
-        while length := route_to_stop(view, train.record, distances, way[-1], leg, routes):
-            way, leg = way + routes[0, 1:length].tolist(), leg + 1
-        return way + shortest_way(railway, distances, way[-1])[1:], leg
-
-    def way_to_target(self, train: Train) -> list[int]:
-        """The places through which a train will go under its order. After a `siding`, that is how it would run on."""
-        railway = self.railway
-        way, leg = self._way_to_place(train, railway.orders.get(train, RUN))
-        for goal in railway.legs["goal"][leg : train["last_leg"] + 1].tolist():
-            if railway.distances[goal, way[-1]] != UNREACHABLE:
-                way += shortest_way(railway, railway.distances[goal], way[-1])[1:]
-        return way
-
     def halts(self) -> dict[int, tuple[int, int]]:
         """For each train that is ordered to stand on the line: the place, and how many cells it has still to go."""
         orders = self.railway.orders.items()
         ways = {
-            train: self._way_to_place(train, order)[0]
+            train: _way_to_place(train, order)[0]
             for train, order in orders
             if order.verb == "siding" or (order.verb == "hold" and train.is_on_map)
         }

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Integers, Records, as_unsigned, read_only
-from emurail.laws.rail.kernel.records import FIRST_EXIT, NOWHERE, REVERSE, Move, TrainState
+from emurail.laws.rail.kernel.records import FIRST_EXIT, NOWHERE, REVERSE, Move
 from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.offered_plans import PLANNED
@@ -19,7 +19,7 @@ from emurail.laws.rail.model.railway import NextJourney, Railway, Train
 from emurail.laws.rail.model.routed_layout import RoutedLayout
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.operations.automatic_run_forecast import automatic_run
-from emurail.laws.rail.operations.orders import Orders
+from emurail.laws.rail.operations.orders import Orders, way_under_order
 from emurail.world import chance
 from emurail.world.actions import UnknownCommand
 
@@ -222,7 +222,7 @@ class Panel:
 
         The list begins where the train is, or at its start. After a `siding`, it shows how the train would run on.
         """
-        return self._orders.way_to_target(self._railway.fleet[handle])
+        return way_under_order(self._railway.fleet[handle])
 
     def next_journey(self, handle: int, arrival: int, place: int) -> NextJourney:
         """Return the journey that a train will make next if it ends this one at `place` at the tick `arrival`.
@@ -356,8 +356,7 @@ class TrainTeam:
 
     def new_plans(self) -> list[list[Any]]:
         """The plans of the trains that have set out since the last call, as `[handle, places, ticks]`."""
-        states = self._railway.columns["state"]
-        are_out = self._members & (states >= TrainState.MOVING.value) & (states != TrainState.DONE.value)
+        are_out = self._members & self._railway.are_on_map()
         handles, self._were_out = np.flatnonzero(are_out & ~self._were_out).tolist(), are_out
         plans = ((handle, self._railway.plan_of(self._railway.fleet[handle])) for handle in handles)
         return [[handle, plan["place"].tolist(), plan["tick"].tolist()] for handle, plan in plans if plan is not None]

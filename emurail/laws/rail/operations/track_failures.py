@@ -211,6 +211,8 @@ class TrackFailures:
         """The senses of an element that can mend track: the failures that it could reach in time, nearest first."""
         if element.fixed or not self.world.can(element, "mend") or not self._within_reach(element):
             return {}
+        if not isinstance(element.held_by, TrackLocus):  # No trolley starts from a cab.
+            return {"failures": (), "at_failure": self._failure_at(element) is not None}
         railway, origin = self.railway, self._origin(element)
         rides = {cell: self._ride(origin, cell) for cell in sorted(railway.failures)}
         in_time = (cell for cell, ride in rides.items() if self.world.tick + ride + MENDING < railway.failures[cell])
