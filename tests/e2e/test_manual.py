@@ -17,6 +17,7 @@ from emurail.laws.written.builtin_properties import PROPERTIES
 PAGES = {page.stem: page.read_text("utf-8") for page in sorted((ROOT / "docs").glob("*.md"))}
 NAME = r"[A-Z][A-Z-]+(?![\w.=])"
 NOT_COUPLES = {
+    "CODE",
     "EOR",
     "FORWARD",
     "WORLD",

@@ -64,6 +64,7 @@ class Reader:
         self.files = []
         self.serving = self.server = None
         self.visitors = {}
+        self.resume_codes = {}
 
     def follow(self, page):
         try:
@@ -126,11 +127,16 @@ class Reader:
         self.server = self.server or Server(*self.serving, env=self.environment)
         if name not in self.visitors:
             self.visitors[name] = self.server.connect()
-            self.visitors[name].say(name, "Welcome.*> " if typed else "")
+            if code := self.resume_codes.pop(name, None):
+                self.visitors[name].say(name, "Resume code: ")
+            self.visitors[name].say(code or name, "Welcome.*> " if typed else "")
         visitor = self.visitors[name]
         print(f"{name}> {typed}\n{visitor.say(typed, answer) if typed else visitor.expect(answer)}")
 
     def stop(self):
+        for name, visitor in self.visitors.items():
+            told = re.findall(r"resume\s+code\s+is\s+([\w-]+)|You hand back|You give up", visitor.text)
+            self.resume_codes[name] = told[-1] if told else None
         server, self.server, self.serving, self.visitors = self.server, None, None, {}
         if server:
             try:

@@ -177,7 +177,7 @@ def test_track_can_fail_while_someone_drives_on_the_page(serve, browse):
     until(page, f"({FIGURE})('a')?.glyph === 'train'")
     enter(page, "drive a", "The brakes are on")
     enter(page, "wait 5", "You wait")
-    enter(page, "status", "has failed")
+    enter(page, "failures", "0,100")
 
 
 def test_a_dispatcher_on_a_phone_has_the_orders_the_map_and_the_console_on_one_screen(serve, browse):

@@ -115,7 +115,7 @@ class GridView(View):
         )
 
     def _last_encounter(self, figures: dict[str, Figure]) -> dict[str, Figure]:
-        """The figures on the player's square once the trial is over. A hidden one, such as a pit, is then revealed."""
+        """The figures on the player's square once the trial is over. A hidden one, such as a trap, is then revealed."""
         player = self.world.player
         keys = (str(each.id) for each in (player.held_by.elements if player and player.held_by else ()))
         met = {key: figures[key] for key in keys if key in figures}

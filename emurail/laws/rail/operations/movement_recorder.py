@@ -102,7 +102,8 @@ class MovementRecorder:
     def carry_over(self, earlier: "MovementRecorder") -> None:
         """Go on with the log of an earlier version of the railway, if that has the same track and no other trains."""
         railway, old = self.railway, earlier.railway
-        if old.movements.tick != railway.world.tick or old.layout.fingerprint != railway.layout.fingerprint:
+        is_kept_up = bool(old.movements.journeys) and old.movements.tick >= railway.world.tick - 1
+        if not is_kept_up or old.layout.fingerprint != railway.layout.fingerprint:
             return
         if [train.id for train in old.fleet] == [train.id for train in railway.fleet[: len(old.fleet)]]:
             railway.movements, self.journey_of[: len(old.fleet)] = old.movements, earlier.journey_of
