@@ -14,7 +14,7 @@ from emurail.views.map_with_errors import problem_board, problem_maps_of
 from emurail.views.scheduled_actions_table import queue_board
 from emurail.world.actions import RuleError
 from emurail.world.parts import Element
-from emurail.world.view import Board, Figure, Moment, Row, Scenery, View
+from emurail.world.view import Board, Entry, Figure, Moment, Row, Scenery, View
 from emurail.world.world import World
 
 MOST_NEWS = 40  # Lines of news in a frame.
@@ -29,8 +29,15 @@ Frame = dict[str, Mapping[str, Any]]
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
+def _difference(old: object, new: Any) -> object:
+    """What to send for a changed value: `(x, y, turn)` for a figure that has only moved, and an entry's new fields."""
+    if type(old) is Entry:
+        return {name: now for name, was, now in zip(Entry._fields, old, new, strict=True) if was != now}
+    return new[:3] if type(old) is Figure and old[3:] == new[3:] else new
+
+
 def changes(before: Frame, after: Frame) -> dict[str, dict[str, Any]]:
-    """Return what differs between two frames. A removed key maps to None, and a moved figure to just `(x, y, turn)`."""
+    """Return what differs between two frames. A removed key maps to None."""
     delta = {}
     for section in {**after, **before}:
         old, new = before.get(section, {}), after.get(section, {})
@@ -39,7 +46,7 @@ def changes(before: Frame, after: Frame) -> dict[str, dict[str, Any]]:
         changed: dict[str, Any] = dict.fromkeys(key for key in old if key not in new)
         for key, value in new.items():
             if (was := old.get(key)) is not value and was != value:
-                changed[key] = value[:3] if type(was) is Figure and was[3:] == value[3:] else value
+                changed[key] = _difference(was, value)
         if changed:
             delta[section] = changed
     return delta

@@ -36,8 +36,8 @@ class TrainFinder {
     const typed = byId("search").value.trim().toLowerCase();
     const words = typed.split(/\s+/);
     const matches = (entry) => {
-      entry.text ??= [entry.name, entry.keywords, ...entry.cells].join(" ").toLowerCase();
-      return words.every((word) => entry.text.includes(word));
+      const text = [entry.name, entry.keywords, ...entry.cells].join(" ").toLowerCase();
+      return words.every((word) => text.includes(word));
     };
     const isNamed = ({ name, keywords }) => Number(typed && [name, keywords.split(" ")[0]].some((each) => each.toLowerCase() === typed));
     const found = (typed ? entries.filter(matches) : entries).sort((one, other) => isNamed(other) - isNamed(one) || other.rank - one.rank);

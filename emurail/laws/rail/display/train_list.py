@@ -1,6 +1,7 @@
 """The page's list of all trains: how late each is, what it is doing, and for whom it waits."""
 
 from collections import Counter
+from functools import cache
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class TrainList:
         self.railway, self._traffic = traffic.railway, traffic
         self._entries: dict[str, Entry] = {}
         self._facts = np.zeros((0, 0), np.int64)
+        self._names = cache(self._names_on)
+        self._queued: dict[Train, tuple[object, tuple[str, str]]] = {}
 
     def entries(self, delays: list[int]) -> dict[str, Entry]:
         """Return the entries by key. `delays` are the `shown_delays`."""
@@ -52,19 +55,33 @@ class TrainList:
         own = [delays, drivers, is_losing * tick, is_standing * columns["place"]]
         return np.array([*own, *(columns[field] for field in fields)], np.int64)
 
+    def _names_on(self, train: Train, last_leg: int) -> tuple[str, str, str]:
+        """A train's name, its target and its keywords, on the journey that ends with a leg."""
+        keywords = f"{self.railway.world.parts.reference(train)} {self.railway.place_name(train['start'])}"
+        return train_tables.short_name(train), self.railway.leg_name(last_leg), keywords
+
+    def _situation(self, train: Train, awaited: Train | None) -> tuple[str, str]:
+        """A train's state and reason. In a queue they stay the same for many ticks, and so are kept."""
+        if awaited is None or not train["refusals"]:
+            return _state(train, awaited), _reason(train, awaited)
+        key = awaited, train["place"], train["dispatch"], train["last_leg"]
+        if self._queued.get(train, (None,))[0] != key:
+            self._queued[train] = key, (_state(train, awaited), _reason(train, awaited))
+        return self._queued[train][1]
+
     def _entry(self, train: Train, delay: int, awaited: int | None) -> Entry:
-        railway, world = self.railway, self.railway.world
-        other = None if awaited is None else railway.fleet[awaited]
+        other = None if awaited is None else self.railway.fleet[awaited]
         colour = GREY if train.has_arrived else RED if train["broken_until"] else AMBER if delay else ""
-        target, start = railway.leg_name(train["last_leg"]), railway.place_name(train["start"])
+        name, target, keywords = self._names(train, train["last_leg"])
+        state, reason = self._situation(train, other)
         return Entry(
             part=train.id,
-            name=train_tables.short_name(train),
-            cells=(target, _state(train, other), f"+{delay}" if delay else ""),
-            keywords=f"{world.parts.reference(train)} {start}" + " late" * bool(delay),
+            name=name,
+            cells=(target, state, f"+{delay}" if delay else ""),
+            keywords=keywords + " late" * bool(delay),
             rank=-1 if train.has_arrived else 2 * delay + train.is_on_map,
             colour=colour,
-            reason=_reason(train, other),
+            reason=reason,
             awaited=other.id if other else 0,
             losses=_losses(train),
             line=self._traffic.line_of(train),

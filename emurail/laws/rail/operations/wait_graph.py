@@ -154,12 +154,16 @@ def _awaited_trains(railway: Railway) -> dict[int, int]:
     is_idle = (columns["state"] != TrainState.MOVING.value) & (columns["state"] != TrainState.DONE.value)
     is_free = (columns["broken_until"] == 0) & (columns["held_until"] <= tick) & (columns["departure"] <= tick)
     handles, found = np.flatnonzero(is_idle & is_free), dict[int, int]()
+    holders = railway.resources["holder"][railway.network.places["resource"][columns["wanted"][handles]]].tolist()
     fields = (columns[field][handles].tolist() for field in ("state", "refusals", "dispatch", "awaits_train"))
-    for handle, state, refusals, dispatch, awaits_train in zip(handles.tolist(), *fields, strict=True):
-        if awaits_train:
+    # The first cases are the commonest, and give what `awaited_by` would at a small part of its cost.
+    for handle, holder, state, refusals, dispatch, awaits_train in zip(handles.tolist(), holders, *fields, strict=True):
+        if refusals and holder != NOWHERE and not (dispatch or railway.settings.is_routed):
+            found[handle] = holder
+        elif awaits_train:
             found[handle] = railway.formed_by.item(handle)
         elif not (refusals or dispatch or railway.world.drivers) and railway.waits_for.item(handle) != NOWHERE:
-            found[handle] = railway.waits_for.item(handle)  # The commonest case, without the cost of the last.
+            found[handle] = railway.waits_for.item(handle)
         elif refusals or state >= TrainState.MOVING or railway.waits_for.item(handle) != NOWHERE:
             train = railway.fleet[handle]
             is_calling = is_at_stop(train) and railway.legs["departure"][train["leg"]] >= tick
