@@ -14,6 +14,8 @@ import aiohttp
 from live_server import PATIENCE
 
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+from emurail.world.view import Entry
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 MARKUP = "<img src=x onerror=alert(1)></script><b>$a$ & b"
 
@@ -111,5 +113,7 @@ def apply(scene, changes):
         for key, value in values.items():
             if value is None:
                 del section[key]
+            elif name == "entries" and isinstance(value, dict):
+                section[key] = [value.get(field, old) for field, old in zip(Entry._fields, section[key], strict=True)]
             else:
                 section[key] = value + section[key][3:] if name.startswith("figures") and len(value) == 3 else value

@@ -36,6 +36,8 @@ class Console {
 
   constructor(send) {
     this.send = send;
+    // It shrinks when a pad or a diagram appears, which would leave its newest lines out of sight.
+    new ResizeObserver(([{ target }]) => (target.scrollTop = target.scrollHeight)).observe(byId("transcript"));
     byId("typing").onsubmit = (event) => {
       event.preventDefault();
       this.#type(byId("line").value);

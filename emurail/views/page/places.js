@@ -14,7 +14,8 @@ class Places {
   constructor([title, , , , landmarks, , , grids] = ["", 0, 0, 0, [], 0, 0, []]) {
     this.title = title;
     this.all = landmarks.map(([x, y, name, reference, isLabelled]) => ({ x, y, name, reference, isLabelled }));
-    const names = this.all.filter(({ isLabelled }) => !isLabelled).map(({ name }) => name);
+    const labelled = new Set(this.all.filter(({ isLabelled }) => isLabelled).map(({ name }) => name));
+    const names = this.all.map(({ name }) => name).filter((name) => !labelled.has(name));
     for (const [left, top, prefix, suffix, squares] of grids) {
       for (let index = 0; index < squares.length; index += 2) {
         const [row, column] = [squares[index], squares[index + 1]];
