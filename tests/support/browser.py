@@ -13,9 +13,9 @@ from contextlib import contextmanager
 import aiohttp
 from live_server import PATIENCE
 
-QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 from emurail.world.view import Entry
 
+QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 MARKUP = "<img src=x onerror=alert(1)></script><b>$a$ & b"
 
