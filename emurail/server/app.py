@@ -9,11 +9,12 @@ import sys
 from emurail.control.simulation import Simulation
 from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import Accounts
-from emurail.server.net.browser import VisitorPage, refresh_pages
+from emurail.server.net.browser import VisitorPage
 from emurail.server.net.json_protocol import JsonClient
 from emurail.server.net.listener import Listener
 from emurail.server.net.login import Login
 from emurail.server.net.telnet_terminal import Terminal
+from emurail.server.page_refresh import refresh_pages
 from emurail.server.session import watch_accounts
 from emurail.server.settings import ServerSettings
 from emurail.server.storage.persistence import Persistence

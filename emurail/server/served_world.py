@@ -12,7 +12,7 @@ from emurail.control.simulation import Simulation
 from emurail.errors import EmurailError
 from emurail.language.world_fields import LARGEST_SEED
 from emurail.laws.rooms.descriptions import surroundings
-from emurail.laws.text import counted, figure, listed, sentence
+from emurail.laws.text import counted, figure, sentence
 from emurail.server.connected_visitors import LeaveReason, Visit, Visits
 from emurail.server.kept_places import keepable, titles
 from emurail.server.resume_tokens import ResumeTokens
@@ -248,7 +248,7 @@ class ServedWorld:
         if held := visit.held_elements:
             visit.drop_waiting()
             self.intervene(Release(visit.person.id))
-            visit.tell(f"You lose {listed(element.title for element in held)}, {reason}.\n{self.view(visit)}")
+            visit.tell(f"You lose {titles(held)}, {reason}.\n{self.view(visit)}")
 
     def release_absent(self, since: float) -> None:
         """Release the trains and seats whose grace period is over. Time before `since` does not count."""

@@ -153,7 +153,7 @@ class TrainsView(View):
             glyph = "train" if is_out else "waiting"
             if breakdowns[handle] and states[handle] != TrainState.DONE:
                 glyph, colour = "stricken" if is_out else glyph, RED
-            elif train in railway.orders and stands_as_ordered(train):
+            elif stands_as_ordered(train):
                 glyph, caption = "held" if is_out else "held back", f"{caption} held"
             if not (is_out or driver or glyph == "held back"):
                 caption = ""

@@ -81,6 +81,11 @@ def is_at_stop(train: Train) -> bool:
     )
 
 
+def is_early_at_stop(train: Train) -> bool:
+    """Whether a train is at its next stop, and its booked departure from there has not passed."""
+    return is_at_stop(train) and bool(train.railway.legs["departure"][train["leg"]] >= train.railway.world.tick)
+
+
 def has_called(train: Train) -> bool:
     """Whether it has made one of its stops in this tick."""
     if OldRule.CALL_AT_EVERY_HALT.holds_in(train.railway.world):
@@ -122,6 +127,11 @@ def look_ahead(train: Train) -> Lookahead:
         route = railway.routes[key] = _route(railway, *key)
     distance = railway.distance(leg, place)
     return _lookahead(train, leg, None if distance == UNREACHABLE else distance, route)
+
+
+def closure_ahead(train: Train) -> int | None:
+    """Return the closed cell that a standing train has been refused, or that lies on its way. None if there is none."""
+    return look_ahead(train).closure if train.wanted is None else train.railway.closed_cell(train.wanted)
 
 
 def _look_along_line(train: LineTrain) -> Lookahead:

@@ -18,7 +18,7 @@ from emurail.laws.rail.model.movement_log import (
     MovementLog,
 )
 from emurail.laws.rail.model.railway import Railway, Train
-from emurail.laws.rail.operations.lookahead import is_at_stop, look_ahead, stands_as_ordered
+from emurail.laws.rail.operations.lookahead import closure_ahead, is_at_stop, is_early_at_stop, stands_as_ordered
 from emurail.laws.rail.operations.wait_graph import awaited_trains
 
 
@@ -53,18 +53,13 @@ def _own_cause(train: Train) -> str | None:
     railway = train.railway
     if train["broken_until"]:
         return "a breakdown"
-    if train in railway.orders and stands_as_ordered(train):
+    if stands_as_ordered(train):
         return "an order"
-    if is_at_stop(train) and (train["has_called"] or railway.legs["departure"][train["leg"]] >= railway.world.tick):
+    if is_early_at_stop(train) or (is_at_stop(train) and train["has_called"]):
         return None
     if train.is_on_map and closure_ahead(train) is not None:
         return "closed track"
     return "its driver" if railway.driver(train) else "its controller"
-
-
-def closure_ahead(train: Train) -> int | None:
-    """Return the closed cell that a standing train has been refused, or that lies on its way. None if there is none."""
-    return look_ahead(train).closure if train.wanted is None else train.railway.closed_cell(train.wanted)
 
 
 class MovementRecorder:
@@ -111,9 +106,9 @@ class MovementRecorder:
 
     def _begin_journey(self, train: Train) -> None:
         number = self.journey_of[train.handle] = next(self._numbers)
-        journey = Journey(train.handle, booked_calls(train), self.railway.plan_of(train), last_tick=NEVER)
-        journey.plan = None if journey.plan is None else journey.plan.copy()  # A view would keep all trains' plans.
-        self.railway.movements.journeys[number] = journey
+        if (plan := self.railway.plan_of(train)) is not None:
+            plan = plan.copy()  # A view would keep all trains' plans.
+        self.railway.movements.journeys[number] = Journey(train.handle, booked_calls(train), plan, last_tick=NEVER)
 
     def _take_recorded_plans(self) -> None:
         """Give journeys the plans that a recording has for them, since a replay has no controllers."""

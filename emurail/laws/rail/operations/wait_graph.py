@@ -13,7 +13,7 @@ from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.batch import deadlock_scratch
 from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.railway import Railway, Train
-from emurail.laws.rail.operations.lookahead import is_at_stop, stands_as_ordered
+from emurail.laws.rail.operations.lookahead import is_early_at_stop, stands_as_ordered
 
 
 class Deadlock(NamedTuple):
@@ -166,8 +166,8 @@ def _awaited_trains(railway: Railway) -> dict[int, int]:
             found[handle] = railway.waits_for.item(handle)
         elif refusals or state >= TrainState.MOVING or railway.waits_for.item(handle) != NOWHERE:
             train = railway.fleet[handle]
-            is_calling = is_at_stop(train) and railway.legs["departure"][train["leg"]] >= tick
-            if not (is_calling or stands_as_ordered(train)) and (other := current_waits(railway).awaited_by(train)):
+            is_meant_to_stand = is_early_at_stop(train) or stands_as_ordered(train)
+            if not is_meant_to_stand and (other := current_waits(railway).awaited_by(train)):
                 found[handle] = other.handle
     return {handle: other for handle, other in found.items() if other != handle and 0 <= other < len(railway.fleet)}
 
