@@ -12,7 +12,7 @@ from emurail.generator.railway import RailwayFamily, build_railway, generate_wit
 from emurail.language.blueprint import Blueprint
 from emurail.language.source_files import worlds_in
 from emurail.laws.rail.language.railway_writer import GeneratedRailway
-from emurail.laws.rail.model.railway import Train
+from emurail.laws.rail.model.parts import Train
 from emurail.laws.rescue.parts import Rescuer
 from emurail.world.parts import Element
 from emurail.world.world import World

@@ -11,7 +11,7 @@ from generated_railways import everything_asked
 import emurail
 from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.laws import railway_of
-from emurail.laws.rail.model.railway import DispatchOrder
+from emurail.laws.rail.model.parts import DispatchOrder
 from emurail.laws.rail.operations.punctuality import timetable_rows
 from emurail.rail import NOWHERE
 

@@ -17,7 +17,7 @@ from emurail.envs.worlds import EnvWorld, env_world_of, is_fleet, is_rescue_part
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
 from emurail.language.dialect import FIRST, LAST
-from emurail.laws.rail.model.railway import Train
+from emurail.laws.rail.model.parts import Train
 from emurail.laws.text import some
 
 

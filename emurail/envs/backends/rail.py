@@ -26,7 +26,7 @@ from emurail.laws.rail.kernel.train_status import renew_status
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.model.batch import bytes_by_world, mark_absent, status_for, workspace_for
 from emurail.laws.rail.model.grid_layout import heading_of
-from emurail.laws.rail.model.railway import Train
+from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.operations.metrics import closing_rewards, named_metrics
 from emurail.laws.rail.operations.punctuality import DELAY_METRICS, delay_metrics
 from emurail.laws.text import some

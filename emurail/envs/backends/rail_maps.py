@@ -12,7 +12,7 @@ from emurail.laws.rail.language.railway_writer import GeneratedRailway
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.model.arrays import RailArrays, measure_goals
 from emurail.laws.rail.model.batch import BatchMaps, EpisodeStart, Incident
-from emurail.laws.rail.model.railway import TrackLocus, Train
+from emurail.laws.rail.model.parts import TrackLocus, Train
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.operations.metrics import Seats, seats_of
 from emurail.world.parts import Part

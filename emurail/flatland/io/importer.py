@@ -14,7 +14,8 @@ from emurail.language.serializer import world_texts
 from emurail.laws.rail.language.railway_writer import GeneratedRailway, ScheduledBreakdown
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.model.grid_layout import GridLayout
-from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.parts import Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.timetable import Breakdowns, RailSettings, limit_for
 from emurail.laws.text import letters
 from emurail.world.actions import Action

@@ -17,7 +17,8 @@ from emurail.laws.rail.kernel.records import Move, Order
 from emurail.laws.rail.model import closed_and_slow_attributes
 from emurail.laws.rail.model.line_layout import DIRECTIONS
 from emurail.laws.rail.model.line_railway import LineRailway
-from emurail.laws.rail.model.railway import VERBS, Cell, DispatcherSeat, DispatchOrder, Railway, Station, Train
+from emurail.laws.rail.model.parts import VERBS, Cell, DispatcherSeat, DispatchOrder, Station, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.routed_railway import RoutedRailway
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.rail.model.timetable import RailSettings

@@ -8,7 +8,8 @@ from emurail.laws.rail.display import line_text, routed_text, status_text
 from emurail.laws.rail.kernel.deadlocks import ALARM
 from emurail.laws.rail.kernel.records import Order, TrainEvent, TrainState
 from emurail.laws.rail.model.line_railway import LineTrain
-from emurail.laws.rail.model.railway import DispatcherSeat, Railway, Station, Train
+from emurail.laws.rail.model.parts import DispatcherSeat, Station, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.routed_railway import RoutedTrain
 from emurail.laws.rail.operations.hold_ups import HoldUps, just_cleared_by
 from emurail.laws.rail.operations.lookahead import Lookahead, has_called, is_at_stop, look_ahead

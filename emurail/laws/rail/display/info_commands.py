@@ -5,7 +5,8 @@ from dataclasses import replace
 from emurail.laws.name_matching import Match, closeness, name_key, pick, referenced, split_words
 from emurail.laws.rail.display import line_text, routed_text, status_text, text_map, train_tables
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
-from emurail.laws.rail.model.railway import Railway, TrackLocus, Train
+from emurail.laws.rail.model.parts import TrackLocus, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.routed_railway import RoutedRailway, RoutedTrain
 from emurail.laws.rail.operations import punctuality
 from emurail.laws.rail.operations.name_lookup import find_train, named_places

@@ -9,7 +9,7 @@ from emurail.laws.rail.display.text_map import BROKEN, NAME, OTHER, OWN, PLATFOR
 from emurail.laws.rail.kernel.records import NOWHERE, Order, TrainEvent
 from emurail.laws.rail.model.line_layout import DOWN, Traversal, direction_of, place_of
 from emurail.laws.rail.model.line_railway import Line, LineRailway, LineTrain
-from emurail.laws.rail.model.railway import Train
+from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.operations.lookahead import is_at_stop, way_ahead
 from emurail.laws.text import counted, sentence, table, truncated
 from emurail.world.actions import Screen

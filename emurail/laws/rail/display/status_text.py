@@ -3,7 +3,8 @@
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Order, TrainState
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
-from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.parts import Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.routed_railway import RoutedTrain
 from emurail.laws.rail.operations.hold_ups import just_cleared_by
 from emurail.laws.rail.operations.lookahead import (

@@ -8,7 +8,8 @@ from emurail.laws.rail.display.status_text import whereabouts
 from emurail.laws.rail.display.train_tables import fleet_table
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid_layout import GridLayout, heading_of
-from emurail.laws.rail.model.railway import Railway, Station, Train
+from emurail.laws.rail.model.parts import Station, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.text import characters, sentence, truncated, width
 from emurail.world.actions import Screen
 from emurail.world.parts import Zone

@@ -15,7 +15,8 @@ from emurail.laws.rail.display.train_tables import short_name
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainState
 from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.laws.rail.model.movement_log import IS_BROKEN, JOURNEY, PLACE, PROGRESS, TICK, WHOLE, Call, Journey
-from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.parts import Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.routed_railway import RoutedRailway
 from emurail.laws.rail.operations.movement_recorder import MovementRecorder, booked_calls
 from emurail.laws.rail.operations.name_lookup import find_place

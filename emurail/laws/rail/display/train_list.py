@@ -8,7 +8,7 @@ import numpy as np
 from emurail.laws.rail.display import status_text, train_tables
 from emurail.laws.rail.display.traffic import RailTraffic
 from emurail.laws.rail.kernel.records import TrainState
-from emurail.laws.rail.model.railway import Train
+from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.operations.lookahead import closure_ahead, is_at_stop, stands_as_ordered
 from emurail.laws.rail.operations.wait_graph import awaited_trains
 from emurail.world.view import AMBER, GREY, RED, Entry, Row

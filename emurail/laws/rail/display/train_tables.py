@@ -7,7 +7,8 @@ import numpy as np
 from emurail.laws.arrays import NEVER, Floats, Integers, Records
 from emurail.laws.rail.display.status_text import whereabouts
 from emurail.laws.rail.kernel.records import METRE, NOWHERE, UNREACHABLE, TrainState
-from emurail.laws.rail.model.railway import Railway, Station, Train
+from emurail.laws.rail.model.parts import Station, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.text import sentence, table
 from emurail.world.clock import MINUTE
 from emurail.world.view import AMBER, RED, Board, Row

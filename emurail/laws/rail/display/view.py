@@ -14,7 +14,7 @@ from emurail.laws.rail.display.traffic import RailTraffic
 from emurail.laws.rail.display.train_list import TrainList
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.grid_layout import ROW, heading_of
-from emurail.laws.rail.model.railway import VERBS, VERBS_WITH_PLACE, Train
+from emurail.laws.rail.model.parts import VERBS, VERBS_WITH_PLACE, Train
 from emurail.laws.rail.operations.lookahead import stands_as_ordered, way_ahead
 from emurail.laws.rail.operations.orders import way_under_order
 from emurail.laws.rail.operations.wait_graph import alarming_deadlocks

@@ -25,7 +25,8 @@ from emurail.laws.rail.laws import RailLaws, railway_of
 from emurail.laws.rail.model import track_sections
 from emurail.laws.rail.model.closed_and_slow_attributes import CLOSED, SLOWNESS
 from emurail.laws.rail.model.line_railway import LineRailway
-from emurail.laws.rail.model.railway import ALL, DispatcherSeat, Railway, Station, Train
+from emurail.laws.rail.model.parts import ALL, DispatcherSeat, Station, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.routed_railway import RoutedRailway
 from emurail.laws.rail.model.timetable import (
     DEFAULT_CONTROL,

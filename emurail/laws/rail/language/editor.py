@@ -12,7 +12,7 @@ from emurail.laws.rail.language.schema import ADDITIONS, position_or_part
 from emurail.laws.rail.language.trip_reader import INHERITED
 from emurail.laws.rail.laws import RailLaws, railway_of
 from emurail.laws.rail.model.line_railway import LineRailway
-from emurail.laws.rail.model.railway import ALL, Cell, Train
+from emurail.laws.rail.model.parts import ALL, Cell, Train
 from emurail.world.clock import clock_text
 from emurail.world.parts import Part
 from emurail.world.world import World

@@ -13,7 +13,7 @@ from emurail.laws.rail.model.line_layout import (
     StationTrack,
 )
 from emurail.laws.rail.model.line_railway import Line, LineRailway
-from emurail.laws.rail.model.railway import Cell, Station, TrackLocus
+from emurail.laws.rail.model.parts import Cell, Station, TrackLocus
 from emurail.laws.rail.model.timetable import RULES, RailSettings
 from emurail.world.clock import Clock
 from emurail.world.parts import NUMBERS, Zone

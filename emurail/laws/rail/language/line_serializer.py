@@ -20,7 +20,7 @@ from emurail.laws.rail.kernel.records import METRE, NOWHERE, TrainState
 from emurail.laws.rail.language.schema import STATES
 from emurail.laws.rail.language.serializer import log_rows, standing_rows, totals_row, waiting_rows
 from emurail.laws.rail.model.line_railway import Line, LineRailway, LineTrain
-from emurail.laws.rail.model.railway import Cell, Station
+from emurail.laws.rail.model.parts import Cell, Station
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL
 from emurail.world.clock import duration_text
 from emurail.world.parts import Part, Zone

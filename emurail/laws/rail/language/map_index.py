@@ -11,7 +11,7 @@ from emurail.language.schema import Item
 from emurail.laws.rail.language.schema import Position
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid_layout import LARGEST_SIDE, ROW, cell_id, find_cells
-from emurail.laws.rail.model.railway import Cell, Station
+from emurail.laws.rail.model.parts import Cell, Station
 from emurail.world.part_registry import NoSuchPart
 from emurail.world.parts import NUMBERS, Part, Zone, zone_of
 

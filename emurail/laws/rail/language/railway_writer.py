@@ -13,7 +13,7 @@ from emurail.laws.rail.language import serializer
 from emurail.laws.rail.language.schema import OPEN_ENDS, UNREACHABLE_TARGETS
 from emurail.laws.rail.model.arrays import measure_goals
 from emurail.laws.rail.model.grid_layout import ONLY_ZONE, GridLayout
-from emurail.laws.rail.model.railway import Train
+from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, RailSettings, Service
 from emurail.world.parts import identifier
 

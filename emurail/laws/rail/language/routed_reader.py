@@ -10,7 +10,7 @@ from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.kernel.routed_running import operation_cost
 from emurail.laws.rail.language.schema import STATES
 from emurail.laws.rail.language.state_reader import StateReader
-from emurail.laws.rail.model.railway import Train
+from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.model.routed_layout import LONGEST_ROUTE, MOST_SUCCESSORS, Cost, Operation, RoutedLayout
 from emurail.laws.rail.model.routed_railway import Resource, RoutedRailway, RoutedTrain
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, RULES, RailSettings

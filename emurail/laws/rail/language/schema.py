@@ -18,7 +18,7 @@ from emurail.language.world_fields import ABILITIES, ACTIVE, DESCRIBED, DUE, NAM
 from emurail.laws.rail.kernel.records import Order, TrainState
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.line_layout import DIRECTIONS, MOST_BLOCKS, MOST_PLATFORMS, MOST_TRACKS
-from emurail.laws.rail.model.railway import VERBS
+from emurail.laws.rail.model.parts import VERBS
 from emurail.laws.rail.model.timetable import DEFAULT_FACTORS, NAMED_FACTORS, PORT_RULES, PORT_SWITCHES, RULES
 from emurail.world.clock import Clock, parse_time
 

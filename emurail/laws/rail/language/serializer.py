@@ -20,7 +20,8 @@ from emurail.laws.rail.kernel.records import NOWHERE, Move, Order
 from emurail.laws.rail.language.schema import STATES, SWITCHES
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid_layout import GridLayout, heading_of
-from emurail.laws.rail.model.railway import Cell, DispatcherSeat, Railway, Station, TrackExit, Train
+from emurail.laws.rail.model.parts import Cell, DispatcherSeat, Station, TrackExit, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, RailSettings, Trip
 from emurail.world.parts import Part, Zone
 from emurail.world.world import World

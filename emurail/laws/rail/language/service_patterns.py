@@ -11,7 +11,7 @@ from emurail.language.schema import Entry, Item
 from emurail.laws.rail.kernel.records import AT_ONCE
 from emurail.laws.rail.language.line_reader import LineReader
 from emurail.laws.rail.model.line_layout import Traversal, speed_in_ticks
-from emurail.laws.rail.model.railway import Station
+from emurail.laws.rail.model.parts import Station
 from emurail.laws.rail.model.timetable import Stock
 from emurail.laws.text import counted
 from emurail.world.clock import MINUTE, clock_text, duration_text

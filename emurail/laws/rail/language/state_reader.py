@@ -13,7 +13,8 @@ from emurail.laws.rail.language.train_reader import ServiceReader
 from emurail.laws.rail.model import closed_and_slow_attributes
 from emurail.laws.rail.model.line_layout import DIRECTIONS, place_of
 from emurail.laws.rail.model.line_railway import LineTrain
-from emurail.laws.rail.model.railway import VERBS_WITH_PLACE, DispatchOrder, Railway, Station, Train
+from emurail.laws.rail.model.parts import VERBS_WITH_PLACE, DispatchOrder, Station, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.world.parts import Element, Zone
 
 FindCells = Callable[[Item, Zone], tuple[int, ...]]  # Gives the cells that a value names, or notes a problem.

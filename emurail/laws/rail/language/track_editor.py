@@ -12,7 +12,7 @@ from emurail.laws.rail.language.schema import POSITION
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid_layout import LARGEST_SIDE, cell_id
-from emurail.laws.rail.model.railway import TrackExit
+from emurail.laws.rail.model.parts import TrackExit
 from emurail.laws.rail.model.tiles import Square, arms, beside, joining, opposite, towards
 from emurail.laws.text import counted
 from emurail.world.part_registry import folded

@@ -9,7 +9,7 @@ from emurail.laws.rail.language.map_index import MapIndex
 from emurail.laws.rail.language.schema import OPEN_ENDS, Position
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid_layout import CellSide, GridLayout, neighbours
-from emurail.laws.rail.model.railway import Cell, TrackExit
+from emurail.laws.rail.model.parts import Cell, TrackExit
 from emurail.world.part_registry import NoSuchPart
 from emurail.world.parts import Zone, kind_of
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from emurail.laws.arrays import NEVER
-from emurail.laws.rail.model.railway import Railway, TrackExit, TrackLocus, Train
+from emurail.laws.rail.model.parts import TrackExit, TrackLocus, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.world.parts import Part, Zone
 
 CLOSED, SLOWNESS = "closed", "slowness"

@@ -13,7 +13,8 @@ from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import METRE, NOWHERE, TrainState
 from emurail.laws.rail.model.arrays import Goals
 from emurail.laws.rail.model.line_layout import DIRECTIONS, LineLayout, direction_of
-from emurail.laws.rail.model.railway import Cell, Railway, Station, TrackLocus, Train, Transition
+from emurail.laws.rail.model.parts import Cell, Station, TrackLocus, Train, Transition
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.world.clock import DAY, HOUR
 from emurail.world.part_registry import NoSuchPart

@@ -10,7 +10,8 @@ import numpy as np
 from emurail.laws.arrays import NEVER, Flags
 from emurail.laws.rail.kernel.records import NOWHERE, START, UNREACHABLE, TrainState
 from emurail.laws.rail.model.arrays import Goals
-from emurail.laws.rail.model.railway import Cell, Railway, TrackLocus, Train, Transition
+from emurail.laws.rail.model.parts import Cell, TrackLocus, Train, Transition
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.routed_layout import DISTANCE_A_TICK, Operation, RoutedLayout
 from emurail.laws.rail.model.timetable import Leg, RailSettings, Service, Trip
 from emurail.world.parts import State

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import partial
 
 from emurail.laws.name_matching import closeness, read_pair, referenced
-from emurail.laws.rail.model.railway import Cell, Railway, Station, TrackLocus, Train
+from emurail.laws.rail.model.parts import Cell, Station, TrackLocus, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.name_lookup import cell_spelling, find_place, find_train, named_places
 from emurail.laws.text import listed, sentence
 from emurail.world.actions import Action, Command, Phase, Refusal, Rule

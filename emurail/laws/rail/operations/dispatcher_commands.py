@@ -8,16 +8,8 @@ from emurail.laws.arrays import NEVER
 from emurail.laws.name_matching import pick, read_pair, referenced, splits, without_preposition
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.kernel.records import TrainState
-from emurail.laws.rail.model.railway import (
-    ALL,
-    VERBS,
-    VERBS_WITH_PLACE,
-    DispatcherSeat,
-    DispatchOrder,
-    Railway,
-    TrackLocus,
-    Train,
-)
+from emurail.laws.rail.model.parts import ALL, VERBS, VERBS_WITH_PLACE, DispatcherSeat, DispatchOrder, TrackLocus, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.lookahead import stands_as_ordered
 from emurail.laws.rail.operations.name_lookup import find_place, find_train, named_places
 from emurail.laws.rail.operations.tick_runner import TickRunner

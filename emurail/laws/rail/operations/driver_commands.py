@@ -2,7 +2,8 @@
 
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.kernel.records import Move, Order, TrainState
-from emurail.laws.rail.model.railway import DispatchOrder, Railway, Train
+from emurail.laws.rail.model.parts import DispatchOrder, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations import lookahead
 from emurail.laws.rail.operations.name_lookup import find_train
 from emurail.laws.rail.operations.tick_runner import TickRunner

@@ -2,7 +2,8 @@
 
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import TrainState
-from emurail.laws.rail.model.railway import Cell, Railway, Station, Train
+from emurail.laws.rail.model.parts import Cell, Station, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.tick_runner import TickRunner
 from emurail.world.actions import Action
 from emurail.world.laws import Property

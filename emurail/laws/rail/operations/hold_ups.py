@@ -1,7 +1,7 @@
 """Finding the train that has just held another up, and whether a person has been told of it already."""
 
 from emurail.laws.rail.kernel.records import NOWHERE, TrainEvent, TrainState
-from emurail.laws.rail.model.railway import Train
+from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.operations.wait_graph import WaitGraph
 
 

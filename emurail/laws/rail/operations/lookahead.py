@@ -13,7 +13,8 @@ from emurail.laws.rail.kernel.route_setting import best_exit
 from emurail.laws.rail.kernel.routed_running import exit_place, quickest_exit
 from emurail.laws.rail.kernel.routes import FORWARD_FIRST, next_reachable_leg, shortest_move, trace_route
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
-from emurail.laws.rail.model.railway import DispatchOrder, Railway, Train
+from emurail.laws.rail.model.parts import DispatchOrder, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.routed_railway import RoutedTrain
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.world.laws import Form

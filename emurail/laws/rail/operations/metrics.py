@@ -10,7 +10,8 @@ from emurail.laws.rail.display import train_tables
 from emurail.laws.rail.kernel import rewards
 from emurail.laws.rail.kernel.batch_episodes import METRICS, measure_episode
 from emurail.laws.rail.kernel.records import TrainState
-from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.parts import Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.timetable import RailSettings, limit_for
 from emurail.laws.rail.operations.punctuality import delay_metrics
 from emurail.laws.rail.operations.wait_graph import scratch_with_holds

@@ -17,7 +17,8 @@ from emurail.laws.rail.model.movement_log import (
     Journey,
     MovementLog,
 )
-from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.parts import Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.lookahead import closure_ahead, is_at_stop, is_early_at_stop, stands_as_ordered
 from emurail.laws.rail.operations.wait_graph import awaited_trains
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from emurail.errors import suggestion
 from emurail.laws.name_matching import name_key, pick, referenced
 from emurail.laws.rail.model.line_railway import LineRailway
-from emurail.laws.rail.model.railway import Railway, TrackLocus, Train
+from emurail.laws.rail.model.parts import TrackLocus, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.text import some
 from emurail.world.actions import Refusal
 from emurail.world.perception import printable

@@ -7,7 +7,8 @@ from emurail.laws.rail.kernel.orders import route_to_stop
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, TrainEvent
 from emurail.laws.rail.model.batch import route_scratch
 from emurail.laws.rail.model.line_railway import LineTrain
-from emurail.laws.rail.model.railway import AUTO, RUN, DispatchOrder, Railway, Train
+from emurail.laws.rail.model.parts import AUTO, RUN, DispatchOrder, Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.hold_ups import HoldUps
 from emurail.laws.rail.operations.lookahead import next_leg, shortest_way, stands_as_ordered
 from emurail.laws.text import sentence

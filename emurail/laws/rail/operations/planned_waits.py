@@ -4,7 +4,8 @@ import numpy as np
 
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.kernel.records import NOWHERE
-from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.parts import Train
+from emurail.laws.rail.model.railway import Railway
 
 
 def next_move(train: Train) -> int | None:

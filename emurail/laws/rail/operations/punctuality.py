@@ -8,7 +8,8 @@ from emurail.laws.arrays import Integers, Records
 from emurail.laws.rail.display.announcer import TickEvent
 from emurail.laws.rail.kernel.records import NOWHERE, TrainEvent, TrainState
 from emurail.laws.rail.model.line_railway import LineTrain
-from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.parts import Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.operations.lookahead import is_at_stop, look_ahead, stands_as_ordered
 from emurail.laws.rail.operations.wait_graph import WaitGraph

@@ -15,7 +15,8 @@ from emurail.laws.rail.kernel.records import FIRST_EXIT, NOWHERE, REVERSE, Move
 from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.offered_plans import PLANNED
-from emurail.laws.rail.model.railway import NextJourney, Railway, Train
+from emurail.laws.rail.model.parts import Train
+from emurail.laws.rail.model.railway import NextJourney, Railway
 from emurail.laws.rail.model.routed_layout import RoutedLayout
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.operations.automatic_run_forecast import automatic_run

@@ -24,7 +24,8 @@ from emurail.laws.rail.kernel.works import apply_works
 from emurail.laws.rail.model.arrays import without_repeated_calls
 from emurail.laws.rail.model.batch import breakdown_key, workspace_for
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
-from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.parts import Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations import punctuality
 from emurail.laws.rail.operations.break_and_repair_commands import LONGEST_BREAK, postponed_repair_notice
 from emurail.laws.rail.operations.lookahead import has_called, is_at_stop, look_ahead, stands_as_ordered, way_ahead

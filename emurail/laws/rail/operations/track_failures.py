@@ -9,7 +9,8 @@ from emurail.laws.rail.kernel.faults import draw_failures, fail_track, set_failu
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.model import closed_and_slow_attributes
 from emurail.laws.rail.model.batch import failure_key
-from emurail.laws.rail.model.railway import Cell, Railway, TrackLocus
+from emurail.laws.rail.model.parts import Cell, TrackLocus
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.break_and_repair_commands import (
     LONGEST_BREAK,
     postponed_repair_notice,

@@ -12,7 +12,8 @@ from emurail.laws.rail.kernel.deadlocks import ALARM, PERSISTENT_REFUSALS, find_
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.batch import deadlock_scratch
 from emurail.laws.rail.model.line_railway import LineTrain
-from emurail.laws.rail.model.railway import Railway, Train
+from emurail.laws.rail.model.parts import Train
+from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.lookahead import is_early_at_stop, stands_as_ordered
 
 
