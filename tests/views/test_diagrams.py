@@ -13,7 +13,7 @@ from helpers import ROOT, command, line, load_text, train, write
 from live_server import enrol
 
 import emurail
-from emurail.laws.rail.display.train_tables import shown_delays
+from emurail.laws.rail.display.train_tables import arrivals, shown_delays
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.model import movement_log
 
@@ -30,6 +30,10 @@ def watched(simulation, ticks):
         for each in railway_of(simulation.world).fleet:
             positions[each.id][simulation.tick] = each["place"], each["progress"]
     return simulation.world.traffic(), positions
+
+
+def routed_crossing():
+    return re.findall("```emud\n(.*?)```", (ROOT / "docs/displib.md").read_text("utf-8"), re.DOTALL)[0]
 
 
 def diagram_of(traffic, origin, destination, last=10_000):
@@ -115,8 +119,7 @@ def test_a_described_line_has_its_works_its_booked_calls_and_the_plan_ahead():
 
 
 def test_a_routed_railway_has_a_diagram():
-    text = re.findall("```emud\n(.*?)```", (ROOT / "docs/displib.md").read_text("utf-8"), re.DOTALL)[0]
-    simulation = load_text(text)
+    simulation = load_text(routed_crossing())
     traffic, _ = watched(simulation, 10_000)
     runs = [each for each in traffic.diagram(*traffic.usual_lines[0], 0, 10_000).traces if each.kind == "actual"]
     assert {each.part for each in runs} == {each.id for each in railway_of(simulation.world).fleet}
@@ -205,3 +208,12 @@ def test_a_trip_is_late_before_a_stop_that_has_no_time():
     railway = railway_of(simulation.world)
     railway.fleet[0]["broken_until"] = 6 * 21
     assert 17 <= shown_delays(railway)[0] <= 20
+
+
+def test_the_arrivals_of_a_routed_railway_are_its_trains_on_the_line():
+    simulation = load_text(routed_crossing())
+    railway = railway_of(simulation.world)
+    while not railway.on_the_line():
+        simulation.step()
+    listed = {row.part for row in arrivals(railway, shown_delays(railway)).rows}
+    assert listed == {each.id for each in railway.on_the_line()}

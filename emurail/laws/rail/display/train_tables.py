@@ -151,7 +151,7 @@ def departures(railway: Railway, delays: list[int]) -> Board:
 
 def arrivals(railway: Railway, delays: list[int]) -> Board:
     """The trains on the line that will be the next to reach their targets, if nothing holds them."""
-    running = np.flatnonzero(railway.columns["held"] != NOWHERE)
+    running = np.flatnonzero(railway.are_on_map())
     due = railway.legs["deadline"][railway.columns["last_leg"]]
     if railway.is_described and (due[running] != NEVER).all():  # A delay at the next stop is carried on to the end.
         expected = due + np.array(delays) * MINUTE // railway.settings.tick_seconds
