@@ -8,6 +8,7 @@ Terms used throughout:
 - A *handle* is a train's index in `Panel.trains`.
 - A *place* is a cell of track with a direction of travel, given as an index into `Panel.places`.
 - A *resource* is what a train occupies and no other train may enter: a cell, or one level of a bridge.
+- A long train's *body* is the places that it covers behind its head, which is at its `place`.
 - A *leg* is the part of a journey up to the next stop or the target.
 
 Constants:
@@ -23,8 +24,9 @@ Constants:
 - `QUEUED` is the record type of the priority queue that `push` and `pop` work on.
 """
 
-from emurail.laws.arrays import NEVER, Floats, Integers, Record, Records, record_of, scramble
+from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Record, Records, record_of, scramble
 from emurail.laws.jit import by_reference, compiled, lean, subroutine
+from emurail.laws.rail.kernel.bodies import lasting_count, room_at, turned
 from emurail.laws.rail.kernel.braking import MOST_TURNS, cells_run, halts_at_once, move_within, next_speed
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.line_running import paced_exit, release_ticks
@@ -43,7 +45,7 @@ from emurail.laws.rail.kernel.records import (
     is_on_map,
     viewpoint,
 )
-from emurail.laws.rail.kernel.route_setting import running_leg
+from emurail.laws.rail.kernel.route_setting import is_too_short, running_leg
 from emurail.laws.rail.kernel.routed_running import earliest_end, operation_cost
 from emurail.laws.rail.kernel.routes import shortest_move
 from emurail.laws.rail.kernel.stops import halt_ticks, is_served
@@ -62,6 +64,7 @@ __all__ = [
     "QUEUED",
     "REVERSE",
     "UNREACHABLE",
+    "Flags",
     "Floats",
     "Integers",
     "Move",
@@ -80,6 +83,8 @@ __all__ = [
     "is_closure",
     "is_on_map",
     "is_served",
+    "is_too_short",
+    "lasting_count",
     "lean",
     "move_within",
     "next_speed",
@@ -91,9 +96,11 @@ __all__ = [
     "push",
     "record_of",
     "release_ticks",
+    "room_at",
     "running_leg",
     "scramble",
     "shortest_move",
     "subroutine",
+    "turned",
     "viewpoint",
 ]

@@ -18,15 +18,16 @@ The modules, from the data up:
 
 - `records`: the arrays that make up a plan. Read this first.
 - `plan_arrays`: creating a plan, growing its arrays, and reading it from Python.
+- `long_trains`: the places that a train holds behind its head.
 - `timeline_storage` and `reservations`: the reservation table, and finding conflicts in it.
 - `interlock_constraints`: the extra constraint that keeps opposing trains out of one section.
 - `travel_times`: how long a train needs for a cell, a stop and a reversal.
 - `closed_track`: when track that is closed, or under works, can be entered.
 - `retiming`: giving a plan new times without changing its order.
-- `costs`: the objective.
+- `costs` and `passenger_costs`: the objective.
 - `tolls`: soft costs that separate opposing traffic, and the search's heuristic.
-- `queries`, `safe_interval_search` and `operation_steps`: safe-interval search for one train, and its steps on a
-  routed railway.
+- `queries`, `safe_interval_search`, `body_search` and `operation_steps`: safe-interval search for one train, what it
+  does for a long one, and its steps on a routed railway.
 - `push_costs` and `propagation`: what a push is expected to cost, and carrying it out so that it can be undone.
 - `prioritized_planning`: prioritized planning, with eviction when a train on the map finds no route.
 - `first_come_first_served`: another first plan for described lines, from their automatic running.
@@ -35,6 +36,7 @@ The modules, from the data up:
 - `annealing` and `encounters`: simulated annealing over it, for a routed railway, and the groups that it reroutes.
 - `effort`: how much is searched, and when.
 - `execution`, `described_line_execution` and `routed_execution`: turning the plan into each tick's moves.
+- `connection_waits`: deciding whether a train waits for a late feeder.
 - `uncontrolled_train_forecasts`: predictions for trains that the planner does not control.
 - `saved_state`, `offers` and `trace_text`: saving and restoring a plan, showing it to people, and tracing a route.
 """
@@ -48,17 +50,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emurail import EmurailError, TeamController
-from emurail.rail import NEVER, NOWHERE, Integers, Panel, TrainState
+from emurail.rail import NEVER, NOWHERE, Integers, Move, Panel, TrainState
 
 from . import saved_state
 from .annealing import Annealing
 from .closed_track import has_closures
+from .connection_waits import POLICIES, ConnectionWaits
 from .effort import OPENING, first_steps, patience, revision_steps
 from .execution import choose_moves, follow
 from .first_come_first_served import try_first_come
 from .lns import improve
 from .offers import offer, offer_routes
-from .plan_arrays import empty_plan, read_railway, read_timetable, retime
+from .passenger_costs import forecast_stakes, is_forecast_due, time_changes
+from .plan_arrays import empty_plan, read_railway, read_timetable, reserved_visits, retime
 from .prioritized_planning import LineRouter, PrioritizedRouter
 from .records import Plan
 from .reservations import cancel
@@ -84,10 +88,13 @@ def _disturbances(panel: Panel) -> list[bytes]:
 class Planner(TeamController):
     """Plans all trains around each other, and keeps each cell's planned order of visitors when they run late."""
 
-    def __init__(self, effort: float = 100) -> None:
+    def __init__(self, effort: float = 100, connections: str = "weigh") -> None:
         if isinstance(effort, bool) or not isinstance(effort, int | float) or not 0 <= effort <= 10**6:
             raise ValueError(f"effort is a number from 0 to 1,000,000, not {effort!r}")
+        if connections not in POLICIES:
+            raise ValueError(f"connections is weigh, always or never, not {connections!r}")
         self.effort = effort  # The search budget for a whole run.
+        self.connections = connections  # Whether a train waits for a feeder that can come in time.
         self.reset()
 
     def reset(self) -> None:
@@ -125,7 +132,10 @@ class Planner(TeamController):
         is_changed = (journeys != state.journeys.T).any(axis=0) | (intentions != state.intentions)
         if is_changed.any() or not percept.is_described:  # A day's timetable is too long to copy in every tick.
             read_timetable(plan, percept)
-        state.stale |= read_railway(plan, percept) | (follow_operations if percept.is_routed else follow)(plan, trains)
+        state.stale |= read_railway(plan, percept)
+        state.stale |= follow_operations(plan, trains) if percept.is_routed else follow(plan, trains, percept.bodies)
+        if len(plan.stakes):
+            self._decide_waits(plan, percept, is_changed)
         forecasts.expect_departures(plan, intentions)
         forecasts.keep_clear_of_halts(plan)
         # A train's next journey, if it has a route for that, is invalid too.
@@ -138,7 +148,38 @@ class Planner(TeamController):
             return self._requests(plan, percept)
         moves = np.empty(len(trains), np.int8)
         choose_moves(plan, trains, moves, percept.waits_for)
+        for train, _ in state.waits.tolist():
+            moves[train] = Move.STOP if plan.routes["on_map"][train] else Move.NOTHING
+            percept.waits_for[train] = NOWHERE
         return moves
+
+    def _decide_waits(self, plan: Plan, panel: Panel, has_new_journey: NDArray[np.bool_]) -> None:
+        """Decide which trains wait for a connection in the next tick, and have the plan allow for that."""
+        state, decider = self._state, ConnectionWaits(plan, panel, self.connections)
+        if has_new_journey.any() and (panel.settings.repeat or state.revised == NOWHERE):
+            state.forecast_at = NOWHERE
+        leaving, before = decider.leaving(), dict(state.waits.tolist())
+        if not (leaving or before):
+            return
+        endangered = decider.endangered(leaving)
+        if endangered:
+            self._weigh_passengers(plan, panel)
+        waits = {train: decider.departure(train, risks, before.get(train, 0)) for train, risks in endangered.items()}
+        waits = {train: tick for train, tick in waits.items() if tick > panel.tick}
+        for train, tick in waits.items():
+            plan.routes["ready"][train] = max(plan.routes["ready"][train], tick + 1)
+            if self.trace and train not in before:
+                self.trace(f"plan: {panel.labels[train]} waits for a connection until {panel.timestamp(tick)}")
+        state.stale |= any(before.get(train) != tick for train, tick in waits.items())
+        state.stale |= any(tick > panel.tick and train not in waits for train, tick in before.items())
+        state.waits = np.array([*waits.items()], np.int64).reshape(-1, 2)
+
+    def _weigh_passengers(self, plan: Plan, panel: Panel) -> None:
+        """Bring what the passengers have at stake up to date, unless that was done lately."""
+        if is_forecast_due(panel, self._state.forecast_at):
+            forecast_stakes(plan, panel, is_whole=self._state.forecast_at == NOWHERE)
+            time_changes(plan, panel, reserved_visits(plan))
+            self._state.forecast_at = panel.tick
 
     def _requests(self, plan: Plan, panel: Panel) -> Integers | None:
         """Return the answer for a routed railway, and note until when there is nothing more to do."""
@@ -180,6 +221,8 @@ class Planner(TeamController):
         plan.header["limit"], plan.header["rng_state"] = limit or NEVER, panel.random.getrandbits(64)
         plan.header["has_closures"] = has_closures(panel)
         plan = forecasts.prepare(plan)
+        if state.stale or state.forecast_at == NOWHERE:
+            self._weigh_passengers(plan, panel)
         has_route = routes["first"] < routes["end"]
         shut_out = routes["active"] & ~has_route & (limit is None)
         unrouted = np.flatnonzero(invalid | routes["parked"] | shut_out | (has_route & ~routes["active"])).tolist()

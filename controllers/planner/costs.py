@@ -2,6 +2,7 @@
 
 from emurail.rail import NEVER, NOWHERE, UNREACHABLE, Record, Records, at, lean, operation_cost, subroutine
 
+from .passenger_costs import passenger_cost
 from .records import Plan
 from .travel_times import SUBTICKS, earliest_arrival, is_at_stop
 
@@ -53,13 +54,16 @@ def late_call_cost(plan: Plan, leg: int, arrival: int) -> float:
 
 @lean
 def _call_cost(plan: Plan, route: Record, leg: int, arrival: int) -> float:
-    """Return the cost of ending a leg at this tick on described lines. It is weighted by the trip's priority."""
+    """Return the cost of ending a leg at this tick on described lines: by its trip's priority, and for passengers."""
     own = plan.legs[leg]
+    weight = own.weight * plan.stakes[leg].own_share if len(plan.stakes) else own.weight
     if leg < route.last_leg and own.forms == NOWHERE:
-        return float(own.weight * late_call_cost(plan, leg, arrival))
-    if own.deadline == NEVER:
-        return float(own.weight * UNTIMED_TICK_COST * (arrival - plan.header[0].tick))
-    return float(own.weight * max(0, arrival - own.deadline))
+        cost = weight * late_call_cost(plan, leg, arrival)
+    elif own.deadline == NEVER:
+        cost = weight * UNTIMED_TICK_COST * (arrival - plan.header[0].tick)
+    else:
+        cost = weight * max(0, arrival - own.deadline)
+    return float(cost + passenger_cost(plan, leg, arrival))
 
 
 @lean
@@ -111,11 +115,13 @@ def route_cost(plan: Plan, train: int) -> float:
         return cost_of_operations(plan, route, plan.visits[route.first : route.end])
     if plan.header[0].is_described:
         return cost_on_lines(plan, route, plan.visits[route.first : route.end])
-    cost = arrival_cost(plan, route, plan.visits[route.end - 1].enter)
+    arrival = plan.visits[route.end - 1].enter
+    cost = arrival_cost(plan, route, arrival) + passenger_cost(plan, route.last_leg, arrival)
     for index in range(route.first + 1, route.end if route.leg < route.last_leg else 0):
         visit = plan.visits[index]
         if visit.stop != NOWHERE:
             cost += min(late_call_cost(plan, visit.stop, visit.enter), plan.header[0].stop_missed)
+            cost += passenger_cost(plan, visit.stop, visit.enter)
     return cost
 
 
@@ -147,6 +153,8 @@ def unrouted_cost(plan: Plan, route: Record) -> float:
     cells = plan.distances[plan.legs[route.last_leg].goal, route.origin] % UNREACHABLE
     header, ticks = plan.header[0], cells * route.pace
     charge = ticks if route.on_map else header.cancellation * (ticks + header.cancellation_buffer)
+    for leg in range(route.leg, route.last_leg + 1 if len(plan.stakes) else 0):
+        charge += passenger_cost(plan, leg, header.tick + int(_failure_cost(plan)))
     return float(_failure_cost(plan) + charge + TICK_COST * ticks)
 
 

@@ -31,7 +31,7 @@ def hand_on_routes(plan: Plan, trains: Records) -> None:
         old.base, old.room, new.base, new.room = new.base, new.room, old.base, old.room
         new.first, new.end, new.on_map, new.tries = old.first, old.end, old.on_map, old.tries
         old.first = old.end = old.base
-        for visit in plan.visits[new.first : new.end]:
+        for visit in plan.visits[new.base : new.end]:
             visit.train = formed
 
 

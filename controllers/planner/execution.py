@@ -27,13 +27,14 @@ from .closed_track import after_works
 from .costs import late_call_cost
 from .described_line_execution import hand_on_routes, move_on_line, read_trip
 from .interlock_constraints import opponent_before
+from .long_trains import read_body
 from .records import Plan
-from .reservations import cancel, release_visit, slot_of
+from .reservations import cancel, follow_body, release_behind, slot_of
 from .travel_times import after_motion, is_at_stop, slowness_at
 
 
 @subroutine
-def follow(plan: Plan, trains: Records) -> bool:
+def follow(plan: Plan, trains: Records, bodies: Records) -> bool:
     """Advance the routes to the trains' positions. Return whether any train is behind its planned times."""
     is_described = plan.header[0].is_described
     if is_described:
@@ -45,8 +46,12 @@ def follow(plan: Plan, trains: Records) -> bool:
             read_trip(plan, route, trains, handle)
         else:
             _read_train(plan, route, train)
+        if len(bodies):
+            read_body(plan, handle, train, bodies[handle])
         if is_on_map(train):
             _catch_up(plan, route, train.place)
+            if route.is_long and not route.off_route:
+                route.off_route = not follow_body(plan, handle)
         elif route.on_map or train.state == TrainState.DONE:
             cancel(plan, handle)
             route.off_route = train.state != TrainState.DONE  # It was hauled off the line.
@@ -108,7 +113,7 @@ def _catch_up(plan: Plan, route: Record, place: int) -> None:
     if following < route.end and plan.visits[following].place == place:
         route.off_route |= plan.header[0].interlock and opponent_before(plan, following) != NOWHERE
         if route.on_map:
-            release_visit(plan, route.first)
+            release_behind(plan, route.first)
         route.first = following
     elif not route.on_map or route.first == route.end:
         route.off_route = True
@@ -172,7 +177,10 @@ def choose_moves(plan: Plan, trains: Records, moves: Integers, waits_for: Intege
                     waits_for[handle] = _train_before(plan, following)
             continue
         if route.on_map and plan.visits[route.first].reverses:
-            if train.state == TrainState.STOPPED and train.held_until <= plan.header[0].tick + 1:
+            stop, start = plan.visits[route.first].stop, train.held_until
+            if route.is_long and stop != NOWHERE:  # Its head leaves the stop as it changes ends.
+                start = max(start, plan.legs[stop].departure)
+            if train.state == TrainState.STOPPED and start <= plan.header[0].tick + 1:
                 moves[handle] = REVERSE
             continue
         if route.on_map:
@@ -212,7 +220,7 @@ def _next_on_the_line(plan: Plan, place: int) -> int:
         if timeline.first < timeline.end:
             index = plan.slots[timeline.first].visit
             route = plan.routes[plan.visits[index].train]
-            if route.on_map and route.first == index:
+            if route.on_map and index <= route.first:
                 return int(plan.visits[index].train)
         if plan.places[place].switch:
             break
@@ -289,10 +297,11 @@ def _has_turn(plan: Plan, index: int) -> bool:
         return False
     first = plan.timelines[plan.visits[index].resource].first
     earliest = plan.slots[first].visit
-    if earliest == index or plan.header[0].keeps_clear:
-        return bool(earliest == index)
     route = plan.routes[plan.visits[earliest].train]
-    return bool(route.on_map and route.first == earliest and plan.slots[first + 1].visit == index)
+    is_own_body = route.is_long and plan.visits[earliest].train == plan.visits[index].train
+    if earliest == index or (plan.header[0].keeps_clear and not is_own_body):
+        return bool(earliest == index)
+    return bool((is_own_body or (route.on_map and earliest <= route.first)) and plan.slots[first + 1].visit == index)
 
 
 @lean
@@ -333,6 +342,8 @@ def _awaited(plan: Plan, route: Record, train: Record) -> int:
         if slot == plan.timelines[visit.resource].first:
             continue
         other = plan.visits[plan.slots[slot - 1].visit].train
+        if route.is_long and other == visit.train:
+            continue
         if index < needed and (index == following or not _has_turn(plan, index)):
             return int(other)
         if plan.slots[slot - 1].leave >= visit.enter and _next_move(plan, other) < plan.visits[following].enter:

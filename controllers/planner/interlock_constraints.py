@@ -1,12 +1,13 @@
 """The interlock in a plan: no train may enter a section while another runs in it the other way.
 
 A section here is one direction of it, and its `opposite` is the other. A visit keeps opposing trains out from the tick
-in which it begins up to the tick in which it ends, both included. One that reverses counts for both directions. A
-section that takes one train at a time is its own opposite.
+in which it begins up to the tick in which it ends, both included. For a long train it ends when the tail has left.
+One that reverses counts for both directions. A section that takes one train at a time is its own opposite.
 """
 
-from emurail.rail import NEVER, NOWHERE, Record, Records, at, lean, opposed_section
+from emurail.rail import NEVER, NOWHERE, Record, Records, at, lean, opposed_section, subroutine
 
+from .long_trains import cleared
 from .records import Plan
 from .timeline_storage import gap_at
 
@@ -67,11 +68,12 @@ def empty_from(plan: Plan, section: int, tick: int) -> int:
             gap = gap_at(plan.slots, timeline, tick)
             for slot in range(max(timeline.first, gap - 2), gap):
                 index = plan.slots[slot].visit
-                end = plan.routes[plan.visits[index].train].end
-                while (
-                    index < end and plan.visits[index].leave >= checked and _runs_in(plan, plan.visits[index], section)
-                ):
-                    tick, index = max(tick, plan.visits[index].leave + 1), index + 1
+                route = plan.routes[plan.visits[index].train]
+                end = index + 1 if route.is_long else route.end  # Following a route through the section saves rounds.
+                while index < end and cleared(plan.visits, index) >= checked:
+                    if not _runs_in(plan, plan.visits[index], section):
+                        break
+                    tick, index = max(tick, cleared(plan.visits, index) + 1), index + 1
         plan.header[0].steps += len(cells_of(plan, section))
     return tick
 
@@ -134,6 +136,14 @@ def mark_opponents(plan: Plan, route: Records, delay: int) -> None:
     _mark(plan, opposite(plan, section), since, route[-1].leave + delay, True)
 
 
+@subroutine
+def mark_opponents_of_body(plan: Plan, visits: Records, delay: int) -> None:
+    """Mark the trains that would enter a section against a long train that has not yet cleared it."""
+    for index in range(len(visits)):
+        section = opposite(plan, plan.places[visits[index].place].section)
+        _mark(plan, section, visits[index].enter + delay, cleared(visits, index) + delay, True)
+
+
 @lean
 def _mark(plan: Plan, section: int, first: int, last: int, entering: bool) -> None:
     """Mark the trains that occupy a section between two ticks; with `entering`, those that enter it."""
@@ -143,7 +153,7 @@ def _mark(plan: Plan, section: int, first: int, last: int, entering: bool) -> No
         timeline = at(plan.timelines, plan.section_resources[cell])
         for index in range(gap_at(plan.slots, timeline, last) - 1, timeline.first - 1, -1):
             visit = plan.visits[plan.slots[index].visit]
-            if (visit.enter if entering else visit.leave) < first:
+            if (visit.enter if entering else cleared(plan.visits, plan.slots[index].visit)) < first:
                 break
             if enters(plan, plan.slots[index].visit, section) if entering else _runs_in(plan, visit, section):
                 plan.routes[visit.train].marked = True

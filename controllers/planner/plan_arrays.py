@@ -2,10 +2,22 @@
 
 import numpy as np
 
-from emurail.rail import DEFAULT_FACTORS, NEVER, NOWHERE, QUEUED, UNREACHABLE, Integers, Panel, Records, TrainState
+from emurail.rail import (
+    DEFAULT_FACTORS,
+    NEVER,
+    NOWHERE,
+    QUEUED,
+    UNREACHABLE,
+    Flags,
+    Integers,
+    Panel,
+    Records,
+    TrainState,
+)
 
 from . import reservations, retiming
-from .records import HEADER, LEG_BOUND, MOVED, NODE, PUSH, ROUTE, SECTION, SLOT, TIMELINE, VISIT, Plan
+from .passenger_costs import weigh_legs
+from .records import HEADER, HELD, LEG_BOUND, MOVED, NODE, PUSH, ROUTE, SECTION, SLOT, STAKE, TIMELINE, VISIT, Plan
 from .travel_times import FAR_OFF, SUBTICKS
 
 DETOUR = 100  # How many cells a route may be longer than a journey and the longest way round, there and back.
@@ -39,6 +51,7 @@ def empty_plan(panel: Panel) -> Plan:
         max(LEAST_NODES, 4 * len(panel.places), NODES_A_VISIT * longest if panel.is_described else 0),
         np.tile(panel.legs, journeys),
     )
+    are_long, parts = _long_trains(panel)
     plan = Plan(
         header=header,
         routes=np.zeros(journeys * len(panel), ROUTE),
@@ -55,6 +68,7 @@ def empty_plan(panel: Panel) -> Plan:
         uses=panel.uses,
         costs=panel.costs,
         legs=legs.astype(panel.legs.dtype),
+        stakes=_no_stakes(len(legs) if len(panel.stop_times) else 0),
         calls=panel.calls,
         distances=panel.distances,
         tolls=np.zeros(len(panel.places), np.float32),
@@ -66,6 +80,10 @@ def empty_plan(panel: Panel) -> Plan:
         newest=np.zeros(0, np.int32),
         leg_bounds=np.zeros(len(legs), LEG_BOUND),
         found=np.zeros(longest, VISIT),
+        bodies=np.zeros(journeys * len(panel.bodies), panel.bodies.dtype),
+        node_bodies=np.zeros((nodes, parts), HELD),
+        laid=np.zeros(longest + parts, VISIT),
+        laid_bodies=np.zeros((3, parts + 1), HELD),
         slot_hints=np.zeros(0, np.int32),
         pushes=np.zeros(nodes, PUSH),
         pending=np.zeros(0, QUEUED),
@@ -73,7 +91,29 @@ def empty_plan(panel: Panel) -> Plan:
         moved=np.zeros(0, MOVED),
         touched=np.zeros(journeys * len(panel), np.int32),
     )
+    plan.routes["is_long"] = np.tile(are_long, journeys)
     return without_routes(plan)
+
+
+def _long_trains(panel: Panel) -> tuple[Flags, int]:
+    """Return by handle whether a train may cover several places while it stands, and the most parts of any body."""
+    lengths = panel.legs["train_length"][panel.trains["last_leg"]]
+    if not len(panel.bodies) or not panel.is_described:
+        return lengths > 1, max(0, int(lengths.max(initial=1)) - 1)
+    rooms = np.sort(panel.blocks["room"][np.unique(panel.places["resource"], return_index=True)[1]])
+    parts = int(np.searchsorted(np.cumsum(rooms, dtype=np.int64), lengths.max()))
+    # A route goes on through the trips that its train forms, and those may be of other stock.
+    by_leg = np.argsort(panel.trains["last_leg"])
+    trains = np.cumsum(np.roll(panel.legs["forms"][panel.trains["last_leg"][by_leg]] == NOWHERE, 1))
+    are_long = np.zeros(len(panel), bool)
+    are_long[by_leg] = np.isin(trains, trains[lengths[by_leg] > rooms[0]])
+    return are_long, parts
+
+
+def _no_stakes(count: int) -> Records:
+    stakes = np.zeros(count, STAKE)
+    stakes["own_share"], stakes["onward"] = 1, NOWHERE
+    return stakes
 
 
 def without_routes(plan: Plan) -> Plan:
@@ -84,6 +124,7 @@ def without_routes(plan: Plan) -> Plan:
     bounds = np.searchsorted(plan.works["resource"], np.arange(len(timelines) + 1))
     timelines["first_works"], timelines["end_works"] = bounds[:-1], bounds[1:]
     empty = plan._replace(header=header, routes=np.zeros(len(plan.routes), ROUTE), timelines=timelines)
+    empty.routes["is_long"] = plan.routes["is_long"]
     return with_room(empty._replace(visits=np.zeros(0, VISIT), slots=np.zeros(0, SLOT)))
 
 
@@ -147,6 +188,8 @@ def time_unit(plan: Plan) -> int:
 
 def read_timetable(plan: Plan, panel: Panel) -> None:
     plan.legs[: len(panel.legs)].view(np.uint8)[:] = panel.legs.view(np.uint8)
+    if len(plan.stakes):
+        weigh_legs(plan, panel)
 
 
 def read_railway(plan: Plan, panel: Panel) -> bool:

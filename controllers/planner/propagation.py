@@ -8,6 +8,7 @@ from emurail.rail import NOWHERE, Records, at, lean, pop, push, subroutine
 
 from .costs import route_cost
 from .interlock_constraints import cells_of, enters, opposite
+from .long_trains import cleared, is_cleared_with, up_to
 from .push_costs import can_be_moved
 from .records import Plan
 from .reservations import cancel, reserve_in_order, slot_of, timeline_of, train_in, uses_of, write_slots
@@ -100,8 +101,16 @@ def place(plan: Plan, train: int, route: Records) -> bool:
         visit.propagation, visit.is_pending, visit.least = header.propagation + 1, False, 0
     reserve_in_order(plan, train, route)
     own.is_moved = own.is_rerouted = True
-    for index in range(own.first, own.end):
+    for index in range(own.base, own.end):
         _make_followers_pending(plan, index, False)
+    return propagate(plan)
+
+
+@subroutine
+def postpone(plan: Plan, index: int, tick: int) -> bool:
+    """Begin a visit no sooner than a tick, as part of a change. Return whether all that it affects could move."""
+    plan.visits[index].least = tick
+    _make_pending(plan, index)
     return propagate(plan)
 
 
@@ -154,9 +163,11 @@ def _move(plan: Plan, index: int, time: int, old_progress: int) -> None:
     if index < route.end - 1:
         _make_pending(plan, index + 1)
     for ended in range(max(route.first, index - 1), index + (index == route.end - 1)):
-        _make_followers_pending(plan, ended, time < old_enter)
-        if header.interlock:
-            _lock_out_opponents(plan, ended)
+        for earlier in up_to(plan.visits, ended):
+            if is_cleared_with(plan.visits, earlier, ended):
+                _make_followers_pending(plan, earlier, time < old_enter)
+                if header.interlock:
+                    _lock_out_opponents(plan, earlier)
 
 
 @lean
@@ -169,9 +180,10 @@ def _order_of(plan: Plan, index: int) -> int:
 @subroutine
 def _lock_out_opponents(plan: Plan, index: int) -> None:
     """If a visit is its train's last in a section, make the opposing trains that come after it wait until it ends."""
-    visit = plan.visits[index]
-    section = plan.places[visit.place].section
-    goes_on = index + 1 < plan.routes[visit.train].end and plan.places[plan.visits[index + 1].place].section == section
+    visit, leave = plan.visits[index], cleared(plan.visits, index)
+    section, route = plan.places[visit.place].section, plan.routes[visit.train]
+    goes_on = index + 1 < route.end and plan.places[plan.visits[index + 1].place].section == section
+    goes_on &= not route.is_long  # It may change ends, and then clears its places in another order.
     if section == NOWHERE or goes_on or not plan.sections[opposite(plan, section)].is_used:
         return
     for cell in cells_of(plan, opposite(plan, section)):
@@ -182,10 +194,11 @@ def _lock_out_opponents(plan: Plan, index: int) -> None:
             is_later = _order_of(plan, at(plan.slots, middle).visit) > _order_of(plan, index)
             first, end = (first, middle) if is_later else (middle + 1, end)
         for slot in plan.slots[first : timeline.end]:
-            if _order_of(plan, slot.visit) > visit.leave:
+            if _order_of(plan, slot.visit) > leave:
                 break
-            if slot.enter <= visit.leave and enters(plan, slot.visit, opposite(plan, section)):
-                plan.visits[slot.visit].least = max(plan.visits[slot.visit].least, visit.leave + 1)
+            is_own = route.is_long and plan.visits[slot.visit].train == visit.train
+            if slot.enter <= leave and not is_own and enters(plan, slot.visit, opposite(plan, section)):
+                plan.visits[slot.visit].least = max(plan.visits[slot.visit].least, leave + 1)
                 _make_pending(plan, slot.visit)
 
 

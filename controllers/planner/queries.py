@@ -1,4 +1,4 @@
-"""What a search is asked for."""
+"""What a search is asked for, and the steps that it takes."""
 
 from typing import NamedTuple
 
@@ -25,3 +25,17 @@ class Query(NamedTuple):
     alone: bool  # The other trains' visits are no obstacle.
     may_reverse: bool  # On described lines, that is to leave a station by any line, even one away from its goal.
     pushing: Pushing
+
+
+class Step(NamedTuple):
+    """A move from a node into the next place."""
+
+    parent: int
+    origin: int  # The place that it leaves: the parent's, the one back from there, or NOWHERE from off the map.
+    place: int
+    earliest: int
+    latest: int
+    until: int  # The parent's `until`, which applies if the train stays in its section.
+    progress: int
+    reverses: bool
+    toll: float

@@ -4,7 +4,7 @@
   follow, for the trains' next journeys. On described lines, a trip's route goes on through all the trips that its
   train will form, and is handed on to each in turn.
 - A visit reserves the resource of one place from the tick `enter` up to the tick `leave`. The next train may come in
-  `release` ticks after that.
+  `release` ticks after that. A long train keeps the resource until its tail has left: see `long_trains`.
   On a routed railway a place is an operation, and a visit reserves all of its resources, each with its own release.
 - A timeline is one resource's row of the reservation table. It has a slot for each visit, in order of time.
 - A gap is the free time between two slots: a safe interval. It is identified by the index of the later slot.
@@ -27,6 +27,8 @@ VISIT = record_of(
     resource=np.int32,
     stop=np.int32,  # The leg whose stop is made here, or NOWHERE.
     reverses=np.bool_,  # The train leaves the way it came.
+    holds=np.int16,  # For how many more visits a long train keeps this place,
+    trail=np.int16,  # and how many visits back lies the earliest that it keeps during this one.
     train=np.int32,
     leg=np.int32,  # The leg that the train is on when it leaves.
     progress=np.int64,  # The train's progress as it enters.
@@ -89,6 +91,7 @@ ROUTE = record_of(
     reached=np.int32,  # Scratch, on a routed railway: the visit that it will be in after this tick's requests.
     tries=np.int32,  # LNS attempts to improve it. Halved by a revision that follows a delay or a lost route.
     mine=np.bool_,
+    is_long=np.bool_,  # Its train may cover several places while it stands.
     active=np.bool_,  # It needs a route.
     on_map=np.bool_,  # Whether the first visit is under way, even if that is an operation without resources.
     halted=np.bool_,  # Others have ordered it to stand where it is.
@@ -120,6 +123,28 @@ NODE = record_of(
     sibling=np.int32,  # The previous node in the same gap.
     reversed=np.bool_,  # The train reversed at the parent node.
     arrives=np.bool_,  # The route ends here.
+    body=np.int16,  # How many places a long train holds behind this one.
+)
+
+# A place that a long train holds behind its head.
+HELD = record_of(
+    until=np.int64,  # In the search: the last tick at which the tail may leave its section.
+    place=np.int32,
+    key=np.int32,  # Its gap in the search, and else its visit.
+)
+
+MOST_CHANGES = 4  # As in the railway's forecasts of its passengers.
+
+# What the passengers have at stake at the end of a leg.
+STAKE = record_of(
+    due=np.int64,  # Its booked arrival.
+    ending=np.float32,  # How many arrive at their destination,
+    alighting=np.float32,  # and how many alight in all.
+    own_share=np.float64,  # Of the leg's `weight`: what is the train's own priority.
+    dwell=np.int64,  # The ticks that alighting and boarding take.
+    onward=(np.int32, MOST_CHANGES),  # The stop times to which they change, or NOWHERE;
+    latest=(np.int64, MOST_CHANGES),  # the last arrival from which they reach each,
+    lost=(np.float32, MOST_CHANGES),  # and the ticks that they lose if they do not.
 )
 
 SECTION = record_of(
@@ -148,6 +173,7 @@ HEADER = record_of(
     not_reached=np.float64,
     cancellation=np.float64,
     cancellation_buffer=np.float64,
+    passenger_weight=np.float64,  # The cost of a tick of one passenger's delay.
     reversing=np.int64,  # The ticks that reversing takes, or NOWHERE if trains cannot reverse.
     interlock=np.bool_,
     is_described=np.bool_,
@@ -189,6 +215,7 @@ class Plan(NamedTuple):
     uses: Records
     costs: Records
     legs: Records  # The railway's; under repetition, followed by those of the next journeys.
+    stakes: Records  # Indexed like `legs`. Empty without passengers.
     calls: Records
     distances: Integers
     tolls: Floats  # By place.
@@ -200,6 +227,10 @@ class Plan(NamedTuple):
     newest: Integers  # By gap or, on a routed railway, by place: the last node made there, in this search or before.
     leg_bounds: Records  # By leg, for the train that is being routed.
     found: Records  # The route that the last search found.
+    bodies: Records  # By route: the places that its train holds behind its head until it enters another.
+    node_bodies: Records  # [node, part]
+    laid: Records  # Scratch: a route with its train's body before it,
+    laid_bodies: Records  # and three bodies.
     slot_hints: Integers  # By visit or, on a routed railway, by use: about where in its timeline its slot is.
     pushes: Records
     pending: Records  # A priority queue of visits.

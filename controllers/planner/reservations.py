@@ -2,7 +2,8 @@
 
 from emurail.rail import NEVER, NOWHERE, Record, Records, at, lean, subroutine
 
-from .interlock_constraints import mark_opponents, note_use
+from .interlock_constraints import mark_opponents, mark_opponents_of_body, note_use
+from .long_trains import cleared, is_cleared_with, match_body, up_to, vacated_by, with_body
 from .records import Plan
 from .timeline_storage import gap_at, insert, pack, slots_for
 from .travel_times import after_ticks, release_after
@@ -20,9 +21,8 @@ def _visits_for(length: int) -> int:
 @lean
 def room_needed(plan: Plan) -> tuple[int, int]:
     """Return the visits and slots needed for `LARGEST_GROUP` more routes and every train's minimal route."""
-    visits = (
-        plan.header[0].visits_used + LARGEST_GROUP * _visits_for(len(plan.found)) + _visits_for(1) * len(plan.routes)
-    )
+    longest, minimal = _visits_for(len(plan.laid)), _visits_for(1 + plan.node_bodies.shape[1])
+    visits = plan.header[0].visits_used + LARGEST_GROUP * longest + minimal * len(plan.routes)
     return visits, SLOTS_A_VISIT * max(visits, len(plan.uses)) + 8 * len(plan.timelines)
 
 
@@ -46,11 +46,12 @@ def timeline_of(plan: Plan, visit: Record, use: int) -> Record:
 
 
 @lean
-def released(plan: Plan, visit: Record, use: int) -> int:
+def released(plan: Plan, visits: Records, index: int, use: int) -> int:
     """Return the first time at which the next train may enter one of a visit's resources."""
+    visit = at(visits, index)
     if plan.header[0].is_routed:
         return after_ticks(visit.leave, at(plan.uses, use).release)
-    return int(visit.leave + visit.release)
+    return int(cleared(visits, index) + visit.release)
 
 
 @lean
@@ -67,11 +68,19 @@ def slot_of(plan: Plan, index: int, use: int) -> int:
 
 @lean
 def write_slots(plan: Plan, index: int) -> None:
-    """Copy a visit's times to its slots."""
+    """Copy a visit's times to its slots, and to those of the places that a long train clears as it leaves this one."""
+    _write_own_slots(plan, index)
+    for earlier in range(index - at(plan.visits, index).trail, index):
+        if is_cleared_with(plan.visits, earlier, index):
+            _write_own_slots(plan, earlier)
+
+
+@lean
+def _write_own_slots(plan: Plan, index: int) -> None:
     visit = at(plan.visits, index)
     for use in uses_of(plan, visit.place):
         slot = at(plan.slots, slot_of(plan, index, use))
-        slot.enter, slot.leave = visit.enter, released(plan, visit, use)
+        slot.enter, slot.leave = visit.enter, released(plan, plan.visits, index, use)
 
 
 @lean
@@ -108,12 +117,13 @@ def reserve_in_order(plan: Plan, train: int, route: Records) -> None:
     """Reserve a route, each visit at the place in the timelines that its `order` gives. It may overlap those after."""
     cancel(plan, train)
     header, own = plan.header[0], plan.routes[train]
-    if len(route) > own.room:
-        own.base, own.room = header.visits_used, _visits_for(len(route))
+    visits = plan.laid[: with_body(plan, train, route)] if own.is_long else route
+    if len(visits) > own.room:
+        own.base, own.room = header.visits_used, _visits_for(len(visits))
         header.visits_used += own.room
-    own.first = own.end = own.base
+    own.first = own.end = own.base + len(visits) - len(route)
     needed = 0
-    for visit in route:
+    for visit in visits:
         for use in uses_of(plan, visit.place):
             needed += slots_for(timeline_of(plan, visit, use))
     if header.slots_used + needed > len(plan.slots) * 3 // 4:
@@ -121,20 +131,20 @@ def reserve_in_order(plan: Plan, train: int, route: Records) -> None:
     own.end += len(route)
     own.parked = len(route) == 1 and route[0].leave == NEVER and (own.on_map or not header.is_routed)
     own.is_best = False
-    for step in range(len(route)):
-        index, visit = own.first + step, route[step]
+    for step in range(len(visits)):
+        index, visit, after = own.base + step, visits[step], step + visits[step].holds + 1
         plan.visits[index] = visit
         # On described lines a block is empty between two trains, so none can swap.
-        onward = route[step + 1].resource if step + 1 < len(route) and not header.is_described else NOWHERE
+        onward = visits[after].resource if after < len(visits) and not header.is_described else NOWHERE
         if header.interlock:
-            note_use(plan, route[step])
+            note_use(plan, visit)
         for use in uses_of(plan, visit.place):
             timeline = timeline_of(plan, visit, use)
             slot = insert(timeline, plan.slots, header, visit.order)
             at(plan.slots, slot).visit, at(plan.slots, slot).onward = index, onward
             plan.slot_hints[use if header.is_routed else index] = slot - timeline.first
-    for index in range(own.first, own.end):
-        write_slots(plan, index)
+    for index in range(own.base, own.end):
+        _write_own_slots(plan, index)
 
 
 @lean
@@ -147,12 +157,45 @@ def release_visit(plan: Plan, index: int) -> None:
             plan.slots[later] = at(plan.slots, later + 1)
 
 
+@lean
+def release_behind(plan: Plan, index: int) -> None:
+    """Remove from the timelines what a train clears as its head leaves a visit."""
+    for earlier in up_to(plan.visits, index):
+        if is_cleared_with(plan.visits, earlier, index):
+            release_visit(plan, earlier)
+
+
+@subroutine
+def follow_body(plan: Plan, train: int) -> bool:
+    """Bring the reservations under a long train's body up to date. Return whether its route has it where it is."""
+    held = plan.deferred  # No change is under way.
+    count = match_body(plan, train, held)
+    for index in held[: max(0, count)]:
+        _write_own_slots(plan, index + 0)
+        if plan.header[0].interlock:
+            note_use(plan, plan.visits[index])
+    return count != NOWHERE
+
+
+@lean
+def first_reserved(plan: Plan, route: Record) -> int:
+    """Return the first index at which a route may have a reserved visit. See `is_reserved`."""
+    return int(route.first - (at(plan.visits, route.first).trail if route.first < route.end else 0))
+
+
+@lean
+def is_reserved(plan: Plan, route: Record, index: int) -> bool:
+    """Return whether one of a route's visits is still to come, or its train has not yet cleared its place."""
+    return bool(index + at(plan.visits, index).holds >= route.first)
+
+
 @subroutine
 def cancel(plan: Plan, train: int) -> None:
     """Release all of a train's reservations."""
     route = plan.routes[train]
-    for index in range(route.first, route.end):
-        release_visit(plan, index)
+    for index in range(first_reserved(plan, route), route.end):
+        if is_reserved(plan, route, index):
+            release_visit(plan, index)
     route.end, route.parked = route.first, False
 
 
@@ -172,7 +215,7 @@ def minimal_route(plan: Plan, train: int, until: int) -> int:
 @lean
 def would_swap(slot: Record, resource: int, tick: int) -> bool:
     """Return whether a slot's train moves into `resource` at `tick`, and so would swap cells with one coming out."""
-    return bool((slot.leave == tick) & (slot.onward == resource))
+    return bool((slot.leave == tick) & (slot.onward == resource) & (resource != NOWHERE))
 
 
 @subroutine
@@ -180,18 +223,24 @@ def mark_conflicts(plan: Plan, route: Records, delay: int) -> None:
     """Mark exactly those trains whose reservations conflict with a route that runs `delay` ticks later."""
     for other in plan.routes:
         other.marked = False
-    for step in range(len(route)):
-        visit, enter = route[step], route[step].enter + delay
+    if not len(route):
+        return
+    train = route[0].train + 0
+    visits = plan.laid[: with_body(plan, train, route)] if plan.routes[train].is_long else route
+    for step in range(len(visits)):
+        visit, enter = visits[step], visits[step].enter + delay
+        left = vacated_by(visits, step - 1) if step > len(visits) - len(route) else NOWHERE
         for use in uses_of(plan, visit.place):
             timeline = timeline_of(plan, visit, use)
-            last = gap_at(plan.slots, timeline, released(plan, visit, use) + delay - 1) - 1
+            last = gap_at(plan.slots, timeline, released(plan, visits, step, use) + delay - 1) - 1
             for index in range(last, timeline.first - 1, -1):
                 slot = plan.slots[index]
                 if slot.leave < enter:
                     break
-                if slot.leave > enter or (step > 0 and would_swap(slot, route[step - 1].resource, enter)):
+                if slot.leave > enter or would_swap(slot, left, enter):
                     plan.routes[train_in(plan, index)].marked = True
-    if len(route):
-        if plan.header[0].interlock:
-            mark_opponents(plan, route, delay)
-        plan.routes[route[0].train].marked = False
+    if plan.header[0].interlock:
+        mark_opponents(plan, route, delay)
+        if plan.routes[train].is_long:
+            mark_opponents_of_body(plan, visits, delay)
+    plan.routes[train].marked = False

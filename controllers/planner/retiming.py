@@ -1,9 +1,10 @@
 """Giving a plan new times, in the same order, when trains have run early or late."""
 
-from emurail.rail import NEVER, NOWHERE, Integers, at, lean, subroutine
+from emurail.rail import NEVER, NOWHERE, Integers, Record, at, lean, subroutine
 
 from .closed_track import after_works, open_from
 from .interlock_constraints import exit_place, opposed_at, opposite
+from .long_trains import is_cleared_with, up_to
 from .records import Plan
 from .reservations import free_before, slot_of, timeline_of, uses_of, write_slots
 from .travel_times import cross, operation_opens, progress_after, reversing_ticks
@@ -56,10 +57,17 @@ def _note_sections(plan: Plan, index: int) -> None:
     if opposed != NOWHERE:
         own = plan.sections[opposite(plan, opposed)]
         own.entered = max(own.entered, visit.enter + 1)
-    for ended in plan.visits[max(route.first, index - 1) : index + (index == route.end - 1)]:
-        for section in (plan.places[ended.place].section, plan.places[exit_place(plan, ended)].section):
-            if section != NOWHERE:
-                plan.sections[section].cleared = max(plan.sections[section].cleared, ended.leave + 1)
+    for ended in range(max(route.first, index - 1), index + (index == route.end - 1)):
+        for earlier in up_to(plan.visits, ended):
+            if is_cleared_with(plan.visits, earlier, ended):
+                _note_cleared(plan, plan.visits[earlier], plan.visits[ended].leave)
+
+
+@lean
+def _note_cleared(plan: Plan, visit: Record, tick: int) -> None:
+    for section in (plan.places[visit.place].section, plan.places[exit_place(plan, visit)].section):
+        if section != NOWHERE:
+            plan.sections[section].cleared = max(plan.sections[section].cleared, tick + 1)
 
 
 @lean

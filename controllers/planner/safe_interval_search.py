@@ -4,8 +4,6 @@ With pushing, a train may also take a gap that is too short, and pays for delayi
 deadlock as long as the last event that the train waits for, its node's `order`, comes before the one that it pushes.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from emurail.rail import (
@@ -14,6 +12,7 @@ from emurail.rail import (
     UNREACHABLE,
     Record,
     at,
+    is_too_short,
     lean,
     opposed_section,
     place_after,
@@ -23,11 +22,23 @@ from emurail.rail import (
     subroutine,
 )
 
+from .body_search import (
+    begin_body,
+    exit_for_body,
+    follow_step,
+    has_body_as_good,
+    latest_move,
+    other_end,
+    skipped_steps,
+    unpushed_limit,
+    vacated_resource,
+)
 from .closed_track import after_works, is_line_closed, open_from
 from .interlock_constraints import empty_from, last_tick_in
+from .long_trains import cleared
 from .operation_steps import expand_operation, first_interval_end, operation_key
 from .push_costs import pay_for_push, push_limit
-from .queries import Pushing, Query
+from .queries import Pushing, Query, Step
 from .records import Plan
 from .reservations import would_swap
 from .timeline_storage import gap_at
@@ -46,21 +57,8 @@ from .travel_times import (
 # Weighted A*: the extra weight of the remaining time. It finds a good route much sooner.
 HEURISTIC_WEIGHT, HEURISTIC_WEIGHT_ON_LINES = 0.6, 1.2
 EXIT_TOLL, UNUSUAL_TOLL = 0.02, 0.5  # In ticks, on described lines: for each exit passed over, and for an unusual one.
+SHORT_PLATFORM_TOLL = 1.0
 EARLINESS_WEIGHT = 0.01
-
-
-class Step(NamedTuple):
-    """A move from a node into the next place."""
-
-    parent: int
-    origin: int  # The place that it leaves: the parent's, the one back from there, or NOWHERE from off the map.
-    place: int
-    earliest: int
-    latest: int
-    until: int  # The parent's `until`, which applies if the train stays in its section.
-    progress: int
-    reverses: bool
-    toll: float
 
 
 @subroutine
@@ -74,6 +72,8 @@ def search(plan: Plan, train: int, delay: int, horizon: int, alone: bool, may_re
     route = plan.routes[train]
     earliest_arrival(plan, train)
     plan.header[0].search += 1
+    if route.is_long:
+        begin_body(plan, train, alone)
     found = _explore(plan, Query(route, route.ready + delay, horizon, alone, may_reverse, pushing))
     return 0 if found == NOWHERE else _write_route(plan, train, found, alone, pushing.reach > 0)
 
@@ -161,18 +161,25 @@ def _expand(plan: Plan, query: Query, index: int, count: int) -> int:
         latest = min(
             latest, push_limit(plan, query.pushing, node, node.gap) - release_after(plan, node.place, node.leg)
         )
+    has_body = route.is_long and node.body > 0
+    if has_body and not query.alone:
+        latest = min(latest, latest_move(plan, query, index))
     origin = int(node.place) if is_placed else NOWHERE
     if plan.header[0].is_described:
         block = plan.blocks[node.place]
         for way in range(block.first_exit, block.end_exit):
             toll = _exit_toll(plan, query, node, way, earliest)
-            if toll != np.inf:
+            if toll != np.inf and not (has_body and exit_for_body(plan, index, plan.exits[way] + 0) == NOWHERE):
                 step = Step(index, origin, plan.exits[way] + 0, earliest, latest, node.until, progress, False, toll)
                 count = _enter_gaps(plan, query, step, count)
         return count
     may_reverse = query.may_reverse and is_placed and route.mine and node.step >= route.committed
     for way in range(6 if may_reverse else 3 if here.switch and is_placed else 1):
         place = _exit(plan, query, node, way) if is_placed else int(route.origin)
+        if has_body and way >= 3:
+            place = other_end(plan, query, index) if way == 3 else NOWHERE
+        elif has_body and place != NOWHERE:
+            place = exit_for_body(plan, index, place)
         if place == NOWHERE:
             continue
         step = Step(index, origin, place, earliest, latest, node.until, progress, False, 0.0)
@@ -230,6 +237,7 @@ def _exit_toll(plan: Plan, query: Query, node: Record, way: int, tick: int) -> f
     if right_line != NOWHERE and not is_line_closed(plan, right_line, node.leg, tick):
         return np.inf
     toll = EXIT_TOLL * (way - block.first_exit) if way < block.unusual_exit else UNUSUAL_TOLL
+    toll += SHORT_PLATFORM_TOLL * is_too_short(plan.blocks[place], leg)
     return float(toll + max(0, detour) * leg.pace)
 
 
@@ -253,6 +261,8 @@ def _enter_gaps(plan: Plan, query: Query, step: Step, count: int) -> int:
     ahead = (0 if query.may_reverse else least_ticks(route, cells)) + at(plan.leg_bounds, leg).rest
     resource, toll = at(plan.places, place).resource, np.float32(node.toll + at(plan.tolls, place) + step.toll)
     timeline, left = at(plan.timelines, resource), at(plan.places, node.place).resource
+    if route.is_long:
+        left = vacated_resource(plan, step.parent)
     enter = max(step.earliest, open_from(timeline))
     latest = min(step.latest, query.horizon - ahead, timeline.shuts if route.mine else NEVER)
     section, opposed, until = at(plan.places, place).section, NOWHERE, NEVER
@@ -290,9 +300,10 @@ def _enter_gaps(plan: Plan, query: Query, step: Step, count: int) -> int:
         fits = leave <= min(gap_end - release, until)
         if query.pushing.reach:
             fits = leave <= until and _push_from(plan, query, step, new, opposed, leave + release)
-        if fits and not swaps:
+        if fits and not swaps and (not route.is_long or follow_step(plan, query, step, count, leave)):
             new.until, new.step, new.sibling = until, node.step + 1, _newest(plan, gap, count)
-            if not _is_dominated(plan, new, route.way_end > 0):
+            new.step += skipped_steps(plan, step) if route.is_long else 0
+            if not _is_dominated(plan, route, count):
                 new.toll = toll
                 new.parent, new.reversed, plan.newest[gap] = step.parent, step.reverses, count
                 count += 1
@@ -311,7 +322,7 @@ def _push_from(plan: Plan, query: Query, step: Step, new: Record, opposed: int, 
     """
     node, timeline = at(plan.nodes, step.parent), at(plan.timelines, at(plan.places, new.place).resource)
     if opposed == NOWHERE:  # Opposing trains are never pushed directly.
-        before = at(plan.visits, at(plan.slots, new.gap - 1).visit).leave if new.gap > timeline.first else 0
+        before = cleared(plan.visits, at(plan.slots, new.gap - 1).visit) if new.gap > timeline.first else 0
         new.order = max(node.order, before)
     if step.origin != NOWHERE and node.gap < at(plan.timelines, at(plan.places, node.place).resource).end:
         left = new.enter + release_after(plan, node.place, node.leg)
@@ -334,16 +345,18 @@ def _newest(plan: Plan, gap: int, count: int) -> int:
 
 
 @lean
-def _is_dominated(plan: Plan, new: Record, is_ordered: bool) -> bool:
+def _is_dominated(plan: Plan, route: Record, new_index: int) -> bool:
     """Return whether an existing node for the same state enters no later, may stay no less long and costs no more.
 
     An ordered path may pass a place twice, so there each pass is a state of its own.
     """
+    new, is_ordered = at(plan.nodes, new_index), route.way_end > 0
     index = new.sibling
     while index != NOWHERE:
         node = at(plan.nodes, index)
         is_same = node.place == new.place and node.leg == new.leg and (node.step == new.step or not is_ordered)
-        if is_same and node.enter <= new.enter and node.until >= new.until and node.cost <= new.cost:
+        is_as_good = is_same and node.enter <= new.enter and node.until >= new.until and node.cost <= new.cost
+        if is_as_good and (not route.is_long or has_body_as_good(plan, index, new_index)):
             return True
         index = node.sibling
     return False
@@ -384,6 +397,8 @@ def _write_route(plan: Plan, train: int, found: int, alone: bool, pushes: bool) 
             visit.enter = min(visit.enter, before.until)
             if before.gap < plan.timelines[plan.places[before.place].resource].end:
                 visit.enter = min(visit.enter, max(node.enter, plan.slots[before.gap].enter - plan.header[0].headway))
+        if may_defer and step > 0 and route.is_long:
+            visit.enter = min(visit.enter, max(node.enter, unpushed_limit(plan, node.parent)))
         if not pushes:
             visit.order = visit.enter
         defer = defer or (may_defer and index == first_call)

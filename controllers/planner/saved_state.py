@@ -9,13 +9,14 @@ import numpy as np
 
 from emurail.rail import NOWHERE, Integers, Panel
 
-from .plan_arrays import conflicts, reserved_visits, with_room
+from .plan_arrays import conflicts, read_timetable, reserved_visits, with_room
 from .records import VISIT, Plan
 from .reservations import reserve
 from .tolls import Tolls
 
 SAVED_VISIT_FIELDS = ("enter", "leave", "release", "place", "stop", "reverses")
 SAVED_ROUTE_FIELDS = ("on_map", "tries")
+SAVED_STAKE_FIELDS = ("due", "ending", "alighting", "dwell", "onward", "latest", "lost")
 SAVED_TIMELINE_FIELDS = ("opens", "slowness")
 
 
@@ -30,6 +31,9 @@ class PlannerState:
     spent: int = 0  # Search steps used so far.
     stale: bool = False  # A train has been delayed, or the track has changed, since the last revision.
     hopeful: bool = True  # More search might improve the plan.
+    forecast_at: int = NOWHERE  # The tick at which the passengers were last forecast.
+    # The trains that wait for a connection, each with the tick until which it does.
+    waits: Integers = field(default_factory=lambda: np.zeros((0, 2), np.int64))
 
 
 def state_of(plan: Plan, panel: Panel, state: PlannerState) -> dict[str, Any]:
@@ -41,9 +45,38 @@ def state_of(plan: Plan, panel: Panel, state: PlannerState) -> dict[str, Any]:
         **{name: plan.timelines[name] for name in SAVED_TIMELINE_FIELDS},
         "lengths": plan.routes["end"] - plan.routes["first"],
         "tolls": plan.tolls,
+        **({"bodies": _bodies(plan), "legs": plan.routes["leg"]} if plan.routes["is_long"].any() else {}),
+        **{f"stake_{name}": plan.stakes[name] for name in (SAVED_STAKE_FIELDS if len(plan.stakes) else ())},
         "railway": _fingerprint(plan, panel),
         **vars(state),
     }
+
+
+def _bodies(plan: Plan) -> Integers:
+    """Return `[route, part]`: the places of the bodies, padded with NOWHERE."""
+    parts = np.arange(plan.node_bodies.shape[1])
+    return np.where(parts < plan.bodies["count"][:, None], plan.bodies["places"][:, parts], NOWHERE)
+
+
+def _restore_loads(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> bool:
+    """Restore the bodies of long trains and the passengers' stakes. Return whether they fit this railway."""
+    if "bodies" in saved:
+        bodies, legs = saved["bodies"], saved["legs"]
+        if bodies.shape != (len(plan.bodies), plan.node_bodies.shape[1]) or not _is_within(legs, 0, len(plan.legs)):
+            return False
+        plan.bodies["places"][:, : bodies.shape[1]], plan.routes["leg"] = bodies, legs
+        plan.bodies["count"] = np.cumprod((bodies >= 0) & (bodies < len(plan.places)), axis=1).sum(axis=1)
+    for name in SAVED_STAKE_FIELDS if len(plan.stakes) else ():
+        if saved[f"stake_{name}"].shape != plan.stakes[name].shape:
+            return False
+        plan.stakes[name] = saved[f"stake_{name}"]
+    read_timetable(plan, panel)
+    has_waits = saved["waits"].shape[1:] == (2,) and _is_within(saved["waits"][:, 0], 0, len(panel))
+    return has_waits and _is_within(plan.stakes["onward"], NOWHERE, len(panel.stop_times))
+
+
+def _is_within(values: Integers, least: float, end: float) -> bool:
+    return bool(((least <= values) & (values < end)).all())
 
 
 def _fingerprint(plan: Plan, panel: Panel) -> str:
@@ -52,12 +85,19 @@ def _fingerprint(plan: Plan, panel: Panel) -> str:
     columns += [plan.header["headway"], plan.header["reversing"]]
     columns += [plan.exits, panel.legs["forms"]] if panel.is_described else []
     columns += [plan.uses["resource"], plan.uses["release"], plan.operations["duration"]]
+    columns += [panel.legs["train_length"], plan.blocks["room"]] if plan.routes["is_long"].any() else []
     return hashlib.sha256(np.concatenate(columns).astype("<i8").tobytes()).hexdigest()[:16]
 
 
 def restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> tuple[Plan, PlannerState] | None:
     """Fill an empty plan from a save. Return None if the save is damaged, or is for other track or other trains."""
-    saved = {"intentions": np.zeros(len(panel), np.int64), **saved}  # Format 1 has none.
+    # Format 1 has none of these.
+    saved = {
+        "intentions": np.zeros(len(panel), np.int64),
+        "forecast_at": NOWHERE,
+        "waits": PlannerState().waits,
+        **saved,
+    }
     saved.setdefault("release", np.full(np.size(saved.get("enter", ())), plan.header["headway"][0]))  # Nor this.
     if saved.keys() != state_of(plan, panel, PlannerState()).keys() or saved["railway"] != _fingerprint(plan, panel):
         return None
@@ -72,7 +112,7 @@ def restore(plan: Plan, panel: Panel, saved: Mapping[str, Any]) -> tuple[Plan, P
     ]
     if len(lengths) not in (len(panel), 2 * len(panel)):
         return None
-    if not all(((least <= values) & (values < end)).all() for values, least, end in bounded):
+    if not (all(_is_within(*each) for each in bounded) and _restore_loads(plan, panel, saved)):
         return None
     visits = np.zeros(lengths.sum(), VISIT)
     for name in SAVED_VISIT_FIELDS:

@@ -226,10 +226,11 @@ class _Reload:
                 for location in clause.all("LOCATION"):
                     location.is_requested = not self.has_run
         for old in [clause for clause in zone.children or () if clause.is_definition and clause not in matched]:
+            is_made_by_the_run = old.get("VISITOR") or (old.name == "ELEMENT" and not old.label and self.has_run)
             if self.kinds[old.name].is_view:
                 staying.append(bare := Clause(old.name, children=old.all("AT")))
                 self._carry(old, bare)
-            elif old.get("VISITOR") or (old.name == "ELEMENT" and not old.label and self.has_run):
+            elif self.kinds[old.name].is_state or is_made_by_the_run:
                 staying.append(old)
             else:
                 draft.drop(zone, old, self._whereabouts(old))

@@ -197,9 +197,9 @@ class _RailMirror(_CopiedMirror):
             railway.failed_until[:], railway.failures = failed, {int(c): int(failed[c]) for c in failed.nonzero()[0]}
             closed_and_slow_attributes.refresh(railway, changed)
         orders = railway.trains[CAB_FIELDS].copy()
-        for name in ("trains", "calls", "resources", "restrictions", "starts"):
-            own = getattr(railway, name)
-            own.view(np.uint8)[:] = getattr(railways, name)[world, : len(own)].view(np.uint8)
+        for name, own in railway.changing_arrays().items():
+            row = getattr(railways, name)[world, : len(own)]
+            own[: len(row)].view(np.uint8)[:] = row.view(np.uint8)
         railway.trains[CAB_FIELDS], railway.arrived = orders, int(railways.episodes["arrived"][world])
 
 

@@ -27,6 +27,7 @@ class ReloadPolicy(NamedTuple):
     state: Collection[str] = ()  # The couples that a run changes, which the files do not override.
     always_kept: Collection[str] = ()  # Those that stay even in a world that has not begun.
     is_view: bool = False  # The part is there whether it is defined or not, and is known by its AT.
+    is_state: bool = False  # Only a save has such a block, so a reload keeps it.
 
 
 class Editor:

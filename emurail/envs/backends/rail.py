@@ -28,6 +28,7 @@ from emurail.laws.rail.model.batch import bytes_by_world, mark_absent, status_fo
 from emurail.laws.rail.model.grid_layout import heading_of
 from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.operations.metrics import closing_rewards, named_metrics
+from emurail.laws.rail.operations.passenger_reports import PASSENGER_METRICS, passenger_metrics
 from emurail.laws.rail.operations.punctuality import DELAY_METRICS, delay_metrics
 from emurail.laws.text import some
 from emurail.world import chance
@@ -79,6 +80,7 @@ class RailBackend(Backend):
         )
         has_margin = any(each.settings.margin is not None for each in self._table.maps)
         self.metric_names = [*dict.fromkeys(names), *(DELAY_METRICS if has_margin else ())]
+        self.metric_names += PASSENGER_METRICS if self.railways.demand.size else ()
 
     def _allocate_scratch(self) -> None:
         self._step_worlds = SpecializedOnFirstCall(step_worlds)
@@ -190,7 +192,11 @@ class RailBackend(Backend):
         )
         legs, distances = self.railways.legs[map_index], self.railways.distances[map_index]
         delays = delay_metrics(rail_map.settings, trains[:count], legs, distances, tick)
-        return named_metrics(values, rail_map.settings, trains, rail_map.seats, trains["score"]) | delays
+        found = named_metrics(values, rail_map.settings, trains, rail_map.seats, trains["score"]) | delays
+        if self.railways.demand.size:
+            tally, groups = self.railways.tallies[world, 0], self.railways.groups[world]
+            found |= passenger_metrics(rail_map.settings, tally, groups, tick)
+        return found
 
     def mask(self, out: Flags) -> None:
         write = open_operations if self.maps.is_routed else open_exits if self.maps.is_described else open_moves
@@ -256,7 +262,7 @@ class RailBackend(Backend):
         self._overwrite(worlds, source)
         episodes = self.railways.episodes
         # The old key goes into the new, so that no seed can give a copy the true future.
-        for name in ("breakdown_key", "failure_key"):
+        for name in ("breakdown_key", "failure_key", "demand_key"):
             old = episodes[name].item(worlds[0])
             episodes[name][worlds] = [chance.key(seed, name, old) for seed in seeds]
         # A map's scheduled incidents end with one that is never due. The copies go straight to that.
@@ -291,10 +297,9 @@ class ScheduledRailBackend(ScheduledBackend, RailBackend):
     def _copy_to_arrays(self, world: int) -> None:
         railway, episode = railway_of(self.runs[world].world), self.railways.episodes[world]
         episode["tick"], episode["arrived"] = railway.world.tick, railway.arrived
-        for name in ("trains", "calls", "resources", "restrictions", "failed_until", "starts"):
+        for name, own in railway.changing_arrays().items():
             row = getattr(self.railways, name)[world]
-            own = getattr(railway, name)[: len(row)]
-            row[: len(own)].view(np.uint8)[:] = own.view(np.uint8)
+            row[: len(own)].view(np.uint8)[:] = own[: len(row)].view(np.uint8)
 
     def _set_moves(self, world: int, moves: Integers) -> None:
         trains = railway_of(self.runs[world].world).trains

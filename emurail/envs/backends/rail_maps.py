@@ -47,6 +47,8 @@ def start_of(world: World) -> EpisodeStart:
                 incidents.append(Incident(queued.due, action.duration or 1, index, not isinstance(subject, Train)))
             elif queued.due != repaired_at:  # The kernel ends a fault by itself, unless it has been repaired early.
                 incidents.append(Incident(queued.due, 0, index, not isinstance(subject, Train)))
+    if railway.passengers:
+        railway.passengers.prepare()
     train_ids = [train.id for train in railway.fleet]
     return EpisodeStart(railway, world.tick, world.limit, train_ids, incidents, seats_of(railway))
 

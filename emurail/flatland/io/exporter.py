@@ -87,6 +87,7 @@ def _losses(railway: Railway, scenario: Scenario) -> list[str]:
     trains = {
         "the RETURN of": [train for train in fleet if len(train.service.trips) > 1 and settings.repeat],
         "the DWELL of": [train for train in fleet if any(leg.dwell for leg in train.service.trips[0].legs)],
+        "the LENGTH of": [train for train in fleet if train.service.length > 1],
         "the slowness of": [train for train in fleet if train["slowness"] > 1],
         "the stops that have been made by": [each for each in fleet if scenario.agents[each.handle].has_reached_a_stop],
     }
@@ -95,6 +96,8 @@ def _losses(railway: Railway, scenario: Scenario) -> list[str]:
     losses = [couple_name(name) for name in changed] + [f"REWARDS {name}" for name in factors]
     if railway.planned_works:
         losses.append("WORKS")
+    if railway.passengers:
+        losses.append("passengers and connections")
     if scheduled:
         losses.append(counted(len(scheduled), "scheduled breakdown"))
     if early:

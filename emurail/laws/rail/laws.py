@@ -315,6 +315,7 @@ class RailLaws(Laws):
                 else {}
             ),
             **failures,
+            **({"passengers": railway.passengers.state()} if railway.passengers else {}),
             **self._unusual_settings,
         }
 

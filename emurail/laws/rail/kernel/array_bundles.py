@@ -5,7 +5,9 @@ from typing import NamedTuple
 from emurail.laws.arrays import Integers, Records
 from emurail.laws.jit import lean
 
-BY_WORLD = ("episodes", "trains", "calls", "resources", "restrictions", "failed_until", "starts")
+TRAFFIC = ("trains", "bodies", "calls", "resources", "restrictions", "failed_until", "starts")
+PASSENGERS = ("tallies", "loads", "stations", "groups")
+BY_WORLD = ("episodes", *TRAFFIC, *PASSENGERS)
 
 
 class Railways(NamedTuple):
@@ -17,6 +19,7 @@ class Railways(NamedTuple):
 
     episodes: Records
     trains: Records
+    bodies: Records  # By handle. Empty if no train has a length.
     calls: Records
     resources: Records
     restrictions: Records  # By resource. Empty on a drawn map without works.
@@ -36,6 +39,16 @@ class Railways(NamedTuple):
     works: Records
     incidents: Records
     train_ids: Integers
+    # The rest are empty without passengers and connections. See `passenger_records`.
+    tallies: Records
+    loads: Records
+    stations: Records
+    groups: Records
+    stop_times: Records
+    departures: Integers
+    journeys: Records
+    demand: Records
+    connections: Records
 
 
 class RailwayView(NamedTuple):
@@ -58,6 +71,28 @@ class RailwayView(NamedTuple):
     operations: Records
     uses: Records
     costs: Records
+    bodies: Records
+
+
+class PassengerView(NamedTuple):
+    """The rows of `Railways` that the passengers of one world need."""
+
+    episodes: Records  # One record, as are `rules` and `tallies`.
+    rules: Records
+    trains: Records
+    calls: Records
+    legs: Records
+    blocks: Records
+    distances: Integers
+    tallies: Records
+    loads: Records  # By handle.
+    stations: Records
+    groups: Records
+    stop_times: Records
+    departures: Integers  # The stop times at which passengers can board, by station and then by time.
+    journeys: Records  # [destination, stop time]
+    demand: Records
+    connections: Records
 
 
 class Workspace(NamedTuple):
@@ -94,4 +129,36 @@ def view_of(railways: Railways, world: int) -> RailwayView:
         railways.operations[map_index],
         railways.uses[map_index],
         railways.costs[map_index],
+        railways.bodies[world],
+    )
+
+
+@lean
+def has_passengers(railways: Railways, world: int) -> bool:
+    """Whether a world has demand or connections."""
+    return bool(railways.tallies.shape[1] and railways.tallies[world, 0].is_used)
+
+
+@lean
+def passenger_view_of(railways: Railways, world: int) -> PassengerView:
+    """The passengers of one world of a batch."""
+    episode = railways.episodes[world]
+    map_index = episode.map
+    return PassengerView(
+        railways.episodes[world : world + 1],
+        railways.rules[map_index],
+        railways.trains[world, : episode.trains],
+        railways.calls[world],
+        railways.legs[map_index],
+        railways.blocks[map_index],
+        railways.distances[map_index],
+        railways.tallies[world],
+        railways.loads[world, : episode.trains],
+        railways.stations[world],
+        railways.groups[world],
+        railways.stop_times[map_index],
+        railways.departures[map_index],
+        railways.journeys[map_index],
+        railways.demand[map_index],
+        railways.connections[map_index],
     )

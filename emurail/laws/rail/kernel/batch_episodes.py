@@ -4,14 +4,22 @@ import numpy as np
 
 from emurail.laws.arrays import Flags, Floats, Integers, Outcomes, Record, Records, record_of
 from emurail.laws.jit import lean, prefetch
-from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, Workspace, view_of
+from emurail.laws.rail.kernel.array_bundles import (
+    Railways,
+    RailwayView,
+    Workspace,
+    has_passengers,
+    passenger_view_of,
+    view_of,
+)
 from emurail.laws.rail.kernel.deadlocks import find_deadlocks
 from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.idle_shortcut import coast, list_due_and_coasting, mark_done, wake_broken_trains
 from emurail.laws.rail.kernel.jam_shortcut import mark_jams
+from emurail.laws.rail.kernel.passenger_delay import charge_travellers
 from emurail.laws.rail.kernel.records import TrainState, at, viewpoint
 from emurail.laws.rail.kernel.rewards import closing_reward, normalized_reward
-from emurail.laws.rail.kernel.tick import run_trains, start_tick
+from emurail.laws.rail.kernel.tick import finish_tick, start_tick
 from emurail.laws.rail.kernel.train_status import Status, needs_action, update_status
 
 JAM_SEARCH = 8  # Ticks between two searches for jammed trains.
@@ -36,10 +44,11 @@ def step_worlds(
                 train.reward = 0
         else:
             handles = workspace.handles[: _begin_tick(railways, world, moves[world], status, workspace)]
-            run_trains(view, handles, workspace)
+            finish_tick(railways, world, handles, workspace)
             # Under the interlock even a refused claim locks a section, and a train that can reverse is never jammed.
             rules = view.rules[0]
-            if episode.tick % JAM_SEARCH == 0 and not (rules.interlock or rules.reversing or rules.is_routed):
+            is_plain = not (rules.interlock or rules.reversing or rules.is_routed or len(view.bodies))
+            if episode.tick % JAM_SEARCH == 0 and is_plain:
                 mark_jams(trains, handles, view.places, view.resources)
             if len(status.late):
                 update_status(railways, world, handles, status)
@@ -53,6 +62,8 @@ def step_worlds(
                 closing = closing_reward(train, view.legs, view.calls, view.distances, view.rules[0], episode.tick)
                 train.reward += closing
                 train.score += closing
+            if has_passengers(railways, world):
+                charge_travellers(passenger_view_of(railways, world), trains, episode.tick)
         outcomes.ended[world] = True
         _write_outcomes(trains, everyone, True, rewards, terminated, truncated)
 

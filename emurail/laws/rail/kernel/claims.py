@@ -2,36 +2,37 @@
 
 from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.jit import lean
+from emurail.laws.rail.kernel.array_bundles import RailwayView
+from emurail.laws.rail.kernel.bodies import turns_back, vacated_resource
 from emurail.laws.rail.kernel.records import NOWHERE, at
 
 
 @lean
-def grant_together(trains: Records, claimants: Integers, followers: Integers, resources: Records) -> None:
+def grant_together(view: RailwayView, claimants: Integers, followers: Integers) -> None:
     """Grant claims as Flatland does, with all trains moving at once.
 
     The lowest handle wins a resource. It is still refused if the resource is closed, if it would swap places with the
     holder, or if the holder stays. `followers` is scratch space.
     """
-    count = 0
+    trains, resources, count = view.trains, view.resources, 0
     for handle in claimants:
         train = trains[handle]
         resource = at(resources, train.claim)
         ahead = at(trains, max(0, resource.holder)).claim  # It counts only if there is a holder.
         is_held = resource.holder != NOWHERE
-        is_barred = resource.closed | (is_held & ((ahead == NOWHERE) | (ahead == train.held)))
+        is_barred = resource.closed | (is_held & ((ahead == NOWHERE) | (ahead == vacated_resource(view, handle))))
         train.granted = (resource.winner == NOWHERE) & (not is_barred)
         resource.winner = handle if resource.winner == NOWHERE else resource.winner
         followers[count] = handle
         count += train.granted & is_held
 
     for handle in followers[:count]:
-        stayer = trains[resources[trains[handle].claim].holder]
-        while stayer.held != NOWHERE and not stayer.granted:
-            follower = resources[stayer.held].winner
-            if follower == NOWHERE or not trains[follower].granted:
+        stayer = resources[trains[handle].claim].holder
+        while vacated_resource(view, stayer) != NOWHERE and not trains[stayer].granted:
+            stayer = resources[vacated_resource(view, stayer)].winner
+            if stayer == NOWHERE or not trains[stayer].granted:
                 break
-            stayer = trains[follower]
-            stayer.granted = False
+            trains[stayer].granted = False
     _forget_winners(trains, claimants, resources)
 
 
@@ -86,29 +87,43 @@ def is_open(resources: Records, restrictions: Records, held: int, wanted: int, t
 
 
 @lean
-def check_signals(
-    trains: Records, claimants: Integers, resources: Records, restrictions: Records, rules: Record, tick: int
-) -> int:
+def check_signals(view: RailwayView, claimants: Integers, tick: int) -> int:
     """Remove from `claimants` the trains whose resource is not open. Returns how many are left.
 
-    On described lines it has to be empty too, so no train follows another into a block in the tick that it leaves.
+    On described lines it has to be empty too, so no train follows another into a block in the tick that it leaves. A
+    long train that leaves a platform over its own tail is granted that at once, if it is alone in the section.
     """
     count = 0
     for handle in claimants:
-        train = trains[handle]
-        is_occupied = rules.is_described and resources[train.claim].holder != NOWHERE
-        if not is_occupied and is_open(resources, restrictions, train.held, train.claim, tick):
+        train = view.trains[handle]
+        is_occupied = view.rules[0].is_described and view.resources[train.claim].holder != NOWHERE
+        if is_occupied and len(view.bodies) and turns_back(view, handle, train.next_place):
+            opposed = opposed_section(view.places, train.place, train.next_place)
+            train.granted = other_in_section(view, handle, opposed) == NOWHERE
+        elif not is_occupied and is_open(view.resources, view.restrictions, train.held, train.claim, tick):
             claimants[count] = handle
             count += 1
     return count
 
 
 @lean
-def interlock(trains: Records, claimants: Integers, places: Records, resources: Records, rules: Record) -> int:
+def other_in_section(view: RailwayView, handle: int, section: int) -> int:
+    """The first train but one of which any part is in a directed section, or NOWHERE. There have to be `bodies`."""
+    for other in range(len(view.trains) if section != NOWHERE else 0):
+        if other != handle and view.trains[other].held != NOWHERE:
+            is_there = view.places[view.trains[other].place].section == section
+            for place in view.bodies[other].places[: view.bodies[other].count]:
+                is_there |= view.places[place].section == section
+            if is_there:
+                return other
+    return NOWHERE
+
+
+@lean
+def interlock(view: RailwayView, claimants: Integers) -> int:
     """Remove from `claimants` the trains that would enter a section against another. Returns how many are left."""
-    for train in trains:
-        if train.held != NOWHERE:
-            _lock(places, resources, train.place, True)
+    trains, places, resources, rules = view.trains, view.places, view.resources, view.rules[0]
+    _lock_occupied(view, True)
     count = 0
     for handle in claimants:
         train = trains[handle]
@@ -118,12 +133,21 @@ def interlock(trains: Records, claimants: Integers, places: Records, resources: 
             _lock(places, resources, wanted, True)
             claimants[count] = handle
             count += 1
-    for train in trains:
-        if train.held != NOWHERE:
-            _lock(places, resources, train.place, False)
-        if train.claim != NOWHERE:
-            _lock(places, resources, claimed_place(train, rules), False)
+    _lock_occupied(view, False)
     return count
+
+
+@lean
+def _lock_occupied(view: RailwayView, locked: bool) -> None:
+    """Lock the sections that trains are in or have been granted, or unlock all that trains are in or claim."""
+    for handle in range(len(view.trains)):
+        train = view.trains[handle]
+        if train.held != NOWHERE:
+            _lock(view.places, view.resources, train.place, locked)
+            for index in range(view.bodies[handle].count if len(view.bodies) else 0):
+                _lock(view.places, view.resources, view.bodies[handle].places[index], locked)
+        if train.claim != NOWHERE and (train.granted or not locked):
+            _lock(view.places, view.resources, claimed_place(train, view.rules[0]), locked)
 
 
 @lean

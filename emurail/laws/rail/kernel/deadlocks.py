@@ -11,7 +11,8 @@ import numpy as np
 from emurail.laws.arrays import Flags, Integers, Record, Records, record_of
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
-from emurail.laws.rail.kernel.claims import opposed_section
+from emurail.laws.rail.kernel.bodies import keeps_holding, lasting_count, reversed_head, turns_back, vacated_resource
+from emurail.laws.rail.kernel.claims import opposed_section, other_in_section
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map, viewpoint
 from emurail.laws.rail.kernel.route_setting import least_distance, running_leg
 from emurail.laws.rail.kernel.routed_running import exit_count, exit_place, other_holder
@@ -88,7 +89,7 @@ def may_be_deadlocked(view: RailwayView, standing: Integers, known: Flags, waits
     for handle in standing:
         wait = waits[handle]
         _list_ways(view, view.trains[handle], wait)
-        if wait.ways and candidates == 1 and not is_any_known:  # It takes two trains to make a ring.
+        if wait.ways and candidates == 1 and not (is_any_known or len(view.bodies)):  # A short train needs another.
             wait.is_stuck = False
         else:
             _find_blockers(view, handle, wait, sections)
@@ -178,6 +179,9 @@ def _find_blockers(view: RailwayView, handle: int, wait: Record, sections: Integ
     wait.is_stuck &= wait.ways < MOST_WAYS
     if wait.is_stuck:
         for way in range(wait.ways):
+            if len(view.bodies) and turns_back(view, handle, wait.place[way]):
+                wait.blocker[way], wait.opposed[way] = _blocker_of_turn(view, handle, wait.opposed[way]), NOWHERE
+                continue
             wait.blocker[way] = _holder(view, wait.place[way])
             if wait.blocker[way] == NOWHERE and _section_blocker(sections, wait.opposed[way], handle) == NOWHERE:
                 wait.blocker[way] = _oncoming(view, handle, wait.place[way])
@@ -185,9 +189,22 @@ def _find_blockers(view: RailwayView, handle: int, wait: Record, sections: Integ
 
 @lean
 def _holder(view: RailwayView, place: int) -> int:
+    """The train that holds a place and has to enter another to release it, or NOWHERE."""
     if view.rules[0].is_routed:
         return other_holder(view, place)
-    return int(view.resources[view.places[place].resource].holder)
+    resource = view.places[place].resource
+    holder = view.resources[resource].holder
+    return (
+        int(holder) if holder == NOWHERE or not len(view.bodies) or keeps_holding(view, holder, resource) else NOWHERE
+    )
+
+
+@lean
+def _blocker_of_turn(view: RailwayView, handle: int, opposed: int) -> int:
+    """The train that keeps a long one from going back the way it came, or NOWHERE."""
+    if view.rules[0].is_described:
+        return other_in_section(view, handle, opposed)
+    return handle + 0 if reversed_head(view, handle) == NOWHERE else NOWHERE
 
 
 @lean
@@ -229,18 +246,28 @@ def _index_sections(view: RailwayView, waits: Records, sections: Integers) -> No
     for handle in range(len(waits) - 1, -1, -1):
         train, wait = view.trains[handle], waits[handle]
         if wait.is_stuck and is_on_map(train):
-            _note_section(sections[OCCUPANT], view.places[train.place], handle)
+            _note_occupant(view, sections, handle, handle)
         if wait.is_stuck and wait.locks_section:
             _note_section(sections[CLAIMANT], view.places[train.wanted], handle)
 
 
 @lean
 def _clear_sections(view: RailwayView, sections: Integers) -> None:
-    for train in view.trains:
+    for handle in range(len(view.trains)):
+        train = view.trains[handle]
         if is_on_map(train):
-            _note_section(sections[OCCUPANT], view.places[train.place], NOWHERE)
+            _note_occupant(view, sections, handle, NOWHERE)
         if train.refusals:
             _note_section(sections[CLAIMANT], view.places[train.wanted], NOWHERE)
+
+
+@lean
+def _note_occupant(view: RailwayView, sections: Integers, handle: int, value: int) -> None:
+    """Write a value for each section that a train cannot leave without entering another place."""
+    train = view.trains[handle]
+    _note_section(sections[OCCUPANT], view.places[train.place], value)
+    for index in range(lasting_count(train, view.bodies[handle], view.legs, view.blocks) if len(view.bodies) else 0):
+        _note_section(sections[OCCUPANT], view.places[view.bodies[handle].places[index]], value)
 
 
 @lean
@@ -298,7 +325,8 @@ def _mark_free_rotations(view: RailwayView, waits: Records, sections: Integers) 
             continue
         for way in range(wait.ways):
             holder = _holder(view, wait.place[way])
-            if holder != NOWHERE and _section_blocker(sections, wait.opposed[way], handle) == NOWHERE:
+            is_tail = holder != NOWHERE and vacated_resource(view, holder) == view.places[wait.place[way]].resource
+            if is_tail and holder != handle and _section_blocker(sections, wait.opposed[way], handle) == NOWHERE:
                 # A cell goes to the lowest handle that claims it, even if that train then cannot move.
                 wait.followed[way] = NOWHERE if waits[holder].is_followed else holder
                 waits[holder].is_followed |= wait.always_claims

@@ -24,7 +24,8 @@ def idle_until(view: RailwayView, train: Record) -> int:
     """
     tick, deadline = view.episodes[0].tick, at(view.legs, train.last_leg).deadline
     turns_late = min(deadline + 1 if deadline >= tick else NEVER, NEVER - 1)
-    if (train.broken_until != 0) | (train.dispatch != Dispatch.NONE) | view.rules[0].is_described:
+    is_never_idle = view.rules[0].is_described | (view.rules[0].passenger_delay != 0)  # Any train may be penalised.
+    if (train.broken_until != 0) | (train.dispatch != Dispatch.NONE) | is_never_idle:
         return 0
     if train.state == TrainState.MOVING:
         leaves_cell = tick + 1 + np.int64(np.uint64(train.unit - train.progress - 1) // np.uint64(train.top_speed))

@@ -10,6 +10,7 @@ import math
 from emurail.laws.arrays import NEVER, Record
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import RailwayView
+from emurail.laws.rail.kernel.bodies import hand_on_body, shorten_body
 from emurail.laws.rail.kernel.records import (
     AT_ONCE,
     FIRST_EXIT,
@@ -213,11 +214,15 @@ def _call(view: RailwayView, train: Record, tick: int) -> None:
 
 
 @lean
-def form_next_trip(view: RailwayView, train: Record, tick: int) -> None:
+def form_next_trip(view: RailwayView, handle: int, tick: int) -> None:
     """Hand a train that has just arrived over to the trip that it forms, if there is one, at the same platform."""
-    leg = view.legs[train.last_leg]
+    train, leg = view.trains[handle], view.legs[view.trains[handle].last_leg]
     if leg.forms == NOWHERE or not view.trains[leg.forms].awaits_train:
+        if len(view.bodies):
+            shorten_body(view, handle, 0, tick + 1)
         return
+    if len(view.bodies):
+        hand_on_body(view, handle, leg.forms)
     trip = view.trains[leg.forms]
     trip.state = TrainState.MALFUNCTION if trip.broken_until else TrainState.STOPPED
     trip.awaits_train, trip.event, trip.place, trip.entered = False, TrainEvent.FORMED, train.place, tick

@@ -9,6 +9,7 @@ The dynamics here are Flatland's, for drawn maps. Those of described lines are i
 from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import RailwayView
+from emurail.laws.rail.kernel.bodies import change_ends, clear_tails, follow_head, keep_off_bodies, shorten_body
 from emurail.laws.rail.kernel.claims import check_signals, claimed_place, grant_in_turn, grant_together, interlock
 from emurail.laws.rail.kernel.line_running import advance_on_line, decide_on_line, form_next_trip
 from emurail.laws.rail.kernel.records import (
@@ -45,14 +46,20 @@ def move_trains(view: RailwayView, tick: int, handles: Integers, lists: Integers
             _decide(trains[handle], places, resources, tick)
             claimants[count] = handle
             count += trains[handle].claim != NOWHERE
+    if len(view.bodies) and rules.is_described:
+        clear_tails(view, busy, tick)
+    elif len(view.bodies):
+        count = change_ends(view, claimants[:count])
     if len(view.restrictions):
-        count = check_signals(trains, claimants[:count], resources, view.restrictions, rules, tick)
+        count = check_signals(view, claimants[:count], tick)
     if rules.interlock:
-        count = interlock(trains, claimants[:count], places, resources, rules)
+        count = interlock(view, claimants[:count])
+    if len(view.bodies) and not rules.is_described:
+        count = keep_off_bodies(view, claimants[:count])
     if rules.in_turn:
         grant_in_turn(trains, claimants[:count], resources)
     else:
-        grant_together(trains, claimants[:count], lists[2], resources)
+        grant_together(view, claimants[:count], lists[2])
     return _advance_on_lines(view, busy, tick) if rules.is_described else _advance_on_map(view, busy, tick)
 
 
@@ -65,8 +72,13 @@ def _advance_on_map(view: RailwayView, busy: Integers, tick: int) -> int:
         if _stays_stopped(train):
             _stand(train, view.legs, view.calls, tick)
         else:
+            old_head = train.place
             _advance(train, view.legs, view.calls, view.places, rules, tick)
             _update_holder(train, handle, view.places, view.resources)
+            if len(view.bodies) and train.state == TrainState.DONE:
+                shorten_body(view, handle, 0, tick)
+            elif len(view.bodies) and train.event == TrainEvent.ADVANCED:
+                follow_head(view, handle, old_head, tick)
             train.score += train.reward
             arrivals += train.event == TrainEvent.ARRIVED
         _end_move(train, rules, tick)
@@ -79,13 +91,16 @@ def _advance_on_lines(view: RailwayView, busy: Integers, tick: int) -> int:
     arrivals = 0
     for handle in busy:
         train = view.trains[handle]
+        old_head = train.place
         advance_on_line(view, train, tick)
         _update_holder(train, handle, view.places, view.resources)
+        if len(view.bodies) and train.granted and old_head != NOWHERE:
+            follow_head(view, handle, old_head, tick)
         train.score += train.reward
         _end_move(train, view.rules[0], tick)
     for handle in busy:
         if view.trains[handle].event == TrainEvent.ARRIVED:
-            form_next_trip(view, view.trains[handle], tick)
+            form_next_trip(view, handle, tick)
             arrivals += 1
     return arrivals
 
@@ -289,18 +304,24 @@ def _roll(train: Record, legs: Records, calls: Records, places: Records, rules: 
     if train.progress < train.unit:
         return
     train.progress -= train.unit
-    for leg in range(train.first_leg, train.last_leg):
-        if counts_for(train, legs, leg):
-            close_visit(train, legs[leg], calls, rules, tick)
-    if train.leg < train.last_leg and _is_at_stop(train, legs, calls):
-        train.has_left = call_at(legs[train.leg], calls, train.next_place) == NOWHERE
-        train.leg += train.has_left
+    leave_cell(train, legs, calls, rules, tick)
     if at(places, train.place).switch:
         train.points = Move.NOTHING
     train.place, train.entered, train.waited = train.next_place, tick, 0
     train.event = TrainEvent.ADVANCED
     if train.order == Order.APPROACH and (places[train.place].switch or _is_at_stop(train, legs, calls)):
         train.order = Order.STOP
+
+
+@lean
+def leave_cell(train: Record, legs: Records, calls: Records, rules: Record, tick: int) -> None:
+    """End a train's visit to any stop at its place, as it goes on to its `next_place`."""
+    for leg in range(train.first_leg, train.last_leg):
+        if counts_for(train, legs, leg):
+            close_visit(train, legs[leg], calls, rules, tick)
+    if train.leg < train.last_leg and _is_at_stop(train, legs, calls):
+        train.has_left = call_at(legs[train.leg], calls, train.next_place) == NOWHERE
+        train.leg += train.has_left
 
 
 @lean

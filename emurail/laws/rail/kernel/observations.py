@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from emurail.laws.arrays import Flags, Floats, Integers, Records
 from emurail.laws.jit import lean
-from emurail.laws.rail.kernel.array_bundles import Railways
+from emurail.laws.rail.kernel.array_bundles import Railways, view_of
 from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.occupancy_forecast import is_target, note_occupancy, predict_visits
 from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, UNREACHABLE, Move, TrainState, is_on_map, viewpoint
@@ -177,6 +177,5 @@ def open_moves(railways: Railways, out: Flags) -> None:
                 moves[Move.LEFT.value] = here.left != NOWHERE and here.left != here.forward
                 moves[Move.RIGHT.value] = here.right != NOWHERE and here.right != here.forward
                 moves[Move.STOP.value] = is_on_map(train)
-                places, duration = railways.places[episode.map], railways.rules[episode.map, 0].reversing
-                if check_reversal(train, places, episode.tick + 1, duration) == Reversal.POSSIBLE:
+                if check_reversal(view_of(railways, world), handle, episode.tick + 1) == Reversal.POSSIBLE:
                     moves[REVERSE] = True

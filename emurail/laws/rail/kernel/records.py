@@ -10,6 +10,8 @@ from emurail.laws.jit import lean
 NOWHERE = -1  # No place, no resource or no train.
 UNREACHABLE = 2**29  # The distance to a goal that no route leads to.
 LARGEST_UNIT = 2**61  # Progress plus speed must fit in 64 bits.
+MOST_COVERED = 100  # The most places that one train may cover.
+ANY_LENGTH = 2**30  # The `room` of a platform that holds any train.
 MOST_REFUSALS = 2**30  # The most that a file may give, so that the count fits in 32 bits.
 
 
@@ -151,6 +153,7 @@ PLACE = record_of(
 BLOCK = record_of(
     limit=np.int64,  # The line's speed, in micrometres a tick.
     length=np.int32,  # In metres. A platform has none, since lines are measured from station to station.
+    room=np.int32,  # The metres of a train that it holds. For a block, that is its length.
     to_station=np.int32,  # Metres from its start to the end of its line.
     cost=np.int32,  # What it adds to a distance: tenths of a second at the line's speed, and at least 1.
     headway=np.int32,  # Ticks for which it stays closed behind a train.
@@ -175,10 +178,10 @@ LEG = record_of(
     repeats=np.int32,  # How many legs back it last called there, or 0.
     is_repeated=np.bool_,  # Whether it calls there again later.
     weight=np.float64,  # The priority of its trip.
+    train_length=np.int32,  # In cells, or on described lines in metres.
     # On described lines only.
     station=np.int32,  # At which it ends.
     forms=np.int32,  # The trip that the train becomes at its end, or NOWHERE. `departure` and `dwell` are then set.
-    train_length=np.int32,  # In metres.
     places=np.int32,  # How many its quickest route has,
     distance=np.int32,  # and the sum of their costs.
     early=np.int32,  # Under RUN-TO-TIME: the ticks before its deadline at which the train aims to arrive.
@@ -214,7 +217,7 @@ TRAIN = record_of(
     refusals=np.int32,  # How often in a row it has been refused `wanted`. At 0 it is not trying to enter any place.
     # Its position. An arrived train keeps its last place.
     place=np.int32,
-    held=np.int32,  # Its resource, while it is on the map.
+    held=np.int32,  # The resource of its place, while it is on the map.
     next_place=np.int32,
     slowness=np.int32,  # Above 1, it moves in one tick of so many.
     wanted=np.int32,
@@ -238,6 +241,9 @@ TRAIN = record_of(
     journeys=np.int64,  # How many it has finished, and how many of those by their deadlines.
     on_time=np.int64,
 )
+
+# The places that a long train covers behind its head, the nearest first.
+BODY = record_of(count=np.int32, places=(np.int32, MOST_COVERED))
 
 RESOURCE = record_of(
     holder=np.int32,
@@ -312,6 +318,10 @@ RULES = record_of(
     stop_late=np.float64,
     stop_early=np.float64,
     collision=np.float64,
+    passenger_delay=np.float64,
+    stranded=np.int64,  # The ticks that being stranded adds to a passenger's delay.
+    repeats=np.bool_,
+    daily_tick=np.int64,  # The seconds in a tick if the timetable and the demand repeat each day, or else 0.
     # See `OldRule`.
     orders_skip_stops=np.bool_,
     brakes_too_soon=np.bool_,
@@ -322,6 +332,7 @@ EPISODE = record_of(
     tick=np.int64,  # The last that has passed.
     limit=np.int64,
     breakdown_key=np.int64,  # The keys of the random draws.
+    demand_key=np.int64,
     failure_key=np.int64,
     map=np.int32,
     trains=np.int32,  # How many it has.

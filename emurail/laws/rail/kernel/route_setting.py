@@ -5,8 +5,8 @@ from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import RailwayView
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, is_on_map, viewpoint
 
-# How good an exit is, best first. One that is occupied counts 1 more.
-USUAL, UNUSUAL, CLOSED = 0, 2, 4
+# How good an exit is, best first. One that is occupied counts 1 more, and a platform that is too short 3 more.
+USUAL, UNUSUAL, TOO_SHORT, CLOSED = 0, 2, 3, 7
 
 
 @lean
@@ -21,6 +21,12 @@ def is_calling(train: Record, legs: Records, blocks: Records) -> bool:
 def running_leg(train: Record, legs: Records, blocks: Records) -> int:
     """Return the leg along which a train on described lines goes on. At a stop, that is the one after `train.leg`."""
     return int(train.leg + is_calling(train, legs, blocks))
+
+
+@lean
+def is_too_short(block: Record, leg: Record) -> bool:
+    """Return whether a place is a platform that cannot hold the whole of the train that runs a leg."""
+    return bool(block.is_platform and block.room < leg.train_length)
 
 
 @lean
@@ -49,7 +55,7 @@ def least_distance(view: RailwayView, place: int, distances: Integers) -> int:
 def best_exit(view: RailwayView, train: Record, distances: Integers) -> int:
     """The number of the exit by which a train is routed to a goal, or NOWHERE if none leads there.
 
-    Of the exits on a quickest route it prefers an open one, then a usual one, then an empty one.
+    Of the exits on a quickest route it prefers an open one, then one long enough, a usual one, and an empty one.
     """
     block, least = view.blocks[viewpoint(train)], least_distance(view, viewpoint(train), distances)
     best, best_rank = NOWHERE, CLOSED + 1
@@ -58,6 +64,7 @@ def best_exit(view: RailwayView, train: Record, distances: Integers) -> int:
         if distances[after] == least and least != UNREACHABLE:
             rank = USUAL if index < block.unusual_exit else UNUSUAL
             rank += view.resources[view.places[after].resource].holder != NOWHERE
+            rank += TOO_SHORT * is_too_short(view.blocks[after], view.legs[train.leg])
             if is_closed_ahead(view, after):
                 rank = CLOSED
             if rank < best_rank:

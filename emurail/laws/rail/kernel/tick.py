@@ -2,27 +2,35 @@
 
 from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.jit import lean
-from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, Workspace, view_of
+from emurail.laws.rail.kernel.array_bundles import (
+    Railways,
+    RailwayView,
+    Workspace,
+    has_passengers,
+    passenger_view_of,
+    view_of,
+)
 from emurail.laws.rail.kernel.faults import apply_faults, repair_if_due
 from emurail.laws.rail.kernel.movement import move_trains, ordered_move
 from emurail.laws.rail.kernel.orders import finish_route_order, steer
+from emurail.laws.rail.kernel.passengers import move_passengers
 from emurail.laws.rail.kernel.records import REVERSE, Dispatch, Move, Order, TrainEvent, viewpoint
-from emurail.laws.rail.kernel.reversing import try_to_reverse
+from emurail.laws.rail.kernel.reversing import Reversal, try_to_reverse
 from emurail.laws.rail.kernel.routed_running import move_routed_trains
 from emurail.laws.rail.kernel.works import apply_works
 
-MOST_EVENTS = 5  # For one train in one tick.
+MOST_EVENTS = 6  # For one train in one tick.
 
 
 @lean
 def tick_railway(railways: Railways, world: int, workspace: Workspace) -> int:
-    """Advance one world by a tick: faults and repairs, works, reversals, dispatchers' orders, and then movement.
+    """Advance one world by a tick: faults and repairs, works, reversals, dispatchers' orders, trains, and passengers.
 
     Each train's `move` has been set by the caller. Returns how many events it has written to `workspace.events`.
     """
     start_tick(railways, world)
     view = view_of(railways, world)
-    return run_trains(view, workspace.every_handle[: len(view.trains)], workspace)
+    return finish_tick(railways, world, workspace.every_handle[: len(view.trains)], workspace)
 
 
 @lean
@@ -41,8 +49,16 @@ def start_tick(railways: Railways, world: int) -> bool:
 
 
 @lean
-def run_trains(view: RailwayView, handles: Integers, workspace: Workspace) -> int:
+def finish_tick(railways: Railways, world: int, handles: Integers, workspace: Workspace) -> int:
     """Do the rest of a tick. `handles` lists the trains in order, and may leave out those that are still idle."""
+    count = _run_trains(view_of(railways, world), handles, workspace)
+    if has_passengers(railways, world):
+        move_passengers(passenger_view_of(railways, world))
+    return count
+
+
+@lean
+def _run_trains(view: RailwayView, handles: Integers, workspace: Workspace) -> int:
     episode, trains, events, count = view.episodes[0], view.trains, workspace.events, 0
     tick, has_orders = episode.tick, False
     for handle in handles:
@@ -52,7 +68,9 @@ def run_trains(view: RailwayView, handles: Integers, workspace: Workspace) -> in
         repair_if_due(trains, handle, tick)
         if train.move == REVERSE:
             train.move = Move.STOP
-            outcome = try_to_reverse(train, view.places, tick, view.rules[0].reversing)
+            outcome = try_to_reverse(view, handle, tick)
+            if outcome == Reversal.POSSIBLE and train.has_left:
+                count = _note(events, count, TrainEvent.LEFT.value, handle, train, 0)
             count = _note(events, count, TrainEvent.REVERSAL.value, handle, train, outcome)
         if train.dispatch != Dispatch.NONE:
             steer(view, train, workspace.routes)

@@ -14,7 +14,10 @@ from emurail.laws.rail.kernel.records import LARGEST_UNIT
 from emurail.laws.rail.language import line_reader, line_serializer, routed_reader, routed_serializer, serializer
 from emurail.laws.rail.language.editor import RailEditor
 from emurail.laws.rail.language.journey_feasibility import TimetableCheck, TripDraft
+from emurail.laws.rail.language.length_checks import DrawnLengthChecks
 from emurail.laws.rail.language.map_index import MapIndex
+from emurail.laws.rail.language.passenger_reader import read_passengers
+from emurail.laws.rail.language.passenger_state import passenger_blocks
 from emurail.laws.rail.language.schema import ADDITIONS, OPEN_ENDS, SWITCHES, UNREACHABLE_TARGETS
 from emurail.laws.rail.language.state_reader import DrawnStateReader, StateReader, TripStateReader
 from emurail.laws.rail.language.track_reader import TrackReader
@@ -44,7 +47,7 @@ from emurail.world.part_registry import folded
 from emurail.world.parts import Element, Part, Zone
 from emurail.world.world import World
 
-NOT_PARTS = ("STOCK", "SERVICE", "WORKS")
+NOT_PARTS = ("STOCK", "SERVICE", "WORKS", "DEMAND", "CONNECTION")
 USUAL_MARGIN = 5 * MINUTE
 
 
@@ -140,6 +143,12 @@ class RailDialect(Dialect):
         for seat, zone, entry in self.seats:
             _seat_trains(reading, railway, seat, zone, entry)
         self.state_reader.restore_failures()
+        nows = {train: entry["NOW"] for train, _, entry in self.trains if "NOW" in entry}
+        for train, zone, _ in self.trains if len(railway.bodies) else ():
+            if train in nows:
+                self.state_reader.restore_body(train, zone, nows[train])
+        if not self.settings.is_routed:
+            read_passengers(reading, railway, nows)
         return RailLaws(railway)
 
     def review(self, reading: Reading) -> None:
@@ -148,11 +157,15 @@ class RailDialect(Dialect):
         if self.settings.repeat and "LIMIT" in entry and is_authors:
             hint = "Remove one of the two. To end a repeating run, give --ticks."
             reading.problems.warn(entry.where("LIMIT"), "LIMIT is ignored, since REPEAT is yes", hint)
-        if self.trip_reader:
-            self.trip_reader.check_times()
+        if self.trip_reader and isinstance(railway, LineRailway):
+            self.trip_reader.review(railway)
             return
         if self.settings.is_routed or not self.reader.trusted:
             return
+        if long_trains := [(train, entry) for train, _, entry in self.trains if train.service.length > 1]:
+            lengths = DrawnLengthChecks(railway, reading.problems)
+            for train, train_entry in long_trains:
+                lengths.check(train, train_entry)
         # Conditions that rules change may be over by the time that a train comes.
         lasting = {CLOSED, SLOWNESS} - set(written_laws(world).context.written)
         slowness = railway.resources["slowness"].copy()
@@ -189,7 +202,10 @@ class RailDialect(Dialect):
         for seat in railway.seats:
             yield world.parts.zone(seat), "elements", serializer.seat_definition(world, seat)
         for zone, entry in railway.definitions:
-            yield zone, "timetable", line_serializer.entry_text(world, entry)
+            section = "demand" if entry.name == "DEMAND" else "timetable"
+            yield zone, section, line_serializer.entry_text(world, entry)
+        for number, text in enumerate(passenger_blocks(railway, railway.passengers) if railway.passengers else ()):
+            yield world.parts.void, f"passengers-{number:03}", text
 
     def write_part(self, world: World, part: Part) -> str:
         railway = railway_of(world)
@@ -237,6 +253,8 @@ def _settings(reading: Reading, entry: Entry) -> RailSettings:
         reversing=entry.get("REVERSING"),
         margin=entry.get("MARGIN", clock.ticks_in(USUAL_MARGIN) if clock else None),
         tick_seconds=clock.tick if clock else 0,
+        passenger_delay=entry.block("REWARDS").get("PASSENGER-DELAY", usual.passenger_delay),
+        stranded=entry.get("STRANDED"),
         **{name: entry.get(couple_name(name), getattr(usual, name)) for name in SWITCHES},
     )
 
@@ -247,6 +265,9 @@ def _declare_stations(map_index: MapIndex) -> None:
         if "AT" in entry:
             message = "AT places a station of described lines, and this railway is drawn"
             map_index.problems.add(entry.where("AT"), message, "Give its cells with PLATFORM.")
+        elif "LENGTH" in entry:
+            message = "LENGTH is for a station of described lines, and this railway is drawn"
+            map_index.problems.add(entry.where("LENGTH"), message, "Give a PLATFORM for each cell of a long platform.")
         elif "PLATFORM" not in entry and not entry.flawed:
             hint = (
                 "Add one for each of its cells. For a railway of lines and services, give PLATFORMS and their number."
@@ -254,6 +275,7 @@ def _declare_stations(map_index: MapIndex) -> None:
             map_index.problems.add(entry.spot, f"STATION {entry.label}".strip() + " has no PLATFORM", hint)
         platforms = {map_index.cell(item, zone): item for item in entry.all("PLATFORM")}
         station = map_index.reading.declare(Station, zone, entry)
+        station.transfer = entry.get("TRANSFER", 0)
         station.platforms = tuple(cell for cell in platforms if cell is not None)
         for cell in station.platforms:
             if (owner := owners.setdefault(cell, station)) is not station:

@@ -36,6 +36,9 @@ class RailEditor(Editor):
         "SEAT": ReloadPolicy(state=("HELD-BY", *_ACTIVE), always_kept=("CONTROL",)),
         "LINE": ReloadPolicy(match_keys=(("NAME", "FROM", "TO"), ("FROM", "TO"))),
         "WORKS": ReloadPolicy(match_keys=(("ON", "FROM", "TO"), ("ON",))),
+        "DEMAND": ReloadPolicy(match_keys=(("FROM", "TO", "AT", "FIRST"), ("FROM", "TO"))),
+        "CONNECTION": ReloadPolicy(match_keys=(("FROM", "TO", "AT"),)),
+        "PASSENGERS": ReloadPolicy(is_state=True),
         "TRIP": ReloadPolicy(match_keys=(), state=("NOW", *_ACTIVE), always_kept=("HANDLE", "CONTROL")),
         "TRAIN": ReloadPolicy(
             match_keys=(("NAME", "START", "DEPART", "TARGET"), ("NAME", "START", "TARGET"), ("NAME", "START")),
@@ -44,7 +47,7 @@ class RailEditor(Editor):
         ),
     }
     references = (position_or_part, *_TRAINS)
-    reserved = ("HANDLE", "DRIVER", "HELD-BY", "CLOCK")
+    reserved = ("HANDLE", "DRIVER", "HELD-BY", "CLOCK", "GROUPS")
 
     def define(self, draft: WorldDraft, part: Part) -> Clause | None:
         if not (isinstance(part, Cell) and part.is_view):
@@ -83,6 +86,8 @@ class RailEditor(Editor):
                 return track_editor.close_ends(draft, error.zone)
             case ("LINE", "FROM" | "TO") | ("SERVICE", "START" | "TARGET") | ("WORKS", "ON" | "TRACK" | "PLATFORM", *_):
                 draft.drop(error.zone, definition, why)
+            case ("DEMAND", "FROM" | "TO") | ("CONNECTION", "FROM" | "TO" | "AT"):
+                draft.drop(error.zone, definition, why)
             case ("SERVICE", "STOP" | "FORMS" | "STOCK" as name, *_):
                 _remove_clause(draft, definition, definition, error.path[0], f"a {name}, {why}")
             case ("TRAIN", "NOW" | "SKILLS" | "PERCEIVES" | "CONTROL", *_):
@@ -116,6 +121,8 @@ class RailEditor(Editor):
                 return _repair_seat(draft, error)
             case ("TRAIN", "NOW", "WAITS-FOR" | "NEXT"):
                 error.path[0].remove(error.path[1])
+            case ("CONNECTION", "FROM" | "TO"):
+                draft.drop(error.zone, definition, "as its trains are gone")
             case ("CELL", "AT"):
                 draft.drop(error.zone, definition, "as its track is gone")
             case ("SEAT", "HELD-BY"):

@@ -15,6 +15,7 @@ from emurail.laws.rail.model.line_layout import (
 from emurail.laws.rail.model.line_railway import Line, LineRailway
 from emurail.laws.rail.model.parts import Cell, Station, TrackLocus
 from emurail.laws.rail.model.timetable import RULES, RailSettings
+from emurail.laws.text import counted
 from emurail.world.clock import Clock
 from emurail.world.parts import NUMBERS, Zone
 
@@ -87,7 +88,13 @@ class LineReader:
         if sum(tracks) > MOST_TRACK_ENDS:
             self.problems.add(entry.spot, f"at most {MOST_TRACK_ENDS} tracks may end at a station", "Make two of it.")
         self._check_number(station, entry, MOST_STATIONS)
-        return StationTrack(station.id, entry.get("PLATFORMS", max(tracks, default=1)))
+        platforms = entry.get("PLATFORMS", max(tracks, default=1))
+        station.lengths, station.transfer = entry.get("LENGTH", ()), entry.get("TRANSFER", 0)
+        metres = [int(length.value) for length in station.lengths]
+        if len(metres) not in (0, 1, platforms):
+            message = f"{station.title} has {counted(platforms, 'platform')}, and this gives {len(metres)} lengths"
+            self.problems.add(entry.where("LENGTH"), message, "Give one length for all of them, or one for each.")
+        return StationTrack(station.id, platforms, tuple((metres * platforms)[:platforms]))
 
     def _check_number(self, part: TrackLocus, entry: Entry, most: int) -> None:
         if part.id % NUMBERS > most:

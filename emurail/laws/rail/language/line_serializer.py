@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from emurail.language.expressions import Expression
+from emurail.language.parser import Drawing
 from emurail.language.schema import Entry
 from emurail.language.value_formatting import (
     active_rows,
@@ -14,39 +15,51 @@ from emurail.language.value_formatting import (
     part_block,
     quoted,
     row,
+    text_block,
     value_text,
 )
 from emurail.laws.rail.kernel.records import METRE, NOWHERE, TrainState
+from emurail.laws.rail.language.passenger_state import load_row
 from emurail.laws.rail.language.schema import STATES
-from emurail.laws.rail.language.serializer import log_rows, standing_rows, totals_row, waiting_rows
+from emurail.laws.rail.language.serializer import (
+    log_rows,
+    standing_rows,
+    ticks_text,
+    totals_row,
+    transfer_couple,
+    waiting_rows,
+)
+from emurail.laws.rail.model.line_layout import DIRECTIONS, direction_of
 from emurail.laws.rail.model.line_railway import Line, LineRailway, LineTrain
 from emurail.laws.rail.model.parts import Cell, Station
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL
-from emurail.world.clock import duration_text
 from emurail.world.parts import Part, Zone
 from emurail.world.world import World
 
 PROSE = ("NAME", "DESCRIPTION", "CONTROL")
-DURATIONS = ("TURNAROUND", "DWELL")
+DURATIONS = ("TURNAROUND", "DWELL", "WAIT")
+INSTANTS = ("FROM", "TO", "AT", "FIRST", "LAST")
 
 
 def _duration(world: World, ticks: int) -> str:
-    return duration_text(ticks * world.clock.tick, gap="") if world.clock else str(ticks)
+    return ticks_text(ticks, world.clock.tick if world.clock else 0)
 
 
 def entry_text(world: World, entry: Entry) -> str:
-    """A STOCK, SERVICE or WORKS block as it was read. These do not change while a world runs."""
+    """A block that makes no part, such as a SERVICE, as it was read. These do not change while a world runs."""
 
     def text(name: str, value: object) -> str:
         if isinstance(value, Entry):
             return entry_text(world, value)
         if isinstance(value, Expression):
             return f"{name} {value.text}"
+        if isinstance(value, Drawing):
+            return couple(name, text_block(value.lines))
         if isinstance(value, str):
             return couple(name, quoted(value) if name in PROSE or " " in value else value)
         if isinstance(value, int) and name in DURATIONS:
             return couple(name, _duration(world, value))
-        if isinstance(value, int) and name in ("FROM", "TO"):
+        if isinstance(value, int) and name in INSTANTS:
             return couple(name, instant_text(world, value))
         return couple(name, value_text(value) if isinstance(value, list) else str(value))
 
@@ -69,7 +82,8 @@ def definition(railway: LineRailway, part: Part) -> str:
     world, zone = railway.world, railway.world.parts.zone(part)
     if isinstance(part, Station):
         at = part.coordinates and "{!r},{!r}".format(*part.coordinates)
-        return part_block("STATION", part, row(couple("PLATFORMS", len(part.platforms)), couple("AT", at)))
+        platforms = couple("PLATFORMS", len(part.platforms)), couple("LENGTH", [*map(str, part.lengths)], [])
+        return part_block("STATION", part, row(*platforms, couple("AT", at), transfer_couple(railway, part)))
     if isinstance(part, Line):
         ends = (
             couple(name, world.parts.reference(end, zone)) for name, end in zip(("FROM", "TO"), part.ends, strict=True)
@@ -108,6 +122,9 @@ def _now(train: LineTrain, zone: Zone) -> Iterator[str]:
         couple("SPEED", _metres(train["speed"])),
         couple("PROGRESS", _metres(train["progress"])),
     )
+    for place in train.body:
+        cell = railway.cell_reference(railway.network.cell_of(place), zone)
+        yield block("BODY", couple("CELL", cell), couple("HEADING", DIRECTIONS[direction_of(place)]))
     yield from waiting_rows(train, zone)
     if train.wanted is not None:
         number = railway.network.successors[train.viewpoint].tolist().index(train.wanted)
@@ -119,4 +136,5 @@ def _now(train: LineTrain, zone: Zone) -> Iterator[str]:
             railway.world.parts.reference(railway.stations_by_index[railway.legs["station"][train["leg"]]], zone),
         )
     yield from log_rows(train)
+    yield load_row(train)
     yield totals_row(train)

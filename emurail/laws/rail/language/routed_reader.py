@@ -20,10 +20,13 @@ from emurail.world.parts import Zone
 WHY = "does not apply to a railway whose trains have OPERATION blocks"
 OTHER_SETTINGS = (
     *("ALLOW", "DEPARTURE-DELAYS", "DWELL", "REVERSING", "ACCELERATION", "BRAKING", "SCORING", "REWARDS"),
-    *("MARGIN", "IN-TURN", "INTERLOCK", "KEEP-RIGHT", "LIMIT-BY-SIZE", "RUN-TO-TIME"),
+    *("MARGIN", "IN-TURN", "INTERLOCK", "KEEP-RIGHT", "LIMIT-BY-SIZE", "RUN-TO-TIME", "STRANDED"),
 )
-OTHER_BLOCKS = ("CELL", "STATION", "LINE", "STOCK", "SERVICE", "TRIP", "WORKS")
-OTHER_TRAIN_COUPLES = ("START", "HEADING", "TARGET", "STOP", "DEADLINE", "DEPART", "SPEED", "PERIOD", "RETURN")
+OTHER_BLOCKS = ("CELL", "STATION", "LINE", "STOCK", "SERVICE", "TRIP", "WORKS", "DEMAND", "CONNECTION", "PASSENGERS")
+OTHER_TRAIN_COUPLES = (
+    *("START", "HEADING", "TARGET", "STOP", "DEADLINE", "DEPART", "SPEED", "PERIOD", "RETURN"),
+    *("LENGTH", "CAPACITY", "BOARDING"),
+)
 HINTS = {"WORKS": "To close a resource for a time, SCHEDULE a failure ON it."}
 OVERTIME = 2 * DAY  # The most ticks that the default limit allows for trains to wait for each other.
 SPARE_TICKS = 3_600  # It adds these for breakdowns.

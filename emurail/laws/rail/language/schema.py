@@ -13,12 +13,13 @@ from lark import Token
 from emurail.language import units, values
 from emurail.language.diagnostics import Source
 from emurail.language.parser import BadValue
-from emurail.language.schema import Field, Label, couple_name
+from emurail.language.schema import Entry, Field, Label, couple_name
 from emurail.language.world_fields import ABILITIES, ACTIVE, DESCRIBED, DUE, NAMED, TICK, Additions, part_form
-from emurail.laws.rail.kernel.records import Order, TrainState
+from emurail.laws.rail.kernel.records import MOST_COVERED, Order, TrainState
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.line_layout import DIRECTIONS, MOST_BLOCKS, MOST_PLATFORMS, MOST_TRACKS
 from emurail.laws.rail.model.parts import VERBS
+from emurail.laws.rail.model.passengers import TOTALS
 from emurail.laws.rail.model.timetable import DEFAULT_FACTORS, NAMED_FACTORS, PORT_RULES, PORT_SWITCHES, RULES
 from emurail.world.clock import Clock, parse_time
 
@@ -28,6 +29,9 @@ SWITCHES = (*PORT_SWITCHES, "deadlock_ends", "run_to_time")
 POSITION = re.compile(r"(?:(.+)\.)?([0-9]{1,9}),([0-9]{1,9})")
 LATEST = 10**9  # Seconds in a SERVICE, and ticks in an OPERATION.
 LONGEST_OPERATION, LARGEST_COST = 10**7, 10**12
+LARGEST_GROUP, MOST_IN_A_TICK = 10**6, 10**4  # Passengers.
+LARGEST_COUNT = 10**9
+LONGEST_BOARDING = 1000  # Ticks, for one passenger.
 ORDERS = {order.name.lower(): order for order in Order}
 
 
@@ -121,6 +125,22 @@ def _booked_time(atoms: Sequence[Token], source: Source, is_length: bool = False
     return BookedTime(time.seconds, time.is_clock_time and not is_length, said.replace(" ", ""))
 
 
+def _boarding(atoms: Sequence[Token], source: Source, clock: Clock | None) -> units.Quantity:
+    """Read the ticks that one passenger needs, which may be a fraction. With a clock it is a duration such as 0.5s."""
+    said = values.line(atoms[:1], source)
+    if clock is None or said == "0":
+        return units.Quantity(Fraction(str(values.fraction(0, LONGEST_BOARDING)(atoms, source))), said)
+    time = parse_time(said)
+    if time is None or time.is_clock_time or len(atoms) > 1 or time.seconds > LONGEST_BOARDING * clock.tick:
+        raise BadValue(f"takes the time for one passenger, not {','.join(atoms)[:40]}", "Write it as 2s or 0.25s.")
+    return units.Quantity(time.seconds / clock.tick, said.replace(" ", ""))
+
+
+def boarding_of(entry: Entry) -> Fraction:
+    """The ticks that one passenger needs to board or alight, by a STOCK or a TRAIN."""
+    return Fraction(entry["BOARDING"].value if "BOARDING" in entry else 0)
+
+
 def _places(name: str, required: bool = False) -> Field:
     exact = [Field("CELL", position_or_part, required=True, repeats=True), Field("HEADING", heading)]
     return Field(name, position_or_part, exact, required=required, repeats=True)
@@ -141,6 +161,15 @@ _VISIT = [
     Field("LEFT", values.flag),
     Field("LATE", TICK),
     Field("EARLY", values.integer(0, 4 * values.LAST_TICK)),
+]
+_CAPACITY = Field("CAPACITY", values.integer(0, LARGEST_COUNT))
+_BOARDING = Field("BOARDING", units.ClockReader(_boarding))
+_LOAD = [
+    Field("STOPS-LEFT", values.integer()),
+    Field("OPEN", values.flag),
+    Field("BUSY-UNTIL", values.fraction(0, 2 * values.LAST_TICK)),
+    Field("KEEP", values.integer()),
+    Field("DROP", values.integer()),
 ]
 _NOW = [
     Field("STATE", values.choice(*STATES)),
@@ -166,12 +195,18 @@ _NOW = [
     Field(
         "LOST", fields=[Field("CAUSE", values.line, required=True), Field("TICKS", DUE, required=True)], repeats=True
     ),
+    Field("LOAD", fields=_LOAD),
     Field("JOURNEYS", DUE),
     Field("ON-TIME", DUE),
     Field("SCORE", values.fraction(-(10**30), 10**30)),
     Field("LAST-REWARD", values.fraction(-(10**30), 10**30)),
 ]
 _TRAIN_NOW = [
+    Field(
+        "BODY",
+        fields=[Field("CELL", position_or_part, required=True), Field("HEADING", heading, required=True)],
+        repeats=True,
+    ),
     Field(
         "REFUSED", fields=[Field("WAY", heading), Field("EXIT", values.integer()), Field("TIMES", DUE, required=True)]
     ),
@@ -188,6 +223,14 @@ _TRIP_NOW = [
     Field("PROGRESS", values.fraction(0, 10**9)),
     Field("REFUSED", fields=[Field("EXIT", values.integer()), Field("TIMES", DUE, required=True)]),
     Field("NEXT", values.reference),
+    Field(
+        "BODY",
+        fields=[
+            Field("CELL", position_or_part, required=True),
+            Field("HEADING", values.choice(*DIRECTIONS), required=True),
+        ],
+        repeats=True,
+    ),
 ]
 _LINE_SPEED = units.quantity(units.METRES_A_SECOND, "1km/h", "1000km/h")
 _SPEED_CHANGE = units.quantity(units.ACCELERATIONS, "0.01m/s2", "10m/s2")
@@ -207,6 +250,8 @@ _STOCK = [
     Field("TURNAROUND", units.duration(0, 10**9, needs_unit=True)),
     Field("ACCELERATION", _SPEED_CHANGE),
     Field("BRAKING", _SPEED_CHANGE),
+    _CAPACITY,
+    _BOARDING,
 ]
 _CALL = [
     Field("AT", values.reference, required=True),
@@ -230,8 +275,33 @@ _SERVICE = [
     Field("ARRIVE", _booked_time),
     Field("FORMS", values.words),
     Field("PRIORITY", values.fraction(0, 1000, above=True)),
+    _CAPACITY,
     *ABILITIES,
 ]
+_DEMAND = [
+    *DESCRIBED[:2],
+    Field("FROM", values.reference),
+    Field("TO", values.reference),
+    Field("AT", TICK),
+    Field("COUNT", values.integer(0, LARGEST_GROUP)),
+    Field("PER-HOUR", values.fraction(0, LARGEST_COUNT)),
+    Field("RATE", units.rate(MOST_IN_A_TICK)),
+    Field("FIRST", TICK),
+    Field("LAST", TICK),
+    Field("TABLE", values.drawing),
+]
+_CONNECTION = [
+    *DESCRIBED[:2],
+    Field("FROM", values.list_of(values.reference), required=True),
+    Field("TO", values.list_of(values.reference), required=True),
+    Field("AT", values.reference, required=True),
+    Field("WAIT", units.duration(0, 10**9, needs_unit=True)),
+]
+_PASSENGERS = [
+    *(Field(couple_name(name), values.integer(0, 2**31 - 1 if name == "numbers" else 2**60)) for name in TOTALS),
+    Field("GROUPS", values.drawing),
+]
+_REWARDS = [Field(couple_name(name), values.fraction(0, 10**9)) for name in (*DEFAULT_FACTORS, "passenger_delay")]
 _RUN = [Field("FROM", position_or_part, required=True), Field("TO", position_or_part, required=True)]
 _WORKS = [
     *DESCRIBED[:2],
@@ -268,7 +338,8 @@ ADDITIONS: Additions = {
         Field("ACCELERATION", values.fraction(0, 1)),
         Field("BRAKING", values.fraction(0, 1)),
         Field("SCORING", values.choice(*NAMED_FACTORS)),
-        Field("REWARDS", fields=[Field(couple_name(name), values.fraction(0, 10**9)) for name in DEFAULT_FACTORS]),
+        Field("REWARDS", fields=_REWARDS),
+        Field("STRANDED", units.duration(0, 10**9, needs_unit=True)),
         Field("REPEAT", values.flag),
         Field("PATIENCE", units.duration(1)),
         Field("MARGIN", units.duration()),
@@ -299,6 +370,8 @@ ADDITIONS: Additions = {
             Field("PLATFORM", position_or_part, repeats=True),
             Field("PLATFORMS", values.integer(1, MOST_PLATFORMS)),
             Field("AT", coordinates),
+            Field("LENGTH", values.list_of(units.quantity(units.METRES, "1m", "100km"))),
+            Field("TRANSFER", units.duration(0, 10**9, needs_unit=True)),
         ),
         part_form("LINE", *_LINE),
         Field("RESOURCE", fields=_RESOURCE, repeats=True, label=Label.REQUIRED),
@@ -311,6 +384,9 @@ ADDITIONS: Additions = {
             label=Label.REQUIRED,
         ),
         Field("WORKS", fields=_WORKS, repeats=True, label=Label.OPTIONAL),
+        Field("DEMAND", fields=_DEMAND, repeats=True, label=Label.OPTIONAL),
+        Field("CONNECTION", fields=_CONNECTION, repeats=True, label=Label.OPTIONAL),
+        Field("PASSENGERS", fields=_PASSENGERS, repeats=True),
         part_form(
             "TRAIN",
             Field("HANDLE", values.integer()),
@@ -318,6 +394,9 @@ ADDITIONS: Additions = {
             *_JOURNEY,
             Field("OPERATION", fields=_OPERATION, repeats=True, label=Label.OPTIONAL),
             Field("SPEED", _SPEED),
+            Field("LENGTH", values.integer(1, MOST_COVERED)),
+            _CAPACITY,
+            _BOARDING,
             Field("PERIOD", units.duration(1)),
             Field("RETURN", fields=[Field("START", position_or_part), *_JOURNEY]),
             Field("NOW", fields=[*_NOW, *_TRAIN_NOW]),

@@ -17,21 +17,35 @@ from emurail.language.value_formatting import (
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.display.text_map import exact_rows
 from emurail.laws.rail.kernel.records import NOWHERE, Move, Order
+from emurail.laws.rail.language.passenger_state import load_row
 from emurail.laws.rail.language.schema import STATES, SWITCHES
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid_layout import GridLayout, heading_of
 from emurail.laws.rail.model.parts import Cell, DispatcherSeat, Station, TrackExit, Train
+from emurail.laws.rail.model.platforms import stopping_places
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, RailSettings, Trip
+from emurail.world.clock import duration_text
 from emurail.world.parts import Part, Zone
 from emurail.world.world import World
 
 CellName = Callable[[int], str]
 
 
+def ticks_text(ticks: int, tick_seconds: int) -> str:
+    """A number of ticks as a file spells it: as a duration, if the world has a clock."""
+    return duration_text(ticks * tick_seconds, gap="") if tick_seconds else str(ticks)
+
+
+def transfer_couple(railway: Railway, station: Station) -> str:
+    return couple("TRANSFER", ticks_text(station.transfer, railway.settings.tick_seconds) if station.transfer else None)
+
+
 def settings_rows(settings: RailSettings) -> list[str]:
     usual = RailSettings.under(settings.rules)
     factors = [couple(couple_name(name), value, usual.factors[name]) for name, value in settings.factors.items()]
+    factors.append(couple("PASSENGER-DELAY", settings.passenger_delay, 0))
+    stranded = None if settings.stranded is None else ticks_text(settings.stranded, settings.tick_seconds)
     faults = map(couple, ("RATE", "SHORTEST", "LONGEST"), astuple(settings.breakdowns))
     failures = map(couple, ("RATE", "SHORTEST", "LONGEST", "SWITCH-RATE"), astuple(settings.failures))
     delays = map(couple, ("RATE", "SHORTEST", "LONGEST", "FROM"), astuple(settings.departure_delays))
@@ -46,7 +60,7 @@ def settings_rows(settings: RailSettings) -> list[str]:
         row(couple("ACCELERATION", settings.acceleration, 1), couple("BRAKING", settings.braking, 1)),
         block("REWARDS", *factors) if any(factors) else "",
         row(couple("REPEAT", settings.repeat, False), couple("PATIENCE", settings.patience, usual.patience)),
-        couple("MARGIN", settings.margin),
+        row(couple("MARGIN", settings.margin), couple("STRANDED", stranded)),
     ]
 
 
@@ -132,7 +146,7 @@ def definition(railway: Railway, part: Part) -> str:
         return _cell(part, row(couple("TILE", quoted(drawn), '"+"'), _cell_facts(railway, cell)))
     if isinstance(part, Station):
         platforms = (couple("PLATFORM", railway.cell_reference(cell, zone)) for cell in part.platforms)
-        return part_block("STATION", part, row(*platforms))
+        return part_block("STATION", part, row(*platforms, transfer_couple(railway, part)))
     if isinstance(part, TrackExit):
         origin, destination = (railway.cell_reference(end.cell, zone) for end in part.ends)
         heading = couple("HEADING", tiles.HEADINGS[part.ends[0].side])
@@ -157,14 +171,16 @@ def _cell(cell: Cell, more: str) -> str:
 
 
 def _train(train: Train, zone: Zone) -> str:
-    railway = train.railway
+    railway, service = train.railway, train.service
+    boarding = service.boarding * (railway.settings.tick_seconds or 1)
 
     def cell_name(cell: int) -> str:
         return railway.cell_reference(cell, zone)
 
     def places(name: str, wanted: Sequence[int]) -> list[str]:
         station = railway.station_at(wanted[0]) if wanted else None
-        if station and {*wanted} == {place for cell in station.platforms for place in railway.network.places_in(cell)}:
+        own = [place for cell in station.platforms for place in railway.network.places_in(cell)] if station else []
+        if station and {*wanted} == {*stopping_places(railway.network, own, service.length if name == "AT" else 1)}:
             return [couple(name, railway.world.parts.reference(station, zone))]
         return place_couples(name, wanted, railway.track, cell_name)
 
@@ -178,6 +194,9 @@ def _train(train: Train, zone: Zone) -> str:
             couple("HANDLE", train.handle),
             couple("SPEED", train.service.speed, 1),
             couple("PERIOD", train.service.period),
+            couple("LENGTH", service.length, 1),
+            couple("CAPACITY", service.capacity),
+            couple("BOARDING", f"{float(boarding):f}s" if boarding and railway.world.clock else boarding, 0),
         ),
         *outward,
         *(block("RETURN", *rows) for rows in back),
@@ -201,6 +220,7 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
         couple("SPEED", train.speed, train.service.speed),
         couple("PROGRESS", train.progress, 0),
     )
+    yield from (block("BODY", _place(railway, place, cell_name)) for place in train.body)
     yield from waiting_rows(train, zone)
     if train.wanted is not None:
         sides = railway.track.exits[train.viewpoint].tolist()
@@ -222,6 +242,7 @@ def _now(train: Train, zone: Zone, cell_name: CellName) -> Iterator[str]:
                     ),
                 )
     yield from log_rows(train)
+    yield load_row(train)
     yield totals_row(train)
 
 

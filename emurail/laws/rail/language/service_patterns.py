@@ -10,9 +10,10 @@ from emurail.errors import suggestion
 from emurail.language.schema import Entry, Item
 from emurail.laws.rail.kernel.records import AT_ONCE
 from emurail.laws.rail.language.line_reader import LineReader
+from emurail.laws.rail.language.schema import boarding_of
 from emurail.laws.rail.model.line_layout import Traversal, speed_in_ticks
 from emurail.laws.rail.model.parts import Station
-from emurail.laws.rail.model.timetable import Stock
+from emurail.laws.rail.model.timetable import Stock, running_ticks
 from emurail.laws.text import counted
 from emurail.world.clock import MINUTE, clock_text, duration_text
 from emurail.world.parts import Zone
@@ -47,19 +48,13 @@ class Pattern:
     start: int
     calls: list[Call]
     departures: list[Fraction]
+    capacity: int | None
+    boarding: Fraction
 
 
 def trip_label(service: str, departure: Fraction | int) -> str:
     """The label of a service's trip: `down-0605`, or `down-060530` if it leaves between two minutes."""
     return f"{service}-{clock_text(math.ceil(departure)).replace(':', '')}"
-
-
-def running_ticks(at_full_speed: float, lost: float, places: int) -> int:
-    """The whole ticks that a leg takes. A train enters one place a tick at most.
-
-    The ticks `lost` in accelerating and braking are an estimate, so with those the sum is rounded, and not rounded up.
-    """
-    return max(places, round(at_full_speed + lost) if lost else math.ceil(at_full_speed - 1e-6))
 
 
 class PatternReader:
@@ -110,9 +105,9 @@ class PatternReader:
             calls.append(Call(station, arrival, departure, source.get("DWELL"), route, *timing, source))
         self._check_order(calls, first)
         departures = self._departures(entry, first, len(calls))
-        return Pattern(
-            zone, entry, self._in_ticks(stock, speed), speed, stock.get("TURNAROUND", 0), indices[0], calls, departures
-        )
+        train = self._in_ticks(stock, speed), speed, stock.get("TURNAROUND", 0)
+        doors = entry.get("CAPACITY", stock.get("CAPACITY")), boarding_of(stock)
+        return Pattern(zone, entry, *train, indices[0], calls, departures, *doors)
 
     def _stock(self, service: Entry) -> Entry:
         label = service.get("STOCK")

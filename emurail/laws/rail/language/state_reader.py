@@ -7,7 +7,7 @@ from emurail.language.load_context import Reading
 from emurail.language.schema import Entry, Item
 from emurail.language.values import LAST_TICK
 from emurail.laws.arrays import NEVER
-from emurail.laws.rail.kernel.records import LARGEST_UNIT, MOST_REFUSALS, NOWHERE, Move, TrainState
+from emurail.laws.rail.kernel.records import LARGEST_UNIT, MOST_COVERED, MOST_REFUSALS, NOWHERE, Move, TrainState
 from emurail.laws.rail.language.schema import ORDERS, STATES
 from emurail.laws.rail.language.train_reader import ServiceReader
 from emurail.laws.rail.model import closed_and_slow_attributes
@@ -82,6 +82,21 @@ class StateReader:
                 self.problems.add(now.where("CELL"), f"{other.title} stands there already", "Move one of the two.")
             else:
                 self.railway.put(train, state, place)
+
+    def restore_body(self, train: Train, zone: Zone, now: Entry) -> None:
+        """Lay a long train's body behind it. An edit may have shortened the train, or removed track from under it."""
+        railway, body = self.railway, list[int]()
+        resources = railway.network.places["resource"]
+        for part, _ in now.all("BODY") if train.is_on_map else ():
+            place = NOWHERE if part.flawed else self._place(zone, part)
+            if place == NOWHERE or resources[place] in resources[[train["place"], *body]]:
+                break
+            body.append(place)
+        body = railway.needed_body(train.handle, body, 0 if railway.is_described else 1)[:MOST_COVERED]
+        if other := next(filter(None, map(railway.holder, body)), None):
+            self.problems.add(now.where("BODY"), f"{other.title} stands there already", "Move one of the two.")
+        elif body:
+            railway.lay_body(train.handle, body)
 
     def _restore_waiting(self, train: Train, zone: Zone, now: Entry) -> None:
         if "WAITS-FOR" in now and (other := self.reading.resolve(now.item("WAITS-FOR"), zone, Train)):

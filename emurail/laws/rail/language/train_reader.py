@@ -9,10 +9,11 @@ from emurail.laws.arrays import NEVER, Integers
 from emurail.laws.rail.kernel.records import UNREACHABLE
 from emurail.laws.rail.language.journey_feasibility import TripDraft, find_gap
 from emurail.laws.rail.language.map_index import MapIndex
-from emurail.laws.rail.language.schema import UNREACHABLE_TARGETS
+from emurail.laws.rail.language.schema import UNREACHABLE_TARGETS, boarding_of
 from emurail.laws.rail.model.arrays import Goals
 from emurail.laws.rail.model.grid_layout import GridLayout, heading_of
 from emurail.laws.rail.model.network import TooManyGoals
+from emurail.laws.rail.model.platforms import stopping_places
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.rail.model.timetable import Leg, Service, Trip
 from emurail.world.parts import Zone
@@ -27,6 +28,7 @@ class ServiceReader:
         self.track = track
         self.lenient = lenient  # The world allows targets that cannot be reached.
         self.trusted = trusted  # The track has no errors, so an unreachable goal is worth reporting.
+        self._length = 1  # Of the train that is being read.
         self.goals: Goals = {}
         self.distances: Integers = track.network.distances([])
 
@@ -52,6 +54,7 @@ class ServiceReader:
         if "START" not in entry and not entry.flawed:
             self.problems.add(entry.spot, f"TRAIN {entry.label}".strip() + " has no START", "Add one.")
             entry.flawed = True
+        self._length = entry.get("LENGTH", 1)
         drafts = [self._draft(zone, entry, entry.all("START"), [])]
         if "RETURN" in entry and drafts[0].starts and drafts[0].legs[-1].places:
             back = entry["RETURN"]
@@ -92,7 +95,13 @@ class ServiceReader:
     ) -> None:
         if not items and not entry.flawed and not self.lenient:
             self.problems.add(entry.spot, f"{entry.name} {entry.label}".strip() + f" has no {name}", "Add one.")
-        places = tuple(sorted({place for item in items for place in self.places(item, zone)}))
+        found = [self.places(item, zone) for item in items]
+        if name == "AT":  # A block names exact places. At a station, a long train draws up to fit the platform.
+            found = [
+                each if isinstance(item.value, Entry) else stopping_places(self.track.network, each, self._length)
+                for item, each in zip(items, found, strict=True)
+            ]
+        places = tuple(sorted({place for each in found for place in each}))
         self.goals.setdefault(places, len(self.goals))
         draft.legs.append(Leg(places, entry.get("DEADLINE", NEVER), departure, entry.get("DWELL")))
         draft.sources.append(items[0] if items else Item("nowhere", entry.spot))
@@ -115,7 +124,14 @@ class ServiceReader:
             trips.append(Trip(start, draft.entry.get("DEPART", 0), tuple(draft.legs)))
             if self.trusted and not self.lenient:
                 self._check_track(entry.label or "this train", draft, start)
-        return Service(entry.get("SPEED", Fraction(1)), tuple(trips), entry.get("PERIOD"))
+        return Service(
+            entry.get("SPEED", Fraction(1)),
+            tuple(trips),
+            entry.get("PERIOD"),
+            length=entry.get("LENGTH", 1),
+            capacity=entry.get("CAPACITY"),
+            boarding=boarding_of(entry),
+        )
 
     def _distance(self, leg: Leg, origins: Sequence[int]) -> int:
         return int(self.distances[self.goals[leg.places], list(origins)].min(initial=UNREACHABLE))

@@ -9,15 +9,16 @@ from emurail.errors import suggestion
 from emurail.language.load_context import Reading
 from emurail.language.schema import Entry
 from emurail.laws.arrays import NEVER, Integers
-from emurail.laws.rail.kernel.records import COST_A_SECOND, METRE, TrainState
+from emurail.laws.rail.kernel.records import COST_A_SECOND, METRE, MOST_COVERED, TrainState
+from emurail.laws.rail.language.length_checks import check_stock, covers_too_many
 from emurail.laws.rail.language.line_reader import LineReader, read_cells
 from emurail.laws.rail.language.schema import STATES
-from emurail.laws.rail.language.service_patterns import Call, Pattern, PatternReader, running_ticks, trip_label
+from emurail.laws.rail.language.service_patterns import Call, Pattern, PatternReader, trip_label
 from emurail.laws.rail.model.arrays import Goals
 from emurail.laws.rail.model.line_layout import LineLayout, Traversal, place_of
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
 from emurail.laws.rail.model.network import TooManyGoals
-from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, Leg, LegRun, RailSettings, Service, Trip
+from emurail.laws.rail.model.timetable import DEFAULT_CONTROL, Leg, LegRun, RailSettings, Service, Trip, running_ticks
 from emurail.laws.rail.model.turnaround_matching import Arrival, match_trips
 from emurail.world.clock import HOUR
 
@@ -56,10 +57,16 @@ class TripReader:
         stations, lines = self.lines.stations, self.lines.lines
         railway = LineRailway(world, self.settings, self.layout, stations, lines, fleet, self._goals, self._distances)
         read_cells(self.reading, railway)
+        for pattern in {each.stock.length: each for each in self.patterns.values()}.values():
+            if covers_too_many(railway, pattern.stock.length):
+                message = f"a train of {pattern.stock.length:,} m could cover more than {MOST_COVERED} blocks here"
+                self.problems.add(pattern.entry.where("STOCK"), message, "Give the lines fewer BLOCKS.")
         return railway
 
-    def check_times(self) -> None:
+    def review(self, railway: LineRailway) -> None:
+        """Warn of the times, turnarounds and platforms with which a service cannot work."""
         for pattern in self.patterns.values():
+            check_stock(railway, pattern, self.problems)
             if pattern.departures:
                 self._pattern_reader.check_times(pattern, self.settings.dwell, self.settings.run_to_time)
             if "FORMS" in pattern.entry and pattern.entry.label not in self._forming and not self.reading.world.tick:
@@ -144,7 +151,14 @@ class TripReader:
         legs[-1] = replace(legs[-1], dwell=0)
         trip = Trip(self.layout.entry(pattern.calls[0].route[0]), self._tick_of(train.booked), tuple(legs))
         priority = float(pattern.entry.get("PRIORITY", 1))
-        return Service(Fraction(pattern.stock.top_speed, METRE), (trip,), stock=pattern.stock, priority=priority)
+        return Service(
+            Fraction(pattern.stock.top_speed, METRE),
+            (trip,),
+            stock=pattern.stock,
+            priority=priority,
+            capacity=pattern.capacity,
+            boarding=pattern.boarding,
+        )
 
     def _booked_end(self, train: LineTrain) -> int:
         """When a trip is booked to arrive or, if it has no such time, when it could."""

@@ -9,7 +9,9 @@ import numpy as np
 
 from emurail.errors import EmurailError
 from emurail.laws.arrays import NEVER, Integers, Record, Records
+from emurail.laws.rail.kernel.array_bundles import PASSENGERS, TRAFFIC
 from emurail.laws.rail.kernel.records import (
+    BODY,
     CALL,
     COST,
     LEG,
@@ -28,6 +30,7 @@ from emurail.laws.rail.kernel.records import (
 )
 from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.network import Layout
+from emurail.laws.rail.model.passengers import PassengerArrays
 from emurail.laws.rail.model.timetable import SHORTEST_CALL, Breakdowns, RailSettings, Service, Trip
 from emurail.laws.rail.model.works import Works, works_records
 
@@ -84,6 +87,9 @@ class RailArrays:
         self.reopening = np.zeros(len(self.resources), np.int64)  # The tick, for one that is closed; or NEVER.
         self.trains = np.zeros(len(services), TRAIN)
         self.trains["claim"] = self.trains["held"] = self.trains["destination"] = NOWHERE
+        has_lengths = any(each.stock.length if each.stock else each.length > 1 for each in services)
+        self.bodies = np.zeros(len(services) if has_lengths else 0, BODY)
+        self.passenger_arrays = PassengerArrays()
         self.failed_until = np.zeros(len(self.network.cells), np.int64)  # By cell: the tick of its repair, or 0.
         self.destinations = np.zeros((0, len(self.network.places)), np.int32)  # Distances, for orders with a place.
         self.restrictions = _no_restrictions(len(self.resources) if self.is_described else 0)
@@ -126,12 +132,16 @@ class RailArrays:
             "first_departure_delay": settings.departure_delays.first,
             "failures": fault_rate(settings.failures.rate, settings.failures),
             "switch_failures": fault_rate(settings.failures.switch_rate, settings.failures),
+            "passenger_delay": float(settings.passenger_delay),
+            "stranded": settings.stranded_ticks,
+            "repeats": settings.repeat,
+            "daily_tick": settings.tick_seconds if settings.repeat and self.is_described else 0,
             **{name: float(factor) for name, factor in settings.factors.items()},
         }
         for name, value in fields.items():
             self.rules[name] = value
 
-    def _in_order_of_running(self) -> list[int]:
+    def in_order_of_running(self) -> list[int]:
         """The handles, in an order in which each trip comes straight after the one that forms it."""
         order = []
         for first in np.flatnonzero(self.formed_by == NOWHERE).tolist():
@@ -142,7 +152,7 @@ class RailArrays:
 
     def _lay_out_legs(self, goals: Goals) -> None:
         """Allocate records for the legs of all trips, so that nothing has to move when a train changes trip."""
-        handles = self._in_order_of_running()
+        handles = self.in_order_of_running()
         services = [self.services[handle] for handle in handles]
         legs = [leg for service in services for trip in service.trips for leg in trip.legs]
         counts = [sum(len(trip.legs) for trip in service.trips) for service in services]
@@ -151,6 +161,7 @@ class RailArrays:
         self.legs["goal"] = [goals[leg.places] for leg in legs]
         self.legs["dwell"] = [self.settings.dwell if leg.dwell is None else leg.dwell for leg in legs]
         self.legs["weight"] = np.repeat([service.priority for service in services], counts)
+        self.legs["train_length"] = np.repeat([service.length for service in services], counts)
         self.legs["forms"] = NOWHERE
         ends = [leg.places[:1] if self.is_described else leg.places for leg in legs]  # Any platform serves one call.
         bounds = list(accumulate(map(len, ends), initial=0))
@@ -261,6 +272,31 @@ class RailArrays:
         if TrainState(record["state"]).is_on_map_state():
             resource = self.network.places["resource"][record["place"]]
             self.resources["holder"][resource], record["held"] = holder, NOWHERE if holder == NOWHERE else resource
+        if holder == NOWHERE and (body := self.body_of(handle)):
+            self.resources["holder"][self.network.places["resource"][body]] = NOWHERE
+            self.bodies["count"][handle] = 0
+
+    def lay_body(self, handle: int, places: Sequence[int]) -> None:
+        """Put the body of a train that is on the map onto some empty places."""
+        self.bodies["count"][handle], self.bodies["places"][handle, : len(places)] = len(places), places
+        self.resources["holder"][self.network.places["resource"][list(places)]] = handle
+
+    def body_of(self, handle: int) -> list[int]:
+        """The places that a train covers behind its head, the nearest first."""
+        count = self.bodies["count"].item(handle) if len(self.bodies) else 0
+        return self.bodies["places"][handle, :count].tolist() if count else []
+
+    def needed_body(self, handle: int, body: Sequence[int], under_head: int) -> list[int]:
+        """As much of a body as a train needs, if its head's place holds `under_head` cells or metres of it."""
+        rooms = self.network.blocks["room"][list(body)].tolist() if self.is_described else [1] * len(body)
+        length, covered = self.legs["train_length"][self.trains["leg"][handle]], accumulate(rooms, initial=under_head)
+        return [place for place, ahead in zip(body, covered, strict=False) if ahead < length]
+
+    def lasting_body_of(self, handle: int) -> list[int]:
+        """The part of a train's body that it keeps until it enters another place, as `lasting_count` has it."""
+        if (body := self.body_of(handle)) and self.is_described:
+            return self.needed_body(handle, body, int(self.network.blocks["room"][self.trains["place"][handle]]))
+        return body
 
     def calls_of(self, handle: int) -> Records:
         """The `CALL` records of the stops on a train's current trip."""
@@ -274,6 +310,11 @@ class RailArrays:
     def is_served(self, leg: int) -> bool:
         """Whether its train has halted at the stop that a leg ends at."""
         return bool(self.calls_in(leg)["served"].any())
+
+    def changing_arrays(self) -> dict[str, Records]:
+        """The arrays that a batch has a row of for each world, by their names there."""
+        passengers = {name: getattr(self.passenger_arrays, name) for name in PASSENGERS}
+        return {name: getattr(self, name) for name in TRAFFIC} | passengers
 
     def viewpoints(self) -> Integers:
         return viewpoints(self.trains)

@@ -19,6 +19,7 @@ from emurail.laws.rail.kernel.train_status import Status
 from emurail.laws.rail.kernel.tree_observation import NODE, OFF_THE_TRACK, WAY
 from emurail.laws.rail.model.arrays import RailArrays
 from emurail.laws.rail.model.grid_layout import GridLayout
+from emurail.laws.rail.model.passengers import PASSENGER_ARRAYS
 from emurail.laws.rail.model.tiles import CROSSING
 from emurail.world import chance
 
@@ -65,6 +66,11 @@ def breakdown_key(seed: int) -> int:
 def failure_key(seed: int) -> int:
     """The random key for track failures. A draw depends on this, the cell and the tick."""
     return chance.key(seed, "failure", 0)
+
+
+def demand_key(seed: int) -> int:
+    """The random key for flows of passengers. A draw depends on this, the flow and the tick."""
+    return chance.key(seed, "demand", 0)
 
 
 def workspace_for(railways: Railways, keeps_events: bool = False) -> Workspace:
@@ -136,6 +142,7 @@ class BatchMaps:
         self.starts = Railways(
             episodes,
             trains=stacked([rail_arrays.trains for rail_arrays in by_map]),
+            bodies=stacked([rail_arrays.bodies for rail_arrays in by_map]),
             calls=stacked([rail_arrays.calls for rail_arrays in by_map]),
             resources=stacked([rail_arrays.resources for rail_arrays in by_map]),
             restrictions=stacked([rail_arrays.restrictions for rail_arrays in by_map]),
@@ -157,6 +164,10 @@ class BatchMaps:
             works=stacked([rail_arrays.works for rail_arrays in by_map]),
             incidents=stacked([np.array([*start.incidents, (NEVER, 0, 0, False)], INCIDENT) for start in starts]),
             train_ids=stacked([np.array(start.train_ids, np.int64) for start in starts]),
+            **{
+                name: stacked([getattr(rail_arrays.passenger_arrays, name) for rail_arrays in by_map])
+                for name in PASSENGER_ARRAYS
+            },
         )
         for trains, rail_arrays in zip(self.starts.trains, by_map, strict=True):
             mark_absent(trains[len(rail_arrays.trains) :])
@@ -231,6 +242,8 @@ class BatchMaps:
         railways.episodes["breakdown_key"][world] = breakdown_key(seed)
         if self._can_fail:
             railways.episodes["failure_key"][world] = failure_key(seed)
+        if railways.demand.size:
+            railways.episodes["demand_key"][world] = demand_key(seed)
 
     def observation_scratch(self, horizon: int = 0, nodes: int = 0) -> ObservationScratch:
         """Allocate one thread's scratch arrays for observations, given the prediction horizon and the tree nodes."""

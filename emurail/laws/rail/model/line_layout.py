@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emurail.laws.rail.kernel.records import BLOCK, CELL, COST_A_SECOND, METRE, NOWHERE, PLACE
+from emurail.laws.rail.kernel.records import ANY_LENGTH, BLOCK, CELL, COST_A_SECOND, METRE, NOWHERE, PLACE
 from emurail.laws.rail.model.network import Layout, Network
 from emurail.world.parts import NUMBERS, identifier, zone_of
 
@@ -34,10 +34,11 @@ def direction_of(place: int) -> int:
 
 
 class StationTrack(NamedTuple):
-    """A station's identifier and its number of platforms."""
+    """A station's identifier, its number of platforms, and the metres of each if they are limited."""
 
     id: int
     platforms: int
+    lengths: tuple[int, ...] = ()
 
 
 class LineTrack(NamedTuple):
@@ -219,6 +220,7 @@ class LineLayout(Layout):
             places = self._track_places(traversal, track)
             fields = {
                 "length": lengths,
+                "room": lengths,
                 "to_station": np.cumsum(lengths[::-1])[::-1],
                 "cost": np.maximum(1, np.round(COST_A_SECOND * lengths / float(line.speed))),
                 "limit": self._limit([traversal]),
@@ -266,6 +268,8 @@ class LineLayout(Layout):
                 "limit": self._limit(leaving),
             }.items():
                 self._blocks[name][[*places, entry]] = value
+            self._blocks["room"][entry] = ANY_LENGTH
+            self._blocks["room"][places] = self.stations[station].lengths or ANY_LENGTH
 
     def _mark_sections(self, turning: Collection[int]) -> set[int]:
         """Give the places their sections of the interlock. Returns the stations at which no train may turn.
@@ -331,5 +335,6 @@ class LineLayout(Layout):
     @cached_property
     def fingerprint(self) -> str:
         lines = [(*line[:3], str(line.speed), *line[4:]) for line in self.lines]
-        facts = [*map(tuple, self.stations)], lines, self._places["is_exclusive"].tolist()
+        stations = [(each.id, each.platforms, *each.lengths) for each in self.stations]
+        facts = stations, lines, self._places["is_exclusive"].tolist()
         return hashlib.blake2b(repr(facts).encode(), digest_size=16).hexdigest()

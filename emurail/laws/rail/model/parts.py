@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
+from emurail.language.units import Quantity
 from emurail.laws.arrays import NEVER, Record
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.grid_layout import CELL_KIND, ROW, CellSide, heading_of
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 CAB_SEATS = 4
 VERBS_WITH_PLACE = ("siding", "route")
 VERBS = ("run", "hold", *VERBS_WITH_PLACE, "auto")  # Of a dispatcher.
+
+
+def only_given(**facts: object) -> State:
+    """Those of some facts that are not None, 0 or empty. Facts that few worlds have then leave other digests alone."""
+    return {name: fact for name, fact in facts.items() if fact}
 
 
 class TrackLocus(Locus):
@@ -125,13 +131,17 @@ class Station(TrackLocus):
     is_landmark = True
     platforms: tuple[int, ...] = ()  # Cells, by index.
     coordinates: tuple[float, float] | None = None  # Latitude and longitude.
+    lengths: Sequence[Quantity] = ()  # On described lines: one for all of its platforms, or one for each.
+    transfer: int = 0  # The ticks that passengers need to change trains.
 
     @property
     def cells(self) -> tuple[int, ...]:
         return self.platforms
 
     def state(self) -> State:
-        return super().state() | {"platforms": self.platforms, "at": self.coordinates}
+        return (
+            super().state() | {"platforms": self.platforms, "at": self.coordinates} | only_given(transfer=self.transfer)
+        )
 
 
 class DispatchOrder(NamedTuple):
@@ -208,6 +218,16 @@ class Train(Element):
     def cell_index(self) -> int:
         """The cell that it is in, or in which it starts."""
         return self.railway.network.cell_of(self.viewpoint)
+
+    @property
+    def body(self) -> list[int]:
+        """The places that it covers behind its head, the nearest first."""
+        return self.railway.body_of(self.handle)
+
+    @property
+    def covered_cells(self) -> list[int]:
+        """The cells under it, from its head to its tail. Empty unless it is on the map."""
+        return self.railway.network.cells_of([self["place"], *self.body]).tolist() if self.is_on_map else []
 
     def is_at(self, cells: Sequence[int]) -> bool:
         """Whether it is on the map, in one of some cells."""
@@ -316,7 +336,7 @@ class Train(Element):
 
     def state(self) -> State:
         fields = ("state", "order", "points", "broken_until", "held_until", "entered", "waited")
-        order = self.railway.order_of(self)
+        order, service = self.railway.order_of(self), self.service
         return (
             super().state()
             | {field: self[field] for field in fields}
@@ -331,6 +351,12 @@ class Train(Element):
                 "motion": (str(self.speed), str(self.progress)),
                 "calls": self.railway.calls_of(self.handle).tolist(),
             }
+            | only_given(
+                length=service.length - 1,
+                body=self.railway.lasting_body_of(self.handle),
+                capacity=service.capacity is not None and [service.capacity],
+                boarding=service.boarding and str(service.boarding),
+            )
         )
 
 

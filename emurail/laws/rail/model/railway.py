@@ -16,7 +16,7 @@ from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Dispatch, TrainState
 from emurail.laws.rail.model.actual_times_log import TripLog
 from emurail.laws.rail.model.arrays import Goals, RailArrays, set_times
-from emurail.laws.rail.model.batch import BatchMaps, EpisodeStart
+from emurail.laws.rail.model.batch import BatchMaps, EpisodeStart, demand_key
 from emurail.laws.rail.model.grid_layout import CELL_KIND, ROW, cell_id
 from emurail.laws.rail.model.movement_log import MovementLog
 from emurail.laws.rail.model.network import Layout
@@ -32,6 +32,8 @@ from emurail.laws.rail.model.parts import (
     Train,
     Transition,
 )
+from emurail.laws.rail.model.passengers import Passengers
+from emurail.laws.rail.model.platforms import stopping_places
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.model.works import Works
 from emurail.world.parts import NUMBERS, Element, Part, Zone, kind_of
@@ -68,6 +70,7 @@ class Railway(RailArrays):
         self.world = world
         self.fleet = fleet  # By handle.
         self.seats: Sequence[DispatcherSeat] = []
+        self.passengers: Passengers | None = None  # Only a world with demand or connections has them.
         self.orders: dict[Train, DispatchOrder] = {}
         self.automatic: set[Train] = set()  # Those that obey their own controllers, though their seat is held.
         self.failures: dict[int, int] = {}  # The entries of `failed_until` that are not 0.
@@ -80,7 +83,7 @@ class Railway(RailArrays):
         self.arrived = 0  # How many trains are done.
         self.stations = {cell: station for station in world.parts.of_type(Station) for cell in station.platforms}
         self.owners: dict[int, TrackLocus] = dict(self.stations)  # By cell: its station or its line.
-        self.definitions: list[Definition] = []  # The blocks that make no parts: STOCK, SERVICE and WORKS.
+        self.definitions: list[Definition] = []  # The blocks that make no parts: STOCK, SERVICE, WORKS and so on.
         self.log = TripLog(len(fleet), len(self.legs))
         self.movements = MovementLog()
         # One object for each cell while anything refers to it, so that no change to it is lost.
@@ -102,8 +105,18 @@ class Railway(RailArrays):
         if self._batch is None:
             self._batch = BatchMaps([EpisodeStart(self, is_scheduled=True)]).starts
             self._batch_clock = self._batch.episodes["tick"]
+            self._batch.episodes["demand_key"] = demand_key(self.world.seed)
         self._batch_clock[0] = self.world.tick if tick is None else tick
         return self._batch
+
+    def forget_batch(self) -> None:
+        """Have `as_batch` take the arrays anew, after one of them has been replaced."""
+        self._batch = None
+
+    def carry(self, passengers: Passengers) -> None:
+        """Give the railway its passengers."""
+        self.passengers = self.passenger_arrays = passengers
+        self.forget_batch()
 
     def as_view(self) -> RailwayView:
         """The same arrays, for the kernel's functions that work on one world."""
@@ -255,7 +268,8 @@ class Railway(RailArrays):
 
     def _useful_places(self, train: Train, destination: TrackLocus) -> tuple[int, ...]:
         """The places at a destination from which a train could go on to its target."""
-        places = (place for cell in destination.cells for place in self.network.places_in(cell))
+        places = [place for cell in destination.cells for place in self.network.places_in(cell)]
+        places = stopping_places(self.network, places, train.service.length)
         return tuple(place for place in places if self.distance(train["last_leg"], place) != UNREACHABLE)
 
     def distances_to(self, train: Train, destination: TrackLocus) -> Integers:
@@ -272,7 +286,7 @@ class Railway(RailArrays):
             row = next(row for row in count() if row not in in_use)
             if row == len(self.destinations):
                 self.destinations = np.resize(self.destinations, (2 * row + 1, len(self.network.places)))
-                self._batch = None
+                self.forget_batch()
             self.destinations[row], self._destination_rows[places] = self._distances_to(places), row
         return self._destination_rows[places]
 

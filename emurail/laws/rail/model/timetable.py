@@ -1,5 +1,6 @@
 """Timetables, and the settings that all of a railway's trains share."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -7,11 +8,13 @@ from math import lcm
 from typing import NamedTuple
 
 from emurail.laws.arrays import NEVER
+from emurail.world.clock import HOUR
 
 RULES, PORT_RULES = "flatland-4.3", "flatland-port"
 PORT_SWITCHES = ("in_turn", "interlock", "keep_right", "limit_by_size", "fleet_score")
 DEFAULT_CONTROL = "planner"
 SHORTEST_CALL = 20  # Under RUN-TO-TIME, a train aims to be at a stop at least so many seconds before it departs.
+STRANDED, STRANDED_TICKS = 2 * HOUR, 120  # What being stranded adds to a passenger's delay, with a clock and without.
 DEFAULT_FACTORS = {
     "cancellation": Fraction(1),
     "cancellation_buffer": Fraction(0),
@@ -74,11 +77,19 @@ class RailSettings:
     departure_delays: DepartureDelays = field(default_factory=DepartureDelays)
     tick_seconds: int = 0  # 0 without a clock.
     is_routed: bool = False  # Whether each train has a graph of operations of its own.
+    passenger_delay: Fraction = Fraction(0)  # The penalty for each tick by which a passenger is late.
+    stranded: int | None = None
 
     @classmethod
     def under(cls, rules: str) -> "RailSettings":
         """The default settings for a value of `RULES`."""
         return cls(rules, **dict.fromkeys(PORT_SWITCHES, rules == PORT_RULES))  # type: ignore[arg-type]
+
+    @property
+    def stranded_ticks(self) -> int:
+        """The ticks that being stranded adds to a passenger's delay."""
+        usual = -(-STRANDED // self.tick_seconds) if self.tick_seconds else STRANDED_TICKS
+        return usual if self.stranded is None else self.stranded
 
     def unit(self, *speeds: Fraction) -> int:
         """The number of parts to divide a cell into so that these speeds, acceleration and braking are all whole."""
@@ -144,6 +155,9 @@ class Service:
     stock: Stock | None = None
     priority: float = 1.0
     forms: int | None = None  # The handle of the trip that its train becomes.
+    length: int = 1  # In cells, on a drawn map.
+    capacity: int | None = None  # How many passengers it holds, if that is limited.
+    boarding: Fraction = Fraction(0)  # The ticks that one passenger needs to board or alight.
 
     def after(self, trip_index: int, shift: int, tick: int) -> tuple[int, int]:
         """The index of the trip after one that ended at `tick`, and the shift of its times."""
@@ -155,6 +169,14 @@ class Service:
         # A train that is more than half a period late waits for a later slot, or it would never catch up.
         overdue = tick - (self.trips[following].departure + shift) - self.period // 2
         return following, shift + max(0, -(-overdue // self.period)) * self.period
+
+
+def running_ticks(at_full_speed: float, lost: float, places: int) -> int:
+    """The whole ticks that a leg takes on described lines. A train enters one place a tick at most.
+
+    The ticks `lost` in accelerating and braking are an estimate, so with those the sum is rounded, and not rounded up.
+    """
+    return max(places, round(at_full_speed + lost) if lost else math.ceil(at_full_speed - 1e-6))
 
 
 def limit_for(shape: Sequence[int]) -> int:

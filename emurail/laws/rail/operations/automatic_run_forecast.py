@@ -4,7 +4,7 @@ import numpy as np
 
 from emurail.laws.arrays import NEVER, Records, record_of
 from emurail.laws.jit import specialized
-from emurail.laws.rail.kernel.array_bundles import BY_WORLD
+from emurail.laws.rail.kernel.array_bundles import TRAFFIC
 from emurail.laws.rail.kernel.records import Dispatch, Move, Order, TrainEvent, TrainState
 from emurail.laws.rail.kernel.tick import tick_railway
 from emurail.laws.rail.model.batch import workspace_for
@@ -15,9 +15,10 @@ MOST_TICKS, OVERTIME = 200_000, 2_000  # In all, and after the last time that th
 
 
 def automatic_run(railway: Railway) -> Records:
-    """Run the kernel on a copy of a railway, with no new faults and no orders. Returns an `ENTRY` for each move."""
+    """Run a copy of a railway without new faults, orders or passengers. Returns an `ENTRY` for each move."""
     live = railway.as_batch()
-    railways = live._replace(rules=live.rules.copy(), **{name: getattr(live, name).copy() for name in BY_WORLD})
+    copies = {name: getattr(live, name).copy() for name in ("episodes", "rules", *TRAFFIC)}
+    railways = live._replace(tallies=live.tallies[:, :0].copy(), **copies)
     railways.episodes["is_scheduled"] = False  # The kernel then makes the repairs that are due.
     for name in ("breakdowns", "departure_delays", "failures", "switch_failures"):
         railways.rules[name]["odds"] = 0

@@ -9,10 +9,12 @@ from emurail.laws.arrays import NEVER, Floats, Records
 from emurail.laws.rail.display import train_tables
 from emurail.laws.rail.kernel import rewards
 from emurail.laws.rail.kernel.batch_episodes import METRICS, measure_episode
-from emurail.laws.rail.kernel.records import TrainState
+from emurail.laws.rail.kernel.passenger_delay import charge_travellers
+from emurail.laws.rail.kernel.records import TRAIN, TrainState
 from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.timetable import RailSettings, limit_for
+from emurail.laws.rail.operations.passenger_reports import passenger_metrics
 from emurail.laws.rail.operations.punctuality import delay_metrics
 from emurail.laws.rail.operations.wait_graph import scratch_with_holds
 
@@ -32,7 +34,17 @@ def horizon(railway: Railway) -> int:
 
 
 def closing_rewards(railway: Railway) -> NDArray[np.float64]:
-    """Each train's final reward if the run ended now. It is 0 for those that have arrived."""
+    """Each train's final reward if the run ended now."""
+    rewards = _closing_journey_rewards(railway)
+    if railway.passengers and railway.settings.passenger_delay:
+        accounts = np.zeros(len(railway.trains), TRAIN)
+        charge_travellers(railway.passengers.view(), accounts, railway.world.tick)
+        rewards += accounts["reward"]
+    return rewards
+
+
+def _closing_journey_rewards(railway: Railway) -> NDArray[np.float64]:
+    """The part of `closing_rewards` that is for the trains' own journeys. It is 0 for those that have arrived."""
     if railway.settings.repeat:  # A journey is always under way or to come, so only its delay so far is a fault.
         is_unfinished = railway.trains["state"] != TrainState.DONE.value
         return np.array(-np.array(train_tables.delays(railway), np.int64) * is_unfinished, np.float64)
@@ -55,9 +67,11 @@ def metrics(railway: Railway) -> dict[str, float]:
     values = measure_episode(railway.as_batch(), 0, *scratch_with_holds(railway), totals, horizon(railway))
     delays = delay_metrics(railway.settings, railway.trains, railway.legs, railway.distances, railway.world.tick)
     is_per_journey = railway.settings.repeat and not railway.is_described  # Then earlier journeys' delays are gone.
-    return named_metrics(values, railway.settings, railway.trains, seats_of(railway), totals) | (
-        {} if is_per_journey else delays
-    )
+    found = named_metrics(values, railway.settings, railway.trains, seats_of(railway), totals)
+    found |= {} if is_per_journey else delays
+    if (passengers := railway.passengers) and passengers.has_demand:
+        found |= passenger_metrics(railway.settings, passengers.tally, passengers.groups, railway.world.tick)
+    return found
 
 
 def named_metrics(

@@ -1,6 +1,7 @@
 """Punctuality: keeping the log of actual times and lost time, and the metrics, timetable and report made from it."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.operations.lookahead import is_at_stop, look_ahead, stands_as_ordered
 from emurail.laws.rail.operations.wait_graph import WaitGraph
 from emurail.laws.text import listed, some
-from emurail.world.clock import MINUTE, clock_text
+from emurail.world.clock import MINUTE, Clock, clock_text
 
 COLUMNS = ("train", "station", "booked_arrival", "arrival", "booked_departure", "departure", "delay")
 DELAY_METRICS = ("punctuality", "total_delay", "worst_delay")
@@ -151,19 +152,27 @@ def causes_of(train: Train, delay: int = 0) -> str:
     return f"it {listed(told)}"
 
 
+def time_cell(clock: Clock | None, tick: int) -> object:
+    """A time for a CSV file. It is empty for NOWHERE."""
+    if tick == NOWHERE:
+        return ""
+    return clock_text(clock.seconds_at(tick), with_seconds=True) if clock else tick
+
+
+def delay_cell(clock: Clock | None, ticks: int) -> float:
+    """A delay for a CSV file: in minutes with a clock, and else in ticks."""
+    return round(ticks * clock.tick / MINUTE, 2) if clock else ticks
+
+
 def timetable_rows(railway: Railway) -> list[dict[str, object]]:
     """A row with the `COLUMNS` for each call of each train. The delay is that of the arrival, or else the departure."""
     clock = railway.world.clock
-
-    def time(tick: int) -> object:
-        if tick == NOWHERE:
-            return ""
-        return clock_text(clock.seconds_at(tick), with_seconds=True) if clock else tick
+    time = partial(time_cell, clock)
 
     def delay(*times: int) -> object:
         for booked, actual in (times[:2], times[2:]):
             if NOWHERE not in (booked, actual):
-                return round((actual - booked) * clock.tick / MINUTE, 2) if clock else actual - booked
+                return delay_cell(clock, actual - booked)
         return ""
 
     rows = []

@@ -74,7 +74,7 @@ class RunningTimes:
             runs = [run for run in onward.values() if run.arrivals[-1] <= leg.deadline] or list(onward.values())
         best = min(runs, key=_last_arrival)
         if is_gradual and len(best.ways) == len(trip.legs):
-            return self._driven(best, replace(service, trips=(trip,)), slowness, entry)
+            return self._driven(best, replace(service, trips=(trip,), length=1), slowness, entry)
         return best
 
     def _ways(self, origin: int, legs: Sequence[Leg], index: int, in_full: bool) -> list[Way]:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from emurail.errors import EmurailError
 from emurail.laws.arrays import Integers, Records, as_unsigned, read_only
+from emurail.laws.rail.kernel.passenger_records import FORECAST, RISK
 from emurail.laws.rail.kernel.records import FIRST_EXIT, NOWHERE, REVERSE, Move
 from emurail.laws.rail.kernel.routes import shortest_moves
 from emurail.laws.rail.model.grid_layout import GridLayout
@@ -59,6 +60,17 @@ class Panel:
       write it. The `why` command, deadlock detection and `PATIENCE` then take the wait into account.
     - `works`: a record for each resource under planned works, with their `start` and `end`, both included. They have a
       speed `limit` or a `slowness`, or else they close it.
+    - `bodies`: by handle, the `count` and the `places` that a long train covers behind its head, the nearest first. It
+      is the `holder` of them all. Its length is its legs' `train_length`. The array is empty if no train has a length.
+
+    These are empty unless the world has passengers or connections:
+
+    - `stop_times`: a record for each call of each trip, its start and its target included. It has the `train`, the
+      `leg` that ends there, the booked `arrival` and `departure`, the longest `wait` for a connection, and the index of
+      its `station`.
+    - `loads`: by handle, the passengers `aboard`, the `capacity`, and the stop time that the train is at or comes to
+      next, as `stop`. `is_open` is set while it stands there. `start` and `target` are the ends of its journey.
+    - `stations`: by index, the passengers who are `waiting` there, and its `transfer` time.
 
     On a railway that is described by lines, `is_described` is true and these differ:
 
@@ -113,6 +125,10 @@ class Panel:
     operations: Records
     uses: Records
     costs: Records
+    bodies: Records
+    stop_times: Records
+    loads: Records
+    stations: Records
     _railway: Railway
     _orders: Orders
 
@@ -182,6 +198,29 @@ class Panel:
         There is a record for each time that a `train` enters a `place`, in order of `tick`. Trains may deadlock in it.
         """
         return automatic_run(self._railway)
+
+    def endangered_connections(self, until: int) -> Records:
+        """Return the connections that will be missed unless a train waits, of the trains booked out by a tick.
+
+        Each record has the handles of the `train` and its `feeder`, the `stop` time and its `station`, and how many
+        `passengers` want to change. The train could leave at `departure`, they can have boarded by `ready`, and it may
+        wait until `latest`. If it does not, they lose `lost` ticks in all. `feeder_stop` is the feeder's stop time,
+        or `NOWHERE` once it has arrived. `decision` is 1 if a dispatcher keeps the connection, and 2 if they drop it.
+
+        The times are the earliest possible, and take no account of other trains. To wait, hold the train.
+        """
+        passengers = self._railway.passengers
+        return passengers.risks(until) if passengers else np.zeros(0, RISK)
+
+    def passenger_forecast(self, until: int) -> Records:
+        """Return what is expected at each stop time, of the passengers who will have set out by a tick.
+
+        Each record has how many are `boarding` and `alighting`, and for how many of those the journey is `ending`. The
+        others change to up to four `onward` stop times, padded with `NOWHERE`. If they miss one, they lose its `lost`
+        ticks in all. A flow counts with its average.
+        """
+        passengers = self._railway.passengers
+        return passengers.forecast(until) if passengers else np.zeros(0, FORECAST)
 
     def offer_plan(self, trains: ArrayLike, places: ArrayLike, ticks: ArrayLike) -> None:
         """Tell people where and when the controller means its trains to go. The page and `why` show that.
@@ -280,6 +319,10 @@ class TrainTeam:
             read_only(railway.operations),
             read_only(railway.uses),
             read_only(railway.costs),
+            read_only(railway.bodies),
+            read_only(railway.passenger_arrays.stop_times),
+            read_only(railway.passenger_arrays.loads),
+            read_only(railway.passenger_arrays.stations[["waiting", "transfer"]]),
             railway,
             orders,
         )

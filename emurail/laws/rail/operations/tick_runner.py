@@ -1,6 +1,6 @@
 """The running railway: the kernel's tick, breakdowns and repairs, and what trains do after a journey."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -135,6 +135,8 @@ class TickRunner:
         return specialized(tick_railway, self.railway.as_batch(), 0, self._workspace)
 
     def _run_kernel(self) -> list[TickEvent]:
+        if self.railway.passengers:
+            self.railway.passengers.prepare()
         tick_kernel = self._tick_railway  # Fetched first, because its first use sets the batch's clock too.
         railways = self.railway.as_batch(self.world.tick - 1)  # The scheduler has begun this tick already.
         if self.world.recorded_format == 1:
@@ -261,7 +263,7 @@ class TickRunner:
 
     def _start_next_trip(self, train: Train, arrival: int, place: int) -> None:
         journey = self.railway.next_journey(train, arrival, place)
-        self.railway.assign(train, journey.trip_index, journey.shift)
+        self._assign([train], journey.trip_index, journey.shift)
         train["held_until"] = journey.held_until if journey.held_until > self.world.tick else 0
         self.announcer.new_trip(train)
 
@@ -282,7 +284,7 @@ class TickRunner:
             self._start_next_trip(train, self.world.tick, NOWHERE)
             return
         restart = self.world.tick + pause - train.service.trips[train.trip_index].departure
-        self.railway.assign(train, train.trip_index, max(restart, 0) if self.railway.settings.repeat else train.shift)
+        self._assign([train], train.trip_index, max(restart, 0) if self.railway.settings.repeat else train.shift)
         self.announcer.new_trip(train)
 
     def _cancel(self, trip: Train) -> None:
@@ -298,8 +300,15 @@ class TickRunner:
         shift = railway.shift_of_day(self.world.tick + NOTICE)
         if shift > railway.shift_of_day(self.world.tick + NOTICE - PATROL):
             self.world.publish("A new day's timetable begins.")
-        for train in railway.finished_trips(shift) if shift else ():
-            railway.assign(train, 0, shift)
+        if shift and (trips := railway.finished_trips(shift)):
+            self._assign(trips, 0, shift)
+
+    def _assign(self, trains: Sequence[Train], trip_index: int, shift: int) -> None:
+        """Send some trains to the start of a trip, and let the passengers know."""
+        for train in trains:
+            self.railway.assign(train, trip_index, shift)
+        if self.railway.passengers:
+            self.railway.passengers.begin_journeys(trains)
 
     def _charge_cancellation(self, train: Train) -> None:
         self.railway.assign(train, train.trip_index, train.shift)
@@ -309,9 +318,10 @@ class TickRunner:
 
     def reverse(self, train: Train) -> None:
         """Turn a train round now, or raise `Refusal`."""
-        railway = self.railway
-        duration = railway.settings.reversing or 0
-        self._report_reversal(train, try_to_reverse(train.record, railway.network.places, self.world.tick, duration))
+        outcome = try_to_reverse(self.railway.as_view(), train.handle, self.world.tick)
+        if outcome == Reversal.POSSIBLE and train["has_left"]:
+            punctuality.note_times(self.railway, TickEvent(TrainEvent.LEFT, train, train["place"], 0))
+        self._report_reversal(train, outcome)
 
     def _report_reversal(self, train: Train, outcome: int) -> None:
         """Announce a reversal, or raise `Refusal` with the reason why it was not possible."""
