@@ -59,6 +59,10 @@ def run(
         Path | None,
         typer.Option(metavar="FILE.csv", help="Write the trains' booked and actual times in the last trial."),
     ] = None,
+    journeys: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.csv", help="Write the journey of each group of passengers in the last trial."),
+    ] = None,
     solution: Annotated[
         Path | None, typer.Option(metavar="FILE.json", help="Write what the last trial did, as a DISPLIB solution.")
     ] = None,
@@ -69,7 +73,7 @@ def run(
     web_port: options.WebPort = None,
 ) -> None:
     """Run a world without a server, and report the results."""
-    from emurail.cli import solution_file, timetable_file
+    from emurail.cli import journeys_file, solution_file, timetable_file
     from emurail.cli.reports import report, report_boards
     from emurail.control.persistence.output_checks import OutputGuard, check_paths
     from emurail.control.persistence.saves import check_learning_export
@@ -95,7 +99,9 @@ def run(
             simulation = Simulation(blueprint, seed, choices, tracer, parameters=given, learnt=learnt, frozen=frozen)
             most_ticks = None if ticks is None else _ticks_from(simulation.world, ticks)
             if solution:
-                solution_file.check(solution, simulation.world, [save, export, record, timetable])
+                solution_file.check(solution, simulation.world, [save, export, record, timetable, journeys])
+            if journeys:
+                journeys_file.check(journeys, simulation.world, [save, export, record, timetable])
             if export:
                 check_learning_export(simulation.runtime.pool, export)
             if notice := simulation.runtime.pool.frozen_notice():
@@ -109,6 +115,8 @@ def run(
 
                     def before_tick(done: float) -> None:
                         guard.before_tick()
+                        if journeys:
+                            journeys_file.keep_journeys(simulation.world)
                         progress(done)
 
                     results, on_tick = [], viewer.tick if viewer else None
@@ -119,6 +127,8 @@ def run(
                     simulation.export_learning(export)
         if timetable:
             timetable_file.write(timetable, simulation.world)
+        if journeys:
+            journeys_file.write(journeys, simulation.world)
         if as_json:
             summaries = {"summary": summarise(results), "scores": summarise(results, "scores")}
             print(json.dumps({"trials": results, **summaries}, indent=1))
@@ -130,6 +140,8 @@ def run(
             tell(f"Saved {simulation.world.when()} in {save}.")
         if timetable:
             tell(f"Wrote the timetable to {timetable}.")
+        if journeys:
+            tell(f"Wrote the passengers' journeys to {journeys}.")
         if record:
             tell(f"Recorded the run in {record}.")
         if export:

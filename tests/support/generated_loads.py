@@ -82,7 +82,9 @@ def assert_no_track_is_shared(railway):
         assert (expected[resources] == NOWHERE).all() and len(set(resources)) == len(places), "two trains share track"
         expected[resources] = train.handle
         for ahead, behind in zip(network.cells_of(places), places[1:], strict=False):
-            beside = {cell for place in network.places_in(network.cell_of(behind)) for cell in network.cells_after(place)}
+            beside = {
+                cell for place in network.places_in(network.cell_of(behind)) for cell in network.cells_after(place)
+            }
             assert ahead in beside, f"{train.title} is in pieces"
         if railway.is_described:
             rooms = network.blocks["room"][places].tolist()

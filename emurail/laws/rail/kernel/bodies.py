@@ -177,10 +177,11 @@ def follow_head(view: RailwayView, handle: int, old_head: int, tick: int) -> Non
 
 
 @lean
-def hand_on_body(view: RailwayView, handle: int, trip: int) -> None:
-    """Make the body of a train that has arrived that of the trip which it forms."""
+def hand_on_body(view: RailwayView, handle: int, trip: int, tick: int) -> None:
+    """Make the body of a train that has arrived that of the trip which it forms, whose stock may be shorter."""
     old, new = view.bodies[handle], view.bodies[trip]
     for index in range(old.count):
         new.places[index] = old.places[index]
         view.resources[view.places[old.places[index]].resource].holder = trip
     new.count, old.count = old.count, 0
+    shorten_body(view, trip, _count_needed(view, trip), tick + 1)

@@ -221,8 +221,6 @@ def form_next_trip(view: RailwayView, handle: int, tick: int) -> None:
         if len(view.bodies):
             shorten_body(view, handle, 0, tick + 1)
         return
-    if len(view.bodies):
-        hand_on_body(view, handle, leg.forms)
     trip = view.trains[leg.forms]
     trip.state = TrainState.MALFUNCTION if trip.broken_until else TrainState.STOPPED
     trip.awaits_train, trip.event, trip.place, trip.entered = False, TrainEvent.FORMED, train.place, tick
@@ -230,3 +228,5 @@ def form_next_trip(view: RailwayView, handle: int, tick: int) -> None:
     trip.held_until = max(tick + leg.dwell, trip.departure) + 1
     trip.held = view.places[train.place].resource
     view.resources[trip.held].holder = leg.forms
+    if len(view.bodies):
+        hand_on_body(view, handle, leg.forms, tick)

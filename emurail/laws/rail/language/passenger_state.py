@@ -178,7 +178,7 @@ def _drop_broken_plans(passengers: Passengers, groups: Records) -> None:
             else:
                 aboard[own["train"]] += int(group["count"])
                 is_under_way = load["stop"] > load["start"] or load["is_open"]
-                is_kept = is_under_way and load["stop"] <= stop <= load["target"]
+                is_kept = is_under_way and load["start"] < stop and max(stop, load["stop"]) <= load["target"]
                 is_kept = is_kept and aboard[own["train"]] <= load["capacity"]
         if not is_kept:
             group["state"], group["stop"], group["is_changing"] = GroupState.WAITING, NOWHERE, False
