@@ -55,7 +55,7 @@ from emurail.rail import NEVER, NOWHERE, Integers, Move, Panel, TrainState
 from . import saved_state
 from .annealing import Annealing
 from .closed_track import has_closures
-from .connection_waits import POLICIES, ConnectionWaits
+from .connection_waits import POLICIES, WaitDecision, endangered_now
 from .effort import OPENING, first_steps, patience, revision_steps
 from .execution import choose_moves, follow
 from .first_come_first_served import try_first_come
@@ -135,7 +135,7 @@ class Planner(TeamController):
         state.stale |= read_railway(plan, percept)
         state.stale |= follow_operations(plan, trains) if percept.is_routed else follow(plan, trains, percept.bodies)
         if len(plan.stakes):
-            self._decide_waits(plan, percept, is_changed)
+            plan = self._decide_waits(plan, percept, is_changed)
         forecasts.expect_departures(plan, intentions)
         forecasts.keep_clear_of_halts(plan)
         # A train's next journey, if it has a route for that, is invalid too.
@@ -153,19 +153,20 @@ class Planner(TeamController):
             percept.waits_for[train] = NOWHERE
         return moves
 
-    def _decide_waits(self, plan: Plan, panel: Panel, has_new_journey: NDArray[np.bool_]) -> None:
-        """Decide which trains wait for a connection in the next tick, and have the plan allow for that."""
-        state, decider = self._state, ConnectionWaits(plan, panel, self.connections)
-        if has_new_journey.any() and (panel.settings.repeat or state.revised == NOWHERE):
+    def _decide_waits(self, plan: Plan, panel: Panel, has_new_journey: NDArray[np.bool_]) -> Plan:
+        """Decide which trains wait for a connection in the next tick. Return the plan, which allows for that."""
+        state, endangered = self._state, endangered_now(plan, panel)
+        if panel.settings.repeat and has_new_journey.any():
             state.forecast_at = NOWHERE
-        leaving, before = decider.leaving(), dict(state.waits.tolist())
-        if not (leaving or before):
-            return
-        endangered = decider.endangered(leaving)
-        if endangered:
+        if not (endangered or len(state.waits)):
+            return plan
+        before, waits = dict(state.waits.tolist()), dict[int, int]()
+        for train, risks in endangered.items():
             self._weigh_passengers(plan, panel)
-        waits = {train: decider.departure(train, risks, before.get(train, 0)) for train, risks in endangered.items()}
-        waits = {train: tick for train, tick in waits.items() if tick > panel.tick}
+            decision = WaitDecision(plan, panel, risks)
+            if (until := decision.make(self.connections, before.get(train, 0))) > panel.tick:
+                waits[train] = until
+            plan = decision.plan
         for train, tick in waits.items():
             plan.routes["ready"][train] = max(plan.routes["ready"][train], tick + 1)
             if self.trace and train not in before:
@@ -173,6 +174,7 @@ class Planner(TeamController):
         state.stale |= any(before.get(train) != tick for train, tick in waits.items())
         state.stale |= any(tick > panel.tick and train not in waits for train, tick in before.items())
         state.waits = np.array([*waits.items()], np.int64).reshape(-1, 2)
+        return plan
 
     def _weigh_passengers(self, plan: Plan, panel: Panel) -> None:
         """Bring what the passengers have at stake up to date, unless that was done lately."""

@@ -1,112 +1,150 @@
 """Deciding whether a train waits for a late feeder.
 
 The decision is left until the train is about to leave, when most is known. Waiting costs what it adds to the plan, with
-all the delays that it passes on to other trains. Leaving costs the time that those who miss the train lose.
+the delays that it passes on to other trains. Leaving costs the time that those who miss the train lose.
 """
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from emurail.rail import NEVER, NOWHERE, Integers, Panel, Record, Records, subroutine
 
 from .costs import compute_costs
-from .plan_arrays import route_of
-from .propagation import added_cost, begin_change, postpone, undo_change
+from .lns import REACH, REACH_ON_LINES
+from .plan_arrays import minimal_route_of, route_of, with_room
+from .propagation import added_cost, begin_change, place, postpone, undo_change, withdraw
+from .push_costs import can_push
+from .queries import Pushing
 from .records import Plan
+from .reservations import reserve
+from .safe_interval_search import search
 
 POLICIES = ("weigh", "always", "never")
-SLIPPAGE = 3  # Ticks by which a feeder may become later from one tick to the next without a new decision.
 KEEP, DROP = 1, 2  # A dispatcher's decisions.
+SLIPPAGE = 3  # Ticks by which a feeder may become later from one tick to the next without a new decision.
+MOST_REROUTED = 3  # Of the trains that a wait delays, so many may be given other routes.
+
+
+class Wait(NamedTuple):
+    """One way for a train to wait."""
+
+    cost: float  # What it adds to the plan. It is infinite if the feeder then cannot come in time.
+    until: int
+    rerouted: Sequence[int] = ()  # The trains that are routed round the one that waits. Others only follow it later.
 
 
 @subroutine
 def list_leaving(plan: Plan, loads: Records, stop_times: Records, out: Integers) -> int:
-    """List the trains that may wait for a connection where they are, and would leave in the next ticks otherwise."""
+    """List the trains that are due out of a stop at which they may wait for a connection. Return how many there are."""
     count, tick = 0, plan.header[0].tick
     for handle in range(len(loads)):
         load, route = loads[handle], plan.routes[handle]
         is_there = load.is_open or (load.stop == load.start and not route.on_map)
-        if route.mine and route.active and is_there and route.first < route.end:
+        if route.mine and route.active and is_there and route.first + route.on_map < route.end:
             stop = stop_times[load.stop]
-            if stop.departure - 1 <= tick < stop.departure + stop.wait and stop.wait:
+            if stop.wait and stop.departure - 1 <= tick < stop.departure + stop.wait:
                 out[count], count = handle, count + 1
     return count
 
 
-@subroutine
-def _cost_of_waiting(plan: Plan, train: int, leave: int, feeder_visit: int) -> float:
-    """Return what it adds to the plan's cost if a train stays until the tick `leave`. The plan is left as it is.
-
-    It is infinite if that holds up the feeder, whose visit to the station is `feeder_visit`, or NOWHERE.
-    """
-    route = plan.routes[train]
-    arrival = NEVER if feeder_visit == NOWHERE else plan.visits[feeder_visit].enter
-    begin_change(plan)
-    postpone(plan, route.first + route.on_map, leave)
-    cost = added_cost(plan)
-    is_in_the_way = feeder_visit != NOWHERE and plan.visits[feeder_visit].enter > arrival
-    undo_change(plan)
-    return np.inf if is_in_the_way else cost
+def endangered_now(plan: Plan, panel: Panel) -> dict[int, Records]:
+    """Return, for each train that is due out, the connections that it would break by leaving."""
+    handles = np.empty(len(panel), np.int32)
+    if not (count := list_leaving(plan, panel.loads, panel.stop_times, handles)):
+        return {}
+    risks = panel.endangered_connections(panel.tick + 1)
+    risks = risks[np.isin(risks["train"], handles[:count]) & (risks["stop"] == panel.loads["stop"][risks["train"]])]
+    return {train: risks[risks["train"] == train] for train in np.unique(risks["train"]).tolist()}
 
 
-class ConnectionWaits:
-    """Makes the decisions of one tick."""
+class WaitDecision:
+    """The decision of one tick for one train. Read `plan` back afterwards: it is replaced if its arrays grow."""
 
-    def __init__(self, plan: Plan, panel: Panel, policy: str) -> None:
-        self._plan, self._panel, self._policy = plan, panel, policy
+    def __init__(self, plan: Plan, panel: Panel, risks: Records) -> None:
+        self.plan, self._panel, self._risks, self._train = with_room(plan), panel, risks, int(risks["train"][0])
+        self._ready = np.array([*map(self._ready_at, risks)])
 
-    def leaving(self) -> list[int]:
-        """Return the trains for which there may be something to decide."""
-        handles = np.empty(len(self._panel), np.int32)
-        count = list_leaving(self._plan, self._panel.loads, self._panel.stop_times, handles)
-        return list(handles[:count].tolist())
+    def make(self, policy: str, decided: int) -> int:
+        """Return the tick until which the train waits, or 0, and make the plan allow for that.
 
-    def endangered(self, trains: list[int]) -> dict[int, Records]:
-        """Return the connections that each of these trains would break by leaving where it is now."""
-        panel = self._panel
-        risks = panel.endangered_connections(panel.tick + 1)
-        risks = risks[np.isin(risks["train"], trains) & (risks["stop"] == panel.loads["stop"][risks["train"]])]
-        return {train: risks[risks["train"] == train] for train in np.unique(risks["train"]).tolist()}
-
-    def departure(self, train: int, risks: Records, decided: int) -> int:
-        """Return the tick until which a train is to wait, or 0. `decided` is the answer of the last tick."""
-        decision = risks["decision"][0]
-        if decision == DROP or (self._policy == "never" and decision != KEEP):
+        `decided` is the answer of the last tick.
+        """
+        risks, ready, is_ordered = self._risks, self._ready, self._risks["decision"][0] == KEEP
+        if risks["decision"][0] == DROP or (policy == "never" and not is_ordered):
             return 0
-        visits = [*map(self._feeder_visit, risks)]
-        ready = np.array([*map(self._ready, risks, visits)])
-        if decision == KEEP:
-            return int(np.minimum(ready, risks["latest"]).max())
-        plan, is_in_time = self._plan, ready <= risks["latest"]
-        # The plan allows for a wait that has begun, and so can no longer tell its cost. It ends when it has served.
-        kept = ready[is_in_time & (ready <= decided + SLIPPAGE)]
-        best, least = int(kept.max(initial=0)), 0.0
-        is_in_time &= ready > best
-        if not is_in_time.any():
-            return best
-        compute_costs(plan)
-        for index in sorted(np.flatnonzero(is_in_time).tolist(), key=ready.item):
-            cost = _cost_of_waiting(plan, train, int(ready[index]) + 1, visits[index])
-            cost -= plan.header["passenger_weight"][0] * risks["lost"][is_in_time & (ready <= ready[index])].sum()
-            if cost < least or (self._policy == "always" and cost != np.inf):
-                best, least = int(ready[index]), cost
-        return best
+        is_in_time = ready <= risks["latest"]
+        # The plan allows for a wait that has begun, and so can no longer tell its cost. It goes on until it has served.
+        kept = int(ready[is_in_time & (ready <= decided + SLIPPAGE)].max(initial=0))
+        best, least = Wait(0, kept), 0.0
+        if (is_open := is_in_time & (ready > kept)).any():
+            compute_costs(self.plan)
+        for index in sorted(np.flatnonzero(is_open).tolist(), key=ready.item):
+            wait, saved = self._cheapest_wait(index), risks["lost"][is_open & (ready <= ready[index])].sum()
+            cost = wait.cost - self.plan.header["passenger_weight"][0] * saved
+            if cost < least or (wait.cost != np.inf and (is_ordered or policy == "always")):
+                best, least = wait, cost
+        if best.until > kept:
+            self._change_plan(best.until, best.rerouted)
+        until = int(np.minimum(ready, risks["latest"]).max()) if is_ordered else best.until
+        latest = until - self._panel.stations["transfer"][risks["station"][0]]
+        self.plan.stakes["latest"][(self.plan.stakes["onward"] == risks["stop"][0]) & bool(until)] = latest
+        return until
 
-    def _feeder_visit(self, risk: Record) -> int:
-        """Return the index of the visit with which a feeder comes to the station, or NOWHERE if none is planned."""
+    def _cheapest_wait(self, index: int) -> Wait:
+        """Return the cheaper way to wait for one connection: with the trains behind following later, or going round."""
+        routes, feeder = self.plan.routes, self._feeder_of(self._risks[index])
+        in_order, delayed = self._try(index, ())
+        delayed.sort(key=lambda train: train != feeder)
+        others = [train for train in delayed if routes["mine"][train] and not routes["parked"][train]][:MOST_REROUTED]
+        return min([in_order, self._try(index, others)[0]], key=lambda wait: wait.cost) if others else in_order
+
+    def _try(self, index: int, rerouted: Sequence[int]) -> tuple[Wait, list[int]]:
+        """Return a wait with its cost, and the other trains that it affects, the worst first. The plan stays as it is."""
+        plan, until = self.plan, int(self._ready[index])
+        old = {train: route_of(plan, train).copy() for train in rerouted}
+        is_possible = self._change_plan(until, rerouted) and self._ready_at(self._risks[index]) <= until
+        wait = Wait(added_cost(plan) if is_possible else np.inf, until, rerouted)
+        touched = plan.touched[: plan.header["touched"][0]]
+        losses = dict(zip(touched.tolist(), (plan.routes["cost"] - plan.routes["old_cost"])[touched], strict=True))
+        feeder = self._feeder_of(self._risks[index])
+        undo_change(plan)
+        for train, route in old.items():
+            reserve(plan, train, route)
+        delayed = (train for train, loss in losses.items() if train != self._train and (loss > 0 or train == feeder))
+        return wait, sorted(delayed, key=lambda train: -losses[train])
+
+    def _change_plan(self, until: int, rerouted: Sequence[int]) -> bool:
+        """Keep the train where it is until a tick, and route some others anew. Return whether they all find a way."""
+        plan, route = self.plan, self.plan.routes[self._train]
+        reach = (REACH_ON_LINES if self._panel.is_described else REACH) * can_push(plan)
+        begin_change(plan)
+        for train in rerouted:
+            withdraw(plan, train)
+            reserve(plan, train, minimal_route_of(plan, train))
+        postpone(plan, int(route["first"] + route["on_map"]), until + 1)
+        for train in rerouted:
+            withdraw(plan, train)
+            length = search(plan, train, 0, NEVER, False, False, Pushing(reach, np.inf, 1.0))
+            if not (length and place(plan, train, plan.found[:length])):
+                return False
+        return True
+
+    def _feeder_of(self, risk: Record) -> int:
+        """Return the route by which a feeder is to come to the station, or NOWHERE."""
         if risk["feeder_stop"] == NOWHERE or self._panel.stop_times["is_later"][risk["feeder_stop"]]:
             return NOWHERE
-        routes, leg = self._plan.routes[: len(self._panel)], self._panel.stop_times["leg"][risk["feeder_stop"]]
-        has_leg = routes["active"] & ~routes["parked"] & (routes["leg"] <= leg) & (leg <= routes["last_leg"])
-        for train in np.flatnonzero(has_leg & (routes["first"] < routes["end"])).tolist():
-            if leg == routes["last_leg"][train]:
-                return int(routes["end"][train]) - 1
-            if len(steps := np.flatnonzero(route_of(self._plan, train)["stop"] == leg)):
-                return int(routes["first"][train] + steps[0])
-        return NOWHERE
+        routes, leg = self.plan.routes[: len(self._panel)], self._panel.stop_times["leg"][risk["feeder_stop"]]
+        has_route = routes["active"] & ~routes["parked"] & (routes["first"] < routes["end"])
+        found = np.flatnonzero(has_route & (routes["leg"] <= leg) & (leg <= routes["last_leg"]))
+        return int(found[0]) if len(found) else NOWHERE
 
-    def _ready(self, risk: Record, visit: int) -> int:
-        """Return when the passengers of a connection can have boarded, allowing for the trains in the feeder's way."""
-        if visit == NOWHERE:
+    def _ready_at(self, risk: Record) -> int:
+        """Return when the passengers of a connection can have boarded, by the feeder's route if it has one."""
+        if (feeder := self._feeder_of(risk)) == NOWHERE:
             return int(risk["ready"])
-        transfer = self._panel.stations["transfer"][risk["station"]]
-        return int(max(risk["ready"], self._plan.visits["enter"][visit] + transfer))
+        route, leg = route_of(self.plan, feeder), self._panel.stop_times["leg"][risk["feeder_stop"]]
+        calls = route[-1:] if leg == self.plan.routes["last_leg"][feeder] else route[route["stop"] == leg]
+        arrival = calls["enter"].max(initial=0)
+        return int(max(risk["ready"], arrival + self._panel.stations["transfer"][risk["station"]]))
