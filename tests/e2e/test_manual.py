@@ -115,7 +115,7 @@ def test_a_block_of_the_laws_has_a_row_with_exactly_its_couples(field):
 
 
 def test_the_manual_has_each_function_property_and_happening():
-    page, rail = PAGES["expressions"], emurail.load("first").world.laws
+    page, rail = PAGES["expressions"], emurail.load("regional").world.laws
     functions, properties = page.partition("## Functions")[2].split("## Properties")
     listed = {usage for row in re.findall(r"^\| (`.*?) \|", functions, re.MULTILINE) for usage in row.split("`")[1::2]}
     assert listed == {function.usage for function in FUNCTIONS.values()}

@@ -1,6 +1,6 @@
 """`RailLaws`, which plugs the railway into a world: its rules, commands, questions, senses and metrics."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from functools import cached_property, partial
 from typing import Any
@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emurail.laws.rail.display import info_commands, line_text, routed_text, status_text, text_map, train_tables
+from emurail.laws.rail.display import (
+    info_commands,
+    line_text,
+    passenger_tables,
+    passenger_text,
+    routed_text,
+    status_text,
+    text_map,
+    train_tables,
+)
 from emurail.laws.rail.display.line_view import LineView
 from emurail.laws.rail.display.routed_view import RoutedView
 from emurail.laws.rail.display.traffic import RailTraffic
@@ -18,11 +27,12 @@ from emurail.laws.rail.model import closed_and_slow_attributes
 from emurail.laws.rail.model.line_layout import DIRECTIONS
 from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.laws.rail.model.parts import VERBS, Cell, DispatcherSeat, DispatchOrder, Station, Train
+from emurail.laws.rail.model.passengers import Passengers
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.routed_railway import RoutedRailway
 from emurail.laws.rail.model.tiles import HEADINGS
 from emurail.laws.rail.model.timetable import RailSettings
-from emurail.laws.rail.operations import lookahead
+from emurail.laws.rail.operations import lookahead, passenger_senses
 from emurail.laws.rail.operations.break_and_repair_commands import (
     cancellation_rule,
     operator_commands,
@@ -30,6 +40,7 @@ from emurail.laws.rail.operations.break_and_repair_commands import (
 )
 from emurail.laws.rail.operations.dispatcher_commands import DispatcherCommands
 from emurail.laws.rail.operations.driver_commands import ORDERS, POINTS, DriverCommands
+from emurail.laws.rail.operations.endangered_connections import DECISIONS, has_connections
 from emurail.laws.rail.operations.expression_properties import properties
 from emurail.laws.rail.operations.metrics import closing_rewards, fleet_score, metrics
 from emurail.laws.rail.operations.punctuality import worst_delays
@@ -56,6 +67,12 @@ DRIVING_ROUTED = (
     "Take any train that has no driver. It finishes each operation by itself. After forward it starts the next as soon "
     "as that is due and free, by its quickest route."
 )
+PASSENGERS = Topic(
+    "travellers",
+    "Passengers plan by the timetable, and change trains. A train may wait for a late feeder: its controller decides "
+    "that, unless its driver or dispatcher does. The order auto withdraws their decision.",
+    ("passengers", "connections", *DECISIONS),
+)
 
 
 class RailLaws(Laws):
@@ -64,9 +81,9 @@ class RailLaws(Laws):
     happenings = HAPPENINGS
     watched_attributes = (closed_and_slow_attributes.CLOSED, closed_and_slow_attributes.SLOWNESS)
     directions = HEADINGS
-    sensed = lookahead.SENSED
-    unsteady = lookahead.UNSTEADY
-    topics = (
+    sensed: Collection[str] = lookahead.SENSED
+    unsteady: Collection[str] = lookahead.UNSTEADY
+    topics: Sequence[Topic] = (
         Topic("driving", DRIVING, ("trains", "drive", *ORDERS, *POINTS, "reverse", "withdraw", "leave", "timetable")),
         Topic(
             "dispatching",
@@ -148,6 +165,25 @@ class RailLaws(Laws):
                 drawn=True,
             ),
         ]
+        if railway.passengers:
+            self._add_passengers(railway.passengers)
+
+    def _add_passengers(self, passengers: Passengers) -> None:
+        """Add the senses, questions and help that only a world with passengers or connections has."""
+        railway = self.railway
+        self.sensed = (*self.sensed, *passenger_senses.SENSED)
+        self.unsteady = (*self.unsteady, *passenger_senses.UNSTEADY)
+        self.topics = (*self.topics, PASSENGERS)
+        questions = list(self.questions)
+        if passengers.has_demand:
+            usage, text = "passengers [STATION|TRAIN]", "Who waits and who is aboard."
+            answer = partial(passenger_tables.passengers_answer, railway, passengers)
+            questions.append(Question("passengers", usage, text, answer, drawn=True))
+        if has_connections(railway):
+            usage, text = "connections [TRAIN]", "List the connections that will be missed unless a train waits."
+            answer = partial(passenger_tables.connections_answer, railway)
+            questions.append(Question("connections", usage, text, answer, drawn=True))
+        self.questions = questions
 
     def notice(self, part: Part, attribute: str) -> None:
         closed_and_slow_attributes.notice(self.railway, part, attribute)
@@ -174,7 +210,12 @@ class RailLaws(Laws):
                 *(f"  {line}" for line in costs),
             ]
         delays = worst_delays(self.railway) if self.railway.settings.margin is not None else []
-        return ["", "The worst delays:", *(f"  {line}" for line in delays)] if delays else []
+        passengers = self.railway.passengers
+        journeys = passenger_tables.worst_journeys(self.railway, passengers) if passengers else []
+        sections = {"The worst delays:": delays, "Where passengers lost most time:": journeys}
+        return [
+            line for title, lines in sections.items() if lines for line in ("", title, *(f"  {each}" for each in lines))
+        ]
 
     def closing_scores(self) -> dict[Element, float]:
         railway = self.railway
@@ -198,23 +239,32 @@ class RailLaws(Laws):
         ]
 
     def senses(self, element: Element) -> dict[str, object]:
+        railway, passengers = self.railway, self.railway.passengers
         if isinstance(element, DispatcherSeat):
-            return self._dispatching.senses(element)
-        train = self.railway.train_of(element)
-        return lookahead.senses(train) if train else self._track_failures.senses(element)
+            senses = self._dispatching.senses(element)
+            return senses | passenger_senses.seat_senses(railway, element, passengers) if passengers else senses
+        if not (train := railway.train_of(element)):
+            return self._track_failures.senses(element)
+        senses = lookahead.senses(train)
+        return senses | passenger_senses.cab_senses(train, passengers) if passengers else senses
 
     def forms(self) -> dict[str, Form]:
         zones = [self.railway.world.parts.zones[number].label for number in self.railway.layout.zones]
         headings = DIRECTIONS if self.railway.is_described else HEADINGS
-        return {**lookahead.FORMS, "zone": Form(zones), "heading": Form(headings)}
+        own = passenger_senses.FORMS if self.railway.passengers else {}
+        return {**lookahead.FORMS, **own, "zone": Form(zones), "heading": Form(headings)}
 
     def describe(self, locus: Locus) -> list[str]:
         if isinstance(locus, Station):
-            return self.railway.world.recall(("board", locus), lambda: train_tables.station_board(self.railway, locus))
+            return self.railway.world.recall(("board", locus), partial(self._board, locus))
         if isinstance(locus, Cell):
             return self._track_failures.describe(locus)
         train = getattr(locus, "container", None)
         return [*filter(None, [train.description]), *status_text.status(train)] if isinstance(train, Train) else []
+
+    def _board(self, station: Station) -> list[str]:
+        railway = self.railway
+        return [*train_tables.station_board(railway, station), *passenger_text.waiting_lines(railway, station)]
 
     def picture(self, screen: Screen) -> list[str]:
         if isinstance(self.railway, LineRailway):
@@ -240,6 +290,10 @@ class RailLaws(Laws):
         return self._traffic if self.railway.fleet else None
 
     def summary(self) -> list[str]:
+        passengers = self.railway.passengers
+        return [*self._counts_of_parts(), *(passenger_tables.summary(self.railway, passengers) if passengers else [])]
+
+    def _counts_of_parts(self) -> list[str]:
         railway = self.railway
         if isinstance(railway, LineRailway):
             return line_text.summary(railway)

@@ -1,10 +1,11 @@
 """Turning a tick's events into messages for cabs, stations and dispatchers, and into lines for the trace."""
 
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from emurail.laws.arrays import NEVER
-from emurail.laws.rail.display import line_text, routed_text, status_text
+from emurail.laws.rail.display import line_text, long_train_text, routed_text, status_text
+from emurail.laws.rail.display.passenger_announcer import PassengerAnnouncer
 from emurail.laws.rail.kernel.deadlocks import ALARM
 from emurail.laws.rail.kernel.records import Order, TrainEvent, TrainState
 from emurail.laws.rail.model.line_railway import LineTrain
@@ -54,6 +55,10 @@ class Announcer:
         self._announced: set[Ring] | None = None  # The deadlocks that stood after the last tick.
         self._hold_ups = HoldUps()
 
+    @cached_property
+    def _passengers(self) -> PassengerAnnouncer | None:
+        return PassengerAnnouncer(self.railway, self.railway.passengers) if self.railway.passengers else None
+
     def tell_cab(self, train: Train, text: str) -> None:
         for element in (train, *train.contents):
             self.world.perceptions.tell(element, text, SELF)
@@ -73,13 +78,20 @@ class Announcer:
         if self._announced is None:  # Those in a save were announced before it was made.
             self._announced = {_ring_of(each) for each in WaitGraph(self.railway).deadlocks if each.age > ALARM}
         trains = filter(None, map(self.railway.train_of, self.world.perceptions.inboxes))
-        return {train: (look_ahead(train), train["state"]) for train in trains if not train.has_arrived}
+        before = {train: (look_ahead(train), train["state"]) for train in trains if not train.has_arrived}
+        if self._passengers:
+            self._passengers.note_loads(before)
+        return before
 
     def announce(self, before: dict[Train, tuple[Lookahead, int]], events: list[TickEvent]) -> None:
         """Tell cabs, stations and the trace what a tick did, and sound the alarm for new deadlocks."""
         for train, (ahead, state) in before.items():
             for line in self._cab_lines(train, ahead, state):
                 self.tell_cab(train, line)
+            for line in self._passengers.cab_lines(train) if self._passengers else ():
+                self.tell_cab(train, line)
+        if self._passengers:
+            self._passengers.warn_of_connections()
         for train in self._hold_ups.take_stopped():
             self.tell_cab(train, status_text.why(train))
         watched = any(isinstance(element.held_by, Station) for element in self.world.perceptions.inboxes)
@@ -135,7 +147,10 @@ class Announcer:
         self.world.perceptions.emit(self.railway.station_at(event.place), SIGHT, seen)
 
     def _blocker(self, train: Train, titled: bool) -> str:
-        other = self.railway.holder(train["next_place"]) or just_cleared_by(train)
+        wanted = train["next_place"]
+        other = self.railway.holder(wanted) or just_cleared_by(train)
+        if other is train and train.body:
+            other = WaitGraph(self.railway).barrier(train, wanted)
         if self.railway.is_closed(train["next_place"]):
             return "closed track"
         if other is None:
@@ -147,7 +162,9 @@ class Announcer:
             if opponent and self.railway.is_described:
                 return opponent.title if titled else self.world.parts.reference(opponent)
             return "the interlock" if opponent else "another train"
-        return other.title if titled else self.world.parts.reference(other)
+        if other is train and train.body:
+            return "your own train" if titled else "its own body"
+        return long_train_text.part_at(other, wanted, other.title if titled else self.world.parts.reference(other))
 
     def _cab_lines(self, train: Train, before: Lookahead, state_before: int) -> list[str]:
         if train.has_arrived:
@@ -233,6 +250,8 @@ class Announcer:
     def _new_cell_lines(self, train: Train, before: Lookahead, now: Lookahead) -> list[str]:
         """What to say as a train comes into a new cell."""
         railway, lines = self.railway, []
+        if before.changes_ends:
+            lines.append(f"You change ends, and head {train.heading} from {railway.place_name(now.place)}.")
         zone = railway.track.zone(train.cell_index)
         if zone != railway.track.zone(railway.network.cell_of(before.place)):
             lines.append(f"You cross into {self.world.parts.zones[zone].title}.")

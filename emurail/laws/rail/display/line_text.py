@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from emurail.laws.arrays import NEVER
-from emurail.laws.rail.display import status_text
+from emurail.laws.rail.display import long_train_text, status_text
 from emurail.laws.rail.display.text_map import BROKEN, NAME, OTHER, OWN, PLATFORM, TRACK
 from emurail.laws.rail.kernel.records import NOWHERE, Order, TrainEvent
 from emurail.laws.rail.model.line_layout import DOWN, Traversal, direction_of, place_of
 from emurail.laws.rail.model.line_railway import Line, LineRailway, LineTrain
 from emurail.laws.rail.model.parts import Train
+from emurail.laws.rail.operations.long_trains import is_under_body
 from emurail.laws.rail.operations.lookahead import is_at_stop, way_ahead
 from emurail.laws.text import counted, sentence, table, truncated
 from emurail.world.actions import Screen
 
-GLYPHS = {False: "│■▼▲×", True: "|#v^x"}  # Track, platform, a train going our way, one coming, and closed track.
+# Track, platform, a train going our way, one coming, closed track, and the rest of a long train.
+GLYPHS = {False: "│■▼▲×▒", True: "|#v^x:"}
 MARGIN = 5  # Rows of the screen that the diagram leaves free.
 
 Mark = tuple[str, str]  # A character and its style.
@@ -59,7 +61,7 @@ class StripDiagram:
 
     def __init__(self, railway: LineRailway, own: Train | None, screen: Screen) -> None:
         self.railway, self.layout, self.own, self.screen = railway, railway.layout, own, screen
-        self.track, self.platform, self.going, self.coming, self.closed = tuple(GLYPHS[screen.ascii])
+        self.track, self.platform, self.going, self.coming, self.closed, self.body = tuple(GLYPHS[screen.ascii])
 
     def ahead_of(self, train: LineTrain) -> list[str]:
         """The line from the station behind a train, along its route as far as fits the screen."""
@@ -108,7 +110,9 @@ class StripDiagram:
             is_station = any(character == self.platform for character, _ in marks)
             gap = " " * (width - 2 * len(marks) + 1)
             lines.append(f"  {drawn}{gap}{self._styled(text, NAME) if is_station else text}".rstrip())
-        return [*lines, f"{self.platform} platform  {self.going}{self.coming} trains  {self.closed} closed"]
+        has_body = any(character == self.body for marks, _ in rows for character, _ in marks)
+        body = f"  {self.body} rest of a long train" if has_body else ""
+        return [*lines, f"{self.platform} platform  {self.going}{self.coming} trains{body}  {self.closed} closed"]
 
     def _styled(self, text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self.screen.colour else text
@@ -150,6 +154,10 @@ class StripDiagram:
                 marks.append((self.closed, BROKEN) if is_closed else (empty, style))
                 notes += ["closed"] if is_closed and "closed" not in notes else []
                 continue
+            if is_under_body(train, place_of(cell, DOWN)):
+                marks.append((self.body, OWN if train is self.own else BROKEN if train["broken_until"] else OTHER))
+                notes.append(long_train_text.part_at(train, place_of(cell, DOWN)))
+                continue
             arrow = self.going if direction_of(train["place"]) == direction else self.coming
             character = arrow if direction != NOWHERE else "o"
             marks.append(("@", OWN) if train is self.own else (character, BROKEN if train["broken_until"] else OTHER))
@@ -174,16 +182,21 @@ def overview(railway: LineRailway) -> list[str]:
         ends = railway.place_name(trips[0]["start"]), railway.leg_name(trips[0]["last_leg"])
         stops = trips[0]["last_leg"] - trips[0]["first_leg"]
         forms = ", ".join(trips[0].definition.get("FORMS", ()))
-        return [label, *ends, str(stops), str(len(trips)), first, last if len(trips) > 1 else "", forms]
+        capacity = trips[0].service.capacity
+        stock = long_train_text.length_text(trips[0]), "" if capacity is None else f"{capacity:,}"
+        return [label, *ends, str(stops), str(len(trips)), first, last if len(trips) > 1 else "", *stock, forms]
 
     tables = [
         [
-            ["Station", "Label", "Platforms"],
-            *([each.title, name(each), str(len(each.cells))] for each in railway.stations_by_index),
+            ["Station", "Label", "Platforms", "Length"],
+            *(
+                [each.title, name(each), str(len(each.cells)), ", ".join(map(str, each.lengths))]
+                for each in railway.stations_by_index
+            ),
         ],
         [["Line", "From", "To", "Length", "Speed", "Tracks", "Blocks", "Headway"], *map(line_row, railway.lines)],
         [
-            ["Service", "From", "To", "Stops", "Trips", "First", "Last", "Forms"],
+            ["Service", "From", "To", "Stops", "Trips", "First", "Last", "Length", "Capacity", "Forms"],
             *(service_row(*each) for each in railway.trips_of.items()),
         ],
     ]

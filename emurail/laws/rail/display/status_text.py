@@ -1,12 +1,14 @@
 """The railway in prose: what the cab shows, and what holds a train."""
 
 from emurail.laws.arrays import NEVER
+from emurail.laws.rail.display import long_train_text, passenger_text
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, Order, TrainState
 from emurail.laws.rail.model.line_railway import LineRailway, LineTrain
 from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.routed_railway import RoutedTrain
 from emurail.laws.rail.operations.hold_ups import just_cleared_by
+from emurail.laws.rail.operations.long_trains import goes_back, is_under_body
 from emurail.laws.rail.operations.lookahead import (
     Lookahead,
     Obstacle,
@@ -16,6 +18,7 @@ from emurail.laws.rail.operations.lookahead import (
     metres_to,
     stands_as_ordered,
 )
+from emurail.laws.rail.operations.passenger_waits import present_wait
 from emurail.laws.rail.operations.planned_waits import first_in_the_way, next_move
 from emurail.laws.rail.operations.wait_graph import Deadlock, WaitGraph, current_waits
 from emurail.laws.text import counted, listed, sentence
@@ -104,6 +107,8 @@ def _turns_soon(train: Train, place: int, leg: int) -> bool:
 
 def train_ahead(obstacle: Obstacle) -> str:
     other = obstacle.train
+    if obstacle.is_own:
+        return f"The train would run into itself {cells_ahead(obstacle.cells)}: it is too long for this way."
     if other["broken_until"]:
         doing = f"broken down until {other.railway.world.when(other['broken_until'])}"
     elif other["state"] == TrainState.MOVING:
@@ -115,7 +120,11 @@ def train_ahead(obstacle: Obstacle) -> str:
         where = "just ahead"
     if obstacle.metres is not None:
         where = _metres_ahead(other.railway, obstacle.metres) if obstacle.metres else "just ahead"
-    return sentence(f"{other.title} is {where}, {doing}.")
+    if (place := obstacle.body_place) is None:
+        return sentence(f"{other.title} is {where}, {doing}.")
+    return sentence(
+        f"{long_train_text.part_at(other, place)} is {where}, {doing}.{long_train_text.obstruction(other, place)}"
+    )
 
 
 def leg_ahead(train: Train, leg: int) -> str:
@@ -124,7 +133,10 @@ def leg_ahead(train: Train, leg: int) -> str:
     record, distance = railway.legs[leg], railway.distance(leg, train.viewpoint)
     is_stop = leg < train["last_leg"]
     facts = [railway.leg_name(leg), "out of reach" if distance == UNREACHABLE else cells_ahead(distance)]
-    if isinstance(train, LineTrain):
+    if train.service.length > 1 and (ahead := look_ahead(train)).changes_ends and distance:
+        onward = railway.distance(leg, ahead.next_place)
+        facts[1] = "out of reach" if onward == UNREACHABLE else cells_ahead(onward + 1)
+    elif isinstance(train, LineTrain):
         facts[1] = "out of reach" if (metres := metres_to(train, leg)) is None else _metres_ahead(railway, metres)
     elif isinstance(train, RoutedTrain):
         facts[1] = f"at least {railway.world.span(look_ahead(train).distance or 0)} away"
@@ -163,7 +175,10 @@ def status(train: Train) -> list[str]:
     lines = [f"{opening} is {situation(train)}."]
     if train["broken_until"]:
         lines.append(f"It will be repaired at {railway.world.when(train['broken_until'])}.")
+    lines += [*long_train_text.length_lines(train), *passenger_text.load_lines(train)]
     ahead = look_ahead(train)
+    if ahead.changes_ends:
+        lines.append(f"This is a dead end: it will change ends, and go on from {railway.place_name(ahead.next_place)}.")
     lines += [leg_ahead(train, leg) for leg in dict.fromkeys([ahead.leg, train["last_leg"]])]
     if ahead.switch:
         lines.append(switch_ahead(train, ahead.switch, ahead.leg))
@@ -191,6 +206,8 @@ def why(train: Train) -> str:
     if isinstance(train, LineTrain) and train["awaits_train"] and train.formed_by:
         before = train.formed_by
         return f"{name} waits for its train. That comes in as {before.title}, which is {whereabouts(before)}."
+    if wait := present_wait(train):
+        return f"{name} {passenger_text.wait_text(train, wait)}"
     if isinstance(train, LineTrain) and train["held_until"] > railway.world.tick + 1:
         return f"{name} is {whereabouts(train)}, and may leave at {when(train['held_until'] - 1)}."
     if (
@@ -237,10 +254,29 @@ def _operation_times(train: RoutedTrain, following: int) -> str | None:
 
 
 def ring_text(deadlock: Deadlock) -> str:
-    first, *others = (f"{train.title} {train.railway.where(train.viewpoint)}" for train in deadlock.ring)
-    if not others:
-        return f"{first} has come to the end of the track"
-    return f"{first} waits for {', which waits for '.join([*others, deadlock.ring[0].title])}"
+    first, railway = deadlock.ring[0], deadlock.ring[0].railway
+    opening, waiting = f"{first.title} {railway.where(first.viewpoint)}", WaitGraph(railway)
+    if len(deadlock.ring) == 1:
+        return f"{opening} {_own_hindrance(first, waiting) or 'has come to the end of the track'}"
+    awaited = []
+    for train, other in zip(deadlock.ring, [*deadlock.ring[1:], first], strict=True):
+        place = waiting.place_held_by(train, other) if other.body else None
+        if place is not None and is_under_body(other, place):
+            awaited.append(f"{long_train_text.part_at(other, place)} {railway.where(place)}")
+        else:
+            awaited.append(other.title if other is first else f"{other.title} {railway.where(other.viewpoint)}")
+    return f"{opening} waits for {', which waits for '.join(awaited)}"
+
+
+def _own_hindrance(train: Train, waiting: WaitGraph) -> str | None:
+    """Say how a long train is in its own way, in words that follow its name. None if it is not."""
+    if not train.body or waiting.awaited_by(train) is not train:
+        return None
+    if (place := waiting.place_held_by(train, train)) is None:
+        return "is held by the interlock for its own tail, which is still in the section ahead"
+    if goes_back(train, place):
+        return f"cannot change ends, as no track leads back from its tail {train.railway.where(train.body[-1])}"
+    return f"has run into itself {train.railway.where(place)}, as it is too long for this way"
 
 
 def alarm(deadlock: Deadlock) -> str:
@@ -253,7 +289,11 @@ def _way_out(train: Train, deadlock: Deadlock) -> str:
     if deadlock.outlets:
         return f" {sentence(listed((each.title for each in deadlock.outlets), 'or'))} could take another way."
     if train.railway.settings.reversing is not None:
-        return " One of them has to reverse."
+        return (
+            " It has to reverse."
+            if len(deadlock.ring) == 1 and deadlock.ring[0].body
+            else " One of them has to reverse."
+        )
     hint = " Type withdraw to take yours off the line." if train.railway.driver(train) else ""
     return f" Trains cannot reverse here.{hint}"
 
@@ -269,21 +309,23 @@ def closure(railway: Railway, cell: int) -> str:
     return f"the track at {at} is closed{f' for works, until {railway.world.when(works.end)}' if works else ''}"
 
 
-def _queue(first: Train, waiting: WaitGraph) -> str:
-    """Describe a train that is in the way, and the train at the head of the queue that it is in."""
+def _queue(first: Train, waiting: WaitGraph, place: int | None = None) -> str:
+    """Describe a train that is in the way, perhaps on a place, and the train at the head of the queue that it is in."""
     railway, head = first.railway, waiting.queue_from(first)[-1]
 
-    def told(train: Train) -> str:
+    def told(train: Train, name: str) -> str:
         driver = railway.driver(train)
         repair = f" until {railway.world.when(train['broken_until'])}" if train["broken_until"] else ""
         driven = f", with {driver.title} in the cab" if driver else ""
-        return f"{train.title}, which is {whereabouts(train)}{repair}{driven}"
+        return f"{name}, which is {whereabouts(train)}{repair}{driven}"
 
     if waiting.awaited_by(head):  # A ring that can move as one.
         head = next((train for train in waiting.queue_from(first) if train["broken_until"]), first)
-    if head is first:
-        return f"{told(first)}."
-    return f"{told(first)}. It is no deadlock, but a queue behind {told(head)}."
+    if place is None:
+        opening = f"{told(first, first.title)}."
+    else:
+        opening = f"{told(first, long_train_text.part_at(first, place))}.{long_train_text.obstruction(first, place)}"
+    return opening if head is first else f"{opening} It is no deadlock, but a queue behind {told(head, head.title)}."
 
 
 def _hindrance(train: Train, ahead: Lookahead, waiting: WaitGraph) -> str | None:
@@ -296,8 +338,10 @@ def _hindrance(train: Train, ahead: Lookahead, waiting: WaitGraph) -> str | None
     if wanted != NOWHERE and (cell := train.railway.closed_cell(wanted)) is not None:
         return f"is held, as {closure(train.railway, cell)}."
     if wanted != NOWHERE and (other := waiting.barrier(train, wanted)):
+        if other is train and train.body:
+            return f"{_own_hindrance(train, waiting) or 'would run into itself if it went on'}."
         means = "" if other is train.railway.holder(wanted) else "the interlock for "
-        return f"is held by {means}{_queue(other, waiting)}{_planned_start(train)}"
+        return f"is held by {means}{_queue(other, waiting, wanted)}{_planned_start(train)}"
     if other := just_cleared_by(train):
         return f"is held by {_queue(other, waiting)}"
     if isinstance(train, LineTrain) and train.wanted is not None:

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from emurail.laws.rail.display.long_train_text import length_text
 from emurail.laws.rail.display.status_text import whereabouts
 from emurail.laws.rail.display.train_tables import fleet_table
 from emurail.laws.rail.model import tiles
@@ -17,6 +18,7 @@ from emurail.world.parts import Zone
 # Select Graphic Rendition codes.
 TRACK, PLATFORM, NAME, TARGET, OWN, OTHER, BROKEN = "37", "1;36", "36", "1;35", "1;30;42", "1;33", "1;37;41"
 ARROWS, ASCII_ARROWS = "▲▶▼◀", "^>v<"
+BODY = {False: "▒", True: "o"}  # What is behind the head of a long train, by whether the screen is ASCII.
 LEGEND_LINES = 4
 SPOKEN_LINES = 6
 
@@ -87,9 +89,12 @@ def overview(railway: Railway, screen: Screen) -> list[str]:
             f"{zone.title} ({zone.label})",
             "     " + "".join(f"{ten:<10}" for ten in range(0, columns, 10)).rstrip(),
         ]
+        marks = _long_trains(railway, number, screen)
         for row, text in enumerate(exact_rows(track, number)):
             if screen.ascii:
                 text = "".join(tiles.keyboard_character(tiles.CODES[c]) if c in tiles.CODES else c for c in text)
+            if marks:
+                text = "".join(marks.get((row, column), each) for column, each in enumerate(text))
             lines.append(f"{row:>3}  {text}")
         lines.append("")
     for station in parts.of_type(Station):
@@ -97,6 +102,17 @@ def overview(railway: Railway, screen: Screen) -> list[str]:
         lines.append(f"{station.title} ({parts.reference(station)}): {platforms}")
     lines += [" joins ".join(railway.cell_reference(end.cell) for end in join) for join in track.joins]
     return [*lines, "", *fleet_table(railway), ""]
+
+
+def _long_trains(railway: Railway, zone: int, screen: Screen) -> dict[tuple[int, int], str]:
+    """In a world with long trains, the characters of all trains that are on a zone's track, by position."""
+    track, marks = railway.track, {}
+    for train in railway.on_the_line() if len(railway.bodies) else ():
+        head = (ASCII_ARROWS if screen.ascii else ARROWS)[heading_of(train.viewpoint)]
+        for index, cell in enumerate(train.covered_cells):
+            if track.zone(cell) == zone:
+                marks[track.position(cell)] = BODY[screen.ascii] if index else head
+    return marks
 
 
 def draw(railway: Railway, zone: Zone, centre: int | None, own: Train | None, screen: Screen) -> list[str]:
@@ -123,8 +139,13 @@ def draw(railway: Railway, zone: Zone, centre: int | None, own: Train | None, sc
         if train is own or railway.network.cell_of(place) in cells
     )
     shown = [train for train in near if (train.is_on_map or train is own) and train.cell_index in cells]
+    for train in railway.on_the_line() if len(railway.bodies) else ():
+        if body := [cells[cell] for cell in train.covered_cells[1:] if cell in cells]:
+            canvas.marks |= dict.fromkeys(body, (BODY[screen.ascii], _train_mark(train, own, screen)[1]))
+            shown += [] if train.cell_index in cells else [train]
     for train in sorted(shown, key=lambda train: train is own):
-        canvas.marks[cells[train.cell_index]] = _train_mark(train, own, screen)
+        if train.cell_index in cells:
+            canvas.marks[cells[train.cell_index]] = _train_mark(train, own, screen)
     for name, named in _names(railway, screen):
         if positions := [cells[cell] for cell in named if cell in cells]:
             canvas.write_near(name, positions)
@@ -190,7 +211,9 @@ def _in_words(
         lines.append(f"Station {railway.cell_name(cell)}: {_bearing(cells[cell], centre)}.")
     for train in _nearest_first(shown, own, centre)[:SPOKEN_LINES]:
         doing = f"{whereabouts(train)}, heading {train.heading}"
-        lines.append(sentence(f"{train.title}: {_bearing(cells[train.cell_index], centre)}, {doing}."))
+        ends = [_bearing(cells[cell], centre) for cell in train.covered_cells or [train.cell_index] if cell in cells]
+        length = f", {length_text(train)} long, and reaching back to {ends[-1]}" if train.body else ""
+        lines.append(sentence(f"{train.title}: {ends[0]}, {doing}{length}."))
     return lines
 
 
@@ -208,4 +231,5 @@ def _legend(shown: list[Train], own: Train | None, centre: tuple[int, int], scre
         mark, style = _train_mark(train, own, screen)
         text = truncated(f"{train.title}{' (you)' if train is own else ''}, {whereabouts(train)}", screen.columns - 3)
         lines.append(f"\x1b[{style}m{mark}\x1b[0m {text}" if screen.colour else f"{mark} {text}")
-    return [*lines, f"{'#' if screen.ascii else '■'} platform" + ("  * your target" if own else "")]
+    body = f"  {BODY[screen.ascii]} rest of a long train" if any(train.body for train in shown) else ""
+    return [*lines, f"{'#' if screen.ascii else '■'} platform{body}" + ("  * your target" if own else "")]

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from emurail.laws.arrays import NEVER, Floats, Integers, Records
+from emurail.laws.rail.display.long_train_text import length_text
+from emurail.laws.rail.display.passenger_text import load_cell
 from emurail.laws.rail.display.status_text import whereabouts
 from emurail.laws.rail.kernel.records import METRE, NOWHERE, UNREACHABLE, TrainState
 from emurail.laws.rail.model.parts import Station, Train
@@ -34,6 +36,8 @@ def fleet_table(railway: Railway, trains: Sequence[Train] | None = None) -> list
             railway.leg_name(train["last_leg"]),
             _time(railway, train.deadline),
             f"{late[train.handle]} min" if late and late[train.handle] else "",
+            "" if railway.is_described else length_text(train),
+            load_cell(train),
             driver.title if driver else train.control,
             whereabouts(train),
         ]
@@ -41,7 +45,10 @@ def fleet_table(railway: Railway, trains: Sequence[Train] | None = None) -> list
     if not railway.fleet:
         return ["There are no trains."]
     return table(
-        [["Train", "To", "By", "Late", "Driver", "Now"], *map(line, railway.fleet if trains is None else trains)]
+        [
+            ["Train", "To", "By", "Late", "Length", "Aboard", "Driver", "Now"],
+            *map(line, railway.fleet if trains is None else trains),
+        ]
     )
 
 
@@ -76,9 +83,10 @@ def station_board(railway: Railway, station: Station) -> list[str]:
     lines, late = [], shown_delays(railway) if world.clock else []
     for tick, text, word, handle in sorted(notices)[:BOARD_LINES]:
         if world.clock:
-            lines.append(f"- {_time(railway, tick):5} {text}{f', {late[handle]} min late' if late[handle] else ''}")
+            line = f"- {_time(railway, tick):5} {text}{f', {late[handle]} min late' if late[handle] else ''}"
         else:
-            lines.append(f"- {text}" if tick == NEVER else f"- {text} ({word} {tick})")
+            line = f"- {text}" if tick == NEVER else f"- {text} ({word} {tick})"
+        lines.append(f"{line}, {load} aboard" if (load := load_cell(railway.fleet[handle])) else line)
     return [f"The board, at {world.when()}:", *lines] if lines else []
 
 

@@ -8,8 +8,19 @@ from emurail.laws.arrays import NEVER
 from emurail.laws.name_matching import pick, read_pair, referenced, splits, without_preposition
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.kernel.records import TrainState
-from emurail.laws.rail.model.parts import ALL, VERBS, VERBS_WITH_PLACE, DispatcherSeat, DispatchOrder, TrackLocus, Train
+from emurail.laws.rail.model.parts import (
+    ALL,
+    AUTO,
+    VERBS,
+    VERBS_WITH_PLACE,
+    DispatcherSeat,
+    DispatchOrder,
+    TrackLocus,
+    Train,
+)
 from emurail.laws.rail.model.railway import Railway
+from emurail.laws.rail.operations.connection_commands import ConnectionCommands
+from emurail.laws.rail.operations.endangered_connections import has_connections
 from emurail.laws.rail.operations.lookahead import stands_as_ordered
 from emurail.laws.rail.operations.name_lookup import find_place, find_train, named_places
 from emurail.laws.rail.operations.tick_runner import TickRunner
@@ -47,6 +58,13 @@ class DispatcherCommands:
         ]
         self.commands = [Command(verb, *HELP[verb], partial(self._read, verb), options=unlisted) for verb in HELP]
         self.questions = []
+        self._connections = None
+        if railway.passengers and has_connections(railway):
+            self._connections = ConnectionCommands(
+                railway, railway.passengers, runner.announcer, self._commanded_trains
+            )
+            self.rules += self._connections.rules
+            self.commands += self._connections.commands
         if railway.seats:
             self.commands += [
                 Command("dispatch", "dispatch SEAT", "Take a dispatcher's seat.", self._read_seat, walks, unlisted),
@@ -61,8 +79,12 @@ class DispatcherCommands:
         return next((seat for seat in self.railway.seats if self.railway.holder_of(seat) is element), None)
 
     def suggestions(self, person: Element) -> list[str]:
-        """What the holder of a seat may want to type, besides orders to single trains."""
-        return ["orders", "alarm", f"hold {ALL}", f"run {ALL}", "resign"] if self._seat_of(person) else []
+        """What the holder of a seat may want to type besides orders to single trains, and decisions that are due."""
+        decisions = self._connections.suggestions(person) if self._connections else []
+        if not self._seat_of(person):
+            return decisions
+        connections = ["connections"] if self._connections else []
+        return [*decisions, "orders", *connections, "alarm", f"hold {ALL}", f"run {ALL}", "resign"]
 
     def _commanded_trains(self, element: Element) -> list[Train]:
         """The trains that obey an element, first the one that it is or drives. Raises `Refusal` if there are none."""
@@ -111,9 +133,21 @@ class DispatcherCommands:
         if not (isinstance(subject, DispatcherSeat) or subject in commanded):
             raise Refusal(f"{sentence(subject.title)} does not take your orders.")
         trains = [train for train in commanded if train is subject or (train.seat is subject and not train.has_arrived)]
+        connections = self._connections if order == AUTO else None
+        # A driver stays in charge, so for them `auto` can only withdraw a decision.
+        if (
+            connections
+            and isinstance(subject, Train)
+            and self.railway.driver(subject)
+            and connections.withdraw(subject)
+        ):
+            self.world.perceptions.tell(element, f"The decision on the connections of {subject.title} is withdrawn.")
+            return
         for train in trains:
             self.runner.orders.check(train, order)
         for train in trains:
+            if connections:
+                connections.withdraw(train)
             if self.railway.order_of(train) != order:
                 self.runner.announcer.trace(train, f"is ordered: {order}")
             self.railway.give_order(train, order)
@@ -153,6 +187,8 @@ class DispatcherCommands:
             lines = [f"You take {seat.title}, with {listed(seat.names())}."]
             lines.append("Each runs by its shortest way, heedless of the others, until you order otherwise.")
         lines.append("Type run TRAIN, hold TRAIN, siding TRAIN PLACE or route TRAIN PLACE; orders shows how they fare.")
+        if self._connections:
+            lines.append("Type connections for those that are endangered, and keep TRAIN or waive TRAIN to decide.")
         self.world.perceptions.tell(person, " ".join(lines))
 
     def _resign(self, action: Action) -> None:

@@ -1,11 +1,12 @@
 """Taking a train, giving it orders, and handing it back."""
 
-from emurail.laws.rail.display import status_text
+from emurail.laws.rail.display import passenger_text, status_text
 from emurail.laws.rail.kernel.records import Move, Order, TrainState
 from emurail.laws.rail.model.parts import DispatchOrder, Train
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations import lookahead
 from emurail.laws.rail.operations.name_lookup import find_train
+from emurail.laws.rail.operations.passenger_waits import present_wait
 from emurail.laws.rail.operations.tick_runner import TickRunner
 from emurail.laws.rooms.descriptions import surroundings
 from emurail.laws.rooms.movement import walks
@@ -194,6 +195,8 @@ class DriverCommands:
             )
         if action.verb != "stop" and train["broken_until"]:
             reply += f" The train will move when it is repaired, at {self.world.when(train['broken_until'])}."
+        elif action.verb != "stop" and (wait := present_wait(train)):
+            reply += f" The train {passenger_text.wait_text(train, wait)}"
         elif action.verb != "stop" and self.railway.is_described:
             if (due := max(train["departure"], train["held_until"] - 1)) >= self.world.tick:
                 reply += f" The train will leave at {self.world.when(due)}."

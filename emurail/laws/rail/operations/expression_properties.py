@@ -4,7 +4,9 @@ from emurail.laws.arrays import NEVER
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.parts import Cell, Station, Train
 from emurail.laws.rail.model.railway import Railway
+from emurail.laws.rail.operations.long_trains import length_of
 from emurail.laws.rail.operations.tick_runner import TickRunner
+from emurail.laws.written import values
 from emurail.world.actions import Action
 from emurail.world.laws import Property
 from emurail.world.parts import Locus, Zone
@@ -35,6 +37,8 @@ def properties(railway: Railway, runner: TickRunner) -> list[Property]:
         return tuple(map(railway.cell, station.platforms))
 
     return [
+        *_length_properties(railway),
+        *_passenger_properties(railway),
         Property("state", Train, lambda train: TrainState(train["state"]).name.lower().replace("_", "-")),
         Property("speed", Train, speed),
         Property("heading", Train, lambda train: train.heading),
@@ -52,6 +56,29 @@ def properties(railway: Railway, runner: TickRunner) -> list[Property]:
         Property("failed", Cell, lambda cell: max(0, railway.failures.get(cell.index, 0) - railway.world.tick)),
         Property("row", Cell, lambda cell: None if railway.is_described else cell.position[0]),
         Property("column", Cell, lambda cell: None if railway.is_described else cell.position[1]),
+    ]
+
+
+def _length_properties(railway: Railway) -> list[Property]:
+    """A train's `length`, in a world whose trains have lengths and no attribute of that name."""
+    if not len(railway.bodies) or any("length" in train.attributes for train in railway.fleet):
+        return []
+
+    def keep_attribute(train: Train, value: object) -> None:
+        railway.world.set_attribute(train, "length", values.stored(value))
+
+    # Stock has a LENGTH in worlds that are older than the property, and whose rules may set an attribute so named.
+    change = keep_attribute if railway.is_described else None
+    return [Property("length", Train, lambda train: train.attributes.get("length", length_of(train)), change)]
+
+
+def _passenger_properties(railway: Railway) -> list[Property]:
+    """These exist only in a world with passengers, so that others are free to use the names for attributes."""
+    if not (passengers := railway.passengers):
+        return []
+    return [
+        Property("aboard", Train, lambda train: passengers.loads["aboard"].item(train.handle)),
+        Property("waiting", Station, lambda each: passengers.stations["waiting"].item(passengers.index_of[each])),
     ]
 
 

@@ -16,7 +16,9 @@ def just_cleared_by(train: Train) -> Train | None:
     if railway.holder(train.wanted) or railway.is_closed(train.wanted):
         return None
     beyond = (railway.holder(place) for place in railway.network.successors[train.wanted].tolist() if place != NOWHERE)
-    return next((other for other in beyond if other and other["entered"] == railway.world.tick), None)
+    return next(
+        (other for other in beyond if other and other is not train and other["entered"] == railway.world.tick), None
+    )
 
 
 def _is_free_again(train: Train, waiting: WaitGraph) -> bool:

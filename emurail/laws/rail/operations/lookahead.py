@@ -1,6 +1,6 @@
 """Looking along the line ahead of a train, for its senses and for the messages in its cab."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,12 @@ from emurail.laws.rail.model.parts import DispatchOrder, Train
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.routed_railway import RoutedTrain
 from emurail.laws.rail.model.tiles import HEADINGS
+from emurail.laws.rail.operations.long_trains import (
+    cells_to_own_body,
+    head_after_dead_end,
+    is_under_body,
+    metres_behind_tail,
+)
 from emurail.world.laws import Form
 
 VIEW = 40  # How many cells ahead other trains can be seen.
@@ -47,12 +53,14 @@ class Switch:
 
 @dataclass(frozen=True)
 class Obstacle:
-    """The nearest other train on the line ahead, and how many cells away it is."""
+    """The nearest train on the line ahead, and how many cells away it is. A long train can be its own obstacle."""
 
     train: Train
     cells: int
     oncoming: bool
     metres: int | None = None  # On described lines.
+    body_place: int | None = None  # Where it is met, if that is not at its head.
+    is_own: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,7 @@ class Lookahead:
     obstacle: Obstacle | None
     next_place: int
     closure: int | None  # The first cell ahead that is closed.
+    changes_ends: bool = False  # It is a long train at a dead end, and goes on from its other end.
 
 
 def next_leg(train: Train) -> int:
@@ -119,7 +128,8 @@ def look_ahead(train: Train) -> Lookahead:
         return _look_along_line(train)
     if isinstance(train, RoutedTrain):
         return _look_at_next_operation(train)
-    railway, leg, place = train.railway, next_leg(train), train.viewpoint
+    railway, leg, other_end = train.railway, next_leg(train), head_after_dead_end(train)
+    place = train.viewpoint if other_end is None else other_end
     is_set = bool(train["points"] or train["order"] or railway.driver(train))
     key = place, leg, train["last_leg"], train["points"], is_set
     if (route := railway.routes.get(key)) is None:  # Each driver looks ahead twice a tick, mostly along a known line.
@@ -127,7 +137,17 @@ def look_ahead(train: Train) -> Lookahead:
             railway.routes.clear()
         route = railway.routes[key] = _route(railway, *key)
     distance = railway.distance(leg, place)
-    return _lookahead(train, leg, None if distance == UNREACHABLE else distance, route)
+    if other_end is None:
+        return _lookahead(train, leg, None if distance == UNREACHABLE else distance, route)
+    # Changing ends is one move, like any other.
+    places, switch = (
+        [train["place"], *route.places],
+        route.switch and replace(route.switch, cells=route.switch.cells + 1),
+    )
+    if distance != UNREACHABLE:
+        distance = distance + 1 if railway.distance(leg, train["place"]) else 0
+    route = Route(places, railway.network.places["resource"][places], switch)
+    return _lookahead(train, leg, None if distance == UNREACHABLE else distance, route, changes_ends=True)
 
 
 def closure_ahead(train: Train) -> int | None:
@@ -164,7 +184,7 @@ def metres_to(train: LineTrain, leg: int) -> int | None:
     return None if train.railway.distance(leg, way[-1]) else train.railway.metres_along(train, way)
 
 
-def _lookahead(train: Train, leg: int, distance: int | None, route: Route) -> Lookahead:
+def _lookahead(train: Train, leg: int, distance: int | None, route: Route, changes_ends: bool = False) -> Lookahead:
     railway, ahead = train.railway, route.places
     closed = railway.are_closed(route.resources[1:]).nonzero()[0]
     return Lookahead(
@@ -172,9 +192,10 @@ def _lookahead(train: Train, leg: int, distance: int | None, route: Route) -> Lo
         leg,
         distance,
         route.switch,
-        _obstacle(train, route),
+        _obstacle(train, route) if changes_ends else _first_obstacle(train, route),
         ahead[1] if len(ahead) > 1 else NOWHERE,
         railway.network.cell_of(ahead[closed[0] + 1]) if len(closed) else None,
+        changes_ends,
     )
 
 
@@ -239,11 +260,27 @@ def _switch(railway: Railway, place: int, cells: int, leg: int, best_move: int, 
     return Switch(place, cells, ways, names[best] if leads else None, names.get(chosen))
 
 
+def _first_obstacle(train: Train, route: Route) -> Obstacle | None:
+    """The nearer of another train and, on a loop that is shorter than a train, its own body."""
+    other = _obstacle(train, route)
+    cells = cells_to_own_body(train, route.resources.tolist()) if train.service.length > 1 else None
+    if cells is None or (other and other.cells <= cells):
+        return other
+    return Obstacle(train, cells, False, is_own=True)
+
+
 def _obstacle(train: Train, route: Route) -> Obstacle | None:
+    """The nearest other train on a route."""
     railway, places = train.railway, route.places
     for cells, handle in enumerate(railway.resources["holder"][route.resources].tolist()):
         if handle not in (NOWHERE, train.handle):
             other = railway.fleet[handle]
+            if is_under_body(other, places[cells]):
+                metres = None
+                if isinstance(railway, LineRailway):
+                    metres = railway.metres_along(train, places[: cells + 1])
+                    metres += metres_behind_tail(other) if places[cells] == other.body[-1] else 0
+                return Obstacle(other, cells, False, metres, places[cells])
             if isinstance(railway, LineRailway):
                 is_opposed = other["place"] != places[cells]
                 length = int(railway.network.blocks["length"][other["place"]])

@@ -20,6 +20,7 @@ from emurail.laws.rail.model.movement_log import (
 from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.lookahead import closure_ahead, is_at_stop, is_early_at_stop, stands_as_ordered
+from emurail.laws.rail.operations.passenger_waits import held_for_passengers, passenger_wait
 from emurail.laws.rail.operations.wait_graph import awaited_trains
 
 
@@ -54,6 +55,8 @@ def _own_cause(train: Train) -> str | None:
     railway = train.railway
     if train["broken_until"]:
         return "a breakdown"
+    if wait := passenger_wait(train, railway.world.tick):
+        return "boarding" if wait.is_boarding else "a connection"
     if stands_as_ordered(train):
         return "an order"
     if is_early_at_stop(train) or (is_at_stop(train) and train["has_called"]):
@@ -136,6 +139,8 @@ class MovementRecorder:
         awaited, is_due = awaited_trains(railway), columns["departure"] < tick
         is_idle = (columns["state"] != TrainState.MOVING.value) & (columns["state"] != TrainState.DONE.value)
         is_free = (columns["held_until"] <= tick) | (columns["broken_until"] != 0)
+        if railway.passengers:
+            is_free |= held_for_passengers(railway, railway.passengers, np.arange(len(is_free)))
         for handle in np.flatnonzero(is_due & is_idle & is_free).tolist():
             cause = awaited[handle] if handle in awaited else _own_cause(railway.fleet[handle])
             if cause is not None:

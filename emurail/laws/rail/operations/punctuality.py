@@ -7,12 +7,14 @@ import numpy as np
 
 from emurail.laws.arrays import Integers, Records
 from emurail.laws.rail.display.announcer import TickEvent
+from emurail.laws.rail.display.passenger_text import connection_name
 from emurail.laws.rail.kernel.records import NOWHERE, TrainEvent, TrainState
 from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.model.timetable import RailSettings
 from emurail.laws.rail.operations.lookahead import is_at_stop, look_ahead, stands_as_ordered
+from emurail.laws.rail.operations.passenger_waits import held_for_passengers, passenger_wait
 from emurail.laws.rail.operations.wait_graph import WaitGraph
 from emurail.laws.text import listed, some
 from emurail.world.clock import MINUTE, Clock, clock_text
@@ -53,6 +55,8 @@ def note_losses(railway: Railway) -> None:
         speeds *= np.where(limits > 0, np.minimum(1, limits / usual), 1)
     is_slowed = np.floor(tick * speeds) == np.floor((tick - 1) * speeds)  # At a third of its speed, in 2 ticks of 3.
     is_dwelling = (columns["held_until"][due] > tick) & (railway.log.starts[due] != NOWHERE)
+    if railway.passengers and len(dwelling := is_dwelling.nonzero()[0]):
+        is_dwelling[dwelling] = ~held_for_passengers(railway, railway.passengers, due[dwelling])
     waits = WaitGraph(railway)
     for handle in due[(is_held | is_slowed) & ~is_dwelling].tolist():
         if cause := _cause(railway.fleet[handle], waits):
@@ -66,6 +70,9 @@ def _cause(train: Train, waits: WaitGraph) -> str | None:
         return f"was broken down {where}"
     if train["state"] == TrainState.MOVING:
         return f"was slowed {where}"
+    if wait := passenger_wait(train, railway.world.tick):
+        awaited = "passengers to alight and board" if wait.is_boarding else connection_name(wait.feeder)
+        return f"waited {where} for {awaited}"
     if (
         isinstance(train, LineTrain)
         and train.formed_by
@@ -79,7 +86,7 @@ def _cause(train: Train, waits: WaitGraph) -> str | None:
     if (driver := railway.driver(train)) and train.wanted is None:
         return f"stood {where} with {driver.title} driving"
     if other := waits.awaited_by(train):
-        return f"waited {where} for {other.title}"
+        return f"was in its own way {where}" if other is train and train.body else f"waited {where} for {other.title}"
     if look_ahead(train).closure is not None or (train.wanted is not None and railway.is_closed(train.wanted)):
         return f"waited {where} for closed track"
     return f"waited {where} for a clear line" if train.wanted is not None else f"was held {where} by its controller"

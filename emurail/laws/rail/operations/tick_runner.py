@@ -31,6 +31,7 @@ from emurail.laws.rail.operations.break_and_repair_commands import LONGEST_BREAK
 from emurail.laws.rail.operations.lookahead import has_called, is_at_stop, look_ahead, stands_as_ordered, way_ahead
 from emurail.laws.rail.operations.metrics import cancellation_reward
 from emurail.laws.rail.operations.orders import Orders
+from emurail.laws.rail.operations.passenger_waits import excused_until
 from emurail.laws.rail.operations.wait_graph import WaitGraph
 from emurail.laws.text import sentence
 from emurail.world.actions import Action, Refusal
@@ -330,17 +331,24 @@ class TickRunner:
             raise Refusal("Trains cannot reverse in this world.")
         if outcome == Reversal.NOT_FREE:
             raise Refusal(f"{name} can reverse only when it stands on the line, and is sound and free to go.")
+        if outcome == Reversal.NO_WAY_BACK and train.body:
+            tail = self.railway.where(train.body[-1])
+            raise Refusal(f"{name} cannot change ends, as no track leads back from its tail {tail}.")
         if outcome == Reversal.NO_WAY_BACK:
             raise Refusal(f"{name} has only one way to go from here.")
         self.announcer.tell_all(train, f"reverses at {self.railway.place_name(train['place'])}")
-        self.orders.tell(
-            train, f"{name} reverses, to head {train.heading}. It can go at {self.world.when(train['held_until'])}."
-        )
+        way = f"to head {train.heading}"
+        if train.body:
+            way += f" from its other end, {self.railway.where(train['place'])}"
+        self.orders.tell(train, f"{name} reverses, {way}. It can go at {self.world.when(train['held_until'])}.")
 
     def _has_reason_to_stand(self, train: Train, waiting: WaitGraph) -> bool:
-        """Whether it calls, dwells, stands as ordered, or waits for a repair or for a train that will move on."""
+        """Whether it calls, dwells, stands as ordered, or waits for passengers, a repair or another train."""
         railway = self.railway
         if stands_as_ordered(train) or self._waits_for_the_line(train, waiting):
+            return True
+        excused = excused_until(train)
+        if excused and self.world.tick < excused + railway.settings.patience and not _is_in_a_ring(train, waiting):
             return True
         if railway.is_described:
             is_idle = not train.control or railway.driver(train)
@@ -368,7 +376,7 @@ class TickRunner:
     def _hauling_tick(self, train: Train) -> int:
         """The first tick at which a patrol would withdraw a train that stands on at a clear line."""
         railway, now = self.railway, self.world.tick
-        since = now - train["waited"]
+        since = max(now - train["waited"], excused_until(train))
         if railway.is_described:
             since = max(since, train["held_until"])
         elif is_at_stop(train):

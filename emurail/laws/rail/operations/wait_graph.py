@@ -7,18 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from emurail.laws.arrays import Integers, Records
-from emurail.laws.rail.kernel.claims import opposed_section
+from emurail.laws.rail.kernel.claims import opposed_section, other_in_section
 from emurail.laws.rail.kernel.deadlocks import ALARM, PERSISTENT_REFUSALS, find_deadlocks
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.batch import deadlock_scratch
 from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.model.railway import Railway
+from emurail.laws.rail.operations.long_trains import goes_back, head_after_dead_end
 from emurail.laws.rail.operations.lookahead import is_early_at_stop, stands_as_ordered
 
 
 class Deadlock(NamedTuple):
-    """A ring of trains that can never move again. A train at the end of the track is a ring of one."""
+    """A ring of trains that can never move again. One at the end of the track, or at its own body, is a ring of one."""
 
     ring: list[Train]  # Each waits for the next, and the last for the first.
     behind: list[Train]  # Those that queue for it.
@@ -52,8 +53,26 @@ class WaitGraph:
         return list(queue)
 
     def barrier(self, train: Train, place: int) -> Train | None:
-        """The train that keeps another out of a place, by standing on it or through the interlock."""
-        return self.railway.holder(place) or self.opponent(train, place)
+        """The train that keeps another out of a place, by standing on it or through the interlock.
+
+        It is the train itself if its own body is in the way, but not if it can go back over that.
+        """
+        railway, holder = self.railway, self.railway.holder(place)
+        if holder is not train or not train.body:
+            return holder or self.opponent(train, place)
+        if not railway.is_described:
+            other_end = head_after_dead_end(train)
+            return None if other_end is not None and (place == other_end or goes_back(train, place)) else train
+        if not goes_back(train, place):
+            return train
+        opposed = opposed_section(railway.network.places, train["place"], place)
+        handle = other_in_section(railway.as_view(), train.handle, opposed)
+        return None if handle == NOWHERE else railway.fleet[handle]
+
+    def place_held_by(self, train: Train, other: Train) -> int | None:
+        """The place that a train wants or could go on to, and that another stands on. None if there is none."""
+        places = [train.wanted] if train.wanted is not None else self._exits(train) if train.is_on_map else []
+        return next((place for place in places if self.railway.holder(place) is other), None)
 
     def opponent(self, train: Train, place: int) -> Train | None:
         """Under the interlock, the first train that will come out of the section which a place leads into."""
@@ -76,7 +95,7 @@ class WaitGraph:
     def _trains_by_section(self) -> defaultdict[int, list[Train]]:
         found, sections = defaultdict[int, list[Train]](list), self.railway.network.places["section"]
         for train in self.railway.on_the_line():
-            if (section := sections.item(train["place"])) != NOWHERE:
+            for section in {sections.item(place) for place in (train["place"], *train.body)} - {NOWHERE}:
                 found[section].append(train)
         return found
 
@@ -159,7 +178,7 @@ def _awaited_trains(railway: Railway) -> dict[int, int]:
     fields = (columns[field][handles].tolist() for field in ("state", "refusals", "dispatch", "awaits_train"))
     # The first cases are the commonest, and give what `awaited_by` would at a small part of its cost.
     for handle, holder, state, refusals, dispatch, awaits_train in zip(handles.tolist(), holders, *fields, strict=True):
-        if refusals and holder != NOWHERE and not (dispatch or railway.settings.is_routed):
+        if refusals and holder not in (NOWHERE, handle) and not (dispatch or railway.settings.is_routed):
             found[handle] = holder
         elif awaits_train:
             found[handle] = railway.formed_by.item(handle)
