@@ -1,6 +1,10 @@
 """Building a world in order to inspect it, and summarising what it holds."""
 
+import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from emurail.cli.console import tell
 
 if TYPE_CHECKING:
     from emurail.language.blueprint import Blueprint
@@ -22,3 +26,11 @@ def summary(world: "World") -> str:
 
     counts = [count for laws in reversed(world.laws.values()) for count in laws.summary()]
     return listed(counts) if counts else "no parts"
+
+
+def tell_of_warnings(blueprint: "Blueprint", folder: Path) -> None:
+    """Say how many warnings a world has that was just written, if any."""
+    from emurail.laws.text import counted
+
+    if blueprint.warnings:
+        tell(f"emurail check {shlex.quote(str(folder))} lists {counted(len(blueprint.warnings), 'warning')}.")

@@ -7,5 +7,6 @@
 - `line_inference` finds the lines, with the help of `shapes`.
 - `service_grouping` makes services of the trips.
 - `capacity_inference` finds the tracks, blocks and platforms that they need.
+- `transfers` reads the times for changing trains, and the connections.
 - `world_writer` writes the world's text.
 """

@@ -1,4 +1,4 @@
-"""Reading the CSV tables of a GTFS feed from a zip or a folder, within limits."""
+"""Reading CSV tables within limits, and those of a GTFS feed from its zip or folder."""
 
 import csv
 import io
@@ -7,11 +7,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import IO, Self
+from typing import IO, NamedTuple, Self
 
 from emurail.errors import EmurailError
+from emurail.laws.text import counted
 
 MAIN_TABLE = "stop_times.txt"
 LARGE_TABLES = (MAIN_TABLE, "shapes.txt")  # Only their rows for the day's rail trips are kept.
@@ -19,13 +21,65 @@ LARGEST_TABLE, LARGEST_KEPT_TABLE = 8 * 2**30, 512 * 2**20
 LARGEST_RATIO, SMALL_TABLE = 100, 4 * 2**20  # Real tables shrink by 5 to 30 times in a zip.
 MOST_CHARACTERS = 100_000  # In a line.
 TITLE_LINES = 10  # The most that may stand above a table's header.
+SEPARATORS = ",;\t"
 UNDECODED = re.compile("[\udc80-\udcff\0]")
+
+ErrorAt = Callable[[int, str], EmurailError]  # Makes the error for a line of a file, given the cause.
 
 
 def whole_number(text: str) -> int | None:
     """Read a whole number, which pandas may have saved as `2.0`. None for anything else."""
     digits = text.removesuffix(".0")
     return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 19 else None
+
+
+class Header(NamedTuple):
+    """The line that names a table's columns."""
+
+    line: int
+    separator: str
+    names: list[str]
+
+
+def text_lines(file: IO[bytes], error: ErrorAt) -> Iterator[str]:
+    """Yield the lines of a file in UTF-8."""
+    with io.TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="") as text:
+        for number, line in enumerate(iter(partial(text.readline, MOST_CHARACTERS), ""), 1):
+            if len(line) == MOST_CHARACTERS:
+                raise error(number, f"a line may have at most {MOST_CHARACTERS:,} characters")
+            if ("\0" in line or not line.isascii()) and UNDECODED.search(line):
+                raise error(number, 'this is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".')
+            yield line
+
+
+def table_rows(
+    lines: Iterator[str], header: Header, indices: Sequence[int], error: ErrorAt
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line number and some values of each row below a header, unless those values are all empty.
+
+    `indices` are the wanted columns. For -1 the value is empty.
+    """
+    separator, width, line = header.separator, len(header.names), header.line + 1
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            if len(row) > width and any(value.strip() for value in row[width:]):
+                cause = f"this row has {len(row)} values, and the table has {width} columns"
+                raise error(line, f"{cause}. Put a value with a {separator!r} in it in double quotes.")
+            if reader.line_num + header.line > line and any(value.count(separator) >= width - 1 for value in row):
+                raise error(line, "a double quote is opened here, and not closed")
+            row += [""] * max(1, width + 1 - len(row))
+            if any(values := [row[index].strip() for index in indices]):
+                yield line, values
+            line = header.line + reader.line_num + 1
+    except csv.Error as fault:
+        raise error(line, f"this is not valid CSV ({fault}). Is a double quote not closed?") from fault
+
+
+def row_note(place: str, count: int, what: str) -> str:
+    """Tell what was done with some rows, given the place of the first."""
+    more = f" The same goes for {counted(count - 1, 'other row')}." if count > 1 else ""
+    return f"{place}: {what}.{more}"
 
 
 class FeedError(EmurailError):
@@ -87,6 +141,11 @@ class Feed:
     def error(self, table: str, line: int, cause: str) -> FeedError:
         return FeedError(f"{self.where(table, line)}: {cause}")
 
+    def note(self, table: str, lines: Sequence[int], cause: str) -> None:
+        """Add a note that some rows are left out, if there are any."""
+        if lines:
+            self.notes.append(row_note(self.where(table, min(lines)), len(lines), f"this row is left out, as {cause}"))
+
     def whole(self, table: str, line: int, column: str, text: str) -> int:
         """Read a value that must be a whole number."""
         if (number := whole_number(text)) is None:
@@ -98,8 +157,13 @@ class Feed:
         if table not in self:
             raise FeedError(f"{self.path} has no {table}, which a GTFS feed needs")
         try:
-            with io.TextIOWrapper(self._open(table), "utf-8-sig", "surrogateescape", newline="") as file:
-                yield from self._parse(table, self._lines(table, file), columns, optional)
+            with self._open(table) as file:
+                lines = self._lines(table, file)
+                if header := self._header(table, lines, columns):
+                    indices = [
+                        header.names.index(name) if name in header.names else -1 for name in (*columns, *optional)
+                    ]
+                    yield from table_rows(lines, header, indices, partial(self.error, table))
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise self.error(table, 0, f"the zip is damaged here: {error}") from error
         except OSError as error:
@@ -122,52 +186,23 @@ class Feed:
             raise self.error(table, 0, f"{cause}, as a zip bomb does. If you trust it, unpack the zip yourself.")
         return self._zip.open(member)
 
-    def _lines(self, table: str, file: IO[str]) -> Iterator[str]:
+    def _lines(self, table: str, file: IO[bytes]) -> Iterator[str]:
         total = sum(self._sizes[self._names[each]] for each in ("trips.txt", *LARGE_TABLES) if each in self)
-        for number, line in enumerate(iter(lambda: file.readline(MOST_CHARACTERS), ""), 1):
-            if len(line) == MOST_CHARACTERS:
-                raise self.error(table, number, f"a line may have at most {MOST_CHARACTERS:,} characters")
-            if ("\0" in line or not line.isascii()) and UNDECODED.search(line):
-                raise self.error(table, number, "this is not UTF-8 text, which GTFS requires. Save it as UTF-8.")
+        for number, line in enumerate(text_lines(file, partial(self.error, table)), 1):
             self._read += len(line)
             if number % 1000 == 0:
                 self._progress(min(1.0, self._read / (total or 1)))
             yield line
 
-    def _parse(
-        self, table: str, lines: Iterator[str], columns: Sequence[str], optional: Sequence[str]
-    ) -> Iterator[tuple[int, list[str]]]:
-        if (found := self._header(table, lines, columns)) is None:
-            return
-        header_line, separator, header = found
-        # A column that is missing reads the empty value that is appended to each row.
-        indices = [header.index(name) if name in header else -1 for name in (*columns, *optional)]
-        reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), header_line + 1
-        try:
-            for row in reader:
-                if any(value.strip() for value in row[len(header) :]):
-                    cause = f"this row has {len(row)} values, and the header has {len(header)}"
-                    raise self.error(table, line, f"{cause}. Put a value with a {separator!r} in it in double quotes.")
-                if reader.line_num + header_line > line and any(
-                    value.count(separator) >= len(header) - 1 for value in row
-                ):
-                    raise self.error(table, line, "a double quote is opened here, and not closed")
-                row += [""] * max(1, len(header) + 1 - len(row))
-                if any(values := [row[index].strip() for index in indices]):
-                    yield line, values
-                line = header_line + reader.line_num + 1
-        except csv.Error as error:
-            raise self.error(table, line, f"this is not valid CSV ({error}). Is a double quote not closed?") from error
-
-    def _header(self, table: str, lines: Iterator[str], columns: Sequence[str]) -> tuple[int, str, list[str]] | None:
-        """Find the header. Return its line, the separator and the columns' names, or None if the file is empty."""
+    def _header(self, table: str, lines: Iterator[str], columns: Sequence[str]) -> Header | None:
+        """Find the header. None if the file is empty."""
         best, missing = 0, list(columns)
         for number, line in enumerate(islice(lines, TITLE_LINES + 1), 1):
-            for separator in ",;\t" if line.strip() else "":
+            for separator in SEPARATORS if line.strip() else "":
                 names = [name.strip(' "\r\n\ufeff').lower() for name in line.split(separator)]
                 absent = [name for name in columns if name not in names]
                 if not absent:
-                    return number, separator, names
+                    return Header(number, separator, names)
                 if not best or len(absent) < len(missing):
                     best, missing = number, absent
         if best:

@@ -13,9 +13,10 @@ from emurail.gtfs.line_inference import LineFinder
 from emurail.gtfs.service_days import ServiceDays, busiest_weekday, date_text, parse_date
 from emurail.gtfs.service_grouping import Timetable
 from emurail.gtfs.shapes import read_shapes
-from emurail.gtfs.stations import Stations
+from emurail.gtfs.stations import Stations, Stop
+from emurail.gtfs.transfers import Transfers, read_transfers
 from emurail.gtfs.trips import TAKE_A_PART, FeedTrip, FeedTripReader, timed_from_start
-from emurail.gtfs.world_writer import INFERRED, WorldWriter
+from emurail.gtfs.world_writer import INFERRED, WAIT_ASSUMED, WorldWriter
 from emurail.laws.arrays import NEVER
 from emurail.laws.rail.model.line_layout import MOST_LINES, LineGraph
 from emurail.laws.text import listed
@@ -33,10 +34,21 @@ class Selection(NamedTuple):
     end: str | None = None
 
 
+class ImportedFeed(NamedTuple):
+    """A feed's world."""
+
+    texts: dict[str, str]  # By file name.
+    notes: list[str]  # What to tell the user about it.
+    stops: dict[str, tuple[Stop, str]]  # By `stop_id`, with its station's label. That is empty if the world lacks it.
+
+
 def import_feed(
-    path: Path, selection: Selection, progress: Callable[[float], None] = lambda share: None
-) -> tuple[dict[str, str], list[str]]:
-    """Return the texts of a feed's world by file name, and what to tell the user about it."""
+    path: Path,
+    selection: Selection,
+    progress: Callable[[float], None] = lambda share: None,
+    train_capacity: int | None = None,
+) -> ImportedFeed:
+    """Make a world of a feed. `train_capacity` is how many passengers a train holds, or None for any number."""
     day = None if selection.day is None else _date(selection.day)
     earliest, latest, names = _window(selection)
     with Feed(path, progress) as feed:
@@ -57,17 +69,21 @@ def import_feed(
                 "\n".join([*feed.notes, f"{path} has no rail trip that leaves on {date_text(day)}{within}"])
             )
         shapes = read_shapes(feed, {trip.row.shape for trip in trips} - {""})
-        agencies = _agencies(feed)
+        agencies, transfer_rows = _agencies(feed), read_transfers(feed)
     graph = LineFinder(trips, reader.stations, shapes).graph(reader.routes_at)
     if names:
         trips, graph = _between(names, trips, graph, reader.stations)
     if len(graph.lines) > MOST_LINES:
         raise FeedError(f"{path} has {len(graph.lines):,} lines, and the limit is {MOST_LINES:,}. {TAKE_A_PART}")
     timetable = Timetable(trips)
-    writer = WorldWriter(reader.stations, Capacity(graph, timetable), timetable)
+    transfers = Transfers(transfer_rows, reader, trips, graph)
+    writer = WorldWriter(reader.stations, Capacity(graph, timetable), timetable, transfers)
     name = listed(agencies) if 0 < len(agencies) <= 2 else path.resolve().stem
-    texts = writer.texts(name[:200], f"The timetable of {date_text(day)}, from a GTFS feed.")
-    return texts, [*feed.notes, INFERRED]
+    texts = writer.texts(name[:200], f"The timetable of {date_text(day)}, from a GTFS feed.", train_capacity)
+    notes = [*feed.notes, WAIT_ASSUMED, INFERRED] if transfers.connections else [*feed.notes, INFERRED]
+    labels, stations = dict[int | None, str](writer.labels.items()), reader.stations
+    stops = {stop_id: (stop, labels.get(stations.known(stop_id), "")) for stop_id, stop in stations.stops.items()}
+    return ImportedFeed(texts, notes, stops)
 
 
 def _date(text: str) -> date:

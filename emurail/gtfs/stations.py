@@ -48,6 +48,7 @@ class Stop(NamedTuple):
     latitude: str
     longitude: str
     parent: str
+    code: str
 
 
 class Stations:
@@ -57,11 +58,11 @@ class Stations:
     """
 
     def __init__(self, feed: Feed) -> None:
-        self._feed, self._stops = feed, dict[str, Stop]()
+        self._feed, self.stops = feed, dict[str, Stop]()
         columns = ("stop_id", "stop_name", "stop_lat", "stop_lon")
-        for line, (stop_id, *values) in feed.rows(TABLE, columns, ["parent_station"]):
+        for line, (stop_id, *values) in feed.rows(TABLE, columns, ["parent_station", "stop_code"]):
             stop = Stop(line, *values)
-            if (first := self._stops.setdefault(stop_id, stop))[1:] != stop[1:]:
+            if (first := self.stops.setdefault(stop_id, stop))[1:-1] != stop[1:-1]:
                 raise feed.error(TABLE, line, f"stop_id {stop_id[:40]!r} is on line {first.line} too")
         self.names: list[str] = []
         self._points: list[list[Point]] = []  # Of each station's stops.
@@ -69,20 +70,24 @@ class Stations:
         self._by_stop: dict[str, int] = {}
 
     def __contains__(self, stop_id: str) -> bool:
-        return stop_id in self._stops
+        return stop_id in self.stops
 
     def of(self, stop_id: str) -> int:
         """The station that a stop belongs to."""
         if stop_id not in self._by_stop:
-            parent = self._stops[stop_id].parent
-            top = parent if parent in self._stops else stop_id
+            parent = self.stops[stop_id].parent
+            top = parent if parent in self.stops else stop_id
             if top not in self._by_stop:
                 self._by_stop[top] = self._add(top, SAME_STATION if top == stop_id else SAME_PARENT)
             self._by_stop[stop_id] = self._by_stop[top]
         return self._by_stop[stop_id]
 
+    def known(self, stop_id: str) -> int | None:
+        """The station that a stop or its parent has been found to belong to. Unlike `of`, it never adds one."""
+        return self._by_stop.get(stop_id, self._by_stop.get(self.stops[stop_id].parent))
+
     def _add(self, stop_id: str, most_metres: int) -> int:
-        stop = self._stops[stop_id]
+        stop = self.stops[stop_id]
         point = read_point(self._feed, TABLE, stop.line, stop.latitude, stop.longitude)
         name = DIRECTION_OR_PLATFORM.sub("", normalize("NFC", printable(stop.name))[:200]) or stop_id[:200]
         for station in (namesakes := self._by_name[name.casefold()]):

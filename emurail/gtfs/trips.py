@@ -12,7 +12,6 @@ from emurail.gtfs.csv_tables import MAIN_TABLE, Feed, FeedError, whole_number
 from emurail.gtfs.service_days import ServiceDays
 from emurail.gtfs.stations import Stations, metres_between
 from emurail.laws.rail.language.service_patterns import MOST_CALLS, MOST_TRIPS
-from emurail.laws.text import counted
 from emurail.world.clock import DAY, HOUR, MINUTE, clock_text
 
 ROUTES, TRIPS, FREQUENCIES = "routes.txt", "trips.txt", "frequencies.txt"
@@ -43,6 +42,7 @@ class TripRow(NamedTuple):
     """A row of `trips.txt`."""
 
     line: int
+    id: str
     route: Route
     service: str
     number: str  # Its `trip_short_name`.
@@ -98,6 +98,7 @@ class FeedTripReader:
         self.rows: dict[str, TripRow] = {}
         # By station, once `trips` has been called: the routes that call there on any date.
         self.routes_at: defaultdict[int, set[Route]] = defaultdict(set)
+        self.trips_at: defaultdict[str, set[str]] = defaultdict(set)  # By `stop_id`: the day's `trip_id`s.
         self._lines: dict[str, int] = {}  # Of every trip in the feed.
         undated = []
         columns, optional = ("trip_id", "route_id", "service_id"), ("trip_short_name", "block_id", "shape_id")
@@ -107,15 +108,10 @@ class FeedTripReader:
             if self._lines.setdefault(trip_id, line) != line:
                 raise feed.error(TRIPS, line, f"trip_id {trip_id[:40]!r} is on line {self._lines[trip_id]} too")
             if route_id in chosen:
-                self.rows[trip_id] = TripRow(line, routes[route_id], service, *rest)
+                self.rows[trip_id] = TripRow(line, trip_id, routes[route_id], service, *rest)
                 undated += [] if service in days else [line]
-        self._note(TRIPS, undated, "its service_id is in no calendar")
+        self.feed.note(TRIPS, undated, "its service_id is in no calendar")
         self._frequencies = self._read_frequencies() if FREQUENCIES in feed else {}
-
-    def _note(self, table: str, lines: Sequence[int], cause: str) -> None:
-        if lines:
-            more = f" The same goes for {counted(len(lines) - 1, 'other row')}." if len(lines) > 1 else ""
-            self.feed.notes.append(f"{self.feed.where(table, min(lines))}: this row is left out, as {cause}.{more}")
 
     def _time(self, table: str, line: int, column: str, text: str) -> int:
         if (seconds := _seconds(text)) is None:
@@ -181,7 +177,7 @@ class FeedTripReader:
                 count += len(kept) * len(calls)
                 if len(trips) > MOST_TRIPS or count > MOST_CALLS:
                     raise FeedError(f"the day has over {MOST_TRIPS:,} trips or {MOST_CALLS:,} calls. {TAKE_A_PART}")
-        self._note(TRIPS, too_short, f"{MAIN_TABLE} gives the trip fewer than two stations")
+        self.feed.note(TRIPS, too_short, f"{MAIN_TABLE} gives the trip fewer than two stations")
         return sorted(trips, key=lambda trip: (trip.departure, trip.row.line))
 
     def _stop_times(self, trip_ids: Iterable[str]) -> dict[str, list[StopTime]]:
@@ -203,11 +199,12 @@ class FeedTripReader:
             arrives = self._time(MAIN_TABLE, line, "arrival_time", arrival) if arrival else None
             departs = self._time(MAIN_TABLE, line, "departure_time", departure) if departure else arrives
             order, station = self.feed.whole(MAIN_TABLE, line, "stop_sequence", sequence), self.stations.of(stop_id)
+            self.trips_at[stop_id].add(self.rows[trip_id].id)
             times = departs if arrives is None else arrives, departs
             found[trip_id].append(
                 StopTime(order, line, station, *times, whole_number(pickup) == whole_number(drop_off) == 1)
             )
-        self._note(MAIN_TABLE, orphans, f"its trip_id is not in {TRIPS}")
+        self.feed.note(MAIN_TABLE, orphans, f"its trip_id is not in {TRIPS}")
         return found
 
     def _calls(self, rows: Sequence[StopTime]) -> tuple[int, tuple[FeedCall, ...]]:

@@ -4,14 +4,16 @@ import re
 import textwrap
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from emurail.gtfs.capacity_inference import Capacity
 from emurail.gtfs.line_inference import KMH
 from emurail.gtfs.service_grouping import TICK, FeedService, Timetable
 from emurail.gtfs.stations import Stations
+from emurail.gtfs.transfers import FeedConnection, Transfers
 from emurail.gtfs.trips import FeedCall
 from emurail.language.value_formatting import WIDTH, block, couple, quoted, row
+from emurail.laws.rail.language.passenger_reader import USUAL_WAIT
 from emurail.laws.rail.language.service_patterns import trip_label
 from emurail.laws.rail.model.line_layout import LineTrack
 from emurail.laws.text import letters
@@ -22,11 +24,14 @@ INFERRED = (
     "A GTFS feed has no track. The lines, speeds, tracks, blocks and platforms are inferred: they are the fewest on "
     "which the timetable can be kept, and the real railway may have more."
 )
+WAIT = duration_text(USUAL_WAIT, gap="")
+WAIT_ASSUMED = f"A GTFS feed does not say how long a train may wait for a timed transfer. {WAIT} is assumed."
 LONGEST_LABEL = 30
 LEAD_IN = 5 * MINUTE  # The clock starts at least so long before the first departure.
 
 
-def _comment(text: str) -> str:
+def comment(text: str) -> str:
+    """A text as the lines of a comment in a world file."""
     return textwrap.fill(text, WIDTH, initial_indent="# ", subsequent_indent="# ")
 
 
@@ -46,9 +51,13 @@ def _offset(seconds: int) -> str:
 
 
 class WorldWriter:
-    """Makes the texts of `world.emud`, `track.emud` and `services.emud`."""
+    """Makes the texts of `world.emud`, `track.emud`, `services.emud` and, if there are any, `connections.emud`.
 
-    def __init__(self, stations: Stations, capacity: Capacity, timetable: Timetable) -> None:
+    `labels` has the label of each station that is written.
+    """
+
+    def __init__(self, stations: Stations, capacity: Capacity, timetable: Timetable, transfers: Transfers) -> None:
+        self._timetable, self._transfers = timetable, transfers
         self._stations, self._capacity, self._services = stations, capacity, timetable.services
         self._turnarounds = timetable.turnarounds
         self._taken = {"void", "track", "services", "me", "here", "all", "control"}
@@ -56,7 +65,7 @@ class WorldWriter:
         used = {station: _words(stations.names[station]) for line in capacity.lines for station in line.ends}
         counts = Counter(word for words in used.values() for word in set(words))
         common = {word for word, count in counts.items() if count > max(3, len(used) / 2)}  # Such as "station".
-        self._labels = {
+        self.labels = {
             station: self._unique(_stem([word for word in words if word not in common] or words, "station"))
             for station, words in used.items()
         }
@@ -82,7 +91,8 @@ class WorldWriter:
             label = f"{stem}-{letters(self._serials[stem, 'letters']).lower()}"
             self._serials[stem, "letters"] += 1
 
-    def texts(self, name: str, description: str) -> dict[str, str]:
+    def texts(self, name: str, description: str, train_capacity: int | None) -> dict[str, str]:
+        """The texts by file name. `train_capacity` is how many passengers a train holds, or None for any number."""
         first = min(service.trips[0].departure for service in self._services)
         clock = row(couple("START", clock_text(max(0, first // LEAD_IN - 1) * LEAD_IN)), f"TICK {TICK}s")
         world = block(
@@ -95,32 +105,38 @@ class WorldWriter:
             tall=True,
         )
         stock = [
-            block("STOCK", f"TURNAROUND {duration_text(seconds, gap='')}", label=mode)
+            block(
+                "STOCK", f"TURNAROUND {duration_text(seconds, gap='')}", couple("CAPACITY", train_capacity), label=mode
+            )
             for mode, seconds in sorted(self._turnarounds.items())
         ]
-        about_stock = _comment(
-            "A feed says nothing of the trains. You can add SPEED, LENGTH, ACCELERATION and BRAKING."
+        about_stock = comment(
+            "A feed says nothing of the trains. You can set SPEED, LENGTH, ACCELERATION, BRAKING and CAPACITY."
         )
         definitions = ["SEAT control { TRAINS all }  # For a dispatcher.", *map(self._service, self._services)]
         services = block("ZONE", "\n\n".join(definitions), label="services", tall=True)
-        return {
-            "world.emud": "\n".join([_comment(INFERRED), world, "", about_stock, *stock, ""]),
-            "track.emud": "\n".join([_comment(INFERRED), self._track_zone(), ""]),
+        texts = {
+            "world.emud": "\n".join([comment(INFERRED), world, "", about_stock, *stock, ""]),
+            "track.emud": "\n".join([comment(INFERRED), self._track_zone(), ""]),
             "services.emud": f"{services}\n",
         }
+        if connections := [*map(self._connection, self._transfers.connections)]:
+            texts["connections.emud"] = "\n".join([comment(WAIT_ASSUMED), *connections, ""])
+        return texts
 
     def _track_zone(self) -> str:
-        stations, lines = map(self._station, self._labels), map(self._line, self._capacity.lines)
+        stations, lines = map(self._station, self.labels), map(self._line, self._capacity.lines)
         return block("ZONE", "\n".join([*stations, "", *lines]), label="track", tall=True)
 
     def _station(self, station: int) -> str:
         latitude, longitude = self._stations.point(station)
         name, platforms = _text(self._stations.names[station]), self._capacity.platforms[station]
         couples = row(couple("NAME", name), couple("PLATFORMS", platforms), f"AT {latitude:.5f},{longitude:.5f}")
-        return block("STATION", couples, label=self._labels[station])
+        transfer = couple("TRANSFER", duration_text(self._transfers.times.get(station, 0), gap=""), "0s")
+        return block("STATION", row(couples, transfer), label=self.labels[station])
 
     def _line(self, line: LineTrack) -> str:
-        origin, destination = (self._labels[station] for station in line.ends)
+        origin, destination = (self.labels[station] for station in line.ends)
         size = row(f"LENGTH {line.metres / 1000:g}km", f"SPEED {line.speed / KMH}km/h")
         capacity = row(couple("TRACKS", line.tracks), couple("BLOCKS", line.blocks))
         label = self._unique(f"{origin}-to-{destination}")
@@ -138,9 +154,9 @@ class WorldWriter:
             "SERVICE",
             couple("DESCRIPTION", _text(textwrap.shorten(about, 300))),
             row(couple("STOCK", service.route.mode), *times),
-            couple("START", self._labels[start.station]),
+            couple("START", self.labels[start.station]),
             *map(self._stop, stops),
-            row(couple("TARGET", self._labels[target.station]), couple("ARRIVE", _offset(target.arrival))),
+            row(couple("TARGET", self.labels[target.station]), couple("ARRIVE", _offset(target.arrival))),
             couple("FORMS", [self._service_labels[each] for each in service.forms], []),
             label=self._service_labels[service],
             tall=True,
@@ -148,7 +164,21 @@ class WorldWriter:
 
     def _stop(self, call: FeedCall) -> str:
         arrival = couple("ARRIVE", _offset(call.arrival), _offset(call.departure))
-        return block("STOP", couple("AT", self._labels[call.station]), arrival, f"DEPART {_offset(call.departure)}")
+        return block("STOP", couple("AT", self.labels[call.station]), arrival, f"DEPART {_offset(call.departure)}")
+
+    def _connection(self, connection: FeedConnection) -> str:
+        place = row(couple("AT", self.labels[connection.station]), couple("WAIT", WAIT))
+        return block("CONNECTION", place, self._trips("FROM", connection.feeders), self._trips("TO", connection.onward))
+
+    def _trips(self, name: str, indices: Collection[int]) -> str:
+        """A couple that lists some trips. A service stands for all of its own."""
+        service_of, labels = self._timetable.service_of, dict[str, None]()
+        counts = Counter(service_of[index] for index in indices)
+        for index in sorted(indices, key=lambda index: (service_of[index].route, index)):
+            label = self._service_labels[service := service_of[index]]
+            is_whole = counts[service] == len(service.trips)
+            labels[label if is_whole else trip_label(label, self._timetable.trips[index].departure)] = None
+        return textwrap.fill(couple(name, [*labels]), WIDTH - 2, subsequent_indent="  ", break_on_hyphens=False)
 
 
 def _stem(words: Sequence[str], kind: str) -> str:
