@@ -1,6 +1,5 @@
 """A world's time of day: converting between ticks and clock times, and writing both for people."""
 
-import math
 import re
 from fractions import Fraction
 from typing import NamedTuple
@@ -63,11 +62,12 @@ class Clock(NamedTuple):
 
     def ticks_in(self, seconds: Fraction | int) -> int:
         """The ticks in a duration, rounded up."""
-        return math.ceil(Fraction(seconds) / self.tick)
+        return -(-seconds.numerator // (seconds.denominator * self.tick))
 
     def tick_of(self, time: Time) -> int:
         """The first tick that is not before a time. A duration counts from the start."""
-        return self.ticks_in(time.seconds - self.start if time.is_clock_time else time.seconds)
+        seconds = time.seconds.numerator if time.seconds.denominator == 1 else time.seconds  # That is much quicker.
+        return self.ticks_in(seconds - self.start if time.is_clock_time else seconds)
 
     def seconds_at(self, tick: int) -> int:
         """The time at a tick, in seconds since the midnight before the start."""

@@ -250,7 +250,7 @@ def test_a_table_is_the_same_as_its_blocks():
         ('DEMAND { TABLE "a b 06:00" }', "a row has 4 columns, and this has 3"),
         ('DEMAND { TABLE "a b 05:00 1" }', "before the CLOCK starts at 06:00"),
         ('DEMAND { TABLE "a b noon 1" }', "noon is no time"),
-        ('DEMAND { TABLE "a b 06:00 1.5" }', "a count is a whole number"),
+        ('DEMAND { TABLE "a b 06:00 1.5" }', "count is a whole number, not 1.5"),
         ("CONNECTION { FROM feedr  TO onward  AT b }", "no service or trip called feedr"),
         ('PASSENGERS { GROUPS "waiting a b" }', "no group of passengers as a save has it"),
     ],

@@ -1,13 +1,16 @@
 """Reading `DEMAND` blocks: single groups, flows, and tables of both."""
 
 import math
+import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emurail.language.diagnostics import SourceLocation
 from emurail.language.load_context import Reading
@@ -15,9 +18,10 @@ from emurail.language.parser import Drawing
 from emurail.language.schema import Entry, Item
 from emurail.language.units import TIME_SPELLING
 from emurail.language.values import LAST_TICK, NUMBER
-from emurail.laws.arrays import Records
+from emurail.laws.arrays import Integers, Records
 from emurail.laws.rail.kernel.demand import LARGEST_MEAN
 from emurail.laws.rail.kernel.passenger_records import DEMAND
+from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.language.schema import LARGEST_GROUP, MOST_IN_A_TICK
 from emurail.laws.rail.model.parts import Station
 from emurail.world.clock import HOUR, clock_text, parse_time
@@ -32,35 +36,33 @@ COUPLES = {  # Those that each kind of block takes, besides the one that names i
 }
 HOW = "A group has AT and COUNT, a flow has PER-HOUR, FIRST and LAST, and a TABLE stands alone."
 ROW = "Write an origin, a destination, a time and a count, as in: town quay 06:00 25."
+WORD = re.compile(r"[^\s,]+")
 PAST_MIDNIGHT = "A time after midnight is written past 24:00, as in 25:10."
 
 
-class Demand(NamedTuple):
-    """A group, or with a `rate` a flow. Stations are indices, and times are ticks."""
+class _Source(NamedTuple):
+    """The `DEMAND` records of one block, and where they are written: at the block, or in some rows of its table."""
 
-    first: int
-    last: int
-    rate: float
-    origin: int
-    destination: int
-    size: int
+    records: Records
+    spot: SourceLocation
+    table: Drawing | None = None
+    rows: Integers = np.zeros(0, np.int64)
+
+    def spot_of(self, index: int) -> SourceLocation:
+        return self.table.at(int(self.rows[index]), 0) if self.table else self.spot
 
 
 class DemandReader:
-    """Reads a world's demand.
-
-    A flow without LAST ends at the tick `usual_last`, and none goes on past `latest`.
+    """Reads a world's demand. A flow without LAST ends at the tick `usual_last`, and none goes on past `latest`.
 
     Attributes:
-        demand: Each group and flow, in the order of the zones and then of the files.
-        spots: Where each is written: a block, or a table and the number of its row.
+        demand: A record for each group and flow, in the order of the zones and then of the files.
     """
 
     def __init__(self, reading: Reading, indices: Mapping[Station, int], usual_last: int, latest: int) -> None:
         self._reading, self._problems, self._clock = reading, reading.problems, reading.world.clock
-        self._indices, self._usual_last, self._latest = indices, usual_last, latest
-        self.demand: list[Demand] = []
-        self._sources: list[tuple[SourceLocation | Drawing, int]] = []
+        self._indices, self._usual_last = indices, usual_last
+        self._sources: list[_Source] = []
         for zone, entry in sorted(reading.definitions["DEMAND"], key=lambda definition: definition.zone.number):
             if entry.flawed or not (kind := self._kind(entry)):
                 continue
@@ -68,11 +70,21 @@ class DemandReader:
                 self._read_table(zone, entry["TABLE"])
             else:
                 self._read_block(zone, entry, kind)
+        self._ends = np.cumsum([len(source.records) for source in self._sources])
+        self.demand = demand = np.frombuffer(bytearray().join(each.records.data for each in self._sources), DEMAND)
+        demand["last"] = np.maximum(demand["first"], np.minimum(demand["last"], latest))
+        faults = {
+            "they start where they are going": demand["origin"] == demand["destination"],
+            f"more than {MOST_IN_A_TICK:,} come in a tick": demand["rate"] > MOST_IN_A_TICK,
+        }
+        for fault, is_at_fault in faults.items():
+            for index in np.flatnonzero(is_at_fault).tolist():
+                self._problems.add(self.spot_of(index), f"these passengers cannot travel: {fault}")
 
     def spot_of(self, index: int) -> SourceLocation:
         """Where one of `demand` is written."""
-        source, row = self._sources[index]
-        return source.at(row, 0) if isinstance(source, Drawing) else source
+        number = int(np.searchsorted(self._ends, index, side="right"))
+        return self._sources[number].spot_of(index - self._ends[number] + len(self._sources[number].records))
 
     def _kind(self, entry: Entry) -> str | None:
         kind = next(filter(entry.__contains__, KINDS), None)
@@ -91,108 +103,100 @@ class DemandReader:
             return None
         return None if odd or missing else kind
 
-    def _station(self, item: Item, zone: Zone) -> int | None:
+    def _station(self, item: Item, zone: Zone) -> int:
+        """The index of the station that a value names, or NOWHERE with a problem noted."""
         station = self._reading.resolve(item, zone, Station)
-        return None if station is None else self._indices[station]
+        return NOWHERE if station is None else self._indices[station]
 
     def _read_block(self, zone: Zone, entry: Entry, kind: str) -> None:
         origin, destination = (self._station(entry.item(name), zone) for name in ("FROM", "TO"))
-        if origin is None or destination is None:
-            return
         first = entry.get("AT", entry.get("FIRST", 0))
-        if kind == "COUNT":
-            demand = Demand(first, first, 0, origin, destination, entry[kind])
-        elif "LAST" in entry and entry["LAST"] <= first:
+        if "LAST" in entry and entry["LAST"] <= first:
             self._problems.add(entry.where("LAST"), "LAST must be after FIRST", PAST_MIDNIGHT if self._clock else "")
-            return
-        else:
-            rate = entry[kind] * (Fraction(self._clock.tick, HOUR) if self._clock and kind == "PER-HOUR" else 1)
-            demand = Demand(first, entry.get("LAST", self._usual_last), float(rate), origin, destination, 0)
-        self._add(demand, entry.spot, 0)
-
-    def _add(self, demand: Demand, source: SourceLocation | Drawing, row: int) -> None:
-        if demand.origin == demand.destination or demand.rate > MOST_IN_A_TICK:
-            is_crowd = demand.rate > MOST_IN_A_TICK
-            fault = f"more than {MOST_IN_A_TICK:,} come in a tick" if is_crowd else "they start where they are going"
-            spot = source.at(row, 0) if isinstance(source, Drawing) else source
-            self._problems.add(spot, f"these passengers cannot travel: {fault}")
-        elif demand.size or demand.rate:
-            last = max(demand.first, min(demand.last, self._latest))
-            self.demand.append(demand if last == demand.last else demand._replace(last=last))
-            self._sources.append((source, row))
+        elif NOWHERE not in (origin, destination) and entry[kind]:
+            if kind == "COUNT":
+                last, rate, count = first, 0, entry[kind]
+            else:
+                per_tick = Fraction(self._clock.tick, HOUR) if self._clock and kind == "PER-HOUR" else 1
+                last, rate, count = entry.get("LAST", self._usual_last), entry[kind] * per_tick, 0
+            record = np.array([(first, last, float(rate), 0, 0, origin, destination, count)], DEMAND)
+            self._sources.append(_Source(record, entry.spot))
 
     def _read_table(self, zone: Zone, table: Drawing) -> None:
-        """Read rows such as `town quay 06:00 25`. With a period, as in `06:00-07:00`, a row is a flow."""
-        stations, periods = dict[str, int | None](), dict[str, tuple[int, int] | None]()
-        for row, line in enumerate(table.lines):
-            words = line.partition("#")[0].replace(",", " ").split()
-            if len(words) != 4:
-                if words:
-                    self._problems.add(table.at(row, 0), f"a row has 4 columns, and this has {len(words)}", ROW)
-                continue
-            for word in words[:2]:
-                if word not in stations:
-                    stations[word] = self._station(Item(word, table.at(row, line.index(word))), zone)
-            if words[2] not in periods:
-                periods[words[2]] = self._period(words[2], table.at(row, line.index(words[2])))
-            origin, destination, period = stations[words[0]], stations[words[1]], periods[words[2]]
-            if origin is None or destination is None or period is None:
-                continue
-            if (count := _count(words[3], is_whole=period[0] == period[1])) is None:
-                wanted = f"{'a whole number' if period[0] == period[1] else 'a number'} up to {LARGEST_GROUP:,}"
-                self._problems.add(table.at(row, line.rindex(words[3])), f"a count is {wanted}, not {words[3][:40]}")
-            elif period[0] == period[1]:
-                self._add(Demand(*period, 0, origin, destination, int(count)), table, row)
-            else:
-                self._add(Demand(*period, count / (period[1] - period[0]), origin, destination, 0), table, row)
+        """Read rows such as `town quay 06:00 25`. With a period, as in `06:00-07:00`, a row is a flow.
 
-    def _period(self, text: str, spot: SourceLocation) -> tuple[int, int] | None:
-        """The first and the last tick of a row's time. They are the same for a single time."""
-        ticks = [*map(self._tick, text.split("-", 1))]
-        if ticks[0] is None or ticks[-1] is None:
-            hint = TIME_SPELLING if self._clock else "This world has no CLOCK, so a time is a number of ticks."
-            self._problems.add(spot, f"{text[:40]} is no time", hint)
-        elif self._clock and ticks[0] < 0:
+        A table may have a million rows, so each different word of a column is read only once.
+        """
+        cells = [line.partition("#")[0].replace(",", " ").split() for line in table.lines]
+        widths = np.fromiter(map(len, cells), int, len(cells))
+        for row in np.flatnonzero((widths != 4) & (widths != 0)).tolist():
+            self._problems.add(table.at(row, 0), f"a row has 4 columns, and this has {widths[row]}", ROW)
+        rows = np.flatnonzero(widths == 4).tolist()
+
+        def column(number: int, read: Callable[[str, Callable[[], SourceLocation]], object]) -> NDArray[Any]:
+            def spot_in(row: int) -> SourceLocation:
+                return table.at(row, [*WORD.finditer(table.lines[row])][number].start())
+
+            words = [cells[row][number] for row in rows]
+            first_rows = dict(zip(reversed(words), reversed(rows), strict=True))
+            values = {word: read(word, partial(spot_in, row)) for word, row in reversed(first_rows.items())}
+            indices = {word: index for index, word in enumerate(values)}
+            return np.array([*values.values()])[np.fromiter(map(indices.__getitem__, words), int, len(words))]
+
+        records = np.zeros(len(rows), DEMAND)
+        for number, name in enumerate(("origin", "destination")):
+            records[name] = column(number, lambda word, spot: self._station(Item(word, spot()), zone))
+        records["first"], records["last"] = column(2, self._period).reshape(-1, 2).T
+        counts, ticks = column(3, self._count), records["last"] - records["first"]
+        is_timed = records["first"] != NOWHERE
+        for index in np.flatnonzero(is_timed & (ticks == 0) & (counts % 1 != 0)).tolist():
+            hint = "Only a flow can have a fraction. Its time is a period, as in 06:00-07:00."
             self._problems.add(
-                spot, f"this is before the CLOCK starts at {clock_text(self._clock.start)}", PAST_MIDNIGHT
+                table.at(rows[index], 0), f"a group's count is a whole number, not {counts[index]}", hint
             )
+        records["count"], records["rate"] = counts * (ticks == 0), counts * (ticks > 0) / np.maximum(1, ticks)
+        is_kept = is_timed & (counts > 0) & (records["origin"] != NOWHERE) & (records["destination"] != NOWHERE)
+        self._sources.append(_Source(records[is_kept], table.spot, table, np.array(rows, np.int64)[is_kept]))
+
+    def _count(self, text: str, spot: Callable[[], SourceLocation]) -> float:
+        if NUMBER.fullmatch(text) and "/" not in text and 0 <= float(text) <= LARGEST_GROUP:
+            return float(text)
+        self._problems.add(spot(), f"a count is a number from 0 to {LARGEST_GROUP:,}, not {text[:40]}")
+        return 0
+
+    def _period(self, text: str, spot: Callable[[], SourceLocation]) -> tuple[int, int]:
+        """The first and the last tick of a row's time, which are the same for a single time; or NOWHERE."""
+        ticks, clock = [*map(self._tick, text.split("-", 1))], self._clock
+        if ticks[0] is None or ticks[-1] is None:
+            hint = TIME_SPELLING if clock else "This world has no CLOCK, so a time is a number of ticks."
+            self._problems.add(spot(), f"{text[:40]} is no time", hint)
+        elif clock and ticks[0] < 0:
+            self._problems.add(spot(), f"this is before the CLOCK starts at {clock_text(clock.start)}", PAST_MIDNIGHT)
         elif len(ticks) > 1 and ticks[-1] <= ticks[0]:
-            self._problems.add(spot, "this period does not end after it begins", PAST_MIDNIGHT if self._clock else "")
+            self._problems.add(spot(), "this period does not end after it begins", PAST_MIDNIGHT if clock else "")
         else:
             return ticks[0], ticks[-1]
-        return None
+        return NOWHERE, NOWHERE
 
     def _tick(self, text: str) -> int | None:
         if self._clock is None:
             return int(text) if text.isascii() and text.isdigit() and len(text) < len(str(LAST_TICK)) else None
         time = parse_time(text)
-        return self._clock.tick_of(time) if time and time.seconds < LAST_TICK else None
+        return tick if time and (tick := self._clock.tick_of(time)) < LAST_TICK else None
 
     def records(self) -> Records:
-        """The `DEMAND` records: the flows and then the groups, each in order of time."""
-        records = np.zeros(len(self.demand), DEMAND)
-        for name, column in zip((*Demand._fields[:-1], "count"), zip(*self.demand, strict=True), strict=False):
-            records[name] = column
+        """The records for the kernel: the flows and then the groups, each in order of time."""
+        records = self.demand.copy()
         flows = np.flatnonzero(records["rate"])
-        records["id"][flows] = [*self._flow_ids(flows.tolist())]
+        records["id"][flows] = [*self._flow_ids(records[flows])]
         rates = records["rate"][flows].tolist()
         records["chance_of_none"][flows] = [math.exp(-rate / math.ceil(rate / LARGEST_MEAN)) for rate in rates]
         return records[np.lexsort((records["first"], records["rate"] == 0))]
 
-    def _flow_ids(self, flows: list[int]) -> Iterator[int]:
+    def _flow_ids(self, flows: Records) -> Iterator[int]:
         """Yield a number for each flow's draws, which stays the same when other demand is added or removed."""
         ids, seen = [station.id for station in self._indices], Counter[tuple[int, int, int]]()
-        for flow in map(self.demand.__getitem__, flows):
-            key = ids[flow.origin], ids[flow.destination], flow.first
+        for first, origin, destination in flows[["first", "origin", "destination"]].tolist():
+            key = ids[origin], ids[destination], first
             seen[key] += 1
             yield zlib.crc32(repr(key[:2]).encode()) << 31 ^ zlib.crc32(repr((*key, seen[key])).encode())
-
-
-def _count(text: str, is_whole: bool) -> float | None:
-    if text.isascii() and text.isdigit() and len(text) < 10:
-        count = float(text)
-    elif is_whole or not NUMBER.fullmatch(text) or "/" in text:
-        return None
-    else:
-        count = float(text)
-    return count if 0 <= count <= LARGEST_GROUP else None

@@ -49,7 +49,7 @@ def read_passengers(reading: Reading, railway: Railway, nows: Mapping[Train, Ent
         )
     except TooManyPassengers as error:
         message, _, hint = str(error).partition(". ")
-        reading.problems.add(reader.spot_of(0) if reader.demand else reading.settings.spot, message, hint)
+        reading.problems.add(reader.spot_of(0) if len(reader.demand) else reading.settings.spot, message, hint)
         return
     railway.carry(passengers)
     saved.restore(railway, passengers, nows)
@@ -102,42 +102,43 @@ def _handles(reading: Reading, railway: Railway, zone: Zone, item: Item) -> tupl
 
 def _warn_of_demand(reading: Reading, railway: Railway, passengers: Passengers, reader: DemandReader) -> None:
     """Warn of demand between stations that no trains join, and of demand that comes after its station's last train."""
-    stops, names = passengers.stop_times, [station.title for station in passengers.station_parts]
-    reached, faults = _reachable(passengers), dict[str, list[int]]()
+    stops, names = passengers.stop_times[passengers.departures], [each.title for each in passengers.station_parts]
+    origins, destinations = (reader.demand[name].astype(np.int64) for name in ("origin", "destination"))
     last = np.full(len(names), NOWHERE, np.int64)
-    np.maximum.at(last, stops["station"][passengers.departures], stops["departure"][passengers.departures])
-    last_departures = last.tolist()
-    for index, (first, _, _, origin, destination, _) in enumerate(reader.demand):
-        if destination not in reached[origin]:
-            faults.setdefault(f"no trains take passengers from {names[origin]} to {names[destination]}", []).append(
-                index
-            )
-        elif first > last_departures[origin] and not railway.settings.repeat:
-            when = railway.world.when(last_departures[origin])
-            faults.setdefault(f"these passengers come after the last train from {names[origin]}, at {when}", []).append(
-                index
-            )
-    for number, (message, indices) in enumerate([*faults.items()][:MOST_WARNINGS], 1):
-        hint = "They will count as stranded."
-        if len(indices) > 1:
-            hint += f" So will those of {counted(len(indices) - 1, 'more row')}."
-        if number == MOST_WARNINGS < len(faults):
-            hint += f" There are {len(faults) - number:,} more such warnings."
-        reading.problems.warn(reader.spot_of(indices[0]), message, hint)
+    np.maximum.at(last, stops["station"], stops["departure"])
+    reached, pairs = _reachable(passengers), origins * len(names) + destinations
+    joined = [pair for pair in np.unique(pairs).tolist() if pair % len(names) in reached[pair // len(names)]]
+    is_joined = np.isin(pairs, joined)
+    is_late = (reader.demand["first"] > last[origins]) & (not railway.settings.repeat)
+    faulty = np.flatnonzero(is_late | ~is_joined)
+    # One warning stands for all rows between the same stations, or for all that are late at one.
+    kinds = np.where(is_joined, -1 - origins, pairs)[faulty]
+    _, firsts, counts = np.unique(kinds, return_index=True, return_counts=True)
+    for number, each in enumerate(np.argsort(firsts)[:MOST_WARNINGS].tolist(), 1):
+        index = faulty[firsts[each]]
+        origin, hint = names[origins[index]], "They will count as stranded."
+        message = f"no trains take passengers from {origin} to {names[destinations[index]]}"
+        if is_joined[index]:
+            when = railway.world.when(int(last[origins[index]]))
+            message = f"these passengers come after the last train from {origin}, at {when}"
+        if counts[each] > 1:
+            hint += f" So will those of {counted(int(counts[each]) - 1, 'more row')}."
+        if number == MOST_WARNINGS < len(firsts):
+            hint += f" There are {len(firsts) - number:,} more such warnings."
+        reading.problems.warn(reader.spot_of(int(index)), message, hint)
 
 
-def _reachable(passengers: Passengers) -> list[set[int]]:
-    """By station: those that trains lead to from it, with any changes and whatever the times."""
+def _reachable(passengers: Passengers) -> dict[int, set[int]]:
+    """For each origin of the demand: the stations that trains lead to, with any changes and whatever the times."""
     onward, before = defaultdict[int, set[int]](set), NOWHERE
     for station, leg in passengers.stop_times[["station", "leg"]][: passengers.timetable.size].tolist():
         before = NOWHERE if leg == NOWHERE else before
         if station != NOWHERE:
             onward[before].add(station)
             before = station
-    origins, reached = set(passengers.demand["origin"].tolist()), list[set[int]]()
-    for origin in range(len(passengers.stations)):
-        found, frontier = set[int](), {origin} & origins
+    reached: dict[int, set[int]] = {origin: set() for origin in np.unique(passengers.demand["origin"]).tolist()}
+    for origin, found in reached.items():
+        frontier = {origin}
         while frontier := {after for station in frontier for after in onward[station]} - found:
             found |= frontier
-        reached.append(found)
     return reached
