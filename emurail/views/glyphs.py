@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from emurail.world.view import AMBER, INK, RED, WHITE, Shape, Style, box
+from emurail.world.view import AMBER, INK, NOSE, REAR, RED, WHITE, Shape, Style, box, outline
 
 OWN = ""  # As the colour of a style, this stands for the figure's own colour.
 
@@ -16,6 +16,7 @@ class Glyph(NamedTuple):
     layer: int = 0  # Higher ones are drawn over lower ones.
     is_vehicle: bool = False  # It glides along its heading.
     is_listed: bool = False  # Its caption goes beside it, and not above.
+    is_counter: bool = False  # Its symbol is a number. Its caption is its name when picked, and is not drawn.
 
 
 def shrinking(zoom: float) -> float:
@@ -26,7 +27,7 @@ def shrinking(zoom: float) -> float:
 _ROUND = "C .276 -.5 .5 -.276 .5 0 C .5 .276 .276 .5 0 .5 C -.276 .5 -.5 .276 -.5 0 C -.5 -.276 -.276 -.5 0 -.5"
 _CIRCLE = [f"M 0 -.5 {_ROUND} Z"]
 _DROP = ["M 0 -.68 L .34 -.27 C .62 .05 .38 .45 0 .45 C -.38 .45 -.62 .05 -.34 -.27 Z"]
-_TRAIN = ["M 0 -.54 L .27 -.2 L .27 .42 L -.27 .42 L -.27 -.2 Z"]
+_TRAIN = [outline("M", 0, -NOSE, "L", 0.27, -0.2, "L", 0.27, REAR, "L", -0.27, REAR, "L", -0.27, -0.2, "Z")]
 _BAR = ["M -.55 -.66 L .55 -.66"]
 _BLACK = (Style(WHITE, 0.36), Style(INK, 0.22))
 _SOLID = (Style(WHITE, 0.14), Style(OWN))
@@ -40,6 +41,9 @@ GLYPHS = {
     "cross": Glyph(
         [Shape(["M -.35 -.35 L .35 .35 M .35 -.35 L -.35 .35"], [Style(WHITE, 0.36), Style(OWN, 0.2)])], 14, 3
     ),
+    "counter": Glyph(
+        [Shape([box(-0.9, -0.42, 0.9, 0.42, 0.3)], [Style(WHITE), Style(OWN, 0.06)])], 17, 3, is_counter=True
+    ),
     "disc": Glyph([Shape(_CIRCLE, _SOLID)], 6, 4),
     "token": Glyph([Shape(_CIRCLE, _SOLID)], 5, 4, is_listed=True),
     "waiting": Glyph([Shape(_TRAIN, [Style(WHITE), Style(OWN, 0.09)])], 14, 4),
@@ -49,6 +53,8 @@ GLYPHS = {
     "held": Glyph([Shape(_TRAIN, _SOLID), Shape(_BAR, _BLACK)], 16, 5, is_vehicle=True),
     "held back": Glyph([Shape(_TRAIN, [Style(WHITE), Style(OWN, 0.09)]), Shape(_BAR, _BLACK)], 14, 4),
 }
+# The strokes of a trail. Widths are in sizes of its figure, and `zoom` is the least such size in pixels.
+TRAIL = (Style(WHITE, 0.68), Style(OWN, 0.54), Style(WHITE, 0.12, dash=(4, 4.33), opacity=0.55, zoom=14))
 
 
 class DiagramStyle(NamedTuple):

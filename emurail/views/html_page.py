@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
-from emurail.views.glyphs import DIAGRAM_STYLES, GLYPHS
+from emurail.views.glyphs import DIAGRAM_STYLES, GLYPHS, TRAIL
 from emurail.views.page_frames import encode
 from emurail.world.perception import printable
 
-SHARED = ("scene", "paint", "map", "places", "panels", "trains", "line_names", "diagram")
+SHARED = ("scene", "paint", "trails", "map", "places", "panels", "trains", "line_names", "diagram")
 
 
 def _asset(name: str) -> str:
@@ -33,6 +33,7 @@ def page(title: str, scripts: Sequence[str], recording: str = "") -> str:
         [
             '"use strict";',
             f"const GLYPHS = {encode(GLYPHS)};",
+            f"const TRAIL = {encode(TRAIL)};",
             f"const DIAGRAM_STYLES = {encode(DIAGRAM_STYLES)};",
             *parts,
         ]

@@ -17,6 +17,7 @@ from PIL import Image, ImageOps
 
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.text import sentence
+from emurail.views.glyphs import GLYPHS
 from emurail.views.matplotlib_painter import LETTER_WIDTH, PAPER, Painter, shortened
 from emurail.world.view import GREY, INK, Figure, Key, Moment, Scenery, View
 from emurail.world.world import World
@@ -104,7 +105,10 @@ class ImageRenderer:
                 self._key(key, x + across / zoom, bottom + (MARGIN + row * LINE) / zoom)
 
     def _key(self, key: Key, x: float, y: float) -> None:
-        figure = Figure(x + 8 / self._zoom, y, 90, key.glyph, 14 / self._zoom, key.colour, key.symbol)
+        turn, size = (0, 10.5) if GLYPHS[key.glyph].is_counter else (90, 14)
+        figure = Figure(
+            x + (8 if turn else 6) / self._zoom, y, turn, key.glyph, size / self._zoom, key.colour, key.symbol
+        )
         self._painter.figures([figure], enlarged=False)
         self._painter.text(x + 20 / self._zoom, y, shortened(key.meaning), 11, GREY, ha="left")
 

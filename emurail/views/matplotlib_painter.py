@@ -12,9 +12,9 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
-from emurail.views.glyphs import GLYPHS, shrinking
+from emurail.views.glyphs import GLYPHS, TRAIL, shrinking
 from emurail.world.perception import printable
-from emurail.world.view import INK, WHITE, Figure, Label, Moment, Scenery, Shape, Style
+from emurail.world.view import INK, WHITE, Figure, Label, Moment, Scenery, Shape, Style, Trail
 
 PAPER = "#fbfaf5"
 LETTER_WIDTH = 0.6  # The mean width of a letter, as a share of its height.
@@ -60,10 +60,16 @@ class Painter:
         """Draw the shapes and figures of one tick, and return the new artists from bottom to top."""
         artists: list[Artist] = [each for shape in moment.shapes.values() for each in self._shape(shape, 1)]
         taken = self._taken.copy()
+        trails = [(moment.figures[key], trail) for key, trail in moment.trails.items() if key in moment.figures]
+        artists += self._trails(trails) if trails else []
         for kind in product(GLYPHS, (True, False)):
             if alike := [figure for figure in moment.figures.values() if (figure.glyph, figure.is_secret) == kind]:
                 artists += self.figures(alike)
-        named = [figure for figure in moment.figures.values() if figure.caption]
+        counters = [figure for figure in moment.figures.values() if GLYPHS[figure.glyph].is_counter]
+        for figure in counters:
+            x, y, size = figure.x * self.zoom, figure.y * self.zoom, self._size(figure)
+            taken.append((x - 0.9 * size, y - 0.4 * size, x + 0.9 * size, y + 0.4 * size))
+        named = [each for each in moment.figures.values() if each.caption and not GLYPHS[each.glyph].is_counter]
         floating = [figure for figure in named if not GLYPHS[figure.glyph].is_listed]
         if len(floating) > MOST_CAPTIONS or self.zoom < FAR:
             floating = [figure for figure in floating if figure.is_notable][:MOST_CAPTIONS]
@@ -92,6 +98,15 @@ class Painter:
                 _colour(painted[-1], coat, [(coat.colour, coat.opacity)])
         return painted
 
+    def _trails(self, trails: Sequence[tuple[Figure, Trail]]) -> list[PathCollection]:
+        paths, painted = [Path([(figure.x, figure.y), *trail]) for figure, trail in trails], []
+        size = min(self._size(figure) for figure, _ in trails)
+        for coat in TRAIL:
+            if size >= coat.zoom:
+                painted.append(self._add_paths(paths, coat, size, 1.25))  # Below the labels.
+                _colour(painted[-1], coat, [(coat.colour or figure.colour, coat.opacity) for figure, _ in trails])
+        return painted
+
     def _size(self, figure: Figure) -> float:
         """Return a figure's size in pixels."""
         return max(figure.size * self.zoom, GLYPHS[figure.glyph].least * shrinking(self.zoom))
@@ -112,7 +127,7 @@ class Painter:
                 _colour(paint, coat, [(coat.colour or figure.colour, opacity * coat.opacity) for figure in alike])
         for (x, y, _, name, _, colour, symbol, *_), size in zip(alike, sizes, strict=True):
             if symbol and 0.6 * size >= SMALLEST:
-                ink = colour if name == "area" else INK if colour == WHITE else WHITE
+                ink = colour if name in ("area", "counter") else INK if colour == WHITE else WHITE
                 artists.append(self.text(x, y, shortened(symbol), 0.6 * size, ink, zorder=order, weight="bold"))
         return artists
 
@@ -142,9 +157,12 @@ class Painter:
             size = min(CAPTION + 2, 0.6 * self.zoom)
             text = shortened(figure.caption, int(4.7 * self.zoom / (0.55 * size)))
             return [self.text(figure.x + 0.4, figure.y, text, size, INK, ha="left")] if size >= SMALLEST else []
+        texts = dict.fromkeys(
+            [figure.caption] if figure.is_notable else [figure.caption, figure.caption.split(" · ")[-1]]
+        )
         labels = (
-            Label(figure.x, figure.y - side * radius, figure.caption, CAPTION, figure.colour, rise=side * rise)
-            for rise, side in product((0.7, 1.7), (1, -1))
+            Label(figure.x, figure.y - side * radius, text, CAPTION, figure.colour, rise=side * rise)
+            for text, rise, side in product(texts, (0.7, 1.7), (1, -1))
         )
         return next(filter(None, (self._label(label, taken) for label in labels)), [])
 

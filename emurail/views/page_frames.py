@@ -13,7 +13,7 @@ from emurail.laws.written.values import revived
 from emurail.views.map_with_errors import problem_board, problem_maps_of
 from emurail.views.scheduled_actions_table import queue_board
 from emurail.world.actions import RuleError
-from emurail.world.parts import Element
+from emurail.world.parts import Element, Locus
 from emurail.world.view import Board, Entry, Figure, Moment, Row, Scenery, View
 from emurail.world.world import World
 
@@ -22,17 +22,22 @@ MOST_SPEECH = 200  # Spoken texts that are remembered, so that news that quotes 
 DISTINCTIVE_LENGTH = 6  # A spoken text of at least this many characters is unlikely to occur by chance.
 
 # A frame maps sections to keys to values. The sections are status, sheets, legends, boards, queue, news,
-# entries and traffic; and the figures and the shapes of each sheet (one view's map). A frame is never changed once it
-# is made.
+# entries and traffic; and the figures, the shapes and any trails of each sheet (one view's map). A frame is never
+# changed once it is made.
 Frame = dict[str, Mapping[str, Any]]
 
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def _difference(old: object, new: Any) -> object:
-    """What to send for a changed value: `(x, y, turn)` for a figure that has only moved, and an entry's new fields."""
+    """What to send for a changed value, which may be less than the whole.
+
+    That is an entry's new fields, `(x, y, turn)` for a figure that has only moved, and a counter's new symbol.
+    """
     if type(old) is Entry:
         return {name: now for name, was, now in zip(Entry._fields, old, new, strict=True) if was != now}
+    if type(old) is Figure and old.glyph == "counter" and old._replace(symbol=new.symbol) == new:
+        return new.symbol
     return new[:3] if type(old) is Figure and old[3:] == new[3:] else new
 
 
@@ -134,24 +139,26 @@ class FrameBuilder:
         }
         if self._views and (traffic := world.traffic()) and traffic.usual_lines:
             frame["traffic"] = {"stations": traffic.stations, "line": traffic.usual_lines[0]}
-        for number, (figures, shapes, _, legend) in enumerate(moments):
+        for number, (figures, shapes, _, legend, trails) in enumerate(moments):
             legends[str(number)] = [key for key in legend if sees_all or not key.is_secret]
             frame[f"figures {number}"] = figures if sees_all else {k: v for k, v in figures.items() if not v.is_secret}
             frame[f"shapes {number}"] = shapes
+            if trails:
+                frame[f"trails {number}"] = {k: v for k, v in trails.items() if k in frame[f"figures {number}"]}
         return frame
 
     def details(self, part_id: int, sees_all: bool) -> dict[str, Any]:
-        """Return the details panel of an element that was clicked. It is empty if that is gone or may not be seen."""
-        element = self.world.parts.get(part_id)
-        if not isinstance(element, Element) or (element.hidden and not sees_all):
+        """Return the details panel of a part that was clicked. It is empty if that is gone or may not be seen."""
+        part = self.world.parts.get(part_id)
+        if not isinstance(part, Element | Locus) or (isinstance(part, Element) and part.hidden and not sees_all):
             return {}
         for sheet, view in enumerate(self._views):
-            if details := view.details(element):
+            if details := view.details(part) if isinstance(part, Element) else view.locus_details(part):
                 boards = list(details.boards)
-                if sees_all and element.attributes:
-                    boards.append(self._attributes(element))
+                if sees_all and part.attributes:
+                    boards.append(self._attributes(part))
                 commands = {"command": self._command_to_take(part_id), "seat": self._command_to_take(details.commander)}
-                facts = {"part": part_id, "sheet": sheet, "title": sentence(element.title)}
+                facts = {"part": part_id, "sheet": sheet, "title": sentence(part.title)}
                 return details._asdict() | facts | {"boards": boards, **commands}
         return {}
 
@@ -160,8 +167,8 @@ class FrameBuilder:
         commands = (laws.command_to_take(element) for laws in self.world.laws.values() if isinstance(element, Element))
         return next(filter(None, commands), "")
 
-    def _attributes(self, element: Element) -> Board:
-        rows = [Row([name, in_words(revived(kept, self.world.parts))]) for name, kept in element.attributes.items()]
+    def _attributes(self, part: Element | Locus) -> Board:
+        rows = [Row([name, in_words(revived(kept, self.world.parts))]) for name, kept in part.attributes.items()]
         return Board("Attributes", (), rows)
 
 

@@ -7,10 +7,15 @@ with only M, L, Q, C and Z.
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from emurail.world.parts import Element
+from emurail.world.parts import Element, Locus
 
 INK, GREY, FAINT, WHITE = "#22303c", "#6b7785", "#d5d9d6", "#ffffff"
 BLUE, GREEN, AMBER, RED, PURPLE = "#1f6fd0", "#11904f", "#e08a00", "#d7263d", "#9b30c9"
+TEAL = "#00787f"
+NOSE, REAR = 0.54, 0.42  # How far a vehicle's glyph reaches ahead of its point and behind it, at size 1.
+
+# The long body of a `Figure`, such as a train's carriages: the points, x and y, that it runs through from the figure.
+Trail = Sequence[tuple[float, float]]
 
 
 class Style(NamedTuple):
@@ -75,8 +80,8 @@ class Figure(NamedTuple):
         glyph: Its shape: a name from `emurail/views/glyphs.py`, such as "disc".
         size: Its size in cells.
         colour: As `#rrggbb`.
-        symbol: A character to write on it.
-        caption: A text to write beside it.
+        symbol: A character to write on it, or up to four on a "counter".
+        caption: A text to write beside it. Where that has no room, any part after its last " · " is written.
         part: The identifier of the part whose details a click on it shows.
         is_secret: Whether it is hidden from visitors.
         is_notable: Whether it keeps its caption when the map is crowded.
@@ -185,7 +190,7 @@ class Entry(NamedTuple):
     Attributes:
         part: Its identifier.
         name: What it is called.
-        cells: Where it is going, what it is doing, and how late it is.
+        cells: Where it is going, what it is doing, how late it is and, in a world with passengers, its load.
         keywords: Other words by which it is found.
         rank: Higher ones are listed first.
         colour: Of its row.
@@ -197,7 +202,7 @@ class Entry(NamedTuple):
 
     part: int
     name: str
-    cells: tuple[str, str, str]
+    cells: tuple[str, ...]
     keywords: str
     rank: int
     colour: str
@@ -208,12 +213,16 @@ class Entry(NamedTuple):
 
 
 class Moment(NamedTuple):
-    """What a map shows at one tick, over its `Scenery`. A figure or a shape keeps its key from tick to tick."""
+    """What a map shows at one tick, over its `Scenery`. A figure or a shape keeps its key from tick to tick.
+
+    A trail has the key of its figure. It takes that one's colour, glides with it, and is picked with it.
+    """
 
     figures: Mapping[str, Figure]
     shapes: Mapping[str, Shape] = {}
     boards: Sequence[Board] = ()
     legend: Sequence[Key] = ()
+    trails: Mapping[str, Trail] = {}
 
 
 class OrderButton(NamedTuple):
@@ -264,6 +273,10 @@ class View:
 
     def details(self, element: Element) -> Details | None:
         """What to show when an element is selected, or None if it does not belong on this map."""
+        return None
+
+    def locus_details(self, locus: Locus) -> Details | None:
+        """Like `details`, for a locus that has a figure, such as a station."""
         return None
 
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 import aiohttp
 from live_server import PATIENCE
 
-from emurail.world.view import Entry
+from emurail.world.view import Entry, Figure
 
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -115,5 +115,7 @@ def apply(scene, changes):
                 del section[key]
             elif name == "entries" and isinstance(value, dict):
                 section[key] = [value.get(field, old) for field, old in zip(Entry._fields, section[key], strict=True)]
+            elif name.startswith("figures") and isinstance(value, str):
+                section[key] = [*Figure(*section[key])._replace(symbol=value)]
             else:
                 section[key] = value + section[key][3:] if name.startswith("figures") and len(value) == 3 else value

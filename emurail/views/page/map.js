@@ -57,6 +57,7 @@ class MapView {
   show(scene, milliseconds = 0, ticks = 1) {
     const scenery = scene.section("sheets").get(String(this.sheet)) ?? null;
     const figures = new Map(scene.section(`figures ${this.sheet}`));
+    for (const [key, trail] of scene.section(`trails ${this.sheet}`)) figures.set(key, { ...figures.get(key), trail });
     const now = performance.now();
     const glides = new Map();
     for (const [key, figure] of scenery === this.scenery ? figures : []) {
@@ -65,7 +66,9 @@ class MapView {
       if (last.x === figure.x && last.y === figure.y && last.turn === figure.turn) {
         if (this.#glides.has(key)) glides.set(key, this.#glides.get(key));
       } else if (milliseconds && Math.hypot(figure.x - last.x, figure.y - last.y) <= scenery[5] * ticks) {
-        glides.set(key, { from: this.#place(key, last, now), began: now, milliseconds });
+        const from = this.#place(key, last, now);
+        const placeAt = from.trail || figure.trail ? slideOf(from, figure) : (done) => between(from, figure, done);
+        if (placeAt) glides.set(key, { placeAt, began: now, milliseconds });
       }
     }
     if (scenery !== this.scenery) {
@@ -82,7 +85,7 @@ class MapView {
     const glide = this.#glides.get(key);
     const done = glide ? (now - glide.began) / glide.milliseconds : 1;
     if (done >= 1) this.#glides.delete(key);
-    return done < 1 ? between(glide.from, figure, Math.max(0, done)) : figure;
+    return done < 1 ? glide.placeAt(Math.max(0, done)) : figure;
   }
 
   fit() {
@@ -175,6 +178,7 @@ class MapView {
     const paint = ({ figure, place, x, y, size }) => paintFigure(pen, figure, x, y, place.turn, size);
     const isVehicle = ({ figure }) => GLYPHS[figure.glyph][3];
     seen.filter((each) => !isVehicle(each)).forEach(paint);
+    for (const { figure, course, size } of seen) if (course) paintTrail(pen, figure, course, size);
     this.#drawCaptions(pen, seen);
     seen.filter(isVehicle).forEach(paint); // No caption hides one.
     if (this.marked) this.#drawMark(pen, ...this.onCanvas(this.marked));
@@ -187,7 +191,7 @@ class MapView {
   }
 
   #ring({ figure }) {
-    return Math.max(24, sizeOf(figure, this.eye.zoom) * 1.15 + 6);
+    return Math.max(24, sizeOf(figure, this.eye.zoom) * (isCounter(figure) ? 1.9 : 1.15) + 6);
   }
 
   // The lowest first.
@@ -197,9 +201,15 @@ class MapView {
       const [x, y] = this.onCanvas(place);
       const size = sizeOf(figure, this.eye.zoom);
       const order = GLYPHS[figure.glyph][2] - figure.isSecret / 2;
-      if (overlap([x - size, y - size, x + size, y + size], [0, 0, ...this.size])) seen.push({ figure, place, x, y, size, order });
+      const course = place.trail && this.#courseOnCanvas(place);
+      const reach = size + (course ? lengthOf(course) : 0);
+      if (overlap([x - reach, y - reach, x + reach, y + reach], [0, 0, ...this.size])) seen.push({ figure, place, x, y, size, order, course });
     }
     return seen.sort((one, other) => one.order - other.order);
+  }
+
+  #courseOnCanvas(place) {
+    return courseOf(place).map(([x, y]) => this.onCanvas({ x, y }));
   }
 
   #drawShapes(pen, shapes) {
@@ -238,7 +248,9 @@ class MapView {
   #drawCaptions(pen, seen) {
     const { zoom } = this.eye;
     const taken = [...this.#backdrop.taken];
-    const named = seen.filter(({ figure }) => figure.caption);
+    for (const { x, y, size } of seen.filter(({ figure }) => isCounter(figure))) taken.push([x - 0.9 * size, y - 0.4 * size, x + 0.9 * size, y + 0.4 * size]);
+    const isInSight = ({ x, y, size }) => overlap([x - size, y - size, x + size, y + size], [0, 0, ...this.size]);
+    const named = seen.filter((each) => each.figure.caption && !isCounter(each.figure) && isInSight(each));
     const size = Math.min(CAPTION + 2, 0.6 * zoom);
     for (const { figure, x, y } of size >= SMALLEST ? named.filter(({ figure }) => GLYPHS[figure.glyph][4]) : []) {
       const text = shortened(figure.caption, Math.floor((4.7 * zoom) / (0.55 * size)));
@@ -249,15 +261,20 @@ class MapView {
     const wanted = floating.length > MOST_CAPTIONS || zoom < FAR ? floating.filter(rank) : floating;
     for (const { x, y, size } of wanted.length ? floating : []) taken.push([x - size / 2, y - size / 3, x + size / 2, y + size / 3]);
     for (const each of wanted.sort((one, other) => rank(other) - rank(one)).slice(0, MOST_CAPTIONS)) {
-      const text = shortened(each.figure.caption);
       const reach = (rank(each) === 2 ? this.#ring(each) : each.size) / 2 + 0.6 * CAPTION;
-      const half = 0.33 * CAPTION * text.length;
-      const x = Math.max(half, Math.min(this.size[0] - half, each.x));
-      const rises = [reach, -reach, reach + CAPTION, -reach - CAPTION];
-      const free = rises.map((rise) => each.y - rise).find((y) => claim(taken, text, x, y, CAPTION));
-      const y = free ?? (rank(each) ? each.y - reach : null);
-      if (y !== null) paintText(pen, text, x, y, CAPTION, each.figure.colour, { weight: 600, hasRim: true });
+      const { caption } = each.figure;
+      [caption, caption.split(" · ").at(-1)].some((text) => this.#drawCaption(pen, each, shortened(text), reach, taken, rank(each) > 0));
     }
+  }
+
+  // Returns whether it was drawn. Unless it `isNeeded`, it has to find room.
+  #drawCaption(pen, { figure, x: middle, y: level }, text, reach, taken, isNeeded) {
+    const half = 0.33 * CAPTION * text.length;
+    const x = Math.max(half, Math.min(this.size[0] - half, middle));
+    const rises = [reach, -reach, reach + CAPTION, -reach - CAPTION];
+    const y = rises.map((rise) => level - rise).find((y) => claim(taken, text, x, y, CAPTION)) ?? (isNeeded ? level - reach : null);
+    if (y !== null) paintText(pen, text, x, y, CAPTION, figure.colour, { weight: 600, hasRim: true });
+    return y !== null;
   }
 
   // The topmost of the nearest.
@@ -265,10 +282,9 @@ class MapView {
     const now = performance.now();
     let best = { part: 0, score: Infinity };
     for (const [key, figure] of this.scenery ? this.figures : []) {
-      const [across, down] = this.onCanvas(this.#place(key, figure, now));
-      const distance = Math.hypot(across - x, down - y);
-      const score = distance - 6 * GLYPHS[figure.glyph][2];
-      const isHit = distance <= Math.max(16, 0.6 * sizeOf(figure, this.eye.zoom));
+      const distance = nearestOn(this.#courseOnCanvas(this.#place(key, figure, now)), [x, y]).gap;
+      const score = distance - 6 * GLYPHS[isCounter(figure) ? "train" : figure.glyph][2]; // Trains stand close to counters.
+      const isHit = distance <= Math.max(16, (isCounter(figure) ? 0.9 : 0.6) * sizeOf(figure, this.eye.zoom));
       if (figure.part && isHit && score < best.score) best = { part: figure.part, score };
     }
     return best.part;

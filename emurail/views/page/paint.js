@@ -58,6 +58,10 @@ function sizeOf(figure, zoom) {
   return Math.max(figure.size * zoom, GLYPHS[figure.glyph][1] * shrinking(zoom));
 }
 
+function isCounter({ glyph }) {
+  return GLYPHS[glyph][5];
+}
+
 // From here on, places and sizes are in pixels.
 function paintFigure(pen, figure, x, y, turn, size) {
   const ratio = devicePixelRatio;
@@ -68,7 +72,7 @@ function paintFigure(pen, figure, x, y, turn, size) {
   for (const shape of GLYPHS[figure.glyph][0]) paintShape(pen, shape, size, style);
   pen.setTransform(ratio, 0, 0, ratio, 0, 0);
   if (figure.symbol && 0.6 * size >= SMALLEST) {
-    const colour = figure.glyph === "area" ? figure.colour : figure.colour === "#ffffff" ? INK : "#ffffff";
+    const colour = ["area", "counter"].includes(figure.glyph) ? figure.colour : figure.colour === "#ffffff" ? INK : "#ffffff";
     paintText(pen, figure.symbol, x, y + 0.03 * size, 0.6 * size, colour, { weight: 700 });
   }
 }

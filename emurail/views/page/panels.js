@@ -4,9 +4,10 @@ const PANS = { ArrowLeft: [-80, 0], ArrowRight: [80, 0], ArrowUp: [0, -80], Arro
 
 const DOUBLE_CLICK = 500; // Milliseconds.
 
-function rowOf([cells, part, colour]) {
+function rowOf([cells, part, colour, className]) {
   const row = make("tr", { title: cells.length > 3 ? cells.filter(Boolean).join(" · ") : "" }, ...cells.map((cell) => make("td", {}, cell)));
   row.style.color = colour;
+  if (className) row.className = className;
   if (part) Object.assign(row, { tabIndex: 0 }).dataset.part = part;
   return row;
 }
@@ -20,7 +21,7 @@ function boardOf([title, headings, rows, isAlarm]) {
 
 function keyOf([glyph, colour, meaning, symbol]) {
   const icon = make("canvas");
-  paintFigure(freshPen(icon, 20, 20), { glyph, colour, symbol }, 10, 10, 90, 14);
+  paintFigure(freshPen(icon, 20, 20), { glyph, colour, symbol }, 10, 10, ...(isCounter({ glyph }) ? [0, 10.5] : [90, 14]));
   return make("li", {}, icon, shortened(meaning));
 }
 
@@ -106,7 +107,8 @@ class Panels {
   #clickMap(part, point) {
     this.map.marked = null;
     if (!this.#onPlace) return this.pick(part);
-    const place = this.places.near(point, this.map.eye.zoom);
+    const counter = [...this.map.figures.values()].find((figure) => figure.part === part && isCounter(figure));
+    const place = counter ? this.places.called(counter.caption) : this.places.near(point, this.map.eye.zoom);
     if (place) this.#choosePlace(place);
     else byId("question-text").textContent = "There is no track there. Click a station or a cell.";
   }

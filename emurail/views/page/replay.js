@@ -31,6 +31,7 @@ class Recording {
 
   #noteMoves(frame, figures) {
     for (const [key, figure] of Object.entries(figures)) {
+      if (typeof figure === "string") continue; // Only its symbol has changed.
       if (!this.#moves.has(key)) this.#moves.set(key, []);
       this.#moves.get(key).push(frame, figure?.[0], figure?.[1]);
     }
@@ -160,14 +161,15 @@ class Player {
     const keys = panels.scene.section("legends").get(String(map.sheet)) ?? [];
     const meaning = figure && keys.find(([glyph, colour]) => glyph === figure.glyph && colour === figure.colour)?.[2];
     const title = figure && (figure.caption || meaning || "Picked");
-    panels.showDetails({ title, lines: meaning && meaning !== title ? [meaning] : [] });
+    const line = figure && isCounter(figure) ? `${meaning[0].toUpperCase()}${meaning.slice(1)}: ${figure.symbol}.` : meaning;
+    panels.showDetails({ title, lines: line && line !== title ? [line] : [] });
   }
 
-  #describeTrain({ part, name, reason, cells: [target, state, delay] }) {
+  #describeTrain({ part, name, reason, cells: [target, state, delay, load] }) {
     const stride = panels.scene.section("sheets").get("0")[5];
     const way = state === "arrived" ? "" : this.recording.wayOf(String(part), this.frame, this.trial.last, stride);
     const unit = panels.scene.status("clock") ? "min" : delay === "+1" ? "tick" : "ticks";
-    const lines = [`For ${target}: ${reason}.`, delay && `${delay.slice(1)} ${unit} late.`, way && "The map marks the route that it goes on to take."];
+    const lines = [`For ${target}: ${reason}.`, delay && `${delay.slice(1)} ${unit} late.`, load && `Load: ${load}.`, way && "The map marks the route that it goes on to take."];
     panels.showDetails({ title: name, lines: lines.filter(Boolean), shapes: way ? [[[way], [ROUTE_STYLE]]] : [], sheet: 0 });
   }
 

@@ -34,6 +34,7 @@ class Scene {
         if (value === null) section.delete(key);
         else if (name === "entries") section.set(key, Array.isArray(value) ? entryOf(value) : { ...section.get(key), ...value });
         else if (!areFigures) section.set(key, value);
+        else if (typeof value === "string") section.set(key, { ...section.get(key), symbol: value });
         else if (value.length > 3) section.set(key, figureOf(value));
         else section.set(key, { ...section.get(key), x: value[0], y: value[1], turn: value[2] });
       }

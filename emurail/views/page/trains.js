@@ -33,6 +33,7 @@ class TrainFinder {
   show(scene) {
     const entries = [...scene.section("entries").values()];
     byId("finder").hidden = !entries.length;
+    byId("load").hidden = !(entries[0]?.cells.length > 3);
     const typed = byId("search").value.trim().toLowerCase();
     const words = typed.split(/\s+/);
     const matches = (entry) => {
@@ -41,7 +42,7 @@ class TrainFinder {
     };
     const isNamed = ({ name, keywords }) => Number(typed && [name, keywords.split(" ")[0]].some((each) => each.toLowerCase() === typed));
     const found = (typed ? entries.filter(matches) : entries).sort((one, other) => isNamed(other) - isNamed(one) || other.rank - one.rank);
-    const rows = found.slice(0, MOST_LISTED).map(({ name, cells, part, colour }) => [[name, ...cells], part, colour]);
+    const rows = found.slice(0, MOST_LISTED).map(({ name, cells, part, colour }) => [[name, ...cells], part, colour, cells[3]?.endsWith("full") ? "full" : ""]);
     const places = typed ? panels.places.matching(typed, MOST_PLACES).map(({ name, reference }) => [name, reference]) : [];
     const rest = found.length > MOST_LISTED ? `And ${found.length - MOST_LISTED} more.` : found.length + places.length ? "" : "Nothing matches.";
     panels.fill("found-trains", rows, rowOf);

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from emurail.laws.drawing_helpers import gathered
+from emurail.laws.rail.display.courses import Course
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model import tiles
 from emurail.laws.rail.model.grid_layout import ROW, CellSide, GridLayout, heading_of
@@ -16,6 +17,7 @@ from emurail.world.view import box, outline
 GAP = 3  # Rows between two zones that do not meet.
 STEPS = tuple((column / 2, row / 2) for row, column in tiles.OFFSETS)  # From a cell's centre to each side.
 BUFFER = 0.6  # How far past the centre a dead end goes, in those steps.
+LINK = 7  # How far the curve of a link is drawn out from each of its ends, in those steps.
 
 Piece = tuple[float, float, str]  # A point, and an outline near it.
 Box = tuple[int, int, int, int]  # Left, top, right and bottom.
@@ -150,10 +152,29 @@ class TrackGeometry:
     def links(self) -> list[str]:
         """The curves that connect track exits whose ends are not drawn next to each other."""
         return [
-            outline("M", *self._edge(one), "C", *self._edge(one, 7), *self._edge(other, 7), *self._edge(other))
+            outline("M", *self._edge(one), "C", *self._edge(one, LINK), *self._edge(other, LINK), *self._edge(other))
             for one, other in self.track.joins
             if self._edge(one) != self._edge(other)
         ]
+
+    def link_course(self, one: CellSide, other: CellSide) -> Course:
+        """The points along the link from one cell to the next. There are none if the two are drawn side by side."""
+        if self._edge(one) == self._edge(other):
+            return []
+        ends = self._edge(one), self._edge(one, LINK), self._edge(other, LINK), self._edge(other)
+        a, b, c, d = (complex(*each) for each in ends)
+        shares = (step / 12 for step in range(13))
+        return [(1 - t) ** 3 * a + 3 * t * (1 - t) * ((1 - t) * b + t * c) + t**3 * d for t in shares]
+
+    def cell_course(self, start: CellSide, side: int, first: float, last: float) -> Course:
+        """The points along a cell's track from `start` to another side, between two shares of the way."""
+        a, b, c = (
+            complex(*each)
+            for each in (self._edge(start), self.centre(start.cell), self._edge(start._replace(side=side)))
+        )
+        steps = 1 if side == tiles.opposite(start.side) else 4
+        shares = (first + (last - first) * step / steps for step in range(steps + 1))
+        return [(1 - t) ** 2 * a + 2 * t * (1 - t) * b + t**2 * c for t in shares]
 
     def bridges(self) -> tuple[list[str], list[str], list[str]]:
         """The outlines of the bridges' decks, their parapets, and their upper lines, which run east and west."""
@@ -176,12 +197,14 @@ class TrackGeometry:
 
     def route(self, places: Sequence[int]) -> str:
         """The outline of a route, from the centre of its first place to the centre of its last."""
-        steps: list[str | float] = ["M", *self.centre(self.track.network.cell_of(places[0]))]
+        steps: list[str | float] = []
+        is_joined = False
         for place, following in zip(places, [*places[1:], NOWHERE], strict=True):
             cell, exits = self.track.network.cell_of(place), self.track.exits[place].tolist()
-            if len(steps) > 3:
-                steps += ["M", *self._edge(CellSide(cell, tiles.opposite(heading_of(place))))]
-            if following == NOWHERE:
+            entry = CellSide(cell, tiles.opposite(heading_of(place)))
+            steps += ["M", *(self._edge(entry) if is_joined else self.centre(cell))]
+            is_joined = following != NOWHERE and following in exits  # A long train that changes ends skips some.
+            if not is_joined:
                 steps += ["L", *self.centre(cell)]
             else:
                 steps += ["Q", *self.centre(cell), *self._edge(CellSide(cell, exits.index(following)))]

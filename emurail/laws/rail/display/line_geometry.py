@@ -9,8 +9,9 @@ import statistics
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import count, pairwise
+from itertools import count
 
+from emurail.laws.rail.display.courses import Course, along, unit
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model.line_layout import DOWN, LineGraph, direction_of, place_of
 from emurail.laws.rail.model.line_railway import LineRailway
@@ -20,8 +21,6 @@ SPACING = 9  # The usual distance between two stations.
 ROW = 7  # Between the rows of a schematic diagram.
 GAP = 0.7  # Between two tracks or platforms.
 PLATFORM, THROAT = 0.8, 1.0  # From the middle of a platform to its end, and from there to the line.
-
-Course = list[complex]
 
 
 def _farthest(graph: LineGraph, start: int, placed: Collection[int]) -> list[int]:
@@ -97,22 +96,8 @@ def _projected(graph: LineGraph, coordinates: dict[int, tuple[float, float]]) ->
     return points
 
 
-def _unit(vector: complex) -> complex:
-    return vector / abs(vector) if vector else 1
-
-
 def _path(course: Course) -> str:
     return outline("M", *[step for point in course for step in ("L", point.real, point.imag)][1:])
-
-
-def along(course: Course, share: float) -> tuple[complex, complex]:
-    """The point at a share of a course's length, and the direction there."""
-    left = share * sum(abs(end - start) for start, end in pairwise(course))
-    for start, end in pairwise(course):
-        if left <= abs(end - start) and end != start:
-            return start + _unit(end - start) * left, _unit(end - start)
-        left -= abs(end - start)
-    return course[-1], _unit(course[-1] - course[-2])
 
 
 class LineGeometry:
@@ -141,9 +126,9 @@ class LineGeometry:
     def _axis(self, station: int) -> complex:
         """The direction in which trains that come in at a station's end 0 run along its platforms."""
         leaving, here = self.graph.leaving[station], self.points[station]
-        ways = [_unit(self.points[self.graph.end_of(each)] - here) for each in leaving]
+        ways = [unit(self.points[self.graph.end_of(each)] - here) for each in leaving]
         is_level = any(way.imag == 0 for way in ways)
-        axis = 1 if is_level or not ways else _unit(cmath.sqrt(sum(way * way for way in ways)))
+        axis = 1 if is_level or not ways else unit(cmath.sqrt(sum(way * way for way in ways)))
         onward = sum((way if self.graph.side(each) else -way) for way, each in zip(ways, leaving, strict=True))
         return axis if (onward * axis.conjugate()).real >= 0 else -axis
 
@@ -170,12 +155,12 @@ class LineGeometry:
         row = self._rows[start.imag] if start.imag == end.imag else []
         is_crossing = bisect_right(row, left) < bisect_left(row, right)
         if bend := pairs[frozenset(line.ends)] + is_crossing:
-            direction = _unit(end - start)
+            direction = unit(end - start)
             aside = -1j * direction * 2.5 * bend
             middle[1:1] = middle[0] + aside + direction, middle[1] + aside - direction
         pairs[frozenset(line.ends)] += 1
         gap = GAP * min(self.sizes[station] for station in line.ends)
-        normals = [ways[0], *[_unit(end - start)] * (len(middle) - 2), -ways[1]]
+        normals = [ways[0], *[unit(end - start)] * (len(middle) - 2), -ways[1]]
         return [
             [
                 point + normal * 1j * (track - (line.tracks - 1) / 2) * gap

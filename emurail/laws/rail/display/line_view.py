@@ -4,16 +4,25 @@ import cmath
 import math
 
 from emurail.laws.drawing_helpers import gathered
+from emurail.laws.rail.display.courses import along, length_of, part_of, trail_of
 from emurail.laws.rail.display.line_geometry import GAP, SPACING, LineGeometry
 from emurail.laws.rail.display.traffic import RailTraffic
+from emurail.laws.rail.display.train_outlines import LineOutlines
 from emurail.laws.rail.display.view import PLATFORM, TRACK, Pose, TrainsView
 from emurail.laws.rail.kernel.records import METRE
 from emurail.laws.rail.model.line_railway import LineRailway
+from emurail.laws.rail.model.parts import Station
+from emurail.laws.rail.operations import long_trains
 from emurail.world.clock import MINUTE
-from emurail.world.view import INK, Label, Scenery, Shape, Style
+from emurail.world.view import INK, NOSE, REAR, Label, Scenery, Shape, Style, Trail
 
 STEEP = 0.35  # The sine of a line's slope.
 DUE_SOON = 5 * MINUTE  # A trip that appears is shown for so long before it leaves.
+HEAD_SIZE = 0.55  # Of the figures where trains have lengths, which larger ones would hide.
+
+
+def _pose(point: complex, way: complex) -> Pose:
+    return round(point.real, 2), round(point.imag, 2), round(math.degrees(cmath.phase(way)) + 90) % 360
 
 
 class LineView(TrainsView):
@@ -24,6 +33,8 @@ class LineView(TrainsView):
 
     def __init__(self, railway: LineRailway, traffic: RailTraffic) -> None:
         super().__init__(traffic, LineGeometry(railway))
+        self._outlines = LineOutlines(railway, self.geometry)
+        self.train_size = HEAD_SIZE if len(railway.bodies) else 1
 
     def scenery(self) -> Scenery:
         geometry, stations = self.geometry, self.railway.stations_by_index
@@ -50,6 +61,32 @@ class LineView(TrainsView):
         side = -1 if station % 2 else 1
         return Label(point.real, point.imag - side * margin, part.title, 12, INK, rise=side)
 
+    def _counter_spot(self, station: Station) -> tuple[float, float]:
+        """Across the platforms from the station's name."""
+        index = self.railway.stations_by_index.index(station)
+        label, point = self._label(index), self.geometry.points[index]
+        away = point - complex(label.x, label.y)
+        spot = point + away + away / abs(away) * (1.5 if label.shift else 0.7)
+        return spot.real, spot.imag
+
+    def _trails(self, poses: dict[int, Pose]) -> dict[int, Trail]:
+        trails, nose = {}, NOSE * self.train_size
+        for handle, (_, _, turn) in poses.items():
+            train = self.railway.fleet[handle]
+            if not train.is_on_map or long_trains.length_of(train) <= 1:
+                continue
+            course = self._outlines.course(train)
+            if (length := length_of(course)) <= REAR * self.train_size + nose * train.is_at_platform:
+                continue
+            if train.is_at_platform:  # Its nose is at the end by which it will leave.
+                facing = cmath.rect(1, math.radians(turn - 90))
+                if ((course[0] - course[1]) * facing.conjugate()).real < 0:
+                    course.reverse()
+                course = part_of(course, nose / length, 1)
+                poses[handle] = _pose(course[0], -along(course, 0)[1])
+            trails[handle] = trail_of(course)
+        return trails
+
     def _poses(self, handles: list[int]) -> list[Pose]:
         poses, lengths = list[Pose](), self.railway.network.blocks["length"]
         for train in (self.railway.fleet[handle] for handle in handles):
@@ -62,7 +99,7 @@ class LineView(TrainsView):
                 )
                 if ahead is not None and ((self.geometry.pose(ahead)[0] - point) * way.conjugate()).real < 0:
                     way = -way
-            poses.append((round(point.real, 2), round(point.imag, 2), round(math.degrees(cmath.phase(way)) + 90) % 360))
+            poses.append(_pose(point, way))
         return poses
 
     def _waiting(self) -> list[int]:

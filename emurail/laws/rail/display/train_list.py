@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from emurail.laws.rail.display import status_text, train_tables
+from emurail.laws.rail.display.passenger_view import load_text
 from emurail.laws.rail.display.traffic import RailTraffic
 from emurail.laws.rail.kernel.records import TrainState
 from emurail.laws.rail.model.parts import Train
@@ -52,6 +53,8 @@ class TrainList:
         is_losing = is_due & (is_standing | is_slowed) & (columns["state"] != TrainState.DONE.value)
         fields = ("state", "broken_until", "dispatch", "destination", "last_leg", "departure", "awaits_train")
         own = [delays, drivers, is_losing * tick, is_standing * columns["place"]]
+        if railway.passengers:
+            own.append(railway.passengers.loads["aboard"])
         return np.array([*own, *(columns[field] for field in fields)], np.int64)
 
     def _names_on(self, train: Train, last_leg: int) -> tuple[str, str, str]:
@@ -68,6 +71,11 @@ class TrainList:
             self._queued[train] = key, (_state(train, awaited), _reason(train, awaited))
         return self._queued[train][1]
 
+    def _load(self, train: Train) -> list[str]:
+        """The cell for a train's load. A world without passengers has none."""
+        passengers = self.railway.passengers
+        return [load_text(train)] if passengers and passengers.has_demand else []
+
     def _entry(self, train: Train, delay: int, awaited: int | None) -> Entry:
         other = None if awaited is None else self.railway.fleet[awaited]
         colour = GREY if train.has_arrived else RED if train["broken_until"] else AMBER if delay else ""
@@ -76,7 +84,7 @@ class TrainList:
         return Entry(
             part=train.id,
             name=name,
-            cells=(target, state, f"+{delay}" if delay else ""),
+            cells=(target, state, f"+{delay}" if delay else "", *self._load(train)),
             keywords=keywords + " late" * bool(delay),
             rank=-1 if train.has_arrived else 2 * delay + train.is_on_map,
             colour=colour,

@@ -7,19 +7,24 @@ from typing import Protocol
 import numpy as np
 
 from emurail.errors import EmurailError
+from emurail.laws.arrays import Floats
 from emurail.laws.drawing_helpers import colour_in, gathered
-from emurail.laws.rail.display import status_text, train_tables
+from emurail.laws.rail.display import passenger_view, status_text, train_tables
+from emurail.laws.rail.display.courses import trail_of
 from emurail.laws.rail.display.grid_geometry import STEPS, TrackGeometry
+from emurail.laws.rail.display.long_train_text import length_text
 from emurail.laws.rail.display.traffic import RailTraffic
 from emurail.laws.rail.display.train_list import TrainList
+from emurail.laws.rail.display.train_outlines import GridOutlines
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.grid_layout import ROW, heading_of
-from emurail.laws.rail.model.parts import VERBS, VERBS_WITH_PLACE, Train
+from emurail.laws.rail.model.parts import VERBS, VERBS_WITH_PLACE, Station, Train
+from emurail.laws.rail.operations.endangered_connections import DECISIONS, endangered_for
 from emurail.laws.rail.operations.lookahead import stands_as_ordered, way_ahead
 from emurail.laws.rail.operations.orders import way_under_order
 from emurail.laws.rail.operations.wait_graph import alarming_deadlocks
 from emurail.laws.text import counted, listed, sentence
-from emurail.world.parts import NUMBERS, Element
+from emurail.world.parts import NUMBERS, Element, Locus
 from emurail.world.view import (
     AMBER,
     BLUE,
@@ -28,6 +33,7 @@ from emurail.world.view import (
     INK,
     PURPLE,
     RED,
+    TEAL,
     Board,
     Details,
     Entry,
@@ -42,6 +48,7 @@ from emurail.world.view import (
     Scenery,
     Shape,
     Style,
+    Trail,
     View,
     box,
     outline,
@@ -83,9 +90,13 @@ class Geometry(Protocol):
 class TrainsView(View):
     """The trains, faults and tables of a railway's map. Subclasses draw the track, and place the trains on it."""
 
+    train_size = 1.0
+
     def __init__(self, traffic: RailTraffic, geometry: Geometry) -> None:
         self.railway, self.world, self.geometry = traffic.railway, traffic.railway.world, geometry
         self._list = TrainList(traffic)
+        passengers = self.railway.passengers
+        self._passengers = passenger_view.PassengerDisplay(self.railway, passengers) if passengers else None
 
     def _landmark(self, cell: int) -> Landmark:
         x, y = self.geometry.centre(cell)
@@ -120,6 +131,20 @@ class TrainsView(View):
     def _poses(self, handles: list[int]) -> list[Pose]:
         raise NotImplementedError
 
+    def _trails(self, poses: dict[int, Pose]) -> dict[int, Trail]:
+        """The trails of the long trains among some that are on the map. It may adjust their poses to fit."""
+        return {}
+
+    def _counter_spot(self, station: Station) -> tuple[float, float]:
+        """Where to show how many wait at a station."""
+        return self.geometry.centre(station.cells[0])
+
+    @cached_property
+    def _counter_spots(self) -> dict[Station, tuple[float, float]]:
+        stations = self.railway.passengers.station_parts if self.railway.passengers else ()
+        spots = ((station, self._counter_spot(station)) for station in stations if station.cells)
+        return {station: (round(x, 2), round(y, 2)) for station, (x, y) in spots}
+
     def _waiting(self) -> list[int]:
         """The handles of the trains that are next to leave each start."""
         trains, waiting = self.railway.trains, self.railway.due_out()
@@ -138,11 +163,10 @@ class TrainsView(View):
         """The key and the caption of each train."""
         return [(str(train.id), train_tables.short_name(train)) for train in self.railway.fleet]
 
-    def _trains(self, delays: list[int]) -> Iterator[tuple[str, Figure]]:
+    def _trains(self, poses: dict[int, Pose], delays: list[int]) -> Iterator[tuple[str, Figure]]:
         railway, trains = self.railway, self.railway.trains
-        shown = self._shown()
-        states, breakdowns = trains["state"].tolist(), trains["broken_until"].tolist()
-        for handle, (x, y, turn) in zip(shown, self._poses(shown), strict=True):
+        states, breakdowns, size = trains["state"].tolist(), trains["broken_until"].tolist(), self.train_size
+        for handle, (x, y, turn) in poses.items():
             train, (key, caption) = railway.fleet[handle], self._names[handle]
             colour = AMBER if delays[handle] else (train.attributes and colour_in(train.attributes)) or BLUE
             is_out = TrainState.MOVING <= states[handle] <= TrainState.MALFUNCTION
@@ -157,7 +181,11 @@ class TrainsView(View):
                 glyph, caption = "held" if is_out else "held back", f"{caption} held"
             if not (is_out or driver or glyph == "held back"):
                 caption = ""
-            yield key, Figure(x, y, int(turn), glyph, 1, colour, "", caption, train.id, is_notable=bool(driver))
+            if self._passengers and (load := passenger_view.load_text(train)):
+                caption += f" · {load}"
+                if passenger_view.is_full(train):
+                    yield f"{key} full", Figure(x, y, 0, "halo", 1.2 * size, TEAL)
+            yield key, Figure(x, y, int(turn), glyph, size, colour, "", caption, train.id, is_notable=bool(driver))
 
     def _closed_cells(self) -> list[int]:
         closed = self.railway.are_closed(np.arange(len(self.railway.layout.ids)))
@@ -165,7 +193,12 @@ class TrainsView(View):
 
     def moment(self) -> Moment:
         railway, deadlocks, delays = self.railway, alarming_deadlocks(self.railway), self._delays()
-        figures, shapes = dict(self._trains(delays)), {}
+        shown = self._shown()
+        poses = dict(zip(shown, self._poses(shown), strict=True))
+        trails = (
+            {self._names[each][0]: trail for each, trail in self._trails(poses).items()} if len(railway.bodies) else {}
+        )
+        figures, shapes = dict(self._trains(poses, delays)), {}
         for cell in self._closed_cells():
             figures[f"closed {cell}"] = Figure(*self.geometry.centre(cell), 0, "cross", 1, RED)
             if cell in railway.failures:
@@ -191,8 +224,19 @@ class TrainsView(View):
         if len(troubles) > MOST_TROUBLES:
             troubles[MOST_TROUBLES:] = [Row([f"And {len(troubles) - MOST_TROUBLES:,} more."])]
         alarms = [Board("Trouble", (), troubles, is_alarm=True)] if troubles else []
-        boards = [*alarms, train_tables.departures(railway, delays), train_tables.arrivals(railway, delays)]
-        return Moment(figures, shapes, boards, LEGEND)
+        boards, legend = [train_tables.departures(railway, delays), train_tables.arrivals(railway, delays)], [*LEGEND]
+        if self._passengers and railway.passengers:
+            if railway.passengers.has_demand:
+                figures.update(self._passengers.counters(self._counter_spots))
+                boards.insert(0, self._passengers.totals())
+                legend += passenger_view.LEGEND
+            boards[:0] = self._passengers.connections()
+        return Moment(figures, shapes, [*alarms, *boards], legend, trails)
+
+    def locus_details(self, locus: Locus) -> Details | None:
+        if self._passengers and isinstance(locus, Station) and locus in self._counter_spots:
+            return self._passengers.station_details(locus)
+        return None
 
     def details(self, element: Element) -> Details | None:
         if not isinstance(element, Train):
@@ -201,6 +245,7 @@ class TrainsView(View):
         driver, dispatcher = railway.driver(train), railway.holder_of(train.seat)
         control = "its dispatcher's order" if train in railway.orders else train.control or "nobody"
         delay = train_tables.delays(railway)[train.handle]
+        load, boards = self._passengers.train_details(train) if self._passengers else ("", [])
         lines = [
             train.description,
             f"{sentence(status_text.situation(train))}.",
@@ -208,8 +253,10 @@ class TrainsView(View):
             f"Dispatched by {dispatcher.title}." if dispatcher else "",
             f"It will be at least {self.world.span(delay)} late." if delay and not train.has_arrived else "",
             status_text.why(train),
+            f"It is {length} long." if (length := length_text(train)) else "",
+            load,
         ]
-        plan, boards = railway.plan_of(train), [train_tables.timetable(train)]
+        plan, boards = railway.plan_of(train), [*boards, train_tables.timetable(train)]
         way, order = [] if train.has_arrived else _expected_way(train), railway.orders.get(train)
         route = [Shape([self.geometry.route(way)], [Style(BLUE, 0.55, 6, opacity=0.3)])] if way else []
         if plan is not None and len(plan) > 1:
@@ -237,6 +284,7 @@ def _orders(train: Train) -> list[OrderButton]:
     if not train.seat or train.has_arrived or railway.driver(train):
         return []
     verbs = [*VERBS, *["reverse"] * (railway.settings.reversing is not None and train.is_standing)]
+    verbs += DECISIONS if endangered_for(train) else ()
     return [
         OrderButton(f"{verb}…" if verb in VERBS_WITH_PLACE else verb, f"{verb} {name}", verb in VERBS_WITH_PLACE)
         for verb in verbs
@@ -252,6 +300,7 @@ class GridView(TrainsView):
         if len(traffic.railway.track.ids) > MOST_CELLS:
             raise EmurailError(f"a railway of more than {MOST_CELLS:,} cells is too large to draw")
         super().__init__(traffic, TrackGeometry(traffic.railway.track))
+        self._outlines = GridOutlines(self.geometry)
 
     def scenery(self) -> Scenery:
         geometry, railway = self.geometry, self.railway
@@ -300,16 +349,32 @@ class GridView(TrainsView):
         x, y, is_above = self.geometry.beside(cells)
         return Label(x, y, text, size, colour, rise=0.8 if is_above else -0.8)
 
+    def _counter_spot(self, station: Station) -> tuple[float, float]:
+        """Across the platforms from the station's name."""
+        (x, _, is_above), rows = self.geometry.beside(station.cells), self.geometry.centres[list(station.cells), 1]
+        return x, float(rows.max() + 0.8 if is_above else rows.min() - 0.8)
+
+    def _shares(self) -> Floats:
+        """How far through its cell each train is drawn. One about to leave is at the centre, so that none overlap."""
+        trains = self.railway.trains
+        ahead = (trains["progress"] + trains["top_speed"]) / trains["unit"]
+        return np.where(trains["place"] == NOWHERE, 0.5, np.clip(ahead - 0.5, -0.4, 0.5))
+
+    def _trails(self, poses: dict[int, Pose]) -> dict[int, Trail]:
+        fleet, shares = self.railway.fleet, self._shares().tolist()
+        return {
+            handle: trail_of(self._outlines.course(fleet[handle], complex(*poses[handle][:2]), shares[handle]))
+            for handle in np.flatnonzero((self.railway.bodies["count"] > 0) & self.railway.are_on_map()).tolist()
+        }
+
     def _poses(self, handles: list[int]) -> list[Pose]:
-        """A train about to leave its cell is at the centre, so that none overlap."""
         places = self.railway.viewpoints()
-        trains, track, heading = self.railway.trains, self.railway.track, heading_of(places)
+        track, heading = self.railway.track, heading_of(places)
         ways = track.has_exit[places]
         side = np.where(
             (ways.sum(axis=1) == 1) & ~ways[np.arange(len(ways)), heading ^ 2], ways.argmax(axis=1), heading
         )
-        ahead = (trains["progress"] + trains["top_speed"]) / trains["unit"]
-        done = np.where(trains["place"] == NOWHERE, 0.5, np.clip(ahead - 0.5, -0.4, 0.5))[:, None]
+        done = self._shares()[:, None]
         bent, inward, outward = np.maximum(done, 0), np.array(STEPS)[heading], np.array(STEPS)[side]
         points = (
             self.geometry.centres[track.network.cells_of(places)]
