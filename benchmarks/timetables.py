@@ -61,12 +61,17 @@ def breakdowns(rows: list[dict[str, str]], seed: int) -> str:
     )
 
 
+def timetable_of(world: Path, scratch: Path) -> tuple[list[dict[str, str]], dict[str, float], float, float]:
+    """Run a world. Return the rows of its timetable, and then what `run` does."""
+    results = run(world, "--timetable", scratch / "timetable.csv")
+    with (scratch / "timetable.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file)), *results
+
+
 def measure(feed: Path, scratch: Path, peer: float) -> None:
-    (day, seeds), world, table = FEEDS[feed.name], scratch / feed.stem, scratch / f"{feed.stem}.csv"
+    (day, seeds), world = FEEDS[feed.name], scratch / feed.stem
     _, importing, import_memory = measured("-m", "emurail", "import", feed, "--date", day, "--out", world)
-    metrics, running, memory = run(world, "--timetable", table)
-    with table.open(encoding="utf-8-sig", newline="") as file:
-        rows = list(csv.DictReader(file))
+    rows, metrics, running, memory = timetable_of(world, scratch)
     print(
         f"{feed.name}: {metrics['arrived']} of {metrics['trains']} trips, {metrics['deadlocked']} deadlocked, "
         f"{fmean(map(is_within_a_minute, rows)):.1%} of {len(rows):,} calls within a minute. "
