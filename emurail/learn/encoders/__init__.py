@@ -8,7 +8,7 @@ from emurail.laws.rail.laws import railway_of
 from emurail.learn.encoders.base import Encoder
 from emurail.learn.encoders.rescuers import RescuerEncoder
 from emurail.learn.encoders.senses import SenseEncoder
-from emurail.learn.encoders.trains import ONLY_DRAWN, LegacyTrainEncoder, SafeTrainEncoder
+from emurail.learn.encoders.trains import ONLY_DRAWN, LegacyTrainEncoder, SafeTrainEncoder, length_refusal
 
 ENCODERS: dict[str, type[Encoder]] = {
     kind.name: kind for kind in (SafeTrainEncoder, LegacyTrainEncoder, RescuerEncoder, SenseEncoder)
@@ -18,10 +18,13 @@ ENCODERS: dict[str, type[Encoder]] = {
 def encoder_for(env_world: EnvWorld, batch: Batch) -> Encoder:
     """Choose the encoder for a world's agents: trains, rescuers, or else any elements by their senses."""
     if is_fleet(env_world):
-        if railway_of(env_world.world).is_described:
+        railway = railway_of(env_world.world)
+        if railway.is_described:
             raise EmurailError(
                 f"{ONLY_DRAWN}. To train on these lines, use batch_env or parallel_env with a learner of your own."
             )
+        if refusal := length_refusal(batch.agents, railway.trains, railway.legs):
+            raise EmurailError(f"{refusal}. To train on it, use batch_env or parallel_env with a learner of your own.")
         return SafeTrainEncoder()
     if is_rescue_party(env_world):
         return RescuerEncoder(batch.is_continuous)

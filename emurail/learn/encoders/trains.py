@@ -1,6 +1,6 @@
 """The encoders for railways. Their features are computed in `emurail.learn.safe_kernel` and `.kernel`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from emurail.envs import Batch, RailState
 from emurail.errors import ControllerError
 from emurail.laws.arrays import Flags
 from emurail.laws.rail.model.tiles import OFFSETS, transition
+from emurail.laws.text import some
 from emurail.learn.encoders.base import Choices, EncodedStep, Encoder
 from emurail.learn.kernel.encode_and_decode_choices import make_moves, show_choices
 from emurail.learn.kernel.features import FEATURES, OVERVIEW
@@ -35,6 +36,15 @@ PROGRESS = 0.5  # The part of that which is paid on the way.
 STANDING = 0.004  # The penalty for a tick of standing on the line.
 LEGACY_STANDING = 0.005  # The same for `LegacyTrainEncoder`.
 PENALTIES = 0.3  # The weight of the world's own penalties, for lateness and missed stops, as a share of the limit.
+
+
+def length_refusal(labels: Sequence[str], trains: Records, legs: Records) -> str:
+    """Say why the encoders cannot drive a drawn railway if it has long trains, and else return nothing.
+
+    Their route search and their test for deadlocks take each train to cover one cell.
+    """
+    long = [labels[handle] for handle in np.flatnonzero(legs["train_length"][trains["leg"]] > 1).tolist()]
+    return f"mappo drives only trains of one cell, and this railway gives a LENGTH to {some(long)}" if long else ""
 
 
 class TrainEncoder(Encoder):
@@ -99,6 +109,8 @@ class TrainEncoder(Encoder):
         if percept.is_described:
             raise ControllerError(ONLY_DRAWN)
         if percept is not self._panel:
+            if refusal := length_refusal(percept.labels, percept.trains, percept.legs):
+                raise ControllerError(f"{refusal}. Use the planner.")
             self._panel, track = percept, percept.track
             traits = _place_traits(percept.places, track.squares, track.codes, percept.distances)
             by_world = percept.trains, percept.calls, percept.resources["holder"]
