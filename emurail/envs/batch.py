@@ -461,8 +461,8 @@ class Batch:
     def copy_from(self, source: Any, world: int = 0, into: ArrayLike | None = None, seed: Seeds = None) -> Any:
         """Make worlds of this batch copies of one railway as it is now, each with a future of its own.
 
-        The copies draw their breakdowns and failures anew, and have none that are scheduled. Those under way go on. So
-        a search that plays them out knows no more than a dispatcher could.
+        The copies draw their breakdowns, failures and flows of passengers anew, and have no scheduled faults. Those
+        under way go on. So a search that plays them out knows no more than a dispatcher could.
 
         Args:
             source: A batch, which may be this one, or a snapshot of one; a PettingZoo or Gymnasium environment; or any

@@ -24,9 +24,10 @@ from emurail.envs.worlds import EnvMap
 from emurail.errors import EmurailError
 from emurail.language.load_context import NO_CONTROL
 from emurail.laws.arrays import Flags, Integers, bytes_by_row
-from emurail.laws.rail.kernel.records import Move, TrainState
+from emurail.laws.rail.kernel.records import NOWHERE, Move, TrainState
 from emurail.laws.rail.laws import rail_laws
 from emurail.laws.rail.model import closed_and_slow_attributes
+from emurail.laws.rail.model.batch import groups_in_use
 from emurail.laws.rescue.kernel.records import PUSHES
 from emurail.laws.rescue.laws import arena_of
 from emurail.world.actions import Action, Refusal
@@ -153,6 +154,10 @@ def _equivalent_moves(backend: RailBackend, moves: Integers, masks: Flags) -> In
     # A turn that is not there goes straight on, but unlike "forward" it does not speed a moving train up.
     coasts = (trains["state"] == TrainState.MOVING.value) & (trains["speed"] < trains["top_speed"])
     goes_on = np.isin(moves, (Move.LEFT, Move.RIGHT)) & masks[..., Move.FORWARD]
+    if backend.railways.bodies.size and not backend.maps.is_described:  # A turn onto its own body halts a train.
+        here = backend.state.places[backend.state.map[:, None], backend.state.viewpoints()[:, backend.handles]]
+        turn = np.where(moves == Move.LEFT, here["left"], here["right"])
+        goes_on &= (turn == here["forward"]) | (turn == NOWHERE)
     onward = np.where(coasts & (not backend.maps.is_described), Move.NOTHING, Move.FORWARD)
     return np.where(goes_on, onward, np.where(masks[..., Move.STOP], Move.STOP, Move.NOTHING))
 
@@ -197,7 +202,9 @@ class _RailMirror(_CopiedMirror):
             railway.failed_until[:], railway.failures = failed, {int(c): int(failed[c]) for c in failed.nonzero()[0]}
             closed_and_slow_attributes.refresh(railway, changed)
         orders = railway.trains[CAB_FIELDS].copy()
-        for name, own in railway.changing_arrays().items():
+        arrays = railway.changing_arrays()
+        arrays["groups"] = arrays["groups"][: groups_in_use(railways.tallies[world])]
+        for name, own in arrays.items():
             row = getattr(railways, name)[world, : len(own)]
             own[: len(row)].view(np.uint8)[:] = row.view(np.uint8)
         railway.trains[CAB_FIELDS], railway.arrived = orders, int(railways.episodes["arrived"][world])

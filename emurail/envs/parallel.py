@@ -21,6 +21,7 @@ from emurail.control.simulation import FilePath, checked_seed
 from emurail.envs.backends.base import ActionError
 from emurail.envs.backends.factory import backend_of, needs_scheduler
 from emurail.envs.backends.generic import ElementBackend
+from emurail.envs.backends.rail import RailBackend
 from emurail.envs.backends.scheduler_driven import ScheduledBackend
 from emurail.envs.batch import Batch
 from emurail.envs.experts import EnvExpert
@@ -225,8 +226,10 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
             raise ActionError(f"{idle[0]} needs an action, since this world has WAIT-ACTION no")
         for agent, action in actions.items():
             given[0, self._index_of(agent)] = read(agent, action)
-        was_active = self._batch.info["active"][0].copy()
-        rewards = np.where(was_active, self._batch.advance(given)[0], 0)
+        # A train that has left a stop early is penalised when its passengers come, which can be after it has arrived.
+        has_passengers = isinstance(self._backend, RailBackend) and bool(self._backend.railways.loads.size)
+        is_rewarded = self._batch.info["active"][0] | has_passengers
+        rewards = np.where(is_rewarded, self._batch.advance(given)[0], 0)
 
         outcomes = self._backend.outcomes
         reports_termination = outcomes.ended[0] or not self._keep_finished

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from emurail.envs.backends.base import Bounds, Observer
+from emurail.envs.extra_features import ExtraFeatures
 from emurail.errors import EmurailError, suggestion
 from emurail.laws.arrays import Floats, Integers
 from emurail.laws.jit import SpecializedOnFirstCall
@@ -39,7 +41,7 @@ class Tree:
     """Flatland's tree observation as a flat vector: the track ahead of a train, branching at each switch.
 
     Each node has 12 features and four branches (left, forward, right, back), laid out depth first. Depth 2 has 21
-    nodes, and so 252 values.
+    nodes, and so 252 values. In a world with long trains, passengers or connections, features for those follow.
 
     Attributes:
         depth: The number of levels below the root, from 0 to 6.
@@ -89,6 +91,31 @@ class RailObserver(Observer):
         """Take up a batch's arrays. That has to be done before observing, and whenever they have been replaced."""
         raise NotImplementedError
 
+    def check_fit(self, maps: BatchMaps, index: int) -> None:
+        """Raise `EmurailError` if it could not observe a map that comes later."""
+
+
+class _VectorObserver(RailObserver):
+    """An observer whose observations are vectors: the features `names`, and then any `ExtraFeatures`."""
+
+    def __init__(
+        self, maps: BatchMaps, handles: Integers, threads: int, names: tuple[str, ...], normalised: bool
+    ) -> None:
+        super().__init__(handles, threads)
+        self._extras = ExtraFeatures(maps, len(names), normalised, threads)
+        self._names, self._highest = (*names, *self._extras.names), 1 if normalised else np.inf
+        self.shape = (len(self._names),)
+
+    def check_fit(self, maps: BatchMaps, index: int) -> None:
+        self._extras.check_fit(maps, index)
+
+    def bounds(self, agent: int) -> Bounds:
+        high = np.full(self.shape, self._highest, np.float32)
+        return Bounds(-high, high)
+
+    def names(self, agent: int) -> tuple[str, ...]:
+        return self._names
+
 
 def is_for_trains(observation: object) -> bool:
     """Whether an observation is one that only trains have."""
@@ -109,7 +136,7 @@ def rail_observer(observation: object, maps: BatchMaps, handles: Integers, threa
                 f'a railway that is {kind_name} has only the observation "{LINE}", and not {observation!r}. '
                 "The others need a grid."
             )
-        return _LineObserver(maps, handles)
+        return _LineObserver(maps, handles, threads)
     if observation == LINE:
         raise EmurailError(
             f'the observation "{LINE}" is for railways that are described by lines, and this one is drawn'
@@ -117,7 +144,7 @@ def rail_observer(observation: object, maps: BatchMaps, handles: Integers, threa
     name = "tree" if observation == "default" else observation
     kind = NAMED.get(_spelt(name)) if isinstance(name, str) else name
     if isinstance(kind, Tree):
-        return _TreeObserver(kind, handles, threads)
+        return _TreeObserver(kind, maps, handles, threads)
     if isinstance(kind, Global | Window):
         return _ImageObserver(kind, maps, handles, threads)
     raise EmurailError(f"trains have no observation {observation!r}. {suggestion(str(observation), NAMED)}")
@@ -129,53 +156,48 @@ def _paths(node: str, depth: int) -> list[str]:
     return [node, *(path for branch in "LFRB" for path in _paths(f"{node}.{branch}", depth - 1))]
 
 
-class _TreeObserver(RailObserver):
-    def __init__(self, tree: Tree, handles: Integers, threads: int) -> None:
-        super().__init__(handles, threads)
-        self._tree, self._nodes = tree, len(_paths("tree", tree.depth))
-        self.shape, self.cost = (self._nodes * FEATURES,), len(handles) * self._nodes * FEATURES
+@cache
+def _tree_names(depth: int) -> tuple[str, ...]:
+    return tuple(f"{node}.{feature}" for node in _paths("tree", depth) for feature in FEATURE_NAMES)
+
+
+class _TreeObserver(_VectorObserver):
+    def __init__(self, tree: Tree, maps: BatchMaps, handles: Integers, threads: int) -> None:
+        names = _tree_names(tree.depth)
+        super().__init__(maps, handles, threads, names, bool(tree.normalised))
+        self._tree, self._nodes, self.cost = tree, len(names) // FEATURES, len(handles) * len(self._names)
 
     def bind(self, maps: BatchMaps, railways: Railways) -> None:
         tree, self._observe_trees = self._tree, SpecializedOnFirstCall(observe_trees)
         self._arguments = (railways, maps.ways, int(tree.depth), int(tree.horizon), bool(tree.normalised))
         self._workspaces = [maps.observation_scratch(tree.horizon, self._nodes) for _ in range(self._threads)]
-
-    def bounds(self, agent: int) -> Bounds:
-        high = np.full(self.shape, 1 if self._tree.normalised else np.inf, np.float32)
-        return Bounds(-high, high)
-
-    def names(self, agent: int) -> tuple[str, ...]:
-        return tuple(f"{node}.{feature}" for node in _paths("tree", self._tree.depth) for feature in FEATURE_NAMES)
+        self._extras.bind(railways)
 
     def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
         worlds = np.ascontiguousarray(worlds, np.int64)
         self._observe_trees(*self._arguments, self._workspaces[thread], self._handles, worlds, out)
+        self._extras.observe(self._handles, worlds, out, thread)
 
 
-class _LineObserver(RailObserver):
-    def __init__(self, maps: BatchMaps, handles: Integers) -> None:
-        super().__init__(handles, 1)
+class _LineObserver(_VectorObserver):
+    def __init__(self, maps: BatchMaps, handles: Integers, threads: int) -> None:
         kind = routed_observation if maps.is_routed else line_observation
         self._observe = routed_observation.observe_operations if maps.is_routed else line_observation.observe_lines
         exits = (f"exit{number}.{feature}" for number in range(maps.most_exits) for feature in kind.EXIT_FEATURES)
-        self._names = (*kind.OWN_FEATURES, *exits)
-        self.shape, self.cost = (len(self._names),), maps.most_trains * len(self._names)
+        super().__init__(maps, handles, threads, (*kind.OWN_FEATURES, *exits), True)
+        self.cost = maps.most_trains * len(self._names)
 
     def bind(self, maps: BatchMaps, railways: Railways) -> None:
         self._arguments = railways, HOUR / maps.tick_seconds
         is_whole_fleet = np.array_equal(self._handles, range(maps.most_trains))
         self._of_all = None if is_whole_fleet else np.zeros((*railways.trains.shape, *self.shape), np.float32)
-
-    def bounds(self, agent: int) -> Bounds:
-        return Bounds(np.full(self.shape, -1, np.float32), np.ones(self.shape, np.float32))
-
-    def names(self, agent: int) -> tuple[str, ...]:
-        return self._names
+        self._extras.bind(railways)
 
     def observe(self, worlds: Integers, out: Floats, thread: int) -> None:
         self._observe(*self._arguments, worlds, out if self._of_all is None else self._of_all)
         if self._of_all is not None:
             out[worlds] = self._of_all[worlds[:, None], self._handles]
+        self._extras.observe(self._handles, np.ascontiguousarray(worlds, np.int64), out, thread)
 
 
 class _ImageObserver(RailObserver):

@@ -171,7 +171,8 @@ class Backend:
         columns = info["final_metrics"]
         for world in worlds.tolist():
             info["final_score"][world], info["final_tick"][world] = self.scores(world), self.tick(world)
-            for name, value in self.metrics(world).items():
+            # Not every map has every metric, and with copy=False the columns still hold an earlier episode's.
+            for name, value in {**dict.fromkeys(columns, 0), **self.metrics(world)}.items():
                 if name not in columns:
                     columns[name] = np.zeros(self.size)
                 columns[name][world] = value

@@ -24,7 +24,15 @@ from emurail.laws.rail.kernel.records import UNREACHABLE, Move, TrainState
 from emurail.laws.rail.kernel.routed_observation import open_operations
 from emurail.laws.rail.kernel.train_status import renew_status
 from emurail.laws.rail.laws import railway_of
-from emurail.laws.rail.model.batch import bytes_by_world, mark_absent, status_for, workspace_for
+from emurail.laws.rail.model.batch import (
+    PADDING,
+    BatchMaps,
+    bytes_by_world,
+    groups_in_use,
+    mark_absent,
+    status_for,
+    workspace_for,
+)
 from emurail.laws.rail.model.grid_layout import heading_of
 from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.operations.metrics import closing_rewards, named_metrics
@@ -65,9 +73,8 @@ class RailBackend(Backend):
         exits = [f"exit{number}" for number in range(self.maps.most_exits)] if self.maps.is_described else []
         self.actions = [(*actions, *exits)] * len(agents)
         self.cost = TRAIN_STEP_COST * len(agents)
-        check_memory(
-            f"{size:,} of these worlds", size * sum(rows[0].nbytes for rows in bytes_by_world(self.maps.starts))
-        )
+        self._check_memory(self.maps)
+        self._shows_tails, self._shows_loads = self.maps.has_long_trains(), self.maps.has_passengers()  # In overviews.
         self.railways = self.maps.room_for(size)
         self._observers: list[RailObserver] = []
         self._status = status_for(self.railways, size)
@@ -80,7 +87,16 @@ class RailBackend(Backend):
         )
         has_margin = any(each.settings.margin is not None for each in self._table.maps)
         self.metric_names = [*dict.fromkeys(names), *(DELAY_METRICS if has_margin else ())]
-        self.metric_names += PASSENGER_METRICS if self.railways.demand.size else ()
+        self.metric_names += PASSENGER_METRICS if self._has_demand else ()
+
+    @property
+    def _has_demand(self) -> bool:
+        """Whether any map has demand, or passengers from a save."""
+        return bool(self.railways.demand.size or self.maps.starts.tallies["passengers"].any())
+
+    def _check_memory(self, maps: BatchMaps) -> None:
+        each = sum(rows[0].nbytes for rows in bytes_by_world(maps.starts))
+        check_memory(f"{self.size:,} of these worlds", self.size * each)
 
     def _allocate_scratch(self) -> None:
         self._step_worlds = SpecializedOnFirstCall(step_worlds)
@@ -157,6 +173,9 @@ class RailBackend(Backend):
         has_more_exits = self.maps.is_described and rail_map.maps.most_exits > self.maps.most_exits
         if has_more_exits or (rail_map.settings.reversing and "reverse" not in self.actions[0]):
             raise EmurailError("the trains of a later world have actions that those of the first world do not have")
+        for observer in self._observers:
+            observer.check_fit(rail_map.maps, rail_map.index)
+        self._check_memory(rail_map.maps)
 
     def step(self, actions: Integers, thread: int, first: int, end: int) -> None:
         scratch = self._statuses[thread], self._workspaces[thread]
@@ -193,7 +212,7 @@ class RailBackend(Backend):
         legs, distances = self.railways.legs[map_index], self.railways.distances[map_index]
         delays = delay_metrics(rail_map.settings, trains[:count], legs, distances, tick)
         found = named_metrics(values, rail_map.settings, trains, rail_map.seats, trains["score"]) | delays
-        if self.railways.demand.size:
+        if self._has_demand:
             tally, groups = self.railways.tallies[world, 0], self.railways.groups[world]
             found |= passenger_metrics(rail_map.settings, tally, groups, tick)
         return found
@@ -209,25 +228,35 @@ class RailBackend(Backend):
         state = self.state
         trains, tick, place = state.trains[world], state.tick[world], state.viewpoints()[world]
         distance = state.distances_to_target()[world]
-        cells = state.places["cell"][state.map[world], place]
-        if self.maps.is_described:
-            position = [cells, state.blocks["station"][state.map[world], place], place % 2]
-        else:
-            position = [*state.squares[state.map[world], cells].T, heading_of(place)]
         columns = [
             trains["state"],
-            *position,
+            *self._positions(world, place),
             *(trains[field] / trains["unit"] for field in ("speed", "progress")),
             np.maximum(0, trains["broken_until"] - tick - 1),
             np.where(distance == UNREACHABLE, -1, distance),
             np.minimum(state.targets()["deadline"][world] - tick, FAR_OFF),
         ]
+        if self._shows_tails:
+            bodies = state.bodies[world]
+            tail = np.where(bodies["count"], bodies["places"][np.arange(len(bodies)), bodies["count"] - 1], place)
+            columns += [state.targets()["train_length"][world], *self._positions(world, tail)]
+        if self._shows_loads:
+            columns.append(state.loads["aboard"][world])
         return np.append(tick, np.stack(columns, axis=1)).astype(np.float32)
 
+    def _positions(self, world: int, places: Integers) -> list[Integers]:
+        """Return some places' rows, columns and headings. On described lines: their cells, stations and directions."""
+        state, map_index = self.state, self.state.map[world]
+        cells = state.places["cell"][map_index, places]
+        if self.maps.is_described:
+            return [cells, state.blocks["station"][map_index, places], places % 2]
+        return [*state.squares[map_index, cells].T, heading_of(places)]
+
     def _rows(self, worlds: Integers) -> list[Records]:
-        """Copy some worlds' rows. NumPy copies records field by field, and so they are copied as bytes."""
-        arrays = (getattr(self.railways, name) for name in BY_WORLD)
-        return [array.view(f"V{array.itemsize}").take(worlds, axis=0).view(array.dtype) for array in arrays]
+        """Copy some worlds' rows, less the group records that are unused."""
+        arrays = {name: getattr(self.railways, name) for name in BY_WORLD}
+        arrays["groups"] = arrays["groups"][:, : groups_in_use(self.railways.tallies[worlds])]
+        return [_as_bytes(array)[worlds].view(array.dtype) for array in arrays.values()]
 
     def worlds(self, chosen: Integers) -> RailSnapshot:
         """Return a copy of some of the worlds."""
@@ -248,17 +277,20 @@ class RailBackend(Backend):
         indices = indices.copy()
         for name, rows in zip(BY_WORLD, source.rows, strict=True):
             array = getattr(self.railways, name)
+            if name == "groups":
+                used = groups_in_use(source.rows[BY_WORLD.index("tallies")])
+                array, rows = array[:, :used], rows[:, :used]
             if rows.shape[1:] != array.shape[1:]:  # One batch has padded its rows further than the other.
                 rows, shorter = np.zeros((len(rows), *array.shape[1:]), array.dtype), rows[:, : array.shape[1]]
-                write_padded(rows, shorter)
+                write_padded(rows, shorter, PADDING.get(name, 0))
                 if name == "trains":
                     mark_absent(rows[:, shorter.shape[1] :])
-            array.view(f"V{array.itemsize}")[worlds] = rows.view(f"V{array.itemsize}")
+            _as_bytes(array)[worlds] = _as_bytes(rows)
         self.railways.episodes["map"] = indices
         renew_status(self.railways, worlds, self._status)
 
     def copy_into(self, worlds: Integers, source: RailSnapshot, seeds: Sequence[int]) -> None:
-        """Make some worlds copies of one, each with the future faults that its seed draws and no scheduled ones."""
+        """Make some worlds copies of one, with the faults and flows that their seeds draw, and no scheduled faults."""
         self._overwrite(worlds, source)
         episodes = self.railways.episodes
         # The old key goes into the new, so that no seed can give a copy the true future.
@@ -273,6 +305,11 @@ class RailBackend(Backend):
 
     def restore(self, snapshot: Any) -> None:
         self._overwrite(np.arange(self.size), snapshot)
+
+
+def _as_bytes(array: Records) -> Records:
+    """View each item as plain bytes. NumPy copies those at once, and records field by field."""
+    return array.view(f"V{array.itemsize}")
 
 
 def _handles(env_worlds: Sequence[EnvWorld]) -> Integers:
@@ -297,7 +334,9 @@ class ScheduledRailBackend(ScheduledBackend, RailBackend):
     def _copy_to_arrays(self, world: int) -> None:
         railway, episode = railway_of(self.runs[world].world), self.railways.episodes[world]
         episode["tick"], episode["arrived"] = railway.world.tick, railway.arrived
-        for name, own in railway.changing_arrays().items():
+        arrays = railway.changing_arrays()
+        arrays["groups"] = arrays["groups"][: groups_in_use(arrays["tallies"])]
+        for name, own in arrays.items():
             row = getattr(self.railways, name)[world]
             row[: len(own)].view(np.uint8)[:] = own[: len(row)].view(np.uint8)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from emurail.envs.backends.base import uncompilable_features
 from emurail.envs.worlds import EnvMap, EnvWorld
+from emurail.errors import EmurailError
 from emurail.laws.arrays import Integers
 from emurail.laws.rail.language.railway_writer import GeneratedRailway
 from emurail.laws.rail.laws import railway_of
@@ -47,6 +48,8 @@ def start_of(world: World) -> EpisodeStart:
                 incidents.append(Incident(queued.due, action.duration or 1, index, not isinstance(subject, Train)))
             elif queued.due != repaired_at:  # The kernel ends a fault by itself, unless it has been repaired early.
                 incidents.append(Incident(queued.due, 0, index, not isinstance(subject, Train)))
+    if railway.passengers and railway.settings.repeat:
+        raise EmurailError("an environment cannot run passengers or connections under REPEAT. Leave out that setting.")
     if railway.passengers:
         railway.passengers.prepare()
     train_ids = [train.id for train in railway.fleet]

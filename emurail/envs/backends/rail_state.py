@@ -7,8 +7,11 @@ import numpy as np
 from emurail.envs.rail_observations import Tree, rail_observer
 from emurail.laws.arrays import Flags, Floats, Integers, Records, read_only
 from emurail.laws.rail.kernel.array_bundles import Railways
+from emurail.laws.rail.kernel.passenger_observation import find_next_risks
+from emurail.laws.rail.kernel.passenger_records import RISK
+from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model.arrays import viewpoints
-from emurail.laws.rail.model.batch import BatchMaps
+from emurail.laws.rail.model.batch import BatchMaps, risk_scratch
 from emurail.laws.rail.operations.team_interface import SHOWN
 
 
@@ -38,6 +41,12 @@ class RailState:
         codes: `[map, cell]`: the cell's tile. Empty on described lines.
         blocks: `[map, place]`: on described lines, each place's length, speed limit and range in `exits`.
         exits: `[map, exit]`: on described lines, the places that exits lead to.
+        bodies: `[world, train]`: the `count` and the `places` that each train covers behind its head. Empty if no train
+            has a length.
+        loads: `[world, train]`: the passengers `aboard`, the `capacity`, and the next `stop`, as an index into
+            `stop_times`. This and the next two are empty without passengers and connections.
+        stations: `[world, station]`: the passengers who are `waiting` there, and its `transfer` time.
+        stop_times: `[map, stop time]`: a record for each call of each trip.
     """
 
     tick: Integers
@@ -57,6 +66,10 @@ class RailState:
     codes: Integers
     blocks: Records
     exits: Integers
+    bodies: Records
+    loads: Records
+    stations: Records
+    stop_times: Records
     _maps: BatchMaps = field(repr=False)
     _railways: Railways = field(repr=False)
 
@@ -66,6 +79,8 @@ class RailState:
         arrays = {
             **{name: episodes[name] for name in ("tick", "limit", "map")},
             **{name: getattr(railways, name) for name in ("calls", "legs", "places", "distances", "blocks", "exits")},
+            **{name: getattr(railways, name) for name in ("bodies", "loads", "stop_times")},
+            "stations": railways.stations[["waiting", "transfer"]],
             "is_new": is_new,
             "agents": agents,
             "train_count": episodes["trains"],
@@ -84,6 +99,18 @@ class RailState:
         trees = np.empty((len(self.tick), len(self.agents), *observer.shape), np.float32)
         observer.observe(np.arange(len(self.tick)), trees, 0)
         return trees
+
+    def endangered_connections(self) -> Records:
+        """Return `[world, train]`: the endangered connection that each train observes at its next stop.
+
+        The records are those of `Panel.endangered_connections`. Of several, it is the one with the greatest loss among
+        those that the train may wait for, or else among all. Where there is none, `train` is -1 and the rest is 0.
+        """
+        found = np.zeros(self.trains.shape, RISK)
+        found["train"] = NOWHERE
+        if self.loads.size:
+            find_next_risks(self._railways, risk_scratch(self._railways), found)
+        return found
 
     def viewpoints(self) -> Integers:
         """Return `[world, train]`: each train's place, or its start if it has no place yet."""

@@ -5,8 +5,10 @@ from enum import IntEnum
 from emurail.laws.arrays import NEVER, Flags, Floats, Integers, Record
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
+from emurail.laws.rail.kernel.bodies import turns_back
 from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.line_running import speed_limit
+from emurail.laws.rail.kernel.occupancy_forecast import part_on
 from emurail.laws.rail.kernel.records import (
     FIRST_EXIT,
     METRE,
@@ -76,7 +78,7 @@ def observe_lines(railways: Railways, hour: float, worlds: Integers, out: Floats
                 own[Exit.DETOUR.value] = share((distances[after] - least) * leg.pace, hour)
                 own[Exit.UNUSUAL.value] = block.first_exit + number >= block.unusual_exit
                 own[Exit.CLOSED.value] = is_closed_ahead(view, after)
-                _observe_track(view, after, own)
+                _observe_track(view, handle, after, own)
 
 
 @lean
@@ -106,15 +108,25 @@ def _observe_train(view: RailwayView, train: Record, leg: Record, hour: float, o
 
 
 @lean
-def _observe_track(view: RailwayView, place: int, out: Floats) -> None:
+def _place_of_part(view: RailwayView, handle: int, resource: int) -> int:
+    """The place of the part of a train that holds a resource."""
+    train = view.trains[handle]
+    behind = part_on(train, view.bodies[handle], view.places, resource) if len(view.bodies) else 0
+    return int(view.bodies[handle].places[behind - 1]) if behind > 0 else int(train.place)
+
+
+@lean
+def _observe_track(view: RailwayView, handle: int, place: int, out: Floats) -> None:
     """Write the last four `EXIT_FEATURES`, for the track from a place to the next station."""
-    out[Exit.OCCUPIED.value] = view.resources[view.places[place].resource].holder != NOWHERE
+    holder = view.resources[view.places[place].resource].holder
+    leaves_over_tail = holder == handle and len(view.bodies) > 0 and turns_back(view, handle, place)
+    out[Exit.OCCUPIED.value] = holder != NOWHERE and not leaves_over_tail
     blocks, last = 0, place
     while not view.blocks[place].is_platform:
         holder = view.resources[view.places[place].resource].holder
-        if holder != NOWHERE:
-            out[Exit.SAME_WAY.value] += view.trains[holder].place == place
-            out[Exit.ONCOMING.value] += view.trains[holder].place != place
+        if holder != NOWHERE and holder != handle:
+            is_along = _place_of_part(view, holder, view.places[place].resource) == place
+            out[Exit.SAME_WAY.value if is_along else Exit.ONCOMING.value] += 1
         blocks, last, place = blocks + 1, place, view.places[place].forward
     if blocks:
         out[Exit.SAME_WAY.value] /= blocks

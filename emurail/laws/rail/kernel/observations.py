@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from emurail.laws.arrays import Flags, Floats, Integers, Records
 from emurail.laws.jit import lean
-from emurail.laws.rail.kernel.array_bundles import Railways, view_of
+from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
+from emurail.laws.rail.kernel.bodies import reversed_head, turns_back
 from emurail.laws.rail.kernel.faults import downtime
-from emurail.laws.rail.kernel.occupancy_forecast import is_target, note_occupancy, predict_visits
+from emurail.laws.rail.kernel.occupancy_forecast import is_target, note_occupancy, part_on, predict_visits
 from emurail.laws.rail.kernel.records import NOWHERE, REVERSE, UNREACHABLE, Move, TrainState, is_on_map, viewpoint
 from emurail.laws.rail.kernel.reversing import Reversal, check_reversal
 from emurail.laws.rail.kernel.tree_observation import TreeInputs, build_tree, flatten_tree
@@ -32,11 +33,13 @@ def tree_inputs_of(
     episode = railways.episodes[world]
     trains, calls, map_index = railways.trains[world, : episode.trains], railways.calls[world], episode.map
     legs, places, distances = railways.legs[map_index], railways.places[map_index], railways.distances[map_index]
-    note_occupancy(trains, legs, calls, episode.tick, lingering, scratch.occupancy[: episode.cells])
+    bodies = railways.bodies[world]
+    note_occupancy(trains, bodies, legs, calls, episode.tick, lingering, scratch.occupancy[: episode.cells])
     if horizon:
-        predict_visits(trains, legs, places, distances, horizon, scratch.occupancy, scratch.visits)
+        predict_visits(trains, bodies, legs, places, distances, horizon, scratch.occupancy, scratch.visits)
     return TreeInputs(
         trains,
+        bodies,
         legs,
         calls,
         places,
@@ -85,12 +88,12 @@ def build_all_trees(
 def _paint_cell(inputs: TreeInputs, handle: int, cell: int, out: Floats, targets: Floats) -> None:
     """Write one cell's train channels and its two target channels. The first four must hold -1 beforehand."""
     train, on_cell = inputs.trains[handle], inputs.occupancy[cell]
+    if on_cell.other_train:
+        out[OWN_HEADING if on_cell.other_train == handle + 1 else OTHER_HEADING] = on_cell.other_heading
     if viewpoint(train) >> 2 == cell:
         out[OWN_HEADING] = viewpoint(train) & 3
-    other = on_cell.other_train if on_cell.train == handle + 1 else on_cell.train
-    if other:
-        out[OTHER_HEADING] = inputs.trains[other - 1].place & 3
     if on_cell.train:
+        out[OWN_HEADING if on_cell.train == handle + 1 else OTHER_HEADING] = on_cell.place & 3
         out[DOWNTIME], out[SPEED] = on_cell.downtime, on_cell.speed
     out[WAITING] = on_cell.waiting
     targets[0], targets[1] = (
@@ -161,6 +164,14 @@ def observe_images(
 
 
 @lean
+def _is_own_body(view: RailwayView, handle: int, place: int) -> bool:
+    """Whether a train's own body keeps it from a place next to its head. At a dead end it changes ends instead."""
+    if place == NOWHERE or (turns_back(view, handle, place) and reversed_head(view, handle) != NOWHERE):
+        return False
+    return part_on(view.trains[handle], view.bodies[handle], view.places, view.places[place].resource) > 0
+
+
+@lean
 def open_moves(railways: Railways, out: Flags) -> None:
     """Write the action mask `out[world, handle, move]`: doing nothing, and each move that would have an effect."""
     for world in range(len(out)):
@@ -177,5 +188,10 @@ def open_moves(railways: Railways, out: Flags) -> None:
                 moves[Move.LEFT.value] = here.left != NOWHERE and here.left != here.forward
                 moves[Move.RIGHT.value] = here.right != NOWHERE and here.right != here.forward
                 moves[Move.STOP.value] = is_on_map(train)
+                if railways.bodies.shape[1] and railways.bodies[world, handle].count:
+                    view = view_of(railways, world)
+                    moves[Move.FORWARD.value] &= not _is_own_body(view, handle, here.forward)
+                    moves[Move.LEFT.value] &= not _is_own_body(view, handle, here.left)
+                    moves[Move.RIGHT.value] &= not _is_own_body(view, handle, here.right)
                 if check_reversal(view_of(railways, world), handle, episode.tick + 1) == Reversal.POSSIBLE:
                     moves[REVERSE] = True

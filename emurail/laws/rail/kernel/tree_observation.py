@@ -7,7 +7,7 @@ import numpy as np
 from emurail.laws.arrays import Floats, Integers, Record, Records, record_of
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.faults import downtime
-from emurail.laws.rail.kernel.occupancy_forecast import is_contested, is_target, ticks_a_cell
+from emurail.laws.rail.kernel.occupancy_forecast import cells_of, is_contested, is_target, part_on, ticks_a_cell
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, at, viewpoint
 
 FEATURES = 12
@@ -34,6 +34,7 @@ NODE = record_of(
     branch=np.int32,
     below=np.int32,  # How many levels may lie below it.
     slot=np.int32,  # Its place in a full tree, depth first.
+    has_turned=np.bool_,  # The way to it has led out of a dead end, at which a long train changes ends.
 )
 
 
@@ -41,6 +42,7 @@ class TreeInputs(NamedTuple):
     """The arrays from which one world's observations are built at one tick."""
 
     trains: Records
+    bodies: Records
     legs: Records
     calls: Records
     places: Records
@@ -73,12 +75,13 @@ def build_tree(inputs: TreeInputs, handle: int, depth: int, nodes: Records, root
         node.features[feature] = 0
     node.features[TO_TARGET] = _distance(to_target, viewpoint(train))
     node.features[DOWNTIME], node.features[LEAST_SPEED] = downtime(train, inputs.tick), train.speed / train.unit
-    node.parent, node.below, node.slot = NOWHERE, depth, 0
+    node.parent, node.below, node.slot, node.has_turned = NOWHERE, depth, 0, False
+    length = cells_of(train, inputs.legs, inputs.bodies)
     index, end, fork, walked = root, root + 1, viewpoint(train), 0
     while index < end:
         node = at(nodes, index)
         if index > root:
-            fork, walked = _walk(inputs, handle, pace, target, to_target, node)
+            fork, walked = _walk(inputs, handle, length, pace, target, to_target, node)
         if node.below and fork != NOWHERE:
             way = at(inputs.ways, fork)
             if end + way.exits > len(nodes):
@@ -88,6 +91,7 @@ def build_tree(inputs: TreeInputs, handle: int, depth: int, nodes: Records, root
                 child.start, child.walked, child.parent = way.starts[number], walked, index
                 child.branch, child.below = way.branches[number], node.below - 1
                 child.slot = node.slot + 1 + child.branch * full_size(child.below)
+                child.has_turned = node.has_turned | (way.forks & (way.exits == 1))
             end += way.exits
         index += 1
     return end
@@ -100,13 +104,13 @@ def _distance(distances: Integers, place: int) -> float:
 
 @lean
 def _walk(
-    inputs: TreeInputs, handle: int, pace: int, target: Record, to_target: Integers, node: Record
+    inputs: TreeInputs, handle: int, length: int, pace: int, target: Record, to_target: Integers, node: Record
 ) -> tuple[int, int]:
     """Fill in a node's features. Returns the place from which its branches go on, if any, and how far that is."""
     features = node.features
     for feature in range(FEATURES):
         features[feature] = np.inf if feature <= TO_TARGET else feature == LEAST_SPEED
-    place, distance, loop_start = node.start, node.walked, NOWHERE
+    place, distance, loop_start, counted = node.start, node.walked, NOWHERE, NOWHERE
     if place != OFF_THE_TRACK:
         features[UNUSABLE_SWITCH] = distance + at(inputs.ways, place).to_unusable
     predicted_until = (
@@ -115,13 +119,16 @@ def _walk(
     while place != OFF_THE_TRACK:
         distance += 1
         on_cell, way = at(inputs.occupancy, place >> 2), at(inputs.ways, place)
-        if on_cell.train:
-            _note_train_met(on_cell, place, distance, features)
+        if on_cell.train and on_cell.has_long_train:
+            counted = _note_long_train(inputs, handle, length, place, distance, counted, node)
+        elif on_cell.train:
+            _note_train_met(on_cell, on_cell.place == place, on_cell.downtime, on_cell.speed, distance, features)
+            features[SAME_WAY if on_cell.place == place else OTHER_WAY] += 1
         first = distance * pace
         if first <= predicted_until and is_contested(
-            on_cell, inputs.visits, inputs.places, handle, place, first, first + pace - 1
+            on_cell, inputs.visits, inputs.places, handle, place, first, first + length * pace - 1
         ):
-            features[CONFLICT], predicted_until = distance, 0
+            features[CONFLICT], predicted_until = min(features[CONFLICT], distance), 0
         if on_cell.target:
             if is_target(target, inputs.calls, place >> 2):
                 features[OWN_TARGET] = features[LENGTH] = distance
@@ -143,13 +150,37 @@ def _walk(
 
 
 @lean
-def _note_train_met(on_cell: Record, place: int, distance: int, features: Floats) -> None:
-    """Update a node's features for a train that its walk has met."""
-    is_along = on_cell.place == place
+def _note_long_train(
+    inputs: TreeInputs, handle: int, length: int, place: int, distance: int, counted: int, node: Record
+) -> int:
+    """Update a node's features for a cell under a long train, which may be the observer.
+
+    A train counts once for each way that it faces. `counted` stands for the last that did, and so does the result.
+    """
+    on_cell, features = at(inputs.occupancy, place >> 2), node.features
+    own = handle + 1 if length > 1 else NOWHERE
+    if (on_cell.train == own or on_cell.other_train == own) and not node.has_turned:
+        behind = part_on(inputs.trains[handle], inputs.bodies[handle], inputs.places, at(inputs.places, place).resource)
+        if behind != NOWHERE and behind + distance <= length:  # Its own tail would not be clear in time.
+            features[CONFLICT] = min(features[CONFLICT], distance)
+    met = on_cell.other_train if on_cell.train == own else on_cell.train
+    if not met or met == own:
+        return counted
+    train = inputs.trains[met - 1]
+    is_along = (on_cell.other_heading if on_cell.train == own else on_cell.place & 3) == place & 3
+    _note_train_met(on_cell, is_along, downtime(train, inputs.tick), train.speed / train.unit, distance, features)
+    features[SAME_WAY if is_along else OTHER_WAY] += 2 * met + is_along != counted
+    return int(2 * met + is_along)
+
+
+@lean
+def _note_train_met(
+    on_cell: Record, is_along: bool, broken_for: int, speed: float, distance: int, features: Floats
+) -> None:
+    """Update a node's features, but for its counts, for a train that its walk has met."""
     features[OTHER_TRAIN] = min(features[OTHER_TRAIN], distance)
-    features[DOWNTIME] = max(features[DOWNTIME], on_cell.downtime)
-    features[SAME_WAY if is_along else OTHER_WAY] += 1
-    features[LEAST_SPEED] = min(features[LEAST_SPEED], on_cell.speed + (not is_along))
+    features[DOWNTIME] = max(features[DOWNTIME], broken_for)
+    features[LEAST_SPEED] = min(features[LEAST_SPEED], speed + (not is_along))
     features[WAITING] += on_cell.waiting  # As in Flatland, they count only while a train stands on their start.
 
 

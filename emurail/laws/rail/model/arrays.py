@@ -62,7 +62,8 @@ def set_times(legs: Records, trip: Trip, shift: int) -> None:
     own["departure"] = [leg.departure + shift for leg in trip.legs]
 
 
-def _no_restrictions(count: int) -> Records:
+def no_restrictions(count: int) -> Records:
+    """So many `RESTRICTION` records that restrict nothing."""
     restrictions = np.zeros(count, RESTRICTION)
     restrictions["closed_since"] = NOWHERE
     return restrictions
@@ -92,7 +93,7 @@ class RailArrays:
         self.passenger_arrays = PassengerArrays()
         self.failed_until = np.zeros(len(self.network.cells), np.int64)  # By cell: the tick of its repair, or 0.
         self.destinations = np.zeros((0, len(self.network.places)), np.int32)  # Distances, for orders with a place.
-        self.restrictions = _no_restrictions(len(self.resources) if self.is_described else 0)
+        self.restrictions = no_restrictions(len(self.resources) if self.is_described else 0)
         self.plan_works([])
         # A routed railway replaces these.
         self.operations, self.uses, self.costs = np.zeros(0, OPERATION), np.zeros(0, USE), np.zeros(0, COST)
@@ -116,7 +117,7 @@ class RailArrays:
         """Set the planned works. That has to be done before anything slows the track."""
         self.planned_works, self.works = works, works_records(self.network, works)
         if works and not len(self.restrictions):
-            self.restrictions = _no_restrictions(len(self.resources))
+            self.restrictions = no_restrictions(len(self.resources))
 
     def adopt(self, settings: RailSettings) -> None:
         """Switch to new settings. A train's acceleration and braking change only at its next `set_motion`."""

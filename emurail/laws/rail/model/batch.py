@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,17 +13,26 @@ from emurail.laws.rail.kernel.array_bundles import BY_WORLD, Railways, Workspace
 from emurail.laws.rail.kernel.deadlocks import WAIT
 from emurail.laws.rail.kernel.observations import ObservationScratch
 from emurail.laws.rail.kernel.occupancy_forecast import OCCUPANCY, VISIT
-from emurail.laws.rail.kernel.records import EPISODE, EVENT, INCIDENT, NOWHERE, UNREACHABLE, TrainState
+from emurail.laws.rail.kernel.passenger_records import RISK
+from emurail.laws.rail.kernel.records import EPISODE, EVENT, INCIDENT, MOST_COVERED, NOWHERE, UNREACHABLE, TrainState
 from emurail.laws.rail.kernel.tick import MOST_EVENTS
 from emurail.laws.rail.kernel.train_status import Status
 from emurail.laws.rail.kernel.tree_observation import NODE, OFF_THE_TRACK, WAY
-from emurail.laws.rail.model.arrays import RailArrays
+from emurail.laws.rail.model.arrays import RailArrays, no_restrictions
 from emurail.laws.rail.model.grid_layout import GridLayout
 from emurail.laws.rail.model.passengers import PASSENGER_ARRAYS
 from emurail.laws.rail.model.tiles import CROSSING
 from emurail.world import chance
 
-PADDING = {"distances": UNREACHABLE, "destinations": UNREACHABLE, "sheets": NOWHERE}  # Other arrays are padded with 0.
+# Other arrays are padded with 0.
+PADDING: dict[str, Any] = {
+    "distances": UNREACHABLE,
+    "destinations": UNREACHABLE,
+    "sheets": NOWHERE,
+    "restrictions": no_restrictions(1)[0],
+}
+# Arrays that are empty on some maps. If any map has one, all need an item of it for each item of the second array.
+OPTIONAL = {"bodies": "trains", "loads": "trains", "restrictions": "resources", "failed_until": "cells"}
 TABLES = ("ways", "sheets", "squares", "codes")  # Those that `BatchMaps` builds at first use.
 MIXED = "the railways of a batch are all drawn, or all described by lines with one length of TICK, or all routed"
 
@@ -99,6 +108,11 @@ def deadlock_scratch(railways: Railways) -> tuple[Records, Integers]:
     return waits, np.full((2, sections), NOWHERE, np.int32)
 
 
+def risk_scratch(railways: Railways) -> Records:
+    """The scratch array for the endangered connections to any one stop time."""
+    return np.zeros(1 + railways.connections.shape[1], RISK)
+
+
 def status_for(railways: Railways, worlds: int) -> Status:
     """Allocate the trains' flags for so many worlds, and one thread's scratch arrays."""
     trains = railways.trains.shape[1]
@@ -114,8 +128,22 @@ def mark_absent(trains: Records) -> None:
 
 
 def bytes_by_world(railways: Railways) -> list[Integers]:
-    """Views of the arrays that change, as bytes."""
+    """Views of the arrays that change, as bytes. The groups come last, if there are any."""
     return [bytes_by_row(array) for name in BY_WORLD if (array := getattr(railways, name)).size]
+
+
+def groups_in_use(tallies: Records) -> int:
+    """The most group records that any of some worlds uses. The rest are written before they are read."""
+    return int(tallies["groups"].max(initial=0))
+
+
+def _completed(railways: Railways) -> Railways:
+    """Return the arrays with each of the `OPTIONAL` ones either empty or of its full length."""
+    arrays = railways._asdict()
+    for name, whole in OPTIONAL.items():
+        if arrays[name].size:
+            arrays[name] = enlarged(arrays[name], arrays[whole].shape, PADDING.get(name, 0))
+    return Railways(**arrays)
 
 
 class BatchMaps:
@@ -139,13 +167,13 @@ class BatchMaps:
         episodes["is_scheduled"] = [start.is_scheduled for start in starts]
         episodes["arrived"] = [(rail_arrays.trains["state"] == TrainState.DONE.value).sum() for rail_arrays in by_map]
         # One world on each map, as it starts. With one map, these share memory with its `RailArrays`.
-        self.starts = Railways(
+        firsts = Railways(
             episodes,
             trains=stacked([rail_arrays.trains for rail_arrays in by_map]),
             bodies=stacked([rail_arrays.bodies for rail_arrays in by_map]),
             calls=stacked([rail_arrays.calls for rail_arrays in by_map]),
             resources=stacked([rail_arrays.resources for rail_arrays in by_map]),
-            restrictions=stacked([rail_arrays.restrictions for rail_arrays in by_map]),
+            restrictions=stacked([rail_arrays.restrictions for rail_arrays in by_map], PADDING["restrictions"]),
             failed_until=stacked(
                 [rail_arrays.failed_until if self._can_fail else rail_arrays.failed_until[:0] for rail_arrays in by_map]
             ),
@@ -169,6 +197,7 @@ class BatchMaps:
                 for name in PASSENGER_ARRAYS
             },
         )
+        self.starts = _completed(firsts)
         for trains, rail_arrays in zip(self.starts.trains, by_map, strict=True):
             mark_absent(trains[len(rail_arrays.trains) :])
 
@@ -199,7 +228,7 @@ class BatchMaps:
             write_padded(arrays[name][index, ...], row, PADDING.get(name, 0))
             has_grown |= arrays[name] is not stack
         vars(self).update({name: arrays.pop(name) for name in built})
-        self.starts = Railways(**arrays)
+        self.starts = _completed(Railways(**arrays))
         self.starts.episodes["map"][index] = index
         for each in range(count) if has_grown else [index]:
             mark_absent(self.starts.trains[each, self.starts.episodes["trains"][each] :])
@@ -215,7 +244,10 @@ class BatchMaps:
         """Return a batch's arrays as they have to be once `put` has enlarged the maps'."""
         arrays = {name: getattr(railways, name) for name in BY_WORLD}
         larger = self.starts._replace(
-            **{name: enlarged(a, (len(a), *getattr(self.starts, name).shape[1:])) for name, a in arrays.items()}
+            **{
+                name: enlarged(array, (len(array), *getattr(self.starts, name).shape[1:]), PADDING.get(name, 0))
+                for name, array in arrays.items()
+            }
         )
         mark_absent(larger.trains[:, railways.trains.shape[1] :])
         return larger
@@ -223,6 +255,19 @@ class BatchMaps:
     @property
     def most_trains(self) -> int:
         return int(self.starts.trains.shape[1])
+
+    def has_long_trains(self, index: int | slice = slice(None)) -> bool:
+        """Whether one map, or any, has a train of more than a cell or, on described lines, longer than a platform."""
+        if not self.starts.bodies.size:
+            return False
+        lengths, blocks = self.starts.legs["train_length"][index].max(axis=-1, initial=0), self.starts.blocks[index]
+        if not self.is_described:
+            return bool((lengths > 1).any())
+        return bool((blocks["is_platform"] & (blocks["room"] < lengths[..., None])).any())
+
+    def has_passengers(self, index: int | slice = slice(None)) -> bool:
+        """Whether one map, or any, has passengers or connections."""
+        return bool(self.starts.tallies["is_used"][index].any())
 
     def room_for(self, worlds: int) -> Railways:
         """Allocate the arrays for a batch of this many worlds. Each has to be started with `start`."""
@@ -237,7 +282,12 @@ class BatchMaps:
 
     def start(self, railways: Railways, world: int, map_index: int, seed: int) -> None:
         """Reset one world of a batch to the start of an episode on the map with the index `map_index`."""
-        for changing, first in zip(bytes_by_world(railways), self._start_bytes, strict=True):
+        rows = list(zip(bytes_by_world(railways), self._start_bytes, strict=True))
+        if railways.groups.size:
+            changing, first = rows.pop()
+            used = groups_in_use(self.starts.tallies[map_index]) * railways.groups.itemsize
+            changing[world, :used] = first[map_index, :used]
+        for changing, first in rows:
             changing[world] = first[map_index]
         railways.episodes["breakdown_key"][world] = breakdown_key(seed)
         if self._can_fail:
@@ -247,7 +297,7 @@ class BatchMaps:
 
     def observation_scratch(self, horizon: int = 0, nodes: int = 0) -> ObservationScratch:
         """Allocate one thread's scratch arrays for observations, given the prediction horizon and the tree nodes."""
-        visits = np.zeros(1 + self.most_trains * (horizon + 1), VISIT)
+        visits = np.zeros(1 + self.most_trains * (horizon + 1) + self.starts.bodies.shape[1] * MOST_COVERED, VISIT)
         return ObservationScratch(np.zeros(self.starts.cells.shape[1], OCCUPANCY), visits, np.zeros(nodes, NODE))
 
     @cached_property
