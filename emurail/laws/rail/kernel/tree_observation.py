@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emurail.laws.arrays import Floats, Integers, Record, Records, record_of
-from emurail.laws.jit import lean
+from emurail.laws.jit import lean, subroutine
 from emurail.laws.rail.kernel.faults import downtime
 from emurail.laws.rail.kernel.occupancy_forecast import cells_of, is_contested, is_target, part_on, ticks_a_cell
 from emurail.laws.rail.kernel.records import NOWHERE, UNREACHABLE, at, viewpoint
@@ -149,7 +149,7 @@ def _walk(
     return NOWHERE, distance
 
 
-@lean
+@subroutine
 def _note_long_train(
     inputs: TreeInputs, handle: int, length: int, place: int, distance: int, counted: int, node: Record
 ) -> int:
