@@ -70,7 +70,8 @@ def parallel_env(
         seed: The seed of the first `reset`, if that is given none. By default, one is drawn at random.
         reward: A function of the state, in place of the world's rewards, as for `batch_env`.
         settings: Values that replace those in the files, as for `--set`.
-        agents: The labels of the elements that are agents, with the same default as for `batch_env`.
+        keep_finished: Keep a finished agent until the episode ends, with one available action. It gets no reward, other
+            than a penalty for passengers whom it has left behind.
         keep_finished: Keep a finished agent until the episode ends, with one available action and no reward.
         render_mode: `"ansi"`, `"rgb_array"` or None. Rendering implies `scheduled`.
         scheduled: Run the world under its scheduler and the interpreter, and not in compiled code. That is slower.
