@@ -8,6 +8,7 @@ import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
@@ -122,7 +123,11 @@ def is_warned_of(simulation):
 
 def check_lengths(seed):
     """Under the planner every train arrives and no alarm sounds, or `check` has warned. Returns which."""
-    simulation = load(loaded_text(seed, has_passengers=False, repeat=False), parameters={"effort": 2})
+    text = loaded_text(seed, has_passengers=False, repeat=False)
+    return _run_to_the_end(seed, load(text, parameters={"effort": 2}))
+
+
+def _run_to_the_end(seed, simulation):
     has_alarm = False
     while not simulation.ended:
         step_and_check(simulation)
@@ -133,6 +138,20 @@ def check_lengths(seed):
     if not has_finished:
         print(f"seed {seed} was warned of, and did not finish: {metrics['arrived']} of {metrics['trains']}", flush=True)
     return ("finished" if has_finished else "did not finish") + (", warned of" if is_warned_of(simulation) else "")
+
+
+def check_a_network(seed):
+    """As `check_lengths`, on what `emurail generate` makes, with its limit put off."""
+    draws = Random(seed)
+    choices = {"trains": draws.randint(5, 25), "cities": draws.randint(2, 5), "stops": draws.randint(0, 2)}
+    choices |= draws.choice([{"layout": "flatland"}, {"single_track": draws.choice([0, 0.5, 1])}])
+    choices |= draws.choice([{}, {"breakdown_interval": 300}])
+    with TemporaryDirectory() as folder:
+        emurail.generate(seed=seed, **choices).write(folder)
+        files = {file.relative_to(folder).as_posix(): file.read_text() for file in Path(folder).rglob("*.emud")}
+    texts = {name: with_lengths(draws, text) for name, text in sorted(files.items())}
+    blueprint = Blueprint.from_texts(texts, {"limit": 20_000, "interlock": draws.random() < 0.3})
+    return _run_to_the_end(seed, emurail.load(blueprint, parameters={"effort": 1}))
 
 
 def check_the_alarm(seed):
@@ -222,6 +241,7 @@ def check_a_batch(seed):
 
 CHECKS = {
     "lengths": check_lengths,
+    "network": check_a_network,
     "alarm": check_the_alarm,
     "passengers": check_passengers,
     "save": check_a_save,
@@ -235,7 +255,7 @@ def check(names, seed):
         try:
             found = CHECKS[name](seed)
             outcomes += [f"{name}: {each}" for each in (found if isinstance(found, list) else [found])]
-        except (AssertionError, emurail.EmurailError) as error:
+        except (AssertionError, ValueError, emurail.EmurailError) as error:
             print(f"seed {seed}, {name}: {error!s:.300}", flush=True)
             outcomes.append("failed")
     return outcomes

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from emurail.control.controller import TeamController
+from emurail.errors import EmurailError
 from emurail.flatland.course.cases import step_limit
 from emurail.flatland.course.cell_precedence import Itinerary, Routes, Visit, earliest_times, route_along, visit_of
 from emurail.flatland.course.plan_and_replan import Replan, Round
@@ -227,6 +228,8 @@ class PathFollower(TeamController):
 
     def _begin(self, panel: Panel) -> None:
         track = panel.track
+        if len(panel.bodies):
+            raise EmurailError("a path gives a train one cell at a time, and this railway has trains with a LENGTH")
         self._layout, self._track = SingleGrid(track), track.fingerprint
         saved, self._saved = self._saved, {}
         if saved.get("track") == self._track and saved.get("trains") == len(panel):  # A save can be edited.

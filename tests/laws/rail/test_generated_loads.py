@@ -27,3 +27,7 @@ def test_a_save_at_any_tick_resumes_exactly(seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_compiled_batch_agrees_with_the_scheduler(seed):
     generated_loads.check_a_batch(seed)
+
+
+def test_long_trains_finish_on_generated_networks():
+    assert all(generated_loads.check_a_network(seed).startswith("finished") for seed in range(4))

@@ -321,3 +321,16 @@ def test_check_warns_of_what_cannot_run_as_written(old, new, message):
 def test_settings_take_units():
     simulation = load_text(BRANCH, settings={"limit": "07:00", "upper.speed": "30km/h", "down.every": "1h"})
     assert finish(simulation)["trains"] == 8 and simulation.tick == 360
+
+
+def test_a_trip_that_has_waited_for_its_platform_can_be_saved_as_it_calls():
+    simulation = load_text(
+        """WORLD { LAWS rail  CLOCK { START 06:00  TICK 10s } }
+        ZONE z {
+          STATION a { PLATFORMS 2 }  STATION b { PLATFORMS 1 }  STATION c { PLATFORMS 2 }
+          LINE west { FROM a  TO b  LENGTH 4km  SPEED 60km/h }  LINE east { FROM b  TO c  LENGTH 4km  SPEED 60km/h }
+          SERVICE s { FIRST 06:00  EVERY 3min  LAST 06:03  START a  STOP { AT b  DEPART +10min }  TARGET c }
+        }""",
+        controller="greedy",
+    )
+    assert resumes_alike(step(simulation, 70), 50)

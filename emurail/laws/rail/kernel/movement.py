@@ -346,7 +346,7 @@ def _note_refusal(train: Record, rules: Record, tick: int) -> None:
         train.refusals = train.refusals + 1 if wanted == train.wanted else 1
         train.wanted = wanted
     else:
-        has_moved = TrainEvent.DEPARTED <= train.event <= TrainEvent.ARRIVED
+        has_moved = TrainEvent.DEPARTED <= train.event <= TrainEvent.ARRIVED or (rules.is_described and train.granted)
         is_idle = train.state == TrainState.STOPPED or train.state == TrainState.READY_TO_DEPART
         if has_moved or (is_idle and tick >= train.held_until):
             train.refusals = 0
