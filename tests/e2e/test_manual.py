@@ -96,7 +96,7 @@ def test_the_manual_names_every_couple_of_the_schema_and_no_other():
     schema = [field for name in registered_laws() for field in world_fields.file_form([dialect_of(name).additions])]
     known = {field.name for field in blocks(schema, set())}
     language = ("worlds", "laws", "expressions", "railways", "serving", "saves", "dispatching", "rescue", "lines")
-    language += ("displib",)
+    language += ("displib", "long-trains", "passengers")
     told = set().union(*(names_in(PAGES[name]) for name in language)) - TELNET_OPTIONS
     assert known - told == set()
     assert told - known - NOT_COUPLES == set()
