@@ -3,7 +3,7 @@
 The body of the node with some index is `plan.node_bodies[index, : node.body]`. The `key` of each part is its gap.
 """
 
-from emurail.rail import NEVER, NOWHERE, lean, subroutine
+from emurail.rail import NEVER, NOWHERE, subroutine
 
 from .interlock_constraints import last_tick_in
 from .long_trains import gap_end, is_under, move_body
@@ -38,7 +38,7 @@ def latest_move(plan: Plan, query: Query, index: int) -> int:
     return latest
 
 
-@lean
+@subroutine
 def unpushed_limit(plan: Plan, index: int) -> int:
     """Like `latest_move` on a drawn map, without pushing."""
     latest = NEVER
@@ -75,7 +75,7 @@ def other_end(plan: Plan, query: Query, index: int) -> int:
     return int(place) if to_stop[place] and to_target[place] else NOWHERE
 
 
-@lean
+@subroutine
 def vacated_resource(plan: Plan, index: int) -> int:
     """Return the resource that a long train on a drawn map leaves as it moves on from a node, or NOWHERE."""
     node = plan.nodes[index]
@@ -111,7 +111,7 @@ def follow_step(plan: Plan, query: Query, step: Step, index: int, leave: int) ->
     return bool(new.cost <= query.pushing.budget)
 
 
-@lean
+@subroutine
 def skipped_steps(plan: Plan, step: Step) -> int:
     """Return over how many places a step takes the head without entering them, because the train changes ends."""
     body = plan.node_bodies[step.parent, : plan.nodes[step.parent].body]

@@ -101,7 +101,7 @@ class WaitDecision:
         return min([in_order, self._try(index, others)[0]], key=lambda wait: wait.cost) if others else in_order
 
     def _try(self, index: int, rerouted: Sequence[int]) -> tuple[Wait, list[int]]:
-        """Return a wait with its cost, and the other trains that it affects, the worst first. The plan stays as it is."""
+        """Return a wait with its cost, and the other trains that it affects, the worst first. Change nothing."""
         plan, until = self.plan, int(self._ready[index])
         old = {train: route_of(plan, train).copy() for train in rerouted}
         is_possible = self._change_plan(until, rerouted) and self._ready_at(self._risks[index]) <= until

@@ -177,25 +177,22 @@ def follow_body(plan: Plan, train: int) -> bool:
     return count != NOWHERE
 
 
-@lean
-def first_reserved(plan: Plan, route: Record) -> int:
-    """Return the first index at which a route may have a reserved visit. See `is_reserved`."""
-    return int(route.first - (at(plan.visits, route.first).trail if route.first < route.end else 0))
-
-
-@lean
-def is_reserved(plan: Plan, route: Record, index: int) -> bool:
-    """Return whether one of a route's visits is still to come, or its train has not yet cleared its place."""
-    return bool(index + at(plan.visits, index).holds >= route.first)
+@subroutine
+def _release_body(plan: Plan, route: Record) -> None:
+    """Remove from the timelines the places that a long train holds behind its head."""
+    for index in range(route.first - plan.visits[route.first].trail, route.first):
+        if index + plan.visits[index].holds >= route.first:
+            release_visit(plan, index)
 
 
 @subroutine
 def cancel(plan: Plan, train: int) -> None:
     """Release all of a train's reservations."""
     route = plan.routes[train]
-    for index in range(first_reserved(plan, route), route.end):
-        if is_reserved(plan, route, index):
-            release_visit(plan, index)
+    if route.is_long and route.first < route.end:
+        _release_body(plan, route)
+    for index in range(route.first, route.end):
+        release_visit(plan, index)
     route.end, route.parked = route.first, False
 
 
@@ -225,11 +222,14 @@ def mark_conflicts(plan: Plan, route: Records, delay: int) -> None:
         other.marked = False
     if not len(route):
         return
-    train = route[0].train + 0
-    visits = plan.laid[: with_body(plan, train, route)] if plan.routes[train].is_long else route
+    train, is_long = route[0].train + 0, plan.routes[route[0].train].is_long
+    visits = plan.laid[: with_body(plan, train, route)] if is_long else route
+    behind = len(visits) - len(route)
     for step in range(len(visits)):
         visit, enter = visits[step], visits[step].enter + delay
-        left = vacated_by(visits, step - 1) if step > len(visits) - len(route) else NOWHERE
+        left = at(visits, step - 1).resource + 0 if step > behind else NOWHERE
+        if is_long and step > behind:
+            left = vacated_by(visits, step - 1)
         for use in uses_of(plan, visit.place):
             timeline = timeline_of(plan, visit, use)
             last = gap_at(plan.slots, timeline, released(plan, visits, step, use) + delay - 1) - 1
@@ -241,6 +241,6 @@ def mark_conflicts(plan: Plan, route: Records, delay: int) -> None:
                     plan.routes[train_in(plan, index)].marked = True
     if plan.header[0].interlock:
         mark_opponents(plan, route, delay)
-        if plan.routes[train].is_long:
+        if is_long:
             mark_opponents_of_body(plan, visits, delay)
     plan.routes[train].marked = False

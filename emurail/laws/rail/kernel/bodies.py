@@ -9,7 +9,7 @@ Lengths are in cells on a drawn map, and in metres on described lines. Where no 
 from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import RailwayView
-from emurail.laws.rail.kernel.records import METRE, MOST_COVERED, NOWHERE
+from emurail.laws.rail.kernel.records import METRE, MOST_COVERED, NOWHERE, TrainState
 
 
 @lean
@@ -33,6 +33,8 @@ def lasting_count(train: Record, body: Record, legs: Records, blocks: Records) -
 
     On a drawn map that is all. On described lines it may clear some as it runs on to the end of its block.
     """
+    if not body.count:
+        return 0
     return _places_covered(body, blocks, legs[train.leg].train_length - room_at(blocks, train.place))
 
 
@@ -40,7 +42,9 @@ def lasting_count(train: Record, body: Record, legs: Records, blocks: Records) -
 def keeps_holding(view: RailwayView, handle: int, resource: int) -> bool:
     """Whether a train that holds a resource has to enter another place before it can release that."""
     train, body = view.trains[handle], view.bodies[handle]
-    is_kept = train.held == resource
+    if train.held == resource:
+        return True
+    is_kept = False
     for place in body.places[: lasting_count(train, body, view.legs, view.blocks)]:
         is_kept |= view.places[place].resource == resource
     return bool(is_kept)
@@ -154,7 +158,25 @@ def clear_tails(view: RailwayView, handles: Integers, tick: int) -> None:
 
 
 @lean
-def follow_head(view: RailwayView, handle: int, old_head: int, tick: int) -> None:
+def note_heads(trains: Records, handles: Integers, heads: Integers) -> None:
+    """Note some trains' places before they move, each plus 1, since the list has no sign."""
+    for index in range(len(handles)):
+        heads[index] = trains[handles[index]].place + 1
+
+
+@lean
+def follow_heads(view: RailwayView, handles: Integers, heads: Integers, tick: int) -> None:
+    """Move up the bodies of the trains that have left the places that `note_heads` noted."""
+    for index in range(len(handles)):
+        handle, train = handles[index], view.trains[handles[index]]
+        if train.state == TrainState.DONE and not view.rules[0].is_described:
+            shorten_body(view, handle, 0, tick)
+        elif train.granted and heads[index] and train.place != heads[index] - 1:
+            _follow_head(view, handle, heads[index] - 1, tick)
+
+
+@lean
+def _follow_head(view: RailwayView, handle: int, old_head: int, tick: int) -> None:
     """Move a train's body up behind its head, which has just left `old_head`."""
     train, body = view.trains[handle], view.bodies[handle]
     if view.legs[train.leg].train_length <= 1 and not body.count:

@@ -144,10 +144,11 @@ def _lock_occupied(view: RailwayView, locked: bool) -> None:
         train = view.trains[handle]
         if train.held != NOWHERE:
             _lock(view.places, view.resources, train.place, locked)
-            for index in range(view.bodies[handle].count if len(view.bodies) else 0):
-                _lock(view.places, view.resources, view.bodies[handle].places[index], locked)
         if train.claim != NOWHERE and (train.granted or not locked):
             _lock(view.places, view.resources, claimed_place(train, view.rules[0]), locked)
+    for handle in range(min(len(view.bodies), len(view.trains))):
+        for index in range(view.bodies[handle].count if view.trains[handle].held != NOWHERE else 0):
+            _lock(view.places, view.resources, view.bodies[handle].places[index], locked)
 
 
 @lean

@@ -24,7 +24,7 @@ def idle_until(view: RailwayView, train: Record) -> int:
     """
     tick, deadline = view.episodes[0].tick, at(view.legs, train.last_leg).deadline
     turns_late = min(deadline + 1 if deadline >= tick else NEVER, NEVER - 1)
-    is_never_idle = view.rules[0].is_described | (view.rules[0].passenger_delay != 0)  # Any train may be penalised.
+    is_never_idle = view.rules[0].is_described or view.rules[0].passenger_delay != 0  # Any train may be penalised.
     if (train.broken_until != 0) | (train.dispatch != Dispatch.NONE) | is_never_idle:
         return 0
     if train.state == TrainState.MOVING:

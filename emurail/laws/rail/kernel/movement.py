@@ -9,7 +9,7 @@ The dynamics here are Flatland's, for drawn maps. Those of described lines are i
 from emurail.laws.arrays import Integers, Record, Records
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import RailwayView
-from emurail.laws.rail.kernel.bodies import change_ends, clear_tails, follow_head, keep_off_bodies, shorten_body
+from emurail.laws.rail.kernel.bodies import change_ends, clear_tails, follow_heads, keep_off_bodies, note_heads
 from emurail.laws.rail.kernel.claims import check_signals, claimed_place, grant_in_turn, grant_together, interlock
 from emurail.laws.rail.kernel.line_running import advance_on_line, decide_on_line, form_next_trip
 from emurail.laws.rail.kernel.records import (
@@ -60,7 +60,15 @@ def move_trains(view: RailwayView, tick: int, handles: Integers, lists: Integers
         grant_in_turn(trains, claimants[:count], resources)
     else:
         grant_together(view, claimants[:count], lists[2])
-    return _advance_on_lines(view, busy, tick) if rules.is_described else _advance_on_map(view, busy, tick)
+    if len(view.bodies):
+        note_heads(trains, busy, lists[2])
+    arrivals = _advance_on_lines(view, busy, tick) if rules.is_described else _advance_on_map(view, busy, tick)
+    if len(view.bodies):
+        follow_heads(view, busy, lists[2], tick)
+    for handle in busy[: len(busy) if rules.is_described and arrivals else 0]:
+        if trains[handle].event == TrainEvent.ARRIVED:
+            form_next_trip(view, handle, tick)
+    return arrivals
 
 
 @lean
@@ -72,13 +80,8 @@ def _advance_on_map(view: RailwayView, busy: Integers, tick: int) -> int:
         if _stays_stopped(train):
             _stand(train, view.legs, view.calls, tick)
         else:
-            old_head = train.place
             _advance(train, view.legs, view.calls, view.places, rules, tick)
             _update_holder(train, handle, view.places, view.resources)
-            if len(view.bodies) and train.state == TrainState.DONE:
-                shorten_body(view, handle, 0, tick)
-            elif len(view.bodies) and train.event == TrainEvent.ADVANCED:
-                follow_head(view, handle, old_head, tick)
             train.score += train.reward
             arrivals += train.event == TrainEvent.ARRIVED
         _end_move(train, rules, tick)
@@ -87,21 +90,15 @@ def _advance_on_map(view: RailwayView, busy: Integers, tick: int) -> int:
 
 @lean
 def _advance_on_lines(view: RailwayView, busy: Integers, tick: int) -> int:
-    """Like `_advance_on_map`. Then the trains that have arrived become the trips that they form."""
+    """Like `_advance_on_map`, on described lines."""
     arrivals = 0
     for handle in busy:
         train = view.trains[handle]
-        old_head = train.place
         advance_on_line(view, train, tick)
         _update_holder(train, handle, view.places, view.resources)
-        if len(view.bodies) and train.granted and old_head != NOWHERE:
-            follow_head(view, handle, old_head, tick)
         train.score += train.reward
         _end_move(train, view.rules[0], tick)
-    for handle in busy:
-        if view.trains[handle].event == TrainEvent.ARRIVED:
-            form_next_trip(view, handle, tick)
-            arrivals += 1
+        arrivals += train.event == TrainEvent.ARRIVED
     return arrivals
 
 
