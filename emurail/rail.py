@@ -21,6 +21,7 @@ Constants:
 - `METRE` is a train's `unit` there, and `AT_ONCE` the acceleration or braking of one that takes no time over it.
 - `DEFAULT_FACTORS` are the values that `Panel.settings.factors` has unless a world changes its rewards.
 - `MOST_TURNS` is the number of cells that the `turns` mask of `cells_run` and `move_within` can describe.
+- `MICROTICKS` make a tick, in a load's `boarding`. `MOST_CHANGES` is the number of `onward` stop times in a forecast.
 - `QUEUED` is the record type of the priority queue that `push` and `pop` work on.
 """
 
@@ -31,6 +32,7 @@ from emurail.laws.rail.kernel.braking import MOST_TURNS, cells_run, halts_at_onc
 from emurail.laws.rail.kernel.claims import opposed_section
 from emurail.laws.rail.kernel.line_running import paced_exit, release_ticks
 from emurail.laws.rail.kernel.movement import cells_to_halt, place_after
+from emurail.laws.rail.kernel.passenger_records import MICROTICKS, MOST_CHANGES, Decision
 from emurail.laws.rail.kernel.priority_queue import QUEUED, pop, push
 from emurail.laws.rail.kernel.records import (
     AT_ONCE,
@@ -58,12 +60,15 @@ __all__ = [
     "DEFAULT_FACTORS",
     "FIRST_EXIT",
     "METRE",
+    "MICROTICKS",
+    "MOST_CHANGES",
     "MOST_TURNS",
     "NEVER",
     "NOWHERE",
     "QUEUED",
     "REVERSE",
     "UNREACHABLE",
+    "Decision",
     "Flags",
     "Floats",
     "Integers",

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emurail.rail import NEVER, NOWHERE, Integers, Panel, Record, Records, subroutine
+from emurail.rail import NEVER, NOWHERE, Decision, Integers, Panel, Record, Records, subroutine
 
 from .costs import compute_costs
 from .lns import REACH, REACH_ON_LINES
@@ -22,7 +22,6 @@ from .reservations import reserve
 from .safe_interval_search import search
 
 POLICIES = ("weigh", "always", "never")
-KEEP, DROP = 1, 2  # A dispatcher's decisions.
 SLIPPAGE = 3  # Ticks by which a feeder may become later from one tick to the next without a new decision.
 MOST_REROUTED = 3  # Of the trains that a wait delays, so many may be given other routes.
 
@@ -71,17 +70,18 @@ class WaitDecision:
 
         `decided` is the answer of the last tick.
         """
-        risks, ready, is_ordered = self._risks, self._ready, self._risks["decision"][0] == KEEP
-        if risks["decision"][0] == DROP or (policy == "never" and not is_ordered):
+        risks, ready, is_ordered = self._risks, self._ready, self._risks["decision"][0] == Decision.KEEP
+        if risks["decision"][0] == Decision.WAIVE or (policy == "never" and not is_ordered):
             return 0
         is_in_time = ready <= risks["latest"]
         # The plan allows for a wait that has begun, and so can no longer tell its cost. It goes on until it has served.
         kept = int(ready[is_in_time & (ready <= decided + SLIPPAGE)].max(initial=0))
         best, least = Wait(0, kept), 0.0
-        if (is_open := is_in_time & (ready > kept)).any():
+        if (is_undecided := is_in_time & (ready > kept)).any():
             compute_costs(self.plan)
-        for index in sorted(np.flatnonzero(is_open).tolist(), key=ready.item):
-            wait, saved = self._cheapest_wait(index), risks["lost"][is_open & (ready <= ready[index])].sum()
+        for index in sorted(np.flatnonzero(is_undecided).tolist(), key=ready.item):
+            wait, served = self._cheapest_wait(index), risks[is_undecided & (ready <= ready[index])]
+            saved = served["lost"].sum() * min(1, self._room() / max(1, served["passengers"].sum()))
             cost = wait.cost - self.plan.header["passenger_weight"][0] * saved
             if cost < least or (wait.cost != np.inf and (is_ordered or policy == "always")):
                 best, least = wait, cost
@@ -91,6 +91,13 @@ class WaitDecision:
         latest = until - self._panel.stations["transfer"][risks["station"][0]]
         self.plan.stakes["latest"][(self.plan.stakes["onward"] == risks["stop"][0]) & bool(until)] = latest
         return until
+
+    def _room(self) -> int:
+        """Return how many more passengers the train can take. One that is still to appear takes those waiting first."""
+        load, stop = self._panel.loads[self._train], self._risks["stop"][0]
+        first = 0 if load["is_open"] else self._panel.passenger_forecast(self._panel.tick)["boarding"][stop]
+        changing = 0 if load["is_open"] else self._risks["passengers"].sum()
+        return max(0, int(load["capacity"]) - int(load["aboard"]) - max(0, int(first - changing)))
 
     def _cheapest_wait(self, index: int) -> Wait:
         """Return the cheaper way to wait for one connection: with the trains behind following later, or going round."""

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from emurail.rail import NEVER, NOWHERE, Integers, Panel, lean
+from emurail.rail import MICROTICKS, MOST_CHANGES, NEVER, NOWHERE, Integers, Panel, lean
 
-from .records import MOST_CHANGES, Plan
+from .records import Plan
 
 HORIZON = 400  # A forecast after the first is for the stops within so many ticks.
 FORECAST_INTERVAL = 30  # The fewest ticks between two forecasts.
 LONGEST_DWELL = 2**20
-MOMENTS = 10**6  # In a tick: the unit of a load's `boarding`.
 
 
 @lean
@@ -36,7 +35,7 @@ def forecast_stakes(plan: Plan, panel: Panel, is_whole: bool) -> None:
     until = int(times["arrival"][is_wanted].max()) if is_whole else panel.tick + HORIZON
     stops = np.flatnonzero(is_wanted & (times["arrival"] <= until))
     own, expected = times[stops], panel.passenger_forecast(until)[stops]
-    exchange = (expected["alighting"] + expected["boarding"]) * panel.loads["boarding"][own["train"]] / MOMENTS
+    exchange = (expected["alighting"] + expected["boarding"]) * panel.loads["boarding"][own["train"]] / MICROTICKS
     plan.stakes["dwell"][own["leg"]] = np.where(own["is_target"], 0, np.minimum(np.round(exchange), LONGEST_DWELL))
     plan.stakes["due"][own["leg"]] = own["arrival"]
     for name in ("ending", "lost", "onward", *(["alighting"] if is_whole else [])):

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emurail.rail import Floats, Integers, Records, by_reference, record_of
+from emurail.rail import MOST_CHANGES, Floats, Integers, Records, by_reference, record_of
 
 VISIT = record_of(
     enter=np.int64,
@@ -132,8 +132,6 @@ HELD = record_of(
     place=np.int32,
     key=np.int32,  # Its gap in the search, and else its visit.
 )
-
-MOST_CHANGES = 4  # As in the railway's forecasts of its passengers.
 
 # What the passengers have at stake at the end of a leg.
 STAKE = record_of(

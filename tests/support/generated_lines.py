@@ -128,10 +128,15 @@ def check_a_save(seed, folder):
 def check_a_batch(seed):
     """A compiled batch and the scheduler agree step for step, and on every metric. Returns the metrics."""
     draws, blueprint = Random(seed), Blueprint.from_texts({"world.emud": lines_text(seed)}, {"limit": 400})
+    return assert_batches_agree(blueprint, seed, draws, share_forward=30)
+
+
+def assert_batches_agree(blueprint, seed, draws, share_forward):
+    """Step a world both ways, with `share_forward` more chances of going forward than of any other action."""
     batches = [emurail.batch_env(blueprint, 1, seed=seed, scheduled=scheduled) for scheduled in (False, True)]
     for batch in batches:
         batch.reset()
-    codes = [*[2] * 30, *range(len(batches[0].action_names[batches[0].agents[0]]))]
+    codes = [*[2] * share_forward, *range(len(batches[0].action_names[batches[0].agents[0]]))]
     while True:
         actions = [[draws.choice(codes) for _ in batches[0].agents]]
         (*results, info), (*due_results, due_info) = (each.step(actions) for each in batches)

@@ -13,7 +13,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from generated_lines import lines_text, time
+from generated_lines import assert_batches_agree, lines_text, time
 from generated_railways import FOR_GOOD, STILL, everything_asked, load, railway_text
 
 import emurail
@@ -225,18 +225,8 @@ def check_a_batch(seed):
     """A compiled batch and the scheduler agree step for step, and on every metric."""
     draws, text = Random(seed), loaded_text(seed, repeat=False)
     blueprint = Blueprint.from_texts({"world.emud": text}, {"limit": 400 if is_described(seed) else 150})
-    batches = [emurail.batch_env(blueprint, 1, seed=seed, scheduled=scheduled) for scheduled in (False, True)]
-    for batch in batches:
-        batch.reset()
-    codes = [*[2] * 12, *range(len(batches[0].action_names[batches[0].agents[0]]))]
-    while True:
-        actions = [[draws.choice(codes) for _ in batches[0].agents]]
-        (*results, info), (*due_results, due_info) = (each.step(actions) for each in batches)
-        assert all(map(np.allclose, results, due_results)), f"at tick {batches[0].state.tick}"
-        if info["ended"][0]:
-            metrics, due = ({k: v.item() for k, v in each["final_metrics"].items()} for each in (info, due_info))
-            assert metrics.keys() == due.keys() and np.allclose([*metrics.values()], [*due.values()]), (metrics, due)
-            return "agreed"
+    assert_batches_agree(blueprint, seed, draws, share_forward=12)
+    return "agreed"
 
 
 CHECKS = {

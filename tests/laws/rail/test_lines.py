@@ -78,9 +78,9 @@ def test_the_timetable_does_not_replace_another_file():
 
 @pytest.mark.slow
 def test_the_regional_network_runs_on_time_and_recovers_from_breakdowns():
-    assert finish(emurail.load("regional"))["on_time"] == 166
+    assert finish(emurail.load("regional"))["on_time"] == 179
     metrics = finish(emurail.load("regional", settings={"breakdowns.rate": "1/20h", "breakdowns.longest": "25min"}))
-    assert metrics["arrived"] == 166 and metrics["total_delay"] > 0
+    assert metrics["arrived"] == 179 and metrics["total_delay"] > 0
 
 
 @pytest.mark.parametrize("first", ["06:01", "06:01:10", "06:01:20"])

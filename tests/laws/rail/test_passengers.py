@@ -166,7 +166,7 @@ def test_the_planner_counts_what_a_wait_passes_on_to_later_trips():
 
 
 @pytest.mark.parametrize(
-    ("decision", "minutes", "leaves"), [("KEEP", 6, "06:23:00"), ("KEEP", 20, "06:25:00"), ("DROP", 6, "06:20:00")]
+    ("decision", "minutes", "leaves"), [("KEEP", 6, "06:23:00"), ("KEEP", 20, "06:25:00"), ("WAIVE", 6, "06:20:00")]
 )
 def test_a_dispatchers_decision_overrules_the_planner_up_to_the_wait(decision, minutes, leaves):
     aboard = group("b", "c", 500 if decision == "KEEP" else 1, "06:10")
@@ -184,8 +184,8 @@ def test_boarding_and_alighting_lengthen_a_stop():
         "SERVICE through { STOCK unit  FIRST 08:00  START a  STOP { AT b  DEPART +10min }  TARGET c  ARRIVE +20min }"
     )
     demand = group("a", "b", 30, "07:50"), group("b", "c", 90, "07:50")
-    # At Alder 30 take 30 s. At Brook they alight and 90 board, which takes 2 min.
-    assert outcome(lines(through, *demand, stock="BOARDING 1s"))[4] == 30 * 0.5 + 90 * 2.5
+    # It appears at Alder with 30 aboard. At Brook they alight and 90 board, which takes 2 min.
+    assert outcome(lines(through, *demand, stock="BOARDING 1s"))[4] == 90 * 2
 
 
 def test_passengers_take_a_train_that_overtakes_the_one_they_wait_for():
@@ -300,3 +300,51 @@ def test_run_writes_each_groups_journey():
         ]
     assert "is no table of journeys" in command("run", "world.emud", "--journeys", "world.emud").stderr
     assert "has no DEMAND" in command("run", "branch", "--journeys", "other.csv").stderr
+
+
+def test_a_train_that_does_not_wait_is_penalised_for_those_on_its_feeder():
+    text = lines(CONNECTION, group("a", "c", 40), late_feeder(6), world="REWARDS { PASSENGER-DELAY 1 }")
+    simulation = load_text(text, parameters={"connections": "never"})
+    finish(simulation)
+    assert {label: score for label, score in simulation.scores().items() if score} == {
+        "feeder-0605": -36,
+        "onward-0620": -40 * 180,
+    }
+
+
+def test_the_planner_holds_no_train_that_is_full():
+    text = lines(CONNECTION, group("a", "c", 40), group("b", "c", 100, "06:10"), late_feeder(6), stock="CAPACITY 100")
+    assert outcome(text)[3:] == (40, 1200)
+
+
+def test_those_who_come_after_the_last_train_was_due_take_it_if_it_is_late():
+    late = "SCHEDULE { AT 07:19  DO breakdown  ON onward-0720  FOR 6min }"
+    assert outcome(lines(group("b", "c", 5, "07:22"), late))[:2] == (5, 5)
+
+
+def test_groups_that_split_leave_room_for_those_still_to_come():
+    demand = [group("a", "c", 100, f"06:{minute:02}") for minute in (0, 30, 59)]
+    assert outcome(lines(*demand, stock="CAPACITY 7"))[0] == 300
+
+
+def test_a_train_that_is_hauled_off_again_and_again_loses_nobody():
+    simulation = load_text(drawn(group("a", "b", 1000, 0), train="CAPACITY 10"))
+    for _ in range(20):
+        step(simulation, 8 if not simulation.tick else 3)
+        assert railway_of(simulation.world).passengers.loads["aboard"][0] == 10
+        simulation.world.laws["rail"].runner.withdraw(simulation.part("feeder"), "for a while")
+    assert sum(row["count"] for row in journeys(simulation)) == simulation.metrics()["passengers"] == 1000
+
+
+def test_a_queue_on_a_repeating_railway_does_not_grow_for_ever():
+    text = drawn("DEMAND { FROM a  TO b  RATE 1 }", train="PERIOD 60  CAPACITY 5", world="REPEAT yes")
+    simulation = step(load_text(text), 3000)
+    assert (
+        simulation.metrics()["stranded"] > 2000 and railway_of(simulation.world).passengers.stations["waiting"][0] < 300
+    )
+
+
+def test_an_edit_puts_off_only_those_for_whom_a_train_has_no_room():
+    step(load_text(lines(group("a", "b", 60), stock="CAPACITY 100")), 60).save("kept")
+    simulation = emurail.load("kept", settings={"unit.capacity": 59})
+    assert (finish(simulation)["delivered"], simulation.metrics()["passenger_delay"]) == (60, 30)

@@ -187,7 +187,7 @@ def decided(train: Train, passengers: Passengers, stop: int) -> str:
     """The reply to a decision about a train's connections at a stop time."""
     railway, name, station = train.railway, sentence(train.title), station_of(passengers, stop).title
     risks = endangered_at(railway, passengers, stop)
-    if passengers.loads["decision"][train.handle] == Decision.DROP:
+    if passengers.loads["decision"][train.handle] == Decision.WAIVE:
         missing = sum(each.changing for each in risks)
         loss = f" {counted(missing, 'passenger')} will miss it." if missing else ""
         return f"{name} will not wait for connections at {station}.{loss}"

@@ -108,7 +108,7 @@ def check_signals(view: RailwayView, claimants: Integers, tick: int) -> int:
 
 @lean
 def other_in_section(view: RailwayView, handle: int, section: int) -> int:
-    """The first train but one of which any part is in a directed section, or NOWHERE. There have to be `bodies`."""
+    """The first train other than `handle` with any part in a directed section, or NOWHERE. It needs `bodies`."""
     for other in range(len(view.trains) if section != NOWHERE else 0):
         if other != handle and view.trains[other].held != NOWHERE:
             is_there = view.places[view.trains[other].place].section == section

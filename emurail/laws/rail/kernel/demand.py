@@ -3,29 +3,20 @@
 A flow is a Poisson process. Its draws depend only on the seed, the flow and the tick.
 """
 
-import math
-
 import numpy as np
 
 from emurail.laws.arrays import Record, Records, draw_bits, scramble
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import PassengerView
+from emurail.world.clock import DAY
 
-LARGEST_MEAN = 16  # A flow with more passengers in a tick is drawn in several parts.
 MOST_IN_A_DRAW = 200  # Far beyond chance. It ends the sum where rounding keeps that below 1.
-DAY = 86_400
-
-
-@lean
-def draws_for(rate: float) -> int:
-    """Return in how many parts a flow with this rate is drawn."""
-    return max(1, math.ceil(rate / LARGEST_MEAN))
 
 
 @lean
 def draw_passengers(key: int, flow: Record, tick: int) -> int:
     """Draw how many passengers a flow brings in a tick, by inverting the Poisson distribution."""
-    bits, parts, count = draw_bits(key, flow.id, tick), draws_for(flow.rate), 0
+    bits, parts, count = draw_bits(key, flow.id, tick), flow.draws, 0
     for _ in range(parts):
         drawn, chance, found = np.int64(bits >> np.uint64(11)) / 2.0**53, flow.chance_of_none, 0
         while drawn >= chance and found < MOST_IN_A_DRAW:

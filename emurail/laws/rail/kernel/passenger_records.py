@@ -4,6 +4,8 @@
 - A *group* is some passengers who travel together. It is in the queue of a station or of a train until its journey
   ends. A queue is a list that is linked through the groups, in the order in which they came.
 - Stations are numbered in order of identifier.
+
+The code that works on these adds 0 to a field where Numba has to widen it to 64 bits.
 """
 
 from enum import IntEnum
@@ -13,7 +15,7 @@ import numpy as np
 from emurail.laws.arrays import record_of
 
 ANY_NUMBER = 2**31 - 1  # The capacity of a train that has none.
-MOMENTS = 10**6  # In a tick. Boarding is timed in these.
+MICROTICKS = 10**6  # In a tick. Boarding is timed in these.
 MOST_RIDES = 6  # Of a group's trains, the first five and the last are remembered.
 MOST_CHANGES = 4  # A forecast tells apart so many trains to which passengers change at one stop.
 
@@ -33,7 +35,7 @@ class Decision(IntEnum):
 
     NONE = 0
     KEEP = 1
-    DROP = 2
+    WAIVE = 2
 
 
 STOP_TIME = record_of(
@@ -74,6 +76,7 @@ DEMAND = record_of(
     origin=np.int32,
     destination=np.int32,
     count=np.int32,
+    draws=np.int32,  # In how many parts a flow is drawn in each tick, so that the chance of none is not too small.
 )
 
 GROUP = record_of(
@@ -81,7 +84,7 @@ GROUP = record_of(
     planned=np.int64,  # Its arrival by the booked timetable.
     ready=np.int64,  # While it waits: when it can board. Once its journey has ended: when that was.
     charged=np.int64,  # The delay of each of its passengers for which trains have been penalised so far.
-    number=np.int32,  # From 1. The parts of a group that has split keep it.
+    number=np.int64,  # From 1. The parts of a group that has split keep it.
     origin=np.int32,
     destination=np.int32,
     count=np.int32,
@@ -100,8 +103,8 @@ GROUP = record_of(
 LOAD = record_of(
     aboard=np.int32,
     capacity=np.int32,
-    boarding=np.int64,  # The `MOMENTS` that one passenger needs to board or alight.
-    busy_until=np.int64,  # In `MOMENTS`: when those so far have done so.
+    boarding=np.int64,  # The `MICROTICKS` that one passenger needs to board or alight.
+    busy_until=np.int64,  # In `MICROTICKS`: when those so far have done so.
     first=np.int32,  # Its queue.
     last=np.int32,
     start=np.int32,  # The first and the last stop time of its present journey.
@@ -130,7 +133,8 @@ TALLY = record_of(
     left_behind=np.int64,
     missed_connections=np.int64,
     delay=np.int64,  # Of those whose journeys have ended, in ticks.
-    numbers=np.int64,  # How many groups have come.
+    last_group=np.int64,  # The number of the last that has come.
+    counted_until=np.int64,  # Once the last train has ended: the tick up to which later demand has been counted.
     last_demand=np.int64,  # The last tick at which any passenger comes, on one day.
     groups=np.int32,  # How many records are in use.
     flows=np.int32,  # `demand` has these first, and then the groups. Both are in order of `first`.

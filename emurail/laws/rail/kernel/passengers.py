@@ -16,10 +16,11 @@ from emurail.laws.rail.kernel.journeys import (
     expected_end,
     has_left,
     journey_from,
+    loss_by_missing,
     planned_change,
 )
 from emurail.laws.rail.kernel.passenger_delay import charge
-from emurail.laws.rail.kernel.passenger_records import MOMENTS, MOST_RIDES, Decision, GroupState
+from emurail.laws.rail.kernel.passenger_records import MICROTICKS, MOST_RIDES, Decision, GroupState
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map
 from emurail.laws.rail.kernel.route_setting import is_calling
 from emurail.laws.rail.kernel.stops import call_at
@@ -32,9 +33,8 @@ def move_passengers(view: PassengerView) -> None:
     if tally.has_unplanned:
         tally.has_unplanned = False
         plan_again_for(view, NOWHERE)
-    if _is_over(view):
-        return
-    _bring_demand(view, 0 if tick == 1 else tick, tick)
+    if tick > tally.counted_until:
+        _bring_demand(view, 0 if tick == 1 else tick, tick)
     for handle in range(len(view.loads)):
         if view.trains[handle].state >= TrainState.MOVING and view.loads[handle].stop <= view.loads[handle].target:
             _follow_train(view, handle)
@@ -42,13 +42,16 @@ def move_passengers(view: PassengerView) -> None:
         train, load = view.trains[handle], view.loads[handle]
         if load.is_open:
             # On described lines, a train that has just come onto its platform set off in the last tick.
-            now = tick - (view.rules[0].is_described and train.state == TrainState.MOVING)
-            _lengthen_stop(view, handle, _board(view, handle, now), now)
+            has_appeared = load.stop == load.start and train.state == TrainState.MOVING and train.entered == tick
+            boarded = _board(view, handle, tick - (view.rules[0].is_described and has_appeared))
+            if not has_appeared:  # It stands for a train that was at the platform in good time.
+                _lengthen_stop(view, handle, boarded, tick)
         is_kept = load.decision == Decision.KEEP and load.stop == load.decided_stop
         if is_kept and (load.is_open or not is_on_map(train)) and awaits_connection(view, load.stop):
             train.held_until = max(train.held_until, tick + 2)
     if _is_over(view):  # The run ends, so those who are still to come are counted now.
-        _bring_demand(view, tick + 1, tally.last_demand)
+        _bring_demand(view, max(tick, tally.counted_until) + 1, tally.last_demand)
+        tally.counted_until = tally.last_demand
 
 
 @lean
@@ -81,19 +84,26 @@ def _bring_demand(view: PassengerView, first: int, last: int) -> None:
 def _add_group(view: PassengerView, demand: Record, count: int, tick: int) -> None:
     """Bring some passengers to their origin, and plan their journey."""
     tally = view.tallies[0]
-    if tally.groups + tally.stop_times >= len(view.groups):  # There is room for far more than chance can bring.
+    if tally.groups == len(view.groups):  # There is room for far more than chance can bring.
         return
     index, group = tally.groups, view.groups[tally.groups]
-    tally.groups, tally.numbers, tally.passengers = index + 1, tally.numbers + 1, tally.passengers + count
-    group.number, group.origin, group.destination, group.count = tally.numbers, demand.origin, demand.destination, count
+    tally.groups, tally.last_group, tally.passengers = index + 1, tally.last_group + 1, tally.passengers + count
+    group.number, group.origin, group.destination, group.count = (
+        tally.last_group,
+        demand.origin,
+        demand.destination,
+        count,
+    )
     group.start, group.ready, group.station, group.charged = tick, tick, demand.origin, 0
     group.ride_count, group.missed, group.is_changing, group.is_left_behind = 0, 0, False, False
     group.stop = booked_departure(view, group.origin, group.destination, tick)
+    if group.stop == NOWHERE:  # The last train may be late.
+        group.stop = best_departure(view, group.origin, group.destination, tick)
     if group.stop == NOWHERE:
         group.state, group.planned = GroupState.UNSERVED, NOWHERE
         tally.stranded += count
         return
-    group.planned = arrival_of(view, journey_from(view, group.stop, group.destination))
+    group.planned = expected_end(view, group.stop, group.destination, tick)
     if not has_left(view, group.stop) or _plan_again(view, group, view.stop_times[group.stop].train):
         _wait(view, index)
 
@@ -217,20 +227,41 @@ def _leave_stop(view: PassengerView, stop: int, left_at: int) -> None:
     """Plan again for those who waited for a stop time. `left_at` is NOWHERE if its train did not call."""
     if view.stop_times[stop].station == NOWHERE:
         return
-    station = view.stations[view.stop_times[stop].station]
+    own, tick = view.stop_times[stop], view.episodes[0].tick
+    for connection in view.connections[own.first_connection : own.end_connection]:
+        _charge_for_not_waiting(view, connection)
+    station = view.stations[own.station]
     before, index = NOWHERE, station.first + 0
     while index != NOWHERE:
-        group = view.groups[index]
+        group, gives_up = view.groups[index], False
         if group.stop == stop and group.ready <= left_at:
+            # Otherwise a queue could grow for ever.
+            gives_up = view.rules[0].repeats and tick - group.planned > view.rules[0].stranded
             view.tallies[0].left_behind += 0 if group.is_left_behind else group.count
             group.is_left_behind = True
         elif group.stop == stop and group.is_changing:
             _miss_connection(view, group)
-        if group.stop != stop or _plan_again(view, group, view.stop_times[stop].train):
+        if gives_up:
+            _end_journey(view, group, GroupState.STRANDED.value, tick, own.train)
+        if not gives_up and (group.stop != stop or _plan_again(view, group, own.train)):
             before = index
         else:
             _remove(view, station, before, index)
             station.waiting -= group.count
+        index = group.next + 0
+
+
+@lean
+def _charge_for_not_waiting(view: PassengerView, connection: Record) -> None:
+    """Penalise a train that has left for those who wanted to change to it, and are still on its feeder."""
+    onward, index = view.stop_times[connection.onward], view.loads[view.stop_times[connection.feeder].train].first + 0
+    while index != NOWHERE:
+        group = view.groups[index]
+        is_changing = group.stop == connection.feeder and group.destination != onward.station
+        if is_changing and planned_change(view, connection.feeder, group.destination) == connection.onward:
+            arrival = arrival_of(view, journey_from(view, connection.onward, group.destination))
+            arrival += loss_by_missing(view, connection.onward, group.destination, 0)
+            charge(view, onward.train, group, max(group.charged, arrival - group.planned))
         index = group.next + 0
 
 
@@ -310,6 +341,8 @@ def _board(view: PassengerView, handle: int, tick: int) -> int:
             continue
         if group.count <= load.capacity - load.aboard:
             _remove(view, station, before, index)
+        elif tally.groups == len(view.groups):  # It cannot be: there is room for a split at each stop time.
+            break
         else:  # The rest keep their place in the queue.
             index, tally.groups = tally.groups + 0, tally.groups + 1
             view.groups[index] = group
@@ -329,10 +362,15 @@ def _lengthen_stop(view: PassengerView, handle: int, passengers: int, tick: int)
     """Hold a train until some more passengers have boarded or alighted, to the nearest tick."""
     train, load = view.trains[handle], view.loads[handle]
     if passengers and load.boarding:
-        load.busy_until = max(load.busy_until, tick * MOMENTS) + passengers * load.boarding
-        done = (load.busy_until + MOMENTS // 2) // MOMENTS
-        if done > tick:
-            train.held_until = max(train.held_until, done + 1)
+        load.busy_until = max(load.busy_until, tick * MICROTICKS) + passengers * load.boarding
+        if boarded_by(load.busy_until) > tick:
+            train.held_until = max(train.held_until, boarded_by(load.busy_until) + 1)
+
+
+@lean
+def boarded_by(busy_until: int) -> int:
+    """Return the tick at which boarding counts as done, given a load's `busy_until`."""
+    return (busy_until + MICROTICKS // 2) // MICROTICKS
 
 
 @subroutine
@@ -343,7 +381,7 @@ def plan_again_for(view: PassengerView, handle: int) -> None:
         while index != NOWHERE:
             group = view.groups[index]
             awaited = NOWHERE if group.stop == NOWHERE else view.stop_times[group.stop].train + 0
-            if awaited != handle or _plan_again(view, group, NOWHERE):
+            if awaited != handle or _plan_again(view, group, handle):
                 before = index
             else:
                 _remove(view, station, before, index)

@@ -19,7 +19,6 @@ from emurail.language.schema import Entry, Item
 from emurail.language.units import TIME_SPELLING
 from emurail.language.values import LAST_TICK, NUMBER
 from emurail.laws.arrays import Integers, Records
-from emurail.laws.rail.kernel.demand import LARGEST_MEAN
 from emurail.laws.rail.kernel.passenger_records import DEMAND
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.language.schema import LARGEST_GROUP, MOST_IN_A_TICK
@@ -37,6 +36,7 @@ COUPLES = {  # Those that each kind of block takes, besides the one that names i
 HOW = "A group has AT and COUNT, a flow has PER-HOUR, FIRST and LAST, and a TABLE stands alone."
 ROW = "Write an origin, a destination, a time and a count, as in: town quay 06:00 25."
 WORD = re.compile(r"[^\s,]+")
+LARGEST_MEAN = 16  # A flow with more passengers in a tick is drawn in several parts.
 PAST_MIDNIGHT = "A time after midnight is written past 24:00, as in 25:10."
 
 
@@ -119,7 +119,7 @@ class DemandReader:
             else:
                 per_tick = Fraction(self._clock.tick, HOUR) if self._clock and kind == "PER-HOUR" else 1
                 last, rate, count = entry.get("LAST", self._usual_last), entry[kind] * per_tick, 0
-            record = np.array([(first, last, float(rate), 0, 0, origin, destination, count)], DEMAND)
+            record = np.array([(first, last, float(rate), 0, 0, origin, destination, count, 0)], DEMAND)
             self._sources.append(_Source(record, entry.spot))
 
     def _read_table(self, zone: Zone, table: Drawing) -> None:
@@ -141,7 +141,7 @@ class DemandReader:
             first_rows = dict(zip(reversed(words), reversed(rows), strict=True))
             values = {word: read(word, partial(spot_in, row)) for word, row in reversed(first_rows.items())}
             indices = {word: index for index, word in enumerate(values)}
-            return np.array([*values.values()])[np.fromiter(map(indices.__getitem__, words), int, len(words))]
+            return np.array([*values.values()]).take(np.fromiter(map(indices.__getitem__, words), int, len(words)), 0)
 
         records = np.zeros(len(rows), DEMAND)
         for number, name in enumerate(("origin", "destination")):
@@ -189,8 +189,8 @@ class DemandReader:
         records = self.demand.copy()
         flows = np.flatnonzero(records["rate"])
         records["id"][flows] = [*self._flow_ids(records[flows])]
-        rates = records["rate"][flows].tolist()
-        records["chance_of_none"][flows] = [math.exp(-rate / math.ceil(rate / LARGEST_MEAN)) for rate in rates]
+        records["draws"] = np.ceil(records["rate"] / LARGEST_MEAN)
+        records["chance_of_none"][flows] = [*map(math.exp, -records["rate"][flows] / records["draws"][flows])]
         return records[np.lexsort((records["first"], records["rate"] == 0))]
 
     def _flow_ids(self, flows: Records) -> Iterator[int]:

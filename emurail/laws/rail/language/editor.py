@@ -13,6 +13,7 @@ from emurail.laws.rail.language.trip_reader import INHERITED
 from emurail.laws.rail.laws import RailLaws, railway_of
 from emurail.laws.rail.model.line_railway import LineRailway
 from emurail.laws.rail.model.parts import ALL, Cell, Train
+from emurail.laws.text import counted
 from emurail.world.clock import clock_text
 from emurail.world.parts import Part
 from emurail.world.world import World
@@ -167,6 +168,9 @@ class RailEditor(Editor):
                 goal = train.railway.leg_name(train["leg"])
                 raise EmurailError(f"From where it is now, {train.title} would have no way to {goal}.")
             _send_back(draft, definition, "it has lost its way")
+        if not lost and (passengers := railway_of(built).passengers) and passengers.displaced:
+            count = counted(passengers.displaced, "passenger")
+            draft.notes.append(f"Put {count} back to where they boarded, or stranded them if their station is gone.")
         return bool(lost)
 
 

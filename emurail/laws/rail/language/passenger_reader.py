@@ -1,16 +1,13 @@
 """Giving a railway its passengers: reading its demand and connections, and warning of those that cannot work."""
 
-from collections import defaultdict
 from collections.abc import Mapping
-
-import numpy as np
 
 from emurail.errors import suggestion
 from emurail.language.load_context import Reading
 from emurail.language.schema import Entry, Item
 from emurail.language.values import LAST_TICK
 from emurail.laws.arrays import NEVER
-from emurail.laws.rail.kernel.records import NOWHERE
+from emurail.laws.rail.language.demand_checks import warn_of_demand
 from emurail.laws.rail.language.demand_reader import DemandReader
 from emurail.laws.rail.language.passenger_state import SavedPassengers
 from emurail.laws.rail.model.line_railway import LineRailway
@@ -18,7 +15,6 @@ from emurail.laws.rail.model.parts import Station, Train
 from emurail.laws.rail.model.passenger_timetable import ConnectionRule
 from emurail.laws.rail.model.passengers import Passengers, TooManyPassengers
 from emurail.laws.rail.model.railway import Railway
-from emurail.laws.text import counted
 from emurail.world.clock import DAY, MINUTE
 from emurail.world.part_registry import folded
 from emurail.world.parts import Zone
@@ -26,7 +22,6 @@ from emurail.world.parts import Zone
 BLOCKS = ("DEMAND", "CONNECTION", "PASSENGERS")
 USUAL_WAIT, USUAL_WAIT_TICKS = 5 * MINUTE, 10  # With a clock, and without.
 OVERTIME = 10_000  # Without a LIMIT, no flow goes on for longer than this after the last booked time.
-MOST_WARNINGS = 5
 
 
 def read_passengers(reading: Reading, railway: Railway, nows: Mapping[Train, Entry]) -> None:
@@ -54,7 +49,7 @@ def read_passengers(reading: Reading, railway: Railway, nows: Mapping[Train, Ent
     railway.carry(passengers)
     saved.restore(railway, passengers, nows)
     if not reading.world.tick:
-        _warn_of_demand(reading, railway, passengers, reader)
+        warn_of_demand(reading, railway, passengers, reader)
         for (rule, _, entry), count in zip(ordered, passengers.timetable.matched, strict=True):
             if not count:
                 hint = "One has to arrive there, and the other to leave at least the station's TRANSFER later."
@@ -98,47 +93,3 @@ def _handles(reading: Reading, railway: Railway, zone: Zone, item: Item) -> tupl
         elif train := reading.resolve(Item(label, item.spot), zone, Train, "service or trip" if services else ""):
             trains.append(train)
     return tuple(sorted({train.handle for train in trains if hasattr(train, "railway")}))
-
-
-def _warn_of_demand(reading: Reading, railway: Railway, passengers: Passengers, reader: DemandReader) -> None:
-    """Warn of demand between stations that no trains join, and of demand that comes after its station's last train."""
-    stops, names = passengers.stop_times[passengers.departures], [each.title for each in passengers.station_parts]
-    origins, destinations = (reader.demand[name].astype(np.int64) for name in ("origin", "destination"))
-    last = np.full(len(names), NOWHERE, np.int64)
-    np.maximum.at(last, stops["station"], stops["departure"])
-    reached, pairs = _reachable(passengers), origins * len(names) + destinations
-    joined = [pair for pair in np.unique(pairs).tolist() if pair % len(names) in reached[pair // len(names)]]
-    is_joined = np.isin(pairs, joined)
-    is_late = (reader.demand["first"] > last[origins]) & (not railway.settings.repeat)
-    faulty = np.flatnonzero(is_late | ~is_joined)
-    # One warning stands for all rows between the same stations, or for all that are late at one.
-    kinds = np.where(is_joined, -1 - origins, pairs)[faulty]
-    _, firsts, counts = np.unique(kinds, return_index=True, return_counts=True)
-    for number, each in enumerate(np.argsort(firsts)[:MOST_WARNINGS].tolist(), 1):
-        index = faulty[firsts[each]]
-        origin, hint = names[origins[index]], "They will count as stranded."
-        message = f"no trains take passengers from {origin} to {names[destinations[index]]}"
-        if is_joined[index]:
-            when = railway.world.when(int(last[origins[index]]))
-            message = f"these passengers come after the last train from {origin}, at {when}"
-        if counts[each] > 1:
-            hint += f" So will those of {counted(int(counts[each]) - 1, 'more row')}."
-        if number == MOST_WARNINGS < len(firsts):
-            hint += f" There are {len(firsts) - number:,} more such warnings."
-        reading.problems.warn(reader.spot_of(int(index)), message, hint)
-
-
-def _reachable(passengers: Passengers) -> dict[int, set[int]]:
-    """For each origin of the demand: the stations that trains lead to, with any changes and whatever the times."""
-    onward, before = defaultdict[int, set[int]](set), NOWHERE
-    for station, leg in passengers.stop_times[["station", "leg"]][: passengers.timetable.size].tolist():
-        before = NOWHERE if leg == NOWHERE else before
-        if station != NOWHERE:
-            onward[before].add(station)
-            before = station
-    reached: dict[int, set[int]] = {origin: set() for origin in np.unique(passengers.demand["origin"]).tolist()}
-    for origin, found in reached.items():
-        frontier = {origin}
-        while frontier := {after for station in frontier for after in onward[station]} - found:
-            found |= frontier
-    return reached

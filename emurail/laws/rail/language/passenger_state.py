@@ -2,7 +2,7 @@
 
 A `PASSENGERS` block has the totals, and a row with the `COLUMNS` for each group. A stop time is written
 `train@station`, with `*1` for the train's second call there and so on. An edit may have removed what a row names. Its
-passengers then plan again from their last station, or count as stranded if their stations are gone.
+passengers then ride on to the next stop, plan again from their last station, or are stranded if that is gone.
 """
 
 import re
@@ -19,7 +19,7 @@ from emurail.language.schema import Entry, couple_name
 from emurail.language.value_formatting import block, couple, row, text_block
 from emurail.language.values import LAST_TICK
 from emurail.laws.arrays import Records
-from emurail.laws.rail.kernel.passenger_records import GROUP, MOMENTS, MOST_RIDES, Decision, GroupState
+from emurail.laws.rail.kernel.passenger_records import GROUP, MICROTICKS, MOST_RIDES, Decision, GroupState
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.language.schema import LARGEST_COUNT
 from emurail.laws.rail.model.parts import Station, Train
@@ -34,7 +34,7 @@ STATES = [state.name.lower() for state in GroupState]
 FLAGS = ("-", "changing", "left-behind", "changing,left-behind")
 NOTHING = "-"
 ROWS_IN_A_FILE = 100_000
-MOST = (2**31 - 1, LARGEST_COUNT, *[4 * LAST_TICK] * 4, 2**14, 2**14)  # Of each of the `NUMBERS`.
+MOST = (2**60, LARGEST_COUNT, *[4 * LAST_TICK] * 4, 2**14, 2**14)  # Of each of the `NUMBERS`.
 ROW = re.compile(rf"({'|'.join(STATES)})(?: \S+){{3}}(?: [0-9]{{1,13}}){{8}} ({'|'.join(FLAGS)}) \S+ \S+")
 
 
@@ -81,11 +81,11 @@ def load_row(train: Train) -> str:
     if (passengers := train.railway.passengers) is None:
         return ""
     load = passengers.loads[train.handle]
-    is_busy, decision = load["busy_until"] > train.railway.world.tick * MOMENTS, Decision(load["decision"])
+    decision = Decision(load["decision"])
     facts = row(
-        couple("STOPS-LEFT", int(load["stop"] - load["start"]), 0),
+        couple("STOPS-PASSED", int(load["stop"] - load["start"]), 0),
         couple("OPEN", bool(load["is_open"]), False),
-        couple("BUSY-UNTIL", Fraction(int(load["busy_until"]), MOMENTS) if is_busy else None),
+        couple("BUSY-UNTIL", Fraction(int(load["busy_until"]), MICROTICKS), 0),
         couple(decision.name, int(load["decided_stop"] - load["start"]) if decision else None),
     )
     return block("LOAD", facts) if facts else ""
@@ -142,43 +142,80 @@ class SavedPassengers:
         rides = {text: [stops.get(name, NOWHERE) for name in text.split(",")] for text in set(self._columns["rides"])}
         padded = {text: (exits + [NOWHERE] * MOST_RIDES)[:MOST_RIDES] for text, exits in rides.items()}
         groups["rides"] = np.reshape([*map(padded.__getitem__, self._columns["rides"])], (-1, MOST_RIDES))
-        is_lost = np.any([groups[name] == NOWHERE for name in STATIONS], axis=0)
-        passengers.tallies["stranded"] += groups["count"][is_lost & (groups["state"] <= GroupState.RIDING.value)].sum()
-        groups = groups[~is_lost & (groups["count"] > 0)]
-        _drop_broken_plans(passengers, groups)
-        passengers.replace_groups(groups)
+        trains = {railway.world.parts.reference(train): train.handle for train in railway.fleet}
+        mended = _Mender(railway, passengers)
+        is_travelling = groups["state"] <= GroupState.RIDING.value
+        for index in np.flatnonzero(is_travelling).tolist():
+            mended.add(groups[index : index + 1], trains.get(self._columns["stop"][index].partition("@")[0], NOWHERE))
+        is_whole = np.all([groups[name] != NOWHERE for name in STATIONS], axis=0) & (groups["count"] > 0)
+        passengers.replace_groups(np.concatenate([groups[is_whole & ~is_travelling], *mended.groups]).astype(GROUP))
 
 
 def _restore_load(passengers: Passengers, train: Train, entry: Entry) -> None:
     load = passengers.loads[train.handle]
     start, target = int(load["start"]), int(load["target"])
     load["stop"] = (
-        min(start + entry.get("STOPS-LEFT", 0), target + train.has_arrived) if train["place"] != NOWHERE else start
+        min(start + entry.get("STOPS-PASSED", 0), target + train.has_arrived) if train["place"] != NOWHERE else start
     )
-    if train.has_arrived and train["place"] == NOWHERE and "STOPS-LEFT" in entry:  # It was cancelled before it left.
+    if train.has_arrived and train["place"] == NOWHERE and "STOPS-PASSED" in entry:  # It was cancelled before it left.
         load["stop"] = target + 1
     load["is_open"] = entry.get("OPEN", False) and train["place"] != NOWHERE and load["stop"] < target
-    load["busy_until"] = int(entry.get("BUSY-UNTIL", 0) * MOMENTS)
-    for decision in (Decision.KEEP, Decision.DROP):
+    load["busy_until"] = int(entry.get("BUSY-UNTIL", 0) * MICROTICKS)
+    for decision in (Decision.KEEP, Decision.WAIVE):
         if decision.name in entry and start + entry[decision.name] < target:
+            if not passengers.stop_times["wait"][start + entry[decision.name]]:
+                continue  # An edit has removed its connections.
             passengers.decide(start + entry[decision.name], decision)
 
 
-def _drop_broken_plans(passengers: Passengers, groups: Records) -> None:
-    """Make those groups wait without a plan whose train is gone, no longer goes their way, or has no room for them."""
-    stops, aboard = passengers.stop_times, Counter[int]()
-    for index in np.flatnonzero(groups["state"] <= GroupState.RIDING.value).tolist():
-        group = groups[index]
-        is_kept = (stop := int(group["stop"])) != NOWHERE
-        if is_kept:
-            own, load = stops[stop], passengers.loads[stops["train"][stop]]
-            if group["state"] == GroupState.WAITING:
-                is_to_come = own["is_later"] or stop >= load["stop"]
-                is_kept = is_to_come and own["station"] == group["station"] and not own["is_target"]
-            else:
-                aboard[own["train"]] += int(group["count"])
-                is_under_way = load["stop"] > load["start"] or load["is_open"]
-                is_kept = is_under_way and load["start"] < stop and max(stop, load["stop"]) <= load["target"]
-                is_kept = is_kept and aboard[own["train"]] <= load["capacity"]
-        if not is_kept:
+class _Mender:
+    """Fits the groups that were travelling into a world that may have been edited since. `groups` are the results."""
+
+    def __init__(self, railway: Railway, passengers: Passengers) -> None:
+        self._railway, self._passengers, self._stops = railway, passengers, passengers.stop_times
+        self._room = passengers.loads["capacity"].tolist()
+        self.groups: list[Records] = []
+
+    def add(self, record: Records, handle: int) -> None:
+        """Take one group, as an array of one. `handle` is the train that it waits for or rides on, or NOWHERE."""
+        group, room = record[0], 0
+        if group["origin"] == NOWHERE:
+            group["origin"] = group["station"]
+        if group["state"] == GroupState.RIDING and handle != NOWHERE and self._has_called(handle):
+            room = 0 if group["destination"] == NOWHERE else min(self._room[handle], int(group["count"]))
+        if room:
+            self._ride_on(record.copy(), handle, room)
+            group["count"] -= room
+        if not group["count"]:
+            return
+        if group["state"] == GroupState.RIDING or NOWHERE in (group["station"], group["destination"]):
+            self._passengers.displaced += int(group["count"])
+        if NOWHERE in (group["station"], group["destination"]):
+            tally, late = self._passengers.tallies, max(0, self._railway.world.tick - int(group["planned"]))
+            tally["stranded"] += group["count"]
+            tally["delay"] += int(group["count"]) * (late + self._railway.settings.stranded_ticks)
+            return
+        if group["state"] == GroupState.RIDING or not self._is_to_come(int(group["stop"]), int(group["station"])):
             group["state"], group["stop"], group["is_changing"] = GroupState.WAITING, NOWHERE, False
+        self.groups.append(record)
+
+    def _has_called(self, handle: int) -> bool:
+        """Whether a train is under way, and has been at a station."""
+        load = self._passengers.loads[handle]
+        called = self._stops["station"][load["start"] : load["stop"] + load["is_open"]]
+        return bool(load["stop"] <= load["target"] and (called != NOWHERE).any())
+
+    def _ride_on(self, record: Records, handle: int, count: int) -> None:
+        group, load = record[0], self._passengers.loads[handle]
+        group["count"], self._room[handle] = count, self._room[handle] - count
+        if not load["start"] < group["stop"] <= load["target"]:  # It no longer calls there.
+            group["stop"] = load["stop"] + load["is_open"]
+        if group["station"] == NOWHERE:
+            group["station"] = group["origin"] = group["destination"] if group["origin"] == NOWHERE else group["origin"]
+        self.groups.append(record)
+
+    def _is_to_come(self, stop: int, station: int) -> bool:
+        """Whether a stop time is a departure from a station, and its train has not left."""
+        if stop == NOWHERE or (own := self._stops[stop])["station"] != station or own["is_target"]:
+            return False
+        return bool(own["is_later"] or stop >= self._passengers.loads["stop"][own["train"]])

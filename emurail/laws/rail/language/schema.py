@@ -165,11 +165,11 @@ _VISIT = [
 _CAPACITY = Field("CAPACITY", values.integer(0, LARGEST_COUNT))
 _BOARDING = Field("BOARDING", units.ClockReader(_boarding))
 _LOAD = [
-    Field("STOPS-LEFT", values.integer()),
+    Field("STOPS-PASSED", values.integer()),
     Field("OPEN", values.flag),
     Field("BUSY-UNTIL", values.fraction(0, 2 * values.LAST_TICK)),
     Field("KEEP", values.integer()),
-    Field("DROP", values.integer()),
+    Field("WAIVE", values.integer()),
 ]
 _NOW = [
     Field("STATE", values.choice(*STATES)),
@@ -298,7 +298,7 @@ _CONNECTION = [
     Field("WAIT", units.duration(0, 10**9, needs_unit=True)),
 ]
 _PASSENGERS = [
-    *(Field(couple_name(name), values.integer(0, 2**31 - 1 if name == "numbers" else 2**60)) for name in TOTALS),
+    *(Field(couple_name(name), values.integer(0, 2**60)) for name in TOTALS),
     Field("GROUPS", values.drawing),
 ]
 _REWARDS = [Field(couple_name(name), values.fraction(0, 10**9)) for name in (*DEFAULT_FACTORS, "passenger_delay")]

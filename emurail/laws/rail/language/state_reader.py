@@ -201,6 +201,8 @@ class TripStateReader(StateReader):
             ends = railway.legs["station"][first : last + 1].tolist()
             alike = [first + index for index, end in enumerate(ends) if railway.stations_by_index[end] is station]
             leg = min(alike, key=lambda other: abs(other - leg), default=leg)
+        while leg > first and _is_new_stop_ahead(train, leg - 1):
+            leg -= 1
         train["leg"] = leg
         calls, arrivals = railway.calls_of(train.handle), railway.log.stops[first:last, 0]
         calls["served"] = calls["visited"] = arrivals != NOWHERE
@@ -210,3 +212,11 @@ class TripStateReader(StateReader):
     def _refused_place(self, train: Train, refused: Entry) -> int:
         exits, number = self.railway.network.successors[train.viewpoint], refused.get("EXIT", 0)
         return int(exits[number]) if number < len(exits) else NOWHERE
+
+
+def _is_new_stop_ahead(train: Train, leg: int) -> bool:
+    """Whether a leg ends at a stop that a trip has not made, and that lies on its way to the end of the next leg."""
+    railway, place = train.railway, train.viewpoint
+    to_stop, beyond = railway.distance(leg, place), railway.distance(leg + 1, place)
+    is_on_the_way = 0 < to_stop <= beyond - railway.legs["distance"][leg + 1]
+    return bool(is_on_the_way and not train.has_arrived and railway.log.stops[leg, 0] == NOWHERE)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 # Under REPEAT, how often each trip is laid out: today and tomorrow on described lines, and more on a drawn map.
 DAYS, ROUNDS = 2, 4
 QUICKEST_CHANGE = 2  # On a drawn map a train halts a tick after it has come in, and doors open only then.
+BOOKED_FIELDS = ("arrival", "departure", "run", "dwell", "train", "station", "leg", "is_target")
+LONGEST_RUN = 2**30
 FIRST_ENTRY = 2  # No train is on a drawn map before this tick.
 
 
@@ -60,7 +62,8 @@ def _calls_on_map(railway: "Railway", service: Service, trip: Trip, first_leg: i
     spent, entering = 0, max(departure + 1, FIRST_ENTRY) - departure  # Ticks of motion so far, and to enter the map.
     for index, leg in enumerate(trip.legs, first_leg):
         distances = railway.distances[railway.legs["goal"][index], origins]
-        cells += int(distances.min(initial=UNREACHABLE)) % UNREACHABLE
+        least = int(distances.min(initial=UNREACHABLE))
+        cells += 0 if least == UNREACHABLE else least  # A world may allow that. Passengers trust the timetable.
         reached, left = (math.ceil(count / service.speed) for count in (cells, cells + 1))
         run = max(1, entering + reached - spent)
         dwell = max(1, int(railway.legs["dwell"][index])) + left - reached
@@ -88,7 +91,11 @@ class PassengerTimetable:
         self._change_times = transfers if railway.is_described else np.maximum(transfers, QUICKEST_CHANGE)
         self._starts: dict[tuple[int, int], int] = {}  # By handle and index of the trip: its first stop time.
         cell_stations = {cell: index for index, station in enumerate(stations) for cell in station.platforms}
-        self._booked = np.array([*self._rows(cell_stations)], STOP_TIME)
+        rows = [*self._rows(cell_stations)]
+        self._booked = np.zeros(len(rows), STOP_TIME)
+        for name, column in zip(BOOKED_FIELDS, zip(*rows, strict=True), strict=False):
+            self._booked[name] = np.minimum(column, LONGEST_RUN) if name in ("run", "dwell") else column
+        self._booked["next_departure"] = self._booked["first_onward"] = NOWHERE
         self.size = len(self._booked)
         self._rounds = (DAYS if railway.is_described else ROUNDS) if railway.settings.repeat else 1
         self.stop_times = np.tile(self._booked, self._rounds)
@@ -101,7 +108,7 @@ class PassengerTimetable:
         self.retime(railway.fleet if railway.settings.repeat else ())
 
     def _rows(self, cell_stations: Mapping[int, int]) -> Iterator[tuple[object, ...]]:
-        """Yield the fields of each stop time. A trip comes straight after the one that forms it."""
+        """Yield the `BOOKED_FIELDS` of each stop time. A trip comes straight after the one that forms it."""
         railway, count = self._railway, 0
         for handle in railway.in_order_of_running():
             service = railway.services[handle]
@@ -117,7 +124,7 @@ class PassengerTimetable:
                     station = cell_stations.get(railway.network.cell_of(places[index]), NOWHERE)
                     where = handle, NOWHERE if service.capacity == 0 else station
                     leg, is_target = first_leg + index - 1 if index else NOWHERE, index == len(trip.legs)
-                    yield *call[:2], *np.minimum(call[2:], 2**30), 0, *where, leg, NOWHERE, NOWHERE, 0, 0, is_target, 0
+                    yield *call, *where, leg, is_target
 
     def _stops_of_rules(self) -> list[tuple[Integers, Integers]]:
         """For each rule, the stop times of its feeders and of its onward trains. This also sets each one's `wait`."""

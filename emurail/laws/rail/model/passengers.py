@@ -21,7 +21,7 @@ from emurail.laws.rail.kernel.passenger_records import (
     GROUP,
     JOURNEY,
     LOAD,
-    MOMENTS,
+    MICROTICKS,
     RISK,
     STATION,
     STOP_TIME,
@@ -38,7 +38,16 @@ from emurail.world.parts import State
 if TYPE_CHECKING:
     from emurail.laws.rail.model.railway import Railway
 
-TOTALS = ("passengers", "delivered", "stranded", "left_behind", "missed_connections", "delay", "numbers")
+TOTALS = (
+    "passengers",
+    "delivered",
+    "stranded",
+    "left_behind",
+    "missed_connections",
+    "delay",
+    "last_group",
+    "counted_until",
+)
 MOST_GROUPS = 5_000_000
 MOST_JOURNEYS = 100_000_000  # Destinations times stop times.
 DEVIATIONS = 8  # There is room for so many standard deviations more groups than the flows bring on average.
@@ -75,6 +84,7 @@ class Passengers(PassengerArrays):
 
     Attributes:
         station_parts: The stations, by index.
+        displaced: How many passengers from a save had to be moved or stranded, because the world has been edited.
         keeps_journeys: Whether groups are remembered when their journeys have ended. Under `REPEAT` they are not.
     """
 
@@ -88,6 +98,7 @@ class Passengers(PassengerArrays):
     ) -> None:
         self._railway, self.station_parts, self.demand = railway, stations, demand
         self.index_of = {station: index for index, station in enumerate(stations)}
+        self.displaced = 0
         self.keeps_journeys = not railway.settings.repeat
         self.stations = np.zeros(len(stations), STATION)
         self.stations["transfer"] = [station.transfer for station in stations]
@@ -99,7 +110,7 @@ class Passengers(PassengerArrays):
         self._allocate_journeys(np.union1d(demand["destination"], list(destinations)).astype(np.intp))
         self.loads = np.zeros(len(railway.fleet), LOAD)
         for train in railway.fleet:
-            self._empty(train)
+            self._reset_load(train)
         flows = int((demand["rate"] > 0).sum())
         self.tallies = np.zeros(1, TALLY)
         sizes = {"flows": flows, "demand": len(demand), "stop_times": len(self.stop_times), "stations": len(stations)}
@@ -124,12 +135,15 @@ class Passengers(PassengerArrays):
         self.stations["row"][destinations] = np.arange(len(destinations))
         self.journeys, self._is_scanned = np.zeros((len(destinations), len(self.stop_times)), JOURNEY), False
 
-    def _empty(self, train: Train) -> None:
+    def _reset_load(self, train: Train) -> None:
         """Make a train's load that of one which is still to start its present journey."""
         service, stops = train.service, self.timetable.journey_of(train)
-        capacity = ANY_NUMBER if service.capacity is None else service.capacity
-        boarding, queue = round(service.boarding * MOMENTS), (NOWHERE, NOWHERE)
-        self.loads[train.handle] = 0, capacity, boarding, 0, *queue, stops[0], stops[-1], stops[0], NOWHERE, 0, False
+        self.loads[train.handle] = 0
+        load = self.loads[train.handle]
+        load["capacity"] = ANY_NUMBER if service.capacity is None else service.capacity
+        load["start"], load["stop"], load["target"] = stops[0], stops[0], stops[-1]
+        load["first"] = load["last"] = load["decided_stop"] = NOWHERE
+        load["boarding"] = round(service.boarding * MICROTICKS)
 
     @property
     def tally(self) -> Record:
@@ -198,16 +212,19 @@ class Passengers(PassengerArrays):
 
     def begin_journeys(self, trains: Sequence[Train]) -> None:
         """Take note that some trains have been sent to the starts of journeys. Anyone aboard is put off."""
-        view = self.view()
+        view, old = self.view(), self.loads.copy()
         for train in trains:
-            load = self.loads[train.handle]
-            set_down(view, train.handle, int(min(load["stop"] - (not load["is_open"]), load["target"])))
-            self._empty(train)
+            self._reset_load(train)
         if self._railway.settings.repeat:
             self.timetable.retime(trains)
             scan_journeys(view, self.timetable.latest_first())
-        for train in trains:
+        for train in trains:  # Only now, as they may take the same train again.
+            load, last = self.loads[train.handle], old[train.handle]
+            load["first"], load["last"] = last["first"], last["last"]
+            set_down(view, train.handle, int(min(last["stop"] - (not last["is_open"]), last["target"])))
             plan_again_for(view, train.handle)
+        if not self._railway.settings.repeat:  # They call at their stops again, and may split more groups.
+            self.replace_groups(self.kept_groups())
 
     def risks(self, until: int) -> Records:
         """A `RISK` for each endangered connection to a train that is booked out by a tick."""
@@ -235,7 +252,6 @@ class Passengers(PassengerArrays):
         groups = self.travelling()
         fields = ("number", "destination", "count", "planned", "ready", "charged", "station", "stop", "state")
         columns = [groups[name] for name in (*fields, "is_changing", "is_left_behind")]
-        columns += [self.loads[name] for name in ("stop", "is_open", "decision", "decided_stop")]
-        columns.append(np.maximum(0, self.loads["busy_until"] - self._railway.world.tick * MOMENTS))
+        columns += [self.loads[name] for name in ("stop", "is_open", "busy_until", "decision", "decided_stop")]
         queues = hashlib.blake2b(np.concatenate(columns).astype("<i8").tobytes(), digest_size=16).hexdigest()
         return {"demand": self._fingerprint, "totals": [int(self.tally[name]) for name in TOTALS], "queues": queues}

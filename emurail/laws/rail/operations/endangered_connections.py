@@ -14,7 +14,7 @@ from emurail.laws.rail.model.railway import Railway
 from emurail.world.clock import MINUTE
 
 NOTICE, NOTICE_TICKS = 30 * MINUTE, 60  # How long before its train's departure one is listed: with a clock, or without.
-DECISIONS = {"keep": Decision.KEEP, "waive": Decision.DROP}  # By the verb that makes each.
+DECISIONS = {"keep": Decision.KEEP, "waive": Decision.WAIVE}  # By the verb that makes each.
 VERB_OF = {decision.value: verb for verb, decision in DECISIONS.items()}
 
 

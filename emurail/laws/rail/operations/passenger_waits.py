@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from emurail.laws.arrays import Flags, Integers, Record
-from emurail.laws.rail.kernel.passenger_records import MOMENTS, MOST_RIDES, Decision
+from emurail.laws.rail.kernel.passenger_records import MICROTICKS, MOST_RIDES, Decision
+from emurail.laws.rail.kernel.passengers import boarded_by
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.parts import Train
@@ -49,7 +50,7 @@ def _connection_wait(train: Train, passengers: Passengers, load: Record, due: in
     railway = train.railway
     decision = load["decision"] if load["decided_stop"] == load["stop"] else Decision.NONE
     is_kept = bool(decision == Decision.KEEP and train["held_until"] > railway.world.tick)
-    has_choice = train.control and not (train in railway.orders or railway.driver(train) or decision == Decision.DROP)
+    has_choice = train.control and not (train in railway.orders or railway.driver(train) or decision == Decision.WAIVE)
     could_have_left = railway.world.tick >= max(due, train["held_until"]) and train.wanted is None
     if not (is_kept or (has_choice and could_have_left)):
         return None
@@ -71,7 +72,7 @@ def passenger_wait(train: Train, tick: int) -> PassengerWait | None:
     if not load["is_open"] and train.is_on_map:
         return None
     stop = passengers.stop_times[load["stop"]]
-    boarded = (load["busy_until"] + MOMENTS // 2) // MOMENTS
+    boarded = boarded_by(int(load["busy_until"]))
     may_wait = stop["wait"] and railway.world.tick <= stop["departure"] + stop["wait"]
     if not (may_wait or boarded >= tick) or tick < (due := _due_tick(train, stop)):
         return None
@@ -90,7 +91,7 @@ def present_wait(train: Train) -> PassengerWait | None:
 def held_for_passengers(railway: Railway, passengers: Passengers, handles: Integers) -> Flags:
     """For each of some trains, whether the kernel has held it past its time for its passengers in this tick."""
     tick = railway.world.tick
-    is_boarding = passengers.loads["busy_until"][handles] >= tick * MOMENTS - MOMENTS // 2
+    is_boarding = passengers.loads["busy_until"][handles] >= tick * MICROTICKS - MICROTICKS // 2
     flags: Flags = is_boarding | (passengers.loads["decision"][handles] == Decision.KEEP.value)
     for index in flags.nonzero()[0].tolist():
         flags[index] = passenger_wait(railway.fleet[handles.item(index)], tick) is not None
@@ -103,4 +104,4 @@ def excused_until(train: Train) -> int:
     if not (passengers and (load := passengers.loads[train.handle])["is_open"]):
         return 0
     stop = passengers.stop_times[load["stop"]]
-    return int(max(load["busy_until"] // MOMENTS, stop["departure"] + stop["wait"] if stop["wait"] else 0))
+    return int(max(boarded_by(int(load["busy_until"])), stop["departure"] + stop["wait"] if stop["wait"] else 0))

@@ -205,7 +205,7 @@ class Panel:
         Each record has the handles of the `train` and its `feeder`, the `stop` time and its `station`, and how many
         `passengers` want to change. The train could leave at `departure`, they can have boarded by `ready`, and it may
         wait until `latest`. If it does not, they lose `lost` ticks in all. `feeder_stop` is the feeder's stop time,
-        or `NOWHERE` once it has arrived. `decision` is 1 if a dispatcher keeps the connection, and 2 if they drop it.
+        or `NOWHERE` once it has arrived. `decision` is what a dispatcher has decided, as a `Decision`.
 
         The times are the earliest possible, and take no account of other trains. To wait, hold the train.
         """
