@@ -1,0 +1,1 @@
+"""A Model Context Protocol server, through which a client plays a world."""
