@@ -2,7 +2,8 @@
 
 Worlds are text files. Programs, or people on telnet, control their elements. `load` runs a world under `Controller` and
 `TeamController` classes, and `batch_env`, `parallel_env` and `gym_env` make it an environment for reinforcement
-learning. `search_problem` gives its states to a search algorithm.
+learning. `text_env` and `parallel_text_env` do so for language models. `search_problem` gives its states to a search
+algorithm.
 """
 
 from importlib import import_module
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from emurail.laws.jit import compiled, lean
     from emurail.search.problem import SearchProblem, SearchState, search_problem
     from emurail.sweeps.runner import sweep
+    from emurail.text.parallel import parallel_text_env
+    from emurail.text.single import text_env
 
 __all__ = [
     "Controller",
@@ -40,8 +43,10 @@ __all__ = [
     "lean",
     "load",
     "parallel_env",
+    "parallel_text_env",
     "search_problem",
     "sweep",
+    "text_env",
 ]
 
 _NAMES_BY_MODULE = {
@@ -57,6 +62,8 @@ _NAMES_BY_MODULE = {
     "generator.railway": ("generate",),
     "search.problem": ("SearchProblem", "SearchState", "search_problem"),
     "sweeps.runner": ("sweep",),
+    "text.parallel": ("parallel_text_env",),
+    "text.single": ("text_env",),
 }
 
 

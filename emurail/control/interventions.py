@@ -132,6 +132,36 @@ class Play(Intervention):
 
 
 @dataclass
+class Take(Intervention):
+    """A player who has no body in the world takes an element over. `apply` returns the person who stands for them."""
+
+    name: str
+    element: int
+
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> Element:
+        world = runtime.world
+        element = world.part(self.element, Element)
+        person = visitor_elements.create(world, self.name, has_body=False)
+        if command := world.command_to_take(element):
+            action = world.read(person, command)
+            world.rules[action.verb].apply(action)
+        else:
+            world.drivers[element] = person
+        return person
+
+
+@dataclass
+class Perform(Intervention):
+    """An action that needs no tick, such as a standing order, is carried out at once. It may raise `Refusal`."""
+
+    action: dict[str, Any]
+
+    def apply(self, runtime: Runtime, on_fault: OnFault) -> None:
+        action = action_of(self.action)
+        runtime.world.rules[action.verb].apply(action)
+
+
+@dataclass
 class Finish(Intervention):
     """The controllers are told that the trial is over. If it `counts`, whoever played it is credited."""
 
@@ -234,6 +264,8 @@ INTERVENTIONS: dict[str, type[Intervention]] = {
     "forget": Forget,
     "release": Release,
     "play": Play,
+    "take": Take,
+    "perform": Perform,
     "teleport": Teleport,
     "finish": Finish,
     "abandon": Abandon,

@@ -3,7 +3,7 @@
 import copy
 import operator
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, SupportsIndex
@@ -24,6 +24,7 @@ from emurail.language.atomic_writes import write_file, write_save
 from emurail.language.attributes import plain_value
 from emurail.language.blueprint import Blueprint
 from emurail.language.world_fields import LARGEST_SEED
+from emurail.world.actions import Action
 from emurail.world.parts import Element
 from emurail.world.world import World
 
@@ -158,19 +159,22 @@ class Simulation:
             self.finish()
         return ending
 
-    def run_tick(self, before_act: Callable[[], None] | None = None) -> None:
+    def run_tick(self, before_act: Callable[[], None] | None = None, given: Sequence[Action] = ()) -> None:
         """Ask the controllers, record their decisions, and act on them. Unlike `step`, this never calls `finish`.
 
         Args:
             before_act: Called just before the world acts. Environments give their agents' actions there. What it does
                 is not recorded.
+            given: Players' actions, which are recorded and queued before the controllers', as visitors' are.
         """
         decisions = self.runtime.think()
         if self.recorder:
-            self.recorder.note_tick(decisions)
+            self.recorder.note_tick(decisions, given)
             self.recorder.flush()
         if before_act:
             before_act()
+        for action in given:
+            self.world.schedule(action)
         self.runtime.act(decisions)
 
     def think(self, on_fault: OnFault | None = None) -> Decisions:

@@ -11,20 +11,21 @@ CAPACITY = 8
 AWAY_FROM, OPERATED = "away-from", "operated"
 
 
-def _template(world: World) -> Element:
+def _template(world: World, has_body: bool = True) -> Element:
     """Return the element of which a new visitor is a copy."""
-    if world.newcomer and not world.player:
+    has_body = has_body and not world.player
+    if world.newcomer and has_body:
         return world.newcomer
     template = Element(0)
-    if world.player:  # They need no body of their own.
-        template.hidden = True
-    else:
+    if has_body:
         template.channels, template.capacity = frozenset({SIGHT, SOUND}), CAPACITY
+    else:
+        template.hidden = True
     return template
 
 
-def create(world: World, name: str) -> Element:
-    person = world.create(_template(world), world.parts.void)
+def create(world: World, name: str, has_body: bool = True) -> Element:
+    person = world.create(_template(world, has_body), world.parts.void)
     person.name, person.visitor, person.control = name, True, ""
     if person.inside:
         person.inside.name = name

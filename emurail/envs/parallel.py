@@ -331,4 +331,4 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         world = self._backend.runs[0].world
         if self.render_mode == "rgb_array":
             return self._animator.shoot(world)
-        return "\n".join([world.when().capitalize(), *world.picture(Screen())]).rstrip()
+        return "\n".join([world.when().capitalize(), *world.picture(Screen(shows_hidden=False))]).rstrip()

@@ -5,9 +5,11 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable
 from enum import Enum
+from functools import partial
 
 from emurail.control import visitor_elements
 from emurail.control.interventions import Come, Forget, Intervention, Leave
+from emurail.control.typed_commands import read_action
 from emurail.errors import EmurailError
 from emurail.laws.name_matching import name_key
 from emurail.laws.text import counted, listed
@@ -15,7 +17,7 @@ from emurail.server.accounts.store import Account, Role
 from emurail.server.connection_interface import Client
 from emurail.server.kept_places import KeptPlaces, keepable, titles
 from emurail.server.resume_tokens import ResumeTokens
-from emurail.world.actions import Action, Command, Refusal, UnknownCommand, split_command
+from emurail.world.actions import Action, Command, Refusal, split_command
 from emurail.world.parts import Element
 from emurail.world.world import World
 
@@ -105,19 +107,10 @@ class Visit:
 
     def read(self, line: str) -> Action:
         """Parse a line into an action. Raises `Refusal` or `UnknownCommand` if the visitor cannot do it."""
-        world, element = self.world, self.element
-        try:
-            action = world.read(element, line)
-        except UnknownCommand as unknown:
-            command = world.commands.get(split_command(line)[0])
-            if command is None:
-                raise UnknownCommand(self._explain(self, line)) from None
-            if world.can(element, command.verb):
-                raise Refusal(str(unknown)) from None
-            raise Refusal(f"You lack the skill to {command.verb}. Type help for what you can do.") from None
+        action = read_action(self.world, self.element, line, partial(self._explain, self))
         if self.is_watching:
             raise Refusal("You are watching. Type play to take over.")
-        if element.finished:
+        if self.element.finished:
             raise Refusal("Your part in this trial is over.")
         return action
 

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
+from emurail.control.typed_commands import is_bare_word, unaliased
 from emurail.errors import EmurailError
 from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import Role
@@ -115,7 +116,7 @@ class Session(CommandContext):
     def _notice(self, line: str) -> None:
         """Look at a line as it arrives. If it is urgent, the lines before it stop waiting for ticks."""
         if self.visit.holding_since < math.inf:
-            line = command_lookup.unaliased(typed(line), self.client.preferences.aliases)
+            line = unaliased(typed(line), self.client.preferences.aliases)
             if self._urgent_command(line, time.monotonic()):
                 self._urgent_unread += 1
                 self._urgent_came.set()
@@ -132,7 +133,7 @@ class Session(CommandContext):
         try:
             if close_if_revoked(self.tick_loop, self.auth, self.visit):
                 return Answer("", is_refusal=True)
-            return Answer(await self._dispatch(command_lookup.unaliased(line, self.client.preferences.aliases)))
+            return Answer(await self._dispatch(unaliased(line, self.client.preferences.aliases)))
         except EmurailError as error:
             return Answer(str(error), is_refusal=True)
         except Exception as error:  # A bug in one command must not disconnect the visitor.
@@ -159,7 +160,7 @@ class Session(CommandContext):
             return ""
         if verb not in self.world.commands:
             await self.catch_up()  # It may name an exit of the room that the waiting commands lead to.
-            if not command_lookup.is_bare_word(self.visit, line) and (
+            if not is_bare_word(self.world, self.element, line) and (
                 whole := command_lookup.completed(verb, self.visit)
             ):
                 return await self._dispatch(f"{whole} {said}")

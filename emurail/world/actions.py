@@ -172,6 +172,7 @@ class Screen:
         colour: Whether it shows colour.
         ascii: Whether it shows only ASCII characters.
         spoken: Whether a screen reader reads it out, so that a picture is of no use.
+        shows_hidden: Whether a picture of the whole world includes hidden elements, as one for its author does.
     """
 
     columns: int = 80
@@ -179,6 +180,7 @@ class Screen:
     colour: bool = False
     ascii: bool = False
     spoken: bool = False
+    shows_hidden: bool = True
 
 
 @dataclass(frozen=True)

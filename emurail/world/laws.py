@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from emurail.world.actions import Action, Command, Question, Rule, Screen
 from emurail.world.diagram import Traffic
 from emurail.world.parts import Element, Locus, Part, State
+from emurail.world.roles import Role
 from emurail.world.view import View
 
 
@@ -226,6 +227,28 @@ class Laws:
     def suggested_commands(self, person: Element) -> Sequence[str]:
         """Whole commands and questions that a person may want now. Their buttons go before those of open commands."""
         return ()
+
+    def role(self, element: Element, actor: Element) -> Role | None:
+        """How an element is played in text, if these laws have a say. `actor` is as in `Role`.
+
+        It may be asked of a world that has not begun, with the element as its own actor.
+        """
+        return None
+
+    def default_player(self) -> str | None:
+        """The name of what is played in text if the user names nothing: an element's, or one that `add_player` knows."""
+        return None
+
+    def add_player(self, name: str) -> Element | None:
+        """Find or make the element for a player whom the files do not name, or return None if the name is unknown.
+
+        The world has not begun. It is then written out and built again, so the element must be one that saves keep.
+        """
+        return None
+
+    def local_map(self, element: Element, screen: Screen) -> list[str]:
+        """Lines that draw what is around an element, for a player's every turn. Empty if there is nothing to see."""
+        return []
 
     def state(self) -> State:
         """The laws' own state as plain data, for the world's digest. Leave out values that are at their defaults.

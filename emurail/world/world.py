@@ -267,6 +267,10 @@ class World:
         for laws in self.laws.values():
             laws.hold(element)
 
+    def command_to_take(self, element: Element) -> str | None:
+        """The command that a person would type to operate an element, or None if there is none."""
+        return next(filter(None, (laws.command_to_take(element) for laws in self.laws.values())), None)
+
     def set_attribute(self, part: Part, name: str, value: Stored) -> None:
         """Set a part's attribute, or remove it if `value` is None. For a door, this changes both sides.
 

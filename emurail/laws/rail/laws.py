@@ -48,10 +48,13 @@ from emurail.laws.rail.operations.team_interface import TrainTeam, is_move
 from emurail.laws.rail.operations.tick_runner import HAPPENINGS, TickRunner
 from emurail.laws.rail.operations.track_failures import TrackFailures
 from emurail.laws.rail.operations.wait_graph import WaitGraph, alarming_deadlocks
+from emurail.laws.rail.roles.dispatcher import DISPATCHER, DispatcherRole, only_seat
+from emurail.laws.rail.roles.driver import DriverRole
 from emurail.laws.text import counted, listed
 from emurail.world.actions import Action, Phase, Question, Rule, Screen
 from emurail.world.laws import Form, Laws, Topic
 from emurail.world.parts import Element, Locus, Part, State
+from emurail.world.roles import Role
 from emurail.world.view import View
 from emurail.world.world import World
 
@@ -341,6 +344,20 @@ class RailLaws(Laws):
     def suggested_commands(self, person: Element) -> list[str]:
         mending = ["mend"] if self.railway.failures and self._track_failures.senses(person).get("at_failure") else []
         return [*mending, *self._dispatching.suggestions(person), *self._driving.suggestions(person)]
+
+    def role(self, element: Element, actor: Element) -> Role | None:
+        if isinstance(element, DispatcherSeat):
+            return DispatcherRole(self.runner.orders, element, actor)
+        return DriverRole(element, actor) if isinstance(element, Train) else None
+
+    def default_player(self) -> str | None:
+        seats = self.railway.seats
+        if len(seats) == 1:
+            return self.railway.world.parts.reference(seats[0])
+        return DISPATCHER if self.railway.fleet else None
+
+    def add_player(self, name: str) -> Element | None:
+        return only_seat(self.railway) if name == DISPATCHER and self.railway.fleet else None
 
     @property
     def _unusual_settings(self) -> State:

@@ -125,11 +125,15 @@ class RoomLaws(Laws):
         return [RoomsView(self.world, self._places())]
 
     def picture(self, screen: Screen) -> list[str]:
+        def holdings(locus: Locus) -> str:
+            things = [thing.title for thing in locus.elements if screen.shows_hidden or not thing.hidden]
+            return f"\n    holds {listed(things)}" if things else ""
+
         parts = self.world.parts
         lines = [
             f"  {locus.title} ({parts.reference(locus)})"
             + "".join(f"\n    {way.name} -> {way.destination.title}" for way in locus.exits)
-            + (f"\n    holds {listed(thing.title for thing in locus.elements)}" if locus.elements else "")
+            + holdings(locus)
             for locus in self._places()
         ]
         return ["Places", *lines] if lines else []

@@ -178,12 +178,21 @@ class WrittenLaws(Laws):
             return self._other_map.answer(asker, said, screen)
         return "\n".join(asker.held_by.grid.picture(asker, max(3, screen.rows - 4), max(3, screen.columns // 2)))
 
+    def local_map(self, element: Element, screen: Screen) -> list[str]:
+        if not isinstance(element.held_by, Square) or element.held_by.grid.is_bare(element):
+            return []
+        return [*filter(None, self._map(element, "", screen).splitlines())]
+
     def picture(self, screen: Screen) -> list[str]:
         lines = []
         for grid in self.grids:
             title = "The grid" if grid.zone is self.world.parts.void else grid.zone.title
             wrapping = ", wrapping" if grid.wraps else ""
-            lines += [f"{title} ({grid.rows} by {grid.columns}{wrapping})", *grid.picture(), ""]
+            lines += [
+                f"{title} ({grid.rows} by {grid.columns}{wrapping})",
+                *grid.picture(shows_hidden=screen.shows_hidden),
+                "",
+            ]
         return lines
 
     def views(self) -> list[View]:

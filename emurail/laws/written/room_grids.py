@@ -114,11 +114,21 @@ class Grid:
         walls = sorted(key for key, look in self.legend.items() if look.wall)
         return {"map": fingerprint(self.lines), "walls": walls, "ways": len(self.directions), "wraps": self.wraps}
 
-    def picture(self, viewer: Element | None = None, rows: int = NUMBERS, columns: int = NUMBERS) -> list[str]:
+    def is_bare(self, viewer: Element) -> bool:
+        """Whether a viewer would see only plain squares on it, and no other element."""
+        return all(
+            self.bare_key(square.key) == self.floor_key
+            and all(each.hidden or each is viewer for each in square.elements)
+            for square in self.squares
+        )
+
+    def picture(
+        self, viewer: Element | None = None, rows: int = NUMBERS, columns: int = NUMBERS, shows_hidden: bool = True
+    ) -> list[str]:
         """Draw the grid as lines of text, with a legend.
 
         With a viewer, draw `rows` by `columns` squares around it and leave out hidden elements. By default, draw the
-        whole grid with everything on it.
+        whole grid with everything on it, or with all but hidden elements unless `shows_hidden`.
         """
         centre = viewer.held_by if viewer and isinstance(viewer.held_by, Square) else self.squares[0]
         top = max(0, min(centre.row - rows // 2, self.rows - rows))
@@ -126,7 +136,8 @@ class Grid:
         meanings: dict[str, str] = {}
         lines = [
             "".join(
-                padded(self._symbol(square, viewer, meanings), 2) for square in self._row(row)[left : left + columns]
+                padded(self._symbol(square, viewer, shows_hidden and not viewer, meanings), 2)
+                for square in self._row(row)[left : left + columns]
             ).removesuffix(" ")
             for row in range(top, min(top + rows, self.rows))
         ]
@@ -136,8 +147,8 @@ class Grid:
     def _row(self, row: int) -> list[Square]:
         return self.squares[row * self.columns : (row + 1) * self.columns]
 
-    def _symbol(self, square: Square, viewer: Element | None, meanings: dict[str, str]) -> str:
-        seen = [each for each in square.elements if not (viewer and each.hidden)]
+    def _symbol(self, square: Square, viewer: Element | None, shows_hidden: bool, meanings: dict[str, str]) -> str:
+        seen = [each for each in square.elements if shows_hidden or not each.hidden]
         if viewer and viewer.held_by is square:
             symbol, meaning = "@", "you"
         elif seen:

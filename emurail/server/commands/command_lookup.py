@@ -1,12 +1,12 @@
 """Finding the command that a typed word means: aliases, abbreviations, roles and name clashes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 
-from emurail.errors import closest
-from emurail.laws.rooms import movement
-from emurail.laws.text import SHORT_WAYS, listed
+from emurail.control import typed_commands
+from emurail.control.help_pages import help_text
+from emurail.control.typed_commands import FORCE, Entry, exit_names
 from emurail.server.accounts.store import Role
 from emurail.server.commands import (
     account_and_preferences,
@@ -16,13 +16,11 @@ from emurail.server.commands import (
     saves,
     world_editing,
 )
-from emurail.server.commands.definition import FORCE, CommandContext, CommandGroup, Entry, ServerCommand
-from emurail.server.commands.help import help_text
+from emurail.server.commands.definition import CommandContext, CommandGroup, ServerCommand
 from emurail.server.connected_visitors import Visit
 from emurail.world.actions import Command, Refusal, split_command
 from emurail.world.world import World
 
-SIGNS = {"'": "say", '"': "say", ":": "emote"}
 HELP = CommandGroup("help", "")
 
 
@@ -89,30 +87,11 @@ def check_role(word: str, visit: Visit) -> None:
 def entries(visit: Visit, role: Role) -> dict[str, Entry]:
     """Return every command and question that a visitor can use, under each of its words."""
     world = visit.world
-    words: dict[str, Entry] = dict(world.questions)
-    words |= {word: command for word, command in world.commands.items() if world.can(visit.element, command.verb)}
+    words = typed_commands.world_entries(world, visit.element)
     for word, command in _commands_by_word(world).items():
         if command.role <= role:
             words[FORCE + word if _is_the_worlds(word, visit) else word] = command
     return words
-
-
-def unaliased(line: str, aliases: Mapping[str, str]) -> str:
-    """Expand a leading quote, colon or personal alias into its command."""
-    if line[:1] in SIGNS:
-        rest = line[1:].removesuffix('"') if line[0] == '"' else line[1:]
-        return f"{SIGNS[line[0]]} {rest}"
-    verb, said = split_command(line) if aliases else ("", "")
-    return unaliased(f"{aliases[verb]} {said}".strip(), {}) if verb in aliases else line
-
-
-def exit_names(visit: Visit) -> list[str]:
-    return movement.exit_names(visit.element) if visit.world.can(visit.element, "go") else []
-
-
-def is_bare_word(visit: Visit, line: str) -> bool:
-    """Whether the line is a command without a verb, such as the name of an exit."""
-    return any(laws.interpret(visit.element, line) for laws in visit.world.laws.values())
 
 
 def completed(word: str, visit: Visit) -> str | None:
@@ -121,17 +100,13 @@ def completed(word: str, visit: Visit) -> str | None:
     Raises `Refusal` if there are several, or if the command must be spelt out. A direction such as `s` is never treated
     as an abbreviation.
     """
-    known = entries(visit, visit.role)
-    if word in SHORT_WAYS or word in known or word in _commands_by_word(visit.world):
+    if word in _commands_by_word(visit.world):
         return None
-    begun = {each: entry for each, entry in known.items() if each.startswith(word) and each.lstrip(FORCE) == entry.verb}
-    begun = begun or {each: entry for each, entry in known.items() if each.startswith(word)}
-    options = sorted({*begun, *(name for name in exit_names(visit) if name.startswith(word) and name != word)})
-    if len(options) > 1:
-        raise Refusal(f'"{word}" could be {listed(options[:10], "or")}.')
-    if any(isinstance(entry, ServerCommand) and entry.needs_full_name for entry in begun.values()):
-        raise Refusal(f"If you mean {options[0]}, spell it out.")
-    return options[0] if options else None
+    known = entries(visit, visit.role)
+    whole = typed_commands.completed(word, known, exit_names(visit.world, visit.element))
+    if whole and isinstance(entry := known.get(whole), ServerCommand) and entry.needs_full_name:
+        raise Refusal(f"If you mean {whole}, spell it out.")
+    return whole
 
 
 def urgent_command(visit: Visit, line: str) -> Command | None:
@@ -150,10 +125,4 @@ def urgent_command(visit: Visit, line: str) -> Command | None:
 
 def not_understood(visit: Visit, line: str) -> str:
     """Return the error message for an unknown command, with a suggestion."""
-    verb, exits = split_command(line)[0][:40], exit_names(visit)
-    if (way := SHORT_WAYS.get(verb, verb)) in SHORT_WAYS.values():
-        return f"There is no way {way}. " + (
-            f"You can go: {', '.join(exits)}." if exits else "Type help for the commands."
-        )
-    match = closest(verb, [*(word for word in entries(visit, visit.role) if len(word) > 1), *exits])
-    return f'There is no command "{verb}". {f"Did you mean {match}?" if match else "Type help for a list."}'
+    return typed_commands.not_understood(line, entries(visit, visit.role), exit_names(visit.world, visit.element))

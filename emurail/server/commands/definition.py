@@ -12,7 +12,7 @@ from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import Role
 from emurail.server.connected_visitors import Visit
 from emurail.server.tick_loop import TickLoop
-from emurail.world.actions import Command, Question, Refusal
+from emurail.world.actions import Refusal
 from emurail.world.parts import Element, Part
 from emurail.world.scheduler import Queued
 from emurail.world.world import World
@@ -47,8 +47,6 @@ Handler = Callable[[CommandContext, str], str | Awaitable[str]]
 T = TypeVar("T")
 A = TypeVar("A", bound=Handler)
 
-FORCE = "@"  # A prefix that selects the server's command when the world has one of the same name.
-
 
 @dataclass(frozen=True)
 class ServerCommand:
@@ -72,9 +70,6 @@ class ServerCommand:
     @property
     def verb(self) -> str:
         return self.usage.split()[0]
-
-
-Entry = Command | Question | ServerCommand  # Anything that a visitor can type.
 
 
 @dataclass

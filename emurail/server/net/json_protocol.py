@@ -6,6 +6,7 @@ from typing import Any
 
 from emurail.errors import EmurailError
 from emurail.server import visitor_status
+from emurail.server.connected_visitors import Visit
 from emurail.server.net.line_reader import typed
 from emurail.server.net.listener import Connection, Dropped, Listener
 from emurail.server.net.login import SIGN_IN_TIMEOUT, Claim, Login
@@ -14,7 +15,7 @@ from emurail.world.actions import Refusal, Screen
 
 PROTOCOL = 1
 MOST_MISSED = 3  # A program that misses this many ticks in a row is not waited for until it answers again.
-SIGN_IN = {"name": str, "password": str, "lockstep": bool, "resume": bool | str, "id": int | str}
+SIGN_IN = {"name": str, "password": str, "lockstep": bool, "resume": bool | str, "outcomes": bool, "id": int | str}
 REQUEST = {"command": str, "tick": int, "id": int | str}
 
 
@@ -47,6 +48,9 @@ class JsonClient(Connection):
         self._is_in_lockstep = False
         self._unanswered: int | None = None  # The last tick that it was sent, until it answers that tick.
         self._missed = 0
+        self._follows_outcomes = False
+        self._trial_ended_at = 0.0  # When the last trial that it was told of ended.
+        self._last_trial: dict[str, object] = {}
 
     @property
     def screen(self) -> Screen:
@@ -55,13 +59,35 @@ class JsonClient(Connection):
     def _say(self, kind: str, **fields: object) -> None:
         self.post(f"{json.dumps({'type': kind, **fields})}\n".encode())
 
-    def _reply(self, request: dict[str, Any], answer: Answer) -> None:
+    def _reply(self, request: dict[str, Any], answer: Answer, is_queued: bool = False) -> None:
         given = request.get("id")
-        self._say(
-            "reply", id=given if isinstance(given, int | str) else None, ok=not answer.is_refusal, text=answer.text
-        )
+        given = given if isinstance(given, int | str) else None
+        self._say("reply", id=given, ok=not answer.is_refusal, text=answer.text, **self._reply_state(is_queued))
+
+    def _reply_state(self, is_queued: bool) -> dict[str, object]:
+        """The fields that `outcomes` adds to a reply."""
+        if not (self._session and self._follows_outcomes):
+            return {}
+        visit, tick_loop = self._session.visit, self._session.tick_loop
+        return {
+            "tick": visit.world.tick,
+            "score": visit.element.score,
+            "queued": is_queued,
+            "busy": not visit.is_idle,
+            "paused": bool(tick_loop.clock.is_paused or tick_loop.disk_error),
+            "has_quit": self._session.has_quit,
+            "role": visit.role.name.lower(),
+        }
+
+    def _tick_state(self, visit: Visit) -> dict[str, object]:
+        """The fields that `outcomes` adds to a tick."""
+        has_ended, self._trial_ended_at = visit.trial_ended_at > self._trial_ended_at, visit.trial_ended_at
+        return {"busy": not visit.is_idle} | ({"last_trial": self._last_trial} if has_ended else {})
 
     def tell(self, text: str) -> None:
+        # By `after_tick` the next trial has begun. The last text before a trial's end is the one that announces it.
+        if self._follows_outcomes and self._session and self._session.visit.trial_ended_at <= self._trial_ended_at:
+            self._last_trial = {"tick": self._session.world.tick, "score": self._session.element.score, "text": text}
         self._say("text", text=text.strip("\n"))
 
     def close(self, farewell: str = "") -> None:
@@ -101,12 +127,16 @@ class JsonClient(Connection):
         session.answers_at_once = True
         async with session.running():
             self._session, self._is_in_lockstep = session, bool(request.get("lockstep"))
+            self._follows_outcomes, self._trial_ended_at = bool(request.get("outcomes")), session.visit.trial_ended_at
             self._reply(request, Answer(session.welcome()))
             if session.visit.token:
                 self._say("token", token=session.visit.token)
             self.after_tick()
             while not session.has_quit and (request := await self._next_request(REQUEST)) is not None:
-                self._reply(request, await self._answer(session, request))
+                waiting = len(session.visit.waiting)
+                answer = await self._answer(session, request)
+                is_queued = len(session.visit.waiting) > waiting or session.visit.urgent is not None
+                self._reply(request, answer, is_queued and not answer.is_refusal)
             self.close("Goodbye.")
 
     async def _sign_in(self, request: dict[str, Any]) -> Session:
@@ -144,4 +174,5 @@ class JsonClient(Connection):
                 commands=world.open_commands(visit.element),
                 score=visit.element.score,
                 **visitor_status.held_elements(visit),
+                **(self._tick_state(visit) if self._follows_outcomes else {}),
             )

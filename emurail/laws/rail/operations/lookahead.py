@@ -96,6 +96,15 @@ def is_early_at_stop(train: Train) -> bool:
     return is_at_stop(train) and bool(train.railway.legs["departure"][train["leg"]] >= train.railway.world.tick)
 
 
+def is_free_to_go(train: Train) -> bool:
+    """Whether a train could move in the next tick as far as its own times and condition go, and would not be early."""
+    railway = train.railway
+    booked = railway.legs["departure"].item(train["leg"]) if is_at_stop(train) else 0
+    due = max(booked, train["held_until"]) - 1
+    due = due if train.is_on_map else max(due, train["departure"])
+    return due <= railway.world.tick and not (train.downtime or train["awaits_train"] or train.has_arrived)
+
+
 def has_called(train: Train) -> bool:
     """Whether it has made one of its stops in this tick."""
     if OldRule.CALL_AT_EVERY_HALT.holds_in(train.railway.world):

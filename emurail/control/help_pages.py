@@ -1,15 +1,31 @@
 """The text of the `help` command."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
+from emurail.control.typed_commands import FORCE, Entry
 from emurail.errors import closest
 from emurail.laws.text import listed, table
-from emurail.server.commands.definition import FORCE, CommandGroup, Entry
 from emurail.world.actions import split_command
 from emurail.world.world import World
 
 OWN = "world"  # The topic for commands that belong to no other.
+
+
+class HelpGroup(Protocol):
+    """A topic of commands that are not the world's. `role` names those who may use them."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def text(self) -> str: ...
+
+    @property
+    def role(self) -> object: ...
+
+    @property
+    def commands(self) -> Sequence[Entry]: ...
 
 
 class HelpPage(NamedTuple):
@@ -19,7 +35,7 @@ class HelpPage(NamedTuple):
     entries: dict[str, Entry]  # By the word that the visitor types.
 
 
-def _pages(world: World, groups: Sequence[CommandGroup], known: Mapping[str, Entry]) -> dict[str, HelpPage]:
+def _pages(world: World, groups: Sequence[HelpGroup], known: Mapping[str, Entry]) -> dict[str, HelpPage]:
     """Sort the visitor's commands into topics. Empty topics are left out."""
     left = {word: entry for word, entry in known.items() if word.lstrip(FORCE) == entry.verb}
     pages = {OWN: HelpPage(["These are this world's own."], {})}
@@ -59,7 +75,7 @@ def _page(name: str, page: HelpPage) -> str:
     return "\n".join([f"{name}: {' '.join(page.texts)}", *(f"  {line}" for line in table(rows))])
 
 
-def help_text(world: World, groups: Sequence[CommandGroup], known: Mapping[str, Entry], said: str) -> str:
+def help_text(world: World, groups: Sequence[HelpGroup], known: Mapping[str, Entry], said: str) -> str:
     """Answer `help` for a topic, a command, "all" or nothing. `known` holds all that the visitor can type."""
     pages, word = _pages(world, groups, known), split_command(said)[0]
     if not word:

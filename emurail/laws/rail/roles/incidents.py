@@ -1,0 +1,88 @@
+"""What has happened that concerns some trains: breakdowns, failures, repairs, deadlocks and endangered connections."""
+
+from collections.abc import Sequence
+
+from emurail.laws.rail.display import status_text
+from emurail.laws.rail.model.parts import Train
+from emurail.laws.rail.model.railway import Railway
+from emurail.laws.rail.operations.endangered_connections import Connection, endangered
+from emurail.laws.rail.operations.wait_graph import Deadlock, alarming_deadlocks
+from emurail.laws.rail.roles.forecast import ticks_of
+
+
+class Incidents:
+    """Reports each incident once, as a sentence."""
+
+    def __init__(self, railway: Railway, trains: Sequence[Train]) -> None:
+        self._railway, self._world, self._trains = railway, railway.world, set(trains)
+        self._broken_until = 0 * railway.columns["broken_until"]
+        self._reported_broken: set[Train] = set()
+        self._failures: dict[int, int] = {}
+        self._rings: set[frozenset[Train]] = set()
+        self._stuck: set[Train] = set()
+        self._connections: set[tuple[Train, int]] = set()  # By train and stop time.
+
+    def faults(self) -> tuple[list[str], bool]:
+        """The new breakdowns, failures and repairs that matter to the trains; and whether there were any at all."""
+        railway, when = self._railway, self._world.when
+        broken_until = railway.columns["broken_until"]
+        changed = [railway.fleet[handle] for handle in (broken_until != self._broken_until).nonzero()[0].tolist()]
+        if not changed and self._failures == railway.failures:
+            return [], False
+        lines = [line for train in changed if (line := self._breakdown_or_repair(train))]
+        for cell, until in railway.failures.items():
+            if cell not in self._failures:
+                lines.append(f"The track has failed at {railway.cell_reference(cell)}, until {when(until)}.")
+        repaired = sorted(self._failures.keys() - railway.failures.keys())
+        lines += [f"The track at {railway.cell_reference(cell)} is repaired." for cell in repaired]
+        self._broken_until, self._failures = broken_until.copy(), dict(railway.failures)
+        return lines, True
+
+    def _breakdown_or_repair(self, train: Train) -> str | None:
+        name, until = self._world.parts.reference(train), train["broken_until"]
+        if not until:
+            was_reported = train in self._reported_broken
+            self._reported_broken.discard(train)
+            return f"{name} is repaired." if was_reported and not train.has_arrived else None
+        delays_it = not train.has_arrived and (train.is_on_map or until > train["departure"])
+        if not (delays_it and train in self._trains and train not in self._stuck):
+            return None
+        self._reported_broken.add(train)
+        return f"{name} has broken down {self._railway.where(train.viewpoint)}, until {self._world.when(until)}."
+
+    def present_deadlocks(self) -> list[Deadlock]:
+        """The deadlocks that any of the trains is in or behind."""
+        found = alarming_deadlocks(self._railway)
+        return [each for each in found if not self._trains.isdisjoint((*each.ring, *each.behind))]
+
+    def deadlocks(self) -> list[str]:
+        """The alarms for new deadlocks."""
+        present = {frozenset(each.ring): each for each in self.present_deadlocks()}
+        new = [each for ring, each in present.items() if ring not in self._rings]
+        self._rings = set(present)
+        self._stuck = {train for each in present.values() for train in (*each.ring, *each.behind)}
+        return [status_text.alarm(each) for each in new]
+
+    def connections(self) -> list[str]:
+        """The undecided connections that passengers will miss, shortly before their trains leave."""
+        soon, lines = self._world.tick + ticks_of(self._railway, 1, 3), []
+        found = [each for each in endangered(self._railway) if each.train in self._trains and each.departure <= soon]
+        for each in found:
+            if (
+                each.changing
+                and each.can_be_kept
+                and not each.decision
+                and (each.train, each.stop) not in self._connections
+            ):
+                lines.append(self._connection_text(each))
+        self._connections |= {(each.train, each.stop) for each in found if each.changing and each.can_be_kept}
+        return lines
+
+    def _connection_text(self, connection: Connection) -> str:
+        world, name = self._world, self._world.parts.reference
+        train, feeder = name(connection.train), f" from {name(connection.feeder)}" if connection.feeder else ""
+        return (
+            f"Connection endangered at {connection.station.title}: {train} would have to wait "
+            f"{world.span(connection.must_wait)} for {connection.changing} changing{feeder}, who would otherwise lose "
+            f'{world.span(connection.lost)} in all. Type "keep {train}" or "waive {train}".'
+        )

@@ -1,0 +1,91 @@
+"""Roles: what a player for whom time waits may type, is shown, and is asked."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from emurail.world.actions import Action
+from emurail.world.parts import Element
+
+if TYPE_CHECKING:
+    from emurail.world.world import World
+
+
+class Role:
+    """How one element is played in one episode, by a player for whom time waits, such as a language model.
+
+    `Laws.role` gives a subclass for the elements that need one. This class suits any other element: its player is asked
+    whenever it is free to act. A role changes nothing in the world, and must use nothing that its player could not
+    know, such as the queue or the seed.
+
+    Attributes:
+        element: What is played, and whose score counts.
+        actor: What gives the commands and perceives: the element itself, or the person who operates it.
+        verbs: The commands and questions that the player may use. None allows all that the actor can.
+        is_paced: Whether time runs on after the player's turn until there are `reasons` to ask them again.
+    """
+
+    verbs: Collection[str] | None = None
+    is_paced = False
+
+    def __init__(self, world: "World", element: Element, actor: Element) -> None:
+        self.world, self.element, self.actor = world, element, actor
+
+    def default_controllers(self) -> Mapping[Element, str]:
+        """The controllers that replace those in the files while this role is played, unless the user names others."""
+        return {}
+
+    def team_members(self) -> Sequence[Element]:
+        """The elements that a team controller drives when it plays this role."""
+        return [self.element]
+
+    def opening_commands(self) -> Sequence[str]:
+        """The commands that are given for the player before the first turn. Each must be `is_immediate`."""
+        return ()
+
+    def briefing(self) -> list[str]:
+        """Lines for the start of an episode: who the player is, their goal, and how the score is made."""
+        return []
+
+    def is_immediate(self, action: Action) -> bool:
+        """Whether an action only sets something for later ticks, and so is carried out without a tick."""
+        return False
+
+    def ends_turn(self, action: Action) -> bool:
+        """Whether time runs on after an immediate action that was the last of the player's text."""
+        return False
+
+    def note_action(self, action: Action) -> None:
+        """Take note that the player has given an action."""
+
+    def reasons(self) -> list[str]:
+        """Sentences that say why a paced player is to be asked now, leaving out what they have been told.
+
+        It is called before the first turn, after each tick, and after immediate actions that do not end a turn.
+        """
+        return []
+
+    def news(self, events: Sequence[tuple[int, str]]) -> list[str]:
+        """Lines on what has happened since the last turn, given the tick and the text of what the actor perceived."""
+        return [text for _, text in events]
+
+    def view(self) -> list[str] | None:
+        """Lines that show the present situation. None leaves that to the actor's surroundings and senses."""
+        return None
+
+    def score(self) -> float:
+        """The rewards so far, without those that are given when the episode ends."""
+        return self.element.score
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether the player has nothing more to do in this episode."""
+        return self.element.is_done or not self.world.parts.holds(self.element)
+
+    @property
+    def is_score_final(self) -> bool:
+        """Whether the score of a finished player can no longer change. If it can, the world runs to its end."""
+        return True
+
+    def outcome(self) -> list[str]:
+        """Lines for the end of the episode, on how the player has done."""
+        return []
