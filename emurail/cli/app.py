@@ -18,6 +18,7 @@ from emurail.cli import (
     import_,
     learnt,
     list_,
+    mcp,
     new,
     replay,
     results,
@@ -56,6 +57,7 @@ def emurail(
 
 
 app.command()(serve.serve)
+app.command()(mcp.mcp)
 app.command()(run.run)
 app.command()(replay.replay)
 app.command()(learnt.learnt)
