@@ -16,7 +16,7 @@ from emurail.failures import describe_failure
 from emurail.mcp.game import Game
 from emurail.mcp.tools import Tools
 
-OPENING = 3  # Seconds for which the first request waits, so that a faulty world fails before it is offered.
+OPENING = 1  # Seconds for which the first request waits, so that a faulty world fails before it is offered.
 CLOSING = 3  # Seconds. The official Python client kills a server 4 seconds after it has closed its input.
 
 
