@@ -129,7 +129,8 @@ class BaseController:
 
         Returns:
             For a `Controller`: a command as a person would type it, a train's action code, a number for each of
-            `percept.action_axes`, or None to do nothing. For a `TeamController`: an array of actions.
+            `percept.action_axes`, or None to do nothing. A question such as `look` is answered in the next percept's
+            `events`. For a `TeamController`: an array of actions.
         """
         raise NotImplementedError(f"{type(self).__name__} has no process method")
 

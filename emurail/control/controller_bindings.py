@@ -9,11 +9,13 @@ from emurail.control.controller import BaseController, Controller, History, Perc
 from emurail.control.controller_assignment import Assigned, BehaviourMemory, team_laws
 from emurail.control.controller_registry import Plugin
 from emurail.control.error_handling import OnFault, reported
+from emurail.control.help_pages import help_text
+from emurail.control.typed_commands import world_entries
 from emurail.errors import ControllerError
 from emurail.failures import describe_failure
 from emurail.language.dialect import FIRST, LAST
 from emurail.laws.written.laws import written_laws
-from emurail.world.actions import Action, Refusal, UnknownCommand
+from emurail.world.actions import Action, Refusal, Screen, UnknownCommand, split_command
 from emurail.world.laws import Team
 from emurail.world.parts import Element
 from emurail.world.world import World
@@ -158,9 +160,27 @@ class ElementBinding(ControllerBinding):
         try:
             return None if answer is None else world.read(element, answer)
         except UnknownCommand as unknown:
+            if self.answer_question(answer):
+                return None
             raise self.fault(str(unknown)) from None
         except Refusal as refusal:
             return refusal
+
+    def answer_question(self, line: object) -> bool:
+        """If a line is a question such as `look`, put its answer into the next percept. Return whether it is one."""
+        world, element = self.world, self.element
+        verb, said = split_command(line) if isinstance(line, str) else ("", "")
+        try:
+            if question := world.questions.get(verb):
+                text = world.role(element, element).answer(question, said, Screen(shows_hidden=False))
+            elif verb == "help":
+                text = help_text(world, (), world_entries(world, element), said)
+            else:
+                return False
+        except Refusal as refusal:
+            text = str(refusal)
+        world.perceptions.tell(element, text)
+        return True
 
     def ask(self) -> object:
         answer = self.call(self.controller.process, self._perceive())
@@ -237,6 +257,10 @@ class BehaviourBinding(ElementBinding):
         if self.element not in self.world.drivers:
             self.world.perceptions.take(self.element)
             self.known_score = self.element.score
+
+    def answer_question(self, line: object) -> bool:
+        """A behaviour asks none, since a compiled world has no texts to answer with."""
+        return False
 
     def ask(self) -> str | None:
         world, element, score = self.world, self.element, self.element.score

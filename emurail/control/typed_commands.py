@@ -49,9 +49,9 @@ def exit_names(world: World, element: Element) -> list[str]:
     return movement.exit_names(element) if world.can(element, "go") else []
 
 
-def is_bare_word(world: World, element: Element, line: str) -> bool:
-    """Whether the line is a command without a verb, such as the name of an exit."""
-    return any(laws.interpret(element, line) for laws in world.laws.values())
+def bare_action(world: World, element: Element, line: str) -> Action | None:
+    """Return the action for a command without a verb, such as the name of an exit. None if the line is not one."""
+    return next(filter(None, (laws.interpret(element, line) for laws in world.laws.values())), None)
 
 
 def completed(word: str, known: Mapping[str, Entry], exits: list[str]) -> str | None:

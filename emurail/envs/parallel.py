@@ -18,6 +18,7 @@ from pettingzoo import ParallelEnv
 
 from emurail.control.controller_registry import Choice
 from emurail.control.simulation import FilePath, checked_seed
+from emurail.envs.action_names import code_of
 from emurail.envs.backends.base import ActionError
 from emurail.envs.backends.factory import backend_of, needs_scheduler
 from emurail.envs.backends.generic import ElementBackend
@@ -35,7 +36,7 @@ from emurail.laws.text import listed
 from emurail.world.actions import Screen
 
 if TYPE_CHECKING:
-    from emurail.views.images import Animator
+    from emurail.envs.camera import AgentCamera
 
 
 def draw_seed(generator: np.random.Generator) -> int:
@@ -120,6 +121,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         maps = env_worlds_of(world, settings, agents)
         scheduled = bool(scheduled or render_mode or any(map(needs_scheduler, maps)))
         self._backend = backend_of(maps, 1, 1, scheduled, moves=moves or is_for_trains(observation))
+        self._aliases = {word: command.verb for word, command in maps[0].world.commands.items()}
         self._backend.episodes.seed_picks_map = len(maps) > 1
         self._first_seed, self._has_begun = checked_seed(seed), False
         self._seeds: np.random.Generator | None = None  # Made at the first reset, so that copies made before it differ.
@@ -203,7 +205,8 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         """Run one tick.
 
         Args:
-            actions: An action for each agent. One that is left out does nothing, if the world allows that.
+            actions: An action for each agent: a code, its name or its command; or numbers, if actions are continuous.
+                An agent that is left out does nothing, if the world allows that.
 
         Returns:
             Observations, rewards, terminations, truncations and infos, each a dict by agent. An info has `action_mask`
@@ -242,9 +245,16 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         self.agents = [agent for agent in self.agents if not (terminated[agent] or truncated[agent])]
         return result
 
-    def checked_code(self, agent: str, action: Any) -> int:
-        """Return an agent's action code as an `int`. Raises `ActionError` if it is none."""
-        count = len(self.action_names[self.possible_agents[self._index_of(agent)]])
+    def checked_code(self, agent: str, action: Any, commands: Sequence[str] | None = None) -> int:
+        """Return the code of an agent's action, which is a code, a name or a command. Raises `ActionError` if none.
+
+        `commands` are those that the codes stand for now, if the caller knows them.
+        """
+        index = self._index_of(agent)
+        count = len(self.action_names[agent])
+        if isinstance(action, str):
+            commands = self._backend.details(0)[index].get("commands", ()) if commands is None else commands
+            return code_of(agent, action, self.action_names[agent], commands, self._aliases)
         try:
             code = -1 if isinstance(action, bool | np.bool_) else operator.index(action)
         except TypeError:
@@ -318,17 +328,20 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
         return self._backend.overview(0)
 
     @cached_property
-    def _animator(self) -> "Animator":
-        from emurail.views.images import Animator
+    def _camera(self) -> "AgentCamera":
+        from emurail.envs.camera import AgentCamera
 
-        return Animator()
+        return AgentCamera()
 
     def render(self) -> str | np.typing.NDArray[np.uint8] | None:
-        """Return the world as text for `"ansi"`, as an image for `"rgb_array"`, or None without a render mode."""
+        """Return the world as text for `"ansi"`, as an image for `"rgb_array"`, or None without a render mode.
+
+        Hidden elements, such as the pits of `wumpus`, are left out.
+        """
         if not self.render_mode:
             return None
         assert isinstance(self._backend, ElementBackend | ScheduledBackend)
         world = self._backend.runs[0].world
         if self.render_mode == "rgb_array":
-            return self._animator.shoot(world)
+            return self._camera.shoot(world)
         return "\n".join([world.when().capitalize(), *world.picture(Screen(shows_hidden=False))]).rstrip()

@@ -114,7 +114,7 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         """Run one tick.
 
         Args:
-            action: An action code or, if actions are continuous, a number for each axis.
+            action: An action's code, name or command; or, if actions are continuous, a number for each axis.
 
         Returns:
             `(observation, reward, terminated, truncated, info)`. The info is as in `WorldEnv.step`.
@@ -126,7 +126,9 @@ class AgentEnv(gymnasium.Env[Any, Any]):
             if not sole_agent.is_playing:
                 raise EmurailError(NO_EPISODE)
             is_plain = type(action) is int and 0 <= action < len(self.action_names)
-            return sole_agent.step(action if is_plain else self._env.checked_code(self.agent, action))
+            return sole_agent.step(
+                action if is_plain else self._env.checked_code(self.agent, action, sole_agent.commands)
+            )
         observations, rewards, terminated, truncated, infos = self._env.step({self.agent: action})
         agent = self.agent
         return (

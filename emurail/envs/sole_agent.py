@@ -23,12 +23,14 @@ class SoleAgent:
 
     Attributes:
         mask: Which actions are available now. It must not be changed.
+        commands: The command that each code stands for now.
         is_playing: Whether an episode is under way.
     """
 
     def __init__(self, backend: ElementBackend, observer: Observer) -> None:
         self._backend, self._observer = backend, observer
         self.mask = np.ones(len(backend.actions[0]), np.int8)
+        self.commands: tuple[str, ...] = ()
         self.is_playing = False
         self._percepts: dict[Hashable, Percept] = {}
         self._remembered = 0
@@ -67,7 +69,7 @@ class SoleAgent:
             self._remembered += (
                 1000 + 16 * len(key if isinstance(key, bytes) else repr(key)) + observation.nbytes + 64 * len(self.mask)
             )
-        self.mask = info["action_mask"]
+        self.mask, self.commands = info["action_mask"], info["commands"]
         own = {"action_mask": self.mask.copy(), "senses": info["senses"].copy(), "commands": info["commands"]}
         return observation.copy() if observation.ndim else observation, own
 

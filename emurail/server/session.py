@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
-from emurail.control.typed_commands import is_bare_word, unaliased
+from emurail.control.typed_commands import bare_action, unaliased
 from emurail.errors import EmurailError
 from emurail.server.accounts.authenticator import Authenticator
 from emurail.server.accounts.store import Role
@@ -160,7 +160,7 @@ class Session(CommandContext):
             return ""
         if verb not in self.world.commands:
             await self.catch_up()  # It may name an exit of the room that the waiting commands lead to.
-            if not is_bare_word(self.world, self.element, line) and (
+            if not bare_action(self.world, self.element, line) and (
                 whole := command_lookup.completed(verb, self.visit)
             ):
                 return await self._dispatch(f"{whole} {said}")

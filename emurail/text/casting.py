@@ -10,6 +10,7 @@ from emurail.errors import EmurailError, suggestion
 from emurail.language.blueprint import Blueprint
 from emurail.language.diagnostics import WorldError
 from emurail.language.serializer import world_texts
+from emurail.laws.name_matching import name_key
 from emurail.world.part_registry import NoSuchPart
 from emurail.world.parts import Element
 from emurail.world.roles import Role
@@ -17,12 +18,6 @@ from emurail.world.world import World
 
 VISITOR = "visitor"
 VISITORS = re.compile(rf"{VISITOR}(-[0-9]{{1,4}})?")  # The names of new visitors.
-
-
-def role_of(world: World, element: Element, actor: Element) -> Role:
-    """Return the role that the world's laws have for an element, or else the plain one."""
-    own = (laws.role(element, actor) for laws in reversed(world.laws.values()))
-    return next(filter(None, own), None) or Role(world, element, actor)
 
 
 def _agents(world: World) -> list[Element]:
@@ -76,11 +71,17 @@ class Cast:
                     f"this world has no visitors. Play its PLAYER, {world.parts.reference(world.player)}"
                 )
             return None
+        playable = [each for each in world.parts.of_type(Element) if each.control or world.command_to_take(each)]
+        if len(named := [each for each in playable if name_key(each.title) == name_key(name)]) == 1:
+            return named[0]
         before = world.digest()
         if added := next(filter(None, (laws.add_player(name) for laws in world.laws.values())), None):
             return added if world.digest() == before else self._rebuilt_with(added, name)
-        playable = (each for each in world.parts.of_type(Element) if each.control or world.command_to_take(each))
-        known = [_default_player(world), *map(world.parts.reference, playable), *[VISITOR] * (not world.player)]
+        known = [
+            _default_player(world),
+            *(each.label or each.title for each in playable),
+            *[VISITOR] * (not world.player),
+        ]
         raise EmurailError(f"this world has no player called {name[:60]}. {suggestion(name, known)}".strip())
 
     def _rebuilt_with(self, added: Element, name: str) -> Element:
@@ -95,7 +96,7 @@ class Cast:
         """Return a player's role in a world that has not begun, or None for a visitor."""
         number = self.elements[name]
         element = None if number is None else self._world.part(number, Element)
-        return element and role_of(self._world, element, element)
+        return element and self._world.role(element, element)
 
     def choices(self, controller: Choice | Mapping[str, Choice] | None) -> dict[str, Choice]:
         """Return the controllers by element: those that the roles ask for, and then those that the user has chosen."""

@@ -7,7 +7,6 @@ from emurail.control.simulation import Simulation
 from emurail.control.trials import ticks_ahead
 from emurail.errors import EmurailError
 from emurail.laws.text import sentence
-from emurail.text.casting import role_of
 from emurail.text.player import Player, Turn
 from emurail.world.actions import Refusal
 from emurail.world.parts import Element
@@ -28,7 +27,7 @@ class Ending:
             return outcome, False
         is_out_of_time = world.tick >= self._last_tick
         if role.is_finished and (role.is_score_final or is_out_of_time):
-            return "your part is over", False
+            return role.finish, False
         if limit := world.ending():
             return limit, True
         return (f"{world.when()} was reached, and nothing else would end the run", True) if is_out_of_time else None
@@ -58,19 +57,19 @@ class Episode:
 
     def _commands_others(self, number: int | None) -> bool:
         element = self.world.parts.get(number) if number else None
-        return isinstance(element, Element) and role_of(self.world, element, element).team_members() != [element]
+        return isinstance(element, Element) and self.world.role(element, element).team_members() != [element]
 
     def _take(self, name: str, number: int | None) -> Role:
         world = self.world
         if number is None:
             person = self.simulation.intervene(Come(sentence(name)))
-            return Role(world, person, person)
+            return world.role(person, person)
         try:
             element = world.part(number, Element)
             person = self.simulation.intervene(Take(f"Player {name}"[:40], number))
         except Refusal as refusal:
             raise EmurailError(f"{name} cannot be played. {refusal}") from None
-        return role_of(world, element, person if world.command_to_take(element) else element)
+        return world.role(element, person if world.command_to_take(element) else element)
 
     def begin(self) -> dict[str, Turn]:
         """Return each player's first turn."""

@@ -12,7 +12,7 @@ from emurail.control.simulation import FilePath, Simulation
 from emurail.envs.parallel import NO_EPISODE
 from emurail.errors import EmurailError
 from emurail.language.blueprint import Blueprint
-from emurail.text.casting import Cast, role_of
+from emurail.text.casting import Cast
 from emurail.text.episode import Ending, Episode
 from emurail.text.player import Turn
 from emurail.world.parts import Element
@@ -116,7 +116,7 @@ class Game:
         simulation.release_visitors()
         world, ending = simulation.world, Ending(simulation)
         element = world.part(cast_role.element.id, Element)
-        role = role_of(world, element, element)
+        role = world.role(element, element)
         while not ending.of(role):
             simulation.run_tick()
         simulation.finish()

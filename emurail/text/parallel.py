@@ -140,7 +140,7 @@ class ParallelTextEnv(ParallelEnv):  # type: ignore[misc]
         return infos
 
     def render(self) -> str:
-        """Return each player's situation as text, under their name. It is for an onlooker, as it has all their views."""
+        """Return every player's situation as text, under their name. It is for an onlooker, not for a player."""
         return "\n\n".join(f"{name}:\n{player.view()}" for name, player in self._game.episode.everyone.items())
 
     def close(self) -> None:

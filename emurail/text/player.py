@@ -103,7 +103,9 @@ class Player:
             if self.role.ends_turn(last) and not is_refused:
                 self._end_turn(Wait())
             else:
-                self._replies += self.role.reasons()[:MOST_REASONS]
+                reasons = self.role.reasons()
+                self.is_awaited |= bool(reasons)
+                self._replies += views.bounded(reasons, MOST_REASONS)
                 self._replies += [views.NO_TIME_PASSED] * self.is_awaited
 
     def _refuse(self, refusal: Refusal) -> None:
@@ -209,7 +211,7 @@ class Player:
         is_over, reward = self.ended is not None, self._score - self._reported_score
         text = harmless("\n".join(lines))[:LONGEST_TEXT]
         turn = Turn(text, reward, is_over and not self._is_truncated, self._is_truncated, self.info())
-        self._replies, self._reasons, self._needs_view, self._kind = [], [], False, "question"
+        self._replies, self._reasons, self._needs_view, self._kind = [], [], False, "action" if is_over else "question"
         self._reported_score = self._score
         return turn
 

@@ -91,18 +91,21 @@ class Vocabulary:
         """Return what a line asks for, or raise `Refusal`. Nothing changes."""
         world, known = self.world, self.entries()
         exits = typed_commands.exit_names(world, self.actor) if "go" in known else []
-        verb, said = split_command(line := typed_commands.unaliased(line, {}))
+        word, said = split_command(line := typed_commands.unaliased(line, {}))
+        verb = word
         if verb not in known:
             if verb in world.commands or verb in world.questions:
-                if not self._is_bare_word(line, known):
+                if not self._is_bare_word(line):
                     raise Refusal(f"You cannot use {verb} here. {self.hint()}")
-            elif not self._is_bare_word(line, known):
+            elif not self._is_bare_word(line):
                 if (whole := typed_commands.completed(verb, known, exits)) is None:
                     raise Refusal(f"{typed_commands.not_understood(line, known, exits)}\n{self.hint()}")
                 verb, line = whole, f"{whole} {said}".strip()
         entry = known.get(verb)
         if isinstance(entry, Question):
-            return Answer(entry.answer(self.actor, said, SCREEN))
+            if said and word != entry.verb == entry.usage:  # Prose that begins with "I" is no call for the inventory.
+                raise Refusal(f"Give only a command, without other words. {self.hint()}")
+            return Answer(self.role.answer(entry, said, SCREEN))
         if entry is self._wait:
             return self._read_wait(said)
         try:
@@ -113,9 +116,10 @@ class Vocabulary:
             usage = f"\nUsage: {entry.usage}" if entry and entry.usage not in str(refusal) else ""
             raise Refusal(f"{refusal}{usage}") from None
 
-    def _is_bare_word(self, line: str, known: dict[str, Entry]) -> bool:
+    def _is_bare_word(self, line: str) -> bool:
         """Whether a line is a command without its verb, such as `north`, that the role allows."""
-        return self.role.verbs is None and typed_commands.is_bare_word(self.world, self.actor, line)
+        verbs, action = self.role.verbs, typed_commands.bare_action(self.world, self.actor, line)
+        return action is not None and (verbs is None or action.verb in verbs)
 
     def _read_wait(self, said: str) -> Wait:
         world, clock, said = self.world, self.world.clock, said.casefold().removeprefix("for ")

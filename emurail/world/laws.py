@@ -236,7 +236,7 @@ class Laws:
         return None
 
     def default_player(self) -> str | None:
-        """The name of what is played in text if the user names nothing: an element's, or one that `add_player` knows."""
+        """What is played in text if the user names nothing: a label, or a name that `add_player` knows."""
         return None
 
     def add_player(self, name: str) -> Element | None:
@@ -245,10 +245,6 @@ class Laws:
         The world has not begun. It is then written out and built again, so the element must be one that saves keep.
         """
         return None
-
-    def local_map(self, element: Element, screen: Screen) -> list[str]:
-        """Lines that draw what is around an element, for a player's every turn. Empty if there is nothing to see."""
-        return []
 
     def state(self) -> State:
         """The laws' own state as plain data, for the world's digest. Leave out values that are at their defaults.

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from emurail.world.actions import Action
+from emurail.world.actions import Action, Question, Screen
 from emurail.world.parts import Element
 
 if TYPE_CHECKING:
@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 class Role:
     """How one element is played in one episode, by a player for whom time waits, such as a language model.
 
-    `Laws.role` gives a subclass for the elements that need one. This class suits any other element: its player is asked
-    whenever it is free to act. A role changes nothing in the world, and must use nothing that its player could not
+    `Laws.role` gives a subclass. Unless that `is_paced`, its player is asked whenever the element is free to act.
+    A role changes nothing in the world, and must use nothing that its player could not
     know, such as the queue or the seed.
 
     Attributes:
@@ -22,10 +22,12 @@ class Role:
         actor: What gives the commands and perceives: the element itself, or the person who operates it.
         verbs: The commands and questions that the player may use. None allows all that the actor can.
         is_paced: Whether time runs on after the player's turn until there are `reasons` to ask them again.
+        finish: Why the episode has ended, if that is because the player `is_finished`.
     """
 
     verbs: Collection[str] | None = None
     is_paced = False
+    finish = "your part is over"
 
     def __init__(self, world: "World", element: Element, actor: Element) -> None:
         self.world, self.element, self.actor = world, element, actor
@@ -44,7 +46,7 @@ class Role:
 
     def briefing(self) -> list[str]:
         """Lines for the start of an episode: who the player is, their goal, and how the score is made."""
-        return []
+        return [f"You play {self.element.title}."]
 
     def is_immediate(self, action: Action) -> bool:
         """Whether an action only sets something for later ticks, and so is carried out without a tick."""
@@ -68,9 +70,13 @@ class Role:
         """Lines on what has happened since the last turn, given the tick and the text of what the actor perceived."""
         return [text for _, text in events]
 
-    def view(self) -> list[str] | None:
-        """Lines that show the present situation. None leaves that to the actor's surroundings and senses."""
-        return None
+    def view(self) -> list[str]:
+        """Lines that show the present situation."""
+        return self.world.feelings(self.actor)
+
+    def answer(self, question: Question, said: str, screen: Screen) -> str:
+        """Answer a question, without what the element could not perceive. It may raise `Refusal`."""
+        return question.answer(self.actor, said, screen)
 
     def score(self) -> float:
         """The rewards so far, without those that are given when the episode ends."""

@@ -13,6 +13,7 @@ from emurail.world.laws import Laws
 from emurail.world.part_registry import PartRegistry, fingerprint
 from emurail.world.parts import Element, Locus, Part, Stored, Zone
 from emurail.world.perception import Perceptions
+from emurail.world.roles import Role
 from emurail.world.scheduler import LAST_TICK, Queued, Scheduler
 from emurail.world.view import View
 
@@ -270,6 +271,11 @@ class World:
     def command_to_take(self, element: Element) -> str | None:
         """The command that a person would type to operate an element, or None if there is none."""
         return next(filter(None, (laws.command_to_take(element) for laws in self.laws.values())), None)
+
+    def role(self, element: Element, actor: Element) -> Role:
+        """How an element is played in text, by the first laws that have a say. `actor` is as in `Role`."""
+        own = (laws.role(element, actor) for laws in self.laws.values())
+        return next(filter(None, own), None) or Role(self, element, actor)
 
     def set_attribute(self, part: Part, name: str, value: Stored) -> None:
         """Set a part's attribute, or remove it if `value` is None. For a door, this changes both sides.

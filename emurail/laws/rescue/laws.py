@@ -11,6 +11,7 @@ from emurail.laws.rescue.expression_properties import properties
 from emurail.laws.rescue.kernel.records import AXES, TALLIES
 from emurail.laws.rescue.manual_control_commands import GuideCommands
 from emurail.laws.rescue.parts import KINDS, NO_PUSH, Rescuer, Victim
+from emurail.laws.rescue.role import RescuerRole
 from emurail.laws.rescue.team_interface import RescueTeam
 from emurail.laws.rescue.text_display import Questions
 from emurail.laws.rescue.view import RescueView
@@ -18,6 +19,7 @@ from emurail.laws.text import counted
 from emurail.world.actions import Action, Phase, Rule, Screen
 from emurail.world.laws import Form, Laws, Topic
 from emurail.world.parts import Element, Locus, State
+from emurail.world.roles import Role
 from emurail.world.view import View
 from emurail.world.world import World
 
@@ -110,6 +112,9 @@ class RescueLaws(Laws):
 
     def command_to_take(self, element: Element) -> str | None:
         return f"guide {element.label or element.id}" if isinstance(element, Rescuer) else None
+
+    def role(self, element: Element, actor: Element) -> Role | None:
+        return RescuerRole(self.arena, element, actor) if isinstance(element, Rescuer) else None
 
     def state(self) -> State:
         arena = self.arena

@@ -21,6 +21,8 @@ from emurail.laws.written.element_effects import ending_text
 from emurail.laws.written.field_compilers import expression
 from emurail.laws.written.grid_view import GridView
 from emurail.laws.written.reactions import Reactions
+from emurail.laws.written.reward_text import reward_phrases
+from emurail.laws.written.role import WrittenRole
 from emurail.laws.written.room_grids import Grid, Square
 from emurail.laws.written.schema import RULES
 from emurail.laws.written.scopes import CompileContext
@@ -30,6 +32,7 @@ from emurail.world.actions import Action, Question, Refusal, Screen
 from emurail.world.laws import Form, Laws
 from emurail.world.part_registry import fingerprint
 from emurail.world.parts import Element, State
+from emurail.world.roles import Role
 from emurail.world.view import View
 from emurail.world.world import World
 
@@ -178,10 +181,13 @@ class WrittenLaws(Laws):
             return self._other_map.answer(asker, said, screen)
         return "\n".join(asker.held_by.grid.picture(asker, max(3, screen.rows - 4), max(3, screen.columns // 2)))
 
-    def local_map(self, element: Element, screen: Screen) -> list[str]:
-        if not isinstance(element.held_by, Square) or element.held_by.grid.is_bare(element):
-            return []
-        return [*filter(None, self._map(element, "", screen).splitlines())]
+    def role(self, element: Element, actor: Element) -> Role | None:
+        if actor is not element:  # It is operated by the commands of other laws.
+            return None
+        knows_its_place = any(sense.tells_place and sense.name in element.channels for sense in self._senses)
+        return WrittenRole(
+            self.world, element, reward_phrases(self.definitions, self.context, element), knows_its_place
+        )
 
     def picture(self, screen: Screen) -> list[str]:
         lines = []

@@ -114,14 +114,6 @@ class Grid:
         walls = sorted(key for key, look in self.legend.items() if look.wall)
         return {"map": fingerprint(self.lines), "walls": walls, "ways": len(self.directions), "wraps": self.wraps}
 
-    def is_bare(self, viewer: Element) -> bool:
-        """Whether a viewer would see only plain squares on it, and no other element."""
-        return all(
-            self.bare_key(square.key) == self.floor_key
-            and all(each.hidden or each is viewer for each in square.elements)
-            for square in self.squares
-        )
-
     def picture(
         self, viewer: Element | None = None, rows: int = NUMBERS, columns: int = NUMBERS, shows_hidden: bool = True
     ) -> list[str]:

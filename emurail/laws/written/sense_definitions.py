@@ -9,15 +9,22 @@ from emurail.laws.written.values import Value, items, named
 from emurail.world.laws import Form
 from emurail.world.parts import Element
 
+OWN_PLACE = ("here", "actor.location")
+OWN_POSITION = {f"{place}.{name}" for place in OWN_PLACE for name in ("row", "column")}
+
 
 class Sense:
-    """One compiled SENSE."""
+    """One compiled SENSE. `tells_place` says whether its value is, or is made from, the position of its element."""
 
     def __init__(self, entry: Entry, context: CompileContext) -> None:
         scope = context.scope(f"SENSE {entry.label}", entry.spot, ACTING)
         self.name, self.is_discrete = entry.label, entry.get("DISCRETE", True)
         self._budget, self._parts = scope.budget, context.world.parts
         self._value = expression(entry, "VALUE", scope)
+        root = entry["VALUE"].root if "VALUE" in entry else None
+        self.tells_place = bool(
+            root and (root.path in OWN_PLACE or any(each.path in OWN_POSITION for each in root.walk()))
+        )
         self._text = expression(entry, "TEXT", scope.within("value")) if "TEXT" in entry else None
         self._carried = expression(entry, "CARRIED", scope.within("value")) if "CARRIED" in entry else None
         self._length = entry.get("LENGTH")

@@ -10,8 +10,8 @@ from emurail.laws.text import counted, figure, listed, some
 from emurail.world.actions import Screen
 
 MOST_NAMED = 20  # Stations, and lines.
-MAP_SCREEN = Screen(columns=100, rows=30)
-LONGEST_MAP = 2500  # Characters.
+MAP_SCREEN = Screen(columns=100, rows=60)
+LONGEST_MAP = 1500  # Characters.
 
 
 def penalties(railway: Railway, trains: Sequence[Train]) -> str:
@@ -53,9 +53,23 @@ def track(railway: Railway) -> list[str]:
         ]
     if railway.is_described:
         return []
-    picture = text_map.overview(railway, MAP_SCREEN)
-    if sum(map(len, picture)) > LONGEST_MAP:
-        labels = [name(each) for each in railway.world.parts.of_type(Station)]
-        picture = [f"Stations: {some(labels, MOST_NAMED)}."] * bool(labels) + ["Type map PLACE to see the track."]
+    zones = [railway.world.parts.zones[number] for number in railway.track.sizes]
+    picture = [
+        line for zone in zones[:MOST_NAMED] for line in text_map.draw(railway, zone, None, None, MAP_SCREEN) if line
+    ]
+    is_cut = any(
+        rows > MAP_SCREEN.rows // 2 or columns > MAP_SCREEN.columns - 3
+        for rows, columns in railway.track.sizes.values()
+    )
+    if is_cut or sum(map(len, picture)) > LONGEST_MAP:
+        picture = ["Type map PLACE to see the track."]
+    stations = [
+        f"{name(each)} ({' '.join(map(railway.cell_reference, each.cells[:4]))})"
+        for each in railway.world.parts.of_type(Station)
+    ]
     example = railway.cell_reference(railway.fleet[0].cell_index)
-    return [*filter(None, picture), f"A cell is named by its row and column, as in {example}."]
+    return [
+        *picture,
+        f"A cell is named by its row and column, from 0, as in {example}.",
+        *([f"Stations and their platforms: {some(stations, MOST_NAMED)}."] if stations else []),
+    ]

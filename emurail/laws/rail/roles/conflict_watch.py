@@ -53,7 +53,7 @@ class ConflictWatch:
                 self._deadlines[conflict.key] = self._deadline(conflict)
             deadline = self._deadlines[conflict.key]
             if deadline is not None and deadline <= now:
-                remedies = self._remedies(conflict)
+                remedies = self._remedies(conflict, forecast)
                 self._told.add(conflict.key)
                 if remedies or conflict.is_deadlock:
                     found.append(self._warning(conflict, remedies))
@@ -67,14 +67,14 @@ class ConflictWatch:
             conflict.key not in self._told and is_likely and is_to_come and any(map(self._is_theirs, conflict.causes))
         )
 
-    def _remedies(self, conflict: Conflict) -> list[Remedy]:
+    def _remedies(self, conflict: Conflict, forecast: Forecast) -> list[Remedy]:
         trains = [train for train in conflict.causes if self._is_theirs(train)][:MOST_YIELDING]
-        found = (find_remedy(self._orders, self.forecast, conflict, train) for train in trains)
-        return sorted(filter(None, found), key=lambda each: -each.deadline)
+        found = (find_remedy(self._orders, forecast, conflict, train) for train in trains)
+        return sorted((each for each in found if each and self._is_theirs(each.train)), key=lambda each: -each.deadline)
 
     def _deadline(self, conflict: Conflict) -> int | None:
         """The last tick at which the dispatcher has all the choices. Without a remedy, a deadlock is told at once."""
-        if remedies := self._remedies(conflict):
+        if remedies := self._remedies(conflict, self.forecast):
             return remedies[-1].deadline
         is_first = conflict is next((each for each in self.forecast.conflicts if each.is_deadlock), None)
         return self._railway.world.tick if is_first else None
@@ -95,7 +95,7 @@ class ConflictWatch:
             opening = f"Deadlock ahead: by {when}, {listed(placed)} would block each other for good."
         if not remedies:
             return f"{opening} No place has been found where one of them could wait."
-        return f"{opening} To let the other pass first, type {listed(map(self._command, remedies), 'or')}."
+        return f"{opening} To avoid that, type {listed(map(self._command, remedies), 'or')}."
 
     def _command(self, remedy: Remedy) -> str:
         railway, place = self._railway, remedy.order.place
@@ -110,10 +110,12 @@ class ConflictWatch:
         """Whether a train that is held could run on, without a new conflict that it could not avoid further on."""
         railway, known = self._railway, {each.key for each in self.forecast.conflicts}
         trial = Forecast(railway, railway.world.tick + horizon(railway), {train: RUN})
-        for conflict in trial.conflicts:
-            if train in conflict.causes and conflict.key not in known:
+        for conflict in (each for each in trial.conflicts if each.key not in known):
+            if train in conflict.causes:
                 remedy = find_remedy(self._orders, trial, conflict, train)
                 # A wait that cannot be avoided by standing here is no reason to go on standing.
                 if conflict.is_deadlock if remedy is None else remedy.order == HOLD:
                     return False
+            elif conflict.is_deadlock and self._concerns_them(conflict) and not self._remedies(conflict, trial):
+                return False
         return True

@@ -34,17 +34,19 @@ class DriverRole(Role):
     """Driving one train for one journey. After a command, time runs on until the driver is needed again."""
 
     is_paced = True
+    finish = "your journey is over"
 
     def __init__(self, train: Train, actor: Element) -> None:
         super().__init__(train.railway.world, train, actor)
         self._train, self._railway = train, train.railway
         railway = train.railway
+        can_fail = any(railway.rules[0][name]["odds"] for name in ("failures", "switch_failures"))
         self.verbs = [
             *ORDERS,
             *(() if railway.is_described else POINTS),
             *(verb for verb in VERBS if verb != "auto" or has_connections(railway)),
             *(["reverse"] if railway.settings.reversing is not None else []),
-            *(["mend"] if railway.settings.failures.rate or railway.settings.switch_failures.rate else []),
+            *(["mend"] if can_fail else []),
             "withdraw",
             *PASSENGER_VERBS,
             *QUESTIONS,
@@ -52,6 +54,7 @@ class DriverRole(Role):
         self._incidents = Incidents(railway, [train])
         self._journeys = train.journeys
         self._told: set[Hashable] = set()  # The situations that held after the last tick.
+        self._was_obstructed = False
         self._reminder: Reminder | None = None  # While it stands, and only its driver keeps it from going.
 
     def briefing(self) -> list[str]:
@@ -88,7 +91,7 @@ class DriverRole(Role):
     def reasons(self) -> list[str]:
         situations = dict(self._situations(look_ahead(self._train)))
         new = [text for key, text in situations.items() if key not in self._told]
-        # A switch or a stop is told once, however its setting or the train's order changes.
+        # A stop is told once, though the train's order changes.
         self._told = {*situations, *(key for key in self._told if isinstance(key, tuple) and key[0] == "stop")}
         return [*self._incidents.deadlocks(), *self._incidents.connections(), *new, *self._cue_to_go()]
 
@@ -111,9 +114,10 @@ class DriverRole(Role):
             queue = current_waits(railway).queue_from(train)
             if len(queue) > 1 and (queue[-1]["state"] != TrainState.MOVING or len(queue) > 2):
                 yield ("blocked", queue[1]), status_text.why(train)
-        elif self._waits_for_driver() and not ahead.obstacle and ahead.closure is None and self._reminder:
-            if any(key != "clear" and isinstance(key, tuple) and key[0] != "stop" for key in self._told):
-                yield "clear", "The line ahead is clear again."
+        is_obstructed = bool(ahead.obstacle or ahead.closure is not None)
+        if self._was_obstructed and not is_obstructed and self._reminder and self._waits_for_driver():
+            yield "clear", "The line ahead is clear again."
+        self._was_obstructed = is_obstructed
         if ahead.closure is not None:
             yield ("closed", ahead.closure), "The track ahead is closed."
         if ahead.distance is None:

@@ -92,7 +92,7 @@ class Forecast:
         release: int | None = None,
     ) -> None:
         """Forecast up to the tick `until`. `orders` replace the present ones, and give way to `run` at `release`."""
-        self._railway, self.made_at = railway, railway.world.tick
+        self._railway, self.made_at, self.until = railway, railway.world.tick, until
         self.steps = defaultdict[int, list[Step]](list)
         self._deadlocks: dict[frozenset[int], Conflict] = {}
         self._waits: dict[tuple[int, int], Conflict] = {}

@@ -55,14 +55,22 @@ class HeldTrains:
             f'{name(train)} could go on from {self._railway.place_name(train.viewpoint)}: type "run {name(train)}".'
             for train in freed
         ]
+        others = {train: hold for train, hold in ready.items() if train not in freed}
         if any(hold.reminder and hold.reminder.is_due(now) for hold in ready.values()):
             # All are reminded of together, so that many held trains make no more turns than one.
             for hold in ready.values():
                 hold.reminder = hold.reminder and hold.reminder.next(now)
-            reasons.append(
-                f"Still standing as ordered: {some([name(train) for train in ready])}. Type run TRAIN to end that."
-            )
-        return reasons + self._in_the_way(ready)
+            reasons += self._reminders(others)
+        return reasons + self._in_the_way(others)
+
+    def _reminders(self, ready: dict[Train, Hold]) -> list[str]:
+        name = self._railway.world.parts.reference
+        free = [name(train) for train, hold in ready.items() if not hold.must_stay]
+        kept = [name(train) for train, hold in ready.items() if hold.must_stay]
+        return [
+            *([f"Still standing as ordered: {some(free)}. Type run TRAIN to end that."] if free else []),
+            *([f"Still standing as ordered, and not yet clear of conflicts: {some(kept)}."] if kept else []),
+        ]
 
     def _is_worth_trying(self, hold: Hold) -> bool:
         railway = self._railway

@@ -5,7 +5,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from emurail.laws.rail.kernel.records import NOWHERE
+from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.parts import DispatchOrder, TrackLocus, Train
+from emurail.laws.rail.operations.lookahead import has_reached
 from emurail.laws.rail.operations.orders import Orders
 from emurail.laws.rail.roles.forecast import Conflict, Forecast, Step, horizon, ticks_of
 from emurail.world.actions import Refusal
@@ -24,23 +26,48 @@ class Remedy(NamedTuple):
 
 
 def find_remedy(orders: Orders, forecast: Forecast, conflict: Conflict, train: Train) -> Remedy | None:
-    """The last place before a conflict at which a train can wait for the others, or None if none is found."""
+    """Another platform for a train, or else the last place where it can wait for the others. None if there is none."""
     railway = train.railway
+    if other_platform := _another_platform(orders, forecast, conflict, train):
+        return other_platform
     steps = [step for step in forecast.steps.get(train.handle, ()) if step.tick <= conflict.tick]
     if not steps:
         return None
     places = _stations(train, steps) if railway.is_described else _loops(train, steps)
-    candidates = list(islice(places, MOST_PLACES))
-    if not train.is_on_map or train.is_standing:
-        candidates.append(Remedy(train, HOLD, _sets_off(train, steps[0]) - 1))
+    stands = not train.is_on_map or train.is_standing
+    onward = (each for each in places if not (stands and has_reached(train, each.order)))
+    candidates = [*islice(onward, MOST_PLACES), *[Remedy(train, HOLD, steps[0].tick - 1)] * stands]
     return next((each for each in candidates if _avoids(orders, forecast, conflict, each)), None)
 
 
-def _sets_off(train: Train, first: Step) -> int:
-    """The earliest tick in which a standing train may begin its first step."""
-    if train.railway.is_described:  # It is seen at its first platform only when it is due out.
-        return max(first.tick, train["departure"] + 1) if not train.is_on_map else first.tick
-    return first.tick
+def _another_platform(orders: Orders, forecast: Forecast, conflict: Conflict, train: Train) -> Remedy | None:
+    """An order that sends a trip, or the one that brings its train in, to a platform where it is not in the way."""
+    railway, place = train.railway, conflict.places[conflict.trains.index(train)]
+    if not isinstance(train, LineTrain) or (station := railway.station_at(place)) is None:
+        return None
+    starts_there = station is railway.station_at(train["start"]) and not train.is_on_map
+    if (mover := train.formed_by if starts_there else train) is None:
+        return None
+    steps = forecast.steps.get(mover.handle, [])
+    index = next((index for index, step in enumerate(steps) if railway.station_at(step.place) is station), None)
+    if index is None:
+        return None
+    known = {each.key for each in forecast.conflicts} - {conflict.key}
+    for cell in [cell for cell in station.cells if cell != railway.network.cell_of(place)][:MOST_PLACES]:
+        order = DispatchOrder("route", railway.cell(cell))
+        if _is_possible(orders, mover, order):
+            trial = Forecast(railway, forecast.until, {mover: order})
+            if known.issuperset(each.key for each in trial.conflicts):
+                return Remedy(mover, order, _deadline(steps, index))
+    return None
+
+
+def _is_possible(orders: Orders, train: Train, order: DispatchOrder) -> bool:
+    try:
+        orders.check(train, order)
+    except Refusal:
+        return False
+    return True
 
 
 def _deadline(steps: list[Step], index: int) -> int:
@@ -88,18 +115,21 @@ def _loops(train: Train, steps: list[Step]) -> Iterator[Remedy]:
 def _avoids(orders: Orders, forecast: Forecast, conflict: Conflict, remedy: Remedy) -> bool:
     """Whether another train of the conflict gets further while this one waits, and they do not deadlock afterwards."""
     train, railway = remedy.train, remedy.train.railway
-    try:
-        orders.check(train, remedy.order)
-    except Refusal:
+    if not _is_possible(orders, train, remedy.order):
         return False
     release = conflict.tick + (conflict.wait or 0) + ticks_of(railway, 30, 60)
     trial = Forecast(railway, release + horizon(railway) // 2, {train: remedy.order}, release)
-    others = [each for each in conflict.trains if each is not train]
-    if any(each.is_deadlock and train in each.trains and {*others} & {*each.trains} for each in trial.conflicts):
-        return False
+    others, known = {*conflict.trains} - {train}, {each.key for each in forecast.conflicts}
+    for found in trial.conflicts:
+        if not found.is_deadlock:
+            is_failure = found.trains == conflict.trains
+        elif train in found.trains:
+            is_failure = found.tick < release or not others.isdisjoint(found.trains)
+        else:  # A mere wait is not worth risking a deadlock for.
+            is_failure = not conflict.is_deadlock and found.tick < release and found.key not in known
+        if is_failure:
+            return False
     by = release if conflict.is_deadlock else conflict.tick + (conflict.wait or 0)
-    if not conflict.is_deadlock and any(each.trains == conflict.trains for each in trial.conflicts):
-        return False
     return any(_steps_by(trial, each, by) > _steps_by(forecast, each, by) for each in others)
 
 

@@ -1,0 +1,80 @@
+"""The role of any element that no other laws have one for: an agent of a written world, or a visitor."""
+
+from collections.abc import Sequence
+
+from emurail.laws.rooms.descriptions import surroundings
+from emurail.laws.text import in_words
+from emurail.laws.written.room_grids import Square
+from emurail.world.actions import Question, Screen
+from emurail.world.parts import Element
+from emurail.world.perception import SIGHT
+from emurail.world.roles import Role
+from emurail.world.world import World
+
+MAP_ROWS, MAP_COLUMNS = 15, 20
+LONGEST_SENSE = 200  # Characters.
+MOST_COVERED = 12
+NO_MAP = "You have no map. You know only what you sense."
+
+
+class WrittenRole(Role):
+    """Playing an element a tick at a time, by what it sees and senses.
+
+    Args:
+        rewards: Phrases on how the score is made.
+        knows_its_place: Whether one of the element's senses tells it which square it is on.
+    """
+
+    def __init__(self, world: World, element: Element, rewards: Sequence[str], knows_its_place: bool) -> None:
+        super().__init__(world, element, element)
+        self._rewards, self._knows_its_place = rewards, knows_its_place
+
+    @property
+    def _has_map(self) -> bool:
+        """Whether it may see its grid. One that only senses what is near it would learn what it cannot perceive."""
+        return self._knows_its_place or SIGHT in self.actor.channels
+
+    def briefing(self) -> list[str]:
+        element = self.element
+        who = "You are a visitor." if element.visitor else f"You play {element.title}. {element.description}".strip()
+        if not self._rewards:
+            return [who]
+        return [who, f"Make your score as high as you can. It is the sum of: {'; '.join(self._rewards)}."]
+
+    def answer(self, question: Question, said: str, screen: Screen) -> str:
+        if isinstance(self.actor.held_by, Square) and not self._has_map:
+            if question.verb == "map":
+                return NO_MAP
+            if question.verb == "look":  # Looking in a direction would tell what lies there.
+                said = ""
+        return super().answer(question, said, screen)
+
+    def view(self) -> list[str]:
+        world, actor, square = self.world, self.actor, self.actor.held_by
+        is_described = square and (SIGHT in actor.channels or not isinstance(square, Square))
+        lines = surroundings(world, actor).splitlines() if is_described else world.feelings(actor)
+        if isinstance(square, Square) and self._has_map:
+            lines += self._map(square)
+        described = {*next(iter(world.laws.values())).sensed}  # The senses of rooms, which `surroundings` has told.
+        senses = [
+            f"{name}: {_shortened(in_words(value))}"
+            for name, value in world.senses(actor).items()
+            if name in actor.channels or not (actor.visitor or name in described)
+        ]
+        return [*lines, f"Senses: {'; '.join(senses)}."] if senses else lines
+
+    def _map(self, here: Square) -> list[str]:
+        """The grid around a square, and what its symbols cover."""
+        grid = here.grid
+        picture = [line.rstrip() for line in grid.picture(self.actor, MAP_ROWS, MAP_COLUMNS) if line]
+        covered = [
+            f"{square.name} at {square.row},{square.column}"
+            for square in grid.squares
+            if grid.bare_key(square.key) != grid.floor_key and any(not each.hidden for each in square.elements)
+        ]
+        heading = f"Map, with north up. You are at row,column {here.row},{here.column}:"
+        return [heading, *picture, *([f"Covered on the map: {'; '.join(covered[:MOST_COVERED])}."] if covered else [])]
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= LONGEST_SENSE else f"{text[:LONGEST_SENSE]}..."
