@@ -43,6 +43,9 @@ class Game:
             check_recording_file(Path(record))
             self._journal = Journal(Path(record))
 
+    def __getstate__(self) -> object:
+        raise EmurailError("a text environment cannot be copied or pickled. Make another, and give it the same seed")
+
     def _simulation(self, seed: int | None) -> Simulation:
         return Simulation(self.cast.blueprint, seed, self._choices, parameters=self._parameters)
 

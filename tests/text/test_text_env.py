@@ -48,7 +48,8 @@ def test_every_bundled_world_is_introduced_and_answers_each_question_that_it_lis
 @pytest.mark.parametrize(
     "text",
     ["FORWARD", "Forward.", "`forward`", '"forward"', "> forward", "\n\n forward \n", "```text\nforward\n```",
-     "**forward**", "\u201cforward.\u201d", "Action: `forward`.", "forw", "f", "- forward", "'forward'", "look; forward"],
+     "**forward**", "\u201cforward.\u201d", "Action: `forward`.", "forw", "f", "- forward", "'forward'",
+     "look; forward"],
 )  # fmt: skip
 def test_a_command_is_found_in_what_models_write(text):
     answer, reward, _, _, info = started("wumpus").step(text)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from emurail.laws.rail.model.parts import RUN, Train
 from emurail.laws.rail.operations.orders import Orders
-from emurail.laws.rail.roles.forecast import STRIDE, Conflict, Forecast, horizon
+from emurail.laws.rail.roles.forecast import STRIDE, Conflict, Forecast, TrialOrder, horizon
 from emurail.laws.rail.roles.remedies import HOLD, Remedy, find_remedy
 from emurail.laws.text import listed
 
@@ -109,7 +109,7 @@ class ConflictWatch:
     def can_run(self, train: Train) -> bool:
         """Whether a train that is held could run on, without a new conflict that it could not avoid further on."""
         railway, known = self._railway, {each.key for each in self.forecast.conflicts}
-        trial = Forecast(railway, railway.world.tick + horizon(railway), {train: RUN})
+        trial = Forecast(railway, railway.world.tick + horizon(railway), TrialOrder(train, RUN, railway.world.tick))
         for conflict in (each for each in trial.conflicts if each.key not in known):
             if train in conflict.causes:
                 remedy = find_remedy(self._orders, trial, conflict, train)

@@ -1,8 +1,9 @@
 """Forecasting deadlocks and long waits, by running a copy of the railway in which nothing new breaks."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,12 +14,15 @@ from emurail.laws.rail.kernel.deadlocks import find_deadlocks
 from emurail.laws.rail.kernel.records import NOWHERE, Dispatch, Move, Order
 from emurail.laws.rail.kernel.tick import tick_railway
 from emurail.laws.rail.model.batch import deadlock_scratch, workspace_for
-from emurail.laws.rail.model.parts import DispatchOrder, Train
+from emurail.laws.rail.model.parts import RUN, DispatchOrder, Train
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.automatic_run_forecast import copy_without_faults
 from emurail.world.clock import MINUTE
 
 STRIDE = 3  # Ticks between two looks at who waits for whom.
+
+# The tick and the search for deadlocks, compiled for the types of a railway's copies.
+_kernels: WeakKeyDictionary[Railway, tuple[Callable[..., int], Callable[..., int]]] = WeakKeyDictionary()
 
 
 def ticks_of(railway: Railway, minutes: int, ticks: int) -> int:
@@ -74,6 +78,15 @@ class Step(NamedTuple):
     place: int
 
 
+class TrialOrder(NamedTuple):
+    """An order to try in a forecast, which is given after one tick and may give way to `run` after another."""
+
+    train: Train
+    order: DispatchOrder
+    given_at: int
+    ends_at: int | None = None
+
+
 class Forecast:
     """What happens if the orders stay in force, every other train goes on as soon as it can, and nothing new breaks.
 
@@ -84,33 +97,34 @@ class Forecast:
         steps: By handle, the steps of each train that moves.
     """
 
-    def __init__(
-        self,
-        railway: Railway,
-        until: int,
-        orders: Mapping[Train, DispatchOrder] | None = None,
-        release: int | None = None,
-    ) -> None:
-        """Forecast up to the tick `until`. `orders` replace the present ones, and give way to `run` at `release`."""
+    def __init__(self, railway: Railway, until: int, trial: TrialOrder | None = None) -> None:
+        """Forecast up to the tick `until`, perhaps with one more order."""
         self._railway, self.made_at, self.until = railway, railway.world.tick, until
         self.steps = defaultdict[int, list[Step]](list)
         self._deadlocks: dict[frozenset[int], Conflict] = {}
         self._waits: dict[tuple[int, int], Conflict] = {}
         last = railway.world.last_tick
-        self._run(_copy_with(railway, orders or {}), until if last is None else min(until, last), orders or {}, release)
+        self._run(until if last is None else min(until, last), trial)
         waits = (each for each in self._waits.values() if (each.wait or 0) >= long_wait(railway))
         self.conflicts = sorted([*self._deadlocks.values(), *waits], key=lambda each: each.tick)
 
-    def _run(self, railways: Railways, until: int, released: Mapping[Train, object], release: int | None) -> None:
+    def _run(self, until: int, trial: TrialOrder | None) -> None:
+        railway, railways = self._railway, _copy_for(self._railway, trial)
         trains, workspace = railways.trains[0], workspace_for(railways, keeps_events=True)
         waits, sections = deadlock_scratch(railways)
-        tick_kernel = specialized(tick_railway, railways, 0, workspace)
-        search = specialized(find_deadlocks, railways, 0, waits, sections)
+        if railway not in _kernels:  # Finding the arguments' types takes far longer than a forecast.
+            search = specialized(find_deadlocks, railways, 0, waits, sections)
+            _kernels[railway] = specialized(tick_railway, railways, 0, workspace), search
+        tick_kernel, search = _kernels[railway]
         moves, places, refusals = trains["move"], trains["place"], trains["refusals"]
-        before, is_described = places.copy(), self._railway.is_described
+        before, is_described = places.copy(), railway.is_described
         for tick in range(self.made_at + 1, until + 1):
-            for train in released if tick == release else ():
-                trains["dispatch"][train.handle], trains["destination"][train.handle] = Dispatch.RUN, NOWHERE
+            if trial and tick - 1 in (trial.given_at, trial.ends_at):
+                order = trial.order if tick - 1 == trial.given_at else RUN
+                trains["dispatch"][trial.train.handle] = Dispatch[order.verb.upper()]
+                trains["destination"][trial.train.handle] = (
+                    railways.destinations.shape[1] - 1 if order.place else NOWHERE
+                )
             if is_described:
                 moves[:] = Move.FORWARD.value
             tick_kernel(railways, 0, workspace)
@@ -155,16 +169,15 @@ class Forecast:
         return True
 
 
-def _copy_with(railway: Railway, orders: Mapping[Train, DispatchOrder]) -> Railways:
+def _copy_for(railway: Railway, trial: TrialOrder | None) -> Railways:
+    """A copy in which no train waits for a driver. Its last row of `destinations` is for the trial's order."""
     railways = copy_without_faults(railway)
-    trains = railways.trains[0]
+    trains, rows = railways.trains[0], railways.destinations
     trains["order"] = Order.NONE
     if not railway.is_described:
         trains["dispatch"][trains["dispatch"] == Dispatch.NONE.value] = Dispatch.RUN
-    for train, order in orders.items():
-        trains["dispatch"][train.handle], trains["destination"][train.handle] = Dispatch[order.verb.upper()], NOWHERE
-        if order.place:
-            rows, row = railways.destinations, railway.distances_to(train, order.place)
-            trains["destination"][train.handle] = rows.shape[1]
-            railways = railways._replace(destinations=np.concatenate([rows, row[None, None]], axis=1, dtype=rows.dtype))
-    return railways
+    extended = np.zeros((1, rows.shape[1] + 1, len(railway.network.places)), rows.dtype)
+    extended[:, :-1, : rows.shape[2]] = rows
+    if trial and trial.order.place:
+        extended[0, -1] = railway.distances_to(trial.train, trial.order.place)
+    return railways._replace(destinations=extended)

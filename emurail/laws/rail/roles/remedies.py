@@ -9,12 +9,12 @@ from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.parts import DispatchOrder, TrackLocus, Train
 from emurail.laws.rail.operations.lookahead import has_reached
 from emurail.laws.rail.operations.orders import Orders
-from emurail.laws.rail.roles.forecast import Conflict, Forecast, Step, horizon, ticks_of
+from emurail.laws.rail.roles.forecast import Conflict, Forecast, Step, TrialOrder, horizon, ticks_of
 from emurail.world.actions import Refusal
 
 HOLD = DispatchOrder("hold")
 MOST_PLACES = 8  # That are tried for one train.
-LONGEST_LOOP = 100  # Cells.
+LONGEST_LOOP, LONGEST_DETOUR = 100, 10  # Cells.
 
 
 class Remedy(NamedTuple):
@@ -56,7 +56,7 @@ def _another_platform(orders: Orders, forecast: Forecast, conflict: Conflict, tr
     for cell in [cell for cell in station.cells if cell != railway.network.cell_of(place)][:MOST_PLACES]:
         order = DispatchOrder("route", railway.cell(cell))
         if _is_possible(orders, mover, order):
-            trial = Forecast(railway, forecast.until, {mover: order})
+            trial = Forecast(railway, forecast.until, TrialOrder(mover, order, railway.world.tick))
             if known.issuperset(each.key for each in trial.conflicts):
                 return Remedy(mover, order, _deadline(steps, index))
     return None
@@ -108,6 +108,8 @@ def _loops(train: Train, steps: list[Step]) -> Iterator[Remedy]:
         ends = [end_of_track(place)] if has_switch(after) else []
         if network.places["switch"][place]:
             others = {*network.successors[place].tolist()} - {after, NOWHERE}
+            longest = railway.distance(train["last_leg"], after) + LONGEST_DETOUR
+            others = {other for other in others if railway.distance(train["last_leg"], other) <= longest}
             ends += [end_of_track(other) for other in sorted(others) if not network.places["no_entry"][other]]
         yield from (Remedy(train, DispatchOrder("siding", end), _deadline(way, index)) for end in ends if end)
 
@@ -118,7 +120,8 @@ def _avoids(orders: Orders, forecast: Forecast, conflict: Conflict, remedy: Reme
     if not _is_possible(orders, train, remedy.order):
         return False
     release = conflict.tick + (conflict.wait or 0) + ticks_of(railway, 30, 60)
-    trial = Forecast(railway, release + horizon(railway) // 2, {train: remedy.order}, release)
+    given_at = max(railway.world.tick, remedy.deadline)
+    trial = Forecast(railway, release + horizon(railway) // 2, TrialOrder(train, remedy.order, given_at, release))
     others, known = {*conflict.trains} - {train}, {each.key for each in forecast.conflicts}
     for found in trial.conflicts:
         if not found.is_deadlock:
