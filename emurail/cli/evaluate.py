@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from emurail.cli import options
+from emurail.cli import model_evaluation, options
 from emurail.cli.console import announce_compiling, progress_bar, show, tell
 
 if TYPE_CHECKING:
@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 def evaluate(
     controller: Annotated[
-        str, typer.Argument(metavar="CONTROLLER", help="A registered name, or FILE.py:Class: a controller or a policy.")
-    ],
+        str | None,
+        typer.Argument(metavar="[CONTROLLER]", help="A registered name, or FILE.py:Class: a controller or a policy."),
+    ] = None,
     worlds: Annotated[
         list[str] | None,
         typer.Argument(metavar="[WORLD]...", help="Flatland files, folders of them, or railways. Default: the ladder."),
@@ -27,8 +28,13 @@ def evaluate(
     tests: Annotated[
         str | None, typer.Option(metavar="LIST", help="Tests of the ladder, such as 0-4 (the default), 3,8 or all.")
     ] = None,
-    seeds: Annotated[int, typer.Option(metavar="N", min=1, help="Episodes for each test.")] = 10,
-    first_seed: Annotated[int, typer.Option(metavar="N", min=0, help="The number of the first episode.")] = 1,
+    seeds: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Episodes for each test. Default: 10, or with --model all of a task's."),
+    ] = None,
+    first_seed: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="The number of the first episode. Default: 1.")
+    ] = None,
     parameters: options.Parameters = None,
     learnt: options.Learnt = None,
     settings: options.Settings = None,
@@ -42,8 +48,61 @@ def evaluate(
     ] = None,
     csv: Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Write a row for each episode.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON, and nothing else.")] = False,
+    model: model_evaluation.Model = None,
+    base_url: model_evaluation.BaseUrl = None,
+    key_variable: model_evaluation.KeyVariable = None,
+    insecure: model_evaluation.Insecure = None,
+    out: model_evaluation.Out = None,
+    tasks: model_evaluation.Tasks = None,
+    max_turns: model_evaluation.MaxTurns = None,
+    max_reply_tokens: model_evaluation.MaxReplyTokens = None,
+    max_prompt_tokens: model_evaluation.MaxPromptTokens = None,
+    max_episode_tokens: model_evaluation.MaxEpisodeTokens = None,
+    max_tokens: model_evaluation.MaxTokens = None,
+    temperature: model_evaluation.Temperature = None,
+    timeout: model_evaluation.Timeout = None,
+    retries: model_evaluation.Retries = None,
 ) -> None:
-    """Score a controller or a Flatland policy beside the planner, on Flatland's tests or on your own."""
+    """Score a controller or a Flatland policy beside the planner, or a language model on a fixed set of tasks.
+
+    A controller plays Flatland's tests, or your own railways. With --model, a chat model plays in text instead.
+    """
+    for_model: dict[str, Any] = {
+        "base_url": base_url,
+        "key_variable": key_variable,
+        "insecure": insecure,
+        "out": out,
+        "tasks": tasks,
+        "max_turns": max_turns,
+        "max_reply_tokens": max_reply_tokens,
+        "max_prompt_tokens": max_prompt_tokens,
+        "max_episode_tokens": max_episode_tokens,
+        "max_tokens": max_tokens,
+        "temperature": temperature,
+        "timeout": timeout,
+        "retries": retries,
+    }
+    options.only_with("--model", model is not None, **for_model)
+    if (controller is None) == (model is None):
+        raise typer.BadParameter("give either a CONTROLLER, or --model and the name of a language model")
+    if csv and (csv.is_dir() or not csv.parent.is_dir()):
+        raise typer.BadParameter(f"{csv} cannot be written", param_hint="--csv")
+    announce_compiling()
+    if model is not None:
+        options.refuse(
+            "is for a controller, and not for --model",
+            tests=tests,
+            first_seed=first_seed is not None,
+            param=parameters,
+            load_learning=learnt,
+            set=settings,
+            observation=observation,
+            no_planner=not planner,
+            workers=workers,
+        )
+        model_evaluation.evaluate_and_show(model, {**for_model, "seeds": seeds}, csv, as_json)
+        return
+
     from emurail import evaluation
     from emurail.control.csv_files import csv_of
     from emurail.language.atomic_writes import write_file
@@ -51,16 +110,13 @@ def evaluate(
     from emurail.sweeps.results import with_margin
     from emurail.world.perception import printable
 
-    if csv and (csv.is_dir() or not csv.parent.is_dir()):
-        raise typer.BadParameter(f"{csv} cannot be written", param_hint="--csv")
-    announce_compiling()
     with progress_bar("Playing", 1) as advance, redirect_stdout(sys.stderr):  # Policies print.
         results = evaluation.evaluate(
             controller,
             worlds or (),
             tests=None if tests is None else _tests(tests),
-            seeds=seeds,
-            first_seed=first_seed,
+            seeds=seeds or 10,
+            first_seed=1 if first_seed is None else first_seed,
             parameters=options.settings_of(parameters, "--param"),
             learnt=learnt,
             observation=observation,

@@ -1,0 +1,46 @@
+"""A command is read out of a reply forgivingly."""
+
+import time
+
+import pytest
+
+from emurail.evaluation.replies import command_in
+
+
+@pytest.mark.parametrize(
+    ("reply", "command"),
+    [
+        ("forward", "forward"),
+        ("Forward.", "Forward"),
+        ("There is no breeze, so it is safe.\n\nCommand: forward", "forward"),
+        ("It is safe. Command: forward.\nGood luck to me!", "forward"),
+        ("**Command:** `move north` (to get behind the box)", "move north"),
+        ("**Command: move north**", "move north"),
+        ("Command:\n```\nmove north\n```", "move north"),
+        ("Command: <forward>", "forward"),
+        ("Command: left\nNo, there may be a pit.\nCommand: right", "right"),
+        ("Command: hold e1\nCommand: run w1", "hold e1; run w1"),
+        ("Command: `hold e1`; `run w1`", "hold e1; run w1"),
+        ('Command: siding e1 "Mill Road"', 'siding e1 "Mill Road"'),
+        ("<think>Command: shoot</think>\ngrab", "grab"),
+        ("Command: shoot, perhaps?</think>grab", "grab"),
+        ("<think>Command: shoot", ""),
+        ("I do this:\n```text\nhold e1\nrun w1\n```\nThat clears the line.", "hold e1; run w1"),
+        ('```json\n{"thought": "safe", "command": "forward"}\n```', "forward"),
+        ("<action>climb</action>", "climb"),
+        ("Thought: it is safe.\nAction: forward", "forward"),
+        ("The room ahead is safe.\n\n> forward", "forward"),
+        ("forward\n\nThe room ahead must be safe, since there is no breeze.", "forward"),
+        ("Since it glitters here, I think that I will `grab` it now.", "grab"),
+        (" \n```\n```\n...", ""),
+    ],
+)
+def test_the_command_is_found(reply, command):
+    assert command_in(reply) == command
+
+
+@pytest.mark.parametrize("unit", ["`", "\n", " ", "*", "Command:", "Command: a\n", "<think>", '"command"', "```\n"])
+def test_a_huge_reply_is_read_quickly(unit):
+    start = time.process_time()
+    command_in(f"a{unit * 200_000}a")
+    assert time.process_time() - start < 2
