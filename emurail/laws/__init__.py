@@ -12,6 +12,7 @@ from emurail.world import chance, view
 from emurail.world.actions import Action, Command, Phase, Question, Refusal, Rule, Screen
 from emurail.world.laws import Form, Laws, Property
 from emurail.world.parts import Element, Exit, Locus, Part, Zone
+from emurail.world.roles import Role
 from emurail.world.world import World
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "Question",
     "Reading",
     "Refusal",
+    "Role",
     "Rule",
     "Screen",
     "World",

@@ -96,7 +96,7 @@ class Cast:
         """Return a player's role in a world that has not begun, or None for a visitor."""
         number = self.elements[name]
         element = None if number is None else self._world.part(number, Element)
-        return element and self._world.role(element, element)
+        return self._world.role(element, element) if element else None
 
     def choices(self, controller: Choice | Mapping[str, Choice] | None) -> dict[str, Choice]:
         """Return the controllers by element: those that the roles ask for, and then those that the user has chosen."""

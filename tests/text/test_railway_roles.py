@@ -221,3 +221,24 @@ def test_a_driver_who_only_waits_is_asked_a_few_times_and_loses_the_journey():
     assert texts[1].endswith("The Lark stands, and may go. Type forward or approach.")
     assert len(texts) < 15
     assert info["score"] < env.score_of("planner", 1)
+
+
+def test_trains_that_wait_for_each_other_without_an_alarm_are_reported():
+    env = emurail.text_env(
+        written("""
+        WORLD { LAWS rail  CLOCK { START 08:00  TICK 10s } }
+        RESOURCE west { }  RESOURCE main { }  RESOURCE loop { }  RESOURCE east { }
+        TRAIN up {
+          OPERATION { USES west  DURATION 6min  NEXT fast, slow }
+          OPERATION fast { USES main  DURATION 1min  NEXT away }  OPERATION slow { USES loop  DURATION 2min }
+          OPERATION away { USES east  DURATION 1min }  OPERATION { }
+        }
+        TRAIN down {
+          OPERATION { USES east  DURATION 1min }  OPERATION { USES main  DURATION 1min }
+          OPERATION { USES west  DURATION 1min }  OPERATION { }
+        }
+        """)
+    )
+    env.reset(seed=1)
+    assert any("wait for each other" in env.step("wait")[0] for _ in range(2))
+    assert "Arrived: 2 of 2" in env.step("route up loop; wait")[0]

@@ -52,7 +52,7 @@ class ConflictWatch:
             if conflict.key not in self._deadlines:
                 self._deadlines[conflict.key] = self._deadline(conflict)
             deadline = self._deadlines[conflict.key]
-            if deadline is not None and deadline <= now:
+            if deadline is not None and deadline <= now and conflict.key not in self._told:
                 remedies = self._remedies(conflict, forecast)
                 self._told.add(conflict.key)
                 if remedies or conflict.is_deadlock:

@@ -6,8 +6,9 @@ from emurail.laws.rail.display import status_text
 from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.endangered_connections import Connection, endangered
-from emurail.laws.rail.operations.wait_graph import Deadlock, alarming_deadlocks
-from emurail.laws.rail.roles.forecast import ticks_of
+from emurail.laws.rail.operations.wait_graph import Deadlock, alarming_deadlocks, current_waits
+from emurail.laws.rail.roles.forecast import long_wait, ticks_of
+from emurail.laws.text import listed
 
 
 class Incidents:
@@ -19,6 +20,7 @@ class Incidents:
         self._reported_broken: set[Train] = set()
         self._failures: dict[int, int] = {}
         self._rings: set[frozenset[Train]] = set()
+        self._standing_off: set[frozenset[Train]] = set()
         self._stuck: set[Train] = set()
         self._connections: set[tuple[Train, int]] = set()  # By train and stop time.
 
@@ -56,12 +58,25 @@ class Incidents:
         return [each for each in found if not self._trains.isdisjoint((*each.ring, *each.behind))]
 
     def deadlocks(self) -> list[str]:
-        """The alarms for new deadlocks."""
+        """The alarms for new deadlocks, and the like."""
         present = {frozenset(each.ring): each for each in self.present_deadlocks()}
         new = [each for ring, each in present.items() if ring not in self._rings]
         self._rings = set(present)
         self._stuck = {train for each in present.values() for train in (*each.ring, *each.behind)}
-        return [status_text.alarm(each) for each in new]
+        return [*map(status_text.alarm, new), *self._standoffs()]
+
+    def _standoffs(self) -> list[str]:
+        """Trains that have long waited for each other. That sounds no alarm while one of them has another way."""
+        railway, lines = self._railway, list[str]()
+        for handle in (railway.columns["refusals"] == long_wait(railway)).nonzero()[0].tolist():
+            waiting, train = current_waits(railway), railway.fleet[handle]
+            ring = waiting.queue_from(train)
+            is_new = frozenset(ring) not in self._standing_off and train not in self._stuck
+            if is_new and waiting.awaited_by(ring[-1]) is train and not self._trains.isdisjoint(ring):
+                self._standing_off.add(frozenset(ring))
+                names = listed(map(self._world.parts.reference, ring))
+                lines.append(f"{names} wait for each other, and will until one is sent another way.")
+        return lines
 
     def connections(self) -> list[str]:
         """The undecided connections that passengers will miss, shortly before their trains leave."""
