@@ -130,9 +130,10 @@ class ChatClient:
         full_reason = f"{self.endpoint.address} {reason}."
         if 300 <= status < 400:
             raise ServerError(f"{self.endpoint.address} redirects ({status}). Give the final address as the base URL.")
-        if status == 413 or (status != 429 and OVERFLOW.search(body)):
+        # Some servers report an overflow as their own error. With any other status, waiting may help.
+        if status == 413 or (status in (200, 400, 422, 500) and OVERFLOW.search(body)):
             raise ContextOverflow(full_reason)
-        if status in (400, 422) and self._drop_rejected_option(_error_message(data) or body):
+        if status in (400, 422) and self._drop_rejected_option(_complaint(data) or body):
             return self._attempt(messages)
         if status == 402 or NO_QUOTA.search(body):
             raise ServerError(f"{full_reason} The account's quota is used up, so retrying cannot help.")
@@ -199,7 +200,7 @@ class ChatClient:
         if not is_counted:
             prompt, reply = estimated_tokens(*(each["content"] for each in messages)), estimated_tokens(text)
         return Reply(
-            self.endpoint.redact(text),
+            self.endpoint.redact(text, is_reply=True),
             self._quoted(finish_reason),
             prompt,
             reply,
@@ -217,6 +218,14 @@ def _error_message(data: Any) -> str | None:
     with suppress(RecursionError):  # Written anew, so that no escape hides a key from redaction.
         return None if data is None else json.dumps(data, ensure_ascii=False)
     return None
+
+
+def _complaint(data: Any) -> str | None:
+    """Return what an error says is wrong, without the copy of the request that a validation error may hold."""
+    details = data.get("detail") if isinstance(data, dict) else None
+    if isinstance(details, list):
+        return " ".join(f"{each.get('loc')} {each.get('msg')}" for each in details if isinstance(each, dict)) or "-"
+    return _error_message(data)
 
 
 def _asked_delay(headers: Headers) -> float | None:

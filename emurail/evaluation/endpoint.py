@@ -52,13 +52,16 @@ class Endpoint:
 
         key = _key(key_variable)
         self.authorization = f"Bearer {key}" if key else None
-        secrets = [key, *(value for _, value in parse_qsl(parts.query))]
+        secrets, values = [key], [value for _, value in parse_qsl(parts.query)]
         if parts.username or parts.password:
             user, password = unquote(parts.username or ""), unquote(parts.password or "")
             token = base64.b64encode(f"{user}:{password}".encode()).decode()
             self.authorization = f"Basic {token}"
             secrets += [token, password or user, parts.password or ""]
-        self._secrets = _pattern([*secrets, parts.query])
+        self._secrets = _pattern([*secrets, *values, parts.query], as_words=False)
+        # A short value in the query is a setting such as a version, and may be a word of a command.
+        long_values = [value for value in values if len(value) >= FRAGMENT]
+        self._secrets_in_replies = _pattern([*secrets, *long_values, parts.query], as_words=True)
         self.address = self.redact(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}")
 
         if (self.authorization or parts.query) and not (self.is_encrypted or _is_loopback(self.host) or insecure):
@@ -67,11 +70,11 @@ class Endpoint:
                 "Use https, or leave them out, or allow it with --insecure."
             )
 
-    def redact(self, text: str) -> str:
+    def redact(self, text: str, is_reply: bool = False) -> str:
         """Return a text of the server's without credentials, and without characters that a terminal would act on."""
         text = harmless(text)
-        pieces, end = [], -1
-        for found in self._secrets.finditer(text) if self._secrets else ():
+        pieces, end, secrets = [], -1, self._secrets_in_replies if is_reply else self._secrets
+        for found in secrets.finditer(text) if secrets else ():
             if found.start() > end:
                 pieces += [text[max(end, 0) : found.start()], REDACTED]
             end = max(end, found.end(1))
@@ -87,12 +90,12 @@ def _key(variable: str | None) -> str:
     return key
 
 
-def _pattern(secrets: list[str]) -> re.Pattern[str] | None:
-    """Match before each short secret that stands as a word, and before each fragment of a long one."""
+def _pattern(secrets: list[str], as_words: bool) -> re.Pattern[str] | None:
+    """Match before each short secret, with `as_words` only if it stands alone, and each fragment of a long one."""
     options = []
     for secret in secrets:
         if SHORTEST_SECRET <= len(secret) < FRAGMENT:
-            options.append(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])")
+            options.append(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])" if as_words else re.escape(secret))
         options += [re.escape(secret[start : start + FRAGMENT]) for start in range(len(secret) - FRAGMENT + 1)]
     return re.compile(f"(?=({'|'.join(options)}))") if options else None
 

@@ -53,7 +53,7 @@ class ModelEvaluation:
 
     @property
     def score(self) -> float | None:
-        """The mean of the tasks' normalised scores, or None while an episode is unfinished."""
+        """The mean of the tasks' normalised scores, or None while an episode is unfinished or a task has none."""
         scores = [row["normalised"] for row in self.summary]
         if len(self.episodes) < self.planned or None in scores:
             return None

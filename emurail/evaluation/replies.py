@@ -23,12 +23,17 @@ AFTER_LABEL = r"[*_]{0,2} ?:[*_]{0,2}\s*(?:```[\w-]*\n)?(.+)"
 MARKED = [
     re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     for pattern in (
+        rf"^[\W\d_]{{0,6}}command{AFTER_LABEL}",
         r'"(?:command|action)"\s*:\s*"([^"\n]+)"',
         r"<(?:command|action)>\s*([^<\n]+)",
         rf"(?<![a-z])commands?{AFTER_LABEL}",
         rf"^[\W_]{{0,6}}(?:(?:my|next|final) )?(?:action|answer){AFTER_LABEL}",
     )
 ]
+LABELLED_BLOCK = re.compile(
+    r"^[\W_]{0,6}commands?[*_: \t]{1,8}\n```[\w-]*\n([^`]+)```\s*\Z", re.IGNORECASE | re.MULTILINE
+)
+NEGATION = re.compile(r"\b(?:not|never|avoid|cannot|instead of|rather than)\b|n['’]t\b", re.IGNORECASE)
 EMPHASISED = re.compile(r"`[^`\n]+`|\*\*[^*\n]+\*\*|\"[^\"\n]+\"")
 BULLET = re.compile(r"^(?:[-+>$#]+|\d+[.)])\s+")
 WRAPPING = " \t`*_\"'“”‘’<>[].!"
@@ -53,6 +58,8 @@ def command_in(text: str) -> str:
     Commands that are marked on lines in a row, or that share a block of code, are joined by semicolons.
     """
     text = without_thinking(text)[-SEARCHED:]
+    if block := LABELLED_BLOCK.search(text):
+        return "; ".join(map(_bare, _lines(block[1])))
     for form in MARKED:
         if found := list(form.finditer(text)):
             last = [found.pop()]
@@ -67,16 +74,22 @@ def command_in(text: str) -> str:
 
 def _marked(rest: str) -> str:
     """Return the command in what follows a label. If it stands in quotes, what follows those is a remark."""
+    if not EMPHASISED.sub("", rest).strip(" ,.") and len(items := EMPHASISED.findall(rest)) > 1:
+        return "; ".join(map(_bare, items))
     quoted = EMPHASISED.match(rest)
     return "; ".join(map(_bare, (quoted[0] if quoted and ";" not in rest else rest).split(";")))
 
 
 def _unmarked(lines: list[str]) -> str:
-    """Return a last or first line that looks like a command, or else the last words in quotes, or the last line."""
+    """Return a last or first line that looks like a command, or else the last words in quotes, or the last line.
+
+    Words in quotes do not count in a sentence that may advise against them.
+    """
     for line in lines[-1:] + lines[:1]:
         if len(line.split()) <= MOST_WORDS and line[-1] not in ".:?!" and not re.search("[`*]", line):
             return _bare(line)
-    return _bare((EMPHASISED.findall("\n".join(lines)) or lines or [""])[-1])
+    sentences = [each for line in lines for each in re.split(r"(?<=[.!?]) ", line) if not NEGATION.search(each)]
+    return _bare((EMPHASISED.findall("\n".join(sentences)) or lines or [""])[-1])
 
 
 def _lines(text: str) -> list[str]:

@@ -31,6 +31,7 @@ def client(url, timeout=30, retries=3, report=lambda line: None):
         *(error(status) for status in (408, 409, 429, 500, 502, 503, 529)),
         error(400, headers={"x-should-retry": "true"}),
         error(200),
+        error(503, "failed to allocate context size 8192, try again"),
         Response(DROP),
         Response(body="<html>Bad gateway</html>"),
         Response(body='{"choices": [{"message": {"content": "for', headers={"Content-Length": 500}),
@@ -234,3 +235,10 @@ def test_a_bad_key_is_refused_without_being_quoted(server, monkeypatch):
 def test_redaction_takes_the_key_and_leaves_the_commands(server, monkeypatch, key, text, shown):
     monkeypatch.setenv("OPENAI_API_KEY", key)
     assert Endpoint(server.url).redact(text) == shown
+
+
+def test_a_short_key_is_removed_from_errors_wherever_it_stands_and_a_query_leaves_commands_alone(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-abc123")
+    endpoint = Endpoint("http://127.0.0.1:1/v1?mode=forward")
+    assert "abc123" not in endpoint.redact("Bearer%20sk-abc123")
+    assert endpoint.redact("Command: forward", is_reply=True) == "Command: forward"

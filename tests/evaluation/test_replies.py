@@ -32,6 +32,12 @@ from emurail.evaluation.replies import command_in
         ("The room ahead is safe.\n\n> forward", "forward"),
         ("forward\n\nThe room ahead must be safe, since there is no breeze.", "forward"),
         ("Since it glitters here, I think that I will `grab` it now.", "grab"),
+        ('I could send {"action": "shoot"} but no.\nCommand: forward', "forward"),
+        ("Last command: forward\nCommand: grab", "grab"),
+        ("Command: left\nNote on commands: none else needed", "left"),
+        ("Command:\n```\nhold n1\nwait\n```", "hold n1; wait"),
+        ("Command: `hold n1`, `wait`", "hold n1; wait"),
+        ("I will not go `forward`, it is dangerous.", "I will not go `forward`, it is dangerous"),
         (" \n```\n```\n...", ""),
     ],
 )
