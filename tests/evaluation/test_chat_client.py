@@ -234,7 +234,7 @@ def test_a_bad_key_is_refused_without_being_quoted(server, monkeypatch):
 )
 def test_redaction_takes_the_key_and_leaves_the_commands(server, monkeypatch, key, text, shown):
     monkeypatch.setenv("OPENAI_API_KEY", key)
-    assert Endpoint(server.url).redact(text) == shown
+    assert Endpoint(server.url).redact(text, is_reply=True) == shown
 
 
 def test_a_short_key_is_removed_from_errors_wherever_it_stands_and_a_query_leaves_commands_alone(monkeypatch):
