@@ -14,7 +14,7 @@ from emurail.cli.console import announce_compiling, tell
 from emurail.errors import EmurailError
 
 if TYPE_CHECKING:
-    from emurail.mcp.game import Game
+    from emurail.mcp.backend import Backend
 
 PASSWORD_VARIABLE = "EMURAIL_PASSWORD"
 
@@ -70,9 +70,9 @@ def mcp(
         raise EmurailError("emurail mcp needs the mcp package. In emurail's source folder, run: pip install '.[mcp]'")
     from emurail.mcp.stdio import serve
 
-    game: Game
+    backend: Backend
     if world is None:
-        game = _shared_world(connect or "", name, tls, tls_ca, allow_plaintext)
+        backend = _shared_world(connect or "", name, tls, tls_ca, allow_plaintext)
     else:
         from emurail.mcp.own_world import OwnWorld
 
@@ -84,13 +84,13 @@ def mcp(
             "controller": options.choices_of(controllers) or None,
             "parameters": options.settings_of(parameters, "--param"),
         }
-        game = OwnWorld(arguments, seed, record, tell)
+        backend = OwnWorld(arguments, seed, record, tell)
     if sys.stdin.isatty():
         tell("This waits for an MCP client to speak on standard input. See docs/mcp.md. Ctrl-C stops it.")
-    serve(game, tell)
+    serve(backend, tell)
 
 
-def _shared_world(connect: str, name: str | None, tls: bool, tls_ca: Path | None, allow_plaintext: bool) -> "Game":
+def _shared_world(connect: str, name: str | None, tls: bool, tls_ca: Path | None, allow_plaintext: bool) -> "Backend":
     from emurail.mcp.connection import Address, tls_context
     from emurail.mcp.shared_world import SharedWorld
     from emurail.server.accounts.store import checked_name

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from emurail.control import parameters
@@ -18,6 +19,7 @@ from emurail.laws.written.laws import written_laws
 from emurail.world.actions import Action, Refusal, Screen, UnknownCommand, split_command
 from emurail.world.laws import Team
 from emurail.world.parts import Element
+from emurail.world.roles import Role
 from emurail.world.world import World
 
 T = TypeVar("T")
@@ -166,13 +168,17 @@ class ElementBinding(ControllerBinding):
         except Refusal as refusal:
             return refusal
 
+    @cached_property
+    def _role(self) -> Role:
+        return self.world.role(self.element, self.element)
+
     def answer_question(self, line: object) -> bool:
         """If a line is a question such as `look`, put its answer into the next percept. Return whether it is one."""
         world, element = self.world, self.element
         verb, said = split_command(line) if isinstance(line, str) else ("", "")
         try:
             if question := world.questions.get(verb):
-                text = world.role(element, element).answer(question, said, Screen(shows_hidden=False))
+                text = self._role.answer(question, said, Screen(shows_hidden=False))
             elif verb == "help":
                 text = help_text(world, (), world_entries(world, element), said)
             else:
@@ -257,6 +263,10 @@ class BehaviourBinding(ElementBinding):
         if self.element not in self.world.drivers:
             self.world.perceptions.take(self.element)
             self.known_score = self.element.score
+
+    @cached_property
+    def _role(self) -> Role:
+        return self.world.role(self.element, self.element)
 
     def answer_question(self, line: object) -> bool:
         """A behaviour asks none, since a compiled world has no texts to answer with."""

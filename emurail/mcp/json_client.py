@@ -14,7 +14,7 @@ from emurail.mcp.connection import Streams
 from emurail.world.perception import harmless
 
 REPLYING = 30  # Seconds after which a server that owes a reply is taken to be lost.
-LONGEST_LINE = 500  # Characters of one line that the player did not ask for, such as another visitor's speech.
+LONGEST_NEWS_LINE = 500  # Characters of one line that the player did not ask for, such as another visitor's speech.
 MOST_NEWS = 8000  # Characters of such lines in one answer.
 
 
@@ -62,7 +62,7 @@ class News:
 
     def add(self, text: str) -> None:
         for line in text.splitlines():
-            self._lines.append(shortened(harmless(line), LONGEST_LINE))
+            self._lines.append(shortened(harmless(line), LONGEST_NEWS_LINE))
             self._size += len(self._lines[-1]) + 1
         while self._size > MOST_NEWS:
             self._size -= len(self._lines.popleft()) + 1
@@ -111,7 +111,7 @@ class JsonClient:
         elif message.type == "token":
             self.token = message.token
         elif message.type == "goodbye":
-            self.close(shortened(harmless(message.text), LONGEST_LINE))
+            self.close(shortened(harmless(message.text), LONGEST_NEWS_LINE))
         # A line that the server drops unread, as for its length, gets a reply with no id.
         elif message.type == "reply" and (message.id == self._requests or (message.id is None and self._requests > 1)):
             self._reply = message

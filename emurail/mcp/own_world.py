@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from emurail.errors import EmurailError
 from emurail.failures import describe_failure
 from emurail.laws.jit import compile_watchers, compiling_message
-from emurail.mcp.game import Answer, Kind
+from emurail.mcp.backend import Answer, Kind
 from emurail.text.single import TextEnv, text_env
 
 T = TypeVar("T")
@@ -20,7 +20,7 @@ RUNNING = "Running the world."
 
 
 class OwnWorld:
-    """A `Game` in this process. The world runs in a thread, so that the server answers while it compiles or plans.
+    """A `Backend` in this process. The world runs in a thread, so that the server answers while it compiles or plans.
 
     `arguments` are those of `emurail.text_env`, without `record`. `seed` is for a first reset that gives none.
     """
@@ -91,7 +91,12 @@ class OwnWorld:
         self._last = None
         if self._env is None:  # Only now, as a desktop client starts many servers that it never uses.
             recording = _claim(self._record) if self._record else None
-            self._env = text_env(**self._arguments, record=recording)
+            try:
+                self._env = text_env(**self._arguments, record=recording)
+            except BaseException:
+                if recording:  # Or each retry would leave another empty file.
+                    recording.unlink(missing_ok=True)
+                raise
             seed = self._first_seed if seed is None else seed
             if recording:
                 self._log(f"Recording to {recording}")

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from emurail.errors import EmurailError
+from emurail.mcp.backend import Answer, Kind
 from emurail.mcp.connection import ADVICE, Address, connect
-from emurail.mcp.game import Answer, Kind
 from emurail.mcp.json_client import Disconnected, JsonClient, Message, shortened
 from emurail.server.net.json_protocol import PROTOCOL
 from emurail.server.net.line_reader import LONGEST_LINE
@@ -18,7 +18,7 @@ LONGEST_REPLY = 20_000  # Characters.
 
 
 class SharedWorld:
-    """A `Game` on a server. It signs in at the first call, and again at the call after a lost connection."""
+    """A `Backend` on a server. It signs in at the first call, and again at the call after a lost connection."""
 
     instructions = (
         "You are a visitor in a text world that people and other programs share. Call reset to join it and to read "

@@ -13,16 +13,16 @@ from mcp.server.stdio import stdio_server
 
 from emurail.errors import EmurailError
 from emurail.failures import describe_failure
-from emurail.mcp.game import Game
+from emurail.mcp.backend import Backend
 from emurail.mcp.tools import Tools
 
 OPENING = 1  # Seconds for which the first request waits, so that a faulty world fails before it is offered.
 CLOSING = 3  # Seconds. The official Python client kills a server 4 seconds after it has closed its input.
 
 
-def serve(game: Game, log: Callable[[str], None]) -> NoReturn:
+def serve(backend: Backend, log: Callable[[str], None]) -> NoReturn:
     """Serve a game on standard input and output until the input ends or a signal comes. Then exit the process."""
-    asyncio.run(_serve_and_exit(game, _take_standard_output(), log))
+    asyncio.run(_serve_and_exit(backend, _take_standard_output(), log))
     raise AssertionError("The process has exited")
 
 
@@ -37,7 +37,7 @@ def _take_standard_output() -> TextIO:
     return output
 
 
-async def _serve_and_exit(game: Game, output: TextIO, log: Callable[[str], None]) -> None:
+async def _serve_and_exit(backend: Backend, output: TextIO, log: Callable[[str], None]) -> None:
     loop, is_over, failures = asyncio.get_running_loop(), asyncio.Event(), list[BaseException]()
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) is not signal.SIG_IGN:
@@ -45,7 +45,7 @@ async def _serve_and_exit(game: Game, output: TextIO, log: Callable[[str], None]
 
     async def open_game() -> None:
         try:
-            await game.open()
+            await backend.open()
         except EmurailError as error:
             failures.append(error)
             is_over.set()
@@ -55,7 +55,7 @@ async def _serve_and_exit(game: Game, output: TextIO, log: Callable[[str], None]
             async with stdio_server(stdout=anyio.wrap_file(output)) as (requests, responses):
                 await asyncio.wait([asyncio.create_task(open_game())], timeout=OPENING)
                 if not failures:
-                    server = Tools(game, log).server()
+                    server = Tools(backend, log).server()
                     await server.run(requests, responses, server.create_initialization_options())
         except* (BrokenPipeError, anyio.BrokenResourceError):
             pass  # The client has gone.
@@ -68,7 +68,7 @@ async def _serve_and_exit(game: Game, output: TextIO, log: Callable[[str], None]
     await is_over.wait()
     serving.cancel()
     try:
-        await asyncio.wait_for(game.close(), CLOSING)
+        await asyncio.wait_for(backend.close(), CLOSING)
     except TimeoutError:
         pass  # A controller or the compiler is busy. The recording has every turn that was answered.
     except EmurailError as error:

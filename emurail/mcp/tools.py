@@ -12,7 +12,7 @@ from mcp.server import Server, ServerRequestContext
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from emurail.errors import EmurailError
-from emurail.mcp.game import Answer, Game
+from emurail.mcp.backend import Answer, Backend
 
 PROGRESS_INTERVAL = 2  # Seconds.
 LARGEST_SEED = 2**53 - 1  # A client in JavaScript would round a larger one.
@@ -37,8 +37,8 @@ class ActArguments(BaseModel):
 class Tools:
     """Answers a client's tool calls from a game, one at a time and in the order in which they came."""
 
-    def __init__(self, game: Game, log: Callable[[str], None]) -> None:
-        self._game, self._log = game, log
+    def __init__(self, backend: Backend, log: Callable[[str], None]) -> None:
+        self._backend, self._log = backend, log
         self._one_at_a_time = asyncio.Lock()
         self._unseen: asyncio.Task[Answer] | None = None  # A call that was cancelled after it had begun.
 
@@ -46,16 +46,16 @@ class Tools:
         return Server(
             "emurail",
             version=version("emurail"),
-            instructions=self._game.instructions,
+            instructions=self._backend.instructions,
             on_list_tools=self._list,
             on_call_tool=self._call,
         )
 
     async def _list(self, context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
-        game = self._game
+        backend = self._backend
         declared: list[tuple[str, str, type[BaseModel]]] = [
-            ("reset", game.reset_help, ResetArguments),
-            ("act", game.act_help, ActArguments),
+            ("reset", backend.reset_help, ResetArguments),
+            ("act", backend.act_help, ActArguments),
         ]
         tools = [
             types.Tool(
@@ -63,7 +63,7 @@ class Tools:
                 description=description,
                 input_schema=arguments.model_json_schema(),
                 output_schema=Answer.model_json_schema(),
-                annotations=types.ToolAnnotations(destructive_hint=False, open_world_hint=game.is_shared),
+                annotations=types.ToolAnnotations(destructive_hint=False, open_world_hint=backend.is_shared),
             )
             for name, description, arguments in declared
         ]
@@ -90,9 +90,9 @@ class Tools:
         given = params.arguments or {}
         try:
             if params.name == "reset":
-                return partial(self._game.reset, ResetArguments.model_validate(given).seed)
+                return partial(self._backend.reset, ResetArguments.model_validate(given).seed)
             if params.name == "act":
-                return partial(self._game.act, ActArguments.model_validate(given).command)
+                return partial(self._backend.act, ActArguments.model_validate(given).command)
         except ValidationError as error:
             faults = " ".join(f"{str(each['loc'][0])[:40]}: {each['msg']}." for each in error.errors()[:5])
             raise EmurailError(f"The arguments of {params.name} are wrong. {faults}") from None
@@ -115,4 +115,4 @@ class Tools:
         """Report the seconds that a call has taken, until cancelled. Nothing is sent unless the client has asked."""
         for seconds in itertools.count(PROGRESS_INTERVAL, PROGRESS_INTERVAL):
             await asyncio.sleep(PROGRESS_INTERVAL)
-            await context.session.report_progress(seconds, message=self._game.activity)
+            await context.session.report_progress(seconds, message=self._backend.activity)

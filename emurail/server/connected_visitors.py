@@ -49,6 +49,7 @@ class Visit:
         self._explain = explain  # Gives the error message for a line that is not a command.
         self.waiting: deque[str] = deque()  # Commands that have not had their tick.
         self.urgent: str | None = None  # A command, such as `stop`, that runs in the next tick whatever else waits.
+        self.urgent_count = 0  # How many they have given. `urgent` alone does not show that one was repeated.
         self.holding_since = math.inf  # When they took the train or seat that they hold, by `time.monotonic`.
         self.token = ""  # Their resume token, if their client can resume.
         self.knows_token = False  # Whether they have been told it, or have given it.
@@ -117,6 +118,7 @@ class Visit:
     def hurry(self, command: Command, line: str) -> str:
         """Have an urgent command run in the next tick, and drop what would undo it. Returns a note on that."""
         self.urgent, dropped = line, Counter[str]()
+        self.urgent_count += 1
         for _ in range(len(self.waiting)):
             other = self.world.commands.get(split_command(waiting := self.waiting.popleft())[0])
             if other and other.verb in command.overrides and not self._is_for_another(waiting):

@@ -123,4 +123,4 @@ class Game:
         while not ending.of(role):
             simulation.run_tick()
         simulation.finish()
-        return float(element.score + world.closing_scores().get(element, 0))
+        return role.final_score()

@@ -54,7 +54,7 @@ class Player:
         self._dropped_events = 0
         self._reasons: list[str] = []
         self._needs_view = False
-        self._score = self._reported_score = 0.0
+        self._score = self._reported_score = float(role.score())  # A save may begin with a score.
         self.world.perceptions.listen(role.actor)
         for line in role.opening_commands():
             self._perform(self.world.read(role.actor, line))
@@ -182,8 +182,7 @@ class Player:
 
     def end(self, reason: str, is_truncated: bool) -> None:
         """End the player's episode, and add to their score what the laws give at the end."""
-        element = self.role.element
-        self._score = float(element.score + self.world.closing_scores().get(element, 0))
+        self._score = self.role.final_score()
         self.ended, self._is_truncated, self.is_awaited = reason, is_truncated, False
 
     # What they are told

@@ -114,7 +114,7 @@ class TextEnv(gymnasium.Env[str, str]):
                 takes time or is refused.
 
         Returns:
-            `(text, reward, terminated, truncated, info)`. The info has `tick`; `score`, the sum of the rewards so far;
+            `(text, reward, terminated, truncated, info)`. The info has `tick`; `score`, that at reset plus the rewards;
             `done`; `ended`, which says why, or is None; and `kind`, which is `"action"`, `"question"` or `"refused"`.
             After the last two, nothing has changed.
 

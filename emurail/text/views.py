@@ -28,7 +28,7 @@ def introduction(role: Role) -> list[str]:
 def situation(role: Role, score: float, known: Collection[str] = ()) -> list[str]:
     """Return the time, the score and what the player perceives. `known` are the lines that they have just read."""
     heading = f"{sentence(role.world.when())}. Score {figure(score)}."
-    return [heading, *(line for line in role.view() if line not in known)]
+    return [heading, *role.view(known)]
 
 
 def bounded(lines: Sequence[str], most: int) -> list[str]:

@@ -1,6 +1,6 @@
 """Roles: what a player for whom time waits may type, is shown, and is asked."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from emurail.world.actions import Action, Question, Screen
@@ -8,6 +8,11 @@ from emurail.world.parts import Element
 
 if TYPE_CHECKING:
     from emurail.world.world import World
+
+
+def unread(sentences: Iterable[str], known: Collection[str]) -> list[str]:
+    """The sentences that are not among the lines that a player has just read."""
+    return [each for each in sentences if each not in known]
 
 
 class Role:
@@ -70,9 +75,13 @@ class Role:
         """Lines on what has happened since the last turn, given the tick and the text of what the actor perceived."""
         return [text for _, text in events]
 
-    def view(self) -> list[str]:
-        """Lines that show the present situation."""
-        return self.world.feelings(self.actor)
+    def view(self, known: Collection[str] = ()) -> list[str]:
+        """Lines that show the present situation.
+
+        `known` are the lines that the player has just read. Sentences among them are left out, but never the rows of
+        a picture or a table.
+        """
+        return unread(self.world.feelings(self.actor), known)
 
     def answer(self, question: Question, said: str, screen: Screen) -> str:
         """Answer a question, without what the element could not perceive. It may raise `Refusal`."""
@@ -81,6 +90,10 @@ class Role:
     def score(self) -> float:
         """The rewards so far, without those that are given when the episode ends."""
         return self.element.score
+
+    def final_score(self) -> float:
+        """The score if the episode ends now, with the rewards that the laws give at the end."""
+        return float(self.element.score + self.world.closing_scores().get(self.element, 0))
 
     @property
     def is_finished(self) -> bool:

@@ -17,6 +17,8 @@ from mcp import MCPError
 from mcp_client import COMMAND, LOG, playing
 
 import emurail
+from emurail.mcp.backend import Answer
+from emurail.mcp.own_world import OwnWorld
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
@@ -248,3 +250,23 @@ def test_without_the_extra_it_says_how_to_install_it():
     code = "import sys; sys.modules['mcp'] = None; from emurail.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", code, "mcp", "wumpus"], capture_output=True, text=True)
     assert done.returncode == 1 and done.stderr.count("\n") == 1 and "pip install '.[mcp]'" in done.stderr
+
+
+async def test_a_first_reset_that_fails_leaves_no_recording():
+    world = OwnWorld({"world": "pair.emud"}, 1, Path("game.jsonl"), print)
+    for _ in range(2):
+        with pytest.raises(emurail.EmurailError):
+            await world.reset(None)
+    write("pair.emud", PAIR)
+    await world.reset(None)
+    await world.close()
+    assert [path.name for path in Path().glob("*.jsonl")] == ["game.jsonl"]
+
+
+async def test_an_order_is_an_action_without_a_tick_as_the_schema_says():
+    world = OwnWorld({"world": "first"}, 1, None, print)
+    await world.reset(None)
+    answer = await world.act("hold red")
+    await world.close()
+    assert (answer.kind, answer.tick) == ("action", 0)
+    assert "action: something changed" in Answer.model_json_schema()["properties"]["kind"]["description"]

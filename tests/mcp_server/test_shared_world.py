@@ -193,3 +193,12 @@ async def test_a_wrong_port_is_named(hall):
 def test_wrong_arguments_are_explained(words, message):
     done = command("mcp", *words)
     assert done.returncode and message in done.stderr and not done.stdout
+
+
+async def test_a_question_is_not_queued_behind_an_urgent_command(serve):
+    enrol(Tess="operator")
+    server = serve("first", "--state", "state", "--json-port", 0, "--turns")
+    robot = visitor(server)
+    assert (await robot.act("drive red")).kind == "action"
+    server.sign_in("Tess").say("pause", "is paused")
+    assert [(await robot.act(line)).kind for line in ("stop", "look", "stop")] == ["queued", "question", "queued"]

@@ -208,3 +208,19 @@ def test_every_episode_of_a_recording_replays(tmp_path, world, player, commands)
 def test_bad_arguments_are_refused_at_once(arguments, message):
     with pytest.raises(emurail.EmurailError, match=message):
         emurail.text_env(**arguments)
+
+
+@pytest.mark.parametrize(("world", "move"), [("sokoban", "move north"), ("taxi", "north")])
+def test_the_view_keeps_the_rows_of_a_map_that_was_asked_for_in_the_same_turn(world, move):
+    assert started(world).step(f"map; {move}")[0].endswith(started(world).step(move)[0])
+
+
+def test_a_save_begins_with_its_score_which_is_no_reward():
+    simulation = emurail.load("wumpus", 1, controller="none")
+    simulation.world.player.score = -40
+    simulation.save("cave.emud")
+    env = emurail.text_env("cave.emud")
+    text, info = env.reset(seed=1)
+    assert "Score -40." in text and info["score"] == -40
+    _, reward, _, _, info = env.step("left")
+    assert (reward, info["score"]) == (-1, -41)

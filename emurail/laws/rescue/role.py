@@ -1,10 +1,12 @@
 """The role of a rescuer's guide, who knows only what the rescuer observes."""
 
+from collections.abc import Collection
+
 from emurail.laws.rescue import text_display
 from emurail.laws.rescue.arena import Arena
 from emurail.laws.rescue.parts import Rescuer
 from emurail.world.parts import Element
-from emurail.world.roles import Role
+from emurail.world.roles import Role, unread
 
 
 class RescuerRole(Role):
@@ -22,5 +24,5 @@ class RescuerRole(Role):
             "You score for escorting victims and bringing them to safety, and lose for collisions and for idling.",
         ]
 
-    def view(self) -> list[str]:
-        return text_display.surroundings(self._arena, self._rescuer)
+    def view(self, known: Collection[str] = ()) -> list[str]:
+        return unread(text_display.surroundings(self._arena, self._rescuer), known)

@@ -1,6 +1,6 @@
 """The role of any element that no other laws have one for: an agent of a written world, or a visitor."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from emurail.laws.rooms.descriptions import surroundings
 from emurail.laws.text import in_words
@@ -8,7 +8,7 @@ from emurail.laws.written.room_grids import Square
 from emurail.world.actions import Question, Screen
 from emurail.world.parts import Element
 from emurail.world.perception import SIGHT
-from emurail.world.roles import Role
+from emurail.world.roles import Role, unread
 from emurail.world.world import World
 
 MAP_ROWS, MAP_COLUMNS = 15, 20
@@ -49,10 +49,10 @@ class WrittenRole(Role):
                 said = ""
         return super().answer(question, said, screen)
 
-    def view(self) -> list[str]:
+    def view(self, known: Collection[str] = ()) -> list[str]:
         world, actor, square = self.world, self.actor, self.actor.held_by
         is_described = square and (SIGHT in actor.channels or not isinstance(square, Square))
-        lines = surroundings(world, actor).splitlines() if is_described else world.feelings(actor)
+        lines = unread(surroundings(world, actor).splitlines() if is_described else world.feelings(actor), known)
         if isinstance(square, Square) and self._has_map:
             lines += self._map(square)
         described = {*next(iter(world.laws.values())).sensed}  # The senses of rooms, which `surroundings` has told.

@@ -133,9 +133,9 @@ class JsonClient(Connection):
                 self._say("token", token=session.visit.token)
             self.after_tick()
             while not session.has_quit and (request := await self._next_request(REQUEST)) is not None:
-                waiting = len(session.visit.waiting)
+                waiting, urgent = len(session.visit.waiting), session.visit.urgent_count
                 answer = await self._answer(session, request)
-                is_queued = len(session.visit.waiting) > waiting or session.visit.urgent is not None
+                is_queued = len(session.visit.waiting) > waiting or session.visit.urgent_count > urgent
                 self._reply(request, answer, is_queued and not answer.is_refusal)
             self.close("Goodbye.")
 

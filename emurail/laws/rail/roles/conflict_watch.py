@@ -4,14 +4,18 @@ from collections.abc import Callable
 
 from emurail.laws.rail.model.parts import RUN, Train
 from emurail.laws.rail.operations.orders import Orders
-from emurail.laws.rail.roles.forecast import STRIDE, Conflict, Forecast, TrialOrder, horizon
+from emurail.laws.rail.roles.forecast import STRIDE, Conflict, ConflictKey, Forecast, TentativeOrder, horizon
 from emurail.laws.rail.roles.remedies import HOLD, Remedy, find_remedy
 from emurail.laws.text import listed
 
-MOST_CONFLICTS = 6  # Of one forecast, for which remedies are looked for.
+MOST_CONFLICTS = 6  # Of one forecast, for which remedies are looked for. So many deadlocks always are.
 MOST_YIELDING = 4  # The trains of one ring for which they are.
 
-Key = tuple[bool, frozenset[Train]]
+
+def _most_urgent(conflicts: list[Conflict]) -> list[Conflict]:
+    """The earliest few conflicts, and the earliest few deadlocks, which waits without a remedy must not hide."""
+    deadlocks = [each for each in conflicts if each.is_deadlock][:MOST_CONFLICTS]
+    return [each for rank, each in enumerate(conflicts) if rank < MOST_CONFLICTS or each in deadlocks]
 
 
 class ConflictWatch:
@@ -23,8 +27,8 @@ class ConflictWatch:
     def __init__(self, orders: Orders, is_theirs: Callable[[Train], bool]) -> None:
         self._orders, self._railway, self._is_theirs = orders, orders.railway, is_theirs
         self._forecast: Forecast | None = None
-        self._told: set[Key] = set()
-        self._deadlines: dict[Key, int | None] = {}  # By conflict: when to warn of it, if at all.
+        self._told: set[ConflictKey] = set()
+        self._deadlines: dict[ConflictKey, int | None] = {}  # By conflict: when to warn of it, if at all.
 
     def forget_forecast(self) -> None:
         """Take note that something has broken or been repaired, or that an order has changed."""
@@ -32,7 +36,7 @@ class ConflictWatch:
 
     def reconsider(self, train: Train) -> None:
         """Take note of a new order for a train. If that leaves it heading for a deadlock, the warning is repeated."""
-        self._told = {key for key in self._told if not (key[0] and train in key[1])}
+        self._told = {key for key in self._told if not (key.is_deadlock and train in key.trains)}
         self.forget_forecast()
 
     @property
@@ -48,7 +52,7 @@ class ConflictWatch:
         """The warnings that are due now."""
         forecast, now, found = self.forecast, self._railway.world.tick, []
         open_conflicts = [each for each in forecast.conflicts if self._concerns_them(each)]
-        for conflict in open_conflicts[:MOST_CONFLICTS]:
+        for conflict in _most_urgent(open_conflicts):
             if conflict.key not in self._deadlines:
                 self._deadlines[conflict.key] = self._deadline(conflict)
             deadline = self._deadlines[conflict.key]
@@ -109,13 +113,13 @@ class ConflictWatch:
     def can_run(self, train: Train) -> bool:
         """Whether a train that is held could run on, without a new conflict that it could not avoid further on."""
         railway, known = self._railway, {each.key for each in self.forecast.conflicts}
-        trial = Forecast(railway, railway.world.tick + horizon(railway), TrialOrder(train, RUN, railway.world.tick))
-        for conflict in (each for each in trial.conflicts if each.key not in known):
+        tried = Forecast(railway, railway.world.tick + horizon(railway), TentativeOrder(train, RUN, railway.world.tick))
+        for conflict in (each for each in tried.conflicts if each.key not in known):
             if train in conflict.causes:
-                remedy = find_remedy(self._orders, trial, conflict, train)
+                remedy = find_remedy(self._orders, tried, conflict, train)
                 # A wait that cannot be avoided by standing here is no reason to go on standing.
                 if conflict.is_deadlock if remedy is None else remedy.order == HOLD:
                     return False
-            elif conflict.is_deadlock and self._concerns_them(conflict) and not self._remedies(conflict, trial):
+            elif conflict.is_deadlock and self._concerns_them(conflict) and not self._remedies(conflict, tried):
                 return False
         return True

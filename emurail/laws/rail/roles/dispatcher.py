@@ -1,6 +1,6 @@
 """The role of a dispatcher, who is asked only when there is something to decide."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from emurail.laws.rail.operations.orders import Orders
 from emurail.laws.rail.roles import briefings
 from emurail.laws.rail.roles.conflict_watch import ConflictWatch
 from emurail.laws.rail.roles.forecast import horizon
-from emurail.laws.rail.roles.held_trains import HeldTrains
+from emurail.laws.rail.roles.held_trains import HeldTrains, is_held
 from emurail.laws.rail.roles.incidents import Incidents
+from emurail.laws.rail.roles.shared import PASSENGER_VERBS
 from emurail.laws.text import counted, some, table
 from emurail.world.actions import Action
 from emurail.world.parts import Element
@@ -24,7 +25,6 @@ from emurail.world.roles import Role
 DISPATCHER = "dispatcher"  # The name of a player who has all the trains.
 FIRST_COME = "greedy"  # The controller under which each train goes on as soon as it can.
 QUESTIONS = ("orders", "trains", "status", "why", "timetable", "delays", "alarm", "failures", "map")
-PASSENGER_VERBS = ("passengers", "connections", *DECISIONS)
 MOST_ROWS, MOST_DUE, MOST_ARRIVALS = 16, 4, 6
 
 
@@ -135,7 +135,7 @@ class DispatcherRole(Role):
         outcome = f". Late: {some(delays, MOST_ARRIVALS)}" if late else ", on time"
         return [f"Since your last turn, {counted(len(arrived), 'train')} arrived{outcome}."]
 
-    def view(self) -> list[str]:
+    def view(self, known: Collection[str] = ()) -> list[str]:
         """A table of the trains that are on the line or held, those in trouble first, and of the next few to leave."""
         railway, world = self._railway, self.world
         late, soon = train_tables.shown_delays(railway), world.tick + horizon(railway) // 2
@@ -143,8 +143,10 @@ class DispatcherRole(Role):
         unfinished = sorted(
             (railway.fleet[each] for each in self._handles[~is_done].tolist()), key=lambda t: t["departure"]
         )
-        active = [train for train in unfinished if train.is_on_map or self._is_held(train) or train["broken_until"]]
-        active.sort(key=lambda train: not (train["broken_until"] or self._is_held(train) or train.wanted is not None))
+        active = [train for train in unfinished if train.is_on_map or is_held(railway, train) or train["broken_until"]]
+        active.sort(
+            key=lambda train: not (train["broken_until"] or is_held(railway, train) or train.wanted is not None)
+        )
         known = set(active)
         due = [train for train in unfinished if train not in known and train["departure"] <= soon][:MOST_DUE]
         shown = [*active[: MOST_ROWS - len(due)], *due]
@@ -168,10 +170,6 @@ class DispatcherRole(Role):
         )
         rows = table([["Train", "To", "Priority", "Late", "Order", "Now"], *map(row, shown)]) if shown else []
         return [*rows, count + more]
-
-    def _is_held(self, train: Train) -> bool:
-        order = self._railway.orders.get(train)
-        return order is not None and order.verb in ("hold", "siding")
 
     def score(self) -> float:
         railway = self._railway

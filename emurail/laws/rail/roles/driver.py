@@ -1,6 +1,6 @@
 """The role of a train's driver, who is asked only when there is something to decide."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 
 from emurail.laws.rail.display import status_text
 from emurail.laws.rail.kernel.movement import cells_to_halt
@@ -11,14 +11,13 @@ from emurail.laws.rail.operations.endangered_connections import DECISIONS, has_c
 from emurail.laws.rail.operations.lookahead import Lookahead, is_free_to_go, look_ahead, stands_as_ordered
 from emurail.laws.rail.operations.wait_graph import current_waits
 from emurail.laws.rail.roles import briefings
-from emurail.laws.rail.roles.dispatcher import PASSENGER_VERBS
-from emurail.laws.rail.roles.forecast import ticks_of
 from emurail.laws.rail.roles.incidents import Incidents
 from emurail.laws.rail.roles.reminders import Reminder
+from emurail.laws.rail.roles.shared import PASSENGER_VERBS, ticks_of
 from emurail.laws.text import sentence
 from emurail.world.actions import Action
 from emurail.world.parts import Element
-from emurail.world.roles import Role
+from emurail.world.roles import Role, unread
 
 QUESTIONS = ("look", "status", "why", "timetable", "trains", "alarm", "failures", "map")
 MOST_EVENTS = 5
@@ -100,7 +99,7 @@ class DriverRole(Role):
         if not self._waits_for_driver():
             self._reminder = None
         elif self._reminder is None or self._reminder.is_due(now):
-            first = Reminder(now, ticks_of(self._railway, 2, 10))
+            first = Reminder(now, ticks_of(self._railway, minutes=2, ticks=10))
             self._reminder = self._reminder.next(now) if self._reminder else first
             return [f"{sentence(self._train.title)} stands, and may go. Type forward or approach."]
         return []
@@ -146,9 +145,9 @@ class DriverRole(Role):
         """The latest messages in the cab, with their times."""
         return [f"[{self.world.when(tick)}] {text}" for tick, text in list(events)[-MOST_EVENTS:]]
 
-    def view(self) -> list[str]:
+    def view(self, known: Collection[str] = ()) -> list[str]:
         first, *rest = status_text.status(self._train)
-        return [first.removeprefix(f"{sentence(self.world.when())}. "), *rest]
+        return unread([first.removeprefix(f"{sentence(self.world.when())}. "), *rest], known)
 
     @property
     def is_finished(self) -> bool:

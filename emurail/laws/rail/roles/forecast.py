@@ -17,7 +17,7 @@ from emurail.laws.rail.model.batch import deadlock_scratch, workspace_for
 from emurail.laws.rail.model.parts import RUN, DispatchOrder, Train
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.automatic_run_forecast import copy_without_faults
-from emurail.world.clock import MINUTE
+from emurail.laws.rail.roles.shared import ticks_of
 
 STRIDE = 3  # Ticks between two looks at who waits for whom.
 
@@ -25,20 +25,21 @@ STRIDE = 3  # Ticks between two looks at who waits for whom.
 _kernels: WeakKeyDictionary[Railway, tuple[Callable[..., int], Callable[..., int]]] = WeakKeyDictionary()
 
 
-def ticks_of(railway: Railway, minutes: int, ticks: int) -> int:
-    """A time that is so many minutes on described lines, and so many ticks on any other railway."""
-    clock = railway.world.clock
-    return clock.ticks_in(minutes * MINUTE) if clock and railway.is_described else ticks
-
-
 def horizon(railway: Railway) -> int:
     """For how many ticks ahead conflicts are looked for."""
-    return ticks_of(railway, 60, 120)
+    return ticks_of(railway, minutes=60, ticks=120)
 
 
 def long_wait(railway: Railway) -> int:
     """The ticks for which one train must keep another waiting for that to be a conflict."""
-    return max(2 * STRIDE, ticks_of(railway, 5, 30))
+    return max(2 * STRIDE, ticks_of(railway, minutes=5, ticks=30))
+
+
+class ConflictKey(NamedTuple):
+    """What tells one conflict from another, from forecast to forecast."""
+
+    is_deadlock: bool
+    trains: frozenset[Train]
 
 
 class Conflict(NamedTuple):
@@ -61,9 +62,8 @@ class Conflict(NamedTuple):
         return self.wait is None
 
     @property
-    def key(self) -> tuple[bool, frozenset[Train]]:
-        """What tells one conflict from another, from forecast to forecast."""
-        return self.is_deadlock, frozenset(self.trains)
+    def key(self) -> ConflictKey:
+        return ConflictKey(self.is_deadlock, frozenset(self.trains))
 
     @property
     def causes(self) -> tuple[Train, ...]:
@@ -78,7 +78,7 @@ class Step(NamedTuple):
     place: int
 
 
-class TrialOrder(NamedTuple):
+class TentativeOrder(NamedTuple):
     """An order to try in a forecast, which is given after one tick and may give way to `run` after another."""
 
     train: Train
@@ -97,19 +97,19 @@ class Forecast:
         steps: By handle, the steps of each train that moves.
     """
 
-    def __init__(self, railway: Railway, until: int, trial: TrialOrder | None = None) -> None:
+    def __init__(self, railway: Railway, until: int, tentative: TentativeOrder | None = None) -> None:
         """Forecast up to the tick `until`, perhaps with one more order."""
         self._railway, self.made_at, self.until = railway, railway.world.tick, until
         self.steps = defaultdict[int, list[Step]](list)
         self._deadlocks: dict[frozenset[int], Conflict] = {}
         self._waits: dict[tuple[int, int], Conflict] = {}
         last = railway.world.last_tick
-        self._run(until if last is None else min(until, last), trial)
+        self._run(until if last is None else min(until, last), tentative)
         waits = (each for each in self._waits.values() if (each.wait or 0) >= long_wait(railway))
         self.conflicts = sorted([*self._deadlocks.values(), *waits], key=lambda each: each.tick)
 
-    def _run(self, until: int, trial: TrialOrder | None) -> None:
-        railway, railways = self._railway, _copy_for(self._railway, trial)
+    def _run(self, until: int, tentative: TentativeOrder | None) -> None:
+        railway, railways = self._railway, _copy_for(self._railway, tentative)
         trains, workspace = railways.trains[0], workspace_for(railways, keeps_events=True)
         waits, sections = deadlock_scratch(railways)
         if railway not in _kernels:  # Finding the arguments' types takes far longer than a forecast.
@@ -119,10 +119,10 @@ class Forecast:
         moves, places, refusals = trains["move"], trains["place"], trains["refusals"]
         before, is_described = places.copy(), railway.is_described
         for tick in range(self.made_at + 1, until + 1):
-            if trial and tick - 1 in (trial.given_at, trial.ends_at):
-                order = trial.order if tick - 1 == trial.given_at else RUN
-                trains["dispatch"][trial.train.handle] = Dispatch[order.verb.upper()]
-                trains["destination"][trial.train.handle] = (
+            if tentative and tick - 1 in (tentative.given_at, tentative.ends_at):
+                order = tentative.order if tick - 1 == tentative.given_at else RUN
+                trains["dispatch"][tentative.train.handle] = Dispatch[order.verb.upper()]
+                trains["destination"][tentative.train.handle] = (
                     railways.destinations.shape[1] - 1 if order.place else NOWHERE
                 )
             if is_described:
@@ -169,8 +169,8 @@ class Forecast:
         return True
 
 
-def _copy_for(railway: Railway, trial: TrialOrder | None) -> Railways:
-    """A copy in which no train waits for a driver. Its last row of `destinations` is for the trial's order."""
+def _copy_for(railway: Railway, tentative: TentativeOrder | None) -> Railways:
+    """A copy in which no train waits for a driver. Its last row of `destinations` is for the tentative order."""
     railways = copy_without_faults(railway)
     trains, rows = railways.trains[0], railways.destinations
     trains["order"] = Order.NONE
@@ -178,6 +178,6 @@ def _copy_for(railway: Railway, trial: TrialOrder | None) -> Railways:
         trains["dispatch"][trains["dispatch"] == Dispatch.NONE.value] = Dispatch.RUN
     extended = np.zeros((1, rows.shape[1] + 1, len(railway.network.places)), rows.dtype)
     extended[:, :-1, : rows.shape[2]] = rows
-    if trial and trial.order.place:
-        extended[0, -1] = railway.distances_to(trial.train, trial.order.place)
+    if tentative and tentative.order.place:
+        extended[0, -1] = railway.distances_to(tentative.train, tentative.order.place)
     return railways._replace(destinations=extended)

@@ -7,11 +7,18 @@ from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.lookahead import is_free_to_go, stands_as_ordered
 from emurail.laws.rail.operations.wait_graph import awaited_trains
 from emurail.laws.rail.roles.conflict_watch import ConflictWatch
-from emurail.laws.rail.roles.forecast import STRIDE, ticks_of
+from emurail.laws.rail.roles.forecast import STRIDE
 from emurail.laws.rail.roles.reminders import Reminder
+from emurail.laws.rail.roles.shared import ticks_of
 from emurail.laws.text import some
 
 MOST_TRIED = 4  # Trains in one tick, as each takes a forecast.
+
+
+def is_held(railway: Railway, train: Train) -> bool:
+    """Whether a train has an order to stand, here or further on."""
+    order = railway.orders.get(train)
+    return order is not None and order.verb in ("hold", "siding")
 
 
 @dataclass
@@ -31,13 +38,17 @@ class HeldTrains:
     def __init__(self, railway: Railway, conflicts: ConflictWatch) -> None:
         self._railway, self._conflicts = railway, conflicts
         self._holds: dict[Train, Hold] = {}
-        self._told: set[tuple[Train, int]] = set()  # Each held train, with the handle of one that it keeps waiting.
+        self._told: dict[tuple[Train, Train], int] = {}  # By held and waiting train: the tick of that report.
 
     def note_order(self, train: Train) -> None:
-        order = self._railway.orders.get(train)
-        if not (order and order.verb in ("hold", "siding")):
+        # A report stands until the train has moved, or `run` and `hold` in turn would repeat it without end.
+        moved_at = min(train["entered"], self._railway.world.tick - 1)  # The last tick before its move.
+        self._told = {pair: at for pair, at in self._told.items() if pair[0] is not train or at > moved_at}
+        if not is_held(self._railway, train):
             self._holds.pop(train, None)
-        elif train not in self._holds or self._holds[train].order != order:
+            return
+        order = self._railway.orders[train]
+        if train not in self._holds or self._holds[train].order != order:
             self._holds[train] = Hold(order, self._railway.world.tick)
 
     def reasons(self) -> list[str]:
@@ -83,7 +94,7 @@ class HeldTrains:
         hold.must_stay, hold.tried_at = not self._conflicts.can_run(train), now
         if hold.reminder is None or not hold.must_stay:
             minutes, ticks = (30, 90) if hold.must_stay else (5, 15)
-            hold.reminder = Reminder(now, ticks_of(self._railway, minutes, ticks))
+            hold.reminder = Reminder(now, ticks_of(self._railway, minutes=minutes, ticks=ticks))
         return is_news and not hold.must_stay
 
     def _in_the_way(self, ready: dict[Train, Hold]) -> list[str]:
@@ -94,9 +105,9 @@ class HeldTrains:
                 held in ready
                 and not ready[held].must_stay
                 and waiting.wanted is not None
-                and (held, handle) not in self._told
+                and (held, waiting) not in self._told
             ):
-                self._told.add((held, handle))
+                self._told[held, waiting] = railway.world.tick
                 reasons.append(
                     f"{name(waiting)} waits {railway.where(waiting.viewpoint)} for {name(held)}, which you hold."
                 )

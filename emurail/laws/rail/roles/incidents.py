@@ -7,7 +7,8 @@ from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.endangered_connections import Connection, endangered
 from emurail.laws.rail.operations.wait_graph import Deadlock, alarming_deadlocks, current_waits
-from emurail.laws.rail.roles.forecast import long_wait, ticks_of
+from emurail.laws.rail.roles.forecast import long_wait
+from emurail.laws.rail.roles.shared import ticks_of
 from emurail.laws.text import listed
 
 
@@ -68,6 +69,7 @@ class Incidents:
     def _standoffs(self) -> list[str]:
         """Trains that have long waited for each other. That sounds no alarm while one of them has another way."""
         railway, lines = self._railway, list[str]()
+        self._standing_off = set(filter(self._still_stands_off, self._standing_off))
         for handle in (railway.columns["refusals"] == long_wait(railway)).nonzero()[0].tolist():
             waiting, train = current_waits(railway), railway.fleet[handle]
             ring = waiting.queue_from(train)
@@ -78,9 +80,13 @@ class Incidents:
                 lines.append(f"{names} wait for each other, and will until one is sent another way.")
         return lines
 
+    def _still_stands_off(self, ring: frozenset[Train]) -> bool:
+        waiting = current_waits(self._railway)
+        return all(waiting.awaited_by(train) in ring for train in ring)
+
     def connections(self) -> list[str]:
         """The undecided connections that passengers will miss, shortly before their trains leave."""
-        soon, lines = self._world.tick + ticks_of(self._railway, 1, 3), []
+        soon, lines = self._world.tick + ticks_of(self._railway, minutes=1, ticks=3), []
         found = [each for each in endangered(self._railway) if each.train in self._trains and each.departure <= soon]
         for each in found:
             if (

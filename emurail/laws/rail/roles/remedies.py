@@ -9,7 +9,8 @@ from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.parts import DispatchOrder, TrackLocus, Train
 from emurail.laws.rail.operations.lookahead import has_reached
 from emurail.laws.rail.operations.orders import Orders
-from emurail.laws.rail.roles.forecast import Conflict, Forecast, Step, TrialOrder, horizon, ticks_of
+from emurail.laws.rail.roles.forecast import Conflict, Forecast, Step, TentativeOrder, horizon
+from emurail.laws.rail.roles.shared import ticks_of
 from emurail.world.actions import Refusal
 
 HOLD = DispatchOrder("hold")
@@ -56,8 +57,8 @@ def _another_platform(orders: Orders, forecast: Forecast, conflict: Conflict, tr
     for cell in [cell for cell in station.cells if cell != railway.network.cell_of(place)][:MOST_PLACES]:
         order = DispatchOrder("route", railway.cell(cell))
         if _is_possible(orders, mover, order):
-            trial = Forecast(railway, forecast.until, TrialOrder(mover, order, railway.world.tick))
-            if known.issuperset(each.key for each in trial.conflicts):
+            tried = Forecast(railway, forecast.until, TentativeOrder(mover, order, railway.world.tick))
+            if known.issuperset(each.key for each in tried.conflicts):
                 return Remedy(mover, order, _deadline(steps, index))
     return None
 
@@ -119,11 +120,11 @@ def _avoids(orders: Orders, forecast: Forecast, conflict: Conflict, remedy: Reme
     train, railway = remedy.train, remedy.train.railway
     if not _is_possible(orders, train, remedy.order):
         return False
-    release = conflict.tick + (conflict.wait or 0) + ticks_of(railway, 30, 60)
+    release = conflict.tick + (conflict.wait or 0) + ticks_of(railway, minutes=30, ticks=60)
     given_at = max(railway.world.tick, remedy.deadline)
-    trial = Forecast(railway, release + horizon(railway) // 2, TrialOrder(train, remedy.order, given_at, release))
+    tried = Forecast(railway, release + horizon(railway) // 2, TentativeOrder(train, remedy.order, given_at, release))
     others, known = {*conflict.trains} - {train}, {each.key for each in forecast.conflicts}
-    for found in trial.conflicts:
+    for found in tried.conflicts:
         if not found.is_deadlock:
             is_failure = found.trains == conflict.trains
         elif train in found.trains:
@@ -133,7 +134,7 @@ def _avoids(orders: Orders, forecast: Forecast, conflict: Conflict, remedy: Reme
         if is_failure:
             return False
     by = release if conflict.is_deadlock else conflict.tick + (conflict.wait or 0)
-    return any(_steps_by(trial, each, by) > _steps_by(forecast, each, by) for each in others)
+    return any(_steps_by(tried, each, by) > _steps_by(forecast, each, by) for each in others)
 
 
 def _steps_by(forecast: Forecast, train: Train, tick: int) -> int:

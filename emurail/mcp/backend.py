@@ -16,12 +16,13 @@ class Answer(BaseModel):
     done: bool = Field(description="Whether the episode has ended.")
     ended: str | None = Field(description="Why the episode has ended, or null.")
     kind: Kind = Field(
-        description="start: the answer to reset. action: time passed. question: the command took no time. "
-        "refused: nothing was done. queued: the command waits for a shared world's clock."
+        description="start: the answer to reset. action: something changed, even if no time passed. "
+        "question: the text was answered. refused: it could not be read or done. "
+        "queued: the command waits for a shared world's clock."
     )
 
 
-class Game(Protocol):
+class Backend(Protocol):
     """Something that a client plays. `reset` and `act` are never called at once, and fail with `EmurailError`."""
 
     instructions: str  # How to play, for the model.
