@@ -7,6 +7,8 @@ from helpers import ROOT
 
 import emurail
 from emurail.language.blueprint import Blueprint
+from emurail.laws.rail.roles.conflict_watch import MOST_CONFLICTS, _most_urgent
+from emurail.laws.rail.roles.forecast import Conflict
 
 dispatch = runpy.run_path(ROOT / "examples/text_dispatcher.py")["play"]
 hunt = runpy.run_path(ROOT / "examples/text_hunter.py")["play"]
@@ -242,3 +244,54 @@ def test_trains_that_wait_for_each_other_without_an_alarm_are_reported():
     env.reset(seed=1)
     assert any("wait for each other" in env.step("wait")[0] for _ in range(2))
     assert "Arrived: 2 of 2" in env.step("route up loop; wait")[0]
+
+
+def test_a_second_standoff_of_the_same_trains_is_reported():
+    env = emurail.text_env(
+        written("""
+        WORLD { LAWS rail  CLOCK { START 08:00  TICK 10s } }
+        RESOURCE west { }  RESOURCE main { }  RESOURCE loop { }  RESOURCE east { }
+        RESOURCE west2 { }  RESOURCE main2 { }  RESOURCE loop2 { }  RESOURCE east2 { }
+        TRAIN up {
+          OPERATION { USES west  DURATION 6min  NEXT fast, slow }
+          OPERATION fast { USES main  DURATION 1min  NEXT away }  OPERATION slow { USES loop  DURATION 2min }
+          OPERATION away { USES east  DURATION 1min }
+          OPERATION { USES west2  DURATION 9min  NEXT fast2, slow2 }
+          OPERATION fast2 { USES main2  DURATION 1min  NEXT away2 }  OPERATION slow2 { USES loop2  DURATION 2min }
+          OPERATION away2 { USES east2  DURATION 1min }  OPERATION { }
+        }
+        TRAIN down {
+          OPERATION { USES east  DURATION 1min }  OPERATION { USES main  DURATION 1min }
+          OPERATION { USES west  DURATION 1min }
+          OPERATION { USES east2  DURATION 1min }  OPERATION { USES main2  DURATION 1min }
+          OPERATION { USES west2  DURATION 1min }  OPERATION { }
+        }
+        """)
+    )
+    env.reset(seed=1)
+    for loop in ("loop", "loop2"):
+        assert any("wait for each other" in env.step("wait")[0] for _ in range(3))
+        assert env.step(f"route up {loop}")[4]["kind"] == "action"
+
+
+def test_a_train_that_is_held_again_is_again_reported_to_be_in_the_way():
+    env = emurail.text_env(
+        written("""
+        WORLD { LAWS rail  CLOCK { START 08:00  TICK 10s } }
+        RESOURCE a { }  RESOURCE b { }  RESOURCE c { }  RESOURCE d { }
+        TRAIN lead { OPERATION { USES b  DURATION 2min }  OPERATION { USES c  DURATION 2min }
+          OPERATION { USES d  DURATION 2min }  OPERATION { } }
+        TRAIN next { OPERATION { USES a  DURATION 2min }  OPERATION { USES b  DURATION 2min }
+          OPERATION { USES c  DURATION 2min }  OPERATION { } }
+        """)
+    )
+    env.reset(seed=1)
+    for _ in range(2):
+        env.step("run lead; wait 1min")
+        assert any("for lead, which you hold" in env.step("hold lead; wait")[0] for _ in range(3))
+
+
+def test_earlier_waits_do_not_keep_a_deadlock_from_being_looked_at():
+    waits = [Conflict((), (), tick, wait=30) for tick in range(2 * MOST_CONFLICTS)]
+    deadlock = Conflict((), (), 100)
+    assert _most_urgent([*waits, deadlock]) == [*waits[:MOST_CONFLICTS], deadlock]
