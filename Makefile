@@ -47,6 +47,8 @@ bench: .venv/.tests .venv-flatland/.ready .venv-evennia/.ready .venv-xcsf/.ready
 	$(BIN)/python benchmarks/tick.py
 	$(BIN)/python benchmarks/start.py
 	$(BIN)/python benchmarks/timetables.py
+	$(BIN)/python benchmarks/connections.py
+	$(BIN)/python benchmarks/passengers.py
 	$(BIN)/python benchmarks/worlds.py
 	$(BIN)/python benchmarks/agreement.py
 	for part in learning speed serving; do $(BIN)/python benchmarks/xcs.py $$part || exit; done

@@ -170,7 +170,7 @@ def test_a_trajectory_is_recorded_forked_resumed_and_checked():
 
 
 def test_the_trajectory_command_takes_flatlands_options():
-    Path("mine.py").write_text(POLICY)
+    Path("onward.py").write_text(POLICY)  # Other tests leave a module named `mine` imported.
     movie = (
         "--callbacks-pkg",
         "flatland.callbacks.generate_movie_callbacks",
@@ -178,7 +178,7 @@ def test_the_trajectory_command_takes_flatlands_options():
         "GenerateMovieCallbacks",
     )
     done = command(
-        "trajectory", "--data-dir", "out", "--policy-pkg", "mine", "--policy-cls", "Forward", "--end-step", 2, *movie
+        "trajectory", "--data-dir", "out", "--policy-pkg", "onward", "--policy-cls", "Forward", "--end-step", 2, *movie
     )
     assert done.returncode == 0, done.stderr
     assert len([*Path("out/outputs").glob("*.png")]) == 3 and Path("out", fl.DISCRETE_ACTION_FNAME).exists()
