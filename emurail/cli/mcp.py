@@ -52,7 +52,7 @@ def mcp(
 ) -> None:
     """Let a language model play, as an MCP server on standard input and output."""
     if (world is None) == (connect is None):
-        raise typer.BadParameter("give either a WORLD, such as wumpus, or --connect HOST:PORT")
+        raise typer.BadParameter("give either a WORLD, such as branch, or --connect HOST:PORT")
     options.only_with(
         "--connect", connect, name=name, tls=tls or None, tls_ca=tls_ca, allow_plaintext=allow_plaintext or None
     )

@@ -32,7 +32,7 @@ Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where to keep the turns, and resume. Default: evaluations/MODEL.")
 ]
 Tasks = Annotated[
-    str | None, typer.Option(metavar="LIST", help="Some of wumpus, sokoban, drive, branch and crosslink. Default: all.")
+    str | None, typer.Option(metavar="LIST", help="The tasks to play, such as sokoban,drive. Default: all.")
 ]
 MaxTurns = Annotated[int | None, _count("Turns of an episode. Default: each task's own limit.")]
 MaxReplyTokens = Annotated[int | None, _count("Tokens of a reply, with its reasoning. Default: 4096.")]

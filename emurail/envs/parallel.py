@@ -336,7 +336,7 @@ class WorldEnv(ParallelEnv):  # type: ignore[misc]
     def render(self) -> str | np.typing.NDArray[np.uint8] | None:
         """Return the world as text for `"ansi"`, as an image for `"rgb_array"`, or None without a render mode.
 
-        Hidden elements, such as the pits of `wumpus`, are left out.
+        Hidden elements are left out.
         """
         if not self.render_mode:
             return None

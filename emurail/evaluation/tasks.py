@@ -1,8 +1,9 @@
-"""The fixed set of tasks on which language models are scored.
+"""The fixed set of tasks on which language models are scored. `tasks.toml` lists them.
 
 Scores can be compared only within a version. So whatever changes a task, or what a model reads, needs a new `VERSION`.
 """
 
+import tomllib
 from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -94,38 +95,12 @@ class Task:
         return float(state.score)
 
 
-def _breakdowns(rate: str, shortest: object, longest: object) -> dict[str, object]:
-    return {"breakdowns.rate": rate, "breakdowns.shortest": shortest, "breakdowns.longest": longest}
+def _read_tasks() -> tuple[Task, ...]:
+    tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    return tuple(Task(name, **table | {"seeds": tuple(table["seeds"])}) for name, table in tables.items())
 
 
-TASKS = (
-    Task("wumpus", "wumpus", "agent", tuple(range(1, 11)), 80, "hunter"),
-    Task("sokoban", "sokoban", "keeper", (1,), 100, SEARCH),
-    Task(
-        "drive",
-        "first",
-        "blue",
-        (1, 2, 3, 4, 5),
-        40,
-        "planner",
-        # Without the buffer, never leaving would cost far less than a deadlock.
-        _breakdowns("1/60", 5, 15) | {"rewards.cancellation-buffer": 150},
-        # The planner would keep the oncoming train out of the way, and leave the driver nothing to decide.
-        others="greedy",
-    ),
-    Task(
-        "branch",
-        "branch",
-        "dispatcher",
-        # On these seeds a breakdown leads to a deadlock, unless the dispatcher acts. On most others it only delays.
-        (5, 14, 15, 31, 33),
-        60,
-        "planner",
-        # At the world's own half-hourly service, first come, first served does about as well as the planner.
-        _breakdowns("1/3h", "15min", "30min") | {"branch.down.every": "20min", "branch.up.every": "20min"},
-    ),
-    Task("crosslink", "crosslink", "dispatcher", (1, 2, 3, 4, 5), 150, "planner", _breakdowns("1/500", 10, 30)),
-)
+TASKS = _read_tasks()
 
 
 def tasks_named(names: Iterable[str] | str | None) -> list[Task]:
