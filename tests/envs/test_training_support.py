@@ -5,6 +5,8 @@ import pickle
 
 import numpy as np
 import pytest
+from generated_lines import lines_text
+from generated_loads import loaded_text
 from gymnasium.utils.env_checker import check_env
 from helpers import LOOP
 from pettingzoo.test import parallel_api_test
@@ -12,6 +14,7 @@ from pettingzoo.test import parallel_api_test
 import emurail
 from emurail import EmurailError, flatland
 from emurail.envs import Tree, Window
+from emurail.language.blueprint import Blueprint
 from emurail.rail import TrainState
 
 QUICK = {"effort": 1}
@@ -171,6 +174,20 @@ def test_infos_agree_with_the_trains_and_with_the_final_metrics(settings):
             assert info["deadlocked"][world].sum() >= found
             deadlocks += found
     assert deadlocks
+
+
+@pytest.mark.slow
+def test_on_described_lines_a_batch_flags_each_deadlock_in_the_step_that_makes_it():
+    texts = [text for seed in range(1, 60, 2) for text in (lines_text(seed), loaded_text(seed, has_passengers=False))]
+    draws, with_deadlocks = np.random.default_rng(1), 0
+    for text in texts:
+        batch = emurail.batch_env(Blueprint.from_texts({"world.emud": text}, {"limit": 300}), 1, None)
+        batch.reset()
+        while not batch.info["ended"][0]:
+            batch.advance(np.where(draws.random((1, len(batch.agents))) < 0.95, 2, random_moves(batch, draws)))
+            assert batch.info["deadlocked"][0].sum() == batch._backend.metrics(0)["deadlocked"], text
+        with_deadlocks += batch.info["deadlocked"].any()
+    assert 5 < with_deadlocks < len(texts) - 5
 
 
 def test_pettingzoo_infos_name_the_deadlocked_trains_and_end_with_the_metrics():

@@ -80,7 +80,9 @@ def may_be_deadlocked(view: RailwayView, standing: Integers, known: Flags, waits
     `standing` lists the other trains on the map that stand or have been refused. Only those are looked at, so this is
     far quicker.
     """
-    if view.rules[0].interlock or view.rules[0].is_described:
+    if view.rules[0].is_described and not view.rules[0].is_routed:
+        return len(standing) > 0 and _is_any_barred_on_lines(view, standing, known, waits, sections)
+    if view.rules[0].interlock or view.rules[0].is_routed:
         return len(standing) > 0
     is_any_known = False
     for flag in known:
@@ -106,6 +108,28 @@ def may_be_deadlocked(view: RailwayView, standing: Integers, known: Flags, waits
                     wait.is_stuck, has_changed = False, True
             is_any_stuck |= wait.is_stuck
     return is_any_stuck
+
+
+@lean
+def _is_any_barred_on_lines(
+    view: RailwayView, standing: Integers, known: Flags, waits: Records, sections: Integers
+) -> bool:
+    """Whether every way of one of the `standing` trains is barred by a train that stands, or is `known` to be stuck."""
+    for handle in range(len(view.trains)):
+        if known[handle] or may_be_stuck(view.trains[handle]):
+            _note_occupant(view, sections, handle, handle)
+    is_any_barred = False
+    for handle in standing:
+        wait = waits[handle]
+        _list_ways(view, view.trains[handle], wait)
+        _find_blockers(view, handle, wait, sections)
+        for way in range(wait.ways * wait.is_stuck):
+            blocker = wait.blocker[way]
+            is_taken = blocker != NOWHERE and (known[blocker] or may_be_stuck(view.trains[blocker]))
+            wait.is_stuck &= is_taken or _section_blocker(sections, wait.opposed[way], handle) != NOWHERE
+        is_any_barred |= wait.is_stuck
+    _clear_sections(view, sections)
+    return is_any_barred
 
 
 @lean

@@ -52,7 +52,7 @@ def move_trains(view: RailwayView, tick: int, handles: Integers, lists: Integers
         count = change_ends(view, claimants[:count])
     if len(view.restrictions):
         count = check_signals(view, claimants[:count], tick)
-    if rules.interlock:
+    if rules.interlock and count:  # It looks at every train, and most ticks on described lines have no claim.
         count = interlock(view, claimants[:count])
     if len(view.bodies) and not rules.is_described:
         count = keep_off_bodies(view, claimants[:count])

@@ -45,6 +45,7 @@ def update_status(railways: Railways, world: int, handles: Integers, status: Sta
         required[handle], late[handle] = _needs_action(view, train), _is_late(view, train)
         if deadlocked[handle]:
             has_broken_out |= train.state == TrainState.MOVING or view.rules[0].reversing > 0
+            has_broken_out |= view.rules[0].is_described and train.refusals <= 1  # It may have stopped insisting.
         elif may_be_stuck(train):
             status.standing[count], count = handle, count + 1
     if has_broken_out or may_be_deadlocked(view, status.standing[:count], deadlocked, status.waits, status.sections):
