@@ -10,6 +10,10 @@ def test_long_trains_never_share_track_and_finish_under_the_planner():
     assert {generated_loads.check_lengths(seed) for seed in range(16)} == {"finished", "finished, warned of"}
 
 
+def test_no_alarm_sounds_while_a_long_train_can_leave_over_its_own_tail_against_the_direction_of_the_track():
+    assert generated_loads.check_lengths(10161) == "finished, warned of"
+
+
 def test_the_alarm_names_just_the_long_trains_that_never_move_again():
     assert {generated_loads.check_the_alarm(seed) for seed in range(12)} == {"deadlock", "no deadlock"}
 

@@ -176,8 +176,16 @@ def _list_exits(view: RailwayView, train: Record, wait: Record) -> None:
     block, least = view.blocks[viewpoint(train)], least_distance(view, viewpoint(train), distances)
     end = block.end_exit if train.refusals < PERSISTENT_REFUSALS else block.unusual_exit
     for place in view.exits[block.first_exit : end]:
-        if distances[place] == least and not view.places[place].no_entry and wait.ways < MOST_WAYS:
+        is_allowed = not view.places[place].no_entry or _is_under_own_body(view, train, place)
+        if distances[place] == least and is_allowed and wait.ways < MOST_WAYS:
             _add_way(view, train, wait, place)
+
+
+@lean
+def _is_under_own_body(view: RailwayView, train: Record, place: int) -> bool:
+    """Whether a long train covers the track of a place. It may leave that way even against the track's direction."""
+    holder = view.resources[view.places[place].resource].holder
+    return bool(len(view.bodies) and is_on_map(train) and holder == view.resources[train.held].holder)
 
 
 @lean
