@@ -31,6 +31,7 @@ ORDINALS = (
 )
 _NUMBERED = re.compile(r"([1-9][0-9]{0,6})(?:st|nd|rd|th)")
 _WORD = re.compile(r'"[^"]+"(?!\S)|\S+')
+_BRACKETED_PAIR = re.compile(r"[(\[] ?([0-9]+ ?, ?[0-9]+) ?[)\]]")  # A cell, written as (3, 7).
 _PUNCTUATION = '"“”,.;:!?()'
 
 
@@ -52,6 +53,12 @@ def name_key(name: str) -> str:
 def unquoted(said: str) -> str:
     """The text without the pair of quotes around it, if it has one."""
     return said[1:-1] if len(said) > 1 and said[0] == said[-1] == '"' and said.count('"') == 2 else said
+
+
+def without_article(said: str) -> str:
+    """The words after a leading "a" or "the"."""
+    first, _, rest = said.partition(" ")
+    return rest.strip() if rest and first.casefold() in ARTICLES else said
 
 
 def pick(said: str, parts: Sequence[P]) -> P | None:
@@ -77,8 +84,11 @@ def closeness(said: str, parts: Sequence[Part]) -> Match:
 
 def referenced(structure: PartRegistry, said: str) -> Part | None:
     """The part anywhere in the world that has this label, `zone.label`, `row,column` or identifier."""
+    said = unquoted(said)
+    if pair := _BRACKETED_PAIR.fullmatch(said):
+        said = pair[1]
     try:
-        return structure.find(re.sub(r" ?, ?", ",", unquoted(said)))
+        return structure.find(re.sub(r" ?, ?", ",", said))
     except NoSuchPart:
         return None
 

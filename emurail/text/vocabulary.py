@@ -130,10 +130,14 @@ class Vocabulary:
         else:
             ticks = typed_ticks(said.replace(" ", "").removesuffix("ticks").removesuffix("tick"), clock)
             until = None if ticks is None else world.tick + ticks
-        if until is None or until <= world.tick:
-            forms = f"wait 10min or wait until {world.timestamp(world.tick + 60)}" if clock else "wait 10"
-            raise Refusal(f"It is {world.when()}. Type wait alone, or with a time to come, as in {forms}.")
-        return Wait(until)
+        if until is not None and until > world.tick:
+            return Wait(until)
+        if until is not None:
+            cause = f"It is {world.when()} already."
+        else:
+            cause = "That is no time." if clock else "This world has no clock, and counts time in ticks."
+        forms = f"wait {'10min' if clock else 10} or wait until {world.timestamp(world.tick + 60)}"
+        raise Refusal(f"{cause} Type wait alone, or with a time to come, as in {forms}.")
 
     def _tick_of(self, said: str) -> int | None:
         if said.isdecimal():

@@ -295,3 +295,25 @@ def test_earlier_waits_do_not_keep_a_deadlock_from_being_looked_at():
     waits = [Conflict((), (), tick, wait=30) for tick in range(2 * MOST_CONFLICTS)]
     deadlock = Conflict((), (), 100)
     assert _most_urgent([*waits, deadlock]) == [*waits[:MOST_CONFLICTS], deadlock]
+
+
+@pytest.mark.parametrize(
+    ("world", "text", "cause"),
+    [
+        ("crosslink", "wait 10min", "This world has no clock"),
+        ("crosslink", "wait until 0", "It is tick 0 already."),
+        ("branch", "wait a while", "That is no time."),
+        ("crosslink", "hold w1 and s1", "Name one train at a time: w1 or s1."),
+    ],
+)
+def test_a_refusal_gives_its_true_cause(world, text, cause):
+    env = emurail.text_env(world)
+    env.reset(seed=1)
+    assert env.step(text)[0].startswith(cause)
+
+
+@pytest.mark.parametrize("cell", ["6,33", "(6,33)", "[6, 33]"])
+def test_a_cell_may_be_written_in_brackets(cell):
+    env = emurail.text_env("crosslink")
+    env.reset(seed=1)
+    assert env.step(f"siding w1 {cell}")[0].startswith("W1: siding 6,33.")

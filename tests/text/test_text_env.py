@@ -224,3 +224,14 @@ def test_a_save_begins_with_its_score_which_is_no_reward():
     assert "Score -40." in text and info["score"] == -40
     _, reward, _, _, info = env.step("left")
     assert (reward, info["score"]) == (-1, -41)
+
+
+def test_looking_at_a_distant_thing_tells_only_what_the_map_shows():
+    sokoban = (ROOT / "worlds/sokoban/world.emud").read_text()
+    start, end = sokoban.index("    ####"), sokoban.index('  """\n  NAME')
+    hall = f"    {'#' * 46}\n    #@ *{' ' * 40}*#\n    {'#' * 46}\n"
+    env = started(Blueprint.from_texts({"world.emud": sokoban[:start] + hall + sokoban[end:]}))
+    assert env.step("look at the box")[0] == "The map shows a box at 1,3."
+    assert "Covered on the map: a goal at 1,3.\n" in env.render()
+    assert env.step("look at the dragon")[0] == "You see no dragon here."
+    assert started("wumpus").step("look pit")[0] == started("wumpus").step("look")[0]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from emurail.laws import format1
-from emurail.laws.name_matching import closeness, pick, referenced, unquoted, without_preposition
+from emurail.laws.name_matching import closeness, pick, referenced, unquoted, without_article, without_preposition
 from emurail.laws.text import counted, listed, sentence, spelt_out, word_for
 from emurail.world.actions import Refusal
 from emurail.world.parts import Element, Exit, Locus
@@ -38,7 +38,12 @@ def choose(said: str, things: Sequence[Element], ask: str, missing: str = UNSEEN
         raise Refusal(ask)
     if thing := pick(said, things):
         return thing
-    raise Refusal(missing.format(printable(said)))
+    raise not_found(said, missing)
+
+
+def not_found(said: str, missing: str = UNSEEN) -> Refusal:
+    """Return the refusal for words that name nothing at hand."""
+    return Refusal(missing.format(printable(without_article(said))))
 
 
 def check_fit(thing: Element, locus: Locus) -> None:
@@ -137,7 +142,7 @@ def look(world: World, element: Element, said: str) -> str:
         return "\n".join(lines)
     if way := find_exit(said, ways):
         return way.description or f"It leads to {way.destination.title}, {counted(way.length, 'tick')} away."
-    raise Refusal(UNSEEN.format(said))
+    raise not_found(said)
 
 
 def _looked_at(world: World, element: Element, said: str, things: Sequence[Element]) -> Element | None:

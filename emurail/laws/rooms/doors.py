@@ -3,12 +3,12 @@
 from functools import partial
 
 from emurail.laws.name_matching import closeness, pick, splits
-from emurail.laws.rooms.descriptions import UNSEEN, exits_of, find_exit, report, within_reach
+from emurail.laws.rooms.descriptions import exits_of, find_exit, not_found, report, within_reach
 from emurail.laws.rooms.inventory import check_near, has_newer_commands
 from emurail.laws.text import sentence, word_for
 from emurail.world.actions import Action, Command, Refusal, Rule
 from emurail.world.parts import CLOSED, Element, Exit, Part, Ref
-from emurail.world.perception import SIGHT, printable
+from emurail.world.perception import SIGHT
 from emurail.world.world import World
 
 OPENABLE, LOCKED, OPENS_WITH = "openable", "locked", "opens-with"
@@ -94,7 +94,7 @@ def _read(verb: str, actor: Element, said: str) -> Action:
     for name in (said, *(before for before, _ in splits(said, ["with"]))):
         if part := _find(actor, name):
             return Action(f"door.{verb}", by=actor.id, on=part.id)
-    raise Refusal(UNSEEN.format(printable(said)))
+    raise not_found(said)
 
 
 class DoorCommands:

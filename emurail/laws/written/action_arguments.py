@@ -9,7 +9,7 @@ from emurail.language.schema import Entry
 from emurail.language.values import NUMBER as NUMERAL
 from emurail.laws import format1
 from emurail.laws.name_matching import Match, closeness, likeliest_first, pick, splits, unquoted
-from emurail.laws.rooms.descriptions import UNSEEN, exits_of, find_exit, within_reach
+from emurail.laws.rooms.descriptions import exits_of, find_exit, not_found, within_reach
 from emurail.laws.text import in_words, listed, sentence, spelt_out, word_for
 from emurail.laws.written import values
 from emurail.laws.written.expression_compiler import uses_randomness
@@ -133,7 +133,7 @@ class Argument:
         if not is_left_out and (own := self.budget.ask(self._refusal, variables)) is not None:
             return Refusal(sentence(in_words(own)))
         if self.kind == THING and said:
-            return Refusal(UNSEEN.format(said))
+            return not_found(said)
         if not self.has_choices:
             if self.kind == NUMBER and self.name != NUMBER:
                 return Refusal(f"Give the {self.name}, as a number.")

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
+from emurail.laws.name_matching import best_matches, without_preposition
 from emurail.laws.rooms.descriptions import surroundings
-from emurail.laws.text import in_words
+from emurail.laws.text import in_words, some
 from emurail.laws.written.room_grids import Square
-from emurail.world.actions import Question, Screen
+from emurail.world.actions import Question, Refusal, Screen
 from emurail.world.parts import Element
 from emurail.world.perception import SIGHT
 from emurail.world.roles import Role, unread
@@ -42,12 +43,18 @@ class WrittenRole(Role):
         return [who, f"Make your score as high as you can. It is the sum of: {'; '.join(self._rewards)}."]
 
     def answer(self, question: Question, said: str, screen: Screen) -> str:
-        if isinstance(self.actor.held_by, Square) and not self._has_map:
+        here = self.actor.held_by
+        if isinstance(here, Square) and not self._has_map:
             if question.verb == "map":
                 return NO_MAP
             if question.verb == "look":  # Looking in a direction would tell what lies there.
                 said = ""
-        return super().answer(question, said, screen)
+        try:
+            return super().answer(question, said, screen)
+        except Refusal:
+            if question.verb == "look" and isinstance(here, Square) and (found := _on_the_map(here, said)):
+                return found
+            raise
 
     def view(self, known: Collection[str] = ()) -> list[str]:
         world, actor, square = self.world, self.actor, self.actor.held_by
@@ -69,11 +76,23 @@ class WrittenRole(Role):
         picture = [line.rstrip() for line in grid.picture(self.actor, MAP_ROWS, MAP_COLUMNS) if line]
         covered = [
             f"{square.name} at {square.row},{square.column}"
-            for square in grid.squares
+            for square in _mapped_squares(here)
             if grid.bare_key(square.key) != grid.floor_key and any(not each.hidden for each in square.elements)
         ]
         heading = f"Map, with north up. You are at row,column {here.row},{here.column}:"
         return [heading, *picture, *([f"Covered on the map: {'; '.join(covered[:MOST_COVERED])}."] if covered else [])]
+
+
+def _mapped_squares(here: Square) -> list[Square]:
+    return [square for row in here.grid.window(here, MAP_ROWS, MAP_COLUMNS) for square in row]
+
+
+def _on_the_map(here: Square, said: str) -> str:
+    """Say where on a player's map the visible things are that some words name, or return "" if there are none."""
+    squares = {each: square for square in _mapped_squares(here) for each in square.elements if not each.hidden}
+    things = best_matches(without_preposition(said, ("at",), [*squares]), [*squares])
+    places = [f"{each.title} at {squares[each].row},{squares[each].column}" for each in things]
+    return f"The map shows {some(places, MOST_COVERED)}." if places else ""
 
 
 def _shortened(text: str) -> str:

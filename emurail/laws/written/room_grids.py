@@ -123,18 +123,21 @@ class Grid:
         whole grid with everything on it, or with all but hidden elements unless `shows_hidden`.
         """
         centre = viewer.held_by if viewer and isinstance(viewer.held_by, Square) else self.squares[0]
-        top = max(0, min(centre.row - rows // 2, self.rows - rows))
-        left = max(0, min(centre.column - columns // 2, self.columns - columns))
         meanings: dict[str, str] = {}
         lines = [
             "".join(
-                padded(self._symbol(square, viewer, shows_hidden and not viewer, meanings), 2)
-                for square in self._row(row)[left : left + columns]
+                padded(self._symbol(square, viewer, shows_hidden and not viewer, meanings), 2) for square in row
             ).removesuffix(" ")
-            for row in range(top, min(top + rows, self.rows))
+            for row in self.window(centre, rows, columns)
         ]
         key = "   ".join(f"{symbol} {meaning}" for symbol, meaning in meanings.items() if meaning)
         return [*lines, "", key] if key else lines
+
+    def window(self, centre: Square, rows: int, columns: int) -> list[list[Square]]:
+        """Return at most `rows` by `columns` squares, row by row, with `centre` as near their middle as can be."""
+        top = max(0, min(centre.row - rows // 2, self.rows - rows))
+        left = max(0, min(centre.column - columns // 2, self.columns - columns))
+        return [self._row(row)[left : left + columns] for row in range(top, min(top + rows, self.rows))]
 
     def _row(self, row: int) -> list[Square]:
         return self.squares[row * self.columns : (row + 1) * self.columns]
