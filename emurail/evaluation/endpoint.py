@@ -1,12 +1,12 @@
 """The address of a chat server, and the credentials for it."""
 
 import base64
-import ipaddress
 import os
 import re
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from emurail.errors import EmurailError
+from emurail.server.net.listener import is_loopback
 from emurail.world.perception import harmless
 
 URL_VARIABLE, KEY_VARIABLE = "OPENAI_BASE_URL", "OPENAI_API_KEY"
@@ -64,7 +64,8 @@ class Endpoint:
         self._secrets_in_replies = _pattern([*secrets, *long_values, parts.query], as_words=True)
         self.address = self.redact(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}")
 
-        if (self.authorization or parts.query) and not (self.is_encrypted or _is_loopback(self.host) or insecure):
+        is_private = self.is_encrypted or self.host == "localhost" or is_loopback(self.host)
+        if (self.authorization or parts.query) and not (is_private or insecure):
             raise EmurailError(
                 f"the key, or the credentials in the URL, would go to {self.address} unencrypted. "
                 "Use https, or leave them out, or allow it with --insecure."
@@ -98,10 +99,3 @@ def _pattern(secrets: list[str], as_words: bool) -> re.Pattern[str] | None:
             options.append(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])" if as_words else re.escape(secret))
         options += [re.escape(secret[start : start + FRAGMENT]) for start in range(len(secret) - FRAGMENT + 1)]
     return re.compile(f"(?=({'|'.join(options)}))") if options else None
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -3,6 +3,7 @@
 import re
 
 from emurail.evaluation.chat_client import Reply
+from emurail.text.input_lines import unwrapped
 
 MOST_WORDS = 6  # In a line that looks like a command.
 SEARCHED = 20_000  # Characters at the end of a reply.
@@ -35,8 +36,6 @@ LABELLED_BLOCK = re.compile(
 )
 NEGATION = re.compile(r"\b(?:not|never|avoid|cannot|instead of|rather than)\b|n['’]t\b", re.IGNORECASE)
 EMPHASISED = re.compile(r"`[^`\n]+`|\*\*[^*\n]+\*\*|\"[^\"\n]+\"")
-BULLET = re.compile(r"^(?:[-+>$#]+|\d+[.)])\s+")
-WRAPPING = " \t`*_\"'“”‘’<>[].!"
 
 
 def without_thinking(text: str) -> str:
@@ -59,7 +58,7 @@ def command_in(text: str) -> str:
     """
     text = without_thinking(text)[-SEARCHED:]
     if block := LABELLED_BLOCK.search(text):
-        return "; ".join(map(_bare, _lines(block[1])))
+        return "; ".join(map(unwrapped, _lines(block[1])))
     for form in MARKED:
         if found := list(form.finditer(text)):
             last = [found.pop()]
@@ -68,16 +67,16 @@ def command_in(text: str) -> str:
             return "; ".join(_marked(each[1].strip()) for each in last)
     blocks = FENCE.split(text)
     if fenced := [lines for block in blocks[1::2] if (lines := _lines(block))]:
-        return "; ".join(map(_bare, fenced[-1]))
+        return "; ".join(map(unwrapped, fenced[-1]))
     return _unmarked(_lines("".join(blocks)))
 
 
 def _marked(rest: str) -> str:
     """Return the command in what follows a label. If it stands in quotes, what follows those is a remark."""
     if not EMPHASISED.sub("", rest).strip(" ,.") and len(items := EMPHASISED.findall(rest)) > 1:
-        return "; ".join(map(_bare, items))
+        return "; ".join(map(unwrapped, items))
     quoted = EMPHASISED.match(rest)
-    return "; ".join(map(_bare, (quoted[0] if quoted and ";" not in rest else rest).split(";")))
+    return "; ".join(map(unwrapped, (quoted[0] if quoted and ";" not in rest else rest).split(";")))
 
 
 def _unmarked(lines: list[str]) -> str:
@@ -87,15 +86,10 @@ def _unmarked(lines: list[str]) -> str:
     """
     for line in lines[-1:] + lines[:1]:
         if len(line.split()) <= MOST_WORDS and line[-1] not in ".:?!" and not re.search("[`*]", line):
-            return _bare(line)
+            return unwrapped(line)
     sentences = [each for line in lines for each in re.split(r"(?<=[.!?]) ", line) if not NEGATION.search(each)]
-    return _bare((EMPHASISED.findall("\n".join(sentences)) or lines or [""])[-1])
+    return unwrapped((EMPHASISED.findall("\n".join(sentences)) or lines or [""])[-1])
 
 
 def _lines(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if _bare(line)]
-
-
-def _bare(line: str) -> str:
-    command = BULLET.sub("", line.strip()).strip(WRAPPING)
-    return command + '"' * (command.count('"') % 2)  # Quotes round a name at its end belong to the command.
+    return [line.strip() for line in text.splitlines() if unwrapped(line).strip(".!")]

@@ -9,9 +9,10 @@ LONGEST_INPUT = 2000  # Characters.
 MOST_COMMANDS = 50
 
 FENCE = re.compile(r"```[\w-]*")  # A line that opens or closes a block of code.
-OPENING = re.compile(r"^(?:>+ ?|[-*$] |\d{1,2}[.)] |\**(?:command|action)\**:(?:\*\*)? ?)", re.IGNORECASE)
-PAIRS = {"`": "`", '"': '"', "'": "'", "*": "*", "\u201c": "\u201d", "\u2018": "\u2019"}
+OPENING = re.compile(r"^(?:>+ ?|[-+*$] |#+ |\d{1,2}[.)] |\**(?:command|action)\**:(?:\*\*)? ?)", re.IGNORECASE)
+PAIRS = dict(("``", '""', "''", "**", "__", "<>", "[]", "\u201c\u201d", "\u2018\u2019"))  # Each opens and closes.
 STOPS = ".!?,"
+MARKS = ("`", "**", '"')  # That are also removed from one end, if they have no partner.
 
 
 def commands_in(text: object) -> list[str]:
@@ -28,11 +29,11 @@ def commands_in(text: object) -> list[str]:
 
 
 def _commands_of(line: str) -> list[str]:
-    commands, rest = [], _unwrapped(line)
+    commands, rest = [], unwrapped(line)
     while rest and not _is_speech(rest):
         command, _, rest = rest.partition(";")
-        commands.append(_unwrapped(command))
-        rest = _unwrapped(rest)
+        commands.append(unwrapped(command))
+        rest = unwrapped(rest)
     return [*commands, rest]
 
 
@@ -41,13 +42,16 @@ def _is_speech(line: str) -> bool:
     return split_command(line)[0] == "say"
 
 
-def _unwrapped(line: str) -> str:
+def unwrapped(line: str) -> str:
     """Remove prompts, bullets, enclosing quotes and final punctuation, however they are nested."""
     before = None
     while line != before:
         before, line = line, OPENING.sub("", line.strip())
         if not _is_speech(line):
             line = line.rstrip(STOPS) or line
+            for mark in MARKS:
+                if line.count(mark) == 1:
+                    line = line.removeprefix(mark).removesuffix(mark)
         inner = line[1:-1]
         closing = PAIRS.get(line[:1])
         # In `"a"; "b"` the outer quotes are no pair.

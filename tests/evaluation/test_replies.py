@@ -25,6 +25,8 @@ from emurail.evaluation.replies import command_in
         ("<think>Command: shoot</think>\ngrab", "grab"),
         ("Command: shoot, perhaps?</think>grab", "grab"),
         ("<think>Command: shoot", ""),
+        ("Command: siding w1 [6, 33]", "siding w1 [6, 33]"),
+        ("Command: say Wait for me!", "say Wait for me!"),
         ("I do this:\n```text\nhold e1\nrun w1\n```\nThat clears the line.", "hold e1; run w1"),
         ('```json\n{"thought": "safe", "command": "forward"}\n```', "forward"),
         ("<action>climb</action>", "climb"),
