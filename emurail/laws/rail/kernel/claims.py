@@ -109,14 +109,22 @@ def check_signals(view: RailwayView, claimants: Integers, tick: int) -> int:
 @lean
 def other_in_section(view: RailwayView, handle: int, section: int) -> int:
     """The first train other than `handle` with any part in a directed section, or NOWHERE. It needs `bodies`."""
-    for other in range(len(view.trains) if section != NOWHERE else 0):
-        if other != handle and view.trains[other].held != NOWHERE:
-            is_there = view.places[view.trains[other].place].section == section
-            for place in view.bodies[other].places[: view.bodies[other].count]:
-                is_there |= view.places[place].section == section
-            if is_there:
-                return other
+    for other in range(len(view.trains)):
+        if other != handle and is_in_section(view, other, section):
+            return other
     return NOWHERE
+
+
+@lean
+def is_in_section(view: RailwayView, handle: int, section: int) -> bool:
+    """Whether any part of a train is in a directed section. It needs `bodies`."""
+    train, body = view.trains[handle], view.bodies[handle]
+    if train.held == NOWHERE or section == NOWHERE:
+        return False
+    is_there = view.places[train.place].section == section
+    for place in body.places[: body.count]:
+        is_there |= view.places[place].section == section
+    return bool(is_there)
 
 
 @lean

@@ -12,7 +12,7 @@ from emurail.laws.arrays import Flags, Integers, Record, Records, record_of
 from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
 from emurail.laws.rail.kernel.bodies import keeps_holding, lasting_count, reversed_head, turns_back, vacated_resource
-from emurail.laws.rail.kernel.claims import opposed_section, other_in_section
+from emurail.laws.rail.kernel.claims import is_in_section, opposed_section
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map, viewpoint
 from emurail.laws.rail.kernel.route_setting import least_distance, running_leg
 from emurail.laws.rail.kernel.routed_running import exit_count, exit_place, other_holder
@@ -55,7 +55,7 @@ def find_deadlocks(railways: Railways, world: int, waits: Records, sections: Int
     view = view_of(railways, world)
     waits = waits[: len(view.trains)]
     for handle in range(len(waits)):
-        _list_ways(view, view.trains[handle], waits[handle])
+        _list_ways(view, handle, waits[handle])
     _index_sections(view, waits, sections)
     for wait in waits:
         if wait.always_claims:
@@ -82,7 +82,7 @@ def may_be_deadlocked(view: RailwayView, standing: Integers, known: Flags, waits
     """
     if view.rules[0].is_described and not view.rules[0].is_routed:
         return len(standing) > 0 and _is_any_barred_on_lines(view, standing, known, waits, sections)
-    if view.rules[0].interlock or view.rules[0].is_routed:
+    if view.rules[0].interlock or view.rules[0].is_routed:  # There, a train that is off the map may block others.
         return len(standing) > 0
     is_any_known = False
     for flag in known:
@@ -90,7 +90,7 @@ def may_be_deadlocked(view: RailwayView, standing: Integers, known: Flags, waits
     candidates = len(standing)  # That have not been found to be free.
     for handle in standing:
         wait = waits[handle]
-        _list_ways(view, view.trains[handle], wait)
+        _list_ways(view, handle, wait)
         if wait.ways and candidates == 1 and not (is_any_known or len(view.bodies)):  # A short train needs another.
             wait.is_stuck = False
         else:
@@ -116,12 +116,12 @@ def _is_any_barred_on_lines(
 ) -> bool:
     """Whether every way of one of the `standing` trains is barred by a train that stands, or is `known` to be stuck."""
     for handle in range(len(view.trains)):
-        if known[handle] or may_be_stuck(view.trains[handle]):
+        if (known[handle] and is_on_map(view.trains[handle])) or may_be_stuck(view.trains[handle]):
             _note_occupant(view, sections, handle, handle)
     is_any_barred = False
     for handle in standing:
         wait = waits[handle]
-        _list_ways(view, view.trains[handle], wait)
+        _list_ways(view, handle, wait)
         _find_blockers(view, handle, wait, sections)
         for way in range(wait.ways * wait.is_stuck):
             blocker = wait.blocker[way]
@@ -144,14 +144,15 @@ def _is_listed_as_stuck(view: RailwayView, waits: Records, handle: int) -> bool:
 
 
 @lean
-def _list_ways(view: RailwayView, train: Record, wait: Record) -> None:
+def _list_ways(view: RailwayView, handle: int, wait: Record) -> None:
     """Start a train's record, with the places that it may yet try to enter."""
+    train = view.trains[handle]
     wait.ways, wait.is_stuck, wait.locks_section = 0, True, False
     if train.refusals:
         _add_way(view, train, wait, train.wanted)
     if view.rules[0].is_described:
         wait.always_claims = False  # A claim that the signals refuse locks nothing.
-        _list_exits(view, train, wait)
+        _list_exits(view, handle, wait)
         return
     if is_on_map(train) and train.refusals < PERSISTENT_REFUSALS:
         here = view.places[train.place]
@@ -163,8 +164,9 @@ def _list_ways(view: RailwayView, train: Record, wait: Record) -> None:
 
 
 @lean
-def _list_exits(view: RailwayView, train: Record, wait: Record) -> None:
+def _list_exits(view: RailwayView, handle: int, wait: Record) -> None:
     """On described lines, add the exits that lead towards a train's next stop. One that insists keeps to usual ones."""
+    train = view.trains[handle]
     if not (is_on_map(train) or train.refusals):
         return
     if view.rules[0].is_routed:
@@ -176,16 +178,10 @@ def _list_exits(view: RailwayView, train: Record, wait: Record) -> None:
     block, least = view.blocks[viewpoint(train)], least_distance(view, viewpoint(train), distances)
     end = block.end_exit if train.refusals < PERSISTENT_REFUSALS else block.unusual_exit
     for place in view.exits[block.first_exit : end]:
-        is_allowed = not view.places[place].no_entry or _is_under_own_body(view, train, place)
+        # A long train may leave over its own tail even against the direction of the track.
+        is_allowed = not view.places[place].no_entry or (len(view.bodies) > 0 and turns_back(view, handle, place))
         if distances[place] == least and is_allowed and wait.ways < MOST_WAYS:
             _add_way(view, train, wait, place)
-
-
-@lean
-def _is_under_own_body(view: RailwayView, train: Record, place: int) -> bool:
-    """Whether a long train covers the track of a place. It may leave that way even against the track's direction."""
-    holder = view.resources[view.places[place].resource].holder
-    return bool(len(view.bodies) and is_on_map(train) and holder == view.resources[train.held].holder)
 
 
 @lean
@@ -233,9 +229,12 @@ def _holder(view: RailwayView, place: int) -> int:
 
 @lean
 def _blocker_of_turn(view: RailwayView, handle: int, opposed: int) -> int:
-    """The train that keeps a long one from going back the way it came, or NOWHERE."""
+    """The standing train that keeps a long one from going back the way it came, or NOWHERE."""
     if view.rules[0].is_described:
-        return other_in_section(view, handle, opposed)
+        for other in range(len(view.trains)):
+            if other != handle and may_be_stuck(view.trains[other]) and is_in_section(view, other, opposed):
+                return other
+        return NOWHERE
     return handle + 0 if reversed_head(view, handle) == NOWHERE else NOWHERE
 
 

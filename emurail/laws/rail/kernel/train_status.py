@@ -7,7 +7,7 @@ from emurail.laws.jit import lean
 from emurail.laws.rail.kernel.array_bundles import Railways, RailwayView, view_of
 from emurail.laws.rail.kernel.deadlocks import find_deadlocks, may_be_deadlocked, may_be_stuck
 from emurail.laws.rail.kernel.idle_shortcut import idle_until, waking_move
-from emurail.laws.rail.kernel.records import TrainState, at, is_on_map
+from emurail.laws.rail.kernel.records import TrainState, at, is_on_map, viewpoint
 
 
 class Status(NamedTuple):
@@ -45,7 +45,8 @@ def update_status(railways: Railways, world: int, handles: Integers, status: Sta
         required[handle], late[handle] = _needs_action(view, train), _is_late(view, train)
         if deadlocked[handle]:
             has_broken_out |= train.state == TrainState.MOVING or view.rules[0].reversing > 0
-            has_broken_out |= view.rules[0].is_described and train.refusals <= 1  # It may have stopped insisting.
+            has_choice = view.rules[0].is_described or at(view.places, viewpoint(train)).switch
+            has_broken_out |= has_choice and train.refusals <= 1  # It may have stopped insisting on one way.
         elif may_be_stuck(train):
             status.standing[count], count = handle, count + 1
     if has_broken_out or may_be_deadlocked(view, status.standing[:count], deadlocked, status.waits, status.sections):

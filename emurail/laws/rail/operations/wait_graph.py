@@ -105,7 +105,7 @@ class WaitGraph:
             distances = railway.distances[railway.legs["goal"][train.running_leg]]
             best = railway.network.next_place(distances, train["place"])
             onward = (place for place in railway.network.successors[train["place"]].tolist() if place != NOWHERE)
-            usual = (place for place in onward if not railway.network.places["no_entry"][place])
+            usual = (each for each in onward if not railway.network.places["no_entry"][each] or goes_back(train, each))
             return [place for place in usual if distances[place] == distances[best]]
         if railway.is_described:
             return [place for place in railway.network.successors[train["place"]].tolist() if place != NOWHERE]
