@@ -301,8 +301,8 @@ def test_earlier_waits_do_not_keep_a_deadlock_from_being_looked_at():
     ("world", "text", "cause"),
     [
         ("crosslink", "wait 10min", "This world has no clock"),
-        ("crosslink", "wait until 0", "It is tick 0 already."),
-        ("branch", "wait a while", "That is no time."),
+        ("crosslink", "wait until 0", "That is no later than now, tick 0."),
+        ("crosslink", "wait soon", "That cannot be read as a time."),
         ("crosslink", "hold w1 and s1", "Name one train at a time: w1 or s1."),
     ],
 )
@@ -317,3 +317,28 @@ def test_a_cell_may_be_written_in_brackets(cell):
     env = emurail.text_env("crosslink")
     env.reset(seed=1)
     assert env.step(f"siding w1 {cell}")[0].startswith("W1: siding 6,33.")
+
+
+VALLEY = """
+WORLD { LAWS rail  CLOCK { START 06:00  TICK 10s } }
+STOCK railcar { SPEED 90km/h  LENGTH 40m  TURNAROUND 4min }
+ZONE valley {
+  STATION a { PLATFORMS 2 }  STATION b { PLATFORMS 2 }  STATION c { PLATFORMS 1 }
+  LINE ab { FROM a  TO b  LENGTH 9km  SPEED 60km/h }  LINE bc { FROM b  TO c  LENGTH 8km  SPEED 60km/h }
+  SERVICE down {
+    STOCK railcar  FIRST 06:05  EVERY 15min  LAST 06:50  START a  STOP b  TARGET c  ARRIVE +20min  FORMS up  PRIORITY 3
+  }
+  SERVICE up { STOCK railcar  FIRST 06:30  EVERY 15min  LAST 07:15  START c  STOP b  TARGET a  ARRIVE +20min }
+  SCHEDULE { AT 256  DO breakdown  ON down-0635  FOR 145 }
+}
+"""
+
+
+def test_no_platform_is_offered_on_which_a_train_stands_that_waits_for_this_one():
+    env = emurail.text_env(written(VALLEY))
+    env.reset(seed=1)
+    warning = [env.step("wait")[0] for _ in range(2)][-1]
+    assert warning.endswith('To avoid that, type "siding down-0650 a".')
+    env.step("route down-0635 b/2")
+    standoff = [env.step("wait")[0] for _ in range(2)][-1]
+    assert standoff.endswith('To lift the order of down-0635, type "run down-0635".')

@@ -78,7 +78,13 @@ class Incidents:
                 self._standing_off.add(frozenset(ring))
                 names = listed(map(self._world.parts.reference, ring))
                 lines.append(f"{names} wait for each other, and will until one is sent another way.")
+                for name in (self._world.parts.reference(each) for each in ring if self._is_ordered_to_a_place(each)):
+                    lines[-1] += f' To lift the order of {name}, type "run {name}".'
         return lines
+
+    def _is_ordered_to_a_place(self, train: Train) -> bool:
+        order = self._railway.orders.get(train)
+        return train in self._trains and order is not None and order.place is not None
 
     def _still_stands_off(self, ring: frozenset[Train]) -> bool:
         waiting = current_waits(self._railway)

@@ -54,13 +54,24 @@ def _another_platform(orders: Orders, forecast: Forecast, conflict: Conflict, tr
     if index is None:
         return None
     known = {each.key for each in forecast.conflicts} - {conflict.key}
+    until = max(forecast.until, conflict.tick + horizon(railway) // 2)
     for cell in [cell for cell in station.cells if cell != railway.network.cell_of(place)][:MOST_PLACES]:
         order = DispatchOrder("route", railway.cell(cell))
         if _is_possible(orders, mover, order):
-            tried = Forecast(railway, forecast.until, TentativeOrder(mover, order, railway.world.tick))
-            if known.issuperset(each.key for each in tried.conflicts):
+            tried = Forecast(railway, until, TentativeOrder(mover, order, railway.world.tick))
+            is_harmless = known.issuperset(each.key for each in tried.conflicts if each.tick <= forecast.until)
+            if is_harmless and _gets_further(tried, forecast, conflict):
                 return Remedy(mover, order, _deadline(steps, index))
     return None
+
+
+def _gets_further(tried: Forecast, forecast: Forecast, conflict: Conflict) -> bool:
+    """Whether each train that a conflict would stop gets further. If one does not, it may wait for ever elsewhere."""
+    if conflict.wait is None:
+        stopped, by = conflict.trains, tried.until
+    else:
+        stopped, by = conflict.trains[:1], conflict.tick + conflict.wait
+    return all(_steps_by(tried, train, by) > _steps_by(forecast, train, by) for train in stopped)
 
 
 def _is_possible(orders: Orders, train: Train, order: DispatchOrder) -> bool:
