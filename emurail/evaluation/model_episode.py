@@ -1,7 +1,7 @@
 """One episode of a task, played by a chat model."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,19 @@ class Budget:
                 f"{self.used:,} tokens are used, and the next turn may take {tokens:,}. "
                 f"Raise --max-tokens from {self.most:,} to go on."
             )
+
+
+def check_first_turns(task: Task, seeds: Iterable[int], limits: Limits) -> None:
+    """Raise `EmurailError` if the limit of tokens leaves any of a task's episodes no turn."""
+    with closing(task.environment()) as env:
+        openings = [task.opening(env.reset(seed=seed)[0], limits) for seed in seeds]
+    needed = max(_cost_of_turn(Conversation(opening), limits) for opening in openings)
+    if needed > limits.episode_tokens:
+        raise EmurailError(f"--max-episode-tokens leaves {task.name} no turn. Its first may take {needed:,}.")
+
+
+def _cost_of_turn(conversation: Conversation, limits: Limits) -> int:
+    return conversation.tokens() + limits.reply_tokens
 
 
 class ModelEpisode:
@@ -105,20 +118,14 @@ class ModelEpisode:
             return "the limit of turns"
         conversation.fit(self._limits.prompt_tokens)
         used = sum(reply.prompt_tokens + reply.reply_tokens for reply in self._replies)
-        if used + (needed := self._cost_of_turn(conversation)) <= self._limits.episode_tokens:
-            return None
-        if not self._replies:
-            raise EmurailError(f"--max-episode-tokens leaves {self._task.name} no turn. Its first may take {needed:,}.")
-        return "the limit of tokens"
-
-    def _cost_of_turn(self, conversation: Conversation) -> int:
-        return conversation.tokens() + self._limits.reply_tokens
+        is_spent = used + _cost_of_turn(conversation, self._limits) > self._limits.episode_tokens
+        return "the limit of tokens" if is_spent else None
 
     def _next_reply(self, conversation: Conversation, text: str) -> Reply:
         asked = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
         if len(self._replies) == len(self._log.turns):
             self._write_transcript()  # Before each wait, since Ctrl-C ends the process at once.
-            self._budget.check(self._cost_of_turn(conversation))
+            self._budget.check(_cost_of_turn(conversation, self._limits))
             reply = self._ask(conversation)
             self._log.add(Turn(asked, conversation.forgotten, reply))
             self._budget.used += reply.prompt_tokens + reply.reply_tokens

@@ -9,7 +9,7 @@ from emurail.control.simulation import FilePath
 from emurail.errors import EmurailError
 from emurail.evaluation.chat_client import ChatClient, ServerError
 from emurail.evaluation.endpoint import Endpoint
-from emurail.evaluation.model_episode import Budget, BudgetSpent, ModelEpisode
+from emurail.evaluation.model_episode import Budget, BudgetSpent, ModelEpisode, check_first_turns
 from emurail.evaluation.model_folder import RESULTS, open_folder, tokens_paid, write_json
 from emurail.evaluation.model_results import EvaluationStopped, ModelEvaluation
 from emurail.evaluation.tasks import VERSION, Limits, tasks_named
@@ -59,7 +59,7 @@ def evaluate_model(
         key_variable: The environment variable that holds the key. By default `OPENAI_API_KEY`, which may be unset.
         insecure: Whether the key may go over plain HTTP to a host that is not loopback.
         progress: Called with the share of the work that is done.
-        report: Called with a line of text about each finished episode and each retry.
+        report: Called with a line of text at the start, and about each finished episode and each retry.
 
     Raises:
         EvaluationStopped: The server has failed, or `max_tokens` is reached. It holds the results so far.
@@ -76,7 +76,8 @@ def evaluate_model(
     if not (isinstance(timeout, int | float) and math.isfinite(timeout) and 0 < timeout <= LONGEST_TIMEOUT):
         raise EmurailError(f"timeout is a number of seconds above 0 and up to {LONGEST_TIMEOUT:,}, not {timeout!r}")
 
-    episodes = [(task, seed) for task in tasks_named(tasks) for seed in task.seeds[:seeds]]
+    chosen = tasks_named(tasks)
+    episodes = [(task, seed) for task in chosen for seed in task.seeds[:seeds]]
     limits = Limits(max_turns, max_reply_tokens, max_prompt_tokens, max_episode_tokens)
     client = ChatClient(
         Endpoint(base_url, key_variable, insecure),
@@ -98,7 +99,10 @@ def evaluate_model(
     }
     folder = default_folder(model) if out is None else Path(out)
     results = ModelEvaluation(folder, settings, [], len(episodes))
+    for task in chosen:  # Before anything is paid for, since a limit cannot be changed on resuming.
+        check_first_turns(task, task.seeds[:seeds], limits)
     with open_folder(folder, settings):
+        report(f"Each turn is kept in {folder}. An evaluation that is interrupted resumes there.")
         budget = Budget(max_tokens, tokens_paid(folder))
         for task, seed in episodes:
             try:

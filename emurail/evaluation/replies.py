@@ -35,7 +35,13 @@ LABELLED_BLOCK = re.compile(
     r"^[\W_]{0,6}commands?[*_: \t]{1,8}\n```[\w-]*\n([^`]+)```\s*\Z", re.IGNORECASE | re.MULTILINE
 )
 NEGATION = re.compile(r"\b(?:not|never|avoid|cannot|instead of|rather than)\b|n['’]t\b", re.IGNORECASE)
+WORD = re.compile(r"[^\W_]|\?")  # A question mark alone asks for help.
 EMPHASISED = re.compile(r"`[^`\n]+`|\*\*[^*\n]+\*\*|\"[^\"\n]+\"")
+INTENDED = re.compile(
+    r"\b(?:I(?: will|['’]ll| shall| should| choose)?|let me|let['’]s|(?:command|answer|move) is:?)"
+    rf"(?: (?:now|to|type|use|go|play))* ({EMPHASISED.pattern})",
+    re.IGNORECASE,
+)
 
 
 def without_thinking(text: str) -> str:
@@ -48,7 +54,7 @@ def read(reply: Reply) -> tuple[str, str | None]:
     if reply.finish_reason in ANSWERS:
         return "", ANSWERS[reply.finish_reason]
     command = command_in(reply.text)
-    return command, None if command else NO_COMMAND
+    return (command, None) if WORD.search(command) else ("", NO_COMMAND)
 
 
 def command_in(text: str) -> str:
@@ -80,16 +86,18 @@ def _marked(rest: str) -> str:
 
 
 def _unmarked(lines: list[str]) -> str:
-    """Return a last or first line that looks like a command, or else the last words in quotes, or the last line.
+    """Return a last or first line that looks like a command, or what the last sentence intends, or the last line.
 
-    Words in quotes do not count in a sentence that may advise against them.
+    Other words in quotes do not count, since the reply may advise against them.
     """
     for line in lines[-1:] + lines[:1]:
         if len(line.split()) <= MOST_WORDS and line[-1] not in ".:?!" and not re.search("[`*]", line):
             return unwrapped(line)
-    sentences = [each for line in lines for each in re.split(r"(?<=[.!?]) ", line) if not NEGATION.search(each)]
-    return unwrapped((EMPHASISED.findall("\n".join(sentences)) or lines or [""])[-1])
+    last = re.split(r"(?<=[.!?]) ", lines[-1])[-1] if lines else ""
+    intended = [] if NEGATION.search(last) or last.endswith("?") else INTENDED.findall(last)
+    return unwrapped((intended or lines or [""])[-1])
 
 
 def _lines(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if unwrapped(line).strip(".!")]
+    """Return the lines that have words and are no comments or headings."""
+    return [line.strip() for line in text.splitlines() if WORD.search(line) and not line.lstrip().startswith("#")]

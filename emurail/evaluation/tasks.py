@@ -47,6 +47,8 @@ class Task:
     """A role in a bundled world, with the seeds on which it is played.
 
     Attributes:
+        world, player, settings: As for `text_env`.
+        seeds: One for each episode.
         best: The bundled controller that plays the role best, or `SEARCH`.
         turns: The default limit of an episode.
         others: The controller of what the player does not drive, in place of the world's own.

@@ -9,10 +9,9 @@ LONGEST_INPUT = 2000  # Characters.
 MOST_COMMANDS = 50
 
 FENCE = re.compile(r"```[\w-]*")  # A line that opens or closes a block of code.
-OPENING = re.compile(r"^(?:>+ ?|[-+*$] |#+ |\d{1,2}[.)] |\**(?:command|action)\**:(?:\*\*)? ?)", re.IGNORECASE)
+OPENING = re.compile(r"^(?:>+ ?|[-+*$] |\d{1,2}[.)] |\**(?:command|action)\**:(?:\*\*)? ?)", re.IGNORECASE)
 PAIRS = dict(("``", '""', "''", "**", "__", "<>", "[]", "\u201c\u201d", "\u2018\u2019"))  # Each opens and closes.
 STOPS = ".!?,"
-MARKS = ("`", "**", '"')  # That are also removed from one end, if they have no partner.
 
 
 def commands_in(text: object) -> list[str]:
@@ -43,18 +42,25 @@ def _is_speech(line: str) -> bool:
 
 
 def unwrapped(line: str) -> str:
-    """Remove prompts, bullets, enclosing quotes and final punctuation, however they are nested."""
+    """Remove prompts, bullets, enclosing quotes or brackets and final punctuation, however they are nested."""
     before = None
     while line != before:
         before, line = line, OPENING.sub("", line.strip())
         if not _is_speech(line):
-            line = line.rstrip(STOPS) or line
-            for mark in MARKS:
-                if line.count(mark) == 1:
-                    line = line.removeprefix(mark).removesuffix(mark)
+            line = _without_unpaired_marks(line.rstrip(STOPS) or line)
         inner = line[1:-1]
         closing = PAIRS.get(line[:1])
         # In `"a"; "b"` the outer quotes are no pair.
         if closing and len(line) > 1 and line[-1] == closing and f"{closing};" not in inner:
             line = inner
+    return line
+
+
+def _without_unpaired_marks(line: str) -> str:
+    """Remove the marks at either end that have no partner, as when a label has been cut from `*Command: left*`."""
+    for opening, closing in PAIRS.items():
+        if opening not in line.rstrip(closing):
+            line = line.rstrip(closing)
+        if closing not in line.lstrip(opening):
+            line = line.lstrip(opening)
     return line

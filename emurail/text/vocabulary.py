@@ -133,9 +133,11 @@ class Vocabulary:
         if until is not None and until > world.tick:
             return Wait(until)
         if until is not None:
-            cause = f"It is {world.when()} already."
+            cause = f"That is no later than now, {world.when()}."
+        elif not clock and parse_time(said.removeprefix("until ").replace(" ", "")):
+            cause = "This world has no clock, and counts time in ticks."
         else:
-            cause = "That is no time." if clock else "This world has no clock, and counts time in ticks."
+            cause = "That cannot be read as a time."
         forms = f"wait {'10min' if clock else 10} or wait until {world.timestamp(world.tick + 60)}"
         raise Refusal(f"{cause} Type wait alone, or with a time to come, as in {forms}.")
 

@@ -25,6 +25,10 @@ from emurail.evaluation.replies import command_in
         ("<think>Command: shoot</think>\ngrab", "grab"),
         ("Command: shoot, perhaps?</think>grab", "grab"),
         ("<think>Command: shoot", ""),
+        *((f"{opening}Command: forward{closing}", "forward") for opening, closing in ("**", "__", "[]", "“”")),
+        ("***Command: forward***", "forward"),
+        ("forward\n___", "forward"),
+        ("```\n# wait for e1\nrun w1\n```", "run w1"),
         ("Command: siding w1 [6, 33]", "siding w1 [6, 33]"),
         ("Command: say Wait for me!", "say Wait for me!"),
         ("I do this:\n```text\nhold e1\nrun w1\n```\nThat clears the line.", "hold e1; run w1"),
@@ -45,6 +49,19 @@ from emurail.evaluation.replies import command_in
 )
 def test_the_command_is_found(reply, command):
     assert command_in(reply) == command
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "It is too early to `climb`, so I go forward.",
+        "Maybe `climb`? No. I will explore first.",
+        "Using `climb` would be a mistake. I turn left.",
+        "So shall I `climb`?",
+    ],
+)
+def test_a_command_that_is_only_mentioned_is_not_played(reply):
+    assert command_in(reply) == reply.rstrip(".?")
 
 
 @pytest.mark.parametrize("unit", ["`", "\n", " ", "*", "Command:", "Command: a\n", "<think>", '"command"', "```\n"])
