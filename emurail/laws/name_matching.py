@@ -56,9 +56,8 @@ def unquoted(said: str) -> str:
 
 
 def without_article(said: str) -> str:
-    """The words after a leading "a" or "the"."""
-    first, _, rest = said.partition(" ")
-    return rest.strip() if rest and first.casefold() in ARTICLES else said
+    """The typed words after a leading article, for quoting them in a refusal."""
+    return " ".join(_after_article(tuple(said.split())))
 
 
 def pick(said: str, parts: Sequence[P]) -> P | None:
@@ -83,7 +82,7 @@ def closeness(said: str, parts: Sequence[Part]) -> Match:
 
 
 def referenced(structure: PartRegistry, said: str) -> Part | None:
-    """The part anywhere in the world that has this label, `zone.label`, `row,column` or identifier."""
+    """The part anywhere in the world that has this label, `zone.label`, identifier, or `row,column` in any brackets."""
     said = unquoted(said)
     if pair := _BRACKETED_PAIR.fullmatch(said):
         said = pair[1]
@@ -111,7 +110,7 @@ def _look_up(said: str, parts: Sequence[P], near: Container[Part]) -> tuple[Matc
     best = max(matches.values(), default=Match.NONE)
     index = _ordinal_index(words[0]) if len(words) > 1 else None
     if index is not None and best is not Match.WHOLE:
-        counted = _matches(_without_article(words[1:]), parts)
+        counted = _matches(_after_article(words[1:]), parts)
         # Counting by identifier gives the same order in every command, wherever the things are.
         ordered = sorted(counted, key=lambda part: (part not in near, -counted[part], part.id))
         namesakes = [part for part in ordered if counted[part] is Match.WHOLE]
@@ -128,11 +127,11 @@ def _parsed(name: str) -> tuple[str, tuple[str, ...]]:
     """A name's key, and its words without punctuation or a leading article."""
     key = name_key(name).replace("’", "'")
     words = (word.strip(_PUNCTUATION) for word in key.split())
-    return key, _without_article(tuple(filter(None, words)))
+    return key, _after_article(tuple(filter(None, words)))
 
 
-def _without_article(words: tuple[str, ...]) -> tuple[str, ...]:
-    return words[1:] if len(words) > 1 and words[0] in ARTICLES else words
+def _after_article(words: tuple[str, ...]) -> tuple[str, ...]:
+    return words[1:] if len(words) > 1 and words[0].casefold() in ARTICLES else words
 
 
 def _ordinal_index(word: str) -> int | None:
@@ -237,7 +236,7 @@ def _fit(said: str, meant: object) -> Match:
     if match := closeness(said, [meant]):
         return match
     if has_ordinal(said):
-        return _match(_without_article(_parsed(said)[1][1:]), meant)
+        return _match(_after_article(_parsed(said)[1][1:]), meant)
     return Match.WHOLE
 
 

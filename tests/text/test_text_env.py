@@ -140,7 +140,7 @@ def test_a_rescuers_guide_cannot_step_out_to_see_everything():
 
 def test_the_introduction_tells_the_rewards_that_the_settings_give():
     text = emurail.text_env("wumpus", settings={"death": -77}).reset(seed=0)[0]
-    assert "-1 for forward, left, right, grab, shoot and climb; -77 when the hunter fell into a pit" in text
+    assert "-1 for forward, left, right, grab, shoot and climb; -77 in some cases for forward, and then the" in text
 
 
 def test_a_reward_that_a_rule_sets_is_named_and_not_told():
@@ -235,3 +235,54 @@ def test_looking_at_a_distant_thing_tells_only_what_the_map_shows():
     assert "Covered on the map: a goal at 1,3.\n" in env.render()
     assert env.step("look at the dragon")[0] == "You see no dragon here."
     assert started("wumpus").step("look pit")[0] == started("wumpus").step("look")[0]
+
+
+def written(text, player=None, **options):
+    return emurail.text_env(Blueprint.from_texts({"world.emud": text}), player, **options)
+
+
+def test_the_introduction_tells_the_players_own_amounts_and_no_secrets():
+    world = """
+        WORLD { PLAYER me }  ROOM hall {}  ELEMENT me { LOCATION hall  CAPACITY 1 }  ELEMENT rival { LOCATION hall }
+        ELEMENT ghost { LOCATION hall  HIDDEN yes  ATTRIBUTES { bounty 40 } }
+        ACTION accuse { ARGUMENT who { TAKES text }  IF { THAT (who == "butler")  REWARD 100  END "the butler" } }
+        ACTION guess { ARGUMENT n { TAKES number }  REWARD (50 if n == 4711 else -1) }
+        ACTION pray { REWARD (ghost.bounty) }
+        ACTION share { REWARD { WHO ([me, rival])  AMOUNT 5 }  REWARD { WHO rival  AMOUNT 9 } }
+        REACTION wages { EVERY 5  WHO rival  REWARD 7 }
+    """
+    rewards = written(world).reset(seed=0)[0].partition("include: ")[2].partition(".\n")[0]
+    assert rewards.split("; ") == [
+        "100 in some cases for accuse, and then the episode ends",
+        "50 or -1 for guess",
+        "a varying amount for pray",
+        "5 for share",
+    ]
+
+
+CAVES = """
+    WORLD {{ PLAYER bat }}  ROOM cave {{}}  ROOM lair {{}}  ROOM hoard {{}}
+    EXIT {{ FROM cave  TO lair  NAME in }}  EXIT {{ FROM lair  TO hoard  NAME down }}
+    ELEMENT bat {{ LOCATION cave  CAPACITY 1  PERCEIVES {} }}  ELEMENT moth {{ NAME "a moth"  LOCATION cave }}
+"""
+
+
+def test_in_rooms_a_player_sees_only_with_sight_and_only_its_own_room():
+    blind, seeing = (written(CAVES.format(channel)) for channel in ("sound", "sight"))
+    texts = [[env.reset(seed=0)[0], env.step("look")[0], env.step("map")[0]] for env in (blind, seeing)]
+    assert not any("a moth" in text or "lair" in text for text in texts[0])
+    assert "a moth" in texts[1][0] and "in -> lair" in texts[1][2] and "hoard" not in texts[1][2]
+
+
+def test_a_reward_that_comes_after_finishing_counts():
+    world = """
+        WORLD { PLAYER me  LIMIT 20 }  ROOM hall {}  ELEMENT me { LOCATION hall  SKILLS retire }
+        ACTION retire { FINISH (actor)  THEN { AFTER 2  REWARD 100 } }
+    """
+    env = written(world)
+    env.reset(seed=0)
+    assert env.step("retire")[1:4] == (100, True, False)
+
+
+def test_map_with_words_after_it_still_draws_the_grid():
+    assert started("sokoban").step("map ascii")[0] == started("sokoban").step("map")[0]

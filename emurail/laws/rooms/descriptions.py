@@ -161,12 +161,12 @@ def inventory(element: Element, besides: Sequence[str] = ()) -> str:
     return f"You carry {listed(carried) if carried else 'nothing'}."
 
 
-def ways_around(element: Element) -> str:
-    """Answer `map`: list the exits from here, and from the places that they lead to."""
+def ways_around(element: Element, looks_beyond: bool = True) -> str:
+    """Answer `map`: list the exits from here and, with `looks_beyond`, from the places that they lead to."""
     here = element.held_by
     lines = [sentence(here.title) if here else "The void"]
     for way in exits_of(element):
         lines.append(f"  {way.name} -> {way.destination.title}")
         onward = (next_way for next_way in way.destination.exits if next_way.destination is not here)
-        lines += [f"    {next_way.name} -> {next_way.destination.title}" for next_way in onward]
+        lines += [f"    {next_way.name} -> {next_way.destination.title}" for next_way in onward if looks_beyond]
     return "\n".join(lines)

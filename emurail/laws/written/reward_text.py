@@ -1,11 +1,13 @@
-"""Telling a player how their score is made, from the REWARD effects in a world's rules."""
+"""Telling a player how their score is made, from the REWARD effects in a world's rules.
 
-import re
+Only amounts are told. A condition, or the words of an ending, could give away what the player is to find out.
+"""
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from emurail.language.expressions import Node
 from emurail.language.schema import Entry
-from emurail.language.values import NUMBER
 from emurail.laws.text import in_words, listed, some
 from emurail.laws.written.effect_compiler import effects_of
 from emurail.laws.written.scopes import CompileContext
@@ -13,65 +15,76 @@ from emurail.world.parts import Element
 
 MOST_AMOUNTS = 12
 NESTING = ("IF", "EACH", "THEN")
-WORLD_ATTRIBUTE = re.compile(r"(?<![\w.-])world\.([\w-]+)")
+ARITHMETIC = ("+", "-", "*", "/")
+UNTOLD = "a varying amount"
 
 
 def reward_phrases(definitions: Sequence[Entry], context: CompileContext, player: Element) -> list[str]:
-    """Return a phrase for each amount that a player can be given, such as `-1 for left and right`.
+    """Return a phrase for each amount that a player may be given, such as `-1 for left and right`.
 
     The phrases come from the rules, and not from the state: an attribute that any rule sets is only named.
     """
-    occasions = defaultdict[tuple[str, str], list[str]](list)
+    actions = defaultdict[tuple[str, bool, bool], list[str]](list)
     for rule in definitions:
         is_action = rule.name == "ACTION"
-        if not (rule.name == "REACTION" or (is_action and context.world.can(player, rule.label))):
+        if not (context.world.can(player, rule.label) if is_action else rule.name == "REACTION"):
             continue
-        for reward, ending, is_certain in _rewards(rule, is_certain=is_action):
-            if "WHO" in reward and _bare(reward["WHO"].text) not in ("actor", player.label):
-                continue
-            amount = _amount(reward, context)
-            if ending and NUMBER.fullmatch(amount):
-                occasions[amount, "when"].append(ending)
-            elif is_action:
-                occasions[amount, "for" if is_certain else "in some cases for"].append(rule.label)
-            else:
-                occasions[amount, "in some"].append("cases")
-    phrases = [f"{amount} {word} {some([*dict.fromkeys(each)])}".strip() for (amount, word), each in occasions.items()]
+        own_names = {player.label, player.template}
+        if _names_in_who(rule) & {*own_names, "actor"}:
+            own_names.add("actor")
+        for reward, is_certain, is_last in _rewards(rule, is_certain=is_action):
+            if _names_in_who(reward) & own_names:
+                amount = listed([*dict.fromkeys(_amounts(reward["AMOUNT"].root, context))], "or")
+                actions[amount, is_certain, is_last] += [rule.label] * is_action
+    phrases = [_phrase(*kind, labels) for kind, labels in actions.items()]
     return phrases[:MOST_AMOUNTS] + ["and others"] * (len(phrases) > MOST_AMOUNTS)
 
 
-def _rewards(block: Entry, is_certain: bool) -> Iterator[tuple[Entry, str, bool]]:
-    """Yield each REWARD in a block, with the ending that it comes with, if any, and whether it is always given."""
+def _names_in_who(entry: Entry) -> set[str | None]:
+    """The names that the WHO of a rule or an effect gives, alone or in a list. Without a WHO, it means the actor."""
+    if "WHO" not in entry:
+        return {"actor"}
+    root = entry["WHO"].root
+    return {node.path for node in (root.operands if root.kind == "list" else [root])}
+
+
+def _phrase(amount: str, is_certain: bool, is_last: bool, actions: list[str]) -> str:
+    words = [amount, *["in some cases"] * (not is_certain)]
+    if actions:
+        words.append(f"for {some([*dict.fromkeys(actions)])}")
+    return " ".join(words) + ", and then the episode ends" * is_last
+
+
+def _rewards(block: Entry, is_certain: bool) -> Iterator[tuple[Entry, bool, bool]]:
+    """Yield each REWARD in a block, with whether it is always given, and whether an END is sure to follow it."""
     effects = effects_of(block)
     for index, effect in enumerate(effects):
         if effect.name == "REWARD":
-            yield effect, _ending_after(effects[index + 1 :]), is_certain
+            later = (each.name for each in effects[index + 1 :] if each.name in ("REQUIRE", "END"))
+            yield effect, is_certain, next(later, None) == "END"
         is_certain = is_certain and effect.name != "REQUIRE"
         if effect.name in NESTING:
             yield from _rewards(effect, is_certain=False)
             yield from _rewards(effect.block("ELSE"), is_certain=False)
 
 
-def _ending_after(effects: Sequence[Entry]) -> str:
-    """The words of the END that is sure to follow, if they are written out."""
-    for effect in effects:
-        if effect.name == "REQUIRE":
-            break
-        if effect.name == "END":
-            root = effect["END"].root
-            nodes = [root] if root.kind in ("constant", "text") else root.operands
-            texts = [node.word for node in nodes if node.kind == "constant" and isinstance(node.word, str)]
-            return listed(texts, "or") if texts else ""
-    return ""
+def _amounts(node: Node, context: CompileContext) -> list[str]:
+    """The amounts that an expression chooses between."""
+    if node.kind == "choose":
+        value, _, otherwise = node.operands
+        return [*_amounts(value, context), *_amounts(otherwise, context)]
+    return [_formula(node, context) or UNTOLD]
 
 
-def _amount(reward: Entry, context: CompileContext) -> str:
-    def constant(found: re.Match[str]) -> str:
-        value = context.world.parts.void.attributes.get(found[1])
-        return in_words(value) if found[1] not in context.written and isinstance(value, int | float) else found[0]
-
-    return WORLD_ATTRIBUTE.sub(constant, _bare(reward["AMOUNT"].text)).replace("actor.", "your ")
-
-
-def _bare(expression: str) -> str:
-    return expression[1:-1].strip() if expression.startswith("(") else expression
+def _formula(node: Node, context: CompileContext, is_nested: bool = False) -> str | None:
+    """Write out arithmetic on numbers and on the world's and the player's attributes. None for anything else."""
+    if node.kind == "constant":
+        return in_words(node.word)
+    if node.kind == "operate" and node.word in ARITHMETIC:
+        left, right = (_formula(each, context, is_nested=True) for each in node.operands)
+        return left and right and ("({} {} {})" if is_nested else "{} {} {}").format(left, node.word, right)
+    owner = node.operands[0].path if node.kind == "attribute" else None
+    if owner == "world":
+        value = context.world.parts.void.attributes.get(node.word)
+        return in_words(value) if node.word not in context.written and isinstance(value, int | float) else node.path
+    return f"your {node.word}" if owner == "actor" else None

@@ -143,11 +143,9 @@ class Grid:
         return self.squares[row * self.columns : (row + 1) * self.columns]
 
     def _symbol(self, square: Square, viewer: Element | None, shows_hidden: bool, meanings: dict[str, str]) -> str:
-        seen = [each for each in square.elements if shows_hidden or not each.hidden]
         if viewer and viewer.held_by is square:
             symbol, meaning = "@", "you"
-        elif seen:
-            element = max(seen, key=lambda each: bool(each.control or each.visitor))
+        elif element := drawn_element(square, shows_hidden):
             symbol, meaning = self._symbol_of(element), element.title
         else:
             symbol = self.bare_key(square.key)
@@ -177,3 +175,9 @@ class Grid:
         )
         own = symbol_in(element.attributes)
         return own or (next(keys, "") or (element.label or element.template or element.title).upper())[0]
+
+
+def drawn_element(square: Square, shows_hidden: bool = False) -> Element | None:
+    """Return the element that a map draws on a square: an agent or a visitor, before any other."""
+    seen = (each for each in square.elements if shows_hidden or not each.hidden)
+    return max(seen, key=lambda each: bool(each.control or each.visitor), default=None)

@@ -16,7 +16,7 @@ def find_train(railway: Railway, said: str) -> Train:
     part = referenced(railway.world.parts, said)
     if train := part if isinstance(part, Train) else pick(said, _candidates(railway)) or _by_words(railway, said):
         return train
-    names = [word for word in said.replace(",", " ").split() if word.casefold() != "and"]
+    names = [word for word in dict.fromkeys(said.replace(",", " ").split()) if word.casefold() != "and"]
     if len(names) > 1 and all(isinstance(referenced(railway.world.parts, name), Train) for name in names):
         raise Refusal(f"Name one train at a time: {some(names, last='or')}.")
     hint = suggestion(said, (railway.world.parts.reference(train) for train in railway.fleet))
