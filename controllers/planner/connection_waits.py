@@ -123,14 +123,18 @@ class WaitDecision:
         return wait, sorted(delayed, key=lambda train: -losses[train])
 
     def _change_plan(self, until: int, rerouted: Sequence[int]) -> bool:
-        """Keep the train where it is until a tick, and route some others anew. Return whether they all find a way."""
+        """Keep the train until those who come by a tick have boarded, and route some others anew.
+
+        Return whether they all find a way.
+        """
         plan, route = self.plan, self.plan.routes[self._train]
         reach = (REACH_ON_LINES if self._panel.is_described else REACH) * can_push(plan)
+        boarding = int(self._risks["boarding"][self._ready == until].sum())
         begin_change(plan)
         for train in rerouted:
             withdraw(plan, train)
             reserve(plan, train, minimal_route_of(plan, train))
-        postpone(plan, int(route["first"] + route["on_map"]), until + 1)
+        postpone(plan, int(route["first"] + route["on_map"]), until + boarding + 1)
         for train in rerouted:
             withdraw(plan, train)
             length = search(plan, train, 0, NEVER, False, False, Pushing(reach, np.inf, 1.0))
@@ -148,7 +152,7 @@ class WaitDecision:
         return int(found[0]) if len(found) else NOWHERE
 
     def _ready_at(self, risk: Record) -> int:
-        """Return when the passengers of a connection can have boarded, by the feeder's route if it has one."""
+        """Return when the passengers of a connection can be at the train, by the feeder's route if it has one."""
         if (feeder := self._feeder_of(risk)) == NOWHERE:
             return int(risk["ready"])
         route, leg = route_of(self.plan, feeder), self._panel.stop_times["leg"][risk["feeder_stop"]]

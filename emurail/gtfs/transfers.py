@@ -35,7 +35,7 @@ NO_EFFECT = {  # Why a row of each type may give neither a TRANSFER nor a CONNEC
     TransferType.RECOMMENDED: "passengers may change at any station, recommended (transfer_type 0) or not",
     TransferType.TIMED: "its timed transfer leads to no later train of another route, other than back the same way",
     TransferType.MINIMUM_TIME: "it has transfer_type 2 and no min_transfer_time",
-    TransferType.IMPOSSIBLE: "a world cannot forbid passengers to change (transfer_type 3)",
+    TransferType.IMPOSSIBLE: "a world cannot forbid a change (transfer_type 3), although no train waits for one",
 }
 
 
@@ -142,7 +142,8 @@ class Transfers:
                 places = filter(None, (*own, *(stations.stops[stop].parent for stop in own)))
                 ends = tuple(end for stop in places for scope in scopes if (end := End(stop, *scope)) in named)
                 for step, movements in ((-1, self._arrivals), (1, self._departures)):
-                    if not ends or call.is_passing or not 0 <= position + step < len(trip.calls):
+                    may_change = call.sets_down if step < 0 else call.picks_up
+                    if not (ends and may_change) or not 0 <= position + step < len(trip.calls):
                         continue
                     other = trip.calls[position + step]
                     tick = ticks_in(trip.departure + call.departure)

@@ -56,7 +56,13 @@ class FeedCall(NamedTuple):
     station: int
     arrival: int
     departure: int
-    is_passing: bool = False  # Nobody may board or alight.
+    picks_up: bool = True
+    sets_down: bool = True
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether nobody may board or alight."""
+        return not (self.picks_up or self.sets_down)
 
 
 class FeedTrip(NamedTuple):
@@ -79,7 +85,8 @@ class StopTime(NamedTuple):
     station: int
     arrival: int | None
     departure: int | None
-    is_passing: bool
+    picks_up: bool
+    sets_down: bool
 
 
 @lru_cache(maxsize=200_000)
@@ -202,7 +209,7 @@ class FeedTripReader:
             self.trips_at[stop_id].add(self.rows[trip_id].id)
             times = departs if arrives is None else arrives, departs
             found[trip_id].append(
-                StopTime(order, line, station, *times, whole_number(pickup) == whole_number(drop_off) == 1)
+                StopTime(order, line, station, *times, whole_number(pickup) != 1, whole_number(drop_off) != 1)
             )
         self.feed.note(MAIN_TABLE, orphans, f"its trip_id is not in {TRIPS}")
         return found
@@ -212,9 +219,10 @@ class FeedTripReader:
         calls: list[FeedCall] = []
         for row, (arrival, departure) in zip(rows, self._times(rows), strict=True):
             if calls and calls[-1].station == row.station:
-                calls[-1] = calls[-1]._replace(departure=departure, is_passing=calls[-1].is_passing and row.is_passing)
+                picks_up, sets_down = calls[-1].picks_up or row.picks_up, calls[-1].sets_down or row.sets_down
+                calls[-1] = calls[-1]._replace(departure=departure, picks_up=picks_up, sets_down=sets_down)
             else:
-                calls.append(FeedCall(row.station, arrival, departure, row.is_passing))
+                calls.append(FeedCall(row.station, arrival, departure, row.picks_up, row.sets_down))
         return timed_from_start(calls) if len(calls) > 1 else (0, ())
 
     def _times(self, rows: Sequence[StopTime]) -> list[tuple[int, int]]:
@@ -254,9 +262,7 @@ def timed_from_start(calls: Sequence[FeedCall]) -> tuple[int, tuple[FeedCall, ..
     """The first of some calls' departure, and the calls as a trip whose times count from that."""
     first, last = calls[0], calls[-1]
     start = first.departure
-    stops = (
-        FeedCall(call.station, call.arrival - start, call.departure - start, call.is_passing) for call in calls[1:-1]
-    )
+    stops = (call._replace(arrival=call.arrival - start, departure=call.departure - start) for call in calls[1:-1])
     return start, (
         FeedCall(first.station, 0, 0),
         *stops,

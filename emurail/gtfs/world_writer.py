@@ -164,7 +164,9 @@ class WorldWriter:
 
     def _stop(self, call: FeedCall) -> str:
         arrival = couple("ARRIVE", _offset(call.arrival), _offset(call.departure))
-        return block("STOP", couple("AT", self.labels[call.station]), arrival, f"DEPART {_offset(call.departure)}")
+        departure = f"DEPART {_offset(call.departure)}"
+        barred = couple("PICK-UP", call.picks_up, True), couple("SET-DOWN", call.sets_down, True)
+        return block("STOP", couple("AT", self.labels[call.station]), arrival, departure, *barred)
 
     def _connection(self, connection: FeedConnection) -> str:
         place = row(couple("AT", self.labels[connection.station]), couple("WAIT", WAIT))

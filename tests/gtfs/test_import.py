@@ -84,6 +84,13 @@ def test_a_trip_may_turn_round_where_nobody_boards():
     assert finish(loaded(imported(feed(stop_times=header + rows))))["on_time"] == 1
 
 
+def test_a_stop_without_pickup_or_without_drop_off_is_marked():
+    header = FEED["stop_times.txt"].splitlines()[0] + ",pickup_type,drop_off_type\n"
+    rows = calls("d1", 0, "a0", "b4", "c8", "d12").replace(",b,1", ",b,1,0,1").replace(",c,2", ",c,2,1,3")
+    services = imported(feed(stop_times=header + rows))["services.emud"]
+    assert "AT birch  DEPART +4min  SET-DOWN no }" in services and "AT cedar  DEPART +8min  PICK-UP no }" in services
+
+
 def test_frequencies_are_expanded_without_their_end_time():
     texts = imported(feed(frequencies="trip_id,start_time,end_time,headway_secs\nx1,23:00:00,25:00:00,1800\n"))
     assert "FIRST 23:00  EVERY 30min  LAST 24:30" in texts["services.emud"]

@@ -1,9 +1,12 @@
 """Trains that cover several cells, blocks or platforms, in cases that are worked out by hand."""
 
+import re
+
 import pytest
 from helpers import finish, line, load_text, resumes_alike, step, train
 
 import emurail
+from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.laws import railway_of
 from emurail.laws.rail.operations.punctuality import timetable_rows
 from emurail.rail import REVERSE, Move
@@ -195,3 +198,26 @@ def test_a_train_that_overhangs_a_terminus_goes_back_over_its_own_tail():
 def test_a_length_that_cannot_be_is_refused(text, message):
     with pytest.raises(emurail.EmurailError, match=message):
         load_text(text)
+
+
+def test_two_trains_that_are_too_long_for_a_loop_can_be_ordered_back_and_keep_their_departure_times():
+    world = """
+        WORLD { LAWS rail  CLOCK { START 06:00  TICK 10s } }
+        STOCK freight { SPEED 60km/h  LENGTH 600m }
+        ZONE z {
+          STATION a { PLATFORMS 2 }  STATION b { PLATFORMS 2  LENGTH 200m }  STATION c { PLATFORMS 2 }
+          LINE ab { FROM a  TO b  LENGTH 10km  SPEED 60km/h }  LINE bc { FROM b  TO c  LENGTH 10km  SPEED 60km/h }
+          SERVICE east { STOCK freight  FIRST 06:05  START a  TARGET c  ARRIVE +20min }
+          SERVICE west { STOCK freight  FIRST 06:05  START c  TARGET a  ARRIVE +20min }
+        }
+    """
+    env = emurail.text_env(Blueprint.from_texts({"world.emud": world}))
+    env.reset(seed=1)
+    while "Deadlock:" not in env.step("wait")[0]:
+        pass
+    assert env.step("why east-0605")[0].endswith("East-0605 could be ordered back to another station.")
+    env.step("siding east-0605 a; wait 25min")
+    while "Arrived: 1" not in env.step("wait 5min")[0]:
+        pass
+    env.step("run east-0605; wait 1min")
+    assert re.search(r"\ba +06:05 +06:05\b", env.step("timetable east-0605")[0])

@@ -348,3 +348,58 @@ def test_an_edit_puts_off_only_those_for_whom_a_train_has_no_room():
     step(load_text(lines(group("a", "b", 60), stock="CAPACITY 100")), 60).save("kept")
     simulation = emurail.load("kept", settings={"unit.capacity": 59})
     assert (finish(simulation)["delivered"], simulation.metrics()["passenger_delay"]) == (60, 30)
+
+
+def through(stop):
+    """A train from Alder by Brook to Crag, which is at Brook from 06:10 to 06:11, ahead of all the others."""
+    call = f"STOP {{ AT b  ARRIVE +10min  DEPART +11min  {stop} }}"
+    return f"SERVICE fast {{ STOCK unit  FIRST 06:00  START a  {call}  TARGET c  ARRIVE +21min }}"
+
+
+@pytest.mark.parametrize(
+    ("stop", "trains"),
+    [
+        ("", ["fast-0600", "fast-0600", "fast-0600"]),
+        ("SET-DOWN no", ["feeder-0605", "fast-0600", "fast-0600"]),
+        ("PICK-UP no", ["fast-0600", "onward-0620", "fast-0600"]),
+    ],
+)
+def test_a_stop_may_bar_boarding_or_alighting(stop, trains):
+    text = lines(through(stop), group("a", "b", 1), group("b", "c", 2), group("a", "c", 3))
+    simulation = load_text(text)
+    step(simulation, 30)
+    simulation.save("kept")
+    resumed = emurail.load("kept")
+    assert resumed.digest() == simulation.digest() and finish(resumed)["passenger_delay"] == 0
+    assert [row["trains"] for row in sorted(journeys(resumed), key=lambda row: row["count"])] == trains
+
+
+@pytest.mark.parametrize("at", ["07:05:10", "07:05:20", "07:05:30"])
+def test_those_who_just_miss_a_punctual_last_train_never_had_a_journey(at):
+    simulation = load_text(lines(group("a", "b", 5, at=at)))
+    metrics = finish(simulation)
+    assert (metrics["stranded"], metrics["left_behind"], metrics["passenger_delay"]) == (5, 0, 0)
+    assert [row["status"] for row in journeys(simulation)] == ["no service"]
+
+
+@pytest.mark.parametrize(("aboard", "delay"), [(400, 80 * 33), (100, 180 * 8)])
+def test_the_planner_counts_the_time_that_those_who_change_take_to_board(aboard, delay):
+    """They are at the train four minutes late, and board for four more. If it leaves, they lose 33 minutes."""
+    world = f"""
+        WORLD {{ LAWS rail  CLOCK {{ START 05:30  TICK 10s }} }}
+        STOCK unit {{ BOARDING 3s }}
+        ZONE z {{
+          STATION a {{ PLATFORMS 2 }}  STATION b {{ PLATFORMS 3  TRANSFER 2min }}
+          STATION c {{ PLATFORMS 2 }}  STATION d {{ PLATFORMS 2 }}
+          LINE west {{ FROM a  TO b  LENGTH 10km  SPEED 60km/h }}
+          LINE north {{ FROM d  TO b  LENGTH 10km  SPEED 60km/h }}
+          LINE east {{ FROM b  TO c  LENGTH 10km  SPEED 60km/h }}
+          SERVICE feeder {{ STOCK unit  FIRST 06:05  START a  TARGET b  ARRIVE +10min }}
+          SERVICE onward {{
+            STOCK unit  FIRST 06:09  EVERY 30min  LAST 06:39
+            START d  STOP {{ AT b  ARRIVE +10min  DEPART +11min }}  TARGET c  ARRIVE +21min
+          }}
+          {CONNECTION}  {group("a", "c", 80)}  {group("d", "c", aboard)}  {late_feeder(7)}
+        }}
+    """
+    assert outcome(world)[-1] == delay

@@ -170,8 +170,15 @@ def endangered_text(connection: Connection) -> str:
         loss = f" Otherwise {who} would lose {time_lost(world, connection.lost)} in all."
     return (
         f"The connection{source} to {train.title} at {connection.station.title} is endangered. "
-        f"{sentence(train.title)} would have to wait {world.span(connection.must_wait)}, {limit}.{loss}"
+        f"{sentence(train.title)} would have to wait {world.span(connection.must_wait)}, {limit}."
+        f"{boarding_time(connection)}{loss}"
     )
+
+
+def boarding_time(connection: Connection) -> str:
+    """A sentence, after a space, on how much longer the train would stand while those who change board; or nothing."""
+    span = connection.train.railway.world.span
+    return f" Boarding would take {span(connection.boarding)} more." if connection.boarding else ""
 
 
 def how_to_decide(connection: Connection, passengers: Passengers) -> str:
@@ -193,5 +200,6 @@ def decided(train: Train, passengers: Passengers, stop: int) -> str:
         return f"{name} will not wait for connections at {station}.{loss}"
     latest = passengers.stop_times["departure"][stop] + passengers.stop_times["wait"][stop]
     reply = f"{name} will wait for its connections at {station}, until {railway.world.when(latest)} at the latest."
+    reply += " Then it stays until they have boarded." * any(each.boarding for each in risks)
     too_late = [each.feeder.title for each in risks if each.feeder and not each.can_be_kept]
     return reply + (f" That is not long enough for {some(too_late)}." if too_late else "")

@@ -9,7 +9,7 @@ from emurail.laws.arrays import NEVER, Record, Records
 from emurail.laws.jit import lean, subroutine
 from emurail.laws.rail.kernel.array_bundles import PassengerView
 from emurail.laws.rail.kernel.journeys import has_left, loss_by_missing, planned_change
-from emurail.laws.rail.kernel.passenger_records import MOST_RIDES, Decision
+from emurail.laws.rail.kernel.passenger_records import MOST_RIDES, Decision, boarded_by
 from emurail.laws.rail.kernel.records import METRE, NOWHERE, UNREACHABLE, is_on_map
 
 
@@ -80,13 +80,18 @@ def _begin_risk(view: PassengerView, risk: Record, stop: int, departure: int, wa
     own, load = view.stop_times[stop], view.loads[view.stop_times[stop].train]
     risk.train, risk.station, risk.stop, risk.feeder, risk.feeder_stop = own.train, own.station, stop, NOWHERE, NOWHERE
     risk.decision = load.decision if load.decided_stop == stop else Decision.NONE.value
-    risk.passengers, risk.lost, risk.departure, risk.ready, risk.latest = 0, 0, departure, 0, own.departure + wait
+    risk.passengers, risk.lost, risk.boarding = 0, 0, 0
+    risk.departure, risk.ready, risk.latest = departure, 0, own.departure + wait
 
 
 @lean
 def _count_group(view: PassengerView, risk: Record, group: Record, ready: int) -> None:
     risk.passengers += group.count
     risk.lost += group.count * loss_by_missing(view, risk.stop, group.destination, ready)
+    train, load = view.trains[risk.train], view.loads[risk.train]
+    if is_on_map(train) or train.awaits_train or risk.stop != load.start:  # One that appears takes no time over them.
+        room = load.capacity - (load.aboard if load.is_open and load.stop == risk.stop else 0)
+        risk.boarding = boarded_by(min(risk.passengers, room) * load.boarding)
 
 
 @subroutine

@@ -24,7 +24,7 @@ def _scan_stop(view: PassengerView, stop: int, destination: int) -> None:
     """Work out the journey from one stop time: by leaving the train at its next stop, or by staying on."""
     own, after = journey_from(view, stop, destination), stop + 1
     own.end, own.exit, own.changes = NOWHERE, after, 0
-    if view.stop_times[after].station == destination:
+    if view.stop_times[after].station == destination and view.stop_times[after].sets_down:
         own.end = after
     else:
         onward = planned_change(view, after, destination)

@@ -13,6 +13,7 @@ from enum import IntEnum
 import numpy as np
 
 from emurail.laws.arrays import record_of
+from emurail.laws.jit import lean
 
 ANY_NUMBER = 2**31 - 1  # The capacity of a train that has none.
 MICROTICKS = 10**6  # In a tick. Boarding is timed in these.
@@ -52,6 +53,8 @@ STOP_TIME = record_of(
     first_connection=np.int32,  # The range of the connections to this train here.
     end_connection=np.int32,
     is_target=np.bool_,
+    picks_up=np.bool_,  # Whether passengers may board,
+    sets_down=np.bool_,  # and whether they may alight.
     is_later=np.bool_,  # Under REPEAT: it belongs to a journey after the train's present one.
 )
 
@@ -156,8 +159,9 @@ RISK = record_of(
     passengers=np.int64,  # How many want to change.
     lost=np.int64,  # The ticks that they lose in all if the train does not wait.
     departure=np.int64,  # When the train could leave, at the earliest,
-    ready=np.int64,  # when they can have boarded,
-    latest=np.int64,  # and when it has to leave.
+    ready=np.int64,  # when they can be at the train,
+    latest=np.int64,  # and when it stops waiting for them.
+    boarding=np.int64,  # The ticks that they then take to board.
 )
 
 # How many passengers are expected at one stop time. Those who change are told apart by their `onward` stop times.
@@ -168,3 +172,9 @@ FORECAST = record_of(
     onward=(np.int32, MOST_CHANGES),
     lost=(np.float32, MOST_CHANGES),  # The ticks that they lose in all if they miss it.
 )
+
+
+@lean
+def boarded_by(busy_until: int) -> int:
+    """Return the tick at which boarding counts as done, given a load's `busy_until`."""
+    return (busy_until + MICROTICKS // 2) // MICROTICKS

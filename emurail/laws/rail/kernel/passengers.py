@@ -20,7 +20,7 @@ from emurail.laws.rail.kernel.journeys import (
     planned_change,
 )
 from emurail.laws.rail.kernel.passenger_delay import charge
-from emurail.laws.rail.kernel.passenger_records import MICROTICKS, MOST_RIDES, Decision, GroupState
+from emurail.laws.rail.kernel.passenger_records import MICROTICKS, MOST_RIDES, Decision, GroupState, boarded_by
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState, is_on_map
 from emurail.laws.rail.kernel.route_setting import is_calling
 from emurail.laws.rail.kernel.stops import call_at
@@ -100,12 +100,25 @@ def _add_group(view: PassengerView, demand: Record, count: int, tick: int) -> No
     if group.stop == NOWHERE:  # The last train may be late.
         group.stop = best_departure(view, group.origin, group.destination, tick)
     if group.stop == NOWHERE:
-        group.state, group.planned = GroupState.UNSERVED, NOWHERE
-        tally.stranded += count
+        _leave_unserved(view, group)
         return
     group.planned = expected_end(view, group.stop, group.destination, tick)
     if not has_left(view, group.stop) or _plan_again(view, group, view.stop_times[group.stop].train):
         _wait(view, index)
+
+
+@lean
+def _leave_unserved(view: PassengerView, group: Record) -> None:
+    group.state, group.planned, group.ready = GroupState.UNSERVED, NOWHERE, group.start
+    view.tallies[0].stranded += group.count
+
+
+@lean
+def _never_had_a_journey(view: PassengerView, group: Record) -> bool:
+    """Whether a group came after the last train was booked to leave, and that did not stay for it after all."""
+    if view.rules[0].repeats or group.ride_count or group.charged or group.is_left_behind:
+        return False
+    return booked_departure(view, group.origin, group.destination, group.start) == NOWHERE
 
 
 @lean
@@ -161,7 +174,10 @@ def _plan_again(view: PassengerView, group: Record, handle: int) -> bool:
     now = max(view.episodes[0].tick, group.ready)
     group.stop, group.is_changing = best_departure(view, group.station, group.destination, now), False
     if group.stop == NOWHERE:
-        _end_journey(view, group, GroupState.STRANDED.value, view.episodes[0].tick, handle)
+        if _never_had_a_journey(view, group):
+            _leave_unserved(view, group)
+        else:
+            _end_journey(view, group, GroupState.STRANDED.value, view.episodes[0].tick, handle)
         return False
     charge(view, handle, group, max(0, expected_end(view, group.stop, group.destination, now) - group.planned))
     return True
@@ -230,11 +246,11 @@ def _leave_stop(view: PassengerView, stop: int, left_at: int) -> None:
     own, tick = view.stop_times[stop], view.episodes[0].tick
     for connection in view.connections[own.first_connection : own.end_connection]:
         _charge_for_not_waiting(view, connection)
-    station = view.stations[own.station]
+    station, is_full = view.stations[own.station], view.loads[own.train].aboard >= view.loads[own.train].capacity
     before, index = NOWHERE, station.first + 0
     while index != NOWHERE:
         group, gives_up = view.groups[index], False
-        if group.stop == stop and group.ready <= left_at:
+        if group.stop == stop and group.ready <= left_at and is_full:
             # Otherwise a queue could grow for ever.
             gives_up = view.rules[0].repeats and tick - group.planned > view.rules[0].stranded
             view.tallies[0].left_behind += 0 if group.is_left_behind else group.count
@@ -330,7 +346,7 @@ def _takes(view: PassengerView, group: Record, stop: int, tick: int) -> bool:
 def _board(view: PassengerView, handle: int, tick: int) -> int:
     """Let on those who are ready by this tick and want the train, while it has room. Returns how many board."""
     load, tally = view.loads[handle], view.tallies[0]
-    if view.stop_times[load.stop].station == NOWHERE:
+    if view.stop_times[load.stop].station == NOWHERE or not view.stop_times[load.stop].picks_up:
         return 0
     station, count = view.stations[view.stop_times[load.stop].station], 0
     before, index = NOWHERE, station.first + 0
@@ -365,12 +381,6 @@ def _lengthen_stop(view: PassengerView, handle: int, passengers: int, tick: int)
         load.busy_until = max(load.busy_until, tick * MICROTICKS) + passengers * load.boarding
         if boarded_by(load.busy_until) > tick:
             train.held_until = max(train.held_until, boarded_by(load.busy_until) + 1)
-
-
-@lean
-def boarded_by(busy_until: int) -> int:
-    """Return the tick at which boarding counts as done, given a load's `busy_until`."""
-    return (busy_until + MICROTICKS // 2) // MICROTICKS
 
 
 @subroutine

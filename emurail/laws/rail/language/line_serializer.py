@@ -61,7 +61,7 @@ def entry_text(world: World, entry: Entry) -> str:
             return couple(name, _duration(world, value))
         if isinstance(value, int) and name in INSTANTS:
             return couple(name, instant_text(world, value))
-        return couple(name, value_text(value) if isinstance(value, list) else str(value))
+        return couple(name, value_text(value) if isinstance(value, list | bool) else str(value))
 
     return block(entry.name, *(text(name, item.value) for name, item in entry.in_order()), label=entry.label)
 

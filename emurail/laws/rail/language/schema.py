@@ -258,6 +258,8 @@ _CALL = [
     Field("ARRIVE", _booked_time),
     Field("DEPART", _booked_time),
     _DWELL,
+    Field("PICK-UP", values.flag),
+    Field("SET-DOWN", values.flag),
 ]
 _SERVICE = [
     *DESCRIBED,

@@ -145,7 +145,8 @@ class TripReader:
         def leg(call: Call, run: LegRun) -> Leg:
             deadline = NEVER if call.arrival is None else -(-(since_start + _plain(call.arrival)) // tick)
             departure = 0 if call.departure is None else -(-(since_start + _plain(call.departure)) // tick)
-            return Leg(self._places[call.station], deadline, departure, call.dwell, run)
+            may_use = call.source.get("PICK-UP", True), call.source.get("SET-DOWN", True)
+            return Leg(self._places[call.station], deadline, departure, call.dwell, run, *may_use)
 
         legs = [*map(leg, pattern.calls, runs)]
         legs[-1] = replace(legs[-1], dwell=0)

@@ -23,7 +23,18 @@ if TYPE_CHECKING:
 # Under REPEAT, how often each trip is laid out: today and tomorrow on described lines, and more on a drawn map.
 DAYS, ROUNDS = 2, 4
 QUICKEST_CHANGE = 2  # On a drawn map a train halts a tick after it has come in, and doors open only then.
-BOOKED_FIELDS = ("arrival", "departure", "run", "dwell", "train", "station", "leg", "is_target")
+BOOKED_FIELDS = (
+    "arrival",
+    "departure",
+    "run",
+    "dwell",
+    "train",
+    "station",
+    "leg",
+    "is_target",
+    "picks_up",
+    "sets_down",
+)
 LONGEST_RUN = 2**30
 FIRST_ENTRY = 2  # No train is on a drawn map before this tick.
 
@@ -99,7 +110,7 @@ class PassengerTimetable:
         self.size = len(self._booked)
         self._rounds = (DAYS if railway.is_described else ROUNDS) if railway.settings.repeat else 1
         self.stop_times = np.tile(self._booked, self._rounds)
-        self._boardable = np.flatnonzero((self.stop_times["station"] != NOWHERE) & ~self.stop_times["is_target"])
+        self._boardable = np.flatnonzero((self.stop_times["station"] != NOWHERE) & self.stop_times["picks_up"])
         self.departures = np.zeros(len(self._boardable), np.int32)
         counts = np.bincount(self.stop_times["station"][self._boardable], minlength=len(stations))
         self.bounds = np.concatenate([[0], np.cumsum(counts)])
@@ -124,7 +135,9 @@ class PassengerTimetable:
                     station = cell_stations.get(railway.network.cell_of(places[index]), NOWHERE)
                     where = handle, NOWHERE if service.capacity == 0 else station
                     leg, is_target = first_leg + index - 1 if index else NOWHERE, index == len(trip.legs)
-                    yield *call, *where, leg, is_target
+                    picks_up = not is_target and (index == 0 or trip.legs[index - 1].picks_up)
+                    sets_down = index > 0 and trip.legs[index - 1].sets_down
+                    yield *call, *where, leg, is_target, picks_up, sets_down
 
     def _stops_of_rules(self) -> list[tuple[Integers, Integers]]:
         """For each rule, the stop times of its feeders and of its onward trains. This also sets each one's `wait`."""
@@ -133,8 +146,8 @@ class PassengerTimetable:
         stations, trains = stops["station"][by_station], stops["train"]
         for rule in self.rules:
             there = by_station[slice(*np.searchsorted(stations, [rule.station, rule.station + 1]))]
-            feeders = there[np.isin(trains[there], rule.feeders) & (stops["leg"][there] != NOWHERE)]
-            onward = there[np.isin(trains[there], rule.onward) & ~stops["is_target"][there]]
+            feeders = there[np.isin(trains[there], rule.feeders) & stops["sets_down"][there]]
+            onward = there[np.isin(trains[there], rule.onward) & stops["picks_up"][there]]
             stops["wait"][onward] = np.maximum(stops["wait"][onward], rule.wait)
             found.append((feeders, onward))
         return found
@@ -178,7 +191,7 @@ class PassengerTimetable:
         following = np.append(self.departures, NOWHERE)
         ends = self.bounds[stops["station"][self.departures] + 1]
         stops["next_departure"][self.departures] = np.where(np.arange(1, len(order) + 1) < ends, following[1:], NOWHERE)
-        arriving = np.flatnonzero((stops["station"] != NOWHERE) & (stops["leg"] != NOWHERE))
+        arriving = np.flatnonzero((stops["station"] != NOWHERE) & stops["sets_down"])
         stations = stops["station"][arriving].astype(np.int64)
         ready = np.minimum(stops["arrival"][arriving] + self._change_times[stations], span - 1)
         firsts = np.searchsorted(keys[order], stations * span + ready)

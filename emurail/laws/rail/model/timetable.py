@@ -131,6 +131,13 @@ class Leg:
     departure: int = 0
     dwell: int | None = None  # Overrides the world's DWELL.
     run: LegRun | None = None
+    picks_up: bool = True  # Whether passengers may board at its end,
+    sets_down: bool = True  # and whether they may alight there.
+
+    @property
+    def restrictions(self) -> tuple[str, ...]:
+        """What passengers may not do at its end, for the digest, which leaves out what is as usual."""
+        return ("board",) * (not self.picks_up) + ("alight",) * (not self.sets_down)
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,9 @@ class Connection(NamedTuple):
     changing: int  # How many passengers.
     lost: int  # By all of those together, if the train does not wait.
     departure: int  # When the train could leave,
-    ready: int  # when they can have boarded,
-    latest: int  # and when it has to leave.
+    ready: int  # when they can be at the train,
+    latest: int  # and when it stops waiting for them.
+    boarding: int  # For how long they then board.
     decision: str  # A verb of `DECISIONS`, or empty.
 
     @property
@@ -46,9 +47,10 @@ class Connection(NamedTuple):
 
 
 def _connections(railway: Railway, passengers: Passengers, risks: Records) -> list[Connection]:
-    fields = "train", "station", "feeder", "decision", "stop", "passengers", "lost", "departure", "ready", "latest"
+    fields = ["train", "station", "feeder", "decision", "stop", "passengers", "lost"]
+    fields += ["departure", "ready", "latest", "boarding"]
     found = []
-    for train, station, feeder, decision, *numbers in risks[list(fields)].tolist():
+    for train, station, feeder, decision, *numbers in risks[fields].tolist():
         source = None if feeder == NOWHERE else railway.fleet[feeder]
         parts = railway.fleet[train], passengers.station_parts[station], source
         found.append(Connection._make([*parts, *numbers, VERB_OF.get(decision, "")]))

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from emurail.laws.arrays import Flags, Integers, Record
-from emurail.laws.rail.kernel.passenger_records import MICROTICKS, MOST_RIDES, Decision
-from emurail.laws.rail.kernel.passengers import boarded_by
+from emurail.laws.rail.kernel.passenger_records import MICROTICKS, MOST_RIDES, Decision, boarded_by
 from emurail.laws.rail.kernel.records import NOWHERE, TrainState
 from emurail.laws.rail.model.line_railway import LineTrain
 from emurail.laws.rail.model.parts import Train

@@ -37,7 +37,8 @@ def note_times(railway: Railway, event: TickEvent) -> None:
     elif event.kind == TrainEvent.DEPARTED and not railway.is_described:
         log.starts[train.handle] = tick - 1
     elif event.kind == TrainEvent.LEFT and train["leg"] == train["first_leg"]:
-        log.starts[train.handle] = tick - event.value
+        if log.starts[train.handle] == NOWHERE or not railway.is_described:  # It may have been sent back.
+            log.starts[train.handle] = tick - event.value
     elif event.kind == TrainEvent.LEFT and log.stops[train["leg"] - 1, 0] != NOWHERE:
         log.stops[train["leg"] - 1, 1] = tick - event.value
 

@@ -69,6 +69,13 @@ class WaitGraph:
         handle = other_in_section(railway.as_view(), train.handle, opposed)
         return None if handle == NOWHERE else railway.fleet[handle]
 
+    def can_go_back(self, train: Train) -> bool:
+        """Whether a trip stands at a platform from which some line is free, even one away from its next stop."""
+        if not (isinstance(train, LineTrain) and train.is_at_platform):
+            return False
+        exits = self.railway.network.successors[train["place"]].tolist()
+        return any(place != NOWHERE and not self.barrier(train, place) for place in exits)
+
     def place_held_by(self, train: Train, other: Train) -> int | None:
         """The place that a train wants or could go on to, and that another stands on. None if there is none."""
         places = [train.wanted] if train.wanted is not None else self._exits(train) if train.is_on_map else []
