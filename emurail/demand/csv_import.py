@@ -59,7 +59,9 @@ def import_csv(path: Path, world: World, stops: Mapping[str, tuple[Stop, str]]) 
         else:
             if period.remark:
                 remarks[period.remark].append(line)
-            rows.append((origin, destination, period.first, period.last, count))
+            rows.append(
+                (origin, destination, period.first, period.last, count * period.share if period.share < 1 else count)
+            )
     notes = [row_note(f"{path}:{lines[0]}", len(lines), remark) for remark, lines in remarks.items()]
     if not rows:
         raise EmurailError("\n".join([*notes, f"{path} has no passengers for this world"]))

@@ -30,6 +30,7 @@ class Period(NamedTuple):
     date: str = ""  # As it was written.
     is_next_day: bool = False  # It is after the midnight that ends the timetable's day.
     remark: str = ""  # What to tell the user about how it was taken.
+    share: float = 1  # Of a flow's passengers: those who do not come too long before the clock starts.
 
 
 class TimeReader:
@@ -90,12 +91,15 @@ class TimeReader:
         late, early = first + DAY - clock.seconds_at(self._end), clock.start - last
         if first < clock.start and late <= min(MARGIN, early):
             first, last = first + DAY, last + DAY
-        elif early > MARGIN:
+        elif early > MARGIN or (early == MARGIN and first < last):
             return None
         start, end = (max(0, clock.ticks_in(seconds - clock.start)) for seconds in (first, last))
-        remark = ""
-        if first < clock.start:
+        remark, share = "", 1.0
+        if first < clock.start - MARGIN:
+            remark = f"those who come over an hour before the clock starts at {clock_text(clock.start)} are left out"
+            share = (last - clock.start + MARGIN) / (last - first)
+        elif first < clock.start:
             remark = f"these passengers come from {clock_text(clock.start)} on, as the clock starts then"
         elif last + DAY <= clock.seconds_at(self._end):
             remark = "this time is taken as the start of the timetable's day. For its end, write it past 24:00"
-        return Period(start, max(end, start + (last > first)), date, first >= DAY, remark)
+        return Period(start, max(end, start + (last > first)), date, first >= DAY, remark, share)

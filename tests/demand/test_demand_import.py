@@ -92,6 +92,11 @@ def test_hours_periods_and_times_after_midnight(heading, written, meant):
     assert read(f"from,to,{heading},count\na,b,{written},5\n") == ([f"alder birch {meant} 5"], "")
 
 
+def test_a_flow_loses_the_share_that_comes_over_an_hour_before_the_clock_starts():
+    rows, notes = read(HEADER + "a,b,02:55-06:55,400\n")
+    assert rows == ["alder birch 05:55-06:55 200"] and "over an hour before" in notes
+
+
 def test_rows_that_cannot_be_used_as_written_are_counted():
     rows, notes = read(HEADER + "a,a,07:00,1\nb,b,07:00,1\na,Elm,07:00,1\na,b,04:00,1\na,b,05:30,2\na,b,07:00,0\n")
     assert rows == ["alder birch 05:55 2"]

@@ -403,3 +403,10 @@ def test_the_planner_counts_the_time_that_those_who_change_take_to_board(aboard,
         }}
     """
     assert outcome(world)[-1] == delay
+
+
+@pytest.mark.parametrize(("last", "warnings"), [("07:30", 0), ("08:00", 1)])
+def test_a_flow_that_comes_mostly_after_the_last_train_is_warned_of(last, warnings):
+    simulation = load_text(lines(f"DEMAND {{ FROM a  TO b  PER-HOUR 60  FIRST 06:30  LAST {last} }}"))
+    messages = [each.message for each in simulation.blueprint.warnings]
+    assert messages == ["most of these passengers come after the last train from Alder, at 07:05"] * warnings

@@ -23,7 +23,8 @@ def warn_of_demand(reading: Reading, railway: Railway, passengers: Passengers, r
     reached, pairs = _reachable(passengers), origins * len(names) + destinations
     joined = [pair for pair in np.unique(pairs).tolist() if pair % len(names) in reached[pair // len(names)]]
     is_joined = np.isin(pairs, joined)
-    is_late = (reader.demand["first"] > last[origins]) & (not railway.settings.repeat)
+    middles = (reader.demand["first"] + np.maximum(reader.demand["first"], reader.demand["last"])) // 2
+    is_late = (middles > last[origins]) & (not railway.settings.repeat)
     faulty = np.flatnonzero(is_late | ~is_joined)
     # One warning stands for all rows between the same stations, or for all that are late at one.
     kinds = np.where(is_joined, -1 - origins, pairs)[faulty]
@@ -34,7 +35,8 @@ def warn_of_demand(reading: Reading, railway: Railway, passengers: Passengers, r
         message = f"no trains take passengers from {origin} to {names[destinations[index]]}"
         if is_joined[index]:
             when = railway.world.when(int(last[origins[index]]))
-            message = f"these passengers come after the last train from {origin}, at {when}"
+            who = "these" if reader.demand["first"][index] > last[origins[index]] else "most of these"
+            message = f"{who} passengers come after the last train from {origin}, at {when}"
         if counts[each] > 1:
             hint += f" So will those of {counted(int(counts[each]) - 1, 'more row')}."
         if number == MOST_WARNINGS < len(firsts):
