@@ -84,7 +84,8 @@ class PrioritizedRouter:
             attempts[train] += 1
             route = self._route(train, attempts[train])
             if self._is_provisional(route):
-                queue.appendleft(train)
+                waits_its_turn = attempts[train] > MOST_EVICTIONS
+                queue.insert(sum(self.on_map[other] for other in queue) if waits_its_turn else 0, train)
             for other in self._force(train, route):
                 if other in queue:
                     continue
@@ -234,7 +235,8 @@ class LineRouter(PrioritizedRouter):
         route = self._search(self.plan, train)
         if len(route) or not self.on_map[train] or len(route := self._push_others(train)):
             return route
-        if turn <= MOST_EVICTIONS:
+        # Few platforms hold a long train, so before it is sent back, it tries again when the others have routes.
+        if turn <= MOST_EVICTIONS + int(self.plan.routes["is_long"][train]):
             return self._provisional_hold(train)
         return route if len(route := self._search(self.plan, train, reversing=True)) else self._parking(train)
 

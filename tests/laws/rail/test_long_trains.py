@@ -8,6 +8,7 @@ from helpers import finish, line, load_text, resumes_alike, step, train
 import emurail
 from emurail.language.blueprint import Blueprint
 from emurail.laws.rail.laws import railway_of
+from emurail.laws.rail.model.parts import DispatchOrder
 from emurail.laws.rail.operations.punctuality import timetable_rows
 from emurail.rail import REVERSE, Move
 
@@ -221,3 +222,53 @@ def test_two_trains_that_are_too_long_for_a_loop_can_be_ordered_back_and_keep_th
         pass
     env.step("run east-0605; wait 1min")
     assert re.search(r"\ba +06:05 +06:05\b", env.step("timetable east-0605")[0])
+
+
+def test_a_long_train_waits_for_one_that_is_handed_back_to_the_planner_and_is_not_sent_back():
+    world = """
+        WORLD { LAWS rail  CLOCK { START 06:00  TICK 10s }  DWELL 30s }
+        STOCK emu { SPEED 120km/h  LENGTH 160m }
+        STOCK railcar { SPEED 80km/h  LENGTH 45m }
+        STOCK stone { SPEED 60km/h  LENGTH 650m }
+        STOCK logs { SPEED 60km/h  LENGTH 400m }
+        STOCK trip { SPEED 60km/h  LENGTH 150m }
+        ZONE net {
+          STATION aston { PLATFORMS 3 }
+          STATION junction { PLATFORMS 4  LENGTH 250m, 250m, 700m, 100m }
+          STATION city { PLATFORMS 4 }
+          STATION dale { PLATFORMS 2  LENGTH 200m }
+          STATION esk { PLATFORMS 2  LENGTH 100m, 450m }
+          STATION fell { PLATFORMS 3 }
+          LINE m1 { FROM aston  TO junction  LENGTH 20km  TRACKS 2  SPEED 120km/h }
+          LINE m2 { FROM junction  TO city  LENGTH 24km  TRACKS 2  SPEED 120km/h }
+          LINE b1 { FROM junction  TO dale  LENGTH 6km  SPEED 60km/h }
+          LINE b2 { FROM dale  TO esk  LENGTH 6km  SPEED 60km/h }
+          LINE b3 { FROM esk  TO fell  LENGTH 6km  SPEED 60km/h }
+          SERVICE out { STOCK emu  FIRST 06:25  EVERY 30min  LAST 09:25  START city  TARGET aston  ARRIVE +25min }
+          SERVICE up {
+            STOCK railcar  FIRST 06:05  EVERY 1h  LAST 09:05
+            START fell
+            STOP { AT esk  ARRIVE +7min  DEPART +8min }
+            TARGET junction  ARRIVE +22min  FORMS down
+          }
+          SERVICE down {
+            STOCK railcar  FIRST 06:42
+            START junction
+            STOP { AT dale  ARRIVE +6min  DEPART +7min }
+            STOP { AT esk  ARRIVE +13min  DEPART +14min }
+            TARGET fell  ARRIVE +20min
+          }
+          SERVICE stone { STOCK stone  FIRST 06:35  START fell  TARGET city  ARRIVE +70min }
+          SERVICE empties { STOCK stone  FIRST 06:30  START aston  TARGET fell  ARRIVE +70min  PRIORITY 0.3 }
+          SERVICE logs { STOCK logs  FIRST 07:10  START city  TARGET fell  ARRIVE +60min  PRIORITY 0.3 }
+          SERVICE goods { STOCK trip  FIRST 07:30  START fell  STOP dale  TARGET aston  ARRIVE +60min }
+        }
+    """
+    simulation = load_text(world)
+    railway, stone = railway_of(simulation.world), simulation.part("stone-0635")
+    step(simulation, 181)
+    railway.give_order(stone, DispatchOrder("siding", simulation.part("dale")))
+    step(simulation, 133)
+    railway.give_order(stone, None)
+    assert finish(simulation)["arrived"] == len(railway.fleet)
+    assert simulation.part("empties-0630")["entered"] <= simulation.part("empties-0630").deadline
