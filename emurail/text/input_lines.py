@@ -10,7 +10,7 @@ MOST_COMMANDS = 50
 
 FENCE = re.compile(r"```[\w-]*")  # A line that opens or closes a block of code.
 OPENING = re.compile(r"^(?:>+ ?|[-+*$] |\d{1,2}[.)] |\**(?:command|action)\**:(?:\*\*)? ?)", re.IGNORECASE)
-PAIRS = dict(("``", '""', "''", "**", "__", "<>", "[]", "\u201c\u201d", "\u2018\u2019"))  # Each opens and closes.
+PAIRS = {mark: mark for mark in "`\"'*_"} | {"<": ">", "[": "]", "\u201c": "\u201d", "\u2018": "\u2019"}
 STOPS = ".!?,"
 
 
