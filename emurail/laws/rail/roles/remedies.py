@@ -1,6 +1,6 @@
 """Finding where a train could wait so that a conflict does not arise. Each place is tried in a forecast."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -60,18 +60,14 @@ def _another_platform(orders: Orders, forecast: Forecast, conflict: Conflict, tr
         if _is_possible(orders, mover, order):
             tried = Forecast(railway, until, TentativeOrder(mover, order, railway.world.tick))
             is_harmless = known.issuperset(each.key for each in tried.conflicts if each.tick <= forecast.until)
-            if is_harmless and _gets_further(tried, forecast, conflict):
+            if is_harmless and (not conflict.is_deadlock or _gets_further(tried, forecast, conflict.trains)):
                 return Remedy(mover, order, _deadline(steps, index))
     return None
 
 
-def _gets_further(tried: Forecast, forecast: Forecast, conflict: Conflict) -> bool:
-    """Whether each train that a conflict would stop gets further. If one does not, it may wait for ever elsewhere."""
-    if conflict.wait is None:
-        stopped, by = conflict.trains, tried.until
-    else:
-        stopped, by = conflict.trains[:1], conflict.tick + conflict.wait
-    return all(_steps_by(tried, train, by) > _steps_by(forecast, train, by) for train in stopped)
+def _gets_further(tried: Forecast, forecast: Forecast, trains: Sequence[Train]) -> bool:
+    """Whether each of a deadlock's trains gets further. One that does not may wait for ever without an alarm."""
+    return all(_steps_by(tried, train, tried.until) > _steps_by(forecast, train, tried.until) for train in trains)
 
 
 def _is_possible(orders: Orders, train: Train, order: DispatchOrder) -> bool:
