@@ -293,7 +293,8 @@ def _dedent(raw: list[str], opening: SourceLocation) -> Drawing:
     if not filled:
         return Drawing([], opening)
     # Text beside the opening quotes has no indent to share.
-    margins = {row: lines[row][: -len(lines[row].lstrip())].replace("\xa0", " ") for row in filled if row > 0}
+    first_rows = {lines[row][: -len(lines[row].lstrip())]: row for row in reversed(filled) if row > 0}
+    margins = {row: margin.replace("\xa0", " ") for margin, row in sorted(first_rows.items(), key=lambda each: each[1])}
     common = os.path.commonprefix(list(margins.values()))  # noqa: RUF071 (These are no paths.)
     shortest = min(margins.values(), key=len, default="")
     for row, margin in margins.items():

@@ -127,17 +127,19 @@ class DemandReader:
 
         A table may have a million rows, so each different word of a column is read only once.
         """
-        cells = [line.partition("#")[0].replace(",", " ").split() for line in table.lines]
-        widths = np.fromiter(map(len, cells), int, len(cells))
-        for row in np.flatnonzero((widths != 4) & (widths != 0)).tolist():
-            self._problems.add(table.at(row, 0), f"a row has 4 columns, and this has {widths[row]}", ROW)
-        rows = np.flatnonzero(widths == 4).tolist()
+        rows, cells = list[int](), list[str]()  # Flat, since a list for each row slows garbage collection.
+        for row, line in enumerate(table.lines):
+            if len(own := line.partition("#")[0].replace(",", " ").split()) == 4:
+                rows.append(row)
+                cells += own
+            elif own:
+                self._problems.add(table.at(row, 0), f"a row has 4 columns, and this has {len(own)}", ROW)
 
         def column(number: int, read: Callable[[str, Callable[[], SourceLocation]], object]) -> NDArray[Any]:
             def spot_in(row: int) -> SourceLocation:
                 return table.at(row, [*WORD.finditer(table.lines[row])][number].start())
 
-            words = [cells[row][number] for row in rows]
+            words = cells[number::4]
             first_rows = dict(zip(reversed(words), reversed(rows), strict=True))
             values = {word: read(word, partial(spot_in, row)) for word, row in reversed(first_rows.items())}
             indices = {word: index for index, word in enumerate(values)}
