@@ -293,11 +293,13 @@ def _dedent(raw: list[str], opening: SourceLocation) -> Drawing:
     if not filled:
         return Drawing([], opening)
     # Text beside the opening quotes has no indent to share.
-    first_rows = {lines[row][: -len(lines[row].lstrip())]: row for row in reversed(filled) if row > 0}
-    margins = {row: margin.replace("\xa0", " ") for margin, row in sorted(first_rows.items(), key=lambda each: each[1])}
-    common = os.path.commonprefix(list(margins.values()))  # noqa: RUF071 (These are no paths.)
-    shortest = min(margins.values(), key=len, default="")
-    for row, margin in margins.items():
+    margins: dict[str, int] = {}  # Each different indent, with the first row that has it.
+    for row in filled:
+        if row > 0:
+            margins.setdefault(lines[row][: -len(lines[row].lstrip())].replace("\xa0", " "), row)
+    common = os.path.commonprefix(list(margins))  # noqa: RUF071 (These are no paths.)
+    shortest = min(margins, key=len, default="")
+    for margin, row in margins.items():
         if not margin.startswith(shortest):
             spot = SourceLocation(opening.source, opening.line + row, len(common) + 1)
             raise BadValue("this block's lines mix tabs and spaces unevenly", "Indent them all alike.", spot)

@@ -8,7 +8,7 @@ from emurail.errors import suggestion
 from emurail.laws.arrays import Integers
 from emurail.laws.name_matching import pick, referenced
 from emurail.laws.rail.display import passenger_text, status_text
-from emurail.laws.rail.display.passenger_text import boarding_time, load_cell, station_of, tally_by_stop, time_lost
+from emurail.laws.rail.display.passenger_text import boarding_sentence, load_cell, station_of, tally_by_stop, time_lost
 from emurail.laws.rail.kernel.passenger_records import ANY_NUMBER, GroupState
 from emurail.laws.rail.kernel.records import NOWHERE
 from emurail.laws.rail.model.parts import Station, Train
@@ -115,7 +115,7 @@ def _connection_lines(connection: Connection) -> list[str]:
     return [
         f"{name(train)} at {connection.station.title}{source}: {connection.decision or 'undecided'}",
         f"  It would have to wait {world.span(connection.must_wait)}, {limit} {world.span(connection.may_wait)}."
-        + boarding_time(connection),
+        + boarding_sentence(connection),
         f"  Aboard: {aboard:,}. Changing: {connection.changing:,}{loss}.",
     ]
 

@@ -171,11 +171,11 @@ def endangered_text(connection: Connection) -> str:
     return (
         f"The connection{source} to {train.title} at {connection.station.title} is endangered. "
         f"{sentence(train.title)} would have to wait {world.span(connection.must_wait)}, {limit}."
-        f"{boarding_time(connection)}{loss}"
+        f"{boarding_sentence(connection)}{loss}"
     )
 
 
-def boarding_time(connection: Connection) -> str:
+def boarding_sentence(connection: Connection) -> str:
     """A sentence, after a space, on how much longer the train would stand while those who change board; or nothing."""
     span = connection.train.railway.world.span
     return f" Boarding would take {span(connection.boarding)} more." if connection.boarding else ""

@@ -294,8 +294,8 @@ def _way_out(train: Train, deadlock: Deadlock) -> str:
             if len(deadlock.ring) == 1 and deadlock.ring[0].body
             else " One of them has to reverse."
         )
-    if stuck := next((each for each in deadlock.ring if current_waits(train.railway).can_go_back(each)), None):
-        return f" {sentence(stuck.title)} could be ordered back to another station."
+    if can_leave := next(filter(current_waits(train.railway).can_go_back, deadlock.ring), None):
+        return f" {sentence(can_leave.title)} could be ordered back to another station."
     hint = " Type withdraw to take yours off the line." if train.railway.driver(train) else ""
     return f" Trains cannot reverse here.{hint}"
 

@@ -102,7 +102,7 @@ class LineTrain(Train):
 
     def timetable_state(self) -> object:
         service, (trip,) = self.service, self.service.trips
-        legs = [(leg.places[0], leg.deadline, leg.departure, leg.dwell, *leg.restrictions) for leg in trip.legs]
+        legs = [(leg.places[0], leg.deadline, leg.departure, leg.dwell, *leg.barred) for leg in trip.legs]
         return service.stock, service.priority, service.forms, trip.start, trip.departure, legs
 
 

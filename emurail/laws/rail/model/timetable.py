@@ -135,7 +135,7 @@ class Leg:
     sets_down: bool = True  # and whether they may alight there.
 
     @property
-    def restrictions(self) -> tuple[str, ...]:
+    def barred(self) -> tuple[str, ...]:
         """What passengers may not do at its end, for the digest, which leaves out what is as usual."""
         return ("board",) * (not self.picks_up) + ("alight",) * (not self.sets_down)
 

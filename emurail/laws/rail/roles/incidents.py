@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from emurail.laws.rail.display import status_text
-from emurail.laws.rail.display.passenger_text import boarding_time
+from emurail.laws.rail.display.passenger_text import boarding_sentence
 from emurail.laws.rail.model.parts import Train
 from emurail.laws.rail.model.railway import Railway
 from emurail.laws.rail.operations.endangered_connections import Connection, endangered
@@ -112,6 +112,6 @@ class Incidents:
         return (
             f"Connection endangered at {connection.station.title}: {train} would have to wait "
             f"{world.span(connection.must_wait)} for {connection.changing} changing{feeder}, who would otherwise lose "
-            f"{world.span(connection.lost)} in all.{boarding_time(connection)} "
+            f"{world.span(connection.lost)} in all.{boarding_sentence(connection)} "
             f'Type "keep {train}" or "waive {train}".'
         )
